@@ -1,0 +1,327 @@
+//! Goals. The short form and the book's `concept`, `constraint` and `bounds` are one grammar.
+
+use std::cell::RefCell;
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_till1};
+use nom::character::complete::digit1;
+use nom::combinator::{opt, value};
+use nom::multi::many0;
+
+use super::IsPrefix;
+use super::ast::{Clause, Comparison, Flex, Goal, Name, NameForm, Operator, Part, Value};
+use super::token::{Grammar, Parsed, blank, failure, inline, iri, keyword, leading, no_match, symbol, word};
+use crate::diagnostic::{Code, Error, Result};
+use crate::values::is_unit;
+
+const MAX_LENGTH: usize = 64 << 10;
+const RESERVED: [&str; 9] = ["and", "or", "not", "prefer", "flex", "per", "concept", "constraint", "bounds"];
+const BOUNDS: [&str; 6] = ["min", "max", "value", "range", "flex", "per"];
+
+pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>> {
+    if text.len() > MAX_LENGTH {
+        return Err(Error::new(Code::TooLarge, format!("a goal is at most {} KiB long", MAX_LENGTH >> 10)));
+    }
+    let parser = GoalParser { grammar: Grammar::new(text, is_prefix), goal: RefCell::default() };
+    let clauses = parser.grammar.finish(parser.document(text), "a clause")?;
+    if clauses.is_empty() {
+        return Err(Error::new(Code::Syntax, "the goal is empty").with_help("`Node` asks for any node"));
+    }
+    Ok(Goal { clauses, prefixes: parser.grammar.prefixes.take(), ..parser.goal.take() })
+}
+
+struct GoalParser<'a, 'p> {
+    grammar: Grammar<'a, 'p>,
+    goal: RefCell<Goal<'a>>,
+}
+
+fn reserved(input: &str) -> bool {
+    RESERVED.into_iter().any(|word| keyword(word)(input).is_ok())
+}
+
+fn single<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clause<'a>) -> Clause<'a> {
+    if clauses.len() == 1 { clauses.remove(0) } else { several(clauses) }
+}
+
+impl<'a> GoalParser<'a, '_> {
+    fn document(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        let grammar = &self.grammar;
+        let (input, _) = many0(|input| grammar.prefix_declaration(input)).parse(input)?;
+        let Ok((rest, _)) = leading("concepts")(input) else { return self.clauses(input) };
+        let (rest, (_, kinds)) = (|rest| grammar.title(rest), |rest| grammar.bases(rest)).parse(rest)?;
+        if let Some(kind) = kinds.iter().find(|kind| !kind.text.eq_ignore_ascii_case("Goal")) {
+            let error = grammar.error(Code::BadRequest, "this is a description, not a goal", kind.text);
+            return failure(
+                error.with_help("a goal starts `concepts NAME : Goal {`; descriptions are for `gridmatch load`"),
+            );
+        }
+        grammar.must(rest, "`{`", |rest| self.braces(rest))
+    }
+
+    fn braces(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        self.grammar.enclosed(input, ['{', '}'], "a clause", |rest| self.clauses(rest))
+    }
+
+    /// Clauses joined by commas, `and` or line ends.
+    fn clauses(&self, mut input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        let grammar = &self.grammar;
+        let mut clauses = Vec::new();
+        let mut spoken_and = None;
+        loop {
+            if let Ok((rest, _)) = leading("meta")(input) {
+                input = self.meta(rest)?.0;
+                continue;
+            }
+            let (rest, preference) = opt(leading("prefer")).parse(input)?;
+            let (rest, alternatives) = match preference.or(spoken_and) {
+                Some(_) => grammar.must(rest, "a clause", |rest| self.alternatives(rest))?,
+                None => match opt(|rest| self.alternatives(rest)).parse(rest)? {
+                    (rest, Some(alternatives)) => (rest, alternatives),
+                    (_, None) => return Ok((input, clauses)),
+                },
+            };
+            let (rest, next_and) = opt(alt((keyword("and"), |rest| tag("&&").parse(blank(rest))))).parse(rest)?;
+            if let (Some(and), 2..) = (spoken_and.or(next_and), alternatives.len()) {
+                let error = grammar.error(Code::Ambiguous, "`and` next to `or` can be read in two ways", and);
+                return failure(error.with_help("put brackets around the part that belongs together"));
+            }
+            let clause = single(alternatives, Clause::Any);
+            clauses.push(match preference {
+                Some(keyword) => Clause::Prefer(keyword, Box::new(clause)),
+                None => clause,
+            });
+            spoken_and = next_and;
+            let starts_block = ["concept", "constraint", "meta"].into_iter().any(|word| keyword(word)(rest).is_ok());
+            input = match blank(rest).strip_prefix([',', ';']) {
+                Some(rest) => rest,
+                None if next_and.is_some() || starts_block || inline(rest).starts_with(['\n', '}', ')']) => rest,
+                None if blank(rest).is_empty() => rest,
+                None => return failure(grammar.expected(rest, "`,` or `or` between clauses")),
+            };
+        }
+    }
+
+    fn meta(&self, input: &'a str) -> Parsed<'a, ()> {
+        let (rest, meta) = self.grammar.must(input, "a name after `meta`", |rest| self.grammar.property(rest, true))?;
+        let mut goal = self.goal.borrow_mut();
+        if meta.name.text.eq_ignore_ascii_case("select") {
+            let words = meta.value.text.split([' ', '\t', ',', '?', '"']).filter(|word| !word.is_empty());
+            goal.select.extend(words.map(|text| {
+                self.grammar.name(text).map_or(Name { text, form: NameForm::Local(text) }, |(_, name)| name)
+            }));
+        } else {
+            goal.ignored.push(meta.name);
+        }
+        Ok((rest, ()))
+    }
+
+    fn alternatives(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        let (mut rest, first) = self.unary(input)?;
+        let mut alternatives = vec![first];
+        while let Ok((after, _)) = alt((keyword("or"), |rest| tag("||").parse(blank(rest)))).parse(rest) {
+            let (after, next) = self.grammar.must(after, "a clause after `or`", |after| self.unary(after))?;
+            alternatives.push(next);
+            rest = after;
+        }
+        Ok((rest, alternatives))
+    }
+
+    fn unary(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
+        let grammar = &self.grammar;
+        if let Ok((rest, _)) = keyword("not")(input) {
+            let (rest, clause) =
+                grammar.nested(rest, |rest| grammar.must(rest, "a clause after `not`", |rest| self.unary(rest)))?;
+            return Ok((rest, Clause::Not(Box::new(clause))));
+        }
+        if symbol('(')(input).is_ok() {
+            let (rest, clauses) = grammar.enclosed(input, ['(', ')'], "a clause", |rest| self.some_clauses(rest))?;
+            return Ok((rest, single(clauses, Clause::All)));
+        }
+        if let Ok((rest, _)) = leading("constraint")(input) {
+            return self.constraint(rest);
+        }
+        let (rest, count) = opt(|input| grammar.count(input)).parse(input)?;
+        if let Ok((rest, _)) = leading("concept")(rest) {
+            return self.concept(rest, count.unwrap_or(1));
+        }
+        let rest = leading("property")(rest).map_or(blank(rest), |(rest, _)| rest);
+        let (rest, name) = match count {
+            Some(_) => grammar.must(rest, "a part after the count", |rest| grammar.name(rest))?,
+            None if reserved(rest) => return no_match(),
+            None => grammar.name(rest)?,
+        };
+        if count.is_some() || inline(rest).starts_with([':', '{']) {
+            return self.part(rest, name, count.unwrap_or(1));
+        }
+        match opt(operator).parse(inline(rest))? {
+            (rest, Some((operator, is_negated))) => {
+                let (rest, value) = grammar.must(rest, "a value", |rest| self.value(rest, true))?;
+                let (rest, flex) = self.flex(rest)?;
+                let comparison = Clause::Compare(Comparison { property: name, operator, value, flex });
+                Ok((rest, if is_negated { Clause::Not(Box::new(comparison)) } else { comparison }))
+            }
+            (_, None) => self.flex(rest).map(|(rest, flex)| (rest, Clause::Class(name, flex))),
+        }
+    }
+
+    fn some_clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        match self.clauses(input)? {
+            (rest, clauses) if clauses.is_empty() => failure(self.grammar.expected(blank(rest), "a clause")),
+            found => Ok(found),
+        }
+    }
+
+    /// What follows the role in `role: Class { clauses } flex N`.
+    fn part(&self, input: &'a str, role: Name<'a>, count: u32) -> Parsed<'a, Clause<'a>> {
+        let (rest, class) = match inline(input).strip_prefix(':') {
+            Some(rest) if inline(rest).starts_with('{') => (rest, None),
+            Some(rest) => {
+                let class = |rest| if reserved(rest) { no_match() } else { self.grammar.name(rest) };
+                self.grammar.must(rest, "a class or `{`", class).map(|(rest, class)| (rest, Some(class)))?
+            }
+            None => (input, None),
+        };
+        let (rest, (early_flex, clauses, flex)) =
+            (|r| self.flex(r), opt(|r| self.braces(r)), |r| self.flex(r)).parse(rest)?;
+        let (classes, clauses, flex) = (Vec::from_iter(class), clauses.unwrap_or_default(), flex.or(early_flex));
+        Ok((rest, Clause::Part(Part { count, role: Some(role), classes, clauses, flex })))
+    }
+
+    /// `concept x : Class as role { clauses }`. With no class given, `x` is the class.
+    fn concept(&self, input: &'a str, count: u32) -> Parsed<'a, Clause<'a>> {
+        let grammar = &self.grammar;
+        let (rest, (name, bases, role)) =
+            (|r| grammar.title(r), |r| grammar.bases(r), |r| grammar.role(r)).parse(input)?;
+        let (rest, (clauses, flex)) = (opt(|rest| self.braces(rest)), |rest| self.flex(rest)).parse(rest)?;
+        self.goal.borrow_mut().variables.push(name.text);
+        let classes = if bases.is_empty() { vec![name] } else { bases };
+        Ok((rest, Clause::Part(Part { count, role, classes, clauses: clauses.unwrap_or_default(), flex })))
+    }
+
+    /// `constraint and|or|not { … }`, or `constraint property { bounds … }`.
+    fn constraint(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
+        let grammar = &self.grammar;
+        let (rest, name) = grammar.must(input, "a property, `and`, `or` or `not`", |input| grammar.name(input))?;
+        grammar.must(rest, "`{`", symbol('{'))?;
+        let combine: fn(Vec<Clause<'a>>) -> Clause<'a> = match &*name.text.to_lowercase() {
+            "and" => |clauses| single(clauses, Clause::All),
+            "or" => |clauses| single(clauses, Clause::Any),
+            "not" => |clauses| Clause::Not(Box::new(single(clauses, Clause::All))),
+            _ => return grammar.enclosed(rest, ['{', '}'], "`bounds`, a constraint", |rest| self.bounds(rest, name)),
+        };
+        let (rest, clauses) = grammar.enclosed(rest, ['{', '}'], "a clause", |rest| self.some_clauses(rest))?;
+        Ok((rest, combine(clauses)))
+    }
+
+    /// `bounds min=4 max=8` compares the property; `bounds range=Class`, and further clauses, make it a part.
+    fn bounds(&self, mut input: &'a str, property: Name<'a>) -> Parsed<'a, Clause<'a>> {
+        let grammar = &self.grammar;
+        let (mut limits, mut classes, mut level, mut per) = (Vec::new(), Vec::new(), None, None);
+        while let Ok((rest, _)) = keyword("bounds")(input) {
+            input = grammar
+                .must(rest, "`min=`, `max=`, `value=` or `range=`", |rest| bound_key(rest).map(|_| (rest, ())))?
+                .0;
+            while let Ok((rest, key)) = bound_key(input) {
+                let limit = |operator| {
+                    grammar
+                        .must(rest, "a value", |rest| self.value(rest, false))
+                        .map(|(rest, value)| (rest, (operator, value)))
+                };
+                input = match &*key.to_lowercase() {
+                    "min" => limit(Operator::AtLeast).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
+                    "max" => limit(Operator::AtMost).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
+                    "value" => limit(Operator::Equal).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
+                    "per" => limit(Operator::Equal).map(|(rest, (_, scale))| (rest, per = Some(scale.text)))?.0,
+                    "flex" => self.level(rest).map(|(rest, found)| (rest, level = Some(found)))?.0,
+                    "range" => {
+                        grammar
+                            .must(rest, "a class", |rest| grammar.name(rest))
+                            .map(|(rest, class)| (rest, classes.push(class)))?
+                            .0
+                    }
+                    _ => {
+                        return failure(
+                            grammar.error(Code::Syntax, format!("`{key}` is not a bound"), key).suggesting(key, BOUNDS),
+                        );
+                    }
+                };
+            }
+        }
+        let flex = level.map(|level| Flex { level, per });
+        let (rest, clauses) = self.clauses(input)?;
+        let comparisons =
+            limits.into_iter().map(|(operator, value)| Clause::Compare(Comparison { property, operator, value, flex }));
+        let mut all: Vec<_> = comparisons.collect();
+        if all.is_empty() || !classes.is_empty() || !clauses.is_empty() {
+            all.push(Clause::Part(Part { count: 1, role: Some(property), classes, clauses, flex }));
+        }
+        Ok((rest, single(all, Clause::All)))
+    }
+
+    /// A quoted text, an IRI, a number with its unit, or bare words.
+    fn value(&self, input: &'a str, may_have_spaces: bool) -> Parsed<'a, Value<'a>> {
+        let input = inline(input);
+        if let (rest, Some(quoted)) = opt(|input| self.grammar.quoted(input)).parse(input)? {
+            return Ok((rest, quoted));
+        }
+        let mut token = take_till1(|c: char| c.is_whitespace() || ",;(){}<>=!&|\"".contains(c));
+        let (mut rest, first) = if reserved(input) { no_match() } else { iri(input).or_else(|_| token.parse(input)) }?;
+        let is_number = first.parse::<f64>().is_ok();
+        while let (false, Ok((after, next))) = (reserved(rest), token.parse(inline(rest))) {
+            let starts_clause = next.contains(':') || operator(inline(after)).is_ok();
+            if starts_clause || !(if is_number { is_unit(next) } else { may_have_spaces }) {
+                break;
+            }
+            rest = after;
+        }
+        if is_number
+            && rest.strip_prefix(',').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+            && self.grammar.count(&rest[1..]).is_err()
+        {
+            let error = self.grammar.error(
+                Code::Ambiguous,
+                "a comma separates clauses, so it cannot be part of a number",
+                &rest[..1],
+            );
+            return failure(error.with_help("write a decimal point, and no thousands separator"));
+        }
+        Ok((rest, Value { text: &input[..input.len() - rest.len()], quoted: None }))
+    }
+
+    fn flex(&self, input: &'a str) -> Parsed<'a, Option<Flex<'a>>> {
+        let Ok((rest, _)) = keyword("flex")(input) else { return Ok((input, None)) };
+        let (rest, level) = self.level(rest)?;
+        let Ok((rest, _)) = keyword("per")(rest) else { return Ok((rest, Some(Flex { level, per: None }))) };
+        let (rest, scale) = self.grammar.must(rest, "a quantity after `per`", |rest| self.value(rest, false))?;
+        Ok((rest, Some(Flex { level, per: Some(scale.text) })))
+    }
+
+    fn level(&self, input: &'a str) -> Parsed<'a, u8> {
+        let (rest, digits) = self.grammar.must(inline(input), "a flexibility from 0 to 10", digit1)?;
+        match digits.parse() {
+            Ok(level @ 0..=10) => Ok((rest, level)),
+            _ => failure(self.grammar.error(Code::BadValue, "a flexibility is from 0 (none) to 10", digits)),
+        }
+    }
+}
+
+/// `min=`, perhaps after a comma.
+fn bound_key(input: &str) -> Parsed<'_, &str> {
+    let input = inline(input);
+    let (rest, key) = word(inline(input.strip_prefix(',').unwrap_or(input)))?;
+    tag("=").parse(inline(rest)).map(|(rest, _)| (rest, key))
+}
+
+/// A comparison, and whether it is negated.
+fn operator(input: &str) -> Parsed<'_, (Operator, bool)> {
+    alt((
+        value((Operator::AtLeast, false), alt((tag(">="), tag("≥")))),
+        value((Operator::AtMost, false), alt((tag("<="), tag("≤")))),
+        value((Operator::Equal, true), alt((tag("!="), tag("≠")))),
+        value((Operator::Equal, false), alt((tag("=="), tag("=")))),
+        value((Operator::Greater, false), tag(">")),
+        value((Operator::Less, false), tag("<")),
+    ))
+    .parse(input)
+}

@@ -1,0 +1,16 @@
+//! The concept language: text to syntax trees. Names are left unresolved.
+
+pub mod ast;
+mod description;
+mod goal;
+mod rank;
+#[cfg(test)]
+mod tests;
+mod token;
+
+pub use description::parse_descriptions;
+pub use goal::parse_goal;
+pub use rank::parse_rank;
+
+/// Tells whether a word is a namespace prefix, which is all that tells `ex:Foo` from `os:Linux`.
+pub type IsPrefix<'a> = &'a dyn Fn(&str) -> bool;

@@ -1,0 +1,67 @@
+//! Rank expressions: arithmetic over a node's properties, with commas between successive keys.
+
+use nom::Parser;
+use nom::bytes::complete::take_while1;
+use nom::character::complete::{alpha0, one_of};
+use nom::combinator::recognize;
+use nom::number::complete::recognize_float;
+
+use super::IsPrefix;
+use super::ast::{Expression, Name};
+use super::token::{Grammar, Parsed, blank, is_word_char, symbol};
+use crate::diagnostic::{Code, Error, Result};
+
+const MAX_LENGTH: usize = 1_000;
+
+pub fn parse_rank<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Vec<Expression<'a>>> {
+    if text.len() > MAX_LENGTH {
+        return Err(Error::new(Code::TooLarge, format!("a rank expression is at most {MAX_LENGTH} characters long")));
+    }
+    let grammar = Grammar::new(text, is_prefix);
+    let keys = nom::multi::separated_list1(symbol(','), |input| grammar.operations(input, "+-")).parse(text);
+    grammar.finish(keys, "an operator")
+}
+
+impl<'a> Grammar<'a, '_> {
+    /// Operands joined from the left by any of `operators`.
+    fn operations(&self, input: &'a str, operators: &'static str) -> Parsed<'a, Expression<'a>> {
+        let operand = |input| if operators == "+-" { self.operations(input, "*/") } else { self.factor(input) };
+        let (mut rest, mut left) = operand(input)?;
+        while let Ok((after, operator)) = one_of::<_, _, ()>(operators).parse(blank(rest)) {
+            let (after, right) = operand(after)?;
+            (rest, left) = (after, Expression::Binary(Box::new(left), operator, Box::new(right)));
+        }
+        Ok((rest, left))
+    }
+
+    fn factor(&self, input: &'a str) -> Parsed<'a, Expression<'a>> {
+        let input = blank(input);
+        if let Some(rest) = input.strip_prefix('-') {
+            return self
+                .nested(rest, |rest| self.factor(rest))
+                .map(|(rest, inner)| (rest, Expression::Negated(Box::new(inner))));
+        }
+        if input.starts_with('(') {
+            return self.enclosed(input, ['(', ')'], "an operator", |rest| self.operations(rest, "+-"));
+        }
+        if let Ok((rest, quantity)) = recognize((recognize_float::<_, ()>, alpha0)).parse(input) {
+            return Ok((rest, Expression::Quantity(quantity)));
+        }
+        let (rest, steps) = self.path(input)?;
+        if symbol('(')(rest).is_err() {
+            return Ok((rest, Expression::Path { function: None, steps }));
+        }
+        let function = Some(&input[..input.len() - rest.len()]);
+        let (rest, steps) = self.enclosed(rest, ['(', ')'], "`.`", |rest| self.path(rest))?;
+        Ok((rest, Expression::Path { function, steps }))
+    }
+
+    fn path(&self, input: &'a str) -> Parsed<'a, Vec<Name<'a>>> {
+        let step = |input| {
+            self.must(input, "a property, a number or `(`", |input| {
+                self.name_of(input, |input| take_while1(is_word_char).parse(input))
+            })
+        };
+        nom::multi::separated_list1(nom::character::complete::char('.'), step).parse(input)
+    }
+}

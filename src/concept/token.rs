@@ -1,0 +1,275 @@
+//! The words, names and values that descriptions, goals and rank expressions share.
+//!
+//! Each parser skips what precedes its token, and never what follows: the end of a line matters.
+
+use std::cell::{Cell, RefCell};
+
+use nom::branch::alt;
+use nom::bytes::complete::{tag, tag_no_case, take_till, take_while1};
+use nom::character::complete::{char, digit1, one_of, satisfy, space1};
+use nom::combinator::{not, opt, peek, recognize};
+use nom::multi::many0_count;
+use nom::sequence::{delimited, terminated};
+use nom::{IResult, Parser};
+
+use super::IsPrefix;
+use super::ast::{Declarations, Name, NameForm, Value};
+use crate::diagnostic::{Code, Error, Result, Span};
+
+const MAX_DEPTH: usize = 32;
+const MAX_COUNT: u32 = 1_000_000;
+
+/// A parser's failure: nothing for one that may be backed out of, and the error for one that may not.
+#[derive(Debug)]
+pub struct Fault(Option<Error>);
+
+pub type Parsed<'a, T> = IResult<&'a str, T, Fault>;
+
+impl nom::error::ParseError<&str> for Fault {
+    fn from_error_kind(_: &str, _: nom::error::ErrorKind) -> Self {
+        Self(None)
+    }
+
+    fn append(_: &str, _: nom::error::ErrorKind, other: Self) -> Self {
+        other
+    }
+}
+
+pub fn failure<'a, T>(error: Error) -> Parsed<'a, T> {
+    Err(nom::Err::Failure(Fault(Some(error))))
+}
+
+pub fn no_match<'a, T>() -> Parsed<'a, T> {
+    Err(nom::Err::Error(Fault(None)))
+}
+
+fn skip(input: &str, is_blank: fn(char) -> bool) -> &str {
+    let comment = recognize((alt((tag("#"), tag("//"))), take_till(|c| c == '\n')));
+    // The book leaves things out with a row of dots.
+    let ellipsis = alt((recognize((tag("..."), many0_count(char('.')))), tag("…")));
+    many0_count(alt((take_while1::<_, _, ()>(is_blank), comment, ellipsis)))
+        .parse(input)
+        .map_or(input, |(rest, _)| rest)
+}
+
+/// Skips spaces, comments and line ends.
+pub fn blank(input: &str) -> &str {
+    skip(input, char::is_whitespace)
+}
+
+/// Skips spaces and comments, up to the end of the line.
+pub fn inline(input: &str) -> &str {
+    skip(input, |c| c.is_whitespace() && c != '\n')
+}
+
+pub fn is_word_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Letters, digits and `_`, with `-` or `.` between them.
+pub fn word(input: &str) -> Parsed<'_, &str> {
+    let piece = || take_while1(is_word_char);
+    recognize((piece(), many0_count((one_of("-."), piece())))).parse(input)
+}
+
+/// The whole word `expected`, in any case, on this line or a later one.
+pub fn keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
+    move |input| terminated(tag_no_case(expected), not(satisfy(|c| is_word_char(c) || c == '-'))).parse(blank(input))
+}
+
+/// A keyword that starts a statement, unless it is being used as a property's name.
+pub fn leading<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
+    move |input| match keyword(expected)(input)? {
+        (rest, _) if inline(rest).starts_with(['=', '!', '>']) || inline(rest).starts_with("< ") => no_match(),
+        found => Ok(found),
+    }
+}
+
+pub fn symbol<'a>(expected: char) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
+    move |input| recognize(char(expected)).parse(blank(input))
+}
+
+pub fn iri(input: &str) -> Parsed<'_, &str> {
+    let (rest, iri) =
+        delimited(char('<'), take_till(|c: char| c == '>' || c.is_whitespace()), char('>')).parse(input)?;
+    if iri.contains(':') { Ok((rest, iri)) } else { no_match() }
+}
+
+/// What a text is parsed with: the whole of it, for spans, and the prefixes known so far.
+pub struct Grammar<'a, 'p> {
+    text: &'a str,
+    is_prefix: IsPrefix<'p>,
+    pub prefixes: RefCell<Declarations<'a>>,
+    depth: Cell<usize>,
+}
+
+impl<'a, 'p> Grammar<'a, 'p> {
+    pub fn new(text: &'a str, is_prefix: IsPrefix<'p>) -> Self {
+        Self { text, is_prefix, prefixes: RefCell::default(), depth: Cell::new(0) }
+    }
+
+    /// The outcome of parsing the whole text.
+    pub fn finish<T>(&self, parsed: Parsed<'a, T>, what: &str) -> Result<T> {
+        match parsed {
+            Ok((rest, found)) if blank(rest).is_empty() => Ok(found),
+            Ok((rest, _)) if blank(rest).starts_with(['}', ')']) => {
+                Err(self.error(Code::Syntax, "this bracket closes nothing", &blank(rest)[..1]))
+            }
+            Ok((rest, _)) => Err(self.expected(blank(rest), what)),
+            Err(nom::Err::Failure(Fault(Some(error)))) => Err(error),
+            Err(_) => Err(self.expected(blank(self.text), what)),
+        }
+    }
+
+    pub fn error(&self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
+        Error::new(code, message).at(Span::of(culprit, self.text))
+    }
+
+    /// "Expected `what`", pointing at the token that starts `input`.
+    pub fn expected(&self, input: &'a str, what: &str) -> Error {
+        let input = inline(input);
+        let token = word(input).map_or_else(|_| &input[..input.ceil_char_boundary(1)], |(_, word)| word);
+        let found = match token {
+            "" => "the end of the text".to_owned(),
+            "\n" => "the end of the line".to_owned(),
+            _ => format!("`{token}`"),
+        };
+        self.error(Code::Syntax, format!("expected {what}, found {found}"), token)
+    }
+
+    /// Runs `parser`, which must match.
+    pub fn must<T>(&self, input: &'a str, what: &str, parser: impl FnOnce(&'a str) -> Parsed<'a, T>) -> Parsed<'a, T> {
+        match parser(input) {
+            Err(nom::Err::Error(_)) => failure(self.expected(input, what)),
+            outcome => outcome,
+        }
+    }
+
+    /// Runs `parser` one level deeper.
+    pub fn nested<T>(&self, input: &'a str, parser: impl FnOnce(&'a str) -> Parsed<'a, T>) -> Parsed<'a, T> {
+        if self.depth.get() >= MAX_DEPTH {
+            return failure(self.error(Code::TooLarge, format!("this nests more than {MAX_DEPTH} deep"), &input[..0]));
+        }
+        self.depth.set(self.depth.get() + 1);
+        let outcome = parser(input);
+        self.depth.set(self.depth.get() - 1);
+        outcome
+    }
+
+    /// What `inner` parses between two brackets; `what` is what else could have come before the last.
+    pub fn enclosed<T>(
+        &self,
+        input: &'a str,
+        [open, close]: [char; 2],
+        what: &str,
+        inner: impl FnOnce(&'a str) -> Parsed<'a, T>,
+    ) -> Parsed<'a, T> {
+        let (rest, opening) = symbol(open)(input)?;
+        let (rest, found) = self.nested(rest, inner)?;
+        if blank(rest).is_empty() {
+            return failure(self.error(Code::Syntax, format!("this `{open}` is never closed"), opening));
+        }
+        let (rest, _) = self.must(blank(rest), &format!("{what} or `{close}`"), symbol(close))?;
+        Ok((rest, found))
+    }
+
+    /// A name on this line: `Linux`, `ex:Foo`, `:Foo` or `<urn:x>`.
+    pub fn name(&self, input: &'a str) -> Parsed<'a, Name<'a>> {
+        self.name_of(input, word)
+    }
+
+    /// A name whose words are what `word` reads.
+    pub fn name_of(&self, input: &'a str, word: fn(&'a str) -> Parsed<'a, &'a str>) -> Parsed<'a, Name<'a>> {
+        let input = inline(input);
+        let is_prefix =
+            |prefix: &str| (self.is_prefix)(prefix) || self.prefixes.borrow().iter().any(|(own, _)| *own == prefix);
+        let (rest, form) = match (recognize(opt(word)), char(':'), word).parse(input) {
+            Ok((rest, (prefix, _, local))) if is_prefix(prefix) => (rest, NameForm::Prefixed { prefix, local }),
+            _ => alt((iri.map(NameForm::Iri), word.map(NameForm::Local))).parse(input)?,
+        };
+        Ok((rest, Name { text: &input[..input.len() - rest.len()], form }))
+    }
+
+    /// What a concept or a block is called: a name, or any text in quotes.
+    pub fn title(&self, input: &'a str) -> Parsed<'a, Name<'a>> {
+        match opt(|input| self.quoted(input)).parse(input)? {
+            (rest, Some(Value { text, .. })) => {
+                let mut inside = text.chars();
+                let _quotes = (inside.next(), inside.next_back());
+                Ok((rest, Name { text, form: NameForm::Local(inside.as_str()) }))
+            }
+            (_, None) => self.must(input, "a name", |input| self.name(input)),
+        }
+    }
+
+    /// `: A B`, if it is there.
+    pub fn bases(&self, input: &'a str) -> Parsed<'a, Vec<Name<'a>>> {
+        let Some(mut rest) = inline(input).strip_prefix(':') else { return Ok((input, Vec::new())) };
+        let mut bases = Vec::new();
+        let is_keyword = |rest| ["as", "concept", "class"].into_iter().any(|word| keyword(word)(rest).is_ok());
+        while let (false, Ok((after, base))) = (is_keyword(rest), self.name(rest)) {
+            bases.push(base);
+            rest = after;
+        }
+        if bases.is_empty() { failure(self.expected(rest, "a class after `:`")) } else { Ok((rest, bases)) }
+    }
+
+    /// `as role`, if it is there.
+    pub fn role(&self, input: &'a str) -> Parsed<'a, Option<Name<'a>>> {
+        let Ok((rest, _)) = keyword("as")(input) else { return Ok((input, None)) };
+        self.must(rest, "a property after `as`", |rest| self.name(rest)).map(|(rest, role)| (rest, Some(role)))
+    }
+
+    /// The number before a part or a concept: `4 ` or `4x `.
+    pub fn count(&self, input: &'a str) -> Parsed<'a, u32> {
+        let times = opt((opt(space1), one_of("x×*")));
+        let (rest, digits) = terminated(digit1, (times, peek(space1))).parse(blank(input))?;
+        match digits.parse() {
+            Ok(count @ 1..=MAX_COUNT) => Ok((rest, count)),
+            Ok(0) => failure(
+                self.error(Code::BadValue, "a count is 1 or more", digits)
+                    .with_help("ask for none with `not`, as in `not gpu: Gpu`"),
+            ),
+            _ => failure(self.error(Code::TooLarge, format!("a count is at most {MAX_COUNT}"), digits)),
+        }
+    }
+
+    /// A text in quotes. Word processors' curly ones count too.
+    pub fn quoted(&self, input: &'a str) -> Parsed<'a, Value<'a>> {
+        let input = inline(input);
+        let (rest, opening) = one_of("\"'“‘").parse(input)?;
+        let closing = match opening {
+            '“' => '”',
+            '‘' => '’',
+            straight => straight,
+        };
+        let (mut content, mut characters) = (String::new(), rest.chars());
+        loop {
+            match characters.next() {
+                None | Some('\n') => {
+                    return failure(self.error(Code::Syntax, "this text is not closed", &input[..opening.len_utf8()]));
+                }
+                Some(c) if c == closing => break,
+                Some('\\') => match characters.next() {
+                    Some('n') => content.push('\n'),
+                    Some(c @ ('\\' | '"' | '\'')) => content.push(c),
+                    other => content.extend(['\\'].into_iter().chain(other)),
+                },
+                Some(c) => content.push(c),
+            }
+        }
+        let rest = characters.as_str();
+        Ok((rest, Value { text: &input[..input.len() - rest.len()], quoted: Some(content) }))
+    }
+
+    /// `prefix ex: <iri>`, also as Turtle writes it.
+    pub fn prefix_declaration(&self, input: &'a str) -> Parsed<'a, ()> {
+        let (rest, _) = alt((keyword("@prefix"), leading("prefix"))).parse(input)?;
+        let (rest, prefix) = self.must(inline(rest), "a prefix and a colon", |rest| {
+            terminated(recognize(opt(word)), char(':')).parse(rest)
+        })?;
+        let (rest, namespace) = self.must(inline(rest), "an IRI in angle brackets", iri)?;
+        self.prefixes.borrow_mut().push((prefix, namespace));
+        Ok((inline(rest).strip_prefix('.').unwrap_or(rest), ()))
+    }
+}

@@ -1,0 +1,222 @@
+//! Errors and warnings: a stable code, a sentence, and the place in the user's text.
+
+mod location;
+mod suggest;
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::{Deserialize, Serialize};
+
+pub use location::{Location, Span};
+pub use suggest::{closest, is_slip_of};
+
+/// A result whose failure is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, as a word that scripts can rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Code {
+    /// Text that does not follow its grammar.
+    Syntax,
+    /// A class, property, prefix or built-in that nothing defines.
+    UnknownName,
+    /// A name or value that can be read in more than one way.
+    Ambiguous,
+    /// A value of the wrong kind, unit or range.
+    BadValue,
+    /// A request that is malformed or contradicts itself.
+    BadRequest,
+    /// A file, source, query or booking that does not exist.
+    NotFound,
+    /// A name or key that is already in use for something else.
+    Conflict,
+    /// A change that the caller may not make.
+    Forbidden,
+    /// Input past a stated limit of size or nesting.
+    TooLarge,
+    /// Something valid that this version does not do.
+    Unsupported,
+    /// Rules whose negation depends on itself.
+    NegationCycle,
+    /// Rules that kept deriving until their budget ran out.
+    RuleBudget,
+    /// Facts that contradict each other.
+    Inconsistent,
+    /// Hardware that the ontology has no class for.
+    Unclassified,
+    /// No node has the hardware that was asked for.
+    NoMatch,
+    /// The nodes that have the hardware are down, drained or otherwise not bookable.
+    Unavailable,
+    /// The nodes that have the hardware are busy.
+    NoSlot,
+    /// A fact that is neither asserted nor derived.
+    NotEntailed,
+    /// A query that ran past its deadline or its cap on results or memory.
+    QueryBudget,
+    /// A server that has too much work to take more.
+    Overloaded,
+    /// The database could not be read or written.
+    Storage,
+    /// A file or a connection failed.
+    Io,
+    /// A fault in this program, or a code from a newer server.
+    #[serde(other)]
+    Internal,
+}
+
+impl Code {
+    /// The exit status of a command that fails with this code.
+    pub fn exit_status(self) -> u8 {
+        use Code::*;
+        match self {
+            NoMatch | Unavailable | NoSlot | NotEntailed => 1,
+            Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
+            | NegationCycle | RuleBudget | Inconsistent | Unclassified => 2,
+            Forbidden | QueryBudget | Overloaded | Storage | Io | Internal => 3,
+        }
+    }
+}
+
+/// A failure, or a warning that comes with a success.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Details {
+    code: Code,
+    message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
+    /// Set by code that knows an offset but not the text; [`Error::within`] makes it a location.
+    #[serde(skip)]
+    span: Option<Span>,
+}
+
+impl Error {
+    /// The stable code.
+    pub fn code(&self) -> Code {
+        self.0.code
+    }
+
+    /// One sentence that names the cause.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where in the input the cause is, when it has a place.
+    pub fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
+    /// Facts that back the message, such as why each node was passed over.
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { code, message, location: None, notes: Vec::new(), help: None, span: None }))
+    }
+
+    /// An operating system's error while working on `subject`.
+    pub(crate) fn io(subject: impl fmt::Display, cause: &std::io::Error) -> Self {
+        use std::io::ErrorKind::*;
+        let code = match cause.kind() {
+            NotFound => Code::NotFound,
+            InvalidData | InvalidInput | UnexpectedEof | IsADirectory => Code::BadValue,
+            FileTooLarge => Code::TooLarge,
+            _ => Code::Io,
+        };
+        Self::new(code, format!("{subject}: {cause}"))
+    }
+
+    /// Points at `span`, unless a more precise place is already known.
+    pub(crate) fn at(mut self, span: Span) -> Self {
+        self.0.span.get_or_insert(span);
+        self
+    }
+
+    pub(crate) fn located(mut self, location: Location) -> Self {
+        self.0.location = Some(location);
+        self
+    }
+
+    /// Turns the span into a line and column of `text`.
+    pub(crate) fn within(mut self, file: &str, text: &str) -> Self {
+        match self.0.span.take() {
+            Some(span) if self.0.location.is_none() => self.located(Location::of_span(file, text, span)),
+            _ => self,
+        }
+    }
+
+    /// Puts the name of what was being read before the message.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.0.notes.extend(notes);
+        self
+    }
+
+    /// Adds "did you mean" if one of `known` is close to `written`.
+    pub(crate) fn suggesting<S: AsRef<str>>(mut self, written: &str, known: impl IntoIterator<Item = S>) -> Self {
+        if let Some(name) = closest(written, known) {
+            self.0.message += &format!("; did you mean `{}`?", name.as_ref());
+        }
+        self
+    }
+
+    /// The message for a terminal, with the line and a caret under the cause.
+    pub(crate) fn render(&self, level: Level<'static>, colour: bool) -> String {
+        let mut group = Group::with_title(level.primary_title(self.message()));
+        if let Some(place) = self.location() {
+            let snippet = Snippet::source(&place.text).line_start(place.line).path(&place.file);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(place.underline())));
+        }
+        group = group.elements(self.notes().iter().map(|note| Level::NOTE.message(note)));
+        group = group.elements(self.help().map(|help| Level::HELP.message(help)));
+        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Location { file, line, column, .. }) = self.location() {
+            write!(f, "{file}:{line}:{column}: ")?;
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// "1 node", "2 nodes".
+pub fn counted(count: usize, noun: &str) -> String {
+    match (count, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{count} {stem}ies"),
+        _ if noun.ends_with(['s', 'h']) => format!("{count} {noun}es"),
+        _ => format!("{count} {noun}s"),
+    }
+}

@@ -1,0 +1,38 @@
+use strsim::damerau_levenshtein;
+
+/// The known name that `written` is most likely a misspelling of, if any is close.
+pub fn closest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    let written = written.to_lowercase();
+    let tolerance = (written.len() + 1) / 3;
+    let scored = known.into_iter().filter_map(|candidate| {
+        let name = candidate.as_ref().to_lowercase();
+        if name.len().abs_diff(written.len()) > tolerance {
+            let is_start = written.len() >= 3 && name.starts_with(&written);
+            return is_start.then(|| ((tolerance + 1, name), candidate));
+        }
+        let distance = damerau_levenshtein(&written, &name);
+        (distance <= tolerance).then_some(((distance, name), candidate))
+    });
+    scored.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+/// Whether `written` is so near to `known` that it is a slip of the finger rather than a new word.
+pub fn is_slip_of(written: &str, known: &str) -> bool {
+    written.len() >= 5
+        && written.len().abs_diff(known.len()) <= 1
+        && damerau_levenshtein(&written.to_lowercase(), &known.to_lowercase()) == 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_what_is_close() {
+        let known = ["memory", "cpus", "NvidiaGpu"];
+        assert_eq!(closest("memroy", known), Some("memory"));
+        assert_eq!(closest("mem", known), Some("memory"));
+        assert_eq!(closest("nvidagpu", known), Some("NvidiaGpu"));
+        assert_eq!(closest("colour", known), None);
+    }
+}

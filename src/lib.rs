@@ -1,0 +1,9 @@
+mod booking;
+mod concept;
+mod diagnostic;
+mod import;
+mod planning;
+mod reason;
+mod store;
+mod values;
+mod vocab;

@@ -1,0 +1,75 @@
+//! When things are free. This layer knows keys, amounts and time, and nothing of RDF.
+
+mod assignment;
+mod calendar;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use assignment::Assignment;
+pub use calendar::{Calendar, Placement, Window};
+
+use crate::values::NodeKey;
+
+/// The resources that are booked by quantity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Amounts {
+    pub cpus: u64,
+    /// In bytes.
+    pub memory: u64,
+}
+
+/// What one booking holds of one node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub node: NodeKey,
+    pub amounts: Amounts,
+    pub gpus: Vec<Arc<str>>,
+    /// Nothing else may be on the node, however the node changes.
+    pub exclusive: bool,
+}
+
+/// What a request would take of one node that suits it.
+#[derive(Clone, Debug)]
+pub struct Need {
+    pub node: NodeKey,
+    pub capacity: Amounts,
+    pub amounts: Amounts,
+    /// Distinct devices for each.
+    pub gpus: Vec<DeviceNeed>,
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceNeed {
+    pub count: usize,
+    /// The devices that would do, best first.
+    pub among: Vec<Arc<str>>,
+}
+
+impl Need {
+    /// Whether the node could hold it if it were idle.
+    pub fn could_fit(&self) -> bool {
+        self.fits_beside(Amounts::default()) && self.choose_gpus(|_| true).is_some()
+    }
+
+    fn fits_beside(&self, used: Amounts) -> bool {
+        let fits = |wanted: u64, used: u64, capacity: u64| wanted == 0 || used.saturating_add(wanted) <= capacity;
+        fits(self.amounts.cpus, used.cpus, self.capacity.cpus)
+            && fits(self.amounts.memory, used.memory, self.capacity.memory)
+    }
+
+    fn choose_gpus(&self, is_free: impl Fn(&str) -> bool) -> Option<Vec<Arc<str>>> {
+        let options = self.gpus.iter().map(|need| need.among.iter().filter(|name| is_free(name)).collect());
+        let mut assignment = Assignment::new(options.collect());
+        let is_met =
+            self.gpus.iter().enumerate().all(|(demand, need)| assignment.fill(demand, need.count) == need.count);
+        let mut chosen: Vec<Arc<str>> = assignment.taken().map(|(device, _)| Arc::clone(device)).collect();
+        chosen.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        is_met.then_some(chosen)
+    }
+}

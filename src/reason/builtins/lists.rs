@@ -1,0 +1,119 @@
+//! RDF lists. They are read as asserted, so a list only changes when a source does.
+
+use rustc_hash::FxHashSet;
+
+use super::{Builtin, Call, Needs, Output, same_value};
+use crate::reason::join::View;
+use crate::store::{Dictionary, Difference, Index, Sources};
+use crate::values::TermId;
+use crate::vocab::{XSD, rdf};
+
+pub(super) const fn on_list(
+    name: &'static str,
+    arity: usize,
+    lists: &'static [usize],
+    run: fn(&mut Call<'_>) -> Option<()>,
+) -> Builtin {
+    Builtin { lists, ..Builtin::test(name, arity, run) }
+}
+
+pub static ALL: &[Builtin] = &[
+    Builtin { needs: Needs::OneOf(&[0b01, 0b10]), enumerates_list: true, ..on_list("listContains", 2, &[0], entries) },
+    Builtin { needs: Needs::OneOf(&[0b001, 0b100]), enumerates_list: true, ..on_list("listEntry", 3, &[0], entries) },
+    on_list("listNotContains", 2, &[0], |call| {
+        let (members, unwanted) = (members(call, call.arguments[0]?)?, call.arguments[1]?);
+        call.succeed_if(!members.iter().any(|member| same_value(call.terms, *member, unwanted)))
+    }),
+    Builtin {
+        needs: Needs::AllButLast,
+        output: Output::Number,
+        ..on_list("listLength", 2, &[0], |call| {
+            let length = members(call, call.arguments[0]?)?.len();
+            let length = call.integer(length);
+            call.answer(1, &[length])
+        })
+    },
+    on_list("listEqual", 2, &[0, 1], |call| equality(call, true)),
+    on_list("listNotEqual", 2, &[0, 1], |call| equality(call, false)),
+];
+
+/// Each cell with its member, if the list is well formed: one member and one rest a cell, down to `rdf:nil`.
+pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, TermId)>> {
+    let only = |cell, property| {
+        let mut values = sources.objects(cell, property);
+        let first = values.next()?;
+        values.all(|value| value == first).then_some(first)
+    };
+    let mut entries: Vec<(TermId, TermId)> = Vec::new();
+    while cell != rdf::NIL {
+        // A cycle comes back to the cell halfway along sooner or later.
+        if entries.get(entries.len() / 2).is_some_and(|(earlier, _)| *earlier == cell) {
+            return None;
+        }
+        entries.push((cell, only(cell, rdf::FIRST)?));
+        cell = only(cell, rdf::REST)?;
+    }
+    Some(entries)
+}
+
+pub(super) fn members(call: &Call<'_>, list: TermId) -> Option<Vec<TermId>> {
+    Some(read_list(call.view.sources, list)?.into_iter().map(|(_, member)| member).collect())
+}
+
+/// These cells, and every cell before one of them.
+fn with_predecessors(view: View<'_>, cells: impl Iterator<Item = TermId>) -> Vec<TermId> {
+    let mut seen = FxHashSet::default();
+    let mut all: Vec<_> = cells.filter(|cell| seen.insert(*cell)).collect();
+    let mut next = 0;
+    while let Some(&cell) = all.get(next) {
+        all.extend(view.facts.subjects(rdf::REST, cell).filter(|earlier| seen.insert(*earlier)));
+        next += 1;
+    }
+    all
+}
+
+/// The lists whose reading `change` may alter, as subjects. A facet counts as part of its list.
+pub fn changed_lists(view: View<'_>, terms: &Dictionary, change: &Difference) -> Index {
+    let mut cells = Vec::new();
+    let mut last_verdict = (rdf::NIL, false);
+    for [subject, predicate, object] in change.iter() {
+        if predicate == rdf::FIRST || predicate == rdf::REST {
+            cells.push(subject);
+        } else if object.is_literal() {
+            if last_verdict.0 != predicate {
+                last_verdict = (predicate, terms.text(predicate).starts_with(XSD));
+            }
+            cells.extend(last_verdict.1.then(|| view.facts.subjects(rdf::FIRST, subject)).into_iter().flatten());
+        }
+    }
+    with_predecessors(view, cells.into_iter())
+        .into_iter()
+        .map(|list| [list, rdf::REST, rdf::NIL])
+        .collect::<Vec<_>>()
+        .into()
+}
+
+/// `listContains(?list, ?member)` and `listEntry(?list, ?index, ?member)`, from either end.
+fn entries(call: &mut Call<'_>) -> Option<()> {
+    let wanted = *call.arguments.last()?;
+    let lists = match call.arguments[0] {
+        Some(list) => vec![list],
+        None => with_predecessors(call.view, call.view.facts.subjects(rdf::FIRST, wanted?)),
+    };
+    for list in lists {
+        for (index, (cell, member)) in read_list(call.view.sources, list).unwrap_or_default().into_iter().enumerate() {
+            if wanted.is_none_or(|wanted| wanted == member) {
+                call.rests_on([cell, rdf::FIRST, member]);
+                let index = (call.arguments.len() == 3).then(|| call.integer(index));
+                call.answers.extend([list].into_iter().chain(index).chain([member]));
+            }
+        }
+    }
+    Some(())
+}
+
+fn equality(call: &mut Call<'_>, wanted: bool) -> Option<()> {
+    let (a, b) = (members(call, call.arguments[0]?)?, members(call, call.arguments[1]?)?);
+    let is_equal = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| same_value(call.terms, *a, *b));
+    call.succeed_if(is_equal == wanted)
+}

@@ -1,0 +1,133 @@
+//! What the OWL rules need beyond patterns: a condition for each member of a list of any length.
+
+use std::cmp::Ordering;
+
+use rustc_hash::FxHashMap;
+
+use super::lists::{members, on_list};
+use super::terms::has_datatype;
+use super::{Builtin, Call, Needs, same_value};
+use crate::store::{Datum, Triple, is_known_datatype};
+use crate::values::TermId;
+use crate::vocab::{XSD, rdf};
+
+pub static ALL: &[Builtin] = &[
+    on_list("hasAllTypes", 2, &[1], has_all_types),
+    Builtin { needs: Needs::OneOf(&[0b0111, 0b1011]), ..on_list("chainBefore", 4, &[0], |call| chain(call, true)) },
+    Builtin { needs: Needs::OneOf(&[0b0111, 0b1011]), ..on_list("chainAfter", 4, &[0], |call| chain(call, false)) },
+    Builtin { needs: Needs::OneOf(&[0b011, 0b101]), ..on_list("sameKey", 3, &[0], same_key) },
+    on_list("meetsFacets", 2, &[1], meets_facets),
+    Builtin::test("outsideDatatype", 2, |call| {
+        let is_checked = is_known_datatype(call.terms.text(call.arguments[1]?));
+        call.succeed_if(is_checked && has_datatype(call) == Some(false))
+    }),
+    Builtin::test("differentValues", 2, |call| {
+        let is_known = |datum| !matches!(datum, Datum::Opaque | Datum::IllFormed);
+        let (a, b) = (call.datum(0)?, call.datum(1)?);
+        call.succeed_if(is_known(a) && is_known(b) && !same_value(call.terms, call.arguments[0]?, call.arguments[1]?))
+    }),
+];
+
+/// `hasAllTypes(?x, ?classes)`
+fn has_all_types(call: &mut Call<'_>) -> Option<()> {
+    let individual = call.arguments[0]?;
+    for class in members(call, call.arguments[1]?)? {
+        call.view.facts.contains([individual, rdf::TYPE, class]).then_some(())?;
+        call.rests_on([individual, rdf::TYPE, class]);
+    }
+    call.succeed_if(true)
+}
+
+/// `chainBefore(?properties, ?index, ?from, ?to)`: a path along the properties before the index.
+/// `chainAfter` takes those after it.
+fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
+    let Datum::Integer(index) = call.datum(1)? else { return None };
+    let all = members(call, call.arguments[0]?)?;
+    let mut properties = if before { all.get(..index as usize) } else { all.get(index as usize + 1..) }?.to_vec();
+    let (is_forward, start) = (call.arguments[2].is_some(), call.arguments[2].or(call.arguments[3])?);
+    if !is_forward {
+        properties.reverse();
+    }
+    // For each step, the individuals reached and one link that leads to each.
+    let mut layers: Vec<FxHashMap<TermId, Triple>> = Vec::new();
+    let mut frontier = vec![start];
+    let (near, far) = if is_forward { (0, 2) } else { (2, 0) };
+    for property in properties {
+        let links = frontier.iter().flat_map(|&from| {
+            call.view.facts.matching([is_forward.then_some(from), Some(property), (!is_forward).then_some(from)])
+        });
+        let layer: FxHashMap<_, _> = links.map(|link| (link[far], link)).collect();
+        frontier = layer.keys().copied().collect();
+        layers.push(layer);
+    }
+    let goal = call.arguments[3].filter(|_| is_forward);
+    for end in frontier.into_iter().filter(|end| goal.is_none_or(|goal| goal == *end)) {
+        layers.iter().rev().fold(end, |at, layer| {
+            call.rests_on(layer[&at]);
+            layer[&at][near]
+        });
+        call.answer(2, &if is_forward { [start, end] } else { [end, start] });
+    }
+    Some(())
+}
+
+/// `sameKey(?properties, ?x, ?y)`: the two share a value for each of the properties.
+fn same_key(call: &mut Call<'_>) -> Option<()> {
+    let properties = members(call, call.arguments[0]?)?;
+    let (facts, given) = (call.view.facts, call.arguments[1].or(call.arguments[2])?);
+    let sharers = |property| facts.objects(given, property).map(move |value| facts.subjects(property, value));
+    let mut others: Vec<TermId> = match (call.arguments[1], call.arguments[2]) {
+        (Some(_), Some(other)) => vec![other],
+        _ => {
+            let rarest =
+                properties.iter().min_by_key(|property| sharers(**property).map(|all| all.len()).sum::<usize>())?;
+            sharers(*rarest).flatten().collect()
+        }
+    };
+    others.sort_unstable();
+    others.dedup();
+    for other in others {
+        let shared = |&property: &TermId| {
+            facts
+                .objects(given, property)
+                .find(|value| facts.contains([other, property, *value]))
+                .map(|value| (property, value))
+        };
+        let Some(key) = properties.iter().map(shared).collect::<Option<Vec<_>>>() else { continue };
+        for (property, value) in key {
+            call.rests_on([given, property, value]);
+            call.rests_on([other, property, value]);
+        }
+        call.answer(1, &if call.arguments[1].is_some() { [given, other] } else { [other, given] });
+    }
+    Some(())
+}
+
+/// `meetsFacets(?value, ?restrictions)`. A facet that we do not know is never met.
+fn meets_facets(call: &mut Call<'_>) -> Option<()> {
+    let literal = call.terms.literal(call.arguments[0]?)?;
+    let (value, length) = (Datum::of(literal), Datum::Integer(literal.value().chars().count() as i128));
+    let mut read = Vec::new();
+    for restriction in members(call, call.arguments[1]?)? {
+        for fact @ [_, facet, bound] in call.view.sources.about(restriction) {
+            let Some(facet) = call.terms.text(facet).strip_prefix(XSD) else { continue };
+            let (subject, is_wanted): (_, fn(Ordering) -> bool) = match facet {
+                "minInclusive" => (value, Ordering::is_ge),
+                "minExclusive" => (value, Ordering::is_gt),
+                "maxInclusive" => (value, Ordering::is_le),
+                "maxExclusive" => (value, Ordering::is_lt),
+                "length" => (length, Ordering::is_eq),
+                "minLength" => (length, Ordering::is_ge),
+                "maxLength" => (length, Ordering::is_le),
+                "pattern" => {
+                    call.memo.pattern(bound, call.terms)?.is_match(literal.value()).then(|| read.push(fact))?;
+                    continue;
+                }
+                _ => return None,
+            };
+            is_wanted(subject.compare(Datum::of(call.terms.literal(bound)?))?).then(|| read.push(fact))?;
+        }
+    }
+    read.into_iter().for_each(|fact| call.rests_on(fact));
+    call.succeed_if(true)
+}

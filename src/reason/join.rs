@@ -1,0 +1,254 @@
+//! Finds the bindings that satisfy a rule's body.
+//!
+//! There is no plan. At each step the join asks the indexes how many facts match each remaining
+//! pattern under the bindings so far, and follows the rarest. So the written order never matters,
+//! and a rule with a variable predicate specialises itself to whatever schema is loaded.
+
+use std::ops::ControlFlow;
+
+use smallvec::SmallVec;
+
+use super::builtins::{Builtin, Call, Memo};
+use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
+use crate::store::{Dictionary, Index, Matches, Pattern, Sources, Triple};
+use crate::values::TermId;
+
+/// What premises are evaluated against.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub facts: &'a Index,
+    pub sources: &'a Sources,
+    /// The facts that `noValue` looks at. They stay fixed while a closure is computed.
+    pub negated: &'a Index,
+}
+
+/// Confines a join to the bindings under which `atom` matches one of `triples`.
+#[derive(Clone, Copy)]
+pub struct Driver<'a> {
+    pub atom: Atom,
+    pub triples: &'a Index,
+    /// The premise that this stands in for, if any.
+    pub replaces: Option<usize>,
+}
+
+/// What outlives a single join.
+pub struct Workspace<'a> {
+    pub terms: &'a mut Dictionary,
+    pub memo: Memo,
+    /// Candidates that may still be tried. A join that runs out stops.
+    pub fuel: u64,
+}
+
+/// Why a join ended early.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Satisfied,
+    OutOfFuel,
+    TooManyFacts,
+    TooManyTerms,
+}
+
+pub type Flow = ControlFlow<Stop>;
+
+#[derive(Clone)]
+pub struct Bindings(SmallVec<[Option<TermId>; 12]>);
+
+impl Bindings {
+    pub fn new(rule: &Rule) -> Self {
+        Self(SmallVec::from_elem(None, rule.variables))
+    }
+
+    pub fn get(&self, slot: Slot) -> Option<TermId> {
+        match slot {
+            Slot::Variable(variable) => self.0[variable],
+            Slot::Constant(id) => Some(id),
+            Slot::Any => None,
+        }
+    }
+
+    pub fn pattern(&self, atom: &Atom) -> Pattern {
+        atom.map(|slot| self.get(slot))
+    }
+
+    /// The triple that a fully bound atom stands for, unless it would say something of a literal.
+    pub fn fact(&self, atom: &Atom) -> Option<Triple> {
+        let [s, p, o] = self.pattern(atom);
+        Some([s?, p?, o?]).filter(|[s, p, _]| !s.is_literal() && !p.is_literal())
+    }
+
+    /// Makes `slots` equal `values` if it can. Returns the positions it bound, for [`Self::undo`].
+    pub fn unify(&mut self, slots: &[Slot], values: &[TermId]) -> Option<u64> {
+        let mut bound = 0;
+        for (position, (slot, value)) in slots.iter().zip(values).enumerate() {
+            match (*slot, self.get(*slot)) {
+                (Slot::Variable(variable), None) => {
+                    self.0[variable] = Some(*value);
+                    bound |= 1 << position;
+                }
+                (_, Some(known)) if known != *value => {
+                    self.undo(slots, bound);
+                    return None;
+                }
+                _ => {}
+            }
+        }
+        Some(bound)
+    }
+
+    fn undo(&mut self, slots: &[Slot], bound: u64) {
+        members(bound.into())
+            .filter_map(|position| slots[position].variable())
+            .for_each(|variable| self.0[variable] = None);
+    }
+}
+
+fn members(mut set: PremiseSet) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
+}
+
+pub struct Join<'a, 'w, 't> {
+    rule: &'a Rule,
+    view: View<'a>,
+    driver: Option<Driver<'a>>,
+    pub bindings: Bindings,
+    pub workspace: &'w mut Workspace<'t>,
+}
+
+impl<'a, 'w, 't> Join<'a, 'w, 't> {
+    pub fn new(rule: &'a Rule, view: View<'a>, driver: Option<Driver<'a>>, workspace: &'w mut Workspace<'t>) -> Self {
+        Self { rule, view, driver, bindings: Bindings::new(rule), workspace }
+    }
+
+    /// Calls `found` with each solution of the whole body.
+    pub fn run(&mut self, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
+        // The driver takes the place after the last premise.
+        let driver =
+            self.driver.map_or(0, |driver| 1 << self.rule.body.len() | driver.replaces.map_or(0, |at| 1 << at));
+        self.solve(self.rule.all_premises() ^ driver, found)
+    }
+
+    /// Calls `found` with each solution of the `pending` premises.
+    pub fn solve(&mut self, mut pending: PremiseSet, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
+        let body = &self.rule.body;
+        // Tests and functions go first: they are cheap, and can only narrow the search.
+        let mut generator = None;
+        for at in members(pending & self.rule.all_premises()) {
+            match &body[at] {
+                Premise::Holds(_) => {}
+                Premise::Absent(atom) | Premise::Unstated(atom) => {
+                    if atom.iter().all(|slot| *slot == Slot::Any || self.bindings.get(*slot).is_some()) {
+                        if self.refutes(&body[at], atom) {
+                            return Flow::Continue(());
+                        }
+                        pending &= !(1 << at);
+                    }
+                }
+                Premise::Call(builtin, arguments) => {
+                    let bound = arguments.iter().map(|slot| self.bindings.get(*slot).is_some());
+                    if builtin.is_ready(bound.clone()) || builtin.is_invertible(bound) {
+                        if builtin.lists.is_empty() {
+                            return self.call(builtin, arguments, pending & !(1 << at), found);
+                        }
+                        generator = generator.or(Some((at, *builtin, arguments)));
+                    }
+                }
+            }
+        }
+        match (self.rarest(pending), generator) {
+            (Some((at, atom, matches)), _) if generator.is_none() || matches.estimate() <= 1 => {
+                let rest = pending & !(1 << at);
+                matches.into_iter().try_for_each(|triple| self.with(&atom, &triple, rest, found))
+            }
+            (_, Some((at, builtin, arguments))) => self.call(builtin, arguments, pending & !(1 << at), found),
+            _ => found(self),
+        }
+    }
+
+    /// The facts that the present, complete solution rests on.
+    pub fn support(&mut self) -> Vec<Triple> {
+        let mut support = Vec::new();
+        for premise in &self.rule.body {
+            match premise {
+                Premise::Holds(atom) => support.extend(self.bindings.fact(atom)),
+                Premise::Call(builtin, arguments) if !builtin.lists.is_empty() => {
+                    self.answers(builtin, arguments, Some(&mut support));
+                }
+                _ => {}
+            }
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        support.retain(|triple| seen.insert(*triple));
+        support
+    }
+
+    fn rarest(&self, pending: PremiseSet) -> Option<(usize, Atom, Matches<'a>)> {
+        let mut rarest: Option<(usize, Atom, Matches<'a>)> = None;
+        let driver = self.driver.filter(|_| pending >> self.rule.body.len() != 0);
+        let patterns = members(pending & self.rule.all_premises()).filter_map(|at| match self.rule.body[at] {
+            Premise::Holds(atom) => Some((at, atom, self.view.facts)),
+            _ => None,
+        });
+        for (at, atom, index) in driver.map(|d| (self.rule.body.len(), d.atom, d.triples)).into_iter().chain(patterns) {
+            let matches = index.matching(self.bindings.pattern(&atom));
+            if matches.estimate() <= 1 {
+                return Some((at, atom, matches));
+            }
+            if rarest.as_ref().is_none_or(|(.., best)| matches.estimate() < best.estimate()) {
+                rarest = Some((at, atom, matches));
+            }
+        }
+        rarest
+    }
+
+    fn refutes(&self, premise: &Premise, atom: &Atom) -> bool {
+        match (premise, self.bindings.pattern(atom)) {
+            (Premise::Absent(_), pattern) => self.view.negated.any(pattern),
+            (_, [Some(s), Some(p), o]) => self.view.sources.objects(s, p).any(|value| o.is_none_or(|o| o == value)),
+            (_, pattern) => self.view.facts.matching(pattern).any(|triple| self.view.sources.asserts(triple)),
+        }
+    }
+
+    fn call(
+        &mut self,
+        builtin: &Builtin,
+        slots: &[Slot],
+        rest: PremiseSet,
+        found: &mut impl FnMut(&mut Self) -> Flow,
+    ) -> Flow {
+        self.answers(builtin, slots, None)
+            .chunks(slots.len())
+            .try_for_each(|answer| self.with(slots, answer, rest, found))
+    }
+
+    fn answers(
+        &mut self,
+        builtin: &Builtin,
+        slots: &[Slot],
+        support: Option<&mut Vec<Triple>>,
+    ) -> SmallVec<[TermId; 8]> {
+        let arguments: SmallVec<[_; 8]> = slots.iter().map(|slot| self.bindings.get(*slot)).collect();
+        let Workspace { terms, memo, .. } = self.workspace;
+        let mut call = Call { arguments: &arguments, terms, view: self.view, memo, support, answers: SmallVec::new() };
+        (builtin.run)(&mut call);
+        call.answers
+    }
+
+    fn with(
+        &mut self,
+        slots: &[Slot],
+        values: &[TermId],
+        rest: PremiseSet,
+        found: &mut impl FnMut(&mut Self) -> Flow,
+    ) -> Flow {
+        let Some(fuel) = self.workspace.fuel.checked_sub(1) else { return Flow::Break(Stop::OutOfFuel) };
+        self.workspace.fuel = fuel;
+        let Some(bound) = self.bindings.unify(slots, values) else { return Flow::Continue(()) };
+        let flow = if rest == 0 { found(self) } else { self.solve(rest, found) };
+        self.bindings.undo(slots, bound);
+        flow
+    }
+}

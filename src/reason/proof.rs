@@ -1,0 +1,101 @@
+//! Finds a well-founded proof of a fact, from asserted facts.
+//!
+//! Nothing is recorded while reasoning. The search goes backwards breadth first, and marks facts
+//! as proved forwards, so a step only ever rests on facts proved before it and cycles do no harm.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::join::{Flow, Join, Stop, View, Workspace};
+use super::rule::{Premise, Rule};
+use crate::store::{Pattern, Triple};
+
+/// One application of a rule.
+#[derive(Clone)]
+pub struct Step {
+    pub rule: Arc<Rule>,
+    pub premises: Vec<Triple>,
+    /// The patterns that nothing may match.
+    pub absences: Vec<Pattern>,
+}
+
+/// How each derived fact on the way to the goal follows. A fact that is not here is asserted.
+pub type Proof = FxHashMap<Triple, Step>;
+
+struct Attempt {
+    conclusion: Triple,
+    step: Step,
+    unproved: usize,
+}
+
+#[derive(Default)]
+struct Search {
+    proof: Proof,
+    attempts: Vec<Attempt>,
+    /// Each fact met so far, with the attempts that wait for it.
+    waiting: FxHashMap<Triple, Vec<usize>>,
+    queue: VecDeque<Triple>,
+}
+
+/// `None` if the fact has no proof, or the workspace's fuel ran out first.
+pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>) -> Option<Proof> {
+    if view.sources.asserts(goal) {
+        return Some(Proof::default());
+    }
+    let mut search = Search::default();
+    search.waiting.insert(goal, Vec::new());
+    search.queue.push_back(goal);
+    while !search.proof.contains_key(&goal) {
+        let fact = search.queue.pop_front()?;
+        for (rule, head) in rules.iter().flat_map(|rule| rule.head.iter().map(move |head| (rule, head))) {
+            let mut join = Join::new(rule, view, None, workspace);
+            if join.bindings.unify(head, &fact).is_none() {
+                continue;
+            }
+            let flow = join.run(&mut |join| {
+                let absences = rule.body.iter().filter_map(|premise| match premise {
+                    Premise::Absent(atom) | Premise::Unstated(atom) => Some(join.bindings.pattern(atom)),
+                    _ => None,
+                });
+                let absences = absences.collect();
+                search.attempt(fact, Step { rule: rule.clone(), premises: join.support(), absences }, view);
+                if search.proof.contains_key(&fact) { Flow::Break(Stop::Satisfied) } else { Flow::Continue(()) }
+            });
+            match flow {
+                Flow::Continue(()) => {}
+                Flow::Break(Stop::Satisfied) => break,
+                Flow::Break(_) => return None,
+            }
+        }
+    }
+    Some(search.proof)
+}
+
+impl Search {
+    fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {
+        let (id, mut unproved) = (self.attempts.len(), 0);
+        for premise in
+            step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.asserts(**fact))
+        {
+            unproved += 1;
+            let waiters = self.waiting.entry(*premise).or_insert_with(|| {
+                self.queue.push_back(*premise);
+                Vec::new()
+            });
+            waiters.push(id);
+        }
+        self.attempts.push(Attempt { conclusion, step, unproved });
+
+        let mut complete = VecDeque::from_iter((unproved == 0).then_some(id));
+        while let Some(id) = complete.pop_front() {
+            let Attempt { conclusion, ref step, .. } = self.attempts[id];
+            self.proof.entry(conclusion).or_insert_with(|| step.clone());
+            for waiter in self.waiting.get_mut(&conclusion).map(std::mem::take).unwrap_or_default() {
+                self.attempts[waiter].unproved -= 1;
+                complete.extend((self.attempts[waiter].unproved == 0).then_some(waiter));
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Rules as the engine runs them: over integer ids, with numbered variables.
+
+use std::sync::Arc;
+
+use super::builtins::{Builtin, Output};
+use crate::diagnostic::Location;
+use crate::values::TermId;
+
+/// A set of a rule's premises, by position.
+pub type PremiseSet = u128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Variable(usize),
+    Constant(TermId),
+    /// Matches anything and binds nothing.
+    Any,
+}
+
+pub type Atom = [Slot; 3];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Premise {
+    /// A fact matches.
+    Holds(Atom),
+    /// No fact matches: `noValue`.
+    Absent(Atom),
+    /// No asserted fact matches: `unstated`. It needs no stratum, since rules cannot assert.
+    Unstated(Atom),
+    Call(&'static Builtin, Vec<Slot>),
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: Arc<str>,
+    pub location: Location,
+    pub variables: usize,
+    pub body: Vec<Premise>,
+    pub head: Vec<Atom>,
+}
+
+impl Slot {
+    pub fn variable(self) -> Option<usize> {
+        if let Self::Variable(variable) = self { Some(variable) } else { None }
+    }
+
+    pub fn constant(self) -> Option<TermId> {
+        if let Self::Constant(id) = self { Some(id) } else { None }
+    }
+}
+
+impl Premise {
+    pub fn slots(&self) -> &[Slot] {
+        match self {
+            Self::Holds(atom) | Self::Absent(atom) | Self::Unstated(atom) => atom,
+            Self::Call(_, arguments) => arguments,
+        }
+    }
+}
+
+impl Rule {
+    /// Whether two rules derive the same facts for the same reasons, wherever they were written.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.body == other.body && self.head == other.head
+    }
+
+    pub fn negates(&self) -> bool {
+        self.body.iter().any(|premise| matches!(premise, Premise::Absent(_)))
+    }
+
+    pub fn makes_terms(&self) -> bool {
+        self.body.iter().any(|premise| matches!(premise, Premise::Call(builtin, _) if builtin.output != Output::Known))
+    }
+
+    pub fn all_premises(&self) -> PremiseSet {
+        (1 << self.body.len()) - 1
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = TermId> {
+        self.body.iter().flat_map(Premise::slots).chain(self.head.iter().flatten()).filter_map(|slot| slot.constant())
+    }
+}

@@ -1,0 +1,108 @@
+//! Triples on their way into a store or a database: self-contained, with term numbers of their own.
+
+use hashbrown::HashTable;
+use oxigraph::model::{GraphNameRef, QuadRef, TermRef};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::encoding::{self, TermTable};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub(super) terms: TermTable,
+    pub(super) graphs: Vec<DocumentGraph>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct DocumentGraph {
+    /// `None` for the source's own graph.
+    pub name: Option<u32>,
+    pub triples: Vec<[u32; 3]>,
+}
+
+impl Document {
+    /// Statements as written, so a repeated one counts twice.
+    pub fn len(&self) -> usize {
+        self.graphs.iter().map(|graph| graph.triples.len()).sum()
+    }
+}
+
+#[derive(Default)]
+pub struct DocumentBuilder {
+    document: Document,
+    numbers: HashTable<u32>,
+    graph_positions: rustc_hash::FxHashMap<Option<u32>, usize>,
+    /// Set when blank nodes are renamed: the prefix of their new labels, and each old label's number.
+    blank_scope: Option<(u64, rustc_hash::FxHashMap<String, u32>)>,
+    buffer: String,
+}
+
+impl DocumentBuilder {
+    /// A builder whose blank nodes belong to `source`. They are numbered in order of appearance,
+    /// so reading the same file twice gives the same document.
+    pub fn scoped_to(source: &str) -> Self {
+        Self { blank_scope: Some((xxh3_64(source.as_bytes()), Default::default())), ..Self::default() }
+    }
+
+    /// The size of the distinct terms so far.
+    pub fn term_bytes(&self) -> usize {
+        self.document.terms.bytes()
+    }
+
+    /// Adds a triple to the source's own graph.
+    pub fn add<'a>(&mut self, s: impl Into<TermRef<'a>>, p: impl Into<TermRef<'a>>, o: impl Into<TermRef<'a>>) {
+        self.add_to(None, [s.into(), p.into(), o.into()]);
+    }
+
+    pub fn add_quad(&mut self, quad: QuadRef<'_>) {
+        self.add_to(graph_term(quad.graph_name), [quad.subject.into(), quad.predicate.into(), quad.object]);
+    }
+
+    pub fn add_to(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) {
+        let triple = triple.map(|term| self.number(term));
+        self.open_graph(graph).push(triple);
+    }
+
+    /// Makes the graph part of the document, even if it gets no triple.
+    pub fn open_graph(&mut self, name: Option<TermRef<'_>>) -> &mut Vec<[u32; 3]> {
+        let name = name.map(|name| self.number(name));
+        let graphs = &mut self.document.graphs;
+        let position = *self.graph_positions.entry(name).or_insert_with(|| {
+            graphs.push(DocumentGraph { name, triples: Vec::new() });
+            graphs.len() - 1
+        });
+        &mut graphs[position].triples
+    }
+
+    pub fn finish(self) -> Document {
+        self.document
+    }
+
+    fn number(&mut self, term: TermRef<'_>) -> u32 {
+        let terms = &mut self.document.terms;
+        let next = terms.len() as u32;
+        if let (TermRef::BlankNode(node), Some((scope, labels))) = (term, &mut self.blank_scope) {
+            let ordinal = labels.len();
+            return *labels.entry(node.as_str().to_owned()).or_insert_with(|| {
+                terms.push(&format!("_s{scope:x}n{ordinal}"));
+                next
+            });
+        }
+        encoding::encode(term, &mut self.buffer);
+        let hash = xxh3_64(self.buffer.as_bytes());
+        if let Some(known) = self.numbers.find(hash, |number| terms.get(*number as usize) == self.buffer) {
+            return *known;
+        }
+        terms.push(&self.buffer);
+        self.numbers.insert_unique(hash, next, |number| xxh3_64(terms.get(*number as usize).as_bytes()));
+        next
+    }
+}
+
+pub(super) fn graph_term(name: GraphNameRef<'_>) -> Option<TermRef<'_>> {
+    match name {
+        GraphNameRef::NamedNode(name) => Some(name.into()),
+        GraphNameRef::BlankNode(name) => Some(name.into()),
+        GraphNameRef::DefaultGraph => None,
+    }
+}

@@ -1,0 +1,134 @@
+//! The RDF store: a dictionary, the sources' assertions, and one index of everything that holds.
+//!
+//! All of it is persistent, so cloning a [`Store`] takes a snapshot in constant time.
+
+mod dictionary;
+mod document;
+mod edit;
+mod encoding;
+mod export;
+mod index;
+mod literal;
+mod parse;
+mod prefixes;
+mod sources;
+pub mod sparql;
+mod tree;
+
+use oxigraph::model::{NamedNode, TermRef};
+
+pub use dictionary::Dictionary;
+pub use document::{Document, DocumentBuilder};
+pub use edit::{Action, Edit, SourceInfo, SourceKind};
+pub use export::{Selection, write_triples};
+pub use index::{Difference, Index, Matches, Pattern, Triple};
+pub use literal::{Datum, is_known_datatype, number_literal};
+pub use parse::{RdfFormat, parse_rdf, rdf_format};
+pub use prefixes::Prefixes;
+pub use sources::Sources;
+
+use crate::values::TermId;
+use crate::vocab;
+
+/// The source that takes what SPARQL Update inserts into the default graph.
+pub const DEFAULT_SOURCE: &str = "default";
+
+#[derive(Clone, Default)]
+pub struct Store {
+    pub terms: Dictionary,
+    pub sources: Sources,
+    /// Asserted and derived facts. [`Store::apply`] leaves this alone: the reasoner keeps it in step.
+    pub facts: Index,
+    /// The size of the dictionary when it was last swept, and the statements removed since.
+    swept_at: usize,
+    retracted: usize,
+}
+
+/// The name of a source's own graph.
+pub fn source_graph(source: &str) -> NamedNode {
+    NamedNode::new_unchecked(format!("{}{}", vocab::SOURCE, vocab::segment(source)))
+}
+
+impl Store {
+    pub fn apply(&mut self, edit: &Edit) {
+        let source = edit.source.as_str();
+        let before = self.sources.len();
+        match &edit.action {
+            Action::Replace(info, document) => {
+                self.sources.declare(source, info.clone());
+                let graphs = self.admit(source, document);
+                let names: rustc_hash::FxHashSet<_> = graphs.iter().map(|(name, _)| *name).collect();
+                let gone: Vec<_> =
+                    self.sources.graphs_of(source).map(|g| g.name).filter(|g| !names.contains(g)).collect();
+                gone.into_iter().for_each(|name| self.sources.drop_graph(source, name));
+                for (name, triples) in graphs {
+                    let change = match self.sources.graph(source, name) {
+                        Some(graph) => graph.triples.diff(&triples.into()),
+                        None => Difference { removed: Vec::new(), added: triples },
+                    };
+                    self.sources.patch(source, name, change.removed, change.added);
+                }
+            }
+            Action::Patch { removed, added } => {
+                if self.sources.info(source).is_none() {
+                    self.sources.declare(source, SourceInfo::of_kind(SourceKind::Updates));
+                }
+                for (name, triples) in self.admit(source, removed) {
+                    self.sources.patch(source, name, triples, Vec::new());
+                }
+                for (name, triples) in self.admit(source, added) {
+                    self.sources.patch(source, name, Vec::new(), triples);
+                }
+            }
+            Action::DropGraphs(document) => {
+                self.admit(source, document).into_iter().for_each(|(name, _)| self.sources.drop_graph(source, name));
+            }
+            Action::Remove => self.sources.remove(source),
+        }
+        self.retracted += before.saturating_sub(self.sources.len());
+    }
+
+    /// An edit that would give a source its present contents.
+    pub fn restatement(&self, source: &str) -> Option<Edit> {
+        let info = self.sources.info(source)?.clone();
+        let mut document = DocumentBuilder::default();
+        for graph in self.sources.graphs_of(source) {
+            let name = Some(self.terms.term(graph.name));
+            document.open_graph(name);
+            graph.triples.iter().for_each(|triple| document.add_to(name, self.decode(triple)));
+        }
+        Some(Edit { source: source.to_owned(), action: Action::Replace(info, document.finish()) })
+    }
+
+    pub fn decode(&self, triple: Triple) -> [TermRef<'_>; 3] {
+        triple.map(|id| self.terms.term(id))
+    }
+
+    /// The text of a subject's property; the least if it has several, so that the choice is stable.
+    pub fn text_of(&self, subject: TermId, predicate: TermId) -> Option<&str> {
+        self.facts.objects(subject, predicate).map(|value| self.terms.text(value)).min()
+    }
+
+    /// Frees unused terms once enough may have piled up to pay for a pass over the store.
+    /// `pinned` are terms that something outside it holds.
+    pub fn collect_garbage<I: Iterator<Item = TermId>>(&mut self, pinned: impl FnOnce() -> I) {
+        let suspects = self.terms.len() - self.swept_at + self.retracted;
+        if suspects > (self.facts.len() / 64).max(1024) {
+            let graph_names = self.sources.graphs().map(|graph| graph.name);
+            self.terms.retain(self.facts.iter().flatten().chain(graph_names).chain(pinned()));
+            (self.swept_at, self.retracted) = (self.terms.len(), 0);
+        }
+    }
+
+    /// Each graph of the document under its name, in this store's ids.
+    fn admit(&mut self, source: &str, document: &Document) -> Vec<(TermId, Vec<Triple>)> {
+        let ids = self.terms.intern_all(&document.terms);
+        let mut graphs = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for graph in &document.graphs {
+            let name = graph.name.map_or_else(|| self.terms.intern(&source_graph(source)), |name| ids[name as usize]);
+            let triples = graph.triples.iter().map(|triple| triple.map(|number| ids[number as usize]));
+            graphs.entry(name).or_default().extend(triples);
+        }
+        graphs.into_iter().collect()
+    }
+}

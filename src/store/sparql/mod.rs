@@ -1,0 +1,101 @@
+//! SPARQL over the store's own indexes, through oxigraph's evaluator.
+
+mod budget;
+mod dataset;
+mod syntax;
+mod update;
+
+use std::io::Write;
+
+use oxigraph::io::RdfSerializer;
+pub use oxigraph::sparql::results::QueryResultsFormat;
+use oxigraph::sparql::results::QueryResultsSerializer;
+use spareval::{QueryEvaluationError, QueryEvaluator, QueryResults};
+use spargebra::Query;
+
+pub use budget::Limits;
+pub use dataset::{Dataset, DefaultGraph};
+pub use syntax::{parse_query, parse_update};
+pub use update::edits_of;
+
+use super::RdfFormat;
+use crate::diagnostic::{Code, Error, Result};
+
+/// Runs `query`, and hands its results to `consume`, all within `limits`.
+pub fn evaluate<T>(
+    dataset: Dataset<'_>,
+    query: &Query,
+    limits: &Limits,
+    consume: impl FnOnce(QueryResults<'_>) -> Result<T>,
+) -> Result<T> {
+    budget::enforce(limits, || consume(QueryEvaluator::new().prepare(query).execute(dataset)?))
+}
+
+/// Whether the query's result is a graph rather than rows or a truth value.
+pub fn yields_graph(query: &Query) -> bool {
+    matches!(query, Query::Construct { .. } | Query::Describe { .. })
+}
+
+/// The whole result as text, so that a failure part-way never leaves something that looks complete.
+pub fn serialize(
+    results: QueryResults<'_>,
+    rows: QueryResultsFormat,
+    graph: RdfFormat,
+    limits: &Limits,
+) -> Result<String> {
+    let mut out = CappedBuffer { bytes: Vec::new(), cap: limits.result_bytes };
+    let full = |_| {
+        Error::new(Code::QueryBudget, format!("the result is larger than {} MiB", limits.result_bytes >> 20))
+            .with_help("add a LIMIT, or use `export` for whole sources")
+    };
+    let serializer = QueryResultsSerializer::from_format(rows);
+    match results {
+        QueryResults::Boolean(value) => _ = serializer.serialize_boolean_to_writer(&mut out, value).map_err(full)?,
+        QueryResults::Solutions(solutions) => {
+            let mut writer =
+                serializer.serialize_solutions_to_writer(&mut out, solutions.variables().to_vec()).map_err(full)?;
+            for solution in solutions {
+                writer.serialize(&solution?).map_err(full)?;
+            }
+            writer.finish().map_err(full)?;
+        }
+        QueryResults::Graph(triples) => {
+            let mut writer = RdfSerializer::from_format(graph).for_writer(&mut out);
+            for triple in triples {
+                writer.serialize_triple(&triple?).map_err(full)?;
+            }
+            writer.finish().map_err(full)?;
+        }
+    }
+    String::from_utf8(out.bytes).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
+}
+
+struct CappedBuffer {
+    bytes: Vec<u8>,
+    cap: usize,
+}
+
+impl Write for CappedBuffer {
+    fn write(&mut self, more: &[u8]) -> std::io::Result<usize> {
+        if self.bytes.len() + more.len() > self.cap {
+            return Err(std::io::ErrorKind::FileTooLarge.into());
+        }
+        self.bytes.write(more)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+impl From<QueryEvaluationError> for Error {
+    fn from(cause: QueryEvaluationError) -> Self {
+        match cause {
+            QueryEvaluationError::UnsupportedService(name) => {
+                Self::new(Code::Unsupported, format!("SERVICE {name} is refused: queries never reach the network"))
+            }
+            QueryEvaluationError::Unexpected(_) => Self::new(Code::Internal, cause.to_string()),
+            _ => Self::new(Code::BadRequest, cause.to_string()),
+        }
+    }
+}

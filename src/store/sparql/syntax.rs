@@ -1,0 +1,66 @@
+//! SPARQL text to algebra, with our prefixes declared and errors that point at their place.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use spargebra::{Query, SparqlParser, SparqlSyntaxError, Update};
+
+use crate::diagnostic::{Code, Error, Location, Result, Span};
+use crate::store::Prefixes;
+
+/// The parser and the evaluator recurse on brackets.
+const MAX_DEPTH: usize = 64;
+
+/// What the brackets of a query are counted around: strings, IRIs, comments and escapes.
+static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+    let strings = r#""""(?s:\\.|[^\\])*?"""|'''(?s:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
+    Regex::new(&format!(r#"{strings}|<[^<>\s"{{}}]*>|#.*|\\.|[(){{}}\[\]]"#)).expect("a valid pattern")
+});
+
+static POSITION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)^error at (\d+):(\d+): (.*)").expect("a valid pattern"));
+
+pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Query> {
+    parser(text, base, prefixes)?.parse_query(text).map_err(|cause| syntax_error("query", text, &cause))
+}
+
+pub fn parse_update(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Update> {
+    parser(text, base, prefixes)?.parse_update(text).map_err(|cause| syntax_error("update", text, &cause))
+}
+
+fn parser(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<SparqlParser> {
+    let mut depth = 0_usize;
+    for token in TOKENS.find_iter(text) {
+        match token.as_str() {
+            "(" | "{" | "[" => depth += 1,
+            ")" | "}" | "]" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            let error = Error::new(Code::TooLarge, format!("brackets nest more than {MAX_DEPTH} deep"));
+            return Err(error.at(Span::of(token.as_str(), text)).within("query", text));
+        }
+    }
+    let invalid = |cause| Error::new(Code::BadValue, format!("not a valid IRI: {cause}"));
+    let parser =
+        base.map_or(Ok(SparqlParser::new()), |base| SparqlParser::new().with_base_iri(base)).map_err(invalid)?;
+    prefixes
+        .iter()
+        .try_fold(parser, |parser, (prefix, namespace)| parser.with_prefix(prefix, namespace))
+        .map_err(invalid)
+}
+
+fn syntax_error(what: &str, text: &str, cause: &SparqlSyntaxError) -> Error {
+    let message = cause.to_string();
+    let Some((_, [line, column, expected])) = POSITION.captures(&message).map(|found| found.extract()) else {
+        return Error::new(Code::Syntax, format!("not a valid SPARQL {what}: {message}"));
+    };
+    // The grammar lists every character class that could follow; only short lists help.
+    let expected = match expected {
+        _ if expected.contains("Prefix not found") => "the name before this has an undeclared prefix",
+        _ if expected.len() > 120 => "this was not expected here",
+        _ => expected,
+    };
+    let place = Location::of_position(what, text, line.parse().unwrap_or(1), column.parse().unwrap_or(1));
+    Error::new(Code::Syntax, format!("not a valid SPARQL {what}: {expected}")).located(place)
+}
