@@ -1,9 +1,38 @@
+//! A semantic resource broker: it knows a site's machines and tools as RDF, matches goals against
+//! them, and books the matches.
+//!
+//! ```
+//! use gridmatch::{BookingRequest, Broker, File, LoadRequest, MatchRequest, Options};
+//!
+//! let broker = Broker::open(Options::default())?; // in memory; set `database` to keep it
+//! let lab = "concept n1 : Node { cpus = 64, memory = 512GiB, 4 concept A100 { memory = 40GiB } }";
+//! broker.load(&LoadRequest::new([File::new("lab.concepts", lab)]))?;
+//!
+//! let found = broker.matches(&MatchRequest::new("2 gpu: Ampere"))?;
+//! assert_eq!(found.matches[0].name, "n1");
+//!
+//! let booking = broker.book(&BookingRequest::new("2 gpu: Ampere", "6h"))?;
+//! assert_eq!(booking.allocations[0].gpus, ["gpu0", "gpu1"]);
+//! # Ok::<(), gridmatch::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod api;
 mod booking;
+mod broker;
+mod catalog;
 mod concept;
 mod diagnostic;
 mod import;
+mod matching;
 mod planning;
 mod reason;
+mod storage;
 mod store;
 mod values;
 mod vocab;
+
+pub use api::*;
+pub use broker::Broker;
+pub use diagnostic::{Code, Error, Location, Result};

@@ -1,5 +1,6 @@
 //! The IRIs that the code itself relies on. Every dictionary gives them the same ids.
 
+use oxigraph::model::NamedNode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::values::{TermId, TermKind};
@@ -34,6 +35,11 @@ pub fn node_iri(site: Option<&str>, name: &str) -> String {
     }
 }
 
+/// A term of our own namespace.
+pub fn ours(local: &str) -> NamedNode {
+    NamedNode::new_unchecked(format!("{GM}{local}"))
+}
+
 /// What follows the namespace.
 pub fn local_name(iri: &str) -> &str {
     iri.rsplit(['#', '/', ':']).next().unwrap_or(iri)
@@ -63,7 +69,7 @@ vocabulary! {
         CLASS "Class" THING "Thing" NOTHING "Nothing" SAME_AS "sameAs" EQUIVALENT_CLASS "equivalentClass"
         DISJOINT_WITH "disjointWith" MEMBERS "members" ALL_DISJOINT_CLASSES "AllDisjointClasses"
         INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
-        DATATYPE_PROPERTY "DatatypeProperty"
+        DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
     }
     gm GM {
         NODE "Node" ACTIVITY "Activity" NAME "name" SITE "site" STATE "state" MODEL "model" VERSION "version"
@@ -73,5 +79,7 @@ vocabulary! {
         SHORT_NAME "shortName" DIMENSION "dimension" DEVICE_PROPERTY "DeviceProperty"
         VERSION_PROPERTY "VersionProperty" EXCLUSIVE_TAXONOMY "ExclusiveTaxonomy"
         NAMED_BY "namedBy" NAME_NOISE "nameNoise" NAME_KEY "nameKey" CONTRADICTION "contradiction"
+        NAMES "names" PART_PROPERTY "PartProperty" INHERITING_PROPERTY "InheritingProperty"
+        INCOMPATIBLE_WITH "incompatibleWith" INPUT "input" OUTPUT "output" FLOPS "flops"
     }
 }

@@ -14,3 +14,8 @@ pub use rank::parse_rank;
 
 /// Tells whether a word is a namespace prefix, which is all that tells `ex:Foo` from `os:Linux`.
 pub type IsPrefix<'a> = &'a dyn Fn(&str) -> bool;
+
+/// The name that `text` is, if all of it is one.
+pub fn parse_name<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Option<ast::Name<'a>> {
+    token::Grammar::new(text, is_prefix).name(text).ok().filter(|(rest, _)| rest.is_empty()).map(|(_, name)| name)
+}

@@ -61,6 +61,10 @@ impl Program {
         self.rules.iter().flat_map(|rule| rule.constants())
     }
 
+    pub fn constants_in<'a>(&'a self, source: &str) -> impl Iterator<Item = TermId> + use<'a> {
+        self.by_source.get(source).into_iter().flatten().flat_map(|rule| rule.constants())
+    }
+
     /// A proof of `fact`, if it is among the store's facts.
     pub fn prove(&self, store: &Store, fact: Triple) -> Option<Proof> {
         let view = View { facts: &store.facts, sources: &store.sources, negated: &store.facts };

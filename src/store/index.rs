@@ -95,6 +95,10 @@ impl Index {
         self.pos().range(&[predicate.0, object.0]).map(|[.., subject]| TermId(subject))
     }
 
+    pub fn distinct_subjects(&self) -> impl Iterator<Item = TermId> {
+        self.spo.distinct_after(&[]).map(TermId)
+    }
+
     pub fn predicates(&self) -> impl Iterator<Item = TermId> {
         self.pos().distinct_after(&[]).map(TermId)
     }

@@ -32,6 +32,8 @@ use crate::vocab;
 
 /// The source that takes what SPARQL Update inserts into the default graph.
 pub const DEFAULT_SOURCE: &str = "default";
+/// What the names of the sources that are compiled in start with.
+pub const BUILT_IN: &str = "built-in/";
 
 #[derive(Clone, Default)]
 pub struct Store {
@@ -42,6 +44,7 @@ pub struct Store {
     /// The size of the dictionary when it was last swept, and the statements removed since.
     swept_at: usize,
     retracted: usize,
+    sweeps: u64,
 }
 
 /// The name of a source's own graph.
@@ -106,7 +109,13 @@ impl Store {
 
     /// The text of a subject's property; the least if it has several, so that the choice is stable.
     pub fn text_of(&self, subject: TermId, predicate: TermId) -> Option<&str> {
-        self.facts.objects(subject, predicate).map(|value| self.terms.text(value)).min()
+        self.facts.objects(subject, predicate).map(|value| self.plain_text(value)).min()
+    }
+
+    /// The number that a subject's property has; the greatest if it has several.
+    pub fn number_of(&self, subject: TermId, predicate: TermId) -> Option<f64> {
+        let literals = self.facts.objects(subject, predicate).filter_map(|value| self.terms.literal(value));
+        literals.filter_map(|literal| Datum::of(literal).number()).reduce(f64::max)
     }
 
     /// Frees unused terms once enough may have piled up to pay for a pass over the store.
@@ -116,8 +125,33 @@ impl Store {
         if suspects > (self.facts.len() / 64).max(1024) {
             let graph_names = self.sources.graphs().map(|graph| graph.name);
             self.terms.retain(self.facts.iter().flatten().chain(graph_names).chain(pinned()));
-            (self.swept_at, self.retracted) = (self.terms.len(), 0);
+            (self.swept_at, self.retracted, self.sweeps) = (self.terms.len(), 0, self.sweeps + 1);
         }
+    }
+
+    /// Changes whenever ids are freed. Between two snapshots of one epoch, an id has one meaning.
+    pub fn epoch(&self) -> u64 {
+        self.sweeps
+    }
+
+    pub fn is_a(&self, individual: TermId, class: TermId) -> bool {
+        self.facts.contains([individual, vocab::rdf::TYPE, class])
+    }
+
+    /// The one that stands for all that are `owl:sameAs` it: the first IRI in the alphabet.
+    pub fn representative(&self, individual: TermId) -> TermId {
+        let same = self.facts.objects(individual, vocab::owl::SAME_AS).filter(|other| !other.is_literal());
+        same.chain([individual]).min_by_key(|id| (id.is_blank(), self.terms.text(*id))).unwrap_or(individual)
+    }
+
+    /// The individuals that `role` links `owner` to, counting those that are the same once.
+    pub fn parts(&self, owner: TermId, role: TermId) -> impl Iterator<Item = TermId> {
+        self.facts.objects(owner, role).filter(|part| !part.is_literal() && self.representative(*part) == *part)
+    }
+
+    /// A literal's lexical form, or an IRI's local name.
+    pub fn plain_text(&self, id: TermId) -> &str {
+        if id.is_iri() { vocab::local_name(self.terms.text(id)) } else { self.terms.text(id) }
     }
 
     /// Each graph of the document under its name, in this store's ids.

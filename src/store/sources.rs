@@ -41,6 +41,12 @@ impl Sources {
         self.assertions.len()
     }
 
+    /// Statements in all graphs, each counted once.
+    pub fn distinct(&self) -> usize {
+        let mut last = None;
+        self.assertions.range(&[]).filter(|&[s, p, o, _]| last.replace([s, p, o]) != Some([s, p, o])).count()
+    }
+
     pub fn asserts(&self, triple: Triple) -> bool {
         self.assertions.range(&triple.map(|id| id.0)).len() > 0
     }
@@ -125,7 +131,7 @@ impl Sources {
         self.assertions.insert(quads(graph.triples.insert(added)));
     }
 
-    pub(super) fn graph(&self, source: &str, name: TermId) -> Option<&Graph> {
+    pub fn graph(&self, source: &str, name: TermId) -> Option<&Graph> {
         self.graphs.get(self.by_name.get(source)?.graphs.get(&name)?)
     }
 

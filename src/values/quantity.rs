@@ -29,6 +29,22 @@ const TIME_UNITS: [(&[&str], f64); 8] = [
 impl Dimension {
     const WITH_UNITS: [Self; 5] = [Self::Size, Self::Frequency, Self::BitRate, Self::Flops, Self::Time];
 
+    /// Its local name in the ontology.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Size => "Size",
+            Self::Frequency => "Frequency",
+            Self::BitRate => "BitRate",
+            Self::Flops => "Flops",
+            Self::Time => "Time",
+            Self::Pure => "Number",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::WITH_UNITS.into_iter().chain([Self::Pure]).find(|dimension| dimension.name() == name)
+    }
+
     /// How many base units one `unit` is. Case is ignored, since the dimension settles what is meant.
     fn factor(self, unit: &str) -> Option<f64> {
         let unit = unit.to_lowercase();

@@ -2,6 +2,7 @@
 
 mod budget;
 mod dataset;
+mod layout;
 mod syntax;
 mod update;
 
@@ -15,6 +16,7 @@ use spargebra::Query;
 
 pub use budget::Limits;
 pub use dataset::{Dataset, DefaultGraph};
+pub use layout::pretty;
 pub use syntax::{parse_query, parse_update};
 pub use update::edits_of;
 

@@ -1,0 +1,137 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Error;
+
+/// A SPARQL query.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct QueryRequest {
+    /// Its text, or the name of a saved query.
+    pub query: String,
+    /// Leave derived facts out of the default graph.
+    pub asserted: bool,
+    /// For rows, `json` (the default), `xml`, `csv` or `tsv`; for a graph, an RDF syntax (by default Turtle).
+    pub format: Option<String>,
+    /// The format for a graph, where `format` is meant for rows alone.
+    pub graph_format: Option<String>,
+    /// The base of relative IRIs.
+    pub base: Option<String>,
+    /// Graphs that replace the query's `FROM`.
+    pub default_graphs: Vec<String>,
+    /// Graphs that replace the query's `FROM NAMED`.
+    pub named_graphs: Vec<String>,
+}
+
+impl QueryRequest {
+    /// The query, over all asserted and derived facts.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), ..Self::default() }
+    }
+}
+
+/// A query's whole result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct QueryReply {
+    /// The format of `body`.
+    pub media_type: String,
+    /// The result.
+    pub body: String,
+    /// The prefixes that queries may use undeclared, with their namespaces.
+    pub prefixes: BTreeMap<String, String>,
+}
+
+/// A query that is built in, and can be run by its name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SavedQuery {
+    /// What to run it by.
+    pub name: String,
+    /// What it finds.
+    pub description: String,
+    /// Its SPARQL.
+    pub text: String,
+}
+
+/// A SPARQL update, whose operations take effect all or none.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct UpdateRequest {
+    /// Its text.
+    pub update: String,
+    /// The base of relative IRIs.
+    pub base: Option<String>,
+    /// Graphs that stand for `USING`.
+    pub default_graphs: Vec<String>,
+    /// Graphs that stand for `USING NAMED`.
+    pub named_graphs: Vec<String>,
+}
+
+impl UpdateRequest {
+    /// The update, as it is written.
+    pub fn new(update: impl Into<String>) -> Self {
+        Self { update: update.into(), ..Self::default() }
+    }
+}
+
+/// What an update did.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UpdateReply {
+    /// Triples that no source asserted before.
+    pub added: usize,
+    /// Triples that no source asserts any more.
+    pub removed: usize,
+    /// The contradictions that it brought about.
+    pub warnings: Vec<Error>,
+}
+
+/// A fact to prove. Each term is written as in SPARQL, or by the name that a goal would use.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the three parts of a triple")]
+pub struct WhyRequest {
+    pub subject: String,
+    pub predicate: String,
+    pub object: String,
+}
+
+impl WhyRequest {
+    /// The fact with these three terms.
+    pub fn new(subject: impl Into<String>, predicate: impl Into<String>, object: impl Into<String>) -> Self {
+        Self { subject: subject.into(), predicate: predicate.into(), object: object.into() }
+    }
+}
+
+/// Why a fact holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proof {
+    /// The tree in depth-first order: each fact is followed by its premises, one level deeper.
+    pub proof: Vec<ProofLine>,
+}
+
+/// One fact in a [`Proof`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProofLine {
+    /// 0 for the fact that was asked about.
+    pub depth: usize,
+    /// As in Turtle.
+    pub fact: String,
+    /// The sources that assert it, if it is asserted.
+    pub sources: Vec<String>,
+    /// The rule that derives it, if it is derived.
+    pub rule: Option<String>,
+    /// The file and line of that rule.
+    pub rule_location: Option<String>,
+    /// Patterns that the rule needs nothing to match.
+    pub absent: Vec<String>,
+    /// Whether its premises were already shown further up.
+    pub repeated: bool,
+}

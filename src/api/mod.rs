@@ -1,0 +1,19 @@
+//! Requests and replies. The library, the command line and HTTP all speak in these, and their JSON
+//! is what `--json` prints.
+//!
+//! Later versions add fields. So make a request with `new` or `default`, and then set what you need.
+
+mod booking;
+mod knowledge;
+mod matching;
+mod options;
+mod sources;
+
+pub use booking::{Allocation, Booking, BookingRequest, BookingState, Bookings, BookingsRequest, Offer, Offers};
+pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
+pub use matching::{ClauseVerdict, Counts, Match, MatchRequest, Matches, Summary};
+pub use options::{Inference, Options};
+pub(crate) use options::{Progress, Reporter};
+pub use sources::{ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals};
+
+pub use crate::matching::Degree;

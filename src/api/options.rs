@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+/// How a [`Broker`](crate::Broker) is set up.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The SQLite file, which is created on the first write. With `None`, all is kept in memory.
+    pub database: Option<PathBuf>,
+    /// A time that replaces the clock.
+    pub now: Option<Timestamp>,
+    /// The IANA zone of times that give no offset. By default the machine's.
+    pub zone: Option<String>,
+    /// What is built in and derived.
+    pub inference: Inference,
+    /// How long a query may run.
+    pub query_time: Duration,
+    /// The bytes that a query's intermediate results may hold.
+    pub query_memory: usize,
+    /// The bytes that a query's result may have.
+    pub result_size: usize,
+    pub(crate) reporter: Option<Reporter>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            database: None,
+            now: None,
+            zone: None,
+            inference: Inference::Full,
+            query_time: Duration::from_secs(60),
+            query_memory: 1 << 30,
+            result_size: 256 << 20,
+            reporter: None,
+        }
+    }
+}
+
+/// What is built in and derived. It is not stored, so one database can be opened in any of these ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Inference {
+    /// OWL 2 RL and the foundation ontology, which goals and imports need.
+    Full,
+    /// OWL 2 RL alone.
+    Owl,
+    /// RDF Schema, with its axiomatic triples.
+    Rdfs,
+    /// A plain triple store, whose default graph holds only what updates put there.
+    None,
+}
+
+pub(crate) type Reporter = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
+
+/// How far a long change has come.
+#[derive(Clone, Copy)]
+pub(crate) enum Progress<'a> {
+    Parsing { file: &'a str, done: usize, total: usize },
+    Reasoning,
+    Saving,
+}

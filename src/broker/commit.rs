@@ -1,0 +1,85 @@
+//! Keeps the published knowledge level with the log, and adds to both.
+
+use std::sync::Arc;
+
+use super::knowledge::Knowledge;
+use super::{Broker, foundation, lock};
+use crate::api::Progress;
+use crate::diagnostic::Result;
+use crate::storage::Transaction;
+use crate::store::Edit;
+
+/// Tries at a change outside the database's lock, before it is made under it.
+const OPTIMISTIC_TRIES: usize = 3;
+
+/// A change that has been worked out, but not made.
+pub struct Proposal<T> {
+    pub next: Knowledge,
+    /// What leads there. With none, nothing is written.
+    pub edits: Vec<Edit>,
+    pub reply: T,
+}
+
+impl Broker {
+    /// The latest state, with all that any process has committed.
+    pub(super) fn knowledge(&self) -> Result<Arc<Knowledge>> {
+        let is_shared = self.database.path().is_some();
+        let head = if is_shared { self.database.read(|tables| tables.last_edit())? } else { Default::default() };
+        let current = || lock(&self.published).clone();
+        if let Some(knowledge) = current().filter(|knowledge| knowledge.position >= head) {
+            return Ok(knowledge);
+        }
+        let _following = lock(&self.following);
+        let (earlier, mut next) = match current() {
+            Some(knowledge) if knowledge.position >= head => return Ok(knowledge),
+            Some(knowledge) => (knowledge.clone(), Knowledge::clone(&knowledge)),
+            None => (Arc::default(), foundation::unsettled(self.options.inference)?),
+        };
+        if is_shared {
+            next.position = self.database.read(|tables| {
+                tables.edits_after(earlier.position, |edit| next.apply(&edit))?;
+                tables.last_edit()
+            })?;
+        }
+        Ok(self.publish(next.settled(&earlier)?))
+    }
+
+    /// Makes the change that `propose` works out from the latest state.
+    ///
+    /// Parsing and reasoning happen before the database is locked, so they hold up no booking.
+    /// If another process changed the sources meanwhile, they happen again.
+    pub(super) fn change<T>(&self, propose: impl Fn(&Knowledge) -> Result<Proposal<T>>) -> Result<T> {
+        let _editing = lock(&self.editing);
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let locked = (tries > OPTIMISTIC_TRIES).then(|| self.database.write()).transpose()?;
+            let base = self.knowledge()?;
+            let Proposal { mut next, edits, reply } = propose(&base)?;
+            if edits.is_empty() {
+                return Ok(reply);
+            }
+            if self.database.path().is_none() {
+                self.publish(next);
+                return Ok(reply);
+            }
+            self.report(Progress::Saving);
+            let transaction: Transaction<'_> = locked.map_or_else(|| self.database.write(), Ok)?;
+            if transaction.tables().last_edit()? == base.position {
+                next.position = transaction.tables().append(&edits, |source| next.store.restatement(source))?;
+                // Readers that see the commit wait for its result, and do not work it out again.
+                let _following = lock(&self.following);
+                transaction.commit()?;
+                self.publish(next);
+                return Ok(reply);
+            }
+        }
+    }
+
+    fn publish(&self, mut knowledge: Knowledge) -> Arc<Knowledge> {
+        knowledge.collect_garbage();
+        let knowledge = Arc::new(knowledge);
+        let _earlier = lock(&self.published).replace(knowledge.clone());
+        knowledge
+    }
+}

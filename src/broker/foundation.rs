@@ -1,0 +1,46 @@
+//! The ontologies and rules that are compiled in.
+
+use super::knowledge::Knowledge;
+use crate::api::Inference;
+use crate::diagnostic::Result;
+use crate::reason::{builtins, compile};
+use crate::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
+use crate::vocab::GM;
+
+/// A file's name and text.
+type Embedded = (&'static str, &'static str);
+
+macro_rules! embed {
+    ($folder:literal: $($name:literal)*) => {
+        [$(($name, include_str!(concat!("../../", $folder, "/", $name)))),*]
+    };
+}
+pub(super) use embed;
+
+const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
+    "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");
+const RULES: [Embedded; 4] = embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules");
+
+/// The built-in sources, with their consequences not yet drawn.
+pub fn unsettled(inference: Inference) -> Result<Knowledge> {
+    let (ontologies, rules) = match inference {
+        Inference::Full => (ONTOLOGIES, &RULES[1..]),
+        Inference::Owl => (&[][..], &RULES[1..3]),
+        Inference::Rdfs => (&[][..], &RULES[..2]),
+        Inference::None => (&[][..], &[][..]),
+    };
+    let Knowledge { mut store, mut program, position } = Knowledge::default();
+    let edit =
+        |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
+    for (name, text) in ontologies {
+        let source = format!("{BUILT_IN}{name}");
+        let (document, _) = parse_rdf(&source, name, RdfFormat::Turtle, GM, || Ok(text.as_bytes()))?;
+        store.apply(&edit(source, document));
+    }
+    for (name, text) in rules {
+        let source = format!("{BUILT_IN}{name}");
+        program.set(&source, compile(&source, text, &builtins::with_owl(), &mut store.terms)?.rules);
+        store.apply(&edit(source, Document::default()));
+    }
+    Ok(Knowledge { store, program, position })
+}

@@ -1,0 +1,54 @@
+//! Inventories to sources.
+
+use super::Broker;
+use super::commit::Proposal;
+use super::loading::{guard_against_accident, source_name};
+use crate::api::{ImportRequest, Loaded, Progress};
+use crate::catalog::describe_inventory;
+use crate::diagnostic::{Code, Error, Result};
+use crate::import;
+use crate::store::{Action, Edit, SourceInfo, SourceKind};
+
+impl Broker {
+    /// Adds an inventory as a source, or replaces the source that it was before.
+    pub fn import(&self, request: &ImportRequest) -> Result<Loaded> {
+        let format = import::format(&request.format)?;
+        let files: Vec<_> = request
+            .files
+            .iter()
+            .map(|file| import::File { path: file.origin.as_ref().unwrap_or(&file.path), text: &file.text })
+            .collect();
+        let mut inventory = (format.read)(&files)?;
+        if inventory.machines.is_empty() {
+            let place = request.path.as_deref().unwrap_or("the input");
+            let error = Error::new(
+                Code::BadValue,
+                format!("{place} holds no nodes in the format `{}`; nothing was changed", format.name),
+            );
+            return Err(error.with_notes(inventory.warnings.iter().map(ToString::to_string)));
+        }
+        let site = request.site.as_deref().map(str::trim).filter(|site| !site.is_empty());
+        inventory
+            .machines
+            .iter_mut()
+            .for_each(|machine| machine.site = machine.site.take().or(site.map(str::to_owned)));
+        let mut source = source_name(request.source.as_deref(), request.path.as_deref().unwrap_or(format.name))?;
+        if let Some(site) = site.filter(|_| request.source.is_none()) {
+            source = format!("{source}@{site}");
+        }
+        let info = SourceInfo {
+            origin: request.path.clone(),
+            ..SourceInfo::of_kind(SourceKind::Import(format.name.to_owned()))
+        };
+        self.change(|base| {
+            if request.source.is_none() {
+                guard_against_accident(&base.store, &source, info.origin.as_deref())?;
+            }
+            self.report(Progress::Reasoning);
+            let document = describe_inventory(&base.store, &inventory.machines)?;
+            let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document) }];
+            let reply = Loaded { warnings: inventory.warnings.clone(), ..Loaded::default() };
+            Ok(self.concluded(base, Proposal { next: base.revised(&edits)?, edits, reply }, request.dry_run))
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! One consistent state of the facts and the rules. Readers share it; a change makes the next.
+
+use crate::diagnostic::Result;
+use crate::reason::{Program, builtins, compile, maintain};
+use crate::storage::Position;
+use crate::store::{Action, Edit, SourceInfo, SourceKind, Store};
+
+#[derive(Clone, Default)]
+pub struct Knowledge {
+    pub store: Store,
+    pub program: Program,
+    /// The last of the log's edits that it includes.
+    pub position: Position,
+}
+
+impl Knowledge {
+    /// What follows once the edits are made.
+    pub fn revised(&self, edits: &[Edit]) -> Result<Self> {
+        let mut next = self.clone();
+        edits.iter().try_for_each(|edit| next.apply(edit))?;
+        next.settled(self)
+    }
+
+    /// Changes the sources and the rules, and leaves the consequences to [`Self::settled`].
+    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
+        match &edit.action {
+            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
+                let file = compile(&edit.source, text, &builtins::standard(), &mut self.store.terms)?;
+                self.program.set(&edit.source, file.rules);
+            }
+            Action::Replace(..) | Action::Remove => self.program.set(&edit.source, Vec::new()),
+            Action::Patch { .. } | Action::DropGraphs(_) => {}
+        }
+        self.store.apply(edit);
+        Ok(())
+    }
+
+    /// Draws the consequences of all that was applied since this was a copy of `earlier`.
+    pub fn settled(mut self, earlier: &Self) -> Result<Self> {
+        maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
+        Ok(self)
+    }
+
+    pub fn collect_garbage(&mut self) {
+        self.store.collect_garbage(|| self.program.constants());
+    }
+}

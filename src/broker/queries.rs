@@ -1,0 +1,132 @@
+//! SPARQL queries, written out or saved.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use oxigraph::model::NamedNode;
+use spargebra::Query;
+use spargebra::algebra::QueryDataset;
+
+use super::Broker;
+use super::foundation::embed;
+use super::status::syntax_named;
+use crate::api::{Inference, QueryReply, QueryRequest, SavedQuery};
+use crate::diagnostic::{Code, Error, Result};
+use crate::store::sparql::{
+    Dataset, DefaultGraph, Limits, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph,
+};
+use crate::store::{Prefixes, RdfFormat, Store};
+
+const SAVED: &[(&str, &str)] = &embed!("queries":
+    "activities.rq" "bookings.rq" "contradictions.rq" "gpus.rq" "nodes.rq" "processors.rq" "sites.rq" "systems.rq" "unavailable.rq");
+
+/// Stops a query from another thread.
+#[derive(Clone, Default)]
+pub(crate) struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Broker {
+    /// Runs a query on one consistent state, within the limits in the [`Options`](crate::Options).
+    pub fn query(&self, request: &QueryRequest) -> Result<QueryReply> {
+        self.query_until(request, Cancellation::default())
+    }
+
+    /// The queries that can be run by name.
+    pub fn saved_queries() -> Vec<SavedQuery> {
+        let saved = SAVED.iter().map(|(file, text)| SavedQuery {
+            name: file.trim_end_matches(".rq").to_owned(),
+            description: text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']).to_owned(),
+            text: (*text).to_owned(),
+        });
+        saved.collect()
+    }
+
+    pub(crate) fn query_until(&self, request: &QueryRequest, cancellation: Cancellation) -> Result<QueryReply> {
+        let store = &self.knowledge()?.store;
+        let prefixes = Prefixes::of(store);
+        let mut query = parse_query(&text_of(&request.query)?, request.base.as_deref(), &prefixes)?;
+        let (Query::Select { dataset, .. }
+        | Query::Construct { dataset, .. }
+        | Query::Describe { dataset, .. }
+        | Query::Ask { dataset, .. }) = &mut query;
+        *dataset = dataset_of(&request.default_graphs, &request.named_graphs)?.or(dataset.take());
+        let reads_graphs = dataset.is_some() || query.to_string().contains("GRAPH ");
+        let store = if reads_graphs { &self.with_bookings(store)? } else { store };
+        let (rows, graph) = match yields_graph(&query) {
+            true => (
+                QueryResultsFormat::Json,
+                syntax_named(request.graph_format.as_ref().or(request.format.as_ref()).map(String::as_str))?,
+            ),
+            false => (rows_format(request.format.as_deref())?, RdfFormat::Turtle),
+        };
+        let limits = self.limits(cancellation);
+        let body = evaluate(self.dataset(store, request.asserted), &query, &limits, |results| {
+            serialize(results, rows, graph, &limits)
+        })?;
+        Ok(QueryReply {
+            media_type: if yields_graph(&query) { graph.media_type() } else { rows.media_type() }.to_owned(),
+            body,
+            prefixes: prefixes.iter().map(|(prefix, namespace)| (prefix.to_owned(), namespace.to_owned())).collect(),
+        })
+    }
+
+    pub(super) fn dataset<'a>(&self, store: &'a Store, is_asserted_only: bool) -> Dataset<'a> {
+        let default_graph = match self.options.inference {
+            Inference::None => DefaultGraph::Own,
+            _ if is_asserted_only => DefaultGraph::Asserted,
+            _ => DefaultGraph::Closure,
+        };
+        Dataset { store, default_graph }
+    }
+
+    /// The limits of a query that starts now.
+    pub(super) fn limits(&self, cancellation: Cancellation) -> Limits {
+        let (started, allowed) = (std::time::Instant::now(), self.options.query_time);
+        let interruption = Arc::new(move || match cancellation.0.load(Ordering::Relaxed) {
+            true => Some(Error::new(Code::QueryBudget, "the query was cancelled")),
+            false => (started.elapsed() > allowed)
+                .then(|| Error::new(Code::QueryBudget, format!("the query ran past its deadline of {allowed:?}"))),
+        });
+        Limits { memory: self.options.query_memory, result_bytes: self.options.result_size, interruption }
+    }
+}
+
+/// A single word can only be the name of a saved query.
+fn text_of(query: &str) -> Result<String> {
+    let name = query.trim();
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+        return Ok(query.to_owned());
+    }
+    let saved = Broker::saved_queries();
+    let found = saved.iter().find(|saved| saved.name.eq_ignore_ascii_case(name)).map(|saved| saved.text.clone());
+    found.ok_or_else(|| {
+        let error = Error::new(Code::UnknownName, format!("there is no saved query `{name}`"));
+        error
+            .suggesting(name, saved.iter().map(|saved| &saved.name))
+            .with_help("`gridmatch query` lists them, and `-f FILE` reads a file")
+    })
+}
+
+fn rows_format(name: Option<&str>) -> Result<QueryResultsFormat> {
+    let name = name.unwrap_or("json");
+    QueryResultsFormat::from_extension(name).or_else(|| QueryResultsFormat::from_media_type(name)).ok_or_else(|| {
+        Error::new(Code::BadValue, format!("`{name}` is not a format for rows")).with_help("use json, xml, csv or tsv")
+    })
+}
+
+pub(super) fn graph_name(iri: &str) -> Result<NamedNode> {
+    NamedNode::new(iri).map_err(|cause| Error::new(Code::BadValue, format!("`{iri}` is not a graph's IRI: {cause}")))
+}
+
+/// The dataset that a request names, if it names one.
+pub(super) fn dataset_of(default: &[String], named: &[String]) -> Result<Option<QueryDataset>> {
+    let [default, named] =
+        [default, named].map(|iris| iris.iter().map(|iri| graph_name(iri)).collect::<Result<Vec<_>>>());
+    let (default, named) = (default?, named?);
+    Ok((!default.is_empty() || !named.is_empty()).then_some(QueryDataset { default, named: Some(named) }))
+}

@@ -1,0 +1,93 @@
+//! What a broker holds: in figures, and written out.
+
+use std::io::Write;
+
+use super::Broker;
+use super::knowledge::Knowledge;
+use super::loading::find_source;
+use crate::api::{ExportRequest, Source, Status, Totals};
+use crate::diagnostic::{Code, Error, Result};
+use crate::storage::{FORMAT_VERSION, Period};
+use crate::store::{RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
+use crate::values::TermId;
+use crate::vocab::{gm, rdf};
+
+impl Broker {
+    /// The sources, and how much they describe.
+    pub fn status(&self) -> Result<Status> {
+        let knowledge = self.knowledge()?;
+        let store = &knowledge.store;
+        let asserted = store.sources.distinct();
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            database: self.database.path().map(|path| path.display().to_string()),
+            format: FORMAT_VERSION,
+            totals: totals(store, None),
+            asserted,
+            derived: store.facts.len() - asserted,
+            contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
+            bookings: self.database.read(|tables| tables.bookings(Period::Standing(self.now()), usize::MAX))?.len(),
+            sources: store.sources.iter().map(|(name, _)| source(&knowledge, name)).collect(),
+        })
+    }
+
+    /// Writes triples to `out`, each literal spelt as it was loaded.
+    pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
+        let store = &self.knowledge()?.store;
+        let source = request.source.as_deref().map(|name| find_source(store, name)).transpose()?;
+        let selection = match (&source, request.inferred) {
+            (Some(_), true) => return Err(Error::new(Code::BadRequest, "derived triples belong to no one source")),
+            (Some(source), false) => Selection::Source(source),
+            (None, true) => Selection::Closure,
+            (None, false) => Selection::Asserted,
+        };
+        write_triples(store, selection, syntax_named(request.format.as_deref())?, out)
+            .map_err(|cause| Error::io("the export", &cause))
+    }
+}
+
+/// Turtle, unless another RDF syntax is named.
+pub(crate) fn syntax_named(name: Option<&str>) -> Result<RdfFormat> {
+    name.map_or(Ok(RdfFormat::Turtle), |name| {
+        rdf_format(name).ok_or_else(|| {
+            Error::new(Code::BadValue, format!("`{name}` is not an RDF syntax"))
+                .with_help("use ttl, nt, trig, nq, rdf, n3 or jsonld")
+        })
+    })
+}
+
+pub(super) fn source(knowledge: &Knowledge, name: &str) -> Source {
+    let sources = &knowledge.store.sources;
+    Source {
+        name: name.to_owned(),
+        kind: sources.info(name).map_or("removed", |info| info.kind.label()).to_owned(),
+        origin: sources.info(name).and_then(|info| info.origin.clone()),
+        graph: source_graph(name).into_string(),
+        triples: sources.graphs_of(name).map(|graph| graph.triples.len()).sum(),
+        rules: knowledge.program.count_in(name),
+    }
+}
+
+/// Over all individuals, or those that one of `sources` says something about.
+pub(super) fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
+    let members = |class| -> Vec<TermId> {
+        let mut ids: Vec<_> = match sources {
+            None => store.facts.subjects(rdf::TYPE, class).collect(),
+            Some(sources) => {
+                let graphs = sources.iter().flat_map(|source| store.sources.graphs_of(source));
+                graphs.flat_map(|graph| graph.triples.distinct_subjects()).filter(|id| store.is_a(*id, class)).collect()
+            }
+        };
+        ids.iter_mut().for_each(|id| *id = store.representative(*id));
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    };
+    let nodes = members(gm::NODE);
+    Totals {
+        nodes: nodes.len(),
+        cpus: nodes.iter().filter_map(|node| store.number_of(*node, gm::TOTAL_CPUS)).sum::<f64>() as u64,
+        gpus: nodes.iter().map(|node| store.parts(*node, gm::HAS_GPU).count()).sum(),
+        activities: members(gm::ACTIVITY).len(),
+    }
+}

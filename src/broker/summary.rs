@@ -1,0 +1,80 @@
+//! A node or an activity in brief.
+
+use serde_json::Value;
+
+use crate::api::Summary;
+use crate::catalog::{Goal, Schema, Subject, ValueKind};
+use crate::store::{Datum, Store};
+use crate::values::{Dimension, TermId};
+use crate::vocab::{gm, rdf};
+
+pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
+    let store = schema.store;
+    let roles: &[_] = match goal.subject {
+        Subject::Node => &[("cpu", gm::HAS_PROCESSOR), ("gpu", gm::HAS_GPU), ("os", gm::HAS_OPERATING_SYSTEM)],
+        Subject::Activity => &[("input", gm::INPUT), ("output", gm::OUTPUT)],
+    };
+    let parts = roles.iter().map(|(name, role)| ((*name).to_owned(), parts_in_words(schema, id, *role)));
+    let selected = goal.select.iter().map(|property| (property.name.clone(), values_in_words(schema, id, property.id)));
+    Summary {
+        cpus: store.number_of(id, gm::TOTAL_CPUS),
+        memory: store.number_of(id, gm::MEMORY),
+        state: store.text_of(id, gm::STATE).map(str::to_owned),
+        parts: parts.filter(|(_, words)| !words.is_empty()).collect(),
+        selected: selected.collect(),
+    }
+}
+
+pub fn values(store: &Store, id: TermId, property: TermId) -> Vec<Value> {
+    let value = |value: TermId| match store.terms.literal(value).map(Datum::of) {
+        Some(Datum::Integer(number)) if let Ok(number) = i64::try_from(number) => number.into(),
+        Some(Datum::Boolean(truth)) => truth.into(),
+        datum => datum.and_then(Datum::number).map_or_else(|| store.terms.text(value).into(), Value::from),
+    };
+    store.facts.objects(id, property).map(value).collect()
+}
+
+fn values_in_words(schema: &Schema<'_>, id: TermId, property: TermId) -> String {
+    let store = schema.store;
+    let word = |value: TermId| match (
+        schema.value_kind(property),
+        store.terms.literal(value).and_then(|it| Datum::of(it).number()),
+    ) {
+        (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
+        _ => store.plain_text(value).to_owned(),
+    };
+    match schema.value_kind(property) {
+        ValueKind::Part => parts_in_words(schema, id, property),
+        _ => store.facts.objects(id, property).map(word).collect::<Vec<_>>().join(", "),
+    }
+}
+
+/// `4 × A100 40GiB, T4 16GiB`
+fn parts_in_words(schema: &Schema<'_>, id: TermId, role: TermId) -> String {
+    let store = schema.store;
+    let mut kinds: Vec<(Vec<TermId>, usize, TermId)> = Vec::new();
+    for part in store.parts(id, role) {
+        let telling = [rdf::TYPE, gm::VERSION, gm::MEMORY, gm::MODEL]
+            .into_iter()
+            .flat_map(|it| store.facts.objects(part, it))
+            .collect();
+        match kinds.iter_mut().find(|(known, ..)| *known == telling) {
+            Some((_, count, _)) => *count += 1,
+            None => kinds.push((telling, 1, part)),
+        }
+    }
+    let words = kinds.into_iter().map(|(_, count, part)| {
+        let taxonomy = schema.taxonomy();
+        let classes = store.facts.objects(part, rdf::TYPE).filter(|class| class.is_iri());
+        let class = classes.max_by_key(|class| (taxonomy.ancestors(*class).count(), std::cmp::Reverse(*class)));
+        let is_vague = role == gm::HAS_GPU && class.is_none_or(|class| taxonomy.descendants(class).nth(1).is_some());
+        let name = store.text_of(part, gm::MODEL).filter(|_| is_vague).or(class.map(|class| store.plain_text(class)));
+        let details = [
+            store.text_of(part, gm::VERSION).map(str::to_owned),
+            store.number_of(part, gm::MEMORY).map(|it| Dimension::Size.rounded(it)),
+        ];
+        let words = [(count > 1).then(|| format!("{count} ×")), name.map(str::to_owned)].into_iter().chain(details);
+        words.flatten().collect::<Vec<_>>().join(" ")
+    });
+    words.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,54 @@
+//! SPARQL Update.
+
+use spargebra::{GraphUpdateOperation, Update};
+
+use super::commit::Proposal;
+use super::knowledge::Knowledge;
+use super::queries::dataset_of;
+use super::{Broker, Cancellation};
+use crate::api::{UpdateReply, UpdateRequest};
+use crate::catalog::new_contradictions;
+use crate::diagnostic::{Code, Error, Result};
+use crate::store::Prefixes;
+use crate::store::sparql::{edits_of, parse_update};
+
+impl Broker {
+    /// Runs an update. Each operation sees the consequences of those before it.
+    pub fn update(&self, request: &UpdateRequest) -> Result<UpdateReply> {
+        let mut update =
+            parse_update(&request.update, request.base.as_deref(), &Prefixes::of(&self.knowledge()?.store))?;
+        let dataset = dataset_of(&request.default_graphs, &request.named_graphs)?;
+        for operation in update.operations.iter_mut().filter(|_| dataset.is_some()) {
+            if let GraphUpdateOperation::DeleteInsert { using, .. } = operation
+                && std::mem::replace(using, dataset.clone()).is_some()
+            {
+                return Err(Error::new(Code::BadRequest, "the dataset is given both in the update and in the request"));
+            }
+        }
+        self.change(|base| self.updated(base, &update))
+    }
+
+    pub(super) fn updated(&self, base: &Knowledge, update: &Update) -> Result<Proposal<UpdateReply>> {
+        let limits = self.limits(Cancellation::default());
+        let (mut settled, mut next, mut edits) = (base.clone(), base.clone(), Vec::new());
+        for operation in &update.operations {
+            // Only a pattern can see derived facts, so the operations before one are reasoned on together.
+            if matches!(operation, GraphUpdateOperation::DeleteInsert { .. }) && !edits.is_empty() {
+                next = next.settled(&settled)?;
+                settled = next.clone();
+            }
+            for edit in edits_of(self.dataset(&next.store, false), operation, update.base_iri.as_ref(), &limits)? {
+                next.apply(&edit)?;
+                edits.push(edit);
+            }
+        }
+        let next = next.settled(&settled)?;
+        let change = base.store.sources.diff(&next.store.sources);
+        let warnings = new_contradictions(&base.store, &next.store, &next.program);
+        Ok(Proposal {
+            reply: UpdateReply { added: change.added.len(), removed: change.removed.len(), warnings },
+            next,
+            edits,
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! One shape's profiles for a whole population, dictionary-encoded.
+//!
+//! A site has far fewer kinds of GPU set-up or system than it has nodes. So a clause is judged once
+//! for each distinct profile, and the scan over the nodes only looks verdicts up.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::{Population, Profile, Row, Shape};
+use crate::store::Store;
+
+#[derive(Clone, Default)]
+pub struct Column {
+    /// By row, a position among the profiles.
+    codes: Vec<u32>,
+    profiles: Vec<Profile>,
+    /// Profiles that patches have appended, which may repeat others.
+    appended: usize,
+    has_unreadable: bool,
+}
+
+impl Column {
+    pub(super) fn of(store: &Store, population: &Population, shape: &Shape) -> Self {
+        let mut column = Self::default();
+        let mut known = FxHashMap::<Profile, u32>::default();
+        for &row in population.rows() {
+            let profile = Profile::read(store, population.id(row), shape);
+            let code = *known.entry(profile).or_insert_with_key(|profile| column.push(profile.clone()));
+            column.set(row, code);
+        }
+        column
+    }
+
+    pub fn codes(&self) -> &[u32] {
+        &self.codes
+    }
+
+    pub fn profiles(&self) -> &[Profile] {
+        &self.profiles
+    }
+
+    pub fn profile(&self, row: Row) -> &Profile {
+        &self.profiles[self.codes[row as usize] as usize]
+    }
+
+    /// Whether some row may have a value of the wrong kind.
+    pub fn has_unreadable(&self) -> bool {
+        self.has_unreadable
+    }
+
+    /// Reads `rows` again. False once so many have been that the column should be built again.
+    pub(super) fn patch(&mut self, store: &Store, population: &Population, shape: &Shape, rows: BTreeSet<Row>) -> bool {
+        self.appended += rows.len();
+        let is_worth_it = self.appended <= 64 + self.codes.len() / 16;
+        for row in rows.into_iter().filter(|_| is_worth_it) {
+            let code = self.push(Profile::read(store, population.id(row), shape));
+            self.set(row, code);
+        }
+        is_worth_it
+    }
+
+    fn push(&mut self, profile: Profile) -> u32 {
+        self.has_unreadable |= profile.unreadable().is_some();
+        self.profiles.push(profile);
+        self.profiles.len() as u32 - 1
+    }
+
+    fn set(&mut self, row: Row, code: u32) {
+        self.codes.resize(self.codes.len().max(row as usize + 1), 0);
+        self.codes[row as usize] = code;
+    }
+}

@@ -1,0 +1,204 @@
+//! The properties of a concept file, their values, and what stands in for a value.
+
+use std::sync::LazyLock;
+
+use oxigraph::model::vocab::rdf;
+use oxigraph::model::{Literal, NamedNode, NamedNodeRef, Term};
+use regex::Regex;
+
+use super::Describer;
+use crate::catalog::ValueKind;
+use crate::catalog::owner::Owner;
+use crate::concept::ast::{Name, NameForm, Property, Value};
+use crate::concept::parse_name;
+use crate::diagnostic::{Code, Result, is_slip_of};
+use crate::store::{Datum, is_known_datatype, number_literal};
+use crate::values::{Dimension, Quantity, Version};
+use crate::vocab::{self, GM, OWL, USER, XSD, segment};
+
+/// Settings of the book's own tools.
+const IGNORED_METAS: [&str; 3] = ["ontology", "reasoner", "conceptBuilder"];
+
+/// `ce.freeCPUs()`, or a text with `${HOSTNAME}` in it.
+static PROVIDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\w+(\.\w+)*\(.*\)$|\$\{\w+\}").expect("a valid pattern"));
+
+fn is_provided(value: &Value<'_>) -> bool {
+    value.quoted.is_none() && PROVIDER.is_match(value.text)
+}
+
+impl<'a> Describer<'a> {
+    /// States the property of `subject`, or records who is to provide it.
+    pub(super) fn value(&mut self, subject: NamedNodeRef<'_>, property: &Property<'a>) -> Result<()> {
+        let (predicate, kind) = self.property(property)?;
+        if is_provided(&property.value) {
+            let local = segment(vocab::local_name(predicate.as_str()));
+            let provider = NamedNode::new_unchecked(format!("{}/provider-{local}", subject.as_str().replace('#', "/")));
+            self.document.add(subject, &vocab::ours("provider"), &provider);
+            self.document.add(&provider, &vocab::ours("provides"), &predicate);
+            self.document.add(&provider, &vocab::ours("expression"), &Literal::from(property.value.text));
+        } else {
+            let value = self.term(property, kind)?;
+            self.document.add(subject, &predicate, &value);
+        }
+        Ok(())
+    }
+
+    /// The plain text that one of our properties is given.
+    pub(super) fn stated(&mut self, properties: &[&Property<'a>], local: &str) -> Option<String> {
+        let mut known = properties.iter().filter(|property| !is_provided(&property.value));
+        let found =
+            known.find(|it| self.property(it).is_ok_and(|(iri, _)| iri.as_str().strip_prefix(GM) == Some(local)));
+        found.map(|property| property.value.content().to_owned())
+    }
+
+    pub(super) fn metas(&mut self, owner: &mut Owner, metas: &[Property<'a>]) {
+        let (ignored, kept): (Vec<_>, Vec<_>) = metas.iter().partition(|meta| IGNORED_METAS.contains(&meta.name.text));
+        self.warn_of_metas(ignored);
+        for meta in kept {
+            let iri = owner.add_part(&mut self.document, vocab::ours("meta").as_ref(), "meta", false);
+            self.document.add(&iri, &vocab::ours("name"), &Literal::from(meta.name.text));
+            self.document.add(&iri, &vocab::ours("expression"), &Literal::from(meta.value.content()));
+        }
+    }
+
+    pub(super) fn warn_of_metas<'b>(&mut self, metas: impl IntoIterator<Item = &'b Property<'b>>) {
+        for meta in metas {
+            let warning =
+                self.error(Code::Unsupported, format!("`meta {}` is ignored", meta.name.text), meta.name.text);
+            if !self.warnings.iter().any(|earlier| earlier.message() == warning.message()) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    pub(super) fn property(&mut self, property: &Property<'a>) -> Result<(NamedNode, ValueKind)> {
+        if let Some(known) = self.properties.get(property.name.text) {
+            return Ok(known.clone());
+        }
+        let unit =
+            Quantity::parse(property.value.text, None).ok().map(|it| it.dimension).filter(|it| *it != Dimension::Pure);
+        self.known_or_new_property(
+            property.name,
+            property.is_declared,
+            unit.map_or(ValueKind::Undeclared, ValueKind::Quantity),
+        )
+    }
+
+    /// An unknown name is declared as a property of kind `guess`, unless it looks like a slip.
+    pub(super) fn known_or_new_property(
+        &mut self,
+        name: Name<'a>,
+        is_declared: bool,
+        guess: ValueKind,
+    ) -> Result<(NamedNode, ValueKind)> {
+        if let Some(known) = self.properties.get(name.text) {
+            return Ok(known.clone());
+        }
+        let found = match self.schema.property(name) {
+            Ok(id) => {
+                let iri = NamedNode::new_unchecked(self.schema.store.terms.text(id));
+                let kind = self.schema.value_kind(id);
+                if iri.as_str().starts_with(USER) {
+                    self.declare_property(&iri, kind);
+                }
+                (iri, kind)
+            }
+            Err(error) if error.code() != Code::UnknownName => return self.at(name.text, Err(error)),
+            Err(error) => {
+                let iri = self
+                    .at(name.text, self.schema.iri(name))?
+                    .unwrap_or_else(|| format!("{USER}{}", segment(name.text)));
+                let is_ours = iri.starts_with(GM) && !iri.starts_with(USER);
+                let is_slip = |known: &str| is_slip_of(name.text, known) || name.text.strip_suffix('s') == Some(known);
+                if is_ours || (!is_declared && self.schema.property_names().any(is_slip)) {
+                    let help =
+                        format!("if it is a property of your own, write `property {} = …`", vocab::local_name(&iri));
+                    return self.at(name.text, Err(error.with_help(help)));
+                }
+                let iri = self.valid_iri(iri, name.text)?;
+                self.declare_property(&iri, guess);
+                (iri, guess)
+            }
+        };
+        self.properties.insert(name.text, found.clone());
+        Ok(found)
+    }
+
+    fn declare_property(&mut self, iri: &NamedNode, kind: ValueKind) {
+        let sort = if matches!(kind, ValueKind::Part | ValueKind::Resource) { "Object" } else { "Datatype" };
+        self.document.add(iri, rdf::TYPE, &NamedNode::new_unchecked(format!("{OWL}{sort}Property")));
+        match kind {
+            ValueKind::Quantity(dimension) => {
+                self.document.add(iri, &vocab::ours("dimension"), &vocab::ours(dimension.name()))
+            }
+            ValueKind::Part => self.document.add(iri, rdf::TYPE, &vocab::ours("PartProperty")),
+            _ => {}
+        }
+    }
+
+    fn term(&mut self, property: &Property<'a>, kind: ValueKind) -> Result<Term> {
+        let Property { name, datatype, value, .. } = property;
+        let content = value.content();
+        if let Some(datatype) = datatype.filter(|_| !matches!(kind, ValueKind::Quantity(_) | ValueKind::Version)) {
+            return self.typed(value, datatype);
+        }
+        let as_name =
+            parse_name(value.text, &|prefix| self.schema.prefixes.contains(prefix)).filter(|_| value.quoted.is_none());
+        Ok(match (kind, as_name) {
+            (ValueKind::Quantity(dimension), _) => {
+                number_literal(self.at(value.text, Quantity::parse(content, Some(dimension)))?.value).into()
+            }
+            (ValueKind::Version, _) if Version::parse(content).is_none() => {
+                return Err(self.error(
+                    Code::BadValue,
+                    format!("`{content}` is not a version, such as 22.04"),
+                    value.text,
+                ));
+            }
+            (ValueKind::Version | ValueKind::Text, _) => Literal::from(content).into(),
+            (ValueKind::Part, _) => {
+                let error = self.error(Code::BadValue, format!("`{}` has parts, not values", name.text), name.text);
+                let part = if content.parse::<u32>().is_ok() {
+                    format!("{content} concept CLASS")
+                } else {
+                    format!("concept {content}")
+                };
+                return Err(error.with_help(format!("write `{part} as {}`", name.text)));
+            }
+            (ValueKind::Resource, Some(Name { form: NameForm::Local(local), .. })) => {
+                match as_name.map(|it| self.class(it)) {
+                    Some(Ok(class)) => class.iri.into(),
+                    _ => NamedNode::new_unchecked(format!("{USER}{}", segment(local))).into(),
+                }
+            }
+            (_, Some(name)) if let Some(iri) = self.at(name.text, self.schema.iri(name))? => {
+                self.valid_iri(iri, name.text)?.into()
+            }
+            _ => match (Quantity::parse(value.text, None), value.text.to_lowercase().parse::<bool>()) {
+                (Ok(quantity), _) => number_literal(quantity.value).into(),
+                (_, Ok(truth)) => Literal::from(truth).into(),
+                _ => Literal::from(content).into(),
+            },
+        })
+    }
+
+    fn typed(&self, value: &Value<'_>, datatype: Name<'_>) -> Result<Term> {
+        let iri =
+            self.at(datatype.text, self.schema.iri(datatype))?.unwrap_or_else(|| format!("{XSD}{}", datatype.text));
+        if matches!(datatype.form, NameForm::Local(_)) && !is_known_datatype(&iri) {
+            return Err(self.error(
+                Code::UnknownName,
+                format!("`{}` is not a known datatype", datatype.text),
+                datatype.text,
+            ));
+        }
+        let literal = Literal::new_typed_literal(value.content(), self.valid_iri(iri, datatype.text)?);
+        match Datum::of(literal.as_ref()) {
+            Datum::IllFormed => {
+                Err(self.error(Code::BadValue, format!("this is not a valid {}", datatype.text), value.text))
+            }
+            _ => Ok(literal.into()),
+        }
+    }
+}

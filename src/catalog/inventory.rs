@@ -1,0 +1,94 @@
+//! An importer's machines to triples.
+
+use std::collections::{HashMap, HashSet};
+
+use oxigraph::model::vocab::rdf;
+use oxigraph::model::{Literal, NamedNode};
+
+use super::owner::Owner;
+use super::recogniser::Recogniser;
+use super::{Role, Schema};
+use crate::diagnostic::{Code, Error, Result};
+use crate::import::{Machine, Part, Properties};
+use crate::store::{Document, DocumentBuilder, Store, number_literal};
+use crate::values::{NodeKey, TermId};
+use crate::vocab::{self, ours};
+
+pub fn describe_inventory(store: &Store, machines: &[Machine]) -> Result<Document> {
+    let mut writer = Writer {
+        schema: Schema::of(store),
+        document: DocumentBuilder::default(),
+        roles: HashMap::new(),
+        placed: HashMap::new(),
+    };
+    let mut seen = HashSet::new();
+    for machine in machines {
+        let iri = NamedNode::new_unchecked(vocab::node_iri(machine.site.as_deref(), &machine.name));
+        if !seen.insert(iri.clone()) {
+            let key = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
+            return Err(Error::new(Code::Conflict, format!("the inventory describes the node `{key}` twice")));
+        }
+        writer.document.add(&iri, rdf::TYPE, &ours("Node"));
+        writer.properties(&iri, &Properties::default().text("name", [&machine.name]).text("site", &machine.site));
+        writer.properties(&iri, &machine.properties);
+        let mut owner = Owner::new(iri);
+        machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
+    }
+    Ok(writer.document.finish())
+}
+
+struct Writer<'a> {
+    schema: Schema<'a>,
+    document: DocumentBuilder,
+    roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
+    /// The classes that a role, a part's own names and its hints add up to.
+    placed: HashMap<(&'static str, Vec<&'a str>, &'a [String]), Vec<TermId>>,
+}
+
+impl<'a> Writer<'a> {
+    fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<()> {
+        let (store, link) = (self.schema.store, ours(part.role));
+        if !self.roles.contains_key(part.role) {
+            let missing = || Error::new(Code::Unsupported, "inventories need the foundation ontology");
+            let id = store.terms.find(&link).ok_or_else(missing)?;
+            self.roles.insert(part.role, (self.schema.role(id), Recogniser::for_role(store, id)));
+        }
+        let (role, recogniser) = &self.roles[part.role];
+        let iri = owner.add_part(&mut self.document, link.as_ref(), &role.term.name, role.is_device);
+        if let Some(recogniser) = recogniser {
+            let names =
+                part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
+            let key = (part.role, names.map(|(_, name)| name.as_str()).collect(), &part.hints[..]);
+            let classes = self
+                .placed
+                .entry(key)
+                .or_insert_with_key(|(_, names, hints)| hinted(&self.schema, recogniser, names, hints));
+            classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
+        }
+        self.properties(&iri, &part.properties);
+        Ok(())
+    }
+
+    fn properties(&mut self, subject: &NamedNode, properties: &Properties) {
+        for (property, number) in properties.numbers.iter().filter(|(_, number)| number.is_finite()) {
+            self.document.add(subject, &ours(property), &number_literal(*number));
+        }
+        for (property, text) in &properties.texts {
+            self.document.add(subject, &ours(property), &Literal::from(text.as_str()));
+        }
+    }
+}
+
+/// The classes of the hints that add something to what the part's own names say, and do not contradict it.
+/// The names themselves are left to the rules, so that a class added later takes the part in.
+fn hinted(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
+    let taxonomy = schema.taxonomy();
+    let mut classes: Vec<_> = names.iter().flat_map(|name| recogniser.classes(name)).collect();
+    let named = classes.len();
+    for hint in hints.iter().flat_map(|hint| recogniser.classes(hint)) {
+        if !classes.iter().any(|class| taxonomy.is_under(*class, hint) || taxonomy.exclude_each_other(*class, hint)) {
+            classes.push(hint);
+        }
+    }
+    classes.split_off(named)
+}

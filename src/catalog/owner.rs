@@ -1,0 +1,39 @@
+//! The IRIs of parts. Descriptions and inventories number them alike, so that both can speak of one part.
+
+use std::collections::HashMap;
+
+use oxigraph::model::{Literal, NamedNode, NamedNodeRef};
+
+use crate::store::DocumentBuilder;
+use crate::vocab::{self, segment};
+
+/// An individual that is being given parts.
+pub struct Owner {
+    pub iri: NamedNode,
+    counts: HashMap<String, u32>,
+}
+
+impl Owner {
+    pub fn new(iri: NamedNode) -> Self {
+        Self { iri, counts: HashMap::new() }
+    }
+
+    /// Links the next part under `role`, such as `…/gpu0`, and gives it that name too if asked.
+    pub fn add_part(
+        &mut self,
+        document: &mut DocumentBuilder,
+        role: NamedNodeRef<'_>,
+        short_name: &str,
+        is_named: bool,
+    ) -> NamedNode {
+        let count = self.counts.entry(short_name.to_owned()).or_default();
+        let name = format!("{short_name}{count}");
+        *count += 1;
+        let part = NamedNode::new_unchecked(format!("{}/{}", self.iri.as_str().replace('#', "/"), segment(&name)));
+        document.add(&self.iri, role, &part);
+        if is_named {
+            document.add(&part, &vocab::ours("name"), &Literal::from(name));
+        }
+        part
+    }
+}

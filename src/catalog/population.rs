@@ -1,0 +1,115 @@
+//! The nodes, or the activities, numbered by row.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Subject;
+use crate::store::{Store, Triple};
+use crate::values::{NodeKey, TermId};
+use crate::vocab::{gm, owl, rdf};
+
+pub type Row = u32;
+
+#[derive(Clone)]
+pub struct Population {
+    subject: Subject,
+    /// By row. One that has left keeps its row until the next build.
+    members: Vec<(TermId, NodeKey)>,
+    /// Those that have not left, in rising order.
+    present: Vec<Row>,
+    rows: FxHashMap<TermId, Row>,
+    /// The rows below this are in the order of their keys.
+    sorted: Row,
+}
+
+/// An individual's site and name. The name defaults to its IRI.
+pub fn key_of(store: &Store, id: TermId) -> NodeKey {
+    let name = store.text_of(id, gm::NAME).unwrap_or_else(|| store.terms.text(id));
+    NodeKey { name: name.into(), site: store.text_of(id, gm::SITE).map(Into::into) }
+}
+
+/// The nodes that list a device, if there is more than one.
+pub fn sharers(store: &Store, role: TermId, device: TermId) -> Vec<NodeKey> {
+    let owners = store.facts.subjects(role, device);
+    if owners.len() < 2 {
+        return Vec::new();
+    }
+    let mut keys: Vec<_> =
+        owners.filter(|owner| store.is_a(*owner, gm::NODE)).map(|id| key_of(store, store.representative(id))).collect();
+    keys.sort();
+    keys.dedup();
+    if keys.len() > 1 { keys } else { Vec::new() }
+}
+
+impl Population {
+    pub(super) fn of(store: &Store, subject: Subject) -> Self {
+        let ids = store.facts.subjects(rdf::TYPE, subject.class()).filter(|id| store.representative(*id) == *id);
+        let mut members: Vec<_> = ids.map(|id| (id, key_of(store, id))).collect();
+        members.sort_unstable_by(|a, b| a.1.cmp(&b.1).then(a.0.cmp(&b.0)));
+        let sorted = members.len() as Row;
+        let rows = members.iter().map(|(id, _)| *id).zip(0..).collect();
+        Self { subject, members, present: (0..sorted).collect(), rows, sorted }
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        &self.present
+    }
+
+    pub fn id(&self, row: Row) -> TermId {
+        self.members[row as usize].0
+    }
+
+    pub fn key(&self, row: Row) -> &NodeKey {
+        &self.members[row as usize].1
+    }
+
+    pub fn row_of(&self, id: TermId) -> Option<Row> {
+        self.rows.get(&id).copied()
+    }
+
+    /// The rows with this name, at any site.
+    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Row> + 'a {
+        let first = self.members[..self.sorted as usize].partition_point(|(_, key)| *key.name < *name) as Row;
+        let sorted = (first..self.sorted).take_while(move |row| *self.key(*row).name == *name);
+        let later = (self.sorted..self.members.len() as Row).filter(move |row| *self.key(*row).name == *name);
+        sorted.chain(later).filter(|row| self.row_of(self.id(*row)) == Some(*row))
+    }
+
+    /// The order of two rows' keys, mostly without reading them.
+    pub fn compare(&self, a: Row, b: Row) -> Ordering {
+        if a.max(b) < self.sorted { a.cmp(&b) } else { self.key(a).cmp(self.key(b)).then(a.cmp(&b)) }
+    }
+
+    /// Takes in arrivals, departures and changes of key, and returns the new rows.
+    /// `None` once there have been so many that it should be built again.
+    pub(super) fn follow(this: &mut Arc<Self>, store: &Store, changed: &[Triple]) -> Option<Vec<Row>> {
+        let class = this.subject.class();
+        let matters =
+            |[_, p, o]: &&Triple| [gm::NAME, gm::SITE, owl::SAME_AS].contains(p) || (*p, *o) == (rdf::TYPE, class);
+        let mut arrivals = Vec::new();
+        for &[id, ..] in changed.iter().filter(matters) {
+            let key = (store.is_a(id, class) && store.representative(id) == id).then(|| key_of(store, id));
+            if key.as_ref() == this.row_of(id).map(|row| this.key(row)) {
+                continue;
+            }
+            let this = Arc::make_mut(this);
+            if let Some(Ok(at)) = this.rows.remove(&id).map(|row| this.present.binary_search(&row)) {
+                this.present.remove(at);
+            }
+            if let Some(key) = key {
+                let row = this.members.len() as Row;
+                this.members.push((id, key));
+                this.present.push(row);
+                this.rows.insert(id, row);
+                arrivals.push(row);
+            }
+            let disorder = 2 * this.members.len() - this.present.len() - this.sorted as usize;
+            if disorder > 64 + this.present.len() / 8 {
+                return None;
+            }
+        }
+        Some(arrivals)
+    }
+}

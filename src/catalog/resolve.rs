@@ -1,0 +1,280 @@
+//! A goal's text to a goal: every name found, every value read in its property's units.
+
+use super::goal::Operator;
+use super::{Bound, Comparison, Condition, Flex, Goal, Part, Schema, Subject, ValueKind};
+use crate::concept::ast::{self, Clause, Name, NameForm};
+use crate::concept::{parse_goal, parse_name};
+use crate::diagnostic::{Code, Error, Result, Span};
+use crate::store::Store;
+use crate::values::{Dimension, Quantity, TermId, Version};
+use crate::vocab::{gm, owl};
+
+/// The ways in which the `or`s around device clauses may combine.
+const MAX_ALTERNATIVES: usize = 256;
+
+/// The goal, and warnings about it. `file` is what errors call the text.
+pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
+    let mut schema = Schema::of(store);
+    let parsed = parse_goal(text, &|prefix| schema.prefixes.contains(prefix)).map_err(|it| it.within(file, text))?;
+    parsed.prefixes.iter().for_each(|(prefix, namespace)| schema.prefixes.declare(prefix, namespace));
+    let resolver = Resolver { schema, text };
+    let goal = resolver.goal(&parsed).map_err(|error| error.within(file, text))?;
+    let ignored = parsed.ignored.iter().map(|name| {
+        resolver.error(Code::Unsupported, format!("`meta {}` is ignored", name.text), name.text).within(file, text)
+    });
+    Ok((goal, ignored.collect()))
+}
+
+struct Resolver<'a> {
+    schema: Schema<'a>,
+    text: &'a str,
+}
+
+impl Resolver<'_> {
+    fn goal(&self, parsed: &ast::Goal<'_>) -> Result<Goal> {
+        let mut goal = Goal::default();
+        self.subject_clauses(&parsed.clauses, &mut goal)?;
+        if goal.conditions.iter().any(|condition| self.is_about_activities(condition)) {
+            goal.subject = Subject::Activity;
+        }
+        let class = goal.subject.class();
+        goal.conditions.retain(|condition| !matches!(condition, Condition::Is(term, _) if term.id == class));
+        for name in parsed
+            .select
+            .iter()
+            .filter(|name| !parsed.variables.contains(&name.text) && name.text != goal.subject.noun())
+        {
+            goal.select.push(self.schema.property_term(self.at(name.text, self.schema.property(*name))?));
+        }
+        let too_many = |conditions: &[Condition]| most_alternatives(conditions).1 > MAX_ALTERNATIVES;
+        if too_many(&goal.conditions) || goal.preferences.chunks(1).any(too_many) {
+            let message = format!("the `or`s around device clauses combine in more than {MAX_ALTERNATIVES} ways");
+            return Err(Error::new(Code::TooLarge, message).with_help("move the `or` inside: `gpu { A100 or H100 }`"));
+        }
+        Ok(goal)
+    }
+
+    /// The top level, where `concept n : Node { … }` is the subject itself and `prefer` may stand.
+    fn subject_clauses(&self, clauses: &[Clause<'_>], goal: &mut Goal) -> Result<()> {
+        for clause in clauses {
+            match clause {
+                Clause::Prefer(_, inner) => goal.preferences.push(self.condition(inner, None)?),
+                Clause::All(inner) => self.subject_clauses(inner, goal)?,
+                Clause::Part(part) if part.role.is_none() && self.is_subject(&part.classes) => {
+                    if part.count > 1 {
+                        let error = self.error(Code::BadRequest, "a goal describes one node", part.classes[0].text);
+                        return Err(error.with_help("ask for several with `--nodes`"));
+                    }
+                    for name in &part.classes {
+                        goal.conditions.push(Condition::Is(self.schema.term(self.class(*name)?), None));
+                    }
+                    self.subject_clauses(&part.clauses, goal)?;
+                }
+                _ => goal.conditions.push(self.condition(clause, None)?),
+            }
+        }
+        Ok(())
+    }
+
+    fn is_subject(&self, classes: &[Name<'_>]) -> bool {
+        let is_under =
+            |class| [gm::NODE, gm::ACTIVITY].into_iter().any(|root| self.schema.taxonomy().is_under(class, root));
+        classes.iter().any(|name| self.schema.class(*name).is_ok_and(is_under))
+    }
+
+    fn is_about_activities(&self, condition: &Condition) -> bool {
+        match condition {
+            Condition::Is(class, _) => self.schema.taxonomy().is_under(class.id, gm::ACTIVITY),
+            Condition::Has(part) => [gm::INPUT, gm::OUTPUT].contains(&part.role.term.id),
+            Condition::All(inner) | Condition::Any(inner) => inner.iter().any(|it| self.is_about_activities(it)),
+            _ => false,
+        }
+    }
+
+    /// `within` is the role of the part that the clause is about, if it is not about the subject.
+    fn condition(&self, clause: &Clause<'_>, within: Option<TermId>) -> Result<Condition> {
+        let each = |inner: &[Clause<'_>]| inner.iter().map(|it| self.condition(it, within)).collect::<Result<Vec<_>>>();
+        Ok(match clause {
+            Clause::Class(name, flex) => {
+                Condition::Is(self.class_for(*name, within)?, self.flex(*flex, Dimension::Pure)?)
+            }
+            Clause::Part(part) => Condition::Has(self.part(part)?),
+            Clause::Compare(comparison) => self.comparison(comparison)?,
+            Clause::Not(inner) => Condition::Not(Box::new(self.condition(inner, within)?)),
+            Clause::All(inner) => Condition::All(each(inner)?),
+            Clause::Any(inner) => Condition::Any(each(inner)?),
+            Clause::Prefer(keyword, _) => {
+                let error = self.error(Code::BadRequest, "`prefer` belongs at the top level of a goal", keyword);
+                return Err(error.with_help("write the whole clause after it, as in `prefer gpu: Hopper`"));
+            }
+        })
+    }
+
+    fn class(&self, name: Name<'_>) -> Result<TermId> {
+        self.at(name.text, self.schema.class(name)).map_err(|error| match self.schema.property(name) {
+            Ok(property) if error.code() == Code::UnknownName => {
+                let example = match self.schema.ranges(property).first() {
+                    Some(range) => format!("{}: {}", name.text, self.schema.term(*range).name),
+                    None => format!("{} >= …", name.text),
+                };
+                let error = self.error(Code::Syntax, format!("`{}` is a property, not a class", name.text), name.text);
+                error.with_help(format!("say what it should be, as in `{example}`"))
+            }
+            _ => error,
+        })
+    }
+
+    /// A class, unless it plainly belongs to another kind of part than the one it is asked of.
+    fn class_for(&self, name: Name<'_>, within: Option<TermId>) -> Result<super::Term> {
+        let (schema, class) = (&self.schema, self.class(name)?);
+        let taxonomy = schema.taxonomy();
+        let expected = within.map_or_else(|| vec![gm::NODE, gm::ACTIVITY], |role| schema.ranges(role));
+        let fits = |range: &TermId| taxonomy.is_under(class, *range) || taxonomy.is_under(*range, class);
+        if !expected.is_empty()
+            && !expected.iter().any(fits)
+            && let Ok(role) = schema.role_for(&[class], name.text)
+            && schema.value_kind(role) == ValueKind::Part
+            && !schema.store.is_a(role, gm::INHERITING_PROPERTY)
+        {
+            let message = format!("`{}` is not a kind of {}", name.text, schema.term(expected[0]).name);
+            let help = format!("write `{}: {}`", schema.property_term(role).name, name.text);
+            return Err(self.error(Code::BadValue, message, name.text).with_help(help));
+        }
+        Ok(schema.term(class))
+    }
+
+    fn part(&self, part: &ast::Part<'_>) -> Result<Part> {
+        let role = match part.role {
+            Some(name) => self.role(name)?,
+            None => {
+                let classes = part.classes.iter().map(|name| self.class(*name)).collect::<Result<Vec<_>>>()?;
+                let what = part.classes[0].text;
+                self.at(what, self.schema.role_for(&classes, what))?
+            }
+        };
+        let classes = part.classes.iter().map(|name| Ok(Condition::Is(self.class_for(*name, Some(role))?, None)));
+        let clauses = part.clauses.iter().map(|clause| self.condition(clause, Some(role)));
+        let mut conditions = Vec::new();
+        for condition in classes.chain(clauses) {
+            match condition? {
+                Condition::All(inner) => conditions.extend(inner),
+                other => conditions.push(other),
+            }
+        }
+        Ok(Part {
+            count: part.count,
+            role: self.schema.role(role),
+            conditions,
+            flex: self.flex(part.flex, Dimension::Pure)?,
+        })
+    }
+
+    fn role(&self, name: Name<'_>) -> Result<TermId> {
+        let role = self.at(name.text, self.schema.property(name))?;
+        let holds_values =
+            !matches!(self.schema.value_kind(role), ValueKind::Part | ValueKind::Resource | ValueKind::Undeclared);
+        if holds_values || self.schema.store.is_a(role, owl::DATATYPE_PROPERTY) {
+            let error = self.error(Code::BadValue, format!("`{}` has values, not parts", name.text), name.text);
+            return Err(error.with_help(format!("compare it, as in `{0} = …` or `{0} >= …`", name.text)));
+        }
+        Ok(role)
+    }
+
+    fn comparison(&self, comparison: &ast::Comparison<'_>) -> Result<Condition> {
+        let ast::Comparison { property: name, operator, value, flex } = comparison;
+        let property = self.at(name.text, self.schema.property(*name))?;
+        let as_name =
+            parse_name(value.text, &|prefix| self.schema.prefixes.contains(prefix)).filter(|_| value.quoted.is_none());
+        let content = value.content();
+        let bound = match (self.schema.value_kind(property), as_name) {
+            // `os = Linux` can only mean `os: Linux`.
+            (ValueKind::Part, Some(class)) if *operator == Operator::Equal && content.parse::<f64>().is_err() => {
+                let part =
+                    ast::Part { count: 1, role: Some(*name), classes: vec![class], clauses: Vec::new(), flex: *flex };
+                return self.part(&part).map(Condition::Has);
+            }
+            (ValueKind::Part, _) => {
+                let class =
+                    self.schema.ranges(property).first().map_or("Class".into(), |range| self.schema.term(*range).name);
+                let count = content.parse::<u32>().unwrap_or(2);
+                let error = self.error(Code::BadValue, format!("`{}` has parts, not values", name.text), name.text);
+                return Err(error.with_help(format!("ask for at least {count} with `{count} {}: {class}`", name.text)));
+            }
+            (ValueKind::Quantity(dimension), _) => {
+                Bound::Number(self.at(value.text, Quantity::parse(content, Some(dimension)))?.value, dimension)
+            }
+            (ValueKind::Version, _) => match Version::parse(content) {
+                Some(version) => Bound::Version(version, content.to_owned()),
+                None => {
+                    return Err(self.error(
+                        Code::BadValue,
+                        format!("`{content}` is not a version, such as 22.04"),
+                        value.text,
+                    ));
+                }
+            },
+            (kind @ (ValueKind::Resource | ValueKind::Undeclared), Some(name))
+                if *operator == Operator::Equal
+                    && let Some(resource) = self.resource(name, kind)? =>
+            {
+                Bound::Resource(self.schema.term(resource))
+            }
+            (ValueKind::Undeclared, _)
+                if value.quoted.is_none()
+                    && let Ok(quantity) = Quantity::parse(content, None) =>
+            {
+                Bound::Number(quantity.value, quantity.dimension)
+            }
+            _ => Bound::Text(content.to_owned()),
+        };
+        let dimension = if let Bound::Number(_, dimension) = bound { dimension } else { Dimension::Pure };
+        let (property, flex) = (self.schema.property_term(property), self.flex(*flex, dimension)?);
+        Ok(Condition::Compare(Comparison { property, operator: *operator, bound, flex }))
+    }
+
+    /// What a value names. A bare word that is no class is left to be compared with local names.
+    fn resource(&self, name: Name<'_>, kind: ValueKind) -> Result<Option<TermId>> {
+        if let NameForm::Local(_) = name.form {
+            return Ok(self.schema.class(name).ok().filter(|_| kind == ValueKind::Resource));
+        }
+        let iri = self.at(name.text, self.schema.iri(name))?.unwrap_or_default();
+        let unknown = || self.error(Code::UnknownName, format!("nothing is known of `{}`", name.text), name.text);
+        self.schema.store.terms.find_iri(&iri).map(Some).ok_or_else(unknown)
+    }
+
+    fn flex(&self, flex: Option<ast::Flex<'_>>, dimension: Dimension) -> Result<Option<Flex>> {
+        let scale = |text| match self.at(text, Quantity::parse(text, Some(dimension)))?.value {
+            scale if scale > 0.0 => Ok(scale),
+            _ => Err(self.error(Code::BadValue, "what follows `per` must be above zero", text)),
+        };
+        flex.map(|flex| Ok(Flex { level: flex.level, per: flex.per.map(scale).transpose()? })).transpose()
+    }
+
+    fn at<T>(&self, culprit: &str, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.at(Span::of(culprit, self.text)))
+    }
+
+    fn error(&self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
+        Error::new(code, message).at(Span::of(culprit, self.text))
+    }
+}
+
+/// How many [`super::alternatives`] a conjunction has, and the most that it or any within it has.
+fn most_alternatives(conditions: &[Condition]) -> (usize, usize) {
+    conditions.iter().fold((1, 1), |(product, most), condition| {
+        let (own, within) = match condition {
+            Condition::All(inner) => most_alternatives(inner),
+            Condition::Any(inner) => {
+                let each = inner.chunks(1).map(most_alternatives);
+                let (sum, most) =
+                    each.fold((0_usize, 1), |(sum, most), one| (sum.saturating_add(one.0), most.max(one.1)));
+                (if condition.device_clauses() > 0 { sum } else { 1 }, most)
+            }
+            Condition::Not(inner) => (1, most_alternatives(std::slice::from_ref(inner)).1),
+            Condition::Has(part) => (1, most_alternatives(&part.conditions).1),
+            _ => (1, 1),
+        };
+        let product = own.saturating_mul(product);
+        (product, most.max(within).max(product))
+    })
+}

@@ -1,0 +1,153 @@
+//! Axioms that can have no instances, or whose consequences the rules do not all draw.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Review;
+use crate::diagnostic::{Code, counted};
+use crate::reason::builtins::read_list;
+use crate::store::Datum;
+use crate::values::TermId;
+use crate::vocab::{OWL, owl, rdf, rdfs};
+
+/// Where a class expression stands in a subclass axiom. OWL 2 RL allows different ones on each side.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Below,
+    Above,
+}
+
+const CONSTRUCTORS: [&str; 13] = [
+    "unionOf",
+    "oneOf",
+    "someValuesFrom",
+    "allValuesFrom",
+    "complementOf",
+    "hasSelf",
+    "minCardinality",
+    "cardinality",
+    "minQualifiedCardinality",
+    "qualifiedCardinality",
+    "maxCardinality",
+    "maxQualifiedCardinality",
+    "intersectionOf",
+];
+
+impl Review<'_> {
+    fn owl(&self, local: &str) -> Option<TermId> {
+        self.store.terms.find_iri(&format!("{OWL}{local}"))
+    }
+
+    pub(super) fn unsatisfiable_classes(&mut self) {
+        let (facts, taxonomy) = (&self.store.facts, self.schema.taxonomy());
+        let axioms = [rdfs::SUB_CLASS_OF, owl::EQUIVALENT_CLASS, owl::DISJOINT_WITH, owl::INTERSECTION_OF];
+        let mut touched: BTreeSet<_> =
+            axioms.iter().flat_map(|axiom| self.stating(*axiom)).map(|fact| fact[0]).collect();
+        let lists = self.stating(owl::MEMBERS).filter_map(|fact| read_list(&self.store.sources, fact[2]));
+        touched.extend(lists.flatten().map(|(_, member)| member));
+        let classes: BTreeSet<_> =
+            touched.into_iter().flat_map(|class| taxonomy.descendants(class)).filter(|it| it.is_iri()).collect();
+        let apart: Vec<_> = [Some(owl::DISJOINT_WITH), self.owl("complementOf")].into_iter().flatten().collect();
+        let clashes = classes.into_iter().filter(|class| *class != owl::NOTHING).filter_map(|class| {
+            let above = facts.objects(class, rdfs::SUB_CLASS_OF).chain([class]);
+            let mut pairs =
+                above.flat_map(|a| apart.iter().flat_map(move |p| facts.objects(a, *p)).map(move |b| [a, b]));
+            let clash = pairs.find(|[_, b]| taxonomy.is_under(class, *b));
+            (clash.is_some() || taxonomy.is_under(class, owl::NOTHING)).then_some((class, clash))
+        });
+        self.report(clashes.collect(), |review, (class, clash)| {
+            let cause = clash.map(|pair| pair.map(|id| review.show(id)));
+            let cause =
+                cause.map_or("owl:Nothing".to_owned(), |[a, b]| format!("both {a} and {b}, which are disjoint"));
+            review
+                .finding(Code::Inconsistent, format!("{} can have no members: it is under {cause}", review.show(class)))
+        });
+    }
+
+    pub(super) fn unsupported_axioms(&mut self) {
+        let mut outside = BTreeMap::<String, BTreeSet<TermId>>::new();
+        let named = |a: TermId, b: TermId| if a.is_iri() || !b.is_iri() { a } else { b };
+        let mut axioms = Vec::new();
+        for [below, _, above] in self.stating(rdfs::SUB_CLASS_OF) {
+            axioms.extend([(named(below, above), below, Side::Below), (named(below, above), above, Side::Above)]);
+        }
+        for [a, _, b] in self.stating(owl::EQUIVALENT_CLASS) {
+            axioms.extend(
+                [a, b].into_iter().flat_map(|it| [Side::Below, Side::Above].map(|side| (named(a, b), it, side))),
+            );
+        }
+        axioms.retain(|(_, expression, _)| expression.is_blank());
+        // A named class with a constructor of its own is equivalent to that expression.
+        let defined =
+            CONSTRUCTORS.iter().filter_map(|local| self.owl(local)).flat_map(|constructor| self.stating(constructor));
+        axioms.extend(
+            defined
+                .filter(|it| it[0].is_iri())
+                .flat_map(|[class, ..]| [Side::Below, Side::Above].map(|side| (class, class, side))),
+        );
+        for (owner, expression, side) in axioms {
+            if let Some(constructor) = self.outside_the_profile(expression, side, &mut BTreeSet::new()) {
+                let place = if side == Side::Above {
+                    "as a consequence of being in a class"
+                } else {
+                    "as a reason to be in a class"
+                };
+                outside.entry(format!("owl:{constructor} {place}")).or_default().insert(owner);
+            }
+        }
+        let reflexive = self
+            .owl("ReflexiveProperty")
+            .into_iter()
+            .flat_map(|it| self.stating(rdf::TYPE).filter(move |fact| fact[2] == it));
+        reflexive.for_each(|fact| _ = outside.entry("owl:ReflexiveProperty".into()).or_default().insert(fact[0]));
+        for fact in self.owl("disjointUnionOf").into_iter().flat_map(|it| self.stating(it)) {
+            outside.entry("owl:disjointUnionOf".into()).or_default().insert(fact[0]);
+        }
+        self.report(outside.into_iter().collect(), |review, (what, owners)| {
+            let examples: Vec<_> = owners.iter().take(5).map(|id| review.show(*id)).collect();
+            let message =
+                format!("{what} lies outside OWL 2 RL, and is not reasoned with ({})", counted(owners.len(), "axiom"));
+            review.finding(Code::Unsupported, message).with_notes([format!("as for {}", examples.join(", "))])
+        });
+    }
+
+    /// The first constructor in the expression that the rules do nothing with on that side.
+    fn outside_the_profile(&self, expression: TermId, side: Side, seen: &mut BTreeSet<TermId>) -> Option<&'static str> {
+        let store = self.store;
+        if !seen.insert(expression) || seen.len() > 1_000 {
+            return None;
+        }
+        CONSTRUCTORS.into_iter().find_map(|constructor| {
+            let argument = store.sources.objects(expression, self.owl(constructor)?).next()?;
+            let at_most_one =
+                || store.terms.literal(argument).and_then(|it| Datum::of(it).number()).is_some_and(|n| n <= 1.0);
+            let inner = match (constructor, side) {
+                ("intersectionOf", _) | ("unionOf", Side::Below) => {
+                    read_list(&store.sources, argument)?.iter().map(|it| it.1).collect()
+                }
+                ("someValuesFrom", Side::Below) | ("allValuesFrom", Side::Above) => vec![argument],
+                ("oneOf", Side::Below) | ("complementOf", Side::Above) => return None,
+                ("maxCardinality" | "maxQualifiedCardinality", Side::Above) if at_most_one() => return None,
+                _ => return Some(constructor),
+            };
+            inner.into_iter().filter(|it| it.is_blank()).find_map(|inner| self.outside_the_profile(inner, side, seen))
+        })
+    }
+
+    /// An import is met by any loaded source that declares that ontology, and is never fetched.
+    pub(super) fn missing_imports(&mut self) {
+        let store = self.store;
+        let (ontology, version) = (self.owl("Ontology"), self.owl("versionIRI"));
+        let bare = |id: TermId| store.terms.text(id).trim_end_matches(['#', '/']);
+        let declared = ontology.into_iter().flat_map(|class| store.facts.subjects(rdf::TYPE, class));
+        let loaded: BTreeSet<_> =
+            declared.chain(version.into_iter().flat_map(|it| store.facts.values_of(it))).map(bare).collect();
+        let imports = self.owl("imports").into_iter().flat_map(|imports| self.stating(imports)).map(|fact| fact[2]);
+        let missing = imports.filter(|id| !loaded.contains(bare(*id)) && bare(*id) != crate::vocab::GM).collect();
+        self.report(missing, |review, id| {
+            let message = format!("it imports {}, which no loaded source declares", review.show(id));
+            review
+                .finding(Code::NotFound, message)
+                .with_help("imports are never fetched: load that ontology's file too")
+        });
+    }
+}

@@ -1,0 +1,248 @@
+//! The classes and properties that a store knows, by the names that people give them.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+
+use oxigraph::model::LiteralRef;
+
+use super::{Role, Taxonomy, Term};
+use crate::concept::ast::{Name, NameForm};
+use crate::diagnostic::{Code, Error, Result};
+use crate::store::{Prefixes, Store};
+use crate::values::{Dimension, TermId};
+use crate::vocab::{self, GM, gm, owl, rdf, rdfs};
+
+/// What the ontology says of a property's values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ValueKind {
+    Quantity(Dimension),
+    Version,
+    Text,
+    /// Individuals that belong to the subject, or at least have a class.
+    Part,
+    Resource,
+    Undeclared,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    Class,
+    Property,
+}
+
+/// Each name in lower case, with the terms that have it and how they spell it.
+type Names<'a> = HashMap<String, Vec<(TermId, &'a str)>>;
+
+pub struct Schema<'a> {
+    pub store: &'a Store,
+    pub prefixes: Prefixes,
+    /// A source that is being replaced, whose own declarations no longer count.
+    outgoing: Option<&'a str>,
+    /// By sort. Most goals use only our own terms, and never need these.
+    names: [OnceCell<Names<'a>>; 2],
+}
+
+impl<'a> Schema<'a> {
+    pub fn of(store: &'a Store) -> Self {
+        Self { store, prefixes: Prefixes::of(store), outgoing: None, names: Default::default() }
+    }
+
+    pub fn without(store: &'a Store, source: &'a str) -> Self {
+        Self { outgoing: Some(source), ..Self::of(store) }
+    }
+
+    pub fn taxonomy(&self) -> Taxonomy<'a> {
+        Taxonomy(self.store)
+    }
+
+    pub fn class(&self, name: Name<'_>) -> Result<TermId> {
+        self.find(Sort::Class, name)
+    }
+
+    pub fn property(&self, name: Name<'_>) -> Result<TermId> {
+        self.find(Sort::Property, name)
+    }
+
+    /// The names that a goal may use for properties.
+    pub fn property_names(&self) -> impl Iterator<Item = &'a str> {
+        self.spellings(Sort::Property)
+    }
+
+    /// The full IRI of a name that is not just a local one.
+    pub fn iri(&self, name: Name<'_>) -> Result<Option<String>> {
+        match name.form {
+            NameForm::Local(_) => Ok(None),
+            NameForm::Prefixed { prefix, local } => self.prefixes.expand(prefix, local).map(Some),
+            NameForm::Iri(iri) => Ok(Some(iri.to_owned())),
+        }
+    }
+
+    /// A class, or any other resource, with the shortest name that a goal can call it by.
+    pub fn term(&self, id: TermId) -> Term {
+        self.named(Sort::Class, id)
+    }
+
+    pub fn property_term(&self, id: TermId) -> Term {
+        self.named(Sort::Property, id)
+    }
+
+    pub fn role(&self, id: TermId) -> Role {
+        let (is_device, is_inherited) =
+            (self.store.is_a(id, gm::DEVICE_PROPERTY), self.store.is_a(id, gm::INHERITING_PROPERTY));
+        Role { term: self.property_term(id), is_device, is_inherited }
+    }
+
+    pub fn value_kind(&self, property: TermId) -> ValueKind {
+        let store = self.store;
+        match store.text_of(property, gm::DIMENSION) {
+            _ if store.is_a(property, gm::VERSION_PROPERTY) => ValueKind::Version,
+            Some("Text") => ValueKind::Text,
+            Some(name) => Dimension::named(name).map_or(ValueKind::Undeclared, ValueKind::Quantity),
+            None if store.is_a(property, gm::PART_PROPERTY) => ValueKind::Part,
+            None if store.is_a(property, owl::OBJECT_PROPERTY) => ValueKind::Resource,
+            None => ValueKind::Undeclared,
+        }
+    }
+
+    /// The classes that a property's values are declared to be in.
+    pub fn ranges(&self, property: TermId) -> Vec<TermId> {
+        self.taxonomy().most_specific(self.store.facts.objects(property, rdfs::RANGE))
+    }
+
+    /// The property with the most specific range that a member of all of `classes` fits.
+    pub fn role_for(&self, classes: &[TermId], what: &str) -> Result<TermId> {
+        let (taxonomy, store) = (self.taxonomy(), self.store);
+        let ranges = classes.iter().flat_map(|class| taxonomy.ancestors(*class));
+        let links = ranges.flat_map(|range| store.facts.subjects(rdfs::RANGE, range).map(move |role| (role, range)));
+        let links: BTreeSet<_> =
+            links.filter(|(role, range)| store.sources.asserts([*role, rdfs::RANGE, *range])).collect();
+        let tightest = taxonomy.most_specific(links.iter().map(|(_, range)| *range));
+        let mut roles: Vec<_> =
+            links.iter().filter(|(_, range)| tightest.contains(range)).map(|(role, _)| *role).collect();
+        if roles.iter().any(|role| store.is_a(*role, gm::PART_PROPERTY)) {
+            roles.retain(|role| store.is_a(*role, gm::PART_PROPERTY));
+        }
+        roles.dedup();
+        let names: Vec<_> = roles.iter().map(|role| format!("`as {}`", self.property_term(*role).name)).collect();
+        match roles[..] {
+            [role] => Ok(role),
+            [] => Err(Error::new(Code::UnknownName, format!("no property is known to link to `{what}`"))
+                .with_help("name one with `as`")),
+            _ => Err(Error::new(Code::Ambiguous, format!("more than one property could link to `{what}`"))
+                .with_help(format!("add {}", names.join(" or ")))),
+        }
+    }
+
+    fn named(&self, sort: Sort, id: TermId) -> Term {
+        let iri = self.store.terms.text(id);
+        let short = self.store.text_of(id, gm::SHORT_NAME).unwrap_or_else(|| vocab::local_name(iri));
+        let is_word = short.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let name = match is_word && self.find_local(sort, short).is_ok_and(|found| found == id) {
+            true => short.to_owned(),
+            false => self.prefixes.shorten(iri),
+        };
+        Term { id, name, iri: iri.to_owned() }
+    }
+
+    fn find(&self, sort: Sort, name: Name<'_>) -> Result<TermId> {
+        let iri = match name.form {
+            NameForm::Local(local) => return self.find_local(sort, local),
+            _ => self.iri(name)?.unwrap_or_default(),
+        };
+        let found = self.store.terms.find_iri(&iri).filter(|id| self.is(sort, *id));
+        found.ok_or_else(|| self.unknown(sort, name.text, vocab::local_name(&iri)))
+    }
+
+    /// A name wins over a label, then the exact letter case over another, and then ours over others'.
+    fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
+        let Store { terms, facts, .. } = self.store;
+        let is_ours = |id: &TermId| terms.text(*id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'));
+        let short = terms.find(LiteralRef::new_simple_literal(local)).into_iter();
+        let short = short.flat_map(|name| facts.subjects(gm::SHORT_NAME, name)).filter(is_ours);
+        if let Some(id) = short.chain(terms.find_iri(&format!("{GM}{local}"))).find(|id| self.is(sort, *id)) {
+            return Ok(id);
+        }
+        let candidates = self.names(sort).get(&local.to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let rank = |(id, spelling): &(TermId, &str)| (!self.is_name(*id, spelling), *spelling != local, !is_ours(id));
+        let best = candidates.iter().map(rank).min();
+        let tied: BTreeSet<_> = candidates.iter().filter(|it| Some(rank(it)) == best).map(|(id, _)| *id).collect();
+        let mut names: Vec<_> = tied.iter().map(|id| self.prefixes.show_id(self.store, *id)).collect();
+        names.sort();
+        match tied.first() {
+            Some(id) if tied.len() == 1 => Ok(*id),
+            Some(_) => Err(Error::new(Code::Ambiguous, format!("more than one term is called `{local}`"))
+                .with_help(format!("write {}", names.join(" or ")))),
+            None => Err(self.unknown(sort, local, local)),
+        }
+    }
+
+    fn unknown(&self, sort: Sort, written: &str, local: &str) -> Error {
+        let noun = if sort == Sort::Class { "class" } else { "property" };
+        Error::new(Code::UnknownName, format!("`{written}` is not a known {noun}"))
+            .suggesting(local, self.spellings(sort))
+    }
+
+    fn spellings(&self, sort: Sort) -> impl Iterator<Item = &'a str> {
+        let names = self.names(sort).values().flatten();
+        names.filter(|(id, spelling)| self.is_name(*id, spelling)).map(|(_, spelling)| *spelling)
+    }
+
+    /// Whether it is the term's local or short name, and not only a label.
+    fn is_name(&self, id: TermId, spelling: &str) -> bool {
+        self.store.plain_text(id) == spelling || self.store.text_of(id, gm::SHORT_NAME) == Some(spelling)
+    }
+
+    fn kinds(sort: Sort) -> &'static [TermId] {
+        match sort {
+            Sort::Class => &[owl::CLASS, rdfs::RDFS_CLASS],
+            Sort::Property => &[owl::OBJECT_PROPERTY, owl::DATATYPE_PROPERTY, owl::ANNOTATION_PROPERTY, rdf::PROPERTY],
+        }
+    }
+
+    /// Whether the term is declared or used as one of this sort.
+    fn is(&self, sort: Sort, id: TermId) -> bool {
+        let (facts, it) = (&self.store.facts, Some(id));
+        let is_used = || match sort {
+            Sort::Class => {
+                let below = Some(rdfs::SUB_CLASS_OF);
+                [[it, below, None], [None, below, it], [None, Some(rdf::TYPE), it]]
+                    .into_iter()
+                    .any(|usage| facts.any(usage))
+            }
+            Sort::Property => facts.any([None, it, None]) || facts.any([it, Some(rdfs::RANGE), None]),
+        };
+        (Self::kinds(sort).iter().any(|kind| self.store.is_a(id, *kind)) || is_used()) && !self.is_outgoing(id)
+    }
+
+    fn is_outgoing(&self, id: TermId) -> bool {
+        let sources = &self.store.sources;
+        let mut owners = sources.about(id).flat_map(|fact| sources.graphs_asserting(fact)).peekable();
+        self.outgoing.is_some_and(|outgoing| owners.peek().is_some() && owners.all(|graph| *graph.source == *outgoing))
+    }
+
+    fn names(&self, sort: Sort) -> &Names<'a> {
+        self.names[sort as usize].get_or_init(|| {
+            let Store { facts, terms, .. } = self.store;
+            let mut ids: BTreeSet<_> =
+                Self::kinds(sort).iter().flat_map(|kind| facts.subjects(rdf::TYPE, *kind)).collect();
+            let subjects_of = |predicate| facts.matching([None, Some(predicate), None]).map(|fact| fact[0]);
+            match sort {
+                Sort::Class => ids.extend(
+                    facts
+                        .values_of(rdf::TYPE)
+                        .chain(facts.values_of(rdfs::SUB_CLASS_OF))
+                        .chain(subjects_of(rdfs::SUB_CLASS_OF)),
+                ),
+                Sort::Property => ids.extend(facts.predicates().chain(subjects_of(rdfs::RANGE))),
+            }
+            let mut names = Names::new();
+            for id in ids.into_iter().filter(|id| id.is_iri() && !self.is_outgoing(*id)) {
+                let others = facts.objects(id, gm::SHORT_NAME).chain(facts.objects(id, rdfs::LABEL));
+                for spelling in others.map(|name| terms.text(name)).chain([self.store.plain_text(id)]) {
+                    names.entry(spelling.to_lowercase()).or_default().push((id, spelling));
+                }
+            }
+            names
+        })
+    }
+}

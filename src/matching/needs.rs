@@ -1,0 +1,200 @@
+//! What booking a goal would take of a node that meets it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Judge;
+use crate::catalog::{Bound, Condition, Goal, Operator, Part, alternatives, sharers};
+use crate::planning::{Amounts, Claim, DeviceNeed, Need};
+use crate::store::Store;
+use crate::values::{NodeKey, TermId};
+use crate::vocab::{gm, rdf};
+
+/// Amounts that the request sets itself, over those of its goal.
+#[derive(Clone, Copy, Default)]
+pub struct Demand {
+    pub cpus: Option<u64>,
+    pub memory: Option<u64>,
+    pub gpus: Option<usize>,
+    pub exclusive: bool,
+}
+
+/// Why a node that matches cannot be booked at any time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// Its state, such as `drained`.
+    NotUp(String),
+    SharedDevice,
+    TooSmall,
+}
+
+pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: Demand) -> Result<Need, Obstacle> {
+    let store = judge.store;
+    let capacity = capacity(store, id)?;
+    let mut binding = Vec::new();
+    collect_binding(judge, id, goal.conditions.iter().collect(), &mut binding);
+    let cpus = demand.cpus.or_else(|| least(&binding, gm::FREE_CPUS).or(least(&binding, gm::TOTAL_CPUS)));
+    let memory = demand.memory.or_else(|| least(&binding, gm::FREE_MEMORY).or(least(&binding, gm::MEMORY)));
+    let devices = device_needs(judge, goal, id, &binding, demand.gpus);
+
+    // The largest stated share of the node, as a fraction.
+    let device_shares =
+        devices.iter().map(|(role, needs)| (total(needs) as u64, store.parts(id, *role).count() as u64));
+    let shares =
+        [(cpus.unwrap_or(0), capacity.cpus), (memory.unwrap_or(0), capacity.memory)].into_iter().chain(device_shares);
+    let share =
+        shares.filter(|(part, _)| *part > 0).map(|(part, whole)| (u128::from(part), u128::from(whole.max(part))));
+    let share = share.max_by(|a, b| (a.0 * b.1).cmp(&(b.0 * a.1)));
+    let in_proportion = |whole: u64| share.map_or(whole, |(part, of)| (u128::from(whole) * part / of) as u64);
+    let amounts = Amounts {
+        cpus: cpus.unwrap_or(in_proportion(capacity.cpus)),
+        memory: memory.unwrap_or(in_proportion(capacity.memory)),
+    };
+    let need = Need {
+        node: node.clone(),
+        capacity,
+        amounts,
+        gpus: devices.into_values().flatten().collect(),
+        exclusive: false,
+    };
+    if !need.could_fit() {
+        return Err(Obstacle::TooSmall);
+    }
+    if share.is_some() && !demand.exclusive {
+        return Ok(need);
+    }
+    let among: Vec<_> = named_devices(store, id, gm::HAS_GPU).into_iter().map(|(name, _)| name).collect();
+    Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
+}
+
+/// Exactly what `claim` holds, if the node still has it to give.
+pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obstacle> {
+    let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
+    let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
+    let gpus =
+        vec![DeviceNeed { count: claim.gpus.len(), among: devices.filter(|name| claim.gpus.contains(name)).collect() }];
+    let need = Need {
+        node: claim.node.clone(),
+        capacity: capacity(store, id)?,
+        amounts: claim.amounts,
+        gpus,
+        exclusive: claim.exclusive,
+    };
+    if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
+}
+
+/// What the node has to give, if it can be booked at all. One that states only what is free has that.
+fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
+    let mut states = store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state));
+    if let Some(state) = states.find(|state| !state.eq_ignore_ascii_case("up")) {
+        return Err(Obstacle::NotUp(state.to_lowercase()));
+    }
+    let mut roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
+    if roles.any(|role| store.parts(id, role).any(|device| !sharers(store, role, device).is_empty())) {
+        return Err(Obstacle::SharedDevice);
+    }
+    let amount = |total, free| store.number_of(id, total).or_else(|| store.number_of(id, free)).unwrap_or(0.0) as u64;
+    Ok(Amounts { cpus: amount(gm::TOTAL_CPUS, gm::FREE_CPUS), memory: amount(gm::MEMORY, gm::FREE_MEMORY) })
+}
+
+/// The clauses that say what to book: under `or` those of the first exact alternative, and none under `not`.
+fn collect_binding<'a>(
+    judge: &Judge<'_>,
+    id: TermId,
+    conditions: Vec<&'a Condition>,
+    binding: &mut Vec<&'a Condition>,
+) {
+    let is_exact = |conditions: &[&Condition]| judge.individual(id, conditions.iter().copied()).is_exact();
+    let mut ways = alternatives(conditions);
+    let chosen = if ways.len() > 1 { ways.iter().position(|way| is_exact(way)) } else { None };
+    for condition in ways.swap_remove(chosen.unwrap_or(0)) {
+        match condition {
+            Condition::Any(inner) => {
+                collect_binding(judge, id, inner.iter().find(|it| is_exact(&[it])).into_iter().collect(), binding)
+            }
+            Condition::Has(part) if part.role.is_inherited => {
+                collect_binding(judge, id, part.conditions.iter().collect(), binding)
+            }
+            _ => binding.push(condition),
+        }
+    }
+}
+
+/// The least whole amount that meets every lower bound on the property.
+fn least(binding: &[&Condition], property: TermId) -> Option<u64> {
+    let bounds = binding.iter().filter_map(|condition| match condition {
+        Condition::Compare(it)
+            if it.property.id == property
+                && let Bound::Number(bound, _) = it.bound =>
+        {
+            match it.operator {
+                Operator::AtLeast | Operator::Equal => Some(bound.ceil() as u64),
+                Operator::Greater => Some((bound.floor() + 1.0) as u64),
+                Operator::AtMost | Operator::Less => None,
+            }
+        }
+        _ => None,
+    });
+    bounds.max().filter(|amount| *amount > 0)
+}
+
+fn total(needs: &[DeviceNeed]) -> usize {
+    needs.iter().map(|need| need.count).sum()
+}
+
+/// By role. With `gpus`, that many are taken of the kinds that the goal asks for.
+fn device_needs(
+    judge: &Judge<'_>,
+    goal: &Goal,
+    id: TermId,
+    binding: &[&Condition],
+    gpus: Option<usize>,
+) -> BTreeMap<TermId, Vec<DeviceNeed>> {
+    let is_exact = |device: TermId, part: &Part| judge.individual(device, &part.conditions).is_exact();
+    let among = |role: TermId, kinds: &[&Part]| {
+        let mut devices = named_devices(judge.store, id, role);
+        devices.retain(|(_, device)| kinds.is_empty() || kinds.iter().any(|part| is_exact(*device, part)));
+        let preferred = device_parts(goal.preferences.iter()).filter(|part| part.role.term.id == role);
+        devices.sort_by_cached_key(|(_, device)| preferred.clone().filter(|part| !is_exact(*device, part)).count());
+        devices.into_iter().map(|(name, _)| name).collect()
+    };
+    let parts = device_parts(binding.iter().copied());
+    let mut needs = BTreeMap::<_, Vec<_>>::new();
+    for part in parts.clone() {
+        let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
+        needs.entry(part.role.term.id).or_default().push(need);
+    }
+    if let Some(count) = gpus {
+        let needs = needs.entry(gm::HAS_GPU).or_default();
+        if count < total(needs) {
+            needs.clear();
+        }
+        let kinds: Vec<_> = parts.filter(|part| part.role.term.id == gm::HAS_GPU).collect();
+        needs.push(DeviceNeed { count: count - total(needs), among: among(gm::HAS_GPU, &kinds) });
+    }
+    needs
+}
+
+fn device_parts<'a>(conditions: impl Iterator<Item = &'a Condition> + Clone) -> impl Iterator<Item = &'a Part> + Clone {
+    conditions
+        .filter_map(|condition| if let Condition::Has(part) = condition { Some(part) } else { None })
+        .filter(|part| part.role.is_device)
+}
+
+/// A node's devices in order of name: their own, their IRI's local name, or else one like `gpu0`.
+fn named_devices(store: &Store, id: TermId, role: TermId) -> Vec<(Arc<str>, TermId)> {
+    let natural = |text: &str| (text.len(), text.to_owned());
+    let mut devices: Vec<_> = store.parts(id, role).collect();
+    devices.sort_by_cached_key(|device| natural(store.terms.text(*device)));
+    let short_name = store.text_of(role, gm::SHORT_NAME).unwrap_or_else(|| store.plain_text(role));
+    let mut named = BTreeMap::new();
+    for (at, device) in devices.into_iter().enumerate() {
+        let own = store.text_of(device, gm::NAME).or(device.is_iri().then(|| store.plain_text(device)));
+        let mut name = own.map_or_else(|| format!("{short_name}{at}"), str::to_owned);
+        while named.contains_key(&natural(&name)) {
+            name = format!("{name}#{at}");
+        }
+        named.insert(natural(&name), device);
+    }
+    named.into_iter().map(|((_, name), device)| (name.into(), device)).collect()
+}

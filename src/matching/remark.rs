@@ -1,0 +1,105 @@
+//! A few words on what a node has, where a clause is not met.
+
+use super::{Judge, Verdict};
+use crate::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scalar};
+
+impl Judge<'_> {
+    /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.
+    pub fn by_clause(&self, conditions: &[Condition], profile: &Profile) -> Vec<(Verdict, Option<String>)> {
+        let (mut rivals, mut so_far) = (Vec::new(), Verdict::EXACT);
+        let each = conditions.iter().map(|condition| {
+            let alone = self.one(condition, profile, None);
+            if condition.device_clauses() > 0 && !alone.is_none() && !so_far.is_none() {
+                rivals.push(condition);
+                let before = std::mem::replace(&mut so_far, self.all(rivals.iter().copied(), profile, None));
+                if so_far.compare(&before.and(alone)).is_gt() {
+                    let verdict =
+                        Verdict { degree: so_far.degree, distance: (so_far.distance - before.distance).max(0.0) };
+                    return (verdict, Some("too few devices are left by the clauses before it".to_owned()));
+                }
+            }
+            (alone, self.remark(condition, profile))
+        });
+        each.collect()
+    }
+
+    /// `None` for a clause that is met.
+    fn remark(&self, condition: &Condition, profile: &Profile) -> Option<String> {
+        (!self.one(condition, profile, None).is_exact()).then(|| self.describe(condition, profile))
+    }
+
+    fn describe(&self, condition: &Condition, profile: &Profile) -> String {
+        match condition {
+            Condition::Is(class, _) => {
+                let kin = self.classes.kin(class.id, profile.classes());
+                let names: Vec<_> = kin.iter().map(|class| self.store.plain_text(*class)).collect();
+                if names.is_empty() {
+                    format!("is not known to be {}", class.name)
+                } else {
+                    format!("is {}", names.join(" and "))
+                }
+            }
+            Condition::Compare(comparison) => self.describe_values(comparison, profile),
+            Condition::Has(part) => self.describe_parts(part, profile),
+            Condition::Not(inner) => self.describe(inner, profile),
+            Condition::All(inner) | Condition::Any(inner) => self.describe_all(inner, profile),
+        }
+    }
+
+    /// What is said of the conditions that are not met, or of them all if all are.
+    fn describe_all(&self, conditions: &[Condition], profile: &Profile) -> String {
+        let mut remarks: Vec<_> = conditions.iter().filter_map(|it| self.remark(it, profile)).collect();
+        if remarks.is_empty() {
+            remarks = conditions.iter().map(|it| self.describe(it, profile)).collect();
+        }
+        remarks.dedup();
+        remarks.join("; ")
+    }
+
+    fn describe_values(&self, comparison: &Comparison, profile: &Profile) -> String {
+        let Comparison { property, operator, bound, .. } = comparison;
+        let values = profile.values(property.id).filter(|value| bound.order_of(value).is_some());
+        let shown = values.map(|value| match (value, bound) {
+            (Scalar::Number(value), Bound::Number(bound, dimension)) => {
+                let gap = dimension.rounded((value - bound).abs());
+                match (operator, dimension.rounded(*value)) {
+                    (Operator::AtLeast | Operator::Greater | Operator::Equal, shown) if value < bound => {
+                        format!("{shown}, short by {gap}")
+                    }
+                    (Operator::AtMost | Operator::Less | Operator::Equal, shown) if value > bound => {
+                        format!("{shown}, over by {gap}")
+                    }
+                    (_, shown) => shown,
+                }
+            }
+            (Scalar::Version(version), _) => version.to_string(),
+            (Scalar::Text(text), _) => format!("{text:?}"),
+            (Scalar::Resource(id), _) => self.store.plain_text(*id).to_owned(),
+            _ => String::new(),
+        });
+        match shown.take(5).collect::<Vec<_>>() {
+            shown if !shown.is_empty() => format!("{} is {}", property.name, shown.join(" and ")),
+            _ if profile.values(property.id).next().is_some() => {
+                format!("{} has a value of the wrong kind", property.name)
+            }
+            _ => format!("{} is not stated", property.name),
+        }
+    }
+
+    fn describe_parts(&self, part: &Part, profile: &Profile) -> String {
+        let role = &part.role.term.name;
+        let runs: Vec<_> = self.runs(part, profile, None).into_iter().zip(profile.parts(part.role.term.id)).collect();
+        let total: u32 = runs.iter().map(|((_, count), _)| count).sum();
+        let met: u32 = runs.iter().filter(|((verdict, _), _)| verdict.is_exact()).map(|((_, count), _)| count).sum();
+        let is_wanted = |(verdict, _): &(Verdict, u32)| verdict.is_exact() == (met >= part.count);
+        let telling = runs.iter().filter(|(run, _)| is_wanted(run)).min_by(|a, b| a.0.0.compare(&b.0.0));
+        match telling.map(|(_, (_, one))| self.describe_all(&part.conditions, one)) {
+            _ if total == 0 && part.role.is_device => format!("has no {role}"),
+            _ if total == 0 => format!("{role} is not stated"),
+            _ if (1..part.count).contains(&met) => format!("has {met} such, short by {}", part.count - met),
+            Some(remark) if remark.starts_with("is ") => format!("{role} {remark}"),
+            Some(remark) if !remark.is_empty() => format!("{role}: {remark}"),
+            _ => format!("has {total} {role}"),
+        }
+    }
+}

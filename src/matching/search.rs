@@ -1,0 +1,198 @@
+//! The scan: every node's verdict from the catalog's columns, and the best few in order.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Degree, Judge, Verdict};
+use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Population, Profile, Row, Shape, Table};
+use crate::store::Store;
+use crate::values::TermId;
+
+pub struct Matcher<'a> {
+    pub judge: Judge<'a>,
+    pub catalog: &'a Catalog,
+}
+
+pub struct Ranking {
+    pub population: Arc<Population>,
+    /// By degree, from exact to near.
+    pub counts: [usize; 4],
+    /// Best first.
+    pub candidates: Vec<Candidate>,
+    /// Rows that have a value of the wrong kind where the goal looked, with the property.
+    pub unreadable: Vec<(Row, TermId)>,
+}
+
+#[derive(Clone)]
+pub struct Candidate {
+    pub row: Row,
+    pub verdict: Verdict,
+    /// How many `prefer` clauses it meets.
+    pub preferred: usize,
+    pub ranks: SmallVec<[f64; 2]>,
+}
+
+/// A function of one column's profiles, tabulated if there are fewer of them than rows to ask about.
+pub(super) struct Lookup<'a, T> {
+    column: &'a Column,
+    table: Option<Vec<T>>,
+    compute: Box<dyn Fn(&Profile) -> T + 'a>,
+}
+
+impl<'a, T: Copy> Lookup<'a, T> {
+    pub fn new(column: &'a Column, rows: usize, compute: impl Fn(&Profile) -> T + 'a) -> Self {
+        let table = (column.profiles().len() <= rows / 2).then(|| column.profiles().iter().map(&compute).collect());
+        Self { column, table, compute: Box::new(compute) }
+    }
+
+    #[inline]
+    pub fn get(&self, row: Row) -> T {
+        match &self.table {
+            Some(table) => table[self.column.codes()[row as usize] as usize],
+            None => (self.compute)(self.column.profile(row)),
+        }
+    }
+}
+
+/// The clauses that can be judged apart: each on its own, but those that compete for devices together.
+pub(super) fn groups(conditions: &[Condition]) -> Vec<Vec<&Condition>> {
+    let (devices, others): (Vec<_>, Vec<_>) = conditions.iter().partition(|condition| condition.device_clauses() > 0);
+    others.into_iter().map(|condition| vec![condition]).chain([devices]).filter(|group| !group.is_empty()).collect()
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(store: &'a Store, catalog: &'a Catalog) -> Self {
+        Self { judge: Judge::new(store), catalog }
+    }
+
+    pub(super) fn table(&self, goal: &Goal, shapes: &[Shape]) -> Table {
+        self.catalog.table(self.judge.store, goal.subject, shapes)
+    }
+
+    /// Counts the matches of each degree, and keeps the best `limit` that are no worse than `worst`.
+    pub fn rank(&self, goal: &Goal, keys: &[Formula], worst: Degree, limit: usize) -> Ranking {
+        let groups = groups(&goal.conditions);
+        let mut paths = Vec::new();
+        let keys: Vec<Formula<usize>> =
+            keys.iter().map(|key| key.map(&mut |path| (paths.len(), paths.push(path)).0)).collect();
+        let shapes = groups.iter().map(|group| Shape::for_conditions(group.iter().copied()));
+        let shapes = shapes.chain(goal.preferences.iter().map(|it| Shape::for_conditions([it])));
+        let Table { population, columns } =
+            self.table(goal, &shapes.chain(paths.iter().map(|path| path.shape())).collect::<Vec<_>>());
+        let (required, rest) = columns.split_at(groups.len());
+        let (preferred, ranked) = rest.split_at(goal.preferences.len());
+
+        let mut rows = rows_of(goal, &population);
+        let graded = self.filter(&mut rows, groups.iter().zip(required).collect());
+        let preferences = goal.preferences.iter().zip(preferred);
+        let preferences =
+            preferences.map(|(it, column)| Lookup::new(column, rows.len(), |p| self.judge.one(it, p, None).is_exact()));
+        let preferences: Vec<_> = preferences.collect();
+        let values = paths
+            .iter()
+            .zip(ranked)
+            .map(|(path, column)| Lookup::new(column, rows.len(), |profile| path.value(profile)));
+        let values: Vec<_> = values.collect();
+
+        let mut counts = [0; 4];
+        let mut best = Best { kept: Vec::new(), limit, is_full: false, population: &population };
+        for row in rows {
+            let verdict = graded.iter().fold(Verdict::EXACT, |verdict, lookup| verdict.and(lookup.get(row)));
+            let Some(count) = counts.get_mut(verdict.degree as usize) else { continue };
+            *count += 1;
+            if verdict.degree <= worst && best.may_take(verdict) {
+                let preferred = preferences.iter().filter(|lookup| lookup.get(row)).count();
+                let ranks = keys.iter().map(|key| key.evaluate(&|at| values[*at].get(row))).collect();
+                best.offer(Candidate { row, verdict, preferred, ranks });
+            }
+        }
+        let doubtful = required.iter().filter(|column| column.has_unreadable());
+        let unreadable = doubtful.flat_map(|column| {
+            population.rows().iter().filter_map(|row| Some((*row, column.profile(*row).unreadable()?)))
+        });
+        Ranking { counts, candidates: best.finish(), unreadable: unreadable.collect(), population: population.clone() }
+    }
+
+    /// Drops the rows that a tabulated group fails, narrowest column first.
+    /// Returns the groups that still have something to say about the rest.
+    fn filter<'s>(
+        &'s self,
+        rows: &mut Vec<Row>,
+        mut groups: Vec<(&'s Vec<&Condition>, &'s Arc<Column>)>,
+    ) -> Vec<Lookup<'s, Verdict>> {
+        groups.sort_by_key(|(_, column)| column.profiles().len());
+        let lookups = groups.into_iter().filter_map(|(group, column)| {
+            let lookup =
+                Lookup::new(column, rows.len(), |profile| self.judge.all(group.iter().copied(), profile, None));
+            let Some(table) = &lookup.table else { return Some(lookup) };
+            let passes: Vec<_> = table.iter().map(|verdict| !verdict.is_none()).collect();
+            if passes.contains(&false) {
+                keep(rows, column.codes(), &passes);
+            }
+            table.iter().any(|verdict| !verdict.is_exact() && !verdict.is_none()).then_some(lookup)
+        });
+        lookups.collect()
+    }
+}
+
+/// All rows, or those that a goal in SPARQL found.
+pub(super) fn rows_of(goal: &Goal, population: &Population) -> Vec<Row> {
+    let Some((_, found)) = &goal.query else { return population.rows().to_vec() };
+    let mut rows: Vec<_> = found.iter().filter_map(|id| population.row_of(*id)).collect();
+    rows.sort_unstable();
+    rows.dedup();
+    rows
+}
+
+/// `retain`, without the branch that a processor cannot predict.
+pub(super) fn keep(rows: &mut Vec<Row>, codes: &[u32], passes: &[bool]) {
+    let mut kept = 0;
+    for at in 0..rows.len() {
+        let row = rows[at];
+        rows[kept] = row;
+        kept += usize::from(passes[codes[row as usize] as usize]);
+    }
+    rows.truncate(kept);
+}
+
+/// The best `limit` candidates so far. They are sorted out each time twice as many have gathered.
+struct Best<'a> {
+    kept: Vec<Candidate>,
+    limit: usize,
+    /// Whether the one at `limit - 1` is a bar that newcomers must clear.
+    is_full: bool,
+    population: &'a Population,
+}
+
+impl Best<'_> {
+    fn may_take(&self, verdict: Verdict) -> bool {
+        self.limit > 0 && (!self.is_full || verdict.compare(&self.kept[self.limit - 1].verdict).is_le())
+    }
+
+    fn offer(&mut self, candidate: Candidate) {
+        if !self.is_full || order(self.population, &candidate, &self.kept[self.limit - 1]).is_lt() {
+            self.kept.push(candidate);
+        }
+        if self.kept.len() >= self.limit.saturating_mul(2) {
+            self.kept.select_nth_unstable_by(self.limit - 1, |a, b| order(self.population, a, b));
+            self.kept.truncate(self.limit);
+            self.is_full = true;
+        }
+    }
+
+    fn finish(mut self) -> Vec<Candidate> {
+        self.kept.sort_by(|a, b| order(self.population, a, b));
+        self.kept.truncate(self.limit);
+        self.kept
+    }
+}
+
+/// Degree, distance, preferences met, rank from the highest down to the unknown, and name.
+fn order(population: &Population, a: &Candidate, b: &Candidate) -> Ordering {
+    let by_rank = |(a, b): (&f64, &f64)| b.partial_cmp(a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
+    (a.verdict.compare(&b.verdict).then(b.preferred.cmp(&a.preferred)))
+        .then_with(|| a.ranks.iter().zip(&b.ranks).map(by_rank).find(|order| order.is_ne()).unwrap_or(Ordering::Equal))
+        .then_with(|| population.compare(a.row, b.row))
+}

@@ -1,0 +1,94 @@
+//! Comparisons in SPARQL: of numbers, texts, resources, and versions by component.
+
+use oxigraph::model::vocab::xsd;
+use oxigraph::model::{NamedNode, Variable};
+use spargebra::algebra::{Expression, Function, GraphPattern, PropertyPathExpression};
+
+use super::Translator;
+use super::scope::{Scope, all, any, call, integer, not, text};
+use crate::catalog::{Bound, Comparison, Operator};
+use crate::store::number_literal;
+
+fn compare(value: Expression, operator: Operator, bound: Expression) -> Expression {
+    let make = match operator {
+        Operator::Equal => Expression::Equal,
+        Operator::Less => Expression::Less,
+        Operator::AtMost => Expression::LessOrEqual,
+        Operator::Greater => Expression::Greater,
+        Operator::AtLeast => Expression::GreaterOrEqual,
+    };
+    make(Box::new(value), Box::new(bound))
+}
+
+impl Translator<'_> {
+    /// Binds a variable to each value of the property that is of the bound's kind.
+    pub(super) fn read(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) -> Expression {
+        let variable = self.fresh(&comparison.property.name);
+        let (property, value) = (self.iri(comparison.property.id), Expression::from(variable.clone()));
+        let is = |function| call(function, [value.clone()]);
+        if let Bound::Version(..) = comparison.bound {
+            // SPARQL reads 12.10 as 12.1, so the rules give a number's spelling under a second property.
+            let as_text = NamedNode::new_unchecked(format!("{}Text", property.as_str()));
+            let path = PropertyPathExpression::Alternative(Box::new(property.into()), Box::new(as_text.into()));
+            scope.join(GraphPattern::Path { subject: x.clone().into(), path, object: variable.into() });
+        } else {
+            scope.triple(x, property, variable);
+        }
+        scope.filter(match comparison.bound {
+            Bound::Number(..) => is(Function::IsNumeric),
+            Bound::Version(..) => all([
+                is(Function::IsLiteral),
+                not(is(Function::IsNumeric)),
+                call(Function::Regex, [is(Function::Str), text("[0-9]")]),
+            ]),
+            Bound::Text(_) => not(is(Function::IsBlank)),
+            Bound::Resource(_) => not(is(Function::IsLiteral)),
+        });
+        value
+    }
+
+    /// Requires a value that meets the comparison.
+    pub(super) fn meet(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) {
+        let (value, operator) = (self.read(scope, x, comparison), comparison.operator);
+        let spelling = call(Function::Str, [value.clone()]);
+        let test = match &comparison.bound {
+            Bound::Number(bound, _) => compare(value, operator, number_literal(*bound).into()),
+            Bound::Resource(term) => compare(value, operator, self.iri(term.id).into()),
+            Bound::Text(bound) => {
+                let local_name = call(Function::Replace, [spelling.clone(), text("^.*[#/:]"), text("")]);
+                let plain =
+                    Expression::If(Box::new(call(Function::IsIri, [value])), Box::new(local_name), Box::new(spelling));
+                compare(plain, operator, text(bound))
+            }
+            Bound::Version(bound, _) => {
+                let parts: Vec<_> =
+                    (0..bound.components().len()).map(|at| self.component(scope, &spelling, at)).collect();
+                let strict = match operator {
+                    Operator::Less | Operator::AtMost => Some(Operator::Less),
+                    Operator::Greater | Operator::AtLeast => Some(Operator::Greater),
+                    Operator::Equal => None,
+                };
+                let pairs = parts.into_iter().zip(bound.components()).rev();
+                let test = pairs.fold(None, |later, (part, wanted)| {
+                    let is = |operator| compare(part.clone(), operator, integer(*wanted));
+                    let tied = later.map(|later| all([is(Operator::Equal), later]));
+                    Some(tied.map_or_else(|| is(operator), |tied| any(strict.map(is).into_iter().chain([tied]))))
+                });
+                all(test)
+            }
+        };
+        scope.filter(test);
+    }
+
+    /// Binds a variable to one component of a version, or to 0 if it has fewer.
+    fn component(&mut self, scope: &mut Scope, version: &Expression, at: usize) -> Expression {
+        let pattern = format!("^[^0-9]*{}([0-9]+).*$|^.+$", "[0-9]+[.-]".repeat(at));
+        let digits = call(Function::Replace, [version.clone(), text(&pattern), text("$1")]);
+        let variable = self.fresh("component");
+        scope.bind(
+            &variable,
+            Expression::Coalesce(vec![call(Function::Custom(xsd::INTEGER.into()), [digits]), integer(0)]),
+        );
+        variable.into()
+    }
+}

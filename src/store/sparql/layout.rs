@@ -1,0 +1,43 @@
+//! A query's text laid out for reading. Only the space between its tokens, and the spelling of IRIs, change.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use spargebra::Query;
+
+use crate::store::Prefixes;
+
+/// A string, an IRI, a brace, a space, or anything else, as the algebra writes them.
+static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:\\.|[^"\\])*"(?:\^\^<[^>]*>)?|<[^<>\s]+>|[{} ]|[^"<{} ]+|<"#).expect("a valid pattern")
+});
+
+pub fn pretty(query: &Query, prefixes: &Prefixes) -> String {
+    let (text, mut body, mut used) = (query.to_string(), String::new(), BTreeSet::new());
+    let (mut depth, mut starts_line) = (0, false);
+    for token in TOKENS.find_iter(&text).map(|token| token.as_str()) {
+        let word = match token.parse::<oxigraph::model::Term>() {
+            Ok(term) if token.starts_with(['"', '<']) => prefixes.show(term.as_ref()),
+            _ => token.to_owned(),
+        };
+        let prefixed = word.rsplit("^^").next().filter(|name| !name.starts_with(['"', '<']) && word != token);
+        used.extend(prefixed.and_then(|name| name.split_once(':')).map(|(prefix, _)| prefix.to_owned()));
+        depth -= usize::from(token == "}");
+        starts_line |=
+            token == "}" || ["FILTER(", "OPTIONAL", "BIND("].iter().any(|keyword| token.starts_with(keyword));
+        if starts_line && token != " " {
+            body.truncate(body.trim_end().len());
+            body += &format!("\n{}", "  ".repeat(depth));
+            starts_line = false;
+        }
+        body += &word;
+        depth += usize::from(token == "{");
+        starts_line |= token == "{" || token == ".";
+    }
+    let declarations = prefixes.iter().filter(|(prefix, _)| used.contains(*prefix));
+    let mut whole = String::new();
+    declarations.for_each(|(prefix, namespace)| _ = writeln!(whole, "PREFIX {prefix}: <{namespace}>"));
+    whole + &body
+}
