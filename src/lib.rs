@@ -22,12 +22,15 @@ mod api;
 mod booking;
 mod broker;
 mod catalog;
+mod cli;
 mod concept;
 mod diagnostic;
+mod http;
 mod import;
 mod matching;
 mod planning;
 mod reason;
+mod site;
 mod storage;
 mod store;
 mod values;
@@ -35,4 +38,10 @@ mod vocab;
 
 pub use api::*;
 pub use broker::Broker;
+#[doc(hidden)]
+pub use cli::main as command_line;
 pub use diagnostic::{Code, Error, Location, Result};
+
+/// The stack of each thread that handles input. SPARQL's parser and evaluator recurse along a long
+/// chain of operators, and untouched stack costs nothing.
+const STACK_SIZE: usize = 256 << 20;

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 use super::Broker;
 use super::commit::Proposal;
 use super::knowledge::Knowledge;
@@ -13,26 +11,9 @@ use crate::catalog::{describe, review};
 use crate::diagnostic::{Code, Error, Result};
 use crate::reason::{builtins, compile};
 use crate::store::{
-    Action, BUILT_IN, Dictionary, Document, Edit, Index, RdfFormat, SourceInfo, SourceKind, Store, parse_rdf,
+    Action, BUILT_IN, Dictionary, Document, Edit, Index, RdfFormat, SourceInfo, SourceKind, Store, file_iri, parse_rdf,
     rdf_format,
 };
-
-const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'#')
-    .add(b'%')
-    .add(b'<')
-    .add(b'>')
-    .add(b'?')
-    .add(b'[')
-    .add(b'\\')
-    .add(b']')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -44,6 +25,20 @@ enum Format {
 impl Broker {
     /// Adds the files as sources, or replaces the sources that they were before.
     pub fn load(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.load_with(request, request.source.is_none(), request.dry_run)
+    }
+
+    /// What loading the files would warn of. Nothing is changed.
+    pub fn check(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.load_with(request, false, true)
+    }
+
+    /// Loads the files in place of any sources of their names, wherever those came from.
+    pub(crate) fn load_over(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.load_with(request, false, false)
+    }
+
+    fn load_with(&self, request: &LoadRequest, is_guarded: bool, is_dry_run: bool) -> Result<Loaded> {
         if request.files.is_empty() || (request.source.is_some() && request.files.len() > 1) {
             return Err(Error::new(
                 Code::BadRequest,
@@ -75,14 +70,14 @@ impl Broker {
             });
         }
         self.change(|base| {
-            for (source, file) in names.iter().filter(|_| request.source.is_none()) {
+            for (source, file) in names.iter().filter(|_| is_guarded) {
                 guard_against_accident(&base.store, source, Some(&origin(file)))?;
             }
             self.report(Progress::Reasoning);
             let mut proposal =
                 Proposal { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
             describe_all(&mut proposal, descriptions.clone())?;
-            Ok(self.concluded(base, proposal, request.dry_run))
+            Ok(self.concluded(base, proposal, is_dry_run))
         })
     }
 
@@ -117,7 +112,7 @@ impl Broker {
         format: RdfFormat,
         base: Option<&str>,
     ) -> Result<(Document, Vec<(String, String)>)> {
-        let own_base = format!("file:///{}", utf8_percent_encode(origin(file).trim_start_matches('/'), NOT_IN_A_PATH));
+        let own_base = file_iri(&origin(file));
         let open = || Ok(Watched { broker: self, file, rest: file.text.as_bytes() });
         parse_rdf(source, &file.path, format, base.unwrap_or(&own_base), open)
     }

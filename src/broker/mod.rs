@@ -25,7 +25,7 @@ use jiff::tz::TimeZone;
 use self::knowledge::Knowledge;
 pub(crate) use self::queries::Cancellation;
 pub(crate) use self::status::syntax_named;
-use crate::api::{Options, Progress};
+use crate::api::{Inference, Options, Progress};
 use crate::booking::Ledger;
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Error, Result};
@@ -82,6 +82,10 @@ impl Broker {
         bookings.iter().try_for_each(|booking| transaction.tables().save(booking))?;
         transaction.commit()?;
         Ok(copy)
+    }
+
+    pub(crate) fn inference(&self) -> Inference {
+        self.options.inference
     }
 
     fn now(&self) -> Instant {

@@ -163,6 +163,14 @@ impl Error {
         }
     }
 
+    /// Says which file the text that was called `argument` came from, if it came from one.
+    pub(crate) fn in_file(mut self, argument: &str, path: Option<&std::path::Path>) -> Self {
+        if let Some((place, path)) = self.0.location.as_mut().filter(|place| place.file == argument).zip(path) {
+            place.file = path.display().to_string();
+        }
+        self
+    }
+
     /// Puts the name of what was being read before the message.
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);

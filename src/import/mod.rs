@@ -2,6 +2,7 @@
 //! hardware, so parts keep the names that their inventory gave them and the ontology classifies them.
 
 mod grid5000;
+pub mod local;
 mod machine;
 
 pub use machine::{Inventory, Machine, Part, Properties};
@@ -22,10 +23,10 @@ pub struct Format {
     pub read: fn(&[File<'_>]) -> Result<Inventory>,
 }
 
-const FORMATS: &[Format] = &[grid5000::FORMAT];
+const FORMATS: &[Format] = &[grid5000::FORMAT, local::FORMAT];
 
 pub fn format(name: &str) -> Result<&'static Format> {
-    let names = || FORMATS.iter().map(|format| format.name).chain(["local"]);
+    let names = || FORMATS.iter().map(|format| format.name);
     FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         Error::new(Code::UnknownName, format!("`{name}` is not a format that can be imported"))
             .suggesting(name, names())

@@ -23,7 +23,7 @@ pub use edit::{Action, Edit, SourceInfo, SourceKind};
 pub use export::{Selection, write_triples};
 pub use index::{Difference, Index, Matches, Pattern, Triple};
 pub use literal::{Datum, is_known_datatype, number_literal};
-pub use parse::{RdfFormat, parse_rdf, rdf_format};
+pub use parse::{RdfFormat, file_iri, parse_rdf, rdf_format};
 pub use prefixes::Prefixes;
 pub use sources::Sources;
 

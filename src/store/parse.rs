@@ -26,6 +26,12 @@ pub fn rdf_format(name: &str) -> Option<RdfFormat> {
     RdfFormat::from_extension(extension).or_else(|| RdfFormat::from_media_type(&name))
 }
 
+/// The IRI of the file at an absolute path.
+pub fn file_iri(path: &str) -> String {
+    let segments: Vec<_> = path.trim_start_matches('/').split(['/', '\\']).map(crate::vocab::segment).collect();
+    format!("file:///{}", segments.join("/"))
+}
+
 /// Reads a source's statements and its prefixes. `open` is called again to quote a faulty line.
 pub fn parse_rdf<R: Read>(
     source: &str,

@@ -1,0 +1,286 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::builder::FalseyValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXAMPLES: &str = "\
+Examples:
+  gridmatch import grid5000 ./reference-repository
+  gridmatch match '4 gpu: NvidiaGpu { memory >= 40GB }, os: Linux'
+  gridmatch book '4 gpu: Ampere' --for 6h --before 2027-03-05
+  gridmatch query 'SELECT ?n { ?n gm:hasGpu [ a gm:Hopper ] }'
+
+Exit status: 0 done; 1 no exact match or no slot; 2 bad input; 3 any other failure.";
+
+/// Find the machines that meet a goal, and book them
+#[derive(Parser)]
+#[command(name = "gridmatch", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The database [default: gridmatch/gridmatch.db in your data folder]
+    #[arg(long, global = true, env = "GRIDMATCH_DB", value_name = "PATH")]
+    pub db: Option<PathBuf>,
+    /// Use a running `gridmatch serve` instead of a database
+    #[arg(long, global = true, env = "GRIDMATCH_SERVER", value_name = "URL")]
+    pub server: Option<String>,
+    /// Sent to the server as a bearer token
+    #[arg(long, global = true, env = "GRIDMATCH_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Print one JSON value, also on failure
+    #[arg(long, global = true, env = "GRIDMATCH_JSON", value_parser = FalseyValueParser::new())]
+    pub json: bool,
+    /// Add a file for this run alone; may be repeated
+    #[arg(long, global = true, env = "GRIDMATCH_LOAD", value_name = "FILE")]
+    pub load: Vec<PathBuf>,
+    /// Replace the clock, for what-if runs
+    #[arg(long, global = true, env = "GRIDMATCH_NOW", value_name = "TIME")]
+    pub now: Option<String>,
+    /// The zone of times that give no offset [default: this machine's]
+    #[arg(long, global = true, env = "GRIDMATCH_ZONE", value_name = "NAME")]
+    pub zone: Option<String>,
+    /// What is built in and derived [default: full]
+    #[arg(long, global = true, env = "GRIDMATCH_INFERENCE", hide_short_help = true)]
+    pub inference: Option<Inference>,
+    /// How long a SPARQL query may run [default: 60s]
+    #[arg(long, global = true, env = "GRIDMATCH_QUERY_TIME", value_name = "LENGTH", hide_short_help = true)]
+    pub query_time: Option<String>,
+    /// The memory that a SPARQL query may hold [default: 1GiB]
+    #[arg(long, global = true, env = "GRIDMATCH_QUERY_MEMORY", value_name = "SIZE", hide_short_help = true)]
+    pub query_memory: Option<String>,
+    /// The size that a SPARQL result may have [default: 256MiB]
+    #[arg(long, global = true, env = "GRIDMATCH_RESULT_SIZE", value_name = "SIZE", hide_short_help = true)]
+    pub result_size: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Inference {
+    /// OWL 2 RL and the foundation ontology
+    Full,
+    /// OWL 2 RL alone
+    Owl,
+    /// RDF Schema alone
+    Rdfs,
+    /// A plain triple store
+    None,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the nodes or activities that meet a goal, best first
+    Match(Match),
+    /// Show slots that could be booked
+    Offer {
+        #[command(flatten)]
+        wish: Wish,
+        /// How many offers [default: 3]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Book an offer as it was shown
+    Accept {
+        /// The offer's id
+        id: String,
+    },
+    /// Book the earliest slot
+    Book {
+        #[command(flatten)]
+        wish: Wish,
+        /// Makes the command safe to repeat: one key books once
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// List the bookings
+    Bookings {
+        /// Also those that are over or cancelled
+        #[arg(long)]
+        all: bool,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Give a booking back
+    Cancel {
+        /// The booking's id
+        id: String,
+    },
+    /// Add or replace an inventory
+    Import(Import),
+    /// Add or replace sources: RDF in any syntax, .concepts and .rules, gzipped or not
+    Load {
+        #[command(flatten)]
+        files: Files,
+        /// Only say what would happen
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Look for mistakes in files without loading them
+    Check(Files),
+    /// Remove a source
+    Unload {
+        /// As `status` lists it
+        name: String,
+    },
+    /// List the sources, and how much they describe
+    Status,
+    /// Write triples to standard output
+    Export {
+        /// Only this source
+        source: Option<String>,
+        /// Include the built-in and the derived triples
+        #[arg(long)]
+        inferred: bool,
+        /// ttl, nt, trig, nq, rdf, n3 or jsonld [default: ttl]
+        #[arg(long)]
+        format: Option<String>,
+    },
+    /// Run a SPARQL query or a saved one; with neither, list the saved ones
+    Query {
+        /// A query, or a saved query's name
+        #[arg(conflicts_with = "file")]
+        text: Option<String>,
+        /// Read it from a file, or `-`
+        #[arg(short, long)]
+        file: Option<PathBuf>,
+        /// Leave derived facts out
+        #[arg(long)]
+        asserted: bool,
+        /// json, xml, csv or tsv for rows; an RDF syntax for a graph [default: a table, or ttl]
+        #[arg(long)]
+        format: Option<String>,
+    },
+    /// Run a SPARQL update
+    Update(Text),
+    /// Prove a fact, down to what sources assert
+    Why {
+        /// A name such as n1, or a term as in SPARQL
+        subject: String,
+        /// `a`, a name such as gpu, or a term as in SPARQL
+        predicate: String,
+        /// A name, a value, or a term as in SPARQL
+        #[arg(allow_negative_numbers = true)]
+        object: String,
+    },
+    /// Answer HTTP: /sparql, /graphs and /v1
+    Serve {
+        /// A loopback address and a port
+        #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDR")]
+        listen: String,
+        /// How many SPARQL requests run at once; others wait their turn
+        #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+        max_queries: u16,
+    },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Text {
+    /// The text itself
+    pub text: Option<String>,
+    /// Read it from a file, or `-`
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[group(id = "goal_or_file", required = true, multiple = false)]
+pub struct Goal {
+    /// Such as '2 gpu: Ampere, memory >= 128GiB', a goal document, or a SPARQL SELECT
+    pub goal: Option<String>,
+    /// Read the goal from a file, or `-`
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Match {
+    #[command(flatten)]
+    pub goal: Goal,
+    /// How many to list [default: 10]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Order equals by this, highest first: 'memory', 'count(gpu), -cost'
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub rank: Option<String>,
+    /// Print the goal as a SPARQL query for its exact matches
+    #[arg(long)]
+    pub sparql: bool,
+}
+
+#[derive(Args)]
+pub struct Wish {
+    #[command(flatten)]
+    pub goal: Goal,
+    /// For how long: 90m, 6h, 2d
+    #[arg(long = "for", value_name = "LENGTH")]
+    pub duration: String,
+    /// Start at exactly this time
+    #[arg(long, value_name = "TIME")]
+    pub at: Option<String>,
+    /// Start no earlier
+    #[arg(long, value_name = "TIME")]
+    pub after: Option<String>,
+    /// Finish by this time
+    #[arg(long, value_name = "TIME")]
+    pub before: Option<String>,
+    /// How many distinct nodes [default: 1]
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<usize>,
+    /// Take the whole of each node
+    #[arg(long)]
+    pub exclusive: bool,
+    /// CPUs on each node [default: from the goal, or in proportion]
+    #[arg(long, value_name = "N")]
+    pub cpus: Option<u64>,
+    /// Memory on each node, such as 64GiB [default: from the goal, or in proportion]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<String>,
+    /// GPUs on each node [default: from the goal]
+    #[arg(long, value_name = "N")]
+    pub gpus: Option<usize>,
+    /// Among nodes that are free equally soon, take the highest by this
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub rank: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub paths: Vec<PathBuf>,
+    /// The source's name [default: the file's]
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules [default: by the extension]
+    #[arg(long)]
+    pub format: Option<String>,
+    /// The base of relative IRIs [default: the file's own IRI]
+    #[arg(long, value_name = "IRI")]
+    pub base: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// grid5000, or local for this machine
+    pub format: String,
+    /// A file, a folder, a .tar.gz, or `-`; `local` takes none
+    pub path: Option<PathBuf>,
+    /// The source's name [default: the path's last part]
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// The site of the nodes that state none
+    #[arg(long, value_name = "NAME")]
+    pub site: Option<String>,
+    /// Only say what would happen
+    #[arg(long)]
+    pub dry_run: bool,
+}

@@ -1,0 +1,82 @@
+//! Paths to texts.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use crate::api::File;
+use crate::diagnostic::{Code, Error, Result};
+
+/// The most that one file, or one inventory, may unpack to.
+const MAX_BYTES: u64 = 2 << 30;
+
+pub fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// A file, unzipped if its name ends in `.gz`; or standard input.
+pub fn read(path: &Path) -> Result<File> {
+    if is_standard_input(path) {
+        return Ok(File::new("stdin", text("standard input", io::stdin(), &mut { MAX_BYTES })?));
+    }
+    let name = path.display().to_string();
+    Ok(File { text: text(&name, open(path)?, &mut { MAX_BYTES })?, origin: Some(absolute(path)), path: name })
+}
+
+/// The files that `wants` accepts, at any depth of a folder or a tar archive; or else the one file.
+pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
+    let (mut files, mut allowance) = (Vec::new(), MAX_BYTES);
+    let failed = |cause: io::Error| Error::io(path.display(), &cause);
+    let is_hidden = |name: &Path| name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_wanted = |name: &Path| !is_hidden(name) && wants(name.to_string_lossy().trim_end_matches(".gz"));
+    if path.is_dir() {
+        let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+            let entry = entry.map_err(|cause| Error::new(Code::Io, cause.to_string()))?;
+            if entry.file_type().is_file() && is_wanted(entry.path()) {
+                let name = entry.path().display().to_string();
+                files.push(File { text: text(&name, open(entry.path())?, &mut allowance)?, origin: Some(absolute(entry.path())), path: name });
+            }
+        }
+    } else if [".tar", ".tar.gz", ".tgz"].iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending)) {
+        for entry in tar::Archive::new(open(path)?.take(2 * MAX_BYTES)).entries().map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let inner = entry.path().map_err(failed)?.into_owned();
+            if entry.header().entry_type().is_file() && is_wanted(&inner) {
+                let name = path.join(inner).display().to_string();
+                files.push(File::new(&name, text(&name, entry, &mut allowance)?));
+            }
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+    } else {
+        files.push(read(path)?);
+    }
+    Ok(files)
+}
+
+/// The same for every way of spelling one path.
+pub fn absolute(path: &Path) -> String {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string()
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read>> {
+    let file = std::fs::File::open(path).map_err(|cause| Error::io(path.display(), &cause))?;
+    let is_zipped = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz") || it.eq_ignore_ascii_case("tgz"));
+    Ok(if is_zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
+/// UTF-8, or what a byte order mark says.
+fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    input.take(*allowance + 1).read_to_end(&mut bytes).map_err(|cause| Error::io(name, &cause))?;
+    let too_large = || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
+    *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, _, true) => {
+            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8")).with_help("save the file with the encoding UTF-8"))
+        }
+    }
+}

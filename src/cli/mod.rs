@@ -1,0 +1,43 @@
+//! The command line. It translates and prints, and decides nothing.
+
+mod args;
+mod commands;
+mod files;
+mod print;
+mod progress;
+mod service;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::ErrorKind;
+
+use self::args::Arguments;
+use self::print::Printer;
+use crate::diagnostic::{Code, Error};
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(run);
+    ExitCode::from(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Code::Internal.exit_status()))
+}
+
+fn run() -> u8 {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(cause) if cause.use_stderr() && wants_json() && cause.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            let text = cause.to_string();
+            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            return Printer::new(true).fail(&Error::new(Code::BadRequest, message.split_whitespace().collect::<Vec<_>>().join(" ")));
+        }
+        Err(cause) => cause.exit(),
+    };
+    let mut printer = Printer::new(arguments.global.json);
+    commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error))
+}
+
+/// For arguments that could not be parsed.
+fn wants_json() -> bool {
+    let is_set = std::env::var("GRIDMATCH_JSON").is_ok_and(|value| !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase()));
+    is_set || std::env::args_os().any(|argument| argument == "--json")
+}

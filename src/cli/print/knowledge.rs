@@ -1,0 +1,58 @@
+use oxigraph::model::TermRef;
+use oxigraph::sparql::results::{QueryResultsFormat, QueryResultsParser, SliceQueryResultsParserOutput as Parsed};
+
+use super::table::{cell, table};
+use crate::api::{ProofLine, QueryReply, SavedQuery, UpdateReply};
+use crate::diagnostic::counted;
+use crate::store::Prefixes;
+
+/// Levels of a proof that are drawn; deeper ones are numbered instead.
+const MAX_INDENT: usize = 40;
+
+/// Rows as a table. A graph is readable as it is.
+pub fn results(reply: &QueryReply) -> String {
+    let parser = QueryResultsFormat::from_media_type(&reply.media_type).map(QueryResultsParser::from_format);
+    let solutions = match parser.map(|parser| parser.for_slice(&reply.body)) {
+        Some(Ok(Parsed::Solutions(solutions))) => solutions,
+        Some(Ok(Parsed::Boolean(truth))) => return truth.to_string(),
+        _ => return reply.body.clone(),
+    };
+    let mut prefixes = Prefixes::default();
+    reply.prefixes.iter().for_each(|(prefix, namespace)| prefixes.declare(prefix, namespace));
+    let show = |term: TermRef<'_>| if let TermRef::Literal(literal) = term { literal.value().to_owned() } else { prefixes.show(term) };
+    let header: Vec<_> = solutions.variables().iter().map(|variable| variable.as_str().to_owned()).collect();
+    let rows = solutions.flatten().map(|row| row.values().iter().map(|term| cell(term.as_ref().map(|term| show(term.as_ref())))).collect());
+    let rows: Vec<_> = rows.collect();
+    format!("{}\n\n{}", table(&header, &rows), counted(rows.len(), "row"))
+}
+
+pub fn saved_queries(queries: &[SavedQuery]) -> String {
+    table(&["NAME", "FINDS"], &queries.iter().map(|query| vec![query.name.clone(), query.description.clone()]).collect::<Vec<_>>())
+}
+
+pub fn updated(reply: &UpdateReply) -> String {
+    format!("{} added, {} removed", counted(reply.added, "triple"), reply.removed)
+}
+
+pub fn proof(lines: &[ProofLine]) -> String {
+    // Going backwards, whether a later line is still to come at each depth.
+    let mut is_open = Vec::new();
+    let drawn = lines.iter().rev().map(|line| {
+        is_open.resize(line.depth + 1, false);
+        let rails = is_open[..line.depth].iter().skip(1).take(MAX_INDENT).map(|is_open| if *is_open { "│  " } else { "   " });
+        let mut text: String = rails.collect();
+        text.extend((line.depth > 0).then_some(if is_open[line.depth] { "├─ " } else { "└─ " }));
+        text.extend((line.depth > MAX_INDENT + 1).then(|| format!("({}) ", line.depth)));
+        is_open[line.depth] = true;
+        let absent: String = line.absent.iter().map(|pattern| format!(", with no ({pattern})")).collect();
+        let reason = match &line.rule {
+            Some(_) if line.repeated => "shown above".to_owned(),
+            Some(rule) => format!("rule {rule}{absent}"),
+            None => format!("asserted in {}", line.sources.join(", ")),
+        };
+        format!("{text}{}  [{reason}]", line.fact)
+    });
+    let mut drawn: Vec<_> = drawn.collect();
+    drawn.reverse();
+    drawn.join("\n")
+}

@@ -1,0 +1,49 @@
+use super::table::{cell, table};
+use crate::api::{Loaded, SourceChange, Status, Totals};
+use crate::diagnostic::counted;
+
+pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
+    let mut lines: Vec<_> = reply.sources.iter().map(change).collect();
+    lines.extend(totals(reply.totals));
+    lines.extend(is_dry_run.then(|| "This was a dry run: nothing was changed.".to_owned()));
+    lines.join("\n")
+}
+
+fn change(change: &SourceChange) -> String {
+    let SourceChange { source, changed, added, removed, .. } = change;
+    let size = if source.kind == "rules" { counted(source.rules, "rule") } else { counted(source.triples, "triple") };
+    match () {
+        () if source.kind == "removed" => format!("{}: removed", source.name),
+        () if !changed => format!("{}: unchanged, {size}", source.name),
+        () if *added == source.triples && *removed == 0 => format!("{}: {size}", source.name),
+        () => format!("{}: {size}, {added} added and {removed} removed", source.name),
+    }
+}
+
+fn totals(totals: Totals) -> Option<String> {
+    let counts = [(totals.nodes, "node"), (totals.cpus as usize, "CPU"), (totals.gpus, "GPU"), (totals.activities, "activity")];
+    let words: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+    (!words.is_empty()).then(|| words.join(", "))
+}
+
+pub fn checked(reply: &Loaded, mistakes: usize) -> String {
+    let names: Vec<_> = reply.sources.iter().map(|change| change.source.name.as_str()).collect();
+    format!("{}: {}", names.join(", "), if mistakes == 0 { "no mistakes found".to_owned() } else { counted(mistakes, "mistake") })
+}
+
+pub fn status(status: &Status) -> String {
+    let mut lines = vec![format!("Database   {}", status.database.as_deref().unwrap_or("in memory"))];
+    lines.push(format!("Describes  {}", totals(status.totals).unwrap_or_else(|| "nothing yet".to_owned())));
+    lines.push(format!("Triples    {} asserted, {} derived", status.asserted, status.derived));
+    lines.push(format!("Bookings   {}", status.bookings));
+    if status.contradictions > 0 {
+        lines.push(format!("Warning    {}: see `gridmatch query contradictions`", counted(status.contradictions, "contradiction")));
+    }
+    let loaded = status.sources.iter().filter(|source| source.kind != "built-in");
+    let row = |it: &crate::api::Source| {
+        vec![it.name.clone(), it.kind.clone(), it.triples.to_string(), cell((it.rules > 0).then_some(it.rules)), cell(it.origin.as_ref())]
+    };
+    let rows: Vec<_> = loaded.map(row).collect();
+    lines.extend((!rows.is_empty()).then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "FROM"], &rows))));
+    lines.join("\n")
+}

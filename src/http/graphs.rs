@@ -1,0 +1,66 @@
+//! The SPARQL 1.1 Graph Store Protocol, at /graphs.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Multipart, Request, State};
+use axum::http::header::LOCATION;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+
+use super::reply::{Failure, document};
+use super::{Server, guard, negotiation};
+use crate::diagnostic::{Code, Error};
+use crate::store::RdfFormat;
+
+pub async fn handle(State(server): State<Server>, request: Request) -> Result<Response, Failure> {
+    let (uri, method) = (request.uri(), request.method().clone());
+    let own_iri = format!("http://{}{}", guard::host(request.headers()), uri.path());
+    let parameters: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
+    let targets: Vec<_> = parameters.iter().filter(|(key, _)| key == "graph" || key == "default").collect();
+    let graph = match targets[..] {
+        [(key, iri)] => (key == "graph").then(|| iri.to_string()),
+        [] if uri.path() != "/graphs" => Some(own_iri),
+        [] if method == Method::POST => Some(format!("{own_iri}/{:032x}", fastrand::u128(..))),
+        _ => return Err(Error::new(Code::BadRequest, "name one graph, with `?graph=IRI` or `?default`").into()),
+    };
+    match method {
+        Method::GET | Method::HEAD => {
+            let format = negotiation::for_graphs(request.headers());
+            Ok(document(format.media_type(), server.run(move |broker| broker.read_graph(graph.as_deref(), format)).await?))
+        }
+        Method::PUT | Method::POST => {
+            let documents = match documents(request).await {
+                Ok(documents) => documents,
+                Err(refusal) => return Ok(refusal),
+            };
+            let location = graph.clone().unwrap_or_default();
+            let write = move |broker: &crate::Broker| {
+                let documents: Vec<_> = documents.iter().map(|(format, text)| (*format, &text[..])).collect();
+                broker.write_graph(graph.as_deref(), &documents, method == Method::PUT)
+            };
+            Ok(match server.run(write).await? {
+                true => (StatusCode::CREATED, [(LOCATION, location)]).into_response(),
+                false => StatusCode::NO_CONTENT.into_response(),
+            })
+        }
+        Method::DELETE => Ok(server.run(move |broker| broker.drop_graph(graph.as_deref())).await.map(|()| StatusCode::NO_CONTENT.into_response())?),
+        _ => Ok(StatusCode::METHOD_NOT_ALLOWED.into_response()),
+    }
+}
+
+/// The body, or each file of a form.
+async fn documents(request: Request) -> Result<Vec<(RdfFormat, Bytes)>, Response> {
+    let unsupported = |kind: &str| (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("`{kind}` is not the media type of an RDF syntax")).into_response();
+    let kind = negotiation::content_type(request.headers());
+    if kind != "multipart/form-data" {
+        let format = RdfFormat::from_media_type(&kind).ok_or_else(|| unsupported(&kind))?;
+        return Ok(vec![(format, Bytes::from_request(request, &()).await.map_err(IntoResponse::into_response)?)]);
+    }
+    let (mut form, mut documents) = (Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?, Vec::new());
+    while let Some(field) = form.next_field().await.map_err(IntoResponse::into_response)? {
+        let kind = field.content_type().unwrap_or_default();
+        let by_name = || crate::store::rdf_format(field.file_name()?.rsplit('.').next()?);
+        let format = RdfFormat::from_media_type(kind).or_else(by_name).ok_or_else(|| unsupported(kind))?;
+        documents.push((format, field.bytes().await.map_err(IntoResponse::into_response)?));
+    }
+    Ok(documents)
+}

@@ -1,0 +1,71 @@
+//! Errors as responses, and what every response goes through.
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use crate::diagnostic::{Code, Error};
+
+/// An error on its way to a client. The wrapper keeps axum out of the public API.
+pub struct Failure(pub Error);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        use Code::*;
+        let status = match self.0.code() {
+            Syntax | UnknownName | Ambiguous | BadValue | BadRequest | Unsupported => StatusCode::BAD_REQUEST,
+            Forbidden => StatusCode::FORBIDDEN,
+            NotFound | NotEntailed => StatusCode::NOT_FOUND,
+            Conflict | NoMatch | Unavailable | NoSlot => StatusCode::CONFLICT,
+            TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified => StatusCode::UNPROCESSABLE_ENTITY,
+            Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            Storage | Io | Internal => {
+                tracing::error!("{}", self.0);
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+        };
+        (status, Json(serde_json::json!({ "error": self.0 }))).into_response()
+    }
+}
+
+/// A body in an RDF or results format.
+pub fn document(media_type: &str, body: impl IntoResponse) -> Response {
+    let charset = if media_type.starts_with("text/") && !media_type.contains("charset") { "; charset=utf-8" } else { "" };
+    ([(CONTENT_TYPE, format!("{media_type}{charset}"))], body).into_response()
+}
+
+/// Logs the request, and gives the framework's own refusals the shape of ours.
+pub async fn finish(request: Request, next: Next) -> Response {
+    let (method, path, started) = (request.method().clone(), request.uri().path().to_owned(), std::time::Instant::now());
+    let mut response = next.run(request).await;
+    let status = response.status();
+    if status.is_client_error() && response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {
+        let (mut head, body) = response.into_parts();
+        let cause = String::from_utf8_lossy(&axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default()).into_owned();
+        let error = match status {
+            StatusCode::NOT_FOUND => Error::new(Code::NotFound, format!("there is no route {path}")),
+            StatusCode::METHOD_NOT_ALLOWED => Error::new(Code::BadRequest, format!("{path} does not take {method}")),
+            StatusCode::PAYLOAD_TOO_LARGE => Error::new(Code::TooLarge, "the request's body is too large"),
+            _ => Error::new(Code::BadRequest, cause),
+        };
+        if status == StatusCode::UNPROCESSABLE_ENTITY {
+            head.status = StatusCode::BAD_REQUEST;
+        }
+        head.headers.remove(CONTENT_LENGTH);
+        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        response = Response::from_parts(head, Failure(error).into_response().into_body());
+    }
+    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    tracing::info!(%method, path, status = response.status().as_u16(), elapsed = ?started.elapsed());
+    response
+}

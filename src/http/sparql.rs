@@ -1,0 +1,75 @@
+//! The SPARQL 1.1 Protocol.
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+
+use super::reply::{Failure, document};
+use super::{Server, description, guard, negotiation};
+use crate::api::{QueryReply, QueryRequest, UpdateReply, UpdateRequest};
+use crate::broker::Cancellation;
+use crate::diagnostic::{Code, Error, Result};
+
+pub async fn handle(State(server): State<Server>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Result<Response, Failure> {
+    let mut parameters: Vec<(String, String)> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+    if method == Method::POST {
+        let text = || String::from_utf8(body.to_vec()).map_err(|_| Error::new(Code::BadValue, "the body is not UTF-8"));
+        match &*negotiation::content_type(&headers) {
+            "application/x-www-form-urlencoded" => parameters.extend(form_urlencoded::parse(&body).into_owned()),
+            "application/sparql-query" => parameters.push(("query".into(), text()?)),
+            "application/sparql-update" => parameters.push(("update".into(), text()?)),
+            _ => {
+                let accepted = "the body must be a form, application/sparql-query or application/sparql-update";
+                return Ok((StatusCode::UNSUPPORTED_MEDIA_TYPE, accepted).into_response());
+            }
+        }
+    }
+    let all = |name: &str| parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect::<Vec<_>>();
+    let endpoint = format!("http://{}/sparql", guard::host(&headers));
+    match (&mut all("query")[..], &mut all("update")[..]) {
+        ([text], []) => {
+            let request = QueryRequest {
+                query: std::mem::take(text),
+                asserted: all("asserted").iter().any(|value| value != "false"),
+                format: Some(negotiation::for_rows(&headers).to_owned()),
+                graph_format: Some(negotiation::for_graphs(&headers).media_type().to_owned()),
+                base: Some(endpoint),
+                default_graphs: all("default-graph-uri"),
+                named_graphs: all("named-graph-uri"),
+            };
+            let reply = query(&server, request).await?;
+            Ok(document(&reply.media_type, reply.body))
+        }
+        ([], [text]) if method == Method::POST => {
+            let (default_graphs, named_graphs) = (all("using-graph-uri"), all("using-named-graph-uri"));
+            update(&server, UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs }).await?;
+            Ok(StatusCode::NO_CONTENT.into_response())
+        }
+        ([], []) if method != Method::POST => {
+            let format = negotiation::for_graphs(&headers);
+            Ok(document(format.media_type(), description::of(&endpoint, server.broker.inference(), format)?))
+        }
+        _ => Err(Error::new(Code::BadRequest, "a request has one `query`, or by POST one `update`").into()),
+    }
+}
+
+/// Cancels when dropped, which a handler's future is when its client goes away.
+struct Watch(Cancellation);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+pub async fn query(server: &Server, request: QueryRequest) -> Result<QueryReply> {
+    let (turn, watch) = (server.turn().await?, Watch(Cancellation::default()));
+    let cancellation = watch.0.clone();
+    server.run(move |broker| (broker.query_until(&request, cancellation), turn).0).await
+}
+
+pub async fn update(server: &Server, request: UpdateRequest) -> Result<UpdateReply> {
+    let turn = server.turn().await?;
+    server.run(move |broker| (broker.update(&request), turn).0).await
+}
