@@ -67,7 +67,7 @@ vocabulary! {
     }
     owl OWL {
         CLASS "Class" THING "Thing" NOTHING "Nothing" SAME_AS "sameAs" EQUIVALENT_CLASS "equivalentClass"
-        DISJOINT_WITH "disjointWith" MEMBERS "members" ALL_DISJOINT_CLASSES "AllDisjointClasses"
+        DISJOINT_WITH "disjointWith" MEMBERS "members"
         INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
         DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
     }
@@ -75,7 +75,6 @@ vocabulary! {
         NODE "Node" ACTIVITY "Activity" NAME "name" SITE "site" STATE "state" MODEL "model" VERSION "version"
         TOTAL_CPUS "totalCPUs" FREE_CPUS "freeCPUs" MEMORY "memory" FREE_MEMORY "freeMemory"
         HAS_GPU "hasGpu" HAS_PROCESSOR "hasProcessor" HAS_OPERATING_SYSTEM "hasOperatingSystem"
-        HAS_HOST "hasHost" HAS_COMPUTING_ELEMENT "hasComputingElement"
         SHORT_NAME "shortName" DIMENSION "dimension" DEVICE_PROPERTY "DeviceProperty"
         VERSION_PROPERTY "VersionProperty" EXCLUSIVE_TAXONOMY "ExclusiveTaxonomy"
         NAMED_BY "namedBy" NAME_NOISE "nameNoise" NAME_KEY "nameKey" CONTRADICTION "contradiction"

@@ -137,7 +137,7 @@ impl Resolver<'_> {
             && !schema.store.is_a(role, gm::INHERITING_PROPERTY)
         {
             let message = format!("`{}` is not a kind of {}", name.text, schema.term(expected[0]).name);
-            let help = format!("write `{}: {}`", schema.property_term(role).name, name.text);
+            let help = format!("write `{}: {}`", schema.property_term(role).name, schema.term(class).name);
             return Err(self.error(Code::BadValue, message, name.text).with_help(help));
         }
         Ok(schema.term(class))

@@ -30,48 +30,67 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             let request = BookingRequest { limit, ..booking_request(wish)? };
             printer.reply(&service.call("POST /v1/offers", &request, Broker::offer)?, |it| print::offers(it, zone))
         }
-        Command::Accept { id } => printer.reply(&service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?, |it| print::booking(it, zone)),
+        Command::Accept { id } => printer
+            .reply(&service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?, |it| print::booking(it, zone)),
         Command::Book { wish, key } => {
             let request = BookingRequest { key, ..booking_request(wish)? };
             printer.reply(&service.call("POST /v1/bookings", &request, Broker::book)?, |it| print::booking(it, zone))
         }
-        Command::Bookings { all, limit } => {
-            printer.reply(&service.call("GET /v1/bookings", &BookingsRequest { all, limit }, Broker::bookings)?, |it| print::bookings(it, zone))
+        Command::Bookings { all, limit } => printer
+            .reply(&service.call("GET /v1/bookings", &BookingsRequest { all, limit }, Broker::bookings)?, |it| {
+                print::bookings(it, zone)
+            }),
+        Command::Cancel { id } => {
+            printer.reply(&service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel)?, |it| print::booking(it, zone))
         }
-        Command::Cancel { id } => printer.reply(&service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel)?, |it| print::booking(it, zone)),
         Command::Import(arguments) => {
             let request = import_request(arguments)?;
             loaded(&service.call("POST /v1/imports", &request, Broker::import)?, request.dry_run, printer)
         }
-        Command::Load { files, dry_run } => {
-            loaded(&service.call("POST /v1/sources", &LoadRequest { dry_run, ..load_request(files)? }, Broker::load)?, dry_run, printer)
-        }
+        Command::Load { files, dry_run } => loaded(
+            &service.call("POST /v1/sources", &LoadRequest { dry_run, ..load_request(files)? }, Broker::load)?,
+            dry_run,
+            printer,
+        ),
         Command::Check(files) => return check(&service, files, printer),
-        Command::Unload { name } => loaded(&service.call("DELETE /v1/sources/{}", &*name, Broker::unload)?, false, printer),
-        Command::Status => printer.reply(&service.call("GET /v1/status", &(), |broker, ()| broker.status())?, print::status),
+        Command::Unload { name } => {
+            loaded(&service.call("DELETE /v1/sources/{}", &*name, Broker::unload)?, false, printer)
+        }
+        Command::Status => {
+            printer.reply(&service.call("GET /v1/status", &(), |broker, ()| broker.status())?, print::status)
+        }
         Command::Export { source, inferred, format } => {
             let format = if global.json { Some("jsonld".to_owned()) } else { format };
             printer.stream(|out| service.export(&ExportRequest { source, inferred, format }, out))
         }
-        Command::Query { text: None, file: None, .. } => {
-            printer.reply(&serde_json::json!({ "queries": Broker::saved_queries() }), |_| print::saved_queries(&Broker::saved_queries()))
-        }
+        Command::Query { text: None, file: None, .. } => printer
+            .reply(&serde_json::json!({ "queries": Broker::saved_queries() }), |_| {
+                print::saved_queries(&Broker::saved_queries())
+            }),
         Command::Query { text, file, asserted, format } => {
             let is_for_people = format.is_none() && !global.json;
             let (format, graph_format) = if global.json { (None, Some("jsonld".to_owned())) } else { (format, None) };
-            let (query, base) = (text_or_file(text, file.as_deref())?, file.as_deref().map(|path| crate::store::file_iri(&files::absolute(path))));
+            let (query, base) = (
+                text_or_file(text, file.as_deref())?,
+                file.as_deref().map(|path| crate::store::file_iri(&files::absolute(path))),
+            );
             let request = QueryRequest { query, asserted, format, graph_format, base, ..QueryRequest::default() };
             let reply = service.call("POST /v1/query", &request, Broker::query)?;
             printer.text(&if is_for_people { print::results(&reply) } else { reply.body })
         }
         Command::Update(text) => {
-            let reply = service.call("POST /v1/update", &UpdateRequest::new(text_or_file(text.text, text.file.as_deref())?), Broker::update)?;
+            let reply = service.call(
+                "POST /v1/update",
+                &UpdateRequest::new(text_or_file(text.text, text.file.as_deref())?),
+                Broker::update,
+            )?;
             printer.warn(&reply.warnings);
             printer.reply(&reply, print::updated)
         }
-        Command::Why { subject, predicate, object } => {
-            printer.reply(&service.call("POST /v1/why", &WhyRequest { subject, predicate, object }, Broker::why)?, |it| print::proof(&it.proof))
-        }
+        Command::Why { subject, predicate, object } => printer
+            .reply(&service.call("POST /v1/why", &WhyRequest { subject, predicate, object }, Broker::why)?, |it| {
+                print::proof(&it.proof)
+            }),
         Command::Serve { listen, max_queries } => serve(service, &listen, max_queries.into(), printer),
     }
     .map(|()| DONE)
@@ -80,9 +99,15 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
 fn refuse_writes(command: &Command) -> Result<()> {
     use Command::*;
     match command {
-        Accept { .. } | Book { .. } | Cancel { .. } | Import(_) | Load { .. } | Unload { .. } | Update(_) | Serve { .. } => {
-            Err(Error::new(Code::BadRequest, "`--load` adds files for one read-only command").with_help("keep them with `gridmatch load FILE`"))
-        }
+        Accept { .. }
+        | Book { .. }
+        | Cancel { .. }
+        | Import(_)
+        | Load { .. }
+        | Unload { .. }
+        | Update(_)
+        | Serve { .. } => Err(Error::new(Code::BadRequest, "`--load` adds files for one read-only command")
+            .with_help("keep them with `gridmatch load FILE`")),
         _ => Ok(()),
     }
 }
@@ -93,7 +118,9 @@ fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
 
 fn find(service: &Service, Match { goal, limit, rank, sparql }: Match, printer: &mut Printer) -> Result<u8> {
     let request = MatchRequest { goal: text_or_file(goal.goal, goal.file.as_deref())?, limit, rank, sparql };
-    let reply = service.call("POST /v1/match", &request, Broker::matches).map_err(|error| error.in_file("goal", goal.file.as_deref()))?;
+    let reply = service
+        .call("POST /v1/match", &request, Broker::matches)
+        .map_err(|error| error.in_file("goal", goal.file.as_deref()))?;
     printer.warn(&reply.warnings);
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
     Ok(if reply.counts.exact > 0 || sparql { DONE } else { Code::NoMatch.exit_status() })
@@ -102,7 +129,20 @@ fn find(service: &Service, Match { goal, limit, rank, sparql }: Match, printer: 
 fn booking_request(wish: Wish) -> Result<BookingRequest> {
     let Wish { goal, duration, at, after, before, nodes, exclusive, cpus, memory, gpus, rank } = wish;
     let goal = text_or_file(goal.goal, goal.file.as_deref())?;
-    Ok(BookingRequest { goal, duration, at, after, before, nodes, exclusive, cpus, memory, gpus, rank, ..BookingRequest::default() })
+    Ok(BookingRequest {
+        goal,
+        duration,
+        at,
+        after,
+        before,
+        nodes,
+        exclusive,
+        cpus,
+        memory,
+        gpus,
+        rank,
+        ..BookingRequest::default()
+    })
 }
 
 fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequest> {
@@ -114,9 +154,16 @@ fn import_request(Import { format, path, source, site, dry_run }: Import) -> Res
     let known = crate::import::format(&format)?;
     let files = match (&path, known.name) {
         (None, "local") => vec![File::new("local", serde_json::json!(crate::site::probe()).to_string())],
-        (Some(_), "local") => return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path")),
+        (Some(_), "local") => {
+            return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path"));
+        }
         (Some(path), _) => files::read_all(path, known.wants)?,
-        (None, name) => return Err(Error::new(Code::BadRequest, format!("`import {name}` needs a path, or `-` for standard input"))),
+        (None, name) => {
+            return Err(Error::new(
+                Code::BadRequest,
+                format!("`import {name}` needs a path, or `-` for standard input"),
+            ));
+        }
     };
     let path = path.filter(|path| !files::is_standard_input(path)).map(|path| files::absolute(&path));
     Ok(ImportRequest { format, path, files, source, site, dry_run })
@@ -131,17 +178,29 @@ fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()>
 fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
     let reply = service.call("POST /v1/check", &load_request(files)?, Broker::check)?;
     printer.warn(&reply.warnings);
-    let mistakes = reply.warnings.iter().filter(|it| ![Code::Unsupported, Code::NotFound, Code::Unclassified].contains(&it.code())).count();
+    let mistakes = reply
+        .warnings
+        .iter()
+        .filter(|it| ![Code::Unsupported, Code::NotFound, Code::Unclassified].contains(&it.code()))
+        .count();
     printer.reply(&reply, |reply| print::checked(reply, mistakes))?;
     Ok(if mistakes == 0 { DONE } else { Code::BadValue.exit_status() })
 }
 
 fn serve(service: Service, listen: &str, max_queries: usize, printer: &mut Printer) -> Result<()> {
-    let Service::Local(broker) = service else { return Err(Error::new(Code::BadRequest, "`serve` needs a database, not `--server`")) };
+    let Service::Local(broker) = service else {
+        return Err(Error::new(Code::BadRequest, "`serve` needs a database, not `--server`"));
+    };
     let address = listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-    let address = address.ok_or_else(|| Error::new(Code::BadValue, format!("`{listen}` is not an address and a port, such as 127.0.0.1:7420")))?;
+    let address = address.ok_or_else(|| {
+        Error::new(Code::BadValue, format!("`{listen}` is not an address and a port, such as 127.0.0.1:7420"))
+    })?;
     printer.progress.clear();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
     crate::http::serve(*broker, address, max_queries, |address| {
         tracing::info!("listening on http://{address}");
         _ = printer.reply(&serde_json::json!({ "url": format!("http://{address}") }), |_| String::new());

@@ -36,7 +36,11 @@ pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
             let entry = entry.map_err(|cause| Error::new(Code::Io, cause.to_string()))?;
             if entry.file_type().is_file() && is_wanted(entry.path()) {
                 let name = entry.path().display().to_string();
-                files.push(File { text: text(&name, open(entry.path())?, &mut allowance)?, origin: Some(absolute(entry.path())), path: name });
+                files.push(File {
+                    text: text(&name, open(entry.path())?, &mut allowance)?,
+                    origin: Some(absolute(entry.path())),
+                    path: name,
+                });
             }
         }
     } else if [".tar", ".tar.gz", ".tgz"].iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending)) {
@@ -70,13 +74,15 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
 fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
     let mut bytes = Vec::new();
     input.take(*allowance + 1).read_to_end(&mut bytes).map_err(|cause| Error::io(name, &cause))?;
-    let too_large = || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
+    let too_large =
+        || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
     *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (text, _, true) => {
             let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8")).with_help("save the file with the encoding UTF-8"))
+            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8"))
+                .with_help("save the file with the encoding UTF-8"))
         }
     }
 }

@@ -25,10 +25,15 @@ pub fn main() -> ExitCode {
 fn run() -> u8 {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(cause) if cause.use_stderr() && wants_json() && cause.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+        Err(cause)
+            if cause.use_stderr()
+                && wants_json()
+                && cause.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
             let text = cause.to_string();
             let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            return Printer::new(true).fail(&Error::new(Code::BadRequest, message.split_whitespace().collect::<Vec<_>>().join(" ")));
+            return Printer::new(true)
+                .fail(&Error::new(Code::BadRequest, message.split_whitespace().collect::<Vec<_>>().join(" ")));
         }
         Err(cause) => cause.exit(),
     };
@@ -38,6 +43,7 @@ fn run() -> u8 {
 
 /// For arguments that could not be parsed.
 fn wants_json() -> bool {
-    let is_set = std::env::var("GRIDMATCH_JSON").is_ok_and(|value| !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase()));
+    let is_set = std::env::var("GRIDMATCH_JSON")
+        .is_ok_and(|value| !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase()));
     is_set || std::env::args_os().any(|argument| argument == "--json")
 }

@@ -37,19 +37,28 @@ impl Service {
             ("--result-size", global.result_size.is_some()),
         ];
         if let Some((flag, _)) = local_only.iter().find(|(_, is_set)| *is_set) {
-            return Err(Error::new(Code::BadRequest, format!("`{flag}` is for a local database, and cannot go with `--server`")));
+            return Err(Error::new(
+                Code::BadRequest,
+                format!("`{flag}` is for a local database, and cannot go with `--server`"),
+            ));
         }
         let scheme = if url.contains("://") { "" } else { "http://" };
         Ok(Self::Remote(Client { url: format!("{scheme}{}", url.trim_end_matches('/')), token: global.token.clone() }))
     }
 
     /// Makes a request, with `local` or by its route, such as `POST /v1/match`.
-    pub fn call<Q: Serialize + ?Sized, R: DeserializeOwned>(&self, route: &str, request: &Q, local: impl FnOnce(&Broker, &Q) -> Result<R>) -> Result<R> {
+    pub fn call<Q: Serialize + ?Sized, R: DeserializeOwned>(
+        &self,
+        route: &str,
+        request: &Q,
+        local: impl FnOnce(&Broker, &Q) -> Result<R>,
+    ) -> Result<R> {
         match self {
             Self::Local(broker) => local(broker, request),
             Self::Remote(client) => {
                 let reply = std::io::BufReader::new(client.send(route, request)?.into_body().into_reader());
-                serde_json::from_reader(reply).map_err(|cause| client.failure(&format!("its reply makes no sense: {cause}")))
+                serde_json::from_reader(reply)
+                    .map_err(|cause| client.failure(&format!("its reply makes no sense: {cause}")))
             }
         }
     }
@@ -74,7 +83,8 @@ impl Client {
             serde_json::Value::String(name) => url = url.replace("{}", &crate::vocab::segment(&name)),
             serde_json::Value::Object(fields) if method == Method::GET => {
                 let set = fields.iter().filter(|(_, value)| !value.is_null());
-                let pairs = set.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+                let pairs =
+                    set.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
                 url = format!("{url}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
             }
             serde_json::Value::Null => {}
@@ -84,8 +94,13 @@ impl Client {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let request = request.body(body).map_err(|cause| Error::new(Code::BadValue, format!("`{}` is not a server's URL: {cause}", self.url)))?;
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_connect(Some(Duration::from_secs(10)));
+        let request = request
+            .body(body)
+            .map_err(|cause| Error::new(Code::BadValue, format!("`{}` is not a server's URL: {cause}", self.url)))?;
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .proxy(None)
+            .timeout_connect(Some(Duration::from_secs(10)));
         let mut response = config.build().new_agent().run(request).map_err(|cause| self.failure(&cause))?;
         if response.status().is_success() {
             return Ok(response);
@@ -95,7 +110,10 @@ impl Client {
             error: Error,
         }
         let status = response.status();
-        Err(response.body_mut().read_json().map_or_else(|_| self.failure(&format!("it answered {status}")), |refusal: Refusal| refusal.error))
+        Err(response
+            .body_mut()
+            .read_json()
+            .map_or_else(|_| self.failure(&format!("it answered {status}")), |refusal: Refusal| refusal.error))
     }
 
     fn failure(&self, cause: &dyn std::fmt::Display) -> Error {
@@ -113,7 +131,9 @@ fn options(global: &Global, reporter: Reporter) -> Result<Options> {
         return Err(Error::new(Code::BadRequest, "you have no data folder").with_help("name a database with `--db`"));
     }
     let zone = zone_named(global.zone.as_deref())?;
-    let size = |text: &Option<String>| text.as_deref().map(|it| Quantity::parse(it, Some(Dimension::Size)).map(|it| it.value as usize)).transpose();
+    let size = |text: &Option<String>| {
+        text.as_deref().map(|it| Quantity::parse(it, Some(Dimension::Size)).map(|it| it.value as usize)).transpose()
+    };
     let time = global.query_time.as_deref().map(Seconds::parse).transpose()?;
     let defaults = Options::default();
     Ok(Options {

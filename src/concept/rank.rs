@@ -1,8 +1,8 @@
 //! Rank expressions: arithmetic over a node's properties, with commas between successive keys.
 
 use nom::Parser;
-use nom::bytes::complete::take_while1;
-use nom::character::complete::{alpha0, one_of};
+use nom::bytes::complete::{take_while, take_while1};
+use nom::character::complete::one_of;
 use nom::combinator::recognize;
 use nom::number::complete::recognize_float;
 
@@ -44,7 +44,9 @@ impl<'a> Grammar<'a, '_> {
         if input.starts_with('(') {
             return self.enclosed(input, ['(', ')'], "an operator", |rest| self.operations(rest, "+-"));
         }
-        if let Ok((rest, quantity)) = recognize((recognize_float::<_, ()>, alpha0)).parse(input) {
+        if let Ok((rest, quantity)) =
+            recognize((recognize_float::<_, ()>, take_while(char::is_alphabetic))).parse(input)
+        {
             return Ok((rest, Expression::Quantity(quantity)));
         }
         let (rest, steps) = self.path(input)?;

@@ -18,10 +18,6 @@ impl Span {
         let start = part.as_ptr().addr() - whole.as_ptr().addr();
         Self { start, end: start + part.len() }
     }
-
-    pub fn to(self, last: Self) -> Self {
-        Self { start: self.start, end: last.end }
-    }
 }
 
 /// A place in a file or an argument, with the line it is on.

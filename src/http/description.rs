@@ -10,8 +10,17 @@ use crate::store::RdfFormat;
 
 const SD: &str = "http://www.w3.org/ns/sparql-service-description#";
 const FORMATS: [&str; 11] = [
-    "SPARQL_Results_JSON", "SPARQL_Results_XML", "SPARQL_Results_CSV", "SPARQL_Results_TSV", "Turtle", "N-Triples", "RDF_XML",
-    "JSON-LD", "TriG", "N-Quads", "N3",
+    "SPARQL_Results_JSON",
+    "SPARQL_Results_XML",
+    "SPARQL_Results_CSV",
+    "SPARQL_Results_TSV",
+    "Turtle",
+    "N-Triples",
+    "RDF_XML",
+    "JSON-LD",
+    "TriG",
+    "N-Quads",
+    "N3",
 ];
 
 pub fn of(endpoint: &str, inference: Inference, format: RdfFormat) -> Result<Vec<u8>> {
@@ -32,8 +41,9 @@ pub fn of(endpoint: &str, inference: Inference, format: RdfFormat) -> Result<Vec
     let service = BlankNode::new_unchecked("service");
     let statements = statements.into_iter().map(|(property, value)| (NamedNode::new_unchecked(ours(property)), value));
     let mut writer = RdfSerializer::from_format(format).for_writer(Vec::new());
-    let written = [(rdf::TYPE.into_owned(), ours("Service"))].into_iter().chain(statements).try_for_each(|(property, value)| {
-        writer.serialize_triple(&Triple::new(service.clone(), property, NamedNode::new_unchecked(value)))
-    });
+    let written =
+        [(rdf::TYPE.into_owned(), ours("Service"))].into_iter().chain(statements).try_for_each(|(property, value)| {
+            writer.serialize_triple(&Triple::new(service.clone(), property, NamedNode::new_unchecked(value)))
+        });
     written.and_then(|()| writer.finish()).map_err(|cause| Error::io("the service description", &cause))
 }

@@ -25,7 +25,10 @@ pub async fn handle(State(server): State<Server>, request: Request) -> Result<Re
     match method {
         Method::GET | Method::HEAD => {
             let format = negotiation::for_graphs(request.headers());
-            Ok(document(format.media_type(), server.run(move |broker| broker.read_graph(graph.as_deref(), format)).await?))
+            Ok(document(
+                format.media_type(),
+                server.run(move |broker| broker.read_graph(graph.as_deref(), format)).await?,
+            ))
         }
         Method::PUT | Method::POST => {
             let documents = match documents(request).await {
@@ -42,20 +45,26 @@ pub async fn handle(State(server): State<Server>, request: Request) -> Result<Re
                 false => StatusCode::NO_CONTENT.into_response(),
             })
         }
-        Method::DELETE => Ok(server.run(move |broker| broker.drop_graph(graph.as_deref())).await.map(|()| StatusCode::NO_CONTENT.into_response())?),
+        Method::DELETE => Ok(server
+            .run(move |broker| broker.drop_graph(graph.as_deref()))
+            .await
+            .map(|()| StatusCode::NO_CONTENT.into_response())?),
         _ => Ok(StatusCode::METHOD_NOT_ALLOWED.into_response()),
     }
 }
 
 /// The body, or each file of a form.
 async fn documents(request: Request) -> Result<Vec<(RdfFormat, Bytes)>, Response> {
-    let unsupported = |kind: &str| (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("`{kind}` is not the media type of an RDF syntax")).into_response();
+    let unsupported = |kind: &str| {
+        (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("`{kind}` is not the media type of an RDF syntax")).into_response()
+    };
     let kind = negotiation::content_type(request.headers());
     if kind != "multipart/form-data" {
         let format = RdfFormat::from_media_type(&kind).ok_or_else(|| unsupported(&kind))?;
         return Ok(vec![(format, Bytes::from_request(request, &()).await.map_err(IntoResponse::into_response)?)]);
     }
-    let (mut form, mut documents) = (Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?, Vec::new());
+    let (mut form, mut documents) =
+        (Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?, Vec::new());
     while let Some(field) = form.next_field().await.map_err(IntoResponse::into_response)? {
         let kind = field.content_type().unwrap_or_default();
         let by_name = || crate::store::rdf_format(field.file_name()?.rsplit('.').next()?);

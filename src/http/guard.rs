@@ -21,10 +21,15 @@ pub fn host(headers: &HeaderMap) -> &str {
 pub async fn same_machine_only(request: Request, next: Next) -> Result<Response, Failure> {
     let host = host(request.headers());
     let is_loopback = |name: &str| {
-        name.eq_ignore_ascii_case("localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+        name.eq_ignore_ascii_case("localhost")
+            || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     };
     if !host.parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host())) {
-        return Err(Error::new(Code::Forbidden, format!("the server answers only to a loopback address, not to `{host}`")).into());
+        return Err(Error::new(
+            Code::Forbidden,
+            format!("the server answers only to a loopback address, not to `{host}`"),
+        )
+        .into());
     }
     let is_foreign = request.headers().get(ORIGIN).is_some_and(|origin| *origin != format!("http://{host}"));
     if is_foreign && ![Method::GET, Method::HEAD].contains(request.method()) {

@@ -42,18 +42,27 @@ impl Server {
 
     async fn turn(&self) -> Result<OwnedSemaphorePermit> {
         let turn = tokio::time::timeout(QUEUE_TIME, self.turns.clone().acquire_owned()).await;
-        turn.ok().and_then(Result::ok).ok_or_else(|| Error::new(Code::Overloaded, "too many queries are running; try again shortly"))
+        turn.ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| Error::new(Code::Overloaded, "too many queries are running; try again shortly"))
     }
 }
 
 /// Serves until the process is interrupted. `on_ready` is told the address once requests can come.
 pub fn serve(broker: Broker, address: SocketAddr, max_queries: usize, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
     if !address.ip().is_loopback() {
-        return Err(Error::new(Code::BadValue, format!("{address} is not a loopback address, and the server has no access control"))
-            .with_help("listen on 127.0.0.1, and put a proxy that authenticates in front of it"));
+        return Err(Error::new(
+            Code::BadValue,
+            format!("{address} is not a loopback address, and the server has no access control"),
+        )
+        .with_help("listen on 127.0.0.1, and put a proxy that authenticates in front of it"));
     }
     let failed = |cause| Error::io(address, &cause);
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(crate::STACK_SIZE).enable_all().build().map_err(failed)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(crate::STACK_SIZE)
+        .enable_all()
+        .build()
+        .map_err(failed)?;
     // The first request should not have to wait for the database to be read.
     broker.status()?;
     let server = Server { broker: Arc::new(broker), turns: Arc::new(Semaphore::new(max_queries)) };

@@ -15,14 +15,22 @@ const FOR_ROWS: &[&str] = &[
     "application/json",
     "application/xml",
 ];
-const FOR_GRAPHS: &[&str] =
-    &["text/turtle", "application/n-triples", "application/rdf+xml", "application/ld+json", "application/trig", "application/n-quads", "text/n3"];
+const FOR_GRAPHS: &[&str] = &[
+    "text/turtle",
+    "application/n-triples",
+    "application/rdf+xml",
+    "application/ld+json",
+    "application/trig",
+    "application/n-quads",
+    "text/n3",
+];
 
 /// The first of `offered` among those that the client likes best. One that accepts none of them gets the first.
 fn preferred(headers: &HeaderMap, offered: &'static [&'static str]) -> &'static str {
     let ranges: Vec<_> = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()).collect();
     let types: Vec<_> = offered.iter().filter_map(|name| MediaType::parse(name).ok()).collect();
-    let chosen = ranges.join(",").parse::<Accept>().ok().and_then(|accept| accept.negotiate(&types).map(ToString::to_string));
+    let chosen =
+        ranges.join(",").parse::<Accept>().ok().and_then(|accept| accept.negotiate(&types).map(ToString::to_string));
     offered.iter().find(|name| Some(**name) == chosen.as_deref()).unwrap_or(&offered[0])
 }
 

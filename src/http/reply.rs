@@ -40,18 +40,21 @@ impl IntoResponse for Failure {
 
 /// A body in an RDF or results format.
 pub fn document(media_type: &str, body: impl IntoResponse) -> Response {
-    let charset = if media_type.starts_with("text/") && !media_type.contains("charset") { "; charset=utf-8" } else { "" };
+    let charset =
+        if media_type.starts_with("text/") && !media_type.contains("charset") { "; charset=utf-8" } else { "" };
     ([(CONTENT_TYPE, format!("{media_type}{charset}"))], body).into_response()
 }
 
 /// Logs the request, and gives the framework's own refusals the shape of ours.
 pub async fn finish(request: Request, next: Next) -> Response {
-    let (method, path, started) = (request.method().clone(), request.uri().path().to_owned(), std::time::Instant::now());
+    let (method, path, started) =
+        (request.method().clone(), request.uri().path().to_owned(), std::time::Instant::now());
     let mut response = next.run(request).await;
     let status = response.status();
     if status.is_client_error() && response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {
         let (mut head, body) = response.into_parts();
-        let cause = String::from_utf8_lossy(&axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default()).into_owned();
+        let cause =
+            String::from_utf8_lossy(&axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default()).into_owned();
         let error = match status {
             StatusCode::NOT_FOUND => Error::new(Code::NotFound, format!("there is no route {path}")),
             StatusCode::METHOD_NOT_ALLOWED => Error::new(Code::BadRequest, format!("{path} does not take {method}")),

@@ -21,15 +21,26 @@ pub fn all() -> Router<Server> {
         .route("/offers", posted(Broker::offer))
         .route("/offers/{id}/accept", post(accept))
         .route("/bookings", get(bookings).post(book))
-        .route("/bookings/{id}", get(|server, id| by_name(server, id, Broker::booking)).delete(|server, id| by_name(server, id, Broker::cancel)))
+        .route(
+            "/bookings/{id}",
+            get(|server, id| by_name(server, id, Broker::booking))
+                .delete(|server, id| by_name(server, id, Broker::cancel)),
+        )
         .route("/sources", posted(Broker::load).layer(MAX_UPLOAD))
         .route("/sources/{name}", delete(|server, name| by_name(server, name, Broker::unload)))
         .route("/check", posted(Broker::check).layer(MAX_UPLOAD))
         .route("/imports", posted(Broker::import).layer(MAX_UPLOAD))
         .route("/status", get(|State(server): State<Server>| async move { json(server.run(Broker::status).await) }))
         .route("/export", get(export))
-        .route("/query", post(|State(server), Json(request)| async move { json(sparql::query(&server, request).await) }))
-        .route("/update", post(|State(server), Json(request)| async move { json(sparql::update(&server, request).await) }).layer(MAX_UPLOAD))
+        .route(
+            "/query",
+            post(|State(server), Json(request)| async move { json(sparql::query(&server, request).await) }),
+        )
+        .route(
+            "/update",
+            post(|State(server), Json(request)| async move { json(sparql::update(&server, request).await) })
+                .layer(MAX_UPLOAD),
+        )
         .route("/why", posted(Broker::why))
 }
 
@@ -43,14 +54,24 @@ where
     Q: DeserializeOwned + Send + 'static,
     R: Serialize + Send + 'static,
 {
-    post(move |State(server): State<Server>, Json(request): Json<Q>| async move { json(server.run(move |broker| call(broker, &request)).await) })
+    post(move |State(server): State<Server>, Json(request): Json<Q>| async move {
+        json(server.run(move |broker| call(broker, &request)).await)
+    })
 }
 
-async fn by_name<R: Send + 'static>(State(server): State<Server>, Path(name): Path<String>, call: fn(&Broker, &str) -> Result<R>) -> Result<Json<R>, Failure> {
+async fn by_name<R: Send + 'static>(
+    State(server): State<Server>,
+    Path(name): Path<String>,
+    call: fn(&Broker, &str) -> Result<R>,
+) -> Result<Json<R>, Failure> {
     json(server.run(move |broker| call(broker, &name)).await)
 }
 
-async fn book(State(server): State<Server>, headers: HeaderMap, Json(mut request): Json<BookingRequest>) -> Result<Response, Failure> {
+async fn book(
+    State(server): State<Server>,
+    headers: HeaderMap,
+    Json(mut request): Json<BookingRequest>,
+) -> Result<Response, Failure> {
     if let Some(key) = headers.get("idempotency-key") {
         let key = key.to_str().map_err(|_| Error::new(Code::BadValue, "an Idempotency-Key is printable ASCII"))?;
         request.key = Some(key.trim_matches('"').to_owned());
@@ -72,5 +93,8 @@ async fn bookings(State(server): State<Server>, Query(request): Query<BookingsRe
 
 async fn export(State(server): State<Server>, Query(request): Query<ExportRequest>) -> Result<Response, Failure> {
     let (format, mut text) = (syntax_named(request.format.as_deref())?, Vec::new());
-    Ok(document(format.media_type(), server.run(move |broker| broker.export(&request, &mut text).map(|()| text)).await?))
+    Ok(document(
+        format.media_type(),
+        server.run(move |broker| broker.export(&request, &mut text).map(|()| text)).await?,
+    ))
 }

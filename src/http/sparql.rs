@@ -11,8 +11,15 @@ use crate::api::{QueryReply, QueryRequest, UpdateReply, UpdateRequest};
 use crate::broker::Cancellation;
 use crate::diagnostic::{Code, Error, Result};
 
-pub async fn handle(State(server): State<Server>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Result<Response, Failure> {
-    let mut parameters: Vec<(String, String)> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+pub async fn handle(
+    State(server): State<Server>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<Response, Failure> {
+    let mut parameters: Vec<(String, String)> =
+        form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
     if method == Method::POST {
         let text = || String::from_utf8(body.to_vec()).map_err(|_| Error::new(Code::BadValue, "the body is not UTF-8"));
         match &*negotiation::content_type(&headers) {
@@ -25,7 +32,9 @@ pub async fn handle(State(server): State<Server>, method: Method, uri: Uri, head
             }
         }
     }
-    let all = |name: &str| parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect::<Vec<_>>();
+    let all = |name: &str| {
+        parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect::<Vec<_>>()
+    };
     let endpoint = format!("http://{}/sparql", guard::host(&headers));
     match (&mut all("query")[..], &mut all("update")[..]) {
         ([text], []) => {
@@ -43,7 +52,11 @@ pub async fn handle(State(server): State<Server>, method: Method, uri: Uri, head
         }
         ([], [text]) if method == Method::POST => {
             let (default_graphs, named_graphs) = (all("using-graph-uri"), all("using-named-graph-uri"));
-            update(&server, UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs }).await?;
+            update(
+                &server,
+                UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs },
+            )
+            .await?;
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         ([], []) if method != Method::POST => {

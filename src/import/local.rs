@@ -49,30 +49,49 @@ pub struct FileSystem {
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
     let reports = files.iter().map(|file| serde_json::from_str(file.text).map_err(|cause| json_error(*file, &cause)));
-    Ok(Inventory { machines: reports.map(|report| report.map(machine)).collect::<Result<_>>()?, ..Inventory::default() })
+    Ok(Inventory {
+        machines: reports.map(|report| report.map(machine)).collect::<Result<_>>()?,
+        ..Inventory::default()
+    })
 }
 
 fn machine(report: Report) -> Machine {
-    let (count, size) = (|count: Option<usize>| count.map(|it| it as f64), |size: Option<u64>| size.map(|it| it as f64));
+    let (count, size) =
+        (|count: Option<usize>| count.map(|it| it as f64), |size: Option<u64>| size.map(|it| it as f64));
     let properties = Properties::default()
         .number("totalCPUs", count(report.cpus))
         .number("cores", count(report.cores))
         .number("threads", count(report.threads))
         .number("memory", size(report.memory));
-    let processor = Properties::default().text("vendor", &report.cpu_vendor).text("model", &report.cpu_model).number("clockSpeed", size(report.clock));
+    let processor = Properties::default()
+        .text("vendor", &report.cpu_vendor)
+        .text("model", &report.cpu_model)
+        .number("clockSpeed", size(report.clock));
     // A brand such as `Intel(R) Xeon(R) Gold 6130` holds its product line as one word.
     let words = report.cpu_model.iter().flat_map(|model| model.split_whitespace().take(3).map(str::to_owned));
-    let system = Properties::default().text("model", [&report.distribution]).text("version", report.system_version).text("kernel", report.kernel);
+    let system = Properties::default()
+        .text("model", [&report.distribution])
+        .text("version", report.system_version)
+        .text("kernel", report.kernel);
     let mut parts = vec![
-        Part::new("hasProcessor", processor).hinting([report.architecture]).hinting(report.cpu_vendor.clone()).hinting(words),
+        Part::new("hasProcessor", processor)
+            .hinting([report.architecture])
+            .hinting(report.cpu_vendor.clone())
+            .hinting(words),
         Part::new("hasOperatingSystem", system).hinting([report.system]),
     ];
     let driver = report.gpus.iter().find_map(|gpu| gpu.driver.as_ref().map(|version| (&gpu.vendor, version)));
     parts.extend(driver.map(|(vendor, version)| {
-        Part::new("hasSoftware", Properties::default().text("model", [format!("{vendor} driver")]).text("version", [version]))
+        Part::new(
+            "hasSoftware",
+            Properties::default().text("model", [format!("{vendor} driver")]).text("version", [version]),
+        )
     }));
     parts.extend(report.gpus.into_iter().map(|gpu| {
-        let properties = Properties::default().text("vendor", [&gpu.vendor]).text("model", gpu.model).number("memory", size(gpu.memory));
+        let properties = Properties::default()
+            .text("vendor", [&gpu.vendor])
+            .text("model", gpu.model)
+            .number("memory", size(gpu.memory));
         Part::new("hasGpu", properties.text("computeCapability", gpu.compute_capability)).hinting([gpu.vendor])
     }));
     parts.extend(report.file_systems.into_iter().map(|it| {

@@ -8,7 +8,8 @@ use crate::import::local::{FileSystem, Report};
 
 /// What this machine is. CPUs and memory are those that this process may use, so a container reports its share.
 pub fn probe() -> Report {
-    let wanted = RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
+    let wanted =
+        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted);
     let (cpu, disks) = (system.cpus().first(), Disks::new_with_refreshed_list());
     let file_systems = disks.iter().filter(|disk| disk.mount_point().is_dir()).map(|disk| FileSystem {

@@ -20,13 +20,6 @@ pub(super) struct DocumentGraph {
     pub triples: Vec<[u32; 3]>,
 }
 
-impl Document {
-    /// Statements as written, so a repeated one counts twice.
-    pub fn len(&self) -> usize {
-        self.graphs.iter().map(|graph| graph.triples.len()).sum()
-    }
-}
-
 #[derive(Default)]
 pub struct DocumentBuilder {
     document: Document,

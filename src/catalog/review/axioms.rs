@@ -87,9 +87,9 @@ impl Review<'_> {
         for (owner, expression, side) in axioms {
             if let Some(constructor) = self.outside_the_profile(expression, side, &mut BTreeSet::new()) {
                 let place = if side == Side::Above {
-                    "as a consequence of being in a class"
+                    "as something that follows from a class"
                 } else {
-                    "as a reason to be in a class"
+                    "as a way into a class"
                 };
                 outside.entry(format!("owl:{constructor} {place}")).or_default().insert(owner);
             }

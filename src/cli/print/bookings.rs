@@ -12,11 +12,18 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     let length = Seconds(booking.end.as_second() - booking.start.as_second());
     let (start, end) = (time(booking.start, zone), time(booking.end, zone));
     let rows: Vec<_> = booking.allocations.iter().map(allocation).collect();
-    format!("{verb} {}: {start} to {end} ({length})\nGoal: {}\n\n{}", booking.id, booking.goal, table(&ALLOCATION, &rows))
+    format!(
+        "{verb} {}: {start} to {end} ({length})\nGoal: {}\n\n{}",
+        booking.id,
+        booking.goal,
+        table(&ALLOCATION, &rows)
+    )
 }
 
 pub fn bookings(reply: &Bookings, zone: &TimeZone) -> String {
-    let rows = reply.bookings.iter().flat_map(|it| rows([it.id.clone(), it.state.to_string(), time(it.start, zone), time(it.end, zone)], &it.allocations));
+    let rows = reply.bookings.iter().flat_map(|it| {
+        rows([it.id.clone(), it.state.to_string(), time(it.start, zone), time(it.end, zone)], &it.allocations)
+    });
     match rows.collect::<Vec<_>>() {
         rows if rows.is_empty() => "No bookings.".to_owned(),
         rows => table(&[&["ID", "STATE", "START", "END"][..], &ALLOCATION].concat(), &rows),
@@ -24,14 +31,23 @@ pub fn bookings(reply: &Bookings, zone: &TimeZone) -> String {
 }
 
 pub fn offers(reply: &Offers, zone: &TimeZone) -> String {
-    let rows: Vec<_> = reply.offers.iter().flat_map(|it| rows([it.id.clone(), time(it.start, zone), time(it.end, zone)], &it.allocations)).collect();
+    let rows: Vec<_> = reply
+        .offers
+        .iter()
+        .flat_map(|it| rows([it.id.clone(), time(it.start, zone), time(it.end, zone)], &it.allocations))
+        .collect();
     let listing = table(&[&["OFFER", "START", "END"][..], &ALLOCATION].concat(), &rows);
-    let first = reply.offers.first().map(|it| format!("Nothing is held. To book the first, run `gridmatch accept {}` by {}.", it.id, time(it.expires, zone)));
+    let first = reply.offers.first().map(|it| {
+        format!("Nothing is held. To book the first, run `gridmatch accept {}` by {}.", it.id, time(it.expires, zone))
+    });
     format!("Goal: {}\n\n{listing}\n\n{}", reply.goal, cell(first))
 }
 
 /// One row for each allocation, with `lead` before the first.
-fn rows<const N: usize>(lead: [String; N], allocations: &[Allocation]) -> impl Iterator<Item = Vec<String>> + use<'_, N> {
+fn rows<const N: usize>(
+    lead: [String; N],
+    allocations: &[Allocation],
+) -> impl Iterator<Item = Vec<String>> + use<'_, N> {
     let leads = std::iter::once(lead.to_vec()).chain(std::iter::repeat(vec![String::new(); N]));
     leads.zip(allocations).map(|(lead, one)| [lead, allocation(one)].concat())
 }

@@ -19,15 +19,22 @@ pub fn results(reply: &QueryReply) -> String {
     };
     let mut prefixes = Prefixes::default();
     reply.prefixes.iter().for_each(|(prefix, namespace)| prefixes.declare(prefix, namespace));
-    let show = |term: TermRef<'_>| if let TermRef::Literal(literal) = term { literal.value().to_owned() } else { prefixes.show(term) };
+    let show = |term: TermRef<'_>| {
+        if let TermRef::Literal(literal) = term { literal.value().to_owned() } else { prefixes.show(term) }
+    };
     let header: Vec<_> = solutions.variables().iter().map(|variable| variable.as_str().to_owned()).collect();
-    let rows = solutions.flatten().map(|row| row.values().iter().map(|term| cell(term.as_ref().map(|term| show(term.as_ref())))).collect());
+    let rows = solutions
+        .flatten()
+        .map(|row| row.values().iter().map(|term| cell(term.as_ref().map(|term| show(term.as_ref())))).collect());
     let rows: Vec<_> = rows.collect();
     format!("{}\n\n{}", table(&header, &rows), counted(rows.len(), "row"))
 }
 
 pub fn saved_queries(queries: &[SavedQuery]) -> String {
-    table(&["NAME", "FINDS"], &queries.iter().map(|query| vec![query.name.clone(), query.description.clone()]).collect::<Vec<_>>())
+    table(
+        &["NAME", "FINDS"],
+        &queries.iter().map(|query| vec![query.name.clone(), query.description.clone()]).collect::<Vec<_>>(),
+    )
 }
 
 pub fn updated(reply: &UpdateReply) -> String {
@@ -39,7 +46,8 @@ pub fn proof(lines: &[ProofLine]) -> String {
     let mut is_open = Vec::new();
     let drawn = lines.iter().rev().map(|line| {
         is_open.resize(line.depth + 1, false);
-        let rails = is_open[..line.depth].iter().skip(1).take(MAX_INDENT).map(|is_open| if *is_open { "│  " } else { "   " });
+        let rails =
+            is_open[..line.depth].iter().skip(1).take(MAX_INDENT).map(|is_open| if *is_open { "│  " } else { "   " });
         let mut text: String = rails.collect();
         text.extend((line.depth > 0).then_some(if is_open[line.depth] { "├─ " } else { "└─ " }));
         text.extend((line.depth > MAX_INDENT + 1).then(|| format!("({}) ", line.depth)));

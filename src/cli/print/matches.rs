@@ -15,7 +15,9 @@ pub fn matches(reply: &Matches) -> String {
 fn listing(reply: &Matches) -> String {
     let is_graded = reply.matches.iter().any(|it| it.degree != Degree::Exact);
     let selected: Vec<_> = reply.matches.iter().take(1).flat_map(|first| first.summary.selected.keys()).collect();
-    let facts = ["cpus", "memory", "cpu", "gpu", "os", "input", "output"].into_iter().filter(|name| !selected.iter().any(|it| it == name));
+    let facts = ["cpus", "memory", "cpu", "gpu", "os", "input", "output"]
+        .into_iter()
+        .filter(|name| !selected.iter().any(|it| it == name));
     let facts: Vec<_> = selected.iter().map(|name| name.as_str()).chain(facts).collect();
     let fact = |one: &Match, name: &str| match (one.summary.selected.get(name), name) {
         (Some(value), _) => value.clone(),
@@ -28,13 +30,19 @@ fn listing(reply: &Matches) -> String {
         let remarks = one.clauses.iter().filter_map(|clause| clause.remark.clone());
         let state = one.summary.state.clone().filter(|state| !state.eq_ignore_ascii_case("up"));
         let mut row = vec![one.name.clone(), cell(one.site.as_ref()), cell(is_graded.then_some(one.degree))];
-        row.extend([cell((one.distance > 0.0).then(|| format!("{:.3}", one.distance))), cell((one.preferred > 0).then_some(one.preferred))]);
+        row.extend([
+            cell((one.distance > 0.0).then(|| format!("{:.3}", one.distance))),
+            cell((one.preferred > 0).then_some(one.preferred)),
+        ]);
         row.push(rank.collect::<Vec<_>>().join(", "));
         row.extend(facts.iter().map(|name| fact(one, name)));
         row.push(state.into_iter().chain(remarks).collect::<Vec<_>>().join("; "));
         row
     };
-    let header = [&*reply.subject, "site", "degree", "distance", "preferred", "rank"].into_iter().chain(facts.iter().copied()).chain(["note"]);
+    let header = [&*reply.subject, "site", "degree", "distance", "preferred", "rank"]
+        .into_iter()
+        .chain(facts.iter().copied())
+        .chain(["note"]);
     table(&header.map(str::to_uppercase).collect::<Vec<_>>(), &reply.matches.iter().map(row).collect::<Vec<_>>())
 }
 

@@ -21,14 +21,20 @@ fn change(change: &SourceChange) -> String {
 }
 
 fn totals(totals: Totals) -> Option<String> {
-    let counts = [(totals.nodes, "node"), (totals.cpus as usize, "CPU"), (totals.gpus, "GPU"), (totals.activities, "activity")];
-    let words: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
+    let counts =
+        [(totals.nodes, "node"), (totals.cpus as usize, "CPU"), (totals.gpus, "GPU"), (totals.activities, "activity")];
+    let words: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect();
     (!words.is_empty()).then(|| words.join(", "))
 }
 
 pub fn checked(reply: &Loaded, mistakes: usize) -> String {
     let names: Vec<_> = reply.sources.iter().map(|change| change.source.name.as_str()).collect();
-    format!("{}: {}", names.join(", "), if mistakes == 0 { "no mistakes found".to_owned() } else { counted(mistakes, "mistake") })
+    format!(
+        "{}: {}",
+        names.join(", "),
+        if mistakes == 0 { "no mistakes found".to_owned() } else { counted(mistakes, "mistake") }
+    )
 }
 
 pub fn status(status: &Status) -> String {
@@ -37,13 +43,24 @@ pub fn status(status: &Status) -> String {
     lines.push(format!("Triples    {} asserted, {} derived", status.asserted, status.derived));
     lines.push(format!("Bookings   {}", status.bookings));
     if status.contradictions > 0 {
-        lines.push(format!("Warning    {}: see `gridmatch query contradictions`", counted(status.contradictions, "contradiction")));
+        lines.push(format!(
+            "Warning    {}: see `gridmatch query contradictions`",
+            counted(status.contradictions, "contradiction")
+        ));
     }
     let loaded = status.sources.iter().filter(|source| source.kind != "built-in");
     let row = |it: &crate::api::Source| {
-        vec![it.name.clone(), it.kind.clone(), it.triples.to_string(), cell((it.rules > 0).then_some(it.rules)), cell(it.origin.as_ref())]
+        vec![
+            it.name.clone(),
+            it.kind.clone(),
+            it.triples.to_string(),
+            cell((it.rules > 0).then_some(it.rules)),
+            cell(it.origin.as_ref()),
+        ]
     };
     let rows: Vec<_> = loaded.map(row).collect();
-    lines.extend((!rows.is_empty()).then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "FROM"], &rows))));
+    lines.extend(
+        (!rows.is_empty()).then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "FROM"], &rows))),
+    );
     lines.join("\n")
 }

@@ -10,7 +10,8 @@ pub fn harmless(text: &str) -> String {
 /// A table without the columns that are empty throughout. Those of numbers go to the right.
 pub fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> String {
     let cells = |column: usize| rows.iter().map(move |row| &row[column]).filter(|cell| !cell.is_empty());
-    let columns: Vec<_> = (0..header.len()).filter(|column| rows.is_empty() || cells(*column).next().is_some()).collect();
+    let columns: Vec<_> =
+        (0..header.len()).filter(|column| rows.is_empty() || cells(*column).next().is_some()).collect();
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(columns.iter().map(|column| header[*column].as_ref()));
     table.add_rows(rows.iter().map(|row| columns.iter().map(|column| harmless(&row[*column])).collect::<Vec<_>>()));

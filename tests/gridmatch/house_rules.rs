@@ -1,0 +1,83 @@
+//! What the architecture and the manual promise about the project itself.
+
+use crate::fixture::*;
+
+const LAYERS: [&[&str]; 9] = [
+    &["values", "vocab", "diagnostic"],
+    &["store", "concept", "planning"],
+    &["reason", "import", "booking"],
+    &["catalog", "storage"],
+    &["matching"],
+    &["api"],
+    &["broker"],
+    &["site"],
+    &["http", "cli"],
+];
+
+/// Each source file's module and its text, less the tests.
+fn modules() -> Vec<(String, String)> {
+    let root = repository().join("src");
+    let files =
+        walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    let module = |path: &std::path::Path| {
+        let name = path.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        (
+            name.to_owned(),
+            std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned(),
+        )
+    };
+    files
+        .filter(|entry| !["lib.rs", "main.rs", "tests.rs"].contains(&entry.file_name().to_str().unwrap()))
+        .map(|it| module(it.path()))
+        .collect()
+}
+
+fn layer(module: &str) -> usize {
+    LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("`{module}` is in no layer"))
+}
+
+#[test]
+fn a_module_imports_only_from_lower_layers() {
+    let import = regex::Regex::new(r"crate::([a-z_]+)").unwrap();
+    for (module, text) in modules() {
+        for (_, [used]) in import.captures_iter(&text).map(|found| found.extract()) {
+            let is_allowed = used == module
+                || layer(used) < layer(&module)
+                || layer(used) == 0
+                || (&*module, used) == ("cli", "http");
+            assert!(is_allowed, "{module} imports {used}");
+        }
+    }
+}
+
+#[test]
+fn the_layers_up_to_matching_touch_no_clock_file_or_network() {
+    for (module, text) in
+        modules().iter().filter(|(module, _)| layer(module) <= layer("matching") && module != "storage")
+    {
+        for outside in ["::now()", "std::fs", "std::net", "std::env", "std::process"] {
+            assert!(!text.contains(outside), "{module} uses {outside}");
+        }
+    }
+}
+
+#[test]
+fn the_examples_that_the_readme_and_the_example_files_show_run() {
+    let mut texts = vec![std::fs::read_to_string(repository().join("README.md")).unwrap()];
+    texts.extend(
+        std::fs::read_dir(repository().join("examples"))
+            .unwrap()
+            .map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()),
+    );
+    let lines = texts.iter().flat_map(|text| text.lines()).map(|line| line.trim_start_matches(['#', '$', ' ']));
+    let arguments = lines.filter_map(|line| line.strip_prefix("gridmatch ").or(line.strip_prefix("cargo run -q -- ")));
+    let commands: Vec<_> = arguments.filter(|line| line.contains("--load examples/")).collect();
+    assert!(commands.len() >= 6);
+    let site = Site::new();
+    for command in commands {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("\"$0\" {command}"), env!("CARGO_BIN_EXE_gridmatch")]).current_dir(repository());
+        let outcome = Outcome::from(shell.env("GRIDMATCH_DB", site.path("none.db")).output().unwrap());
+        assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
+    }
+}
