@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use spargebra::algebra::GraphPattern;
 use spargebra::{Query, SparqlParser, SparqlSyntaxError, Update};
 
 use crate::diagnostic::{Code, Error, Location, Result, Span};
@@ -17,11 +18,40 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"{strings}|<[^<>\s"{{}}]*>|#.*|\\.|[(){{}}\[\]]"#)).expect("a valid pattern")
 });
 
+static SELECT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)select\s*(distinct|reduced)?\s*(?<all>\*)?").expect("a valid pattern"));
+
 static POSITION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)^error at (\d+):(\d+): (.*)").expect("a valid pattern"));
 
 pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Query> {
-    parser(text, base, prefixes)?.parse_query(text).map_err(|cause| syntax_error("query", text, &cause))
+    let mut query =
+        parser(text, base, prefixes)?.parse_query(text).map_err(|cause| syntax_error("query", text, &cause))?;
+    if let Query::Select { pattern, .. } = &mut query {
+        order_columns(pattern, text);
+    }
+    Ok(query)
+}
+
+/// The parser lists the variables of `SELECT *` by name. People expect them as they were written.
+fn order_columns(pattern: &mut GraphPattern, text: &str) {
+    match pattern {
+        GraphPattern::Slice { inner, .. } | GraphPattern::Distinct { inner } | GraphPattern::Reduced { inner } => {
+            order_columns(inner, text)
+        }
+        GraphPattern::Project { variables, .. } => {
+            let code = TOKENS.replace_all(text, " ");
+            if SELECT.captures(&code).is_some_and(|first| first.name("all").is_some()) {
+                let written: Vec<_> = code
+                    .split(['?', '$'])
+                    .skip(1)
+                    .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next())
+                    .collect();
+                variables.sort_by_cached_key(|variable| written.iter().position(|name| *name == variable.as_str()));
+            }
+        }
+        _ => {}
+    }
 }
 
 pub fn parse_update(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Update> {

@@ -1,0 +1,57 @@
+//! LUBM, Brick, and other people's Jena rules.
+
+use gridmatch::*;
+
+use super::{file, shared, text, unpacked};
+use crate::fixture::*;
+
+#[test]
+#[ignore = "needs ../shared"]
+fn lubm_gives_the_reference_rows_for_all_14_queries() {
+    let folder = unpacked("data/reasoning/lubm1.tar.gz");
+    let (root, broker) = (folder.path().join("lubm1"), broker(""));
+    let data = std::fs::read_dir(root.join("data")).unwrap().map(|entry| file(entry.unwrap().path()));
+    broker.load(&LoadRequest::new(data.chain([file(root.join("univ-bench.owl"))]))).unwrap();
+    for number in 1..=14 {
+        let answers = text(root.join(format!("answers/answers_query{number}.csv")));
+        let mut expected: Vec<_> = answers
+            .lines()
+            .skip(1)
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| line.trim().replace(',', " "))
+            .collect();
+        expected.sort();
+        assert!(rows(&broker, &text(root.join(format!("queries/q{number}.rq")))) == expected, "query {number}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn brick_classifies_soda_hall() {
+    let (folder, broker) = (unpacked("data/reasoning/brick.tar.gz"), broker(""));
+    broker
+        .load(&LoadRequest::new(["Brick.n3", "soda_hall.n3"].map(|name| file(folder.path().join("brick").join(name)))))
+        .unwrap();
+    let count = |class| {
+        rows(&broker, &format!("SELECT ?x {{ ?x a <https://brickschema.org/schema/1.1/Brick#{class}> }}")).len()
+    };
+    assert_eq!(["Point", "Sensor", "Equipment", "Location"].map(count), [928, 257, 258, 494]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn jena_rule_files_load_unless_their_negation_is_a_cycle() {
+    let files: Vec<_> = std::fs::read_dir(shared("data/reasoning/jena-rules"))
+        .unwrap()
+        .map(|entry| file(entry.unwrap().path()))
+        .collect();
+    assert_eq!(files.len(), 7);
+    for file in files {
+        match broker("concept n : Node { concept A100 }").load(&LoadRequest::new([file.clone()])) {
+            Ok(loaded) => {
+                assert!(loaded.sources[0].source.rules > 0 && !file.path.contains("parajudica"), "{}", file.path)
+            }
+            Err(error) => assert!(file.path.contains("parajudica") && error.code() == Code::NegationCycle, "{error}"),
+        }
+    }
+}
