@@ -53,7 +53,7 @@ pub fn run() {
     let triples = status.asserted + status.derived;
     println!(
         "{} nodes, {} asserted and {} derived triples, loaded in {loading:.2?}",
-        status.nodes, status.asserted, status.derived
+        status.totals.nodes, status.asserted, status.derived
     );
     println!(
         "bytes a triple: {} (target: under 100); for each asserted one: {}",
