@@ -79,6 +79,8 @@ vocabulary! {
         VERSION_PROPERTY "VersionProperty" EXCLUSIVE_TAXONOMY "ExclusiveTaxonomy"
         NAMED_BY "namedBy" NAME_NOISE "nameNoise" NAME_KEY "nameKey" CONTRADICTION "contradiction"
         NAMES "names" PART_PROPERTY "PartProperty" INHERITING_PROPERTY "InheritingProperty"
-        INCOMPATIBLE_WITH "incompatibleWith" INPUT "input" OUTPUT "output" FLOPS "flops"
+        INCOMPATIBLE_WITH "incompatibleWith" INPUT "input" OUTPUT "output"
+        ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
+        CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
     }
 }

@@ -30,6 +30,13 @@ pub struct BookingRequest {
     pub gpus: Option<usize>,
     /// Which nodes to try first, as for a match.
     pub rank: Option<String>,
+    /// Properties, such as `site` or `network`, that all the nodes must have in common.
+    #[serde(deserialize_with = "super::matching::one_or_many")]
+    pub same: Vec<String>,
+    /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
+    pub total: Option<String>,
+    /// Look at the nodes through this view.
+    pub view: Option<String>,
     /// How many offers to make; by default 3.
     pub limit: Option<usize>,
     /// Repeating a booking under the same key returns the first, and books nothing more.

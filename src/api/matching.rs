@@ -10,12 +10,21 @@ use crate::diagnostic::Error;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MatchRequest {
-    /// The short form, a `concepts NAME : Goal` document, or a SPARQL SELECT.
+    /// The short form, a `concepts NAME : Goal` document, a SPARQL SELECT, JSDL or a Mage resource request.
     pub goal: String,
     /// How many matches to list; by default 10.
     pub limit: Option<usize>,
     /// Expressions to order equals by, highest first, with commas between them.
     pub rank: Option<String>,
+    /// Ask for a set of this many.
+    pub nodes: Option<usize>,
+    /// Properties, such as `site` or `network`, that all the nodes must have in common.
+    #[serde(deserialize_with = "super::matching::one_or_many")]
+    pub same: Vec<String>,
+    /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
+    pub total: Option<String>,
+    /// Look at the nodes through this view.
+    pub view: Option<String>,
     /// Also give the goal as a SPARQL query.
     pub sparql: bool,
 }
@@ -39,8 +48,14 @@ pub struct Matches {
     pub known: usize,
     /// Over them all, whatever the limit.
     pub counts: Counts,
-    /// Best first.
+    /// Best first. If a set of nodes was asked for, the members of the best.
     pub matches: Vec<Match>,
+    /// If a set of nodes was asked for, those that would do, best first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ensembles: Option<Vec<Ensemble>>,
+    /// If nothing is exact, why not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
     /// A query for the exact matches, if one was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sparql: Option<String>,
@@ -99,6 +114,9 @@ pub struct ClauseVerdict {
     /// What the node has instead, unless the clause is met.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
+    /// In an explanation, the facts that decide it, each with its proof.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<super::ProofLine>,
 }
 
 /// The facts that people look for first.
@@ -115,4 +133,105 @@ pub struct Summary {
     pub parts: BTreeMap<String, String>,
     /// The selected properties' values with their units.
     pub selected: BTreeMap<String, String>,
+}
+
+/// A set of exact matches that share what was asked, and reach the totals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ensemble {
+    /// Their names, best first.
+    pub nodes: Vec<String>,
+    /// By property, what they have in common.
+    pub shared: BTreeMap<String, String>,
+    /// What they add up to, in base units.
+    pub totals: BTreeMap<String, f64>,
+    /// Both in words.
+    pub summary: String,
+    /// How many exact matches share the same.
+    pub matching: usize,
+    /// False if a budget ended the search for a smaller set.
+    pub fewest: bool,
+}
+
+/// Why nothing meets a goal exactly.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Why no machine could, in which case none was looked at.
+    pub impossible: Option<String>,
+    /// Each clause on its own.
+    pub clauses: Vec<ClauseCount>,
+    /// The fewest clauses that nothing meets together.
+    pub conflict: Vec<String>,
+    /// The smallest changes that would work, smallest first.
+    pub suggestions: Vec<Suggestion>,
+}
+
+/// How many meet one clause.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClauseCount {
+    /// In the short form.
+    pub clause: String,
+    /// Its exact matches.
+    pub matches: usize,
+}
+
+/// A goal that has matches, near one that has none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// What it gives up, in words.
+    pub change: String,
+    /// The whole goal, ready to run.
+    pub goal: String,
+    /// Its exact matches.
+    pub matches: usize,
+}
+
+/// Why one node does or does not meet a goal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ExplainRequest {
+    /// As for a match.
+    pub goal: String,
+    /// Its name, `site/name`, or its IRI.
+    pub node: String,
+    /// Look at it through this view.
+    pub view: Option<String>,
+}
+
+impl ExplainRequest {
+    /// How `node` meets `goal`.
+    pub fn new(goal: impl Into<String>, node: impl Into<String>) -> Self {
+        Self { goal: goal.into(), node: node.into(), view: None }
+    }
+}
+
+/// The answer to an [`ExplainRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The goal as it was understood.
+    pub goal: String,
+    /// The verdicts, each with its evidence.
+    #[serde(flatten)]
+    pub node: Match,
+    /// What decides it, if the clauses alone do not.
+    pub note: Option<String>,
+}
+
+/// A text or a list of texts, as a list.
+pub(super) fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a text or a list of texts")]
+    enum Texts {
+        One(Option<String>),
+        Many(Vec<String>),
+    }
+    Ok(match Texts::deserialize(input)? {
+        Texts::One(text) => Vec::from_iter(text),
+        Texts::Many(texts) => texts,
+    })
 }

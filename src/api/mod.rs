@@ -8,12 +8,19 @@ mod knowledge;
 mod matching;
 mod options;
 mod sources;
+mod views;
 
 pub use booking::{Allocation, Booking, BookingRequest, BookingState, Bookings, BookingsRequest, Offer, Offers};
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
-pub use matching::{ClauseVerdict, Counts, Match, MatchRequest, Matches, Summary};
+pub use matching::{
+    ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
+    Suggestion, Summary,
+};
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
-pub use sources::{ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals};
+pub use sources::{
+    ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
+};
+pub use views::{View, ViewRequest, Views};
 
 pub use crate::matching::Degree;

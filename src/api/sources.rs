@@ -60,7 +60,7 @@ pub struct ImportRequest {
     pub files: Vec<File>,
     /// The source's name.
     pub source: Option<String>,
-    /// The site of the nodes that state none.
+    /// The site of all its nodes.
     pub site: Option<String>,
     /// Only say what would happen.
     #[serde(alias = "dry-run")]
@@ -100,6 +100,22 @@ pub struct SourceChange {
     pub added: usize,
     /// Triples that it lost.
     pub removed: usize,
+    /// The nodes that it describes and did not before.
+    pub nodes_added: Vec<String>,
+    /// The nodes that it describes otherwise than before.
+    pub nodes_changed: Vec<ChangedNode>,
+    /// The nodes that it no longer describes.
+    pub nodes_removed: Vec<String>,
+}
+
+/// A node whose description has changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChangedNode {
+    /// Its name, after its site if it has one.
+    pub node: String,
+    /// The properties and roles under which something differs.
+    pub properties: Vec<String>,
 }
 
 /// A named set of facts or rules.
@@ -108,7 +124,7 @@ pub struct SourceChange {
 pub struct Source {
     /// What to unload it by.
     pub name: String,
-    /// `rdf`, `concepts`, `rules`, `updates`, `built-in`, or the format that it was imported from.
+    /// `rdf`, `concepts`, `rules`, `updates`, `view`, `built-in`, or the format that it was imported from.
     pub kind: String,
     /// The path that it was read from.
     pub origin: Option<String>,

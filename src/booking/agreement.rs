@@ -14,6 +14,8 @@ pub struct Agreement {
     pub goal: String,
     /// The same with full IRIs, so that a later class cannot change its meaning.
     pub stored_goal: String,
+    /// The view that the goal was met in.
+    pub view: Option<String>,
     pub created: Instant,
     pub retry: Option<RetryKey>,
 }

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::placement::{Search, hindered};
+use super::wish::Wording;
 use super::{Broker, lock};
 use crate::api::{Allocation, Booking, BookingRequest, BookingState, Bookings, BookingsRequest, Offer, Offers};
 use crate::booking::{Agreement, Ledger, RetryKey, Stage};
 use crate::diagnostic::{Code, Error, Result};
-use crate::matching::{Degree, Matcher, need_again};
+use crate::matching::{Degree, need_again};
 use crate::planning::{Calendar, Claim, Placement, Window};
 use crate::storage::{Period, Tables};
-use crate::store::Store;
 use crate::values::{Instant, Seconds};
 
 const DEFAULT_OFFERS: usize = 3;
@@ -50,7 +50,7 @@ impl Broker {
             if offers.is_empty() {
                 Err(search.no_slot(calendar))
             } else {
-                Ok(Offers { goal: search.goal.to_string(), offers })
+                Ok(Offers { goal: search.wish.goal.to_string(), offers })
             }
         })
     }
@@ -90,7 +90,7 @@ impl Broker {
                     return Err(Error::new(Code::NoSlot, format!("the offer `{id}` expired at {expires}"))
                         .with_help("ask for a new one"));
                 }
-                Stage::Offered { .. } => self.check_offer(&self.knowledge()?.store, &agreement, calendar)?,
+                Stage::Offered { .. } => self.check_offer(&agreement, calendar)?,
             }
             agreement.stage = Stage::Accepted;
             tables.save(&agreement)?;
@@ -138,11 +138,11 @@ impl Broker {
         request: &BookingRequest,
         decide: impl FnOnce(&Search<'_>, Tables<'_>, &Calendar, Instant) -> Result<T>,
     ) -> Result<T> {
-        let (early, now) = (self.knowledge()?, self.now());
-        let search = self.search(&early.store, request, now)?;
+        let (early, now) = (self.booking_wish(self.knowledge()?, request)?, self.now());
+        let search = self.search(&early, request, now)?;
         self.with_calendar(|tables, calendar| match self.knowledge()? {
-            latest if std::sync::Arc::ptr_eq(&latest, &early) => decide(&search, tables, calendar, now),
-            latest => decide(&self.search(&latest.store, request, now)?, tables, calendar, now),
+            latest if std::sync::Arc::ptr_eq(&latest, &early.real) => decide(&search, tables, calendar, now),
+            latest => decide(&self.search(&self.booking_wish(latest, request)?, request, now)?, tables, calendar, now),
         })
     }
 
@@ -161,10 +161,12 @@ impl Broker {
         transaction.commit().map(|()| outcome)
     }
 
-    fn check_offer(&self, store: &Store, offer: &Agreement, calendar: &Calendar) -> Result<()> {
-        let (goal, _) = self.goal(store, &offer.stored_goal)?;
-        let matcher = Matcher::new(store, &self.catalog);
-        let ranking = matcher.rank(&goal, &[], Degree::Exact, usize::MAX);
+    fn check_offer(&self, offer: &Agreement, calendar: &Calendar) -> Result<()> {
+        let wish = self.wish(
+            self.knowledge()?,
+            Wording { goal: &offer.stored_goal, view: offer.view.as_deref(), ..Wording::default() },
+        )?;
+        let (ranking, store) = (wish.matcher().rank(&wish.goal, &[], Degree::Exact, usize::MAX), &wish.real.store);
         let window =
             Window { earliest: offer.interval.start, latest: offer.interval.start, length: offer.interval.length() };
         let gone = |code, cause: String| {
@@ -201,7 +203,7 @@ fn draw_up(
     while tables.agreement(&id)?.is_some() {
         id = Agreement::new_id(&mut random);
     }
-    let (goal, stored_goal) = (search.goal.to_string(), format!("{:#}", search.goal));
+    let (goal, stored_goal) = (search.wish.goal.to_string(), format!("{:#}", search.wish.goal));
     Ok(Agreement {
         id,
         stage,
@@ -211,6 +213,7 @@ fn draw_up(
         stored_goal,
         created: now,
         retry: None,
+        view: search.wish.view_name().map(str::to_owned),
     })
 }
 
@@ -222,7 +225,9 @@ fn retry_key(key: &str, request: &BookingRequest) -> Result<RetryKey> {
     let fields = serde_json::to_value(request).ok().and_then(|value| value.as_object().cloned()).unwrap_or_default();
     let set = fields
         .iter()
-        .filter(|(_, value)| !value.is_null() && **value != false)
+        .filter(|(_, value)| {
+            !value.is_null() && **value != false && value.as_array().is_none_or(|list| !list.is_empty())
+        })
         .map(|(name, value)| format!("{name}={value};"));
     Ok(RetryKey { key: key.to_owned(), request: format!("{:x}", xxh3_128(set.collect::<String>().as_bytes())) })
 }

@@ -16,7 +16,11 @@ impl Broker {
         let files: Vec<_> = request
             .files
             .iter()
-            .map(|file| import::File { path: file.origin.as_ref().unwrap_or(&file.path), text: &file.text })
+            .map(|file| import::File {
+                path: &file.path,
+                origin: file.origin.as_ref().unwrap_or(&file.path),
+                text: &file.text,
+            })
             .collect();
         let mut inventory = (format.read)(&files)?;
         if inventory.machines.is_empty() {
@@ -31,7 +35,7 @@ impl Broker {
         inventory
             .machines
             .iter_mut()
-            .for_each(|machine| machine.site = machine.site.take().or(site.map(str::to_owned)));
+            .for_each(|machine| machine.site = site.map(str::to_owned).or(machine.site.take()));
         let mut source = source_name(request.source.as_deref(), request.path.as_deref().unwrap_or(format.name))?;
         if let Some(site) = site.filter(|_| request.source.is_none()) {
             source = format!("{source}@{site}");
@@ -45,7 +49,7 @@ impl Broker {
                 guard_against_accident(&base.store, &source, info.origin.as_deref())?;
             }
             self.report(Progress::Reasoning);
-            let document = describe_inventory(&base.store, &inventory.machines)?;
+            let document = describe_inventory(&base.store, &source, &inventory.machines)?;
             let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document) }];
             let reply = Loaded { warnings: inventory.warnings.clone(), ..Loaded::default() };
             Ok(self.concluded(base, Proposal { next: base.revised(&edits)?, edits, reply }, request.dry_run))

@@ -37,6 +37,7 @@ impl Knowledge {
 
     /// Draws the consequences of all that was applied since this was a copy of `earlier`.
     pub fn settled(mut self, earlier: &Self) -> Result<Self> {
+        self.store.sources.arbitrate(&earlier.store.sources, crate::import::precedence);
         maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
         Ok(self)
     }

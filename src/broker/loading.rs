@@ -1,17 +1,17 @@
 //! Files to sources.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::Broker;
+use super::changes::source_change;
 use super::commit::Proposal;
 use super::knowledge::Knowledge;
-use crate::api::{File, LoadRequest, Loaded, Progress, SourceChange};
+use crate::api::{File, LoadRequest, Loaded, Progress};
 use crate::catalog::{describe, review};
 use crate::diagnostic::{Code, Error, Result};
 use crate::reason::{builtins, compile};
 use crate::store::{
-    Action, BUILT_IN, Dictionary, Document, Edit, Index, RdfFormat, SourceInfo, SourceKind, Store, file_iri, parse_rdf,
+    Action, BUILT_IN, Dictionary, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, file_iri, parse_rdf,
     rdf_format,
 };
 
@@ -156,7 +156,11 @@ fn origin(file: &File) -> String {
 pub(super) fn source_name(given: Option<&str>, path: &str) -> Result<String> {
     let file_name = path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path);
     match given.unwrap_or(file_name.strip_suffix(".gz").unwrap_or(file_name)).trim() {
-        name if name.is_empty() || name.starts_with(BUILT_IN) || name.chars().any(char::is_control) => {
+        name if name.is_empty()
+            || name.starts_with(BUILT_IN)
+            || name.starts_with(super::views::PREFIX)
+            || name.chars().any(char::is_control) =>
+        {
             Err(Error::new(Code::BadValue, format!("{name:?} cannot be a source's name"))
                 .with_help("give one with `--source`"))
         }
@@ -208,24 +212,6 @@ fn format_of(file: &File, given: Option<&str>) -> Result<Format> {
             )
         }),
     }
-}
-
-fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceChange {
-    let names = |it: &Knowledge| it.store.sources.graphs_of(name).map(|graph| graph.name).collect::<BTreeSet<_>>();
-    let (before, after) = (names(base), names(next));
-    let (mut added, mut removed) = (0, 0);
-    for graph in before.union(&after) {
-        match [base, next].map(|it| it.store.sources.graph(name, *graph).map(|graph| &graph.triples)) {
-            [Some(old), Some(new)] => {
-                let change = old.diff(new);
-                (added, removed) = (added + change.added.len(), removed + change.removed.len());
-            }
-            [old, new] => (added, removed) = (added + new.map_or(0, Index::len), removed + old.map_or(0, Index::len)),
-        }
-    }
-    let changed =
-        added + removed > 0 || before != after || base.store.sources.info(name) != next.store.sources.info(name);
-    SourceChange { source: super::status::source(next, name), changed, added, removed }
 }
 
 /// A file's text, which reports how much of it has been read.

@@ -1,121 +1,148 @@
-//! A match, from request to reply.
+//! A match or an explanation, from request to reply.
 
-use super::{Broker, summary};
-use crate::api::{ClauseVerdict, Counts, Match, MatchRequest, Matches};
-use crate::catalog::{Formula, Goal, Population, Profile, Schema, Shape};
-use crate::diagnostic::{Code, Error, Result, counted};
-use crate::matching::{Candidate, Degree, Judge, Matcher, Ranking, to_sparql};
+use super::Broker;
+use super::proofs::proof_lines;
+use super::reporter::{Reporter, diagnosis, unreadable_values};
+use super::wish::{Wish, Wording};
+use crate::api::{Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches};
+use crate::diagnostic::Result;
+use crate::import::requests::Terms;
+use crate::matching::{Candidate, Degree, Matcher, Ranking, impossibility, to_sparql};
+use crate::store::Prefixes;
 use crate::store::sparql::pretty;
-use crate::store::{Prefixes, Store};
 
 const DEFAULT_LIMIT: usize = 10;
 
 impl Broker {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
     pub fn matches(&self, request: &MatchRequest) -> Result<Matches> {
-        let store = &self.knowledge()?.store;
-        let (goal, mut warnings) = self.goal(store, &request.goal)?;
-        let matcher = Matcher::new(store, &self.catalog);
-        let ranking = matcher.rank(
-            &goal,
-            &rank_keys(store, request.rank.as_deref())?,
-            Degree::Near,
-            request.limit.unwrap_or(DEFAULT_LIMIT),
-        );
-        warnings.extend(unreadable_values(store, &ranking));
-        let [exact, general, possible, near] = ranking.counts;
-        let sparql = match &goal.query {
-            _ if !request.sparql => None,
-            Some((text, _)) => Some(text.clone()),
-            None => Some(pretty(&to_sparql(store, &goal)?, &Prefixes::default())),
-        };
-        let reporter = Reporter::new(&matcher.judge, &goal, &ranking.population);
-        Ok(Matches {
+        let terms =
+            Terms { nodes: request.nodes, exclusive: false, total: request.total.clone(), rank: request.rank.clone() };
+        let wish = self.wish(
+            self.knowledge()?,
+            Wording { goal: &request.goal, view: request.view.as_deref(), same: &request.same, terms },
+        )?;
+        let (goal, matcher, limit) = (&wish.goal, wish.matcher(), request.limit.unwrap_or(DEFAULT_LIMIT));
+        let store = matcher.judge.store;
+        let mut reply = Matches {
             goal: goal.to_string(),
             subject: goal.subject.noun().to_owned(),
-            known: ranking.population.rows().len(),
+            warnings: wish.warnings.clone(),
+            ..Matches::default()
+        };
+        reply.sparql = match &goal.query {
+            _ if !request.sparql => None,
+            Some((text, _)) => Some(text.clone()),
+            None => Some(pretty(&to_sparql(store, goal)?, &Prefixes::default())),
+        };
+        reply.known = matcher.known(goal);
+        if let Some(cause) = impossibility(store, goal) {
+            return Ok(Matches {
+                diagnosis: Some(Diagnosis { impossible: Some(cause), ..Diagnosis::default() }),
+                ..reply
+            });
+        }
+        let is_ensemble =
+            wish.ensemble.size.is_some() || !wish.ensemble.same.is_empty() || !wish.ensemble.totals.is_empty();
+        let mut ranking = if is_ensemble {
+            matcher.rank(goal, &wish.keys, Degree::Exact, usize::MAX)
+        } else {
+            matcher.rank(goal, &wish.keys, Degree::Near, limit)
+        };
+        if is_ensemble {
+            reply.ensembles = Some(ensembles(&wish, &matcher, &mut ranking, limit));
+        }
+        let [exact, general, possible, near] = ranking.counts;
+        let reporter = Reporter::new(&matcher.judge, goal, &ranking.population);
+        reply.warnings.extend(unreadable_values(store, &ranking));
+        Ok(Matches {
             counts: Counts { exact, general, possible, near },
             matches: ranking.candidates.iter().map(|candidate| reporter.report(candidate)).collect(),
-            sparql,
-            warnings,
+            diagnosis: (exact == 0)
+                .then(|| matcher.diagnose(goal))
+                .flatten()
+                .map(|findings| diagnosis(goal, &findings)),
+            ..reply
         })
     }
-}
 
-pub(super) fn rank_keys(store: &Store, text: Option<&str>) -> Result<Vec<Formula>> {
-    text.map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", text))
-}
-
-/// Puts candidates into words.
-struct Reporter<'a> {
-    judge: &'a Judge<'a>,
-    schema: Schema<'a>,
-    goal: &'a Goal,
-    population: &'a Population,
-    shape: Shape,
-    clauses: Vec<String>,
-}
-
-impl<'a> Reporter<'a> {
-    fn new(judge: &'a Judge<'a>, goal: &'a Goal, population: &'a Population) -> Self {
-        let clauses = goal.conditions.iter().map(ToString::to_string).collect();
-        Self {
-            judge,
-            schema: Schema::of(judge.store),
-            goal,
-            population,
-            shape: Shape::for_conditions(&goal.conditions),
-            clauses,
-        }
-    }
-
-    fn report(&self, candidate: &Candidate) -> Match {
-        let (store, id, key) =
-            (self.judge.store, self.population.id(candidate.row), self.population.key(candidate.row));
-        // Every clause of an exact match is met, so there is no need to look.
-        let profile = (!candidate.verdict.is_exact()).then(|| Profile::read(store, id, &self.shape));
-        let verdicts = profile.map(|profile| self.judge.by_clause(&self.goal.conditions, &profile));
-        let mut verdicts = verdicts.into_iter().flatten();
-        let clauses = self.clauses.iter().map(|clause| {
-            let (verdict, remark) = verdicts.next().unwrap_or((candidate.verdict, None));
-            ClauseVerdict { clause: clause.clone(), degree: verdict.degree, distance: verdict.distance, remark }
+    /// Why one node or activity does or does not meet a goal, with proofs of the facts that decide it.
+    pub fn explain(&self, request: &ExplainRequest) -> Result<Explanation> {
+        let wish = self.wish(
+            self.knowledge()?,
+            Wording { goal: &request.goal, view: request.view.as_deref(), ..Wording::default() },
+        )?;
+        let (goal, matcher) = (&wish.goal, wish.matcher());
+        let (judge, population) = (&matcher.judge, matcher.table(goal, &[]).population);
+        let row = population.find(judge.store, &request.node)?;
+        let (id, is_considered) = (population.id(row), matcher.rows(goal, &population).contains(&row));
+        let verdict =
+            if is_considered { judge.individual(id, &goal.conditions) } else { crate::matching::Verdict::NONE };
+        let preferred =
+            goal.preferences.iter().filter(|preference| judge.individual(id, [*preference]).is_exact()).count();
+        let mut node = Reporter::new(judge, goal, &population).report(&Candidate {
+            row,
+            verdict,
+            preferred,
+            ranks: Default::default(),
         });
-        Match {
-            name: key.name.to_string(),
-            site: key.site.as_deref().map(str::to_owned),
-            iri: store.terms.text(id).to_owned(),
-            degree: candidate.verdict.degree,
-            distance: candidate.verdict.distance,
-            preferred: candidate.preferred,
-            rank: candidate.ranks.iter().map(|rank| rank.is_finite().then_some(*rank)).collect(),
-            clauses: clauses.collect(),
-            values: self
-                .goal
-                .select
-                .iter()
-                .map(|property| (property.name.clone(), summary::values(store, id, property.id)))
-                .collect(),
-            summary: summary::of(&self.schema, id, self.goal),
+        let prefixes = Prefixes::of(judge.store);
+        for (clause, condition) in node.clauses.iter_mut().zip(&goal.conditions) {
+            clause.evidence = judge
+                .evidence(id, condition)
+                .into_iter()
+                .flat_map(|fact| proof_lines(wish.knowledge(), &prefixes, fact))
+                .collect();
         }
+        let left_out = (!is_considered).then(|| {
+            if goal.query.is_some() { "it is not among the query's rows" } else { "it is not in the view" }.to_owned()
+        });
+        Ok(Explanation { goal: goal.to_string(), node, note: left_out.or_else(|| impossibility(judge.store, goal)) })
     }
 }
 
-fn unreadable_values(store: &Store, ranking: &Ranking) -> Vec<Error> {
-    let mut by_property = std::collections::BTreeMap::<_, Vec<_>>::new();
-    ranking.unreadable.iter().for_each(|(row, property)| by_property.entry(*property).or_default().push(*row));
-    let warning = |(property, rows): (_, Vec<_>)| {
-        let names: Vec<_> = rows.iter().take(5).map(|row| ranking.population.key(*row).to_string()).collect();
-        let others = if rows.len() > names.len() {
-            format!(" and {}", counted(rows.len() - names.len(), "other"))
+/// The best set in each group that has one, best first. The ranking is cut down to the members of the first.
+fn ensembles(wish: &Wish<'_>, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
+    let (wanted, judge) = (&wish.ensemble, &matcher.judge);
+    let nodes: Vec<_> = ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect();
+    let contributions: Vec<_> = nodes.iter().map(|node| wanted.contribution(judge, &wish.goal, *node)).collect();
+    let is_open_ended = wanted.size.is_none() && wanted.totals.is_empty();
+    let chosen = wanted.groups(judge, &wish.goal, &nodes).into_iter().filter_map(|(key, members)| {
+        let (chosen, is_fewest) = if is_open_ended {
+            (members.iter().copied().take(limit.max(1)).collect(), true)
         } else {
-            String::new()
+            wanted.choose(&members, &contributions)?
         };
-        let property = Schema::of(store).property_term(property).name;
-        let message = format!(
-            "{}{others}: `{property}` has a value of the wrong kind, which is taken as unknown",
-            names.join(", ")
-        );
-        Error::new(Code::BadValue, message).with_help("a number in quotes is a text")
-    };
-    by_property.into_iter().map(warning).collect()
+        Some((chosen, is_fewest, key, members.len()))
+    });
+    let mut chosen: Vec<(Vec<usize>, _, _, _)> = chosen.collect();
+    chosen.sort_by_key(|(members, ..)| {
+        (if is_open_ended { usize::MAX - members.len() } else { members.len() }, members.iter().sum::<usize>())
+    });
+    let ensembles = chosen.iter().take(limit.max(1)).map(|(members, fewest, key, matching)| {
+        let totals = wanted
+            .totals
+            .iter()
+            .enumerate()
+            .map(|(at, total)| (total, members.iter().map(|it| contributions[*it][at]).sum::<f64>()));
+        Ensemble {
+            nodes: members
+                .iter()
+                .map(|at| ranking.population.key(ranking.candidates[*at].row).name.to_string())
+                .collect(),
+            shared: wanted.same.iter().map(|property| property.name.clone()).zip(key.iter().cloned()).collect(),
+            totals: totals.clone().map(|(total, sum)| (total.name.clone(), sum)).collect(),
+            summary: totals
+                .map(|(total, sum)| format!("{} {}", total.name, total.path.dimension.rounded(sum)))
+                .chain(key.iter().cloned())
+                .collect::<Vec<_>>()
+                .join(", "),
+            matching: *matching,
+            fewest: *fewest,
+        }
+    });
+    let ensembles = ensembles.collect();
+    ranking.candidates =
+        chosen.iter().take(1).flat_map(|(members, ..)| members).map(|at| ranking.candidates[*at].clone()).collect();
+    ensembles
 }

@@ -2,9 +2,9 @@
 
 mod agreements;
 mod bookings_graph;
+mod changes;
 mod commit;
 mod foundation;
-mod goals;
 mod graph_store;
 mod imports;
 mod knowledge;
@@ -13,9 +13,12 @@ mod matches;
 mod placement;
 mod proofs;
 mod queries;
+mod reporter;
 mod status;
 mod summary;
 mod updates;
+mod views;
+mod wish;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -51,6 +54,8 @@ pub struct Broker {
     /// Loaded when first needed: listing or cancelling bookings needs none of it.
     published: Mutex<Option<Arc<Knowledge>>>,
     catalog: Catalog,
+    /// The views that were used last, as of the latest snapshot.
+    views: Mutex<Vec<Arc<views::Viewed>>>,
 }
 
 /// What our mutexes guard is replaced whole or not at all, so a panic elsewhere does not spoil it.
@@ -70,6 +75,7 @@ impl Broker {
             following: Mutex::default(),
             published: Mutex::default(),
             catalog: Catalog::default(),
+            views: Mutex::default(),
         })
     }
 

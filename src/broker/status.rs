@@ -1,5 +1,6 @@
 //! What a broker holds: in figures, and written out.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::Broker;
@@ -70,18 +71,9 @@ pub(super) fn source(knowledge: &Knowledge, name: &str) -> Source {
 
 /// Over all individuals, or those that one of `sources` says something about.
 pub(super) fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
-    let members = |class| -> Vec<TermId> {
-        let mut ids: Vec<_> = match sources {
-            None => store.facts.subjects(rdf::TYPE, class).collect(),
-            Some(sources) => {
-                let graphs = sources.iter().flat_map(|source| store.sources.graphs_of(source));
-                graphs.flat_map(|graph| graph.triples.distinct_subjects()).filter(|id| store.is_a(*id, class)).collect()
-            }
-        };
-        ids.iter_mut().for_each(|id| *id = store.representative(*id));
-        ids.sort_unstable();
-        ids.dedup();
-        ids
+    let members = |class| match sources {
+        None => store.facts.subjects(rdf::TYPE, class).map(|id| store.representative(id)).collect(),
+        Some(sources) => described(store, class, sources),
     };
     let nodes = members(gm::NODE);
     Totals {
@@ -90,4 +82,13 @@ pub(super) fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
         gpus: nodes.iter().map(|node| store.parts(*node, gm::HAS_GPU).count()).sum(),
         activities: members(gm::ACTIVITY).len(),
     }
+}
+
+/// The members of `class` that one of `sources` says something about.
+pub(super) fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<TermId> {
+    let subjects = sources
+        .iter()
+        .flat_map(|source| store.sources.graphs_of(source))
+        .flat_map(|graph| graph.triples.distinct_subjects());
+    subjects.filter(|id| store.is_a(*id, class)).map(|id| store.representative(id)).collect()
 }

@@ -6,12 +6,14 @@ use crate::concept::parse_rank;
 use crate::diagnostic::{Code, Error, Result, Span};
 use crate::store::Store;
 use crate::values::{Dimension, Quantity, TermId};
+use crate::vocab::gm;
 
 /// Arithmetic over a node's values. `P` stands for one of them.
 #[derive(Clone, Debug)]
 pub enum Formula<P = Path> {
     Constant(f64),
     Value(P),
+    /// `+ - * /`, `^` for a power, and `?` for the right side where the left is unknown.
     Binary(Box<Formula<P>>, char, Box<Formula<P>>),
 }
 
@@ -23,6 +25,17 @@ pub struct Path {
     /// `None` to count the parts themselves.
     pub property: Option<(TermId, Reading)>,
     pub dimension: Dimension,
+    /// Taken over all nodes, and so the same for each.
+    pub overall: bool,
+}
+
+/// An amount that a set of nodes must reach together.
+#[derive(Clone, Debug)]
+pub struct Total {
+    /// As it was written.
+    pub name: String,
+    pub path: Path,
+    pub least: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +49,86 @@ pub enum Aggregate {
 const AGGREGATES: [(&str, Aggregate); 4] =
     [("max", Aggregate::Max), ("min", Aggregate::Min), ("sum", Aggregate::Sum), ("count", Aggregate::Count)];
 
+const UTILITY: &str = "utility";
+/// Of a node's share, its power and its offering.
+const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
+
+impl Total {
+    /// `gpus >= 16, memory >= 2TiB`
+    pub fn resolve(store: &Store, text: &str) -> Result<Vec<Self>> {
+        let schema = Schema::of(store);
+        let one = |clause: &str| {
+            let malformed = || {
+                Error::new(Code::Syntax, "a total is an amount, `>=` and a quantity, as in `gpus >= 16`")
+                    .at(Span::of(clause, text))
+            };
+            let (name, least) = clause.split_once(">=").ok_or_else(malformed)?;
+            let path = match &parse_rank(name, &|prefix| schema.prefixes.contains(prefix)).map_err(|_| malformed())?[..]
+            {
+                [Expression::Path(steps)] => {
+                    Path::of(&schema, text, if steps.len() > 1 { Aggregate::Sum } else { Aggregate::Max }, steps)?
+                }
+                [call @ Expression::Call(..)] if let Formula::Value(path) = Formula::of(&schema, text, call)? => path,
+                _ => return Err(malformed()),
+            };
+            let least =
+                Quantity::parse(least, Some(path.dimension)).map_err(|error| error.at(Span::of(least, text)))?.value;
+            if least > 0.0 { Ok(Self { name: name.trim().to_owned(), path, least }) } else { Err(malformed()) }
+        };
+        text.split(',').map(one).collect::<Result<_>>().map_err(|error| error.within("total", text))
+    }
+}
+
 impl Formula {
+    /// The provider's proportional-share utility: (1 - e^-u) / (1 - e^-1), where u is the weighted mean of
+    /// a node's share of all CPUs, its clock against the fastest, and its free CPUs against its own.
+    fn utility(weights: [f64; 3]) -> Self {
+        let join = |left, operator, right| Self::Binary(Box::new(left), operator, Box::new(right));
+        let value = |property, aggregate, overall| {
+            Self::Value(Path {
+                aggregate,
+                roles: Vec::new(),
+                property: Some((property, Reading::Number)),
+                dimension: Dimension::Pure,
+                overall,
+            })
+        };
+        let own = |property| value(property, Aggregate::Max, false);
+        let ratios = [
+            join(own(gm::TOTAL_CPUS), '/', value(gm::TOTAL_CPUS, Aggregate::Sum, true)),
+            join(own(gm::CLOCK_SPEED), '/', value(gm::CLOCK_SPEED, Aggregate::Max, true)),
+            join(own(gm::FREE_CPUS), '/', own(gm::TOTAL_CPUS)),
+        ];
+        let terms = ratios.into_iter().zip(weights).map(|(ratio, weight)| {
+            join(Self::Constant(weight / weights.iter().sum::<f64>()), '*', join(ratio, '?', Self::Constant(0.0)))
+        });
+        let mean = terms.fold(Self::Constant(0.0), |sum, term| join(sum, '+', term));
+        let decay = (-1_f64).exp();
+        join(join(Self::Constant(1.0), '-', join(Self::Constant(decay), '^', mean)), '/', Self::Constant(1.0 - decay))
+    }
+
+    fn call(schema: &Schema<'_>, text: &str, name: &str, arguments: &[Expression<'_>]) -> Result<Self> {
+        let aggregate = AGGREGATES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let weight = |argument: &Expression<'_>| {
+            if let Expression::Quantity(it) = argument { it.parse::<f64>().ok() } else { None }
+        };
+        match (aggregate, arguments) {
+            (Some((_, aggregate)), [Expression::Path(steps)]) => {
+                Path::of(schema, text, *aggregate, steps).map(Self::Value)
+            }
+            (Some(_), _) => Err(Error::new(Code::BadValue, format!("`{name}` takes one path, such as `gpu.memory`"))),
+            (None, [share, power, offering])
+                if name == UTILITY
+                    && let [Some(share), Some(power), Some(offering)] = [share, power, offering].map(weight)
+                    && share + power + offering > 0.0 =>
+            {
+                Ok(Self::utility([share, power, offering]))
+            }
+            _ => Err(Error::new(Code::UnknownName, format!("`{name}` is not a function of such arguments"))
+                .with_help("the functions are max, min, sum and count of a path, and utility of three weights")),
+        }
+    }
+
     /// Each key of `text`, which errors call `argument`.
     pub fn resolve(store: &Store, argument: &str, text: &str) -> Result<Vec<Self>> {
         let schema = Schema::of(store);
@@ -51,7 +143,13 @@ impl Formula {
             Expression::Quantity(written) => {
                 Self::Constant(Quantity::parse(written, None).map_err(|it| it.at(Span::of(written, text)))?.value)
             }
-            Expression::Path { function, steps } => Self::Value(Path::of(schema, text, *function, steps)?),
+            Expression::Path(steps) if matches!(steps[..], [name] if name.text == UTILITY) => {
+                Self::utility(UTILITY_WEIGHTS)
+            }
+            Expression::Path(steps) => Self::Value(Path::of(schema, text, Aggregate::Max, steps)?),
+            Expression::Call(name, arguments) => {
+                Self::call(schema, text, name, arguments).map_err(|it| it.at(Span::of(name, text)))?
+            }
             Expression::Negated(inner) => Self::Binary(Box::new(Self::Constant(0.0)), '-', boxed(inner)?),
             Expression::Binary(left, operator, right) => Self::Binary(boxed(left)?, *operator, boxed(right)?),
         })
@@ -78,6 +176,14 @@ impl<P> Formula<P> {
                 (left, '+', right) => left + right,
                 (left, '-', right) => left - right,
                 (left, '*', right) => left * right,
+                (left, '^', right) => left.powf(right),
+                (left, '?', right) => {
+                    if left.is_finite() {
+                        left
+                    } else {
+                        right
+                    }
+                }
                 (left, _, right) => left / right,
             },
         }
@@ -85,26 +191,20 @@ impl<P> Formula<P> {
 }
 
 impl Path {
-    /// A number of the subject itself.
-    pub fn number(property: TermId) -> Self {
-        let property = Some((property, Reading::Number));
-        Self { aggregate: Aggregate::Max, roles: Vec::new(), property, dimension: Dimension::Pure }
-    }
-
-    fn of(schema: &Schema<'_>, text: &str, function: Option<&str>, steps: &[Name<'_>]) -> Result<Self> {
+    fn of(schema: &Schema<'_>, text: &str, aggregate: Aggregate, steps: &[Name<'_>]) -> Result<Self> {
         let at = |culprit: &str, error: Error| error.at(Span::of(culprit, text));
-        let aggregate = function.map(|name| {
-            let known = AGGREGATES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-            known.map(|(_, aggregate)| *aggregate).ok_or_else(|| {
-                let error = Error::new(Code::UnknownName, format!("`{name}` is not a function"));
-                at(name, error.with_help("the functions are max, min, sum and count"))
-            })
-        });
-        let aggregate = aggregate.transpose()?;
         let mut path =
-            Self { aggregate: Aggregate::Max, roles: Vec::new(), property: None, dimension: Dimension::Pure };
+            Self { aggregate, roles: Vec::new(), property: None, dimension: Dimension::Pure, overall: false };
         for (index, name) in steps.iter().enumerate() {
-            let property = schema.property(*name).map_err(|error| at(name.text, error))?;
+            // `gpus` is a count of `gpu`.
+            let singular = || {
+                schema
+                    .property_called(name.text.strip_suffix('s')?)
+                    .ok()
+                    .map(|it| it.id)
+                    .filter(|id| schema.value_kind(*id) == ValueKind::Part)
+            };
+            let property = schema.property(*name).or_else(|error| singular().ok_or_else(|| at(name.text, error)))?;
             let wrong = |cause: &str| at(name.text, Error::new(Code::BadValue, format!("`{}` {cause}", name.text)));
             match (schema.value_kind(property), index + 1 == steps.len()) {
                 (ValueKind::Part | ValueKind::Resource, _) | (ValueKind::Undeclared, false) => {
@@ -119,7 +219,7 @@ impl Path {
                 }
             }
         }
-        path.aggregate = path.property.map_or(Aggregate::Count, |_| aggregate.unwrap_or(Aggregate::Max));
+        path.aggregate = path.property.map_or(Aggregate::Count, |_| aggregate);
         Ok(path)
     }
 
@@ -130,6 +230,12 @@ impl Path {
             inner.with_values(property, reading);
         }
         shape
+    }
+
+    /// The sum, or the greatest, of many nodes' values.
+    pub fn over(&self, values: impl Iterator<Item = f64>) -> f64 {
+        let known = values.filter(|value| !value.is_nan());
+        if self.aggregate == Aggregate::Sum { known.sum() } else { known.fold(f64::NAN, f64::max) }
     }
 
     /// NaN for the greatest or least of no values.

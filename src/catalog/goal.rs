@@ -147,6 +147,16 @@ impl Condition {
         }
     }
 
+    /// The flexibility that was written on it.
+    pub fn flex(&self) -> Option<Flex> {
+        match self {
+            Self::Is(_, flex) => *flex,
+            Self::Compare(comparison) => comparison.flex,
+            Self::Has(part) => part.flex,
+            _ => None,
+        }
+    }
+
     fn add_to(&self, shape: &mut Shape) {
         match self {
             Self::Is(..) => shape.with_classes(),

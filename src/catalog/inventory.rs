@@ -7,16 +7,17 @@ use oxigraph::model::{Literal, NamedNode};
 
 use super::owner::Owner;
 use super::recogniser::Recogniser;
-use super::{Role, Schema};
+use super::{Role, Schema, ValueKind};
 use crate::diagnostic::{Code, Error, Result};
-use crate::import::{Machine, Part, Properties};
+use crate::import::{Extra, Machine, Part, Properties};
 use crate::store::{Document, DocumentBuilder, Store, number_literal};
-use crate::values::{NodeKey, TermId};
+use crate::values::{Dimension, NodeKey, TermId};
 use crate::vocab::{self, ours};
 
-pub fn describe_inventory(store: &Store, machines: &[Machine]) -> Result<Document> {
+pub fn describe_inventory(store: &Store, source: &str, machines: &[Machine]) -> Result<Document> {
     let mut writer = Writer {
         schema: Schema::of(store),
+        source,
         document: DocumentBuilder::default(),
         roles: HashMap::new(),
         placed: HashMap::new(),
@@ -31,6 +32,7 @@ pub fn describe_inventory(store: &Store, machines: &[Machine]) -> Result<Documen
         writer.document.add(&iri, rdf::TYPE, &ours("Node"));
         writer.properties(&iri, &Properties::default().text("name", [&machine.name]).text("site", &machine.site));
         writer.properties(&iri, &machine.properties);
+        machine.extras.iter().for_each(|(name, value)| writer.extra(&iri, name, value));
         let mut owner = Owner::new(iri);
         machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
     }
@@ -39,6 +41,7 @@ pub fn describe_inventory(store: &Store, machines: &[Machine]) -> Result<Documen
 
 struct Writer<'a> {
     schema: Schema<'a>,
+    source: &'a str,
     document: DocumentBuilder,
     roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
     /// The classes that a role, a part's own names and its hints add up to.
@@ -54,7 +57,11 @@ impl<'a> Writer<'a> {
             self.roles.insert(part.role, (self.schema.role(id), Recogniser::for_role(store, id)));
         }
         let (role, recogniser) = &self.roles[part.role];
-        let iri = owner.add_part(&mut self.document, link.as_ref(), &role.term.name, role.is_device);
+        // Sources speak of one system, processor or gpu0. Their lists of disks or software need not line up.
+        let is_common = role.is_device
+            || recogniser.as_ref().is_some_and(|it| store.is_a(it.family, vocab::gm::EXCLUSIVE_TAXONOMY));
+        let stem = if is_common { role.term.name.clone() } else { format!("{}-{}", self.source, role.term.name) };
+        let iri = owner.add_part(&mut self.document, link.as_ref(), &stem, role.is_device);
         if let Some(recogniser) = recogniser {
             let names =
                 part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
@@ -67,6 +74,23 @@ impl<'a> Writer<'a> {
         }
         self.properties(&iri, &part.properties);
         Ok(())
+    }
+
+    /// A property of the site's own, unless we have one of that name.
+    fn extra(&mut self, subject: &NamedNode, name: &str, value: &Extra) {
+        let property = match self.schema.store.terms.find(&ours(name)).map(|id| self.schema.value_kind(id)) {
+            Some(ValueKind::Text | ValueKind::Quantity(_)) => ours(name),
+            _ => NamedNode::new_unchecked(format!("{}{}", vocab::USER, vocab::segment(name))),
+        };
+        match value {
+            Extra::Text(text) => self.document.add(subject, &property, &Literal::from(text.as_str())),
+            Extra::Quantity(quantity) => {
+                self.document.add(subject, &property, &number_literal(quantity.value));
+                if quantity.dimension != Dimension::Pure && property != ours(name) {
+                    self.document.add(&property, &ours("dimension"), &ours(quantity.dimension.name()));
+                }
+            }
+        }
     }
 
     fn properties(&mut self, subject: &NamedNode, properties: &Properties) {

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use column::Column;
 pub use describe::describe;
-pub use formula::Formula;
+pub use formula::{Formula, Path, Total};
 pub use goal::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Role, Subject, Term, alternatives};
 pub use inventory::describe_inventory;
 pub use population::{Population, Row, key_of, sharers};

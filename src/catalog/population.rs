@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Subject;
+use crate::diagnostic::{Code, Error, Result};
 use crate::store::{Store, Triple};
 use crate::values::{NodeKey, TermId};
 use crate::vocab::{gm, owl, rdf};
@@ -69,8 +70,26 @@ impl Population {
         self.rows.get(&id).copied()
     }
 
+    /// The row that a name, a `site/name` or an IRI stands for.
+    pub fn find(&self, store: &Store, text: &str) -> Result<Row> {
+        let qualified = text.match_indices('/').flat_map(|(at, _)| {
+            self.named(&text[at + 1..]).filter(move |row| self.key(*row).site.as_deref() == Some(&text[..at]))
+        });
+        let by_iri =
+            store.terms.find_iri(text.trim_matches(['<', '>'])).and_then(|id| self.row_of(store.representative(id)));
+        let mut rows: Vec<_> = self.named(text).chain(qualified).chain(by_iri).collect();
+        rows.dedup();
+        let keys = |rows: &[Row]| rows.iter().map(|row| self.key(*row).to_string()).collect::<Vec<_>>();
+        match rows[..] {
+            [row] => Ok(row),
+            [] => Err(Error::new(Code::NotFound, format!("there is no {} `{text}`", self.subject.noun()))
+                .suggesting(text, self.present.iter().map(|row| &*self.key(*row).name))),
+            _ => Err(Error::new(Code::Ambiguous, format!("`{text}` could be {}", keys(&rows).join(" or ")))),
+        }
+    }
+
     /// The rows with this name, at any site.
-    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Row> + 'a {
+    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Row> + 'a {
         let first = self.members[..self.sorted as usize].partition_point(|(_, key)| *key.name < *name) as Row;
         let sorted = (first..self.sorted).take_while(move |row| *self.key(*row).name == *name);
         let later = (self.sorted..self.members.len() as Row).filter(move |row| *self.key(*row).name == *name);

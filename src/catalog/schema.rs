@@ -7,6 +7,7 @@ use oxigraph::model::LiteralRef;
 
 use super::{Role, Taxonomy, Term};
 use crate::concept::ast::{Name, NameForm};
+use crate::concept::parse_name;
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::{Prefixes, Store};
 use crate::values::{Dimension, TermId};
@@ -61,6 +62,13 @@ impl<'a> Schema<'a> {
 
     pub fn property(&self, name: Name<'_>) -> Result<TermId> {
         self.find(Sort::Property, name)
+    }
+
+    /// A property that is named on its own, as in a flag.
+    pub fn property_called(&self, text: &str) -> Result<Term> {
+        let name = parse_name(text, &|prefix| self.prefixes.contains(prefix))
+            .unwrap_or(Name { text, form: NameForm::Local(text) });
+        self.property(name).map(|id| self.property_term(id))
     }
 
     /// The names that a goal may use for properties.
@@ -187,7 +195,7 @@ impl<'a> Schema<'a> {
         names.filter(|(id, spelling)| self.is_name(*id, spelling)).map(|(_, spelling)| *spelling)
     }
 
-    /// Whether it is the term's local or short name, and not only a label.
+    /// Whether it is the term's local or short name, and not only a label or a spelling.
     fn is_name(&self, id: TermId, spelling: &str) -> bool {
         self.store.plain_text(id) == spelling || self.store.text_of(id, gm::SHORT_NAME) == Some(spelling)
     }
@@ -237,7 +245,8 @@ impl<'a> Schema<'a> {
             }
             let mut names = Names::new();
             for id in ids.into_iter().filter(|id| id.is_iri() && !self.is_outgoing(*id)) {
-                let others = facts.objects(id, gm::SHORT_NAME).chain(facts.objects(id, rdfs::LABEL));
+                let others =
+                    [gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING].into_iter().flat_map(|kind| facts.objects(id, kind));
                 for spelling in others.map(|name| terms.text(name)).chain([self.store.plain_text(id)]) {
                     names.entry(spelling.to_lowercase()).or_default().push((id, spelling));
                 }

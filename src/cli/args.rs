@@ -78,6 +78,17 @@ pub enum Inference {
 pub enum Command {
     /// List the nodes or activities that meet a goal, best first
     Match(Match),
+    /// Say why one node does or does not meet a goal
+    #[command(allow_missing_positional = true)]
+    Explain {
+        #[command(flatten)]
+        goal: Goal,
+        /// Its name, or site/name
+        node: String,
+        /// Look at it through this view
+        #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
+        view: Option<String>,
+    },
     /// Show slots that could be booked
     Offer {
         #[command(flatten)]
@@ -130,6 +141,9 @@ pub enum Command {
         /// As `status` lists it
         name: String,
     },
+    /// Keep named selections of nodes, with some values overridden
+    #[command(subcommand)]
+    View(ViewCommand),
     /// List the sources, and how much they describe
     Status,
     /// Write triples to standard output
@@ -181,6 +195,18 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// The file that its goal, query or update is read from.
+    pub fn text_file(&self) -> Option<PathBuf> {
+        match self {
+            Self::Match(Match { goal, .. }) | Self::Explain { goal, .. } => goal.file.clone(),
+            Self::Offer { wish, .. } | Self::Book { wish, .. } => wish.goal.file.clone(),
+            Self::Query { file, .. } | Self::Update(Text { file, .. }) => file.clone(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Text {
@@ -194,11 +220,57 @@ pub struct Text {
 #[derive(Args)]
 #[group(id = "goal_or_file", required = true, multiple = false)]
 pub struct Goal {
-    /// Such as '2 gpu: Ampere, memory >= 128GiB', a goal document, or a SPARQL SELECT
+    /// Such as '2 gpu: Ampere, memory >= 128GiB', a goal document, a SPARQL SELECT, JSDL or a Mage request
     pub goal: Option<String>,
     /// Read the goal from a file, or `-`
     #[arg(short, long)]
     pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// Order equals by this, highest first: 'memory', 'count(gpu), -cost', 'utility'
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub rank: Option<String>,
+    /// A set of this many distinct nodes
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<usize>,
+    /// What they must all have in common, such as site, network or filesystem; may be repeated
+    #[arg(long, value_name = "PROPERTY")]
+    pub same: Vec<String>,
+    /// The fewest nodes that add up to this: 'gpus >= 16', 'flops >= 1PFLOPS'; may be repeated
+    #[arg(long, value_name = "AMOUNT")]
+    pub total: Vec<String>,
+    /// Look at the nodes through this view
+    #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
+    pub view: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum ViewCommand {
+    /// Create a view, or replace one
+    Create {
+        /// What `--view` calls it
+        name: String,
+        /// Only the nodes that meet this are in it
+        goal: Option<String>,
+        /// Show this instead of the real value: 'cpus = 35', or 'n1: cpus = 35' for one node; may be repeated
+        #[arg(long, value_name = "VALUE")]
+        set: Vec<String>,
+        /// When it expires
+        #[arg(long, value_name = "TIME")]
+        until: Option<String>,
+        /// How long from now it expires
+        #[arg(long = "for", value_name = "LENGTH")]
+        duration: Option<String>,
+    },
+    /// List the views
+    List,
+    /// Remove a view
+    Remove {
+        /// Its name
+        name: String,
+    },
 }
 
 #[derive(Args)]
@@ -208,9 +280,8 @@ pub struct Match {
     /// How many to list [default: 10]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
-    /// Order equals by this, highest first: 'memory', 'count(gpu), -cost'
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    pub rank: Option<String>,
+    #[command(flatten)]
+    pub choice: Choice,
     /// Print the goal as a SPARQL query for its exact matches
     #[arg(long)]
     pub sparql: bool,
@@ -232,9 +303,6 @@ pub struct Wish {
     /// Finish by this time
     #[arg(long, value_name = "TIME")]
     pub before: Option<String>,
-    /// How many distinct nodes [default: 1]
-    #[arg(long, value_name = "N")]
-    pub nodes: Option<usize>,
     /// Take the whole of each node
     #[arg(long)]
     pub exclusive: bool,
@@ -247,9 +315,8 @@ pub struct Wish {
     /// GPUs on each node [default: from the goal]
     #[arg(long, value_name = "N")]
     pub gpus: Option<usize>,
-    /// Among nodes that are free equally soon, take the highest by this
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    pub rank: Option<String>,
+    #[command(flatten)]
+    pub choice: Choice,
 }
 
 #[derive(Args)]
@@ -270,14 +337,14 @@ pub struct Files {
 
 #[derive(Args)]
 pub struct Import {
-    /// grid5000, or local for this machine
+    /// slurm, kubernetes, htcondor, glue, csv, grid5000, or local for this machine
     pub format: String,
     /// A file, a folder, a .tar.gz, or `-`; `local` takes none
     pub path: Option<PathBuf>,
     /// The source's name [default: the path's last part]
     #[arg(long, value_name = "NAME")]
     pub source: Option<String>,
-    /// The site of the nodes that state none
+    /// The site of its nodes, which keeps them apart from others of their names
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
     /// Only say what would happen

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::net::ToSocketAddrs;
 use std::path::Path;
 
-use super::args::{Arguments, Command, Files, Import, Match, Wish};
+use super::args::{Arguments, Choice, Command, Files, Import, Match, ViewCommand, Wish};
 use super::files;
 use super::print::{self, Printer};
 use super::service::Service;
@@ -26,6 +26,14 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
     }
     match command {
         Command::Match(arguments) => return find(&service, arguments, printer),
+        Command::Explain { goal, node, view } => {
+            return explain(
+                &service,
+                &ExplainRequest { goal: text_or_file(goal.goal, goal.file.as_deref())?, node, view },
+                printer,
+            );
+        }
+        Command::View(command) => view(&service, command, printer),
         Command::Offer { wish, limit } => {
             let request = BookingRequest { limit, ..booking_request(wish)? };
             printer.reply(&service.call("POST /v1/offers", &request, Broker::offer)?, |it| print::offers(it, zone))
@@ -106,8 +114,11 @@ fn refuse_writes(command: &Command) -> Result<()> {
         | Load { .. }
         | Unload { .. }
         | Update(_)
-        | Serve { .. } => Err(Error::new(Code::BadRequest, "`--load` adds files for one read-only command")
-            .with_help("keep them with `gridmatch load FILE`")),
+        | Serve { .. }
+        | View(ViewCommand::Create { .. } | ViewCommand::Remove { .. }) => {
+            Err(Error::new(Code::BadRequest, "`--load` adds files for one read-only command")
+                .with_help("keep them with `gridmatch load FILE`"))
+        }
         _ => Ok(()),
     }
 }
@@ -116,19 +127,49 @@ fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
     file.map_or(Ok(text.unwrap_or_default()), |path| files::read(path).map(|file| file.text))
 }
 
-fn find(service: &Service, Match { goal, limit, rank, sparql }: Match, printer: &mut Printer) -> Result<u8> {
-    let request = MatchRequest { goal: text_or_file(goal.goal, goal.file.as_deref())?, limit, rank, sparql };
-    let reply = service
-        .call("POST /v1/match", &request, Broker::matches)
-        .map_err(|error| error.in_file("goal", goal.file.as_deref()))?;
+fn find(service: &Service, Match { goal, limit, choice, sparql }: Match, printer: &mut Printer) -> Result<u8> {
+    let (Choice { rank, nodes, same, total, view }, text) = (choice, text_or_file(goal.goal, goal.file.as_deref())?);
+    let request = MatchRequest { goal: text, limit, rank, nodes, same, total: joined(total), view, sparql };
+    let reply = service.call("POST /v1/match", &request, Broker::matches)?;
     printer.warn(&reply.warnings);
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
-    Ok(if reply.counts.exact > 0 || sparql { DONE } else { Code::NoMatch.exit_status() })
+    let is_found = reply.counts.exact > 0 && reply.ensembles.as_ref().is_none_or(|sets| !sets.is_empty());
+    Ok(if is_found || sparql { DONE } else { Code::NoMatch.exit_status() })
+}
+
+fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -> Result<u8> {
+    let reply = service.call("POST /v1/explain", request, Broker::explain)?;
+    printer.reply(&reply, print::explanation)?;
+    Ok(if reply.node.degree == Degree::Exact { DONE } else { Code::NoMatch.exit_status() })
+}
+
+fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Result<()> {
+    match command {
+        ViewCommand::Create { name, goal, set, until, duration } => {
+            let view = service.call(
+                "POST /v1/views",
+                &ViewRequest { name, goal, set, until, duration },
+                Broker::define_view,
+            )?;
+            printer.reply(&view, |view| print::views(std::slice::from_ref(view)))
+        }
+        ViewCommand::List => printer
+            .reply(&service.call("GET /v1/views", &(), |broker, ()| broker.views())?, |it| print::views(&it.views)),
+        ViewCommand::Remove { name } => printer
+            .reply(&service.call("DELETE /v1/views/{}", &*name, Broker::remove_view)?, |view| {
+                format!("{}: removed", view.name)
+            }),
+    }
+}
+
+fn joined(texts: Vec<String>) -> Option<String> {
+    (!texts.is_empty()).then(|| texts.join(", "))
 }
 
 fn booking_request(wish: Wish) -> Result<BookingRequest> {
-    let Wish { goal, duration, at, after, before, nodes, exclusive, cpus, memory, gpus, rank } = wish;
-    let goal = text_or_file(goal.goal, goal.file.as_deref())?;
+    let Wish { goal, duration, at, after, before, exclusive, cpus, memory, gpus, choice } = wish;
+    let (Choice { rank, nodes, same, total, view }, goal) = (choice, text_or_file(goal.goal, goal.file.as_deref())?);
+    let (total, limit, key) = (joined(total), None, None);
     Ok(BookingRequest {
         goal,
         duration,
@@ -141,7 +182,11 @@ fn booking_request(wish: Wish) -> Result<BookingRequest> {
         memory,
         gpus,
         rank,
-        ..BookingRequest::default()
+        same,
+        total,
+        view,
+        limit,
+        key,
     })
 }
 

@@ -38,7 +38,8 @@ fn run() -> u8 {
         Err(cause) => cause.exit(),
     };
     let mut printer = Printer::new(arguments.global.json);
-    commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error))
+    let text_file = arguments.command.text_file();
+    commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error.in_file(text_file.as_deref())))
 }
 
 /// For arguments that could not be parsed.

@@ -166,11 +166,10 @@ impl Operator {
 #[derive(Debug)]
 pub enum Expression<'a> {
     Quantity(&'a str),
-    /// `memory`, `gpu.memory`, or with a function, `count(gpu)` and `sum(gpu.memory)`.
-    Path {
-        function: Option<&'a str>,
-        steps: Vec<Name<'a>>,
-    },
+    /// `memory`, `gpu.memory`
+    Path(Vec<Name<'a>>),
+    /// `sum(gpu.memory)`, `utility(1, 0.5, 1.5)`
+    Call(&'a str, Vec<Expression<'a>>),
     Negated(Box<Expression<'a>>),
     Binary(Box<Expression<'a>>, char, Box<Expression<'a>>),
 }

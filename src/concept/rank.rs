@@ -51,11 +51,12 @@ impl<'a> Grammar<'a, '_> {
         }
         let (rest, steps) = self.path(input)?;
         if symbol('(')(rest).is_err() {
-            return Ok((rest, Expression::Path { function: None, steps }));
+            return Ok((rest, Expression::Path(steps)));
         }
-        let function = Some(&input[..input.len() - rest.len()]);
-        let (rest, steps) = self.enclosed(rest, ['(', ')'], "`.`", |rest| self.path(rest))?;
-        Ok((rest, Expression::Path { function, steps }))
+        let function = &input[..input.len() - rest.len()];
+        let arguments = |rest| nom::multi::separated_list1(symbol(','), |rest| self.operations(rest, "+-")).parse(rest);
+        self.enclosed(rest, ['(', ')'], "an operator", arguments)
+            .map(|(rest, arguments)| (rest, Expression::Call(function, arguments)))
     }
 
     fn path(&self, input: &'a str) -> Parsed<'a, Vec<Name<'a>>> {

@@ -163,9 +163,11 @@ impl Error {
         }
     }
 
-    /// Says which file the text that was called `argument` came from, if it came from one.
-    pub(crate) fn in_file(mut self, argument: &str, path: Option<&std::path::Path>) -> Self {
-        if let Some((place, path)) = self.0.location.as_mut().filter(|place| place.file == argument).zip(path) {
+    /// Says which file a goal, a query or an update came from, if it came from one.
+    pub(crate) fn in_file(mut self, path: Option<&std::path::Path>) -> Self {
+        if let Some((place, path)) =
+            self.0.location.as_mut().filter(|place| ["goal", "query", "update"].contains(&&*place.file)).zip(path)
+        {
             place.file = path.display().to_string();
         }
         self

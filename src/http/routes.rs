@@ -18,6 +18,13 @@ use crate::diagnostic::{Code, Error, Result};
 pub fn all() -> Router<Server> {
     Router::new()
         .route("/match", posted(Broker::matches))
+        .route("/explain", posted(Broker::explain))
+        .route(
+            "/views",
+            posted(Broker::define_view)
+                .get(|State(server): State<Server>| async move { json(server.run(Broker::views).await) }),
+        )
+        .route("/views/{name}", delete(|server, name| by_name(server, name, Broker::remove_view)))
         .route("/offers", posted(Broker::offer))
         .route("/offers/{id}/accept", post(accept))
         .route("/bookings", get(bookings).post(book))

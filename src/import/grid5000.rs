@@ -111,7 +111,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
         };
         if is_node {
             let node = serde_json::from_str(file.text).map_err(|cause| json_error(file, &cause))?;
-            inventory.machines.push(machine(node, file.path));
+            inventory.machines.push(machine(node, file.origin));
         }
     }
     Ok(inventory)
@@ -145,7 +145,7 @@ fn machine(node: Node, path: &str) -> Machine {
     let mut parts =
         vec![Part::new("hasProcessor", processor).hinting([platform_type, vendor, model].into_iter().flatten())];
     parts.extend(node.software.get("standard-environment").and_then(Value::as_str).map(system));
-    parts.push(Part::new("hasLRM", Properties::default().text("model", ["OAR"])));
+    parts.push(super::parts::queue_system("OAR", None));
 
     let mut gpus: Vec<_> = node.gpu_devices.into_iter().collect();
     gpus.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
@@ -164,7 +164,7 @@ fn machine(node: Node, path: &str) -> Machine {
         let properties = Properties::default().text("device", disk.id).text("interface", disk.interface);
         Part::new("hasStorage", properties.text("medium", disk.storage).number("capacity", disk.size)).hinting([both])
     }));
-    Machine { name: node.uid, site, properties, parts }
+    Machine { name: node.uid, site, properties, parts, ..Machine::default() }
 }
 
 /// An environment is named like `debian11-x64-std` or `ubuntu2204-min`, and is always a Linux.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{File, Format, Inventory, Machine, Part, Properties, json_error};
+use super::{File, Format, Inventory, Machine, Part, Properties, json_error, parts};
 use crate::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "local", wants: |_| true, read };
@@ -63,30 +63,21 @@ fn machine(report: Report) -> Machine {
         .number("cores", count(report.cores))
         .number("threads", count(report.threads))
         .number("memory", size(report.memory));
-    let processor = Properties::default()
-        .text("vendor", &report.cpu_vendor)
-        .text("model", &report.cpu_model)
-        .number("clockSpeed", size(report.clock));
-    // A brand such as `Intel(R) Xeon(R) Gold 6130` holds its product line as one word.
-    let words = report.cpu_model.iter().flat_map(|model| model.split_whitespace().take(3).map(str::to_owned));
     let system = Properties::default()
         .text("model", [&report.distribution])
         .text("version", report.system_version)
         .text("kernel", report.kernel);
     let mut parts = vec![
-        Part::new("hasProcessor", processor)
-            .hinting([report.architecture])
-            .hinting(report.cpu_vendor.clone())
-            .hinting(words),
+        parts::processor(
+            Some(&report.architecture),
+            report.cpu_vendor.as_deref(),
+            report.cpu_model.as_deref(),
+            size(report.clock),
+        ),
         Part::new("hasOperatingSystem", system).hinting([report.system]),
     ];
     let driver = report.gpus.iter().find_map(|gpu| gpu.driver.as_ref().map(|version| (&gpu.vendor, version)));
-    parts.extend(driver.map(|(vendor, version)| {
-        Part::new(
-            "hasSoftware",
-            Properties::default().text("model", [format!("{vendor} driver")]).text("version", [version]),
-        )
-    }));
+    parts.extend(driver.map(|(vendor, version)| parts::software(&format!("{vendor} driver"), Some(version))));
     parts.extend(report.gpus.into_iter().map(|gpu| {
         let properties = Properties::default()
             .text("vendor", [&gpu.vendor])
@@ -98,5 +89,5 @@ fn machine(report: Report) -> Machine {
         let properties = Properties::default().text("model", [it.kind]).text("mountPoint", [it.mount_point]);
         Part::new("hasFileSystem", properties.number("capacity", it.capacity as f64))
     }));
-    Machine { name: report.name, site: None, properties, parts }
+    Machine { name: report.name, properties, parts, ..Machine::default() }
 }

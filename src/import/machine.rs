@@ -1,6 +1,7 @@
 //! What every importer produces. Properties and roles go by their local names in our namespace.
 
 use crate::diagnostic::Error;
+use crate::values::Quantity;
 
 #[derive(Default)]
 pub struct Inventory {
@@ -14,6 +15,14 @@ pub struct Machine {
     pub site: Option<String>,
     pub properties: Properties,
     pub parts: Vec<Part>,
+    /// Properties of the site's own, by their local names in the user's namespace.
+    pub extras: Vec<(String, Extra)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Extra {
+    Quantity(Quantity),
+    Text(String),
 }
 
 #[derive(Clone, Debug)]

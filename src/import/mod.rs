@@ -1,18 +1,30 @@
 //! Outside formats to descriptions of machines. One module for each format; none knows any
 //! hardware, so parts keep the names that their inventory gave them and the ontology classifies them.
 
+mod csv;
+mod glue;
 mod grid5000;
+mod hostlist;
+mod htcondor;
+mod kubernetes;
 pub mod local;
 mod machine;
+mod parts;
+pub mod requests;
+mod slurm;
+mod xml;
 
-pub use machine::{Inventory, Machine, Part, Properties};
+pub use machine::{Extra, Inventory, Machine, Part, Properties};
 
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::{Code, Error, Result, Span};
 
 /// One file of an inventory.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
+    /// What messages call it.
     pub path: &'a str,
+    /// Its absolute path, if it has one.
+    pub origin: &'a str,
     pub text: &'a str,
 }
 
@@ -23,7 +35,25 @@ pub struct Format {
     pub read: fn(&[File<'_>]) -> Result<Inventory>,
 }
 
-const FORMATS: &[Format] = &[grid5000::FORMAT, local::FORMAT];
+/// In order of precedence: where two describe one machine and disagree, the earlier is believed.
+const FORMATS: &[Format] =
+    &[csv::FORMAT, local::FORMAT, grid5000::FORMAT, slurm::FORMAT, kubernetes::FORMAT, htcondor::FORMAT, glue::FORMAT];
+
+/// The lower, the more it is believed.
+pub fn precedence(format: &str) -> usize {
+    FORMATS.iter().position(|known| known.name == format).unwrap_or(FORMATS.len())
+}
+
+impl File<'_> {
+    /// An error that points at `culprit`, which is a slice of the text.
+    fn error(self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
+        self.locate(Error::new(code, message), culprit)
+    }
+
+    fn locate(self, error: Error, culprit: &str) -> Error {
+        error.at(Span::of(culprit, self.text)).within(self.path, self.text)
+    }
+}
 
 pub fn format(name: &str) -> Result<&'static Format> {
     let names = || FORMATS.iter().map(|format| format.name);

@@ -18,7 +18,12 @@ impl<'a> Judge<'a> {
 
     /// Reads an individual from the store, and judges it.
     pub fn individual<'c>(&self, id: TermId, conditions: impl IntoIterator<Item = &'c Condition> + Clone) -> Verdict {
-        self.all(conditions.clone(), &Profile::read(self.store, id, &Shape::for_conditions(conditions)), None)
+        self.all(conditions.clone(), &self.profile(id, conditions), None)
+    }
+
+    /// What judging the conditions needs to know of an individual.
+    pub fn profile<'c>(&self, id: TermId, conditions: impl IntoIterator<Item = &'c Condition>) -> Profile {
+        Profile::read(self.store, id, &Shape::for_conditions(conditions))
     }
 
     /// The conjunction. `around` is the flexibility of the part that it stands in.
@@ -50,7 +55,7 @@ impl<'a> Judge<'a> {
             Condition::Compare(comparison) => compare(comparison, profile, around),
             Condition::Has(part) => self.part(part, profile, around),
             Condition::Not(inner) => match self.one(inner, profile, None).degree {
-                Degree::Exact => Verdict::missed(own_flex(inner).or(around), || 1.0),
+                Degree::Exact => Verdict::missed(inner.flex().or(around), || 1.0),
                 Degree::General | Degree::Possible => Verdict::POSSIBLE,
                 Degree::Near | Degree::None => Verdict::EXACT,
             },
@@ -75,13 +80,4 @@ fn compare(comparison: &Comparison, profile: &Profile, around: Option<Flex>) -> 
         })
     });
     verdicts.reduce(Verdict::or).unwrap_or(Verdict::POSSIBLE)
-}
-
-fn own_flex(condition: &Condition) -> Option<Flex> {
-    match condition {
-        Condition::Is(_, flex) => *flex,
-        Condition::Compare(comparison) => comparison.flex,
-        Condition::Has(part) => part.flex,
-        _ => None,
-    }
 }

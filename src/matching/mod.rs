@@ -1,7 +1,12 @@
 //! From a goal to ranked candidates, and from a candidate to what a booking would take of it.
 
 mod classes;
+mod diagnosis;
+mod ensemble;
+mod evidence;
+mod impossible;
 mod judge;
+mod loosen;
 mod needs;
 mod parts;
 mod remark;
@@ -9,8 +14,11 @@ mod search;
 mod sparql;
 mod verdict;
 
+pub use diagnosis::Findings;
+pub use ensemble::Ensemble;
+pub use impossible::impossibility;
 pub use judge::Judge;
-pub use needs::{Demand, Obstacle, need, need_again};
+pub use needs::{Demand, Obstacle, confine, need, need_again};
 pub use search::{Candidate, Matcher, Ranking};
 pub use sparql::to_sparql;
 pub use verdict::{Degree, Verdict};

@@ -19,6 +19,22 @@ pub struct Demand {
     pub exclusive: bool,
 }
 
+impl Demand {
+    /// Each node's even share of the totals, if they are all amounts that can be booked.
+    pub fn sharing(mut self, ensemble: &super::Ensemble) -> Option<Self> {
+        for total in &ensemble.totals {
+            let share = (total.least / ensemble.size.unwrap_or(1) as f64).ceil();
+            match (&total.path.roles[..], total.path.property) {
+                ([], Some((gm::TOTAL_CPUS, _))) => self.cpus = Some(share as u64),
+                ([], Some((gm::MEMORY, _))) => self.memory = Some(share as u64),
+                ([gm::HAS_GPU], None) => self.gpus = Some(share as usize),
+                _ => return None,
+            }
+        }
+        (!ensemble.totals.is_empty()).then_some(self)
+    }
+}
+
 /// Why a node that matches cannot be booked at any time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
@@ -65,6 +81,14 @@ pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: 
     }
     let among: Vec<_> = named_devices(store, id, gm::HAS_GPU).into_iter().map(|(name, _)| name).collect();
     Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
+}
+
+/// A need that was worked out through a view, held to what the node really has.
+pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
+    let real = capacity(real, id)?;
+    let capacity = Amounts { cpus: need.capacity.cpus.min(real.cpus), memory: need.capacity.memory.min(real.memory) };
+    let need = Need { capacity, amounts: if need.exclusive { capacity } else { need.amounts }, ..need };
+    if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
 /// Exactly what `claim` holds, if the node still has it to give.

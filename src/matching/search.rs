@@ -6,13 +6,15 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Degree, Judge, Verdict};
-use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Population, Profile, Row, Shape, Table};
+use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Shape, Table};
 use crate::store::Store;
 use crate::values::TermId;
 
 pub struct Matcher<'a> {
     pub judge: Judge<'a>,
-    pub catalog: &'a Catalog,
+    catalog: &'a Catalog,
+    /// The only individuals to look at.
+    scope: Option<&'a [TermId]>,
 }
 
 pub struct Ranking {
@@ -57,17 +59,38 @@ impl<'a, T: Copy> Lookup<'a, T> {
 }
 
 /// The clauses that can be judged apart: each on its own, but those that compete for devices together.
-pub(super) fn groups(conditions: &[Condition]) -> Vec<Vec<&Condition>> {
+fn groups(conditions: &[Condition]) -> Vec<Vec<&Condition>> {
     let (devices, others): (Vec<_>, Vec<_>) = conditions.iter().partition(|condition| condition.device_clauses() > 0);
     others.into_iter().map(|condition| vec![condition]).chain([devices]).filter(|group| !group.is_empty()).collect()
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(store: &'a Store, catalog: &'a Catalog) -> Self {
-        Self { judge: Judge::new(store), catalog }
+        Self { judge: Judge::new(store), catalog, scope: None }
     }
 
-    pub(super) fn table(&self, goal: &Goal, shapes: &[Shape]) -> Table {
+    pub fn confined_to(self, scope: Option<&'a [TermId]>) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// How many nodes or activities there are to look at.
+    pub fn known(&self, goal: &Goal) -> usize {
+        let population = self.table(goal, &[]).population;
+        self.scope.map_or(population.rows().len(), |_| self.rows(&Goal::default(), &population).len())
+    }
+
+    /// In rising order, the rows that are in scope; for a goal in SPARQL, only those that it found.
+    pub fn rows(&self, goal: &Goal, population: &Population) -> Vec<Row> {
+        let mut rows = population.rows().to_vec();
+        for allowed in self.scope.into_iter().chain(goal.query.as_ref().map(|(_, found)| &found[..])) {
+            let allowed: fixedbitset::FixedBitSet =
+                allowed.iter().filter_map(|id| Some(population.row_of(*id)? as usize)).collect();
+            rows.retain(|row| allowed.contains(*row as usize));
+        }
+        rows
+    }
+
+    pub fn table(&self, goal: &Goal, shapes: &[Shape]) -> Table {
         self.catalog.table(self.judge.store, goal.subject, shapes)
     }
 
@@ -84,7 +107,7 @@ impl<'a> Matcher<'a> {
         let (required, rest) = columns.split_at(groups.len());
         let (preferred, ranked) = rest.split_at(goal.preferences.len());
 
-        let mut rows = rows_of(goal, &population);
+        let mut rows = self.rows(goal, &population);
         let graded = self.filter(&mut rows, groups.iter().zip(required).collect());
         let preferences = goal.preferences.iter().zip(preferred);
         let preferences =
@@ -95,6 +118,10 @@ impl<'a> Matcher<'a> {
             .zip(ranked)
             .map(|(path, column)| Lookup::new(column, rows.len(), |profile| path.value(profile)));
         let values: Vec<_> = values.collect();
+        let overall = |(path, lookup): (&&Path, &Lookup<'_, f64>)| {
+            path.overall.then(|| path.over(population.rows().iter().map(|row| lookup.get(*row))))
+        };
+        let constants: Vec<_> = paths.iter().zip(&values).map(overall).collect();
 
         let mut counts = [0; 4];
         let mut best = Best { kept: Vec::new(), limit, is_full: false, population: &population };
@@ -104,7 +131,10 @@ impl<'a> Matcher<'a> {
             *count += 1;
             if verdict.degree <= worst && best.may_take(verdict) {
                 let preferred = preferences.iter().filter(|lookup| lookup.get(row)).count();
-                let ranks = keys.iter().map(|key| key.evaluate(&|at| values[*at].get(row))).collect();
+                let ranks = keys
+                    .iter()
+                    .map(|key| key.evaluate(&|at| constants[*at].unwrap_or_else(|| values[*at].get(row))))
+                    .collect();
                 best.offer(Candidate { row, verdict, preferred, ranks });
             }
         }
@@ -137,17 +167,8 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// All rows, or those that a goal in SPARQL found.
-pub(super) fn rows_of(goal: &Goal, population: &Population) -> Vec<Row> {
-    let Some((_, found)) = &goal.query else { return population.rows().to_vec() };
-    let mut rows: Vec<_> = found.iter().filter_map(|id| population.row_of(*id)).collect();
-    rows.sort_unstable();
-    rows.dedup();
-    rows
-}
-
 /// `retain`, without the branch that a processor cannot predict.
-pub(super) fn keep(rows: &mut Vec<Row>, codes: &[u32], passes: &[bool]) {
+fn keep(rows: &mut Vec<Row>, codes: &[u32], passes: &[bool]) {
     let mut kept = 0;
     for at in 0..rows.len() {
         let row = rows[at];

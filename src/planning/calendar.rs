@@ -83,6 +83,30 @@ impl Calendar {
         Some(Placement { interval: Interval::starting(start, window.length), claims })
     }
 
+    /// The earliest start at which `choose` finds a set that will do among the needs that fit then, given by position.
+    pub fn earliest_set(
+        &self,
+        needs: &[Need],
+        window: Window,
+        choose: impl Fn(&[usize]) -> Option<Vec<usize>>,
+    ) -> Option<Placement> {
+        let mut fits: Vec<_> = needs.iter().map(|need| self.first_fit(need, window)).collect();
+        let mut start = window.earliest;
+        loop {
+            let ready: Vec<_> =
+                (0..needs.len()).filter(|at| fits[*at].as_ref().is_some_and(|(from, _)| *from == start)).collect();
+            if let Some(chosen) = choose(&ready) {
+                let claims = chosen.into_iter().filter_map(|at| fits[at].take()).map(|(_, claim)| claim).collect();
+                return Some(Placement { interval: Interval::starting(start, window.length), claims });
+            }
+            // The set can only become possible when a further node comes free.
+            start = fits.iter().flatten().map(|(from, _)| *from).filter(|from| *from > start).min()?;
+            ready
+                .into_iter()
+                .for_each(|at| fits[at] = self.first_fit(&needs[at], Window { earliest: start, ..window }));
+        }
+    }
+
     fn first_fit(&self, need: &Need, window: Window) -> Option<(Instant, Claim)> {
         let idle = Timeline::default();
         let timeline = self.timelines.get(&need.node).unwrap_or(&idle);

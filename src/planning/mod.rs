@@ -2,6 +2,7 @@
 
 mod assignment;
 mod calendar;
+mod cover;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use assignment::Assignment;
 pub use calendar::{Calendar, Placement, Window};
+pub use cover::fewest;
 
 use crate::values::NodeKey;
 

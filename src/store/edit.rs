@@ -45,6 +45,8 @@ pub enum SourceKind {
     Import(String),
     /// Made by SPARQL Update.
     Updates,
+    /// A view's definition, and no triples.
+    View(String),
 }
 
 impl SourceInfo {
@@ -62,6 +64,7 @@ impl SourceKind {
             Self::Rules(_) => "rules",
             Self::Import(format) => format,
             Self::Updates => "updates",
+            Self::View(_) => "view",
         }
     }
 }

@@ -10,6 +10,7 @@ mod export;
 mod index;
 mod literal;
 mod parse;
+mod precedence;
 mod prefixes;
 mod sources;
 pub mod sparql;

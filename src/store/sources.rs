@@ -29,10 +29,14 @@ pub struct Sources {
     by_name: OrdMap<Arc<str>, Source>,
     graphs: OrdMap<GraphId, Graph>,
     graph_names: OrdSet<(TermId, GraphId)>,
-    /// Subject, predicate, object and graph.
+    /// Subject, predicate, object and graph, for the statements that are in force.
     assertions: Tree<4>,
     /// Prefix, source and namespace.
     prefixes: OrdMap<(String, Arc<str>), String>,
+}
+
+fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
+    triples.into_iter().map(|[s, p, o]| Key([s.0, p.0, o.0, graph])).collect()
 }
 
 impl Sources {
@@ -102,6 +106,23 @@ impl Sources {
         Difference { removed: only_in(removed, newer), added: only_in(added, self) }
     }
 
+    /// In order, the subjects of which some graph says more or less in `newer`.
+    pub(super) fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
+        let (removed, added) = self.assertions.diff(&newer.assertions);
+        let mut subjects: Vec<_> = removed.iter().chain(&added).map(|key| TermId(key.0[0])).collect();
+        subjects.sort_unstable();
+        subjects.dedup();
+        subjects
+    }
+
+    /// Takes some of a graph's triples out of force, and puts others back. The graph keeps them all.
+    pub(super) fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
+        if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
+            self.assertions.remove(quads(overridden, id));
+            self.assertions.insert(quads(restored, id));
+        }
+    }
+
     /// Creates the source, or changes what is known about it.
     pub(super) fn declare(&mut self, name: &str, info: SourceInfo) {
         let graphs = self.forget(name).unwrap_or_default();
@@ -126,9 +147,8 @@ impl Sources {
         }
         let graph = self.graphs.entry(id);
         let graph = graph.or_insert_with(|| Graph { source: source.into(), name, triples: Index::default() });
-        let quads = |triples: Vec<Triple>| triples.into_iter().map(|[s, p, o]| Key([s.0, p.0, o.0, id])).collect();
-        self.assertions.remove(quads(graph.triples.remove(removed)));
-        self.assertions.insert(quads(graph.triples.insert(added)));
+        self.assertions.remove(quads(graph.triples.remove(removed), id));
+        self.assertions.insert(quads(graph.triples.insert(added), id));
     }
 
     pub fn graph(&self, source: &str, name: TermId) -> Option<&Graph> {

@@ -98,6 +98,17 @@ impl Dimension {
         spellings.min_by_key(String::len).unwrap_or_else(|| value.to_string())
     }
 
+    /// The value itself if it has a short spelling, and otherwise `round`ed to three digits.
+    pub fn tidy(self, value: f64, round: fn(f64) -> f64) -> f64 {
+        if self.exact(value).chars().filter(char::is_ascii_digit).count() <= 5 {
+            return value;
+        }
+        let step = 10_f64.powi(value.abs().log10().floor() as i32 - 2);
+        let tidied = format!("{:.2e}", round(value / step) * step).parse().unwrap_or(value);
+        // Dividing may have lost a hair, and the result must lie on the side that was asked for.
+        if round(0.5) == f64::from(tidied > value) { tidied } else { value }
+    }
+
     /// A spelling for tables: exact when that is short, otherwise rounded to a decimal.
     pub fn rounded(self, value: f64) -> String {
         let exact = self.exact(value);

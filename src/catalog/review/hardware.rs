@@ -17,7 +17,7 @@ impl Review<'_> {
                 continue;
             }
             let mut by_name = BTreeMap::<_, (usize, _)>::new();
-            for link @ [_, _, part] in self.stating(role) {
+            for link @ [_, _, part] in self.stating(role).filter(|link| store.sources.asserts(*link)) {
                 store
                     .facts
                     .objects(part, recogniser.named_by)

@@ -1,6 +1,7 @@
 //! What is doubtful about a source, now that it is in the store.
 
 mod axioms;
+mod conflicts;
 mod hardware;
 mod terms;
 
@@ -33,6 +34,7 @@ pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str
         review.missing_imports();
         review.unclassified_parts();
         review.shared_devices();
+        review.conflicts();
     }
     review.findings.extend(new_contradictions(earlier, store, program));
     review.findings

@@ -1,5 +1,5 @@
 use super::table::{cell, table};
-use crate::api::{Degree, Match, Matches};
+use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
 use crate::diagnostic::counted;
 use crate::values::Dimension;
 
@@ -8,8 +8,90 @@ pub fn matches(reply: &Matches) -> String {
     if !reply.matches.is_empty() {
         sections.push(listing(reply));
     }
-    sections.push(tally(reply));
+    if let Some(cause) = reply.diagnosis.as_ref().and_then(|it| it.impossible.as_ref()) {
+        sections.push(format!("No machine could meet this goal: {cause}."));
+    } else {
+        sections.push(tally(reply));
+        sections.extend(
+            reply.ensembles.as_deref().filter(|_| reply.counts.exact > 0).map(|sets| ensembles(sets, &reply.subject)),
+        );
+        sections.extend(reply.diagnosis.iter().flat_map(|it| diagnosis(it, &reply.subject)));
+    }
     sections.join("\n\n")
+}
+
+pub fn explanation(reply: &Explanation) -> String {
+    let node = &reply.node;
+    let verdict = match node.degree {
+        Degree::Exact => "is an exact match".to_owned(),
+        Degree::None => "does not match".to_owned(),
+        degree => format!("is a {degree} match, at distance {:.3}", node.distance),
+    };
+    let mut sections = vec![
+        format!("Goal: {}", reply.goal),
+        format!("{} {verdict}{}.", node.name, cell(reply.note.as_ref().map(|it| format!(": {it}")))),
+    ];
+    sections.extend(node.clauses.iter().map(|clause| {
+        let proofs =
+            clause.evidence.chunk_by(|_, next| next.depth > 0).map(super::proof).collect::<Vec<_>>().join("\n");
+        let evidence: String = proofs.lines().map(|line| format!("\n    {line}")).collect();
+        format!(
+            "{}: {}{}{evidence}",
+            clause.degree,
+            clause.clause,
+            cell(clause.remark.as_ref().map(|it| format!("  ({it})")))
+        )
+    }));
+    sections.join("\n\n")
+}
+
+pub fn views(views: &[View]) -> String {
+    let expiry =
+        |view: &View| cell(view.expires.map(|time| format!("{time}{}", if view.expired { " (expired)" } else { "" })));
+    let rows = views.iter().map(|view| {
+        vec![view.name.clone(), view.goal.clone().unwrap_or("Node".into()), view.set.join("; "), expiry(view)]
+    });
+    if views.is_empty() {
+        "No views.".to_owned()
+    } else {
+        table(&["VIEW", "NODES", "OVERRIDES", "EXPIRES"], &rows.collect::<Vec<_>>())
+    }
+}
+
+fn ensembles(sets: &[Ensemble], subject: &str) -> String {
+    let line = |set: &Ensemble| {
+        let budget = if set.fewest { "" } else { " (a smaller set may exist: the search reached its budget)" };
+        format!(
+            "{}{}{}{budget}",
+            counted(set.nodes.len(), subject),
+            if set.summary.is_empty() { "" } else { ": " },
+            set.summary
+        )
+    };
+    let Some((best, others)) = sets.split_first() else { return "They make no such set.".to_owned() };
+    others.iter().fold(format!("Listed are {}", line(best)), |text, set| format!("{text}\nOr else    {}", line(set)))
+}
+
+fn diagnosis(diagnosis: &Diagnosis, subject: &str) -> Vec<String> {
+    let rows: Vec<_> = diagnosis.clauses.iter().map(|it| vec![it.matches.to_string(), it.clause.clone()]).collect();
+    let together = if diagnosis.conflict.len() > 1 { " together" } else { "" };
+    let mut sections = Vec::from_iter((rows.len() > 1).then(|| table(&["MET BY", "CLAUSE"], &rows)));
+    sections.extend(
+        (rows.len() > 1).then(|| format!("No {subject} meets `{}`{together}.", diagnosis.conflict.join("` and `"))),
+    );
+    let suggestions = diagnosis.suggestions.iter().map(|it| {
+        format!(
+            "\n  {}: {}\n    gridmatch match '{}'",
+            it.change,
+            counted(it.matches, subject),
+            it.goal.replace('\'', "'\\''")
+        )
+    });
+    sections.extend(
+        (!diagnosis.suggestions.is_empty())
+            .then(|| format!("The smallest changes that would work:{}", suggestions.collect::<String>())),
+    );
+    sections
 }
 
 fn listing(reply: &Matches) -> String {
@@ -55,7 +137,8 @@ fn tally(reply: &Matches) -> String {
     let mut text = format!("{} exact", counts.exact);
     text.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, degree)| format!(", {count} {degree}")));
     text += &format!(" of {}.", counted(reply.known, &reply.subject));
-    if reply.matches.len() < counts.exact + counts.general + counts.possible + counts.near {
+    if reply.ensembles.is_none() && reply.matches.len() < counts.exact + counts.general + counts.possible + counts.near
+    {
         text += " `--limit` lists more.";
     }
     text

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::bookings::{booking, bookings, offers};
 pub use self::knowledge::{proof, results, saved_queries, updated};
-pub use self::matches::matches;
+pub use self::matches::{explanation, matches, views};
 pub use self::sources::{checked, loaded, status};
 use super::progress::Bar;
 use crate::diagnostic::{Error, Result};

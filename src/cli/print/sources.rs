@@ -3,7 +3,8 @@ use crate::api::{Loaded, SourceChange, Status, Totals};
 use crate::diagnostic::counted;
 
 pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
-    let mut lines: Vec<_> = reply.sources.iter().map(change).collect();
+    let mut lines: Vec<_> =
+        reply.sources.iter().flat_map(|it| [change(it)].into_iter().chain(node_changes(it))).collect();
     lines.extend(totals(reply.totals));
     lines.extend(is_dry_run.then(|| "This was a dry run: nothing was changed.".to_owned()));
     lines.join("\n")
@@ -18,6 +19,20 @@ fn change(change: &SourceChange) -> String {
         () if *added == source.triples && *removed == 0 => format!("{}: {size}", source.name),
         () => format!("{}: {size}, {added} added and {removed} removed", source.name),
     }
+}
+
+/// Nothing for a source that is new or gone as a whole.
+fn node_changes(change: &SourceChange) -> Vec<String> {
+    const SHOWN: usize = 20;
+    let is_whole = change.source.kind == "removed" || (change.added == change.source.triples && change.removed == 0);
+    let changed: Vec<_> =
+        change.nodes_changed.iter().map(|it| format!("{} ({})", it.node, it.properties.join(", "))).collect();
+    let lists = [("added", &change.nodes_added), ("changed", &changed), ("removed", &change.nodes_removed)];
+    let lines = lists.into_iter().filter(|(_, nodes)| !is_whole && !nodes.is_empty()).map(|(verb, nodes)| {
+        let more = cell((nodes.len() > SHOWN).then(|| format!(", and {} more", nodes.len() - SHOWN)));
+        format!("  {verb} {}: {}{more}", counted(nodes.len(), "node"), nodes[..nodes.len().min(SHOWN)].join(", "))
+    });
+    lines.collect()
 }
 
 fn totals(totals: Totals) -> Option<String> {

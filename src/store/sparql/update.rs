@@ -188,7 +188,7 @@ impl<'a> Changes<'a> {
 
     fn is_writable(&self, source: &str) -> bool {
         let kind = self.store().sources.info(source).map(|info| &info.kind);
-        !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_)))
+        !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_) | SourceKind::View(_)))
     }
 
     fn is_in_default(&self, graph: &Graph) -> bool {

@@ -1,0 +1,52 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// A view to create or replace.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ViewRequest {
+    /// What requests call it.
+    pub name: String,
+    /// Only the nodes that meet this exactly are in it.
+    pub goal: Option<String>,
+    /// Values to show instead of the real ones: `cpus = 35` for all its nodes, or `n1: cpus = 35` for one.
+    #[serde(deserialize_with = "super::matching::one_or_many")]
+    pub set: Vec<String>,
+    /// When it expires.
+    pub until: Option<String>,
+    /// Or how long from now it does.
+    #[serde(alias = "for")]
+    pub duration: Option<String>,
+}
+
+impl ViewRequest {
+    /// A view of all nodes as they are, for ever.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
+
+/// A named selection of nodes, with some of their values overridden.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct View {
+    /// What requests call it.
+    pub name: String,
+    /// Its filter, as it was understood.
+    pub goal: Option<String>,
+    /// Its overrides, as they were understood.
+    pub set: Vec<String>,
+    /// When it can no longer be used.
+    pub expires: Option<Timestamp>,
+    /// Whether that time has come.
+    pub expired: bool,
+}
+
+/// All the views.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Views {
+    /// In order of name.
+    pub views: Vec<View>,
+}

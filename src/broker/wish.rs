@@ -1,0 +1,116 @@
+//! What a match, an offer and a booking have in common: a goal in any of its forms, and the terms around it.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use spareval::QueryResults;
+
+use super::knowledge::Knowledge;
+use super::views::Viewed;
+use super::{Broker, Cancellation};
+use crate::catalog::{Formula, Goal, Schema, Subject, Total, resolve_goal};
+use crate::diagnostic::{Code, Error, Result};
+use crate::import::File;
+use crate::import::requests::{Terms, translate};
+use crate::matching::{Ensemble, Matcher};
+use crate::store::sparql::{evaluate, parse_query};
+use crate::store::{Prefixes, Store};
+
+/// Comments and declarations, and then the word that starts a query.
+static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r"select\s*[?$*(]|select\s+(distinct|reduced)\b|(ask|construct)\s*(\{|where\b)|describe\s+[?<]";
+    Regex::new(&format!(r"(?i)^(\s|#.*\n|(prefix\s[^<]*|base\s*)<[^>]*>)*({start})")).expect("a valid pattern")
+});
+
+/// A declaration, a comment or a tag that is closed. A goal too may start with `<`, as an IRI.
+static XML: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)^\s*<([?!]|.*(</[\w:.-]+\s*>|[\x22'\s]/>)\s*(<!--.*)?$)").expect("a valid pattern")
+});
+
+/// The parts of a request, as text.
+#[derive(Default)]
+pub struct Wording<'a> {
+    pub goal: &'a str,
+    pub view: Option<&'a str>,
+    pub same: &'a [String],
+    pub terms: Terms,
+}
+
+/// The same, read against one snapshot.
+pub struct Wish<'a> {
+    broker: &'a Broker,
+    /// The facts as they are.
+    pub real: Arc<Knowledge>,
+    view: Option<Arc<Viewed>>,
+    pub goal: Goal,
+    pub keys: Vec<Formula>,
+    pub ensemble: Ensemble,
+    pub exclusive: bool,
+    pub warnings: Vec<Error>,
+}
+
+impl Wish<'_> {
+    /// The facts as the view shows them.
+    pub fn knowledge(&self) -> &Knowledge {
+        self.view.as_ref().map_or(&self.real, |view| &view.knowledge)
+    }
+
+    pub fn view_name(&self) -> Option<&str> {
+        self.view.as_ref().map(|view| &*view.name)
+    }
+
+    pub fn matcher(&self) -> Matcher<'_> {
+        match &self.view {
+            Some(view) => Matcher::new(&view.knowledge.store, &view.catalog).confined_to(view.nodes.as_deref()),
+            None => Matcher::new(&self.real.store, &self.broker.catalog),
+        }
+    }
+}
+
+impl Broker {
+    /// The request's own terms win over those in its goal.
+    pub(super) fn wish(&self, real: Arc<Knowledge>, wording: Wording<'_>) -> Result<Wish<'_>> {
+        let view = wording.view.map(|name| self.viewed(&real, name)).transpose()?;
+        let store = &view.as_ref().map_or(&*real, |view| &view.knowledge).store;
+        let ((goal, warnings), own) = match wording.goal {
+            text if SPARQL.is_match(text) => ((self.sparql_goal(store, text)?, Vec::new()), Terms::default()),
+            text if XML.is_match(text) => {
+                let (text, terms) = translate(File { path: "goal", origin: "goal", text })?;
+                (resolve_goal(store, "the request as a goal", &text)?, terms)
+            }
+            text => (resolve_goal(store, "goal", text)?, Terms::default()),
+        };
+        let Terms { nodes, exclusive, total, rank } = wording.terms;
+        let keys = rank.or(own.rank).map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", &text))?;
+        let totals = total.or(own.total).map_or(Ok(Vec::new()), |text| Total::resolve(store, &text))?;
+        let same = wording
+            .same
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(|name| Schema::of(store).property_called(name.trim()));
+        let ensemble = Ensemble { size: nodes.or(own.nodes), same: same.collect::<Result<_>>()?, totals };
+        if ensemble.size == Some(0) {
+            return Err(Error::new(Code::BadValue, "the number of nodes must be above zero"));
+        }
+        Ok(Wish { broker: self, real, view, goal, keys, ensemble, exclusive: exclusive || own.exclusive, warnings })
+    }
+
+    /// Runs the query; its rows are the exact matches.
+    fn sparql_goal(&self, store: &Store, text: &str) -> Result<Goal> {
+        let query = parse_query(text, None, &Prefixes::of(store))?;
+        let unfit = || Error::new(Code::BadRequest, "a goal in SPARQL is a SELECT that projects ?node or ?activity");
+        evaluate(self.dataset(store, false), &query, &self.limits(Cancellation::default()), |results| {
+            let QueryResults::Solutions(rows) = results else { return Err(unfit()) };
+            let is_projected =
+                |subject: &Subject| rows.variables().iter().any(|variable| variable.as_str() == subject.noun());
+            let subject = [Subject::Node, Subject::Activity].into_iter().find(is_projected).ok_or_else(unfit)?;
+            let mut found = std::collections::BTreeSet::new();
+            for row in rows {
+                found.extend(
+                    row?.get(subject.noun()).and_then(|term| store.terms.find(term)).map(|id| store.representative(id)),
+                );
+            }
+            Ok(Goal { subject, query: Some((text.to_owned(), found.into_iter().collect())), ..Goal::default() })
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! What sources that describe one machine disagree on.
+
+use std::collections::BTreeMap;
+
+use super::Review;
+use crate::catalog::recogniser::Recogniser;
+use crate::catalog::{ValueKind, key_of};
+use crate::diagnostic::{Code, Error, counted};
+use crate::store::{Datum, SourceKind, Triple};
+use crate::values::TermId;
+use crate::vocab::{gm, rdf};
+
+impl Review<'_> {
+    /// One finding for each property and pair of sources, of which this source is one.
+    pub(super) fn conflicts(&mut self) {
+        let sources = &self.store.sources;
+        let inventories =
+            sources.iter().filter(|(_, info)| matches!(info.kind, SourceKind::Import(_))).map(|(name, _)| name);
+        let mut disputes = BTreeMap::<_, (Vec<TermId>, Triple)>::new();
+        for (loser, fact) in inventories.flat_map(|name| sources.overridden(name).map(move |fact| (name, fact))) {
+            let winners = sources.overriding(fact).flat_map(|other| sources.graphs_asserting(other));
+            let winner = winners.map(|graph| &*graph.source).find(|winner| *winner != loser);
+            if let Some(winner) =
+                winner.filter(|winner| [*winner, loser].contains(&self.source) && self.is_a_real_difference(fact))
+            {
+                disputes.entry((fact[1], winner, loser)).or_insert((Vec::new(), fact)).0.push(fact[0]);
+            }
+        }
+        self.report(disputes.into_iter().collect(), |review, ((property, winner, loser), (mut subjects, fact))| {
+            subjects.dedup();
+            let theirs = sources.graphs_of(loser).flat_map(|graph| graph.triples.objects(fact[0], property)).collect();
+            let winning: Vec<_> = sources.overriding(fact).collect();
+            let comparable =
+                winning.iter().filter(|other| other[1] == property || winning.iter().all(|it| it[1] != property));
+            let mut ours: Vec<_> = comparable.map(|other| other[2]).collect();
+            ours.dedup();
+            let [ours, theirs] = [ours, theirs].map(|values| review.in_words(property, values));
+            let name =
+                if property == rdf::TYPE { "class".to_owned() } else { review.schema.property_term(property).name };
+            let others = if subjects.len() > 1 {
+                format!(" (and so for {})", counted(subjects.len() - 1, "other"))
+            } else {
+                String::new()
+            };
+            Error::new(
+                Code::Conflict,
+                format!(
+                    "{}: {name} is {ours} in {winner}, which overrides {theirs} in {loser}{others}",
+                    review.place(fact[0])
+                ),
+            )
+        });
+    }
+
+    /// Not a vaguer class, another spelling of one model, or another spelling of one number.
+    fn is_a_real_difference(&self, [subject, property, value]: Triple) -> bool {
+        let store = self.store;
+        let number = store.terms.literal(value).and_then(|literal| Datum::of(literal).number());
+        let mut recognisers = store
+            .facts
+            .matching([None, None, Some(subject)])
+            .filter_map(|[_, role, _]| Recogniser::for_role(store, role));
+        let is_held = |class: &TermId| store.is_a(subject, *class);
+        match property {
+            rdf::TYPE => !is_held(&value),
+            gm::MODEL | gm::MICROARCHITECTURE => {
+                let classes = recognisers.next().map(|it| it.classes(store.terms.text(value))).unwrap_or_default();
+                classes.is_empty() || !classes.iter().all(is_held)
+            }
+            _ => number.is_none() || number != store.number_of(subject, property),
+        }
+    }
+
+    fn in_words(&self, property: TermId, values: Vec<TermId>) -> String {
+        let word = |value: &TermId| match (
+            self.schema.value_kind(property),
+            self.store.terms.literal(*value).and_then(|it| Datum::of(it).number()),
+        ) {
+            (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
+            _ => self.store.plain_text(*value).to_owned(),
+        };
+        match self.schema.value_kind(property) {
+            ValueKind::Part => counted(values.len(), "part"),
+            _ => values.iter().map(word).collect::<Vec<_>>().join(" and "),
+        }
+    }
+
+    /// A node's key, or a part's after that of its node.
+    fn place(&self, subject: TermId) -> String {
+        let store = self.store;
+        let mut owners = store.facts.matching([None, None, Some(subject)]).map(|[owner, ..]| owner);
+        match owners.find(|owner| store.is_a(*owner, gm::NODE)).filter(|_| !store.is_a(subject, gm::NODE)) {
+            Some(node) => format!("{} {}", key_of(store, node), store.plain_text(subject)),
+            None => key_of(store, subject).to_string(),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What a spreadsheet's headings mean.
+
+use crate::values::{Dimension, is_unit};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Meaning {
+    Name,
+    Site,
+    State,
+    /// One of our properties of a node.
+    Number(&'static str, Dimension),
+    Texts(&'static str),
+    /// A count of CPUs or a processor's model, by what the cell holds.
+    Cpu,
+    Processor,
+    Architecture,
+    Clock,
+    /// A count, a model, or both: `4 x A100`.
+    Gpu,
+    GpuModel,
+    GpuMemory,
+    Capability,
+    System,
+    SystemVersion,
+    Kernel,
+    Cuda,
+    Network,
+    Storage,
+    /// A property of the site's own.
+    Other,
+}
+
+/// Headings, without case, spaces or punctuation.
+const HEADINGS: &[(&str, Meaning)] = {
+    use Dimension::*;
+    use Meaning::*;
+    &[
+        ("name hostname host node nodename machine machinename server servername", Name),
+        ("site", Site),
+        ("state status", State),
+        ("cpus totalcpus cpucount numcpus ncpus numberofcpus vcpus vcpu", Number("totalCPUs", Pure)),
+        ("freecpus", Number("freeCPUs", Pure)),
+        ("cores cpucores totalcores corecount", Number("cores", Pure)),
+        ("threads", Number("threads", Pure)),
+        ("sockets", Number("sockets", Pure)),
+        ("memory ram mem totalmemory mainmemory systemmemory realmemory", Number("memory", Size)),
+        ("freememory", Number("freeMemory", Size)),
+        ("flops", Number("flops", Flops)),
+        ("cost", Number("cost", Pure)),
+        ("load", Number("load", Pure)),
+        ("uptime", Number("uptime", Time)),
+        ("latency", Number("latency", Time)),
+        ("cluster", Texts("cluster")),
+        ("queue queues partition partitions", Texts("queue")),
+        ("feature features tags labels", Texts("feature")),
+        ("cpu", Cpu),
+        ("processor cpumodel cputype microarchitecture", Processor),
+        ("arch architecture cpuarch", Architecture),
+        ("clock clockspeed cpuclock cpuspeed frequency", Clock),
+        ("gpu gpus gpucount numgpus ngpus numberofgpus", Gpu),
+        ("gpumodel gputype gpuname", GpuModel),
+        ("gpumemory gpumem gpuram vram memorypergpu", GpuMemory),
+        ("computecapability", Capability),
+        ("os operatingsystem osname distribution distro", System),
+        ("osversion", SystemVersion),
+        ("kernel kernelversion", Kernel),
+        ("cuda cudaversion", Cuda),
+        ("network interconnect", Network),
+        ("storage disk scratch localdisk", Storage),
+    ]
+};
+
+pub struct Column {
+    /// As written.
+    pub heading: String,
+    pub meaning: Meaning,
+    /// The heading as a property's name: `rackPosition`.
+    pub name: String,
+    /// From a heading such as `Memory (GB)` or `ram_gib`.
+    pub unit: Option<String>,
+}
+
+impl Column {
+    pub fn headed(heading: &str) -> Self {
+        let mut words: Vec<_> = heading
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect();
+        let meaning = |words: &[String]| {
+            HEADINGS.iter().find(|(names, _)| names.split(' ').any(|name| name == words.concat())).map(|it| it.1)
+        };
+        let is_bracketed = heading.trim_end().ends_with([')', ']']);
+        let has_unit = words.len() > 1
+            && meaning(&words).is_none()
+            && words.last().is_some_and(|last| is_unit(last) && (last.len() > 1 || is_bracketed));
+        let unit = if has_unit { words.pop() } else { None };
+        words.pop_if(|last| unit.is_some() && last == "in");
+        let capitalised = |word: &String| {
+            word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+        };
+        let name = words.iter().take(1).cloned().chain(words.iter().skip(1).map(capitalised)).collect();
+        Self { heading: heading.trim().to_owned(), meaning: meaning(&words).unwrap_or(Meaning::Other), name, unit }
+    }
+}

@@ -1,0 +1,76 @@
+//! Parts from the short descriptions that many inventories give.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Part, Properties};
+use crate::diagnostic::{Code, Error, Result};
+
+/// Of one kind, on one node.
+const MAX_DEVICES: f64 = 10_000.0;
+
+static SIZE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9])([0-9]+) ?g(i?)b\b").expect("a valid pattern"));
+/// A MIG profile, such as `1g.10gb`.
+static SLICE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[0-9]g\.([0-9]+)gb").expect("a valid pattern"));
+
+/// From a text such as `Ubuntu 22.04.5 LTS` or `Rocky9`.
+pub fn system(description: &str, properties: Properties) -> Part {
+    let (name, rest) =
+        description.split_at(description.find(|c: char| c.is_ascii_digit()).unwrap_or(description.len()));
+    let has_version = properties.texts.iter().any(|(property, _)| *property == "version");
+    let version = rest.split_whitespace().next().filter(|_| !has_version);
+    Part::new(
+        "hasOperatingSystem",
+        properties.text("model", [name.trim_end_matches([' ', '-', '_'])]).text("version", version),
+    )
+}
+
+/// A model such as `Intel(R) Xeon(R) Gold 6130` or `AMD Zen 3` says what it is in a word or two of it.
+pub fn processor(architecture: Option<&str>, vendor: Option<&str>, model: Option<&str>, clock: Option<f64>) -> Part {
+    let words: Vec<_> = model.into_iter().flat_map(str::split_whitespace).collect();
+    let phrases = [3, 2, 1].into_iter().flat_map(|length| words.windows(length).map(|phrase| phrase.join(" ")));
+    let properties = Properties::default().text("vendor", vendor).text("model", model).number("clockSpeed", clock);
+    Part::new("hasProcessor", properties).hinting(architecture).hinting(vendor).hinting(phrases)
+}
+
+/// `count` cards, or MIG slices if the model is a profile. Unless it is given, the memory is what the model's name says.
+pub fn gpus(
+    count: f64,
+    model: Option<&str>,
+    memory: Option<f64>,
+    properties: Properties,
+    hints: &[&str],
+) -> Result<Vec<Part>> {
+    if count.fract() != 0.0 || !(0.0..=MAX_DEVICES).contains(&count) {
+        return Err(Error::new(Code::BadValue, format!("{count} is not a number of GPUs from 0 to {MAX_DEVICES}")));
+    }
+    let spaced = model.map(|model| model.replace('_', " ")).unwrap_or_default();
+    let slice = SLICE.captures(&spaced);
+    let role = if slice.is_some() { "hasMigSlice" } else { "hasGpu" };
+    let named = slice.or_else(|| SIZE.captures(&spaced)).and_then(|found| {
+        let unit = if found.get(2).is_some_and(|binary| !binary.is_empty()) { f64::from(1 << 30) } else { 1e9 };
+        Some(found[1].parse::<f64>().ok()? * unit)
+    });
+    let part = Part::new(role, properties.text("model", model).number("memory", memory.or(named)));
+    // The first word of an unknown model may still name its maker.
+    Ok(vec![part.hinting(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count as usize])
+}
+
+pub fn software(name: &str, version: Option<&str>) -> Part {
+    Part::new("hasSoftware", Properties::default().text("model", [name]).text("version", version))
+}
+
+pub fn queue_system(name: &str, version: Option<&str>) -> Part {
+    Part::new("hasLRM", Properties::default().text("model", [name]).text("version", version))
+}
+
+pub fn network(kind: &str) -> Part {
+    Part::new("hasNetwork", Properties::default().text("interface", [kind])).hinting(kind.split_whitespace())
+}
+
+/// Scratch space of no known kind.
+pub fn storage(capacity: f64) -> Part {
+    Part::new("hasStorage", Properties::default().number("capacity", capacity))
+}

@@ -1,0 +1,63 @@
+//! Other systems' resource requests, put into the short form of a goal.
+
+mod jsdl;
+mod mage;
+
+use super::{File, xml};
+use crate::diagnostic::{Code, Error, Result};
+
+/// What a request asks for besides its goal. Each is written as its flag would be.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub nodes: Option<usize>,
+    pub exclusive: bool,
+    pub total: Option<String>,
+    pub rank: Option<String>,
+}
+
+#[derive(Default)]
+struct Translation {
+    clauses: Vec<String>,
+    terms: Terms,
+    /// The requirements that a goal cannot express.
+    refused: Vec<Error>,
+}
+
+/// The goal and the terms of a JSDL document or a Mage resource request. Nothing in it is dropped:
+/// it is refused if any requirement cannot be honoured.
+pub fn translate(file: File<'_>) -> Result<(String, Terms)> {
+    let document = xml::parse(file)?;
+    let mut translation = Translation::default();
+    match document.root_element() {
+        root if xml::name(root) == "resource-request" => mage::translate(file, root, &mut translation)?,
+        root => jsdl::translate(file, root, &mut translation)?,
+    }
+    let goal = if translation.clauses.is_empty() { "Node".to_owned() } else { translation.clauses.join(", ") };
+    let Some((first, others)) = translation.refused.split_first() else { return Ok((goal, translation.terms)) };
+    Err(first
+        .clone()
+        .with_notes(others.iter().map(ToString::to_string))
+        .with_help(format!("the rest of it is the goal `{goal}`")))
+}
+
+impl Translation {
+    fn refuse(&mut self, file: File<'_>, element: roxmltree::Node<'_, '_>, what: impl std::fmt::Display) {
+        self.refused.push(xml::error(file, element, Code::Unsupported, format!("{what} cannot be honoured")));
+    }
+}
+
+/// Any text as a value in a goal.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+/// Any text as one name in a goal.
+fn word(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric() || *c == '_').collect()
+}
+
+fn number(file: File<'_>, element: roxmltree::Node<'_, '_>) -> Result<f64> {
+    let text = xml::text(element);
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| xml::error(file, element, Code::BadValue, format!("`{text}` is not a number")))
+}

@@ -1,0 +1,58 @@
+//! The node lists of slurmrestd and `scontrol --json`, from v0.0.37 on.
+
+use serde_json::Value;
+
+use super::{Node, list, present};
+use crate::diagnostic::{Code, Error, Result};
+use crate::import::{File, json_error};
+
+/// Slurm's NO_VAL, and beyond it INFINITE.
+const NO_VALUE: f64 = 4_294_967_294.0;
+
+pub fn read(file: File<'_>) -> Result<Vec<Node>> {
+    let document: Value = serde_json::from_str(file.text).map_err(|cause| json_error(file, &cause))?;
+    let Some(nodes) = document["nodes"].as_array().or(document.as_array()) else {
+        let error = Error::new(Code::BadValue, format!("{}: there is no list of `nodes` in it", file.path));
+        return Err(error
+            .with_help("use `scontrol show nodes --json`; newer versions of `sinfo --json` describe groups of nodes"));
+    };
+    let unnamed = |at: usize| Error::new(Code::BadValue, format!("{}: node {} has no name", file.path, at + 1));
+    nodes.iter().enumerate().map(|(at, fields)| node(fields).ok_or_else(|| unnamed(at))).collect()
+}
+
+fn node(fields: &Value) -> Option<Node> {
+    let text = |key: &str| fields[key].as_str().and_then(present).map(str::to_owned);
+    // Later versions wrap some numbers as `{set, infinite, number}`, and turn lists from text into arrays.
+    let number = |key: &str| {
+        let value = &fields[key];
+        let number =
+            value.as_f64().or(value["number"].as_f64().filter(|_| value["set"] != false && value["infinite"] != true));
+        number.filter(|number| (0.0..NO_VALUE).contains(number))
+    };
+    let texts = |key: &str| match &fields[key] {
+        Value::Array(items) => items.iter().flat_map(|item| list(item.as_str())).collect(),
+        other => list(other.as_str()),
+    };
+    Some(Node {
+        name: text("name")?,
+        cluster: text("cluster_name"),
+        architecture: text("architecture"),
+        system: text("operating_system"),
+        version: text("version").or(text("slurmd_version")),
+        cpus: number("cpus"),
+        effective_cpus: number("effective_cpus"),
+        tres: text("tres"),
+        allocated_cpus: number("alloc_cpus"),
+        sockets: number("sockets"),
+        cores_per_socket: number("cores"),
+        threads_per_core: number("threads"),
+        memory: number("real_memory"),
+        allocated_memory: number("alloc_memory"),
+        disk: number("temporary_disk"),
+        load: number("cpu_load").map(|hundredths| hundredths / 100.0),
+        gres: text("gres"),
+        features: texts("features"),
+        partitions: texts("partitions"),
+        states: [texts("state"), texts("state_flags")].concat(),
+    })
+}

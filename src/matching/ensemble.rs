@@ -1,0 +1,100 @@
+//! Sets of nodes: those that share something, and the fewest that add up to a total.
+
+use std::collections::BTreeMap;
+
+use super::Judge;
+use crate::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};
+use crate::values::TermId;
+use crate::vocab::{gm, rdf};
+
+/// What a set of nodes must be, beyond each meeting the goal.
+#[derive(Clone, Default)]
+pub struct Ensemble {
+    pub size: Option<usize>,
+    pub same: Vec<Term>,
+    pub totals: Vec<Total>,
+}
+
+impl Ensemble {
+    /// The positions of `nodes`, by the values that they share. A node may be in several groups, or in none.
+    pub fn groups(&self, judge: &Judge<'_>, goal: &Goal, nodes: &[TermId]) -> BTreeMap<Vec<String>, Vec<usize>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (at, node) in nodes.iter().enumerate() {
+            let keys = self.same.iter().fold(vec![Vec::new()], |keys, property| {
+                let values = judge.shareable(*node, property.id, goal);
+                keys.iter()
+                    .flat_map(|key| values.iter().map(move |value| [&key[..], std::slice::from_ref(value)].concat()))
+                    .collect()
+            });
+            keys.into_iter().for_each(|key| groups.entry(key).or_default().push(at));
+        }
+        groups
+    }
+
+    /// What the node adds to each total. Of its devices, only those of a kind that the goal asks for count.
+    pub fn contribution(&self, judge: &Judge<'_>, goal: &Goal, node: TermId) -> Vec<f64> {
+        let amount = |total: &Total| match total.path.roles.split_first() {
+            Some((role, rest)) => {
+                let inner = crate::catalog::Path { roles: rest.to_vec(), ..total.path.clone() };
+                judge
+                    .wanted_parts(node, *role, goal)
+                    .map(|part| inner.value(&Profile::read(judge.store, part, &inner.shape())))
+                    .sum()
+            }
+            None => total.path.value(&Profile::read(judge.store, node, &total.path.shape())),
+        };
+        self.totals.iter().map(|total| amount(total).max(0.0)).collect()
+    }
+
+    /// From `members`, which are in order of merit and each index `contributions`: the positions of a set that will do,
+    /// and whether it is known to be the smallest.
+    pub fn choose(&self, members: &[usize], contributions: &[Vec<f64>]) -> Option<(Vec<usize>, bool)> {
+        let targets: Vec<_> = self.totals.iter().map(|total| total.least).collect();
+        let (mut chosen, is_fewest) = crate::planning::fewest(members, contributions, &targets)?;
+        let size = self.size.unwrap_or(chosen.len().max(1));
+        let taken: rustc_hash::FxHashSet<_> = chosen.iter().copied().collect();
+        chosen.extend(members.iter().filter(|member| !taken.contains(member)).take(size.checked_sub(taken.len())?));
+        chosen.sort_unstable();
+        (chosen.len() == size).then_some((chosen, is_fewest))
+    }
+}
+
+impl Judge<'_> {
+    /// The parts under `role` that meet one of the goal's clauses on it, or all if it has none.
+    fn wanted_parts(&self, node: TermId, role: TermId, goal: &Goal) -> impl Iterator<Item = TermId> {
+        let clauses =
+            goal.conditions.iter().filter_map(|it| if let Condition::Has(part) = it { Some(part) } else { None });
+        let clauses: Vec<_> = clauses.filter(|part| part.role.term.id == role).collect();
+        self.store.parts(node, role).filter(move |one| {
+            clauses.is_empty() || clauses.iter().any(|part| self.individual(*one, &part.conditions).is_exact())
+        })
+    }
+
+    /// In words, each thing under `property` that another node could have too.
+    fn shareable(&self, node: TermId, property: TermId, goal: &Goal) -> std::collections::BTreeSet<String> {
+        let store = self.store;
+        if !store.is_a(property, gm::PART_PROPERTY) {
+            return store.facts.objects(node, property).map(|value| store.plain_text(value).to_owned()).collect();
+        }
+        let reach = store.facts.objects(property, gm::SHARED_WITHIN).filter_map(|scope| store.text_of(node, scope));
+        let reach: String = reach.map(|place| format!(" at {place}")).collect();
+        let is_shareable =
+            |part: &TermId| !store.facts.objects(*part, rdf::TYPE).any(|class| store.is_a(class, gm::UNSHARED_CLASS));
+        let describe = |part: TermId| {
+            // Nodes that name one individual share it. Otherwise each has its own, and those of one kind and name go together.
+            if store.facts.subjects(property, part).filter(|owner| store.is_a(*owner, gm::NODE)).nth(1).is_some() {
+                return store.text_of(part, gm::NAME).unwrap_or(store.terms.text(part)).to_owned();
+            }
+            let classes = Taxonomy(store)
+                .most_specific(store.facts.objects(part, rdf::TYPE))
+                .into_iter()
+                .map(|class| store.plain_text(class));
+            let name = store
+                .text_of(part, gm::NAME)
+                .filter(|_| !store.is_a(property, gm::DEVICE_PROPERTY))
+                .or(store.text_of(part, gm::MOUNT_POINT));
+            format!("{}{reach}", classes.chain(name).collect::<Vec<_>>().join(" "))
+        };
+        self.wanted_parts(node, property, goal).filter(is_shareable).map(describe).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! The facts that a verdict on one node rests on.
+
+use super::Judge;
+use super::loosen::YIELDING;
+use crate::catalog::Condition;
+use crate::store::Triple;
+use crate::values::TermId;
+use crate::vocab::rdf;
+
+/// Values and parts that are cited for one clause.
+const MAX_CITED: usize = 3;
+
+impl Judge<'_> {
+    /// What meets the condition, or else what the individual has instead.
+    pub fn evidence(&self, id: TermId, condition: &Condition) -> Vec<Triple> {
+        let facts = &self.store.facts;
+        let mut evidence: Vec<_> = match condition {
+            Condition::Is(class, _) if self.store.is_a(id, class.id) => vec![[id, rdf::TYPE, class.id]],
+            Condition::Is(class, _) => {
+                let held: Vec<_> = facts.objects(id, rdf::TYPE).collect();
+                self.classes.kin(class.id, &held).into_iter().map(|class| [id, rdf::TYPE, class]).collect()
+            }
+            Condition::Compare(comparison) => {
+                facts.matching([Some(id), Some(comparison.property.id), None]).take(MAX_CITED).collect()
+            }
+            Condition::Has(part) => {
+                let verdict = |one| self.all(&part.conditions, &self.profile(one, &part.conditions), YIELDING);
+                let mut parts: Vec<_> =
+                    self.store.parts(id, part.role.term.id).map(|one| (verdict(one), one)).collect();
+                parts.sort_by(|a, b| a.0.compare(&b.0));
+                // Parts with one verdict tell one story.
+                parts.dedup_by_key(|(verdict, _)| *verdict);
+                let cited = parts.iter().take(if parts.first().is_some_and(|it| it.0.is_exact()) && part.count == 1 {
+                    1
+                } else {
+                    MAX_CITED
+                });
+                let about = |one| {
+                    std::iter::once([id, part.role.term.id, one])
+                        .chain(part.conditions.iter().flat_map(move |it| self.evidence(one, it)))
+                };
+                cited.flat_map(|(_, one)| about(*one)).collect()
+            }
+            Condition::Not(inner) => self.evidence(id, inner),
+            Condition::Any(inner) if let Some(met) = inner.iter().find(|it| self.individual(id, [*it]).is_exact()) => {
+                self.evidence(id, met)
+            }
+            Condition::All(inner) | Condition::Any(inner) => {
+                inner.iter().flat_map(|it| self.evidence(id, it)).collect()
+            }
+        };
+        let mut seen = rustc_hash::FxHashSet::default();
+        evidence.retain(|fact| seen.insert(*fact));
+        evidence
+    }
+}

@@ -1,0 +1,91 @@
+//! Weakens a clause just enough for one node to meet it.
+
+use super::{Judge, Verdict};
+use crate::catalog::{Bound, Comparison, Condition, Flex, Operator, Part, Profile, Scalar, Schema, Taxonomy};
+
+/// Under this, every miss has a distance.
+pub const YIELDING: Option<Flex> = Some(Flex { level: 1, per: None });
+
+/// A clause that asks for one device fewer; `None` if that leaves nothing of it.
+pub fn one_fewer(condition: &Condition) -> Option<Condition> {
+    match condition {
+        Condition::Has(part) if part.count > 1 => Some(Condition::Has(Part { count: part.count - 1, ..part.clone() })),
+        _ => None,
+    }
+}
+
+impl Judge<'_> {
+    /// `None` if the clause has to go. What is left reads no fact that the clause did not.
+    pub(super) fn loosen(&self, condition: &Condition, profile: &Profile) -> Option<Condition> {
+        if self.one(condition, profile, None).is_exact() {
+            return Some(condition.clone());
+        }
+        let looser = match condition {
+            Condition::Is(class, flex) => {
+                let taxonomy = Taxonomy(self.store);
+                let shared = taxonomy
+                    .most_specific(taxonomy.ancestors(class.id).filter(|above| profile.classes().contains(above)));
+                Condition::Is(Schema::of(self.store).term(*shared.first()?), *flex)
+            }
+            Condition::Compare(comparison) => Condition::Compare(self.loosen_comparison(comparison, profile)?),
+            Condition::Has(part) => Condition::Has(self.loosen_part(part, profile)?),
+            Condition::Not(_) => return None,
+            Condition::All(inner) => {
+                Condition::All(Some(self.loosen_each(inner, profile)).filter(|left| !left.is_empty())?)
+            }
+            Condition::Any(inner) => {
+                let mut nearest_first: Vec<_> = (0..inner.len()).collect();
+                nearest_first.sort_by(|a, b| {
+                    self.one(&inner[*a], profile, YIELDING).compare(&self.one(&inner[*b], profile, YIELDING))
+                });
+                let (at, looser) =
+                    nearest_first.into_iter().find_map(|at| Some((at, self.loosen(&inner[at], profile)?)))?;
+                Condition::Any([&inner[..at], &[looser], &inner[at + 1..]].concat())
+            }
+        };
+        self.one(&looser, profile, None).is_exact().then_some(looser)
+    }
+
+    fn loosen_each(&self, conditions: &[Condition], profile: &Profile) -> Vec<Condition> {
+        conditions.iter().filter_map(|condition| self.loosen(condition, profile)).collect()
+    }
+
+    fn loosen_comparison(&self, comparison: &Comparison, profile: &Profile) -> Option<Comparison> {
+        let operator = match comparison.operator {
+            Operator::Greater => Operator::AtLeast,
+            Operator::Less => Operator::AtMost,
+            other => other,
+        };
+        let value = profile.values(comparison.property.id).find(|value| comparison.bound.order_of(value).is_some())?;
+        let bound = match (value, &comparison.bound) {
+            (Scalar::Number(value), Bound::Number(_, dimension)) if value.is_finite() => {
+                let round = [(Operator::AtLeast, f64::floor as fn(f64) -> f64), (Operator::AtMost, f64::ceil)]
+                    .into_iter()
+                    .find(|it| it.0 == operator);
+                Bound::Number(round.map_or(*value, |(_, round)| dimension.tidy(*value, round)), *dimension)
+            }
+            (Scalar::Version(version), _) => Bound::Version((**version).clone(), version.to_string()),
+            (Scalar::Text(text), _) => Bound::Text(text.to_string()),
+            (Scalar::Resource(id), _) if id.is_iri() => Bound::Resource(Schema::of(self.store).term(*id)),
+            _ => return None,
+        };
+        Some(Comparison { operator, bound, ..comparison.clone() })
+    }
+
+    /// Fewer of the parts that were asked for, if the node has any; or else as many of the nearest kind.
+    fn loosen_part(&self, part: &Part, profile: &Profile) -> Option<Part> {
+        let mut runs: Vec<(Verdict, u32, &Profile)> = profile
+            .parts(part.role.term.id)
+            .map(|(count, one)| (self.all(&part.conditions, one, YIELDING), count, one))
+            .collect();
+        runs.sort_by(|a, b| a.0.compare(&b.0));
+        let conditions = self.loosen_each(&part.conditions, runs.first()?.2);
+        let count = runs
+            .iter()
+            .filter(|(.., one)| self.all(&conditions, one, None).is_exact())
+            .map(|run| run.1)
+            .sum::<u32>()
+            .min(part.count);
+        (count > 0).then(|| Part { count, conditions, ..part.clone() })
+    }
+}
