@@ -74,4 +74,15 @@ pub fn run() {
     assert!(rows.lines().skip(1).map(|row| row.split(',').next().unwrap()).eq(found.matches.iter().map(|it| &it.name)));
     let exact = median(201, || ranked(GOAL));
     ratio("SPARQL / match", (median(5, || broker.query(&query).unwrap()), exact), "at least 200");
+
+    let flexible = GOAL.replace(',', " flex 5,") + " flex 5";
+    assert!(ranked(&flexible).counts.near > NODES / 2);
+    ratio("every clause flexible / exact", (median(51, || ranked(&flexible)), exact), "at most 10");
+    let failing = GOAL
+        .replace("cpus >= 32", "cpus >= 250")
+        .replace("256GiB", "2047GiB")
+        .replace("gpu:", "4 gpu:")
+        .replace("40GB", "80GB");
+    assert!(ranked(&failing).diagnosis.is_some_and(|it| it.conflict.len() > 1 && it.suggestions.len() > 1));
+    ratio("failed and explained / exact", (median(51, || ranked(&failing)), exact), "at most 10");
 }

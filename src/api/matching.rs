@@ -183,6 +183,8 @@ pub struct ClauseCount {
 pub struct Suggestion {
     /// What it gives up, in words.
     pub change: String,
+    /// The node that it was fitted to, and what that node has instead.
+    pub nearest: String,
     /// The whole goal, ready to run.
     pub goal: String,
     /// Its exact matches.

@@ -61,7 +61,7 @@ impl Broker {
             diagnosis: (exact == 0)
                 .then(|| matcher.diagnose(goal))
                 .flatten()
-                .map(|findings| diagnosis(goal, &findings)),
+                .map(|findings| diagnosis(&matcher.judge, goal, &findings)),
             ..reply
         })
     }

@@ -191,7 +191,7 @@ impl Search<'_> {
             let Some(findings) = self.matcher.diagnose(goal) else {
                 return error.with_help("`gridmatch status` says what is known");
             };
-            let suggestions = diagnosis(goal, &findings).suggestions.into_iter().take(3);
+            let suggestions = diagnosis(&self.matcher.judge, goal, &findings).suggestions.into_iter().take(3);
             return error.with_notes(
                 suggestions
                     .map(|it| format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal)),

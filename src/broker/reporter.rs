@@ -2,16 +2,19 @@
 
 use super::summary;
 use crate::api::{ClauseCount, ClauseVerdict, Diagnosis, Match, Suggestion};
-use crate::catalog::{Condition, Goal, Population, Profile, Schema, Shape};
+use crate::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
 use crate::diagnostic::{Code, Error, counted};
 use crate::matching::{Candidate, Findings, Judge, Ranking};
 use crate::store::Store;
 
-pub fn diagnosis(goal: &Goal, findings: &Findings) -> Diagnosis {
+pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnosis {
     let clauses = goal.conditions.iter().zip(&findings.meeting);
     let suggestions = findings.relaxations.iter().map(|relaxation| {
         let changes = relaxation.changes.iter().map(|(at, new)| change(&goal.conditions[*at], new.as_ref()));
+        let verdicts = judge.by_clause(&goal.conditions, &judge.profile(relaxation.nearest, &goal.conditions));
+        let remarks: Vec<_> = verdicts.into_iter().filter_map(|(_, remark)| remark).collect();
         Suggestion {
+            nearest: format!("{}: {}", key_of(judge.store, relaxation.nearest), remarks.join("; ")),
             change: changes.collect::<Vec<_>>().join(", and "),
             goal: relaxation.applied_to(goal).to_string(),
             matches: relaxation.count,

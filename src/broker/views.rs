@@ -225,9 +225,11 @@ fn overriding(store: &Store, values: &std::collections::BTreeMap<(TermId, TermId
         }
     });
     let mut added = DocumentBuilder::default();
-    values
-        .iter()
-        .for_each(|((node, property), value)| added.add(store.terms.term(*node), store.terms.term(*property), value));
+    for ((node, property), value) in values {
+        let stating =
+            holders(*node).filter(|holder| holder == node || store.facts.objects(*holder, *property).len() > 0);
+        stating.for_each(|holder| added.add(store.terms.term(holder), store.terms.term(*property), value));
+    }
     removals
         .chain([Edit {
             source: "the view".to_owned(),

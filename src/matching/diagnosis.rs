@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::loosen::{YIELDING, one_fewer};
 use super::search::Lookup;
 use super::{Matcher, Verdict};
-use crate::catalog::{Column, Condition, Goal, Profile, Row, Shape, Table};
+use crate::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
+use crate::values::TermId;
 
 /// A set of a goal's clauses, by position.
 type Clauses = u64;
@@ -30,6 +31,8 @@ pub struct Relaxation {
     pub changes: Vec<(usize, Option<Condition>)>,
     /// The exact matches that the goal would then have.
     pub count: usize,
+    /// The node that it was fitted to.
+    pub nearest: TermId,
     distance: f64,
 }
 
@@ -53,6 +56,7 @@ fn members(set: Clauses) -> impl Iterator<Item = usize> + Clone {
 /// A goal's clauses with their columns, and the rows by the set of clauses that they miss.
 struct Case<'a> {
     matcher: &'a Matcher<'a>,
+    population: &'a Population,
     conditions: &'a [Condition],
     /// One for each clause. Those on devices share theirs.
     columns: Vec<&'a Column>,
@@ -85,6 +89,7 @@ impl Matcher<'_> {
         let devices = (0..conditions.len()).filter(|at| conditions[*at].device_clauses() > 0).map(|at| 1 << at).sum();
         let case = Case {
             matcher: self,
+            population: &population,
             conditions,
             columns: columns.iter().map(|it| &**it).collect(),
             devices,
@@ -208,6 +213,11 @@ impl Case<'_> {
         );
         let count = rows.iter().filter(|row| tests.iter().all(|test| test.get(**row))).count();
         drop(tests);
-        Some(Relaxation { changes: changes.into_iter().collect(), count, distance })
+        Some(Relaxation {
+            changes: changes.into_iter().collect(),
+            count,
+            nearest: self.population.id(nearest),
+            distance,
+        })
     }
 }

@@ -124,8 +124,9 @@ impl Store {
     pub fn collect_garbage<I: Iterator<Item = TermId>>(&mut self, pinned: impl FnOnce() -> I) {
         let suspects = self.terms.len() - self.swept_at + self.retracted;
         if suspects > (self.facts.len() / 64).max(1024) {
-            let graph_names = self.sources.graphs().map(|graph| graph.name);
-            self.terms.retain(self.facts.iter().flatten().chain(graph_names).chain(pinned()));
+            // An overridden statement is in its graph, but not among the facts.
+            let graphs = self.sources.graphs().flat_map(|graph| graph.triples.iter().flatten().chain([graph.name]));
+            self.terms.retain(self.facts.iter().flatten().chain(graphs).chain(pinned()));
             (self.swept_at, self.retracted, self.sweeps) = (self.terms.len(), 0, self.sweeps + 1);
         }
     }

@@ -7,20 +7,14 @@ use crate::fixture::*;
 const GIB: u64 = 1 << 30;
 const NODE: &str = "concept n1 : Node { cpus = 64, memory = 512GiB, 8 concept H100 }";
 
-fn request(goal: &str, duration: &str, adjust: impl FnOnce(&mut BookingRequest)) -> BookingRequest {
-    let mut request = BookingRequest::new(goal, duration);
-    adjust(&mut request);
-    request
-}
-
 fn book_at(broker: &Broker, goal: &str, time: &str, duration: &str) -> Result<Booking> {
-    broker.book(&request(goal, duration, |it| it.at = Some(format!("2027-03-01T{time}Z"))))
+    broker.book(&booking(goal, duration, |it| it.at = Some(format!("2027-03-01T{time}Z"))))
 }
 
 /// CPUs, memory in GiB, GPUs, and whether the node is taken whole.
 fn amounts(concepts: &str, goal: &str, adjust: impl FnOnce(&mut BookingRequest)) -> (u64, u64, String, bool) {
-    let booking = broker(concepts).book(&request(goal, "1h", adjust)).unwrap();
-    let one = &booking.allocations[0];
+    let booked = broker(concepts).book(&booking(goal, "1h", adjust)).unwrap();
+    let one = &booked.allocations[0];
     (one.cpus, one.memory / GIB, one.gpus.iter().map(|name| name.trim_start_matches("gpu")).collect(), one.exclusive)
 }
 
@@ -71,7 +65,7 @@ fn the_devices_that_are_booked_are_those_that_meet_their_clauses() {
     assert_eq!(amounts(mixed, "gpu: Gpu, gpu: Hopper", |_| ()).2, "01");
     assert_eq!(amounts(mixed, "gpu: Gpu, prefer gpu: Ampere", |_| ()).2, "2");
     assert_eq!(
-        broker(mixed).book(&request("gpu: T4", "1h", |it| it.gpus = Some(2))).unwrap_err().code(),
+        broker(mixed).book(&booking("gpu: T4", "1h", |it| it.gpus = Some(2))).unwrap_err().code(),
         Code::NoMatch
     );
 }
@@ -81,11 +75,11 @@ fn a_booking_takes_the_earliest_start_on_enough_distinct_nodes() {
     let broker = broker("3 concept n : Node { cpus = 8 }");
     book_at(&broker, "name = n-1", "08:00", "1h").unwrap();
     book_at(&broker, "name = n-2", "08:00", "3h").unwrap();
-    let booking = broker.book(&request("Node", "2h", |it| it.nodes = Some(2))).unwrap();
-    assert_eq!(booking.start.to_string(), "2027-03-01T09:00:00Z");
-    assert_eq!(booking.allocations.iter().map(|it| &it.node).collect::<Vec<_>>(), ["n-1", "n-3"]);
+    let pair = broker.book(&booking("Node", "2h", |it| it.nodes = Some(2))).unwrap();
+    assert_eq!(pair.start.to_string(), "2027-03-01T09:00:00Z");
+    assert_eq!(pair.allocations.iter().map(|it| &it.node).collect::<Vec<_>>(), ["n-1", "n-3"]);
     assert_eq!(
-        broker.book(&request("Node", "2h", |it| it.before = Some("2027-03-01 12:59".into()))).unwrap_err().code(),
+        broker.book(&booking("Node", "2h", |it| it.before = Some("2027-03-01 12:59".into()))).unwrap_err().code(),
         Code::NoSlot
     );
 }
@@ -141,7 +135,7 @@ fn an_offer_holds_nothing_and_is_booked_as_it_was_shown() {
 #[test]
 fn one_key_books_once() {
     let broker = broker(NODE);
-    let keyed = |duration| broker.book(&request("gpu: Gpu", duration, |it| it.key = Some("k".into())));
+    let keyed = |duration| broker.book(&booking("gpu: Gpu", duration, |it| it.key = Some("k".into())));
     assert_eq!(keyed("1h").unwrap(), keyed("1h").unwrap());
     assert_eq!(keyed("2h").unwrap_err().code(), Code::Conflict);
     assert_eq!(broker.status().unwrap().bookings, 1);
@@ -177,6 +171,6 @@ fn a_request_that_contradicts_itself_is_bad_input() {
         |it| it.goal = "Activity".into(),
     ];
     for adjust in adjustments {
-        assert_eq!(broker.book(&request("Node", "1h", adjust)).unwrap_err().code().exit_status(), 2);
+        assert_eq!(broker.book(&booking("Node", "1h", adjust)).unwrap_err().code().exit_status(), 2);
     }
 }

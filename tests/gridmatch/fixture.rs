@@ -218,3 +218,30 @@ impl Drop for Server {
         self.process.wait().unwrap();
     }
 }
+
+pub fn try_import(broker: &Broker, format: &str, text: &str) -> Result<Loaded> {
+    broker.import(&ImportRequest::new(format, [File::new("input", text)]))
+}
+
+/// A broker that has imported an inventory.
+pub fn imported(format: &str, text: &str) -> Broker {
+    let broker = broker("");
+    try_import(&broker, format, text).unwrap_or_else(|error| panic!("{error}"));
+    broker
+}
+
+pub fn names(found: &Matches) -> Vec<&str> {
+    found.matches.iter().map(|it| it.name.as_str()).collect()
+}
+
+pub fn matching(broker: &Broker, goal: &str, adjust: impl FnOnce(&mut MatchRequest)) -> Matches {
+    let mut request = MatchRequest::new(goal);
+    adjust(&mut request);
+    broker.matches(&request).unwrap_or_else(|error| panic!("{goal}: {error}"))
+}
+
+pub fn booking(goal: &str, duration: &str, adjust: impl FnOnce(&mut BookingRequest)) -> BookingRequest {
+    let mut request = BookingRequest::new(goal, duration);
+    adjust(&mut request);
+    request
+}

@@ -15,9 +15,7 @@ fn refusal(broker: &Broker, goal: &str) -> Error {
 }
 
 fn ranked(broker: &Broker, goal: &str, rank: &str) -> Vec<(String, Vec<Option<f64>>)> {
-    let mut request = MatchRequest::new(goal);
-    request.rank = Some(rank.into());
-    broker.matches(&request).unwrap().matches.into_iter().map(|it| (it.name, it.rank)).collect()
+    matching(broker, goal, |it| it.rank = Some(rank.into())).matches.into_iter().map(|it| (it.name, it.rank)).collect()
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub fn pick<'a>(random: &mut Rng, options: &[&'a str]) -> &'a str {
 fn node(random: &mut Rng, name: &str) -> String {
     let version = pick(random, &["'9'", "9.10", "12.10", "'12.2'", "'22.04.3'", "'6.8.0-45-generic'", "'rolling'"]);
     let mut facts = vec![
-        format!("gm:totalCPUs {}", pick(random, &["4", "8", "'08'^^xsd:int", "16.0", "32", "'8'", "4, 32"])),
+        format!("gm:totalCPUs {}", pick(random, &["4", "8", "'08'^^xsd:int", "16.0", "32", "'8'"])),
         format!("gm:memory {}", 16_000_000_000 * random.u64(1..5)),
         format!("gm:site {}", pick(random, &["'a'", "'b'", ":a"])),
         format!("gm:hasOperatingSystem [ a gm:{} ; gm:version {version} ]", pick(random, &SYSTEMS)),

@@ -81,9 +81,10 @@ fn diagnosis(diagnosis: &Diagnosis, subject: &str) -> Vec<String> {
     );
     let suggestions = diagnosis.suggestions.iter().map(|it| {
         format!(
-            "\n  {}: {}\n    gridmatch match '{}'",
+            "\n  {}: {}  ({})\n    gridmatch match '{}'",
             it.change,
             counted(it.matches, subject),
+            it.nearest,
             it.goal.replace('\'', "'\\''")
         )
     });

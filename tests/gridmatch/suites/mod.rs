@@ -3,7 +3,9 @@
 
 mod book;
 mod clients;
+mod hermit;
 mod inventories;
+mod jsdl;
 mod manifest;
 mod ontologies;
 mod owl;

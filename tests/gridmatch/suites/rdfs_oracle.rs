@@ -33,7 +33,7 @@ fn about_own_terms(triples: &[u8]) -> BTreeSet<String> {
         .unwrap()
         .lines()
         .filter(|line| line.starts_with("<urn:t:"))
-        .map(|line| line.trim_end_matches([' ', '.']).to_owned())
+        .map(|line| line.split_whitespace().take(3).collect::<Vec<_>>().join(" "))
         .collect()
 }
 
