@@ -15,6 +15,8 @@ pub struct Column {
     /// By row, a position among the profiles.
     codes: Vec<u32>,
     profiles: Vec<Profile>,
+    /// By row, the profile as one plain number, or NaN. Amounts may differ from node to node, and are then scanned here.
+    numbers: Vec<f64>,
     /// Profiles that patches have appended, which may repeat others.
     appended: usize,
     has_unreadable: bool,
@@ -44,6 +46,12 @@ impl Column {
         &self.profiles[self.codes[row as usize] as usize]
     }
 
+    /// The row's value, if its profile is just one number.
+    #[inline]
+    pub fn number(&self, row: Row) -> Option<f64> {
+        self.numbers.get(row as usize).copied().filter(|number| !number.is_nan())
+    }
+
     /// Whether some row may have a value of the wrong kind.
     pub fn has_unreadable(&self) -> bool {
         self.has_unreadable
@@ -69,5 +77,10 @@ impl Column {
     fn set(&mut self, row: Row, code: u32) {
         self.codes.resize(self.codes.len().max(row as usize + 1), 0);
         self.codes[row as usize] = code;
+        let number = self.profiles[code as usize].as_number();
+        if number.is_some() || !self.numbers.is_empty() {
+            self.numbers.resize(self.codes.len(), f64::NAN);
+            self.numbers[row as usize] = number.unwrap_or(f64::NAN);
+        }
     }
 }

@@ -244,6 +244,11 @@ impl Path {
         self.fold(profile, &self.roles, 1.0, start)
     }
 
+    /// The value, where the subject has just one number for the property.
+    pub fn of_number(&self, number: f64) -> f64 {
+        if self.aggregate == Aggregate::Count { 1.0 } else { number }
+    }
+
     fn fold(&self, profile: &Profile, roles: &[TermId], times: f64, so_far: f64) -> f64 {
         if let Some((role, rest)) = roles.split_first() {
             let add = |so_far, (count, part)| self.fold(part, rest, times * f64::from(count), so_far);

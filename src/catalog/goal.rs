@@ -116,6 +116,7 @@ impl Bound {
     }
 
     /// How `value` compares with the bound, if it is of its kind.
+    #[inline]
     pub fn order_of(&self, value: &Scalar) -> Option<Ordering> {
         match (value, self) {
             (Scalar::Number(value), Self::Number(bound, _)) => value.partial_cmp(bound),

@@ -39,13 +39,15 @@ pub fn describe_inventory(store: &Store, source: &str, machines: &[Machine]) -> 
     Ok(writer.document.finish())
 }
 
+/// A part's role, its own names, and its hints.
+type Clues<'a> = (&'static str, Vec<&'a str>, &'a [String]);
+
 struct Writer<'a> {
     schema: Schema<'a>,
     source: &'a str,
     document: DocumentBuilder,
     roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
-    /// The classes that a role, a part's own names and its hints add up to.
-    placed: HashMap<(&'static str, Vec<&'a str>, &'a [String]), Vec<TermId>>,
+    placed: HashMap<Clues<'a>, Vec<TermId>>,
 }
 
 impl<'a> Writer<'a> {

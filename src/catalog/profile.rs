@@ -135,6 +135,14 @@ impl Profile {
         Self { values: values.collect(), classes, parts: parts.into() }
     }
 
+    /// The number, if that is all there is to it.
+    pub(super) fn as_number(&self) -> Option<f64> {
+        match self.values[..] {
+            [(_, Scalar::Number(number))] if self.classes.is_empty() && self.parts.is_empty() => Some(number),
+            _ => None,
+        }
+    }
+
     pub fn classes(&self) -> &[TermId] {
         &self.classes
     }

@@ -78,6 +78,8 @@ fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
         || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
     *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
     match encoding_rs::UTF_8.decode(&bytes) {
+        // Excel for the Mac ends its lines with a carriage return alone.
+        (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
         (text, _, false) => Ok(text.into_owned()),
         (text, _, true) => {
             let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;

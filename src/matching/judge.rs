@@ -69,15 +69,19 @@ impl<'a> Judge<'a> {
 
 /// The best verdict among the property's values.
 fn compare(comparison: &Comparison, profile: &Profile, around: Option<Flex>) -> Verdict {
-    let Comparison { property, operator, bound, flex } = comparison;
-    let verdicts = profile.values(property.id).filter_map(|value| {
-        Some(match (operator.accepts(bound.order_of(value)?), value, bound) {
-            (true, ..) => Verdict::EXACT,
-            (_, Scalar::Number(value), Bound::Number(bound, _)) => {
-                Verdict::missed_by(flex.or(around), (value - bound).abs(), *bound)
-            }
-            _ => Verdict::missed(flex.or(around), || 1.0),
-        })
-    });
+    let verdicts = profile.values(comparison.property.id).filter_map(|value| compare_value(comparison, value, around));
     verdicts.reduce(Verdict::or).unwrap_or(Verdict::POSSIBLE)
+}
+
+/// `None` for a value of another kind than the bound.
+#[inline]
+pub(super) fn compare_value(comparison: &Comparison, value: &Scalar, around: Option<Flex>) -> Option<Verdict> {
+    let Comparison { operator, bound, flex, .. } = comparison;
+    Some(match (operator.accepts(bound.order_of(value)?), value, bound) {
+        (true, ..) => Verdict::EXACT,
+        (_, Scalar::Number(value), Bound::Number(bound, _)) => {
+            Verdict::missed_by(flex.or(around), (value - bound).abs(), *bound)
+        }
+        _ => Verdict::missed(flex.or(around), || 1.0),
+    })
 }

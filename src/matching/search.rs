@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::judge::compare_value;
 use super::{Degree, Judge, Verdict};
-use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Shape, Table};
+use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table};
 use crate::store::Store;
 use crate::values::TermId;
 
@@ -41,18 +42,27 @@ pub(super) struct Lookup<'a, T> {
     column: &'a Column,
     table: Option<Vec<T>>,
     compute: Box<dyn Fn(&Profile) -> T + 'a>,
+    /// The same function of a profile that is just one number, which spares fetching the profile.
+    of_number: Option<Box<dyn Fn(f64) -> T + 'a>>,
 }
 
 impl<'a, T: Copy> Lookup<'a, T> {
     pub fn new(column: &'a Column, rows: usize, compute: impl Fn(&Profile) -> T + 'a) -> Self {
         let table = (column.profiles().len() <= rows / 2).then(|| column.profiles().iter().map(&compute).collect());
-        Self { column, table, compute: Box::new(compute) }
+        Self { column, table, compute: Box::new(compute), of_number: None }
+    }
+
+    fn with_numbers(self, of_number: impl Fn(f64) -> T + 'a) -> Self {
+        Self { of_number: Some(Box::new(of_number)), ..self }
     }
 
     #[inline]
     pub fn get(&self, row: Row) -> T {
         match &self.table {
             Some(table) => table[self.column.codes()[row as usize] as usize],
+            None if let Some((of_number, number)) = self.of_number.as_ref().zip(self.column.number(row)) => {
+                of_number(number)
+            }
             None => (self.compute)(self.column.profile(row)),
         }
     }
@@ -113,10 +123,9 @@ impl<'a> Matcher<'a> {
         let preferences =
             preferences.map(|(it, column)| Lookup::new(column, rows.len(), |p| self.judge.one(it, p, None).is_exact()));
         let preferences: Vec<_> = preferences.collect();
-        let values = paths
-            .iter()
-            .zip(ranked)
-            .map(|(path, column)| Lookup::new(column, rows.len(), |profile| path.value(profile)));
+        let values = paths.iter().zip(ranked).map(|(path, column)| {
+            Lookup::new(column, rows.len(), |profile| path.value(profile)).with_numbers(|number| path.of_number(number))
+        });
         let values: Vec<_> = values.collect();
         let overall = |(path, lookup): (&&Path, &Lookup<'_, f64>)| {
             path.overall.then(|| path.over(population.rows().iter().map(|row| lookup.get(*row))))
@@ -156,10 +165,21 @@ impl<'a> Matcher<'a> {
         let lookups = groups.into_iter().filter_map(|(group, column)| {
             let lookup =
                 Lookup::new(column, rows.len(), |profile| self.judge.all(group.iter().copied(), profile, None));
-            let Some(table) = &lookup.table else { return Some(lookup) };
+            let Some(table) = &lookup.table else {
+                let [Condition::Compare(comparison)] = group[..] else { return Some(lookup) };
+                let verdict =
+                    |number| compare_value(comparison, &Scalar::Number(number), None).unwrap_or(Verdict::POSSIBLE);
+                let mut is_all_exact = true;
+                keep(rows, |row| {
+                    let degree = column.number(row).map_or(Degree::Possible, |number| verdict(number).degree);
+                    is_all_exact &= matches!(degree, Degree::Exact | Degree::None);
+                    degree != Degree::None
+                });
+                return (!is_all_exact).then(|| lookup.with_numbers(verdict));
+            };
             let passes: Vec<_> = table.iter().map(|verdict| !verdict.is_none()).collect();
             if passes.contains(&false) {
-                keep(rows, column.codes(), &passes);
+                keep(rows, |row| passes[column.codes()[row as usize] as usize]);
             }
             table.iter().any(|verdict| !verdict.is_exact() && !verdict.is_none()).then_some(lookup)
         });
@@ -168,12 +188,12 @@ impl<'a> Matcher<'a> {
 }
 
 /// `retain`, without the branch that a processor cannot predict.
-fn keep(rows: &mut Vec<Row>, codes: &[u32], passes: &[bool]) {
+fn keep(rows: &mut Vec<Row>, mut passes: impl FnMut(Row) -> bool) {
     let mut kept = 0;
     for at in 0..rows.len() {
         let row = rows[at];
         rows[kept] = row;
-        kept += usize::from(passes[codes[row as usize] as usize]);
+        kept += usize::from(passes(row));
     }
     rows.truncate(kept);
 }

@@ -107,3 +107,31 @@ fn a_damaged_or_foreign_file_is_named_as_such() {
     assert_eq!((outcome.status, outcome.err.trim()), (3, "error: notes.txt: this is not a gridmatch database"));
     assert_eq!(std::fs::read_to_string(site.path("notes.txt")).unwrap(), "not a database, but somebody's notes");
 }
+
+#[test]
+fn a_database_of_every_format_version_opens_whole() {
+    let newest = broker("").status().unwrap().format;
+    for version in 1..=newest {
+        let site = Site::new();
+        site.write("site.db", std::fs::read(repository().join(format!("tests/formats/{version}.db"))).unwrap());
+        let broker = site.open();
+        let loaded = broker.status().unwrap().sources.into_iter().filter(|source| source.kind != "built-in");
+        let loaded: Vec<_> =
+            loaded.map(|source| format!("{} {} {}", source.name, source.triples, source.rules)).collect();
+        assert_eq!(
+            loaded,
+            ["csv 5 0", "default 2 0", "lab.concepts 10 0", "notes.trig 2 0", "tag.rules 0 1", "view/small 0 0"]
+        );
+        assert_eq!(exact(&broker, "2 gpu: Ampere, cost = 3, rack = 7, Tagged"), ["n1"]);
+        assert!(ask(&broker, "GRAPH <urn:g> { [] ?p 'é'@fr, '01'^^xsd:int } GRAPH <urn:kept> { ?s ?q 1 }"));
+        assert_eq!(matching(&broker, "cpus = 2", |it| it.view = Some("small".into())).counts.exact, 1);
+        let mut all = BookingsRequest::default();
+        all.all = true;
+        let bookings = broker.bookings(&all).unwrap().bookings;
+        assert_eq!(
+            bookings.iter().map(|it| (it.state, it.allocations[0].gpus.len())).collect::<Vec<_>>(),
+            [(BookingState::Accepted, 1), (BookingState::Cancelled, 1)]
+        );
+        assert_eq!(broker.book(&booking("gpu: A100", "2h", |it| it.key = Some("k".into()))).unwrap(), bookings[0]);
+    }
+}

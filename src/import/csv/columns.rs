@@ -80,26 +80,34 @@ pub struct Column {
     pub unit: Option<String>,
 }
 
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+fn meaning(words: &[String]) -> Option<Meaning> {
+    HEADINGS.iter().find(|(names, _)| names.split(' ').any(|name| name == words.concat())).map(|(_, meaning)| *meaning)
+}
+
 impl Column {
     pub fn headed(heading: &str) -> Self {
-        let mut words: Vec<_> = heading
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect();
-        let meaning = |words: &[String]| {
-            HEADINGS.iter().find(|(names, _)| names.split(' ').any(|name| name == words.concat())).map(|it| it.1)
-        };
-        let is_bracketed = heading.trim_end().ends_with([')', ']']);
-        let has_unit = words.len() > 1
-            && meaning(&words).is_none()
-            && words.last().is_some_and(|last| is_unit(last) && (last.len() > 1 || is_bracketed));
-        let unit = if has_unit { words.pop() } else { None };
+        let (before, bracketed) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
+        let in_brackets = Some(words(bracketed).concat()).filter(|unit| is_unit(unit));
+        let mut words = words(if in_brackets.is_some() { before } else { heading });
+        let may_end_in_unit = words.len() > 1 && meaning(&words).is_none();
+        let unit = in_brackets.or_else(|| words.pop_if(|last| may_end_in_unit && last.len() > 1 && is_unit(last)));
         words.pop_if(|last| unit.is_some() && last == "in");
         let capitalised = |word: &String| {
             word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
         };
         let name = words.iter().take(1).cloned().chain(words.iter().skip(1).map(capitalised)).collect();
         Self { heading: heading.trim().to_owned(), meaning: meaning(&words).unwrap_or(Meaning::Other), name, unit }
+    }
+
+    /// Whether it is not understood, though it speaks of hardware: `RAM per socket`.
+    pub fn is_doubtful(&self) -> bool {
+        let is_hardware = |word: &[String]| {
+            meaning(word).is_some_and(|it| !matches!(it, Meaning::Name | Meaning::Site | Meaning::State))
+        };
+        self.meaning == Meaning::Other && words(&self.heading).chunks(1).any(is_hardware)
     }
 }

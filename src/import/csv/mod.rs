@@ -18,6 +18,8 @@ pub const FORMAT: Format =
 
 /// Titles and notes may stand above the headings.
 const MAX_ROWS_ABOVE: usize = 50;
+const USUAL_HEADINGS: &str =
+    "the usual headings are `name`, `cpus`, `memory (GiB)`, `gpus`, `gpu model`, `gpu memory (GiB)` and `os`";
 const NOTHING: [&str; 12] = ["", "-", "–", "—", "?", "n/a", "na", "#n/a", "none", "null", "unknown", "tbd"];
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
@@ -49,7 +51,7 @@ fn find_headings(file: File<'_>) -> Result<(u8, usize, Vec<Column>)> {
     let known = |columns: &[Column]| columns.iter().filter(|column| column.meaning != Meaning::Other).count();
     named.min_by_key(|(_, at, columns)| (std::cmp::Reverse(known(columns)), *at)).ok_or_else(|| {
         Error::new(Code::BadValue, format!("{}: no row has a heading for the machines' names", file.path))
-            .with_help("call that column `name`, `hostname` or `node`; others can be `cpus`, `memory (GiB)`, `gpus`, `gpu model` and `os`")
+            .with_help(USUAL_HEADINGS)
     })
 }
 
@@ -81,6 +83,13 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
             None => {}
         }
     }
+    inventory.warnings.extend(columns.iter().filter(|column| column.is_doubtful()).map(|column| {
+        let message = format!(
+            "{}: the column `{}` is kept as `{}`, and is not read as hardware",
+            file.path, column.heading, column.name
+        );
+        Error::new(Code::UnknownName, message).with_help(USUAL_HEADINGS)
+    }));
     let mut seen = HashMap::new();
     for record in records(file, separator).skip(headings_at + 1) {
         let filled = record.iter().enumerate().filter(|(_, cell)| !NOTHING.contains(&&*cell.to_lowercase()));
@@ -119,12 +128,18 @@ fn is_footer(row: &Row<'_>, columns: usize) -> bool {
     let first = row.cells[0].1.trim_end_matches(':').to_lowercase();
     ["total", "totals", "sum", "grand total", "subtotal"].contains(&&*first)
         || first.starts_with('#')
-        || (row.cells.len() == 1 && columns > 1 && first.contains(' '))
+        || (row.cells.len() == 1 && columns > 1 && (first.contains(' ') || !first.contains(char::is_alphanumeric)))
 }
 
 /// One for each name: `gpu[01-04]` is four.
 fn machines(row: &Row<'_>) -> Result<Vec<Machine>> {
     let name = row.text(Meaning::Name).ok_or_else(|| Error::new(Code::BadValue, "this machine has no name"))?;
+    if name.contains(char::is_control) {
+        return Err(Error::new(
+            Code::BadValue,
+            format!("the name {name:?} has a line break or another control character in it"),
+        ));
+    }
     let (names, machine) =
         (if name.contains('[') { hostlist::expand(name)? } else { vec![name.to_owned()] }, row.machine()?);
     Ok(names.into_iter().map(|name| Machine { name, ..machine.clone() }).collect())

@@ -57,7 +57,11 @@ impl Row<'_> {
                 Meaning::State => {
                     properties = properties.text(
                         "state",
-                        [if UP.contains(&&*cell.to_lowercase()) { "up".into() } else { cell.to_lowercase() }],
+                        [if UP.contains(&cell.to_lowercase().trim_end_matches('.')) {
+                            "up".into()
+                        } else {
+                            cell.to_lowercase()
+                        }],
                     )
                 }
                 Meaning::Network => machine.parts.extend(items().map(parts::network)),

@@ -60,16 +60,20 @@ impl Reader<'_, '_> {
 
     /// What concerns the job as a whole.
     fn term(&mut self, element: Node<'_, '_>) -> Result<()> {
+        let is_jsdl = element.tag_name().namespace() == Some(NAMESPACE);
         let (property, unit) = match xml::name(element) {
-            _ if element.tag_name().namespace() != Some(NAMESPACE) => return Ok(self.refuse(element)),
-            "ExclusiveExecution" => {
-                return Ok(self.translation.terms.exclusive = ["true", "1"].contains(&xml::text(element)));
+            "TotalResourceCount" if is_jsdl => ("", ""),
+            "TotalCPUCount" if is_jsdl => ("cpus", ""),
+            "TotalPhysicalMemory" if is_jsdl => ("memory", "B"),
+            "TotalDiskSpace" if is_jsdl => ("storage.capacity", "B"),
+            "ExclusiveExecution" if is_jsdl => {
+                self.translation.terms.exclusive = ["true", "1"].contains(&xml::text(element));
+                return Ok(());
             }
-            "TotalResourceCount" => ("", ""),
-            "TotalCPUCount" => ("cpus", ""),
-            "TotalPhysicalMemory" => ("memory", "B"),
-            "TotalDiskSpace" => ("storage.capacity", "B"),
-            _ => return Ok(self.refuse(element)),
+            _ => {
+                self.refuse(element);
+                return Ok(());
+            }
         };
         // The least that the range allows is what is taken.
         let least = |bounds: &Bounds| {

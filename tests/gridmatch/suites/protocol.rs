@@ -60,7 +60,7 @@ fn conversation(server: &Server, test: Item<'_>) -> Result<(), String> {
             .iter()
             .all(|it| reply.header(it.get("fieldName").unwrap().value()) == it.get("fieldValue").unwrap().value());
         is_right &=
-            expected.get("expectedBoolean").is_none_or(|truth| reply.json()["boolean"].to_string() == truth.value());
+            expected.get("expectedBoolean").is_none_or(|truth| reply.json()["boolean"] == (truth.value() == "true"));
         is_right &= expected.get("expectedFormat").is_none_or(|format| match format.value() {
             "RDF" => RdfFormat::from_media_type(kind).is_some(),
             _ => QueryResultsFormat::from_media_type(kind).is_some(),
