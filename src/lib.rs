@@ -33,6 +33,7 @@ mod reason;
 mod site;
 mod storage;
 mod store;
+mod synthesis;
 mod values;
 mod vocab;
 

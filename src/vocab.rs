@@ -67,7 +67,7 @@ vocabulary! {
     }
     owl OWL {
         CLASS "Class" THING "Thing" NOTHING "Nothing" SAME_AS "sameAs" EQUIVALENT_CLASS "equivalentClass"
-        DISJOINT_WITH "disjointWith" MEMBERS "members"
+        DEPRECATED "deprecated" DISJOINT_WITH "disjointWith" MEMBERS "members"
         INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
         DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
     }
@@ -82,5 +82,11 @@ vocabulary! {
         INCOMPATIBLE_WITH "incompatibleWith" INPUT "input" OUTPUT "output"
         ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
         CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
+        ARGUMENT "Argument" PRIMITIVE_ARGUMENT "PrimitiveArgument" DEFAULT "default" OPTIONAL "optional"
+        COLLECTION "collection" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
+        RELIABILITY "reliability" COST "cost" DURATION "duration" COMMAND "command" DEFINES "defines"
+        REQUIRES "requires" DEPENDS_ON "dependsOn" RUNS "runs" SOFTWARE "Software"
+        HAS_ASSUMPTION "hasAssumption" HAS_EFFECT "hasEffect" COMPOUND_ACTIVITY "CompoundActivity" STEP "step"
+        WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
     }
 }

@@ -9,6 +9,7 @@ mod matching;
 mod options;
 mod sources;
 mod views;
+mod workflows;
 
 pub use booking::{Allocation, Booking, BookingRequest, BookingState, Bookings, BookingsRequest, Offer, Offers};
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
@@ -22,5 +23,7 @@ pub use sources::{
     ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
 };
 pub use views::{View, ViewRequest, Views};
+pub use workflows::{ComposeRequest, Workflows};
 
 pub use crate::matching::Degree;
+pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};

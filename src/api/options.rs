@@ -22,6 +22,8 @@ pub struct Options {
     pub query_memory: usize,
     /// The bytes that a query's result may have.
     pub result_size: usize,
+    /// How many steps the compounds of one connected group of activities may have between them. At 0 there are none.
+    pub compound_budget: usize,
     pub(crate) reporter: Option<Reporter>,
 }
 
@@ -35,6 +37,7 @@ impl Default for Options {
             query_time: Duration::from_secs(60),
             query_memory: 1 << 30,
             result_size: 256 << 20,
+            compound_budget: 20_000,
             reporter: None,
         }
     }

@@ -160,6 +160,10 @@ pub struct Status {
     /// What all sources describe.
     #[serde(flatten)]
     pub totals: Totals,
+    /// Compound activities that have been derived.
+    pub compounds: usize,
+    /// The groups of activities whose longer compounds were left out.
+    pub cuts: Vec<super::Cut>,
     /// Distinct triples that sources assert.
     pub asserted: usize,
     /// Further triples that follow from them.

@@ -33,7 +33,7 @@ impl Broker {
         let (earlier, mut next) = match current() {
             Some(knowledge) if knowledge.position >= head => return Ok(knowledge),
             Some(knowledge) => (knowledge.clone(), Knowledge::clone(&knowledge)),
-            None => (Arc::default(), foundation::unsettled(self.options.inference)?),
+            None => (Arc::default(), foundation::unsettled(&self.options)?),
         };
         if is_shared {
             next.position = self.database.read(|tables| {

@@ -1,7 +1,7 @@
 //! The ontologies and rules that are compiled in.
 
 use super::knowledge::Knowledge;
-use crate::api::Inference;
+use crate::api::{Inference, Options};
 use crate::diagnostic::Result;
 use crate::reason::{builtins, compile};
 use crate::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
@@ -19,17 +19,19 @@ pub(super) use embed;
 
 const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
     "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");
-const RULES: [Embedded; 4] = embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules");
+const RULES: [Embedded; 5] =
+    embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
 
 /// The built-in sources, with their consequences not yet drawn.
-pub fn unsettled(inference: Inference) -> Result<Knowledge> {
-    let (ontologies, rules) = match inference {
+pub fn unsettled(options: &Options) -> Result<Knowledge> {
+    let (ontologies, rules) = match options.inference {
         Inference::Full => (ONTOLOGIES, &RULES[1..]),
         Inference::Owl => (&[][..], &RULES[1..3]),
         Inference::Rdfs => (&[][..], &RULES[..2]),
         Inference::None => (&[][..], &[][..]),
     };
-    let Knowledge { mut store, mut program, position } = Knowledge::default();
+    let Knowledge { mut store, mut program, .. } = Knowledge::default();
+    let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
     let edit =
         |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
     for (name, text) in ontologies {
@@ -39,8 +41,8 @@ pub fn unsettled(inference: Inference) -> Result<Knowledge> {
     }
     for (name, text) in rules {
         let source = format!("{BUILT_IN}{name}");
-        program.set(&source, compile(&source, text, &builtins::with_owl(), &mut store.terms)?.rules);
+        program.set(&source, compile(&source, text, &offered, &mut store.terms)?.rules);
         store.apply(&edit(source, Document::default()));
     }
-    Ok(Knowledge { store, program, position })
+    Ok(Knowledge { store, program, compound_budget: options.compound_budget, ..Knowledge::default() })
 }

@@ -23,11 +23,11 @@ impl Broker {
             })
             .collect();
         let mut inventory = (format.read)(&files)?;
-        if inventory.machines.is_empty() {
+        if inventory.machines.is_empty() && inventory.tools.is_empty() {
             let place = request.path.as_deref().unwrap_or("the input");
             let error = Error::new(
                 Code::BadValue,
-                format!("{place} holds no nodes in the format `{}`; nothing was changed", format.name),
+                format!("{place} holds no nodes or tools in the format `{}`; nothing was changed", format.name),
             );
             return Err(error.with_notes(inventory.warnings.iter().map(ToString::to_string)));
         }
@@ -42,6 +42,7 @@ impl Broker {
         }
         let info = SourceInfo {
             origin: request.path.clone(),
+            prefixes: inventory.prefixes.clone(),
             ..SourceInfo::of_kind(SourceKind::Import(format.name.to_owned()))
         };
         self.change(|base| {
@@ -49,9 +50,10 @@ impl Broker {
                 guard_against_accident(&base.store, &source, info.origin.as_deref())?;
             }
             self.report(Progress::Reasoning);
-            let document = describe_inventory(&base.store, &source, &inventory.machines)?;
+            let (document, warning) = describe_inventory(&base.store, &source, &inventory)?;
             let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document) }];
-            let reply = Loaded { warnings: inventory.warnings.clone(), ..Loaded::default() };
+            let reply =
+                Loaded { warnings: inventory.warnings.iter().cloned().chain(warning).collect(), ..Loaded::default() };
             Ok(self.concluded(base, Proposal { next: base.revised(&edits)?, edits, reply }, request.dry_run))
         })
     }

@@ -1,16 +1,26 @@
 //! One consistent state of the facts and the rules. Readers share it; a change makes the next.
 
+use std::sync::Arc;
+
 use crate::diagnostic::Result;
 use crate::reason::{Program, builtins, compile, maintain};
 use crate::storage::Position;
 use crate::store::{Action, Edit, SourceInfo, SourceKind, Store};
+use crate::synthesis::{self, Synthesis};
 
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub store: Store,
     pub program: Program,
+    pub synthesis: Arc<Synthesis>,
+    pub compound_budget: usize,
     /// The last of the log's edits that it includes.
     pub position: Position,
+}
+
+/// What the rules that users load may call.
+pub fn offered_builtins() -> Vec<&'static builtins::Builtin> {
+    builtins::standard().into_iter().chain(synthesis::BUILTINS).collect()
 }
 
 impl Knowledge {
@@ -25,7 +35,7 @@ impl Knowledge {
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
         match &edit.action {
             Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
-                let file = compile(&edit.source, text, &builtins::standard(), &mut self.store.terms)?;
+                let file = compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?;
                 self.program.set(&edit.source, file.rules);
             }
             Action::Replace(..) | Action::Remove => self.program.set(&edit.source, Vec::new()),
@@ -39,6 +49,11 @@ impl Knowledge {
     pub fn settled(mut self, earlier: &Self) -> Result<Self> {
         self.store.sources.arbitrate(&earlier.store.sources, crate::import::precedence);
         maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
+        if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
+            let before = self.store.clone();
+            self.synthesis = Synthesis::derive(&mut self.store, self.program.hosted(), self.compound_budget)?.into();
+            maintain((&before, &self.program), &mut self.store, &self.program)?;
+        }
         Ok(self)
     }
 

@@ -5,11 +5,11 @@ use std::io::Read;
 use super::Broker;
 use super::changes::source_change;
 use super::commit::Proposal;
-use super::knowledge::Knowledge;
+use super::knowledge::{Knowledge, offered_builtins};
 use crate::api::{File, LoadRequest, Loaded, Progress};
 use crate::catalog::{describe, review};
 use crate::diagnostic::{Code, Error, Result};
-use crate::reason::{builtins, compile};
+use crate::reason::compile;
 use crate::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, file_iri, parse_rdf,
     rdf_format,
@@ -56,7 +56,7 @@ impl Broker {
             let (kind, (document, prefixes)) = match format_of(file, request.format.as_deref())? {
                 Format::Rdf(format) => (SourceKind::Rdf, self.parse(&source, file, format, request.base.as_deref())?),
                 Format::Rules => {
-                    let compiled = compile(&file.path, &file.text, &builtins::standard(), &mut Dictionary::default())?;
+                    let compiled = compile(&file.path, &file.text, &offered_builtins(), &mut Dictionary::default())?;
                     (SourceKind::Rules(file.text.clone()), (Document::default(), compiled.prefixes))
                 }
                 Format::Concepts => {

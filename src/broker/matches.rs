@@ -5,7 +5,8 @@ use super::proofs::proof_lines;
 use super::reporter::{Reporter, diagnosis, unreadable_values};
 use super::wish::{Wish, Wording};
 use crate::api::{Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches};
-use crate::diagnostic::Result;
+use crate::catalog::Subject;
+use crate::diagnostic::{Code, Error, Result};
 use crate::import::requests::Terms;
 use crate::matching::{Candidate, Degree, Matcher, Ranking, impossibility, to_sparql};
 use crate::store::Prefixes;
@@ -36,6 +37,10 @@ impl Broker {
             None => Some(pretty(&to_sparql(store, goal)?, &Prefixes::default())),
         };
         reply.known = matcher.known(goal);
+        let cuts = wish.knowledge().synthesis.cuts.iter().filter(|_| goal.subject == Subject::Activity);
+        reply.warnings.extend(cuts.take(3).map(|cut| {
+            Error::new(Code::CompoundBudget, cut.to_string()).with_help("`gridmatch compose` has no bound on length")
+        }));
         if let Some(cause) = impossibility(store, goal) {
             return Ok(Matches {
                 diagnosis: Some(Diagnosis { impossible: Some(cause), ..Diagnosis::default() }),

@@ -19,6 +19,7 @@ mod summary;
 mod updates;
 mod views;
 mod wish;
+mod workflows;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

@@ -50,11 +50,20 @@ impl Broker {
 /// The proof in depth-first order. A fact that is needed twice is proved once.
 pub(super) fn proof_lines(knowledge: &Knowledge, prefixes: &Prefixes, fact: Triple) -> Vec<ProofLine> {
     let store = &knowledge.store;
-    let proof = knowledge.program.prove(store, fact).unwrap_or_default();
+    let mut proof = knowledge.program.prove(store, fact).unwrap_or_default();
     let (mut lines, mut shown, mut pending) = (Vec::new(), FxHashSet::default(), vec![(0, fact)]);
     while let Some((depth, fact)) = pending.pop() {
         let mut line = ProofLine { depth, fact: prefixes.show_triple(store, fact), ..ProofLine::default() };
         line.sources = store.sources.graphs_asserting(fact).map(|graph| graph.source.to_string()).collect();
+        if line.sources.is_empty()
+            && !proof.contains_key(&fact)
+            && let Some(step) = knowledge.synthesis.explain(store, fact)
+        {
+            for (premise, step) in step.premises.iter().flat_map(|it| knowledge.program.prove(store, *it)).flatten() {
+                proof.entry(premise).or_insert(step);
+            }
+            proof.insert(fact, step);
+        }
         if let Some(step) = proof.get(&fact) {
             let show = |term: Option<TermId>| term.map_or("?".to_owned(), |id| prefixes.show_id(store, id));
             line.rule = Some(step.rule.name.to_string());

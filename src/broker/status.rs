@@ -24,6 +24,8 @@ impl Broker {
             database: self.database.path().map(|path| path.display().to_string()),
             format: FORMAT_VERSION,
             totals: totals(store, None),
+            compounds: knowledge.synthesis.compounds,
+            cuts: knowledge.synthesis.cuts.clone(),
             asserted,
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
@@ -80,7 +82,7 @@ pub(super) fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
         nodes: nodes.len(),
         cpus: nodes.iter().filter_map(|node| store.number_of(*node, gm::TOTAL_CPUS)).sum::<f64>() as u64,
         gpus: nodes.iter().map(|node| store.parts(*node, gm::HAS_GPU).count()).sum(),
-        activities: members(gm::ACTIVITY).len(),
+        activities: members(gm::ACTIVITY).into_iter().filter(|id| !store.is_a(*id, gm::COMPOUND_ACTIVITY)).count(),
     }
 }
 

@@ -6,7 +6,7 @@ use crate::api::Summary;
 use crate::catalog::{Goal, Schema, Subject, ValueKind};
 use crate::store::{Datum, Store};
 use crate::values::{Dimension, TermId};
-use crate::vocab::{gm, rdf};
+use crate::vocab::{gm, owl, rdf};
 
 pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
     let store = schema.store;
@@ -65,7 +65,7 @@ fn parts_in_words(schema: &Schema<'_>, id: TermId, role: TermId) -> String {
     }
     let words = kinds.into_iter().map(|(_, count, part)| {
         let taxonomy = schema.taxonomy();
-        let classes = store.facts.objects(part, rdf::TYPE).filter(|class| class.is_iri());
+        let classes = store.facts.objects(part, rdf::TYPE).filter(|class| class.is_iri() && *class != owl::THING);
         let class = classes.max_by_key(|class| (taxonomy.ancestors(*class).count(), std::cmp::Reverse(*class)));
         let is_vague = role == gm::HAS_GPU && class.is_none_or(|class| taxonomy.descendants(class).nth(1).is_some());
         let name = store.text_of(part, gm::MODEL).filter(|_| is_vague).or(class.map(|class| store.plain_text(class)));

@@ -9,12 +9,13 @@ use super::owner::Owner;
 use super::recogniser::Recogniser;
 use super::{Role, Schema, ValueKind};
 use crate::diagnostic::{Code, Error, Result};
-use crate::import::{Extra, Machine, Part, Properties};
+use crate::import::{Extra, Inventory, Part, Properties};
 use crate::store::{Document, DocumentBuilder, Store, number_literal};
 use crate::values::{Dimension, NodeKey, TermId};
 use crate::vocab::{self, ours};
 
-pub fn describe_inventory(store: &Store, source: &str, machines: &[Machine]) -> Result<Document> {
+/// The triples, and what is doubtful about them.
+pub fn describe_inventory(store: &Store, source: &str, inventory: &Inventory) -> Result<(Document, Option<Error>)> {
     let mut writer = Writer {
         schema: Schema::of(store),
         source,
@@ -23,7 +24,7 @@ pub fn describe_inventory(store: &Store, source: &str, machines: &[Machine]) -> 
         placed: HashMap::new(),
     };
     let mut seen = HashSet::new();
-    for machine in machines {
+    for machine in &inventory.machines {
         let iri = NamedNode::new_unchecked(vocab::node_iri(machine.site.as_deref(), &machine.name));
         if !seen.insert(iri.clone()) {
             let key = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
@@ -36,7 +37,8 @@ pub fn describe_inventory(store: &Store, source: &str, machines: &[Machine]) -> 
         let mut owner = Owner::new(iri);
         machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
     }
-    Ok(writer.document.finish())
+    let warning = super::toolbox::describe_tools(store, source, inventory, &mut writer.document)?;
+    Ok((writer.document.finish(), warning))
 }
 
 /// A part's role, its own names, and its hints.

@@ -13,6 +13,7 @@ mod resolve;
 mod review;
 mod schema;
 mod taxonomy;
+mod toolbox;
 mod wording;
 
 use std::sync::{Arc, Mutex, PoisonError};

@@ -169,8 +169,20 @@ impl Resolver<'_> {
         })
     }
 
+    fn property(&self, name: Name<'_>) -> Result<TermId> {
+        self.at(name.text, self.schema.property(name)).map_err(|error| {
+            let singular = name.text.strip_suffix('s').and_then(|it| self.schema.property_called(it).ok());
+            match singular.filter(|role| self.schema.value_kind(role.id) == ValueKind::Part) {
+                Some(role) => self
+                    .error(Code::UnknownName, format!("`{}` is not a known property", name.text), name.text)
+                    .with_help(format!("a count goes before the part, as in `2 {role} {{}}` or `2 {role}: CLASS`")),
+                None => error,
+            }
+        })
+    }
+
     fn role(&self, name: Name<'_>) -> Result<TermId> {
-        let role = self.at(name.text, self.schema.property(name))?;
+        let role = self.property(name)?;
         let holds_values =
             !matches!(self.schema.value_kind(role), ValueKind::Part | ValueKind::Resource | ValueKind::Undeclared);
         if holds_values || self.schema.store.is_a(role, owl::DATATYPE_PROPERTY) {
@@ -182,11 +194,18 @@ impl Resolver<'_> {
 
     fn comparison(&self, comparison: &ast::Comparison<'_>) -> Result<Condition> {
         let ast::Comparison { property: name, operator, value, flex } = comparison;
-        let property = self.at(name.text, self.schema.property(*name))?;
+        let property = self.property(*name)?;
         let as_name =
             parse_name(value.text, &|prefix| self.schema.prefixes.contains(prefix)).filter(|_| value.quoted.is_none());
         let content = value.content();
         let bound = match (self.schema.value_kind(property), as_name) {
+            (ValueKind::Part, Some(name @ Name { form: NameForm::Iri(_) | NameForm::Prefixed { .. }, .. }))
+                if *operator == Operator::Equal
+                    && self.schema.class(name).is_err()
+                    && let Some(individual) = self.resource(name, ValueKind::Part)? =>
+            {
+                Bound::Resource(self.schema.term(individual))
+            }
             // `os = Linux` can only mean `os: Linux`.
             (ValueKind::Part, Some(class)) if *operator == Operator::Equal && content.parse::<f64>().is_err() => {
                 let part =

@@ -60,6 +60,21 @@ impl<'a> Schema<'a> {
         self.find(Sort::Class, name)
     }
 
+    /// A class that another program's file names, and which is therefore one of ours only if no other has the name.
+    pub fn foreign_class(&self, name: Name<'_>) -> Result<TermId> {
+        let named = self.names(Sort::Class).get(&name.text.to_lowercase()).into_iter().flatten().map(|(id, _)| *id);
+        let mut foreign =
+            named.filter(|id| self.store.plain_text(*id) == name.text && !self.store.terms.text(*id).starts_with(GM));
+        foreign.next().filter(|first| foreign.all(|other| other == *first)).map_or_else(|| self.class(name), Ok)
+    }
+
+    /// A class that is named on its own, as in a flag: by any of its names, or by its label.
+    pub fn class_called(&self, text: &str) -> Result<TermId> {
+        let form =
+            if text.contains("://") { NameForm::Iri(text.trim_matches(['<', '>'])) } else { NameForm::Local(text) };
+        self.class(parse_name(text, &|prefix| self.prefixes.contains(prefix)).unwrap_or(Name { text, form }))
+    }
+
     pub fn property(&self, name: Name<'_>) -> Result<TermId> {
         self.find(Sort::Property, name)
     }
@@ -161,7 +176,7 @@ impl<'a> Schema<'a> {
         found.ok_or_else(|| self.unknown(sort, name.text, vocab::local_name(&iri)))
     }
 
-    /// A name wins over a label, then the exact letter case over another, and then ours over others'.
+    /// A name wins over a label, then the exact letter case over another, ours over others', and one in use over a deprecated one.
     fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
         let Store { terms, facts, .. } = self.store;
         let is_ours = |id: &TermId| terms.text(*id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'));
@@ -170,8 +185,11 @@ impl<'a> Schema<'a> {
         if let Some(id) = short.chain(terms.find_iri(&format!("{GM}{local}"))).find(|id| self.is(sort, *id)) {
             return Ok(id);
         }
+        let is_deprecated = |id| self.store.text_of(id, owl::DEPRECATED) == Some("true");
         let candidates = self.names(sort).get(&local.to_lowercase()).map_or(&[][..], Vec::as_slice);
-        let rank = |(id, spelling): &(TermId, &str)| (!self.is_name(*id, spelling), *spelling != local, !is_ours(id));
+        let rank = |(id, spelling): &(TermId, &str)| {
+            (!self.is_name(*id, spelling), *spelling != local, !is_ours(id), is_deprecated(*id))
+        };
         let best = candidates.iter().map(rank).min();
         let tied: BTreeSet<_> = candidates.iter().filter(|it| Some(rank(it)) == best).map(|(id, _)| *id).collect();
         let mut names: Vec<_> = tied.iter().map(|id| self.prefixes.show_id(self.store, *id)).collect();

@@ -51,6 +51,9 @@ pub struct Global {
     /// What is built in and derived [default: full]
     #[arg(long, global = true, env = "GRIDMATCH_INFERENCE", hide_short_help = true)]
     pub inference: Option<Inference>,
+    /// The steps that one connected group's compounds may have in all; 0 derives none [default: 20000]
+    #[arg(long, global = true, env = "GRIDMATCH_COMPOUND_BUDGET", value_name = "N", hide_short_help = true)]
+    pub compound_budget: Option<usize>,
     /// How long a SPARQL query may run [default: 60s]
     #[arg(long, global = true, env = "GRIDMATCH_QUERY_TIME", value_name = "LENGTH", hide_short_help = true)]
     pub query_time: Option<String>,
@@ -89,6 +92,8 @@ pub enum Command {
         #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
         view: Option<String>,
     },
+    /// Find the shortest workflows from what you have to what you want
+    Compose(Compose),
     /// Show slots that could be booked
     Offer {
         #[command(flatten)]
@@ -283,8 +288,42 @@ pub struct Match {
     #[command(flatten)]
     pub choice: Choice,
     /// Print the goal as a SPARQL query for its exact matches
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["nodes", "same", "total", "view"])]
     pub sparql: bool,
+}
+
+#[derive(Args)]
+pub struct Compose {
+    /// One datum: a class, or several joined by `+`, with `[]` after it for a collection; may be repeated
+    #[arg(long, value_name = "CLASS", num_args = 1..)]
+    pub have: Vec<String>,
+    /// The same
+    #[arg(long, value_name = "CLASS", num_args = 1.., required = true)]
+    pub want: Vec<String>,
+    /// steps or layers [default: steps]
+    #[arg(long, value_name = "WHAT")]
+    pub minimize: Option<String>,
+    /// How many workflows [default: up to 3, if they are found quickly]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// A tool or an operation that the result must depend on; may be repeated
+    #[arg(long = "use", value_name = "NAME")]
+    pub uses: Vec<String>,
+    /// A tool or an operation to do without; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub avoid: Vec<String>,
+    /// The least product of the steps' reliabilities
+    #[arg(long, value_name = "NUMBER")]
+    pub min_reliability: Option<f64>,
+    /// Only activities that some node can run
+    #[arg(long)]
+    pub deployed: bool,
+    /// The work that the search may do, in millions of operations [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<u64>,
+    /// Print the first workflow as dot or cwl
+    #[arg(long)]
+    pub format: Option<String>,
 }
 
 #[derive(Args)]
@@ -337,7 +376,7 @@ pub struct Files {
 
 #[derive(Args)]
 pub struct Import {
-    /// slurm, kubernetes, htcondor, glue, csv, grid5000, or local for this machine
+    /// slurm, kubernetes, htcondor, glue, csv, grid5000, or local for this machine; for tools, biotools, ape or wsc
     pub format: String,
     /// A file, a folder, a .tar.gz, or `-`; `local` takes none
     pub path: Option<PathBuf>,

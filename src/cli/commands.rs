@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::net::ToSocketAddrs;
 use std::path::Path;
 
-use super::args::{Arguments, Choice, Command, Files, Import, Match, ViewCommand, Wish};
+use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand, Wish};
 use super::files;
 use super::print::{self, Printer};
 use super::service::Service;
@@ -33,6 +33,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
                 printer,
             );
         }
+        Command::Compose(arguments) => return compose(&service, arguments, printer),
         Command::View(command) => view(&service, command, printer),
         Command::Offer { wish, limit } => {
             let request = BookingRequest { limit, ..booking_request(wish)? };
@@ -141,6 +142,21 @@ fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -
     let reply = service.call("POST /v1/explain", request, Broker::explain)?;
     printer.reply(&reply, print::explanation)?;
     Ok(if reply.node.degree == Degree::Exact { DONE } else { Code::NoMatch.exit_status() })
+}
+
+fn compose(service: &Service, arguments: Compose, printer: &mut Printer) -> Result<u8> {
+    let Compose { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format } = arguments;
+    let request =
+        ComposeRequest { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format };
+    let reply = service.call("POST /v1/compose", &request, Broker::compose)?;
+    let exported = reply.workflows.iter().take(1).filter(|_| reply.document.is_some()).flat_map(|first| &first.steps);
+    let unknown: Vec<_> = exported.filter(|step| step.command.is_none()).map(|step| &*step.name).collect();
+    if !unknown.is_empty() {
+        let message = format!("this workflow cannot be run: no command is known for {}", unknown.join(", "));
+        printer.warn(&[Error::new(Code::NotFound, message)]);
+    }
+    printer.reply(&reply, |reply| reply.document.clone().unwrap_or_else(|| print::workflows(reply)))?;
+    Ok(if reply.workflows.is_empty() { Code::NoMatch.exit_status() } else { DONE })
 }
 
 fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Result<()> {

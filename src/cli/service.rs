@@ -32,6 +32,7 @@ impl Service {
             ("--now", global.now.is_some()),
             ("--load", !global.load.is_empty()),
             ("--inference", global.inference.is_some()),
+            ("--compound-budget", global.compound_budget.is_some()),
             ("--query-time", global.query_time.is_some()),
             ("--query-memory", global.query_memory.is_some()),
             ("--result-size", global.result_size.is_some()),
@@ -149,6 +150,7 @@ fn options(global: &Global, reporter: Reporter) -> Result<Options> {
         query_time: time.map_or(defaults.query_time, |time| Duration::from_secs(time.0 as u64)),
         query_memory: size(&global.query_memory)?.unwrap_or(defaults.query_memory),
         result_size: size(&global.result_size)?.unwrap_or(defaults.result_size),
+        compound_budget: global.compound_budget.unwrap_or(defaults.compound_budget),
         reporter: Some(reporter),
     })
 }

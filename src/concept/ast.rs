@@ -39,6 +39,8 @@ pub struct Descriptions<'a> {
     pub classes: Vec<Class<'a>>,
     /// What stands outside any `concepts` block forms a block of its own.
     pub blocks: Vec<Block<'a>>,
+    /// The text of each `concepts NAME : Goal` block, from its name on.
+    pub goals: Vec<&'a str>,
 }
 
 /// `class Illumos : Solaris`

@@ -15,6 +15,11 @@ pub fn parse_descriptions<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<
     let mut file = Descriptions::default();
     let parsed = grammar.statements(text, &mut file, true);
     let body = grammar.finish(parsed, "`concepts`, `concept` or `class`")?;
+    if let Some(goal) = file.goals.first().filter(|_| file.blocks.len() + file.classes.len() + body.concepts.len() == 0)
+    {
+        let error = grammar.error(Code::BadRequest, "this is a goal, not a description", inline(goal));
+        return Err(error.with_help("run it with `gridmatch match -f FILE`"));
+    }
     file.blocks.push(Block { name: None, kind: None, body });
     file.prefixes = grammar.prefixes.take();
     Ok(file)
@@ -54,9 +59,10 @@ impl<'a> Grammar<'a, '_> {
 
     fn block(&self, input: &'a str, file: &mut Descriptions<'a>) -> Parsed<'a, ()> {
         let (rest, (name, kinds)) = (|rest| self.title(rest), |rest| self.bases(rest)).parse(input)?;
-        if let Some(goal) = kinds.iter().find(|kind| kind.text.eq_ignore_ascii_case("Goal")) {
-            let error = self.error(Code::BadRequest, "this is a goal, not a description", goal.text);
-            return failure(error.with_help("keep it in a file of its own, and run `gridmatch match -f FILE`"));
+        if kinds.iter().any(|kind| kind.text.eq_ignore_ascii_case("Goal")) {
+            let (rest, ()) = self.pass_over_goal(rest)?;
+            file.goals.push(&input[..input.len() - rest.len()]);
+            return Ok((rest, ()));
         }
         self.must(rest, "`{`", symbol('{'))?;
         let (rest, body) = self.body(rest, file)?;

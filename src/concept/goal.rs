@@ -23,8 +23,20 @@ pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>
     if text.len() > MAX_LENGTH {
         return Err(Error::new(Code::TooLarge, format!("a goal is at most {} KiB long", MAX_LENGTH >> 10)));
     }
-    let parser = GoalParser { grammar: Grammar::new(text, is_prefix), goal: RefCell::default() };
-    let clauses = parser.grammar.finish(parser.document(text), "a clause")?;
+    let grammar = Grammar::new(text, is_prefix);
+    let parser = GoalParser { grammar: &grammar, goal: RefCell::default() };
+    // A file may describe a site, and hold one goal besides.
+    let mixed = text.contains("concepts").then(|| super::parse_descriptions(text, is_prefix).ok()).flatten();
+    let clauses = match mixed.as_ref().map(|file| (&file.goals[..], &file.prefixes)) {
+        Some((&[goal], prefixes)) => {
+            grammar.prefixes.replace(prefixes.clone());
+            grammar.finish(parser.block(goal), "a clause")?
+        }
+        Some((&[_, second, ..], _)) => {
+            return Err(grammar.error(Code::Ambiguous, "the file holds more than one goal", inline(second)));
+        }
+        _ => grammar.finish(parser.document(text), "a clause")?,
+    };
     if clauses.is_empty() {
         return Err(Error::new(Code::Syntax, "the goal is empty").with_help("`Node` asks for any node"));
     }
@@ -32,8 +44,16 @@ pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>
 }
 
 struct GoalParser<'a, 'p> {
-    grammar: Grammar<'a, 'p>,
+    grammar: &'p Grammar<'a, 'p>,
     goal: RefCell<Goal<'a>>,
+}
+
+impl<'a> Grammar<'a, '_> {
+    /// Reads a goal's braces, only to find where they end.
+    pub(super) fn pass_over_goal(&self, input: &'a str) -> Parsed<'a, ()> {
+        let parser = GoalParser { grammar: self, goal: RefCell::default() };
+        self.must(input, "`{`", |input| parser.braces(input)).map(|(rest, _)| (rest, ()))
+    }
 }
 
 fn reserved(input: &str) -> bool {
@@ -46,10 +66,15 @@ fn single<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clau
 
 impl<'a> GoalParser<'a, '_> {
     fn document(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         let (input, _) = many0(|input| grammar.prefix_declaration(input)).parse(input)?;
-        let Ok((rest, _)) = leading("concepts")(input) else { return self.clauses(input) };
-        let (rest, (_, kinds)) = (|rest| grammar.title(rest), |rest| grammar.bases(rest)).parse(rest)?;
+        leading("concepts")(input).map_or_else(|_| self.clauses(input), |(rest, _)| self.block(rest))
+    }
+
+    /// What follows the word `concepts`.
+    fn block(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        let grammar = self.grammar;
+        let (rest, (_, kinds)) = (|rest| grammar.title(rest), |rest| grammar.bases(rest)).parse(input)?;
         if let Some(kind) = kinds.iter().find(|kind| !kind.text.eq_ignore_ascii_case("Goal")) {
             let error = grammar.error(Code::BadRequest, "this is a description, not a goal", kind.text);
             return failure(
@@ -65,7 +90,7 @@ impl<'a> GoalParser<'a, '_> {
 
     /// Clauses joined by commas, `and` or line ends.
     fn clauses(&self, mut input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         let mut clauses = Vec::new();
         let mut spoken_and = None;
         loop {
@@ -128,7 +153,7 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     fn unary(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         if let Ok((rest, _)) = keyword("not")(input) {
             let (rest, clause) =
                 grammar.nested(rest, |rest| grammar.must(rest, "a clause after `not`", |rest| self.unary(rest)))?;
@@ -190,7 +215,7 @@ impl<'a> GoalParser<'a, '_> {
 
     /// `concept x : Class as role { clauses }`. With no class given, `x` is the class.
     fn concept(&self, input: &'a str, count: u32) -> Parsed<'a, Clause<'a>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         let (rest, (name, bases, role)) =
             (|r| grammar.title(r), |r| grammar.bases(r), |r| grammar.role(r)).parse(input)?;
         let (rest, (clauses, flex)) = (opt(|rest| self.braces(rest)), |rest| self.flex(rest)).parse(rest)?;
@@ -201,7 +226,7 @@ impl<'a> GoalParser<'a, '_> {
 
     /// `constraint and|or|not { … }`, or `constraint property { bounds … }`.
     fn constraint(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         let (rest, name) = grammar.must(input, "a property, `and`, `or` or `not`", |input| grammar.name(input))?;
         grammar.must(rest, "`{`", symbol('{'))?;
         let combine: fn(Vec<Clause<'a>>) -> Clause<'a> = match &*name.text.to_lowercase() {
@@ -216,7 +241,7 @@ impl<'a> GoalParser<'a, '_> {
 
     /// `bounds min=4 max=8` compares the property; `bounds range=Class`, and further clauses, make it a part.
     fn bounds(&self, mut input: &'a str, property: Name<'a>) -> Parsed<'a, Clause<'a>> {
-        let grammar = &self.grammar;
+        let grammar = self.grammar;
         let (mut limits, mut classes, mut level, mut per) = (Vec::new(), Vec::new(), None, None);
         while let Ok((rest, _)) = keyword("bounds")(input) {
             input = grammar

@@ -55,6 +55,8 @@ pub enum Code {
     NoSlot,
     /// A fact that is neither asserted nor derived.
     NotEntailed,
+    /// Compounds that were left out, because there would be too many.
+    CompoundBudget,
     /// A query that ran past its deadline or its cap on results or memory.
     QueryBudget,
     /// A server that has too much work to take more.
@@ -75,7 +77,7 @@ impl Code {
         match self {
             NoMatch | Unavailable | NoSlot | NotEntailed => 1,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
-            | NegationCycle | RuleBudget | Inconsistent | Unclassified => 2,
+            | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => 2,
             Forbidden | QueryBudget | Overloaded | Storage | Io | Internal => 3,
         }
     }

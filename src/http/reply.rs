@@ -27,7 +27,9 @@ impl IntoResponse for Failure {
             NotFound | NotEntailed => StatusCode::NOT_FOUND,
             Conflict | NoMatch | Unavailable | NoSlot => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified => StatusCode::UNPROCESSABLE_ENTITY,
+            NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified | CompoundBudget => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             Overloaded => StatusCode::SERVICE_UNAVAILABLE,
             Storage | Io | Internal => {
                 tracing::error!("{}", self.0);

@@ -18,6 +18,7 @@ use crate::diagnostic::{Code, Error, Result};
 pub fn all() -> Router<Server> {
     Router::new()
         .route("/match", posted(Broker::matches))
+        .route("/compose", posted(Broker::compose))
         .route("/explain", posted(Broker::explain))
         .route(
             "/views",

@@ -6,6 +6,10 @@ use crate::values::Quantity;
 #[derive(Default)]
 pub struct Inventory {
     pub machines: Vec<Machine>,
+    pub tools: Vec<super::Tool>,
+    /// The classes that come with the tools.
+    pub taxonomies: Vec<crate::store::Document>,
+    pub prefixes: Vec<(String, String)>,
     pub warnings: Vec<Error>,
 }
 

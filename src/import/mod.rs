@@ -1,4 +1,4 @@
-//! Outside formats to descriptions of machines. One module for each format; none knows any
+//! Outside formats to descriptions of machines and tools. One module for each format; none knows any
 //! hardware, so parts keep the names that their inventory gave them and the ontology classifies them.
 
 mod csv;
@@ -12,9 +12,11 @@ mod machine;
 mod parts;
 pub mod requests;
 mod slurm;
+mod tools;
 mod xml;
 
 pub use machine::{Extra, Inventory, Machine, Part, Properties};
+pub use tools::{Signature, Tool};
 
 use crate::diagnostic::{Code, Error, Result, Span};
 
@@ -36,8 +38,18 @@ pub struct Format {
 }
 
 /// In order of precedence: where two describe one machine and disagree, the earlier is believed.
-const FORMATS: &[Format] =
-    &[csv::FORMAT, local::FORMAT, grid5000::FORMAT, slurm::FORMAT, kubernetes::FORMAT, htcondor::FORMAT, glue::FORMAT];
+const FORMATS: &[Format] = &[
+    csv::FORMAT,
+    local::FORMAT,
+    grid5000::FORMAT,
+    slurm::FORMAT,
+    kubernetes::FORMAT,
+    htcondor::FORMAT,
+    glue::FORMAT,
+    tools::biotools::FORMAT,
+    tools::ape::FORMAT,
+    tools::wsc::FORMAT,
+];
 
 /// The lower, the more it is believed.
 pub fn precedence(format: &str) -> usize {

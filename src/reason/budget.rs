@@ -24,7 +24,7 @@ impl Meter {
     pub fn for_store(store: &Store) -> Self {
         let asserted = store.sources.len();
         Self {
-            max_facts: 3_000_000 + 20 * asserted,
+            max_facts: 3_000_000 + 20 * asserted + 2 * store.sources.synthesised.len(),
             max_rounds: 20_000 + asserted / 10,
             max_term_bytes: store.terms.bytes() + (32 << 20) + 200 * asserted,
             rounds: 0,
@@ -77,7 +77,7 @@ impl Meter {
     }
 }
 
-fn overrun(rule: &Rule, limit: &str) -> Error {
+pub fn overrun(rule: &Rule, limit: &str) -> Error {
     Error::new(
         Code::RuleBudget,
         format!("the rule `{}` ran past the budget of {limit}; nothing was changed", rule.name),

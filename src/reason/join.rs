@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use smallvec::SmallVec;
 
-use super::builtins::{Builtin, Call, Memo};
+use super::builtins::{Answers, Builtin, Call, Host, Memo};
 use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
 use crate::store::{Dictionary, Index, Matches, Pattern, Sources, Triple};
 use crate::values::TermId;
@@ -116,11 +116,12 @@ pub struct Join<'a, 'w, 't> {
     driver: Option<Driver<'a>>,
     pub bindings: Bindings,
     pub workspace: &'w mut Workspace<'t>,
+    pub host: Option<&'w mut Host<'w>>,
 }
 
 impl<'a, 'w, 't> Join<'a, 'w, 't> {
     pub fn new(rule: &'a Rule, view: View<'a>, driver: Option<Driver<'a>>, workspace: &'w mut Workspace<'t>) -> Self {
-        Self { rule, view, driver, bindings: Bindings::new(rule), workspace }
+        Self { rule, view, driver, bindings: Bindings::new(rule), workspace, host: None }
     }
 
     /// Calls `found` with each solution of the whole body.
@@ -224,14 +225,12 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
             .try_for_each(|answer| self.with(slots, answer, rest, found))
     }
 
-    fn answers(
-        &mut self,
-        builtin: &Builtin,
-        slots: &[Slot],
-        support: Option<&mut Vec<Triple>>,
-    ) -> SmallVec<[TermId; 8]> {
+    fn answers(&mut self, builtin: &Builtin, slots: &[Slot], support: Option<&mut Vec<Triple>>) -> Answers {
         let arguments: SmallVec<[_; 8]> = slots.iter().map(|slot| self.bindings.get(*slot)).collect();
         let Workspace { terms, memo, .. } = self.workspace;
+        if builtin.is_hosted {
+            return self.host.as_mut().map(|host| host(builtin.name, &arguments, terms)).unwrap_or_default();
+        }
         let mut call = Call { arguments: &arguments, terms, view: self.view, memo, support, answers: SmallVec::new() };
         (builtin.run)(&mut call);
         call.answers

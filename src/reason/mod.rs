@@ -3,6 +3,7 @@
 mod budget;
 pub mod builtins;
 mod compile;
+mod hosted;
 mod join;
 mod proof;
 mod revise;
@@ -15,15 +16,16 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use budget::overrun;
 pub use compile::compile;
-pub use proof::Proof;
+pub use proof::{Proof, Step};
 pub use rule::Rule;
 
 use self::budget::Meter;
 use self::join::{View, Workspace};
 use self::revise::{Revision, World};
 use crate::diagnostic::{Code, Error, Result};
-use crate::store::{Store, Triple};
+use crate::store::{BUILT_IN, Store, Triple};
 use crate::values::TermId;
 
 /// The rules in force, by the source that they came from.
@@ -31,11 +33,18 @@ use crate::values::TermId;
 pub struct Program {
     by_source: Arc<BTreeMap<String, Vec<Arc<Rule>>>>,
     rules: Arc<[Arc<Rule>]>,
+    hosted: Arc<[Arc<Rule>]>,
 }
 
 impl Program {
+    /// Those that the closure maintains.
     pub fn rules(&self) -> &[Arc<Rule>] {
         &self.rules
+    }
+
+    /// Those that call hosted built-ins. One that was loaded takes the place of a built-in one of its name.
+    pub fn hosted(&self) -> &[Arc<Rule>] {
+        &self.hosted
     }
 
     pub fn count_in(&self, source: &str) -> usize {
@@ -54,11 +63,17 @@ impl Program {
             same.cloned().unwrap_or_else(|| Arc::new(rule))
         };
         by_source.insert(source.to_owned(), rules.into_iter().map(kept).collect());
-        self.rules = by_source.values().flatten().cloned().collect();
+        self.rules = by_source.values().flatten().filter(|rule| !rule.is_hosted()).cloned().collect();
+        let hosted = by_source.iter().flat_map(|(source, rules)| {
+            rules.iter().filter(|rule| rule.is_hosted()).map(|rule| (source.starts_with(BUILT_IN), rule))
+        });
+        let is_replaced = |name: &str| hosted.clone().any(|(is_built_in, rule)| !is_built_in && *rule.name == *name);
+        let in_force = hosted.clone().filter(|(is_built_in, rule)| !is_built_in || !is_replaced(&rule.name));
+        self.hosted = in_force.map(|(_, rule)| rule.clone()).collect();
     }
 
     pub fn constants(&self) -> impl Iterator<Item = TermId> {
-        self.rules.iter().flat_map(|rule| rule.constants())
+        self.by_source.values().flatten().flat_map(|rule| rule.constants())
     }
 
     pub fn constants_in<'a>(&'a self, source: &str) -> impl Iterator<Item = TermId> + use<'a> {

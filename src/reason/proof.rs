@@ -21,7 +21,18 @@ pub struct Step {
     pub absences: Vec<Pattern>,
 }
 
-/// How each derived fact on the way to the goal follows. A fact that is not here is asserted.
+impl Step {
+    /// The application that the join has just found.
+    pub(super) fn of(rule: &Arc<Rule>, join: &mut Join<'_, '_, '_>) -> Self {
+        let absences = rule.body.iter().filter_map(|premise| match premise {
+            Premise::Absent(atom) | Premise::Unstated(atom) => Some(join.bindings.pattern(atom)),
+            _ => None,
+        });
+        Self { rule: rule.clone(), absences: absences.collect(), premises: join.support() }
+    }
+}
+
+/// How each derived fact on the way to the goal follows. A fact that is not here is asserted or synthesised.
 pub type Proof = FxHashMap<Triple, Step>;
 
 struct Attempt {
@@ -41,7 +52,7 @@ struct Search {
 
 /// `None` if the fact has no proof, or the workspace's fuel ran out first.
 pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>) -> Option<Proof> {
-    if view.sources.asserts(goal) {
+    if view.sources.give(goal) {
         return Some(Proof::default());
     }
     let mut search = Search::default();
@@ -55,12 +66,7 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
                 continue;
             }
             let flow = join.run(&mut |join| {
-                let absences = rule.body.iter().filter_map(|premise| match premise {
-                    Premise::Absent(atom) | Premise::Unstated(atom) => Some(join.bindings.pattern(atom)),
-                    _ => None,
-                });
-                let absences = absences.collect();
-                search.attempt(fact, Step { rule: rule.clone(), premises: join.support(), absences }, view);
+                search.attempt(fact, Step::of(rule, join), view);
                 if search.proof.contains_key(&fact) { Flow::Break(Stop::Satisfied) } else { Flow::Continue(()) }
             });
             match flow {
@@ -76,8 +82,7 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
 impl Search {
     fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {
         let (id, mut unproved) = (self.attempts.len(), 0);
-        for premise in
-            step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.asserts(**fact))
+        for premise in step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.give(**fact))
         {
             unproved += 1;
             let waiters = self.waiting.entry(*premise).or_insert_with(|| {

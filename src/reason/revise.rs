@@ -108,7 +108,7 @@ impl Revision<'_, '_, '_> {
             return self.start_over(facts);
         }
         let (before, after) = (self.before, self.after);
-        let asserted = before.sources.diff(after.sources);
+        let asserted = before.sources.diff_given(after.sources);
         let negates = after.rules.iter().any(|rule| rule.negates());
         let negated = if negates { before.negated.diff(after.negated) } else { Difference::default() };
 
@@ -133,7 +133,7 @@ impl Revision<'_, '_, '_> {
     }
 
     fn start_over(&mut self, facts: &mut Index) -> Result<()> {
-        *facts = Sources::default().diff(self.after.sources).added.into();
+        *facts = Sources::default().diff_given(self.after.sources).added.into();
         self.saturate(facts, None)
     }
 
@@ -144,7 +144,7 @@ impl Revision<'_, '_, '_> {
         let mut widened = None;
         loop {
             suspects = doomed.absent(suspects);
-            suspects.retain(|fact| !self.after.sources.asserts(*fact));
+            suspects.retain(|fact| !self.after.sources.give(*fact));
             if suspects.is_empty() {
                 return Ok(Some(doomed));
             }

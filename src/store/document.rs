@@ -20,6 +20,14 @@ pub(super) struct DocumentGraph {
     pub triples: Vec<[u32; 3]>,
 }
 
+impl Document {
+    /// The triples of all its graphs.
+    pub fn triples(&self) -> impl Iterator<Item = [TermRef<'_>; 3]> {
+        let triples = self.graphs.iter().flat_map(|graph| &graph.triples);
+        triples.map(|triple| triple.map(|number| encoding::decode(self.terms.get(number as usize))))
+    }
+}
+
 #[derive(Default)]
 pub struct DocumentBuilder {
     document: Document,

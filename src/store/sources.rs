@@ -33,6 +33,8 @@ pub struct Sources {
     assertions: Tree<4>,
     /// Prefix, source and namespace.
     prefixes: OrdMap<(String, Arc<str>), String>,
+    /// What synthesis concluded. The reasoner starts from these too, but no source asserts them.
+    pub synthesised: Index,
 }
 
 fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
@@ -53,6 +55,19 @@ impl Sources {
 
     pub fn asserts(&self, triple: Triple) -> bool {
         self.assertions.range(&triple.map(|id| id.0)).len() > 0
+    }
+
+    /// Whether the reasoner may take it as given.
+    pub fn give(&self, triple: Triple) -> bool {
+        self.asserts(triple) || self.synthesised.contains(triple)
+    }
+
+    /// What stopped being given to the reasoner, and what may have started to be.
+    pub fn diff_given(&self, newer: &Self) -> Difference {
+        let (mut change, synthesised) = (self.diff(newer), self.synthesised.diff(&newer.synthesised));
+        change.added.extend(synthesised.added);
+        change.removed.extend(synthesised.removed);
+        change
     }
 
     /// The asserted values of a subject's property; one that several graphs hold is repeated.

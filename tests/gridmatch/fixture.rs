@@ -245,3 +245,28 @@ pub fn booking(goal: &str, duration: &str, adjust: impl FnOnce(&mut BookingReque
     adjust(&mut request);
     request
 }
+
+/// Activities as a concept file, from `name: In In > Out[] / property = value; …`. `Sub<Base` puts a type under another.
+pub fn tools(list: &str) -> String {
+    let argument = |word: &str, role: &str| {
+        let (class, base) =
+            word.trim_end_matches("[]").split_once('<').unwrap_or((word.trim_end_matches("[]"), "Argument"));
+        format!("concept {class} : {base} as {role} {{ collection = {} }}\n", word.ends_with("[]"))
+    };
+    let tool = |text: &str| {
+        let (signature, properties) = text.split_once(" / ").unwrap_or((text, ""));
+        let (name, (inputs, outputs)) =
+            signature.split_once(':').map(|(name, rest)| (name, rest.split_once('>').unwrap())).unwrap();
+        let arguments = [(inputs, "input"), (outputs, "output")];
+        let arguments =
+            arguments.iter().flat_map(|(words, role)| words.split_whitespace().map(|it| argument(it, role)));
+        format!("concept {} : Activity {{\n{}{properties}\n}}\n", name.trim(), arguments.collect::<String>())
+    };
+    list.split(';').map(tool).collect()
+}
+
+pub fn composing(broker: &Broker, have: &str, want: &str, adjust: impl FnOnce(&mut ComposeRequest)) -> Workflows {
+    let mut request = ComposeRequest::new(have.split_whitespace(), want.split_whitespace());
+    adjust(&mut request);
+    broker.compose(&request).unwrap_or_else(|error| panic!("{have} to {want}: {error}"))
+}

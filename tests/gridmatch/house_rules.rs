@@ -7,7 +7,7 @@ const LAYERS: [&[&str]; 9] = [
     &["store", "concept", "planning"],
     &["reason", "import", "booking"],
     &["catalog", "storage"],
-    &["matching"],
+    &["matching", "synthesis"],
     &["api"],
     &["broker"],
     &["site"],

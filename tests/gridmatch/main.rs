@@ -2,6 +2,8 @@
 
 mod booking;
 mod command_line;
+mod composing;
+mod compounds;
 mod concepts;
 mod diagnosis;
 mod durability;

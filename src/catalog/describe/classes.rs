@@ -4,10 +4,11 @@ use oxigraph::model::NamedNode;
 use oxigraph::model::vocab::{rdf, rdfs};
 
 use super::Describer;
+use crate::catalog::owner::Owner;
 use crate::concept::ast::{self, Concept, Name, NameForm};
 use crate::diagnostic::{Code, Result};
 use crate::values::TermId;
-use crate::vocab::{self, OWL, USER, segment};
+use crate::vocab::{self, OWL, USER, gm, segment};
 
 #[derive(Clone)]
 pub struct Class {
@@ -35,10 +36,14 @@ impl<'a> Describer<'a> {
             }
         }
         for statement in statements {
-            let iri = self.class(statement.name)?.iri;
-            statement.body.properties.iter().try_for_each(|property| self.value(iri.as_ref(), property))?;
-            if let Some(part) = statement.body.concepts.first() {
-                return Err(self.error(Code::Unsupported, "a class has properties, but no parts", part.name.text));
+            let class = self.class(statement.name)?;
+            statement.body.properties.iter().try_for_each(|property| self.value(class.iri.as_ref(), property))?;
+            let mut owner = Owner::new(class.iri.clone());
+            for part in &statement.body.concepts {
+                if !self.is_under(&class, gm::ACTIVITY) {
+                    return Err(self.error(Code::Unsupported, "only a class of activities has parts", part.name.text));
+                }
+                self.part(&mut owner, part)?;
             }
         }
         Ok(())

@@ -166,6 +166,10 @@ impl<'a> Describer<'a> {
             return Err(self.error(Code::Conflict, format!("`{name}` is described twice"), title.text));
         }
         self.document.add(&iri, &vocab::ours("name"), &Literal::from(name));
+        // `concept x : A` makes the type x too. A concept with no base is only one more of its class.
+        if let (gm::ACTIVITY, [_, .., own]) = (root, classes) {
+            self.document.add(&iri, &vocab::ours("defines"), &own.iri);
+        }
         let name_property = vocab::ours("name");
         let mut owner = Owner::new(iri);
         for property in properties {
@@ -178,12 +182,18 @@ impl<'a> Describer<'a> {
     }
 
     fn part(&mut self, owner: &mut Owner, concept: &Concept<'a>) -> Result<()> {
-        let classes = self.classes_of(concept)?;
-        let link = self.link(concept, &classes)?;
+        let mut classes = self.classes_of(concept)?;
+        let mut link = self.link(concept, &classes)?;
+        // What a node is said to run is a deployment of that activity, and no new one.
+        let deployed = (link.iri == vocab::ours("runs")).then(|| classes.drain(..).next_back()).flatten();
+        if deployed.is_some() {
+            link = Link { iri: vocab::ours("hasDeployment"), short_name: "deployment".to_owned(), is_device: false };
+        }
         let is_unnamed = self.stated(&concept.body.properties.iter().collect::<Vec<_>>(), "name").is_none();
         for _ in 0..concept.count {
             let iri =
                 owner.add_part(&mut self.document, link.iri.as_ref(), &link.short_name, link.is_device && is_unnamed);
+            deployed.iter().for_each(|activity| self.document.add(&iri, &vocab::ours("deploys"), &activity.iri));
             concept.body.properties.iter().try_for_each(|property| self.value(iri.as_ref(), property))?;
             self.individual(&mut Owner::new(iri), &classes, &concept.body, concept.name.text)?;
         }

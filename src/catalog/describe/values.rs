@@ -14,7 +14,7 @@ use crate::concept::parse_name;
 use crate::diagnostic::{Code, Result, is_slip_of};
 use crate::store::{Datum, is_known_datatype, number_literal};
 use crate::values::{Dimension, Quantity, Version};
-use crate::vocab::{self, GM, OWL, USER, XSD, segment};
+use crate::vocab::{self, GM, OWL, USER, XSD, gm, segment};
 
 /// Settings of the book's own tools.
 const IGNORED_METAS: [&str; 3] = ["ontology", "reasoner", "conceptBuilder"];
@@ -147,7 +147,18 @@ impl<'a> Describer<'a> {
             parse_name(value.text, &|prefix| self.schema.prefixes.contains(prefix)).filter(|_| value.quoted.is_none());
         Ok(match (kind, as_name) {
             (ValueKind::Quantity(dimension), _) => {
-                number_literal(self.at(value.text, Quantity::parse(content, Some(dimension)))?.value).into()
+                let number = self.at(value.text, Quantity::parse(content, Some(dimension)))?.value;
+                let id = self.schema.property(*name).ok();
+                let expected = match id {
+                    Some(gm::RELIABILITY) if !(0.0..=1.0).contains(&number) => "from 0 to 1",
+                    Some(gm::TOTAL_CPUS | gm::FREE_CPUS | gm::MEMORY | gm::FREE_MEMORY | gm::DURATION)
+                        if number < 0.0 =>
+                    {
+                        "0 or more"
+                    }
+                    _ => return Ok(number_literal(number).into()),
+                };
+                return Err(self.error(Code::BadValue, format!("`{}` is {expected}", name.text), value.text));
             }
             (ValueKind::Version, _) if Version::parse(content).is_none() => {
                 return Err(self.error(

@@ -29,6 +29,7 @@ pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str
         review.source = source;
         review.unknown_terms(program);
         review.wrong_values();
+        review.unreadable_requirements();
         review.unsatisfiable_classes();
         review.unsupported_axioms();
         review.missing_imports();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Review;
-use crate::catalog::{Reading, Scalar, ValueKind};
+use crate::catalog::{Reading, Scalar, ValueKind, resolve_goal};
 use crate::diagnostic::Code;
 use crate::reason::Program;
 use crate::store::{BUILT_IN, Datum};
@@ -76,5 +76,13 @@ impl Review<'_> {
             let [subject, property, value] = [subject, property, value].map(|id| review.show(id));
             review.finding(Code::BadValue, format!("{value}, the {property} of {subject}, {fault}"))
         });
+    }
+
+    /// Requirements that are not goals.
+    pub(super) fn unreadable_requirements(&mut self) {
+        let store = self.store;
+        let goals: BTreeSet<_> = self.stating(gm::REQUIRES).map(|[.., goal]| store.terms.text(goal)).collect();
+        let faults = goals.into_iter().filter_map(|goal| resolve_goal(store, "requires", goal).err());
+        self.report(faults.collect(), |review, fault| fault.about(review.source));
     }
 }

@@ -5,6 +5,7 @@ mod knowledge;
 mod matches;
 mod sources;
 mod table;
+mod workflows;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
@@ -15,6 +16,7 @@ pub use self::bookings::{booking, bookings, offers};
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
 pub use self::sources::{checked, loaded, status};
+pub use self::workflows::workflows;
 use super::progress::Bar;
 use crate::diagnostic::{Error, Result};
 

@@ -56,6 +56,8 @@ pub fn status(status: &Status) -> String {
     let mut lines = vec![format!("Database   {}", status.database.as_deref().unwrap_or("in memory"))];
     lines.push(format!("Describes  {}", totals(status.totals).unwrap_or_else(|| "nothing yet".to_owned())));
     lines.push(format!("Triples    {} asserted, {} derived", status.asserted, status.derived));
+    lines.extend((status.compounds > 0).then(|| format!("Compounds  {}", status.compounds)));
+    lines.extend(status.cuts.iter().take(5).map(|cut| format!("Cut short  {cut}")));
     lines.push(format!("Bookings   {}", status.bookings));
     if status.contradictions > 0 {
         lines.push(format!(

@@ -37,6 +37,12 @@ pub fn with_owl() -> Vec<&'static Builtin> {
     standard().into_iter().chain(owl::ALL).collect()
 }
 
+/// Whole tuples of arguments, end to end. The engine drops those that disagree with what is bound.
+pub type Answers = SmallVec<[TermId; 8]>;
+
+/// Answers the calls of [`Builtin::hosted`] built-ins, given the name and the arguments that are bound.
+pub type Host<'a> = dyn FnMut(&str, &[Option<TermId>], &mut Dictionary) -> Answers + 'a;
+
 /// Which arguments a built-in must be given.
 #[derive(Clone, Copy, Debug)]
 pub enum Needs {
@@ -68,6 +74,7 @@ pub struct Builtin {
     pub(super) lists: &'static [usize],
     /// Whether it reads nothing but a list, and yields its members.
     pub(super) enumerates_list: bool,
+    pub(super) is_hosted: bool,
     /// Validates constant arguments when the rule is loaded.
     pub(super) check: fn(&[Slot], &Dictionary) -> Result<()>,
     /// Gives its answers to the call. `None` is only a convenient way to give none.
@@ -90,9 +97,15 @@ impl Builtin {
             output,
             lists: &[],
             enumerates_list: false,
+            is_hosted: false,
             check: |_, _| Ok(()),
             run,
         }
+    }
+
+    /// One that a [`Host`] answers. It must be given one of the sets of arguments in `modes`, each a mask of positions.
+    pub const fn hosted(name: &'static str, arity: usize, modes: &'static [u64]) -> Self {
+        Self { needs: Needs::OneOf(modes), output: Output::Term, is_hosted: true, ..Self::test(name, arity, |_| None) }
     }
 
     /// One whose last argument is its result.
@@ -144,8 +157,7 @@ pub struct Call<'a> {
     pub(super) memo: &'a mut Memo,
     /// Where a proof wants the facts that the built-in read.
     pub(super) support: Option<&'a mut Vec<Triple>>,
-    /// Whole tuples of arguments, end to end. The engine drops those that disagree with what is bound.
-    pub(super) answers: SmallVec<[TermId; 8]>,
+    pub(super) answers: Answers,
 }
 
 impl Call<'_> {

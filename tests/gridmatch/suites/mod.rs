@@ -12,6 +12,7 @@ mod owl;
 mod protocol;
 mod rdfs_oracle;
 mod sparql;
+mod synthesis;
 
 use std::path::{Path, PathBuf};
 

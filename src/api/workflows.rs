@@ -1,0 +1,67 @@
+use serde::{Deserialize, Serialize};
+
+use super::matching::one_or_many;
+use super::{MissingInput, Workflow};
+
+/// Which activities lead from what is had to what is wanted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ComposeRequest {
+    /// Each is one datum: a class, or several joined by `+`, with `[]` after it for a collection.
+    #[serde(deserialize_with = "one_or_many")]
+    pub have: Vec<String>,
+    /// The same.
+    #[serde(deserialize_with = "one_or_many")]
+    pub want: Vec<String>,
+    /// `steps`, which is the default, or `layers`.
+    pub minimize: Option<String>,
+    /// How many workflows. By default up to 3, if they are found quickly.
+    pub limit: Option<usize>,
+    /// Tools or operations on which the result must depend.
+    #[serde(rename = "use", deserialize_with = "one_or_many")]
+    pub uses: Vec<String>,
+    /// Tools or operations to do without.
+    #[serde(deserialize_with = "one_or_many")]
+    pub avoid: Vec<String>,
+    /// The least product of the steps' reliabilities.
+    #[serde(alias = "min-reliability")]
+    pub min_reliability: Option<f64>,
+    /// Only activities that some node can run.
+    pub deployed: bool,
+    /// The work that the search may do, in millions of operations; by default 1,000.
+    pub budget: Option<u64>,
+    /// Also give the first workflow as `dot` or `cwl`.
+    pub format: Option<String>,
+}
+
+impl ComposeRequest {
+    /// The fewest steps from `have` to `want`.
+    pub fn new<S: Into<String>>(have: impl IntoIterator<Item = S>, want: impl IntoIterator<Item = S>) -> Self {
+        let (have, want) = (have.into_iter().map(Into::into).collect(), want.into_iter().map(Into::into).collect());
+        Self { have, want, ..Self::default() }
+    }
+}
+
+/// The answer to a [`ComposeRequest`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Workflows {
+    /// Best first.
+    pub workflows: Vec<Workflow>,
+    /// False if the budget ended the search.
+    pub complete: bool,
+    /// Whether the first is proven to be the shortest, or it is proven that there is none.
+    pub minimal: bool,
+    /// Whether nothing was had, so that these are only the steps that could come last.
+    pub suggested: bool,
+    /// If there is no workflow, why not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// If there is no workflow, what would make one if it were had too.
+    #[serde(default)]
+    pub missing: Vec<MissingInput>,
+    /// The first workflow in the format that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+}

@@ -1,0 +1,162 @@
+//! A composition, from request to reply.
+
+use super::Broker;
+use super::knowledge::Knowledge;
+use crate::api::{ComposeRequest, Workflow, Workflows};
+use crate::catalog::{Schema, resolve_goal};
+use crate::diagnostic::{Code, Error, Result};
+use crate::matching::{Degree, Matcher};
+use crate::synthesis::{Composer, Datum, Objective, Registry, Tool, node_goal, to_cwl, to_dot};
+use crate::vocab::gm;
+
+const MAX_WORKFLOWS: usize = 1_000;
+const MAX_DATA: usize = 256;
+const DEFAULT_SUGGESTIONS: usize = 10;
+/// In millions of operations.
+const DEFAULT_BUDGET: u64 = 1_000;
+const MAX_BUDGET: u64 = 100_000;
+
+impl Broker {
+    /// The shortest workflows from what is had to what is wanted, or what is missing for one.
+    pub fn compose(&self, request: &ComposeRequest) -> Result<Workflows> {
+        let (objective, export) = settings(request)?;
+        let knowledge = self.knowledge()?;
+        let (schema, registry) = (&Schema::of(&knowledge.store), &knowledge.synthesis.registry);
+        let [have, want] = [&request.have, &request.want]
+            .map(|data| data.iter().map(|text| datum(schema, text)).collect::<Result<Vec<_>>>());
+        let [uses, avoided] = [&request.uses, &request.avoid]
+            .map(|names| names.iter().map(|name| tools_called(schema, registry, name)).collect::<Result<Vec<_>>>());
+        let allowed = registry.tools.iter().map(|tool| {
+            let is_reliable =
+                request.min_reliability.is_none_or(|least| tool.reliability.is_some_and(|it| it >= least));
+            Ok(is_reliable && (!request.deployed || self.is_deployed(&knowledge, tool)?))
+        });
+        let mut composer = Composer {
+            schema,
+            registry,
+            have: have?,
+            want: want?,
+            allowed: allowed.collect::<Result<_>>()?,
+            uses: uses?,
+            least_reliability: request.min_reliability.filter(|least| *least > 0.0),
+        };
+        avoided?.into_iter().flatten().for_each(|tool| composer.allowed[tool] = false);
+
+        let budget = request.budget.unwrap_or(DEFAULT_BUDGET) * 1_000_000;
+        let found = composer.compose(objective, request.limit, budget)?;
+        let mut reply = Workflows {
+            workflows: found.workflows,
+            complete: found.is_complete,
+            minimal: found.is_minimal,
+            missing: found.missing,
+            ..Workflows::default()
+        };
+        if reply.workflows.is_empty() && request.have.is_empty() {
+            reply.workflows = composer.suggest(request.limit.unwrap_or(DEFAULT_SUGGESTIONS));
+            if !reply.workflows.is_empty() {
+                (reply.suggested, reply.missing) = (true, Vec::new());
+            }
+        }
+        match reply.workflows.first() {
+            Some(first) => reply.document = export.map(|export| export(first)).transpose()?,
+            None => reply.reason = Some(reason(composer, request, &reply, budget)?),
+        }
+        Ok(reply)
+    }
+
+    fn is_deployed(&self, knowledge: &Knowledge, tool: &Tool) -> Result<bool> {
+        let store = &knowledge.store;
+        if !store.facts.any([None, Some(gm::RUNS), None]) {
+            return Ok(false);
+        }
+        let (goal, _) = resolve_goal(store, &format!("what {} requires", tool.name), &node_goal(store, tool.id))?;
+        Ok(Matcher::new(store, &self.catalog).rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
+    }
+}
+
+type Export = fn(&Workflow) -> Result<String>;
+
+fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)> {
+    let bad = |message: String| Err(Error::new(Code::BadValue, message));
+    if !(1..=MAX_DATA).contains(&request.want.len()) || request.have.len() > MAX_DATA {
+        return bad(format!("a request wants from 1 to {MAX_DATA} things, and has at most as many"));
+    }
+    if request.limit.is_some_and(|limit| !(1..=MAX_WORKFLOWS).contains(&limit)) {
+        return bad(format!("the limit on workflows is from 1 to {MAX_WORKFLOWS}"));
+    }
+    if request.budget.is_some_and(|budget| budget > MAX_BUDGET) {
+        return bad(format!("the budget is at most {MAX_BUDGET}"));
+    }
+    if request.min_reliability.is_some_and(|least| !(0.0..=1.0).contains(&least)) {
+        return bad("a reliability is from 0 to 1".to_owned());
+    }
+    let objective = match request.minimize.as_deref().map(str::to_lowercase).as_deref() {
+        None | Some("steps") => Objective::Steps,
+        Some("layers") => Objective::Layers,
+        Some(other) => return bad(format!("what is minimized is `steps` or `layers`, not `{other}`")),
+    };
+    let export: Option<Export> = match request.format.as_deref().map(str::to_lowercase).as_deref() {
+        None | Some("json" | "text") => None,
+        Some("dot") => Some(|workflow| Ok(to_dot(workflow))),
+        Some("cwl") => Some(to_cwl),
+        Some(other) => return bad(format!("a workflow is exported as `dot` or `cwl`, not `{other}`")),
+    };
+    Ok((objective, export))
+}
+
+/// A label may have a `+` of its own, so the whole text is tried first.
+fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
+    let (text, is_collection) = text.trim().strip_suffix("[]").map_or((text.trim(), false), |text| (text, true));
+    let classes = match schema.class_called(text) {
+        Err(_) if text.contains('+') => {
+            text.split('+').map(|it| schema.class_called(it.trim())).collect::<Result<_>>()?
+        }
+        whole => vec![whole?],
+    };
+    Ok(Datum { classes, is_collection })
+}
+
+/// The activity of that name, all functions of the tool of that name, or else all activities of that class.
+fn tools_called(schema: &Schema<'_>, registry: &Registry, name: &str) -> Result<Vec<usize>> {
+    let (store, name) = (schema.store, name.trim());
+    let class = schema.class_called(name);
+    let is_meant = |tool: &Tool| {
+        let mut names = [&*tool.name, store.terms.text(tool.id)].into_iter().chain(store.text_of(tool.id, gm::TOOL));
+        names.any(|it| it.eq_ignore_ascii_case(name)) || class.as_ref().is_ok_and(|class| store.is_a(tool.id, *class))
+    };
+    let tools: Vec<_> = (0..registry.tools.len()).filter(|at| is_meant(&registry.tools[*at])).collect();
+    match class {
+        Err(error) if tools.is_empty() && error.code() == Code::UnknownName => {
+            Err(Error::new(Code::UnknownName, format!("`{name}` is not a known tool or operation"))
+                .suggesting(name, registry.tools.iter().map(|tool| &tool.name)))
+        }
+        Err(error) if tools.is_empty() => Err(error),
+        _ => Ok(tools),
+    }
+}
+
+fn reason(composer: Composer<'_, '_>, request: &ComposeRequest, reply: &Workflows, budget: u64) -> Result<String> {
+    let options = [
+        (!request.uses.is_empty()).then(|| format!("uses {}", request.uses.join(" and "))),
+        (!request.avoid.is_empty()).then(|| format!("avoids {}", request.avoid.join(" and "))),
+        request.min_reliability.map(|least| format!("is known to have a reliability of at least {least}")),
+        request.deployed.then(|| "has only steps that some node can run".to_owned()),
+    ];
+    let options: Vec<_> = options.into_iter().flatten().collect();
+    let allowed = vec![true; composer.allowed.len()];
+    let unconstrained = Composer { allowed, uses: Vec::new(), least_reliability: None, ..composer };
+    let missing = reply.missing.iter().map(|input| format!("{} (for {})", input.class, input.needed_by));
+    Ok(match () {
+        () if unconstrained.registry.tools.is_empty() => "no activity is known yet".to_owned(),
+        () if !reply.complete => "the search reached its budget before it found a workflow".to_owned(),
+        () if !options.is_empty()
+            && !unconstrained.compose(Objective::Steps, Some(1), budget)?.workflows.is_empty() =>
+        {
+            format!("there are workflows, but none that {}", options.join(", and "))
+        }
+        () if !reply.missing.is_empty() => {
+            format!("an input is missing: {}", missing.collect::<Vec<_>>().join(", and "))
+        }
+        () => format!("no activity gives {} from anything else", request.want.join(" and ")),
+    })
+}

@@ -1,0 +1,99 @@
+//! The tool annotations of APE, the Automated Pipeline Explorer, and the OWL taxonomy beside them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use super::{Signature, Tool};
+use crate::diagnostic::Result;
+use crate::import::{File, Format, Inventory, Properties, json_error};
+use crate::store::{RdfFormat, file_iri, parse_rdf};
+
+pub const FORMAT: Format =
+    Format { name: "ape", wants: |path| is_taxonomy(path) || path.to_lowercase().ends_with(".json"), read };
+
+fn is_taxonomy(path: &str) -> bool {
+    path.to_lowercase().trim_end_matches(".gz").ends_with(".owl")
+}
+
+#[derive(Deserialize)]
+struct Annotations {
+    functions: Vec<Function>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Function {
+    id: String,
+    label: Option<String>,
+    #[serde(default)]
+    taxonomy_operations: Classes,
+    #[serde(default)]
+    inputs: Vec<Port>,
+    #[serde(default)]
+    outputs: Vec<Port>,
+    implementation: Option<BTreeMap<String, String>>,
+}
+
+/// By the root of each dimension.
+type Port = BTreeMap<String, Classes>;
+
+#[derive(Default, Deserialize)]
+#[serde(untagged, expecting = "expected a class or a list of classes")]
+enum Classes {
+    #[default]
+    None,
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Classes {
+    fn names(&self) -> Vec<String> {
+        match self {
+            Self::None => Vec::new(),
+            Self::One(name) => vec![name.clone()],
+            Self::Many(names) => names.clone(),
+        }
+    }
+}
+
+fn read(files: &[File<'_>]) -> Result<Inventory> {
+    let (mut inventory, mut functions) = (Inventory::default(), Vec::new());
+    for file in files {
+        if is_taxonomy(file.path) {
+            let open = || Ok(file.text.as_bytes());
+            inventory
+                .taxonomies
+                .push(parse_rdf(file.path, file.path, RdfFormat::RdfXml, &file_iri(file.origin), open)?.0);
+        // A folder also holds configurations and constraints.
+        } else if files.len() == 1 || file.text.contains("\"functions\"") {
+            let annotations: Annotations =
+                serde_json::from_str(file.text).map_err(|cause| json_error(*file, &cause))?;
+            functions.extend(annotations.functions);
+        }
+    }
+
+    // A label names one datum of a run, and is not a type.
+    let ports = functions.iter().flat_map(|function| function.inputs.iter().chain(&function.outputs));
+    let dimensions: BTreeSet<_> = ports.flat_map(Port::keys).filter(|root| *root != "APE_label").collect();
+    let signature = |port: &Port, is_output: bool| -> Signature {
+        let classes = dimensions.iter().map(|root| {
+            let stated = port.get(*root).map(Classes::names).unwrap_or_default();
+            if stated.is_empty() && is_output { vec![(*root).clone()] } else { stated }
+        });
+        classes.collect()
+    };
+    inventory.tools.extend(functions.iter().map(|function| {
+        Tool {
+            name: function.id.clone(),
+            operations: function.taxonomy_operations.names(),
+            inputs: function.inputs.iter().map(|port| signature(port, false)).collect(),
+            outputs: function.outputs.iter().map(|port| signature(port, true)).collect(),
+            properties: Properties::default()
+                .text("tool", &function.label)
+                .text("implementation", function.implementation.iter().flat_map(BTreeMap::values)),
+            ..Tool::default()
+        }
+    }));
+    Ok(inventory)
+}

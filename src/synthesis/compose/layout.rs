@@ -1,0 +1,186 @@
+//! A plan as a workflow: each input wired to a datum, and all of it put into words.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::plan::Plan;
+use super::task::Task;
+use super::{Datum, Problem, Variant};
+use crate::synthesis::registry::{Kind, Port, ToolId, qualities};
+use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
+use crate::values::TermId;
+use crate::vocab::{gm, owl, rdf, rdfs};
+
+/// A datum that an input could be wired to.
+struct Supply<'a> {
+    origin: Origin,
+    layer: usize,
+    kind: &'a Kind,
+    is_many: bool,
+    mark: u32,
+    takers: usize,
+}
+
+impl Problem<'_, '_> {
+    pub(super) fn workflow(&self, variants: &[Variant], task: &Task, plan: &Plan) -> Workflow {
+        let steps = plan.steps.iter().map(|(layer, choices)| {
+            let labels = choices.iter().flat_map(|id| &task.actions[*id].labels);
+            (*layer, labels.map(|label| &variants[*label]).collect::<Vec<_>>())
+        });
+        let mut steps: Vec<_> = steps.collect();
+        steps.sort_by_key(|(layer, choices)| (*layer, choices[0].tool));
+        self.wired(&steps)
+    }
+
+    /// One step, whose inputs are still to be found.
+    pub(super) fn suggestion(&self, tool: ToolId) -> Workflow {
+        let [step, delivery] =
+            [Some(tool), None].map(|tool| Variant { tool, marks: vec![0; self.sockets(tool).len()], scattered: None });
+        let mut workflow = self.wired(&[(1, vec![&step]), (2, vec![&delivery])]);
+        workflow.outputs.retain(|output| output.from.is_some());
+        for (input, socket) in workflow.steps[0].inputs.iter_mut().zip(self.sockets(Some(tool))) {
+            if socket.is_required {
+                workflow.inputs.push(input.clone());
+                input.from = Some(Origin { step: None, position: workflow.inputs.len() - 1 });
+            }
+        }
+        workflow
+    }
+
+    /// The steps are in order of layer, and the last is the delivery.
+    fn wired(&self, steps: &[(usize, Vec<&Variant>)]) -> Workflow {
+        let (composer, registry, store) = (self.composer, self.composer.registry, self.composer.schema.store);
+        let given = self.given.iter().zip(&composer.have).enumerate().map(|(position, (kind, datum))| {
+            let origin = Origin { step: None, position };
+            Supply { origin, layer: 0, kind, is_many: datum.is_collection, mark: 0, takers: 0 }
+        });
+        let mut supplies: Vec<_> = given.collect();
+        let mut workflow = Workflow { inputs: self.data(&composer.have), ..Workflow::default() };
+        let mut tools = Vec::new();
+        for (layer, choices) in steps {
+            let variant = choices[0];
+            supplies.iter_mut().for_each(|supply| supply.takers = 0);
+            let origins = self.sockets(variant.tool).into_iter().enumerate().map(|(at, socket)| {
+                let (is_many, mark) = (socket.is_collection || variant.scattered == Some(at), variant.marks[at]);
+                let fitting = supplies.iter_mut().filter(|it| {
+                    (it.layer < *layer && it.is_many == is_many && it.mark & mark == mark)
+                        && self.meets(it.kind).any(|demand| demand == socket.demand)
+                });
+                let supply = fitting.min_by_key(|supply| supply.takers)?;
+                supply.takers += 1;
+                Some(supply.origin)
+            });
+            let origins: Vec<_> = origins.collect();
+            let wire = |arguments: Vec<Argument>| -> Vec<_> {
+                arguments
+                    .into_iter()
+                    .zip(&origins)
+                    .map(|(argument, from)| Argument { from: *from, ..argument })
+                    .collect()
+            };
+            let Some(tool) = variant.tool.map(|tool| &registry.tools[tool]) else {
+                workflow.outputs = wire(self.data(&composer.want));
+                break;
+            };
+
+            let is_scattered = variant.scattered.is_some();
+            for (position, port) in
+                tool.outputs.iter().enumerate().filter(|(_, it)| !(it.is_collection && is_scattered))
+            {
+                let (origin, kind) = (Origin { step: Some(tools.len()), position }, &registry.kinds[port.kind]);
+                let is_many = port.is_collection || is_scattered;
+                supplies.push(Supply { origin, layer: *layer, kind, is_many, mark: self.mark(variant), takers: 0 });
+            }
+            let inputs = tool.inputs.iter().map(|it| self.argument(it.port, &registry.demands[it.demand].choices));
+            let outputs = tool.outputs.iter().map(|port| {
+                let mut classes = self.telling(port.id);
+                classes.retain(|class| *class != gm::ARGUMENT);
+                self.argument(*port, &classes.into_iter().map(|class| vec![class]).collect::<Vec<_>>())
+            });
+            let before: BTreeSet<_> = origins.iter().filter_map(|origin| origin.as_ref()?.step).collect();
+            workflow.steps.push(Step {
+                name: tool.name.clone(),
+                iri: store.terms.text(tool.id).to_owned(),
+                layer: *layer,
+                choices: choices[1..].iter().filter_map(|it| Some(registry.tools[it.tool?].name.clone())).collect(),
+                after: before.iter().copied().collect(),
+                inputs: wire(distinct(inputs)),
+                outputs: distinct(outputs),
+                for_each: variant.scattered,
+                command: store.text_of(tool.id, gm::COMMAND).map(str::to_owned),
+            });
+            tools.push((tool, before.into_iter().collect()));
+        }
+        [workflow.reliability, workflow.cost, workflow.duration] = qualities(&tools);
+        [workflow.assumptions, workflow.effects] = [gm::HAS_ASSUMPTION, gm::HAS_EFFECT].map(|role| {
+            let parts = tools.iter().flat_map(|(tool, _)| store.parts(tool.id, role));
+            let words = parts.flat_map(|part| self.telling(part)).map(|class| self.label(class));
+            words.collect::<BTreeSet<_>>().into_iter().collect()
+        });
+        Workflow { layers: workflow.steps.last().map_or(0, |step| step.layer), ..workflow }
+    }
+
+    /// An individual's most specific classes, in order of IRI.
+    fn telling(&self, id: TermId) -> Vec<TermId> {
+        let schema = self.composer.schema;
+        let mut classes = schema.taxonomy().most_specific(schema.store.facts.objects(id, rdf::TYPE));
+        classes.sort_by_key(|class| schema.store.terms.text(*class));
+        classes
+    }
+
+    fn data(&self, data: &[Datum]) -> Vec<Argument> {
+        let taxonomy = self.composer.schema.taxonomy();
+        distinct(data.iter().map(|datum| Argument {
+            name: self.composer.schema.store.plain_text(datum.classes[0]).to_owned(),
+            class: self.wording(&datum.classes.iter().map(|it| vec![*it]).collect::<Vec<_>>(), datum.is_collection),
+            collection: datum.is_collection,
+            file: !datum.classes.iter().any(|class| taxonomy.is_under(*class, gm::PRIMITIVE_ARGUMENT)),
+            ..Argument::default()
+        }))
+    }
+
+    fn argument(&self, port: Port, choices: &[Vec<TermId>]) -> Argument {
+        let store = self.composer.schema.store;
+        let class = choices.iter().flatten().find(|class| class.is_iri()).map(|class| store.plain_text(*class));
+        Argument {
+            name: store.text_of(port.id, gm::NAME).or(class).unwrap_or("data").to_owned(),
+            class: self.wording(choices, port.is_collection),
+            collection: port.is_collection,
+            file: !store.is_a(port.id, gm::PRIMITIVE_ARGUMENT),
+            default: store.text_of(port.id, gm::DEFAULT).map(str::to_owned),
+            from: None,
+        }
+    }
+
+    /// `Sequence+(FASTA or FASTQ)`, with `[]` after a collection.
+    pub(super) fn wording(&self, choices: &[Vec<TermId>], is_collection: bool) -> String {
+        let words = choices.iter().map(|choice| {
+            let mut labels: Vec<_> = choice.iter().map(|class| self.label(*class)).collect();
+            labels.sort();
+            if labels.len() > 1 { format!("({})", labels.join(" or ")) } else { labels.concat() }
+        });
+        let words = if choices.is_empty() { "anything".to_owned() } else { words.collect::<Vec<_>>().join("+") };
+        if is_collection { words + "[]" } else { words }
+    }
+
+    /// A name that ends in a number says less than the label does.
+    fn label(&self, class: TermId) -> String {
+        let store = self.composer.schema.store;
+        if let Some(union) = store.facts.objects(class, owl::UNION_OF).next().filter(|_| class.is_blank()) {
+            let members = crate::reason::builtins::read_list(&store.sources, union).unwrap_or_default();
+            return self.wording(&[members.into_iter().map(|(_, it)| it).filter(|it| it.is_iri()).collect()], false);
+        }
+        let name = store.plain_text(class);
+        store.text_of(class, rdfs::LABEL).filter(|_| name.ends_with(char::is_numeric)).unwrap_or(name).to_owned()
+    }
+}
+
+/// The second of one name gets a 2 after it, and so on.
+fn distinct(arguments: impl Iterator<Item = Argument>) -> Vec<Argument> {
+    let mut seen = HashMap::new();
+    let renamed =
+        arguments.map(|argument| match *seen.entry(argument.name.clone()).and_modify(|it| *it += 1).or_insert(1) {
+            1 => argument,
+            number => Argument { name: format!("{}{number}", argument.name), ..argument },
+        });
+    renamed.collect()
+}

@@ -1,0 +1,53 @@
+//! What would have to be given besides, for a goal that cannot be reached.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use super::task::{ActionId, Fact, GOAL, Task};
+
+impl Task {
+    /// A few facts that would do, each with an action that needs it. What nothing produces is preferred,
+    /// and the goal's own needs are never among them. Empty if nothing would do.
+    pub fn missing(&self) -> BTreeMap<Fact, ActionId> {
+        let wanted: Vec<_> = self.producers[GOAL as usize].iter().flat_map(|id| &self.actions[*id].needs).collect();
+        let weight = |fact: &Fact| if self.producers[*fact as usize].is_empty() { 2 } else { 3 };
+        // A label is a fact, the facts to supply for it, their weight, and the depth at which it then holds.
+        let label = |fact: Fact, supplied: Vec<Fact>, depth: u32, by: Option<ActionId>| {
+            Reverse((supplied.iter().map(weight).sum::<u32>(), depth, fact, supplied, by))
+        };
+        let needed = (0..self.consumers.len() as Fact).filter(|fact| !self.consumers[*fact as usize].is_empty());
+        let mut queue: BinaryHeap<_> =
+            needed.filter(|fact| !wanted.contains(&fact)).map(|fact| label(fact, vec![fact], 0, None)).collect();
+        let mut settled: Vec<Option<(Vec<Fact>, Option<ActionId>)>> = vec![None; self.consumers.len()];
+        let mut lacking: Vec<_> = self.actions.iter().map(|action| action.needs.len()).collect();
+        let mut ready: Vec<_> = (0..lacking.len()).filter(|id| lacking[*id] == 0).map(|id| (id, 0)).collect();
+        while settled[GOAL as usize].is_none() {
+            for (id, depth) in ready.drain(..) {
+                let needs = self.actions[id].needs.iter().filter_map(|fact| settled[*fact as usize].as_ref());
+                let mut supplied: Vec<_> = needs.flat_map(|(supplied, _)| supplied).copied().collect();
+                supplied.sort_unstable();
+                supplied.dedup();
+                let open = self.actions[id].adds.iter().filter(|fact| settled[**fact as usize].is_none());
+                queue.extend(open.map(|fact| label(*fact, supplied.clone(), depth + 1, Some(id))));
+            }
+            let Some(Reverse((_, depth, fact, supplied, by))) = queue.pop() else { return BTreeMap::new() };
+            if settled[fact as usize].is_none() {
+                settled[fact as usize] = Some((supplied, by));
+                for &id in &self.consumers[fact as usize] {
+                    lacking[id] -= 1;
+                    ready.extend((lacking[id] == 0).then_some((id, depth)));
+                }
+            }
+        }
+
+        let (mut missing, mut pending) = (BTreeMap::new(), vec![(GOAL, 0)]);
+        while let Some((fact, consumer)) = pending.pop() {
+            match settled[fact as usize].take() {
+                Some((_, Some(id))) => pending.extend(self.actions[id].needs.iter().map(|need| (*need, id))),
+                Some((_, None)) => _ = missing.insert(fact, consumer),
+                None => {}
+            }
+        }
+        missing
+    }
+}

@@ -1,0 +1,140 @@
+//! The built-ins that the rules of synthesis call.
+
+use oxigraph::model::NamedNode;
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::draft::{Draft, End, Flow, Wire};
+use crate::reason::builtins::{Answers, Builtin};
+use crate::store::Dictionary;
+use crate::synthesis::registry::{DemandId, Port, Registry, ToolId};
+use crate::values::TermId;
+use crate::vocab::GM;
+
+pub const PIECE: &str = "piece";
+
+pub static BUILTINS: &[Builtin] = &[
+    Builtin::hosted("primitive", 1, &[0b1]),
+    Builtin::hosted("fits", 2, &[0b01, 0b10]),
+    Builtin::hosted("eachFits", 2, &[0b01, 0b10]),
+    Builtin::hosted("manyFit", 2, &[0b01, 0b10]),
+    Builtin::hosted(PIECE, 2, &[0b10]),
+    Builtin::hosted("firstStep", 2, &[0b01]),
+    Builtin::hosted("lastStep", 2, &[0b01]),
+    Builtin::hosted("sequence", 3, &[0b011]),
+    Builtin::hosted("scatter", 4, &[0b0111]),
+    Builtin::hosted("isPipe", 1, &[0b1]),
+    Builtin::hosted("notPipe", 1, &[0b1]),
+    Builtin::hosted("areBranches", 3, &[0b111]),
+];
+
+pub struct Workshop<'a> {
+    registry: &'a Registry,
+    /// Each argument, and what it asks for if it is an input.
+    ports: FxHashMap<TermId, (Port, Option<DemandId>)>,
+    /// By demand, the inputs that make it and the outputs that meet it.
+    inputs: Vec<Vec<Port>>,
+    outputs: Vec<Vec<Port>>,
+    /// The tools that rules may use.
+    pub admitted: FxHashSet<TermId>,
+    /// The primitives, and all that a built-in has put together.
+    pub drafts: FxHashMap<TermId, Draft>,
+    /// The present group's activities of one step, of two, and so on. The next length is being derived.
+    pub by_length: Vec<Vec<TermId>>,
+    /// The most steps that a rule has added to a piece.
+    pub reach: usize,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(registry: &'a Registry) -> Self {
+        let lists = vec![Vec::new(); registry.demands.len()];
+        let (mut ports, mut inputs, mut outputs) = (FxHashMap::default(), lists.clone(), lists);
+        for tool in &registry.tools {
+            for port in tool.outputs.iter().filter(|port| ports.insert(port.id, (**port, None)).is_none()) {
+                registry.kinds[port.kind].meets.iter().for_each(|demand| outputs[*demand].push(*port));
+            }
+        }
+        for input in registry.tools.iter().flat_map(|tool| &tool.inputs) {
+            if ports.insert(input.port.id, (input.port, Some(input.demand))).is_none_or(|(_, was)| was.is_none()) {
+                inputs[input.demand].push(input.port);
+            }
+        }
+        let drafts = registry.tools.iter().enumerate().map(|(at, tool)| (tool.id, Draft::primitive(at)));
+        let admitted = registry.tools.iter().map(|tool| tool.id).collect();
+        Self { registry, ports, inputs, outputs, admitted, drafts: drafts.collect(), by_length: Vec::new(), reach: 1 }
+    }
+
+    pub fn answer(&mut self, name: &str, arguments: &[Option<TermId>], terms: &mut Dictionary) -> Answers {
+        self.try_answer(name, arguments, terms).unwrap_or_default()
+    }
+
+    fn try_answer(&mut self, name: &str, arguments: &[Option<TermId>], terms: &mut Dictionary) -> Option<Answers> {
+        let registry = self.registry;
+        let given = || arguments.iter().flatten().copied();
+        let draft = |at: usize| self.drafts.get(&arguments[at]?);
+        let test = |holds: bool| holds.then(|| given().collect());
+        let steps = |ends: &mut dyn Iterator<Item = End>| {
+            let mut steps: Vec<_> = ends.map(|(step, _)| registry.tools[step].id).collect();
+            steps.dedup();
+            Some(steps.into_iter().flat_map(|step| [arguments[0].unwrap_or(step), step]).collect())
+        };
+        let made = match name {
+            "primitive" => return test(self.admitted.contains(&arguments[0]?)),
+            "fits" => return self.fitting(arguments, Flow::Direct),
+            "eachFits" => return self.fitting(arguments, Flow::Scatter),
+            "manyFit" => return self.fitting(arguments, Flow::Gather),
+            PIECE => {
+                let lacking: usize = terms.text(arguments[1]?).parse().ok().filter(|count| (1..=16).contains(count))?;
+                self.reach = self.reach.max(lacking);
+                let (pieces, count) = (&self.by_length[self.by_length.len().checked_sub(lacking)?], arguments[1]?);
+                return Some(pieces.iter().flat_map(|piece| [*piece, count]).collect());
+            }
+            "firstStep" => return steps(&mut draft(0)?.open_inputs(registry)),
+            "lastStep" => return steps(&mut draft(0)?.open_outputs(registry)),
+            "isPipe" => return test(draft(0)?.is_pipe(registry)),
+            "notPipe" => return test(!draft(0)?.is_pipe(registry)),
+            "areBranches" => {
+                let [a, b] = [1, 2].map(|at| registry.position(arguments[at]?));
+                return test(draft(0)?.are_branches(a?, b?));
+            }
+            "sequence" => draft(0)?.then(draft(1)?, registry)?,
+            _ => draft(0)?.scatter(draft(1)?, draft(2)?, registry)?,
+        };
+        let made = Some(made).filter(|made| made.steps.len() == self.by_length.len() + 1)?;
+        let id = self.identify("compound", &made.wires, &made.scattered, terms);
+        self.drafts.insert(id, made);
+        Some(given().take(arguments.len() - 1).chain([id]).collect())
+    }
+
+    /// Pairs of an output and an input, from whichever is given.
+    fn fitting(&self, arguments: &[Option<TermId>], flow: Flow) -> Option<Answers> {
+        let pairs = |output: &Port, input: &Port| {
+            (Flow::between(output.is_collection, input.is_collection) == flow).then_some([output.id, input.id])
+        };
+        Some(match *arguments {
+            [Some(output), _] => {
+                let (output, _) = self.ports.get(&output)?;
+                let inputs = self.registry.kinds[output.kind].meets.iter().flat_map(|demand| &self.inputs[*demand]);
+                inputs.filter_map(|input| pairs(output, input)).flatten().collect()
+            }
+            _ => {
+                let (input, demand) = self.ports.get(&arguments[1]?)?;
+                self.outputs[(*demand)?].iter().filter_map(|output| pairs(output, input)).flatten().collect()
+            }
+        })
+    }
+
+    /// The step and the argument at each end of a wire.
+    pub fn ends(&self, wire: &Wire) -> [TermId; 4] {
+        let (registry, Wire { from, to }) = (self.registry, *wire);
+        [registry.tools[from.0].id, registry.output(from).id, registry.tools[to.0].id, registry.input(to).port.id]
+    }
+
+    /// An IRI that depends on the wiring alone, and is the same in every process.
+    pub fn identify(&self, sort: &str, wires: &[Wire], scattered: &[ToolId], terms: &mut Dictionary) -> TermId {
+        let ids = wires.iter().flat_map(|wire| self.ends(wire));
+        let ids = ids.chain(scattered.iter().map(|step| self.registry.tools[*step].id));
+        let digest = xxh3_128(ids.map(|id| terms.text(id)).collect::<Vec<_>>().join(" ").as_bytes());
+        terms.intern(&NamedNode::new_unchecked(format!("{GM}{sort}:{digest:032x}")))
+    }
+}

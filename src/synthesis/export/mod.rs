@@ -1,0 +1,7 @@
+//! A workflow in other programs' languages.
+
+mod cwl;
+mod dot;
+
+pub use cwl::to_cwl;
+pub use dot::to_dot;

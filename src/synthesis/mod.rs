@@ -1,0 +1,15 @@
+//! From what activities take and give to workflows: forwards into compounds, and backwards from a goal.
+
+mod compose;
+mod compounds;
+mod export;
+mod registry;
+mod requirements;
+mod workflow;
+
+pub use compose::{Composer, Datum, Objective};
+pub use compounds::{BUILTINS, Cut, Synthesis};
+pub use export::{to_cwl, to_dot};
+pub use registry::{Registry, Tool};
+pub use requirements::node_goal;
+pub use workflow::{Argument, MissingInput, Origin, Step, Workflow};
