@@ -7,6 +7,9 @@ use gridmatch::*;
 use super::{file, shared, text, tool, unpacked};
 use crate::fixture::*;
 
+#[path = "../../../benches/figures/challenge.rs"]
+mod challenge;
+
 /// The set as its XML has it, read with none of our code.
 struct Set {
     /// For each instance, its concept and those above it.
@@ -16,9 +19,9 @@ struct Set {
 }
 
 impl Set {
-    fn read(folder: &std::path::Path) -> Self {
+    fn read(texts: &[String; 3]) -> Self {
         let name = |node: roxmltree::Node<'_, '_>| node.attribute("name").map(str::to_owned);
-        let texts = ["taxonomy", "services", "problem"].map(|it| text(folder.join(format!("{it}.xml"))));
+        
         let [taxonomy, services, problem] = texts.each_ref().map(|text| roxmltree::Document::parse(text).unwrap());
         let instances = taxonomy.descendants().filter(|it| it.has_tag_name("instance"));
         let services = services.root_element().children().chain(problem.root_element().first_child());
@@ -31,6 +34,11 @@ impl Set {
                 .collect(),
             services: services.map(|it| (name(it).unwrap_or("task".into()), sides(it))).collect(),
         }
+    }
+
+    /// The concepts that are provided, and those that are wanted.
+    fn task(&self) -> [String; 2] {
+        self.services["task"].each_ref().map(|all| all.iter().map(|it| &*self.concepts[it][0]).collect::<Vec<_>>().join(" "))
     }
 
     /// The layers that the services need to reach the goal, if each can run in this order.
@@ -59,10 +67,8 @@ fn the_web_service_challenge_sets_give_the_known_minima() {
         broker
             .import(&ImportRequest::new("wsc", ["services.xml", "taxonomy.xml"].map(|it| file(folder.join(it)))))
             .unwrap();
-        let set = Set::read(&folder);
-        let [have, want] = set.services["task"]
-            .each_ref()
-            .map(|all| all.iter().map(|it| &*set.concepts[it][0]).collect::<Vec<_>>().join(" "));
+        let set = Set::read(&["taxonomy", "services", "problem"].map(|it| text(folder.join(format!("{it}.xml")))));
+        let [have, want] = set.task();
         for objective in ["steps", "layers"] {
             let reply = composing(&broker, &have, &want, |it| it.minimize = Some(objective.into()));
             assert!(reply.complete && reply.minimal);
@@ -75,6 +81,18 @@ fn the_web_service_challenge_sets_give_the_known_minima() {
             assert!(objective == "steps" || reply.workflows[0].layers == layers, "set {number}");
         }
     }
+}
+
+#[test]
+fn the_minimum_is_still_proven_among_8000_services() {
+    let (texts, broker) = (challenge::generated(8_000, 7), broker(""));
+    broker.import(&ImportRequest::new("wsc", texts[..2].iter().map(|text| File::new("set.xml", &**text)))).unwrap();
+    let set = Set::read(&texts);
+    let [have, want] = set.task();
+    let reply = composing(&broker, &have, &want, |it| it.limit = Some(1));
+    let steps: Vec<_> = reply.workflows[0].steps.iter().map(|it| &*it.name).collect();
+    assert!(reply.minimal && steps.len() <= challenge::ROUTES[0]);
+    assert_eq!(set.check(&steps), reply.workflows[0].layers);
 }
 
 #[test]
