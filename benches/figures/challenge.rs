@@ -7,7 +7,7 @@ pub const ROUTES: [usize; 4] = [30, 33, 36, 45];
 
 /// The texts of `taxonomy.xml`, `services.xml` and `problem.xml`.
 ///
-/// Each step of a route is offered by several services. Of the other services, one in ten can run
+/// Each step of a route is offered by several services. Of the other services, one in twenty can run
 /// on what the routes give, and gives something that a route uses, so there are shortcuts to find.
 pub fn generated(services: usize, seed: u64) -> [String; 3] {
     let (mut random, families) = (fastrand::Rng::with_seed(seed), services / 2);
@@ -36,7 +36,7 @@ pub fn generated(services: usize, seed: u64) -> [String; 3] {
         }
     }
     while signatures.len() < services {
-        let is_near = random.usize(..10) == 0;
+        let is_near = random.usize(..20) == 0;
         let mut some = |count: usize, is_near: bool| {
             let one = |_| if is_near { planted[random.usize(..planted.len())] } else { random.usize(fresh.clone()) };
             (0..count).map(one).collect::<Vec<_>>()

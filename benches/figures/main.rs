@@ -15,8 +15,12 @@ static HEAP: heap::Counting = heap::Counting;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let groups: [(&str, fn()); _] =
-        [("matching", matching::run), ("reasoning", reasoning::against_peers), ("changes", reasoning::changes), ("synthesis", synthesis::run)];
+    let groups: [(&str, fn()); _] = [
+        ("matching", matching::run),
+        ("reasoning", reasoning::against_peers),
+        ("changes", reasoning::changes),
+        ("synthesis", synthesis::run),
+    ];
     for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
         println!("\n== {name}");
         run();

@@ -16,7 +16,8 @@ pub fn run() {
     let folder = tempfile::tempdir().unwrap();
     tar::Archive::new(shared("wsc08-sets-01-05.tar.gz")).unpack(&folder).unwrap();
     for number in 1..=5 {
-        let read = |name| std::fs::read_to_string(folder.path().join(format!("wsc08/Set0{number}/{name}.xml"))).unwrap();
+        let read =
+            |name| std::fs::read_to_string(folder.path().join(format!("wsc08/Set0{number}/{name}.xml"))).unwrap();
         set(&format!("WSC set {number}"), ["taxonomy", "services", "problem"].map(read));
     }
     (1..=3).for_each(|seed| set("8,000 generated services", challenge::generated(8_000, seed)));
@@ -30,7 +31,8 @@ fn empty(compound_budget: usize) -> Broker {
 }
 
 fn registry() {
-    let [edam, tools] = ["EDAM_1.25.owl.gz", "biotools.jsonl.gz"].map(|it| std::io::read_to_string(shared(it)).unwrap());
+    let [edam, tools] =
+        ["EDAM_1.25.owl.gz", "biotools.jsonl.gz"].map(|it| std::io::read_to_string(shared(it)).unwrap());
     let parsing = median(9, || {
         let parser = oxigraph::io::RdfParser::from_format(oxigraph::io::RdfFormat::RdfXml);
         let records = tools.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());

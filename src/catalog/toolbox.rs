@@ -12,7 +12,7 @@ use crate::concept::ast::{Name, NameForm};
 use crate::diagnostic::{Code, Error, Result, counted};
 use crate::import::{Inventory, Signature, Tool};
 use crate::store::{DocumentBuilder, Store};
-use crate::vocab::{GM, local_name, ours, rdfs, segment};
+use crate::vocab::{GM, local_name, ours, owl, rdfs, segment};
 
 /// Adds the tools and their taxonomies. Returns a warning if they use classes of which nothing is known.
 pub fn describe_tools(
@@ -65,8 +65,17 @@ impl<'a> Writer<'a> {
         if tool.is_incomplete {
             self.document.add(&iri, &ours("incomplete"), &Literal::from(true));
         }
-        for (property, classes) in [(rdf::TYPE.into_owned(), &tool.operations), (ours("topic"), &tool.topics)] {
-            self.classes(classes)?.iter().for_each(|class| self.document.add(&iri, &property, class));
+        // EDAM declares that nothing is both an operation and of an obsolete class.
+        let (store, operations) = (self.schema.store, self.classes(&tool.operations)?);
+        let is_obsolete = |class: &NamedNode| {
+            store.terms.find_iri(class.as_str()).is_some_and(|id| store.text_of(id, owl::DEPRECATED) == Some("true"))
+        };
+        let (obsolete, current) = operations.into_iter().partition(is_obsolete);
+        let topics = self.classes(&tool.topics)?;
+        for (property, classes) in
+            [(rdf::TYPE.into(), current), (ours("obsoleteOperation"), obsolete), (ours("topic"), topics)]
+        {
+            classes.iter().for_each(|class| self.document.add(&iri, &property, class));
         }
         let mut owner = Owner::new(iri);
         for (role, signatures) in [("input", &tool.inputs), ("output", &tool.outputs)] {
@@ -77,9 +86,18 @@ impl<'a> Writer<'a> {
 
     fn argument(&mut self, owner: &mut Owner, role: &str, signature: &'a Signature) -> Result<()> {
         let argument = owner.add_part(self.document, ours(role).as_ref(), role, false);
-        for dimension in signature {
+        for (at, dimension) in signature.iter().enumerate() {
             let classes = self.classes(dimension)?;
-            classes.iter().for_each(|class| self.document.add(&argument, rdf::TYPE, class));
+            for class in &classes {
+                // EDAM declares that nothing is both data and a format.
+                if at == 0 {
+                    self.document.add(&argument, rdf::TYPE, class);
+                } else {
+                    let format = NamedNode::new_unchecked(format!("{GM}format:{}", segment(class.as_str())));
+                    self.document.add(&argument, &ours("format"), &format);
+                    self.document.add(&format, rdf::TYPE, class);
+                }
+            }
             if role == "input" && classes.len() > 1 {
                 let digest = xxh3_64(classes.iter().map(NamedNode::as_str).collect::<String>().as_bytes());
                 let choice = NamedNode::new_unchecked(format!("{GM}choice:{digest:016x}"));

@@ -36,7 +36,7 @@ fn a_faulty_description_is_refused_at_the_fault() {
         ("concpet n1 : Node {}", "did you mean `concept`", "concpet"),
         ("concept n1 : Node {\n  cpus 64\n}", "expected `=` after `cpus`", "64"),
         ("concept n1 : Node {\n  os: Linux\n}", "a value after the type", ""),
-        ("concepts g : Goal { }", "this is a goal", "Goal"),
+        ("concepts g : Goal { }", "this is a goal", "g : Goal { }"),
     ] {
         let (said, marked) = refusal(text, parse_descriptions(text, &is_prefix));
         assert!(said.contains(message), "{text}: {said}");

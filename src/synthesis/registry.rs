@@ -82,6 +82,11 @@ pub fn is_primitive(store: &Store, activity: TermId) -> bool {
     (is_stated || store.facts.objects(activity, gm::DEFINES).len() > 0) && store.representative(activity) == activity
 }
 
+/// The argument and its formats, whose classes all count as its own.
+pub fn bearers(store: &Store, argument: TermId) -> impl Iterator<Item = TermId> {
+    [argument].into_iter().chain(store.facts.objects(argument, gm::FORMAT))
+}
+
 /// The classes that an argument was given. What follows from those adds nothing to what it asks for.
 fn choices_of(store: &Store, argument: TermId) -> Vec<Vec<TermId>> {
     let alternatives = |choice| store.facts.objects(choice, gm::ALTERNATIVE).collect();
@@ -89,7 +94,8 @@ fn choices_of(store: &Store, argument: TermId) -> Vec<Vec<TermId>> {
     let is_telling = |class: &TermId| {
         ![gm::ARGUMENT, owl::THING].contains(class) && !store.terms.text(*class).ends_with("owl#NamedIndividual")
     };
-    let mut classes: Vec<_> = store.sources.objects(argument, rdf::TYPE).filter(is_telling).collect();
+    let mut classes: Vec<_> =
+        bearers(store, argument).flat_map(|it| store.sources.objects(it, rdf::TYPE)).filter(is_telling).collect();
     if classes.is_empty() {
         classes.extend(store.facts.objects(argument, rdf::TYPE).filter(|class| class.is_iri() && is_telling(class)));
     }
@@ -116,7 +122,8 @@ impl Registry {
                 ids.sort_by_key(|id| (store.terms.text(*id).len(), store.terms.text(*id)));
                 let port = |id| {
                     let next = kinds.len();
-                    let kind = *kinds.entry(store.facts.objects(id, rdf::TYPE).collect::<Vec<_>>()).or_insert(next);
+                    let classes = bearers(store, id).flat_map(|it| store.facts.objects(it, rdf::TYPE));
+                    let kind = *kinds.entry(classes.collect::<Vec<_>>()).or_insert(next);
                     Port { id, kind, is_collection: is_true(store, id, gm::COLLECTION) }
                 };
                 ids.into_iter().map(port).collect::<Vec<_>>()
@@ -151,6 +158,7 @@ impl Registry {
     /// What a datum in exactly these classes is.
     pub fn kind(&self, mut classes: Vec<TermId>) -> Kind {
         classes.sort_unstable();
+        classes.dedup();
         let candidates = classes.iter().chain([&owl::THING]).filter_map(|class| self.by_class.get(class)).flatten();
         let mut meets: Vec<_> = candidates.copied().filter(|id| self.demands[*id].is_met_by(&classes)).collect();
         meets.sort_unstable();
@@ -172,7 +180,8 @@ impl Registry {
         let inputs = self.tools.iter().flat_map(|tool| &tool.inputs).map(|input| input.port.id);
         let outputs = self.tools.iter().flat_map(|tool| &tool.outputs).map(|port| port.id);
         let choices = inputs.clone().flat_map(|input| store.facts.objects(input, gm::ACCEPTS));
-        store.facts.subjects(rdf::TYPE, gm::ACTIVITY).chain(inputs).chain(outputs).chain(choices).collect()
+        let arguments = inputs.chain(outputs).flat_map(|argument| bearers(store, argument));
+        store.facts.subjects(rdf::TYPE, gm::ACTIVITY).chain(arguments).chain(choices).collect()
     }
 }
 

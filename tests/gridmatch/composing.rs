@@ -133,12 +133,12 @@ fn an_export_without_commands_says_that_it_cannot_run() {
 fn compose_agrees_with_brute_force() {
     let mut random = fastrand::Rng::with_seed(8);
     let mut solvable = 0;
-    for _ in 0..120 {
+    for _ in 0..200 {
         // Types 8 and 9 are under 6 and 7. A set of types is a mask.
         let closed = |types: u32| types | types >> 8 << 6;
         let mut some = |most: usize| (0..random.usize(1..=most)).fold(0, |all, _| all | 1 << random.u32(..10));
         let (have, want) = (some(2) | some(2), some(2));
-        let signatures: Vec<(u32, u32)> = (0..10).map(|_| (some(2), some(2))).collect();
+        let signatures: Vec<(u32, u32)> = (0..10).map(|_| (some(2), some(3))).collect();
         let names =
             |types: u32| (0..10).filter(|it| types >> it & 1 == 1).map(|it| format!("T{it} ")).collect::<String>();
         let listed =

@@ -8,6 +8,7 @@ use super::{Signature, Tool};
 use crate::diagnostic::Result;
 use crate::import::{File, Format, Inventory, Properties, json_error};
 use crate::store::{RdfFormat, file_iri, parse_rdf};
+use crate::vocab::local_name;
 
 pub const FORMAT: Format =
     Format { name: "ape", wants: |path| is_taxonomy(path) || path.to_lowercase().ends_with(".json"), read };
@@ -75,9 +76,13 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 
     // A label names one datum of a run, and is not a type.
     let ports = functions.iter().flat_map(|function| function.inputs.iter().chain(&function.outputs));
-    let dimensions: BTreeSet<_> = ports.flat_map(Port::keys).filter(|root| *root != "APE_label").collect();
+    let roots = ports.flat_map(Port::keys).filter(|root| *root != "APE_label");
+    let dimensions: BTreeSet<_> =
+        roots.map(|root| (local_name(root).to_lowercase().contains("format"), root)).collect();
+    let mut namesakes = BTreeMap::<_, usize>::new();
+    functions.iter().for_each(|function| *namesakes.entry(&function.id).or_default() += 1);
     let signature = |port: &Port, is_output: bool| -> Signature {
-        let classes = dimensions.iter().map(|root| {
+        let classes = dimensions.iter().map(|(_, root)| {
             let stated = port.get(*root).map(Classes::names).unwrap_or_default();
             if stated.is_empty() && is_output { vec![(*root).clone()] } else { stated }
         });
@@ -85,7 +90,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     };
     inventory.tools.extend(functions.iter().map(|function| {
         Tool {
-            name: function.id.clone(),
+            name: function.label.as_ref().filter(|_| namesakes[&function.id] > 1).unwrap_or(&function.id).clone(),
             operations: function.taxonomy_operations.names(),
             inputs: function.inputs.iter().map(|port| signature(port, false)).collect(),
             outputs: function.outputs.iter().map(|port| signature(port, true)).collect(),

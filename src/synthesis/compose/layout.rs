@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::plan::Plan;
 use super::task::Task;
 use super::{Datum, Problem, Variant};
-use crate::synthesis::registry::{Kind, Port, ToolId, qualities};
+use crate::synthesis::registry::{Kind, Port, ToolId, bearers, qualities};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 use crate::values::TermId;
 use crate::vocab::{gm, owl, rdf, rdfs};
@@ -122,7 +122,8 @@ impl Problem<'_, '_> {
     /// An individual's most specific classes, in order of IRI.
     fn telling(&self, id: TermId) -> Vec<TermId> {
         let schema = self.composer.schema;
-        let mut classes = schema.taxonomy().most_specific(schema.store.facts.objects(id, rdf::TYPE));
+        let classes = bearers(schema.store, id).flat_map(|it| schema.store.facts.objects(it, rdf::TYPE));
+        let mut classes = schema.taxonomy().most_specific(classes);
         classes.sort_by_key(|class| schema.store.terms.text(*class));
         classes
     }

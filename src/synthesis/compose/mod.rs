@@ -1,5 +1,6 @@
 //! Goal-directed composition: a request as a planning task, and its plans as workflows.
 
+mod greedy;
 mod landmarks;
 mod layout;
 mod missing;

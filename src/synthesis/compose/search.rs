@@ -217,18 +217,15 @@ impl Search<'_> {
         self.plans.truncate(self.terms.limit);
     }
 
-    /// A plan that is found at once: each fact from the action that gives it soonest.
+    /// A good plan that is found without search.
     fn any_plan(&self) -> Option<Plan> {
+        let guided = self.task.guided(self.terms.budget / 2).filter(|_| self.bound.layers.is_none());
+        let plans = [guided, self.task.soonest()].into_iter().filter_map(|chosen| self.tidied(chosen?));
+        plans.min_by_key(|plan| plan.steps.len())
+    }
+
+    fn tidied(&self, mut chosen: Vec<ActionId>) -> Option<Plan> {
         let task = self.task;
-        let layers = task.layers(&task.all(), &mut 0).actions;
-        let (mut chosen, mut pending) = (Vec::new(), vec![GOAL]);
-        while let Some(fact) = pending.pop() {
-            let id = *task.producers[fact as usize].iter().min_by_key(|id| (layers[**id], !chosen.contains(*id)))?;
-            if !chosen.contains(&id) {
-                chosen.push(id);
-                pending.extend(&task.actions[id].needs);
-            }
-        }
         let most_layers = self.bound.layers.and(task.schedule(chosen.iter().copied())).map(|it| it.len() as u32);
         while let Some(at) = task.padding(&chosen, most_layers) {
             chosen.remove(at);

@@ -91,7 +91,8 @@ impl Draft {
 
     /// `self` and then `next`, which must use an output that was still open.
     pub fn then(&self, next: &Self, registry: &Registry) -> Option<Self> {
-        self.joined(next, Flow::Direct, registry).filter(|draft| !draft.is_padded(registry))
+        self.joined(next, Flow::Direct, registry)
+            .filter(|draft| !draft.is_padded(registry) && !draft.lacks_a_wire(registry))
     }
 
     /// `self`, then `worker` for each member of a collection, and then `merge` over the results.
@@ -157,6 +158,19 @@ impl Draft {
             (0..tool.outputs.len()).all(|at| self.is_consumed((step, at)))
                 && !tool.outputs.is_empty()
                 && self.wires.iter().filter(|wire| wire.from.0 == step).all(is_spare)
+        })
+    }
+
+    /// Whether it asks for something that it also gives out, and could have fed to itself.
+    fn lacks_a_wire(&self, registry: &Registry) -> bool {
+        self.open_outputs(registry).filter(|from| !self.scattered.contains(&from.0)).any(|from| {
+            let output = registry.output(from);
+            self.open_inputs(registry).any(|to| {
+                let input = registry.input(to);
+                output.is_collection == input.port.is_collection
+                    && registry.fits(output, input)
+                    && !self.upstream(from.0).contains(&to.0)
+            })
         })
     }
 

@@ -21,7 +21,7 @@ struct Set {
 impl Set {
     fn read(texts: &[String; 3]) -> Self {
         let name = |node: roxmltree::Node<'_, '_>| node.attribute("name").map(str::to_owned);
-        
+
         let [taxonomy, services, problem] = texts.each_ref().map(|text| roxmltree::Document::parse(text).unwrap());
         let instances = taxonomy.descendants().filter(|it| it.has_tag_name("instance"));
         let services = services.root_element().children().chain(problem.root_element().first_child());
@@ -38,7 +38,9 @@ impl Set {
 
     /// The concepts that are provided, and those that are wanted.
     fn task(&self) -> [String; 2] {
-        self.services["task"].each_ref().map(|all| all.iter().map(|it| &*self.concepts[it][0]).collect::<Vec<_>>().join(" "))
+        self.services["task"]
+            .each_ref()
+            .map(|all| all.iter().map(|it| &*self.concepts[it][0]).collect::<Vec<_>>().join(" "))
     }
 
     /// The layers that the services need to reach the goal, if each can run in this order.
@@ -157,7 +159,7 @@ fn exported_cwl_validates_and_runs() {
         command = "awk -v 'm={Mark}' '$(1) > 100 { print toupper($2) \"\\t\" m }'" }"#;
     site.write("odd.concepts", odd);
     site.json(&["load", "film.concepts", "odd.concepts"]);
-    site.write("in put.txt", "to be, or\nnot to be\n".repeat(70));
+    site.write("input.txt", "to be, or\nnot to be\n".repeat(70));
     let cwltool = |have: &str, want: &str, arguments: &[&str]| {
         site.write("flow.cwl", site.run(&["compose", "--have", have, "--want", want, "--format", "cwl"]).out);
         let mut command = tool("GRIDMATCH_TEST_CWLTOOL");
@@ -168,12 +170,12 @@ fn exported_cwl_validates_and_runs() {
         assert_eq!(outcome.status, 0, "{}", outcome.err);
     }
     let result = |want: &str| {
-        let outcome = cwltool("Prose", want, &["flow.cwl", "--have1_Prose", "in put.txt"]);
+        let outcome = cwltool("Prose", want, &["flow.cwl", "--have1_Prose", "input.txt"]);
         text(outcome.json()[format!("want1_{want}")]["path"].as_str().unwrap())
     };
     assert_eq!(result("WordCounts").split_whitespace().collect::<Vec<_>>().join(" "), "140 be 70 not 70 or 140 to");
     assert_eq!(result("Shouted"), "BE\t$(x) ${y}\nTO\t$(x) ${y}\n");
     let abstract_run =
-        cwltool("SceneDescriptionFile", "MPEGFile", &["flow.cwl", "--have1_SceneDescriptionFile", "in put.txt"]);
+        cwltool("SceneDescriptionFile", "MPEGFile", &["flow.cwl", "--have1_SceneDescriptionFile", "input.txt"]);
     assert_ne!(abstract_run.status, 0);
 }
