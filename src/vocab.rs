@@ -83,7 +83,7 @@ vocabulary! {
         ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
         CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
         ARGUMENT "Argument" PRIMITIVE_ARGUMENT "PrimitiveArgument" DEFAULT "default" OPTIONAL "optional"
-        COLLECTION "collection" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
+        COLLECTION "collection" LOAD "load" UPTIME "uptime" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
         RELIABILITY "reliability" COST "cost" DURATION "duration" COMMAND "command" DEFINES "defines"
         REQUIRES "requires" DEPENDS_ON "dependsOn" RUNS "runs" SOFTWARE "Software"
         HAS_ASSUMPTION "hasAssumption" HAS_EFFECT "hasEffect" COMPOUND_ACTIVITY "CompoundActivity" STEP "step"

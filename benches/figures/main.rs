@@ -5,6 +5,7 @@
 mod challenge;
 mod heap;
 mod matching;
+mod planning;
 mod reasoning;
 mod synthesis;
 
@@ -20,6 +21,7 @@ fn main() {
         ("reasoning", reasoning::against_peers),
         ("changes", reasoning::changes),
         ("synthesis", synthesis::run),
+        ("planning", planning::run),
     ];
     for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
         println!("\n== {name}");
@@ -40,5 +42,5 @@ fn median<T>(runs: usize, mut work: impl FnMut() -> T) -> Duration {
 }
 
 fn ratio(what: &str, (above, below): (Duration, Duration), target: &str) {
-    println!("{what}: {above:.2?} / {below:.2?} = {:.1} (target: {target})", above.div_duration_f64(below));
+    println!("{what}: {above:.2?} / {below:.2?} = {:.2} (target: {target})", above.div_duration_f64(below));
 }

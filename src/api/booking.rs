@@ -1,7 +1,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// What to offer or book. Times are ISO 8601; one with no offset is in the broker's zone.
+use super::{BookingState, Change, OfferKind, Workflow};
+use crate::diagnostic::Error;
+
+/// What to offer or book. A time is ISO 8601, or a phrase such as `tomorrow 9:00`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -11,7 +14,7 @@ pub struct BookingRequest {
     /// Such as `6h` or `1d12h`. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "seconds")]
     pub duration: String,
-    /// Start at exactly this time.
+    /// The start that is wanted. A booking starts just then, and offers lie around it.
     pub at: Option<String>,
     /// Start no earlier.
     pub after: Option<String>,
@@ -37,7 +40,39 @@ pub struct BookingRequest {
     pub total: Option<String>,
     /// Look at the nodes through this view.
     pub view: Option<String>,
-    /// How many offers to make; by default 3.
+    /// Goals for further nodes at the same time, one node each.
+    #[serde(deserialize_with = "super::matching::one_or_many")]
+    pub with: Vec<String>,
+    /// A node for each step, in the order of their dependencies. In JSON, a reply of `compose` stands for its first.
+    #[serde(deserialize_with = "first_workflow")]
+    pub workflow: Option<Workflow>,
+    /// In credits.
+    #[serde(alias = "max-cost")]
+    pub max_cost: Option<f64>,
+    /// How readily offers may start at another time than is wanted, from 0 to 10; by default 5.
+    #[serde(alias = "flex-start")]
+    pub flex_start: Option<u8>,
+    /// How readily they may finish after `before`; by default 0.
+    #[serde(alias = "flex-end")]
+    pub flex_end: Option<u8>,
+    /// How readily they may cost more; by default no more than `max_cost`. It also sets the client's class.
+    #[serde(alias = "flex-cost")]
+    pub flex_cost: Option<u8>,
+    /// The job is malleable, and this fraction of it is serial.
+    pub amdahl: Option<f64>,
+    /// The job is malleable, with these speeds on so many CPUs: `1:1, 8:6.5, 16:11`.
+    pub speedups: Option<String>,
+    /// Promise the capability, and bind the nodes only at the start.
+    pub open: bool,
+    /// Only hold the slot, to be accepted shortly.
+    pub hold: bool,
+    /// `shared`, which is the default, or `exclusive`: for the deployments that the goal asks for with `runs`.
+    pub lease: Option<String>,
+    /// The project whose quota and account it counts against.
+    pub project: Option<String>,
+    /// An offer or a hold to turn down. What this request leaves unset is taken from it.
+    pub counter: Option<String>,
+    /// How many offers to make; by default 5.
     pub limit: Option<usize>,
     /// Repeating a booking under the same key returns the first, and books nothing more.
     pub key: Option<String>,
@@ -70,8 +105,42 @@ fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     Ok(Measure::deserialize(input)?.in_unit("s"))
 }
 
-fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+pub(super) fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     Ok(Option::<Measure>::deserialize(input)?.map(|measure| measure.in_unit("B")))
+}
+
+fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
+    let Some(value) = Option::<serde_json::Value>::deserialize(input)? else { return Ok(None) };
+    let first = value.get("workflows").map_or(Some(&value), |all| all.get(0));
+    let first = first.ok_or_else(|| serde::de::Error::custom("this reply of `compose` has no workflow"))?;
+    Workflow::deserialize(first).map(Some).map_err(serde::de::Error::custom)
+}
+
+/// Requests that compete for nodes, and are booked with the most constrained first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BatchRequest {
+    /// Each is booked or refused on its own.
+    pub requests: Vec<BookingRequest>,
+}
+
+/// The answer to a [`BatchRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Batch {
+    /// In the order of the requests.
+    pub outcomes: Vec<BatchOutcome>,
+}
+
+/// What became of one request in a batch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BatchOutcome {
+    /// If it was booked.
+    pub booking: Option<Booking>,
+    /// If it was not.
+    pub error: Option<Error>,
 }
 
 /// Ways to meet a request.
@@ -80,6 +149,10 @@ fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error
 pub struct Offers {
     /// The goal as it was understood.
     pub goal: String,
+    /// The start that is wanted, as it was understood.
+    pub start: Timestamp,
+    /// The time to finish by, likewise.
+    pub before: Option<Timestamp>,
     /// Best first.
     pub offers: Vec<Offer>,
 }
@@ -96,11 +169,19 @@ pub struct Offer {
     pub end: Timestamp,
     /// When it can no longer be accepted.
     pub expires: Timestamp,
+    /// How it came about.
+    pub kind: OfferKind,
+    /// How far it is from the request, over time, amounts, hardware and cost.
+    pub distance: f64,
+    /// The same in words.
+    pub gives_up: Vec<String>,
+    /// In credits.
+    pub cost: u64,
     /// One for each node.
     pub allocations: Vec<Allocation>,
 }
 
-/// An agreement that was accepted.
+/// An agreement, at any point of its life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Booking {
@@ -116,34 +197,45 @@ pub struct Booking {
     pub goal: String,
     /// One for each node.
     pub allocations: Vec<Allocation>,
+    /// Who asked for it.
+    pub owner: String,
+    /// The project that it counts against.
+    pub project: Option<String>,
+    /// In credits, less refunds.
+    pub cost: u64,
+    /// Whether its nodes are bound only at the start.
+    pub open: bool,
+    /// For an offer or a hold, when it can no longer be accepted.
+    pub expires: Option<Timestamp>,
+    /// When it is terminated, unless it is claimed first.
+    pub claim_by: Option<Timestamp>,
+    /// Why its nodes cannot honour it, if they cannot.
+    pub problem: Option<String>,
+    /// In order.
+    pub history: Vec<Event>,
 }
 
-/// Where a booking is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+/// Something that happened to an agreement.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub enum BookingState {
-    /// Booked, and not yet running.
-    Accepted,
-    /// Running.
-    Active,
-    /// Over.
-    Completed,
-    /// Given back.
-    Cancelled,
-}
-
-impl std::fmt::Display for BookingState {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(["accepted", "active", "completed", "cancelled"][*self as usize])
-    }
+pub struct Event {
+    /// When.
+    pub at: Timestamp,
+    /// The agreement's id.
+    pub booking: String,
+    /// What.
+    pub change: Change,
+    /// Who did it, unless the broker or the clock did.
+    pub by: Option<String>,
+    /// The details.
+    pub note: Option<String>,
 }
 
 /// What a booking holds of one node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Allocation {
-    /// The node's name.
+    /// The node's name. It is empty, as are the site and the devices, in an open reservation that has not started.
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
@@ -153,8 +245,18 @@ pub struct Allocation {
     pub memory: u64,
     /// The devices, by name.
     pub gpus: Vec<String>,
+    /// How many devices.
+    pub devices: usize,
     /// Whether nothing else may be on the node.
     pub exclusive: bool,
+    /// The first second. It differs from the booking's only in a workflow.
+    pub start: Timestamp,
+    /// The first second after it.
+    pub end: Timestamp,
+    /// In a workflow, the activity that it is for.
+    pub step: Option<String>,
+    /// The activities whose deployments it leases.
+    pub leases: Vec<String>,
 }
 
 /// Which bookings to list.
@@ -164,6 +266,10 @@ pub struct Allocation {
 pub struct BookingsRequest {
     /// Also those that are over or cancelled.
     pub all: bool,
+    /// Only this user's.
+    pub owner: Option<String>,
+    /// Only this project's.
+    pub project: Option<String>,
     /// At most this many.
     pub limit: Option<usize>,
 }

@@ -3,27 +3,44 @@
 //!
 //! Later versions add fields. So make a request with `new` or `default`, and then set what you need.
 
+mod amendments;
 mod booking;
 mod knowledge;
 mod matching;
+mod operating;
 mod options;
+mod schedule;
+mod simulation;
 mod sources;
 mod views;
 mod workflows;
 
-pub use booking::{Allocation, Booking, BookingRequest, BookingState, Bookings, BookingsRequest, Offer, Offers};
+pub use amendments::{ClaimRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket};
+pub use booking::{
+    Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Event, Offer,
+    Offers,
+};
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
 pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
     Suggestion, Summary,
 };
+pub use operating::{
+    Account, Accounts, AccountsRequest, ConfigureRequest, Configured, GrantRequest, Maintenance, Posting, Usage,
+    UsageRequest, UsageRow,
+};
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
+pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
+pub use simulation::{SimulateRequest, Simulation};
 pub use sources::{
     ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
 };
 pub use views::{View, ViewRequest, Views};
 pub use workflows::{ComposeRequest, Workflows};
 
+pub use crate::booking::{BookingState, Change};
 pub use crate::matching::Degree;
+pub use crate::planning::OfferKind;
+pub use crate::simulation::Score;
 pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};

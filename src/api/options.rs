@@ -12,8 +12,10 @@ pub struct Options {
     pub database: Option<PathBuf>,
     /// A time that replaces the clock.
     pub now: Option<Timestamp>,
-    /// The IANA zone of times that give no offset. By default the machine's.
+    /// The IANA zone of times that give no offset. By default the configured one, or else the machine's.
     pub zone: Option<String>,
+    /// The name under which the broker books. It may do all that an operator may.
+    pub operator: String,
     /// What is built in and derived.
     pub inference: Inference,
     /// How long a query may run.
@@ -33,6 +35,7 @@ impl Default for Options {
             database: None,
             now: None,
             zone: None,
+            operator: "operator".to_owned(),
             inference: Inference::Full,
             query_time: Duration::from_secs(60),
             query_memory: 1 << 30,

@@ -1,14 +1,17 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use super::Agreement;
-use crate::planning::{Calendar, Claim};
-use crate::values::Interval;
+use crate::planning::Calendar;
+use crate::values::Instant;
 
-/// The calendar, and which agreement put what into it.
+/// The agreements that still hold something, and the calendar that they add up to.
 #[derive(Default)]
 pub struct Ledger {
     calendar: Calendar,
-    holdings: HashMap<String, (Interval, Vec<Claim>)>,
+    standing: HashMap<String, Arc<Agreement>>,
+    by_lapse: BTreeSet<(Instant, String)>,
+    open: BTreeSet<String>,
 }
 
 impl Ledger {
@@ -16,14 +19,45 @@ impl Ledger {
         &self.calendar
     }
 
+    /// In no order.
+    pub fn standing(&self) -> impl Iterator<Item = &Arc<Agreement>> {
+        self.standing.values()
+    }
+
+    pub fn open_reservations(&self) -> impl Iterator<Item = &Arc<Agreement>> {
+        self.open.iter().map(|id| &self.standing[id])
+    }
+
+    /// A copy of the calendar in which an agreement holds nothing.
+    pub fn calendar_without(&self, id: &str) -> Calendar {
+        let mut calendar = self.calendar.clone();
+        self.standing.get(id).into_iter().for_each(|agreement| agreement.leave(&mut calendar));
+        calendar
+    }
+
     /// Brings the calendar into line with an agreement's latest state. Recording it twice is harmless.
-    pub fn record(&mut self, agreement: &Agreement) {
-        if let Some((interval, claims)) = self.holdings.remove(&agreement.id) {
-            claims.iter().for_each(|claim| self.calendar.remove(interval, claim));
+    pub fn record(&mut self, agreement: Agreement, now: Instant) {
+        self.forget(&agreement.id);
+        if agreement.lapses_at() > now && agreement.holdings().next().is_some() {
+            agreement.enter(&mut self.calendar);
+            self.by_lapse.insert((agreement.lapses_at(), agreement.id.clone()));
+            self.open.extend(agreement.is_open.then(|| agreement.id.clone()));
+            self.standing.insert(agreement.id.clone(), Arc::new(agreement));
         }
-        if agreement.holds_resources() {
-            agreement.claims.iter().for_each(|claim| self.calendar.add(agreement.interval, claim));
-            self.holdings.insert(agreement.id.clone(), (agreement.interval, agreement.claims.clone()));
+    }
+
+    pub fn forget(&mut self, id: &str) {
+        if let Some((id, agreement)) = self.standing.remove_entry(id) {
+            agreement.leave(&mut self.calendar);
+            self.open.remove(&id);
+            self.by_lapse.remove(&(agreement.lapses_at(), id));
+        }
+    }
+
+    /// Drops the holds that have expired, the no-shows, and what is over.
+    pub fn advance(&mut self, now: Instant) {
+        while let Some((_, id)) = self.by_lapse.first().filter(|(at, _)| *at <= now).cloned() {
+            self.forget(&id);
         }
     }
 }

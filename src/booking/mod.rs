@@ -1,7 +1,14 @@
-//! Agreements: what was offered or booked, and the calendar that they add up to.
+//! Agreements: what was offered or booked, the calendar that they add up to, and the operator's controls on them.
 
 mod agreement;
+mod controls;
 mod ledger;
+mod life;
+mod quota;
+mod settings_file;
 
-pub use agreement::{Agreement, RetryKey, Stage};
+pub use agreement::{Agreement, Client, Leg, Order, RetryKey};
+pub use controls::{Class, Controls, Group, Policy, Prices};
 pub use ledger::Ledger;
+pub use life::{BookingState, Change, Entry, Stage};
+pub use quota::Quota;

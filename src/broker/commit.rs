@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::knowledge::Knowledge;
 use super::{Broker, foundation, lock};
-use crate::api::Progress;
-use crate::diagnostic::Result;
+use crate::api::{Loaded, Progress, UpdateReply};
+use crate::diagnostic::{Error, Result};
 use crate::storage::Transaction;
 use crate::store::Edit;
 
@@ -20,16 +20,42 @@ pub struct Proposal<T> {
     pub reply: T,
 }
 
+/// A reply that can carry warnings.
+pub trait Warned {
+    fn warn(&mut self, warnings: Vec<Error>);
+}
+
+impl Warned for Loaded {
+    fn warn(&mut self, warnings: Vec<Error>) {
+        self.warnings.extend(warnings);
+    }
+}
+
+impl Warned for UpdateReply {
+    fn warn(&mut self, warnings: Vec<Error>) {
+        self.warnings.extend(warnings);
+    }
+}
+
+/// Those who are hit still find it in their bookings.
+impl Warned for () {
+    fn warn(&mut self, _: Vec<Error>) {}
+}
+
+impl Warned for bool {
+    fn warn(&mut self, _: Vec<Error>) {}
+}
+
 impl Broker {
     /// The latest state, with all that any process has committed.
     pub(super) fn knowledge(&self) -> Result<Arc<Knowledge>> {
         let is_shared = self.database.path().is_some();
         let head = if is_shared { self.database.read(|tables| tables.last_edit())? } else { Default::default() };
-        let current = || lock(&self.published).clone();
+        let current = || lock(&self.shared.published).clone();
         if let Some(knowledge) = current().filter(|knowledge| knowledge.position >= head) {
             return Ok(knowledge);
         }
-        let _following = lock(&self.following);
+        let _following = lock(&self.shared.following);
         let (earlier, mut next) = match current() {
             Some(knowledge) if knowledge.position >= head => return Ok(knowledge),
             Some(knowledge) => (knowledge.clone(), Knowledge::clone(&knowledge)),
@@ -44,12 +70,21 @@ impl Broker {
         Ok(self.publish(next.settled(&earlier)?))
     }
 
-    /// Makes the change that `propose` works out from the latest state.
+    /// Makes the change that `propose` works out from the latest state, and says which bookings it moved or flagged.
     ///
     /// Parsing and reasoning happen before the database is locked, so they hold up no booking.
     /// If another process changed the sources meanwhile, they happen again.
-    pub(super) fn change<T>(&self, propose: impl Fn(&Knowledge) -> Result<Proposal<T>>) -> Result<T> {
-        let _editing = lock(&self.editing);
+    pub(super) fn change<T: Warned>(&self, propose: impl Fn(&Knowledge) -> Result<Proposal<T>>) -> Result<T> {
+        let (mut reply, base) = self.commit(propose)?;
+        // The change stands whatever happens here, and the next booking would finish the review.
+        let notices = base.map(|base| self.review_after(&base).unwrap_or_else(|error| vec![error]));
+        reply.warn(notices.unwrap_or_default());
+        Ok(reply)
+    }
+
+    /// Also returns the state before, if anything changed.
+    fn commit<T>(&self, propose: impl Fn(&Knowledge) -> Result<Proposal<T>>) -> Result<(T, Option<Arc<Knowledge>>)> {
+        let _editing = lock(&self.shared.editing);
         let mut tries = 0;
         loop {
             tries += 1;
@@ -57,21 +92,21 @@ impl Broker {
             let base = self.knowledge()?;
             let Proposal { mut next, edits, reply } = propose(&base)?;
             if edits.is_empty() {
-                return Ok(reply);
+                return Ok((reply, None));
             }
             if self.database.path().is_none() {
                 self.publish(next);
-                return Ok(reply);
+                return Ok((reply, Some(base)));
             }
             self.report(Progress::Saving);
             let transaction: Transaction<'_> = locked.map_or_else(|| self.database.write(), Ok)?;
             if transaction.tables().last_edit()? == base.position {
                 next.position = transaction.tables().append(&edits, |source| next.store.restatement(source))?;
                 // Readers that see the commit wait for its result, and do not work it out again.
-                let _following = lock(&self.following);
+                let _following = lock(&self.shared.following);
                 transaction.commit()?;
                 self.publish(next);
-                return Ok(reply);
+                return Ok((reply, Some(base)));
             }
         }
     }
@@ -79,7 +114,8 @@ impl Broker {
     fn publish(&self, mut knowledge: Knowledge) -> Arc<Knowledge> {
         knowledge.collect_garbage();
         let knowledge = Arc::new(knowledge);
-        let _earlier = lock(&self.published).replace(knowledge.clone());
+        let _earlier = lock(&self.shared.published).replace(knowledge.clone());
+        let _stale = lock(&self.shared.stock).take();
         knowledge
     }
 }

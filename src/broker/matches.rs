@@ -107,7 +107,7 @@ impl Broker {
 }
 
 /// The best set in each group that has one, best first. The ranking is cut down to the members of the first.
-fn ensembles(wish: &Wish<'_>, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
+fn ensembles(wish: &Wish, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
     let (wanted, judge) = (&wish.ensemble, &matcher.judge);
     let nodes: Vec<_> = ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect();
     let contributions: Vec<_> = nodes.iter().map(|node| wanted.contribution(judge, &wish.goal, *node)).collect();

@@ -1,19 +1,20 @@
 //! The façade. It owns the state, puts changes in order, and commits them.
 
-mod agreements;
 mod bookings_graph;
 mod changes;
 mod commit;
+mod desk;
 mod foundation;
 mod graph_store;
 mod imports;
 mod knowledge;
 mod loading;
 mod matches;
-mod placement;
+
 mod proofs;
 mod queries;
 mod reporter;
+mod simulations;
 mod status;
 mod summary;
 mod updates;
@@ -30,33 +31,43 @@ use self::knowledge::Knowledge;
 pub(crate) use self::queries::Cancellation;
 pub(crate) use self::status::syntax_named;
 use crate::api::{Inference, Options, Progress};
-use crate::booking::Ledger;
+
 use crate::catalog::Catalog;
 use crate::diagnostic::{Code, Error, Result};
-use crate::storage::{Database, Period, Position};
-use crate::values::Instant;
+use crate::storage::Database;
+use crate::values::{Instant, Interval, zone_named};
 
 /// One site's knowledge and bookings.
 ///
-/// It can be shared between threads, and any number of brokers, in any processes, can have one
+/// Its clones are one broker. It can be shared between threads, and any number of brokers, in any processes, can have one
 /// database open. Each call sees all that was acknowledged before it, and a call that fails
 /// changes nothing.
+#[derive(Clone)]
 pub struct Broker {
-    options: Options,
-    zone: TimeZone,
-    database: Database,
-    // Locks are taken in the order of these fields, with the database's write lock after `editing`.
+    options: Arc<Options>,
+    /// `None` for the operator.
+    user: Option<String>,
+    zone: Option<TimeZone>,
+    database: Arc<Database>,
+    catalog: Arc<Catalog>,
+    shared: Arc<Shared>,
+}
+
+/// Locks are taken in the order of these fields, with the database's write lock after `editing`.
+#[derive(Default)]
+struct Shared {
     /// Held throughout a change to the sources, so that changes in one process never race.
     editing: Mutex<()>,
-    /// The calendar, and how far into the log it has read. Loaded on the first booking.
-    ledger: Mutex<Option<(Ledger, Position)>>,
+    /// Loaded on the first booking.
+    books: Mutex<Option<desk::Books>>,
     /// Held while `published` is being brought level with the log.
     following: Mutex<()>,
     /// Loaded when first needed: listing or cancelling bookings needs none of it.
     published: Mutex<Option<Arc<Knowledge>>>,
-    catalog: Catalog,
     /// The views that were used last, as of the latest snapshot.
     views: Mutex<Vec<Arc<views::Viewed>>>,
+    settings: Mutex<Option<Arc<desk::Settings>>>,
+    stock: Mutex<Option<Arc<desk::Stock>>>,
 }
 
 /// What our mutexes guard is replaced whole or not at all, so a panic elsewhere does not spoil it.
@@ -68,27 +79,63 @@ impl Broker {
     /// Sets a broker up. The database is not touched until it is needed.
     pub fn open(options: Options) -> Result<Self> {
         Ok(Self {
-            zone: zone_named(options.zone.as_deref())?,
-            database: Database::at(options.database.as_deref()),
-            options,
-            editing: Mutex::default(),
-            ledger: Mutex::default(),
-            following: Mutex::default(),
-            published: Mutex::default(),
-            catalog: Catalog::default(),
-            views: Mutex::default(),
+            user: None,
+            zone: options.zone.as_deref().map(zone_named).transpose()?,
+            database: Database::at(options.database.as_deref()).into(),
+            options: options.into(),
+            catalog: Arc::default(),
+            shared: Arc::default(),
         })
+    }
+
+    /// The same broker for one user, who can change only their own bookings, and none of the operator's controls.
+    pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
+        if !(1..=64).contains(&user.len()) || user.contains(|c: char| c == '/' || c.is_control()) {
+            return Err(Error::new(Code::BadValue, "a user's name has from 1 to 64 bytes, and no `/`"));
+        }
+        Ok(Self { user: Some(user.to_owned()), ..self.clone() })
     }
 
     /// A copy in memory, whose changes go nowhere.
     pub fn scratch(&self) -> Result<Self> {
-        let copy = Self::open(Options { database: None, ..self.options.clone() })?;
-        *lock(&copy.published) = Some(self.knowledge()?);
-        let bookings = self.database.read(|tables| tables.bookings(Period::Standing(self.now()), usize::MAX))?;
-        let transaction = copy.database.write()?;
-        bookings.iter().try_for_each(|booking| transaction.tables().save(booking))?;
-        transaction.commit()?;
-        Ok(copy)
+        let database = Database::at(None).into();
+        let copy = Self { database, catalog: Arc::default(), shared: Arc::default(), ..self.clone() };
+        *lock(&copy.shared.published) = Some(self.knowledge()?);
+        self.copy_books_to(&copy).map(|()| copy)
+    }
+
+    pub(crate) fn in_zone(&self, name: &str) -> Result<Self> {
+        Ok(Self { zone: Some(zone_named(name)?), ..self.clone() })
+    }
+
+    /// That of times which name none.
+    pub(crate) fn zone(&self) -> Result<TimeZone> {
+        Ok(self.zone_under(&*self.settings()?))
+    }
+
+    fn zone_under(&self, settings: &desk::Settings) -> TimeZone {
+        self.zone.clone().or_else(|| settings.controls.zone.clone()).unwrap_or_else(TimeZone::system)
+    }
+
+    fn instant(&self, text: Option<&str>) -> Result<Option<Instant>> {
+        text.map(|text| Instant::parse(text, &self.zone()?, self.now())).transpose()
+    }
+
+    /// For a report. `monday` as its start is the last one, and `friday` as its end is too, unless that is before the start.
+    fn past_period(&self, after: Option<&str>, before: Option<&str>, earliest: Instant) -> Result<Interval> {
+        let past =
+            |text: Option<&str>| text.map(|text| Instant::parse_past(text, &self.zone()?, self.now())).transpose();
+        let start = past(after)?;
+        let end = past(before)?.filter(|end| Some(*end) > start).or(self.instant(before)?).unwrap_or(Instant::NEVER);
+        Ok(Interval { start: start.unwrap_or(earliest), end })
+    }
+
+    pub(crate) fn caller(&self) -> &str {
+        self.user.as_ref().unwrap_or(&self.options.operator)
+    }
+
+    fn only_operator(&self, deed: &str) -> Result<()> {
+        self.user.as_ref().map_or(Ok(()), |_| Err(Error::new(Code::Forbidden, format!("only the operator can {deed}"))))
     }
 
     pub(crate) fn inference(&self) -> Inference {
@@ -102,13 +149,4 @@ impl Broker {
     fn report(&self, progress: Progress<'_>) {
         self.options.reporter.iter().for_each(|reporter| reporter(progress));
     }
-}
-
-/// The zone with this IANA name, or else the machine's.
-pub(crate) fn zone_named(name: Option<&str>) -> Result<TimeZone> {
-    let Some(name) = name else { return Ok(TimeZone::system()) };
-    TimeZone::get(name).map_err(|_| {
-        Error::new(Code::UnknownName, format!("`{name}` is not a time zone"))
-            .with_help("write one like Europe/Paris or UTC")
-    })
 }

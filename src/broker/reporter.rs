@@ -29,7 +29,7 @@ pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnos
 }
 
 /// Names only the part of a clause that changes: `40GB instead of 80GB`.
-fn change(old: &Condition, new: Option<&Condition>) -> String {
+pub fn change(old: &Condition, new: Option<&Condition>) -> String {
     match (old, new) {
         (_, None) => format!("without {old}"),
         (Condition::Compare(old), Some(Condition::Compare(new))) if old.operator == new.operator => {

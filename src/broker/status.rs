@@ -8,7 +8,7 @@ use super::knowledge::Knowledge;
 use super::loading::find_source;
 use crate::api::{ExportRequest, Source, Status, Totals};
 use crate::diagnostic::{Code, Error, Result};
-use crate::storage::{FORMAT_VERSION, Period};
+use crate::storage::FORMAT_VERSION;
 use crate::store::{RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
 use crate::values::TermId;
 use crate::vocab::{gm, rdf};
@@ -29,7 +29,7 @@ impl Broker {
             asserted,
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
-            bookings: self.database.read(|tables| tables.bookings(Period::Standing(self.now()), usize::MAX))?.len(),
+            bookings: self.bookings(&Default::default())?.bookings.len(),
             sources: store.sources.iter().map(|(name, _)| source(&knowledge, name)).collect(),
         })
     }

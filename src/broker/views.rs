@@ -53,7 +53,7 @@ impl Broker {
             (Some(_), Some(_)) => {
                 return Err(Error::new(Code::BadRequest, "a view expires at a time or after a duration, not both"));
             }
-            (Some(time), _) => Some(Instant::parse(time, &self.zone)?),
+            (Some(time), _) => self.instant(Some(time))?,
             (_, duration) => duration.as_deref().map(Seconds::parse).transpose()?.map(|length| self.now() + length),
         };
         let real = self.knowledge()?;
@@ -105,13 +105,13 @@ impl Broker {
             return Err(Error::new(Code::NotFound, format!("the view `{name}` expired at {expiry}")));
         }
         let is_current = |view: &Arc<Viewed>| std::ptr::eq(view.of.as_ptr(), Arc::as_ptr(real));
-        if let Some(ready) = lock(&self.views).iter().find(|view| view.name == name && is_current(view)) {
+        if let Some(ready) = lock(&self.shared.views).iter().find(|view| view.name == name && is_current(view)) {
             return Ok(ready.clone());
         }
         let view = Arc::new(
             self.apply_view(real, name, &definition).map_err(|error| error.about(format!("the view `{name}`")))?,
         );
-        let mut ready = lock(&self.views);
+        let mut ready = lock(&self.shared.views);
         ready.retain(is_current);
         ready.insert(0, view.clone());
         ready.truncate(MAX_READY);

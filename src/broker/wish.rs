@@ -8,13 +8,14 @@ use spareval::QueryResults;
 use super::knowledge::Knowledge;
 use super::views::Viewed;
 use super::{Broker, Cancellation};
-use crate::catalog::{Formula, Goal, Schema, Subject, Total, resolve_goal};
+use crate::catalog::{Catalog, Formula, Goal, Schema, Subject, Total, resolve_goal};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::File;
 use crate::import::requests::{Terms, translate};
-use crate::matching::{Ensemble, Matcher};
+use crate::matching::{Degree, Ensemble, Matcher};
 use crate::store::sparql::{evaluate, parse_query};
 use crate::store::{Prefixes, Store};
+use crate::values::TermId;
 
 /// Comments and declarations, and then the word that starts a query.
 static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,39 +38,42 @@ pub struct Wording<'a> {
 }
 
 /// The same, read against one snapshot.
-pub struct Wish<'a> {
-    broker: &'a Broker,
+pub struct Wish {
+    catalog: Arc<Catalog>,
     /// The facts as they are.
     pub real: Arc<Knowledge>,
     view: Option<Arc<Viewed>>,
     pub goal: Goal,
     pub keys: Vec<Formula>,
     pub ensemble: Ensemble,
-    pub exclusive: bool,
+    /// Those of the request, or else of its goal.
+    pub terms: Terms,
     pub warnings: Vec<Error>,
 }
 
-impl Wish<'_> {
+impl Wish {
     /// The facts as the view shows them.
     pub fn knowledge(&self) -> &Knowledge {
         self.view.as_ref().map_or(&self.real, |view| &view.knowledge)
     }
 
-    pub fn view_name(&self) -> Option<&str> {
-        self.view.as_ref().map(|view| &*view.name)
+    /// Best first.
+    pub fn exact_nodes(&self) -> Vec<TermId> {
+        let ranking = self.matcher().rank(&self.goal, &self.keys, Degree::Exact, usize::MAX);
+        ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect()
     }
 
     pub fn matcher(&self) -> Matcher<'_> {
         match &self.view {
             Some(view) => Matcher::new(&view.knowledge.store, &view.catalog).confined_to(view.nodes.as_deref()),
-            None => Matcher::new(&self.real.store, &self.broker.catalog),
+            None => Matcher::new(&self.real.store, &self.catalog),
         }
     }
 }
 
 impl Broker {
     /// The request's own terms win over those in its goal.
-    pub(super) fn wish(&self, real: Arc<Knowledge>, wording: Wording<'_>) -> Result<Wish<'_>> {
+    pub(super) fn wish(&self, real: Arc<Knowledge>, wording: Wording<'_>) -> Result<Wish> {
         let view = wording.view.map(|name| self.viewed(&real, name)).transpose()?;
         let store = &view.as_ref().map_or(&*real, |view| &view.knowledge).store;
         let ((goal, warnings), own) = match wording.goal {
@@ -81,18 +85,24 @@ impl Broker {
             text => (resolve_goal(store, "goal", text)?, Terms::default()),
         };
         let Terms { nodes, exclusive, total, rank } = wording.terms;
-        let keys = rank.or(own.rank).map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", &text))?;
-        let totals = total.or(own.total).map_or(Ok(Vec::new()), |text| Total::resolve(store, &text))?;
+        let terms = Terms {
+            nodes: nodes.or(own.nodes),
+            exclusive: exclusive || own.exclusive,
+            total: total.or(own.total),
+            rank: rank.or(own.rank),
+        };
+        let keys = terms.rank.as_ref().map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", text))?;
+        let totals = terms.total.as_ref().map_or(Ok(Vec::new()), |text| Total::resolve(store, text))?;
         let same = wording
             .same
             .iter()
             .flat_map(|list| list.split(','))
             .map(|name| Schema::of(store).property_called(name.trim()));
-        let ensemble = Ensemble { size: nodes.or(own.nodes), same: same.collect::<Result<_>>()?, totals };
+        let ensemble = Ensemble { size: terms.nodes, same: same.collect::<Result<_>>()?, totals };
         if ensemble.size == Some(0) {
             return Err(Error::new(Code::BadValue, "the number of nodes must be above zero"));
         }
-        Ok(Wish { broker: self, real, view, goal, keys, ensemble, exclusive: exclusive || own.exclusive, warnings })
+        Ok(Wish { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
     }
 
     /// Runs the query; its rows are the exact matches.

@@ -113,7 +113,7 @@ impl<'a> Writer<'a> {
         let class = |name: &'a String| match self.own.get(name.as_str()) {
             Some(iri) => Ok(NamedNode::new_unchecked(*iri)),
             None if name.contains(':') => {
-                if !store.terms.find_iri(name).is_some_and(|id| store.facts.objects(id, rdfs::SUB_CLASS_OF).len() > 0) {
+                if store.terms.find_iri(name).is_none_or(|id| store.facts.objects(id, rdfs::SUB_CLASS_OF).len() == 0) {
                     self.unknown.insert(name);
                 }
                 NamedNode::new(name)

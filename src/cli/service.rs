@@ -3,15 +3,20 @@
 use std::io::Write;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ureq::http::{Method, Request, Response};
 
 use super::args::{self, Global};
 use crate::api::{ExportRequest, Inference, Options, Reporter};
-use crate::broker::{Broker, zone_named};
+use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
-use crate::values::{Dimension, Instant, Quantity, Seconds};
+use crate::values::{Dimension, Instant, Quantity, Seconds, zone_named};
+
+use crate::api::Booking;
+use crate::http::{USER_HEADER, ZONE_HEADER};
 
 pub enum Service {
     Local(Box<Broker>),
@@ -21,12 +26,17 @@ pub enum Service {
 pub struct Client {
     url: String,
     token: Option<String>,
+    user: Option<String>,
+    zone: Option<String>,
 }
 
 impl Service {
     pub fn connect(global: &Global, reporter: Reporter) -> Result<Self> {
         let Some(url) = global.server.as_deref().filter(|url| !url.is_empty()) else {
-            return Ok(Self::Local(Box::new(Broker::open(options(global, reporter)?)?)));
+            let broker = Broker::open(options(global, reporter)?)?;
+            return Ok(Self::Local(Box::new(
+                global.user.iter().try_fold(broker, |broker, user| broker.on_behalf_of(user))?,
+            )));
         };
         let local_only = [
             ("--now", global.now.is_some()),
@@ -44,7 +54,32 @@ impl Service {
             ));
         }
         let scheme = if url.contains("://") { "" } else { "http://" };
-        Ok(Self::Remote(Client { url: format!("{scheme}{}", url.trim_end_matches('/')), token: global.token.clone() }))
+        Ok(Self::Remote(Client {
+            url: format!("{scheme}{}", url.trim_end_matches('/')),
+            token: global.token.clone(),
+            user: global.user.clone().or_else(login_name),
+            zone: global.zone.clone(),
+        }))
+    }
+
+    /// In which times are printed.
+    pub fn zone(&self) -> Result<TimeZone> {
+        match self {
+            Self::Local(broker) => broker.zone(),
+            Self::Remote(client) => client.zone.as_deref().map_or_else(|| Ok(TimeZone::system()), zone_named),
+        }
+    }
+
+    /// Does something to one booking.
+    pub fn amend<Q: Serialize>(
+        &self,
+        deed: &str,
+        id: &str,
+        request: &Q,
+        local: fn(&Broker, &str, &Q) -> Result<Booking>,
+    ) -> Result<Booking> {
+        let route = format!("POST /v1/bookings/{}/{deed}", crate::vocab::segment(id));
+        self.call(&route, request, |broker, request| local(broker, id, request))
     }
 
     /// Makes a request, with `local` or by its route, such as `POST /v1/match`.
@@ -95,6 +130,9 @@ impl Client {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
+        for (name, value) in [(USER_HEADER, &self.user), (ZONE_HEADER, &self.zone)] {
+            request = value.iter().fold(request, |request, value| request.header(name, crate::vocab::segment(value)));
+        }
         let request = request
             .body(body)
             .map_err(|cause| Error::new(Code::BadValue, format!("`{}` is not a server's URL: {cause}", self.url)))?;
@@ -131,15 +169,16 @@ fn options(global: &Global, reporter: Reporter) -> Result<Options> {
     if database.is_none() && global.load.is_empty() {
         return Err(Error::new(Code::BadRequest, "you have no data folder").with_help("name a database with `--db`"));
     }
-    let zone = zone_named(global.zone.as_deref())?;
+
     let size = |text: &Option<String>| {
         text.as_deref().map(|it| Quantity::parse(it, Some(Dimension::Size)).map(|it| it.value as usize)).transpose()
     };
     let time = global.query_time.as_deref().map(Seconds::parse).transpose()?;
     let defaults = Options::default();
-    Ok(Options {
+    let mut options = Options {
         database,
-        now: global.now.as_deref().map(|now| Instant::parse(now, &zone)).transpose()?.map(Instant::timestamp),
+        now: None,
+        operator: login_name().unwrap_or(defaults.operator),
         zone: global.zone.clone(),
         inference: match global.inference {
             None | Some(args::Inference::Full) => Inference::Full,
@@ -152,5 +191,14 @@ fn options(global: &Global, reporter: Reporter) -> Result<Options> {
         result_size: size(&global.result_size)?.unwrap_or(defaults.result_size),
         compound_budget: global.compound_budget.unwrap_or(defaults.compound_budget),
         reporter: Some(reporter),
-    })
+    };
+    if let Some(now) = &global.now {
+        let zone = Broker::open(options.clone())?.zone()?;
+        options.now = Some(Instant::parse(now, &zone, Timestamp::now().into())?.timestamp());
+    }
+    Ok(options)
+}
+
+fn login_name() -> Option<String> {
+    ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()))
 }

@@ -53,6 +53,8 @@ pub enum Code {
     Unavailable,
     /// The nodes that have the hardware are busy.
     NoSlot,
+    /// A limit that the operator has set: a quota, the longest booking, or an account's credits.
+    OverQuota,
     /// A fact that is neither asserted nor derived.
     NotEntailed,
     /// Compounds that were left out, because there would be too many.
@@ -75,7 +77,7 @@ impl Code {
     pub fn exit_status(self) -> u8 {
         use Code::*;
         match self {
-            NoMatch | Unavailable | NoSlot | NotEntailed => 1,
+            NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed => 1,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
             | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => 2,
             Forbidden | QueryBudget | Overloaded | Storage | Io | Internal => 3,

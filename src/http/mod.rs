@@ -1,8 +1,11 @@
 //! The HTTP front end. It translates, and decides nothing.
 
+mod bookings;
+mod caller;
 mod description;
 mod graphs;
 mod guard;
+mod handlers;
 mod negotiation;
 mod reply;
 mod routes;
@@ -20,6 +23,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 
+pub use self::caller::{USER_HEADER, ZONE_HEADER};
+
 /// For routes that take files or graphs; the others keep axum's 2 MiB.
 const MAX_UPLOAD: DefaultBodyLimit = DefaultBodyLimit::max(1 << 30);
 /// How long a query waits for its turn.
@@ -27,7 +32,7 @@ const QUEUE_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 struct Server {
-    broker: Arc<Broker>,
+    broker: Broker,
     /// One permit for each SPARQL request that may run at once.
     turns: Arc<Semaphore>,
 }
@@ -65,7 +70,7 @@ pub fn serve(broker: Broker, address: SocketAddr, max_queries: usize, on_ready: 
         .map_err(failed)?;
     // The first request should not have to wait for the database to be read.
     broker.status()?;
-    let server = Server { broker: Arc::new(broker), turns: Arc::new(Semaphore::new(max_queries)) };
+    let server = Server { broker, turns: Arc::new(Semaphore::new(max_queries)) };
     runtime.block_on(async {
         let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
         on_ready(listener.local_addr().map_err(failed)?);
@@ -83,7 +88,7 @@ fn router(server: Server) -> Router {
         .route("/sparql/", sparql)
         .route("/graphs", graphs.clone())
         .route("/graphs/{*name}", graphs)
-        .nest("/v1", routes::all())
+        .nest("/v1", routes::all().merge(bookings::all()))
         .layer(middleware::from_fn(guard::same_machine_only))
         .layer(middleware::from_fn(reply::finish))
         .with_state(server)

@@ -25,7 +25,7 @@ impl IntoResponse for Failure {
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | Unsupported => StatusCode::BAD_REQUEST,
             Forbidden => StatusCode::FORBIDDEN,
             NotFound | NotEntailed => StatusCode::NOT_FOUND,
-            Conflict | NoMatch | Unavailable | NoSlot => StatusCode::CONFLICT,
+            Conflict | NoMatch | Unavailable | NoSlot | OverQuota => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified | CompoundBudget => {
                 StatusCode::UNPROCESSABLE_ENTITY

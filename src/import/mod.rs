@@ -12,6 +12,7 @@ mod machine;
 mod parts;
 pub mod requests;
 mod slurm;
+pub mod swf;
 mod tools;
 mod xml;
 

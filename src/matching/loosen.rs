@@ -16,7 +16,7 @@ pub fn one_fewer(condition: &Condition) -> Option<Condition> {
 
 impl Judge<'_> {
     /// `None` if the clause has to go. What is left reads no fact that the clause did not.
-    pub(super) fn loosen(&self, condition: &Condition, profile: &Profile) -> Option<Condition> {
+    pub fn loosen(&self, condition: &Condition, profile: &Profile) -> Option<Condition> {
         if self.one(condition, profile, None).is_exact() {
             return Some(condition.clone());
         }

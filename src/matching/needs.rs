@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Judge;
-use crate::catalog::{Bound, Condition, Goal, Operator, Part, alternatives, sharers};
-use crate::planning::{Amounts, Claim, DeviceNeed, Need};
+use crate::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, alternatives, key_of, sharers};
+use crate::planning::{Amounts, Claim, DeviceNeed, Lease, Need};
 use crate::store::Store;
-use crate::values::{NodeKey, TermId};
+use crate::values::{NodeKey, TermId, is_up};
 use crate::vocab::{gm, rdf};
 
 /// Amounts that the request sets itself, over those of its goal.
@@ -17,6 +17,8 @@ pub struct Demand {
     pub memory: Option<u64>,
     pub gpus: Option<usize>,
     pub exclusive: bool,
+    /// Whether nobody else may use the deployments that the goal asks for.
+    pub exclusive_lease: bool,
 }
 
 impl Demand {
@@ -41,6 +43,8 @@ pub enum Obstacle {
     /// Its state, such as `drained`.
     NotUp(String),
     SharedDevice,
+    /// It does not say how much it has of this.
+    Unstated(&'static str),
     TooSmall,
 }
 
@@ -66,18 +70,23 @@ pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: 
         cpus: cpus.unwrap_or(in_proportion(capacity.cpus)),
         memory: memory.unwrap_or(in_proportion(capacity.memory)),
     };
+    let lease = |activity| (Lease { activity, exclusive: demand.exclusive_lease }, usize::MAX);
     let need = Need {
-        node: node.clone(),
-        capacity,
-        amounts,
         gpus: devices.into_values().flatten().collect(),
-        exclusive: false,
+        leases: leased(judge, id, &binding).map(lease).collect(),
+        clock: store
+            .parts(id, gm::HAS_PROCESSOR)
+            .chain([id])
+            .find_map(|it| store.number_of(it, gm::CLOCK_SPEED))
+            .unwrap_or(0.0),
+        ..Need::of(node.clone(), capacity, amounts)
     };
-    if !need.could_fit() {
-        return Err(Obstacle::TooSmall);
-    }
-    if share.is_some() && !demand.exclusive {
-        return Ok(need);
+    match () {
+        () if amounts.cpus > 0 && capacity.cpus == 0 => return Err(Obstacle::Unstated("CPUs")),
+        () if amounts.memory > 0 && capacity.memory == 0 => return Err(Obstacle::Unstated("memory")),
+        () if !need.could_fit() => return Err(Obstacle::TooSmall),
+        () if (share.is_some() || demand.gpus == Some(0)) && !demand.exclusive => return Ok(need),
+        () => {}
     }
     let among: Vec<_> = named_devices(store, id, gm::HAS_GPU).into_iter().map(|(name, _)| name).collect();
     Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
@@ -97,12 +106,12 @@ pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obst
     let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
     let gpus =
         vec![DeviceNeed { count: claim.gpus.len(), among: devices.filter(|name| claim.gpus.contains(name)).collect() }];
+    let leases = claim.leases.iter().map(|lease| (lease.clone(), usize::MAX)).collect();
     let need = Need {
-        node: claim.node.clone(),
-        capacity: capacity(store, id)?,
-        amounts: claim.amounts,
         gpus,
+        leases,
         exclusive: claim.exclusive,
+        ..Need::of(claim.node.clone(), capacity(store, id)?, claim.amounts)
     };
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
@@ -110,7 +119,7 @@ pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obst
 /// What the node has to give, if it can be booked at all. One that states only what is free has that.
 fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
     let mut states = store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state));
-    if let Some(state) = states.find(|state| !state.eq_ignore_ascii_case("up")) {
+    if let Some(state) = states.find(|state| !is_up(state)) {
         return Err(Obstacle::NotUp(state.to_lowercase()));
     }
     let mut roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
@@ -142,6 +151,25 @@ fn collect_binding<'a>(
             _ => binding.push(condition),
         }
     }
+}
+
+/// The name of one activity that the node runs, for each clause on what it runs.
+fn leased(judge: &Judge<'_>, id: TermId, binding: &[&Condition]) -> impl Iterator<Item = Arc<str>> {
+    let activities = binding.iter().filter_map(|condition| match condition {
+        Condition::Has(part) if part.role.term.id == gm::RUNS => {
+            let meeting =
+                judge.store.parts(id, gm::RUNS).filter(|it| judge.individual(*it, &part.conditions).is_exact());
+            meeting.map(|activity| key_of(judge.store, activity).name).min()
+        }
+        Condition::Compare(Comparison {
+            property,
+            operator: Operator::Equal,
+            bound: Bound::Resource(activity),
+            ..
+        }) if property.id == gm::RUNS => Some(key_of(judge.store, activity.id).name),
+        _ => None,
+    });
+    activities.collect::<std::collections::BTreeSet<_>>().into_iter()
 }
 
 /// The least whole amount that meets every lower bound on the property.

@@ -1,65 +1,97 @@
 //! Every node's timeline, and the search across them. Searching never changes the calendar.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::access::Fit;
 use super::timeline::Timeline;
-use super::{Claim, Need};
-use crate::values::{Instant, Interval, NodeKey, Seconds};
+use super::{Access, Assignment, Claim, Need, Window};
+use crate::values::{Instant, Interval, NodeKey};
 
-/// When a request may start, both ends included, and for how long it runs.
-#[derive(Clone, Copy, Debug)]
-pub struct Window {
-    pub earliest: Instant,
-    pub latest: Instant,
-    pub length: Seconds,
+/// Of a node's share of all CPUs, its clock against the fastest, and the part of it that is free.
+const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
+
+/// A node that a request could use: what it would take there, and on what conditions.
+#[derive(Clone, Copy)]
+pub struct Prospect<'a> {
+    pub need: &'a Need,
+    pub access: &'a Access,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub interval: Interval,
     pub claims: Vec<Claim>,
+    /// The shelf that it starts in, if its first node has shelves.
+    pub shelf: Option<Interval>,
 }
 
+/// A clone shares each timeline until it is changed, so a plan can be tried out on one.
 #[derive(Clone, Default)]
 pub struct Calendar {
-    timelines: HashMap<NodeKey, Timeline>,
+    timelines: FxHashMap<NodeKey, Arc<Timeline>>,
+}
+
+impl Prospect<'_> {
+    /// What `extra` costs on top of a claim, which then covers `whole`.
+    pub fn price_of_more(self, claim: &Claim, whole: Interval, extra: Interval) -> u64 {
+        self.access.price(
+            self.need,
+            self.access.shelving.as_ref().map_or(1.0, |it| it.factor(claim.strip, whole.length())),
+            extra,
+        )
+    }
+}
+
+impl Placement {
+    fn of<'a>(start: Instant, window: Window, fits: impl IntoIterator<Item = (Prospect<'a>, Fit)>) -> Self {
+        let mut fits = fits.into_iter().peekable();
+        let shelf = fits.peek().and_then(|(_, fit)| fit.shelf);
+        let claims = fits.map(|(prospect, fit)| fit.into_claim(prospect.need, prospect.access)).collect();
+        Self { interval: Interval::starting(start, window.length), claims, shelf }
+    }
 }
 
 impl Calendar {
     pub fn add(&mut self, interval: Interval, claim: &Claim) {
-        self.timelines.entry(claim.node.clone()).or_default().add(interval, claim);
+        Arc::make_mut(self.timelines.entry(claim.node.clone()).or_default()).add(interval, claim);
     }
 
     /// Takes back a claim that was added.
     pub fn remove(&mut self, interval: Interval, claim: &Claim) {
         if let Some(timeline) = self.timelines.get_mut(&claim.node) {
-            timeline.remove(interval, claim);
+            Arc::make_mut(timeline).remove(interval, claim);
             if timeline.is_idle() {
                 self.timelines.remove(&claim.node);
             }
         }
     }
 
-    /// The earliest start at which `count` of the needs fit at once. Among those that fit then, the
-    /// first are taken; and once enough fit at the window's start, no more are read.
-    pub fn earliest(&self, needs: impl Iterator<Item = Need>, count: usize, window: Window) -> Option<Placement> {
-        let mut start = window.earliest;
-        let mut seen = Vec::new();
-        // Those that fit at `start`, and for the others a bound below which they cannot start.
-        let mut ready: Vec<(usize, Claim)> = Vec::new();
-        let mut waiting = BinaryHeap::new();
+    /// The first start in the window at which `count` of the prospects fit at once. Among those that fit then, the
+    /// first are taken; and once enough fit at the window's very first start, no more are read.
+    pub fn place<'a>(
+        &self,
+        prospects: impl IntoIterator<Item = Prospect<'a>>,
+        count: usize,
+        window: Window,
+    ) -> Option<Placement> {
+        let (mut start, mut seen) = (window.first(), Vec::new());
+        // Those that fit at `start`, and for the others a start before which they cannot.
+        let (mut ready, mut waiting) = (Vec::<(usize, Fit)>::new(), BinaryHeap::new());
         let consider =
-            |need: &Need, rank: usize, start: Instant, ready: &mut Vec<_>, waiting: &mut BinaryHeap<_>| match self
-                .first_fit(need, Window { earliest: start, ..window })
+            |prospect, rank: usize, start: Instant, ready: &mut Vec<_>, waiting: &mut BinaryHeap<_>| match self
+                .fit(prospect, window.onward(start))
             {
-                Some((at, claim)) if at == start => ready.push((rank, claim)),
-                Some((at, _)) => waiting.push(Reverse((at, rank))),
+                Some(fit) if fit.start == start => ready.push((rank, fit)),
+                Some(fit) => waiting.push(Reverse((window.order(fit.start), rank, fit.start))),
                 None => {}
             };
-        for need in needs {
-            consider(&need, seen.len(), start, &mut ready, &mut waiting);
-            seen.push(need);
+        for prospect in prospects {
+            consider(prospect, seen.len(), start, &mut ready, &mut waiting);
+            seen.push(prospect);
             if ready.len() == count {
                 break;
             }
@@ -67,51 +99,104 @@ impl Calendar {
         while ready.len() < count {
             // Before the bound of the last node that is lacking, there cannot be enough.
             let mut due: Vec<usize> = ready.drain(..).map(|(rank, _)| rank).collect();
-            while due.len() < count || waiting.peek().is_some_and(|Reverse((at, _))| *at == start) {
-                let Reverse((at, rank)) = waiting.pop()?;
+            while due.len() < count || waiting.peek().is_some_and(|Reverse((.., at))| *at == start) {
+                let Reverse((_, rank, at)) = waiting.pop()?;
                 start = at;
                 due.push(rank);
             }
             due.sort_unstable();
             for rank in due {
                 if ready.len() < count {
-                    consider(&seen[rank], rank, start, &mut ready, &mut waiting);
+                    consider(seen[rank], rank, start, &mut ready, &mut waiting);
                 }
             }
         }
-        let claims = ready.into_iter().map(|(_, claim)| claim).collect();
-        Some(Placement { interval: Interval::starting(start, window.length), claims })
+        Some(Placement::of(start, window, ready.into_iter().map(|(rank, fit)| (seen[rank], fit))))
     }
 
-    /// The earliest start at which `choose` finds a set that will do among the needs that fit then, given by position.
-    pub fn earliest_set(
+    /// The first start at which `choose` finds a set that will do among the prospects that fit then, given by position.
+    pub fn place_set(
         &self,
-        needs: &[Need],
+        prospects: &[Prospect<'_>],
         window: Window,
         choose: impl Fn(&[usize]) -> Option<Vec<usize>>,
     ) -> Option<Placement> {
-        let mut fits: Vec<_> = needs.iter().map(|need| self.first_fit(need, window)).collect();
-        let mut start = window.earliest;
+        let mut fits: Vec<_> = prospects.iter().map(|prospect| self.fit(*prospect, window)).collect();
+        let mut start = window.first();
         loop {
-            let ready: Vec<_> =
-                (0..needs.len()).filter(|at| fits[*at].as_ref().is_some_and(|(from, _)| *from == start)).collect();
+            let is_ready = |at: &usize| fits[*at].as_ref().is_some_and(|fit| fit.start == start);
+            let ready: Vec<_> = (0..prospects.len()).filter(is_ready).collect();
             if let Some(chosen) = choose(&ready) {
-                let claims = chosen.into_iter().filter_map(|at| fits[at].take()).map(|(_, claim)| claim).collect();
-                return Some(Placement { interval: Interval::starting(start, window.length), claims });
+                let fits = chosen.into_iter().filter_map(|at| Some((prospects[at], fits[at].take()?)));
+                return Some(Placement::of(start, window, fits));
             }
             // The set can only become possible when a further node comes free.
-            start = fits.iter().flatten().map(|(from, _)| *from).filter(|from| *from > start).min()?;
-            ready
-                .into_iter()
-                .for_each(|at| fits[at] = self.first_fit(&needs[at], Window { earliest: start, ..window }));
+            let later = fits.iter().flatten().map(|fit| fit.start).filter(|from| *from != start);
+            start = later.min_by_key(|from| window.order(*from))?;
+            ready.into_iter().for_each(|at| fits[at] = self.fit(prospects[at], window.onward(start)));
         }
     }
 
-    fn first_fit(&self, need: &Need, window: Window) -> Option<(Instant, Claim)> {
-        let idle = Timeline::default();
-        let timeline = self.timelines.get(&need.node).unwrap_or(&idle);
-        let (start, gpus) =
-            timeline.earliest(need, window.earliest, window.latest, window.length).filter(|_| need.could_fit())?;
-        Some((start, Claim { node: need.node.clone(), amounts: need.amounts, gpus, exclusive: need.exclusive }))
+    /// The first start at which each part gets its count of its own prospects, and no node serves two.
+    pub fn place_together(&self, parts: &[(Vec<Prospect<'_>>, usize)], mut window: Window) -> Option<Vec<Placement>> {
+        // No start can work until every part would fit on its own.
+        let mut agreed = 0;
+        for (prospects, count) in parts.iter().cycle() {
+            let start = self.place(prospects.iter().copied(), *count, window)?.interval.start;
+            (agreed, window) = (if start == window.first() { agreed + 1 } else { 1 }, window.onward(start));
+            if agreed == parts.len() {
+                break;
+            }
+        }
+        let all =
+            parts.iter().enumerate().flat_map(|(part, (prospects, _))| prospects.iter().map(move |it| (part, *it)));
+        let (owners, prospects): (Vec<_>, Vec<_>) = all.unzip();
+        let whole = self.place_set(&prospects, window, |ready| {
+            let mut options = vec![Vec::new(); parts.len()];
+            ready.iter().for_each(|at| options[owners[*at]].push(&prospects[*at].need.node));
+            let mut assignment = Assignment::new(options);
+            parts.iter().enumerate().all(|(part, (_, count))| assignment.fill(part, *count) == *count).then(|| {
+                let taken: FxHashMap<_, _> = assignment.taken().collect();
+                ready.iter().copied().filter(|at| taken.get(&prospects[*at].need.node) == Some(&owners[*at])).collect()
+            })
+        })?;
+        let mut claims = whole.claims.iter().cloned();
+        let part = |count: usize| Placement { claims: claims.by_ref().take(count).collect(), ..whole };
+        Some(parts.iter().map(|(_, count)| *count).map(part).collect())
+    }
+
+    /// Up to when, within `interval`, the claim could be added just as it is.
+    pub fn free_until(&self, Prospect { need, access }: Prospect<'_>, claim: &Claim, interval: Interval) -> Instant {
+        let mut strips = access.shelving.iter().flat_map(|shelving| &shelving.strips);
+        let lane = strips.find(|strip| Some(strip.number) == claim.strip).map(|strip| strip.lane(need));
+        let held = Interval { end: interval.end + claim.cleanup, ..interval };
+        let clash = self.timeline(&claim.node).first_clash(need, lane, &claim.gpus, held).map(|at| at - claim.cleanup);
+        let outages = access.outages.iter().filter_map(|outage| outage.during(interval).next()).map(|it| it.start);
+        outages.chain(clash).fold(interval.end, Instant::min).max(interval.start)
+    }
+
+    /// The share-based policy: its nodes change places among themselves, so that the most useful comes first.
+    pub fn order_by_share(&self, prospects: &mut [Prospect<'_>], interval: Interval) {
+        let places: Vec<_> = (0..prospects.len()).filter(|at| prospects[*at].access.by_share).collect();
+        let needs = places.iter().map(|at| prospects[*at].need);
+        let cpus = needs.clone().map(|need| need.capacity.cpus).sum::<u64>().max(1) as f64;
+        let clock = needs.map(|need| need.clock).fold(1.0, f64::max);
+        let utility = |need: &Need| {
+            let (own, busy) = (need.capacity.cpus.max(1) as f64, self.timeline(&need.node).peak(interval) as f64);
+            [own / cpus, need.clock / clock, 1.0 - busy / own].iter().zip(UTILITY_WEIGHTS).map(|(a, b)| a * b).sum()
+        };
+        let mut ranked: Vec<(f64, _)> =
+            places.iter().map(|at| (utility(prospects[*at].need), prospects[*at])).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        places.into_iter().zip(ranked).for_each(|(at, (_, prospect))| prospects[at] = prospect);
+    }
+
+    fn timeline(&self, node: &NodeKey) -> &Timeline {
+        static IDLE: Timeline = Timeline::IDLE;
+        self.timelines.get(node).map_or(&IDLE, |timeline| timeline)
+    }
+
+    fn fit(&self, Prospect { need, access }: Prospect<'_>, window: Window) -> Option<Fit> {
+        access.fit(self.timeline(&need.node), need, window)
     }
 }

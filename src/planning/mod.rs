@@ -1,21 +1,32 @@
 //! When things are free. This layer knows keys, amounts and time, and nothing of RDF.
 
+mod access;
 mod assignment;
 mod calendar;
 mod cover;
+mod offers;
+mod outage;
+mod ration;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod window;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use access::{Access, Shelving, Strip};
 pub use assignment::Assignment;
-pub use calendar::{Calendar, Placement, Window};
+pub use calendar::{Calendar, Placement, Prospect};
 pub use cover::fewest;
+pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
+pub use outage::Outage;
+pub use ration::Ration;
+pub use timeline::MAX_STRIPS;
+pub use window::{Direction, Window};
 
-use crate::values::NodeKey;
+use crate::values::{NodeKey, Seconds};
 
 /// The resources that are booked by quantity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +44,20 @@ pub struct Claim {
     pub gpus: Vec<Arc<str>>,
     /// Nothing else may be on the node, however the node changes.
     pub exclusive: bool,
+    pub leases: Vec<Lease>,
+    /// The strip whose CPUs it counts against.
+    pub strip: Option<u8>,
+    /// It is held this much longer than it is used.
+    pub cleanup: Seconds,
+    /// In credits.
+    pub price: u64,
+}
+
+/// The use of an activity that is deployed on a node.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Lease {
+    pub activity: Arc<str>,
+    pub exclusive: bool,
 }
 
 /// What a request would take of one node that suits it.
@@ -44,6 +69,12 @@ pub struct Need {
     /// Distinct devices for each.
     pub gpus: Vec<DeviceNeed>,
     pub exclusive: bool,
+    /// Each with how many may hold it at once.
+    pub leases: Vec<(Lease, usize)>,
+    /// In credits an hour.
+    pub rate: f64,
+    /// The node's clock speed, or 0.
+    pub clock: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +85,11 @@ pub struct DeviceNeed {
 }
 
 impl Need {
+    /// Of CPUs and memory alone, at no price.
+    pub fn of(node: NodeKey, capacity: Amounts, amounts: Amounts) -> Self {
+        Self { node, capacity, amounts, gpus: Vec::new(), exclusive: false, leases: Vec::new(), rate: 0.0, clock: 0.0 }
+    }
+
     /// Whether the node could hold it if it were idle.
     pub fn could_fit(&self) -> bool {
         self.fits_beside(Amounts::default()) && self.choose_gpus(|_| true).is_some()

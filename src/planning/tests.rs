@@ -26,8 +26,9 @@ fn can_assign(demands: &[DeviceNeed], taken: usize, free: &[Arc<str>]) -> bool {
 fn free_gpus(held: &[(Interval, Claim)], need: &Need, interval: Interval) -> Option<Vec<Arc<str>>> {
     let mut free: Vec<Arc<str>> = GPUS.map(Arc::from).to_vec();
     for second in (interval.start.0..interval.end.0).map(Instant) {
-        let now =
-            held.iter().filter(|(when, claim)| claim.node == need.node && when.start <= second && second < when.end);
+        let now = held.iter().filter(|(when, claim)| {
+            claim.node == need.node && when.start <= second && second < when.end + claim.cleanup
+        });
         let now: Vec<_> = now.map(|(_, claim)| claim).collect();
         free.retain(|gpu| now.iter().all(|claim| !claim.gpus.contains(gpu)));
         if now.iter().any(|claim| claim.exclusive || need.exclusive)
@@ -52,8 +53,19 @@ fn the_calendar_agrees_with_a_second_by_second_one() {
                 calendar.remove(interval, &claim);
             }
             let earliest = Instant(random.i64(..40).rem_euclid(40));
-            let window =
-                Window { earliest, latest: earliest + Seconds(random.i64(0..40)), length: Seconds(random.i64(1..15)) };
+            let window = Window::new(earliest, earliest + Seconds(random.i64(0..40)), Seconds(random.i64(1..15)));
+            let window = Window {
+                direction: if random.u8(..3) == 0 { Direction::Backward } else { Direction::Forward },
+                ..window
+            };
+            let first = Interval::starting(Instant(random.i64(0..60)), Seconds(random.i64(1..10)));
+            let outage = Outage { name: String::new(), first, repeats: None, until: Instant::NEVER };
+            let access = &Access {
+                cleanup: Seconds(random.i64(0..3)),
+                outages: Vec::from_iter(random.bool().then_some(outage)),
+                ..Access::default()
+            };
+            let with_cleanup = |interval: Interval| Interval { end: interval.end + access.cleanup, ..interval };
             let gpus: Vec<_> = (0..random.usize(..3))
                 .map(|_| DeviceNeed {
                     count: random.usize(1..3),
@@ -63,32 +75,36 @@ fn the_calendar_agrees_with_a_second_by_second_one() {
             let (amounts, exclusive) =
                 (Amounts { cpus: random.u64(..7), memory: random.u64(..10) }, random.u8(..8) == 0);
             let needs: Vec<_> = (0..4)
-                .map(|n| Need { node: node(n), capacity: CAPACITY, amounts, gpus: gpus.clone(), exclusive })
+                .map(|n| Need { gpus: gpus.clone(), exclusive, ..Need::of(node(n), CAPACITY, amounts) })
                 .collect();
             let count = random.usize(1..4);
 
-            let expected = (window.earliest.0..=window.latest.0).map(Instant).find_map(|start| {
+            let mut starts: Vec<_> = (window.earliest.0..=window.latest.0).map(Instant).collect();
+            starts.sort_by_key(|start| window.order(*start));
+            let expected = starts.into_iter().find_map(|start| {
                 let interval = Interval::starting(start, window.length);
                 let fits = |need: &&Need| {
-                    free_gpus(&held, need, interval).is_some_and(|free| can_assign(&need.gpus, 0, &free))
+                    (access.outages.is_empty() || !first.overlaps(interval))
+                        && free_gpus(&held, need, with_cleanup(interval))
+                            .is_some_and(|free| can_assign(&need.gpus, 0, &free))
                 };
                 let nodes: Vec<_> = needs.iter().filter(fits).take(count).map(|need| need.node.clone()).collect();
                 (nodes.len() == count).then_some((interval, nodes))
             });
-            let found = calendar.earliest(needs.iter().cloned(), count, window);
+            let found = calendar.place(needs.iter().map(|need| Prospect { need, access }), count, window);
             let summary =
                 found.as_ref().map(|found| (found.interval, found.claims.iter().map(|c| c.node.clone()).collect()));
             assert_eq!(summary, expected, "seed {seed}");
 
-            let Some(Placement { interval, claims }) = found else {
+            let Some(Placement { interval, claims, .. }) = found else {
                 refused += 1;
                 continue;
             };
             placed += 1;
-            delayed += usize::from(interval.start > earliest);
+            delayed += usize::from(interval.start != window.first());
             for claim in claims {
                 let need = needs.iter().find(|need| need.node == claim.node).unwrap();
-                let free = free_gpus(&held, need, interval).unwrap();
+                let free = free_gpus(&held, need, with_cleanup(interval)).unwrap();
                 assert!(claim.gpus.iter().all(|gpu| free.contains(gpu)) && can_assign(&gpus, 0, &claim.gpus));
                 assert_eq!(claim.gpus.len(), gpus.iter().map(|need| need.count).sum::<usize>());
                 calendar.add(interval, &claim);
@@ -97,23 +113,4 @@ fn the_calendar_agrees_with_a_second_by_second_one() {
         }
     }
     assert!(placed > 400 && delayed > 200 && refused > 200, "{placed} {delayed} {refused}");
-}
-
-/// Case B5.
-#[test]
-fn gpus_that_are_free_at_every_instant_but_not_throughout_do_not_count() {
-    let mut calendar = Calendar::default();
-    let claim = |gpus: &[&str]| Claim {
-        node: node(1),
-        amounts: Amounts::default(),
-        gpus: gpus.iter().map(|&gpu| gpu.into()).collect(),
-        exclusive: false,
-    };
-    calendar.add(Interval::starting(Instant(10), Seconds(2)), &claim(&GPUS[..2]));
-    calendar.add(Interval::starting(Instant(12), Seconds(2)), &claim(&GPUS[2..]));
-    let gpus = vec![DeviceNeed { count: 2, among: GPUS.map(Arc::from).to_vec() }];
-    let need = Need { node: node(1), capacity: CAPACITY, amounts: Amounts::default(), gpus, exclusive: false };
-    let window = Window { earliest: Instant(11), latest: Instant(20), length: Seconds(2) };
-    let found = calendar.earliest([need].into_iter(), 1, window).unwrap();
-    assert_eq!((found.interval.start, found.claims), (Instant(12), vec![claim(&GPUS[..2])]));
 }

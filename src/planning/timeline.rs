@@ -4,22 +4,50 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
-use super::{Amounts, Claim, Need};
+use super::{Amounts, Claim, Direction, Lease, Need, Window};
 use crate::values::{Instant, Interval, Seconds};
+
+pub const MAX_STRIPS: usize = 8;
+
+/// A strip of a node, and its width.
+#[derive(Clone, Copy)]
+pub struct Lane {
+    pub strip: u8,
+    pub cpus: u64,
+}
 
 #[derive(Clone, Default, PartialEq)]
 struct Use {
     amounts: Amounts,
-    /// Sorted.
+    /// Both sorted.
     gpus: Vec<Arc<str>>,
+    leases: Vec<Lease>,
+    strips: [u32; MAX_STRIPS],
     claims: u32,
     exclusive_claims: u32,
 }
 
 impl Use {
-    fn admits(&self, need: &Need) -> bool {
-        self.exclusive_claims == 0 && !(need.exclusive && self.claims > 0) && need.fits_beside(self.amounts)
+    fn admits(&self, need: &Need, lane: Option<Lane>) -> bool {
+        let has_seat = |(wanted, seats): &(Lease, usize)| {
+            let mut holders = self.leases.iter().filter(|held| held.activity == wanted.activity);
+            holders.clone().count() < *seats && !holders.any(|held| held.exclusive || wanted.exclusive)
+        };
+        self.exclusive_claims == 0
+            && !(need.exclusive && self.claims > 0)
+            && need.fits_beside(self.amounts)
+            && lane.is_none_or(|it| u64::from(self.strips[usize::from(it.strip)]) + need.amounts.cpus <= it.cpus)
+            && need.leases.iter().all(has_seat)
     }
+
+    fn has_gpu(&self, name: &str) -> bool {
+        self.gpus.binary_search_by(|held| (**held).cmp(name)).is_ok()
+    }
+}
+
+/// Takes one of each of `items` out of a sorted list.
+fn take_out<T: Ord>(list: &mut Vec<T>, items: &[T]) {
+    items.iter().for_each(|item| _ = list.binary_search(item).map(|at| list.remove(at)));
 }
 
 /// Each step holds from its instant until the next. The node is idle before the first, and the
@@ -28,16 +56,21 @@ impl Use {
 pub struct Timeline(BTreeMap<Instant, Use>);
 
 impl Timeline {
+    pub const IDLE: Self = Self(BTreeMap::new());
+
     pub fn is_idle(&self) -> bool {
         self.0.is_empty()
     }
 
     pub fn add(&mut self, interval: Interval, claim: &Claim) {
-        self.change(interval, |used| {
+        self.change(Interval { end: interval.end + claim.cleanup, ..interval }, |used| {
             used.amounts.cpus += claim.amounts.cpus;
             used.amounts.memory += claim.amounts.memory;
             used.gpus.extend(claim.gpus.iter().cloned());
             used.gpus.sort_unstable();
+            used.leases.extend(claim.leases.iter().cloned());
+            used.leases.sort_unstable();
+            claim.strip.into_iter().for_each(|strip| used.strips[usize::from(strip)] += claim.amounts.cpus as u32);
             used.claims += 1;
             used.exclusive_claims += u32::from(claim.exclusive);
         });
@@ -45,40 +78,67 @@ impl Timeline {
 
     /// Takes back a claim that was added.
     pub fn remove(&mut self, interval: Interval, claim: &Claim) {
-        self.change(interval, |used| {
+        self.change(Interval { end: interval.end + claim.cleanup, ..interval }, |used| {
             used.amounts.cpus -= claim.amounts.cpus;
             used.amounts.memory -= claim.amounts.memory;
-            used.gpus.retain(|gpu| !claim.gpus.contains(gpu));
+            take_out(&mut used.gpus, &claim.gpus);
+            take_out(&mut used.leases, &claim.leases);
+            claim.strip.into_iter().for_each(|strip| used.strips[usize::from(strip)] -= claim.amounts.cpus as u32);
             used.claims -= 1;
             used.exclusive_claims -= u32::from(claim.exclusive);
         });
     }
 
-    /// The first start from `start` to `latest` at which `need` fits for `length`, and the GPUs it would get.
-    pub fn earliest(
-        &self,
-        need: &Need,
-        mut start: Instant,
-        latest: Instant,
-        length: Seconds,
-    ) -> Option<(Instant, Vec<Arc<str>>)> {
-        while start <= latest {
-            let steps = self.steps(Interval::starting(start, length));
-            // No start before the end of the last step that is too full can work.
-            let blocked = steps.clone().rev().find(|(_, used)| !used.admits(need));
-            let is_free = |gpu: &str| {
-                steps.clone().all(|(_, used)| used.gpus.binary_search_by(|held| (**held).cmp(gpu)).is_err())
+    /// The first start in the window at which `need` fits, and the GPUs that it would get.
+    pub fn seek(&self, need: &Need, lane: Option<Lane>, window: Window) -> Option<(Instant, Vec<Arc<str>>)> {
+        let mut start = Some(window.first()).filter(|_| need.fits_beside(Amounts::default()))?;
+        while window.allows(start) {
+            let interval = Interval::starting(start, window.length);
+            let steps = self.steps(interval);
+            // Every start that would overlap the furthest step that is too full is passed over.
+            let mut full = steps.clone().filter(|(_, used)| !used.admits(need, lane)).map(|(at, _)| *at);
+            let blocked = if window.direction == Direction::Forward { full.next_back() } else { full.next() };
+            if blocked.is_none()
+                && let Some(gpus) = need.choose_gpus(|gpu| steps.clone().all(|(_, used)| !used.has_gpu(gpu)))
+            {
+                return Some((start, gpus));
+            }
+            start = match window.direction {
+                Direction::Forward => *self.0.range((Excluded(blocked.unwrap_or(start)), Unbounded)).next()?.0,
+                Direction::Backward => blocked.or(steps.clone().next_back().map(|(at, _)| *at))? - window.length,
             };
-            let skip_past = match blocked {
-                Some((at, _)) => *at,
-                None => match need.choose_gpus(is_free) {
-                    Some(gpus) => return Some((start, gpus)),
-                    None => start,
-                },
-            };
-            start = *self.0.range((Excluded(skip_past), Unbounded)).next()?.0;
         }
         None
+    }
+
+    /// The first instant of `interval` at which `need` does not fit on these very GPUs.
+    pub fn first_clash(
+        &self,
+        need: &Need,
+        lane: Option<Lane>,
+        gpus: &[Arc<str>],
+        interval: Interval,
+    ) -> Option<Instant> {
+        let clashes = |used: &Use| !used.admits(need, lane) || gpus.iter().any(|gpu| used.has_gpu(gpu));
+        self.steps(interval).find(|(_, used)| clashes(used)).map(|(at, _)| interval.start.max(*at))
+    }
+
+    /// The nearest instant, `from` included, at which the use changes.
+    pub fn edge_from(&self, from: Instant, direction: Direction) -> Option<Instant> {
+        match direction {
+            Direction::Forward => self.0.range(from..).next(),
+            Direction::Backward => self.0.range(..=from).next_back(),
+        }
+        .map(|(at, _)| *at)
+    }
+
+    pub fn is_strip_idle(&self, strip: u8, at: Instant) -> bool {
+        self.steps(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
+    }
+
+    /// The most CPUs that are held at one time.
+    pub fn peak(&self, interval: Interval) -> u64 {
+        self.steps(interval).map(|(_, used)| used.amounts.cpus).max().unwrap_or(0)
     }
 
     /// The steps that overlap `interval`.

@@ -16,7 +16,7 @@ const MAX_ENTRIES: i64 = 256;
 const ENTRY_OVERHEAD: i64 = 256;
 
 /// A place in the log; later is greater, and 0 is before the first entry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Position(pub(super) i64);
 
 impl Tables<'_> {

@@ -1,11 +1,13 @@
-//! The only durable state: an ordered log of effects, and the agreements, in SQLite.
+//! The only durable state: an ordered log of effects, the agreements and the accounts, in SQLite.
 //!
 //! A writer takes the database's write lock, catches up with the log, checks, commits, and only
 //! then answers. That is all the coordination that processes on one database need.
 
 mod agreements;
+mod credits;
 mod log;
 mod schema;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,7 +15,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode};
 
-pub use agreements::Period;
+pub use agreements::Scope;
+pub use credits::Posting;
 pub use log::Position;
 pub use schema::FORMAT_VERSION;
 
@@ -78,6 +81,7 @@ impl Database {
         let open = || -> Result<Connection> {
             let connection = self.path().map_or_else(Connection::open_in_memory, Connection::open)?;
             connection.busy_timeout(PATIENCE)?;
+            connection.set_prepared_statement_cache_capacity(64);
             connection.pragma_update(None, "synchronous", "FULL")?;
             schema::bring_up_to_date(&connection)?;
             Ok(connection)

@@ -25,14 +25,29 @@ const MIGRATIONS: &[&str] = &["
         id        TEXT PRIMARY KEY,
         position  INTEGER,          -- of its latest entry in the log; an offer has none
         starts    INTEGER NOT NULL, -- seconds since the Unix epoch
-        ends      INTEGER NOT NULL,
-        expires   INTEGER,          -- for an offer
+        done      INTEGER NOT NULL, -- when it has been cleaned up after, or was closed
+        expires   INTEGER,          -- for one that was never accepted
+        owner     TEXT NOT NULL,
+        project   TEXT,
         retry_key TEXT,
         body      TEXT NOT NULL     -- JSON
     ) STRICT;
-    CREATE INDEX agreements_by_end ON agreements (ends) WHERE expires IS NULL;
-    CREATE INDEX offers_by_expiry ON agreements (expires) WHERE expires IS NOT NULL;
-    CREATE UNIQUE INDEX agreements_by_retry_key ON agreements (retry_key) WHERE retry_key IS NOT NULL;
+    CREATE INDEX agreements_by_end ON agreements (done, owner, project) WHERE position IS NOT NULL;
+    CREATE INDEX agreements_by_expiry ON agreements (expires) WHERE expires IS NOT NULL;
+    CREATE UNIQUE INDEX agreements_by_retry_key ON agreements (owner, retry_key) WHERE retry_key IS NOT NULL;
+
+    CREATE TABLE credits (
+        position  INTEGER PRIMARY KEY,
+        account   TEXT NOT NULL,
+        at        INTEGER NOT NULL,
+        amount    INTEGER NOT NULL, -- below zero for a charge
+        balance   INTEGER NOT NULL, -- after it
+        agreement TEXT,
+        actor     TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX credits_by_account ON credits (account, position);
+
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
 "];
 
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();

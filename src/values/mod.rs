@@ -2,12 +2,16 @@
 
 mod id;
 mod node_key;
+mod phrase;
 mod quantity;
+mod state;
 mod time;
 mod version;
 
 pub use id::{TermId, TermKind};
 pub use node_key::NodeKey;
+pub use phrase::zone_named;
 pub use quantity::{Dimension, Quantity, is_unit};
+pub use state::is_up;
 pub use time::{Instant, Interval, Seconds};
 pub use version::Version;

@@ -7,10 +7,6 @@ use crate::fixture::*;
 const GIB: u64 = 1 << 30;
 const NODE: &str = "concept n1 : Node { cpus = 64, memory = 512GiB, 8 concept H100 }";
 
-fn book_at(broker: &Broker, goal: &str, time: &str, duration: &str) -> Result<Booking> {
-    broker.book(&booking(goal, duration, |it| it.at = Some(format!("2027-03-01T{time}Z"))))
-}
-
 /// CPUs, memory in GiB, GPUs, and whether the node is taken whole.
 fn amounts(concepts: &str, goal: &str, adjust: impl FnOnce(&mut BookingRequest)) -> (u64, u64, String, bool) {
     let booked = broker(concepts).book(&booking(goal, "1h", adjust)).unwrap();
@@ -168,7 +164,7 @@ fn a_request_that_contradicts_itself_is_bad_input() {
         |it| it.duration = "6".into(),
         |it| it.nodes = Some(0),
         |it| it.memory = Some("64".into()),
-        |it| it.goal = "Activity".into(),
+        |it| it.flex_start = Some(11),
     ];
     for adjust in adjustments {
         assert_eq!(broker.book(&booking("Node", "1h", adjust)).unwrap_err().code().exit_status(), 2);

@@ -64,7 +64,7 @@ fn a_booking_goes_from_offer_to_cancellation_and_a_bare_date_is_local_midnight()
     assert!(
         site.run(&["bookings"])
             .out
-            .contains("accepted 2027-03-01 23:00 UTC 2027-03-02 05:00 UTC n1     32 256GiB gpu0 gpu1")
+            .contains("accepted operator 2027-03-01 23:00 UTC 2027-03-02 05:00 UTC n1     32 256GiB gpu0 gpu1")
     );
     assert_eq!(site.json(&["bookings", "--now", "2027-03-02T01:00Z"])["bookings"][0]["state"], "active");
     assert_eq!(site.json(&["cancel", id])["state"], "cancelled");

@@ -133,5 +133,10 @@ fn a_database_of_every_format_version_opens_whole() {
             [(BookingState::Accepted, 1), (BookingState::Cancelled, 1)]
         );
         assert_eq!(broker.book(&booking("gpu: A100", "2h", |it| it.key = Some("k".into()))).unwrap(), bookings[0]);
+        assert_eq!(
+            (balance(&broker, "operator"), broker.configuration().unwrap().text.lines().next()),
+            (97, Some("cleanup = '10m'"))
+        );
+        assert_eq!(refusal(book_at(&broker, "Node", "10:05", "1h")), Code::NoSlot);
     }
 }

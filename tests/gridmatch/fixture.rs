@@ -132,8 +132,13 @@ impl Site {
     }
 
     pub fn open(&self) -> Broker {
+        self.open_at(NOW.parse().unwrap())
+    }
+
+    /// A new broker, as after a restart.
+    pub fn open_at(&self, now: jiff::Timestamp) -> Broker {
         let mut options = options();
-        options.database = Some(self.path("site.db"));
+        (options.database, options.now) = (Some(self.path("site.db")), Some(now));
         Broker::open(options).unwrap()
     }
 
@@ -269,4 +274,48 @@ pub fn composing(broker: &Broker, have: &str, want: &str, adjust: impl FnOnce(&m
     let mut request = ComposeRequest::new(have.split_whitespace(), want.split_whitespace());
     adjust(&mut request);
     broker.compose(&request).unwrap_or_else(|error| panic!("{have} to {want}: {error}"))
+}
+
+/// Any request, from its JSON.
+#[macro_export]
+macro_rules! request {
+    ($($fields:tt)*) => {
+        &serde_json::from_value(serde_json::json!({ $($fields)* })).unwrap()
+    };
+}
+
+/// A time on the day of `NOW`.
+pub fn at(time: &str) -> jiff::Timestamp {
+    format!("2027-03-01T{time}Z").parse().unwrap()
+}
+
+/// `10:00` on the day of `NOW`, and `03-02 10:00` on another.
+pub fn clock(time: jiff::Timestamp) -> String {
+    time.strftime("%m-%d %H:%M").to_string().trim_start_matches("03-01 ").to_owned()
+}
+
+pub fn book_at(broker: &Broker, goal: &str, time: &str, duration: &str) -> Result<Booking> {
+    broker.book(&booking(goal, duration, |it| it.at = Some(time.into())))
+}
+
+pub fn configure(broker: &Broker, toml: &str) -> Result<Configured> {
+    broker.configure(&ConfigureRequest::new(File::new("site.toml", toml)))
+}
+
+pub fn configured(concepts: &str, toml: &str) -> Broker {
+    let broker = broker(concepts);
+    configure(&broker, toml).unwrap_or_else(|error| panic!("{error}"));
+    broker
+}
+
+pub fn nodes(allocations: &[Allocation]) -> String {
+    allocations.iter().map(|it| &*it.node).collect::<Vec<_>>().join(" ")
+}
+
+pub fn balance(broker: &Broker, account: &str) -> i64 {
+    broker.accounts(request!("account": account)).unwrap().accounts[0].balance
+}
+
+pub fn refusal<T: std::fmt::Debug>(outcome: Result<T>) -> Code {
+    outcome.unwrap_err().code()
 }

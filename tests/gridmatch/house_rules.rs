@@ -2,13 +2,14 @@
 
 use crate::fixture::*;
 
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["values", "vocab", "diagnostic"],
     &["store", "concept", "planning"],
     &["reason", "import", "booking"],
-    &["catalog", "storage"],
+    &["catalog", "storage", "simulation"],
     &["matching", "synthesis"],
     &["api"],
+    &["export"],
     &["broker"],
     &["site"],
     &["http", "cli"],

@@ -1,6 +1,9 @@
 //! All the integration tests, in one binary because linking is slow.
 
+mod agreements;
 mod booking;
+mod calendars;
+mod coallocation;
 mod command_line;
 mod composing;
 mod compounds;
@@ -13,9 +16,13 @@ mod house_rules;
 mod http;
 mod importing;
 mod matching;
+mod model;
+mod offers;
+mod operating;
 mod ranking;
 mod reasoning;
 mod requests;
+mod simulating;
 mod sources;
 mod sparql;
 mod suites;

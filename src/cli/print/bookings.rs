@@ -2,63 +2,146 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::table::{cell, table};
-use crate::api::{Allocation, Booking, BookingState, Bookings, Offers};
+use crate::api::{Allocation, Batch, Booking, BookingState, Change, Event, Offers};
+use crate::diagnostic::counted;
 use crate::values::{Dimension, Seconds};
 
-const ALLOCATION: [&str; 5] = ["NODE", "SITE", "CPUS", "MEMORY", "GPUS"];
+const ALLOCATION: [&str; 8] = ["STEP", "START", "END", "NODE", "SITE", "CPUS", "MEMORY", "GPUS"];
 
+/// Led by what was last done to it.
 pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
-    let verb = if booking.state == BookingState::Cancelled { "Cancelled" } else { "Booked" };
-    let length = Seconds(booking.end.as_second() - booking.start.as_second());
-    let (start, end) = (time(booking.start, zone), time(booking.end, zone));
-    let rows: Vec<_> = booking.allocations.iter().map(allocation).collect();
+    let Booking { id, start, end, .. } = booking;
+    let deed = match (booking.state, booking.history.iter().rfind(|event| event.by.is_some()).map(|event| event.change))
+    {
+        (BookingState::Accepted | BookingState::Active | BookingState::Claimed, Some(change)) => match change {
+            Change::Accepted | Change::Delegated => "booked".to_owned(),
+            Change::Released => "released a part of".to_owned(),
+            change => change.to_string(),
+        },
+        (state, _) => state.to_string(),
+    };
+    let (deed, length) = (deed[..1].to_uppercase() + &deed[1..], Seconds(end.as_second() - start.as_second()));
+    let lines = [
+        Some(format!("{deed} {id}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
+        Some(format!("Goal: {}", booking.goal)),
+        (booking.cost > 0).then(|| format!("Cost: {}", counted(booking.cost as usize, "credit"))),
+        booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
+        booking
+            .expires
+            .filter(|_| booking.state != BookingState::Expired)
+            .map(|by| format!("To book it, {}", todo("accept", id, by, zone))),
+        booking
+            .claim_by
+            .filter(|_| booking.state.is_standing())
+            .map(|by| format!("Once it starts, {}", todo("claim", id, by, zone))),
+    ];
+    let rows = booking.allocations.iter().map(|it| allocation(it, it.step.is_some().then_some(zone)));
     format!(
-        "{verb} {}: {start} to {end} ({length})\nGoal: {}\n\n{}",
-        booking.id,
-        booking.goal,
-        table(&ALLOCATION, &rows)
+        "{}\n\n{}",
+        lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+        table(&ALLOCATION, &rows.collect::<Vec<_>>())
     )
 }
 
-pub fn bookings(reply: &Bookings, zone: &TimeZone) -> String {
-    let rows = reply.bookings.iter().flat_map(|it| {
-        rows([it.id.clone(), it.state.to_string(), time(it.start, zone), time(it.end, zone)], &it.allocations)
+pub fn agreement(agreement: &Booking, zone: &TimeZone) -> String {
+    let project = cell(agreement.project.as_ref().map(|project| format!(", for {project}")));
+    let standing = format!("It is {}, and belongs to {}{project}.", agreement.state, agreement.owner);
+    format!("{}\n\n{standing}\n\n{}", booking(agreement, zone), history(&agreement.history, zone))
+}
+
+pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
+    let rows = bookings.iter().flat_map(|it| {
+        let lead = [it.id.clone(), it.state.to_string(), it.owner.clone(), cell(it.project.as_ref())];
+        rows(lead, &it.allocations, [credits(it.cost), cell(it.problem.clone().or_else(|| move_of(it)))], zone)
     });
     match rows.collect::<Vec<_>>() {
         rows if rows.is_empty() => "No bookings.".to_owned(),
-        rows => table(&[&["ID", "STATE", "START", "END"][..], &ALLOCATION].concat(), &rows),
+        rows => table(&[&["ID", "STATE", "OWNER", "PROJECT"][..], &ALLOCATION, &["COST", "NOTE"]].concat(), &rows),
     }
 }
 
 pub fn offers(reply: &Offers, zone: &TimeZone) -> String {
-    let rows: Vec<_> = reply
+    let rows = reply
         .offers
         .iter()
-        .flat_map(|it| rows([it.id.clone(), time(it.start, zone), time(it.end, zone)], &it.allocations))
-        .collect();
-    let listing = table(&[&["OFFER", "START", "END"][..], &ALLOCATION].concat(), &rows);
-    let first = reply.offers.first().map(|it| {
-        format!("Nothing is held. To book the first, run `gridmatch accept {}` by {}.", it.id, time(it.expires, zone))
+        .flat_map(|it| rows([it.id.clone()], &it.allocations, [credits(it.cost), it.gives_up.join("; ")], zone));
+    let listing = table(&[&["OFFER"][..], &ALLOCATION, &["COST", "GIVES UP"]].concat(), &rows.collect::<Vec<_>>());
+    let deadline = cell(reply.before.map(|before| format!(", to finish by {}", time(before, zone))));
+    let first = cell(
+        reply
+            .offers
+            .first()
+            .map(|it| format!("Nothing is held. To book the first, {}", todo("accept", &it.id, it.expires, zone))),
+    );
+    format!("Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{first}", reply.goal, time(reply.start, zone))
+}
+
+pub fn batch(reply: &Batch, zone: &TimeZone) -> String {
+    let rows = reply.outcomes.iter().zip(1..).flat_map(|(outcome, number): (_, usize)| match &outcome.booking {
+        Some(it) => rows([number.to_string(), it.id.clone()], &it.allocations, [credits(it.cost), String::new()], zone),
+        None => {
+            let gap = vec![String::new(); ALLOCATION.len() + 2];
+            vec![[vec![number.to_string()], gap, vec![cell(outcome.error.as_ref().map(|it| it.message()))]].concat()]
+        }
     });
-    format!("Goal: {}\n\n{listing}\n\n{}", reply.goal, cell(first))
+    table(&[&["REQUEST", "ID"][..], &ALLOCATION, &["COST", "REFUSED"]].concat(), &rows.collect::<Vec<_>>())
 }
 
-/// One row for each allocation, with `lead` before the first.
-fn rows<const N: usize>(
-    lead: [String; N],
-    allocations: &[Allocation],
-) -> impl Iterator<Item = Vec<String>> + use<'_, N> {
-    let leads = std::iter::once(lead.to_vec()).chain(std::iter::repeat(vec![String::new(); N]));
-    leads.zip(allocations).map(|(lead, one)| [lead, allocation(one)].concat())
+pub fn history(events: &[Event], zone: &TimeZone) -> String {
+    let row = |it: &Event| {
+        vec![time(it.at, zone), it.booking.clone(), it.change.to_string(), cell(it.by.as_ref()), cell(it.note.as_ref())]
+    };
+    match events {
+        [] => "Nothing has happened.".to_owned(),
+        _ => table(&["TIME", "BOOKING", "CHANGE", "BY", "NOTE"], &events.iter().map(row).collect::<Vec<_>>()),
+    }
 }
 
-fn allocation(allocation: &Allocation) -> Vec<String> {
-    let node = format!("{}{}", allocation.node, if allocation.exclusive { " (whole)" } else { "" });
-    let memory = Dimension::Size.rounded(allocation.memory as f64);
-    vec![node, cell(allocation.site.as_ref()), allocation.cpus.to_string(), memory, allocation.gpus.join(" ")]
-}
-
-fn time(time: Timestamp, zone: &TimeZone) -> String {
+pub fn time(time: Timestamp, zone: &TimeZone) -> String {
     let format = if time.as_second() % 60 == 0 { "%Y-%m-%d %H:%M %Z" } else { "%Y-%m-%d %H:%M:%S %Z" };
     time.to_zoned_datetime(zone.clone()).strftime(format).to_string()
+}
+
+fn todo(command: &str, id: &str, by: Timestamp, zone: &TimeZone) -> String {
+    format!("run `gridmatch {command} {id}` by {}.", time(by, zone))
+}
+
+fn move_of(booking: &Booking) -> Option<String> {
+    booking
+        .history
+        .iter()
+        .rfind(|event| event.change == Change::Moved)?
+        .note
+        .as_ref()
+        .map(|note| format!("moved: {note}"))
+}
+
+fn credits(cost: u64) -> String {
+    cell((cost > 0).then_some(cost))
+}
+
+/// One row for each allocation. The first has `lead` and `tail`, and others have their times only as steps.
+fn rows<const N: usize>(
+    mut lead: [String; N],
+    allocations: &[Allocation],
+    mut tail: [String; 2],
+    zone: &TimeZone,
+) -> Vec<Vec<String>> {
+    let row = |(at, it): (usize, &Allocation)| {
+        let middle = allocation(it, (at == 0 || it.step.is_some()).then_some(zone));
+        lead.iter_mut().map(std::mem::take).chain(middle).chain(tail.iter_mut().map(std::mem::take)).collect()
+    };
+    allocations.iter().enumerate().map(row).collect()
+}
+
+/// With its times, if there is a zone.
+fn allocation(it: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
+    let (name, gpus) = match &*it.node {
+        "" => ("(open)", cell((it.devices > 0).then_some(it.devices))),
+        name => (name, it.gpus.join(" ")),
+    };
+    let [start, end] = [it.start, it.end].map(|at| cell(zone.map(|zone| time(at, zone))));
+    let (node, memory) =
+        (format!("{name}{}", if it.exclusive { " (whole)" } else { "" }), Dimension::Size.rounded(it.memory as f64));
+    vec![cell(it.step.as_ref()), start, end, node, cell(it.site.as_ref()), it.cpus.to_string(), memory, gpus]
 }

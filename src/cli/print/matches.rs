@@ -1,7 +1,7 @@
 use super::table::{cell, table};
 use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
 use crate::diagnostic::counted;
-use crate::values::Dimension;
+use crate::values::{Dimension, is_up};
 
 pub fn matches(reply: &Matches) -> String {
     let mut sections = vec![format!("Goal: {}", reply.goal)];
@@ -68,7 +68,10 @@ fn ensembles(sets: &[Ensemble], subject: &str) -> String {
             set.summary
         )
     };
-    let Some((best, others)) = sets.split_first() else { return "They make no such set.".to_owned() };
+    let Some((best, others)) = sets.split_first() else {
+        return "Too few of them have what `--same` names in common, or they fall short of `--nodes` or `--total`."
+            .to_owned();
+    };
     others.iter().fold(format!("Listed are {}", line(best)), |text, set| format!("{text}\nOr else    {}", line(set)))
 }
 
@@ -111,7 +114,7 @@ fn listing(reply: &Matches) -> String {
     let row = |one: &Match| {
         let rank = one.rank.iter().map(|value| value.map_or("?".to_owned(), |value| Dimension::Pure.rounded(value)));
         let remarks = one.clauses.iter().filter_map(|clause| clause.remark.clone());
-        let state = one.summary.state.clone().filter(|state| !state.eq_ignore_ascii_case("up"));
+        let state = one.summary.state.clone().filter(|state| !is_up(state));
         let mut row = vec![one.name.clone(), cell(one.site.as_ref()), cell(is_graded.then_some(one.degree))];
         row.extend([
             cell((one.distance > 0.0).then(|| format!("{:.3}", one.distance))),

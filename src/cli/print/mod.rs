@@ -1,8 +1,10 @@
 //! Replies for people, or as JSON.
 
 mod bookings;
+mod gantt;
 mod knowledge;
 mod matches;
+mod operating;
 mod sources;
 mod table;
 mod workflows;
@@ -12,9 +14,11 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use annotate_snippets::Level;
 use serde::Serialize;
 
-pub use self::bookings::{booking, bookings, offers};
+pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
+pub use self::gantt::gantt;
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
+pub use self::operating::{accounts, configured, simulation, usage};
 pub use self::sources::{checked, loaded, status};
 pub use self::workflows::workflows;
 use super::progress::Bar;
@@ -51,6 +55,19 @@ impl Printer {
             false => for_people(reply).lines().map(table::harmless).collect::<Vec<_>>().join("\n"),
         };
         self.text(&text)
+    }
+
+    /// A document is for another program, and is printed as it is.
+    pub fn document_or<T: Serialize>(
+        &mut self,
+        document: Option<&str>,
+        reply: &T,
+        for_people: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        match document.filter(|_| !self.is_json) {
+            Some(document) => self.text(document),
+            None => self.reply(reply, for_people),
+        }
     }
 
     pub fn text(&mut self, text: &str) -> Result<()> {

@@ -8,24 +8,7 @@ use super::columns::{Column, Meaning};
 use super::numbers;
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::{Extra, Machine, Part, Properties, parts};
-use crate::values::{Dimension, Quantity};
-
-const UP: [&str; 14] = [
-    "up",
-    "ok",
-    "idle",
-    "mixed",
-    "allocated",
-    "alloc",
-    "busy",
-    "active",
-    "online",
-    "available",
-    "ready",
-    "running",
-    "in use",
-    "in service",
-];
+use crate::values::{Dimension, Quantity, is_up};
 
 /// `4 x A100`, `4 A100` or `A100 x4`.
 static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
@@ -55,14 +38,7 @@ impl Row<'_> {
                 }
                 Meaning::Texts(property) => properties = properties.text(property, items()),
                 Meaning::State => {
-                    properties = properties.text(
-                        "state",
-                        [if UP.contains(&cell.to_lowercase().trim_end_matches('.')) {
-                            "up".into()
-                        } else {
-                            cell.to_lowercase()
-                        }],
-                    )
+                    properties = properties.text("state", [if is_up(cell) { "up".into() } else { cell.to_lowercase() }])
                 }
                 Meaning::Network => machine.parts.extend(items().map(parts::network)),
                 Meaning::Storage => machine.parts.push(self.storage(column, cell)?),

@@ -1,25 +1,30 @@
 //! Each command: arguments to a request, and its reply to the printer.
 
+mod booking;
+mod operating;
+
 use std::io::IsTerminal;
 use std::net::ToSocketAddrs;
 use std::path::Path;
 
-use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand, Wish};
+use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
 use super::files;
 use super::print::{self, Printer};
 use super::service::Service;
 use crate::api::*;
-use crate::broker::{Broker, zone_named};
+use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 
 const DONE: u8 = 0;
 
 /// Returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
-    let zone = &zone_named(global.zone.as_deref())?;
     let mut service = Service::connect(&global, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&mut service, &global.load[..]) {
-        refuse_writes(&command)?;
+        if command.is_a_write() {
+            let error = Error::new(Code::BadRequest, "`--load` adds files for one read-only command");
+            return Err(error.with_help("keep them with `gridmatch load FILE`"));
+        }
         **broker = broker.scratch()?;
         let files = global.load.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
         printer.warn(&broker.load_over(&LoadRequest::new(files))?.warnings);
@@ -35,23 +40,8 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         }
         Command::Compose(arguments) => return compose(&service, arguments, printer),
         Command::View(command) => view(&service, command, printer),
-        Command::Offer { wish, limit } => {
-            let request = BookingRequest { limit, ..booking_request(wish)? };
-            printer.reply(&service.call("POST /v1/offers", &request, Broker::offer)?, |it| print::offers(it, zone))
-        }
-        Command::Accept { id } => printer
-            .reply(&service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?, |it| print::booking(it, zone)),
-        Command::Book { wish, key } => {
-            let request = BookingRequest { key, ..booking_request(wish)? };
-            printer.reply(&service.call("POST /v1/bookings", &request, Broker::book)?, |it| print::booking(it, zone))
-        }
-        Command::Bookings { all, limit } => printer
-            .reply(&service.call("GET /v1/bookings", &BookingsRequest { all, limit }, Broker::bookings)?, |it| {
-                print::bookings(it, zone)
-            }),
-        Command::Cancel { id } => {
-            printer.reply(&service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel)?, |it| print::booking(it, zone))
-        }
+        Command::Booking(command) => return booking::run(&service, command, printer),
+        Command::Operator(command) => operating::run(&service, command, printer),
         Command::Import(arguments) => {
             let request = import_request(arguments)?;
             loaded(&service.call("POST /v1/imports", &request, Broker::import)?, request.dry_run, printer)
@@ -103,25 +93,6 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Serve { listen, max_queries } => serve(service, &listen, max_queries.into(), printer),
     }
     .map(|()| DONE)
-}
-
-fn refuse_writes(command: &Command) -> Result<()> {
-    use Command::*;
-    match command {
-        Accept { .. }
-        | Book { .. }
-        | Cancel { .. }
-        | Import(_)
-        | Load { .. }
-        | Unload { .. }
-        | Update(_)
-        | Serve { .. }
-        | View(ViewCommand::Create { .. } | ViewCommand::Remove { .. }) => {
-            Err(Error::new(Code::BadRequest, "`--load` adds files for one read-only command")
-                .with_help("keep them with `gridmatch load FILE`"))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
@@ -180,30 +151,6 @@ fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Resul
 
 fn joined(texts: Vec<String>) -> Option<String> {
     (!texts.is_empty()).then(|| texts.join(", "))
-}
-
-fn booking_request(wish: Wish) -> Result<BookingRequest> {
-    let Wish { goal, duration, at, after, before, exclusive, cpus, memory, gpus, choice } = wish;
-    let (Choice { rank, nodes, same, total, view }, goal) = (choice, text_or_file(goal.goal, goal.file.as_deref())?);
-    let (total, limit, key) = (joined(total), None, None);
-    Ok(BookingRequest {
-        goal,
-        duration,
-        at,
-        after,
-        before,
-        nodes,
-        exclusive,
-        cpus,
-        memory,
-        gpus,
-        rank,
-        same,
-        total,
-        view,
-        limit,
-        key,
-    })
 }
 
 fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequest> {

@@ -1,9 +1,15 @@
 //! The commands and their flags.
 
+mod booking;
+mod operating;
+
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub use self::booking::{BookingCommand, Period, Resize, Wish};
+pub use self::operating::OperatorCommand;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +51,10 @@ pub struct Global {
     /// Replace the clock, for what-if runs
     #[arg(long, global = true, env = "GRIDMATCH_NOW", value_name = "TIME")]
     pub now: Option<String>,
-    /// The zone of times that give no offset [default: this machine's]
+    /// Act as this user, with none of the operator's rights [default: your login name]
+    #[arg(long, global = true, env = "GRIDMATCH_USER", value_name = "NAME")]
+    pub user: Option<String>,
+    /// The zone of times that give no offset [default: the configured one, or this machine's]
     #[arg(long, global = true, env = "GRIDMATCH_ZONE", value_name = "NAME")]
     pub zone: Option<String>,
     /// What is built in and derived [default: full]
@@ -94,41 +103,10 @@ pub enum Command {
     },
     /// Find the shortest workflows from what you have to what you want
     Compose(Compose),
-    /// Show slots that could be booked
-    Offer {
-        #[command(flatten)]
-        wish: Wish,
-        /// How many offers [default: 3]
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-    },
-    /// Book an offer as it was shown
-    Accept {
-        /// The offer's id
-        id: String,
-    },
-    /// Book the earliest slot
-    Book {
-        #[command(flatten)]
-        wish: Wish,
-        /// Makes the command safe to repeat: one key books once
-        #[arg(long)]
-        key: Option<String>,
-    },
-    /// List the bookings
-    Bookings {
-        /// Also those that are over or cancelled
-        #[arg(long)]
-        all: bool,
-        /// At most this many
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-    },
-    /// Give a booking back
-    Cancel {
-        /// The booking's id
-        id: String,
-    },
+    #[command(flatten)]
+    Booking(BookingCommand),
+    #[command(flatten)]
+    Operator(OperatorCommand),
     /// Add or replace an inventory
     Import(Import),
     /// Add or replace sources: RDF in any syntax, .concepts and .rules, gzipped or not
@@ -205,9 +183,24 @@ impl Command {
     pub fn text_file(&self) -> Option<PathBuf> {
         match self {
             Self::Match(Match { goal, .. }) | Self::Explain { goal, .. } => goal.file.clone(),
-            Self::Offer { wish, .. } | Self::Book { wish, .. } => wish.goal.file.clone(),
+            Self::Booking(BookingCommand::Offer { wish, .. } | BookingCommand::Book { wish, .. }) => wish.file.clone(),
             Self::Query { file, .. } | Self::Update(Text { file, .. }) => file.clone(),
             _ => None,
+        }
+    }
+
+    /// Whether it changes the database, offers aside.
+    pub fn is_a_write(&self) -> bool {
+        use BookingCommand::{Bookings, Calendar, History, Offer, Show};
+        match self {
+            Self::Import(_) | Self::Load { .. } | Self::Unload { .. } | Self::Update(_) | Self::Serve { .. } => true,
+            Self::View(command) => !matches!(command, ViewCommand::List),
+            Self::Booking(command) => {
+                !matches!(command, Offer { .. } | Bookings { .. } | Show { .. } | Calendar { .. } | History(_))
+            }
+            Self::Operator(OperatorCommand::Configure { file, dry_run }) => file.is_some() && !dry_run,
+            Self::Operator(OperatorCommand::Credits { add, .. }) => add.is_some(),
+            _ => false,
         }
     }
 }
@@ -324,38 +317,6 @@ pub struct Compose {
     /// Print the first workflow as dot or cwl
     #[arg(long)]
     pub format: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Wish {
-    #[command(flatten)]
-    pub goal: Goal,
-    /// For how long: 90m, 6h, 2d
-    #[arg(long = "for", value_name = "LENGTH")]
-    pub duration: String,
-    /// Start at exactly this time
-    #[arg(long, value_name = "TIME")]
-    pub at: Option<String>,
-    /// Start no earlier
-    #[arg(long, value_name = "TIME")]
-    pub after: Option<String>,
-    /// Finish by this time
-    #[arg(long, value_name = "TIME")]
-    pub before: Option<String>,
-    /// Take the whole of each node
-    #[arg(long)]
-    pub exclusive: bool,
-    /// CPUs on each node [default: from the goal, or in proportion]
-    #[arg(long, value_name = "N")]
-    pub cpus: Option<u64>,
-    /// Memory on each node, such as 64GiB [default: from the goal, or in proportion]
-    #[arg(long, value_name = "SIZE")]
-    pub memory: Option<String>,
-    /// GPUs on each node [default: from the goal]
-    #[arg(long, value_name = "N")]
-    pub gpus: Option<usize>,
-    #[command(flatten)]
-    pub choice: Choice,
 }
 
 #[derive(Args)]

@@ -1,0 +1,60 @@
+use serde::{Deserialize, Serialize};
+
+use super::matching::one_or_many;
+
+/// A new end for a booking. One of the two is given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ResizeRequest {
+    /// How much later, or sooner, it is to end.
+    pub by: Option<String>,
+    /// When it is to end.
+    pub until: Option<String>,
+}
+
+/// What to give back of a booking, for the rest of its time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ReleaseRequest {
+    /// With no amounts, these nodes are given back. With amounts, those are taken off these nodes, or else off all.
+    #[serde(deserialize_with = "one_or_many")]
+    pub node: Vec<String>,
+    /// Devices, by name.
+    #[serde(deserialize_with = "one_or_many")]
+    pub gpu: Vec<String>,
+    /// How many CPUs.
+    pub cpus: Option<u64>,
+    /// How much memory.
+    #[serde(deserialize_with = "super::booking::bytes")]
+    pub memory: Option<String>,
+}
+
+/// The right to claim or complete a booking.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ClaimRequest {
+    /// Needed by all but its owner and the operator.
+    pub ticket: Option<String>,
+}
+
+/// Why the operator ends a booking.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TerminateRequest {
+    /// For its history.
+    pub reason: Option<String>,
+}
+
+/// A secret with which anyone can claim one booking. It is shown once, and replaces any earlier one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ticket {
+    /// The booking's id.
+    pub id: String,
+    /// The secret.
+    pub ticket: String,
+}

@@ -1,0 +1,98 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Event;
+
+/// Which part of the calendar to show.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CalendarRequest {
+    /// The nodes that meet this; by default those on which something is booked.
+    pub goal: Option<String>,
+    /// The start of the period; by default now.
+    pub after: Option<String>,
+    /// Its end; by default that of the last booking, and at least a day later.
+    pub before: Option<String>,
+    /// Only this user's bookings.
+    pub owner: Option<String>,
+    /// Also give it as `svg` or `ics`.
+    pub format: Option<String>,
+}
+
+/// The answer to a [`CalendarRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schedule {
+    /// The first second.
+    pub start: Timestamp,
+    /// The first second after it.
+    pub end: Timestamp,
+    /// In order of name.
+    pub nodes: Vec<NodeSchedule>,
+    /// The same in the format that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+}
+
+/// One row of a Gantt chart.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NodeSchedule {
+    /// The node's name.
+    pub node: String,
+    /// The node's site.
+    pub site: Option<String>,
+    /// In order of start.
+    pub slots: Vec<Slot>,
+}
+
+/// A time for which a node is held, wholly or in part.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Slot {
+    /// A booking's state, `open` for an open reservation that has not started, or `maintenance`.
+    pub kind: String,
+    /// The booking's id, unless it is one of those two.
+    pub booking: Option<String>,
+    /// Its owner, or the maintenance window's name.
+    pub label: String,
+    /// What it holds, in words.
+    pub holds: String,
+    /// The first second.
+    pub start: Timestamp,
+    /// The first second after it.
+    pub end: Timestamp,
+    /// From 0. Slots that overlap are in different lanes.
+    pub lane: usize,
+}
+
+/// Which events to list.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HistoryRequest {
+    /// From this time; by default a week ago.
+    pub after: Option<String>,
+    /// Up to this one; by default now.
+    pub before: Option<String>,
+}
+
+/// The answer to a [`HistoryRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct History {
+    /// In order. At one instant, one booking's end comes before another's start.
+    pub events: Vec<Event>,
+}
+
+impl NodeSchedule {
+    /// `site/name`, or the name alone.
+    pub(crate) fn name(&self) -> String {
+        self.site.iter().fold(self.node.clone(), |node, site| format!("{site}/{node}"))
+    }
+
+    pub(crate) fn lanes(&self) -> usize {
+        self.slots.iter().map(|slot| slot.lane + 1).max().unwrap_or(1)
+    }
+}

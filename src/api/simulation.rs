@@ -1,0 +1,38 @@
+use serde::{Deserialize, Serialize};
+
+use super::{File, Score};
+
+/// A workload to replay under each policy.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SimulateRequest {
+    /// In the Standard Workload Format. By default, a random workload of advance reservations.
+    pub trace: Option<File>,
+    /// How many jobs: the first of a trace; by default all, or 1,000 random ones.
+    pub jobs: Option<usize>,
+    /// Of the random workload; by default 1.
+    pub seed: Option<u64>,
+    /// The CPUs of each node; by default those of the trace's machine, or 16, 32, 32 and 64.
+    pub nodes: Vec<u64>,
+    /// How far from the wanted start a client accepts an offer; by default 12h.
+    pub patience: Option<String>,
+    /// The height of a shelf; by default 4h.
+    pub shelf: Option<String>,
+}
+
+/// The answer to a [`SimulateRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// How many jobs were replayed.
+    pub jobs: usize,
+    /// How many were left out, for having no run time or no CPUs.
+    pub skipped: usize,
+    /// The CPUs of each node.
+    pub nodes: Vec<u64>,
+    /// One for each policy, and for each of the three fits.
+    pub scores: Vec<Score>,
+    /// The scores as SVG.
+    pub plot: String,
+}

@@ -1,0 +1,158 @@
+//! An agreement's life cycle. Only decisions are stored, and the clock does the rest.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Agreement;
+use crate::values::Instant;
+
+/// What was last decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Offered { expires: Instant },
+    Held { expires: Instant },
+    Accepted,
+    Closed { at: Instant, state: BookingState },
+}
+
+/// Where an agreement is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum BookingState {
+    /// Shown to someone, and holding nothing.
+    Offered,
+    /// Kept free for a short while, to be accepted.
+    Held,
+    /// Booked, and not yet running.
+    Accepted,
+    /// Running.
+    Active,
+    /// Running, and taken up by its owner or with its ticket.
+    Claimed,
+    /// Over.
+    Completed,
+    /// Given back.
+    Cancelled,
+    /// Ended by the operator, or because it was not claimed in time.
+    Terminated,
+    /// An offer or a hold that was turned down.
+    Declined,
+    /// One that was not accepted in time.
+    Expired,
+}
+
+/// What happened to an agreement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is named after its command or the state that it leads to")]
+pub enum Change {
+    Offered,
+    Held,
+    Accepted,
+    Started,
+    Claimed,
+    /// A ticket was issued.
+    Delegated,
+    Extended,
+    Shortened,
+    Released,
+    /// Its node could no longer honour it, and others can.
+    Moved,
+    /// Its node can no longer honour it, and it stays there.
+    Flagged,
+    /// Its node can again.
+    Restored,
+    Completed,
+    Cancelled,
+    Terminated,
+    Declined,
+    Expired,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Instant,
+    pub change: Change,
+    /// `None` for the broker itself.
+    pub by: Option<String>,
+    pub note: Option<String>,
+}
+
+impl BookingState {
+    /// Whether it holds its nodes now, or will.
+    pub(crate) fn is_standing(self) -> bool {
+        matches!(self, Self::Held | Self::Accepted | Self::Active | Self::Claimed)
+    }
+}
+
+impl Change {
+    /// Whether it frees the nodes. At one instant, such changes come first.
+    pub(crate) fn is_an_end(self) -> bool {
+        matches!(self, Self::Completed | Self::Cancelled | Self::Terminated | Self::Declined | Self::Expired)
+    }
+}
+
+impl fmt::Display for BookingState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Agreement {
+    pub fn state(&self, now: Instant) -> BookingState {
+        match self.stage {
+            Stage::Offered { expires } | Stage::Held { expires } if expires <= now => BookingState::Expired,
+            Stage::Offered { .. } => BookingState::Offered,
+            Stage::Held { .. } => BookingState::Held,
+            Stage::Closed { state, .. } => state,
+            Stage::Accepted if self.no_show().is_some_and(|at| at <= now) => BookingState::Terminated,
+            Stage::Accepted if self.span().end <= now => BookingState::Completed,
+            Stage::Accepted if self.is_claimed => BookingState::Claimed,
+            Stage::Accepted if self.span().start < now => BookingState::Active,
+            Stage::Accepted => BookingState::Accepted,
+        }
+    }
+
+    /// For an offer or a hold, when it can no longer be accepted.
+    pub fn expiry(&self) -> Option<Instant> {
+        if let Stage::Offered { expires } | Stage::Held { expires } = self.stage { Some(expires) } else { None }
+    }
+
+    /// When it is terminated for not having been claimed, as things stand.
+    pub fn no_show(&self) -> Option<Instant> {
+        self.claim_by.filter(|at| self.stage == Stage::Accepted && !self.is_claimed && *at < self.span().end)
+    }
+
+    /// The decisions, and what the clock had done by `now`, in order.
+    pub fn history_at(&self, now: Instant) -> Vec<Entry> {
+        let timed = |at, change, note: Option<&str>| Entry { at, change, by: None, note: note.map(str::to_owned) };
+        let accepted = self.history.iter().position(|entry| entry.change == Change::Accepted);
+        let closed = if let Stage::Closed { at, .. } = self.stage { at } else { Instant::NEVER };
+        let mut history = self.history.clone();
+        if let Some(position) = accepted {
+            let start = self.span().start.max(history[position].at);
+            if start < now.min(closed) || self.is_claimed {
+                let after = history.iter().skip(position + 1).take_while(|entry| entry.at < start).count();
+                history.insert(position + 1 + after, timed(start, Change::Started, None));
+            }
+        }
+        let end = match (self.stage, self.no_show()) {
+            (Stage::Offered { expires } | Stage::Held { expires }, _) => Some(timed(expires, Change::Expired, None)),
+            (Stage::Accepted, Some(at)) => Some(timed(at, Change::Terminated, Some("it was not claimed in time"))),
+            (Stage::Accepted, None) => Some(timed(self.span().end, Change::Completed, None)),
+            (Stage::Closed { .. }, _) => None,
+        };
+        history.extend(end.filter(|entry| entry.at <= now));
+        history
+    }
+}

@@ -1,0 +1,49 @@
+use serde::Deserialize;
+
+use super::Agreement;
+use crate::values::{Dimension, Instant, Interval};
+
+/// The most that a user or a project may hold of the future. Holds count.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quota {
+    bookings: Option<u64>,
+    cpu_hours: Option<u64>,
+    gpu_hours: Option<u64>,
+}
+
+impl Quota {
+    /// Its limits, and those of `general` where it sets none.
+    pub fn over(self, general: Self) -> Self {
+        Self {
+            bookings: self.bookings.or(general.bookings),
+            cpu_hours: self.cpu_hours.or(general.cpu_hours),
+            gpu_hours: self.gpu_hours.or(general.gpu_hours),
+        }
+    }
+
+    pub fn is_unlimited(self) -> bool {
+        self.bookings.or(self.cpu_hours).or(self.gpu_hours).is_none()
+    }
+
+    /// In words, a limit that the agreements pass between them.
+    pub fn excess<'a>(self, agreements: impl IntoIterator<Item = &'a Agreement>, now: Instant) -> Option<String> {
+        let [mut bookings, mut cpus, mut gpus] = [0.0; 3];
+        for agreement in agreements.into_iter().filter(|it| it.state(now).is_standing()) {
+            bookings += 1.0;
+            for (interval, claim) in agreement.holdings() {
+                let hours = interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
+                (cpus, gpus) = (cpus + hours * claim.amounts.cpus as f64, gpus + hours * claim.gpus.len() as f64);
+            }
+        }
+        let limits = [
+            ("bookings", bookings, self.bookings),
+            ("CPU hours", cpus, self.cpu_hours),
+            ("GPU hours", gpus, self.gpu_hours),
+        ];
+        limits.into_iter().find_map(|(unit, held, limit)| {
+            let limit = limit.filter(|limit| held > *limit as f64 + 1e-6)?;
+            Some(format!("would hold {} {unit}, and the quota is {limit}", Dimension::Pure.rounded(held)))
+        })
+    }
+}

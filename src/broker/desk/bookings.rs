@@ -1,0 +1,235 @@
+//! From a request, or an offer, to a hold or a booking.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::job::Job;
+use super::pool::Choice;
+use super::shown::booking;
+use super::{Desk, Stock};
+use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, BookingState, Bookings, BookingsRequest};
+use crate::booking::{Agreement, Change, RetryKey, Stage};
+use crate::broker::Broker;
+use crate::diagnostic::{Code, Error, Result};
+use crate::storage::{Scope, Tables};
+use crate::values::Instant;
+
+const MAX_KEY_LENGTH: usize = 255;
+const MAX_BATCH: usize = 1_000;
+
+impl Broker {
+    /// Books, or holds, the earliest slot within the request's limits. It is on disk when this returns.
+    pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
+        let retry = retry_key(request)?;
+        if retry.is_some()
+            && let Some(earlier) = self.database.read(|tables| self.earlier_try(tables, retry.as_ref()))?
+        {
+            return Ok(booking(&earlier, self.now()));
+        }
+        let request = &*self.countered(request)?;
+        self.with_job(request, |desk, stock, job| desk.book(stock, job, request, retry))
+    }
+
+    /// Books each request that fits, in one transaction, starting with those that have the fewest other options.
+    pub fn book_all(&self, BatchRequest { requests }: &BatchRequest) -> Result<Batch> {
+        if requests.len() > MAX_BATCH || requests.iter().any(|request| request.counter.is_some()) {
+            return Err(Error::new(
+                Code::BadRequest,
+                format!("a batch has at most {MAX_BATCH} requests, and no `counter`"),
+            ));
+        }
+        self.stock()?;
+        self.at_desk(|desk| {
+            let (stock, now) = (desk.stock()?, desk.now);
+            let mut jobs: Vec<_> =
+                requests.iter().map(|request| Job::read(self, &stock, request, now)).enumerate().collect();
+            jobs.sort_by_cached_key(|(_, job)| job.as_ref().ok().map(Job::freedom));
+            let mut outcomes = vec![BatchOutcome { booking: None, error: None }; jobs.len()];
+            for (at, job) in jobs {
+                match job.and_then(|job| desk.book(&stock, &job, &requests[at], retry_key(&requests[at])?)) {
+                    Ok(booking) => outcomes[at].booking = Some(booking),
+                    // A refusal comes before any write, but these may not.
+                    Err(error) if matches!(error.code(), Code::Storage | Code::Internal | Code::TooLarge) => {
+                        return Err(error);
+                    }
+                    Err(error) => outcomes[at].error = Some(error),
+                }
+            }
+            Ok(Batch { outcomes })
+        })
+    }
+
+    /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing more.
+    pub fn accept(&self, id: &str) -> Result<Booking> {
+        self.take_up(id, false)
+    }
+
+    /// Keeps an offer's slot free for a short while, at no charge.
+    pub fn hold(&self, id: &str) -> Result<Booking> {
+        self.take_up(id, true)
+    }
+
+    /// One agreement, whatever its state.
+    pub fn booking(&self, id: &str) -> Result<Booking> {
+        Ok(booking(&self.agreement(id)?, self.now()))
+    }
+
+    /// Holds and bookings, in order of start.
+    pub fn bookings(&self, BookingsRequest { all, owner, project, limit }: &BookingsRequest) -> Result<Bookings> {
+        let now = self.now();
+        let scope = Scope {
+            owner: owner.as_deref(),
+            project: project.as_deref(),
+            ..Scope::from(if *all { Instant(-1) } else { now })
+        };
+        let is_wanted = |agreement: &Agreement| *all || agreement.state(now).is_standing();
+        let agreements =
+            self.database.read(|tables| tables.first_agreements(scope, limit.unwrap_or(usize::MAX), is_wanted))?;
+        Ok(Bookings { bookings: agreements.iter().map(|agreement| booking(agreement, now)).collect() })
+    }
+
+    /// Matches before taking the lock, and again under it only if something has changed meanwhile.
+    pub(super) fn with_job<T>(
+        &self,
+        request: &BookingRequest,
+        work: impl FnOnce(&mut Desk<'_>, &Stock, &Job) -> Result<T>,
+    ) -> Result<T> {
+        Job::read(self, &*self.stock()?, request, self.now())?;
+        self.at_desk(|desk| {
+            if let Some(id) = &request.counter {
+                desk.decline(desk.own(id)?, Some("a counter-offer was made".to_owned()))?;
+            }
+            let stock = desk.stock()?;
+            work(desk, &stock, &Job::read(self, &stock, request, desk.now)?)
+        })
+    }
+
+    /// The request, with what it leaves unset taken from the offer that it counters.
+    pub(super) fn countered<'a>(&self, request: &'a BookingRequest) -> Result<Cow<'a, BookingRequest>> {
+        let Some(id) = &request.counter else { return Ok(Cow::Borrowed(request)) };
+        let offer = self.agreement(id)?;
+        let template = offer.request.as_deref().and_then(|text| serde_json::from_str(text).ok());
+        let mut fields: Map<_, _> =
+            template.ok_or_else(|| Error::new(Code::Conflict, format!("`{id}` is booked, and cannot be countered")))?;
+        // Its times were meant from when they were written, and its own start is the new point of departure.
+        fields.retain(|name, _| !["at", "after", "before", "key", "hold", "counter"].contains(&&**name));
+        if request.after.is_none() && request.before.is_none() && offer.span().start > self.now() {
+            fields.insert("at".to_owned(), offer.span().start.to_string().into());
+        }
+        fields.extend(set_fields(request));
+        serde_json::from_value(fields.into())
+            .map(Cow::Owned)
+            .map_err(|cause| Error::new(Code::Internal, cause.to_string()))
+    }
+
+    fn take_up(&self, id: &str, only_holds: bool) -> Result<Booking> {
+        self.agreement(id)?;
+        self.stock()?;
+        self.at_desk(|desk| {
+            let (mut agreement, stock, now) = (desk.own(id)?, desk.stock()?, desk.now);
+            match agreement.state(now) {
+                BookingState::Held if only_holds => return Ok(booking(&agreement, now)),
+                BookingState::Offered | BookingState::Held => {}
+                BookingState::Expired => {
+                    let error = Error::new(
+                        Code::NoSlot,
+                        format!("the offer `{id}` expired at {}", agreement.expiry().unwrap_or(now)),
+                    );
+                    return Err(error.with_help("ask for a new one"));
+                }
+                _ if agreement.stage == Stage::Accepted && !only_holds => return Ok(booking(&agreement, now)),
+                _ => return Err(desk.too_late(&agreement, if only_holds { "held" } else { "accepted" })),
+            }
+            desk.check_limits(&stock, &agreement, agreement.cost)?;
+            if let Err(error) = desk.take_room(&stock, &agreement) {
+                // What an open reservation promises is not those very nodes.
+                let elsewhere =
+                    agreement.is_open.then(|| desk.reseated(&stock, &desk.ledger().calendar_without(id), &agreement));
+                let gone = || error.about(format!("the offer `{id}` no longer stands")).with_help("ask for a new one");
+                agreement = elsewhere.flatten().ok_or_else(gone)?;
+            }
+            desk.note(&mut agreement, if only_holds { Change::Held } else { Change::Accepted }, None);
+            desk.seal(agreement, only_holds)
+        })
+    }
+
+    fn earlier_try(&self, tables: Tables<'_>, retry: Option<&RetryKey>) -> Result<Option<Agreement>> {
+        let Some(retry) = retry else { return Ok(None) };
+        match tables.agreement_under(self.caller(), &retry.key)? {
+            Some(earlier) if earlier.retry.as_ref() != Some(retry) => Err(Error::new(
+                Code::Conflict,
+                format!("the key `{}` was used for another request, booked as `{}`", retry.key, earlier.id),
+            )),
+            earlier => Ok(earlier),
+        }
+    }
+}
+
+impl Desk<'_> {
+    fn book(&mut self, stock: &Stock, job: &Job, request: &BookingRequest, retry: Option<RetryKey>) -> Result<Booking> {
+        if let Some(earlier) = self.broker.earlier_try(self.tables, retry.as_ref())? {
+            return Ok(booking(&earlier, self.now));
+        }
+        let (planner, limits) = (self.planner(stock, &job.client, "")?, job.firm_limits());
+        let plan = planner.plan(job, limits, Choice::Best).ok_or_else(|| planner.refusal(job, limits))?;
+        let mut agreement = Agreement { retry, ..plan.agreement(job, Stage::Accepted) };
+        self.check_limits(stock, &agreement, agreement.cost)?;
+        self.enrol(&mut agreement, if request.hold { Change::Held } else { Change::Accepted }, request)?;
+        plan.swapped.iter().try_for_each(|moved| self.save(moved))?;
+        self.seal(agreement, request.hold)
+    }
+
+    /// Gives a new agreement its id and the start of its history.
+    pub(super) fn enrol(&self, agreement: &mut Agreement, change: Change, request: &BookingRequest) -> Result<()> {
+        let mut random = fastrand::Rng::new();
+        while agreement.id.is_empty() || self.tables.agreement(&agreement.id)?.is_some() {
+            agreement.id = Agreement::new_id(&mut random);
+        }
+        agreement.request = (change != Change::Accepted).then(|| Value::from(set_fields(request)).to_string());
+        self.note(
+            agreement,
+            change,
+            request.counter.as_ref().map(|id| format!("in answer to a counter-offer on {id}")),
+        );
+        Ok(())
+    }
+
+    /// Holds it, or else accepts it and charges for it.
+    fn seal(&mut self, mut agreement: Agreement, only_holds: bool) -> Result<Booking> {
+        let (span, controls) = (agreement.span(), &self.settings.controls);
+        if only_holds {
+            agreement.stage = Stage::Held { expires: span.end.min(self.now + controls.hold) };
+        } else {
+            (agreement.stage, agreement.request) = (Stage::Accepted, None);
+            agreement.claim_by = controls.claim_within.map(|within| span.start.max(self.now) + within);
+            self.charge(
+                &agreement,
+                i64::try_from(agreement.cost)
+                    .map_err(|_| Error::new(Code::TooLarge, "the price is too high to charge"))?,
+            )?;
+        }
+        agreement.problem = None;
+        self.save(&agreement)?;
+        Ok(booking(&agreement, self.now))
+    }
+}
+
+/// Only what was set, so that a field that is added later leaves a digest alone.
+fn set_fields(request: &BookingRequest) -> Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(request) else { return Map::new() };
+    fields.retain(|_, it| {
+        !it.is_null() && *it != false && *it != "" && it.as_array().is_none_or(|list| !list.is_empty())
+    });
+    fields
+}
+
+fn retry_key(request: &BookingRequest) -> Result<Option<RetryKey>> {
+    let Some(key) = request.key.clone() else { return Ok(None) };
+    if key.is_empty() || key.len() > MAX_KEY_LENGTH {
+        return Err(Error::new(Code::BadValue, format!("a key is from 1 to {MAX_KEY_LENGTH} bytes long")));
+    }
+    let set: String = set_fields(request).iter().map(|(name, value)| format!("{name}={value};")).collect();
+    Ok(Some(RetryKey { key, request: format!("{:x}", xxh3_128(set.as_bytes())) }))
+}

@@ -1,0 +1,169 @@
+//! The booking desk. Each decision is taken under the database's write lock, on all that was committed.
+
+mod accounts;
+mod amendments;
+mod bookings;
+mod compromises;
+mod job;
+mod life;
+mod offers;
+mod planner;
+mod pool;
+mod refusal;
+mod review;
+mod schedule;
+mod settings;
+mod shown;
+mod steps;
+mod stock;
+mod swaps;
+mod vetting;
+
+use std::sync::Arc;
+
+pub use self::settings::Settings;
+pub use self::stock::Stock;
+use super::{Broker, lock};
+use crate::booking::{Agreement, Change, Entry, Ledger};
+use crate::diagnostic::{Code, Error, Result};
+use crate::storage::{Position, Posting, Scope, Tables};
+use crate::store::Store;
+use crate::values::Instant;
+
+/// What this process knows of the agreements.
+#[derive(Default)]
+pub struct Books {
+    ledger: Ledger,
+    /// How far into the log it has read; `None` before it has read anything.
+    position: Option<Position>,
+    /// What was recorded in a transaction that did not commit, and has to be read again.
+    unsettled: Vec<String>,
+    /// The facts that the standing agreements were last checked against.
+    reviewed: Option<Store>,
+}
+
+/// One transaction on the agreements.
+struct Desk<'a> {
+    broker: &'a Broker,
+    tables: Tables<'a>,
+    books: &'a mut Books,
+    settings: Arc<Settings>,
+    now: Instant,
+}
+
+impl Broker {
+    fn at_desk<T>(&self, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+        self.try_at_desk(true, work)
+    }
+
+    /// Runs `work` with the ledger level with the log, and keeps what it did if it succeeds and `commits`.
+    fn try_at_desk<T>(&self, commits: bool, work: impl FnOnce(&mut Desk<'_>) -> Result<T>) -> Result<T> {
+        let transaction = self.database.write()?;
+        let (tables, mut slot, now) = (transaction.tables(), lock(&self.shared.books), self.now());
+        // Taken out, so that a panic leaves no ledger and not a wrong one.
+        let mut books = slot.take().unwrap_or_default();
+        books.catch_up(tables, now)?;
+        let settings = self.settings_in(tables)?;
+        let outcome = work(&mut Desk { broker: self, tables, books: &mut books, settings, now });
+        let (books, position) = (slot.insert(books), tables.last_agreement_change()?);
+        if outcome.is_ok() && commits {
+            transaction.commit()?;
+            (books.position, books.unsettled) = (Some(position), Vec::new());
+        }
+        outcome
+    }
+
+    pub(super) fn copy_books_to(&self, copy: &Self) -> Result<()> {
+        let now = self.now();
+        let (agreements, balances) = self.database.read(|it| Ok((it.agreements(Scope::from(now))?, it.balances()?)))?;
+        let (settings, transaction) = (self.settings()?, copy.database.write()?);
+        let tables = transaction.tables();
+        agreements.iter().try_for_each(|agreement| tables.save(agreement))?;
+        for (account, amount) in balances {
+            tables.post(&account, Posting { at: now, amount, agreement: None, actor: self.caller().to_owned() })?;
+        }
+        settings.store_in(tables)?;
+        transaction.commit()
+    }
+
+    fn agreement(&self, id: &str) -> Result<Agreement> {
+        self.database.read(|tables| tables.agreement(id))?.ok_or_else(|| unknown(id))
+    }
+}
+
+impl Books {
+    fn catch_up(&mut self, tables: Tables<'_>, now: Instant) -> Result<()> {
+        let mut changed = match self.position {
+            Some(position) => tables.agreements_after(position)?,
+            None => tables.agreements(Scope::from(now))?,
+        };
+        for id in std::mem::take(&mut self.unsettled) {
+            self.ledger.forget(&id);
+            changed.extend(tables.agreement(&id)?);
+        }
+        changed.into_iter().for_each(|agreement| self.ledger.record(agreement, now));
+        self.ledger.advance(now);
+        self.position = Some(tables.last_agreement_change()?);
+        Ok(())
+    }
+}
+
+impl Desk<'_> {
+    fn ledger(&self) -> &Ledger {
+        &self.books.ledger
+    }
+
+    fn find(&self, id: &str) -> Result<Agreement> {
+        self.tables.agreement(id)?.ok_or_else(|| unknown(id))
+    }
+
+    /// One that the caller may change.
+    fn own(&self, id: &str) -> Result<Agreement> {
+        let agreement = self.find(id)?;
+        match &self.broker.user {
+            Some(user) if *user != agreement.client.name => {
+                Err(Error::new(Code::Forbidden, format!("`{id}` belongs to {}", agreement.client.name)))
+            }
+            _ => Ok(agreement),
+        }
+    }
+
+    /// Adds what the caller did to its history.
+    fn note(&self, agreement: &mut Agreement, change: Change, note: Option<String>) {
+        agreement.history.push(Entry { at: self.now, change, by: Some(self.broker.caller().to_owned()), note });
+    }
+
+    fn save(&mut self, agreement: &Agreement) -> Result<()> {
+        self.tables.save(agreement)?;
+        self.books.unsettled.push(agreement.id.clone());
+        self.books.ledger.record(agreement.clone(), self.now);
+        Ok(())
+    }
+
+    /// Takes credits from the agreement's account, or with a negative number gives them back.
+    fn charge(&self, agreement: &Agreement, credits: i64) -> Result<()> {
+        let (id, actor) = (Some(agreement.id.clone()), self.broker.caller().to_owned());
+        match credits {
+            0 => Ok(()),
+            _ => self
+                .tables
+                .post(&agreement.client.account(), Posting { at: self.now, amount: -credits, agreement: id, actor }),
+        }
+    }
+
+    /// Gives back whole credits, and never more than was paid.
+    fn refund(&self, agreement: &mut Agreement, credits: f64) -> Result<()> {
+        let credits = ((credits + 1e-6) as u64).min(agreement.cost);
+        agreement.cost -= credits;
+        self.charge(agreement, -(credits as i64))
+    }
+
+    /// The error for what cannot be done to an agreement in its present state.
+    fn too_late(&self, agreement: &Agreement, deed: &str) -> Error {
+        Error::new(Code::Conflict, format!("`{}` is {}, and cannot be {deed}", agreement.id, agreement.state(self.now)))
+    }
+}
+
+fn unknown(id: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no offer or booking `{id}`"))
+}

@@ -1,0 +1,152 @@
+//! Why there is no plan. "No such hardware", "down", "busy" and "over quota" are different answers.
+
+use std::collections::BTreeMap;
+
+use super::Stock;
+use super::job::{Job, Limits};
+use super::planner::{Plan, Planner, place, price};
+use super::pool::{Choice, Ground, Pool};
+use crate::broker::reporter::diagnosis;
+use crate::diagnostic::{Code, Error, counted};
+use crate::matching::{Obstacle, impossibility};
+use crate::planning::{Access, Calendar, Window};
+use crate::values::{Interval, NodeKey};
+
+impl Planner<'_> {
+    pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
+        if let Some(task) = job.tasks.iter().find(|task| !task.pool.is_ever_possible(self.stock)) {
+            let error = task.pool.never(self.stock);
+            return task.step.iter().fold(error, |error, step| error.about(format!("the step `{step}`")));
+        }
+        let Window { earliest, latest, length, .. } = limits.starts;
+        let without = |lift: fn(Access) -> Access, limits: Limits| {
+            let accesses = self.accesses.iter().cloned().map(lift).collect();
+            Planner { accesses, ..*self }.plan(job, limits, Choice::Best)
+        };
+        let later = self.plan(job, limits.without_deadline(), Choice::Best);
+        let note = later.as_ref().map(|plan| format!("the earliest start is {}{}", plan.span().start, on(job, plan)));
+        let regimes = job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.regime);
+        let regimes = std::collections::BTreeSet::from_iter(regimes);
+        let accesses = regimes.iter().map(|regime| &self.accesses[*regime]);
+        let error = if let Some(plan) =
+            limits.max_cost.and_then(|_| self.plan(job, Limits { max_cost: None, ..limits }, Choice::Cheapest))
+        {
+            Error::new(
+                Code::NoSlot,
+                format!("it would cost {} credits, which is more than `max-cost`", price(&plan.placements)),
+            )
+        } else if later.is_none()
+            && let Some(longest) = accesses.clone().filter_map(|access| access.longest).filter(|it| *it < length).max()
+            && without(|it| Access { longest: None, outages: Vec::new(), ..it }, limits.without_deadline()).is_some()
+        {
+            Error::new(Code::OverQuota, format!("the longest booking allowed is {longest}"))
+        } else if let Some(ration) = accesses.clone().find_map(|access| access.ration.as_ref())
+            && without(|it| Access { ration: None, ..it }, limits).is_some()
+        {
+            over_ration(&job.client.name, ration)
+        } else if later.is_none() {
+            let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); self.accesses.len()]);
+            match place(
+                &job.tasks,
+                Ground { stock: self.stock, calendar, accesses, choice: Choice::Best },
+                limits.without_deadline(),
+            ) {
+                None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together"),
+                Some(_) => Error::new(
+                    Code::NoSlot,
+                    format!(
+                        "the maintenance windows and the policy of the matching nodes never leave room for {length}"
+                    ),
+                ),
+            }
+        } else {
+            let is_single = matches!(&job.tasks[..], [task] if task.pool.is_single());
+            let nodes = if is_single { "no matching node is" } else { "too few matching nodes are" };
+            Error::new(
+                Code::NoSlot,
+                match latest.cmp(&earliest) {
+                    std::cmp::Ordering::Less => {
+                        format!("it is too late to run for {length} and finish by {}", limits.finish_by)
+                    }
+                    std::cmp::Ordering::Equal => format!("{nodes} free for {length} from {earliest}"),
+                    std::cmp::Ordering::Greater => {
+                        format!("{nodes} free for {length} between {earliest} and {}", limits.finish_by)
+                    }
+                },
+            )
+        };
+        let period = Interval { start: earliest, end: latest + length };
+        let outages = accesses.flat_map(|access| &access.outages).filter_map(|outage| {
+            outage.during(period).next().map(|it| format!("{} runs from {} to {}", outage.name, it.start, it.end))
+        });
+        error.with_notes(std::collections::BTreeSet::from_iter(outages).into_iter().take(3).chain(note))
+    }
+}
+
+pub fn over_ration(user: &str, ration: &crate::planning::Ration) -> Error {
+    let limits =
+        [(ration.bookings, "booking"), (ration.cpus, "CPU")].into_iter().filter(|(limit, _)| *limit < u64::MAX);
+    let limits = limits.map(|(limit, noun)| counted(limit as usize, noun)).collect::<Vec<_>>().join(" and ");
+    Error::new(Code::OverQuota, format!("on these nodes {user} may have {limits} in each window of {}", ration.window))
+}
+
+fn on(job: &Job, plan: &Plan) -> String {
+    let nodes: Vec<_> =
+        plan.placements.iter().flat_map(|placement| &placement.claims).map(|claim| &claim.node).collect();
+    if job.is_open { String::new() } else { format!(", on {}", listed(&nodes)) }
+}
+
+impl Pool {
+    /// Why nothing could be booked even on an empty calendar.
+    fn never(&self, stock: &Stock) -> Error {
+        let (goal, matcher) = (&self.wish.goal, self.wish.matcher());
+        let judge = &matcher.judge;
+        if let Some(cause) = impossibility(judge.store, goal) {
+            return Error::new(Code::NoMatch, format!("no machine could meet this goal: {cause}"));
+        }
+        if self.members.is_empty() {
+            let error = Error::new(Code::NoMatch, format!("no node meets `{goal}`"));
+            let Some(findings) = matcher.diagnose(goal) else {
+                return error.with_help("`gridmatch status` says what is known");
+            };
+            let suggestions = diagnosis(judge, goal, &findings).suggestions.into_iter().take(3);
+            let note = |it: crate::api::Suggestion| {
+                format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal)
+            };
+            return error.with_notes(suggestions.map(note));
+        }
+        let (mut by_obstacle, mut large_enough) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for member in &self.members {
+            let obstacle = self.need(stock, member).err();
+            large_enough
+                .extend((!matches!(obstacle, Some(Obstacle::TooSmall | Obstacle::Unstated(_)))).then_some(member.id));
+            obstacle.into_iter().for_each(|obstacle| by_obstacle.entry(obstacle).or_default().push(&member.key));
+        }
+        let amounts: Vec<_> = large_enough.iter().map(|id| self.ensemble.contribution(judge, goal, *id)).collect();
+        let groups = self.ensemble.groups(judge, goal, &large_enough);
+        let would_do = groups.values().any(|members| self.ensemble.choose(members, &amounts).is_some());
+        let shortfall = (!would_do && !self.is_single())
+            .then(|| format!("the {} that match make no such set", counted(self.members.len(), "node")));
+        let reasons =
+            shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| hindered(obstacle, nodes)));
+        let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));
+        Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message)
+    }
+}
+
+/// `n1, n2 are drained`
+pub fn hindered(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
+    let state = match obstacle {
+        Obstacle::NotUp(state) => state,
+        Obstacle::SharedDevice => "sharing a device with another node",
+        Obstacle::Unstated(amount) => &format!("described without {amount}"),
+        Obstacle::TooSmall => "too small for the amounts asked for",
+    };
+    format!("{} {} {state}", listed(nodes), if nodes.len() == 1 { "is" } else { "are" })
+}
+
+pub fn listed(nodes: &[&NodeKey]) -> String {
+    let others = nodes.len().saturating_sub(5);
+    let names = nodes.iter().take(5).map(ToString::to_string).chain((others > 0).then(|| counted(others, "other")));
+    names.collect::<Vec<_>>().join(", ")
+}

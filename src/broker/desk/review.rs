@@ -1,0 +1,142 @@
+//! When nodes change: bookings that they can no longer honour are moved, or else flagged.
+
+use rustc_hash::FxHashSet;
+
+use super::refusal::listed;
+use super::{Desk, Stock};
+use crate::booking::{Agreement, Change, Entry};
+use crate::broker::Broker;
+use crate::broker::knowledge::Knowledge;
+use crate::catalog::key_of;
+use crate::diagnostic::{Code, Error, Result};
+use crate::storage::Position;
+use crate::store::Store;
+use crate::values::NodeKey;
+use crate::vocab::gm;
+
+/// The setting that holds the last edit which the agreements were checked against.
+const REVIEWED: &str = "reviewed";
+/// Past this many changed facts it is cheaper to check every agreement than to find the nodes.
+const MAX_FACTS: usize = 20_000;
+/// Links from a fact's subject up to its node, as from a GPU to a host to a node.
+const DEPTH: usize = 3;
+const MAX_NOTICES: usize = 20;
+
+impl Broker {
+    /// A warning for each booking that the change from `base` moved or flagged.
+    pub(in crate::broker) fn review_after(&self, base: &Knowledge) -> Result<Vec<Error>> {
+        if !self.database.read(|tables| tables.has_agreements_after(self.now()))? {
+            return Ok(Vec::new());
+        }
+        let hit = self.at_desk(|desk| desk.review_if_due(Some(base)))?;
+        let notice = |agreement: &Agreement| {
+            let Entry { change, note, .. } = agreement.history.last().filter(|it| it.change != Change::Restored)?;
+            let (id, owner, note) = (&agreement.id, &agreement.client.name, note.as_deref()?);
+            Some(Error::new(Code::Unavailable, format!("the booking `{id}` of {owner} is {change}: {note}")))
+        };
+        let mut notices: Vec<_> = hit.iter().filter_map(notice).collect();
+        if let Some(others) = notices.len().checked_sub(MAX_NOTICES).filter(|others| *others > 0) {
+            notices.truncate(MAX_NOTICES);
+            notices.push(Error::new(Code::Unavailable, format!("and {others} more, which `gridmatch history` lists")));
+        }
+        Ok(notices)
+    }
+}
+
+impl Desk<'_> {
+    /// Checks the agreements on the nodes that have changed since that was last done. `base` is a recent snapshot.
+    pub(super) fn review_if_due(&mut self, base: Option<&Knowledge>) -> Result<Vec<Agreement>> {
+        let (latest, marker) = (self.broker.knowledge()?, self.tables.setting::<Position>(REVIEWED)?);
+        let is_shared = self.broker.database.path().is_some();
+        let marked =
+            [Some(&*latest).filter(|_| is_shared), base].into_iter().flatten().find(|it| Some(it.position) == marker);
+        // Taken, so that a transaction that fails leaves all to be checked again.
+        let checked = marked.filter(|_| is_shared).map(|it| it.store.clone()).or(self.books.reviewed.take());
+        let suspects = checked.and_then(|earlier| changed_nodes(&earlier, &latest.store));
+        let is_idle = suspects.as_ref().is_some_and(|nodes| nodes.is_empty());
+        let hit = if is_idle { Vec::new() } else { self.review(&*self.stock()?, suspects.as_ref())? };
+        if marker != Some(latest.position) {
+            self.tables.set(REVIEWED, &latest.position)?;
+        }
+        self.books.reviewed = hit.is_empty().then(|| latest.store.clone());
+        Ok(hit)
+    }
+
+    /// Checks the agreements on `nodes`, or on all, and those that are flagged. Returns those whose owners are told.
+    pub(super) fn review(&mut self, stock: &Stock, nodes: Option<&FxHashSet<NodeKey>>) -> Result<Vec<Agreement>> {
+        let is_suspect = |it: &Agreement| {
+            it.problem.is_some() || it.holdings().any(|(_, claim)| nodes.is_none_or(|all| all.contains(&claim.node)))
+        };
+        let suspects = self.ledger().standing().filter(|it| it.state(self.now).is_standing() && is_suspect(it));
+        let mut suspects: Vec<_> = suspects.cloned().collect();
+        // Where a node has shrunk, what is running keeps its place, and then what was agreed first.
+        suspects.sort_by_cached_key(|it| {
+            (it.span().start > self.now, it.history.first().map(|it| it.at), it.span().start, it.id.clone())
+        });
+        let mut sound = self.ledger().calendar().clone();
+        suspects.iter().for_each(|agreement| agreement.leave(&mut sound));
+        let (mut broken, mut told) = (Vec::new(), Vec::new());
+        for agreement in suspects {
+            match self.check_room(stock, &sound, &agreement) {
+                Err(error) => broken.push((agreement, error.message().to_owned())),
+                Ok(()) => {
+                    agreement.enter(&mut sound);
+                    let restored =
+                        agreement.problem.is_some().then(|| Agreement { problem: None, ..(*agreement).clone() });
+                    told.extend(restored.map(|it| self.tell(it, Change::Restored, None)).transpose()?);
+                }
+            }
+        }
+        let nodes_for = |it: &Agreement| {
+            it.legs.iter().map(|leg| stock.pool(self.broker, &leg.order).map_or(0, |it| it.members.len())).min()
+        };
+        broken.sort_by_cached_key(|(agreement, _)| nodes_for(agreement));
+        for (agreement, cause) in broken {
+            let calendar = self.ledger().calendar_without(&agreement.id);
+            match self.reseated(stock, &calendar, &agreement).filter(|it| self.check_room(stock, &calendar, it).is_ok())
+            {
+                Some(moved) if moved.is_open && agreement.problem.is_none() => self.save(&moved)?,
+                Some(moved) => {
+                    let nodes: Vec<_> = moved.holdings().map(|(_, claim)| &claim.node).collect();
+                    let note = (!moved.is_open).then(|| format!("{cause}, so it is now on {}", listed(&nodes)));
+                    told.push(self.tell(moved, Change::Moved, note)?);
+                }
+                None if agreement.problem.as_ref() == Some(&cause) => {}
+                None => told.push(self.tell(
+                    Agreement { problem: Some(cause.clone()), ..(*agreement).clone() },
+                    Change::Flagged,
+                    Some(cause),
+                )?),
+            }
+        }
+        Ok(told)
+    }
+
+    fn tell(&mut self, mut agreement: Agreement, change: Change, note: Option<String>) -> Result<Agreement> {
+        agreement.history.push(Entry { at: self.now, change, by: None, note });
+        self.save(&agreement).map(|()| agreement)
+    }
+}
+
+/// The nodes of which, or of whose parts, something has changed; `None` if that could be any.
+fn changed_nodes(earlier: &Store, latest: &Store) -> Option<FxHashSet<NodeKey>> {
+    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    let mut subjects: FxHashSet<_> =
+        (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?.map(|[it, ..]| it).collect();
+    let mut nodes = FxHashSet::default();
+    for _ in 0..=DEPTH {
+        let mut owners = FxHashSet::default();
+        for (store, subject) in
+            [earlier, latest].into_iter().flat_map(|store| subjects.iter().map(move |it| (store, *it)))
+        {
+            if store.is_a(subject, gm::NODE) {
+                nodes.insert(key_of(store, store.representative(subject)));
+            } else {
+                let roles = store.facts.subjects(crate::vocab::rdf::TYPE, gm::PART_PROPERTY);
+                owners.extend(roles.flat_map(|role| store.facts.subjects(role, subject)));
+            }
+        }
+        subjects = owners;
+    }
+    Some(nodes)
+}

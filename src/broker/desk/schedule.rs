@@ -1,0 +1,124 @@
+//! The calendar as people look at it, and what has happened in it.
+
+use std::collections::BTreeMap;
+
+use super::amendments::holding;
+use super::shown::{booking, events, is_bound};
+use crate::api::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
+use crate::booking::Order;
+use crate::broker::Broker;
+use crate::diagnostic::{Code, Error, Result};
+use crate::export;
+use crate::storage::Scope;
+use crate::values::{Instant, Interval, NodeKey, Seconds};
+
+/// Occurrences of one maintenance window that are shown on one node.
+const MAX_OCCURRENCES: usize = 400;
+
+impl Broker {
+    /// What is held of which node, and the maintenance windows.
+    pub fn calendar(&self, request: &CalendarRequest) -> Result<Schedule> {
+        let (now, stock) = (self.now(), self.stock()?);
+        let (start, end) =
+            (self.instant(request.after.as_deref())?.unwrap_or(now), self.instant(request.before.as_deref())?);
+        let scope = Scope {
+            owner: request.owner.as_deref(),
+            ..Scope::during(Interval { start, end: end.unwrap_or(Instant::NEVER) })
+        };
+        let agreements = self.database.read(|tables| tables.agreements(scope))?;
+        let ends = agreements.iter().flat_map(|it| it.holdings_at(now)).map(|(interval, _)| interval.end);
+        let period = Interval { start, end: end.unwrap_or_else(|| ends.fold(start + Seconds::DAY, Instant::max)) };
+        if period.end <= start {
+            return Err(Error::new(Code::BadRequest, format!("the period from {start} to {} is empty", period.end)));
+        }
+        let pool =
+            request.goal.clone().map(|goal| stock.pool(self, &Order { goal, ..Order::default() })).transpose()?;
+        let mut rows: BTreeMap<NodeKey, Vec<Slot>> =
+            pool.iter().flat_map(|it| &it.members).map(|it| (it.key.clone(), Vec::new())).collect();
+        let slot = |kind: &str, label: &str, holds: String, Interval { start, end }| {
+            let (kind, label, start, end) = (kind.to_owned(), label.to_owned(), start.timestamp(), end.timestamp());
+            Slot { kind, booking: None, label, holds, start, end, lane: 0 }
+        };
+        let mut listed = Vec::new();
+        for agreement in &agreements {
+            let mut is_shown = false;
+            for (interval, claim) in agreement.holdings_at(now).filter(|(interval, _)| interval.overlaps(period)) {
+                if pool.is_none() || rows.contains_key(&claim.node) {
+                    is_shown = true;
+                    let own = slot(&agreement.state(now).to_string(), &agreement.client.name, holding(claim), interval);
+                    let own = Slot { booking: Some(agreement.id.clone()), ..own };
+                    let shown =
+                        if is_bound(agreement, now) { own } else { slot("open", "open", holding(claim), interval) };
+                    rows.entry(claim.node.clone()).or_default().push(shown);
+                }
+            }
+            listed.extend(is_shown.then_some(agreement));
+        }
+        let nodes = rows.into_iter().map(|(key, mut slots)| {
+            let windows = &stock.regimes[stock.node(&key).map_or(0, |node| stock.regime(node))].maintenance;
+            for outage in windows.iter().map(|at| &stock.settings.controls.maintenance[*at].1) {
+                slots.extend(
+                    outage
+                        .during(period)
+                        .take(MAX_OCCURRENCES)
+                        .map(|it| slot("maintenance", &outage.name, "all".to_owned(), it)),
+                );
+            }
+            NodeSchedule {
+                node: key.name.to_string(),
+                site: key.site.as_deref().map(str::to_owned),
+                slots: in_lanes(slots),
+            }
+        });
+        let schedule =
+            Schedule { start: start.timestamp(), end: period.end.timestamp(), nodes: nodes.collect(), document: None };
+        let document = match request.format.as_deref().map(str::to_lowercase).as_deref() {
+            None | Some("text" | "json") => None,
+            Some("svg") => Some(export::gantt(&schedule, &self.zone()?)),
+            Some("ics" | "ical" | "icalendar") => {
+                Some(export::icalendar(listed.into_iter().map(|it| booking(it, now))))
+            }
+            Some(other) => {
+                return Err(Error::new(
+                    Code::BadValue,
+                    format!("a calendar is exported as `svg` or `ics`, not `{other}`"),
+                ));
+            }
+        };
+        Ok(Schedule { document, ..schedule })
+    }
+
+    /// What has happened to the holds and bookings, and who did it.
+    pub fn history(&self, request: &HistoryRequest) -> Result<History> {
+        let now = self.now();
+        let week_ago = now - Seconds(7 * Seconds::DAY.0);
+        let period = self.past_period(request.after.as_deref(), request.before.as_deref(), week_ago)?;
+        let times = period.start.timestamp()..period.end.timestamp();
+        let agreements = self.database.read(|tables| tables.agreements(Scope::from(period.start - Seconds(1))))?;
+        let mut all = Vec::new();
+        for agreement in &agreements {
+            // One that ends at the instant of an earlier event of its own keeps its order.
+            let own: Vec<_> = events(agreement, now).filter(|event| times.contains(&event.at)).collect();
+            let ended = own.last().filter(|last| last.change.is_an_end()).map(|last| last.at);
+            all.extend(own.into_iter().map(|event| (Some(event.at) != ended, event)));
+        }
+        all.sort_by_key(|(goes_on, event)| (event.at, *goes_on));
+        Ok(History { events: all.into_iter().map(|(_, event)| event).collect() })
+    }
+
+    /// An agreement or an offer as a WS-Agreement document.
+    pub fn agreement_document(&self, id: &str) -> Result<String> {
+        Ok(export::ws_agreement(&self.booking(id)?))
+    }
+}
+
+fn in_lanes(mut slots: Vec<Slot>) -> Vec<Slot> {
+    slots.sort_by_key(|slot| slot.start);
+    let mut ends = Vec::new();
+    for slot in &mut slots {
+        slot.lane = ends.iter().position(|end| *end <= slot.start).unwrap_or(ends.len());
+        ends.resize(ends.len().max(slot.lane + 1), slot.end);
+        ends[slot.lane] = slot.end;
+    }
+    slots
+}

@@ -1,0 +1,48 @@
+use super::Broker;
+use crate::api::{SimulateRequest, Simulation};
+use crate::diagnostic::{Code, Error, Result};
+use crate::import::{File, swf};
+use crate::simulation::{BOOK_NODES, Experiment, nodes_for, random_jobs};
+use crate::values::Seconds;
+
+const RANDOM_JOBS: usize = 1_000;
+const MAX_JOBS: usize = 1_000_000;
+const MAX_NODES: usize = 10_000;
+const MAX_CPUS: u64 = 100_000_000;
+/// On each side of a wanted start.
+const MAX_SHELVES: i64 = 1_000;
+
+impl Broker {
+    /// Replays a workload under each policy. It neither reads nor changes the site.
+    pub fn simulate(&self, request: &SimulateRequest) -> Result<Simulation> {
+        let bad = |message: String| Err(Error::new(Code::BadValue, message));
+        let length = |text: &Option<String>, default| Seconds::parse(text.as_deref().unwrap_or(default));
+        let (patience, shelf) = (length(&request.patience, "12h")?, length(&request.shelf, "4h")?);
+        if patience.0 / shelf.0 > MAX_SHELVES {
+            return bad(format!("the patience is at most {MAX_SHELVES} shelves"));
+        }
+        if request.jobs.is_some_and(|jobs| !(1..=MAX_JOBS).contains(&jobs)) {
+            return bad(format!("a simulation has from 1 to {MAX_JOBS} jobs"));
+        }
+        let (own_nodes, skipped, jobs) = match &request.trace {
+            Some(file) => {
+                let file = File { path: &file.path, origin: &file.path, text: &file.text };
+                let trace = swf::read(file, request.jobs.unwrap_or(MAX_JOBS + 1))?;
+                (nodes_for(&trace).take(MAX_NODES + 1).collect(), trace.skipped, trace.jobs)
+            }
+            None => {
+                (BOOK_NODES.to_vec(), 0, random_jobs(request.jobs.unwrap_or(RANDOM_JOBS), request.seed.unwrap_or(1)))
+            }
+        };
+        if jobs.len() > MAX_JOBS {
+            return Err(Error::new(Code::TooLarge, format!("the trace has over {MAX_JOBS} jobs"))
+                .with_help("take the first with `--jobs`"));
+        }
+        let nodes = if request.nodes.is_empty() { own_nodes } else { request.nodes.clone() };
+        if nodes.len() > MAX_NODES || nodes.iter().any(|cpus| !(1..=MAX_CPUS).contains(cpus)) {
+            return bad(format!("a simulation has at most {MAX_NODES} nodes, each with from 1 to {MAX_CPUS} CPUs"));
+        }
+        let scores = Experiment { jobs: &jobs, nodes: &nodes, patience, shelf }.scores();
+        Ok(Simulation { jobs: jobs.len(), skipped, nodes, plot: crate::export::plot(&scores), scores })
+    }
+}

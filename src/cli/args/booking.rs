@@ -1,0 +1,225 @@
+//! The commands for offers and bookings.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::Choice;
+
+#[derive(Subcommand)]
+pub enum BookingCommand {
+    /// Show slots that could be booked, the nearest to the request first
+    Offer {
+        #[command(flatten)]
+        wish: Box<Wish>,
+        /// How many offers [default: 5]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Keep an offer's slot free for a few minutes
+    Hold {
+        /// The offer's id
+        id: String,
+    },
+    /// Book an offer or a hold as it was shown
+    Accept {
+        /// Its id
+        id: String,
+    },
+    /// Book the earliest slot
+    Book {
+        #[command(flatten)]
+        wish: Box<Wish>,
+        /// Only hold it, to be accepted within a few minutes
+        #[arg(long)]
+        hold: bool,
+        /// Makes the command safe to repeat: one key books once
+        #[arg(long)]
+        key: Option<String>,
+    },
+    /// Book requests that compete for nodes, the most constrained first
+    Batch {
+        /// A JSON list such as [{"goal": "gpu: Gpu", "for": "6h"}], or `-`
+        file: PathBuf,
+    },
+    /// List the bookings
+    Bookings {
+        /// Also those that are over or cancelled
+        #[arg(long)]
+        all: bool,
+        /// Only this user's
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// Only this project's
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show one booking or offer, with its history
+    Show {
+        /// Its id
+        id: String,
+        /// Print it as a WS-Agreement document
+        #[arg(long, value_parser = ["xml", "ws-agreement"], ignore_case = true)]
+        format: Option<String>,
+    },
+    /// Keep the same nodes and devices for longer
+    Extend(Resize),
+    /// End a booking sooner
+    Shorten(Resize),
+    /// Give back a part of a booking
+    Release {
+        /// The booking's id
+        id: String,
+        /// Give this node back; with an amount, take that off this node alone; may be repeated
+        #[arg(long, value_name = "NAME")]
+        node: Vec<String>,
+        /// A device, such as gpu3; may be repeated
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        gpu: Vec<String>,
+        /// How many CPUs
+        #[arg(long, value_name = "N")]
+        cpus: Option<u64>,
+        /// How much memory
+        #[arg(long, value_name = "SIZE")]
+        memory: Option<String>,
+    },
+    /// Make a secret with which someone else can claim a booking
+    Ticket {
+        /// The booking's id
+        id: String,
+    },
+    /// Take a booking up once it has started, so that it is no no-show
+    Claim(Presented),
+    /// End a running booking whose work is done
+    Complete(Presented),
+    /// Give a booking back, or turn an offer down
+    Cancel {
+        /// Its id
+        id: String,
+    },
+    /// Draw the bookings as a Gantt chart, or export them
+    Calendar {
+        /// The nodes that meet this [default: those on which something is booked]
+        goal: Option<String>,
+        #[command(flatten)]
+        period: Period,
+        /// Only this user's bookings
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// svg or ics [default: a chart in the terminal]
+        #[arg(long)]
+        format: Option<String>,
+    },
+    /// List who did what to which booking, by default in the last week
+    History(Period),
+}
+
+#[derive(Args)]
+pub struct Wish {
+    /// Such as '2 gpu: Ampere, memory >= 128GiB', or any other goal that `match` takes
+    #[arg(required_unless_present_any = ["file", "workflow", "counter"], conflicts_with = "file")]
+    pub goal: Option<String>,
+    /// Read the goal from a file, or `-`
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+    /// One more node at the same time, which meets this goal; may be repeated
+    #[arg(long, value_name = "GOAL")]
+    pub with: Vec<String>,
+    /// A node for each step of the first workflow that `compose --json` printed to this file, or `-`
+    #[arg(long, value_name = "FILE")]
+    pub workflow: Option<PathBuf>,
+    /// Turn this offer down, and ask again with only what you now give changed
+    #[arg(long, value_name = "ID")]
+    pub counter: Option<String>,
+    /// Promise nodes that meet the goal, and name them only at the start
+    #[arg(long)]
+    pub open: bool,
+
+    /// For how long: 90m, 6h, 2d; in a workflow, for each step that states no duration
+    #[arg(long = "for", value_name = "LENGTH", help_heading = "When")]
+    pub duration: Option<String>,
+    /// The start: ISO 8601, 'tomorrow 9:00', friday. Offers lie around it
+    #[arg(long, value_name = "TIME", help_heading = "When")]
+    pub at: Option<String>,
+    /// Start no earlier
+    #[arg(long, value_name = "TIME", help_heading = "When")]
+    pub after: Option<String>,
+    /// Finish by this time
+    #[arg(long, value_name = "TIME", help_heading = "When")]
+    pub before: Option<String>,
+
+    /// Take the whole of each node
+    #[arg(long, help_heading = "How much")]
+    pub exclusive: bool,
+    /// CPUs on each node [default: from the goal, or in proportion]
+    #[arg(long, value_name = "N", help_heading = "How much")]
+    pub cpus: Option<u64>,
+    /// Memory on each node, such as 64GiB [default: from the goal, or in proportion]
+    #[arg(long, value_name = "SIZE", help_heading = "How much")]
+    pub memory: Option<String>,
+    /// GPUs on each node [default: from the goal]
+    #[arg(long, value_name = "N", help_heading = "How much")]
+    pub gpus: Option<usize>,
+    /// shared or exclusive, for the deployments that the goal `runs` [default: shared]
+    #[arg(long, value_name = "KIND", help_heading = "How much")]
+    pub lease: Option<String>,
+    /// The most that it may cost, in credits
+    #[arg(long, value_name = "N", help_heading = "How much")]
+    pub max_cost: Option<f64>,
+    /// The project whose quota and account it counts against
+    #[arg(long, env = "GRIDMATCH_PROJECT", value_name = "NAME", help_heading = "How much")]
+    pub project: Option<String>,
+
+    /// How readily they may start at another time [default: 5]
+    #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
+    pub flex_start: Option<u8>,
+    /// How readily they may finish after --before [default: 0]
+    #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
+    pub flex_end: Option<u8>,
+    /// How readily they may cost more than --max-cost, or than the cheapest
+    #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
+    pub flex_cost: Option<u8>,
+    /// The job can run on fewer CPUs for longer, and this fraction of it is serial
+    #[arg(long, value_name = "FRACTION", help_heading = "What offers may give up")]
+    pub amdahl: Option<f64>,
+    /// The same, with its measured speeds on so many CPUs: '1:1, 8:6.5, 16:11'
+    #[arg(long, value_name = "LIST", help_heading = "What offers may give up")]
+    pub speedups: Option<String>,
+
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Args)]
+pub struct Resize {
+    /// The booking's id
+    pub id: String,
+    /// By how long
+    #[arg(long, alias = "for", value_name = "LENGTH", required_unless_present = "until")]
+    pub by: Option<String>,
+    /// Its new end
+    #[arg(long, alias = "to", value_name = "TIME", conflicts_with = "by")]
+    pub until: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Presented {
+    /// The booking's id
+    pub id: String,
+    /// Its ticket, if it is not yours
+    #[arg(long, env = "GRIDMATCH_TICKET", hide_env_values = true)]
+    pub ticket: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Period {
+    /// From this time
+    #[arg(long, alias = "from", value_name = "TIME")]
+    pub after: Option<String>,
+    /// Up to this time
+    #[arg(long, alias = "to", value_name = "TIME")]
+    pub before: Option<String>,
+}

@@ -1,0 +1,66 @@
+//! A schedule as a Gantt chart in the terminal. Each booking is drawn in a letter, which a table below explains.
+
+use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
+
+use super::bookings::time;
+use super::table::{cell, table};
+use crate::api::Schedule;
+use crate::export::Axis;
+
+const WIDTH: usize = 72;
+/// They come round again in a chart with more bookings.
+const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
+    let period = format!("{} to {}", time(schedule.start, zone), time(schedule.end, zone));
+    if schedule.nodes.is_empty() {
+        return format!("Nothing is booked from {period}.");
+    }
+    let (axis, column) = (Axis::of(schedule), |position: f64| (position * WIDTH as f64).round() as usize);
+    let scale = axis
+        .ticks(zone)
+        .into_iter()
+        .fold(String::new(), |scale, (at, label)| format!("{scale:0$}|{label}", column(at)));
+    let margin = schedule.nodes.iter().map(|row| row.name().chars().count()).max().unwrap_or(0);
+    let (mut lines, mut legend) = (vec![period, String::new(), format!("{:margin$} {scale}", "")], Vec::new());
+    let (mut letters, mut windows) = (FxHashMap::default(), Vec::new());
+    for row in &schedule.nodes {
+        let mut lanes = vec![['·'; WIDTH]; row.lanes()];
+        for slot in &row.slots {
+            let next = char::from(LETTERS[letters.len() % LETTERS.len()]);
+            let mark = match (&slot.booking, &*slot.kind) {
+                (Some(id), _) => *letters.entry(id).or_insert(next),
+                (None, "open") => '?',
+                (None, _) => '#',
+            };
+            // A short slot still gets a cell.
+            let from = column(axis.position(slot.start)).min(WIDTH - 1);
+            lanes[slot.lane][from..column(axis.position(slot.end)).max(from + 1)].fill(mark);
+
+            let (label, kind, start, end) =
+                (slot.label.clone(), slot.kind.clone(), time(slot.start, zone), time(slot.end, zone));
+            if mark != '#' {
+                legend.push(vec![
+                    mark.into(),
+                    cell(slot.booking.as_ref()),
+                    kind,
+                    label,
+                    start,
+                    end,
+                    row.name(),
+                    slot.holds.clone(),
+                ]);
+            } else if !windows.contains(&(&slot.label, slot.start)) {
+                windows.push((&slot.label, slot.start));
+                legend.push(vec![mark.into(), String::new(), kind, label, start, end, String::new(), String::new()]);
+            }
+        }
+        let names = [row.name()].into_iter().chain(std::iter::repeat(String::new()));
+        lines.extend(names.zip(lanes).map(|(name, lane)| format!("{name:margin$} {}", String::from_iter(lane))));
+    }
+    if !legend.is_empty() {
+        lines.push(format!("\n{}", table(&["", "ID", "STATE", "FOR", "START", "END", "NODE", "HOLDS"], &legend)));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,67 @@
+use jiff::tz::TimeZone;
+
+use super::bookings::{bookings, time};
+use super::table::{cell, table};
+use crate::api::{Accounts, Configured, Maintenance, Posting, Score, Simulation, Usage, UsageRow};
+use crate::diagnostic::counted;
+
+pub fn configured(reply: &Configured, is_dry_run: bool, zone: &TimeZone) -> String {
+    let row = |it: &Maintenance| vec![it.name.clone(), time(it.start, zone), time(it.end, zone), it.nodes.to_string()];
+    let windows: Vec<_> = reply.maintenance.iter().map(row).collect();
+    let hit = counted(reply.hit.len(), "booking");
+    let parts = [
+        Some(if is_dry_run {
+            format!("Nothing was changed. This file would affect {hit}.")
+        } else {
+            format!("Configured. It affects {hit}.")
+        }),
+        (!reply.hit.is_empty()).then(|| bookings(&reply.hit, zone)),
+        (!windows.is_empty()).then(|| table(&["MAINTENANCE", "NEXT START", "END", "NODES"], &windows)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn accounts(Accounts { accounts }: &Accounts, zone: &TimeZone) -> String {
+    if accounts.is_empty() {
+        return "No accounts.".to_owned();
+    }
+    let balances: Vec<_> = accounts.iter().map(|it| vec![it.name.clone(), it.balance.to_string()]).collect();
+    let row = |it: &Posting| vec![time(it.at, zone), it.amount.to_string(), cell(it.booking.as_ref()), it.by.clone()];
+    let postings: Vec<_> = accounts.iter().flat_map(|account| &account.postings).map(row).collect();
+    let postings =
+        (!postings.is_empty()).then(|| format!("\n\n{}", table(&["TIME", "CREDITS", "BOOKING", "BY"], &postings)));
+    table(&["ACCOUNT", "BALANCE"], &balances) + &cell(postings)
+}
+
+pub fn usage(Usage { rows }: &Usage) -> String {
+    let row = |UsageRow { name, bookings, no_shows, cpu_hours, gpu_hours, credits }: &UsageRow| {
+        let name = if name.is_empty() { "(none)" } else { name };
+        vec![
+            name.to_owned(),
+            bookings.to_string(),
+            no_shows.to_string(),
+            format!("{cpu_hours:.1}"),
+            format!("{gpu_hours:.1}"),
+            credits.to_string(),
+        ]
+    };
+    match &rows[..] {
+        [] => "Nothing was booked.".to_owned(),
+        _ => table(
+            &["NAME", "BOOKINGS", "NO-SHOWS", "CPU HOURS", "GPU HOURS", "CREDITS"],
+            &rows.iter().map(row).collect::<Vec<_>>(),
+        ),
+    }
+}
+
+pub fn simulation(reply: &Simulation) -> String {
+    let row = |Score { policy, acceptance, utilisation, displacement, fairness }: &Score| {
+        let [acceptance, utilisation] = [acceptance, utilisation].map(|fraction| format!("{:.1}", 100.0 * fraction));
+        vec![policy.clone(), acceptance, utilisation, format!("{displacement:.2}"), format!("{fairness:.3}")]
+    };
+    let header = ["POLICY", "ACCEPTED %", "UTILISATION %", "DISPLACEMENT h", "FAIRNESS"];
+    let (nodes, cpus) = (counted(reply.nodes.len(), "node"), counted(reply.nodes.iter().sum::<u64>() as usize, "CPU"));
+    let skipped = cell((reply.skipped > 0).then(|| format!("; {} more had no run time or no CPUs", reply.skipped)));
+    let scores = table(&header, &reply.scores.iter().map(row).collect::<Vec<_>>());
+    format!("{} on {nodes} with {cpus}{skipped}\n\n{scores}", counted(reply.jobs, "job"))
+}

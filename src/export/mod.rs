@@ -1,0 +1,20 @@
+//! Replies as documents for other programs: SVG, iCalendar and WS-Agreement.
+
+mod axis;
+mod gantt;
+mod icalendar;
+mod plot;
+mod svg;
+mod ws_agreement;
+
+pub use self::axis::Axis;
+pub use self::gantt::gantt;
+pub use self::icalendar::icalendar;
+pub use self::plot::plot;
+pub use self::ws_agreement::ws_agreement;
+
+/// Text for an XML element or attribute. XML has no way to write most control characters.
+fn escaped(text: &str) -> String {
+    quick_xml::escape::escape(text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
+        .into_owned()
+}

@@ -1,0 +1,121 @@
+//! Which other times to offer, and how far an offer is from what was asked for.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Direction, Placement, Window};
+use crate::values::{Instant, Interval, Seconds};
+
+/// Shelves that are offered on each side of the time that was asked for.
+const MAX_SHELVES: u8 = 3;
+
+/// How an offer came about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum OfferKind {
+    /// It starts when the request wants.
+    AsAsked,
+    /// Nothing within the limits starts sooner.
+    Earliest,
+    /// The nearest start before the one that is wanted.
+    LatestBefore,
+    /// The nearest after it.
+    EarliestAfter,
+    /// It costs less, on other nodes or with more notice.
+    Cheaper,
+    /// The job is malleable, and runs for longer on fewer CPUs.
+    FewerCpus,
+    /// Its nodes miss clauses that have `flex`.
+    NearMatch,
+    /// It is on nodes that no other offer has.
+    OtherNodes,
+}
+
+/// Each from 0, which is hard, to 10.
+#[derive(Clone, Copy, Debug)]
+pub struct Flexibility {
+    pub start: u8,
+    pub end: u8,
+    pub cost: u8,
+}
+
+impl Flexibility {
+    /// Where a request gives none, and for what is not hard unless it says so.
+    pub const MIDDLING: u8 = 5;
+
+    /// What one term adds to an offer's distance.
+    pub fn distance(gap: f64, scale: f64, flex: u8) -> f64 {
+        gap.max(0.0) / (scale.max(1.0) * f64::from(flex.max(1)))
+    }
+}
+
+/// The attentive offers: the wanted start or else the nearest on each side, and the earliest. On nodes with
+/// shelves the first are justified, and further shelves are offered as far as the request is flexible.
+pub fn alternatives<P>(
+    wanted: Instant,
+    limits: Window,
+    flex: Flexibility,
+    place: impl Fn(Window) -> Option<P>,
+    first_of: impl Fn(&P) -> &Placement,
+) -> Vec<(OfferKind, P)> {
+    let (start_of, mut found) = (|plan: &P| first_of(plan).interval.start, Vec::new());
+    found.extend(place(limits).map(|plan| (OfferKind::Earliest, plan)));
+    let sides = [
+        (OfferKind::EarliestAfter, Direction::Forward, flex.start.max(flex.end)),
+        (OfferKind::LatestBefore, Direction::Backward, flex.start),
+    ];
+    for (kind, direction, shelves) in sides {
+        // If even the earliest is too late, it is also the nearest.
+        if found.first().is_none_or(|(_, earliest)| start_of(earliest) >= wanted) {
+            break;
+        }
+        let mut window = Window { direction, is_justified: true, ..limits }.onward(wanted);
+        for _ in 0..shelves.clamp(1, MAX_SHELVES) {
+            let Some(plan) = place(window) else { break };
+            let (start, shelf) = (start_of(&plan), first_of(&plan).shelf);
+            if found.iter().all(|(_, other)| start_of(other) != start) {
+                found.push((kind, plan));
+            }
+            let Some(Interval { start: bottom, end: top }) = shelf.filter(|_| start != wanted) else { break };
+            window = window.onward(window.pick(top, bottom - Seconds(1)));
+        }
+    }
+    found
+        .into_iter()
+        .map(|(kind, plan)| (if start_of(&plan) == wanted { OfferKind::AsAsked } else { kind }, plan))
+        .collect()
+}
+
+/// How a malleable job's speed follows its CPUs.
+#[derive(Clone, Debug)]
+pub enum Speedup {
+    /// Amdahl's law, with this fraction of the work serial.
+    Amdahl(f64),
+    /// CPUs and the speed on them, in order.
+    Measured(Vec<(u64, f64)>),
+}
+
+impl Speedup {
+    /// Between two measurements, along a straight line.
+    pub fn on(&self, cpus: u64) -> Option<f64> {
+        match self {
+            Self::Amdahl(serial) => Some(1.0 / (serial + (1.0 - serial) / cpus as f64)),
+            Self::Measured(points) => {
+                let (below, above) = (points.iter().rfind(|it| it.0 <= cpus)?, points.iter().find(|it| it.0 >= cpus)?);
+                Some(below.1 + (above.1 - below.1) * (cpus - below.0) as f64 / (above.0 - below.0).max(1) as f64)
+            }
+        }
+    }
+
+    /// Some smaller numbers of CPUs, from the largest down, and the time that the job takes on each.
+    pub fn narrower(&self, cpus: u64, length: Seconds) -> Vec<(u64, Seconds)> {
+        let mut counts: Vec<_> = match self {
+            Self::Amdahl(_) => (1..8).rev().map(|eighths| cpus * eighths / 8).chain([cpus / 16, cpus / 32]).collect(),
+            Self::Measured(points) => points.iter().rev().map(|(count, _)| *count).collect(),
+        };
+        counts.retain(|count| (1..cpus).contains(count));
+        counts.dedup();
+        let longer = |count| Some(Seconds((length.0 as f64 * self.on(cpus)? / self.on(count)? - 1e-6).ceil() as i64));
+        counts.into_iter().filter_map(|count| Some((count, longer(count)?))).take(16).collect()
+    }
+}

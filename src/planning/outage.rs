@@ -1,0 +1,48 @@
+use jiff::ToSpan;
+use jiff::tz::TimeZone;
+
+use crate::values::{Instant, Interval, Seconds};
+
+/// A maintenance window, which may come again at the same local time.
+#[derive(Clone, Debug)]
+pub struct Outage {
+    pub name: String,
+    pub first: Interval,
+    /// Every so many days in this zone.
+    pub repeats: Option<(i64, TimeZone)>,
+    /// None starts from then on.
+    pub until: Instant,
+}
+
+impl Outage {
+    /// The occurrences that overlap `period`, in order.
+    pub fn during(&self, period: Interval) -> impl Iterator<Item = Interval> {
+        let passed = self.period().map_or(0, |every| (period.start - self.first.end).0.max(0) / every.0);
+        let starts = (passed..).map_while(|number| match &self.repeats {
+            Some((days, zone)) => {
+                let local = zone.to_datetime(self.first.start.timestamp());
+                let later = local.checked_add(0.days().try_days(number * days).ok()?).ok()?;
+                zone.to_timestamp(later).ok().map(Instant::from)
+            }
+            None => (number == 0).then_some(self.first.start),
+        });
+        let occurrences = starts.map(|start| Interval::starting(start, self.first.length()));
+        occurrences.take_while(move |it| it.start < period.end.min(self.until)).filter(move |it| it.overlaps(period))
+    }
+
+    /// What a booking over `interval` has to clear: an occurrence, or all of them if it cannot fit between two.
+    pub(super) fn obstruction(&self, interval: Interval) -> Option<Interval> {
+        let occurrence = self.during(interval).next()?;
+        // A clock change can widen one gap by an hour.
+        let widest = self.period().map(|every| every.0 - self.first.length().0 + Seconds::HOUR.0);
+        let last = self.until.min(Instant::NEVER) - self.period().unwrap_or_default();
+        Some(match widest.is_some_and(|widest| interval.length().0 > widest) {
+            true => Interval { start: self.first.start, end: occurrence.end.max(last) },
+            false => occurrence,
+        })
+    }
+
+    fn period(&self) -> Option<Seconds> {
+        self.repeats.as_ref().map(|(days, _)| Seconds(days * Seconds::DAY.0))
+    }
+}

@@ -1,0 +1,77 @@
+//! Replays a workload through the planner, once under each policy, and scores the outcome.
+
+mod fits;
+mod policies;
+mod score;
+mod workload;
+
+use std::collections::BTreeMap;
+
+use self::fits::{Fit, Shelves};
+use self::policies::{Negotiator, Policy};
+pub use self::score::Score;
+pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};
+use crate::import::swf::Job;
+use crate::planning::{Amounts, Calendar, Need, Placement, Window};
+use crate::values::{Instant, NodeKey, Seconds};
+
+pub struct Experiment<'a> {
+    /// In order of submission. There is at least one.
+    pub jobs: &'a [Job],
+    /// The CPUs of each.
+    pub nodes: &'a [u64],
+    /// How far from the wanted start a client accepts an offer.
+    pub patience: Seconds,
+    pub shelf: Seconds,
+}
+
+/// One job in front of the calendar.
+struct Request<'a> {
+    job: &'a Job,
+    calendar: &'a Calendar,
+    /// One for each node.
+    needs: &'a [Need],
+    /// The starts that its client accepts.
+    limits: Window,
+}
+
+impl Experiment<'_> {
+    pub fn scores(&self) -> Vec<Score> {
+        let policies = Policy::ALL.map(|(name, policy)| {
+            let mut negotiator = Negotiator::new(policy, self);
+            self.replay(name, |request| negotiator.place(request))
+        });
+        let fits = Fit::ALL.map(|(name, fit)| {
+            let mut shelves = Shelves::new(fit, self.shelf);
+            self.replay(name, |request| shelves.place(request))
+        });
+        policies.into_iter().chain(fits).collect()
+    }
+
+    /// A job books the time that it asked for, and gives back the rest when it ends.
+    fn replay(&self, name: &str, mut place: impl FnMut(&Request<'_>) -> Option<Placement>) -> Score {
+        let idle = |(number, cpus): (usize, &u64)| {
+            let node = NodeKey { name: number.to_string().into(), site: None };
+            Need::of(node, Amounts { cpus: *cpus, memory: 0 }, Amounts::default())
+        };
+        let (mut calendar, mut needs) = (Calendar::default(), Vec::from_iter(self.nodes.iter().enumerate().map(idle)));
+        let (mut standing, mut starts) = (BTreeMap::<(Instant, usize), Placement>::new(), Vec::new());
+        for (number, job) in self.jobs.iter().enumerate() {
+            while let Some(ended) =
+                standing.first_entry().filter(|it| it.key().0 <= job.submitted).map(|it| it.remove())
+            {
+                calendar.remove(ended.interval, &ended.claims[0]);
+            }
+            needs.iter_mut().for_each(|need| need.amounts.cpus = job.cpus);
+            let limits =
+                Window::new(job.submitted.max(job.wanted - self.patience), job.wanted + self.patience, job.booked);
+            let placement = place(&Request { job, calendar: &calendar, needs: &needs, limits });
+            starts.push(placement.as_ref().map(|placement| placement.interval.start));
+            if let Some(placement) = placement {
+                calendar.add(placement.interval, &placement.claims[0]);
+                standing.insert((placement.interval.start + job.used, number), placement);
+            }
+        }
+        Score::of(name, self, &starts)
+    }
+}
