@@ -1,5 +1,9 @@
 //! Actions that reach the goal, with no proof that they are the fewest.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::rc::Rc;
+
 use super::task::{ActionId, GOAL, Task};
 
 impl Task {
@@ -17,19 +21,29 @@ impl Task {
         Some(chosen)
     }
 
-    /// Again and again, from the smallest landmark, the action that leaves the fewest landmarks.
-    pub fn guided(&self, budget: u64) -> Option<Vec<ActionId>> {
-        let (all, mut chosen, mut work) = (self.undominated(&mut 0), Vec::new(), 0);
-        let mut landmarks = self.landmarks(&all, &chosen, &mut work)?;
-        while let Some(smallest) = landmarks.into_iter().min_by_key(Vec::len) {
-            let outcomes = smallest.into_iter().map_while(|id| {
-                let left = self.landmarks(&all, &[&chosen[..], &[id]].concat(), &mut work)?;
-                (work <= budget).then_some((id, left))
-            });
-            let (id, left) = outcomes.min_by_key(|(_, left)| left.len())?;
-            chosen.push(id);
-            landmarks = left;
+    /// Each fact by the smallest set of actions that is found for it, which is made of the sets for one action's needs.
+    pub fn thriftiest(&self) -> Option<Vec<ActionId>> {
+        let (mut sets, mut met) = (vec![None::<Rc<[ActionId]>>; self.consumers.len()], vec![0; self.actions.len()]);
+        let starters = (0..self.actions.len()).filter(|id| self.actions[*id].needs.is_empty());
+        let mut queue: BinaryHeap<_> = starters.map(|id| Reverse((1, id, Rc::<[_]>::from([id])))).collect();
+        while sets[GOAL as usize].is_none() {
+            let Reverse((_, id, set)) = queue.pop()?;
+            for &fact in &self.actions[id].adds {
+                if sets[fact as usize].is_some() {
+                    continue;
+                }
+                sets[fact as usize] = Some(set.clone());
+                for &next in &self.consumers[fact as usize] {
+                    let needs = &self.actions[next].needs;
+                    met[next] += 1;
+                    if met[next] == needs.len() {
+                        let earlier = needs.iter().flat_map(|need| sets[*need as usize].as_deref()).flatten();
+                        let union: BTreeSet<_> = earlier.copied().chain([next]).collect();
+                        queue.push(Reverse((union.len(), next, union.into_iter().collect())));
+                    }
+                }
+            }
         }
-        Some(chosen)
+        sets[GOAL as usize].as_deref().map(<[_]>::to_vec)
     }
 }

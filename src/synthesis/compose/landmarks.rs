@@ -11,14 +11,17 @@ impl Task {
         let (mut free, mut landmarks) = (self.set_of(chosen.iter().copied()), Vec::new());
         loop {
             let costs = self.costs(allowed, &free, work);
-            match costs.facts[GOAL as usize] {
+            // A chosen action that cannot run would be padding, so its needs are goals too.
+            let goals = chosen.iter().flat_map(|id| &self.actions[*id].needs).copied().chain([GOAL]);
+            let dearest = goals.max_by_key(|fact| costs.facts[*fact as usize])?;
+            match costs.facts[dearest as usize] {
                 UNREACHED => return None,
                 0 => return Some(landmarks),
                 _ => {}
             }
             // The facts from which free actions lead to the goal. Every plan pays to get among them.
             let (mut zone, mut pending, mut entries) =
-                (FixedBitSet::with_capacity(self.consumers.len()), vec![GOAL], Vec::new());
+                (FixedBitSet::with_capacity(self.consumers.len()), vec![dearest], Vec::new());
             while let Some(fact) = pending.pop() {
                 *work += self.producers[fact as usize].len() as u64;
                 for &id in self.producers[fact as usize].iter().filter(|id| costs.actions[**id] != UNREACHED) {

@@ -219,8 +219,8 @@ impl Search<'_> {
 
     /// A good plan that is found without search.
     fn any_plan(&self) -> Option<Plan> {
-        let guided = self.task.guided(self.terms.budget / 2).filter(|_| self.bound.layers.is_none());
-        let plans = [guided, self.task.soonest()].into_iter().filter_map(|chosen| self.tidied(chosen?));
+        let thrifty = self.task.thriftiest().filter(|_| self.bound.layers.is_none());
+        let plans = [thrifty, self.task.soonest()].into_iter().filter_map(|chosen| self.tidied(chosen?));
         plans.min_by_key(|plan| plan.steps.len())
     }
 
