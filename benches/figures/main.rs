@@ -7,6 +7,7 @@ mod heap;
 mod matching;
 mod planning;
 mod reasoning;
+mod serving;
 mod synthesis;
 
 use std::time::{Duration, Instant};
@@ -22,6 +23,7 @@ fn main() {
         ("changes", reasoning::changes),
         ("synthesis", synthesis::run),
         ("planning", planning::run),
+        ("serving", serving::run),
     ];
     for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
         println!("\n== {name}");

@@ -7,7 +7,7 @@ use gridmatch::{Broker, File, LoadRequest, MatchRequest, Options, QueryRequest};
 use crate::{heap, median, ratio, timed};
 
 const NODES: usize = 100_000;
-const GOAL: &str = "cpus >= 32, memory >= 256GiB, os: Linux, cpu: X86_64, gpu: NvidiaGpu { memory >= 40GB }";
+pub const GOAL: &str = "cpus >= 32, memory >= 256GiB, os: Linux, cpu: X86_64, gpu: NvidiaGpu { memory >= 40GB }";
 
 /// The same goal as a person would write it for speed, with the same order and limit.
 const QUERY: &str = "SELECT DISTINCT ?name ?memory {
@@ -17,13 +17,13 @@ const QUERY: &str = "SELECT DISTINCT ?name ?memory {
 } ORDER BY DESC(?memory) ?name LIMIT 10";
 
 /// Every property is drawn on its own, so hardly two nodes are alike.
-fn site() -> String {
+pub fn site(nodes: usize) -> String {
     let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::new());
     let systems = ["Ubuntu", "Debian", "Rocky", "Redhat", "Suse", "Windows", "FreeBSD"];
     let processors = ["Zen2", "Zen3", "Zen4", "Haswell", "Broadwell", "SapphireRapids", "NeoverseV2", "Power9"];
     let cards =
         [("T4", 16), ("V100", 32), ("A10", 24), ("A100", 40), ("A100", 80), ("L40S", 48), ("H100", 80), ("MI210", 64)];
-    for number in 0..NODES {
+    for number in 0..nodes {
         let (cpus, memory, site) =
             (4 * random.u32(1..=64), 1024 * random.u32(16..=2048) - 64 * random.u32(..16), random.u32(..40));
         let (system, processor) = (random.choice(systems).unwrap(), random.choice(processors).unwrap());
@@ -46,7 +46,7 @@ fn site() -> String {
 }
 
 pub fn run() {
-    let (request, before) = (LoadRequest::new([File::new("site.concepts", site())]), heap::in_use());
+    let (request, before) = (LoadRequest::new([File::new("site.concepts", site(NODES))]), heap::in_use());
     let broker = Broker::open(Options::default()).unwrap();
     let (loading, _) = timed(|| broker.load(&request).unwrap());
     let (bytes, status) = (heap::in_use() - before, broker.status().unwrap());

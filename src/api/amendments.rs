@@ -1,9 +1,10 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::matching::one_or_many;
 
 /// A new end for a booking. One of the two is given.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ResizeRequest {
@@ -14,7 +15,7 @@ pub struct ResizeRequest {
 }
 
 /// What to give back of a booking, for the rest of its time.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ReleaseRequest {
@@ -32,7 +33,7 @@ pub struct ReleaseRequest {
 }
 
 /// The right to claim or complete a booking.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ClaimRequest {
@@ -41,7 +42,7 @@ pub struct ClaimRequest {
 }
 
 /// Why the operator ends a booking.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TerminateRequest {
@@ -50,7 +51,7 @@ pub struct TerminateRequest {
 }
 
 /// A secret with which anyone can claim one booking. It is shown once, and replaces any earlier one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Ticket {
     /// The booking's id.

@@ -1,11 +1,13 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Time;
 use super::{BookingState, Change, OfferKind, Workflow};
 use crate::diagnostic::Error;
 
 /// What to offer or book. A time is ISO 8601, or a phrase such as `tomorrow 9:00`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BookingRequest {
@@ -68,6 +70,8 @@ pub struct BookingRequest {
     pub hold: bool,
     /// `shared`, which is the default, or `exclusive`: for the deployments that the goal asks for with `runs`.
     pub lease: Option<String>,
+    /// Whose booking it is, if an admin makes it for another.
+    pub user: Option<String>,
     /// The project whose quota and account it counts against.
     pub project: Option<String>,
     /// An offer or a hold to turn down. What this request leaves unset is taken from it.
@@ -111,13 +115,18 @@ pub(super) fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String
 
 fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
     let Some(value) = Option::<serde_json::Value>::deserialize(input)? else { return Ok(None) };
+    if value["suggested"] == true {
+        return Err(serde::de::Error::custom(
+            "this reply of `compose` only suggests last steps; give it what you have",
+        ));
+    }
     let first = value.get("workflows").map_or(Some(&value), |all| all.get(0));
     let first = first.ok_or_else(|| serde::de::Error::custom("this reply of `compose` has no workflow"))?;
     Workflow::deserialize(first).map(Some).map_err(serde::de::Error::custom)
 }
 
 /// Requests that compete for nodes, and are booked with the most constrained first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BatchRequest {
@@ -126,7 +135,7 @@ pub struct BatchRequest {
 }
 
 /// The answer to a [`BatchRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Batch {
     /// In the order of the requests.
@@ -134,7 +143,7 @@ pub struct Batch {
 }
 
 /// What became of one request in a batch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct BatchOutcome {
     /// If it was booked.
@@ -144,30 +153,35 @@ pub struct BatchOutcome {
 }
 
 /// Ways to meet a request.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Offers {
     /// The goal as it was understood.
     pub goal: String,
     /// The start that is wanted, as it was understood.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The time to finish by, likewise.
+    #[schemars(with = "Option<Time>")]
     pub before: Option<Timestamp>,
     /// Best first.
     pub offers: Vec<Offer>,
 }
 
 /// A slot that was free when it was offered. It holds nothing until it is accepted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Offer {
     /// What to accept, and then the booking's id.
     pub id: String,
     /// The first second.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// When it can no longer be accepted.
+    #[schemars(with = "Time")]
     pub expires: Timestamp,
     /// How it came about.
     pub kind: OfferKind,
@@ -182,7 +196,7 @@ pub struct Offer {
 }
 
 /// An agreement, at any point of its life.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Booking {
     /// What to cancel it by.
@@ -190,8 +204,10 @@ pub struct Booking {
     /// Where it is in its life.
     pub state: BookingState,
     /// The first second.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// The goal as it was understood.
     pub goal: String,
@@ -206,8 +222,10 @@ pub struct Booking {
     /// Whether its nodes are bound only at the start.
     pub open: bool,
     /// For an offer or a hold, when it can no longer be accepted.
+    #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
     /// When it is terminated, unless it is claimed first.
+    #[schemars(with = "Option<Time>")]
     pub claim_by: Option<Timestamp>,
     /// Why its nodes cannot honour it, if they cannot.
     pub problem: Option<String>,
@@ -216,10 +234,11 @@ pub struct Booking {
 }
 
 /// Something that happened to an agreement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
     /// When.
+    #[schemars(with = "Time")]
     pub at: Timestamp,
     /// The agreement's id.
     pub booking: String,
@@ -232,7 +251,7 @@ pub struct Event {
 }
 
 /// What a booking holds of one node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Allocation {
     /// The node's name. It is empty, as are the site and the devices, in an open reservation that has not started.
@@ -250,8 +269,10 @@ pub struct Allocation {
     /// Whether nothing else may be on the node.
     pub exclusive: bool,
     /// The first second. It differs from the booking's only in a workflow.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// In a workflow, the activity that it is for.
     pub step: Option<String>,
@@ -260,7 +281,7 @@ pub struct Allocation {
 }
 
 /// Which bookings to list.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BookingsRequest {
@@ -272,12 +293,17 @@ pub struct BookingsRequest {
     pub project: Option<String>,
     /// At most this many.
     pub limit: Option<usize>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
 }
 
 /// The answer to a [`BookingsRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Bookings {
     /// In order of start.
     pub bookings: Vec<Booking>,
+    /// If the limit left some out, the `cursor` that asks for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Error;
 
 /// A SPARQL query.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct QueryRequest {
@@ -14,6 +15,7 @@ pub struct QueryRequest {
     /// Leave derived facts out of the default graph.
     pub asserted: bool,
     /// For rows, `json` (the default), `xml`, `csv` or `tsv`; for a graph, an RDF syntax (by default Turtle).
+    /// In `csv` a text that a spreadsheet would run gets a `'` before it, and in `text/csv` it does not.
     pub format: Option<String>,
     /// The format for a graph, where `format` is meant for rows alone.
     pub graph_format: Option<String>,
@@ -33,7 +35,7 @@ impl QueryRequest {
 }
 
 /// A query's whole result.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct QueryReply {
     /// The format of `body`.
@@ -45,7 +47,7 @@ pub struct QueryReply {
 }
 
 /// A query that is built in, and can be run by its name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SavedQuery {
     /// What to run it by.
@@ -57,7 +59,7 @@ pub struct SavedQuery {
 }
 
 /// A SPARQL update, whose operations take effect all or none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct UpdateRequest {
@@ -79,7 +81,7 @@ impl UpdateRequest {
 }
 
 /// What an update did.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UpdateReply {
     /// Triples that no source asserted before.
@@ -91,7 +93,7 @@ pub struct UpdateReply {
 }
 
 /// A fact to prove. Each term is written as in SPARQL, or by the name that a goal would use.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the three parts of a triple")]
@@ -109,7 +111,7 @@ impl WhyRequest {
 }
 
 /// Why a fact holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Proof {
     /// The tree in depth-first order: each fact is followed by its premises, one level deeper.
@@ -117,7 +119,7 @@ pub struct Proof {
 }
 
 /// One fact in a [`Proof`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ProofLine {
     /// 0 for the fact that was asked about.

@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Degree;
 use crate::diagnostic::Error;
 
 /// Which nodes or activities meet a goal.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MatchRequest {
@@ -14,6 +15,8 @@ pub struct MatchRequest {
     pub goal: String,
     /// How many matches to list; by default 10.
     pub limit: Option<usize>,
+    /// How many of the best to pass over.
+    pub offset: usize,
     /// Expressions to order equals by, highest first, with commas between them.
     pub rank: Option<String>,
     /// Ask for a set of this many.
@@ -37,7 +40,7 @@ impl MatchRequest {
 }
 
 /// The answer to a [`MatchRequest`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Matches {
     /// The goal as it was understood.
@@ -65,7 +68,7 @@ pub struct Matches {
 }
 
 /// How many matches there are of each [`Degree`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each is named after its degree")]
 pub struct Counts {
@@ -76,7 +79,7 @@ pub struct Counts {
 }
 
 /// One node or activity, and how it meets the goal.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Match {
     /// Its name, or its IRI if it has none.
@@ -102,7 +105,7 @@ pub struct Match {
 }
 
 /// How one clause of a goal is met.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClauseVerdict {
     /// In the short form.
@@ -120,7 +123,7 @@ pub struct ClauseVerdict {
 }
 
 /// The facts that people look for first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
     /// What the site's scheduler hands out.
@@ -136,7 +139,7 @@ pub struct Summary {
 }
 
 /// A set of exact matches that share what was asked, and reach the totals.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Ensemble {
     /// Their names, best first.
@@ -154,7 +157,7 @@ pub struct Ensemble {
 }
 
 /// Why nothing meets a goal exactly.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// Why no machine could, in which case none was looked at.
@@ -168,7 +171,7 @@ pub struct Diagnosis {
 }
 
 /// How many meet one clause.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClauseCount {
     /// In the short form.
@@ -178,7 +181,7 @@ pub struct ClauseCount {
 }
 
 /// A goal that has matches, near one that has none.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Suggestion {
     /// What it gives up, in words.
@@ -192,7 +195,7 @@ pub struct Suggestion {
 }
 
 /// Why one node does or does not meet a goal.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExplainRequest {
@@ -212,7 +215,7 @@ impl ExplainRequest {
 }
 
 /// The answer to an [`ExplainRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The goal as it was understood.

@@ -3,8 +3,10 @@
 //!
 //! Later versions add fields. So make a request with `new` or `default`, and then set what you need.
 
+mod access;
 mod amendments;
 mod booking;
+mod events;
 mod knowledge;
 mod matching;
 mod operating;
@@ -13,13 +15,16 @@ mod schedule;
 mod simulation;
 mod sources;
 mod views;
+mod vocabulary;
 mod workflows;
 
+pub use access::{Identity, RestoreRequest, Role, Token, TokenRequest, Tokens};
 pub use amendments::{ClaimRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket};
 pub use booking::{
     Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Event, Offer,
     Offers,
 };
+pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
 pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
@@ -37,6 +42,7 @@ pub use sources::{
     ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
 };
 pub use views::{View, ViewRequest, Views};
+pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};
 pub use workflows::{ComposeRequest, Workflows};
 
 pub use crate::booking::{BookingState, Change};
@@ -44,3 +50,9 @@ pub use crate::matching::Degree;
 pub use crate::planning::OfferKind;
 pub use crate::simulation::Score;
 pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};
+
+/// The schema of a timestamp.
+#[derive(schemars::JsonSchema)]
+#[schemars(inline, extend("format" = "date-time"), description = "")]
+#[expect(dead_code, reason = "it is only ever a schema")]
+struct Time(String);

@@ -1,11 +1,13 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Time;
 use super::{Booking, File};
 use crate::diagnostic::Error;
 
 /// The operator's controls, in place of the present ones.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ConfigureRequest {
@@ -23,7 +25,7 @@ impl ConfigureRequest {
 }
 
 /// The answer to a [`ConfigureRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Configured {
     /// The next time of each maintenance window.
@@ -35,21 +37,23 @@ pub struct Configured {
 }
 
 /// One time at which nodes cannot be booked.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Maintenance {
     /// As in the file.
     pub name: String,
     /// The first second.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// How many nodes.
     pub nodes: usize,
 }
 
 /// Credits to add to an account.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GrantRequest {
@@ -60,7 +64,7 @@ pub struct GrantRequest {
 }
 
 /// Which accounts to show.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AccountsRequest {
@@ -69,7 +73,7 @@ pub struct AccountsRequest {
 }
 
 /// The answer to an [`AccountsRequest`] or a [`GrantRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Accounts {
     /// In order of name.
@@ -77,7 +81,7 @@ pub struct Accounts {
 }
 
 /// A user's credits, or a project's.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Account {
     /// A user's name, or `project/NAME`.
@@ -89,10 +93,11 @@ pub struct Account {
 }
 
 /// A grant, a charge or a refund.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Posting {
     /// When.
+    #[schemars(with = "Time")]
     pub at: Timestamp,
     /// Below zero for a charge.
     pub amount: i64,
@@ -103,7 +108,7 @@ pub struct Posting {
 }
 
 /// What to add up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct UsageRequest {
@@ -116,7 +121,7 @@ pub struct UsageRequest {
 }
 
 /// The answer to a [`UsageRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     /// In order of name.
@@ -124,7 +129,7 @@ pub struct Usage {
 }
 
 /// What one user, project or node has booked within the period.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageRow {
     /// Empty for bookings that have no project.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// The SQLite file, which is created on the first write. With `None`, all is kept in memory.
+    /// An SQLite file, which is created on the first write, or a `postgres://` URL. With `None`, all is kept in memory.
     pub database: Option<PathBuf>,
     /// A time that replaces the clock.
     pub now: Option<Timestamp>,

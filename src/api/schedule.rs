@@ -1,10 +1,12 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Event;
+use super::Time;
 
 /// Which part of the calendar to show.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CalendarRequest {
@@ -21,12 +23,14 @@ pub struct CalendarRequest {
 }
 
 /// The answer to a [`CalendarRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Schedule {
     /// The first second.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// In order of name.
     pub nodes: Vec<NodeSchedule>,
@@ -36,7 +40,7 @@ pub struct Schedule {
 }
 
 /// One row of a Gantt chart.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NodeSchedule {
     /// The node's name.
@@ -48,7 +52,7 @@ pub struct NodeSchedule {
 }
 
 /// A time for which a node is held, wholly or in part.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Slot {
     /// A booking's state, `open` for an open reservation that has not started, or `maintenance`.
@@ -60,15 +64,17 @@ pub struct Slot {
     /// What it holds, in words.
     pub holds: String,
     /// The first second.
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     /// The first second after it.
+    #[schemars(with = "Time")]
     pub end: Timestamp,
     /// From 0. Slots that overlap are in different lanes.
     pub lane: usize,
 }
 
 /// Which events to list.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HistoryRequest {
@@ -76,14 +82,20 @@ pub struct HistoryRequest {
     pub after: Option<String>,
     /// Up to this one; by default now.
     pub before: Option<String>,
+    /// At most this many.
+    pub limit: Option<usize>,
+    /// How many to pass over.
+    pub offset: usize,
 }
 
 /// The answer to a [`HistoryRequest`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct History {
     /// In order. At one instant, one booking's end comes before another's start.
     pub events: Vec<Event>,
+    /// How many the period has, whatever the limit.
+    pub total: usize,
 }
 
 impl NodeSchedule {

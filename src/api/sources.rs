@@ -1,9 +1,10 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Error;
 
 /// A file's name and text. The broker itself reads no files.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct File {
@@ -23,7 +24,7 @@ impl File {
 }
 
 /// Files to add as sources, or to replace their sources with: all of them or none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct LoadRequest {
@@ -48,7 +49,7 @@ impl LoadRequest {
 }
 
 /// An inventory to add as a source, or to replace its source with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ImportRequest {
@@ -75,7 +76,7 @@ impl ImportRequest {
 }
 
 /// What a load, an import or an unload did.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Loaded {
     /// One for each source.
@@ -88,7 +89,7 @@ pub struct Loaded {
 }
 
 /// What happened to one source.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SourceChange {
     /// The source as it is now.
@@ -109,7 +110,7 @@ pub struct SourceChange {
 }
 
 /// A node whose description has changed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ChangedNode {
     /// Its name, after its site if it has one.
@@ -119,7 +120,7 @@ pub struct ChangedNode {
 }
 
 /// A named set of facts or rules.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Source {
     /// What to unload it by.
@@ -128,6 +129,8 @@ pub struct Source {
     pub kind: String,
     /// The path that it was read from.
     pub origin: Option<String>,
+    /// The provider who may change it, besides the admins. Only `status` tells.
+    pub owner: Option<String>,
     /// The graph that SPARQL finds it in.
     pub graph: String,
     /// How many triples it asserts.
@@ -137,7 +140,7 @@ pub struct Source {
 }
 
 /// How much hardware and how many tools are described.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each is a count of what it is named after")]
 pub struct Totals {
@@ -148,12 +151,12 @@ pub struct Totals {
 }
 
 /// What a broker holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// The version of gridmatch.
     pub version: String,
-    /// The database's path, unless it is in memory.
+    /// The database's path or URL, unless it is in memory.
     pub database: Option<String>,
     /// The version of the database's format.
     pub format: usize,
@@ -177,7 +180,7 @@ pub struct Status {
 }
 
 /// Which triples to write out. By default, all that the loaded sources assert.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExportRequest {

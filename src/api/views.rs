@@ -1,8 +1,11 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Time;
+
 /// A view to create or replace.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ViewRequest {
@@ -28,7 +31,7 @@ impl ViewRequest {
 }
 
 /// A named selection of nodes, with some of their values overridden.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct View {
     /// What requests call it.
@@ -38,13 +41,14 @@ pub struct View {
     /// Its overrides, as they were understood.
     pub set: Vec<String>,
     /// When it can no longer be used.
+    #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
     /// Whether that time has come.
     pub expired: bool,
 }
 
 /// All the views.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Views {
     /// In order of name.

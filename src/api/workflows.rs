@@ -1,10 +1,11 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::matching::one_or_many;
 use super::{MissingInput, Workflow};
 
 /// Which activities lead from what is had to what is wanted.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ComposeRequest {
@@ -44,7 +45,7 @@ impl ComposeRequest {
 }
 
 /// The answer to a [`ComposeRequest`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Workflows {
     /// Best first.

@@ -29,6 +29,7 @@ pub struct Agreement {
     pub problem: Option<String>,
     /// What was decided. What the clock does is not kept.
     pub history: Vec<Entry>,
+    pub announced: super::Announced,
     pub retry: Option<RetryKey>,
     /// Until it is accepted, the request as JSON, from which a counter-offer starts.
     pub request: Option<String>,
@@ -85,6 +86,15 @@ impl Client {
 }
 
 impl Leg {
+    /// What was paid for the part of it from `time` on.
+    pub fn worth_from(&self, time: Instant) -> u64 {
+        let Interval { start, end } = self.interval;
+        self.claims
+            .iter()
+            .map(|claim| claim.price(end - start) - claim.price(time.clamp(start, end) - start))
+            .fold(0, u64::saturating_add)
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = (Interval, &Claim)> {
         self.claims.iter().map(|claim| (self.interval, claim))
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Client, Quota};
 use crate::diagnostic::{Code, Error, Result, Span};
 use crate::planning::{Access, Outage, Ration, Shelving, Strip};
-use crate::values::{Instant, Seconds};
+use crate::values::{Instant, Interval, Seconds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,6 +29,8 @@ pub struct Controls {
     pub maintenance: Vec<(Option<Nodes>, Outage)>,
     /// By activity, how many may share one of its deployments.
     pub seats: BTreeMap<String, usize>,
+    /// For each maintenance window as it is written, when it was first read.
+    pub first_read: BTreeMap<String, Instant>,
     pub prices: Prices,
     pub(super) user_quota: Quota,
     pub(super) project_quota: Quota,
@@ -96,9 +98,12 @@ impl Class {
 }
 
 impl Prices {
-    /// What comes back of `credits` that were paid for time from `start` on.
-    pub fn refund(&self, credits: f64, start: Instant, now: Instant) -> f64 {
-        credits * if start - now >= self.notice { 1.0 } else { self.late_refund }
+    /// What comes back of `credits` that were paid for the time that is `returned`.
+    pub fn refund(&self, credits: u64, returned: Interval, now: Instant) -> f64 {
+        let late = returned
+            .within(Interval::starting(now, self.notice))
+            .map_or(0.0, |it| it.length().hours() / returned.length().hours());
+        credits as f64 * (1.0 - late * (1.0 - self.late_refund))
     }
 }
 
@@ -155,9 +160,9 @@ impl Controls {
             Policy::Share => access.by_share = true,
             Policy::Vshsh(shelving, labels) => {
                 let is_for =
-                    |it: &&Strip| labels[usize::from(it.number)].1.as_ref().is_none_or(|all| all.contains(&class));
-                let strips = shelving.strips.iter().filter(is_for).cloned().collect();
-                access.shelving = Some(Shelving { strips, ..*shelving });
+                    |it: &Strip| labels[usize::from(it.number)].1.as_ref().is_none_or(|all| all.contains(&class));
+                let (strips, reserved) = shelving.strips.iter().cloned().partition(is_for);
+                access.shelving = Some(Shelving { strips, reserved, ..*shelving });
             }
         }
         access

@@ -12,6 +12,7 @@ pub struct Ledger {
     standing: HashMap<String, Arc<Agreement>>,
     by_lapse: BTreeSet<(Instant, String)>,
     open: BTreeSet<String>,
+    flagged: BTreeSet<String>,
 }
 
 impl Ledger {
@@ -28,6 +29,10 @@ impl Ledger {
         self.open.iter().map(|id| &self.standing[id])
     }
 
+    pub fn has_flagged(&self) -> bool {
+        !self.flagged.is_empty()
+    }
+
     /// A copy of the calendar in which an agreement holds nothing.
     pub fn calendar_without(&self, id: &str) -> Calendar {
         let mut calendar = self.calendar.clone();
@@ -42,6 +47,7 @@ impl Ledger {
             agreement.enter(&mut self.calendar);
             self.by_lapse.insert((agreement.lapses_at(), agreement.id.clone()));
             self.open.extend(agreement.is_open.then(|| agreement.id.clone()));
+            self.flagged.extend(agreement.problem.is_some().then(|| agreement.id.clone()));
             self.standing.insert(agreement.id.clone(), Arc::new(agreement));
         }
     }
@@ -50,6 +56,7 @@ impl Ledger {
         if let Some((id, agreement)) = self.standing.remove_entry(id) {
             agreement.leave(&mut self.calendar);
             self.open.remove(&id);
+            self.flagged.remove(&id);
             self.by_lapse.remove(&(agreement.lapses_at(), id));
         }
     }

@@ -4,6 +4,7 @@ mod agreement;
 mod controls;
 mod ledger;
 mod life;
+mod news;
 mod quota;
 mod settings_file;
 
@@ -11,4 +12,5 @@ pub use agreement::{Agreement, Client, Leg, Order, RetryKey};
 pub use controls::{Class, Controls, Group, Policy, Prices};
 pub use ledger::Ledger;
 pub use life::{BookingState, Change, Entry, Stage};
+pub use news::Announced;
 pub use quota::Quota;

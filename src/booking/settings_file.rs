@@ -137,13 +137,13 @@ fn zone(name: &Option<Spanned<String>>) -> Result<Option<TimeZone>> {
 
 impl Default for Controls {
     fn default() -> Self {
-        File::default().resolved(Instant(0)).expect("an empty file is valid")
+        File::default().resolved(Instant(0), &BTreeMap::new()).expect("an empty file is valid")
     }
 }
 
 impl Controls {
-    /// A time such as `sunday 9:00` counts from `now`.
-    pub fn parse(path: &str, text: &str, now: Instant) -> Result<Self> {
+    /// A time such as `sunday 9:00` counts from `now`, or from when its window was `first_read`, so that editing the file moves none.
+    pub fn parse(path: &str, text: &str, now: Instant, first_read: &BTreeMap<String, Instant>) -> Result<Self> {
         if text.len() > MAX_BYTES {
             return Err(Error::new(Code::TooLarge, format!("{path}: a configuration is at most 1 MiB")));
         }
@@ -151,12 +151,23 @@ impl Controls {
             let std::ops::Range { start, end } = cause.span().unwrap_or_default();
             Error::new(Code::Syntax, cause.message()).at(Span { start, end })
         });
-        file.and_then(|file| file.resolved(now)).map_err(|error| error.within(path, text))
+        file.and_then(|file| file.resolved(now, first_read)).map_err(|error| error.within(path, text))
+    }
+}
+
+impl Maintenance {
+    /// What tells that it is the same window as in an earlier file.
+    fn key(&self) -> String {
+        format!(
+            "{} from {}",
+            self.name.as_deref().unwrap_or_default(),
+            self.start.get_ref().as_str().unwrap_or_default()
+        )
     }
 }
 
 impl File {
-    fn resolved(self, now: Instant) -> Result<Controls> {
+    fn resolved(self, now: Instant, earlier: &BTreeMap<String, Instant>) -> Result<Controls> {
         let (zone, length) = (zone(&self.zone)?, |length: Option<Length>| length.map(|it| it.0));
         let positive = |given: Option<Length>| length(given).filter(|it| it.0 > 0);
         // Windows and shelves are counted from a Monday's midnight.
@@ -172,7 +183,13 @@ impl File {
                 longest,
             })
         });
-        let maintenance = self.maintenance.iter().map(|it| Ok((nodes(&it.get_ref().nodes), outage(it, &zone, now)?)));
+        let key = |it: &Spanned<Maintenance>| it.get_ref().key();
+        let first_read: BTreeMap<_, _> =
+            self.maintenance.iter().map(|it| (key(it), earlier.get(&key(it)).copied().unwrap_or(now))).collect();
+        let maintenance = self
+            .maintenance
+            .iter()
+            .map(|it| Ok((nodes(&it.get_ref().nodes), outage(it, &zone, first_read[&key(it)])?)));
         let PriceList { cpu_hour, gpu_hour, lead, notice, late_refund, prepaid } = self.prices;
         if let Some(part) = late_refund.as_ref().filter(|part| part.get_ref().0 > 1.0) {
             return bad(part, "a refund is a fraction from 0 to 1");
@@ -192,6 +209,7 @@ impl File {
             project_quota: self.quota.project,
             users: self.users,
             projects: self.projects,
+            first_read,
             zone,
         })
     }
@@ -226,7 +244,10 @@ fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
                 (Strip { number, share: it.share.0, shelf, price }, (name, it.classes.clone()))
             });
             let (strips, labels) = strips.unzip();
-            Policy::Vshsh(Shelving { origin, strips, borrowing: borrowing.map(|it| it.0) }, labels)
+            Policy::Vshsh(
+                Shelving { origin, strips, reserved: Vec::new(), borrowing: borrowing.map(|it| it.0) },
+                labels,
+            )
         }
         (_, written) => {
             let error = Error::new(Code::UnknownName, format!("`{name}` is not a policy"));
@@ -263,7 +284,7 @@ fn outage(entry: &Spanned<Maintenance>, general: &Option<TimeZone>, now: Instant
         return bad(entry, "this maintenance window does not end after it starts");
     }
     let days = own.every.as_ref().map(|every| {
-        let text = every.get_ref().to_lowercase();
+        let text = every.get_ref().to_lowercase().replace("daily", "day").replace("weekly", "week");
         let period = Seconds::parse(&text).or_else(|_| Seconds::parse(&format!("1 {text}")));
         match period.ok().filter(|period| period.0 % Seconds::DAY.0 == 0 && *period > first.length()) {
             Some(period) => Ok(period.0 / Seconds::DAY.0),

@@ -7,8 +7,8 @@ use super::status;
 use crate::api::{ChangedNode, SourceChange};
 use crate::catalog::{Schema, key_of};
 use crate::store::{Index, Store};
-use crate::values::TermId;
-use crate::vocab::gm;
+use crate::values::{NodeKey, TermId};
+use crate::vocab::{gm, rdf};
 
 pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceChange {
     let [old, new] = [&base.store, &next.store];
@@ -64,4 +64,33 @@ pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceCh
             .push(ChangedNode { node: key_of(new, node).to_string(), properties: properties.collect() });
     }
     change
+}
+
+/// Past this many changed facts it is cheaper to look at every node than to find those that changed.
+const MAX_FACTS: usize = 20_000;
+/// Links from a fact's subject up to its node, as from a GPU to a host to a node.
+const DEPTH: usize = 3;
+
+/// The nodes of which, or of whose parts, something has changed, each as it was and as it is; `None` if that could be any.
+pub fn changed_nodes(earlier: &Store, latest: &Store) -> Option<BTreeMap<NodeKey, [Option<TermId>; 2]>> {
+    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    let mut subjects: BTreeSet<_> =
+        (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?.map(|[it, ..]| it).collect();
+    let mut nodes = BTreeMap::<_, [_; 2]>::new();
+    for _ in 0..=DEPTH {
+        let mut owners = BTreeSet::new();
+        for (side, store) in [earlier, latest].into_iter().enumerate() {
+            for &subject in &subjects {
+                if store.is_a(subject, gm::NODE) {
+                    let node = store.representative(subject);
+                    nodes.entry(key_of(store, node)).or_default()[side] = Some(node);
+                } else {
+                    let roles = store.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+                    owners.extend(roles.flat_map(|role| store.facts.subjects(role, subject)));
+                }
+            }
+        }
+        subjects = owners;
+    }
+    Some(nodes)
 }

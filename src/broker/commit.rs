@@ -49,8 +49,8 @@ impl Warned for bool {
 impl Broker {
     /// The latest state, with all that any process has committed.
     pub(super) fn knowledge(&self) -> Result<Arc<Knowledge>> {
-        let is_shared = self.database.path().is_some();
-        let head = if is_shared { self.database.read(|tables| tables.last_edit())? } else { Default::default() };
+        let is_shared = self.database.is_shared();
+        let head = if is_shared { self.database.glance(|tables| tables.last_edit())? } else { Default::default() };
         let current = || lock(&self.shared.published).clone();
         if let Some(knowledge) = current().filter(|knowledge| knowledge.position >= head) {
             return Ok(knowledge);
@@ -94,14 +94,18 @@ impl Broker {
             if edits.is_empty() {
                 return Ok((reply, None));
             }
-            if self.database.path().is_none() {
+            self.check_ownership(&base.store, edits.iter().map(|edit| &*edit.source))?;
+            if !self.database.is_shared() {
                 self.publish(next);
                 return Ok((reply, Some(base)));
             }
             self.report(Progress::Saving);
+            let notice = self.notice_of(&edits, &base.store, &next.store);
             let transaction: Transaction<'_> = locked.map_or_else(|| self.database.write(), Ok)?;
             if transaction.tables().last_edit()? == base.position {
                 next.position = transaction.tables().append(&edits, |source| next.store.restatement(source))?;
+                self.record_owners(transaction.tables(), &edits)?;
+                transaction.tables().announce(&notice)?;
                 // Readers that see the commit wait for its result, and do not work it out again.
                 let _following = lock(&self.shared.following);
                 transaction.commit()?;

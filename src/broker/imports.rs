@@ -46,6 +46,9 @@ impl Broker {
             ..SourceInfo::of_kind(SourceKind::Import(format.name.to_owned()))
         };
         self.change(|base| {
+            if !request.dry_run {
+                self.check_ownership(&base.store, [&*source])?;
+            }
             if request.source.is_none() {
                 guard_against_accident(&base.store, &source, info.origin.as_deref())?;
             }

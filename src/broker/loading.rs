@@ -70,6 +70,9 @@ impl Broker {
             });
         }
         self.change(|base| {
+            if !is_dry_run {
+                self.check_ownership(&base.store, names.iter().map(|(source, _)| &**source))?;
+            }
             for (source, file) in names.iter().filter(|_| is_guarded) {
                 guard_against_accident(&base.store, source, Some(&origin(file)))?;
             }

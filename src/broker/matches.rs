@@ -52,7 +52,7 @@ impl Broker {
         let mut ranking = if is_ensemble {
             matcher.rank(goal, &wish.keys, Degree::Exact, usize::MAX)
         } else {
-            matcher.rank(goal, &wish.keys, Degree::Near, limit)
+            matcher.rank(goal, &wish.keys, Degree::Near, limit.saturating_add(request.offset))
         };
         if is_ensemble {
             reply.ensembles = Some(ensembles(&wish, &matcher, &mut ranking, limit));
@@ -62,7 +62,12 @@ impl Broker {
         reply.warnings.extend(unreadable_values(store, &ranking));
         Ok(Matches {
             counts: Counts { exact, general, possible, near },
-            matches: ranking.candidates.iter().map(|candidate| reporter.report(candidate)).collect(),
+            matches: ranking
+                .candidates
+                .iter()
+                .skip(request.offset)
+                .map(|candidate| reporter.report(candidate))
+                .collect(),
             diagnosis: (exact == 0)
                 .then(|| matcher.diagnose(goal))
                 .flatten()

@@ -1,15 +1,21 @@
 //! The façade. It owns the state, puts changes in order, and commits them.
 
+mod access;
+mod backups;
 mod bookings_graph;
 mod changes;
 mod commit;
 mod desk;
+mod events;
 mod foundation;
 mod graph_store;
 mod imports;
 mod knowledge;
 mod loading;
 mod matches;
+mod ownership;
+mod secrets;
+mod vocabulary;
 
 mod proofs;
 mod queries;
@@ -27,15 +33,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+pub(crate) use self::events::Standing;
 use self::knowledge::Knowledge;
 pub(crate) use self::queries::Cancellation;
 pub(crate) use self::status::syntax_named;
-use crate::api::{Inference, Options, Progress};
+use crate::api::{Identity, Inference, Options, Progress, Role};
 
 use crate::catalog::Catalog;
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::Result;
 use crate::storage::Database;
-use crate::values::{Instant, Interval, zone_named};
+use crate::values::{Instant, Interval, Side, zone_named};
 
 /// One site's knowledge and bookings.
 ///
@@ -45,8 +52,7 @@ use crate::values::{Instant, Interval, zone_named};
 #[derive(Clone)]
 pub struct Broker {
     options: Arc<Options>,
-    /// `None` for the operator.
-    user: Option<String>,
+    caller: Identity,
     zone: Option<TimeZone>,
     database: Arc<Database>,
     catalog: Arc<Catalog>,
@@ -79,26 +85,18 @@ impl Broker {
     /// Sets a broker up. The database is not touched until it is needed.
     pub fn open(options: Options) -> Result<Self> {
         Ok(Self {
-            user: None,
+            caller: Identity { name: options.operator.clone(), role: Role::Admin },
             zone: options.zone.as_deref().map(zone_named).transpose()?,
-            database: Database::at(options.database.as_deref()).into(),
+            database: options.database.as_deref().map_or_else(|| Ok(Database::in_memory()), Database::at)?.into(),
             options: options.into(),
             catalog: Arc::default(),
             shared: Arc::default(),
         })
     }
 
-    /// The same broker for one user, who can change only their own bookings, and none of the operator's controls.
-    pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
-        if !(1..=64).contains(&user.len()) || user.contains(|c: char| c == '/' || c.is_control()) {
-            return Err(Error::new(Code::BadValue, "a user's name has from 1 to 64 bytes, and no `/`"));
-        }
-        Ok(Self { user: Some(user.to_owned()), ..self.clone() })
-    }
-
     /// A copy in memory, whose changes go nowhere.
     pub fn scratch(&self) -> Result<Self> {
-        let database = Database::at(None).into();
+        let database = Database::in_memory().into();
         let copy = Self { database, catalog: Arc::default(), shared: Arc::default(), ..self.clone() };
         *lock(&copy.shared.published) = Some(self.knowledge()?);
         self.copy_books_to(&copy).map(|()| copy)
@@ -123,19 +121,12 @@ impl Broker {
 
     /// For a report. `monday` as its start is the last one, and `friday` as its end is too, unless that is before the start.
     fn past_period(&self, after: Option<&str>, before: Option<&str>, earliest: Instant) -> Result<Interval> {
-        let past =
-            |text: Option<&str>| text.map(|text| Instant::parse_past(text, &self.zone()?, self.now())).transpose();
+        let past = |text: Option<&str>| {
+            text.map(|text| Instant::parse_near(text, &self.zone()?, self.now(), Side::Before(self.now()))).transpose()
+        };
         let start = past(after)?;
         let end = past(before)?.filter(|end| Some(*end) > start).or(self.instant(before)?).unwrap_or(Instant::NEVER);
         Ok(Interval { start: start.unwrap_or(earliest), end })
-    }
-
-    pub(crate) fn caller(&self) -> &str {
-        self.user.as_ref().unwrap_or(&self.options.operator)
-    }
-
-    fn only_operator(&self, deed: &str) -> Result<()> {
-        self.user.as_ref().map_or(Ok(()), |_| Err(Error::new(Code::Forbidden, format!("only the operator can {deed}"))))
     }
 
     pub(crate) fn inference(&self) -> Inference {

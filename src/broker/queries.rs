@@ -68,6 +68,9 @@ impl Broker {
         let body = evaluate(self.dataset(store, request.asserted), &query, &limits, |results| {
             serialize(results, rows, graph, &limits)
         })?;
+        let is_for_spreadsheets =
+            !yields_graph(&query) && request.format.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        let body = if is_for_spreadsheets { crate::export::spreadsheet(&body)? } else { body };
         Ok(QueryReply {
             media_type: if yields_graph(&query) { graph.media_type() } else { rows.media_type() }.to_owned(),
             body,

@@ -18,10 +18,10 @@ impl Broker {
     pub fn status(&self) -> Result<Status> {
         let knowledge = self.knowledge()?;
         let store = &knowledge.store;
-        let asserted = store.sources.distinct();
+        let (asserted, mut owners) = (store.sources.distinct(), self.owners()?);
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            database: self.database.path().map(|path| path.display().to_string()),
+            database: self.database.name(),
             format: FORMAT_VERSION,
             totals: totals(store, None),
             compounds: knowledge.synthesis.compounds,
@@ -30,7 +30,11 @@ impl Broker {
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
             bookings: self.bookings(&Default::default())?.bookings.len(),
-            sources: store.sources.iter().map(|(name, _)| source(&knowledge, name)).collect(),
+            sources: store
+                .sources
+                .iter()
+                .map(|(name, _)| Source { owner: owners.remove(name), ..source(&knowledge, name) })
+                .collect(),
         })
     }
 
@@ -65,6 +69,7 @@ pub(super) fn source(knowledge: &Knowledge, name: &str) -> Source {
         name: name.to_owned(),
         kind: sources.info(name).map_or("removed", |info| info.kind.label()).to_owned(),
         origin: sources.info(name).and_then(|info| info.origin.clone()),
+        owner: None,
         graph: source_graph(name).into_string(),
         triples: sources.graphs_of(name).map(|graph| graph.triples.len()).sum(),
         rules: knowledge.program.count_in(name),

@@ -29,7 +29,7 @@ impl Broker {
     }
 
     pub(super) fn updated(&self, base: &Knowledge, update: &Update) -> Result<Proposal<UpdateReply>> {
-        let limits = self.limits(Cancellation::default());
+        let (limits, may_write) = (self.limits(Cancellation::default()), self.may_write(&base.store)?);
         let (mut settled, mut next, mut edits) = (base.clone(), base.clone(), Vec::new());
         for operation in &update.operations {
             // Only a pattern can see derived facts, so the operations before one are reasoned on together.
@@ -37,7 +37,9 @@ impl Broker {
                 next = next.settled(&settled)?;
                 settled = next.clone();
             }
-            for edit in edits_of(self.dataset(&next.store, false), operation, update.base_iri.as_ref(), &limits)? {
+            for edit in
+                edits_of(self.dataset(&next.store, false), operation, update.base_iri.as_ref(), &limits, &may_write)?
+            {
                 next.apply(&edit)?;
                 edits.push(edit);
             }

@@ -107,9 +107,9 @@ fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)> {
 /// A label may have a `+` of its own, so the whole text is tried first.
 fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
     let (text, is_collection) = text.trim().strip_suffix("[]").map_or((text.trim(), false), |text| (text, true));
-    let classes = match schema.class_called(text) {
+    let classes = match schema.data_class_called(text) {
         Err(_) if text.contains('+') => {
-            text.split('+').map(|it| schema.class_called(it.trim())).collect::<Result<_>>()?
+            text.split('+').map(|it| schema.data_class_called(it.trim())).collect::<Result<_>>()?
         }
         whole => vec![whole?],
     };

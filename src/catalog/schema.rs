@@ -75,6 +75,18 @@ impl<'a> Schema<'a> {
         self.class(parse_name(text, &|prefix| self.prefixes.contains(prefix)).unwrap_or(Name { text, form }))
     }
 
+    /// The same for a type of data. Of several classes that share the name, it takes the only one that data are in.
+    pub fn data_class_called(&self, text: &str) -> Result<TermId> {
+        self.class_called(text).or_else(|error| {
+            let has_data = |class: &TermId| {
+                self.store.facts.subjects(rdf::TYPE, *class).any(|it| !self.store.is_a(it, gm::ACTIVITY))
+            };
+            let named = self.names(Sort::Class).get(&text.to_lowercase()).into_iter().flatten().map(|(id, _)| *id);
+            let found = BTreeSet::from_iter(named.filter(has_data));
+            found.first().copied().filter(|_| found.len() == 1).ok_or(error)
+        })
+    }
+
     pub fn property(&self, name: Name<'_>) -> Result<TermId> {
         self.find(Sort::Property, name)
     }
@@ -89,6 +101,14 @@ impl<'a> Schema<'a> {
     /// The names that a goal may use for properties.
     pub fn property_names(&self) -> impl Iterator<Item = &'a str> {
         self.spellings(Sort::Property)
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = Term> {
+        self.all(Sort::Class)
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = Term> {
+        self.all(Sort::Property)
     }
 
     /// The full IRI of a name that is not just a local one.
@@ -154,6 +174,12 @@ impl<'a> Schema<'a> {
             _ => Err(Error::new(Code::Ambiguous, format!("more than one property could link to `{what}`"))
                 .with_help(format!("add {}", names.join(" or ")))),
         }
+    }
+
+    fn all(&self, sort: Sort) -> impl Iterator<Item = Term> {
+        BTreeSet::from_iter(self.names(sort).values().flatten().map(|(id, _)| *id))
+            .into_iter()
+            .map(move |id| self.named(sort, id))
     }
 
     fn named(&self, sort: Sort, id: TermId) -> Term {

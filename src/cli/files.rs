@@ -1,6 +1,6 @@
 //! Paths to texts.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
@@ -57,6 +57,33 @@ pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
         files.push(read(path)?);
     }
     Ok(files)
+}
+
+/// A database's file does as well, unless some of it is still in its write-ahead log.
+pub fn read_backup(path: &Path) -> Result<Vec<u8>> {
+    if std::fs::metadata(format!("{}-wal", path.display())).is_ok_and(|log| log.len() > 0) {
+        let error = Error::new(Code::BadValue, format!("{} is a database in use, not a backup", path.display()));
+        return Err(error.with_help("make one of it with `gridmatch backup`"));
+    }
+    std::fs::read(path).map_err(|cause| Error::io(path.display(), &cause))
+}
+
+/// Whole or not at all, and for its owner's eyes only.
+pub fn write_backup(path: &Path, backup: &[u8], may_replace: bool) -> Result<()> {
+    if Path::new(&format!("{}-wal", path.display())).exists() {
+        return Err(Error::new(Code::Conflict, format!("{} is a database in use", path.display())));
+    }
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
+        file.write_all(backup).and_then(|()| file.as_file().sync_all())?;
+        if may_replace { file.persist(path) } else { file.persist_noclobber(path) }.map(drop).map_err(io::Error::from)
+    };
+    write().map_err(|cause| match cause.kind() {
+        io::ErrorKind::AlreadyExists => {
+            Error::new(Code::Conflict, format!("{} is already there", path.display())).with_help("add `--replace`")
+        }
+        _ => Error::io(path.display(), &cause),
+    })
 }
 
 /// The same for every way of spelling one path.

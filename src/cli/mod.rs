@@ -1,6 +1,7 @@
 //! The command line. It translates and prints, and decides nothing.
 
 mod args;
+mod client;
 mod commands;
 mod files;
 mod print;

@@ -5,29 +5,19 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use ureq::http::{Method, Request, Response};
 
 use super::args::{self, Global};
-use crate::api::{ExportRequest, Inference, Options, Reporter};
+use super::client::Client;
+use crate::api::{Booking, ExportRequest, Inference, Options, Reporter, RestoreRequest, Status};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 use crate::values::{Dimension, Instant, Quantity, Seconds, zone_named};
 
-use crate::api::Booking;
-use crate::http::{USER_HEADER, ZONE_HEADER};
-
 pub enum Service {
     Local(Box<Broker>),
     Remote(Client),
-}
-
-pub struct Client {
-    url: String,
-    token: Option<String>,
-    user: Option<String>,
-    zone: Option<String>,
 }
 
 impl Service {
@@ -53,13 +43,9 @@ impl Service {
                 format!("`{flag}` is for a local database, and cannot go with `--server`"),
             ));
         }
-        let scheme = if url.contains("://") { "" } else { "http://" };
-        Ok(Self::Remote(Client {
-            url: format!("{scheme}{}", url.trim_end_matches('/')),
-            token: global.token.clone(),
-            user: global.user.clone().or_else(login_name),
-            zone: global.zone.clone(),
-        }))
+        // A token says who is calling. Without one, the server takes the login name on trust.
+        let user = global.user.clone().or_else(|| login_name().filter(|_| global.token.is_none()));
+        Ok(Self::Remote(Client::new(url, global.token.clone(), user, global.zone.clone())))
     }
 
     /// In which times are printed.
@@ -91,81 +77,36 @@ impl Service {
     ) -> Result<R> {
         match self {
             Self::Local(broker) => local(broker, request),
-            Self::Remote(client) => {
-                let reply = std::io::BufReader::new(client.send(route, request)?.into_body().into_reader());
-                serde_json::from_reader(reply)
-                    .map_err(|cause| client.failure(&format!("its reply makes no sense: {cause}")))
-            }
+            Self::Remote(client) => client.read(client.send(route, request, None)?),
         }
     }
 
     pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
         match self {
             Self::Local(broker) => broker.export(request, out),
-            Self::Remote(client) => {
-                let mut reply = client.send("GET /v1/export", request)?.into_body().into_reader();
-                std::io::copy(&mut reply, out).map(drop).map_err(|cause| client.failure(&cause))
-            }
+            Self::Remote(client) => client.download("GET /v1/export", request, out),
         }
     }
-}
 
-impl Client {
-    /// A text goes into the route's `{}`. Other requests go as the body of a POST, or as the query of a GET.
-    fn send<Q: Serialize + ?Sized>(&self, route: &str, request: &Q) -> Result<Response<ureq::Body>> {
-        let (method, path) = route.split_once(' ').unwrap_or(("GET", route));
-        let (mut url, mut body) = (format!("{}{path}", self.url), Vec::new());
-        match serde_json::to_value(request).map_err(|cause| self.failure(&cause))? {
-            serde_json::Value::String(name) => url = url.replace("{}", &crate::vocab::segment(&name)),
-            serde_json::Value::Object(fields) if method == Method::GET => {
-                let set = fields.iter().filter(|(_, value)| !value.is_null());
-                let pairs =
-                    set.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
-                url = format!("{url}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
-            }
-            serde_json::Value::Null => {}
-            fields => body = fields.to_string().into_bytes(),
+    pub fn backup(&self) -> Result<Vec<u8>> {
+        let mut backup = Vec::new();
+        match self {
+            Self::Local(broker) => broker.backup(),
+            Self::Remote(client) => client.download("GET /v1/backup", &(), &mut backup).map(|()| backup),
         }
-        let mut request = Request::builder().method(method).uri(url).header("content-type", "application/json");
-        if let Some(token) = &self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        for (name, value) in [(USER_HEADER, &self.user), (ZONE_HEADER, &self.zone)] {
-            request = value.iter().fold(request, |request, value| request.header(name, crate::vocab::segment(value)));
-        }
-        let request = request
-            .body(body)
-            .map_err(|cause| Error::new(Code::BadValue, format!("`{}` is not a server's URL: {cause}", self.url)))?;
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None)
-            .timeout_connect(Some(Duration::from_secs(10)));
-        let mut response = config.build().new_agent().run(request).map_err(|cause| self.failure(&cause))?;
-        if response.status().is_success() {
-            return Ok(response);
-        }
-        #[derive(Deserialize)]
-        struct Refusal {
-            error: Error,
-        }
-        let status = response.status();
-        Err(response
-            .body_mut()
-            .read_json()
-            .map_or_else(|_| self.failure(&format!("it answered {status}")), |refusal: Refusal| refusal.error))
     }
 
-    fn failure(&self, cause: &dyn std::fmt::Display) -> Error {
-        Error::new(Code::Io, format!("the server at {} failed: {cause}", self.url))
+    pub fn restore(&self, backup: Vec<u8>, request: &RestoreRequest) -> Result<Status> {
+        match self {
+            Self::Local(broker) => broker.restore(&backup, request),
+            Self::Remote(client) => client.read(client.send("POST /v1/restore", request, Some(backup))?),
+        }
     }
 }
 
 fn options(global: &Global, reporter: Reporter) -> Result<Options> {
     let in_data_folder = || dirs::data_dir().map(|folder| folder.join("gridmatch/gridmatch.db"));
     let database = global.db.clone().or_else(in_data_folder);
-    if database.as_ref().is_some_and(|path| path.to_string_lossy().contains("://")) {
-        return Err(Error::new(Code::Unsupported, "a database is the path of an SQLite file; URLs are not supported"));
-    }
     if database.is_none() && global.load.is_empty() {
         return Err(Error::new(Code::BadRequest, "you have no data folder").with_help("name a database with `--db`"));
     }

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Characters kept on each side of the caret when a line is very long, as in minified JSON.
@@ -21,7 +22,7 @@ impl Span {
 }
 
 /// A place in a file or an argument, with the line it is on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Location {
     /// The file, or the name of the argument.

@@ -6,6 +6,7 @@ mod suggest;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use location::{Location, Span};
@@ -15,7 +16,7 @@ pub use suggest::{closest, is_slip_of};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, as a word that scripts can rely on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Code {
@@ -33,6 +34,8 @@ pub enum Code {
     NotFound,
     /// A name or key that is already in use for something else.
     Conflict,
+    /// A request with no token, or one that is unknown or revoked.
+    Unauthorized,
     /// A change that the caller may not make.
     Forbidden,
     /// Input past a stated limit of size or nesting.
@@ -63,6 +66,10 @@ pub enum Code {
     QueryBudget,
     /// A server that has too much work to take more.
     Overloaded,
+    /// A caller who has made too many requests this second.
+    RateLimited,
+    /// A database that does not answer. A change may or may not have been made, so retry it under a key.
+    Unreachable,
     /// The database could not be read or written.
     Storage,
     /// A file or a connection failed.
@@ -80,17 +87,19 @@ impl Code {
             NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed => 1,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
             | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => 2,
-            Forbidden | QueryBudget | Overloaded | Storage | Io | Internal => 3,
+            Unauthorized | RateLimited | Unreachable | Forbidden | QueryBudget | Overloaded | Storage | Io
+            | Internal => 3,
         }
     }
 }
 
 /// A failure, or a warning that comes with a success.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 struct Details {
     code: Code,
     message: String,

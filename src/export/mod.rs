@@ -1,9 +1,10 @@
-//! Replies as documents for other programs: SVG, iCalendar and WS-Agreement.
+//! Replies as documents for other programs: SVG, iCalendar, CSV and WS-Agreement.
 
 mod axis;
 mod gantt;
 mod icalendar;
 mod plot;
+mod spreadsheet;
 mod svg;
 mod ws_agreement;
 
@@ -11,6 +12,7 @@ pub use self::axis::Axis;
 pub use self::gantt::gantt;
 pub use self::icalendar::icalendar;
 pub use self::plot::plot;
+pub use self::spreadsheet::spreadsheet;
 pub use self::ws_agreement::ws_agreement;
 
 /// Text for an XML element or attribute. XML has no way to write most control characters.

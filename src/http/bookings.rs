@@ -1,52 +1,58 @@
-//! The routes under /v1 for offers, bookings and the operator's controls.
+//! The routes for offers and bookings.
 
 use axum::extract::{Path, Query};
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, MethodRouter, get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json};
 
-use super::caller::Caller;
-use super::handlers::{asked, named, posted, posted_to, shown};
+use super::access::Caller;
 use super::reply::{Failure, document};
-use super::{MAX_UPLOAD, Server};
-use crate::api::{Booking, BookingRequest, CalendarRequest};
+use super::route::{Content, Route, json_of};
+use crate::api::{Booking, BookingRequest, CalendarRequest, Role};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error};
 
-pub fn all() -> Router<Server> {
-    Router::new()
-        .route("/offers", posted(Broker::offer))
-        .route("/offers/{id}/accept", post(accept))
-        .route("/offers/{id}/hold", named(MethodFilter::POST, Broker::hold))
-        .route("/bookings", asked(Broker::bookings).post(book))
-        .route(
-            "/bookings/{id}",
-            named(MethodFilter::GET, Broker::booking).merge(named(MethodFilter::DELETE, Broker::cancel)),
-        )
-        .route("/bookings/{id}/extend", posted_to(Broker::extend))
-        .route("/bookings/{id}/shorten", posted_to(Broker::shorten))
-        .route("/bookings/{id}/release", posted_to(Broker::release))
-        .route("/bookings/{id}/ticket", named(MethodFilter::POST, Broker::ticket))
-        .route("/bookings/{id}/claim", posted_to(Broker::claim))
-        .route("/bookings/{id}/complete", posted_to(Broker::complete))
-        .route("/bookings/{id}/terminate", posted_to(Broker::terminate))
-        .route("/bookings/{id}/agreement.xml", get(agreement))
-        .route("/batches", posted(Broker::book_all))
-        .route("/calendar", asked(Broker::calendar))
-        .route("/calendar.ics", calendar("ics", "text/calendar"))
-        .route("/calendar.svg", calendar("svg", "image/svg+xml"))
-        .route("/history", asked(Broker::history))
-        .route("/configuration", posted(Broker::configure).merge(shown(Broker::configuration)))
-        .route("/accounts", asked(Broker::accounts))
-        .route("/grants", posted(Broker::grant))
-        .route("/usage", asked(Broker::usage))
-        .route("/simulations", posted(Broker::simulate).layer(MAX_UPLOAD))
+pub fn routes() -> Vec<Route> {
+    let (booking, created) = (json_of::<Booking>(), &[StatusCode::CREATED]);
+    vec![
+        Route::posted("POST /v1/offers", "Show slots that could be booked", Broker::offer),
+        Route::named("POST /v1/offers/{id}/hold", "Keep an offer's slot free for a few minutes", Broker::hold),
+        Route::new("POST /v1/offers/{id}/accept", "Book an offer or a hold", accept, booking).answering(created),
+        Route::new("POST /v1/bookings", "Book the earliest slot; honours Idempotency-Key", book, booking)
+            .taking(json_of::<BookingRequest>())
+            .answering(created),
+        Route::posted("POST /v1/batches", "Book requests that compete for nodes", Broker::book_all),
+        Route::asked("GET /v1/bookings", "List the bookings", Broker::bookings),
+        Route::named("GET /v1/bookings/{id}", "Show one booking or offer", Broker::booking),
+        Route::named("DELETE /v1/bookings/{id}", "Cancel a booking, or turn an offer down", Broker::cancel),
+        Route::posted_to("POST /v1/bookings/{id}/extend", "Keep the same devices for longer", Broker::extend),
+        Route::posted_to("POST /v1/bookings/{id}/shorten", "End a booking sooner", Broker::shorten),
+        Route::posted_to("POST /v1/bookings/{id}/release", "Give back a part of a booking", Broker::release),
+        Route::named(
+            "POST /v1/bookings/{id}/ticket",
+            "Make a secret with which others can claim a booking",
+            Broker::ticket,
+        ),
+        Route::posted_to("POST /v1/bookings/{id}/claim", "Take a booking up", Broker::claim),
+        Route::posted_to("POST /v1/bookings/{id}/complete", "End a booking whose work is done", Broker::complete),
+        Route::posted_to("POST /v1/bookings/{id}/terminate", "End anyone's booking", Broker::terminate)
+            .only(Role::Admin),
+        Route::new(
+            "GET /v1/bookings/{id}/agreement.xml",
+            "A booking as WS-Agreement",
+            agreement,
+            Content::Document(&["application/xml"]),
+        ),
+        Route::asked("GET /v1/calendar", "What is held of which node", Broker::calendar),
+        calendar("GET /v1/calendar.ics", "ics", &["text/calendar"]),
+        calendar("GET /v1/calendar.svg", "svg", &["image/svg+xml"]),
+        Route::asked("GET /v1/history", "List who did what to which booking", Broker::history),
+    ]
 }
 
 async fn book(
-    Caller(server): Caller,
+    Extension(server): Caller,
     headers: HeaderMap,
     Json(mut request): Json<BookingRequest>,
 ) -> Result<Response, Failure> {
@@ -57,7 +63,7 @@ async fn book(
     Ok(created(server.run(move |broker| broker.book(&request)).await?))
 }
 
-async fn accept(Caller(server): Caller, Path(id): Path<String>) -> Result<Response, Failure> {
+async fn accept(Extension(server): Caller, Path(id): Path<String>) -> Result<Response, Failure> {
     Ok(created(server.run(move |broker| broker.accept(&id)).await?))
 }
 
@@ -65,15 +71,15 @@ fn created(booking: Booking) -> Response {
     (StatusCode::CREATED, [(LOCATION, format!("/v1/bookings/{}", booking.id))], Json(booking)).into_response()
 }
 
-async fn agreement(Caller(server): Caller, Path(id): Path<String>) -> Result<Response, Failure> {
+async fn agreement(Extension(server): Caller, Path(id): Path<String>) -> Result<Response, Failure> {
     Ok(document("application/xml", server.run(move |broker| broker.agreement_document(&id)).await?))
 }
 
-/// The document alone, for a calendar program to subscribe to or a page to show.
-fn calendar(format: &'static str, media_type: &'static str) -> MethodRouter<Server> {
-    get(move |Caller(server), Query(request): Query<CalendarRequest>| async move {
+fn calendar(line: &'static str, format: &'static str, media_type: &'static [&'static str; 1]) -> Route {
+    let handler = move |Extension(server): Caller, Query(request): Query<CalendarRequest>| async move {
         let request = CalendarRequest { format: Some(format.to_owned()), ..request };
         let schedule = server.run(move |broker| broker.calendar(&request)).await?;
-        Ok::<_, Failure>(document(media_type, schedule.document.unwrap_or_default()))
-    })
+        Ok::<_, Failure>(document(media_type[0], schedule.document.unwrap_or_default()))
+    };
+    Route::new(line, "The calendar as a document", handler, Content::Document(media_type)).asking::<CalendarRequest>()
 }

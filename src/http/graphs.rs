@@ -1,19 +1,47 @@
 //! The SPARQL 1.1 Graph Store Protocol, at /graphs.
 
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Multipart, Request, State};
+use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::header::LOCATION;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 
+use super::access::Caller;
+use super::negotiation;
 use super::reply::{Failure, document};
-use super::{Server, guard, negotiation};
+use super::route::{Content, Route};
+use crate::api::Role;
 use crate::diagnostic::{Code, Error};
 use crate::store::RdfFormat;
 
-pub async fn handle(State(server): State<Server>, request: Request) -> Result<Response, Failure> {
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "the handler reads them itself, to refuse one that is repeated")]
+struct Target {
+    /// Its IRI.
+    graph: Option<String>,
+    /// With any value, the default graph.
+    default: Option<String>,
+}
+
+pub fn routes() -> Vec<Route> {
+    let (graph, written) = (Content::Document(negotiation::FOR_GRAPHS), &[StatusCode::CREATED, StatusCode::NO_CONTENT]);
+    let changing =
+        |line, summary| Route::new(line, summary, handle, Content::Nothing).only(Role::Provider).answering(written);
+    let routes = [
+        ["GET /graphs", "GET /graphs/{*name}"].map(|line| Route::new(line, "Read a graph", handle, graph)),
+        ["PUT /graphs", "PUT /graphs/{*name}"]
+            .map(|line| changing(line, "Replace a graph").taking(graph).for_uploads()),
+        ["POST /graphs", "POST /graphs/{*name}"]
+            .map(|line| changing(line, "Add to a graph").taking(graph).for_uploads()),
+        ["DELETE /graphs", "DELETE /graphs/{*name}"].map(|line| changing(line, "Drop a graph")),
+    ];
+    routes.into_iter().flat_map(|[by_query, by_path]| [by_query.asking::<Target>(), by_path]).collect()
+}
+
+async fn handle(Extension(server): Caller, request: Request) -> Result<Response, Failure> {
     let (uri, method) = (request.uri(), request.method().clone());
-    let own_iri = format!("http://{}{}", guard::host(request.headers()), uri.path());
+    let own_iri = format!("{}{}", server.origin(request.headers()), uri.path());
     let parameters: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
     let targets: Vec<_> = parameters.iter().filter(|(key, _)| key == "graph" || key == "default").collect();
     let graph = match targets[..] {

@@ -1,40 +1,57 @@
-//! The HTTP front end. It translates, and decides nothing.
+//! The HTTP front end. It translates, and decides nothing but who is calling.
 
+mod access;
 mod bookings;
-mod caller;
+mod console;
 mod description;
+mod events;
 mod graphs;
-mod guard;
-mod handlers;
+mod knowledge;
 mod negotiation;
+mod observation;
+mod openapi;
+mod operation;
+mod rate;
 mod reply;
-mod routes;
+mod route;
+mod serving;
 mod sparql;
+mod tls;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::DefaultBodyLimit;
-use axum::routing::{any, get};
-use axum::{Router, middleware};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use axum::http::{HeaderName, HeaderValue, Method, header};
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tower_http::cors::CorsLayer;
 
-use crate::broker::Broker;
+pub use self::access::{USER_HEADER, ZONE_HEADER};
+use self::route::Route;
+pub use self::serving::{Settings, serve};
+use crate::broker::{Broker, Standing};
 use crate::diagnostic::{Code, Error, Result};
 
-pub use self::caller::{USER_HEADER, ZONE_HEADER};
-
-/// For routes that take files or graphs; the others keep axum's 2 MiB.
-const MAX_UPLOAD: DefaultBodyLimit = DefaultBodyLimit::max(1 << 30);
-/// How long a query waits for its turn.
+/// How long heavy work waits for its turn.
 const QUEUE_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 struct Server {
+    /// In a handler it acts for the caller.
     broker: Broker,
-    /// One permit for each SPARQL request that may run at once.
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    settings: Settings,
+    /// One permit for each query, search for workflows or simulation that may run at once.
     turns: Arc<Semaphore>,
+    streams: Arc<Semaphore>,
+    rates: rate::Rates,
+    metrics: observation::Metrics,
+    standing: watch::Sender<Standing>,
+    is_stopping: watch::Sender<bool>,
 }
 
 impl Server {
@@ -45,51 +62,55 @@ impl Server {
         outcome.unwrap_or_else(|cause| Err(Error::new(Code::Internal, format!("the request failed: {cause}"))))
     }
 
+    /// The same for work that may take long. It keeps its turn until it ends, even if its client goes.
+    async fn run_in_turn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.turn().await?;
+        self.run(move |broker| (work(broker), turn).0).await
+    }
+
     async fn turn(&self) -> Result<OwnedSemaphorePermit> {
-        let turn = tokio::time::timeout(QUEUE_TIME, self.turns.clone().acquire_owned()).await;
+        let turn = tokio::time::timeout(QUEUE_TIME, self.shared.turns.clone().acquire_owned()).await;
         turn.ok()
             .and_then(Result::ok)
             .ok_or_else(|| Error::new(Code::Overloaded, "too many queries are running; try again shortly"))
     }
+
+    /// What the request was sent to, such as `https://broker.example:7420`.
+    fn origin(&self, headers: &axum::http::HeaderMap) -> String {
+        format!("{}://{}", self.shared.settings.scheme(), access::host(headers))
+    }
 }
 
-/// Serves until the process is interrupted. `on_ready` is told the address once requests can come.
-pub fn serve(broker: Broker, address: SocketAddr, max_queries: usize, on_ready: impl FnOnce(SocketAddr)) -> Result<()> {
-    if !address.ip().is_loopback() {
-        return Err(Error::new(
-            Code::BadValue,
-            format!("{address} is not a loopback address, and the server has no access control"),
-        )
-        .with_help("listen on 127.0.0.1, and put a proxy that authenticates in front of it"));
-    }
-    let failed = |cause| Error::io(address, &cause);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .thread_stack_size(crate::STACK_SIZE)
-        .enable_all()
-        .build()
-        .map_err(failed)?;
-    // The first request should not have to wait for the database to be read.
-    broker.status()?;
-    let server = Server { broker, turns: Arc::new(Semaphore::new(max_queries)) };
-    runtime.block_on(async {
-        let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
-        on_ready(listener.local_addr().map_err(failed)?);
-        let interrupted = async { _ = tokio::signal::ctrl_c().await };
-        axum::serve(listener, router(server)).with_graceful_shutdown(interrupted).await.map_err(failed)
-    })
+/// All that needs a token. The router and the OpenAPI document are both made from this.
+fn routes() -> Vec<Route> {
+    [knowledge::routes(), bookings::routes(), operation::routes(), sparql::routes(), graphs::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn router(server: Server) -> Router {
-    let sparql = get(sparql::handle).post(sparql::handle).layer(MAX_UPLOAD);
-    let graphs = any(graphs::handle).layer(MAX_UPLOAD);
-    Router::new()
-        .route("/healthz", get(|| async { axum::Json(serde_json::json!({ "status": "ok" })) }))
-        .route("/sparql", sparql.clone())
-        .route("/sparql/", sparql)
-        .route("/graphs", graphs.clone())
-        .route("/graphs/{*name}", graphs)
-        .nest("/v1", routes::all().merge(bookings::all()))
-        .layer(middleware::from_fn(guard::same_machine_only))
+    let guarded = routes()
+        .into_iter()
+        .fold(Router::new(), Route::add_to)
+        .route("/sparql/", route::uploading(get(sparql::handle).post(sparql::handle)));
+    let open = console::files().route("/healthz", get(|| async { Json(serde_json::json!({ "status": "ok" })) }));
+    open.merge(guarded.layer(middleware::from_fn_with_state(server.clone(), access::admit)))
         .layer(middleware::from_fn(reply::finish))
+        .layer(cors(&server.shared.settings.origins))
+        .layer(middleware::from_fn_with_state(server.clone(), observation::observe))
         .with_state(server)
+}
+
+fn cors(origins: &[HeaderValue]) -> CorsLayer {
+    let ours = ["idempotency-key", "last-event-id", observation::REQUEST_ID, USER_HEADER, ZONE_HEADER]
+        .map(HeaderName::from_static);
+    CorsLayer::new()
+        .allow_origin(origins.to_vec())
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
+        .allow_headers([&[header::AUTHORIZATION, header::CONTENT_TYPE][..], &ours].concat())
+        .expose_headers([header::LOCATION, header::RETRY_AFTER, HeaderName::from_static(observation::REQUEST_ID)])
 }

@@ -15,7 +15,7 @@ const FOR_ROWS: &[&str] = &[
     "application/json",
     "application/xml",
 ];
-const FOR_GRAPHS: &[&str] = &[
+pub const FOR_GRAPHS: &[&str] = &[
     "text/turtle",
     "application/n-triples",
     "application/rdf+xml",

@@ -2,12 +2,19 @@
 
 use axum::Json;
 use axum::extract::Request;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE,
+    X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::diagnostic::{Code, Error};
+
+/// The inline style is that of the SVG charts.
+const POLICY: &str =
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 /// An error on its way to a client. The wrapper keeps axum out of the public API.
 pub struct Failure(pub Error);
@@ -23,6 +30,8 @@ impl IntoResponse for Failure {
         use Code::*;
         let status = match self.0.code() {
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | Unsupported => StatusCode::BAD_REQUEST,
+            Unauthorized => StatusCode::UNAUTHORIZED,
+            RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Forbidden => StatusCode::FORBIDDEN,
             NotFound | NotEntailed => StatusCode::NOT_FOUND,
             Conflict | NoMatch | Unavailable | NoSlot | OverQuota => StatusCode::CONFLICT,
@@ -30,13 +39,18 @@ impl IntoResponse for Failure {
             NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified | CompoundBudget => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
-            Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            Overloaded | Unreachable => StatusCode::SERVICE_UNAVAILABLE,
             Storage | Io | Internal => {
                 tracing::error!("{}", self.0);
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        (status, Json(serde_json::json!({ "error": self.0 }))).into_response()
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, advice, Json(serde_json::json!({ "error": self.0 }))).into_response()
     }
 }
 
@@ -47,10 +61,9 @@ pub fn document(media_type: &str, body: impl IntoResponse) -> Response {
     ([(CONTENT_TYPE, format!("{media_type}{charset}"))], body).into_response()
 }
 
-/// Logs the request, and gives the framework's own refusals the shape of ours.
+/// Gives the framework's own refusals the shape of ours, and keeps a browser from running or storing what it should not.
 pub async fn finish(request: Request, next: Next) -> Response {
-    let (method, path, started) =
-        (request.method().clone(), request.uri().path().to_owned(), std::time::Instant::now());
+    let (method, path) = (request.method().clone(), request.uri().path().to_owned());
     let mut response = next.run(request).await;
     let status = response.status();
     if status.is_client_error() && response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {
@@ -70,7 +83,9 @@ pub async fn finish(request: Request, next: Next) -> Response {
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         response = Response::from_parts(head, Failure(error).into_response().into_body());
     }
-    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    tracing::info!(%method, path, status = response.status().as_u16(), elapsed = ?started.elapsed());
+    let headers = response.headers_mut();
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+    headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }

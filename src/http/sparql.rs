@@ -1,18 +1,45 @@
 //! The SPARQL 1.1 Protocol.
 
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
+use super::access::Caller;
 use super::reply::{Failure, document};
-use super::{Server, description, guard, negotiation};
-use crate::api::{QueryReply, QueryRequest, UpdateReply, UpdateRequest};
+use super::route::{Content, Route};
+use super::{Server, description, negotiation};
+use crate::api::{QueryReply, QueryRequest, Role, UpdateRequest};
 use crate::broker::Cancellation;
 use crate::diagnostic::{Code, Error, Result};
 
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "the handler reads them itself, as some may be repeated")]
+struct Parameters {
+    /// With none, the service describes itself.
+    query: Option<String>,
+    /// Leave derived facts out.
+    asserted: Option<bool>,
+}
+
+pub fn routes() -> Vec<Route> {
+    let bodies = Content::Document(&[
+        "application/sparql-query",
+        "application/sparql-update",
+        "application/x-www-form-urlencoded",
+    ]);
+    let results = Content::Document(&["*/*"]);
+    vec![
+        Route::new("GET /sparql", "A query, by the SPARQL 1.1 Protocol", handle, results).asking::<Parameters>(),
+        Route::new("POST /sparql", "A query, or a provider's update, by the same", handle, results)
+            .taking(bodies)
+            .answering(&[StatusCode::OK, StatusCode::NO_CONTENT])
+            .for_uploads(),
+    ]
+}
+
 pub async fn handle(
-    State(server): State<Server>,
+    Extension(server): Caller,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -35,7 +62,7 @@ pub async fn handle(
     let all = |name: &str| {
         parameters.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect::<Vec<_>>()
     };
-    let endpoint = format!("http://{}/sparql", guard::host(&headers));
+    let endpoint = format!("{}/sparql", server.origin(&headers));
     match (&mut all("query")[..], &mut all("update")[..]) {
         ([text], []) => {
             let request = QueryRequest {
@@ -52,11 +79,10 @@ pub async fn handle(
         }
         ([], [text]) if method == Method::POST => {
             let (default_graphs, named_graphs) = (all("using-graph-uri"), all("using-named-graph-uri"));
-            update(
-                &server,
-                UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs },
-            )
-            .await?;
+            let request =
+                UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs };
+            server.broker.require(Role::Provider, "change sources")?;
+            server.run_in_turn(move |broker| broker.update(&request)).await?;
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         ([], []) if method != Method::POST => {
@@ -77,12 +103,7 @@ impl Drop for Watch {
 }
 
 pub async fn query(server: &Server, request: QueryRequest) -> Result<QueryReply> {
-    let (turn, watch) = (server.turn().await?, Watch(Cancellation::default()));
+    let watch = Watch(Cancellation::default());
     let cancellation = watch.0.clone();
-    server.run(move |broker| (broker.query_until(&request, cancellation), turn).0).await
-}
-
-pub async fn update(server: &Server, request: UpdateRequest) -> Result<UpdateReply> {
-    let turn = server.turn().await?;
-    server.run(move |broker| (broker.update(&request), turn).0).await
+    server.run_in_turn(move |broker| broker.query_until(&request, cancellation)).await
 }

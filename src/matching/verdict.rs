@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::Flex;
 
 /// How well a node meets a clause or a goal, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Degree {
     /// The description entails it.

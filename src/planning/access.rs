@@ -29,6 +29,8 @@ pub struct Shelving {
     pub origin: Instant,
     /// Those that the client may use.
     pub strips: Vec<Strip>,
+    /// Those that are kept for others.
+    pub reserved: Vec<Strip>,
     /// What the price is multiplied by for a booking that is longer than a shelf, or wider than every strip.
     /// With `None` there are no such bookings.
     pub borrowing: Option<f64>,
@@ -59,27 +61,26 @@ pub(super) struct Fit {
     pub shelf: Option<Interval>,
     gpus: Vec<Arc<str>>,
     strip: Option<u8>,
-    price: u64,
+    rate: f64,
 }
 
 impl Fit {
     pub fn into_claim(self, need: &Need, access: &Access) -> Claim {
-        let (Self { gpus, strip, price, .. }, &Need { amounts, exclusive, .. }) = (self, need);
+        let (Self { gpus, strip, rate, .. }, &Need { amounts, exclusive, .. }) = (self, need);
         let leases = need.leases.iter().map(|(lease, _)| lease.clone()).collect();
-        Claim { node: need.node.clone(), amounts, gpus, exclusive, leases, strip, cleanup: access.cleanup, price }
+        Claim { node: need.node.clone(), amounts, gpus, exclusive, leases, strip, cleanup: access.cleanup, rate }
     }
 }
 
 impl Strip {
-    pub(super) fn lane(&self, need: &Need) -> Lane {
-        Lane { strip: self.number, cpus: (self.share * need.capacity.cpus as f64 + 1e-9) as u64 }
+    fn width(&self, need: &Need) -> u64 {
+        (self.share * need.capacity.cpus as f64 + 1e-9) as u64
     }
 }
 
 impl Way {
     fn shelf_at(self, instant: Instant) -> Option<Interval> {
-        let (origin, height) = self.shelves?;
-        Some(Interval::starting(instant - Seconds((instant - origin).0.rem_euclid(height.0)), height))
+        self.shelves.map(|(origin, height)| shelf_at(origin, height, instant))
     }
 }
 
@@ -93,7 +94,7 @@ impl Access {
             return self.fit_on(Way { lane: None, shelves: None, factor: 1.0 }, timeline, need, window);
         };
         let fits = shelving.ways(need, window.length).filter_map(|way| self.fit_on(way, timeline, need, window));
-        fits.min_by_key(|fit| (window.order(fit.start), fit.price))
+        fits.min_by_key(|fit| (window.order(fit.start), super::price(fit.rate, window.length)))
     }
 
     fn fit_on(&self, way: Way, timeline: &Timeline, need: &Need, window: Window) -> Option<Fit> {
@@ -110,8 +111,8 @@ impl Access {
             let held = Window { length: Seconds(window.length.0 + self.cleanup.0), ..window.onward(start) };
             let (free, gpus) = timeline.seek(need, way.lane, held)?;
             if free == start {
-                let (price, strip) = (self.price(need, way.factor, interval), way.lane.map(|lane| lane.strip));
-                return Some(Fit { start, shelf: way.shelf_at(start), gpus, strip, price });
+                let (rate, strip) = (self.rate(need, way.factor, start), way.lane.and_then(|lane| lane.strip));
+                return Some(Fit { start, shelf: way.shelf_at(start), gpus, strip, rate });
             }
             (start, obstructions) = (free, 0);
         }
@@ -127,7 +128,9 @@ impl Access {
             (shelf.end < interval.end).then_some(Interval { start: shelf.end, end: shelf.end })
         };
         let too_dear = || {
-            budget.filter(|budget| self.price(need, way.factor, interval) as f64 > *budget)?;
+            budget.filter(|budget| {
+                super::price(self.rate(need, way.factor, interval.start), interval.length()) as f64 > *budget
+            })?;
             let tier = self.lead.partition_point(|(until, _)| *until <= interval.start);
             let from = tier.checked_sub(1).map_or(Instant(0), |before| self.lead[before].0);
             let end = self.lead.get(tier).map_or(Instant::NEVER + Seconds(1), |(until, _)| *until);
@@ -139,7 +142,11 @@ impl Access {
     /// The first start at which a booking rests on, or hangs from, a shelf's edge or another booking's.
     fn justified(&self, way: Way, timeline: &Timeline, window: Window) -> Option<Instant> {
         let start = window.first();
-        if way.lane.is_none_or(|lane| way.shelves.is_none() && timeline.is_strip_idle(lane.strip, start)) {
+        if way
+            .lane
+            .and_then(|lane| lane.strip)
+            .is_none_or(|strip| way.shelves.is_none() && timeline.is_strip_idle(strip, start))
+        {
             return Some(start);
         }
         let on_shelves = [Seconds(0), window.length].map(|offset| {
@@ -151,33 +158,52 @@ impl Access {
         on_shelves.into_iter().chain(on_bookings).flatten().min_by_key(|start| window.order(*start))
     }
 
-    /// In whole credits, rounded up.
-    pub(super) fn price(&self, need: &Need, factor: f64, interval: Interval) -> u64 {
-        let lead = self.lead.iter().find(|(until, _)| interval.start < *until).map_or(1.0, |(_, factor)| *factor);
-        (need.rate * interval.length().hours() * factor * lead - 1e-6).ceil() as u64
+    fn rate(&self, need: &Need, factor: f64, start: Instant) -> f64 {
+        need.rate * factor * self.lead.iter().find(|(until, _)| start < *until).map_or(1.0, |(_, factor)| *factor)
+    }
+
+    /// The claim's rate once it runs on to `end`; `None` if it would have to borrow from the next shelf, and may not.
+    pub fn rate_until(&self, claim: &Claim, interval: Interval, end: Instant) -> Option<f64> {
+        let edge = self.shelving.as_ref().and_then(|shelving| {
+            let height = shelving.strips.iter().find(|strip| Some(strip.number) == claim.strip)?.shelf?;
+            Some((shelf_at(shelving.origin, height, interval.start).end, shelving.borrowing))
+        });
+        edge.filter(|(edge, _)| (interval.end..end).contains(edge))
+            .map_or(Some(claim.rate), |(_, borrowing)| Some(claim.rate * borrowing?))
     }
 }
 
 impl Shelving {
-    /// What the price is multiplied by, in one strip or across all.
-    pub(super) fn factor(&self, strip: Option<u8>, length: Seconds) -> f64 {
-        let borrowing = self.borrowing.unwrap_or(1.0);
-        match self.strips.iter().find(|it| Some(it.number) == strip) {
-            Some(strip) if strip.shelf.is_none_or(|height| length <= height) => strip.price,
-            Some(strip) => strip.price * borrowing,
-            None => self.strips.iter().map(|strip| strip.price).fold(0.0, f64::max) * borrowing,
+    /// In one strip, or with `None` across all that the client may use.
+    pub(super) fn lane(&self, strip: Option<&Strip>, need: &Need) -> Lane {
+        let open = need.capacity.cpus.saturating_sub(self.reserved.iter().map(|strip| strip.width(need)).sum());
+        let reserved = self.reserved.iter().fold(0, |all, strip| all | 1 << strip.number);
+        Lane {
+            strip: strip.map(|strip| strip.number),
+            cpus: strip.map_or(open, |strip| strip.width(need)),
+            open,
+            reserved,
         }
     }
 
     fn ways(&self, need: &Need, length: Seconds) -> impl Iterator<Item = Way> {
-        let wide_enough = self.strips.iter().filter(|strip| strip.lane(need).cpus >= need.amounts.cpus);
-        let can_borrow = self.borrowing.is_some() && !self.strips.is_empty();
-        let across = (can_borrow && wide_enough.clone().next().is_none()).then_some(None);
-        let within = wide_enough.filter(move |strip| can_borrow || strip.shelf.is_none_or(|height| length <= height));
-        within.map(Some).chain(across).map(move |strip: Option<&Strip>| Way {
-            lane: strip.map(|strip| strip.lane(need)),
+        let wide_enough = self.strips.iter().filter(|strip| strip.width(need) >= need.amounts.cpus);
+        let dearest = self.strips.iter().map(|strip| strip.price).reduce(f64::max);
+        let is_wider = wide_enough.clone().next().is_none() && need.amounts.cpus <= self.lane(None, need).cpus;
+        let across =
+            self.borrowing.zip(dearest).filter(|_| is_wider).map(|(borrowing, price)| (None, price * borrowing));
+        let within = wide_enough.filter_map(move |strip| {
+            let borrowing = if strip.shelf.is_none_or(|height| length <= height) { 1.0 } else { self.borrowing? };
+            Some((Some(strip), strip.price * borrowing))
+        });
+        within.chain(across).map(|(strip, factor)| Way {
+            lane: Some(self.lane(strip, need)),
             shelves: strip.and_then(|strip| Some((self.origin, strip.shelf?))),
-            factor: self.factor(strip.map(|strip| strip.number), length),
+            factor,
         })
     }
+}
+
+fn shelf_at(origin: Instant, height: Seconds, instant: Instant) -> Interval {
+    Interval::starting(instant - Seconds((instant - origin).0.rem_euclid(height.0)), height)
 }

@@ -35,17 +35,6 @@ pub struct Calendar {
     timelines: FxHashMap<NodeKey, Arc<Timeline>>,
 }
 
-impl Prospect<'_> {
-    /// What `extra` costs on top of a claim, which then covers `whole`.
-    pub fn price_of_more(self, claim: &Claim, whole: Interval, extra: Interval) -> u64 {
-        self.access.price(
-            self.need,
-            self.access.shelving.as_ref().map_or(1.0, |it| it.factor(claim.strip, whole.length())),
-            extra,
-        )
-    }
-}
-
 impl Placement {
     fn of<'a>(start: Instant, window: Window, fits: impl IntoIterator<Item = (Prospect<'a>, Fit)>) -> Self {
         let mut fits = fits.into_iter().peekable();
@@ -167,8 +156,10 @@ impl Calendar {
 
     /// Up to when, within `interval`, the claim could be added just as it is.
     pub fn free_until(&self, Prospect { need, access }: Prospect<'_>, claim: &Claim, interval: Interval) -> Instant {
-        let mut strips = access.shelving.iter().flat_map(|shelving| &shelving.strips);
-        let lane = strips.find(|strip| Some(strip.number) == claim.strip).map(|strip| strip.lane(need));
+        let lane = access
+            .shelving
+            .as_ref()
+            .and_then(|it| Some(it.lane(Some(it.strips.iter().find(|it| Some(it.number) == claim.strip)?), need)));
         let held = Interval { end: interval.end + claim.cleanup, ..interval };
         let clash = self.timeline(&claim.node).first_clash(need, lane, &claim.gpus, held).map(|at| at - claim.cleanup);
         let outages = access.outages.iter().filter_map(|outage| outage.during(interval).next()).map(|it| it.start);

@@ -49,8 +49,8 @@ pub struct Claim {
     pub strip: Option<u8>,
     /// It is held this much longer than it is used.
     pub cleanup: Seconds,
-    /// In credits.
-    pub price: u64,
+    /// In credits an hour, as agreed.
+    pub rate: f64,
 }
 
 /// The use of an activity that is deployed on a node.
@@ -82,6 +82,17 @@ pub struct DeviceNeed {
     pub count: usize,
     /// The devices that would do, best first.
     pub among: Vec<Arc<str>>,
+}
+
+impl Claim {
+    pub fn price(&self, length: Seconds) -> u64 {
+        price(self.rate, length)
+    }
+}
+
+/// In whole credits, rounded up.
+fn price(rate: f64, length: Seconds) -> u64 {
+    (rate * length.hours() - 1e-6).ceil() as u64
 }
 
 impl Need {

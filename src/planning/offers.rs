@@ -9,7 +9,7 @@ use crate::values::{Instant, Interval, Seconds};
 const MAX_SHELVES: u8 = 3;
 
 /// How an offer came about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum OfferKind {

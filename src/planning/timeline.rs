@@ -9,11 +9,15 @@ use crate::values::{Instant, Interval, Seconds};
 
 pub const MAX_STRIPS: usize = 8;
 
-/// A strip of a node, and its width.
+/// The CPUs of a node that one booking may draw on.
 #[derive(Clone, Copy)]
 pub struct Lane {
-    pub strip: u8,
+    /// One strip, or else all that are open to it; and how wide that is.
+    pub strip: Option<u8>,
     pub cpus: u64,
+    /// A bit for each strip that is kept for others, and the CPUs that those leave.
+    pub reserved: u8,
+    pub open: u64,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -36,8 +40,14 @@ impl Use {
         self.exclusive_claims == 0
             && !(need.exclusive && self.claims > 0)
             && need.fits_beside(self.amounts)
-            && lane.is_none_or(|it| u64::from(self.strips[usize::from(it.strip)]) + need.amounts.cpus <= it.cpus)
+            && lane.is_none_or(|lane| self.has_room_in(lane, need.amounts.cpus))
             && need.leases.iter().all(has_seat)
+    }
+
+    fn has_room_in(&self, lane: Lane, cpus: u64) -> bool {
+        let used = |strip: u8| u64::from(self.strips[usize::from(strip)]);
+        let others: u64 = (0..MAX_STRIPS as u8).filter(|strip| lane.reserved >> strip & 1 == 1).map(used).sum();
+        lane.strip.map_or(0, used) + cpus <= lane.cpus && self.amounts.cpus - others + cpus <= lane.open
     }
 
     fn has_gpu(&self, name: &str) -> bool {

@@ -49,7 +49,8 @@ impl Negotiator {
                 let shelf = has_fixed_shelves.then_some(experiment.shelf);
                 let strips =
                     STRIPS.into_iter().zip(0..).map(|(share, number)| Strip { number, share, shelf, price: 1.0 });
-                fresh.shelving = Some(Shelving { origin, strips: strips.collect(), borrowing: Some(1.0) });
+                fresh.shelving =
+                    Some(Shelving { origin, strips: strips.collect(), reserved: Vec::new(), borrowing: Some(1.0) });
             }
         }
         Self { fresh, by_user: FxHashMap::default() }

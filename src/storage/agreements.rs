@@ -1,10 +1,11 @@
 //! Agreements: one row each, and one entry in the log that marks its latest change.
 
-use rusqlite::{Params, params};
+use std::ops::ControlFlow::{Break, Continue};
 
-use super::{Position, Tables, damaged};
+use super::sql::{Value, values};
+use super::{Position, Tables, damaged, to_json};
 use crate::booking::{Agreement, BookingState, Stage};
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::Result;
 use crate::values::{Instant, Interval};
 
 /// Which agreements to read. Offers are never among them.
@@ -14,11 +15,13 @@ pub struct Scope<'a> {
     pub period: Interval,
     pub owner: Option<&'a str>,
     pub project: Option<&'a str>,
+    /// Only those that come after the one with this id.
+    pub following: Option<&'a str>,
 }
 
 impl Scope<'_> {
     pub fn during(period: Interval) -> Self {
-        Self { period, owner: None, project: None }
+        Self { period, owner: None, project: None, following: None }
     }
 
     pub fn from(start: Instant) -> Self {
@@ -26,16 +29,21 @@ impl Scope<'_> {
     }
 }
 
+pub(super) fn decoded(body: Value<'_>) -> Result<Agreement> {
+    serde_json::from_str(body.text()?).map_err(damaged)
+}
+
 impl Tables<'_> {
     pub fn agreement(self, id: &str) -> Result<Option<Agreement>> {
-        Ok(self.select("WHERE id = ?", [id], usize::MAX, |_| true)?.pop())
+        Ok(self.0.all("SELECT body FROM agreements WHERE id = ?1", values![id], |row| decoded(row[0]))?.pop())
     }
 
     pub fn agreement_under(self, owner: &str, retry_key: &str) -> Result<Option<Agreement>> {
-        Ok(self.select("WHERE owner = ? AND retry_key = ?", [owner, retry_key], usize::MAX, |_| true)?.pop())
+        let query = "SELECT body FROM agreements WHERE owner = ?1 AND retry_key = ?2";
+        Ok(self.0.all(query, values![owner, retry_key], |row| decoded(row[0]))?.pop())
     }
 
-    /// In order of start.
+    /// In order of start, and then of age.
     pub fn agreements(self, scope: Scope<'_>) -> Result<Vec<Agreement>> {
         self.first_agreements(scope, usize::MAX, |_| true)
     }
@@ -47,71 +55,77 @@ impl Tables<'_> {
         limit: usize,
         wanted: impl Fn(&Agreement) -> bool,
     ) -> Result<Vec<Agreement>> {
-        let condition = "INDEXED BY agreements_by_end WHERE position IS NOT NULL AND done > ?1 AND starts < ?2
-            AND (?3 IS NULL OR owner = ?3) AND (?4 IS NULL OR project = ?4) ORDER BY starts, position";
-        self.select(
-            condition,
-            params![scope.period.start.0, scope.period.end.0, scope.owner, scope.project],
-            limit,
-            wanted,
-        )
+        let query = "SELECT body FROM agreements INDEXED BY agreements_by_end
+            WHERE position IS NOT NULL AND done > ?1 AND starts < ?2 AND (owner = ?3 OR ?3 IS NULL) AND (project = ?4 OR ?4 IS NULL)
+            AND ((starts, serial) > (SELECT starts, serial FROM agreements WHERE id = ?5) OR ?5 IS NULL) ORDER BY starts, serial";
+        let (Scope { period, owner, project, following }, mut found) = (scope, Vec::new());
+        self.0.each(query, values![period.start.0, period.end.0, owner, project, following], &mut |row| {
+            if found.len() == limit {
+                return Ok(Break(()));
+            }
+            found.extend(Some(decoded(row[0])?).filter(&wanted));
+            Ok(Continue(()))
+        })?;
+        Ok(found)
     }
 
     pub fn has_agreements_after(self, now: Instant) -> Result<bool> {
-        let mut query = self.0.prepare_cached("SELECT 1 FROM agreements WHERE position IS NOT NULL AND done > ?")?;
-        Ok(query.exists([now.0])?)
+        let query = "SELECT done FROM agreements WHERE position IS NOT NULL AND done > ?1 LIMIT 1";
+        Ok(self.0.number(query, values![now.0])?.is_some())
+    }
+
+    /// The first `limit` to which the clock has done something that has not been announced.
+    pub fn agreements_due(self, now: Instant, limit: i64) -> Result<Vec<Agreement>> {
+        self.0.all("SELECT body FROM agreements WHERE due <= ?1 ORDER BY due LIMIT ?2", values![now.0, limit], |row| {
+            decoded(row[0])
+        })
     }
 
     pub fn last_agreement_change(self) -> Result<Position> {
         self.last("agreement")
     }
 
-    /// The present state of each that changed after `position`.
-    pub fn agreements_after(self, position: Position) -> Result<Vec<Agreement>> {
-        let condition = "JOIN log ON subject = id WHERE kind = 'agreement' AND log.position > ?";
-        self.select(condition, [position.0], usize::MAX, |_| true)
+    /// The present state of each that changed after `position`; `None` if a restore has replaced them all since.
+    pub fn agreements_after(self, position: Position) -> Result<Option<Vec<Agreement>>> {
+        let query =
+            "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > ?1";
+        Ok(self
+            .0
+            .all(query, values![position.0], |row| row[0].optional().map(decoded).transpose())?
+            .into_iter()
+            .collect())
     }
 
     pub fn save(self, agreement: &Agreement) -> Result<()> {
+        let Agreement { id, client, retry, .. } = agreement;
         // An offer holds nothing, so no other process needs to hear of it.
         let mut position = None;
         if !matches!(agreement.stage, Stage::Offered { .. }) {
-            let forget = "DELETE FROM log WHERE position = (SELECT position FROM agreements WHERE id = ?)";
-            self.0.prepare_cached(forget)?.execute([&agreement.id])?;
-            let mut append = self.0.prepare_cached("INSERT INTO log (kind, subject) VALUES ('agreement', ?)")?;
-            position = Some(append.insert([&agreement.id])?);
+            self.0.execute(
+                "DELETE FROM log WHERE position = (SELECT position FROM agreements WHERE id = ?1)",
+                values![&**id],
+            )?;
+            position = Some(self.enter("agreement", id, &[])?);
         }
         let expires = match agreement.stage {
             Stage::Offered { expires: at } | Stage::Held { expires: at } => Some(at.0),
             Stage::Closed { at, state: BookingState::Declined } => Some(at.0),
             _ => None,
         };
-        let body = serde_json::to_string(agreement).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-        let Agreement { id, client, retry, .. } = agreement;
-        let (starts, done, key) = (agreement.span().start.0, agreement.done_at().0, retry.as_ref().map(|it| &it.key));
-        let mut save = self.0.prepare_cached("INSERT OR REPLACE INTO agreements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        save.execute(params![id, position, starts, done, expires, client.name, client.project, key, body])?;
-        Ok(())
+        let (starts, done, due) = (agreement.span().start.0, agreement.done_at().0, agreement.due().map(|at| at.0));
+        let (project, key, body) = (client.project.as_deref(), retry.as_ref().map(|it| &*it.key), to_json(agreement)?);
+        let upsert = "INSERT INTO agreements VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE
+            SET position = ?2, serial = coalesce(agreements.serial, ?2), starts = ?3, done = ?4, expires = ?5, due = ?6, body = ?10";
+        self.0
+            .execute(upsert, values![&**id, position, starts, done, expires, due, &*client.name, project, key, &*body])
     }
 
     /// Deletes the offers and holds that came to nothing before then.
     pub fn forget_unaccepted(self, before: Instant) -> Result<()> {
-        let entries = "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < ?)";
-        self.0.prepare_cached(entries)?.execute([before.0])?;
-        self.0.prepare_cached("DELETE FROM agreements WHERE expires < ?")?.execute([before.0])?;
-        Ok(())
-    }
-
-    fn select(
-        self,
-        condition: &str,
-        parameters: impl Params,
-        limit: usize,
-        wanted: impl Fn(&Agreement) -> bool,
-    ) -> Result<Vec<Agreement>> {
-        let mut query = self.0.prepare_cached(&format!("SELECT body FROM agreements {condition}"))?;
-        let bodies = query.query_map(parameters, |row| row.get::<_, String>(0))?;
-        let agreements = bodies.map(|body| serde_json::from_str(&body?).map_err(damaged));
-        agreements.filter(|it| it.as_ref().map_or(true, &wanted)).take(limit).collect()
+        self.0.execute(
+            "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < ?1)",
+            values![before.0],
+        )?;
+        self.0.execute("DELETE FROM agreements WHERE expires < ?1", values![before.0])
     }
 }

@@ -3,9 +3,11 @@
 //! An entry that states a whole source, or removes it, deletes the earlier ones about it. The log
 //! therefore stays near the size of the data, and reading on from any position still ends right.
 
-use rusqlite::params;
+use std::ops::ControlFlow;
+
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::sql::values;
 use super::{Tables, damaged};
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::{Action, Edit};
@@ -25,24 +27,20 @@ impl Tables<'_> {
     }
 
     pub(super) fn last(self, kind: &str) -> Result<Position> {
-        let mut query = self.0.prepare_cached("SELECT coalesce(max(position), 0) FROM log WHERE kind = ?")?;
-        Ok(Position(query.query_row([kind], |row| row.get(0))?))
+        Ok(Position(self.0.number("SELECT max(position) FROM log WHERE kind = ?1", values![kind])?.unwrap_or(0)))
     }
 
     /// Hands over each edit after `position`, in order.
     pub fn edits_after(self, position: Position, mut apply: impl FnMut(Edit) -> Result<()>) -> Result<()> {
         let query =
-            "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > ? ORDER BY position";
-        let mut query = self.0.prepare_cached(query)?;
-        let mut rows = query.query([position.0])?;
-        while let Some(row) = rows.next()? {
-            let (source, effect): (String, _) = (row.get(0)?, row.get_ref(2)?.as_blob().map_err(damaged)?);
-            if row.get::<_, i64>(1)? != xxh3_64(effect) as i64 {
+            "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > ?1 ORDER BY position";
+        self.0.each(query, values![position.0], &mut |row| {
+            let (source, effect) = (row[0].text()?.to_owned(), row[2].bytes()?);
+            if row[1].integer()? != xxh3_64(effect) as i64 {
                 return Err(damaged(format!("the source `{source}` does not match its checksum")));
             }
-            apply(Edit { source, action: postcard::from_bytes(effect).map_err(damaged)? })?;
-        }
-        Ok(())
+            apply(Edit { source, action: postcard::from_bytes(effect).map_err(damaged)? }).map(ControlFlow::Continue)
+        })
     }
 
     /// `restate` gives a source's contents after all of `edits`, in case it is time to fold its entries.
@@ -60,22 +58,27 @@ impl Tables<'_> {
         self.last_edit()
     }
 
-    fn insert(self, edit: &Edit) -> Result<i64> {
+    pub(super) fn insert(self, edit: &Edit) -> Result<i64> {
         if matches!(edit.action, Action::Replace(..) | Action::Remove) {
-            self.0.prepare_cached("DELETE FROM log WHERE kind = 'source' AND subject = ?")?.execute([&edit.source])?;
+            self.0.execute("DELETE FROM log WHERE kind = 'source' AND subject = ?1", values![&*edit.source])?;
         }
         let effect =
             postcard::to_stdvec(&edit.action).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-        let mut insert =
-            self.0.prepare_cached("INSERT INTO log (kind, subject, checksum, effect) VALUES ('source', ?, ?, ?)")?;
-        Ok(insert.insert(params![edit.source, xxh3_64(&effect) as i64, effect])?)
+        self.enter("source", &edit.source, &effect)
+    }
+
+    /// Adds an entry of any kind, and returns its position.
+    pub(super) fn enter(self, kind: &str, subject: &str, effect: &[u8]) -> Result<i64> {
+        let insert = "INSERT INTO log (kind, subject, checksum, effect) VALUES (?1, ?2, ?3, ?4) RETURNING position";
+        self.0
+            .number(insert, values![kind, subject, xxh3_64(effect) as i64, effect])?
+            .ok_or_else(|| damaged("the log took no entry"))
     }
 
     fn is_worth_folding(self, source: &str) -> Result<bool> {
-        let query =
-            "SELECT count(*), sum(length(effect)), max(length(effect)) FROM log WHERE kind = 'source' AND subject = ?";
-        let (count, bytes, largest) =
-            self.0.prepare_cached(query)?.query_row([source], |row| <(i64, i64, i64)>::try_from(row))?;
-        Ok(count > MAX_ENTRIES && bytes + count * ENTRY_OVERHEAD > 2 * largest)
+        let query = "SELECT CAST(length(effect) AS INTEGER) FROM log WHERE kind = 'source' AND subject = ?1";
+        let sizes = self.0.all(query, values![source], |row| row[0].integer())?;
+        let (count, largest) = (sizes.len() as i64, sizes.iter().max().unwrap_or(&0));
+        Ok(count > MAX_ENTRIES && sizes.iter().sum::<i64>() + count * ENTRY_OVERHEAD > 2 * largest)
     }
 }

@@ -1,132 +1,173 @@
-//! The only durable state: an ordered log of effects, the agreements and the accounts, in SQLite.
+//! The only durable state, in SQLite or PostgreSQL: an ordered log of effects, the agreements, the accounts and the tokens.
 //!
 //! A writer takes the database's write lock, catches up with the log, checks, commits, and only
 //! then answers. That is all the coordination that processes on one database need.
 
 mod agreements;
+mod backup;
 mod credits;
+mod events;
+mod listener;
 mod log;
+mod postgresql;
 mod schema;
 mod settings;
+mod sql;
+mod sqlite;
+mod tokens;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode};
-
 pub use agreements::Scope;
 pub use credits::Posting;
+pub use listener::Listener;
 pub use log::Position;
 pub use schema::FORMAT_VERSION;
+pub use tokens::TokenRow;
 
+use self::sql::{Connection, Intent};
 use crate::diagnostic::{Code, Error, Result};
 
 /// How long a writer waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(120);
+const READERS: usize = 4;
 
-/// Opened when first needed, and created on the first write.
+enum Place {
+    Memory,
+    File(PathBuf),
+    Server(Box<postgresql::Address>),
+}
+
+type Slot = Mutex<Option<Connection>>;
+
+/// Opened when first needed. A file is created on the first write.
 pub struct Database {
-    /// `None` for one in memory.
-    path: Option<PathBuf>,
-    writer: Mutex<Option<Connection>>,
-    /// A connection of their own, so that reads never wait for a commit.
-    reader: Mutex<Option<Connection>>,
+    place: Place,
+    writer: Slot,
+    /// Connections of their own, so that reads never wait for a commit.
+    readers: [Slot; READERS],
 }
 
 /// The tables, within one transaction.
 #[derive(Clone, Copy)]
 pub struct Tables<'a>(&'a Connection);
 
-/// Holds the write lock. Dropping it undoes what was not committed.
-pub struct Transaction<'a>(MutexGuard<'a, Option<Connection>>);
+/// Dropping it undoes what was not committed.
+pub struct Transaction<'a> {
+    slot: MutexGuard<'a, Option<Connection>>,
+    is_open: bool,
+}
 
 impl Database {
-    pub fn at(path: Option<&Path>) -> Self {
-        Self { path: path.map(Path::to_owned), writer: Mutex::default(), reader: Mutex::default() }
+    pub fn in_memory() -> Self {
+        Self::in_place(Place::Memory)
     }
 
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
+    /// A path, or a `postgres://` URL.
+    pub fn at(place: &Path) -> Result<Self> {
+        Ok(Self::in_place(match place.to_str().filter(|text| text.contains("://")) {
+            Some(url) => Place::Server(postgresql::Address::parse(url)?.into()),
+            None => Place::File(place.to_owned()),
+        }))
+    }
+
+    fn in_place(place: Place) -> Self {
+        Self { place, writer: Slot::default(), readers: Default::default() }
+    }
+
+    /// Whether other brokers can have it open.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.place, Place::Memory)
+    }
+
+    /// With no password in it. `None` for one in memory.
+    pub fn name(&self) -> Option<String> {
+        match &self.place {
+            Place::Memory => None,
+            Place::File(path) => Some(path.display().to_string()),
+            Place::Server(address) => Some(address.to_string()),
+        }
     }
 
     /// Reads one consistent state; the default if nothing has been written yet.
     pub fn read<T: Default>(&self, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
-        let slot = if self.path.is_some() { &self.reader } else { &self.writer };
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(path) = self.path().filter(|_| slot.is_none())
-            && path.try_exists().map_err(|cause| Error::io(path.display(), &cause))?
-        {
-            *slot = Some(self.open()?);
-        }
-        let Some(connection) = &*slot else { return Ok(T::default()) };
-        let snapshot = connection.unchecked_transaction()?;
-        read(Tables(&snapshot))
+        self.reader()?.map_or_else(|| Ok(T::default()), |slot| read(self.begin(slot, Intent::Read)?.tables()))
     }
 
+    /// The same for a single statement, which needs no transaction.
+    pub fn glance<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
+        self.reader()?.map_or_else(|| Ok(T::default()), |mut slot| self.connected(&mut slot, |it| read(Tables(it))))
+    }
+
+    /// Takes the write lock.
     pub fn write(&self) -> Result<Transaction<'_>> {
-        let mut slot = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
-        if slot.is_none() {
-            if let Some(folder) = self.path().and_then(Path::parent) {
-                std::fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
-            }
-            *slot = Some(self.open()?);
-        }
-        let transaction = Transaction(slot);
-        transaction.tables().0.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
-        Ok(transaction)
+        self.begin(self.writer.lock().unwrap_or_else(PoisonError::into_inner), Intent::Write)
     }
 
-    fn open(&self) -> Result<Connection> {
-        let open = || -> Result<Connection> {
-            let connection = self.path().map_or_else(Connection::open_in_memory, Connection::open)?;
-            connection.busy_timeout(PATIENCE)?;
-            connection.set_prepared_statement_cache_capacity(64);
-            connection.pragma_update(None, "synchronous", "FULL")?;
-            schema::bring_up_to_date(&connection)?;
-            Ok(connection)
+    /// `None` if the file is not there yet.
+    fn reader(&self) -> Result<Option<MutexGuard<'_, Option<Connection>>>> {
+        let slots = if self.is_shared() { &self.readers[..] } else { std::slice::from_ref(&self.writer) };
+        let idle = slots.iter().find_map(|slot| slot.try_lock().ok());
+        let slot = idle
+            .unwrap_or_else(|| slots[fastrand::usize(..slots.len())].lock().unwrap_or_else(PoisonError::into_inner));
+        match &self.place {
+            Place::File(path) if slot.is_none() => {
+                Ok(path.try_exists().map_err(|cause| Error::io(path.display(), &cause))?.then_some(slot))
+            }
+            _ => Ok(Some(slot)),
+        }
+    }
+
+    fn begin<'a>(&self, mut slot: MutexGuard<'a, Option<Connection>>, intent: Intent) -> Result<Transaction<'a>> {
+        self.connected(&mut slot, |connection| connection.begin(intent))?;
+        Ok(Transaction { slot, is_open: true })
+    }
+
+    /// A connection that was lost while it lay idle is replaced.
+    fn connected<T>(&self, slot: &mut Option<Connection>, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
+        match slot.as_ref().map(&work) {
+            Some(Err(error)) if error.code() == Code::Unreachable => *slot = None,
+            Some(outcome) => return outcome,
+            None => {}
+        }
+        let open = || {
+            let connection = match &self.place {
+                Place::Memory => sqlite::open(None)?,
+                Place::File(path) => sqlite::open(Some(path))?,
+                Place::Server(address) => Connection::Postgres(postgresql::Session::open(address)?.into()),
+            };
+            schema::bring_up_to_date(&connection).map(|()| connection)
         };
-        open().map_err(|error| error.about(self.path().unwrap_or(Path::new("memory")).display()))
+        work(slot.insert(open().map_err(|error| error.about(self.name().as_deref().unwrap_or("memory")))?))
     }
 }
 
 impl Transaction<'_> {
     pub fn tables(&self) -> Tables<'_> {
-        Tables(self.0.as_ref().expect("a transaction has its connection"))
+        Tables(self.slot.as_ref().expect("a transaction has its connection"))
     }
 
     /// Returns once the change is on disk.
-    pub fn commit(self) -> Result<()> {
-        self.tables().0.prepare_cached("COMMIT")?.execute([])?;
-        Ok(())
+    pub fn commit(mut self) -> Result<()> {
+        self.tables().0.commit().inspect(|()| self.is_open = false)
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        let connection = self.tables().0;
-        if !connection.is_autocommit() && connection.execute_batch("ROLLBACK").is_err() {
+        if self.is_open && self.tables().0.roll_back().is_err() {
             // Closing the connection rolls back too.
-            *self.0 = None;
+            *self.slot = None;
         }
-    }
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(cause: rusqlite::Error) -> Self {
-        let message = match cause.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => "the disk is full; nothing was changed".to_owned(),
-            Some(ErrorCode::NotADatabase) => "this is not a gridmatch database".to_owned(),
-            Some(ErrorCode::DatabaseCorrupt) => return damaged(cause),
-            Some(ErrorCode::DatabaseBusy) => {
-                format!("another process has held the database for over {} s", PATIENCE.as_secs())
-            }
-            _ => format!("the database failed: {cause}"),
-        };
-        Self::new(Code::Storage, message)
     }
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::Storage, format!("the database is damaged: {cause}")).with_help("restore it from a backup")
+}
+
+fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }

@@ -1,22 +1,18 @@
 //! The tables, and the way from each format version to the next.
 
-use std::time::{Duration, Instant};
-
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
-
+use super::sql::{Connection, Intent};
+use super::sqlite;
 use crate::diagnostic::{Code, Error, Result};
 
-/// "grdm", which marks a file as ours.
-const APPLICATION_ID: i32 = 0x6772_646d;
-
 /// Step N turns format version N into N + 1, starting from an empty file. A released step never changes.
+/// They are in SQLite's words, which `postgresql::DIALECT` translates.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE log (
         position INTEGER PRIMARY KEY AUTOINCREMENT,
-        kind     TEXT NOT NULL,     -- 'source' or 'agreement'
+        kind     TEXT NOT NULL,     -- 'source', 'agreement' or 'event'
         subject  TEXT NOT NULL,     -- the source's name, or the agreement's id
         checksum INTEGER,           -- XXH3 of the effect
-        effect   BLOB               -- for a source, an edit in postcard's encoding
+        effect   BLOB               -- for a source, an edit in postcard's encoding; for an event, JSON
     ) STRICT;
     CREATE INDEX log_by_kind ON log (kind, position);
     CREATE INDEX log_by_source ON log (subject) WHERE kind = 'source';
@@ -24,9 +20,11 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE agreements (
         id        TEXT PRIMARY KEY,
         position  INTEGER,          -- of its latest entry in the log; an offer has none
+        serial    INTEGER,          -- of its first
         starts    INTEGER NOT NULL, -- seconds since the Unix epoch
         done      INTEGER NOT NULL, -- when it has been cleaned up after, or was closed
         expires   INTEGER,          -- for one that was never accepted
+        due       INTEGER,          -- when the clock next does something to it that is to be announced
         owner     TEXT NOT NULL,
         project   TEXT,
         retry_key TEXT,
@@ -34,6 +32,7 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE INDEX agreements_by_end ON agreements (done, owner, project) WHERE position IS NOT NULL;
     CREATE INDEX agreements_by_expiry ON agreements (expires) WHERE expires IS NOT NULL;
+    CREATE INDEX agreements_by_due ON agreements (due) WHERE due IS NOT NULL;
     CREATE UNIQUE INDEX agreements_by_retry_key ON agreements (owner, retry_key) WHERE retry_key IS NOT NULL;
 
     CREATE TABLE credits (
@@ -47,6 +46,14 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE INDEX credits_by_account ON credits (account, position);
 
+    CREATE TABLE tokens (
+        digest  TEXT PRIMARY KEY,   -- the secret's SHA-256
+        name    TEXT NOT NULL,
+        role    TEXT NOT NULL,
+        created INTEGER NOT NULL,
+        revoked INTEGER
+    ) STRICT;
+
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
 "];
 
@@ -56,47 +63,32 @@ pub fn bring_up_to_date(connection: &Connection) -> Result<()> {
     migrate(connection, MIGRATIONS)
 }
 
-/// Takes the steps that the file lacks, all or none.
+/// Takes the steps that the database lacks, all or none.
 fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
     if version(connection, steps.len())? == steps.len() {
         return Ok(());
     }
-    use_write_ahead_log(connection)?;
-    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    connection.begin(Intent::Write)?;
+    let take = |(done, step): (usize, &&str)| match connection {
+        Connection::Sqlite(connection) => sqlite::upgrade(connection, step, done + 1),
+        Connection::Postgres(session) => session.upgrade(step, done + 1),
+    };
     // Another process may have got there first.
-    steps[version(connection, steps.len())?..].iter().try_for_each(|step| connection.execute_batch(step))?;
-    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-    connection.pragma_update(None, "user_version", steps.len() as i64)?;
-    Ok(transaction.commit()?)
+    let taken =
+        version(connection, steps.len()).and_then(|done| steps.iter().enumerate().skip(done).try_for_each(take));
+    taken.and_then(|()| connection.commit()).inspect_err(|_| _ = connection.roll_back())
 }
 
 fn version(connection: &Connection, newest: usize) -> Result<usize> {
-    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    match connection.query_row(query, [], |row| <(i32, u32, i64)>::try_from(row))? {
-        (0, 0, 0) => Ok(0),
-        (APPLICATION_ID, version, _) if version as usize <= newest => Ok(version as usize),
-        (APPLICATION_ID, version, _) => {
-            let message = format!("its format version is {version}, and this gridmatch reads up to {newest}");
-            Err(Error::new(Code::Storage, message).with_help("upgrade gridmatch"))
-        }
-        _ => Err(Error::new(Code::Storage, "this is not a gridmatch database")),
+    let version = match connection {
+        Connection::Sqlite(connection) => sqlite::version(connection)?,
+        Connection::Postgres(session) => session.version()?,
+    };
+    if version > newest {
+        let message = format!("its format version is {version}, and this gridmatch reads up to {newest}");
+        return Err(Error::new(Code::Storage, message).with_help("upgrade gridmatch"));
     }
-}
-
-/// SQLite does not wait for other connections when it changes the journal mode, so we do.
-fn use_write_ahead_log(connection: &Connection) -> Result<()> {
-    let started = Instant::now();
-    loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
-            Err(cause)
-                if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && started.elapsed() < super::PATIENCE =>
-            {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            outcome => return Ok(outcome?),
-        }
-    }
+    Ok(version)
 }
 
 #[cfg(test)]
@@ -107,26 +99,26 @@ mod tests {
 
     #[test]
     fn an_older_file_takes_only_the_steps_that_it_lacks() {
-        let connection = Connection::open_in_memory().unwrap();
+        let connection = sqlite::open(None).unwrap();
         migrate(&connection, &STEPS[..1]).unwrap();
         migrate(&connection, &STEPS).unwrap();
-        assert_eq!(connection.query_row("SELECT a, b FROM t", [], |row| <(u8, u8)>::try_from(row)).unwrap(), (7, 8));
+        assert_eq!(connection.number("SELECT 10 * a + b FROM t", &[]).unwrap(), Some(78));
         assert!(migrate(&connection, &STEPS[..1]).unwrap_err().message().contains("format version is 2"));
     }
 
     #[test]
     fn a_migration_that_fails_changes_nothing() {
-        let connection = Connection::open_in_memory().unwrap();
+        let connection = sqlite::open(None).unwrap();
         migrate(&connection, &STEPS[..1]).unwrap();
         migrate(&connection, &[STEPS[0], STEPS[1], "not SQL"]).unwrap_err();
         assert_eq!(version(&connection, 3).unwrap(), 1);
-        assert!(connection.prepare("SELECT b FROM t").is_err());
+        assert!(connection.execute("SELECT b FROM t", &[]).is_err());
     }
 
     #[test]
     fn another_programs_database_is_left_alone() {
-        let connection = Connection::open_in_memory().unwrap();
-        connection.execute_batch("CREATE TABLE theirs (a)").unwrap();
+        let connection = sqlite::open(None).unwrap();
+        connection.execute("CREATE TABLE theirs (a)", &[]).unwrap();
         assert_eq!(bring_up_to_date(&connection).unwrap_err().message(), "this is not a gridmatch database");
     }
 }

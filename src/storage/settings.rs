@@ -1,22 +1,20 @@
-//! Single values, each stored as JSON under its name.
+//! Single values, each stored as JSON under its name. One whose name starts with `log:` is a position in this very log.
 
-use rusqlite::OptionalExtension;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Tables, damaged};
-use crate::diagnostic::{Code, Error, Result};
+use super::sql::values;
+use super::{Tables, damaged, to_json};
+use crate::diagnostic::Result;
 
 impl Tables<'_> {
     pub fn setting<T: DeserializeOwned>(self, name: &str) -> Result<Option<T>> {
-        let mut query = self.0.prepare_cached("SELECT value FROM settings WHERE name = ?")?;
-        let value: Option<String> = query.query_row([name], |row| row.get(0)).optional()?;
-        value.map(|value| serde_json::from_str(&value).map_err(damaged)).transpose()
+        let query = "SELECT value FROM settings WHERE name = ?1";
+        Ok(self.0.all(query, values![name], |row| serde_json::from_str(row[0].text()?).map_err(damaged))?.pop())
     }
 
     pub fn set(self, name: &str, value: &impl Serialize) -> Result<()> {
-        let value = serde_json::to_string(value).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-        self.0.prepare_cached("INSERT OR REPLACE INTO settings VALUES (?, ?)")?.execute([name, &value])?;
-        Ok(())
+        let upsert = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        self.0.execute(upsert, values![name, &*to_json(value)?])
     }
 }

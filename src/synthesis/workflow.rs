@@ -1,9 +1,10 @@
 //! A workflow, as replies show it and as the exports read it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Steps that lead from what is had to what is wanted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Workflow {
@@ -28,7 +29,7 @@ pub struct Workflow {
 }
 
 /// One activity in a [`Workflow`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Step {
@@ -53,7 +54,7 @@ pub struct Step {
 }
 
 /// An input or an output.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Argument {
@@ -74,7 +75,7 @@ pub struct Argument {
 }
 
 /// Where a datum comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Origin {
     /// The position of a step, or `None` for the workflow's own inputs.
@@ -84,7 +85,7 @@ pub struct Origin {
 }
 
 /// Something that would have to be given besides, for there to be a workflow.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MissingInput {
     /// Its type, in words.

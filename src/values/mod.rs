@@ -10,7 +10,7 @@ mod version;
 
 pub use id::{TermId, TermKind};
 pub use node_key::NodeKey;
-pub use phrase::zone_named;
+pub use phrase::{Side, zone_named};
 pub use quantity::{Dimension, Quantity, is_unit};
 pub use state::is_up;
 pub use time::{Instant, Interval, Seconds};

@@ -19,28 +19,29 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// What relative times count from, and on which side of it lies one that comes round again, such as `friday`.
+/// Where to look for a time that comes round again, such as `friday` or `9:00`.
+#[derive(Clone, Copy)]
+pub enum Side {
+    After(Instant),
+    Before(Instant),
+}
+
 #[derive(Clone, Copy)]
 struct Present {
     now: Instant,
-    looks_back: bool,
+    side: Side,
 }
 
 impl Instant {
     /// Reads ISO 8601, or a phrase such as `tomorrow 9:00`, `friday`, `5 March 2pm UTC` or `in 2h`.
     /// A time that names no zone is in `zone`, and a bare day is its midnight.
     pub fn parse(text: &str, zone: &TimeZone, now: Self) -> Result<Self> {
-        Self::parse_from(text, zone, Present { now, looks_back: false })
+        Self::parse_near(text, zone, now, Side::After(now))
     }
 
-    /// The same, but `friday` or `9:00` is the last one.
-    pub fn parse_past(text: &str, zone: &TimeZone, now: Self) -> Result<Self> {
-        Self::parse_from(text, zone, Present { now, looks_back: true })
-    }
-
-    fn parse_from(text: &str, zone: &TimeZone, present: Present) -> Result<Self> {
+    pub fn parse_near(text: &str, zone: &TimeZone, now: Self, side: Side) -> Result<Self> {
         let text = text.trim();
-        match read(text, zone, present)? {
+        match read(text, zone, Present { now, side })? {
             Some(instant) if (0..Timestamp::MAX.as_second() - 2 * LONGEST).contains(&instant.0) => Ok(instant),
             Some(_) => Err(Error::new(Code::BadValue, format!("the year of `{text}` is out of range"))),
             None => Err(Error::new(Code::BadValue, format!("`{text}` is not a time"))
@@ -88,7 +89,7 @@ fn read(text: &str, zone: &TimeZone, present @ Present { now, .. }: Present) -> 
 }
 
 /// A day, a time of day, or both.
-fn local(text: &str, zone: &TimeZone, Present { now, looks_back }: Present) -> Result<Option<Instant>> {
+fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<Option<Instant>> {
     if let Ok(local) = text.parse::<DateTime>() {
         return in_zone(text, local.date(), (text.len() > "2027-03-05".len()).then_some(local.time()), zone);
     }
@@ -108,31 +109,31 @@ fn local(text: &str, zone: &TimeZone, Present { now, looks_back }: Present) -> R
     }
     let (time, day) = (time.flatten(), CLOCK.replace(&lowered, " "));
     let words: Vec<_> = day.split_whitespace().filter(|word| !["on", "of", "the", "this"].contains(word)).collect();
-    let present = zone.to_datetime(now.timestamp());
-    let (today, time_of_day) = (present.date(), time.unwrap_or_default());
-    // Of a time that comes every so many days, and next in `days` or today.
+    let (Side::After(base) | Side::Before(base)) = side;
+    let (base, today, looks_back) =
+        (zone.to_datetime(base.timestamp()), zone.to_datetime(now.timestamp()).date(), matches!(side, Side::Before(_)));
+    // Of a time that comes every so many days, and next in `days`. A bare day counts for as long as it lasts.
     let nearest = |days: i64, every: i64| match (looks_back, days) {
-        (false, 0) if time_of_day < present.time() => every,
-        (true, _) if days > 0 || time_of_day > present.time() => days - every,
+        (false, 0) if time.is_some_and(|time| time < base.time()) => every,
+        (true, _) if days > 0 || time.is_some_and(|time| time > base.time()) => days - every,
         _ => days,
     };
-    let days_until = |name: &str| {
-        let weekday = position(WEEKDAYS, name)? as i64;
-        Some((weekday - i64::from(today.weekday().to_monday_zero_offset())).rem_euclid(7))
+    let days_until = |name: &str, from: Date| {
+        Some((position(WEEKDAYS, name)? as i64 - i64::from(from.weekday().to_monday_zero_offset())).rem_euclid(7))
     };
     let ahead = match words[..] {
-        [] => Some(nearest(0, 1)),
-        ["today"] => Some(0),
-        ["tomorrow"] => Some(1),
-        ["yesterday"] => Some(-1),
-        ["next", name] => days_until(name).map(|days| if days == 0 { 7 } else { days }),
-        ["last", name] => days_until(name).map(|days| days - 7),
-        [name] => days_until(name).map(|days| nearest(days, 7)),
+        [] => Some((base.date(), nearest(0, 1))),
+        ["today"] => Some((today, 0)),
+        ["tomorrow"] => Some((today, 1)),
+        ["yesterday"] => Some((today, -1)),
+        ["next", name] => days_until(name, today).map(|days| (today, if days == 0 { 7 } else { days })),
+        ["last", name] => days_until(name, today).map(|days| (today, days - 7)),
+        [name] => days_until(name, base.date()).map(|days| (base.date(), nearest(days, 7))),
         _ => None,
     };
     let date = match ahead {
-        Some(days) => today.checked_add(days.days()).ok(),
-        None => date(text, &words.join(" "), today, looks_back)?,
+        Some((from, days)) => from.checked_add(days.days()).ok(),
+        None => date(text, &words.join(" "), base.date(), looks_back)?,
     };
     date.map_or(Ok(None), |date| in_zone(text, date, time, zone))
 }
@@ -142,7 +143,8 @@ fn position<'a>(names: impl IntoIterator<Item = &'a str>, word: &str) -> Option<
     names.into_iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }
 
-/// `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year, the nearest such day.
+/// `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year, the nearest such day;
+/// but one that has only just gone by is more likely meant than next year's.
 fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option<Date>> {
     let (mut numbers, mut month, mut weekday) = (Vec::new(), None, None);
     for word in words.split([' ', '/', '.', '-']).filter(|word| !word.is_empty()) {
@@ -159,7 +161,10 @@ fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option
         (Some(month), &[day]) if looks_back => {
             (0..9).filter_map(|back| of(today.year() - back, month, day)).find(|it| *it <= today)
         }
-        (Some(month), &[day]) => (today.year()..).take(9).filter_map(|it| of(it, month, day)).find(|it| *it >= today),
+        (Some(month), &[day]) => (today.year() - 1..)
+            .take(10)
+            .filter_map(|it| of(it, month, day))
+            .find(|it| *it >= today.saturating_sub(60.days())),
         (Some(month), &[day, year @ 1000..=9999] | &[year @ 1000..=9999, day]) => of(year, month, day),
         (None, &[year @ 1000..=9999, month, day]) => of(year, month, day),
         (None, &[day, month, year @ 1000..=9999]) if words.contains('.') => of(year, month, day),
@@ -213,7 +218,9 @@ mod tests {
             ("03-02T08:00", "tomorrow 9:00|Tomorrow at 9am|9 AM tomorrow|tue 9h|in 1d|+24h|tomorrow 8:00 UTC"),
             ("03-01T13:30", "14:30|today 2:30pm|monday 14h30|2027-03-01 14:30 CET|2027-03-01 15:30 +02:00"),
             ("07-05T12:00", "2027-07-05 14:00|2027-07-05T12:00Z|5 Jul 14:00 CEST|2027-07-05 8:00 America/New_York"),
-            ("03-07T23:00", "monday|next monday"),
+            ("03-07T23:00", "next monday|monday 0:00"),
+            ("02-28T23:00", "monday|1 March"),
+            ("02-19T23:00", "20 feb"),
             ("03-02T07:00", "8:00"),
             ("03-01T08:00", "now"),
             ("03-24T23:00", "25/03/2027|03/25/2027"),
@@ -226,7 +233,7 @@ mod tests {
 
     #[test]
     fn looking_back_a_day_or_a_time_of_day_is_the_last_one() {
-        let now = "2027-03-01T08:00Z".parse::<Timestamp>().unwrap().into();
+        let now: Instant = "2027-03-01T08:00Z".parse::<Timestamp>().unwrap().into();
         let cases = [
             ("friday", "2027-02-26T00"),
             ("monday", "2027-03-01T00"),
@@ -239,7 +246,7 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(
-                Instant::parse_past(text, &TimeZone::UTC, now).unwrap().to_string(),
+                Instant::parse_near(text, &TimeZone::UTC, now, Side::Before(now)).unwrap().to_string(),
                 format!("{expected}:00:00Z")
             );
         }

@@ -198,6 +198,33 @@ fn the_bookings_of_a_drained_node_move_only_to_nodes_that_meet_their_goals() {
 }
 
 #[test]
+fn room_that_comes_free_goes_to_a_flagged_booking() {
+    let broker = broker("2 concept n : Node { cpus = 8 }");
+    let [first, second] = [(); 2].map(|()| book_at(&broker, "Node", "10:00", "1h").unwrap().id);
+    update(&broker, "INSERT { ?n gm:state 'drained' } WHERE { ?n gm:name 'n-1' }");
+    assert!(broker.booking(&first).unwrap().problem.is_some());
+    broker.cancel(&second).unwrap();
+    let moved = broker.booking(&first).unwrap();
+    assert_eq!((&*nodes(&moved.allocations), moved.problem), ("n-2", None));
+}
+
+#[test]
+fn an_open_reservation_is_extended_on_other_nodes_and_a_bare_time_is_on_its_own_day() {
+    let broker = broker("2 concept n : Node { cpus = 8 }");
+    let id = &broker
+        .book(request!("goal": "Node", "for": "2h", "after": "friday 10:00", "before": "12:00", "open": true))
+        .unwrap()
+        .id;
+    ["n-1", "n-2"]
+        .into_iter()
+        .zip(["friday 12:00", "friday 18:00"])
+        .for_each(|(name, start)| drop(book_at(&broker, &format!("name = {name}"), start, "1h").unwrap()));
+    assert_eq!(clock(broker.extend(id, request!("until": "15:00")).unwrap().end), "03-05 15:00");
+    assert!(!broker.extend(id, request!("until": "19:00")).unwrap_err().message().contains("n-2"));
+    assert_eq!(clock(broker.shorten(id, request!("until": "11:00")).unwrap().end), "03-05 11:00");
+}
+
+#[test]
 fn a_part_that_is_released_is_free_at_once_and_refunded() {
     let broker = configured("2 concept n : Node { cpus = 8, 4 concept T4 }", PRICES);
     let whole = broker.book(request!("goal": "4 gpu: T4", "for": "2h", "at": "10:00", "nodes": 2)).unwrap();

@@ -88,3 +88,36 @@ fn an_open_reservation_shows_its_node_in_no_document() {
     assert!(documents.iter().all(|text| text.contains(&open.id) && !text.contains("secret")));
     assert!(!ask(&broker, "GRAPH <urn:gridmatch:bookings> { ?a gm:node ?n }"));
 }
+
+#[test]
+fn a_name_stays_text_in_a_spreadsheet_a_chart_a_calendar_and_a_graph() {
+    let broker = broker("class A : Argument\n class B : Argument");
+    let name = r#""=1+1\"<img onerror=x>\nEND:VEVENT""#;
+    load(
+        &broker,
+        "odd.ttl",
+        &format!(
+            ":n a gm:Node ; gm:name {name} ; gm:load -1 . :t a gm:Activity ; gm:name {name} ; gm:input [ a :A ] ; gm:output [ a :B ] ."
+        ),
+    );
+    book_at(&broker, "Node", "10:00", "1h").unwrap();
+    let table = |format| {
+        broker
+            .query(request!("query": "SELECT ?name ?load { :n gm:name ?name ; gm:load ?load }", "format": format))
+            .unwrap()
+            .body
+    };
+    assert_eq!(table("csv"), "name,load\r\n\"'=1+1\"\"<img onerror=x>\nEND:VEVENT\",-1\r\n");
+    assert!(table("text/csv").contains("\"=1+1"), "the standard's format is for programs");
+    let [svg, ics] =
+        ["svg", "ics"].map(|format| broker.calendar(request!("format": format)).unwrap().document.unwrap());
+    assert!(
+        roxmltree::Document::parse(&svg)
+            .unwrap()
+            .descendants()
+            .any(|it| it.text() == Some("=1+1\"<img onerror=x> END:VEVENT"))
+    );
+    assert_eq!(ics.lines().filter(|line| line.starts_with("END:VEVENT")).count(), 1);
+    let dot = composing(&broker, "A", "B", |it| it.format = Some("dot".into())).document.unwrap();
+    assert!(dot.contains(r#"label="=1+1\"<img onerror=x> END:VEVENT\n"#), "{dot}");
+}

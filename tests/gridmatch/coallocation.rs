@@ -49,6 +49,23 @@ fn a_goal_that_any_node_meets_leaves_the_rare_node_to_the_one_that_needs_it() {
 }
 
 #[test]
+fn an_admins_batch_books_for_each_user_and_one_mistake_books_nothing() {
+    let broker = broker(SITES);
+    let batch = |broker: &Broker, goal: &str| {
+        broker.book_all(
+            request!("requests": [{ "goal": "Node", "for": "1h", "user": "a" }, { "goal": goal, "for": "1h" }]),
+        )
+    };
+    assert!(batch(&broker, "gpu: Hoper").unwrap_err().message().starts_with("request 2: "));
+    assert_eq!(refusal(batch(&broker.on_behalf_of("b").unwrap(), "Node")), Code::Forbidden);
+    batch(&broker, "Node").unwrap();
+    assert_eq!(
+        broker.bookings(request!()).unwrap().bookings.iter().map(|it| &*it.owner).collect::<Vec<_>>(),
+        ["a", "operator"]
+    );
+}
+
+#[test]
 fn each_step_of_a_workflow_gets_a_node_that_runs_it_after_the_steps_that_feed_it() {
     let site = Site::with(include_str!("../../examples/rendering.concepts"));
     site.json(&["book", "name = media-1", "--at", "10:00", "--for", "1h"]);

@@ -1,5 +1,6 @@
 //! All the integration tests, in one binary because linking is slow.
 
+mod access;
 mod agreements;
 mod booking;
 mod calendars;
@@ -9,9 +10,9 @@ mod composing;
 mod compounds;
 mod concepts;
 mod diagnosis;
-mod durability;
 mod ensembles;
 mod fixture;
+mod formats;
 mod house_rules;
 mod http;
 mod importing;
@@ -21,10 +22,13 @@ mod offers;
 mod operating;
 mod ranking;
 mod reasoning;
+mod replicas;
 mod requests;
+mod serving;
 mod simulating;
 mod sources;
 mod sparql;
+mod storage;
 mod suites;
 mod twins;
 mod views;

@@ -91,6 +91,14 @@ fn strips_keep_cpus_for_their_classes_and_a_long_booking_borrows_at_a_price() {
     );
     assert_eq!(book(&broker.on_behalf_of("boss").unwrap(), "1h").unwrap(), ("08:00".into(), 12));
     assert_eq!(book(&broker, "5h").unwrap(), ("14:00".into(), 40));
+    let short = book_at(&broker, "cpus >= 4", "friday 3:00", "1h").unwrap().id;
+    assert_eq!(broker.extend(&short, request!("by": "1h")).unwrap().cost, 16);
+    let whole = |broker: &Broker| {
+        book_at(broker, "Node", "saturday", "1h")
+            .map(|it| it.cost)
+            .map_err(|it| it.message().contains("within a strip"))
+    };
+    assert_eq!([whole(&broker), whole(&broker.on_behalf_of("boss").unwrap())], [Err(true), Ok(48)]);
     configure(&broker, &policy("")).unwrap();
     assert_eq!(refusal(book(&broker, "5h")), Code::NoSlot);
 }

@@ -60,6 +60,34 @@ fn a_preview_of_maintenance_says_who_is_hit_and_changes_nothing() {
 }
 
 #[test]
+fn editing_the_file_moves_no_maintenance_window_that_is_written_as_before() {
+    let (site, window) = (Site::with(NODE), "[[maintenance]]\nzone = 'UTC'\nstart = '9:00'\nfor = '3h'");
+    configure(&site.open(), window).unwrap();
+    let during = configure(&site.open_at(at("09:30")), &format!("longest = '7d'\n{window}")).unwrap();
+    assert_eq!(during.maintenance[0].start, at("09:00"));
+    let after = configure(&site.open_at(at("13:00")), window).unwrap();
+    assert!(after.maintenance.is_empty() && messages(&after.warnings).contains("lies in the past"));
+}
+
+#[test]
+fn a_booking_costs_the_same_however_it_came_to_its_length() {
+    let broker = configured(NODE, "[prices]\ngpu_hour = 10.01\nlead = [{ within = '1d', factor = 2 }]\nnotice = '12h'");
+    let id = &book_at(&broker, "gpu: T4", "09:00", "1m").unwrap().id;
+    assert_eq!(
+        broker.extend(id, request!("until": "2027-03-31 09:00")).unwrap().cost,
+        book_at(&broker, "gpu: T4", "09:00", "30d").unwrap().cost
+    );
+    assert_eq!(
+        broker.shorten(id, request!("by": "29d")).unwrap().cost,
+        book_at(&broker, "gpu: T4", "09:00", "1d").unwrap().cost
+    );
+    // Of the 24 hours that cost 481, the 11 before 20:00 are given back late.
+    assert_eq!(broker.cancel(id).unwrap().cost, 111);
+    let refusal = broker.book(request!("goal": "gpu: T4", "for": "2h", "max_cost": 5)).unwrap_err();
+    assert!(refusal.message().starts_with("it would cost 21 credits"), "{refusal}");
+}
+
+#[test]
 fn quotas_count_what_a_user_or_a_project_still_holds_of_the_future() {
     let site = Site::with(NODE);
     configure(

@@ -13,7 +13,7 @@ impl Broker {
     /// Adds credits to an account, and returns it.
     pub fn grant(&self, GrantRequest { account, add }: &GrantRequest) -> Result<Accounts> {
         self.only_operator("grant credits")?;
-        self.on_behalf_of(account.strip_prefix("project/").unwrap_or(account))?;
+        crate::broker::access::checked_name(account.strip_prefix("project/").unwrap_or(account))?;
         let (transaction, actor) = (self.database.write()?, self.caller().to_owned());
         transaction
             .tables()

@@ -1,27 +1,30 @@
 //! Changes to a booking, each all or nothing: a later end, an earlier one, or less.
 
 use super::Desk;
+use super::shown::is_bound;
 use crate::api::{Booking, ReleaseRequest, ResizeRequest};
 use crate::booking::{Agreement, Change, Leg};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result, counted};
-use crate::planning::{Amounts, Claim, Prospect};
-use crate::values::{Dimension, Instant, Interval, Quantity, Seconds};
+use crate::planning::{Amounts, Claim};
+use crate::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
 
 fn bad<T>(message: impl Into<String>) -> Result<T> {
     Err(Error::new(Code::BadValue, message))
 }
 
 impl Broker {
-    /// Keeps the same nodes and devices for longer. Of a workflow, the steps that end last are extended.
+    /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
     pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        let new_end = self.new_end(request, 1)?;
         self.agreement(id).and_then(|_| self.stock())?;
         self.amend(id, |desk| {
             let (before, stock) = (desk.booked(id, "extended")?, desk.stock()?);
-            let extra = Interval { start: before.span().end, end: new_end(before.span().end) };
+            let extra = Interval { start: before.span().end, end: desk.new_end(request, before.span().end, 1)? };
             if extra.end <= extra.start {
-                return bad(format!("`{id}` already runs until {}", extra.start));
+                return bad(format!(
+                    "`{id}` already runs until {}, and the new end would be {}",
+                    extra.start, extra.end
+                ));
             }
             let (accesses, calendar) =
                 (stock.accesses(before.client.class, desk.now), desk.ledger().calendar_without(id));
@@ -30,46 +33,48 @@ impl Broker {
             {
                 leg.interval.end = extra.end;
                 for (claim, pinned) in leg.claims.iter_mut().zip(desk.pinned(&stock, was)?) {
-                    let price = Prospect { need: &pinned.need, access: &accesses[pinned.regime] }.price_of_more(
-                        claim,
-                        leg.interval,
-                        extra,
-                    );
-                    (claim.price, after.cost) = (claim.price + price, after.cost + price);
+                    let no_borrowing =
+                        || Error::new(Code::NoSlot, format!("`{id}` may not run past the end of its shelf"));
+                    claim.rate =
+                        accesses[pinned.regime].rate_until(claim, was.interval, extra.end).ok_or_else(no_borrowing)?;
                     furthest = furthest.min(pinned.free_until(&calendar, &accesses, extra));
                 }
+                after.cost =
+                    after.cost.saturating_add(leg.worth_from(Instant(0)).saturating_sub(was.worth_from(Instant(0))));
             }
-            desk.check_limits(&stock, &after, after.cost - before.cost)?;
-            desk.take_room(&stock, &after).map_err(|error| {
+            let more = after.cost - before.cost;
+            desk.check_limits(&stock, &after, more)?;
+            if let Err(error) = desk.take_room(&stock, &after) {
+                let is_hidden = !is_bound(&before, desk.now);
+                let error =
+                    if is_hidden { Error::new(Code::NoSlot, "no matching nodes are free for so long") } else { error };
                 let note = (furthest > extra.start).then(|| format!("it can be extended until {furthest}"));
-                error.about(format!("`{id}` cannot run until {}", extra.end)).with_notes(note)
-            })?;
-            desk.charge(&after, (after.cost - before.cost) as i64)?;
-            desk.amended(after, Change::Extended, format!("from {} to {}", extra.start, extra.end))
+                let refusal = error.about(format!("`{id}` cannot run until {}", extra.end)).with_notes(note);
+                after = is_hidden.then(|| desk.reseated(&stock, &calendar, &after)).flatten().ok_or(refusal)?;
+            }
+            desk.charge(&after, i64::try_from(more).unwrap_or(i64::MAX))?;
+            desk.amended(after, Change::Extended, vec![format!("from {} to {}", extra.start, extra.end)], 0.0)
         })
     }
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        let new_end = self.new_end(request, -1)?;
         self.amend(id, |desk| {
             let (mut agreement, mut refund) = (desk.booked(id, "shortened")?, 0.0);
-            let (was, end) = (agreement.span().end, new_end(agreement.span().end));
+            let (was, end) = (agreement.span().end, desk.new_end(request, agreement.span().end, -1)?);
             let least = agreement.legs.iter().map(|leg| leg.interval.start).fold(desk.now, Instant::max);
             if end <= least || end >= was {
                 return bad(format!("the new end, {end}, has to lie between {least} and {was}"));
             }
-            for Leg { interval, claims, .. } in agreement.legs.iter_mut().filter(|leg| leg.interval.end > end) {
-                for claim in claims {
-                    let part =
-                        (claim.price as f64 * (interval.end - end).hours() / interval.length().hours() + 1e-6) as u64;
-                    claim.price -= part;
-                    refund += desk.settings.controls.prices.refund(part as f64, interval.start, desk.now);
-                }
-                interval.end = end;
+            for leg in agreement.legs.iter_mut().filter(|leg| leg.interval.end > end) {
+                refund += desk.settings.controls.prices.refund(
+                    leg.worth_from(end),
+                    Interval { start: end, ..leg.interval },
+                    desk.now,
+                );
+                leg.interval.end = end;
             }
-            desk.refund(&mut agreement, refund)?;
-            desk.amended(agreement, Change::Shortened, format!("from {was} to {end}"))
+            desk.amended(agreement, Change::Shortened, vec![format!("from {was} to {end}")], refund)
         })
     }
 
@@ -92,10 +97,10 @@ impl Broker {
             if let Some(name) = lacking.or(request.gpu.iter().find(|name| !has_gpu(name))) {
                 return Err(Error::new(Code::NotFound, format!("`{id}` does not hold `{name}`")));
             }
-            let mut words = Vec::new();
+            let (mut words, is_hidden) = (Vec::new(), !is_bound(&agreement, now));
             for leg in agreement.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.claims.iter().any(is_meant))
             {
-                let (interval, used) = (leg.interval, leg.interval.within(Interval::until(now)));
+                let (worth, used) = (leg.worth_from(now), leg.interval.within(Interval::until(now)));
                 let given: Vec<_> = match is_whole {
                     true => leg.claims.extract_if(.., |claim| is_meant(claim)).collect(),
                     false => leg
@@ -106,12 +111,15 @@ impl Broker {
                         .collect::<Result<_>>()?,
                 };
                 for claim in given {
-                    let rest = claim.price as f64
-                        * (1.0 - used.map_or(0.0, |it| it.length().hours()) / interval.length().hours());
-                    refund += desk.settings.controls.prices.refund(rest, interval.start, now);
-                    words.push(format!("{} of {}", holding(&claim), claim.node));
+                    words.push(if is_hidden {
+                        "a part".to_owned()
+                    } else {
+                        format!("{} of {}", holding(&claim), claim.node)
+                    });
                     agreement.released.extend(used.map(|used| (used, claim)));
                 }
+                let rest = Interval { start: leg.interval.start.max(now), ..leg.interval };
+                refund += desk.settings.controls.prices.refund(worth.saturating_sub(leg.worth_from(now)), rest, now);
                 reorder(leg, is_whole);
             }
             agreement.legs.retain(|leg| !leg.claims.is_empty());
@@ -119,30 +127,38 @@ impl Broker {
                 return Err(Error::new(Code::BadRequest, format!("that is all that `{id}` holds"))
                     .with_help("cancel it instead"));
             }
-            desk.refund(&mut agreement, refund)?;
-            desk.amended(agreement, Change::Released, words.join("; "))
+            desk.amended(agreement, Change::Released, words, refund)
         })
-    }
-
-    /// From the present end to the new one. `sign` is the direction of `by`.
-    fn new_end(&self, request: &ResizeRequest, sign: i64) -> Result<impl Fn(Instant) -> Instant> {
-        let (by, until) =
-            (request.by.as_deref().map(Seconds::parse).transpose()?, self.instant(request.until.as_deref())?);
-        if by.is_some() == until.is_some() {
-            return Err(Error::new(Code::BadRequest, "give either `by` or `until`"));
-        }
-        Ok(move |end: Instant| until.unwrap_or(end + Seconds(sign * by.unwrap_or_default().0)))
     }
 }
 
 impl Desk<'_> {
-    fn amended(&mut self, mut agreement: Agreement, change: Change, note: String) -> Result<Agreement> {
-        self.note(&mut agreement, change, Some(note));
+    /// `sign` is the side of `end` on which the new one lies, and so that on which a bare `18:00` is looked for.
+    fn new_end(&self, ResizeRequest { by, until }: &ResizeRequest, end: Instant, sign: i64) -> Result<Instant> {
+        match (by, until) {
+            (Some(by), None) => Ok(end + Seconds(sign * Seconds::parse(by)?.0)),
+            (None, Some(until)) => {
+                let side = if sign < 0 { Side::Before(end) } else { Side::After(end) };
+                Instant::parse_near(until, &self.broker.zone_under(&self.settings), self.now, side)
+            }
+            _ => Err(Error::new(Code::BadRequest, "give either `by` or `until`")),
+        }
+    }
+
+    fn amended(
+        &mut self,
+        mut agreement: Agreement,
+        change: Change,
+        mut words: Vec<String>,
+        refund: f64,
+    ) -> Result<Agreement> {
+        words.extend(self.refund(&mut agreement, refund)?);
+        self.note(&mut agreement, change, Some(words.join("; ")));
         self.save(&agreement).map(|()| agreement)
     }
 }
 
-/// Takes a part off a claim, and returns it with its share of the price.
+/// Takes a part off a claim, and returns it with its share of the rate.
 fn split(claim: &mut Claim, amounts: Amounts, gpus: &[String]) -> Result<Claim> {
     let whole = claim.clone();
     let (Some(cpus), Some(memory)) =
@@ -162,9 +178,9 @@ fn split(claim: &mut Claim, amounts: Amounts, gpus: &[String]) -> Result<Claim> 
     } else {
         (gpus.len() as u64, whole.gpus.len() as u64)
     };
-    let price = (u128::from(whole.price) * u128::from(part) / u128::from(of.max(1))) as u64;
-    claim.price -= price;
-    Ok(Claim { amounts, gpus, exclusive: false, leases: Vec::new(), price, ..whole })
+    let rate = whole.rate * part as f64 / of.max(1) as f64;
+    claim.rate -= rate;
+    Ok(Claim { amounts, gpus, exclusive: false, leases: Vec::new(), rate, ..whole })
 }
 
 /// Makes the order say what is left, so that a move asks for no more.

@@ -24,7 +24,8 @@ impl Broker {
     pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
         let retry = retry_key(request)?;
         if retry.is_some()
-            && let Some(earlier) = self.database.read(|tables| self.earlier_try(tables, retry.as_ref()))?
+            && let Some(earlier) =
+                self.database.read(|tables| earlier_try(tables, self.owner_of(request)?, retry.as_ref()))?
         {
             return Ok(booking(&earlier, self.now()));
         }
@@ -45,6 +46,12 @@ impl Broker {
             let (stock, now) = (desk.stock()?, desk.now);
             let mut jobs: Vec<_> =
                 requests.iter().map(|request| Job::read(self, &stock, request, now)).enumerate().collect();
+            // A mistake refuses all, so that the corrected batch books nothing twice.
+            if let Some((at, Err(error))) =
+                jobs.iter().find(|(_, job)| job.as_ref().is_err_and(|it| it.code().exit_status() > 1))
+            {
+                return Err(error.clone().about(format!("request {}", at + 1)));
+            }
             jobs.sort_by_cached_key(|(_, job)| job.as_ref().ok().map(Job::freedom));
             let mut outcomes = vec![BatchOutcome { booking: None, error: None }; jobs.len()];
             for (at, job) in jobs {
@@ -77,17 +84,26 @@ impl Broker {
     }
 
     /// Holds and bookings, in order of start.
-    pub fn bookings(&self, BookingsRequest { all, owner, project, limit }: &BookingsRequest) -> Result<Bookings> {
+    pub fn bookings(
+        &self,
+        BookingsRequest { all, owner, project, limit, cursor }: &BookingsRequest,
+    ) -> Result<Bookings> {
         let now = self.now();
         let scope = Scope {
             owner: owner.as_deref(),
             project: project.as_deref(),
+            following: cursor.as_deref(),
             ..Scope::from(if *all { Instant(-1) } else { now })
         };
         let is_wanted = |agreement: &Agreement| *all || agreement.state(now).is_standing();
-        let agreements =
-            self.database.read(|tables| tables.first_agreements(scope, limit.unwrap_or(usize::MAX), is_wanted))?;
-        Ok(Bookings { bookings: agreements.iter().map(|agreement| booking(agreement, now)).collect() })
+        cursor.as_deref().map(|id| self.agreement(id)).transpose()?;
+        let limit = limit.unwrap_or(usize::MAX);
+        let mut agreements =
+            self.database.read(|tables| tables.first_agreements(scope, limit.saturating_add(1), is_wanted))?;
+        let has_more = agreements.len() > limit;
+        agreements.truncate(limit);
+        let next = agreements.last().filter(|_| has_more).map(|last| last.id.clone());
+        Ok(Bookings { bookings: agreements.iter().map(|agreement| booking(agreement, now)).collect(), next })
     }
 
     /// Matches before taking the lock, and again under it only if something has changed meanwhile.
@@ -155,21 +171,25 @@ impl Broker {
         })
     }
 
-    fn earlier_try(&self, tables: Tables<'_>, retry: Option<&RetryKey>) -> Result<Option<Agreement>> {
-        let Some(retry) = retry else { return Ok(None) };
-        match tables.agreement_under(self.caller(), &retry.key)? {
-            Some(earlier) if earlier.retry.as_ref() != Some(retry) => Err(Error::new(
-                Code::Conflict,
-                format!("the key `{}` was used for another request, booked as `{}`", retry.key, earlier.id),
-            )),
-            earlier => Ok(earlier),
-        }
+    pub(super) fn owner_of<'a>(&'a self, request: &'a BookingRequest) -> Result<&'a str> {
+        request.user.as_deref().map_or(Ok(self.caller()), |user| self.on_behalf_of(user).map(|_| user))
+    }
+}
+
+fn earlier_try(tables: Tables<'_>, owner: &str, retry: Option<&RetryKey>) -> Result<Option<Agreement>> {
+    let Some(retry) = retry else { return Ok(None) };
+    match tables.agreement_under(owner, &retry.key)? {
+        Some(earlier) if earlier.retry.as_ref() != Some(retry) => Err(Error::new(
+            Code::Conflict,
+            format!("the key `{}` was used for another request, booked as `{}`", retry.key, earlier.id),
+        )),
+        earlier => Ok(earlier),
     }
 }
 
 impl Desk<'_> {
     fn book(&mut self, stock: &Stock, job: &Job, request: &BookingRequest, retry: Option<RetryKey>) -> Result<Booking> {
-        if let Some(earlier) = self.broker.earlier_try(self.tables, retry.as_ref())? {
+        if let Some(earlier) = earlier_try(self.tables, &job.client.name, retry.as_ref())? {
             return Ok(booking(&earlier, self.now));
         }
         let (planner, limits) = (self.planner(stock, &job.client, "")?, job.firm_limits());

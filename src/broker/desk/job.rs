@@ -10,7 +10,7 @@ use crate::broker::Broker;
 use crate::catalog::Subject;
 use crate::diagnostic::{Code, Error, Result};
 use crate::planning::{Flexibility, Speedup, Window};
-use crate::values::{Dimension, Instant, Quantity, Seconds};
+use crate::values::{Dimension, Instant, Quantity, Seconds, Side};
 
 /// Goals or steps in one request.
 pub const MAX_TASKS: usize = 256;
@@ -57,7 +57,9 @@ impl Job {
     pub fn read(broker: &Broker, stock: &Stock, request: &BookingRequest, now: Instant) -> Result<Self> {
         let zone = broker.zone_under(&stock.settings);
         let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, &zone, now)).transpose();
-        let (at, after, before) = (time(&request.at)?, time(&request.after)?, time(&request.before)?);
+        let (at, after) = (time(&request.at)?, time(&request.after)?);
+        let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
+        let before = request.before.as_deref().map(|text| Instant::parse_near(text, &zone, now, side)).transpose()?;
         if let Some(at) = at.filter(|at| *at < now) {
             return bad(format!("the start, {at}, is in the past: it is now {now}"));
         }
@@ -68,7 +70,8 @@ impl Job {
         if max_cost.is_some_and(|cost| cost.is_nan() || cost < 0.0) {
             return bad("a cost is not below zero");
         }
-        let client = stock.settings.controls.client(broker.caller(), request.project.as_deref(), flex_cost)?;
+        let client =
+            stock.settings.controls.client(broker.owner_of(request)?, request.project.as_deref(), flex_cost)?;
         let (start, end) = (flex_start.unwrap_or(Flexibility::MIDDLING), flex_end.unwrap_or(0));
         let job = Self {
             tasks: tasks(broker, stock, request)?,
@@ -139,7 +142,8 @@ impl Job {
             self.tasks.iter().map(|it| it.pool.members.len().saturating_sub(it.pool.size())),
             self.firm_limits().starts,
         );
-        (self.at.or(self.before).is_none(), nodes.min().unwrap_or(0), starts.latest - starts.earliest)
+        let slack = self.at.or(self.before).map(|_| starts.latest - starts.earliest);
+        (slack.is_none(), nodes.min().unwrap_or(0), slack.unwrap_or_default())
     }
 }
 

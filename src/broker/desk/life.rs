@@ -1,12 +1,11 @@
 //! Taking a booking up, and ending it.
 
-use sha2::{Digest, Sha256};
-
 use super::Desk;
 use super::shown::booking;
 use crate::api::{Booking, BookingState, ClaimRequest, TerminateRequest, Ticket};
-use crate::booking::{Agreement, Change, Leg, Stage};
+use crate::booking::{Agreement, Change, Stage};
 use crate::broker::Broker;
+use crate::broker::secrets::{digest, secret};
 use crate::diagnostic::{Code, Error, Result};
 use crate::values::Interval;
 
@@ -68,9 +67,7 @@ impl Broker {
 
     /// A new ticket for the booking, with which others can claim it.
     pub fn ticket(&self, id: &str) -> Result<Ticket> {
-        let mut secret = [0; 20];
-        getrandom::fill(&mut secret).map_err(|cause| Error::new(Code::Io, format!("no random numbers: {cause}")))?;
-        let ticket = hexadecimal(&secret);
+        let ticket = secret()?;
         self.amend(id, |desk| {
             let mut agreement = desk.booked(id, "delegated")?;
             agreement.ticket = Some(digest(&ticket));
@@ -83,7 +80,11 @@ impl Broker {
     /// An unknown id creates no database.
     pub(super) fn amend(&self, id: &str, work: impl FnOnce(&mut Desk<'_>) -> Result<Agreement>) -> Result<Booking> {
         self.agreement(id)?;
-        self.at_desk(|desk| Ok(booking(&work(desk)?, desk.now)))
+        self.at_desk(|desk| {
+            let agreement = work(desk)?;
+            desk.retry_flagged()?;
+            Ok(booking(&desk.find(&agreement.id)?, desk.now))
+        })
     }
 }
 
@@ -111,7 +112,7 @@ impl Desk<'_> {
 
     fn presented(&self, id: &str, request: &ClaimRequest) -> Result<Agreement> {
         let Some(ticket) = &request.ticket else { return self.own(id) };
-        let agreement = Some(self.find(id)?).filter(|it| it.ticket == Some(digest(ticket.trim())));
+        let agreement = Some(self.find(id)?).filter(|it| it.ticket == Some(digest(ticket)));
         agreement.ok_or_else(|| Error::new(Code::Forbidden, format!("that is not the ticket of `{id}`")))
     }
 
@@ -137,27 +138,19 @@ impl Desk<'_> {
             return Err(self.too_late(&agreement, &state.to_string()));
         }
         let is_blameless = state == BookingState::Terminated || agreement.problem.is_some();
-        let unused = agreement.legs.iter().flat_map(Leg::parts).filter_map(|(interval, claim)| {
-            let rest = interval.within(Interval::onward(self.now))?;
-            let credits = claim.price as f64 * rest.length().hours() / interval.length().hours();
+        let unused = agreement.legs.iter().filter_map(|leg| {
+            let (rest, credits) = (leg.interval.within(Interval::onward(self.now))?, leg.worth_from(self.now));
             Some(if is_blameless {
-                credits
+                credits as f64
             } else {
-                self.settings.controls.prices.refund(credits, interval.start, self.now)
+                self.settings.controls.prices.refund(credits, rest, self.now)
             })
         });
         let unused = unused.sum();
-        self.refund(&mut agreement, unused)?;
+        let note =
+            [note, self.refund(&mut agreement, unused)?].into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
         agreement.stage = Stage::Closed { at: self.now, state };
         self.note(&mut agreement, change, note);
         self.save(&agreement).map(|()| agreement)
     }
-}
-
-fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn digest(secret: &str) -> String {
-    hexadecimal(&Sha256::digest(secret))
 }

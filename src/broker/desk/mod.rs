@@ -4,6 +4,7 @@ mod accounts;
 mod amendments;
 mod bookings;
 mod compromises;
+mod duties;
 mod job;
 mod life;
 mod offers;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 pub use self::settings::Settings;
 pub use self::stock::Stock;
 use super::{Broker, lock};
+use crate::api::Notice;
 use crate::booking::{Agreement, Change, Entry, Ledger};
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::{Position, Posting, Scope, Tables};
@@ -93,17 +95,22 @@ impl Broker {
 
 impl Books {
     fn catch_up(&mut self, tables: Tables<'_>, now: Instant) -> Result<()> {
-        let mut changed = match self.position {
-            Some(position) => tables.agreements_after(position)?,
-            None => tables.agreements(Scope::from(now))?,
+        let mut changed = match self.position.map(|position| tables.agreements_after(position)).transpose()?.flatten() {
+            Some(changed) => changed,
+            None => {
+                *self = Self::default();
+                tables.agreements(Scope::from(now))?
+            }
         };
+        if !changed.is_empty() || self.position.is_none() {
+            self.position = Some(tables.last_agreement_change()?);
+        }
         for id in std::mem::take(&mut self.unsettled) {
             self.ledger.forget(&id);
             changed.extend(tables.agreement(&id)?);
         }
         changed.into_iter().for_each(|agreement| self.ledger.record(agreement, now));
         self.ledger.advance(now);
-        self.position = Some(tables.last_agreement_change()?);
         Ok(())
     }
 }
@@ -120,8 +127,8 @@ impl Desk<'_> {
     /// One that the caller may change.
     fn own(&self, id: &str) -> Result<Agreement> {
         let agreement = self.find(id)?;
-        match &self.broker.user {
-            Some(user) if *user != agreement.client.name => {
+        match &self.broker.caller {
+            caller if caller.role != crate::api::Role::Admin && caller.name != agreement.client.name => {
                 Err(Error::new(Code::Forbidden, format!("`{id}` belongs to {}", agreement.client.name)))
             }
             _ => Ok(agreement),
@@ -134,10 +141,17 @@ impl Desk<'_> {
     }
 
     fn save(&mut self, agreement: &Agreement) -> Result<()> {
-        self.tables.save(agreement)?;
+        self.keep(agreement.clone())?.iter().try_for_each(|notice| self.tables.announce(notice))
+    }
+
+    /// Returns what there is to announce of it. What a replaced clock brings about is not.
+    fn keep(&mut self, mut agreement: Agreement) -> Result<Vec<Notice>> {
+        let news = agreement.take_news(self.now, self.broker.options.now.is_none());
+        let notices = news.into_iter().map(|entry| shown::notice(&agreement, entry)).collect();
+        self.tables.save(&agreement)?;
         self.books.unsettled.push(agreement.id.clone());
-        self.books.ledger.record(agreement.clone(), self.now);
-        Ok(())
+        self.books.ledger.record(agreement, self.now);
+        Ok(notices)
     }
 
     /// Takes credits from the agreement's account, or with a negative number gives them back.
@@ -151,11 +165,12 @@ impl Desk<'_> {
         }
     }
 
-    /// Gives back whole credits, and never more than was paid.
-    fn refund(&self, agreement: &mut Agreement, credits: f64) -> Result<()> {
+    /// Gives back whole credits, and never more than was paid. Returns that in words, if it is any.
+    fn refund(&self, agreement: &mut Agreement, credits: f64) -> Result<Option<String>> {
         let credits = ((credits + 1e-6) as u64).min(agreement.cost);
         agreement.cost -= credits;
-        self.charge(agreement, -(credits as i64))
+        self.charge(agreement, -(credits as i64))?;
+        Ok((credits > 0).then(|| format!("{} refunded", crate::diagnostic::counted(credits as usize, "credit"))))
     }
 
     /// The error for what cannot be done to an agreement in its present state.

@@ -27,7 +27,10 @@ pub struct Plan {
 }
 
 pub fn price(placements: &[Placement]) -> u64 {
-    placements.iter().flat_map(|placement| &placement.claims).fold(0, |sum, claim| claim.price.saturating_add(sum))
+    placements
+        .iter()
+        .flat_map(|it| it.claims.iter().map(|claim| claim.price(it.interval.length())))
+        .fold(0, u64::saturating_add)
 }
 
 impl Desk<'_> {
@@ -88,6 +91,7 @@ impl Plan {
             ticket: None,
             problem: None,
             history: Vec::new(),
+            announced: Default::default(),
             retry: None,
             request: None,
         }

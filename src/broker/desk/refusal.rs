@@ -28,13 +28,14 @@ impl Planner<'_> {
         let regimes = job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.regime);
         let regimes = std::collections::BTreeSet::from_iter(regimes);
         let accesses = regimes.iter().map(|regime| &self.accesses[*regime]);
-        let error = if let Some(plan) =
-            limits.max_cost.and_then(|_| self.plan(job, Limits { max_cost: None, ..limits }, Choice::Cheapest))
-        {
-            Error::new(
-                Code::NoSlot,
-                format!("it would cost {} credits, which is more than `max-cost`", price(&plan.placements)),
-            )
+        let costing = |max_cost| {
+            self.plan(job, Limits { max_cost, ..limits }, Choice::Cheapest).map(|plan| price(&plan.placements))
+        };
+        let prices = std::iter::successors(limits.max_cost.and_then(|_| costing(None)), |price| {
+            costing(Some(price.checked_sub(1)? as f64))
+        });
+        let error = if let Some(least) = prices.take(8).last() {
+            Error::new(Code::NoSlot, format!("it would cost {least} credits, which is more than `max-cost`"))
         } else if later.is_none()
             && let Some(longest) = accesses.clone().filter_map(|access| access.longest).filter(|it| *it < length).max()
             && without(|it| Access { longest: None, outages: Vec::new(), ..it }, limits.without_deadline()).is_some()
@@ -44,6 +45,14 @@ impl Planner<'_> {
             && without(|it| Access { ration: None, ..it }, limits).is_some()
         {
             over_ration(&job.client.name, ration)
+        } else if accesses.clone().any(|access| access.shelving.is_some())
+            && without(|it| Access { shelving: None, ..it }, limits).is_some()
+        {
+            let error = Error::new(
+                Code::NoSlot,
+                "matching nodes are free, but not within a strip and a shelf that you may use",
+            );
+            error.with_help("`gridmatch configure` shows their policy")
         } else if later.is_none() {
             let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); self.accesses.len()]);
             match place(

@@ -6,20 +6,14 @@ use super::refusal::listed;
 use super::{Desk, Stock};
 use crate::booking::{Agreement, Change, Entry};
 use crate::broker::Broker;
+use crate::broker::changes::changed_nodes;
 use crate::broker::knowledge::Knowledge;
-use crate::catalog::key_of;
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::Position;
-use crate::store::Store;
 use crate::values::NodeKey;
-use crate::vocab::gm;
 
 /// The setting that holds the last edit which the agreements were checked against.
-const REVIEWED: &str = "reviewed";
-/// Past this many changed facts it is cheaper to check every agreement than to find the nodes.
-const MAX_FACTS: usize = 20_000;
-/// Links from a fact's subject up to its node, as from a GPU to a host to a node.
-const DEPTH: usize = 3;
+const REVIEWED: &str = "log:reviewed";
 const MAX_NOTICES: usize = 20;
 
 impl Broker {
@@ -47,12 +41,14 @@ impl Desk<'_> {
     /// Checks the agreements on the nodes that have changed since that was last done. `base` is a recent snapshot.
     pub(super) fn review_if_due(&mut self, base: Option<&Knowledge>) -> Result<Vec<Agreement>> {
         let (latest, marker) = (self.broker.knowledge()?, self.tables.setting::<Position>(REVIEWED)?);
-        let is_shared = self.broker.database.path().is_some();
+        let is_shared = self.broker.database.is_shared();
         let marked =
             [Some(&*latest).filter(|_| is_shared), base].into_iter().flatten().find(|it| Some(it.position) == marker);
         // Taken, so that a transaction that fails leaves all to be checked again.
         let checked = marked.filter(|_| is_shared).map(|it| it.store.clone()).or(self.books.reviewed.take());
-        let suspects = checked.and_then(|earlier| changed_nodes(&earlier, &latest.store));
+        let suspects = checked
+            .and_then(|earlier| changed_nodes(&earlier, &latest.store))
+            .map(|nodes| FxHashSet::from_iter(nodes.into_keys()));
         let is_idle = suspects.as_ref().is_some_and(|nodes| nodes.is_empty());
         let hit = if is_idle { Vec::new() } else { self.review(&*self.stock()?, suspects.as_ref())? };
         if marker != Some(latest.position) {
@@ -60,6 +56,14 @@ impl Desk<'_> {
         }
         self.books.reviewed = hit.is_empty().then(|| latest.store.clone());
         Ok(hit)
+    }
+
+    /// Room that has come free goes first to the bookings that have lost theirs.
+    pub(super) fn retry_flagged(&mut self) -> Result<()> {
+        if self.ledger().has_flagged() {
+            self.review(&*self.stock()?, Some(&FxHashSet::default()))?;
+        }
+        Ok(())
     }
 
     /// Checks the agreements on `nodes`, or on all, and those that are flagged. Returns those whose owners are told.
@@ -116,27 +120,4 @@ impl Desk<'_> {
         agreement.history.push(Entry { at: self.now, change, by: None, note });
         self.save(&agreement).map(|()| agreement)
     }
-}
-
-/// The nodes of which, or of whose parts, something has changed; `None` if that could be any.
-fn changed_nodes(earlier: &Store, latest: &Store) -> Option<FxHashSet<NodeKey>> {
-    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
-    let mut subjects: FxHashSet<_> =
-        (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?.map(|[it, ..]| it).collect();
-    let mut nodes = FxHashSet::default();
-    for _ in 0..=DEPTH {
-        let mut owners = FxHashSet::default();
-        for (store, subject) in
-            [earlier, latest].into_iter().flat_map(|store| subjects.iter().map(move |it| (store, *it)))
-        {
-            if store.is_a(subject, gm::NODE) {
-                nodes.insert(key_of(store, store.representative(subject)));
-            } else {
-                let roles = store.facts.subjects(crate::vocab::rdf::TYPE, gm::PART_PROPERTY);
-                owners.extend(roles.flat_map(|role| store.facts.subjects(role, subject)));
-            }
-        }
-        subjects = owners;
-    }
-    Some(nodes)
 }

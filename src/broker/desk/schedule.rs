@@ -103,7 +103,15 @@ impl Broker {
             all.extend(own.into_iter().map(|event| (Some(event.at) != ended, event)));
         }
         all.sort_by_key(|(goes_on, event)| (event.at, *goes_on));
-        Ok(History { events: all.into_iter().map(|(_, event)| event).collect() })
+        Ok(History {
+            total: all.len(),
+            events: all
+                .into_iter()
+                .map(|(_, event)| event)
+                .skip(request.offset)
+                .take(request.limit.unwrap_or(usize::MAX))
+                .collect(),
+        })
     }
 
     /// An agreement or an offer as a WS-Agreement document.

@@ -28,8 +28,8 @@ pub struct Settings {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Stored {
     text: String,
-    /// When it was read, from which its relative times count.
-    at: Instant,
+    /// From which the relative times of its maintenance windows count.
+    first_read: BTreeMap<String, Instant>,
     /// Each of its goals with full IRIs.
     goals: BTreeMap<String, String>,
 }
@@ -49,7 +49,7 @@ impl Broker {
     pub fn configure(&self, ConfigureRequest { file, dry_run }: &ConfigureRequest) -> Result<Configured> {
         self.only_operator("configure the broker")?;
         let (now, knowledge) = (self.now(), self.knowledge()?);
-        let controls = Controls::parse(&file.path, &file.text, now)?;
+        let controls = Controls::parse(&file.path, &file.text, now, &self.settings()?.controls.first_read)?;
         let (mut goals, mut warnings) = (BTreeMap::new(), Vec::new());
         for nodes in controls.goals() {
             let at_goal = |code, message: &str| Error::new(code, message).at(nodes.span).within(&file.path, &file.text);
@@ -62,8 +62,15 @@ impl Broker {
                 .extend(wish.exact_nodes().is_empty().then(|| at_goal(Code::NoMatch, "no node meets this goal yet")));
             goals.insert(nodes.goal.clone(), format!("{:#}", wish.goal));
         }
-        let settings =
-            Arc::new(Settings { controls, stored: Some(Stored { text: file.text.clone(), at: now, goals }) });
+        let doubt = |message: String| Error::new(Code::NotFound, message).about(&file.path);
+        let past =
+            controls.maintenance.iter().filter(|(_, outage)| outage.during(Interval::onward(now)).next().is_none());
+        warnings.extend(past.map(|(_, it)| doubt(format!("`{}`, from {}, lies in the past", it.name, it.first.start))));
+        let tools = &knowledge.synthesis.registry.tools;
+        let unknown = controls.seats.keys().filter(|name| tools.iter().all(|tool| tool.name.to_lowercase() != **name));
+        warnings.extend(unknown.map(|name| doubt(format!("`{name}` has seats, but is not a known activity"))));
+        let stored = Some(Stored { text: file.text.clone(), first_read: controls.first_read.clone(), goals });
+        let settings = Arc::new(Settings { controls, stored });
         self.try_at_desk(!dry_run, |desk| {
             settings.store_in(desk.tables)?;
             desk.settings = settings.clone();
@@ -92,8 +99,11 @@ impl Broker {
         if let Some(settings) = cached.as_ref().filter(|settings| settings.stored == stored) {
             return Ok(settings.clone());
         }
-        let controls =
-            stored.as_ref().map(|it| Controls::parse(NAME, &it.text, it.at)).transpose()?.unwrap_or_default();
+        let controls = stored
+            .as_ref()
+            .map(|it| Controls::parse(NAME, &it.text, Instant(0), &it.first_read))
+            .transpose()?
+            .unwrap_or_default();
         Ok(cached.insert(Arc::new(Settings { controls, stored })).clone())
     }
 }

@@ -1,6 +1,6 @@
 //! Agreements as replies show them.
 
-use crate::api::{Allocation, Booking, Event};
+use crate::api::{Allocation, Booking, Event, Notice, Topic};
 use crate::booking::{Agreement, Entry, Leg};
 use crate::planning::Claim;
 use crate::values::Instant;
@@ -54,4 +54,9 @@ pub fn events(agreement: &Agreement, now: Instant) -> impl Iterator<Item = Event
     let event =
         |Entry { at, change, by, note }| Event { at: at.timestamp(), booking: agreement.id.clone(), change, by, note };
     agreement.history_at(now).into_iter().map(event)
+}
+
+pub fn notice(agreement: &Agreement, Entry { at, change, by, note }: Entry) -> Notice {
+    let (booking, owner) = (Some(agreement.id.clone()), Some(agreement.client.name.clone()));
+    Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }

@@ -90,11 +90,8 @@ impl Desk<'_> {
             let limits = Limits { starts: Window::at(interval), finish_by: Instant::NEVER, max_cost: None };
             let placements = place(&legs.iter().map(task).collect::<Option<Vec<_>>>()?, ground, limits)?;
             for (leg, Placement { mut claims, .. }) in legs.iter_mut().zip(placements) {
-                let (paid, count) = (leg.claims.iter().map(|claim| claim.price).sum::<u64>(), claims.len() as u64);
-                claims
-                    .iter_mut()
-                    .zip(0..)
-                    .for_each(|(claim, at)| claim.price = paid / count + u64::from(at < paid % count));
+                let rate = leg.claims.iter().map(|claim| claim.rate).sum::<f64>() / claims.len() as f64;
+                claims.iter_mut().for_each(|claim| claim.rate = rate);
                 leg.claims = claims;
                 leg.parts().for_each(|(interval, claim)| calendar.add(interval, claim));
             }

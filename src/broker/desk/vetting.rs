@@ -58,7 +58,7 @@ impl Desk<'_> {
                         Code::NoSlot,
                         match outages.find_map(|it| Some((it, it.during(interval).next()?))) {
                             Some((outage, when)) => {
-                                format!("{node} has {} from {} to {}", outage.name, when.start, when.end)
+                                format!("{node} is closed for {} from {} to {}", outage.name, when.start, when.end)
                             }
                             None => format!("{node} has no room for it beside other bookings"),
                         },

@@ -56,6 +56,9 @@ pub enum BookingCommand {
         /// At most this many
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
+        /// Only those after this one, which ended the page before
+        #[arg(long, value_name = "ID")]
+        cursor: Option<String>,
     },
     /// Show one booking or offer, with its history
     Show {
@@ -114,7 +117,16 @@ pub enum BookingCommand {
         format: Option<String>,
     },
     /// List who did what to which booking, by default in the last week
-    History(Period),
+    History {
+        #[command(flatten)]
+        period: Period,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// How many to pass over
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        offset: usize,
+    },
 }
 
 #[derive(Args)]

@@ -9,7 +9,7 @@ use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::booking::{BookingCommand, Period, Resize, Wish};
-pub use self::operating::OperatorCommand;
+pub use self::operating::{OperatorCommand, Serve, TokenCommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,8 +33,8 @@ pub struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// The database [default: gridmatch/gridmatch.db in your data folder]
-    #[arg(long, global = true, env = "GRIDMATCH_DB", value_name = "PATH")]
+    /// An SQLite file, or a postgres:// URL [default: gridmatch/gridmatch.db in your data folder]
+    #[arg(long, global = true, env = "GRIDMATCH_DB", hide_env_values = true, value_name = "PATH")]
     pub db: Option<PathBuf>,
     /// Use a running `gridmatch serve` instead of a database
     #[arg(long, global = true, env = "GRIDMATCH_SERVER", value_name = "URL")]
@@ -167,15 +167,10 @@ pub enum Command {
         #[arg(allow_negative_numbers = true)]
         object: String,
     },
-    /// Answer HTTP: /sparql, /graphs and /v1
-    Serve {
-        /// A loopback address and a port
-        #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDR")]
-        listen: String,
-        /// How many SPARQL requests run at once; others wait their turn
-        #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-        max_queries: u16,
-    },
+    /// Answer HTTP: the web console, /v1 and /sparql
+    Serve(Serve),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -193,12 +188,13 @@ impl Command {
     pub fn is_a_write(&self) -> bool {
         use BookingCommand::{Bookings, Calendar, History, Offer, Show};
         match self {
-            Self::Import(_) | Self::Load { .. } | Self::Unload { .. } | Self::Update(_) | Self::Serve { .. } => true,
+            Self::Import(_) | Self::Load { .. } | Self::Unload { .. } | Self::Update(_) | Self::Serve(_) => true,
             Self::View(command) => !matches!(command, ViewCommand::List),
             Self::Booking(command) => {
-                !matches!(command, Offer { .. } | Bookings { .. } | Show { .. } | Calendar { .. } | History(_))
+                !matches!(command, Offer { .. } | Bookings { .. } | Show { .. } | Calendar { .. } | History { .. })
             }
             Self::Operator(OperatorCommand::Configure { file, dry_run }) => file.is_some() && !dry_run,
+            Self::Operator(OperatorCommand::Token(_) | OperatorCommand::Restore { .. }) => true,
             Self::Operator(OperatorCommand::Credits { add, .. }) => add.is_some(),
             _ => false,
         }
@@ -278,6 +274,9 @@ pub struct Match {
     /// How many to list [default: 10]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
+    /// How many of the best to pass over
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: usize,
     #[command(flatten)]
     pub choice: Choice,
     /// Print the goal as a SPARQL query for its exact matches

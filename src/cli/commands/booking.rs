@@ -20,7 +20,7 @@ use crate::diagnostic::{Code, Error, Result};
 /// Returns the exit status.
 pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) -> Result<u8> {
     use BookingCommand::*;
-    let zone = &service.zone()?;
+    let zone = &printer.tell_times_in(service.zone()?);
     let booking = match command {
         Book { wish, hold, key } => {
             service.call("POST /v1/bookings", &BookingRequest { hold, key, ..request(*wish)? }, Broker::book)?
@@ -45,9 +45,12 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 service.call("POST /v1/offers", &BookingRequest { limit, ..request(*wish)? }, Broker::offer)?;
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
-        Bookings { all, owner, project, limit } => {
-            let bookings =
-                service.call("GET /v1/bookings", &BookingsRequest { all, owner, project, limit }, Broker::bookings)?;
+        Bookings { all, owner, project, limit, cursor } => {
+            let bookings = service.call(
+                "GET /v1/bookings",
+                &BookingsRequest { all, owner, project, limit, cursor },
+                Broker::bookings,
+            )?;
             return printer.reply(&bookings, |it| print::bookings(&it.bookings, zone)).map(|()| DONE);
         }
         Show { id, format } => {
@@ -69,8 +72,9 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 .document_or(schedule.document.as_deref(), &schedule, |it| print::gantt(it, zone))
                 .map(|()| DONE);
         }
-        History(Period { after, before }) => {
-            let history = service.call("GET /v1/history", &HistoryRequest { after, before }, Broker::history)?;
+        History { period: Period { after, before }, limit, offset } => {
+            let history =
+                service.call("GET /v1/history", &HistoryRequest { after, before, limit, offset }, Broker::history)?;
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };
@@ -127,8 +131,10 @@ fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
 /// The request that `shape` makes of a file's JSON.
 fn from_json<Q: DeserializeOwned>(path: &Path, shape: impl FnOnce(Value) -> Value) -> Result<Q> {
     let file = files::read(path)?;
-    let request = serde_json::from_str(&file.text).and_then(|value| serde_json::from_value(shape(value)));
-    request.map_err(|cause| {
-        Error::new(if cause.is_data() { Code::BadValue } else { Code::Syntax }, format!("{}: {cause}", file.path))
-    })
+    let no_json = |cause| {
+        Error::new(Code::Syntax, format!("{}: {cause}", file.path))
+            .with_help("it has to be JSON, which `compose` prints with `--json`")
+    };
+    let request = serde_path_to_error::deserialize(shape(serde_json::from_str(&file.text).map_err(no_json)?));
+    request.map_err(|cause| Error::new(Code::BadValue, format!("{}: {cause}", file.path)))
 }

@@ -2,9 +2,8 @@
 
 mod booking;
 mod operating;
+mod serve;
 
-use std::io::IsTerminal;
-use std::net::ToSocketAddrs;
 use std::path::Path;
 
 use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
@@ -90,7 +89,18 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             .reply(&service.call("POST /v1/why", &WhyRequest { subject, predicate, object }, Broker::why)?, |it| {
                 print::proof(&it.proof)
             }),
-        Command::Serve { listen, max_queries } => serve(service, &listen, max_queries.into(), printer),
+        Command::Serve(arguments) => serve::run(service, arguments, printer),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut <Arguments as clap::CommandFactory>::command(),
+                "gridmatch",
+                &mut script,
+            );
+            let script = String::from_utf8_lossy(&script);
+            printer.document_or(Some(&script), &serde_json::json!({ "script": script }), |_| String::new())
+        }
     }
     .map(|()| DONE)
 }
@@ -99,9 +109,9 @@ fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
     file.map_or(Ok(text.unwrap_or_default()), |path| files::read(path).map(|file| file.text))
 }
 
-fn find(service: &Service, Match { goal, limit, choice, sparql }: Match, printer: &mut Printer) -> Result<u8> {
+fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match, printer: &mut Printer) -> Result<u8> {
     let (Choice { rank, nodes, same, total, view }, text) = (choice, text_or_file(goal.goal, goal.file.as_deref())?);
-    let request = MatchRequest { goal: text, limit, rank, nodes, same, total: joined(total), view, sparql };
+    let request = MatchRequest { goal: text, limit, offset, rank, nodes, same, total: joined(total), view, sparql };
     let reply = service.call("POST /v1/match", &request, Broker::matches)?;
     printer.warn(&reply.warnings);
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
@@ -193,24 +203,4 @@ fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
         .count();
     printer.reply(&reply, |reply| print::checked(reply, mistakes))?;
     Ok(if mistakes == 0 { DONE } else { Code::BadValue.exit_status() })
-}
-
-fn serve(service: Service, listen: &str, max_queries: usize, printer: &mut Printer) -> Result<()> {
-    let Service::Local(broker) = service else {
-        return Err(Error::new(Code::BadRequest, "`serve` needs a database, not `--server`"));
-    };
-    let address = listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-    let address = address.ok_or_else(|| {
-        Error::new(Code::BadValue, format!("`{listen}` is not an address and a port, such as 127.0.0.1:7420"))
-    })?;
-    printer.progress.clear();
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
-    crate::http::serve(*broker, address, max_queries, |address| {
-        tracing::info!("listening on http://{address}");
-        _ = printer.reply(&serde_json::json!({ "url": format!("http://{address}") }), |_| String::new());
-    })
 }

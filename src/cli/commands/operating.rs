@@ -1,12 +1,16 @@
 //! The commands for whoever runs the site.
 
-use crate::api::{AccountsRequest, ConfigureRequest, GrantRequest, SimulateRequest, TerminateRequest, UsageRequest};
+use crate::api::{
+    AccountsRequest, ConfigureRequest, EventsRequest, GrantRequest, RestoreRequest, Role, SimulateRequest,
+    TerminateRequest, TokenRequest, UsageRequest,
+};
 use crate::broker::Broker;
-use crate::cli::args::{OperatorCommand, Period};
+use crate::cli::args::{OperatorCommand, Period, TokenCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
 use crate::cli::service::Service;
 use crate::diagnostic::{Error, Result};
+use crate::values::Dimension;
 
 pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -> Result<()> {
     match command {
@@ -16,7 +20,10 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         }
         OperatorCommand::Configure { file: Some(path), dry_run } => {
             let request = ConfigureRequest { file: files::read(&path)?, dry_run };
-            let (reply, zone) = (service.call("POST /v1/configuration", &request, Broker::configure)?, service.zone()?);
+            let (reply, zone) = (
+                service.call("POST /v1/configuration", &request, Broker::configure)?,
+                printer.tell_times_in(service.zone()?),
+            );
             printer.warn(&reply.warnings);
             printer.reply(&reply, |reply| print::configured(reply, dry_run, &zone))
         }
@@ -37,6 +44,21 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         }
         OperatorCommand::Usage { period: Period { after, before }, by } => printer
             .reply(&service.call("GET /v1/usage", &UsageRequest { after, before, by }, Broker::usage)?, print::usage),
+        OperatorCommand::Token(command) => token(service, command, printer),
+        OperatorCommand::Events { after, limit } => {
+            let (events, zone) =
+                (service.call("GET /v1/changes", &EventsRequest { after, limit }, Broker::events)?, service.zone()?);
+            printer.reply(&events, |events| print::events(events, &zone))
+        }
+        OperatorCommand::Backup { file, replace } => {
+            let backup = service.backup()?;
+            files::write_backup(&file, &backup, replace)?;
+            let (name, size) = (file.display().to_string(), Dimension::Size.rounded(backup.len() as f64));
+            printer.reply(&serde_json::json!({ "file": name, "bytes": backup.len() }), |_| format!("{name}: {size}"))
+        }
+        OperatorCommand::Restore { file, replace } => {
+            printer.reply(&service.restore(files::read_backup(&file)?, &RestoreRequest { replace })?, print::status)
+        }
         OperatorCommand::Simulate { trace, jobs, seed, nodes, patience, shelf, plot } => {
             let request = SimulateRequest {
                 trace: trace.as_deref().map(files::read).transpose()?,
@@ -53,4 +75,21 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
             printer.reply(&reply, print::simulation)
         }
     }
+}
+
+fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Result<()> {
+    let tokens = match command {
+        TokenCommand::Create { name, role } => {
+            let role = [Role::Provider, Role::Admin]
+                .into_iter()
+                .find(|it| role.eq_ignore_ascii_case(&it.to_string()))
+                .unwrap_or_default();
+            let token = service.call("POST /v1/tokens", &TokenRequest { name, role }, Broker::create_token)?;
+            return printer.reply(&token, |it| it.token.clone().unwrap_or_default());
+        }
+        TokenCommand::List => service.call("GET /v1/tokens", &(), |broker, ()| broker.tokens())?,
+        TokenCommand::Revoke { which } => service.call("DELETE /v1/tokens/{}", &*which, Broker::revoke_token)?,
+    };
+    let zone = service.zone()?;
+    printer.reply(&tokens, |tokens| print::tokens(tokens, &zone))
 }

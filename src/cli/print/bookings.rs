@@ -24,6 +24,12 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     let lines = [
         Some(format!("{deed} {id}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
         Some(format!("Goal: {}", booking.goal)),
+        booking
+            .history
+            .last()
+            .and_then(|event| event.note.as_ref())
+            .filter(|_| booking.problem.is_none())
+            .map(|note| format!("Note: {note}")),
         (booking.cost > 0).then(|| format!("Cost: {}", counted(booking.cost as usize, "credit"))),
         booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
         booking
@@ -107,13 +113,8 @@ fn todo(command: &str, id: &str, by: Timestamp, zone: &TimeZone) -> String {
 }
 
 fn move_of(booking: &Booking) -> Option<String> {
-    booking
-        .history
-        .iter()
-        .rfind(|event| event.change == Change::Moved)?
-        .note
-        .as_ref()
-        .map(|note| format!("moved: {note}"))
+    let event = booking.history.iter().rfind(|event| matches!(event.change, Change::Moved | Change::Restored))?;
+    Some(event.note.iter().fold(event.change.to_string(), |change, note| format!("{change}: {note}")))
 }
 
 fn credits(cost: u64) -> String {

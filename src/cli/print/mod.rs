@@ -10,15 +10,18 @@ mod table;
 mod workflows;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::LazyLock;
 
 use annotate_snippets::Level;
+use jiff::tz::TimeZone;
+use regex::{Captures, Regex};
 use serde::Serialize;
 
 pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
 pub use self::gantt::gantt;
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
-pub use self::operating::{accounts, configured, simulation, usage};
+pub use self::operating::{accounts, configured, events, simulation, tokens, usage};
 pub use self::sources::{checked, loaded, status};
 pub use self::workflows::workflows;
 use super::progress::Bar;
@@ -26,6 +29,8 @@ use crate::diagnostic::{Error, Result};
 
 pub struct Printer {
     is_json: bool,
+    /// That in which people are told the times within messages.
+    zone: Option<TimeZone>,
     pub progress: Bar,
 }
 
@@ -46,13 +51,30 @@ impl Write for Output {
 
 impl Printer {
     pub fn new(is_json: bool) -> Self {
-        Self { is_json, progress: Bar::new() }
+        Self { is_json, zone: None, progress: Bar::new() }
+    }
+
+    pub fn tell_times_in(&mut self, zone: TimeZone) -> TimeZone {
+        self.zone.insert(zone).clone()
+    }
+
+    /// A time in backquotes is the user's own text, and stays.
+    fn with_local_times(&self, text: &str) -> String {
+        static TIME: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r" (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)").expect("a valid pattern"));
+        let Some(zone) = &self.zone else { return text.to_owned() };
+        let local = |found: &Captures<'_>| {
+            format!(" {}", found[1].parse().map_or_else(|_| found[1].to_owned(), |it| bookings::time(it, zone)))
+        };
+        TIME.replace_all(text, local).into_owned()
     }
 
     pub fn reply<T: Serialize>(&mut self, reply: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
         let text = match self.is_json {
             true => serde_json::to_string_pretty(reply).map_err(|cause| Error::io("standard output", &cause.into()))?,
-            false => for_people(reply).lines().map(table::harmless).collect::<Vec<_>>().join("\n"),
+            false => {
+                self.with_local_times(&for_people(reply)).lines().map(table::harmless).collect::<Vec<_>>().join("\n")
+            }
         };
         self.text(&text)
     }
@@ -97,6 +119,6 @@ impl Printer {
     fn diagnose(&mut self, error: &Error, level: Level<'static>) {
         self.progress.clear();
         let in_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        _ = writeln!(io::stderr(), "{}", error.render(level, in_colour));
+        _ = writeln!(io::stderr(), "{}", self.with_local_times(&error.render(level, in_colour)));
     }
 }

@@ -2,7 +2,9 @@ use jiff::tz::TimeZone;
 
 use super::bookings::{bookings, time};
 use super::table::{cell, table};
-use crate::api::{Accounts, Configured, Maintenance, Posting, Score, Simulation, Usage, UsageRow};
+use crate::api::{
+    Accounts, Configured, Events, Maintenance, Notice, Posting, Score, Simulation, Token, Tokens, Usage, UsageRow,
+};
 use crate::diagnostic::counted;
 
 pub fn configured(reply: &Configured, is_dry_run: bool, zone: &TimeZone) -> String {
@@ -64,4 +66,40 @@ pub fn simulation(reply: &Simulation) -> String {
     let skipped = cell((reply.skipped > 0).then(|| format!("; {} more had no run time or no CPUs", reply.skipped)));
     let scores = table(&header, &reply.scores.iter().map(row).collect::<Vec<_>>());
     format!("{} on {nodes} with {cpus}{skipped}\n\n{scores}", counted(reply.jobs, "job"))
+}
+
+pub fn tokens(Tokens { tokens }: &Tokens, zone: &TimeZone) -> String {
+    let row = |it: &Token| {
+        vec![
+            it.id.clone(),
+            it.name.clone(),
+            it.role.to_string(),
+            time(it.created, zone),
+            cell(it.revoked.map(|at| time(at, zone))),
+        ]
+    };
+    match &tokens[..] {
+        [] => "No tokens. A server is open, on loopback only.".to_owned(),
+        _ => table(&["ID", "NAME", "ROLE", "CREATED", "REVOKED"], &tokens.iter().map(row).collect::<Vec<_>>()),
+    }
+}
+
+pub fn events(Events { events, missed, .. }: &Events, zone: &TimeZone) -> String {
+    let row = |it: &Notice| {
+        let what = match (it.booking.as_ref().zip(it.change), &it.nodes) {
+            (Some((id, change)), _) => format!("{id} {change}"),
+            _ if it.sources.is_empty() => "a backup was restored".to_owned(),
+            (_, nodes) => format!(
+                "{}: {}",
+                it.sources.join(", "),
+                nodes.as_ref().map_or("many nodes".to_owned(), |all| counted(all.len(), "node"))
+            ),
+        };
+        vec![it.id.to_string(), time(it.at, zone), what, cell(it.by.as_ref()), cell(it.note.as_ref())]
+    };
+    let listing = match &events[..] {
+        [] => "No events.".to_owned(),
+        _ => table(&["ID", "TIME", "WHAT", "BY", "NOTE"], &events.iter().map(row).collect::<Vec<_>>()),
+    };
+    cell(missed.then_some("Some earlier events are no longer kept.\n\n")) + &listing
 }

@@ -72,12 +72,14 @@ pub fn status(status: &Status) -> String {
             it.kind.clone(),
             it.triples.to_string(),
             cell((it.rules > 0).then_some(it.rules)),
+            cell(it.owner.as_ref()),
             cell(it.origin.as_ref()),
         ]
     };
     let rows: Vec<_> = loaded.map(row).collect();
     lines.extend(
-        (!rows.is_empty()).then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "FROM"], &rows))),
+        (!rows.is_empty())
+            .then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "OWNER", "FROM"], &rows))),
     );
     lines.join("\n")
 }

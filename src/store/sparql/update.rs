@@ -19,13 +19,15 @@ use crate::vocab;
 /// What one deleted or inserted statement is taken to hold until the update is applied.
 const QUAD_BYTES: usize = 64;
 
+/// What spans all sources, such as a delete from the default graph, spans only those that the caller `may_write`.
 pub fn edits_of(
     dataset: Dataset<'_>,
     operation: &Operation,
     base: Option<&Iri<String>>,
     limits: &Limits,
+    may_write: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<Edit>> {
-    let mut changes = Changes { dataset, patches: BTreeMap::new(), drops: BTreeMap::new() };
+    let mut changes = Changes { dataset, may_write, patches: BTreeMap::new(), drops: BTreeMap::new() };
     match operation {
         Operation::InsertData { data } => {
             // The labels of INSERT DATA are its own: they never name a blank node that is stored.
@@ -101,6 +103,7 @@ struct Patch {
 
 struct Changes<'a> {
     dataset: Dataset<'a>,
+    may_write: &'a dyn Fn(&str) -> bool,
     patches: BTreeMap<String, Patch>,
     drops: BTreeMap<String, DocumentBuilder>,
 }
@@ -176,7 +179,8 @@ impl<'a> Changes<'a> {
             (None, None) => DEFAULT_SOURCE.to_owned(),
         };
         if iri == vocab::BOOKINGS_GRAPH || !self.is_writable(&source) {
-            return Err(Error::new(Code::Forbidden, format!("the graph {name} is read-only")));
+            return Err(Error::new(Code::Forbidden, format!("the graph {name} is read-only, or is another's"))
+                .with_help("a source's own graph is <urn:gridmatch:source:NAME>"));
         }
         Ok(source)
     }
@@ -188,7 +192,8 @@ impl<'a> Changes<'a> {
 
     fn is_writable(&self, source: &str) -> bool {
         let kind = self.store().sources.info(source).map(|info| &info.kind);
-        !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_) | SourceKind::View(_)))
+        (self.may_write)(source)
+            && !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_) | SourceKind::View(_)))
     }
 
     fn is_in_default(&self, graph: &Graph) -> bool {

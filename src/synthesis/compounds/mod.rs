@@ -30,7 +30,7 @@ const MAX_LINKS: usize = 5_000_000;
 const FUEL: u64 = 200;
 
 /// A connected group of activities whose longer compounds were left out, for the budget.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Cut {
     /// How many primitives it has.

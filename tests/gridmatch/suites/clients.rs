@@ -1,4 +1,4 @@
-//! Python's usual SPARQL clients, as they come.
+//! Outside clients, as they come: Python's for SPARQL, a browser, and a fuzzer that reads the OpenAPI document.
 
 use super::tool;
 use crate::fixture::*;
@@ -14,4 +14,64 @@ fn sparqlwrapper_and_rdflib_work_against_the_server() {
         .output();
     let outcome = Outcome::from(output.unwrap());
     assert_eq!((outcome.status, outcome.out.trim()), (0, "ok"), "{}", outcome.err);
+}
+
+fn lab() -> Site {
+    let mut site = Site::with(include_str!("../../../examples/gpu-lab.concepts"));
+    site.is_live = true;
+    site.write("tools.concepts", include_str!("../../../examples/rendering.concepts"));
+    site.json(&["load", "tools.concepts"]);
+    site
+}
+
+#[test]
+#[ignore = "needs Chromium, and Python with playwright"]
+fn the_console_goes_from_a_goal_to_a_cancelled_booking_and_keeps_names_as_text() {
+    let site = lab();
+    site.json(&["update", "INSERT DATA { :odd a gm:Node ; gm:name '<img src=x onerror=alert(1)>' ; gm:totalCPUs 4 ; gm:hasGpu [ a gm:P100 ] }"]);
+    let (token, server) = (site.token("ada", "provider"), site.serve(&[]));
+    let output = tool("GRIDMATCH_TEST_PYTHON")
+        .arg(repository().join("tests/python/console.py"))
+        .args([&server.url, &token])
+        .output();
+    let outcome = Outcome::from(output.unwrap());
+    assert_eq!((outcome.status, outcome.out.trim()), (0, "ok"), "{}", outcome.err);
+    assert_eq!(site.json(&["bookings", "--all", "--owner", "ada"])["bookings"][0]["state"], "cancelled");
+}
+
+#[test]
+#[ignore = "needs schemathesis"]
+fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_document() {
+    let site = lab();
+    site.json(&["book", "gpu: Gpu", "--for", "1h"]);
+    let (token, server) = (site.token("the-fuzzers-own", "admin"), site.serve(&[]));
+    let mut fuzzer = tool("GRIDMATCH_TEST_SCHEMATHESIS");
+    fuzzer.current_dir(site.path("")).args([
+        "run",
+        &format!("{}/openapi.json", server.url),
+        "--header",
+        &format!("Authorization: Bearer {token}"),
+    ]);
+    fuzzer.args([
+        "--checks",
+        "not_a_server_error,response_schema_conformance",
+        "--phases",
+        "coverage,fuzzing",
+        "--max-examples",
+        "25",
+        "--seed",
+        "1",
+    ]);
+    // A stream has no end, and it would revoke its own token by the id that it finds in the list.
+    fuzzer.args([
+        "--exclude-path",
+        "/v1/events",
+        "--exclude-path",
+        "/v1/tokens/{id}",
+        "--suppress-health-check",
+        "all",
+    ]);
+    let outcome = Outcome::from(fuzzer.output().unwrap());
+    assert_eq!(outcome.status, 0, "{}{}", outcome.out, outcome.err);
+    assert_eq!(server.call(&token, "GET /readyz", serde_json::Value::Null).status, 200);
 }

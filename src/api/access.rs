@@ -1,0 +1,84 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+/// What a token allows. Each role may do all that the one before it may.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// Reads, books, and changes their own bookings.
+    #[default]
+    User,
+    /// Also adds sources and views, and changes their own.
+    Provider,
+    /// Does all.
+    Admin,
+}
+
+impl std::fmt::Display for Role {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Who a request is from.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Identity {
+    /// What their bookings and sources are under.
+    pub name: String,
+    /// What they may do.
+    pub role: Role,
+}
+
+/// A token to create.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TokenRequest {
+    /// Whose it is. One name may have several.
+    pub name: String,
+    /// By default `user`.
+    pub role: Role,
+}
+
+/// A token, which is stored only as a digest.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Token {
+    /// What to revoke it by. It is no secret.
+    pub id: String,
+    /// Whose it is.
+    pub name: String,
+    /// What it allows.
+    pub role: Role,
+    /// When it was created.
+    #[schemars(with = "Time")]
+    pub created: Timestamp,
+    /// When it was revoked.
+    #[schemars(with = "Option<Time>")]
+    pub revoked: Option<Timestamp>,
+    /// The secret, only in the reply that creates it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+/// Some tokens.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Tokens {
+    /// Oldest first.
+    pub tokens: Vec<Token>,
+}
+
+/// How to restore a backup.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RestoreRequest {
+    /// Even if the database has a site, which is then lost.
+    pub replace: bool,
+}

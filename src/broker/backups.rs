@@ -1,0 +1,40 @@
+use super::Broker;
+use crate::api::{Notice, RestoreRequest, Status, Topic};
+use crate::diagnostic::{Code, Error, Result};
+use crate::storage::Database;
+
+impl Broker {
+    /// All that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
+    pub fn backup(&self) -> Result<Vec<u8>> {
+        self.only_operator("make a backup")?;
+        self.database.image()
+    }
+
+    /// Puts a backup in place of what is stored, all or nothing. Every broker on the database follows.
+    pub fn restore(&self, backup: &[u8], request: &RestoreRequest) -> Result<Status> {
+        self.only_operator("restore a backup")?;
+        if !self.database.is_shared() {
+            return Err(Error::new(
+                Code::Unsupported,
+                "a backup is restored into a database, and this broker has none",
+            ));
+        }
+        // Copying it reads and checks all of it, before the lock is taken.
+        let checked =
+            Database::from_image(backup).and_then(|it| it.image()).and_then(|image| Database::from_image(&image));
+        let source = checked
+            .map_err(|error| Error::new(Code::BadValue, format!("the backup cannot be used: {}", error.message())))?;
+        let transaction = self.database.write()?;
+        if !request.replace && !transaction.tables().is_empty()? {
+            return Err(Error::new(Code::Conflict, "the database is not empty")
+                .with_help("to replace all that it holds, add `--replace`"));
+        }
+        source.read(|tables| transaction.tables().replace_with(tables))?;
+        transaction.tables().announce(&Notice {
+            by: Some(self.caller().to_owned()),
+            ..Notice::new(Topic::Restore, self.now().timestamp())
+        })?;
+        transaction.commit()?;
+        self.status()
+    }
+}

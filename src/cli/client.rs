@@ -1,0 +1,114 @@
+//! Requests to a server.
+
+use std::io::Write;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ureq::http::{Method, Request, Response};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use crate::diagnostic::{Code, Error, Result};
+use crate::http::{USER_HEADER, ZONE_HEADER};
+use crate::vocab::segment;
+
+pub struct Client {
+    url: String,
+    token: Option<String>,
+    user: Option<String>,
+    pub zone: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: Error,
+}
+
+impl Client {
+    pub fn new(url: &str, token: Option<String>, user: Option<String>, zone: Option<String>) -> Self {
+        let scheme = if url.contains("://") { "" } else { "http://" };
+        Self { url: format!("{scheme}{}", url.trim_end_matches('/')), token, user, zone }
+    }
+
+    /// A text goes into the route's `{}`. Another request is the query of a GET or an upload, and otherwise the body.
+    pub fn send<Q: Serialize + ?Sized>(
+        &self,
+        route: &str,
+        request: &Q,
+        upload: Option<Vec<u8>>,
+    ) -> Result<Response<Body>> {
+        let (method, path) = route.split_once(' ').unwrap_or(("GET", route));
+        let (mut url, mut builder) = (format!("{}{path}", self.url), Request::builder().method(method));
+        let mut body = upload;
+        match serde_json::to_value(request).map_err(|cause| self.failure(&cause))? {
+            Value::String(name) => url = url.replace("{}", &segment(&name)),
+            Value::Object(fields) if method == Method::GET || body.is_some() => {
+                let set = fields.iter().filter(|(_, value)| !value.is_null());
+                let pairs =
+                    set.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+                url = format!("{url}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
+            }
+            Value::Null => {}
+            fields => {
+                (body, builder) =
+                    (Some(fields.to_string().into_bytes()), builder.header("content-type", "application/json"))
+            }
+        }
+        let headers = [
+            ("authorization", self.token.as_ref().map(|token| format!("Bearer {}", token.trim()))),
+            (USER_HEADER, self.user.as_deref().map(segment)),
+            (ZONE_HEADER, self.zone.as_deref().map(segment)),
+            // So that a large upload hears a refusal, and not a closed connection.
+            ("expect", body.as_ref().filter(|body| body.len() > 1 << 16).map(|_| "100-continue".to_owned())),
+        ];
+        let builder = headers.into_iter().fold(builder, |builder, (name, value)| {
+            value.into_iter().fold(builder, |it, value| it.header(name, value))
+        });
+        let bad = |cause| {
+            Error::new(Code::BadValue, format!("the server's URL, `{}`, or the token is malformed: {cause}", self.url))
+        };
+        let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
+        let mut response = self.agent().run(request).map_err(|cause| self.failure(&cause))?;
+        match response.status() {
+            status if status.is_success() => Ok(response),
+            status => Err(response
+                .body_mut()
+                .read_json()
+                .map_or_else(|_| self.failure(&format!("it answered {status}")), |it: Refusal| it.error)),
+        }
+    }
+
+    pub fn read<R: DeserializeOwned>(&self, response: Response<Body>) -> Result<R> {
+        let reply = std::io::BufReader::new(response.into_body().into_reader());
+        serde_json::from_reader(reply).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
+    }
+
+    pub fn download(&self, route: &str, request: &impl Serialize, out: &mut dyn Write) -> Result<()> {
+        let mut reply = self.send(route, request, None)?.into_body().into_reader();
+        std::io::copy(&mut reply, out).map(drop).map_err(|cause| self.failure(&cause))
+    }
+
+    /// It trusts the system's certificates, or those in `SSL_CERT_FILE`.
+    fn agent(&self) -> Agent {
+        let roots = self
+            .url
+            .starts_with("https")
+            .then(rustls_native_certs::load_native_certs)
+            .map(|found| found.certs)
+            .unwrap_or_default();
+        let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+        let provider = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::new_with_certs(&roots))
+            .unversioned_rustls_crypto_provider(provider)
+            .build();
+        let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0).tls_config(tls);
+        config.timeout_connect(Some(Duration::from_secs(10))).build().new_agent()
+    }
+
+    fn failure(&self, cause: &dyn std::fmt::Display) -> Error {
+        Error::new(Code::Io, format!("the server at {} failed: {cause}", self.url))
+    }
+}

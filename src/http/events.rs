@@ -1,0 +1,102 @@
+//! Server-sent events. They are read from the log, so a client can resume on any server of the database.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::extract::{Query, State};
+use axum::http::{HeaderMap, Method};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use futures_util::{StreamExt, stream};
+use tokio::sync::{OwnedSemaphorePermit, watch};
+
+use super::reply::Failure;
+use super::route::{Content, Route};
+use super::{Server, access};
+use crate::api::{EventsRequest, Notice};
+use crate::broker::{Broker, Standing};
+use crate::diagnostic::{Code, Error};
+
+/// How soon a quiet stream ends once its token is revoked.
+const RECHECK: Duration = Duration::from_secs(15);
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Start {
+    /// The id of the last event that was seen, unless `Last-Event-ID` gives it. By default the stream starts from now.
+    after: Option<u64>,
+}
+
+struct Subscription {
+    server: Server,
+    headers: HeaderMap,
+    after: u64,
+    news: watch::Receiver<Standing>,
+    _seat: OwnedSemaphorePermit,
+}
+
+pub fn route() -> Route {
+    Route::new(
+        "GET /v1/events",
+        "Stream the changes to agreements and nodes",
+        subscribe,
+        Content::Document(&["text/event-stream"]),
+    )
+    .asking::<Start>()
+}
+
+async fn subscribe(
+    State(server): State<Server>,
+    headers: HeaderMap,
+    Query(start): Query<Start>,
+) -> Result<Response, Failure> {
+    let resumed = headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.trim().parse().ok()));
+    let resumed = resumed
+        .map(|id| id.ok_or_else(|| Error::new(Code::BadValue, "Last-Event-ID is a whole number")))
+        .transpose()?;
+    let seat = server
+        .shared
+        .streams
+        .clone()
+        .try_acquire_owned()
+        .map_err(|_| Error::new(Code::Overloaded, "too many event streams are open"))?;
+    let after = match resumed.or(start.after) {
+        Some(id) => id,
+        None => server.run(Broker::last_event).await?,
+    };
+    // With an id at once, a client that is cut off before any event can resume too.
+    let opening = Event::default().id(after.to_string()).retry(Duration::from_secs(1));
+    let subscription = Subscription { news: server.shared.standing.subscribe(), server, headers, after, _seat: seat };
+    let batches = stream::unfold(subscription, |mut it| async { Some((stream::iter(it.next().await?), it)) });
+    Ok(Sse::new(stream::iter([opening]).chain(batches.flatten()).map(Ok::<_, Infallible>))
+        .keep_alive(KeepAlive::default())
+        .into_response())
+}
+
+impl Subscription {
+    /// `None` ends the stream, after which a client comes back and hears the reason.
+    async fn next(&mut self) -> Option<Vec<Event>> {
+        let mut is_stopping = self.server.shared.is_stopping.subscribe();
+        while !*is_stopping.borrow() {
+            let request = EventsRequest { after: Some(self.after), limit: None };
+            let page = self.server.run(move |broker| broker.events(&request)).await.ok()?;
+            // After the read, so that nothing which came after a revocation gets through.
+            access::identify(&self.server, &Method::GET, &self.headers).await.ok()?;
+            self.after = page.next;
+            let gap = page.missed.then(|| Event::default().event("missed").data("{}"));
+            let events: Vec<_> = gap.into_iter().chain(page.events.iter().filter_map(event)).collect();
+            if !events.is_empty() {
+                return Some(events);
+            }
+            tokio::select! {
+                _ = self.news.changed() => {}
+                _ = is_stopping.changed() => {}
+                () = tokio::time::sleep(RECHECK) => {}
+            }
+        }
+        None
+    }
+}
+
+fn event(notice: &Notice) -> Option<Event> {
+    Event::default().id(notice.id.to_string()).json_data(notice).ok()
+}

@@ -1,0 +1,92 @@
+//! What an operator sees of each request: a line in the log, and the metrics.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::{HeaderValue, Method};
+use axum::middleware::Next;
+use axum::response::Response;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Registry, Unit};
+use tracing::Instrument;
+
+use super::Server;
+use crate::api::{Identity, Status};
+use crate::broker::Standing;
+use crate::diagnostic::{Code, Error, Result};
+
+pub const REQUEST_ID: &str = "x-request-id";
+const MAX_ID_LENGTH: usize = 64;
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub struct Metrics {
+    requests: Family<Labels<3>, Counter>,
+    durations: Family<Labels<2>, Histogram, fn() -> Histogram>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            requests: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9))),
+        }
+    }
+}
+
+impl Metrics {
+    /// In the OpenMetrics text format.
+    pub fn text(&self, status: &Status, standing: Standing) -> Result<String> {
+        let (mut registry, mut text) = (Registry::with_prefix("gridmatch"), String::new());
+        registry.register("http_requests", "Requests that were answered", self.requests.clone());
+        registry.register_with_unit(
+            "http_request_duration",
+            "Time to the start of the reply",
+            Unit::Seconds,
+            self.durations.clone(),
+        );
+        let gauges = [
+            ("nodes", "Nodes that are described", status.totals.nodes),
+            ("gpus", "Their GPUs", status.totals.gpus),
+            ("triples", "Facts, asserted and derived", status.asserted + status.derived),
+            ("contradictions", "Contradictions among them", status.contradictions),
+            ("bookings", "Holds and bookings that are not over", status.bookings),
+            ("last_event", "The id of the last event that this server has seen", standing.last_event as usize),
+            ("timed_duties", "Whether this server announces starts, ends and expiries", standing.has_duties.into()),
+        ];
+        gauges.into_iter().for_each(|(name, help, value)| registry.register(name, help, ConstGauge::new(value as i64)));
+        prometheus_client::encoding::text::encode(&mut text, &registry)
+            .map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
+        Ok(text)
+    }
+}
+
+/// Only the route's pattern is logged. A path or a query could hold a secret.
+pub async fn observe(State(server): State<Server>, request: Request, next: Next) -> Response {
+    let is_plain =
+        |id: &&str| id.len() <= MAX_ID_LENGTH && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let given =
+        request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(is_plain).filter(|id| !id.is_empty());
+    let id = given.map_or_else(|| format!("{:016x}", fastrand::u64(..)), str::to_owned);
+    let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
+    let is_usual = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE, Method::OPTIONS]
+        .contains(request.method());
+    let method = if is_usual { request.method().as_str() } else { "other" }.to_owned();
+
+    let started = Instant::now();
+    let mut response = next.run(request).instrument(tracing::info_span!("request", request_id = id)).await;
+    let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    let user = response.extensions().get::<Identity>().map(|identity| &*identity.name);
+    tracing::info!(request_id = id, method, route, status, user, milliseconds = (seconds * 1e5).round() / 1e2);
+
+    let (metrics, [method, route]) = (&server.shared.metrics, [("method", method), ("route", route)]);
+    metrics.durations.get_or_create(&[method.clone(), route.clone()]).observe(seconds);
+    metrics.requests.get_or_create(&[method, route, ("status", status.to_string())]).inc();
+    response
+        .headers_mut()
+        .extend(HeaderValue::from_str(&id).map(|id| (axum::http::HeaderName::from_static(REQUEST_ID), id)));
+    response
+}

@@ -1,0 +1,71 @@
+//! The OpenAPI 3.1 document, from the routes and the types of their requests and replies.
+
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::route::{Content, Route};
+use crate::diagnostic::Error;
+
+pub fn document(routes: &[Route]) -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
+    let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
+    for route in routes {
+        paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
+    }
+    let alive = json!({ "200": { "description": "It runs", "content": { "application/json": { "schema": { "type": "object" } } } } });
+    paths["/healthz"]["get"] = json!({ "operationId": "get_healthz", "summary": "Whether the process runs", "security": [], "responses": alive });
+    let failure =
+        json!({ "type": "object", "required": ["error"], "properties": { "error": schemas.subschema_for::<Error>() } });
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "gridmatch", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION") },
+        "security": [{ "token": [] }],
+        "paths": paths,
+        "components": {
+            "schemas": schemas.take_definitions(true),
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+            "responses": { "Failure": { "description": "A refusal or a failure", "content": { "application/json": { "schema": failure } } } },
+        },
+    })
+}
+
+fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
+    let names = route.path.split('/').filter_map(|part| Some(part.strip_prefix('{')?.trim_matches(['*', '}'])));
+    let in_path =
+        names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
+    let fields =
+        route.query.and_then(|describe| describe(schemas).get("properties")?.as_object().cloned()).unwrap_or_default();
+    let in_query = fields.into_iter().map(|(name, schema)| json!({ "name": name, "in": "query", "description": schema["description"].as_str().unwrap_or(""), "schema": schema }));
+    let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !["", "v1"].contains(word));
+    let mut operation = json!({
+        "operationId": words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}")),
+        "summary": route.summary,
+        "x-role": route.role,
+        "parameters": in_path.chain(in_query).collect::<Vec<_>>(),
+        "responses": { "default": { "$ref": "#/components/responses/Failure" } },
+    });
+    if let Some(content) = media_types(route.body, schemas) {
+        operation["requestBody"] = json!({ "required": true, "content": content });
+    }
+    for status in route.statuses {
+        let response = &mut operation["responses"][status.as_str()];
+        response["description"] = status.canonical_reason().into();
+        if let Some(content) =
+            media_types(route.reply, schemas).filter(|_| *status != axum::http::StatusCode::NO_CONTENT)
+        {
+            response["content"] = content.into();
+        }
+    }
+    operation
+}
+
+fn media_types(content: Content, schemas: &mut SchemaGenerator) -> Option<Map<String, Value>> {
+    match content {
+        Content::Nothing => None,
+        Content::Json(describe) => {
+            Some(Map::from_iter([("application/json".to_owned(), json!({ "schema": describe(schemas) }))]))
+        }
+        Content::Document(types) => Some(types.iter().map(|name| ((*name).to_owned(), json!({}))).collect()),
+    }
+}

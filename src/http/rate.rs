@@ -1,0 +1,24 @@
+//! How many requests each name has made in the present second.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::diagnostic::{Code, Error, Result};
+
+#[derive(Default)]
+pub struct Rates(Mutex<Option<(Instant, HashMap<String, u32>)>>);
+
+impl Rates {
+    pub fn count(&self, name: &str, limit: u32) -> Result<()> {
+        let mut second = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        second.take_if(|(start, _)| start.elapsed() >= Duration::from_secs(1));
+        let count =
+            second.get_or_insert_with(|| (Instant::now(), HashMap::new())).1.entry(name.to_owned()).or_default();
+        *count = count.saturating_add(1);
+        match *count <= limit {
+            true => Ok(()),
+            false => Err(Error::new(Code::RateLimited, format!("{name} may make {limit} requests a second"))),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! A route: its handler, who may call it, and what the OpenAPI document says of it.
+
+use axum::extract::{DefaultBodyLimit, Path, Query, Request};
+use axum::handler::Handler;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::{Method, StatusCode};
+use axum::middleware::{self, Next};
+use axum::routing::{MethodFilter, MethodRouter, on};
+use axum::{Extension, Json, Router};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Server;
+use super::access::Caller;
+use super::reply::Failure;
+use crate::api::Role;
+use crate::broker::Broker;
+use crate::diagnostic::{Code, Error, Result};
+
+/// The bytes in a body: of most routes, and of those that take files or graphs.
+const MAX_BODY: usize = 2 << 20;
+const MAX_UPLOAD: usize = 1 << 30;
+
+pub type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    Nothing,
+    Json(Describe),
+    Document(&'static [&'static str]),
+}
+
+pub struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    pub summary: &'static str,
+    /// The least that may call it. The broker checks again, and more finely.
+    pub role: Role,
+    /// An object whose fields are the parameters.
+    pub query: Option<Describe>,
+    pub body: Content,
+    pub reply: Content,
+    pub statuses: &'static [StatusCode],
+    max_body: usize,
+    handler: MethodRouter<Server>,
+}
+
+/// A type that a request is read into, or a reply written from.
+pub trait Wire: JsonSchema + Serialize + DeserializeOwned + Send + 'static {}
+
+impl<T: JsonSchema + Serialize + DeserializeOwned + Send + 'static> Wire for T {}
+
+pub fn json_of<T: JsonSchema>() -> Content {
+    Content::Json(SchemaGenerator::subschema_for::<T>)
+}
+
+pub fn json<R>(outcome: Result<R>) -> Result<Json<R>, Failure> {
+    Ok(Json(outcome?))
+}
+
+pub fn uploading(handler: MethodRouter<Server>) -> MethodRouter<Server> {
+    handler.layer(DefaultBodyLimit::max(MAX_UPLOAD))
+}
+
+impl Route {
+    /// `line` is a method and a path.
+    pub fn new<T: 'static>(
+        line: &'static str,
+        summary: &'static str,
+        handler: impl Handler<T, Server>,
+        reply: Content,
+    ) -> Self {
+        let parts = line.split_once(' ').and_then(|(method, path)| Some((method.parse::<Method>().ok()?, path)));
+        let (method, path) = parts.expect("a method and a path");
+        let handler = on(MethodFilter::try_from(method.clone()).expect("a usual method"), handler);
+        let (role, query, body, statuses) = (Role::User, None, Content::Nothing, &[StatusCode::OK]);
+        Self { method, path, summary, role, query, body, reply, statuses, max_body: MAX_BODY, handler }
+    }
+
+    /// The request is the body.
+    pub fn posted<Q: Wire, R: Wire>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &Q) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, Json(request): Json<Q>| async move {
+            json(server.run(move |it| call(it, &request)).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>()).taking(json_of::<Q>())
+    }
+
+    /// The same for work that waits its turn.
+    pub fn queued<Q: Wire, R: Wire>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &Q) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, Json(request): Json<Q>| async move {
+            json(server.run_in_turn(move |it| call(it, &request)).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>()).taking(json_of::<Q>())
+    }
+
+    /// The request is the query.
+    pub fn asked<Q: Wire, R: Wire>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &Q) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, Query(request): Query<Q>| async move {
+            json(server.run(move |it| call(it, &request)).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>()).asking::<Q>()
+    }
+
+    /// There is no request.
+    pub fn shown<R: Wire>(line: &'static str, summary: &'static str, call: fn(&Broker) -> Result<R>) -> Self {
+        Self::new(
+            line,
+            summary,
+            move |Extension(server): Caller| async move { json(server.run(call).await) },
+            json_of::<R>(),
+        )
+    }
+
+    /// The request is a name in the path.
+    pub fn named<R: Wire>(line: &'static str, summary: &'static str, call: fn(&Broker, &str) -> Result<R>) -> Self {
+        let handler = move |Extension(server): Caller, Path(name): Path<String>| async move {
+            json(server.run(move |it| call(it, &name)).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>())
+    }
+
+    /// A name in the path, and a body that may be left out.
+    pub fn posted_to<Q: Wire + Default, R: Wire>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &str, &Q) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, Path(name): Path<String>, body: Option<Json<Q>>| async move {
+            json(server.run(move |it| call(it, &name, &body.unwrap_or_default())).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>()).taking(json_of::<Q>())
+    }
+
+    pub fn only(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub fn taking(self, body: Content) -> Self {
+        Self { body, ..self }
+    }
+
+    pub fn asking<Q: JsonSchema>(self) -> Self {
+        Self { query: Some(Q::json_schema), ..self }
+    }
+
+    pub fn answering(self, statuses: &'static [StatusCode]) -> Self {
+        Self { statuses, ..self }
+    }
+
+    pub fn for_uploads(self) -> Self {
+        Self { max_body: MAX_UPLOAD, ..self }
+    }
+
+    /// Both refusals come before any of the body is read.
+    pub fn add_to(router: Router<Server>, Self { path, role, max_body, handler, .. }: Self) -> Router<Server> {
+        let check = move |Extension(server): Caller, request: Request, next: Next| async move {
+            server.broker.require(role, "use this route")?;
+            let length =
+                request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+            if length > Some(max_body as u64) {
+                return Err(Failure(Error::new(
+                    Code::TooLarge,
+                    format!("the body of this request is at most {} MiB", max_body >> 20),
+                )));
+            }
+            Ok(next.run(request).await)
+        };
+        router.route(path, handler.route_layer(DefaultBodyLimit::max(max_body)).route_layer(middleware::from_fn(check)))
+    }
+}

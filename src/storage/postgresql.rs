@@ -1,0 +1,213 @@
+//! What is particular to PostgreSQL. Our tables are in the schema `gridmatch`.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::time::Duration;
+
+use postgres::config::{Host, SslMode};
+use postgres::error::SqlState;
+use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::{ToSql, Type};
+use postgres::{Client, Config, Statement};
+use rustc_hash::FxHashMap;
+use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::{ClientConfig, RootCertStore};
+
+use super::PATIENCE;
+use super::sql::{Intent, Value, Visit};
+use crate::diagnostic::{Code, Error, Result};
+
+/// Advisory locks. The first is "grdm".
+const WRITE_LOCK: i64 = 0x6772_646d;
+const DUTY_LOCK: i64 = WRITE_LOCK + 1;
+
+/// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
+const SILENCE: Duration = Duration::from_secs(10);
+
+/// From SQLite's SQL, in this order.
+const DIALECT: [(&str, &str); 8] = [
+    (" AUTOINCREMENT", ""),
+    ("INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"),
+    ("INTEGER", "BIGINT"),
+    ("BLOB", "BYTEA"),
+    ("TEXT", "TEXT COLLATE \"C\""),
+    (" STRICT", ""),
+    ("INDEXED BY agreements_by_end", ""),
+    ("?", "$"),
+];
+
+#[derive(Clone)]
+pub struct Address(Config);
+
+pub struct Session {
+    client: RefCell<Client>,
+    prepared: RefCell<FxHashMap<String, Statement>>,
+}
+
+impl Address {
+    pub fn parse(url: &str) -> Result<Self> {
+        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
+            return Err(Error::new(
+                Code::Unsupported,
+                "a database is the path of an SQLite file, or a postgres:// URL",
+            ));
+        }
+        // Here `require` checks the certificate and its name.
+        let url = url.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
+        let mut config: Config = url
+            .parse()
+            .map_err(|cause| Error::new(Code::BadValue, format!("the database's URL: {}", words(&cause))))?;
+        if config.get_ssl_mode() != SslMode::Require {
+            config.ssl_mode(SslMode::Disable);
+        }
+        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+            config.password(password);
+        }
+        config
+            .application_name("gridmatch")
+            .connect_timeout(SILENCE)
+            .keepalives_idle(SILENCE)
+            .tcp_user_timeout(3 * SILENCE);
+        Ok(Self(config))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = if let Some(Host::Tcp(name)) = self.0.get_hosts().first() { name } else { "" };
+        let port = self.0.get_ports().first().map(|port| format!(":{port}")).unwrap_or_default();
+        write!(f, "postgres://{host}{port}/{}", self.0.get_dbname().unwrap_or_default())
+    }
+}
+
+impl Session {
+    pub fn open(Address(config): &Address) -> Result<Self> {
+        let mut roots = RootCertStore::empty();
+        if config.get_ssl_mode() == SslMode::Require {
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        }
+        let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions();
+        let tls = tls.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
+        let tls = MakeRustlsConnect::new(tls.with_root_certificates(roots).with_no_client_auth());
+        let session = Self { client: config.connect(tls)?.into(), prepared: RefCell::default() };
+        let (patience, silence) = (PATIENCE.as_secs(), SILENCE.as_secs());
+        session.script(&format!(
+            "SET search_path = gridmatch; SET lock_timeout = '{patience}s';
+             SET tcp_keepalives_idle = {silence}; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
+             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+        ))?;
+        Ok(session)
+    }
+
+    pub fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.client.borrow_mut().batch_execute(sql)?)
+    }
+
+    pub fn begin(&self, intent: Intent) -> Result<()> {
+        let outcome = match intent {
+            Intent::Read => self.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+            Intent::Write => self
+                .script(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITE_LOCK})")),
+        };
+        outcome.inspect_err(|_| _ = self.script("ROLLBACK"))
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.script("NOTIFY gridmatch; COMMIT")
+    }
+
+    pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
+        let (mut client, mut prepared) = (self.client.borrow_mut(), self.prepared.borrow_mut());
+        if !prepared.contains_key(sql) {
+            prepared.insert(sql.to_owned(), client.prepare(&translated(sql))?);
+        }
+        let statement = &prepared[sql];
+        let mut rows = client.query_raw(statement, parameters.iter().zip(statement.params()).map(parameter))?;
+        while let Some(row) = rows.next()? {
+            let value = |(at, column): (usize, &postgres::Column)| match *column.type_() {
+                Type::INT8 => row.try_get::<_, Option<i64>>(at).map(Value::from),
+                Type::BYTEA => row.try_get::<_, Option<&[u8]>>(at).map(Value::from),
+                _ => row.try_get::<_, Option<&str>>(at).map(Value::from),
+            };
+            if visit(&row.columns().iter().enumerate().map(value).collect::<Result<Vec<_>, _>>()?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn version(&self) -> Result<usize> {
+        let mut client = self.client.borrow_mut();
+        match client.query_opt("SELECT FROM pg_tables WHERE schemaname = 'gridmatch' AND tablename = 'format'", &[])? {
+            Some(_) => {
+                Ok(client.query_one("SELECT version FROM gridmatch.format", &[])?.try_get::<_, i32>(0)? as usize)
+            }
+            None => Ok(0),
+        }
+    }
+
+    pub fn upgrade(&self, step: &str, version: usize) -> Result<()> {
+        if version == 1 {
+            self.script("CREATE SCHEMA IF NOT EXISTS gridmatch; CREATE TABLE gridmatch.format AS SELECT 0 AS version")?;
+        }
+        self.script(&format!("{}; UPDATE format SET version = {version}", translated(step)))
+    }
+
+    /// Waits for a commit by anyone since `LISTEN gridmatch`, but no longer than `patience`.
+    pub fn wait(&self, patience: Duration) -> Result<()> {
+        let mut client = self.client.borrow_mut();
+        client.notifications().timeout_iter(patience).next()?;
+        client.notifications().iter().count()?;
+        if client.is_closed() {
+            Err(Error::new(Code::Unreachable, "the database closed the connection"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether it got the lock, which it then has until the session ends.
+    pub fn take_duties(&self) -> Result<bool> {
+        Ok(self
+            .client
+            .borrow_mut()
+            .query_typed_one(&format!("SELECT pg_try_advisory_lock({DUTY_LOCK})"), &[])?
+            .try_get(0)?)
+    }
+}
+
+fn translated(sql: &str) -> String {
+    DIALECT.iter().fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours))
+}
+
+/// Even a null has a type here.
+fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync) {
+    match value {
+        Value::Integer(number) => number,
+        Value::Text(text) => text,
+        Value::Bytes(bytes) => bytes,
+        Value::Null if *kind == Type::INT8 => &None::<i64>,
+        Value::Null => &None::<&str>,
+    }
+}
+
+fn words(cause: &postgres::Error) -> String {
+    match (cause.as_db_error(), std::error::Error::source(cause)) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(source)) => format!("{cause}: {source}"),
+        (None, None) => cause.to_string(),
+    }
+}
+
+impl From<postgres::Error> for Error {
+    fn from(cause: postgres::Error) -> Self {
+        // The classes of states for a lost connection, and for a server that is stopping or starting.
+        let is_passing = |state: &SqlState| ["08", "57P"].iter().any(|class| state.code().starts_with(class));
+        let is_io = std::error::Error::source(&cause).is_some_and(|source| source.is::<std::io::Error>());
+        match cause.code().map_or(cause.is_closed() || is_io, is_passing) {
+            true => Self::new(Code::Unreachable, format!("the database cannot be reached: {}", words(&cause))),
+            false => Self::new(Code::Storage, format!("the database failed: {}", words(&cause))),
+        }
+    }
+}
