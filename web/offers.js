@@ -93,7 +93,7 @@ export function offerPanel(subject) {
   const submit = h("button", { class: "primary" }, "Find slots");
   const element = card(
     h("h2", {}, "Book time"),
-    form("fields", ask, controls, check("Any matching node", open), submit),
+    form("fields", ask, controls, check("Name the node only at the start", open), submit),
     offers.element,
   );
   return { element, clear: () => offers.show(() => null) };

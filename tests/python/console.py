@@ -56,7 +56,7 @@ def book_and_cancel(page):
 def browse(page):
     go(page, "Nodes")
     expect(page.get_by_role("cell", name=ODD)).to_be_visible()
-    update = {"update": "INSERT DATA { GRAPH <urn:gridmatch:source:ada> { :odd gm:state 'drained' } }"}
+    update = {"update": "INSERT DATA { GRAPH <urn:gridmatch:source:lab> { :odd gm:state 'drained' } }"}
     assert page.request.post(f"{URL}/v1/update", data=update, headers={"Authorization": f"Bearer {TOKEN}"}).ok
     expect(page.get_by_role("row").filter(has_text=ODD)).to_contain_text("drained")
 

@@ -71,7 +71,11 @@ function actions(booking, refresh) {
     [state !== "held", "Extend", extend],
     [true, "Cancel", cancel],
   ];
-  return row(all.map(([applies, name, deed]) => applies && button(name, "small", deed, `${name} ${id}`)));
+  return h(
+    "div",
+    { class: "row tight" },
+    all.map(([applies, name, deed]) => applies && button(name, "small", deed, `${name} ${id}`)),
+  );
 }
 
 /** @type {Page} */
@@ -86,7 +90,7 @@ export function bookings(_query, left, me) {
     badge(it.state),
     everyone.checked && it.owner,
     [
-      period(it),
+      h("div", { class: "tight" }, period(it)),
       it.claim_by && STANDING.includes(it.state) && h("div", { class: "faint" }, `Claim it by ${moment(it.claim_by)}`),
     ],
     [
@@ -97,12 +101,13 @@ export function bookings(_query, left, me) {
           held.step && `${held.step} on `,
           h("strong", {}, where(held)),
           " ",
-          faint([share(held), ...held.gpus].join(" · ")),
+          faint(share(held)),
+          held.gpus.length > 0 && h("div", { class: "faint" }, held.gpus.join(", ")),
         ),
       ),
       it.problem && message({ code: "unavailable", message: it.problem }, "warning"),
     ],
-    it.cost > 0 && counted(it.cost, "credit"),
+    it.cost > 0 && h("span", { class: "tight" }, counted(it.cost, "credit")),
     STANDING.includes(it.state) && (it.owner === me.name || me.role === "admin") && actions(it, refresh),
   ];
   const more = () => {

@@ -52,7 +52,12 @@ function tree(classes, filter, opened) {
   }
   const isShown = (/** @type {ClassEntry} */ it) =>
     filter ? `${it.name} ${it.about ?? ""}`.toLowerCase().includes(filter) : it.parents.length === 0;
-  const shown = classes.filter(isShown).slice(0, filter ? MAX_FOUND : undefined);
+  // Those that head a family come first, and of them the largest.
+  const weight = (/** @type {ClassEntry} */ it) => (links.has(it.name) ? 1 + it.members : 0);
+  const shown = classes
+    .filter(isShown)
+    .sort((a, b) => weight(b) - weight(a))
+    .slice(0, filter ? MAX_FOUND : undefined);
   return shown.length > 0
     ? h("div", { class: "tree" }, shown.map(item))
     : empty("No such class", "You can add it with the editor.");
@@ -105,7 +110,7 @@ export function ontology(_query, _left, me) {
     h("input", { type: "search", "aria-label": "Find a class", placeholder: "Find a class" }),
     h("input", { type: "checkbox" }),
   ];
-  const [classes, opened] = [outlet(), new Set(["Resource", "Gpu", "NvidiaGpu"])];
+  const [classes, opened] = [outlet(), new Set(["Gpu", "NvidiaGpu"])];
   const draw = () =>
     classes.show(async () =>
       tree(

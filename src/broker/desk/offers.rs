@@ -204,12 +204,12 @@ fn concessions(job: &Job, plan: &Plan, cheapest: u64) -> impl Iterator<Item = (S
     let (span, scale, cost) = (plan.span(), job.length().0 as f64, price(&plan.placements) as f64);
     let (shift, late) = (span.start - job.wanted_start(), job.before.map(|before| span.end - before));
     let (amount, side) = (Seconds(shift.0.abs()), if shift.0 < 0 { "earlier" } else { "later" });
+    let shown = if amount >= Seconds::HOUR { Seconds((amount.0 + 30) / 60 * 60) } else { amount };
     let fair = job.max_cost.or(job.is_thrifty.then_some(cheapest as f64)).filter(|fair| cost > *fair);
     let against = if job.max_cost.is_some() { "is wanted" } else { "the cheapest" };
     [
-        (shift.0 != 0).then(|| {
-            (format!("starts {amount} {side}"), Flexibility::distance(amount.0 as f64, scale, job.flex.start))
-        }),
+        (shift.0 != 0)
+            .then(|| (format!("starts {shown} {side}"), Flexibility::distance(amount.0 as f64, scale, job.flex.start))),
         late.filter(|late| late.0 > 0)
             .map(|late| (format!("ends {late} late"), Flexibility::distance(late.0 as f64, scale, job.flex.end))),
         fair.map(|fair| {

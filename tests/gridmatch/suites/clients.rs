@@ -29,14 +29,14 @@ fn lab() -> Site {
 fn the_console_goes_from_a_goal_to_a_cancelled_booking_and_keeps_names_as_text() {
     let site = lab();
     site.json(&["update", "INSERT DATA { :odd a gm:Node ; gm:name '<img src=x onerror=alert(1)>' ; gm:totalCPUs 4 ; gm:hasGpu [ a gm:P100 ] }"]);
-    let (token, server) = (site.token("ada", "provider"), site.serve(&[]));
+    let (token, server) = (site.token("lab", "provider"), site.serve(&[]));
     let output = tool("GRIDMATCH_TEST_PYTHON")
         .arg(repository().join("tests/python/console.py"))
         .args([&server.url, &token])
         .output();
     let outcome = Outcome::from(output.unwrap());
     assert_eq!((outcome.status, outcome.out.trim()), (0, "ok"), "{}", outcome.err);
-    assert_eq!(site.json(&["bookings", "--all", "--owner", "ada"])["bookings"][0]["state"], "cancelled");
+    assert_eq!(site.json(&["bookings", "--all", "--owner", "lab"])["bookings"][0]["state"], "cancelled");
 }
 
 #[test]
