@@ -34,6 +34,8 @@ pub struct Configured {
     pub hit: Vec<Booking>,
     /// What was doubtful in the file.
     pub warnings: Vec<Error>,
+    /// That of times with no offset, under this file, if it has a name.
+    pub zone: Option<String>,
 }
 
 /// One time at which nodes cannot be booked.

@@ -1,4 +1,4 @@
-use super::Broker;
+use super::{Broker, Cancellation};
 use crate::api::{SimulateRequest, Simulation};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::{File, swf};
@@ -15,6 +15,16 @@ const MAX_SHELVES: i64 = 1_000;
 impl Broker {
     /// Replays a workload under each policy. It neither reads nor changes the site.
     pub fn simulate(&self, request: &SimulateRequest) -> Result<Simulation> {
+        Self::replay(request, &|| None)
+    }
+
+    /// For a server, where it is held to the deadline of a query.
+    pub(crate) fn simulate_until(&self, request: &SimulateRequest, cancellation: Cancellation) -> Result<Simulation> {
+        let interruption = self.limits(cancellation).interruption;
+        Self::replay(request, &|| Some(interruption()?.with_help("with no `--server`, a simulation has no deadline")))
+    }
+
+    fn replay(request: &SimulateRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<Simulation> {
         let bad = |message: String| Err(Error::new(Code::BadValue, message));
         let length = |text: &Option<String>, default| Seconds::parse(text.as_deref().unwrap_or(default));
         let (patience, shelf) = (length(&request.patience, "12h")?, length(&request.shelf, "4h")?);
@@ -42,7 +52,7 @@ impl Broker {
         if nodes.len() > MAX_NODES || nodes.iter().any(|cpus| !(1..=MAX_CPUS).contains(cpus)) {
             return bad(format!("a simulation has at most {MAX_NODES} nodes, each with from 1 to {MAX_CPUS} CPUs"));
         }
-        let scores = Experiment { jobs: &jobs, nodes: &nodes, patience, shelf }.scores();
+        let scores = Experiment { jobs: &jobs, nodes: &nodes, patience, shelf, interruption }.scores()?;
         Ok(Simulation { jobs: jobs.len(), skipped, nodes, plot: crate::export::plot(&scores), scores })
     }
 }

@@ -1,16 +1,15 @@
 //! The routes for what the broker knows.
 
+use axum::Extension;
 use axum::extract::Query;
 use axum::response::Response;
-use axum::{Extension, Json};
 
 use super::access::Caller;
 use super::negotiation::FOR_GRAPHS;
 use super::reply::{Failure, document};
-use super::route::{Content, Route, json, json_of};
-use super::sparql;
+use super::route::{Content, Route};
 use crate::api::Role::Provider;
-use crate::api::{ExportRequest, QueryReply, QueryRequest, SavedQuery};
+use crate::api::{ExportRequest, SavedQuery};
 use crate::broker::{Broker, syntax_named};
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -19,7 +18,6 @@ struct SavedQueries {
 }
 
 pub fn routes() -> Vec<Route> {
-    let query = |Extension(server): Caller, Json(request)| async move { json(sparql::query(&server, request).await) };
     vec![
         Route::posted("POST /v1/match", "List the nodes or activities that meet a goal", Broker::matches),
         Route::posted("POST /v1/explain", "Say why one node does or does not meet a goal", Broker::explain),
@@ -38,8 +36,7 @@ pub fn routes() -> Vec<Route> {
         Route::shown("GET /v1/queries", "List the saved queries", |_| {
             Ok(SavedQueries { queries: Broker::saved_queries() })
         }),
-        Route::new("POST /v1/query", "Run a SPARQL query, or a saved one", query, json_of::<QueryReply>())
-            .taking(json_of::<QueryRequest>()),
+        Route::in_background("POST /v1/query", "Run a SPARQL query, or a saved one", Broker::query_until),
         Route::queued("POST /v1/update", "Run a SPARQL update", Broker::update).only(Provider).for_uploads(),
         Route::posted("POST /v1/why", "Prove a fact", Broker::why),
     ]

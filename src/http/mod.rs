@@ -1,6 +1,7 @@
 //! The HTTP front end. It translates, and decides nothing but who is calling.
 
 mod access;
+mod background;
 mod bookings;
 mod console;
 mod description;

@@ -31,7 +31,8 @@ pub fn routes() -> Vec<Route> {
         Route::asked("GET /v1/accounts", "List the accounts, or show one", Broker::accounts),
         Route::posted("POST /v1/grants", "Add credits to an account", Broker::grant).only(Admin),
         Route::asked("GET /v1/usage", "Add up what was booked", Broker::usage),
-        Route::queued("POST /v1/simulations", "Replay a workload under each policy", Broker::simulate).for_uploads(),
+        Route::in_background("POST /v1/simulations", "Replay a workload under each policy", Broker::simulate_until)
+            .for_uploads(),
         Route::asked("GET /v1/changes", "A page of events", Broker::events),
         events::route(),
         Route::new("GET /v1/backup", "Make a backup", backup, Content::Document(&[BACKUP])).only(Admin),

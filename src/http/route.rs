@@ -15,7 +15,7 @@ use super::Server;
 use super::access::Caller;
 use super::reply::Failure;
 use crate::api::Role;
-use crate::broker::Broker;
+use crate::broker::{Broker, Cancellation};
 use crate::diagnostic::{Code, Error, Result};
 
 /// The bytes in a body: of most routes, and of those that take files or graphs.
@@ -98,6 +98,18 @@ impl Route {
     ) -> Self {
         let handler = move |Extension(server): Caller, Json(request): Json<Q>| async move {
             json(server.run_in_turn(move |it| call(it, &request)).await)
+        };
+        Self::new(line, summary, handler, json_of::<R>()).taking(json_of::<Q>())
+    }
+
+    /// The same for work that only reads, and can be stopped.
+    pub fn in_background<Q: Wire, R: Wire>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &Q, Cancellation) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, Json(request): Json<Q>| async move {
+            json(server.run_in_background(move |it, cancellation| call(it, &request, cancellation)).await)
         };
         Self::new(line, summary, handler, json_of::<R>()).taking(json_of::<Q>())
     }

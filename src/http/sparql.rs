@@ -8,9 +8,8 @@ use axum::response::{IntoResponse, Response};
 use super::access::Caller;
 use super::reply::{Failure, document};
 use super::route::{Content, Route};
-use super::{Server, description, negotiation};
-use crate::api::{QueryReply, QueryRequest, Role, UpdateRequest};
-use crate::broker::Cancellation;
+use super::{description, negotiation};
+use crate::api::{QueryRequest, Role, UpdateRequest};
 use crate::diagnostic::{Code, Error, Result};
 
 #[derive(schemars::JsonSchema)]
@@ -74,7 +73,8 @@ pub async fn handle(
                 default_graphs: all("default-graph-uri"),
                 named_graphs: all("named-graph-uri"),
             };
-            let reply = query(&server, request).await?;
+            let reply =
+                server.run_in_background(move |it, cancellation| it.query_until(&request, cancellation)).await?;
             Ok(document(&reply.media_type, reply.body))
         }
         ([], [text]) if method == Method::POST => {
@@ -91,19 +91,4 @@ pub async fn handle(
         }
         _ => Err(Error::new(Code::BadRequest, "a request has one `query`, or by POST one `update`").into()),
     }
-}
-
-/// Cancels when dropped, which a handler's future is when its client goes away.
-struct Watch(Cancellation);
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
-pub async fn query(server: &Server, request: QueryRequest) -> Result<QueryReply> {
-    let watch = Watch(Cancellation::default());
-    let cancellation = watch.0.clone();
-    server.run_in_turn(move |broker| broker.query_until(&request, cancellation)).await
 }

@@ -11,6 +11,7 @@ use self::fits::{Fit, Shelves};
 use self::policies::{Negotiator, Policy};
 pub use self::score::Score;
 pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};
+use crate::diagnostic::{Error, Result};
 use crate::import::swf::Job;
 use crate::planning::{Amounts, Calendar, Need, Placement, Window};
 use crate::values::{Instant, NodeKey, Seconds};
@@ -23,6 +24,8 @@ pub struct Experiment<'a> {
     /// How far from the wanted start a client accepts an offer.
     pub patience: Seconds,
     pub shelf: Seconds,
+    /// Asked before each job for a reason to stop.
+    pub interruption: &'a dyn Fn() -> Option<Error>,
 }
 
 /// One job in front of the calendar.
@@ -36,7 +39,7 @@ struct Request<'a> {
 }
 
 impl Experiment<'_> {
-    pub fn scores(&self) -> Vec<Score> {
+    pub fn scores(&self) -> Result<Vec<Score>> {
         let policies = Policy::ALL.map(|(name, policy)| {
             let mut negotiator = Negotiator::new(policy, self);
             self.replay(name, |request| negotiator.place(request))
@@ -49,7 +52,7 @@ impl Experiment<'_> {
     }
 
     /// A job books the time that it asked for, and gives back the rest when it ends.
-    fn replay(&self, name: &str, mut place: impl FnMut(&Request<'_>) -> Option<Placement>) -> Score {
+    fn replay(&self, name: &str, mut place: impl FnMut(&Request<'_>) -> Option<Placement>) -> Result<Score> {
         let idle = |(number, cpus): (usize, &u64)| {
             let node = NodeKey { name: number.to_string().into(), site: None };
             Need::of(node, Amounts { cpus: *cpus, memory: 0 }, Amounts::default())
@@ -57,6 +60,7 @@ impl Experiment<'_> {
         let (mut calendar, mut needs) = (Calendar::default(), Vec::from_iter(self.nodes.iter().enumerate().map(idle)));
         let (mut standing, mut starts) = (BTreeMap::<(Instant, usize), Placement>::new(), Vec::new());
         for (number, job) in self.jobs.iter().enumerate() {
+            (self.interruption)().map_or(Ok(()), Err)?;
             while let Some(ended) =
                 standing.first_entry().filter(|it| it.key().0 <= job.submitted).map(|it| it.remove())
             {
@@ -72,6 +76,6 @@ impl Experiment<'_> {
                 standing.insert((placement.interval.start + job.used, number), placement);
             }
         }
-        Score::of(name, self, &starts)
+        Ok(Score::of(name, self, &starts))
     }
 }

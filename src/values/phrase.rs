@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use regex::Regex;
 
@@ -79,13 +79,25 @@ fn read(text: &str, zone: &TimeZone, present @ Present { now, .. }: Present) -> 
         return Ok(Some(instant));
     }
     let Some((rest, last)) = text.rsplit_once(' ') else { return Ok(None) };
-    let fixed = ["%:z", "%z"].iter().find_map(|format| jiff::fmt::strtime::parse(format, last).ok()?.offset());
-    match fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(last).ok()) {
+    match offset(last).map(TimeZone::fixed).or_else(|| TimeZone::get(last).ok()) {
         Some(named) => local(rest, &named, present),
         // An abbreviation such as CEST names no zone, but may be what ours is called at that time.
         None => Ok(local(rest, zone, present)?
             .filter(|it| zone.to_offset_info(it.timestamp()).abbreviation().eq_ignore_ascii_case(last))),
     }
+}
+
+/// `+02:00`, `-0530` or `UTC+2`.
+fn offset(word: &str) -> Option<Offset> {
+    static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)^(?:(?:utc|gmt)([+-])(\d\d?)(?::?([0-5]\d))?|([+-])(\d\d):?([0-5]\d))$")
+            .expect("a valid pattern")
+    });
+    let found = OFFSET.captures(word)?;
+    let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
+    let sign = if parts.next()? == "-" { -1 } else { 1 };
+    let seconds: Option<i32> = parts.zip([3600, 60]).map(|(part, unit)| Some(unit * part.parse::<i32>().ok()?)).sum();
+    Offset::from_seconds(sign * seconds?).ok()
 }
 
 /// A day, a time of day, or both.
@@ -217,6 +229,7 @@ mod tests {
             ),
             ("03-02T08:00", "tomorrow 9:00|Tomorrow at 9am|9 AM tomorrow|tue 9h|in 1d|+24h|tomorrow 8:00 UTC"),
             ("03-01T13:30", "14:30|today 2:30pm|monday 14h30|2027-03-01 14:30 CET|2027-03-01 15:30 +02:00"),
+            ("03-01T13:30", "15:30 UTC+2|19:00 gmt+5:30|8:30 UTC-05|10:00 -0330"),
             ("07-05T12:00", "2027-07-05 14:00|2027-07-05T12:00Z|5 Jul 14:00 CEST|2027-07-05 8:00 America/New_York"),
             ("03-07T23:00", "next monday|monday 0:00"),
             ("02-28T23:00", "monday|1 March"),

@@ -24,6 +24,8 @@ fn b2_a_clean_up_gap_follows_each_booking() {
 fn b3_times_and_maintenance_follow_the_configured_zone_across_a_clock_change() {
     let site = Site::with(NODE);
     site.write("site.toml", SUNDAYS);
+    let preview = site.run(&["configure", "site.toml", "--dry-run"]).out;
+    assert!(preview.contains("2027-03-07 09:00 CET"), "{preview}");
     site.json(&["configure", "site.toml"]);
     let book = |start: &str, length: &str| site.run(&["book", "Node", "--at", start, "--for", length, "--json"]).json();
     assert_eq!(book("2027-03-28 00:00", "6h")["end"], "2027-03-28T05:00:00Z");

@@ -65,6 +65,13 @@ fn a_broken_trace_is_refused_at_its_line() {
 }
 
 #[test]
+fn a_server_holds_a_simulation_to_the_deadline_of_a_query() {
+    let site = Site::new();
+    let reply = site.serve(&["--query-time", "1s"]).post("/v1/simulations", serde_json::json!({ "jobs": 1_000_000 }));
+    assert_eq!((reply.status, &reply.json()["error"]["code"]), (422, &"query-budget".into()));
+}
+
+#[test]
 fn on_the_books_workload_no_fit_beats_the_default() {
     (1..=3)
         .for_each(|seed| assert_that_no_fit_beats_the_default(&broker("").simulate(request!("seed": seed)).unwrap()));

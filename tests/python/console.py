@@ -41,7 +41,7 @@ def book_and_cancel(page):
     expect(page.get_by_role("dialog")).to_contain_text("gpu: Pascal")
     page.keyboard.press("Escape")
 
-    page.get_by_label("Start").fill("tomorrow 9:00")
+    page.get_by_role("textbox", name="Start").fill("tomorrow 9:00")
     page.keyboard.press("Enter")
     expect(page.locator(".gantt-name")).to_have_text(ODD)
     page.locator(".gantt").get_by_role("button", name="Book offer 1").click()

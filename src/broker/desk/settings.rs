@@ -81,7 +81,8 @@ impl Broker {
                 Some(Maintenance { name, start: start.timestamp(), end: end.timestamp(), nodes })
             });
             let hit = desk.review(&stock, None)?.iter().map(|agreement| booking(agreement, now)).collect();
-            Ok(Configured { maintenance: next.collect(), hit, warnings })
+            let zone = self.zone_under(&settings).iana_name().map(str::to_owned);
+            Ok(Configured { maintenance: next.collect(), hit, warnings, zone })
         })
     }
 

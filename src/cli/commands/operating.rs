@@ -10,7 +10,7 @@ use crate::cli::files;
 use crate::cli::print::{self, Printer};
 use crate::cli::service::Service;
 use crate::diagnostic::{Error, Result};
-use crate::values::Dimension;
+use crate::values::{Dimension, zone_named};
 
 pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -> Result<()> {
     match command {
@@ -20,10 +20,8 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         }
         OperatorCommand::Configure { file: Some(path), dry_run } => {
             let request = ConfigureRequest { file: files::read(&path)?, dry_run };
-            let (reply, zone) = (
-                service.call("POST /v1/configuration", &request, Broker::configure)?,
-                printer.tell_times_in(service.zone()?),
-            );
+            let reply = service.call("POST /v1/configuration", &request, Broker::configure)?;
+            let zone = printer.tell_times_in(reply.zone.as_deref().map_or_else(|| service.zone(), zone_named)?);
             printer.warn(&reply.warnings);
             printer.reply(&reply, |reply| print::configured(reply, dry_run, &zone))
         }

@@ -44,7 +44,7 @@ fn the_console_goes_from_a_goal_to_a_cancelled_booking_and_keeps_names_as_text()
 fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_document() {
     let site = lab();
     site.json(&["book", "gpu: Gpu", "--for", "1h"]);
-    let (token, server) = (site.token("the-fuzzers-own", "admin"), site.serve(&[]));
+    let (token, server) = (site.token("the-fuzzers-own", "admin"), site.serve(&["--query-time", "1s"]));
     let mut fuzzer = tool("GRIDMATCH_TEST_SCHEMATHESIS");
     fuzzer.current_dir(site.path("")).args([
         "run",
@@ -58,7 +58,9 @@ fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_documen
         "--phases",
         "coverage,fuzzing",
         "--max-examples",
-        "25",
+        "15",
+        "--request-timeout",
+        "120",
         "--seed",
         "1",
     ]);

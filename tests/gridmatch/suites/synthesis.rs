@@ -107,7 +107,7 @@ fn the_biotools_goals_have_the_listed_lengths_and_a_small_group_keeps_its_compou
     let broker = site.open();
     let goals = [
         ("data_3494+format_1930", "data_3498+format_3016", Some(1)),
-        ("data_0943+format_3712", "Peptide identification+mzIdentML", Some(2)),
+        ("data_0943+format_3712", "data_0945+format_3247", Some(2)),
         ("data_3021+format_1964", "data_0872+format_1910", Some(2)),
         ("data_3494+format_1930", "data_1460+format_1476", Some(2)),
         ("data_0943+format_3712", "data_1460+format_1476", Some(3)),
@@ -119,6 +119,8 @@ fn the_biotools_goals_have_the_listed_lengths_and_a_small_group_keeps_its_compou
     }
     let by_label = broker.compose(&ComposeRequest::new(["DNA sequence+FASTQ"], ["Sequence variations+VCF"])).unwrap();
     assert_eq!(by_label.workflows[0].steps.len(), 1);
+    let also_an_operation = ComposeRequest::new(["data_0943+format_3712"], ["Peptide identification+mzIdentML"]);
+    assert_eq!(broker.compose(&also_an_operation).unwrap().workflows[0].steps.len(), 2);
     assert_eq!(rows(&broker, "SELECT (count(*) AS ?n) { [ gm:tool [] ] gm:feeds [] }"), ["291824"]);
     assert!(ask(&broker, "[] gm:name 'povray·png2jpg·jpg2yuv·ffmpeg'"));
     assert_eq!(broker.status().unwrap().cuts.len(), 1);

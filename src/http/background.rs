@@ -1,0 +1,44 @@
+//! Work that only reads and may take long: it gives way to all other requests, and stops when its client goes.
+
+use super::Server;
+use crate::broker::{Broker, Cancellation};
+use crate::diagnostic::{Error, Result};
+
+/// Cancels when dropped, which a handler's future is when its client goes away.
+struct Watch(Cancellation);
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Server {
+    pub(super) async fn run_in_background<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Broker, Cancellation) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let watch = Watch(Cancellation::default());
+        let cancellation = watch.0.clone();
+        self.run_in_turn(move |broker| {
+            // Others wait for whoever follows the log, so that is done at the usual priority.
+            broker.catch_up()?;
+            giving_way(|| work(broker, cancellation))
+        })
+        .await
+    }
+}
+
+/// A thread cannot take its priority back, so the work gets one of its own.
+fn giving_way<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn_scoped(scope, || {
+            // Elsewhere this would lower the whole process.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::nice(10);
+            work()
+        });
+        let thread = thread.map_err(|cause| Error::io("a new thread", &cause))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
