@@ -36,6 +36,7 @@ mod site;
 mod storage;
 mod store;
 mod synthesis;
+mod trust;
 mod values;
 mod vocab;
 

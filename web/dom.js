@@ -1,6 +1,7 @@
 // Elements. Text only ever becomes a text node or an attribute's value, so nothing that the server sends is markup.
 
 import { Refusal } from "./api.js";
+import { withLocalTimes } from "./format.js";
 
 /**
  * A property whose name starts with `on` is a listener.
@@ -97,8 +98,9 @@ export function form(style, submit, ...children) {
  * A column that is empty throughout is left out.
  * @param {string[]} header
  * @param {Child[][]} rows
+ * @param {"wrapping"} [style] In a narrow window its rows wrap, so that their buttons stay in view.
  */
-export function table(header, rows) {
+export function table(header, rows, style) {
   const isUsed = header.map((_, column) => rows.some((cells) => cells[column] || cells[column] === 0));
   /** @type {(tag: "th" | "td", cells: Child[]) => HTMLElement} */
   const line = (tag, cells) =>
@@ -112,7 +114,7 @@ export function table(header, rows) {
     {},
     rows.map((cells) => line("td", cells)),
   );
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, line("th", header)), body));
+  return h("div", { class: "scroll" }, h("table", { class: style }, h("thead", {}, line("th", header)), body));
 }
 
 /**
@@ -134,11 +136,11 @@ export function message({ message, location, notes, help }, tone) {
     h(
       "strong",
       {},
-      message.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part)),
+      message.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : withLocalTimes(part))),
     ),
     location &&
       h("pre", {}, location.line > 1 && faint(`${location.line}  `), before, h("mark", {}, culprit || " "), after),
-    [...(notes ?? []), help].map((note) => note && h("p", {}, note)),
+    [...(notes ?? []), help].map((note) => note && h("p", {}, withLocalTimes(note))),
   );
 }
 
@@ -151,6 +153,11 @@ export function toast(content) {
   const element = content instanceof HTMLElement ? content : h("div", { class: "message exact" }, content);
   document.getElementById("toasts")?.append(element);
   setTimeout(() => element.remove(), 7000);
+}
+
+/** @type {(within: ParentNode, label: string | null | undefined) => void} */
+function refocus(within, label) {
+  if (label) [...within.querySelectorAll("button")].find((it) => it.ariaLabel === label)?.focus();
 }
 
 /** A place whose content is fetched. Only the latest load is ever shown. */
@@ -168,7 +175,7 @@ export function outlet() {
     // Whoever was on a control that is drawn again stays on it.
     const focused = element.contains(document.activeElement) ? document.activeElement?.ariaLabel : null;
     fill(element, content).ariaBusy = "false";
-    if (focused) [...element.querySelectorAll("button")].find((it) => it.ariaLabel === focused)?.focus();
+    refocus(element, focused);
   }
   return { element, show };
 }
@@ -178,8 +185,13 @@ export function outlet() {
  * @param {(close: () => void) => Child} content
  */
 export function dialog(title, content) {
+  const opener = document.activeElement?.ariaLabel;
+  const onclose = () => {
+    element.remove();
+    refocus(document, opener);
+  };
   /** @type {HTMLDialogElement} */
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });
+  const element = h("dialog", { "aria-label": title, onclose });
   const close = () => element.close();
   document.body.append(
     fill(element, card(row(h("h2", { class: "grow" }, title), button("Close", "small", close)), content(close))),
@@ -211,4 +223,15 @@ export function remember(page, state) {
   const query = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
   if ((location.hash || "#find").startsWith(`#${page}`))
     history.replaceState(null, "", `#${page}${query.size ? "?" : ""}${query}`);
+}
+
+/**
+ * Keeps what is typed into a control in this browser, and puts back what was there last.
+ * @type {<T extends HTMLInputElement | HTMLTextAreaElement>(name: string, control: T) => T}
+ */
+export function draft(name, control) {
+  const key = `gridmatch-draft-${name}`;
+  control.value = localStorage.getItem(key) ?? control.value;
+  control.addEventListener("input", () => localStorage.setItem(key, control.value));
+  return control;
 }

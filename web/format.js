@@ -15,6 +15,9 @@ export function moment(time) {
   return `${day(time)}${Math.abs(Date.parse(time) - Date.now()) > 180 * 864e5 ? ` ${year}` : ""}, ${clock(time)}`;
 }
 
+/** @param {string} text A message of the server's, whose times are in UTC. */
+export const withLocalTimes = (text) => text.replace(/(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, moment);
+
 /** @param {Period} period */
 export const period = ({ start, end }) => `${moment(start)} – ${day(start) === day(end) ? clock(end) : moment(end)}`;
 

@@ -81,7 +81,7 @@ export function offerPanel(subject) {
       const reply = await call("POST /v1/offers", { ...subject(), ...limits }, signal);
       return [
         await chart(reply),
-        table(["Offer", "When", "Where", "Gives up", "Cost", "Action"], reply.offers.map(cells)),
+        table(["Offer", "When", "Where", "Gives up", "Cost", "Action"], reply.offers.map(cells), "wrapping"),
       ];
     });
   const controls = [
@@ -91,10 +91,10 @@ export function offerPanel(subject) {
     field("Nodes", nodes),
   ];
   const submit = h("button", { class: "primary" }, "Find slots");
-  const element = card(
-    h("h2", {}, "Book time"),
+  const [fields, clear] = [
     form("fields", ask, controls, check("Name the node only at the start", open), submit),
-    offers.element,
-  );
-  return { element, clear: () => offers.show(() => null) };
+    () => offers.show(() => null),
+  ];
+  fields.addEventListener("input", clear);
+  return { element: card(h("h2", {}, "Book time"), fields, offers.element), clear };
 }

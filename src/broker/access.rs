@@ -75,7 +75,11 @@ impl Broker {
             .filter(|row| row.revoked.is_none())
             .map(shown)
             .transpose()?;
-        Ok(token.map(|Token { name, role, .. }| Self { caller: Identity { name, role }, ..self.clone() }))
+        Ok(token.map(|Token { name, role, .. }| Self {
+            bearer: Some(name.clone()),
+            caller: Identity { name, role },
+            ..self.clone()
+        }))
     }
 
     /// Whether one was ever created.
@@ -102,6 +106,11 @@ impl Broker {
 
     pub(super) fn caller(&self) -> &str {
         &self.caller.name
+    }
+
+    /// Whom histories and accounts name for what the caller does.
+    pub(super) fn actor(&self) -> String {
+        self.bearer.as_ref().unwrap_or(&self.caller.name).clone()
     }
 }
 

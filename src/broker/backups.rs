@@ -7,6 +7,14 @@ impl Broker {
     /// All that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
     pub fn backup(&self) -> Result<Vec<u8>> {
         self.only_operator("make a backup")?;
+        // A mistyped name would otherwise put an empty backup in place of a good one.
+        if !self.database.read(|tables| Ok(!tables.is_empty()? || tables.has_tokens()?))? {
+            let name = self.database.name().unwrap_or_else(|| "memory".to_owned());
+            return Err(Error::new(
+                Code::NotFound,
+                format!("nothing is stored in {name}, so there is nothing to back up"),
+            ));
+        }
         self.database.image()
     }
 

@@ -72,6 +72,7 @@ impl Broker {
         self.change(|base| {
             if !is_dry_run {
                 self.check_ownership(&base.store, names.iter().map(|(source, _)| &**source))?;
+                parsed.iter().try_for_each(|edit| self.check_graph_names(&base.store, edit))?;
             }
             for (source, file) in names.iter().filter(|_| is_guarded) {
                 guard_against_accident(&base.store, source, Some(&origin(file)))?;

@@ -53,6 +53,8 @@ use crate::values::{Instant, Interval, Side, zone_named};
 pub struct Broker {
     options: Arc<Options>,
     caller: Identity,
+    /// The name on the token that was shown, which stays when an admin acts as a user.
+    bearer: Option<String>,
     zone: Option<TimeZone>,
     database: Arc<Database>,
     catalog: Arc<Catalog>,
@@ -86,6 +88,7 @@ impl Broker {
     pub fn open(options: Options) -> Result<Self> {
         Ok(Self {
             caller: Identity { name: options.operator.clone(), role: Role::Admin },
+            bearer: None,
             zone: options.zone.as_deref().map(zone_named).transpose()?,
             database: options.database.as_deref().map_or_else(|| Ok(Database::in_memory()), Database::at)?.into(),
             options: options.into(),

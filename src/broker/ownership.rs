@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use oxigraph::model::TermRef;
+
 use super::Broker;
 use crate::api::Role;
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::Tables;
-use crate::store::{Action, DEFAULT_SOURCE, Edit, Store};
+use crate::store::{Action, DEFAULT_SOURCE, Edit, Store, source_graph};
+use crate::vocab::{BOOKINGS_GRAPH, SOURCE};
 
 /// It changes only together with the log, so a check that is made on one position holds for a commit on that position.
 const SETTING: &str = "owners";
@@ -34,11 +37,39 @@ impl Broker {
     pub(super) fn check_ownership<'a>(&self, store: &Store, sources: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let may_write = self.may_write(store)?;
         sources.into_iter().find(|source| !may_write(source)).map_or(Ok(()), |source| {
-            let error = Error::new(Code::Forbidden, format!("the source `{source}` is not one of {}'s", self.caller()));
-            Err(error.with_help(
-                "name one of your own, or a new one: `--source NAME`, or `GRAPH <urn:gridmatch:source:NAME>`",
-            ))
+            let (what, help) = match source.strip_prefix(super::views::PREFIX) {
+                Some(view) => (format!("view `{view}`"), "give a view of your own another name"),
+                None => (
+                    format!("source `{source}`"),
+                    "name one of your own, or a new one: `--source NAME`, or `GRAPH <urn:gridmatch:source:NAME>`",
+                ),
+            };
+            Err(Error::new(Code::Forbidden, format!("the {what} is not one of {}'s", self.caller())).with_help(help))
         })
+    }
+
+    /// A dataset file names no graph that stands for something else, and adds to none that is another's.
+    pub(super) fn check_graph_names(&self, store: &Store, Edit { source, action }: &Edit) -> Result<()> {
+        let Action::Replace(_, document) = action else { return Ok(()) };
+        let (may_write, own) = (self.may_write(store)?, source_graph(source));
+        let is_refused = |name: &TermRef<'_>| {
+            let is_reserved = matches!(name, TermRef::NamedNode(iri)
+                if *iri != own && (iri.as_str() == BOOKINGS_GRAPH || iri.as_str().starts_with(SOURCE)));
+            let mut holders = store.terms.find(*name).into_iter().flat_map(|name| store.sources.graphs_named(name));
+            is_reserved || holders.any(|graph| !may_write(&graph.source))
+        };
+        document.graph_names().find(is_refused).map_or(Ok(()), |name| {
+            let error = Error::new(Code::Forbidden, format!("the graph {name} is reserved, or is another's"));
+            Err(error.about(source).with_help("give it another name in the file"))
+        })
+    }
+
+    /// The source that takes the new graphs which the caller's updates name.
+    pub(super) fn home_source(&self) -> String {
+        match self.caller.role {
+            Role::Admin => DEFAULT_SOURCE.to_owned(),
+            _ => format!("graphs/{}", self.caller()),
+        }
     }
 
     pub(super) fn record_owners(&self, tables: Tables<'_>, edits: &[Edit]) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::api::{UpdateReply, UpdateRequest};
 use crate::catalog::new_contradictions;
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::Prefixes;
-use crate::store::sparql::{edits_of, parse_update};
+use crate::store::sparql::{Author, edits_of, parse_update};
 
 impl Broker {
     /// Runs an update. Each operation sees the consequences of those before it.
@@ -30,6 +30,7 @@ impl Broker {
 
     pub(super) fn updated(&self, base: &Knowledge, update: &Update) -> Result<Proposal<UpdateReply>> {
         let (limits, may_write) = (self.limits(Cancellation::default()), self.may_write(&base.store)?);
+        let author = Author { may_write: &may_write, home: &self.home_source() };
         let (mut settled, mut next, mut edits) = (base.clone(), base.clone(), Vec::new());
         for operation in &update.operations {
             // Only a pattern can see derived facts, so the operations before one are reasoned on together.
@@ -38,7 +39,7 @@ impl Broker {
                 settled = next.clone();
             }
             for edit in
-                edits_of(self.dataset(&next.store, false), operation, update.base_iri.as_ref(), &limits, &may_write)?
+                edits_of(self.dataset(&next.store, false), operation, update.base_iri.as_ref(), &limits, author)?
             {
                 next.apply(&edit)?;
                 edits.push(edit);

@@ -12,6 +12,7 @@ use ureq::{Agent, Body};
 
 use crate::diagnostic::{Code, Error, Result};
 use crate::http::{USER_HEADER, ZONE_HEADER};
+use crate::trust;
 use crate::vocab::segment;
 
 pub struct Client {
@@ -70,7 +71,7 @@ impl Client {
             Error::new(Code::BadValue, format!("the server's URL, `{}`, or the token is malformed: {cause}", self.url))
         };
         let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
-        let mut response = self.agent().run(request).map_err(|cause| self.failure(&cause))?;
+        let mut response = self.agent()?.run(request).map_err(|cause| trust::with_advice(self.failure(&cause)))?;
         match response.status() {
             status if status.is_success() => Ok(response),
             status => Err(response
@@ -90,14 +91,8 @@ impl Client {
         std::io::copy(&mut reply, out).map(drop).map_err(|cause| self.failure(&cause))
     }
 
-    /// It trusts the system's certificates, or those in `SSL_CERT_FILE`.
-    fn agent(&self) -> Agent {
-        let roots = self
-            .url
-            .starts_with("https")
-            .then(rustls_native_certs::load_native_certs)
-            .map(|found| found.certs)
-            .unwrap_or_default();
+    fn agent(&self) -> Result<Agent> {
+        let roots = if self.url.starts_with("https") { trust::roots(None)? } else { Vec::new() };
         let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
         let provider = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into();
         let tls = TlsConfig::builder()
@@ -105,7 +100,7 @@ impl Client {
             .unversioned_rustls_crypto_provider(provider)
             .build();
         let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0).tls_config(tls);
-        config.timeout_connect(Some(Duration::from_secs(10))).build().new_agent()
+        Ok(config.timeout_connect(Some(Duration::from_secs(10))).build().new_agent())
     }
 
     fn failure(&self, cause: &dyn std::fmt::Display) -> Error {

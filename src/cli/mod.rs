@@ -10,8 +10,9 @@ mod service;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches};
 
 use self::args::Arguments;
 use self::print::Printer;
@@ -24,7 +25,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> u8 {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match parse() {
         Ok(arguments) => arguments,
         Err(cause)
             if cause.use_stderr()
@@ -41,6 +42,15 @@ fn run() -> u8 {
     let mut printer = Printer::new(arguments.global.json);
     let text_file = arguments.command.text_file();
     commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error.in_file(text_file.as_deref())))
+}
+
+/// A `--db` that was typed wins over a server in the environment.
+fn parse() -> Result<Arguments, clap::Error> {
+    let matches = Arguments::command().try_get_matches()?;
+    let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    let mut arguments = Arguments::from_arg_matches(&matches)?;
+    arguments.global.server.take_if(|_| is_typed("db") && !is_typed("server"));
+    Ok(arguments)
 }
 
 /// For arguments that could not be parsed.

@@ -27,6 +27,11 @@ pub type Caller = Extension<Server>;
 pub async fn admit(State(server): State<Server>, mut request: Request, next: Next) -> Response {
     let caller = match identify(&server, request.method(), request.headers()).await {
         Ok(caller) => caller,
+        // Where the database is, is not for a caller who is still unknown.
+        Err(error) if matches!(error.code(), Code::Unreachable | Code::Storage) => {
+            tracing::warn!("{error}");
+            return Failure(Error::new(error.code(), "the server cannot read its database")).into_response();
+        }
         Err(error) => return Failure(error).into_response(),
     };
     let identity = caller.broker.identity().clone();

@@ -19,7 +19,8 @@ pub fn routes() -> Vec<Route> {
         Route::posted("POST /v1/offers", "Show slots that could be booked", Broker::offer),
         Route::named("POST /v1/offers/{id}/hold", "Keep an offer's slot free for a few minutes", Broker::hold),
         Route::new("POST /v1/offers/{id}/accept", "Book an offer or a hold", accept, booking).answering(created),
-        Route::new("POST /v1/bookings", "Book the earliest slot; honours Idempotency-Key", book, booking)
+        Route::new("POST /v1/bookings", "Book the earliest slot", book, booking)
+            .reading_header("Idempotency-Key", "A request that is repeated under it returns its first booking")
             .taking(json_of::<BookingRequest>())
             .answering(created),
         Route::posted("POST /v1/batches", "Book requests that compete for nodes", Broker::book_all),

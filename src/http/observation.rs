@@ -80,7 +80,9 @@ pub async fn observe(State(server): State<Server>, request: Request, next: Next)
     let mut response = next.run(request).instrument(tracing::info_span!("request", request_id = id)).await;
     let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
     let user = response.extensions().get::<Identity>().map(|identity| &*identity.name);
-    tracing::info!(request_id = id, method, route, status, user, milliseconds = (seconds * 1e5).round() / 1e2);
+    let code = response.extensions().get::<Code>().map(|code| serde_json::json!(code));
+    let code = code.as_ref().and_then(serde_json::Value::as_str);
+    tracing::info!(request_id = id, method, route, status, code, user, milliseconds = (seconds * 1e5).round() / 1e2);
 
     let (metrics, [method, route]) = (&server.shared.metrics, [("method", method), ("route", route)]);
     metrics.durations.get_or_create(&[method.clone(), route.clone()]).observe(seconds);

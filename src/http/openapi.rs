@@ -7,6 +7,12 @@ use serde_json::{Map, Value, json};
 use super::route::{Content, Route};
 use crate::diagnostic::Error;
 
+const ABOUT: &str = concat!(
+    env!("CARGO_PKG_DESCRIPTION"),
+    ". Every route also reads two headers, both percent-encoded: `Gridmatch-Zone` names the zone of times that give none, ",
+    "and by `Gridmatch-User` an admin acts as that user."
+);
+
 pub fn document(routes: &[Route]) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
@@ -19,7 +25,7 @@ pub fn document(routes: &[Route]) -> Value {
         json!({ "type": "object", "required": ["error"], "properties": { "error": schemas.subschema_for::<Error>() } });
     json!({
         "openapi": "3.1.0",
-        "info": { "title": "gridmatch", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION") },
+        "info": { "title": "gridmatch", "version": env!("CARGO_PKG_VERSION"), "description": ABOUT },
         "security": [{ "token": [] }],
         "paths": paths,
         "components": {
@@ -37,12 +43,13 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let fields =
         route.query.and_then(|describe| describe(schemas).get("properties")?.as_object().cloned()).unwrap_or_default();
     let in_query = fields.into_iter().map(|(name, schema)| json!({ "name": name, "in": "query", "description": schema["description"].as_str().unwrap_or(""), "schema": schema }));
+    let in_header = route.header.map(|[name, meaning]| json!({ "name": name, "in": "header", "description": meaning, "schema": { "type": "string" } }));
     let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !["", "v1"].contains(word));
     let mut operation = json!({
         "operationId": words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}")),
         "summary": route.summary,
         "x-role": route.role,
-        "parameters": in_path.chain(in_query).collect::<Vec<_>>(),
+        "parameters": in_path.chain(in_query).chain(in_header).collect::<Vec<_>>(),
         "responses": { "default": { "$ref": "#/components/responses/Failure" } },
     });
     if let Some(content) = media_types(route.body, schemas) {

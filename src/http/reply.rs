@@ -1,6 +1,5 @@
 //! Errors as responses, and what every response goes through.
 
-use axum::Json;
 use axum::extract::Request;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE,
@@ -9,6 +8,7 @@ use axum::http::header::{
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 
 use crate::diagnostic::{Code, Error};
 
@@ -50,7 +50,7 @@ impl IntoResponse for Failure {
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(RETRY_AFTER, "1")]),
             _ => None,
         };
-        (status, advice, Json(serde_json::json!({ "error": self.0 }))).into_response()
+        (status, advice, Extension(self.0.code()), Json(serde_json::json!({ "error": self.0 }))).into_response()
     }
 }
 

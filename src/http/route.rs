@@ -39,6 +39,8 @@ pub struct Route {
     pub role: Role,
     /// An object whose fields are the parameters.
     pub query: Option<Describe>,
+    /// The name and the meaning of one that only this route reads.
+    pub header: Option<[&'static str; 2]>,
     pub body: Content,
     pub reply: Content,
     pub statuses: &'static [StatusCode],
@@ -75,7 +77,7 @@ impl Route {
         let (method, path) = parts.expect("a method and a path");
         let handler = on(MethodFilter::try_from(method.clone()).expect("a usual method"), handler);
         let (role, query, body, statuses) = (Role::User, None, Content::Nothing, &[StatusCode::OK]);
-        Self { method, path, summary, role, query, body, reply, statuses, max_body: MAX_BODY, handler }
+        Self { method, path, summary, role, query, header: None, body, reply, statuses, max_body: MAX_BODY, handler }
     }
 
     /// The request is the body.
@@ -166,6 +168,10 @@ impl Route {
 
     pub fn asking<Q: JsonSchema>(self) -> Self {
         Self { query: Some(Q::json_schema), ..self }
+    }
+
+    pub fn reading_header(self, name: &'static str, meaning: &'static str) -> Self {
+        Self { header: Some([name, meaning]), ..self }
     }
 
     pub fn answering(self, statuses: &'static [StatusCode]) -> Self {

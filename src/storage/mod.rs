@@ -3,6 +3,7 @@
 //! A writer takes the database's write lock, catches up with the log, checks, commits, and only
 //! then answers. That is all the coordination that processes on one database need.
 
+mod address;
 mod agreements;
 mod backup;
 mod credits;
@@ -27,6 +28,7 @@ pub use log::Position;
 pub use schema::FORMAT_VERSION;
 pub use tokens::TokenRow;
 
+use self::address::Address;
 use self::sql::{Connection, Intent};
 use crate::diagnostic::{Code, Error, Result};
 
@@ -37,7 +39,7 @@ const READERS: usize = 4;
 enum Place {
     Memory,
     File(PathBuf),
-    Server(Box<postgresql::Address>),
+    Server(Box<Address>),
 }
 
 type Slot = Mutex<Option<Connection>>;
@@ -67,8 +69,11 @@ impl Database {
 
     /// A path, or a `postgres://` URL.
     pub fn at(place: &Path) -> Result<Self> {
-        Ok(Self::in_place(match place.to_str().filter(|text| text.contains("://")) {
-            Some(url) => Place::Server(postgresql::Address::parse(url)?.into()),
+        // One that is mistyped must not become the name of a file, with its password in it.
+        let is_address =
+            |text: &&str| ["://", "postgres:", "postgresql:", "host=", "dbname="].iter().any(|it| text.contains(it));
+        Ok(Self::in_place(match place.to_str().filter(is_address) {
+            Some(url) => Place::Server(Address::parse(url)?.into()),
             None => Place::File(place.to_owned()),
         }))
     }

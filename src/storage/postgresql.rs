@@ -1,29 +1,22 @@
 //! What is particular to PostgreSQL. Our tables are in the schema `gridmatch`.
 
 use std::cell::RefCell;
-use std::fmt;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
 use postgres::error::SqlState;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{ToSql, Type};
-use postgres::{Client, Config, Statement};
+use postgres::{Client, Statement};
 use rustc_hash::FxHashMap;
-use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use super::PATIENCE;
+use super::address::{Address, SILENCE};
 use super::sql::{Intent, Value, Visit};
 use crate::diagnostic::{Code, Error, Result};
 
 /// Advisory locks. The first is "grdm".
 const WRITE_LOCK: i64 = 0x6772_646d;
 const DUTY_LOCK: i64 = WRITE_LOCK + 1;
-
-/// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
-const SILENCE: Duration = Duration::from_secs(10);
 
 /// From SQLite's SQL, in this order.
 const DIALECT: [(&str, &str); 8] = [
@@ -37,61 +30,14 @@ const DIALECT: [(&str, &str); 8] = [
     ("?", "$"),
 ];
 
-#[derive(Clone)]
-pub struct Address(Config);
-
 pub struct Session {
     client: RefCell<Client>,
     prepared: RefCell<FxHashMap<String, Statement>>,
 }
 
-impl Address {
-    pub fn parse(url: &str) -> Result<Self> {
-        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(Error::new(
-                Code::Unsupported,
-                "a database is the path of an SQLite file, or a postgres:// URL",
-            ));
-        }
-        // Here `require` checks the certificate and its name.
-        let url = url.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
-        let mut config: Config = url
-            .parse()
-            .map_err(|cause| Error::new(Code::BadValue, format!("the database's URL: {}", words(&cause))))?;
-        if config.get_ssl_mode() != SslMode::Require {
-            config.ssl_mode(SslMode::Disable);
-        }
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
-            config.password(password);
-        }
-        config
-            .application_name("gridmatch")
-            .connect_timeout(SILENCE)
-            .keepalives_idle(SILENCE)
-            .tcp_user_timeout(3 * SILENCE);
-        Ok(Self(config))
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = if let Some(Host::Tcp(name)) = self.0.get_hosts().first() { name } else { "" };
-        let port = self.0.get_ports().first().map(|port| format!(":{port}")).unwrap_or_default();
-        write!(f, "postgres://{host}{port}/{}", self.0.get_dbname().unwrap_or_default())
-    }
-}
-
 impl Session {
-    pub fn open(Address(config): &Address) -> Result<Self> {
-        let mut roots = RootCertStore::empty();
-        if config.get_ssl_mode() == SslMode::Require {
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        }
-        let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions();
-        let tls = tls.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-        let tls = MakeRustlsConnect::new(tls.with_root_certificates(roots).with_no_client_auth());
-        let session = Self { client: config.connect(tls)?.into(), prepared: RefCell::default() };
+    pub fn open(address: &Address) -> Result<Self> {
+        let session = Self { client: address.connect()?.into(), prepared: RefCell::default() };
         let (patience, silence) = (PATIENCE.as_secs(), SILENCE.as_secs());
         session.script(&format!(
             "SET search_path = gridmatch; SET lock_timeout = '{patience}s';
@@ -150,7 +96,20 @@ impl Session {
 
     pub fn upgrade(&self, step: &str, version: usize) -> Result<()> {
         if version == 1 {
-            self.script("CREATE SCHEMA IF NOT EXISTS gridmatch; CREATE TABLE gridmatch.format AS SELECT 0 AS version")?;
+            // `IF NOT EXISTS` would ask for the right to create it even if it is there.
+            if self
+                .client
+                .borrow_mut()
+                .query_opt("SELECT FROM pg_namespace WHERE nspname = 'gridmatch'", &[])?
+                .is_none()
+            {
+                self.script("CREATE SCHEMA gridmatch").map_err(|error| {
+                    error.with_help(
+                        "have an administrator run `CREATE SCHEMA gridmatch AUTHORIZATION` with this role's name",
+                    )
+                })?;
+            }
+            self.script("CREATE TABLE gridmatch.format AS SELECT 0 AS version")?;
         }
         self.script(&format!("{}; UPDATE format SET version = {version}", translated(step)))
     }
@@ -192,7 +151,7 @@ fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync
     }
 }
 
-fn words(cause: &postgres::Error) -> String {
+pub fn words(cause: &postgres::Error) -> String {
     match (cause.as_db_error(), std::error::Error::source(cause)) {
         (Some(refusal), _) => refusal.message().to_owned(),
         (None, Some(source)) => format!("{cause}: {source}"),

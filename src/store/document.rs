@@ -21,6 +21,11 @@ pub(super) struct DocumentGraph {
 }
 
 impl Document {
+    /// The names of its graphs, but for the source's own.
+    pub fn graph_names(&self) -> impl Iterator<Item = TermRef<'_>> {
+        self.graphs.iter().filter_map(|graph| Some(encoding::decode(self.terms.get(graph.name? as usize))))
+    }
+
     /// The triples of all its graphs.
     pub fn triples(&self) -> impl Iterator<Item = [TermRef<'_>; 3]> {
         let triples = self.graphs.iter().flat_map(|graph| &graph.triples);

@@ -144,6 +144,8 @@ fn a_provider_changes_only_their_own_sources_by_any_route() {
         (["mine", "theirs"].map(|name| site.token(name, "provider")), site.token("user", "user"), site.serve(&[]));
     let load = |name: &str| json!({ "files": [{ "path": name, "text": "concept extra : Node { cpus = 4 }" }] });
     assert_eq!(server.call(&theirs, "POST /v1/sources", load("theirs.concepts")).status, 200);
+    let dataset = |name: &str, graph: &str| json!({ "files": [{ "path": name, "text": format!("<urn:a> <urn:b> <urn:c> <{graph}> .") }] });
+    assert_eq!(server.call(&theirs, "POST /v1/sources", dataset("graphs.nq", "urn:their-graph")).status, 200);
     assert_eq!(server.call(&theirs, "POST /v1/views", json!({ "name": "theirs" })).status, 200);
     let update = |token: &str, text: &str| {
         server
@@ -162,12 +164,16 @@ fn a_provider_changes_only_their_own_sources_by_any_route() {
         server.call(&mine, "POST /v1/sources", load("site.concepts")),
         server.call(&mine, "POST /v1/imports", json!({ "format": "csv", "source": "theirs.concepts", "files": [{ "path": "x", "text": "name,cpus\nx,1" }] })),
         server.call(&mine, "DELETE /v1/sources/theirs", Value::Null),
+        server.call(&mine, "POST /v1/sources", dataset("mine.nq", graph)),
+        server.call(&mine, "POST /v1/sources", dataset("mine.nq", "urn:their-graph")),
+        server.call(&mine, "POST /v1/sources", dataset("mine.nq", "urn:gridmatch:source:not-yet")),
+        server.call(&mine, "POST /v1/sources", dataset("mine.nq", "urn:gridmatch:bookings")),
         server.call(&mine, "POST /v1/views", json!({ "name": "theirs", "goal": "cpus > 1" })),
         server.call(&mine, "DELETE /v1/views/theirs", Value::Null),
         server.call(&mine, &format!("DELETE /graphs?graph={graph}"), Value::Null),
         server.call(&mine, "POST /v1/update", json!({ "update": "INSERT DATA { :x a gm:Node }" })),
     ];
-    assert_eq!(refused.map(|reply| reply.status), [403; 8]);
+    assert_eq!(refused.map(|reply| reply.status), [403; 12]);
     let own = "GRAPH <urn:gridmatch:source:mine> { :m gm:totalCPUs 1 }";
     let updates = [
         format!("INSERT DATA {{ GRAPH <{graph}> {{ :a :b :c }} }}"),
@@ -179,6 +185,8 @@ fn a_provider_changes_only_their_own_sources_by_any_route() {
 
     assert_eq!(update(&mine, &format!("INSERT DATA {{ {own} }}")), 204);
     assert_eq!(update(&theirs, &format!("DELETE DATA {{ {own} }}")), 403);
+    let new_graph = "INSERT DATA { GRAPH <urn:new> { :a :b :c } }";
+    assert_eq!([update(&mine, new_graph), update(&theirs, new_graph)], [204, 403]);
     assert_eq!([update(&mine, "DELETE WHERE { ?n gm:totalCPUs ?c }"), update(&mine, "DROP ALL")], [204; 2]);
     assert_eq!(site.json(&["export"]), before);
     assert_eq!(server.call(&theirs, "DELETE /v1/sources/theirs", Value::Null).status, 200);
@@ -201,4 +209,13 @@ fn a_running_server_closes_with_the_first_token_and_never_opens_again() {
     site.json(&["book", "gpu: Gpu", "--for", "1h"]);
     assert!(stream.into_iter().all(|event| event["owner"] == "a"), "it ends before the booking that came after");
     assert_eq!((server.get("/v1/status").status, remotely(&token).status), (401, 3));
+}
+
+#[test]
+fn an_admin_who_acts_as_a_user_is_named_in_the_history() {
+    let site = Site::with(LAB);
+    let (token, server) = (site.token("boss", "admin"), site.serve(&[]));
+    let booking =
+        site.json(&["--server", &server.url, "--token", &token, "--user", "guest", "book", "Node", "--for", "1h"]);
+    assert_eq!([&booking["owner"], &booking["history"][0]["by"]], ["guest", "boss"]);
 }

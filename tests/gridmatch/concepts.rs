@@ -127,7 +127,7 @@ fn a_mistake_names_its_line_and_changes_nothing() {
         ),
         (
             "concept a : Node { 9999 concept Host { 9999 concept T4 } }",
-            "site.concepts:1:53: a file describes at most 3000000 individuals",
+            "site.concepts:1:9: a file describes at most 3000000 individuals",
         ),
     ] {
         assert_eq!(try_load(&broker, "site.concepts", text).unwrap_err().to_string(), expected);

@@ -4,7 +4,7 @@ use crate::fixture::*;
 
 const LAYERS: [&[&str]; 10] = [
     &["values", "vocab", "diagnostic"],
-    &["store", "concept", "planning"],
+    &["store", "concept", "planning", "trust"],
     &["reason", "import", "booking"],
     &["catalog", "storage", "simulation"],
     &["matching", "synthesis"],

@@ -16,13 +16,54 @@ fn tls_is_spoken_to_a_client_that_trusts_the_certificate() {
     let server = site.serve(&["--tls-cert", "chain.pem", "--tls-key", "key.pem"]);
     let _silent = std::net::TcpStream::connect(server.url.trim_start_matches("https://")).unwrap();
     let mut status = site.command(&["--server", &server.url, "status", "--json"]);
-    assert_eq!(Outcome::from(status.output().unwrap()).status, 3);
+    assert!(
+        Outcome::from(status.output().unwrap()).json()["error"]["help"].as_str().unwrap().contains("SSL_CERT_FILE")
+    );
+    assert!(Outcome::from(status.env("SSL_CERT_FILE", "none.pem").output().unwrap()).out.contains("none.pem"));
     assert_eq!(Outcome::from(status.env("SSL_CERT_FILE", "chain.pem").output().unwrap()).json()["nodes"], 3);
     assert!(
         site.run(&["serve", "--tls-cert", "key.pem", "--tls-key", "chain.pem"])
             .err
             .contains("key.pem: there is no certificate")
     );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn postgresql_is_reached_over_tls_by_the_settings_of_libpq() {
+    let site = Site::on_postgres().having(LAB);
+    let postgres = site.postgres.as_ref().unwrap();
+    site.write("db.pem", postgres.insist_on_tls());
+    let status = |query: &str, environment: &[(&str, &str)]| {
+        let mut command = site.command(&["status", "--json", "--db", &format!("{}{query}", postgres.url())]);
+        Outcome::from(command.envs(environment.iter().copied()).output().unwrap()).json()
+    };
+    assert_eq!(status("?sslmode=verify-full&sslrootcert=db.pem", &[])["nodes"], 3);
+    assert_eq!(status("", &[("PGSSLMODE", "require"), ("PGSSLROOTCERT", "db.pem")])["nodes"], 3);
+    assert_eq!(status("?sslmode=prefer", &[("SSL_CERT_FILE", "db.pem")])["nodes"], 3);
+    assert!(status("?sslmode=require", &[])["error"]["help"].as_str().unwrap().contains("SSL_CERT_FILE"));
+    assert_eq!(status("", &[])["error"]["code"], "storage");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_role_needs_no_more_than_a_schema_of_its_own() {
+    let site = Site::on_postgres();
+    let postgres = site.postgres.as_ref().unwrap();
+    let write = || site.run(&["--db", &postgres.url().replace("site:", "weak:"), "token", "create", "a"]);
+    postgres.execute("CREATE ROLE weak LOGIN");
+    assert!(write().err.contains("CREATE SCHEMA gridmatch AUTHORIZATION"));
+    postgres.execute("CREATE SCHEMA gridmatch AUTHORIZATION weak");
+    assert_eq!(write().status, 0);
+}
+
+#[test]
+fn a_malformed_database_url_is_not_taken_for_a_path() {
+    for place in ["postgres:/site:hush@localhost/db", "host=localhost password=hush", "postgress://site:hush@localhost"]
+    {
+        let outcome = Site::new().run(&["--db", place, "token", "create", "a"]);
+        assert!(outcome.status == 2 && !outcome.err.contains("hush"), "{place}: {}", outcome.err);
+    }
 }
 
 #[test]
@@ -107,6 +148,9 @@ fn a_backup_is_made_and_restored_through_a_server() {
     let site = Site::with(LAB);
     let server = site.serve(&[]);
     site.json(&["--server", &server.url, "backup", "copy"]);
+    let mistyped =
+        site.command(&["--db", "stie.db", "backup", "copy", "--replace"]).env("GRIDMATCH_SERVER", &server.url).output();
+    assert!(Outcome::from(mistyped.unwrap()).err.contains("nothing is stored in stie.db"));
     site.json(&["unload", "site"]);
     assert_eq!(site.json(&["--server", &server.url, "restore", "copy", "--replace"])["nodes"], 3);
     assert!(site.run(&["backup", "site.db", "--replace"]).err.contains("in use"));

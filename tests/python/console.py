@@ -44,6 +44,9 @@ def book_and_cancel(page):
     page.get_by_role("textbox", name="Start").fill("tomorrow 9:00")
     page.keyboard.press("Enter")
     expect(page.locator(".gantt-name")).to_have_text(ODD)
+    page.get_by_role("textbox", name="For", exact=True).fill("5h")
+    expect(page.locator(".gantt")).to_have_count(0)
+    page.keyboard.press("Enter")
     page.locator(".gantt").get_by_role("button", name="Book offer 1").click()
     booking = page.get_by_role("row").filter(has_text="accepted")
     expect(booking).to_contain_text(ODD)
@@ -70,6 +73,13 @@ def browse(page):
     load.click()
     page.get_by_label("Find a class").fill("z900")
     expect(page.locator(".tree")).to_have_text("Z900")
+
+    go(page, "Nodes")
+    go(page, "Ontology")
+    expect(page.get_by_label("Text")).to_have_value("class Z900 : Hopper")
+    page.get_by_label("Text").fill("class Z901 : Hopper")
+    page.get_by_role("button", name="Check").click()
+    expect(page.get_by_role("button", name="Replace")).to_be_enabled()
 
     go(page, "Workflows")
     page.get_by_label("I have").fill("SceneDescriptionFile")

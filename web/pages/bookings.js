@@ -133,7 +133,11 @@ export function bookings(_query, left, me) {
       return [
         schedule && schedule.nodes.length > 0 && card(gantt(schedule, barsOf(schedule))),
         card(
-          table(["Booking", "State", "Owner", "When", "Where", "Cost", "Actions"], reply.bookings.map(cells)),
+          table(
+            ["Booking", "State", "Owner", "When", "Where", "Cost", "Actions"],
+            reply.bookings.map(cells),
+            "wrapping",
+          ),
           reply.next && row(button("Show more", "small", more, "Show more")),
         ),
       ];

@@ -50,5 +50,8 @@ export function nodes(query, left) {
   input.addEventListener("input", debounced(change));
   news.addEventListener("change", () => turnTo(offset), { signal: left });
   turnTo(0);
-  return [heading("Nodes", "All that can be booked."), card(completing(input, goalWords), list.element)];
+  return [
+    heading("Nodes", "The site’s machines, and the state that each is in."),
+    card(completing(input, goalWords), list.element),
+  ];
 }

@@ -7,6 +7,7 @@ import {
   card,
   check,
   debounced,
+  draft,
   empty,
   faint,
   field,
@@ -66,8 +67,8 @@ function tree(classes, filter, opened) {
 /** @type {(me: Identity, onLoad: () => void) => HTMLElement} */
 function editor(me, onLoad) {
   const [name, text] = [
-    h("input", { value: "extension.concepts", spellcheck: "false" }),
-    h("textarea", { rows: 12, spellcheck: "false" }, EXAMPLE),
+    draft("extension-name", h("input", { value: "extension.concepts", spellcheck: "false" })),
+    draft("extension", h("textarea", { rows: 12, spellcheck: "false" }, EXAMPLE)),
   ];
   const [report, request] = [outlet(), () => ({ files: [{ path: name.value, text: text.value }] })];
   const load = button("Load", "primary", async () => {
@@ -77,7 +78,7 @@ function editor(me, onLoad) {
     onLoad();
   });
   function reset() {
-    load.disabled = true;
+    fill(load, "Load").disabled = true;
     report.show(() => null);
   }
   const checkText = () =>
@@ -86,9 +87,13 @@ function editor(me, onLoad) {
       const { sources, warnings } = await call("POST /v1/check", request(), signal);
       const [{ added, removed, rules }, isSound] = [sources[0], warnings.every(({ code }) => HARMLESS.includes(code))];
       load.disabled = !isSound || me.role === "user";
-      const effect = `It adds ${counted(added, "triple")}${rules ? `, has ${counted(rules, "rule")}` : ""}${removed ? `, and removes ${removed} that it had` : ""}.`;
+      const effect = `It adds ${counted(added, "triple")}${rules ? `, has ${counted(rules, "rule")}` : ""}.`;
+      const loss = `This replaces \`${sources[0].name}\`, and takes away ${counted(removed, "triple")} that it has now.`;
+      fill(load, removed > 0 ? "Replace" : "Load");
       return [
         isSound && message({ code: "", message: "No mistakes found.", help: effect }, "exact"),
+        removed > 0 &&
+          message({ code: "", message: loss, help: "To keep both, give this one another file name." }, "warning"),
         warnings.map((it) => message(it, "warning")),
       ];
     });

@@ -1,7 +1,22 @@
 // A SPARQL editor.
 
 import { call } from "../api.js";
-import { button, card, check, download, empty, faint, fill, h, heading, outlet, remember, row, table } from "../dom.js";
+import {
+  button,
+  card,
+  check,
+  download,
+  draft,
+  empty,
+  faint,
+  fill,
+  h,
+  heading,
+  outlet,
+  remember,
+  row,
+  table,
+} from "../dom.js";
 import { counted } from "../format.js";
 
 const EXAMPLE =
@@ -33,11 +48,11 @@ function result({ media_type, body, prefixes }, save) {
 
 /** @type {Page} */
 export function sparql(query) {
-  const text = h(
-    "textarea",
-    { rows: 10, spellcheck: "false", "aria-label": "Query", autofocus: true },
-    query.get("query") ?? EXAMPLE,
+  const text = draft(
+    "query",
+    h("textarea", { rows: 10, spellcheck: "false", "aria-label": "Query", autofocus: true }, EXAMPLE),
   );
+  text.value = query.get("query") ?? text.value;
   const [asserted, saved, results] = [h("input", { type: "checkbox" }), row(), outlet()];
   const run = () =>
     results.show(async (signal) => {

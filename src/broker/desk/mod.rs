@@ -137,7 +137,7 @@ impl Desk<'_> {
 
     /// Adds what the caller did to its history.
     fn note(&self, agreement: &mut Agreement, change: Change, note: Option<String>) {
-        agreement.history.push(Entry { at: self.now, change, by: Some(self.broker.caller().to_owned()), note });
+        agreement.history.push(Entry { at: self.now, change, by: Some(self.broker.actor()), note });
     }
 
     fn save(&mut self, agreement: &Agreement) -> Result<()> {
@@ -156,7 +156,7 @@ impl Desk<'_> {
 
     /// Takes credits from the agreement's account, or with a negative number gives them back.
     fn charge(&self, agreement: &Agreement, credits: i64) -> Result<()> {
-        let (id, actor) = (Some(agreement.id.clone()), self.broker.caller().to_owned());
+        let (id, actor) = (Some(agreement.id.clone()), self.broker.actor());
         match credits {
             0 => Ok(()),
             _ => self

@@ -47,6 +47,11 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
     })
 }
 
+fn individuals<'c>(count: u32, parts: impl Iterator<Item = &'c Concept<'c>>) -> usize {
+    let each = parts.map(|part| individuals(part.count, part.body.concepts.iter())).fold(1, usize::saturating_add);
+    each.saturating_mul(count as usize)
+}
+
 struct Describer<'a> {
     schema: Schema<'a>,
     text: &'a str,
@@ -88,7 +93,10 @@ impl<'a> Describer<'a> {
         let kind = block.kind.and_then(|kind| self.class(kind).ok()).filter(|kind| self.is_under(kind, gm::NODE));
         let stray = parts.first().map(|part| part.name.text);
         match (&subjects[..], block.name.zip(kind), stray.or(shared.properties.first().map(|it| it.name.text))) {
-            ([], Some((name, kind)), Some(_)) => self.subject(name, "", &[kind], gm::NODE, &Body::default(), shared)?,
+            ([], Some((name, kind)), Some(_)) => {
+                self.make_room(1, parts.iter().copied(), name)?;
+                self.subject(name, "", &[kind], gm::NODE, &Body::default(), shared)?
+            }
             ([], _, Some(stray)) => {
                 let error = self.error(Code::BadRequest, format!("`{stray}` belongs to no node or activity"), stray);
                 return Err(
@@ -103,6 +111,7 @@ impl<'a> Describer<'a> {
             _ => {}
         }
         for (concept, root) in subjects {
+            self.make_room(concept.count, concept.body.concepts.iter().chain(parts.iter().copied()), concept.name)?;
             let classes = match root {
                 gm::NODE => concept.bases.iter().map(|base| self.class(*base)).collect(),
                 _ => self.classes_of(concept),
@@ -113,6 +122,21 @@ impl<'a> Describer<'a> {
             }
         }
         self.warn_of_metas(&block.body.metas);
+        Ok(())
+    }
+
+    /// Counts `count` individuals with these parts, before any of them is made.
+    fn make_room<'c>(
+        &mut self,
+        count: u32,
+        parts: impl Iterator<Item = &'c Concept<'c>>,
+        title: Name<'a>,
+    ) -> Result<()> {
+        self.individuals = self.individuals.saturating_add(individuals(count, parts));
+        if self.individuals > MAX_INDIVIDUALS {
+            let message = format!("a file describes at most {MAX_INDIVIDUALS} individuals");
+            return Err(self.error(Code::TooLarge, message, title.text));
+        }
         Ok(())
     }
 
@@ -177,7 +201,7 @@ impl<'a> Describer<'a> {
                 self.value(owner.iri.as_ref(), property)?;
             }
         }
-        self.individual(&mut owner, classes, body, title.text)?;
+        self.individual(&mut owner, classes, body)?;
         shared.parts.iter().try_for_each(|part| self.part(&mut owner, part))
     }
 
@@ -195,21 +219,13 @@ impl<'a> Describer<'a> {
                 owner.add_part(&mut self.document, link.iri.as_ref(), &link.short_name, link.is_device && is_unnamed);
             deployed.iter().for_each(|activity| self.document.add(&iri, &vocab::ours("deploys"), &activity.iri));
             concept.body.properties.iter().try_for_each(|property| self.value(iri.as_ref(), property))?;
-            self.individual(&mut Owner::new(iri), &classes, &concept.body, concept.name.text)?;
+            self.individual(&mut Owner::new(iri), &classes, &concept.body)?;
         }
         Ok(())
     }
 
     /// All of an individual but its properties.
-    fn individual(&mut self, owner: &mut Owner, classes: &[Class], body: &Body<'a>, title: &str) -> Result<()> {
-        self.individuals += 1;
-        if self.individuals > MAX_INDIVIDUALS {
-            return Err(self.error(
-                Code::TooLarge,
-                format!("a file describes at most {MAX_INDIVIDUALS} individuals"),
-                title,
-            ));
-        }
+    fn individual(&mut self, owner: &mut Owner, classes: &[Class], body: &Body<'a>) -> Result<()> {
         classes.iter().for_each(|class| self.document.add(&owner.iri, rdf::TYPE, &class.iri));
         self.metas(owner, &body.metas);
         body.concepts.iter().try_for_each(|part| self.part(owner, part))

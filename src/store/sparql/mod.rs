@@ -18,7 +18,7 @@ pub use budget::Limits;
 pub use dataset::{Dataset, DefaultGraph};
 pub use layout::pretty;
 pub use syntax::{parse_query, parse_update};
-pub use update::edits_of;
+pub use update::{Author, edits_of};
 
 use super::RdfFormat;
 use crate::diagnostic::{Code, Error, Result};

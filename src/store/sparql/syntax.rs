@@ -25,8 +25,14 @@ static POSITION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)^error at (\d+):(\d+): (.*)").expect("a valid pattern"));
 
 pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Query> {
-    let mut query =
-        parser(text, base, prefixes)?.parse_query(text).map_err(|cause| syntax_error("query", text, &cause))?;
+    let mut query = parser(text, base, prefixes)?.parse_query(text).map_err(|cause| {
+        match parse_update(text, base, prefixes).is_ok_and(|update| !update.operations.is_empty()) {
+            true => {
+                Error::new(Code::Syntax, "this is an update, not a query").with_help("run it with `gridmatch update`")
+            }
+            false => syntax_error("query", text, &cause),
+        }
+    })?;
     if let Query::Select { pattern, .. } = &mut query {
         order_columns(pattern, text);
     }

@@ -19,15 +19,23 @@ use crate::vocab;
 /// What one deleted or inserted statement is taken to hold until the update is applied.
 const QUAD_BYTES: usize = 64;
 
-/// What spans all sources, such as a delete from the default graph, spans only those that the caller `may_write`.
+/// Whoever makes an update.
+#[derive(Clone, Copy)]
+pub struct Author<'a> {
+    /// What spans all sources, such as a delete from the default graph, spans only these.
+    pub may_write: &'a dyn Fn(&str) -> bool,
+    /// The source of a new graph that is not named after one.
+    pub home: &'a str,
+}
+
 pub fn edits_of(
     dataset: Dataset<'_>,
     operation: &Operation,
     base: Option<&Iri<String>>,
     limits: &Limits,
-    may_write: &dyn Fn(&str) -> bool,
+    author: Author<'_>,
 ) -> Result<Vec<Edit>> {
-    let mut changes = Changes { dataset, may_write, patches: BTreeMap::new(), drops: BTreeMap::new() };
+    let mut changes = Changes { dataset, author, patches: BTreeMap::new(), drops: BTreeMap::new() };
     match operation {
         Operation::InsertData { data } => {
             // The labels of INSERT DATA are its own: they never name a blank node that is stored.
@@ -103,7 +111,7 @@ struct Patch {
 
 struct Changes<'a> {
     dataset: Dataset<'a>,
-    may_write: &'a dyn Fn(&str) -> bool,
+    author: Author<'a>,
     patches: BTreeMap<String, Patch>,
     drops: BTreeMap<String, DocumentBuilder>,
 }
@@ -176,7 +184,7 @@ impl<'a> Changes<'a> {
         let source = match (self.graphs_named(name).first(), iri.strip_prefix(vocab::SOURCE)) {
             (Some(graph), _) => graph.source.to_string(),
             (None, Some(source)) => percent_encoding::percent_decode_str(source).decode_utf8_lossy().into_owned(),
-            (None, None) => DEFAULT_SOURCE.to_owned(),
+            (None, None) => self.author.home.to_owned(),
         };
         if iri == vocab::BOOKINGS_GRAPH || !self.is_writable(&source) {
             return Err(Error::new(Code::Forbidden, format!("the graph {name} is read-only, or is another's"))
@@ -192,7 +200,7 @@ impl<'a> Changes<'a> {
 
     fn is_writable(&self, source: &str) -> bool {
         let kind = self.store().sources.info(source).map(|info| &info.kind);
-        (self.may_write)(source)
+        (self.author.may_write)(source)
             && !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_) | SourceKind::View(_)))
     }
 
