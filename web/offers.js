@@ -61,7 +61,7 @@ const cells = (offer, at) => [
 export function offerPanel(subject) {
   const [duration, at] = [
     h("input", { value: "4h", size: 8, required: true }),
-    h("input", { placeholder: "as soon as possible, or: tomorrow 9:00" }),
+    h("input", { placeholder: "soonest, or: tomorrow 9:00" }),
   ];
   const [before, nodes] = [
     h("input", { placeholder: "no deadline, or: friday" }),

@@ -71,6 +71,19 @@ const MAX_FACTS: usize = 20_000;
 /// Links from a fact's subject up to its node, as from a GPU to a host to a node.
 const DEPTH: usize = 3;
 
+/// The nodes that differ, if all that differs is values of their own, such as their load.
+pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
+    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    let is_node = |id: TermId| {
+        let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+        latest.is_a(id, gm::NODE) && roles.all(|role| latest.facts.subjects(role, id).all(|owner| owner == id))
+    };
+    // A node's key decides whether it shares a device with another.
+    let is_value = |property, value: TermId| ![gm::NAME, gm::SITE].contains(&property) && value.is_literal();
+    let changed = (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?;
+    changed.map(|[node, property, value]| (is_value(property, value) && is_node(node)).then_some(node)).collect()
+}
+
 /// The nodes of which, or of whose parts, something has changed, each as it was and as it is; `None` if that could be any.
 pub fn changed_nodes(earlier: &Store, latest: &Store) -> Option<BTreeMap<NodeKey, [Option<TermId>; 2]>> {
     let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;

@@ -119,7 +119,7 @@ impl Broker {
         knowledge.collect_garbage();
         let knowledge = Arc::new(knowledge);
         let _earlier = lock(&self.shared.published).replace(knowledge.clone());
-        let _stale = lock(&self.shared.stock).take();
+        let _stale = lock(&self.shared.stock).take_if(|stock| !stock.is_close_to(&knowledge));
         knowledge
     }
 }

@@ -78,13 +78,20 @@ impl Calendar {
                 Some(fit) => waiting.push(Reverse((window.order(fit.start), rank, fit.start))),
                 None => {}
             };
+        // When those that are full come free matters only if too few others fit at once.
+        let mut full = Vec::new();
         for prospect in prospects {
-            consider(prospect, seen.len(), start, &mut ready, &mut waiting);
+            match self.timeline(&prospect.need.node).is_too_full(prospect.need, start) {
+                true => full.push(seen.len()),
+                false => consider(prospect, seen.len(), start, &mut ready, &mut waiting),
+            }
             seen.push(prospect);
             if ready.len() == count {
+                full.clear();
                 break;
             }
         }
+        full.into_iter().for_each(|rank| consider(seen[rank], rank, start, &mut ready, &mut waiting));
         while ready.len() < count {
             // Before the bound of the last node that is lacking, there cannot be enough.
             let mut due: Vec<usize> = ready.drain(..).map(|(rank, _)| rank).collect();

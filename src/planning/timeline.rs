@@ -121,6 +121,11 @@ impl Timeline {
         None
     }
 
+    /// A quick reason why `need` cannot start then.
+    pub fn is_too_full(&self, need: &Need, at: Instant) -> bool {
+        self.0.range(..=at).next_back().is_some_and(|(_, used)| !used.admits(need, None))
+    }
+
     /// The first instant of `interval` at which `need` does not fit on these very GPUs.
     pub fn first_clash(
         &self,

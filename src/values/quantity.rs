@@ -1,5 +1,7 @@
 //! Numbers with units. Each is kept in its base unit: bytes, hertz, bits a second, FLOPS, seconds.
 
+use std::sync::LazyLock;
+
 use crate::diagnostic::{Code, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,8 +76,17 @@ impl Dimension {
         }
     }
 
-    /// The units that values are shown in, largest first.
-    fn display_units(self) -> Vec<String> {
+    /// The units that values are shown in, largest first, each with its factor.
+    fn display_units(self) -> &'static [(String, f64)] {
+        static UNITS: LazyLock<[Vec<(String, f64)>; 5]> = LazyLock::new(|| {
+            Dimension::WITH_UNITS.map(|it| {
+                it.unit_names().into_iter().filter_map(|unit| it.factor(&unit).map(|factor| (unit, factor))).collect()
+            })
+        });
+        Self::WITH_UNITS.iter().position(|it| *it == self).map_or(&[], |at| &UNITS[at])
+    }
+
+    fn unit_names(self) -> Vec<String> {
         let prefixed = |suffix: &'static str| PREFIXES.iter().rev().map(move |prefix| format!("{prefix}{suffix}"));
         match self {
             Self::Size => prefixed("iB").zip(prefixed("B")).flat_map(|(a, b)| [a.replace('k', "K"), b]).collect(),
@@ -89,13 +100,11 @@ impl Dimension {
 
     /// The shortest spelling that reads back as exactly `value`.
     pub fn exact(self, value: f64) -> String {
-        let spellings = self.display_units().into_iter().filter_map(|unit| {
-            let factor = self.factor(&unit)?;
-            let text = format!("{}{unit}", value / factor);
-            let reads_back = Quantity::parse(&text, Some(self)).is_ok_and(|read| read.value == value);
-            (reads_back && (value.abs() >= factor || factor == 1.0)).then_some(text)
-        });
-        spellings.min_by_key(String::len).unwrap_or_else(|| value.to_string())
+        let units = self.display_units().iter().filter(|(_, factor)| value.abs() >= *factor || *factor == 1.0);
+        let mut spellings: Vec<_> = units.map(|(unit, factor)| format!("{}{unit}", value / factor)).collect();
+        spellings.sort_by_key(String::len);
+        let reads_back = |text: &String| Quantity::parse(text, Some(self)).is_ok_and(|read| read.value == value);
+        spellings.into_iter().find(reads_back).unwrap_or_else(|| value.to_string())
     }
 
     /// The value itself if it has a short spelling, and otherwise `round`ed to three digits.
@@ -112,10 +121,7 @@ impl Dimension {
     /// A spelling for tables: exact when that is short, otherwise rounded to a decimal.
     pub fn rounded(self, value: f64) -> String {
         let exact = self.exact(value);
-        let unit = self
-            .display_units()
-            .into_iter()
-            .find_map(|unit| self.factor(&unit).filter(|factor| value.abs() >= *factor).map(|factor| (unit, factor)));
+        let unit = self.display_units().iter().find(|(_, factor)| value.abs() >= *factor);
         match unit {
             _ if exact.chars().filter(char::is_ascii_digit).count() <= 4 => exact,
             Some((unit, factor)) => format!("{}{unit}", (value / factor * 10.0).round() / 10.0),

@@ -6,6 +6,7 @@ mod bookings;
 mod compromises;
 mod duties;
 mod job;
+mod known_needs;
 mod life;
 mod offers;
 mod planner;

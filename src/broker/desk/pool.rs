@@ -1,10 +1,11 @@
 //! The nodes that meet one order, and what it would take of each.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
 use super::Stock;
+use super::known_needs::{KnownNeeds, Outcome};
 use crate::booking::Order;
 use crate::broker::Broker;
 use crate::broker::wish::{Wish, Wording};
@@ -29,13 +30,14 @@ pub struct Pool {
     pub members: Vec<Member>,
     pub has_near_matches: bool,
     demand: Demand,
+    known: Arc<KnownNeeds>,
 }
 
 pub struct Member {
     pub id: TermId,
     pub key: NodeKey,
     pub regime: usize,
-    need: OnceLock<Result<Need, Obstacle>>,
+    need: OnceLock<Outcome>,
 }
 
 /// Where a pool's nodes are looked for, and by whom.
@@ -88,6 +90,12 @@ impl Pool {
             members: members.collect(),
             has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
             demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
+            // A view has facts of its own, and a total's share of a node depends on the other nodes.
+            known: if order.view.is_none() && wish.ensemble.totals.is_empty() {
+                stock.known_needs(order)
+            } else {
+                Arc::default()
+            },
             wish,
         };
         // A total is split evenly, if the nodes asked for can hold that. Otherwise it takes the fewest whole nodes.
@@ -98,6 +106,7 @@ impl Pool {
                 return Ok(pool);
             }
             pool.members.iter_mut().for_each(|member| member.need = OnceLock::new());
+            pool.known = Arc::default();
         }
         Ok(Self { demand: whole, ensemble: pool.wish.ensemble.clone(), ..pool })
     }
@@ -115,7 +124,7 @@ impl Pool {
             let need = need(&self.wish.matcher().judge, &self.wish.goal, member.id, &member.key, self.demand)?;
             Ok(stock.on_terms(member.id, confine(need, &self.wish.real.store, member.id)?))
         };
-        member.need.get_or_init(work_out).as_ref()
+        (**member.need.get_or_init(|| self.known.get(member.id, work_out))).as_ref()
     }
 
     /// Whether the node meets the goal, apart from what says only how it is doing just now.

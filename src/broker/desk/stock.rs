@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::known_needs::KnownNeeds;
 use super::pool::Pool;
 use super::{Desk, Settings};
 use crate::booking::{Class, Order};
+use crate::broker::changes::nodes_with_new_values;
 use crate::broker::knowledge::Knowledge;
 use crate::broker::wish::Wording;
 use crate::broker::{Broker, lock};
@@ -29,6 +31,8 @@ pub struct Stock {
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
     /// The most recently made first.
     pools: Mutex<Vec<(Order, Arc<Pool>)>>,
+    /// Likewise, and also of orders that have no pool on this snapshot.
+    known: Mutex<Vec<(Order, Arc<KnownNeeds>)>>,
 }
 
 /// Positions among the groups and among the maintenance windows.
@@ -62,7 +66,33 @@ impl Stock {
             });
         }
         let population = broker.catalog.table(&knowledge.store, Subject::Node, &[]).population;
-        Self { knowledge, settings, population, regimes, regime_of, by_key: OnceLock::new(), pools: Mutex::default() }
+        let (by_key, pools, known) = Default::default();
+        Self { knowledge, settings, population, regimes, regime_of, by_key, pools, known }
+    }
+
+    /// Takes over the needs that still hold.
+    fn succeeding(self, earlier: Option<&Self>) -> Self {
+        let inherited = earlier.filter(|it| Arc::ptr_eq(&it.settings, &self.settings)).and_then(|earlier| {
+            let changed = nodes_with_new_values(&earlier.knowledge.store, &self.knowledge.store)?;
+            Some(Vec::from_iter(
+                lock(&earlier.known).iter().map(|(order, known)| (order.clone(), known.without(&changed).into())),
+            ))
+        });
+        Self { known: inherited.unwrap_or_default().into(), ..self }
+    }
+
+    /// Whether it is worth keeping its snapshot alive for [`Self::succeeding`].
+    pub(in crate::broker) fn is_close_to(&self, latest: &Knowledge) -> bool {
+        let (own, latest) = (&self.knowledge.store, &latest.store);
+        own.epoch() == latest.epoch() && own.facts.len().abs_diff(latest.facts.len()) <= self.population.rows().len()
+    }
+
+    pub(super) fn known_needs(&self, order: &Order) -> Arc<KnownNeeds> {
+        let mut all = lock(&self.known);
+        let known = all.iter().position(|(known, _)| known == order).map_or_else(Arc::default, |at| all.remove(at).1);
+        all.insert(0, (order.clone(), known.clone()));
+        all.truncate(MAX_POOLS);
+        known
     }
 
     pub(super) fn regime(&self, node: TermId) -> usize {
@@ -141,10 +171,11 @@ impl Broker {
         let knowledge = self.knowledge()?;
         let is_current =
             |it: &Arc<Stock>| Arc::ptr_eq(&it.knowledge, &knowledge) && Arc::ptr_eq(&it.settings, &settings);
-        if let Some(stock) = lock(&self.shared.stock).clone().filter(is_current) {
+        let earlier = lock(&self.shared.stock).clone();
+        if let Some(stock) = earlier.clone().filter(is_current) {
             return Ok((stock, false));
         }
-        let stock = Arc::new(Stock::of(self, knowledge, settings));
+        let stock = Arc::new(Stock::of(self, knowledge, settings).succeeding(earlier.as_deref()));
         *lock(&self.shared.stock) = Some(stock.clone());
         Ok((stock, true))
     }

@@ -1,0 +1,32 @@
+//! What one order would take of each node that has been looked at. It outlives the snapshots that change only
+//! nodes' values, or else each report of a node's load would have the next booking work out every busy node again.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use crate::broker::lock;
+use crate::matching::Obstacle;
+use crate::planning::Need;
+use crate::values::TermId;
+
+pub type Outcome = Arc<Result<Need, Obstacle>>;
+
+#[derive(Default)]
+pub struct KnownNeeds(Mutex<imbl::OrdMap<TermId, Outcome>>);
+
+impl KnownNeeds {
+    pub fn get(&self, node: TermId, work_out: impl FnOnce() -> Result<Need, Obstacle>) -> Outcome {
+        let known = lock(&self.0).get(&node).cloned();
+        known.unwrap_or_else(|| {
+            let outcome = Arc::new(work_out());
+            lock(&self.0).insert(node, outcome.clone());
+            outcome
+        })
+    }
+
+    pub fn without(&self, nodes: &BTreeSet<TermId>) -> Self {
+        let mut kept = lock(&self.0).clone();
+        nodes.iter().for_each(|node| _ = kept.remove(node));
+        Self(kept.into())
+    }
+}
