@@ -56,8 +56,12 @@ impl Client {
 
     fn update(&self) {
         let (node, load) = (fastrand::usize(..NODES), fastrand::f32());
-        let update = format!("DELETE WHERE {{ :n{node} gm:load ?old }}; INSERT DATA {{ :n{node} gm:load {load:.4} }}");
-        assert_eq!(self.post("/v1/update", json!({ "update": update })), 200);
+        let update = format!(
+            "DELETE {{ ?node gm:load ?old }} INSERT {{ ?node gm:load {load:.9} }}
+             WHERE {{ ?node gm:name 'n{node}' OPTIONAL {{ ?node gm:load ?old }} }}"
+        );
+        let mut reply = self.0.post(format!("{}/v1/update", self.1)).send_json(json!({ "update": update })).unwrap();
+        assert_eq!(reply.body_mut().read_json::<Value>().unwrap()["added"], 1);
         std::thread::sleep(PAUSE);
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::ErrorCode;
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use smallvec::SmallVec;
 
@@ -22,6 +23,8 @@ pub fn open(path: Option<&Path>) -> Result<Connection> {
     let connection = path.map_or_else(rusqlite::Connection::open_in_memory, rusqlite::Connection::open)?;
     connection.busy_timeout(PATIENCE)?;
     connection.set_prepared_statement_cache_capacity(64);
+    // Or else a parameter that a partial index could depend on has its statement prepared again on each use.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.pragma_update(None, "synchronous", "FULL")?;
     // Another program's file is left as it is.
     version(&connection)?;
