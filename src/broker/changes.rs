@@ -6,7 +6,7 @@ use super::knowledge::Knowledge;
 use super::status;
 use crate::api::{ChangedNode, SourceChange};
 use crate::catalog::{Schema, key_of};
-use crate::store::{Index, Store};
+use crate::store::{Index, Store, Triple};
 use crate::values::{NodeKey, TermId};
 use crate::vocab::{gm, rdf};
 
@@ -71,24 +71,29 @@ const MAX_FACTS: usize = 20_000;
 /// Links from a fact's subject up to its node, as from a GPU to a host to a node.
 const DEPTH: usize = 3;
 
+/// `None` if there are too many, or if the two do not number their terms alike.
+fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
+    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
+}
+
 /// The nodes that differ, if all that differs is values of their own, such as their load.
 pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
-    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
     let is_node = |id: TermId| {
         let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
         latest.is_a(id, gm::NODE) && roles.all(|role| latest.facts.subjects(role, id).all(|owner| owner == id))
     };
     // A node's key decides whether it shares a device with another.
     let is_value = |property, value: TermId| ![gm::NAME, gm::SITE].contains(&property) && value.is_literal();
-    let changed = (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?;
-    changed.map(|[node, property, value]| (is_value(property, value) && is_node(node)).then_some(node)).collect()
+    changed_facts(earlier, latest)?
+        .into_iter()
+        .map(|[node, property, value]| (is_value(property, value) && is_node(node)).then_some(node))
+        .collect()
 }
 
 /// The nodes of which, or of whose parts, something has changed, each as it was and as it is; `None` if that could be any.
 pub fn changed_nodes(earlier: &Store, latest: &Store) -> Option<BTreeMap<NodeKey, [Option<TermId>; 2]>> {
-    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
-    let mut subjects: BTreeSet<_> =
-        (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter())?.map(|[it, ..]| it).collect();
+    let mut subjects: BTreeSet<_> = changed_facts(earlier, latest)?.into_iter().map(|[it, ..]| it).collect();
     let mut nodes = BTreeMap::<_, [_; 2]>::new();
     for _ in 0..=DEPTH {
         let mut owners = BTreeSet::new();

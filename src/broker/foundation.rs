@@ -15,7 +15,7 @@ macro_rules! embed {
         [$(($name, include_str!(concat!("../../", $folder, "/", $name)))),*]
     };
 }
-pub(super) use embed;
+pub(crate) use embed;
 
 const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
     "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");

@@ -34,6 +34,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub(crate) use self::events::Standing;
+pub(crate) use self::foundation::embed;
 use self::knowledge::Knowledge;
 pub(crate) use self::queries::Cancellation;
 pub(crate) use self::status::syntax_named;

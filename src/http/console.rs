@@ -5,12 +5,9 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
 
 use super::Server;
+use crate::broker::embed;
 
-macro_rules! files {
-    ($($name:literal)*) => { [$(($name, include_str!(concat!("../../web/", $name)))),*] };
-}
-
-const FILES: &[(&str, &str)] = &files!(
+const FILES: &[(&str, &str)] = &embed!("web":
     "index.html" "style.css" "icon.svg" "main.js" "api.js" "completion.js" "dom.js" "format.js" "gantt.js" "graph.js" "matches.js" "offers.js"
     "pages/bookings.js" "pages/find.js" "pages/nodes.js" "pages/ontology.js" "pages/sparql.js" "pages/workflows.js"
 );
