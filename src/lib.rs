@@ -21,13 +21,16 @@
 mod api;
 mod booking;
 mod broker;
+mod capacity;
 mod catalog;
 mod cli;
 mod concept;
 mod diagnostic;
+mod execution;
 mod export;
 mod http;
 mod import;
+mod link;
 mod matching;
 mod planning;
 mod reason;

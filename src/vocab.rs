@@ -83,10 +83,13 @@ vocabulary! {
         ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
         CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
         ARGUMENT "Argument" PRIMITIVE_ARGUMENT "PrimitiveArgument" DEFAULT "default" OPTIONAL "optional"
-        COLLECTION "collection" LOAD "load" UPTIME "uptime" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
+        COLLECTION "collection" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
         RELIABILITY "reliability" COST "cost" DURATION "duration" COMMAND "command" DEFINES "defines"
         REQUIRES "requires" DEPENDS_ON "dependsOn" RUNS "runs" SOFTWARE "Software"
         HAS_ASSUMPTION "hasAssumption" HAS_EFFECT "hasEffect" COMPOUND_ACTIVITY "CompoundActivity" STEP "step"
         WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
+        LIVE_PROPERTY "LiveProperty" OBSERVED "observed" PROVIDER "provider" PROVIDES "provides" EXPRESSION "expression"
+        CORES "cores" HAS_LRM "hasLRM" HAS_DEPLOYMENT "hasDeployment" DEPLOYS "deploys" EXECUTABLE "executable"
+        REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
     }
 }

@@ -16,7 +16,7 @@ export const barsOf = ({ nodes }) =>
       start,
       end,
       node: nodeName(node, site),
-      tone: kind === "accepted" ? "booked" : kind,
+      tone: { accepted: "booked", outside: "maintenance" }[kind] ?? kind,
       text: `${label} · ${holds}`,
     })),
   );

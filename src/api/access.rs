@@ -4,11 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// What a token allows. Each role may do all that the one before it may.
+/// What a token allows. From `User` on, each role may do all that the one before it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
+    /// Speaks for the node that the token is named after, and does nothing else.
+    Agent,
     /// Reads, books, and changes their own bookings.
     #[default]
     User,

@@ -105,7 +105,7 @@ impl Measure {
     }
 }
 
-fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+pub(super) fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     Ok(Measure::deserialize(input)?.in_unit("s"))
 }
 
@@ -113,7 +113,7 @@ pub(super) fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String
     Ok(Option::<Measure>::deserialize(input)?.map(|measure| measure.in_unit("B")))
 }
 
-fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
+pub(super) fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
     let Some(value) = Option::<serde_json::Value>::deserialize(input)? else { return Ok(None) };
     if value["suggested"] == true {
         return Err(serde::de::Error::custom(
@@ -229,6 +229,13 @@ pub struct Booking {
     pub claim_by: Option<Timestamp>,
     /// Why its nodes cannot honour it, if they cannot.
     pub problem: Option<String>,
+    /// Whether a batch system has confirmed that it keeps others off all that the booking holds.
+    #[serde(default)]
+    pub enforced: bool,
+    /// Why the batch system does not, if it has refused.
+    pub refusal: Option<String>,
+    /// The run that it was made for.
+    pub run: Option<String>,
     /// In order.
     pub history: Vec<Event>,
 }

@@ -39,6 +39,10 @@ pub enum Topic {
     Nodes,
     /// A backup replaced everything.
     Restore,
+    /// A node became `unreachable`, `reachable`, `overloaded` or `relieved`.
+    Monitor,
+    /// A run is in a new state.
+    Run,
 }
 
 /// One event. The database holds it as JSON.
@@ -57,12 +61,21 @@ pub struct Notice {
     /// The booking's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub booking: Option<String>,
-    /// The booking's owner.
+    /// The owner of the booking or the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// What happened to the booking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
+    /// The run's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    /// The node that monitoring speaks of, after its site if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// What that node or that run has become.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
     /// The details.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -99,6 +112,9 @@ impl Notice {
             booking: None,
             owner: None,
             change: None,
+            run: None,
+            node: None,
+            state: None,
             note: None,
             sources: Vec::new(),
             nodes: None,

@@ -132,6 +132,10 @@ pub struct Summary {
     pub memory: Option<f64>,
     /// Such as `drained`.
     pub state: Option<String>,
+    /// When its live values were reported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<super::Time>")]
+    pub observed: Option<jiff::Timestamp>,
     /// By role, its parts in words: `"gpu": "4 × A100 40GiB"`.
     pub parts: BTreeMap<String, String>,
     /// The selected properties' values with their units.

@@ -4,13 +4,16 @@
 //! Later versions add fields. So make a request with `new` or `default`, and then set what you need.
 
 mod access;
+pub(crate) mod agents;
 mod amendments;
 mod booking;
 mod events;
+mod grid;
 mod knowledge;
 mod matching;
 mod operating;
 mod options;
+mod runs;
 mod schedule;
 mod simulation;
 mod sources;
@@ -19,12 +22,17 @@ mod vocabulary;
 mod workflows;
 
 pub use access::{Identity, RestoreRequest, Role, Token, TokenRequest, Tokens};
+pub use agents::Holding;
 pub use amendments::{ClaimRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket};
 pub use booking::{
     Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Event, Offer,
     Offers,
 };
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
+pub use grid::{
+    Authorization, AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodeStatus, Nodes,
+    NodesRequest,
+};
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
 pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
@@ -36,6 +44,7 @@ pub use operating::{
 };
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
+pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 pub use simulation::{SimulateRequest, Simulation};
 pub use sources::{
@@ -45,11 +54,16 @@ pub use views::{View, ViewRequest, Views};
 pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};
 pub use workflows::{ComposeRequest, Workflows};
 
-pub use crate::booking::{BookingState, Change};
+pub use crate::booking::{BookingState, Change, ServiceClass};
+pub use crate::execution::{RunState, StepState};
 pub use crate::matching::Degree;
 pub use crate::planning::OfferKind;
 pub use crate::simulation::Score;
 pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};
+
+/// Both are percent-encoded. An admin acts as that user by the first.
+pub(crate) const USER_HEADER: &str = "gridmatch-user";
+pub(crate) const ZONE_HEADER: &str = "gridmatch-zone";
 
 /// The schema of a timestamp.
 #[derive(schemars::JsonSchema)]

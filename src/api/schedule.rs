@@ -55,11 +55,12 @@ pub struct NodeSchedule {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Slot {
-    /// A booking's state, `open` for an open reservation that has not started, or `maintenance`.
+    /// A booking's state, `open` for an open reservation that has not started, `maintenance`, or `outside` for
+    /// what a batch system has given to others.
     pub kind: String,
-    /// The booking's id, unless it is one of those two.
+    /// The booking's id, unless it is one of those three.
     pub booking: Option<String>,
-    /// Its owner, or the maintenance window's name.
+    /// Its owner, or else its name.
     pub label: String,
     /// What it holds, in words.
     pub holds: String,

@@ -33,6 +33,11 @@ pub struct Agreement {
     pub retry: Option<RetryKey>,
     /// Until it is accepted, the request as JSON, from which a counter-offer starts.
     pub request: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub receipts: Vec<super::Receipt>,
+    /// The run for one of whose steps it was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -32,6 +32,9 @@ pub struct Controls {
     /// For each maintenance window as it is written, when it was first read.
     pub first_read: BTreeMap<String, Instant>,
     pub prices: Prices,
+    pub monitoring: super::Monitoring,
+    pub capacity: crate::capacity::Model,
+    pub runs: super::Running,
     pub(super) user_quota: Quota,
     pub(super) project_quota: Quota,
     pub(super) users: BTreeMap<String, User>,

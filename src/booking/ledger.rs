@@ -16,6 +16,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// With no agreements yet, and with what others have reserved.
+    pub fn beside<'a>(outside: impl IntoIterator<Item = &'a super::Outside>) -> Self {
+        let mut ledger = Self::default();
+        let holdings = outside.into_iter().flat_map(super::Outside::holdings);
+        holdings.for_each(|(interval, claim)| ledger.calendar.add(interval, claim));
+        ledger
+    }
+
     pub fn calendar(&self) -> &Calendar {
         &self.calendar
     }
@@ -23,6 +31,10 @@ impl Ledger {
     /// In no order.
     pub fn standing(&self) -> impl Iterator<Item = &Arc<Agreement>> {
         self.standing.values()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Arc<Agreement>> {
+        self.standing.get(id)
     }
 
     pub fn open_reservations(&self) -> impl Iterator<Item = &Arc<Agreement>> {

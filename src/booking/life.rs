@@ -66,6 +66,10 @@ pub enum Change {
     Flagged,
     /// Its node can again.
     Restored,
+    /// A batch system now keeps others off its nodes.
+    Enforced,
+    /// A batch system would not.
+    Refused,
     Completed,
     Cancelled,
     Terminated,

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 
 use super::controls::{Nodes, Project, User};
+use super::service::{Capacity, Monitoring, Running};
 use super::{Class, Controls, Group, Policy, Prices, Quota};
-use crate::diagnostic::{Code, Error, Result, Span};
+use crate::diagnostic::{Code, Error, Result, Span, from_toml};
 use crate::planning::{MAX_STRIPS, Outage, Ration, Shelving, Strip};
-use crate::values::{Instant, Interval, Seconds, zone_named};
+use crate::values::{Instant, Interval, Length, Seconds, zone_named};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -30,6 +31,9 @@ struct File {
     quota: Quotas,
     users: BTreeMap<String, User>,
     projects: BTreeMap<String, Project>,
+    monitoring: Monitoring,
+    capacity: Capacity,
+    runs: Running,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,18 +99,6 @@ struct Quotas {
     project: Quota,
 }
 
-#[derive(Clone, Copy)]
-struct Length(Seconds);
-
-impl<'de> Deserialize<'de> for Length {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        match &*String::deserialize(input)? {
-            text if text.trim_end_matches(char::is_alphabetic).trim() == "0" => Ok(Self(Seconds(0))),
-            text => Seconds::parse(text).map(Self).map_err(serde::de::Error::custom),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "f64")]
 struct Factor(f64);
@@ -147,10 +139,7 @@ impl Controls {
         if text.len() > MAX_BYTES {
             return Err(Error::new(Code::TooLarge, format!("{path}: a configuration is at most 1 MiB")));
         }
-        let file = toml::from_str::<File>(text).map_err(|cause| {
-            let std::ops::Range { start, end } = cause.span().unwrap_or_default();
-            Error::new(Code::Syntax, cause.message()).at(Span { start, end })
-        });
+        let file = from_toml::<File>(text);
         file.and_then(|file| file.resolved(now, first_read)).map_err(|error| error.within(path, text))
     }
 }
@@ -209,6 +198,9 @@ impl File {
             project_quota: self.quota.project,
             users: self.users,
             projects: self.projects,
+            monitoring: self.monitoring,
+            capacity: self.capacity.model(),
+            runs: self.runs,
             first_read,
             zone,
         })

@@ -15,10 +15,15 @@ const ID_LENGTH: usize = 10;
 impl Broker {
     /// The same broker for one user, who can read, book, and change only their own bookings.
     pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
-        if user != self.caller() {
+        if user != self.caller() || self.caller.role == Role::Agent {
             self.only_operator("act for another user")?;
         }
         Ok(Self { caller: Identity { name: checked_name(user)?, role: Role::User }, ..self.clone() })
+    }
+
+    /// For what this process does to its own machine. Whoever can open the database is an admin.
+    pub(crate) fn as_operator(&self) -> Self {
+        Self { caller: Identity { name: self.options.operator.clone(), role: Role::Admin }, ..self.clone() }
     }
 
     /// The reply is the only place where its secret ever appears.
@@ -92,7 +97,11 @@ impl Broker {
     }
 
     pub(crate) fn require(&self, least: Role, deed: &str) -> Result<()> {
-        let who = if least == Role::Admin { "an admin" } else { "a provider or an admin" };
+        let who = match least {
+            Role::Admin => "an admin",
+            Role::Provider => "a provider or an admin",
+            Role::User | Role::Agent => "a user, and not an agent,",
+        };
         if self.caller.role >= least {
             Ok(())
         } else {
@@ -102,6 +111,12 @@ impl Broker {
 
     pub(super) fn only_operator(&self, deed: &str) -> Result<()> {
         self.require(Role::Admin, deed)
+    }
+
+    /// Fails unless the booking or the run is the caller's own, or the caller is an admin.
+    pub(super) fn check_owner(&self, id: &str, owner: &str) -> Result<()> {
+        let is_allowed = self.caller.role == Role::Admin || self.caller.name == owner;
+        is_allowed.then_some(()).ok_or_else(|| Error::new(Code::Forbidden, format!("`{id}` belongs to {owner}")))
     }
 
     pub(super) fn caller(&self) -> &str {

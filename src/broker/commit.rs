@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::knowledge::Knowledge;
 use super::{Broker, foundation, lock};
-use crate::api::{Loaded, Progress, UpdateReply};
+use crate::api::{Loaded, Notice, Progress, UpdateReply};
 use crate::diagnostic::{Error, Result};
 use crate::storage::Transaction;
 use crate::store::Edit;
@@ -23,6 +23,19 @@ pub struct Proposal<T> {
 /// A reply that can carry warnings.
 pub trait Warned {
     fn warn(&mut self, warnings: Vec<Error>);
+
+    /// What is announced together with the change.
+    fn notices(&self) -> &[Notice] {
+        &[]
+    }
+}
+
+impl Warned for Vec<Notice> {
+    fn warn(&mut self, _: Vec<Error>) {}
+
+    fn notices(&self) -> &[Notice] {
+        self
+    }
 }
 
 impl Warned for Loaded {
@@ -47,8 +60,22 @@ impl Warned for bool {
 }
 
 impl Broker {
-    /// The latest state, with all that any process has committed.
+    /// The latest state, with all that any process has committed, and live values that are seconds old at most.
     pub(super) fn knowledge(&self) -> Result<Arc<Knowledge>> {
+        self.refresh_live_values()?;
+        self.logged_knowledge()
+    }
+
+    /// Publishes what follows from a change that is not for the log. The caller holds `editing`.
+    pub(super) fn revise_unlogged(&self, revise: impl FnOnce(&Knowledge) -> Result<Knowledge>) -> Result<()> {
+        let loaded = self.logged_knowledge()?;
+        let _following = lock(&self.shared.following);
+        let base = lock(&self.shared.published).clone().unwrap_or(loaded);
+        revise(&base).map(|next| _ = self.publish(next))
+    }
+
+    /// The latest of the log, with the live values as they were.
+    pub(super) fn logged_knowledge(&self) -> Result<Arc<Knowledge>> {
         let is_shared = self.database.is_shared();
         let head = if is_shared { self.database.glance(|tables| tables.last_edit())? } else { Default::default() };
         let current = || lock(&self.shared.published).clone();
@@ -83,13 +110,16 @@ impl Broker {
     }
 
     /// Also returns the state before, if anything changed.
-    fn commit<T>(&self, propose: impl Fn(&Knowledge) -> Result<Proposal<T>>) -> Result<(T, Option<Arc<Knowledge>>)> {
+    fn commit<T: Warned>(
+        &self,
+        propose: impl Fn(&Knowledge) -> Result<Proposal<T>>,
+    ) -> Result<(T, Option<Arc<Knowledge>>)> {
         let _editing = lock(&self.shared.editing);
         let mut tries = 0;
         loop {
             tries += 1;
             let locked = (tries > OPTIMISTIC_TRIES).then(|| self.database.write()).transpose()?;
-            let base = self.knowledge()?;
+            let base = self.logged_knowledge()?;
             let Proposal { mut next, edits, reply } = propose(&base)?;
             if edits.is_empty() {
                 return Ok((reply, None));
@@ -105,7 +135,7 @@ impl Broker {
             if transaction.tables().last_edit()? == base.position {
                 next.position = transaction.tables().append(&edits, |source| next.store.restatement(source))?;
                 self.record_owners(transaction.tables(), &edits)?;
-                transaction.tables().announce(&notice)?;
+                [&notice].into_iter().chain(reply.notices()).try_for_each(|it| transaction.tables().announce(it))?;
                 // Readers that see the commit wait for its result, and do not work it out again.
                 let _following = lock(&self.shared.following);
                 transaction.commit()?;

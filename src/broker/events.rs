@@ -1,15 +1,18 @@
 //! What has happened to agreements and nodes, in the order of the log, and keeping up with it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::Broker;
 use super::changes::changed_nodes;
+use super::desk::Look;
+use super::live::Vigil;
+use super::summary::state_of;
 use crate::api::{Events, EventsRequest, NodeNotice, Notice, Topic};
 use crate::diagnostic::Result;
 use crate::storage::Listener;
 use crate::store::{Edit, Store};
 use crate::values::{NodeKey, TermId};
-use crate::vocab::gm;
 
 const MAX_PAGE: usize = 1_000;
 const MAX_NODES: usize = 1_000;
@@ -19,6 +22,15 @@ const MAX_NODES: usize = 1_000;
 pub(crate) struct Standing {
     pub last_event: u64,
     pub has_duties: bool,
+}
+
+/// What one round of background work leaves for the next.
+#[derive(Default)]
+pub(crate) struct Attendance {
+    listener: Listener,
+    vigil: Vigil,
+    next_round: Option<std::time::Instant>,
+    rounds: u64,
 }
 
 impl Broker {
@@ -42,13 +54,40 @@ impl Broker {
     }
 
     /// One round of a server's background work: waits a moment for news, and does the timed duties if they are its own.
-    pub(crate) fn attend(&self, listener: &mut Listener) -> Result<Standing> {
-        let has_duties = listener.wait(&self.database)?;
+    pub(crate) fn attend(&self, attendance: &mut Attendance) -> Result<Standing> {
+        let has_duties = attendance.listener.wait(&self.database)?;
+        self.beat()?;
         self.catch_up()?;
         if has_duties {
-            self.do_timed_duties()?;
+            self.do_duties(attendance, true)?;
+        } else {
+            attendance.vigil = Vigil::default();
         }
         Ok(Standing { last_event: self.last_event()?, has_duties })
+    }
+
+    /// The same round for an agent that has the database itself, where there may be no server.
+    pub(crate) fn attend_as_agent(&self, attendance: &mut Attendance) -> Result<()> {
+        self.beat()?;
+        self.do_duties(attendance, false)
+    }
+
+    /// Only a server hears from all agents, so only it `watches` for their silence.
+    fn do_duties(&self, Attendance { vigil, next_round, rounds, .. }: &mut Attendance, watches: bool) -> Result<()> {
+        self.do_timed_duties()?;
+        let started = std::time::Instant::now();
+        if self.options.now.is_none() && next_round.is_none_or(|next| started >= next) {
+            let is_sure = vigil.is_sure(self.now(), self.settings()?.controls.monitoring.period());
+            if is_sure && watches {
+                self.watch_nodes()?;
+            }
+            *rounds += 1;
+            self.advance_runs(Look { replans: rounds.is_multiple_of(5), is_sure })?;
+            // However many runs there are, they take a part of one thread at most.
+            *next_round =
+                Some(started + (3 * started.elapsed()).clamp(Duration::from_secs(1), Duration::from_secs(60)));
+        }
+        Ok(())
     }
 
     /// So that the next request does not have to.
@@ -61,7 +100,7 @@ impl Broker {
             node: key.name.to_string(),
             site: key.site.as_deref().map(str::to_owned),
             change: is.map_or("removed", |_| if was.is_some() { "changed" } else { "added" }).to_owned(),
-            state: is.and_then(|id| after.text_of(id, gm::STATE)).map(str::to_owned),
+            state: is.and_then(|id| state_of(after, id)).map(str::to_owned),
         };
         Notice {
             by: Some(self.caller().to_owned()),

@@ -6,12 +6,18 @@ use super::loading::{guard_against_accident, source_name};
 use crate::api::{ImportRequest, Loaded, Progress};
 use crate::catalog::describe_inventory;
 use crate::diagnostic::{Code, Error, Result};
-use crate::import;
+use crate::import::{self, Inventory};
 use crate::store::{Action, Edit, SourceInfo, SourceKind};
 
-impl Broker {
-    /// Adds an inventory as a source, or replaces the source that it was before.
-    pub fn import(&self, request: &ImportRequest) -> Result<Loaded> {
+/// An inventory that has been read.
+pub(super) struct Import {
+    pub source: String,
+    pub inventory: Inventory,
+    info: SourceInfo,
+}
+
+impl Import {
+    pub fn read(request: &ImportRequest) -> Result<Self> {
         let format = import::format(&request.format)?;
         let files: Vec<_> = request
             .files
@@ -45,16 +51,31 @@ impl Broker {
             prefixes: inventory.prefixes.clone(),
             ..SourceInfo::of_kind(SourceKind::Import(format.name.to_owned()))
         };
+        Ok(Self { source, inventory, info })
+    }
+}
+
+impl Broker {
+    /// Adds an inventory as a source, or replaces the source that it was before.
+    pub fn import(&self, request: &ImportRequest) -> Result<Loaded> {
+        self.add_import(&Import::read(request)?, request)
+    }
+
+    pub(super) fn add_import(
+        &self,
+        Import { source, inventory, info }: &Import,
+        request: &ImportRequest,
+    ) -> Result<Loaded> {
         self.change(|base| {
             if !request.dry_run {
-                self.check_ownership(&base.store, [&*source])?;
+                self.check_ownership(&base.store, [&**source])?;
             }
             if request.source.is_none() {
-                guard_against_accident(&base.store, &source, info.origin.as_deref())?;
+                guard_against_accident(&base.store, source, info.origin.as_deref())?;
             }
             self.report(Progress::Reasoning);
-            let (document, warning) = describe_inventory(&base.store, &source, &inventory)?;
-            let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document) }];
+            let (document, warning) = describe_inventory(&base.store, source, inventory)?;
+            let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document.finish()) }];
             let reply =
                 Loaded { warnings: inventory.warnings.iter().cloned().chain(warning).collect(), ..Loaded::default() };
             Ok(self.concluded(base, Proposal { next: base.revised(&edits)?, edits, reply }, request.dry_run))

@@ -16,6 +16,8 @@ pub struct Knowledge {
     pub compound_budget: usize,
     /// The last of the log's edits that it includes.
     pub position: Position,
+    /// When the last of its live values expires.
+    pub live_until: Option<crate::values::Instant>,
 }
 
 /// What the rules that users load may call.

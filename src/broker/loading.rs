@@ -11,8 +11,8 @@ use crate::catalog::{describe, review};
 use crate::diagnostic::{Code, Error, Result};
 use crate::reason::compile;
 use crate::store::{
-    Action, BUILT_IN, Dictionary, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, file_iri, parse_rdf,
-    rdf_format,
+    Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, Store, file_iri,
+    parse_rdf, rdf_format,
 };
 
 #[derive(Clone, Copy)]
@@ -87,14 +87,18 @@ impl Broker {
 
     /// Removes a source, and all that followed from it alone.
     pub fn unload(&self, name: &str) -> Result<Loaded> {
-        self.change(|base| {
+        let reply = self.change(|base| {
             let source = find_source(&base.store, name)?;
             if source.starts_with(BUILT_IN) {
                 return Err(Error::new(Code::BadRequest, format!("`{source}` is built in, and cannot be unloaded")));
             }
+            if source == LIVE_SOURCE {
+                return Err(Error::new(Code::BadRequest, "live values cannot be unloaded; they expire"));
+            }
             let edits = vec![Edit { source, action: Action::Remove }];
             Ok(self.concluded(base, Proposal { next: base.revised(&edits)?, edits, reply: Loaded::default() }, false))
-        })
+        })?;
+        reply.sources.iter().try_for_each(|it| self.forget_reserved(&it.source.name)).map(|()| reply)
     }
 
     /// Completes the reply, and drops the edits that change nothing.
@@ -162,6 +166,7 @@ pub(super) fn source_name(given: Option<&str>, path: &str) -> Result<String> {
     match given.unwrap_or(file_name.strip_suffix(".gz").unwrap_or(file_name)).trim() {
         name if name.is_empty()
             || name.starts_with(BUILT_IN)
+            || name == LIVE_SOURCE
             || name.starts_with(super::views::PREFIX)
             || name.chars().any(char::is_control) =>
         {

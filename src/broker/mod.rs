@@ -11,6 +11,7 @@ mod foundation;
 mod graph_store;
 mod imports;
 mod knowledge;
+mod live;
 mod loading;
 mod matches;
 mod ownership;
@@ -33,7 +34,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub(crate) use self::events::Standing;
+pub(crate) use self::events::{Attendance, Standing};
 pub(crate) use self::foundation::embed;
 use self::knowledge::Knowledge;
 pub(crate) use self::queries::Cancellation;
@@ -77,10 +78,11 @@ struct Shared {
     views: Mutex<Vec<Arc<views::Viewed>>>,
     settings: Mutex<Option<Arc<desk::Settings>>>,
     stock: Mutex<Option<Arc<desk::Stock>>>,
+    live: live::Live,
 }
 
 /// What our mutexes guard is replaced whole or not at all, so a panic elsewhere does not spoil it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

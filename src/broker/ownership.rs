@@ -8,7 +8,7 @@ use super::Broker;
 use crate::api::Role;
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::Tables;
-use crate::store::{Action, DEFAULT_SOURCE, Edit, Store, source_graph};
+use crate::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
 use crate::vocab::{BOOKINGS_GRAPH, SOURCE};
 
 /// It changes only together with the log, so a check that is made on one position holds for a commit on that position.
@@ -30,7 +30,11 @@ impl Broker {
         Ok(move |source: &str| match owners.as_ref().map(|owners| owners.get(source)) {
             None => true,
             Some(Some(owner)) => owner == self.caller(),
-            Some(None) => source != DEFAULT_SOURCE && store.sources.info(source).is_none(),
+            Some(None) => {
+                ![DEFAULT_SOURCE, LIVE_SOURCE].contains(&source)
+                    && !source.starts_with("agent/")
+                    && store.sources.info(source).is_none()
+            }
         })
     }
 

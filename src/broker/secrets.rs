@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Code, Error, Result};
+use crate::values::hexadecimal;
 
 /// 160 bits, in hexadecimal.
 pub fn secret() -> Result<String> {
@@ -13,8 +14,4 @@ pub fn secret() -> Result<String> {
 
 pub fn digest(secret: &str) -> String {
     hexadecimal(&Sha256::digest(secret.trim()))
-}
-
-fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

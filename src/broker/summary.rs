@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::api::Summary;
 use crate::catalog::{Goal, Schema, Subject, ValueKind};
 use crate::store::{Datum, Store};
-use crate::values::{Dimension, TermId};
+use crate::values::{Dimension, TermId, is_up};
 use crate::vocab::{gm, owl, rdf};
 
 pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
@@ -19,10 +19,16 @@ pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
     Summary {
         cpus: store.number_of(id, gm::TOTAL_CPUS),
         memory: store.number_of(id, gm::MEMORY),
-        state: store.text_of(id, gm::STATE).map(str::to_owned),
+        state: state_of(store, id).map(str::to_owned),
+        observed: store.text_of(id, gm::OBSERVED).and_then(|time| time.parse().ok()),
         parts: parts.filter(|(_, words)| !words.is_empty()).collect(),
         selected: selected.collect(),
     }
+}
+
+/// Of several, one that keeps the node from being booked.
+pub fn state_of(store: &Store, id: TermId) -> Option<&str> {
+    store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state)).min_by_key(|state| (is_up(state), *state))
 }
 
 pub fn values(store: &Store, id: TermId, property: TermId) -> Vec<Value> {

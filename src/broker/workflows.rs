@@ -6,6 +6,7 @@ use crate::api::{ComposeRequest, Workflow, Workflows};
 use crate::catalog::{Schema, resolve_goal};
 use crate::diagnostic::{Code, Error, Result};
 use crate::matching::{Degree, Matcher};
+use crate::store::Store;
 use crate::synthesis::{Composer, Datum, Objective, Registry, Tool, node_goal, to_cwl, to_dot};
 use crate::vocab::gm;
 
@@ -19,6 +20,14 @@ const MAX_BUDGET: u64 = 100_000;
 impl Broker {
     /// The shortest workflows from what is had to what is wanted, or what is missing for one.
     pub fn compose(&self, request: &ComposeRequest) -> Result<Workflows> {
+        self.compose_among(request, |_, _| true)
+    }
+
+    pub(super) fn compose_among(
+        &self,
+        request: &ComposeRequest,
+        is_usable: fn(&Store, &Tool) -> bool,
+    ) -> Result<Workflows> {
         let (objective, export) = settings(request)?;
         let knowledge = self.knowledge()?;
         let (schema, registry) = (&Schema::of(&knowledge.store), &knowledge.synthesis.registry);
@@ -29,7 +38,9 @@ impl Broker {
         let allowed = registry.tools.iter().map(|tool| {
             let is_reliable =
                 request.min_reliability.is_none_or(|least| tool.reliability.is_some_and(|it| it >= least));
-            Ok(is_reliable && (!request.deployed || self.is_deployed(&knowledge, tool)?))
+            Ok(is_reliable
+                && is_usable(&knowledge.store, tool)
+                && (!request.deployed || self.is_deployed(&knowledge, tool)?))
         });
         let mut composer = Composer {
             schema,

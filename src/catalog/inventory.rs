@@ -10,12 +10,16 @@ use super::recogniser::Recogniser;
 use super::{Role, Schema, ValueKind};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::{Extra, Inventory, Part, Properties};
-use crate::store::{Document, DocumentBuilder, Store, number_literal};
+use crate::store::{DocumentBuilder, Store, number_literal};
 use crate::values::{Dimension, NodeKey, TermId};
 use crate::vocab::{self, ours};
 
-/// The triples, and what is doubtful about them.
-pub fn describe_inventory(store: &Store, source: &str, inventory: &Inventory) -> Result<(Document, Option<Error>)> {
+/// The triples, to which more can be added, and what is doubtful about them.
+pub fn describe_inventory(
+    store: &Store,
+    source: &str,
+    inventory: &Inventory,
+) -> Result<(DocumentBuilder, Option<Error>)> {
     let mut writer = Writer {
         schema: Schema::of(store),
         source,
@@ -38,7 +42,7 @@ pub fn describe_inventory(store: &Store, source: &str, inventory: &Inventory) ->
         machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
     }
     let warning = super::toolbox::describe_tools(store, source, inventory, &mut writer.document)?;
-    Ok((writer.document.finish(), warning))
+    Ok((writer.document, warning))
 }
 
 /// A part's role, its own names, and its hints.

@@ -89,7 +89,7 @@ impl Population {
     }
 
     /// The rows with this name, at any site.
-    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Row> + 'a {
+    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Row> + 'a {
         let first = self.members[..self.sorted as usize].partition_point(|(_, key)| *key.name < *name) as Row;
         let sorted = (first..self.sorted).take_while(move |row| *self.key(*row).name == *name);
         let later = (self.sorted..self.members.len() as Row).filter(move |row| *self.key(*row).name == *name);

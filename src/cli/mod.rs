@@ -1,12 +1,11 @@
 //! The command line. It translates and prints, and decides nothing.
 
 mod args;
-mod client;
 mod commands;
+mod connection;
 mod files;
 mod print;
 mod progress;
-mod service;
 
 use std::process::ExitCode;
 

@@ -243,3 +243,11 @@ pub fn counted(count: usize, noun: &str) -> String {
         _ => format!("{count} {noun}s"),
     }
 }
+
+/// A fault has its place in `text`.
+pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|cause| {
+        let std::ops::Range { start, end } = cause.span().unwrap_or_default();
+        Error::new(Code::Syntax, cause.message()).at(Span { start, end })
+    })
+}

@@ -7,7 +7,7 @@ text { font: 12px sans-serif; fill: #1f2933; dominant-baseline: central } \
 .title { font-weight: bold } .right { text-anchor: end } .faint { fill: #616e7c } \
 .paper { fill: #fff } .rule { fill: #d9dee3 } \
 .bar, .accepted { fill: #9cc3f0 } .active, .claimed { fill: #93d7b0 } .held { fill: #f6d78b } .open { fill: #cfbff0 } \
-.maintenance { fill: #f2aaa4 } .completed, .cancelled, .terminated { fill: #cbd2d9 }";
+.maintenance, .outside { fill: #f2aaa4 } .completed, .cancelled, .terminated { fill: #cbd2d9 }";
 
 /// The width of a character, near enough.
 pub const CHARACTER: f64 = 7.0;

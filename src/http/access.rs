@@ -15,11 +15,8 @@ use axum::response::{IntoResponse, Response};
 
 use super::Server;
 use super::reply::Failure;
+use crate::api::{USER_HEADER, ZONE_HEADER};
 use crate::diagnostic::{Code, Error, Result};
-
-/// Both are percent-encoded. An admin acts as that user by the first.
-pub const USER_HEADER: &str = "gridmatch-user";
-pub const ZONE_HEADER: &str = "gridmatch-zone";
 
 /// The server, with a broker that acts for the caller.
 pub type Caller = Extension<Server>;

@@ -7,6 +7,7 @@ mod console;
 mod description;
 mod events;
 mod graphs;
+mod grid;
 mod knowledge;
 mod negotiation;
 mod observation;
@@ -28,9 +29,9 @@ use axum::{Json, Router, middleware};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tower_http::cors::CorsLayer;
 
-pub use self::access::{USER_HEADER, ZONE_HEADER};
 use self::route::Route;
 pub use self::serving::{Settings, serve};
+use crate::api::{USER_HEADER, ZONE_HEADER};
 use crate::broker::{Broker, Standing};
 use crate::diagnostic::{Code, Error, Result};
 
@@ -87,17 +88,16 @@ impl Server {
 
 /// All that needs a token. The router and the OpenAPI document are both made from this.
 fn routes() -> Vec<Route> {
-    [knowledge::routes(), bookings::routes(), operation::routes(), sparql::routes(), graphs::routes()]
+    [knowledge::routes(), bookings::routes(), grid::routes(), operation::routes(), sparql::routes(), graphs::routes()]
         .into_iter()
         .flatten()
         .collect()
 }
 
 fn router(server: Server) -> Router {
-    let guarded = routes()
-        .into_iter()
-        .fold(Router::new(), Route::add_to)
-        .route("/sparql/", route::uploading(get(sparql::handle).post(sparql::handle)));
+    let aliases =
+        sparql::routes().into_iter().filter(|route| route.path == "/sparql").map(|route| route.also_at("/sparql/"));
+    let guarded = routes().into_iter().chain(aliases).fold(Router::new(), Route::add_to);
     let open = console::files().route("/healthz", get(|| async { Json(serde_json::json!({ "status": "ok" })) }));
     open.merge(guarded.layer(middleware::from_fn_with_state(server.clone(), access::admit)))
         .layer(middleware::from_fn(reply::finish))

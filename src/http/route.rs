@@ -44,6 +44,7 @@ pub struct Route {
     pub body: Content,
     pub reply: Content,
     pub statuses: &'static [StatusCode],
+    admits_agents: bool,
     max_body: usize,
     handler: MethodRouter<Server>,
 }
@@ -61,10 +62,6 @@ pub fn json<R>(outcome: Result<R>) -> Result<Json<R>, Failure> {
     Ok(Json(outcome?))
 }
 
-pub fn uploading(handler: MethodRouter<Server>) -> MethodRouter<Server> {
-    handler.layer(DefaultBodyLimit::max(MAX_UPLOAD))
-}
-
 impl Route {
     /// `line` is a method and a path.
     pub fn new<T: 'static>(
@@ -77,7 +74,20 @@ impl Route {
         let (method, path) = parts.expect("a method and a path");
         let handler = on(MethodFilter::try_from(method.clone()).expect("a usual method"), handler);
         let (role, query, body, statuses) = (Role::User, None, Content::Nothing, &[StatusCode::OK]);
-        Self { method, path, summary, role, query, header: None, body, reply, statuses, max_body: MAX_BODY, handler }
+        Self {
+            method,
+            path,
+            summary,
+            role,
+            query,
+            header: None,
+            body,
+            reply,
+            statuses,
+            admits_agents: false,
+            max_body: MAX_BODY,
+            handler,
+        }
     }
 
     /// The request is the body.
@@ -162,6 +172,15 @@ impl Route {
         Self { role, ..self }
     }
 
+    /// An agent's token may call it too.
+    pub fn for_agents(self) -> Self {
+        Self { admits_agents: true, ..self }
+    }
+
+    pub fn also_at(self, path: &'static str) -> Self {
+        Self { path, ..self }
+    }
+
     pub fn taking(self, body: Content) -> Self {
         Self { body, ..self }
     }
@@ -183,9 +202,14 @@ impl Route {
     }
 
     /// Both refusals come before any of the body is read.
-    pub fn add_to(router: Router<Server>, Self { path, role, max_body, handler, .. }: Self) -> Router<Server> {
+    pub fn add_to(
+        router: Router<Server>,
+        Self { path, role, admits_agents, max_body, handler, .. }: Self,
+    ) -> Router<Server> {
         let check = move |Extension(server): Caller, request: Request, next: Next| async move {
-            server.broker.require(role, "use this route")?;
+            if !admits_agents || server.broker.identity().role != Role::Agent {
+                server.broker.require(role, "use this route")?;
+            }
             let length =
                 request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
             if length > Some(max_body as u64) {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderValue;
-use axum::serve::{Listener as Connections, ListenerExt};
+use axum::serve::{Listener, ListenerExt};
 use tokio::sync::{Semaphore, watch};
 
 use super::{Server, Shared, router, tls};
 use crate::api::File;
-use crate::broker::{Broker, Standing};
+use crate::broker::{Attendance, Broker, Standing};
 use crate::diagnostic::{Code, Error, Result};
-use crate::storage::Listener;
+use crate::site::stop_signal;
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(30);
@@ -85,7 +85,7 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
 }
 
 async fn answer(
-    connections: impl Connections<Addr = SocketAddr>,
+    connections: impl Listener<Addr = SocketAddr>,
     server: &Server,
     told_to_stop: impl Future,
 ) -> std::io::Result<()> {
@@ -104,24 +104,10 @@ async fn answer(
     }
 }
 
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future> {
-    Ok(tokio::signal::ctrl_c())
-}
-
 fn follow(Server { broker, shared }: &Server) {
-    let (mut listener, mut was_lost) = (Listener::default(), false);
+    let (mut attendance, mut was_lost) = (Attendance::default(), false);
     while !*shared.is_stopping.borrow() {
-        let (outcome, before) = (broker.attend(&mut listener), *shared.standing.borrow());
+        let (outcome, before) = (broker.attend(&mut attendance), *shared.standing.borrow());
         match &outcome {
             Ok(_) if was_lost => tracing::info!("following the log again"),
             Err(error) if !was_lost => tracing::warn!("cannot follow the log: {error}"),
@@ -129,7 +115,7 @@ fn follow(Server { broker, shared }: &Server) {
         }
         was_lost = outcome.is_err();
         let standing = outcome.unwrap_or_else(|_| {
-            listener = Listener::default();
+            attendance = Attendance::default();
             std::thread::sleep(RETRY);
             Standing { has_duties: false, ..before }
         });

@@ -1,5 +1,6 @@
 //! A machine's report on itself, as `import local` makes it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{File, Format, Inventory, Machine, Part, Properties, json_error, parts};
@@ -8,8 +9,9 @@ use crate::diagnostic::Result;
 pub const FORMAT: Format = Format { name: "local", wants: |_| true, read };
 
 /// Sizes are in bytes, and the clock in hertz.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "Machine")]
 pub struct Report {
     pub name: String,
     pub cpus: Option<usize>,
@@ -27,9 +29,11 @@ pub struct Report {
     pub kernel: Option<String>,
     pub gpus: Vec<Gpu>,
     pub file_systems: Vec<FileSystem>,
+    /// By name, with their versions.
+    pub libraries: std::collections::BTreeMap<String, String>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Gpu {
     pub vendor: String,
@@ -39,7 +43,7 @@ pub struct Gpu {
     pub driver: Option<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct FileSystem {
     pub kind: String,
@@ -55,7 +59,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     })
 }
 
-fn machine(report: Report) -> Machine {
+pub fn machine(report: Report) -> Machine {
     let (count, size) =
         (|count: Option<usize>| count.map(|it| it as f64), |size: Option<u64>| size.map(|it| it as f64));
     let properties = Properties::default()
@@ -78,6 +82,7 @@ fn machine(report: Report) -> Machine {
     ];
     let driver = report.gpus.iter().find_map(|gpu| gpu.driver.as_ref().map(|version| (&gpu.vendor, version)));
     parts.extend(driver.map(|(vendor, version)| parts::software(&format!("{vendor} driver"), Some(version))));
+    parts.extend(report.libraries.iter().map(|(name, version)| parts::software(name, Some(version))));
     parts.extend(report.gpus.into_iter().map(|gpu| {
         let properties = Properties::default()
             .text("vendor", [&gpu.vendor])

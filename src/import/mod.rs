@@ -4,7 +4,7 @@
 mod csv;
 mod glue;
 mod grid5000;
-mod hostlist;
+pub mod hostlist;
 mod htcondor;
 mod kubernetes;
 pub mod local;

@@ -189,6 +189,15 @@ impl Calendar {
         places.into_iter().zip(ranked).for_each(|(at, (_, prospect))| prospects[at] = prospect);
     }
 
+    /// The claims that hold some of the node just then, or those that lease an activity there.
+    pub fn holders(&self, node: &NodeKey, at: Instant, activity: Option<&str>) -> usize {
+        self.timeline(node).use_at(at, activity).0
+    }
+
+    pub fn cpus_held(&self, node: &NodeKey, at: Instant) -> u64 {
+        self.timeline(node).use_at(at, None).1
+    }
+
     fn timeline(&self, node: &NodeKey) -> &Timeline {
         static IDLE: Timeline = Timeline::IDLE;
         self.timelines.get(node).map_or(&IDLE, |timeline| timeline)

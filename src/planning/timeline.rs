@@ -151,6 +151,14 @@ impl Timeline {
         self.steps(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
     }
 
+    /// What is held at an instant: by how many claims, or with an activity how many leases of it; and the CPUs.
+    pub fn use_at(&self, at: Instant, activity: Option<&str>) -> (usize, u64) {
+        self.0.range(..=at).next_back().map_or((0, 0), |(_, used)| {
+            let leases = |name: &str| used.leases.iter().filter(|lease| *lease.activity == *name).count();
+            (activity.map_or(used.claims as usize, leases), used.amounts.cpus)
+        })
+    }
+
     /// The most CPUs that are held at one time.
     pub fn peak(&self, interval: Interval) -> u64 {
         self.steps(interval).map(|(_, used)| used.amounts.cpus).max().unwrap_or(0)

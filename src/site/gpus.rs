@@ -1,24 +1,40 @@
 //! This machine's GPUs, as their drivers report them.
 
 use std::path::Path;
-use std::process::Command;
 
+use super::process::Call;
 use crate::import::local::Gpu;
+use crate::values::Seconds;
 
 const AMD_VENDOR_ID: &str = "0x1002";
 
-/// None if the driver's tool is not installed.
+/// A GPU that computes less than this, in per cent, and has less of its memory in use, is idle.
+const IDLE: f64 = 5.0;
+
+/// One line for each card, from NVIDIA's System Management Interface; `None` if that is not installed.
+fn ask_nvidia(fields: &str) -> Option<String> {
+    Call::of(["nvidia-smi", &format!("--query-gpu={fields}"), "--format=csv,noheader,nounits"])
+        .within(Seconds(15))
+        .output()
+        .ok()
+}
+
 pub fn nvidia() -> Vec<Gpu> {
-    let ask = |fields: &str| {
-        let output = Command::new("nvidia-smi")
-            .args([&format!("--query-gpu={fields}"), "--format=csv,noheader,nounits"])
-            .output();
-        output.ok().filter(|output| output.status.success())
-    };
     // Drivers before 510 do not know the last field.
-    let output =
-        ask("name,memory.total,driver_version,compute_cap").or_else(|| ask("name,memory.total,driver_version"));
-    output.map(|output| String::from_utf8_lossy(&output.stdout).lines().map(nvidia_line).collect()).unwrap_or_default()
+    let lines = ask_nvidia("name,memory.total,driver_version,compute_cap")
+        .or_else(|| ask_nvidia("name,memory.total,driver_version"));
+    lines.iter().flat_map(|text| text.lines()).map(nvidia_line).collect()
+}
+
+pub fn idle_nvidia() -> Option<usize> {
+    Some(ask_nvidia("utilization.gpu,memory.used,memory.total")?.lines().filter(|line| is_idle(line)).count())
+}
+
+/// A figure that the card does not give counts for nothing.
+fn is_idle(line: &str) -> bool {
+    let mut figures = line.split(',').map(|field| field.trim().parse::<f64>().unwrap_or(0.0));
+    let [busy, used, total] = [(); 3].map(|()| figures.next().unwrap_or(0.0));
+    busy < IDLE && 100.0 * used <= IDLE * total
 }
 
 fn nvidia_line(line: &str) -> Gpu {
@@ -46,6 +62,14 @@ pub fn amd() -> Vec<Gpu> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_card_that_computes_or_holds_a_model_is_not_idle() {
+        assert_eq!(
+            ["0, 4, 81559", "97, 4, 81559", "0, 60000, 81559", "[N/A], 9, 40960"].map(is_idle),
+            [true, false, false, true]
+        );
+    }
 
     #[test]
     fn a_field_that_does_not_apply_is_left_out() {

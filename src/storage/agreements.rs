@@ -85,7 +85,7 @@ impl Tables<'_> {
         self.last("agreement")
     }
 
-    /// The present state of each that changed after `position`; `None` if a restore has replaced them all since.
+    /// The present state of each that changed after `position`; `None` if all have to be read afresh.
     pub fn agreements_after(self, position: Position) -> Result<Option<Vec<Agreement>>> {
         let query =
             "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > ?1";
@@ -94,6 +94,12 @@ impl Tables<'_> {
             .all(query, values![position.0], |row| row[0].optional().map(decoded).transpose())?
             .into_iter()
             .collect())
+    }
+
+    /// Has every process read its calendar afresh, by an entry that has no row.
+    pub fn outdate_ledgers(self) -> Result<()> {
+        self.0.execute("DELETE FROM log WHERE kind = 'agreement' AND subject = ''", &[])?;
+        self.enter("agreement", "", &[]).map(drop)
     }
 
     pub fn save(self, agreement: &Agreement) -> Result<()> {

@@ -44,7 +44,15 @@ impl Tables<'_> {
     /// Whether it has nothing that a restore would replace.
     pub fn is_empty(self) -> Result<bool> {
         let query = "SELECT position FROM log WHERE kind <> 'event' UNION ALL SELECT position FROM credits LIMIT 1";
-        Ok(self.0.number(query, &[])?.is_none() && self.0.all("SELECT name FROM settings", &[], |_| Ok(()))?.is_empty())
+        Ok(self.0.number(query, &[])?.is_none()
+            && self
+                .0
+                .all(
+                    "SELECT name FROM settings WHERE name NOT LIKE 'log:%' UNION ALL SELECT id FROM records LIMIT 1",
+                    &[],
+                    |_| Ok(()),
+                )?
+                .is_empty())
     }
 
     /// The log only moves on, so that processes which follow it end up with the new site. Tokens are added to those
@@ -57,11 +65,15 @@ impl Tables<'_> {
             .try_for_each(|source| self.insert(&Edit { source, action: Action::Remove }).map(drop))?;
         other.edits_after(Position::default(), |edit| self.insert(&edit).map(drop))?;
 
-        for rows in ["agreements", "log WHERE kind = 'agreement'", "credits", "settings WHERE name NOT LIKE 'log:%'"] {
+        for rows in
+            ["agreements", "log WHERE kind = 'agreement'", "credits", "records", "settings WHERE name NOT LIKE 'log:%'"]
+        {
             self.0.execute(&format!("DELETE FROM {rows}"), &[])?;
         }
-        // An entry with no row, by which others know that theirs may be gone.
-        self.enter("agreement", "", &[])?;
+        self.outdate_ledgers()?;
+        other.0.each("SELECT kind, id, is_open, body FROM records", &[], &mut |row| {
+            self.0.execute("INSERT INTO records VALUES (?1, ?2, ?3, ?4)", row).map(Continue)
+        })?;
         other.0.each("SELECT body FROM agreements ORDER BY serial", &[], &mut |row| {
             self.save(&decoded(row[0])?).map(Continue)
         })?;

@@ -1,4 +1,4 @@
-//! The only durable state, in SQLite or PostgreSQL: an ordered log of effects, the agreements, the accounts and the tokens.
+//! The only durable state, in SQLite or PostgreSQL: an ordered log of effects, the agreements, the accounts, the tokens and other records.
 //!
 //! A writer takes the database's write lock, catches up with the log, checks, commits, and only
 //! then answers. That is all the coordination that processes on one database need.
@@ -9,8 +9,10 @@ mod backup;
 mod credits;
 mod events;
 mod listener;
+mod live;
 mod log;
 mod postgresql;
+mod records;
 mod schema;
 mod settings;
 mod sql;
@@ -25,6 +27,7 @@ pub use agreements::Scope;
 pub use credits::Posting;
 pub use listener::Listener;
 pub use log::Position;
+pub use records::Record;
 pub use schema::FORMAT_VERSION;
 pub use tokens::TokenRow;
 

@@ -6,7 +6,8 @@ use crate::diagnostic::{Code, Error, Result};
 
 /// Step N turns format version N into N + 1, starting from an empty file. A released step never changes.
 /// They are in SQLite's words, which `postgresql::DIALECT` translates.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE log (
         position INTEGER PRIMARY KEY AUTOINCREMENT,
         kind     TEXT NOT NULL,     -- 'source', 'agreement' or 'event'
@@ -55,7 +56,25 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
 
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
-"];
+",
+    "
+    CREATE TABLE records (
+        kind    TEXT NOT NULL,
+        id      TEXT NOT NULL,
+        is_open INTEGER NOT NULL,   -- 1 while there is something to do about it
+        body    TEXT NOT NULL,      -- JSON
+        PRIMARY KEY (kind, id)
+    ) STRICT;
+    CREATE INDEX open_records ON records (kind, id) WHERE is_open = 1;
+
+    CREATE TABLE live (
+        subject TEXT PRIMARY KEY,   -- a node, and who reports on it
+        batch   INTEGER NOT NULL,   -- of the last write
+        body    TEXT NOT NULL       -- JSON
+    ) STRICT;
+    CREATE INDEX live_by_batch ON live (batch);
+",
+];
 
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();
 

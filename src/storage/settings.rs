@@ -1,4 +1,4 @@
-//! Single values, each stored as JSON under its name. One whose name starts with `log:` is a position in this very log.
+//! Single values, each stored as JSON under its name. One whose name starts with `log:` is a position in this very database.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -47,6 +47,8 @@ pub enum SourceKind {
     Updates,
     /// A view's definition, and no triples.
     View(String),
+    /// What nodes last reported. It is never stored either.
+    Live,
 }
 
 impl SourceInfo {
@@ -65,6 +67,7 @@ impl SourceKind {
             Self::Import(format) => format,
             Self::Updates => "updates",
             Self::View(_) => "view",
+            Self::Live => "live",
         }
     }
 }

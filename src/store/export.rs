@@ -34,7 +34,9 @@ pub fn write_triples(
     format: RdfFormat,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let is_built_in = |graph: &Graph| store.sources.info(&graph.source).is_some_and(|i| i.kind == SourceKind::BuiltIn);
+    let is_built_in = |graph: &Graph| {
+        store.sources.info(&graph.source).is_some_and(|it| matches!(it.kind, SourceKind::BuiltIn | SourceKind::Live))
+    };
     let graphs: Vec<_> = match selection {
         Selection::Asserted => store.sources.graphs().filter(|graph| !is_built_in(graph)).collect(),
         Selection::Source(source) => store.sources.graphs_of(source).collect(),

@@ -36,6 +36,9 @@ pub const DEFAULT_SOURCE: &str = "default";
 /// What the names of the sources that are compiled in start with.
 pub const BUILT_IN: &str = "built-in/";
 
+/// The source that holds the live values.
+pub const LIVE_SOURCE: &str = "live";
+
 #[derive(Clone, Default)]
 pub struct Store {
     pub terms: Dictionary,

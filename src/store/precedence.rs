@@ -2,7 +2,7 @@
 //!
 //! When several sources describe one individual, each of its properties is taken from the source that
 //! is believed most. The others' values stay in their graphs, but are not in force: the reasoner and
-//! the default graph do not see them. Only inventories ever give way, so plain RDF keeps its meaning.
+//! the default graph do not see them. Live values come before any inventory. Only those two ever give way, so plain RDF keeps its meaning.
 
 use std::collections::BTreeMap;
 
@@ -15,16 +15,19 @@ impl Sources {
     /// Brings what is in force up to date with the changes since `earlier`. The lower a format's `rank`, the more it is believed.
     pub fn arbitrate(&mut self, earlier: &Self, rank: impl Fn(&str) -> usize) {
         let kind = |graph: &Graph| self.info(&graph.source).map(|info| &info.kind);
-        let mut inventories: Vec<_> = self
-            .graphs()
-            .filter_map(|it| if let SourceKind::Import(format) = kind(it)? { Some((rank(format), it)) } else { None })
-            .collect();
-        if inventories.is_empty() {
+        let rank = |kind: &SourceKind| match kind {
+            SourceKind::Live => Some(0),
+            SourceKind::Import(format) => Some(1 + rank(format)),
+            _ => None,
+        };
+        if self.iter().all(|(_, info)| rank(&info.kind).is_none()) {
             return;
         }
-        inventories.sort_by_key(|(rank, graph)| (*rank, &graph.source));
-        let mut rulings = vec![[Vec::new(), Vec::new()]; inventories.len()];
+        let mut rulings = BTreeMap::<_, [Vec<Triple>; 2]>::new();
         for subject in earlier.subjects_changed_in(self) {
+            let mut inventories: Vec<_> =
+                self.graphs_about(subject).filter_map(|it| Some((rank(kind(it)?)?, it))).collect();
+            inventories.sort_by_key(|(rank, graph)| (*rank, &graph.source));
             let is_node = self.asserts([subject, rdf::TYPE, gm::NODE]);
             let mut winners = BTreeMap::<TermId, &Graph>::new();
             for (fact, graph) in
@@ -32,13 +35,13 @@ impl Sources {
             {
                 // RDF and updates add parts and classes to a machine. A concept file lists them all.
                 match kind(graph) {
-                    Some(SourceKind::Import(_)) => {}
+                    Some(SourceKind::Import(_) | SourceKind::Live) => {}
                     Some(SourceKind::Concepts) => _ = winners.entry(topic(fact, is_node)).or_insert(graph),
                     _ if fact[2].is_literal() => _ = winners.entry(topic(fact, is_node)).or_insert(graph),
                     _ => {}
                 }
             }
-            for ((_, graph), rulings) in inventories.iter().zip(&mut rulings) {
+            for (_, graph) in &inventories {
                 for fact in graph.triples.matching([Some(subject), None, None]) {
                     let winner = *winners.entry(topic(fact, is_node)).or_insert(graph);
                     let stands = std::ptr::eq(winner, *graph)
@@ -46,13 +49,12 @@ impl Sources {
                         || (is_node && fact[1] == rdf::TYPE)
                         || self.asserts([fact[1], rdf::TYPE, gm::ADDITIVE_PROPERTY]);
                     if stands != self.graphs_asserting(fact).any(|holder| std::ptr::eq(holder, *graph)) {
-                        rulings[usize::from(stands)].push(fact);
+                        rulings.entry((graph.source.clone(), graph.name)).or_default()[usize::from(stands)].push(fact);
                     }
                 }
             }
         }
-        let graphs: Vec<_> = inventories.iter().map(|(_, graph)| (graph.source.clone(), graph.name)).collect();
-        for ((source, name), [overridden, restored]) in graphs.into_iter().zip(rulings) {
+        for ((source, name), [overridden, restored]) in rulings {
             self.set_in_force(&source, name, overridden, restored);
         }
     }

@@ -31,6 +31,8 @@ pub struct Sources {
     graph_names: OrdSet<(TermId, GraphId)>,
     /// Subject, predicate, object and graph, for the statements that are in force.
     assertions: Tree<4>,
+    /// The same for those that are not.
+    overridden: Tree<4>,
     /// Prefix, source and namespace.
     prefixes: OrdMap<(String, Arc<str>), String>,
     /// What synthesis concluded. The reasoner starts from these too, but no source asserts them.
@@ -84,6 +86,14 @@ impl Sources {
         self.assertions.range(&triple.map(|id| id.0)).map(|key| &self.graphs[&key[3]])
     }
 
+    /// The graphs that say something about `subject`, be it in force or not.
+    pub(super) fn graphs_about(&self, subject: TermId) -> impl Iterator<Item = &Graph> {
+        let keys = self.assertions.range(&[subject.0]).chain(self.overridden.range(&[subject.0]));
+        let mut ids: smallvec::SmallVec<[GraphId; 4]> = smallvec::SmallVec::new();
+        keys.for_each(|[.., id]| ids.extend((!ids.contains(&id)).then_some(id)));
+        ids.into_iter().map(|id| &self.graphs[&id])
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &SourceInfo)> {
         self.by_name.iter().map(|(name, source)| (&**name, &*source.info))
     }
@@ -133,8 +143,8 @@ impl Sources {
     /// Takes some of a graph's triples out of force, and puts others back. The graph keeps them all.
     pub(super) fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
         if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
-            self.assertions.remove(quads(overridden, id));
-            self.assertions.insert(quads(restored, id));
+            self.overridden.insert(self.assertions.remove(quads(overridden, id)));
+            self.assertions.insert(self.overridden.remove(quads(restored, id)));
         }
     }
 
@@ -162,7 +172,11 @@ impl Sources {
         }
         let graph = self.graphs.entry(id);
         let graph = graph.or_insert_with(|| Graph { source: source.into(), name, triples: Index::default() });
-        self.assertions.remove(quads(graph.triples.remove(removed), id));
+        let removed = quads(graph.triples.remove(removed), id);
+        if self.overridden.len() > 0 {
+            self.overridden.remove(removed.clone());
+        }
+        self.assertions.remove(removed);
         self.assertions.insert(quads(graph.triples.insert(added), id));
     }
 

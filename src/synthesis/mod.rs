@@ -1,5 +1,6 @@
 //! From what activities take and give to workflows: forwards into compounds, and backwards from a goal.
 
+mod command;
 mod compose;
 mod compounds;
 mod export;
@@ -7,9 +8,10 @@ mod registry;
 mod requirements;
 mod workflow;
 
+pub use command::{CommandLine, Piece, Word, words_of};
 pub use compose::{Composer, Datum, Objective};
 pub use compounds::{BUILTINS, Cut, Synthesis};
 pub use export::{to_cwl, to_dot};
-pub use registry::{Registry, Tool};
-pub use requirements::node_goal;
+pub use registry::{Registry, Tool, is_true};
+pub use requirements::{Requirements, node_goal};
 pub use workflow::{Argument, MissingInput, Origin, Step, Workflow};

@@ -71,7 +71,7 @@ impl Demand {
     }
 }
 
-fn is_true(store: &Store, subject: TermId, property: TermId) -> bool {
+pub fn is_true(store: &Store, subject: TermId, property: TermId) -> bool {
     let mut values = store.facts.objects(subject, property).filter_map(|value| store.terms.literal(value));
     values.any(|value| matches!(Datum::of(value), Datum::Boolean(true)))
 }

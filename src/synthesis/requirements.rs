@@ -1,30 +1,60 @@
 //! What a node must have to run an activity.
 
+use rustc_hash::FxHashSet;
+
 use crate::catalog::Taxonomy;
 use crate::store::Store;
 use crate::values::TermId;
 use crate::vocab::gm;
 
-/// A goal in the short form: a deployment of the activity, its hardware, and the same for all that it depends on.
-pub fn node_goal(store: &Store, activity: TermId) -> String {
-    let (mut needed, mut clauses, mut next) = (vec![activity], Vec::new(), 0);
-    while let Some(&id) = needed.get(next) {
-        next += 1;
-        let iri = store.terms.text(id);
-        clauses.push(match store.facts.objects(id, gm::DEFINES).next() {
-            Some(class) => format!("runs: <{}>", store.terms.text(class)),
-            None if Taxonomy(store).is_under(id, gm::SOFTWARE) => format!("software: <{iri}>"),
-            None if id.is_blank() => format!("runs {{ name = {:?} }}", store.text_of(id, gm::NAME).unwrap_or(iri)),
-            None => format!("runs = <{iri}>"),
-        });
-        for holder in store.facts.subjects(gm::DEFINES, id).chain([id]) {
-            clauses.extend(store.facts.objects(holder, gm::REQUIRES).map(|goal| store.terms.text(goal).to_owned()));
-            for dependency in store.facts.objects(holder, gm::DEPENDS_ON).filter(|id| id.is_iri()) {
-                needed.extend((!needed.contains(&dependency)).then_some(dependency));
+/// What an activity and all that it depends on ask of a node.
+#[derive(Default)]
+pub struct Requirements {
+    /// Those activities, each after all that it depends on, and each with the clause that a node which has it meets.
+    pub activities: Vec<(TermId, String)>,
+    /// Clauses on hardware and software.
+    pub clauses: Vec<String>,
+}
+
+impl Requirements {
+    pub fn of(store: &Store, activity: TermId) -> Self {
+        let mut found = Self::default();
+        found.add(store, activity, &mut FxHashSet::default());
+        found
+    }
+
+    fn add(&mut self, store: &Store, id: TermId, seen: &mut FxHashSet<TermId>) {
+        if !seen.insert(id) {
+            return;
+        }
+        let (iri, definition) = (store.terms.text(id), store.facts.subjects(gm::DEFINES, id).next());
+        for holder in definition.into_iter().chain([id]) {
+            for goal in store.facts.objects(holder, gm::REQUIRES).map(|goal| store.terms.text(goal).to_owned()) {
+                self.clauses.extend((!self.clauses.contains(&goal)).then_some(goal));
             }
+            store
+                .facts
+                .objects(holder, gm::DEPENDS_ON)
+                .filter(|it| it.is_iri())
+                .for_each(|it| self.add(store, it, seen));
+        }
+        let clause = match store.facts.objects(id, gm::DEFINES).next() {
+            Some(class) => format!("runs: <{}>", store.terms.text(class)),
+            None if Taxonomy(store).is_under(id, gm::SOFTWARE) => {
+                return self.clauses.push(format!("software: <{iri}>"));
+            }
+            None if id.is_blank() => format!("runs {{ name = {:?} }}", store.text_of(id, gm::NAME).unwrap_or(iri)),
+            None if Taxonomy(store).is_under(id, gm::ACTIVITY) => format!("runs: <{iri}>"),
+            None => format!("runs = <{iri}>"),
+        };
+        if self.activities.iter().all(|(_, known)| *known != clause) {
+            self.activities.push((definition.unwrap_or(id), clause));
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    clauses.retain(|clause| seen.insert(clause.clone()));
-    clauses.join("\n")
+}
+
+/// A goal in the short form: a deployment of the activity, its hardware, and the same for all that it depends on.
+pub fn node_goal(store: &Store, activity: TermId) -> String {
+    let Requirements { activities, clauses } = Requirements::of(store, activity);
+    activities.into_iter().rev().map(|(_, clause)| clause).chain(clauses).collect::<Vec<_>>().join("\n")
 }

@@ -13,5 +13,9 @@ pub use node_key::NodeKey;
 pub use phrase::{Side, zone_named};
 pub use quantity::{Dimension, Quantity, is_unit};
 pub use state::is_up;
-pub use time::{Instant, Interval, Seconds};
+pub use time::{Instant, Interval, Length, Seconds};
 pub use version::Version;
+
+pub fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

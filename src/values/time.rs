@@ -26,6 +26,19 @@ pub struct Interval {
     pub end: Instant,
 }
 
+/// A length of time as a configuration gives it: a text with a unit, or `0`.
+#[derive(Clone, Copy, Debug)]
+pub struct Length(pub Seconds);
+
+impl<'de> Deserialize<'de> for Length {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match &*String::deserialize(input)? {
+            text if text.trim_end_matches(char::is_alphabetic).trim() == "0" => Ok(Self(Seconds(0))),
+            text => Seconds::parse(text).map(Self).map_err(serde::de::Error::custom),
+        }
+    }
+}
+
 impl Instant {
     /// Later than any time that can be written, and far from overflow.
     pub const NEVER: Self = Self(i64::MAX / 4);
@@ -74,6 +87,10 @@ impl fmt::Display for Instant {
 impl Seconds {
     pub const HOUR: Self = Self(3_600);
     pub const DAY: Self = Self(86_400);
+
+    pub fn duration(self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.0.max(0) as u64)
+    }
 
     pub fn hours(self) -> f64 {
         self.0 as f64 / 3_600.0

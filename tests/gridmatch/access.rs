@@ -17,7 +17,15 @@ const FOR_ADMINS: [&str; 8] = [
     "POST /v1/grants",
     "POST /v1/bookings/{id}/terminate",
 ];
-const FOR_PROVIDERS: [&str; 6] = [
+const FOR_AGENTS: [&str; 4] =
+    ["POST /v1/agent/reports", "POST /v1/agent/holdings", "POST /v1/agent/work", "GET /v1/authorization"];
+const FOR_PROVIDERS: [&str; 12] = [
+    "POST /v1/agent/reports",
+    "POST /v1/agent/holdings",
+    "POST /v1/agent/work",
+    "POST /v1/agent/inventories",
+    "POST /v1/agent/reservations",
+    "POST /v1/deployments/removals",
     "POST /v1/sources",
     "DELETE /v1/sources/{name}",
     "POST /v1/imports",
@@ -30,6 +38,7 @@ const FOR_PROVIDERS: [&str; 6] = [
 fn every_route_in_the_document_wants_a_token_and_its_role() {
     let site = Site::with(LAB);
     let (tokens, server) = (["user", "provider", "admin"].map(|role| site.token(role, role)), site.serve(&[]));
+    let agent_token = site.token("n1", "agent");
     let document = server.call(&tokens[0], "GET /openapi.json", Value::Null).json();
     let paths = document["paths"].as_object().unwrap().iter();
     let routes: Vec<_> = paths
@@ -61,6 +70,11 @@ fn every_route_in_the_document_wants_a_token_and_its_role() {
             (401, "Bearer", 401),
             "{route}"
         );
+        assert_eq!(
+            server.call(&agent_token, &line, Value::Null).status != 403,
+            FOR_AGENTS.contains(&&**route),
+            "{route}"
+        );
         for (rank, token) in tokens.iter().enumerate() {
             let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", server.url));
             let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
@@ -75,6 +89,7 @@ fn every_route_in_the_document_wants_a_token_and_its_role() {
             );
         }
     }
+    assert_eq!(server.call(&agent_token, "GET /sparql/?query=ASK%7B%7D", Value::Null).status, 403);
     assert_eq!(
         ["/healthz", "/", "/console/main.js", "/sparql/", "/anything"].map(|path| server.get(path).status),
         [200, 200, 200, 401, 401]

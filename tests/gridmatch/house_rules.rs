@@ -2,15 +2,17 @@
 
 use crate::fixture::*;
 
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 12] = [
     &["values", "vocab", "diagnostic"],
-    &["store", "concept", "planning", "trust"],
+    &["store", "concept", "planning", "capacity", "trust"],
     &["reason", "import", "booking"],
     &["catalog", "storage", "simulation"],
     &["matching", "synthesis"],
+    &["execution"],
     &["api"],
     &["export"],
     &["broker"],
+    &["link"],
     &["site"],
     &["http", "cli"],
 ];
@@ -52,9 +54,9 @@ fn a_module_imports_only_from_lower_layers() {
 }
 
 #[test]
-fn the_layers_up_to_matching_touch_no_clock_file_or_network() {
+fn the_layers_up_to_execution_touch_no_clock_file_or_network() {
     for (module, text) in
-        modules().iter().filter(|(module, _)| layer(module) <= layer("matching") && module != "storage")
+        modules().iter().filter(|(module, _)| layer(module) <= layer("execution") && module != "storage")
     {
         for outside in ["::now()", "std::fs", "std::net", "std::env", "std::process"] {
             assert!(!text.contains(outside), "{module} uses {outside}");
@@ -75,10 +77,15 @@ fn the_examples_that_the_readme_and_the_example_files_show_run() {
     let commands: Vec<_> = arguments.filter(|line| line.contains("--load examples/")).collect();
     assert!(commands.len() >= 6);
     let site = Site::new();
+    ["examples", "LICENSE"]
+        .iter()
+        .for_each(|name| std::os::unix::fs::symlink(repository().join(name), site.path(name)).unwrap());
     for command in commands {
         let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", &format!("\"$0\" {command}"), env!("CARGO_BIN_EXE_gridmatch")]).current_dir(repository());
-        let outcome = Outcome::from(shell.env("GRIDMATCH_DB", site.path("none.db")).output().unwrap());
+        shell.args(["-c", &format!("\"$0\" {command}"), env!("CARGO_BIN_EXE_gridmatch")]).current_dir(site.path(""));
+        let outcome = Outcome::from(
+            shell.env("GRIDMATCH_DB", site.path("none.db")).env("XDG_DATA_HOME", site.path("data")).output().unwrap(),
+        );
         assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
     }
 }

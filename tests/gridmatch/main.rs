@@ -1,6 +1,7 @@
 //! All the integration tests, in one binary because linking is slow.
 
 mod access;
+mod agents;
 mod agreements;
 mod booking;
 mod calendars;
@@ -9,6 +10,7 @@ mod command_line;
 mod composing;
 mod compounds;
 mod concepts;
+mod deploying;
 mod diagnosis;
 mod ensembles;
 mod fixture;
@@ -16,6 +18,7 @@ mod formats;
 mod house_rules;
 mod http;
 mod importing;
+mod live;
 mod matching;
 mod model;
 mod offers;
@@ -24,8 +27,10 @@ mod ranking;
 mod reasoning;
 mod replicas;
 mod requests;
+mod running;
 mod serving;
 mod simulating;
+mod slurm;
 mod sources;
 mod sparql;
 mod storage;

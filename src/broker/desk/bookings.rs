@@ -201,12 +201,19 @@ impl Desk<'_> {
         self.seal(agreement, request.hold)
     }
 
+    /// One that neither an agreement nor a run has.
+    pub(super) fn new_id(&self) -> Result<String> {
+        loop {
+            let id = Agreement::new_id(&mut fastrand::Rng::new());
+            if self.tables.agreement(&id)?.is_none() && self.tables.record::<crate::execution::Run>(&id)?.is_none() {
+                return Ok(id);
+            }
+        }
+    }
+
     /// Gives a new agreement its id and the start of its history.
     pub(super) fn enrol(&self, agreement: &mut Agreement, change: Change, request: &BookingRequest) -> Result<()> {
-        let mut random = fastrand::Rng::new();
-        while agreement.id.is_empty() || self.tables.agreement(&agreement.id)?.is_some() {
-            agreement.id = Agreement::new_id(&mut random);
-        }
+        agreement.id = self.new_id()?;
         agreement.request = (change != Change::Accepted).then(|| Value::from(set_fields(request)).to_string());
         self.note(
             agreement,

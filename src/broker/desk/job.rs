@@ -154,7 +154,8 @@ impl Limits {
     }
 }
 
-fn tasks(broker: &Broker, stock: &Stock, request: &BookingRequest) -> Result<Vec<Task>> {
+/// What the request asks of each node, and for how long if it says.
+pub fn order_of(request: &BookingRequest) -> Result<(Order, Option<Seconds>)> {
     let BookingRequest { goal, view, nodes, same, total, rank, cpus, gpus, exclusive, .. } = request.clone();
     let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
     if cpus == Some(0) || memory.is_some_and(|memory| memory.value <= 0.0) {
@@ -168,6 +169,12 @@ fn tasks(broker: &Broker, stock: &Stock, request: &BookingRequest) -> Result<Vec
     let memory = memory.map(|it| it.value as u64);
     let order = Order { goal, view, nodes, same, total, rank, cpus, memory, gpus, exclusive, exclusive_lease };
     let length = Some(request.duration.trim()).filter(|text| !text.is_empty()).map(Seconds::parse).transpose()?;
+    Ok((order, length))
+}
+
+fn tasks(broker: &Broker, stock: &Stock, request: &BookingRequest) -> Result<Vec<Task>> {
+    let (order, length) = order_of(request)?;
+    let Order { exclusive, exclusive_lease, .. } = order;
     let first = request.workflow.is_none().then(|| stock.pool(broker, &order)).transpose()?;
     let first = match first {
         Some(pool) if pool.wish.goal.subject == Subject::Node => pool,

@@ -5,14 +5,18 @@ mod amendments;
 mod bookings;
 mod compromises;
 mod duties;
+mod enforcement;
+mod holdings;
 mod job;
 mod known_needs;
+mod lasting;
 mod life;
 mod offers;
 mod planner;
 mod pool;
 mod refusal;
 mod review;
+mod runs;
 mod schedule;
 mod settings;
 mod shown;
@@ -23,12 +27,15 @@ mod vetting;
 
 use std::sync::Arc;
 
+use self::enforcement::Reserved;
+pub use self::runs::Look;
 pub use self::settings::Settings;
 pub use self::stock::Stock;
 use super::{Broker, lock};
 use crate::api::Notice;
 use crate::booking::{Agreement, Change, Entry, Ledger};
 use crate::diagnostic::{Code, Error, Result};
+use crate::planning::Calendar;
 use crate::storage::{Position, Posting, Scope, Tables};
 use crate::store::Store;
 use crate::values::Instant;
@@ -76,6 +83,11 @@ impl Broker {
         outcome
     }
 
+    /// One transaction, which sees the calendar and does not change it.
+    pub(super) fn with_calendar<T>(&self, work: impl FnOnce(Tables<'_>, &Calendar) -> Result<T>) -> Result<T> {
+        self.at_desk(|desk| work(desk.tables, desk.ledger().calendar()))
+    }
+
     pub(super) fn copy_books_to(&self, copy: &Self) -> Result<()> {
         let now = self.now();
         let (agreements, balances) = self.database.read(|it| Ok((it.agreements(Scope::from(now))?, it.balances()?)))?;
@@ -85,6 +97,7 @@ impl Broker {
         for (account, amount) in balances {
             tables.post(&account, Posting { at: now, amount, agreement: None, actor: self.caller().to_owned() })?;
         }
+        self.database.read(|it| it.open_records::<Reserved>())?.iter().try_for_each(|it| tables.put(it))?;
         settings.store_in(tables)?;
         transaction.commit()
     }
@@ -99,7 +112,8 @@ impl Books {
         let mut changed = match self.position.map(|position| tables.agreements_after(position)).transpose()?.flatten() {
             Some(changed) => changed,
             None => {
-                *self = Self::default();
+                let outside = tables.open_records::<Reserved>()?;
+                *self = Self { ledger: Ledger::beside(outside.iter().flat_map(|it| &it.outside)), ..Self::default() };
                 tables.agreements(Scope::from(now))?
             }
         };
@@ -128,12 +142,13 @@ impl Desk<'_> {
     /// One that the caller may change.
     fn own(&self, id: &str) -> Result<Agreement> {
         let agreement = self.find(id)?;
-        match &self.broker.caller {
-            caller if caller.role != crate::api::Role::Admin && caller.name != agreement.client.name => {
-                Err(Error::new(Code::Forbidden, format!("`{id}` belongs to {}", agreement.client.name)))
-            }
-            _ => Ok(agreement),
-        }
+        self.broker.check_owner(id, &agreement.client.name).map(|()| agreement)
+    }
+
+    /// Adds what the broker itself did to its history, and saves it.
+    fn tell(&mut self, mut agreement: Agreement, change: Change, note: Option<String>) -> Result<Agreement> {
+        agreement.history.push(Entry { at: self.now, change, by: None, note });
+        self.save(&agreement).map(|()| agreement)
     }
 
     /// Adds what the caller did to its history.
@@ -157,7 +172,10 @@ impl Desk<'_> {
 
     /// Takes credits from the agreement's account, or with a negative number gives them back.
     fn charge(&self, agreement: &Agreement, credits: i64) -> Result<()> {
-        let (id, actor) = (Some(agreement.id.clone()), self.broker.actor());
+        let (id, actor) = (
+            Some(agreement.id.clone()),
+            agreement.run.as_ref().map_or_else(|| self.broker.actor(), |run| format!("run {run}")),
+        );
         match credits {
             0 => Ok(()),
             _ => self

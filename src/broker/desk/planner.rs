@@ -94,6 +94,8 @@ impl Plan {
             announced: Default::default(),
             retry: None,
             request: None,
+            receipts: Vec::new(),
+            run: None,
         }
     }
 }
@@ -129,7 +131,20 @@ fn within_budget(tasks: &[Task], ground: Ground<'_>, limits: Limits) -> Option<V
     })
 }
 
+/// Once today's live values have expired, more nodes may do.
 pub fn place(tasks: &[Task], ground: Ground<'_>, limits: Limits) -> Option<Vec<Placement>> {
+    let starts = limits.starts;
+    let opens_at = tasks
+        .iter()
+        .filter_map(|task| task.pool.opens_at)
+        .max()
+        .filter(|at| *at > starts.earliest && *at <= starts.latest);
+    let windows = [starts].into_iter().chain(opens_at.map(|earliest| Window { earliest, ..starts }));
+    let plans = windows.filter_map(|starts| place_within(tasks, ground, Limits { starts, ..limits }));
+    plans.min_by_key(|placements| placements.iter().map(|it| starts.order(it.interval.start)).max())
+}
+
+fn place_within(tasks: &[Task], ground: Ground<'_>, limits: Limits) -> Option<Vec<Placement>> {
     match tasks {
         [task] => Some(vec![task.pool.place(ground, limits.starts)?]),
         [Task { step: None, .. }, ..] => at_one_time(tasks, ground, limits.starts),

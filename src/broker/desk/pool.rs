@@ -6,18 +6,17 @@ use rustc_hash::FxHashSet;
 
 use super::Stock;
 use super::known_needs::{KnownNeeds, Outcome};
+use super::lasting::lasting;
 use crate::booking::Order;
 use crate::broker::Broker;
 use crate::broker::wish::{Wish, Wording};
-use crate::catalog::{Condition, Subject};
+use crate::catalog::{Goal, Subject};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::requests::Terms;
 use crate::matching::{Degree, Demand, Ensemble, Obstacle, confine, impossibility, need};
 use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
 use crate::values::{Instant, Interval, NodeKey, Seconds, TermId};
 use crate::vocab::gm;
-
-const LIVE: [TermId; 4] = [gm::FREE_CPUS, gm::FREE_MEMORY, gm::LOAD, gm::UPTIME];
 
 pub struct Pool {
     pub wish: Wish,
@@ -29,6 +28,8 @@ pub struct Pool {
     /// Best first.
     pub members: Vec<Member>,
     pub has_near_matches: bool,
+    /// From when on the members that miss the goal only by their live values can be had.
+    pub opens_at: Option<Instant>,
     demand: Demand,
     known: Arc<KnownNeeds>,
 }
@@ -37,6 +38,7 @@ pub struct Member {
     pub id: TermId,
     pub key: NodeKey,
     pub regime: usize,
+    is_exact: bool,
     need: OnceLock<Outcome>,
 }
 
@@ -57,6 +59,7 @@ pub enum Choice<'a> {
     Cheapest,
     Preferring(&'a FxHashSet<NodeKey>),
     Avoiding(&'a FxHashSet<NodeKey>),
+    Among(&'a FxHashSet<NodeKey>),
 }
 
 impl Pool {
@@ -78,16 +81,26 @@ impl Pool {
             wish.matcher().rank(&wish.goal, &wish.keys, Degree::Exact, if is_possible { usize::MAX } else { 0 });
         // Two individuals with one key are one node to the calendar.
         let (population, mut seen) = (&ranking.population, FxHashSet::default());
-        let rows = ranking.candidates.iter().map(|it| it.row).filter(|row| seen.insert(population.key(*row)));
-        let members = rows.map(|row| {
-            let (id, key) = (population.id(row), population.key(row).clone());
-            Member { id, key, regime: stock.regime(id), need: OnceLock::new() }
+        let (store, live_until) = (&wish.knowledge().store, wish.real.live_until);
+        let conditions = lasting(store, &wish.goal.conditions).filter(|_| live_until.is_some() && is_possible);
+        let later = conditions.map(|conditions| {
+            wish.matcher().rank(&Goal { conditions, ..wish.goal.clone() }, &wish.keys, Degree::Exact, usize::MAX)
         });
+        let later = later.iter().flat_map(|later| later.candidates.iter().map(|it| later.population.id(it.row)));
+        let later =
+            later.filter(|id| store.facts.objects(*id, gm::OBSERVED).len() > 0).filter_map(|id| population.row_of(id));
+        let rows = ranking.candidates.iter().map(|it| (it.row, true)).chain(later.map(|row| (row, false)));
+        let members = rows.filter(|(row, _)| seen.insert(population.key(*row))).map(|(row, is_exact)| {
+            let (id, key) = (population.id(row), population.key(row).clone());
+            Member { id, key, regime: stock.regime(id), is_exact, need: OnceLock::new() }
+        });
+        let members: Vec<_> = members.collect();
         let mut pool = Self {
             order: Order { goal: format!("{:#}", wish.goal), nodes, exclusive, total, rank, ..order.clone() },
             goal: wish.goal.to_string(),
             ensemble: wish.ensemble.clone(),
-            members: members.collect(),
+            opens_at: live_until.filter(|_| members.last().is_some_and(|it| !it.is_exact)),
+            members,
             has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
             demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
             // A view has facts of its own, and a total's share of a node depends on the other nodes.
@@ -129,17 +142,18 @@ impl Pool {
 
     /// Whether the node meets the goal, apart from what says only how it is doing just now.
     pub fn still_suits(&self, node: TermId) -> bool {
-        let is_live = |it: &&Condition| matches!(it, Condition::Compare(it) if LIVE.contains(&it.property.id));
         let (goal, judge) = (&self.wish.goal, self.wish.matcher().judge);
         goal.query.as_ref().is_none_or(|(_, found)| found.contains(&node))
-            && judge.individual(node, goal.conditions.iter().filter(|it| !is_live(it))).is_exact()
+            && judge
+                .individual(node, lasting(judge.store, &goal.conditions).as_ref().unwrap_or(&goal.conditions))
+                .is_exact()
     }
 
     /// Whether it could be booked on an empty calendar, under no conditions.
     pub fn is_ever_possible(&self, stock: &Stock) -> bool {
         let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); stock.regimes.len()]);
         let ground = Ground { stock, calendar, accesses, choice: Choice::Best };
-        self.place(ground, Window::at(Interval::starting(Instant(0), Seconds(1)))).is_some()
+        self.place(ground, Window::at(Interval::starting(self.opens_at.unwrap_or(Instant(0)), Seconds(1)))).is_some()
     }
 
     pub fn place(&self, ground: Ground<'_>, window: Window) -> Option<Placement> {
@@ -166,13 +180,18 @@ impl Pool {
     /// In the order in which to take them. Unless that has to be worked out, they are looked at only as they are read.
     pub fn prospects<'a>(&'a self, ground: Ground<'a>, window: Window) -> Box<dyn Iterator<Item = Prospect<'a>> + 'a> {
         let Ground { stock, calendar, accesses, choice } = ground;
-        let allowed =
-            self.members.iter().filter(move |it| !matches!(choice, Choice::Avoiding(nodes) if nodes.contains(&it.key)));
+        let is_later = self.opens_at.is_some_and(|at| window.earliest >= at);
+        let allowed = self.members.iter().filter(move |it| match choice {
+            _ if !it.is_exact && !is_later => false,
+            Choice::Avoiding(nodes) => !nodes.contains(&it.key),
+            Choice::Among(nodes) => nodes.contains(&it.key),
+            Choice::Best | Choice::Cheapest | Choice::Preferring(_) => true,
+        });
         let usable = allowed
             .filter_map(move |it| Some(Prospect { need: self.need(stock, it).ok()?, access: &accesses[it.regime] }));
         let is_ordered = !self.wish.keys.is_empty() || !self.wish.goal.preferences.is_empty();
         let by_share = !is_ordered && accesses.iter().any(|access| access.by_share);
-        if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_)) {
+        if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_) | Choice::Among(_)) {
             return Box::new(usable);
         }
         let mut all: Vec<_> = usable.collect();

@@ -107,7 +107,7 @@ fn on(job: &Job, plan: &Plan) -> String {
 
 impl Pool {
     /// Why nothing could be booked even on an empty calendar.
-    fn never(&self, stock: &Stock) -> Error {
+    pub(super) fn never(&self, stock: &Stock) -> Error {
         let (goal, matcher) = (&self.wish.goal, self.wish.matcher());
         let judge = &matcher.judge;
         if let Some(cause) = impossibility(judge.store, goal) {

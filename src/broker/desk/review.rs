@@ -115,9 +115,4 @@ impl Desk<'_> {
         }
         Ok(told)
     }
-
-    fn tell(&mut self, mut agreement: Agreement, change: Change, note: Option<String>) -> Result<Agreement> {
-        agreement.history.push(Entry { at: self.now, change, by: None, note });
-        self.save(&agreement).map(|()| agreement)
-    }
 }

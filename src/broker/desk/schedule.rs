@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::amendments::holding;
+use super::enforcement::Reserved;
 use super::shown::{booking, events, is_bound};
 use crate::api::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 use crate::booking::Order;
@@ -53,6 +54,19 @@ impl Broker {
                 }
             }
             listed.extend(is_shown.then_some(agreement));
+        }
+        for outside in self.database.read(|tables| tables.open_records::<Reserved>())?.iter().flat_map(|it| &it.outside)
+        {
+            for (interval, claim) in outside.holdings().filter(|(interval, _)| interval.overlaps(period)) {
+                if (pool.is_none() && request.owner.is_none()) || rows.contains_key(&claim.node) {
+                    rows.entry(claim.node.clone()).or_default().push(slot(
+                        "outside",
+                        &outside.name,
+                        holding(claim),
+                        interval,
+                    ));
+                }
+            }
         }
         let nodes = rows.into_iter().map(|(key, mut slots)| {
             let windows = &stock.regimes[stock.node(&key).map_or(0, |node| stock.regime(node))].maintenance;

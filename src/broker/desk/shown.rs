@@ -7,22 +7,7 @@ use crate::values::Instant;
 
 pub fn booking(agreement: &Agreement, now: Instant) -> Booking {
     let (span, state) = (agreement.span(), agreement.state(now));
-    let allocation = |leg: &Leg, claim: &Claim| {
-        let bound = is_bound(agreement, now).then_some(claim);
-        Allocation {
-            node: bound.map_or("", |it| &it.node.name).to_owned(),
-            site: bound.and_then(|it| it.node.site.as_deref()).map(str::to_owned),
-            cpus: claim.amounts.cpus,
-            memory: claim.amounts.memory,
-            gpus: bound.iter().flat_map(|it| &it.gpus).map(ToString::to_string).collect(),
-            devices: claim.gpus.len(),
-            exclusive: claim.exclusive,
-            start: leg.interval.start.timestamp(),
-            end: leg.interval.end.timestamp(),
-            step: leg.step.clone(),
-            leases: claim.leases.iter().map(|lease| lease.activity.to_string()).collect(),
-        }
-    };
+    let allocation = |leg: &Leg, claim: &Claim| allocation(leg, claim, is_bound(agreement, now));
     Booking {
         id: agreement.id.clone(),
         state,
@@ -41,7 +26,27 @@ pub fn booking(agreement: &Agreement, now: Instant) -> Booking {
         expires: agreement.expiry().map(Instant::timestamp),
         claim_by: agreement.no_show().map(Instant::timestamp),
         problem: agreement.problem.clone().filter(|_| state.is_standing()),
+        enforced: state.is_standing() && agreement.is_enforced(now),
+        refusal: agreement.refusal(now).map(str::to_owned),
+        run: agreement.run.clone(),
         history: events(agreement, now).collect(),
+    }
+}
+
+pub fn allocation(leg: &Leg, claim: &Claim, is_bound: bool) -> Allocation {
+    let bound = is_bound.then_some(claim);
+    Allocation {
+        node: bound.map_or("", |it| &it.node.name).to_owned(),
+        site: bound.and_then(|it| it.node.site.as_deref()).map(str::to_owned),
+        cpus: claim.amounts.cpus,
+        memory: claim.amounts.memory,
+        gpus: bound.iter().flat_map(|it| &it.gpus).map(ToString::to_string).collect(),
+        devices: claim.gpus.len(),
+        exclusive: claim.exclusive,
+        start: leg.interval.start.timestamp(),
+        end: leg.interval.end.timestamp(),
+        step: leg.step.clone(),
+        leases: claim.leases.iter().map(|lease| lease.activity.to_string()).collect(),
     }
 }
 

@@ -86,9 +86,7 @@ impl Steps<'_> {
     }
 
     fn task(&self, tool: &Tool, after: Vec<usize>) -> Result<Task> {
-        let stated =
-            tool.duration.map(|seconds| Seconds::parse(&format!("{}s", seconds.ceil().max(1.0)))).transpose()?;
-        let length = stated.or(self.length).ok_or_else(|| {
+        let length = stated_length(tool)?.or(self.length).ok_or_else(|| {
             let error = Error::new(Code::BadRequest, format!("the step `{}` states no duration", tool.name));
             error.with_help("give one for such steps with `--for`")
         })?;
@@ -97,4 +95,8 @@ impl Steps<'_> {
         let pool = pool.map_err(|error| error.about(format!("the step `{}`", tool.name)))?;
         Ok(Task { pool, length, step: Some(tool.name.clone()), after })
     }
+}
+
+pub fn stated_length(tool: &Tool) -> Result<Option<Seconds>> {
+    tool.duration.map(|seconds| Seconds::parse(&format!("{}s", seconds.ceil().max(1.0)))).transpose()
 }

@@ -98,7 +98,7 @@ pub enum BookingCommand {
     Claim(Presented),
     /// End a running booking whose work is done
     Complete(Presented),
-    /// Give a booking back, or turn an offer down
+    /// Give a booking back, turn an offer down, or stop a run
     Cancel {
         /// Its id
         id: String,

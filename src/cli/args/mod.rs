@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
 mod booking;
+mod grid;
 mod operating;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::booking::{BookingCommand, Period, Resize, Wish};
+pub use self::grid::{ConfigFile, Deploy, GridCommand, Run};
 pub use self::operating::{OperatorCommand, Serve, TokenCommand};
 
 const EXAMPLES: &str = "\
@@ -106,6 +108,8 @@ pub enum Command {
     #[command(flatten)]
     Booking(BookingCommand),
     #[command(flatten)]
+    Grid(GridCommand),
+    #[command(flatten)]
     Operator(OperatorCommand),
     /// Add or replace an inventory
     Import(Import),
@@ -179,16 +183,18 @@ impl Command {
         match self {
             Self::Match(Match { goal, .. }) | Self::Explain { goal, .. } => goal.file.clone(),
             Self::Booking(BookingCommand::Offer { wish, .. } | BookingCommand::Book { wish, .. }) => wish.file.clone(),
+            Self::Grid(GridCommand::Run(run)) => run.file.clone(),
             Self::Query { file, .. } | Self::Update(Text { file, .. }) => file.clone(),
             _ => None,
         }
     }
 
-    /// Whether it changes the database, offers aside.
+    /// Whether it changes the database, offers and work in the foreground aside.
     pub fn is_a_write(&self) -> bool {
         use BookingCommand::{Bookings, Calendar, History, Offer, Show};
         match self {
             Self::Import(_) | Self::Load { .. } | Self::Unload { .. } | Self::Update(_) | Self::Serve(_) => true,
+            Self::Grid(GridCommand::Agent { .. }) => true,
             Self::View(command) => !matches!(command, ViewCommand::List),
             Self::Booking(command) => {
                 !matches!(command, Offer { .. } | Bookings { .. } | Show { .. } | Calendar { .. } | History { .. })

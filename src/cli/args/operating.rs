@@ -97,8 +97,8 @@ pub enum TokenCommand {
     Create {
         /// Whose it is
         name: String,
-        /// A user books, a provider also has sources, and an admin does all
-        #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin"], ignore_case = true)]
+        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME
+        #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent"], ignore_case = true)]
         role: String,
     },
     /// List the tokens, without their secrets

@@ -14,8 +14,8 @@ use crate::broker::Broker;
 use crate::cli::args::{BookingCommand, Choice, Period, Resize, Wish};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::cli::service::Service;
 use crate::diagnostic::{Code, Error, Result};
+use crate::link::Service;
 
 /// Returns the exit status.
 pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) -> Result<u8> {
@@ -27,7 +27,14 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         }
         Hold { id } => service.call("POST /v1/offers/{}/hold", &*id, Broker::hold)?,
         Accept { id } => service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?,
-        Cancel { id } => service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel)?,
+        Cancel { id } => match service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel) {
+            Err(error) if error.code() == Code::NotFound => {
+                let run = service.call("DELETE /v1/runs/{}", &*id, Broker::cancel_run);
+                let run = run.map_err(|it| if it.code() == Code::NotFound { error } else { it })?;
+                return printer.reply(&run, |it| print::run(it, zone)).map(|()| DONE);
+            }
+            outcome => outcome?,
+        },
         Extend(Resize { id, by, until }) => {
             service.amend("extend", &id, &ResizeRequest { by, until }, Broker::extend)?
         }
@@ -129,7 +136,7 @@ fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
 }
 
 /// The request that `shape` makes of a file's JSON.
-fn from_json<Q: DeserializeOwned>(path: &Path, shape: impl FnOnce(Value) -> Value) -> Result<Q> {
+pub(super) fn from_json<Q: DeserializeOwned>(path: &Path, shape: impl FnOnce(Value) -> Value) -> Result<Q> {
     let file = files::read(path)?;
     let no_json = |cause| {
         Error::new(Code::Syntax, format!("{}: {cause}", file.path))

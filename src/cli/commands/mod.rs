@@ -1,24 +1,26 @@
 //! Each command: arguments to a request, and its reply to the printer.
 
 mod booking;
+mod grid;
 mod operating;
+mod runs;
 mod serve;
 
 use std::path::Path;
 
 use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
-use super::files;
 use super::print::{self, Printer};
-use super::service::Service;
+use super::{connection, files};
 use crate::api::*;
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
+use crate::link::Service;
 
 const DONE: u8 = 0;
 
 /// Returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
-    let mut service = Service::connect(&global, printer.progress.reporter())?;
+    let mut service = connection::connect(&global, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&mut service, &global.load[..]) {
         if command.is_a_write() {
             let error = Error::new(Code::BadRequest, "`--load` adds files for one read-only command");
@@ -40,6 +42,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Compose(arguments) => return compose(&service, arguments, printer),
         Command::View(command) => view(&service, command, printer),
         Command::Booking(command) => return booking::run(&service, command, printer),
+        Command::Grid(command) => return grid::run(&service, command, printer),
         Command::Operator(command) => operating::run(&service, command, printer),
         Command::Import(arguments) => {
             let request = import_request(arguments)?;
@@ -171,7 +174,7 @@ fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequ
 fn import_request(Import { format, path, source, site, dry_run }: Import) -> Result<ImportRequest> {
     let known = crate::import::format(&format)?;
     let files = match (&path, known.name) {
-        (None, "local") => vec![File::new("local", serde_json::json!(crate::site::probe()).to_string())],
+        (None, "local") => vec![File::new("local", serde_json::json!(crate::site::probe(&[])).to_string())],
         (Some(_), "local") => {
             return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path"));
         }

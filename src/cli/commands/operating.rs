@@ -8,8 +8,8 @@ use crate::broker::Broker;
 use crate::cli::args::{OperatorCommand, Period, TokenCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::cli::service::Service;
 use crate::diagnostic::{Error, Result};
+use crate::link::Service;
 use crate::values::{Dimension, zone_named};
 
 pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -> Result<()> {
@@ -78,7 +78,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
 fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Result<()> {
     let tokens = match command {
         TokenCommand::Create { name, role } => {
-            let role = [Role::Provider, Role::Admin]
+            let role = [Role::Agent, Role::Provider, Role::Admin]
                 .into_iter()
                 .find(|it| role.eq_ignore_ascii_case(&it.to_string()))
                 .unwrap_or_default();

@@ -1,4 +1,3 @@
-use std::io::IsTerminal;
 use std::net::ToSocketAddrs;
 
 use axum::http::{HeaderValue, Uri};
@@ -6,9 +5,9 @@ use axum::http::{HeaderValue, Uri};
 use crate::cli::args::Serve;
 use crate::cli::files;
 use crate::cli::print::Printer;
-use crate::cli::service::Service;
 use crate::diagnostic::{Code, Error, Result};
 use crate::http::{Settings, serve};
+use crate::link::Service;
 
 pub fn run(service: Service, arguments: Serve, printer: &mut Printer) -> Result<()> {
     let Service::Local(broker) = service else {
@@ -27,12 +26,7 @@ pub fn run(service: Service, arguments: Serve, printer: &mut Printer) -> Result<
         max_queries: max_queries.into(),
         max_rate,
     };
-    printer.progress.clear();
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    match &*log_format {
-        "json" => log.json().flatten_event(true).with_span_list(false).init(),
-        _ => log.with_ansi(std::io::stderr().is_terminal()).init(),
-    }
+    printer.start_log(log_format == "json");
     serve(*broker, settings, |url| {
         tracing::info!("listening on {url}");
         _ = printer.reply(&serde_json::json!({ "url": url }), |_| String::new());

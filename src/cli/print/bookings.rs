@@ -28,10 +28,12 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
             .history
             .last()
             .and_then(|event| event.note.as_ref())
-            .filter(|_| booking.problem.is_none())
+            .filter(|_| booking.problem.is_none() && booking.refusal.is_none())
             .map(|note| format!("Note: {note}")),
         (booking.cost > 0).then(|| format!("Cost: {}", counted(booking.cost as usize, "credit"))),
         booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
+        booking.enforced.then(|| "Enforced by the batch system.".to_owned()),
+        booking.refusal.as_ref().map(|cause| format!("Not enforced: {cause}")),
         booking
             .expires
             .filter(|_| booking.state != BookingState::Expired)
@@ -58,7 +60,7 @@ pub fn agreement(agreement: &Booking, zone: &TimeZone) -> String {
 pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
     let rows = bookings.iter().flat_map(|it| {
         let lead = [it.id.clone(), it.state.to_string(), it.owner.clone(), cell(it.project.as_ref())];
-        rows(lead, &it.allocations, [credits(it.cost), cell(it.problem.clone().or_else(|| move_of(it)))], zone)
+        rows(lead, &it.allocations, [credits(it.cost), cell(note(it))], zone)
     });
     match rows.collect::<Vec<_>>() {
         rows if rows.is_empty() => "No bookings.".to_owned(),
@@ -110,6 +112,17 @@ pub fn time(time: Timestamp, zone: &TimeZone) -> String {
 
 fn todo(command: &str, id: &str, by: Timestamp, zone: &TimeZone) -> String {
     format!("run `gridmatch {command} {id}` by {}.", time(by, zone))
+}
+
+fn note(booking: &Booking) -> Option<String> {
+    let enforcement = booking.refusal.as_ref().map(|cause| format!("not enforced: {cause}"));
+    let enforcement = enforcement.or(booking.enforced.then(|| "enforced".to_owned()));
+    let parts = [
+        booking.problem.clone().or_else(|| move_of(booking)),
+        booking.run.as_ref().map(|id| format!("run {id}")),
+        enforcement,
+    ];
+    parts.into_iter().flatten().reduce(|a, b| format!("{a}; {b}"))
 }
 
 fn move_of(booking: &Booking) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod bookings;
 mod gantt;
+mod grid;
 mod knowledge;
 mod matches;
 mod operating;
@@ -19,6 +20,7 @@ use serde::Serialize;
 
 pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
 pub use self::gantt::gantt;
+pub use self::grid::{deployments, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
 pub use self::operating::{accounts, configured, events, simulation, tokens, usage};
@@ -52,6 +54,28 @@ impl Write for Output {
 impl Printer {
     pub fn new(is_json: bool) -> Self {
         Self { is_json, zone: None, progress: Bar::new() }
+    }
+
+    /// For a command that stays: what happens goes to standard error.
+    pub fn start_log(&mut self, as_json: bool) {
+        self.progress.clear();
+        let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false);
+        match as_json {
+            true => log.json().flatten_event(true).with_span_list(false).init(),
+            false => log.with_ansi(io::stderr().is_terminal()).init(),
+        }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.is_json
+    }
+
+    /// A line for someone who is watching.
+    pub fn remark(&mut self, line: &str) {
+        self.progress.clear();
+        if io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "{}", table::harmless(&self.with_local_times(line)));
+        }
     }
 
     pub fn tell_times_in(&mut self, zone: TimeZone) -> TimeZone {

@@ -88,6 +88,9 @@ pub fn events(Events { events, missed, .. }: &Events, zone: &TimeZone) -> String
     let row = |it: &Notice| {
         let what = match (it.booking.as_ref().zip(it.change), &it.nodes) {
             (Some((id, change)), _) => format!("{id} {change}"),
+            _ if let Some(state) = &it.state => {
+                format!("{} {state}", cell(it.node.clone().or(it.run.as_ref().map(|id| format!("run {id}")))))
+            }
             _ if it.sources.is_empty() => "a backup was restored".to_owned(),
             (_, nodes) => format!(
                 "{}: {}",

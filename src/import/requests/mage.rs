@@ -48,7 +48,10 @@ fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translatio
     let kind = word(element.attribute("type").unwrap_or_default()).to_lowercase();
     let (name, value) = (xml::field(element, "name"), xml::field(element, "value"));
     let version = value.map(|it| format!("version {operator} {}", quoted(it))).unwrap_or_default();
-    let numeric = NUMERIC.iter().find(|(names, ..)| names.split(' ').any(|it| it == kind));
+    // A benchmark's result is a property of its name, and as a rule a time.
+    let benchmark = name.filter(|_| kind.ends_with("benchmark") || kind == "custom").map(word);
+    let numeric = NUMERIC.into_iter().find(|(names, ..)| names.split(' ').any(|it| it == kind));
+    let numeric = numeric.or(benchmark.as_deref().map(|property| ("", property, "", false)));
     let clause = match (numeric, &*kind, name.or(value)) {
         (Some((_, path, unit, _)), ..) => {
             child("value").map(|it| number(file, it)).transpose()?.map(|bound| match path.split_once('.') {

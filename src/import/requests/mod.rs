@@ -2,7 +2,9 @@
 
 mod jsdl;
 mod mage;
+mod posix;
 
+pub use self::posix::{Program, program};
 use super::{File, xml};
 use crate::diagnostic::{Code, Error, Result};
 

@@ -201,7 +201,10 @@ impl<'a> Changes<'a> {
     fn is_writable(&self, source: &str) -> bool {
         let kind = self.store().sources.info(source).map(|info| &info.kind);
         (self.author.may_write)(source)
-            && !matches!(kind, Some(SourceKind::BuiltIn | SourceKind::Rules(_) | SourceKind::View(_)))
+            && !matches!(
+                kind,
+                Some(SourceKind::BuiltIn | SourceKind::Live | SourceKind::Rules(_) | SourceKind::View(_))
+            )
     }
 
     fn is_in_default(&self, graph: &Graph) -> bool {

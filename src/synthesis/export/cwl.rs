@@ -1,15 +1,11 @@
 //! The Common Workflow Language, version 1.2. A step with no known command is an abstract
 //! `Operation`, which validates and cannot be run.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Code, Error, Result};
+use crate::synthesis::command::{CommandLine, Piece, Word};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
-
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w.-]+)\}").expect("a valid pattern"));
 
 /// Names that CWL takes, made distinct by what they belong to and their position.
 fn identifier(name: &str, sort: &str, position: usize) -> String {
@@ -104,87 +100,33 @@ fn process(step: &Step) -> Result<Value> {
         let pattern = if output.collection { format!("{id}*") } else { id.clone() };
         outputs[&id]["outputBinding"] = json!({ "glob": pattern });
     }
-    let mut tool = json!({ "class": "CommandLineTool", "arguments": line.words, "inputs": inputs, "outputs": outputs });
+    let arguments: Vec<_> = line.words.iter().map(|word| notation(step, word)).collect();
+    let mut tool = json!({ "class": "CommandLineTool", "arguments": arguments, "inputs": inputs, "outputs": outputs });
     for (key, value) in [("stdin", line.input), ("stdout", line.output)] {
-        value.into_iter().for_each(|value| tool[key] = value.into());
+        value.into_iter().for_each(|word| tool[key] = notation(step, &word).into());
     }
     Ok(tool)
 }
 
-/// A command with its placeholders filled in. No shell reads it.
-#[derive(Default)]
-struct CommandLine {
-    words: Vec<String>,
-    input: Option<String>,
-    output: Option<String>,
-}
-
-impl CommandLine {
-    /// Files that the command does not name come last, and an output that it does not name is what it prints.
-    fn of(step: &Step, command: &str) -> Result<Self> {
-        let bad = |message: &str| Error::new(Code::BadValue, message);
-        let words = shlex::split(command).filter(|words| !words.is_empty());
-        let mut words = words.ok_or_else(|| bad("it is empty, or a quote is not closed"))?.into_iter();
-        let (mut line, mut used) = (Self::default(), Vec::new());
-        while let Some(word) = words.next() {
-            let mut target = || fill(step, &words.next().ok_or_else(|| bad("no file follows `<` or `>`"))?, &mut used);
-            match &*word {
-                "<" => line.input = target()?,
-                ">" => line.output = target()?,
-                "|" | "&&" | "||" | ">>" => {
-                    return Err(
-                        bad(&format!("`{word}` needs a shell")).with_help("write `sh -c '… \"$1\"' sh {Input}`")
-                    );
-                }
-                _ => line.words.extend(fill(step, &word, &mut used)?),
-            }
-        }
-        let unnamed = named(&step.inputs, "in").filter(|(id, it)| it.from.is_some() && it.file && !used.contains(id));
-        line.words.extend(unnamed.map(|(id, input)| reference(&id, input)));
-        for (id, output) in named(&step.outputs, "out").filter(|(id, _)| !used.contains(id)) {
-            if output.collection || line.output.replace(id).is_some() {
-                let error = bad(&format!("it does not say where the output `{}` goes", output.name));
-                return Err(error.with_help(format!("put `{{{}}}` in it", output.name)));
-            }
-        }
-        Ok(line)
-    }
-}
-
-fn reference(id: &str, input: &Argument) -> String {
-    let is_one_file = input.file && !input.collection;
-    format!("$(inputs.{id}{})", if is_one_file { ".path" } else { "" })
-}
-
-/// The word in CWL's notation; `None` if it names an optional input that nothing feeds.
-fn fill(step: &Step, word: &str, used: &mut Vec<String>) -> Result<Option<String>> {
+/// The word in CWL's notation.
+fn notation(step: &Step, word: &Word) -> String {
     // Pieces of text, and whether CWL is to evaluate each.
-    let (mut pieces, mut done) = (Vec::new(), 0);
-    for found in PLACEHOLDER.captures_iter(word) {
-        let (whole, name) = (found.get_match(), &found[1]);
-        let input = named(&step.inputs, "in").find(|(_, it)| it.name == name);
-        let output = named(&step.outputs, "out").find(|(_, it)| it.name == name);
-        let (id, piece) = match (input, output) {
-            (Some(_), Some(_)) => {
-                let error = Error::new(Code::Ambiguous, format!("`{{{name}}}` is both an input and an output"));
-                return Err(error.with_help("give one of them a `name`"));
-            }
-            (Some((_, input)), _) if input.from.is_none() && input.default.is_none() => return Ok(None),
-            (Some((id, input)), _) => (id.clone(), (reference(&id, input), true)),
-            (_, Some((id, _))) => (id.clone(), (id, false)),
-            // Braces that name no argument are the program's own, as in awk.
-            (None, None) => continue,
-        };
-        pieces.extend([(word[done..whole.start()].to_owned(), false), piece]);
-        used.push(id);
-        done = whole.end();
-    }
-    pieces.push((word[done..].to_owned(), false));
+    let pieces = word.iter().map(|piece| match *piece {
+        Piece::Text(ref text) => (text.clone(), false),
+        Piece::Output(at) => (identifier(&step.outputs[at].name, "out", at), false),
+        Piece::Input(at) => {
+            let Argument { name, file, collection, .. } = &step.inputs[at];
+            (
+                format!("$(inputs.{}{})", identifier(name, "in", at), if *file && !collection { ".path" } else { "" }),
+                true,
+            )
+        }
+    });
     // CWL reads escapes only in a text that has something to evaluate.
-    let is_read = pieces.iter().any(|(text, _)| text.contains("$(") || text.contains("${"));
-    let escaped = pieces.into_iter().map(|(text, is_live)| match is_read && !is_live {
+    let is_read = pieces.clone().any(|(text, _)| text.contains("$(") || text.contains("${"));
+    let escaped = pieces.map(|(text, is_live)| match is_read && !is_live {
         true => text.replace('\\', "\\\\").replace("$(", "\\$(").replace("${", "\\${"),
         false => text,
     });
-    Ok(Some(escaped.collect()))
+    escaped.collect()
 }

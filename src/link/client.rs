@@ -1,6 +1,7 @@
 //! Requests to a server.
 
 use std::io::Write;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -10,16 +11,20 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
+use crate::api::{USER_HEADER, ZONE_HEADER};
 use crate::diagnostic::{Code, Error, Result};
-use crate::http::{USER_HEADER, ZONE_HEADER};
 use crate::trust;
 use crate::vocab::segment;
 
+#[derive(Clone)]
 pub struct Client {
     url: String,
     token: Option<String>,
     user: Option<String>,
     pub zone: Option<String>,
+    /// The longest that a whole request may take.
+    patience: Option<Duration>,
+    connections: Arc<OnceLock<Result<Agent>>>,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +35,23 @@ struct Refusal {
 impl Client {
     pub fn new(url: &str, token: Option<String>, user: Option<String>, zone: Option<String>) -> Self {
         let scheme = if url.contains("://") { "" } else { "http://" };
-        Self { url: format!("{scheme}{}", url.trim_end_matches('/')), token, user, zone }
+        Self {
+            url: format!("{scheme}{}", url.trim_end_matches('/')),
+            token,
+            user,
+            zone,
+            patience: None,
+            connections: Arc::default(),
+        }
+    }
+
+    /// It acts for no user.
+    pub fn for_machine(&self) -> Self {
+        Self { user: None, ..self.clone() }
+    }
+
+    pub fn within(&self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self.clone() }
     }
 
     /// A text goes into the route's `{}`. Another request is the query of a GET or an upload, and otherwise the body.
@@ -71,7 +92,9 @@ impl Client {
             Error::new(Code::BadValue, format!("the server's URL, `{}`, or the token is malformed: {cause}", self.url))
         };
         let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
-        let mut response = self.agent()?.run(request).map_err(|cause| trust::with_advice(self.failure(&cause)))?;
+        let agent = self.connections.get_or_init(|| self.agent()).clone()?;
+        let request = agent.configure_request(request).timeout_global(self.patience).build();
+        let mut response = agent.run(request).map_err(|cause| trust::with_advice(self.failure(&cause)))?;
         match response.status() {
             status if status.is_success() => Ok(response),
             status => Err(response

@@ -1,0 +1,179 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::matching::one_or_many;
+use super::{RunState, ServiceClass, StepState, Time, Workflow};
+
+/// What to book and run: a command, a JSDL job, or a workflow.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunRequest {
+    /// A program and its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// Each is `CLASS=FILE`, or `CLASS=VALUE`. Those of one `CLASS[]` make a collection.
+    #[serde(deserialize_with = "one_or_many")]
+    pub have: Vec<String>,
+    /// Each is `CLASS`, or `CLASS=FILE` to have it put there.
+    #[serde(deserialize_with = "one_or_many")]
+    pub want: Vec<String>,
+    /// One from `compose`, instead of the shortest. Then `have` and `want` name its inputs and outputs.
+    #[serde(deserialize_with = "super::booking::first_workflow")]
+    pub workflow: Option<Workflow>,
+    /// Tools or operations on which the result must depend.
+    #[serde(rename = "use", deserialize_with = "one_or_many")]
+    pub uses: Vec<String>,
+    /// Tools or operations to do without.
+    #[serde(deserialize_with = "one_or_many")]
+    pub avoid: Vec<String>,
+    /// Assumptions that the user affirms, by class.
+    #[serde(deserialize_with = "one_or_many")]
+    pub assume: Vec<String>,
+    /// What each node must meet. With no command and no workflow, it is a JSDL job, whose application is run.
+    pub goal: String,
+    /// An absolute path that the nodes share. Other paths start from it, and the run's files go under it.
+    pub folder: String,
+    /// Variables for each step.
+    pub env: BTreeMap<String, String>,
+    /// For each step that states none; by default an hour. In JSON, a number is seconds.
+    #[serde(alias = "for", deserialize_with = "super::booking::seconds")]
+    pub duration: String,
+    /// Start no earlier.
+    pub after: Option<String>,
+    /// A booking of the user's own to run in, instead of one for each step.
+    pub booking: Option<String>,
+    /// By default `silver`.
+    pub class: ServiceClass,
+    /// Nodes for each step; by default one.
+    pub nodes: Option<usize>,
+    /// CPUs on each; by default what the goal implies, or else one.
+    pub cpus: Option<u64>,
+    /// Memory on each.
+    #[serde(deserialize_with = "super::booking::bytes")]
+    pub memory: Option<String>,
+    /// GPUs on each.
+    pub gpus: Option<usize>,
+    /// Take the whole of each.
+    pub exclusive: bool,
+    /// Which nodes to try first.
+    pub rank: Option<String>,
+    /// The project whose quota and account it counts against.
+    pub project: Option<String>,
+    /// The worker in this process that is to take it.
+    #[serde(skip)]
+    pub(crate) worker: Option<String>,
+}
+
+/// A run, at any point of its life.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Run {
+    /// What to ask for it by.
+    pub id: String,
+    /// Where it is in its life.
+    pub state: RunState,
+    /// Why it waits, or why it failed.
+    pub reason: Option<String>,
+    /// Who submitted it.
+    pub owner: String,
+    /// Its service class.
+    pub class: ServiceClass,
+    /// When it was submitted.
+    #[schemars(with = "Time")]
+    pub submitted: Timestamp,
+    /// When it ended.
+    #[schemars(with = "Option<Time>")]
+    pub ended: Option<Timestamp>,
+    /// Each after those that it waits for.
+    pub steps: Vec<RunStep>,
+    /// Once it has succeeded, each class that was wanted and where its data is.
+    pub outputs: Vec<RunOutput>,
+    /// The classes of the assumptions that were affirmed, and of the effects so far.
+    pub facts: Vec<String>,
+}
+
+/// One step of a [`Run`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunStep {
+    /// The activity, or the program.
+    pub name: String,
+    /// Where it is.
+    pub state: StepState,
+    /// The booking that was made for it.
+    pub booking: Option<String>,
+    /// In order.
+    pub attempts: Vec<Attempt>,
+}
+
+/// One try at a step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The command runs on the first.
+    pub nodes: Vec<String>,
+    /// When its command was seen to begin.
+    #[schemars(with = "Option<Time>")]
+    pub began: Option<Timestamp>,
+    /// When it was seen to end.
+    #[schemars(with = "Option<Time>")]
+    pub ended: Option<Timestamp>,
+    /// Why it failed, if it did.
+    pub failure: Option<String>,
+}
+
+/// Something that a [`Run`] has made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunOutput {
+    /// Its type, in words.
+    pub class: String,
+    /// A file, or for a collection a folder.
+    pub path: String,
+}
+
+/// Which runs to list.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunsRequest {
+    /// Also those that have ended.
+    pub all: bool,
+    /// Only this user's.
+    pub owner: Option<String>,
+    /// Only this many of the latest.
+    pub limit: Option<usize>,
+}
+
+/// The answer to a [`RunsRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Runs {
+    /// Oldest first.
+    pub runs: Vec<Run>,
+}
+
+/// What the steps of a run have printed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Logs {
+    /// One for each attempt that has begun.
+    pub logs: Vec<Log>,
+}
+
+/// What one attempt has printed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Log {
+    /// The step's name.
+    pub step: String,
+    /// From 1.
+    pub attempt: usize,
+    /// The file that has all of it.
+    pub path: String,
+    /// Its last 64 KiB, once the attempt has ended.
+    pub text: Option<String>,
+}

@@ -1,0 +1,137 @@
+//! The rows that this process has read, and which of them its snapshot does not show yet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use oxigraph::model::vocab::xsd;
+use oxigraph::model::{Literal, NamedNodeRef};
+
+use super::row::{Key, Row};
+use crate::store::{Action, DocumentBuilder, Edit, LIVE_SOURCE, SourceInfo, SourceKind, Store, number_literal};
+use crate::values::Instant;
+use crate::vocab::GM;
+
+#[derive(Default)]
+pub struct Board {
+    /// Each with whether it is still to expire.
+    rows: BTreeMap<Key, (Row, bool)>,
+    batch: i64,
+    /// The nodes whose rows have changed, each with all that those rows spoke of.
+    changed: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// The live values of some subjects, which replace those that they had.
+pub struct News {
+    subjects: Vec<String>,
+    /// By the IRIs of the subject and the property.
+    values: BTreeMap<(String, String), Literal>,
+    /// When the last of all live values expires.
+    pub until: Option<Instant>,
+}
+
+impl Board {
+    pub fn batch(&self) -> i64 {
+        self.batch
+    }
+
+    pub fn row(&self, key: &Key) -> Option<&Row> {
+        self.rows.get(key).map(|(row, _)| row)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.values().map(|(row, _)| row)
+    }
+
+    pub fn rows_on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a Row> {
+        let first = Key { node: node.to_owned(), is_agent: false, source: String::new() };
+        self.rows.range(first..).map(|(_, (row, _))| row).take_while(move |row| row.key.node == node)
+    }
+
+    /// Rows that another thread has brought meanwhile are passed over.
+    pub fn take_in(&mut self, rows: Vec<(i64, Row)>) {
+        let known = self.batch;
+        for (batch, row) in rows.into_iter().filter(|(batch, _)| *batch > known) {
+            self.batch = batch;
+            let subjects = self.changed.entry(row.key.node.clone()).or_default();
+            subjects.extend(
+                self.rows.insert(row.key.clone(), (row, true)).iter().flat_map(|(earlier, _)| earlier.subjects()),
+            );
+        }
+    }
+
+    pub fn forget(&mut self, key: &Key) {
+        self.rows.remove(key);
+    }
+
+    /// What has been reported or has expired since this was last asked.
+    pub fn news(&mut self, now: Instant) -> News {
+        for (row, is_fresh) in self.rows.values_mut().filter(|(row, is_fresh)| *is_fresh && row.until <= now) {
+            self.changed.entry(row.key.node.clone()).or_default().extend(row.subjects());
+            *is_fresh = false;
+        }
+        let until = self.rows().map(|row| row.until).max().filter(|until| *until > now);
+        let mut news = News { subjects: Vec::new(), values: BTreeMap::new(), until };
+        for (node, mut subjects) in std::mem::take(&mut self.changed) {
+            for row in self.rows_on(&node).filter(|row| row.until > now) {
+                subjects.extend(row.subjects());
+                row.statements().for_each(|(place, value)| _ = news.values.entry(place).or_insert(value));
+            }
+            news.subjects.extend(subjects);
+        }
+        news
+    }
+}
+
+impl Row {
+    fn subjects(&self) -> impl Iterator<Item = String> {
+        let provided = self.provided.iter().map(|(subject, ..)| subject);
+        provided.chain(self.estimates.keys()).chain([&self.key.node]).cloned()
+    }
+
+    /// The first for a subject and a property counts.
+    fn statements(&self) -> impl Iterator<Item = ((String, String), Literal)> {
+        let ours = |subject: &String, name: &str| (subject.clone(), format!("{GM}{name}"));
+        let provided =
+            self.provided.iter().map(|(subject, property, value)| ((subject.clone(), property.clone()), *value));
+        // A node has what its computing element has, and is not to have two values.
+        let is_provided =
+            |name: &str| self.provided.iter().any(|(_, property, _)| property.strip_prefix(GM) == Some(name));
+        let own = self.values.iter().filter(move |(name, _)| !is_provided(name));
+        let estimates = self.estimates.iter().flat_map(move |(subject, it)| {
+            let values = [
+                ("serviceCapacity", it.capacity),
+                ("serviceLoad", it.load as f64),
+                ("servslot", it.servslot),
+                ("freeSlots", it.slots()),
+            ];
+            values.map(|(name, value)| (ours(subject, name), (value * 100.0).round() / 100.0))
+        });
+        let numbers =
+            provided.chain(own.map(move |(name, value)| (ours(&self.key.node, name), *value))).chain(estimates);
+        let observed =
+            (ours(&self.key.node, "observed"), Literal::new_typed_literal(self.at.to_string(), xsd::DATE_TIME));
+        numbers.map(|(place, value)| (place, number_literal(value))).chain([observed])
+    }
+}
+
+impl News {
+    pub fn is_empty(&self) -> bool {
+        self.subjects.is_empty()
+    }
+
+    pub fn edit(&self, store: &Store) -> Edit {
+        let (mut removed, mut added) = (DocumentBuilder::default(), DocumentBuilder::default());
+        for ((subject, property), value) in &self.values {
+            added.add(NamedNodeRef::new_unchecked(subject), NamedNodeRef::new_unchecked(property), value);
+        }
+        let subjects = self.subjects.iter().filter_map(|iri| store.terms.find_iri(iri));
+        let action = match store.sources.graphs_of(LIVE_SOURCE).next() {
+            Some(graph) => {
+                let facts = subjects.flat_map(|subject| graph.triples.matching([Some(subject), None, None]));
+                facts.for_each(|fact| removed.add_to(None, store.decode(fact)));
+                Action::Patch { removed: removed.finish(), added: added.finish() }
+            }
+            None => Action::Replace(SourceInfo::of_kind(SourceKind::Live), added.finish()),
+        };
+        Edit { source: LIVE_SOURCE.to_owned(), action }
+    }
+}

@@ -1,0 +1,165 @@
+//! The commands for agents, runs and deployments.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+#[derive(Subcommand)]
+pub enum GridCommand {
+    /// Book and run a command, a workflow or a JSDL job
+    Run(Box<Run>),
+    /// List the runs, or show one
+    Runs {
+        /// A run's id
+        id: Option<String>,
+        /// Also those that have ended
+        #[arg(long)]
+        all: bool,
+        /// Only this user's
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        /// Only this many of the latest
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Print what a run's steps have printed
+    Logs {
+        /// The run's id
+        id: String,
+    },
+    /// Install an activity on a node by its recipe, with all that it depends on
+    Deploy(Deploy),
+    /// Remove an activity from a node
+    Undeploy(Deploy),
+    /// List what is installed where, and the recipes
+    Deployments,
+    /// List how the nodes are doing
+    Nodes {
+        /// Only those that meet this
+        goal: Option<String>,
+    },
+    /// Exit with 0 if a user has booked a node for this moment, and otherwise with 1
+    Authorize {
+        /// The user's name
+        #[arg(id = "who", value_name = "USER")]
+        user: String,
+        /// The node's name, or NAME@SITE
+        node: String,
+        /// Also if nobody has booked any of the node
+        #[arg(long)]
+        or_unbooked: bool,
+    },
+    /// Report on this machine or a cluster, and do what its owner's configuration allows
+    Agent {
+        #[command(flatten)]
+        config: ConfigFile,
+        /// NAME or NAME@SITE [default: the name on an agent's token, or else the host's]
+        #[arg(long, alias = "name", value_name = "NAME")]
+        node: Option<String>,
+        /// Report one time, and exit
+        #[arg(long)]
+        once: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct ConfigFile {
+    /// What may run on this machine, in TOML [default: nothing may]
+    #[arg(long, env = "GRIDMATCH_AGENT_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Deploy {
+    /// The activity, or its type
+    pub activity: String,
+    /// The node, whose agent does it [default: this machine, in this process]
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
+    /// Do not wait for it
+    #[arg(long, requires = "node")]
+    pub detach: bool,
+    #[command(flatten)]
+    pub config: ConfigFile,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A program and its arguments, after `--`. No shell reads them
+    #[arg(trailing_var_arg = true)]
+    pub command: Vec<String>,
+    /// CLASS=FILE, or CLASS=VALUE; may be repeated
+    #[arg(long, value_name = "CLASS=FILE", num_args = 1.., help_heading = "A workflow")]
+    pub have: Vec<String>,
+    /// CLASS, or CLASS=FILE to have it put there; may be repeated
+    #[arg(long, value_name = "CLASS[=FILE]", num_args = 1.., help_heading = "A workflow")]
+    pub want: Vec<String>,
+    /// The first workflow that `compose --json` printed to this file, instead of the shortest
+    #[arg(long, value_name = "FILE", help_heading = "A workflow")]
+    pub workflow: Option<PathBuf>,
+    /// A tool or an operation that the result must depend on; may be repeated
+    #[arg(long = "use", value_name = "NAME", help_heading = "A workflow")]
+    pub uses: Vec<String>,
+    /// A tool or an operation to do without; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "A workflow")]
+    pub avoid: Vec<String>,
+    /// An assumption of a step that you affirm; may be repeated
+    #[arg(long, value_name = "CLASS", help_heading = "A workflow")]
+    pub assume: Vec<String>,
+    /// What each node must meet
+    #[arg(long, alias = "on", conflicts_with = "file", help_heading = "Where")]
+    pub goal: Option<String>,
+    /// Read the goal from a file. With nothing else to run, it is a JSDL job
+    #[arg(short, long, help_heading = "Where")]
+    pub file: Option<PathBuf>,
+    /// Run within this booking of yours, instead of one for each step
+    #[arg(long, value_name = "ID", help_heading = "Where", conflicts_with_all = ["cpus", "memory", "gpus", "exclusive", "duration", "project"])]
+    pub booking: Option<String>,
+    /// On this machine, even if agents would take it
+    #[arg(long, conflicts_with = "detach", help_heading = "Where")]
+    pub here: bool,
+    /// Nodes for each step [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Where")]
+    pub nodes: Option<usize>,
+    /// CPUs on each [default: from the goal, or 1]
+    #[arg(long, value_name = "N", help_heading = "Where")]
+    pub cpus: Option<u64>,
+    /// Memory on each
+    #[arg(long, value_name = "SIZE", help_heading = "Where")]
+    pub memory: Option<String>,
+    /// GPUs on each [default: from the goal]
+    #[arg(long, value_name = "N", help_heading = "Where")]
+    pub gpus: Option<usize>,
+    /// Take the whole of each
+    #[arg(long, help_heading = "Where")]
+    pub exclusive: bool,
+    /// Which nodes to try first, highest first
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Where")]
+    pub rank: Option<String>,
+    /// For each step that states no duration [default: 1h]
+    #[arg(long = "for", value_name = "LENGTH")]
+    pub duration: Option<String>,
+    /// Start no earlier
+    #[arg(long, value_name = "TIME")]
+    pub after: Option<String>,
+    /// How soon it is to be booked and started, and how often a step is restarted
+    #[arg(long, default_value = "silver", value_parser = ["bronze", "silver", "gold", "platinum"], ignore_case = true)]
+    pub class: String,
+    /// The project whose quota and account it counts against
+    #[arg(long, env = "GRIDMATCH_PROJECT", value_name = "NAME")]
+    pub project: Option<String>,
+    /// Where paths start from, and its files go; its nodes must share it [default: the current one]
+    #[arg(long, value_name = "PATH")]
+    pub folder: Option<PathBuf>,
+    /// A variable for each step; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub env: Vec<String>,
+    /// Print its id, and do not wait for it
+    #[arg(long)]
+    pub detach: bool,
+    /// Wait for this run again, and if it was on this machine, take it up where it stopped
+    #[arg(long, value_name = "ID", conflicts_with_all = ["command", "have", "want", "workflow", "file", "detach"])]
+    pub resume: Option<String>,
+    #[command(flatten)]
+    pub config: ConfigFile,
+}

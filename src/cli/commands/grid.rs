@@ -1,0 +1,123 @@
+//! The commands for agents, nodes and deployments.
+
+use std::time::Duration;
+
+use super::{DONE, runs};
+use crate::api::{
+    AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodesRequest, RunsRequest,
+};
+use crate::broker::Broker;
+use crate::cli::args::{ConfigFile, Deploy, GridCommand};
+use crate::cli::files;
+use crate::cli::print::{self, Printer};
+use crate::diagnostic::{Code, Error, Result, counted};
+use crate::link::Service;
+use crate::site::{Config, Foreground, report_once, run_agent};
+
+/// For an agent's request. A broker that hangs is one that is away.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Returns the exit status.
+pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Result<u8> {
+    let zone = &printer.tell_times_in(service.zone()?);
+    match command {
+        GridCommand::Run(arguments) => return runs::run(service, *arguments, printer),
+        GridCommand::Logs { id } => runs::logs(service, &id, printer),
+        GridCommand::Runs { id: Some(id), .. } => {
+            printer.reply(&service.call("GET /v1/runs/{}", &*id, Broker::run)?, |it| print::run(it, zone))
+        }
+        GridCommand::Runs { all, owner, limit, .. } => printer
+            .reply(&service.call("GET /v1/runs", &RunsRequest { all, owner, limit }, Broker::runs)?, |it| {
+                print::runs(it, zone)
+            }),
+        GridCommand::Deploy(arguments) => deploy(service, arguments, "POST /v1/deployments", Broker::deploy, printer),
+        GridCommand::Undeploy(arguments) => {
+            deploy(service, arguments, "POST /v1/deployments/removals", Broker::undeploy, printer)
+        }
+        GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
+        GridCommand::Nodes { goal } => {
+            printer.reply(&service.call("GET /v1/nodes", &NodesRequest { goal }, Broker::nodes)?, print::nodes)
+        }
+        GridCommand::Authorize { user, node, or_unbooked } => {
+            let reply = service.call(
+                "GET /v1/authorization",
+                &AuthorizationRequest { user, node, or_unbooked },
+                Broker::authorize,
+            )?;
+            printer.reply(&reply, |it| it.reason.clone())?;
+            return Ok(if reply.allowed { DONE } else { Code::NoSlot.exit_status() });
+        }
+        GridCommand::Agent { config, node, once } => {
+            let mut config = read_config(&config)?;
+            config.node = node.or(config.node);
+            agent(service, &config, once, printer)
+        }
+    }
+    .map(|()| DONE)
+}
+
+pub(super) fn read_config(ConfigFile { config }: &ConfigFile) -> Result<Config> {
+    config.as_deref().map_or_else(|| Ok(Config::default()), |path| Config::parse(&files::read(path)?))
+}
+
+fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printer) -> Result<()> {
+    let service = &match service {
+        Service::Remote(client) => Service::Remote(client.for_machine().within(PATIENCE)),
+        local => local.clone(),
+    };
+    if !is_once {
+        printer.start_log(printer.is_json());
+        return run_agent(service, config);
+    }
+    let pass = report_once(service, config)?;
+    printer.warn(&pass.warnings);
+    printer.reply(&pass, |pass| {
+        let sources = pass.sources.iter().map(|(name, nodes)| format!("{name}: {}\n", counted(*nodes, "node")));
+        sources.chain(pass.node.iter().map(|node| format!("Reported on {node}.\n"))).collect()
+    })
+}
+
+fn deployments(service: &Service) -> Result<Deployments> {
+    service.call("GET /v1/deployments", &(), |broker, ()| broker.deployments())
+}
+
+type Deed = fn(&Broker, &DeployRequest) -> Result<Deployment>;
+
+fn deploy(
+    service: &Service,
+    Deploy { activity, node, detach, config }: Deploy,
+    route: &str,
+    deed: Deed,
+    printer: &mut Printer,
+) -> Result<()> {
+    let see_through = |node: String, foreground: Option<&Foreground<'_>>| {
+        let request = DeployRequest { activity: activity.clone(), node, worker: foreground.map(|it| it.name.clone()) };
+        let asked = service.call(route, &request, deed)?;
+        loop {
+            foreground.map(Foreground::tend).transpose()?;
+            let mut all = deployments(service)?.deployments;
+            all.retain(|it| (&it.activity, &it.node) == (&asked.activity, &asked.node));
+            match all.first() {
+                Some(Deployment { failure: Some(cause), .. }) if asked.state != DeploymentState::Deployed => {
+                    return Err(Error::new(Code::Io, format!("on {}: {cause}", asked.node)));
+                }
+                Some(it) if matches!(it.state, DeploymentState::Installing | DeploymentState::Removing) && !detach => {}
+                _ => return Ok(Deployments { deployments: all, recipes: Default::default() }),
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    };
+    let reply = match (node, service) {
+        (Some(node), _) => see_through(node, None)?,
+        (None, Service::Local(broker)) => {
+            Foreground::with(broker, &read_config(&config)?, None, |it| see_through(it.node.to_owned(), Some(it)))?
+        }
+        (None, Service::Remote(_)) => {
+            return Err(Error::new(Code::BadRequest, "with `--server`, name the node with `--node`"));
+        }
+    };
+    let zone = service.zone()?;
+    printer.reply(&reply, |it| {
+        if it.deployments.is_empty() { format!("{activity}: removed") } else { print::deployments(it, &zone) }
+    })
+}

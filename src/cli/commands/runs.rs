@@ -1,0 +1,233 @@
+//! Submitting a run, and seeing it through.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::booking::from_json;
+use super::grid::read_config;
+use super::{DONE, text_or_file};
+use crate::api::{Log, Logs, Run, RunRequest, RunState, StepState};
+use crate::broker::Broker;
+use crate::cli::args;
+use crate::cli::print::{self, Printer};
+use crate::diagnostic::{Code, Error, Result};
+use crate::link::Service;
+use crate::site::{Foreground, interruption};
+
+/// Returns the exit status.
+pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Result<u8> {
+    let (config, resumed, is_detached, here) =
+        (read_config(&arguments.config)?, arguments.resume.clone(), arguments.detach, arguments.here);
+    let request = request(arguments)?;
+    let start = |worker: Option<String>| match &resumed {
+        Some(id) => service.call("GET /v1/runs/{}", &**id, Broker::run),
+        None => service.call("POST /v1/runs", &RunRequest { worker, ..request.clone() }, Broker::submit),
+    };
+    // The broker and the earlier worker and folder, if this process is to do the work.
+    let own = match (service, &resumed) {
+        (Service::Local(broker), Some(id)) => {
+            broker.foreground_of(id)?.map(|(worker, folder)| (broker, Some(worker), folder))
+        }
+        (Service::Local(broker), None) => {
+            (here || !(is_detached || broker.has_workers()?)).then(|| (broker, None, request.folder.clone()))
+        }
+        (Service::Remote(_), _) if here => {
+            return Err(Error::new(Code::BadRequest, "`--here` needs a database, not `--server`"));
+        }
+        (Service::Remote(_), _) => None,
+    };
+    let mut watch = Watch {
+        service,
+        printer,
+        is_command: request.want.is_empty() && request.workflow.is_none(),
+        printed: BTreeMap::new(),
+    };
+    let run = match own {
+        Some((broker, worker, folder)) => {
+            let earlier = resumed.as_deref().map(|id| lock_run(&folder, id)).transpose()?;
+            Foreground::with(broker, &config, worker, |foreground| {
+                std::fs::metadata(&folder).map_err(|cause| Error::io(&folder, &cause))?;
+                let run = start(Some(foreground.name.clone()))?;
+                let _lock = earlier
+                    .map_or_else(|| lock_run(&folder, &run.id), Ok)
+                    .inspect_err(|_| _ = broker.cancel_run(&run.id))?;
+                let end = watch.follow(run, |id| foreground.tend().and_then(|()| broker.advance_own(id)))?;
+                foreground.tend().map(|()| end)
+            })?
+        }
+        None if is_detached => start(None)?,
+        None => watch.follow(start(None)?, |id| service.call("GET /v1/runs/{}", id, Broker::run))?,
+    };
+    watch.conclude(&run)
+}
+
+fn request(arguments: args::Run) -> Result<RunRequest> {
+    let args::Run {
+        command,
+        have,
+        want,
+        uses,
+        avoid,
+        assume,
+        after,
+        booking,
+        nodes,
+        cpus,
+        memory,
+        gpus,
+        exclusive,
+        rank,
+        project,
+        ..
+    } = arguments;
+    let folder = arguments.folder.unwrap_or_else(|| ".".into());
+    let folder =
+        std::path::absolute(&folder).map_err(|cause| Error::io(folder.display(), &cause))?.display().to_string();
+    let variable = |text: &String| {
+        let pair = text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+        pair.ok_or_else(|| Error::new(Code::BadValue, format!("`--env {text}` is not NAME=VALUE")))
+    };
+    let with_workflow = arguments.workflow.map(|path| from_json(&path, |workflow| json!({ "workflow": workflow })));
+    Ok(RunRequest {
+        goal: text_or_file(arguments.goal, arguments.file.as_deref())?,
+        env: arguments.env.iter().map(variable).collect::<Result<_>>()?,
+        duration: arguments.duration.unwrap_or_default(),
+        class: serde_json::from_value(arguments.class.to_lowercase().into()).unwrap_or_default(),
+        command,
+        have,
+        want,
+        uses,
+        avoid,
+        assume,
+        folder,
+        after,
+        booking,
+        nodes,
+        cpus,
+        memory,
+        gpus,
+        exclusive,
+        rank,
+        project,
+        ..with_workflow.transpose()?.unwrap_or_default()
+    })
+}
+
+/// So that two processes do not both run its steps.
+fn lock_run(folder: &str, id: &str) -> Result<std::fs::File> {
+    let path = Path::new(folder).join(format!("gridmatch-{id}"));
+    let file = std::fs::create_dir_all(&path)
+        .and_then(|()| std::fs::File::open(&path))
+        .map_err(|cause| Error::io(path.display(), &cause))?;
+    match file.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => {
+            Err(Error::new(Code::Conflict, format!("another process has `{id}` in the foreground")))
+        }
+        // Some network file systems have no locks.
+        _ => Ok(file),
+    }
+}
+
+/// From the file if this machine has it, and otherwise as much as the broker does.
+fn text_from(log: &Log, offset: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(&log.path)
+        .and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes)));
+    read.map_or_else(|_| log.text.iter().flat_map(|text| text.bytes()).skip(offset as usize).collect(), |_| bytes)
+}
+
+fn logs_of(service: &Service, id: &str) -> Result<Logs> {
+    service.call("GET /v1/runs/{}/logs", id, Broker::logs)
+}
+
+pub fn logs(service: &Service, id: &str, printer: &mut Printer) -> Result<()> {
+    let Logs { logs } = logs_of(service, id)?;
+    let whole = |log: &Log| Log { text: Some(String::from_utf8_lossy(&text_from(log, 0)).into_owned()), ..log.clone() };
+    printer.reply(&Logs { logs: logs.iter().map(whole).collect() }, |it| {
+        let headed = |log: &Log| {
+            let text = log.text.as_deref().unwrap_or_default().replace('\t', "    ");
+            if it.logs.len() == 1 { text } else { format!("== {}, attempt {}\n{text}", log.step, log.attempt) }
+        };
+        it.logs.iter().map(headed).collect::<Vec<_>>().join("\n")
+    })
+}
+
+struct Watch<'a> {
+    service: &'a Service,
+    printer: &'a mut Printer,
+    /// What a single command prints is passed on as it comes.
+    is_command: bool,
+    /// By path, the bytes of each log that were.
+    printed: BTreeMap<String, u64>,
+}
+
+impl Watch<'_> {
+    /// Until it ends. Ctrl-C cancels it, and a server that is away is waited for.
+    fn follow(&mut self, mut run: Run, next: impl Fn(&str) -> Result<Run>) -> Result<Run> {
+        let (is_interrupted, started, mut told) = (interruption()?, std::time::Instant::now(), String::new());
+        self.is_command &= run.steps.len() == 1 && !self.printer.is_json();
+        while run.ended.is_none() {
+            let steps =
+                run.steps.iter().filter(|it| it.state.is_under_way()).map(|it| format!(", {} {}", it.name, it.state));
+            let line = format!(
+                "run {}: {}{}",
+                run.id,
+                run.reason.clone().unwrap_or(run.state.to_string()),
+                steps.collect::<String>()
+            );
+            if std::mem::replace(&mut told, line.clone()) != line {
+                self.printer.remark(&line);
+            }
+            std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_millis(20), Duration::from_millis(500)));
+            let latest = match is_interrupted.load(Ordering::Relaxed) {
+                true => {
+                    self.service.call("DELETE /v1/runs/{}", &*run.id, Broker::cancel_run).or_else(|_| next(&run.id))
+                }
+                false => next(&run.id),
+            };
+            match latest.and_then(|latest| self.pass_on(&latest).map(|()| latest)) {
+                Err(error)
+                    if matches!(self.service, Service::Remote(_))
+                        && [Code::Io, Code::Unreachable].contains(&error.code()) => {}
+                latest => run = latest?,
+            }
+        }
+        Ok(run)
+    }
+
+    fn pass_on(&mut self, run: &Run) -> Result<()> {
+        for log in if self.is_command { logs_of(self.service, &run.id)?.logs } else { Vec::new() } {
+            let printed = self.printed.entry(log.path.clone()).or_default();
+            let bytes = text_from(&log, *printed);
+            *printed += bytes.len() as u64;
+            self.printer.stream(|out| out.write_all(&bytes).map_err(|cause| Error::io("standard output", &cause)))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the exit status.
+    fn conclude(self, run: &Run) -> Result<u8> {
+        let (zone, has_failed) = (self.service.zone()?, matches!(run.state, RunState::Failed | RunState::Cancelled));
+        if self.printed.is_empty() {
+            self.printer.reply(run, |it| print::run(it, &zone))?;
+        }
+        if has_failed && !self.printer.is_json() {
+            let failed = run.steps.iter().rfind(|it| it.state == StepState::Failed).filter(|_| self.printed.is_empty());
+            let log = logs_of(self.service, &run.id)?
+                .logs
+                .into_iter()
+                .rfind(|log| failed.is_some_and(|it| it.name == log.step));
+            let text = log.and_then(|log| log.text).unwrap_or_default();
+            let lines: Vec<_> = text.lines().rev().take(5).map(str::to_owned).collect();
+            return Err(
+                Error::new(Code::Io, run.reason.clone().unwrap_or_default()).with_notes(lines.into_iter().rev())
+            );
+        }
+        Ok(if has_failed { Code::Io.exit_status() } else { DONE })
+    }
+}

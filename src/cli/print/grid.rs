@@ -1,0 +1,96 @@
+use jiff::tz::TimeZone;
+
+use super::bookings::time;
+use super::table::{cell, table};
+use crate::api::{Deployment, Deployments, NodeStatus, Nodes, Run, RunStep, Runs, StepState};
+use crate::values::{Dimension, Seconds};
+
+fn length(seconds: i64) -> String {
+    if seconds > 0 { Seconds(seconds).to_string() } else { "0s".to_owned() }
+}
+
+pub fn run(run: &Run, zone: &TimeZone) -> String {
+    let rows = run.steps.iter().flat_map(|RunStep { name, state, booking, attempts }| {
+        let tries = attempts.iter().enumerate().map(move |(at, it)| {
+            let is_last = at + 1 == attempts.len() && *state != StepState::Waiting;
+            let took = it.began.zip(it.ended).map(|(began, ended)| length(ended.as_second() - began.as_second()));
+            let state = if is_last { state.to_string() } else { "restarted".to_owned() };
+            vec![
+                name.clone(),
+                state,
+                it.nodes.join(" "),
+                cell(it.began.map(|at| time(at, zone))),
+                cell(took),
+                cell(it.failure.as_ref()),
+            ]
+        });
+        let next = (attempts.is_empty() || *state == StepState::Waiting).then(|| {
+            let note = booking.as_ref().filter(|_| *state == StepState::Waiting).map(|id| format!("booking {id}"));
+            vec![name.clone(), state.to_string(), String::new(), String::new(), String::new(), cell(note)]
+        });
+        tries.chain(next)
+    });
+    let steps = table(&["STEP", "STATE", "NODE", "BEGAN", "TOOK", "NOTE"], &rows.collect::<Vec<_>>());
+    let outputs: String = run.outputs.iter().map(|it| format!("\n{}: {}", it.class, it.path)).collect();
+    let reason = cell(run.reason.as_ref().map(|reason| format!(": {reason}")));
+    format!("Run {} {}{reason}\n\n{steps}\n{outputs}", run.id, run.state)
+}
+
+pub fn runs(Runs { runs }: &Runs, zone: &TimeZone) -> String {
+    let row = |it: &Run| {
+        let steps = it.steps.iter().filter(|step| step.state != StepState::Abandoned || it.ended.is_some());
+        let steps = steps.map(|step| &*step.name).collect::<Vec<_>>().join("·");
+        vec![
+            it.id.clone(),
+            it.state.to_string(),
+            it.owner.clone(),
+            it.class.to_string(),
+            time(it.submitted, zone),
+            steps,
+            cell(it.reason.as_ref()),
+        ]
+    };
+    match &runs[..] {
+        [] => "No runs.".to_owned(),
+        _ => table(
+            &["ID", "STATE", "OWNER", "CLASS", "SUBMITTED", "STEPS", "NOTE"],
+            &runs.iter().map(row).collect::<Vec<_>>(),
+        ),
+    }
+}
+
+pub fn nodes(Nodes { nodes }: &Nodes) -> String {
+    let row = |it: &NodeStatus| {
+        let value =
+            |(name, dimension): (&str, Dimension)| cell(it.values.get(name).map(|value| dimension.rounded(*value)));
+        let [load, cpus, gpus, capacity, slots] =
+            ["load", "freeCPUs", "freeGPUs", "serviceCapacity", "freeSlots"].map(|name| value((name, Dimension::Pure)));
+        let (age, memory) = (cell(it.age.map(|age| length(age as i64))), value(("freeMemory", Dimension::Size)));
+        vec![it.name.clone(), cell(it.site.as_ref()), it.state.clone(), age, load, cpus, memory, gpus, capacity, slots]
+    };
+    let header = ["NODE", "SITE", "STATE", "AGE", "LOAD", "FREE CPUS", "FREE MEMORY", "FREE GPUS", "CAPACITY", "SLOTS"];
+    if nodes.is_empty() { "No nodes.".to_owned() } else { table(&header, &nodes.iter().map(row).collect::<Vec<_>>()) }
+}
+
+pub fn deployments(Deployments { deployments, recipes }: &Deployments, zone: &TimeZone) -> String {
+    let row = |it: &Deployment| {
+        let expires = cell(it.expires.map(|at| time(at, zone)));
+        vec![
+            it.activity.clone(),
+            it.node.clone(),
+            it.state.to_string(),
+            cell(it.executable.as_ref()),
+            expires,
+            cell(it.failure.as_ref()),
+        ]
+    };
+    let listing = match &deployments[..] {
+        [] => "Nothing is deployed.".to_owned(),
+        _ => table(
+            &["ACTIVITY", "NODE", "STATE", "EXECUTABLE", "EXPIRES", "NOTE"],
+            &deployments.iter().map(row).collect::<Vec<_>>(),
+        ),
+    };
+    let recipes: Vec<_> = recipes.iter().map(|(name, allowance)| vec![name.clone(), allowance.clone()]).collect();
+    listing + &cell((!recipes.is_empty()).then(|| format!("\n\n{}", table(&["RECIPE", "ALLOWED BY"], &recipes))))
+}

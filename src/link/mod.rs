@@ -1,0 +1,78 @@
+//! Where requests go: to a broker in this process, or to a server.
+
+mod client;
+
+use std::io::Write;
+
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::client::Client;
+use crate::api::{Booking, ExportRequest, RestoreRequest, Status};
+use crate::broker::Broker;
+use crate::diagnostic::Result;
+use crate::values::zone_named;
+
+#[derive(Clone)]
+pub enum Service {
+    Local(Box<Broker>),
+    Remote(Client),
+}
+
+impl Service {
+    /// In which times are printed.
+    pub fn zone(&self) -> Result<TimeZone> {
+        match self {
+            Self::Local(broker) => broker.zone(),
+            Self::Remote(client) => client.zone.as_deref().map_or_else(|| Ok(TimeZone::system()), zone_named),
+        }
+    }
+
+    /// Does something to one booking.
+    pub fn amend<Q: Serialize>(
+        &self,
+        deed: &str,
+        id: &str,
+        request: &Q,
+        local: fn(&Broker, &str, &Q) -> Result<Booking>,
+    ) -> Result<Booking> {
+        let route = format!("POST /v1/bookings/{}/{deed}", crate::vocab::segment(id));
+        self.call(&route, request, |broker, request| local(broker, id, request))
+    }
+
+    /// Makes a request, with `local` or by its route, such as `POST /v1/match`.
+    pub fn call<Q: Serialize + ?Sized, R: DeserializeOwned>(
+        &self,
+        route: &str,
+        request: &Q,
+        local: impl FnOnce(&Broker, &Q) -> Result<R>,
+    ) -> Result<R> {
+        match self {
+            Self::Local(broker) => local(broker, request),
+            Self::Remote(client) => client.read(client.send(route, request, None)?),
+        }
+    }
+
+    pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Local(broker) => broker.export(request, out),
+            Self::Remote(client) => client.download("GET /v1/export", request, out),
+        }
+    }
+
+    pub fn backup(&self) -> Result<Vec<u8>> {
+        let mut backup = Vec::new();
+        match self {
+            Self::Local(broker) => broker.backup(),
+            Self::Remote(client) => client.download("GET /v1/backup", &(), &mut backup).map(|()| backup),
+        }
+    }
+
+    pub fn restore(&self, backup: Vec<u8>, request: &RestoreRequest) -> Result<Status> {
+        match self {
+            Self::Local(broker) => broker.restore(&backup, request),
+            Self::Remote(client) => client.read(client.send("POST /v1/restore", request, Some(backup))?),
+        }
+    }
+}
