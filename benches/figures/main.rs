@@ -2,11 +2,13 @@
 //!
 //! `cargo bench` runs them all, and `cargo bench -- matching` one group.
 
+mod agents;
 mod challenge;
 mod heap;
 mod matching;
 mod planning;
 mod reasoning;
+mod server;
 mod serving;
 mod synthesis;
 
@@ -24,6 +26,7 @@ fn main() {
         ("synthesis", synthesis::run),
         ("planning", planning::run),
         ("serving", serving::run),
+        ("agents", agents::run),
     ];
     for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
         println!("\n== {name}");

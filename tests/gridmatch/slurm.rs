@@ -115,8 +115,8 @@ fn a_booking_becomes_a_reservation_that_keeps_others_off_and_is_kept_in_step() {
     cluster.start_agent();
     cluster.ada(&["cancel", id]);
     eventually("all was gone", || !cluster.reservation(id).contains("Nodes=") && !is_alive(&cluster.site.read("pid")));
-    let ended = cluster.ada(&["runs", run]);
-    assert_eq!((&ended["state"], ended["steps"][0]["attempts"].as_array().unwrap().len()), (&json!("cancelled"), 1));
+    eventually("the run was cancelled", || cluster.ada(&["runs", run])["state"] == "cancelled");
+    assert_eq!(cluster.ada(&["runs", run])["steps"][0]["attempts"].as_array().unwrap().len(), 1);
 }
 
 #[test]
