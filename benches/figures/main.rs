@@ -4,6 +4,7 @@
 
 mod agents;
 mod challenge;
+mod federation;
 mod heap;
 mod matching;
 mod planning;
@@ -27,6 +28,7 @@ fn main() {
         ("planning", planning::run),
         ("serving", serving::run),
         ("agents", agents::run),
+        ("federation", federation::run),
     ];
     for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
         println!("\n== {name}");

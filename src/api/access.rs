@@ -9,6 +9,8 @@ use super::Time;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
+    /// Another broker, which asks and books within the view of the agreement that the token is named after.
+    Peer,
     /// Speaks for the node that the token is named after, and does nothing else.
     Agent,
     /// Reads, books, and changes their own bookings.

@@ -80,12 +80,24 @@ pub struct BookingRequest {
     pub limit: Option<usize>,
     /// Repeating a booking under the same key returns the first, and books nothing more.
     pub key: Option<String>,
+    /// Ask this broker's peers too.
+    pub federated: bool,
 }
 
 impl BookingRequest {
     /// One node that meets `goal`, for `duration`, as early as possible.
     pub fn new(goal: impl Into<String>, duration: impl Into<String>) -> Self {
         Self { goal: goal.into(), duration: duration.into(), ..Self::default() }
+    }
+
+    /// Whether its nodes may come from several brokers.
+    pub(crate) fn is_divisible(&self) -> bool {
+        self.same.is_empty() && self.total.is_none()
+    }
+
+    /// Into how many parts it can be divided.
+    pub(crate) fn shares(&self) -> usize {
+        self.nodes.filter(|_| self.is_divisible()).unwrap_or(1)
     }
 }
 
@@ -166,6 +178,9 @@ pub struct Offers {
     pub before: Option<Timestamp>,
     /// Best first.
     pub offers: Vec<Offer>,
+    /// In the reply to a federated request, what came of each broker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peers: Vec<super::PeerOutcome>,
 }
 
 /// A slot that was free when it was offered. It holds nothing until it is accepted.
@@ -238,6 +253,9 @@ pub struct Booking {
     pub run: Option<String>,
     /// In order.
     pub history: Vec<Event>,
+    /// In the reply to a federated request, what came of each broker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peers: Vec<super::PeerOutcome>,
 }
 
 /// Something that happened to an agreement.
@@ -265,6 +283,9 @@ pub struct Allocation {
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
+    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<String>,
     /// How many CPUs.
     pub cpus: u64,
     /// In bytes.
@@ -308,7 +329,7 @@ pub struct BookingsRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Bookings {
-    /// In order of start.
+    /// In order of start, and those that were forwarded to peers after the others.
     pub bookings: Vec<Booking>,
     /// If the limit left some out, the `cursor` that asks for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]

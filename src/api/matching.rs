@@ -30,6 +30,8 @@ pub struct MatchRequest {
     pub view: Option<String>,
     /// Also give the goal as a SPARQL query.
     pub sparql: bool,
+    /// Ask this broker's peers too.
+    pub federated: bool,
 }
 
 impl MatchRequest {
@@ -65,6 +67,9 @@ pub struct Matches {
     /// What was doubtful about the goal or the data.
     #[serde(default)]
     pub warnings: Vec<Error>,
+    /// In the reply to a federated request, what came of each broker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peers: Vec<super::PeerOutcome>,
 }
 
 /// How many matches there are of each [`Degree`].
@@ -86,6 +91,9 @@ pub struct Match {
     pub name: String,
     /// Its site, which with the name identifies it.
     pub site: Option<String>,
+    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<String>,
     /// What SPARQL knows it by.
     pub iri: String,
     /// Its worst verdict.
@@ -158,6 +166,9 @@ pub struct Ensemble {
     pub matching: usize,
     /// False if a budget ended the search for a smaller set.
     pub fewest: bool,
+    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<String>,
 }
 
 /// Why nothing meets a goal exactly.

@@ -8,11 +8,13 @@ pub(crate) mod agents;
 mod amendments;
 mod booking;
 mod events;
+pub(crate) mod federation;
 mod grid;
 mod knowledge;
 mod matching;
 mod operating;
 mod options;
+mod peers;
 mod runs;
 mod schedule;
 mod simulation;
@@ -44,9 +46,10 @@ pub use operating::{
 };
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
+pub use peers::{Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
 pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
-pub use simulation::{SimulateRequest, Simulation};
+pub use simulation::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
 pub use sources::{
     ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
 };
@@ -56,9 +59,9 @@ pub use workflows::{ComposeRequest, Workflows};
 
 pub use crate::booking::{BookingState, Change, ServiceClass};
 pub use crate::execution::{RunState, StepState};
-pub use crate::matching::Degree;
+pub use crate::matching::{Census, Cohort, Degree};
 pub use crate::planning::OfferKind;
-pub use crate::simulation::Score;
+pub use crate::simulation::{NetworkScore, Score};
 pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};
 
 /// Both are percent-encoded. An admin acts as that user by the first.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, Score};
+use super::{File, NetworkScore, Score};
 
 /// A workload to replay under each policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -36,4 +36,37 @@ pub struct Simulation {
     pub scores: Vec<Score>,
     /// The scores as SVG.
     pub plot: String,
+}
+
+/// A federation in which to compare adaptive neighbours with fixed ones.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NetworkRequest {
+    /// By default 300.
+    pub brokers: Option<u32>,
+    /// By default two for every three brokers.
+    pub jobs: Option<u32>,
+    /// Of resource, of which each broker has one; by default 30.
+    pub kinds: Option<u32>,
+    /// How many each broker keeps; by default 4.
+    pub neighbours: Option<u32>,
+    /// How many it asks at a time; by default 2.
+    pub fanout: Option<u32>,
+    /// The chance that it asks any other broker instead; by default 0.1.
+    pub exploration: Option<f64>,
+    /// How many runs; by default 10.
+    pub seeds: Option<u32>,
+}
+
+/// The answer to a [`NetworkRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NetworkSimulation {
+    /// How many brokers there were.
+    pub brokers: u32,
+    /// How many jobs each run had.
+    pub jobs: usize,
+    /// Fixed and adaptive, on uniform and on repetitive jobs.
+    pub scores: Vec<NetworkScore>,
 }

@@ -34,6 +34,8 @@ pub struct ComposeRequest {
     pub budget: Option<u64>,
     /// Also give the first workflow as `dot` or `cwl`.
     pub format: Option<String>,
+    /// Ask this broker's peers too.
+    pub federated: bool,
 }
 
 impl ComposeRequest {
@@ -65,4 +67,7 @@ pub struct Workflows {
     /// The first workflow in the format that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
+    /// In the reply to a federated request, what came of each broker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub peers: Vec<super::PeerOutcome>,
 }

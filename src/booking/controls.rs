@@ -35,6 +35,7 @@ pub struct Controls {
     pub monitoring: super::Monitoring,
     pub capacity: crate::capacity::Model,
     pub runs: super::Running,
+    pub federation: super::Federating,
     pub(super) user_quota: Quota,
     pub(super) project_quota: Quota,
     pub(super) users: BTreeMap<String, User>,

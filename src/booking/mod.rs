@@ -3,6 +3,7 @@
 mod agreement;
 mod controls;
 mod enforcement;
+mod federating;
 mod ledger;
 mod life;
 mod news;
@@ -13,6 +14,7 @@ mod settings_file;
 pub use agreement::{Agreement, Client, Leg, Order, RetryKey};
 pub use controls::{Class, Controls, Group, Policy, Prices};
 pub use enforcement::{Outside, Receipt};
+pub use federating::Federating;
 pub use ledger::Ledger;
 pub use life::{BookingState, Change, Entry, Stage};
 pub use news::Announced;

@@ -107,7 +107,7 @@ impl Running {
     }
 }
 
-const fn count(number: u8) -> NonZeroU8 {
+pub(super) const fn count(number: u8) -> NonZeroU8 {
     NonZeroU8::new(number).expect("it is above zero")
 }
 

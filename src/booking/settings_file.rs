@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::controls::{Nodes, Project, User};
 use super::service::{Capacity, Monitoring, Running};
-use super::{Class, Controls, Group, Policy, Prices, Quota};
+use super::{Class, Controls, Federating, Group, Policy, Prices, Quota};
 use crate::diagnostic::{Code, Error, Result, Span, from_toml};
 use crate::planning::{MAX_STRIPS, Outage, Ration, Shelving, Strip};
 use crate::values::{Instant, Interval, Length, Seconds, zone_named};
@@ -34,6 +34,7 @@ struct File {
     monitoring: Monitoring,
     capacity: Capacity,
     runs: Running,
+    federation: Federating,
 }
 
 #[derive(Default, Deserialize)]
@@ -201,6 +202,7 @@ impl File {
             monitoring: self.monitoring,
             capacity: self.capacity.model(),
             runs: self.runs,
+            federation: self.federation,
             first_read,
             zone,
         })

@@ -15,7 +15,7 @@ const ID_LENGTH: usize = 10;
 impl Broker {
     /// The same broker for one user, who can read, book, and change only their own bookings.
     pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
-        if user != self.caller() || self.caller.role == Role::Agent {
+        if user != self.caller() || self.caller.role < Role::User {
             self.only_operator("act for another user")?;
         }
         Ok(Self { caller: Identity { name: checked_name(user)?, role: Role::User }, ..self.clone() })
@@ -100,7 +100,7 @@ impl Broker {
         let who = match least {
             Role::Admin => "an admin",
             Role::Provider => "a provider or an admin",
-            Role::User | Role::Agent => "a user, and not an agent,",
+            Role::User | Role::Agent | Role::Peer => "a user, and not an agent or a peer,",
         };
         if self.caller.role >= least {
             Ok(())

@@ -8,7 +8,7 @@ use super::changes::changed_nodes;
 use super::desk::Look;
 use super::live::Vigil;
 use super::summary::state_of;
-use crate::api::{Events, EventsRequest, NodeNotice, Notice, Topic};
+use crate::api::{Events, EventsRequest, NodeNotice, Notice, Role, Topic};
 use crate::diagnostic::Result;
 use crate::storage::Listener;
 use crate::store::{Edit, Store};
@@ -35,8 +35,13 @@ pub(crate) struct Attendance {
 
 impl Broker {
     /// The events after the one that was last seen. Starts, ends and expiries are among them while a server runs.
+    /// An agent is told only how its own node is doing.
     pub fn events(&self, request: &EventsRequest) -> Result<Events> {
         let after = request.after.map(|id| i64::try_from(id).unwrap_or(i64::MAX));
+        let own =
+            (self.caller.role == Role::Agent).then(|| self.node_called(&self.logged_knowledge()?.store, self.caller()));
+        let own = own.transpose()?.map(|node| node.to_string());
+        let is_told = |notice: &Notice| own.is_none() || (notice.topic == Topic::Monitor && notice.node == own);
         self.database.read(|tables| {
             let (last, from) = (tables.last_event()?, after.unwrap_or(0));
             let events = tables.events_after::<Notice>(from, request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE) as i64)?;
@@ -44,7 +49,11 @@ impl Broker {
                 next: events.last().map_or(from.min(last), |(id, _)| *id) as u64,
                 // An id past the last is from another database.
                 missed: after.is_some() && (from > last || tables.has_forgotten_events_after(from)?),
-                events: events.into_iter().map(|(id, notice)| Notice { id: id as u64, ..notice }).collect(),
+                events: events
+                    .into_iter()
+                    .map(|(id, notice)| Notice { id: id as u64, ..notice })
+                    .filter(is_told)
+                    .collect(),
             })
         })
     }

@@ -12,11 +12,14 @@ use crate::matching::{Candidate, Degree, Matcher, Ranking, impossibility, to_spa
 use crate::store::Prefixes;
 use crate::store::sparql::pretty;
 
-const DEFAULT_LIMIT: usize = 10;
+pub const DEFAULT_LIMIT: usize = 10;
 
 impl Broker {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
     pub fn matches(&self, request: &MatchRequest) -> Result<Matches> {
+        if request.federated {
+            return self.federated_matches(request);
+        }
         let terms =
             Terms { nodes: request.nodes, exclusive: false, total: request.total.clone(), rank: request.rank.clone() };
         let wish = self.wish(
@@ -149,6 +152,7 @@ fn ensembles(wish: &Wish, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: u
                 .join(", "),
             matching: *matching,
             fewest: *fewest,
+            broker: None,
         }
     });
     let ensembles = ensembles.collect();

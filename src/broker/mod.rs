@@ -15,17 +15,17 @@ mod live;
 mod loading;
 mod matches;
 mod ownership;
-mod secrets;
-mod vocabulary;
-
+mod peers;
 mod proofs;
 mod queries;
 mod reporter;
+mod secrets;
 mod simulations;
 mod status;
 mod summary;
 mod updates;
 mod views;
+mod vocabulary;
 mod wish;
 mod workflows;
 
@@ -37,6 +37,7 @@ use jiff::tz::TimeZone;
 pub(crate) use self::events::{Attendance, Standing};
 pub(crate) use self::foundation::embed;
 use self::knowledge::Knowledge;
+pub(crate) use self::peers::Question;
 pub(crate) use self::queries::Cancellation;
 pub(crate) use self::status::syntax_named;
 use crate::api::{Identity, Inference, Options, Progress, Role};
@@ -79,6 +80,7 @@ struct Shared {
     settings: Mutex<Option<Arc<desk::Settings>>>,
     stock: Mutex<Option<Arc<desk::Stock>>>,
     live: live::Live,
+    peers: peers::Contacts,
 }
 
 /// What our mutexes guard is replaced whole or not at all, so a panic elsewhere does not spoil it.

@@ -92,6 +92,7 @@ impl<'a> Reporter<'a> {
         Match {
             name: key.name.to_string(),
             site: key.site.as_deref().map(str::to_owned),
+            broker: None,
             iri: store.terms.text(id).to_owned(),
             degree: candidate.verdict.degree,
             distance: candidate.verdict.distance,

@@ -1,13 +1,14 @@
 use super::{Broker, Cancellation};
-use crate::api::{SimulateRequest, Simulation};
+use crate::api::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::{File, swf};
-use crate::simulation::{BOOK_NODES, Experiment, nodes_for, random_jobs};
+use crate::simulation::{BOOK_NODES, Experiment, Network, nodes_for, random_jobs};
 use crate::values::Seconds;
 
 const RANDOM_JOBS: usize = 1_000;
 const MAX_JOBS: usize = 1_000_000;
 const MAX_NODES: usize = 10_000;
+const MAX_BROKERS: u32 = 100_000;
 const MAX_CPUS: u64 = 100_000_000;
 /// On each side of a wanted start.
 const MAX_SHELVES: i64 = 1_000;
@@ -22,6 +23,42 @@ impl Broker {
     pub(crate) fn simulate_until(&self, request: &SimulateRequest, cancellation: Cancellation) -> Result<Simulation> {
         let interruption = self.limits(cancellation).interruption;
         Self::replay(request, &|| Some(interruption()?.with_help("with no `--server`, a simulation has no deadline")))
+    }
+
+    /// Runs the code that chooses among peers on an imagined federation. It neither reads nor changes the site.
+    pub fn simulate_network(&self, request: &NetworkRequest) -> Result<NetworkSimulation> {
+        Self::search(request, &|| None)
+    }
+
+    pub(crate) fn simulate_network_until(
+        &self,
+        request: &NetworkRequest,
+        cancellation: Cancellation,
+    ) -> Result<NetworkSimulation> {
+        Self::search(request, &*self.limits(cancellation).interruption)
+    }
+
+    fn search(request: &NetworkRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<NetworkSimulation> {
+        let number = |name: &str, given: Option<u32>, default: u32, most: u32| {
+            let number = Some(given.unwrap_or(default.min(most))).filter(|it| (1..=most).contains(it));
+            number.ok_or_else(|| Error::new(Code::BadValue, format!("`{name}` is from 1 to {most}")))
+        };
+        let (brokers, exploration) =
+            (number("brokers", request.brokers, 300, MAX_BROKERS)?, request.exploration.unwrap_or(0.1));
+        if !(0.0..=1.0).contains(&exploration) {
+            return Err(Error::new(Code::BadValue, "`exploration` is from 0 to 1"));
+        }
+        let network = Network {
+            brokers,
+            jobs: number("jobs", request.jobs, (2 * brokers).div_ceil(3), MAX_JOBS as u32)? as usize,
+            kinds: number("kinds", request.kinds, 30, brokers)?,
+            degree: number("neighbours", request.neighbours, 4, 64)?,
+            fanout: number("fanout", request.fanout, 2, 64)? as usize,
+            seeds: number("seeds", request.seeds, 10, 1_000)?.into(),
+            exploration,
+            interruption,
+        };
+        Ok(NetworkSimulation { brokers, jobs: network.jobs, scores: network.scores()? })
     }
 
     fn replay(request: &SimulateRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<Simulation> {

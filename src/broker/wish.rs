@@ -18,7 +18,7 @@ use crate::store::{Prefixes, Store};
 use crate::values::TermId;
 
 /// Comments and declarations, and then the word that starts a query.
-static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
+pub static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
     let start = r"select\s*[?$*(]|select\s+(distinct|reduced)\b|(ask|construct)\s*(\{|where\b)|describe\s+[?<]";
     Regex::new(&format!(r"(?i)^(\s|#.*\n|(prefix\s[^<]*|base\s*)<[^>]*>)*({start})")).expect("a valid pattern")
 });

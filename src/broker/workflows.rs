@@ -8,6 +8,7 @@ use crate::diagnostic::{Code, Error, Result};
 use crate::matching::{Degree, Matcher};
 use crate::store::Store;
 use crate::synthesis::{Composer, Datum, Objective, Registry, Tool, node_goal, to_cwl, to_dot};
+use crate::values::TermId;
 use crate::vocab::gm;
 
 const MAX_WORKFLOWS: usize = 1_000;
@@ -20,12 +21,18 @@ const MAX_BUDGET: u64 = 100_000;
 impl Broker {
     /// The shortest workflows from what is had to what is wanted, or what is missing for one.
     pub fn compose(&self, request: &ComposeRequest) -> Result<Workflows> {
-        self.compose_among(request, |_, _| true)
+        if request.federated {
+            self.federated_workflows(request)
+        } else {
+            self.compose_among(request, None, |_, _| true)
+        }
     }
 
+    /// With a view, only from what its nodes can run.
     pub(super) fn compose_among(
         &self,
         request: &ComposeRequest,
+        view: Option<&str>,
         is_usable: fn(&Store, &Tool) -> bool,
     ) -> Result<Workflows> {
         let (objective, export) = settings(request)?;
@@ -35,12 +42,14 @@ impl Broker {
             .map(|data| data.iter().map(|text| datum(schema, text)).collect::<Result<Vec<_>>>());
         let [uses, avoided] = [&request.uses, &request.avoid]
             .map(|names| names.iter().map(|name| tools_called(schema, registry, name)).collect::<Result<Vec<_>>>());
+        let view = view.map(|name| self.viewed(&knowledge, name)).transpose()?;
+        let nodes = view.as_ref().and_then(|view| view.nodes.as_deref());
         let allowed = registry.tools.iter().map(|tool| {
             let is_reliable =
                 request.min_reliability.is_none_or(|least| tool.reliability.is_some_and(|it| it >= least));
             Ok(is_reliable
                 && is_usable(&knowledge.store, tool)
-                && (!request.deployed || self.is_deployed(&knowledge, tool)?))
+                && ((!request.deployed && view.is_none()) || self.is_deployed(&knowledge, nodes, tool)?))
         });
         let mut composer = Composer {
             schema,
@@ -70,24 +79,28 @@ impl Broker {
         }
         match reply.workflows.first() {
             Some(first) => reply.document = export.map(|export| export(first)).transpose()?,
+            // What is missing is told in terms of all tools.
+            None if view.is_some() => {
+                (reply.reason, reply.missing) = (Some("the shared nodes can run none".to_owned()), Vec::new())
+            }
             None => reply.reason = Some(reason(composer, request, &reply, budget)?),
         }
         Ok(reply)
     }
 
-    fn is_deployed(&self, knowledge: &Knowledge, tool: &Tool) -> Result<bool> {
+    fn is_deployed(&self, knowledge: &Knowledge, nodes: Option<&[TermId]>, tool: &Tool) -> Result<bool> {
         let store = &knowledge.store;
         if !store.facts.any([None, Some(gm::RUNS), None]) {
             return Ok(false);
         }
         let (goal, _) = resolve_goal(store, &format!("what {} requires", tool.name), &node_goal(store, tool.id))?;
-        Ok(Matcher::new(store, &self.catalog).rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
+        Ok(Matcher::new(store, &self.catalog).confined_to(nodes).rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
     }
 }
 
 type Export = fn(&Workflow) -> Result<String>;
 
-fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)> {
+pub(super) fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)> {
     let bad = |message: String| Err(Error::new(Code::BadValue, message));
     if !(1..=MAX_DATA).contains(&request.want.len()) || request.have.len() > MAX_DATA {
         return bad(format!("a request wants from 1 to {MAX_DATA} things, and has at most as many"));
@@ -116,7 +129,7 @@ fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)> {
 }
 
 /// A label may have a `+` of its own, so the whole text is tried first.
-fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
+pub(super) fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
     let (text, is_collection) = text.trim().strip_suffix("[]").map_or((text.trim(), false), |text| (text, true));
     let classes = match schema.data_class_called(text) {
         Err(_) if text.contains('+') => {

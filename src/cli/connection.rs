@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use super::args::{self, Global};
 use crate::api::{Inference, Options, Reporter};
 use crate::broker::Broker;
+use crate::client::Client;
 use crate::diagnostic::{Code, Error, Result};
-use crate::link::{Client, Service};
+use crate::link::Service;
 use crate::values::{Dimension, Instant, Quantity, Seconds};
 
 pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {

@@ -98,7 +98,16 @@ impl Run {
             let complaint = quoted(&format!("the output `{}` was not written", output.name));
             body.push(format!("set -- {name}{many}; [ -e \"$1\" ] || {{ printf '%s\\n' {complaint}; exit 1; }}"));
         }
-        let mut lines = vec![format!("mkdir -p {place}; cd {place}")];
+        // So that a slip in a path is not found only when all the work is done.
+        let targets =
+            self.flow.outputs.iter().filter(|(output, _)| !output.collection).filter_map(|it| it.1.as_deref());
+        let checks = targets.map(|target| {
+            let (folder, complaint) =
+                (target.rsplit_once('/').map_or(".", |it| it.0), format!("{target} is a folder, or in none"));
+            let [target, folder, complaint] = [target, &format!("{folder}/"), &complaint].map(quoted);
+            format!("[ ! -d {target} ] && [ -d {folder} ] || {{ printf '%s\\n' {complaint}; exit 1; }}")
+        });
+        let mut lines: Vec<_> = checks.chain([format!("mkdir -p {place}; cd {place}")]).collect();
         match step.for_each.and_then(|at| step.inputs[at].from) {
             // Numbers of one length keep the members in order.
             Some(origin) => lines.push(format!(

@@ -8,7 +8,7 @@ use axum::{Extension, Json};
 use super::access::Caller;
 use super::reply::Failure;
 use super::route::{Route, json_of};
-use crate::api::Role::Provider;
+use crate::api::Role::{Agent, Provider};
 use crate::api::{Run, RunRequest};
 use crate::broker::Broker;
 
@@ -16,7 +16,7 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::asked("GET /v1/nodes", "How the nodes are doing", Broker::nodes),
         Route::asked("GET /v1/authorization", "Whether a user has booked a node for this moment", Broker::authorize)
-            .for_agents(),
+            .also_for(Agent),
         Route::new("POST /v1/runs", "Book and run a command or a workflow", submit, json_of::<Run>())
             .taking(json_of::<RunRequest>())
             .answering(&[StatusCode::CREATED]),
@@ -29,13 +29,13 @@ pub fn routes() -> Vec<Route> {
         Route::posted("POST /v1/deployments/removals", "Have one removed", Broker::undeploy).only(Provider),
         Route::posted("POST /v1/agent/reports", "Say how a node is doing", Broker::take_report)
             .only(Provider)
-            .for_agents(),
+            .also_for(Agent),
         Route::posted("POST /v1/agent/holdings", "What running bookings hold of an agent's nodes", Broker::holdings)
             .only(Provider)
-            .for_agents(),
+            .also_for(Agent),
         Route::posted("POST /v1/agent/work", "Tell of steps and installs, and get more", Broker::work)
             .only(Provider)
-            .for_agents(),
+            .also_for(Agent),
         Route::posted("POST /v1/agent/inventories", "Refresh an inventory", Broker::refresh)
             .only(Provider)
             .for_uploads(),

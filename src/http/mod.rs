@@ -13,6 +13,7 @@ mod negotiation;
 mod observation;
 mod openapi;
 mod operation;
+mod peers;
 mod rate;
 mod reply;
 mod route;
@@ -88,10 +89,18 @@ impl Server {
 
 /// All that needs a token. The router and the OpenAPI document are both made from this.
 fn routes() -> Vec<Route> {
-    [knowledge::routes(), bookings::routes(), grid::routes(), operation::routes(), sparql::routes(), graphs::routes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        knowledge::routes(),
+        bookings::routes(),
+        grid::routes(),
+        peers::routes(),
+        operation::routes(),
+        sparql::routes(),
+        graphs::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn router(server: Server) -> Router {

@@ -10,7 +10,7 @@ use super::access::Caller;
 use super::reply::{Failure, document};
 use super::route::{Content, Route, json, json_of};
 use super::{events, openapi};
-use crate::api::Role::Admin;
+use crate::api::Role::{Admin, Agent};
 use crate::api::{RestoreRequest, Status};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error};
@@ -33,7 +33,12 @@ pub fn routes() -> Vec<Route> {
         Route::asked("GET /v1/usage", "Add up what was booked", Broker::usage),
         Route::in_background("POST /v1/simulations", "Replay a workload under each policy", Broker::simulate_until)
             .for_uploads(),
-        Route::asked("GET /v1/changes", "A page of events", Broker::events),
+        Route::in_background(
+            "POST /v1/simulations/network",
+            "Compare adaptive neighbours with fixed ones",
+            Broker::simulate_network_until,
+        ),
+        Route::asked("GET /v1/changes", "A page of events", Broker::events).also_for(Agent),
         events::route(),
         Route::new("GET /v1/backup", "Make a backup", backup, Content::Document(&[BACKUP])).only(Admin),
         Route::new("POST /v1/restore", "Restore a backup", restore, json_of::<Status>())

@@ -44,7 +44,8 @@ pub struct Route {
     pub body: Content,
     pub reply: Content,
     pub statuses: &'static [StatusCode],
-    admits_agents: bool,
+    /// A role below a user's that may call it too.
+    guest: Option<Role>,
     max_body: usize,
     handler: MethodRouter<Server>,
 }
@@ -84,7 +85,7 @@ impl Route {
             body,
             reply,
             statuses,
-            admits_agents: false,
+            guest: None,
             max_body: MAX_BODY,
             handler,
         }
@@ -172,9 +173,8 @@ impl Route {
         Self { role, ..self }
     }
 
-    /// An agent's token may call it too.
-    pub fn for_agents(self) -> Self {
-        Self { admits_agents: true, ..self }
+    pub fn also_for(self, guest: Role) -> Self {
+        Self { guest: Some(guest), ..self }
     }
 
     pub fn also_at(self, path: &'static str) -> Self {
@@ -202,13 +202,12 @@ impl Route {
     }
 
     /// Both refusals come before any of the body is read.
-    pub fn add_to(
-        router: Router<Server>,
-        Self { path, role, admits_agents, max_body, handler, .. }: Self,
-    ) -> Router<Server> {
+    pub fn add_to(router: Router<Server>, Self { path, role, guest, max_body, handler, .. }: Self) -> Router<Server> {
         let check = move |Extension(server): Caller, request: Request, next: Next| async move {
-            if !admits_agents || server.broker.identity().role != Role::Agent {
-                server.broker.require(role, "use this route")?;
+            if guest != Some(server.broker.identity().role) {
+                let help = "an agent's token is made with `gridmatch token create NODE --role agent`";
+                let advised = |error: Error| if guest == Some(Role::Agent) { error.with_help(help) } else { error };
+                server.broker.require(role, "use this route").map_err(advised)?;
             }
             let length =
                 request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());

@@ -69,8 +69,9 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
     };
     // It outlives the runtime, inside which a connection to PostgreSQL cannot be closed.
     let server = Server { broker, shared: Arc::new(shared) };
-    let follower = server.clone();
-    std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(move || follow(&follower)).map_err(failed)?;
+    for (work, server) in [follow, tend_peers].map(|work: fn(&Server)| (work, server.clone())) {
+        std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
+    }
     let outcome = runtime.block_on(async {
         let (listener, told_to_stop) = (tokio::net::TcpListener::bind(address).await?, stop_signal()?);
         on_ready(&format!("{scheme}://{}", listener.local_addr()?));
@@ -122,5 +123,16 @@ fn follow(Server { broker, shared }: &Server) {
         if standing != before {
             shared.standing.send_replace(standing);
         }
+    }
+}
+
+/// On a thread of its own, since a peer may take long to answer. However many there are, they take a part of it at most.
+fn tend_peers(Server { broker, shared }: &Server) {
+    while !*shared.is_stopping.borrow() {
+        let (started, has_duties) = (std::time::Instant::now(), shared.standing.borrow().has_duties);
+        if has_duties && let Err(error) = broker.tend_peers() {
+            tracing::warn!("cannot keep up with the peers: {error}");
+        }
+        std::thread::sleep(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));
     }
 }

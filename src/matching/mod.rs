@@ -1,5 +1,6 @@
 //! From a goal to ranked candidates, and from a candidate to what a booking would take of it.
 
+mod census;
 mod classes;
 mod diagnosis;
 mod ensemble;
@@ -14,6 +15,7 @@ mod search;
 mod sparql;
 mod verdict;
 
+pub use census::{Census, Cohort};
 pub use diagnosis::Findings;
 pub use ensemble::Ensemble;
 pub use impossible::impossibility;

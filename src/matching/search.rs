@@ -128,7 +128,8 @@ impl<'a> Matcher<'a> {
         });
         let values: Vec<_> = values.collect();
         let overall = |(path, lookup): (&&Path, &Lookup<'_, f64>)| {
-            path.overall.then(|| path.over(population.rows().iter().map(|row| lookup.get(*row))))
+            path.overall
+                .then(|| path.over(self.rows(&Goal::default(), &population).into_iter().map(|row| lookup.get(row))))
         };
         let constants: Vec<_> = paths.iter().zip(&values).map(overall).collect();
 
@@ -149,7 +150,8 @@ impl<'a> Matcher<'a> {
         }
         let doubtful = required.iter().filter(|column| column.has_unreadable());
         let unreadable = doubtful.flat_map(|column| {
-            population.rows().iter().filter_map(|row| Some((*row, column.profile(*row).unreadable()?)))
+            let rows = self.rows(&Goal::default(), &population).into_iter();
+            rows.filter_map(|row| Some((row, column.profile(row).unreadable()?)))
         });
         Ranking { counts, candidates: best.finish(), unreadable: unreadable.collect(), population: population.clone() }
     }

@@ -1,6 +1,7 @@
 //! Replays a workload through the planner, once under each policy, and scores the outcome.
 
 mod fits;
+mod network;
 mod policies;
 mod score;
 mod workload;
@@ -8,6 +9,7 @@ mod workload;
 use std::collections::BTreeMap;
 
 use self::fits::{Fit, Shelves};
+pub use self::network::{Network, NetworkScore};
 use self::policies::{Negotiator, Policy};
 pub use self::score::Score;
 pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};

@@ -50,6 +50,7 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
         pass.warnings.extend(herald.report()?.warnings);
         pass.node = Some(herald.node);
     }
+    pass.warnings.extend(config.unknown_logins());
     Connector::of(service, config).map(|mut it| it.enforce()).transpose().map(|_| pass)
 }
 
@@ -66,7 +67,12 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     let names = reaches.iter().map(|(Reach::Node(name) | Reach::Source(name))| format!("`{name}`"));
     tracing::info!("speaking for {}", names.reduce(|a, b| format!("{a}, {b}")).unwrap_or("no node".to_owned()));
 
-    let (worker, poll) = (herald.as_ref().map(|herald| Worker::new(herald, None)), config.poll().duration());
+    config.unknown_logins().for_each(|error| tracing::warn!("{error}"));
+
+    let memory = herald.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
+    let hooks = memory.map(|memory| Hooks { service, config, memory, reaches, turn: Default::default() });
+    let (mut worker, poll) = (herald.as_ref().map(|herald| Worker::new(herald, None)), config.poll().duration());
+    worker.iter_mut().for_each(|worker| worker.hooks = hooks.as_ref());
     let mut duties: Vec<Duty<'_>> = worker.iter().flat_map(duties_on_node).collect();
     for source in &sources {
         duties.push(Box::new(move || refresh(service, source).map(|_| (period_of(source).duration(), Vec::new()))));
@@ -76,10 +82,7 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
             connector.tend().map(|is_busy| (if is_busy { poll.min(4 * BRISK) } else { poll }, Vec::new()))
         }));
     }
-    if let Some(memory) =
-        herald.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty())
-    {
-        let hooks = Hooks { service, config, memory, reaches };
+    if let Some(hooks) = &hooks {
         duties.push(Box::new(move || hooks.tend().map(|()| (poll, Vec::new()))));
     }
     if let Service::Local(broker) = service {

@@ -1,5 +1,7 @@
 //! The owner's commands for starts, ends and the events of monitoring. Each runs at least once, also across a restart.
 
+use std::sync::Mutex;
+
 use serde_json::{Value, json};
 
 use super::Config;
@@ -8,7 +10,7 @@ use super::memory::Memory;
 use super::process::{Call, MINUTE};
 use crate::api::agents::Reach;
 use crate::api::{EventsRequest, Holding, Topic};
-use crate::broker::Broker;
+use crate::broker::{Broker, lock};
 use crate::diagnostic::Result;
 use crate::link::Service;
 
@@ -17,20 +19,22 @@ pub struct Hooks<'a> {
     pub config: &'a Config,
     pub memory: &'a Memory,
     pub reaches: Vec<Reach>,
+    /// Held while the holdings are followed, which a worker does too.
+    pub turn: Mutex<()>,
 }
 
 impl Hooks<'_> {
     pub fn tend(&self) -> Result<()> {
-        let is_for_bookings = |on| [Occasion::Start, Occasion::End].contains(&on);
-        if self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
-            self.follow_holdings()?;
-        }
+        self.follow_holdings()?;
         if self.config.hooks.iter().any(|hook| !is_for_bookings(hook.on)) { self.follow_events() } else { Ok(()) }
     }
 
     /// Ends come before starts. A booking whose devices change ends and starts again; one that is extended does not.
-    fn follow_holdings(&self) -> Result<()> {
-        let mut held = Vec::new();
+    pub fn follow_holdings(&self) -> Result<()> {
+        if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
+            return Ok(());
+        }
+        let (_turn, mut held) = (lock(&self.turn), Vec::new());
         for reach in &self.reaches {
             held.extend(self.service.call("POST /v1/agent/holdings", reach, Broker::holdings)?.holdings);
         }
@@ -73,6 +77,10 @@ impl Hooks<'_> {
             }
         }
     }
+}
+
+fn is_for_bookings(occasion: Occasion) -> bool {
+    [Occasion::Start, Occasion::End].contains(&occasion)
 }
 
 fn variables(Holding { booking, user, allocation }: &Holding) -> Vec<(&'static str, String)> {

@@ -46,6 +46,7 @@ impl Executor for Processes<'_> {
     }
 
     fn start(&mut self, task: &Task) -> Result<bool> {
+        self.logins.check(&task.user)?;
         let script = format!("{}{}", devices(task), task.script);
         let mut command = self.logins.call(&task.user, &["sh", "-c", KEEPER])?.command;
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();

@@ -20,6 +20,11 @@ pub enum Logins<'a> {
 }
 
 impl Config {
+    /// A key that was written below `[users]` by mistake shows up here too.
+    pub(super) fn unknown_logins(&self) -> impl Iterator<Item = Error> {
+        self.users.keys().filter_map(|user| Logins::Mapped(self).check(user).err())
+    }
+
     pub(super) fn login_of(&self, user: &str) -> Result<&Login> {
         self.users.get(user).ok_or_else(|| {
             Error::new(Code::Forbidden, format!("{user} is not among the `users` in the agent's configuration"))
@@ -28,6 +33,15 @@ impl Config {
 }
 
 impl Logins<'_> {
+    /// Under `run_as`, a login need not be one of this machine's.
+    pub fn check(self, user: &str) -> Result<()> {
+        let Self::Mapped(config @ Config { run_as: None, .. }) = self else { return Ok(()) };
+        let login = config.login_of(user)?.name();
+        let unknown =
+            |_| Error::new(Code::NotFound, format!("`[users]` gives {user} the login `{login}`, which does not exist"));
+        Call::of(["id", "-u", "--", login]).output().map(drop).map_err(unknown)
+    }
+
     pub fn call(self, user: &str, words: &[&str]) -> Result<Call> {
         let Self::Mapped(config) = self else { return Ok(Call::of(words)) };
         let login = config.login_of(user)?.name();

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::herald::Herald;
+use super::hooks::Hooks;
 use super::installer::Installer;
 use super::jobs::Processes;
 use super::logins::Logins;
@@ -19,6 +20,8 @@ type Errand = (Install, Option<Result<()>>);
 /// Its steps are tended by one thread, and its tools by another, since an install takes its time.
 pub struct Worker<'a> {
     pub herald: &'a Herald<'a>,
+    /// Those for the start of a booking run before its first step does.
+    pub hooks: Option<&'a Hooks<'a>>,
     private: Option<String>,
     shift: Mutex<Shift<'a, Processes<'a>>>,
     /// By id.
@@ -31,7 +34,7 @@ impl<'a> Worker<'a> {
     pub fn new(herald: &'a Herald<'a>, private: Option<String>) -> Self {
         let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(herald.config) };
         let shift = Shift::new(Processes::new(logins), logins).into();
-        Self { herald, private, shift, installs: Mutex::default(), is_busy: false.into() }
+        Self { herald, hooks: None, private, shift, installs: Mutex::default(), is_busy: false.into() }
     }
 
     /// Whether it has steps under way.
@@ -59,6 +62,9 @@ impl<'a> Worker<'a> {
             let mut installs = lock(&self.installs);
             installs.retain(|id, _| work.installs.iter().any(|it| it.id == *id));
             work.installs.into_iter().for_each(|it| _ = installs.entry(it.id.clone()).or_insert((it, None)));
+        }
+        if let Some(hooks) = self.hooks.filter(|_| work.tasks.iter().any(|task| !shift.has(&task.id))) {
+            hooks.follow_holdings()?;
         }
         shift.align(work.tasks)?;
         self.is_busy.store(!shift.is_idle(), Ordering::Relaxed);

@@ -26,6 +26,9 @@ pub struct Workflow {
     pub assumptions: Vec<String>,
     /// What holds after they have.
     pub effects: Vec<String>,
+    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<String>,
 }
 
 /// One activity in a [`Workflow`].

@@ -7,7 +7,9 @@ use crate::fixture::*;
 const LAB: &str = "concept n1 : Node { cpus = 8, 2 concept A100 }";
 
 /// Written out here, so that a change to a route's role does not also change what is expected.
-const FOR_ADMINS: [&str; 8] = [
+const FOR_ADMINS: [&str; 10] = [
+    "POST /v1/peers",
+    "DELETE /v1/peers/{name}",
     "GET /v1/backup",
     "POST /v1/restore",
     "GET /v1/tokens",
@@ -17,8 +19,13 @@ const FOR_ADMINS: [&str; 8] = [
     "POST /v1/grants",
     "POST /v1/bookings/{id}/terminate",
 ];
-const FOR_AGENTS: [&str; 4] =
-    ["POST /v1/agent/reports", "POST /v1/agent/holdings", "POST /v1/agent/work", "GET /v1/authorization"];
+const FOR_AGENTS: [&str; 5] = [
+    "GET /v1/changes",
+    "POST /v1/agent/reports",
+    "POST /v1/agent/holdings",
+    "POST /v1/agent/work",
+    "GET /v1/authorization",
+];
 const FOR_PROVIDERS: [&str; 12] = [
     "POST /v1/agent/reports",
     "POST /v1/agent/holdings",
@@ -38,7 +45,8 @@ const FOR_PROVIDERS: [&str; 12] = [
 fn every_route_in_the_document_wants_a_token_and_its_role() {
     let site = Site::with(LAB);
     let (tokens, server) = (["user", "provider", "admin"].map(|role| site.token(role, role)), site.serve(&[]));
-    let agent_token = site.token("n1", "agent");
+    let (agent_token, peer_token) = (site.token("n1", "agent"), site.token("other", "peer"));
+    site.json(&["peer", "add", "other"]);
     let document = server.call(&tokens[0], "GET /openapi.json", Value::Null).json();
     let paths = document["paths"].as_object().unwrap().iter();
     let routes: Vec<_> = paths
@@ -73,6 +81,11 @@ fn every_route_in_the_document_wants_a_token_and_its_role() {
         assert_eq!(
             server.call(&agent_token, &line, Value::Null).status != 403,
             FOR_AGENTS.contains(&&**route),
+            "{route}"
+        );
+        assert_eq!(
+            server.call(&peer_token, &line, Value::Null).status != 403,
+            route.contains("/federation/"),
             "{route}"
         );
         for (rank, token) in tokens.iter().enumerate() {

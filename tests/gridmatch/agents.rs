@@ -178,3 +178,29 @@ fn hooks_get_the_devices_at_a_start_and_an_end_and_the_check_lets_only_the_owner
     eventually("it ended", || site.read("hooks").lines().count() == 2);
     assert_eq!(site.read("hooks"), "start ada gpu0,gpu1\nend ada gpu0,gpu1\n");
 }
+
+#[test]
+fn a_step_waits_for_the_start_hook_and_an_agents_token_hears_of_its_own_node_alone() {
+    let site = Site::live("", "");
+    let server = site.serve(&[]);
+    let hook = |on: &str, what: &str| {
+        format!("[[hook]]\non = '{on}'\ncommand = ['sh', '-c', 'sleep 1; echo ${what} >> {on}']\n")
+    };
+    let config = hook("start", "GRIDMATCH_BOOKING")
+        + &hook("reachable", "GRIDMATCH_NODE")
+        + &crate::running::users()
+        + "\nghost = 'no-such-login'";
+    let agents = [site.agent(&server, "n", &config), site.agent(&server, "other", "")];
+    let run = |user: &str| {
+        site.run(&["--user", user, "run", "--class", "bronze", "--", "sh", "-c", "grep $GRIDMATCH_BOOKING start"])
+    };
+    eventually("it took work", || site.run(&["--user", "ada", "run", "--detach", "--", "true"]).status == 0);
+    assert_eq!(run("ada").status, 0);
+    assert!(run("ghost").err.contains("the login `no-such-login`, which does not exist"));
+
+    agents.iter().for_each(|agent| agent.signal("STOP"));
+    eventually("both were down", || ["n", "other"].iter().all(|node| state_of(&site, node) == "unreachable"));
+    agents.iter().rev().for_each(|agent| agent.signal("CONT"));
+    eventually("the hook ran", || !site.read("reachable").is_empty());
+    assert_eq!(site.read("reachable"), "n\n");
+}

@@ -4,13 +4,13 @@ use crate::fixture::*;
 
 const LAYERS: [&[&str]; 12] = [
     &["values", "vocab", "diagnostic"],
-    &["store", "concept", "planning", "capacity", "trust"],
+    &["store", "concept", "planning", "capacity", "federation", "trust"],
     &["reason", "import", "booking"],
     &["catalog", "storage", "simulation"],
     &["matching", "synthesis"],
     &["execution"],
     &["api"],
-    &["export"],
+    &["export", "client"],
     &["broker"],
     &["link"],
     &["site"],

@@ -69,7 +69,12 @@ fn a_command_gets_its_arguments_as_they_are_and_its_failure_is_told() {
     let outcome = site.run(&["run", "--class", "gold", "--", "sh", "-c", "echo no; exit 4"]);
     assert_eq!(
         (outcome.status, &*outcome.out, outcome.err.trim()),
-        (3, &*"no\n".repeat(4), "error: `sh` failed: it exited with 4")
+        (
+            3,
+            &*"no\n".repeat(4),
+            &*("warning: it is started again, as the class gold allows\n".repeat(3)
+                + "error: `sh` failed: it exited with 4")
+        )
     );
     assert_eq!(site.json(&["bookings"])["bookings"], json!([]));
     let refusals = [

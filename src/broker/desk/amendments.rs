@@ -1,7 +1,10 @@
 //! Changes to a booking, each all or nothing: a later end, an earlier one, or less.
 
+use jiff::tz::TimeZone;
+
 use super::Desk;
 use super::shown::is_bound;
+use crate::api::federation::Deed;
 use crate::api::{Booking, ReleaseRequest, ResizeRequest};
 use crate::booking::{Agreement, Change, Leg};
 use crate::broker::Broker;
@@ -16,8 +19,10 @@ fn bad<T>(message: impl Into<String>) -> Result<T> {
 impl Broker {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
     pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.agreement(id).and_then(|_| self.stock())?;
-        self.amend(id, |desk| {
+        if self.agreement(id).is_ok() {
+            self.stock()?;
+        }
+        self.amend(id, Some(Deed::Extend(request.clone())), |desk| {
             let (before, stock) = (desk.booked(id, "extended")?, desk.stock()?);
             let extra = Interval { start: before.span().end, end: desk.new_end(request, before.span().end, 1)? };
             if extra.end <= extra.start {
@@ -59,7 +64,7 @@ impl Broker {
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.amend(id, |desk| {
+        self.amend(id, Some(Deed::Shorten(request.clone())), |desk| {
             let (mut agreement, mut refund) = (desk.booked(id, "shortened")?, 0.0);
             let (was, end) = (agreement.span().end, desk.new_end(request, agreement.span().end, -1)?);
             let least = agreement.legs.iter().map(|leg| leg.interval.start).fold(desk.now, Instant::max);
@@ -86,7 +91,7 @@ impl Broker {
         if is_whole && request.node.is_empty() {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
-        self.amend(id, |desk| {
+        self.amend(id, Some(Deed::Release(request.clone())), |desk| {
             let (mut agreement, now, mut refund) = (desk.booked(id, "released")?, desk.now, 0.0);
             let names = |claim: &Claim, name: &String| *claim.node.name == **name || claim.node.to_string() == *name;
             let is_meant =
@@ -132,17 +137,26 @@ impl Broker {
     }
 }
 
-impl Desk<'_> {
-    /// `sign` is the side of `end` on which the new one lies, and so that on which a bare `18:00` is looked for.
-    fn new_end(&self, ResizeRequest { by, until }: &ResizeRequest, end: Instant, sign: i64) -> Result<Instant> {
-        match (by, until) {
-            (Some(by), None) => Ok(end + Seconds(sign * Seconds::parse(by)?.0)),
-            (None, Some(until)) => {
-                let side = if sign < 0 { Side::Before(end) } else { Side::After(end) };
-                Instant::parse_near(until, &self.broker.zone_under(&self.settings), self.now, side)
-            }
-            _ => Err(Error::new(Code::BadRequest, "give either `by` or `until`")),
+/// `sign` is the side of `end` on which the new one lies, and so that on which a bare `18:00` is looked for.
+pub fn new_end(
+    ResizeRequest { by, until }: &ResizeRequest,
+    end: Instant,
+    sign: i64,
+    zone: &TimeZone,
+    now: Instant,
+) -> Result<Instant> {
+    match (by, until) {
+        (Some(by), None) => Ok(end + Seconds(sign * Seconds::parse(by)?.0)),
+        (None, Some(until)) => {
+            Instant::parse_near(until, zone, now, if sign < 0 { Side::Before(end) } else { Side::After(end) })
         }
+        _ => Err(Error::new(Code::BadRequest, "give either `by` or `until`")),
+    }
+}
+
+impl Desk<'_> {
+    fn new_end(&self, request: &ResizeRequest, end: Instant, sign: i64) -> Result<Instant> {
+        new_end(request, end, sign, &self.broker.zone_under(&self.settings), self.now)
     }
 
     fn amended(

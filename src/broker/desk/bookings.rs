@@ -9,9 +9,11 @@ use super::job::Job;
 use super::pool::Choice;
 use super::shown::booking;
 use super::{Desk, Stock};
+use crate::api::federation::{Deed, set_fields};
 use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, BookingState, Bookings, BookingsRequest};
 use crate::booking::{Agreement, Change, RetryKey, Stage};
 use crate::broker::Broker;
+use crate::broker::peers::check_not_forwarded;
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::{Scope, Tables};
 use crate::values::Instant;
@@ -29,16 +31,20 @@ impl Broker {
         {
             return Ok(booking(&earlier, self.now()));
         }
+        if request.federated { self.federated_booking(request, retry) } else { self.book_here(request, retry) }
+    }
+
+    pub(in crate::broker) fn book_here(&self, request: &BookingRequest, retry: Option<RetryKey>) -> Result<Booking> {
         let request = &*self.countered(request)?;
         self.with_job(request, |desk, stock, job| desk.book(stock, job, request, retry))
     }
 
     /// Books each request that fits, in one transaction, starting with those that have the fewest other options.
     pub fn book_all(&self, BatchRequest { requests }: &BatchRequest) -> Result<Batch> {
-        if requests.len() > MAX_BATCH || requests.iter().any(|request| request.counter.is_some()) {
+        if requests.len() > MAX_BATCH || requests.iter().any(|request| request.counter.is_some() || request.federated) {
             return Err(Error::new(
                 Code::BadRequest,
-                format!("a batch has at most {MAX_BATCH} requests, and no `counter`"),
+                format!("a batch has at most {MAX_BATCH} requests, and none with `counter` or `federated`"),
             ));
         }
         self.stock()?;
@@ -70,40 +76,41 @@ impl Broker {
 
     /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing more.
     pub fn accept(&self, id: &str) -> Result<Booking> {
-        self.take_up(id, false)
+        self.here_or_forwarded(id, Deed::Accept, || self.take_up(id, false))
     }
 
     /// Keeps an offer's slot free for a short while, at no charge.
     pub fn hold(&self, id: &str) -> Result<Booking> {
-        self.take_up(id, true)
+        self.here_or_forwarded(id, Deed::Hold, || self.take_up(id, true))
     }
 
     /// One agreement, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
-        Ok(booking(&self.agreement(id)?, self.now()))
+        self.here_or_forwarded(id, Deed::Show, || Ok(booking(&self.agreement(id)?, self.now())))
     }
 
     /// Holds and bookings, in order of start.
-    pub fn bookings(
-        &self,
-        BookingsRequest { all, owner, project, limit, cursor }: &BookingsRequest,
-    ) -> Result<Bookings> {
-        let now = self.now();
+    pub fn bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
+        let (BookingsRequest { all, owner, project, limit, cursor }, now) = (request, self.now());
         let scope = Scope {
             owner: owner.as_deref(),
             project: project.as_deref(),
             following: cursor.as_deref(),
             ..Scope::from(if *all { Instant(-1) } else { now })
         };
-        let is_wanted = |agreement: &Agreement| *all || agreement.state(now).is_standing();
-        cursor.as_deref().map(|id| self.agreement(id)).transpose()?;
-        let limit = limit.unwrap_or(usize::MAX);
-        let mut agreements =
-            self.database.read(|tables| tables.first_agreements(scope, limit.saturating_add(1), is_wanted))?;
-        let has_more = agreements.len() > limit;
-        agreements.truncate(limit);
-        let next = agreements.last().filter(|_| has_more).map(|last| last.id.clone());
-        Ok(Bookings { bookings: agreements.iter().map(|agreement| booking(agreement, now)).collect(), next })
+        let (forwarded, limit) = (self.forwarded_bookings(request)?, limit.unwrap_or(usize::MAX));
+        let is_wanted = |it: &Agreement| (*all || it.state(now).is_standing()) && !forwarded.parts.contains(&it.id);
+        let mut bookings = Vec::new();
+        if !forwarded.has_cursor {
+            cursor.as_deref().map(|id| self.agreement(id)).transpose()?;
+            let own =
+                self.database.read(|tables| tables.first_agreements(scope, limit.saturating_add(1), is_wanted))?;
+            bookings.extend(own.iter().map(|agreement| booking(agreement, now)));
+        }
+        bookings.extend(forwarded.bookings);
+        let has_more = bookings.len() > limit;
+        bookings.truncate(limit);
+        Ok(Bookings { next: bookings.last().filter(|_| has_more).map(|last| last.id.clone()), bookings })
     }
 
     /// Matches before taking the lock, and again under it only if something has changed meanwhile.
@@ -171,7 +178,7 @@ impl Broker {
         })
     }
 
-    pub(super) fn owner_of<'a>(&'a self, request: &'a BookingRequest) -> Result<&'a str> {
+    pub(in crate::broker) fn owner_of<'a>(&'a self, request: &'a BookingRequest) -> Result<&'a str> {
         request.user.as_deref().map_or(Ok(self.caller()), |user| self.on_behalf_of(user).map(|_| user))
     }
 }
@@ -192,6 +199,7 @@ impl Desk<'_> {
         if let Some(earlier) = earlier_try(self.tables, &job.client.name, retry.as_ref())? {
             return Ok(booking(&earlier, self.now));
         }
+        retry.iter().try_for_each(|retry| check_not_forwarded(self.tables, &job.client.name, retry))?;
         let (planner, limits) = (self.planner(stock, &job.client, "")?, job.firm_limits());
         let plan = planner.plan(job, limits, Choice::Best).ok_or_else(|| planner.refusal(job, limits))?;
         let mut agreement = Agreement { retry, ..plan.agreement(job, Stage::Accepted) };
@@ -241,15 +249,6 @@ impl Desk<'_> {
         self.save(&agreement)?;
         Ok(booking(&agreement, self.now))
     }
-}
-
-/// Only what was set, so that a field that is added later leaves a digest alone.
-fn set_fields(request: &BookingRequest) -> Map<String, Value> {
-    let Ok(Value::Object(mut fields)) = serde_json::to_value(request) else { return Map::new() };
-    fields.retain(|_, it| {
-        !it.is_null() && *it != false && *it != "" && it.as_array().is_none_or(|list| !list.is_empty())
-    });
-    fields
 }
 
 fn retry_key(request: &BookingRequest) -> Result<Option<RetryKey>> {

@@ -53,13 +53,17 @@ fn bad<T>(message: impl Into<String>) -> Result<T> {
     Err(Error::new(Code::BadValue, message))
 }
 
+/// The request's `at`, `after` and `before`.
+pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<[Option<Instant>; 3]> {
+    let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
+    let (at, after) = (time(&request.at)?, time(&request.after)?);
+    let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
+    Ok([at, after, request.before.as_deref().map(|text| Instant::parse_near(text, zone, now, side)).transpose()?])
+}
+
 impl Job {
     pub fn read(broker: &Broker, stock: &Stock, request: &BookingRequest, now: Instant) -> Result<Self> {
-        let zone = broker.zone_under(&stock.settings);
-        let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, &zone, now)).transpose();
-        let (at, after) = (time(&request.at)?, time(&request.after)?);
-        let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
-        let before = request.before.as_deref().map(|text| Instant::parse_near(text, &zone, now, side)).transpose()?;
+        let [at, after, before] = times(request, &broker.zone_under(&stock.settings), now)?;
         if let Some(at) = at.filter(|at| *at < now) {
             return bad(format!("the start, {at}, is in the past: it is now {now}"));
         }

@@ -2,6 +2,7 @@
 
 use super::Desk;
 use super::shown::booking;
+use crate::api::federation::Deed;
 use crate::api::{Booking, BookingState, ClaimRequest, TerminateRequest, Ticket};
 use crate::booking::{Agreement, Change, Stage};
 use crate::broker::Broker;
@@ -12,7 +13,7 @@ use crate::values::Interval;
 impl Broker {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
     pub fn cancel(&self, id: &str) -> Result<Booking> {
-        self.amend(id, |desk| {
+        self.amend(id, Some(Deed::Cancel), |desk| {
             let agreement = desk.own(id)?;
             match agreement.state(desk.now) {
                 BookingState::Cancelled => Ok(agreement),
@@ -26,7 +27,7 @@ impl Broker {
 
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.amend(id, |desk| {
+        self.amend(id, Some(Deed::Claim), |desk| {
             let mut agreement = desk.presented(id, request)?;
             match agreement.state(desk.now) {
                 BookingState::Claimed => return Ok(agreement),
@@ -46,7 +47,7 @@ impl Broker {
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.amend(id, |desk| {
+        self.amend(id, Some(Deed::Complete), |desk| {
             let agreement = desk.presented(id, request)?;
             if agreement.state(desk.now) == BookingState::Completed {
                 return Ok(agreement);
@@ -59,7 +60,7 @@ impl Broker {
     /// The operator ends a booking. All of its unused time is refunded.
     pub fn terminate(&self, id: &str, request: &TerminateRequest) -> Result<Booking> {
         self.only_operator("terminate a booking")?;
-        self.amend(id, |desk| match desk.find(id)? {
+        self.amend(id, Some(Deed::Cancel), |desk| match desk.find(id)? {
             agreement if agreement.state(desk.now) == BookingState::Terminated => Ok(agreement),
             agreement => desk.close(agreement, BookingState::Terminated, Change::Terminated, request.reason.clone()),
         })
@@ -68,7 +69,7 @@ impl Broker {
     /// A new ticket for the booking, with which others can claim it.
     pub fn ticket(&self, id: &str) -> Result<Ticket> {
         let ticket = secret()?;
-        self.amend(id, |desk| {
+        self.amend(id, None, |desk| {
             let mut agreement = desk.booked(id, "delegated")?;
             agreement.ticket = Some(digest(&ticket));
             desk.note(&mut agreement, Change::Delegated, None);
@@ -77,13 +78,20 @@ impl Broker {
         Ok(Ticket { id: id.to_owned(), ticket })
     }
 
-    /// An unknown id creates no database.
-    pub(super) fn amend(&self, id: &str, work: impl FnOnce(&mut Desk<'_>) -> Result<Agreement>) -> Result<Booking> {
-        self.agreement(id)?;
-        self.at_desk(|desk| {
-            let agreement = work(desk)?;
-            desk.retry_flagged()?;
-            Ok(booking(&desk.find(&agreement.id)?, desk.now))
+    /// `deed` is the same change for a booking that was forwarded. An unknown id creates no database.
+    pub(super) fn amend(
+        &self,
+        id: &str,
+        deed: Option<Deed>,
+        work: impl FnOnce(&mut Desk<'_>) -> Result<Agreement>,
+    ) -> Result<Booking> {
+        self.here_or_forwarded(id, deed, || {
+            self.agreement(id)?;
+            self.at_desk(|desk| {
+                let agreement = work(desk)?;
+                desk.retry_flagged()?;
+                Ok(booking(&desk.find(&agreement.id)?, desk.now))
+            })
         })
     }
 }

@@ -14,6 +14,7 @@ mod life;
 mod offers;
 mod planner;
 mod pool;
+mod quotes;
 mod refusal;
 mod review;
 mod runs;
@@ -27,7 +28,10 @@ mod vetting;
 
 use std::sync::Arc;
 
+pub use self::amendments::new_end;
 use self::enforcement::Reserved;
+pub use self::job::times;
+pub use self::offers::offer_limit;
 pub use self::runs::Look;
 pub use self::settings::Settings;
 pub use self::stock::Stock;
@@ -98,6 +102,7 @@ impl Broker {
             tables.post(&account, Posting { at: now, amount, agreement: None, actor: self.caller().to_owned() })?;
         }
         self.database.read(|it| it.open_records::<Reserved>())?.iter().try_for_each(|it| tables.put(it))?;
+        self.copy_peers_to(tables)?;
         settings.store_in(tables)?;
         transaction.commit()
     }

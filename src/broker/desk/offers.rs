@@ -10,7 +10,7 @@ use super::planner::{Plan, Planner, price};
 use super::pool::Choice;
 use super::shown::booking;
 use crate::api::{Booking, BookingRequest, Offer, OfferKind, Offers};
-use crate::booking::{Change, Order, Stage};
+use crate::booking::{Change, Order, RetryKey, Stage};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 use crate::planning::{Flexibility, alternatives};
@@ -36,14 +36,21 @@ impl Draft<'_> {
     }
 }
 
+pub fn offer_limit(request: &BookingRequest) -> Result<usize> {
+    let limit = Some(request.limit.unwrap_or(DEFAULT_OFFERS)).filter(|limit| (1..=MAX_OFFERS).contains(limit));
+    limit.ok_or_else(|| Error::new(Code::BadValue, format!("the limit on offers is from 1 to {MAX_OFFERS}")))
+}
+
 impl Broker {
     /// Slots that are free now, the nearest to the request first.
     pub fn offer(&self, request: &BookingRequest) -> Result<Offers> {
+        if request.federated { self.federated_offers(request) } else { self.offer_here(request, None) }
+    }
+
+    /// With a `scope`, each can be found by the key that is made of that and its id.
+    pub(in crate::broker) fn offer_here(&self, request: &BookingRequest, scope: Option<&str>) -> Result<Offers> {
         let request = &*self.countered(request)?;
-        let limit = request.limit.unwrap_or(DEFAULT_OFFERS);
-        if !(1..=MAX_OFFERS).contains(&limit) {
-            return Err(Error::new(Code::BadValue, format!("the limit on offers is from 1 to {MAX_OFFERS}")));
-        }
+        let limit = offer_limit(request)?;
         self.with_job(request, |desk, stock, job| {
             let (now, planner) = (desk.now, desk.planner(stock, &job.client, "")?);
             let mut drafts = planner.drafts(job, limit)?;
@@ -57,6 +64,8 @@ impl Broker {
                     refusal.get_or_insert(error);
                 } else if offers.len() < limit {
                     desk.enrol(&mut agreement, Change::Offered, request)?;
+                    agreement.retry =
+                        scope.map(|scope| RetryKey { key: format!("{scope}{}", agreement.id), request: String::new() });
                     desk.tables.save(&agreement)?;
                     let Booking { id, start, end, allocations, cost, .. } = booking(&agreement, now);
                     let (kind, distance, expires) = (draft.kind, draft.distance(), expires.timestamp());
@@ -70,7 +79,9 @@ impl Broker {
                 desk.tables.forget_unaccepted(now - Seconds::DAY)?;
             }
             let (start, before) = (job.wanted_start().timestamp(), job.before.map(Instant::timestamp));
-            refusal.filter(|_| offers.is_empty()).map_or(Ok(Offers { goal: job.goal(), start, before, offers }), Err)
+            refusal
+                .filter(|_| offers.is_empty())
+                .map_or(Ok(Offers { goal: job.goal(), start, before, offers, peers: Vec::new() }), Err)
         })
     }
 }

@@ -30,6 +30,7 @@ pub fn booking(agreement: &Agreement, now: Instant) -> Booking {
         refusal: agreement.refusal(now).map(str::to_owned),
         run: agreement.run.clone(),
         history: events(agreement, now).collect(),
+        peers: Vec::new(),
     }
 }
 
@@ -38,6 +39,7 @@ pub fn allocation(leg: &Leg, claim: &Claim, is_bound: bool) -> Allocation {
     Allocation {
         node: bound.map_or("", |it| &it.node.name).to_owned(),
         site: bound.and_then(|it| it.node.site.as_deref()).map(str::to_owned),
+        broker: None,
         cpus: claim.amounts.cpus,
         memory: claim.amounts.memory,
         gpus: bound.iter().flat_map(|it| &it.gpus).map(ToString::to_string).collect(),

@@ -199,6 +199,12 @@ fn quantity(text: &str, dimension: Dimension) -> Result<f64> {
 
 /// It cannot change what a property measures.
 fn benchmark(store: &Store, name: &str, text: &str) -> Result<Quantity> {
+    if Schema::of(store)
+        .property_called(name)
+        .is_ok_and(|it| it.iri.strip_prefix(GM).is_some_and(|own| own != name && !own.contains(':')))
+    {
+        return Err(Error::new(Code::BadValue, "in a goal, that name stands for another property"));
+    }
     let known = |iri: &str| store.terms.find_iri(iri).map(|id| Schema::of(store).value_kind(id));
     let kinds = [known(&format!("{GM}{name}")), known(&format!("{USER}{}", segment(name)))];
     match kinds.into_iter().flatten().find(|kind| !matches!(kind, ValueKind::Undeclared)) {

@@ -154,7 +154,7 @@ pub struct Run {
     /// A variable for each step; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub env: Vec<String>,
-    /// Print its id, and do not wait for it
+    /// Do not wait for it, but leave it to an agent; with --json, `id` names it
     #[arg(long)]
     pub detach: bool,
     /// Wait for this run again, and if it was on this machine, take it up where it stopped

@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::booking::{BookingCommand, Period, Resize, Wish};
 pub use self::grid::{ConfigFile, Deploy, GridCommand, Run};
-pub use self::operating::{OperatorCommand, Serve, TokenCommand};
+pub use self::operating::{Network, OperatorCommand, PeerCommand, Serve, TokenCommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -201,6 +201,7 @@ impl Command {
             }
             Self::Operator(OperatorCommand::Configure { file, dry_run }) => file.is_some() && !dry_run,
             Self::Operator(OperatorCommand::Token(_) | OperatorCommand::Restore { .. }) => true,
+            Self::Operator(OperatorCommand::Peer(command)) => !matches!(command, PeerCommand::List),
             Self::Operator(OperatorCommand::Credits { add, .. }) => add.is_some(),
             _ => false,
         }
@@ -244,6 +245,9 @@ pub struct Choice {
     /// Look at the nodes through this view
     #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
     pub view: Option<String>,
+    /// Ask this broker's peers too
+    #[arg(long)]
+    pub federated: bool,
 }
 
 #[derive(Subcommand)]
@@ -286,7 +290,7 @@ pub struct Match {
     #[command(flatten)]
     pub choice: Choice,
     /// Print the goal as a SPARQL query for its exact matches
-    #[arg(long, conflicts_with_all = ["nodes", "same", "total", "view"])]
+    #[arg(long, conflicts_with_all = ["nodes", "same", "total", "view", "federated"])]
     pub sparql: bool,
 }
 
@@ -322,6 +326,9 @@ pub struct Compose {
     /// Print the first workflow as dot or cwl
     #[arg(long)]
     pub format: Option<String>,
+    /// Ask this broker's peers too
+    #[arg(long)]
+    pub federated: bool,
 }
 
 #[derive(Args)]

@@ -43,6 +43,9 @@ pub enum OperatorCommand {
     /// Create, list and revoke the tokens that a server asks for
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Make, list and end agreements with other brokers
+    #[command(subcommand)]
+    Peer(PeerCommand),
     /// List the changes to agreements and nodes, as the event stream has them
     Events {
         /// The id of the last one that you have seen
@@ -66,11 +69,11 @@ pub enum OperatorCommand {
         #[arg(long)]
         replace: bool,
     },
-    /// Replay a workload under each policy, and compare them
+    /// Replay a workload under each policy, and compare them; with --brokers, compare ways of choosing peers
     Simulate {
         /// In the Standard Workload Format, gzipped or not [default: random advance reservations]
         trace: Option<PathBuf>,
-        /// How many jobs [default: the whole trace, or 1000]
+        /// How many jobs [default: the whole trace, or 1000; two for every three brokers]
         #[arg(long, value_name = "N")]
         jobs: Option<usize>,
         /// Of the random workload [default: 1]
@@ -88,7 +91,57 @@ pub enum OperatorCommand {
         /// Also draw the scores, as SVG
         #[arg(long, value_name = "FILE")]
         plot: Option<PathBuf>,
+        #[command(flatten)]
+        network: Network,
     },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "A federation")]
+#[group(requires = "brokers", conflicts_with_all = ["trace", "seed", "nodes", "patience", "shelf", "plot"])]
+pub struct Network {
+    /// Pass jobs round so many brokers, whose neighbours adapt or are fixed. The paper has 300
+    #[arg(long, value_name = "N")]
+    pub brokers: Option<u32>,
+    /// Of resource, one for each broker [default: 30]
+    #[arg(long, value_name = "N")]
+    pub kinds: Option<u32>,
+    /// How many each broker keeps [default: 4]
+    #[arg(long, value_name = "N")]
+    pub neighbours: Option<u32>,
+    /// How many it asks at a time [default: 2]
+    #[arg(long, value_name = "N")]
+    pub fanout: Option<u32>,
+    /// The chance that it asks any other broker instead [default: 0.1]
+    #[arg(long, value_name = "FRACTION")]
+    pub exploration: Option<f64>,
+    /// How many runs [default: 10]
+    #[arg(long, value_name = "N")]
+    pub seeds: Option<u32>,
+}
+
+#[derive(Subcommand)]
+pub enum PeerCommand {
+    /// Make or replace an agreement
+    Add {
+        /// What it is called here, and the name on the token with which it calls
+        name: String,
+        /// Its server; with none, it may ask this broker and is never asked
+        url: Option<String>,
+        /// How far it is trusted, which decides whether its own peers count [default: 5]
+        #[arg(long, value_name = "1-10")]
+        confidence: Option<u8>,
+        /// The token that it has made for this broker, unless its server is open
+        #[arg(long, env = "GRIDMATCH_PEER_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+        peer_token: Option<String>,
+        /// The view of this site that it gets [default: all nodes]
+        #[arg(long, value_name = "NAME")]
+        view: Option<String>,
+    },
+    /// List the agreements, with each peer's summary
+    List,
+    /// End an agreement
+    Remove { name: String },
 }
 
 #[derive(Subcommand)]
@@ -97,8 +150,8 @@ pub enum TokenCommand {
     Create {
         /// Whose it is
         name: String,
-        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME
-        #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent"], ignore_case = true)]
+        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME, and a peer is the broker NAME
+        #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent", "peer"], ignore_case = true)]
         role: String,
     },
     /// List the tokens, without their secrets

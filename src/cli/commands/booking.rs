@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{DONE, joined, text_or_file};
 use crate::api::{
     BatchRequest, BookingRequest, BookingsRequest, CalendarRequest, ClaimRequest, HistoryRequest, ReleaseRequest,
-    ResizeRequest,
+    ResizeRequest, Run,
 };
 use crate::broker::Broker;
 use crate::cli::args::{BookingCommand, Choice, Period, Resize, Wish};
@@ -29,9 +29,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         Accept { id } => service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?,
         Cancel { id } => match service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel) {
             Err(error) if error.code() == Code::NotFound => {
-                let run = service.call("DELETE /v1/runs/{}", &*id, Broker::cancel_run);
-                let run = run.map_err(|it| if it.code() == Code::NotFound { error } else { it })?;
-                return printer.reply(&run, |it| print::run(it, zone)).map(|()| DONE);
+                return as_run(service, "DELETE /v1/runs/{}", &id, Broker::cancel_run, error, printer);
             }
             outcome => outcome?,
         },
@@ -50,6 +48,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         Offer { wish, limit } => {
             let offers =
                 service.call("POST /v1/offers", &BookingRequest { limit, ..request(*wish)? }, Broker::offer)?;
+            printer.warn(&print::absences(&offers.peers));
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
         Bookings { all, owner, project, limit, cursor } => {
@@ -61,7 +60,12 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             return printer.reply(&bookings, |it| print::bookings(&it.bookings, zone)).map(|()| DONE);
         }
         Show { id, format } => {
-            let booking = service.call("GET /v1/bookings/{}", &*id, Broker::booking)?;
+            let booking = match service.call("GET /v1/bookings/{}", &*id, Broker::booking) {
+                Err(error) if error.code() == Code::NotFound => {
+                    return as_run(service, "GET /v1/runs/{}", &id, Broker::run, error, printer);
+                }
+                booking => booking?,
+            };
             let document = format.map(|_| crate::export::ws_agreement(&booking));
             return printer.document_or(document.as_deref(), &booking, |it| print::agreement(it, zone)).map(|()| DONE);
         }
@@ -85,11 +89,26 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };
+    printer.warn(&print::absences(&booking.peers));
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
 }
 
+/// For an id that is no booking's.
+fn as_run(
+    service: &Service,
+    route: &str,
+    id: &str,
+    deed: fn(&Broker, &str) -> Result<Run>,
+    unknown: Error,
+    printer: &mut Printer,
+) -> Result<u8> {
+    let run = service.call(route, id, deed).map_err(|it| if it.code() == Code::NotFound { unknown } else { it })?;
+    let zone = service.zone()?;
+    printer.reply(&run, |it| print::run(it, &zone)).map(|()| DONE)
+}
+
 fn request(wish: Wish) -> Result<BookingRequest> {
-    let Choice { rank, nodes, same, total, view } = wish.choice;
+    let Choice { rank, nodes, same, total, view, federated } = wish.choice;
     let with_workflow = wish.workflow.map(|path| from_json(&path, |workflow| json!({ "workflow": workflow })));
     Ok(BookingRequest {
         goal: text_or_file(wish.goal, wish.file.as_deref())?,
@@ -117,6 +136,7 @@ fn request(wish: Wish) -> Result<BookingRequest> {
         nodes,
         same,
         view,
+        federated,
         ..with_workflow.transpose()?.unwrap_or_default()
     })
 }

@@ -113,10 +113,13 @@ fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
 }
 
 fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match, printer: &mut Printer) -> Result<u8> {
-    let (Choice { rank, nodes, same, total, view }, text) = (choice, text_or_file(goal.goal, goal.file.as_deref())?);
-    let request = MatchRequest { goal: text, limit, offset, rank, nodes, same, total: joined(total), view, sparql };
+    let (Choice { rank, nodes, same, total, view, federated }, text) =
+        (choice, text_or_file(goal.goal, goal.file.as_deref())?);
+    let request =
+        MatchRequest { goal: text, limit, offset, rank, nodes, same, total: joined(total), view, sparql, federated };
     let reply = service.call("POST /v1/match", &request, Broker::matches)?;
     printer.warn(&reply.warnings);
+    printer.warn(&print::absences(&reply.peers));
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
     let is_found = reply.counts.exact > 0 && reply.ensembles.as_ref().is_none_or(|sets| !sets.is_empty());
     Ok(if is_found || sparql { DONE } else { Code::NoMatch.exit_status() })
@@ -129,10 +132,23 @@ fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -
 }
 
 fn compose(service: &Service, arguments: Compose, printer: &mut Printer) -> Result<u8> {
-    let Compose { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format } = arguments;
-    let request =
-        ComposeRequest { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format };
+    let Compose { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format, federated } =
+        arguments;
+    let request = ComposeRequest {
+        have,
+        want,
+        minimize,
+        limit,
+        uses,
+        avoid,
+        min_reliability,
+        deployed,
+        budget,
+        format,
+        federated,
+    };
     let reply = service.call("POST /v1/compose", &request, Broker::compose)?;
+    printer.warn(&print::absences(&reply.peers));
     let exported = reply.workflows.iter().take(1).filter(|_| reply.document.is_some()).flat_map(|first| &first.steps);
     let unknown: Vec<_> = exported.filter(|step| step.command.is_none()).map(|step| &*step.name).collect();
     if !unknown.is_empty() {

@@ -1,11 +1,11 @@
 //! The commands for whoever runs the site.
 
 use crate::api::{
-    AccountsRequest, ConfigureRequest, EventsRequest, GrantRequest, RestoreRequest, Role, SimulateRequest,
-    TerminateRequest, TokenRequest, UsageRequest,
+    AccountsRequest, ConfigureRequest, EventsRequest, GrantRequest, NetworkRequest, PeerRequest, RestoreRequest, Role,
+    SimulateRequest, TerminateRequest, TokenRequest, UsageRequest,
 };
 use crate::broker::Broker;
-use crate::cli::args::{OperatorCommand, Period, TokenCommand};
+use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period, TokenCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
 use crate::diagnostic::{Error, Result};
@@ -43,6 +43,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         OperatorCommand::Usage { period: Period { after, before }, by } => printer
             .reply(&service.call("GET /v1/usage", &UsageRequest { after, before, by }, Broker::usage)?, print::usage),
         OperatorCommand::Token(command) => token(service, command, printer),
+        OperatorCommand::Peer(command) => peer(service, command, printer),
         OperatorCommand::Events { after, limit } => {
             let (events, zone) =
                 (service.call("GET /v1/changes", &EventsRequest { after, limit }, Broker::events)?, service.zone()?);
@@ -57,7 +58,19 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         OperatorCommand::Restore { file, replace } => {
             printer.reply(&service.restore(files::read_backup(&file)?, &RestoreRequest { replace })?, print::status)
         }
-        OperatorCommand::Simulate { trace, jobs, seed, nodes, patience, shelf, plot } => {
+        OperatorCommand::Simulate {
+            jobs,
+            network: Network { brokers: brokers @ Some(_), kinds, neighbours, fanout, exploration, seeds },
+            ..
+        } => {
+            let jobs = jobs.map(|jobs| jobs.try_into().unwrap_or(u32::MAX));
+            let request = NetworkRequest { brokers, jobs, kinds, neighbours, fanout, exploration, seeds };
+            printer.reply(
+                &service.call("POST /v1/simulations/network", &request, Broker::simulate_network)?,
+                print::network,
+            )
+        }
+        OperatorCommand::Simulate { trace, jobs, seed, nodes, patience, shelf, plot, .. } => {
             let request = SimulateRequest {
                 trace: trace.as_deref().map(files::read).transpose()?,
                 jobs,
@@ -78,7 +91,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
 fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Result<()> {
     let tokens = match command {
         TokenCommand::Create { name, role } => {
-            let role = [Role::Agent, Role::Provider, Role::Admin]
+            let role = [Role::Peer, Role::Agent, Role::Provider, Role::Admin]
                 .into_iter()
                 .find(|it| role.eq_ignore_ascii_case(&it.to_string()))
                 .unwrap_or_default();
@@ -90,4 +103,22 @@ fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Res
     };
     let zone = service.zone()?;
     printer.reply(&tokens, |tokens| print::tokens(tokens, &zone))
+}
+
+fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Result<()> {
+    match command {
+        PeerCommand::Add { name, url, confidence, peer_token, view } => {
+            let request = PeerRequest { name, url, confidence, peer_token, view };
+            let peer = service.call("POST /v1/peers", &request, Broker::add_peer)?;
+            printer
+                .warn(&Vec::from_iter(peer.error.clone().map(|it| it.about(format!("{} gave no summary", peer.name)))));
+            printer.reply(&peer, |peer| print::peers(std::slice::from_ref(peer)))
+        }
+        PeerCommand::List => printer
+            .reply(&service.call("GET /v1/peers", &(), |broker, ()| broker.peers())?, |it| print::peers(&it.peers)),
+        PeerCommand::Remove { name } => printer
+            .reply(&service.call("DELETE /v1/peers/{}", &*name, Broker::remove_peer)?, |it| {
+                format!("{}: removed", it.name)
+            }),
+    }
 }

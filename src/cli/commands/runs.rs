@@ -202,6 +202,10 @@ impl Watch<'_> {
 
     fn pass_on(&mut self, run: &Run) -> Result<()> {
         for log in if self.is_command { logs_of(self.service, &run.id)?.logs } else { Vec::new() } {
+            if !self.printed.is_empty() && !self.printed.contains_key(&log.path) {
+                self.printer
+                    .warn(&[Error::new(Code::Io, format!("it is started again, as the class {} allows", run.class))]);
+            }
             let printed = self.printed.entry(log.path.clone()).or_default();
             let bytes = text_from(&log, *printed);
             *printed += bytes.len() as u64;

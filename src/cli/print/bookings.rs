@@ -6,7 +6,7 @@ use crate::api::{Allocation, Batch, Booking, BookingState, Change, Event, Offers
 use crate::diagnostic::counted;
 use crate::values::{Dimension, Seconds};
 
-const ALLOCATION: [&str; 8] = ["STEP", "START", "END", "NODE", "SITE", "CPUS", "MEMORY", "GPUS"];
+const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS"];
 
 /// Led by what was last done to it.
 pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
@@ -157,5 +157,15 @@ fn allocation(it: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
     let [start, end] = [it.start, it.end].map(|at| cell(zone.map(|zone| time(at, zone))));
     let (node, memory) =
         (format!("{name}{}", if it.exclusive { " (whole)" } else { "" }), Dimension::Size.rounded(it.memory as f64));
-    vec![cell(it.step.as_ref()), start, end, node, cell(it.site.as_ref()), it.cpus.to_string(), memory, gpus]
+    vec![
+        cell(it.step.as_ref()),
+        start,
+        end,
+        node,
+        cell(it.site.as_ref()),
+        cell(it.broker.as_ref()),
+        it.cpus.to_string(),
+        memory,
+        gpus,
+    ]
 }

@@ -51,7 +51,7 @@ pub fn runs(Runs { runs }: &Runs, zone: &TimeZone) -> String {
         ]
     };
     match &runs[..] {
-        [] => "No runs.".to_owned(),
+        [] => "No runs. `--all` lists those that have ended too.".to_owned(),
         _ => table(
             &["ID", "STATE", "OWNER", "CLASS", "SUBMITTED", "STEPS", "NOTE"],
             &runs.iter().map(row).collect::<Vec<_>>(),

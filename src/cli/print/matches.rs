@@ -17,6 +17,7 @@ pub fn matches(reply: &Matches) -> String {
         );
         sections.extend(reply.diagnosis.iter().flat_map(|it| diagnosis(it, &reply.subject)));
     }
+    sections.extend(super::peers::brokers(&reply.peers));
     sections.join("\n\n")
 }
 
@@ -115,7 +116,12 @@ fn listing(reply: &Matches) -> String {
         let rank = one.rank.iter().map(|value| value.map_or("?".to_owned(), |value| Dimension::Pure.rounded(value)));
         let remarks = one.clauses.iter().filter_map(|clause| clause.remark.clone());
         let state = one.summary.state.clone().filter(|state| !is_up(state));
-        let mut row = vec![one.name.clone(), cell(one.site.as_ref()), cell(is_graded.then_some(one.degree))];
+        let mut row = vec![
+            one.name.clone(),
+            cell(one.site.as_ref()),
+            cell(one.broker.as_ref()),
+            cell(is_graded.then_some(one.degree)),
+        ];
         row.extend([
             cell((one.distance > 0.0).then(|| format!("{:.3}", one.distance))),
             cell((one.preferred > 0).then_some(one.preferred)),
@@ -125,7 +131,7 @@ fn listing(reply: &Matches) -> String {
         row.push(state.into_iter().chain(remarks).collect::<Vec<_>>().join("; "));
         row
     };
-    let header = [&*reply.subject, "site", "degree", "distance", "preferred", "rank"]
+    let header = [&*reply.subject, "site", "broker", "degree", "distance", "preferred", "rank"]
         .into_iter()
         .chain(facts.iter().copied())
         .chain(["note"]);

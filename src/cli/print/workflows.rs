@@ -32,6 +32,7 @@ fn classes(arguments: &[Argument]) -> String {
 fn diagram(workflow: &Workflow, number: usize) -> String {
     let facts = [
         Some(format!("{} in {}", counted(workflow.steps.len(), "step"), counted(workflow.layers, "layer"))),
+        workflow.broker.as_ref().map(|it| format!("at {it}")),
         workflow.reliability.map(|it| format!("reliability {}", (it * 1e3).round() / 1e3)),
         workflow.cost.map(|it| format!("cost {}", Dimension::Pure.rounded(it))),
         workflow.duration.map(|it| format!("about {}", Seconds(it.ceil().max(1.0) as i64))),

@@ -64,8 +64,10 @@ fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_documen
         "--seed",
         "1",
     ]);
-    // A stream has no end, and it would revoke its own token by the id that it finds in the list.
+    // A stream has no end, it would revoke its own token by the id that it finds in the list, and the server would call the peers that it makes up.
     fuzzer.args([
+        "--exclude-path",
+        "/v1/peers",
         "--exclude-path",
         "/v1/events",
         "--exclude-path",

@@ -135,7 +135,7 @@ impl Crew {
                 let message =
                     format!("no agent runs the jobs of {} on a node that meets `{}`", run.client.name, bare.goal);
                 Err(Error::new(Code::Unavailable, message)
-                    .with_help("an agent's configuration lists the users whom it serves"))
+                    .with_help("an agent's configuration lists the users whom it serves; with no `--server` and no `--detach`, `--here` needs none"))
             }
         }
     }

@@ -134,7 +134,7 @@ impl Kit {
                 (Some(recipe), _) if installer.is_some_and(|it| recipe.is_among(&it.recipes)) => Ok(recipe.clone()),
                 (Some(recipe), _) => Err(refusal(Code::Unavailable, "no agent there allows its recipe".to_owned())
                     .with_help(format!(
-                        "its owner would add `recipes = [\"{name}@{}\"]` to the agent's configuration",
+                        "its owner would add `recipes = [\"{name}@{}\"]` to the agent's configuration, which `--config` names",
                         recipe.digest()
                     ))),
             }

@@ -87,7 +87,7 @@ impl Broker {
             store.text_of(tool.id, gm::COMMAND).is_some() && !is_true(store, tool.id, gm::REVOKED)
         });
         for _ in 0..MAX_DETOURS {
-            let found = self.compose_among(&request, is_usable)?;
+            let found = self.compose_among(&request, None, is_usable)?;
             let Some(workflow) = found.workflows.into_iter().next().filter(|_| !found.suggested) else { break };
             let workflow = vetted(&stock.knowledge.store, workflow)?;
             let hitch = self.database.read(|tables| {

@@ -16,6 +16,8 @@ use crate::diagnostic::{Code, Error, Result};
 use crate::trust;
 use crate::vocab::segment;
 
+const MAX_REPLY: u64 = 256 << 20;
+
 #[derive(Clone)]
 pub struct Client {
     url: String,
@@ -107,6 +109,13 @@ impl Client {
     pub fn read<R: DeserializeOwned>(&self, response: Response<Body>) -> Result<R> {
         let reply = std::io::BufReader::new(response.into_body().into_reader());
         serde_json::from_reader(reply).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
+    }
+
+    /// For a server that is another's, whose reply may be of any length.
+    pub fn ask<R: DeserializeOwned>(&self, route: &str, request: &impl Serialize) -> Result<R> {
+        let mut reply = self.send(route, request, None)?.into_body();
+        let bytes = reply.with_config().limit(MAX_REPLY).read_to_vec().map_err(|cause| self.failure(&cause))?;
+        serde_json::from_slice(&bytes).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
     }
 
     pub fn download(&self, route: &str, request: &impl Serialize, out: &mut dyn Write) -> Result<()> {

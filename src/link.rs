@@ -1,16 +1,14 @@
 //! Where requests go: to a broker in this process, or to a server.
 
-mod client;
-
 use std::io::Write;
 
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::client::Client;
 use crate::api::{Booking, ExportRequest, RestoreRequest, Status};
 use crate::broker::Broker;
+use crate::client::Client;
 use crate::diagnostic::Result;
 use crate::values::zone_named;
 

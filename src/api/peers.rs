@@ -1,0 +1,117 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Census, Time};
+use crate::diagnostic::Error;
+
+/// An agreement with another broker, to make or to replace.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PeerRequest {
+    /// What it is called here, which is also the name on the token with which it calls.
+    pub name: String,
+    /// Its server. With none, it may ask this broker and is never asked.
+    pub url: Option<String>,
+    /// From 1 to 10; by default 5.
+    pub confidence: Option<u8>,
+    /// The token that it has made for this broker, unless its server is open.
+    #[serde(alias = "peer-token")]
+    pub peer_token: Option<String>,
+    /// The view of this site that it gets; by default all nodes.
+    pub view: Option<String>,
+}
+
+impl PeerRequest {
+    /// With an open server, sharing all.
+    pub fn new(name: impl Into<String>, url: impl Into<String>, confidence: u8) -> Self {
+        Self { name: name.into(), url: Some(url.into()), confidence: Some(confidence), ..Self::default() }
+    }
+}
+
+/// An agreement with another broker, and what is known of that.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Peer {
+    /// What it is called here.
+    pub name: String,
+    /// Its server.
+    pub url: Option<String>,
+    /// From 1 to 10.
+    pub confidence: u8,
+    /// The view of this site that it gets.
+    pub view: Option<String>,
+    /// What it last said of itself.
+    pub summary: Option<SiteSummary>,
+    /// How many seconds ago that was.
+    pub age: Option<u64>,
+    /// Midland's confidence, from 0 to 1: the share of the latest delegations that it booked.
+    pub success: f64,
+    /// In bits, of the capacities that it has reported.
+    pub entropy: Option<f64>,
+    /// Whether it is among those that are asked first.
+    pub neighbour: bool,
+    /// Why it gave no summary when last asked.
+    pub error: Option<Error>,
+}
+
+/// All the agreements with other brokers.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Peers {
+    /// In order of name.
+    pub peers: Vec<Peer>,
+}
+
+/// What a broker shares with a peer, in aggregate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SiteSummary {
+    /// By which a broker is known under any name.
+    pub id: String,
+    /// By its own clock.
+    #[schemars(with = "Time")]
+    pub at: Timestamp,
+    /// Counts and ranges by class.
+    pub census: Census,
+    /// How many CPUs its nodes have between them.
+    pub cpus: u64,
+    /// The fraction of those that is booked just now, or down.
+    pub load: f64,
+    /// The greatest confidence that it has in a third broker, or 0.
+    pub relays: u8,
+}
+
+/// What came of one broker in a federated request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PeerOutcome {
+    /// `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    pub broker: String,
+    /// In one word.
+    pub status: PeerStatus,
+    /// The cause, unless it answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+/// Whether a broker has answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum PeerStatus {
+    /// It has.
+    Answered,
+    /// It could not be reached, or did not answer in time.
+    Silent,
+    /// By its summary, it has no match.
+    RuledOut,
+    /// The path to it is too long for the confidence in it.
+    Untrusted,
+    /// Others answered first.
+    NotAsked,
+    /// It answered with an error, such as a class that it does not know.
+    #[serde(other)]
+    Refused,
+}

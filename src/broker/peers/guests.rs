@@ -1,0 +1,195 @@
+//! Another broker as a caller: what it may ask, and what it may do.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::api::federation::{Deed, Mandate, Quote, QuoteRequest, Rooms, RoomsRequest};
+use crate::api::*;
+use crate::broker::Broker;
+use crate::broker::wish::SPARQL;
+use crate::diagnostic::{Code, Error, Result};
+
+/// Keeps the keys of federated bookings apart from those that users choose.
+pub const KEY_PREFIX: &str = "federation/";
+
+/// The caller, with a user's rights and within its view.
+pub(crate) struct Guest {
+    broker: Broker,
+    pub(super) view: Option<String>,
+    /// What goes before its keys.
+    scope: String,
+}
+
+/// A request that travels.
+pub(crate) trait Question: Serialize + Clone + Sync {
+    type Answer: Serialize + DeserializeOwned + Send;
+    const ROUTE: &'static str;
+
+    fn answer(&self, guest: &Guest) -> Result<Self::Answer>;
+
+    /// Whether there is no need to look further.
+    fn is_met(answer: &Self::Answer) -> bool;
+
+    /// What it is about. If that is a goal, a broker with no match has no answer worth having.
+    fn subject(&self) -> String;
+}
+
+impl Broker {
+    /// A peer's token counts for nothing without an agreement of its name. A user can read all anyway.
+    pub(super) fn guest(&self, scope: &str) -> Result<Guest> {
+        let (name, partner) = (self.caller().to_owned(), self.partner(self.caller())?);
+        if partner.is_none() && self.caller.role < Role::User {
+            let error = Error::new(Code::Forbidden, format!("this broker has no agreement with `{name}`"));
+            return Err(error.with_help(format!("its admin would make one with `gridmatch peer add {name}`")));
+        }
+        let broker = Self { caller: Identity { name, role: Role::User }, ..self.clone() };
+        Ok(Guest { broker, view: partner.and_then(|it| it.view), scope: format!("{KEY_PREFIX}{scope}") })
+    }
+
+    /// Does the deed, or passes it on along its route. A relay keeps nothing of it.
+    pub(crate) fn take_mandate(&self, Mandate { journey, route, key, deed }: &Mandate) -> Result<Booking> {
+        let guest = self.guest(&journey.scope)?;
+        let deed = match deed {
+            _ if !route.is_empty() => return self.send_mandate(&self.relayed(journey)?, route, key, deed),
+            Deed::Reserve(request) => &Deed::Reserve(guest.confined(request)?.into()),
+            other => other,
+        };
+        guest.broker.do_deed(&format!("{}{key}", guest.scope), deed)
+    }
+
+    /// To the caller's own agreement under that key.
+    pub(super) fn do_deed(&self, key: &str, deed: &Deed) -> Result<Booking> {
+        let id = || {
+            let found = self.database.read(|tables| tables.agreement_under(self.caller(), key))?;
+            found.map(|it| it.id).ok_or_else(|| Error::new(Code::NotFound, "it has no such offer or booking"))
+        };
+        match deed {
+            Deed::Reserve(request) => {
+                self.book(&BookingRequest { hold: true, key: Some(key.to_owned()), ..*request.clone() })
+            }
+            Deed::Hold => self.hold(&id()?),
+            Deed::Accept => self.accept(&id()?),
+            Deed::Show => self.booking(&id()?),
+            Deed::Cancel => self.cancel(&id()?),
+            Deed::Extend(request) => self.extend(&id()?, request),
+            Deed::Shorten(request) => self.shorten(&id()?, request),
+            Deed::Release(request) => self.release(&id()?, request),
+            Deed::Claim => self.claim(&id()?, &ClaimRequest::default()),
+            Deed::Complete => self.complete(&id()?, &ClaimRequest::default()),
+        }
+    }
+}
+
+impl Guest {
+    /// A query could test any fact, whichever nodes it returns.
+    fn view_for<'a>(&self, asked: Option<&str>, mut goals: impl Iterator<Item = &'a String>) -> Result<Option<String>> {
+        match () {
+            () if asked.is_some() => {
+                Err(Error::new(Code::Forbidden, "a peer gets the view of its agreement, and names none"))
+            }
+            () if self.view.is_some() && goals.any(|goal| SPARQL.is_match(goal)) => {
+                Err(Error::new(Code::Forbidden, "a peer that is shown a view cannot give a goal in SPARQL"))
+            }
+            () => Ok(self.view.clone()),
+        }
+    }
+
+    fn confined(&self, request: &BookingRequest) -> Result<BookingRequest> {
+        if request.user.is_some() || request.project.is_some() || request.counter.is_some() {
+            return Err(Error::new(
+                Code::Forbidden,
+                "a peer books under its own name, with no `user`, `project` or `counter`",
+            ));
+        }
+        let view = self.view_for(request.view.as_deref(), request.with.iter().chain([&request.goal]))?;
+        Ok(BookingRequest { view, federated: false, ..request.clone() })
+    }
+}
+
+impl Question for MatchRequest {
+    type Answer = Matches;
+    const ROUTE: &'static str = "POST /v1/federation/matches";
+
+    fn answer(&self, guest: &Guest) -> Result<Matches> {
+        let view = guest.view_for(self.view.as_deref(), [&self.goal].into_iter())?;
+        guest.broker.matches(&Self { view, federated: false, ..self.clone() })
+    }
+
+    fn is_met(answer: &Matches) -> bool {
+        answer.counts.exact > 0 && answer.ensembles.as_ref().is_none_or(|sets| !sets.is_empty())
+    }
+
+    fn subject(&self) -> String {
+        self.goal.clone()
+    }
+}
+
+impl Question for ComposeRequest {
+    type Answer = Workflows;
+    const ROUTE: &'static str = "POST /v1/federation/workflows";
+
+    fn answer(&self, guest: &Guest) -> Result<Workflows> {
+        guest.broker.compose_among(self, guest.view.as_deref(), |_, _| true)
+    }
+
+    fn is_met(answer: &Workflows) -> bool {
+        !answer.workflows.is_empty()
+    }
+
+    fn subject(&self) -> String {
+        format!("? {}", self.want.join(" "))
+    }
+}
+
+impl Question for BookingRequest {
+    type Answer = Offers;
+    const ROUTE: &'static str = "POST /v1/federation/offers";
+
+    fn answer(&self, guest: &Guest) -> Result<Offers> {
+        guest.broker.offer_here(&guest.confined(self)?, Some(&guest.scope))
+    }
+
+    fn is_met(answer: &Offers) -> bool {
+        !answer.offers.is_empty()
+    }
+
+    fn subject(&self) -> String {
+        self.goal.clone()
+    }
+}
+
+impl Question for QuoteRequest {
+    type Answer = Quote;
+    const ROUTE: &'static str = "POST /v1/federation/quotes";
+
+    fn answer(&self, guest: &Guest) -> Result<Quote> {
+        guest.broker.quote(&guest.confined(&self.booking)?)
+    }
+
+    fn is_met(_: &Quote) -> bool {
+        true
+    }
+
+    fn subject(&self) -> String {
+        self.booking.goal.clone()
+    }
+}
+
+impl Question for RoomsRequest {
+    type Answer = Rooms;
+    const ROUTE: &'static str = "POST /v1/federation/rooms";
+
+    fn answer(&self, guest: &Guest) -> Result<Rooms> {
+        let goals = self.goals.iter().map(|it| guest.confined(&it.booking));
+        guest.broker.rooms(&goals.collect::<Result<Vec<_>>>()?, self.at.into())
+    }
+
+    /// Any broker's may be the nodes that are lacking.
+    fn is_met(_: &Rooms) -> bool {
+        false
+    }
+
+    fn subject(&self) -> String {
+        String::new()
+    }
+}

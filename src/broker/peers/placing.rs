@@ -1,0 +1,216 @@
+//! Where a federated booking goes, and federated offers.
+
+use jiff::Timestamp;
+
+use super::agreements::Partner;
+use super::delegation::{Delegation, Part, Phase, check_not_forwarded, delegation_id, key_in_use};
+use super::guests::KEY_PREFIX;
+use super::spreading::Share;
+use crate::api::federation::{Deed, QuoteRequest, broker_at};
+use crate::api::{Booking, BookingRequest, Offer, Offers};
+use crate::booking::RetryKey;
+use crate::broker::Broker;
+use crate::broker::desk::offer_limit;
+use crate::broker::secrets::secret;
+use crate::diagnostic::{Code, Result};
+use crate::federation::{Policy, availability, confidence, entropy};
+use crate::values::{Instant, Seconds};
+
+/// Starts that are this close count as the same, since the brokers' clocks and answers are not.
+const SAME_START: Seconds = Seconds(60);
+/// The Markov chain takes so many steps within the time to schedule, and is fitted to so many.
+const STEPS: u8 = 4;
+const SAMPLES: i64 = 400;
+
+type Route = Vec<String>;
+
+impl Broker {
+    pub(in crate::broker) fn federated_booking(
+        &self,
+        request: &BookingRequest,
+        retry: Option<RetryKey>,
+    ) -> Result<Booking> {
+        let owner = &self.for_owner_of(request)?;
+        if let Some(retry) = &retry
+            && let Some(earlier) = self.delegation(&delegation_id(owner.caller(), Some(retry))?)?
+            && let earlier = self.settle(earlier)?
+            && !earlier.is_void()
+        {
+            let is_same = earlier.request.as_ref() == Some(&retry.request) && earlier.owner == owner.caller();
+            return if is_same { self.verdict(&earlier) } else { Err(key_in_use(retry, &earlier.id)) };
+        }
+        let question = QuoteRequest { booking: self.travelling_booking(request)? };
+        let survey = self.survey(&question, || self.quote(request))?;
+        let (peers, mut refusal, abroad) = (survey.outcomes(), survey.refusal(), &question.booking);
+        let quotes = survey.answered().into_iter().flat_map(|it| it.into_answers());
+        let choices =
+            self.in_order_of_choice(quotes.map(|(route, it)| (route, it.start.into())).collect(), request, abroad)?;
+        let spread = (choices.is_empty() && refusal.code().exit_status() == 1).then(|| owner.spread(abroad, request));
+        let whole = choices.into_iter().map(|route| vec![Share { route, request: abroad.clone() }]);
+        for shares in whole.chain(spread.transpose()?.flatten()) {
+            let outcome = match &shares[..] {
+                [Share { route, .. }] if route.is_empty() => self.book_here(request, retry.clone()),
+                _ => match owner.delegate(shares, request, retry.as_ref())? {
+                    failed if failed.is_void() => self.verdict(&failed),
+                    it => return self.verdict(&it).map(|booking| Booking { peers, ..booking }),
+                },
+            };
+            // Another may have been quicker, or the peer have gone since it answered.
+            refusal = match outcome {
+                Err(error) if error.code().exit_status() == 1 || error.code() == Code::Unreachable => error,
+                outcome => return outcome.map(|booking| Booking { peers, ..booking }),
+            }
+        }
+        Err(refusal)
+    }
+
+    fn for_owner_of(&self, request: &BookingRequest) -> Result<Self> {
+        request.user.as_deref().map_or_else(|| Ok(self.clone()), |user| self.on_behalf_of(user))
+    }
+
+    /// The brokers that could book all of it. Those that start soon enough come first, in the order of the policy.
+    fn in_order_of_choice(
+        &self,
+        mut quotes: Vec<(Route, Instant)>,
+        request: &BookingRequest,
+        abroad: &BookingRequest,
+    ) -> Result<Vec<Route>> {
+        let (terms, goal) = (&self.settings()?.controls.federation, self.goal_in(&abroad.goal)?.unwrap_or_default());
+        let Some(earliest) = quotes.iter().map(|(_, start)| *start).min() else { return Ok(Vec::new()) };
+        let (own, schedule) =
+            (quotes.iter().find(|(route, _)| route.is_empty()).map(|it| it.1), terms.time_to_schedule());
+        let stays = match own {
+            Some(own) if own <= earliest + SAME_START => true,
+            Some(_) if terms.choice != Policy::Rank => {
+                availability(&self.past_capacity(request, Seconds(schedule.0 / i64::from(STEPS)), SAMPLES)?, STEPS)
+                    > terms.p0.0
+            }
+            _ => false,
+        };
+        let mut partners = self.partners()?;
+        partners.retain(|it| !stays && quotes.iter().any(|(route, _)| route.first() == Some(&it.name)));
+        let partners = if partners.len() > 1 { self.refreshed(partners)? } else { partners };
+        let merit = |partner: &Partner| match terms.choice {
+            Policy::Rank => {
+                partner.summary.as_ref().map_or(0.0, |(_, it)| it.census.most(&goal) as f64 * (1.0 - it.load))
+            }
+            Policy::Confidence => confidence(&partner.outcomes, partner.confidence),
+            Policy::Entropy => -entropy(&partner.states),
+        };
+        let soon = earliest + if terms.choice == Policy::Rank { SAME_START } else { schedule };
+        let soon = own.filter(|_| !stays).map_or(soon, |own| soon.min(own - Seconds(1)));
+        let place = |(route, start): &(Route, Instant)| {
+            let merit = partners.iter().find(|it| route.first() == Some(&it.name)).map_or(0.0, merit);
+            (!(stays && route.is_empty()), soon.max(*start), route.len(), -merit, *start)
+        };
+        quotes.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
+        Ok(quotes.into_iter().map(|(route, _)| route).collect())
+    }
+
+    /// The caller's, with no parts yet.
+    fn new_delegation(&self, request: &BookingRequest, retry: Option<&RetryKey>, phase: Phase) -> Result<Delegation> {
+        let understood = |text: &String| Ok(self.goal_in(text)?.map_or_else(|| text.clone(), |goal| goal.to_string()));
+        let goal = match &request.workflow {
+            Some(workflow) => Vec::from_iter(workflow.steps.iter().map(|step| &*step.name)).join("·"),
+            None => [&request.goal]
+                .into_iter()
+                .chain(&request.with)
+                .map(understood)
+                .collect::<Result<Vec<_>>>()?
+                .join("; with "),
+        };
+        let (id, owner) = (delegation_id(self.caller(), retry)?, self.caller().to_owned());
+        Ok(Delegation {
+            id,
+            owner,
+            goal,
+            request: retry.map(|it| it.request.clone()),
+            phase,
+            failure: None,
+            parts: Vec::new(),
+        })
+    }
+
+    fn delegate(&self, shares: Vec<Share>, request: &BookingRequest, retry: Option<&RetryKey>) -> Result<Delegation> {
+        let (mut it, mut deeds) = (self.new_delegation(request, retry, self.holding(shares.len())?)?, Vec::new());
+        for Share { route, request } in shares {
+            it.parts.push(Part { route, key: secret()?, seen: None });
+            deeds.push(Deed::Reserve(request.into()));
+        }
+        let transaction = self.database.write()?;
+        if let Some(retry) = retry {
+            check_not_forwarded(transaction.tables(), &it.owner, retry)?;
+            transaction
+                .tables()
+                .agreement_under(&it.owner, &retry.key)?
+                .map_or(Ok(()), |it| Err(key_in_use(retry, &it.id)))?;
+        }
+        transaction.tables().put(&it)?;
+        transaction.commit()?;
+        self.commit_to(it, &deeds, request.max_cost, if request.hold { Phase::Held } else { Phase::Confirming })
+    }
+
+    pub(in crate::broker) fn federated_offers(&self, request: &BookingRequest) -> Result<Offers> {
+        let (limit, abroad, owner) =
+            (offer_limit(request)?, self.travelling_booking(request)?, &self.for_owner_of(request)?);
+        let survey = self.survey(&abroad, || self.offer_here(request, None))?;
+        let (peers, refusal) = (survey.outcomes(), survey.refusal());
+        let mut answers: Vec<_> = survey.answered().into_iter().flat_map(|it| it.into_answers()).collect();
+        let each =
+            answers.iter_mut().flat_map(|(route, it)| it.offers.drain(..).map(|offer| vec![(route.clone(), offer)]));
+        let mut drafts: Vec<_> = each.collect();
+        if drafts.is_empty() && refusal.code().exit_status() == 1 {
+            answers = owner
+                .spread(&abroad, request)?
+                .into_iter()
+                .flatten()
+                .map(|it| owner.offer_of(it))
+                .collect::<Result<_>>()?;
+            drafts.extend(
+                answers.iter_mut().map(|(route, it)| Some((route.clone(), it.offers.pop()?))).collect::<Option<_>>(),
+            );
+        }
+        let (mut offers, mut kept) = (Vec::from_iter(drafts.into_iter().filter_map(as_one)), Vec::new());
+        offers.retain(|(_, it)| {
+            request.flex_cost > Some(0) || request.max_cost.is_none_or(|most| it.cost as f64 <= most)
+        });
+        offers.sort_by(|a, b| a.1.distance.total_cmp(&b.1.distance));
+        offers.truncate(limit);
+        for (parts, offer) in offers.iter_mut().filter(|(parts, _)| parts.iter().any(|part| !part.route.is_empty())) {
+            let it = owner.new_delegation(request, None, Phase::Offered { until: offer.expires })?;
+            offer.id.clone_from(&it.id);
+            kept.push(Delegation { parts: std::mem::take(parts), ..it });
+        }
+        self.keep_offers(&kept)?;
+        let (_, first) = answers.into_iter().next().filter(|_| !offers.is_empty()).ok_or(refusal)?;
+        let goal = kept.first().map_or(first.goal.clone(), |it| it.goal.clone());
+        Ok(Offers { goal, offers: offers.into_iter().map(|(_, offer)| offer).collect(), peers, ..first })
+    }
+
+    /// The one offer of a share's own broker.
+    fn offer_of(&self, Share { route, request }: Share) -> Result<(Route, Offers)> {
+        let request = BookingRequest { limit: Some(1), amdahl: None, speedups: None, ..request };
+        let offers = match route.is_empty() {
+            true => self.offer_here(&request, Some(KEY_PREFIX))?,
+            false => self.ask_only(&self.new_journey()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?,
+        };
+        Ok((route, offers))
+    }
+}
+
+/// Offers that are for one time, and the parts by which to take them up.
+fn as_one(offers: Vec<(Route, Offer)>) -> Option<(Vec<Part>, Offer)> {
+    let parts =
+        offers.iter().map(|(route, it)| Part { route: route.clone(), key: it.id.clone(), seen: None }).collect();
+    let labelled = offers.into_iter().map(|(route, mut offer)| {
+        offer.allocations.iter_mut().for_each(|it| it.broker = Some(broker_at(&route)));
+        offer
+    });
+    let joined = labelled.reduce(|mut all, other| {
+        all.allocations.extend(other.allocations);
+        all.gives_up.extend(other.gives_up);
+        let (expires, cost) = (Timestamp::min(all.expires, other.expires), all.cost.saturating_add(other.cost));
+        Offer { expires, cost, distance: all.distance + other.distance, ..all }
+    });
+    Some((parts, joined?))
+}

@@ -1,0 +1,70 @@
+//! What brokers tell each other of themselves.
+
+use jiff::Timestamp;
+
+use super::agreements::Partner;
+use super::side_by_side;
+use crate::api::SiteSummary;
+use crate::broker::Broker;
+use crate::broker::wish::Wording;
+use crate::diagnostic::Result;
+use crate::values::{Instant, Seconds};
+
+/// The levels of free capacity that entropy tells apart.
+const STATES: f64 = 5.0;
+
+/// These times are the real clock's, since peers do not go by a replaced one.
+fn is_within(time: Timestamp, period: Seconds) -> bool {
+    (0..period.0).contains(&(Instant::from(Timestamp::now()) - Instant::from(time)).0)
+}
+
+impl Partner {
+    pub fn fresh_summary(&self, period: Seconds) -> Option<&(Timestamp, SiteSummary)> {
+        self.summary.as_ref().filter(|(heard, _)| is_within(*heard, period))
+    }
+}
+
+impl Broker {
+    /// Of what the caller may see.
+    pub(crate) fn site_summary(&self) -> Result<SiteSummary> {
+        let guest = self.guest("")?;
+        let wish =
+            self.wish(self.knowledge()?, Wording { goal: "Node", view: guest.view.as_deref(), ..Wording::default() })?;
+        let (cpus, busy) = self.load_of(&wish)?;
+        let onward = self.partners()?.into_iter().filter(|it| it.url.is_some() && it.name != self.caller());
+        Ok(SiteSummary {
+            id: self.broker_id()?,
+            at: self.now().timestamp(),
+            census: wish.matcher().census(),
+            cpus: cpus as u64,
+            load: if cpus > 0.0 { busy / cpus } else { 0.0 },
+            relays: onward.map(|it| it.confidence).max().unwrap_or(0),
+        })
+    }
+
+    /// The same, after asking those that have not been asked for a period.
+    pub(super) fn refreshed(&self, mut partners: Vec<Partner>) -> Result<Vec<Partner>> {
+        let terms = &self.settings()?.controls.federation;
+        let is_due = |it: &Partner| it.url.is_some() && it.asked.is_none_or(|at| !is_within(at, terms.period()));
+        let ask = |it: &&mut Partner| self.call::<SiteSummary>(it, "GET /v1/federation/summary", &(), terms.wait());
+        let due: Vec<_> = partners.iter_mut().filter(|it| is_due(it)).collect();
+        let (now, (summaries, ())) = (Timestamp::now(), side_by_side(&due, ask, || ()));
+        for (partner, summary) in due.into_iter().zip(summaries) {
+            let take_in = |it: &mut Partner| {
+                (it.asked, it.failure) = (Some(now), summary.as_ref().err().cloned());
+                if let Ok(summary) = &summary {
+                    it.states.push(((1.0 - summary.load) * STATES).min(STATES - 1.0) as u8);
+                    it.summary = Some((now, summary.clone()));
+                }
+            };
+            // It may have been replaced by an agreement with another server.
+            self.amend_partner(&partner.name, |stored| {
+                if stored.url == partner.url {
+                    take_in(stored)
+                }
+            })?;
+            take_in(partner);
+        }
+        Ok(partners)
+    }
+}

@@ -1,0 +1,75 @@
+//! Requests as they travel: with full IRIs and absolute times, and without what means something only here.
+//!
+//! A name that this broker does not know travels as it was written, for a peer that may.
+
+use crate::api::{BookingRequest, ComposeRequest, MatchRequest};
+use crate::broker::Broker;
+use crate::broker::desk::times;
+use crate::broker::wish::Wording;
+use crate::broker::workflows::datum;
+use crate::catalog::Schema;
+use crate::diagnostic::{Code, Error, Result};
+use crate::import::requests::Terms;
+use crate::store::Prefixes;
+use crate::store::sparql::parse_query;
+
+impl Broker {
+    /// The goal, and the terms with those that are written in it.
+    fn in_full(&self, goal: &str, terms: Terms) -> Result<(String, Terms)> {
+        let knowledge = self.knowledge()?;
+        let wish = match self.wish(knowledge.clone(), Wording { goal, terms: terms.clone(), ..Wording::default() }) {
+            Err(error) if error.code() == Code::UnknownName => return Ok((goal.to_owned(), terms)),
+            wish => wish?,
+        };
+        let goal = match &wish.goal.query {
+            Some((text, _)) => parse_query(text, None, &Prefixes::of(&knowledge.store))?.to_string(),
+            None => format!("{:#}", wish.goal),
+        };
+        Ok((goal, wish.terms))
+    }
+
+    pub(super) fn travelling_match(&self, request: &MatchRequest) -> Result<MatchRequest> {
+        let MatchRequest { nodes, total, rank, .. } = request.clone();
+        let (goal, Terms { nodes, total, rank, .. }) =
+            self.in_full(&request.goal, Terms { nodes, exclusive: false, total, rank })?;
+        Ok(MatchRequest { goal, nodes, total, rank, view: None, sparql: false, federated: false, ..request.clone() })
+    }
+
+    pub(super) fn travelling_composition(&self, request: &ComposeRequest) -> Result<ComposeRequest> {
+        let store = &self.knowledge()?.store;
+        let schema = Schema::of(store);
+        let in_full = |text: &String| {
+            let Ok(datum) = datum(&schema, text) else { return text.clone() };
+            let classes: Vec<_> = datum.classes.iter().map(|class| format!("<{}>", store.terms.text(*class))).collect();
+            classes.join("+") + if datum.is_collection { "[]" } else { "" }
+        };
+        let [have, want] = [&request.have, &request.want].map(|data| data.iter().map(in_full).collect());
+        Ok(ComposeRequest { have, want, format: None, federated: false, ..request.clone() })
+    }
+
+    pub(super) fn travelling_booking(&self, request: &BookingRequest) -> Result<BookingRequest> {
+        if request.counter.is_some() {
+            return Err(Error::new(Code::BadRequest, "`counter` cannot go with `federated`").with_help("ask anew"));
+        }
+        let BookingRequest { nodes, exclusive, total, rank, .. } = request.clone();
+        let terms = Terms { nodes, exclusive, total, rank };
+        let (goal, Terms { nodes, exclusive, total, rank }) = if request.workflow.is_some() && request.goal.is_empty() {
+            (String::new(), terms)
+        } else {
+            self.in_full(&request.goal, terms)?
+        };
+        let with =
+            request.with.iter().map(|goal| Ok(self.in_full(goal, Terms::default())?.0)).collect::<Result<_>>()?;
+        let [at, after, before] = times(request, &self.zone()?, self.now())?.map(|time| time.map(|it| it.to_string()));
+        let abroad = BookingRequest {
+            view: None,
+            user: None,
+            project: None,
+            key: None,
+            hold: false,
+            federated: false,
+            ..request.clone()
+        };
+        Ok(BookingRequest { goal, nodes, exclusive, total, rank, with, at, after, before, ..abroad })
+    }
+}

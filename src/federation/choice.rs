@@ -1,0 +1,49 @@
+//! Whether to delegate a booking, and to whom. The formulas are Midland's, from its sections 4.2 and 4.3.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Policy {
+    #[default]
+    Rank,
+    Confidence,
+    Entropy,
+}
+
+/// The share of delegations that were booked. What was `agreed`, from 1 to 10, counts as one more, so that a new peer has a chance.
+pub fn confidence(outcomes: &[bool], agreed: u8) -> f64 {
+    (outcomes.iter().filter(|it| **it).count() as f64 + f64::from(agreed) / 10.0) / (outcomes.len() + 1) as f64
+}
+
+/// In bits, of the frequencies of the states. With none observed, it is the greatest that a number can be.
+pub fn entropy(states: &[u8]) -> f64 {
+    let mut counts = BTreeMap::<_, f64>::new();
+    states.iter().for_each(|state| *counts.entry(state).or_default() += 1.0);
+    let shares = counts.into_values().map(|count| count / states.len() as f64);
+    shares.map(|share| -share * share.log2()).reduce(|a, b| a + b).unwrap_or(f64::MAX)
+}
+
+/// The chance of having enough capacity at some time within `steps`, from a state of not having it. `history` says at
+/// each step whether there was enough, and a Markov chain of those two states is fitted to it.
+pub fn availability(history: &[bool], steps: u8) -> f64 {
+    let after_busy = || history.windows(2).filter(|pair| !pair[0]).map(|pair| pair[1]);
+    let freeing = after_busy().filter(|is_free| *is_free).count() as f64 / after_busy().count().max(1) as f64;
+    1.0 - (1.0 - freeing).powi(steps.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_formulas_give_values_that_were_worked_out_apart() {
+        assert_eq!([confidence(&[], 8), confidence(&[true, false, false], 10)], [0.8, 0.5]);
+        assert_eq!([entropy(&[3, 3, 3]), entropy(&[0, 1, 2, 2]), entropy(&[])], [0.0, 1.5, f64::MAX]);
+        // One of four busy steps is followed by a free one: 1 - (3/4)².
+        let history = [true, false, false, false, true, false, false];
+        assert_eq!([availability(&history, 2), availability(&[false; 9], 4)], [0.4375, 0.0]);
+    }
+}

@@ -1,0 +1,88 @@
+//! A request's way from broker to broker.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Requests that are remembered, at the least.
+const MAX_VISITS: usize = 10_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Journey {
+    pub id: String,
+    /// The ids of the brokers that it has left, the first of them its home.
+    pub through: Vec<String>,
+    /// The most hops that it may make.
+    pub hops: u8,
+    /// The least confidence along its path.
+    pub weakest: u8,
+    /// The strictest along its path.
+    pub threshold: f64,
+    /// Its caller's name at each broker that has passed it on, the latest first, each with a `/` after it. It goes before
+    /// the keys of bookings, so that no broker reaches those of another behind the same relay.
+    pub scope: String,
+    /// How long its caller will wait.
+    pub milliseconds: u64,
+}
+
+impl Journey {
+    /// The journey after one more hop, or why eNANOS's rule forbids that. A direct agreement always counts.
+    pub fn onward(&self, from: &str, confidence: u8) -> Result<Self, String> {
+        let (hops, weakest) = (self.through.len() + 1, self.weakest.min(confidence));
+        if hops > self.hops.into() {
+            return Err(format!("it is {hops} hops away, and the limit is {}", self.hops));
+        }
+        if hops > 1 && f64::from(weakest) / hops as f64 <= self.threshold {
+            return Err(format!("a confidence of {weakest} over {hops} hops does not exceed {}", self.threshold));
+        }
+        Ok(Self { through: [&self.through[..], &[from.to_owned()]].concat(), weakest, ..self.clone() })
+    }
+}
+
+/// The requests that have come by lately, in two generations. Each has its hops and its weakest confidence.
+#[derive(Default)]
+pub struct Visits([HashMap<u128, (usize, u8)>; 2]);
+
+impl Visits {
+    /// False if it has come before to the same view, by a path that was no longer and no weaker.
+    pub fn is_new(&mut self, journey: &Journey, view: Option<&str>) -> bool {
+        let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", journey.id).as_bytes());
+        let (hops, weakest) = (journey.through.len(), journey.weakest);
+        if self.0.iter().filter_map(|it| it.get(&key)).any(|before| before.0 <= hops && before.1 >= weakest) {
+            return false;
+        }
+        if self.0[0].len() == MAX_VISITS {
+            self.0[1] = std::mem::take(&mut self.0[0]);
+        }
+        self.0[0].insert(key, (hops, weakest));
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn along(confidences: &[u8], threshold: f64) -> Result<Journey, String> {
+        let (id, through, scope) = ("x".to_owned(), Vec::new(), String::new());
+        let start = Journey { id, through, hops: 3, weakest: 10, threshold, scope, milliseconds: 1 };
+        confidences.iter().try_fold(start, |journey, confidence| journey.onward("", *confidence))
+    }
+
+    #[test]
+    fn every_confidence_over_the_hops_must_exceed_the_threshold() {
+        let paths: [&[u8]; 6] = [&[1], &[9, 9], &[8, 10], &[10, 8], &[10, 10, 10], &[10; 4]];
+        assert_eq!(paths.map(|path| along(path, 4.0).is_ok()), [true, true, false, false, false, false]);
+        assert_eq!(paths.map(|path| along(path, 1.0).is_ok()), [true, true, true, true, true, false]);
+    }
+
+    #[test]
+    fn a_request_is_answered_again_only_if_it_could_now_get_further_or_see_otherwise() {
+        let mut visits = Visits::default();
+        let arrivals: [(&[u8], _); 5] =
+            [(&[9, 9], None), (&[9, 9], None), (&[9], None), (&[9, 10], None), (&[9], Some("v"))];
+        let answered = arrivals.map(|(path, view)| visits.is_new(&along(path, 4.0).unwrap(), view));
+        assert_eq!(answered, [true, false, true, false, true]);
+    }
+}

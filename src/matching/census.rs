@@ -1,0 +1,134 @@
+//! Nodes in aggregate: counts and ranges by class. It names no node, and can show that a goal has no match.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Matcher, Verdict};
+use crate::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, Reading, Row, Schema, Shape, Subject, Table};
+use crate::vocab::gm;
+
+/// Some nodes in aggregate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Cohort {
+    /// How many are known to belong.
+    pub nodes: usize,
+    /// How many may belong, those included. The ranges are over these.
+    pub possible: usize,
+    /// The least and the most CPUs, if all state them.
+    pub cpus: Option<[f64; 2]>,
+    /// The same for memory, in bytes.
+    pub memory: Option<[f64; 2]>,
+    /// The most GPUs on one.
+    pub gpus: u32,
+}
+
+/// A site's nodes in aggregate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Census {
+    /// All of them.
+    pub all: Cohort,
+    /// By the IRI of a role, and then by that of a class, those that have such a part.
+    pub classes: BTreeMap<String, BTreeMap<String, Cohort>>,
+}
+
+impl Cohort {
+    fn add(&mut self, other: &Self) {
+        let is_first = self.possible == 0;
+        let join = |own: Option<[f64; 2]>, other: Option<[f64; 2]>| {
+            own.zip(other).map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]).or(other.filter(|_| is_first))
+        };
+        (self.cpus, self.memory) = (join(self.cpus, other.cpus), join(self.memory, other.memory));
+        (self.nodes, self.possible) = (self.nodes + other.nodes, self.possible + other.possible);
+        self.gpus = self.gpus.max(other.gpus);
+    }
+
+    /// Whether each of its nodes fails the clause, and fails it hard.
+    fn fails(&self, condition: &Condition) -> bool {
+        match condition {
+            Condition::Compare(Comparison { property, operator, bound: Bound::Number(bound, _), flex: None }) => {
+                let range =
+                    [(gm::TOTAL_CPUS, self.cpus), (gm::MEMORY, self.memory)].into_iter().find(|it| it.0 == property.id);
+                range.and_then(|it| it.1).is_some_and(|[least, most]| match operator {
+                    Operator::Equal => !(least..=most).contains(bound),
+                    _ => [least, most].iter().all(|end| !operator.accepts(end.total_cmp(bound))),
+                })
+            }
+            Condition::Has(Part { count, role, flex: None, .. }) => role.term.id == gm::HAS_GPU && *count > self.gpus,
+            _ => false,
+        }
+    }
+}
+
+impl Census {
+    /// The cohorts that every match of the goal is in.
+    fn around<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a Cohort> {
+        let by_class = goal.conditions.iter().filter_map(|condition| match condition {
+            Condition::Has(Part { role, conditions, flex: None, .. })
+                if let Some(Condition::Is(class, None)) = conditions.first() =>
+            {
+                self.classes.get(&role.term.iri)?.get(&class.iri)
+            }
+            _ => None,
+        });
+        by_class.chain([&self.all])
+    }
+
+    /// True only if no node matched the goal in any degree. The cohorts were judged under the site's own ontology, so it
+    /// does not matter whether the asker's agrees.
+    pub(crate) fn rules_out(&self, goal: &Goal) -> bool {
+        let is_out = |cohort: &Cohort| cohort.possible == 0 || goal.conditions.iter().any(|it| cohort.fails(it));
+        goal.subject == Subject::Node && self.around(goal).any(is_out)
+    }
+
+    /// The most exact matches that the goal can have.
+    pub(crate) fn most(&self, goal: &Goal) -> usize {
+        self.around(goal).map(|cohort| cohort.nodes).min().unwrap_or(0)
+    }
+}
+
+impl Matcher<'_> {
+    pub fn census(&self) -> Census {
+        let (schema, roles) =
+            (Schema::of(self.judge.store), [gm::HAS_GPU, gm::HAS_PROCESSOR, gm::HAS_OPERATING_SYSTEM]);
+        let mut shapes: [Shape; 5] = Default::default();
+        shapes[0].with_values(gm::TOTAL_CPUS, Reading::Number);
+        shapes[1].with_values(gm::MEMORY, Reading::Number);
+        shapes[2..].iter_mut().zip(roles).for_each(|(shape, role)| shape.with_parts(role).with_classes());
+        let Table { population, columns } = self.table(&Goal::default(), &shapes);
+        let alone = |row: Row| {
+            let range = |column: usize| columns[column].number(row).filter(|it| it.is_finite()).map(|it| [it; 2]);
+            let gpus = columns[2].profile(row).parts(gm::HAS_GPU).map(|(count, _)| count).sum();
+            (row, Cohort { nodes: 1, possible: 1, cpus: range(0), memory: range(1), gpus })
+        };
+        let nodes: Vec<_> = self.rows(&Goal::default(), &population).into_iter().map(alone).collect();
+        let mut census = Census::default();
+        nodes.iter().for_each(|(_, node)| census.all.add(node));
+        for (role, column) in roles.into_iter().zip(&columns[2..]) {
+            let mut alike = BTreeMap::<u32, Cohort>::new();
+            nodes.iter().for_each(|(row, node)| alike.entry(column.codes()[*row as usize]).or_default().add(node));
+            let classes = schema.ranges(role).into_iter().flat_map(|root| schema.taxonomy().descendants(root));
+            let (role, mut cohorts) = (schema.role(role), BTreeMap::new());
+            for class in classes.map(|class| schema.term(class)) {
+                let (iri, mut cohort) = (class.iri.clone(), Cohort::default());
+                let part =
+                    Part { count: 1, role: role.clone(), conditions: vec![Condition::Is(class, None)], flex: None };
+                for (code, nodes) in &alike {
+                    match self.judge.part(&part, &column.profiles()[*code as usize], None) {
+                        Verdict::EXACT => cohort.add(nodes),
+                        verdict if !verdict.is_none() => cohort.add(&Cohort { nodes: 0, ..nodes.clone() }),
+                        _ => {}
+                    }
+                }
+                cohorts.insert(iri, cohort);
+            }
+            census.classes.insert(role.term.iri, cohorts);
+        }
+        census
+    }
+}
