@@ -34,6 +34,7 @@ mod http;
 mod import;
 mod link;
 mod matching;
+mod parallel;
 mod planning;
 mod reason;
 mod simulation;

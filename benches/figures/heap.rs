@@ -1,48 +1,53 @@
-//! An allocator that knows how many bytes are in use.
+//! An allocator that can count the bytes in use. Counting slows threads down, so it is off unless memory is being measured.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
-
-static PEAK: AtomicUsize = AtomicUsize::new(0);
+static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+static IN_USE: AtomicIsize = AtomicIsize::new(0);
+static PEAK: AtomicIsize = AtomicIsize::new(0);
 
 pub struct Counting;
 
 pub fn in_use() -> usize {
-    IN_USE.load(Relaxed)
+    IN_USE.load(Relaxed).max(0) as usize
 }
 
-/// The most that was in use since [`forget_peak`].
+/// The most that was in use.
 pub fn peak() -> usize {
-    PEAK.load(Relaxed)
+    PEAK.load(Relaxed) as usize
 }
 
-pub fn forget_peak() {
-    PEAK.store(in_use(), Relaxed);
+/// From zero.
+pub fn start_counting() {
+    [&IN_USE, &PEAK].iter().for_each(|figure| figure.store(0, Relaxed));
+    IS_COUNTING.store(true, Relaxed);
 }
 
-fn grow(bytes: usize) {
-    let now = IN_USE.fetch_add(bytes, Relaxed).wrapping_add(bytes);
-    if now > peak() {
-        PEAK.store(now, Relaxed);
+pub fn stop_counting() {
+    IS_COUNTING.store(false, Relaxed);
+}
+
+fn grow(bytes: isize) {
+    if IS_COUNTING.load(Relaxed) {
+        PEAK.fetch_max(IN_USE.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 }
 
 // SAFETY: every call is passed on unchanged to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        grow(layout.size());
+        grow(layout.size() as isize);
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        IN_USE.fetch_sub(layout.size(), Relaxed);
+        grow(-(layout.size() as isize));
         unsafe { System.dealloc(pointer, layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        grow(size.wrapping_sub(layout.size()));
+        grow(size as isize - layout.size() as isize);
         unsafe { System.realloc(pointer, layout, size) }
     }
 }

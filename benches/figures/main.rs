@@ -1,18 +1,23 @@
 //! The figures in docs/performance.md. Each is a ratio of two things measured in one run.
 //!
-//! `cargo bench` runs them all, and `cargo bench -- matching` one group.
+//! `cargo bench -- matching` runs one group. `benches/peers/run` installs the peers, and runs the groups that need them.
 
 mod agents;
 mod challenge;
+mod classads;
+mod closure;
 mod federation;
+mod growth;
 mod heap;
 mod matching;
 mod planning;
+mod queries;
 mod reasoning;
 mod server;
 mod serving;
 mod synthesis;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 #[global_allocator]
@@ -22,17 +27,26 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let groups: [(&str, fn()); _] = [
         ("matching", matching::run),
-        ("reasoning", reasoning::against_peers),
         ("changes", reasoning::changes),
         ("synthesis", synthesis::run),
         ("planning", planning::run),
         ("serving", serving::run),
         ("agents", agents::run),
         ("federation", federation::run),
+        ("classads", classads::run),
+        ("closure", closure::from_scratch),
+        ("rete", closure::one_change),
+        ("sparql", queries::run),
+        ("opening", growth::opening),
+        ("scaling", growth::scaling),
     ];
-    for (name, run) in groups.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+    let needs_peers = |name: &str| ["classads", "closure", "rete"].contains(&name);
+    let is_wanted =
+        |name: &str| if wanted.is_empty() { !needs_peers(name) } else { wanted.iter().any(|it| it == name) };
+    for (name, run) in groups.into_iter().filter(|(name, _)| is_wanted(name)) {
         println!("\n== {name}");
         run();
+        heap::stop_counting();
     }
 }
 
@@ -50,4 +64,44 @@ fn median<T>(runs: usize, mut work: impl FnMut() -> T) -> Duration {
 
 fn ratio(what: &str, (above, below): (Duration, Duration), target: &str) {
     println!("{what}: {above:.2?} / {below:.2?} = {:.2} (target: {target})", above.div_duration_f64(below));
+}
+
+/// A gzipped file of public data.
+fn shared(name: &str) -> impl std::io::Read + use<> {
+    let path = format!("{}/../shared/data/{name}", env!("CARGO_MANIFEST_DIR"));
+    flate2::read::GzDecoder::new(std::fs::File::open(&path).unwrap_or_else(|cause| panic!("{path}: {cause}")))
+}
+
+fn unpacked(archive: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    tar::Archive::new(shared(archive)).unpack(&folder).unwrap();
+    folder
+}
+
+/// Those at any depth whose paths have this in them, in order.
+fn files_in(folder: &Path, part: &str) -> Vec<gridmatch::File> {
+    let paths = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let paths =
+        paths.filter(|path| path.is_file()).map(|path| path.display().to_string()).filter(|it| it.contains(part));
+    paths.map(|path| gridmatch::File::new(&path, std::fs::read_to_string(&path).unwrap())).collect()
+}
+
+/// Something that `benches/peers/run` has installed.
+fn peer(name: &str) -> PathBuf {
+    Path::new(&std::env::var_os("GRIDMATCH_BENCH_PEERS").expect("this is run by benches/peers/run")).join(name)
+}
+
+/// The seconds that a peer prints first, and the words after them.
+fn report_of(command: &mut std::process::Command) -> (Duration, Vec<String>) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut words: Vec<_> = String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect();
+    (Duration::from_secs_f64(words.remove(0).parse().unwrap()), words)
+}
+
+/// The rows of a query, as CSV.
+fn rows(broker: &gridmatch::Broker, query: &str) -> String {
+    let mut request = gridmatch::QueryRequest::new(query);
+    request.format = Some("csv".into());
+    broker.query(&request).unwrap().body
 }

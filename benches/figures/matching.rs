@@ -46,10 +46,12 @@ pub fn site(nodes: usize) -> String {
 }
 
 pub fn run() {
-    let (request, before) = (LoadRequest::new([File::new("site.concepts", site(NODES))]), heap::in_use());
+    let request = LoadRequest::new([File::new("site.concepts", site(NODES))]);
+    heap::start_counting();
     let broker = Broker::open(Options::default()).unwrap();
     let (loading, _) = timed(|| broker.load(&request).unwrap());
-    let (bytes, status) = (heap::in_use() - before, broker.status().unwrap());
+    let (bytes, status) = (heap::in_use(), broker.status().unwrap());
+    heap::stop_counting();
     let triples = status.asserted + status.derived;
     println!(
         "{} nodes, {} asserted and {} derived triples, loaded in {loading:.2?}",

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::{median, ratio, timed};
 
 const NODES: usize = 10_000;
-const NOW: i64 = 1_800_000_000;
+pub const NOW: i64 = 1_800_000_000;
 const HOUR: i64 = 3_600;
 /// Longer than any gap between two bookings.
 const WANTED: i64 = 2 * HOUR;
@@ -31,13 +31,13 @@ pub fn run() {
     finished(folder.path());
 }
 
-fn open(database: Option<&Path>, now: i64) -> Broker {
+pub fn open(database: Option<&Path>, now: i64) -> Broker {
     let mut options = Options::default();
     (options.database, options.now) = (database.map(Path::to_owned), Some(Timestamp::from_second(now).unwrap()));
     Broker::open(options).unwrap()
 }
 
-fn site(database: Option<&Path>) -> Broker {
+pub fn site(database: Option<&Path>) -> Broker {
     let (broker, nodes) =
         (open(database, NOW), format!("{NODES} concept n : Node {{ cpus = 64, memory = 512GiB, 4 concept A100 }}"));
     broker.load(&LoadRequest::new([File::new("site.concepts", nodes)])).unwrap();
@@ -45,7 +45,7 @@ fn site(database: Option<&Path>) -> Broker {
 }
 
 /// Every node is busy now. Bookings take 1 to 8 hours and leave gaps of up to one, which makes the calendar 90% full.
-fn fill(broker: &Broker, each: usize) -> Bookings {
+pub fn fill(broker: &Broker, each: usize) -> Bookings {
     let mut random = fastrand::Rng::with_seed(1);
     let on_node = |number: usize| {
         let (mut batch, mut start) = (BatchRequest::default(), NOW);

@@ -1,8 +1,6 @@
 //! Loading, reasoning and keeping up with changes, on machines of 30 triples each.
 
 use std::fmt::Write;
-use std::process::Command;
-use std::time::Duration;
 
 use gridmatch::*;
 
@@ -24,7 +22,7 @@ const ONTOLOGY: &str = "
     :Public owl:equivalentClass [ a owl:Restriction ; owl:onProperty :access ; owl:hasValue :open ] .
     :Trainer owl:intersectionOf ( :GpuMachine :LinuxMachine ) .";
 
-fn machines(count: usize) -> String {
+pub fn machines(count: usize) -> String {
     let (mut random, mut text) = (fastrand::Rng::with_seed(1), format!("{PREFIXES}{ONTOLOGY}\n"));
     for rack in 0..count / 40 {
         writeln!(text, ":r{rack} :within :site{} ; :runBy :team{} .", rack / 25, rack / 5).unwrap();
@@ -71,44 +69,12 @@ fn machines(count: usize) -> String {
 }
 
 /// With OWL 2 RL and no foundation ontology, as the peers have it.
-fn loaded(text: String) -> Broker {
+pub fn loaded(text: String) -> Broker {
     let mut options = Options::default();
     options.inference = Inference::Owl;
     let broker = Broker::open(options).unwrap();
     broker.load(&LoadRequest::new([File::new("machines.ttl", text)])).unwrap();
     broker
-}
-
-/// The peers run under the Python that GRIDMATCH_BENCH_PYTHON names, which has benches/requirements.txt installed.
-pub fn against_peers() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("machines.ttl");
-    std::fs::write(&path, machines(10_000)).unwrap();
-    let load = || loaded(std::fs::read_to_string(&path).unwrap());
-    let (ours, broker) = (median(5, load), load());
-    let mut query = QueryRequest::new("SELECT (COUNT(*) AS ?n) { ?m a <urn:lab:Trainer> ; <urn:lab:owner> ?team }");
-    query.format = Some("csv".into());
-    let (status, answer) = (broker.status().unwrap(), broker.query(&query).unwrap().body);
-    println!("{} asserted and {} derived triples in {ours:.2?}", status.asserted, status.derived);
-    let Some(python) = std::env::var_os("GRIDMATCH_BENCH_PYTHON") else {
-        return println!("GRIDMATCH_BENCH_PYTHON is not set, so no peer was run");
-    };
-    for peer in ["nemo", "reasonable"] {
-        let runs = (0..3).map(|_| {
-            let output = Command::new(&python)
-                .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers.py"))
-                .arg(peer)
-                .arg(&path)
-                .output()
-                .unwrap();
-            let printed = String::from_utf8_lossy(&output.stdout);
-            let (seconds, count) =
-                printed.trim().split_once(' ').unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&output.stderr)));
-            assert_eq!(Some(count), answer.lines().nth(1), "{peer} gives another answer");
-            Duration::from_secs_f64(seconds.parse().unwrap())
-        });
-        ratio(&format!("{peer} / gridmatch"), (runs.min().unwrap(), ours), "at least 3");
-    }
 }
 
 /// Swaps a card for one of another kind, which changes what its machine is. That is two changed facts.
@@ -135,6 +101,7 @@ pub fn changes() {
     }
     ratio("one changed fact, at ten times the size", (costs[1], costs[0]), "at most 2");
 
+    heap::start_counting();
     let broker = loaded(machines(10_000));
     let mut marks = Vec::new();
     for round in 0..1_000_000_usize {

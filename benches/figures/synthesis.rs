@@ -1,20 +1,12 @@
 //! Loading registries, and composing over them. The public ones are read from ../shared.
 
-use std::io::Read;
-
 use gridmatch::*;
 
-use crate::{challenge, heap, median, ratio};
-
-fn shared(name: &str) -> impl Read {
-    let path = format!("{}/../shared/data/synthesis/{name}", env!("CARGO_MANIFEST_DIR"));
-    flate2::read::GzDecoder::new(std::fs::File::open(&path).unwrap_or_else(|cause| panic!("{path}: {cause}")))
-}
+use crate::{challenge, heap, median, ratio, shared, unpacked};
 
 pub fn run() {
     registry();
-    let folder = tempfile::tempdir().unwrap();
-    tar::Archive::new(shared("wsc08-sets-01-05.tar.gz")).unpack(&folder).unwrap();
+    let folder = unpacked("synthesis/wsc08-sets-01-05.tar.gz");
     for number in 1..=5 {
         let read =
             |name| std::fs::read_to_string(folder.path().join(format!("wsc08/Set0{number}/{name}.xml"))).unwrap();
@@ -31,8 +23,8 @@ fn empty(compound_budget: usize) -> Broker {
 }
 
 fn registry() {
-    let [edam, tools] =
-        ["EDAM_1.25.owl.gz", "biotools.jsonl.gz"].map(|it| std::io::read_to_string(shared(it)).unwrap());
+    let [edam, tools] = ["EDAM_1.25.owl.gz", "biotools.jsonl.gz"]
+        .map(|it| std::io::read_to_string(shared(&format!("synthesis/{it}"))).unwrap());
     let parsing = median(9, || {
         let parser = oxigraph::io::RdfParser::from_format(oxigraph::io::RdfFormat::RdfXml);
         let records = tools.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
@@ -47,13 +39,14 @@ fn registry() {
     let without = empty(0);
     ratio("EDAM and bio.tools, no compounds: load / parse", (median(5, || load(&without)), parsing), "at most 5");
 
-    heap::forget_peak();
+    heap::start_counting();
     let broker = load(&empty(Options::default().compound_budget));
     let film = File::new("film.concepts", include_str!("../../examples/rendering.concepts"));
     broker.load(&LoadRequest::new([film])).unwrap();
     let found = broker.matches(&MatchRequest::new("Activity, input: SceneDescriptionFile, output: MPEGFile")).unwrap();
     assert!(found.matches.iter().any(|it| it.name == "povray·png2yuv·ffmpeg"));
     println!("with the default budget: a peak of {} MB (target: under 500)", heap::peak() / 1_000_000);
+    heap::stop_counting();
 }
 
 fn set(name: &str, [taxonomy, services, problem]: [String; 3]) {

@@ -36,7 +36,7 @@ pub fn unsettled(options: &Options) -> Result<Knowledge> {
         |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
     for (name, text) in ontologies {
         let source = format!("{BUILT_IN}{name}");
-        let (document, _) = parse_rdf(&source, name, RdfFormat::Turtle, GM, || Ok(text.as_bytes()))?;
+        let (document, _) = parse_rdf(&source, name, RdfFormat::Turtle, GM, text, &|_| {})?;
         store.apply(&edit(source, document));
     }
     for (name, text) in rules {

@@ -1,6 +1,6 @@
 //! Files to sources.
 
-use std::io::Read;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Broker;
 use super::changes::source_change;
@@ -9,6 +9,7 @@ use super::knowledge::{Knowledge, offered_builtins};
 use crate::api::{File, LoadRequest, Loaded, Progress};
 use crate::catalog::{describe, review};
 use crate::diagnostic::{Code, Error, Result};
+use crate::parallel;
 use crate::reason::compile;
 use crate::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, Store, file_iri,
@@ -45,7 +46,7 @@ impl Broker {
                 "a load takes one or more files, and `source` names a single one",
             ));
         }
-        let (mut parsed, mut descriptions, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut unparsed, mut descriptions, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for file in &request.files {
             let source = source_name(request.source.as_deref(), &file.path)?;
             if names.iter().any(|(earlier, _)| *earlier == source) {
@@ -53,22 +54,13 @@ impl Broker {
                     .with_help("load one of them on its own, with `--source`"));
             }
             names.push((source.clone(), file));
-            let (kind, (document, prefixes)) = match format_of(file, request.format.as_deref())? {
-                Format::Rdf(format) => (SourceKind::Rdf, self.parse(&source, file, format, request.base.as_deref())?),
-                Format::Rules => {
-                    let compiled = compile(&file.path, &file.text, &offered_builtins(), &mut Dictionary::default())?;
-                    (SourceKind::Rules(file.text.clone()), (Document::default(), compiled.prefixes))
-                }
-                Format::Concepts => {
-                    descriptions.push((source, file));
-                    continue;
-                }
-            };
-            parsed.push(Edit {
-                source,
-                action: Action::Replace(SourceInfo { kind, origin: Some(origin(file)), prefixes }, document),
-            });
+            match format_of(file, request.format.as_deref())? {
+                Format::Concepts => descriptions.push((source, file)),
+                format => unparsed.push((source, file, format)),
+            }
         }
+        let parse = |(source, file, format): (String, _, _)| self.parse(&source, file, format, request.base.as_deref());
+        let parsed = parallel::map(unparsed, parse).into_iter().collect::<Result<Vec<_>>>()?;
         self.change(|base| {
             if !is_dry_run {
                 self.check_ownership(&base.store, names.iter().map(|(source, _)| &**source))?;
@@ -113,16 +105,21 @@ impl Broker {
         Proposal { next, edits, reply }
     }
 
-    fn parse(
-        &self,
-        source: &str,
-        file: &File,
-        format: RdfFormat,
-        base: Option<&str>,
-    ) -> Result<(Document, Vec<(String, String)>)> {
-        let own_base = file_iri(&origin(file));
-        let open = || Ok(Watched { broker: self, file, rest: file.text.as_bytes() });
-        parse_rdf(source, &file.path, format, base.unwrap_or(&own_base), open)
+    fn parse(&self, source: &str, file: &File, format: Format, base: Option<&str>) -> Result<Edit> {
+        let (done, total) = (AtomicUsize::new(0), file.text.len());
+        let progress = |more| {
+            let done = total.min(done.fetch_add(more, Ordering::Relaxed) + more);
+            self.report(Progress::Parsing { file: &file.path, done, total });
+        };
+        let (kind, (document, prefixes)) = if let Format::Rdf(format) = format {
+            let base = base.map_or_else(|| file_iri(&origin(file)), str::to_owned);
+            (SourceKind::Rdf, parse_rdf(source, &file.path, format, &base, &file.text, &progress)?)
+        } else {
+            let compiled = compile(&file.path, &file.text, &offered_builtins(), &mut Dictionary::default())?;
+            (SourceKind::Rules(file.text.clone()), (Document::default(), compiled.prefixes))
+        };
+        let info = SourceInfo { kind, origin: Some(origin(file)), prefixes };
+        Ok(Edit { source: source.to_owned(), action: Action::Replace(info, document) })
     }
 }
 
@@ -220,20 +217,5 @@ fn format_of(file: &File, given: Option<&str>) -> Result<Format> {
                 "`--format` takes ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules; inventories are for `gridmatch import`",
             )
         }),
-    }
-}
-
-/// A file's text, which reports how much of it has been read.
-struct Watched<'a> {
-    broker: &'a Broker,
-    file: &'a File,
-    rest: &'a [u8],
-}
-
-impl Read for Watched<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let total = self.file.text.len();
-        self.broker.report(Progress::Parsing { file: &self.file.path, done: total - self.rest.len(), total });
-        self.rest.read(buffer)
     }
 }

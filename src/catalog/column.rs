@@ -1,12 +1,14 @@
 //! One shape's profiles for a whole population, dictionary-encoded.
 //!
 //! A site has far fewer kinds of GPU set-up or system than it has nodes. So a clause is judged once
-//! for each distinct profile, and the scan over the nodes only looks verdicts up.
+//! for each distinct profile, and its order turns the verdicts into sets of nodes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::order::Order;
 use super::{Population, Profile, Row, Shape};
 use crate::store::Store;
 
@@ -15,10 +17,12 @@ pub struct Column {
     /// By row, a position among the profiles.
     codes: Vec<u32>,
     profiles: Vec<Profile>,
-    /// By row, the profile as one plain number, or NaN. Amounts may differ from node to node, and are then scanned here.
+    /// By row, the profile as one plain number, or NaN.
     numbers: Vec<f64>,
-    /// Profiles that patches have appended, which may repeat others.
-    appended: usize,
+    /// As it was before any patch.
+    order: Arc<Order>,
+    /// The rows that patches have given a profile of their own, which may repeat another.
+    patched: Vec<Row>,
     has_unreadable: bool,
 }
 
@@ -31,11 +35,16 @@ impl Column {
             let code = *known.entry(profile).or_insert_with_key(|profile| column.push(profile.clone()));
             column.set(row, code);
         }
-        column
+        Self { order: Order::of(&column.profiles, &column.codes).into(), ..column }
     }
 
     pub fn codes(&self) -> &[u32] {
         &self.codes
+    }
+
+    /// The order, and the rows of which it is no longer true.
+    pub fn order(&self) -> (&Order, &[Row]) {
+        (&self.order, &self.patched)
     }
 
     pub fn profiles(&self) -> &[Profile] {
@@ -59,8 +68,8 @@ impl Column {
 
     /// Reads `rows` again. False once so many have been that the column should be built again.
     pub(super) fn patch(&mut self, store: &Store, population: &Population, shape: &Shape, rows: BTreeSet<Row>) -> bool {
-        self.appended += rows.len();
-        let is_worth_it = self.appended <= 64 + self.codes.len() / 16;
+        self.patched.extend(&rows);
+        let is_worth_it = self.patched.len() <= 64 + self.codes.len() / 16;
         for row in rows.into_iter().filter(|_| is_worth_it) {
             let code = self.push(Profile::read(store, population.id(row), shape));
             self.set(row, code);

@@ -244,6 +244,11 @@ impl Path {
         self.fold(profile, &self.roles, 1.0, start)
     }
 
+    /// Whether a subject with just one number for the property has that as its value.
+    pub fn is_own_number(&self) -> bool {
+        !self.overall && self.aggregate != Aggregate::Count
+    }
+
     /// The value, where the subject has just one number for the property.
     pub fn of_number(&self, number: f64) -> f64 {
         if self.aggregate == Aggregate::Count { 1.0 } else { number }

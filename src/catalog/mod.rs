@@ -5,6 +5,7 @@ mod describe;
 mod formula;
 mod goal;
 mod inventory;
+mod order;
 mod owner;
 mod population;
 mod profile;

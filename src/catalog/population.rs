@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::Subject;
@@ -20,6 +21,8 @@ pub struct Population {
     members: Vec<(TermId, NodeKey)>,
     /// Those that have not left, in rising order.
     present: Vec<Row>,
+    /// The same, with room for all rows.
+    present_set: FixedBitSet,
     rows: FxHashMap<TermId, Row>,
     /// The rows below this are in the order of their keys.
     sorted: Row,
@@ -51,11 +54,16 @@ impl Population {
         members.sort_unstable_by(|a, b| a.1.cmp(&b.1).then(a.0.cmp(&b.0)));
         let sorted = members.len() as Row;
         let rows = members.iter().map(|(id, _)| *id).zip(0..).collect();
-        Self { subject, members, present: (0..sorted).collect(), rows, sorted }
+        let present_set = (0..members.len()).collect();
+        Self { subject, members, present_set, present: (0..sorted).collect(), rows, sorted }
     }
 
     pub fn rows(&self) -> &[Row] {
         &self.present
+    }
+
+    pub fn row_set(&self) -> &FixedBitSet {
+        &self.present_set
     }
 
     pub fn id(&self, row: Row) -> TermId {
@@ -96,6 +104,15 @@ impl Population {
         sorted.chain(later).filter(|row| self.row_of(self.id(*row)) == Some(*row))
     }
 
+    /// Some of `rows`, among which are the `limit` whose keys come first.
+    pub fn first_of<'a>(&self, rows: &'a FixedBitSet, limit: usize) -> impl Iterator<Item = usize> + use<'a> {
+        let sorted = self.sorted as usize;
+        rows.ones()
+            .take_while(move |row| *row < sorted)
+            .take(limit)
+            .chain((sorted..rows.len()).filter(|row| rows.contains(*row)))
+    }
+
     /// The order of two rows' keys, mostly without reading them.
     pub fn compare(&self, a: Row, b: Row) -> Ordering {
         if a.max(b) < self.sorted { a.cmp(&b) } else { self.key(a).cmp(self.key(b)).then(a.cmp(&b)) }
@@ -115,12 +132,13 @@ impl Population {
             }
             let this = Arc::make_mut(this);
             if let Some(Ok(at)) = this.rows.remove(&id).map(|row| this.present.binary_search(&row)) {
-                this.present.remove(at);
+                this.present_set.remove(this.present.remove(at) as usize);
             }
             if let Some(key) = key {
                 let row = this.members.len() as Row;
                 this.members.push((id, key));
                 this.present.push(row);
+                this.present_set.grow_and_insert(row as usize);
                 this.rows.insert(id, row);
                 arrivals.push(row);
             }

@@ -12,6 +12,7 @@ mod needs;
 mod parts;
 mod remark;
 mod search;
+mod sieve;
 mod sparql;
 mod verdict;
 

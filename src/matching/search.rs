@@ -1,11 +1,13 @@
-//! The scan: every node's verdict from the catalog's columns, and the best few in order.
+//! How many nodes match in each degree, and the best few in order.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::judge::compare_value;
+use super::sieve::{Sieve, highest};
 use super::{Degree, Judge, Verdict};
 use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table};
 use crate::store::Store;
@@ -86,16 +88,18 @@ impl<'a> Matcher<'a> {
     /// How many nodes or activities there are to look at.
     pub fn known(&self, goal: &Goal) -> usize {
         let population = self.table(goal, &[]).population;
-        self.scope.map_or(population.rows().len(), |_| self.rows(&Goal::default(), &population).len())
+        self.scope.map_or(population.rows().len(), |_| self.row_set(&Goal::default(), &population).count_ones(..))
     }
 
     /// In rising order, the rows that are in scope; for a goal in SPARQL, only those that it found.
     pub fn rows(&self, goal: &Goal, population: &Population) -> Vec<Row> {
-        let mut rows = population.rows().to_vec();
+        self.row_set(goal, population).into_ones().map(|row| row as Row).collect()
+    }
+
+    fn row_set(&self, goal: &Goal, population: &Population) -> FixedBitSet {
+        let mut rows = population.row_set().clone();
         for allowed in self.scope.into_iter().chain(goal.query.as_ref().map(|(_, found)| &found[..])) {
-            let allowed: fixedbitset::FixedBitSet =
-                allowed.iter().filter_map(|id| Some(population.row_of(*id)? as usize)).collect();
-            rows.retain(|row| allowed.contains(*row as usize));
+            rows.intersect_with(&allowed.iter().filter_map(|id| Some(population.row_of(*id)? as usize)).collect());
         }
         rows
     }
@@ -117,8 +121,26 @@ impl<'a> Matcher<'a> {
         let (required, rest) = columns.split_at(groups.len());
         let (preferred, ranked) = rest.split_at(goal.preferences.len());
 
-        let mut rows = self.rows(goal, &population);
-        let graded = self.filter(&mut rows, groups.iter().zip(required).collect());
+        let mut groups: Vec<_> = groups.iter().zip(required).collect();
+        groups.sort_by_key(|(_, column)| column.profiles().len());
+        let mut sieve = Sieve::new(self.row_set(goal, &population));
+        groups.iter().for_each(|(group, column)| sieve.apply(&self.judge, group, column));
+        // Only the rows of the degrees that make up the limit are looked at, and of the exact ones often only a few.
+        let counts = sieve.counts();
+        let needed = (0..worst as usize).find(|degree| counts[..=*degree].iter().sum::<usize>() >= limit);
+        let needed = needed.unwrap_or(worst as usize);
+        let rows = sieve.into_rows(needed);
+        let is_level = needed == 0 && goal.preferences.is_empty() && limit < counts[0];
+        let rows: Vec<_> = match &keys[..] {
+            [] if is_level => population.first_of(&rows, limit).collect(),
+            [Formula::Value(0), ..] if is_level && paths[0].is_own_number() => {
+                highest(&rows, &ranked[0], limit).into_ones().collect()
+            }
+            _ => rows.into_ones().take(if limit > 0 { usize::MAX } else { 0 }).collect(),
+        };
+        let graded =
+            groups.iter().filter(|_| needed > 0).map(|(group, column)| self.verdicts(group, column, rows.len()));
+        let graded: Vec<_> = graded.collect();
         let preferences = goal.preferences.iter().zip(preferred);
         let preferences =
             preferences.map(|(it, column)| Lookup::new(column, rows.len(), |p| self.judge.one(it, p, None).is_exact()));
@@ -133,13 +155,10 @@ impl<'a> Matcher<'a> {
         };
         let constants: Vec<_> = paths.iter().zip(&values).map(overall).collect();
 
-        let mut counts = [0; 4];
         let mut best = Best { kept: Vec::new(), limit, is_full: false, population: &population };
-        for row in rows {
+        for row in rows.into_iter().map(|row| row as Row) {
             let verdict = graded.iter().fold(Verdict::EXACT, |verdict, lookup| verdict.and(lookup.get(row)));
-            let Some(count) = counts.get_mut(verdict.degree as usize) else { continue };
-            *count += 1;
-            if verdict.degree <= worst && best.may_take(verdict) {
+            if best.may_take(verdict) {
                 let preferred = preferences.iter().filter(|lookup| lookup.get(row)).count();
                 let ranks = keys
                     .iter()
@@ -156,48 +175,13 @@ impl<'a> Matcher<'a> {
         Ranking { counts, candidates: best.finish(), unreadable: unreadable.collect(), population: population.clone() }
     }
 
-    /// Drops the rows that a tabulated group fails, narrowest column first.
-    /// Returns the groups that still have something to say about the rest.
-    fn filter<'s>(
-        &'s self,
-        rows: &mut Vec<Row>,
-        mut groups: Vec<(&'s Vec<&Condition>, &'s Arc<Column>)>,
-    ) -> Vec<Lookup<'s, Verdict>> {
-        groups.sort_by_key(|(_, column)| column.profiles().len());
-        let lookups = groups.into_iter().filter_map(|(group, column)| {
-            let lookup =
-                Lookup::new(column, rows.len(), |profile| self.judge.all(group.iter().copied(), profile, None));
-            let Some(table) = &lookup.table else {
-                let [Condition::Compare(comparison)] = group[..] else { return Some(lookup) };
-                let verdict =
-                    |number| compare_value(comparison, &Scalar::Number(number), None).unwrap_or(Verdict::POSSIBLE);
-                let mut is_all_exact = true;
-                keep(rows, |row| {
-                    let degree = column.number(row).map_or(Degree::Possible, |number| verdict(number).degree);
-                    is_all_exact &= matches!(degree, Degree::Exact | Degree::None);
-                    degree != Degree::None
-                });
-                return (!is_all_exact).then(|| lookup.with_numbers(verdict));
-            };
-            let passes: Vec<_> = table.iter().map(|verdict| !verdict.is_none()).collect();
-            if passes.contains(&false) {
-                keep(rows, |row| passes[column.codes()[row as usize] as usize]);
-            }
-            table.iter().any(|verdict| !verdict.is_exact() && !verdict.is_none()).then_some(lookup)
-        });
-        lookups.collect()
+    fn verdicts<'s>(&'s self, group: &'s [&Condition], column: &'s Column, rows: usize) -> Lookup<'s, Verdict> {
+        let lookup = Lookup::new(column, rows, |profile| self.judge.all(group.iter().copied(), profile, None));
+        let [Condition::Compare(comparison)] = group else { return lookup };
+        lookup.with_numbers(|number| {
+            compare_value(comparison, &Scalar::Number(number), None).unwrap_or(Verdict::POSSIBLE)
+        })
     }
-}
-
-/// `retain`, without the branch that a processor cannot predict.
-fn keep(rows: &mut Vec<Row>, mut passes: impl FnMut(Row) -> bool) {
-    let mut kept = 0;
-    for at in 0..rows.len() {
-        let row = rows[at];
-        rows[kept] = row;
-        kept += usize::from(passes(row));
-    }
-    rows.truncate(kept);
 }
 
 /// The best `limit` candidates so far. They are sorted out each time twice as many have gathered.

@@ -7,6 +7,7 @@ use super::rule::Rule;
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::{Dictionary, Store};
 
+#[derive(Clone)]
 pub struct Meter {
     /// Facts in the closure.
     max_facts: usize,
@@ -55,6 +56,11 @@ impl Meter {
                 self.suspect = Some((guilt, rule.clone()));
             }
         }
+    }
+
+    /// Takes in what a copy has recorded.
+    pub fn absorb(&mut self, copy: Self) {
+        self.suspect = [self.suspect.take(), copy.suspect].into_iter().flatten().max_by_key(|(guilt, _)| *guilt);
     }
 
     pub fn end_round(&mut self, facts: usize) -> Result<()> {

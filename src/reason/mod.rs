@@ -6,6 +6,7 @@ mod compile;
 mod hosted;
 mod join;
 mod proof;
+mod recent;
 mod revise;
 mod rule;
 mod strata;
@@ -100,7 +101,7 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
     let Store { terms, sources, facts, .. } = store;
     let mut workspace = Workspace { terms, memo: Default::default(), fuel: meter.fuel() };
     let mut revise = |before: World<'_>, after: World<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
-        Revision { before, after, meter: &mut meter, workspace }.apply(facts)
+        Revision { before, after, meter: &mut meter, workspace, recent: &mut Default::default() }.apply(facts)
     };
     let before = World { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
     let rules = program.rules();

@@ -7,13 +7,17 @@ use super::budget::Meter;
 use super::builtins::changed_lists;
 use super::join::{Driver, Flow, Join, Stop, View, Workspace};
 use super::proof;
+use super::recent::Recent;
 use super::rule::{Atom, Premise, Rule, Slot};
 use crate::diagnostic::Result;
+use crate::parallel::{self, CORES, Queue};
 use crate::store::{Difference, Index, Sources, Triple};
 use crate::values::TermId;
 
 /// Conclusions gathered before those already known are weeded out.
 const BATCH: usize = 1 << 18;
+/// Fresh facts that repay sharing a round out among the cores.
+const MANY: usize = 1 << 14;
 /// Join steps that retracting one fact may cause before we look for another proof of it instead.
 const STEPS_PER_RETRACTION: u64 = 256;
 
@@ -99,6 +103,7 @@ pub struct Revision<'a, 'w, 't> {
     pub after: World<'a>,
     pub meter: &'w mut Meter,
     pub workspace: &'w mut Workspace<'t>,
+    pub recent: &'w mut Recent,
 }
 
 impl Revision<'_, '_, '_> {
@@ -201,18 +206,51 @@ impl Revision<'_, '_, '_> {
 
     /// Adds all that follows from `fresh`, which is already among the facts; `None` stands for them all.
     fn saturate(&mut self, facts: &mut Index, mut fresh: Option<Vec<Triple>>) -> Result<()> {
-        let rules = self.after.rules;
-        while fresh.as_ref().is_none_or(|fresh| !fresh.is_empty()) {
-            let view = self.after.view(facts);
+        let (rules, mut memories) = (self.after.rules, Vec::new());
+        while let count @ 1.. = fresh.as_ref().map_or(facts.len().max(1), Vec::len) {
             // When most facts are new, one pass over each rule beats one for each of its patterns.
-            let conclusions = match fresh.filter(|fresh| fresh.len() <= facts.len() / 2) {
-                Some(delta) => self.conclude(triggered(rules, &delta.into()), view, facts)?,
-                None => self.conclude(rules.iter().map(|rule| (rule, None)), view, facts)?,
+            let (delta, view) = (fresh.filter(|_| count <= facts.len() / 2).map(Index::from), self.after.view(facts));
+            let whole = rules.iter().filter(|_| delta.is_none()).map(|rule| (rule, None));
+            let tasks = whole.chain(delta.iter().flat_map(|delta| triggered(rules, delta)));
+            let conclusions = if count < MANY {
+                self.conclude(tasks, view, facts)?
+            } else {
+                memories.resize_with(*CORES, || Recent::for_facts(count));
+                self.conclude_together(tasks.collect(), view, &mut memories)?
             };
             fresh = Some(facts.insert(conclusions));
             self.meter.end_round(facts.len())?;
         }
         Ok(())
+    }
+
+    /// Each core takes tasks as it is free. Only rules that add to the dictionary are left to this thread alone.
+    fn conclude_together<'a>(
+        &mut self,
+        tasks: Vec<Task<'a>>,
+        view: View<'a>,
+        memories: &mut [Recent],
+    ) -> Result<Vec<Triple>> {
+        let (making, plain): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|(rule, _)| rule.makes_terms());
+        let mut conclusions = self.conclude(making.into_iter(), view, view.facts)?;
+        // Both orders are built now, by all cores, and not by one that the others wait for.
+        view.facts.predicates().next();
+        let (queue, Self { before, after, .. }, fuel) = (Queue::new(plain.into_iter()), &*self, self.workspace.fuel);
+        let (terms, meter) = (&*self.workspace.terms, &*self.meter);
+        let shares = parallel::map(memories.iter_mut().collect(), |recent| {
+            let (mut meter, workspace) =
+                (meter.clone(), &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel });
+            let mut revision = Revision { before: *before, after: *after, meter: &mut meter, workspace, recent };
+            let found = revision.conclude(queue.drain(), view, view.facts).map(|found| view.facts.absent(found));
+            assert_eq!(workspace.terms.len(), terms.len(), "a built-in that makes terms does not say so");
+            (found, meter, fuel - workspace.fuel)
+        });
+        for (found, meter, used) in shares {
+            self.meter.absorb(meter);
+            self.workspace.fuel = self.workspace.fuel.saturating_sub(used);
+            conclusions.extend(found?);
+        }
+        Ok(conclusions)
     }
 
     /// What the tasks conclude, with repeats and some of `known` still among it.
@@ -227,7 +265,8 @@ impl Revision<'_, '_, '_> {
             let (meter, mut concluded) = (&*self.meter, 0);
             let flow = Join::new(rule, view, driver, self.workspace).run(&mut |join| {
                 concluded += 1;
-                conclusions.extend(rule.head.iter().filter_map(|atom| join.bindings.fact(atom)));
+                let heads = rule.head.iter().filter_map(|atom| join.bindings.fact(atom));
+                conclusions.extend(heads.filter(|fact| self.recent.is_news(*fact)));
                 let mut facts = 0;
                 if conclusions.len() >= limit {
                     conclusions = known.absent(std::mem::take(&mut conclusions));

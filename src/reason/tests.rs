@@ -95,8 +95,7 @@ fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
                 lines.retain(|_| random.u8(..5) > 0);
                 lines.extend((0..random.usize(..4)).map(|_| statement(&mut random)));
                 let (source, text) = (format!("s{source}"), format!("{HEADER} {}", lines.join("\n")));
-                let (document, _) =
-                    parse_rdf(&source, "f", RdfFormat::Turtle, "urn:x", || Ok(text.as_bytes())).unwrap();
+                let (document, _) = parse_rdf(&source, "f", RdfFormat::Turtle, "urn:x", &text, &|_| {}).unwrap();
                 store.apply(&Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::Rdf), document) });
             }
             maintain((&earlier.0, &earlier.1), &mut store, &program).unwrap();

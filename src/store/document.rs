@@ -36,11 +36,13 @@ impl Document {
 #[derive(Default)]
 pub struct DocumentBuilder {
     document: Document,
-    numbers: HashTable<u32>,
+    /// Each with its hash, which spares fetching the term to grow the table or to pass it over.
+    numbers: HashTable<(u32, u32)>,
     graph_positions: rustc_hash::FxHashMap<Option<u32>, usize>,
     /// Set when blank nodes are renamed: the prefix of their new labels, and each old label's number.
     blank_scope: Option<(u64, rustc_hash::FxHashMap<String, u32>)>,
     buffer: String,
+    statements: usize,
 }
 
 impl DocumentBuilder {
@@ -67,6 +69,21 @@ impl DocumentBuilder {
     pub fn add_to(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) {
         let triple = triple.map(|term| self.number(term));
         self.open_graph(graph).push(triple);
+        self.statements += 1;
+    }
+
+    /// The same as adding each of its statements.
+    pub fn append(&mut self, other: &Document) {
+        let numbers: Vec<_> = other.terms.iter().map(|term| self.number(encoding::decode(term))).collect();
+        for DocumentGraph { name, triples } in &other.graphs {
+            let graph = self.open_graph(name.map(|name| encoding::decode(other.terms.get(name as usize))));
+            graph.extend(triples.iter().map(|triple| triple.map(|number| numbers[number as usize])));
+            self.statements += triples.len();
+        }
+    }
+
+    pub fn statements(&self) -> usize {
+        self.statements
     }
 
     /// Makes the graph part of the document, even if it gets no triple.
@@ -95,12 +112,15 @@ impl DocumentBuilder {
             });
         }
         encoding::encode(term, &mut self.buffer);
-        let hash = xxh3_64(self.buffer.as_bytes());
-        if let Some(known) = self.numbers.find(hash, |number| terms.get(*number as usize) == self.buffer) {
-            return *known;
+        let (hash, widened) =
+            (xxh3_64(self.buffer.as_bytes()) as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+        if let Some(known) =
+            self.numbers.find(widened(hash), |it| it.0 == hash && terms.get(it.1 as usize) == self.buffer)
+        {
+            return known.1;
         }
         terms.push(&self.buffer);
-        self.numbers.insert_unique(hash, next, |number| xxh3_64(terms.get(*number as usize).as_bytes()));
+        self.numbers.insert_unique(widened(hash), (hash, next), |it| widened(it.0));
         next
     }
 }

@@ -1,16 +1,19 @@
 //! Any RDF syntax to a document.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 
 pub use oxigraph::io::RdfFormat;
 use oxigraph::io::{RdfParseError, RdfParser};
 
 use super::{Document, DocumentBuilder};
 use crate::diagnostic::{Code, Error, Location, Result};
+use crate::parallel;
 
 /// The most that one source may hold. With these it fits in one value of the database.
 const MAX_STATEMENTS: usize = 30_000_000;
 const MAX_TERM_BYTES: usize = 500 << 20;
+/// The bytes of text that repay a thread.
+const MIN_PART: usize = 1 << 18;
 
 /// The syntax that a file extension, a format's name or a media type stands for.
 pub fn rdf_format(name: &str) -> Option<RdfFormat> {
@@ -32,33 +35,108 @@ pub fn file_iri(path: &str) -> String {
     format!("file:///{}", segments.join("/"))
 }
 
-/// Reads a source's statements and its prefixes. `open` is called again to quote a faulty line.
-pub fn parse_rdf<R: Read>(
+/// A source's statements, and its prefixes in order.
+pub type Parsed = (Document, Vec<(String, String)>);
+
+/// Tells how many more bytes have been read, from any thread.
+pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
+
+struct Reading<'a> {
+    file: &'a str,
+    format: RdfFormat,
+    parser: RdfParser,
+    progress: Progress<'a>,
+}
+
+/// What one part of a text leaves in force for the next.
+#[derive(PartialEq)]
+struct Context {
+    base: Option<String>,
+    prefixes: Vec<(String, String)>,
+}
+
+pub fn parse_rdf(
     source: &str,
     file: &str,
     format: RdfFormat,
     base: &str,
-    open: impl Fn() -> Result<R>,
-) -> Result<(Document, Vec<(String, String)>)> {
+    text: &str,
+    progress: Progress<'_>,
+) -> Result<Parsed> {
     let parser = RdfParser::from_format(format).with_base_iri(base);
     let parser =
         parser.map_err(|cause| Error::new(Code::BadValue, format!("the base IRI <{base}> is not valid: {cause}")))?;
-    let mut quads = parser.for_reader(open()?);
-    let mut document = DocumentBuilder::scoped_to(source);
-    for (count, quad) in quads.by_ref().enumerate() {
-        let quad = quad.map_err(|cause| syntax_error(file, format, cause, &open))?;
-        if count >= MAX_STATEMENTS || document.term_bytes() > MAX_TERM_BYTES {
-            let limits = format!("{MAX_STATEMENTS} statements and {} MiB of distinct terms", MAX_TERM_BYTES >> 20);
-            return Err(Error::new(Code::TooLarge, format!("{file}: a source holds at most {limits}")));
-        }
-        document.add_quad(quad.as_ref());
-    }
-    let mut prefixes: Vec<_> = quads.prefixes().map(|(prefix, iri)| (prefix.to_owned(), iri.to_owned())).collect();
-    prefixes.sort();
-    Ok((document.finish(), prefixes))
+    let reading = Reading { file, format, parser, progress };
+    let whole = || reading.part("", text, DocumentBuilder::scoped_to(source), usize::MAX);
+    let (document, context) = reading.in_parts(source, text).map_or_else(whole, Ok)?;
+    Ok((document.finish(), context.prefixes))
 }
 
-fn syntax_error<R: Read>(file: &str, format: RdfFormat, cause: RdfParseError, open: impl Fn() -> Result<R>) -> Error {
+impl Reading<'_> {
+    /// One part for each core, on the guess that statements end where lines end in a full stop, and that all is declared
+    /// before the first. A cut within a statement or a string makes its part fail, and a later declaration shows in the
+    /// context. In both cases this gives `None`.
+    fn in_parts(&self, source: &str, text: &str) -> Option<(DocumentBuilder, Context)> {
+        let count = (text.len() / MIN_PART).min(*parallel::CORES);
+        if count < 2 || ![RdfFormat::Turtle, RdfFormat::NTriples, RdfFormat::NQuads].contains(&self.format) {
+            return None;
+        }
+        let is_end = |at: &usize| text[..*at].trim_end_matches([' ', '\r']).ends_with('.');
+        let cut = |near: usize| (near..text.len()).filter(|at| text.as_bytes()[*at] == b'\n').find(is_end);
+        let cuts: Vec<_> = (1..count).filter_map(|at| cut(at * text.len() / count)).collect();
+        let (_, context) = self.part("", text, DocumentBuilder::default(), 1).ok()?;
+        let declarations = context.prefixes.iter().map(|(prefix, iri)| format!("@prefix {prefix}: <{iri}> ."));
+        let head: String = declarations.chain(context.base.iter().map(|iri| format!("@base <{iri}> ."))).collect();
+        let spans = [0].iter().chain(&cuts).zip(cuts.iter().chain([&text.len()]).copied().collect::<Vec<_>>());
+        let mut parts = parallel::map(spans.collect(), |(&start, end)| match start {
+            0 => self.part("", &text[..end], DocumentBuilder::scoped_to(source), usize::MAX),
+            _ => self.part(&head, &text[start..end], DocumentBuilder::default(), usize::MAX),
+        })
+        .into_iter();
+        let first = parts.next()?.ok()?;
+        parts.try_fold(first, |(mut all, before), part| {
+            let (document, after) = part.ok().filter(|_| before == context)?;
+            all.append(&document.finish());
+            self.check_size(&all).ok().map(|()| (all, after))
+        })
+    }
+
+    /// Adds at most so many statements of the text, which is read after `head`.
+    fn part(
+        &self,
+        head: &str,
+        text: &str,
+        mut document: DocumentBuilder,
+        most: usize,
+    ) -> Result<(DocumentBuilder, Context)> {
+        let mut quads = self.parser.clone().for_reader(head.as_bytes().chain(Watched(text.as_bytes(), self.progress)));
+        for quad in quads.by_ref().take(most) {
+            document.add_quad(quad.map_err(|cause| syntax_error(self.file, self.format, cause, text))?.as_ref());
+            self.check_size(&document)?;
+        }
+        let mut prefixes: Vec<_> = quads.prefixes().map(|(prefix, iri)| (prefix.to_owned(), iri.to_owned())).collect();
+        prefixes.sort();
+        Ok((document, Context { base: quads.base_iri().map(str::to_owned), prefixes }))
+    }
+
+    fn check_size(&self, document: &DocumentBuilder) -> Result<()> {
+        if document.statements() > MAX_STATEMENTS || document.term_bytes() > MAX_TERM_BYTES {
+            let limits = format!("{MAX_STATEMENTS} statements and {} MiB of distinct terms", MAX_TERM_BYTES >> 20);
+            return Err(Error::new(Code::TooLarge, format!("{}: a source holds at most {limits}", self.file)));
+        }
+        Ok(())
+    }
+}
+
+struct Watched<'a>(&'a [u8], Progress<'a>);
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.read(buffer).inspect(|bytes| self.1(*bytes))
+    }
+}
+
+fn syntax_error(file: &str, format: RdfFormat, cause: RdfParseError, text: &str) -> Error {
     let cause = match cause {
         RdfParseError::Io(cause) => return Error::io(file, &cause),
         RdfParseError::Syntax(cause) => cause,
@@ -70,9 +148,27 @@ fn syntax_error<R: Read>(file: &str, format: RdfFormat, cause: RdfParseError, op
     // The parser starts its message with the position, which the location shows better.
     let message = message.split_once(": ").map_or(&*message, |(_, message)| message);
     let (line, column) = (range.start.line as usize, range.start.column as usize);
-    let text = open().ok().and_then(|reader| BufReader::new(reader).split(b'\n').nth(line)?.ok()).unwrap_or_default();
     let length =
         if range.end.line == range.start.line { (range.end.column as usize).saturating_sub(column) } else { 1 };
-    let place = Location::new(file, line + 1, column + 1, length.max(1), &String::from_utf8_lossy(&text));
+    let place =
+        Location::new(file, line + 1, column + 1, length.max(1), text.split('\n').nth(line).unwrap_or_default());
     Error::new(Code::Syntax, format!("not valid {}: {message}", format.name())).located(place)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_that_is_read_in_parts_gives_what_it_does_whole() {
+        let lines: String = (0..12_000).map(|at| format!("p:s{at} <v> _:b{}, [ p:w 'é.' ] .\n", at % 7)).collect();
+        let traps = ["", "@prefix p: <urn:other:> .\n", "@base <http://other/> .\n", "p:a p:b .\n"]
+            .map(|it| format!("{lines}{it}{lines}{lines}"));
+        let quoted = format!("p:a p:b \"\"\"\n{lines}{lines}\"\"\" . # .\n{lines}");
+        for text in traps.iter().chain([&quoted]).map(|text| format!("@prefix p: <urn:p:> .\n{text}")) {
+            let read =
+                |format| parse_rdf("s", "f", format, "http://x/", &text, &|_| {}).map_err(|it| it.location().cloned());
+            assert!(read(RdfFormat::Turtle) == read(RdfFormat::TriG));
+        }
+    }
 }

@@ -125,7 +125,7 @@ impl Sources {
         let only_in = |keys: Vec<Key<4>>, other: &Self| {
             let mut triples: Vec<_> = keys.into_iter().map(|Key([s, p, o, _])| [s, p, o].map(TermId)).collect();
             triples.dedup();
-            triples.retain(|triple| !other.asserts(*triple));
+            triples.retain(|triple| other.len() == 0 || !other.asserts(*triple));
             triples
         };
         Difference { removed: only_in(removed, newer), added: only_in(added, self) }

@@ -109,12 +109,15 @@ impl<const N: usize> Tree<N> {
     }
 
     fn retain_where(&self, keys: &mut Vec<Key<N>>, present: bool) {
-        keys.sort_unstable();
+        crate::parallel::sort(keys);
         keys.dedup();
+        if self.0.is_none() && !present {
+            return;
+        }
         let mut tail: &[Key<N>] = &[];
         keys.retain(|key| {
             tail = match tail.last() {
-                Some(last) if last >= key => &tail[tail.partition_point(|held| held < key)..],
+                Some(last) if last >= key => &tail[tail.iter().take_while(|held| *held < key).count()..],
                 _ => self.seek(*key).1,
             };
             (tail.first() == Some(key)) == present

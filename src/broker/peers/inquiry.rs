@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use super::agreements::Partner;
 use super::guests::Question;
 use super::rounds::{Leg, Rounds, passed_over};
-use super::side_by_side;
 use crate::api::federation::{Finding, Findings, Inquiry, broker_at};
 use crate::api::{PeerOutcome, PeerStatus};
 use crate::broker::secrets::secret;
 use crate::broker::{Broker, lock};
 use crate::diagnostic::{Code, Error, Result};
 use crate::federation::Journey;
+use crate::parallel::beside;
 
 /// A peer gets this much of the time that its caller has, so that it can still say which of its own peers were late.
 const PASSED_ON: f64 = 0.8;
@@ -133,7 +133,7 @@ impl Broker {
         let first =
             if rounds.is_adaptive() && !journey.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
         let wait = time(&rounds);
-        let (heard, own) = side_by_side(&first, |leg| self.ask(leg, question, wait), here);
+        let (heard, own) = beside(&first, |leg| self.ask(leg, question, wait), here);
         let mut findings = vec![own_finding(id, own)];
         findings.extend(heard.into_iter().flatten());
         let is_met = |finding: &Finding<Q::Answer>| finding.answer.as_ref().is_some_and(Q::is_met);
@@ -142,7 +142,7 @@ impl Broker {
             && let legs @ [_, ..] = &rounds.next()[..]
         {
             let wait = time(&rounds);
-            findings.extend(side_by_side(legs, |leg| self.ask(leg, question, wait), || ()).0.into_iter().flatten());
+            findings.extend(beside(legs, |leg| self.ask(leg, question, wait), || ()).0.into_iter().flatten());
         }
         findings.iter().for_each(|finding| rounds.learn(finding, is_met(finding)));
         findings.extend(rounds.finish(self)?);

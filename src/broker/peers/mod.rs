@@ -28,16 +28,3 @@ pub struct Contacts {
     clients: Mutex<HashMap<(String, Option<String>), Client>>,
     visits: Mutex<Visits>,
 }
-
-/// Does `here` on this thread, and `there` for each item on a thread of its own.
-fn side_by_side<T: Sync, R: Send, H>(
-    items: &[T],
-    there: impl Fn(&T) -> R + Sync,
-    here: impl FnOnce() -> H,
-) -> (Vec<R>, H) {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| there(item))).collect();
-        let (own, join) = (here(), std::thread::ScopedJoinHandle::join);
-        (threads.into_iter().map(|it| join(it).unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect(), own)
-    })
-}

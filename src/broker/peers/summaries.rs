@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::agreements::Partner;
-use super::side_by_side;
 use crate::api::SiteSummary;
 use crate::broker::Broker;
 use crate::broker::wish::Wording;
 use crate::diagnostic::Result;
+use crate::parallel::beside;
 use crate::values::{Instant, Seconds};
 
 /// The levels of free capacity that entropy tells apart.
@@ -48,7 +48,7 @@ impl Broker {
         let is_due = |it: &Partner| it.url.is_some() && it.asked.is_none_or(|at| !is_within(at, terms.period()));
         let ask = |it: &&mut Partner| self.call::<SiteSummary>(it, "GET /v1/federation/summary", &(), terms.wait());
         let due: Vec<_> = partners.iter_mut().filter(|it| is_due(it)).collect();
-        let (now, (summaries, ())) = (Timestamp::now(), side_by_side(&due, ask, || ()));
+        let (now, (summaries, ())) = (Timestamp::now(), beside(&due, ask, || ()));
         for (partner, summary) in due.into_iter().zip(summaries) {
             let take_in = |it: &mut Partner| {
                 (it.asked, it.failure) = (Some(now), summary.as_ref().err().cloned());

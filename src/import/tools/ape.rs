@@ -62,10 +62,9 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     let (mut inventory, mut functions) = (Inventory::default(), Vec::new());
     for file in files {
         if is_taxonomy(file.path) {
-            let open = || Ok(file.text.as_bytes());
-            inventory
-                .taxonomies
-                .push(parse_rdf(file.path, file.path, RdfFormat::RdfXml, &file_iri(file.origin), open)?.0);
+            inventory.taxonomies.push(
+                parse_rdf(file.path, file.path, RdfFormat::RdfXml, &file_iri(file.origin), file.text, &|_| {})?.0,
+            );
         // A folder also holds configurations and constraints.
         } else if files.len() == 1 || file.text.contains("\"functions\"") {
             let annotations: Annotations =

@@ -19,7 +19,12 @@ pub(super) const fn on_list(
 
 pub static ALL: &[Builtin] = &[
     Builtin { needs: Needs::OneOf(&[0b01, 0b10]), enumerates_list: true, ..on_list("listContains", 2, &[0], entries) },
-    Builtin { needs: Needs::OneOf(&[0b001, 0b100]), enumerates_list: true, ..on_list("listEntry", 3, &[0], entries) },
+    Builtin {
+        needs: Needs::OneOf(&[0b001, 0b100]),
+        enumerates_list: true,
+        output: Output::Term,
+        ..on_list("listEntry", 3, &[0], entries)
+    },
     on_list("listNotContains", 2, &[0], |call| {
         let (members, unwanted) = (members(call, call.arguments[0]?)?, call.arguments[1]?);
         call.succeed_if(!members.iter().any(|member| same_value(call.terms, *member, unwanted)))

@@ -1,10 +1,13 @@
-"""Loads and reasons with one peer. Prints the seconds that took, and how many trainers have an owner."""
+"""Loads a Turtle file and reasons. Prints the seconds and the peak bytes, and how many members a class has."""
 
+import os
+import resource
+import subprocess
 import sys
 import time
 
-LAB = "urn:lab:"
 TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+Figures = tuple[float, int, int]
 
 # The OWL 2 RL rules that the data needs, with short bodies, since Nemo joins in the order written.
 RULES = """
@@ -41,34 +44,52 @@ type(?x, ?r) :- wants(?y, ?c, ?x, ?r), type(?y, ?c) .
 type(?x, ?r) :- value(?r, ?p, ?y), f(?p, ?x, ?y) .
 f(?p, ?x, ?y) :- value(?r, ?p, ?y), type(?x, ?r) .
 type(?x, ?c) :- both(?c, ?a, ?b), type(?x, ?a), type(?x, ?b) .
-answer(?x, ?team) :- type(?x, <urn:lab:Trainer>), f(<urn:lab:owner>, ?x, ?team) .
+type(?x, ?a), type(?x, ?b) :- both(?c, ?a, ?b), type(?x, ?c) .
+answer(?x) :- type(?x, <CLASS>) .
 @output answer .
 """
 
 
-def nemo(path: str) -> tuple[float, int]:
+def peak(who: int = resource.RUSAGE_SELF) -> int:
+    return resource.getrusage(who).ru_maxrss * 1024
+
+
+def nemo(path: str, wanted: str) -> Figures:
     from nmo_python import NemoEngine, load_string
 
     started = time.perf_counter()
-    engine = NemoEngine(load_string(RULES.replace("FILE", path)))
+    engine = NemoEngine(load_string(RULES.replace("FILE", path).replace("CLASS", wanted)))
     engine.reason()
-    return time.perf_counter() - started, len(list(engine.result("answer")))
+    return time.perf_counter() - started, peak(), len(list(engine.result("answer")))
 
 
-def reasonable(path: str) -> tuple[float, int]:
+def reasonable(path: str, wanted: str) -> Figures:
+    import rdflib
     from reasonable import PyReasoner
 
+    marks: list[tuple[float, int]] = []
+
+    # `reason` ends by turning every triple into rdflib's terms. That is no part of reasoning, so the first of them ends it.
+    def term(text: str, *_: object, **__: object) -> str:
+        if not marks:
+            marks.append((time.perf_counter() - started, peak()))
+        return sys.intern(text)
+
+    rdflib.URIRef = rdflib.Literal = rdflib.BNode = term
     started = time.perf_counter()
     reasoner = PyReasoner()
     reasoner.load_file(path)
-    triples = reasoner.reason()
-    with_conversion = time.perf_counter() - started
-    # `reason` also turns every triple into rdflib's terms. A second call has only that to do, so it is taken off.
-    del triples
+    members = {s for s, p, o in reasoner.reason() if (p, o) == (TYPE, wanted)}
+    return *marks[0], len(members)
+
+
+def gridmatch(path: str, wanted: str) -> Figures:
+    """The whole command, from its start to its exit."""
+    query = f"SELECT (COUNT(*) AS ?n) {{ ?x a <{wanted}> }}"
+    command = [os.environ["GRIDMATCH"], "--db", f"{path}.db", "--inference", "owl", "--load", path]
     started = time.perf_counter()
-    triples = reasoner.reason()
-    seconds = with_conversion - (time.perf_counter() - started)
-    return seconds, sum(1 for _, p, o in triples if str(p) == TYPE and str(o) == LAB + "Trainer")
+    rows = subprocess.run([*command, "query", query, "--format", "csv"], capture_output=True, check=True).stdout
+    return time.perf_counter() - started, peak(resource.RUSAGE_CHILDREN), int(rows.split()[1])
 
 
-print(*{"nemo": nemo, "reasonable": reasonable}[sys.argv[1]](sys.argv[2]))
+print(*{"nemo": nemo, "reasonable": reasonable, "gridmatch": gridmatch}[sys.argv[1]](*sys.argv[2:]))

@@ -1,0 +1,94 @@
+//! Reasoning, against Nemo, reasonable and Jena.
+
+use std::path::Path;
+use std::process::Command;
+
+use gridmatch::UpdateRequest;
+use oxigraph::io::{RdfFormat, RdfParser, RdfSerializer};
+
+use crate::reasoning::{loaded, machines};
+use crate::{files_in, median, peer, ratio, report_of, rows, unpacked};
+
+const TRAINER: &str = "urn:lab:Trainer";
+const CHANGES: usize = 5_001;
+
+/// The ontology and its data as one Turtle text, which all the peers read.
+pub fn lubm() -> String {
+    let (folder, mut writer) =
+        (unpacked("reasoning/lubm1.tar.gz"), RdfSerializer::from_format(RdfFormat::Turtle).for_writer(Vec::new()));
+    for file in files_in(folder.path(), ".owl") {
+        let parser = RdfParser::from_format(RdfFormat::RdfXml).with_base_iri("http://lubm.example/").unwrap();
+        parser.for_slice(&file.text).for_each(|quad| writer.serialize_quad(&quad.unwrap()).unwrap());
+    }
+    String::from_utf8(writer.finish().unwrap()).unwrap()
+}
+
+pub fn from_scratch() {
+    let text = lubm();
+    let student = text.split(['<', '>']).find(|it| it.ends_with("#Student")).unwrap().to_owned();
+    compare("LUBM(1)", &text, &student, 5);
+    compare("10,000 machines", &machines(10_000), TRAINER, 5);
+    compare("100,000 machines", &machines(100_000), TRAINER, 1);
+}
+
+/// Each in a process of its own. The best of so many runs counts.
+fn compare(what: &str, text: &str, class: &str, runs: usize) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("data.ttl");
+    std::fs::write(&path, text).unwrap();
+    let best = |name: &str| {
+        let mut command = Command::new(peer("python/bin/python"));
+        command
+            .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/peers/reasoners.py"))
+            .arg(name)
+            .arg(&path)
+            .arg(class);
+        let reports = (0..runs).map(|_| report_of(command.env("GRIDMATCH", env!("CARGO_BIN_EXE_gridmatch"))));
+        reports
+            .map(|(time, words)| (time, words[0].parse::<f64>().unwrap() / 1e6, words[1].clone()))
+            .min_by_key(|it| it.0)
+            .unwrap()
+    };
+    let (ours, our_peak, our_answer) = best("gridmatch");
+    for (name, most) in [("nemo", 2.0), ("reasonable", 0.5)] {
+        let (theirs, peak, answer) = best(name);
+        assert_eq!(answer, our_answer, "{name} gives another answer");
+        ratio(&format!("{what}: {name} / gridmatch"), (theirs, ours), "at least 5");
+        println!(
+            "  peak memory, gridmatch / {name}: {our_peak:.0} / {peak:.0} MB = {:.2} (target at 100,000: at most {most})",
+            our_peak / peak
+        );
+    }
+    let parsing =
+        median(runs, || RdfParser::from_format(RdfFormat::Turtle).for_slice(text).map(Result::unwrap).count());
+    ratio(&format!("{what}: gridmatch / parsing alone, on one core"), (ours, parsing), "at most 1.5");
+}
+
+/// An addition, since Jena's RETE starts over for a removal.
+pub fn one_change() {
+    let (text, file) = (machines(10_000), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, &text).unwrap();
+    let jars = [
+        "jena-core",
+        "jena-base",
+        "jena-iri",
+        "slf4j-api",
+        "slf4j-nop",
+        "commons-lang3",
+        "commons-codec",
+        "commons-io",
+        "guava",
+    ];
+    let path =
+        jars.iter().fold(peer("jena").display().to_string(), |path, jar| format!("{path}:/usr/share/java/{jar}.jar"));
+    let (theirs, answer) =
+        report_of(Command::new("java").args(["-cp", &path, "Rete"]).arg(file.path()).arg(CHANGES.to_string()));
+    let (broker, mut machines) = (loaded(text), 0..);
+    let mut change = || format!("INSERT DATA {{ <urn:lab:gpu{}a> a <urn:lab:Card1> }}", machines.next().unwrap());
+    let ours = median(CHANGES, || broker.update(&UpdateRequest::new(change())).unwrap());
+    assert_eq!(
+        rows(&broker, &format!("SELECT ?m {{ ?m a <{TRAINER}> }}")).lines().skip(1).count().to_string(),
+        answer[0]
+    );
+    ratio("one more fact among 10,000 machines: Jena's RETE / gridmatch", (theirs, ours), "at least 10");
+}
