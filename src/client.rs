@@ -96,7 +96,11 @@ impl Client {
         let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
         let agent = self.connections.get_or_init(|| self.agent()).clone()?;
         let request = agent.configure_request(request).timeout_global(self.patience).build();
-        let mut response = agent.run(request).map_err(|cause| trust::with_advice(self.failure(&cause)))?;
+        let mut response = agent.run(request).map_err(|cause| match cause {
+            ureq::Error::Timeout(_) => self.failure(&"it did not answer in time"),
+            _ if cause.to_string().contains("InvalidContentType") => self.failure(&"it speaks http, not https"),
+            _ => trust::with_advice(self.failure(&cause)),
+        })?;
         match response.status() {
             status if status.is_success() => Ok(response),
             status => Err(response

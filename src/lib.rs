@@ -20,6 +20,7 @@
 
 mod api;
 mod booking;
+mod bounds;
 mod broker;
 mod capacity;
 mod catalog;

@@ -26,7 +26,7 @@ public final class Rete {
   private Rete() {}
 
   public static void main(String[] arguments) {
-    Model data = ModelFactory.createDefaultModel().read(arguments[0], "TURTLE");
+    Model data = ModelFactory.createDefaultModel().read("file:" + arguments[0], "TURTLE");
     GenericRuleReasoner reasoner = new GenericRuleReasoner(Rule.parseRules(RULES));
     reasoner.setMode(GenericRuleReasoner.FORWARD_RETE);
     InfModel model = ModelFactory.createInfModel(reasoner, data);

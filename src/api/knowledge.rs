@@ -44,6 +44,9 @@ pub struct QueryReply {
     pub body: String,
     /// The prefixes that queries may use undeclared, with their namespaces.
     pub prefixes: BTreeMap<String, String>,
+    /// Why it may have found less than was meant.
+    #[serde(default)]
+    pub warnings: Vec<Error>,
 }
 
 /// A query that is built in, and can be run by its name.

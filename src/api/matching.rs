@@ -183,6 +183,19 @@ pub struct Diagnosis {
     pub conflict: Vec<String>,
     /// The smallest changes that would work, smallest first.
     pub suggestions: Vec<Suggestion>,
+    /// If it asks for more GPUs than one node has, and several have them between them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
+}
+
+/// A request for the same GPUs over several nodes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Spread {
+    /// What each node is to meet.
+    pub goal: String,
+    /// What they are to add up to.
+    pub total: String,
 }
 
 /// How many meet one clause.

@@ -38,11 +38,11 @@ pub use grid::{
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
 pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
-    Suggestion, Summary,
+    Spread, Suggestion, Summary,
 };
 pub use operating::{
-    Account, Accounts, AccountsRequest, ConfigureRequest, Configured, GrantRequest, Maintenance, Posting, Usage,
-    UsageRequest, UsageRow,
+    Account, Accounts, AccountsRequest, ConfigureRequest, Configured, GrantRequest, Maintenance, MaintenanceRequest,
+    Posting, Usage, UsageRequest, UsageRow,
 };
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};

@@ -24,6 +24,26 @@ impl ConfigureRequest {
     }
 }
 
+/// A time at which some nodes are to be closed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MaintenanceRequest {
+    /// Which nodes.
+    pub goal: String,
+    /// From when; by default now.
+    pub at: Option<String>,
+    /// For how long.
+    #[serde(alias = "for")]
+    pub duration: Option<String>,
+    /// Or until when.
+    pub until: Option<String>,
+    /// What calendars call it; by default its goal.
+    pub name: Option<String>,
+    /// Only say what would happen.
+    pub dry_run: bool,
+}
+
 /// The answer to a [`ConfigureRequest`].
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

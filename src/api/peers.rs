@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Census, Time};
 use crate::diagnostic::Error;
 
-/// An agreement with another broker, to make or to replace.
+/// An agreement with another broker, to make or to change. What is left out stays as it was, and an empty text clears it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -28,16 +28,27 @@ impl Quota {
 
     /// In words, a limit that the agreements pass between them.
     pub fn excess<'a>(self, agreements: impl IntoIterator<Item = &'a Agreement>, now: Instant) -> Option<String> {
-        let [mut bookings, mut cpus, mut gpus] = [0.0; 3];
-        for agreement in agreements.into_iter().filter(|it| it.state(now).is_standing()) {
-            bookings += 1.0;
-            for (interval, claim) in agreement.holdings() {
-                let hours = interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
-                (cpus, gpus) = (cpus + hours * claim.amounts.cpus as f64, gpus + hours * claim.gpus.len() as f64);
-            }
-        }
+        let standing: Vec<_> = agreements.into_iter().filter(|it| it.state(now).is_standing()).collect();
+        let uses = standing
+            .iter()
+            .flat_map(|it| it.holdings())
+            .map(|(when, claim)| (when, claim.amounts.cpus, claim.gpus.len()));
+        self.excess_of(standing.len(), uses, now)
+    }
+
+    /// The same for so many bookings, which hold so many CPUs and GPUs at these times.
+    pub fn excess_of(
+        self,
+        bookings: usize,
+        uses: impl Iterator<Item = (Interval, u64, usize)>,
+        now: Instant,
+    ) -> Option<String> {
+        let (cpus, gpus) = uses.fold((0.0, 0.0), |sums, (interval, cpus, gpus)| {
+            let hours = interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
+            (sums.0 + hours * cpus as f64, sums.1 + hours * gpus as f64)
+        });
         let limits = [
-            ("bookings", bookings, self.bookings),
+            ("bookings", bookings as f64, self.bookings),
             ("CPU hours", cpus, self.cpu_hours),
             ("GPU hours", gpus, self.gpu_hours),
         ];

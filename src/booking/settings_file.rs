@@ -261,7 +261,10 @@ fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
 fn outage(entry: &Spanned<Maintenance>, general: &Option<TimeZone>, now: Instant) -> Result<Outage> {
     let own = entry.get_ref();
     let Some(zone) = zone(&own.zone)?.or(general.clone()) else {
-        return bad(entry, "a maintenance window needs a `zone`, of its own or at the top of the file");
+        return bad(
+            entry,
+            "a maintenance window needs a `zone`, of its own or at the top of the file, as in `zone = \"Europe/Paris\"`",
+        );
     };
     let time = |value: &Spanned<toml::Value>, now: Instant| match value.get_ref() {
         toml::Value::String(text) => Instant::parse(text, &zone, now).map_err(|error| error.at(span(value))),

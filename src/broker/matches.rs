@@ -2,9 +2,9 @@
 
 use super::Broker;
 use super::proofs::proof_lines;
-use super::reporter::{Reporter, diagnosis, unreadable_values};
+use super::reporter::{Reporter, diagnosis, spread, unreadable_values};
 use super::wish::{Wish, Wording};
-use crate::api::{Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches};
+use crate::api::{Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches, Spread};
 use crate::catalog::Subject;
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::requests::Terms;
@@ -13,6 +13,8 @@ use crate::store::Prefixes;
 use crate::store::sparql::pretty;
 
 pub const DEFAULT_LIMIT: usize = 10;
+/// Nodes that are looked at for the advice to spread a request.
+const MAX_SPREAD: usize = 256;
 
 impl Broker {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
@@ -71,11 +73,20 @@ impl Broker {
                 .skip(request.offset)
                 .map(|candidate| reporter.report(candidate))
                 .collect(),
-            diagnosis: (exact == 0)
-                .then(|| matcher.diagnose(goal))
-                .flatten()
-                .map(|findings| diagnosis(&matcher.judge, goal, &findings)),
+            diagnosis: (exact == 0).then(|| matcher.diagnose(goal)).flatten().map(|findings| {
+                let spread = spread(goal, None).filter(|it| !is_ensemble && self.can_spread(it, request));
+                Diagnosis { spread, ..diagnosis(&matcher.judge, goal, &findings) }
+            }),
             ..reply
+        })
+    }
+
+    fn can_spread(&self, spread: &Spread, request: &MatchRequest) -> bool {
+        let terms = Terms { total: Some(spread.total.clone()), ..Terms::default() };
+        let wording = Wording { goal: &spread.goal, view: request.view.as_deref(), terms, ..Wording::default() };
+        self.knowledge().and_then(|knowledge| self.wish(knowledge, wording)).is_ok_and(|wish| {
+            let mut ranking = wish.matcher().rank(&wish.goal, &[], Degree::Exact, MAX_SPREAD);
+            !ensembles(&wish, &wish.matcher(), &mut ranking, 1).is_empty()
         })
     }
 

@@ -11,11 +11,13 @@ use super::Broker;
 use super::foundation::embed;
 use super::status::syntax_named;
 use crate::api::{Inference, QueryReply, QueryRequest, SavedQuery};
+use crate::catalog::Schema;
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::sparql::{
     Dataset, DefaultGraph, Limits, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph,
 };
 use crate::store::{Prefixes, RdfFormat, Store};
+use crate::vocab::{GM, USER};
 
 const SAVED: &[(&str, &str)] = &embed!("queries":
     "activities.rq" "bookings.rq" "contradictions.rq" "gpus.rq" "nodes.rq" "processors.rq" "sites.rq" "systems.rq" "unavailable.rq");
@@ -55,7 +57,8 @@ impl Broker {
         | Query::Describe { dataset, .. }
         | Query::Ask { dataset, .. }) = &mut query;
         *dataset = dataset_of(&request.default_graphs, &request.named_graphs)?.or(dataset.take());
-        let reads_graphs = dataset.is_some() || query.to_string().contains("GRAPH ");
+        let (has_dataset, in_full) = (dataset.is_some(), query.to_string());
+        let reads_graphs = has_dataset || in_full.contains("GRAPH ");
         let store = if reads_graphs { &self.with_bookings(store)? } else { store };
         let (rows, graph) = match yields_graph(&query) {
             true => (
@@ -74,6 +77,7 @@ impl Broker {
         Ok(QueryReply {
             media_type: if yields_graph(&query) { graph.media_type() } else { rows.media_type() }.to_owned(),
             body,
+            warnings: if yields_graph(&query) { Vec::new() } else { doubts(store, &in_full, reads_graphs) },
             prefixes: prefixes.iter().map(|(prefix, namespace)| (prefix.to_owned(), namespace.to_owned())).collect(),
         })
     }
@@ -132,4 +136,26 @@ pub(super) fn dataset_of(default: &[String], named: &[String]) -> Result<Option<
         [default, named].map(|iris| iris.iter().map(|iri| graph_name(iri)).collect::<Result<Vec<_>>>());
     let (default, named) = (default?, named?);
     Ok((!default.is_empty() || !named.is_empty()).then_some(QueryDataset { default, named: Some(named) }))
+}
+
+/// Why a query may find less than was meant. `in_full` has no prefixed names.
+fn doubts(store: &Store, in_full: &str, reads_graphs: bool) -> Vec<Error> {
+    let iris = std::collections::BTreeSet::from_iter(
+        in_full.split('<').skip(1).filter_map(|rest| Some(rest.split_once('>')?.0)),
+    );
+    let doubts = iris.into_iter().filter_map(|iri| {
+        let local = iri.strip_prefix(USER).or(iri.strip_prefix(GM)).filter(|local| !local.contains(':'))?;
+        if local == "Agreement" && !reads_graphs {
+            return Some(Error::new(Code::NotFound, "bookings are only in `GRAPH <urn:gridmatch:bookings> { … }`"));
+        }
+        let schema = (local != "bookings" && store.terms.find_iri(iri).is_none()).then(|| Schema::of(store))?;
+        let meant = schema.class_called(local).or_else(|_| schema.property_called(local).map(|it| it.id));
+        let error = Error::new(Code::UnknownName, format!("nothing is known of `{}`", schema.prefixes.shorten(iri)));
+        Some(
+            meant
+                .into_iter()
+                .fold(error, |error, id| error.with_help(format!("write `{}`", schema.prefixes.show_id(store, id)))),
+        )
+    });
+    doubts.take(10).collect()
 }

@@ -1,11 +1,12 @@
 //! What matching found, in the words of a reply.
 
 use super::summary;
-use crate::api::{ClauseCount, ClauseVerdict, Diagnosis, Match, Suggestion};
+use crate::api::{ClauseCount, ClauseVerdict, Diagnosis, Match, Spread, Suggestion};
 use crate::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
 use crate::diagnostic::{Code, Error, counted};
 use crate::matching::{Candidate, Findings, Judge, Ranking};
 use crate::store::Store;
+use crate::vocab::gm;
 
 pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnosis {
     let clauses = goal.conditions.iter().zip(&findings.meeting);
@@ -25,7 +26,18 @@ pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnos
         clauses: clauses.map(|(clause, count)| ClauseCount { clause: clause.to_string(), matches: *count }).collect(),
         conflict: findings.conflict.iter().map(|at| goal.conditions[*at].to_string()).collect(),
         suggestions: suggestions.collect(),
+        spread: None,
     }
+}
+
+/// For a goal whose one clause about devices asks for several GPUs, or for `gpus` of them.
+pub fn spread(goal: &Goal, gpus: Option<usize>) -> Option<Spread> {
+    let mut goal = goal.clone();
+    let mut devices = goal.conditions.iter_mut().filter(|it| it.device_clauses() > 0);
+    let (Some(Condition::Has(part)), None) = (devices.next(), devices.next()) else { return None };
+    let count = gpus.unwrap_or(0).max(std::mem::replace(&mut part.count, 1) as usize);
+    (count > 1 && part.role.term.id == gm::HAS_GPU)
+        .then(|| Spread { goal: goal.to_string(), total: format!("gpus >= {count}") })
 }
 
 /// Names only the part of a clause that changes: `40GB instead of 80GB`.

@@ -11,6 +11,7 @@ use crate::vocab::{gm, owl};
 
 /// The ways in which the `or`s around device clauses may combine.
 const MAX_ALTERNATIVES: usize = 256;
+const MAX_DEVICE_CLAUSES: usize = 64;
 
 /// The goal, and warnings about it. `file` is what errors call the text.
 pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
@@ -45,6 +46,13 @@ impl Resolver<'_> {
             .filter(|name| !parsed.variables.contains(&name.text) && name.text != goal.subject.noun())
         {
             goal.select.push(self.schema.property_term(self.at(name.text, self.schema.property(*name))?));
+        }
+        if goal.conditions.iter().chain(&goal.preferences).map(Condition::device_clauses).sum::<usize>()
+            > MAX_DEVICE_CLAUSES
+        {
+            let error =
+                Error::new(Code::TooLarge, format!("a goal has at most {MAX_DEVICE_CLAUSES} clauses about devices"));
+            return Err(error.with_help("a count goes before one clause, as in `8 gpu: Gpu`"));
         }
         let too_many = |conditions: &[Condition]| most_alternatives(conditions).1 > MAX_ALTERNATIVES;
         if too_many(&goal.conditions) || goal.preferences.chunks(1).any(too_many) {

@@ -43,7 +43,7 @@ pub fn describe_tools(
             Code::NotFound,
             format!("{source}: no loaded ontology has {count} that it uses, such as <{example}>"),
         )
-        .with_help("load the ontology; until then, an output feeds only inputs of its very classes")
+        .with_help("load the ontology, and then import this again; until then, an output feeds only inputs of its very classes")
     }))
 }
 

@@ -10,6 +10,11 @@ use crate::diagnostic::{Code, Error, Result};
 
 /// The most that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
+/// How many times its size gzip may unpack to, after a start of so many bytes. Real files reach about 50, and bombs 1,000.
+const MAX_RATIO: u64 = 250;
+const FREE_START: u64 = 64 << 20;
+
+const SAVING: &str = "save it as text with the encoding UTF-8, which a spreadsheet calls \"CSV UTF-8\"";
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -94,7 +99,29 @@ pub fn absolute(path: &Path) -> String {
 fn open(path: &Path) -> Result<Box<dyn Read>> {
     let file = std::fs::File::open(path).map_err(|cause| Error::io(path.display(), &cause))?;
     let is_zipped = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz") || it.eq_ignore_ascii_case("tgz"));
-    Ok(if is_zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+    Ok(if is_zipped {
+        Box::new(Unzipping { decoder: MultiGzDecoder::new(file.take(u64::MAX)), unpacked: 0 })
+    } else {
+        Box::new(file)
+    })
+}
+
+struct Unzipping {
+    decoder: MultiGzDecoder<io::Take<std::fs::File>>,
+    unpacked: u64,
+}
+
+impl Read for Unzipping {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (count, packed) = (self.decoder.read(buffer)?, u64::MAX - self.decoder.get_ref().limit());
+        self.unpacked += count as u64;
+        let bomb = || format!("it unpacks to over {MAX_RATIO} times its size; if that is meant, unpack it first");
+        if self.unpacked > FREE_START + MAX_RATIO * packed {
+            Err(io::Error::new(io::ErrorKind::FileTooLarge, bomb()))
+        } else {
+            Ok(count)
+        }
+    }
 }
 
 /// UTF-8, or what a byte order mark says.
@@ -108,10 +135,13 @@ fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
         // Excel for the Mac ends its lines with a carriage return alone.
         (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
         (text, _, false) => Ok(text.into_owned()),
+        _ if bytes.starts_with(b"PK\x03\x04") => {
+            Err(Error::new(Code::BadValue, format!("{name}: this is a workbook or a zip archive, not text"))
+                .with_help(SAVING))
+        }
         (text, _, true) => {
             let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8"))
-                .with_help("save the file with the encoding UTF-8"))
+            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8")).with_help(SAVING))
         }
     }
 }

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 pub use location::{Location, Span};
 pub use suggest::{closest, is_slip_of};
 
+/// In bytes. A longer one quotes some huge input, and loses its middle.
+const MAX_MESSAGE: usize = 2_000;
+
 /// A result whose failure is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -141,7 +144,12 @@ impl Error {
     }
 
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        let message = message.into();
+        let mut message: String = message.into();
+        if message.len() > MAX_MESSAGE {
+            let [head, tail] =
+                [MAX_MESSAGE / 2, message.len() - MAX_MESSAGE / 4].map(|at| message.floor_char_boundary(at));
+            message.replace_range(head..tail, " … ");
+        }
         Self(Box::new(Details { code, message, location: None, notes: Vec::new(), help: None, span: None }))
     }
 
@@ -189,6 +197,12 @@ impl Error {
     /// Puts the name of what was being read before the message.
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// For something that the user knows by another name.
+    pub(crate) fn renaming(mut self, theirs: &str, ours: &str) -> Self {
+        self.0.message = self.0.message.replace(&format!("`{theirs}`"), &format!("`{ours}`"));
         self
     }
 

@@ -28,6 +28,7 @@ pub fn routes() -> Vec<Route> {
             .only(Admin),
         Route::shown("GET /v1/configuration", "Show the operator's controls", Broker::configuration),
         Route::posted("POST /v1/configuration", "Replace the operator's controls", Broker::configure).only(Admin),
+        Route::posted("POST /v1/maintenance", "Close some nodes for a while", Broker::add_maintenance).only(Admin),
         Route::asked("GET /v1/accounts", "List the accounts, or show one", Broker::accounts),
         Route::posted("POST /v1/grants", "Add credits to an account", Broker::grant).only(Admin),
         Route::asked("GET /v1/usage", "Add up what was booked", Broker::usage),

@@ -9,7 +9,7 @@ use crate::broker::{Broker, Question};
 pub fn routes() -> Vec<Route> {
     vec![
         Route::shown("GET /v1/peers", "List the agreements with other brokers", Broker::peers),
-        Route::posted("POST /v1/peers", "Make or replace an agreement", Broker::add_peer).only(Admin),
+        Route::posted("POST /v1/peers", "Make or change an agreement", Broker::add_peer).only(Admin),
         Route::named("DELETE /v1/peers/{name}", "End an agreement", Broker::remove_peer).only(Admin),
         Route::shown("GET /v1/federation/summary", "What is shared, in aggregate", Broker::site_summary).also_for(Peer),
         inquiry::<MatchRequest>("A peer's goal"),

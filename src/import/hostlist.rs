@@ -3,6 +3,8 @@
 use crate::diagnostic::{Code, Error, Result};
 
 const MAX_HOSTS: usize = 1_000_000;
+/// In bytes. It is that of a name in the DNS.
+const MAX_NAME: usize = 253;
 
 /// The pieces between the commas that are outside brackets.
 pub fn split(list: &str) -> impl Iterator<Item = &str> {
@@ -18,6 +20,7 @@ pub fn split(list: &str) -> impl Iterator<Item = &str> {
 pub fn expand(list: &str) -> Result<Vec<String>> {
     let bad = || Error::new(Code::BadValue, format!("`{list}` is not a list of hosts, such as n[01-16,20]"));
     let too_many = || Error::new(Code::TooLarge, format!("`{list}` names more than {MAX_HOSTS} hosts"));
+    let too_long = || Error::new(Code::TooLarge, format!("`{list}` has a name of more than {MAX_NAME} bytes"));
     let mut hosts = Vec::new();
     for mut rest in split(list) {
         let mut names = vec![String::new()];
@@ -35,11 +38,17 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
                 if hosts.len() + longer.len() + names.len() * ((to - from) as usize + 1) > MAX_HOSTS {
                     return Err(too_many());
                 }
+                if names[names.len() - 1].len() + stem.len() + first.len() > MAX_NAME {
+                    return Err(too_long());
+                }
                 longer.extend(names.iter().flat_map(|name| {
                     (from..=to).map(move |number| format!("{name}{stem}{number:0width$}", width = first.len()))
                 }));
             }
             (names, rest) = (longer, after);
+        }
+        if rest.len() > MAX_NAME {
+            return Err(too_long());
         }
         hosts.extend(names.into_iter().map(|name| name + rest));
     }

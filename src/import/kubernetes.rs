@@ -37,6 +37,7 @@ fn documents(file: File<'_>) -> Result<Vec<Value>> {
             .map(|it| it.map_err(|cause| json_error(file, &cause)))
             .collect();
     }
+    crate::bounds::check_nesting(file.path, file.text)?;
     let documents = serde_norway::Deserializer::from_str(file.text).map(Value::deserialize);
     documents.collect::<Result<_, _>>().map_err(|cause| {
         let (line, column) = cause.location().map_or((1, 1), |place| (place.line(), place.column()));

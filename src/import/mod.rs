@@ -73,7 +73,10 @@ pub fn format(name: &str) -> Result<&'static Format> {
     FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         Error::new(Code::UnknownName, format!("`{name}` is not a format that can be imported"))
             .suggesting(name, names())
-            .with_help(format!("the formats are {}", names().collect::<Vec<_>>().join(", ")))
+            .with_help(format!(
+                "the formats are {}; RDF, concept files and rules are for `gridmatch load`",
+                names().collect::<Vec<_>>().join(", ")
+            ))
     })
 }
 

@@ -15,6 +15,16 @@ static SIZE: LazyLock<Regex> =
 /// A MIG profile, such as `1g.10gb`.
 static SLICE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[0-9]g\.([0-9]+)gb").expect("a valid pattern"));
 
+static SERIES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+    let patterns = [
+        (r"EPYC[ -]97\d4", "EPYC 9704"),
+        (r"EPYC[ -]([789])\w\d(\d)", "EPYC ${1}00$2"),
+        // With an H, the third generation is of another design.
+        (r"Xeon.* (?:Bronze|Silver|Gold|Platinum|Max) \d(\d)\d\d(?:[^H]|$)", "Xeon Scalable $1"),
+    ];
+    patterns.map(|(pattern, name)| (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), name))
+});
+
 /// From a text such as `Ubuntu 22.04.5 LTS` or `Rocky9`.
 pub fn system(description: &str, properties: Properties) -> Part {
     let (name, rest) =
@@ -32,7 +42,20 @@ pub fn processor(architecture: Option<&str>, vendor: Option<&str>, model: Option
     let words: Vec<_> = model.into_iter().flat_map(str::split_whitespace).collect();
     let phrases = [3, 2, 1].into_iter().flat_map(|length| words.windows(length).map(|phrase| phrase.join(" ")));
     let properties = Properties::default().text("vendor", vendor).text("model", model).number("clockSpeed", clock);
-    Part::new("hasProcessor", properties).hinting(architecture).hinting(vendor).hinting(phrases)
+    Part::new("hasProcessor", properties)
+        .hinting(architecture)
+        .hinting(vendor)
+        .hinting(phrases)
+        .hinting(model.and_then(series))
+}
+
+/// The series that a server processor's number puts it in, by which the ontology knows its design.
+fn series(model: &str) -> Option<String> {
+    SERIES.iter().find_map(|(pattern, name)| {
+        let mut series = String::new();
+        pattern.captures(model)?.expand(name, &mut series);
+        Some(series)
+    })
 }
 
 /// `count` cards, or MIG slices if the model is a profile. Unless it is given, the memory is what the model's name says.

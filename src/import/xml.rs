@@ -5,8 +5,11 @@ use roxmltree::{Document, Node, ParsingOptions};
 use super::File;
 use crate::diagnostic::{Code, Error, Location, Result};
 
-/// A DOCTYPE is allowed, and what it names is never fetched.
+/// A DOCTYPE is allowed, and what it names is never fetched. None of the formats has a use for entities.
 pub fn parse(file: File<'_>) -> Result<Document<'_>> {
+    if let Some(entity) = file.text.matches("<!ENTITY").next() {
+        return Err(file.error(Code::Unsupported, "entities cannot be declared in this format", entity));
+    }
     let skipped = file.text[..file.text.len() - file.text.trim_start().len()].matches('\n').count();
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     Document::parse_with_options(file.text.trim_start(), options).map_err(|cause| {

@@ -20,6 +20,10 @@ pub fn open(path: Option<&Path>) -> Result<Connection> {
     if let Some(folder) = path.and_then(Path::parent) {
         std::fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
     }
+    // SQLite would take it for an empty one.
+    if path.and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() == 1) {
+        return Err(damaged("it was cut short"));
+    }
     let connection = path.map_or_else(rusqlite::Connection::open_in_memory, rusqlite::Connection::open)?;
     connection.busy_timeout(PATIENCE)?;
     connection.set_prepared_statement_cache_capacity(64);

@@ -6,6 +6,7 @@ pub use oxigraph::io::RdfFormat;
 use oxigraph::io::{RdfParseError, RdfParser};
 
 use super::{Document, DocumentBuilder};
+use crate::bounds::{check_entities, check_nesting};
 use crate::diagnostic::{Code, Error, Location, Result};
 use crate::parallel;
 
@@ -66,6 +67,11 @@ pub fn parse_rdf(
     let parser = RdfParser::from_format(format).with_base_iri(base);
     let parser =
         parser.map_err(|cause| Error::new(Code::BadValue, format!("the base IRI <{base}> is not valid: {cause}")))?;
+    match format {
+        RdfFormat::RdfXml => check_entities(file, text)?,
+        RdfFormat::JsonLd { .. } | RdfFormat::N3 => check_nesting(file, text)?,
+        _ => {}
+    }
     let reading = Reading { file, format, parser, progress };
     let whole = || reading.part("", text, DocumentBuilder::scoped_to(source), usize::MAX);
     let (document, context) = reading.in_parts(source, text).map_or_else(whole, Ok)?;

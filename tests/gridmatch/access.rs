@@ -7,7 +7,8 @@ use crate::fixture::*;
 const LAB: &str = "concept n1 : Node { cpus = 8, 2 concept A100 }";
 
 /// Written out here, so that a change to a route's role does not also change what is expected.
-const FOR_ADMINS: [&str; 10] = [
+const FOR_ADMINS: [&str; 11] = [
+    "POST /v1/maintenance",
     "POST /v1/peers",
     "DELETE /v1/peers/{name}",
     "GET /v1/backup",

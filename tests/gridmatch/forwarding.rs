@@ -42,7 +42,7 @@ fn a_booking_two_hops_away_is_followed_changed_and_cancelled_at_home() {
     assert_eq!([standing(&a), standing(&b), standing(&c)].concat(), ["accepted 2027-03-01T12:30:00Z"; 2]);
 
     // The forwarded ones come after the others, page by page.
-    assert_eq!(held(&book(&a, &["Node", "--at", "15:00"])), ["a1 null"]);
+    assert_eq!(held(&book(&a, &["Node", "--at", "15:00"])), ["a1 local"]);
     let first = a.site.json(&["bookings", "--limit", "1"]);
     let second = a.site.json(&["bookings", "--limit", "1", "--cursor", first["next"].as_str().unwrap()]);
     assert_eq!((&second["bookings"][0]["id"], &second["next"]), (&json!(id), &Value::Null));
@@ -90,6 +90,11 @@ fn offers_come_from_all_and_a_request_too_large_for_any_is_spread_at_the_first_c
     assert!(a.site.run(&["extend", id, "--by", "1h"]).err.contains("c: "));
     assert_eq!((&a.site.json(&["show", id])["end"], standing(&b)), (&json!(end), vec![format!("accepted {end}")]));
     assert_eq!(held(&a.site.json(&["release", id, "--node", "c1", "--node", "b1"])), ["a1 local", "b2 b"]);
+    b.site.json(&["cancel", b.site.json(&["bookings"])["bookings"][0]["id"].as_str().unwrap()]);
+    assert_eq!(a.site.json(&["show", id])["problem"], "its part at b is cancelled");
+    a.site.write("site.toml", "[quota.user]\nbookings = 3");
+    a.site.json(&["configure", "site.toml"]);
+    assert!(a.site.run(&["book", "gpu: Gpu", "--for", "1h", "--federated"]).err.contains("would hold 4 bookings"));
     assert_eq!(a.site.run(&["book", "Node", "--nodes", "5", "--for", "1h", "--federated"]).status, 1);
 }
 

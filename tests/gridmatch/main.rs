@@ -1,6 +1,7 @@
 //! All the integration tests, in one binary because linking is slow.
 
 mod access;
+mod advice;
 mod agents;
 mod agreements;
 mod booking;
@@ -16,6 +17,7 @@ mod ensembles;
 mod fixture;
 mod formats;
 mod forwarding;
+mod hardening;
 mod house_rules;
 mod http;
 mod importing;

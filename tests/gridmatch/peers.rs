@@ -151,6 +151,8 @@ fn a_peer_reads_and_books_nothing_beyond_its_view() {
     b.site.json(&["view", "create", "shared", "rack = 1"]);
     b.site.json(&["peer", "add", "a", "--view", "shared"]);
     a.site.json(&["peer", "add", "b", &b.server.url, "--peer-token", &token]);
+    b.site.json(&["peer", "add", "a", "--confidence", "2"]);
+    a.site.json(&["peer", "add", "b"]);
     assert_eq!(found(&a.matches("cpus >= 8")), ["a1 local", "lent b"]);
     assert!(!a.site.run(&["--json", "peer", "list"]).out.contains(&token));
 
@@ -201,6 +203,10 @@ fn a_peer_reads_and_books_nothing_beyond_its_view() {
             .map(|route| b.server.call(&token, route, Value::Null).status),
         [403; 4]
     );
+
+    let offer = a.site.json(&["offer", "name = lent", "--for", "1h", "--federated"])["offers"][0]["id"].clone();
+    b.site.json(&["view", "create", "shared", "rack = 3"]);
+    assert!(a.site.run(&["accept", offer.as_str().unwrap()]).err.contains("lent is no longer shared"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod job;
 mod known_needs;
 mod lasting;
 mod life;
+mod maintenance;
 mod offers;
 mod planner;
 mod pool;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Stock;
-use super::job::{Job, Limits};
+use super::job::{Job, Limits, Task};
 use super::planner::{Plan, Planner, place, price};
 use super::pool::{Choice, Ground, Pool};
-use crate::broker::reporter::diagnosis;
+use crate::api::Spread;
+use crate::booking::Order;
+use crate::broker::reporter::{diagnosis, spread};
 use crate::diagnostic::{Code, Error, counted};
 use crate::matching::{Obstacle, impossibility};
 use crate::planning::{Access, Calendar, Window};
@@ -14,6 +16,33 @@ use crate::values::{Interval, NodeKey};
 
 impl Planner<'_> {
     pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
+        self.cause(job, limits).with_notes(self.over_several(job, limits))
+    }
+
+    /// If the GPUs that no one node can give are free on several.
+    fn over_several(&self, job: &Job, limits: Limits) -> Option<String> {
+        let [task] = &job.tasks[..] else { return None };
+        let Spread { goal, total } =
+            spread(&task.pool.wish.goal, task.pool.order.gpus).filter(|_| task.pool.is_single())?;
+        let order = Order {
+            goal: goal.clone(),
+            total: Some(total.clone()),
+            view: task.pool.order.view.clone(),
+            ..Order::default()
+        };
+        let job = Job {
+            tasks: vec![Task { pool: self.stock.pool(self.desk.broker, &order).ok()?, ..task.clone() }],
+            ..job.clone()
+        };
+        let plan = self.plan(&job, limits, Choice::Best)?;
+        Some(format!(
+            "several nodes have them from {}{}: ask for '{goal}' with --total '{total}'",
+            plan.span().start,
+            on(&job, &plan)
+        ))
+    }
+
+    fn cause(&self, job: &Job, limits: Limits) -> Error {
         if let Some(task) = job.tasks.iter().find(|task| !task.pool.is_ever_possible(self.stock)) {
             let error = task.pool.never(self.stock);
             return task.step.iter().fold(error, |error, step| error.about(format!("the step `{step}`")));
@@ -135,7 +164,7 @@ impl Pool {
         let groups = self.ensemble.groups(judge, goal, &large_enough);
         let would_do = groups.values().any(|members| self.ensemble.choose(members, &amounts).is_some());
         let shortfall = (!would_do && !self.is_single())
-            .then(|| format!("the {} that match make no such set", counted(self.members.len(), "node")));
+            .then(|| format!("no such set can be made of {}", counted(self.members.len(), "matching node")));
         let reasons =
             shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| hindered(obstacle, nodes)));
         let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));

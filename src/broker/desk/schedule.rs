@@ -36,6 +36,9 @@ impl Broker {
             request.goal.clone().map(|goal| stock.pool(self, &Order { goal, ..Order::default() })).transpose()?;
         let mut rows: BTreeMap<NodeKey, Vec<Slot>> =
             pool.iter().flat_map(|it| &it.members).map(|it| (it.key.clone(), Vec::new())).collect();
+        let all = stock.population.rows().iter().filter(|_| pool.is_none() && request.owner.is_none());
+        let closed = all.filter(|row| stock.is_closed(stock.population.id(**row), period));
+        rows.extend(closed.map(|row| (stock.population.key(*row).clone(), Vec::new())));
         let slot = |kind: &str, label: &str, holds: String, Interval { start, end }| {
             let (kind, label, start, end) = (kind.to_owned(), label.to_owned(), start.timestamp(), end.timestamp());
             Slot { kind, booking: None, label, holds, start, end, lane: 0 }

@@ -1,6 +1,6 @@
 //! The operator's file. It is kept in the database, so that every process books by the same one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,15 @@ impl Settings {
     }
 }
 
+/// The keys at the top of a file, and each maintenance window.
+fn topics(text: &str) -> BTreeSet<String> {
+    let mut table: toml::Table = text.parse().unwrap_or_default();
+    let windows = table.remove("maintenance");
+    let windows = windows.iter().filter_map(toml::Value::as_array).flatten();
+    let names = windows.map(|it| ["name", "nodes"].iter().find_map(|key| it.get(key)?.as_str()).unwrap_or("Node"));
+    names.map(|name| format!("the maintenance `{name}`")).chain(table.keys().map(|key| format!("`{key}`"))).collect()
+}
+
 impl Broker {
     /// Replaces the operator's controls. Bookings that a maintenance window hits are moved, or else flagged.
     pub fn configure(&self, ConfigureRequest { file, dry_run }: &ConfigureRequest) -> Result<Configured> {
@@ -69,6 +78,14 @@ impl Broker {
         let tools = &knowledge.synthesis.registry.tools;
         let unknown = controls.seats.keys().filter(|name| tools.iter().all(|tool| tool.name.to_lowercase() != **name));
         warnings.extend(unknown.map(|name| doubt(format!("`{name}` has seats, but is not a known activity"))));
+        let earlier = self.settings()?;
+        let (was, is) = (topics(earlier.stored.as_ref().map_or("", |it| &it.text)), topics(&file.text));
+        warnings
+            .extend(Some(Vec::from_iter(was.difference(&is).cloned())).filter(|gone| !gone.is_empty()).map(|gone| {
+            let help =
+                "a file replaces the whole configuration; `gridmatch configure` prints the one in force, to start from";
+            doubt(format!("it drops what was set for {}", gone.join(", "))).with_help(help)
+        }));
         let stored = Some(Stored { text: file.text.clone(), first_read: controls.first_read.clone(), goals });
         let settings = Arc::new(Settings { controls, stored });
         self.try_at_desk(!dry_run, |desk| {

@@ -22,7 +22,7 @@ use crate::values::{Instant, NodeKey, TermId};
 const MAX_POOLS: usize = 64;
 
 pub struct Stock {
-    pub(super) knowledge: Arc<Knowledge>,
+    pub(in crate::broker) knowledge: Arc<Knowledge>,
     pub(super) settings: Arc<Settings>,
     pub(super) population: Arc<Population>,
     /// The distinct ways in which nodes are run. The first is that of a node which no goal in the file names.
@@ -159,7 +159,7 @@ impl Stock {
 
 impl Broker {
     /// The latest, against which all standing agreements have been checked.
-    pub(super) fn stock(&self) -> Result<Arc<Stock>> {
+    pub(in crate::broker) fn stock(&self) -> Result<Arc<Stock>> {
         let (stock, is_new) = self.stock_under(self.settings()?)?;
         if is_new && self.database.read(|tables| tables.has_agreements_after(self.now()))? {
             self.at_desk(|desk| desk.review_if_due(None))?;

@@ -14,7 +14,7 @@ use crate::broker::{Broker, lock};
 use crate::catalog::{Schema, key_of};
 use crate::diagnostic::Result;
 use crate::store::{Action, Document, DocumentBuilder, Edit, Store};
-use crate::values::{Instant, NodeKey, Seconds, is_up};
+use crate::values::{Instant, Interval, NodeKey, Seconds, is_up};
 use crate::vocab::{gm, ours, rdf};
 
 const UNREACHABLE: &str = "unreachable";
@@ -67,8 +67,9 @@ fn proposal(base: &Knowledge, changes: Vec<(Edit, Notice)>) -> Result<Proposal<V
 impl Broker {
     /// How the nodes are doing, and how old that knowledge is.
     pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
+        let stock = self.stock()?;
         let wish = self.wish(
-            self.knowledge()?,
+            stock.knowledge.clone(),
             Wording { goal: request.goal.as_deref().unwrap_or("Node"), ..Wording::default() },
         )?;
         let (store, ids) = (&wish.real.store, wish.exact_nodes());
@@ -84,6 +85,7 @@ impl Broker {
             NodeStatus {
                 state: state_of(store, id)
                     .filter(|it| !is_up(it))
+                    .or(stock.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
                     .unwrap_or(if is_overloaded { "overloaded" } else { "up" })
                     .to_owned(),
                 age: board.rows_on(&iri).map(|row| (now - row.at).0.max(0) as u64).min(),

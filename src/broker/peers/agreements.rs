@@ -68,28 +68,43 @@ impl Partner {
 }
 
 impl Broker {
-    /// Makes or replaces an agreement, and asks the peer for its summary. If none comes, the reply says why.
+    /// Makes or changes an agreement, and asks the peer for its summary. If none comes, the reply says why.
     pub fn add_peer(&self, request: &PeerRequest) -> Result<Peer> {
         self.only_operator("make an agreement with a peer")?;
         let bad = |message: String| Err(Error::new(Code::BadValue, message));
-        let (name, confidence) = (checked_name(&request.name)?, request.confidence.unwrap_or(5));
+        let name =
+            checked_name(&request.name).map_err(|it| it.with_help("the peer's name comes first, and then its URL"))?;
         if name.eq_ignore_ascii_case(LOCAL) {
             return bad(format!("`{LOCAL}` is what replies call this broker"));
         }
-        if !(1..=10).contains(&confidence) {
+        if request.confidence.is_some_and(|it| !(1..=10).contains(&it)) {
             return bad("a confidence is from 1 to 10".to_owned());
         }
-        let url = request.url.as_deref().map(checked_url).transpose()?;
-        request.view.as_deref().map(|view| self.viewed(&self.knowledge()?, view)).transpose()?;
+        let merged = |given: &Option<String>, known: &Option<String>| {
+            given.clone().or(known.clone()).filter(|it| !it.is_empty())
+        };
+        merged(&request.view, &None).map(|view| self.viewed(&self.knowledge()?, &view)).transpose()?;
         self.broker_id()?;
         let transaction = self.database.write()?;
-        let (tables, token, view) = (transaction.tables(), request.peer_token.clone(), request.view.clone());
+        let tables = transaction.tables();
         let known = tables.record::<Partner>(&name)?;
         if known.is_none() && tables.count_open::<Partner>()? >= MAX_PEERS {
             return Err(Error::new(Code::TooLarge, format!("a broker has at most {MAX_PEERS} peers")));
         }
-        let known = known.filter(|it| it.url == url).unwrap_or_default();
-        let partner = Partner { name, url, token, confidence, view, summary: None, asked: None, ..known };
+        let known = known.unwrap_or(Partner { confidence: 5, ..Partner::default() });
+        let (url, view) = (
+            merged(&request.url, &known.url).as_deref().map(checked_url).transpose()?,
+            merged(&request.view, &known.view),
+        );
+        let confidence = request.confidence.unwrap_or(known.confidence);
+        // What was known of one server, its token above all, is not for another.
+        let known = if known.url == url { known } else { Partner::default() };
+        let token = merged(&request.peer_token, &known.token);
+        if token.is_some() && url.is_none() {
+            return bad("a peer's token is for calling it, which takes its URL too".to_owned());
+        }
+        let partner =
+            Partner { name, url, token, confidence, view, summary: None, asked: None, failure: None, ..known };
         tables.put(&partner)?;
         transaction.commit()?;
         Ok(self.refreshed(vec![partner])?.remove(0).shown(false))

@@ -75,16 +75,29 @@ fn labelled(mut answer: Matches, route: &[String]) -> Matches {
     let broker = broker_at(route);
     answer.matches.iter_mut().for_each(|it| it.broker = Some(broker.clone()));
     answer.ensembles.iter_mut().flatten().for_each(|it| it.broker = Some(broker.clone()));
+    answer
+        .diagnosis
+        .iter_mut()
+        .flat_map(|it| &mut it.suggestions)
+        .for_each(|it| it.nearest = format!("at {broker}, {}", it.nearest));
     if !route.is_empty() {
         answer.warnings = answer.warnings.into_iter().map(|it| it.about(&broker)).collect();
     }
     answer
 }
 
-/// The diagnosis is that of the broker which knows the most nodes.
+/// The clauses that conflict at each broker conflict together at all.
 fn joined(mut all: Matches, other: Matches) -> Matches {
-    if other.known > all.known {
-        all.diagnosis = other.diagnosis;
+    match (&mut all.diagnosis, other.diagnosis) {
+        (Some(own), Some(more)) if own.impossible.is_none() => {
+            own.clauses
+                .iter_mut()
+                .zip(more.clauses)
+                .for_each(|(own, more)| own.matches = own.matches.saturating_add(more.matches));
+            own.conflict.extend(Vec::from_iter(more.conflict.into_iter().filter(|it| !own.conflict.contains(it))));
+            own.suggestions.extend(more.suggestions);
+        }
+        (own, more) => *own = more.or(own.take()),
     }
     let (own, more) = (&mut all.counts, other.counts);
     let sums = [

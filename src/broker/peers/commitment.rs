@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use super::delegation::{Delegation, Part, Phase};
 use super::guests::KEY_PREFIX;
 use crate::api::federation::{Deed, Mandate, broker_at};
-use crate::api::{Booking, Identity, Role};
+use crate::api::{Booking, BookingsRequest, Identity, Role};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 use crate::federation::Journey;
+use crate::values::Interval;
 
 /// As long as a hold lasts by default.
 const SWEEP: std::time::Duration = std::time::Duration::from_secs(15 * 60);
@@ -42,8 +43,31 @@ impl Broker {
         let cost: f64 = it.seen().map(|(_, seen)| seen.cost as f64).sum();
         let too_dear =
             || Error::new(Code::NoSlot, format!("it would cost {cost} credits, which is more than `max-cost`"));
-        it.failure = held.err().or_else(|| max_cost.is_some_and(|most| cost > most).then(too_dear));
+        it.failure = held
+            .and_then(
+                |()| if max_cost.is_some_and(|most| cost > most) { Err(too_dear()) } else { self.check_quota(&it) },
+            )
+            .err();
         self.settle(self.move_on(&it, if it.failure.is_some() { Phase::Releasing } else { next })?)
+    }
+
+    /// A user's quota here also bounds what they have this broker book elsewhere.
+    fn check_quota(&self, it: &Delegation) -> Result<()> {
+        let (quota, now) = (self.settings()?.controls.user_quota(&it.owner), self.now());
+        if quota.is_unlimited() {
+            return Ok(());
+        }
+        let held =
+            self.bookings(&BookingsRequest { owner: Some(it.owner.clone()), ..BookingsRequest::default() })?.bookings;
+        let is_other = |other: &Booking| other.id != it.id && it.seen().all(|(_, seen)| seen.id != other.id);
+        let all: Vec<_> = held.into_iter().filter(is_other).chain(it.shown(now.timestamp())).collect();
+        let uses = all
+            .iter()
+            .flat_map(|it| &it.allocations)
+            .map(|it| (Interval { start: it.start.into(), end: it.end.into() }, it.cpus, it.devices));
+        quota
+            .excess_of(all.len(), uses, now)
+            .map_or(Ok(()), |excess| Err(Error::new(Code::OverQuota, format!("{} {excess}", it.owner))))
     }
 
     /// Does what its phase calls for, as far as the brokers answer.
@@ -90,15 +114,17 @@ impl Broker {
     }
 
     pub(super) fn tell_part(&self, it: &mut Delegation, at: usize, deed: &Deed) -> Result<()> {
-        let Part { route, key, seen } = &mut it.parts[at];
+        let Part { route, key, seen, .. } = &mut it.parts[at];
         let booking = if route.is_empty() {
             let owner = Self { caller: Identity { name: it.owner.clone(), role: Role::User }, ..self.clone() };
             owner.do_deed(&format!("{KEY_PREFIX}{key}"), deed)
         } else {
             self.send_mandate(&self.new_journey()?, route, key, deed)
         };
-        *seen = Some(booking.map_err(|error| error.about(broker_at(route)))?);
-        Ok(())
+        let as_ours =
+            |error: Error| error.renaming(seen.as_ref().map_or(&*key, |seen| &seen.id), &it.id).about(broker_at(route));
+        let booking = booking.map_err(as_ours).inspect_err(|error| it.trouble = Some(error.message().to_owned()));
+        booking.map(|booking| *seen = Some(booking))
     }
 
     /// To the first broker on the route. Trust decides what may be booked, and not what may be followed or given back.
@@ -116,7 +142,9 @@ impl Broker {
     /// What its owner is told: the booking, or why there is none yet.
     pub(super) fn verdict(&self, it: &Delegation) -> Result<Booking> {
         let pending = |what: &str| {
-            let error = Error::new(Code::Unreachable, format!("`{}` is {what}, but a broker has not answered", it.id));
+            let error =
+                Error::new(Code::Unreachable, format!("`{}` is {what}, but a broker has not confirmed that", it.id))
+                    .with_notes(it.trouble.clone());
             Err(error.with_help(format!("a server goes on trying, and so does `gridmatch show {}`", it.id)))
         };
         match (it.phase, &it.failure) {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api::federation::broker_at;
-use crate::api::{Allocation, Booking, BookingState, Event, Notice, Topic};
+use crate::api::{Allocation, Booking, BookingState, Change, Event, Notice, Topic};
 use crate::booking::RetryKey;
 use crate::broker::Broker;
 use crate::broker::secrets::{digest, secret};
@@ -24,6 +24,8 @@ pub struct Delegation {
     pub phase: Phase,
     /// Why it is being undone, or was, if its owner did not ask for that.
     pub failure: Option<Error>,
+    /// Why a broker last did not do as it was told.
+    pub trouble: Option<String>,
     pub parts: Vec<Part>,
 }
 
@@ -59,6 +61,8 @@ pub struct Part {
     pub key: String,
     /// As its broker last showed it.
     pub seen: Option<Booking>,
+    /// Whether its owner gave this part back, and kept the others.
+    pub is_released: bool,
 }
 
 impl Record for Delegation {
@@ -91,6 +95,12 @@ pub fn key_in_use(retry: &RetryKey, id: &str) -> Error {
     Error::new(Code::Conflict, format!("the key `{}` was used for another request, booked as `{id}`", retry.key))
 }
 
+impl Part {
+    pub fn new(route: Vec<String>, key: String) -> Self {
+        Self { route, key, seen: None, is_released: false }
+    }
+}
+
 impl Delegation {
     /// Whether it failed, and nothing is left of it.
     pub fn is_void(&self) -> bool {
@@ -120,8 +130,10 @@ impl Delegation {
                 self.seen().filter_map(|(part, seen)| Some(format!("{}: {}", broker_at(&part.route), text(seen)?))),
             )
         };
-        let mut problems =
-            told(|it| it.problem.clone().or((it.state == BookingState::Terminated).then(|| "terminated".into())));
+        let mut problems = told(|it| it.problem.clone());
+        let lost = self.seen().filter(|(part, it)| state.is_standing() && !it.state.is_standing() && !part.is_released);
+        let lost = lost.filter(|(_, it)| it.state != BookingState::Completed && self.phase != Phase::Releasing);
+        problems.extend(lost.map(|(part, it)| format!("its part at {} is {}", broker_at(&part.route), it.state)));
         problems.extend(self.failure.iter().map(|it| it.message().to_owned()));
         problems.extend(match self.phase {
             Phase::Holding { .. } | Phase::Confirming => Some("not all brokers have confirmed it yet".to_owned()),
@@ -153,8 +165,10 @@ impl Delegation {
     }
 
     fn event(&self, part: &Part, event: &Event) -> Event {
-        let note = event.note.iter().fold(format!("at {}", broker_at(&part.route)), |at, note| format!("{at}: {note}"));
-        Event { booking: self.id.clone(), note: Some(note), ..event.clone() }
+        let change =
+            if part.is_released && event.change == Change::Cancelled { Change::Released } else { event.change };
+        let by = Some(format!("{} at {}", event.by.as_deref().unwrap_or("the broker"), broker_at(&part.route)));
+        Event { booking: self.id.clone(), by, change, ..event.clone() }
     }
 
     /// Whether both are the same try at a booking.
@@ -185,19 +199,20 @@ impl Broker {
         let gone = || Error::new(Code::Conflict, format!("`{}` was given up meanwhile", known.id));
         let mut stored = tables.record::<Delegation>(&known.id)?.filter(|it| it.is(known)).ok_or_else(gone)?;
         if stored.phase == known.phase {
-            (stored.phase, stored.failure) = (phase, known.failure.clone());
+            (stored.phase, stored.failure, stored.trouble) = (phase, known.failure.clone(), known.trouble.clone());
         }
         for (own, part) in stored.parts.iter_mut().zip(&known.parts) {
             // A history only grows, so the longer is the later.
             let told = own.seen.as_ref().map_or(0, |it| it.history.len());
             let Some(seen) = part.seen.as_ref().filter(|it| it.history.len() >= told) else { continue };
-            own.seen = Some(seen.clone());
-            for Event { at, booking, change, note, .. } in seen.history[told..].iter().map(|it| known.event(part, it)) {
+            (own.seen, own.is_released) = (Some(seen.clone()), own.is_released || part.is_released);
+            for Event { at, booking, change, by, note } in seen.history[told..].iter().map(|it| known.event(part, it)) {
                 let (booking, owner) = (Some(booking), Some(known.owner.clone()));
                 tables.announce(&Notice {
                     booking,
                     owner,
                     change: Some(change),
+                    by,
                     note,
                     ..Notice::new(Topic::Booking, at)
                 })?;

@@ -46,6 +46,8 @@ impl Broker {
                 self.settle(it)?
             }
             (Deed::Hold | Deed::Accept, Phase::Offered { .. }) => {
+                // A failure from here on turns the offer down, which a broker that is away for a moment should not.
+                self.tell_parts(&mut it, &Deed::Show).into_iter().next().map_or(Ok(()), Err)?;
                 let (holds, holding) = (vec![Deed::Hold; it.parts.len()], self.holding(it.parts.len())?);
                 match self.move_on(&it, holding)? {
                     it if it.phase != holding => it,
@@ -62,6 +64,7 @@ impl Broker {
             | (Deed::Accept, Phase::Booked)
             | (_, Phase::Holding { .. } | Phase::Confirming) => it,
             (Deed::Extend(_) | Deed::Shorten(_) | Deed::Release(_) | Deed::Claim | Deed::Complete, Phase::Booked) => {
+                self.tell_parts(&mut it, &Deed::Show).into_iter().next().map_or(Ok(()), Err)?;
                 let outcome = self.change_parts(&mut it, &deed);
                 let it = self.settle(self.move_on(&it, it.phase)?)?;
                 outcome.map(|()| it)?
@@ -105,6 +108,7 @@ impl Broker {
         let seen = it.parts.iter().enumerate().filter_map(|(at, part)| Some((at, part.seen.clone()?)));
         let standing: Vec<_> = seen.filter(|(_, seen)| state_at(seen, now).is_standing()).collect();
         match deed {
+            _ if standing.is_empty() => self.tell_part(it, 0, deed),
             Deed::Extend(request) => self.resize_parts(it, &standing, request, 1),
             Deed::Shorten(request) => self.resize_parts(it, &standing, request, -1),
             Deed::Release(request) if standing.len() > 1 => self.release_parts(it, &standing, request),
@@ -157,6 +161,13 @@ impl Broker {
         {
             return Err(Error::new(Code::NotFound, format!("`{}` does not hold `{name}`", it.id)));
         }
+        let holders = |name: &&String| {
+            standing.iter().filter(|(_, seen)| seen.allocations.iter().any(|held| is_called(held, name))).count()
+        };
+        if let Some(name) = request.node.iter().find(|name| holders(name) > 1) {
+            return Err(Error::new(Code::Ambiguous, format!("several brokers have a node `{name}` in it"))
+                .with_help("write SITE/NAME"));
+        }
         let has_amounts = request.cpus.is_some() || request.memory.is_some();
         let is_whole = request.gpu.is_empty() && !has_amounts;
         if is_whole && all().all(is_meant) {
@@ -170,7 +181,9 @@ impl Broker {
             own.node.retain(|name| allocations.iter().any(|held| is_called(held, name)));
             own.gpu.retain(|gpu| allocations.iter().any(|held| is_meant(held) && held.gpus.contains(gpu)));
             match () {
-                () if is_whole && allocations.iter().all(is_meant) => self.tell_part(it, *at, &Deed::Cancel)?,
+                () if is_whole && allocations.iter().all(is_meant) => {
+                    self.tell_part(it, *at, &Deed::Cancel).map(|()| it.parts[*at].is_released = true)?
+                }
                 () if is_whole || has_amounts || !own.gpu.is_empty() => self.tell_part(it, *at, &Deed::Release(own))?,
                 () => {}
             }

@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use crate::api::federation::{Deed, Mandate, Quote, QuoteRequest, Rooms, RoomsRequest};
 use crate::api::*;
 use crate::broker::Broker;
-use crate::broker::wish::SPARQL;
+use crate::broker::wish::{SPARQL, Wording};
+use crate::catalog::key_of;
 use crate::diagnostic::{Code, Error, Result};
 
 /// Keeps the keys of federated bookings apart from those that users choose.
@@ -54,7 +55,11 @@ impl Broker {
             Deed::Reserve(request) => &Deed::Reserve(guest.confined(request)?.into()),
             other => other,
         };
-        guest.broker.do_deed(&format!("{}{key}", guest.scope), deed)
+        let key = format!("{}{key}", guest.scope);
+        if matches!(deed, Deed::Hold | Deed::Accept | Deed::Extend(_)) {
+            guest.check_still_shared(&guest.broker.do_deed(&key, &Deed::Show)?, deed)?;
+        }
+        guest.broker.do_deed(&key, deed)
     }
 
     /// To the caller's own agreement under that key.
@@ -92,6 +97,21 @@ impl Guest {
             }
             () => Ok(self.view.clone()),
         }
+    }
+
+    /// What it holds is kept, but it takes no more of a node that has left its view.
+    fn check_still_shared(&self, booking: &Booking, deed: &Deed) -> Result<()> {
+        let takes_more = booking.state == BookingState::Offered || matches!(deed, Deed::Extend(_));
+        let Some(view) = self.view.as_deref().filter(|_| takes_more) else { return Ok(()) };
+        let wish = self
+            .broker
+            .wish(self.broker.knowledge()?, Wording { goal: "Node", view: Some(view), ..Wording::default() })?;
+        let shared: Vec<_> = wish.exact_nodes().into_iter().map(|id| key_of(&wish.real.store, id)).collect();
+        let is_shared = |held: &&Allocation| {
+            shared.iter().any(|key| (&*key.name, key.site.as_deref()) == (&held.node, held.site.as_deref()))
+        };
+        let gone = booking.allocations.iter().find(|held| !held.node.is_empty() && !is_shared(held));
+        gone.map_or(Ok(()), |held| Err(Error::new(Code::Unavailable, format!("{} is no longer shared", held.node))))
     }
 
     fn confined(&self, request: &BookingRequest) -> Result<BookingRequest> {

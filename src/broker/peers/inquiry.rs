@@ -206,7 +206,7 @@ impl<A> Survey<A> {
         let Some(((finding, nearest), others)) = errors.split_first() else {
             return Error::new(Code::NoMatch, "no broker has an answer");
         };
-        let notes = others.iter().filter(|(_, it)| it.message() != nearest.message());
+        let notes = others.iter().filter(|(_, it)| it.message() != nearest.message() || it.code().exit_status() == 1);
         let error = Error::clone(nearest)
             .with_notes(notes.map(|(at, it)| format!("{}: {}", broker_at(&at.route), it.message())));
         if finding.route.is_empty() { error } else { error.about(broker_at(&finding.route)) }

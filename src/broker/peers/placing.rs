@@ -46,10 +46,18 @@ impl Broker {
         let choices =
             self.in_order_of_choice(quotes.map(|(route, it)| (route, it.start.into())).collect(), request, abroad)?;
         let spread = (choices.is_empty() && refusal.code().exit_status() == 1).then(|| owner.spread(abroad, request));
+        if matches!(spread, Some(Ok(None))) && abroad.shares() + abroad.with.len() > 1 {
+            refusal = refusal.about("no broker can meet it alone, nor several together at one time");
+        }
         let whole = choices.into_iter().map(|route| vec![Share { route, request: abroad.clone() }]);
         for shares in whole.chain(spread.transpose()?.flatten()) {
             let outcome = match &shares[..] {
-                [Share { route, .. }] if route.is_empty() => self.book_here(request, retry.clone()),
+                [Share { route, .. }] if route.is_empty() => {
+                    self.book_here(request, retry.clone()).map(|mut booking| {
+                        booking.allocations.iter_mut().for_each(|it| it.broker = Some(broker_at(route)));
+                        booking
+                    })
+                }
                 _ => match owner.delegate(shares, request, retry.as_ref())? {
                     failed if failed.is_void() => self.verdict(&failed),
                     it => return self.verdict(&it).map(|booking| Booking { peers, ..booking }),
@@ -127,6 +135,7 @@ impl Broker {
             request: retry.map(|it| it.request.clone()),
             phase,
             failure: None,
+            trouble: None,
             parts: Vec::new(),
         })
     }
@@ -134,7 +143,7 @@ impl Broker {
     fn delegate(&self, shares: Vec<Share>, request: &BookingRequest, retry: Option<&RetryKey>) -> Result<Delegation> {
         let (mut it, mut deeds) = (self.new_delegation(request, retry, self.holding(shares.len())?)?, Vec::new());
         for Share { route, request } in shares {
-            it.parts.push(Part { route, key: secret()?, seen: None });
+            it.parts.push(Part::new(route, secret()?));
             deeds.push(Deed::Reserve(request.into()));
         }
         let transaction = self.database.write()?;
@@ -200,8 +209,7 @@ impl Broker {
 
 /// Offers that are for one time, and the parts by which to take them up.
 fn as_one(offers: Vec<(Route, Offer)>) -> Option<(Vec<Part>, Offer)> {
-    let parts =
-        offers.iter().map(|(route, it)| Part { route: route.clone(), key: it.id.clone(), seen: None }).collect();
+    let parts = offers.iter().map(|(route, it)| Part::new(route.clone(), it.id.clone())).collect();
     let labelled = offers.into_iter().map(|(route, mut offer)| {
         offer.allocations.iter_mut().for_each(|it| it.broker = Some(broker_at(&route)));
         offer

@@ -60,7 +60,11 @@ impl Broker {
         };
         let with =
             request.with.iter().map(|goal| Ok(self.in_full(goal, Terms::default())?.0)).collect::<Result<_>>()?;
-        let [at, after, before] = times(request, &self.zone()?, self.now())?.map(|time| time.map(|it| it.to_string()));
+        self.settings()?.controls.client(self.owner_of(request)?, request.project.as_deref(), None)?;
+        let [at, after, before] = times(request, &self.zone()?, self.now())?;
+        // A peer does not know that the clock was replaced.
+        let after = after.max(self.options.now.map(Into::into));
+        let [at, after, before] = [at, after, before].map(|time| time.map(|it| it.to_string()));
         let abroad = BookingRequest {
             view: None,
             user: None,

@@ -43,7 +43,7 @@ impl Review<'_> {
                 let line = format!("class {class} : {} {{ spelling = {name:?} }}", nearest.join(" "));
                 review
                     .finding(Code::Unclassified, message)
-                    .with_help(format!("to classify it, load a concept file with the line `{line}`"))
+                    .with_help(format!("to classify it, `gridmatch load` a file NAME.concepts with the line `{line}`"))
             });
         }
     }

@@ -202,6 +202,7 @@ impl Command {
             Self::Operator(OperatorCommand::Configure { file, dry_run }) => file.is_some() && !dry_run,
             Self::Operator(OperatorCommand::Token(_) | OperatorCommand::Restore { .. }) => true,
             Self::Operator(OperatorCommand::Peer(command)) => !matches!(command, PeerCommand::List),
+            Self::Operator(OperatorCommand::Maintenance { dry_run, .. }) => !dry_run,
             Self::Operator(OperatorCommand::Credits { add, .. }) => add.is_some(),
             _ => false,
         }

@@ -8,12 +8,33 @@ use super::Period;
 
 #[derive(Subcommand)]
 pub enum OperatorCommand {
-    /// Set policies, maintenance, quotas and prices from a TOML file; with none, print the present one
+    /// Replace all policies, maintenance, quotas and prices by a TOML file; with none, print the present one
     Configure {
         /// Or `-`
         file: Option<PathBuf>,
         /// Only say which bookings would be hit
         #[arg(long, requires = "file")]
+        dry_run: bool,
+    },
+    /// Close some nodes for a while, and move or flag their bookings. It adds a window to the configuration
+    #[command(alias = "drain")]
+    Maintenance {
+        /// Which nodes, such as 'rack = B2' or 'name = gpu01'
+        goal: String,
+        /// From when [default: now]
+        #[arg(long, alias = "from", value_name = "TIME")]
+        at: Option<String>,
+        /// For how long
+        #[arg(long = "for", value_name = "LENGTH", required_unless_present = "until")]
+        duration: Option<String>,
+        /// Or until when
+        #[arg(long, alias = "to", value_name = "TIME", conflicts_with = "duration")]
+        until: Option<String>,
+        /// What calendars call it [default: the goal]
+        #[arg(long)]
+        name: Option<String>,
+        /// Only say which bookings would be hit
+        #[arg(long)]
         dry_run: bool,
     },
     /// End anyone's booking, and refund all of its unused time
@@ -122,7 +143,7 @@ pub struct Network {
 
 #[derive(Subcommand)]
 pub enum PeerCommand {
-    /// Make or replace an agreement
+    /// Make an agreement, or change what you give of it; '' clears a value
     Add {
         /// What it is called here, and the name on the token with which it calls
         name: String,

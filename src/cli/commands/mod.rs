@@ -77,6 +77,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             );
             let request = QueryRequest { query, asserted, format, graph_format, base, ..QueryRequest::default() };
             let reply = service.call("POST /v1/query", &request, Broker::query)?;
+            printer.warn(&reply.warnings);
             printer.text(&if is_for_people { print::results(&reply) } else { reply.body })
         }
         Command::Update(text) => {

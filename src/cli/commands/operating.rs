@@ -1,8 +1,8 @@
 //! The commands for whoever runs the site.
 
 use crate::api::{
-    AccountsRequest, ConfigureRequest, EventsRequest, GrantRequest, NetworkRequest, PeerRequest, RestoreRequest, Role,
-    SimulateRequest, TerminateRequest, TokenRequest, UsageRequest,
+    AccountsRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest, NetworkRequest,
+    PeerRequest, RestoreRequest, Role, SimulateRequest, TerminateRequest, TokenRequest, UsageRequest,
 };
 use crate::broker::Broker;
 use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period, TokenCommand};
@@ -20,10 +20,16 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         }
         OperatorCommand::Configure { file: Some(path), dry_run } => {
             let request = ConfigureRequest { file: files::read(&path)?, dry_run };
-            let reply = service.call("POST /v1/configuration", &request, Broker::configure)?;
-            let zone = printer.tell_times_in(reply.zone.as_deref().map_or_else(|| service.zone(), zone_named)?);
-            printer.warn(&reply.warnings);
-            printer.reply(&reply, |reply| print::configured(reply, dry_run, &zone))
+            configured(service, &service.call("POST /v1/configuration", &request, Broker::configure)?, dry_run, printer)
+        }
+        OperatorCommand::Maintenance { goal, at, duration, until, name, dry_run } => {
+            let request = MaintenanceRequest { goal, at, duration, until, name, dry_run };
+            configured(
+                service,
+                &service.call("POST /v1/maintenance", &request, Broker::add_maintenance)?,
+                dry_run,
+                printer,
+            )
         }
         OperatorCommand::Terminate { id, reason } => {
             let (booking, zone) =
@@ -86,6 +92,12 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
             printer.reply(&reply, print::simulation)
         }
     }
+}
+
+fn configured(service: &Service, reply: &Configured, is_dry_run: bool, printer: &mut Printer) -> Result<()> {
+    let zone = printer.tell_times_in(reply.zone.as_deref().map_or_else(|| service.zone(), zone_named)?);
+    printer.warn(&reply.warnings);
+    printer.reply(reply, |reply| print::configured(reply, is_dry_run, &zone))
 }
 
 fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Result<()> {

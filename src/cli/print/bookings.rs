@@ -14,9 +14,9 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     let deed = match (booking.state, booking.history.iter().rfind(|event| event.by.is_some()).map(|event| event.change))
     {
         (BookingState::Accepted | BookingState::Active | BookingState::Claimed, Some(change)) => match change {
-            Change::Accepted | Change::Delegated => "booked".to_owned(),
             Change::Released => "released a part of".to_owned(),
-            change => change.to_string(),
+            Change::Extended | Change::Shortened | Change::Claimed => change.to_string(),
+            _ => "booked".to_owned(),
         },
         (state, _) => state.to_string(),
     };

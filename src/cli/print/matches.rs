@@ -15,7 +15,7 @@ pub fn matches(reply: &Matches) -> String {
         sections.extend(
             reply.ensembles.as_deref().filter(|_| reply.counts.exact > 0).map(|sets| ensembles(sets, &reply.subject)),
         );
-        sections.extend(reply.diagnosis.iter().flat_map(|it| diagnosis(it, &reply.subject)));
+        sections.extend(reply.diagnosis.iter().flat_map(|it| diagnosis(it, reply)));
     }
     sections.extend(super::peers::brokers(&reply.peers));
     sections.join("\n\n")
@@ -70,13 +70,19 @@ fn ensembles(sets: &[Ensemble], subject: &str) -> String {
         )
     };
     let Some((best, others)) = sets.split_first() else {
-        return "Too few of them have what `--same` names in common, or they fall short of `--nodes` or `--total`."
-            .to_owned();
+        return "Too few of them make up the set that was asked for.".to_owned();
     };
     others.iter().fold(format!("Listed are {}", line(best)), |text, set| format!("{text}\nOr else    {}", line(set)))
 }
 
-fn diagnosis(diagnosis: &Diagnosis, subject: &str) -> Vec<String> {
+fn diagnosis(diagnosis: &Diagnosis, Matches { subject, peers, .. }: &Matches) -> Vec<String> {
+    let command = |goal: &str| {
+        format!(
+            "gridmatch match '{}'{}",
+            goal.replace('\'', "'\\''"),
+            if peers.is_empty() { "" } else { " --federated" }
+        )
+    };
     let rows: Vec<_> = diagnosis.clauses.iter().map(|it| vec![it.matches.to_string(), it.clause.clone()]).collect();
     let together = if diagnosis.conflict.len() > 1 { " together" } else { "" };
     let mut sections = Vec::from_iter((rows.len() > 1).then(|| table(&["MET BY", "CLAUSE"], &rows)));
@@ -84,18 +90,15 @@ fn diagnosis(diagnosis: &Diagnosis, subject: &str) -> Vec<String> {
         (rows.len() > 1).then(|| format!("No {subject} meets `{}`{together}.", diagnosis.conflict.join("` and `"))),
     );
     let suggestions = diagnosis.suggestions.iter().map(|it| {
-        format!(
-            "\n  {}: {}  ({})\n    gridmatch match '{}'",
-            it.change,
-            counted(it.matches, subject),
-            it.nearest,
-            it.goal.replace('\'', "'\\''")
-        )
+        format!("\n  {}: {}  ({})\n    {}", it.change, counted(it.matches, subject), it.nearest, command(&it.goal))
     });
     sections.extend(
         (!diagnosis.suggestions.is_empty())
             .then(|| format!("The smallest changes that would work:{}", suggestions.collect::<String>())),
     );
+    sections.extend(diagnosis.spread.iter().map(|it| {
+        format!("Several nodes have that many between them:\n    {} --total '{}'", command(&it.goal), it.total)
+    }));
     sections
 }
 

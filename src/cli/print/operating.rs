@@ -13,7 +13,7 @@ pub fn configured(reply: &Configured, is_dry_run: bool, zone: &TimeZone) -> Stri
     let hit = counted(reply.hit.len(), "booking");
     let parts = [
         Some(if is_dry_run {
-            format!("Nothing was changed. This file would affect {hit}.")
+            format!("Nothing was changed. It would affect {hit}.")
         } else {
             format!("Configured. It affects {hit}.")
         }),

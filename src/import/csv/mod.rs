@@ -90,6 +90,16 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
         );
         Error::new(Code::UnknownName, message).with_help(USUAL_HEADINGS)
     }));
+    let is_decimal = |it: &&Column| {
+        matches!(it.meaning, Meaning::Number("memory", _))
+            && it.unit.as_ref().is_some_and(|unit| ["GB", "TB"].iter().any(|it| unit.eq_ignore_ascii_case(it)))
+    };
+    inventory.warnings.extend(columns.iter().find(is_decimal).map(|column| {
+        let message =
+            format!("{}: `{}` is read in powers of ten, so 512 there falls short of 512GiB", file.path, column.heading);
+        Error::new(Code::Ambiguous, message)
+            .with_help("memory is sold in powers of two; if that is meant, write GiB or TiB")
+    }));
     let mut seen = HashMap::new();
     for record in records(file, separator).skip(headings_at + 1) {
         let filled = record.iter().enumerate().filter(|(_, cell)| !NOTHING.contains(&&*cell.to_lowercase()));

@@ -22,7 +22,8 @@ pub fn plain(cell: &str, is_count: bool, separator: u8) -> Result<String> {
         () => {
             let error =
                 Error::new(Code::Ambiguous, format!("`{cell}` could have a decimal mark or a thousands separator"));
-            return Err(error.with_help(format!("write {whole}{tail}, or {whole}{mark}{tail}0")));
+            return Err(error
+                .with_help(format!("write {whole}{tail} for the whole number, or give the fraction a fourth digit")));
         }
     };
     let groups: Vec<_> = if is_grouping { &number } else { whole }.split(['.', ',']).collect();

@@ -1,7 +1,9 @@
 //! SPARQL over the store's own indexes, through oxigraph's evaluator.
 
+mod bounds;
 mod budget;
 mod dataset;
+mod exists;
 mod layout;
 mod syntax;
 mod update;
@@ -30,7 +32,13 @@ pub fn evaluate<T>(
     limits: &Limits,
     consume: impl FnOnce(QueryResults<'_>) -> Result<T>,
 ) -> Result<T> {
-    budget::enforce(limits, || consume(QueryEvaluator::new().prepare(query).execute(dataset)?))
+    let mut query = query.clone();
+    let (Query::Select { pattern, .. }
+    | Query::Construct { pattern, .. }
+    | Query::Describe { pattern, .. }
+    | Query::Ask { pattern, .. }) = &mut query;
+    exists::plan(pattern);
+    budget::enforce(limits, || consume(QueryEvaluator::new().prepare(&query).execute(dataset)?))
 }
 
 /// Whether the query's result is a graph rather than rows or a truth value.

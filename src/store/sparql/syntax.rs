@@ -6,17 +6,11 @@ use regex::Regex;
 use spargebra::algebra::GraphPattern;
 use spargebra::{Query, SparqlParser, SparqlSyntaxError, Update};
 
-use crate::diagnostic::{Code, Error, Location, Result, Span};
+use super::bounds;
+use crate::diagnostic::{Code, Error, Location, Result};
 use crate::store::Prefixes;
 
-/// The parser and the evaluator recurse on brackets.
-const MAX_DEPTH: usize = 64;
-
-/// What the brackets of a query are counted around: strings, IRIs, comments and escapes.
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    let strings = r#""""(?s:\\.|[^\\])*?"""|'''(?s:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
-    Regex::new(&format!(r#"{strings}|<[^<>\s"{{}}]*>|#.*|\\.|[(){{}}\[\]]"#)).expect("a valid pattern")
-});
+static NOT_CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(bounds::OPAQUE).expect("a valid pattern"));
 
 static SELECT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)select\s*(distinct|reduced)?\s*(?<all>\*)?").expect("a valid pattern"));
@@ -46,7 +40,7 @@ fn order_columns(pattern: &mut GraphPattern, text: &str) {
             order_columns(inner, text)
         }
         GraphPattern::Project { variables, .. } => {
-            let code = TOKENS.replace_all(text, " ");
+            let code = NOT_CODE.replace_all(text, " ");
             if SELECT.captures(&code).is_some_and(|first| first.name("all").is_some()) {
                 let written: Vec<_> = code
                     .split(['?', '$'])
@@ -65,18 +59,7 @@ pub fn parse_update(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Resu
 }
 
 fn parser(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<SparqlParser> {
-    let mut depth = 0_usize;
-    for token in TOKENS.find_iter(text) {
-        match token.as_str() {
-            "(" | "{" | "[" => depth += 1,
-            ")" | "}" | "]" => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            let error = Error::new(Code::TooLarge, format!("brackets nest more than {MAX_DEPTH} deep"));
-            return Err(error.at(Span::of(token.as_str(), text)).within("query", text));
-        }
-    }
+    bounds::check(text)?;
     let invalid = |cause| Error::new(Code::BadValue, format!("not a valid IRI: {cause}"));
     let parser =
         base.map_or(Ok(SparqlParser::new()), |base| SparqlParser::new().with_base_iri(base)).map_err(invalid)?;
@@ -94,6 +77,7 @@ fn syntax_error(what: &str, text: &str, cause: &SparqlSyntaxError) -> Error {
     // The grammar lists every character class that could follow; only short lists help.
     let expected = match expected {
         _ if expected.contains("Prefix not found") => "the name before this has an undeclared prefix",
+        "expected CONSTRUCT" => "expected SELECT, ASK, CONSTRUCT or DESCRIBE",
         _ if expected.len() > 120 => "this was not expected here",
         _ => expected,
     };

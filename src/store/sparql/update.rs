@@ -58,9 +58,10 @@ pub fn edits_of(
             }
         }
         Operation::DeleteInsert { delete, insert, using, pattern } => budget::enforce(limits, || {
-            let evaluator = QueryEvaluator::new();
+            let (evaluator, mut pattern) = (QueryEvaluator::new(), pattern.clone());
+            super::exists::plan(&mut pattern);
             let prepared =
-                evaluator.prepare_delete_insert(delete.clone(), insert.clone(), base.cloned(), using.clone(), pattern);
+                evaluator.prepare_delete_insert(delete.clone(), insert.clone(), base.cloned(), using.clone(), &pattern);
             prepared.execute(dataset)?.try_for_each(|change| {
                 budget::charge(QUAD_BYTES);
                 match &change? {
