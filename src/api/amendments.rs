@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::matching::one_or_many;
+use super::lenient::one_or_many;
 
 /// A new end for a booking. One of the two is given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ pub struct ReleaseRequest {
     /// How many CPUs.
     pub cpus: Option<u64>,
     /// How much memory.
-    #[serde(deserialize_with = "super::booking::bytes")]
+    #[serde(deserialize_with = "super::lenient::bytes")]
     pub memory: Option<String>,
 }
 

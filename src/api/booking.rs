@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::Time;
 use super::{BookingState, Change, OfferKind, Workflow};
@@ -14,7 +14,7 @@ pub struct BookingRequest {
     /// What each node must meet, in any form that [`MatchRequest`](super::MatchRequest) takes.
     pub goal: String,
     /// Such as `6h` or `1d12h`. In JSON, a number is seconds.
-    #[serde(alias = "for", deserialize_with = "seconds")]
+    #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
     /// The start that is wanted. A booking starts just then, and offers lie around it.
     pub at: Option<String>,
@@ -29,24 +29,24 @@ pub struct BookingRequest {
     /// CPUs on each node, instead of what the goal implies.
     pub cpus: Option<u64>,
     /// Memory on each node, such as `64GiB`. In JSON, a number is bytes.
-    #[serde(deserialize_with = "bytes")]
+    #[serde(deserialize_with = "super::lenient::bytes")]
     pub memory: Option<String>,
     /// GPUs on each node.
     pub gpus: Option<usize>,
     /// Which nodes to try first, as for a match.
     pub rank: Option<String>,
     /// Properties, such as `site` or `network`, that all the nodes must have in common.
-    #[serde(deserialize_with = "super::matching::one_or_many")]
+    #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub same: Vec<String>,
     /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
     pub total: Option<String>,
     /// Look at the nodes through this view.
     pub view: Option<String>,
     /// Goals for further nodes at the same time, one node each.
-    #[serde(deserialize_with = "super::matching::one_or_many")]
+    #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub with: Vec<String>,
     /// A node for each step, in the order of their dependencies. In JSON, a reply of `compose` stands for its first.
-    #[serde(deserialize_with = "first_workflow")]
+    #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
     /// In credits.
     #[serde(alias = "max-cost")]
@@ -99,42 +99,6 @@ impl BookingRequest {
     pub(crate) fn shares(&self) -> usize {
         self.nodes.filter(|_| self.is_divisible()).unwrap_or(1)
     }
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a text with a unit, or a whole number")]
-enum Measure {
-    Text(String),
-    Number(u64),
-}
-
-impl Measure {
-    fn in_unit(self, unit: &str) -> String {
-        match self {
-            Self::Text(text) => text,
-            Self::Number(number) => format!("{number}{unit}"),
-        }
-    }
-}
-
-pub(super) fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
-    Ok(Measure::deserialize(input)?.in_unit("s"))
-}
-
-pub(super) fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<Measure>::deserialize(input)?.map(|measure| measure.in_unit("B")))
-}
-
-pub(super) fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
-    let Some(value) = Option::<serde_json::Value>::deserialize(input)? else { return Ok(None) };
-    if value["suggested"] == true {
-        return Err(serde::de::Error::custom(
-            "this reply of `compose` only suggests last steps; give it what you have",
-        ));
-    }
-    let first = value.get("workflows").map_or(Some(&value), |all| all.get(0));
-    let first = first.ok_or_else(|| serde::de::Error::custom("this reply of `compose` has no workflow"))?;
-    Workflow::deserialize(first).map(Some).map_err(serde::de::Error::custom)
 }
 
 /// Requests that compete for nodes, and are booked with the most constrained first.

@@ -22,7 +22,7 @@ pub struct MatchRequest {
     /// Ask for a set of this many.
     pub nodes: Option<usize>,
     /// Properties, such as `site` or `network`, that all the nodes must have in common.
-    #[serde(deserialize_with = "super::matching::one_or_many")]
+    #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub same: Vec<String>,
     /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
     pub total: Option<String>,
@@ -253,18 +253,4 @@ pub struct Explanation {
     pub node: Match,
     /// What decides it, if the clauses alone do not.
     pub note: Option<String>,
-}
-
-/// A text or a list of texts, as a list.
-pub(super) fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a text or a list of texts")]
-    enum Texts {
-        One(Option<String>),
-        Many(Vec<String>),
-    }
-    Ok(match Texts::deserialize(input)? {
-        Texts::One(text) => Vec::from_iter(text),
-        Texts::Many(texts) => texts,
-    })
 }

@@ -11,6 +11,7 @@ mod events;
 pub(crate) mod federation;
 mod grid;
 mod knowledge;
+mod lenient;
 mod matching;
 mod operating;
 mod options;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::matching::one_or_many;
+use super::lenient::one_or_many;
 use super::{RunState, ServiceClass, StepState, Time, Workflow};
 
 /// What to book and run: a command, a JSDL job, or a workflow.
@@ -21,7 +21,7 @@ pub struct RunRequest {
     #[serde(deserialize_with = "one_or_many")]
     pub want: Vec<String>,
     /// One from `compose`, instead of the shortest. Then `have` and `want` name its inputs and outputs.
-    #[serde(deserialize_with = "super::booking::first_workflow")]
+    #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
     /// Tools or operations on which the result must depend.
     #[serde(rename = "use", deserialize_with = "one_or_many")]
@@ -39,7 +39,7 @@ pub struct RunRequest {
     /// Variables for each step.
     pub env: BTreeMap<String, String>,
     /// For each step that states none; by default an hour. In JSON, a number is seconds.
-    #[serde(alias = "for", deserialize_with = "super::booking::seconds")]
+    #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
     /// Start no earlier.
     pub after: Option<String>,
@@ -52,7 +52,7 @@ pub struct RunRequest {
     /// CPUs on each; by default what the goal implies, or else one.
     pub cpus: Option<u64>,
     /// Memory on each.
-    #[serde(deserialize_with = "super::booking::bytes")]
+    #[serde(deserialize_with = "super::lenient::bytes")]
     pub memory: Option<String>,
     /// GPUs on each.
     pub gpus: Option<usize>,

@@ -14,7 +14,7 @@ pub struct ViewRequest {
     /// Only the nodes that meet this exactly are in it.
     pub goal: Option<String>,
     /// Values to show instead of the real ones: `cpus = 35` for all its nodes, or `n1: cpus = 35` for one.
-    #[serde(deserialize_with = "super::matching::one_or_many")]
+    #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub set: Vec<String>,
     /// When it expires.
     pub until: Option<String>,

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::matching::one_or_many;
+use super::lenient::one_or_many;
 use super::{MissingInput, Workflow};
 
 /// Which activities lead from what is had to what is wanted.

@@ -1,36 +1,21 @@
 //! SPARQL queries, written out or saved.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use oxigraph::model::NamedNode;
 use spargebra::Query;
 use spargebra::algebra::QueryDataset;
 
-use super::Broker;
 use super::foundation::embed;
 use super::status::syntax_named;
+use super::{Broker, Cancellation};
 use crate::api::{Inference, QueryReply, QueryRequest, SavedQuery};
 use crate::catalog::Schema;
 use crate::diagnostic::{Code, Error, Result};
-use crate::store::sparql::{
-    Dataset, DefaultGraph, Limits, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph,
-};
+use crate::store::sparql::{Dataset, DefaultGraph, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph};
 use crate::store::{Prefixes, RdfFormat, Store};
 use crate::vocab::{GM, USER};
 
 const SAVED: &[(&str, &str)] = &embed!("queries":
     "activities.rq" "bookings.rq" "contradictions.rq" "gpus.rq" "nodes.rq" "processors.rq" "sites.rq" "systems.rq" "unavailable.rq");
-
-/// Stops a query from another thread.
-#[derive(Clone, Default)]
-pub(crate) struct Cancellation(Arc<AtomicBool>);
-
-impl Cancellation {
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
 
 impl Broker {
     /// Runs a query on one consistent state, within the limits in the [`Options`](crate::Options).
@@ -89,17 +74,6 @@ impl Broker {
             _ => DefaultGraph::Closure,
         };
         Dataset { store, default_graph }
-    }
-
-    /// The limits of a query that starts now.
-    pub(super) fn limits(&self, cancellation: Cancellation) -> Limits {
-        let (started, allowed) = (std::time::Instant::now(), self.options.query_time);
-        let interruption = Arc::new(move || match cancellation.0.load(Ordering::Relaxed) {
-            true => Some(Error::new(Code::QueryBudget, "the query was cancelled")),
-            false => (started.elapsed() > allowed)
-                .then(|| Error::new(Code::QueryBudget, format!("the query ran past its deadline of {allowed:?}"))),
-        });
-        Limits { memory: self.options.query_memory, result_bytes: self.options.result_size, interruption }
     }
 }
 

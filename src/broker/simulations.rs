@@ -1,6 +1,6 @@
 use super::{Broker, Cancellation};
 use crate::api::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::{Code, Error, Result, bad};
 use crate::import::{File, swf};
 use crate::simulation::{BOOK_NODES, Experiment, Network, nodes_for, random_jobs};
 use crate::values::Seconds;
@@ -62,7 +62,6 @@ impl Broker {
     }
 
     fn replay(request: &SimulateRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<Simulation> {
-        let bad = |message: String| Err(Error::new(Code::BadValue, message));
         let length = |text: &Option<String>, default| Seconds::parse(text.as_deref().unwrap_or(default));
         let (patience, shelf) = (length(&request.patience, "12h")?, length(&request.shelf, "4h")?);
         if patience.0 / shelf.0 > MAX_SHELVES {

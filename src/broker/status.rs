@@ -9,7 +9,7 @@ use super::loading::find_source;
 use crate::api::{ExportRequest, Source, Status, Totals};
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::FORMAT_VERSION;
-use crate::store::{RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
+use crate::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
 use crate::values::TermId;
 use crate::vocab::{gm, rdf};
 
@@ -93,9 +93,13 @@ pub(super) fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
 
 /// The members of `class` that one of `sources` says something about.
 pub(super) fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<TermId> {
-    let subjects = sources
-        .iter()
-        .flat_map(|source| store.sources.graphs_of(source))
-        .flat_map(|graph| graph.triples.distinct_subjects());
-    subjects.filter(|id| store.is_a(*id, class)).map(|id| store.representative(id)).collect()
+    let (members, mut found) = (store.facts.subjects(rdf::TYPE, class), Vec::new());
+    for Graph { triples, .. } in sources.iter().flat_map(|source| store.sources.graphs_of(source)) {
+        // From whichever side has fewer.
+        match members.len() < triples.len() / 4 {
+            true => found.extend(members.clone().filter(|id| triples.any([Some(*id), None, None]))),
+            false => found.extend(triples.distinct_subjects().filter(|id| store.is_a(*id, class))),
+        }
+    }
+    found.into_iter().map(|id| store.representative(id)).collect()
 }

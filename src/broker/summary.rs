@@ -42,13 +42,7 @@ pub fn values(store: &Store, id: TermId, property: TermId) -> Vec<Value> {
 
 fn values_in_words(schema: &Schema<'_>, id: TermId, property: TermId) -> String {
     let store = schema.store;
-    let word = |value: TermId| match (
-        schema.value_kind(property),
-        store.terms.literal(value).and_then(|it| Datum::of(it).number()),
-    ) {
-        (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
-        _ => store.plain_text(value).to_owned(),
-    };
+    let word = |value| schema.value_in_words(property, value);
     match schema.value_kind(property) {
         ValueKind::Part => parts_in_words(schema, id, property),
         _ => store.facts.objects(id, property).map(word).collect::<Vec<_>>().join(", "),

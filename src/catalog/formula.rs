@@ -4,6 +4,7 @@ use super::{Profile, Reading, Scalar, Schema, Shape, ValueKind};
 use crate::concept::ast::{Expression, Name};
 use crate::concept::parse_rank;
 use crate::diagnostic::{Code, Error, Result, Span};
+use crate::planning::UTILITY_WEIGHTS;
 use crate::store::Store;
 use crate::values::{Dimension, Quantity, TermId};
 use crate::vocab::gm;
@@ -50,8 +51,6 @@ const AGGREGATES: [(&str, Aggregate); 4] =
     [("max", Aggregate::Max), ("min", Aggregate::Min), ("sum", Aggregate::Sum), ("count", Aggregate::Count)];
 
 const UTILITY: &str = "utility";
-/// Of a node's share, its power and its offering.
-const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
 
 impl Total {
     /// `gpus >= 16, memory >= 2TiB`

@@ -9,7 +9,7 @@ use super::{Role, Taxonomy, Term};
 use crate::concept::ast::{Name, NameForm};
 use crate::concept::parse_name;
 use crate::diagnostic::{Code, Error, Result};
-use crate::store::{Prefixes, Store};
+use crate::store::{Datum, Prefixes, Store};
 use crate::values::{Dimension, TermId};
 use crate::vocab::{self, GM, gm, owl, rdf, rdfs};
 
@@ -144,6 +144,14 @@ impl<'a> Schema<'a> {
             None if store.is_a(property, gm::PART_PROPERTY) => ValueKind::Part,
             None if store.is_a(property, owl::OBJECT_PROPERTY) => ValueKind::Resource,
             None => ValueKind::Undeclared,
+        }
+    }
+
+    /// An amount is rounded, and has its unit.
+    pub fn value_in_words(&self, property: TermId, value: TermId) -> String {
+        match (self.value_kind(property), self.store.terms.literal(value).and_then(|it| Datum::of(it).number())) {
+            (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
+            _ => self.store.plain_text(value).to_owned(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod location;
 mod suggest;
+mod toml;
 
 use std::fmt;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use location::{Location, Span};
 pub use suggest::{closest, is_slip_of};
+pub use toml::from_toml;
 
 /// In bytes. A longer one quotes some huge input, and loses its middle.
 const MAX_MESSAGE: usize = 2_000;
@@ -248,6 +250,11 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// The failure for a value of the wrong kind, unit or range.
+pub fn bad<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::new(Code::BadValue, message))
+}
+
 /// "1 node", "2 nodes".
 pub fn counted(count: usize, noun: &str) -> String {
     match (count, noun.strip_suffix('y')) {
@@ -256,27 +263,4 @@ pub fn counted(count: usize, noun: &str) -> String {
         _ if noun.ends_with(['s', 'h']) => format!("{count} {noun}es"),
         _ => format!("{count} {noun}s"),
     }
-}
-
-/// A fault has its place in `text`.
-pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|cause| {
-        let std::ops::Range { start, end } = cause.span().unwrap_or_default();
-        let advice = [
-            ("map, expected a sequence", "there may be several of these, so its header has double brackets"),
-            ("expected a sequence", "a list is written in brackets, as in `[\"a\", \"b\"]`"),
-            ("expected a map", "this is a table, with a header in brackets and a `key = value` on each line"),
-            ("expected a string", "a text is in quotes, and a length of time has a unit, as in `\"2s\"`"),
-            (
-                "expected a login name",
-                "a key below a header belongs to that table, so others go at the top of the file",
-            ),
-        ];
-        let error = Error::new(Code::Syntax, cause.message()).at(Span { start, end });
-        advice
-            .iter()
-            .find(|(sign, _)| cause.message().contains(sign))
-            .into_iter()
-            .fold(error, |it, (_, help)| it.with_help(*help))
-    })
 }

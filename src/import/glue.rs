@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{File, Format, Inventory, Machine, Properties, json_error, parts, xml};
+use super::{File, Format, Inventory, Machine, Properties, parts, xml};
 use crate::diagnostic::{Code, Error, Result};
 
 pub const FORMAT: Format =
@@ -68,7 +68,7 @@ fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
 }
 
 fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
-    let document: Value = serde_json::from_str(file.text).map_err(|cause| json_error(file, &cause))?;
+    let document: Value = file.json()?;
     let each = |value: &Value| {
         value.as_array().cloned().unwrap_or_else(|| Vec::from_iter((!value.is_null()).then(|| value.clone())))
     };

@@ -110,7 +110,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             Err(cause) => return Err(json_error(file, &cause)),
         };
         if is_node {
-            let node = serde_json::from_str(file.text).map_err(|cause| json_error(file, &cause))?;
+            let node = file.json()?;
             inventory.machines.push(machine(node, file.origin));
         }
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, Format, Inventory, Machine, Part, Properties, json_error, parts};
+use super::{File, Format, Inventory, Machine, Part, Properties, parts};
 use crate::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "local", wants: |_| true, read };
@@ -52,7 +52,7 @@ pub struct FileSystem {
 }
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
-    let reports = files.iter().map(|file| serde_json::from_str(file.text).map_err(|cause| json_error(*file, &cause)));
+    let reports = files.iter().map(|file| file.json());
     Ok(Inventory {
         machines: reports.map(|report| report.map(machine)).collect::<Result<_>>()?,
         ..Inventory::default()

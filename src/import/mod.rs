@@ -80,6 +80,14 @@ pub fn format(name: &str) -> Result<&'static Format> {
     })
 }
 
+const MEBIBYTE: f64 = 1_048_576.0;
+
+impl<'a> File<'a> {
+    fn json<T: serde::Deserialize<'a>>(self) -> Result<T> {
+        serde_json::from_str(self.text).map_err(|cause| json_error(self, &cause))
+    }
+}
+
 /// A fault in a JSON file, at its line and column.
 fn json_error(file: File<'_>, cause: &serde_json::Error) -> Error {
     let message = cause.to_string();

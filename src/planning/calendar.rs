@@ -12,7 +12,7 @@ use super::{Access, Assignment, Claim, Need, Window};
 use crate::values::{Instant, Interval, NodeKey};
 
 /// Of a node's share of all CPUs, its clock against the fastest, and the part of it that is free.
-const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
+pub const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
 
 /// A node that a request could use: what it would take there, and on what conditions.
 #[derive(Clone, Copy)]

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use access::{Access, Shelving, Strip};
 pub use assignment::Assignment;
-pub use calendar::{Calendar, Placement, Prospect};
+pub use calendar::{Calendar, Placement, Prospect, UTILITY_WEIGHTS};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::Outage;

@@ -49,6 +49,12 @@ fn rotated([s, p, o]: [u32; 3]) -> Key<3> {
     Key([p, o, s])
 }
 
+fn by_predicate(triples: impl Iterator<Item = [u32; 3]>) -> Vec<Key<3>> {
+    let mut keys: Vec<_> = triples.map(rotated).collect();
+    crate::parallel::sort(&mut keys);
+    keys
+}
+
 impl Index {
     pub fn len(&self) -> usize {
         self.spo.len()
@@ -110,10 +116,10 @@ impl Index {
 
     /// Adds `batch`, and returns the triples that were new.
     pub fn insert(&mut self, batch: Vec<Triple>) -> Vec<Triple> {
-        let added = self.spo.insert(keys(batch));
-        if let Some(pos) = self.pos.get_mut() {
-            pos.insert(added.iter().map(|key| rotated(key.0)).collect());
-        }
+        let mut added = keys(batch);
+        self.spo.retain_absent(&mut added);
+        self.spo.insert_absent(&added);
+        self.pos.get_mut().into_iter().for_each(|pos| pos.insert_absent(&by_predicate(added.iter().map(|key| key.0))));
         triples(added)
     }
 
@@ -141,7 +147,7 @@ impl Index {
     fn pos(&self) -> &Tree<3> {
         self.pos.get_or_init(|| {
             let mut pos = Tree::default();
-            pos.insert(self.spo.range(&[]).map(rotated).collect());
+            pos.insert_absent(&by_predicate(self.spo.range(&[])));
             pos
         })
     }

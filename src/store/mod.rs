@@ -26,7 +26,7 @@ pub use index::{Difference, Index, Matches, Pattern, Triple};
 pub use literal::{Datum, is_known_datatype, number_literal};
 pub use parse::{RdfFormat, file_iri, parse_rdf, rdf_format};
 pub use prefixes::Prefixes;
-pub use sources::Sources;
+pub use sources::{Graph, Sources};
 
 use crate::values::TermId;
 use crate::vocab;

@@ -98,6 +98,11 @@ impl<const N: usize> Tree<N> {
         self.edit(keys, Edit::Insert)
     }
 
+    /// Adds `keys`, which are in order and all new.
+    pub fn insert_absent(&mut self, keys: &[Key<N>]) {
+        self.apply(keys, Edit::Insert);
+    }
+
     /// Removes `keys`, and returns those that were there, in order.
     pub fn remove(&mut self, keys: Vec<Key<N>>) -> Vec<Key<N>> {
         self.edit(keys, Edit::Remove)
@@ -193,13 +198,19 @@ impl<const N: usize> Tree<N> {
 
     fn edit(&mut self, mut keys: Vec<Key<N>>, edit: Edit) -> Vec<Key<N>> {
         self.retain_where(&mut keys, edit == Edit::Remove);
+        self.apply(&keys, edit);
+        keys
+    }
+
+    /// The keys are in order, and each takes effect.
+    fn apply(&mut self, keys: &[Key<N>], edit: Edit) {
         if keys.is_empty() {
-            return keys;
+            return;
         }
         let mut level = Vec::new();
         match &self.0 {
-            Some(root) => root.edited(&keys, edit, &mut level),
-            None => level.extend(even_chunks(&keys, LEAF_WIDTH).map(Subtree::leaf)),
+            Some(root) => root.edited(keys, edit, &mut level),
+            None => level.extend(even_chunks(keys, LEAF_WIDTH).map(Subtree::leaf)),
         }
         while level.len() > 1 {
             level = even_chunks(&level, BRANCH_WIDTH).map(Subtree::branch).collect();
@@ -210,7 +221,6 @@ impl<const N: usize> Tree<N> {
         {
             self.0 = Some(only.clone());
         }
-        keys
     }
 }
 

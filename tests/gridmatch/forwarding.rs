@@ -186,9 +186,9 @@ fn each_policy_chooses_its_own_peer_and_midlands_keep_work_that_is_likely_to_fit
         a.site.json(&["configure", "site.toml"]);
         let booking = book(&a, &["Node"]);
         a.site.json(&["cancel", booking["id"].as_str().unwrap()]);
-        booking["allocations"][0]["broker"].as_str().unwrap_or("here").to_owned()
+        booking["allocations"][0]["broker"].as_str().unwrap().to_owned()
     };
-    assert_eq!(["rank", "confidence", "entropy"].map(chosen), ["here"; 3]);
+    assert_eq!(["rank", "confidence", "entropy"].map(chosen), ["local"; 3]);
     a.site.json(&["book", "Node", "--for", "30m"]);
     assert_eq!(["confidence", "entropy", "rank"].map(chosen), ["loyal", "steady", "big"]);
     assert_eq!(rows(&a.site.json(&["peer", "list"])["peers"], &["success"]), ["0.65", "0.85", "0.75"]);
@@ -197,5 +197,5 @@ fn each_policy_chooses_its_own_peer_and_midlands_keep_work_that_is_likely_to_fit
     for hour in 1..5 {
         a.site.json(&["--now", &format!("2027-02-28T0{hour}:00Z"), "book", "Node", "--for", "30m"]);
     }
-    assert_eq!(["confidence", "entropy", "rank"].map(chosen), ["here", "here", "big"]);
+    assert_eq!(["confidence", "entropy", "rank"].map(chosen), ["local", "local", "big"]);
 }

@@ -66,25 +66,24 @@ fn the_layers_up_to_execution_touch_no_clock_file_or_network() {
 
 #[test]
 fn the_examples_that_the_readme_and_the_example_files_show_run() {
-    let mut texts = vec![std::fs::read_to_string(repository().join("README.md")).unwrap()];
-    texts.extend(
-        std::fs::read_dir(repository().join("examples"))
-            .unwrap()
-            .map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()),
-    );
-    let lines = texts.iter().flat_map(|text| text.lines()).map(|line| line.trim_start_matches(['#', '$', ' ']));
-    let arguments = lines.filter_map(|line| line.strip_prefix("gridmatch ").or(line.strip_prefix("cargo run -q -- ")));
-    let commands: Vec<_> = arguments.filter(|line| line.contains("--load examples/")).collect();
-    assert!(commands.len() >= 6);
+    let readme = include_str!("../../README.md").replace("cargo run -q --", "gridmatch");
+    let blocks = readme.split("```sh\n").skip(1).flat_map(|block| block.lines().take_while(|line| *line != "```"));
+    let shown = blocks.filter(|line| line.contains("gridmatch ") && !line.starts_with("gridmatch serve"));
+    let examples = std::fs::read_dir(repository().join("examples")).unwrap();
+    let examples: String = examples.map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
+    let comments = examples.lines().map(|line| line.trim_start_matches(['#', '$', ' ']));
+    let commands: Vec<_> = shown.chain(comments.filter(|line| line.starts_with("gridmatch --load"))).collect();
+    assert!(commands.len() >= 14);
     let site = Site::new();
     ["examples", "LICENSE"]
         .iter()
         .for_each(|name| std::os::unix::fs::symlink(repository().join(name), site.path(name)).unwrap());
     for command in commands {
         let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", &format!("\"$0\" {command}"), env!("CARGO_BIN_EXE_gridmatch")]).current_dir(site.path(""));
+        let script = format!("gridmatch() {{ \"$0\" --now 2027-03-01T10:00Z \"$@\"; }}; {command}");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_gridmatch")]).current_dir(site.path(""));
         let outcome = Outcome::from(
-            shell.env("GRIDMATCH_DB", site.path("none.db")).env("XDG_DATA_HOME", site.path("data")).output().unwrap(),
+            shell.env("GRIDMATCH_DB", site.path("site.db")).env("XDG_DATA_HOME", site.path("data")).output().unwrap(),
         );
         assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
     }

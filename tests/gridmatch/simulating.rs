@@ -81,7 +81,7 @@ fn on_the_books_workload_no_fit_beats_the_default() {
 #[ignore = "needs ../shared"]
 fn on_the_public_traces_no_fit_beats_the_default() {
     for (name, jobs, skipped) in [("KTH-SP2-1996", 28_481, 0), ("NASA-iPSC-1993-3.1-cln", 18_066, 173)] {
-        let path = repository().join(format!("../shared/data/workloads/{name}.swf.gz"));
+        let path = crate::suites::shared(&format!("data/workloads/{name}.swf.gz"));
         let simulation: Simulation =
             serde_json::from_value(Site::new().json(&["simulate", path.to_str().unwrap()])).unwrap();
         assert_eq!((simulation.jobs, simulation.skipped), (jobs, skipped));

@@ -8,13 +8,9 @@ use crate::api::federation::Deed;
 use crate::api::{Booking, ReleaseRequest, ResizeRequest};
 use crate::booking::{Agreement, Change, Leg};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result, counted};
+use crate::diagnostic::{Code, Error, Result, bad, counted};
 use crate::planning::{Amounts, Claim};
 use crate::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
-
-fn bad<T>(message: impl Into<String>) -> Result<T> {
-    Err(Error::new(Code::BadValue, message))
-}
 
 impl Broker {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.

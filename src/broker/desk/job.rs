@@ -8,7 +8,7 @@ use crate::api::BookingRequest;
 use crate::booking::{Client, Order};
 use crate::broker::Broker;
 use crate::catalog::Subject;
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::{Code, Error, Result, bad};
 use crate::planning::{Flexibility, Speedup, Window};
 use crate::values::{Dimension, Instant, Quantity, Seconds, Side};
 
@@ -47,10 +47,6 @@ pub struct Limits {
     pub starts: Window,
     pub finish_by: Instant,
     pub max_cost: Option<f64>,
-}
-
-fn bad<T>(message: impl Into<String>) -> Result<T> {
-    Err(Error::new(Code::BadValue, message))
 }
 
 /// The request's `at`, `after` and `before`.

@@ -12,7 +12,7 @@ use crate::broker::access::checked_name;
 use crate::broker::secrets::secret;
 use crate::broker::{Broker, lock};
 use crate::client::Client;
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::{Code, Error, Result, bad};
 use crate::federation::{confidence, entropy};
 use crate::storage::{Record, Tables};
 
@@ -71,7 +71,6 @@ impl Broker {
     /// Makes or changes an agreement, and asks the peer for its summary. If none comes, the reply says why.
     pub fn add_peer(&self, request: &PeerRequest) -> Result<Peer> {
         self.only_operator("make an agreement with a peer")?;
-        let bad = |message: String| Err(Error::new(Code::BadValue, message));
         let name =
             checked_name(&request.name).map_err(|it| it.with_help("the peer's name comes first, and then its URL"))?;
         if name.eq_ignore_ascii_case(LOCAL) {

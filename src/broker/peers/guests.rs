@@ -1,9 +1,6 @@
 //! Another broker as a caller: what it may ask, and what it may do.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::api::federation::{Deed, Mandate, Quote, QuoteRequest, Rooms, RoomsRequest};
+use crate::api::federation::{Deed, Mandate};
 use crate::api::*;
 use crate::broker::Broker;
 use crate::broker::wish::{SPARQL, Wording};
@@ -15,24 +12,10 @@ pub const KEY_PREFIX: &str = "federation/";
 
 /// The caller, with a user's rights and within its view.
 pub(crate) struct Guest {
-    broker: Broker,
+    pub(super) broker: Broker,
     pub(super) view: Option<String>,
     /// What goes before its keys.
-    scope: String,
-}
-
-/// A request that travels.
-pub(crate) trait Question: Serialize + Clone + Sync {
-    type Answer: Serialize + DeserializeOwned + Send;
-    const ROUTE: &'static str;
-
-    fn answer(&self, guest: &Guest) -> Result<Self::Answer>;
-
-    /// Whether there is no need to look further.
-    fn is_met(answer: &Self::Answer) -> bool;
-
-    /// What it is about. If that is a goal, a broker with no match has no answer worth having.
-    fn subject(&self) -> String;
+    pub(super) scope: String,
 }
 
 impl Broker {
@@ -87,7 +70,11 @@ impl Broker {
 
 impl Guest {
     /// A query could test any fact, whichever nodes it returns.
-    fn view_for<'a>(&self, asked: Option<&str>, mut goals: impl Iterator<Item = &'a String>) -> Result<Option<String>> {
+    pub(super) fn view_for<'a>(
+        &self,
+        asked: Option<&str>,
+        mut goals: impl Iterator<Item = &'a String>,
+    ) -> Result<Option<String>> {
         match () {
             () if asked.is_some() => {
                 Err(Error::new(Code::Forbidden, "a peer gets the view of its agreement, and names none"))
@@ -114,7 +101,7 @@ impl Guest {
         gone.map_or(Ok(()), |held| Err(Error::new(Code::Unavailable, format!("{} is no longer shared", held.node))))
     }
 
-    fn confined(&self, request: &BookingRequest) -> Result<BookingRequest> {
+    pub(super) fn confined(&self, request: &BookingRequest) -> Result<BookingRequest> {
         if request.user.is_some() || request.project.is_some() || request.counter.is_some() {
             return Err(Error::new(
                 Code::Forbidden,
@@ -123,93 +110,5 @@ impl Guest {
         }
         let view = self.view_for(request.view.as_deref(), request.with.iter().chain([&request.goal]))?;
         Ok(BookingRequest { view, federated: false, ..request.clone() })
-    }
-}
-
-impl Question for MatchRequest {
-    type Answer = Matches;
-    const ROUTE: &'static str = "POST /v1/federation/matches";
-
-    fn answer(&self, guest: &Guest) -> Result<Matches> {
-        let view = guest.view_for(self.view.as_deref(), [&self.goal].into_iter())?;
-        guest.broker.matches(&Self { view, federated: false, ..self.clone() })
-    }
-
-    fn is_met(answer: &Matches) -> bool {
-        answer.counts.exact > 0 && answer.ensembles.as_ref().is_none_or(|sets| !sets.is_empty())
-    }
-
-    fn subject(&self) -> String {
-        self.goal.clone()
-    }
-}
-
-impl Question for ComposeRequest {
-    type Answer = Workflows;
-    const ROUTE: &'static str = "POST /v1/federation/workflows";
-
-    fn answer(&self, guest: &Guest) -> Result<Workflows> {
-        guest.broker.compose_among(self, guest.view.as_deref(), |_, _| true)
-    }
-
-    fn is_met(answer: &Workflows) -> bool {
-        !answer.workflows.is_empty()
-    }
-
-    fn subject(&self) -> String {
-        format!("? {}", self.want.join(" "))
-    }
-}
-
-impl Question for BookingRequest {
-    type Answer = Offers;
-    const ROUTE: &'static str = "POST /v1/federation/offers";
-
-    fn answer(&self, guest: &Guest) -> Result<Offers> {
-        guest.broker.offer_here(&guest.confined(self)?, Some(&guest.scope))
-    }
-
-    fn is_met(answer: &Offers) -> bool {
-        !answer.offers.is_empty()
-    }
-
-    fn subject(&self) -> String {
-        self.goal.clone()
-    }
-}
-
-impl Question for QuoteRequest {
-    type Answer = Quote;
-    const ROUTE: &'static str = "POST /v1/federation/quotes";
-
-    fn answer(&self, guest: &Guest) -> Result<Quote> {
-        guest.broker.quote(&guest.confined(&self.booking)?)
-    }
-
-    fn is_met(_: &Quote) -> bool {
-        true
-    }
-
-    fn subject(&self) -> String {
-        self.booking.goal.clone()
-    }
-}
-
-impl Question for RoomsRequest {
-    type Answer = Rooms;
-    const ROUTE: &'static str = "POST /v1/federation/rooms";
-
-    fn answer(&self, guest: &Guest) -> Result<Rooms> {
-        let goals = self.goals.iter().map(|it| guest.confined(&it.booking));
-        guest.broker.rooms(&goals.collect::<Result<Vec<_>>>()?, self.at.into())
-    }
-
-    /// Any broker's may be the nodes that are lacking.
-    fn is_met(_: &Rooms) -> bool {
-        false
-    }
-
-    fn subject(&self) -> String {
-        String::new()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::agreements::Partner;
-use super::guests::Question;
+use super::questions::Question;
 use super::rounds::{Leg, Rounds, passed_over};
 use crate::api::federation::{Finding, Findings, Inquiry, broker_at};
 use crate::api::{PeerOutcome, PeerStatus};

@@ -1,13 +1,17 @@
 //! Other brokers. They share no database with this one, and are called only as its agreements allow.
 
 mod agreements;
+mod amendments;
 mod answers;
 mod commitment;
 mod delegation;
+mod duties;
 mod following;
 mod guests;
 mod inquiry;
+mod offers;
 mod placing;
+mod questions;
 mod rounds;
 mod spreading;
 mod summaries;
@@ -17,7 +21,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 pub use self::delegation::check_not_forwarded;
-pub(crate) use self::guests::Question;
+pub(crate) use self::questions::Question;
 use crate::client::Client;
 use crate::federation::Visits;
 

@@ -72,13 +72,7 @@ impl Review<'_> {
     }
 
     fn in_words(&self, property: TermId, values: Vec<TermId>) -> String {
-        let word = |value: &TermId| match (
-            self.schema.value_kind(property),
-            self.store.terms.literal(*value).and_then(|it| Datum::of(it).number()),
-        ) {
-            (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
-            _ => self.store.plain_text(*value).to_owned(),
-        };
+        let word = |value: &TermId| self.schema.value_in_words(property, *value);
         match self.schema.value_kind(property) {
             ValueKind::Part => counted(values.len(), "part"),
             _ => values.iter().map(word).collect::<Vec<_>>().join(" and "),

@@ -7,12 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use self::ads::Ad;
-use super::{File, Format, Inventory, Machine, Part, Properties, parts};
+use super::{File, Format, Inventory, MEBIBYTE, Machine, Part, Properties, parts};
 use crate::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "htcondor", wants: |_| true, read };
-
-const MEBIBYTE: f64 = 1_048_576.0;
 
 /// Attributes that start so are HTCondor's own bookkeeping, a job's, or secrets; they are not features of the machine.
 const NOT_FEATURES: &str = "accept accounting activity address arch assigned auth available can capability checkpoint child claim client clock \

@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use super::{Node, list, present};
 use crate::diagnostic::{Code, Error, Result};
-use crate::import::{File, json_error};
+use crate::import::File;
 
 /// Slurm's NO_VAL, and beyond it INFINITE.
 const NO_VALUE: f64 = 4_294_967_294.0;
 
 pub fn read(file: File<'_>) -> Result<Vec<Node>> {
-    let document: Value = serde_json::from_str(file.text).map_err(|cause| json_error(file, &cause))?;
+    let document: Value = file.json()?;
     let Some(nodes) = document["nodes"].as_array().or(document.as_array()) else {
         let error = Error::new(Code::BadValue, format!("{}: there is no list of `nodes` in it", file.path));
         return Err(error

@@ -4,12 +4,10 @@ mod conf;
 mod json;
 mod scontrol;
 
-use super::{File, Format, Inventory, Machine, Properties, hostlist, parts};
+use super::{File, Format, Inventory, MEBIBYTE, Machine, Properties, hostlist, parts};
 use crate::diagnostic::{Code, Error, Result};
 
 pub const FORMAT: Format = Format { name: "slurm", wants: |path| !path.ends_with("gres.conf"), read };
-
-const MEBIBYTE: f64 = 1_048_576.0;
 
 /// A node in Slurm's own terms, whichever form it was read from. Sizes are in MiB.
 #[derive(Clone, Default)]

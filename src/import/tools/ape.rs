@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Signature, Tool};
 use crate::diagnostic::Result;
-use crate::import::{File, Format, Inventory, Properties, json_error};
+use crate::import::{File, Format, Inventory, Properties};
 use crate::store::{RdfFormat, file_iri, parse_rdf};
 use crate::vocab::local_name;
 
@@ -67,8 +67,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             );
         // A folder also holds configurations and constraints.
         } else if files.len() == 1 || file.text.contains("\"functions\"") {
-            let annotations: Annotations =
-                serde_json::from_str(file.text).map_err(|cause| json_error(*file, &cause))?;
+            let annotations: Annotations = file.json()?;
             functions.extend(annotations.functions);
         }
     }

@@ -1,5 +1,7 @@
 //! RDF lists. They are read as asserted, so a list only changes when a source does.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashSet;
 
 use super::{Builtin, Call, Needs, Output, same_value};
@@ -61,8 +63,10 @@ pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, Ter
     Some(entries)
 }
 
-pub(super) fn members(call: &Call<'_>, list: TermId) -> Option<Vec<TermId>> {
-    Some(read_list(call.view.sources, list)?.into_iter().map(|(_, member)| member).collect())
+pub(super) fn members(call: &mut Call<'_>, list: TermId) -> Option<Rc<[TermId]>> {
+    let sources = call.view.sources;
+    let read = || Some(read_list(sources, list)?.into_iter().map(|(_, member)| member).collect());
+    call.memo.lists.entry((list, std::ptr::from_ref(sources).addr())).or_insert_with(read).clone()
 }
 
 /// These cells, and every cell before one of them.
@@ -119,6 +123,6 @@ fn entries(call: &mut Call<'_>) -> Option<()> {
 
 fn equality(call: &mut Call<'_>, wanted: bool) -> Option<()> {
     let (a, b) = (members(call, call.arguments[0]?)?, members(call, call.arguments[1]?)?);
-    let is_equal = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| same_value(call.terms, *a, *b));
+    let is_equal = a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| same_value(call.terms, *a, *b));
     call.succeed_if(is_equal == wanted)
 }

@@ -8,6 +8,7 @@ mod terms;
 mod text;
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use oxigraph::model::{Literal, Term};
 use regex::Regex;
@@ -142,6 +143,8 @@ impl Builtin {
 pub struct Memo {
     patterns: FxHashMap<TermId, Option<Regex>>,
     name_keys: FxHashMap<(TermId, TermId), TermId>,
+    /// By the list and the address of the sources, of which a change has two versions.
+    lists: FxHashMap<(TermId, usize), Option<Rc<[TermId]>>>,
 }
 
 impl Memo {

@@ -31,7 +31,7 @@ pub static ALL: &[Builtin] = &[
 /// `hasAllTypes(?x, ?classes)`
 fn has_all_types(call: &mut Call<'_>) -> Option<()> {
     let individual = call.arguments[0]?;
-    for class in members(call, call.arguments[1]?)? {
+    for &class in &*members(call, call.arguments[1]?)? {
         call.view.facts.contains([individual, rdf::TYPE, class]).then_some(())?;
         call.rests_on([individual, rdf::TYPE, class]);
     }
@@ -105,10 +105,11 @@ fn same_key(call: &mut Call<'_>) -> Option<()> {
 
 /// `meetsFacets(?value, ?restrictions)`. A facet that we do not know is never met.
 fn meets_facets(call: &mut Call<'_>) -> Option<()> {
+    let restrictions = members(call, call.arguments[1]?)?;
     let literal = call.terms.literal(call.arguments[0]?)?;
     let (value, length) = (Datum::of(literal), Datum::Integer(literal.value().chars().count() as i128));
     let mut read = Vec::new();
-    for restriction in members(call, call.arguments[1]?)? {
+    for &restriction in &*restrictions {
         for fact @ [_, facet, bound] in call.view.sources.about(restriction) {
             let Some(facet) = call.terms.text(facet).strip_prefix(XSD) else { continue };
             let (subject, is_wanted): (_, fn(Ordering) -> bool) = match facet {

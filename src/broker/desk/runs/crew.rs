@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::deployments::{Kit, check_not_revoked};
+use super::kit::{Kit, check_not_revoked};
 use crate::api::Step;
 use crate::api::agents::Reach;
 use crate::booking::Order;

@@ -5,7 +5,7 @@ use crate::api::{Argument, ComposeRequest, RunRequest, Workflow};
 use crate::broker::Broker;
 use crate::broker::desk::Stock;
 use crate::broker::desk::job::MAX_TASKS;
-use crate::diagnostic::{Code, Error, Result};
+use crate::diagnostic::{Code, Error, Result, bad};
 use crate::execution::{Flow, Run, command_of};
 use crate::store::Store;
 use crate::synthesis::{Tool, is_true};
@@ -13,10 +13,6 @@ use crate::vocab::gm;
 
 /// Tools that one search may find to have no node, before it gives up.
 const MAX_DETOURS: usize = 16;
-
-fn bad<T>(message: String) -> Result<T> {
-    Err(Error::new(Code::BadValue, message))
-}
 
 /// Each class with what follows its `=`. Those of one collection come together.
 fn bindings(texts: &[String]) -> Vec<(String, Vec<String>)> {

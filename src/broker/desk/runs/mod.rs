@@ -9,6 +9,7 @@ mod crew;
 mod deployments;
 mod dispatch;
 mod flows;
+mod kit;
 mod outcomes;
 mod seating;
 mod shown;

@@ -1,0 +1,117 @@
+//! The flags of the commands for goals, views and workflows.
+
+use clap::{Args, Subcommand};
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[group(id = "goal_or_file", required = true, multiple = false)]
+pub struct Goal {
+    /// Such as '2 gpu: Ampere, memory >= 128GiB', a goal document, a SPARQL SELECT, JSDL or a Mage request
+    pub goal: Option<String>,
+    /// Read the goal from a file, or `-`
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// Order equals by this, highest first: 'memory', 'count(gpu), -cost', 'utility'
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub rank: Option<String>,
+    /// A set of this many distinct nodes
+    #[arg(long, value_name = "N")]
+    pub nodes: Option<usize>,
+    /// What they must all have in common, such as site, network or filesystem; may be repeated
+    #[arg(long, value_name = "PROPERTY")]
+    pub same: Vec<String>,
+    /// The fewest nodes that add up to this: 'gpus >= 16', 'flops >= 1PFLOPS'; may be repeated
+    #[arg(long, value_name = "AMOUNT")]
+    pub total: Vec<String>,
+    /// Look at the nodes through this view
+    #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
+    pub view: Option<String>,
+    /// Ask this broker's peers too
+    #[arg(long)]
+    pub federated: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ViewCommand {
+    /// Create a view, or replace one
+    Create {
+        /// What `--view` calls it
+        name: String,
+        /// Only the nodes that meet this are in it
+        goal: Option<String>,
+        /// Show this instead of the real value: 'cpus = 35', or 'n1: cpus = 35' for one node; may be repeated
+        #[arg(long, value_name = "VALUE")]
+        set: Vec<String>,
+        /// When it expires
+        #[arg(long, value_name = "TIME")]
+        until: Option<String>,
+        /// How long from now it expires
+        #[arg(long = "for", value_name = "LENGTH")]
+        duration: Option<String>,
+    },
+    /// List the views
+    List,
+    /// Remove a view
+    Remove {
+        /// Its name
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Match {
+    #[command(flatten)]
+    pub goal: Goal,
+    /// How many to list [default: 10]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// How many of the best to pass over
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: usize,
+    #[command(flatten)]
+    pub choice: Choice,
+    /// Print the goal as a SPARQL query for its exact matches
+    #[arg(long, conflicts_with_all = ["nodes", "same", "total", "view", "federated"])]
+    pub sparql: bool,
+}
+
+#[derive(Args)]
+pub struct Compose {
+    /// One datum: a class, or several joined by `+`, with `[]` after it for a collection; may be repeated
+    #[arg(long, value_name = "CLASS", num_args = 1..)]
+    pub have: Vec<String>,
+    /// The same
+    #[arg(long, value_name = "CLASS", num_args = 1.., required = true)]
+    pub want: Vec<String>,
+    /// steps or layers [default: steps]
+    #[arg(long, value_name = "WHAT")]
+    pub minimize: Option<String>,
+    /// How many workflows [default: up to 3, if they are found quickly]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// A tool or an operation that the result must depend on; may be repeated
+    #[arg(long = "use", value_name = "NAME")]
+    pub uses: Vec<String>,
+    /// A tool or an operation to do without; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub avoid: Vec<String>,
+    /// The least product of the steps' reliabilities
+    #[arg(long, value_name = "NUMBER")]
+    pub min_reliability: Option<f64>,
+    /// Only activities that some node can run
+    #[arg(long)]
+    pub deployed: bool,
+    /// The work that the search may do, in millions of operations [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub budget: Option<u64>,
+    /// Print the first workflow as dot or cwl
+    #[arg(long)]
+    pub format: Option<String>,
+    /// Ask this broker's peers too
+    #[arg(long)]
+    pub federated: bool,
+}

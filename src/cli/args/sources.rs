@@ -1,0 +1,37 @@
+//! The flags of the commands that add sources.
+
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Files {
+    /// `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub paths: Vec<PathBuf>,
+    /// The source's name [default: the file's]
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules [default: by the extension]
+    #[arg(long)]
+    pub format: Option<String>,
+    /// The base of relative IRIs [default: the file's own IRI]
+    #[arg(long, value_name = "IRI")]
+    pub base: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// slurm, kubernetes, htcondor, glue, csv, grid5000, or local for this machine; for tools, biotools, ape or wsc
+    pub format: String,
+    /// A file, a folder, a .tar.gz, or `-`; `local` takes none
+    pub path: Option<PathBuf>,
+    /// The source's name [default: the path's last part]
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// The site of its nodes, which keeps them apart from others of their names
+    #[arg(long, value_name = "NAME")]
+    pub site: Option<String>,
+    /// Only say what would happen
+    #[arg(long)]
+    pub dry_run: bool,
+}
