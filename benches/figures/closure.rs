@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use gridmatch::UpdateRequest;
 use oxigraph::io::{RdfFormat, RdfParser, RdfSerializer};
@@ -10,7 +11,9 @@ use crate::reasoning::{loaded, machines};
 use crate::{files_in, median, peer, ratio, report_of, rows, unpacked};
 
 const TRAINER: &str = "urn:lab:Trainer";
-const CHANGES: usize = 5_001;
+const ADDED: usize = 5_001;
+/// Few, since Jena's RETE starts over for each.
+const REMOVED: usize = 5;
 
 /// The ontology and its data as one Turtle text, which all the peers read.
 pub fn lubm() -> String {
@@ -64,7 +67,6 @@ fn compare(what: &str, text: &str, class: &str, runs: usize) {
     ratio(&format!("{what}: gridmatch / parsing alone, on one core"), (ours, parsing), "at most 1.5");
 }
 
-/// An addition, since Jena's RETE starts over for a removal.
 pub fn one_change() {
     let (text, file) = (machines(10_000), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, &text).unwrap();
@@ -81,14 +83,23 @@ pub fn one_change() {
     ];
     let path =
         jars.iter().fold(peer("jena").display().to_string(), |path, jar| format!("{path}:/usr/share/java/{jar}.jar"));
-    let (theirs, answer) =
-        report_of(Command::new("java").args(["-cp", &path, "Rete"]).arg(file.path()).arg(CHANGES.to_string()));
-    let (broker, mut machines) = (loaded(text), 0..);
-    let mut change = || format!("INSERT DATA {{ <urn:lab:gpu{}a> a <urn:lab:Card1> }}", machines.next().unwrap());
-    let ours = median(CHANGES, || broker.update(&UpdateRequest::new(change())).unwrap());
-    assert_eq!(
-        rows(&broker, &format!("SELECT ?m {{ ?m a <{TRAINER}> }}")).lines().skip(1).count().to_string(),
-        answer[0]
-    );
-    ratio("one more fact among 10,000 machines: Jena's RETE / gridmatch", (theirs, ours), "at least 10");
+    let mut java = Command::new("java");
+    let (adding, words) =
+        report_of(java.args(["-cp", &path, "Rete"]).arg(file.path()).args([ADDED, REMOVED].map(|it| it.to_string())));
+    let (removing, broker) = (Duration::from_secs_f64(words[1].parse().unwrap()), loaded(text));
+    for (verb, count, theirs, answer) in
+        [("INSERT", ADDED, adding, &words[0]), ("DELETE", REMOVED, removing, &words[2])]
+    {
+        let mut changes = (0..).map(|at| format!("{verb} DATA {{ <urn:lab:gpu{at}a> a <urn:lab:Card1> }}"));
+        let ours = median(count, || broker.update(&UpdateRequest::new(changes.next().unwrap())).unwrap());
+        assert_eq!(
+            rows(&broker, &format!("SELECT ?m {{ ?m a <{TRAINER}> }}")).lines().skip(1).count().to_string(),
+            *answer
+        );
+        ratio(
+            &format!("{verb} one fact among 10,000 machines: Jena's RETE / gridmatch"),
+            (theirs, ours),
+            "at least 10",
+        );
+    }
 }

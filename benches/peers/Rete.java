@@ -1,12 +1,17 @@
 import java.util.Arrays;
+import java.util.function.Consumer;
 import org.apache.jena.rdf.model.InfModel;
 import org.apache.jena.rdf.model.Model;
 import org.apache.jena.rdf.model.ModelFactory;
+import org.apache.jena.rdf.model.Statement;
 import org.apache.jena.reasoner.rulesys.GenericRuleReasoner;
 import org.apache.jena.reasoner.rulesys.Rule;
 import org.apache.jena.vocabulary.RDF;
 
-/** Gives so many machines' cards one more class. Prints the median seconds of that, and how many trainers there then are. */
+/**
+ * Gives so many machines' cards one more class, and takes it from so many again. For each, prints the
+ * median seconds, and how many trainers there then are.
+ */
 public final class Rete {
   /** The OWL 2 RL rules that the data needs. */
   private static final String RULES =
@@ -31,14 +36,22 @@ public final class Rete {
     reasoner.setMode(GenericRuleReasoner.FORWARD_RETE);
     InfModel model = ModelFactory.createInfModel(reasoner, data);
     model.prepare();
-    double[] seconds = new double[Integer.parseInt(arguments[1])];
-    for (int machine = 0; machine < seconds.length; machine++) {
+    measure(model, Integer.parseInt(arguments[1]), model::add);
+    measure(model, Integer.parseInt(arguments[2]), model::remove);
+  }
+
+  private static void measure(InfModel model, int count, Consumer<Statement> change) {
+    double[] seconds = new double[count];
+    for (int machine = 0; machine < count; machine++) {
       long started = System.nanoTime();
-      model.add(model.createResource("urn:lab:gpu" + machine + "a"), RDF.type, model.createResource("urn:lab:Card1"));
+      change.accept(
+          model.createStatement(
+              model.createResource("urn:lab:gpu" + machine + "a"), RDF.type, model.createResource("urn:lab:Card1")));
+      model.prepare();
       seconds[machine] = (System.nanoTime() - started) / 1e9;
     }
     Arrays.sort(seconds);
     int trainers = model.listSubjectsWithProperty(RDF.type, model.createResource("urn:lab:Trainer")).toSet().size();
-    System.out.println(seconds[seconds.length / 2] + " " + trainers);
+    System.out.println(seconds[count / 2] + " " + trainers);
   }
 }

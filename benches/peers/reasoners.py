@@ -50,8 +50,10 @@ answer(?x) :- type(?x, <CLASS>) .
 """
 
 
-def peak(who: int = resource.RUSAGE_SELF) -> int:
-    return resource.getrusage(who).ru_maxrss * 1024
+def peak() -> int:
+    """Of this process alone: `getrusage` would also count the one that started it."""
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
 
 
 def nemo(path: str, wanted: str) -> Figures:
@@ -89,7 +91,8 @@ def gridmatch(path: str, wanted: str) -> Figures:
     command = [os.environ["GRIDMATCH"], "--db", f"{path}.db", "--inference", "owl", "--load", path]
     started = time.perf_counter()
     rows = subprocess.run([*command, "query", query, "--format", "csv"], capture_output=True, check=True).stdout
-    return time.perf_counter() - started, peak(resource.RUSAGE_CHILDREN), int(rows.split()[1])
+    seconds = time.perf_counter() - started
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, int(rows.split()[1])
 
 
 print(*{"nemo": nemo, "reasonable": reasonable, "gridmatch": gridmatch}[sys.argv[1]](*sys.argv[2:]))

@@ -52,3 +52,15 @@ fn a_database_of_every_format_version_opens_whole() {
         assert_eq!(broker.events(&EventsRequest::default()).unwrap().events[2].change, Some(Change::Cancelled));
     }
 }
+
+#[test]
+fn the_runs_deployments_peers_and_forwarded_bookings_of_format_2_open_whole() {
+    let site = Site::new();
+    site.write("site.db", include_bytes!("../formats/2-records.db"));
+    let listed = |command: &[&str], list: &str, keys: &[&str]| crate::peers::rows(&site.json(command)[list], keys);
+    assert_eq!(listed(&["runs", "--all"], "runs", &["id"]), ["n3hwyh6674", "w6ex7b74g3"]);
+    assert!(site.run(&["logs", "n3hwyh6674"]).out.contains("hello\n"));
+    assert_eq!(listed(&["deployments"], "deployments", &["activity", "node"]), ["tool n1"]);
+    assert_eq!(listed(&["peer", "list"], "peers", &["name", "confidence"]), ["lyon 9"]);
+    assert_eq!(listed(&["show", "7d90a0dd4c16"], "allocations", &["node", "broker"]), ["far lyon"]);
+}
