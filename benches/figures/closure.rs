@@ -12,8 +12,7 @@ use crate::{files_in, median, peer, ratio, report_of, rows, unpacked};
 
 const TRAINER: &str = "urn:lab:Trainer";
 const ADDED: usize = 5_001;
-/// Few, since Jena's RETE starts over for each.
-const REMOVED: usize = 5;
+const REMOVED: usize = 2_001;
 
 /// The ontology and its data as one Turtle text, which all the peers read.
 pub fn lubm() -> String {
@@ -86,15 +85,20 @@ pub fn one_change() {
     let mut java = Command::new("java");
     let (adding, words) =
         report_of(java.args(["-cp", &path, "Rete"]).arg(file.path()).args([ADDED, REMOVED].map(|it| it.to_string())));
-    let (removing, broker) = (Duration::from_secs_f64(words[1].parse().unwrap()), loaded(text));
+    let [after_adding, removing, after_removing, afresh, after_afresh] = words.try_into().unwrap();
+    let (removing, broker) = (Duration::from_secs_f64(removing.parse().unwrap()), loaded(text));
+    // On a removal, Jena's RETE also drops what still follows from other facts. So the check is against its fresh closure.
+    println!(
+        "Jena's trainers after the removals: {after_removing}, and {after_afresh} once it reasons afresh in {afresh} s"
+    );
     for (verb, count, theirs, answer) in
-        [("INSERT", ADDED, adding, &words[0]), ("DELETE", REMOVED, removing, &words[2])]
+        [("INSERT", ADDED, adding, after_adding), ("DELETE", REMOVED, removing, after_afresh)]
     {
         let mut changes = (0..).map(|at| format!("{verb} DATA {{ <urn:lab:gpu{at}a> a <urn:lab:Card1> }}"));
         let ours = median(count, || broker.update(&UpdateRequest::new(changes.next().unwrap())).unwrap());
         assert_eq!(
             rows(&broker, &format!("SELECT ?m {{ ?m a <{TRAINER}> }}")).lines().skip(1).count().to_string(),
-            *answer
+            answer
         );
         ratio(
             &format!("{verb} one fact among 10,000 machines: Jena's RETE / gridmatch"),

@@ -9,8 +9,8 @@ import org.apache.jena.reasoner.rulesys.Rule;
 import org.apache.jena.vocabulary.RDF;
 
 /**
- * Gives so many machines' cards one more class, and takes it from so many again. For each, prints the
- * median seconds, and how many trainers there then are.
+ * Gives so many machines' cards one more class, takes it from so many again, and reasons afresh. For
+ * each, prints the median seconds, and how many trainers there then are.
  */
 public final class Rete {
   /** The OWL 2 RL rules that the data needs. */
@@ -38,6 +38,7 @@ public final class Rete {
     model.prepare();
     measure(model, Integer.parseInt(arguments[1]), model::add);
     measure(model, Integer.parseInt(arguments[2]), model::remove);
+    measure(model, 1, statement -> model.rebind());
   }
 
   private static void measure(InfModel model, int count, Consumer<Statement> change) {
