@@ -45,16 +45,18 @@ impl Tables<'_> {
 
     /// `restate` gives a source's contents after all of `edits`, in case it is time to fold its entries.
     pub fn append(self, edits: &[Edit], restate: impl Fn(&str) -> Option<Edit>) -> Result<Position> {
-        let mut to_fold = std::collections::BTreeSet::new();
+        // Looking takes a pass over a source's entries, so it is done only now and then, and once for all these edits.
+        let mut due = std::collections::BTreeSet::new();
         for edit in edits {
-            // Looking takes a pass over the source's entries, so it is done only now and then.
-            if xxh3_64(&self.insert(edit)?.to_le_bytes()).is_multiple_of(MAX_ENTRIES as u64)
-                && self.is_worth_folding(&edit.source)?
-            {
-                to_fold.insert(&edit.source);
+            if xxh3_64(&self.insert(edit)?.to_le_bytes()).is_multiple_of(MAX_ENTRIES as u64) {
+                due.insert(&edit.source);
             }
         }
-        to_fold.into_iter().filter_map(|source| restate(source)).try_for_each(|edit| self.insert(&edit).map(drop))?;
+        for source in due {
+            if self.is_worth_folding(source)? {
+                restate(source).map(|edit| self.insert(&edit)).transpose()?;
+            }
+        }
         self.last_edit()
     }
 
