@@ -54,6 +54,9 @@ pub struct Peer {
     pub neighbour: bool,
     /// Why it gave no summary when last asked.
     pub error: Option<Error>,
+    /// What its removal affects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Error>,
 }
 
 /// All the agreements with other brokers.

@@ -3,6 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
+use crate::diagnostic::Error;
 
 /// A view to create or replace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +46,9 @@ pub struct View {
     pub expires: Option<Timestamp>,
     /// Whether that time has come.
     pub expired: bool,
+    /// What its removal affects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Error>,
 }
 
 /// All the views.

@@ -96,7 +96,12 @@ impl Broker {
     /// Removes a view. Bookings that were made through it stay.
     pub fn remove_view(&self, name: &str) -> Result<View> {
         let view = self.shown(name, definition(&self.knowledge()?.store, name)?);
-        self.edit_view(name, Action::Remove).map(|()| view)
+        let refused = |peer| {
+            Error::new(Code::Conflict, format!("the peer `{peer}` had this view, and is now refused"))
+                .with_help(format!("give it another with `gridmatch peer add {peer} --view NAME`"))
+        };
+        let warnings = self.peers_with_view(name)?.into_iter().map(refused).collect();
+        self.edit_view(name, Action::Remove).map(|()| View { warnings, ..view })
     }
 
     pub(super) fn viewed(&self, real: &Arc<Knowledge>, name: &str) -> Result<Arc<Viewed>> {
@@ -169,6 +174,7 @@ impl Broker {
             set: definition.overrides.into_iter().map(setting).collect(),
             expires: definition.expires,
             expired: definition.expires.is_some_and(|time| time <= self.now().timestamp()),
+            warnings: Vec::new(),
         }
     }
 }

@@ -11,9 +11,15 @@ pub fn closest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>)
             return is_start.then(|| ((tolerance + 1, name), candidate));
         }
         let distance = damerau_levenshtein(&written, &name);
-        (distance <= tolerance).then_some(((distance, name), candidate))
+        // Another number is another model, unless it is the only slip.
+        let is_close = distance <= tolerance && (distance <= 1 || digits(&written).eq(digits(&name)));
+        is_close.then_some(((distance, name), candidate))
     });
     scored.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+fn digits(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(char::is_ascii_digit)
 }
 
 /// Whether `written` is so near to `known` that it is a slip of the finger rather than a new word.
@@ -29,10 +35,11 @@ mod tests {
 
     #[test]
     fn suggests_only_what_is_close() {
-        let known = ["memory", "cpus", "NvidiaGpu"];
+        let known = ["memory", "cpus", "NvidiaGpu", "P5000"];
         assert_eq!(closest("memroy", known), Some("memory"));
         assert_eq!(closest("mem", known), Some("memory"));
         assert_eq!(closest("nvidagpu", known), Some("NvidiaGpu"));
-        assert_eq!(closest("colour", known), None);
+        assert_eq!(closest("P500", known), Some("P5000"));
+        assert_eq!(["colour", "S4000"].map(|written| closest(written, known)), [None, None]);
     }
 }

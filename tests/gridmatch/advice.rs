@@ -60,3 +60,22 @@ fn a_format_alone_is_told_which_types_of_data_would_do() {
             .contains("There are workflows for --have 'Reads+FASTQ'")
     );
 }
+
+#[test]
+fn a_deadline_is_told_with_its_weekday_and_a_node_is_no_booking() {
+    let site = lab();
+    let offered = site.run(&["offer", "Node", "--for", "1h", "--before", "friday"]).out;
+    let refused = site.run(&["book", "Node", "--for", "9d", "--before", "friday"]).err;
+    for text in [offered, refused] {
+        assert!(text.contains("finish by Fri 2027-03-05 00:00 UTC"), "{text}");
+    }
+    assert!(site.run(&["show", "a1"]).err.contains("for a node, run `gridmatch match"));
+}
+
+#[test]
+fn a_file_that_is_not_there_is_refused_before_anything_is_booked() {
+    let site = Site::live(&std::fs::read_to_string(repository().join("examples/words.concepts")).unwrap(), "");
+    let refused = site.run(&["run", "--have", "Prose=absent.txt", "--want", "WordCounts=counts.txt"]);
+    assert!(refused.status == 2 && refused.err.contains("absent.txt: No such file"), "{}", refused.err);
+    assert_eq!(site.json(&["bookings", "--all"])["bookings"], serde_json::json!([]));
+}

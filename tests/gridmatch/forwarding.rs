@@ -199,3 +199,25 @@ fn each_policy_chooses_its_own_peer_and_midlands_keep_work_that_is_likely_to_fit
     }
     assert_eq!(["confidence", "entropy", "rank"].map(chosen), ["local", "local", "big"]);
 }
+
+#[test]
+fn removing_a_peer_or_its_view_says_what_that_cuts_off() {
+    let [a, b, c] = ["a1", "b1", "c1"].map(Member::of);
+    a.knows("b", &b.server.url, 5);
+    a.knows("c", &c.server.url, 5);
+    let [at_b, at_c] = ["b1", "c1"].map(|node| book(&a, &[&format!("name = \"{node}\"")])["id"].clone());
+    a.site.json(&["cancel", at_c.as_str().unwrap()]);
+    assert_eq!(a.site.run(&["peer", "remove", "c"]).err, "");
+    let warning = a.site.run(&["peer", "remove", "b"]).err;
+    assert!(warning.contains(&format!("`{}` still stands at `b`", at_b.as_str().unwrap())), "{warning}");
+    a.knows("b", &b.server.url, 5);
+    a.site.json(&["cancel", at_b.as_str().unwrap()]);
+    assert!(standing(&b).is_empty());
+
+    for view in ["lent", "own"] {
+        a.site.json(&["view", "create", view, "Node"]);
+    }
+    a.site.json(&["peer", "add", "b", "--view", "lent"]);
+    assert_eq!(a.site.run(&["view", "remove", "own"]).err, "");
+    assert!(a.site.run(&["view", "remove", "lent"]).err.contains("the peer `b` had this view"));
+}

@@ -35,7 +35,7 @@ fn b3_times_and_maintenance_follow_the_configured_zone_across_a_clock_change() {
     assert_eq!(book("2027-03-28 08:00Z", "1h")["state"], "accepted");
     assert_eq!(book("2027-03-21 08:00Z", "1h")["error"]["code"], "no-slot");
     let echo = site.run(&["offer", "Node", "--at", "tomorrow 9:00", "--for", "1h"]).out;
-    assert!(echo.contains("Wanted: from 2027-03-02 09:00 CET"), "{echo}");
+    assert!(echo.contains("Wanted: from Tue 2027-03-02 09:00 CET"), "{echo}");
     assert!(book("2027-04-05", "8d")["error"]["message"].as_str().unwrap().contains("never leave room"));
 }
 

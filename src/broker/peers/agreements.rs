@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::delegation::Delegation;
 use crate::api::federation::LOCAL;
 use crate::api::{Peer, PeerRequest, Peers, SiteSummary};
 use crate::broker::access::checked_name;
@@ -63,6 +64,7 @@ impl Partner {
             error: self.failure,
             summary,
             neighbour,
+            warnings: Vec::new(),
         }
     }
 }
@@ -125,8 +127,18 @@ impl Broker {
         let unknown = || Error::new(Code::NotFound, format!("there is no peer `{name}`"));
         let partner = self.partner(name)?.ok_or_else(unknown)?;
         let transaction = self.database.write()?;
+        let (now, open) = (self.now().timestamp(), transaction.tables().open_records::<Delegation>()?);
+        let stranded = open.iter().filter(|it| it.stands_at(name, now)).map(|it| {
+            Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", it.id))
+                .with_help("to change or cancel it from here, add the peer again")
+        });
+        let warnings = stranded.collect();
         transaction.tables().delete::<Partner>(name)?;
-        transaction.commit().map(|()| partner.shown(false))
+        transaction.commit().map(|()| Peer { warnings, ..partner.shown(false) })
+    }
+
+    pub(in crate::broker) fn peers_with_view(&self, view: &str) -> Result<Vec<String>> {
+        Ok(self.partners()?.into_iter().filter(|it| it.view.as_deref() == Some(view)).map(|it| it.name).collect())
     }
 
     pub(super) fn partners(&self) -> Result<Vec<Partner>> {

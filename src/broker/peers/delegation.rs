@@ -111,6 +111,12 @@ impl Delegation {
         self.parts.iter().filter_map(|part| Some((part, part.seen.as_ref()?)))
     }
 
+    /// Whether a part that still holds something is reached through this peer.
+    pub fn stands_at(&self, peer: &str, now: Timestamp) -> bool {
+        let mut through = self.seen().filter(|(part, _)| part.route.first().is_some_and(|first| first == peer));
+        through.any(|(_, seen)| state_at(seen, now).is_standing())
+    }
+
     /// As one booking. `None` if no part has been seen.
     pub fn shown(&self, now: Timestamp) -> Option<Booking> {
         let parts = self.seen().map(|(part, seen)| (broker_at(&part.route), state_at(seen, now), seen));

@@ -62,6 +62,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         Show { id, format } => {
             let booking = match service.call("GET /v1/bookings/{}", &*id, Broker::booking) {
                 Err(error) if error.code() == Code::NotFound => {
+                    let error = error.with_help("for a node, run `gridmatch match 'name = \"NAME\"'`");
                     return as_run(service, "GET /v1/runs/{}", &id, Broker::run, error, printer);
                 }
                 booking => booking?,

@@ -172,10 +172,11 @@ fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Resul
         }
         ViewCommand::List => printer
             .reply(&service.call("GET /v1/views", &(), |broker, ()| broker.views())?, |it| print::views(&it.views)),
-        ViewCommand::Remove { name } => printer
-            .reply(&service.call("DELETE /v1/views/{}", &*name, Broker::remove_view)?, |view| {
-                format!("{}: removed", view.name)
-            }),
+        ViewCommand::Remove { name } => {
+            let view = service.call("DELETE /v1/views/{}", &*name, Broker::remove_view)?;
+            printer.warn(&view.warnings);
+            printer.reply(&view, |it| format!("{}: removed", it.name))
+        }
     }
 }
 

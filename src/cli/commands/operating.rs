@@ -128,9 +128,10 @@ fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Resul
         }
         PeerCommand::List => printer
             .reply(&service.call("GET /v1/peers", &(), |broker, ()| broker.peers())?, |it| print::peers(&it.peers)),
-        PeerCommand::Remove { name } => printer
-            .reply(&service.call("DELETE /v1/peers/{}", &*name, Broker::remove_peer)?, |it| {
-                format!("{}: removed", it.name)
-            }),
+        PeerCommand::Remove { name } => {
+            let peer = service.call("DELETE /v1/peers/{}", &*name, Broker::remove_peer)?;
+            printer.warn(&peer.warnings);
+            printer.reply(&peer, |it| format!("{}: removed", it.name))
+        }
     }
 }

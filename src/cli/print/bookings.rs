@@ -74,14 +74,14 @@ pub fn offers(reply: &Offers, zone: &TimeZone) -> String {
         .iter()
         .flat_map(|it| rows([it.id.clone()], &it.allocations, [credits(it.cost), it.gives_up.join("; ")], zone));
     let listing = table(&[&["OFFER"][..], &ALLOCATION, &["COST", "GIVES UP"]].concat(), &rows.collect::<Vec<_>>());
-    let deadline = cell(reply.before.map(|before| format!(", to finish by {}", time(before, zone))));
+    let deadline = cell(reply.before.map(|before| format!(", to finish by {}", day_and_time(before, zone))));
     let first = cell(
         reply
             .offers
             .first()
             .map(|it| format!("Nothing is held. To book the first, {}", todo("accept", &it.id, it.expires, zone))),
     );
-    format!("Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{first}", reply.goal, time(reply.start, zone))
+    format!("Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{first}", reply.goal, day_and_time(reply.start, zone))
 }
 
 pub fn batch(reply: &Batch, zone: &TimeZone) -> String {
@@ -108,6 +108,10 @@ pub fn history(events: &[Event], zone: &TimeZone) -> String {
 pub fn time(time: Timestamp, zone: &TimeZone) -> String {
     let format = if time.as_second() % 60 == 0 { "%Y-%m-%d %H:%M %Z" } else { "%Y-%m-%d %H:%M:%S %Z" };
     time.to_zoned_datetime(zone.clone()).strftime(format).to_string()
+}
+
+pub fn day_and_time(instant: Timestamp, zone: &TimeZone) -> String {
+    format!("{} {}", zone.to_datetime(instant).strftime("%a"), time(instant, zone))
 }
 
 fn todo(command: &str, id: &str, by: Timestamp, zone: &TimeZone) -> String {

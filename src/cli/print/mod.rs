@@ -84,13 +84,14 @@ impl Printer {
         self.zone.insert(zone).clone()
     }
 
-    /// A time in backquotes is the user's own text, and stays.
+    /// Each has its weekday, which shows how `friday` was understood. A time in backquotes is the user's own text, and stays.
     fn with_local_times(&self, text: &str) -> String {
         static TIME: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r" (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)").expect("a valid pattern"));
         let Some(zone) = &self.zone else { return text.to_owned() };
-        let local = |found: &Captures<'_>| {
-            format!(" {}", found[1].parse().map_or_else(|_| found[1].to_owned(), |it| bookings::time(it, zone)))
+        let local = |found: &Captures<'_>| match found[1].parse() {
+            Ok(time) => format!(" {}", bookings::day_and_time(time, zone)),
+            Err(_) => found[0].to_owned(),
         };
         TIME.replace_all(text, local).into_owned()
     }

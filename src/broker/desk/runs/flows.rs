@@ -32,6 +32,11 @@ fn within(folder: &str, path: &str) -> String {
     std::path::Path::new(folder).join(path).display().to_string()
 }
 
+fn check_exists(class: &str, path: &str) -> Result<()> {
+    let missing = |cause| Error::new(Code::NotFound, format!("`{class}` is given as {path}: {cause}"));
+    std::fs::metadata(path).map(drop).map_err(missing)
+}
+
 impl Broker {
     /// Gives the run its steps, its data and its outputs.
     pub(super) fn lay_out(&self, stock: &Stock, run: &mut Run, request: &RunRequest) -> Result<()> {
@@ -57,9 +62,13 @@ impl Broker {
                 return bad(format!("`{class}` is had, but not given"))
                     .map_err(|it| it.with_help(format!("write `--have {class}={what}`")));
             }
-            run.flow
-                .given
-                .push(values.iter().map(|it| if input.file { within(&run.folder, it) } else { it.clone() }).collect());
+            let given =
+                Vec::from_iter(values.iter().map(|it| if input.file { within(&run.folder, it) } else { it.clone() }));
+            // Only a worker in this process is sure to see the same files, and a later start may find more.
+            if input.file && run.worker.is_some() && run.not_before == run.submitted {
+                given.iter().try_for_each(|path| check_exists(&class, path))?;
+            }
+            run.flow.given.push(given);
         }
         for ((class, targets), output) in want.into_iter().zip(&workflow.outputs) {
             if output.from.is_none_or(|from| from.step.is_none()) {
