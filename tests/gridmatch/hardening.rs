@@ -197,6 +197,23 @@ fn long_data_and_usual_nesting_pass_the_bounds_on_sparql() {
     assert!(ask(&lab, &format!("FILTER(!(!({}'a'{} = 'a')))", "REPLACE(".repeat(10), ", 'b', 'c')".repeat(10))));
 }
 
+/// The evaluator's own planner would run far past the time limit on these.
+#[test]
+fn the_largest_patterns_are_answered() {
+    let site = Site::with("concept a : Node { cpus = 4 } concept b : Node { cpus = 8 } concept c : Node {}");
+    let many = |count: usize, text: &str| String::from_iter((0..count).map(|at| text.replace('#', &at.to_string())));
+    for (pattern, names) in [
+        (many(390, "OPTIONAL { ?n gm:totalCPUs ?c# } "), "a b c"),
+        (format!("?n gm:totalCPUs {} ?c FILTER(?c7 > 4)", many(1_900, "?c#, ")), "b"),
+        (format!("?n {} gm:totalCPUs 4", many(390, "gm:name/^gm:name/")), "a"),
+        (format!("FILTER EXISTS {{ ?n gm:totalCPUs {} 8 }}", many(1_900, "?c#, ")), "b"),
+    ] {
+        let query = format!("SELECT ?x {{ ?n a gm:Node ; gm:name ?x . {pattern} }} ORDER BY ?x");
+        let outcome = site.run(&["query", "--format", "csv", &query]);
+        assert_eq!(Vec::from_iter(outcome.out.lines().skip(1)).join(" "), names, "{}", outcome.err);
+    }
+}
+
 #[test]
 fn a_full_disk_is_an_error_that_loses_nothing() {
     let mut site = Site::with("concept n : Node { cpus = 1000 }");

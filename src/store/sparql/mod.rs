@@ -3,8 +3,8 @@
 mod bounds;
 mod budget;
 mod dataset;
-mod exists;
 mod layout;
+mod plan;
 mod syntax;
 mod update;
 
@@ -13,7 +13,7 @@ use std::io::Write;
 use oxigraph::io::RdfSerializer;
 pub use oxigraph::sparql::results::QueryResultsFormat;
 use oxigraph::sparql::results::QueryResultsSerializer;
-use spareval::{QueryEvaluationError, QueryEvaluator, QueryResults};
+use spareval::{QueryEvaluationError, QueryResults};
 use spargebra::Query;
 
 pub use budget::Limits;
@@ -37,8 +37,8 @@ pub fn evaluate<T>(
     | Query::Construct { pattern, .. }
     | Query::Describe { pattern, .. }
     | Query::Ask { pattern, .. }) = &mut query;
-    exists::plan(pattern);
-    budget::enforce(limits, || consume(QueryEvaluator::new().prepare(&query).execute(dataset)?))
+    let evaluator = plan::plan(pattern);
+    budget::enforce(limits, || consume(evaluator.prepare(&query).execute(dataset)?))
 }
 
 /// Whether the query's result is a graph rather than rows or a truth value.

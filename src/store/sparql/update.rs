@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use oxigraph::model::{BlankNode, GraphName, Quad, Term, TermRef};
 use oxiri::Iri;
 use rustc_hash::FxHashMap;
-use spareval::{DeleteInsertQuad, QueryEvaluator};
+use spareval::DeleteInsertQuad;
 use spargebra::GraphUpdateOperation as Operation;
 use spargebra::algebra::GraphTarget;
 
@@ -58,8 +58,8 @@ pub fn edits_of(
             }
         }
         Operation::DeleteInsert { delete, insert, using, pattern } => budget::enforce(limits, || {
-            let (evaluator, mut pattern) = (QueryEvaluator::new(), pattern.clone());
-            super::exists::plan(&mut pattern);
+            let mut pattern = pattern.clone();
+            let evaluator = super::plan::plan(&mut pattern);
             let prepared =
                 evaluator.prepare_delete_insert(delete.clone(), insert.clone(), base.cloned(), using.clone(), &pattern);
             prepared.execute(dataset)?.try_for_each(|change| {
