@@ -22,7 +22,7 @@ const TIME_UNITS: [(&[&str], f64); 8] = [
     (&["us", "µs"], 1e-6),
     (&["ms"], 1e-3),
     (&["s", "sec", "second", "seconds"], 1.0),
-    (&["min", "minute", "minutes"], 60.0),
+    (&["min", "m", "minute", "minutes"], 60.0),
     (&["h", "hour", "hours"], 3_600.0),
     (&["d", "day", "days"], 86_400.0),
     (&["w", "week", "weeks"], 604_800.0),
@@ -193,6 +193,12 @@ mod tests {
         assert_eq!(value("100G", BitRate), 100e9);
         assert_eq!(value("1GB/s", BitRate), 8e9);
         assert_eq!(value("1e12", Flops), 1e12);
+    }
+
+    #[test]
+    fn a_bare_m_is_minutes_only_where_a_time_is_expected() {
+        assert_eq!((value("20m", Time), value("20m", Size)), (1_200.0, 20_971_520.0));
+        assert_eq!(Quantity::parse("20M", None).unwrap().dimension, Size);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What the architecture and the manual promise about the project itself.
+//! What the architecture promises about the project itself.
 
 use crate::fixture::*;
 
@@ -61,39 +61,5 @@ fn the_layers_up_to_execution_touch_no_clock_file_or_network() {
         for outside in ["::now()", "std::fs", "std::net", "std::env", "std::process"] {
             assert!(!text.contains(outside), "{module} uses {outside}");
         }
-    }
-}
-
-#[test]
-fn the_commands_that_the_readme_shows_run() {
-    let readme = include_str!("../../README.md").replace("cargo run -q --", "gridmatch");
-    let blocks = readme.split("```sh\n").skip(1).flat_map(|block| block.lines().take_while(|line| *line != "```"));
-    run_in_order(blocks.filter(|line| line.contains("gridmatch ") && !line.starts_with("gridmatch serve")).collect());
-}
-
-#[test]
-fn the_commands_that_the_example_files_show_run() {
-    let examples = std::fs::read_dir(repository().join("examples")).unwrap();
-    let examples: String = examples.map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
-    let comments = examples.lines().map(|line| line.trim_start_matches(['#', '$', ' ']));
-    run_in_order(comments.filter(|line| line.starts_with("gridmatch --load")).collect());
-}
-
-fn run_in_order(commands: Vec<&str>) {
-    assert!(!commands.is_empty());
-    let site = Site::new();
-    ["examples", "LICENSE"]
-        .iter()
-        .for_each(|name| std::os::unix::fs::symlink(repository().join(name), site.path(name)).unwrap());
-    for command in commands {
-        let mut shell = std::process::Command::new("sh");
-        // A Monday, so that "before friday" can be met. A run goes by the real clock.
-        let clock = if command.contains(" run ") { "" } else { "--now 2027-03-01T10:00Z" };
-        let script = format!("gridmatch() {{ \"$0\" {clock} \"$@\"; }}; {command}");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_gridmatch")]).current_dir(site.path(""));
-        let outcome = Outcome::from(
-            shell.env("GRIDMATCH_DB", site.path("site.db")).env("XDG_DATA_HOME", site.path("data")).output().unwrap(),
-        );
-        assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
     }
 }

@@ -22,6 +22,7 @@ mod house_rules;
 mod http;
 mod importing;
 mod live;
+mod manual;
 mod matching;
 mod model;
 mod offers;
