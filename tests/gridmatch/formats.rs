@@ -54,13 +54,19 @@ fn a_database_of_every_format_version_opens_whole() {
 }
 
 #[test]
-fn the_runs_deployments_peers_and_forwarded_bookings_of_format_2_open_whole() {
+fn every_kind_of_record_of_format_2_opens_whole() {
     let site = Site::new();
     site.write("site.db", include_bytes!("../formats/2-records.db"));
     let listed = |command: &[&str], list: &str, keys: &[&str]| crate::peers::rows(&site.json(command)[list], keys);
     assert_eq!(listed(&["runs", "--all"], "runs", &["id"]), ["n3hwyh6674", "w6ex7b74g3"]);
     assert!(site.run(&["logs", "n3hwyh6674"]).out.contains("hello\n"));
-    assert_eq!(listed(&["deployments"], "deployments", &["activity", "node"]), ["tool n1"]);
+    assert_eq!(
+        listed(&["deployments"], "deployments", &["activity", "node", "state"]),
+        ["tool n1 deployed", "viewer n1 installing"]
+    );
+    // Its batch system has given the node to others from 8:00 to 12:00.
+    assert_eq!(refusal(book_at(&site.open(), "Node", "tomorrow 11:00", "1h")), Code::NoSlot);
+    book_at(&site.open(), "Node", "tomorrow 12:00", "1h").unwrap();
     assert_eq!(listed(&["peer", "list"], "peers", &["name", "confidence"]), ["lyon 9"]);
     assert_eq!(listed(&["show", "7d90a0dd4c16"], "allocations", &["node", "broker"]), ["far lyon"]);
 }
