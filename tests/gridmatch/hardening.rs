@@ -206,6 +206,8 @@ fn the_largest_patterns_are_answered() {
         (many(390, "OPTIONAL { ?n gm:totalCPUs ?c# } "), "a b c"),
         (format!("?n gm:totalCPUs {} ?c FILTER(?c7 > 4)", many(1_900, "?c#, ")), "b"),
         (format!("?n {} gm:totalCPUs 4", many(390, "gm:name/^gm:name/")), "a"),
+        (format!("?n gm:totalCPUs ?c FILTER({} ?c = 8 || ?unbound)", many(1_600, "?c = #.5 || ")), "b"),
+        (format!("?n gm:totalCPUs ?c FILTER({} (?c = 4 || ?c = 5))", many(1_400, "?c != #.5 && ")), "a"),
         (format!("FILTER EXISTS {{ ?n gm:totalCPUs {} 8 }}", many(1_900, "?c#, ")), "b"),
     ] {
         let query = format!("SELECT ?x {{ ?n a gm:Node ; gm:name ?x . {pattern} }} ORDER BY ?x");

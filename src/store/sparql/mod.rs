@@ -6,6 +6,7 @@ mod dataset;
 mod layout;
 mod plan;
 mod syntax;
+mod tree;
 mod update;
 
 use std::io::Write;

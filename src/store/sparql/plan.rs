@@ -1,10 +1,15 @@
 //! Orders triple patterns where the evaluator's planner should not be left to. Those within EXISTS it leaves as a product
 //! that it works out for every row. And its time grows with the fourth power of a query's size, with no way to stop it.
 
+use std::collections::VecDeque;
+use std::mem::{discriminant, replace, take};
+
 use rustc_hash::FxHashSet;
 use spareval::QueryEvaluator;
 use spargebra::algebra::{Expression, GraphPattern};
 use spargebra::term::{TermPattern, TriplePattern};
+
+use super::tree::{children, expressions, operands};
 
 /// The most patterns and bindings that the evaluator's planner gets. This many take it about two seconds at worst.
 const MAX_PLANNED: usize = 100;
@@ -25,40 +30,23 @@ fn size(pattern: &mut GraphPattern) -> usize {
     own + children(pattern).into_iter().map(size).sum::<usize>()
 }
 
-fn children(pattern: &mut GraphPattern) -> Vec<&mut GraphPattern> {
-    use GraphPattern::*;
-    match pattern {
-        Bgp { .. } | Path { .. } | Values { .. } => Vec::new(),
-        Join { left, right }
-        | LeftJoin { left, right, .. }
-        | Lateral { left, right }
-        | Union { left, right }
-        | Minus { left, right } => vec![left, right],
-        Filter { inner, .. }
-        | Extend { inner, .. }
-        | Graph { inner, .. }
-        | Service { inner, .. }
-        | OrderBy { inner, .. }
-        | Project { inner, .. }
-        | Distinct { inner }
-        | Reduced { inner }
-        | Slice { inner, .. }
-        | Group { inner, .. } => vec![inner],
-    }
-}
-
 /// Within an EXISTS, `bound` has the variables of the row that it is asked of. Elsewhere only `all` has patterns ordered.
 fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: bool) {
     use GraphPattern::*;
+    if !expressions(pattern).is_empty() {
+        let mut known = bound.unwrap_or_default().to_vec();
+        for child in children(pattern) {
+            child.on_in_scope_variable(|variable| known.push(variable.clone().into()));
+        }
+        for expression in expressions(pattern) {
+            balance(expression);
+            visit_expression(expression, &known);
+        }
+    }
     match pattern {
         Bgp { patterns } if all || bound.is_some() => {
-            *pattern = chained(std::mem::take(patterns), bound.unwrap_or_default()).unwrap_or_default();
+            *pattern = chained(take(patterns), bound.unwrap_or_default()).unwrap_or_default();
             return;
-        }
-        Filter { inner, expr: expression } | Extend { inner, expression, .. } => {
-            let mut known = bound.unwrap_or_default().to_vec();
-            inner.on_in_scope_variable(|variable| known.push(variable.clone().into()));
-            visit_expression(expression, &known);
         }
         OrderBy { .. } | Project { .. } | Distinct { .. } | Reduced { .. } | Slice { .. } | Group { .. } => {
             bound = None
@@ -69,13 +57,34 @@ fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: boo
 }
 
 fn visit_expression(expression: &mut Expression, bound: &[TermPattern]) {
-    use Expression::*;
     match expression {
-        Exists(pattern) => visit(pattern, Some(bound), false),
-        Not(inner) => visit_expression(inner, bound),
-        And(a, b) | Or(a, b) => [a, b].into_iter().for_each(|it| visit_expression(it, bound)),
-        If(a, b, c) => [a, b, c].into_iter().for_each(|it| visit_expression(it, bound)),
-        _ => {}
+        Expression::Exists(pattern) => visit(pattern, Some(bound), false),
+        _ => operands(expression).into_iter().for_each(|it| visit_expression(it, bound)),
+    }
+}
+
+/// The planner sorts all the terms of a chain of `||` or `&&` at each of its levels, so a chain is made a shallow tree.
+fn balance(expression: &mut Expression) {
+    let connective = match expression {
+        Expression::Or(..) => Expression::Or,
+        Expression::And(..) => Expression::And,
+        _ => return operands(expression).into_iter().for_each(balance),
+    };
+    let kind = discriminant(expression);
+    let (mut pending, mut terms) = (vec![&mut *expression], VecDeque::new());
+    while let Some(next) = pending.pop() {
+        if discriminant(next) == kind {
+            pending.extend(operands(next));
+        } else {
+            balance(next);
+            terms.push_back(replace(next, Expression::Coalesce(Vec::new())));
+        }
+    }
+    while let Some(first) = terms.pop_front() {
+        match terms.pop_front() {
+            Some(second) => terms.push_back(connective(first.into(), second.into())),
+            None => *expression = first,
+        }
     }
 }
 
