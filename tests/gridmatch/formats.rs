@@ -65,8 +65,9 @@ fn every_kind_of_record_of_format_2_opens_whole() {
         ["tool n1 deployed", "viewer n1 installing"]
     );
     // Its batch system has given the node to others from 8:00 to 12:00.
-    assert_eq!(refusal(book_at(&site.open(), "Node", "tomorrow 11:00", "1h")), Code::NoSlot);
-    book_at(&site.open(), "Node", "tomorrow 12:00", "1h").unwrap();
+    let broker = site.open();
+    assert_eq!(refusal(book_at(&broker, "Node", "tomorrow 11:00", "1h")), Code::NoSlot);
+    book_at(&broker, "Node", "tomorrow 12:00", "1h").unwrap();
     assert_eq!(listed(&["peer", "list"], "peers", &["name", "confidence"]), ["lyon 9"]);
     assert_eq!(listed(&["show", "7d90a0dd4c16"], "allocations", &["node", "broker"]), ["far lyon"]);
 }

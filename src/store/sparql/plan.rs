@@ -1,4 +1,4 @@
-//! Orders triple patterns where the evaluator's planner should not be left to. Those within EXISTS it leaves as a product
+//! Reshapes a query where the evaluator's planner should not be left to. Patterns within EXISTS it leaves as a product
 //! that it works out for every row. And its time grows with the fourth power of a query's size, with no way to stop it.
 
 use std::collections::VecDeque;
@@ -13,6 +13,8 @@ use super::tree::{children, expressions, operands};
 
 /// The most patterns and bindings that the evaluator's planner gets. This many take it about two seconds at worst.
 const MAX_PLANNED: usize = 100;
+
+type Connective = fn(Box<Expression>, Box<Expression>) -> Expression;
 
 /// Returns the evaluator that is to run it.
 pub fn plan(pattern: &mut GraphPattern) -> QueryEvaluator {
@@ -38,10 +40,7 @@ fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: boo
         for child in children(pattern) {
             child.on_in_scope_variable(|variable| known.push(variable.clone().into()));
         }
-        for expression in expressions(pattern) {
-            balance(expression);
-            visit_expression(expression, &known);
-        }
+        expressions(pattern).into_iter().for_each(|it| visit_expression(it, &known));
     }
     match pattern {
         Bgp { patterns } if all || bound.is_some() => {
@@ -59,24 +58,21 @@ fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: boo
 fn visit_expression(expression: &mut Expression, bound: &[TermPattern]) {
     match expression {
         Expression::Exists(pattern) => visit(pattern, Some(bound), false),
+        Expression::Or(..) => visit_chain(expression, Expression::Or, bound),
+        Expression::And(..) => visit_chain(expression, Expression::And, bound),
         _ => operands(expression).into_iter().for_each(|it| visit_expression(it, bound)),
     }
 }
 
 /// The planner sorts all the terms of a chain of `||` or `&&` at each of its levels, so a chain is made a shallow tree.
-fn balance(expression: &mut Expression) {
-    let connective = match expression {
-        Expression::Or(..) => Expression::Or,
-        Expression::And(..) => Expression::And,
-        _ => return operands(expression).into_iter().for_each(balance),
-    };
+fn visit_chain(expression: &mut Expression, connective: Connective, bound: &[TermPattern]) {
     let kind = discriminant(expression);
     let (mut pending, mut terms) = (vec![&mut *expression], VecDeque::new());
     while let Some(next) = pending.pop() {
         if discriminant(next) == kind {
             pending.extend(operands(next));
         } else {
-            balance(next);
+            visit_expression(next, bound);
             terms.push_back(replace(next, Expression::Coalesce(Vec::new())));
         }
     }
