@@ -12,7 +12,7 @@ use crate::{ratio, timed};
 const NODES: u32 = 10_000;
 const PERIOD: Duration = Duration::from_secs(20);
 const CONNECTIONS: u32 = 4;
-const PERIODS: u32 = 9;
+const PERIODS: u32 = 36;
 
 /// Every value is new each time.
 fn report(node: u32) -> Value {
