@@ -4,6 +4,8 @@ use std::io::Write;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +13,8 @@ use ureq::http::{Method, Request, Response};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::api::{USER_HEADER, ZONE_HEADER};
+use crate::api::pages::List;
+use crate::api::{Me, USER_HEADER, ZONE_HEADER};
 use crate::diagnostic::{Code, Error, Result};
 use crate::trust;
 use crate::vocab::segment;
@@ -113,6 +116,33 @@ impl Client {
     pub fn read<R: DeserializeOwned>(&self, response: Response<Body>) -> Result<R> {
         let reply = std::io::BufReader::new(response.into_body().into_reader());
         serde_json::from_reader(reply).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
+    }
+
+    /// Asks for page after page, until the list or the request's `limit` is used up.
+    pub fn list<R: DeserializeOwned + List>(&self, route: &str, request: &impl Serialize) -> Result<R> {
+        let mut query = serde_json::to_value(request).map_err(|cause| self.failure(&cause))?;
+        let limit = query["limit"].as_u64().unwrap_or(u64::MAX);
+        let read_page = |query: &Value| {
+            let page: Value = self.read(self.send(route, query, None)?)?;
+            let next = page["next"].clone();
+            Ok::<_, Error>((R::deserialize(page).map_err(|cause| self.failure(&cause))?, next))
+        };
+        let (mut list, mut next) = read_page(&query)?;
+        while !next.is_null() && (list.len() as u64) < limit {
+            let key = if next.is_string() { "cursor" } else { "offset" };
+            query[key] = next;
+            query["limit"] = (limit - list.len() as u64).into();
+            let page;
+            (page, next) = read_page(&query)?;
+            list.append(page);
+        }
+        Ok(list)
+    }
+
+    /// The zone in which the server reads times that give no offset.
+    pub fn server_zone(&self) -> Result<TimeZone> {
+        let me: Me = self.ask("GET /v1/me", &())?;
+        DateTimeParser::new().parse_time_zone(&me.zone).map_err(|cause| self.failure(&cause))
     }
 
     /// For a server that is another's, whose reply may be of any length.

@@ -42,6 +42,7 @@ mod simulation;
 mod site;
 mod storage;
 mod store;
+mod supervision;
 mod synthesis;
 mod trust;
 mod values;

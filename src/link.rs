@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::api::pages::List;
 use crate::api::{Booking, ExportRequest, RestoreRequest, Status};
 use crate::broker::Broker;
 use crate::client::Client;
@@ -19,11 +20,13 @@ pub enum Service {
 }
 
 impl Service {
-    /// In which times are printed.
+    /// The zone in which times without an offset are read, and so the one in which times are printed.
     pub fn zone(&self) -> Result<TimeZone> {
         match self {
             Self::Local(broker) => broker.zone(),
-            Self::Remote(client) => client.zone.as_deref().map_or_else(|| Ok(TimeZone::system()), zone_named),
+            Self::Remote(Client { zone: Some(name), .. }) => zone_named(name),
+            // An agent's token may not ask. Any other failure comes again with the request itself.
+            Self::Remote(client) => Ok(client.server_zone().unwrap_or_else(|_| TimeZone::system())),
         }
     }
 
@@ -49,6 +52,19 @@ impl Service {
         match self {
             Self::Local(broker) => local(broker, request),
             Self::Remote(client) => client.read(client.send(route, request, None)?),
+        }
+    }
+
+    /// Makes a request for a list, and gets all of it even from a server that gives it in pages.
+    pub fn list<Q: Serialize, R: DeserializeOwned + List>(
+        &self,
+        route: &str,
+        request: &Q,
+        local: impl FnOnce(&Broker, &Q) -> Result<R>,
+    ) -> Result<R> {
+        match self {
+            Self::Local(broker) => local(broker, request),
+            Self::Remote(client) => client.list(route, request),
         }
     }
 

@@ -90,6 +90,7 @@ vocabulary! {
         WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
         LIVE_PROPERTY "LiveProperty" OBSERVED "observed" PROVIDER "provider" PROVIDES "provides" EXPRESSION "expression"
         CORES "cores" HAS_LRM "hasLRM" HAS_DEPLOYMENT "hasDeployment" DEPLOYS "deploys" EXECUTABLE "executable"
+        ALLOWED_PROVIDER "allowedProvider"
         REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
     }
 }

@@ -38,6 +38,15 @@ pub struct Identity {
     pub role: Role,
 }
 
+/// Who the caller is, and how the server reads their requests.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Me {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// The zone of times that give no offset: an IANA name, or for a zone that has none its rule or its offset.
+    pub zone: String,
+}
+
 /// A token to create.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -201,6 +201,10 @@ pub enum TaskState {
     Suspended,
     Succeeded,
     Failed(String),
+    /// Its script exited with this status, which is not 0.
+    Exited(u8),
+    /// Its script was killed by this signal.
+    Killed(u8),
     /// It was stopped at the end of its booking.
     Overran,
     /// Through no fault of its own.

@@ -15,6 +15,7 @@ mod lenient;
 mod matching;
 mod operating;
 mod options;
+pub(crate) mod pages;
 mod peers;
 mod runs;
 mod schedule;
@@ -24,6 +25,7 @@ mod views;
 mod vocabulary;
 mod workflows;
 
+pub(crate) use access::Me;
 pub use access::{Identity, RestoreRequest, Role, Token, TokenRequest, Tokens};
 pub use agents::Holding;
 pub use amendments::{ClaimRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket};

@@ -136,7 +136,7 @@ pub struct Posting {
 pub struct UsageRequest {
     /// The start of the period; by default there is none.
     pub after: Option<String>,
-    /// Its end; likewise.
+    /// The end of the period; by default now.
     pub before: Option<String>,
     /// `user`, which is the default, `project` or `node`.
     pub by: Option<String>,

@@ -45,8 +45,9 @@ pub struct RunRequest {
     pub after: Option<String>,
     /// A booking of the user's own to run in, instead of one for each step.
     pub booking: Option<String>,
-    /// By default `silver`.
-    pub class: ServiceClass,
+    /// By default the times of `silver`, and its restarts for the steps of a workflow. A command is run again only if a
+    /// class is given.
+    pub class: Option<ServiceClass>,
     /// Nodes for each step; by default one.
     pub nodes: Option<usize>,
     /// CPUs on each; by default what the goal implies, or else one.
@@ -123,6 +124,9 @@ pub struct Attempt {
     pub ended: Option<Timestamp>,
     /// Why it failed, if it did.
     pub failure: Option<String>,
+    /// The exit status of a command that failed: 128 and the signal's number if it was killed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u8>,
 }
 
 /// Something that a [`Run`] has made.

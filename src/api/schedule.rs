@@ -14,12 +14,17 @@ pub struct CalendarRequest {
     pub goal: Option<String>,
     /// The start of the period; by default now.
     pub after: Option<String>,
-    /// Its end; by default that of the last booking, and at least a day later.
+    /// The end of the period, at most 366 days later. By default that of the last booking within 92 days, and at least
+    /// a day later. An `ics` document has no such bounds.
     pub before: Option<String>,
     /// Only this user's bookings.
     pub owner: Option<String>,
     /// Also give it as `svg` or `ics`.
     pub format: Option<String>,
+    /// At most this many nodes. A page has up to 1,000, and fewer if they have very many slots.
+    pub limit: Option<usize>,
+    /// How many nodes to pass over: the `next` of the page before.
+    pub offset: usize,
 }
 
 /// The answer to a [`CalendarRequest`].
@@ -34,6 +39,13 @@ pub struct Schedule {
     pub end: Timestamp,
     /// In order of name.
     pub nodes: Vec<NodeSchedule>,
+    /// If more nodes follow, the `offset` that asks for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<usize>,
+    /// If the period was cut short and bookings lie beyond it, the `after` that asks for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
+    pub later: Option<Timestamp>,
     /// The same in the format that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,

@@ -5,6 +5,26 @@ use super::Agreement;
 use crate::planning::Calendar;
 use crate::values::Instant;
 
+/// The time of a request, and the real time. They differ under `--now`.
+#[derive(Clone, Copy)]
+pub struct Present {
+    pub now: Instant,
+    pub real: Instant,
+}
+
+impl Present {
+    /// Whether the agreement holds nothing any more. One that was really made holds until both clocks say so. One that
+    /// was made under a clock set ahead does not exist yet by the real one.
+    fn has_lapsed(self, agreement: &Agreement) -> bool {
+        let is_real = agreement.history.first().is_some_and(|entry| entry.at <= self.real);
+        agreement.lapses_at() <= if is_real { self.earlier() } else { self.now }
+    }
+
+    pub fn earlier(self) -> Instant {
+        self.now.min(self.real)
+    }
+}
+
 /// The agreements that still hold something, and the calendar that they add up to.
 #[derive(Default)]
 pub struct Ledger {
@@ -53,9 +73,9 @@ impl Ledger {
     }
 
     /// Brings the calendar into line with an agreement's latest state. Recording it twice is harmless.
-    pub fn record(&mut self, agreement: Agreement, now: Instant) {
+    pub fn record(&mut self, agreement: Agreement, present: Present) {
         self.forget(&agreement.id);
-        if agreement.lapses_at() > now && agreement.holdings().next().is_some() {
+        if !present.has_lapsed(&agreement) && agreement.holdings().next().is_some() {
             agreement.enter(&mut self.calendar);
             self.by_lapse.insert((agreement.lapses_at(), agreement.id.clone()));
             self.open.extend(agreement.is_open.then(|| agreement.id.clone()));
@@ -74,9 +94,9 @@ impl Ledger {
     }
 
     /// Drops the holds that have expired, the no-shows, and what is over.
-    pub fn advance(&mut self, now: Instant) {
-        while let Some((_, id)) = self.by_lapse.first().filter(|(at, _)| *at <= now).cloned() {
-            self.forget(&id);
-        }
+    pub fn advance(&mut self, present: Present) {
+        let due = self.by_lapse.iter().take_while(|(at, _)| *at <= present.now).map(|(_, id)| id);
+        let lapsed: Vec<_> = due.filter(|id| present.has_lapsed(&self.standing[*id])).cloned().collect();
+        lapsed.iter().for_each(|id| self.forget(id));
     }
 }

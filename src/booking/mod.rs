@@ -15,7 +15,7 @@ pub use agreement::{Agreement, Client, Leg, Order, RetryKey};
 pub use controls::{Class, Controls, Group, Policy, Prices};
 pub use enforcement::{Outside, Receipt};
 pub use federating::Federating;
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Present};
 pub use life::{BookingState, Change, Entry, Stage};
 pub use news::Announced;
 pub use quota::Quota;

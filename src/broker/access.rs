@@ -2,7 +2,7 @@
 
 use super::Broker;
 use super::secrets::{digest, secret};
-use crate::api::{Identity, Role, Token, TokenRequest, Tokens};
+use crate::api::{Identity, Me, Role, Token, TokenRequest, Tokens};
 use crate::diagnostic::{Code, Error, Result};
 use crate::storage::TokenRow;
 use crate::values::Instant;
@@ -24,6 +24,18 @@ impl Broker {
     /// For what this process does to its own machine. Whoever can open the database is an admin.
     pub(crate) fn as_operator(&self) -> Self {
         Self { caller: Identity { name: self.options.operator.clone(), role: Role::Admin }, ..self.clone() }
+    }
+
+    /// The same broker for a caller whom the operating system has identified.
+    pub(crate) fn for_identity(&self, caller: Identity) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    pub(crate) fn me(&self) -> Result<Me> {
+        let zone = self.zone()?;
+        let spelt = jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(&zone);
+        let zone = spelt.unwrap_or_else(|_| zone.to_offset(self.now().timestamp()).to_string());
+        Ok(Me { identity: self.caller.clone(), zone })
     }
 
     /// The reply is the only place where its secret ever appears.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::knowledge::Knowledge;
-use super::{Broker, foundation, lock};
-use crate::api::{Loaded, Notice, Progress, UpdateReply};
+use super::ownership::{store_owners, stored_owners};
+use super::{Broker, foundation, lock, providers};
+use crate::api::{Loaded, Notice, Progress, Role, UpdateReply};
 use crate::diagnostic::{Error, Result};
 use crate::storage::Transaction;
 use crate::store::Edit;
@@ -71,7 +72,10 @@ impl Broker {
         let loaded = self.logged_knowledge()?;
         let _following = lock(&self.shared.following);
         let base = lock(&self.shared.published).clone().unwrap_or(loaded);
-        revise(&base).map(|next| _ = self.publish(next))
+        let mut next = revise(&base)?;
+        next.withhold_trespasses(&base)?;
+        self.publish(next);
+        Ok(())
     }
 
     /// The latest of the log, with the live values as they were.
@@ -91,10 +95,13 @@ impl Broker {
         if is_shared {
             next.position = self.database.read(|tables| {
                 tables.edits_after(earlier.position, |edit| next.apply(&edit))?;
+                next.owners = stored_owners(tables)?.into();
                 tables.last_edit()
             })?;
         }
-        Ok(self.publish(next.settled(&earlier)?))
+        let mut next = next.settled(&earlier)?;
+        next.withhold_trespasses(&earlier)?;
+        Ok(self.publish(next))
     }
 
     /// Makes the change that `propose` works out from the latest state, and says which bookings it moved or flagged.
@@ -120,11 +127,17 @@ impl Broker {
             tries += 1;
             let locked = (tries > OPTIMISTIC_TRIES).then(|| self.database.write()).transpose()?;
             let base = self.logged_knowledge()?;
-            let Proposal { mut next, edits, reply } = propose(&base)?;
+            let Proposal { mut next, edits, mut reply } = propose(&base)?;
             if edits.is_empty() {
                 return Ok((reply, None));
             }
             self.check_ownership(&base.store, edits.iter().map(|edit| &*edit.source))?;
+            next.owners = self.owners_after(&base.owners, &edits).into();
+            if self.caller.role == Role::Provider {
+                providers::check_change(self.caller(), &edits, &base, &next, &self.catalog)?;
+            } else {
+                reply.warn(next.withhold_trespasses(&base)?);
+            }
             if !self.database.is_shared() {
                 self.publish(next);
                 return Ok((reply, Some(base)));
@@ -134,7 +147,9 @@ impl Broker {
             let transaction: Transaction<'_> = locked.map_or_else(|| self.database.write(), Ok)?;
             if transaction.tables().last_edit()? == base.position {
                 next.position = transaction.tables().append(&edits, |source| next.store.restatement(source))?;
-                self.record_owners(transaction.tables(), &edits)?;
+                if next.owners != base.owners {
+                    store_owners(transaction.tables(), &next.owners)?;
+                }
                 [&notice].into_iter().chain(reply.notices()).try_for_each(|it| transaction.tables().announce(it))?;
                 // Readers that see the commit wait for its result, and do not work it out again.
                 let _following = lock(&self.shared.following);

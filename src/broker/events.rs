@@ -104,6 +104,17 @@ impl Broker {
         self.knowledge().map(drop)
     }
 
+    /// Fails unless the broker is level with its database, and could store a booking there.
+    pub(crate) fn check_ready(&self) -> Result<()> {
+        self.catch_up()?;
+        self.database.check_writable()
+    }
+
+    /// Closes the database for all clones of this broker, which leaves an SQLite database as one whole file.
+    pub(crate) fn close(&self) -> Result<()> {
+        self.database.close()
+    }
+
     pub(super) fn notice_of(&self, edits: &[Edit], before: &Store, after: &Store) -> Notice {
         let node = |(key, [was, is]): (NodeKey, [Option<TermId>; 2])| NodeNotice {
             node: key.name.to_string(),

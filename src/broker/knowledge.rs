@@ -16,6 +16,8 @@ pub struct Knowledge {
     pub compound_budget: usize,
     /// The last of the log's edits that it includes.
     pub position: Position,
+    /// Whose each provider's source is, as of that position.
+    pub owners: Arc<super::ownership::Owners>,
     /// When the last of its live values expires.
     pub live_until: Option<crate::values::Instant>,
 }

@@ -18,6 +18,7 @@ mod matches;
 mod ownership;
 mod peers;
 mod proofs;
+mod providers;
 mod queries;
 mod reporter;
 mod secrets;

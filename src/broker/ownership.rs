@@ -17,9 +17,17 @@ const SETTING: &str = "owners";
 /// By source.
 pub type Owners = BTreeMap<String, String>;
 
+pub fn stored_owners(tables: Tables<'_>) -> Result<Owners> {
+    Ok(tables.setting(SETTING)?.unwrap_or_default())
+}
+
+pub fn store_owners(tables: Tables<'_>, owners: &Owners) -> Result<()> {
+    tables.set(SETTING, owners)
+}
+
 impl Broker {
     pub(super) fn owners(&self) -> Result<Owners> {
-        self.database.glance(|tables| Ok(tables.setting(SETTING)?.unwrap_or_default()))
+        self.database.glance(stored_owners)
     }
 
     /// Tells whether the caller may change a source, or create it.
@@ -76,8 +84,8 @@ impl Broker {
         }
     }
 
-    pub(super) fn record_owners(&self, tables: Tables<'_>, edits: &[Edit]) -> Result<()> {
-        let before: Owners = tables.setting(SETTING)?.unwrap_or_default();
+    /// The owners once the caller has made the edits.
+    pub(super) fn owners_after(&self, before: &Owners, edits: &[Edit]) -> Owners {
         let mut owners = before.clone();
         for Edit { source, action } in edits {
             if *action == Action::Remove {
@@ -86,6 +94,6 @@ impl Broker {
                 owners.insert(source.clone(), self.caller().to_owned());
             }
         }
-        if owners == before { Ok(()) } else { tables.set(SETTING, &owners) }
+        owners
     }
 }

@@ -103,3 +103,8 @@ pub(super) fn described(store: &Store, class: TermId, sources: &[&str]) -> BTree
     }
     found.into_iter().map(|id| store.representative(id)).collect()
 }
+
+pub(super) fn has_node(catalog: &crate::catalog::Catalog, store: &Store, node: &crate::values::NodeKey) -> bool {
+    let population = catalog.table(store, crate::catalog::Subject::Node, &[]).population;
+    population.named(&node.name).any(|row| population.key(row) == node)
+}

@@ -64,7 +64,8 @@ impl Broker {
         avoided?.into_iter().flatten().for_each(|tool| composer.allowed[tool] = false);
 
         let budget = request.budget.unwrap_or(DEFAULT_BUDGET) * 1_000_000;
-        let found = composer.compose(objective, request.limit, budget)?;
+        let limit = request.limit.map(|limit| limit.min(MAX_WORKFLOWS));
+        let found = composer.compose(objective, limit, budget)?;
         let mut reply = Workflows {
             workflows: found.workflows,
             complete: found.is_complete,
@@ -73,7 +74,7 @@ impl Broker {
             ..Workflows::default()
         };
         if reply.workflows.is_empty() && request.have.is_empty() {
-            reply.workflows = composer.suggest(request.limit.unwrap_or(DEFAULT_SUGGESTIONS));
+            reply.workflows = composer.suggest(limit.unwrap_or(DEFAULT_SUGGESTIONS));
             if !reply.workflows.is_empty() {
                 (reply.suggested, reply.missing) = (true, Vec::new());
             }
@@ -105,8 +106,8 @@ pub(super) fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Ex
     if !(1..=MAX_DATA).contains(&request.want.len()) || request.have.len() > MAX_DATA {
         return bad(format!("a request wants from 1 to {MAX_DATA} things, and has at most as many"));
     }
-    if request.limit.is_some_and(|limit| !(1..=MAX_WORKFLOWS).contains(&limit)) {
-        return bad(format!("the limit on workflows is from 1 to {MAX_WORKFLOWS}"));
+    if request.limit == Some(0) {
+        return bad("the limit on workflows is at least 1");
     }
     if request.budget.is_some_and(|budget| budget > MAX_BUDGET) {
         return bad(format!("the budget is at most {MAX_BUDGET}"));

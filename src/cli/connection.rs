@@ -34,9 +34,7 @@ pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {
             format!("`{flag}` is for a local database, and cannot go with `--server`"),
         ));
     }
-    // A token says who is calling. Without one, the server takes the login name on trust.
-    let user = global.user.clone().or_else(|| login_name().filter(|_| global.token.is_none()));
-    Ok(Service::Remote(Client::new(url, global.token.clone(), user, global.zone.clone())))
+    Ok(Service::Remote(Client::new(url, global.token.clone(), global.user.clone(), global.zone.clone())))
 }
 
 fn options(global: &Global, reporter: Reporter) -> Result<Options> {

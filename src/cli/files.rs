@@ -66,7 +66,7 @@ pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
 
 /// A database's file does as well, unless some of it is still in its write-ahead log.
 pub fn read_backup(path: &Path) -> Result<Vec<u8>> {
-    if std::fs::metadata(format!("{}-wal", path.display())).is_ok_and(|log| log.len() > 0) {
+    if crate::storage::has_journal(path) {
         let error = Error::new(Code::BadValue, format!("{} is a database in use, not a backup", path.display()));
         return Err(error.with_help("make one of it with `gridmatch backup`"));
     }

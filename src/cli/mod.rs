@@ -6,6 +6,7 @@ mod connection;
 mod files;
 mod print;
 mod progress;
+mod secrets;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,9 @@ fn run() -> u8 {
         }
         Err(cause) => cause.exit(),
     };
+    if arguments.command.may_run_for_long() {
+        secrets::move_to_environment(&arguments.global);
+    }
     let mut printer = Printer::new(arguments.global.json);
     let text_file = arguments.command.text_file();
     commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error.in_file(text_file.as_deref())))

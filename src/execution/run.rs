@@ -17,6 +17,9 @@ pub struct Run {
     pub id: String,
     pub client: Client,
     pub class: ServiceClass,
+    /// Whether it is a plain command with no class given, which is not started again once it has begun.
+    #[serde(default)]
+    pub runs_once: bool,
     pub overrun: Overrun,
     /// An absolute path, which is the same on all its nodes.
     pub folder: String,
@@ -74,6 +77,9 @@ pub struct Attempt {
     pub began: Option<Instant>,
     pub ended: Option<Instant>,
     pub failure: Option<String>,
+    /// The exit status of a command that failed, as a shell would give it.
+    #[serde(default)]
+    pub status: Option<u8>,
     /// Whether it uses up a restart.
     pub counts: bool,
     pub suspensions: usize,

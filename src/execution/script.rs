@@ -10,7 +10,9 @@ use crate::import::requests::Program;
 use crate::synthesis::{CommandLine, Origin, Piece, Step, Word};
 
 /// The exit status of a script that could not even open its log.
-pub const NO_FOLDER: i32 = 97;
+pub const NO_FOLDER: u8 = 97;
+/// The exit status of a script whose command must not run twice, and has been started before.
+const STARTED_BEFORE: u8 = 96;
 
 /// What a step finds on its node.
 pub struct Surroundings {
@@ -48,9 +50,20 @@ impl Run {
         let (log, folder) = (quoted(&format!("{place}.log")), quoted(place.rsplit_once('/').map_or(".", |it| it.0)));
         let mut lines = vec![
             "set -e".to_owned(),
-            format!("cd {} && mkdir -p {folder} && touch {log} || exit {NO_FOLDER}", quoted(&self.folder)),
+            // The run's folder and its logs are private. The command itself keeps the user's umask.
+            format!(
+                "cd {} && (umask 077 && mkdir -p {folder} && touch {log}) || exit {NO_FOLDER}",
+                quoted(&self.folder)
+            ),
             format!("exec >>{log} 2>&1 </dev/null"),
         ];
+        // An agent can die after it has started the command, and before the broker has heard of that.
+        if self.runs_once && self.worker.is_none() {
+            let complaint = "echo 'gridmatch: the command was started before, and is not run twice'";
+            lines.push(format!(
+                "mkdir -m 700 {folder}/started 2>/dev/null || {{ {complaint}; exit {STARTED_BEFORE}; }}"
+            ));
+        }
         let own = self.program.iter().flat_map(|it| &it.environment).chain(&self.environment);
         let variables =
             own.map(|(name, value)| (&**name, value)).chain(surroundings.variables.iter().map(|(a, b)| (*a, b)));

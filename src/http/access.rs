@@ -1,9 +1,10 @@
 //! Who a request is from.
 //!
-//! Until a token is created the server is open, on loopback. A browser on this machine can reach that on any page's
-//! behalf, so it then keeps pages out. A token is never sent unasked, so with tokens there is no need to.
+//! Until a token is created the server listens only on loopback, and goes by the caller's login. A browser can reach
+//! that on any page's behalf, so it then keeps pages out. A token is never sent unasked, so with tokens there is no need to.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::Extension;
 use axum::extract::{Request, State};
@@ -14,15 +15,23 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::Server;
+use super::body::holding;
+use super::connections::Connection;
 use super::reply::Failure;
-use crate::api::{USER_HEADER, ZONE_HEADER};
+use crate::api::{Identity, Role, USER_HEADER, ZONE_HEADER};
+use crate::broker::Broker;
 use crate::diagnostic::{Code, Error, Result};
 
 /// The server, with a broker that acts for the caller.
 pub type Caller = Extension<Server>;
 
-pub async fn admit(State(server): State<Server>, mut request: Request, next: Next) -> Response {
-    let caller = match identify(&server, request.method(), request.headers()).await {
+pub async fn admit(
+    State(server): State<Server>,
+    Extension(connection): Extension<Arc<Connection>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let caller = match identify(&server, connection, request.method(), request.headers()).await {
         Ok(caller) => caller,
         // Where the database is, is not for a caller who is still unknown.
         Err(error) if matches!(error.code(), Code::Unreachable | Code::Storage) => {
@@ -32,10 +41,15 @@ pub async fn admit(State(server): State<Server>, mut request: Request, next: Nex
         Err(error) => return Failure(error).into_response(),
     };
     let identity = caller.broker.identity().clone();
-    let mut response = match server.shared.rates.count(&identity.name, server.shared.settings.max_rate) {
-        Ok(()) => {
+    let shared = &server.shared;
+    let slot = match shared.rates.count(&identity.name, shared.settings.max_rate) {
+        Ok(()) => shared.capacity.requests.take(&identity.name).await,
+        Err(error) => Err(error),
+    };
+    let mut response = match slot {
+        Ok(slot) => {
             request.extensions_mut().insert(caller);
-            next.run(request).await
+            holding(next.run(request).await, slot)
         }
         Err(error) => Failure(error).into_response(),
     };
@@ -43,22 +57,27 @@ pub async fn admit(State(server): State<Server>, mut request: Request, next: Nex
     response
 }
 
-pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> Result<Server> {
+pub async fn identify(
+    server: &Server,
+    connection: Arc<Connection>,
+    method: &Method,
+    headers: &HeaderMap,
+) -> Result<Server> {
     let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token =
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.to_owned());
     let (has_token, is_local) = (token.is_some(), server.shared.settings.address.ip().is_loopback());
-    let holder = server.run(move |broker| match token.map(|token| broker.for_token(&token)).transpose()?.flatten() {
-        None if is_local && !broker.has_tokens()? => Ok(None),
+    let look_up = move |broker: &Broker| match token.map(|token| broker.for_token(&token)).transpose()?.flatten() {
+        Some(holder) => Ok((holder, true)),
+        None if is_local && !broker.has_tokens()? => Ok((for_login(broker, &connection)?, false)),
         None if has_token => Err(Error::new(Code::Unauthorized, "this token is unknown, or was revoked")),
         None => Err(Error::new(Code::Unauthorized, "this server needs a token")
-            .with_help("give yours with `--token`, or as `Authorization: Bearer`")),
-        holder => Ok(holder),
-    });
-    let mut broker = match holder.await? {
-        Some(holder) => holder,
-        None => keep_pages_out(server, method, headers).map(|()| server.broker.clone())?,
+            .with_help("give yours in GRIDMATCH_TOKEN, or as `Authorization: Bearer`")),
     };
+    let (mut broker, is_by_token) = server.run_blocking(look_up).await?;
+    if !is_by_token {
+        keep_pages_out(server, method, headers)?;
+    }
     let header = |name: &str| {
         let text = headers.get(name).map(|value| percent_encoding::percent_decode(value.as_bytes()).decode_utf8());
         text.transpose().map_err(|_| Error::new(Code::BadValue, format!("the header `{name}` is not UTF-8")))
@@ -70,6 +89,20 @@ pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> 
         broker = broker.in_zone(&zone)?;
     }
     Ok(Server { broker, shared: server.shared.clone() })
+}
+
+/// The login that started the server is an admin, and so is root. Any other is a user under its own name.
+fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
+    let unknown = || {
+        Error::new(Code::Unauthorized, "the system does not tell which login is calling")
+            .with_help("the server's owner can make tokens, with `gridmatch token create`")
+    };
+    let (uid, name) = connection.login().ok_or_else(unknown)?;
+    if *uid == nix::unistd::geteuid() {
+        return Ok(broker.clone());
+    }
+    let role = if uid.is_root() { Role::Admin } else { Role::User };
+    Ok(broker.for_identity(Identity { name: name.clone(), role }))
 }
 
 /// The host and port that the request was sent to.

@@ -9,7 +9,8 @@ use axum::{Extension, Json};
 use super::access::Caller;
 use super::reply::{Failure, document};
 use super::route::{Content, Route, json_of};
-use crate::api::{Booking, BookingRequest, CalendarRequest, Role};
+use crate::api::pages::MAX_PAGE;
+use crate::api::{Booking, BookingRequest, BookingsRequest, CalendarRequest, Role};
 use crate::broker::Broker;
 use crate::diagnostic::{Code, Error};
 
@@ -24,7 +25,10 @@ pub fn routes() -> Vec<Route> {
             .taking(json_of::<BookingRequest>())
             .answering(created),
         Route::posted("POST /v1/batches", "Book requests that compete for nodes", Broker::book_all),
-        Route::asked("GET /v1/bookings", "List the bookings", Broker::bookings),
+        Route::asked("GET /v1/bookings", "List the bookings", |broker, request: &BookingsRequest| {
+            let limit = Some(request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE));
+            broker.bookings(&BookingsRequest { limit, ..request.clone() })
+        }),
         Route::named("GET /v1/bookings/{id}", "Show one booking or offer", Broker::booking),
         Route::named("DELETE /v1/bookings/{id}", "Cancel a booking, or turn an offer down", Broker::cancel),
         Route::posted_to("POST /v1/bookings/{id}/extend", "Keep the same devices for longer", Broker::extend),
@@ -48,7 +52,7 @@ pub fn routes() -> Vec<Route> {
         Route::asked("GET /v1/calendar", "What is held of which node", Broker::calendar),
         calendar("GET /v1/calendar.ics", "ics", &["text/calendar"]),
         calendar("GET /v1/calendar.svg", "svg", &["image/svg+xml"]),
-        Route::asked("GET /v1/history", "List who did what to which booking", Broker::history),
+        Route::listed("GET /v1/history", "List who did what to which booking", Broker::history),
     ]
 }
 

@@ -1,17 +1,22 @@
 //! Server-sent events. They are read from the log, so a client can resume on any server of the database.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, Method};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 
+use super::access::Caller;
+use super::connections::Connection;
 use super::reply::Failure;
 use super::route::{Content, Route};
+use super::slots::Slot;
 use super::{Server, access};
 use crate::api::{EventsRequest, Notice};
 use crate::broker::{Broker, Standing};
@@ -31,7 +36,8 @@ struct Subscription {
     headers: HeaderMap,
     after: u64,
     news: watch::Receiver<Standing>,
-    _seat: OwnedSemaphorePermit,
+    connection: Arc<Connection>,
+    _slot: Slot,
 }
 
 pub fn route() -> Route {
@@ -46,6 +52,8 @@ pub fn route() -> Route {
 
 async fn subscribe(
     State(server): State<Server>,
+    Extension(caller): Caller,
+    Extension(connection): Extension<Arc<Connection>>,
     headers: HeaderMap,
     Query(start): Query<Start>,
 ) -> Result<Response, Failure> {
@@ -53,19 +61,15 @@ async fn subscribe(
     let resumed = resumed
         .map(|id| id.ok_or_else(|| Error::new(Code::BadValue, "Last-Event-ID is a whole number")))
         .transpose()?;
-    let seat = server
-        .shared
-        .streams
-        .clone()
-        .try_acquire_owned()
-        .map_err(|_| Error::new(Code::Overloaded, "too many event streams are open"))?;
+    let slot = server.shared.capacity.streams.take(caller.user()).await?;
     let after = match resumed.or(start.after) {
         Some(id) => id,
-        None => server.run(Broker::last_event).await?,
+        None => caller.run(Broker::last_event).await?,
     };
     // With an id at once, a client that is cut off before any event can resume too.
     let opening = Event::default().id(after.to_string()).retry(Duration::from_secs(1));
-    let subscription = Subscription { news: server.shared.standing.subscribe(), server, headers, after, _seat: seat };
+    let subscription =
+        Subscription { news: server.shared.standing.subscribe(), server, headers, after, connection, _slot: slot };
     let batches = stream::unfold(subscription, |mut it| async { Some((stream::iter(it.next().await?), it)) });
     Ok(Sse::new(stream::iter([opening]).chain(batches.flatten()).map(Ok::<_, Infallible>))
         .keep_alive(KeepAlive::default())
@@ -78,9 +82,9 @@ impl Subscription {
         let mut is_stopping = self.server.shared.is_stopping.subscribe();
         while !*is_stopping.borrow() {
             let request = EventsRequest { after: Some(self.after), limit: None };
-            let page = self.server.run(move |broker| broker.events(&request)).await.ok()?;
+            let page = self.server.run_blocking(move |broker| broker.events(&request)).await.ok()?;
             // After the read, so that nothing which came after a revocation gets through.
-            access::identify(&self.server, &Method::GET, &self.headers).await.ok()?;
+            access::identify(&self.server, self.connection.clone(), &Method::GET, &self.headers).await.ok()?;
             self.after = page.next;
             let gap = page.missed.then(|| Event::default().event("missed").data("{}"));
             let events: Vec<_> = gap.into_iter().chain(page.events.iter().filter_map(event)).collect();

@@ -55,7 +55,7 @@ async fn handle(Extension(server): Caller, request: Request) -> Result<Response,
             let format = negotiation::for_graphs(request.headers());
             Ok(document(
                 format.media_type(),
-                server.run(move |broker| broker.read_graph(graph.as_deref(), format)).await?,
+                server.run_in_turn(move |broker| broker.read_graph(graph.as_deref(), format)).await?,
             ))
         }
         Method::PUT | Method::POST => {

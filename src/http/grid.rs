@@ -9,22 +9,25 @@ use super::access::Caller;
 use super::reply::Failure;
 use super::route::{Route, json_of};
 use crate::api::Role::{Agent, Provider};
+use crate::api::pages::Everything;
 use crate::api::{Run, RunRequest};
 use crate::broker::Broker;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::asked("GET /v1/nodes", "How the nodes are doing", Broker::nodes),
+        Route::listed("GET /v1/nodes", "How the nodes are doing", Broker::nodes),
         Route::asked("GET /v1/authorization", "Whether a user has booked a node for this moment", Broker::authorize)
             .also_for(Agent),
         Route::new("POST /v1/runs", "Book and run a command or a workflow", submit, json_of::<Run>())
             .taking(json_of::<RunRequest>())
             .answering(&[StatusCode::CREATED]),
-        Route::asked("GET /v1/runs", "List the runs", Broker::runs),
+        Route::listed("GET /v1/runs", "List the runs", Broker::runs),
         Route::named("GET /v1/runs/{id}", "Show one run", Broker::run),
         Route::named("GET /v1/runs/{id}/logs", "What its steps have printed", Broker::logs),
         Route::named("DELETE /v1/runs/{id}", "Cancel a run", Broker::cancel_run),
-        Route::shown("GET /v1/deployments", "List what is installed where", Broker::deployments),
+        Route::listed("GET /v1/deployments", "List what is installed where", |broker, _: &Everything| {
+            broker.deployments()
+        }),
         Route::posted("POST /v1/deployments", "Have an activity installed on a node", Broker::deploy),
         Route::posted("POST /v1/deployments/removals", "Have one removed", Broker::undeploy).only(Provider),
         Route::posted("POST /v1/agent/reports", "Say how a node is doing", Broker::take_report)

@@ -9,7 +9,8 @@ use super::negotiation::FOR_GRAPHS;
 use super::reply::{Failure, document};
 use super::route::{Content, Route};
 use crate::api::Role::Provider;
-use crate::api::{ExportRequest, SavedQuery};
+use crate::api::pages::{Everything, MAX_NODES_PAGE};
+use crate::api::{ExportRequest, MatchRequest, SavedQuery};
 use crate::broker::{Broker, syntax_named};
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -19,7 +20,16 @@ struct SavedQueries {
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::posted("POST /v1/match", "List the nodes or activities that meet a goal", Broker::matches),
+        Route::posted(
+            "POST /v1/match",
+            "List the nodes or activities that meet a goal",
+            |broker, request: &MatchRequest| {
+                broker.matches(&MatchRequest {
+                    limit: request.limit.map(|limit| limit.min(MAX_NODES_PAGE)),
+                    ..request.clone()
+                })
+            },
+        ),
         Route::posted("POST /v1/explain", "Say why one node does or does not meet a goal", Broker::explain),
         Route::queued("POST /v1/compose", "Find the shortest workflows", Broker::compose),
         Route::shown("GET /v1/vocabulary", "List the classes and properties that goals can use", Broker::vocabulary),
@@ -30,7 +40,7 @@ pub fn routes() -> Vec<Route> {
         Route::queued("POST /v1/check", "Look for mistakes in files without loading them", Broker::check).for_uploads(),
         Route::new("GET /v1/export", "Write out triples", export, Content::Document(FOR_GRAPHS))
             .asking::<ExportRequest>(),
-        Route::shown("GET /v1/views", "List the views", Broker::views),
+        Route::listed("GET /v1/views", "List the views", |broker, _: &Everything| broker.views()),
         Route::posted("POST /v1/views", "Create or replace a view", Broker::define_view).only(Provider),
         Route::named("DELETE /v1/views/{name}", "Remove a view", Broker::remove_view).only(Provider),
         Route::shown("GET /v1/queries", "List the saved queries", |_| {

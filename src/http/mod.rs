@@ -2,13 +2,16 @@
 
 mod access;
 mod background;
+mod body;
 mod bookings;
+mod connections;
 mod console;
 mod description;
 mod events;
 mod graphs;
 mod grid;
 mod knowledge;
+mod login;
 mod negotiation;
 mod observation;
 mod openapi;
@@ -18,16 +21,17 @@ mod rate;
 mod reply;
 mod route;
 mod serving;
+mod slots;
 mod sparql;
 mod tls;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicUsize;
 
 use axum::http::{HeaderName, HeaderValue, Method, header};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::watch;
 use tower_http::cors::CorsLayer;
 
 use self::route::Route;
@@ -35,9 +39,6 @@ pub use self::serving::{Settings, serve};
 use crate::api::{USER_HEADER, ZONE_HEADER};
 use crate::broker::{Broker, Standing};
 use crate::diagnostic::{Code, Error, Result};
-
-/// How long heavy work waits for its turn.
-const QUEUE_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 struct Server {
@@ -48,9 +49,9 @@ struct Server {
 
 struct Shared {
     settings: Settings,
-    /// One permit for each query, search for workflows or simulation that may run at once.
-    turns: Arc<Semaphore>,
-    streams: Arc<Semaphore>,
+    capacity: slots::Capacity,
+    /// How many of the background threads panicked in their last round.
+    failing_threads: AtomicUsize,
     rates: rate::Rates,
     metrics: observation::Metrics,
     standing: watch::Sender<Standing>,
@@ -58,8 +59,22 @@ struct Shared {
 }
 
 impl Server {
-    /// Runs work that blocks, off the threads that serve connections.
+    /// The caller's name.
+    fn user(&self) -> &str {
+        &self.broker.identity().name
+    }
+
+    /// Runs the caller's work on one of their share of the threads.
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Broker) -> Result<T> + Send + 'static) -> Result<T> {
+        let thread = self.shared.capacity.threads.take(self.user()).await?;
+        self.run_blocking(move |broker| (work(broker), thread).0).await
+    }
+
+    /// Runs work that blocks, off the threads that serve connections.
+    async fn run_blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let broker = self.broker.clone();
         let outcome = tokio::task::spawn_blocking(move || work(&broker)).await;
         outcome.unwrap_or_else(|cause| Err(Error::new(Code::Internal, format!("the request failed: {cause}"))))
@@ -70,15 +85,8 @@ impl Server {
         &self,
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.turn().await?;
+        let turn = self.shared.capacity.queries.take(self.user()).await?;
         self.run(move |broker| (work(broker), turn).0).await
-    }
-
-    async fn turn(&self) -> Result<OwnedSemaphorePermit> {
-        let turn = tokio::time::timeout(QUEUE_TIME, self.shared.turns.clone().acquire_owned()).await;
-        turn.ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| Error::new(Code::Overloaded, "too many queries are running; try again shortly"))
     }
 
     /// What the request was sent to, such as `https://broker.example:7420`.

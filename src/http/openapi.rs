@@ -4,7 +4,8 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::route::{Content, Route};
+use super::route::{Content, Describe, Route};
+use crate::api::pages::Paging;
 use crate::diagnostic::Error;
 
 const ABOUT: &str = concat!(
@@ -40,8 +41,10 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let names = route.path.split('/').filter_map(|part| Some(part.strip_prefix('{')?.trim_matches(['*', '}'])));
     let in_path =
         names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
-    let fields =
-        route.query.and_then(|describe| describe(schemas).get("properties")?.as_object().cloned()).unwrap_or_default();
+    let paging = route.is_paged.then_some(<Paging as schemars::JsonSchema>::json_schema as Describe);
+    let objects = route.query.into_iter().chain(paging);
+    let fields: Map<_, _> =
+        objects.filter_map(|describe| describe(schemas).get("properties")?.as_object().cloned()).flatten().collect();
     let in_query = fields.into_iter().map(|(name, schema)| json!({ "name": name, "in": "query", "description": schema["description"].as_str().unwrap_or(""), "schema": schema }));
     let in_header = route.header.map(|[name, meaning]| json!({ "name": name, "in": "header", "description": meaning, "schema": { "type": "string" } }));
     let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !["", "v1"].contains(word));

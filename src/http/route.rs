@@ -2,8 +2,7 @@
 
 use axum::extract::{DefaultBodyLimit, Path, Query, Request};
 use axum::handler::Handler;
-use axum::http::header::CONTENT_LENGTH;
-use axum::http::{Method, StatusCode};
+use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Extension, Json, Router};
@@ -13,14 +12,12 @@ use serde::de::DeserializeOwned;
 
 use super::Server;
 use super::access::Caller;
+use super::body::{MAX_BODY, MAX_UPLOAD, receive};
 use super::reply::Failure;
 use crate::api::Role;
+use crate::api::pages::{List, Page, Paging};
 use crate::broker::{Broker, Cancellation};
 use crate::diagnostic::{Code, Error, Result};
-
-/// The bytes in a body: of most routes, and of those that take files or graphs.
-const MAX_BODY: usize = 2 << 20;
-const MAX_UPLOAD: usize = 1 << 30;
 
 pub type Describe = fn(&mut SchemaGenerator) -> Schema;
 
@@ -39,6 +36,8 @@ pub struct Route {
     pub role: Role,
     /// An object whose fields are the parameters.
     pub query: Option<Describe>,
+    /// Whether it takes `limit` and `offset`, and gives a page of its list.
+    pub is_paged: bool,
     /// The name and the meaning of one that only this route reads.
     pub header: Option<[&'static str; 2]>,
     pub body: Content,
@@ -63,6 +62,16 @@ pub fn json<R>(outcome: Result<R>) -> Result<Json<R>, Failure> {
     Ok(Json(outcome?))
 }
 
+fn split_query<Q: Wire>(uri: &Uri) -> Result<(Paging, Q)> {
+    let invalid = |cause: &dyn std::fmt::Display| Error::new(Code::BadRequest, cause.to_string());
+    let is_paging = |pair: &&str| matches!(pair.split('=').next(), Some("limit" | "offset"));
+    let others: Vec<_> = uri.query().unwrap_or_default().split('&').filter(|pair| !is_paging(pair)).collect();
+    let others: Uri = format!("/?{}", others.join("&")).parse().map_err(|cause| invalid(&cause))?;
+    let Query(paging) = Query::try_from_uri(uri).map_err(|cause| invalid(&cause))?;
+    let Query(request) = Query::try_from_uri(&others).map_err(|cause| invalid(&cause))?;
+    Ok((paging, request))
+}
+
 impl Route {
     /// `line` is a method and a path.
     pub fn new<T: 'static>(
@@ -82,6 +91,7 @@ impl Route {
             role,
             query,
             header: None,
+            is_paged: false,
             body,
             reply,
             statuses,
@@ -137,6 +147,19 @@ impl Route {
             json(server.run(move |it| call(it, &request)).await)
         };
         Self::new(line, summary, handler, json_of::<R>()).asking::<Q>()
+    }
+
+    /// The request is the query, less the parameters that choose a page of the reply's list.
+    pub fn listed<Q: Wire, R: Wire + List>(
+        line: &'static str,
+        summary: &'static str,
+        call: fn(&Broker, &Q) -> Result<R>,
+    ) -> Self {
+        let handler = move |Extension(server): Caller, uri: Uri| async move {
+            let (paging, request) = split_query::<Q>(&uri)?;
+            json(server.run(move |it| Ok(Page::of(call(it, &request)?, paging))).await)
+        };
+        Self { is_paged: true, ..Self::new(line, summary, handler, json_of::<Page<R>>()).asking::<Q>() }
     }
 
     /// There is no request.
@@ -209,15 +232,9 @@ impl Route {
                 let advised = |error: Error| if guest == Some(Role::Agent) { error.with_help(help) } else { error };
                 server.broker.require(role, "use this route").map_err(advised)?;
             }
-            let length =
-                request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-            if length > Some(max_body as u64) {
-                return Err(Failure(Error::new(
-                    Code::TooLarge,
-                    format!("the body of this request is at most {} MiB", max_body >> 20),
-                )));
-            }
-            Ok(next.run(request).await)
+            let (head, body) = request.into_parts();
+            let (body, _slots) = receive(&server, body, max_body).await?;
+            Ok::<_, Failure>(next.run(Request::from_parts(head, body)).await)
         };
         router.route(path, handler.route_layer(DefaultBodyLimit::max(max_body)).route_layer(middleware::from_fn(check)))
     }

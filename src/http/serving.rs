@@ -1,24 +1,27 @@
 //! A server's life: it starts, follows the log in the background, and stops without cutting a request short.
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::http::HeaderValue;
-use axum::serve::{Listener, ListenerExt};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
-use super::{Server, Shared, router, tls};
-use crate::api::File;
+use super::connections::{Acceptor, connection_limit};
+use super::slots::Capacity;
+use super::{Server, Shared, login, router, tls};
+use crate::api::{File, Role, TokenRequest};
 use crate::broker::{Attendance, Broker, Standing};
 use crate::diagnostic::{Code, Error, Result};
 use crate::site::stop_signal;
+use crate::supervision::surviving_panics;
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(30);
 /// Between tries to reach a database that was lost.
 const RETRY: Duration = Duration::from_millis(500);
-const MAX_STREAMS: usize = 1_000;
 
 pub struct Settings {
     pub address: SocketAddr,
@@ -58,9 +61,14 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
         .build()
         .map_err(failed)?;
     broker.catch_up()?;
+    let listener = runtime.block_on(async { bind(address) }).map_err(failed)?;
+    if !broker.has_tokens()? && !login::can_identify_callers(address) {
+        make_owners_token(&broker)?;
+    }
+    let connections = connection_limit();
     let shared = Shared {
-        turns: Semaphore::new(settings.max_queries).into(),
-        streams: Semaphore::new(MAX_STREAMS).into(),
+        capacity: Capacity::new(connections, settings.max_queries),
+        failing_threads: AtomicUsize::new(0),
         rates: Default::default(),
         metrics: Default::default(),
         standing: watch::Sender::default(),
@@ -73,43 +81,85 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
         std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
     }
     let outcome = runtime.block_on(async {
-        let (listener, told_to_stop) = (tokio::net::TcpListener::bind(address).await?, stop_signal()?);
+        let told_to_stop = stop_signal()?;
         on_ready(&format!("{scheme}://{}", listener.local_addr()?));
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        match acceptor {
-            Some(acceptor) => answer(tls::Listener::new(listener, acceptor), &server, told_to_stop).await,
-            None => answer(listener, &server, told_to_stop).await,
+        let acceptor = Acceptor {
+            router: router(server.clone()),
+            tls: acceptor,
+            is_stopping: server.shared.is_stopping.subscribe(),
+        };
+        let out_of_patience = async {
+            told_to_stop.await;
+            tracing::info!("stopping");
+            server.shared.is_stopping.send_replace(true);
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+        () = acceptor.run(listener, connections) => Ok(()),
+        () = out_of_patience => Ok(()),
         }
     });
     runtime.shutdown_timeout(RETRY);
-    outcome.map_err(failed)
+    outcome.map_err(failed).and(server.broker.close())
 }
 
-async fn answer(
-    connections: impl Listener<Addr = SocketAddr>,
-    server: &Server,
-    told_to_stop: impl Future,
-) -> std::io::Result<()> {
-    let mut is_stopping = server.shared.is_stopping.subscribe();
-    let serving = axum::serve(connections, router(server.clone()))
-        .with_graceful_shutdown(async move { _ = is_stopping.changed().await });
-    let out_of_patience = async {
-        told_to_stop.await;
-        tracing::info!("stopping");
-        server.shared.is_stopping.send_replace(true);
-        tokio::time::sleep(GRACE).await;
+/// Listens with a queue that is long enough for a burst of connections.
+fn bind(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
+    let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4_096)
+}
+
+/// Closes the server to all who have no token, and puts an admin's into a file that only its owner can read.
+fn make_owners_token(broker: &Broker) -> Result<()> {
+    let no_folder = || {
+        Error::new(Code::BadRequest, "there is no data folder for the owner's token")
+            .with_help("create one with `gridmatch token create NAME --role admin`")
     };
-    tokio::select! {
-        outcome = serving.into_future() => outcome,
-        () = out_of_patience => Ok(()),
+    let folder = dirs::data_dir().ok_or_else(no_folder)?.join("gridmatch");
+    let failed = |cause| Error::io(folder.display(), &cause);
+    std::fs::create_dir_all(&folder).map_err(failed)?;
+    let mut file = tempfile::Builder::new().prefix("token-").tempfile_in(&folder).map_err(failed)?;
+    let token = broker.create_token(&TokenRequest { name: broker.identity().name.clone(), role: Role::Admin })?;
+    writeln!(file, "{}", token.token.unwrap_or_default()).map_err(failed)?;
+    let (_, path) = file.keep().map_err(|cause| failed(cause.error))?;
+    tracing::warn!(
+        "this system does not tell who is calling, so every request needs a token; yours is in {}",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Runs the rounds of one background thread, and counts it among the failing ones for as long as they panic.
+struct Rounds<'a> {
+    failing_threads: &'a AtomicUsize,
+    is_failing: bool,
+}
+
+impl Rounds<'_> {
+    fn run<T>(&mut self, round: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = surviving_panics(round);
+        let is_failing = outcome.as_ref().is_err_and(|error| error.code() == Code::Internal);
+        match (self.is_failing, is_failing) {
+            (false, true) => _ = self.failing_threads.fetch_add(1, Ordering::Relaxed),
+            (true, false) => _ = self.failing_threads.fetch_sub(1, Ordering::Relaxed),
+            _ => {}
+        }
+        self.is_failing = is_failing;
+        outcome
     }
 }
 
 fn follow(Server { broker, shared }: &Server) {
-    let (mut attendance, mut was_lost) = (Attendance::default(), false);
+    let mut attendance = Attendance::default();
+    let mut was_lost = false;
+    let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
-        let (outcome, before) = (broker.attend(&mut attendance), *shared.standing.borrow());
+        let outcome = rounds.run(|| broker.attend(&mut attendance));
+        let before = *shared.standing.borrow();
         match &outcome {
+            _ if *shared.is_stopping.borrow() => {}
             Ok(_) if was_lost => tracing::info!("following the log again"),
             Err(error) if !was_lost => tracing::warn!("cannot follow the log: {error}"),
             _ => {}
@@ -128,11 +178,30 @@ fn follow(Server { broker, shared }: &Server) {
 
 /// On a thread of its own, since a peer may take long to answer. However many there are, they take a part of it at most.
 fn tend_peers(Server { broker, shared }: &Server) {
+    let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
         let (started, has_duties) = (std::time::Instant::now(), shared.standing.borrow().has_duties);
-        if has_duties && let Err(error) = broker.tend_peers() {
+        if has_duties && let Err(error) = rounds.run(|| broker.tend_peers()) {
             tracing::warn!("cannot keep up with the peers: {error}");
         }
         std::thread::sleep(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a18_a_thread_goes_on_after_a_panic_and_counts_as_failing_until_a_round_ends_well() {
+        let failing_threads = AtomicUsize::new(0);
+        let mut rounds = Rounds { failing_threads: &failing_threads, is_failing: false };
+        for _ in 0..2 {
+            let error = rounds.run::<()>(|| panic!("out of bounds")).unwrap_err();
+            assert_eq!(error.message(), "background work panicked: out of bounds");
+            assert_eq!(failing_threads.load(Ordering::Relaxed), 1);
+        }
+        assert_eq!(rounds.run(|| Ok(7)), Ok(7));
+        assert_eq!(failing_threads.load(Ordering::Relaxed), 0);
     }
 }

@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use super::timeline::{Lane, Timeline};
-use super::{Claim, Need, Outage, Ration, Window};
+use super::{Claim, Need, Outages, Ration, Window};
 use crate::values::{Instant, Interval, Seconds};
-
-/// Recurring windows may between them leave no room, ever. After this many in a row we say so.
-const MAX_OBSTRUCTIONS: usize = 400;
 
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub cleanup: Seconds,
     pub longest: Option<Seconds>,
-    pub outages: Vec<Outage>,
+    pub outages: Outages,
     pub ration: Option<Ration>,
     pub shelving: Option<Shelving>,
     /// Whether the provider's utility chooses among such nodes.
@@ -98,14 +95,19 @@ impl Access {
     }
 
     fn fit_on(&self, way: Way, timeline: &Timeline, need: &Need, window: Window) -> Option<Fit> {
-        let (mut start, mut obstructions) = (window.first(), 0);
-        while window.allows(start) && obstructions < MAX_OBSTRUCTIONS {
+        let mut start = window.first();
+        while window.allows(start) {
             if window.is_justified {
                 start = self.justified(way, timeline, window.onward(start))?;
             }
+            let clear = self.outages.first_clear_start(window.onward(start))?;
+            if clear != start {
+                start = clear;
+                continue;
+            }
             let interval = Interval::starting(start, window.length);
             if let Some(clear) = self.obstruction(way, need, interval, window.budget) {
-                (start, obstructions) = (window.pick(clear.end, clear.start - window.length), obstructions + 1);
+                start = window.pick(clear.end, clear.start - window.length);
                 continue;
             }
             let held = Window { length: Seconds(window.length.0 + self.cleanup.0), ..window.onward(start) };
@@ -114,14 +116,13 @@ impl Access {
                 let (rate, strip) = (self.rate(need, way.factor, start), way.lane.and_then(|lane| lane.strip));
                 return Some(Fit { start, shelf: way.shelf_at(start), gpus, strip, rate });
             }
-            (start, obstructions) = (free, 0);
+            start = free;
         }
         None
     }
 
-    /// Something other than a booking that `interval` would have to lie before or after.
+    /// Something other than a booking or maintenance that `interval` would have to lie before or after.
     fn obstruction(&self, way: Way, need: &Need, interval: Interval, budget: Option<f64>) -> Option<Interval> {
-        let outage = || self.outages.iter().find_map(|outage| outage.obstruction(interval));
         let ration = || self.ration.as_ref()?.obstruction(interval, need.amounts.cpus);
         let edge = || {
             let shelf = way.shelf_at(interval.start).filter(|shelf| interval.length() <= shelf.length())?;
@@ -136,7 +137,7 @@ impl Access {
             let end = self.lead.get(tier).map_or(Instant::NEVER + Seconds(1), |(until, _)| *until);
             Some(Interval { start: from + interval.length() - Seconds(1), end })
         };
-        too_dear().or_else(outage).or_else(ration).or_else(edge)
+        too_dear().or_else(ration).or_else(edge)
     }
 
     /// The first start at which a booking rests on, or hangs from, a shelf's edge or another booking's.

@@ -67,6 +67,7 @@ impl Calendar {
         count: usize,
         window: Window,
     ) -> Option<Placement> {
+        let window = window.within_horizon();
         let (mut start, mut seen) = (window.first(), Vec::new());
         // Those that fit at `start`, and for the others a start before which they cannot.
         let (mut ready, mut waiting) = (Vec::<(usize, Fit)>::new(), BinaryHeap::new());
@@ -117,6 +118,7 @@ impl Calendar {
         window: Window,
         choose: impl Fn(&[usize]) -> Option<Vec<usize>>,
     ) -> Option<Placement> {
+        let window = window.within_horizon();
         let mut fits: Vec<_> = prospects.iter().map(|prospect| self.fit(*prospect, window)).collect();
         let mut start = window.first();
         loop {
@@ -134,7 +136,8 @@ impl Calendar {
     }
 
     /// The first start at which each part gets its count of its own prospects, and no node serves two.
-    pub fn place_together(&self, parts: &[(Vec<Prospect<'_>>, usize)], mut window: Window) -> Option<Vec<Placement>> {
+    pub fn place_together(&self, parts: &[(Vec<Prospect<'_>>, usize)], window: Window) -> Option<Vec<Placement>> {
+        let mut window = window.within_horizon();
         // No start can work until every part would fit on its own.
         let mut agreed = 0;
         for (prospects, count) in parts.iter().cycle() {

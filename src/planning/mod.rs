@@ -21,10 +21,10 @@ pub use assignment::Assignment;
 pub use calendar::{Calendar, Placement, Prospect, UTILITY_WEIGHTS};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
-pub use outage::Outage;
+pub use outage::{Outage, Outages};
 pub use ration::Ration;
 pub use timeline::MAX_STRIPS;
-pub use window::{Direction, Window};
+pub use window::{Direction, HORIZON, Window};
 
 use crate::values::{NodeKey, Seconds};
 

@@ -1,6 +1,11 @@
+//! Maintenance windows, and the starts that keep clear of them.
+
+use std::cell::Cell;
+
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
 
+use super::Window;
 use crate::values::{Instant, Interval, Seconds};
 
 /// A maintenance window, which may come again at the same local time.
@@ -12,6 +17,42 @@ pub struct Outage {
     pub repeats: Option<(i64, TimeZone)>,
     /// None starts from then on.
     pub until: Instant,
+}
+
+/// The maintenance windows of some nodes.
+#[derive(Clone, Debug, Default)]
+pub struct Outages {
+    all: Vec<Outage>,
+    /// The last search and its result. A planner asks the same for each of the nodes in turn.
+    last_search: Cell<Option<(Window, Option<Instant>)>>,
+}
+
+impl FromIterator<Outage> for Outages {
+    fn from_iter<I: IntoIterator<Item = Outage>>(outages: I) -> Self {
+        Self { all: outages.into_iter().collect(), last_search: Cell::default() }
+    }
+}
+
+impl Outages {
+    pub fn iter(&self) -> impl Iterator<Item = &Outage> + Clone {
+        self.all.iter()
+    }
+
+    /// The first start in the window from which a booking would touch no maintenance.
+    pub(super) fn first_clear_start(&self, window: Window) -> Option<Instant> {
+        if let Some((_, start)) = self.last_search.get().filter(|(known, _)| *known == window) {
+            return start;
+        }
+        let mut start = window.first();
+        while window.allows(start)
+            && let Some(blocked) = self.iter().find_map(|it| it.obstruction(Interval::starting(start, window.length)))
+        {
+            start = window.pick(blocked.end, blocked.start - window.length);
+        }
+        let start = window.allows(start).then_some(start);
+        self.last_search.set(Some((window, start)));
+        start
+    }
 }
 
 impl Outage {
@@ -31,11 +72,11 @@ impl Outage {
     }
 
     /// What a booking over `interval` has to clear: an occurrence, or all of them if it cannot fit between two.
-    pub(super) fn obstruction(&self, interval: Interval) -> Option<Interval> {
+    fn obstruction(&self, interval: Interval) -> Option<Interval> {
         let occurrence = self.during(interval).next()?;
         // A clock change can widen one gap by an hour.
         let widest = self.period().map(|every| every.0 - self.first.length().0 + Seconds::HOUR.0);
-        let last = self.until.min(Instant::NEVER) - self.period().unwrap_or_default();
+        let last = self.until.min(Instant::NEVER) - self.period().unwrap_or_default() - Seconds::HOUR;
         Some(match widest.is_some_and(|widest| interval.length().0 > widest) {
             true => Interval { start: self.first.start, end: occurrence.end.max(last) },
             false => occurrence,

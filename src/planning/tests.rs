@@ -62,7 +62,7 @@ fn the_calendar_agrees_with_a_second_by_second_one() {
             let outage = Outage { name: String::new(), first, repeats: None, until: Instant::NEVER };
             let access = &Access {
                 cleanup: Seconds(random.i64(0..3)),
-                outages: Vec::from_iter(random.bool().then_some(outage)),
+                outages: Outages::from_iter(random.bool().then_some(outage)),
                 ..Access::default()
             };
             let with_cleanup = |interval: Interval| Interval { end: interval.end + access.cleanup, ..interval };
@@ -84,7 +84,7 @@ fn the_calendar_agrees_with_a_second_by_second_one() {
             let expected = starts.into_iter().find_map(|start| {
                 let interval = Interval::starting(start, window.length);
                 let fits = |need: &&Need| {
-                    (access.outages.is_empty() || !first.overlaps(interval))
+                    (access.outages.iter().next().is_none() || !first.overlaps(interval))
                         && free_gpus(&held, need, with_cleanup(interval))
                             .is_some_and(|free| can_assign(&need.gpus, 0, &free))
                 };

@@ -1,7 +1,11 @@
 use crate::values::{Instant, Interval, Seconds};
 
+/// How far a search goes from the first start that it tries. Recurring windows can leave a set of nodes no room for
+/// ever, and only a bound ends the search for it.
+pub const HORIZON: Seconds = Seconds(2 * 366 * Seconds::DAY.0);
+
 /// A search for a start: where it may lie, both ends included, and which end to be near.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub earliest: Instant,
     pub latest: Instant,
@@ -40,6 +44,13 @@ impl Window {
     /// What is left of it from `start` on, in its direction.
     pub fn onward(self, start: Instant) -> Self {
         self.pick(Self { earliest: start.max(self.earliest), ..self }, Self { latest: start.min(self.latest), ..self })
+    }
+
+    /// The part of the window that lies within the [`HORIZON`].
+    pub(super) fn within_horizon(self) -> Self {
+        let forward = Self { latest: self.latest.min(self.earliest + HORIZON), ..self };
+        let backward = Self { earliest: self.earliest.max(self.latest - HORIZON), ..self };
+        self.pick(forward, backward)
     }
 
     /// Of two starts, that with the lesser order is tried first.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::config::{Source, at_least_a_second};
-use super::herald::Herald;
+use super::herald::{Herald, Mode};
 use super::hooks::Hooks;
 use super::memory::Memory;
 use super::process::Call;
@@ -16,6 +16,7 @@ use crate::api::{File, ImportRequest};
 use crate::broker::{Attendance, Broker};
 use crate::diagnostic::{Code, Error, Result};
 use crate::link::Service;
+use crate::supervision::surviving_panics;
 use crate::values::Seconds;
 
 /// Between two looks at work that is under way.
@@ -45,7 +46,7 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
         pass.sources.insert(source.name(), refresh(service, &source)?);
     }
     if config.reports() {
-        let herald = Herald::new(service, config, false)?;
+        let herald = Herald::new(service, config, Mode::Once)?;
         pass.warnings = [herald.ask_providers(), herald.run_benchmarks(&mut BTreeMap::new())].concat();
         pass.warnings.extend(herald.report()?.warnings);
         pass.node = Some(herald.node);
@@ -58,7 +59,7 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
 pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     let sources = config.all_sources();
     sources.iter().try_for_each(|source| patiently(|| refresh(service, source)).map(drop))?;
-    let herald = config.reports().then(|| patiently(|| Herald::new(service, config, true))).transpose()?;
+    let herald = config.reports().then(|| patiently(|| Herald::new(service, config, Mode::Heartbeat))).transpose()?;
     herald.iter().try_for_each(|herald| patiently(|| herald.report()).map(drop))?;
     let own_memory = herald.is_none().then(|| Memory::open(config, &hardware::host_name())).transpose()?;
     let reaches =
@@ -143,7 +144,8 @@ fn repeat(mut duty: Duty<'_>) {
     let mut known = Vec::new();
     loop {
         let started = Instant::now();
-        let (pause, faults) = duty().unwrap_or_else(|error| (started.elapsed() + RETRY, vec![error]));
+        let (pause, faults) =
+            surviving_panics(&mut duty).unwrap_or_else(|error| (started.elapsed() + RETRY, vec![error]));
         faults.iter().filter(|fault| !known.contains(*fault)).for_each(|fault| tracing::warn!("{fault}"));
         known = faults;
         std::thread::sleep(pause.saturating_sub(started.elapsed()));

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::Config;
-use super::herald::Herald;
+use super::herald::{Herald, Mode};
 use super::worker::Worker;
 use crate::broker::Broker;
 use crate::diagnostic::Result;
@@ -20,7 +20,7 @@ pub struct Foreground<'a> {
 }
 
 impl Foreground<'_> {
-    /// Describes this machine to the broker, and does `work` with a worker of that name, or a new one.
+    /// Shows this machine to the broker in this process, and does `work` with a worker of that name, or a new one.
     pub fn with<T>(
         broker: &Broker,
         config: &Config,
@@ -30,7 +30,7 @@ impl Foreground<'_> {
         let (name, operator) =
             (name.unwrap_or_else(|| format!("foreground/{:016x}", fastrand::u64(..))), broker.as_operator());
         let service = Service::Local(operator.clone().into());
-        let herald = Herald::new(&service, config, false)?;
+        let herald = Herald::new(&service, config, Mode::Foreground)?;
         let (worker, is_over) = (Worker::new(&herald, Some(name.clone())), AtomicBool::new(false));
         worker.inspect_tools();
         herald.report()?;

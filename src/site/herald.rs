@@ -28,7 +28,18 @@ pub struct Herald<'a> {
     /// Held throughout a report, so that an older description never overtakes a newer one.
     sensors: Mutex<(Sensors, Instant)>,
     latest: Mutex<Latest>,
-    has_heartbeat: bool,
+    mode: Mode,
+}
+
+/// What the reports are for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// An agent's, whose node is down when they stop.
+    Heartbeat,
+    /// One report, which promises no more.
+    Once,
+    /// For a run or an install in this process alone.
+    Foreground,
 }
 
 /// What was last found, and what the broker last said.
@@ -40,19 +51,20 @@ pub struct Latest {
     pub acknowledgement: Acknowledgement,
 }
 
-fn send(service: &Service, report: &Report) -> Result<Acknowledgement> {
-    service.call("POST /v1/agent/reports", report, Broker::take_report)
+fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgement> {
+    let local = if mode == Mode::Foreground { Broker::take_foreground_report } else { Broker::take_report };
+    service.call("POST /v1/agent/reports", report, local)
 }
 
 impl<'a> Herald<'a> {
     /// Asks the broker what the node is called, and tells it nothing yet.
-    pub fn new(service: &'a Service, config: &'a Config, has_heartbeat: bool) -> Result<Self> {
+    pub fn new(service: &'a Service, config: &'a Config, mode: Mode) -> Result<Self> {
         let acknowledgement =
-            send(service, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
+            send(service, mode, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
         let (node, mut sensors, machine) = (acknowledgement.node.clone(), Sensors::new(), probe(&config.libraries));
         let latest = Latest { values: sensors.read(&machine).0, machine, acknowledgement, ..Latest::default() }.into();
         let (memory, sensors) = (Memory::open(config, &node)?, (sensors, Instant::now()).into());
-        Ok(Self { service, config, node, memory, sensors, latest, has_heartbeat })
+        Ok(Self { service, config, node, memory, sensors, latest, mode })
     }
 
     pub fn latest(&self) -> Latest {
@@ -78,12 +90,12 @@ impl<'a> Herald<'a> {
             deployments: tools.into_values().filter(|tool| tool.is_healthy).map(|tool| tool.installed).collect(),
         };
         let digest = format!("{:016x}", xxh3_64(serde_json::json!(description).to_string().as_bytes()));
-        let (node, heartbeat) = (Some(self.node.clone()), self.has_heartbeat);
+        let (node, heartbeat) = (Some(self.node.clone()), self.mode == Mode::Heartbeat);
         let report =
             Report { node, heartbeat, digest, values: values.clone(), busy: Some(busy), provided, ..Report::default() };
-        let acknowledgement = match send(self.service, &report)? {
+        let acknowledgement = match send(self.service, self.mode, &report)? {
             acknowledgement if acknowledgement.is_described => acknowledgement,
-            _ => send(self.service, &Report { description: Some(description), ..report })?,
+            _ => send(self.service, self.mode, &Report { description: Some(description), ..report })?,
         };
         let latest = &mut *lock(&self.latest);
         (latest.machine, latest.values, latest.acknowledgement) = (machine, values, acknowledgement.clone());

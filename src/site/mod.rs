@@ -26,4 +26,4 @@ pub use agent::{report_once, run_agent};
 pub use config::Config;
 pub use foreground::Foreground;
 pub use hardware::probe;
-pub use signals::{interruption, stop_signal};
+pub use signals::{before_stopping, interruption, stop_signal};

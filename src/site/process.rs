@@ -13,7 +13,8 @@ use crate::values::Seconds;
 /// Mage's limit on a benchmark, and ours on all that states no other.
 pub const MINUTE: Seconds = Seconds(60);
 /// The variables of this process that no program which it starts gets to see.
-pub const SECRETS: [&str; 4] = ["GRIDMATCH_TOKEN", "GRIDMATCH_DB", "GRIDMATCH_TICKET", "PGPASSWORD"];
+pub const SECRETS: [&str; 5] =
+    ["GRIDMATCH_TOKEN", "GRIDMATCH_PEER_TOKEN", "GRIDMATCH_DB", "GRIDMATCH_TICKET", "PGPASSWORD"];
 /// In bytes, of what a program prints.
 const MAX_OUTPUT: u64 = 256 << 20;
 

@@ -2,16 +2,16 @@
 //! by itself, and keeps their outcomes, so the broker may be away meanwhile.
 
 use std::collections::BTreeMap;
+use std::os::unix::process::ExitStatusExt;
 
 use jiff::Timestamp;
 
 use super::logins::Logins;
-use super::process::failure;
+
 use crate::api::StepState;
 use crate::api::agents::{Task, TaskNews, TaskState};
 use crate::booking::Overrun;
 use crate::diagnostic::Result;
-use crate::execution::NO_FOLDER;
 
 /// In bytes.
 const TAIL: &str = "65536";
@@ -43,12 +43,10 @@ pub struct Shift<'a, E> {
 
 /// What a script's exit status means.
 pub fn outcome(status: std::process::ExitStatus) -> TaskState {
-    match failure(status) {
-        None => TaskState::Succeeded,
-        Some(_) if status.code() == Some(NO_FOLDER) => {
-            TaskState::Failed("its folder is not there, or cannot be written".to_owned())
-        }
-        Some(cause) => TaskState::Failed(format!("it {cause}")),
+    match status.code() {
+        Some(0) => TaskState::Succeeded,
+        Some(code) => TaskState::Exited(code as u8),
+        None => TaskState::Killed(status.signal().unwrap_or(0) as u8),
     }
 }
 

@@ -1,38 +1,40 @@
-//! Being told to stop.
+//! Being told to stop, by Ctrl-C or SIGTERM.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::diagnostic::{Error, Result};
 
-/// Ctrl-C or SIGTERM.
+/// Completes when the process is told to stop.
 pub fn stop_signal() -> std::io::Result<impl Future + use<>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })
 }
 
-/// From now on the first of those signals sets the flag, and only a second ends the process.
+/// From now on the first signal to stop sets the flag, and only a second ends the process.
 pub fn interruption() -> Result<Arc<AtomicBool>> {
-    let listen = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (first, flag) = (runtime.block_on(async { stop_signal() })?, Arc::<AtomicBool>::default());
-        let raised = flag.clone();
-        std::thread::spawn(move || {
-            runtime.block_on(async {
-                first.await;
-                let second = stop_signal();
-                raised.store(true, Ordering::Relaxed);
-                if let Ok(second) = second {
-                    second.await;
-                    std::process::exit(130);
-                }
-            })
-        });
-        Ok(flag)
-    };
-    listen().map_err(|cause| Error::io("signals", &cause))
+    let flag = Arc::<AtomicBool>::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, flag.clone())
+            .and_then(|_| signal_hook::flag::register(signal, flag.clone()))
+            .map_err(|cause| Error::io("signals", &cause))?;
+    }
+    Ok(flag)
+}
+
+/// When the process is told to stop, it runs `clean_up` and then ends with the exit status that this gives.
+pub fn before_stopping(clean_up: impl FnOnce() -> u8 + Send + 'static) -> Result<()> {
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGINT, SIGTERM]).map_err(|cause| Error::io("signals", &cause))?;
+    std::thread::spawn(move || {
+        signals.forever().next();
+        std::process::exit(clean_up().into())
+    });
+    Ok(())
 }

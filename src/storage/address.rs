@@ -1,82 +1,157 @@
-//! Where a PostgreSQL database is, and how it is reached. The names of the settings are libpq's.
+//! Where a PostgreSQL database is, and how it is reached.
 
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
 use postgres::config::{Host, SslMode};
-use postgres::{Client, Config};
+use postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
+use super::libpq::{self, Settings};
 use super::postgresql::words;
-use crate::diagnostic::{Code, Error, Result};
+use super::tls::{self, Trusted};
+use crate::diagnostic::{Code, Error, Result, bad};
 use crate::trust;
 
 /// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
 pub const SILENCE: Duration = Duration::from_secs(10);
+const DEFAULT_PORT: u16 = 5432;
 
 #[derive(Clone)]
 pub struct Address {
     config: Config,
-    roots: RootCertStore,
+    tls: MakeRustlsConnect,
+    /// Whether nothing was said about TLS, so that a server which refuses us over it is tried without.
+    may_fall_back: bool,
 }
 
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
-        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(Error::new(
-                Code::Unsupported,
-                "a database is the path of an SQLite file, or a postgres:// URL",
-            ));
-        }
-        let (place, query) = url.split_once('?').unwrap_or((url, ""));
-        let mut parameters: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
-        let mut take = |name: &str| {
-            let given = parameters.extract_if(.., |pair| pair.split('=').next() == Some(name)).last();
-            let given = given.and_then(|pair| pair.split_once('='));
-            let given =
-                given.map(|(_, value)| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned());
-            given.or_else(|| std::env::var(format!("PG{}", name.to_uppercase())).ok()).filter(|value| !value.is_empty())
-        };
-        let (mode, root_file, password) = (take("sslmode"), take("sslrootcert"), take("password"));
-        // Whenever there is TLS, the certificate and its name are checked.
-        let mode = match mode.as_deref() {
-            None | Some("disable" | "allow") => SslMode::Disable,
-            Some("prefer") => SslMode::Prefer,
-            Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
-            Some(other) => return Err(Error::new(Code::BadValue, format!("`{other}` is not an sslmode"))),
-        };
-        let config = format!("{place}?{}", parameters.join("&")).parse::<Config>();
-        let mut config =
-            config.map_err(|cause| Error::new(Code::BadValue, format!("the database's URL: {}", words(&cause))))?;
-        if let (None, Some(password)) = (config.get_password(), password) {
+        let mut settings = libpq::read(url)?;
+        let (mode, trusted) = take_tls_mode(&mut settings)?;
+        let may_fall_back = mode == SslMode::Prefer && matches!(trusted, Trusted::Any);
+        let identity = take_identity(&mut settings)?;
+        let password_file = libpq::file_setting(settings.remove("passfile"), ".pgpass");
+        let mut config = driver_config(settings)?;
+        config.ssl_mode(mode);
+        if config.get_password().is_none()
+            && let Some(password) = password_file.and_then(|file| stored_password(file, &config))
+        {
             config.password(password);
         }
-        config.ssl_mode(mode).application_name("gridmatch");
-        config.connect_timeout(SILENCE).keepalives_idle(SILENCE).tcp_user_timeout(3 * SILENCE);
-        let mut roots = RootCertStore::empty();
-        if mode != SslMode::Disable {
-            roots.add_parsable_certificates(trust::roots(
-                root_file.as_deref().filter(|it| *it != "system").map(Path::new),
-            )?);
-        }
-        Ok(Self { config, roots })
+        Ok(Self { config, tls: tls::connector(trusted, identity)?, may_fall_back })
     }
 
     pub fn connect(&self) -> Result<Client> {
-        let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions();
-        let tls = tls.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
-        let tls = MakeRustlsConnect::new(tls.with_root_certificates(self.roots.clone()).with_no_client_auth());
-        self.config.connect(tls).map_err(|cause| trust::with_advice(cause.into()))
+        let cause = match self.config.connect(self.tls.clone()) {
+            Ok(client) => return Ok(client),
+            Err(cause) => cause,
+        };
+        if self.may_fall_back
+            && has_answered(&cause)
+            && let Ok(client) = self.config.clone().ssl_mode(SslMode::Disable).connect(NoTls)
+        {
+            return Ok(client);
+        }
+        Err(trust::with_advice(cause.into()))
+    }
+}
+
+/// Whether the server refused the login or the TLS handshake, as against not being there.
+fn has_answered(cause: &postgres::Error) -> bool {
+    let io_error = std::error::Error::source(cause).and_then(|source| source.downcast_ref::<std::io::Error>());
+    cause.as_db_error().is_some() || io_error.is_some_and(|it| it.kind() == std::io::ErrorKind::InvalidData)
+}
+
+/// With no `sslmode` this follows libpq. Under a mode that is given, any TLS checks the certificate and its name.
+fn take_tls_mode(settings: &mut Settings) -> Result<(SslMode, Trusted)> {
+    let mode = settings.remove("sslmode");
+    let given_roots = settings.remove("sslrootcert");
+    let uses_system_roots = given_roots.as_deref() == Some("system");
+    let root_file = libpq::file_setting(given_roots, ".postgresql/root.crt").filter(|_| !uses_system_roots);
+    // Channel binding rests on the server's signature, which is only checked together with its certificate.
+    let binds_channel = settings.get("channel_binding").is_some_and(|value| value == "require");
+    Ok(match mode.as_deref() {
+        None if uses_system_roots || binds_channel => (SslMode::Require, Trusted::Authorities(root_file)),
+        None if root_file.is_none() => (SslMode::Prefer, Trusted::Any),
+        Some("disable" | "allow") => (SslMode::Disable, Trusted::Any),
+        None | Some("prefer") => (SslMode::Prefer, Trusted::Authorities(root_file)),
+        Some("require" | "verify-ca" | "verify-full") => (SslMode::Require, Trusted::Authorities(root_file)),
+        Some(other) => return bad(format!("`{other}` is not an sslmode")),
+    })
+}
+
+/// The files of the client's certificate and of its key, if it has a certificate.
+fn take_identity(settings: &mut Settings) -> Result<Option<[std::path::PathBuf; 2]>> {
+    let certificate = libpq::file_setting(settings.remove("sslcert"), ".postgresql/postgresql.crt");
+    let key = libpq::file_setting(settings.remove("sslkey"), ".postgresql/postgresql.key");
+    match (certificate, key) {
+        (None, _) => Ok(None),
+        (Some(certificate), Some(key)) => Ok(Some([certificate, key])),
+        (Some(_), None) => bad("an `sslcert` needs its `sslkey`"),
+    }
+}
+
+/// Gives the driver the remaining settings, with our defaults, in its own spelling.
+fn driver_config(mut settings: Settings) -> Result<Config> {
+    let refused = |setting: &str, value: &str, reason: &str| {
+        Err(Error::new(Code::Unsupported, format!("`{setting}={value}` is not supported: {reason}")))
+    };
+    match settings.remove("gssencmode").as_deref() {
+        None | Some("disable" | "prefer") => {}
+        Some(mode) => return refused("gssencmode", mode, "gridmatch does not speak GSSAPI"),
+    }
+    match settings.get_mut("target_session_attrs") {
+        Some(kind) if kind == "primary" => *kind = "read-write".to_owned(),
+        Some(kind) if kind.ends_with("standby") => return refused("target_session_attrs", kind, "gridmatch writes"),
+        _ => {}
+    }
+    if let Some(count) = settings.remove("keepalives_count") {
+        settings.insert("keepalives_retries".to_owned(), count);
+    }
+    let name = settings.remove("fallback_application_name").unwrap_or_else(|| "gridmatch".to_owned());
+    let user_timeout = match settings.remove("tcp_user_timeout").map(|text| text.parse()) {
+        None => 3 * SILENCE,
+        Some(Ok(milliseconds)) => Duration::from_millis(milliseconds),
+        Some(Err(_)) => return bad("`tcp_user_timeout` is a number of milliseconds"),
+    };
+    if !settings.contains_key("hostaddr") {
+        let socket_folder = ["/var/run/postgresql"].into_iter().find(|it| Path::new(it).is_dir()).unwrap_or("/tmp");
+        settings.entry("host".to_owned()).or_insert(socket_folder.to_owned());
+    }
+    settings.entry("application_name".to_owned()).or_insert(name);
+    for setting in ["connect_timeout", "keepalives_idle"] {
+        settings.entry(setting.to_owned()).or_insert(SILENCE.as_secs().to_string());
+    }
+    let pairs =
+        settings.iter().map(|(name, value)| format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'")));
+    let parsed = pairs.collect::<String>().parse::<Config>();
+    let mut config =
+        parsed.map_err(|cause| Error::new(Code::BadValue, format!("the database's URL: {}", words(&cause))))?;
+    config.tcp_user_timeout(user_timeout);
+    Ok(config)
+}
+
+fn stored_password(file: std::path::PathBuf, config: &Config) -> Option<String> {
+    let login = || Some(nix::unistd::User::from_uid(nix::unistd::geteuid()).ok()??.name);
+    let user = config.get_user().map(str::to_owned).or_else(login)?;
+    let port = config.get_ports().first().unwrap_or(&DEFAULT_PORT).to_string();
+    let host = first_host(config).unwrap_or_else(|| "localhost".to_owned());
+    libpq::password_in(file, [&host, &port, config.get_dbname().unwrap_or(&user), &user])
+}
+
+/// The name or the address of the first server, unless that is reached through a Unix socket.
+fn first_host(config: &Config) -> Option<String> {
+    match config.get_hosts().first() {
+        Some(Host::Tcp(name)) => Some(name.clone()),
+        _ => config.get_hostaddrs().first().map(ToString::to_string),
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = if let Some(Host::Tcp(name)) = self.config.get_hosts().first() { name } else { "" };
+        let host = first_host(&self.config).unwrap_or_default();
         let port = self.config.get_ports().first().map(|port| format!(":{port}")).unwrap_or_default();
         write!(f, "postgres://{host}{port}/{}", self.config.get_dbname().unwrap_or_default())
     }

@@ -27,17 +27,22 @@ impl Database {
 
     /// A database in memory, at the present format version.
     pub fn from_image(image: &[u8]) -> Result<Self> {
-        let mut connection = rusqlite::Connection::open_in_memory()?;
-        let parts = image.get(..JOURNAL_MODE.start).zip(image.get(JOURNAL_MODE.end..));
-        let (head, rest) = parts.ok_or_else(|| Error::new(Code::Storage, "this is not a gridmatch database"))?;
-        connection.deserialize_read_exact("main", head.chain(&[1, 1][..]).chain(rest), image.len(), false)?;
-        if sqlite::version(&connection)? == 0 {
-            return Err(Error::new(Code::Storage, "this database is empty"));
-        }
-        let connection = Connection::Sqlite(connection);
-        schema::bring_up_to_date(&connection)?;
-        Ok(Self { writer: Some(connection).into(), ..Self::in_place(Place::Memory) })
+        Ok(Self { writer: Some(open_image(image)?).into(), ..Self::in_place(Place::Memory) })
     }
+}
+
+/// Opens the bytes of an SQLite file in memory, and brings them to the present format version.
+pub(super) fn open_image(image: &[u8]) -> Result<Connection> {
+    let mut connection = rusqlite::Connection::open_in_memory()?;
+    let parts = image.get(..JOURNAL_MODE.start).zip(image.get(JOURNAL_MODE.end..));
+    let (head, rest) = parts.ok_or_else(|| Error::new(Code::Storage, "this is not a gridmatch database"))?;
+    connection.deserialize_read_exact("main", head.chain(&[1, 1][..]).chain(rest), image.len(), false)?;
+    if sqlite::version(&connection)? == 0 {
+        return Err(Error::new(Code::Storage, "this database is empty"));
+    }
+    let connection = Connection::Sqlite(connection);
+    schema::bring_up_to_date(&connection)?;
+    Ok(connection)
 }
 
 impl Tables<'_> {

@@ -8,6 +8,8 @@ mod agreements;
 mod backup;
 mod credits;
 mod events;
+mod file;
+mod libpq;
 mod listener;
 mod live;
 mod log;
@@ -17,14 +19,18 @@ mod schema;
 mod settings;
 mod sql;
 mod sqlite;
+mod tls;
 mod tokens;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub use agreements::Scope;
 pub use credits::Posting;
+pub use file::has_journal;
 pub use listener::Listener;
 pub use log::Position;
 pub use records::Record;
@@ -53,6 +59,9 @@ pub struct Database {
     writer: Slot,
     /// Connections of their own, so that reads never wait for a commit.
     readers: [Slot; READERS],
+    /// A copy in memory of a file that SQLite cannot open in place, because its folder is read-only or its disk full.
+    copy: Mutex<Option<(file::Fingerprint, Connection)>>,
+    is_closed: AtomicBool,
 }
 
 /// The tables, within one transaction.
@@ -82,7 +91,13 @@ impl Database {
     }
 
     fn in_place(place: Place) -> Self {
-        Self { place, writer: Slot::default(), readers: Default::default() }
+        Self {
+            place,
+            writer: Slot::default(),
+            readers: Default::default(),
+            copy: Mutex::default(),
+            is_closed: false.into(),
+        }
     }
 
     /// Whether other brokers can have it open.
@@ -101,25 +116,67 @@ impl Database {
 
     /// Reads one consistent state; the default if nothing has been written yet.
     pub fn read<T: Default>(&self, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
-        self.reader()?.map_or_else(|| Ok(T::default()), |slot| read(self.begin(slot, Intent::Read)?.tables()))
+        let Some(slot) = self.reader()? else { return Ok(T::default()) };
+        match self.begin(slot, Intent::Read) {
+            Ok(transaction) => read(transaction.tables()),
+            Err(error) => self.read_copy(error, read),
+        }
     }
 
     /// The same for a single statement, which needs no transaction.
     pub fn glance<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
-        self.reader()?.map_or_else(|| Ok(T::default()), |mut slot| self.connected(&mut slot, |it| read(Tables(it))))
+        let Some(mut slot) = self.reader()? else { return Ok(T::default()) };
+        match self.connected(&mut slot, |connection| read(Tables(connection))) {
+            Err(error) if slot.is_none() => self.read_copy(error, read),
+            outcome => outcome,
+        }
     }
 
     /// Takes the write lock.
     pub fn write(&self) -> Result<Transaction<'_>> {
-        self.begin(self.writer.lock().unwrap_or_else(PoisonError::into_inner), Intent::Write)
+        self.begin(self.writer.lock(), Intent::Write)
+    }
+
+    /// Fails unless a booking could be stored just now. It finds out by writing more bytes than a booking does.
+    pub fn check_writable(&self) -> Result<()> {
+        if matches!(&self.place, Place::File(path) if file::is_disk_full(path)) {
+            return Err(Error::new(Code::Storage, "the disk is full"));
+        }
+        let filler: String = std::iter::repeat_with(fastrand::alphanumeric).take(64 << 10).collect();
+        let transaction = self.write()?;
+        transaction.tables().set("log:probe", &filler)?;
+        transaction.commit()
+    }
+
+    /// Waits for the transactions that are open, and closes the database for good. An SQLite database is then one file.
+    pub fn close(&self) -> Result<()> {
+        self.is_closed.store(true, Ordering::SeqCst);
+        let slots = [&self.writer].into_iter().chain(&self.readers);
+        let connections: Vec<_> = slots.filter_map(|slot| slot.lock().take()).collect();
+        match connections.first() {
+            Some(Connection::Sqlite(connection)) => sqlite::checkpoint(connection),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads from a copy of the file, which could not be opened because of `error`. If that fails too, `error` stands.
+    fn read_copy<T>(&self, error: Error, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
+        let (Place::File(path), Code::Storage) = (&self.place, error.code()) else { return Err(error) };
+        let mut copy = self.copy.lock();
+        let fingerprint = file::fingerprint(path);
+        let current = match copy.take().filter(|(known, _)| *known == fingerprint) {
+            Some((_, connection)) => connection,
+            None => sqlite::read_image(path).and_then(|image| backup::open_image(&image)).map_err(|_| error)?,
+        };
+        let (_, connection) = copy.insert((fingerprint, current));
+        read(Tables(connection))
     }
 
     /// `None` if the file is not there yet.
     fn reader(&self) -> Result<Option<MutexGuard<'_, Option<Connection>>>> {
         let slots = if self.is_shared() { &self.readers[..] } else { std::slice::from_ref(&self.writer) };
-        let idle = slots.iter().find_map(|slot| slot.try_lock().ok());
-        let slot = idle
-            .unwrap_or_else(|| slots[fastrand::usize(..slots.len())].lock().unwrap_or_else(PoisonError::into_inner));
+        let idle = slots.iter().find_map(|slot| slot.try_lock());
+        let slot = idle.unwrap_or_else(|| slots[fastrand::usize(..slots.len())].lock());
         match &self.place {
             Place::File(path) if slot.is_none() => {
                 Ok(path.try_exists().map_err(|cause| Error::io(path.display(), &cause))?.then_some(slot))
@@ -139,6 +196,9 @@ impl Database {
             Some(Err(error)) if error.code() == Code::Unreachable => *slot = None,
             Some(outcome) => return outcome,
             None => {}
+        }
+        if self.is_closed.load(Ordering::SeqCst) {
+            return Err(Error::new(Code::Unreachable, "the database has been closed"));
         }
         let open = || {
             let connection = match &self.place {

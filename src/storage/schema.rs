@@ -74,6 +74,8 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX live_by_batch ON live (batch);
 ",
+    // Format 3 adds fields to runs, which an earlier release would not honour.
+    "SELECT 1",
 ];
 
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();

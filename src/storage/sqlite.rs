@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use smallvec::SmallVec;
 
 use super::sql::{Connection, Value, Visit};
-use super::{PATIENCE, damaged};
+use super::{PATIENCE, damaged, file};
 use crate::diagnostic::{Code, Error, Result};
 
 /// "grdm", which marks a file as ours.
@@ -17,8 +17,9 @@ const APPLICATION_ID: i32 = 0x6772_646d;
 
 /// With no path, in memory.
 pub fn open(path: Option<&Path>) -> Result<Connection> {
-    if let Some(folder) = path.and_then(Path::parent) {
-        std::fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
+    if let Some(path) = path {
+        file::create_privately(path)
+            .map_err(|cause| Error::new(Code::Storage, format!("it cannot be created: {cause}")))?;
     }
     // SQLite would take it for an empty one.
     if path.and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() == 1) {
@@ -32,8 +33,33 @@ pub fn open(path: Option<&Path>) -> Result<Connection> {
     connection.pragma_update(None, "synchronous", "FULL")?;
     // Another program's file is left as it is.
     version(&connection)?;
-    use_write_ahead_log(&connection)?;
+    if let Some(path) = path {
+        file::restrict_to_owner(path);
+        choose_journal(&connection, path)?;
+    }
     Ok(Connection::Sqlite(connection))
+}
+
+/// The bytes of one consistent state of a database, read without writing anything beside it.
+pub fn read_image(path: &Path) -> Result<Vec<u8>> {
+    // Even a reader of a write-ahead log creates files, unless it is told that the database cannot change.
+    let access = if file::has_journal(path) { "mode=ro" } else { "immutable=1" };
+    let name =
+        percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
+    let flags = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY | rusqlite::OpenFlags::SQLITE_OPEN_URI;
+    let before = file::fingerprint(path);
+    let mut connection = rusqlite::Connection::open_with_flags(format!("file:{name}?{access}"), flags)?;
+    let image = connection.serialize("main")?.to_vec();
+    if file::fingerprint(path) != before {
+        return Err(Error::new(Code::Storage, "the database changed while it was being read"));
+    }
+    Ok(image)
+}
+
+/// Moves all that is in the write-ahead log into the database's own file, also while others have that open.
+pub fn checkpoint(connection: &rusqlite::Connection) -> Result<()> {
+    connection.busy_timeout(Duration::from_secs(5))?;
+    Ok(connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
 }
 
 pub fn version(connection: &rusqlite::Connection) -> Result<usize> {
@@ -69,11 +95,23 @@ pub fn each(connection: &rusqlite::Connection, sql: &str, parameters: &[Value<'_
     Ok(())
 }
 
+/// A write-ahead log needs memory that all processes share, so on a network file system a rollback journal is used.
+fn choose_journal(connection: &rusqlite::Connection, path: &Path) -> Result<()> {
+    if file::is_on_local_disk(path) {
+        return set_journal_mode(connection, "WAL");
+    }
+    // A commit is the deletion of the journal, which only this level makes durable.
+    connection.pragma_update(None, "synchronous", "EXTRA")?;
+    // Writing pages before the commit would lock out the readers that the same transaction may be waiting for.
+    connection.pragma_update(None, "cache_spill", false)?;
+    set_journal_mode(connection, "DELETE")
+}
+
 /// SQLite does not wait for other connections when it changes the journal mode, so we do.
-fn use_write_ahead_log(connection: &rusqlite::Connection) -> Result<()> {
+fn set_journal_mode(connection: &rusqlite::Connection, mode: &str) -> Result<()> {
     let started = Instant::now();
     loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
+        match connection.pragma_update(None, "journal_mode", mode) {
             Err(cause)
                 if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < PATIENCE =>
             {
@@ -97,6 +135,7 @@ impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         let message = match cause.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "the disk is full; nothing was changed".to_owned(),
+            Some(ErrorCode::ReadOnly) => "the database or its folder is read-only; nothing was changed".to_owned(),
             Some(ErrorCode::NotADatabase) => "this is not a gridmatch database".to_owned(),
             Some(ErrorCode::DatabaseCorrupt) => return damaged(cause),
             Some(ErrorCode::DatabaseBusy) => {

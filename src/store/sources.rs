@@ -87,7 +87,7 @@ impl Sources {
     }
 
     /// The graphs that say something about `subject`, be it in force or not.
-    pub(super) fn graphs_about(&self, subject: TermId) -> impl Iterator<Item = &Graph> {
+    pub fn graphs_about(&self, subject: TermId) -> impl Iterator<Item = &Graph> {
         let keys = self.assertions.range(&[subject.0]).chain(self.overridden.range(&[subject.0]));
         let mut ids: smallvec::SmallVec<[GraphId; 4]> = smallvec::SmallVec::new();
         keys.for_each(|[.., id]| ids.extend((!ids.contains(&id)).then_some(id)));
@@ -141,7 +141,7 @@ impl Sources {
     }
 
     /// Takes some of a graph's triples out of force, and puts others back. The graph keeps them all.
-    pub(super) fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
+    pub fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
         if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
             self.overridden.insert(self.assertions.remove(quads(overridden, id)));
             self.assertions.insert(self.overridden.remove(quads(restored, id)));

@@ -43,6 +43,9 @@ impl Instant {
     /// Later than any time that can be written, and far from overflow.
     pub const NEVER: Self = Self(i64::MAX / 4);
 
+    /// The last day that a reply can show. A later instant would be shown as earlier than it is.
+    pub const LAST: Self = Self(253_402_128_000);
+
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_second(self.0).unwrap_or(Timestamp::MAX)
     }

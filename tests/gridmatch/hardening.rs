@@ -225,6 +225,7 @@ fn a_full_disk_is_an_error_that_loses_nothing() {
     let (booked, refusal) = replies.take(1_000).enumerate().find(|(_, reply)| reply.status != 201).unwrap();
     assert!(booked > 0 && refusal.json()["error"]["code"] == "storage", "{}", refusal.body);
     assert_eq!(server.get("/v1/bookings").json()["bookings"].as_array().unwrap().len(), booked);
+    assert_eq!(server.get("/readyz").status, 503);
     drop(server);
     assert_eq!(site.open().bookings(&BookingsRequest::default()).unwrap().bookings.len(), booked);
 }

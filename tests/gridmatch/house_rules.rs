@@ -3,7 +3,7 @@
 use crate::fixture::*;
 
 const LAYERS: [&[&str]; 12] = [
-    &["values", "vocab", "diagnostic", "bounds", "parallel"],
+    &["values", "vocab", "diagnostic", "bounds", "parallel", "supervision"],
     &["store", "concept", "planning", "capacity", "federation", "trust"],
     &["reason", "import", "booking"],
     &["catalog", "storage", "simulation"],

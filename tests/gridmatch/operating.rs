@@ -36,7 +36,7 @@ fn b3_times_and_maintenance_follow_the_configured_zone_across_a_clock_change() {
     assert_eq!(book("2027-03-21 08:00Z", "1h")["error"]["code"], "no-slot");
     let echo = site.run(&["offer", "Node", "--at", "tomorrow 9:00", "--for", "1h"]).out;
     assert!(echo.contains("Wanted: from Tue 2027-03-02 09:00 CET"), "{echo}");
-    assert!(book("2027-04-05", "8d")["error"]["message"].as_str().unwrap().contains("never leave room"));
+    assert!(book("2027-04-05", "8d")["error"]["message"].as_str().unwrap().contains("leave no room for 8d"));
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn credits_are_charged_by_lead_time_and_refunded_by_notice() {
     assert_eq!((booked.each_ref().map(|it| it.cost), balance(&broker, "a")), ([30, 20, 30, 20], 0));
     let ended = [user.cancel(&booked[0].id), user.cancel(&booked[1].id), broker.terminate(&booked[2].id, request!())];
     assert_eq!((ended.map(|it| it.unwrap().cost), balance(&broker, "a")), ([23, 0, 0], 57));
-    let usage = broker.usage(request!()).unwrap().rows.remove(0);
+    let usage = broker.usage(request!("before": "2028-01-01")).unwrap().rows.remove(0);
     assert_eq!((&*usage.name, usage.gpu_hours, usage.cpu_hours, usage.credits), ("a", 2.0, 4.0, 43));
 }
 
@@ -194,7 +194,7 @@ fn every_booking_command_works_through_a_server_for_the_user_who_runs_it() {
         (&run(&format!("show {id}"))["end"], &run("credits é")["accounts"][0]["balance"]),
         (&"2027-03-01T11:00:00Z".into(), &41.into())
     );
-    assert_eq!(run("usage --by node")["rows"][0]["gpu_hours"], 9.0);
+    assert_eq!(run("usage --by node --before 2028-01-01")["rows"][0]["gpu_hours"], 9.0);
     assert_eq!(run("calendar --owner é")["nodes"][0]["slots"][0]["booking"], id);
     assert_eq!(run(&format!("complete {id} --user é"))["state"], "completed");
     let other = run("batch batch.json")["outcomes"][0]["booking"]["id"].as_str().unwrap().to_owned();

@@ -70,7 +70,7 @@ fn a_command_gets_its_arguments_as_they_are_and_its_failure_is_told() {
     assert_eq!(
         (outcome.status, &*outcome.out, outcome.err.trim()),
         (
-            3,
+            4,
             &*"no\n".repeat(4),
             &*("warning: it is started again, as the class gold allows\n".repeat(3)
                 + "error: `sh` failed: it exited with 4")
@@ -150,6 +150,7 @@ fn an_assumption_is_checked_just_before_its_step() {
 #[test]
 fn an_overrun_is_stopped_or_else_suspended_until_its_node_is_free_again() {
     let site = Site::live("", "");
+    site.json(&["import", "local"]);
     let outcome = site.run(&["run", "--for", "3s", "--", "sh", "-c", "sleep 600 & echo $! > child; wait"]);
     assert!(outcome.status == 3 && outcome.err.contains("it ran past the end of its booking"), "{}", outcome.err);
     eventually("its child was stopped", || !is_alive(&site.read("child")));
@@ -209,7 +210,7 @@ fn a_step_on_a_failed_node_restarts_elsewhere_its_old_copy_is_stopped_and_the_se
         (site.agent(&server, "a", &users()), site.agent(&server, "b", &users()), site.token("ada", "user"));
     let script =
         "echo $$ > $GRIDMATCH_NODES; until [ -e go ]; do sleep 0.1; done; echo on $GRIDMATCH_NODES $GRIDMATCH_TOKEN";
-    let request = json!({ "command": ["sh", "-c", script], "folder": site.path(""), "goal": "name = a or name = b" });
+    let request = json!({ "command": ["sh", "-c", script], "folder": site.path(""), "goal": "name = a or name = b", "class": "silver" });
     let mut id = Value::Null;
     eventually("a took work", || {
         let probe = server.call(

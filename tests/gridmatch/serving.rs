@@ -42,7 +42,7 @@ fn postgresql_is_reached_over_tls_by_the_settings_of_libpq() {
     assert_eq!(status("", &[("PGSSLMODE", "require"), ("PGSSLROOTCERT", "db.pem")])["nodes"], 3);
     assert_eq!(status("?sslmode=prefer", &[("SSL_CERT_FILE", "db.pem")])["nodes"], 3);
     assert!(status("?sslmode=require", &[])["error"]["help"].as_str().unwrap().contains("SSL_CERT_FILE"));
-    assert_eq!(status("", &[])["error"]["code"], "storage");
+    assert_eq!(status("?sslmode=disable", &[])["error"]["code"], "storage");
 }
 
 #[test]

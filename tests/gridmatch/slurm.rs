@@ -161,5 +161,5 @@ fn what_others_hold_is_busy_and_what_slurm_refuses_is_not_enforced() {
     let bookings = cluster.ada(&["bookings", "--all"]);
     assert!(bookings["bookings"].as_array().unwrap().iter().filter(|it| it["run"] == run["id"]).count() >= 2);
     let failed = site.run(&["--user", "ada", "run", "--class", "bronze", "--", "sh", "-c", "exit 7"]);
-    assert!(failed.status == 3 && failed.err.contains("exited with 7"), "{}", failed.err);
+    assert!(failed.status == 7 && failed.err.contains("exited with 7"), "{}", failed.err);
 }

@@ -44,13 +44,16 @@ impl Broker {
         Ok(Accounts { accounts })
     }
 
-    /// What was booked within a period, be it past or still to come.
+    /// What was booked within a period, which by default ends now.
     pub fn usage(&self, request: &UsageRequest) -> Result<Usage> {
         let by = request.by.as_deref().unwrap_or("user").to_lowercase();
         if !["user", "project", "node"].contains(&&*by) {
             return Err(Error::new(Code::BadValue, format!("usage is by `user`, `project` or `node`, not by `{by}`")));
         }
-        let period = self.past_period(request.after.as_deref(), request.before.as_deref(), Instant(0))?;
+        let mut period = self.past_period(request.after.as_deref(), request.before.as_deref(), Instant(0))?;
+        if request.before.is_none() {
+            period.end = self.now();
+        }
         let (mut rows, now) = (BTreeMap::<String, UsageRow>::new(), self.now());
         for agreement in self.database.read(|tables| tables.agreements(Scope::during(period)))? {
             if matches!(agreement.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {

@@ -38,7 +38,7 @@ pub use self::settings::Settings;
 pub use self::stock::Stock;
 use super::{Broker, lock};
 use crate::api::Notice;
-use crate::booking::{Agreement, Change, Entry, Ledger};
+use crate::booking::{Agreement, BookingState, Change, Entry, Ledger, Present, Stage};
 use crate::diagnostic::{Code, Error, Result};
 use crate::planning::Calendar;
 use crate::storage::{Position, Posting, Scope, Tables};
@@ -64,6 +64,7 @@ struct Desk<'a> {
     books: &'a mut Books,
     settings: Arc<Settings>,
     now: Instant,
+    present: Present,
 }
 
 impl Broker {
@@ -77,9 +78,10 @@ impl Broker {
         let (tables, mut slot, now) = (transaction.tables(), lock(&self.shared.books), self.now());
         // Taken out, so that a panic leaves no ledger and not a wrong one.
         let mut books = slot.take().unwrap_or_default();
-        books.catch_up(tables, now)?;
+        let present = Present { now, real: self.options.now.map_or(now, |_| jiff::Timestamp::now().into()) };
+        books.catch_up(tables, present)?;
         let settings = self.settings_in(tables)?;
-        let outcome = work(&mut Desk { broker: self, tables, books: &mut books, settings, now });
+        let outcome = work(&mut Desk { broker: self, tables, books: &mut books, settings, now, present });
         let (books, position) = (slot.insert(books), tables.last_agreement_change()?);
         if outcome.is_ok() && commits {
             transaction.commit()?;
@@ -114,13 +116,13 @@ impl Broker {
 }
 
 impl Books {
-    fn catch_up(&mut self, tables: Tables<'_>, now: Instant) -> Result<()> {
+    fn catch_up(&mut self, tables: Tables<'_>, present: Present) -> Result<()> {
         let mut changed = match self.position.map(|position| tables.agreements_after(position)).transpose()?.flatten() {
             Some(changed) => changed,
             None => {
                 let outside = tables.open_records::<Reserved>()?;
                 *self = Self { ledger: Ledger::beside(outside.iter().flat_map(|it| &it.outside)), ..Self::default() };
-                tables.agreements(Scope::from(now))?
+                tables.agreements(Scope::from(present.earlier()))?
             }
         };
         if !changed.is_empty() || self.position.is_none() {
@@ -130,8 +132,8 @@ impl Books {
             self.ledger.forget(&id);
             changed.extend(tables.agreement(&id)?);
         }
-        changed.into_iter().for_each(|agreement| self.ledger.record(agreement, now));
-        self.ledger.advance(now);
+        changed.into_iter().for_each(|agreement| self.ledger.record(agreement, present));
+        self.ledger.advance(present);
         Ok(())
     }
 }
@@ -162,7 +164,29 @@ impl Desk<'_> {
         agreement.history.push(Entry { at: self.now, change, by: Some(self.broker.actor()), note });
     }
 
+    /// Under a clock that is set ahead, a booking may take the place of a no-show which the real clock has not ended.
+    /// That end is then stored, or both would stand by the real clock.
+    fn end_displaced_no_shows(&mut self, agreement: &Agreement) -> Result<()> {
+        if self.present.real >= self.now || !agreement.state(self.now).is_standing() {
+            return Ok(());
+        }
+        let shares_a_node = |other: &Agreement| {
+            other.holdings().any(|(_, theirs)| agreement.holdings().any(|(_, ours)| ours.node == theirs.node))
+        };
+        for mut other in self.tables.agreements(Scope::during(agreement.span()))? {
+            if let Some(at) = other.no_show().filter(|at| self.present.real < *at && *at <= self.now)
+                && self.ledger().get(&other.id).is_none()
+                && shares_a_node(&other)
+            {
+                other.stage = Stage::Closed { at, state: BookingState::Terminated };
+                self.tell(other, Change::Terminated, Some("it was not claimed in time".to_owned()))?;
+            }
+        }
+        Ok(())
+    }
+
     fn save(&mut self, agreement: &Agreement) -> Result<()> {
+        self.end_displaced_no_shows(agreement)?;
         self.keep(agreement.clone())?.iter().try_for_each(|notice| self.tables.announce(notice))
     }
 
@@ -172,7 +196,7 @@ impl Desk<'_> {
         let notices = news.into_iter().map(|entry| shown::notice(&agreement, entry)).collect();
         self.tables.save(&agreement)?;
         self.books.unsettled.push(agreement.id.clone());
-        self.books.ledger.record(agreement, self.now);
+        self.books.ledger.record(agreement, self.present);
         Ok(notices)
     }
 

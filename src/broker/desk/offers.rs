@@ -37,8 +37,10 @@ impl Draft<'_> {
 }
 
 pub fn offer_limit(request: &BookingRequest) -> Result<usize> {
-    let limit = Some(request.limit.unwrap_or(DEFAULT_OFFERS)).filter(|limit| (1..=MAX_OFFERS).contains(limit));
-    limit.ok_or_else(|| Error::new(Code::BadValue, format!("the limit on offers is from 1 to {MAX_OFFERS}")))
+    match request.limit.unwrap_or(DEFAULT_OFFERS) {
+        0 => Err(Error::new(Code::BadValue, "the limit on offers is at least 1")),
+        limit => Ok(limit.min(MAX_OFFERS)),
+    }
 }
 
 impl Broker {

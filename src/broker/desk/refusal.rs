@@ -11,7 +11,7 @@ use crate::booking::Order;
 use crate::broker::reporter::{diagnosis, spread};
 use crate::diagnostic::{Code, Error, counted};
 use crate::matching::{Obstacle, impossibility};
-use crate::planning::{Access, Calendar, Window};
+use crate::planning::{Access, Calendar, HORIZON, Outages, Window};
 use crate::values::{Interval, NodeKey};
 
 impl Planner<'_> {
@@ -67,7 +67,8 @@ impl Planner<'_> {
             Error::new(Code::NoSlot, format!("it would cost {least} credits, which is more than `max-cost`"))
         } else if later.is_none()
             && let Some(longest) = accesses.clone().filter_map(|access| access.longest).filter(|it| *it < length).max()
-            && without(|it| Access { longest: None, outages: Vec::new(), ..it }, limits.without_deadline()).is_some()
+            && without(|it| Access { longest: None, outages: Outages::default(), ..it }, limits.without_deadline())
+                .is_some()
         {
             Error::new(Code::OverQuota, format!("the longest booking allowed is {longest}"))
         } else if let Some(ration) = accesses.clone().find_map(|access| access.ration.as_ref())
@@ -90,12 +91,25 @@ impl Planner<'_> {
                 limits.without_deadline(),
             ) {
                 None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together"),
-                Some(_) => Error::new(
-                    Code::NoSlot,
-                    format!(
-                        "the maintenance windows and the policy of the matching nodes never leave room for {length}"
-                    ),
-                ),
+                Some(_) => {
+                    let has_room = place(
+                        &job.tasks,
+                        Ground { stock: self.stock, calendar, accesses: &self.accesses, choice: Choice::Best },
+                        limits.without_deadline(),
+                    );
+                    let recurring = regimes.iter().flat_map(|regime| self.accesses[*regime].outages.iter());
+                    let names =
+                        std::collections::BTreeSet::from_iter(recurring.map(|outage| format!("`{}`", outage.name)));
+                    let obstacles = match (has_room, Vec::from_iter(names.into_iter().take(5)).join(", ")) {
+                        (Some(_), _) => "other bookings leave".to_owned(),
+                        (None, names) if names.is_empty() => "the policy of the matching nodes leaves".to_owned(),
+                        (None, names) => format!("the maintenance windows {names} leave"),
+                    };
+                    Error::new(
+                        Code::NoSlot,
+                        format!("{obstacles} no room for {length} in the {HORIZON} from {earliest}"),
+                    )
+                }
             }
         } else {
             let is_single = matches!(&job.tasks[..], [task] if task.pool.is_single());
@@ -114,7 +128,7 @@ impl Planner<'_> {
             )
         };
         let period = Interval { start: earliest, end: latest + length };
-        let outages = accesses.flat_map(|access| &access.outages).filter_map(|outage| {
+        let outages = accesses.flat_map(|access| access.outages.iter()).filter_map(|outage| {
             outage.during(period).next().map(|it| format!("{} runs from {} to {}", outage.name, it.start, it.end))
         });
         error.with_notes(std::collections::BTreeSet::from_iter(outages).into_iter().take(3).chain(note))

@@ -40,6 +40,9 @@ impl Broker {
 impl Desk<'_> {
     /// Checks the agreements on the nodes that have changed since that was last done. `base` is a recent snapshot.
     pub(super) fn review_if_due(&mut self, base: Option<&Knowledge>) -> Result<Vec<Agreement>> {
+        if self.broker.has_private_node() {
+            return Ok(Vec::new());
+        }
         let (latest, marker) = (self.broker.knowledge()?, self.tables.setting::<Position>(REVIEWED)?);
         let is_shared = self.broker.database.is_shared();
         let marked =
@@ -58,9 +61,16 @@ impl Desk<'_> {
         Ok(hit)
     }
 
+    /// Whether the booking is for a run in the foreground, on a machine that only the run's own process knows.
+    fn is_on_private_node(&self, stock: &Stock, agreement: &Agreement) -> Result<bool> {
+        let Some(id) = &agreement.run else { return Ok(false) };
+        let is_foreground = self.tables.record::<crate::execution::Run>(id)?.is_some_and(|run| run.worker.is_some());
+        Ok(is_foreground && agreement.holdings().all(|(_, claim)| stock.node(&claim.node).is_none()))
+    }
+
     /// Room that has come free goes first to the bookings that have lost theirs.
     pub(super) fn retry_flagged(&mut self) -> Result<()> {
-        if self.ledger().has_flagged() {
+        if self.ledger().has_flagged() && !self.broker.has_private_node() {
             self.review(&*self.stock()?, Some(&FxHashSet::default()))?;
         }
         Ok(())
@@ -82,6 +92,7 @@ impl Desk<'_> {
         let (mut broken, mut told) = (Vec::new(), Vec::new());
         for agreement in suspects {
             match self.check_room(stock, &sound, &agreement) {
+                Err(_) if self.is_on_private_node(stock, &agreement)? => {}
                 Err(error) => broken.push((agreement, error.message().to_owned())),
                 Ok(()) => {
                     agreement.enter(&mut sound);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::amendments::holding;
 use super::enforcement::Reserved;
 use super::shown::{booking, events, is_bound};
+use crate::api::pages::MAX_PAGE;
 use crate::api::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 use crate::booking::Order;
 use crate::broker::Broker;
@@ -13,13 +14,16 @@ use crate::export;
 use crate::storage::Scope;
 use crate::values::{Instant, Interval, NodeKey, Seconds};
 
-/// Occurrences of one maintenance window that are shown on one node.
-const MAX_OCCURRENCES: usize = 400;
+/// How far a calendar reaches if no end is given, and at most.
+const DEFAULT_PERIOD: Seconds = Seconds(92 * Seconds::DAY.0);
+const MAX_PERIOD: Seconds = Seconds(366 * Seconds::DAY.0);
+/// A page of the calendar ends with the node that brings it to this many slots.
+const MAX_SLOTS: usize = 20_000;
 
 impl Broker {
     /// What is held of which node, and the maintenance windows.
     pub fn calendar(&self, request: &CalendarRequest) -> Result<Schedule> {
-        let (now, stock) = (self.now(), self.stock()?);
+        let (now, stock) = (self.now(), self.stock_for_reading()?);
         let (start, end) =
             (self.instant(request.after.as_deref())?.unwrap_or(now), self.instant(request.before.as_deref())?);
         let scope = Scope {
@@ -27,8 +31,14 @@ impl Broker {
             ..Scope::during(Interval { start, end: end.unwrap_or(Instant::NEVER) })
         };
         let agreements = self.database.read(|tables| tables.agreements(scope))?;
-        let ends = agreements.iter().flat_map(|it| it.holdings_at(now)).map(|(interval, _)| interval.end);
-        let period = Interval { start, end: end.unwrap_or_else(|| ends.fold(start + Seconds::DAY, Instant::max)) };
+        let held = || agreements.iter().flat_map(|it| it.holdings_at(now)).map(|(interval, _)| interval);
+        let asked = Interval { start, end: end.unwrap_or(Instant::NEVER) };
+        let last_end = || {
+            let reach = Interval::starting(start, DEFAULT_PERIOD);
+            held().filter_map(|it| it.within(reach)).map(|it| it.end).fold(start + Seconds::DAY, Instant::max)
+        };
+        let period = Interval { start, end: end.unwrap_or_else(last_end).min(start + MAX_PERIOD) };
+        let later = held().filter_map(|it| it.within(Interval { start: period.end, ..asked })).map(|it| it.start).min();
         if period.end <= start {
             return Err(Error::new(Code::BadRequest, format!("the period from {start} to {} is empty", period.end)));
         }
@@ -46,9 +56,10 @@ impl Broker {
         let mut listed = Vec::new();
         for agreement in &agreements {
             let mut is_shown = false;
-            for (interval, claim) in agreement.holdings_at(now).filter(|(interval, _)| interval.overlaps(period)) {
-                if pool.is_none() || rows.contains_key(&claim.node) {
-                    is_shown = true;
+            for (interval, claim) in agreement.holdings_at(now).filter(|(interval, _)| interval.overlaps(asked)) {
+                let is_wanted = pool.is_none() || rows.contains_key(&claim.node);
+                is_shown |= is_wanted;
+                if is_wanted && interval.overlaps(period) {
                     let own = slot(&agreement.state(now).to_string(), &agreement.client.name, holding(claim), interval);
                     let own = Slot { booking: Some(agreement.id.clone()), ..own };
                     let shown =
@@ -71,15 +82,12 @@ impl Broker {
                 }
             }
         }
-        let nodes = rows.into_iter().map(|(key, mut slots)| {
+        let total = rows.len();
+        let limit = request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE);
+        let rows = rows.into_iter().skip(request.offset).take(limit).map(|(key, mut slots)| {
             let windows = &stock.regimes[stock.node(&key).map_or(0, |node| stock.regime(node))].maintenance;
             for outage in windows.iter().map(|at| &stock.settings.controls.maintenance[*at].1) {
-                slots.extend(
-                    outage
-                        .during(period)
-                        .take(MAX_OCCURRENCES)
-                        .map(|it| slot("maintenance", &outage.name, "all".to_owned(), it)),
-                );
+                slots.extend(outage.during(period).map(|it| slot("maintenance", &outage.name, "all".to_owned(), it)));
             }
             NodeSchedule {
                 node: key.name.to_string(),
@@ -87,8 +95,23 @@ impl Broker {
                 slots: in_lanes(slots),
             }
         });
-        let schedule =
-            Schedule { start: start.timestamp(), end: period.end.timestamp(), nodes: nodes.collect(), document: None };
+        let mut nodes = Vec::new();
+        let mut slot_count = 0;
+        for row in rows {
+            slot_count += row.slots.len();
+            nodes.push(row);
+            if slot_count >= MAX_SLOTS {
+                break;
+            }
+        }
+        let schedule = Schedule {
+            start: start.timestamp(),
+            end: period.end.timestamp(),
+            next: Some(request.offset.saturating_add(nodes.len())).filter(|next| *next < total),
+            nodes,
+            later: later.map(Instant::timestamp),
+            document: None,
+        };
         let document = match request.format.as_deref().map(str::to_lowercase).as_deref() {
             None | Some("text" | "json") => None,
             Some("svg") => Some(export::gantt(&schedule, &self.zone()?)),

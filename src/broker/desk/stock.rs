@@ -167,6 +167,14 @@ impl Broker {
         Ok(stock)
     }
 
+    /// The same for a request that only reads, which is answered even if the database cannot be written.
+    pub(in crate::broker) fn stock_for_reading(&self) -> Result<Arc<Stock>> {
+        match self.stock() {
+            Err(error) if error.code() == crate::diagnostic::Code::Storage => Ok(self.stock_under(self.settings()?)?.0),
+            outcome => outcome,
+        }
+    }
+
     fn stock_under(&self, settings: Arc<Settings>) -> Result<(Arc<Stock>, bool)> {
         let knowledge = self.knowledge()?;
         let is_current =

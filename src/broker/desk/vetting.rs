@@ -88,6 +88,9 @@ impl Desk<'_> {
     pub(super) fn check_limits(&self, stock: &Stock, agreement: &Agreement, credits: u64) -> Result<()> {
         let (controls, client) = (&self.settings.controls, &agreement.client);
         let agreement = &Agreement { stage: Stage::Accepted, ..agreement.clone() };
+        if agreement.span().end > Instant::LAST {
+            return Err(Error::new(Code::NoSlot, "it would end after the year 9999"));
+        }
         let over = |message: String| Err(Error::new(Code::OverQuota, message));
         let accesses = self.planner(stock, client, &agreement.id)?.accesses;
         if accesses.iter().any(|access| access.longest.is_some() || access.ration.is_some()) {

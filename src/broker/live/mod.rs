@@ -4,6 +4,7 @@
 //! into its board, and from there into the source `live` of its snapshot. None of that touches the log.
 
 mod board;
+mod foreground;
 mod monitor;
 mod reach;
 mod refresh;
@@ -33,6 +34,7 @@ pub struct Live {
     sharing: Mutex<()>,
     board: Mutex<Board>,
     shown_at: Mutex<Option<std::time::Instant>>,
+    has_private_node: std::sync::atomic::AtomicBool,
 }
 
 impl Broker {

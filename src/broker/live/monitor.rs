@@ -67,7 +67,7 @@ fn proposal(base: &Knowledge, changes: Vec<(Edit, Notice)>) -> Result<Proposal<V
 impl Broker {
     /// How the nodes are doing, and how old that knowledge is.
     pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
-        let stock = self.stock()?;
+        let stock = self.stock_for_reading()?;
         let wish = self.wish(
             stock.knowledge.clone(),
             Wording { goal: request.goal.as_deref().unwrap_or("Node"), ..Wording::default() },

@@ -215,7 +215,7 @@ fn benchmark(store: &Store, name: &str, text: &str) -> Result<Quantity> {
 }
 
 /// Nothing, if the activity is no longer known.
-fn add_deployment(document: &mut DocumentBuilder, store: &Store, node: &NamedNode, installed: &Installed) {
+pub(super) fn add_deployment(document: &mut DocumentBuilder, store: &Store, node: &NamedNode, installed: &Installed) {
     let Some(activity) = store.terms.find_iri(&installed.activity) else { return };
     let iri = NamedNode::new_unchecked(format!("{}/deployment-{}", node.as_str(), segment(&installed.activity)));
     document.add(node, &ours("hasDeployment"), &iri);

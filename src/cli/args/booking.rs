@@ -115,6 +115,12 @@ pub enum BookingCommand {
         /// svg or ics [default: a chart in the terminal]
         #[arg(long)]
         format: Option<String>,
+        /// At most this many nodes [default: 1000]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// How many nodes to pass over
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        offset: usize,
     },
     /// List who did what to which booking, by default in the last week
     History {

@@ -142,9 +142,10 @@ pub struct Run {
     /// Start no earlier
     #[arg(long, value_name = "TIME")]
     pub after: Option<String>,
-    /// How soon it is to be booked and started, and how often a step is restarted
-    #[arg(long, default_value = "silver", value_parser = ["bronze", "silver", "gold", "platinum"], ignore_case = true)]
-    pub class: String,
+    /// How soon it is to be booked and started, and how often a step is restarted [default: silver, but a
+    /// command runs only once]
+    #[arg(long, value_parser = ["bronze", "silver", "gold", "platinum"], ignore_case = true)]
+    pub class: Option<String>,
     /// The project whose quota and account it counts against
     #[arg(long, env = "GRIDMATCH_PROJECT", value_name = "NAME")]
     pub project: Option<String>,

@@ -193,6 +193,11 @@ impl Command {
         }
     }
 
+    pub fn may_run_for_long(&self) -> bool {
+        use GridCommand::{Agent, Deploy, Run, Undeploy};
+        matches!(self, Self::Serve(_) | Self::Grid(Agent { .. } | Run(_) | Deploy(_) | Undeploy(_)))
+    }
+
     /// Whether it changes the database, offers and work in the foreground aside.
     pub fn is_a_write(&self) -> bool {
         use BookingCommand::{Bookings, Calendar, History, Offer, Show};

@@ -52,7 +52,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
         Bookings { all, owner, project, limit, cursor } => {
-            let bookings = service.call(
+            let bookings = service.list(
                 "GET /v1/bookings",
                 &BookingsRequest { all, owner, project, limit, cursor },
                 Broker::bookings,
@@ -74,19 +74,23 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             let ticket = service.call("POST /v1/bookings/{}/ticket", &*id, Broker::ticket)?;
             return printer.reply(&ticket, |it| it.ticket.clone()).map(|()| DONE);
         }
-        Calendar { goal, period: Period { after, before }, owner, format } => {
+        Calendar { goal, period: Period { after, before }, owner, format, limit, offset } => {
+            let request_is_ics = format.as_ref().is_some_and(|name| name.to_lowercase().starts_with("ic"));
             let schedule = service.call(
                 "GET /v1/calendar",
-                &CalendarRequest { goal, after, before, owner, format },
+                &CalendarRequest { goal, after, before, owner, format, limit, offset },
                 Broker::calendar,
             )?;
+            if !request_is_ics {
+                printer.warn(&print::beyond_the_page(&schedule));
+            }
             return printer
                 .document_or(schedule.document.as_deref(), &schedule, |it| print::gantt(it, zone))
                 .map(|()| DONE);
         }
         History { period: Period { after, before }, limit, offset } => {
             let history =
-                service.call("GET /v1/history", &HistoryRequest { after, before, limit, offset }, Broker::history)?;
+                service.list("GET /v1/history", &HistoryRequest { after, before, limit, offset }, Broker::history)?;
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };

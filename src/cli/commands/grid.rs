@@ -12,14 +12,16 @@ use crate::cli::files;
 use crate::cli::print::{self, Printer};
 use crate::diagnostic::{Code, Error, Result, counted};
 use crate::link::Service;
-use crate::site::{Config, Foreground, report_once, run_agent};
+use crate::site::{Config, Foreground, before_stopping, report_once, run_agent};
 
 /// For an agent's request. A broker that hangs is one that is away.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Returns the exit status.
 pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Result<u8> {
-    let zone = &printer.tell_times_in(service.zone()?);
+    // An agent has to start while its server is away, and prints no times.
+    let is_agent = matches!(command, GridCommand::Agent { .. });
+    let zone = &if is_agent { jiff::tz::TimeZone::UTC } else { printer.tell_times_in(service.zone()?) };
     match command {
         GridCommand::Run(arguments) => return runs::run(service, *arguments, printer),
         GridCommand::Logs { id } => runs::logs(service, &id, printer),
@@ -27,7 +29,7 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
             printer.reply(&service.call("GET /v1/runs/{}", &*id, Broker::run)?, |it| print::run(it, zone))
         }
         GridCommand::Runs { all, owner, limit, .. } => printer
-            .reply(&service.call("GET /v1/runs", &RunsRequest { all, owner, limit }, Broker::runs)?, |it| {
+            .reply(&service.list("GET /v1/runs", &RunsRequest { all, owner, limit }, Broker::runs)?, |it| {
                 print::runs(it, zone)
             }),
         GridCommand::Deploy(arguments) => deploy(service, arguments, "POST /v1/deployments", Broker::deploy, printer),
@@ -36,7 +38,7 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
         }
         GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
         GridCommand::Nodes { goal } => {
-            printer.reply(&service.call("GET /v1/nodes", &NodesRequest { goal }, Broker::nodes)?, print::nodes)
+            printer.reply(&service.list("GET /v1/nodes", &NodesRequest { goal }, Broker::nodes)?, print::nodes)
         }
         GridCommand::Authorize { user, node, or_unbooked } => {
             let reply = service.call(
@@ -67,6 +69,9 @@ fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printe
     };
     if !is_once {
         printer.start_log(printer.is_json());
+        if let Service::Local(broker) = service.clone() {
+            before_stopping(move || broker.close().map_or_else(|error| Printer::new(false).fail(&error), |()| DONE))?;
+        }
         return run_agent(service, config);
     }
     let pass = report_once(service, config)?;
@@ -78,7 +83,7 @@ fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printe
 }
 
 fn deployments(service: &Service) -> Result<Deployments> {
-    service.call("GET /v1/deployments", &(), |broker, ()| broker.deployments())
+    service.list("GET /v1/deployments", &(), |broker, ()| broker.deployments())
 }
 
 type Deed = fn(&Broker, &DeployRequest) -> Result<Deployment>;

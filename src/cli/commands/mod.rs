@@ -161,6 +161,7 @@ fn compose(service: &Service, arguments: Compose, printer: &mut Printer) -> Resu
 }
 
 fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Result<()> {
+    printer.tell_times_in(service.zone()?);
     match command {
         ViewCommand::Create { name, goal, set, until, duration } => {
             let view = service.call(
@@ -171,7 +172,7 @@ fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Resul
             printer.reply(&view, |view| print::views(std::slice::from_ref(view)))
         }
         ViewCommand::List => printer
-            .reply(&service.call("GET /v1/views", &(), |broker, ()| broker.views())?, |it| print::views(&it.views)),
+            .reply(&service.list("GET /v1/views", &(), |broker, ()| broker.views())?, |it| print::views(&it.views)),
         ViewCommand::Remove { name } => {
             let view = service.call("DELETE /v1/views/{}", &*name, Broker::remove_view)?;
             printer.warn(&view.warnings);

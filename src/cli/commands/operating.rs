@@ -32,8 +32,10 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
             )
         }
         OperatorCommand::Terminate { id, reason } => {
-            let (booking, zone) =
-                (service.amend("terminate", &id, &TerminateRequest { reason }, Broker::terminate)?, service.zone()?);
+            let (booking, zone) = (
+                service.amend("terminate", &id, &TerminateRequest { reason }, Broker::terminate)?,
+                printer.tell_times_in(service.zone()?),
+            );
             printer.reply(&booking, |booking| print::booking(booking, &zone))
         }
         OperatorCommand::Credits { account, add } => {
@@ -41,13 +43,13 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
                 (Some(account), Some(add)) => {
                     service.call("POST /v1/grants", &GrantRequest { account, add }, Broker::grant)?
                 }
-                (account, _) => service.call("GET /v1/accounts", &AccountsRequest { account }, Broker::accounts)?,
+                (account, _) => service.list("GET /v1/accounts", &AccountsRequest { account }, Broker::accounts)?,
             };
             let zone = service.zone()?;
             printer.reply(&accounts, |accounts| print::accounts(accounts, &zone))
         }
         OperatorCommand::Usage { period: Period { after, before }, by } => printer
-            .reply(&service.call("GET /v1/usage", &UsageRequest { after, before, by }, Broker::usage)?, print::usage),
+            .reply(&service.list("GET /v1/usage", &UsageRequest { after, before, by }, Broker::usage)?, print::usage),
         OperatorCommand::Token(command) => token(service, command, printer),
         OperatorCommand::Peer(command) => peer(service, command, printer),
         OperatorCommand::Events { after, limit } => {
@@ -110,7 +112,7 @@ fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Res
             let token = service.call("POST /v1/tokens", &TokenRequest { name, role }, Broker::create_token)?;
             return printer.reply(&token, |it| it.token.clone().unwrap_or_default());
         }
-        TokenCommand::List => service.call("GET /v1/tokens", &(), |broker, ()| broker.tokens())?,
+        TokenCommand::List => service.list("GET /v1/tokens", &(), |broker, ()| broker.tokens())?,
         TokenCommand::Revoke { which } => service.call("DELETE /v1/tokens/{}", &*which, Broker::revoke_token)?,
     };
     let zone = service.zone()?;

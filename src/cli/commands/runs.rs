@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -97,7 +98,7 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
         goal: text_or_file(arguments.goal, arguments.file.as_deref())?,
         env: arguments.env.iter().map(variable).collect::<Result<_>>()?,
         duration: arguments.duration.unwrap_or_default(),
-        class: serde_json::from_value(arguments.class.to_lowercase().into()).unwrap_or_default(),
+        class: arguments.class.and_then(|name| serde_json::from_value(name.to_lowercase().into()).ok()),
         command,
         have,
         want,
@@ -121,7 +122,10 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
 /// So that two processes do not both run its steps.
 fn lock_run(folder: &str, id: &str) -> Result<std::fs::File> {
     let path = Path::new(folder).join(format!("gridmatch-{id}"));
-    let file = std::fs::create_dir_all(&path)
+    let file = std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&path)
         .and_then(|()| std::fs::File::open(&path))
         .map_err(|cause| Error::io(path.display(), &cause))?;
     match file.try_lock() {
@@ -160,7 +164,7 @@ pub fn logs(service: &Service, id: &str, printer: &mut Printer) -> Result<()> {
 struct Watch<'a> {
     service: &'a Service,
     printer: &'a mut Printer,
-    /// What a single command prints is passed on as it comes.
+    /// Whether the run is a single command. What that prints is passed on as it comes, and so is its exit status.
     is_command: bool,
     /// By path, the bytes of each log that were.
     printed: BTreeMap<String, u64>,
@@ -170,7 +174,7 @@ impl Watch<'_> {
     /// Until it ends. Ctrl-C cancels it, and a server that is away is waited for.
     fn follow(&mut self, mut run: Run, next: impl Fn(&str) -> Result<Run>) -> Result<Run> {
         let (is_interrupted, started, mut told) = (interruption()?, std::time::Instant::now(), String::new());
-        self.is_command &= run.steps.len() == 1 && !self.printer.is_json();
+        self.is_command &= run.steps.len() == 1;
         while run.ended.is_none() {
             let steps =
                 run.steps.iter().filter(|it| it.state.is_under_way()).map(|it| format!(", {} {}", it.name, it.state));
@@ -201,7 +205,9 @@ impl Watch<'_> {
     }
 
     fn pass_on(&mut self, run: &Run) -> Result<()> {
-        for log in if self.is_command { logs_of(self.service, &run.id)?.logs } else { Vec::new() } {
+        for log in
+            if self.is_command && !self.printer.is_json() { logs_of(self.service, &run.id)?.logs } else { Vec::new() }
+        {
             if !self.printed.is_empty() && !self.printed.contains_key(&log.path) {
                 self.printer
                     .warn(&[Error::new(Code::Io, format!("it is started again, as the class {} allows", run.class))]);
@@ -228,10 +234,13 @@ impl Watch<'_> {
                 .rfind(|log| failed.is_some_and(|it| it.name == log.step));
             let text = log.and_then(|log| log.text).unwrap_or_default();
             let lines: Vec<_> = text.lines().rev().take(5).map(str::to_owned).collect();
-            return Err(
-                Error::new(Code::Io, run.reason.clone().unwrap_or_default()).with_notes(lines.into_iter().rev())
+            self.printer.fail(
+                &Error::new(Code::Io, run.reason.clone().unwrap_or_default()).with_notes(lines.into_iter().rev()),
             );
         }
-        Ok(if has_failed { Code::Io.exit_status() } else { DONE })
+        let last_attempt = run.steps.first().and_then(|step| step.attempts.last());
+        let own_status =
+            last_attempt.and_then(|it| it.status).filter(|_| self.is_command && run.state == RunState::Failed);
+        Ok(if has_failed { own_status.unwrap_or(Code::Io.exit_status()) } else { DONE })
     }
 }

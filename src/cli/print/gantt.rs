@@ -6,11 +6,21 @@ use rustc_hash::FxHashMap;
 use super::bookings::time;
 use super::table::{cell, table};
 use crate::api::Schedule;
+use crate::diagnostic::{Code, Error};
 use crate::export::Axis;
 
 const WIDTH: usize = 72;
 /// They come round again in a chart with more bookings.
 const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+/// Warnings of the nodes and the bookings that the schedule leaves out, each with the flag that shows them.
+pub fn beyond_the_page(schedule: &Schedule) -> Vec<Error> {
+    let left_out =
+        |message: String, flag: String| Error::new(Code::TooLarge, message).with_help(format!("add `{flag}`"));
+    let nodes = schedule.next.map(|next| left_out("more nodes follow".to_owned(), format!("--offset {next}")));
+    let later = schedule.later.map(|from| left_out(format!("more is booked from {from}"), format!("--after={from}")));
+    nodes.into_iter().chain(later).collect()
+}
 
 pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
     let period = format!("{} to {}", time(schedule.start, zone), time(schedule.end, zone));

@@ -20,7 +20,7 @@ use regex::{Captures, Regex};
 use serde::Serialize;
 
 pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
-pub use self::gantt::gantt;
+pub use self::gantt::{beyond_the_page, gantt};
 pub use self::grid::{deployments, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
@@ -62,6 +62,8 @@ impl Printer {
     pub fn start_log(&mut self, as_json: bool) {
         self.progress.clear();
         let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false);
+        // A log on a full disk must not take the thread down that writes to it.
+        let log = log.log_internal_errors(false);
         match as_json {
             true => log.json().flatten_event(true).with_span_list(false).init(),
             false => log.with_ansi(io::stderr().is_terminal()).init(),

@@ -27,12 +27,26 @@ impl Broker {
         let mut runs = self.database.glance(|tables| tables.open_records::<Run>())?;
         runs.sort_by_key(|run| (Reverse(run.class), run.submitted));
         for run in runs {
-            match self.advance(&run.id, look) {
+            let outcome = match &run.worker {
+                Some(worker) => self.end_if_abandoned(&run, worker),
+                None => self.advance(&run.id, look).map(drop),
+            };
+            match outcome {
                 Err(error) if error.code() == Code::Unreachable => return Err(error),
                 outcome => _ = outcome.inspect_err(|error| tracing::warn!("the run `{}` is held up: {error}", run.id)),
             }
         }
         if look.replans && look.is_sure { self.forget_workers() } else { Ok(()) }
+    }
+
+    /// A run in the foreground is left to its own process. If that was killed, the run can be resumed for a day.
+    fn end_if_abandoned(&self, run: &Run, worker: &str) -> Result<()> {
+        let seen = self.database.glance(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
+        if self.now() - seen <= Seconds::DAY {
+            return Ok(());
+        }
+        let cause = Some("its process has been gone for a day".to_owned());
+        self.amend_run(&run.id, |desk, run| desk.end_run(run, RunState::Failed, cause)).map(drop)
     }
 
     /// For the process that has it in the foreground.

@@ -63,14 +63,14 @@ pub struct Venues {
 }
 
 impl Crew {
-    /// With `only`, that one worker. A node that is in a batch system is left to that.
+    /// With `only`, that one worker. A node's own agent comes before a batch system that has the node.
     pub fn of(broker: &Broker, tables: Tables<'_>, stock: &Stock, user: &str, only: Option<&str>) -> Result<Self> {
         let mut workers = match only {
             Some(name) => Vec::from_iter(tables.record::<Worker>(name)?),
             None => tables.open_records()?,
         };
         workers.retain(|it| it.is_private == only.is_some() && it.is_present(broker.now()));
-        workers.sort_by_key(|it| matches!(it.reach, Reach::Source(_)));
+        workers.sort_by_key(|it| matches!(it.reach, Reach::Node(_)));
         let mut crew = Self::default();
         for worker in workers.into_iter().map(Arc::new) {
             for node in broker.nodes_within(&stock.knowledge.store, &worker.reach) {

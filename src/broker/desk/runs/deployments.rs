@@ -100,10 +100,12 @@ impl Broker {
                 failure,
             }
         });
+        // A machine on which a user deployed by hand need not be in the inventory.
+        let is_agents = |fact| store.sources.graphs_asserting(fact).any(|graph| graph.source.starts_with("agent/"));
         let registered = store
             .facts
             .matching([None, Some(gm::HAS_DEPLOYMENT), None])
-            .filter(|[node, ..]| store.is_a(*node, gm::NODE));
+            .filter(|fact| store.is_a(fact[0], gm::NODE) || is_agents(*fact));
         let registered = registered.filter_map(|[node, _, deployment]| {
             let deployed = store.facts.objects(deployment, gm::DEPLOYS).next()?;
             let activity = store.facts.subjects(gm::DEFINES, deployed).next().unwrap_or(deployed);
@@ -151,6 +153,9 @@ impl Broker {
             }
         } else if deployment_on(store, node, activity).is_none() {
             return Err(Error::new(Code::NotFound, format!("`{name}` is not deployed on {key}")));
+        }
+        if is_removal && self.caller.role == Role::Provider {
+            stock.knowledge.check_provider(self.caller(), node)?;
         }
         let state = self.at_desk(|desk| {
             let crew = Crew::of(self, desk.tables, &stock, self.caller(), request.worker.as_deref())?;

@@ -87,6 +87,7 @@ impl Desk<'_> {
             began: None,
             ended: None,
             failure: None,
+            status: None,
             counts: false,
             suspensions: 0,
         };

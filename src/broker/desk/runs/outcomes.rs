@@ -44,6 +44,23 @@ impl Desk<'_> {
                     .and_then(|()| self.end_attempt(run, at, StepState::Succeeded, None));
             }
             TaskState::Failed(cause) => return self.fail_attempt(run, at, cause.chars().take(500).collect()),
+            TaskState::Exited(status) => {
+                attempt.status = Some(*status);
+                return self.fail_attempt(run, at, format!("it exited with {status}"));
+            }
+            TaskState::Killed(signal) => {
+                attempt.status = Some(signal.saturating_add(128));
+                return self.fail_attempt(run, at, format!("it was killed by signal {signal}"));
+            }
+            // A run in the foreground hears of a loss only after `--resume`, by which its owner asks for a restart.
+            TaskState::Lost(cause) if run.runs_once && attempt.began.is_some() && run.worker.is_none() => {
+                let cause: String = cause.chars().take(500).collect();
+                return self.fail_attempt(
+                    run,
+                    at,
+                    format!("{cause}, and with no `--class` a command is not run twice"),
+                );
+            }
             TaskState::Lost(cause) => return self.repeat_attempt(run, at, cause.chars().take(500).collect()),
         }
         Ok(())
@@ -132,7 +149,10 @@ impl Desk<'_> {
     /// It uses up a restart.
     pub(super) fn fail_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
         run.stages[at].attempts.last_mut().into_iter().for_each(|attempt| attempt.counts = true);
-        match run.stages[at].failures().count() > self.settings.controls.runs.promise(run.class).restarts {
+        let has_run = run.stages[at].attempts.last().is_some_and(|attempt| attempt.began.is_some());
+        let restarts =
+            if run.runs_once && has_run { 0 } else { self.settings.controls.runs.promise(run.class).restarts };
+        match run.stages[at].failures().count() > restarts {
             true => self.end_attempt(run, at, StepState::Failed, Some(cause)),
             false => self.repeat_attempt(run, at, cause),
         }

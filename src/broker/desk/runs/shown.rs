@@ -83,6 +83,7 @@ pub fn shown(run: &Run) -> api::Run {
         began: it.began.map(Instant::timestamp),
         ended: it.ended.map(Instant::timestamp),
         failure: it.failure.clone(),
+        status: it.status,
     };
     let step = |it: &Stage| RunStep {
         name: it.step.name.clone(),

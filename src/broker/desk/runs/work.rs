@@ -5,13 +5,13 @@ use super::crew::{RENEWAL, Worker};
 use super::deployments::Errand;
 use super::dispatch::{Assignment, assignment_id, claims_of};
 use super::shown::Tail;
-use crate::api::agents::{Reach, Task, TaskNews, Work, WorkRequest};
+use crate::api::agents::{Reach, Task, TaskNews, TaskState, Work, WorkRequest};
 use crate::broker::Broker;
 use crate::broker::desk::enforcement::reservation_name;
 use crate::broker::desk::shown::allocation;
 use crate::broker::live::agent_name;
 use crate::diagnostic::Result;
-use crate::execution::Run;
+use crate::execution::{NO_FOLDER, Run};
 use crate::storage::{Record, Tables};
 
 /// The bytes that are kept of a log, or of the cause of a failed install.
@@ -84,6 +84,9 @@ impl Broker {
                 return Ok(None);
             };
             log.iter().try_for_each(|text| desk.tables.put(&Tail { attempt: id.clone(), text: tail(text) }))?;
+            // A command may exit with that status itself, but then there is a log.
+            let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
+            let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
             desk.amend_run(&run, |desk, run| desk.take_news(run, stage, state)).map(Some)
         })?;
         run.iter().try_for_each(|run| self.advance(&run.id, Look { replans: true, is_sure: false }).map(drop))

@@ -1,0 +1,40 @@
+//! Keeping secrets off the command line, which every login on the machine can read for as long as the process runs.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use super::args::Global;
+
+/// If a token or a database's URL was typed as a flag, starts this program anew with that in its environment instead.
+/// Returns if there is none, or if the program cannot be started.
+pub fn move_to_environment(global: &Global) {
+    let url = global.db.as_ref().and_then(|db| db.to_str()).filter(|db| db.contains("://"));
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let mut variables = Vec::new();
+    for (flag, variable, secret) in
+        [("--token", "GRIDMATCH_TOKEN", global.token.as_deref()), ("--db", "GRIDMATCH_DB", url)]
+    {
+        if let Some(secret) = secret
+            && remove_flag(&mut words, flag, secret)
+        {
+            variables.push((variable, secret));
+        }
+    }
+    let Some(program) = std::env::current_exe().ok().filter(|_| !variables.is_empty()) else { return };
+    let mut command = Command::new(program);
+    command.arg0(&words[0]).args(&words[1..]).envs(variables);
+    // A `--db` that was typed has won over the server in the environment, and has to go on doing so.
+    if global.server.is_none() {
+        command.env_remove("GRIDMATCH_SERVER");
+    }
+    _ = command.exec();
+}
+
+/// Takes `FLAG VALUE` or `FLAG=VALUE` out of the words before `--`, and says whether it was there.
+fn remove_flag(words: &mut Vec<OsString>, flag: &str, value: &str) -> bool {
+    let own = &words[..words.iter().position(|word| word == "--").unwrap_or(words.len())];
+    let joined = own.iter().position(|word| *word == *format!("{flag}={value}")).map(|at| at..at + 1);
+    let apart = own.windows(2).position(|pair| pair[0] == flag && pair[1] == value).map(|at| at..at + 2);
+    joined.or(apart).map(|place| words.drain(place).count()).is_some()
+}

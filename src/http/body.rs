@@ -1,0 +1,60 @@
+//! Receiving a request's body within the limits on size, memory and time.
+
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::response::Response;
+use http_body_util::BodyExt;
+
+use super::Server;
+use super::slots::Slot;
+use crate::diagnostic::{Code, Error, Result};
+
+/// The bytes in a body: of most routes, and of those that take files or graphs.
+pub const MAX_BODY: usize = 2 << 20;
+pub const MAX_UPLOAD: usize = 1 << 30;
+/// A body up to this size takes no slot.
+const SMALL_BODY: usize = 64 << 10;
+/// How long a client may send nothing in the middle of a request, or read nothing of a reply.
+pub const STALL_TIME: Duration = Duration::from_secs(30);
+
+/// Reads all of a body. It counts against the caller's share of the server's memory until the slots are dropped.
+pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Result<(Body, Vec<Slot>)> {
+    let capacity = &server.shared.capacity;
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut thresholds = [(SMALL_BODY, &capacity.bodies), (MAX_BODY, &capacity.uploads)].into_iter().peekable();
+    let mut slots = Vec::new();
+    let mut bytes = Vec::new();
+    loop {
+        // A body that declares its length is judged before any of it is read, and another as it grows.
+        let length = declared.max(bytes.len());
+        if length > max_bytes {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("the body of this request is at most {} MiB", max_bytes >> 20),
+            ));
+        }
+        while let Some((_, kind)) = thresholds.next_if(|(threshold, _)| length > *threshold) {
+            slots.push(kind.take(server.user()).await?);
+        }
+        let cut_off =
+            |cause: &dyn std::fmt::Display| Error::new(Code::BadRequest, format!("the body was cut off: {cause}"));
+        match tokio::time::timeout(STALL_TIME, body.frame()).await {
+            Ok(None) => return Ok((bytes.into(), slots)),
+            Ok(Some(Ok(frame))) => bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
+            Ok(Some(Err(cause))) => return Err(cut_off(&cause)),
+            Err(_) => return Err(cut_off(&format!("nothing came for {STALL_TIME:?}"))),
+        }
+    }
+}
+
+/// Keeps `guard` until the last of the reply has been handed to the connection.
+pub fn holding(response: Response, guard: impl Send + 'static) -> Response {
+    // Unlike the other adapters, `map_err` keeps the body's length known.
+    response.map(|body| {
+        Body::new(body.map_err(move |error| {
+            let _held = &guard;
+            error
+        }))
+    })
+}

@@ -1,0 +1,94 @@
+//! What a server has only so much of. One user gets a share of each, so that nobody can take all.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::diagnostic::{Code, Error, Result};
+
+/// How long a query or an upload waits for its turn.
+const QUEUE_TIME: Duration = Duration::from_secs(10);
+
+/// The server's limits.
+pub struct Capacity {
+    /// Requests that have begun, until the end of their replies. Each keeps its connection from being closed.
+    pub requests: Slots,
+    pub streams: Slots,
+    /// Requests that are being worked on. The runtime has 512 threads for them and for finding out who is calling.
+    pub threads: Slots,
+    /// SPARQL requests, searches for workflows, simulations and exports.
+    pub queries: Slots,
+    /// Bodies of over 64 KiB, which are held in memory.
+    pub bodies: Slots,
+    /// Bodies of over 2 MiB.
+    pub uploads: Slots,
+}
+
+impl Capacity {
+    pub fn new(connections: usize, queries: usize) -> Self {
+        let streams = (connections / 2).min(1_000);
+        Self {
+            requests: Slots::new("requests", connections, connections / 2, Duration::ZERO),
+            streams: Slots::new("event streams", streams, streams / 4, Duration::ZERO),
+            threads: Slots::new("requests", 448, 64, Duration::from_secs(120)),
+            queries: Slots::new("queries", queries, queries / 2, QUEUE_TIME),
+            bodies: Slots::new("large requests", 256, 32, QUEUE_TIME),
+            uploads: Slots::new("uploads", 4, 1, QUEUE_TIME),
+        }
+    }
+}
+
+/// A number of like things, of which one user may have some.
+pub struct Slots {
+    /// What a refusal calls them.
+    noun: &'static str,
+    all: Arc<Semaphore>,
+    share: usize,
+    by_user: Mutex<HashMap<String, Weak<Semaphore>>>,
+    patience: Duration,
+}
+
+/// One of the [`Slots`], which is given back when this is dropped.
+pub struct Slot {
+    _of_share: OwnedSemaphorePermit,
+    _of_all: OwnedSemaphorePermit,
+}
+
+impl Slots {
+    fn new(noun: &'static str, all: usize, share: usize, patience: Duration) -> Self {
+        Self { noun, all: Semaphore::new(all).into(), share: share.max(1), by_user: Mutex::default(), patience }
+    }
+
+    /// Waits for a slot. The user's share comes first, so that what is over it does not queue ahead of others.
+    pub async fn take(&self, user: &str) -> Result<Slot> {
+        let deadline = tokio::time::Instant::now() + self.patience;
+        let acquire = async |semaphore: Arc<Semaphore>| {
+            tokio::time::timeout_at(deadline, semaphore.acquire_owned()).await.ok()?.ok()
+        };
+        let refusal = |cause: String| Error::new(Code::Overloaded, format!("{cause}; try again shortly"));
+        let of_share = acquire(self.share_of(user)).await;
+        let of_share = of_share.ok_or_else(|| {
+            refusal(format!("{user} has as many {} at once as one user may, {}", self.noun, self.share))
+        })?;
+        let of_all = acquire(self.all.clone()).await;
+        let of_all = of_all.ok_or_else(|| refusal(format!("the server has too many {} at once", self.noun)))?;
+        Ok(Slot { _of_share: of_share, _of_all: of_all })
+    }
+
+    fn share_of(&self, user: &str) -> Arc<Semaphore> {
+        let mut by_user = self.by_user.lock();
+        if let Some(share) = by_user.get(user).and_then(Weak::upgrade) {
+            return share;
+        }
+        // Before the table grows, it forgets the users who have nothing.
+        if by_user.len() == by_user.capacity() {
+            by_user.retain(|_, share| share.strong_count() > 0);
+        }
+        let share = Arc::new(Semaphore::new(self.share));
+        by_user.insert(user.to_owned(), Arc::downgrade(&share));
+        share
+    }
+}
