@@ -34,7 +34,9 @@ pub fn check_nesting(file: &str, text: &str) -> Result<()> {
 
 /// For RDF/XML, whose entities as a rule stand for namespaces. Each may use those that were declared before it.
 pub fn check_entities(file: &str, text: &str) -> Result<()> {
-    let (most, mut sizes, mut total) = (MAX_EXPANSION.max(10 * text.len()), HashMap::new(), 0_usize);
+    let most = MAX_EXPANSION.max(10 * text.len());
+    let mut sizes = HashMap::new();
+    let mut total = 0_usize;
     for found in text.contains("!ENTITY").then(|| ENTITIES.captures_iter(text)).into_iter().flatten() {
         let value = found.get(2).unwrap_or(found.get_match()).as_str();
         let names = value.split('&').skip(1).filter_map(|rest| Some(rest.split_once(';')?.0));

@@ -16,7 +16,8 @@ pub fn beside<T: Sync, R: Send, H>(
     scope(|scope| {
         let start =
             |item| Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || there(item)).map_err(|_| item);
-        let (threads, own) = (Vec::from_iter(items.iter().map(start)), here());
+        let threads = Vec::from_iter(items.iter().map(start));
+        let own = here();
         let outcomes = threads.into_iter().map(|thread| thread.map_or_else(|item| Ok(there(item)), |it| it.join()));
         (outcomes.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect(), own)
     })
@@ -40,7 +41,8 @@ impl<I: Iterator> Queue<I> {
 
 /// In the order of the items.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let (helpers, queue) = (vec![(); items.len().clamp(1, *CORES) - 1], Queue::new(items.into_iter().enumerate()));
+    let helpers = vec![(); items.len().clamp(1, *CORES) - 1];
+    let queue = Queue::new(items.into_iter().enumerate());
     let share = |(): &()| queue.drain().map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
     let (others, mut all) = beside(&helpers, share, || share(&()));
     all.extend(others.into_iter().flatten());

@@ -214,7 +214,8 @@ impl Path {
                 (ValueKind::Version, true) => path.property = Some((property, Reading::Version)),
                 (ValueKind::Undeclared, true) => path.property = Some((property, Reading::Number)),
                 (ValueKind::Quantity(dimension), true) => {
-                    (path.property, path.dimension) = (Some((property, Reading::Number)), dimension);
+                    path.property = Some((property, Reading::Number));
+                    path.dimension = dimension;
                 }
             }
         }

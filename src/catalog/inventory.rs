@@ -58,7 +58,8 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<()> {
-        let (store, link) = (self.schema.store, ours(part.role));
+        let store = self.schema.store;
+        let link = ours(part.role);
         if !self.roles.contains_key(part.role) {
             let missing = || Error::new(Code::Unsupported, "inventories need the foundation ontology");
             let id = store.terms.find(&link).ok_or_else(missing)?;

@@ -93,7 +93,8 @@ impl State {
                 *slot = slot.take().filter(|_| !is_cheaper_anew).and_then(|shelf| shelf.following(store, &changed));
             }
         }
-        (self.facts, self.epoch) = (store.facts.clone(), store.epoch());
+        self.facts = store.facts.clone();
+        self.epoch = store.epoch();
     }
 }
 

@@ -45,7 +45,8 @@ impl Order {
             set.extend(more.iter().map(|row| *row as usize));
             Some(set.clone())
         });
-        let (prefixes, numbers) = (prefixes.collect(), sorted.iter().map_while(|it| it.0).collect());
+        let prefixes = prefixes.collect();
+        let numbers = sorted.iter().map_while(|it| it.0).collect();
         Self { codes: sorted.into_iter().map(|it| it.1).collect(), numbers, starts, rows, prefixes, stride }
     }
 

@@ -134,7 +134,8 @@ impl Resolver<'_> {
 
     /// A class, unless it plainly belongs to another kind of part than the one it is asked of.
     fn class_for(&self, name: Name<'_>, within: Option<TermId>) -> Result<super::Term> {
-        let (schema, class) = (&self.schema, self.class(name)?);
+        let schema = &self.schema;
+        let class = self.class(name)?;
         let taxonomy = schema.taxonomy();
         let expected = within.map_or_else(|| vec![gm::NODE, gm::ACTIVITY], |role| schema.ranges(role));
         let fits = |range: &TermId| taxonomy.is_under(class, *range) || taxonomy.is_under(*range, class);
@@ -255,7 +256,8 @@ impl Resolver<'_> {
             _ => Bound::Text(content.to_owned()),
         };
         let dimension = if let Bound::Number(_, dimension) = bound { dimension } else { Dimension::Pure };
-        let (property, flex) = (self.schema.property_term(property), self.flex(*flex, dimension)?);
+        let property = self.schema.property_term(property);
+        let flex = self.flex(*flex, dimension)?;
         Ok(Condition::Compare(Comparison { property, operator: *operator, bound, flex }))
     }
 

@@ -130,8 +130,8 @@ impl<'a> Schema<'a> {
     }
 
     pub fn role(&self, id: TermId) -> Role {
-        let (is_device, is_inherited) =
-            (self.store.is_a(id, gm::DEVICE_PROPERTY), self.store.is_a(id, gm::INHERITING_PROPERTY));
+        let is_device = self.store.is_a(id, gm::DEVICE_PROPERTY);
+        let is_inherited = self.store.is_a(id, gm::INHERITING_PROPERTY);
         Role { term: self.property_term(id), is_device, is_inherited }
     }
 
@@ -162,7 +162,8 @@ impl<'a> Schema<'a> {
 
     /// The property with the most specific range that a member of all of `classes` fits.
     pub fn role_for(&self, classes: &[TermId], what: &str) -> Result<TermId> {
-        let (taxonomy, store) = (self.taxonomy(), self.store);
+        let taxonomy = self.taxonomy();
+        let store = self.store;
         let ranges = classes.iter().flat_map(|class| taxonomy.ancestors(*class));
         let links = ranges.flat_map(|range| store.facts.subjects(rdfs::RANGE, range).map(move |role| (role, range)));
         let links: BTreeSet<_> =
@@ -261,7 +262,8 @@ impl<'a> Schema<'a> {
 
     /// Whether the term is declared or used as one of this sort.
     fn is(&self, sort: Sort, id: TermId) -> bool {
-        let (facts, it) = (&self.store.facts, Some(id));
+        let facts = &self.store.facts;
+        let it = Some(id);
         let is_used = || match sort {
             Sort::Class => {
                 let below = Some(rdfs::SUB_CLASS_OF);

@@ -66,7 +66,8 @@ impl<'a> Writer<'a> {
             self.document.add(&iri, &ours("incomplete"), &Literal::from(true));
         }
         // EDAM declares that nothing is both an operation and of an obsolete class.
-        let (store, operations) = (self.schema.store, self.classes(&tool.operations)?);
+        let store = self.schema.store;
+        let operations = self.classes(&tool.operations)?;
         let is_obsolete = |class: &NamedNode| {
             store.terms.find_iri(class.as_str()).is_some_and(|id| store.text_of(id, owl::DEPRECATED) == Some("true"))
         };

@@ -113,7 +113,8 @@ impl<'a> Grammar<'a, '_> {
         };
         let (rest, value) = match (self.text_value(rest), datatype) {
             (Err(nom::Err::Error(_)), Some(datatype)) => {
-                let (name, value) = (name.text, datatype.text);
+                let name = name.text;
+                let value = datatype.text;
                 let help = format!("a value is written `{name} = {value}`, and a part `concept {value} as {name}`");
                 return failure(self.expected(rest, "a value after the type").with_help(help));
             }

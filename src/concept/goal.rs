@@ -209,7 +209,9 @@ impl<'a> GoalParser<'a, '_> {
         };
         let (rest, (early_flex, clauses, flex)) =
             (|r| self.flex(r), opt(|r| self.braces(r)), |r| self.flex(r)).parse(rest)?;
-        let (classes, clauses, flex) = (Vec::from_iter(class), clauses.unwrap_or_default(), flex.or(early_flex));
+        let classes = Vec::from_iter(class);
+        let clauses = clauses.unwrap_or_default();
+        let flex = flex.or(early_flex);
         Ok((rest, Clause::Part(Part { count, role: Some(role), classes, clauses, flex })))
     }
 
@@ -242,7 +244,10 @@ impl<'a> GoalParser<'a, '_> {
     /// `bounds min=4 max=8` compares the property; `bounds range=Class`, and further clauses, make it a part.
     fn bounds(&self, mut input: &'a str, property: Name<'a>) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
-        let (mut limits, mut classes, mut level, mut per) = (Vec::new(), Vec::new(), None, None);
+        let mut limits = Vec::new();
+        let mut classes = Vec::new();
+        let mut level = None;
+        let mut per = None;
         while let Ok((rest, _)) = keyword("bounds")(input) {
             input = grammar
                 .must(rest, "`min=`, `max=`, `value=` or `range=`", |rest| bound_key(rest).map(|_| (rest, ())))?

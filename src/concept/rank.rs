@@ -29,7 +29,8 @@ impl<'a> Grammar<'a, '_> {
         let (mut rest, mut left) = operand(input)?;
         while let Ok((after, operator)) = one_of::<_, _, ()>(operators).parse(blank(rest)) {
             let (after, right) = operand(after)?;
-            (rest, left) = (after, Expression::Binary(Box::new(left), operator, Box::new(right)));
+            rest = after;
+            left = Expression::Binary(Box::new(left), operator, Box::new(right));
         }
         Ok((rest, left))
     }

@@ -66,7 +66,8 @@ fn deep_nesting_is_refused_before_the_stack_runs_out() {
 fn no_mixture_of_tokens_makes_a_parser_panic() {
     let words = "concept concepts class constraint bounds min= meta as or not and flex per prefer { } ( ) : , = >= \" ' \\ # \n \
         4 1.5 GB é … gpu gm:A <a:b> ${X} . - * @prefix Goal";
-    let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(5));
+    let words = words.split(' ').collect::<Vec<_>>();
+    let mut random = fastrand::Rng::with_seed(5);
     let mut accepted = 0;
     for _ in 0..20_000 {
         let text: String = (0..random.usize(1..9))

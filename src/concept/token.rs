@@ -243,7 +243,8 @@ impl<'a, 'p> Grammar<'a, 'p> {
             '‘' => '’',
             straight => straight,
         };
-        let (mut content, mut characters) = (String::new(), rest.chars());
+        let mut content = String::new();
+        let mut characters = rest.chars();
         loop {
             match characters.next() {
                 None | Some('\n') => {

@@ -11,7 +11,8 @@ const LANE: f64 = 22.0;
 const TOP: f64 = 56.0;
 
 pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
-    let (mut picture, axis) = (Picture::default(), Axis::of(schedule));
+    let mut picture = Picture::default();
+    let axis = Axis::of(schedule);
     let local = |time: jiff::Timestamp| time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string();
     let left = 24.0 + CHARACTER * schedule.nodes.iter().map(|row| row.name().chars().count()).max().unwrap_or(0) as f64;
     let height = TOP + schedule.nodes.iter().map(|row| LANE * row.lanes() as f64 + 4.0).sum::<f64>();
@@ -27,7 +28,8 @@ pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
         picture.text("right", [left - 12.0, top + 2.0 + LANE / 2.0], &row.name());
         for slot in &row.slots {
             let [from, to] = [slot.start, slot.end].map(|time| left + WIDTH * axis.position(time));
-            let (y, label) = (top + 3.0 + LANE * slot.lane as f64, format!("{}: {}", slot.label, slot.holds));
+            let y = top + 3.0 + LANE * slot.lane as f64;
+            let label = format!("{}: {}", slot.label, slot.holds);
             let what = slot.booking.iter().fold(slot.kind.clone(), |kind, id| format!("{id}, {kind}"));
             let tip = format!("{label} ({what}), {} to {}", local(slot.start), local(slot.end));
             picture.rectangle(&slot.kind, [from, y, (to - from - 1.0).max(1.0), LANE - 2.0], Some(&tip));

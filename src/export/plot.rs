@@ -32,7 +32,8 @@ pub fn plot(scores: &[Score]) -> String {
     let rows = || scores.iter().zip(0..).map(|(score, row)| (score, TOP + ROW * f64::from(row)));
     rows().for_each(|(score, y)| picture.text("right", [LEFT - 12.0, y + ROW / 2.0], &score.policy));
     for (Measure { title, value, figure }, panel) in MEASURES.into_iter().zip(0..) {
-        let (x, whole) = (LEFT + PANEL * f64::from(panel), scores.iter().map(value).fold(1.0, f64::max));
+        let x = LEFT + PANEL * f64::from(panel);
+        let whole = scores.iter().map(value).fold(1.0, f64::max);
         picture.text("title", [x, 18.0], title);
         for (score, y) in rows() {
             let width = LONGEST_BAR * value(score) / whole;

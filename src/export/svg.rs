@@ -22,8 +22,8 @@ impl Picture {
 
     /// `tip` is shown when the pointer rests on it.
     pub fn rectangle(&mut self, class: &str, [x, y, width, height]: [f64; 4], tip: Option<&str>) {
-        let (class, tip) =
-            (escaped(class), tip.map(|tip| format!("<title>{}</title>", escaped(tip))).unwrap_or_default());
+        let class = escaped(class);
+        let tip = tip.map(|tip| format!("<title>{}</title>", escaped(tip))).unwrap_or_default();
         self.0.push(format!(
             r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}">{tip}</rect>"#
         ));

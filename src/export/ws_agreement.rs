@@ -6,8 +6,9 @@ use crate::api::{Allocation, Booking};
 pub fn ws_agreement(booking: &Booking) -> String {
     let Booking { id, state, cost, .. } = booking;
     let root = if booking.expires.is_some() { "AgreementOffer" } else { "Agreement" };
-    let (owner, goal, expiry) =
-        (escaped(&booking.owner), escaped(&booking.goal), booking.expires.unwrap_or(booking.end));
+    let owner = escaped(&booking.owner);
+    let goal = escaped(&booking.goal);
+    let expiry = booking.expires.unwrap_or(booking.end);
     let terms: String =
         booking.allocations.iter().zip(1..).map(|(allocation, number)| terms(allocation, number)).collect();
     format!(

@@ -29,7 +29,8 @@ pub struct Journey {
 impl Journey {
     /// The journey after one more hop, or why eNANOS's rule forbids that. A direct agreement always counts.
     pub fn onward(&self, from: &str, confidence: u8) -> Result<Self, String> {
-        let (hops, weakest) = (self.through.len() + 1, self.weakest.min(confidence));
+        let hops = self.through.len() + 1;
+        let weakest = self.weakest.min(confidence);
         if hops > self.hops.into() {
             return Err(format!("it is {hops} hops away, and the limit is {}", self.hops));
         }
@@ -48,7 +49,8 @@ impl Visits {
     /// False if it has come before to the same view, by a path that was no longer and no weaker.
     pub fn is_new(&mut self, journey: &Journey, view: Option<&str>) -> bool {
         let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", journey.id).as_bytes());
-        let (hops, weakest) = (journey.through.len(), journey.weakest);
+        let hops = journey.through.len();
+        let weakest = journey.weakest;
         if self.0.iter().filter_map(|it| it.get(&key)).any(|before| before.0 <= hops && before.1 >= weakest) {
             return false;
         }
@@ -65,7 +67,9 @@ mod tests {
     use super::*;
 
     fn along(confidences: &[u8], threshold: f64) -> Result<Journey, String> {
-        let (id, through, scope) = ("x".to_owned(), Vec::new(), String::new());
+        let id = "x".to_owned();
+        let through = Vec::new();
+        let scope = String::new();
         let start = Journey { id, through, hops: 3, weakest: 10, threshold, scope, milliseconds: 1 };
         confidences.iter().try_fold(start, |journey, confidence| journey.onward("", *confidence))
     }

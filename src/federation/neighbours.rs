@@ -99,7 +99,9 @@ mod tests {
 
     #[test]
     fn one_that_answers_replaces_the_least_useful_and_is_asked_first_until_it_declines() {
-        let (mut neighbours, allowed, random) = (Neighbours::new([1, 2]), [1, 2, 3, 4], &mut Rng::with_seed(1));
+        let mut neighbours = Neighbours::new([1, 2]);
+        let allowed = [1, 2, 3, 4];
+        let random = &mut Rng::with_seed(1);
         neighbours.answered(Kind(7), &1);
         neighbours.answered(Kind(8), &4);
         assert_eq!(neighbours.peers().collect::<Vec<_>>(), [&1, &4]);

@@ -21,7 +21,8 @@ struct Environment {
 }
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
-    let (mut inventory, mut stems) = (Inventory::default(), HashSet::new());
+    let mut inventory = Inventory::default();
+    let mut stems = HashSet::new();
     for &file in files {
         for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
             let names = ["Name", "ID"].into_iter().filter_map(|key| environment.text(key));
@@ -115,8 +116,8 @@ impl Environment {
 
 /// Names them `stem-1` and so on. GLUE says only how many are unavailable, so those are the last ones.
 fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environment) -> Result<()> {
-    let (text, known) =
-        (|key| environment.text(key), |key| environment.number(key).map(|it| it.filter(|number| *number > 0.0)));
+    let text = |key| environment.text(key);
+    let known = |key| environment.number(key).map(|it| it.filter(|number| *number > 0.0));
     let count = environment.number("TotalInstances")?.unwrap_or(1.0) as usize;
     if count.saturating_add(machines.len()) > MAX_NODES {
         return Err(Error::new(Code::TooLarge, format!("an inventory has at most {MAX_NODES} nodes")));

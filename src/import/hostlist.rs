@@ -45,7 +45,8 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
                     (from..=to).map(move |number| format!("{name}{stem}{number:0width$}", width = first.len()))
                 }));
             }
-            (names, rest) = (longer, after);
+            names = longer;
+            rest = after;
         }
         if rest.len() > MAX_NAME {
             return Err(too_long());

@@ -72,8 +72,10 @@ fn quantity(value: &Value) -> Result<Option<f64>> {
 }
 
 fn machine(name: &str, node: &Value) -> Result<Machine> {
-    let (labels, status) = (&node["metadata"]["labels"], &node["status"]);
-    let (label, info) = (|key: &str| text(&labels[key]), |key: &str| text(&status["nodeInfo"][key]));
+    let labels = &node["metadata"]["labels"];
+    let status = &node["status"];
+    let label = |key: &str| text(&labels[key]);
+    let info = |key: &str| text(&status["nodeInfo"][key]);
     let discovered = |key: &str| label(&format!("{DISCOVERED}{key}"));
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let ready = list(&status["conditions"]).into_iter().find(|condition| condition["type"] == "Ready");
@@ -155,10 +157,8 @@ fn gpus(labels: &Value, capacity: &Value) -> Result<Vec<Part>> {
             .or(text(&labels["cloud.google.com/gke-accelerator"]));
         let capability =
             label("compute.major").zip(label("compute.minor")).map(|(major, minor)| format!("{major}.{minor}"));
-        let (model, memory) = (
-            model.as_deref().map(|it| it.trim_end_matches("-SHARED")),
-            number("memory").map(|size| size * 1_048_576.0),
-        );
+        let model = model.as_deref().map(|it| it.trim_end_matches("-SHARED"));
+        let memory = number("memory").map(|size| size * 1_048_576.0);
         let hints = [vendor, &label("family").unwrap_or_default()];
         gpus.extend(parts::gpus(
             count.unwrap_or(0.0),

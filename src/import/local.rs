@@ -60,8 +60,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 }
 
 pub fn machine(report: Report) -> Machine {
-    let (count, size) =
-        (|count: Option<usize>| count.map(|it| it as f64), |size: Option<u64>| size.map(|it| it as f64));
+    let count = |count: Option<usize>| count.map(|it| it as f64);
+    let size = |size: Option<u64>| size.map(|it| it as f64);
     let properties = Properties::default()
         .number("totalCPUs", count(report.cpus))
         .number("cores", count(report.cores))

@@ -69,7 +69,8 @@ fn job(file: File<'_>, line: &str) -> Result<Option<Job>> {
             line,
         ));
     };
-    let (cpus, start) = (if allocated > 0 { allocated } else { requested }, Instant(submitted));
+    let cpus = if allocated > 0 { allocated } else { requested };
+    let start = Instant(submitted);
     Ok((cpus > 0 && used > 0 && submitted >= 0).then(|| Job {
         user,
         submitted: start,

@@ -94,8 +94,8 @@ impl Census {
 
 impl Matcher<'_> {
     pub fn census(&self) -> Census {
-        let (schema, roles) =
-            (Schema::of(self.judge.store), [gm::HAS_GPU, gm::HAS_PROCESSOR, gm::HAS_OPERATING_SYSTEM]);
+        let schema = Schema::of(self.judge.store);
+        let roles = [gm::HAS_GPU, gm::HAS_PROCESSOR, gm::HAS_OPERATING_SYSTEM];
         let mut shapes: [Shape; 5] = Default::default();
         shapes[0].with_values(gm::TOTAL_CPUS, Reading::Number);
         shapes[1].with_values(gm::MEMORY, Reading::Number);
@@ -113,9 +113,11 @@ impl Matcher<'_> {
             let mut alike = BTreeMap::<u32, Cohort>::new();
             nodes.iter().for_each(|(row, node)| alike.entry(column.codes()[*row as usize]).or_default().add(node));
             let classes = schema.ranges(role).into_iter().flat_map(|root| schema.taxonomy().descendants(root));
-            let (role, mut cohorts) = (schema.role(role), BTreeMap::new());
+            let role = schema.role(role);
+            let mut cohorts = BTreeMap::new();
             for class in classes.map(|class| schema.term(class)) {
-                let (iri, mut cohort) = (class.iri.clone(), Cohort::default());
+                let iri = class.iri.clone();
+                let mut cohort = Cohort::default();
                 let part =
                     Part { count: 1, role: role.clone(), conditions: vec![Condition::Is(class, None)], flex: None };
                 for (code, nodes) in &alike {

@@ -118,7 +118,8 @@ impl Case<'_> {
     fn can_be_met(&self, clauses: Clauses) -> bool {
         let rivals: Vec<_> = members(clauses & self.devices).collect();
         let [first, _, ..] = rivals[..] else { return self.meeting(clauses).next().is_some() };
-        let (column, mut tried) = (self.columns[first], FxHashSet::default());
+        let column = self.columns[first];
+        let mut tried = FxHashSet::default();
         let suffices =
             |profile| self.matcher.judge.all(rivals.iter().map(|at| &self.conditions[*at]), profile, None).is_exact();
         self.meeting(clauses).any(|row| tried.insert(column.codes()[row as usize]) && suffices(column.profile(row)))
@@ -166,7 +167,8 @@ impl Case<'_> {
     }
 
     fn relaxation(&self, missed: Clauses) -> Option<Relaxation> {
-        let (judge, rows) = (&self.matcher.judge, &self.missing[&missed]);
+        let judge = &self.matcher.judge;
+        let rows = &self.missing[&missed];
         // A fact that is unknown is further off than a bound that is missed by half.
         let gap = |verdict: Verdict| {
             if verdict.degree == super::Degree::Near { verdict.distance } else { verdict.distance.max(1.0) }
@@ -195,7 +197,8 @@ impl Case<'_> {
             changes.insert(*at, one_fewer(last));
         }
 
-        let (rivals, changed_set) = (rivals(&changes), changes.keys().map(|at| 1 << at).sum::<Clauses>());
+        let rivals = rivals(&changes);
+        let changed_set = changes.keys().map(|at| 1 << at).sum::<Clauses>();
         let rows: Vec<_> = self.meeting(self.all() & !changed_set).collect();
         let others = changes
             .iter()

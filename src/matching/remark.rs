@@ -6,7 +6,8 @@ use crate::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scal
 impl Judge<'_> {
     /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.
     pub fn by_clause(&self, conditions: &[Condition], profile: &Profile) -> Vec<(Verdict, Option<String>)> {
-        let (mut rivals, mut so_far) = (Vec::new(), Verdict::EXACT);
+        let mut rivals = Vec::new();
+        let mut so_far = Verdict::EXACT;
         let each = conditions.iter().map(|condition| {
             let alone = self.one(condition, profile, None);
             if condition.device_clauses() > 0 && !alone.is_none() && !so_far.is_none() {

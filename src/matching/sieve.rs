@@ -25,8 +25,8 @@ impl Sieve {
 
     /// Makes each row no better than its verdict on these clauses.
     pub fn apply(&mut self, judge: &Judge<'_>, group: &[&Condition], column: &Column) {
-        let ((order, patched), degree) =
-            (column.order(), |it: &Profile| judge.all(group.iter().copied(), it, None).degree);
+        let (order, patched) = column.order();
+        let degree = |it: &Profile| judge.all(group.iter().copied(), it, None).degree;
         // The position after each stretch of profiles, and their degree.
         let mut stretches = Vec::new();
         if let [Condition::Compare(comparison @ Comparison { bound: Bound::Number(bound, _), .. })] = group {
@@ -70,7 +70,8 @@ impl Sieve {
 
 /// Those of `rows` that may be among the `limit` with the highest number in the column, ties included.
 pub fn highest(rows: &FixedBitSet, column: &Column, limit: usize) -> FixedBitSet {
-    let ((order, patched), mut kept) = (column.order(), FixedBitSet::with_capacity(rows.len()));
+    let (order, patched) = column.order();
+    let mut kept = FixedBitSet::with_capacity(rows.len());
     let is_wanted = |row: &usize| rows.contains(*row);
     let among = |some: &'_ [Row]| Vec::from_iter(some.iter().map(|row| *row as usize).filter(is_wanted));
     kept.extend(among(patched).into_iter().chain(among(order.rows(order.numbers.len()..order.codes.len()))));

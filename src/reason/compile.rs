@@ -41,7 +41,8 @@ struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     fn file(&mut self) -> Result<RuleFile> {
         let mut compiled = RuleFile { rules: Vec::new(), prefixes: Vec::new() };
-        let (mut line, mut counted_to) = (1, 0);
+        let mut line = 1;
+        let mut counted_to = 0;
         for item in syntax::parse(self.text)? {
             match item {
                 Item::Prefix { prefix, namespace } => {
@@ -70,7 +71,9 @@ impl<'a> Compiler<'a> {
     fn rule(&mut self, rule: &RuleText<'a>, location: Location) -> Result<Rule> {
         self.variables.clear();
         let name = rule.name.map_or_else(|| format!("{}:{}", self.file, location.line), str::to_owned);
-        let (mut body, mut head, mut temporaries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut head = Vec::new();
+        let mut temporaries = Vec::new();
         let clauses =
             rule.body.iter().map(|clause| (clause, false)).chain(rule.head.iter().map(|clause| (clause, true)));
         for (clause, concludes) in clauses {

@@ -130,7 +130,8 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
         }
         let before = World { rules: in_force, sources, negated: &negated };
         revise(before, World { rules, sources, negated: &latest }, facts, &mut workspace)?;
-        (in_force, negated) = (rules, latest);
+        in_force = rules;
+        negated = latest;
     }
     let names: Vec<_> = rules.iter().filter(|rule| rule.negates()).map(|rule| format!("`{}`", rule.name)).collect();
     Err(Error::new(Code::NegationCycle, format!("the rules with `noValue` never settle: {}", names.join(", "))))

@@ -81,7 +81,8 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
 
 impl Search {
     fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {
-        let (id, mut unproved) = (self.attempts.len(), 0);
+        let id = self.attempts.len();
+        let mut unproved = 0;
         for premise in step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.give(**fact))
         {
             unproved += 1;

@@ -20,10 +20,13 @@ impl Recent {
     pub fn is_news(&mut self, [s, p, o]: Triple) -> bool {
         // Neighbouring subjects get neighbouring entries, since joins find them in order.
         let place = (rustc_hash::FxBuildHasher.hash_one([p.0, o.0]) as usize).wrapping_add(s.0 as usize / 32);
-        let (key, bit, mask) = ([s.0 / 32, p.0, o.0], 1 << (s.0 % 32), self.0.len().wrapping_sub(1));
+        let key = [s.0 / 32, p.0, o.0];
+        let bit = 1 << (s.0 % 32);
+        let mask = self.0.len().wrapping_sub(1);
         let Some([own @ .., bits]) = self.0.get_mut(place & mask) else { return true };
         let known = if *own == key { *bits } else { 0 };
-        (*own, *bits) = (key, known | bit);
+        *own = key;
+        *bits = known | bit;
         known & bit == 0
     }
 }

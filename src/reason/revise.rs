@@ -112,7 +112,8 @@ impl Revision<'_, '_, '_> {
         if facts.is_empty() {
             return self.start_over(facts);
         }
-        let (before, after) = (self.before, self.after);
+        let before = self.before;
+        let after = self.after;
         let asserted = before.sources.diff_given(after.sources);
         let negates = after.rules.iter().any(|rule| rule.negates());
         let negated = if negates { before.negated.diff(after.negated) } else { Difference::default() };
@@ -144,7 +145,8 @@ impl Revision<'_, '_, '_> {
 
     /// Every fact that may have lost its last proof; `None` if they are so many that starting over is cheaper.
     fn overdelete(&mut self, mut suspects: Vec<Triple>, facts: &Index, added: &[Triple]) -> Result<Option<Index>> {
-        let (rules, view) = (self.before.rules, self.before.view(facts));
+        let rules = self.before.rules;
+        let view = self.before.view(facts);
         let mut doomed = Index::default();
         let mut widened = None;
         loop {
@@ -168,7 +170,8 @@ impl Revision<'_, '_, '_> {
                     candidates.insert(added.to_vec());
                     candidates
                 });
-                let (rules_after, view_after) = (self.after.rules, self.after.view(candidates));
+                let rules_after = self.after.rules;
+                let view_after = self.after.view(candidates);
                 let mut survives = |fact| {
                     self.with_fuel(allowance.min(20_000), |this| {
                         proof::search(fact, rules_after, view_after, this.workspace).is_some()
@@ -206,10 +209,12 @@ impl Revision<'_, '_, '_> {
 
     /// Adds all that follows from `fresh`, which is already among the facts; `None` stands for them all.
     fn saturate(&mut self, facts: &mut Index, mut fresh: Option<Vec<Triple>>) -> Result<()> {
-        let (rules, mut memories) = (self.after.rules, Vec::new());
+        let rules = self.after.rules;
+        let mut memories = Vec::new();
         while let count @ 1.. = fresh.as_ref().map_or(facts.len().max(1), Vec::len) {
             // When most facts are new, one pass over each rule beats one for each of its patterns.
-            let (delta, view) = (fresh.filter(|_| count <= facts.len() / 2).map(Index::from), self.after.view(facts));
+            let delta = fresh.filter(|_| count <= facts.len() / 2).map(Index::from);
+            let view = self.after.view(facts);
             let whole = rules.iter().filter(|_| delta.is_none()).map(|rule| (rule, None));
             let tasks = whole.chain(delta.iter().flat_map(|delta| triggered(rules, delta)));
             let conclusions = if count < MANY {
@@ -235,11 +240,14 @@ impl Revision<'_, '_, '_> {
         let mut conclusions = self.conclude(making.into_iter(), view, view.facts)?;
         // Both orders are built now, by all cores, and not by one that the others wait for.
         view.facts.predicates().next();
-        let (queue, Self { before, after, .. }, fuel) = (Queue::new(plain.into_iter()), &*self, self.workspace.fuel);
-        let (terms, meter) = (&*self.workspace.terms, &*self.meter);
+        let queue = Queue::new(plain.into_iter());
+        let Self { before, after, .. } = &*self;
+        let fuel = self.workspace.fuel;
+        let terms = &*self.workspace.terms;
+        let meter = &*self.meter;
         let shares = parallel::map(memories.iter_mut().collect(), |recent| {
-            let (mut meter, workspace) =
-                (meter.clone(), &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel });
+            let mut meter = meter.clone();
+            let workspace = &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel };
             let mut revision = Revision { before: *before, after: *after, meter: &mut meter, workspace, recent };
             let found = revision.conclude(queue.drain(), view, view.facts).map(|found| view.facts.absent(found));
             assert_eq!(workspace.terms.len(), terms.len(), "a built-in that makes terms does not say so");
@@ -260,9 +268,11 @@ impl Revision<'_, '_, '_> {
         view: View<'a>,
         known: &Index,
     ) -> Result<Vec<Triple>> {
-        let (mut conclusions, mut limit) = (Vec::new(), BATCH);
+        let mut conclusions = Vec::new();
+        let mut limit = BATCH;
         for (rule, driver) in tasks {
-            let (meter, mut concluded) = (&*self.meter, 0);
+            let meter = &*self.meter;
+            let mut concluded = 0;
             let flow = Join::new(rule, view, driver, self.workspace).run(&mut |join| {
                 concluded += 1;
                 let heads = rule.head.iter().filter_map(|atom| join.bindings.fact(atom));
@@ -270,7 +280,8 @@ impl Revision<'_, '_, '_> {
                 let mut facts = 0;
                 if conclusions.len() >= limit {
                     conclusions = known.absent(std::mem::take(&mut conclusions));
-                    (limit, facts) = (BATCH.max(2 * conclusions.len()), known.len() + conclusions.len());
+                    limit = BATCH.max(2 * conclusions.len());
+                    facts = known.len() + conclusions.len();
                 }
                 meter.check(facts, join.workspace.terms)
             });

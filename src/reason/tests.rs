@@ -24,7 +24,8 @@ fn naive_closure(store: &mut Store, program: &Program) -> Index {
     loop {
         let mut facts = Index::from(Sources::default().diff(&store.sources).added);
         loop {
-            let (view, mut found) = (View { facts: &facts, sources: &store.sources, negated: &negated }, Vec::new());
+            let view = View { facts: &facts, sources: &store.sources, negated: &negated };
+            let mut found = Vec::new();
             for rule in program.rules() {
                 _ = Join::new(rule, view, None, &mut workspace).run(&mut |join| {
                     found.extend(rule.head.iter().filter_map(|atom| join.bindings.fact(atom)));
@@ -78,8 +79,10 @@ fn statement(random: &mut fastrand::Rng) -> String {
 fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
     for seed in 0..12 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut store, mut program) = (Store::default(), Program::default());
-        let (mut earlier, mut texts) = ((store.clone(), program.clone()), vec![Vec::new(); 3]);
+        let mut store = Store::default();
+        let mut program = Program::default();
+        let mut earlier = (store.clone(), program.clone());
+        let mut texts = vec![Vec::new(); 3];
         for (name, text) in
             [("rdfs", include_str!("../../rules/rdfs.rules")), ("owl", include_str!("../../rules/owl.rules"))]
         {
@@ -94,7 +97,8 @@ fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
                 let lines = &mut texts[source];
                 lines.retain(|_| random.u8(..5) > 0);
                 lines.extend((0..random.usize(..4)).map(|_| statement(&mut random)));
-                let (source, text) = (format!("s{source}"), format!("{HEADER} {}", lines.join("\n")));
+                let source = format!("s{source}");
+                let text = format!("{HEADER} {}", lines.join("\n"));
                 let (document, _) = parse_rdf(&source, "f", RdfFormat::Turtle, "urn:x", &text, &|_| {}).unwrap();
                 store.apply(&Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::Rdf), document) });
             }

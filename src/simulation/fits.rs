@@ -36,7 +36,8 @@ impl Shelves {
     }
 
     pub fn place(&mut self, &Request { job, calendar, needs, limits }: &Request<'_>) -> Option<Placement> {
-        let (height, access) = (self.height.0, &Access::default());
+        let height = self.height.0;
+        let access = &Access::default();
         let lowest = if matches!(self.fit, Fit::Next) { job.wanted } else { limits.earliest };
         let numbers = (lowest.0 + height - 1) / height..=limits.latest.0 / height;
         let mut open: Vec<_> = numbers.filter(|number| !self.closed.contains(number)).collect();

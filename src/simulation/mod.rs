@@ -59,8 +59,10 @@ impl Experiment<'_> {
             let node = NodeKey { name: number.to_string().into(), site: None };
             Need::of(node, Amounts { cpus: *cpus, memory: 0 }, Amounts::default())
         };
-        let (mut calendar, mut needs) = (Calendar::default(), Vec::from_iter(self.nodes.iter().enumerate().map(idle)));
-        let (mut standing, mut starts) = (BTreeMap::<(Instant, usize), Placement>::new(), Vec::new());
+        let mut calendar = Calendar::default();
+        let mut needs = Vec::from_iter(self.nodes.iter().enumerate().map(idle));
+        let mut standing = BTreeMap::<(Instant, usize), Placement>::new();
+        let mut starts = Vec::new();
         for (number, job) in self.jobs.iter().enumerate() {
             (self.interruption)().map_or(Ok(()), Err)?;
             while let Some(ended) =

@@ -54,18 +54,24 @@ impl Network<'_> {
 
     /// One seed gives the same brokers and jobs whether the neighbours adapt or not.
     fn add_run(&self, mut score: NetworkScore, seed: u64) -> Result<NetworkScore> {
-        let (world, random) = (&mut Rng::with_seed(seed), &mut Rng::with_seed(!seed));
+        let world = &mut Rng::with_seed(seed);
+        let random = &mut Rng::with_seed(!seed);
         let mut run = Run::new(self, world);
-        let (mut queries, mut steps, mut most) = (0, 0, 0);
+        let mut queries = 0;
+        let mut steps = 0;
+        let mut most = 0;
         for _ in 0..self.jobs {
             (self.interruption)().map_or(Ok(()), Err)?;
             let is_usual = score.repetitive && world.f64() < REPEATED.0;
             let kinds = if is_usual { (f64::from(self.kinds) * REPEATED.1).ceil() as u32 } else { self.kinds };
             let (asked, rounds) =
                 run.search(world.u32(..self.brokers), Kind(world.u32(..kinds)), score.adaptive, random);
-            (queries, steps, most) = (queries + asked, steps + rounds, most.max(rounds));
+            queries = queries + asked;
+            steps = steps + rounds;
+            most = most.max(rounds);
         }
-        let (seeds, jobs) = (self.seeds as f64, self.jobs as f64);
+        let seeds = self.seeds as f64;
+        let jobs = self.jobs as f64;
         score.queries += queries as f64 / jobs / seeds;
         score.steps += steps as f64 / jobs / seeds;
         score.most_steps += most as f64 / seeds;
@@ -87,7 +93,8 @@ impl<'a> Run<'a> {
         let all: Vec<_> = (0..network.brokers).collect();
         let mut resources: Vec<_> = all.iter().map(|at| Kind(at % network.kinds)).collect();
         random.shuffle(&mut resources);
-        let (mut ring, mut links) = (all.clone(), vec![Vec::new(); all.len()]);
+        let mut ring = all.clone();
+        let mut links = vec![Vec::new(); all.len()];
         for _ in 0..network.degree {
             random.shuffle(&mut ring);
             ring.iter().zip(ring.iter().cycle().skip(1)).for_each(|(from, to)| links[*from as usize].push(*to));
@@ -97,7 +104,8 @@ impl<'a> Run<'a> {
 
     /// In each step, those that were asked in vain ask on. Returns the queries and the steps.
     fn search(&mut self, home: u32, kind: Kind, adapts: bool, random: &mut Rng) -> (usize, usize) {
-        let (mut asked_by, mut front) = (rustc_hash::FxHashMap::from_iter([(home, home)]), vec![home]);
+        let mut asked_by = rustc_hash::FxHashMap::from_iter([(home, home)]);
+        let mut front = vec![home];
         let exploration = if adapts { self.network.exploration } else { 0.0 };
         for steps in 0.. {
             if let Some(&found) = front.iter().find(|it| self.resources[**it as usize] == kind) {

@@ -38,7 +38,8 @@ pub struct Negotiator {
 
 impl Negotiator {
     pub fn new(policy: Policy, experiment: &Experiment<'_>) -> Self {
-        let (mut fresh, origin) = (Access::default(), Instant(0));
+        let mut fresh = Access::default();
+        let origin = Instant(0);
         match policy {
             Policy::Attentive => {}
             Policy::Progressive => {

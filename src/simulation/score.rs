@@ -35,7 +35,8 @@ impl Score {
         // What each asked for and got, in CPU hours.
         let mut users = BTreeMap::<i64, (f64, f64)>::new();
         for (job, start) in jobs.iter().zip(starts) {
-            let (user, work) = (users.entry(job.user).or_default(), job.cpus as f64 * job.used.hours());
+            let user = users.entry(job.user).or_default();
+            let work = job.cpus as f64 * job.used.hours();
             user.0 += work;
             let Some(start) = *start else { continue };
             user.1 += work;
@@ -46,7 +47,8 @@ impl Score {
                 .map_or(0.0, |it| job.cpus as f64 * it.length().hours());
         }
         let shares = || users.values().map(|(asked, got)| got / asked);
-        let (sum, squares) = (shares().sum::<f64>(), shares().map(|share| share * share).sum::<f64>());
+        let sum = shares().sum::<f64>();
+        let squares = shares().map(|share| share * share).sum::<f64>();
         Self {
             policy: policy.to_owned(),
             acceptance: booked / jobs.len() as f64,

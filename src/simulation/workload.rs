@@ -13,7 +13,8 @@ const USERS: f64 = 20.0;
 /// The book's section 6.4: starts from a minute to 14 days ahead, four in five lengths under 4 hours and the others
 /// up to 36. It leaves out the sizes, here 1 to 16 CPUs, and the users, of whom a few make most requests.
 pub fn random_jobs(count: usize, seed: u64) -> Vec<Job> {
-    let (mut random, hour) = (fastrand::Rng::with_seed(seed), Seconds::HOUR.0);
+    let mut random = fastrand::Rng::with_seed(seed);
+    let hour = Seconds::HOUR.0;
     let job = |_| {
         let length =
             Seconds(if random.u8(..5) < 4 { random.i64(60..4 * hour) } else { random.i64(4 * hour..=36 * hour) });
@@ -31,6 +32,7 @@ pub fn random_jobs(count: usize, seed: u64) -> Vec<Job> {
 
 pub fn nodes_for(trace: &Trace) -> impl Iterator<Item = u64> + use<> {
     let largest = trace.jobs.iter().map(|job| job.cpus).max().unwrap_or(1);
-    let (total, size) = (trace.processors.unwrap_or(largest), largest.max(NODE_SIZE));
+    let total = trace.processors.unwrap_or(largest);
+    let size = largest.max(NODE_SIZE);
     (0..total.div_ceil(size)).map(move |number| size.min(total - number * size))
 }

@@ -179,7 +179,8 @@ mod tests {
     #[test]
     fn a_freed_id_is_reused_without_disturbing_a_snapshot() {
         let mut terms = Dictionary::default();
-        let (kept, dropped) = (terms.intern(text("kept")), terms.intern(text("dropped")));
+        let kept = terms.intern(text("kept"));
+        let dropped = terms.intern(text("dropped"));
         let snapshot = terms.clone();
         terms.retain([kept].into_iter());
         assert_eq!(terms.find(text("dropped")), None);

@@ -153,7 +153,8 @@ fn syntax_error(file: &str, format: RdfFormat, cause: RdfParseError, text: &str)
     };
     // The parser starts its message with the position, which the location shows better.
     let message = message.split_once(": ").map_or(&*message, |(_, message)| message);
-    let (line, column) = (range.start.line as usize, range.start.column as usize);
+    let line = range.start.line as usize;
+    let column = range.start.column as usize;
     let length =
         if range.end.line == range.start.line { (range.end.column as usize).saturating_sub(column) } else { 1 };
     let place =

@@ -66,7 +66,8 @@ impl Sources {
 
     /// What stopped being given to the reasoner, and what may have started to be.
     pub fn diff_given(&self, newer: &Self) -> Difference {
-        let (mut change, synthesised) = (self.diff(newer), self.synthesised.diff(&newer.synthesised));
+        let mut change = self.diff(newer);
+        let synthesised = self.synthesised.diff(&newer.synthesised);
         change.added.extend(synthesised.added);
         change.removed.extend(synthesised.removed);
         change

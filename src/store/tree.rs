@@ -83,7 +83,8 @@ impl<const N: usize> Tree<N> {
 
     /// The distinct values that follow `prefix` in any key, found by jumping rather than scanning.
     pub fn distinct_after<'a>(&'a self, prefix: &[u32]) -> impl Iterator<Item = u32> + use<'a, N> {
-        let (start, depth) = (Key::padded(prefix, 0), prefix.len());
+        let start = Key::padded(prefix, 0);
+        let depth = prefix.len();
         let at_least = move |value: u32| {
             let mut probe = start;
             probe.0[depth] = value;
@@ -151,7 +152,8 @@ impl<const N: usize> Tree<N> {
             }
         }
         let [mut old, mut new] = unshared.map(|leaves| leaves.into_iter().flatten().copied().peekable());
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
+        let mut added = Vec::new();
         while let (Some(left), Some(right)) = (old.peek(), new.peek()) {
             match left.cmp(right) {
                 Ordering::Less => removed.extend(old.next()),
@@ -267,7 +269,8 @@ impl<const N: usize> Subtree<N> {
                     keys = &keys[own..];
                 }
                 if (1..=BRANCH_WIDTH).contains(&rebuilt.len()) {
-                    let (first, len) = (rebuilt[0].first, rebuilt.iter().map(|child| child.len).sum());
+                    let first = rebuilt[0].first;
+                    let len = rebuilt.iter().map(|child| child.len).sum();
                     return Self { first, len, node: Node::Branch(rebuilt.into()) }.append_to(level);
                 }
                 even_chunks(&rebuilt, BRANCH_WIDTH).for_each(|children| Self::branch(children).append_to(level));
@@ -333,9 +336,11 @@ mod tests {
     #[test]
     fn agrees_with_a_plain_set_through_random_edits() {
         let mut random = fastrand::Rng::with_seed(7);
-        let (mut tree, mut model) = (Tree::<2>::default(), BTreeSet::new());
+        let mut tree = Tree::<2>::default();
+        let mut model = BTreeSet::new();
         for step in 0..200 {
-            let (earlier_tree, earlier_model) = (tree.clone(), model.clone());
+            let earlier_tree = tree.clone();
+            let earlier_model = model.clone();
             let size = [1, 10, 4_000][random.usize(..3)];
             let batch: Vec<_> = (0..size).map(|_| Key([random.u32(..40), random.u32(..300)])).collect();
             let changed = if random.u32(..200) > step {

@@ -41,7 +41,8 @@ impl CommandLine {
     /// Files that the command does not name come last, and an output that it does not name is what it prints.
     pub fn of(step: &Step, command: &str) -> Result<Self> {
         let bad = |message: &str| Error::new(Code::BadValue, message);
-        let (mut line, mut words) = (Self::default(), words_of(command)?.into_iter());
+        let mut line = Self::default();
+        let mut words = words_of(command)?.into_iter();
         while let Some(word) = words.next() {
             let mut target = || pieces(step, &words.next().ok_or_else(|| bad("no file follows `<` or `>`"))?);
             match &*word {
@@ -65,9 +66,11 @@ impl CommandLine {
 
 /// `None` if the word names an optional input that nothing feeds.
 fn pieces(step: &Step, word: &str) -> Result<Option<Word>> {
-    let (mut pieces, mut done) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut done = 0;
     for found in PLACEHOLDER.captures_iter(word) {
-        let (whole, name) = (found.get_match(), &found[1]);
+        let whole = found.get_match();
+        let name = &found[1];
         let piece = match [&step.inputs, &step.outputs].map(|all| all.iter().position(|it| it.name == name)) {
             [Some(_), Some(_)] => {
                 let error = Error::new(Code::Ambiguous, format!("`{{{name}}}` is both an input and an output"));

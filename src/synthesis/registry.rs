@@ -101,7 +101,8 @@ fn choices_of(store: &Store, argument: TermId) -> Vec<Vec<TermId>> {
     }
     classes.dedup();
     classes.retain(|class| !choices.iter().flatten().any(|alternative| alternative == class));
-    let (taxonomy, all) = (Taxonomy(store), classes.clone());
+    let taxonomy = Taxonomy(store);
+    let all = classes.clone();
     classes.retain(|class| !all.iter().any(|it| taxonomy.is_under(*it, *class) && !taxonomy.is_under(*class, *it)));
     choices.extend(classes.into_iter().map(|class| vec![class]));
     choices.sort_by_cached_key(|choice| choice.iter().map(|class| store.terms.text(*class)).min());
@@ -115,7 +116,9 @@ impl Registry {
         let mut named: Vec<_> = usable.map(|id| (key_of(store, id).name, store.terms.text(id), id)).collect();
         named.sort_unstable();
 
-        let (mut registry, mut kinds, mut demands) = (Self::default(), FxHashMap::default(), FxHashMap::default());
+        let mut registry = Self::default();
+        let mut kinds = FxHashMap::default();
+        let mut demands = FxHashMap::default();
         for (name, _, id) in named {
             let [inputs, outputs] = [gm::INPUT, gm::OUTPUT].map(|role| {
                 let mut ids: Vec<_> = store.parts(id, role).collect();

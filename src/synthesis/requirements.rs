@@ -27,7 +27,8 @@ impl Requirements {
         if !seen.insert(id) {
             return;
         }
-        let (iri, definition) = (store.terms.text(id), store.facts.subjects(gm::DEFINES, id).next());
+        let iri = store.terms.text(id);
+        let definition = store.facts.subjects(gm::DEFINES, id).next();
         for holder in definition.into_iter().chain([id]) {
             for goal in store.facts.objects(holder, gm::REQUIRES).map(|goal| store.terms.text(goal).to_owned()) {
                 self.clauses.extend((!self.clauses.contains(&goal)).then_some(goal));

@@ -82,7 +82,8 @@ struct Shared<'b, 'a> {
 
 impl<'a> Describer<'a> {
     fn block(&mut self, block: &Block<'a>) -> Result<()> {
-        let (mut subjects, mut parts) = (Vec::new(), Vec::new());
+        let mut subjects = Vec::new();
+        let mut parts = Vec::new();
         for concept in &block.body.concepts {
             match self.subject_root(concept)? {
                 Some(root) => subjects.push((concept, root)),

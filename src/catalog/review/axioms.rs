@@ -38,7 +38,8 @@ impl Review<'_> {
     }
 
     pub(super) fn unsatisfiable_classes(&mut self) {
-        let (facts, taxonomy) = (&self.store.facts, self.schema.taxonomy());
+        let facts = &self.store.facts;
+        let taxonomy = self.schema.taxonomy();
         let axioms = [rdfs::SUB_CLASS_OF, owl::EQUIVALENT_CLASS, owl::DISJOINT_WITH, owl::INTERSECTION_OF];
         let mut touched: BTreeSet<_> =
             axioms.iter().flat_map(|axiom| self.stating(*axiom)).map(|fact| fact[0]).collect();
@@ -136,7 +137,8 @@ impl Review<'_> {
     /// An import is met by any loaded source that declares that ontology, and is never fetched.
     pub(super) fn missing_imports(&mut self) {
         let store = self.store;
-        let (ontology, version) = (self.owl("Ontology"), self.owl("versionIRI"));
+        let ontology = self.owl("Ontology");
+        let version = self.owl("versionIRI");
         let bare = |id: TermId| store.terms.text(id).trim_end_matches(['#', '/']);
         let declared = ontology.into_iter().flat_map(|class| store.facts.subjects(rdf::TYPE, class));
         let loaded: BTreeSet<_> =

@@ -10,7 +10,8 @@ use crate::vocab::{gm, rdf};
 
 impl Review<'_> {
     pub(super) fn unclassified_parts(&mut self) {
-        let (store, taxonomy) = (self.store, self.schema.taxonomy());
+        let store = self.store;
+        let taxonomy = self.schema.taxonomy();
         let roles = store.facts.matching([None, Some(gm::NAMES), None]).map(|[role, ..]| role);
         for (role, recogniser) in roles.filter_map(|role| Some((role, Recogniser::for_role(store, role)?))) {
             if !store.is_a(recogniser.family, gm::EXCLUSIVE_TAXONOMY) {
@@ -33,7 +34,8 @@ impl Review<'_> {
             });
             self.report(unknown.collect(), |review, (name, count, node, nearest)| {
                 let nearest: Vec<_> = nearest.iter().map(|class| review.schema.term(*class).name).collect();
-                let (role, node) = (review.schema.property_term(role).name, key_of(store, node));
+                let role = review.schema.property_term(role).name;
+                let node = key_of(store, node);
                 let message = format!(
                     "`{name}` is an unclassified {role} ({}, as on {node}), kept as {}",
                     counted(count, "part"),

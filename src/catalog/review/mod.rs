@@ -93,7 +93,9 @@ impl<'a> Review<'a> {
     fn contradiction(&self, program: &Program, fact: Triple) -> Error {
         let store = self.store;
         let proof = program.prove(store, fact).unwrap_or_default();
-        let (mut pending, mut seen, mut notes) = (vec![fact], rustc_hash::FxHashSet::default(), Vec::new());
+        let mut pending = vec![fact];
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut notes = Vec::new();
         while let Some(fact) = pending.pop() {
             match proof.get(&fact) {
                 Some(step) => pending.extend(step.premises.iter().rev().filter(|premise| seen.insert(**premise))),

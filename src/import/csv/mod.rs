@@ -68,7 +68,8 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
         )
     };
     for at in 1..columns.len() {
-        let (earlier, column) = (&columns[..at], &columns[at]);
+        let earlier = &columns[..at];
+        let column = &columns[at];
         match earlier.iter().find(|other| {
             other.meaning == column.meaning && (other.name == column.name || column.meaning != Meaning::Other)
         }) {
@@ -150,7 +151,7 @@ fn machines(row: &Row<'_>) -> Result<Vec<Machine>> {
             format!("the name {name:?} has a line break or another control character in it"),
         ));
     }
-    let (names, machine) =
-        (if name.contains('[') { hostlist::expand(name)? } else { vec![name.to_owned()] }, row.machine()?);
+    let names = if name.contains('[') { hostlist::expand(name)? } else { vec![name.to_owned()] };
+    let machine = row.machine()?;
     Ok(names.into_iter().map(|name| Machine { name, ..machine.clone() }).collect())
 }

@@ -11,7 +11,9 @@ pub fn plain(cell: &str, is_count: bool, separator: u8) -> Result<String> {
     let (number, unit) = cell.split_at(cell.len() - cell.trim_start_matches(is_numeric).len());
     let number: String = number.chars().filter(|c| c.is_ascii_digit() || ".,".contains(*c)).collect();
     let Some(last) = number.rfind(['.', ',']) else { return Ok(format!("{number}{unit}")) };
-    let (whole, mark, tail) = (&number[..last], &number[last..=last], &number[last + 1..]);
+    let whole = &number[..last];
+    let mark = &number[last..=last];
+    let tail = &number[last + 1..];
     let could_group =
         tail.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0') && !whole.contains(['.', ',']);
     let is_grouping = match () {

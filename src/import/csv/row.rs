@@ -54,8 +54,8 @@ impl Row<'_> {
         machine.properties = properties.number("totalCPUs", implied);
 
         let model = self.text(Meaning::Processor).or(self.text(Meaning::Cpu).filter(|_| cpu_count.is_none()));
-        let (architecture, clock) =
-            (self.text(Meaning::Architecture), self.measure(Meaning::Clock, Dimension::Frequency)?);
+        let architecture = self.text(Meaning::Architecture);
+        let clock = self.measure(Meaning::Clock, Dimension::Frequency)?;
         machine.parts.extend(
             (model.or(architecture).is_some() || clock.is_some())
                 .then(|| parts::processor(architecture, None, model, clock)),

@@ -34,15 +34,16 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 }
 
 fn machine(name: &str, slots: &[Ad]) -> Result<Machine> {
-    let (text, number) =
-        (|key: &str| slots.iter().find_map(|ad| ad.text(key)), |key: &str| slots.iter().find_map(|ad| ad.number(key)));
+    let text = |key: &str| slots.iter().find_map(|ad| ad.text(key));
+    let number = |key: &str| slots.iter().find_map(|ad| ad.number(key));
     // What is left in a partitionable slot and what its dynamic slots took add up, as static slots do.
     let sum = |key: &str, is_counted: fn(&Ad) -> bool| {
         number(key).map(|_| {
             slots.iter().filter(|ad| is_counted(ad)).filter_map(|ad| ad.number(key)).fold(0.0, |sum, it| sum + it)
         })
     };
-    let (any, unclaimed) = (|_: &Ad| true, |ad: &Ad| ad.text("State") == Some("Unclaimed"));
+    let any = |_: &Ad| true;
+    let unclaimed = |ad: &Ad| ad.text("State") == Some("Unclaimed");
     let is_true = |ad: &Ad, key: &str| ad.0.get(key).is_some_and(|(_, value)| *value == true);
     let state = if slots.iter().all(|ad| is_true(ad, "offline") || is_true(ad, "absent")) {
         "down"
@@ -114,10 +115,8 @@ fn gpus(slots: &[Ad]) -> Result<Vec<Part>> {
         let number = |name| keys(name).find_map(|(ad, key)| ad.number(&key));
         let properties =
             Properties::default().text("computeCapability", number("Capability").map(|it| format!("{it:.1}")));
-        let (model, memory) = (
-            keys("DeviceName").find_map(|(ad, key)| ad.text(&key)),
-            number("GlobalMemoryMb").map(|size| size * MEBIBYTE),
-        );
+        let model = keys("DeviceName").find_map(|(ad, key)| ad.text(&key));
+        let memory = number("GlobalMemoryMb").map(|size| size * MEBIBYTE);
         gpus.extend(parts::gpus(count, model, memory, properties, &[])?);
     }
     Ok(gpus)

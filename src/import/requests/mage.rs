@@ -46,7 +46,8 @@ fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translatio
         _ => "=",
     };
     let kind = word(element.attribute("type").unwrap_or_default()).to_lowercase();
-    let (name, value) = (xml::field(element, "name"), xml::field(element, "value"));
+    let name = xml::field(element, "name");
+    let value = xml::field(element, "value");
     let version = value.map(|it| format!("version {operator} {}", quoted(it))).unwrap_or_default();
     // A benchmark's result is a property of its name, and as a rule a time.
     let benchmark = name.filter(|_| kind.ends_with("benchmark") || kind == "custom").map(word);

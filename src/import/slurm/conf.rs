@@ -52,7 +52,8 @@ pub fn read(file: File<'_>, warnings: &mut Vec<Error>) -> Result<Vec<Node>> {
 
 /// Without comments, and joined where a line ends in a backslash.
 fn logical_lines<'a>(file: File<'a>, warnings: &mut Vec<Error>) -> Vec<Fields<'a>> {
-    let (mut lines, mut is_continued) = (Vec::<Fields<'a>>::new(), false);
+    let mut lines = Vec::<Fields<'a>>::new();
+    let mut is_continued = false;
     for line in file.text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()) {
         if line.to_lowercase().starts_with("include ") {
             let warning = file.error(Code::Unsupported, "the included file is not read", line);
@@ -78,7 +79,8 @@ fn logical_lines<'a>(file: File<'a>, warnings: &mut Vec<Error>) -> Vec<Fields<'a
 
 /// The lines that have `key`, each with its value and with the defaults in force.
 fn with_defaults<'a>(lines: &[Fields<'a>], key: &str) -> Vec<(&'a str, Fields<'a>)> {
-    let (mut defaults, mut found) = (Fields::new(), Vec::new());
+    let mut defaults = Fields::new();
+    let mut found = Vec::new();
     for (name, fields) in lines.iter().filter_map(|fields| Some((*fields.get(key)?, fields))) {
         match name.eq_ignore_ascii_case("DEFAULT") {
             true => defaults.extend(fields.clone()),
@@ -95,7 +97,9 @@ fn node(file: File<'_>, fields: &Fields<'_>) -> Result<Node> {
             .map(|it| it.parse::<f64>().map_err(|_| file.error(Code::BadValue, format!("`{it}` is not a number"), it)))
             .transpose()
     };
-    let (cpus, cores, threads) = (number("cpus")?, number("corespersocket")?, number("threadspercore")?);
+    let cpus = number("cpus")?;
+    let cores = number("corespersocket")?;
+    let threads = number("threadspercore")?;
     let on_boards = number("socketsperboard")?.zip(number("boards")?.or(Some(1.0))).map(|(each, boards)| each * boards);
     let implied = cpus.zip(cores).map(|(cpus, cores)| (cpus / cores / threads.unwrap_or(1.0)).ceil());
     let sockets = number("sockets")?.or(on_boards).or(implied);

@@ -91,7 +91,8 @@ fn machine(node: Node) -> Result<Machine> {
     machine.parts.push(parts::processor(node.architecture.as_deref(), None, None, None).hinting(node.features));
     machine.parts.extend(node.system.as_deref().map(|uname| {
         let mut words = uname.split_whitespace();
-        let (name, kernel) = (words.next().unwrap_or_default(), words.next());
+        let name = words.next().unwrap_or_default();
+        let kernel = words.next();
         // A kernel's build stamp often names the distribution: `#129-Ubuntu SMP`.
         let stamp = words.flat_map(|word| word.split('-')).filter(|word| word.len() > 4);
         super::Part::new("hasOperatingSystem", Properties::default().text("kernel", kernel))

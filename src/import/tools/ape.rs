@@ -59,7 +59,8 @@ impl Classes {
 }
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
-    let (mut inventory, mut functions) = (Inventory::default(), Vec::new());
+    let mut inventory = Inventory::default();
+    let mut functions = Vec::new();
     for file in files {
         if is_taxonomy(file.path) {
             inventory.taxonomies.push(

@@ -102,7 +102,8 @@ fn functions(id: &str, record: Record) -> impl Iterator<Item = Tool> {
     let iris = |terms: Option<Vec<Term>>| -> Vec<_> {
         terms.into_iter().flatten().map(|term| term.uri.trim().replacen("https://edam", "http://edam", 1)).collect()
     };
-    let (topics, functions) = (iris(record.topic), record.function.filter(|it| !it.is_empty()));
+    let topics = iris(record.topic);
+    let functions = record.function.filter(|it| !it.is_empty());
     let functions = functions.unwrap_or_else(|| vec![Function::default()]);
     let properties = Properties::default()
         .text("tool", [id])

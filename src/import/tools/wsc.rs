@@ -33,12 +33,15 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             }
         }
     });
-    let ((taxonomy_file, taxonomy), (file, services)) = (taxonomy?, services?);
+    let (taxonomy_file, taxonomy) = taxonomy?;
+    let (file, services) = services?;
 
     let class =
         |element| name(taxonomy_file, element).map(|it| NamedNode::new_unchecked(format!("{USER}{}", segment(it))));
-    let (mut document, mut concepts) = (DocumentBuilder::default(), HashMap::new());
-    let (owl_class, spelling) = (NamedNode::new_unchecked(format!("{OWL}Class")), ours("spelling"));
+    let mut document = DocumentBuilder::default();
+    let mut concepts = HashMap::new();
+    let owl_class = NamedNode::new_unchecked(format!("{OWL}Class"));
+    let spelling = ours("spelling");
     for element in taxonomy.descendants() {
         let around = element.parent().filter(|parent| xml::name(*parent) == "concept").map(class).transpose()?;
         match (xml::name(element), around) {

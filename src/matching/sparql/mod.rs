@@ -128,7 +128,8 @@ impl Translator<'_> {
         conditions: &[&Condition],
         mode: Mode,
     ) -> Result<Expression> {
-        let (mut by_role, mut tests) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut by_role = BTreeMap::<_, Vec<_>>::new();
+        let mut tests = Vec::new();
         for condition in conditions {
             match condition {
                 Condition::Has(part) if part.role.is_device => by_role.entry(part.role.term.id).or_default().push(part),
@@ -184,7 +185,8 @@ impl Translator<'_> {
     /// Of individuals that are the same, keeps the first in the alphabet; if the store has any such.
     fn count_once(&mut self, scope: &mut Scope, x: &Variable) {
         if self.store.facts.any([None, Some(owl::SAME_AS), None]) {
-            let (mut inner, other) = (Scope::default(), self.fresh("same"));
+            let mut inner = Scope::default();
+            let other = self.fresh("same");
             inner.triple(x, self.iri(owl::SAME_AS), other.clone());
             let [own, others] = [x, &other].map(|it| Box::new(call(Function::Str, [it.clone().into()])));
             let is_earlier = any([call(Function::IsBlank, [x.clone().into()]), Expression::Less(others, own)]);

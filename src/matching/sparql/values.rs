@@ -24,7 +24,8 @@ impl Translator<'_> {
     /// Binds a variable to each value of the property that is of the bound's kind.
     pub(super) fn read(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) -> Expression {
         let variable = self.fresh(&comparison.property.name);
-        let (property, value) = (self.iri(comparison.property.id), Expression::from(variable.clone()));
+        let property = self.iri(comparison.property.id);
+        let value = Expression::from(variable.clone());
         let is = |function| call(function, [value.clone()]);
         if let Bound::Version(..) = comparison.bound {
             // SPARQL reads 12.10 as 12.1, so the rules give a number's spelling under a second property.
@@ -49,7 +50,8 @@ impl Translator<'_> {
 
     /// Requires a value that meets the comparison.
     pub(super) fn meet(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) {
-        let (value, operator) = (self.read(scope, x, comparison), comparison.operator);
+        let value = self.read(scope, x, comparison);
+        let operator = comparison.operator;
         let spelling = call(Function::Str, [value.clone()]);
         let test = match &comparison.bound {
             Bound::Number(bound, _) => compare(value, operator, number_literal(*bound).into()),

@@ -28,7 +28,8 @@ pub static ALL: &[Builtin] = &[
         ..on_list("listEntry", 3, &[0], entries)
     },
     on_list("listNotContains", 2, &[0], |call| {
-        let (members, unwanted) = (members(call, call.arguments[0]?)?, call.arguments[1]?);
+        let members = members(call, call.arguments[0]?)?;
+        let unwanted = call.arguments[1]?;
         call.succeed_if(!members.iter().any(|member| same_value(call.terms, *member, unwanted)))
     }),
     Builtin {
@@ -122,7 +123,8 @@ fn entries(call: &mut Call<'_>) -> Option<()> {
 }
 
 fn equality(call: &mut Call<'_>, wanted: bool) -> Option<()> {
-    let (a, b) = (members(call, call.arguments[0]?)?, members(call, call.arguments[1]?)?);
+    let a = members(call, call.arguments[0]?)?;
+    let b = members(call, call.arguments[1]?)?;
     let is_equal = a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| same_value(call.terms, *a, *b));
     call.succeed_if(is_equal == wanted)
 }

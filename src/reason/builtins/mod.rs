@@ -90,7 +90,8 @@ impl PartialEq for Builtin {
 
 impl Builtin {
     const fn test(name: &'static str, arity: usize, run: fn(&mut Call<'_>) -> Option<()>) -> Self {
-        let (needs, output) = (Needs::All, Output::Known);
+        let needs = Needs::All;
+        let output = Output::Known;
         Self {
             name,
             arity: arity..=arity,

@@ -23,7 +23,8 @@ pub static ALL: &[Builtin] = &[
     }),
     Builtin::test("differentValues", 2, |call| {
         let is_known = |datum| !matches!(datum, Datum::Opaque | Datum::IllFormed);
-        let (a, b) = (call.datum(0)?, call.datum(1)?);
+        let a = call.datum(0)?;
+        let b = call.datum(1)?;
         call.succeed_if(is_known(a) && is_known(b) && !same_value(call.terms, call.arguments[0]?, call.arguments[1]?))
     }),
 ];
@@ -44,7 +45,8 @@ fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
     let Datum::Integer(index) = call.datum(1)? else { return None };
     let all = members(call, call.arguments[0]?)?;
     let mut properties = if before { all.get(..index as usize) } else { all.get(index as usize + 1..) }?.to_vec();
-    let (is_forward, start) = (call.arguments[2].is_some(), call.arguments[2].or(call.arguments[3])?);
+    let is_forward = call.arguments[2].is_some();
+    let start = call.arguments[2].or(call.arguments[3])?;
     if !is_forward {
         properties.reverse();
     }
@@ -74,7 +76,8 @@ fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
 /// `sameKey(?properties, ?x, ?y)`: the two share a value for each of the properties.
 fn same_key(call: &mut Call<'_>) -> Option<()> {
     let properties = members(call, call.arguments[0]?)?;
-    let (facts, given) = (call.view.facts, call.arguments[1].or(call.arguments[2])?);
+    let facts = call.view.facts;
+    let given = call.arguments[1].or(call.arguments[2])?;
     let sharers = |property| facts.objects(given, property).map(move |value| facts.subjects(property, value));
     let mut others: Vec<TermId> = match (call.arguments[1], call.arguments[2]) {
         (Some(_), Some(other)) => vec![other],
@@ -107,7 +110,8 @@ fn same_key(call: &mut Call<'_>) -> Option<()> {
 fn meets_facets(call: &mut Call<'_>) -> Option<()> {
     let restrictions = members(call, call.arguments[1]?)?;
     let literal = call.terms.literal(call.arguments[0]?)?;
-    let (value, length) = (Datum::of(literal), Datum::Integer(literal.value().chars().count() as i128));
+    let value = Datum::of(literal);
+    let length = Datum::Integer(literal.value().chars().count() as i128);
     let mut read = Vec::new();
     for &restriction in &*restrictions {
         for fact @ [_, facet, bound] in call.view.sources.about(restriction) {

@@ -54,7 +54,8 @@ pub fn name_key(name: &str, noise: &Regex) -> String {
 
 /// `nameKey(?name, ?noise, ?key)`. The name of an IRI is its local name.
 fn key(call: &mut Call<'_>) -> Option<()> {
-    let (name, noise) = (call.arguments[0].filter(|name| !name.is_blank())?, call.arguments[1]?);
+    let name = call.arguments[0].filter(|name| !name.is_blank())?;
+    let noise = call.arguments[1]?;
     if !call.memo.name_keys.contains_key(&(name, noise)) {
         let pattern = call.memo.pattern(noise, call.terms)?;
         let text = call.terms.text(name);

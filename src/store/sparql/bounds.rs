@@ -30,8 +30,13 @@ enum Within {
 
 pub fn check(text: &str) -> Result<()> {
     // For each open bracket, what it holds and how many times the parser may go over that.
-    let (mut open, mut counts, mut reread) = (Vec::<(Within, u64)>::new(), [0; 2], 0);
-    let (mut from, mut previous, mut is_negated, mut has_values) = (0, "", false, false);
+    let mut open = Vec::<(Within, u64)>::new();
+    let mut counts = [0; 2];
+    let mut reread = 0;
+    let mut from = 0;
+    let mut previous = "";
+    let mut is_negated = false;
+    let mut has_values = false;
     while let Some(found) = TOKEN.find_at(text, from) {
         let (within, times) = open.last().copied().unwrap_or((Within::Pattern, 1));
         // In `1<(2>1)`, the `<` is an operator. An IRI with `://` could not be read so.
@@ -69,7 +74,8 @@ pub fn check(text: &str) -> Result<()> {
         if within != Within::Data && !is_declaration && !",.;)}]".contains(token) {
             counts[within as usize] += 1;
         }
-        (previous, reread) = (token, reread + times - 1);
+        previous = token;
+        reread = reread + times - 1;
         let fault = match () {
             () if open.len() > MAX_DEPTH => format!("brackets nest more than {MAX_DEPTH} deep"),
             () if counts[0] > MAX_TOKENS[0] => format!("its patterns have more than {} terms", MAX_TOKENS[0]),

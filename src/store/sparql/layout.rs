@@ -15,8 +15,11 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn pretty(query: &Query, prefixes: &Prefixes) -> String {
-    let (text, mut body, mut used) = (query.to_string(), String::new(), BTreeSet::new());
-    let (mut depth, mut starts_line) = (0, false);
+    let text = query.to_string();
+    let mut body = String::new();
+    let mut used = BTreeSet::new();
+    let mut depth = 0;
+    let mut starts_line = false;
     for token in TOKENS.find_iter(&text).map(|token| token.as_str()) {
         let word = match token.parse::<oxigraph::model::Term>() {
             Ok(term) if token.starts_with(['"', '<']) => prefixes.show(term.as_ref()),

@@ -67,7 +67,8 @@ fn visit_expression(expression: &mut Expression, bound: &[TermPattern]) {
 /// The planner sorts all the terms of a chain of `||` or `&&` at each of its levels, so a chain is made a shallow tree.
 fn visit_chain(expression: &mut Expression, connective: Connective, bound: &[TermPattern]) {
     let kind = discriminant(expression);
-    let (mut pending, mut terms) = (vec![&mut *expression], VecDeque::new());
+    let mut pending = vec![&mut *expression];
+    let mut terms = VecDeque::new();
     while let Some(next) = pending.pop() {
         if discriminant(next) == kind {
             pending.extend(operands(next));

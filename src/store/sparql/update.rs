@@ -45,7 +45,8 @@ pub fn edits_of(
                 other => other,
             };
             for quad in data {
-                let (subject, object) = (renamed(quad.subject.clone().into()), renamed(quad.object.clone()));
+                let subject = renamed(quad.subject.clone().into());
+                let object = renamed(quad.object.clone());
                 let triple = [subject.as_ref(), quad.predicate.as_ref().into(), object.as_ref()];
                 changes.insert(graph_name(&quad.graph_name), triple)?;
             }

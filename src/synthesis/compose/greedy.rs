@@ -10,7 +10,8 @@ impl Task {
     /// Each fact from the action that gives it soonest.
     pub fn soonest(&self) -> Option<Vec<ActionId>> {
         let layers = self.layers(&self.all(), &mut 0).actions;
-        let (mut chosen, mut pending) = (Vec::new(), vec![GOAL]);
+        let mut chosen = Vec::new();
+        let mut pending = vec![GOAL];
         while let Some(fact) = pending.pop() {
             let id = *self.producers[fact as usize].iter().min_by_key(|id| (layers[**id], !chosen.contains(*id)))?;
             if !chosen.contains(&id) {
@@ -23,7 +24,8 @@ impl Task {
 
     /// Each fact by the smallest set of actions that is found for it, which is made of the sets for one action's needs.
     pub fn thriftiest(&self) -> Option<Vec<ActionId>> {
-        let (mut sets, mut met) = (vec![None::<Rc<[ActionId]>>; self.consumers.len()], vec![0; self.actions.len()]);
+        let mut sets = vec![None::<Rc<[ActionId]>>; self.consumers.len()];
+        let mut met = vec![0; self.actions.len()];
         let starters = (0..self.actions.len()).filter(|id| self.actions[*id].needs.is_empty());
         let mut queue: BinaryHeap<_> = starters.map(|id| Reverse((1, id, Rc::<[_]>::from([id])))).collect();
         while sets[GOAL as usize].is_none() {

@@ -8,7 +8,8 @@ impl Task {
     /// Disjoint landmarks for the plans that add allowed actions to those chosen, so their number is a lower
     /// bound on what is still to add. This is Helmert and Domshlak's landmark cut. `None` if there is no such plan.
     pub fn landmarks(&self, allowed: &FixedBitSet, chosen: &[ActionId], work: &mut u64) -> Option<Vec<Vec<ActionId>>> {
-        let (mut free, mut landmarks) = (self.set_of(chosen.iter().copied()), Vec::new());
+        let mut free = self.set_of(chosen.iter().copied());
+        let mut landmarks = Vec::new();
         loop {
             let costs = self.costs(allowed, &free, work);
             // A chosen action that cannot run would be padding, so its needs are goals too.
@@ -20,8 +21,9 @@ impl Task {
                 _ => {}
             }
             // The facts from which free actions lead to the goal. Every plan pays to get among them.
-            let (mut zone, mut pending, mut entries) =
-                (FixedBitSet::with_capacity(self.consumers.len()), vec![dearest], Vec::new());
+            let mut zone = FixedBitSet::with_capacity(self.consumers.len());
+            let mut pending = vec![dearest];
+            let mut entries = Vec::new();
             while let Some(fact) = pending.pop() {
                 *work += self.producers[fact as usize].len() as u64;
                 for &id in self.producers[fact as usize].iter().filter(|id| costs.actions[**id] != UNREACHED) {

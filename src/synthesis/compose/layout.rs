@@ -48,7 +48,9 @@ impl Problem<'_, '_> {
 
     /// The steps are in order of layer, and the last is the delivery.
     fn wired(&self, steps: &[(usize, Vec<&Variant>)]) -> Workflow {
-        let (composer, registry, store) = (self.composer, self.composer.registry, self.composer.schema.store);
+        let composer = self.composer;
+        let registry = self.composer.registry;
+        let store = self.composer.schema.store;
         let given = self.given.iter().zip(&composer.have).enumerate().map(|(position, (kind, datum))| {
             let origin = Origin { step: None, position };
             Supply { origin, layer: 0, kind, is_many: datum.is_collection, mark: 0, takers: 0 }
@@ -60,7 +62,8 @@ impl Problem<'_, '_> {
             let variant = choices[0];
             supplies.iter_mut().for_each(|supply| supply.takers = 0);
             let origins = self.sockets(variant.tool).into_iter().enumerate().map(|(at, socket)| {
-                let (is_many, mark) = (socket.is_collection || variant.scattered == Some(at), variant.marks[at]);
+                let is_many = socket.is_collection || variant.scattered == Some(at);
+                let mark = variant.marks[at];
                 let fitting = supplies.iter_mut().filter(|it| {
                     (it.layer < *layer && it.is_many == is_many && it.mark & mark == mark)
                         && self.meets(it.kind).any(|demand| demand == socket.demand)
@@ -86,7 +89,8 @@ impl Problem<'_, '_> {
             for (position, port) in
                 tool.outputs.iter().enumerate().filter(|(_, it)| !(it.is_collection && is_scattered))
             {
-                let (origin, kind) = (Origin { step: Some(tools.len()), position }, &registry.kinds[port.kind]);
+                let origin = Origin { step: Some(tools.len()), position };
+                let kind = &registry.kinds[port.kind];
                 let is_many = port.is_collection || is_scattered;
                 supplies.push(Supply { origin, layer: *layer, kind, is_many, mark: self.mark(variant), takers: 0 });
             }

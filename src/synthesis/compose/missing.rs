@@ -40,7 +40,8 @@ impl Task {
             }
         }
 
-        let (mut missing, mut pending) = (BTreeMap::new(), vec![(GOAL, 0)]);
+        let mut missing = BTreeMap::new();
+        let mut pending = vec![(GOAL, 0)];
         while let Some((fact, consumer)) = pending.pop() {
             match settled[fact as usize].take() {
                 Some((_, Some(id))) => pending.extend(self.actions[id].needs.iter().map(|need| (*need, id))),

@@ -191,11 +191,14 @@ impl<'a, 's> Problem<'a, 's> {
             || registry.tools.iter().flat_map(|tool| &tool.outputs).any(|port| port.is_collection);
         let all_marks = (1 << uses) - 1;
 
-        let (mut variants, mut actions, mut size) = (Vec::new(), Vec::new(), 0);
+        let mut variants = Vec::new();
+        let mut actions = Vec::new();
+        let mut size = 0;
         for tool in (0..tools.len()).filter(|tool| tools[*tool]).map(Some).chain([None]) {
             let sockets = self.sockets(tool);
             for variant in self.variants(tool, &sockets, uses, has_collections) {
-                let (mark, is_scattered) = (self.mark(&variant) & all_marks, variant.scattered.is_some());
+                let mark = self.mark(&variant) & all_marks;
+                let is_scattered = variant.scattered.is_some();
                 let required = sockets.iter().enumerate().filter(|(at, it)| it.is_required || variant.marks[*at] != 0);
                 let needs = required.map(|(at, it)| {
                     fact(it.demand, it.is_collection || variant.scattered == Some(at), variant.marks[at])
@@ -257,7 +260,8 @@ impl<'a, 's> Problem<'a, 's> {
     fn missing(&self, variants: &[Variant], task: &Task) -> Vec<MissingInput> {
         let registry = self.composer.registry;
         let missing = task.missing().into_iter().filter_map(|(fact, action)| {
-            let (demand, is_many) = ((fact as usize - 1) / 2, (fact - 1) % 2 == 1);
+            let demand = (fact as usize - 1) / 2;
+            let is_many = (fact - 1) % 2 == 1;
             let class = self.wording(&registry.demands.get(demand)?.choices, is_many);
             Some(MissingInput { class, needed_by: registry.tools[variants[action].tool?].name.clone() })
         });

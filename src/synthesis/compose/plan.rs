@@ -28,7 +28,8 @@ impl Plan {
                 let action = &task.actions[id];
                 let duties: Vec<_> = action.adds.iter().filter(|fact| owed[**fact as usize]).collect();
                 duties.iter().for_each(|fact| owed.remove(**fact as usize));
-                let (mut choices, mut common) = (vec![id], action.adds.clone());
+                let mut choices = vec![id];
+                let mut common = action.adds.clone();
                 for &other in duties.first().map_or(&[][..], |fact| &task.producers[**fact as usize]) {
                     let rival = &task.actions[other];
                     let swapped = || own.iter().map(|it| if *it == id { other } else { *it }).collect::<Vec<_>>();

@@ -116,7 +116,8 @@ impl Search<'_> {
     }
 
     fn explore(&mut self, mut allowed: FixedBitSet, mut chosen: Vec<ActionId>) -> ControlFlow<Stop> {
-        let (task, has_enough) = (self.task, self.plans.len() >= self.terms.limit);
+        let task = self.task;
+        let has_enough = self.plans.len() >= self.terms.limit;
         if self.work > self.polished && (has_enough || !(self.terms.insists || self.plans.is_empty())) {
             return Break(Stop::Enough);
         }
@@ -173,7 +174,8 @@ impl Search<'_> {
             if bar.is_some_and(|last| least >= last.vagueness) {
                 break;
             }
-            let (mut narrower, mut more) = (allowed.clone(), chosen.clone());
+            let mut narrower = allowed.clone();
+            let mut more = chosen.clone();
             self.choose(id, &mut narrower, &mut more);
             self.explore(narrower, more)?;
             allowed.remove(id);

@@ -45,7 +45,8 @@ pub struct Costs {
 impl Task {
     pub fn new(actions: Vec<Action>) -> Self {
         let facts = actions.iter().flat_map(|it| it.needs.last().max(it.adds.last())).max().map_or(1, |last| last + 1);
-        let (mut consumers, mut producers) = (vec![Vec::new(); facts as usize], vec![Vec::new(); facts as usize]);
+        let mut consumers = vec![Vec::new(); facts as usize];
+        let mut producers = vec![Vec::new(); facts as usize];
         for (id, action) in actions.iter().enumerate() {
             action.needs.iter().for_each(|fact| consumers[*fact as usize].push(id));
             action.adds.iter().for_each(|fact| producers[*fact as usize].push(id));
@@ -77,7 +78,8 @@ impl Task {
         let mut actions: Vec<_> = useful.ones().map(|id| &self.actions[id]).collect();
         actions.sort_by_key(|action| action.vagueness);
 
-        let (mut kept, mut alike) = (Vec::<Action>::new(), rustc_hash::FxHashMap::default());
+        let mut kept = Vec::<Action>::new();
+        let mut alike = rustc_hash::FxHashMap::default();
         for action in actions {
             let (needs, mut adds): (Vec<_>, Vec<_>) = (renumbered(&action.needs), renumbered(&action.adds));
             adds.retain(|fact| needs.binary_search(fact).is_err());
@@ -99,7 +101,8 @@ impl Task {
             actions: vec![UNREACHED; count],
             dearest: vec![None; count],
         };
-        let (mut met, mut queue) = (vec![0; count], VecDeque::new());
+        let mut met = vec![0; count];
+        let mut queue = VecDeque::new();
         let enqueue = |queue: &mut VecDeque<_>, id: ActionId, cost: u32| match free[id] {
             true => queue.push_front((id, cost)),
             false => queue.push_back((id, cost + 1)),
@@ -134,7 +137,8 @@ impl Task {
     /// The allowed actions that can run early enough to help reach the goal within `layers`.
     pub fn in_time(&self, allowed: &FixedBitSet, layers: u32, work: &mut u64) -> FixedBitSet {
         let earliest = self.layers(allowed, work).actions;
-        let (mut useful, mut seen) = (self.set_of([]), FixedBitSet::with_capacity(self.consumers.len()));
+        let mut useful = self.set_of([]);
+        let mut seen = FixedBitSet::with_capacity(self.consumers.len());
         // Breadth first, so that a fact is first met with its latest deadline.
         let mut queue = VecDeque::from([(GOAL, layers)]);
         while let Some((fact, deadline)) = queue.pop_front() {
@@ -150,7 +154,8 @@ impl Task {
 
     /// The actions in layers, each as early as it can run, up to the goal. `None` if they do not reach it.
     pub fn schedule(&self, actions: impl IntoIterator<Item = ActionId>) -> Option<Vec<Vec<ActionId>>> {
-        let (mut waiting, mut layers) = (Vec::from_iter(actions), Vec::new());
+        let mut waiting = Vec::from_iter(actions);
+        let mut layers = Vec::new();
         let mut holds = FixedBitSet::with_capacity(self.consumers.len());
         while !holds[GOAL as usize] {
             let is_ready = |id: &mut ActionId| self.actions[*id].needs.iter().all(|fact| holds[*fact as usize]);

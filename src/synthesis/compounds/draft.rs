@@ -81,7 +81,8 @@ impl Draft {
 
     /// The step, and all that it waits for.
     fn upstream(&self, step: ToolId) -> Vec<ToolId> {
-        let (mut found, mut next) = (vec![step], 0);
+        let mut found = vec![step];
+        let mut next = 0;
         while let Some(&step) = found.get(next) {
             next += 1;
             self.before(step).for_each(|earlier| found.extend((!found.contains(&earlier)).then_some(earlier)));
@@ -110,7 +111,8 @@ impl Draft {
         if next.steps.iter().any(|step| self.steps.contains(step)) {
             return None;
         }
-        let (mut links, mut is_joined) = (Vec::<Wire>::new(), false);
+        let mut links = Vec::<Wire>::new();
+        let mut is_joined = false;
         for to in next.open_inputs(registry) {
             let input = registry.input(to);
             let flow = |from: End| {
@@ -149,7 +151,8 @@ impl Draft {
         self.steps.iter().filter(|step| !self.scattered.contains(step)).any(|&step| {
             let tool = &registry.tools[step];
             let is_spare = |wire: &Wire| {
-                let (input, earlier) = (registry.input(wire.to), self.upstream(step).split_off(1));
+                let input = registry.input(wire.to);
+                let earlier = self.upstream(step).split_off(1);
                 let outputs = earlier.iter().flat_map(|earlier| &registry.tools[*earlier].outputs);
                 let taken = tool.inputs.iter().filter(|input| input.is_required).map(|input| &input.port);
                 let is_many = registry.output(wire.from).is_collection;

@@ -99,7 +99,9 @@ impl Synthesis {
             compounds: 0,
         };
 
-        let (mut groups, mut cuts, mut pairs) = (groups(&registry), Vec::new(), 0);
+        let mut groups = groups(&registry);
+        let mut cuts = Vec::new();
+        let mut pairs = 0;
         let mut cut = |tools: &[ToolId], length| {
             cuts.push(Cut { activities: tools.len(), example: registry.tools[tools[0]].name.clone(), length });
         };
@@ -121,13 +123,15 @@ impl Synthesis {
         }
 
         let Run { store: work, concluded, origins, compounds, .. } = run;
-        (store.terms, store.sources.synthesised) = (work.terms, concluded.into());
+        store.terms = work.terms;
+        store.sources.synthesised = concluded.into();
         Ok(Self { registry, cuts, compounds, rules: rules.to_vec(), read, origins })
     }
 
     /// How a synthesised fact came about.
     pub fn explain(&self, store: &Store, fact: Triple) -> Option<Step> {
-        let (mut found, mut workshop) = (self.origins.get(&fact[0]).cloned(), Workshop::new(&self.registry));
+        let mut found = self.origins.get(&fact[0]).cloned();
+        let mut workshop = Workshop::new(&self.registry);
         for rule in self.rules.iter().filter(|rule| !rule.calls(PIECE)) {
             let host = &mut |name: &str, arguments: &[_], terms: &mut _| workshop.answer(name, arguments, terms);
             _ = rule.fire(&mut store.clone(), host, (Some(fact), u64::MAX), |mut firing| {
@@ -197,7 +201,8 @@ impl Run<'_> {
         self.workshop.by_length = vec![tools.iter().map(|tool| self.registry.tools[*tool].id).collect()];
         let mut longest = 1;
         for length in 2..=tools.len() {
-            let (mut facts, mut made) = (Vec::new(), BTreeMap::new());
+            let mut facts = Vec::new();
+            let mut made = BTreeMap::new();
             for rule in patterns {
                 let host =
                     &mut |name: &str, arguments: &[_], terms: &mut _| self.workshop.answer(name, arguments, terms);
@@ -217,7 +222,8 @@ impl Run<'_> {
             made.retain(|id, _| self.workshop.drafts.get(id).is_some_and(|draft| draft.steps.len() == length));
             made.iter().for_each(|(id, origin)| self.describe(*id, origin, &mut facts));
             self.conclude(facts);
-            (*allowance, self.compounds) = (*allowance - made.len() * length, self.compounds + made.len());
+            *allowance = *allowance - made.len() * length;
+            self.compounds = self.compounds + made.len();
             longest = if made.is_empty() { longest } else { length };
             self.workshop.by_length.push(made.into_keys().collect());
             if length >= longest + self.workshop.reach {
@@ -229,7 +235,9 @@ impl Run<'_> {
 
     /// What every compound has, whichever pattern gave it.
     fn describe(&mut self, id: TermId, origin: &Step, facts: &mut Vec<Triple>) {
-        let (registry, draft, terms) = (self.registry, &self.workshop.drafts[&id], &mut self.store.terms);
+        let registry = self.registry;
+        let draft = &self.workshop.drafts[&id];
+        let terms = &mut self.store.terms;
         let tools = draft.steps.iter().map(|step| &registry.tools[*step]);
         let name = tools.clone().map(|tool| &*tool.name).collect::<Vec<_>>().join("·");
         facts.extend([[id, rdf::TYPE, gm::COMPOUND_ACTIVITY], [id, gm::NAME, terms.intern(&Literal::from(name))]]);

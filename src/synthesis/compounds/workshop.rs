@@ -48,7 +48,9 @@ pub struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     pub fn new(registry: &'a Registry) -> Self {
         let lists = vec![Vec::new(); registry.demands.len()];
-        let (mut ports, mut inputs, mut outputs) = (FxHashMap::default(), lists.clone(), lists);
+        let mut ports = FxHashMap::default();
+        let mut inputs = lists.clone();
+        let mut outputs = lists;
         for tool in &registry.tools {
             for port in tool.outputs.iter().filter(|port| ports.insert(port.id, (**port, None)).is_none()) {
                 registry.kinds[port.kind].meets.iter().for_each(|demand| outputs[*demand].push(*port));
@@ -86,7 +88,8 @@ impl<'a> Workshop<'a> {
             PIECE => {
                 let lacking: usize = terms.text(arguments[1]?).parse().ok().filter(|count| (1..=16).contains(count))?;
                 self.reach = self.reach.max(lacking);
-                let (pieces, count) = (&self.by_length[self.by_length.len().checked_sub(lacking)?], arguments[1]?);
+                let pieces = &self.by_length[self.by_length.len().checked_sub(lacking)?];
+                let count = arguments[1]?;
                 return Some(pieces.iter().flat_map(|piece| [*piece, count]).collect());
             }
             "firstStep" => return steps(&mut draft(0)?.open_inputs(registry)),
@@ -126,7 +129,8 @@ impl<'a> Workshop<'a> {
 
     /// The step and the argument at each end of a wire.
     pub fn ends(&self, wire: &Wire) -> [TermId; 4] {
-        let (registry, Wire { from, to }) = (self.registry, *wire);
+        let registry = self.registry;
+        let Wire { from, to } = *wire;
         [registry.tools[from.0].id, registry.output(from).id, registry.tools[to.0].id, registry.input(to).port.id]
     }
 
