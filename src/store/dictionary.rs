@@ -1,5 +1,5 @@
-//! Terms to ids and back. Like the indexes it is persistent, so an id that one snapshot frees and
-//! reuses keeps its old meaning in earlier ones.
+//! Maps terms to ids and back. Like the indexes, the dictionary is persistent, so an id that one snapshot frees and
+//! reuses keeps its old meaning in earlier snapshots.
 
 use std::sync::Arc;
 
@@ -12,18 +12,21 @@ use super::tree::{Key, Tree};
 use crate::values::TermId;
 use crate::vocab;
 
+/// The number of terms in a page. A change copies only the page that it touches.
 const PAGE: usize = 64;
 
 #[derive(Clone)]
 pub struct Dictionary {
     /// Encoded terms by slot. A free slot holds the empty string.
     pages: imbl::Vector<Arc<TermTable>>,
+    /// The number of slots in `pages`, free ones included.
     slots: usize,
+    /// The slots that were freed and may be reused.
     free: imbl::Vector<u32>,
-    /// Hash and id.
+    /// The hash and the id of every term, for finding a term by its encoding.
     by_hash: Tree<2>,
-    /// Term, position and ingredient, for terms that a rule made from others.
-    ingredients: Tree<3>,
+    /// The arguments from which `makeSkolem` made each Skolem term, as that term, a position and an argument.
+    skolem_arguments: Tree<3>,
     bytes: usize,
 }
 
@@ -33,8 +36,14 @@ fn hash(encoded: &str) -> u32 {
 
 impl Default for Dictionary {
     fn default() -> Self {
-        let (pages, free, by_hash, ingredients) = Default::default();
-        let mut dictionary = Self { pages, slots: 0, free, by_hash, ingredients, bytes: 0 };
+        let mut dictionary = Self {
+            pages: imbl::Vector::new(),
+            slots: 0,
+            free: imbl::Vector::new(),
+            by_hash: Tree::default(),
+            skolem_arguments: Tree::default(),
+            bytes: 0,
+        };
         let mut reserved = TermTable::default();
         vocab::RESERVED.iter().for_each(|(namespace, local)| reserved.push(&format!("<{namespace}{local}")));
         dictionary.intern_all(&reserved);
@@ -47,7 +56,7 @@ impl Dictionary {
         self.by_hash.len()
     }
 
-    /// The size of all terms' text.
+    /// The total size in bytes of all encoded terms.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -63,7 +72,7 @@ impl Dictionary {
         }
     }
 
-    /// An IRI, a blank node's label, or a literal's lexical form.
+    /// Returns the term's text: an IRI, a blank node's label, or a literal's lexical form.
     pub fn text(&self, id: TermId) -> &str {
         self.literal(id).map_or_else(|| &self.encoded(id)[1..], LiteralRef::value)
     }
@@ -78,6 +87,7 @@ impl Dictionary {
         self.find(NamedNodeRef::new_unchecked(iri))
     }
 
+    /// Returns the term's id, adding the term if it is new.
     pub fn intern<'a>(&mut self, term: impl Into<TermRef<'a>>) -> TermId {
         let mut encoded = String::new();
         encoding::encode(term.into(), &mut encoded);
@@ -88,7 +98,7 @@ impl Dictionary {
         })
     }
 
-    /// The id of each term of `table`, whose terms must be distinct.
+    /// Interns every term of `table` and returns their ids in the same order. The terms must be distinct.
     pub(super) fn intern_all(&mut self, table: &TermTable) -> Vec<TermId> {
         let mut new = Vec::new();
         let ids = table.iter().map(|encoded| {
@@ -103,30 +113,38 @@ impl Dictionary {
         ids
     }
 
-    /// Remembers what `made` was built from, so that the function that built it can be inverted.
-    pub fn record_ingredients(&mut self, made: TermId, ingredients: &[TermId]) {
-        self.ingredients.insert(ingredients.iter().zip(0..).map(|(id, at)| Key([made.0, at, id.0])).collect());
+    /// Records the arguments from which the Skolem term `made` was built, so that `makeSkolem` can be inverted.
+    pub fn record_skolem_arguments(&mut self, made: TermId, skolem_arguments: &[TermId]) {
+        self.skolem_arguments
+            .insert(skolem_arguments.iter().zip(0..).map(|(id, at)| Key([made.0, at, id.0])).collect());
     }
 
-    pub fn ingredients(&self, made: TermId) -> impl ExactSizeIterator<Item = TermId> {
-        self.ingredients.range(&[made.0]).map(|[.., id]| TermId(id))
+    /// Lists, in order, the arguments from which `made` was built. It is empty for any but a Skolem term.
+    pub fn skolem_arguments(&self, made: TermId) -> impl ExactSizeIterator<Item = TermId> {
+        self.skolem_arguments.range(&[made.0]).map(|[.., id]| TermId(id))
     }
 
-    /// Frees every term but the reserved ones, those in `used`, and what they were made from.
+    /// Frees every term except the reserved ones, those in `used`, and the Skolem arguments of the terms that are kept.
     pub(super) fn retain(&mut self, used: impl Iterator<Item = TermId>) {
         let mut live = FixedBitSet::with_capacity(self.slots);
         live.insert_range(..vocab::RESERVED.len());
         used.for_each(|id| live.insert(id.slot()));
         let mut pending: Vec<_> =
-            self.ingredients.distinct_after(&[]).map(TermId).filter(|id| live[id.slot()]).collect();
+            self.skolem_arguments.distinct_after(&[]).map(TermId).filter(|id| live[id.slot()]).collect();
         while let Some(made) = pending.pop() {
-            pending.extend(self.ingredients(made).filter(|id| !live.put(id.slot())));
+            for argument in self.skolem_arguments(made) {
+                let was_live = live.put(argument.slot());
+                if !was_live {
+                    pending.push(argument);
+                }
+            }
         }
         let is_dead = |id: u32| !live[TermId(id).slot()];
-        self.ingredients.remove(self.ingredients.range(&[]).filter(|key| is_dead(key[0])).map(Key).collect());
+        self.skolem_arguments.remove(self.skolem_arguments.range(&[]).filter(|key| is_dead(key[0])).map(Key).collect());
         let dead = self.by_hash.range(&[]).filter(|key| is_dead(key[1])).map(Key).collect();
         let mut freed: Vec<_> = self.by_hash.remove(dead).iter().map(|key| TermId(key.0[1]).slot()).collect();
-        // Reused from the back, so a later load gets rising ids and keeps its locality.
+        // Free slots are reused from the back. Pushing the highest first gives a later load rising ids, which keeps its
+        // terms close together in the indexes.
         freed.sort_unstable_by(|a, b| b.cmp(a));
         for slot in freed {
             self.overwrite(slot, "");
@@ -142,6 +160,7 @@ impl Dictionary {
         self.by_hash.range(&[hash(encoded)]).map(|[_, id]| TermId(id)).find(|id| self.encoded(*id) == encoded)
     }
 
+    /// Stores a new term in a free slot, or else in a new one. The caller must add it to `by_hash`.
     fn allocate(&mut self, encoded: &str) -> TermId {
         if let Some(slot) = self.free.pop_back() {
             self.overwrite(slot as usize, encoded);

@@ -1,4 +1,4 @@
-//! Triples on their way into a store or a database: self-contained, with term numbers of their own.
+//! Documents: self-contained sets of triples on their way into a store or a database.
 
 use hashbrown::HashTable;
 use oxigraph::model::{GraphNameRef, QuadRef, TermRef};
@@ -7,40 +7,46 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::encoding::{self, TermTable};
 
+/// A set of graphs with its own table of terms, so that it does not depend on any store's ids.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Document {
     pub(super) terms: TermTable,
     pub(super) graphs: Vec<DocumentGraph>,
 }
 
+/// One graph of a document. Its numbers are positions in the document's table of terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct DocumentGraph {
-    /// `None` for the source's own graph.
+    /// The graph's name, or `None` for the source's own graph.
     pub name: Option<u32>,
     pub triples: Vec<[u32; 3]>,
 }
 
 impl Document {
-    /// The names of its graphs, but for the source's own.
+    /// Lists the names of the document's graphs, except the source's own graph.
     pub fn graph_names(&self) -> impl Iterator<Item = TermRef<'_>> {
         self.graphs.iter().filter_map(|graph| Some(encoding::decode(self.terms.get(graph.name? as usize))))
     }
 
-    /// The triples of all its graphs.
+    /// Lists the triples of all the document's graphs.
     pub fn triples(&self) -> impl Iterator<Item = [TermRef<'_>; 3]> {
         let triples = self.graphs.iter().flat_map(|graph| &graph.triples);
         triples.map(|triple| triple.map(|number| encoding::decode(self.terms.get(number as usize))))
     }
 }
 
+/// Collects statements into a [`Document`], and numbers each distinct term once.
 #[derive(Default)]
 pub struct DocumentBuilder {
     document: Document,
-    /// Each with its hash, which spares fetching the term to grow the table or to pass it over.
+    /// The hash and the number of each term. Keeping the hash here avoids reading the term's text when the table grows
+    /// or when a probe meets another term.
     numbers: HashTable<(u32, u32)>,
+    /// The position of each graph in `document.graphs`, by the graph's name.
     graph_positions: rustc_hash::FxHashMap<Option<u32>, usize>,
     /// Set when blank nodes are renamed: the prefix of their new labels, and each old label's number.
     blank_scope: Option<(u64, rustc_hash::FxHashMap<String, u32>)>,
+    /// Scratch space for encoding a term.
     buffer: String,
     statements: usize,
 }
@@ -52,7 +58,7 @@ impl DocumentBuilder {
         Self { blank_scope: Some((xxh3_64(source.as_bytes()), Default::default())), ..Self::default() }
     }
 
-    /// The size of the distinct terms so far.
+    /// The total size in bytes of the distinct terms added so far.
     pub fn term_bytes(&self) -> usize {
         self.document.terms.bytes()
     }
@@ -66,13 +72,14 @@ impl DocumentBuilder {
         self.add_to(graph_term(quad.graph_name), [quad.subject.into(), quad.predicate.into(), quad.object]);
     }
 
+    /// Adds a triple to the named graph, or to the source's own graph if `graph` is `None`.
     pub fn add_to(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) {
         let triple = triple.map(|term| self.number(term));
         self.open_graph(graph).push(triple);
         self.statements += 1;
     }
 
-    /// The same as adding each of its statements.
+    /// Adds all the statements of `other`. This is faster than adding them singly, as each term is looked up once.
     pub fn append(&mut self, other: &Document) {
         let numbers: Vec<_> = other.terms.iter().map(|term| self.number(encoding::decode(term))).collect();
         for DocumentGraph { name, triples } in &other.graphs {
@@ -82,11 +89,12 @@ impl DocumentBuilder {
         }
     }
 
+    /// The number of statements added so far, duplicates included.
     pub fn statements(&self) -> usize {
         self.statements
     }
 
-    /// Makes the graph part of the document, even if it gets no triple.
+    /// Returns the triples of a graph, creating the graph if need be. It stays in the document even if it is empty.
     pub fn open_graph(&mut self, name: Option<TermRef<'_>>) -> &mut Vec<[u32; 3]> {
         let name = name.map(|name| self.number(name));
         let graphs = &mut self.document.graphs;
@@ -101,6 +109,7 @@ impl DocumentBuilder {
         self.document
     }
 
+    /// Returns the term's position in the document's table, adding the term if it is new.
     fn number(&mut self, term: TermRef<'_>) -> u32 {
         let terms = &mut self.document.terms;
         let next = terms.len() as u32;
@@ -112,8 +121,9 @@ impl DocumentBuilder {
             });
         }
         encoding::encode(term, &mut self.buffer);
-        let (hash, widened) =
-            (xxh3_64(self.buffer.as_bytes()) as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+        let hash = xxh3_64(self.buffer.as_bytes()) as u32;
+        // The table uses both the top and the bottom bits of a 64-bit hash, so ours fills both halves.
+        let widened = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         if let Some(known) =
             self.numbers.find(widened(hash), |it| it.0 == hash && terms.get(it.1 as usize) == self.buffer)
         {

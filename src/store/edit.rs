@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Document;
 
+/// One change to one source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub source: String,
@@ -13,41 +14,43 @@ pub struct Edit {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
-    /// The source now holds exactly this.
+    /// Replaces the source's description and all its contents, creating the source if need be.
     Replace(SourceInfo, Document),
     /// Takes triples out, and then puts triples in. Graphs that `added` names come to exist.
-    Patch {
-        removed: Document,
-        added: Document,
-    },
+    Patch { removed: Document, added: Document },
     /// Drops the graphs that the document names.
     DropGraphs(Document),
+    /// Removes the source with all its graphs.
     Remove,
 }
 
+/// What is known about a source apart from its triples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceInfo {
     pub kind: SourceKind,
-    /// The path that it was read from, which guards against replacing it by accident.
+    /// The path that the source was read from. It guards against replacing the source with another file by accident.
     pub origin: Option<String>,
+    /// Each prefix that the source declares, with its namespace.
     pub prefixes: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SourceKind {
-    /// Compiled into the program, and never stored.
+    /// A source that is compiled into the program. It is never stored.
     BuiltIn,
+    /// A file in one of the RDF syntaxes.
     Rdf,
+    /// A file in the concept language.
     Concepts,
-    /// Rules, with their text.
+    /// A file of rules, with its text.
     Rules(String),
     /// An inventory, with the name of its format.
     Import(String),
-    /// Made by SPARQL Update.
+    /// A source that SPARQL Update created.
     Updates,
-    /// A view's definition, and no triples.
+    /// A view, with its definition. It has no triples.
     View(String),
-    /// What nodes last reported. It is never stored either.
+    /// The values that nodes last reported. They are never written to the log.
     Live,
 }
 

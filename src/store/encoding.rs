@@ -1,4 +1,4 @@
-//! Terms as short strings, and many such strings in one allocation.
+//! Encodes terms as short strings, and packs many such strings into one allocation.
 //!
 //! The first character gives the kind: `<` an IRI, `_` a blank node, `"` a plain string, `@` a
 //! language tag and `^` a datatype (each followed by a space and the text), or the letter of a
@@ -54,9 +54,11 @@ pub fn kind(encoded: &str) -> TermKind {
     }
 }
 
+/// A list of encoded terms, concatenated in one string.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TermTable {
     text: String,
+    /// The offset in `text` at which each term ends.
     ends: Vec<u32>,
 }
 

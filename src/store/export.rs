@@ -1,4 +1,4 @@
-//! A store's triples as text.
+//! Writes a store's triples in an RDF syntax.
 
 use std::io::{self, Write};
 
@@ -20,11 +20,13 @@ const MAX_PRETTY: usize = 200_000;
 /// Which triples to write.
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
-    /// What every source but the built-in ones asserts.
+    /// The statements of every source, except the built-in ones and the live values.
     Asserted,
+    /// The statements of the source with this name.
     Source(&'a str),
+    /// The statements of the graphs with this name, whichever sources own them.
     Graph(TermId),
-    /// All that is asserted or derived.
+    /// Every fact that is asserted or derived.
     Closure,
 }
 
@@ -75,7 +77,7 @@ pub fn write_triples(
     }
 }
 
-/// `None` for the reasoner's triples with a blank predicate, which are not RDF.
+/// Decodes a triple. Returns `None` if it is not valid RDF, as when a rule derived it with a blank node as predicate.
 fn quad(store: &Store, triple: Triple, graph: Option<TermId>) -> Option<QuadRef<'_>> {
     let resource = |term| match term {
         TermRef::NamedNode(iri) => Some(NamedOrBlankNodeRef::from(iri)),
@@ -87,6 +89,7 @@ fn quad(store: &Store, triple: Triple, graph: Option<TermId>) -> Option<QuadRef<
     Some(QuadRef::new(resource(subject)?, predicate, object, graph))
 }
 
+/// Writes Turtle with blank nodes nested inside the statements that use them.
 fn write_pretty(store: &Store, triples: &Index, prefixes: &Prefixes, out: &mut dyn Write) -> io::Result<()> {
     let prefixes = prefixes.iter().filter_map(|(prefix, namespace)| {
         Some((Prefix::new(Box::from(prefix)).ok()?, sophia_iri::Iri::new(Box::from(namespace)).ok()?))

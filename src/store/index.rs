@@ -14,7 +14,7 @@ pub type Triple = [TermId; 3];
 /// Subject, predicate and object, each given or left open.
 pub type Pattern = [Option<TermId>; 3];
 
-/// What one version of a set of triples lost and gained against an earlier one.
+/// The triples that were removed and added between two versions of a set.
 #[derive(Debug, Default)]
 pub struct Difference {
     pub removed: Vec<Triple>,
@@ -31,9 +31,12 @@ impl Difference {
     }
 }
 
+/// A persistent set of triples. Cloning it takes a snapshot.
 #[derive(Clone, Default)]
 pub struct Index {
+    /// The triples in subject-predicate-object order.
     spo: Tree<3>,
+    /// The triples in predicate-object-subject order, built on first use.
     pos: OnceLock<Tree<3>>,
 }
 
@@ -45,10 +48,12 @@ fn triples(keys: Vec<Key<3>>) -> Vec<Triple> {
     keys.into_iter().map(|key| key.0.map(TermId)).collect()
 }
 
+/// Turns a triple into its key in predicate-object-subject order.
 fn rotated([s, p, o]: [u32; 3]) -> Key<3> {
     Key([p, o, s])
 }
 
+/// Returns the triples as sorted keys in predicate-object-subject order.
 fn by_predicate(triples: impl Iterator<Item = [u32; 3]>) -> Vec<Key<3>> {
     let mut keys: Vec<_> = triples.map(rotated).collect();
     crate::parallel::sort(&mut keys);
@@ -83,6 +88,7 @@ impl Index {
             [None, Some(p), None] => (self.pos().range(&[p]), Scan::ByPredicate),
             [None, None, Some(object)] => {
                 let predicates = Box::new(self.pos().distinct_after(&[]));
+                // The range starts out empty. The iterator opens one for each predicate in turn.
                 (self.spo.range(&[u32::MAX]), Scan::EachPredicate { pos: self.pos(), predicates, object })
             }
         };
@@ -109,7 +115,7 @@ impl Index {
         self.pos().distinct_after(&[]).map(TermId)
     }
 
-    /// Each value that `predicate` has anywhere, once: IRIs, then blank nodes, then literals.
+    /// Lists the distinct objects of `predicate` over all subjects: IRIs, then blank nodes, then literals.
     pub fn values_of(&self, predicate: TermId) -> impl Iterator<Item = TermId> {
         self.pos().distinct_after(&[predicate.0]).map(TermId)
     }
@@ -119,7 +125,9 @@ impl Index {
         let mut added = keys(batch);
         self.spo.retain_absent(&mut added);
         self.spo.insert_absent(&added);
-        self.pos.get_mut().into_iter().for_each(|pos| pos.insert_absent(&by_predicate(added.iter().map(|key| key.0))));
+        if let Some(pos) = self.pos.get_mut() {
+            pos.insert_absent(&by_predicate(added.iter().map(|key| key.0)));
+        }
         triples(added)
     }
 
@@ -132,7 +140,7 @@ impl Index {
         triples(removed)
     }
 
-    /// One of each triple of `batch` that is not here.
+    /// Returns the triples of `batch` that this index lacks, sorted and without duplicates.
     pub fn absent(&self, batch: Vec<Triple>) -> Vec<Triple> {
         let mut batch = keys(batch);
         self.spo.retain_absent(&mut batch);
@@ -161,20 +169,26 @@ impl From<Vec<Triple>> for Index {
     }
 }
 
+/// How [`Matches`] turns the keys of its range into matching triples.
 enum Scan<'a> {
+    /// The keys are in subject order, and all of them match.
     BySubject,
+    /// The keys are in subject order, and only those with this object match.
     BySubjectKeeping(u32),
+    /// The keys are in predicate order, and all of them match.
     ByPredicate,
+    /// Only the object is given, so it is looked up under each predicate in turn.
     EachPredicate { pos: &'a Tree<3>, predicates: Box<dyn Iterator<Item = u32> + 'a>, object: u32 },
 }
 
+/// An iterator over the triples that match a pattern.
 pub struct Matches<'a> {
     range: Range<'a, 3>,
     scan: Scan<'a>,
 }
 
 impl Matches<'_> {
-    /// At least the number of matches; exactly that whenever the predicate is given.
+    /// An upper bound on the number of matches. It is exact unless the object is given without the predicate.
     pub fn estimate(&self) -> usize {
         match &self.scan {
             Scan::EachPredicate { pos, .. } => pos.len(),

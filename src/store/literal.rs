@@ -1,4 +1,4 @@
-//! What literals mean, as opposed to how they are spelt.
+//! Reads the values of literals, so that they can be compared however they are spelt.
 
 use std::cmp::Ordering;
 
@@ -24,7 +24,9 @@ const INTEGERS: [(&str, i128, i128); 13] = [
     ("unsignedShort", 0, u16::MAX as i128),
     ("unsignedByte", 0, u8::MAX as i128),
 ];
+/// The datatypes whose values are read as text.
 const STRINGS: [&str; 7] = ["string", "normalizedString", "token", "language", "Name", "NCName", "NMTOKEN"];
+/// The known datatypes that are neither integers nor text.
 const OTHERS: [&str; 7] = ["decimal", "double", "float", "boolean", "dateTime", "dateTimeStamp", "date"];
 
 /// The value of a literal.
@@ -74,7 +76,7 @@ impl<'a> Datum<'a> {
         }
     }
 
-    /// The order of two values, if they are of a kind.
+    /// Compares two values. Returns `None` if they have no order, as with a number and a text.
     pub fn compare(self, other: Self) -> Option<Ordering> {
         match (self, other) {
             (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(&b)),
@@ -86,8 +88,8 @@ impl<'a> Datum<'a> {
         }
     }
 
-    /// Whether this is among the values of `datatype`, where we can tell. A number belongs to any
-    /// numeric datatype that has its value, as in SPARQL; OWL would keep doubles apart.
+    /// Whether this value is in the value space of `datatype`, or `None` if the value or the datatype is unknown. A
+    /// number belongs to any numeric datatype that has its value, as in SPARQL; OWL would keep doubles apart.
     pub fn belongs_to(self, datatype: &str) -> Option<bool> {
         let name = datatype.strip_prefix(XSD).filter(|_| is_known_datatype(datatype))?;
         let bounds = INTEGERS.iter().find(|(integer, ..)| *integer == name);
@@ -113,7 +115,8 @@ pub fn is_known_datatype(iri: &str) -> bool {
     iri.strip_prefix(XSD).is_some_and(|local| names.any(|name| *name == local))
 }
 
-/// An integer if `value` is whole, otherwise a decimal; a double only where SPARQL's would overflow.
+/// Makes an `xsd:integer` if `value` is whole, and otherwise an `xsd:decimal`. A value with too many digits for the
+/// SPARQL evaluator's integers and decimals becomes an `xsd:double`.
 pub fn number_literal(value: f64) -> Literal {
     let text = value.to_string();
     match text.split_once('.') {

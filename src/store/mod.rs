@@ -33,41 +33,47 @@ use crate::vocab;
 
 /// The source that takes what SPARQL Update inserts into the default graph.
 pub const DEFAULT_SOURCE: &str = "default";
-/// What the names of the sources that are compiled in start with.
+/// The prefix of the name of every source that is compiled into the program.
 pub const BUILT_IN: &str = "built-in/";
 
-/// The source that holds the live values.
+/// The source that holds the values that nodes last reported.
 pub const LIVE_SOURCE: &str = "live";
 
+/// One snapshot of all RDF data: the terms, what each source asserts, and what follows from that.
 #[derive(Clone, Default)]
 pub struct Store {
     pub terms: Dictionary,
     pub sources: Sources,
     /// Asserted and derived facts. [`Store::apply`] leaves this alone: the reasoner keeps it in step.
     pub facts: Index,
-    /// The size of the dictionary when it was last swept, and the statements removed since.
-    swept_at: usize,
+    /// The number of terms that the last garbage collection left in the dictionary.
+    terms_after_sweep: usize,
+    /// The net number of statements that edits have removed since the last garbage collection.
     retracted: usize,
+    /// The number of garbage collections so far.
     sweeps: u64,
 }
 
-/// The name of a source's own graph.
+/// The IRI of a source's own graph, which holds the triples that the source puts in no named graph.
 pub fn source_graph(source: &str) -> NamedNode {
     NamedNode::new_unchecked(format!("{}{}", vocab::SOURCE, vocab::segment(source)))
 }
 
 impl Store {
+    /// Applies an edit to the sources. The reasoner must then bring `facts` up to date.
     pub fn apply(&mut self, edit: &Edit) {
         let source = edit.source.as_str();
         let before = self.sources.len();
         match &edit.action {
             Action::Replace(info, document) => {
                 self.sources.declare(source, info.clone());
-                let graphs = self.admit(source, document);
+                let graphs = self.intern_graphs(source, document);
                 let names: rustc_hash::FxHashSet<_> = graphs.iter().map(|(name, _)| *name).collect();
                 let gone: Vec<_> =
                     self.sources.graphs_of(source).map(|g| g.name).filter(|g| !names.contains(g)).collect();
-                gone.into_iter().for_each(|name| self.sources.drop_graph(source, name));
+                for name in gone {
+                    self.sources.drop_graph(source, name);
+                }
                 for (name, triples) in graphs {
                     let change = match self.sources.graph(source, name) {
                         Some(graph) => graph.triples.diff(&triples.into()),
@@ -80,22 +86,24 @@ impl Store {
                 if self.sources.info(source).is_none() {
                     self.sources.declare(source, SourceInfo::of_kind(SourceKind::Updates));
                 }
-                for (name, triples) in self.admit(source, removed) {
+                for (name, triples) in self.intern_graphs(source, removed) {
                     self.sources.patch(source, name, triples, Vec::new());
                 }
-                for (name, triples) in self.admit(source, added) {
+                for (name, triples) in self.intern_graphs(source, added) {
                     self.sources.patch(source, name, Vec::new(), triples);
                 }
             }
             Action::DropGraphs(document) => {
-                self.admit(source, document).into_iter().for_each(|(name, _)| self.sources.drop_graph(source, name));
+                for (name, _) in self.intern_graphs(source, document) {
+                    self.sources.drop_graph(source, name);
+                }
             }
             Action::Remove => self.sources.remove(source),
         }
         self.retracted += before.saturating_sub(self.sources.len());
     }
 
-    /// An edit that would give a source its present contents.
+    /// Builds one edit that replaces a source with its current contents. `None` if there is no such source.
     pub fn restatement(&self, source: &str) -> Option<Edit> {
         let info = self.sources.info(source)?.clone();
         let mut document = DocumentBuilder::default();
@@ -111,30 +119,32 @@ impl Store {
         triple.map(|id| self.terms.term(id))
     }
 
-    /// The text of a subject's property; the least if it has several, so that the choice is stable.
+    /// Returns the text of a subject's property. Of several values it takes the least, so that the choice is stable.
     pub fn text_of(&self, subject: TermId, predicate: TermId) -> Option<&str> {
         self.facts.objects(subject, predicate).map(|value| self.plain_text(value)).min()
     }
 
-    /// The number that a subject's property has; the greatest if it has several.
+    /// Returns the numeric value of a subject's property. Of several values it takes the greatest.
     pub fn number_of(&self, subject: TermId, predicate: TermId) -> Option<f64> {
         let literals = self.facts.objects(subject, predicate).filter_map(|value| self.terms.literal(value));
         literals.filter_map(|literal| Datum::of(literal).number()).reduce(f64::max)
     }
 
-    /// Frees unused terms once enough may have piled up to pay for a pass over the store.
-    /// `pinned` are terms that something outside it holds.
+    /// Frees unused terms, but only once enough may have piled up to be worth a pass over the store. `pinned` lists the
+    /// terms that are in use outside the store, such as the constants of rules, and so must be kept.
     pub fn collect_garbage<I: Iterator<Item = TermId>>(&mut self, pinned: impl FnOnce() -> I) {
-        let suspects = self.terms.len() - self.swept_at + self.retracted;
+        let suspects = self.terms.len() - self.terms_after_sweep + self.retracted;
         if suspects > (self.facts.len() / 64).max(1024) {
             // An overridden statement is in its graph, but not among the facts.
             let graphs = self.sources.graphs().flat_map(|graph| graph.triples.iter().flatten().chain([graph.name]));
             self.terms.retain(self.facts.iter().flatten().chain(graphs).chain(pinned()));
-            (self.swept_at, self.retracted, self.sweeps) = (self.terms.len(), 0, self.sweeps + 1);
+            self.terms_after_sweep = self.terms.len();
+            self.retracted = 0;
+            self.sweeps += 1;
         }
     }
 
-    /// Changes whenever ids are freed. Between two snapshots of one epoch, an id has one meaning.
+    /// A counter that rises with each garbage collection. An id means the same term in all snapshots of one epoch.
     pub fn epoch(&self) -> u64 {
         self.sweeps
     }
@@ -143,13 +153,14 @@ impl Store {
         self.facts.contains([individual, vocab::rdf::TYPE, class])
     }
 
-    /// The one that stands for all that are `owl:sameAs` it: the first IRI in the alphabet.
+    /// Picks one individual to stand for all that are `owl:sameAs` this one: the alphabetically first IRI, or the first
+    /// blank node if none has an IRI.
     pub fn representative(&self, individual: TermId) -> TermId {
         let same = self.facts.objects(individual, vocab::owl::SAME_AS).filter(|other| !other.is_literal());
         same.chain([individual]).min_by_key(|id| (id.is_blank(), self.terms.text(*id))).unwrap_or(individual)
     }
 
-    /// The individuals that `role` links `owner` to, counting those that are the same once.
+    /// Lists the individuals that `role` links `owner` to. Individuals that are `owl:sameAs` each other count once.
     pub fn parts(&self, owner: TermId, role: TermId) -> impl Iterator<Item = TermId> {
         self.facts.objects(owner, role).filter(|part| !part.is_literal() && self.representative(*part) == *part)
     }
@@ -159,8 +170,8 @@ impl Store {
         if id.is_iri() { vocab::local_name(self.terms.text(id)) } else { self.terms.text(id) }
     }
 
-    /// Each graph of the document under its name, in this store's ids.
-    fn admit(&mut self, source: &str, document: &Document) -> Vec<(TermId, Vec<Triple>)> {
+    /// Interns the document's terms, and returns the name and the triples of each of its graphs in this store's ids.
+    fn intern_graphs(&mut self, source: &str, document: &Document) -> Vec<(TermId, Vec<Triple>)> {
         let ids = self.terms.intern_all(&document.terms);
         let mut graphs = std::collections::BTreeMap::<_, Vec<_>>::new();
         for graph in &document.graphs {

@@ -1,4 +1,4 @@
-//! Any RDF syntax to a document.
+//! Parses any RDF syntax into a [`Document`].
 
 use std::io::Read;
 
@@ -10,10 +10,12 @@ use crate::bounds::{check_entities, check_nesting};
 use crate::diagnostic::{Code, Error, Location, Result};
 use crate::parallel;
 
-/// The most that one source may hold. With these it fits in one value of the database.
+/// The most statements that one source may hold. Together with [`MAX_TERM_BYTES`], this makes sure that a source fits
+/// in one value of the database.
 const MAX_STATEMENTS: usize = 30_000_000;
+/// The most bytes that the distinct terms of one source may take.
 const MAX_TERM_BYTES: usize = 500 << 20;
-/// The bytes of text that repay a thread.
+/// The fewest bytes of text that are worth parsing on a thread of their own.
 const MIN_PART: usize = 1 << 18;
 
 /// The syntax that a file extension, a format's name or a media type stands for.
@@ -36,26 +38,28 @@ pub fn file_iri(path: &str) -> String {
     format!("file:///{}", segments.join("/"))
 }
 
-/// A source's statements, and its prefixes in order.
+/// A source's statements, and the prefixes that it declares with their namespaces, sorted by prefix.
 pub type Parsed = (Document, Vec<(String, String)>);
 
-/// Tells how many more bytes have been read, from any thread.
+/// A callback that is told how many more bytes have been read. It may be called from any thread.
 pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
-struct Reading<'a> {
+/// The settings for parsing one file, which all its parts share.
+struct FileParser<'a> {
     file: &'a str,
     format: RdfFormat,
     parser: RdfParser,
     progress: Progress<'a>,
 }
 
-/// What one part of a text leaves in force for the next.
+/// The base IRI and the prefixes that are in force at the end of a part of the text.
 #[derive(PartialEq)]
 struct Context {
     base: Option<String>,
     prefixes: Vec<(String, String)>,
 }
 
+/// Parses `text`. Its blank nodes are scoped to `source`, and `file` names it in errors.
 pub fn parse_rdf(
     source: &str,
     file: &str,
@@ -72,17 +76,19 @@ pub fn parse_rdf(
         RdfFormat::JsonLd { .. } | RdfFormat::N3 => check_nesting(file, text)?,
         _ => {}
     }
-    let reading = Reading { file, format, parser, progress };
-    let whole = || reading.part("", text, DocumentBuilder::scoped_to(source), usize::MAX);
-    let (document, context) = reading.in_parts(source, text).map_or_else(whole, Ok)?;
+    let file_parser = FileParser { file, format, parser, progress };
+    let whole = || file_parser.parse_part("", text, DocumentBuilder::scoped_to(source), usize::MAX);
+    let (document, context) = file_parser.parse_in_parallel(source, text).map_or_else(whole, Ok)?;
     Ok((document.finish(), context.prefixes))
 }
 
-impl Reading<'_> {
-    /// One part for each core, on the guess that statements end where lines end in a full stop, and that all is declared
-    /// before the first. A cut within a statement or a string makes its part fail, and a later declaration shows in the
-    /// context. In both cases this gives `None`.
-    fn in_parts(&self, source: &str, text: &str) -> Option<(DocumentBuilder, Context)> {
+impl FileParser<'_> {
+    /// Parses a large text in one part for each core. Returns `None` if the caller must parse it whole instead.
+    ///
+    /// This guesses that a line that ends in a full stop ends a statement, and that all declarations come before the
+    /// first statement. A wrong guess is detected: a cut inside a statement or a string makes its part fail to parse,
+    /// and a later declaration changes the [`Context`] that its part ends with.
+    fn parse_in_parallel(&self, source: &str, text: &str) -> Option<(DocumentBuilder, Context)> {
         let count = (text.len() / MIN_PART).min(*parallel::CORES);
         if count < 2 || ![RdfFormat::Turtle, RdfFormat::NTriples, RdfFormat::NQuads].contains(&self.format) {
             return None;
@@ -90,13 +96,13 @@ impl Reading<'_> {
         let is_end = |at: &usize| text[..*at].trim_end_matches([' ', '\r']).ends_with('.');
         let cut = |near: usize| (near..text.len()).filter(|at| text.as_bytes()[*at] == b'\n').find(is_end);
         let cuts: Vec<_> = (1..count).filter_map(|at| cut(at * text.len() / count)).collect();
-        let (_, context) = self.part("", text, DocumentBuilder::default(), 1).ok()?;
+        let (_, context) = self.parse_part("", text, DocumentBuilder::default(), 1).ok()?;
         let declarations = context.prefixes.iter().map(|(prefix, iri)| format!("@prefix {prefix}: <{iri}> ."));
         let head: String = declarations.chain(context.base.iter().map(|iri| format!("@base <{iri}> ."))).collect();
         let spans = [0].iter().chain(&cuts).zip(cuts.iter().chain([&text.len()]).copied().collect::<Vec<_>>());
         let mut parts = parallel::map(spans.collect(), |(&start, end)| match start {
-            0 => self.part("", &text[..end], DocumentBuilder::scoped_to(source), usize::MAX),
-            _ => self.part(&head, &text[start..end], DocumentBuilder::default(), usize::MAX),
+            0 => self.parse_part("", &text[..end], DocumentBuilder::scoped_to(source), usize::MAX),
+            _ => self.parse_part(&head, &text[start..end], DocumentBuilder::default(), usize::MAX),
         })
         .into_iter();
         let first = parts.next()?.ok()?;
@@ -107,16 +113,17 @@ impl Reading<'_> {
         })
     }
 
-    /// Adds at most so many statements of the text, which is read after `head`.
-    fn part(
+    /// Parses the declarations in `head` and then `text`, and adds at most `max_statements` statements to `document`.
+    fn parse_part(
         &self,
         head: &str,
         text: &str,
         mut document: DocumentBuilder,
-        most: usize,
+        max_statements: usize,
     ) -> Result<(DocumentBuilder, Context)> {
-        let mut quads = self.parser.clone().for_reader(head.as_bytes().chain(Watched(text.as_bytes(), self.progress)));
-        for quad in quads.by_ref().take(most) {
+        let mut quads =
+            self.parser.clone().for_reader(head.as_bytes().chain(ProgressReader(text.as_bytes(), self.progress)));
+        for quad in quads.by_ref().take(max_statements) {
             document.add_quad(quad.map_err(|cause| syntax_error(self.file, self.format, cause, text))?.as_ref());
             self.check_size(&document)?;
         }
@@ -134,9 +141,10 @@ impl Reading<'_> {
     }
 }
 
-struct Watched<'a>(&'a [u8], Progress<'a>);
+/// A reader over bytes that reports each read to a [`Progress`] callback.
+struct ProgressReader<'a>(&'a [u8], Progress<'a>);
 
-impl Read for Watched<'_> {
+impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         self.0.read(buffer).inspect(|bytes| self.1(*bytes))
     }

@@ -1,8 +1,9 @@
-//! Settles what inventories disagree on.
+//! Decides which source wins where inventories disagree.
 //!
-//! When several sources describe one individual, each of its properties is taken from the source that
-//! is believed most. The others' values stay in their graphs, but are not in force: the reasoner and
-//! the default graph do not see them. Live values come before any inventory. Only those two ever give way, so plain RDF keeps its meaning.
+//! When several sources describe one individual, each of its properties is taken from the source with the highest
+//! precedence. The other sources' values stay in their graphs, but are not in force: the reasoner and the default graph
+//! do not see them. Live values take precedence over any inventory. Only inventories and live values are ever
+//! overridden, so plain RDF keeps its meaning.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use crate::values::TermId;
 use crate::vocab::{gm, rdf};
 
 impl Sources {
-    /// Brings what is in force up to date with the changes since `earlier`. The lower a format's `rank`, the more it is believed.
+    /// Decides again which statements are in force, for every subject that changed since `earlier`. `rank` gives the
+    /// precedence of an inventory format, and the lowest rank wins.
     pub fn arbitrate(&mut self, earlier: &Self, rank: impl Fn(&str) -> usize) {
         let kind = |graph: &Graph| self.info(&graph.source).map(|info| &info.kind);
         let rank = |kind: &SourceKind| match kind {
@@ -23,22 +25,27 @@ impl Sources {
         if self.iter().all(|(_, info)| rank(&info.kind).is_none()) {
             return;
         }
-        let mut rulings = BTreeMap::<_, [Vec<Triple>; 2]>::new();
+        // For each graph, this collects the statements to override and the statements to restore.
+        let mut changes = BTreeMap::<_, [Vec<Triple>; 2]>::new();
         for subject in earlier.subjects_changed_in(self) {
             let mut inventories: Vec<_> =
                 self.graphs_about(subject).filter_map(|it| Some((rank(kind(it)?)?, it))).collect();
             inventories.sort_by_key(|(rank, graph)| (*rank, &graph.source));
             let is_node = self.asserts([subject, rdf::TYPE, gm::NODE]);
+            // This maps each topic to the graph that wins it. Sources that are never overridden come first.
             let mut winners = BTreeMap::<TermId, &Graph>::new();
             for (fact, graph) in
                 self.about(subject).flat_map(|fact| self.graphs_asserting(fact).map(move |graph| (fact, graph)))
             {
-                // RDF and updates add parts and classes to a machine. A concept file lists them all.
-                match kind(graph) {
-                    Some(SourceKind::Import(_) | SourceKind::Live) => {}
-                    Some(SourceKind::Concepts) => _ = winners.entry(topic(fact, is_node)).or_insert(graph),
-                    _ if fact[2].is_literal() => _ = winners.entry(topic(fact, is_node)).or_insert(graph),
-                    _ => {}
+                // RDF and updates override only with literals, so the parts and classes that they state add to an
+                // inventory's. A concept file lists all parts and classes, so it overrides those too.
+                let overrides = match kind(graph) {
+                    Some(SourceKind::Import(_) | SourceKind::Live) => false,
+                    Some(SourceKind::Concepts) => true,
+                    _ => fact[2].is_literal(),
+                };
+                if overrides {
+                    winners.entry(topic(fact, is_node)).or_insert(graph);
                 }
             }
             for (_, graph) in &inventories {
@@ -48,13 +55,19 @@ impl Sources {
                         || winner.triples.contains(fact)
                         || (is_node && fact[1] == rdf::TYPE)
                         || self.asserts([fact[1], rdf::TYPE, gm::ADDITIVE_PROPERTY]);
-                    if stands != self.graphs_asserting(fact).any(|holder| std::ptr::eq(holder, *graph)) {
-                        rulings.entry((graph.source.clone(), graph.name)).or_default()[usize::from(stands)].push(fact);
+                    let is_in_force = self.graphs_asserting(fact).any(|holder| std::ptr::eq(holder, *graph));
+                    if stands != is_in_force {
+                        let [overridden, restored] = changes.entry((graph.source.clone(), graph.name)).or_default();
+                        if stands {
+                            restored.push(fact);
+                        } else {
+                            overridden.push(fact);
+                        }
                     }
                 }
             }
         }
-        for ((source, name), [overridden, restored]) in rulings {
+        for ((source, name), [overridden, restored]) in changes {
             self.set_in_force(&source, name, overridden, restored);
         }
     }
@@ -64,14 +77,15 @@ impl Sources {
         self.graphs_of(source).flat_map(|graph| graph.triples.iter()).filter(|fact| !self.asserts(*fact))
     }
 
-    /// The statements in force on the same topic as an overridden one.
+    /// Lists the statements in force that override `fact`: those with the same subject and topic.
     pub fn overriding(&self, fact: Triple) -> impl Iterator<Item = Triple> {
         let is_node = self.asserts([fact[0], rdf::TYPE, gm::NODE]);
         self.about(fact[0]).filter(move |other| topic(*other, is_node) == topic(fact, is_node))
     }
 }
 
-/// A part's class and the names that classify it are one statement of what it is.
+/// Returns the property under which a statement competes with others. This is its predicate, except that a part's model
+/// and microarchitecture count as `rdf:type`, since all three say what the part is.
 fn topic([_, predicate, _]: Triple, is_node: bool) -> TermId {
     if !is_node && [gm::MODEL, gm::MICROARCHITECTURE].contains(&predicate) { rdf::TYPE } else { predicate }
 }

@@ -1,3 +1,5 @@
+//! Expands prefixed names to IRIs, and shortens IRIs for display.
+
 use std::collections::BTreeMap;
 
 use oxigraph::model::TermRef;
@@ -18,6 +20,7 @@ impl Default for Prefixes {
 }
 
 impl Prefixes {
+    /// Collects the built-in prefixes and those of the store's sources. A source cannot redefine a built-in prefix.
     pub fn of(store: &Store) -> Self {
         let mut prefixes = Self::default();
         let ours = |prefix: &str| vocab::PREFIXES.iter().any(|(name, _)| *name == prefix);
@@ -30,7 +33,7 @@ impl Prefixes {
         prefixes
     }
 
-    /// A text's own declaration, which overrides any other.
+    /// Adds a prefix that the text being read declares itself. It replaces any other declaration of that prefix.
     pub fn declare(&mut self, prefix: &str, namespace: &str) {
         self.0.insert(prefix.to_owned(), vec![namespace.to_owned()]);
     }
@@ -39,7 +42,7 @@ impl Prefixes {
         self.0.contains_key(prefix)
     }
 
-    /// Those that the sources agree on.
+    /// Lists each prefix with its namespace, leaving out prefixes that sources declare differently.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter(|(_, namespaces)| namespaces.len() == 1).map(|(prefix, iris)| (&**prefix, &*iris[0]))
     }
@@ -54,7 +57,7 @@ impl Prefixes {
         }
     }
 
-    /// A prefixed name where there is one, otherwise the IRI in angle brackets.
+    /// Writes an IRI as a prefixed name if a prefix fits, and otherwise in angle brackets.
     pub fn shorten(&self, iri: &str) -> String {
         let is_plain = |local: &str| {
             !local.ends_with('.')
@@ -65,7 +68,7 @@ impl Prefixes {
         names.find(|(_, local)| is_plain(local)).map_or_else(|| format!("<{iri}>"), |(p, local)| format!("{p}:{local}"))
     }
 
-    /// A term as Turtle would write it.
+    /// Writes a term in Turtle's notation.
     pub fn show(&self, term: TermRef<'_>) -> String {
         match term {
             TermRef::NamedNode(iri) => self.shorten(iri.as_str()),

@@ -1,5 +1,7 @@
-//! Who asserts what. A source owns graphs: its own, and any that its dataset file names. Two
-//! sources may each own a graph of the same name, and SPARQL sees their union.
+//! Records which source asserts which statements.
+//!
+//! A source owns graphs: its own, and any that its dataset file names. Two sources may each own a graph of the same
+//! name, and SPARQL sees their union. A statement is "in force" unless a source of higher precedence overrides it.
 
 use std::sync::Arc;
 
@@ -11,6 +13,7 @@ use crate::values::TermId;
 
 type GraphId = u32;
 
+/// The triples that one source holds under one graph name, whether or not they are in force.
 #[derive(Clone)]
 pub struct Graph {
     pub source: Arc<str>,
@@ -24,18 +27,20 @@ struct Source {
     graphs: OrdMap<TermId, GraphId>,
 }
 
+/// All sources and their graphs, with an index from each statement to the graphs that hold it.
 #[derive(Clone, Default)]
 pub struct Sources {
     by_name: OrdMap<Arc<str>, Source>,
     graphs: OrdMap<GraphId, Graph>,
+    /// The name and id of every graph, for finding the graphs that share a name.
     graph_names: OrdSet<(TermId, GraphId)>,
-    /// Subject, predicate, object and graph, for the statements that are in force.
+    /// The statements that are in force, as subject, predicate, object and graph id.
     assertions: Tree<4>,
-    /// The same for those that are not.
+    /// The statements that another source overrides, as subject, predicate, object and graph id.
     overridden: Tree<4>,
-    /// Prefix, source and namespace.
+    /// The namespace of each declared prefix, keyed by the prefix and the source that declares it.
     prefixes: OrdMap<(String, Arc<str>), String>,
-    /// What synthesis concluded. The reasoner starts from these too, but no source asserts them.
+    /// The facts that synthesis concluded. The reasoner takes them as given, but no source asserts them.
     pub synthesised: Index,
 }
 
@@ -44,27 +49,29 @@ fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
 }
 
 impl Sources {
-    /// Statements in all graphs; one that two graphs hold counts twice.
+    /// Counts the statements in force. A statement that two graphs hold counts twice.
     pub fn len(&self) -> usize {
         self.assertions.len()
     }
 
-    /// Statements in all graphs, each counted once.
+    /// Counts the distinct statements in force.
     pub fn distinct(&self) -> usize {
         let mut last = None;
         self.assertions.range(&[]).filter(|&[s, p, o, _]| last.replace([s, p, o]) != Some([s, p, o])).count()
     }
 
+    /// Whether the triple is in force in any graph.
     pub fn asserts(&self, triple: Triple) -> bool {
         self.assertions.range(&triple.map(|id| id.0)).len() > 0
     }
 
-    /// Whether the reasoner may take it as given.
-    pub fn give(&self, triple: Triple) -> bool {
+    /// Whether the triple is asserted or synthesised, so that the reasoner needs no proof of it.
+    pub fn is_given(&self, triple: Triple) -> bool {
         self.asserts(triple) || self.synthesised.contains(triple)
     }
 
-    /// What stopped being given to the reasoner, and what may have started to be.
+    /// Returns the changes to the asserted facts together with those to the synthesised facts. A fact that is of both
+    /// kinds is listed if it changed as either.
     pub fn diff_given(&self, newer: &Self) -> Difference {
         let mut change = self.diff(newer);
         let synthesised = self.synthesised.diff(&newer.synthesised);
@@ -87,11 +94,15 @@ impl Sources {
         self.assertions.range(&triple.map(|id| id.0)).map(|key| &self.graphs[&key[3]])
     }
 
-    /// The graphs that say something about `subject`, be it in force or not.
+    /// Lists the graphs that have a statement about `subject`, whether or not it is in force.
     pub fn graphs_about(&self, subject: TermId) -> impl Iterator<Item = &Graph> {
         let keys = self.assertions.range(&[subject.0]).chain(self.overridden.range(&[subject.0]));
         let mut ids: smallvec::SmallVec<[GraphId; 4]> = smallvec::SmallVec::new();
-        keys.for_each(|[.., id]| ids.extend((!ids.contains(&id)).then_some(id)));
+        for [.., id] in keys {
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
         ids.into_iter().map(|id| &self.graphs[&id])
     }
 
@@ -115,12 +126,12 @@ impl Sources {
         self.graph_names.range((name, 0)..=(name, GraphId::MAX)).map(|(_, id)| &self.graphs[id])
     }
 
-    /// Each prefix and namespace that a source declared, in order of prefix.
+    /// Lists each prefix that a source declares with its namespace, sorted by prefix.
     pub fn prefixes(&self) -> impl Iterator<Item = (&str, &str)> {
         self.prefixes.iter().map(|((prefix, _), namespace)| (&**prefix, &**namespace))
     }
 
-    /// What stopped being asserted by anyone, and what started to be.
+    /// Returns the triples that no source asserts any more in `newer`, and those that no source asserted before.
     pub fn diff(&self, newer: &Self) -> Difference {
         let (removed, added) = self.assertions.diff(&newer.assertions);
         let only_in = |keys: Vec<Key<4>>, other: &Self| {
@@ -132,7 +143,7 @@ impl Sources {
         Difference { removed: only_in(removed, newer), added: only_in(added, self) }
     }
 
-    /// In order, the subjects of which some graph says more or less in `newer`.
+    /// Returns, sorted, the subjects for which some graph gained or lost a statement in force in `newer`.
     pub(super) fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
         let (removed, added) = self.assertions.diff(&newer.assertions);
         let mut subjects: Vec<_> = removed.iter().chain(&added).map(|key| TermId(key.0[0])).collect();
@@ -149,9 +160,9 @@ impl Sources {
         }
     }
 
-    /// Creates the source, or changes what is known about it.
+    /// Creates the source, or replaces its [`SourceInfo`] and keeps its graphs.
     pub(super) fn declare(&mut self, name: &str, info: SourceInfo) {
-        let graphs = self.forget(name).unwrap_or_default();
+        let graphs = self.undeclare(name).unwrap_or_default();
         let name: Arc<str> = name.into();
         self.prefixes.extend(info.prefixes.iter().map(|(prefix, iri)| ((prefix.clone(), name.clone()), iri.clone())));
         self.by_name.insert(name, Source { info: Arc::new(info), graphs });
@@ -159,8 +170,10 @@ impl Sources {
 
     pub(super) fn remove(&mut self, source: &str) {
         let names: Vec<_> = self.graphs_of(source).map(|graph| graph.name).collect();
-        names.into_iter().for_each(|name| self.drop_graph(source, name));
-        self.forget(source);
+        for name in names {
+            self.drop_graph(source, name);
+        }
+        self.undeclare(source);
     }
 
     /// Changes a graph of a declared source, creating the graph if need be.
@@ -194,9 +207,12 @@ impl Sources {
         }
     }
 
-    fn forget(&mut self, name: &str) -> Option<OrdMap<TermId, GraphId>> {
+    /// Removes a source's entry and its prefixes. Returns its graphs, which are left in place.
+    fn undeclare(&mut self, name: &str) -> Option<OrdMap<TermId, GraphId>> {
         let source = self.by_name.remove(name)?;
-        source.info.prefixes.iter().for_each(|(prefix, _)| _ = self.prefixes.remove(&(prefix.clone(), name.into())));
+        for (prefix, _) in &source.info.prefixes {
+            self.prefixes.remove(&(prefix.clone(), name.into()));
+        }
         Some(source.graphs)
     }
 }

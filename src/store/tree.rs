@@ -15,11 +15,12 @@ const BRANCH_WIDTH: usize = 16;
 pub struct Key<const N: usize>(pub [u32; N]);
 
 impl<const N: usize> Key<N> {
-    /// One wide comparison is much faster than `N` dependent branches.
+    /// Packs the key into one integer, because one wide comparison is much faster than `N` dependent branches.
     fn packed(&self) -> u128 {
         self.0.iter().fold(0, |packed, &part| packed << 32 | u128::from(part))
     }
 
+    /// Extends `prefix` to a whole key by repeating `filler`.
     fn padded(prefix: &[u32], filler: u32) -> Self {
         Self(std::array::from_fn(|at| prefix.get(at).copied().unwrap_or(filler)))
     }
@@ -99,7 +100,7 @@ impl<const N: usize> Tree<N> {
         self.edit(keys, Edit::Insert)
     }
 
-    /// Adds `keys`, which are in order and all new.
+    /// Adds `keys`, which must be sorted, distinct and not yet in the tree.
     pub fn insert_absent(&mut self, keys: &[Key<N>]) {
         self.apply(keys, Edit::Insert);
     }
@@ -109,11 +110,12 @@ impl<const N: usize> Tree<N> {
         self.edit(keys, Edit::Remove)
     }
 
-    /// Sorts `keys` and keeps one of each that the tree lacks.
+    /// Sorts `keys`, and removes duplicates and the keys that are in the tree.
     pub fn retain_absent(&self, keys: &mut Vec<Key<N>>) {
         self.retain_where(keys, false);
     }
 
+    /// Sorts `keys` and removes duplicates. Then keeps those in the tree if `present`, and otherwise those not in it.
     fn retain_where(&self, keys: &mut Vec<Key<N>>, present: bool) {
         crate::parallel::sort(keys);
         keys.dedup();
@@ -130,12 +132,12 @@ impl<const N: usize> Tree<N> {
         });
     }
 
-    /// The keys only in `self`, and those only in `newer`.
+    /// Returns the keys that are only in `self`, and those that are only in `newer`. Shared subtrees are skipped.
     pub fn diff(&self, newer: &Self) -> (Vec<Key<N>>, Vec<Key<N>>) {
         let mut pending = [self, newer].map(|tree| tree.0.iter().collect::<Vec<_>>());
         let mut unshared = [Vec::new(), Vec::new()];
         loop {
-            // Open whichever starts first or, on a tie, could contain the other.
+            // Open the subtree that starts first. On a tie open the larger, since it may contain the other.
             let side = match (pending[0].last(), pending[1].last()) {
                 (None, None) => break,
                 (Some(old), Some(new)) if old.is_shared_with(new) => {
@@ -158,7 +160,10 @@ impl<const N: usize> Tree<N> {
             match left.cmp(right) {
                 Ordering::Less => removed.extend(old.next()),
                 Ordering::Greater => added.extend(new.next()),
-                Ordering::Equal => _ = (old.next(), new.next()),
+                Ordering::Equal => {
+                    old.next();
+                    new.next();
+                }
             }
         }
         removed.extend(old);
@@ -166,7 +171,7 @@ impl<const N: usize> Tree<N> {
         (removed, added)
     }
 
-    /// How many keys are below `key`, and the rest of the leaf from the first that is not.
+    /// Returns the number of keys below `key`, and the rest of a leaf, starting at the first key that is not below it.
     fn seek(&self, key: Key<N>) -> (usize, &[Key<N>]) {
         let Some(mut subtree) = self.0.as_ref() else { return (0, &[]) };
         let mut rank = 0;
@@ -185,12 +190,15 @@ impl<const N: usize> Tree<N> {
         }
     }
 
-    /// The rest of the leaf that holds the key of this rank.
+    /// Returns the rest of a leaf, starting at the key that has `rank` keys below it in the whole tree.
     fn leaf_from(&self, mut rank: usize) -> &[Key<N>] {
         let mut level = self.0.as_slice();
         while let [subtree, siblings @ ..] = level {
             match (&subtree.node, rank.checked_sub(subtree.len as usize)) {
-                (_, Some(beyond)) => (level, rank) = (siblings, beyond),
+                (_, Some(beyond)) => {
+                    level = siblings;
+                    rank = beyond;
+                }
                 (Node::Branch(children), None) => level = children,
                 (Node::Leaf(keys), None) => return &keys[rank..],
             }
@@ -204,7 +212,8 @@ impl<const N: usize> Tree<N> {
         keys
     }
 
-    /// The keys are in order, and each takes effect.
+    /// Inserts or removes `keys`. They must be sorted and distinct, and all absent for an insertion or all present for
+    /// a removal.
     fn apply(&mut self, keys: &[Key<N>], edit: Edit) {
         if keys.is_empty() {
             return;
@@ -244,7 +253,8 @@ impl<const N: usize> Subtree<N> {
         }
     }
 
-    /// Appends the subtrees, of this one's height, that replace it. Every key must take effect.
+    /// Applies the edit to a copy of this subtree, and appends the result to `level` as zero or more subtrees of the
+    /// same height. `keys` must meet the conditions of [`Tree::apply`].
     fn edited(&self, mut keys: &[Key<N>], edit: Edit, level: &mut Vec<Self>) {
         match &self.node {
             _ if keys.is_empty() => self.clone().append_to(level),
@@ -254,8 +264,13 @@ impl<const N: usize> Subtree<N> {
                 for key in keys {
                     let (before, after) = rest.split_at(rest.iter().take_while(|held| *held < key).count());
                     merged.extend_from_slice(before);
-                    rest = &after[usize::from(edit == Edit::Remove)..];
-                    merged.extend((edit == Edit::Insert).then_some(key));
+                    match edit {
+                        Edit::Insert => {
+                            merged.push(*key);
+                            rest = after;
+                        }
+                        Edit::Remove => rest = &after[1..],
+                    }
                 }
                 merged.extend_from_slice(rest);
                 even_chunks(&merged, LEAF_WIDTH).for_each(|keys| Self::leaf(keys).append_to(level));
@@ -278,7 +293,7 @@ impl<const N: usize> Subtree<N> {
         }
     }
 
-    /// Appends this to its siblings, joining two that would together be at most half full.
+    /// Appends this subtree to `level`. It is merged with the last one there if together they are at most half full.
     fn append_to(self, level: &mut Vec<Self>) {
         let Some(last) = level.last_mut() else { return level.push(self) };
         match (&last.node, &self.node) {
@@ -293,17 +308,19 @@ impl<const N: usize> Subtree<N> {
     }
 }
 
-/// The fewest chunks of at most `width`, of nearly equal size.
+/// Splits `items` into the fewest chunks of at most `width` items, all of nearly equal size.
 fn even_chunks<T>(items: &[T], width: usize) -> std::slice::Chunks<'_, T> {
     items.chunks(items.len().div_ceil(items.len().div_ceil(width).max(1)).max(1))
 }
 
+/// An iterator over consecutive keys of a tree, which knows how many are left.
 #[derive(Clone)]
 pub struct Range<'a, const N: usize> {
     tree: &'a Tree<N>,
     leaf: std::slice::Iter<'a, Key<N>>,
     /// The rank of the first key after `leaf`.
     next: usize,
+    /// The rank of the first key after the range.
     end: usize,
 }
 
@@ -347,7 +364,9 @@ mod tests {
                 model.extend(&batch);
                 tree.insert(batch)
             } else {
-                batch.iter().for_each(|key| _ = model.remove(key));
+                for key in &batch {
+                    model.remove(key);
+                }
                 tree.remove(batch)
             };
             assert!(changed.iter().eq(model.symmetric_difference(&earlier_model)));

@@ -1,4 +1,5 @@
-//! Refuses what the parser and the planner could not bear. They recurse, they backtrack, and they cannot be stopped.
+//! Refuses SPARQL text that is too large or too deeply nested, before it is parsed. The parser and the planner recurse
+//! and backtrack, and cannot be interrupted.
 
 use std::sync::LazyLock;
 
@@ -7,12 +8,14 @@ use regex::Regex;
 use crate::diagnostic::{Code, Error, Result, Span};
 
 const MAX_DEPTH: usize = 64;
-/// The tokens of one operation: those of its patterns, and those of its expressions. Data may have any number.
-const MAX_TOKENS: [usize; 2] = [2_000, 10_000];
-/// Tokens that the parser may read more than once, counted each time.
+/// The most tokens that the patterns of one operation may have. Tokens of data are not limited.
+const MAX_PATTERN_TOKENS: usize = 2_000;
+/// The most tokens that the expressions of one operation may have.
+const MAX_EXPRESSION_TOKENS: usize = 10_000;
+/// The most times, summed over all tokens, that backtracking may make the parser read a token again.
 const MAX_REREAD: u64 = 2_000_000;
 
-/// Strings, IRIs, comments and escapes, whose insides are not code.
+/// A pattern for strings, IRIs, comments and escapes, whose contents must not be read as code.
 pub const OPAQUE: &str = concat!(
     r#""""(?s:\\.|[^\\])*?"""|'''(?s:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#,
     r#"|<[^<>\s"{}]*>|#.*|\\."#
@@ -21,6 +24,7 @@ pub const OPAQUE: &str = concat!(
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"{OPAQUE}|\w*:[\w.:%-]*|[?$@]?\w+|<<|>>|\S")).expect("a valid pattern"));
 
+/// What a pair of brackets contains.
 #[derive(Clone, Copy, PartialEq)]
 enum Within {
     Pattern,
@@ -28,10 +32,12 @@ enum Within {
     Data,
 }
 
+/// Scans the tokens of `text`, and fails at the first one that exceeds a limit.
 pub fn check(text: &str) -> Result<()> {
-    // For each open bracket, what it holds and how many times the parser may go over that.
+    // For each open bracket, this has what it contains and how many times the parser may read the contents.
     let mut open = Vec::<(Within, u64)>::new();
-    let mut counts = [0; 2];
+    let mut pattern_tokens = 0;
+    let mut expression_tokens = 0;
     let mut reread = 0;
     let mut from = 0;
     let mut previous = "";
@@ -39,7 +45,8 @@ pub fn check(text: &str) -> Result<()> {
     let mut has_values = false;
     while let Some(found) = TOKEN.find_at(text, from) {
         let (within, times) = open.last().copied().unwrap_or((Within::Pattern, 1));
-        // In `1<(2>1)`, the `<` is an operator. An IRI with `://` could not be read so.
+        // In `1<(2>1)`, what looks like an IRI starts with the operator `<`. A token that contains `://` cannot be an
+        // expression, so it is an IRI.
         let is_operator = |it: &str| it.starts_with('<') && it.contains(['(', '\'']) && !it.contains("://");
         let token = if within == Within::Expression && is_operator(found.as_str()) {
             &found.as_str()[..1]
@@ -62,26 +69,42 @@ pub fn check(text: &str) -> Result<()> {
                 let is_call = inner == Within::Expression
                     && (previous.contains(':') || previous.ends_with('>') && previous.len() > 1);
                 let is_retried = is_call || follows(&["REGEX", "SUBSTR", "REPLACE", "GROUP_CONCAT"]);
-                open.push((inner, times << (u8::from(is_retried) + u8::from(std::mem::take(&mut is_negated)))));
+                // The parser may read the operand of `!` twice, and also the arguments of these calls.
+                let doublings = u8::from(is_retried) + u8::from(is_negated);
+                open.push((inner, times << doublings));
+                is_negated = false;
                 has_values &= token != "{";
             }
-            "}" | ")" | "]" | ">>" => _ = open.pop(),
-            ";" if open.is_empty() => counts = [0; 2],
+            "}" | ")" | "]" | ">>" => {
+                open.pop();
+            }
+            ";" if open.is_empty() => {
+                pattern_tokens = 0;
+                expression_tokens = 0;
+            }
             "!" | "=" | "&" | "|" | "," => is_negated = token == "!",
             _ => has_values |= token.eq_ignore_ascii_case("VALUES"),
         }
         let is_declaration = open.is_empty() && (token.contains(':') || token.eq_ignore_ascii_case("PREFIX"));
-        if within != Within::Data && !is_declaration && !",.;)}]".contains(token) {
-            counts[within as usize] += 1;
+        if !is_declaration && !",.;)}]".contains(token) {
+            match within {
+                Within::Pattern => pattern_tokens += 1,
+                Within::Expression => expression_tokens += 1,
+                Within::Data => {}
+            }
         }
         previous = token;
         reread = reread + times - 1;
-        let fault = match () {
-            () if open.len() > MAX_DEPTH => format!("brackets nest more than {MAX_DEPTH} deep"),
-            () if counts[0] > MAX_TOKENS[0] => format!("its patterns have more than {} terms", MAX_TOKENS[0]),
-            () if counts[1] > MAX_TOKENS[1] => format!("its expressions have more than {} terms", MAX_TOKENS[1]),
-            () if reread > MAX_REREAD => "`!`, REGEX, SUBSTR, REPLACE or other functions nest too deep".to_owned(),
-            () => continue,
+        let fault = if open.len() > MAX_DEPTH {
+            format!("brackets nest more than {MAX_DEPTH} deep")
+        } else if pattern_tokens > MAX_PATTERN_TOKENS {
+            format!("its patterns have more than {MAX_PATTERN_TOKENS} terms")
+        } else if expression_tokens > MAX_EXPRESSION_TOKENS {
+            format!("its expressions have more than {MAX_EXPRESSION_TOKENS} terms")
+        } else if reread > MAX_REREAD {
+            "`!`, REGEX, SUBSTR, REPLACE or other functions nest too deep".to_owned()
+        } else {
+            continue;
         };
         let error =
             Error::new(Code::TooLarge, fault).with_help("VALUES takes a list of any length, and BIND names a step");

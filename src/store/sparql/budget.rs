@@ -10,15 +10,18 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Error, Result};
 
-/// Charges between two calls of [`Limits::interruption`].
+/// The number of small charges between two checks of the memory limit and of [`Limits::interruption`].
 const CHECK_EVERY: usize = 4096;
 
+/// The resources that one query or update may use.
 #[derive(Clone)]
 pub struct Limits {
-    /// What the query's intermediate results may hold, in bytes.
+    /// The most memory that the query's intermediate results may take, in bytes.
     pub memory: usize,
+    /// The most bytes that the serialised result may take.
     pub result_bytes: usize,
-    /// Polled while the query runs: a reason to stop, such as a deadline that has passed.
+    /// This is polled while the query runs. It returns an error if the query must stop, as when its deadline has
+    /// passed.
     pub interruption: Arc<dyn Fn() -> Option<Error> + Send + Sync>,
 }
 
@@ -28,6 +31,7 @@ thread_local! {
     static LIMITS: RefCell<Option<Limits>> = const { RefCell::new(None) };
 }
 
+/// Runs `work` under `limits` on this thread. If [`check`] unwinds it, this returns the reason as an error.
 pub(super) fn enforce<T>(limits: &Limits, work: impl FnOnce() -> Result<T>) -> Result<T> {
     LIMITS.set(Some(limits.clone()));
     HELD.set(0);
@@ -36,7 +40,7 @@ pub(super) fn enforce<T>(limits: &Limits, work: impl FnOnce() -> Result<T>) -> R
     outcome.unwrap_or_else(|payload| Err(*payload.downcast::<Error>().unwrap_or_else(|panic| resume_unwind(panic))))
 }
 
-/// Counts one step of work that holds `bytes` more. Large ones bring the next check forward.
+/// Counts one step of work that takes `bytes` more memory. A large charge brings the next check forward.
 pub(super) fn charge(bytes: usize) {
     HELD.set(HELD.get() + bytes);
     match UNTIL_CHECK.get().checked_sub(1 + bytes / 256) {
@@ -49,6 +53,7 @@ pub(super) fn refund(bytes: usize) {
     HELD.set(HELD.get().saturating_sub(bytes));
 }
 
+/// Unwinds to [`enforce`] if the query holds too much memory or has been interrupted.
 #[cold]
 fn check() {
     UNTIL_CHECK.set(CHECK_EVERY);

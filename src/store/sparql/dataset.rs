@@ -1,4 +1,4 @@
-//! The store as the evaluator sees it.
+//! Presents the store to the SPARQL evaluator as a dataset.
 
 use std::convert::Infallible;
 use std::hash::{Hash, Hasher};
@@ -13,16 +13,17 @@ use crate::store::{DEFAULT_SOURCE, Index, Pattern, Store, Triple, source_graph};
 use crate::values::TermId;
 use crate::vocab::owl;
 
-/// What the evaluator spends on a term in a row, with its share of the row's own overhead.
+/// The memory that the evaluator is taken to use for one term in a row, including a share of the row's overhead.
 const SLOT_BYTES: usize = 48;
 
+/// What a query sees as its default graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DefaultGraph {
     /// Every asserted and derived fact.
     Closure,
     /// Every asserted fact.
     Asserted,
-    /// Only what was put there, as in a plain triple store.
+    /// Only the triples that were inserted into the default graph, as in a plain triple store.
     Own,
 }
 
@@ -35,7 +36,7 @@ pub struct Dataset<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Value {
     Stored(TermId),
-    /// Never a term that the dictionary has, so that equal terms have equal values.
+    /// A term that is not in the dictionary. Terms that are in it are always `Stored`, so equal terms compare equal.
     Computed(Rc<Term>),
 }
 
@@ -62,6 +63,7 @@ impl Metered {
 }
 
 impl Value {
+    /// The heap memory that only this copy holds. Copies share a computed term, so its text is charged once.
     fn unshared_bytes(&self) -> usize {
         match self {
             Self::Computed(term) if Rc::strong_count(term) == 1 => size_of::<Term>() + text_bytes(term),
@@ -128,6 +130,7 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// Matches `pattern` in the union of all graphs with this name. A triple that several of them hold is listed once.
     fn in_graph(self, name: TermId, pattern: Pattern) -> Quads<'a> {
         let owned: Vec<&Index> = self.store.sources.graphs_named(name).map(|graph| &graph.triples).collect();
         Box::new((0..owned.len()).flat_map(move |at| {
@@ -144,6 +147,8 @@ impl<'a> Dataset<'a> {
         names.collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 
+    /// Finds the matching quads, or `None` if a given term is not in the dictionary and so matches nothing. `graph` is
+    /// `None` for all named graphs, and `Some(None)` for the default graph.
     fn quads(self, terms: [Option<&Metered>; 3], graph: Option<Option<&Metered>>) -> Option<Quads<'a>> {
         let mut pattern = [None; 3];
         for (slot, term) in pattern.iter_mut().zip(terms) {

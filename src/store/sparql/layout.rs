@@ -1,4 +1,4 @@
-//! A query's text laid out for reading. Only the space between its tokens, and the spelling of IRIs, change.
+//! Pretty-prints a query. Only the space between its tokens, and the spelling of IRIs and literals, change.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -9,11 +9,12 @@ use spargebra::Query;
 
 use crate::store::Prefixes;
 
-/// A string, an IRI, a brace, a space, or anything else, as the algebra writes them.
+/// Splits a query, as `spargebra` prints it, into strings, IRIs, braces, spaces and runs of anything else.
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:\\.|[^"\\])*"(?:\^\^<[^>]*>)?|<[^<>\s]+>|[{} ]|[^"<{} ]+|<"#).expect("a valid pattern")
 });
 
+/// Writes the query on indented lines, after a `PREFIX` line for each prefix that it uses.
 pub fn pretty(query: &Query, prefixes: &Prefixes) -> String {
     let text = query.to_string();
     let mut body = String::new();
@@ -26,7 +27,9 @@ pub fn pretty(query: &Query, prefixes: &Prefixes) -> String {
             _ => token.to_owned(),
         };
         let prefixed = word.rsplit("^^").next().filter(|name| !name.starts_with(['"', '<']) && word != token);
-        used.extend(prefixed.and_then(|name| name.split_once(':')).map(|(prefix, _)| prefix.to_owned()));
+        if let Some((prefix, _)) = prefixed.and_then(|name| name.split_once(':')) {
+            used.insert(prefix.to_owned());
+        }
         depth -= usize::from(token == "}");
         starts_line |=
             token == "}" || ["FILTER(", "OPTIONAL", "BIND("].iter().any(|keyword| token.starts_with(keyword));
@@ -41,6 +44,8 @@ pub fn pretty(query: &Query, prefixes: &Prefixes) -> String {
     }
     let declarations = prefixes.iter().filter(|(prefix, _)| used.contains(*prefix));
     let mut whole = String::new();
-    declarations.for_each(|(prefix, namespace)| _ = writeln!(whole, "PREFIX {prefix}: <{namespace}>"));
+    for (prefix, namespace) in declarations {
+        _ = writeln!(whole, "PREFIX {prefix}: <{namespace}>");
+    }
     whole + &body
 }

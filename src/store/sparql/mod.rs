@@ -1,4 +1,4 @@
-//! SPARQL over the store's own indexes, through oxigraph's evaluator.
+//! Runs SPARQL on the store's own indexes, with oxigraph's evaluator.
 
 mod bounds;
 mod budget;
@@ -47,7 +47,8 @@ pub fn yields_graph(query: &Query) -> bool {
     matches!(query, Query::Construct { .. } | Query::Describe { .. })
 }
 
-/// The whole result as text, so that a failure part-way never leaves something that looks complete.
+/// Serialises the whole result in memory, so that a failure part-way never leaves output that looks complete. `rows` is
+/// the format for SELECT and ASK, and `graph` the format for CONSTRUCT and DESCRIBE.
 pub fn serialize(
     results: QueryResults<'_>,
     rows: QueryResultsFormat,
@@ -61,7 +62,9 @@ pub fn serialize(
     };
     let serializer = QueryResultsSerializer::from_format(rows);
     match results {
-        QueryResults::Boolean(value) => _ = serializer.serialize_boolean_to_writer(&mut out, value).map_err(full)?,
+        QueryResults::Boolean(value) => {
+            serializer.serialize_boolean_to_writer(&mut out, value).map_err(full)?;
+        }
         QueryResults::Solutions(solutions) => {
             let mut writer =
                 serializer.serialize_solutions_to_writer(&mut out, solutions.variables().to_vec()).map_err(full)?;
@@ -81,6 +84,7 @@ pub fn serialize(
     String::from_utf8(out.bytes).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }
 
+/// A buffer that refuses any write that would take it past `cap` bytes.
 struct CappedBuffer {
     bytes: Vec<u8>,
     cap: usize,

@@ -1,5 +1,7 @@
-//! Reshapes a query where the evaluator's planner should not be left to. Patterns within EXISTS it leaves as a product
-//! that it works out for every row. And its time grows with the fourth power of a query's size, with no way to stop it.
+//! Rewrites a query to avoid two weaknesses of the evaluator's planner.
+//!
+//! The planner leaves the patterns inside EXISTS as a cross product, which is then computed for every row. Its running
+//! time also grows with the fourth power of a query's size, and it cannot be interrupted.
 
 use std::collections::VecDeque;
 use std::mem::{discriminant, replace, take};
@@ -11,18 +13,20 @@ use spargebra::term::{TermPattern, TriplePattern};
 
 use super::tree::{children, expressions, operands};
 
-/// The most patterns and bindings that the evaluator's planner gets. This many take it about two seconds at worst.
+/// The most patterns and bindings that a query may have and still go to the evaluator's planner. At this size the
+/// planner takes about two seconds at worst.
 const MAX_PLANNED: usize = 100;
 
 type Connective = fn(Box<Expression>, Box<Expression>) -> Expression;
 
-/// Returns the evaluator that is to run it.
+/// Rewrites `pattern` in place, and returns the evaluator to run it with. For a large query, its planner is off.
 pub fn plan(pattern: &mut GraphPattern) -> QueryEvaluator {
     let is_large = size(pattern) > MAX_PLANNED;
     visit(pattern, None, is_large);
     if is_large { QueryEvaluator::new().without_optimizations() } else { QueryEvaluator::new() }
 }
 
+/// Counts the patterns and bindings in `pattern`, for comparison with [`MAX_PLANNED`].
 fn size(pattern: &mut GraphPattern) -> usize {
     let own = match pattern {
         GraphPattern::Bgp { patterns } => patterns.len().max(1),
@@ -32,7 +36,8 @@ fn size(pattern: &mut GraphPattern) -> usize {
     own + children(pattern).into_iter().map(size).sum::<usize>()
 }
 
-/// Within an EXISTS, `bound` has the variables of the row that it is asked of. Elsewhere only `all` has patterns ordered.
+/// Fixes the join order of the basic graph patterns inside EXISTS, and of all others too if `all` is set. Inside an
+/// EXISTS, `bound` holds the variables of the row that is being tested; elsewhere it is `None`.
 fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: bool) {
     use GraphPattern::*;
     if !expressions(pattern).is_empty() {
@@ -44,7 +49,7 @@ fn visit(pattern: &mut GraphPattern, mut bound: Option<&[TermPattern]>, all: boo
     }
     match pattern {
         Bgp { patterns } if all || bound.is_some() => {
-            *pattern = chained(take(patterns), bound.unwrap_or_default()).unwrap_or_default();
+            *pattern = lateral_joins(take(patterns), bound.unwrap_or_default()).unwrap_or_default();
             return;
         }
         OrderBy { .. } | Project { .. } | Distinct { .. } | Reduced { .. } | Slice { .. } | Group { .. } => {
@@ -64,7 +69,7 @@ fn visit_expression(expression: &mut Expression, bound: &[TermPattern]) {
     }
 }
 
-/// The planner sorts all the terms of a chain of `||` or `&&` at each of its levels, so a chain is made a shallow tree.
+/// Rebuilds a chain of `||` or `&&` as a balanced tree, because the planner sorts all the operands again at each level.
 fn visit_chain(expression: &mut Expression, connective: Connective, bound: &[TermPattern]) {
     let kind = discriminant(expression);
     let mut pending = vec![&mut *expression];
@@ -85,8 +90,9 @@ fn visit_chain(expression: &mut Expression, connective: Connective, bound: &[Ter
     }
 }
 
-/// Each pattern is looked up for the solutions of those before it. The next is the one with the most ends that are known.
-fn chained(mut patterns: Vec<TriplePattern>, bound: &[TermPattern]) -> Option<GraphPattern> {
+/// Turns triple patterns into a chain of lateral joins, so that each is looked up for the solutions of those before it.
+/// The pattern whose subject and object are best known goes next, and a bound variable counts for more than a constant.
+fn lateral_joins(mut patterns: Vec<TriplePattern>, bound: &[TermPattern]) -> Option<GraphPattern> {
     let mut known = FxHashSet::from_iter(bound.iter().cloned());
     let next = || {
         let weight = |end: &TermPattern| match end {

@@ -1,4 +1,4 @@
-//! SPARQL text to algebra, with our prefixes declared and errors that point at their place.
+//! Parses SPARQL text into algebra. The known prefixes need no declaration, and errors point at their place.
 
 use std::sync::LazyLock;
 
@@ -20,11 +20,10 @@ static POSITION: LazyLock<Regex> =
 
 pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Query> {
     let mut query = parser(text, base, prefixes)?.parse_query(text).map_err(|cause| {
-        match parse_update(text, base, prefixes).is_ok_and(|update| !update.operations.is_empty()) {
-            true => {
-                Error::new(Code::Syntax, "this is an update, not a query").with_help("run it with `gridmatch update`")
-            }
-            false => syntax_error("query", text, &cause),
+        if parse_update(text, base, prefixes).is_ok_and(|update| !update.operations.is_empty()) {
+            Error::new(Code::Syntax, "this is an update, not a query").with_help("run it with `gridmatch update`")
+        } else {
+            syntax_error("query", text, &cause)
         }
     })?;
     if let Query::Select { pattern, .. } = &mut query {
@@ -33,7 +32,8 @@ pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Resul
     Ok(query)
 }
 
-/// The parser lists the variables of `SELECT *` by name. People expect them as they were written.
+/// Orders the columns of `SELECT *` as their variables first appear in `text`, which is what people expect. The parser
+/// sorts them by name.
 fn order_columns(pattern: &mut GraphPattern, text: &str) {
     match pattern {
         GraphPattern::Slice { inner, .. } | GraphPattern::Distinct { inner } | GraphPattern::Reduced { inner } => {
@@ -58,6 +58,7 @@ pub fn parse_update(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Resu
     parser(text, base, prefixes)?.parse_update(text).map_err(|cause| syntax_error("update", text, &cause))
 }
 
+/// Checks that `text` is safe to parse, and returns a parser that knows the base IRI and the prefixes.
 fn parser(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<SparqlParser> {
     bounds::check(text)?;
     let invalid = |cause| Error::new(Code::BadValue, format!("not a valid IRI: {cause}"));

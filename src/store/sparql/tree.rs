@@ -1,4 +1,4 @@
-//! The parts of a query's patterns and expressions, one level down.
+//! Lists the direct children of the patterns and expressions in a query's algebra.
 
 use spargebra::algebra::{AggregateExpression, Expression, GraphPattern, OrderExpression};
 

@@ -1,4 +1,4 @@
-//! One operation of SPARQL Update, as edits to the sources that it touches.
+//! Translates one operation of SPARQL Update into edits to the sources that it touches.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +16,20 @@ use crate::store::sources::Graph;
 use crate::store::{Action, DEFAULT_SOURCE, DocumentBuilder, Edit, SourceKind, Store, source_graph};
 use crate::vocab;
 
-/// What one deleted or inserted statement is taken to hold until the update is applied.
+/// The memory that is charged for each deleted or inserted statement until the update is applied.
 const QUAD_BYTES: usize = 64;
 
-/// Whoever makes an update.
+/// The permissions and defaults of the user who makes an update.
 #[derive(Clone, Copy)]
 pub struct Author<'a> {
-    /// What spans all sources, such as a delete from the default graph, spans only these.
+    /// Whether the author may change the named source. An operation on all sources, such as a delete from the default
+    /// graph, skips those that the author may not change.
     pub may_write: &'a dyn Fn(&str) -> bool,
-    /// The source of a new graph that is not named after one.
+    /// The source that gets a new graph, unless the graph's IRI names a source.
     pub home: &'a str,
 }
 
+/// Evaluates `operation`, and returns the edits that would carry it out. The store is not changed.
 pub fn edits_of(
     dataset: Dataset<'_>,
     operation: &Operation,
@@ -38,7 +40,7 @@ pub fn edits_of(
     let mut changes = Changes { dataset, author, patches: BTreeMap::new(), drops: BTreeMap::new() };
     match operation {
         Operation::InsertData { data } => {
-            // The labels of INSERT DATA are its own: they never name a blank node that is stored.
+            // Blank nodes in INSERT DATA get fresh labels, because they never refer to stored blank nodes.
             let mut fresh = FxHashMap::<BlankNode, BlankNode>::default();
             let mut renamed = |term: Term| match term {
                 Term::BlankNode(label) => fresh.entry(label).or_default().clone().into(),
@@ -71,11 +73,14 @@ pub fn edits_of(
                 }
             })
         })?,
-        Operation::Create { graph, silent } => match changes.graphs_named(graph.as_ref().into()).is_empty() {
-            true => _ = changes.added_to(Some(graph.as_ref().into()))?.open_graph(Some(graph.as_ref().into())),
-            false if *silent => {}
-            false => return Err(Error::new(Code::Conflict, format!("the graph {graph} already exists"))),
-        },
+        Operation::Create { graph, silent } => {
+            let name = TermRef::from(graph.as_ref());
+            if changes.graphs_named(name).is_empty() {
+                changes.added_to(Some(name))?.open_graph(Some(name));
+            } else if !silent {
+                return Err(Error::new(Code::Conflict, format!("the graph {graph} already exists")));
+            }
+        }
         Operation::Clear { graph, silent } => changes.empty(graph, *silent, false)?,
         Operation::Drop { graph, silent } => changes.empty(graph, *silent, true)?,
         Operation::Load { silent: true, .. } => {}
@@ -111,6 +116,7 @@ struct Patch {
     added: DocumentBuilder,
 }
 
+/// The changes that an operation has made so far, by source.
 struct Changes<'a> {
     dataset: Dataset<'a>,
     author: Author<'a>,
@@ -128,10 +134,14 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// From the default graph, a triple goes from every source that can be written.
+    /// Records the deletion of a triple from the graphs in which it is in force. Deleting from the default graph
+    /// removes the triple from every writable source that is part of that graph.
     fn delete(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) -> Result<()> {
         let store = self.store();
-        graph.map(|name| self.owner(name)).transpose()?;
+        if let Some(name) = graph {
+            // This fails if the author may not write to the graph.
+            self.owner(name)?;
+        }
         let [Some(s), Some(p), Some(o)] = triple.map(|term| store.terms.find(term)) else { return Ok(()) };
         for holder in store.sources.graphs_asserting([s, p, o]) {
             let name = store.terms.term(holder.name);
@@ -144,8 +154,8 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// CLEAR and DROP. `DEFAULT` is the source `default`: a client that empties its default graph
-    /// does not mean to delete every inventory.
+    /// Carries out CLEAR, or DROP if `drop` is set. The target `DEFAULT` means only the source `default`, because a
+    /// client that empties its default graph does not mean to delete every inventory.
     fn empty(&mut self, target: &GraphTarget, silent: bool, drop: bool) -> Result<()> {
         let store = self.store();
         let default = store.terms.find(&source_graph(DEFAULT_SOURCE));
@@ -175,12 +185,14 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
+    /// Returns the document that collects the insertions into `graph`. Fails if the graph is not writable.
     fn added_to(&mut self, graph: Option<TermRef<'_>>) -> Result<&mut DocumentBuilder> {
         let source = graph.map_or_else(|| Ok(DEFAULT_SOURCE.to_owned()), |name| self.owner(name))?;
         Ok(&mut self.patches.entry(source).or_default().added)
     }
 
-    /// The source that takes a graph's new triples: the one it is named after or already belongs to.
+    /// Returns the source that takes a graph's new triples: the one that has the graph already, or else the one that
+    /// the IRI names, or else the author's home. Fails if the author may not write to the graph.
     fn owner(&self, name: TermRef<'_>) -> Result<String> {
         let iri = if let TermRef::NamedNode(iri) = name { iri.as_str() } else { "" };
         let source = match (self.graphs_named(name).first(), iri.strip_prefix(vocab::SOURCE)) {
