@@ -10,10 +10,11 @@ use super::syntax::{self, Clause, Item, Node, NodeKind, RuleText};
 use crate::diagnostic::{Code, Error, Location, Result, Span};
 use crate::store::{Datum, Dictionary, Prefixes};
 
+/// The most premises in a rule. A [`PremiseSet`] has a bit for each, and one more for a join's driver.
 const MAX_PREMISES: usize = PremiseSet::BITS as usize - 1;
 const MAX_ARGUMENTS: usize = 60;
 
-/// Jena's built-in rule sets, which ours include.
+/// The names of Jena's built-in rule sets. Our own rules cover them, so an `@include` of one is ignored.
 const INCLUDED: [&str; 5] = ["rdfs", "owl", "owlmicro", "owlmini", "transitive"];
 
 /// The rules of one file, and the prefixes that it declares.
@@ -34,7 +35,7 @@ struct Compiler<'a> {
     offered: &'a [&'static Builtin],
     terms: &'a mut Dictionary,
     prefixes: Prefixes,
-    /// The present rule's variables, each as it was first written.
+    /// The variables of the rule being compiled, by number. Each is the slice of the text where it first appears.
     variables: Vec<&'a str>,
 }
 
@@ -84,12 +85,12 @@ impl<'a> Compiler<'a> {
                     body.push(Premise::Holds(atom));
                 }
                 Clause::Call { name: "makeTemp", arguments } => temporaries.extend(self.slots(arguments)?),
-                // A call among the conclusions can only be meant as a condition.
+                // Built-ins are only tests and functions, so a call in the head is treated as a premise too.
                 Clause::Call { name, arguments } => body.push(self.call(name, arguments)?),
             }
         }
         self.match_numbers_by_value(&mut body);
-        self.name_temporaries(rule, &temporaries, &mut body);
+        self.skolemise_temporaries(rule, &temporaries, &mut body);
         if body.len() > MAX_PREMISES || body.iter().any(|premise| premise.slots().len() > MAX_ARGUMENTS) {
             let message = format!("a rule has at most {MAX_PREMISES} premises, and a call {MAX_ARGUMENTS} arguments");
             return Err(self.error(Code::TooLarge, message, rule.text));
@@ -128,8 +129,9 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Joins compare ids, but `8` must match `"08"^^xsd:int`. So a number in a pattern, and a
-    /// computed one that the rule also reads from the data, are compared by `equal` instead.
+    /// Rewrites the body so that numbers match by value. Joins compare ids, but `8` must match `"08"^^xsd:int`. So a
+    /// number in a pattern, or a computed result that must equal a number or a value from the data, is replaced with a
+    /// fresh variable and a call of `equal`.
     fn match_numbers_by_value(&mut self, body: &mut Vec<Premise>) {
         let read: Vec<Slot> =
             body.iter().filter(|p| matches!(p, Premise::Holds(_))).flat_map(Premise::slots).copied().collect();
@@ -155,8 +157,9 @@ impl<'a> Compiler<'a> {
         body.extend(comparisons);
     }
 
-    /// `makeTemp` is `makeSkolem` over the rule itself and all that its patterns bind.
-    fn name_temporaries(&mut self, rule: &RuleText<'_>, temporaries: &[Slot], body: &mut Vec<Premise>) {
+    /// Compiles each variable of `makeTemp` into a call of `makeSkolem`. Its arguments are a tag for the rule and all
+    /// the variables that the rule's patterns bind, so the same match always makes the same blank node.
+    fn skolemise_temporaries(&mut self, rule: &RuleText<'_>, temporaries: &[Slot], body: &mut Vec<Premise>) {
         let is_input = |slot: &Slot| {
             let binds = |premise: &Premise| match premise {
                 Premise::Holds(atom) => atom.contains(slot),
@@ -173,8 +176,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Every variable that a call or the head needs must get a value in some order of the premises.
-    /// One that only a negation mentions stands for anything.
+    /// Checks that some order of the premises binds every variable that a call or the head needs. A variable that
+    /// appears only in negations is replaced with [`Slot::Any`].
     fn check_bindings(&self, rule: &str, body: &mut [Premise], head: &[Atom]) -> Result<()> {
         let mut bound = vec![false; self.variables.len()];
         let mut waiting: Vec<&Premise> =
@@ -186,12 +189,10 @@ impl<'a> Compiler<'a> {
             _ => true,
         };
         while let Some(next) = waiting.iter().position(|premise| is_ready(premise, &bound)) {
-            waiting
-                .remove(next)
-                .slots()
-                .iter()
-                .filter_map(|slot| slot.variable())
-                .for_each(|variable| bound[variable] = true);
+            let premise = waiting.remove(next);
+            for variable in premise.slots().iter().filter_map(|slot| slot.variable()) {
+                bound[variable] = true;
+            }
         }
         let mut needed = waiting.iter().flat_map(|premise| premise.slots()).chain(head.iter().flatten());
         if let Some(unbound) = needed.find_map(|slot| slot.variable().filter(|variable| !bound[*variable])) {
@@ -202,9 +203,11 @@ impl<'a> Compiler<'a> {
         }
         for premise in body {
             if let Premise::Absent(atom) | Premise::Unstated(atom) = premise {
-                atom.iter_mut()
-                    .filter(|slot| slot.variable().is_some_and(|v| !bound[v]))
-                    .for_each(|slot| *slot = Slot::Any);
+                for slot in atom {
+                    if slot.variable().is_some_and(|variable| !bound[variable]) {
+                        *slot = Slot::Any;
+                    }
+                }
             }
         }
         Ok(())
@@ -242,6 +245,7 @@ impl<'a> Compiler<'a> {
         Ok(Slot::Constant(self.terms.intern(&term)))
     }
 
+    /// Reads a bare word as a number, a boolean, a blank node that is scoped to the file, or an IRI.
     fn word(&self, text: &'a str) -> Result<Term> {
         let literal = |datatype| Literal::new_typed_literal(text, datatype);
         let mut readings = [xsd::INTEGER, xsd::DECIMAL, xsd::DOUBLE, xsd::BOOLEAN].into_iter().map(literal);

@@ -1,5 +1,6 @@
-//! Rules that call hosted built-ins. Their answers depend on more than their arguments, so the
-//! closure cannot maintain them: whoever hosts the built-ins runs such a rule, and keeps its conclusions.
+//! Runs rules that call hosted built-ins, which are those that the engine's caller implements. Their answers depend on
+//! more than their arguments, so the closure cannot maintain such a rule. The caller runs it, and keeps its
+//! conclusions.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -36,15 +37,15 @@ impl Rule {
         self.body.iter().any(|premise| matches!(premise, Premise::Call(builtin, _) if builtin.name == name))
     }
 
-    /// Whether one of its patterns could match the fact.
+    /// Whether one of the rule's patterns, negated or not, could match the fact.
     pub fn reads(&self, fact: Triple) -> bool {
         let fits = |(slot, id): (&Slot, TermId)| slot.constant().is_none_or(|own| own == id);
         let patterns = self.body.iter().filter(|premise| !matches!(premise, Premise::Call(..)));
         patterns.map(Premise::slots).any(|slots| slots.iter().zip(fact).all(fits))
     }
 
-    /// Hands `found` each solution over the store's facts; with a `goal`, those that conclude it.
-    /// Breaks if `found` does, or once more than `fuel` candidates were tried.
+    /// Calls `found` with each solution over the store's facts or, given a `goal`, with those that conclude it. Breaks
+    /// if `found` does, or once more than `fuel` candidate matches have been tried.
     pub fn fire(
         self: &Arc<Self>,
         store: &mut Store,

@@ -13,7 +13,7 @@ use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
 use crate::store::{Dictionary, Index, Matches, Pattern, Sources, Triple};
 use crate::values::TermId;
 
-/// What premises are evaluated against.
+/// The data that a rule's premises are evaluated against.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub facts: &'a Index,
@@ -22,26 +22,28 @@ pub struct View<'a> {
     pub negated: &'a Index,
 }
 
-/// Confines a join to the bindings under which `atom` matches one of `triples`.
+/// Restricts a join to the bindings under which `atom` matches one of `triples`. This is how semi-naive evaluation
+/// finds only the solutions that involve a changed fact.
 #[derive(Clone, Copy)]
 pub struct Driver<'a> {
     pub atom: Atom,
     pub triples: &'a Index,
-    /// The premise that this stands in for, if any.
+    /// The position of the premise that the driver makes redundant, if there is one.
     pub replaces: Option<usize>,
 }
 
-/// What outlives a single join.
+/// The mutable state that successive joins share.
 pub struct Workspace<'a> {
     pub terms: &'a mut Dictionary,
     pub memo: Memo,
-    /// Candidates that may still be tried. A join that runs out stops.
+    /// The number of candidate matches that may still be tried. A join that runs out of fuel stops.
     pub fuel: u64,
 }
 
 /// Why a join ended early.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
+    /// The caller has found what it wanted.
     Satisfied,
     OutOfFuel,
     TooManyFacts,
@@ -50,6 +52,7 @@ pub enum Stop {
 
 pub type Flow = ControlFlow<Stop>;
 
+/// The value of each of a rule's variables, where it has one so far.
 #[derive(Clone)]
 pub struct Bindings(SmallVec<[Option<TermId>; 12]>);
 
@@ -70,13 +73,15 @@ impl Bindings {
         atom.map(|slot| self.get(slot))
     }
 
-    /// The triple that a fully bound atom stands for, unless it would say something of a literal.
+    /// Returns the triple that an atom stands for. `None` if a slot is unbound, or if the subject or the predicate is a
+    /// literal.
     pub fn fact(&self, atom: &Atom) -> Option<Triple> {
         let [s, p, o] = self.pattern(atom);
         Some([s?, p?, o?]).filter(|[s, p, _]| !s.is_literal() && !p.is_literal())
     }
 
-    /// Makes `slots` equal `values` if it can. Returns the positions it bound, for [`Self::undo`].
+    /// Binds variables so that `slots` equal `values`. Returns a mask of the positions that it bound, for
+    /// [`Self::undo`], or `None`, with nothing changed, if they conflict.
     pub fn unify(&mut self, slots: &[Slot], values: &[TermId]) -> Option<u64> {
         let mut bound = 0;
         for (position, (slot, value)) in slots.iter().zip(values).enumerate() {
@@ -96,13 +101,14 @@ impl Bindings {
     }
 
     fn undo(&mut self, slots: &[Slot], bound: u64) {
-        members(bound.into())
-            .filter_map(|position| slots[position].variable())
-            .for_each(|variable| self.0[variable] = None);
+        for variable in set_bits(bound.into()).filter_map(|position| slots[position].variable()) {
+            self.0[variable] = None;
+        }
     }
 }
 
-fn members(mut set: PremiseSet) -> impl Iterator<Item = usize> {
+/// Lists the positions of the bits that are set, lowest first.
+fn set_bits(mut set: PremiseSet) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
         set &= set - 1;
@@ -110,12 +116,14 @@ fn members(mut set: PremiseSet) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A backtracking search for the solutions of one rule's body.
 pub struct Join<'a, 'w, 't> {
     rule: &'a Rule,
     view: View<'a>,
     driver: Option<Driver<'a>>,
     pub bindings: Bindings,
     pub workspace: &'w mut Workspace<'t>,
+    /// The callback that answers hosted built-ins. Without one, they have no answers.
     pub host: Option<&'w mut Host<'w>>,
 }
 
@@ -126,7 +134,8 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
 
     /// Calls `found` with each solution of the whole body.
     pub fn run(&mut self, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
-        // The driver takes the place after the last premise.
+        // In the set of pending premises, the driver has the bit after the last premise. The premise that it replaces
+        // is taken out of the set.
         let driver =
             self.driver.map_or(0, |driver| 1 << self.rule.body.len() | driver.replaces.map_or(0, |at| 1 << at));
         self.solve(self.rule.all_premises() ^ driver, found)
@@ -137,7 +146,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         let body = &self.rule.body;
         // Tests and functions go first: they are cheap, and can only narrow the search.
         let mut generator = None;
-        for at in members(pending & self.rule.all_premises()) {
+        for at in set_bits(pending & self.rule.all_premises()) {
             match &body[at] {
                 Premise::Holds(_) => {}
                 Premise::Absent(atom) | Premise::Unstated(atom) => {
@@ -159,17 +168,18 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
                 }
             }
         }
-        match (self.rarest(pending), generator) {
+        // A built-in that reads lists may have many answers, so a pattern with at most one match goes before it.
+        match (self.most_selective(pending), generator) {
             (Some((at, atom, matches)), _) if generator.is_none() || matches.estimate() <= 1 => {
                 let rest = pending & !(1 << at);
-                matches.into_iter().try_for_each(|triple| self.with(&atom, &triple, rest, found))
+                matches.into_iter().try_for_each(|triple| self.try_candidate(&atom, &triple, rest, found))
             }
             (_, Some((at, builtin, arguments))) => self.call(builtin, arguments, pending & !(1 << at), found),
             _ => found(self),
         }
     }
 
-    /// The facts that the present, complete solution rests on.
+    /// Returns the facts that the current solution rests on. The solution must be complete.
     pub fn support(&mut self) -> Vec<Triple> {
         let mut support = Vec::new();
         for premise in &self.rule.body {
@@ -186,10 +196,11 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         support
     }
 
-    fn rarest(&self, pending: PremiseSet) -> Option<(usize, Atom, Matches<'a>)> {
+    /// Picks the pending pattern with the fewest matches under the current bindings, or the first with at most one.
+    fn most_selective(&self, pending: PremiseSet) -> Option<(usize, Atom, Matches<'a>)> {
         let mut rarest: Option<(usize, Atom, Matches<'a>)> = None;
         let driver = self.driver.filter(|_| pending >> self.rule.body.len() != 0);
-        let patterns = members(pending & self.rule.all_premises()).filter_map(|at| match self.rule.body[at] {
+        let patterns = set_bits(pending & self.rule.all_premises()).filter_map(|at| match self.rule.body[at] {
             Premise::Holds(atom) => Some((at, atom, self.view.facts)),
             _ => None,
         });
@@ -205,6 +216,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         rarest
     }
 
+    /// Whether some fact matches `atom`, and so makes this `noValue` or `unstated` premise false.
     fn refutes(&self, premise: &Premise, atom: &Atom) -> bool {
         match (premise, self.bindings.pattern(atom)) {
             (Premise::Absent(_), pattern) => self.view.negated.any(pattern),
@@ -213,6 +225,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         }
     }
 
+    /// Calls a built-in, and solves the `rest` of the premises for each of its answers.
     fn call(
         &mut self,
         builtin: &Builtin,
@@ -222,9 +235,10 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
     ) -> Flow {
         self.answers(builtin, slots, None)
             .chunks(slots.len())
-            .try_for_each(|answer| self.with(slots, answer, rest, found))
+            .try_for_each(|answer| self.try_candidate(slots, answer, rest, found))
     }
 
+    /// Runs a built-in under the current bindings. If `support` is given, the facts that it relies on are added to it.
     fn answers(&mut self, builtin: &Builtin, slots: &[Slot], support: Option<&mut Vec<Triple>>) -> Answers {
         let arguments: SmallVec<[_; 8]> = slots.iter().map(|slot| self.bindings.get(*slot)).collect();
         let Workspace { terms, memo, .. } = self.workspace;
@@ -236,7 +250,8 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         call.answers
     }
 
-    fn with(
+    /// Spends one unit of fuel to bind `slots` to `values`, solves the `rest` of the premises, and undoes the binding.
+    fn try_candidate(
         &mut self,
         slots: &[Slot],
         values: &[TermId],

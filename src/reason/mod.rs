@@ -1,4 +1,4 @@
-//! Forward chaining over integer ids, kept up to date as facts and rules come and go.
+//! A forward-chaining rule engine over integer ids. It keeps the closure up to date as facts and rules come and go.
 
 mod budget;
 pub mod builtins;
@@ -22,9 +22,9 @@ pub use compile::compile;
 pub use proof::{Proof, Step};
 pub use rule::Rule;
 
-use self::budget::Meter;
+use self::budget::Budget;
 use self::join::{View, Workspace};
-use self::revise::{Revision, World};
+use self::revise::{ClosureInputs, Revision};
 use crate::diagnostic::{Code, Error, Result};
 use crate::store::{BUILT_IN, Store, Triple};
 use crate::values::TermId;
@@ -38,12 +38,12 @@ pub struct Program {
 }
 
 impl Program {
-    /// Those that the closure maintains.
+    /// The rules whose conclusions [`maintain`] keeps in the closure: all that call no hosted built-in.
     pub fn rules(&self) -> &[Arc<Rule>] {
         &self.rules
     }
 
-    /// Those that call hosted built-ins. One that was loaded takes the place of a built-in one of its name.
+    /// The rules that call hosted built-ins. A loaded rule replaces a built-in rule of the same name.
     pub fn hosted(&self) -> &[Arc<Rule>] {
         &self.hosted
     }
@@ -52,7 +52,7 @@ impl Program {
         self.by_source.get(source).map_or(0, Vec::len)
     }
 
-    /// Replaces a source's rules. Those that did not change keep their identity, and so their conclusions.
+    /// Replaces a source's rules. An unchanged rule keeps its `Arc`, so its conclusions need not be derived again.
     pub fn set(&mut self, source: &str, rules: Vec<Rule>) {
         if rules.is_empty() && !self.by_source.contains_key(source) {
             return;
@@ -81,33 +81,37 @@ impl Program {
         self.by_source.get(source).into_iter().flatten().flat_map(|rule| rule.constants())
     }
 
-    /// A proof of `fact`, if it is among the store's facts.
+    /// Searches for a proof of `fact`. Returns `None` if it is not among the store's facts.
     pub fn prove(&self, store: &Store, fact: Triple) -> Option<Proof> {
         let view = View { facts: &store.facts, sources: &store.sources, negated: &store.facts };
         let mut workspace = Workspace { terms: &mut store.terms.clone(), memo: Default::default(), fuel: u64::MAX };
-        store.facts.contains(fact).then(|| proof::search(fact, &self.rules, view, &mut workspace))?
+        if !store.facts.contains(fact) {
+            return None;
+        }
+        proof::search(fact, &self.rules, view, &mut workspace)
     }
 }
 
-/// Makes `store.facts` the closure of its sources under `program`. On entry they are still those
-/// of `earlier`. After an error the store is in no useful state, and is to be dropped.
+/// Makes `store.facts` the closure of its sources under `program`. On entry, `store.facts` must still
+/// be the closure of `earlier`. After an error the store is inconsistent, and must be dropped.
 ///
 /// Negation is evaluated against a fixed set of facts, at first the earlier closure. While the
 /// result differs from that set, it becomes the set and the closure is revised. Each such pass
 /// settles one more stratum, so a stratified program ends at its one perfect model.
 pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
     let (earlier, earlier_program) = earlier;
-    let mut meter = Meter::for_store(store);
+    let mut budget = Budget::for_store(store);
     let Store { terms, sources, facts, .. } = store;
-    let mut workspace = Workspace { terms, memo: Default::default(), fuel: meter.fuel() };
-    let mut revise = |before: World<'_>, after: World<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
-        Revision { before, after, meter: &mut meter, workspace, recent: &mut Default::default() }.apply(facts)
-    };
-    let before = World { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
+    let mut workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
+    let mut revise =
+        |before: ClosureInputs<'_>, after: ClosureInputs<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
+            Revision { before, after, budget: &mut budget, workspace, recent: &mut Default::default() }.apply(facts)
+        };
+    let before = ClosureInputs { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
     let rules = program.rules();
     let negations = rules.iter().filter(|rule| rule.negates()).count();
     if negations == 0 {
-        return revise(before, World { rules, sources, ..before }, facts, &mut workspace);
+        return revise(before, ClosureInputs { rules, sources, ..before }, facts, &mut workspace);
     }
 
     // A new rule with negation sits out the first pass, so that it is checked before it ever fires.
@@ -115,7 +119,7 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
     let rules_changed = !std::ptr::eq(before.rules, rules);
     let settled: Vec<_> = if rules_changed { rules.iter().filter(is_settled).cloned().collect() } else { Vec::new() };
     let mut in_force = if rules_changed { &settled } else { rules };
-    revise(before, World { rules: in_force, sources, ..before }, facts, &mut workspace)?;
+    revise(before, ClosureInputs { rules: in_force, sources, ..before }, facts, &mut workspace)?;
 
     let mut negated = earlier.facts.clone();
     for pass in 0..negations + 3 {
@@ -128,8 +132,8 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
         if is_new || strata::is_affected(rules, change.iter()) {
             strata::check(rules, View { facts, sources, negated: &latest }, &mut workspace)?;
         }
-        let before = World { rules: in_force, sources, negated: &negated };
-        revise(before, World { rules, sources, negated: &latest }, facts, &mut workspace)?;
+        let before = ClosureInputs { rules: in_force, sources, negated: &negated };
+        revise(before, ClosureInputs { rules, sources, negated: &latest }, facts, &mut workspace)?;
         in_force = rules;
         negated = latest;
     }

@@ -16,13 +16,14 @@ use crate::store::{Pattern, Triple};
 #[derive(Clone)]
 pub struct Step {
     pub rule: Arc<Rule>,
+    /// The facts that the rule's body matched.
     pub premises: Vec<Triple>,
-    /// The patterns that nothing may match.
+    /// The patterns of the rule's `noValue` and `unstated` premises, which had no match.
     pub absences: Vec<Pattern>,
 }
 
 impl Step {
-    /// The application that the join has just found.
+    /// Describes the solution that `join` has just found.
     pub(super) fn of(rule: &Arc<Rule>, join: &mut Join<'_, '_, '_>) -> Self {
         let absences = rule.body.iter().filter_map(|premise| match premise {
             Premise::Absent(atom) | Premise::Unstated(atom) => Some(join.bindings.pattern(atom)),
@@ -32,12 +33,15 @@ impl Step {
     }
 }
 
-/// How each derived fact on the way to the goal follows. A fact that is not here is asserted or synthesised.
+/// Maps each derived fact of a proof to the step that concludes it. A premise that has no entry is asserted or
+/// synthesised.
 pub type Proof = FxHashMap<Triple, Step>;
 
+/// A step that proves `conclusion` once all its premises are proved.
 struct Attempt {
     conclusion: Triple,
     step: Step,
+    /// The number of the step's premises that have no proof yet.
     unproved: usize,
 }
 
@@ -47,12 +51,13 @@ struct Search {
     attempts: Vec<Attempt>,
     /// Each fact met so far, with the attempts that wait for it.
     waiting: FxHashMap<Triple, Vec<usize>>,
+    /// The facts whose derivations have not been looked for yet.
     queue: VecDeque<Triple>,
 }
 
-/// `None` if the fact has no proof, or the workspace's fuel ran out first.
+/// Searches for a proof of `goal`. Returns `None` if there is none, or if the workspace's fuel runs out first.
 pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>) -> Option<Proof> {
-    if view.sources.give(goal) {
+    if view.sources.is_given(goal) {
         return Some(Proof::default());
     }
     let mut search = Search::default();
@@ -80,10 +85,13 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
 }
 
 impl Search {
+    /// Records a step that would prove `conclusion`, and queues its unproved premises. If there are none, marks the
+    /// conclusion as proved, and then every fact that was waiting only for it.
     fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {
         let id = self.attempts.len();
         let mut unproved = 0;
-        for premise in step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.give(**fact))
+        for premise in
+            step.premises.iter().filter(|fact| !self.proof.contains_key(*fact) && !view.sources.is_given(**fact))
         {
             unproved += 1;
             let waiters = self.waiting.entry(*premise).or_insert_with(|| {
@@ -94,13 +102,18 @@ impl Search {
         }
         self.attempts.push(Attempt { conclusion, step, unproved });
 
-        let mut complete = VecDeque::from_iter((unproved == 0).then_some(id));
+        if unproved > 0 {
+            return;
+        }
+        let mut complete = VecDeque::from([id]);
         while let Some(id) = complete.pop_front() {
             let Attempt { conclusion, ref step, .. } = self.attempts[id];
             self.proof.entry(conclusion).or_insert_with(|| step.clone());
             for waiter in self.waiting.get_mut(&conclusion).map(std::mem::take).unwrap_or_default() {
                 self.attempts[waiter].unproved -= 1;
-                complete.extend((self.attempts[waiter].unproved == 0).then_some(waiter));
+                if self.attempts[waiter].unproved == 0 {
+                    complete.push_back(waiter);
+                }
             }
         }
     }

@@ -6,9 +6,10 @@ use super::builtins::{Builtin, Output};
 use crate::diagnostic::Location;
 use crate::values::TermId;
 
-/// A set of a rule's premises, by position.
+/// A set of a rule's premises, as a bit mask of their positions in its body.
 pub type PremiseSet = u128;
 
+/// One position of a triple pattern, or one argument of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
     Variable(usize),
@@ -17,16 +18,20 @@ pub enum Slot {
     Any,
 }
 
+/// A triple pattern in a rule: subject, predicate and object.
 pub type Atom = [Slot; 3];
 
+/// One condition in a rule's body.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Premise {
-    /// A fact matches.
+    /// A fact matches the pattern.
     Holds(Atom),
-    /// No fact matches: `noValue`.
+    /// No fact matches the pattern. This is written `noValue`.
     Absent(Atom),
-    /// No asserted fact matches: `unstated`. It needs no stratum, since rules cannot assert.
+    /// No asserted fact matches the pattern. This is written `unstated`. It needs no stratification, since rules only
+    /// derive facts and never assert them.
     Unstated(Atom),
+    /// A built-in succeeds with these arguments.
     Call(&'static Builtin, Vec<Slot>),
 }
 
@@ -34,6 +39,7 @@ pub enum Premise {
 pub struct Rule {
     pub name: Arc<str>,
     pub location: Location,
+    /// The number of variables in the rule.
     pub variables: usize,
     pub body: Vec<Premise>,
     pub head: Vec<Atom>,
@@ -64,10 +70,12 @@ impl Rule {
         self.body == other.body && self.head == other.head
     }
 
+    /// Whether the rule uses `noValue`, and so needs stratification.
     pub fn negates(&self) -> bool {
         self.body.iter().any(|premise| matches!(premise, Premise::Absent(_)))
     }
 
+    /// Whether the rule calls a built-in that may add terms to the dictionary.
     pub fn makes_terms(&self) -> bool {
         self.body.iter().any(|premise| matches!(premise, Premise::Call(builtin, _) if builtin.output != Output::Known))
     }

@@ -18,33 +18,40 @@ use crate::store::Triple;
 use crate::values::TermId;
 use crate::vocab::rdf;
 
+/// A node of the dependency graph: a set of triples that rules read or conclude.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Relation {
     Property(TermId),
     /// The triples of a property that link something to itself.
     Reflexive(TermId),
     Class(TermId),
-    /// Stands for a variable class or property; it is read from, or feeds, every relation it covers.
+    /// Stands for a variable class or property. If it is `written`, it feeds every relation that it covers; otherwise
+    /// every such relation feeds it.
     Every {
         classes_only: bool,
         written: bool,
     },
 }
 
+/// An edge of the dependency graph: a rule reads one relation and concludes another.
 #[derive(Clone, Copy)]
 struct Dependency {
+    /// The rule's position among all the rules.
     rule: usize,
+    /// Whether the rule reads the relation with `noValue`.
     is_negative: bool,
 }
 
+/// The dependency graph. An edge with no [`Dependency`] links [`Relation::Every`] to a relation that it covers.
 type Dependencies = DiGraphMap<Relation, Option<Dependency>, FxBuildHasher>;
 
-/// The variable that picks an atom's relation, if it has one.
+/// Returns the variable that picks an atom's relation: its class for `rdf:type`, and otherwise its predicate.
 fn selector(atom: &Atom) -> Option<Slot> {
     let slot = if atom[1] == Slot::Constant(rdf::TYPE) { atom[2] } else { atom[1] };
     slot.variable().map(Slot::Variable)
 }
 
+/// Lists the patterns that a rule matches, negates with `noValue`, or concludes.
 fn atoms(rule: &Rule) -> impl Iterator<Item = &Atom> {
     let read = rule.body.iter().filter_map(|premise| match premise {
         Premise::Holds(atom) | Premise::Absent(atom) => Some(atom),
@@ -53,7 +60,7 @@ fn atoms(rule: &Rule) -> impl Iterator<Item = &Atom> {
     read.chain(&rule.head)
 }
 
-/// The premises that choose the rule's properties and classes.
+/// Returns the premises that bind the rule's variable properties and classes, such as `(?c rdfs:subClassOf ?d)`.
 fn schema_premises(rule: &Rule) -> PremiseSet {
     let mut chosen: Vec<Slot> = atoms(rule).filter_map(selector).collect();
     let data: Vec<Slot> = atoms(rule).filter(|atom| selector(atom).is_some()).flatten().copied().collect();
@@ -90,6 +97,7 @@ pub fn is_affected(rules: &[Arc<Rule>], changed: impl Iterator<Item = Triple> + 
     schema.any(|pattern| changed.clone().any(|fact| (0..3).all(|at| pattern[at].is_none_or(|id| id == fact[at]))))
 }
 
+/// Fails if the rules are not stratified, which is when a cycle of dependencies passes through a `noValue`.
 pub fn check(rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>) -> Result<()> {
     let mut graph = Dependencies::default();
     for (number, rule) in rules.iter().enumerate() {
@@ -141,9 +149,13 @@ pub fn check(rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>)
     ))
 }
 
+/// Adds the dependencies of one rule, as specialised by one solution of its schema premises.
 fn add_instance(graph: &mut Dependencies, number: usize, rule: &Rule, bindings: &Bindings) {
     let must_differ = |a: Slot, b: Slot| {
-        rule.body.iter().any(|premise| matches!(premise, Premise::Call(test, pair) if **test == NOT_EQUAL && (*pair == [a, b] || *pair == [b, a])))
+        rule.body.iter().any(|premise| match premise {
+            Premise::Call(test, pair) => **test == NOT_EQUAL && (*pair == [a, b] || *pair == [b, a]),
+            _ => false,
+        })
     };
     let relation = |atom: &Atom, written: bool| match bindings.pattern(atom) {
         [_, Some(rdf::TYPE), Some(class)] => Relation::Class(class),

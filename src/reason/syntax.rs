@@ -1,4 +1,4 @@
-//! Jena's rule syntax to trees. Nothing is checked or resolved here.
+//! Parses Jena's rule syntax into trees. Nothing is checked or resolved here.
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_till1, take_while1};
@@ -10,6 +10,7 @@ use nom::{IResult, Parser};
 
 use crate::diagnostic::{Code, Error, Result, Span};
 
+/// A top-level statement of a rule file.
 pub enum Item<'a> {
     Prefix { prefix: &'a str, namespace: &'a str },
     Include(&'a str),
@@ -29,6 +30,7 @@ pub enum Clause<'a> {
     Call { name: &'a str, arguments: Vec<Node<'a>> },
 }
 
+/// A term or a variable, as it was written.
 #[derive(Clone)]
 pub struct Node<'a> {
     pub text: &'a str,
@@ -47,7 +49,7 @@ pub enum NodeKind<'a> {
     },
 }
 
-/// A fault at the start of the slice.
+/// A syntax error: the rest of the input from where it occurred, and a message.
 struct Fault<'a>(&'a str, &'static str);
 
 type Parsed<'a, T> = IResult<&'a str, T, Fault<'a>>;
@@ -68,12 +70,12 @@ fn fail<'a, T>(input: &'a str, message: &'static str) -> Parsed<'a, T> {
 
 pub fn parse(text: &str) -> Result<Vec<Item<'_>>> {
     let mut items = Vec::new();
-    let mut rest = gap(text);
+    let mut rest = skip_blank(text);
     while !rest.is_empty() {
         match alt((directive, rule)).parse(rest) {
             Ok((after, item)) => {
                 items.push(item);
-                rest = gap(after);
+                rest = skip_blank(after);
             }
             Err(nom::Err::Error(Fault(at, message)) | nom::Err::Failure(Fault(at, message))) => {
                 let token = at.split(ends_word).next().unwrap_or_default();
@@ -86,7 +88,7 @@ pub fn parse(text: &str) -> Result<Vec<Item<'_>>> {
 }
 
 /// Skips spaces, comments and commas, which Jena treats alike.
-fn gap(input: &str) -> &str {
+fn skip_blank(input: &str) -> &str {
     let comment = recognize((alt((tag("#"), tag("//"))), take_till(|c| c == '\n')));
     let blank = take_while1::<_, _, ()>(|c: char| c.is_whitespace() || c == ',');
     many0_count(alt((blank, comment))).parse(input).map_or(input, |(rest, _)| rest)
@@ -107,10 +109,12 @@ fn word(input: &str) -> Parsed<'_, &str> {
 fn directive(input: &str) -> Parsed<'_, Item<'_>> {
     let (rest, keyword) = alt((tag("@prefix"), tag("@include"), tag("PREFIX "))).parse(input)?;
     let (rest, prefix) =
-        opt(terminated(take_till(|c| c == ':' || c == '<' || ends_word(c)), char(':'))).parse(gap(rest))?;
-    let Ok((rest, target)) = word(gap(rest)) else { return fail(gap(rest), "expected an IRI in angle brackets") };
+        opt(terminated(take_till(|c| c == ':' || c == '<' || ends_word(c)), char(':'))).parse(skip_blank(rest))?;
+    let Ok((rest, target)) = word(skip_blank(rest)) else {
+        return fail(skip_blank(rest), "expected an IRI in angle brackets");
+    };
     let target = target.strip_prefix('<').and_then(|iri| iri.strip_suffix('>')).unwrap_or(target.trim_end_matches('.'));
-    let rest = gap(rest).strip_prefix('.').unwrap_or(rest);
+    let rest = skip_blank(rest).strip_prefix('.').unwrap_or(rest);
     match (keyword, prefix) {
         ("@include", _) => Ok((rest, Item::Include(target))),
         (_, Some(prefix)) => Ok((rest, Item::Prefix { prefix, namespace: target })),
@@ -120,9 +124,9 @@ fn directive(input: &str) -> Parsed<'_, Item<'_>> {
 
 fn rule(input: &str) -> Parsed<'_, Item<'_>> {
     let (rest, bracket) = opt(char('[')).parse(input)?;
-    let (rest, name) = match word(gap(rest)) {
+    let (rest, name) = match word(skip_blank(rest)) {
         Ok((after, label)) if label.ends_with(':') => (after, label.strip_suffix(':')),
-        Ok((after, label)) if gap(after).starts_with(": ") => (&gap(after)[1..], Some(label)),
+        Ok((after, label)) if skip_blank(after).starts_with(": ") => (&skip_blank(after)[1..], Some(label)),
         _ => (rest, None),
     };
     let (rest, left) = clauses(rest)?;
@@ -141,29 +145,30 @@ fn rule(input: &str) -> Parsed<'_, Item<'_>> {
     };
     let (body, head) = if is_forward { (left, right) } else { (right, left) };
     let text = &input[..input.len() - rest.len()];
-    Ok((gap(rest).strip_prefix('.').unwrap_or(rest), Item::Rule(RuleText { name, text, body, head })))
+    Ok((skip_blank(rest).strip_prefix('.').unwrap_or(rest), Item::Rule(RuleText { name, text, body, head })))
 }
 
+/// Parses one side of a rule: any number of triple patterns and calls.
 fn clauses(input: &str) -> Parsed<'_, Vec<Clause<'_>>> {
     let mut clauses = Vec::new();
-    let mut rest = gap(input);
+    let mut rest = skip_blank(input);
     loop {
         let (after_name, name) = opt(take_while1(|c: char| c.is_alphanumeric() || c == '_')).parse(rest)?;
-        let Some(inside) = gap(after_name).strip_prefix('(') else { return Ok((rest, clauses)) };
+        let Some(inside) = skip_blank(after_name).strip_prefix('(') else { return Ok((rest, clauses)) };
         let (after, arguments) = nodes(inside)?;
         clauses.push(match (name, <[Node<'_>; 3]>::try_from(arguments.clone())) {
             (Some(name), _) => Clause::Call { name, arguments },
             (None, Ok(triple)) => Clause::Triple(triple),
             (None, Err(_)) => return fail(rest, "a triple pattern has a subject, a predicate and an object"),
         });
-        rest = gap(after);
+        rest = skip_blank(after);
     }
 }
 
-/// The nodes up to and including a closing bracket.
+/// Parses nodes up to a closing bracket, and consumes the bracket.
 fn nodes(input: &str) -> Parsed<'_, Vec<Node<'_>>> {
     let mut nodes = Vec::new();
-    let mut rest = gap(input);
+    let mut rest = skip_blank(input);
     loop {
         if let Some(after) = rest.strip_prefix(')') {
             return Ok((after, nodes));
@@ -178,7 +183,7 @@ fn nodes(input: &str) -> Parsed<'_, Vec<Node<'_>>> {
             (_, Ok((after, word))) => (after, if word.starts_with('?') { NodeKind::Variable } else { NodeKind::Word }),
         };
         nodes.push(Node { text: &rest[..rest.len() - after.len()], kind });
-        rest = gap(after);
+        rest = skip_blank(after);
     }
 }
 
@@ -195,7 +200,7 @@ fn literal(input: &str) -> Parsed<'_, NodeKind<'_>> {
                 Some('t') => value.push('\t'),
                 Some('r') => value.push('\r'),
                 Some(c @ ('\\' | '\'' | '"')) => value.push(c),
-                // Left alone, so that a pattern's `\d` may be written with one backslash or two.
+                // Other escapes keep their backslash, so that a pattern's `\d` may be written with one or two.
                 other => value.extend(['\\'].into_iter().chain(other)),
             },
             Some(c) => value.push(c),

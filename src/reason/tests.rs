@@ -1,3 +1,5 @@
+//! Checks incremental reasoning against a naive closure, over random changes to facts and rules.
+
 use std::collections::BTreeSet;
 
 use super::join::{Flow, Join, View, Workspace};
@@ -17,7 +19,8 @@ const RULES: [&str; 7] = [
     "[g: (?c owl:unionOf ?list) listLength(?list, ?n) -> (:report :length ?n)]",
 ];
 
-/// Every rule on all facts, over and over; and that again until negation sees its own result.
+/// Runs every rule on all facts until nothing is new. Then repeats that, with negation evaluated against the last
+/// result, until the result stops changing.
 fn naive_closure(store: &mut Store, program: &Program) -> Index {
     let mut workspace = Workspace { terms: &mut store.terms, memo: Default::default(), fuel: u64::MAX };
     let mut negated = Index::default();
@@ -43,6 +46,7 @@ fn naive_closure(store: &mut Store, program: &Program) -> Index {
     }
 }
 
+/// Makes a random fact or axiom in Turtle, over a vocabulary small enough that statements interact.
 fn statement(random: &mut fastrand::Rng) -> String {
     let [c, d, e] = [(); 3].map(|()| format!(":C{}", random.u8(..6)));
     let [p, q, r] = [(); 3].map(|()| format!(":p{}", random.u8(..4)));
@@ -69,7 +73,8 @@ fn statement(random: &mut fastrand::Rng) -> String {
         29 => format!("{c} owl:hasKey ({p} :size) ."),
         30 => format!("{c} owl:disjointWith {d} ."),
         31 => format!(
-            "{c} owl:onProperty :size ; owl:someValuesFrom [ owl:onDatatype xsd:integer ; owl:withRestrictions ([ xsd:minInclusive 2 ]) ] ."
+            "{c} owl:onProperty :size ; owl:someValuesFrom [ owl:onDatatype xsd:integer ; \
+             owl:withRestrictions ([ xsd:minInclusive 2 ]) ] ."
         ),
         _ => format!("{x} :size {} .", random.u8(..4)),
     }

@@ -1,4 +1,4 @@
-//! RDF lists. They are read as asserted, so a list only changes when a source does.
+//! Built-ins that read RDF lists. They read only asserted triples, so a list changes only when a source does.
 
 use std::rc::Rc;
 
@@ -10,6 +10,7 @@ use crate::store::{Dictionary, Difference, Index, Sources};
 use crate::values::TermId;
 use crate::vocab::{XSD, rdf};
 
+/// Defines a test that reads RDF lists. `lists` has the positions of the arguments that are lists.
 pub(super) const fn on_list(
     name: &'static str,
     arity: usize,
@@ -45,7 +46,8 @@ pub static ALL: &[Builtin] = &[
     on_list("listNotEqual", 2, &[0, 1], |call| equality(call, false)),
 ];
 
-/// Each cell with its member, if the list is well formed: one member and one rest a cell, down to `rdf:nil`.
+/// Returns each cell of a list with its member, or `None` if the list is malformed. Every cell must have exactly one
+/// `rdf:first` and one `rdf:rest`, and the last `rdf:rest` must be `rdf:nil`.
 pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, TermId)>> {
     let only = |cell, property| {
         let mut values = sources.objects(cell, property);
@@ -54,7 +56,7 @@ pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, Ter
     };
     let mut entries: Vec<(TermId, TermId)> = Vec::new();
     while cell != rdf::NIL {
-        // A cycle comes back to the cell halfway along sooner or later.
+        // This is Floyd's cycle detection: in a cycle, the current cell sooner or later equals the one halfway along.
         if entries.get(entries.len() / 2).is_some_and(|(earlier, _)| *earlier == cell) {
             return None;
         }
@@ -64,13 +66,14 @@ pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, Ter
     Some(entries)
 }
 
+/// Returns the members of a well-formed list, cached in the call's memo.
 pub(super) fn members(call: &mut Call<'_>, list: TermId) -> Option<Rc<[TermId]>> {
     let sources = call.view.sources;
     let read = || Some(read_list(sources, list)?.into_iter().map(|(_, member)| member).collect());
     call.memo.lists.entry((list, std::ptr::from_ref(sources).addr())).or_insert_with(read).clone()
 }
 
-/// These cells, and every cell before one of them.
+/// Returns `cells`, and every cell from which `rdf:rest` leads to one of them.
 fn with_predecessors(view: View<'_>, cells: impl Iterator<Item = TermId>) -> Vec<TermId> {
     let mut seen = FxHashSet::default();
     let mut all: Vec<_> = cells.filter(|cell| seen.insert(*cell)).collect();
@@ -82,18 +85,24 @@ fn with_predecessors(view: View<'_>, cells: impl Iterator<Item = TermId>) -> Vec
     all
 }
 
-/// The lists whose reading `change` may alter, as subjects. A facet counts as part of its list.
+/// Returns the lists that `change` may alter, each as the subject of a placeholder triple that can drive a join. A
+/// change to a member's XSD facet, such as `xsd:minInclusive`, counts as a change to the list.
 pub fn changed_lists(view: View<'_>, terms: &Dictionary, change: &Difference) -> Index {
     let mut cells = Vec::new();
-    let mut last_verdict = (rdf::NIL, false);
+    // Whether a predicate is a facet is looked up again only when the predicate changes.
+    let mut last_predicate = rdf::NIL;
+    let mut is_facet = false;
     for [subject, predicate, object] in change.iter() {
         if predicate == rdf::FIRST || predicate == rdf::REST {
             cells.push(subject);
         } else if object.is_literal() {
-            if last_verdict.0 != predicate {
-                last_verdict = (predicate, terms.text(predicate).starts_with(XSD));
+            if last_predicate != predicate {
+                last_predicate = predicate;
+                is_facet = terms.text(predicate).starts_with(XSD);
             }
-            cells.extend(last_verdict.1.then(|| view.facts.subjects(rdf::FIRST, subject)).into_iter().flatten());
+            if is_facet {
+                cells.extend(view.facts.subjects(rdf::FIRST, subject));
+            }
         }
     }
     with_predecessors(view, cells.into_iter())
@@ -103,7 +112,7 @@ pub fn changed_lists(view: View<'_>, terms: &Dictionary, change: &Difference) ->
         .into()
 }
 
-/// `listContains(?list, ?member)` and `listEntry(?list, ?index, ?member)`, from either end.
+/// Implements `listContains(?list, ?member)` and `listEntry(?list, ?index, ?member)`, given the list or the member.
 fn entries(call: &mut Call<'_>) -> Option<()> {
     let wanted = *call.arguments.last()?;
     let lists = match call.arguments[0] {
@@ -113,7 +122,7 @@ fn entries(call: &mut Call<'_>) -> Option<()> {
     for list in lists {
         for (index, (cell, member)) in read_list(call.view.sources, list).unwrap_or_default().into_iter().enumerate() {
             if wanted.is_none_or(|wanted| wanted == member) {
-                call.rests_on([cell, rdf::FIRST, member]);
+                call.add_support([cell, rdf::FIRST, member]);
                 let index = (call.arguments.len() == 3).then(|| call.integer(index));
                 call.answers.extend([list].into_iter().chain(index).chain([member]));
             }

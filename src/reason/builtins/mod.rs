@@ -26,19 +26,20 @@ use crate::diagnostic::Result;
 use crate::store::{Datum, Dictionary, Triple};
 use crate::values::TermId;
 
-/// What any rule may call.
+/// Returns the built-ins that any rule may call.
 pub fn standard() -> Vec<&'static Builtin> {
     let groups = [terms::TESTS, numbers::ALL, text::ALL, lists::ALL];
     groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
 }
 
-/// The standard ones, and those that walk the graph for the OWL rules. A walk sees a change only
-/// if its rule also has a pattern for each fact it may read, so these are not for general use.
+/// Returns the standard built-ins, and those that walk the graph for the OWL rules. The latter are not for general use:
+/// a change re-runs such a walk only if its rule also has a pattern for each fact that the walk may read.
 pub fn with_owl() -> Vec<&'static Builtin> {
     standard().into_iter().chain(owl::ALL).collect()
 }
 
-/// Whole tuples of arguments, end to end. The engine drops those that disagree with what is bound.
+/// The answers to a call, concatenated. Each answer has a value for every argument. The engine drops the answers that
+/// disagree with the arguments that were bound.
 pub type Answers = SmallVec<[TermId; 8]>;
 
 /// Answers the calls of [`Builtin::hosted`] built-ins, given the name and the arguments that are bound.
@@ -47,38 +48,46 @@ pub type Host<'a> = dyn FnMut(&str, &[Option<TermId>], &mut Dictionary) -> Answe
 /// Which arguments a built-in must be given.
 #[derive(Clone, Copy, Debug)]
 pub enum Needs {
+    /// Every argument must be bound.
     All,
-    /// The first so many.
+    /// This many arguments at the start must be bound.
     First(usize),
+    /// Every argument must be bound except the last, which is the result.
     AllButLast,
-    /// All but the first; given the first alone, it recovers the others if it made that term.
+    /// Every argument must be bound except the first, which is the result. The built-in is also invertible: given a
+    /// result that it made, it recovers the other arguments.
     AllButFirst,
-    /// Any one of these sets, each a mask of positions.
+    /// All the arguments of any one of these sets must be bound. Each set is a bit mask of positions.
     OneOf(&'static [u64]),
 }
 
+/// The kind of terms that a built-in's answers may add to the dictionary.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
-    /// Nothing but terms that the store already has.
+    /// It answers only with terms that the dictionary already has.
     Known,
+    /// Its last argument is a computed number, which is matched by value.
     Number,
+    /// It may make any term.
     Term,
 }
 
+/// A function or a test that rules may call.
 #[derive(Debug)]
 pub struct Builtin {
     pub name: &'static str,
     pub(super) arity: RangeInclusive<usize>,
     needs: Needs,
     pub(super) output: Output,
-    /// The arguments that are RDF lists, for built-ins that read any.
+    /// The positions of the arguments that are RDF lists.
     pub(super) lists: &'static [usize],
-    /// Whether it reads nothing but a list, and yields its members.
+    /// Whether the built-in reads nothing but a list, and yields its members.
     pub(super) enumerates_list: bool,
+    /// Whether a [`Host`] answers its calls, in place of `run`.
     pub(super) is_hosted: bool,
     /// Validates constant arguments when the rule is loaded.
     pub(super) check: fn(&[Slot], &Dictionary) -> Result<()>,
-    /// Gives its answers to the call. `None` is only a convenient way to give none.
+    /// Adds the built-in's answers to the call. The result is ignored: it is an `Option` only so that `?` can be used.
     pub(super) run: fn(&mut Call<'_>) -> Option<()>,
 }
 
@@ -89,6 +98,7 @@ impl PartialEq for Builtin {
 }
 
 impl Builtin {
+    /// Defines a built-in that needs all its arguments, and only succeeds or fails.
     const fn test(name: &'static str, arity: usize, run: fn(&mut Call<'_>) -> Option<()>) -> Self {
         let needs = Needs::All;
         let output = Output::Known;
@@ -105,12 +115,13 @@ impl Builtin {
         }
     }
 
-    /// One that a [`Host`] answers. It must be given one of the sets of arguments in `modes`, each a mask of positions.
+    /// Defines a built-in that a [`Host`] answers. One of the sets of arguments in `modes`, each a bit mask of
+    /// positions, must be bound.
     pub const fn hosted(name: &'static str, arity: usize, modes: &'static [u64]) -> Self {
         Self { needs: Needs::OneOf(modes), output: Output::Term, is_hosted: true, ..Self::test(name, arity, |_| None) }
     }
 
-    /// One whose last argument is its result.
+    /// Defines a built-in whose last argument is its result.
     const fn function(
         name: &'static str,
         arity: RangeInclusive<usize>,
@@ -120,7 +131,7 @@ impl Builtin {
         Self { arity, needs: Needs::AllButLast, output, ..Self::test(name, 0, run) }
     }
 
-    /// Whether it can run with these arguments bound.
+    /// Whether the built-in can run. `bound` tells for each argument whether it is bound.
     pub(super) fn is_ready(&self, mut bound: impl DoubleEndedIterator<Item = bool>) -> bool {
         match self.needs {
             Needs::All => bound.all(|is| is),
@@ -134,17 +145,21 @@ impl Builtin {
         }
     }
 
+    /// Whether the built-in can run backwards, from its first argument to the others.
     pub(super) fn is_invertible(&self, mut bound: impl Iterator<Item = bool>) -> bool {
         matches!(self.needs, Needs::AllButFirst) && bound.next() == Some(true)
     }
 }
 
-/// Work that built-ins keep for the length of one change.
+/// Caches that built-ins share while one change is reasoned about.
 #[derive(Default)]
 pub struct Memo {
+    /// The compiled form of each regular expression, or `None` if it is invalid.
     patterns: FxHashMap<TermId, Option<Regex>>,
+    /// The result of `nameKey` for each name and noise pattern.
     name_keys: FxHashMap<(TermId, TermId), TermId>,
-    /// By the list and the address of the sources, of which a change has two versions.
+    /// The members of each list. The key includes the address of the sources, because a change reads both the old and
+    /// the new version of them.
     lists: FxHashMap<(TermId, usize), Option<Rc<[TermId]>>>,
 }
 
@@ -154,12 +169,13 @@ impl Memo {
     }
 }
 
+/// One call of a built-in: its arguments, the data that it may read, and its answers so far.
 pub struct Call<'a> {
     pub(super) arguments: &'a [Option<TermId>],
     pub(super) terms: &'a mut Dictionary,
     pub(super) view: View<'a>,
     pub(super) memo: &'a mut Memo,
-    /// Where a proof wants the facts that the built-in read.
+    /// Collects the facts that the built-in relies on. It is set only while a proof is being built.
     pub(super) support: Option<&'a mut Vec<Triple>>,
     pub(super) answers: Answers,
 }
@@ -178,10 +194,12 @@ impl Call<'_> {
         Some(())
     }
 
+    /// Answers with the arguments as they were given, if `holds` is true.
     fn succeed_if(&mut self, holds: bool) -> Option<()> {
-        holds.then(|| self.answer(0, &[]))?
+        if holds { self.answer(0, &[]) } else { None }
     }
 
+    /// Answers with `term` as the last argument.
     fn result(&mut self, term: impl Into<Term>) -> Option<()> {
         let id = self.terms.intern(&term.into());
         self.answer(self.arguments.len() - 1, &[id])
@@ -191,14 +209,15 @@ impl Call<'_> {
         self.terms.intern(&Literal::from(value as i64))
     }
 
-    fn rests_on(&mut self, fact: Triple) {
+    /// Notes that the answer relies on `fact`, for proofs.
+    fn add_support(&mut self, fact: Triple) {
         if let Some(support) = &mut self.support {
             support.push(fact);
         }
     }
 }
 
-/// The same term, or two literals of the same value.
+/// Whether `a` and `b` are the same term, or two literals with the same value.
 fn same_value(terms: &Dictionary, a: TermId, b: TermId) -> bool {
     let compare = || Datum::of(terms.literal(a)?).compare(Datum::of(terms.literal(b)?));
     a == b || compare().is_some_and(std::cmp::Ordering::is_eq)

@@ -1,4 +1,4 @@
-//! Arithmetic. Integers stay exact; a call that overflows or divides by zero gives no answer.
+//! Built-ins for arithmetic. Integers stay exact; a call that overflows or divides by zero gives no answer.
 
 use oxigraph::model::Literal;
 use oxigraph::model::vocab::xsd;
@@ -20,24 +20,25 @@ pub static ALL: &[Builtin] = &[
     binary("min", |call| fold(call, (|a, b| Some(a.min(b)), |a, b| Some(a.min(b)), f64::min))),
     binary("max", |call| fold(call, (|a, b| Some(a.max(b)), |a, b| Some(a.max(b)), f64::max))),
     Builtin::function("addOne", 2..=2, Output::Number, |call| {
-        call.result(Number::of(call, 0)?.with(Number::Integer(1), SUM)?)
+        call.result(Number::of(call, 0)?.apply(Number::Integer(1), SUM)?)
     }),
     Builtin::function("average", 2..=usize::MAX, Output::Number, |call| {
         let count = call.arguments.len() - 1;
         let total =
-            (0..count).try_fold(Number::Decimal(0.into()), |total, at| total.with(Number::of(call, at)?, SUM))?;
-        call.result(total.with(Number::Integer(count as i128), QUOTIENT)?)
+            (0..count).try_fold(Number::Decimal(0.into()), |total, at| total.apply(Number::of(call, at)?, SUM))?;
+        call.result(total.apply(Number::Integer(count as i128), QUOTIENT)?)
     }),
 ];
 
-/// One operation for each kind of number.
+/// An arithmetic operation, as one function each for integers, decimals and doubles.
 type Operation = (fn(i128, i128) -> Option<i128>, fn(Decimal, Decimal) -> Option<Decimal>, fn(f64, f64) -> f64);
 
 const SUM: Operation = (i128::checked_add, Decimal::checked_add, |a, b| a + b);
 const QUOTIENT: Operation = (i128::checked_div, Decimal::checked_div, |a, b| a / b);
 
+/// Applies the operation to the first two arguments, and answers with the result.
 fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
-    call.result(Number::of(call, 0)?.with(Number::of(call, 1)?, operation)?)
+    call.result(Number::of(call, 0)?.apply(Number::of(call, 1)?, operation)?)
 }
 
 #[derive(Clone, Copy)]
@@ -59,8 +60,9 @@ impl Number {
         }
     }
 
-    /// Applies the operation in the narrowest kind that holds both operands and the result.
-    fn with(self, other: Self, (integers, decimals, doubles): Operation) -> Option<Self> {
+    /// Applies the operation. Two integers give an integer. Other operands give a decimal if they and the result fit
+    /// one, and otherwise a double.
+    fn apply(self, other: Self, (integers, decimals, doubles): Operation) -> Option<Self> {
         if let (Self::Integer(a), Self::Integer(b)) = (self, other) {
             return integers(a, b).map(Self::Integer);
         }

@@ -1,4 +1,5 @@
-//! What the OWL rules need beyond patterns: a condition for each member of a list of any length.
+//! Built-ins for what the OWL rules cannot say with patterns: checks of datatypes, and conditions on every member of a
+//! list of any length.
 
 use std::cmp::Ordering;
 
@@ -29,18 +30,20 @@ pub static ALL: &[Builtin] = &[
     }),
 ];
 
-/// `hasAllTypes(?x, ?classes)`
+/// `hasAllTypes(?x, ?classes)` holds if `?x` is an instance of every class in the list.
 fn has_all_types(call: &mut Call<'_>) -> Option<()> {
     let individual = call.arguments[0]?;
     for &class in &*members(call, call.arguments[1]?)? {
-        call.view.facts.contains([individual, rdf::TYPE, class]).then_some(())?;
-        call.rests_on([individual, rdf::TYPE, class]);
+        if !call.view.facts.contains([individual, rdf::TYPE, class]) {
+            return None;
+        }
+        call.add_support([individual, rdf::TYPE, class]);
     }
     call.succeed_if(true)
 }
 
-/// `chainBefore(?properties, ?index, ?from, ?to)`: a path along the properties before the index.
-/// `chainAfter` takes those after it.
+/// `chainBefore(?properties, ?index, ?from, ?to)` holds if a path leads from `?from` to `?to` along the list's
+/// properties before `?index`. `chainAfter` uses the properties after `?index`. Either end may be left unbound.
 fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
     let Datum::Integer(index) = call.datum(1)? else { return None };
     let all = members(call, call.arguments[0]?)?;
@@ -50,7 +53,7 @@ fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
     if !is_forward {
         properties.reverse();
     }
-    // For each step, the individuals reached and one link that leads to each.
+    // Each step of the path has a layer, which maps every individual reached to one triple that leads to it.
     let mut layers: Vec<FxHashMap<TermId, Triple>> = Vec::new();
     let mut frontier = vec![start];
     let (near, far) = if is_forward { (0, 2) } else { (2, 0) };
@@ -64,16 +67,19 @@ fn chain(call: &mut Call<'_>, before: bool) -> Option<()> {
     }
     let goal = call.arguments[3].filter(|_| is_forward);
     for end in frontier.into_iter().filter(|end| goal.is_none_or(|goal| goal == *end)) {
-        layers.iter().rev().fold(end, |at, layer| {
-            call.rests_on(layer[&at]);
-            layer[&at][near]
-        });
+        // Walk the path back to the start, to note its triples for a proof.
+        let mut at = end;
+        for layer in layers.iter().rev() {
+            let link = layer[&at];
+            call.add_support(link);
+            at = link[near];
+        }
         call.answer(2, &if is_forward { [start, end] } else { [end, start] });
     }
     Some(())
 }
 
-/// `sameKey(?properties, ?x, ?y)`: the two share a value for each of the properties.
+/// `sameKey(?properties, ?x, ?y)` holds if `?x` and `?y` share a value for each property in the list.
 fn same_key(call: &mut Call<'_>) -> Option<()> {
     let properties = members(call, call.arguments[0]?)?;
     let facts = call.view.facts;
@@ -98,15 +104,16 @@ fn same_key(call: &mut Call<'_>) -> Option<()> {
         };
         let Some(key) = properties.iter().map(shared).collect::<Option<Vec<_>>>() else { continue };
         for (property, value) in key {
-            call.rests_on([given, property, value]);
-            call.rests_on([other, property, value]);
+            call.add_support([given, property, value]);
+            call.add_support([other, property, value]);
         }
         call.answer(1, &if call.arguments[1].is_some() { [given, other] } else { [other, given] });
     }
     Some(())
 }
 
-/// `meetsFacets(?value, ?restrictions)`. A facet that we do not know is never met.
+/// `meetsFacets(?value, ?restrictions)` holds if the literal meets every XSD facet in the list of restrictions. A facet
+/// that we do not know is never met.
 fn meets_facets(call: &mut Call<'_>) -> Option<()> {
     let restrictions = members(call, call.arguments[1]?)?;
     let literal = call.terms.literal(call.arguments[0]?)?;
@@ -125,14 +132,23 @@ fn meets_facets(call: &mut Call<'_>) -> Option<()> {
                 "minLength" => (length, Ordering::is_ge),
                 "maxLength" => (length, Ordering::is_le),
                 "pattern" => {
-                    call.memo.pattern(bound, call.terms)?.is_match(literal.value()).then(|| read.push(fact))?;
+                    if !call.memo.pattern(bound, call.terms)?.is_match(literal.value()) {
+                        return None;
+                    }
+                    read.push(fact);
                     continue;
                 }
                 _ => return None,
             };
-            is_wanted(subject.compare(Datum::of(call.terms.literal(bound)?))?).then(|| read.push(fact))?;
+            let ordering = subject.compare(Datum::of(call.terms.literal(bound)?))?;
+            if !is_wanted(ordering) {
+                return None;
+            }
+            read.push(fact);
         }
     }
-    read.into_iter().for_each(|fact| call.rests_on(fact));
+    for fact in read {
+        call.add_support(fact);
+    }
     call.succeed_if(true)
 }

@@ -1,4 +1,4 @@
-//! Equality, order, kinds of term, and made-up individuals.
+//! Built-ins that compare terms, test their kind, and make Skolem blank nodes.
 
 use std::cmp::Ordering;
 
@@ -40,7 +40,8 @@ fn order(call: &mut Call<'_>, is_wanted: fn(Ordering) -> bool) -> Option<()> {
     call.succeed_if(is_wanted(call.datum(0)?.compare(call.datum(1)?)?))
 }
 
-/// Whether the first argument is a value of the datatype that is the second, if that can be told.
+/// Whether the first argument is a value of the datatype in the second argument. `None` if it is not a literal, or if
+/// we cannot tell.
 pub(super) fn has_datatype(call: &Call<'_>) -> Option<bool> {
     let datatype = call.terms.text(call.arguments[1]?);
     let literal = call.terms.literal(call.arguments[0]?)?;
@@ -52,16 +53,20 @@ pub(super) fn has_datatype(call: &Call<'_>) -> Option<bool> {
     }
 }
 
-/// A blank node whose label is a digest of the other arguments, so it is the same in every process.
+/// `makeSkolem(?node, ...)` makes a blank node whose label is a digest of the other arguments, so it is the same in
+/// every process. If some of them are unbound, it recovers them from `?node` instead.
 fn skolem(call: &mut Call<'_>) -> Option<()> {
-    let Some(ingredients) = call.arguments[1..].iter().copied().collect::<Option<Vec<TermId>>>() else {
-        let ingredients: Vec<_> = call.terms.ingredients(call.arguments[0]?).collect();
-        return (ingredients.len() + 1 == call.arguments.len()).then(|| call.answer(1, &ingredients))?;
+    let Some(skolem_arguments) = call.arguments[1..].iter().copied().collect::<Option<Vec<TermId>>>() else {
+        let skolem_arguments: Vec<_> = call.terms.skolem_arguments(call.arguments[0]?).collect();
+        if skolem_arguments.len() + 1 != call.arguments.len() {
+            return None;
+        }
+        return call.answer(1, &skolem_arguments);
     };
-    let spelt: String = ingredients.iter().map(|id| format!("{} ", call.terms.term(*id))).collect();
+    let spelt: String = skolem_arguments.iter().map(|id| format!("{} ", call.terms.term(*id))).collect();
     let made = call.terms.intern(&BlankNode::new_unchecked(format!("k{:032x}", xxh3_128(spelt.as_bytes()))));
-    if call.terms.ingredients(made).len() == 0 {
-        call.terms.record_ingredients(made, &ingredients);
+    if call.terms.skolem_arguments(made).len() == 0 {
+        call.terms.record_skolem_arguments(made, &skolem_arguments);
     }
     call.answer(0, &[made])
 }

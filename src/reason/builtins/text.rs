@@ -1,4 +1,4 @@
-//! Joining and matching text.
+//! Built-ins that concatenate and match text.
 
 use oxigraph::model::{Literal, NamedNode};
 use regex::Regex;
@@ -25,15 +25,17 @@ pub static ALL: &[Builtin] = &[
     Builtin::function("nameKey", 3..=3, Output::Term, key),
 ];
 
+/// Concatenates the text of every argument except the last.
 fn joined(call: &Call<'_>) -> Option<String> {
     call.arguments[..call.arguments.len() - 1].iter().map(|id| Some(call.terms.text((*id)?))).collect()
 }
 
-/// A pattern that must match all of a text, as Java's `matches` does.
+/// Compiles a pattern so that it must match the whole of a text, as with Java's `matches`.
 pub fn whole_pattern(pattern: &str) -> Result<Regex, regex::Error> {
     Regex::new(&format!("^(?:{pattern})$"))
 }
 
+/// `regex(?text, ?pattern, ...)` holds if the pattern matches the whole text. Further arguments get its groups.
 fn regex(call: &mut Call<'_>) -> Option<()> {
     let pattern = call.memo.pattern(call.arguments[1]?, call.terms)?;
     let found = pattern.captures(call.terms.text(call.arguments[0]?))?;
@@ -43,8 +45,8 @@ fn regex(call: &mut Call<'_>) -> Option<()> {
     call.answer(2, &groups)
 }
 
-/// What two spellings of a product have in common: their words, in lower case, without noise or
-/// punctuation. `NVIDIA A100-SXM4-40GB` and `a100` have one key; `L40` and `L4` do not.
+/// Reduces a product's name to a key that its different spellings share: its words in lower case, without punctuation
+/// or the words that match `noise`. `NVIDIA A100-SXM4-40GB` and `a100` have one key; `L40` and `L4` do not.
 pub fn name_key(name: &str, noise: &Regex) -> String {
     let name = name.to_lowercase();
     let words = name.split(|c: char| !c.is_alphanumeric());
@@ -52,7 +54,7 @@ pub fn name_key(name: &str, noise: &Regex) -> String {
     if telling.is_empty() { words.collect() } else { telling }
 }
 
-/// `nameKey(?name, ?noise, ?key)`. The name of an IRI is its local name.
+/// `nameKey(?name, ?noise, ?key)` binds `?key` to the [`name_key`] of a literal's text or of an IRI's local name.
 fn key(call: &mut Call<'_>) -> Option<()> {
     let name = call.arguments[0].filter(|name| !name.is_blank())?;
     let noise = call.arguments[1]?;
