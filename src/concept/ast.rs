@@ -1,10 +1,10 @@
-//! Syntax trees. Every text in them is a slice of the input, which is how errors find their place.
+//! The concept language's syntax trees. Every `&str` in them is a slice of the input, so an error can point at it.
 
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Name<'a> {
-    /// All of it, as written.
+    /// The whole name as it was written, with any prefix, brackets or quotes.
     pub text: &'a str,
     pub form: NameForm<'a>,
 }
@@ -16,11 +16,11 @@ pub enum NameForm<'a> {
     Iri(&'a str),
 }
 
-/// What it means depends on its property: `22.04` may be a version, a number or a text.
+/// A value as it was written. Its meaning depends on its property: `22.04` may be a version, a number or a text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Value<'a> {
     pub text: &'a str,
-    /// The contents, if it was in quotes.
+    /// The text between the quotes with its escapes resolved, if the value was quoted.
     pub quoted: Option<String>,
 }
 
@@ -30,20 +30,21 @@ impl Value<'_> {
     }
 }
 
-/// A text's own prefixes, as prefix and namespace.
+/// The prefixes that a text declares, each with its namespace.
 pub type Declarations<'a> = Vec<(&'a str, &'a str)>;
 
+/// A parsed concept file.
 #[derive(Debug, Default)]
 pub struct Descriptions<'a> {
     pub prefixes: Declarations<'a>,
     pub classes: Vec<Class<'a>>,
-    /// What stands outside any `concepts` block forms a block of its own.
+    /// The `concepts` blocks that are not goals. A last, unnamed block holds the statements outside any block.
     pub blocks: Vec<Block<'a>>,
     /// The text of each `concepts NAME : Goal` block, from its name on.
     pub goals: Vec<&'a str>,
 }
 
-/// `class Illumos : Solaris`
+/// A class declaration, such as `class Illumos : Solaris`.
 #[derive(Debug)]
 pub struct Class<'a> {
     pub name: Name<'a>,
@@ -51,6 +52,7 @@ pub struct Class<'a> {
     pub body: Body<'a>,
 }
 
+/// A group of statements, written `concepts NAME : KIND { … }`.
 #[derive(Debug)]
 pub struct Block<'a> {
     pub name: Option<Name<'a>>,
@@ -58,13 +60,16 @@ pub struct Block<'a> {
     pub body: Body<'a>,
 }
 
+/// The statements between a pair of braces, or at the top of a file.
 #[derive(Debug, Default)]
 pub struct Body<'a> {
     pub properties: Vec<Property<'a>>,
+    /// The properties that were written after the word `meta`.
     pub metas: Vec<Property<'a>>,
     pub concepts: Vec<Concept<'a>>,
 }
 
+/// The description of an individual, written `COUNT concept NAME : BASES as ROLE { … }`.
 #[derive(Debug)]
 pub struct Concept<'a> {
     pub count: u32,
@@ -74,43 +79,48 @@ pub struct Concept<'a> {
     pub body: Body<'a>,
 }
 
+/// A property with its value, written `NAME : DATATYPE = VALUE`.
 #[derive(Debug)]
 pub struct Property<'a> {
-    /// Whether it began with the word `property`.
+    /// Whether the statement began with the word `property`, which marks an unknown name as intended and not a typo.
     pub is_declared: bool,
     pub name: Name<'a>,
     pub datatype: Option<Name<'a>>,
     pub value: Value<'a>,
 }
 
+/// A parsed goal: the clauses that a match must meet, or is preferred to meet.
 #[derive(Debug, Default)]
 pub struct Goal<'a> {
     pub prefixes: Declarations<'a>,
     pub clauses: Vec<Clause<'a>>,
-    /// The words after `meta select`.
+    /// The properties to show with each match, which are listed after `meta select`.
     pub select: Vec<Name<'a>>,
-    /// The names that the goal's concepts go by.
+    /// The names that the goal gives its concepts, such as `x` in `concept x : Class`.
     pub variables: Vec<&'a str>,
-    /// Other meta properties, which mean nothing in a goal.
+    /// The names of the meta properties other than `select`, which have no effect in a goal.
     pub ignored: Vec<Name<'a>>,
 }
 
+/// One condition of a goal.
 #[derive(Debug)]
 pub enum Clause<'a> {
+    /// The subject is an instance of this class.
     Class(Name<'a>, Option<Flex<'a>>),
     Part(Part<'a>),
     Compare(Comparison<'a>),
     Not(Box<Clause<'a>>),
     All(Vec<Clause<'a>>),
     Any(Vec<Clause<'a>>),
-    /// The keyword, and what is preferred.
+    /// A clause that is preferred but not required. The text is the keyword `prefer`, for errors to point at.
     Prefer(&'a str, Box<Clause<'a>>),
 }
 
+/// A condition on the subject's parts, such as `4 gpu: A100 { memory >= 40GB }`.
 #[derive(Debug)]
 pub struct Part<'a> {
     pub count: u32,
-    /// Left out in `concept x : Class`, where the class implies it.
+    /// The property that links to the part. It is `None` in `concept x : Class`, where the class implies it.
     pub role: Option<Name<'a>>,
     pub classes: Vec<Name<'a>>,
     pub clauses: Vec<Clause<'a>>,
@@ -125,13 +135,16 @@ pub struct Comparison<'a> {
     pub flex: Option<Flex<'a>>,
 }
 
+/// How far a clause may be missed, written `flex 4` or `flex 4 per 1GB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Flex<'a> {
+    /// The flexibility, from 0, which makes the clause hard, to 10.
     pub level: u8,
+    /// The quantity after `per`, which is the scale that a shortfall is measured in.
     pub per: Option<&'a str>,
 }
 
-/// `!=` is `not` and `=`.
+/// A comparison operator. There is none for `!=`, which is parsed as `not` around `=`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,
@@ -142,7 +155,7 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// Whether a value that compares so with the bound meets it.
+    /// Whether a value meets the comparison, given how it is ordered against the bound.
     pub fn accepts(self, ordering: Ordering) -> bool {
         match self {
             Self::Equal => ordering.is_eq(),
@@ -164,13 +177,14 @@ impl Operator {
     }
 }
 
-/// One key of `--rank`.
+/// An arithmetic expression that is one sort key of `--rank`, or a part of one.
 #[derive(Debug)]
 pub enum Expression<'a> {
+    /// A number with an optional unit, such as `2` or `16GiB`.
     Quantity(&'a str),
-    /// `memory`, `gpu.memory`
+    /// A path of properties, such as `memory` or `gpu.memory`.
     Path(Vec<Name<'a>>),
-    /// `sum(gpu.memory)`, `utility(1, 0.5, 1.5)`
+    /// A function call, such as `sum(gpu.memory)` or `utility(1, 0.5, 1.5)`.
     Call(&'a str, Vec<Expression<'a>>),
     Negated(Box<Expression<'a>>),
     Binary(Box<Expression<'a>>, char, Box<Expression<'a>>),

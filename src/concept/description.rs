@@ -1,11 +1,13 @@
-//! Concept files that describe nodes, activities and classes.
+//! Parses concept files, which describe nodes, activities and classes.
 
 use nom::Parser;
 use nom::combinator::opt;
 
 use super::IsPrefix;
 use super::ast::{Block, Body, Class, Concept, Descriptions, Property, Value};
-use super::token::{Grammar, Parsed, blank, failure, inline, keyword, leading, no_match, symbol, word};
+use super::token::{
+    Grammar, Parsed, failure, keyword, no_match, skip_blank, skip_inline, statement_keyword, symbol, word,
+};
 use crate::diagnostic::{Code, Result};
 
 const KEYWORDS: [&str; 5] = ["concept", "concepts", "class", "meta", "property"];
@@ -17,7 +19,7 @@ pub fn parse_descriptions<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<
     let body = grammar.finish(parsed, "`concepts`, `concept` or `class`")?;
     if let Some(goal) = file.goals.first().filter(|_| file.blocks.len() + file.classes.len() + body.concepts.len() == 0)
     {
-        let error = grammar.error(Code::BadRequest, "this is a goal, not a description", inline(goal));
+        let error = grammar.error(Code::BadRequest, "this is a goal, not a description", skip_inline(goal));
         return Err(error.with_help("run it with `gridmatch match -f FILE`"));
     }
     file.blocks.push(Block { name: None, kind: None, body });
@@ -26,17 +28,19 @@ pub fn parse_descriptions<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<
 }
 
 impl<'a> Grammar<'a, '_> {
+    /// Parses statements for as long as there are any. Properties and concepts go into the returned body, and classes
+    /// and blocks into `file`. A `concepts` block is allowed only if `is_top`.
     fn statements(&self, mut input: &'a str, file: &mut Descriptions<'a>, is_top: bool) -> Parsed<'a, Body<'a>> {
         let mut body = Body::default();
         loop {
-            input = blank(input);
+            input = skip_blank(input);
             input = if let Some(rest) = input.strip_prefix([',', ';']) {
                 rest
             } else if let (rest, Some(())) = opt(|input| self.prefix_declaration(input)).parse(input)? {
                 rest
-            } else if let (true, Ok((rest, _))) = (is_top, leading("concepts")(input)) {
+            } else if is_top && let Ok((rest, _)) = statement_keyword("concepts")(input) {
                 self.block(rest, file)?.0
-            } else if let Ok((rest, _)) = leading("class")(input) {
+            } else if let Ok((rest, _)) = statement_keyword("class")(input) {
                 let (rest, (name, bases)) = (|rest| self.title(rest), |rest| self.bases(rest)).parse(rest)?;
                 let (rest, body) = self.body(rest, file)?;
                 file.classes.push(Class { name, bases, body });
@@ -44,7 +48,7 @@ impl<'a> Grammar<'a, '_> {
             } else if let (rest, Some(concept)) = opt(|input| self.concept(input, file)).parse(input)? {
                 body.concepts.push(concept);
                 rest
-            } else if let Ok((rest, _)) = leading("meta")(input) {
+            } else if let Ok((rest, _)) = statement_keyword("meta")(input) {
                 let (rest, meta) = self.must(rest, "a name after `meta`", |rest| self.property(rest, true))?;
                 body.metas.push(meta);
                 rest
@@ -57,10 +61,11 @@ impl<'a> Grammar<'a, '_> {
         }
     }
 
+    /// Parses what follows the word `concepts`, and adds it to `file` as a block or as a goal's text.
     fn block(&self, input: &'a str, file: &mut Descriptions<'a>) -> Parsed<'a, ()> {
         let (rest, (name, kinds)) = (|rest| self.title(rest), |rest| self.bases(rest)).parse(input)?;
         if kinds.iter().any(|kind| kind.text.eq_ignore_ascii_case("Goal")) {
-            let (rest, ()) = self.pass_over_goal(rest)?;
+            let (rest, ()) = self.skip_goal(rest)?;
             file.goals.push(&input[..input.len() - rest.len()]);
             return Ok((rest, ()));
         }
@@ -71,13 +76,13 @@ impl<'a> Grammar<'a, '_> {
     }
 
     fn concept(&self, input: &'a str, file: &mut Descriptions<'a>) -> Parsed<'a, Concept<'a>> {
-        let (rest, (count, _)) = (opt(|input| self.count(input)), leading("concept")).parse(input)?;
+        let (rest, (count, _)) = (opt(|input| self.count(input)), statement_keyword("concept")).parse(input)?;
         let (rest, (name, bases, role)) = (|r| self.title(r), |r| self.bases(r), |r| self.role(r)).parse(rest)?;
         let (rest, body) = self.body(rest, file)?;
         Ok((rest, Concept { count: count.unwrap_or(1), name, bases, role, body }))
     }
 
-    /// Statements in braces, which may be left out when there are none.
+    /// Parses statements in braces. The braces may be left out when there are no statements.
     fn body(&self, input: &'a str, file: &mut Descriptions<'a>) -> Parsed<'a, Body<'a>> {
         let braces = |input| {
             self.enclosed(input, ['{', '}'], "a property, a concept", |rest| self.statements(rest, file, false))
@@ -85,19 +90,19 @@ impl<'a> Grammar<'a, '_> {
         opt(braces).map(Option::unwrap_or_default).parse(input)
     }
 
-    /// `[property] name [: type] = value`. After a type, and in a meta property, `=` may be left out.
+    /// Parses `[property] name [: type] = value`. After a type, and in a meta property, `=` may be left out.
     pub(super) fn property(&self, input: &'a str, is_meta: bool) -> Parsed<'a, Property<'a>> {
-        let (rest, declared) = opt(leading("property")).parse(input)?;
+        let (rest, declared) = opt(statement_keyword("property")).parse(input)?;
         let (rest, name) = self.name(rest)?;
-        let (rest, datatype) = match inline(rest).strip_prefix(':') {
+        let (rest, datatype) = match skip_inline(rest).strip_prefix(':') {
             Some(rest) => {
                 self.must(rest, "a type after `:`", |rest| self.name(rest)).map(|(rest, name)| (rest, Some(name)))?
             }
             None => (rest, None),
         };
-        let rest = match inline(rest).strip_prefix('=') {
-            // The book puts a provider's long name on the next line.
-            Some(rest) if is_meta => blank(rest),
+        let rest = match skip_inline(rest).strip_prefix('=') {
+            // A meta property's value, such as a provider's long name, may start on the next line.
+            Some(rest) if is_meta => skip_blank(rest),
             Some(rest) => rest,
             None if is_meta || datatype.is_some() => rest,
             None => {
@@ -123,7 +128,7 @@ impl<'a> Grammar<'a, '_> {
         Ok((rest, Property { is_declared: declared.is_some(), name, datatype, value }))
     }
 
-    /// A quoted text, or all up to the end of the line or block, a comment, or the next statement.
+    /// Parses a quoted text, or else everything up to the end of the line or block, a comment, or the next statement.
     fn text_value(&self, input: &'a str) -> Parsed<'a, Value<'a>> {
         if let (rest, Some(quoted)) = opt(|input| self.quoted(input)).parse(input)? {
             return Ok((rest, quoted));
@@ -132,7 +137,7 @@ impl<'a> Grammar<'a, '_> {
         let starts_statement = |rest: &'a str| {
             let after_count = self.count(rest).map_or(rest, |(rest, _)| rest);
             keyword("concept")(after_count).is_ok()
-                || word(inline(rest)).is_ok_and(|(rest, _)| inline(rest).starts_with('='))
+                || word(skip_inline(rest)).is_ok_and(|(rest, _)| skip_inline(rest).starts_with('='))
         };
         let mut open_braces = 0;
         let ends = |&(at, c): &(usize, char)| match c {

@@ -1,4 +1,5 @@
-//! Goals. The short form and the book's `concept`, `constraint` and `bounds` are one grammar.
+//! Parses goals. One grammar covers the short form, such as `cpus >= 4`, and the long form of goal documents, which
+//! uses `concept`, `constraint` and `bounds`.
 
 use std::cell::RefCell;
 
@@ -11,7 +12,9 @@ use nom::multi::many0;
 
 use super::IsPrefix;
 use super::ast::{Clause, Comparison, Flex, Goal, Name, NameForm, Operator, Part, Value};
-use super::token::{Grammar, Parsed, blank, failure, inline, iri, keyword, leading, no_match, symbol, word};
+use super::token::{
+    Grammar, Parsed, failure, iri, keyword, no_match, skip_blank, skip_inline, statement_keyword, symbol, word,
+};
 use crate::diagnostic::{Code, Error, Result};
 use crate::values::is_unit;
 
@@ -19,21 +22,22 @@ const MAX_LENGTH: usize = 64 << 10;
 const RESERVED: [&str; 9] = ["and", "or", "not", "prefer", "flex", "per", "concept", "constraint", "bounds"];
 const BOUNDS: [&str; 6] = ["min", "max", "value", "range", "flex", "per"];
 
+/// Parses a goal: a list of clauses, a `concepts` block, or a concept file that contains one goal block.
 pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>> {
     if text.len() > MAX_LENGTH {
         return Err(Error::new(Code::TooLarge, format!("a goal is at most {} KiB long", MAX_LENGTH >> 10)));
     }
     let grammar = Grammar::new(text, is_prefix);
     let parser = GoalParser { grammar: &grammar, goal: RefCell::default() };
-    // A file may describe a site, and hold one goal besides.
-    let mixed = text.contains("concepts").then(|| super::parse_descriptions(text, is_prefix).ok()).flatten();
+    // A file may hold descriptions as well as one goal. In that case only the goal's block is used.
+    let mixed = if text.contains("concepts") { super::parse_descriptions(text, is_prefix).ok() } else { None };
     let clauses = match mixed.as_ref().map(|file| (&file.goals[..], &file.prefixes)) {
         Some((&[goal], prefixes)) => {
             grammar.prefixes.replace(prefixes.clone());
             grammar.finish(parser.block(goal), "a clause")?
         }
         Some((&[_, second, ..], _)) => {
-            return Err(grammar.error(Code::Ambiguous, "the file holds more than one goal", inline(second)));
+            return Err(grammar.error(Code::Ambiguous, "the file holds more than one goal", skip_inline(second)));
         }
         _ => grammar.finish(parser.document(text), "a clause")?,
     };
@@ -45,33 +49,36 @@ pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>
 
 struct GoalParser<'a, 'p> {
     grammar: &'p Grammar<'a, 'p>,
+    /// Collects what the goal has besides its clauses and prefixes, as it is met.
     goal: RefCell<Goal<'a>>,
 }
 
 impl<'a> Grammar<'a, '_> {
-    /// Reads a goal's braces, only to find where they end.
-    pub(super) fn pass_over_goal(&self, input: &'a str) -> Parsed<'a, ()> {
+    /// Skips a goal's braces and their contents. They are parsed only to find where they end.
+    pub(super) fn skip_goal(&self, input: &'a str) -> Parsed<'a, ()> {
         let parser = GoalParser { grammar: self, goal: RefCell::default() };
         self.must(input, "`{`", |input| parser.braces(input)).map(|(rest, _)| (rest, ()))
     }
 }
 
-fn reserved(input: &str) -> bool {
+fn starts_with_reserved(input: &str) -> bool {
     RESERVED.into_iter().any(|word| keyword(word)(input).is_ok())
 }
 
-fn single<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clause<'a>) -> Clause<'a> {
+/// Returns the clause itself if there is exactly one, and otherwise wraps the clauses with `several`.
+fn single_or<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clause<'a>) -> Clause<'a> {
     if clauses.len() == 1 { clauses.remove(0) } else { several(clauses) }
 }
 
 impl<'a> GoalParser<'a, '_> {
+    /// Parses prefix declarations, and then either a `concepts` block or bare clauses.
     fn document(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         let grammar = self.grammar;
         let (input, _) = many0(|input| grammar.prefix_declaration(input)).parse(input)?;
-        leading("concepts")(input).map_or_else(|_| self.clauses(input), |(rest, _)| self.block(rest))
+        statement_keyword("concepts")(input).map_or_else(|_| self.clauses(input), |(rest, _)| self.block(rest))
     }
 
-    /// What follows the word `concepts`.
+    /// Parses what follows the word `concepts`: a name, an optional `: Goal`, and clauses in braces.
     fn block(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         let grammar = self.grammar;
         let (rest, (_, kinds)) = (|rest| grammar.title(rest), |rest| grammar.bases(rest)).parse(input)?;
@@ -88,45 +95,46 @@ impl<'a> GoalParser<'a, '_> {
         self.grammar.enclosed(input, ['{', '}'], "a clause", |rest| self.clauses(rest))
     }
 
-    /// Clauses joined by commas, `and` or line ends.
+    /// Parses any number of clauses, separated by commas, semicolons, `and` or line ends.
     fn clauses(&self, mut input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         let grammar = self.grammar;
         let mut clauses = Vec::new();
-        let mut spoken_and = None;
+        let mut previous_and = None;
         loop {
-            if let Ok((rest, _)) = leading("meta")(input) {
+            if let Ok((rest, _)) = statement_keyword("meta")(input) {
                 input = self.meta(rest)?.0;
                 continue;
             }
-            let (rest, preference) = opt(leading("prefer")).parse(input)?;
-            let (rest, alternatives) = match preference.or(spoken_and) {
+            let (rest, preference) = opt(statement_keyword("prefer")).parse(input)?;
+            let (rest, alternatives) = match preference.or(previous_and) {
                 Some(_) => grammar.must(rest, "a clause", |rest| self.alternatives(rest))?,
                 None => match opt(|rest| self.alternatives(rest)).parse(rest)? {
                     (rest, Some(alternatives)) => (rest, alternatives),
                     (_, None) => return Ok((input, clauses)),
                 },
             };
-            let (rest, next_and) = opt(alt((keyword("and"), |rest| tag("&&").parse(blank(rest))))).parse(rest)?;
-            if let (Some(and), 2..) = (spoken_and.or(next_and), alternatives.len()) {
+            let (rest, next_and) = opt(alt((keyword("and"), |rest| tag("&&").parse(skip_blank(rest))))).parse(rest)?;
+            if let (Some(and), 2..) = (previous_and.or(next_and), alternatives.len()) {
                 let error = grammar.error(Code::Ambiguous, "`and` next to `or` can be read in two ways", and);
                 return failure(error.with_help("put brackets around the part that belongs together"));
             }
-            let clause = single(alternatives, Clause::Any);
+            let clause = single_or(alternatives, Clause::Any);
             clauses.push(match preference {
                 Some(keyword) => Clause::Prefer(keyword, Box::new(clause)),
                 None => clause,
             });
-            spoken_and = next_and;
+            previous_and = next_and;
             let starts_block = ["concept", "constraint", "meta"].into_iter().any(|word| keyword(word)(rest).is_ok());
-            input = match blank(rest).strip_prefix([',', ';']) {
+            input = match skip_blank(rest).strip_prefix([',', ';']) {
                 Some(rest) => rest,
-                None if next_and.is_some() || starts_block || inline(rest).starts_with(['\n', '}', ')']) => rest,
-                None if blank(rest).is_empty() => rest,
+                None if next_and.is_some() || starts_block || skip_inline(rest).starts_with(['\n', '}', ')']) => rest,
+                None if skip_blank(rest).is_empty() => rest,
                 None => return failure(grammar.expected(rest, "`,` or `or` between clauses")),
             };
         }
     }
 
+    /// Parses what follows the word `meta`, and records it in `self.goal`.
     fn meta(&self, input: &'a str) -> Parsed<'a, ()> {
         let (rest, meta) = self.grammar.must(input, "a name after `meta`", |rest| self.grammar.property(rest, true))?;
         let mut goal = self.goal.borrow_mut();
@@ -141,10 +149,11 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, ()))
     }
 
+    /// Parses one or more clauses that are separated by `or`.
     fn alternatives(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         let (mut rest, first) = self.unary(input)?;
         let mut alternatives = vec![first];
-        while let Ok((after, _)) = alt((keyword("or"), |rest| tag("||").parse(blank(rest)))).parse(rest) {
+        while let Ok((after, _)) = alt((keyword("or"), |rest| tag("||").parse(skip_blank(rest)))).parse(rest) {
             let (after, next) = self.grammar.must(after, "a clause after `or`", |after| self.unary(after))?;
             alternatives.push(next);
             rest = after;
@@ -152,6 +161,7 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, alternatives))
     }
 
+    /// Parses one clause with no `and` or `or` outside brackets.
     fn unary(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
         if let Ok((rest, _)) = keyword("not")(input) {
@@ -161,25 +171,25 @@ impl<'a> GoalParser<'a, '_> {
         }
         if symbol('(')(input).is_ok() {
             let (rest, clauses) = grammar.enclosed(input, ['(', ')'], "a clause", |rest| self.some_clauses(rest))?;
-            return Ok((rest, single(clauses, Clause::All)));
+            return Ok((rest, single_or(clauses, Clause::All)));
         }
-        if let Ok((rest, _)) = leading("constraint")(input) {
+        if let Ok((rest, _)) = statement_keyword("constraint")(input) {
             return self.constraint(rest);
         }
         let (rest, count) = opt(|input| grammar.count(input)).parse(input)?;
-        if let Ok((rest, _)) = leading("concept")(rest) {
+        if let Ok((rest, _)) = statement_keyword("concept")(rest) {
             return self.concept(rest, count.unwrap_or(1));
         }
-        let rest = leading("property")(rest).map_or(blank(rest), |(rest, _)| rest);
+        let rest = statement_keyword("property")(rest).map_or(skip_blank(rest), |(rest, _)| rest);
         let (rest, name) = match count {
             Some(_) => grammar.must(rest, "a part after the count", |rest| grammar.name(rest))?,
-            None if reserved(rest) => return no_match(),
+            None if starts_with_reserved(rest) => return no_match(),
             None => grammar.name(rest)?,
         };
-        if count.is_some() || inline(rest).starts_with([':', '{']) {
+        if count.is_some() || skip_inline(rest).starts_with([':', '{']) {
             return self.part(rest, name, count.unwrap_or(1));
         }
-        match opt(operator).parse(inline(rest))? {
+        match opt(operator).parse(skip_inline(rest))? {
             (rest, Some((operator, is_negated))) => {
                 let (rest, value) = grammar.must(rest, "a value", |rest| self.value(rest, true))?;
                 let (rest, flex) = self.flex(rest)?;
@@ -190,19 +200,20 @@ impl<'a> GoalParser<'a, '_> {
         }
     }
 
+    /// Parses a list of clauses, and fails if it is empty.
     fn some_clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         match self.clauses(input)? {
-            (rest, clauses) if clauses.is_empty() => failure(self.grammar.expected(blank(rest), "a clause")),
+            (rest, clauses) if clauses.is_empty() => failure(self.grammar.expected(skip_blank(rest), "a clause")),
             found => Ok(found),
         }
     }
 
-    /// What follows the role in `role: Class { clauses } flex N`.
+    /// Parses what follows the role in `role: Class { clauses } flex N`.
     fn part(&self, input: &'a str, role: Name<'a>, count: u32) -> Parsed<'a, Clause<'a>> {
-        let (rest, class) = match inline(input).strip_prefix(':') {
-            Some(rest) if inline(rest).starts_with('{') => (rest, None),
+        let (rest, class) = match skip_inline(input).strip_prefix(':') {
+            Some(rest) if skip_inline(rest).starts_with('{') => (rest, None),
             Some(rest) => {
-                let class = |rest| if reserved(rest) { no_match() } else { self.grammar.name(rest) };
+                let class = |rest| if starts_with_reserved(rest) { no_match() } else { self.grammar.name(rest) };
                 self.grammar.must(rest, "a class or `{`", class).map(|(rest, class)| (rest, Some(class)))?
             }
             None => (input, None),
@@ -215,7 +226,7 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, Clause::Part(Part { count, role: Some(role), classes, clauses, flex })))
     }
 
-    /// `concept x : Class as role { clauses }`. With no class given, `x` is the class.
+    /// Parses what follows the keyword in `concept x : Class as role { clauses }`. With no class, `x` is the class.
     fn concept(&self, input: &'a str, count: u32) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
         let (rest, (name, bases, role)) =
@@ -226,22 +237,23 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, Clause::Part(Part { count, role, classes, clauses: clauses.unwrap_or_default(), flex })))
     }
 
-    /// `constraint and|or|not { … }`, or `constraint property { bounds … }`.
+    /// Parses what follows the keyword in `constraint and|or|not { … }` or `constraint property { bounds … }`.
     fn constraint(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
         let (rest, name) = grammar.must(input, "a property, `and`, `or` or `not`", |input| grammar.name(input))?;
         grammar.must(rest, "`{`", symbol('{'))?;
         let combine: fn(Vec<Clause<'a>>) -> Clause<'a> = match &*name.text.to_lowercase() {
-            "and" => |clauses| single(clauses, Clause::All),
-            "or" => |clauses| single(clauses, Clause::Any),
-            "not" => |clauses| Clause::Not(Box::new(single(clauses, Clause::All))),
+            "and" => |clauses| single_or(clauses, Clause::All),
+            "or" => |clauses| single_or(clauses, Clause::Any),
+            "not" => |clauses| Clause::Not(Box::new(single_or(clauses, Clause::All))),
             _ => return grammar.enclosed(rest, ['{', '}'], "`bounds`, a constraint", |rest| self.bounds(rest, name)),
         };
         let (rest, clauses) = grammar.enclosed(rest, ['{', '}'], "a clause", |rest| self.some_clauses(rest))?;
         Ok((rest, combine(clauses)))
     }
 
-    /// `bounds min=4 max=8` compares the property; `bounds range=Class`, and further clauses, make it a part.
+    /// Parses the inside of `constraint property { … }`. Bounds such as `min=4 max=8` become comparisons of the
+    /// property. `range=Class` and nested clauses become a condition on a part that has the property as its role.
     fn bounds(&self, mut input: &'a str, property: Name<'a>) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
         let mut limits = Vec::new();
@@ -249,26 +261,34 @@ impl<'a> GoalParser<'a, '_> {
         let mut level = None;
         let mut per = None;
         while let Ok((rest, _)) = keyword("bounds")(input) {
-            input = grammar
-                .must(rest, "`min=`, `max=`, `value=` or `range=`", |rest| bound_key(rest).map(|_| (rest, ())))?
-                .0;
+            // At least one key must follow. This only looks ahead, and the loop below consumes the key.
+            grammar.must(rest, "`min=`, `max=`, `value=` or `range=`", bound_key)?;
+            input = rest;
             while let Ok((rest, key)) = bound_key(input) {
-                let limit = |operator| {
-                    grammar
-                        .must(rest, "a value", |rest| self.value(rest, false))
-                        .map(|(rest, value)| (rest, (operator, value)))
+                let parse_value = || grammar.must(rest, "a value", |rest| self.value(rest, false));
+                let mut add_limit = |operator| {
+                    let (rest, value) = parse_value()?;
+                    limits.push((operator, value));
+                    Ok(rest)
                 };
                 input = match &*key.to_lowercase() {
-                    "min" => limit(Operator::AtLeast).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
-                    "max" => limit(Operator::AtMost).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
-                    "value" => limit(Operator::Equal).map(|(rest, limit)| (rest, limits.push(limit)))?.0,
-                    "per" => limit(Operator::Equal).map(|(rest, (_, scale))| (rest, per = Some(scale.text)))?.0,
-                    "flex" => self.level(rest).map(|(rest, found)| (rest, level = Some(found)))?.0,
+                    "min" => add_limit(Operator::AtLeast)?,
+                    "max" => add_limit(Operator::AtMost)?,
+                    "value" => add_limit(Operator::Equal)?,
+                    "per" => {
+                        let (rest, scale) = parse_value()?;
+                        per = Some(scale.text);
+                        rest
+                    }
+                    "flex" => {
+                        let (rest, found) = self.level(rest)?;
+                        level = Some(found);
+                        rest
+                    }
                     "range" => {
-                        grammar
-                            .must(rest, "a class", |rest| grammar.name(rest))
-                            .map(|(rest, class)| (rest, classes.push(class)))?
-                            .0
+                        let (rest, class) = grammar.must(rest, "a class", |rest| grammar.name(rest))?;
+                        classes.push(class);
+                        rest
                     }
                     _ => {
                         return failure(
@@ -286,20 +306,23 @@ impl<'a> GoalParser<'a, '_> {
         if all.is_empty() || !classes.is_empty() || !clauses.is_empty() {
             all.push(Clause::Part(Part { count: 1, role: Some(property), classes, clauses, flex }));
         }
-        Ok((rest, single(all, Clause::All)))
+        Ok((rest, single_or(all, Clause::All)))
     }
 
-    /// A quoted text, an IRI, a number with its unit, or bare words.
+    /// Parses a quoted text, an IRI, a number with its unit, or a bare word, or several if `may_have_spaces`.
     fn value(&self, input: &'a str, may_have_spaces: bool) -> Parsed<'a, Value<'a>> {
-        let input = inline(input);
+        let input = skip_inline(input);
         if let (rest, Some(quoted)) = opt(|input| self.grammar.quoted(input)).parse(input)? {
             return Ok((rest, quoted));
         }
         let mut token = take_till1(|c: char| c.is_whitespace() || ",;(){}<>=!&|\"".contains(c));
-        let (mut rest, first) = if reserved(input) { no_match() } else { iri(input).or_else(|_| token.parse(input)) }?;
+        let (mut rest, first) =
+            if starts_with_reserved(input) { no_match() } else { iri(input).or_else(|_| token.parse(input)) }?;
         let is_number = first.parse::<f64>().is_ok();
-        while let (false, Ok((after, next))) = (reserved(rest), token.parse(inline(rest))) {
-            let starts_clause = next.contains(':') || operator(inline(after)).is_ok();
+        while !starts_with_reserved(rest)
+            && let Ok((after, next)) = token.parse(skip_inline(rest))
+        {
+            let starts_clause = next.contains(':') || operator(skip_inline(after)).is_ok();
             if starts_clause || !(if is_number { is_unit(next) } else { may_have_spaces }) {
                 break;
             }
@@ -319,6 +342,7 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, Value { text: &input[..input.len() - rest.len()], quoted: None }))
     }
 
+    /// Parses an optional `flex N` or `flex N per QUANTITY`.
     fn flex(&self, input: &'a str) -> Parsed<'a, Option<Flex<'a>>> {
         let Ok((rest, _)) = keyword("flex")(input) else { return Ok((input, None)) };
         let (rest, level) = self.level(rest)?;
@@ -328,7 +352,7 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     fn level(&self, input: &'a str) -> Parsed<'a, u8> {
-        let (rest, digits) = self.grammar.must(inline(input), "a flexibility from 0 to 10", digit1)?;
+        let (rest, digits) = self.grammar.must(skip_inline(input), "a flexibility from 0 to 10", digit1)?;
         match digits.parse() {
             Ok(level @ 0..=10) => Ok((rest, level)),
             _ => failure(self.grammar.error(Code::BadValue, "a flexibility is from 0 (none) to 10", digits)),
@@ -336,14 +360,14 @@ impl<'a> GoalParser<'a, '_> {
     }
 }
 
-/// `min=`, perhaps after a comma.
+/// Parses a key and its `=`, such as `min=`, after an optional comma. Returns the key.
 fn bound_key(input: &str) -> Parsed<'_, &str> {
-    let input = inline(input);
-    let (rest, key) = word(inline(input.strip_prefix(',').unwrap_or(input)))?;
-    tag("=").parse(inline(rest)).map(|(rest, _)| (rest, key))
+    let input = skip_inline(input);
+    let (rest, key) = word(skip_inline(input.strip_prefix(',').unwrap_or(input)))?;
+    tag("=").parse(skip_inline(rest)).map(|(rest, _)| (rest, key))
 }
 
-/// A comparison, and whether it is negated.
+/// Parses a comparison operator, and also returns whether it is negated, as `!=` is.
 fn operator(input: &str) -> Parsed<'_, (Operator, bool)> {
     alt((
         value((Operator::AtLeast, false), alt((tag(">="), tag("≥")))),

@@ -1,4 +1,4 @@
-//! Rank expressions: arithmetic over a node's properties, with commas between successive keys.
+//! Parses rank expressions: arithmetic over a node's properties, with commas between successive sort keys.
 
 use nom::Parser;
 use nom::bytes::complete::{take_while, take_while1};
@@ -8,7 +8,7 @@ use nom::number::complete::recognize_float;
 
 use super::IsPrefix;
 use super::ast::{Expression, Name};
-use super::token::{Grammar, Parsed, blank, is_word_char, symbol};
+use super::token::{Grammar, Parsed, is_word_char, skip_blank, symbol};
 use crate::diagnostic::{Code, Error, Result};
 
 const MAX_LENGTH: usize = 1_000;
@@ -23,11 +23,11 @@ pub fn parse_rank<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Vec<Expr
 }
 
 impl<'a> Grammar<'a, '_> {
-    /// Operands joined from the left by any of `operators`.
+    /// Parses operands joined by any of `operators`, associating to the left. `operators` is `"+-"` or `"*/"`.
     fn operations(&self, input: &'a str, operators: &'static str) -> Parsed<'a, Expression<'a>> {
         let operand = |input| if operators == "+-" { self.operations(input, "*/") } else { self.factor(input) };
         let (mut rest, mut left) = operand(input)?;
-        while let Ok((after, operator)) = one_of::<_, _, ()>(operators).parse(blank(rest)) {
+        while let Ok((after, operator)) = one_of::<_, _, ()>(operators).parse(skip_blank(rest)) {
             let (after, right) = operand(after)?;
             rest = after;
             left = Expression::Binary(Box::new(left), operator, Box::new(right));
@@ -35,8 +35,9 @@ impl<'a> Grammar<'a, '_> {
         Ok((rest, left))
     }
 
+    /// Parses a negation, an expression in brackets, a quantity, a path or a function call.
     fn factor(&self, input: &'a str) -> Parsed<'a, Expression<'a>> {
-        let input = blank(input);
+        let input = skip_blank(input);
         if let Some(rest) = input.strip_prefix('-') {
             return self
                 .nested(rest, |rest| self.factor(rest))

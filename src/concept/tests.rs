@@ -1,10 +1,12 @@
+//! Checks that the concept language's parsers point at faults, and survive any input.
+
 use super::{parse_descriptions, parse_goal, parse_rank};
 
 fn is_prefix(word: &str) -> bool {
     ["gm", ""].contains(&word)
 }
 
-/// The message, and the text under the caret.
+/// Returns the message of a failed parse, and the text that the error points at.
 fn refusal<T: std::fmt::Debug>(text: &str, outcome: crate::Result<T>) -> (String, String) {
     let error = outcome.unwrap_err().within("f", text);
     let place = error.location().unwrap();
@@ -64,7 +66,8 @@ fn deep_nesting_is_refused_before_the_stack_runs_out() {
 
 #[test]
 fn no_mixture_of_tokens_makes_a_parser_panic() {
-    let words = "concept concepts class constraint bounds min= meta as or not and flex per prefer { } ( ) : , = >= \" ' \\ # \n \
+    let words = "concept concepts class constraint bounds min= meta as or not and flex per prefer \
+        { } ( ) : , = >= \" ' \\ # \n \
         4 1.5 GB é … gpu gm:A <a:b> ${X} . - * @prefix Goal";
     let words = words.split(' ').collect::<Vec<_>>();
     let mut random = fastrand::Rng::with_seed(5);

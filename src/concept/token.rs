@@ -1,4 +1,4 @@
-//! The words, names and values that descriptions, goals and rank expressions share.
+//! Parses the words, names and values that descriptions, goals and rank expressions share.
 //!
 //! Each parser skips what precedes its token, and never what follows: the end of a line matters.
 
@@ -19,7 +19,7 @@ use crate::diagnostic::{Code, Error, Result, Span};
 const MAX_DEPTH: usize = 32;
 const MAX_COUNT: u32 = 1_000_000;
 
-/// A parser's failure: nothing for one that may be backed out of, and the error for one that may not.
+/// A parser's failure. It holds `None` if another alternative may be tried, and the error to report if not.
 #[derive(Debug)]
 pub struct Fault(Option<Error>);
 
@@ -35,17 +35,19 @@ impl nom::error::ParseError<&str> for Fault {
     }
 }
 
+/// Fails the whole parse with `error`. No other alternative is tried.
 pub fn failure<'a, T>(error: Error) -> Parsed<'a, T> {
     Err(nom::Err::Failure(Fault(Some(error))))
 }
 
+/// Fails only this parser, so that the caller may try another alternative.
 pub fn no_match<'a, T>() -> Parsed<'a, T> {
     Err(nom::Err::Error(Fault(None)))
 }
 
 fn skip(input: &str, is_blank: fn(char) -> bool) -> &str {
     let comment = recognize((alt((tag("#"), tag("//"))), take_till(|c| c == '\n')));
-    // The book leaves things out with a row of dots.
+    // A row of dots marks an omission in a published listing. It is skipped, so that such listings parse as printed.
     let ellipsis = alt((recognize((tag("..."), many0_count(char('.')))), tag("…")));
     many0_count(alt((take_while1::<_, _, ()>(is_blank), comment, ellipsis)))
         .parse(input)
@@ -53,12 +55,12 @@ fn skip(input: &str, is_blank: fn(char) -> bool) -> &str {
 }
 
 /// Skips spaces, comments and line ends.
-pub fn blank(input: &str) -> &str {
+pub fn skip_blank(input: &str) -> &str {
     skip(input, char::is_whitespace)
 }
 
 /// Skips spaces and comments, up to the end of the line.
-pub fn inline(input: &str) -> &str {
+pub fn skip_inline(input: &str) -> &str {
     skip(input, |c| c.is_whitespace() && c != '\n')
 }
 
@@ -66,27 +68,32 @@ pub fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// Letters, digits and `_`, with `-` or `.` between them.
+/// Parses a word: letters, digits and `_`, with single `-` or `.` characters between them.
 pub fn word(input: &str) -> Parsed<'_, &str> {
     let piece = || take_while1(is_word_char);
     recognize((piece(), many0_count((one_of("-."), piece())))).parse(input)
 }
 
-/// The whole word `expected`, in any case, on this line or a later one.
+/// Matches the whole word `expected`, in upper or lower case, on this line or a later one.
 pub fn keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
-    move |input| terminated(tag_no_case(expected), not(satisfy(|c| is_word_char(c) || c == '-'))).parse(blank(input))
+    move |input| {
+        terminated(tag_no_case(expected), not(satisfy(|c| is_word_char(c) || c == '-'))).parse(skip_blank(input))
+    }
 }
 
-/// A keyword that starts a statement, unless it is being used as a property's name.
-pub fn leading<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
+/// Matches a keyword that starts a statement. It does not match before `=`, `!`, `>` or `< `, where the word is being
+/// used as a property's name.
+pub fn statement_keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
     move |input| match keyword(expected)(input)? {
-        (rest, _) if inline(rest).starts_with(['=', '!', '>']) || inline(rest).starts_with("< ") => no_match(),
+        (rest, _) if skip_inline(rest).starts_with(['=', '!', '>']) || skip_inline(rest).starts_with("< ") => {
+            no_match()
+        }
         found => Ok(found),
     }
 }
 
 pub fn symbol<'a>(expected: char) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
-    move |input| recognize(char(expected)).parse(blank(input))
+    move |input| recognize(char(expected)).parse(skip_blank(input))
 }
 
 pub fn iri(input: &str) -> Parsed<'_, &str> {
@@ -95,7 +102,8 @@ pub fn iri(input: &str) -> Parsed<'_, &str> {
     if iri.contains(':') { Ok((rest, iri)) } else { no_match() }
 }
 
-/// What a text is parsed with: the whole of it, for spans, and the prefixes known so far.
+/// The state that the parsers of one text share: the whole text, for the places of errors, the prefixes known so far,
+/// and the depth of nesting.
 pub struct Grammar<'a, 'p> {
     text: &'a str,
     is_prefix: IsPrefix<'p>,
@@ -108,16 +116,17 @@ impl<'a, 'p> Grammar<'a, 'p> {
         Self { text, is_prefix, prefixes: RefCell::default(), depth: Cell::new(0) }
     }
 
-    /// The outcome of parsing the whole text.
+    /// Turns the outcome of parsing the whole text into a result. Leftover input is an error, which says that `what`
+    /// was expected.
     pub fn finish<T>(&self, parsed: Parsed<'a, T>, what: &str) -> Result<T> {
         match parsed {
-            Ok((rest, found)) if blank(rest).is_empty() => Ok(found),
-            Ok((rest, _)) if blank(rest).starts_with(['}', ')']) => {
-                Err(self.error(Code::Syntax, "this bracket closes nothing", &blank(rest)[..1]))
+            Ok((rest, found)) if skip_blank(rest).is_empty() => Ok(found),
+            Ok((rest, _)) if skip_blank(rest).starts_with(['}', ')']) => {
+                Err(self.error(Code::Syntax, "this bracket closes nothing", &skip_blank(rest)[..1]))
             }
-            Ok((rest, _)) => Err(self.expected(blank(rest), what)),
+            Ok((rest, _)) => Err(self.expected(skip_blank(rest), what)),
             Err(nom::Err::Failure(Fault(Some(error)))) => Err(error),
-            Err(_) => Err(self.expected(blank(self.text), what)),
+            Err(_) => Err(self.expected(skip_blank(self.text), what)),
         }
     }
 
@@ -125,9 +134,9 @@ impl<'a, 'p> Grammar<'a, 'p> {
         Error::new(code, message).at(Span::of(culprit, self.text))
     }
 
-    /// "Expected `what`", pointing at the token that starts `input`.
+    /// Builds the error "expected `what`, found …", which points at the first token of `input`.
     pub fn expected(&self, input: &'a str, what: &str) -> Error {
-        let input = inline(input);
+        let input = skip_inline(input);
         let token = word(input).map_or_else(|_| &input[..input.ceil_char_boundary(1)], |(_, word)| word);
         let found = match token {
             "" => "the end of the text".to_owned(),
@@ -137,7 +146,7 @@ impl<'a, 'p> Grammar<'a, 'p> {
         self.error(Code::Syntax, format!("expected {what}, found {found}"), token)
     }
 
-    /// Runs `parser`, which must match.
+    /// Runs `parser`. If it does not match, the whole parse fails with an error that says that `what` was expected.
     pub fn must<T>(&self, input: &'a str, what: &str, parser: impl FnOnce(&'a str) -> Parsed<'a, T>) -> Parsed<'a, T> {
         match parser(input) {
             Err(nom::Err::Error(_)) => failure(self.expected(input, what)),
@@ -145,7 +154,7 @@ impl<'a, 'p> Grammar<'a, 'p> {
         }
     }
 
-    /// Runs `parser` one level deeper.
+    /// Runs `parser` one level deeper, and fails beyond [`MAX_DEPTH`] so that the stack cannot overflow.
     pub fn nested<T>(&self, input: &'a str, parser: impl FnOnce(&'a str) -> Parsed<'a, T>) -> Parsed<'a, T> {
         if self.depth.get() >= MAX_DEPTH {
             return failure(self.error(Code::TooLarge, format!("this nests more than {MAX_DEPTH} deep"), &input[..0]));
@@ -156,7 +165,8 @@ impl<'a, 'p> Grammar<'a, 'p> {
         outcome
     }
 
-    /// What `inner` parses between two brackets; `what` is what else could have come before the last.
+    /// Runs `inner` between two brackets. If the closing bracket does not follow, the error says that `what` or that
+    /// bracket was expected.
     pub fn enclosed<T>(
         &self,
         input: &'a str,
@@ -166,21 +176,21 @@ impl<'a, 'p> Grammar<'a, 'p> {
     ) -> Parsed<'a, T> {
         let (rest, opening) = symbol(open)(input)?;
         let (rest, found) = self.nested(rest, inner)?;
-        if blank(rest).is_empty() {
+        if skip_blank(rest).is_empty() {
             return failure(self.error(Code::Syntax, format!("this `{open}` is never closed"), opening));
         }
-        let (rest, _) = self.must(blank(rest), &format!("{what} or `{close}`"), symbol(close))?;
+        let (rest, _) = self.must(skip_blank(rest), &format!("{what} or `{close}`"), symbol(close))?;
         Ok((rest, found))
     }
 
-    /// A name on this line: `Linux`, `ex:Foo`, `:Foo` or `<urn:x>`.
+    /// Parses a name on this line: `Linux`, `ex:Foo`, `:Foo` or `<urn:x>`.
     pub fn name(&self, input: &'a str) -> Parsed<'a, Name<'a>> {
         self.name_of(input, word)
     }
 
-    /// A name whose words are what `word` reads.
+    /// Parses a name on this line, using `word` to read its prefix and its local part.
     pub fn name_of(&self, input: &'a str, word: fn(&'a str) -> Parsed<'a, &'a str>) -> Parsed<'a, Name<'a>> {
-        let input = inline(input);
+        let input = skip_inline(input);
         let is_prefix =
             |prefix: &str| (self.is_prefix)(prefix) || self.prefixes.borrow().iter().any(|(own, _)| *own == prefix);
         let (rest, form) = match (recognize(opt(word)), char(':'), word).parse(input) {
@@ -190,40 +200,44 @@ impl<'a, 'p> Grammar<'a, 'p> {
         Ok((rest, Name { text: &input[..input.len() - rest.len()], form }))
     }
 
-    /// What a concept or a block is called: a name, or any text in quotes.
+    /// Parses the name of a concept, a class or a block, which may also be any text in quotes.
     pub fn title(&self, input: &'a str) -> Parsed<'a, Name<'a>> {
         match opt(|input| self.quoted(input)).parse(input)? {
             (rest, Some(Value { text, .. })) => {
                 let mut inside = text.chars();
-                let _quotes = (inside.next(), inside.next_back());
+                // Drop the opening and the closing quote.
+                inside.next();
+                inside.next_back();
                 Ok((rest, Name { text, form: NameForm::Local(inside.as_str()) }))
             }
             (_, None) => self.must(input, "a name", |input| self.name(input)),
         }
     }
 
-    /// `: A B`, if it is there.
+    /// Parses an optional list of base classes, written `: A B`.
     pub fn bases(&self, input: &'a str) -> Parsed<'a, Vec<Name<'a>>> {
-        let Some(mut rest) = inline(input).strip_prefix(':') else { return Ok((input, Vec::new())) };
+        let Some(mut rest) = skip_inline(input).strip_prefix(':') else { return Ok((input, Vec::new())) };
         let mut bases = Vec::new();
         let is_keyword = |rest| ["as", "concept", "class"].into_iter().any(|word| keyword(word)(rest).is_ok());
-        while let (false, Ok((after, base))) = (is_keyword(rest), self.name(rest)) {
+        while !is_keyword(rest)
+            && let Ok((after, base)) = self.name(rest)
+        {
             bases.push(base);
             rest = after;
         }
         if bases.is_empty() { failure(self.expected(rest, "a class after `:`")) } else { Ok((rest, bases)) }
     }
 
-    /// `as role`, if it is there.
+    /// Parses an optional `as role`.
     pub fn role(&self, input: &'a str) -> Parsed<'a, Option<Name<'a>>> {
         let Ok((rest, _)) = keyword("as")(input) else { return Ok((input, None)) };
         self.must(rest, "a property after `as`", |rest| self.name(rest)).map(|(rest, role)| (rest, Some(role)))
     }
 
-    /// The number before a part or a concept: `4 ` or `4x `.
+    /// Parses the number before a part or a concept: `4 ` or `4x `.
     pub fn count(&self, input: &'a str) -> Parsed<'a, u32> {
         let times = opt((opt(space1), one_of("x×*")));
-        let (rest, digits) = terminated(digit1, (times, peek(space1))).parse(blank(input))?;
+        let (rest, digits) = terminated(digit1, (times, peek(space1))).parse(skip_blank(input))?;
         match digits.parse() {
             Ok(count @ 1..=MAX_COUNT) => Ok((rest, count)),
             Ok(0) => failure(
@@ -234,9 +248,9 @@ impl<'a, 'p> Grammar<'a, 'p> {
         }
     }
 
-    /// A text in quotes. Word processors' curly ones count too.
+    /// Parses a text in single or double quotes. The curly quotes of word processors are accepted too.
     pub fn quoted(&self, input: &'a str) -> Parsed<'a, Value<'a>> {
-        let input = inline(input);
+        let input = skip_inline(input);
         let (rest, opening) = one_of("\"'“‘").parse(input)?;
         let closing = match opening {
             '“' => '”',
@@ -263,14 +277,14 @@ impl<'a, 'p> Grammar<'a, 'p> {
         Ok((rest, Value { text: &input[..input.len() - rest.len()], quoted: Some(content) }))
     }
 
-    /// `prefix ex: <iri>`, also as Turtle writes it.
+    /// Parses `prefix ex: <iri>`, or Turtle's `@prefix ex: <iri> .`, and records the prefix.
     pub fn prefix_declaration(&self, input: &'a str) -> Parsed<'a, ()> {
-        let (rest, _) = alt((keyword("@prefix"), leading("prefix"))).parse(input)?;
-        let (rest, prefix) = self.must(inline(rest), "a prefix and a colon", |rest| {
+        let (rest, _) = alt((keyword("@prefix"), statement_keyword("prefix"))).parse(input)?;
+        let (rest, prefix) = self.must(skip_inline(rest), "a prefix and a colon", |rest| {
             terminated(recognize(opt(word)), char(':')).parse(rest)
         })?;
-        let (rest, namespace) = self.must(inline(rest), "an IRI in angle brackets", iri)?;
+        let (rest, namespace) = self.must(skip_inline(rest), "an IRI in angle brackets", iri)?;
         self.prefixes.borrow_mut().push((prefix, namespace));
-        Ok((inline(rest).strip_prefix('.').unwrap_or(rest), ()))
+        Ok((skip_inline(rest).strip_prefix('.').unwrap_or(rest), ()))
     }
 }
