@@ -1,7 +1,7 @@
 //! One shape's profiles for a whole population, dictionary-encoded.
 //!
-//! A site has far fewer kinds of GPU set-up or system than it has nodes. So a clause is judged once
-//! for each distinct profile, and its order turns the verdicts into sets of nodes.
+//! A site has far fewer kinds of GPU set-up or system than it has nodes. So a clause is judged once for each distinct
+//! profile, and the column's [`Order`] turns the verdicts into sets of nodes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,14 +14,14 @@ use crate::store::Store;
 
 #[derive(Clone, Default)]
 pub struct Column {
-    /// By row, a position among the profiles.
+    /// Each row's code, which is the index of its profile in `profiles`.
     codes: Vec<u32>,
     profiles: Vec<Profile>,
-    /// By row, the profile as one plain number, or NaN.
+    /// For each row, the number if its profile is a single number, and otherwise NaN. Empty if no row has a number.
     numbers: Vec<f64>,
-    /// As it was before any patch.
+    /// The rows sorted by profile, as they were when the column was built. Patches do not update it.
     order: Arc<Order>,
-    /// The rows that patches have given a profile of their own, which may repeat another.
+    /// The rows that have been read again since the build. Each got a new profile, which may duplicate another.
     patched: Vec<Row>,
     has_unreadable: bool,
 }
@@ -42,7 +42,7 @@ impl Column {
         &self.codes
     }
 
-    /// The order, and the rows of which it is no longer true.
+    /// Returns the order, and the patched rows, for which the order is out of date.
     pub fn order(&self) -> (&Order, &[Row]) {
         (&self.order, &self.patched)
     }
@@ -66,17 +66,21 @@ impl Column {
         self.has_unreadable
     }
 
-    /// Reads `rows` again. False once so many have been that the column should be built again.
+    /// Reads the profiles of `rows` again. Returns false if so many rows have been patched that the column should be
+    /// rebuilt; the caller must then discard it.
     pub(super) fn patch(&mut self, store: &Store, population: &Population, shape: &Shape, rows: BTreeSet<Row>) -> bool {
         self.patched.extend(&rows);
-        let is_worth_it = self.patched.len() <= 64 + self.codes.len() / 16;
-        for row in rows.into_iter().filter(|_| is_worth_it) {
+        if self.patched.len() > 64 + self.codes.len() / 16 {
+            return false;
+        }
+        for row in rows {
             let code = self.push(Profile::read(store, population.id(row), shape));
             self.set(row, code);
         }
-        is_worth_it
+        true
     }
 
+    /// Stores a profile and returns its code.
     fn push(&mut self, profile: Profile) -> u32 {
         self.has_unreadable |= profile.unreadable().is_some();
         self.profiles.push(profile);

@@ -9,31 +9,31 @@ use crate::store::Store;
 use crate::values::{Dimension, Quantity, TermId};
 use crate::vocab::gm;
 
-/// Arithmetic over a node's values. `P` stands for one of them.
+/// Arithmetic over a node's values. `P` identifies one such value: a [`Path`], or an index into a list of paths.
 #[derive(Clone, Debug)]
 pub enum Formula<P = Path> {
     Constant(f64),
     Value(P),
-    /// `+ - * /`, `^` for a power, and `?` for the right side where the left is unknown.
+    /// The operator is one of `+ - * /`, `^` for a power, or `?`, which gives the right side if the left is not finite.
     Binary(Box<Formula<P>>, char, Box<Formula<P>>),
 }
 
-/// `sum(gpu.memory)`: the roles to follow, the property at their end, and what to make of its values.
+/// A value such as `sum(gpu.memory)`: the roles to follow, the property at their end, and how to aggregate its values.
 #[derive(Clone, Debug)]
 pub struct Path {
     pub aggregate: Aggregate,
     pub roles: Vec<TermId>,
-    /// `None` to count the parts themselves.
+    /// The property to read, or `None` to count the parts themselves.
     pub property: Option<(TermId, Reading)>,
     pub dimension: Dimension,
-    /// Taken over all nodes, and so the same for each.
+    /// Whether the value is aggregated over all nodes, and so is the same for each.
     pub overall: bool,
 }
 
 /// An amount that a set of nodes must reach together.
 #[derive(Clone, Debug)]
 pub struct Total {
-    /// As it was written.
+    /// The left-hand side as it was written, such as `gpus`.
     pub name: String,
     pub path: Path,
     pub least: f64,
@@ -53,7 +53,7 @@ const AGGREGATES: [(&str, Aggregate); 4] =
 const UTILITY: &str = "utility";
 
 impl Total {
-    /// `gpus >= 16, memory >= 2TiB`
+    /// Parses a list of totals such as `gpus >= 16, memory >= 2TiB`.
     pub fn resolve(store: &Store, text: &str) -> Result<Vec<Self>> {
         let schema = Schema::of(store);
         let one = |clause: &str| {
@@ -106,6 +106,7 @@ impl Formula {
         join(join(Self::Constant(1.0), '-', join(Self::Constant(decay), '^', mean)), '/', Self::Constant(1.0 - decay))
     }
 
+    /// Resolves a call of an aggregate, or of `utility`.
     fn call(schema: &Schema<'_>, text: &str, name: &str, arguments: &[Expression<'_>]) -> Result<Self> {
         let aggregate = AGGREGATES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
         let weight = |argument: &Expression<'_>| {
@@ -128,7 +129,7 @@ impl Formula {
         }
     }
 
-    /// Each key of `text`, which errors call `argument`.
+    /// Parses the comma-separated rank keys in `text`. `argument` is the name that errors give the text.
     pub fn resolve(store: &Store, argument: &str, text: &str) -> Result<Vec<Self>> {
         let schema = Schema::of(store);
         let keys = parse_rank(text, &|prefix| schema.prefixes.contains(prefix));
@@ -166,7 +167,7 @@ impl<P> Formula<P> {
         }
     }
 
-    /// NaN if a value is missing.
+    /// Computes the formula, with `value` giving each leaf. A missing value is NaN, which carries into the result.
     pub fn evaluate(&self, value: &impl Fn(&P) -> f64) -> f64 {
         match self {
             Self::Constant(constant) => *constant,
@@ -232,28 +233,30 @@ impl Path {
         shape
     }
 
-    /// The sum, or the greatest, of many nodes' values.
+    /// Combines the values of many nodes, skipping unknown ones: their sum for `Sum`, and otherwise the greatest.
     pub fn over(&self, values: impl Iterator<Item = f64>) -> f64 {
         let known = values.filter(|value| !value.is_nan());
         if self.aggregate == Aggregate::Sum { known.sum() } else { known.fold(f64::NAN, f64::max) }
     }
 
-    /// NaN for the greatest or least of no values.
+    /// Evaluates the path on one profile. The greatest or least of no values is NaN.
     pub fn value(&self, profile: &Profile) -> f64 {
         let start = if matches!(self.aggregate, Aggregate::Sum | Aggregate::Count) { 0.0 } else { f64::NAN };
         self.fold(profile, &self.roles, 1.0, start)
     }
 
-    /// Whether a subject with just one number for the property has that as its value.
+    /// Whether the path's value on a single-number profile is that number, so that a column's order can rank by it.
     pub fn is_own_number(&self) -> bool {
         !self.overall && self.aggregate != Aggregate::Count
     }
 
-    /// The value, where the subject has just one number for the property.
+    /// Evaluates the path on a profile that is just this number.
     pub fn of_number(&self, number: f64) -> f64 {
         if self.aggregate == Aggregate::Count { 1.0 } else { number }
     }
 
+    /// Follows `roles` and aggregates the values at their end into `so_far`. `times` is how many equal parts `profile`
+    /// stands for.
     fn fold(&self, profile: &Profile, roles: &[TermId], times: f64, so_far: f64) -> f64 {
         if let Some((role, rest)) = roles.split_first() {
             let add = |so_far, (count, part)| self.fold(part, rest, times * f64::from(count), so_far);
@@ -262,7 +265,7 @@ impl Path {
         let Some((property, _)) = self.property else { return so_far + times };
         let numbers = profile.values(property).filter_map(|value| match value {
             Scalar::Number(number) => Some(*number),
-            // In the order of the versions: 12.10 is 12.010, above 12.009.
+            // A version becomes a number that sorts as versions do: 12.10 is 12.010, which is above 12.009.
             Scalar::Version(version) => {
                 Some(version.components().iter().rev().fold(0.0, |rest, it| *it as f64 + rest / 1e3))
             }

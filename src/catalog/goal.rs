@@ -15,11 +15,13 @@ pub enum Subject {
     Activity,
 }
 
+/// The requirements on one node or activity.
 #[derive(Clone, Debug, Default)]
 pub struct Goal {
     pub subject: Subject,
-    /// All must hold.
+    /// The clauses that must all hold.
     pub conditions: Vec<Condition>,
+    /// The `prefer` clauses, which only order the matches.
     pub preferences: Vec<Condition>,
     /// Properties to show with each match.
     pub select: Vec<Term>,
@@ -27,24 +29,29 @@ pub struct Goal {
     pub query: Option<(String, Vec<TermId>)>,
 }
 
+/// A class, property or other resource that has been found in the store.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Term {
     pub id: TermId,
-    /// What a goal can call it.
+    /// The shortest name by which a goal can refer to it.
     pub name: String,
     pub iri: String,
 }
 
+/// One clause of a goal.
 #[derive(Clone, Debug)]
 pub enum Condition {
+    /// The individual is a member of this class.
     Is(Term, Option<Flex>),
     Compare(Comparison),
+    /// The individual has enough parts of some kind.
     Has(Part),
     Not(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
 }
 
+/// A clause such as `memory >= 128GiB`. It holds if any value of the property compares so.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub property: Term,
@@ -53,39 +60,43 @@ pub struct Comparison {
     pub flex: Option<Flex>,
 }
 
+/// The right-hand side of a comparison.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bound {
     Number(f64, Dimension),
-    /// With its spelling, since 22.04 is not to be shown as 22.4.
+    /// A version and its original spelling, which is kept so that 22.04 is not shown as 22.4.
     Version(Version, String),
     Text(String),
     Resource(Term),
 }
 
+/// A clause such as `4 gpu: NvidiaGpu { memory >= 40GB }`, which asks for at least `count` parts under a role.
 #[derive(Clone, Debug)]
 pub struct Part {
     pub count: u32,
     pub role: Role,
-    /// What one and the same individual must meet, its classes first.
+    /// The conditions that each counted part must meet. The classes come first.
     pub conditions: Vec<Condition>,
-    /// Applies to the count, and to each condition that has none of its own.
+    /// The flexibility of the count, and of each condition that has none of its own.
     pub flex: Option<Flex>,
 }
 
+/// A property that links an individual to its parts.
 #[derive(Clone, Debug)]
 pub struct Role {
     pub term: Term,
-    /// Closed-world, and two clauses need distinct individuals.
+    /// Whether the parts are devices. A node that lists no device has none, and two clauses need distinct devices.
     pub is_device: bool,
-    /// What the part has, its owner has.
+    /// Whether the part's properties are also those of its owner, as a host's are those of its node.
     pub is_inherited: bool,
 }
 
+/// How readily a clause may be missed. The distance of a miss is its gap divided by the level.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Flex {
-    /// From 0, which is hard, to 10.
+    /// The level runs from 0, which makes the clause hard, to 10.
     pub level: u8,
-    /// What a gap is measured in, if not the requested value.
+    /// The unit in which a gap is measured. By default it is the requested value.
     pub per: Option<f64>,
 }
 
@@ -115,7 +126,7 @@ impl Bound {
         }
     }
 
-    /// How `value` compares with the bound, if it is of its kind.
+    /// Returns how `value` compares with the bound, or `None` if they are of different kinds.
     #[inline]
     pub fn order_of(&self, value: &Scalar) -> Option<Ordering> {
         match (value, self) {
@@ -129,7 +140,7 @@ impl Bound {
 }
 
 impl Shape {
-    /// All that judging the conditions needs.
+    /// Returns the shape of all the facts that are needed to judge the conditions.
     pub fn for_conditions<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> Self {
         let mut shape = Self::default();
         conditions.into_iter().for_each(|condition| condition.add_to(&mut shape));
@@ -138,7 +149,8 @@ impl Shape {
 }
 
 impl Condition {
-    /// How many clauses in it ask for devices of the subject itself.
+    /// Counts the clauses in this condition that ask for devices of the subject itself. An `or` counts as its largest
+    /// branch, and a `not` as none.
     pub fn device_clauses(&self) -> usize {
         match self {
             Self::Has(part) => part.role.is_device.into(),
@@ -148,7 +160,7 @@ impl Condition {
         }
     }
 
-    /// The flexibility that was written on it.
+    /// Returns the flexibility that was written on this very clause, and not on one around it.
     pub fn flex(&self) -> Option<Flex> {
         match self {
             Self::Is(_, flex) => *flex,
@@ -158,6 +170,7 @@ impl Condition {
         }
     }
 
+    /// Extends `shape` with the facts that this condition reads.
     fn add_to(&self, shape: &mut Shape) {
         match self {
             Self::Is(..) => shape.with_classes(),
@@ -172,8 +185,8 @@ impl Condition {
     }
 }
 
-/// The conjunction as alternatives, in the order written, in which no device clause is under an `or`.
-/// Which devices are left for one clause depends on the alternative that another took.
+/// Expands a conjunction into alternative conjunctions, in the order written, so that no device clause is left under an
+/// `or`. This is needed because the devices that are left for one clause depend on the branch that another took.
 pub fn alternatives<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> Vec<Vec<&'a Condition>> {
     conditions.into_iter().fold(vec![Vec::new()], |so_far, condition| {
         let own = match condition {

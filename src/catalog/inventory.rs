@@ -1,4 +1,4 @@
-//! An importer's machines to triples.
+//! Turns the machines of an imported inventory into triples.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,7 +14,8 @@ use crate::store::{DocumentBuilder, Store, number_literal};
 use crate::values::{Dimension, NodeKey, TermId};
 use crate::vocab::{self, ours};
 
-/// The triples, to which more can be added, and what is doubtful about them.
+/// Returns the triples for the inventory's machines and tools, in a builder to which more can be added. Also returns a
+/// warning if the tools use unknown classes.
 pub fn describe_inventory(
     store: &Store,
     source: &str,
@@ -25,7 +26,7 @@ pub fn describe_inventory(
         source,
         document: DocumentBuilder::default(),
         roles: HashMap::new(),
-        placed: HashMap::new(),
+        classes_by_hints: HashMap::new(),
     };
     let mut seen = HashSet::new();
     for machine in &inventory.machines {
@@ -45,18 +46,21 @@ pub fn describe_inventory(
     Ok((writer.document, warning))
 }
 
-/// A part's role, its own names, and its hints.
-type Clues<'a> = (&'static str, Vec<&'a str>, &'a [String]);
+/// All that decides which classes a part gets from its hints: its role, its own names, and the hints.
+type HintKey<'a> = (&'static str, Vec<&'a str>, &'a [String]);
 
 struct Writer<'a> {
     schema: Schema<'a>,
     source: &'a str,
     document: DocumentBuilder,
+    /// The roles that have been looked up so far, by local name.
     roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
-    placed: HashMap<Clues<'a>, Vec<TermId>>,
+    /// Caches the results of `hinted_classes`, since many parts of an inventory are alike.
+    classes_by_hints: HashMap<HintKey<'a>, Vec<TermId>>,
 }
 
 impl<'a> Writer<'a> {
+    /// Adds one part of `owner`, with its properties and the classes that its hints give it.
     fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<()> {
         let store = self.schema.store;
         let link = ours(part.role);
@@ -66,26 +70,30 @@ impl<'a> Writer<'a> {
             self.roles.insert(part.role, (self.schema.role(id), Recogniser::for_role(store, id)));
         }
         let (role, recogniser) = &self.roles[part.role];
-        // Sources speak of one system, processor or gpu0. Their lists of disks or software need not line up.
-        let is_common = role.is_device
+        // Devices and parts such as the system or processor get the same IRI from every source, so that their
+        // descriptions merge. Lists of disks or software need not line up between sources, so their IRIs include the
+        // source's name.
+        let is_same_in_all_sources = role.is_device
             || recogniser.as_ref().is_some_and(|it| store.is_a(it.family, vocab::gm::EXCLUSIVE_TAXONOMY));
-        let stem = if is_common { role.term.name.clone() } else { format!("{}-{}", self.source, role.term.name) };
+        let stem =
+            if is_same_in_all_sources { role.term.name.clone() } else { format!("{}-{}", self.source, role.term.name) };
         let iri = owner.add_part(&mut self.document, link.as_ref(), &stem, role.is_device);
         if let Some(recogniser) = recogniser {
             let names =
                 part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
             let key = (part.role, names.map(|(_, name)| name.as_str()).collect(), &part.hints[..]);
             let classes = self
-                .placed
+                .classes_by_hints
                 .entry(key)
-                .or_insert_with_key(|(_, names, hints)| hinted(&self.schema, recogniser, names, hints));
+                .or_insert_with_key(|(_, names, hints)| hinted_classes(&self.schema, recogniser, names, hints));
             classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
         }
         self.properties(&iri, &part.properties);
         Ok(())
     }
 
-    /// A property of the site's own, unless we have one of that name.
+    /// Adds a site-specific value. It goes under our property of that name if there is one that holds texts or
+    /// quantities, and otherwise under a property in the user's namespace.
     fn extra(&mut self, subject: &NamedNode, name: &str, value: &Extra) {
         let property = match self.schema.store.terms.find(&ours(name)).map(|id| self.schema.value_kind(id)) {
             Some(ValueKind::Text | ValueKind::Quantity(_)) => ours(name),
@@ -112,9 +120,9 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The classes of the hints that add something to what the part's own names say, and do not contradict it.
-/// The names themselves are left to the rules, so that a class added later takes the part in.
-fn hinted(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
+/// Returns the classes of those hints that add something to what the part's own names say, and do not contradict it.
+/// The names themselves are left to the rules, so that a class which is loaded later still applies to the part.
+fn hinted_classes(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
     let taxonomy = schema.taxonomy();
     let mut classes: Vec<_> = names.iter().flat_map(|name| recogniser.classes(name)).collect();
     let named = classes.len();

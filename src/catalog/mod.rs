@@ -1,4 +1,8 @@
 //! What the store's facts mean for matching: names, classes, and a columnar view of nodes and activities.
+//!
+//! Some words recur. A *role* is a property that links an individual to a *part* of it, as `gm:hasGpu` links a node to
+//! a GPU. A *shape* says which facts a clause needs, a *profile* holds those facts for one individual, and a *column*
+//! holds the profiles of all nodes, or of all activities. "Our" terms are those in the `gm:` namespace.
 
 mod column;
 mod describe;
@@ -33,28 +37,32 @@ pub use taxonomy::Taxonomy;
 
 use crate::store::{Index, Store};
 
-/// Columns kept for each subject; the one that was used longest ago makes room.
+/// How many columns are cached for each subject. The least recently used one is evicted to make room.
 const MAX_COLUMNS: usize = 64;
 
-/// Columns are built when a goal first needs them. They follow the store when they are next read,
-/// by the difference between two snapshots, so a change costs nothing here until then.
+/// A cache of the columns that goals have needed.
 ///
-/// All the stores that one catalog is shown must be snapshots of one history.
+/// A column is built when a goal first needs it. The cache catches up with the store when it is next read, from the
+/// difference between two snapshots, so a change costs nothing here until then.
+///
+/// All the stores that are passed to one catalog must be snapshots of one history.
 #[derive(Default)]
 pub struct Catalog(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// What the shelves agree with.
+    /// The facts of the snapshot that the caches reflect.
     facts: Index,
+    /// That snapshot's epoch. In another epoch the same id may mean another term, so the caches are dropped.
     epoch: u64,
-    /// By subject.
-    shelves: [Option<Shelf>; 2],
+    /// One cache for nodes and one for activities, indexed by `Subject`.
+    caches: [Option<SubjectCache>; 2],
 }
 
-struct Shelf {
+/// The cached population of one subject, and its columns.
+struct SubjectCache {
     population: Arc<Population>,
-    /// The most recently used last.
+    /// The columns, from the least to the most recently used.
     columns: Vec<(Shape, Arc<Column>)>,
 }
 
@@ -65,32 +73,39 @@ pub struct Table {
 }
 
 impl Catalog {
-    /// One column for each of `shapes`, in their order.
+    /// Returns the subject's population, and one column for each of `shapes`, in their order.
     pub fn table(&self, store: &Store, subject: Subject, shapes: &[Shape]) -> Table {
         let mut guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // Taken out, so that a panic leaves an empty catalog and not a wrong one.
+        // The state is taken out of the mutex, so that a panic leaves an empty catalog and not a wrong one.
         let mut state = std::mem::take(&mut *guard);
-        state.follow(store);
-        let shelf = state.shelves[subject as usize]
-            .get_or_insert_with(|| Shelf { population: Arc::new(Population::of(store, subject)), columns: Vec::new() });
-        let columns = shapes.iter().map(|shape| shelf.column(store, shape)).collect();
-        let table = Table { population: shelf.population.clone(), columns };
+        state.catch_up(store);
+        let cache = state.caches[subject as usize].get_or_insert_with(|| SubjectCache {
+            population: Arc::new(Population::of(store, subject)),
+            columns: Vec::new(),
+        });
+        let columns = shapes.iter().map(|shape| cache.column(store, shape)).collect();
+        let table = Table { population: cache.population.clone(), columns };
         *guard = state;
         table
     }
 }
 
 impl State {
-    fn follow(&mut self, store: &Store) {
+    /// Brings the caches up to date with `store`, and drops those that are cheaper to rebuild than to patch.
+    fn catch_up(&mut self, store: &Store) {
         if self.epoch != store.epoch() {
-            self.shelves = Default::default();
+            self.caches = Default::default();
         }
-        if self.shelves.iter().any(Option::is_some) {
+        if self.caches.iter().any(Option::is_some) {
             let change = self.facts.diff(&store.facts);
             let changed: Vec<_> = change.iter().collect();
-            for slot in self.shelves.iter_mut().filter(|_| !changed.is_empty()) {
-                let is_cheaper_anew = changed.len() > 1_000 + store.facts.len() / 8;
-                *slot = slot.take().filter(|_| !is_cheaper_anew).and_then(|shelf| shelf.following(store, &changed));
+            let is_cheaper_to_rebuild = changed.len() > 1_000 + store.facts.len() / 8;
+            if is_cheaper_to_rebuild {
+                self.caches = Default::default();
+            } else if !changed.is_empty() {
+                for slot in &mut self.caches {
+                    *slot = slot.take().and_then(|cache| cache.patched(store, &changed));
+                }
             }
         }
         self.facts = store.facts.clone();
@@ -98,7 +113,8 @@ impl State {
     }
 }
 
-impl Shelf {
+impl SubjectCache {
+    /// Returns the column for `shape`, building it if need be, and marks it as the most recently used.
     fn column(&mut self, store: &Store, shape: &Shape) -> Arc<Column> {
         let column = match self.columns.iter().position(|(known, _)| known == shape) {
             Some(at) => self.columns.remove(at).1,
@@ -111,9 +127,9 @@ impl Shelf {
         column
     }
 
-    /// `None` once so much has been patched that a fresh build pays.
-    fn following(mut self, store: &Store, changed: &[crate::store::Triple]) -> Option<Self> {
-        let arrivals = Population::follow(&mut self.population, store, changed)?;
+    /// Applies the changed facts. Returns `None` if the population has changed so much that it should be rebuilt.
+    fn patched(mut self, store: &Store, changed: &[crate::store::Triple]) -> Option<Self> {
+        let arrivals = Population::catch_up(&mut self.population, store, changed)?;
         let population = &self.population;
         self.columns.retain_mut(|(shape, column)| {
             let touched = shape.touched(store, changed).into_iter().filter_map(|id| population.row_of(id));

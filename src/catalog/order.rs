@@ -1,4 +1,4 @@
-//! A column's rows in the order of their profiles, so that any run of profiles turns into a set of rows without a scan.
+//! A column's rows sorted by profile, so that any range of profiles turns into a set of rows without a scan.
 
 use std::ops::Range;
 
@@ -6,28 +6,32 @@ use fixedbitset::FixedBitSet;
 
 use super::{Profile, Row};
 
-/// A run then costs two passes over a bitmap, and at most one row in this many at each end.
+/// The most prefix bitmaps that an order keeps. A range then costs two passes over a bitmap, plus single flips for at
+/// most one row in this many at each end.
 const CHECKPOINTS: usize = 64;
 
+/// An index over a column. Its methods take *positions*, which are indexes into `codes`.
 #[derive(Default)]
 pub struct Order {
-    /// The codes of the profiles: first those that are one number, rising, and then the others.
+    /// The codes of the profiles: first those that are a single number, in ascending order, and then the others.
     pub codes: Vec<u32>,
-    /// The numbers of the first.
+    /// The values of the single-number profiles, by position.
     pub numbers: Vec<f64>,
-    /// By position among the codes, where its rows start; and last, where they all end.
+    /// For each position, the index in `rows` at which its rows start. A last entry marks the end of `rows`.
     starts: Vec<u32>,
+    /// All rows, sorted by the position of their profile.
     rows: Vec<Row>,
-    /// The set of the first `stride` rows, of the first 2 × `stride`, and so on.
+    /// Bitmaps of the first `stride` entries of `rows`, of the first 2 × `stride`, and so on.
     prefixes: Vec<FixedBitSet>,
     stride: usize,
 }
 
 impl Order {
-    /// `codes` is by row.
+    /// Builds the order. `codes` gives each row's index into `profiles`.
     pub(super) fn of(profiles: &[Profile], codes: &[u32]) -> Self {
         let mut sorted: Vec<_> = profiles.iter().map(Profile::as_number).zip(0..).collect();
         sorted.sort_by(|a, b| a.0.zip(b.0).map_or(b.0.is_some().cmp(&a.0.is_some()), |(a, b)| a.total_cmp(&b)));
+        // This is a counting sort. `places` first counts each profile's rows, and then holds where its next row goes.
         let mut places = vec![0; profiles.len()];
         codes.iter().for_each(|code| places[*code as usize] += 1);
         let mut starts = vec![0];
@@ -50,21 +54,25 @@ impl Order {
         Self { codes: sorted.into_iter().map(|it| it.1).collect(), numbers, starts, rows, prefixes, stride }
     }
 
-    /// Those of the profiles at these positions.
+    /// Returns the rows whose profiles are at these positions.
     pub fn rows(&self, positions: Range<usize>) -> &[Row] {
         &self.rows[self.starts[positions.start] as usize..self.starts[positions.end] as usize]
     }
 
-    /// Flips the same rows in `set`, which must have room for all.
+    /// Flips in `set` the rows whose profiles are at these positions. `set` must have room for all rows.
     pub fn toggle(&self, positions: Range<usize>, set: &mut FixedBitSet) {
         let flip = |rows: &[Row], set: &mut FixedBitSet| rows.iter().for_each(|row| set.toggle(*row as usize));
         if self.rows(positions.clone()).len() <= self.stride {
             return flip(self.rows(positions), set);
         }
+        // A range is the symmetric difference of two prefixes. For each, flip the nearest stored prefix, and then the
+        // rows by which that one is too long or too short.
         for end in [positions.start, positions.end].map(|at| self.starts[at] as usize) {
             let nearest =
                 if end == self.rows.len() { self.prefixes.len() } else { (end + self.stride / 2) / self.stride };
-            nearest.checked_sub(1).into_iter().for_each(|at| set.symmetric_difference_with(&self.prefixes[at]));
+            if nearest > 0 {
+                set.symmetric_difference_with(&self.prefixes[nearest - 1]);
+            }
             let covered = self.rows.len().min(nearest * self.stride);
             flip(&self.rows[covered.min(end)..covered.max(end)], set);
         }

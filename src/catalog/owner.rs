@@ -1,4 +1,4 @@
-//! The IRIs of parts. Descriptions and inventories number them alike, so that both can speak of one part.
+//! Makes the IRIs of parts. Concept files and inventories number parts alike, so that both can describe the same part.
 
 use std::collections::HashMap;
 
@@ -10,6 +10,7 @@ use crate::vocab::{self, segment};
 /// An individual that is being given parts.
 pub struct Owner {
     pub iri: NamedNode,
+    /// How many parts it has so far, by short name.
     counts: HashMap<String, u32>,
 }
 
@@ -18,7 +19,8 @@ impl Owner {
         Self { iri, counts: HashMap::new() }
     }
 
-    /// Links the next part under `role`, such as `…/gpu0`, and gives it that name too if asked.
+    /// Links a new part under `role` and returns its IRI, such as `…/gpu0`. If `is_named`, the part also gets the last
+    /// segment of that IRI as its `gm:name`.
     pub fn add_part(
         &mut self,
         document: &mut DocumentBuilder,

@@ -12,29 +12,31 @@ use crate::store::{Store, Triple};
 use crate::values::{NodeKey, TermId};
 use crate::vocab::{gm, owl, rdf};
 
+/// The index of a node or activity in its [`Population`], and in every column.
 pub type Row = u32;
 
+/// All nodes, or all activities, with their keys. Individuals that are `owl:sameAs` each other share one row.
 #[derive(Clone)]
 pub struct Population {
     subject: Subject,
-    /// By row. One that has left keeps its row until the next build.
+    /// Each row's id and key. A member that has left keeps its row until the population is rebuilt.
     members: Vec<(TermId, NodeKey)>,
-    /// Those that have not left, in rising order.
+    /// The rows of the members that have not left, in ascending order.
     present: Vec<Row>,
-    /// The same, with room for all rows.
+    /// The rows of `present` as a bitmap, which has room for all rows.
     present_set: FixedBitSet,
     rows: FxHashMap<TermId, Row>,
-    /// The rows below this are in the order of their keys.
+    /// The rows below this one are sorted by key. Later arrivals are appended in no order.
     sorted: Row,
 }
 
-/// An individual's site and name. The name defaults to its IRI.
+/// Returns an individual's site and name. The name defaults to its IRI.
 pub fn key_of(store: &Store, id: TermId) -> NodeKey {
     let name = store.text_of(id, gm::NAME).unwrap_or_else(|| store.terms.text(id));
     NodeKey { name: name.into(), site: store.text_of(id, gm::SITE).map(Into::into) }
 }
 
-/// The nodes that list a device, if there is more than one.
+/// Returns the nodes that list a device under `role` if there are several, and otherwise nothing.
 pub fn sharers(store: &Store, role: TermId, device: TermId) -> Vec<NodeKey> {
     let owners = store.facts.subjects(role, device);
     if owners.len() < 2 {
@@ -104,7 +106,8 @@ impl Population {
         sorted.chain(later).filter(|row| self.row_of(self.id(*row)) == Some(*row))
     }
 
-    /// Some of `rows`, among which are the `limit` whose keys come first.
+    /// Returns a subset of `rows` that includes the `limit` rows with the lowest keys: the first `limit` of the sorted
+    /// rows, and all the unsorted ones.
     pub fn first_of<'a>(&self, rows: &'a FixedBitSet, limit: usize) -> impl Iterator<Item = usize> + use<'a> {
         let sorted = self.sorted as usize;
         rows.ones()
@@ -113,14 +116,14 @@ impl Population {
             .chain((sorted..rows.len()).filter(|row| rows.contains(*row)))
     }
 
-    /// The order of two rows' keys, mostly without reading them.
+    /// Compares two rows by key. If both are among the sorted rows, their numbers decide and no key is read.
     pub fn compare(&self, a: Row, b: Row) -> Ordering {
         if a.max(b) < self.sorted { a.cmp(&b) } else { self.key(a).cmp(self.key(b)).then(a.cmp(&b)) }
     }
 
-    /// Takes in arrivals, departures and changes of key, and returns the new rows.
-    /// `None` once there have been so many that it should be built again.
-    pub(super) fn follow(this: &mut Arc<Self>, store: &Store, changed: &[Triple]) -> Option<Vec<Row>> {
+    /// Applies arrivals, departures and changes of key, and returns the new rows. A member whose key changes gets a new
+    /// row. Returns `None` once there have been so many changes that the population should be rebuilt.
+    pub(super) fn catch_up(this: &mut Arc<Self>, store: &Store, changed: &[Triple]) -> Option<Vec<Row>> {
         let class = this.subject.class();
         let matters =
             |[_, p, o]: &&Triple| [gm::NAME, gm::SITE, owl::SAME_AS].contains(p) || (*p, *o) == (rdf::TYPE, class);
@@ -132,7 +135,8 @@ impl Population {
             }
             let this = Arc::make_mut(this);
             if let Some(Ok(at)) = this.rows.remove(&id).map(|row| this.present.binary_search(&row)) {
-                this.present_set.remove(this.present.remove(at) as usize);
+                let row = this.present.remove(at);
+                this.present_set.remove(row as usize);
             }
             if let Some(key) = key {
                 let row = this.members.len() as Row;
@@ -142,6 +146,7 @@ impl Population {
                 this.rows.insert(id, row);
                 arrivals.push(row);
             }
+            // This counts the rows that have left plus those that were appended.
             let disorder = 2 * this.members.len() - this.present.len() - this.sorted as usize;
             if disorder > 64 + this.present.len() / 8 {
                 return None;

@@ -1,4 +1,4 @@
-//! What a clause needs to know about an individual, and that knowledge read out of the store.
+//! Shapes, which say what a clause needs to know about an individual, and profiles, which hold those facts.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use crate::store::{Datum, Store, Triple};
 use crate::values::{TermId, Version};
 use crate::vocab::{owl, rdf};
 
-/// How a property's values are to be taken.
+/// The kind of value that a property's objects are read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reading {
     Number,
@@ -18,7 +18,7 @@ pub enum Reading {
     Resource,
 }
 
-/// Which facts to read. Kept in order, so that equal needs make equal shapes.
+/// Which facts to read about an individual. The lists are kept sorted, so that equal needs make equal shapes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shape {
     classes: bool,
@@ -26,23 +26,24 @@ pub struct Shape {
     parts: Vec<(TermId, Shape)>,
 }
 
+/// One value of a property, read as a [`Reading`] asks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scalar {
     Number(f64),
     Version(Arc<Version>),
     Text(Arc<str>),
     Resource(TermId),
-    /// Not of the kind that was to be read, such as the text "8" for a number.
+    /// The value is not of the kind that was asked for, such as the text "8" for a number.
     Unreadable,
 }
 
-/// The facts of one shape about one individual. Many individuals have the same.
+/// The facts that one shape selects about one individual. Many individuals have equal profiles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Profile {
     values: SmallVec<[(TermId, Scalar); 1]>,
-    /// Named classes, in order of id.
+    /// The individual's named classes, sorted by id.
     classes: Box<[TermId]>,
-    /// Role, how many alike, and their profile.
+    /// The parts as (role, count, profile). Consecutive parts with equal profiles share one entry, called a run.
     parts: Box<[(TermId, u32, Profile)]>,
 }
 
@@ -57,7 +58,7 @@ impl Shape {
         }
     }
 
-    /// The shape of the parts under `role`, to add to.
+    /// Adds `role` to the shape, and returns the shape of its parts, so that the caller can extend it.
     pub fn with_parts(&mut self, role: TermId) -> &mut Self {
         let at = self.parts.binary_search_by_key(&role, |(role, _)| *role).unwrap_or_else(|at| {
             self.parts.insert(at, (role, Self::default()));
@@ -66,7 +67,7 @@ impl Shape {
         &mut self.parts[at].1
     }
 
-    /// The individuals whose profile the changed facts may have changed.
+    /// Returns the individuals whose profiles may be affected by the changed facts.
     pub(super) fn touched(&self, store: &Store, changed: &[Triple]) -> Vec<TermId> {
         let is_read = |predicate: TermId| {
             predicate == owl::SAME_AS
@@ -98,13 +99,14 @@ impl Scalar {
     }
 }
 
-/// A number is never NaN.
+/// Equality is total, because `Scalar::read` never makes a NaN.
 impl Eq for Scalar {}
 
 impl Hash for Scalar {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
-            // Adding zero makes -0 hash as 0, which it equals. Whole numbers end in zero bits, hence the swap.
+            // Adding zero makes -0 hash as 0, which it equals. The bytes are swapped because the low bits of whole
+            // numbers are all zero, which hashes badly.
             Self::Number(number) => (number + 0.0).to_bits().swap_bytes().hash(state),
             Self::Version(version) => version.hash(state),
             Self::Text(text) => text.hash(state),
@@ -119,9 +121,10 @@ impl Profile {
         let values = shape.values.iter().flat_map(|&(property, reading)| {
             store.facts.objects(id, property).map(move |value| (property, Scalar::read(store, value, reading)))
         });
-        let classes = match shape.classes {
-            true => store.facts.objects(id, rdf::TYPE).filter(|class| class.is_iri()).collect(),
-            false => Box::default(),
+        let classes = if shape.classes {
+            store.facts.objects(id, rdf::TYPE).filter(|class| class.is_iri()).collect()
+        } else {
+            Box::default()
         };
         let mut parts: Vec<(TermId, u32, Self)> = Vec::new();
         for (role, inner) in &shape.parts {
@@ -135,7 +138,7 @@ impl Profile {
         Self { values: values.collect(), classes, parts: parts.into() }
     }
 
-    /// The number, if that is all there is to it.
+    /// Returns the number if the profile consists of one number and nothing else.
     pub(super) fn as_number(&self) -> Option<f64> {
         match self.values[..] {
             [(_, Scalar::Number(number))] if self.classes.is_empty() && self.parts.is_empty() => Some(number),
@@ -151,12 +154,12 @@ impl Profile {
         self.values.iter().filter(move |(own, _)| *own == property).map(|(_, value)| value)
     }
 
-    /// Runs of parts that are alike, each with its length.
+    /// Returns each run of equal parts under `role`, as its length and its profile.
     pub fn parts(&self, role: TermId) -> impl Iterator<Item = (u32, &Self)> + Clone {
         self.parts.iter().filter(move |(own, ..)| *own == role).map(|(_, count, part)| (*count, part))
     }
 
-    /// A property, here or in a part, that has a value of the wrong kind.
+    /// Returns a property, of the individual or of one of its parts, that has a value of the wrong kind.
     pub fn unreadable(&self) -> Option<TermId> {
         let own = self.values.iter().find(|(_, value)| *value == Scalar::Unreadable).map(|(property, _)| *property);
         own.or_else(|| self.parts.iter().find_map(|(.., part)| part.unreadable()))

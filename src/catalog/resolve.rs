@@ -1,4 +1,4 @@
-//! A goal's text to a goal: every name found, every value read in its property's units.
+//! Resolves a goal's text: looks up every name, and reads every value in its property's units.
 
 use super::goal::Operator;
 use super::{Bound, Comparison, Condition, Flex, Goal, Part, Schema, Subject, ValueKind};
@@ -9,11 +9,11 @@ use crate::store::Store;
 use crate::values::{Dimension, Quantity, TermId, Version};
 use crate::vocab::{gm, owl};
 
-/// The ways in which the `or`s around device clauses may combine.
+/// The most ways in which the `or`s around device clauses may combine.
 const MAX_ALTERNATIVES: usize = 256;
 const MAX_DEVICE_CLAUSES: usize = 64;
 
-/// The goal, and warnings about it. `file` is what errors call the text.
+/// Parses and resolves a goal, and returns it with any warnings. `file` is the name that errors give the text.
 pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
     let mut schema = Schema::of(store);
     let parsed = parse_goal(text, &|prefix| schema.prefixes.contains(prefix)).map_err(|it| it.within(file, text))?;
@@ -62,7 +62,8 @@ impl Resolver<'_> {
         Ok(goal)
     }
 
-    /// The top level, where `concept n : Node { … }` is the subject itself and `prefer` may stand.
+    /// Adds the top-level clauses to `goal`. Only at this level is `prefer` allowed, and only here does
+    /// `concept n : Node { … }` describe the subject itself and not a part.
     fn subject_clauses(&self, clauses: &[Clause<'_>], goal: &mut Goal) -> Result<()> {
         for clause in clauses {
             match clause {
@@ -84,6 +85,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
+    /// Whether any of the names is a class of nodes or of activities.
     fn is_subject(&self, classes: &[Name<'_>]) -> bool {
         let is_under =
             |class| [gm::NODE, gm::ACTIVITY].into_iter().any(|root| self.schema.taxonomy().is_under(class, root));
@@ -99,7 +101,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// `within` is the role of the part that the clause is about, if it is not about the subject.
+    /// Resolves one clause. `within` is the role of the part that it is about, or `None` if it is about the subject.
     fn condition(&self, clause: &Clause<'_>, within: Option<TermId>) -> Result<Condition> {
         let each = |inner: &[Clause<'_>]| inner.iter().map(|it| self.condition(it, within)).collect::<Result<Vec<_>>>();
         Ok(match clause {
@@ -132,7 +134,7 @@ impl Resolver<'_> {
         })
     }
 
-    /// A class, unless it plainly belongs to another kind of part than the one it is asked of.
+    /// Resolves a class, but refuses one that plainly belongs under another role than `within`, as in `cpu: Linux`.
     fn class_for(&self, name: Name<'_>, within: Option<TermId>) -> Result<super::Term> {
         let schema = &self.schema;
         let class = self.class(name)?;
@@ -261,7 +263,8 @@ impl Resolver<'_> {
         Ok(Condition::Compare(Comparison { property, operator: *operator, bound, flex }))
     }
 
-    /// What a value names. A bare word that is no class is left to be compared with local names.
+    /// Returns the resource that a value names. A bare word resolves only to a class, and only for an object property;
+    /// otherwise the result is `None`, and the word is compared as a text with local names.
     fn resource(&self, name: Name<'_>, kind: ValueKind) -> Result<Option<TermId>> {
         if let NameForm::Local(_) = name.form {
             return Ok(self.schema.class(name).ok().filter(|_| kind == ValueKind::Resource));
@@ -279,6 +282,7 @@ impl Resolver<'_> {
         flex.map(|flex| Ok(Flex { level: flex.level, per: flex.per.map(scale).transpose()? })).transpose()
     }
 
+    /// Points an error at `culprit`, which is a slice of the goal's text.
     fn at<T>(&self, culprit: &str, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| error.at(Span::of(culprit, self.text)))
     }
@@ -288,7 +292,8 @@ impl Resolver<'_> {
     }
 }
 
-/// How many [`super::alternatives`] a conjunction has, and the most that it or any within it has.
+/// Counts the [`super::alternatives`] of a conjunction without building them. Returns its own count, and the largest
+/// count of it or of any conjunction nested in it.
 fn most_alternatives(conditions: &[Condition]) -> (usize, usize) {
     conditions.iter().fold((1, 1), |(product, most), condition| {
         let (own, within) = match condition {

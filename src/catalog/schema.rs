@@ -19,27 +19,30 @@ pub enum ValueKind {
     Quantity(Dimension),
     Version,
     Text,
-    /// Individuals that belong to the subject, or at least have a class.
+    /// The values are parts: individuals that belong to the subject, or at least have a class.
     Part,
+    /// The values are other resources: it is an object property, but not a `gm:PartProperty`.
     Resource,
     Undeclared,
 }
 
+/// Which namespace a name is looked up in. A class and a property may have the same name.
 #[derive(Clone, Copy, PartialEq)]
 enum Sort {
     Class,
     Property,
 }
 
-/// Each name in lower case, with the terms that have it and how they spell it.
+/// Maps a lower-case name to the terms that have it, each with its own spelling of the name.
 type Names<'a> = HashMap<String, Vec<(TermId, &'a str)>>;
 
+/// Looks up classes and properties by name in one snapshot, and names them for display.
 pub struct Schema<'a> {
     pub store: &'a Store,
     pub prefixes: Prefixes,
     /// A source that is being replaced, whose own declarations no longer count.
     outgoing: Option<&'a str>,
-    /// By sort. Most goals use only our own terms, and never need these.
+    /// The name indexes, by `Sort`. They are built on first use, since most goals use only our own terms.
     names: [OnceCell<Names<'a>>; 2],
 }
 
@@ -48,6 +51,7 @@ impl<'a> Schema<'a> {
         Self { store, prefixes: Prefixes::of(store), outgoing: None, names: Default::default() }
     }
 
+    /// Makes a schema that ignores the terms which only `source` describes, because that source is being replaced.
     pub fn without(store: &'a Store, source: &'a str) -> Self {
         Self { outgoing: Some(source), ..Self::of(store) }
     }
@@ -60,22 +64,27 @@ impl<'a> Schema<'a> {
         self.find(Sort::Class, name)
     }
 
-    /// A class that another program's file names, and which is therefore one of ours only if no other has the name.
+    /// Looks up a class that is named in another program's file. If exactly one class outside our namespace has that
+    /// local name, it wins over ours.
     pub fn foreign_class(&self, name: Name<'_>) -> Result<TermId> {
         let named = self.names(Sort::Class).get(&name.text.to_lowercase()).into_iter().flatten().map(|(id, _)| *id);
         let mut foreign =
             named.filter(|id| self.store.plain_text(*id) == name.text && !self.store.terms.text(*id).starts_with(GM));
-        foreign.next().filter(|first| foreign.all(|other| other == *first)).map_or_else(|| self.class(name), Ok)
+        match foreign.next() {
+            Some(first) if foreign.all(|other| other == first) => Ok(first),
+            _ => self.class(name),
+        }
     }
 
-    /// A class that is named on its own, as in a flag: by any of its names, or by its label.
+    /// Looks up a class from a text of its own, such as a flag's value. The text may be any of its names, or its label.
     pub fn class_called(&self, text: &str) -> Result<TermId> {
         let form =
             if text.contains("://") { NameForm::Iri(text.trim_matches(['<', '>'])) } else { NameForm::Local(text) };
         self.class(parse_name(text, &|prefix| self.prefixes.contains(prefix)).unwrap_or(Name { text, form }))
     }
 
-    /// The same for a type of data. Of several classes that share the name, it takes the only one that data are in.
+    /// Looks up a class of data, as [`Self::class_called`] does. If several classes share the name, and only one of
+    /// them has members that are not activities, that one is chosen.
     pub fn data_class_called(&self, text: &str) -> Result<TermId> {
         self.class_called(text).or_else(|error| {
             let has_data = |class: &TermId| {
@@ -91,7 +100,7 @@ impl<'a> Schema<'a> {
         self.find(Sort::Property, name)
     }
 
-    /// A property that is named on its own, as in a flag.
+    /// Looks up a property from a text of its own, such as a flag's value.
     pub fn property_called(&self, text: &str) -> Result<Term> {
         let name = parse_name(text, &|prefix| self.prefixes.contains(prefix))
             .unwrap_or(Name { text, form: NameForm::Local(text) });
@@ -111,7 +120,7 @@ impl<'a> Schema<'a> {
         self.all(Sort::Property)
     }
 
-    /// The full IRI of a name that is not just a local one.
+    /// Returns the full IRI of a name, or `None` for a bare local name.
     pub fn iri(&self, name: Name<'_>) -> Result<Option<String>> {
         match name.form {
             NameForm::Local(_) => Ok(None),
@@ -147,7 +156,7 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// An amount is rounded, and has its unit.
+    /// Formats a value of the property for a message. An amount is rounded, and is given with its unit.
     pub fn value_in_words(&self, property: TermId, value: TermId) -> String {
         match (self.value_kind(property), self.store.terms.literal(value).and_then(|it| Datum::of(it).number())) {
             (ValueKind::Quantity(dimension), Some(number)) => dimension.rounded(number),
@@ -160,7 +169,8 @@ impl<'a> Schema<'a> {
         self.taxonomy().most_specific(self.store.facts.objects(property, rdfs::RANGE))
     }
 
-    /// The property with the most specific range that a member of all of `classes` fits.
+    /// Infers the role for a part that is a member of all of `classes`: the property with the most specific range that
+    /// the part fits. `what` is the name that errors give the part.
     pub fn role_for(&self, classes: &[TermId], what: &str) -> Result<TermId> {
         let taxonomy = self.taxonomy();
         let store = self.store;
@@ -191,13 +201,15 @@ impl<'a> Schema<'a> {
             .map(move |id| self.named(sort, id))
     }
 
+    /// Makes a [`Term`]. It takes the short name if that resolves back to `id`, and otherwise the prefixed IRI.
     fn named(&self, sort: Sort, id: TermId) -> Term {
         let iri = self.store.terms.text(id);
         let short = self.store.text_of(id, gm::SHORT_NAME).unwrap_or_else(|| vocab::local_name(iri));
         let is_word = short.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let name = match is_word && self.find_local(sort, short).is_ok_and(|found| found == id) {
-            true => short.to_owned(),
-            false => self.prefixes.shorten(iri),
+        let name = if is_word && self.find_local(sort, short).is_ok_and(|found| found == id) {
+            short.to_owned()
+        } else {
+            self.prefixes.shorten(iri)
         };
         Term { id, name, iri: iri.to_owned() }
     }
@@ -211,7 +223,8 @@ impl<'a> Schema<'a> {
         found.ok_or_else(|| self.unknown(sort, name.text, vocab::local_name(&iri)))
     }
 
-    /// A name wins over a label, then the exact letter case over another, ours over others', and one in use over a deprecated one.
+    /// Looks up a bare name. Among the candidates, a name wins over a label, then the exact letter case over another,
+    /// then our terms over others', and then a term in use over a deprecated one.
     fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
         let Store { terms, facts, .. } = self.store;
         let is_ours = |id: &TermId| terms.text(*id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'));
@@ -243,16 +256,18 @@ impl<'a> Schema<'a> {
             .suggesting(local, self.spellings(sort))
     }
 
+    /// Returns the local and short names of all terms of this sort, without their labels.
     fn spellings(&self, sort: Sort) -> impl Iterator<Item = &'a str> {
         let names = self.names(sort).values().flatten();
         names.filter(|(id, spelling)| self.is_name(*id, spelling)).map(|(_, spelling)| *spelling)
     }
 
-    /// Whether it is the term's local or short name, and not only a label or a spelling.
+    /// Whether `spelling` is the term's local or short name, and not only a label or a `gm:spelling`.
     fn is_name(&self, id: TermId, spelling: &str) -> bool {
         self.store.plain_text(id) == spelling || self.store.text_of(id, gm::SHORT_NAME) == Some(spelling)
     }
 
+    /// Returns the RDF types that declare a term to be of this sort.
     fn kinds(sort: Sort) -> &'static [TermId] {
         match sort {
             Sort::Class => &[owl::CLASS, rdfs::RDFS_CLASS],
@@ -276,12 +291,14 @@ impl<'a> Schema<'a> {
         (Self::kinds(sort).iter().any(|kind| self.store.is_a(id, *kind)) || is_used()) && !self.is_outgoing(id)
     }
 
+    /// Whether the source that is being replaced is the only one that describes the term.
     fn is_outgoing(&self, id: TermId) -> bool {
         let sources = &self.store.sources;
         let mut owners = sources.about(id).flat_map(|fact| sources.graphs_asserting(fact)).peekable();
         self.outgoing.is_some_and(|outgoing| owners.peek().is_some() && owners.all(|graph| *graph.source == *outgoing))
     }
 
+    /// Returns the name index of this sort, building it on first use.
     fn names(&self, sort: Sort) -> &Names<'a> {
         self.names[sort as usize].get_or_init(|| {
             let Store { facts, terms, .. } = self.store;

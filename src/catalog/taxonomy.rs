@@ -1,4 +1,4 @@
-//! How classes lie to one another: above, apart, and how many steps away.
+//! Queries on the class hierarchy: subclasses, disjointness, and the number of steps between classes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -6,9 +6,11 @@ use crate::store::Store;
 use crate::values::TermId;
 use crate::vocab::{gm, owl, rdfs};
 
+/// A store's class hierarchy. It relies on the reasoner having made `rdfs:subClassOf` transitive.
 #[derive(Clone, Copy)]
 pub struct Taxonomy<'a>(pub &'a Store);
 
+/// Whether the class is a named one other than `owl:Thing` and `owl:Nothing`.
 fn is_proper(class: &TermId) -> bool {
     class.is_iri() && ![owl::THING, owl::NOTHING].contains(class)
 }
@@ -19,31 +21,31 @@ impl<'a> Taxonomy<'a> {
         class == other || self.0.facts.contains([class, rdfs::SUB_CLASS_OF, other])
     }
 
-    /// The class and the named ones above it.
+    /// Returns the class itself and its named superclasses.
     pub fn ancestors(self, class: TermId) -> impl Iterator<Item = TermId> + Clone + use<'a> {
         let above = self.0.facts.objects(class, rdfs::SUB_CLASS_OF);
         std::iter::once(class).chain(above.filter(move |other| *other != class && is_proper(other)))
     }
 
-    /// The class and the named ones below it.
+    /// Returns the class itself and its named subclasses.
     pub fn descendants(self, class: TermId) -> impl Iterator<Item = TermId> + use<'a> {
         let below = self.0.facts.subjects(rdfs::SUB_CLASS_OF, class);
         std::iter::once(class).chain(below.filter(move |other| *other != class && is_proper(other)))
     }
 
-    /// Those of `classes` that have none of the others strictly below them.
+    /// Returns the named classes among `classes` that have no strict subclass among the others.
     pub fn most_specific(self, classes: impl Iterator<Item = TermId>) -> Vec<TermId> {
         let classes: Vec<_> = classes.filter(is_proper).collect();
         let is_above = |upper: TermId, lower: TermId| self.is_under(lower, upper) && !self.is_under(upper, lower);
         classes.iter().copied().filter(|class| !classes.iter().any(|other| is_above(*class, *other))).collect()
     }
 
-    /// The classes directly above.
+    /// Returns the direct superclasses.
     pub fn parents(self, class: TermId) -> Vec<TermId> {
         self.most_specific(self.ancestors(class).filter(|other| !self.is_under(*other, class)))
     }
 
-    /// Each class at or above this one, with the fewest steps up to it. `owl:Thing` tops them all.
+    /// Maps this class and each superclass to the fewest steps up to it. `owl:Thing` is one step above every root.
     pub fn heights(self, class: TermId) -> FxHashMap<TermId, u32> {
         let mut heights = FxHashMap::from_iter([(class, 0)]);
         let mut queue = std::collections::VecDeque::from([(class, 0)]);
@@ -82,13 +84,13 @@ impl<'a> Taxonomy<'a> {
         excluded
     }
 
-    /// Whether nothing can be in both.
+    /// Whether no individual can be a member of both classes.
     pub fn exclude_each_other(self, a: TermId, b: TermId) -> bool {
         let excluded = self.excluded_by(a);
         self.ancestors(b).any(|above| excluded.contains(&above))
     }
 
-    /// A class whose members are declared, as against one that is defined by their properties.
+    /// Whether the class is primitive: its members are declared, and not defined by an equivalent class expression.
     fn is_primitive(self, class: TermId) -> bool {
         let facts = &self.0.facts;
         facts.objects(class, owl::EQUIVALENT_CLASS).all(|same| {

@@ -1,4 +1,4 @@
-//! An importer's tools to triples.
+//! Turns the tools of an imported registry into triples.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -50,8 +50,9 @@ pub fn describe_tools(
 struct Writer<'a> {
     schema: Schema<'a>,
     document: &'a mut DocumentBuilder,
-    /// The IRIs in the taxonomies that came along, by local name and by themselves.
+    /// The IRIs that the inventory's own taxonomies describe, keyed both by local name and by full IRI.
     own: HashMap<&'a str, &'a str>,
+    /// The class IRIs that the tools use, but that no loaded ontology places in a hierarchy.
     unknown: BTreeSet<&'a str>,
 }
 
@@ -65,12 +66,13 @@ impl<'a> Writer<'a> {
         if tool.is_incomplete {
             self.document.add(&iri, &ours("incomplete"), &Literal::from(true));
         }
-        // EDAM declares that nothing is both an operation and of an obsolete class.
         let store = self.schema.store;
         let operations = self.classes(&tool.operations)?;
         let is_obsolete = |class: &NamedNode| {
             store.terms.find_iri(class.as_str()).is_some_and(|id| store.text_of(id, owl::DEPRECATED) == Some("true"))
         };
+        // EDAM declares operations disjoint with its obsolete classes. So an obsolete operation goes under a property
+        // of its own, since as a type it would be a contradiction.
         let (obsolete, current) = operations.into_iter().partition(is_obsolete);
         let topics = self.classes(&tool.topics)?;
         for (property, classes) in
@@ -85,12 +87,14 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Adds one input or output of a tool. The signature's first dimension is the data type; the others are formats.
     fn argument(&mut self, owner: &mut Owner, role: &str, signature: &'a Signature) -> Result<()> {
         let argument = owner.add_part(self.document, ours(role).as_ref(), role, false);
         for (at, dimension) in signature.iter().enumerate() {
             let classes = self.classes(dimension)?;
             for class in &classes {
-                // EDAM declares that nothing is both data and a format.
+                // EDAM declares data disjoint with formats, so a format is an individual of its own and not a second
+                // type of the argument.
                 if at == 0 {
                     self.document.add(&argument, rdf::TYPE, class);
                 } else {
@@ -99,6 +103,7 @@ impl<'a> Writer<'a> {
                     self.document.add(&format, rdf::TYPE, class);
                 }
             }
+            // An input accepts any one of the classes. Equal sets of classes share one IRI.
             if role == "input" && classes.len() > 1 {
                 let digest = xxh3_64(classes.iter().map(NamedNode::as_str).collect::<String>().as_bytes());
                 let choice = NamedNode::new_unchecked(format!("{GM}choice:{digest:016x}"));
@@ -109,6 +114,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Resolves class names: first in the inventory's own taxonomies, then as IRIs, and then in the store.
     fn classes(&mut self, names: &'a [String]) -> Result<BTreeSet<NamedNode>> {
         let store = self.schema.store;
         let class = |name: &'a String| match self.own.get(name.as_str()) {

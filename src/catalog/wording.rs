@@ -1,4 +1,4 @@
-//! A goal in the short form, which reads back as the same goal. `{:#}` writes full IRIs.
+//! Prints a goal in the short form, which parses back to the same goal. `{:#}` writes full IRIs.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -35,7 +35,10 @@ impl Display for Term {
 impl Display for Condition {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Is(class, flex) => class.fmt(f).and_then(|()| write_flex(f, *flex, Dimension::Pure)),
+            Self::Is(class, flex) => {
+                class.fmt(f)?;
+                write_flex(f, *flex, Dimension::Pure)
+            }
             Self::Compare(comparison) => write_comparison(f, comparison, comparison.operator.symbol()),
             Self::Has(part) => part.fmt(f),
             Self::Not(inner) => match &**inner {
@@ -59,7 +62,9 @@ impl Display for Part {
         self.role.term.fmt(f)?;
         let (has_class, rest) = match self.conditions.split_first() {
             Some((Condition::Is(class, None), rest)) => {
-                f.write_str(": ").and_then(|()| class.fmt(f)).map(|()| (true, rest))?
+                f.write_str(": ")?;
+                class.fmt(f)?;
+                (true, rest)
             }
             _ => (false, &self.conditions[..]),
         };

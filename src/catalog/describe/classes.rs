@@ -10,15 +10,16 @@ use crate::diagnostic::{Code, Result};
 use crate::values::TermId;
 use crate::vocab::{self, OWL, USER, gm, segment};
 
+/// A class that the file uses, which need not be in the store yet.
 #[derive(Clone)]
 pub struct Class {
     pub iri: NamedNode,
-    /// Itself if the store has it, and the store's classes that this file puts it under.
+    /// The store's classes that this one is under: itself if the store has it, and those that this file puts it under.
     pub known: Vec<TermId>,
 }
 
 impl<'a> Describer<'a> {
-    /// `class` statements, in any order.
+    /// Declares the classes of the `class` statements, which may refer to each other in any order.
     pub(super) fn declare_classes(&mut self, statements: &[ast::Class<'a>]) -> Result<()> {
         for statement in statements {
             self.declare(statement.name, &[])?;
@@ -49,6 +50,7 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
+    /// Looks up a class, first among those of this file and then in the store.
     pub(super) fn class(&mut self, name: Name<'a>) -> Result<Class> {
         if let Some(class) = self.classes.get(name.text) {
             return Ok(class.clone());
@@ -67,7 +69,7 @@ impl<'a> Describer<'a> {
         Ok(class)
     }
 
-    /// In `concept X : A B`, X, A and B. X is declared under the others unless it is known.
+    /// Returns A, B and then X for `concept X : A B`. X is declared as a subclass of the others unless it is known.
     pub(super) fn classes_of(&mut self, concept: &Concept<'a>) -> Result<Vec<Class>> {
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).collect::<Result<Vec<_>>>()?;
         let own = match self.class(concept.name) {
@@ -86,14 +88,15 @@ impl<'a> Describer<'a> {
         class.known.iter().any(|known| self.schema.taxonomy().is_under(*known, root))
     }
 
-    /// Whether the name is the class's own, or a spelling of it that fits the bases. A tool called
-    /// `flux` is not the queue system.
+    /// Whether `name` really refers to `class`. A match by a label or another spelling counts only if the class lies
+    /// under one of the bases, so that a tool called `flux` is not taken for the queue system.
     fn is_meant(&self, name: Name<'_>, class: &Class, bases: &[Class]) -> bool {
         let fits = |base: &Class| base.known.iter().any(|root| self.is_under(class, *root));
         !matches!(name.form, NameForm::Local(local) if local != vocab::local_name(class.iri.as_str()))
             || bases.iter().any(fits)
     }
 
+    /// Declares `name` as a subclass of `bases`. If it refers to no known class, a new one is made.
     fn declare(&mut self, name: Name<'a>, bases: &[Class]) -> Result<Class> {
         let mut class = match self.class(name) {
             Ok(class) if self.is_meant(name, &class, bases) => class,

@@ -1,4 +1,4 @@
-//! A concept file to triples.
+//! Turns a concept file into triples.
 
 mod classes;
 mod values;
@@ -18,9 +18,10 @@ use crate::store::{Document, DocumentBuilder, Store};
 use crate::values::TermId;
 use crate::vocab::{self, GM, gm, segment};
 
-/// Counts multiply, so a short file could otherwise describe billions.
+/// The most individuals in one file. The counts of nested parts multiply, so a short file could describe billions.
 const MAX_INDIVIDUALS: usize = 3_000_000;
 
+/// The triples of a concept file, with the prefixes that it declares and any warnings.
 pub struct Description {
     pub document: Document,
     pub prefixes: Vec<(String, String)>,
@@ -33,13 +34,21 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
     let parsed =
         parse_descriptions(text, &|prefix| schema.prefixes.contains(prefix)).map_err(|it| it.within(file, text))?;
     parsed.prefixes.iter().for_each(|(prefix, namespace)| schema.prefixes.declare(prefix, namespace));
-    let (document, classes, properties, roles, subjects, warnings) = Default::default();
-    let mut describer =
-        Describer { schema, text, document, classes, properties, roles, subjects, individuals: 0, warnings };
-    let outcome = describer.declare_classes(&parsed.classes);
-    outcome
-        .and_then(|()| parsed.blocks.iter().try_for_each(|block| describer.block(block)))
-        .map_err(|it| it.within(file, text))?;
+    let mut describer = Describer {
+        schema,
+        text,
+        document: DocumentBuilder::default(),
+        classes: HashMap::new(),
+        properties: HashMap::new(),
+        roles: HashMap::new(),
+        subjects: HashSet::new(),
+        individuals: 0,
+        warnings: Vec::new(),
+    };
+    describer.declare_classes(&parsed.classes).map_err(|it| it.within(file, text))?;
+    for block in &parsed.blocks {
+        describer.block(block).map_err(|it| it.within(file, text))?;
+    }
     Ok(Description {
         document: describer.document.finish(),
         prefixes: parsed.prefixes.iter().map(|(prefix, iri)| ((*prefix).to_owned(), (*iri).to_owned())).collect(),
@@ -47,6 +56,7 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
     })
 }
 
+/// Counts the individuals that `count` copies of a concept with these parts make, nested parts included.
 fn individuals<'c>(count: u32, parts: impl Iterator<Item = &'c Concept<'c>>) -> usize {
     let each = parts.map(|part| individuals(part.count, part.body.concepts.iter())).fold(1, usize::saturating_add);
     each.saturating_mul(count as usize)
@@ -56,16 +66,18 @@ struct Describer<'a> {
     schema: Schema<'a>,
     text: &'a str,
     document: DocumentBuilder,
-    /// By name as written: those that this file declares, and those already looked up.
+    /// The classes that this file declares or has already looked up, by their names as written.
     classes: HashMap<&'a str, Class>,
     properties: HashMap<&'a str, (NamedNode, ValueKind)>,
-    /// The link that each combination of classes implies.
+    /// Caches the role that is inferred for a part from each combination of classes.
     roles: HashMap<Vec<TermId>, Link>,
+    /// The nodes and activities described so far, which are kept to detect duplicates.
     subjects: HashSet<NamedNode>,
     individuals: usize,
     warnings: Vec<Error>,
 }
 
+/// The property that links an owner to a part. `short_name` is the stem of the part's IRI, such as `gpu`.
 #[derive(Clone)]
 struct Link {
     iri: NamedNode,
@@ -73,7 +85,7 @@ struct Link {
     is_device: bool,
 }
 
-/// What a block gives to the nodes or activities in it.
+/// The properties and parts that stand directly in a block, and so apply to the nodes or activities in it.
 #[derive(Clone, Copy, Default)]
 struct Shared<'b, 'a> {
     properties: &'b [Property<'a>],
@@ -81,6 +93,8 @@ struct Shared<'b, 'a> {
 }
 
 impl<'a> Describer<'a> {
+    /// Describes the nodes and activities in a block. A named block of a node class that holds only parts and
+    /// properties is itself a node.
     fn block(&mut self, block: &Block<'a>) -> Result<()> {
         let mut subjects = Vec::new();
         let mut parts = Vec::new();
@@ -95,7 +109,7 @@ impl<'a> Describer<'a> {
         let stray = parts.first().map(|part| part.name.text);
         match (&subjects[..], block.name.zip(kind), stray.or(shared.properties.first().map(|it| it.name.text))) {
             ([], Some((name, kind)), Some(_)) => {
-                self.make_room(1, parts.iter().copied(), name)?;
+                self.count_towards_limit(1, parts.iter().copied(), name)?;
                 self.subject(name, "", &[kind], gm::NODE, &Body::default(), shared)?
             }
             ([], _, Some(stray)) => {
@@ -112,7 +126,11 @@ impl<'a> Describer<'a> {
             _ => {}
         }
         for (concept, root) in subjects {
-            self.make_room(concept.count, concept.body.concepts.iter().chain(parts.iter().copied()), concept.name)?;
+            self.count_towards_limit(
+                concept.count,
+                concept.body.concepts.iter().chain(parts.iter().copied()),
+                concept.name,
+            )?;
             let classes = match root {
                 gm::NODE => concept.bases.iter().map(|base| self.class(*base)).collect(),
                 _ => self.classes_of(concept),
@@ -126,8 +144,9 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    /// Counts `count` individuals with these parts, before any of them is made.
-    fn make_room<'c>(
+    /// Adds `count` individuals with these parts to the file's total, and fails if that passes the limit. It is called
+    /// before any of them is made.
+    fn count_towards_limit<'c>(
         &mut self,
         count: u32,
         parts: impl Iterator<Item = &'c Concept<'c>>,
@@ -141,7 +160,7 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    /// `gm:Node` or `gm:Activity`, if the concept is one of those and not a part.
+    /// Returns `gm:Node` or `gm:Activity` if the concept describes one of those, and `None` if it describes a part.
     fn subject_root(&mut self, concept: &Concept<'a>) -> Result<Option<TermId>> {
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).filter_map(Result::ok).collect::<Vec<_>>();
         if concept.bases.is_empty() && concept.role.is_none() {
@@ -161,6 +180,7 @@ impl<'a> Describer<'a> {
         Ok(root.filter(|_| concept.role.is_none()))
     }
 
+    /// Describes one node or activity. `suffix` tells apart the copies of a concept that has a count.
     fn subject(
         &mut self,
         title: Name<'a>,
@@ -191,7 +211,7 @@ impl<'a> Describer<'a> {
             return Err(self.error(Code::Conflict, format!("`{name}` is described twice"), title.text));
         }
         self.document.add(&iri, &vocab::ours("name"), &Literal::from(name));
-        // `concept x : A` makes the type x too. A concept with no base is only one more of its class.
+        // `concept x : A` also defines the activity class x. A concept with no base is only a member of its class.
         if let (gm::ACTIVITY, [_, .., own]) = (root, classes) {
             self.document.add(&iri, &vocab::ours("defines"), &own.iri);
         }
@@ -206,11 +226,17 @@ impl<'a> Describer<'a> {
         shared.parts.iter().try_for_each(|part| self.part(&mut owner, part))
     }
 
+    /// Adds as many parts to `owner` as the concept's count says.
     fn part(&mut self, owner: &mut Owner, concept: &Concept<'a>) -> Result<()> {
         let mut classes = self.classes_of(concept)?;
         let mut link = self.link(concept, &classes)?;
-        // What a node is said to run is a deployment of that activity, and no new one.
-        let deployed = (link.iri == vocab::ours("runs")).then(|| classes.drain(..).next_back()).flatten();
+        // A part under `runs` describes a deployment of the activity, and not a new activity. So the activity's classes
+        // are not given to the part.
+        let mut deployed = None;
+        if link.iri == vocab::ours("runs") {
+            deployed = classes.pop();
+            classes.clear();
+        }
         if deployed.is_some() {
             link = Link { iri: vocab::ours("hasDeployment"), short_name: "deployment".to_owned(), is_device: false };
         }
@@ -218,20 +244,23 @@ impl<'a> Describer<'a> {
         for _ in 0..concept.count {
             let iri =
                 owner.add_part(&mut self.document, link.iri.as_ref(), &link.short_name, link.is_device && is_unnamed);
-            deployed.iter().for_each(|activity| self.document.add(&iri, &vocab::ours("deploys"), &activity.iri));
+            if let Some(activity) = &deployed {
+                self.document.add(&iri, &vocab::ours("deploys"), &activity.iri);
+            }
             concept.body.properties.iter().try_for_each(|property| self.value(iri.as_ref(), property))?;
             self.individual(&mut Owner::new(iri), &classes, &concept.body)?;
         }
         Ok(())
     }
 
-    /// All of an individual but its properties.
+    /// Adds an individual's types, `meta` entries and parts. The caller adds its properties.
     fn individual(&mut self, owner: &mut Owner, classes: &[Class], body: &Body<'a>) -> Result<()> {
         classes.iter().for_each(|class| self.document.add(&owner.iri, rdf::TYPE, &class.iri));
         self.metas(owner, &body.metas);
         body.concepts.iter().try_for_each(|part| self.part(owner, part))
     }
 
+    /// Returns the role of a part: the one that is named with `as`, or else the one that its classes imply.
     fn link(&mut self, concept: &Concept<'a>, classes: &[Class]) -> Result<Link> {
         let known = |schema: &Schema<'_>, id| {
             let role = schema.role(id);
@@ -260,6 +289,7 @@ impl<'a> Describer<'a> {
         NamedNode::new(iri).map_err(|cause| self.error(Code::BadValue, format!("not a valid IRI: {cause}"), culprit))
     }
 
+    /// Points an error at `culprit`, which is a slice of the file's text.
     fn at<T>(&self, culprit: &str, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| error.at(Span::of(culprit, self.text)))
     }

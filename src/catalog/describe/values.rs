@@ -1,4 +1,4 @@
-//! The properties of a concept file, their values, and what stands in for a value.
+//! The properties of a concept file, their values, and the provider expressions that stand in for a value.
 
 use std::sync::LazyLock;
 
@@ -16,10 +16,10 @@ use crate::store::{Datum, is_known_datatype, number_literal};
 use crate::values::{Dimension, Quantity, Version};
 use crate::vocab::{self, GM, OWL, USER, XSD, gm, segment};
 
-/// Settings of the book's own tools.
+/// These `meta` entries configure the tools that the concept language comes from, and mean nothing here.
 const IGNORED_METAS: [&str; 3] = ["ontology", "reasoner", "conceptBuilder"];
 
-/// `ce.freeCPUs()`, or a text with `${HOSTNAME}` in it.
+/// Matches a provider expression: a call such as `ce.freeCPUs()`, or a text with a variable such as `${HOSTNAME}`.
 static PROVIDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\w+(\.\w+)*\(.*\)$|\$\{\w+\}").expect("a valid pattern"));
 
@@ -28,7 +28,7 @@ fn is_provided(value: &Value<'_>) -> bool {
 }
 
 impl<'a> Describer<'a> {
-    /// States the property of `subject`, or records who is to provide it.
+    /// Adds the property's value to `subject`. For a provider expression, it records the provider instead.
     pub(super) fn value(&mut self, subject: NamedNodeRef<'_>, property: &Property<'a>) -> Result<()> {
         let (predicate, kind) = self.property(property)?;
         if is_provided(&property.value) {
@@ -44,7 +44,7 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    /// The plain text that one of our properties is given.
+    /// Returns the text that `properties` give to our property with this local name. Provider expressions are skipped.
     pub(super) fn stated(&mut self, properties: &[&Property<'a>], local: &str) -> Option<String> {
         let mut known = properties.iter().filter(|property| !is_provided(&property.value));
         let found =
@@ -52,6 +52,7 @@ impl<'a> Describer<'a> {
         found.map(|property| property.value.content().to_owned())
     }
 
+    /// Adds each `meta` entry as a part of `owner`, but for the ignored ones, which get a warning.
     pub(super) fn metas(&mut self, owner: &mut Owner, metas: &[Property<'a>]) {
         let (ignored, kept): (Vec<_>, Vec<_>) = metas.iter().partition(|meta| IGNORED_METAS.contains(&meta.name.text));
         self.warn_of_metas(ignored);
@@ -62,6 +63,7 @@ impl<'a> Describer<'a> {
         }
     }
 
+    /// Warns that these `meta` entries are ignored, once for each name.
     pub(super) fn warn_of_metas<'b>(&mut self, metas: impl IntoIterator<Item = &'b Property<'b>>) {
         for meta in metas {
             let warning =
@@ -72,6 +74,7 @@ impl<'a> Describer<'a> {
         }
     }
 
+    /// Resolves the property's name. A new property takes its dimension from the unit of its value.
     pub(super) fn property(&mut self, property: &Property<'a>) -> Result<(NamedNode, ValueKind)> {
         if let Some(known) = self.properties.get(property.name.text) {
             return Ok(known.clone());
@@ -85,7 +88,8 @@ impl<'a> Describer<'a> {
         )
     }
 
-    /// An unknown name is declared as a property of kind `guess`, unless it looks like a slip.
+    /// Resolves a property's name. An unknown name is declared as a new property of kind `guess`, unless it is in our
+    /// namespace, or looks like a misspelling and was not declared with the keyword `property`.
     pub(super) fn known_or_new_property(
         &mut self,
         name: Name<'a>,
@@ -137,6 +141,7 @@ impl<'a> Describer<'a> {
         }
     }
 
+    /// Converts the property's value to an RDF term, and checks it against `kind`.
     fn term(&mut self, property: &Property<'a>, kind: ValueKind) -> Result<Term> {
         let Property { name, datatype, value, .. } = property;
         let content = value.content();
@@ -194,6 +199,7 @@ impl<'a> Describer<'a> {
         })
     }
 
+    /// Makes a literal of the datatype that was written. A bare datatype name is taken from XSD.
     fn typed(&self, value: &Value<'_>, datatype: Name<'_>) -> Result<Term> {
         let iri =
             self.at(datatype.text, self.schema.iri(datatype))?.unwrap_or_else(|| format!("{XSD}{}", datatype.text));

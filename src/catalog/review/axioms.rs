@@ -1,4 +1,4 @@
-//! Axioms that can have no instances, or whose consequences the rules do not all draw.
+//! Finds classes that can have no members, axioms that the rules do not fully reason with, and missing imports.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,10 +12,11 @@ use crate::vocab::{OWL, owl, rdf, rdfs};
 /// Where a class expression stands in a subclass axiom. OWL 2 RL allows different ones on each side.
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
-    Below,
-    Above,
+    Subclass,
+    Superclass,
 }
 
+/// The local names of the OWL properties that build class expressions.
 const CONSTRUCTORS: [&str; 13] = [
     "unionOf",
     "oneOf",
@@ -33,25 +34,27 @@ const CONSTRUCTORS: [&str; 13] = [
 ];
 
 impl Review<'_> {
+    /// Returns the id of a term in the OWL namespace, if the store has it.
     fn owl(&self, local: &str) -> Option<TermId> {
         self.store.terms.find_iri(&format!("{OWL}{local}"))
     }
 
+    /// Reports the classes that this source's axioms touch and that lie under two disjoint classes, or `owl:Nothing`.
     pub(super) fn unsatisfiable_classes(&mut self) {
         let facts = &self.store.facts;
         let taxonomy = self.schema.taxonomy();
         let axioms = [rdfs::SUB_CLASS_OF, owl::EQUIVALENT_CLASS, owl::DISJOINT_WITH, owl::INTERSECTION_OF];
         let mut touched: BTreeSet<_> =
-            axioms.iter().flat_map(|axiom| self.stating(*axiom)).map(|fact| fact[0]).collect();
-        let lists = self.stating(owl::MEMBERS).filter_map(|fact| read_list(&self.store.sources, fact[2]));
+            axioms.iter().flat_map(|axiom| self.statements_with(*axiom)).map(|fact| fact[0]).collect();
+        let lists = self.statements_with(owl::MEMBERS).filter_map(|fact| read_list(&self.store.sources, fact[2]));
         touched.extend(lists.flatten().map(|(_, member)| member));
         let classes: BTreeSet<_> =
             touched.into_iter().flat_map(|class| taxonomy.descendants(class)).filter(|it| it.is_iri()).collect();
-        let apart: Vec<_> = [Some(owl::DISJOINT_WITH), self.owl("complementOf")].into_iter().flatten().collect();
+        let disjointness: Vec<_> = [Some(owl::DISJOINT_WITH), self.owl("complementOf")].into_iter().flatten().collect();
         let clashes = classes.into_iter().filter(|class| *class != owl::NOTHING).filter_map(|class| {
             let above = facts.objects(class, rdfs::SUB_CLASS_OF).chain([class]);
             let mut pairs =
-                above.flat_map(|a| apart.iter().flat_map(move |p| facts.objects(a, *p)).map(move |b| [a, b]));
+                above.flat_map(|a| disjointness.iter().flat_map(move |p| facts.objects(a, *p)).map(move |b| [a, b]));
             let clash = pairs.find(|[_, b]| taxonomy.is_under(class, *b));
             (clash.is_some() || taxonomy.is_under(class, owl::NOTHING)).then_some((class, clash))
         });
@@ -64,30 +67,37 @@ impl Review<'_> {
         });
     }
 
+    /// Reports the source's axioms that lie outside the OWL 2 RL profile, grouped by the construct at fault.
     pub(super) fn unsupported_axioms(&mut self) {
         let mut outside = BTreeMap::<String, BTreeSet<TermId>>::new();
         let named = |a: TermId, b: TermId| if a.is_iri() || !b.is_iri() { a } else { b };
+        // Each entry is the class to name in the warning, a class expression, and the side on which it stands.
         let mut axioms = Vec::new();
-        for [below, _, above] in self.stating(rdfs::SUB_CLASS_OF) {
-            axioms.extend([(named(below, above), below, Side::Below), (named(below, above), above, Side::Above)]);
+        for [below, _, above] in self.statements_with(rdfs::SUB_CLASS_OF) {
+            axioms
+                .extend([(named(below, above), below, Side::Subclass), (named(below, above), above, Side::Superclass)]);
         }
-        for [a, _, b] in self.stating(owl::EQUIVALENT_CLASS) {
+        for [a, _, b] in self.statements_with(owl::EQUIVALENT_CLASS) {
             axioms.extend(
-                [a, b].into_iter().flat_map(|it| [Side::Below, Side::Above].map(|side| (named(a, b), it, side))),
+                [a, b]
+                    .into_iter()
+                    .flat_map(|it| [Side::Subclass, Side::Superclass].map(|side| (named(a, b), it, side))),
             );
         }
         axioms.retain(|(_, expression, _)| expression.is_blank());
         // A named class with a constructor of its own is equivalent to that expression.
-        let defined =
-            CONSTRUCTORS.iter().filter_map(|local| self.owl(local)).flat_map(|constructor| self.stating(constructor));
+        let defined = CONSTRUCTORS
+            .iter()
+            .filter_map(|local| self.owl(local))
+            .flat_map(|constructor| self.statements_with(constructor));
         axioms.extend(
             defined
                 .filter(|it| it[0].is_iri())
-                .flat_map(|[class, ..]| [Side::Below, Side::Above].map(|side| (class, class, side))),
+                .flat_map(|[class, ..]| [Side::Subclass, Side::Superclass].map(|side| (class, class, side))),
         );
         for (owner, expression, side) in axioms {
             if let Some(constructor) = self.outside_the_profile(expression, side, &mut BTreeSet::new()) {
-                let place = if side == Side::Above {
+                let place = if side == Side::Superclass {
                     "as something that follows from a class"
                 } else {
                     "as a way into a class"
@@ -98,9 +108,11 @@ impl Review<'_> {
         let reflexive = self
             .owl("ReflexiveProperty")
             .into_iter()
-            .flat_map(|it| self.stating(rdf::TYPE).filter(move |fact| fact[2] == it));
-        reflexive.for_each(|fact| _ = outside.entry("owl:ReflexiveProperty".into()).or_default().insert(fact[0]));
-        for fact in self.owl("disjointUnionOf").into_iter().flat_map(|it| self.stating(it)) {
+            .flat_map(|it| self.statements_with(rdf::TYPE).filter(move |fact| fact[2] == it));
+        for fact in reflexive {
+            outside.entry("owl:ReflexiveProperty".into()).or_default().insert(fact[0]);
+        }
+        for fact in self.owl("disjointUnionOf").into_iter().flat_map(|it| self.statements_with(it)) {
             outside.entry("owl:disjointUnionOf".into()).or_default().insert(fact[0]);
         }
         self.report(outside.into_iter().collect(), |review, (what, owners)| {
@@ -111,7 +123,7 @@ impl Review<'_> {
         });
     }
 
-    /// The first constructor in the expression that the rules do nothing with on that side.
+    /// Returns the first constructor in the expression that OWL 2 RL does not allow on that side.
     fn outside_the_profile(&self, expression: TermId, side: Side, seen: &mut BTreeSet<TermId>) -> Option<&'static str> {
         let store = self.store;
         if !seen.insert(expression) || seen.len() > 1_000 {
@@ -122,19 +134,19 @@ impl Review<'_> {
             let at_most_one =
                 || store.terms.literal(argument).and_then(|it| Datum::of(it).number()).is_some_and(|n| n <= 1.0);
             let inner = match (constructor, side) {
-                ("intersectionOf", _) | ("unionOf", Side::Below) => {
+                ("intersectionOf", _) | ("unionOf", Side::Subclass) => {
                     read_list(&store.sources, argument)?.iter().map(|it| it.1).collect()
                 }
-                ("someValuesFrom", Side::Below) | ("allValuesFrom", Side::Above) => vec![argument],
-                ("oneOf", Side::Below) | ("complementOf", Side::Above) => return None,
-                ("maxCardinality" | "maxQualifiedCardinality", Side::Above) if at_most_one() => return None,
+                ("someValuesFrom", Side::Subclass) | ("allValuesFrom", Side::Superclass) => vec![argument],
+                ("oneOf", Side::Subclass) | ("complementOf", Side::Superclass) => return None,
+                ("maxCardinality" | "maxQualifiedCardinality", Side::Superclass) if at_most_one() => return None,
                 _ => return Some(constructor),
             };
             inner.into_iter().filter(|it| it.is_blank()).find_map(|inner| self.outside_the_profile(inner, side, seen))
         })
     }
 
-    /// An import is met by any loaded source that declares that ontology, and is never fetched.
+    /// Reports each `owl:imports` of an ontology that no loaded source declares. Imports are never fetched.
     pub(super) fn missing_imports(&mut self) {
         let store = self.store;
         let ontology = self.owl("Ontology");
@@ -143,7 +155,8 @@ impl Review<'_> {
         let declared = ontology.into_iter().flat_map(|class| store.facts.subjects(rdf::TYPE, class));
         let loaded: BTreeSet<_> =
             declared.chain(version.into_iter().flat_map(|it| store.facts.values_of(it))).map(bare).collect();
-        let imports = self.owl("imports").into_iter().flat_map(|imports| self.stating(imports)).map(|fact| fact[2]);
+        let imports =
+            self.owl("imports").into_iter().flat_map(|imports| self.statements_with(imports)).map(|fact| fact[2]);
         let missing = imports.filter(|id| !loaded.contains(bare(*id)) && bare(*id) != crate::vocab::GM).collect();
         self.report(missing, |review, id| {
             let message = format!("it imports {}, which no loaded source declares", review.show(id));

@@ -1,4 +1,4 @@
-//! What sources that describe one machine disagree on.
+//! Finds disagreements between inventories that describe the same machine.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,12 @@ use crate::values::TermId;
 use crate::vocab::{gm, rdf};
 
 impl Review<'_> {
-    /// One finding for each property and pair of sources, of which this source is one.
+    /// Reports where this source overrides another or is overridden, once for each property and pair of sources.
     pub(super) fn conflicts(&mut self) {
         let sources = &self.store.sources;
         let inventories =
             sources.iter().filter(|(_, info)| matches!(info.kind, SourceKind::Import(_))).map(|(name, _)| name);
+        // For each property, winning source and losing source: the subjects, and one overridden fact as an example.
         let mut disputes = BTreeMap::<_, (Vec<TermId>, Triple)>::new();
         for (loser, fact) in inventories.flat_map(|name| sources.overridden(name).map(move |fact| (name, fact))) {
             let winners = sources.overriding(fact).flat_map(|other| sources.graphs_asserting(other));
@@ -23,7 +24,8 @@ impl Review<'_> {
             if let Some(winner) =
                 winner.filter(|winner| [*winner, loser].contains(&self.source) && self.is_a_real_difference(fact))
             {
-                disputes.entry((fact[1], winner, loser)).or_insert((Vec::new(), fact)).0.push(fact[0]);
+                let (subjects, _) = disputes.entry((fact[1], winner, loser)).or_insert((Vec::new(), fact));
+                subjects.push(fact[0]);
             }
         }
         self.report(disputes.into_iter().collect(), |review, ((property, winner, loser), (mut subjects, fact))| {
@@ -52,7 +54,8 @@ impl Review<'_> {
         });
     }
 
-    /// Not a vaguer class, another spelling of one model, or another spelling of one number.
+    /// Whether an overridden fact really differs from what is in force. A vaguer class does not, and neither does
+    /// another spelling of the same model or number.
     fn is_a_real_difference(&self, [subject, property, value]: Triple) -> bool {
         let store = self.store;
         let number = store.terms.literal(value).and_then(|literal| Datum::of(literal).number());
@@ -79,7 +82,7 @@ impl Review<'_> {
         }
     }
 
-    /// A node's key, or a part's after that of its node.
+    /// Names a subject for a message: a node by its key, and a part by its node's key and its own local name.
     fn place(&self, subject: TermId) -> String {
         let store = self.store;
         let mut owners = store.facts.matching([None, None, Some(subject)]).map(|[owner, ..]| owner);

@@ -1,4 +1,4 @@
-//! Parts that the ontology has no class for, and devices that two nodes claim.
+//! Finds parts that the ontology has no class for, and devices that several nodes list.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,8 @@ use crate::diagnostic::{Code, counted};
 use crate::vocab::{gm, rdf};
 
 impl Review<'_> {
+    /// Reports each part name that matches no class, unless the part is in a leaf class anyway. Only the roles with an
+    /// exclusive taxonomy are checked.
     pub(super) fn unclassified_parts(&mut self) {
         let store = self.store;
         let taxonomy = self.schema.taxonomy();
@@ -18,11 +20,11 @@ impl Review<'_> {
                 continue;
             }
             let mut by_name = BTreeMap::<_, (usize, _)>::new();
-            for link @ [_, _, part] in self.stating(role).filter(|link| store.sources.asserts(*link)) {
-                store
-                    .facts
-                    .objects(part, recogniser.named_by)
-                    .for_each(|name| by_name.entry(name).or_insert((0, link)).0 += 1);
+            for link @ [_, _, part] in self.statements_with(role).filter(|link| store.sources.asserts(*link)) {
+                for name in store.facts.objects(part, recogniser.named_by) {
+                    let (count, _) = by_name.entry(name).or_insert((0, link));
+                    *count += 1;
+                }
             }
             let unknown = by_name.into_iter().filter_map(|(name, (count, [node, _, part]))| {
                 let classes =
@@ -52,7 +54,7 @@ impl Review<'_> {
 
     pub(super) fn shared_devices(&mut self) {
         let store = self.store;
-        let links = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY).flat_map(|role| self.stating(role));
+        let links = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY).flat_map(|role| self.statements_with(role));
         let shared = links
             .map(|[_, role, device]| (device, sharers(store, role, device)))
             .filter(|(_, nodes)| !nodes.is_empty());

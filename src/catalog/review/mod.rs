@@ -1,4 +1,4 @@
-//! What is doubtful about a source, now that it is in the store.
+//! Checks a source once it is in the store, and warns of likely mistakes in it.
 
 mod axioms;
 mod conflicts;
@@ -12,9 +12,10 @@ use crate::store::{Store, Triple};
 use crate::values::TermId;
 use crate::vocab::gm;
 
-/// Findings of one kind that are spelt out; the rest are counted.
+/// How many findings of one kind are reported in full. The rest are only counted.
 const MAX_OF_A_KIND: usize = 10;
 
+/// Collects the findings. Each check looks at the current `source`.
 struct Review<'a> {
     schema: Schema<'a>,
     store: &'a Store,
@@ -59,8 +60,9 @@ impl<'a> Review<'a> {
         self.store.sources.graphs_of(self.source).flat_map(|graph| graph.triples.iter())
     }
 
-    /// The source's statements with this predicate, found without reading the others.
-    fn stating(&self, predicate: TermId) -> impl Iterator<Item = Triple> + use<'a> {
+    /// Returns the source's statements with this predicate. If the predicate is rare, they are found through the
+    /// store's index, without reading the whole source.
+    fn statements_with(&self, predicate: TermId) -> impl Iterator<Item = Triple> + use<'a> {
         let graphs: Vec<_> = self.store.sources.graphs_of(self.source).collect();
         let all = self.store.facts.matching([None, Some(predicate), None]);
         let from_store = all.estimate() < graphs.iter().map(|graph| graph.triples.len()).sum::<usize>() / 8;
@@ -73,23 +75,25 @@ impl<'a> Review<'a> {
         self.schema.prefixes.show_id(self.store, id)
     }
 
-    fn report<T>(&mut self, culprits: Vec<T>, word: impl Fn(&Self, T) -> Error) {
+    /// Adds a finding, made by `to_finding`, for each of the first few culprits, and one more that counts the rest.
+    fn report<T>(&mut self, culprits: Vec<T>, to_finding: impl Fn(&Self, T) -> Error) {
         let others = culprits.len().saturating_sub(MAX_OF_A_KIND);
         let mut findings: Vec<_> =
-            culprits.into_iter().take(MAX_OF_A_KIND).map(|culprit| word(self, culprit)).collect();
-        let more = findings
-            .last()
-            .filter(|_| others > 0)
-            .map(|last| Error::new(last.code(), format!("and {others} more of that kind")));
-        findings.extend(more);
+            culprits.into_iter().take(MAX_OF_A_KIND).map(|culprit| to_finding(self, culprit)).collect();
+        if others > 0
+            && let Some(last) = findings.last()
+        {
+            findings.push(Error::new(last.code(), format!("and {others} more of that kind")));
+        }
         self.findings.extend(findings);
     }
 
+    /// Makes a finding about the current source.
     fn finding(&self, code: Code, message: String) -> Error {
         Error::new(code, message).about(self.source)
     }
 
-    /// The contradiction, with the asserted facts that it rests on.
+    /// Makes the finding for a contradiction. Its notes list the asserted facts that it rests on.
     fn contradiction(&self, program: &Program, fact: Triple) -> Error {
         let store = self.store;
         let proof = program.prove(store, fact).unwrap_or_default();
@@ -101,11 +105,13 @@ impl<'a> Review<'a> {
                 Some(step) => pending.extend(step.premises.iter().rev().filter(|premise| seen.insert(**premise))),
                 None => {
                     let sources: Vec<_> = store.sources.graphs_asserting(fact).map(|graph| &*graph.source).collect();
+                    // The blank nodes inside built-in axioms would mean nothing to the reader.
                     let is_detail =
                         fact[0].is_blank() && sources.iter().all(|source| source.starts_with(crate::store::BUILT_IN));
-                    notes.extend((!is_detail).then(|| {
-                        format!("{} ({})", self.schema.prefixes.show_triple(store, fact), sources.join(", "))
-                    }));
+                    if !is_detail {
+                        let statement = self.schema.prefixes.show_triple(store, fact);
+                        notes.push(format!("{statement} ({})", sources.join(", ")));
+                    }
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Misspelt terms, and values of the wrong kind.
+//! Finds misspelt terms, and values of the wrong kind.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::values::TermId;
 use crate::vocab::{GM, gm, local_name};
 
 impl Review<'_> {
-    /// Terms in our namespace that the foundation ontology does not have.
+    /// Reports the terms in our namespace that the foundation ontology does not have.
     pub(super) fn unknown_terms(&mut self, program: &Program) {
         let store = self.store;
         let is_ours =
@@ -26,7 +26,7 @@ impl Review<'_> {
             !seen.put(id.slot())
         };
         let used = self.statements().flatten().chain(program.constants_in(self.source)).filter(is_first);
-        // A source may declare a term of its own there, which is unwise but no slip.
+        // A source may declare a term of its own in our namespace. That is unwise, but it is not a misspelling.
         let is_declared = |id: &TermId| {
             use crate::vocab::{rdf, rdfs};
             [rdf::TYPE, rdfs::SUB_CLASS_OF, rdfs::SUB_PROPERTY_OF]
@@ -50,7 +50,7 @@ impl Review<'_> {
         });
     }
 
-    /// Literals that their datatype does not allow, and values that goals cannot compare.
+    /// Reports literals that their datatype does not allow, and values that goals cannot compare.
     pub(super) fn wrong_values(&mut self) {
         let store = self.store;
         let mut kinds = FxHashMap::default();
@@ -78,10 +78,10 @@ impl Review<'_> {
         });
     }
 
-    /// Requirements that are not goals.
+    /// Reports the values of `gm:requires` that are not valid goals.
     pub(super) fn unreadable_requirements(&mut self) {
         let store = self.store;
-        let goals: BTreeSet<_> = self.stating(gm::REQUIRES).map(|[.., goal]| store.terms.text(goal)).collect();
+        let goals: BTreeSet<_> = self.statements_with(gm::REQUIRES).map(|[.., goal]| store.terms.text(goal)).collect();
         let faults = goals.into_iter().filter_map(|goal| resolve_goal(store, "requires", goal).err());
         self.report(faults.collect(), |review, fault| fault.about(review.source));
     }
