@@ -1,4 +1,5 @@
-//! Nodes in aggregate: counts and ranges by class. It names no node, and can show that a goal has no match.
+//! Summarises a site's nodes for its peers, as counts and ranges by class. The summary names no node, but can show that
+//! a goal has no match.
 
 use std::collections::BTreeMap;
 
@@ -9,20 +10,20 @@ use super::{Matcher, Verdict};
 use crate::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, Reading, Row, Schema, Shape, Subject, Table};
 use crate::vocab::gm;
 
-/// Some nodes in aggregate.
+/// A summary of a group of nodes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Cohort {
-    /// How many are known to belong.
+    /// How many nodes are known to belong to the group.
     pub nodes: usize,
-    /// How many may belong, those included. The ranges are over these.
+    /// How many nodes may belong to it, including those that are known to. The other figures cover all of these.
     pub possible: usize,
-    /// The least and the most CPUs, if all state them.
+    /// The fewest and the most CPUs on a node, if every node states them.
     pub cpus: Option<[f64; 2]>,
-    /// The same for memory, in bytes.
+    /// The least and the most memory on a node, in bytes, if every node states it.
     pub memory: Option<[f64; 2]>,
-    /// The most GPUs on one.
+    /// The most GPUs on one node.
     pub gpus: u32,
 }
 
@@ -31,9 +32,9 @@ pub struct Cohort {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Census {
-    /// All of them.
+    /// The summary of all its nodes.
     pub all: Cohort,
-    /// By the IRI of a role, and then by that of a class, those that have such a part.
+    /// The nodes that have a part of each class, keyed by the IRI of the role and then by the IRI of the class.
     pub classes: BTreeMap<String, BTreeMap<String, Cohort>>,
 }
 
@@ -43,12 +44,14 @@ impl Cohort {
         let join = |own: Option<[f64; 2]>, other: Option<[f64; 2]>| {
             own.zip(other).map(|(a, b)| [a[0].min(b[0]), a[1].max(b[1])]).or(other.filter(|_| is_first))
         };
-        (self.cpus, self.memory) = (join(self.cpus, other.cpus), join(self.memory, other.memory));
-        (self.nodes, self.possible) = (self.nodes + other.nodes, self.possible + other.possible);
+        self.cpus = join(self.cpus, other.cpus);
+        self.memory = join(self.memory, other.memory);
+        self.nodes += other.nodes;
+        self.possible += other.possible;
         self.gpus = self.gpus.max(other.gpus);
     }
 
-    /// Whether each of its nodes fails the clause, and fails it hard.
+    /// Whether the clause is hard, and the cohort's figures show that every node in it fails the clause.
     fn fails(&self, condition: &Condition) -> bool {
         match condition {
             Condition::Compare(Comparison { property, operator, bound: Bound::Number(bound, _), flex: None }) => {
@@ -66,8 +69,8 @@ impl Cohort {
 }
 
 impl Census {
-    /// The cohorts that every match of the goal is in.
-    fn around<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a Cohort> {
+    /// Returns the cohorts that contain every match of the goal.
+    fn cohorts_containing<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a Cohort> {
         let by_class = goal.conditions.iter().filter_map(|condition| match condition {
             Condition::Has(Part { role, conditions, flex: None, .. })
                 if let Some(Condition::Is(class, None)) = conditions.first() =>
@@ -79,20 +82,21 @@ impl Census {
         by_class.chain([&self.all])
     }
 
-    /// True only if no node matched the goal in any degree. The cohorts were judged under the site's own ontology, so it
-    /// does not matter whether the asker's agrees.
+    /// Returns true only if no node can match the goal in any degree. The cohorts were judged under the site's own
+    /// ontology, so it does not matter whether the asker's ontology agrees.
     pub(crate) fn rules_out(&self, goal: &Goal) -> bool {
         let is_out = |cohort: &Cohort| cohort.possible == 0 || goal.conditions.iter().any(|it| cohort.fails(it));
-        goal.subject == Subject::Node && self.around(goal).any(is_out)
+        goal.subject == Subject::Node && self.cohorts_containing(goal).any(is_out)
     }
 
-    /// The most exact matches that the goal can have.
+    /// Returns an upper bound on the number of the goal's exact matches.
     pub(crate) fn most(&self, goal: &Goal) -> usize {
-        self.around(goal).map(|cohort| cohort.nodes).min().unwrap_or(0)
+        self.cohorts_containing(goal).map(|cohort| cohort.nodes).min().unwrap_or(0)
     }
 }
 
 impl Matcher<'_> {
+    /// Summarises the nodes in scope, as a whole and by their classes of GPU, processor and operating system.
     pub fn census(&self) -> Census {
         let schema = Schema::of(self.judge.store);
         let roles = [gm::HAS_GPU, gm::HAS_PROCESSOR, gm::HAS_OPERATING_SYSTEM];
@@ -110,6 +114,7 @@ impl Matcher<'_> {
         let mut census = Census::default();
         nodes.iter().for_each(|(_, node)| census.all.add(node));
         for (role, column) in roles.into_iter().zip(&columns[2..]) {
+            // Nodes with the same profile are merged first, so that each class is judged once for each profile.
             let mut alike = BTreeMap::<u32, Cohort>::new();
             nodes.iter().for_each(|(row, node)| alike.entry(column.codes()[*row as usize]).or_default().add(node));
             let classes = schema.ranges(role).into_iter().flat_map(|root| schema.taxonomy().descendants(root));

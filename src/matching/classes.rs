@@ -1,4 +1,4 @@
-//! Where an individual's classes stand to one that a goal asks for.
+//! Judges an individual's classes against a class that a goal asks for.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use super::{Degree, Verdict};
 use crate::catalog::{Flex, Taxonomy};
 use crate::values::TermId;
 
-/// Remembers what it works out about each class, for the length of one search.
+/// Judges class clauses, and caches each class's exclusions and superclasses for the length of one search.
 pub struct Classes<'a> {
     taxonomy: Taxonomy<'a>,
     excluded: Memo<FxHashSet<TermId>>,
@@ -18,7 +18,7 @@ pub struct Classes<'a> {
 
 type Memo<T> = RefCell<FxHashMap<TermId, Rc<T>>>;
 
-fn recall<T>(memo: &Memo<T>, class: TermId, compute: impl FnOnce() -> T) -> Rc<T> {
+fn memoised<T>(memo: &Memo<T>, class: TermId, compute: impl FnOnce() -> T) -> Rc<T> {
     memo.borrow_mut().entry(class).or_insert_with(|| Rc::new(compute())).clone()
 }
 
@@ -27,34 +27,36 @@ impl<'a> Classes<'a> {
         Self { taxonomy, excluded: Memo::default(), heights: Memo::default() }
     }
 
-    /// `held` is all the individual's classes, in order of id.
+    /// Judges whether an individual is a `wanted`. `held` must be all its classes, sorted by id.
     pub fn verdict(&self, wanted: TermId, held: &[TermId], flex: Option<Flex>) -> Verdict {
         if held.binary_search(&wanted).is_ok() {
             return Verdict::EXACT;
         }
         let distance = || 2_f64.powi(self.steps(wanted, held).min(100) as i32);
-        let excluded = recall(&self.excluded, wanted, || self.taxonomy.excluded_by(wanted));
+        let excluded = memoised(&self.excluded, wanted, || self.taxonomy.excluded_by(wanted));
         if held.iter().any(|class| excluded.contains(class)) {
             return Verdict::missed(flex, distance);
         }
-        let kin = self.kin(wanted, held);
-        if kin.is_empty() || kin.iter().any(|class| !self.taxonomy.is_under(wanted, *class)) {
+        // The verdict is general only if all that is known of the individual in this hierarchy lies above `wanted`.
+        let related = self.related(wanted, held);
+        if related.is_empty() || related.iter().any(|class| !self.taxonomy.is_under(wanted, *class)) {
             return Verdict::POSSIBLE;
         }
         Verdict { degree: Degree::General, distance: distance() / f64::from(flex.map_or(1, |flex| flex.level.max(1))) }
     }
 
-    /// The most specific of `held` that have a named ancestor in common with `wanted`.
-    pub fn kin(&self, wanted: TermId, held: &[TermId]) -> Vec<TermId> {
+    /// Returns the most specific of `held` that have a named ancestor in common with `wanted`.
+    pub fn related(&self, wanted: TermId, held: &[TermId]) -> Vec<TermId> {
         let shared: Vec<_> = self.taxonomy.ancestors(wanted).filter(|above| held.contains(above)).collect();
         let is_kin = |class: &TermId| shared.iter().any(|above| self.taxonomy.is_under(*class, *above));
         self.taxonomy.most_specific(held.iter().copied().filter(is_kin))
     }
 
-    /// The shortest path to `wanted` through a common ancestor, from the most specific of `held`.
+    /// Returns the length of the shortest path from the most specific of `held`, through a common ancestor, to
+    /// `wanted`.
     fn steps(&self, wanted: TermId, held: &[TermId]) -> u32 {
-        let heights = |class| recall(&self.heights, class, || self.taxonomy.heights(class));
-        let mut starts = self.kin(wanted, held);
+        let heights = |class| memoised(&self.heights, class, || self.taxonomy.heights(class));
+        let mut starts = self.related(wanted, held);
         if starts.is_empty() {
             starts = self.taxonomy.most_specific(held.iter().copied());
         }

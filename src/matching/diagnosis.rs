@@ -1,37 +1,40 @@
-//! When nothing is exact: which clauses are to blame, and the least that would have to give.
+//! Explains a goal that has no exact match: which clauses conflict, and the smallest changes that would give it one.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::loosen::{YIELDING, one_fewer};
+use super::loosen::{ALL_FLEXIBLE, one_fewer};
 use super::search::Lookup;
 use super::{Matcher, Verdict};
 use crate::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
 use crate::values::TermId;
 
-/// A set of a goal's clauses, by position.
+/// A set of a goal's clauses, as a bit mask of their positions.
 type Clauses = u64;
 
 const MAX_RELAXATIONS: usize = 5;
-/// Subsets of clauses that are tried for the smallest conflict, before one that is merely irreducible will do.
+/// Limits the subsets of one size that are tried in the search for the smallest conflict. Past it, the search settles
+/// for an irreducible conflict, from which no clause can be dropped.
 const MAX_SUBSETS: usize = 20_000;
 
+/// The diagnosis of a goal.
 pub struct Findings {
     /// For each clause, how many nodes meet it.
     pub meeting: Vec<usize>,
-    /// The fewest clauses that no node meets together.
+    /// The positions of the fewest clauses that no node meets together.
     pub conflict: Vec<usize>,
-    /// The smallest first.
+    /// Ways to relax the goal, with the smallest change first.
     pub relaxations: Vec<Relaxation>,
 }
 
+/// A change to a goal that gives it exact matches.
 pub struct Relaxation {
-    /// Each clause that changes, and what takes its place, if anything does.
+    /// The position of each clause that changes, with its replacement, or `None` if it is dropped.
     pub changes: Vec<(usize, Option<Condition>)>,
-    /// The exact matches that the goal would then have.
+    /// How many exact matches the goal would then have.
     pub count: usize,
-    /// The node that it was fitted to.
+    /// The node that the changes were fitted to.
     pub nearest: TermId,
     distance: f64,
 }
@@ -53,19 +56,21 @@ fn members(set: Clauses) -> impl Iterator<Item = usize> + Clone {
     (0..Clauses::BITS as usize).filter(move |at| set >> at & 1 == 1)
 }
 
-/// A goal's clauses with their columns, and the rows by the set of clauses that they miss.
-struct Case<'a> {
+/// The working state of one diagnosis.
+struct Diagnosis<'a> {
     matcher: &'a Matcher<'a>,
     population: &'a Population,
     conditions: &'a [Condition],
-    /// One for each clause. Those on devices share theirs.
+    /// One column for each clause. The device clauses share a column, so that they can be judged together.
     columns: Vec<&'a Column>,
+    /// The clauses that ask for devices.
     devices: Clauses,
+    /// The rows, grouped by the set of clauses that they do not meet exactly.
     missing: BTreeMap<Clauses, Vec<Row>>,
 }
 
 impl Matcher<'_> {
-    /// `None` if there is no node, or more clauses than can be told apart.
+    /// Diagnoses a goal. Returns `None` if there are no nodes, no clauses, or too many clauses for the bit mask.
     pub fn diagnose(&self, goal: &Goal) -> Option<Findings> {
         let conditions = &goal.conditions[..];
         let on_devices = || conditions.iter().filter(|condition| condition.device_clauses() > 0);
@@ -76,7 +81,10 @@ impl Matcher<'_> {
             return None;
         }
         let Table { population, columns } = self.table(goal, &conditions.iter().map(shape).collect::<Vec<_>>());
-        let rows = Some(self.rows(goal, &population)).filter(|rows| !rows.is_empty())?;
+        let rows = self.rows(goal, &population);
+        if rows.is_empty() {
+            return None;
+        }
         let mut misses: Vec<Clauses> = vec![0; rows.len()];
         for (at, (condition, column)) in conditions.iter().zip(&columns).enumerate() {
             let bit = Lookup::new(column, 2 * rows.len(), |profile| {
@@ -87,7 +95,7 @@ impl Matcher<'_> {
         let mut missing = FxHashMap::<_, Vec<_>>::default();
         misses.into_iter().zip(rows).for_each(|(missed, row)| missing.entry(missed).or_default().push(row));
         let devices = (0..conditions.len()).filter(|at| conditions[*at].device_clauses() > 0).map(|at| 1 << at).sum();
-        let case = Case {
+        let diagnosis = Diagnosis {
             matcher: self,
             population: &population,
             conditions,
@@ -95,36 +103,40 @@ impl Matcher<'_> {
             devices,
             missing: missing.into_iter().collect(),
         };
-        let meeting =
-            |at| case.missing.iter().filter(|(missed, _)| *missed >> at & 1 == 0).map(|(_, rows)| rows.len()).sum();
+        let meeting = |at| {
+            diagnosis.missing.iter().filter(|(missed, _)| *missed >> at & 1 == 0).map(|(_, rows)| rows.len()).sum()
+        };
         Some(Findings {
             meeting: (0..conditions.len()).map(meeting).collect(),
-            conflict: members(case.conflict()).collect(),
-            relaxations: case.relaxations(),
+            conflict: members(diagnosis.conflict()).collect(),
+            relaxations: diagnosis.relaxations(),
         })
     }
 }
 
-impl Case<'_> {
+impl Diagnosis<'_> {
     fn all(&self) -> Clauses {
         (1 << self.conditions.len()) - 1
     }
 
-    /// The rows that meet each of the clauses, taken one by one.
+    /// Returns the rows that meet each of the clauses separately, ignoring competition for devices.
     fn meeting(&self, clauses: Clauses) -> impl Iterator<Item = Row> {
         self.missing.iter().filter(move |(missed, _)| *missed & clauses == 0).flat_map(|(_, rows)| rows.iter().copied())
     }
 
+    /// Whether some node meets the clauses together, with distinct devices for the device clauses.
     fn can_be_met(&self, clauses: Clauses) -> bool {
-        let rivals: Vec<_> = members(clauses & self.devices).collect();
-        let [first, _, ..] = rivals[..] else { return self.meeting(clauses).next().is_some() };
+        let competing: Vec<_> = members(clauses & self.devices).collect();
+        let [first, _, ..] = competing[..] else { return self.meeting(clauses).next().is_some() };
         let column = self.columns[first];
         let mut tried = FxHashSet::default();
-        let suffices =
-            |profile| self.matcher.judge.all(rivals.iter().map(|at| &self.conditions[*at]), profile, None).is_exact();
+        let suffices = |profile| {
+            self.matcher.judge.all(competing.iter().map(|at| &self.conditions[*at]), profile, None).is_exact()
+        };
         self.meeting(clauses).any(|row| tried.insert(column.codes()[row as usize]) && suffices(column.profile(row)))
     }
 
+    /// Finds a smallest set of clauses that no node meets together, by trying the subsets in order of size.
     fn conflict(&self) -> Clauses {
         let mut sets: Vec<Clauses> = vec![0];
         while !sets.is_empty() && sets.len() * self.conditions.len() <= MAX_SUBSETS {
@@ -138,11 +150,18 @@ impl Case<'_> {
                 return *set;
             }
         }
-        members(self.all())
-            .fold(self.all(), |set, at| if self.can_be_met(set & !(1 << at)) { set } else { set & !(1 << at) })
+        // The search ended without a result. Drop each clause in turn, if the rest still conflict without it.
+        let mut conflict = self.all();
+        for at in members(self.all()) {
+            let rest = conflict & !(1 << at);
+            if !self.can_be_met(rest) {
+                conflict = rest;
+            }
+        }
+        conflict
     }
 
-    /// One for each least set of clauses that some node misses, fitted to the nearest such node.
+    /// Returns the best few relaxations. Each comes from a minimal set of clauses that some node misses.
     fn relaxations(&self) -> Vec<Relaxation> {
         let mut sets: Vec<_> = self.missing.keys().copied().collect();
         sets.sort_by_key(|set| set.count_ones());
@@ -166,15 +185,16 @@ impl Case<'_> {
         relaxations
     }
 
+    /// Loosens the goal just enough for the nearest of the nodes that miss exactly these clauses.
     fn relaxation(&self, missed: Clauses) -> Option<Relaxation> {
         let judge = &self.matcher.judge;
         let rows = &self.missing[&missed];
-        // A fact that is unknown is further off than a bound that is missed by half.
+        // An unknown fact counts as a distance of 1, so it is further off than a bound that is missed by half.
         let gap = |verdict: Verdict| {
             if verdict.degree == super::Degree::Near { verdict.distance } else { verdict.distance.max(1.0) }
         };
         let gaps = members(missed).map(|at| {
-            Lookup::new(self.columns[at], rows.len(), move |it| gap(judge.one(&self.conditions[at], it, YIELDING)))
+            Lookup::new(self.columns[at], rows.len(), move |it| gap(judge.one(&self.conditions[at], it, ALL_FLEXIBLE)))
         });
         let gaps: Vec<_> = gaps.collect();
         let distances = rows.iter().map(|row| (gaps.iter().map(|gap| gap.get(*row)).sum::<f64>(), *row));
@@ -183,21 +203,23 @@ impl Case<'_> {
         let mut changes: BTreeMap<_, _> = members(missed)
             .map(|at| (at, judge.loosen(&self.conditions[at], self.columns[at].profile(nearest))))
             .collect();
-        let rivals = |changes: &BTreeMap<usize, Option<Condition>>| {
+        let competing = |changes: &BTreeMap<usize, Option<Condition>>| {
             members(self.devices)
                 .filter_map(|at| Some((at, changes.get(&at).cloned().unwrap_or(Some(self.conditions[at].clone()))?)))
                 .collect::<Vec<_>>()
         };
-        let suffice = |rivals: &[(usize, Condition)], profile: &Profile| {
-            judge.all(rivals.iter().map(|it| &it.1), profile, None).is_exact()
+        let suffice = |competing: &[(usize, Condition)], profile: &Profile| {
+            judge.all(competing.iter().map(|it| &it.1), profile, None).is_exact()
         };
-        while let [.., (at, last)] = &rivals(&changes)[..]
-            && !suffice(&rivals(&changes), self.columns[*at].profile(nearest))
+        // The device clauses may each hold alone and still compete. Reduce the last one until they hold together.
+        while let [.., (at, last)] = &competing(&changes)[..]
+            && !suffice(&competing(&changes), self.columns[*at].profile(nearest))
         {
             changes.insert(*at, one_fewer(last));
         }
 
-        let rivals = rivals(&changes);
+        // Count the nodes that meet the relaxed goal.
+        let competing = competing(&changes);
         let changed_set = changes.keys().map(|at| 1 << at).sum::<Clauses>();
         let rows: Vec<_> = self.meeting(self.all() & !changed_set).collect();
         let others = changes
@@ -209,11 +231,9 @@ impl Case<'_> {
                 Lookup::new(self.columns[at], rows.len(), move |profile| judge.one(it, profile, None).is_exact())
             })
             .collect();
-        tests.extend(
-            rivals
-                .first()
-                .map(|(at, _)| Lookup::new(self.columns[*at], rows.len(), |profile| suffice(&rivals, profile))),
-        );
+        if let Some((at, _)) = competing.first() {
+            tests.push(Lookup::new(self.columns[*at], rows.len(), |profile| suffice(&competing, profile)));
+        }
         let count = rows.iter().filter(|row| tests.iter().all(|test| test.get(**row))).count();
         drop(tests);
         Some(Relaxation {

@@ -7,16 +7,19 @@ use crate::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};
 use crate::values::TermId;
 use crate::vocab::{gm, rdf};
 
-/// What a set of nodes must be, beyond each meeting the goal.
+/// The requirements on a set of nodes as a whole, beyond each node meeting the goal.
 #[derive(Clone, Default)]
 pub struct Ensemble {
+    /// How many nodes the set must have.
     pub size: Option<usize>,
+    /// The properties on which all its nodes must agree.
     pub same: Vec<Term>,
     pub totals: Vec<Total>,
 }
 
 impl Ensemble {
-    /// The positions of `nodes`, by the values that they share. A node may be in several groups, or in none.
+    /// Groups `nodes` by their values for the `same` properties, as indexes into `nodes`. A node may be in several
+    /// groups, or in none.
     pub fn groups(&self, judge: &Judge<'_>, goal: &Goal, nodes: &[TermId]) -> BTreeMap<Vec<String>, Vec<usize>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (at, node) in nodes.iter().enumerate() {
@@ -46,8 +49,8 @@ impl Ensemble {
         self.totals.iter().map(|total| amount(total).max(0.0)).collect()
     }
 
-    /// From `members`, which are in order of merit and each index `contributions`: the positions of a set that will do,
-    /// and whether it is known to be the smallest.
+    /// Chooses a set that reaches the totals and has the required size. `members` are indexes into `contributions`,
+    /// best first. Returns the chosen indexes, and whether it is known that no fewer would reach the totals.
     pub fn choose(&self, members: &[usize], contributions: &[Vec<f64>]) -> Option<(Vec<usize>, bool)> {
         let targets: Vec<_> = self.totals.iter().map(|total| total.least).collect();
         let (mut chosen, is_fewest) = crate::planning::fewest(members, contributions, &targets)?;
@@ -60,7 +63,7 @@ impl Ensemble {
 }
 
 impl Judge<'_> {
-    /// The parts under `role` that meet one of the goal's clauses on it, or all if it has none.
+    /// Returns the node's parts under `role` that meet one of the goal's clauses on that role, or all if it has none.
     fn wanted_parts(&self, node: TermId, role: TermId, goal: &Goal) -> impl Iterator<Item = TermId> {
         let clauses =
             goal.conditions.iter().filter_map(|it| if let Condition::Has(part) = it { Some(part) } else { None });
@@ -70,7 +73,8 @@ impl Judge<'_> {
         })
     }
 
-    /// In words, each thing under `property` that another node could have too.
+    /// Describes each of the node's values or parts under `property` that another node could share. Two nodes agree on
+    /// the property if they have a description in common.
     fn shareable(&self, node: TermId, property: TermId, goal: &Goal) -> std::collections::BTreeSet<String> {
         let store = self.store;
         if !store.is_a(property, gm::PART_PROPERTY) {
@@ -81,7 +85,8 @@ impl Judge<'_> {
         let is_shareable =
             |part: &TermId| !store.facts.objects(*part, rdf::TYPE).any(|class| store.is_a(class, gm::UNSHARED_CLASS));
         let describe = |part: TermId| {
-            // Nodes that name one individual share it. Otherwise each has its own, and those of one kind and name go together.
+            // A part that several nodes link to is described by its identity. Any other is described by its classes and
+            // name, so that nodes with equivalent parts are grouped together.
             if store.facts.subjects(property, part).filter(|owner| store.is_a(*owner, gm::NODE)).nth(1).is_some() {
                 return store.text_of(part, gm::NAME).unwrap_or(store.terms.text(part)).to_owned();
             }

@@ -1,40 +1,37 @@
 //! The facts that a verdict on one node rests on.
 
 use super::Judge;
-use super::loosen::YIELDING;
+use super::loosen::ALL_FLEXIBLE;
 use crate::catalog::Condition;
 use crate::store::Triple;
 use crate::values::TermId;
 use crate::vocab::rdf;
 
-/// Values and parts that are cited for one clause.
+/// The most values or parts that are cited for one clause.
 const MAX_CITED: usize = 3;
 
 impl Judge<'_> {
-    /// What meets the condition, or else what the individual has instead.
+    /// Returns the facts by which the individual meets the condition, or else the facts that it has instead.
     pub fn evidence(&self, id: TermId, condition: &Condition) -> Vec<Triple> {
         let facts = &self.store.facts;
         let mut evidence: Vec<_> = match condition {
             Condition::Is(class, _) if self.store.is_a(id, class.id) => vec![[id, rdf::TYPE, class.id]],
             Condition::Is(class, _) => {
                 let held: Vec<_> = facts.objects(id, rdf::TYPE).collect();
-                self.classes.kin(class.id, &held).into_iter().map(|class| [id, rdf::TYPE, class]).collect()
+                self.classes.related(class.id, &held).into_iter().map(|class| [id, rdf::TYPE, class]).collect()
             }
             Condition::Compare(comparison) => {
                 facts.matching([Some(id), Some(comparison.property.id), None]).take(MAX_CITED).collect()
             }
             Condition::Has(part) => {
-                let verdict = |one| self.all(&part.conditions, &self.profile(one, &part.conditions), YIELDING);
+                let verdict = |one| self.all(&part.conditions, &self.profile(one, &part.conditions), ALL_FLEXIBLE);
                 let mut parts: Vec<_> =
                     self.store.parts(id, part.role.term.id).map(|one| (verdict(one), one)).collect();
                 parts.sort_by(|a, b| a.0.compare(&b.0));
-                // Parts with one verdict tell one story.
+                // Parts with equal verdicts would repeat the same explanation, so only one of them is cited.
                 parts.dedup_by_key(|(verdict, _)| *verdict);
-                let cited = parts.iter().take(if parts.first().is_some_and(|it| it.0.is_exact()) && part.count == 1 {
-                    1
-                } else {
-                    MAX_CITED
-                });
+                let one_suffices = part.count == 1 && parts.first().is_some_and(|it| it.0.is_exact());
+                let cited = parts.iter().take(if one_suffices { 1 } else { MAX_CITED });
                 let about = |one| {
                     std::iter::once([id, part.role.term.id, one])
                         .chain(part.conditions.iter().flat_map(move |it| self.evidence(one, it)))

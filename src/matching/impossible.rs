@@ -1,4 +1,4 @@
-//! Goals that no machine could meet, which shows without looking at any.
+//! Detects goals that no machine could meet, from the goal and the ontology alone.
 
 use crate::catalog::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Taxonomy};
 use crate::store::Store;
@@ -17,7 +17,7 @@ fn is_hard(flex: Option<Flex>) -> bool {
     flex.is_none_or(|flex| flex.level == 0)
 }
 
-/// The clauses of a conjunction that must each hold.
+/// Flattens a conjunction, and keeps the clauses that cannot be missed because they have no flexibility.
 fn hard(conditions: &[Condition]) -> Vec<&Condition> {
     let each = conditions.iter().flat_map(|condition| match condition {
         Condition::All(inner) => hard(inner),
@@ -27,6 +27,7 @@ fn hard(conditions: &[Condition]) -> Vec<&Condition> {
     each.collect()
 }
 
+/// Returns the classes that a part clause strictly requires.
 fn classes(part: &Part) -> impl Iterator<Item = TermId> {
     hard(&part.conditions)
         .into_iter()
@@ -34,6 +35,7 @@ fn classes(part: &Part) -> impl Iterator<Item = TermId> {
 }
 
 impl Check<'_> {
+    /// Returns why the conditions cannot all hold: one is impossible alone, or two of them clash.
     fn conjunction(self, conditions: &[Condition]) -> Option<String> {
         let clauses = hard(conditions);
         let alone = clauses.iter().find_map(|clause| match clause {
@@ -49,7 +51,7 @@ impl Check<'_> {
         alone.or_else(|| pairs().find_map(|(a, b)| self.clash(a, b)))
     }
 
-    /// Is asked of each pair in both orders.
+    /// Returns why two clauses cannot both hold. It is called for each pair in both orders, so it checks only one.
     fn clash(self, a: &Condition, b: &Condition) -> Option<String> {
         let clashes = match (a, b) {
             (Condition::Is(a, _), Condition::Is(b, _)) => a.id != b.id && self.0.exclude_each_other(a.id, b.id),
@@ -63,7 +65,8 @@ impl Check<'_> {
         clashes.then(|| format!("`{a}` and `{b}` cannot both hold"))
     }
 
-    /// Whether `low` is a lower bound that lies above the upper bound `high`. An amount has one value.
+    /// Whether `low` is a lower bound that lies above the upper bound `high`. This applies only to versions and to
+    /// amounts with a dimension, which are taken to have one value.
     fn leave_no_value(self, low: &Comparison, high: &Comparison) -> bool {
         let order = match (&low.bound, &high.bound) {
             _ if low.property.id != high.property.id => return false,
@@ -82,6 +85,7 @@ impl Check<'_> {
         }
     }
 
+    /// Returns a reason if the two clauses ask for classes that are declared `gm:incompatibleWith` each other.
     fn incompatibility(self, first: &Part, second: &Part) -> Option<String> {
         let store = self.0.0;
         let mut declared = classes(first)
@@ -95,6 +99,7 @@ impl Check<'_> {
         ))
     }
 
+    /// Whether `a` plainly implies `b`. A false result only means that this could not be shown.
     fn implies(self, a: &Condition, b: &Condition) -> bool {
         match (a, b) {
             (Condition::Is(a, _), Condition::Is(b, _)) => self.0.is_under(a.id, b.id),

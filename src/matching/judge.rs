@@ -1,4 +1,4 @@
-//! The verdict of a condition on one profile. This is the meaning of a goal.
+//! Judges a condition on one profile. This code defines what a goal means; the faster paths must agree with it.
 
 use super::classes::Classes;
 use super::{Degree, Verdict};
@@ -6,6 +6,7 @@ use crate::catalog::{Bound, Comparison, Condition, Flex, Profile, Scalar, Shape,
 use crate::store::Store;
 use crate::values::TermId;
 
+/// Judges conditions against one snapshot, and caches what it learns of the class hierarchy.
 pub struct Judge<'a> {
     pub store: &'a Store,
     pub(super) classes: Classes<'a>,
@@ -21,67 +22,70 @@ impl<'a> Judge<'a> {
         self.all(conditions.clone(), &self.profile(id, conditions), None)
     }
 
-    /// What judging the conditions needs to know of an individual.
+    /// Reads the facts about an individual that are needed to judge the conditions.
     pub fn profile<'c>(&self, id: TermId, conditions: impl IntoIterator<Item = &'c Condition>) -> Profile {
         Profile::read(self.store, id, &Shape::for_conditions(conditions))
     }
 
-    /// The conjunction. `around` is the flexibility of the part that it stands in.
+    /// Judges a conjunction. `outer_flex` is the flexibility of the enclosing part clause, if any.
     pub fn all<'c>(
         &self,
         conditions: impl IntoIterator<Item = &'c Condition> + Clone,
         profile: &Profile,
-        around: Option<Flex>,
+        outer_flex: Option<Flex>,
     ) -> Verdict {
         let mut verdict = Verdict::EXACT;
         for condition in conditions.clone() {
-            verdict = verdict.and(self.one(condition, profile, around));
+            verdict = verdict.and(self.one(condition, profile, outer_flex));
             if verdict.is_none() {
                 return Verdict::NONE;
             }
         }
+        // Each clause has been judged alone. That is enough unless several of them compete for devices.
         if conditions.clone().into_iter().filter(|condition| condition.device_clauses() > 0).count() < 2 {
             return verdict;
         }
         let each = alternatives(conditions)
             .into_iter()
-            .map(|alternative| self.on_distinct_devices(&alternative, profile, around));
+            .map(|alternative| self.on_distinct_devices(&alternative, profile, outer_flex));
         each.fold(Verdict::NONE, Verdict::or)
     }
 
-    pub fn one(&self, condition: &Condition, profile: &Profile, around: Option<Flex>) -> Verdict {
+    /// Judges one condition. `outer_flex` applies if the condition has no flexibility of its own.
+    pub fn one(&self, condition: &Condition, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
         match condition {
-            Condition::Is(class, flex) => self.classes.verdict(class.id, profile.classes(), flex.or(around)),
-            Condition::Compare(comparison) => compare(comparison, profile, around),
-            Condition::Has(part) => self.part(part, profile, around),
+            Condition::Is(class, flex) => self.classes.verdict(class.id, profile.classes(), flex.or(outer_flex)),
+            Condition::Compare(comparison) => compare(comparison, profile, outer_flex),
+            Condition::Has(part) => self.part(part, profile, outer_flex),
             Condition::Not(inner) => match self.one(inner, profile, None).degree {
-                Degree::Exact => Verdict::missed(inner.flex().or(around), || 1.0),
+                Degree::Exact => Verdict::missed(inner.flex().or(outer_flex), || 1.0),
                 Degree::General | Degree::Possible => Verdict::POSSIBLE,
                 Degree::Near | Degree::None => Verdict::EXACT,
             },
-            Condition::All(inner) => self.all(inner, profile, around),
+            Condition::All(inner) => self.all(inner, profile, outer_flex),
             Condition::Any(inner) => {
-                inner.iter().map(|it| self.one(it, profile, around)).fold(Verdict::NONE, Verdict::or)
+                inner.iter().map(|it| self.one(it, profile, outer_flex)).fold(Verdict::NONE, Verdict::or)
             }
         }
     }
 }
 
-/// The best verdict among the property's values.
-fn compare(comparison: &Comparison, profile: &Profile, around: Option<Flex>) -> Verdict {
-    let verdicts = profile.values(comparison.property.id).filter_map(|value| compare_value(comparison, value, around));
+/// Returns the best verdict among the property's values, or "possible" if it has none that can be compared.
+fn compare(comparison: &Comparison, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
+    let verdicts =
+        profile.values(comparison.property.id).filter_map(|value| compare_value(comparison, value, outer_flex));
     verdicts.reduce(Verdict::or).unwrap_or(Verdict::POSSIBLE)
 }
 
-/// `None` for a value of another kind than the bound.
+/// Judges one value against the bound. Returns `None` if they are of different kinds.
 #[inline]
-pub(super) fn compare_value(comparison: &Comparison, value: &Scalar, around: Option<Flex>) -> Option<Verdict> {
+pub(super) fn compare_value(comparison: &Comparison, value: &Scalar, outer_flex: Option<Flex>) -> Option<Verdict> {
     let Comparison { operator, bound, flex, .. } = comparison;
     Some(match (operator.accepts(bound.order_of(value)?), value, bound) {
         (true, ..) => Verdict::EXACT,
         (_, Scalar::Number(value), Bound::Number(bound, _)) => {
-            Verdict::missed_by(flex.or(around), (value - bound).abs(), *bound)
+            Verdict::missed_by(flex.or(outer_flex), (value - bound).abs(), *bound)
         }
-        _ => Verdict::missed(flex.or(around), || 1.0),
+        _ => Verdict::missed(flex.or(outer_flex), || 1.0),
     })
 }

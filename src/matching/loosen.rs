@@ -3,10 +3,10 @@
 use super::{Judge, Verdict};
 use crate::catalog::{Bound, Comparison, Condition, Flex, Operator, Part, Profile, Scalar, Schema, Taxonomy};
 
-/// Under this, every miss has a distance.
-pub const YIELDING: Option<Flex> = Some(Flex { level: 1, per: None });
+/// An outer flexibility that turns hard misses into near ones, so that they have distances and can be compared.
+pub const ALL_FLEXIBLE: Option<Flex> = Some(Flex { level: 1, per: None });
 
-/// A clause that asks for one device fewer; `None` if that leaves nothing of it.
+/// Returns the clause with its count of parts reduced by one, or `None` if the clause has to be dropped instead.
 pub fn one_fewer(condition: &Condition) -> Option<Condition> {
     match condition {
         Condition::Has(part) if part.count > 1 => Some(Condition::Has(Part { count: part.count - 1, ..part.clone() })),
@@ -15,7 +15,8 @@ pub fn one_fewer(condition: &Condition) -> Option<Condition> {
 }
 
 impl Judge<'_> {
-    /// `None` if the clause has to go. What is left reads no fact that the clause did not.
+    /// Weakens the clause until the profile meets it, or returns `None` if it has to be dropped. The result reads no
+    /// fact that the original did not, so it can be judged on the same column.
     pub fn loosen(&self, condition: &Condition, profile: &Profile) -> Option<Condition> {
         if self.one(condition, profile, None).is_exact() {
             return Some(condition.clone());
@@ -36,7 +37,7 @@ impl Judge<'_> {
             Condition::Any(inner) => {
                 let mut nearest_first: Vec<_> = (0..inner.len()).collect();
                 nearest_first.sort_by(|a, b| {
-                    self.one(&inner[*a], profile, YIELDING).compare(&self.one(&inner[*b], profile, YIELDING))
+                    self.one(&inner[*a], profile, ALL_FLEXIBLE).compare(&self.one(&inner[*b], profile, ALL_FLEXIBLE))
                 });
                 let (at, looser) =
                     nearest_first.into_iter().find_map(|at| Some((at, self.loosen(&inner[at], profile)?)))?;
@@ -50,6 +51,7 @@ impl Judge<'_> {
         conditions.iter().filter_map(|condition| self.loosen(condition, profile)).collect()
     }
 
+    /// Moves the bound to the profile's own value. A number is rounded in the direction that keeps the clause met.
     fn loosen_comparison(&self, comparison: &Comparison, profile: &Profile) -> Option<Comparison> {
         let operator = match comparison.operator {
             Operator::Greater => Operator::AtLeast,
@@ -59,10 +61,12 @@ impl Judge<'_> {
         let value = profile.values(comparison.property.id).find(|value| comparison.bound.order_of(value).is_some())?;
         let bound = match (value, &comparison.bound) {
             (Scalar::Number(value), Bound::Number(_, dimension)) if value.is_finite() => {
-                let round = [(Operator::AtLeast, f64::floor as fn(f64) -> f64), (Operator::AtMost, f64::ceil)]
-                    .into_iter()
-                    .find(|it| it.0 == operator);
-                Bound::Number(round.map_or(*value, |(_, round)| dimension.tidy(*value, round)), *dimension)
+                let bound = match operator {
+                    Operator::AtLeast => dimension.tidy(*value, f64::floor),
+                    Operator::AtMost => dimension.tidy(*value, f64::ceil),
+                    _ => *value,
+                };
+                Bound::Number(bound, *dimension)
             }
             (Scalar::Version(version), _) => Bound::Version((**version).clone(), version.to_string()),
             (Scalar::Text(text), _) => Bound::Text(text.to_string()),
@@ -72,11 +76,11 @@ impl Judge<'_> {
         Some(Comparison { operator, bound, ..comparison.clone() })
     }
 
-    /// Fewer of the parts that were asked for, if the node has any; or else as many of the nearest kind.
+    /// Loosens the conditions to fit the node's nearest part, and lowers the count to the parts that then qualify.
     fn loosen_part(&self, part: &Part, profile: &Profile) -> Option<Part> {
         let mut runs: Vec<(Verdict, u32, &Profile)> = profile
             .parts(part.role.term.id)
-            .map(|(count, one)| (self.all(&part.conditions, one, YIELDING), count, one))
+            .map(|(count, one)| (self.all(&part.conditions, one, ALL_FLEXIBLE), count, one))
             .collect();
         runs.sort_by(|a, b| a.0.compare(&b.0));
         let conditions = self.loosen_each(&part.conditions, runs.first()?.2);

@@ -1,4 +1,4 @@
-//! From a goal to ranked candidates, and from a candidate to what a booking would take of it.
+//! Matches a goal against nodes, ranks the candidates, and works out what a booking would take of each.
 
 mod census;
 mod classes;

@@ -10,7 +10,7 @@ use crate::store::Store;
 use crate::values::{NodeKey, TermId, is_up};
 use crate::vocab::{gm, rdf};
 
-/// Amounts that the request sets itself, over those of its goal.
+/// What a booking request itself asks of each node. Its amounts override those in the goal.
 #[derive(Clone, Copy, Default)]
 pub struct Demand {
     pub cpus: Option<u64>,
@@ -22,7 +22,8 @@ pub struct Demand {
 }
 
 impl Demand {
-    /// Each node's even share of the totals, if they are all amounts that can be booked.
+    /// Sets the demand to each node's even share of the ensemble's totals. Returns `None` if there are no totals, or if
+    /// one of them is not CPUs, memory or a count of GPUs.
     pub fn sharing(mut self, ensemble: &super::Ensemble) -> Option<Self> {
         for total in &ensemble.totals {
             let share = (total.least / ensemble.size.unwrap_or(1) as f64).ceil();
@@ -40,24 +41,29 @@ impl Demand {
 /// Why a node that matches cannot be booked at any time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
-    /// Its state, such as `drained`.
+    /// The node is in this state, such as `drained`.
     NotUp(String),
+    /// Another node lists one of its devices too.
     SharedDevice,
-    /// It does not say how much it has of this.
+    /// The node does not state how much it has of this resource.
     Unstated(&'static str),
+    /// The node has less than the booking would take.
     TooSmall,
 }
 
+/// Works out what a booking of `goal` would take of a node. CPUs or memory that are not asked for are taken in
+/// proportion to the largest share that is. An exclusive request takes the whole node, and so does one that gives no
+/// amount.
 pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: Demand) -> Result<Need, Obstacle> {
     let store = judge.store;
     let capacity = capacity(store, id)?;
-    let mut binding = Vec::new();
-    collect_binding(judge, id, goal.conditions.iter().collect(), &mut binding);
-    let cpus = demand.cpus.or_else(|| least(&binding, gm::FREE_CPUS).or(least(&binding, gm::TOTAL_CPUS)));
-    let memory = demand.memory.or_else(|| least(&binding, gm::FREE_MEMORY).or(least(&binding, gm::MEMORY)));
-    let devices = device_needs(judge, goal, id, &binding, demand.gpus);
+    let mut bookable = Vec::new();
+    collect_bookable(judge, id, goal.conditions.iter().collect(), &mut bookable);
+    let cpus = demand.cpus.or_else(|| least(&bookable, gm::FREE_CPUS).or(least(&bookable, gm::TOTAL_CPUS)));
+    let memory = demand.memory.or_else(|| least(&bookable, gm::FREE_MEMORY).or(least(&bookable, gm::MEMORY)));
+    let devices = device_needs(judge, goal, id, &bookable, demand.gpus);
 
-    // The largest stated share of the node, as a fraction.
+    // Find the largest share of any resource that is asked for, as a numerator and a denominator.
     let device_shares =
         devices.iter().map(|(role, needs)| (total(needs) as u64, store.parts(id, *role).count() as u64));
     let shares =
@@ -73,7 +79,7 @@ pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: 
     let lease = |activity| (Lease { activity, exclusive: demand.exclusive_lease }, usize::MAX);
     let need = Need {
         gpus: devices.into_values().flatten().collect(),
-        leases: leased(judge, id, &binding).map(lease).collect(),
+        leases: leased(judge, id, &bookable).map(lease).collect(),
         clock: store
             .parts(id, gm::HAS_PROCESSOR)
             .chain([id])
@@ -81,18 +87,24 @@ pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: 
             .unwrap_or(0.0),
         ..Need::of(node.clone(), capacity, amounts)
     };
-    match () {
-        () if amounts.cpus > 0 && capacity.cpus == 0 => return Err(Obstacle::Unstated("CPUs")),
-        () if amounts.memory > 0 && capacity.memory == 0 => return Err(Obstacle::Unstated("memory")),
-        () if !need.could_fit() => return Err(Obstacle::TooSmall),
-        () if (share.is_some() || demand.gpus == Some(0)) && !demand.exclusive => return Ok(need),
-        () => {}
+    if amounts.cpus > 0 && capacity.cpus == 0 {
+        return Err(Obstacle::Unstated("CPUs"));
+    }
+    if amounts.memory > 0 && capacity.memory == 0 {
+        return Err(Obstacle::Unstated("memory"));
+    }
+    if !need.could_fit() {
+        return Err(Obstacle::TooSmall);
+    }
+    let gives_an_amount = share.is_some() || demand.gpus == Some(0);
+    if gives_an_amount && !demand.exclusive {
+        return Ok(need);
     }
     let among: Vec<_> = named_devices(store, id, gm::HAS_GPU).into_iter().map(|(name, _)| name).collect();
     Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
 }
 
-/// A need that was worked out through a view, held to what the node really has.
+/// Limits a need that was worked out through a view to the capacity that the node really has.
 pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
     let real = capacity(real, id)?;
     let capacity = Amounts { cpus: need.capacity.cpus.min(real.cpus), memory: need.capacity.memory.min(real.memory) };
@@ -100,7 +112,7 @@ pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
-/// Exactly what `claim` holds, if the node still has it to give.
+/// Returns a need for exactly what `claim` holds, or the obstacle if the node can no longer provide it.
 pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obstacle> {
     let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
@@ -116,7 +128,7 @@ pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obst
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
-/// What the node has to give, if it can be booked at all. One that states only what is free has that.
+/// Returns the node's CPUs and memory, if it can be booked at all. Where it states no total, its free amount is used.
 fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
     let mut states = store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state));
     if let Some(state) = states.find(|state| !is_up(state)) {
@@ -130,12 +142,13 @@ fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
     Ok(Amounts { cpus: amount(gm::TOTAL_CPUS, gm::FREE_CPUS), memory: amount(gm::MEMORY, gm::FREE_MEMORY) })
 }
 
-/// The clauses that say what to book: under `or` those of the first exact alternative, and none under `not`.
-fn collect_binding<'a>(
+/// Collects the clauses that decide what to book. Of an `or`, only the first branch that the node meets exactly counts.
+/// Nothing under a `not` is booked.
+fn collect_bookable<'a>(
     judge: &Judge<'_>,
     id: TermId,
     conditions: Vec<&'a Condition>,
-    binding: &mut Vec<&'a Condition>,
+    bookable: &mut Vec<&'a Condition>,
 ) {
     let is_exact = |conditions: &[&Condition]| judge.individual(id, conditions.iter().copied()).is_exact();
     let mut ways = alternatives(conditions);
@@ -143,19 +156,19 @@ fn collect_binding<'a>(
     for condition in ways.swap_remove(chosen.unwrap_or(0)) {
         match condition {
             Condition::Any(inner) => {
-                collect_binding(judge, id, inner.iter().find(|it| is_exact(&[it])).into_iter().collect(), binding)
+                collect_bookable(judge, id, inner.iter().find(|it| is_exact(&[it])).into_iter().collect(), bookable)
             }
             Condition::Has(part) if part.role.is_inherited => {
-                collect_binding(judge, id, part.conditions.iter().collect(), binding)
+                collect_bookable(judge, id, part.conditions.iter().collect(), bookable)
             }
-            _ => binding.push(condition),
+            _ => bookable.push(condition),
         }
     }
 }
 
-/// The name of one activity that the node runs, for each clause on what it runs.
-fn leased(judge: &Judge<'_>, id: TermId, binding: &[&Condition]) -> impl Iterator<Item = Arc<str>> {
-    let activities = binding.iter().filter_map(|condition| match condition {
+/// Returns the names of the activities to lease: one that the node runs, for each clause on `runs`.
+fn leased(judge: &Judge<'_>, id: TermId, bookable: &[&Condition]) -> impl Iterator<Item = Arc<str>> {
+    let activities = bookable.iter().filter_map(|condition| match condition {
         Condition::Has(part) if part.role.term.id == gm::RUNS => {
             let meeting =
                 judge.store.parts(id, gm::RUNS).filter(|it| judge.individual(*it, &part.conditions).is_exact());
@@ -173,8 +186,8 @@ fn leased(judge: &Judge<'_>, id: TermId, binding: &[&Condition]) -> impl Iterato
 }
 
 /// The least whole amount that meets every lower bound on the property.
-fn least(binding: &[&Condition], property: TermId) -> Option<u64> {
-    let bounds = binding.iter().filter_map(|condition| match condition {
+fn least(bookable: &[&Condition], property: TermId) -> Option<u64> {
+    let bounds = bookable.iter().filter_map(|condition| match condition {
         Condition::Compare(it)
             if it.property.id == property
                 && let Bound::Number(bound, _) = it.bound =>
@@ -194,12 +207,13 @@ fn total(needs: &[DeviceNeed]) -> usize {
     needs.iter().map(|need| need.count).sum()
 }
 
-/// By role. With `gpus`, that many are taken of the kinds that the goal asks for.
+/// Returns the devices to book, by role, with preferred devices listed first. If `gpus` is given, that many GPUs are
+/// booked in all, of the kinds that the goal asks for.
 fn device_needs(
     judge: &Judge<'_>,
     goal: &Goal,
     id: TermId,
-    binding: &[&Condition],
+    bookable: &[&Condition],
     gpus: Option<usize>,
 ) -> BTreeMap<TermId, Vec<DeviceNeed>> {
     let is_exact = |device: TermId, part: &Part| judge.individual(device, &part.conditions).is_exact();
@@ -210,7 +224,7 @@ fn device_needs(
         devices.sort_by_cached_key(|(_, device)| preferred.clone().filter(|part| !is_exact(*device, part)).count());
         devices.into_iter().map(|(name, _)| name).collect()
     };
-    let parts = device_parts(binding.iter().copied());
+    let parts = device_parts(bookable.iter().copied());
     let mut needs = BTreeMap::<_, Vec<_>>::new();
     for part in parts.clone() {
         let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
@@ -233,7 +247,8 @@ fn device_parts<'a>(conditions: impl Iterator<Item = &'a Condition> + Clone) -> 
         .filter(|part| part.role.is_device)
 }
 
-/// A node's devices in order of name: their own, their IRI's local name, or else one like `gpu0`.
+/// Returns a node's devices under `role` with unique names, sorted so that `gpu2` comes before `gpu10`. A device goes
+/// by its `gm:name`, or else by its IRI's local name, or else by a generated name such as `gpu0`.
 fn named_devices(store: &Store, id: TermId, role: TermId) -> Vec<(Arc<str>, TermId)> {
     let natural = |text: &str| (text.len(), text.to_owned());
     let mut devices: Vec<_> = store.parts(id, role).collect();

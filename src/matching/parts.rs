@@ -1,4 +1,4 @@
-//! Clauses that ask for parts: how many of a node's qualify, and which device serves which clause.
+//! Judges clauses that ask for parts: how many of a node's parts qualify, and which device serves which clause.
 
 use std::collections::BTreeMap;
 
@@ -8,30 +8,36 @@ use super::{Degree, Judge, Verdict};
 use crate::catalog::{Condition, Flex, Part, Profile};
 use crate::planning::Assignment;
 
-/// A part's own flexibility, or that of the part around it.
-fn flex_of(part: &Part, around: Option<Flex>) -> Option<Flex> {
-    part.flex.or(around)
+/// Returns a part clause's own flexibility, or else that of the enclosing part clause.
+fn flex_of(part: &Part, outer_flex: Option<Flex>) -> Option<Flex> {
+    part.flex.or(outer_flex)
 }
 
 /// The verdict on having only `found` of the parts asked for.
-fn shortfall(part: &Part, around: Option<Flex>, found: u32) -> Verdict {
+fn shortfall(part: &Part, outer_flex: Option<Flex>, found: u32) -> Verdict {
     match part.count.saturating_sub(found) {
         0 => Verdict::EXACT,
-        gap => Verdict::missed_by(flex_of(part, around), gap.into(), part.count.into()),
+        gap => Verdict::missed_by(flex_of(part, outer_flex), gap.into(), part.count.into()),
     }
 }
 
 impl Judge<'_> {
-    /// The verdict on each run of like parts, with its length.
-    pub(super) fn runs(&self, part: &Part, profile: &Profile, around: Option<Flex>) -> SmallVec<[(Verdict, u32); 4]> {
-        // `per` is a scale for the count alone.
-        let inner = flex_of(part, around).map(|flex| Flex { per: None, ..flex });
+    /// Judges each run of equal parts against the clause's conditions, and returns each verdict with the run's length.
+    pub(super) fn runs(
+        &self,
+        part: &Part,
+        profile: &Profile,
+        outer_flex: Option<Flex>,
+    ) -> SmallVec<[(Verdict, u32); 4]> {
+        // `per` scales only the gap in the count, so the inner conditions do not inherit it.
+        let inner = flex_of(part, outer_flex).map(|flex| Flex { per: None, ..flex });
         profile.parts(part.role.term.id).map(|(count, one)| (self.all(&part.conditions, one, inner), count)).collect()
     }
 
-    /// The best way to take some of the parts: the verdict of the worst one taken, and of those lacking.
-    pub(super) fn part(&self, part: &Part, profile: &Profile, around: Option<Flex>) -> Verdict {
-        let mut runs = self.runs(part, profile, around);
+    /// Judges one part clause. It tries taking the best run of parts, then the best two, and so on. Each try combines
+    /// the verdict on the worst part taken with that on the shortfall, and the best try wins.
+    pub(super) fn part(&self, part: &Part, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
+        let mut runs = self.runs(part, profile, outer_flex);
         if runs.is_empty() && !part.role.is_device {
             return Verdict::POSSIBLE;
         }
@@ -40,38 +46,39 @@ impl Judge<'_> {
         let mut found = 0;
         let ways = runs.iter().map(|(worst, count)| {
             found += count;
-            worst.and(shortfall(part, around, found))
+            worst.and(shortfall(part, outer_flex, found))
         });
-        ways.reduce(Verdict::or).unwrap_or_else(|| shortfall(part, around, 0))
+        ways.reduce(Verdict::or).unwrap_or_else(|| shortfall(part, outer_flex, 0))
     }
 
-    /// A conjunction that has no device clause under an `or`, giving no device to two clauses.
+    /// Judges a conjunction so that no device serves two clauses. No device clause in it may be under an `or`.
     pub(super) fn on_distinct_devices(
         &self,
         conditions: &[&Condition],
         profile: &Profile,
-        around: Option<Flex>,
+        outer_flex: Option<Flex>,
     ) -> Verdict {
         let mut by_role = BTreeMap::<_, Vec<_>>::new();
         let mut verdict = Verdict::EXACT;
         for condition in conditions {
             match condition {
                 Condition::Has(part) if part.role.is_device => by_role.entry(part.role.term.id).or_default().push(part),
-                _ => verdict = verdict.and(self.one(condition, profile, around)),
+                _ => verdict = verdict.and(self.one(condition, profile, outer_flex)),
             }
         }
         by_role.into_values().fold(verdict, |verdict, parts| match parts[..] {
-            [part] => verdict.and(self.part(part, profile, around)),
-            _ => verdict.and(self.share_out(parts, profile, around)),
+            [part] => verdict.and(self.part(part, profile, outer_flex)),
+            _ => verdict.and(self.assign_devices(parts, profile, outer_flex)),
         })
     }
 
-    /// Shares out the exact devices, then also the general ones, and so on, and takes the best outcome.
-    fn share_out(&self, mut parts: Vec<&Part>, profile: &Profile, around: Option<Flex>) -> Verdict {
-        // Hard counts choose first.
-        parts.sort_by_key(|part| flex_of(part, around).map_or(0, |flex| flex.level));
+    /// Assigns devices to several clauses on one role. It tries first with only the devices that are exact for a
+    /// clause, then with the general ones too, and so on, and returns the best verdict.
+    fn assign_devices(&self, mut parts: Vec<&Part>, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
+        // The least flexible clauses choose first.
+        parts.sort_by_key(|part| flex_of(part, outer_flex).map_or(0, |flex| flex.level));
         let each_device = |part: &&Part| {
-            let runs = self.runs(part, profile, around).into_iter();
+            let runs = self.runs(part, profile, outer_flex).into_iter();
             runs.flat_map(|(verdict, count)| std::iter::repeat_n(verdict, count as usize)).collect()
         };
         let verdicts: Vec<Vec<Verdict>> = parts.iter().map(each_device).collect();
@@ -86,7 +93,7 @@ impl Judge<'_> {
             let lacking = parts
                 .iter()
                 .enumerate()
-                .map(|(at, part)| shortfall(part, around, assignment.fill(at, part.count as usize) as u32));
+                .map(|(at, part)| shortfall(part, outer_flex, assignment.fill(at, part.count as usize) as u32));
             let lacking = lacking.fold(Verdict::EXACT, Verdict::and);
             let mut worst_taken = vec![Verdict::EXACT; parts.len()];
             for (device, at) in assignment.taken() {

@@ -1,4 +1,4 @@
-//! A few words on what a node has, where a clause is not met.
+//! Writes the short remarks that say what a node has instead, where it does not meet a clause.
 
 use super::{Judge, Verdict};
 use crate::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scalar};
@@ -6,13 +6,13 @@ use crate::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scal
 impl Judge<'_> {
     /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.
     pub fn by_clause(&self, conditions: &[Condition], profile: &Profile) -> Vec<(Verdict, Option<String>)> {
-        let mut rivals = Vec::new();
+        let mut competing = Vec::new();
         let mut so_far = Verdict::EXACT;
         let each = conditions.iter().map(|condition| {
             let alone = self.one(condition, profile, None);
             if condition.device_clauses() > 0 && !alone.is_none() && !so_far.is_none() {
-                rivals.push(condition);
-                let before = std::mem::replace(&mut so_far, self.all(rivals.iter().copied(), profile, None));
+                competing.push(condition);
+                let before = std::mem::replace(&mut so_far, self.all(competing.iter().copied(), profile, None));
                 if so_far.compare(&before.and(alone)).is_gt() {
                     let verdict =
                         Verdict { degree: so_far.degree, distance: (so_far.distance - before.distance).max(0.0) };
@@ -24,16 +24,17 @@ impl Judge<'_> {
         each.collect()
     }
 
-    /// `None` for a clause that is met.
+    /// Says what the profile has instead, or returns `None` if it meets the clause.
     fn remark(&self, condition: &Condition, profile: &Profile) -> Option<String> {
         (!self.one(condition, profile, None).is_exact()).then(|| self.describe(condition, profile))
     }
 
+    /// Describes the profile's facts that bear on the condition, whether or not it is met.
     fn describe(&self, condition: &Condition, profile: &Profile) -> String {
         match condition {
             Condition::Is(class, _) => {
-                let kin = self.classes.kin(class.id, profile.classes());
-                let names: Vec<_> = kin.iter().map(|class| self.store.plain_text(*class)).collect();
+                let related = self.classes.related(class.id, profile.classes());
+                let names: Vec<_> = related.iter().map(|class| self.store.plain_text(*class)).collect();
                 if names.is_empty() {
                     format!("is not known to be {}", class.name)
                 } else {
@@ -47,7 +48,7 @@ impl Judge<'_> {
         }
     }
 
-    /// What is said of the conditions that are not met, or of them all if all are.
+    /// Joins the remarks on the conditions that are not met. If all are met, as under a failed `not`, it describes all.
     fn describe_all(&self, conditions: &[Condition], profile: &Profile) -> String {
         let mut remarks: Vec<_> = conditions.iter().filter_map(|it| self.remark(it, profile)).collect();
         if remarks.is_empty() {
@@ -92,9 +93,10 @@ impl Judge<'_> {
         let runs: Vec<_> = self.runs(part, profile, None).into_iter().zip(profile.parts(part.role.term.id)).collect();
         let total: u32 = runs.iter().map(|((_, count), _)| count).sum();
         let met: u32 = runs.iter().filter(|((verdict, _), _)| verdict.is_exact()).map(|((_, count), _)| count).sum();
+        // Describe the best part that fails or, if enough parts qualify, one that qualifies.
         let is_wanted = |(verdict, _): &(Verdict, u32)| verdict.is_exact() == (met >= part.count);
-        let telling = runs.iter().filter(|(run, _)| is_wanted(run)).min_by(|a, b| a.0.0.compare(&b.0.0));
-        match telling.map(|(_, (_, one))| self.describe_all(&part.conditions, one)) {
+        let example = runs.iter().filter(|(run, _)| is_wanted(run)).min_by(|a, b| a.0.0.compare(&b.0.0));
+        match example.map(|(_, (_, one))| self.describe_all(&part.conditions, one)) {
             _ if total == 0 && part.role.is_device => format!("has no {role}"),
             _ if total == 0 => format!("{role} is not stated"),
             _ if (1..part.count).contains(&met) => format!("has {met} such, short by {}", part.count - met),

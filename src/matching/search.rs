@@ -1,4 +1,4 @@
-//! How many nodes match in each degree, and the best few in order.
+//! Counts the matches of each degree, and ranks the best few.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -13,20 +13,22 @@ use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population
 use crate::store::Store;
 use crate::values::TermId;
 
+/// Runs goals against all the nodes or activities of one snapshot.
 pub struct Matcher<'a> {
     pub judge: Judge<'a>,
     catalog: &'a Catalog,
-    /// The only individuals to look at.
+    /// If this is set, only these individuals are considered.
     scope: Option<&'a [TermId]>,
 }
 
+/// The result of [`Matcher::rank`].
 pub struct Ranking {
     pub population: Arc<Population>,
-    /// By degree, from exact to near.
+    /// How many rows match in each degree, from exact to near.
     pub counts: [usize; 4],
-    /// Best first.
+    /// The best matches, with the best first.
     pub candidates: Vec<Candidate>,
-    /// Rows that have a value of the wrong kind where the goal looked, with the property.
+    /// The rows that have a value of the wrong kind under a property that the goal reads, each with that property.
     pub unreadable: Vec<(Row, TermId)>,
 }
 
@@ -36,15 +38,17 @@ pub struct Candidate {
     pub verdict: Verdict,
     /// How many `prefer` clauses it meets.
     pub preferred: usize,
+    /// Its value for each rank key, or NaN where that is unknown.
     pub ranks: SmallVec<[f64; 2]>,
 }
 
-/// A function of one column's profiles, tabulated if there are fewer of them than rows to ask about.
+/// A function of a column's profiles, to be looked up by row. If there are at most half as many profiles as rows to
+/// look up, it is computed in advance for every profile.
 pub(super) struct Lookup<'a, T> {
     column: &'a Column,
     table: Option<Vec<T>>,
     compute: Box<dyn Fn(&Profile) -> T + 'a>,
-    /// The same function of a profile that is just one number, which spares fetching the profile.
+    /// A shortcut for `compute` on a profile that is a single number, which avoids fetching the profile.
     of_number: Option<Box<dyn Fn(f64) -> T + 'a>>,
 }
 
@@ -70,7 +74,8 @@ impl<'a, T: Copy> Lookup<'a, T> {
     }
 }
 
-/// The clauses that can be judged apart: each on its own, but those that compete for devices together.
+/// Splits the clauses into groups that can be judged independently. Those that compete for devices form one group, and
+/// every other clause is a group of its own.
 fn groups(conditions: &[Condition]) -> Vec<Vec<&Condition>> {
     let (devices, others): (Vec<_>, Vec<_>) = conditions.iter().partition(|condition| condition.device_clauses() > 0);
     others.into_iter().map(|condition| vec![condition]).chain([devices]).filter(|group| !group.is_empty()).collect()
@@ -85,13 +90,13 @@ impl<'a> Matcher<'a> {
         Self { scope, ..self }
     }
 
-    /// How many nodes or activities there are to look at.
+    /// Counts the nodes or activities that are in scope.
     pub fn known(&self, goal: &Goal) -> usize {
         let population = self.table(goal, &[]).population;
         self.scope.map_or(population.rows().len(), |_| self.row_set(&Goal::default(), &population).count_ones(..))
     }
 
-    /// In rising order, the rows that are in scope; for a goal in SPARQL, only those that it found.
+    /// Returns the rows that are in scope, in ascending order. For a goal in SPARQL, only those that it found count.
     pub fn rows(&self, goal: &Goal, population: &Population) -> Vec<Row> {
         self.row_set(goal, population).into_ones().map(|row| row as Row).collect()
     }
@@ -111,9 +116,13 @@ impl<'a> Matcher<'a> {
     /// Counts the matches of each degree, and keeps the best `limit` that are no worse than `worst`.
     pub fn rank(&self, goal: &Goal, keys: &[Formula], worst: Degree, limit: usize) -> Ranking {
         let groups = groups(&goal.conditions);
+        // Each path in the rank keys gets a column, and is replaced by its index in `paths`.
         let mut paths = Vec::new();
-        let keys: Vec<Formula<usize>> =
-            keys.iter().map(|key| key.map(&mut |path| (paths.len(), paths.push(path)).0)).collect();
+        let mut index_of = |path| {
+            paths.push(path);
+            paths.len() - 1
+        };
+        let keys: Vec<Formula<usize>> = keys.iter().map(|key| key.map(&mut index_of)).collect();
         let shapes = groups.iter().map(|group| Shape::for_conditions(group.iter().copied()));
         let shapes = shapes.chain(goal.preferences.iter().map(|it| Shape::for_conditions([it])));
         let Table { population, columns } =
@@ -125,22 +134,27 @@ impl<'a> Matcher<'a> {
         groups.sort_by_key(|(_, column)| column.profiles().len());
         let mut sieve = Sieve::new(self.row_set(goal, &population));
         groups.iter().for_each(|(group, column)| sieve.apply(&self.judge, group, column));
-        // Only the rows of the degrees that make up the limit are looked at, and of the exact ones often only a few.
+        // Only the best degrees that together fill the limit are ranked. `needed` is the worst of them.
         let counts = sieve.counts();
         let needed = (0..worst as usize).find(|degree| counts[..=*degree].iter().sum::<usize>() >= limit);
         let needed = needed.unwrap_or(worst as usize);
         let rows = sieve.into_rows(needed);
-        let is_level = needed == 0 && goal.preferences.is_empty() && limit < counts[0];
+        // If the exact matches alone overfill the limit and nothing is preferred, only rank and name decide. An index
+        // can then often narrow the rows down to a few.
+        let only_rank_decides = needed == 0 && goal.preferences.is_empty() && limit < counts[0];
         let rows: Vec<_> = match &keys[..] {
-            [] if is_level => population.first_of(&rows, limit).collect(),
-            [Formula::Value(0), ..] if is_level && paths[0].is_own_number() => {
+            [] if only_rank_decides => population.first_of(&rows, limit).collect(),
+            [Formula::Value(0), ..] if only_rank_decides && paths[0].is_own_number() => {
                 highest(&rows, &ranked[0], limit).into_ones().collect()
             }
             _ => rows.into_ones().take(if limit > 0 { usize::MAX } else { 0 }).collect(),
         };
-        let graded =
-            groups.iter().filter(|_| needed > 0).map(|(group, column)| self.verdicts(group, column, rows.len()));
-        let graded: Vec<_> = graded.collect();
+        // Verdicts are looked up only if some of the rows may not be exact.
+        let graded: Vec<_> = if needed > 0 {
+            groups.iter().map(|(group, column)| self.verdicts(group, column, rows.len())).collect()
+        } else {
+            Vec::new()
+        };
         let preferences = goal.preferences.iter().zip(preferred);
         let preferences =
             preferences.map(|(it, column)| Lookup::new(column, rows.len(), |p| self.judge.one(it, p, None).is_exact()));
@@ -155,7 +169,7 @@ impl<'a> Matcher<'a> {
         };
         let constants: Vec<_> = paths.iter().zip(&values).map(overall).collect();
 
-        let mut best = Best { kept: Vec::new(), limit, is_full: false, population: &population };
+        let mut best = TopK { kept: Vec::new(), limit, is_full: false, population: &population };
         for row in rows.into_iter().map(|row| row as Row) {
             let verdict = graded.iter().fold(Verdict::EXACT, |verdict, lookup| verdict.and(lookup.get(row)));
             if best.may_take(verdict) {
@@ -175,6 +189,7 @@ impl<'a> Matcher<'a> {
         Ranking { counts, candidates: best.finish(), unreadable: unreadable.collect(), population: population.clone() }
     }
 
+    /// Makes a lookup of each row's verdict on a group of clauses. `rows` is how many rows will be looked up.
     fn verdicts<'s>(&'s self, group: &'s [&Condition], column: &'s Column, rows: usize) -> Lookup<'s, Verdict> {
         let lookup = Lookup::new(column, rows, |profile| self.judge.all(group.iter().copied(), profile, None));
         let [Condition::Compare(comparison)] = group else { return lookup };
@@ -184,16 +199,17 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// The best `limit` candidates so far. They are sorted out each time twice as many have gathered.
-struct Best<'a> {
+/// Keeps the best `limit` candidates. Each time twice that many have gathered, the worse half is dropped.
+struct TopK<'a> {
     kept: Vec<Candidate>,
     limit: usize,
-    /// Whether the one at `limit - 1` is a bar that newcomers must clear.
+    /// Whether candidates have been dropped yet. From then on, a new one must beat the one at `limit - 1`.
     is_full: bool,
     population: &'a Population,
 }
 
-impl Best<'_> {
+impl TopK<'_> {
+    /// Whether a candidate with this verdict could be kept. It saves computing the ranks of those that cannot.
     fn may_take(&self, verdict: Verdict) -> bool {
         self.limit > 0 && (!self.is_full || verdict.compare(&self.kept[self.limit - 1].verdict).is_le())
     }
@@ -216,7 +232,7 @@ impl Best<'_> {
     }
 }
 
-/// Degree, distance, preferences met, rank from the highest down to the unknown, and name.
+/// Orders candidates, best first: by degree, distance, preferences met, rank (highest first, unknown last), and name.
 fn order(population: &Population, a: &Candidate, b: &Candidate) -> Ordering {
     let by_rank = |(a, b): (&f64, &f64)| b.partial_cmp(a).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
     (a.verdict.compare(&b.verdict).then(b.preferred.cmp(&a.preferred)))

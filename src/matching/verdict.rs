@@ -1,3 +1,5 @@
+//! Degrees of match, and verdicts, which add a distance to a degree and combine under `and` and `or`.
+
 use std::cmp::Ordering;
 use std::fmt;
 
@@ -27,9 +29,11 @@ impl fmt::Display for Degree {
     }
 }
 
+/// How well an individual meets a clause or a goal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     pub degree: Degree,
+    /// How far the individual is from meeting it. Within one degree, a lower distance is better.
     pub distance: f64,
 }
 
@@ -38,7 +42,7 @@ impl Verdict {
     pub const POSSIBLE: Self = Self { degree: Degree::Possible, distance: 0.0 };
     pub const NONE: Self = Self { degree: Degree::None, distance: 0.0 };
 
-    /// A failed clause: near, at `gap / flex`, unless the clause is hard.
+    /// Returns the verdict on a failed clause: near, at a distance of `gap / flex`, or none if the clause is hard.
     pub fn missed(flex: Option<Flex>, gap: impl FnOnce() -> f64) -> Self {
         match flex {
             Some(Flex { level: level @ 1.., .. }) => Self { degree: Degree::Near, distance: gap() / f64::from(level) },
@@ -46,7 +50,8 @@ impl Verdict {
         }
     }
 
-    /// A missed number or count. The scale is what was requested, or 1 if that is 0, unless `per` gives one.
+    /// Returns the verdict on a missed number or count. The gap is divided by `per` if there is one, and otherwise by
+    /// the requested value, or by 1 if that is 0.
     pub fn missed_by(flex: Option<Flex>, gap: f64, requested: f64) -> Self {
         let scale = flex.and_then(|flex| flex.per).unwrap_or(if requested == 0.0 { 1.0 } else { requested.abs() });
         Self::missed(flex, || gap / scale)
@@ -60,15 +65,17 @@ impl Verdict {
         self.degree == Degree::None
     }
 
+    /// Combines the verdicts of a conjunction: the worse degree, and the sum of the distances.
     pub fn and(self, other: Self) -> Self {
         Self { degree: self.degree.max(other.degree), distance: self.distance + other.distance }
     }
 
+    /// Returns the better verdict, or `self` if they tie.
     pub fn or(self, other: Self) -> Self {
         if other.compare(&self).is_lt() { other } else { self }
     }
 
-    /// The better comes first.
+    /// Orders verdicts by degree and then by distance, so that the better one is less.
     pub fn compare(&self, other: &Self) -> Ordering {
         self.degree.cmp(&other.degree).then(self.distance.total_cmp(&other.distance))
     }

@@ -1,7 +1,7 @@
-//! A goal as a SPARQL query for its exact matches: the plain twin of the fast matcher.
+//! Translates a goal to a SPARQL query for its exact matches. Tests also use it as a reference for the fast matcher.
 //!
-//! `not` needs to know when a clause has failed, not only when it is met. So each clause has two
-//! translations: that it certainly holds, and that it possibly does.
+//! `not` needs to know when a clause has failed, not only when it is met. So each clause has two translations: that it
+//! certainly holds, and that it possibly does.
 
 mod scope;
 mod values;
@@ -19,7 +19,7 @@ use crate::store::Store;
 use crate::values::TermId;
 use crate::vocab::{owl, rdf};
 
-/// Distinct devices take one count for each subset of the clauses.
+/// The most clauses on one device role. The query needs a count for each subset of them, so it grows exponentially.
 const MAX_DEVICE_CLAUSES: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +58,7 @@ impl Translator<'_> {
         NamedNode::new_unchecked(self.store.terms.text(id))
     }
 
+    /// Makes a new variable, named after `hint`.
     fn fresh(&mut self, hint: &str) -> Variable {
         self.variables += 1;
         let hint: String = hint.chars().filter(char::is_ascii_alphabetic).collect();
@@ -73,8 +74,13 @@ impl Translator<'_> {
             match (condition, mode) {
                 (Condition::Is(class, _), Mode::Certainly) => scope.triple(x, self.iri(rdf::TYPE), self.iri(class.id)),
                 (Condition::Compare(comparison), Mode::Certainly) => self.meet(scope, x, comparison),
-                (Condition::Has(part), Mode::Certainly) if part.count == 1 => _ = self.link(scope, x, &[part], mode)?,
-                _ => self.holds(scope, x, condition, mode).map(|test| scope.filter(test))?,
+                (Condition::Has(part), Mode::Certainly) if part.count == 1 => {
+                    self.link(scope, x, &[part], mode)?;
+                }
+                _ => {
+                    let test = self.holds(scope, x, condition, mode)?;
+                    scope.filter(test);
+                }
             }
         }
         if competing {
@@ -85,7 +91,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// A test of the condition. The counts that it needs are added to the scope.
+    /// Returns an expression that tests the condition on `x`. The subqueries for its counts are added to the scope.
     fn holds(&mut self, scope: &mut Scope, x: &Variable, condition: &Condition, mode: Mode) -> Result<Expression> {
         let mut inner = Scope::default();
         Ok(match (condition, mode) {
@@ -103,7 +109,10 @@ impl Translator<'_> {
                 inner.triple(x, self.iri(part.role.term.id), self.fresh("any"));
                 if mode == Mode::Certainly || part.role.is_device { enough } else { any([enough, not(inner.exists())]) }
             }
-            (_, Mode::Certainly) => self.require(&mut inner, x, &[condition], mode).map(|()| inner.exists())?,
+            (_, Mode::Certainly) => {
+                self.require(&mut inner, x, &[condition], mode)?;
+                inner.exists()
+            }
             (Condition::Compare(comparison), Mode::Possibly) => {
                 self.read(&mut inner, x, comparison);
                 any([self.holds(scope, x, condition, Mode::Certainly)?, not(inner.exists())])
@@ -120,7 +129,8 @@ impl Translator<'_> {
         })
     }
 
-    /// Hall's condition: every subset of a role's clauses finds as many devices as it asks for.
+    /// Returns a test of a conjunction in which no device serves two clauses. By Hall's theorem, that is possible if
+    /// every subset of a role's clauses finds as many devices as it asks for.
     fn on_distinct_devices(
         &mut self,
         scope: &mut Scope,
@@ -151,7 +161,8 @@ impl Translator<'_> {
         Ok(all(tests))
     }
 
-    /// Whether as many parts meet one or other of `parts` as they ask for together.
+    /// Returns a test that the parts of `x` which meet any of the clauses number at least the sum of the clauses'
+    /// counts.
     fn has_at_least(&mut self, scope: &mut Scope, x: &Variable, parts: &[&Part], mode: Mode) -> Result<Expression> {
         let wanted: u32 = parts.iter().map(|part| part.count).sum();
         let mut inner = Scope::default();
@@ -182,7 +193,8 @@ impl Translator<'_> {
         Ok(part)
     }
 
-    /// Of individuals that are the same, keeps the first in the alphabet; if the store has any such.
+    /// Adds a filter so that, of individuals that are `owl:sameAs` each other, `x` takes only the alphabetically first
+    /// IRI. The filter is left out if the store has no `owl:sameAs`.
     fn count_once(&mut self, scope: &mut Scope, x: &Variable) {
         if self.store.facts.any([None, Some(owl::SAME_AS), None]) {
             let mut inner = Scope::default();

@@ -60,7 +60,7 @@ impl Scope {
         Expression::Exists(Box::new(self.pattern()))
     }
 
-    /// For each `owner`, how many distinct values `part` takes.
+    /// Makes a subquery that binds `count`, for each `owner`, to the number of distinct values of `part`.
     pub fn counting(self, part: &Variable, owner: &Variable, count: &Variable) -> GraphPattern {
         let aggregate = AggregateExpression::FunctionCall {
             name: AggregateFunction::Count,

@@ -48,7 +48,7 @@ impl Translator<'_> {
         value
     }
 
-    /// Requires a value that meets the comparison.
+    /// Adds patterns and a filter that require `x` to have a value that meets the comparison.
     pub(super) fn meet(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) {
         let value = self.read(scope, x, comparison);
         let operator = comparison.operator;
@@ -70,6 +70,7 @@ impl Translator<'_> {
                     Operator::Greater | Operator::AtLeast => Some(Operator::Greater),
                     Operator::Equal => None,
                 };
+                // Build a lexicographic comparison, from the last component to the first.
                 let pairs = parts.into_iter().zip(bound.components()).rev();
                 let test = pairs.fold(None, |later, (part, wanted)| {
                     let is = |operator| compare(part.clone(), operator, integer(*wanted));
