@@ -1,5 +1,7 @@
-//! The classic shelf algorithms, as the book's section 6.4 gives them. A job starts on the floor of a shelf that its
-//! client accepts, and a long one runs on through those above.
+//! The classic shelf-packing algorithms, as the book's section 6.4 gives them.
+//!
+//! Time is cut into shelves of equal length. A job starts at the beginning of a shelf that its client accepts, and a
+//! long job runs on through the following shelves.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,13 +9,14 @@ use super::Request;
 use crate::planning::{Access, Placement, Prospect, Window};
 use crate::values::{Instant, Interval, Seconds};
 
+/// The rule for choosing a shelf.
 #[derive(Clone, Copy)]
 pub enum Fit {
-    /// The lowest shelf with room.
+    /// Takes the earliest shelf with room.
     First,
-    /// The same from the wanted start on, and a shelf that one job has passed over is never tried again.
+    /// Takes the earliest shelf with room from the wanted start on. A shelf that a job has passed over is closed.
     Next,
-    /// Of the shelves with room, the one with the least on it.
+    /// Takes the least loaded of the shelves with room.
     Best,
 }
 
@@ -21,12 +24,14 @@ impl Fit {
     pub const ALL: [(&str, Self); 3] = [("first fit", Self::First), ("next fit", Self::Next), ("best fit", Self::Best)];
 }
 
-/// Numbered from time 0.
+/// The state of the shelves during one replay. They are numbered from time 0.
 pub struct Shelves {
     fit: Fit,
+    /// The length of time that a shelf covers.
     height: Seconds,
+    /// The shelves that next fit has passed over, and never tries again.
     closed: FxHashSet<i64>,
-    /// The CPUs of the jobs that start on each.
+    /// For each shelf, the total CPUs of the jobs that start on it.
     load: FxHashMap<i64, u64>,
 }
 

@@ -1,4 +1,6 @@
 //! Replays a workload through the planner, once under each policy, and scores the outcome.
+//!
+//! "The book" in this module is Siddiqui and Fahringer, *Grid Resource Management* (Springer, 2010).
 
 mod fits;
 mod network;
@@ -18,23 +20,25 @@ use crate::import::swf::Job;
 use crate::planning::{Amounts, Calendar, Need, Placement, Window};
 use crate::values::{Instant, NodeKey, Seconds};
 
+/// A workload, and the site on which it is replayed.
 pub struct Experiment<'a> {
-    /// In order of submission. There is at least one.
+    /// The jobs, in order of submission. There must be at least one.
     pub jobs: &'a [Job],
-    /// The CPUs of each.
+    /// The number of CPUs on each node.
     pub nodes: &'a [u64],
     /// How far from the wanted start a client accepts an offer.
     pub patience: Seconds,
+    /// The length of a shelf, for the policies that cut time into shelves.
     pub shelf: Seconds,
-    /// Asked before each job for a reason to stop.
+    /// This is called before each job. If it returns an error, the simulation stops with that error.
     pub interruption: &'a dyn Fn() -> Option<Error>,
 }
 
-/// One job in front of the calendar.
+/// A job that is to be placed, with the calendar as it stands when the job is submitted.
 struct Request<'a> {
     job: &'a Job,
     calendar: &'a Calendar,
-    /// One for each node.
+    /// What the job would take of each node.
     needs: &'a [Need],
     /// The starts that its client accepts.
     limits: Window,
@@ -53,7 +57,8 @@ impl Experiment<'_> {
         policies.into_iter().chain(fits).collect()
     }
 
-    /// A job books the time that it asked for, and gives back the rest when it ends.
+    /// Places each job with `place`, and scores the result. A job books the time that it asked for, and gives back the
+    /// rest when it ends.
     fn replay(&self, name: &str, mut place: impl FnMut(&Request<'_>) -> Option<Placement>) -> Result<Score> {
         let idle = |(number, cpus): (usize, &u64)| {
             let node = NodeKey { name: number.to_string().into(), site: None };
@@ -61,13 +66,17 @@ impl Experiment<'_> {
         };
         let mut calendar = Calendar::default();
         let mut needs = Vec::from_iter(self.nodes.iter().enumerate().map(idle));
-        let mut standing = BTreeMap::<(Instant, usize), Placement>::new();
+        // These are the placements in the calendar, keyed by the job's actual end and its number.
+        let mut booked = BTreeMap::<(Instant, usize), Placement>::new();
         let mut starts = Vec::new();
         for (number, job) in self.jobs.iter().enumerate() {
-            (self.interruption)().map_or(Ok(()), Err)?;
-            while let Some(ended) =
-                standing.first_entry().filter(|it| it.key().0 <= job.submitted).map(|it| it.remove())
+            if let Some(error) = (self.interruption)() {
+                return Err(error);
+            }
+            while let Some(entry) = booked.first_entry()
+                && entry.key().0 <= job.submitted
             {
+                let ended = entry.remove();
                 calendar.remove(ended.interval, &ended.claims[0]);
             }
             needs.iter_mut().for_each(|need| need.amounts.cpus = job.cpus);
@@ -77,7 +86,7 @@ impl Experiment<'_> {
             starts.push(placement.as_ref().map(|placement| placement.interval.start));
             if let Some(placement) = placement {
                 calendar.add(placement.interval, &placement.claims[0]);
-                standing.insert((placement.interval.start + job.used, number), placement);
+                booked.insert((placement.interval.start + job.used, number), placement);
             }
         }
         Ok(Score::of(name, self, &starts))

@@ -1,4 +1,4 @@
-//! Many brokers that pass requests on through their neighbours, which are fixed or adapt.
+//! Simulates many brokers that forward requests through their neighbours, to compare fixed and adaptive neighbours.
 
 use fastrand::Rng;
 use schemars::JsonSchema;
@@ -7,19 +7,25 @@ use serde::{Deserialize, Serialize};
 use crate::diagnostic::{Error, Result};
 use crate::federation::{Kind, Neighbours};
 
-/// In a repetitive workload, this share of the jobs is of this share of the kinds.
-const REPEATED: (f64, f64) = (0.8, 0.1);
+/// In a repetitive workload, this share of the jobs is drawn from the popular kinds alone.
+const POPULAR_JOB_SHARE: f64 = 0.8;
+/// This share of the kinds is popular.
+const POPULAR_KIND_SHARE: f64 = 0.1;
 
-/// Each broker has one kind of resource, and agreements with all others.
+/// The parameters of a simulated network. Each broker has one kind of resource, and may ask any other broker.
 pub struct Network<'a> {
     pub brokers: u32,
     pub jobs: usize,
     pub kinds: u32,
+    /// How many neighbours each broker keeps.
     pub degree: u32,
+    /// How many others a broker asks in each step.
     pub fanout: usize,
+    /// The chance that an adaptive broker asks a random peer instead of a neighbour.
     pub exploration: f64,
+    /// How many runs the scores are averaged over.
     pub seeds: u64,
-    /// Asked before each job for a reason to stop.
+    /// This is called before each job. If it returns an error, the simulation stops with that error.
     pub interruption: &'a dyn Fn() -> Option<Error>,
 }
 
@@ -31,13 +37,13 @@ pub struct NetworkScore {
     pub repetitive: bool,
     /// Whether the neighbours adapt, or are fixed.
     pub adaptive: bool,
-    /// For each job.
+    /// The mean number of queries for a job.
     pub queries: f64,
-    /// Rounds of queries until a job has found its resource.
+    /// The mean number of rounds of queries until a job has found its resource.
     pub steps: f64,
-    /// Those of the job that took the most.
+    /// The most rounds that any job of a run took.
     pub most_steps: f64,
-    /// Into how many unconnected parts the links between neighbours fall at the end.
+    /// The number of connected components in the graph of neighbours at the end of a run.
     pub parts: f64,
 }
 
@@ -52,7 +58,8 @@ impl Network<'_> {
         scores.collect()
     }
 
-    /// One seed gives the same brokers and jobs whether the neighbours adapt or not.
+    /// Simulates one run, and adds its share to the means in `score`. A seed gives the same brokers and jobs whether or
+    /// not the neighbours adapt.
     fn add_run(&self, mut score: NetworkScore, seed: u64) -> Result<NetworkScore> {
         let world = &mut Rng::with_seed(seed);
         let random = &mut Rng::with_seed(!seed);
@@ -61,13 +68,16 @@ impl Network<'_> {
         let mut steps = 0;
         let mut most = 0;
         for _ in 0..self.jobs {
-            (self.interruption)().map_or(Ok(()), Err)?;
-            let is_usual = score.repetitive && world.f64() < REPEATED.0;
-            let kinds = if is_usual { (f64::from(self.kinds) * REPEATED.1).ceil() as u32 } else { self.kinds };
+            if let Some(error) = (self.interruption)() {
+                return Err(error);
+            }
+            let is_popular = score.repetitive && world.f64() < POPULAR_JOB_SHARE;
+            let kinds =
+                if is_popular { (f64::from(self.kinds) * POPULAR_KIND_SHARE).ceil() as u32 } else { self.kinds };
             let (asked, rounds) =
                 run.search(world.u32(..self.brokers), Kind(world.u32(..kinds)), score.adaptive, random);
-            queries = queries + asked;
-            steps = steps + rounds;
+            queries += asked;
+            steps += rounds;
             most = most.max(rounds);
         }
         let seeds = self.seeds as f64;
@@ -75,11 +85,12 @@ impl Network<'_> {
         score.queries += queries as f64 / jobs / seeds;
         score.steps += steps as f64 / jobs / seeds;
         score.most_steps += most as f64 / seeds;
-        score.parts += run.parts() as f64 / seeds;
+        score.parts += run.connected_components() as f64 / seeds;
         Ok(score)
     }
 }
 
+/// The brokers of one run. The vectors are indexed by broker.
 struct Run<'a> {
     network: &'a Network<'a>,
     all: Vec<u32>,
@@ -102,31 +113,38 @@ impl<'a> Run<'a> {
         Self { network, all, resources, neighbours: links.into_iter().map(Neighbours::new).collect() }
     }
 
-    /// In each step, those that were asked in vain ask on. Returns the queries and the steps.
+    /// Searches from `home` for a broker that has `kind`. In each step, the brokers that were just asked and lack it
+    /// forward the request. Returns the numbers of queries and of steps.
     fn search(&mut self, home: u32, kind: Kind, adapts: bool, random: &mut Rng) -> (usize, usize) {
         let mut asked_by = rustc_hash::FxHashMap::from_iter([(home, home)]);
-        let mut front = vec![home];
+        let mut frontier = vec![home];
         let exploration = if adapts { self.network.exploration } else { 0.0 };
         for steps in 0.. {
-            if let Some(&found) = front.iter().find(|it| self.resources[**it as usize] == kind) {
-                // The answer goes back the way that the request came, and each broker on it learns.
-                let way = std::iter::successors(Some(found), |at| (*at != home).then(|| asked_by[at]));
-                way.skip(1).filter(|_| adapts).for_each(|at| self.neighbours[at as usize].answered(kind, &found));
+            if let Some(&found) = frontier.iter().find(|it| self.resources[**it as usize] == kind) {
+                if adapts {
+                    // The answer goes back the way that the request came, and each broker on that way learns of it.
+                    let way = std::iter::successors(Some(found), |at| (*at != home).then(|| asked_by[at]));
+                    for at in way.skip(1) {
+                        self.neighbours[at as usize].answered(kind, &found);
+                    }
+                }
                 return (asked_by.len() - 1, steps);
             }
             for asker in
-                std::mem::take(&mut front).into_iter().flat_map(|it| std::iter::repeat_n(it, self.network.fanout))
+                std::mem::take(&mut frontier).into_iter().flat_map(|it| std::iter::repeat_n(it, self.network.fanout))
             {
                 let is_unasked = |it: &u32| !asked_by.contains_key(it);
                 let chosen = self.neighbours[asker as usize].choose(kind, &self.all, exploration, is_unasked, random);
-                asked_by.extend(chosen.map(|peer| (peer, asker)));
-                front.extend(chosen);
+                if let Some(peer) = chosen {
+                    asked_by.insert(peer, asker);
+                    frontier.push(peer);
+                }
             }
         }
         unreachable!("some broker has each kind, and any can be asked")
     }
 
-    fn parts(&self) -> usize {
+    fn connected_components(&self) -> usize {
         let links =
             self.all.iter().flat_map(|from| self.neighbours[*from as usize].peers().map(move |to| (*from, *to)));
         petgraph::algo::connected_components(&petgraph::graphmap::UnGraphMap::<u32, ()>::from_edges(links))

@@ -1,4 +1,4 @@
-//! A client who is made a policy's offers, and takes the one nearest to the start that they want.
+//! Simulates a client who gets offers under a booking policy, and takes the one nearest to the wanted start.
 
 use rustc_hash::FxHashMap;
 
@@ -6,18 +6,19 @@ use super::{Experiment, Request};
 use crate::planning::{Access, Flexibility, Placement, Prospect, Ration, Shelving, Strip, Window, alternatives};
 use crate::values::{Instant, Interval, Seconds};
 
-/// The book's split of a node, in its section 6.4.
+/// The shares of a node's CPUs that its strips get under `vshsh`, as in the book's section 6.4.
 const STRIPS: [f64; 3] = [0.5, 0.25, 0.25];
 
 #[derive(Clone, Copy)]
 pub enum Policy {
+    /// Offers the wanted start, or the nearest on each side.
     Attentive,
     /// Each user may have as many CPUs in a day as the nodes have between them.
     Progressive,
+    /// Takes the node with the greatest proportional-share utility.
     Share,
-    Vshsh {
-        has_fixed_shelves: bool,
-    },
+    /// Splits a node's CPUs into strips, and each strip's time into shelves.
+    Vshsh { has_fixed_shelves: bool },
 }
 
 impl Policy {
@@ -30,8 +31,9 @@ impl Policy {
     ];
 }
 
+/// Places jobs under one policy, and keeps track of what each user has booked.
 pub struct Negotiator {
-    /// For a user who has nothing yet.
+    /// The conditions of access for a user who has booked nothing yet.
     fresh: Access,
     by_user: FxHashMap<i64, Access>,
 }
@@ -67,7 +69,9 @@ impl Negotiator {
         let flex = Flexibility { start: Flexibility::MIDDLING, end: 0, cost: 0 };
         let offers = alternatives(job.wanted, limits, flex, place, |placement| placement).into_iter().map(|(_, it)| it);
         let nearest = offers.min_by_key(|offer| (offer.interval.start - job.wanted).0.abs())?;
-        access.ration.iter_mut().for_each(|ration| ration.count(nearest.interval, job.cpus));
+        if let Some(ration) = &mut access.ration {
+            ration.count(nearest.interval, job.cpus);
+        }
         Some(nearest)
     }
 }

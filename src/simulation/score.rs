@@ -1,3 +1,5 @@
+//! Scores one replay of a workload by acceptance, utilisation, displacement and fairness.
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
@@ -10,7 +12,7 @@ use crate::values::{Instant, Interval};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Score {
-    /// Its name.
+    /// The name of the policy.
     pub policy: String,
     /// The fraction of the jobs that were booked.
     pub acceptance: f64,
@@ -23,7 +25,7 @@ pub struct Score {
 }
 
 impl Score {
-    /// `starts` has one entry for each job.
+    /// Scores a replay. `starts` holds each job's booked start, or `None` if the job was refused.
     pub(super) fn of(
         policy: &str,
         Experiment { jobs, nodes, .. }: &Experiment<'_>,
@@ -31,15 +33,17 @@ impl Score {
     ) -> Self {
         let start = jobs.iter().map(|job| job.wanted).fold(Instant::NEVER, Instant::min);
         let period = Interval { start, end: jobs.iter().map(|job| job.wanted + job.used).fold(start, Instant::max) };
-        let [mut booked, mut used, mut displaced] = [0.0; 3];
-        // What each asked for and got, in CPU hours.
+        let mut booked = 0.0_f64;
+        let mut used = 0.0;
+        let mut displaced = 0.0;
+        // For each user, the CPU hours that they asked for and those that they got.
         let mut users = BTreeMap::<i64, (f64, f64)>::new();
         for (job, start) in jobs.iter().zip(starts) {
-            let user = users.entry(job.user).or_default();
+            let (asked, got) = users.entry(job.user).or_default();
             let work = job.cpus as f64 * job.used.hours();
-            user.0 += work;
+            *asked += work;
             let Some(start) = *start else { continue };
-            user.1 += work;
+            *got += work;
             booked += 1.0;
             displaced += (start - job.wanted).hours().abs();
             used += Interval::starting(start, job.used)

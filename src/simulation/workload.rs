@@ -1,17 +1,19 @@
-//! The jobs and the nodes that a simulation has, where the request gives none.
+//! The default jobs and nodes of a simulation, for a request that gives none.
 
 use crate::import::swf::{Job, Trace};
 use crate::values::{Instant, Seconds};
 
-/// The book gives its four nodes no sizes. A thousand random jobs ask for about all that these have.
+/// The CPUs of the default nodes. The book has four nodes but gives no sizes, so these are chosen to be about filled by
+/// a thousand random jobs.
 pub const BOOK_NODES: [u64; 4] = [16, 32, 32, 64];
 
-/// A trace's machine is split into nodes of this size, or of its largest job's.
+/// A trace's machine is split into nodes with this many CPUs, or with those of its largest job if that is more.
 const NODE_SIZE: u64 = 256;
 const USERS: f64 = 20.0;
 
-/// The book's section 6.4: starts from a minute to 14 days ahead, four in five lengths under 4 hours and the others
-/// up to 36. It leaves out the sizes, here 1 to 16 CPUs, and the users, of whom a few make most requests.
+/// Generates the workload of the book's section 6.4. Starts are from a minute to 14 days ahead. Four in five jobs last
+/// under 4 hours, and the others up to 36. The book gives no sizes or users, so here a job has 1 to 16 CPUs, and a few
+/// users make most requests.
 pub fn random_jobs(count: usize, seed: u64) -> Vec<Job> {
     let mut random = fastrand::Rng::with_seed(seed);
     let hour = Seconds::HOUR.0;
@@ -30,6 +32,7 @@ pub fn random_jobs(count: usize, seed: u64) -> Vec<Job> {
     (0..count).map(job).collect()
 }
 
+/// Splits a trace's machine into nodes, and returns the CPUs of each.
 pub fn nodes_for(trace: &Trace) -> impl Iterator<Item = u64> + use<> {
     let largest = trace.jobs.iter().map(|job| job.cpus).max().unwrap_or(1);
     let total = trace.processors.unwrap_or(largest);
