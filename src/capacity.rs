@@ -4,34 +4,36 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+/// The model's parameters. The symbols and equation numbers in this file are Midland's.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// α, by the property that gives the resource's level.
+    /// α: the weight of each resource, keyed by the property that gives its level, such as `freeCPUs`.
     pub weights: BTreeMap<String, f64>,
-    /// λ
+    /// λ: the fraction of the way that the servslot moves towards the recent mean at each observation.
     pub forgetting: f64,
-    /// M
+    /// M: how many observations the recent mean covers.
     pub window: usize,
-    /// ω(0)
+    /// ω(0): the servslot at the first observation.
     pub first_servslot: f64,
 }
 
-/// What equation 2 carries from one observation to the next.
+/// The state that equation 2 carries from one observation to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
-    /// C(t)
+    /// C(t): the weighted share of the resources that is free, from 0 to 100.
     pub capacity: f64,
-    /// L(t)
+    /// L(t): how many requests are being served.
     pub load: usize,
-    /// ω(t)
+    /// ω(t), the servslot: an estimate of how much capacity one request takes.
     pub servslot: f64,
-    /// C / (1 + L) of up to M observations, this one last.
+    /// The value of C / (1 + L) at each of the last M observations or fewer, with the latest last.
     shares: VecDeque<f64>,
 }
 
 impl Model {
-    /// Equation 1, scaled by 100 and rounded up. `level` gives a resource's level and its greatest. The weights are
-    /// scaled to add up to 1 over the resources that have one; with none, there is no capacity.
+    /// Computes the capacity C by equation 1, scaled by 100 and rounded up. `level` gives a resource's current and
+    /// greatest level. The weights are normalised over the resources that have a level; if none has, the result is
+    /// `None`.
     pub fn capacity(&self, level: impl Fn(&str) -> Option<(f64, f64)>) -> Option<f64> {
         let known =
             self.weights.iter().filter_map(|(name, weight)| Some((weight, level(name).filter(|it| it.1 > 0.0)?)));
@@ -41,7 +43,7 @@ impl Model {
         (weights > 0.0).then(|| (100.0 * sum / weights - 1e-9).ceil().max(0.0))
     }
 
-    /// Equation 2. Until there are M earlier observations, the mean is over those that there are.
+    /// Updates the estimate by equation 2. Until there are M earlier observations, the mean is over those that exist.
     pub fn observe(&self, earlier: Option<&Estimate>, capacity: f64, load: usize) -> Estimate {
         let mut shares = earlier.map(|it| it.shares.clone()).unwrap_or_default();
         let servslot = earlier.map_or(self.first_servslot, |it| {
@@ -54,7 +56,7 @@ impl Model {
 }
 
 impl Estimate {
-    /// Equation 3.
+    /// Computes N = C / ω by equation 3: how many more requests the capacity could serve.
     pub fn slots(&self) -> f64 {
         if self.servslot > 0.0 { self.capacity / self.servslot } else { 0.0 }
     }

@@ -1,12 +1,14 @@
-//! Work on several cores. The threads last only as long as the work, so a lock that is held meanwhile cannot deadlock a pool.
+//! Runs work on several cores. Threads last only as long as their work, so there is no shared pool that a lock held by
+//! the caller could deadlock.
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread::{Builder, available_parallelism, scope};
 
-/// More would mostly wait for memory.
+/// How many threads to work on. It is at most 8, because more would mostly wait for memory.
 pub static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from).min(8));
 
-/// Does `here` on this thread, and `there` for each item on a thread of its own, or afterwards if no more can be had.
+/// Runs `here` on this thread while `there` runs for each item on a thread of its own. An item whose thread cannot be
+/// started is done on this thread afterwards. Returns the items' results in order, and the result of `here`.
 pub fn beside<T: Sync, R: Send, H>(
     items: &[T],
     there: impl Fn(&T) -> R + Sync,
@@ -23,7 +25,7 @@ pub fn beside<T: Sync, R: Send, H>(
     })
 }
 
-/// What runs on these threads does not recurse along its input.
+/// The stack size of a spawned thread. A fixed size is enough, since its work does not recurse in step with its input.
 const STACK_SIZE: usize = 16 << 20;
 
 /// One iterator that several threads draw from.
@@ -39,18 +41,19 @@ impl<I: Iterator> Queue<I> {
     }
 }
 
-/// In the order of the items.
+/// Applies `work` to each item on up to [`CORES`] threads, and returns the results in the order of the items.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let helpers = vec![(); items.len().clamp(1, *CORES) - 1];
+    let extra_threads = vec![(); items.len().clamp(1, *CORES) - 1];
     let queue = Queue::new(items.into_iter().enumerate());
     let share = |(): &()| queue.drain().map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
-    let (others, mut all) = beside(&helpers, share, || share(&()));
+    let (others, mut all) = beside(&extra_threads, share, || share(&()));
     all.extend(others.into_iter().flatten());
     all.sort_by_key(|(at, _)| *at);
     all.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
-/// It is quick on what is already a few sorted runs.
+/// Sorts a large slice in parallel chunks. The final sort only merges them, since the standard stable sort is quick on
+/// a few sorted runs.
 pub fn sort<T: Ord + Send>(items: &mut [T]) {
     if items.len() > 1 << 15 && !items.is_sorted() {
         map(items.chunks_mut(items.len().div_ceil(*CORES)).collect(), <[T]>::sort);
