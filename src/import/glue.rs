@@ -1,4 +1,5 @@
-//! GLUE 2, in its XML and JSON renderings. An execution environment is a kind of node, of which there are so many.
+//! Imports GLUE 2, in its XML and JSON renderings. An execution environment describes a kind of node, and says how many
+//! instances of it there are.
 
 use std::collections::HashSet;
 
@@ -12,11 +13,13 @@ pub const FORMAT: Format =
 
 const MAX_NODES: usize = 1_000_000;
 
+/// One `ExecutionEnvironment`, whichever rendering it was read from.
 #[derive(Default)]
 struct Environment {
-    /// Its attributes, some of which may be repeated.
+    /// The environment's attributes, as names and values. A name may be repeated.
     fields: Vec<(String, String)>,
     site: Option<String>,
+    /// The name of the batch system that manages the nodes.
     manager: Option<String>,
 }
 
@@ -25,6 +28,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut stems = HashSet::new();
     for &file in files {
         for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
+            // The nodes are named after the first of these that no other environment of the site has taken.
             let names = ["Name", "ID"].into_iter().filter_map(|key| environment.text(key));
             let stem = names
                 .chain(["node"])
@@ -43,7 +47,8 @@ fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
     let entities =
         |kind| document.descendants().filter(move |it| xml::name(*it) == kind && xml::elements(*it).next().is_some());
     let environments = entities("ExecutionEnvironment").map(|element| {
-        // The enclosing entity in the nested rendering; in the flat one, the only one.
+        // The related entity is the enclosing one in the nested rendering. In the flat rendering, it is known only if
+        // the document has just one of its kind.
         let related = |kind, key| {
             let only = entities(kind).next().filter(|_| entities(kind).nth(1).is_none());
             xml::field(element.ancestors().find(|it| xml::name(*it) == kind).or(only)?, key)
@@ -70,8 +75,11 @@ fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
 
 fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
     let document: Value = file.json()?;
-    let each = |value: &Value| {
-        value.as_array().cloned().unwrap_or_else(|| Vec::from_iter((!value.is_null()).then(|| value.clone())))
+    // A field may hold an array, a single value or nothing.
+    let each = |value: &Value| match value {
+        Value::Array(items) => items.clone(),
+        Value::Null => Vec::new(),
+        single => vec![single.clone()],
     };
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let only = |kind: &str, key: &str| {
@@ -114,7 +122,8 @@ impl Environment {
     }
 }
 
-/// Names them `stem-1` and so on. GLUE says only how many are unavailable, so those are the last ones.
+/// Adds a machine for each instance of the environment, named `stem-1`, `stem-2` and so on. GLUE says only how many
+/// instances are unavailable, so the last ones are marked as down.
 fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environment) -> Result<()> {
     let text = |key| environment.text(key);
     let known = |key| environment.number(key).map(|it| it.filter(|number| *number > 0.0));
@@ -126,25 +135,25 @@ fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environm
     let cpus = known("LogicalCPUs")?;
     let properties = Properties::default()
         .number("totalCPUs", cpus)
-        // Some publishers count cores here, which shows in its being the number of logical CPUs.
+        // Some publishers count cores as physical CPUs, so a value that equals the logical CPUs is ignored.
         .number("sockets", known("PhysicalCPUs")?.filter(|sockets| Some(*sockets) != cpus))
         .number("memory", known("MainMemorySize")?.map(|megabytes| megabytes * 1e6))
         .text("cluster", [stem])
         .text("feature", environment.all("OtherInfo"));
     let clock = known("CPUClockSpeed")?.map(|megahertz| megahertz * 1e6);
     let mut parts = vec![parts::processor(text("Platform"), text("CPUVendor"), text("CPUModel"), clock)];
-    parts.extend(text("OSName").or(text("OSFamily")).map(|name| {
-        // Where the name is only the family's, the version is the kernel's.
-        let kind =
-            if text("OSFamily").is_some_and(|it| it.eq_ignore_ascii_case(name) && it.eq_ignore_ascii_case("linux")) {
-                "kernel"
-            } else {
-                "version"
-            };
-        parts::system(name, Properties::default().text(kind, text("OSVersion"))).hinting(text("OSFamily"))
-    }));
+    if let Some(name) = text("OSName").or(text("OSFamily")) {
+        // If the name is just "linux" and not a distribution, the version is the kernel's.
+        let is_plain_linux =
+            text("OSFamily").is_some_and(|it| it.eq_ignore_ascii_case(name) && it.eq_ignore_ascii_case("linux"));
+        let property = if is_plain_linux { "kernel" } else { "version" };
+        let version = Properties::default().text(property, text("OSVersion"));
+        parts.push(parts::system(name, version).with_hints(text("OSFamily")));
+    }
     parts.extend(environment.all("NetworkInfo").map(parts::network));
-    parts.extend(environment.manager.as_deref().map(|name| parts::queue_system(name, None)));
+    if let Some(manager) = &environment.manager {
+        parts.push(parts::queue_system(manager, None));
+    }
     machines.extend((1..=count).map(|number| Machine {
         name: format!("{stem}-{number}"),
         site: environment.site.clone(),

@@ -1,4 +1,4 @@
-//! The node files of Grid'5000's reference repository.
+//! Imports the node files of Grid'5000's reference repository.
 
 use std::collections::BTreeMap;
 
@@ -118,7 +118,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 }
 
 fn machine(node: Node, path: &str) -> Machine {
-    // A node's file does not name its site or cluster: `sites/SITE/clusters/CLUSTER/nodes/` does.
+    // A node's file does not name its site or cluster, but its folder, `sites/SITE/clusters/CLUSTER/nodes/`, does.
     let folders: Vec<_> = path.split(['/', '\\']).collect();
     let clusters = folders.iter().rposition(|folder| *folder == "clusters");
     let site = clusters.and_then(|at| folders.get(at.checked_sub(1)?)).map(|site| (*site).to_owned());
@@ -143,11 +143,12 @@ fn machine(node: Node, path: &str) -> Machine {
         .text("microarchitecture", microarchitecture)
         .number("clockSpeed", clock_speed);
     let mut parts =
-        vec![Part::new("hasProcessor", processor).hinting([platform_type, vendor, model].into_iter().flatten())];
+        vec![Part::new("hasProcessor", processor).with_hints([platform_type, vendor, model].into_iter().flatten())];
     parts.extend(node.software.get("standard-environment").and_then(Value::as_str).map(system));
     parts.push(super::parts::queue_system("OAR", None));
 
     let mut gpus: Vec<_> = node.gpu_devices.into_iter().collect();
+    // Shorter names go first, so that `nvidia2` comes before `nvidia10`.
     gpus.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
     parts.extend(gpus.into_iter().map(|(name, gpu)| device("hasGpu", &name, gpu)));
     let fpgas = node.other_devices.into_iter().filter(|(_, device)| device.kind.as_deref() == Some("fpga"));
@@ -162,19 +163,21 @@ fn machine(node: Node, path: &str) -> Machine {
     parts.extend(node.storage_devices.into_iter().map(|disk| {
         let both = [&disk.interface, &disk.storage].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
         let properties = Properties::default().text("device", disk.id).text("interface", disk.interface);
-        Part::new("hasStorage", properties.text("medium", disk.storage).number("capacity", disk.size)).hinting([both])
+        Part::new("hasStorage", properties.text("medium", disk.storage).number("capacity", disk.size))
+            .with_hints([both])
     }));
     Machine { name: node.uid, site, properties, parts, ..Machine::default() }
 }
 
-/// An environment is named like `debian11-x64-std` or `ubuntu2204-min`, and is always a Linux.
+/// Makes the operating system from the name of a deployed environment, such as `debian11-x64-std` or `ubuntu2204-min`.
+/// Every environment is a Linux.
 fn system(environment: &str) -> Part {
     let release = environment.split('-').next().unwrap_or_default();
     let (name, digits) = release.split_at(release.trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let version = if digits.len() == 4 { format!("{}.{}", &digits[..2], &digits[2..]) } else { digits.to_owned() };
     let properties =
         Properties::default().text("model", [name]).text("version", [version]).text("release", [environment]);
-    Part::new("hasOperatingSystem", properties).hinting(["Linux"])
+    Part::new("hasOperatingSystem", properties).with_hints(["Linux"])
 }
 
 fn device(role: &'static str, name: &str, device: Device) -> Part {
@@ -187,5 +190,5 @@ fn device(role: &'static str, name: &str, device: Device) -> Part {
         .text("computeCapability", capability)
         .number("memory", device.memory)
         .number("cores", device.cores);
-    Part::new(role, properties).hinting([device.vendor, device.microarchitecture].into_iter().flatten())
+    Part::new(role, properties).with_hints([device.vendor, device.microarchitecture].into_iter().flatten())
 }

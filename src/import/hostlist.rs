@@ -1,12 +1,12 @@
-//! Lists of hosts with ranges in them, such as `gpu[01-04,09],login1`.
+//! Expands lists of hosts that have ranges in them, such as `gpu[01-04,09],login1`.
 
 use crate::diagnostic::{Code, Error, Result};
 
 const MAX_HOSTS: usize = 1_000_000;
-/// In bytes. It is that of a name in the DNS.
+/// The longest host name, in bytes. The DNS has the same limit.
 const MAX_NAME: usize = 253;
 
-/// The pieces between the commas that are outside brackets.
+/// Splits a list at the commas that are outside square and round brackets. Empty pieces are dropped.
 pub fn split(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let pieces = list.split(move |c| {
@@ -16,7 +16,7 @@ pub fn split(list: &str) -> impl Iterator<Item = &str> {
     pieces.map(str::trim).filter(|piece| !piece.is_empty())
 }
 
-/// Every name, with the zero padding of its range.
+/// Expands a list into its host names. The numbers of a range are padded with zeros to the width of its first.
 pub fn expand(list: &str) -> Result<Vec<String>> {
     let bad = || Error::new(Code::BadValue, format!("`{list}` is not a list of hosts, such as n[01-16,20]"));
     let too_many = || Error::new(Code::TooLarge, format!("`{list}` names more than {MAX_HOSTS} hosts"));

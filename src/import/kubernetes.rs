@@ -1,4 +1,4 @@
-//! Kubernetes Node objects, as `kubectl get nodes` writes them in JSON or YAML.
+//! Imports Kubernetes Node objects, as `kubectl get nodes` writes them in JSON or YAML.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,6 +9,7 @@ use crate::diagnostic::{Code, Error, Location, Result};
 pub const FORMAT: Format =
     Format { name: "kubernetes", wants: |path| [".json", ".yaml", ".yml"].iter().any(|it| path.ends_with(it)), read };
 
+/// The prefix of the labels that Node Feature Discovery sets.
 const DISCOVERED: &str = "feature.node.kubernetes.io/";
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
@@ -46,7 +47,7 @@ fn documents(file: File<'_>) -> Result<Vec<Value>> {
     })
 }
 
-/// All values are meant to be strings, but YAML that was typed by hand has numbers too.
+/// Reads a scalar as text. Kubernetes writes only strings, but hand-written YAML has numbers and booleans too.
 fn text(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
@@ -55,7 +56,8 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-/// `4`, `3920m`, `15399364Ki`, `16G`, `1e9`. Unlike in a goal, a bare `G` is decimal.
+/// Parses a Kubernetes quantity, such as `4`, `3920m`, `15399364Ki`, `16G` or `1e9`. Unlike in a goal, a bare `G` is
+/// decimal.
 fn quantity(value: &Value) -> Result<Option<f64>> {
     let Some(text) = text(value) else { return Ok(None) };
     let (digits, suffix) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
@@ -101,18 +103,20 @@ fn machine(name: &str, node: &Value) -> Result<Machine> {
     let architecture = info("architecture").or(label("kubernetes.io/arch"));
     let system = Properties::default().text("kernel", info("kernelVersion")).text("release", info("osImage"));
     let system =
-        parts::system(&info("osImage").unwrap_or_default(), system).hinting(discovered("system-os_release.ID"));
+        parts::system(&info("osImage").unwrap_or_default(), system).with_hints(discovered("system-os_release.ID"));
     let mut parts = vec![
         parts::processor(architecture.as_deref(), discovered("cpu-model.vendor_id").as_deref(), None, None),
-        system.hinting(info("operatingSystem").or(label("kubernetes.io/os"))),
+        system.with_hints(info("operatingSystem").or(label("kubernetes.io/os"))),
         parts::queue_system("Kubernetes", info("kubeletVersion").as_deref()),
     ];
     parts.extend(quantity(&status["capacity"]["ephemeral-storage"])?.map(parts::storage));
-    parts.extend(
-        info("containerRuntimeVersion")
-            .and_then(|it| it.split_once("://").map(|(name, version)| parts::software(name, Some(version)))),
-    );
+    if let Some(runtime) = info("containerRuntimeVersion")
+        && let Some((name, version)) = runtime.split_once("://")
+    {
+        parts.push(parts::software(name, Some(version)));
+    }
     for (name, kind) in [("CUDA", "runtime"), ("NVIDIA driver", "driver")] {
+        // Older labels give the major and the minor version apart.
         let older = || {
             Some(format!(
                 "{}.{}",
@@ -120,16 +124,15 @@ fn machine(name: &str, node: &Value) -> Result<Machine> {
                 label(&format!("nvidia.com/cuda.{kind}.minor"))?
             ))
         };
-        parts.extend(
-            label(&format!("nvidia.com/cuda.{kind}-version.full"))
-                .or_else(older)
-                .map(|version| parts::software(name, Some(&version))),
-        );
+        if let Some(version) = label(&format!("nvidia.com/cuda.{kind}-version.full")).or_else(older) {
+            parts.push(parts::software(name, Some(&version)));
+        }
     }
     parts.extend(gpus(labels, &status["capacity"])?);
     Ok(Machine { name: name.to_owned(), properties, parts, ..Machine::default() })
 }
 
+/// Reads a node's GPUs and MIG slices from its extended resources and from the labels that describe them.
 fn gpus(labels: &Value, capacity: &Value) -> Result<Vec<Part>> {
     let mut gpus = Vec::new();
     let resources = capacity.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
@@ -146,7 +149,9 @@ fn gpus(labels: &Value, capacity: &Value) -> Result<Vec<Part>> {
             Some(("gpu.intel.com", "i915" | "xe")) => ("intel", None),
             _ => continue,
         };
-        // Time-slicing multiplies the capacity, while the label counts real devices. With mixed MIG, it also counts the sliced ones.
+        // Time-slicing multiplies the capacity by `replicas`, while the `count` label counts real devices, so the label
+        // is preferred. Under the mixed MIG strategy the label also counts the GPUs that are sliced, so the capacity is
+        // used instead.
         let shares =
             quantity(&capacity[resource])?.map(|shares| (shares / number("replicas").unwrap_or(1.0).max(1.0)).ceil());
         let is_mixed = labels["nvidia.com/mig.strategy"] == "mixed" && profile.is_none();

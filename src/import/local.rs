@@ -1,4 +1,4 @@
-//! A machine's report on itself, as `import local` makes it.
+//! Imports a machine's report on itself, which `import local` produces.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "local", wants: |_| true, read };
 
-/// Sizes are in bytes, and the clock in hertz.
+/// A machine's report on its own hardware and software. Sizes are in bytes, and the clock is in hertz.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "Machine")]
@@ -22,14 +22,15 @@ pub struct Report {
     pub cpu_vendor: Option<String>,
     pub cpu_model: Option<String>,
     pub clock: Option<u64>,
-    /// The kind of system, such as `linux`, and which one, such as `debian`.
+    /// The kind of operating system, such as `linux`.
     pub system: String,
+    /// The operating system's distribution, such as `debian`.
     pub distribution: String,
     pub system_version: Option<String>,
     pub kernel: Option<String>,
     pub gpus: Vec<Gpu>,
     pub file_systems: Vec<FileSystem>,
-    /// By name, with their versions.
+    /// The version of each library that was found, by the library's name.
     pub libraries: std::collections::BTreeMap<String, String>,
 }
 
@@ -59,6 +60,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     })
 }
 
+/// Converts a report into the description that all importers share.
 pub fn machine(report: Report) -> Machine {
     let count = |count: Option<usize>| count.map(|it| it as f64);
     let size = |size: Option<u64>| size.map(|it| it as f64);
@@ -78,17 +80,19 @@ pub fn machine(report: Report) -> Machine {
             report.cpu_model.as_deref(),
             size(report.clock),
         ),
-        Part::new("hasOperatingSystem", system).hinting([report.system]),
+        Part::new("hasOperatingSystem", system).with_hints([report.system]),
     ];
     let driver = report.gpus.iter().find_map(|gpu| gpu.driver.as_ref().map(|version| (&gpu.vendor, version)));
-    parts.extend(driver.map(|(vendor, version)| parts::software(&format!("{vendor} driver"), Some(version))));
+    if let Some((vendor, version)) = driver {
+        parts.push(parts::software(&format!("{vendor} driver"), Some(version)));
+    }
     parts.extend(report.libraries.iter().map(|(name, version)| parts::software(name, Some(version))));
     parts.extend(report.gpus.into_iter().map(|gpu| {
         let properties = Properties::default()
             .text("vendor", [&gpu.vendor])
             .text("model", gpu.model)
             .number("memory", size(gpu.memory));
-        Part::new("hasGpu", properties.text("computeCapability", gpu.compute_capability)).hinting([gpu.vendor])
+        Part::new("hasGpu", properties.text("computeCapability", gpu.compute_capability)).with_hints([gpu.vendor])
     }));
     parts.extend(report.file_systems.into_iter().map(|it| {
         let properties = Properties::default().text("model", [it.kind]).text("mountPoint", [it.mount_point]);

@@ -1,13 +1,14 @@
-//! What every importer produces. Properties and roles go by their local names in our namespace.
+//! The types that every importer produces. Properties and roles are named by their local names in our namespace.
 
 use crate::diagnostic::Error;
 use crate::values::Quantity;
 
+/// Everything that an importer read from its files.
 #[derive(Default)]
 pub struct Inventory {
     pub machines: Vec<Machine>,
     pub tools: Vec<super::Tool>,
-    /// The classes that come with the tools.
+    /// RDF documents that define the classes to which the tools refer.
     pub taxonomies: Vec<crate::store::Document>,
     pub prefixes: Vec<(String, String)>,
     pub warnings: Vec<Error>,
@@ -19,25 +20,29 @@ pub struct Machine {
     pub site: Option<String>,
     pub properties: Properties,
     pub parts: Vec<Part>,
-    /// Properties of the site's own, by their local names in the user's namespace.
+    /// Site-specific properties, named by their local names in the user's namespace.
     pub extras: Vec<(String, Extra)>,
 }
 
+/// The value of a site-specific property.
 #[derive(Clone, Debug)]
 pub enum Extra {
     Quantity(Quantity),
     Text(String),
 }
 
+/// A hardware or software component of a machine, such as a GPU or the operating system.
 #[derive(Clone, Debug)]
 pub struct Part {
+    /// The property that links the machine to this part, such as `hasGpu`.
     pub role: &'static str,
     pub properties: Properties,
-    /// Vaguer names for it, such as its maker or generation. They place a model that the ontology
-    /// does not know, and give way to one that it does.
+    /// Less specific names for the part, such as its maker or generation. They classify a model that the ontology does
+    /// not know, and are ignored where they contradict a model that it does know.
     pub hints: Vec<String>,
 }
 
+/// The property values of a machine or a part. A property may occur more than once.
 #[derive(Clone, Debug, Default)]
 pub struct Properties {
     pub numbers: Vec<(&'static str, f64)>,
@@ -45,6 +50,7 @@ pub struct Properties {
 }
 
 impl Properties {
+    /// Adds `value`, unless it is `None`.
     pub fn number(mut self, property: &'static str, value: impl Into<Option<f64>>) -> Self {
         self.numbers.extend(value.into().map(|value| (property, value)));
         self
@@ -63,7 +69,7 @@ impl Part {
         Self { role, properties, hints: Vec::new() }
     }
 
-    pub fn hinting(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn with_hints(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.hints.extend(hints.into_iter().map(Into::into));
         self
     }

@@ -1,5 +1,7 @@
-//! Outside formats to descriptions of machines and tools. One module for each format; none knows any
-//! hardware, so parts keep the names that their inventory gave them and the ontology classifies them.
+//! Importers that turn outside formats into descriptions of machines and tools, with one module for each format.
+//!
+//! No importer knows any hardware: parts keep the names that their inventory gave them, and the ontology classifies
+//! them.
 
 mod csv;
 mod glue;
@@ -24,13 +26,14 @@ use crate::diagnostic::{Code, Error, Result, Span};
 /// One file of an inventory.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
-    /// What messages call it.
+    /// The name by which error messages refer to the file.
     pub path: &'a str,
-    /// Its absolute path, if it has one.
+    /// The file's absolute path if it has one, and otherwise the same as `path`.
     pub origin: &'a str,
     pub text: &'a str,
 }
 
+/// An importer: the name by which users choose it, and the functions that select and parse its files.
 pub struct Format {
     pub name: &'static str,
     /// Whether a file that is found in a folder belongs to the inventory.
@@ -38,7 +41,7 @@ pub struct Format {
     pub read: fn(&[File<'_>]) -> Result<Inventory>,
 }
 
-/// In order of precedence: where two describe one machine and disagree, the earlier is believed.
+/// All formats, in order of precedence: where two describe one machine and disagree, the earlier one wins.
 const FORMATS: &[Format] = &[
     csv::FORMAT,
     local::FORMAT,
@@ -52,13 +55,13 @@ const FORMATS: &[Format] = &[
     tools::wsc::FORMAT,
 ];
 
-/// The lower, the more it is believed.
+/// The rank of a format when inventories disagree. The lower rank wins, and an unknown format ranks last.
 pub fn precedence(format: &str) -> usize {
     FORMATS.iter().position(|known| known.name == format).unwrap_or(FORMATS.len())
 }
 
 impl File<'_> {
-    /// An error that points at `culprit`, which is a slice of the text.
+    /// Makes an error that points at `culprit`, which must be a slice of the file's text.
     fn error(self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
         self.locate(Error::new(code, message), culprit)
     }
@@ -68,6 +71,7 @@ impl File<'_> {
     }
 }
 
+/// Looks up a format by its name, ignoring case.
 pub fn format(name: &str) -> Result<&'static Format> {
     let names = || FORMATS.iter().map(|format| format.name);
     FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -88,7 +92,7 @@ impl<'a> File<'a> {
     }
 }
 
-/// A fault in a JSON file, at its line and column.
+/// Converts a JSON parser's error into one of ours that points at the same line and column of `file`.
 fn json_error(file: File<'_>, cause: &serde_json::Error) -> Error {
     let message = cause.to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);

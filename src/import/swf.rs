@@ -1,35 +1,35 @@
-//! Job traces in the Standard Workload Format: a header of `;` comments, and 18 numbers for each job.
+//! Reads job traces in the Standard Workload Format: a header of `;` comments, and 18 numbers for each job.
 
 use super::File;
 use crate::diagnostic::{Code, Error, Result};
 use crate::values::{Instant, Seconds};
 
 const FIELDS: usize = 18;
-/// Far above any time or count, and far from overflow.
+/// The limit on a field's magnitude. It is far above any real time or count, and far below overflow.
 const LARGEST: f64 = 1e11;
 
 pub struct Trace {
-    /// In order of submission.
+    /// The jobs, in order of submission.
     pub jobs: Vec<Job>,
-    /// Those that have no run time, no processors or no time of submission.
+    /// How many jobs were left out because they have no run time, no processors or no time of submission.
     pub skipped: usize,
-    /// The machine's, if the header says.
+    /// The number of processors of the traced machine, if the header states it as `MaxProcs`.
     pub processors: Option<u64>,
 }
 
 pub struct Job {
     pub user: i64,
     pub submitted: Instant,
-    /// The start that its user wants.
+    /// The start time that the job's user wants.
     pub wanted: Instant,
     pub cpus: u64,
-    /// The time that was asked for.
+    /// The wall time that was requested, or the run time if the job ran for longer.
     pub booked: Seconds,
-    /// The time that it then took, which is no longer.
+    /// The job's actual run time, which is never longer than `booked`.
     pub used: Seconds,
 }
 
-/// Reads no further than the first `limit` jobs.
+/// Reads a trace, and stops after its first `limit` usable jobs.
 pub fn read(file: File<'_>, limit: usize) -> Result<Trace> {
     let mut trace = Trace { jobs: Vec::new(), skipped: 0, processors: None };
     for line in file.text.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -55,6 +55,7 @@ pub fn read(file: File<'_>, limit: usize) -> Result<Trace> {
     Ok(trace)
 }
 
+/// Parses one line. Returns `None` for a job that has no run time, no processors or no time of submission.
 fn job(file: File<'_>, line: &str) -> Result<Option<Job>> {
     let number = |word: &str| match word.parse::<f64>() {
         Ok(number) if number.abs() < LARGEST => Ok(number.ceil() as i64),

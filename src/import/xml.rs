@@ -1,11 +1,12 @@
-//! XML, read by local names: the formats here come in several namespaces each.
+//! Reads XML by the local names of its elements, because each imported format comes in several namespaces.
 
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::File;
 use crate::diagnostic::{Code, Error, Location, Result};
 
-/// A DOCTYPE is allowed, and what it names is never fetched. None of the formats has a use for entities.
+/// Parses a file. A DOCTYPE is allowed, but the DTD that it names is never fetched. Entity declarations are refused,
+/// because none of the formats needs them.
 pub fn parse(file: File<'_>) -> Result<Document<'_>> {
     if let Some(entity) = file.text.matches("<!ENTITY").next() {
         return Err(file.error(Code::Unsupported, "entities cannot be declared in this format", entity));
@@ -28,7 +29,7 @@ pub fn elements<'a, 'i>(parent: Node<'a, 'i>) -> impl Iterator<Item = Node<'a, '
     parent.children().filter(Node::is_element)
 }
 
-/// The text directly inside, trimmed.
+/// The first text that is directly inside `element` and is not blank, trimmed. It is empty if there is none.
 pub fn text<'a>(element: Node<'a, '_>) -> &'a str {
     element
         .children()
@@ -39,12 +40,12 @@ pub fn text<'a>(element: Node<'a, '_>) -> &'a str {
         .unwrap_or_default()
 }
 
-/// The text of the first child of that name, if it has any.
+/// The text of the first child element named `wanted`. Returns `None` if there is no such child, or it has no text.
 pub fn field<'a>(parent: Node<'a, '_>, wanted: &str) -> Option<&'a str> {
     elements(parent).find(|child| name(*child) == wanted).map(text).filter(|text| !text.is_empty())
 }
 
-/// An error that points at the element.
+/// Makes an error that points at the element's start tag.
 pub fn error(file: File<'_>, element: Node<'_, '_>, code: Code, message: impl Into<String>) -> Error {
     let start = file.text.len() - file.text.trim_start().len() + element.range().start;
     let length = file.text[start..].find(['>', ' ', '\n']).unwrap_or(1);

@@ -1,21 +1,23 @@
-//! What a spreadsheet's headings mean.
+//! Works out what each column of a spreadsheet means from its heading.
 
 use crate::values::{Dimension, is_unit};
 
+/// What the cells of a column say about a machine.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Name,
     Site,
     State,
-    /// One of our properties of a node.
+    /// A numeric property of the node, with its dimension.
     Number(&'static str, Dimension),
+    /// A property of the node for which a cell may list several texts.
     Texts(&'static str),
-    /// A count of CPUs or a processor's model, by what the cell holds.
+    /// Either a count of CPUs or a processor's model, depending on what the cell holds.
     Cpu,
     Processor,
     Architecture,
     Clock,
-    /// A count, a model, or both: `4 x A100`.
+    /// A count of GPUs, their model, or both, as in `4 x A100`.
     Gpu,
     GpuModel,
     GpuMemory,
@@ -26,11 +28,11 @@ pub enum Meaning {
     Cuda,
     Network,
     Storage,
-    /// A property of the site's own.
+    /// A heading that is not recognised. The column becomes a site-specific property.
     Other,
 }
 
-/// Headings, without case, spaces or punctuation.
+/// The headings that have each meaning, separated by spaces. Each is in lower case, without spaces or punctuation.
 const HEADINGS: &[(&str, Meaning)] = {
     use Dimension::*;
     use Meaning::*;
@@ -71,12 +73,12 @@ const HEADINGS: &[(&str, Meaning)] = {
 };
 
 pub struct Column {
-    /// As written.
+    /// The heading as the file has it.
     pub heading: String,
     pub meaning: Meaning,
-    /// The heading as a property's name: `rackPosition`.
+    /// The heading in camel case, for use as a property's name, such as `rackPosition`.
     pub name: String,
-    /// From a heading such as `Memory (GB)` or `ram_gib`.
+    /// The unit that the heading gives, as in `Memory (GB)` or `ram_gib`.
     pub unit: Option<String>,
 }
 
@@ -89,12 +91,13 @@ fn meaning(words: &[String]) -> Option<Meaning> {
 }
 
 impl Column {
-    pub fn headed(heading: &str) -> Self {
+    pub fn from_heading(heading: &str) -> Self {
         let (before, bracketed) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
         let in_brackets = Some(words(bracketed).concat()).filter(|unit| is_unit(unit));
         let mut words = words(if in_brackets.is_some() { before } else { heading });
         let may_end_in_unit = words.len() > 1 && meaning(&words).is_none();
         let unit = in_brackets.or_else(|| words.pop_if(|last| may_end_in_unit && last.len() > 1 && is_unit(last)));
+        // Drop the "in" of a heading such as `Memory in GB`.
         words.pop_if(|last| unit.is_some() && last == "in");
         let capitalised = |word: &String| {
             word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
@@ -103,7 +106,7 @@ impl Column {
         Self { heading: heading.trim().to_owned(), meaning: meaning(&words).unwrap_or(Meaning::Other), name, unit }
     }
 
-    /// Whether it is not understood, though it speaks of hardware: `RAM per socket`.
+    /// Whether the heading is not recognised although it mentions hardware, as `RAM per socket` does.
     pub fn is_doubtful(&self) -> bool {
         let is_hardware = |word: &[String]| {
             meaning(word).is_some_and(|it| !matches!(it, Meaning::Name | Meaning::Site | Meaning::State))

@@ -1,4 +1,4 @@
-//! A table of machines, as a spreadsheet saves it.
+//! Imports a table of machines, as a spreadsheet program saves it.
 
 mod columns;
 mod numbers;
@@ -16,11 +16,12 @@ use crate::diagnostic::{Code, Error, Location, Result};
 pub const FORMAT: Format =
     Format { name: "csv", wants: |path| [".csv", ".tsv"].iter().any(|it| path.to_lowercase().ends_with(it)), read };
 
-/// Titles and notes may stand above the headings.
+/// How many rows are searched for the headings, since titles and notes may stand above them.
 const MAX_ROWS_ABOVE: usize = 50;
 const USUAL_HEADINGS: &str =
     "the usual headings are `name`, `cpus`, `memory (GiB)`, `gpus`, `gpu model`, `gpu memory (GiB)` and `os`";
-const NOTHING: [&str; 12] = ["", "-", "–", "—", "?", "n/a", "na", "#n/a", "none", "null", "unknown", "tbd"];
+/// Cells that count as empty, in lower case.
+const EMPTY_CELLS: [&str; 12] = ["", "-", "–", "—", "?", "n/a", "na", "#n/a", "none", "null", "unknown", "tbd"];
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut inventory = Inventory::default();
@@ -35,17 +36,18 @@ fn records(file: File<'_>, separator: u8) -> impl Iterator<Item = StringRecord> 
         .flexible(true)
         .trim(Trim::All)
         .from_reader(file.text.as_bytes());
-    // Text that is already UTF-8, in rows of any length, cannot fail.
+    // No error is lost here: the text is already UTF-8 and rows may have any length, so reading cannot fail.
     reader.into_records().flatten()
 }
 
-/// The separator and the row that give the most headings that we know, a name among them.
+/// Finds the separator and the row that give the most recognised headings, one of which must be for the machines'
+/// names. Returns the separator, the row's index and its columns.
 fn find_headings(file: File<'_>) -> Result<(u8, usize, Vec<Column>)> {
     let candidates = b",;\t|".iter().flat_map(|&separator| {
         records(file, separator)
             .take(MAX_ROWS_ABOVE)
             .enumerate()
-            .map(move |(at, row)| (separator, at, row.iter().map(Column::headed).collect::<Vec<_>>()))
+            .map(move |(at, row)| (separator, at, row.iter().map(Column::from_heading).collect::<Vec<_>>()))
     });
     let named = candidates.filter(|(.., columns)| columns.iter().any(|column| column.meaning == Meaning::Name));
     let known = |columns: &[Column]| columns.iter().filter(|column| column.meaning != Meaning::Other).count();
@@ -67,6 +69,8 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
             crate::diagnostic::Span::of(rest.split(['\r', '\n']).next().unwrap_or(rest), file.text),
         )
     };
+    // Refuse two columns with the same meaning, except where a machine can have several values. Of two GPU columns, the
+    // second is taken for the model.
     for at in 1..columns.len() {
         let earlier = &columns[..at];
         let column = &columns[at];
@@ -84,26 +88,26 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
             None => {}
         }
     }
-    inventory.warnings.extend(columns.iter().filter(|column| column.is_doubtful()).map(|column| {
+    for column in columns.iter().filter(|column| column.is_doubtful()) {
         let message = format!(
             "{}: the column `{}` is kept as `{}`, and is not read as hardware",
             file.path, column.heading, column.name
         );
-        Error::new(Code::UnknownName, message).with_help(USUAL_HEADINGS)
-    }));
+        inventory.warnings.push(Error::new(Code::UnknownName, message).with_help(USUAL_HEADINGS));
+    }
     let is_decimal = |it: &&Column| {
         matches!(it.meaning, Meaning::Number("memory", _))
             && it.unit.as_ref().is_some_and(|unit| ["GB", "TB"].iter().any(|it| unit.eq_ignore_ascii_case(it)))
     };
-    inventory.warnings.extend(columns.iter().find(is_decimal).map(|column| {
+    if let Some(column) = columns.iter().find(is_decimal) {
         let message =
             format!("{}: `{}` is read in powers of ten, so 512 there falls short of 512GiB", file.path, column.heading);
-        Error::new(Code::Ambiguous, message)
-            .with_help("memory is sold in powers of two; if that is meant, write GiB or TiB")
-    }));
+        let help = "memory is sold in powers of two; if that is meant, write GiB or TiB";
+        inventory.warnings.push(Error::new(Code::Ambiguous, message).with_help(help));
+    }
     let mut seen = HashMap::new();
     for record in records(file, separator).skip(headings_at + 1) {
-        let filled = record.iter().enumerate().filter(|(_, cell)| !NOTHING.contains(&&*cell.to_lowercase()));
+        let filled = record.iter().enumerate().filter(|(_, cell)| !EMPTY_CELLS.contains(&&*cell.to_lowercase()));
         let cells = filled.map(|(at, cell)| {
             let column = columns.get(at).filter(|column| !column.heading.is_empty());
             let stray = || {
@@ -114,6 +118,7 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
         });
         let mut row = Row { cells: cells.collect::<Result<_>>()?, separator };
         row.cells.retain(|(column, _)| !column.name.is_empty());
+        // Skip a row that is empty, or that repeats the headings.
         if row.cells.iter().all(|(column, cell)| column.heading.eq_ignore_ascii_case(cell)) {
             continue;
         }
@@ -134,7 +139,7 @@ fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
     Ok(())
 }
 
-/// A row of totals, or a note on a row of its own.
+/// Whether the row holds totals or a note, and not a machine.
 fn is_footer(row: &Row<'_>, columns: usize) -> bool {
     let first = row.cells[0].1.trim_end_matches(':').to_lowercase();
     ["total", "totals", "sum", "grand total", "subtotal"].contains(&&*first)
@@ -142,7 +147,7 @@ fn is_footer(row: &Row<'_>, columns: usize) -> bool {
         || (row.cells.len() == 1 && columns > 1 && (first.contains(' ') || !first.contains(char::is_alphanumeric)))
 }
 
-/// One for each name: `gpu[01-04]` is four.
+/// Makes a machine for each name in the row. The name may be a host list, so `gpu[01-04]` gives four.
 fn machines(row: &Row<'_>) -> Result<Vec<Machine>> {
     let name = row.text(Meaning::Name).ok_or_else(|| Error::new(Code::BadValue, "this machine has no name"))?;
     if name.contains(char::is_control) {

@@ -1,4 +1,4 @@
-//! One row of a spreadsheet to a machine.
+//! Converts one row of a spreadsheet into a machine.
 
 use std::sync::LazyLock;
 
@@ -10,13 +10,13 @@ use crate::diagnostic::{Code, Error, Result};
 use crate::import::{Extra, Machine, Part, Properties, parts};
 use crate::values::{Dimension, Quantity, is_up};
 
-/// `4 x A100`, `4 A100` or `A100 x4`.
+/// Matches a count with a model, as in `4 x A100`, `4 A100` or `A100 x4`.
 static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:(\d{1,2})\s*(?:[xX×*]\s*|\s)(\S.*)|(.*\S)\s+\(?[xX×*]\s*(\d+)\)?)$").expect("a valid pattern")
 });
 
 pub struct Row<'a> {
-    /// Those that are not empty.
+    /// The cells that are not empty, each with its column.
     pub cells: Vec<(&'a Column, &'a str)>,
     pub separator: u8,
 }
@@ -26,7 +26,7 @@ impl Row<'_> {
         self.cell(meaning).map(|(_, cell)| cell)
     }
 
-    /// All but its name.
+    /// Builds the machine that the row describes. The caller fills in its name.
     pub fn machine(&self) -> Result<Machine> {
         let mut machine = Machine { site: self.text(Meaning::Site).map(str::to_owned), ..Machine::default() };
         let mut properties = Properties::default();
@@ -56,21 +56,21 @@ impl Row<'_> {
         let model = self.text(Meaning::Processor).or(self.text(Meaning::Cpu).filter(|_| cpu_count.is_none()));
         let architecture = self.text(Meaning::Architecture);
         let clock = self.measure(Meaning::Clock, Dimension::Frequency)?;
-        machine.parts.extend(
-            (model.or(architecture).is_some() || clock.is_some())
-                .then(|| parts::processor(architecture, None, model, clock)),
-        );
+        if model.is_some() || architecture.is_some() || clock.is_some() {
+            machine.parts.push(parts::processor(architecture, None, model, clock));
+        }
         let system = Properties::default()
             .text("version", self.version(Meaning::SystemVersion))
             .text("kernel", self.text(Meaning::Kernel));
         if self.text(Meaning::System).is_some() || !system.texts.is_empty() {
             let name = self.text(Meaning::System).unwrap_or_default();
-            machine.parts.push(parts::system(name, system).hinting(name.split_whitespace()));
+            machine.parts.push(parts::system(name, system).with_hints(name.split_whitespace()));
         }
         machine.parts.extend(self.gpus()?);
         Ok(machine)
     }
 
+    /// Reads the GPUs from a count, a model, or a list such as `2 x A100 + 1 x T4`. A list must add up to the count.
     fn gpus(&self) -> Result<Vec<Part>> {
         let count = self.cell(Meaning::Gpu).and_then(|(column, cell)| self.number(column, cell, Dimension::Pure).ok());
         let described = self.text(Meaning::GpuModel).or(self.text(Meaning::Gpu).filter(|_| count.is_none()));
@@ -105,16 +105,18 @@ impl Row<'_> {
         Ok(each.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// A size, which the kind of disk may follow: `1.92 TB NVMe`.
+    /// Reads a size that may be followed by the kind of disk, as in `1.92 TB NVMe`.
     fn storage(&self, column: &Column, cell: &str) -> Result<Part> {
         let whole = self.number(column, cell, Dimension::Size).map(parts::storage);
         let Some((size, kind)) = cell.rsplit_once(' ').filter(|_| whole.is_err()) else { return whole };
-        Ok(parts::storage(self.number(column, size, Dimension::Size)?).hinting([kind]))
+        Ok(parts::storage(self.number(column, size, Dimension::Size)?).with_hints([kind]))
     }
 
+    /// Reads a cell of a site-specific column as a quantity if it is one, and otherwise as text. Digits with a leading
+    /// zero, such as `007`, are a code and stay text.
     fn extra(&self, column: &Column, cell: &str) -> Result<Extra> {
         let is_code = cell.starts_with('0') && cell.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
-        match numbers::plain(cell, false, self.separator) {
+        match numbers::normalise(cell, false, self.separator) {
             Err(error) if error.code() == Code::Ambiguous => Err(error.about(format!("in `{}`", column.heading))),
             Ok(plain) if !is_code && let Ok(quantity) = Quantity::parse(&with_unit(&plain, column), None) => {
                 Ok(Extra::Quantity(quantity))
@@ -127,7 +129,8 @@ impl Row<'_> {
         self.cells.iter().find(|(column, _)| column.meaning == meaning).copied()
     }
 
-    /// A spreadsheet takes 22.04 for a number, and may save it with a decimal comma.
+    /// Reads a version. A spreadsheet takes 22.04 for a number and may save it with a decimal comma, so commas become
+    /// points.
     fn version(&self, meaning: Meaning) -> Option<String> {
         self.text(meaning).map(|cell| cell.replace(',', "."))
     }
@@ -136,10 +139,11 @@ impl Row<'_> {
         self.cell(meaning).map(|(column, cell)| self.number(column, cell, dimension)).transpose()
     }
 
+    /// Parses a cell as an amount that is not negative. A size or a frequency needs a unit, in the cell or the heading.
     fn number(&self, column: &Column, cell: &str, dimension: Dimension) -> Result<f64> {
         let is_count = dimension == Dimension::Pure && !matches!(column.meaning, Meaning::Number("cost" | "load", _));
         let cell = cell.trim_matches(|c: char| "$€£".contains(c) || c.is_whitespace());
-        let quantity = numbers::plain(cell, is_count, self.separator).and_then(|plain| {
+        let quantity = numbers::normalise(cell, is_count, self.separator).and_then(|plain| {
             match (dimension, plain.parse::<f64>(), &column.unit) {
                 (Dimension::Size | Dimension::Frequency, Ok(number), None) if number != 0.0 => {
                     let unit = if dimension == Dimension::Size { "GiB" } else { "GHz" };
@@ -160,7 +164,7 @@ impl Row<'_> {
     }
 }
 
-/// A bare number takes its column's unit.
+/// Appends the column's unit to a number that has none.
 fn with_unit(plain: &str, column: &Column) -> String {
     match &column.unit {
         Some(unit) if plain.parse::<f64>().is_ok() => format!("{plain}{unit}"),

@@ -1,4 +1,4 @@
-//! ClassAds in the three forms that `condor_status` writes: `-long`, `-xml` and `-json`.
+//! Parses ClassAds in the three forms that `condor_status` writes: `-long`, `-xml` and `-json`.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::diagnostic::{Code, Result};
 use crate::import::{File, hostlist, json_error, xml};
 
-/// Attributes by name in lower case, each with its own spelling. Expressions are left out, and
-/// those of a nested ad go by `outer.inner`.
+/// One ClassAd. It maps each attribute's name in lower case to the name as written and the value. Expressions are left
+/// out, and the attributes of a nested ad are named `outer.inner`.
 #[derive(Default)]
 pub struct Ad(pub BTreeMap<String, (String, Value)>);
 
@@ -24,12 +24,17 @@ impl Ad {
     fn set(&mut self, name: &str, value: Value) {
         match value {
             Value::Object(inner) => {
-                inner.into_iter().for_each(|(key, value)| self.set(&format!("{name}.{key}"), value))
+                for (key, value) in inner {
+                    self.set(&format!("{name}.{key}"), value);
+                }
             }
             Value::String(text) if text.starts_with("/Expr(") => {}
             Value::Null | Value::Array(_) => {}
-            // One number must not differ by its spelling.
-            _ => _ = self.0.insert(name.to_lowercase(), (name.to_owned(), value.as_f64().map_or(value, Value::from))),
+            _ => {
+                // Every number is stored as a float, so that `1` and `1.0` compare as equal.
+                let value = value.as_f64().map_or(value, Value::from);
+                self.0.insert(name.to_lowercase(), (name.to_owned(), value));
+            }
         }
     }
 }
@@ -52,12 +57,16 @@ pub fn read(file: File<'_>) -> Result<Vec<Ad>> {
     let ads = records.into_iter().filter_map(|record| {
         let Value::Object(attributes) = record else { return None };
         let mut ad = Ad::default();
-        attributes.into_iter().for_each(|(name, value)| ad.set(&name, value));
+        for (name, value) in attributes {
+            ad.set(&name, value);
+        }
         Some(ad)
     });
     Ok(ads.collect())
 }
 
+/// Converts an element of the `-xml` form to JSON. `c` is an ad, `s` a string, `i` and `r` are numbers, and `b` is a
+/// boolean. Anything else becomes null.
 fn from_xml(element: roxmltree::Node<'_, '_>) -> Value {
     match xml::name(element) {
         "c" => xml::elements(element)
@@ -70,13 +79,15 @@ fn from_xml(element: roxmltree::Node<'_, '_>) -> Value {
     }
 }
 
-/// `Name = value` lines, with a blank one between ads.
+/// Parses the `-long` form, which has `Name = value` lines and a blank line between ads.
 fn from_long(file: File<'_>) -> Result<Vec<Value>> {
     let mut ads = vec![serde_json::Map::new()];
     for line in file.text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
         match line.split_once('=') {
             Some((name, value)) => {
-                ads.last_mut().into_iter().for_each(|ad| _ = ad.insert(name.trim().to_owned(), literal(value, true)))
+                if let Some(ad) = ads.last_mut() {
+                    ad.insert(name.trim().to_owned(), literal(value, true));
+                }
             }
             None if line.is_empty() || line.starts_with("***") => ads.push(serde_json::Map::new()),
             None => {
@@ -89,6 +100,7 @@ fn from_long(file: File<'_>) -> Result<Vec<Value>> {
     Ok(ads.into_iter().map(Value::Object).collect())
 }
 
+/// Parses a string, a boolean, a number or, if `may_nest`, a nested ad. An expression becomes null.
 fn literal(text: &str, may_nest: bool) -> Value {
     let text = text.trim();
     let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);

@@ -1,4 +1,4 @@
-//! HTCondor's machine ads. An ad is a slot, and a machine's slots all repeat its totals.
+//! Imports HTCondor's machine ads. Each ad describes one slot, and every slot repeats the totals of its machine.
 
 mod ads;
 
@@ -12,11 +12,13 @@ use crate::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "htcondor", wants: |_| true, read };
 
-/// Attributes that start so are HTCondor's own bookkeeping, a job's, or secrets; they are not features of the machine.
-const NOT_FEATURES: &str = "accept accounting activity address arch assigned auth available can capability checkpoint child claim client clock \
-    collector condor console cpu cuda current daemon detected disk draining dslot dynamic entered expected executable exit gpu global hardware \
-    hibernation image is job keyboard kflops last load machine max memory mips monitor my name network next num offline opsys partitionable \
-    preempt pslot public rank recent remote resident retirement slot start state stats subnet target time total update uts virtual wake";
+/// The prefixes of attributes that are not features of the machine, because they hold HTCondor's own bookkeeping, a
+/// job's details, or secrets.
+const NOT_FEATURES: &str = "accept accounting activity address arch assigned auth available can capability checkpoint \
+    child claim client clock collector condor console cpu cuda current daemon detected disk draining dslot dynamic \
+    entered expected executable exit gpu global hardware hibernation image is job keyboard kflops last load machine \
+    max memory mips monitor my name network next num offline opsys partitionable preempt pslot public rank recent \
+    remote resident retirement slot start state stats subnet target time total update uts virtual wake";
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut machines = BTreeMap::<String, Vec<Ad>>::new();
@@ -36,7 +38,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 fn machine(name: &str, slots: &[Ad]) -> Result<Machine> {
     let text = |key: &str| slots.iter().find_map(|ad| ad.text(key));
     let number = |key: &str| slots.iter().find_map(|ad| ad.number(key));
-    // What is left in a partitionable slot and what its dynamic slots took add up, as static slots do.
+    // Summing over all slots gives the machine's total: a partitionable slot reports only what its dynamic slots have
+    // not taken.
     let sum = |key: &str, is_counted: fn(&Ad) -> bool| {
         number(key).map(|_| {
             slots.iter().filter(|ad| is_counted(ad)).filter_map(|ad| ad.number(key)).fold(0.0, |sum, it| sum + it)
@@ -74,15 +77,18 @@ fn machine(name: &str, slots: &[Ad]) -> Result<Machine> {
     let family = text("OpSys").map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
     let mut parts = vec![
         parts::processor(architecture, None, None, None),
-        parts::system(text("OpSysName").or(family).unwrap_or_default(), system).hinting(family),
+        parts::system(text("OpSysName").or(family).unwrap_or_default(), system).with_hints(family),
         parts::queue_system("HTCondor", text("CondorVersion").and_then(|it| it.split_whitespace().nth(1))),
     ];
-    parts.extend(number("TotalDisk").map(|kibibytes| parts::storage(kibibytes * 1024.0)));
+    if let Some(kibibytes) = number("TotalDisk") {
+        parts.push(parts::storage(kibibytes * 1024.0));
+    }
     parts.extend(gpus(slots)?);
     Ok(Machine { name: name.to_owned(), properties, parts, ..Machine::default() })
 }
 
-/// What all the slots agree on: `HasSingularity` for a true attribute, `Rack=A3` for another.
+/// Turns the attributes on which all slots agree into features: `HasSingularity` for one that is true, and `Rack=A3`
+/// for one with a text or a number.
 fn features(slots: &[Ad]) -> impl Iterator<Item = String> {
     let shared = slots[0].0.iter().filter(|(key, (_, value))| {
         !NOT_FEATURES.split_whitespace().any(|start| key.starts_with(start))
@@ -95,7 +101,8 @@ fn features(slots: &[Ad]) -> impl Iterator<Item = String> {
     })
 }
 
-/// A GPU's attribute is in its own nested ad, or has its id as a prefix, or is common to all under one of two prefixes.
+/// Reads a machine's GPUs. Each attribute is looked for in the GPU's own nested ad, then with the GPU's id as a prefix,
+/// and then with the prefixes that all GPUs share.
 fn gpus(slots: &[Ad]) -> Result<Vec<Part>> {
     let ids: BTreeSet<_> = slots
         .iter()

@@ -1,4 +1,4 @@
-//! The `Resources` of a JSDL 1.0 job. Sizes are bytes, and speeds hertz.
+//! Translates the `Resources` of a JSDL 1.0 job into a goal. JSDL gives sizes in bytes, and clock speeds in hertz.
 
 use roxmltree::Node;
 
@@ -8,6 +8,7 @@ use crate::import::{File, xml};
 
 const NAMESPACE: &str = "http://schemas.ggf.org/jsdl/2005/11/jsdl";
 
+/// Whether the element has this name and is in JSDL's own namespace.
 fn is_standard(element: Node<'_, '_>, name: &str) -> bool {
     element.has_tag_name((NAMESPACE, name))
 }
@@ -22,7 +23,9 @@ pub fn translate(file: File<'_>, root: Node<'_, '_>, translation: &mut Translati
         return Err(xml::error(file, *second, Code::Ambiguous, "this is a second set of resources, and a goal is one"));
     }
     let mut reader = Reader { file, translation, totals: Vec::new() };
-    all.into_iter().flat_map(xml::elements).try_for_each(|element| reader.requirement(element))?;
+    for element in all.into_iter().flat_map(xml::elements) {
+        reader.requirement(element)?;
+    }
     reader.translation.terms.total = Some(reader.totals.join(", ")).filter(|totals| !totals.is_empty());
     Ok(())
 }
@@ -30,6 +33,7 @@ pub fn translate(file: File<'_>, root: Node<'_, '_>, translation: &mut Translati
 struct Reader<'a, 't> {
     file: File<'a>,
     translation: &'t mut Translation,
+    /// The bounds on sums over all nodes, such as `cpus >= 64`.
     totals: Vec<String>,
 }
 
@@ -37,20 +41,26 @@ struct Reader<'a, 't> {
 type Bounds = Vec<(&'static str, f64)>;
 
 impl Reader<'_, '_> {
+    /// Translates one child of `Resources`. A requirement on each node becomes a clause of the goal.
     fn requirement(&mut self, element: Node<'_, '_>) -> Result<()> {
-        let clause = match if element.tag_name().namespace() == Some(NAMESPACE) { xml::name(element) } else { "" } {
+        let is_jsdl = element.tag_name().namespace() == Some(NAMESPACE);
+        let name = if is_jsdl { xml::name(element) } else { "" };
+        let clause = match name {
             "CandidateHosts" | "CandidateHost" => self.hosts(element),
             "OperatingSystem" => self.system(element),
             "FileSystem" => self.file_system(element)?,
-            "CPUArchitecture" => {
-                self.only(element, &["CPUArchitectureName"]).first().map(|it| format!("cpu: {}", word(xml::text(*it))))
+            "CPUArchitecture" => self
+                .expected_children(element, &["CPUArchitectureName"])
+                .first()
+                .map(|it| format!("cpu: {}", word(xml::text(*it)))),
+            "IndividualCPUCount" => Some(self.range_clause(element, "cpus", "", true)?),
+            "IndividualPhysicalMemory" => Some(self.range_clause(element, "memory", "B", true)?),
+            "IndividualCPUSpeed" => Some(self.range_clause(element, "clock", "Hz", false)?),
+            "IndividualDiskSpace" => {
+                Some(format!("storage {{ {} }}", self.range_clause(element, "capacity", "B", true)?))
             }
-            "IndividualCPUCount" => Some(self.compared(element, "cpus", "", true)?),
-            "IndividualPhysicalMemory" => Some(self.compared(element, "memory", "B", true)?),
-            "IndividualCPUSpeed" => Some(self.compared(element, "clock", "Hz", false)?),
-            "IndividualDiskSpace" => Some(format!("storage {{ {} }}", self.compared(element, "capacity", "B", true)?)),
             "IndividualNetworkBandwidth" => {
-                Some(format!("network {{ {} }}", self.compared(element, "bandwidth", "bps", true)?))
+                Some(format!("network {{ {} }}", self.range_clause(element, "bandwidth", "bps", true)?))
             }
             _ => return self.term(element),
         };
@@ -58,7 +68,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// What concerns the job as a whole.
+    /// Translates a requirement on the job as a whole, such as its number of nodes. An unknown element is refused.
     fn term(&mut self, element: Node<'_, '_>) -> Result<()> {
         let is_jsdl = element.tag_name().namespace() == Some(NAMESPACE);
         let (property, unit) = match xml::name(element) {
@@ -75,7 +85,7 @@ impl Reader<'_, '_> {
                 return Ok(());
             }
         };
-        // The least that the range allows is what is taken.
+        // The job is given the smallest amount that the range allows.
         let least = |bounds: &Bounds| {
             bounds
                 .iter()
@@ -94,16 +104,18 @@ impl Reader<'_, '_> {
     }
 
     fn hosts(&mut self, element: Node<'_, '_>) -> Option<String> {
-        let (patterns, names): (Vec<_>, Vec<_>) =
-            self.only(element, &["HostName"]).into_iter().partition(|it| xml::text(*it).contains(['*', '?']));
-        patterns
+        let (patterns, names): (Vec<_>, Vec<_>) = self
+            .expected_children(element, &["HostName"])
             .into_iter()
-            .for_each(|it| self.translation.refuse(self.file, it, format!("the wildcard in `{}`", xml::text(it))));
+            .partition(|it| xml::text(*it).contains(['*', '?']));
+        for pattern in patterns {
+            self.translation.refuse(self.file, pattern, format!("the wildcard in `{}`", xml::text(pattern)));
+        }
         names.into_iter().map(|name| format!("name = {}", quoted(xml::text(name)))).reduce(|a, b| format!("{a} or {b}"))
     }
 
     fn system(&mut self, element: Node<'_, '_>) -> Option<String> {
-        let kinds = self.only(element, &["OperatingSystemType", "OperatingSystemVersion"]);
+        let kinds = self.expected_children(element, &["OperatingSystemType", "OperatingSystemVersion"]);
         let name =
             kinds.iter().find_map(|it| xml::field(*it, "OperatingSystemName")).map_or("OperatingSystem".into(), word);
         // JSDL has no names for distributions, so the version of Linux is the kernel's.
@@ -115,10 +127,10 @@ impl Reader<'_, '_> {
 
     fn file_system(&mut self, element: Node<'_, '_>) -> Result<Option<String>> {
         let mut clauses = Vec::new();
-        for child in self.only(element, &["MountPoint", "DiskSpace", "FileSystemType"]) {
+        for child in self.expected_children(element, &["MountPoint", "DiskSpace", "FileSystemType"]) {
             match (xml::name(child), xml::text(child)) {
                 ("MountPoint", path) => clauses.push(format!("mountPoint = {}", quoted(path))),
-                ("DiskSpace", _) => clauses.push(self.compared(child, "capacity", "B", true)?),
+                ("DiskSpace", _) => clauses.push(self.range_clause(child, "capacity", "B", true)?),
                 (_, "normal") => {}
                 (_, kind) => self.translation.refuse(self.file, child, format!("the file system type `{kind}`")),
             }
@@ -126,7 +138,8 @@ impl Reader<'_, '_> {
         Ok(Some(format!("filesystem {{ {} }}", clauses.join(", "))))
     }
 
-    fn compared(&mut self, element: Node<'_, '_>, property: &str, unit: &str, is_amount: bool) -> Result<String> {
+    /// Writes the range in `element` as a clause on `property`, with `or` between its alternatives.
+    fn range_clause(&mut self, element: Node<'_, '_>, property: &str, unit: &str, is_amount: bool) -> Result<String> {
         let bounds = |bounds: &Bounds| {
             bounds
                 .iter()
@@ -142,14 +155,20 @@ impl Reader<'_, '_> {
             .join(" or "))
     }
 
-    /// An exact amount is what the job is to be given, so any node with that much will do.
+    /// Reads the alternatives of a range. If `is_amount`, `Exact` is only a lower bound: it is what the job is to be
+    /// given, so any node with at least that much will do.
     fn range(&mut self, element: Node<'_, '_>, is_amount: bool) -> Result<Vec<Bounds>> {
         let file = self.file;
         let bound = |limit: Node<'_, '_>| {
             let is_exclusive =
                 limit.attributes().any(|it| it.name() == "exclusiveBound" && ["true", "1"].contains(&it.value()));
-            let operator = [["<=", "<"], [">=", ">"]][usize::from(xml::name(limit).starts_with("Lower"))]
-                [usize::from(is_exclusive)];
+            let is_lower = xml::name(limit).starts_with("Lower");
+            let operator = match (is_lower, is_exclusive) {
+                (true, true) => ">",
+                (true, false) => ">=",
+                (false, true) => "<",
+                (false, false) => "<=",
+            };
             Ok((operator, number(file, limit)?))
         };
         let alternative = |child: Node<'_, '_>| match xml::name(child) {
@@ -161,11 +180,15 @@ impl Reader<'_, '_> {
                     .and_then(|it| it.value().parse().ok())
                     .unwrap_or(0.0);
                 let value = number(file, child)?;
-                Ok([(">=", value - slack)].into_iter().chain((!is_amount).then_some(("<=", value + slack))).collect())
+                let mut bounds = vec![(">=", value - slack)];
+                if !is_amount {
+                    bounds.push(("<=", value + slack));
+                }
+                Ok(bounds)
             }
             _ => Ok(vec![bound(child)?]),
         };
-        let children = self.only(element, &["Exact", "Range", "LowerBoundedRange", "UpperBoundedRange"]);
+        let children = self.expected_children(element, &["Exact", "Range", "LowerBoundedRange", "UpperBoundedRange"]);
         if children.is_empty() {
             return Err(xml::error(
                 file,
@@ -177,11 +200,15 @@ impl Reader<'_, '_> {
         children.into_iter().map(alternative).collect()
     }
 
-    /// The children that are expected. Any other but a description is refused.
-    fn only<'a, 'i>(&mut self, parent: Node<'a, 'i>, expected: &[&str]) -> Vec<Node<'a, 'i>> {
+    /// Returns the children that have one of the `expected` names, and refuses every other child except `Description`.
+    fn expected_children<'a, 'i>(&mut self, parent: Node<'a, 'i>, expected: &[&str]) -> Vec<Node<'a, 'i>> {
         let (known, others): (Vec<_>, Vec<_>) =
             xml::elements(parent).partition(|child| expected.iter().any(|name| is_standard(*child, name)));
-        others.into_iter().filter(|other| !is_standard(*other, "Description")).for_each(|other| self.refuse(other));
+        for other in others {
+            if !is_standard(other, "Description") {
+                self.refuse(other);
+            }
+        }
         known
     }
 

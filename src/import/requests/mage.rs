@@ -1,4 +1,4 @@
-//! The resource requests of the Marburg Ad hoc Grid Environment.
+//! Translates the resource requests of Mage, the Marburg Ad hoc Grid Environment, into goals.
 
 use roxmltree::Node;
 
@@ -6,7 +6,8 @@ use super::{Translation, number, quoted, word};
 use crate::diagnostic::{Code, Result};
 use crate::import::{File, xml};
 
-/// The types of parameter that are numbers: their names, our property, their unit, and whether more is better.
+/// The types of parameter that are numbers. Each row has Mage's names for the type, our property, the unit, and whether
+/// more is better.
 const NUMERIC: [(&str, &str, &str, bool); 7] = [
     ("cpu clock cpuspeed", "clock", "MHz", true),
     ("cores cpucores", "cpus", "", true),
@@ -31,7 +32,8 @@ pub fn translate(file: File<'_>, root: Node<'_, '_>, translation: &mut Translati
     Ok(())
 }
 
-/// Adds its clause. If nodes are to be sorted by it, returns its place among the keys, and the key.
+/// Adds the clause for one `parameter` element. If nodes are to be ranked by it, returns its position among the sort
+/// keys, and the key.
 fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translation) -> Result<Option<(f64, String)>> {
     let child = |name| xml::elements(element).find(|child| xml::name(*child) == name);
     for other in xml::elements(element).filter(|it| !["name", "value", "modifier", "rank"].contains(&xml::name(*it))) {
@@ -49,7 +51,7 @@ fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translatio
     let name = xml::field(element, "name");
     let value = xml::field(element, "value");
     let version = value.map(|it| format!("version {operator} {}", quoted(it))).unwrap_or_default();
-    // A benchmark's result is a property of its name, and as a rule a time.
+    // A benchmark's result is the property that is named after it. It is usually a time, so less is better.
     let benchmark = name.filter(|_| kind.ends_with("benchmark") || kind == "custom").map(word);
     let numeric = NUMERIC.into_iter().find(|(names, ..)| names.split(' ').any(|it| it == kind));
     let numeric = numeric.or(benchmark.as_deref().map(|property| ("", property, "", false)));
@@ -68,13 +70,19 @@ fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translatio
             if value == Some("false") { "not " } else { "" },
             quoted(library)
         )),
-        _ => return Ok(None).inspect(|_| translation.refuse(file, element, format!("the parameter `{kind}`"))),
+        _ => {
+            translation.refuse(file, element, format!("the parameter `{kind}`"));
+            return Ok(None);
+        }
     };
     let is_mandatory = element.attribute("mandatory").is_some_and(|it| it.eq_ignore_ascii_case("true"));
-    translation.clauses.extend(clause.map(|clause| if is_mandatory { clause } else { format!("prefer {clause}") }));
+    if let Some(clause) = clause {
+        translation.clauses.push(if is_mandatory { clause } else { format!("prefer {clause}") });
+    }
     let Some(rank) = child("rank") else { return Ok(None) };
     let Some((_, path, _, is_more_better)) = numeric else {
-        return Ok(None).inspect(|_| translation.refuse(file, rank, format!("a rank by `{kind}`")));
+        translation.refuse(file, rank, format!("a rank by `{kind}`"));
+        return Ok(None);
     };
     let is_rising = operator == "<=" || (operator == "=" && !is_more_better);
     Ok(Some((number(file, rank)?, format!("{}{path}", if is_rising { "-" } else { "" }))))

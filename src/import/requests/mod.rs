@@ -1,4 +1,4 @@
-//! Other systems' resource requests, put into the short form of a goal.
+//! Translates other systems' resource requests into the short form of a goal.
 
 mod jsdl;
 mod mage;
@@ -8,7 +8,7 @@ pub use self::posix::{Program, program};
 use super::{File, xml};
 use crate::diagnostic::{Code, Error, Result};
 
-/// What a request asks for besides its goal. Each is written as its flag would be.
+/// What a request asks for besides its goal. Each field is written like the command-line flag of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     pub nodes: Option<usize>,
@@ -17,6 +17,7 @@ pub struct Terms {
     pub rank: Option<String>,
 }
 
+/// The result of a translation, as it is being built.
 #[derive(Default)]
 struct Translation {
     clauses: Vec<String>,
@@ -25,8 +26,8 @@ struct Translation {
     refused: Vec<Error>,
 }
 
-/// The goal and the terms of a JSDL document or a Mage resource request. Nothing in it is dropped:
-/// it is refused if any requirement cannot be honoured.
+/// Translates a JSDL document or a Mage resource request into a goal and its terms. No requirement is dropped silently:
+/// the whole request is refused if one cannot be honoured.
 pub fn translate(file: File<'_>) -> Result<(String, Terms)> {
     let document = xml::parse(file)?;
     let mut translation = Translation::default();
@@ -43,17 +44,18 @@ pub fn translate(file: File<'_>) -> Result<(String, Terms)> {
 }
 
 impl Translation {
+    /// Records that the requirement at `element` cannot be honoured. Translation goes on, so that all are reported.
     fn refuse(&mut self, file: File<'_>, element: roxmltree::Node<'_, '_>, what: impl std::fmt::Display) {
         self.refused.push(xml::error(file, element, Code::Unsupported, format!("{what} cannot be honoured")));
     }
 }
 
-/// Any text as a value in a goal.
+/// Quotes and escapes a text, so that it can stand as a value in a goal.
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
-/// Any text as one name in a goal.
+/// Keeps only the letters, digits and underscores of a text, so that it can stand as one name in a goal.
 fn word(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric() || *c == '_').collect()
 }

@@ -1,4 +1,4 @@
-//! What a JSDL job runs: its POSIX application, or that of the HPC profile.
+//! Reads what a JSDL job runs, from its `POSIXApplication` or `HPCProfileApplication`.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,11 @@ use crate::diagnostic::{Code, Result};
 use crate::import::{File, xml};
 use crate::values::Seconds;
 
-/// A program with its arguments. Its paths start from the run's folder. It is stored as JSON.
+/// A program with its arguments. Its paths are relative to the run's folder. It is stored as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Program {
+    /// The executable, followed by its arguments.
     pub words: Vec<String>,
     pub input: Option<String>,
     pub output: Option<String>,
@@ -21,7 +22,7 @@ pub struct Program {
     pub wall_time: Option<Seconds>,
 }
 
-/// Nothing in the application is dropped: it is refused if a part cannot be honoured.
+/// Reads the program of a JSDL job. No element is dropped silently: the job is refused if one cannot be honoured.
 pub fn program(file: File<'_>) -> Result<Program> {
     let document = xml::parse(file)?;
     let find = |names: &[&str]| document.descendants().find(|it| it.is_element() && names.contains(&xml::name(*it)));
@@ -51,7 +52,9 @@ pub fn program(file: File<'_>) -> Result<Program> {
             ("Output", _) => program.output = Some(text),
             ("Error", _) => program.error = Some(text),
             ("WorkingDirectory", _) => program.directory = Some(text),
-            ("Environment", Some(name)) => _ = program.environment.insert(name.to_owned(), text),
+            ("Environment", Some(name)) => {
+                program.environment.insert(name.to_owned(), text);
+            }
             ("WallTimeLimit", _) => {
                 let length = Seconds::parse(&format!("{text}s"));
                 program.wall_time = Some(length.map_err(|it| xml::error(file, element, it.code(), it.message()))?);

@@ -1,4 +1,5 @@
-//! slurm.conf. Its keys are in any case, and `DEFAULT` lines add up to the defaults of later ones.
+//! Reads the nodes of a slurm.conf. Its keys ignore case, and each `DEFAULT` line adds to the defaults of the lines
+//! after it.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -9,7 +10,7 @@ use super::{Node, list, present};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::{File, hostlist};
 
-/// A key and its value, which may be in quotes.
+/// Matches a key and its value, which may be in quotes.
 static PAIR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+)\s*=\s*(?:"([^"]*)"|([^\s\\]*))"#).expect("a valid pattern"));
 
@@ -26,6 +27,7 @@ pub fn read(file: File<'_>, warnings: &mut Vec<Error>) -> Result<Vec<Node>> {
         nodes.extend(hosts(names)?.into_iter().map(|name| Node { name, ..template.clone() }));
     }
     let places: HashMap<_, _> = nodes.iter().enumerate().map(|(at, node)| (node.name.clone(), at)).collect();
+    // The members of each node set, as indexes into `nodes`.
     let mut sets = HashMap::from([("ALL".to_owned(), (0..nodes.len()).collect::<Vec<_>>())]);
     let members = |list: Option<&&str>, sets: &HashMap<String, Vec<usize>>| -> Result<Vec<usize>> {
         let names = hosts(list.copied().unwrap_or(&file.text[..0]))?;
@@ -40,17 +42,19 @@ pub fn read(file: File<'_>, warnings: &mut Vec<Error>) -> Result<Vec<Node>> {
         sets.insert(name.to_owned(), featured.chain(members(fields.get("nodes"), &sets)?).collect());
     }
     for (name, fields) in with_defaults(&lines, "partitionname") {
-        members(fields.get("nodes"), &sets)?.into_iter().for_each(|at| nodes[at].partitions.push(name.to_owned()));
+        for at in members(fields.get("nodes"), &sets)? {
+            nodes[at].partitions.push(name.to_owned());
+        }
     }
     for (names, fields) in with_defaults(&lines, "downnodes") {
-        members(Some(&names), &sets)?
-            .into_iter()
-            .for_each(|at| nodes[at].states = list(fields.get("state").copied().or(Some("DOWN"))));
+        for at in members(Some(&names), &sets)? {
+            nodes[at].states = list(fields.get("state").copied().or(Some("DOWN")));
+        }
     }
     Ok(nodes)
 }
 
-/// Without comments, and joined where a line ends in a backslash.
+/// Parses each line into its fields. Comments are dropped, and a line that ends in a backslash is joined to the next.
 fn logical_lines<'a>(file: File<'a>, warnings: &mut Vec<Error>) -> Vec<Fields<'a>> {
     let mut lines = Vec::<Fields<'a>>::new();
     let mut is_continued = false;
@@ -59,32 +63,36 @@ fn logical_lines<'a>(file: File<'a>, warnings: &mut Vec<Error>) -> Vec<Fields<'a
             let warning = file.error(Code::Unsupported, "the included file is not read", line);
             warnings.push(warning.with_help("if it describes nodes, import it too, or import `scontrol show nodes`"));
         }
-        if !std::mem::replace(&mut is_continued, line.ends_with('\\')) {
+        if !is_continued {
             lines.push(Fields::new());
         }
-        let mut pairs = PAIR
+        is_continued = line.ends_with('\\');
+        let pairs = PAIR
             .captures_iter(line)
             .filter_map(|found| Some((found[1].to_lowercase(), found.get(2).or(found.get(3))?.as_str())));
         // Two spellings of one key must replace each other's defaults.
-        let canonical = |key: String| {
-            [("features", "feature"), ("procs", "cpus")].iter().find(|it| it.0 == key).map_or(key, |it| it.1.to_owned())
+        let canonical = |key: String| match key.as_str() {
+            "features" => "feature".to_owned(),
+            "procs" => "cpus".to_owned(),
+            _ => key,
         };
-        lines
-            .last_mut()
-            .into_iter()
-            .for_each(|fields| fields.extend(pairs.by_ref().map(|(key, value)| (canonical(key), value))));
+        if let Some(fields) = lines.last_mut() {
+            fields.extend(pairs.map(|(key, value)| (canonical(key), value)));
+        }
     }
     lines
 }
 
-/// The lines that have `key`, each with its value and with the defaults in force.
+/// Finds the lines that have `key`. Returns, for each, the value of `key` and the line's fields, merged with the
+/// defaults that are in force there.
 fn with_defaults<'a>(lines: &[Fields<'a>], key: &str) -> Vec<(&'a str, Fields<'a>)> {
     let mut defaults = Fields::new();
     let mut found = Vec::new();
     for (name, fields) in lines.iter().filter_map(|fields| Some((*fields.get(key)?, fields))) {
-        match name.eq_ignore_ascii_case("DEFAULT") {
-            true => defaults.extend(fields.clone()),
-            false => found.push((name, defaults.clone().into_iter().chain(fields.clone()).collect())),
+        if name.eq_ignore_ascii_case("DEFAULT") {
+            defaults.extend(fields.clone());
+        } else {
+            found.push((name, defaults.clone().into_iter().chain(fields.clone()).collect()));
         }
     }
     found
@@ -103,7 +111,7 @@ fn node(file: File<'_>, fields: &Fields<'_>) -> Result<Node> {
     let on_boards = number("socketsperboard")?.zip(number("boards")?.or(Some(1.0))).map(|(each, boards)| each * boards);
     let implied = cpus.zip(cores).map(|(cpus, cores)| (cpus / cores / threads.unwrap_or(1.0)).ceil());
     let sockets = number("sockets")?.or(on_boards).or(implied);
-    // With no count of CPUs, whatever is not given is 1.
+    // If the line has no count of CPUs, a missing count of sockets or cores is 1.
     let or_one = |count: Option<f64>| count.or(cpus.is_none().then_some(1.0));
     Ok(Node {
         cpus,

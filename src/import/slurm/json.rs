@@ -1,4 +1,4 @@
-//! The node lists of slurmrestd and `scontrol --json`, from v0.0.37 on.
+//! Reads the node lists of slurmrestd and `scontrol --json`, from v0.0.37 of Slurm's API on.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use super::{Node, list, present};
 use crate::diagnostic::{Code, Error, Result};
 use crate::import::File;
 
-/// Slurm's NO_VAL, and beyond it INFINITE.
+/// Slurm's `NO_VAL`. Its `INFINITE` is the next integer, so no number from here up is a real value.
 const NO_VALUE: f64 = 4_294_967_294.0;
 
 pub fn read(file: File<'_>) -> Result<Vec<Node>> {
@@ -20,6 +20,7 @@ pub fn read(file: File<'_>) -> Result<Vec<Node>> {
     nodes.iter().enumerate().map(|(at, fields)| node(fields).ok_or_else(|| unnamed(at))).collect()
 }
 
+/// Reads one node. Returns `None` if it has no name.
 fn node(fields: &Value) -> Option<Node> {
     let text = |key: &str| fields[key].as_str().and_then(present).map(str::to_owned);
     // Later versions wrap some numbers as `{set, infinite, number}`, and turn lists from text into arrays.

@@ -1,4 +1,4 @@
-//! Slurm: `scontrol show nodes`, the JSON of any version, and slurm.conf.
+//! Imports Slurm's nodes from `scontrol show nodes`, from its JSON output, or from slurm.conf.
 
 mod conf;
 mod json;
@@ -15,13 +15,13 @@ struct Node {
     name: String,
     cluster: Option<String>,
     architecture: Option<String>,
-    /// As `uname -srv` gives it.
+    /// The operating system, as `uname -srv` prints it.
     system: Option<String>,
     version: Option<String>,
     cpus: Option<f64>,
-    /// Less the CPUs that are set aside for the system.
+    /// The number of CPUs, not counting those that are reserved for the system.
     effective_cpus: Option<f64>,
-    /// What the scheduler hands out, such as `cpu=63,mem=515578M`.
+    /// The trackable resources that the scheduler hands out, such as `cpu=63,mem=515578M`.
     tres: Option<String>,
     allocated_cpus: Option<f64>,
     sockets: Option<f64>,
@@ -31,10 +31,11 @@ struct Node {
     allocated_memory: Option<f64>,
     disk: Option<f64>,
     load: Option<f64>,
+    /// The generic resources, such as `gpu:a100:4`.
     gres: Option<String>,
     features: Vec<String>,
     partitions: Vec<String>,
-    /// The base state and its flags, in any case.
+    /// The base state and its flags, in upper or lower case.
     states: Vec<String>,
 }
 
@@ -55,11 +56,12 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     Ok(inventory)
 }
 
-/// A value, unless it is one of Slurm's ways of having none.
+/// Trims a value. Returns `None` if it is empty, or is one of Slurm's placeholders such as `(null)`.
 fn present(value: &str) -> Option<&str> {
     Some(value.trim()).filter(|value| !["", "(null)", "n/a", "n/s", "none"].contains(&&*value.to_lowercase()))
 }
 
+/// Splits a value at commas and plus signs, and drops the placeholders.
 fn list(value: Option<&str>) -> Vec<String> {
     value.into_iter().flat_map(|list| list.split([',', '+'])).filter_map(present).map(str::to_owned).collect()
 }
@@ -88,31 +90,36 @@ fn machine(node: Node) -> Result<Machine> {
         .text("feature", &node.features);
     let mut machine = Machine { name: node.name, properties, ..Machine::default() };
     machine.parts.push(parts::queue_system("Slurm", node.version.as_deref()));
-    machine.parts.push(parts::processor(node.architecture.as_deref(), None, None, None).hinting(node.features));
-    machine.parts.extend(node.system.as_deref().map(|uname| {
+    machine.parts.push(parts::processor(node.architecture.as_deref(), None, None, None).with_hints(node.features));
+    if let Some(uname) = &node.system {
         let mut words = uname.split_whitespace();
         let name = words.next().unwrap_or_default();
         let kernel = words.next();
         // A kernel's build stamp often names the distribution: `#129-Ubuntu SMP`.
         let stamp = words.flat_map(|word| word.split('-')).filter(|word| word.len() > 4);
-        super::Part::new("hasOperatingSystem", Properties::default().text("kernel", kernel))
-            .hinting([name])
-            .hinting(stamp)
-    }));
-    machine.parts.extend(node.disk.filter(|size| *size > 0.0).map(|size| parts::storage(size * MEBIBYTE)));
-    hostlist::split(node.gres.as_deref().unwrap_or_default())
-        .try_for_each(|resource| add_resource(&mut machine, resource))?;
+        let system = super::Part::new("hasOperatingSystem", Properties::default().text("kernel", kernel));
+        machine.parts.push(system.with_hints([name]).with_hints(stamp));
+    }
+    if let Some(size) = node.disk.filter(|size| *size > 0.0) {
+        machine.parts.push(parts::storage(size * MEBIBYTE));
+    }
+    for resource in hostlist::split(node.gres.as_deref().unwrap_or_default()) {
+        add_resource(&mut machine, resource)?;
+    }
     Ok(machine)
 }
 
-/// `name[:type][:no_consume][:count]`, and perhaps its sockets in brackets. What is not a GPU is kept as a feature.
+/// Adds a generic resource, written as `name[:type][:no_consume][:count]` and perhaps followed by its sockets in
+/// brackets. A resource that is not a GPU is kept as a feature.
 fn add_resource(machine: &mut Machine, resource: &str) -> Result<()> {
     let resource = resource.replace("(null)", "");
     let resource = resource.split('(').next().unwrap_or_default();
     let mut fields: Vec<_> =
         resource.split(':').filter(|field| !field.is_empty() && !field.eq_ignore_ascii_case("no_consume")).collect();
     if !fields.first().is_some_and(|name| name.eq_ignore_ascii_case("gpu")) {
-        machine.properties.texts.extend(present(resource).map(|resource| ("feature", resource.to_owned())));
+        if let Some(resource) = present(resource) {
+            machine.properties.texts.push(("feature", resource.to_owned()));
+        }
         return Ok(());
     }
     let count = fields.pop_if(|last| last.chars().all(|c| c.is_ascii_digit())).map_or(Ok(1.0), str::parse::<f64>);
@@ -123,7 +130,8 @@ fn add_resource(machine: &mut Machine, resource: &str) -> Result<()> {
     Ok(())
 }
 
-/// `None` where Slurm does not know, as in a configuration.
+/// Maps Slurm's state and flags to one of our states. Returns `None` if the state is unknown, as it usually is in
+/// slurm.conf.
 fn state(states: &[String]) -> Option<&'static str> {
     let states: Vec<_> = states.iter().map(|state| state.to_uppercase()).collect();
     let has = |names: &[&str]| {

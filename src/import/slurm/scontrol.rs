@@ -1,4 +1,4 @@
-//! `scontrol show nodes`, with one line or several for each node.
+//! Reads the output of `scontrol show nodes`, which has one line or several for each node.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -9,10 +9,10 @@ use super::{Node, list, present};
 use crate::diagnostic::{Code, Result};
 use crate::import::File;
 
-/// A value may hold spaces and `=`, so it runs up to the next key or the end of its line.
+/// Matches a key. A value may hold spaces and `=`, so it runs up to the next key or to the end of its line.
 static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|\s)([A-Z][A-Za-z_]*)=").expect("a valid pattern"));
 
-/// Free text, which may look like further keys.
+/// The keys whose values are free text. That text may look like further keys, so the rest of the line is skipped.
 const REMARKS: [&str; 3] = ["Reason", "Comment", "Extra"];
 
 pub fn read(file: File<'_>) -> Result<Vec<Node>> {
@@ -24,7 +24,9 @@ pub fn read(file: File<'_>) -> Result<Vec<Node>> {
                 records.push(HashMap::new());
             }
             let value = &line[key.end() + 1..keys.get(at + 1).map_or(line.len(), |next| next.start())];
-            records.last_mut().map(|record| record.entry(key.as_str()).or_insert(value));
+            if let Some(record) = records.last_mut() {
+                record.entry(key.as_str()).or_insert(value);
+            }
         }
     }
     records.iter().map(|record| node(file, record)).collect()

@@ -1,4 +1,4 @@
-//! The tool annotations of APE, the Automated Pipeline Explorer, and the OWL taxonomy beside them.
+//! Imports the tool annotations of APE, the Automated Pipeline Explorer, and the OWL taxonomy beside them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,7 +36,7 @@ struct Function {
     implementation: Option<BTreeMap<String, String>>,
 }
 
-/// By the root of each dimension.
+/// An input or an output. It maps the root class of each dimension, such as data type or format, to its classes.
 type Port = BTreeMap<String, Classes>;
 
 #[derive(Default, Deserialize)]
@@ -66,20 +66,23 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             inventory.taxonomies.push(
                 parse_rdf(file.path, file.path, RdfFormat::RdfXml, &file_iri(file.origin), file.text, &|_| {})?.0,
             );
-        // A folder also holds configurations and constraints.
         } else if files.len() == 1 || file.text.contains("\"functions\"") {
+            // Other JSON files in a folder are APE's configurations and constraints, and are skipped.
             let annotations: Annotations = file.json()?;
             functions.extend(annotations.functions);
         }
     }
 
-    // A label names one datum of a run, and is not a type.
+    // `APE_label` names one datum of a run and is not a type, so it is no dimension.
     let ports = functions.iter().flat_map(|function| function.inputs.iter().chain(&function.outputs));
     let roots = ports.flat_map(Port::keys).filter(|root| *root != "APE_label");
+    // The flag sorts the dimension of formats last.
     let dimensions: BTreeSet<_> =
         roots.map(|root| (local_name(root).to_lowercase().contains("format"), root)).collect();
     let mut namesakes = BTreeMap::<_, usize>::new();
-    functions.iter().for_each(|function| *namesakes.entry(&function.id).or_default() += 1);
+    for function in &functions {
+        *namesakes.entry(&function.id).or_default() += 1;
+    }
     let signature = |port: &Port, is_output: bool| -> Signature {
         let classes = dimensions.iter().map(|(_, root)| {
             let stated = port.get(*root).map(Classes::names).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! bio.tools records: one, an array, one to a line, or a page of the registry's API.
+//! Imports bio.tools records. A file holds one record, an array, one record to a line, or a page of the registry's API.
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
@@ -12,7 +12,8 @@ const ANY_FORMAT: &str = "http://edamontology.org/format_1915";
 
 pub const FORMAT: Format = Format {
     name: "biotools",
-    // The registry's repository keeps other descriptions of a tool beside each record.
+    // The registry's repository keeps other descriptions of a tool beside each record, so of the `.json` files only
+    // `NAME.json` and `NAME.biotools.json` are read.
     wants: |path| {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase();
         let kind = name.strip_suffix(".json").map(|stem| stem.rsplit_once('.').map(|(_, kind)| kind));
@@ -31,7 +32,7 @@ struct Record {
     operating_system: Option<Vec<String>>,
     tool_type: Option<Vec<String>>,
     topic: Option<Vec<Term>>,
-    /// Set in a page of the API, which is no record itself.
+    /// The records on a page of the API. An object that has this field is a page, and not a record.
     list: Option<Vec<Record>>,
 }
 
@@ -54,7 +55,7 @@ struct Term {
     uri: String,
 }
 
-/// A record or an array of them. `untagged` would lose the place of an error.
+/// A record or an array of them. It has its own visitor, because serde's `untagged` would lose an error's position.
 struct Records(Vec<Record>);
 
 impl<'de> Deserialize<'de> for Records {
@@ -97,7 +98,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     Ok(inventory)
 }
 
-/// An activity for each function: `id` if there is one, and otherwise `id#0`, `id#1` and so on.
+/// Makes an activity for each function of a record. A sole function is named `id`, and several are named `id#0`, `id#1`
+/// and so on.
 fn functions(id: &str, record: Record) -> impl Iterator<Item = Tool> {
     let iris = |terms: Option<Vec<Term>>| -> Vec<_> {
         terms.into_iter().flatten().map(|term| term.uri.trim().replacen("https://edam", "http://edam", 1)).collect()
@@ -114,7 +116,9 @@ fn functions(id: &str, record: Record) -> impl Iterator<Item = Tool> {
         let signature = |port: Port| vec![iris(Some(vec![port.data])), iris(port.format)];
         let [inputs, mut outputs] = [function.input, function.output]
             .map(|ports| ports.into_iter().flatten().map(signature).collect::<Vec<Signature>>());
-        outputs.iter_mut().flatten().filter(|it| it.is_empty()).for_each(|formats| formats.push(ANY_FORMAT.to_owned()));
+        for formats in outputs.iter_mut().flatten().filter(|it| it.is_empty()) {
+            formats.push(ANY_FORMAT.to_owned());
+        }
         Tool {
             name: if is_only { id.to_owned() } else { format!("{id}#{at}") },
             operations: iris(function.operation),

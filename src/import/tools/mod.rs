@@ -1,4 +1,4 @@
-//! Registries of tools, and the taxonomies that come with them.
+//! Imports registries of tools, and the taxonomies that come with them.
 
 pub mod ape;
 pub mod biotools;
@@ -6,12 +6,14 @@ pub mod wsc;
 
 use super::Properties;
 
-/// A class goes by its IRI, or by its local name in a taxonomy that is loaded or comes with it.
+/// A class's IRI, or its local name in a taxonomy that is already loaded or is imported with the tool.
 pub type ClassName = String;
 
-/// For each dimension, such as data type or format, its classes. An input takes any of them, and an output can be each.
+/// The type of an input or an output: a list of classes for each dimension, such as data type or format. An input
+/// accepts any class of a list, and an output can be produced in each.
 pub type Signature = Vec<Vec<ClassName>>;
 
+/// One activity, as a registry describes it.
 #[derive(Default)]
 pub struct Tool {
     pub name: String,
@@ -20,6 +22,6 @@ pub struct Tool {
     pub inputs: Vec<Signature>,
     pub outputs: Vec<Signature>,
     pub properties: Properties,
-    /// Its registry does not say what it takes, or what it gives.
+    /// Whether the registry leaves out the tool's inputs or its outputs.
     pub is_incomplete: bool,
 }

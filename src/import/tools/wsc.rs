@@ -1,6 +1,6 @@
-//! A set of the Web Service Challenge 2008: `taxonomy.xml` and `services.xml`.
+//! Imports a problem set of the Web Service Challenge 2008, which has a `taxonomy.xml` and a `services.xml`.
 //!
-//! A parameter names an instance, which stands for the concept around it.
+//! A service's parameter names an instance in the taxonomy, and its type is the concept that encloses that instance.
 
 use std::collections::HashMap;
 
@@ -48,7 +48,9 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             ("concept", around) => {
                 let concept = class(element)?;
                 document.add(&concept, rdf::TYPE, &owl_class);
-                around.iter().for_each(|above| document.add(&concept, rdfs::SUB_CLASS_OF, above));
+                if let Some(superclass) = &around {
+                    document.add(&concept, rdfs::SUB_CLASS_OF, superclass);
+                }
                 concepts.insert(name(taxonomy_file, element)?, concept);
             }
             ("instance", Some(concept)) => {
