@@ -1,4 +1,4 @@
-//! A step's command, with its placeholders found. No shell reads it.
+//! Parses a step's command into words, placeholders and redirections. No shell reads the command.
 
 use std::sync::LazyLock;
 
@@ -9,11 +9,13 @@ use crate::diagnostic::{Code, Error, Result};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w.-]+)\}").expect("a valid pattern"));
 
+/// A part of a word: literal text, or a placeholder for one of the step's arguments.
 #[derive(Clone, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// By position among the step's.
+    /// An index into the step's inputs.
     Input(usize),
+    /// An index into the step's outputs.
     Output(usize),
 }
 
@@ -22,11 +24,13 @@ pub type Word = Vec<Piece>;
 #[derive(Default)]
 pub struct CommandLine {
     pub words: Vec<Word>,
+    /// The file that standard input is redirected from.
     pub input: Option<Word>,
+    /// The file that standard output is redirected to.
     pub output: Option<Word>,
 }
 
-/// Quotes are read as a shell reads them.
+/// Splits a command into words, reading quotes as a shell does. Operators that need a shell, such as `|`, are refused.
 pub fn words_of(command: &str) -> Result<Vec<String>> {
     let words = shlex::split(command).filter(|words| !words.is_empty());
     let words = words.ok_or_else(|| Error::new(Code::BadValue, "it is empty, or a quote is not closed"))?;
@@ -38,7 +42,8 @@ pub fn words_of(command: &str) -> Result<Vec<String>> {
 }
 
 impl CommandLine {
-    /// Files that the command does not name come last, and an output that it does not name is what it prints.
+    /// Parses the command of `step`. Input files that the command does not name are appended as its last words, and an
+    /// output that it does not name is taken from its standard output.
     pub fn of(step: &Step, command: &str) -> Result<Self> {
         let bad = |message: &str| Error::new(Code::BadValue, message);
         let mut line = Self::default();
@@ -64,7 +69,8 @@ impl CommandLine {
     }
 }
 
-/// `None` if the word names an optional input that nothing feeds.
+/// Splits a word into text and placeholders. Returns `None` if the word names an input that has neither a source nor a
+/// default, in which case the whole word is left out.
 fn pieces(step: &Step, word: &str) -> Result<Option<Word>> {
     let mut pieces = Vec::new();
     let mut done = 0;

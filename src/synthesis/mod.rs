@@ -1,4 +1,5 @@
-//! From what activities take and give to workflows: forwards into compounds, and backwards from a goal.
+//! Builds workflows from the inputs and outputs of activities. `compounds` chains activities forwards into compound
+//! activities, and `compose` searches backwards from a goal.
 
 mod command;
 mod compose;

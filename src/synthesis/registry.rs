@@ -1,4 +1,4 @@
-//! The primitive activities of one snapshot, and which output fits which input.
+//! Indexes the primitive activities of one snapshot, and which output fits which input.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,15 +15,17 @@ pub type DemandId = usize;
 #[derive(Default)]
 pub struct Registry {
     pub tools: Vec<Tool>,
-    /// What inputs ask for, each once.
+    /// The distinct types that inputs ask for.
     pub demands: Vec<Demand>,
-    /// What arguments are, each once.
+    /// The distinct types that arguments have.
     pub kinds: Vec<Kind>,
+    /// The position in `tools` of each activity.
     positions: FxHashMap<TermId, ToolId>,
-    /// Each demand under the classes of its first choice, or under `owl:Thing`.
+    /// An index of the demands by each class of their first choice. A demand with no choices is under `owl:Thing`.
     by_class: FxHashMap<TermId, Vec<DemandId>>,
 }
 
+/// A primitive activity.
 pub struct Tool {
     pub id: TermId,
     pub name: String,
@@ -31,10 +33,11 @@ pub struct Tool {
     pub outputs: Vec<Port>,
     pub reliability: Option<f64>,
     pub cost: Option<f64>,
-    /// In seconds.
+    /// The expected run time, in seconds.
     pub duration: Option<f64>,
 }
 
+/// An input or an output of a tool.
 #[derive(Clone, Copy)]
 pub struct Port {
     pub id: TermId,
@@ -46,56 +49,62 @@ pub struct Port {
 pub struct Input {
     pub port: Port,
     pub demand: DemandId,
-    /// It is not optional, and has no default.
+    /// Whether the input must be fed, because it is not optional and has no default.
     pub is_required: bool,
 }
 
-/// A datum meets it by being in one class of each choice.
+/// The type that an input asks for. A datum meets the demand if it is in at least one class of each choice.
 pub struct Demand {
     pub choices: Vec<Vec<TermId>>,
-    /// How many classes lie at or above those asked for. The fewer, the more it accepts.
+    /// How many classes lie at or above those asked for. The lower this is, the more general the demand.
     pub depth: usize,
 }
 
+/// The type of a datum.
 pub struct Kind {
-    /// All that it is in, in order of id.
+    /// All the classes that the datum is in, sorted by id.
     pub classes: Vec<TermId>,
-    /// In order.
+    /// The demands that the datum meets, sorted.
     pub meets: Vec<DemandId>,
 }
 
 impl Demand {
-    /// `classes` are in order of id.
+    /// Whether a datum in `classes` meets the demand. `classes` must be sorted by id.
     pub fn is_met_by(&self, classes: &[TermId]) -> bool {
         self.choices.iter().all(|choice| choice.iter().any(|class| classes.binary_search(class).is_ok()))
     }
 }
 
+/// Whether `subject` has the boolean value true for `property`.
 pub fn is_true(store: &Store, subject: TermId, property: TermId) -> bool {
     let mut values = store.facts.objects(subject, property).filter_map(|value| store.terms.literal(value));
     values.any(|value| matches!(Datum::of(value), Datum::Boolean(true)))
 }
 
-/// An activity that a rule made up out of others is not one, or compounds would feed on themselves.
+/// Whether an activity may be a step of a compound. One that a rule derived from others may not, or compounds would be
+/// built from their own results. Of several aliases, only the representative counts.
 pub fn is_primitive(store: &Store, activity: TermId) -> bool {
     let is_stated = store.sources.about(activity).next().is_some();
     (is_stated || store.facts.objects(activity, gm::DEFINES).len() > 0) && store.representative(activity) == activity
 }
 
-/// The argument and its formats, whose classes all count as its own.
-pub fn bearers(store: &Store, argument: TermId) -> impl Iterator<Item = TermId> {
+/// The argument and its formats. The classes of a format count as classes of the argument.
+pub fn argument_and_formats(store: &Store, argument: TermId) -> impl Iterator<Item = TermId> {
     [argument].into_iter().chain(store.facts.objects(argument, gm::FORMAT))
 }
 
-/// The classes that an argument was given. What follows from those adds nothing to what it asks for.
+/// Reads what an input asks for, as the choices of a [`Demand`]. Asserted classes are preferred to inferred ones, and
+/// superclasses are dropped, because they add nothing to the demand.
 fn choices_of(store: &Store, argument: TermId) -> Vec<Vec<TermId>> {
     let alternatives = |choice| store.facts.objects(choice, gm::ALTERNATIVE).collect();
     let mut choices: Vec<Vec<TermId>> = store.facts.objects(argument, gm::ACCEPTS).map(alternatives).collect();
     let is_telling = |class: &TermId| {
         ![gm::ARGUMENT, owl::THING].contains(class) && !store.terms.text(*class).ends_with("owl#NamedIndividual")
     };
-    let mut classes: Vec<_> =
-        bearers(store, argument).flat_map(|it| store.sources.objects(it, rdf::TYPE)).filter(is_telling).collect();
+    let mut classes: Vec<_> = argument_and_formats(store, argument)
+        .flat_map(|it| store.sources.objects(it, rdf::TYPE))
+        .filter(is_telling)
+        .collect();
     if classes.is_empty() {
         classes.extend(store.facts.objects(argument, rdf::TYPE).filter(|class| class.is_iri() && is_telling(class)));
     }
@@ -125,7 +134,7 @@ impl Registry {
                 ids.sort_by_key(|id| (store.terms.text(*id).len(), store.terms.text(*id)));
                 let port = |id| {
                     let next = kinds.len();
-                    let classes = bearers(store, id).flat_map(|it| store.facts.objects(it, rdf::TYPE));
+                    let classes = argument_and_formats(store, id).flat_map(|it| store.facts.objects(it, rdf::TYPE));
                     let kind = *kinds.entry(classes.collect::<Vec<_>>()).or_insert(next);
                     Port { id, kind, is_collection: is_true(store, id, gm::COLLECTION) }
                 };
@@ -148,6 +157,7 @@ impl Registry {
         registry
     }
 
+    /// Adds a demand and indexes it.
     fn add(&mut self, store: &Store, choices: &[Vec<TermId>]) -> DemandId {
         let depth_of = |class: &TermId| Taxonomy(store).ancestors(*class).count();
         let depth = choices.iter().filter_map(|choice| choice.iter().map(depth_of).min()).sum();
@@ -158,7 +168,7 @@ impl Registry {
         self.demands.len() - 1
     }
 
-    /// What a datum in exactly these classes is.
+    /// Makes the kind of a datum that is in exactly these classes, by finding the demands that it meets.
     pub fn kind(&self, mut classes: Vec<TermId>) -> Kind {
         classes.sort_unstable();
         classes.dedup();
@@ -173,23 +183,23 @@ impl Registry {
         self.positions.get(&activity).copied()
     }
 
-    /// Whether the classes fit, be either of them a collection or not.
+    /// Whether the classes of `datum` meet the demand of `input`. It does not matter whether either is a collection.
     pub fn fits(&self, datum: Port, input: &Input) -> bool {
         self.kinds[datum.kind].meets.binary_search(&input.demand).is_ok()
     }
 
-    /// The terms whose facts were read.
+    /// The terms whose facts the registry was read from.
     pub fn subjects(&self, store: &Store) -> FxHashSet<TermId> {
         let inputs = self.tools.iter().flat_map(|tool| &tool.inputs).map(|input| input.port.id);
         let outputs = self.tools.iter().flat_map(|tool| &tool.outputs).map(|port| port.id);
         let choices = inputs.clone().flat_map(|input| store.facts.objects(input, gm::ACCEPTS));
-        let arguments = inputs.chain(outputs).flat_map(|argument| bearers(store, argument));
+        let arguments = inputs.chain(outputs).flat_map(|argument| argument_and_formats(store, argument));
         store.facts.subjects(rdf::TYPE, gm::ACTIVITY).chain(arguments).chain(choices).collect()
     }
 }
 
-/// Reliability, cost and duration of steps that each start once those that they name, by position, have ended.
-/// A quality that one step does not state is unknown for the whole.
+/// Computes the reliability, cost and duration of a workflow. Each step comes with the positions of the earlier steps
+/// that it waits for. A quality that any step does not state is unknown for the whole.
 pub fn qualities(steps: &[(&Tool, Vec<usize>)]) -> [Option<f64>; 3] {
     let duration = steps.iter().try_fold(Vec::<f64>::new(), |mut ends, (tool, before)| {
         ends.push(before.iter().map(|at| ends[*at]).fold(0.0, f64::max) + tool.duration?);
@@ -197,7 +207,7 @@ pub fn qualities(steps: &[(&Tool, Vec<usize>)]) -> [Option<f64>; 3] {
     });
     let reliability = steps.iter().map(|(tool, _)| tool.reliability).product();
     let cost = steps.iter().map(|(tool, _)| tool.cost).sum();
-    // Twelve digits: 0.9 times 0.8 is to be 0.72.
+    // Round to twelve significant digits, so that 0.9 times 0.8 comes out as 0.72.
     [reliability, cost, duration.and_then(|ends| ends.into_iter().reduce(f64::max))]
         .map(|value| format!("{:.11e}", value.filter(|_| !steps.is_empty())?).parse().ok())
 }

@@ -1,4 +1,4 @@
-//! What a node must have to run an activity.
+//! Works out what a node must have to run an activity.
 
 use rustc_hash::FxHashSet;
 
@@ -10,9 +10,10 @@ use crate::vocab::gm;
 /// What an activity and all that it depends on ask of a node.
 #[derive(Default)]
 pub struct Requirements {
-    /// Those activities, each after all that it depends on, and each with the clause that a node which has it meets.
+    /// The activity and its dependencies, with dependencies first. Each comes with the clause that matches a node on
+    /// which it is deployed.
     pub activities: Vec<(TermId, String)>,
-    /// Clauses on hardware and software.
+    /// The goal clauses on the node's hardware and software.
     pub clauses: Vec<String>,
 }
 
@@ -31,18 +32,19 @@ impl Requirements {
         let definition = store.facts.subjects(gm::DEFINES, id).next();
         for holder in definition.into_iter().chain([id]) {
             for goal in store.facts.objects(holder, gm::REQUIRES).map(|goal| store.terms.text(goal).to_owned()) {
-                self.clauses.extend((!self.clauses.contains(&goal)).then_some(goal));
+                if !self.clauses.contains(&goal) {
+                    self.clauses.push(goal);
+                }
             }
-            store
-                .facts
-                .objects(holder, gm::DEPENDS_ON)
-                .filter(|it| it.is_iri())
-                .for_each(|it| self.add(store, it, seen));
+            for dependency in store.facts.objects(holder, gm::DEPENDS_ON).filter(|it| it.is_iri()) {
+                self.add(store, dependency, seen);
+            }
         }
         let clause = match store.facts.objects(id, gm::DEFINES).next() {
             Some(class) => format!("runs: <{}>", store.terms.text(class)),
             None if Taxonomy(store).is_under(id, gm::SOFTWARE) => {
-                return self.clauses.push(format!("software: <{iri}>"));
+                self.clauses.push(format!("software: <{iri}>"));
+                return;
             }
             None if id.is_blank() => format!("runs {{ name = {:?} }}", store.text_of(id, gm::NAME).unwrap_or(iri)),
             None if Taxonomy(store).is_under(id, gm::ACTIVITY) => format!("runs: <{iri}>"),
@@ -54,7 +56,8 @@ impl Requirements {
     }
 }
 
-/// A goal in the short form: a deployment of the activity, its hardware, and the same for all that it depends on.
+/// Writes the goal, in the short form, for a node that can run the activity. It asks for a deployment of the activity
+/// and of each dependency, and for the hardware and software that they require.
 pub fn node_goal(store: &Store, activity: TermId) -> String {
     let Requirements { activities, clauses } = Requirements::of(store, activity);
     activities.into_iter().rev().map(|(_, clause)| clause).chain(clauses).collect::<Vec<_>>().join("\n")

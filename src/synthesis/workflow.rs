@@ -1,32 +1,33 @@
-//! A workflow, as replies show it and as the exports read it.
+//! The types that describe a workflow, as replies show it and as the exports read it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Steps that lead from what is had to what is wanted.
+/// Steps that lead from the data that is available to the data that is wanted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Workflow {
-    /// In an order in which they can run.
+    /// The steps, in an order in which they can run.
     pub steps: Vec<Step>,
     /// The length of its longest chain of steps.
     pub layers: usize,
-    /// What is had; in a suggestion, what would have to be.
+    /// The data that is available. In a suggestion, the data that would have to be supplied.
     pub inputs: Vec<Argument>,
-    /// What is wanted.
+    /// The data that is wanted.
     pub outputs: Vec<Argument>,
-    /// The product of the steps', if all state one.
+    /// The product of the steps' reliabilities, if every step states one.
     pub reliability: Option<f64>,
-    /// The sum of the steps', if all state one.
+    /// The sum of the steps' costs, if every step states one.
     pub cost: Option<f64>,
-    /// In seconds, along the slowest chain, if all steps state one.
+    /// The duration of the slowest chain of steps, in seconds, if every step states a duration.
     pub duration: Option<f64>,
-    /// What its steps take to hold before they run.
+    /// The conditions that the steps assume to hold before they run.
     pub assumptions: Vec<String>,
-    /// What holds after they have.
+    /// The conditions that hold after the steps have run.
     pub effects: Vec<String>,
-    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    /// In a federation, the broker that the workflow comes from: `local`, a peer's name, or `PEER/NAME` for a peer's
+    /// peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
 }
@@ -38,19 +39,19 @@ pub struct Workflow {
 pub struct Step {
     /// The activity's name.
     pub name: String,
-    /// What SPARQL knows it by.
+    /// The activity's IRI, for use in SPARQL.
     pub iri: String,
-    /// From 1. The steps of one layer can run at once.
+    /// The step's layer, counted from 1. The steps of one layer can run at the same time.
     pub layer: usize,
     /// Other activities that could take its place.
     pub choices: Vec<String>,
     /// The positions of the steps that it waits for.
     pub after: Vec<usize>,
-    /// What it takes.
+    /// The step's inputs.
     pub inputs: Vec<Argument>,
-    /// What it gives.
+    /// The step's outputs.
     pub outputs: Vec<Argument>,
-    /// The position of an input that is fed a collection, for each member of which the step runs.
+    /// The position of an input that is fed a collection. The step runs once for each member of that collection.
     pub for_each: Option<usize>,
     /// Its command line, if that is known.
     pub command: Option<String>,
@@ -61,18 +62,18 @@ pub struct Step {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Argument {
-    /// What a command calls it.
+    /// The name by which a command's placeholders refer to the argument.
     pub name: String,
     /// Its type, in words.
     pub class: String,
-    /// Whether it is many of that type.
+    /// Whether the argument is a collection of data of that type.
     pub collection: bool,
     /// Whether it is a file, and not a plain value.
     pub file: bool,
     /// Its value if nothing feeds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// What feeds it.
+    /// Where the argument's data comes from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<Origin>,
 }
@@ -87,7 +88,7 @@ pub struct Origin {
     pub position: usize,
 }
 
-/// Something that would have to be given besides, for there to be a workflow.
+/// A further input that would have to be supplied for a workflow to exist.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MissingInput {

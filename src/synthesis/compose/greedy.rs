@@ -1,4 +1,4 @@
-//! Actions that reach the goal, with no proof that they are the fewest.
+//! Greedy planners. They find actions that reach the goal, with no proof that these are the fewest.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -7,8 +7,8 @@ use std::rc::Rc;
 use super::task::{ActionId, GOAL, Task};
 
 impl Task {
-    /// Each fact from the action that gives it soonest.
-    pub fn soonest(&self) -> Option<Vec<ActionId>> {
+    /// Works backwards from the goal, and takes each fact from the action that adds it in the earliest layer.
+    pub fn greedy_by_layer(&self) -> Option<Vec<ActionId>> {
         let layers = self.layers(&self.all(), &mut 0).actions;
         let mut chosen = Vec::new();
         let mut pending = vec![GOAL];
@@ -16,17 +16,18 @@ impl Task {
             let id = *self.producers[fact as usize].iter().min_by_key(|id| (layers[**id], !chosen.contains(*id)))?;
             if !chosen.contains(&id) {
                 chosen.push(id);
-                pending.extend(&self.actions[id].needs);
+                pending.extend(&self.actions[id].preconditions);
             }
         }
         Some(chosen)
     }
 
-    /// Each fact by the smallest set of actions that is found for it, which is made of the sets for one action's needs.
-    pub fn thriftiest(&self) -> Option<Vec<ActionId>> {
+    /// Works forwards, and keeps for each fact the smallest set of actions found to reach it. An action's set is the
+    /// union of the sets for its preconditions, plus the action itself.
+    pub fn greedy_by_size(&self) -> Option<Vec<ActionId>> {
         let mut sets = vec![None::<Rc<[ActionId]>>; self.consumers.len()];
         let mut met = vec![0; self.actions.len()];
-        let starters = (0..self.actions.len()).filter(|id| self.actions[*id].needs.is_empty());
+        let starters = (0..self.actions.len()).filter(|id| self.actions[*id].preconditions.is_empty());
         let mut queue: BinaryHeap<_> = starters.map(|id| Reverse((1, id, Rc::<[_]>::from([id])))).collect();
         while sets[GOAL as usize].is_none() {
             let Reverse((_, id, set)) = queue.pop()?;
@@ -36,10 +37,13 @@ impl Task {
                 }
                 sets[fact as usize] = Some(set.clone());
                 for &next in &self.consumers[fact as usize] {
-                    let needs = &self.actions[next].needs;
+                    let preconditions = &self.actions[next].preconditions;
                     met[next] += 1;
-                    if met[next] == needs.len() {
-                        let earlier = needs.iter().flat_map(|need| sets[*need as usize].as_deref()).flatten();
+                    if met[next] == preconditions.len() {
+                        let earlier = preconditions
+                            .iter()
+                            .flat_map(|precondition| sets[*precondition as usize].as_deref())
+                            .flatten();
                         let union: BTreeSet<_> = earlier.copied().chain([next]).collect();
                         queue.push(Reverse((union.len(), next, union.into_iter().collect())));
                     }

@@ -1,56 +1,68 @@
-//! Landmarks: sets of actions, one of which every plan must have.
+//! Finds action landmarks, which are sets of actions of which every plan has at least one, and dominated actions.
 
 use fixedbitset::FixedBitSet;
 
 use super::task::{ActionId, GOAL, Task, UNREACHED};
 
 impl Task {
-    /// Disjoint landmarks for the plans that add allowed actions to those chosen, so their number is a lower
-    /// bound on what is still to add. This is Helmert and Domshlak's landmark cut. `None` if there is no such plan.
+    /// Finds disjoint landmarks for the plans that extend `chosen` with `allowed` actions, so their number is a lower
+    /// bound on the actions still to add. This is Helmert and Domshlak's landmark cut (LM-cut). Returns `None` if there
+    /// is no such plan.
     pub fn landmarks(&self, allowed: &FixedBitSet, chosen: &[ActionId], work: &mut u64) -> Option<Vec<Vec<ActionId>>> {
         let mut free = self.set_of(chosen.iter().copied());
         let mut landmarks = Vec::new();
         loop {
             let costs = self.costs(allowed, &free, work);
-            // A chosen action that cannot run would be padding, so its needs are goals too.
-            let goals = chosen.iter().flat_map(|id| &self.actions[*id].needs).copied().chain([GOAL]);
-            let dearest = goals.max_by_key(|fact| costs.facts[*fact as usize])?;
-            match costs.facts[dearest as usize] {
+            // A chosen action that cannot run would be redundant, so its preconditions are goals too.
+            let goals = chosen.iter().flat_map(|id| &self.actions[*id].preconditions).copied().chain([GOAL]);
+            let costliest = goals.max_by_key(|fact| costs.facts[*fact as usize])?;
+            match costs.facts[costliest as usize] {
                 UNREACHED => return None,
                 0 => return Some(landmarks),
                 _ => {}
             }
-            // The facts from which free actions lead to the goal. Every plan pays to get among them.
-            let mut zone = FixedBitSet::with_capacity(self.consumers.len());
-            let mut pending = vec![dearest];
+            // The goal zone holds the facts from which free actions lead to the goal. Every plan pays to enter it.
+            let mut goal_zone = FixedBitSet::with_capacity(self.consumers.len());
+            let mut pending = vec![costliest];
             let mut entries = Vec::new();
             while let Some(fact) = pending.pop() {
                 *work += self.producers[fact as usize].len() as u64;
                 for &id in self.producers[fact as usize].iter().filter(|id| costs.actions[**id] != UNREACHED) {
-                    match free[id] {
-                        true => pending.extend(costs.dearest[id].filter(|need| !zone.put(*need as usize))),
-                        false => entries.push(id),
+                    if !free[id] {
+                        entries.push(id);
+                    } else if let Some(supporter) = costs.supporters[id] {
+                        let was_in_zone = goal_zone.put(supporter as usize);
+                        if !was_in_zone {
+                            pending.push(supporter);
+                        }
                     }
                 }
             }
-            entries.retain(|id| !self.actions[*id].needs.iter().any(|need| zone[*need as usize]) && !free.put(*id));
+            // The cut is the actions that enter the zone from outside. `put` makes each free for the next round, and
+            // also drops duplicates.
+            entries.retain(|id| {
+                !self.actions[*id].preconditions.iter().any(|precondition| goal_zone[*precondition as usize])
+                    && !free.put(*id)
+            });
             entries.sort_unstable();
             landmarks.push(entries);
         }
     }
 
-    /// For chosen actions that reach the goal too late: the others that would bring some fact about sooner.
+    /// Finds the allowed actions that would make some fact true sooner than the `chosen` ones do. A plan needs one of
+    /// them if the chosen actions reach the goal in too many layers.
     pub fn shortcuts(&self, allowed: &FixedBitSet, chosen: &[ActionId], work: &mut u64) -> Vec<ActionId> {
         let layers = self.layers(&self.set_of(chosen.iter().copied()), work).facts;
         let is_shortcut = |id: &ActionId| {
             let action = &self.actions[*id];
-            let after = action.needs.iter().map(|fact| layers[*fact as usize]).max().unwrap_or(0);
+            let after = action.preconditions.iter().map(|fact| layers[*fact as usize]).max().unwrap_or(0);
             action.adds.iter().any(|fact| after.saturating_add(1) < layers[*fact as usize])
         };
         allowed.ones().filter(is_shortcut).collect()
     }
 
-    /// The actions that no other can always stand in for, by needing no more and adding no less.
+    /// Finds the actions that no other dominates. An action dominates another if it has no further preconditions, adds
+    /// at least the same facts, and has no more risk. Of equal actions, one is kept.
     pub fn undominated(&self, work: &mut u64) -> FixedBitSet {
         let is_within = |few: &[u32], many: &[u32]| few.iter().all(|fact| many.binary_search(fact).is_ok());
         let mut kept = self.all();
@@ -62,7 +74,7 @@ impl Task {
                 *other != id
                     && kept[*other]
                     && rival.risk <= action.risk
-                    && is_within(&rival.needs, &action.needs)
+                    && is_within(&rival.preconditions, &action.preconditions)
                     && is_within(&action.adds, &rival.adds)
             };
             let is_dominated = rivals.is_none_or(|rivals| rivals.iter().any(dominates));

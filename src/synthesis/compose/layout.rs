@@ -1,11 +1,11 @@
-//! A plan as a workflow: each input wired to a datum, and all of it put into words.
+//! Turns a plan into a workflow: wires each input to a datum, and gives the arguments their names and types.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::plan::Plan;
 use super::task::Task;
 use super::{Datum, Problem, Variant};
-use crate::synthesis::registry::{Kind, Port, ToolId, bearers, qualities};
+use crate::synthesis::registry::{Kind, Port, ToolId, argument_and_formats, qualities};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 use crate::values::TermId;
 use crate::vocab::{gm, owl, rdf, rdfs};
@@ -13,10 +13,13 @@ use crate::vocab::{gm, owl, rdf, rdfs};
 /// A datum that an input could be wired to.
 struct Supply<'a> {
     origin: Origin,
+    /// The layer of the step that produces the datum, or 0 for an input of the workflow.
     layer: usize,
     kind: &'a Kind,
     is_many: bool,
+    /// The bit mask of the required uses that the datum depends on.
     mark: u32,
+    /// How many inputs of the current step the datum feeds. The least used datum is preferred.
     takers: usize,
 }
 
@@ -31,14 +34,17 @@ impl Problem<'_, '_> {
         self.wired(&steps)
     }
 
-    /// One step, whose inputs are still to be found.
+    /// Makes a workflow of one step. The step's required inputs become inputs of the workflow, for the user to supply.
     pub(super) fn suggestion(&self, tool: ToolId) -> Workflow {
-        let [step, delivery] =
-            [Some(tool), None].map(|tool| Variant { tool, marks: vec![0; self.sockets(tool).len()], scattered: None });
+        let [step, delivery] = [Some(tool), None].map(|tool| Variant {
+            tool,
+            marks: vec![0; self.input_slots(tool).len()],
+            scattered: None,
+        });
         let mut workflow = self.wired(&[(1, vec![&step]), (2, vec![&delivery])]);
         workflow.outputs.retain(|output| output.from.is_some());
-        for (input, socket) in workflow.steps[0].inputs.iter_mut().zip(self.sockets(Some(tool))) {
-            if socket.is_required {
+        for (input, slot) in workflow.steps[0].inputs.iter_mut().zip(self.input_slots(Some(tool))) {
+            if slot.is_required {
                 workflow.inputs.push(input.clone());
                 input.from = Some(Origin { step: None, position: workflow.inputs.len() - 1 });
             }
@@ -46,7 +52,8 @@ impl Problem<'_, '_> {
         workflow
     }
 
-    /// The steps are in order of layer, and the last is the delivery.
+    /// Builds the workflow from each step's layer and choices. The steps must be in order of layer, and the last must
+    /// be the delivery.
     fn wired(&self, steps: &[(usize, Vec<&Variant>)]) -> Workflow {
         let composer = self.composer;
         let registry = self.composer.registry;
@@ -60,13 +67,15 @@ impl Problem<'_, '_> {
         let mut tools = Vec::new();
         for (layer, choices) in steps {
             let variant = choices[0];
-            supplies.iter_mut().for_each(|supply| supply.takers = 0);
-            let origins = self.sockets(variant.tool).into_iter().enumerate().map(|(at, socket)| {
-                let is_many = socket.is_collection || variant.scattered == Some(at);
+            for supply in &mut supplies {
+                supply.takers = 0;
+            }
+            let origins = self.input_slots(variant.tool).into_iter().enumerate().map(|(at, slot)| {
+                let is_many = slot.is_collection || variant.scattered == Some(at);
                 let mark = variant.marks[at];
                 let fitting = supplies.iter_mut().filter(|it| {
                     (it.layer < *layer && it.is_many == is_many && it.mark & mark == mark)
-                        && self.meets(it.kind).any(|demand| demand == socket.demand)
+                        && self.meets(it.kind).any(|demand| demand == slot.demand)
                 });
                 let supply = fitting.min_by_key(|supply| supply.takers)?;
                 supply.takers += 1;
@@ -96,7 +105,7 @@ impl Problem<'_, '_> {
             }
             let inputs = tool.inputs.iter().map(|it| self.argument(it.port, &registry.demands[it.demand].choices));
             let outputs = tool.outputs.iter().map(|port| {
-                let mut classes = self.telling(port.id);
+                let mut classes = self.most_specific_classes(port.id);
                 classes.retain(|class| *class != gm::ARGUMENT);
                 self.argument(*port, &classes.into_iter().map(|class| vec![class]).collect::<Vec<_>>())
             });
@@ -117,26 +126,27 @@ impl Problem<'_, '_> {
         [workflow.reliability, workflow.cost, workflow.duration] = qualities(&tools);
         [workflow.assumptions, workflow.effects] = [gm::HAS_ASSUMPTION, gm::HAS_EFFECT].map(|role| {
             let parts = tools.iter().flat_map(|(tool, _)| store.parts(tool.id, role));
-            let words = parts.flat_map(|part| self.telling(part)).map(|class| self.label(class));
+            let words = parts.flat_map(|part| self.most_specific_classes(part)).map(|class| self.label(class));
             words.collect::<BTreeSet<_>>().into_iter().collect()
         });
         Workflow { layers: workflow.steps.last().map_or(0, |step| step.layer), ..workflow }
     }
 
     /// An individual's most specific classes, in order of IRI.
-    fn telling(&self, id: TermId) -> Vec<TermId> {
+    fn most_specific_classes(&self, id: TermId) -> Vec<TermId> {
         let schema = self.composer.schema;
-        let classes = bearers(schema.store, id).flat_map(|it| schema.store.facts.objects(it, rdf::TYPE));
+        let classes = argument_and_formats(schema.store, id).flat_map(|it| schema.store.facts.objects(it, rdf::TYPE));
         let mut classes = schema.taxonomy().most_specific(classes);
         classes.sort_by_key(|class| schema.store.terms.text(*class));
         classes
     }
 
+    /// Describes the available or the wanted data as arguments of the workflow.
     fn data(&self, data: &[Datum]) -> Vec<Argument> {
         let taxonomy = self.composer.schema.taxonomy();
         distinct(data.iter().map(|datum| Argument {
             name: self.composer.schema.store.plain_text(datum.classes[0]).to_owned(),
-            class: self.wording(&datum.classes.iter().map(|it| vec![*it]).collect::<Vec<_>>(), datum.is_collection),
+            class: self.type_text(&datum.classes.iter().map(|it| vec![*it]).collect::<Vec<_>>(), datum.is_collection),
             collection: datum.is_collection,
             file: !datum.classes.iter().any(|class| taxonomy.is_under(*class, gm::PRIMITIVE_ARGUMENT)),
             ..Argument::default()
@@ -148,7 +158,7 @@ impl Problem<'_, '_> {
         let class = choices.iter().flatten().find(|class| class.is_iri()).map(|class| store.plain_text(*class));
         Argument {
             name: store.text_of(port.id, gm::NAME).or(class).unwrap_or("data").to_owned(),
-            class: self.wording(choices, port.is_collection),
+            class: self.type_text(choices, port.is_collection),
             collection: port.is_collection,
             file: !store.is_a(port.id, gm::PRIMITIVE_ARGUMENT),
             default: store.text_of(port.id, gm::DEFAULT).map(str::to_owned),
@@ -156,8 +166,8 @@ impl Problem<'_, '_> {
         }
     }
 
-    /// `Sequence+(FASTA or FASTQ)`, with `[]` after a collection.
-    pub(super) fn wording(&self, choices: &[Vec<TermId>], is_collection: bool) -> String {
+    /// Puts a type into words, such as `Sequence+(FASTA or FASTQ)`, with `[]` after a collection.
+    pub(super) fn type_text(&self, choices: &[Vec<TermId>], is_collection: bool) -> String {
         let words = choices.iter().map(|choice| {
             let mut labels: Vec<_> = choice.iter().map(|class| self.label(*class)).collect();
             labels.sort();
@@ -167,25 +177,29 @@ impl Problem<'_, '_> {
         if is_collection { words + "[]" } else { words }
     }
 
-    /// A name that ends in a number says less than the label does.
+    /// Names a class for the user. If its local name ends in a number, as `format_1915` does, its `rdfs:label` says
+    /// more and is used instead. An anonymous union is shown as its members.
     fn label(&self, class: TermId) -> String {
         let store = self.composer.schema.store;
         if let Some(union) = store.facts.objects(class, owl::UNION_OF).next().filter(|_| class.is_blank()) {
             let members = crate::reason::builtins::read_list(&store.sources, union).unwrap_or_default();
-            return self.wording(&[members.into_iter().map(|(_, it)| it).filter(|it| it.is_iri()).collect()], false);
+            return self.type_text(&[members.into_iter().map(|(_, it)| it).filter(|it| it.is_iri()).collect()], false);
         }
         let name = store.plain_text(class);
         store.text_of(class, rdfs::LABEL).filter(|_| name.ends_with(char::is_numeric)).unwrap_or(name).to_owned()
     }
 }
 
-/// The second of one name gets a 2 after it, and so on.
+/// Tells arguments of the same name apart: the second gets a 2 after its name, the third a 3, and so on.
 fn distinct(arguments: impl Iterator<Item = Argument>) -> Vec<Argument> {
     let mut seen = HashMap::new();
-    let renamed =
-        arguments.map(|argument| match *seen.entry(argument.name.clone()).and_modify(|it| *it += 1).or_insert(1) {
+    let renamed = arguments.map(|argument| {
+        let count = seen.entry(argument.name.clone()).or_insert(0);
+        *count += 1;
+        match *count {
             1 => argument,
             number => Argument { name: format!("{}{number}", argument.name), ..argument },
-        });
+        }
+    });
     renamed.collect()
 }

@@ -1,4 +1,4 @@
-//! What would have to be given besides, for a goal that cannot be reached.
+//! Finds the further facts that would have to be given for an unreachable goal to be reached.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, BinaryHeap};
 use super::task::{ActionId, Fact, GOAL, Task};
 
 impl Task {
-    /// A few facts that would do, each with an action that needs it. What nothing produces is preferred,
-    /// and the goal's own needs are never among them. Empty if nothing would do.
+    /// Finds a few facts that would make the goal reachable, each with an action that needs it. Facts that no action
+    /// adds are preferred, and the wanted data itself is never proposed. The result is empty if no facts would help.
     pub fn missing(&self) -> BTreeMap<Fact, ActionId> {
-        let wanted: Vec<_> = self.producers[GOAL as usize].iter().flat_map(|id| &self.actions[*id].needs).collect();
+        let wanted: Vec<_> =
+            self.producers[GOAL as usize].iter().flat_map(|id| &self.actions[*id].preconditions).collect();
         let weight = |fact: &Fact| if self.producers[*fact as usize].is_empty() { 2 } else { 3 };
-        // A label is a fact, the facts to supply for it, their weight, and the depth at which it then holds.
+        // The search is like Dijkstra's. A label has the weight of the facts to supply, the depth at which its fact
+        // then holds, that fact, the facts to supply, and the action that adds it. The lightest label is settled first.
         let label = |fact: Fact, supplied: Vec<Fact>, depth: u32, by: Option<ActionId>| {
             Reverse((supplied.iter().map(weight).sum::<u32>(), depth, fact, supplied, by))
         };
@@ -19,12 +21,13 @@ impl Task {
         let mut queue: BinaryHeap<_> =
             needed.filter(|fact| !wanted.contains(&fact)).map(|fact| label(fact, vec![fact], 0, None)).collect();
         let mut settled: Vec<Option<(Vec<Fact>, Option<ActionId>)>> = vec![None; self.consumers.len()];
-        let mut lacking: Vec<_> = self.actions.iter().map(|action| action.needs.len()).collect();
+        let mut lacking: Vec<_> = self.actions.iter().map(|action| action.preconditions.len()).collect();
         let mut ready: Vec<_> = (0..lacking.len()).filter(|id| lacking[*id] == 0).map(|id| (id, 0)).collect();
         while settled[GOAL as usize].is_none() {
             for (id, depth) in ready.drain(..) {
-                let needs = self.actions[id].needs.iter().filter_map(|fact| settled[*fact as usize].as_ref());
-                let mut supplied: Vec<_> = needs.flat_map(|(supplied, _)| supplied).copied().collect();
+                let preconditions =
+                    self.actions[id].preconditions.iter().filter_map(|fact| settled[*fact as usize].as_ref());
+                let mut supplied: Vec<_> = preconditions.flat_map(|(supplied, _)| supplied).copied().collect();
                 supplied.sort_unstable();
                 supplied.dedup();
                 let open = self.actions[id].adds.iter().filter(|fact| settled[**fact as usize].is_none());
@@ -35,17 +38,24 @@ impl Task {
                 settled[fact as usize] = Some((supplied, by));
                 for &id in &self.consumers[fact as usize] {
                     lacking[id] -= 1;
-                    ready.extend((lacking[id] == 0).then_some((id, depth)));
+                    if lacking[id] == 0 {
+                        ready.push((id, depth));
+                    }
                 }
             }
         }
 
+        // Walk back from the goal, and collect the facts that were supplied and not added by an action.
         let mut missing = BTreeMap::new();
         let mut pending = vec![(GOAL, 0)];
         while let Some((fact, consumer)) = pending.pop() {
             match settled[fact as usize].take() {
-                Some((_, Some(id))) => pending.extend(self.actions[id].needs.iter().map(|need| (*need, id))),
-                Some((_, None)) => _ = missing.insert(fact, consumer),
+                Some((_, Some(id))) => {
+                    pending.extend(self.actions[id].preconditions.iter().map(|precondition| (*precondition, id)))
+                }
+                Some((_, None)) => {
+                    missing.insert(fact, consumer);
+                }
                 None => {}
             }
         }

@@ -1,4 +1,4 @@
-//! Goal-directed composition: a request as a planning task, and its plans as workflows.
+//! Goal-directed composition: translates a request into a planning task, solves it, and turns the plans into workflows.
 
 mod greedy;
 mod landmarks;
@@ -9,7 +9,7 @@ mod search;
 mod task;
 
 pub use self::search::Objective;
-use self::search::Terms;
+use self::search::SearchOptions;
 use self::task::{Action, Fact, GOAL, Task};
 use super::registry::{Demand, DemandId, Kind, Registry, ToolId};
 use super::workflow::{MissingInput, Workflow};
@@ -18,60 +18,65 @@ use crate::diagnostic::{Code, Error, Result};
 use crate::values::TermId;
 use crate::vocab::{gm, rdfs};
 
-/// Each doubles the facts.
+/// The most entries in [`Composer::uses`]. Each one doubles the number of facts in the task.
 const MAX_USES: usize = 3;
-/// Facts that all actions may add between them.
+/// The limit on a task's size, which counts the facts that its actions add and a fixed overhead for each action.
 const MAX_TASK_SIZE: usize = 50_000_000;
 /// The vagueness of an input that accepts anything.
 const VAGUEST: u32 = 2520;
 
-/// Something that is had or wanted.
+/// The type of a datum that is available or wanted.
 pub struct Datum {
-    /// It is in all of them.
+    /// The classes of the datum. It is an instance of all of them.
     pub classes: Vec<TermId>,
     pub is_collection: bool,
 }
 
+/// A request for workflows that lead from the data in `have` to the data in `want`.
 pub struct Composer<'a, 's> {
     pub schema: &'a Schema<'s>,
     pub registry: &'a Registry,
     pub have: Vec<Datum>,
     pub want: Vec<Datum>,
-    /// By tool, whether it may be a step.
+    /// For each tool of the registry, whether it may be a step.
     pub allowed: Vec<bool>,
-    /// Sets of tools. The result must depend on one of each.
+    /// The required uses. Each is a set of tools, and the result must depend on a tool of each set.
     pub uses: Vec<Vec<ToolId>>,
     pub least_reliability: Option<f64>,
 }
 
+/// The result of [`Composer::compose`].
 #[derive(Default)]
 pub struct Composed {
     pub workflows: Vec<Workflow>,
+    /// Whether the first workflow is proven to be the shortest, or it is proven that there is none.
     pub is_minimal: bool,
+    /// False if the budget ended the search.
     pub is_complete: bool,
+    /// If the goal cannot be reached, the further inputs that would make it reachable.
     pub missing: Vec<MissingInput>,
 }
 
-/// One way to run a tool, or to deliver the result.
+/// One way to run a tool, or to deliver the result. Each variant becomes one action of the planning task.
 #[derive(Clone)]
 struct Variant {
-    /// `None` for the delivery, whose inputs are what is wanted.
+    /// The tool to run. It is `None` for the delivery, a final action whose inputs are the wanted data.
     tool: Option<ToolId>,
-    /// For each input, which of the uses its datum must depend on.
+    /// For each input, a bit mask of the required uses that its datum must depend on.
     marks: Vec<u32>,
-    /// The input for each member of which the tool runs.
+    /// The input that is fed a collection, if the tool runs once for each member of one.
     scattered: Option<usize>,
 }
 
-/// An input, as the search sees it.
+/// An input of a tool or of the delivery, as the search sees it.
 #[derive(Clone, Copy)]
-struct Socket {
+struct InputSlot {
     demand: DemandId,
     is_collection: bool,
     is_required: bool,
 }
 
-/// The request's data in the registry's terms. What is wanted is numbered after the registry's demands.
+/// The request's data in the registry's terms. The ids of the wanted demands follow those of the registry's demands.
 struct Problem<'a, 's> {
     composer: &'a Composer<'a, 's>,
     given: Vec<Kind>,
@@ -79,7 +84,8 @@ struct Problem<'a, 's> {
 }
 
 impl Composer<'_, '_> {
-    /// Up to `limit` workflows, best first; with no limit, the few that are found quickly.
+    /// Finds up to `limit` workflows, best first. With no limit, it returns the few that are found quickly. `budget`
+    /// limits the search's elementary operations.
     pub fn compose(&self, objective: Objective, limit: Option<usize>, budget: u64) -> Result<Composed> {
         if self.uses.len() > MAX_USES {
             return Err(Error::new(Code::TooLarge, format!("at most {MAX_USES} tools or operations can be required")));
@@ -91,17 +97,21 @@ impl Composer<'_, '_> {
             let missing = problem.missing(&variants, &task);
             return Ok(Composed { is_minimal: true, is_complete: true, missing, ..Composed::default() });
         }
+        // Required uses multiply the task's size, so they are added only for the tools that can run at all.
         if !self.uses.is_empty() {
             let mut runnable = vec![false; self.allowed.len()];
             let tools = variants.iter().zip(&reached.actions).filter(|(_, layer)| **layer != task::UNREACHED);
-            tools.filter_map(|(variant, _)| variant.tool).for_each(|tool| runnable[tool] = true);
+            for tool in tools.filter_map(|(variant, _)| variant.tool) {
+                runnable[tool] = true;
+            }
             (variants, task) = problem.task(&runnable, self.uses.len())?;
         }
         let task = task.pruned(self.uses.is_empty() && variants.iter().all(|variant| variant.scattered.is_none()));
-        // A hair more, so that rounding does not turn away a product that is just the bound.
-        let most_risk = self.least_reliability.map_or(f64::MAX, |least| 1e-9 - least.ln());
-        let terms = Terms { objective, limit: limit.unwrap_or(3), insists: limit.is_some(), most_risk, budget };
-        let outcome = search::solve(&task, terms);
+        // The bound has a small margin, so that rounding does not reject a reliability that is exactly the minimum.
+        let max_risk = self.least_reliability.map_or(f64::MAX, |least| 1e-9 - least.ln());
+        let options =
+            SearchOptions { objective, limit: limit.unwrap_or(3), must_reach_limit: limit.is_some(), max_risk, budget };
+        let outcome = search::solve(&task, options);
         Ok(Composed {
             workflows: outcome.plans.iter().map(|plan| problem.workflow(&variants, &task, plan)).collect(),
             is_minimal: outcome.is_minimal,
@@ -110,16 +120,17 @@ impl Composer<'_, '_> {
         })
     }
 
-    /// Single steps that give all that is wanted, or else some of it. Those that ask for least come first.
+    /// Suggests single steps that produce the wanted data. Those that produce most of it come first, and among equals
+    /// those with the fewest required inputs.
     pub fn suggest(&self, limit: usize) -> Vec<Workflow> {
         let problem = Problem::new(self);
         let gives = |tool: ToolId| {
             let outputs = self.registry.tools[tool].outputs.iter();
-            let is_given = |want: &Socket| {
+            let is_given = |want: &InputSlot| {
                 let mut alike = outputs.clone().filter(|port| port.is_collection == want.is_collection);
                 alike.any(|port| problem.meets(&self.registry.kinds[port.kind]).any(|demand| demand == want.demand))
             };
-            problem.sockets(None).into_iter().filter(is_given).count()
+            problem.input_slots(None).into_iter().filter(is_given).count()
         };
         let is_usable = |tool: &ToolId| self.allowed[*tool] && self.uses.iter().all(|tools| tools.contains(tool));
         let mut found: Vec<_> = (0..self.allowed.len()).filter(is_usable).map(|tool| (gives(tool), tool)).collect();
@@ -143,42 +154,49 @@ impl<'a, 's> Problem<'a, 's> {
         Self { composer, given: given.collect(), wanted: composer.want.iter().map(demand).collect() }
     }
 
+    /// The demands that a datum of this kind meets, among both the registry's and the wanted ones.
     fn meets(&self, kind: &Kind) -> impl Iterator<Item = DemandId> {
         let wanted = self.wanted.iter().zip(self.composer.registry.demands.len()..);
         kind.meets.iter().copied().chain(wanted.filter(|(it, _)| it.is_met_by(&kind.classes)).map(|(_, id)| id))
     }
 
-    fn sockets(&self, tool: Option<ToolId>) -> Vec<Socket> {
+    /// The inputs of a tool, or those of the delivery if `tool` is `None`.
+    fn input_slots(&self, tool: Option<ToolId>) -> Vec<InputSlot> {
         let Composer { registry, want, .. } = self.composer;
         match tool {
             Some(tool) => (registry.tools[tool].inputs.iter())
-                .map(|it| Socket {
+                .map(|it| InputSlot {
                     demand: it.demand,
                     is_collection: it.port.is_collection,
                     is_required: it.is_required,
                 })
                 .collect(),
             None => (want.iter().zip(registry.demands.len()..))
-                .map(|(datum, demand)| Socket { demand, is_collection: datum.is_collection, is_required: true })
+                .map(|(datum, demand)| InputSlot { demand, is_collection: datum.is_collection, is_required: true })
                 .collect(),
         }
     }
 
-    /// That of the tool's least specific input. One that takes nothing has no use for the data at all.
+    /// The vagueness of the tool's least specific required input. A tool that requires no input is the vaguest, because
+    /// it makes no use of the data at all.
     fn vagueness(&self, tool: ToolId) -> u32 {
         let registry = self.composer.registry;
         let inputs = registry.tools[tool].inputs.iter().filter(|input| input.is_required);
         VAGUEST / (1 + inputs.map(|input| registry.demands[input.demand].depth).min().unwrap_or(0) as u32)
     }
 
-    /// The uses that the outputs depend on.
+    /// The bit mask of the required uses that the variant's outputs depend on.
     fn mark(&self, variant: &Variant) -> u32 {
         let own =
             self.composer.uses.iter().zip(0..).filter(|(set, _)| variant.tool.is_some_and(|it| set.contains(&it)));
         own.map(|(_, bit)| 1 << bit).chain(variant.marks.iter().copied()).fold(0, |all, mark| all | mark)
     }
 
-    /// A fact says that there is a datum, or a collection, that meets a demand and depends on some of the first `uses`.
+    /// Builds the planning task for the tools that are true in `tools`, with one action for each returned variant.
+    ///
+    /// A fact says that there is a datum, or a collection, that meets a demand and depends on a subset of the first
+    /// `uses` required uses. Its number packs the demand, the collection flag and that subset's bit mask, plus one,
+    /// because 0 is [`GOAL`].
     fn task(&self, tools: &[bool], uses: usize) -> Result<(Vec<Variant>, Task)> {
         let Composer { registry, have, least_reliability, .. } = self.composer;
         let fact = |demand: DemandId, is_many: bool, mark: u32| {
@@ -195,12 +213,13 @@ impl<'a, 's> Problem<'a, 's> {
         let mut actions = Vec::new();
         let mut size = 0;
         for tool in (0..tools.len()).filter(|tool| tools[*tool]).map(Some).chain([None]) {
-            let sockets = self.sockets(tool);
-            for variant in self.variants(tool, &sockets, uses, has_collections) {
+            let input_slots = self.input_slots(tool);
+            for variant in self.variants(tool, &input_slots, uses, has_collections) {
                 let mark = self.mark(&variant) & all_marks;
                 let is_scattered = variant.scattered.is_some();
-                let required = sockets.iter().enumerate().filter(|(at, it)| it.is_required || variant.marks[*at] != 0);
-                let needs = required.map(|(at, it)| {
+                let required =
+                    input_slots.iter().enumerate().filter(|(at, it)| it.is_required || variant.marks[*at] != 0);
+                let preconditions = required.map(|(at, it)| {
                     fact(it.demand, it.is_collection || variant.scattered == Some(at), variant.marks[at])
                 });
                 let outputs = tool.iter().flat_map(|tool| &registry.tools[*tool].outputs);
@@ -211,7 +230,7 @@ impl<'a, 's> Problem<'a, 's> {
                     (0..=mark).filter(move |part| part & mark == *part).map(move |part| fact(demand, is_many, part))
                 });
                 let adds = adds.chain((tool.is_none() && mark == all_marks).then_some(GOAL));
-                let [needs, adds] = [needs.collect::<Vec<_>>(), adds.collect()].map(|mut facts| {
+                let [preconditions, adds] = [preconditions.collect::<Vec<_>>(), adds.collect()].map(|mut facts| {
                     facts.retain(|fact| !at_start.contains(fact));
                     facts.sort_unstable();
                     facts.dedup();
@@ -224,9 +243,9 @@ impl<'a, 's> Problem<'a, 's> {
                 }
                 let reliability = least_reliability.and(tool).and_then(|tool| registry.tools[tool].reliability);
                 actions.push(Action {
-                    needs,
+                    preconditions,
                     adds,
-                    family: tool.unwrap_or(usize::MAX),
+                    mutex_group: tool.unwrap_or(usize::MAX),
                     vagueness: tool.map_or(0, |tool| self.vagueness(tool)),
                     risk: reliability.map_or(0.0, |reliability| -reliability.min(1.0).ln()),
                     labels: vec![variants.len()],
@@ -237,16 +256,23 @@ impl<'a, 's> Problem<'a, 's> {
         Ok((variants, Task::new(actions)))
     }
 
-    /// Each use may come in through any one input, and the tool may run for each member of any one.
-    fn variants(&self, tool: Option<ToolId>, sockets: &[Socket], uses: usize, may_scatter: bool) -> Vec<Variant> {
-        let plain = Variant { tool, marks: vec![0; sockets.len()], scattered: None };
-        let singles = sockets.iter().enumerate().filter(|(_, it)| it.is_required && !it.is_collection);
+    /// Lists the variants of a tool. Each required use may come in through any one input, and the tool may be scattered
+    /// over any one required input that is not a collection.
+    fn variants(
+        &self,
+        tool: Option<ToolId>,
+        input_slots: &[InputSlot],
+        uses: usize,
+        may_scatter: bool,
+    ) -> Vec<Variant> {
+        let plain = Variant { tool, marks: vec![0; input_slots.len()], scattered: None };
+        let singles = input_slots.iter().enumerate().filter(|(_, it)| it.is_required && !it.is_collection);
         let scattered = singles.filter(|_| may_scatter && tool.is_some()).map(|(at, _)| Some(at));
         let mut variants: Vec<_> =
             [None].into_iter().chain(scattered).map(|it| Variant { scattered: it, ..plain.clone() }).collect();
         for mark in (0..uses).map(|bit| 1 << bit).filter(|mark| self.mark(&plain) & mark == 0) {
             let marked = variants.iter().flat_map(|variant| {
-                (0..sockets.len()).map(move |at| {
+                (0..input_slots.len()).map(move |at| {
                     let mut marked = variant.clone();
                     marked.marks[at] |= mark;
                     marked
@@ -257,12 +283,13 @@ impl<'a, 's> Problem<'a, 's> {
         variants
     }
 
+    /// Describes the further inputs that would make the goal reachable. `task` must be built with no required uses.
     fn missing(&self, variants: &[Variant], task: &Task) -> Vec<MissingInput> {
         let registry = self.composer.registry;
         let missing = task.missing().into_iter().filter_map(|(fact, action)| {
             let demand = (fact as usize - 1) / 2;
             let is_many = (fact - 1) % 2 == 1;
-            let class = self.wording(&registry.demands.get(demand)?.choices, is_many);
+            let class = self.type_text(&registry.demands.get(demand)?.choices, is_many);
             Some(MissingInput { class, needed_by: registry.tools[variants[action].tool?].name.clone() })
         });
         missing.collect()

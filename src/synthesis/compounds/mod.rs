@@ -1,8 +1,10 @@
-//! Runs the rules of synthesis: first those that link activities, and then the patterns, one length
-//! at a time for each connected group, up to the longest that fits the budget whole.
+//! Derives compound activities by running the rules of synthesis.
+//!
+//! The rules that link activities run first. The pattern rules then run on each connected group of activities, for one
+//! length of compound at a time, up to the greatest length whose compounds all fit in the budget.
 
-mod draft;
-mod workshop;
+mod dataflow;
+mod host;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
@@ -13,8 +15,8 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-pub use self::workshop::BUILTINS;
-use self::workshop::{PIECE, Workshop};
+pub use self::host::BUILTINS;
+use self::host::{BuiltinHost, PIECE};
 use super::registry::{Registry, ToolId, is_primitive, qualities};
 use crate::diagnostic::{Result, counted};
 use crate::reason::{Rule, Step, overrun};
@@ -24,20 +26,20 @@ use crate::vocab::{gm, rdf, rdfs};
 
 /// All groups together get this many times the budget of one.
 const GROUPS_IN_BUDGET: usize = 5;
-/// Pairs of an output and an input that fits it. Groups past this are not linked.
+/// The most pairs of an output and an input that it fits, over all groups. Groups beyond this limit are not linked.
 const MAX_LINKS: usize = 5_000_000;
-/// Candidates that a rule may try, for each link or step that it may conclude.
+/// How many candidates a rule may try, for each link or step that it is allowed to conclude.
 const FUEL: u64 = 200;
 
-/// A connected group of activities whose longer compounds were left out, for the budget.
+/// A connected group of activities whose longer compounds were left out, because they exceed the budget.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Cut {
-    /// How many primitives it has.
+    /// How many primitive activities the group has.
     pub activities: usize,
-    /// The name of the first.
+    /// The name of the group's first activity.
     pub example: String,
-    /// All compounds of up to this many steps are there. At 0, not even `gm:feeds` is.
+    /// All compounds of up to this many steps were derived. At 0, even the `gm:feeds` links were left out.
     pub length: usize,
 }
 
@@ -53,20 +55,23 @@ impl std::fmt::Display for Cut {
     }
 }
 
+/// The result of running the rules of synthesis on a snapshot, with what is needed to explain it and to tell when it is
+/// stale.
 #[derive(Default)]
 pub struct Synthesis {
     pub registry: Registry,
     pub cuts: Vec<Cut>,
+    /// How many compounds were derived.
     pub compounds: usize,
     rules: Vec<Arc<Rule>>,
-    /// The terms whose facts all this follows from.
+    /// The terms whose facts the result was derived from.
     read: FxHashSet<TermId>,
     /// For each compound and wire, the application of a rule that first gave it.
     origins: FxHashMap<TermId, Step>,
 }
 
 impl Synthesis {
-    /// Whether it was drawn from `earlier`, and could come out otherwise for `store` under `rules`.
+    /// Whether this result, which was derived from `earlier`, could come out differently for `store` under `rules`.
     pub fn is_stale(&self, earlier: &Store, store: &Store, rules: &[Arc<Rule>]) -> bool {
         if self.read.is_empty() {
             return store.facts.any([None, Some(rdf::TYPE), Some(gm::ACTIVITY)]);
@@ -82,7 +87,8 @@ impl Synthesis {
             || earlier.sources.diff(&store.sources).iter().any(|[subject, ..]| self.read.contains(&subject))
     }
 
-    /// Replaces what the store has as synthesised. The compounds of one group may have `budget` steps in all.
+    /// Derives the links and compounds anew, and replaces the store's synthesised facts with them. The compounds of one
+    /// group may have `budget` steps in all.
     pub fn derive(store: &mut Store, rules: &[Arc<Rule>], budget: usize) -> Result<Self> {
         let mut work = store.clone();
         work.facts.remove(store.sources.synthesised.iter().filter(|fact| !store.sources.asserts(*fact)).collect());
@@ -90,9 +96,9 @@ impl Synthesis {
         let mut read = registry.subjects(&work);
         read.retain(|id| !store.is_a(*id, gm::ACTIVITY) || is_primitive(store, *id));
         let (patterns, links): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.calls(PIECE));
-        let mut run = Run {
+        let mut derivation = Derivation {
             registry: &registry,
-            workshop: Workshop::new(&registry),
+            builtins: BuiltinHost::new(&registry),
             store: work,
             concluded: Vec::new(),
             origins: FxHashMap::default(),
@@ -108,32 +114,38 @@ impl Synthesis {
         groups.retain(|(own_pairs, tools)| {
             pairs += own_pairs;
             if pairs > MAX_LINKS {
-                tools.iter().for_each(|tool| _ = run.workshop.admitted.remove(&registry.tools[*tool].id));
+                for tool in tools {
+                    derivation.builtins.admitted.remove(&registry.tools[*tool].id);
+                }
                 cut(tools, 0);
             }
             pairs <= MAX_LINKS
         });
-        links.iter().try_for_each(|rule| run.link(rule))?;
+        for rule in links {
+            derivation.link(rule)?;
+        }
         let mut left = budget.saturating_mul(GROUPS_IN_BUDGET);
         for (_, tools) in groups {
             let mut allowance = budget.min(left);
             left -= allowance;
-            run.grow(&tools, &patterns, &mut allowance).into_iter().for_each(|length| cut(&tools, length));
+            if let Some(length) = derivation.grow(&tools, &patterns, &mut allowance) {
+                cut(&tools, length);
+            }
             left += allowance;
         }
 
-        let Run { store: work, concluded, origins, compounds, .. } = run;
+        let Derivation { store: work, concluded, origins, compounds, .. } = derivation;
         store.terms = work.terms;
         store.sources.synthesised = concluded.into();
         Ok(Self { registry, cuts, compounds, rules: rules.to_vec(), read, origins })
     }
 
-    /// How a synthesised fact came about.
+    /// Finds the application of a rule that gave a synthesised fact.
     pub fn explain(&self, store: &Store, fact: Triple) -> Option<Step> {
         let mut found = self.origins.get(&fact[0]).cloned();
-        let mut workshop = Workshop::new(&self.registry);
+        let mut builtins = BuiltinHost::new(&self.registry);
         for rule in self.rules.iter().filter(|rule| !rule.calls(PIECE)) {
-            let host = &mut |name: &str, arguments: &[_], terms: &mut _| workshop.answer(name, arguments, terms);
+            let host = &mut |name: &str, arguments: &[_], terms: &mut _| builtins.answer(name, arguments, terms);
             _ = rule.fire(&mut store.clone(), host, (Some(fact), u64::MAX), |mut firing| {
                 found = Some(firing.step());
                 Break(())
@@ -143,21 +155,31 @@ impl Synthesis {
     }
 }
 
-/// The sets of two or more tools that could be wired together, each with how many pairs of arguments fit, fewest first.
+/// Finds the connected groups of two or more tools that could be wired together. Each comes with its number of fitting
+/// pairs of an output and an input, and the groups with the fewest pairs come first.
 fn groups(registry: &Registry) -> Vec<(usize, Vec<ToolId>)> {
+    // For each demand, the tools with an output that meets it, and the tools with an input that makes it.
     let mut users = vec![(Vec::new(), Vec::new()); registry.demands.len()];
     for (at, tool) in registry.tools.iter().enumerate() {
         let met = tool.outputs.iter().flat_map(|port| &registry.kinds[port.kind].meets);
-        met.for_each(|demand| users[*demand].0.push(at));
-        tool.inputs.iter().for_each(|input| users[input.demand].1.push(at));
+        for demand in met {
+            users[*demand].0.push(at);
+        }
+        for input in &tool.inputs {
+            users[input.demand].1.push(at);
+        }
     }
     users.retain(|(givers, takers)| !givers.is_empty() && !takers.is_empty());
     let mut sets = UnionFind::new(registry.tools.len());
     for (givers, takers) in &users {
-        givers.iter().chain(takers).for_each(|tool| _ = sets.union(givers[0], *tool));
+        for tool in givers.iter().chain(takers) {
+            sets.union(givers[0], *tool);
+        }
     }
     let mut groups = BTreeMap::<_, (usize, Vec<_>)>::new();
-    (0..registry.tools.len()).for_each(|tool| groups.entry(sets.find(tool)).or_default().1.push(tool));
+    for tool in 0..registry.tools.len() {
+        groups.entry(sets.find(tool)).or_default().1.push(tool);
+    }
     for (givers, takers) in &users {
         groups.entry(sets.find(givers[0])).or_default().0 += givers.len() * takers.len();
     }
@@ -166,20 +188,22 @@ fn groups(registry: &Registry) -> Vec<(usize, Vec<ToolId>)> {
     groups
 }
 
-struct Run<'a> {
+/// The working state of [`Synthesis::derive`].
+struct Derivation<'a> {
     registry: &'a Registry,
-    workshop: Workshop<'a>,
-    /// The closure, with what has been concluded so far.
+    builtins: BuiltinHost<'a>,
+    /// A working copy of the store, to which the conclusions so far have been added.
     store: Store,
     concluded: Vec<Triple>,
     origins: FxHashMap<TermId, Step>,
     compounds: usize,
 }
 
-impl Run<'_> {
+impl Derivation<'_> {
+    /// Runs a rule that links activities, such as the one for `gm:feeds`, and keeps its conclusions.
     fn link(&mut self, rule: &Arc<Rule>) -> Result<()> {
         let mut facts = Vec::new();
-        let host = &mut |name: &str, arguments: &[_], terms: &mut _| self.workshop.answer(name, arguments, terms);
+        let host = &mut |name: &str, arguments: &[_], terms: &mut _| self.builtins.answer(name, arguments, terms);
         let flow = rule.fire(&mut self.store, host, (None, FUEL * MAX_LINKS as u64), |firing| {
             facts.extend(firing.conclusions());
             if facts.len() > 4 * MAX_LINKS { Break(()) } else { Continue(()) }
@@ -196,16 +220,17 @@ impl Run<'_> {
         self.store.facts.insert(facts);
     }
 
-    /// Derives a group's compounds. If `allowance` runs out, returns the last length that is whole.
+    /// Derives a group's compounds, shortest first, and takes their steps off `allowance`. If the allowance runs out,
+    /// returns the greatest length whose compounds were all derived.
     fn grow(&mut self, tools: &[ToolId], patterns: &[&Arc<Rule>], allowance: &mut usize) -> Option<usize> {
-        self.workshop.by_length = vec![tools.iter().map(|tool| self.registry.tools[*tool].id).collect()];
+        self.builtins.by_length = vec![tools.iter().map(|tool| self.registry.tools[*tool].id).collect()];
         let mut longest = 1;
         for length in 2..=tools.len() {
             let mut facts = Vec::new();
             let mut made = BTreeMap::new();
             for rule in patterns {
                 let host =
-                    &mut |name: &str, arguments: &[_], terms: &mut _| self.workshop.answer(name, arguments, terms);
+                    &mut |name: &str, arguments: &[_], terms: &mut _| self.builtins.answer(name, arguments, terms);
                 let fuel = FUEL.saturating_mul(allowance.saturating_add(tools.len()) as u64);
                 let flow = rule.fire(&mut self.store, host, (None, fuel), |mut firing| {
                     let first = facts.len();
@@ -219,45 +244,53 @@ impl Run<'_> {
                     return Some(length - 1);
                 }
             }
-            made.retain(|id, _| self.workshop.drafts.get(id).is_some_and(|draft| draft.steps.len() == length));
-            made.iter().for_each(|(id, origin)| self.describe(*id, origin, &mut facts));
+            made.retain(|id, _| self.builtins.dataflows.get(id).is_some_and(|dataflow| dataflow.steps.len() == length));
+            for (id, origin) in &made {
+                self.describe(*id, origin, &mut facts);
+            }
             self.conclude(facts);
             *allowance = *allowance - made.len() * length;
             self.compounds = self.compounds + made.len();
-            longest = if made.is_empty() { longest } else { length };
-            self.workshop.by_length.push(made.into_keys().collect());
-            if length >= longest + self.workshop.reach {
+            if !made.is_empty() {
+                longest = length;
+            }
+            self.builtins.by_length.push(made.into_keys().collect());
+            // Stop once no rule adds enough steps to reach the next length from the longest compound.
+            if length >= longest + self.builtins.max_added_steps {
                 break;
             }
         }
         None
     }
 
-    /// What every compound has, whichever pattern gave it.
+    /// Adds the facts that every compound has, whichever pattern gave it: its name, steps, arguments, wires and
+    /// qualities.
     fn describe(&mut self, id: TermId, origin: &Step, facts: &mut Vec<Triple>) {
         let registry = self.registry;
-        let draft = &self.workshop.drafts[&id];
+        let dataflow = &self.builtins.dataflows[&id];
         let terms = &mut self.store.terms;
-        let tools = draft.steps.iter().map(|step| &registry.tools[*step]);
+        let tools = dataflow.steps.iter().map(|step| &registry.tools[*step]);
         let name = tools.clone().map(|tool| &*tool.name).collect::<Vec<_>>().join("·");
         facts.extend([[id, rdf::TYPE, gm::COMPOUND_ACTIVITY], [id, gm::NAME, terms.intern(&Literal::from(name))]]);
         facts.extend(tools.clone().map(|tool| [id, gm::STEP, tool.id]));
-        facts.extend(draft.open_inputs(registry).map(|end| [id, gm::INPUT, registry.input(end).port.id]));
-        facts.extend(draft.open_outputs(registry).map(|end| [id, gm::OUTPUT, registry.output(end).id]));
-        for wire in &draft.wires {
-            let link = self.workshop.identify("wire", &[*wire], &[], terms);
+        facts.extend(dataflow.open_inputs(registry).map(|end| [id, gm::INPUT, registry.input(end).port.id]));
+        facts.extend(dataflow.open_outputs(registry).map(|end| [id, gm::OUTPUT, registry.output(end).id]));
+        for wire in &dataflow.wires {
+            let link = self.builtins.identify("wire", &[*wire], &[], terms);
             facts.push([id, gm::WIRE, link]);
             self.origins.entry(link).or_insert_with(|| {
                 let ends = [gm::FROM_STEP, gm::FROM_OUTPUT, gm::TO_STEP, gm::TO_INPUT].into_iter();
-                facts.extend(ends.zip(self.workshop.ends(wire)).map(|(property, end)| [link, property, end]));
+                facts.extend(ends.zip(self.builtins.ends(wire)).map(|(property, end)| [link, property, end]));
                 origin.clone()
             });
         }
-        let position = |step: ToolId| draft.steps.iter().position(|it| *it == step);
-        let before = draft.steps.iter().map(|step| draft.before(*step).filter_map(position).collect());
+        let position = |step: ToolId| dataflow.steps.iter().position(|it| *it == step);
+        let before = dataflow.steps.iter().map(|step| dataflow.before(*step).filter_map(position).collect());
         let values = qualities(&tools.zip(before).collect::<Vec<_>>());
         for (property, value) in [gm::RELIABILITY, gm::COST, gm::DURATION].into_iter().zip(values) {
-            facts.extend(value.map(|value| [id, property, terms.intern(&number_literal(value))]));
+            if let Some(value) = value {
+                facts.push([id, property, terms.intern(&number_literal(value))]);
+            }
         }
         self.origins.insert(id, origin.clone());
     }

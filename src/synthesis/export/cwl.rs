@@ -1,5 +1,5 @@
-//! The Common Workflow Language, version 1.2. A step with no known command is an abstract
-//! `Operation`, which validates and cannot be run.
+//! Writes a workflow in the Common Workflow Language, version 1.2. A step with no known command becomes an abstract
+//! `Operation`, which is valid CWL but cannot be run.
 
 use serde_json::{Map, Value, json};
 
@@ -7,12 +7,13 @@ use crate::diagnostic::{Code, Error, Result};
 use crate::synthesis::command::{CommandLine, Piece, Word};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 
-/// Names that CWL takes, made distinct by what they belong to and their position.
+/// Makes a valid CWL identifier, such as `in2_reads`. The prefix `sort` and the position keep equal names apart.
 fn identifier(name: &str, sort: &str, position: usize) -> String {
     let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     format!("{sort}{}_{name}", position + 1)
 }
 
+/// Pairs each argument with its identifier.
 fn named<'a>(arguments: &'a [Argument], sort: &'a str) -> impl Iterator<Item = (String, &'a Argument)> + Clone {
     arguments.iter().enumerate().map(move |(at, argument)| (identifier(&argument.name, sort, at), argument))
 }
@@ -80,13 +81,16 @@ pub fn to_cwl(workflow: &Workflow) -> Result<String> {
     serde_norway::to_string(&document).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }
 
+/// Writes what a step runs: a `CommandLineTool`, or an `Operation` if its command is unknown.
 fn process(step: &Step) -> Result<Value> {
     let fed = named(&step.inputs, "in").filter(|(_, input)| input.from.is_some() || input.default.is_some());
     let inputs = Map::from_iter(fed.map(|(id, input)| {
         let is_default = input.from.is_none();
         let mut declared =
             declaration(&Argument { collection: input.collection && !is_default, ..input.clone() }, input.file);
-        input.default.iter().filter(|_| is_default).for_each(|value| declared["default"] = value.as_str().into());
+        if is_default && let Some(value) = &input.default {
+            declared["default"] = value.as_str().into();
+        }
         (id, declared)
     }));
     let mut outputs = Map::from_iter(named(&step.outputs, "out").map(|(id, it)| (id, declaration(it, true))));
@@ -103,14 +107,16 @@ fn process(step: &Step) -> Result<Value> {
     let arguments: Vec<_> = line.words.iter().map(|word| notation(step, word)).collect();
     let mut tool = json!({ "class": "CommandLineTool", "arguments": arguments, "inputs": inputs, "outputs": outputs });
     for (key, value) in [("stdin", line.input), ("stdout", line.output)] {
-        value.into_iter().for_each(|word| tool[key] = notation(step, &word).into());
+        if let Some(word) = value {
+            tool[key] = notation(step, &word).into();
+        }
     }
     Ok(tool)
 }
 
-/// The word in CWL's notation.
+/// Writes a word of a command in CWL's notation, with a parameter reference for each input.
 fn notation(step: &Step, word: &Word) -> String {
-    // Pieces of text, and whether CWL is to evaluate each.
+    // Each piece becomes a text and a flag that says whether CWL is to evaluate it.
     let pieces = word.iter().map(|piece| match *piece {
         Piece::Text(ref text) => (text.clone(), false),
         Piece::Output(at) => (identifier(&step.outputs[at].name, "out", at), false),
@@ -124,9 +130,8 @@ fn notation(step: &Step, word: &Word) -> String {
     });
     // CWL reads escapes only in a text that has something to evaluate.
     let is_read = pieces.clone().any(|(text, _)| text.contains("$(") || text.contains("${"));
-    let escaped = pieces.map(|(text, is_live)| match is_read && !is_live {
-        true => text.replace('\\', "\\\\").replace("$(", "\\$(").replace("${", "\\${"),
-        false => text,
+    let escaped = pieces.map(|(text, is_live)| {
+        if is_read && !is_live { text.replace('\\', "\\\\").replace("$(", "\\$(").replace("${", "\\${") } else { text }
     });
     escaped.collect()
 }

@@ -1,7 +1,9 @@
-//! Graphviz: data as ellipses at either end, steps as boxes, and each wire labelled with what it carries.
+//! Writes a workflow for Graphviz. Its inputs and outputs are ellipses, its steps are boxes, and an edge between steps
+//! is labelled with the type that it carries.
 
 use crate::synthesis::workflow::{Origin, Workflow};
 
+/// Joins lines into one quoted label.
 fn quoted(lines: impl IntoIterator<Item = String>) -> String {
     let escaped = lines.into_iter().map(|line| line.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " "));
     format!("\"{}\"", escaped.collect::<Vec<_>>().join("\\n"))
@@ -13,14 +15,21 @@ pub fn to_dot(workflow: &Workflow) -> String {
     let ends = [("have", &workflow.inputs), ("want", &workflow.outputs)];
     for (side, (at, datum)) in ends.iter().flat_map(|(side, data)| data.iter().enumerate().map(move |it| (side, it))) {
         lines.push(format!("{side}{at} [label={}]", quoted([datum.class.clone()])));
-        lines.extend(datum.from.map(|origin| format!("{} -> {side}{at}", node(origin))));
+        if let Some(origin) = datum.from {
+            lines.push(format!("{} -> {side}{at}", node(origin)));
+        }
     }
     for (at, step) in workflow.steps.iter().enumerate() {
         let others = step.choices.len().saturating_sub(3);
         let choices = step.choices.iter().take(3).map(|name| format!("or {name}"));
-        let label =
-            [step.name.clone()].into_iter().chain(choices).chain((others > 0).then(|| format!("or {others} more")));
-        let label = label.chain(step.command.is_none().then(|| "(no known command)".to_owned()));
+        let mut label = vec![step.name.clone()];
+        label.extend(choices);
+        if others > 0 {
+            label.push(format!("or {others} more"));
+        }
+        if step.command.is_none() {
+            label.push("(no known command)".to_owned());
+        }
         let shape = if step.for_each.is_some() { "box3d" } else { "box" };
         let style = if step.command.is_some() { "solid" } else { "dashed" };
         lines.push(format!("step{at} [shape={shape}, style={style}, label={}]", quoted(label)));

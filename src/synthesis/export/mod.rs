@@ -1,4 +1,4 @@
-//! A workflow in other programs' languages.
+//! Writes a workflow in other programs' languages.
 
 mod cwl;
 mod dot;

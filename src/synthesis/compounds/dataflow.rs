@@ -1,33 +1,37 @@
-//! A compound as steps and wires, and the two ways of making a larger one.
+//! The dataflow graph of a compound activity, and the two ways to build a larger one: in sequence, and by scattering.
 
 use crate::synthesis::registry::{Input, Port, Registry, ToolId};
 
-/// A step, and a position among its inputs or its outputs.
-pub type End = (ToolId, usize);
+/// One end of a wire: a step, and a position among its inputs or its outputs.
+pub type Endpoint = (ToolId, usize);
 
+/// An edge from an output to an input. `to` is the first field, so that wires sort by the input that they feed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Wire {
-    pub to: End,
-    pub from: End,
+    pub to: Endpoint,
+    pub from: Endpoint,
 }
 
-/// Two are the same compound just when they are equal. A primitive is one step and no wire.
+/// The steps and wires of a compound. The form is canonical, so two values are equal exactly when they describe the
+/// same compound. A primitive has one step and no wires.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Draft {
-    /// In the order of running that comes first by name.
+pub struct Dataflow {
+    /// The steps in topological order, with ties broken by name. A tool occurs at most once.
     pub steps: Vec<ToolId>,
-    /// In order.
+    /// The wires, sorted.
     pub wires: Vec<Wire>,
-    /// In order, the steps that run once for each member of a collection.
+    /// The steps that run once for each member of a collection, sorted.
     pub scattered: Vec<ToolId>,
 }
 
-/// What the two ends of a wire are.
+/// How data passes along a wire, which depends on whether each end is a collection.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flow {
-    /// Both one datum, or both a collection.
+    /// Both ends are single data, or both are collections.
     Direct,
+    /// A collection feeds a single input, once for each member.
     Scatter,
+    /// Single outputs are collected to feed a collection.
     Gather,
 }
 
@@ -42,61 +46,69 @@ impl Flow {
 }
 
 impl Registry {
-    pub(super) fn input(&self, (tool, at): End) -> &Input {
+    pub(super) fn input(&self, (tool, at): Endpoint) -> &Input {
         &self.tools[tool].inputs[at]
     }
 
-    pub(super) fn output(&self, (tool, at): End) -> Port {
+    pub(super) fn output(&self, (tool, at): Endpoint) -> Port {
         self.tools[tool].outputs[at]
     }
 }
 
-impl Draft {
+impl Dataflow {
     pub fn primitive(tool: ToolId) -> Self {
         Self { steps: vec![tool], wires: Vec::new(), scattered: Vec::new() }
     }
 
-    fn outputs(&self, registry: &Registry) -> impl DoubleEndedIterator<Item = End> {
+    fn outputs(&self, registry: &Registry) -> impl DoubleEndedIterator<Item = Endpoint> {
         self.steps.iter().flat_map(|step| (0..registry.tools[*step].outputs.len()).map(|at| (*step, at)))
     }
 
-    fn is_consumed(&self, output: End) -> bool {
+    fn is_consumed(&self, output: Endpoint) -> bool {
         self.wires.iter().any(|wire| wire.from == output)
     }
 
-    pub fn open_outputs(&self, registry: &Registry) -> impl Iterator<Item = End> {
+    /// The outputs that feed no step. They are the compound's own outputs.
+    pub fn open_outputs(&self, registry: &Registry) -> impl Iterator<Item = Endpoint> {
         self.outputs(registry).filter(|output| !self.is_consumed(*output))
     }
 
-    pub fn open_inputs(&self, registry: &Registry) -> impl Iterator<Item = End> {
+    /// The inputs that no step feeds. They are the compound's own inputs.
+    pub fn open_inputs(&self, registry: &Registry) -> impl Iterator<Item = Endpoint> {
         let inputs = self.steps.iter().flat_map(|step| (0..registry.tools[*step].inputs.len()).map(|at| (*step, at)));
         inputs.filter(|input| self.wires.binary_search_by_key(input, |wire| wire.to).is_err())
     }
 
-    /// The steps that feed this one directly.
+    /// The steps that feed `step` directly, once for each wire.
     pub fn before(&self, step: ToolId) -> impl Iterator<Item = ToolId> {
         let first = self.wires.partition_point(|wire| wire.to.0 < step);
         self.wires[first..].iter().take_while(move |wire| wire.to.0 == step).map(|wire| wire.from.0)
     }
 
-    /// The step, and all that it waits for.
+    /// Lists `step`, followed by every step that it waits for, directly or not.
     fn upstream(&self, step: ToolId) -> Vec<ToolId> {
         let mut found = vec![step];
         let mut next = 0;
         while let Some(&step) = found.get(next) {
             next += 1;
-            self.before(step).for_each(|earlier| found.extend((!found.contains(&earlier)).then_some(earlier)));
+            for earlier in self.before(step) {
+                if !found.contains(&earlier) {
+                    found.push(earlier);
+                }
+            }
         }
         found
     }
 
-    /// `self` and then `next`, which must use an output that was still open.
+    /// Builds the sequence of `self` and `next`. Returns `None` if `next` uses no open output of `self`, or if the
+    /// result has a redundant step or lacks a wire.
     pub fn then(&self, next: &Self, registry: &Registry) -> Option<Self> {
         self.joined(next, Flow::Direct, registry)
-            .filter(|draft| !draft.is_padded(registry) && !draft.lacks_a_wire(registry))
+            .filter(|dataflow| !dataflow.has_redundant_step(registry) && !dataflow.lacks_a_wire(registry))
     }
 
-    /// `self`, then `worker` for each member of a collection, and then `merge` over the results.
+    /// Builds the compound that runs `self`, then `worker` for each member of a collection, and then `merge` over the
+    /// results. Returns `None` if they do not connect in that way.
     pub fn scatter(&self, worker: &Self, merge: &Self, registry: &Registry) -> Option<Self> {
         let mut spread = self.joined(worker, Flow::Scatter, registry).filter(|_| worker.scattered.is_empty())?;
         spread.scattered.extend(&worker.steps);
@@ -106,7 +118,9 @@ impl Draft {
         merge.steps.iter().any(gathers).then(|| whole.clone())
     }
 
-    /// Feeds each open input of `next` that can be fed: from an open output if one fits, and the latest.
+    /// Appends `next`, and wires each of its open inputs to an output of `self` that fits. It prefers an output with
+    /// the `wanted` flow, then an unused one, then the latest. Returns `None` if the two share a step, or if no open
+    /// output is wired with the `wanted` flow.
     fn joined(&self, next: &Self, wanted: Flow, registry: &Registry) -> Option<Self> {
         if next.steps.iter().any(|step| self.steps.contains(step)) {
             return None;
@@ -115,14 +129,14 @@ impl Draft {
         let mut is_joined = false;
         for to in next.open_inputs(registry) {
             let input = registry.input(to);
-            let flow = |from: End| {
+            let flow = |from: Endpoint| {
                 let is_many = registry.output(from).is_collection || self.scattered.contains(&from.0);
                 Flow::between(is_many, input.port.is_collection)
             };
-            let fits = |from: &End| {
+            let fits = |from: &Endpoint| {
                 registry.fits(registry.output(*from), input) && [wanted, Flow::Direct].contains(&flow(*from))
             };
-            let merit = |from: &End| {
+            let merit = |from: &Endpoint| {
                 (flow(*from) != wanted, self.is_consumed(*from), links.iter().any(|wire| wire.from == *from))
             };
             if let Some(from) = self.outputs(registry).rev().filter(fits).min_by_key(merit) {
@@ -135,19 +149,24 @@ impl Draft {
             both.sort_unstable();
             both
         };
-        let mut wires = is_joined.then(|| [&self.wires[..], &next.wires, &links].concat())?;
-        wires.sort_unstable();
-        let mut draft = Self { steps: Vec::new(), wires, scattered: merged(&self.scattered, &next.scattered) };
-        let mut waiting = merged(&self.steps, &next.steps);
-        while let Some(at) = waiting.iter().position(|it| draft.before(*it).all(|e| waiting.binary_search(&e).is_err()))
-        {
-            draft.steps.push(waiting.remove(at));
+        if !is_joined {
+            return None;
         }
-        Some(draft)
+        let mut wires = [&self.wires[..], &next.wires, &links].concat();
+        wires.sort_unstable();
+        let mut dataflow = Self { steps: Vec::new(), wires, scattered: merged(&self.scattered, &next.scattered) };
+        let mut waiting = merged(&self.steps, &next.steps);
+        // Sort topologically, by always taking the first step that waits for no other.
+        while let Some(at) =
+            waiting.iter().position(|it| dataflow.before(*it).all(|e| waiting.binary_search(&e).is_err()))
+        {
+            dataflow.steps.push(waiting.remove(at));
+        }
+        Some(dataflow)
     }
 
     /// Whether some step gives only what its consumers could have had without it.
-    fn is_padded(&self, registry: &Registry) -> bool {
+    fn has_redundant_step(&self, registry: &Registry) -> bool {
         self.steps.iter().filter(|step| !self.scattered.contains(step)).any(|&step| {
             let tool = &registry.tools[step];
             let is_spare = |wire: &Wire| {
@@ -164,7 +183,7 @@ impl Draft {
         })
     }
 
-    /// Whether it asks for something that it also gives out, and could have fed to itself.
+    /// Whether an open output fits an open input, and could be wired to it without making a cycle.
     fn lacks_a_wire(&self, registry: &Registry) -> bool {
         self.open_outputs(registry).filter(|from| !self.scattered.contains(&from.0)).any(|from| {
             let output = registry.output(from);
@@ -177,7 +196,7 @@ impl Draft {
         })
     }
 
-    /// Whether each step hands all its outputs to the next alone, which needs nothing else.
+    /// Whether each step hands all its outputs to the next step alone, and that step needs nothing else.
     pub fn is_pipe(&self, registry: &Registry) -> bool {
         self.scattered.is_empty()
             && self.steps.windows(2).all(|pair| self.before(pair[1]).all(|earlier| earlier == pair[0]))
