@@ -7,6 +7,7 @@ use crate::api::Schedule;
 use crate::values::Seconds;
 
 const MAX_TICKS: i64 = 6;
+/// The distances between ticks to choose from.
 const STEPS_IN_MINUTES: [i64; 15] =
     [1, 5, 15, 30, 60, 120, 180, 360, 720, DAY, 2 * DAY, 7 * DAY, 14 * DAY, 28 * DAY, 91 * DAY];
 const DAY: i64 = 24 * 60;
@@ -21,12 +22,12 @@ impl Axis {
         Self { start: schedule.start, end: schedule.end }
     }
 
-    /// From 0 at its start to 1 at its end.
+    /// Where `time` lies on the axis, from 0 at the start to 1 at the end. A time outside is moved to the nearer end.
     pub fn position(&self, time: Timestamp) -> f64 {
         ((time.as_second() - self.start.as_second()) as f64 / self.seconds() as f64).clamp(0.0, 1.0)
     }
 
-    /// A few round local times, each with its position and its label.
+    /// Chooses a few round times in `zone` as ticks. Returns the position and the label of each.
     pub fn ticks(&self, zone: &TimeZone) -> Vec<(f64, String)> {
         let least = self.seconds() / MAX_TICKS;
         let step = STEPS_IN_MINUTES.iter().map(|minutes| minutes * 60).find(|step| *step >= least).unwrap_or(least);

@@ -1,4 +1,4 @@
-//! Bookings as iCalendar events (RFC 5545).
+//! Writes bookings as iCalendar events (RFC 5545).
 
 use ics::properties::{Description, DtEnd, DtStart, Location, Sequence, Status, Summary};
 use ics::{Event, ICalendar};
@@ -8,15 +8,18 @@ use crate::api::{Booking, BookingState, Change};
 
 pub fn icalendar(bookings: impl Iterator<Item = Booking>) -> String {
     let mut calendar = ICalendar::new("2.0", "-//gridmatch//bookings//EN");
-    bookings.for_each(|booking| calendar.add_event(event(&booking)));
+    for booking in bookings {
+        calendar.add_event(event(&booking));
+    }
     calendar.to_string()
 }
 
 fn event(booking: &Booking) -> Event<'static> {
+    // The event's revisions are the changes that somebody made, and the moves.
     let decided = || booking.history.iter().filter(|it| it.by.is_some() || it.change == Change::Moved);
     let mut event =
         Event::new(format!("{}@gridmatch", booking.id), utc(decided().next_back().map_or(booking.start, |it| it.at)));
-    // A calendar program takes a change only if this has gone up.
+    // A calendar program accepts a changed event only if its sequence number has gone up.
     event.push(Sequence::new(decided().count().saturating_sub(1).to_string()));
     event.push(DtStart::new(utc(booking.start)));
     event.push(DtEnd::new(utc(booking.end)));
@@ -24,10 +27,11 @@ fn event(booking: &Booking) -> Event<'static> {
     let nodes = booking.allocations.iter().filter(|it| !it.node.is_empty());
     let nodes = nodes.map(|it| it.gpus.iter().fold(it.node.clone(), |all, gpu| format!("{all} {gpu}")));
     event.push(Location::new(text(&nodes.collect::<Vec<_>>().join(", "))));
-    let description = format!("Booking {}, {}", booking.id, booking.state);
-    event.push(Description::new(text(
-        &booking.problem.iter().fold(description, |all, problem| format!("{all}: {problem}")),
-    )));
+    let mut description = format!("Booking {}, {}", booking.id, booking.state);
+    if let Some(problem) = &booking.problem {
+        description = format!("{description}: {problem}");
+    }
+    event.push(Description::new(text(&description)));
     event.push(match booking.state {
         BookingState::Held => Status::tentative(),
         BookingState::Cancelled | BookingState::Terminated => Status::cancelled(),
@@ -40,6 +44,7 @@ fn utc(time: Timestamp) -> String {
     time.strftime("%Y%m%dT%H%M%SZ").to_string()
 }
 
+/// Escapes a text value. Control characters become spaces.
 fn text(text: &str) -> String {
     ics::escape_text(text.replace(char::is_control, " ")).into_owned()
 }

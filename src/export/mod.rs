@@ -1,4 +1,4 @@
-//! Replies as documents for other programs: SVG, iCalendar, CSV and WS-Agreement.
+//! Writes replies as documents for other programs: SVG, iCalendar, CSV and WS-Agreement.
 
 mod axis;
 mod gantt;
@@ -15,7 +15,8 @@ pub use self::plot::plot;
 pub use self::spreadsheet::spreadsheet;
 pub use self::ws_agreement::ws_agreement;
 
-/// Text for an XML element or attribute. XML has no way to write most control characters.
+/// Escapes a text for an XML element or attribute. Control characters become spaces, because XML has no way to write
+/// most of them.
 fn escaped(text: &str) -> String {
     quick_xml::escape::escape(text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
         .into_owned()

@@ -1,11 +1,13 @@
-//! A simulation's scores as SVG: one bar chart for each measure.
+//! Draws a simulation's scores as SVG, with one bar chart for each measure.
 
 use super::svg::Picture;
 use crate::api::Score;
 
+/// The width of the policies' names to the left of the charts, in pixels.
 const LEFT: f64 = 140.0;
+/// The width of one measure's chart.
 const PANEL: f64 = 200.0;
-/// Of a panel, less the room for a bar's figure.
+/// The greatest width of a bar. The rest of the panel is left for the number beside the bar.
 const LONGEST_BAR: f64 = PANEL - 60.0;
 const ROW: f64 = 24.0;
 const TOP: f64 = 36.0;
@@ -13,6 +15,7 @@ const TOP: f64 = 36.0;
 struct Measure {
     title: &'static str,
     value: fn(&Score) -> f64,
+    /// Formats the number that is printed beside a bar.
     figure: fn(f64) -> String,
 }
 
@@ -30,7 +33,9 @@ const MEASURES: [Measure; 4] = [
 pub fn plot(scores: &[Score]) -> String {
     let mut picture = Picture::default();
     let rows = || scores.iter().zip(0..).map(|(score, row)| (score, TOP + ROW * f64::from(row)));
-    rows().for_each(|(score, y)| picture.text("right", [LEFT - 12.0, y + ROW / 2.0], &score.policy));
+    for (score, y) in rows() {
+        picture.text("right", [LEFT - 12.0, y + ROW / 2.0], &score.policy);
+    }
     for (Measure { title, value, figure }, panel) in MEASURES.into_iter().zip(0..) {
         let x = LEFT + PANEL * f64::from(panel);
         let whole = scores.iter().map(value).fold(1.0, f64::max);

@@ -1,8 +1,8 @@
-//! CSV that is safe to open in a spreadsheet.
+//! Makes CSV safe to open in a spreadsheet program.
 
 use crate::diagnostic::{Code, Error, Result};
 
-/// The same table, with a `'` before each text that would be taken for a formula.
+/// Returns the CSV `table` with a `'` before each cell that a spreadsheet would take for a formula.
 pub fn spreadsheet(table: &str) -> Result<String> {
     let is_formula = |cell: &str| cell.trim_start().starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
     if !table.split([',', '"', '\n']).any(is_formula) {

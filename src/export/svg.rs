@@ -1,4 +1,4 @@
-//! The few shapes that our charts are made of.
+//! Writes the SVG texts and rectangles that our charts are made of.
 
 use super::escaped;
 
@@ -9,9 +9,10 @@ text { font: 12px sans-serif; fill: #1f2933; dominant-baseline: central } \
 .bar, .accepted { fill: #9cc3f0 } .active, .claimed { fill: #93d7b0 } .held { fill: #f6d78b } .open { fill: #cfbff0 } \
 .maintenance, .outside { fill: #f2aaa4 } .completed, .cancelled, .terminated { fill: #cbd2d9 }";
 
-/// The width of a character, near enough.
-pub const CHARACTER: f64 = 7.0;
+/// The approximate width of a character, in pixels.
+pub const CHARACTER_WIDTH: f64 = 7.0;
 
+/// An SVG document that is being drawn, as the markup of its elements.
 #[derive(Default)]
 pub struct Picture(Vec<String>);
 
@@ -20,7 +21,7 @@ impl Picture {
         self.0.push(format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}">{}</text>"#, escaped(text)));
     }
 
-    /// `tip` is shown when the pointer rests on it.
+    /// Draws a rectangle. `tip` is its tooltip.
     pub fn rectangle(&mut self, class: &str, [x, y, width, height]: [f64; 4], tip: Option<&str>) {
         let class = escaped(class);
         let tip = tip.map(|tip| format!("<title>{}</title>", escaped(tip))).unwrap_or_default();

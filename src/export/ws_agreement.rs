@@ -1,4 +1,4 @@
-//! An agreement in the XML of WS-Agreement (GFD.107): one JSDL term for each node, and a guarantee of its time.
+//! Writes a booking in the XML of WS-Agreement (GFD.107). Each node gets a JSDL term and a guarantee of its time.
 
 use super::escaped;
 use crate::api::{Allocation, Booking};
@@ -35,6 +35,7 @@ pub fn ws_agreement(booking: &Booking) -> String {
     )
 }
 
+/// Writes the service description term and the guarantee term of one allocation.
 fn terms(allocation: &Allocation, number: usize) -> String {
     let Allocation { cpus, memory, devices, exclusive, start, end, .. } = allocation;
     let line = |element: String| format!("\n              {element}");
@@ -46,7 +47,8 @@ fn terms(allocation: &Allocation, number: usize) -> String {
     let named = named
         .iter()
         .flat_map(|(tag, names)| names.iter().map(move |it| format!("<gm:{tag}>{}</gm:{tag}>", escaped(it))));
-    let (host, named): (String, String) = (host.map(line).unwrap_or_default(), named.map(line).collect());
+    let host = host.map(line).unwrap_or_default();
+    let named: String = named.map(line).collect();
     format!(
         r#"
       <wsag:ServiceDescriptionTerm wsag:Name="resources-{number}" wsag:ServiceName="allocation-{number}">
