@@ -1,9 +1,10 @@
-//! Whether to delegate a booking, and to whom. The formulas are Midland's, from its sections 4.2 and 4.3.
+//! The formulas that decide whether to delegate a booking, and to whom. They are from Midland's sections 4.2 and 4.3.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+/// How to choose among the peers that could take a booking.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Policy {
@@ -13,21 +14,25 @@ pub enum Policy {
     Entropy,
 }
 
-/// The share of delegations that were booked. What was `agreed`, from 1 to 10, counts as one more, so that a new peer has a chance.
+/// The share of the delegations to a peer that were booked. The `agreed` confidence, from 1 to 10, counts as one more
+/// outcome, so that a new peer has a chance.
 pub fn confidence(outcomes: &[bool], agreed: u8) -> f64 {
     (outcomes.iter().filter(|it| **it).count() as f64 + f64::from(agreed) / 10.0) / (outcomes.len() + 1) as f64
 }
 
-/// In bits, of the frequencies of the states. With none observed, it is the greatest that a number can be.
+/// The Shannon entropy, in bits, of the capacity states that a peer has reported. With no states it is `f64::MAX`, so
+/// that such a peer counts as the least predictable.
 pub fn entropy(states: &[u8]) -> f64 {
     let mut counts = BTreeMap::<_, f64>::new();
-    states.iter().for_each(|state| *counts.entry(state).or_default() += 1.0);
+    for state in states {
+        *counts.entry(state).or_default() += 1.0;
+    }
     let shares = counts.into_values().map(|count| count / states.len() as f64);
     shares.map(|share| -share * share.log2()).reduce(|a, b| a + b).unwrap_or(f64::MAX)
 }
 
-/// The chance of having enough capacity at some time within `steps`, from a state of not having it. `history` says at
-/// each step whether there was enough, and a Markov chain of those two states is fitted to it.
+/// The probability that a broker which lacks capacity will have enough at some time within `steps`. `history` says for
+/// each past step whether there was enough, and a Markov chain of those two states is fitted to it.
 pub fn availability(history: &[bool], steps: u8) -> f64 {
     let after_busy = || history.windows(2).filter(|pair| !pair[0]).map(|pair| pair[1]);
     let freeing = after_busy().filter(|is_free| *is_free).count() as f64 / after_busy().count().max(1) as f64;

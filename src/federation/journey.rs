@@ -1,33 +1,38 @@
-//! A request's way from broker to broker.
+//! Tracks a request's path from broker to broker, limits how far it goes, and detects when it arrives twice.
 
 use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Requests that are remembered, at the least.
+/// The size of one generation of [`Visits`]. At least this many of the latest requests are remembered.
 const MAX_VISITS: usize = 10_000;
 
+/// The path that a request has taken between brokers, and the limits on passing it on.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Journey {
+    /// Identifies the request, so that a broker can recognise one that reaches it by several paths.
     pub id: String,
-    /// The ids of the brokers that it has left, the first of them its home.
+    /// The ids of the brokers that the request has passed through, starting with the one where it was made.
     pub through: Vec<String>,
-    /// The most hops that it may make.
+    /// The most hops that the request may make.
     pub hops: u8,
-    /// The least confidence along its path.
+    /// The lowest confidence of any hop so far.
     pub weakest: u8,
-    /// The strictest along its path.
+    /// The highest trust threshold of any broker so far. On a path of several hops, `weakest` divided by the number of
+    /// hops must exceed it.
     pub threshold: f64,
-    /// Its caller's name at each broker that has passed it on, the latest first, each with a `/` after it. It goes before
-    /// the keys of bookings, so that no broker reaches those of another behind the same relay.
+    /// The caller's name at each broker that has passed the request on, latest first, each followed by `/`. It is put
+    /// before the keys of bookings, so that a broker cannot reach the bookings of another behind the same relay.
     pub scope: String,
-    /// How long its caller will wait.
+    /// How long the caller will wait for the answer.
     pub milliseconds: u64,
 }
 
 impl Journey {
-    /// The journey after one more hop, or why eNANOS's rule forbids that. A direct agreement always counts.
+    /// Extends the path by one hop, from the broker `from` to a peer in which it has `confidence`. Fails with the
+    /// reason if that exceeds the hop limit or breaks eNANOS's rule, by which the lowest confidence divided by the hops
+    /// must exceed the threshold. That rule does not apply to the first hop.
     pub fn onward(&self, from: &str, confidence: u8) -> Result<Self, String> {
         let hops = self.through.len() + 1;
         let weakest = self.weakest.min(confidence);
@@ -41,12 +46,14 @@ impl Journey {
     }
 }
 
-/// The requests that have come by lately, in two generations. Each has its hops and its weakest confidence.
+/// The requests that arrived lately, each with its number of hops and its lowest confidence. The first map is the
+/// current generation. When it is full, it replaces the second.
 #[derive(Default)]
 pub struct Visits([HashMap<u128, (usize, u8)>; 2]);
 
 impl Visits {
-    /// False if it has come before to the same view, by a path that was no longer and no weaker.
+    /// Records a request's arrival. Returns false if it has arrived before for the same view, by a path that was no
+    /// longer and no weaker.
     pub fn is_new(&mut self, journey: &Journey, view: Option<&str>) -> bool {
         let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", journey.id).as_bytes());
         let hops = journey.through.len();

@@ -1,4 +1,4 @@
-//! The arithmetic of dealing with other brokers: how far trust reaches, whom to ask, and whom to choose.
+//! The calculations for dealing with other brokers: how far trust reaches, whom to ask, and whom to choose.
 
 mod choice;
 mod journey;

@@ -1,11 +1,13 @@
-//! Which broker is to give how many nodes for which goal.
+//! Decides how many nodes each broker is to give for each goal of a booking that spans brokers.
 
 use std::cmp::Reverse;
 
-/// `rooms` says, by broker and then by goal, how many nodes could be had. The answer has the same shape.
+/// Divides the `wanted` number of nodes for each goal among the brokers. `rooms[broker][goal]` is how many nodes are
+/// available, and the result has the same shape. Returns `None` if some goal cannot get enough.
 ///
-/// A node may count in the room for several goals. So the goal with the least to spare chooses first, and each keeps away from the
-/// brokers that others have taken. Beyond that it takes the fewest brokers, and among equals the first.
+/// One node may be counted as available for several goals. So the goal with the least to spare chooses first, and each
+/// goal avoids the nodes that others may have taken. Beyond that it uses the fewest brokers, and among equals the
+/// first.
 pub fn share_out(wanted: &[usize], rooms: &[Vec<usize>]) -> Option<Vec<Vec<usize>>> {
     let mut shares = vec![vec![0; wanted.len()]; rooms.len()];
     let mut goals: Vec<_> = (0..wanted.len()).collect();
@@ -13,7 +15,7 @@ pub fn share_out(wanted: &[usize], rooms: &[Vec<usize>]) -> Option<Vec<Vec<usize
     for goal in goals {
         let taken: Vec<usize> = shares.iter().map(|own| own.iter().sum()).collect();
         let mut lacking = wanted[goal];
-        // First the nodes that cannot be among those taken, and then those that may be.
+        // The first pass uses only nodes that other goals cannot have taken. The second uses those that they may have.
         for is_certain in [true, false] {
             let left =
                 |at: usize| (rooms[at][goal] - shares[at][goal]).saturating_sub(if is_certain { taken[at] } else { 0 });
