@@ -15,9 +15,9 @@ use ureq::{Agent, Body};
 
 use crate::api::pages::List;
 use crate::api::{Me, USER_HEADER, ZONE_HEADER};
-use crate::diagnostic::{Code, Error, Result};
-use crate::trust;
-use crate::vocab::segment;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::trust;
+use crate::base::vocab::segment;
 
 const MAX_REPLY: u64 = 256 << 20;
 

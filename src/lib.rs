@@ -18,42 +18,27 @@
 
 #![warn(missing_docs)]
 
+mod agent;
 mod api;
+mod base;
 mod booking;
-mod bounds;
 mod broker;
 mod capacity;
-mod catalog;
 mod cli;
 mod client;
-mod concept;
-mod diagnostic;
 mod execution;
 mod export;
 mod federation;
 mod http;
-mod import;
+mod knowledge;
 mod link;
 mod matching;
-mod parallel;
 mod planning;
-mod reason;
-mod simulation;
-mod site;
 mod storage;
-mod store;
-mod supervision;
 mod synthesis;
-mod trust;
-mod values;
-mod vocab;
 
 pub use api::*;
+pub use base::diagnostic::{Code, Error, Location, Result};
 pub use broker::Broker;
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use diagnostic::{Code, Error, Location, Result};
-
-/// The stack of each thread that handles input. SPARQL's parser and evaluator recurse along a long
-/// chain of operators, and untouched stack costs nothing.
-const STACK_SIZE: usize = 256 << 20;

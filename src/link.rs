@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 
 use crate::api::pages::List;
 use crate::api::{Booking, ExportRequest, RestoreRequest, Status};
+use crate::base::diagnostic::Result;
+use crate::base::values::zone_named;
 use crate::broker::Broker;
 use crate::client::Client;
-use crate::diagnostic::Result;
-use crate::values::zone_named;
 
 #[derive(Clone)]
 pub enum Service {
@@ -38,7 +38,7 @@ impl Service {
         request: &Q,
         local: fn(&Broker, &str, &Q) -> Result<Booking>,
     ) -> Result<Booking> {
-        let route = format!("POST /v1/bookings/{}/{deed}", crate::vocab::segment(id));
+        let route = format!("POST /v1/bookings/{}/{deed}", crate::base::vocab::segment(id));
         self.call(&route, request, |broker, request| local(broker, id, request))
     }
 

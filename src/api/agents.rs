@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Allocation, ImportRequest, Time};
+use crate::base::diagnostic::Error;
 use crate::booking::Overrun;
-use crate::diagnostic::Error;
 use crate::execution::{Recipe, StepState};
-use crate::import::local;
+use crate::knowledge::import::local;
 
 /// How a node is doing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

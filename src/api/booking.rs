@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 use super::{BookingState, Change, OfferKind, Workflow};
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// What to offer or book. A time is ISO 8601, or a phrase such as `tomorrow 9:00`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::{BookingRequest, PeerOutcome, PeerStatus, ReleaseRequest, ResizeRequest, Time};
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 use crate::federation::Journey;
 
 /// What a reply calls the broker that was asked.

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// A SPARQL query.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

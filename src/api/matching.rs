@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Degree;
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// Which nodes or activities meet a goal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

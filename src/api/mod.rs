@@ -64,7 +64,7 @@ pub use crate::booking::{BookingState, Change, ServiceClass};
 pub use crate::execution::{RunState, StepState};
 pub use crate::matching::{Census, Cohort, Degree};
 pub use crate::planning::OfferKind;
-pub use crate::simulation::{NetworkScore, Score};
+pub use crate::planning::simulation::{NetworkScore, Score};
 pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};
 
 /// Both are percent-encoded. An admin acts as that user by the first.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 use super::{Booking, File};
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// The operator's controls, in place of the present ones.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Census, Time};
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// An agreement with another broker, to make or to change. What is left out stays as it was, and an empty text clears it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

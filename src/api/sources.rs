@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// A file's name and text. The broker itself reads no files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

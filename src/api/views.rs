@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 /// A view to create or replace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

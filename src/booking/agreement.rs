@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BookingState, Class, Entry, Stage};
+use crate::base::values::{Instant, Interval};
 use crate::planning::{Calendar, Claim};
-use crate::values::{Instant, Interval};
 
 /// The database holds this as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

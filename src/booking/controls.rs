@@ -6,9 +6,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Client, Quota};
-use crate::diagnostic::{Code, Error, Result, Span};
+use crate::base::diagnostic::{Code, Error, Result, Span};
+use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::{Access, Outage, Ration, Shelving, Strip};
-use crate::values::{Instant, Interval, Seconds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Agreement, Stage};
+use crate::base::values::{Instant, Interval, NodeKey};
 use crate::planning::Claim;
-use crate::values::{Instant, Interval, NodeKey};
 
 /// A batch system's answer on one claim, as that was when it was asked. So a change leaves a booking unenforced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

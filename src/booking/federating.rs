@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::service::{Fraction, count};
+use crate::base::values::{Length, Seconds};
 use crate::federation::Policy;
-use crate::values::{Length, Seconds};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -2,8 +2,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::Agreement;
+use crate::base::values::Instant;
 use crate::planning::Calendar;
-use crate::values::Instant;
 
 /// The time of a request, and the real time. They differ under `--now`.
 #[derive(Clone, Copy)]

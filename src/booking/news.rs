@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Agreement, Change, Entry};
-use crate::values::{Instant, Seconds};
+use crate::base::values::{Instant, Seconds};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Announced {

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use super::Agreement;
-use crate::values::{Dimension, Instant, Interval};
+use crate::base::values::{Dimension, Instant, Interval};
 
 /// The most that a user or a project may hold of the future. Holds count.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

@@ -6,8 +6,8 @@ use std::num::NonZeroU8;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::values::{Length, Seconds};
 use crate::capacity::Model;
-use crate::values::{Length, Seconds};
 
 /// How soon a run is to be booked and started, and how often a step is restarted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

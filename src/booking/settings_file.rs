@@ -9,9 +9,9 @@ use toml::Spanned;
 use super::controls::{Nodes, Project, User};
 use super::service::{Capacity, Monitoring, Running};
 use super::{Class, Controls, Federating, Group, Policy, Prices, Quota};
-use crate::diagnostic::{Code, Error, Result, Span, from_toml};
+use crate::base::diagnostic::{Code, Error, Result, Span, from_toml};
+use crate::base::values::{Instant, Interval, Length, Seconds, zone_named};
 use crate::planning::{MAX_STRIPS, Outage, Ration, Shelving, Strip};
-use crate::values::{Instant, Interval, Length, Seconds, zone_named};
 
 const MAX_BYTES: usize = 1 << 20;
 

@@ -3,9 +3,9 @@
 use super::Broker;
 use super::secrets::{digest, secret};
 use crate::api::{Identity, Me, Role, Token, TokenRequest, Tokens};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 use crate::storage::TokenRow;
-use crate::values::Instant;
 
 /// By which a scanner knows a leaked one.
 const TOKEN_PREFIX: &str = "gm_";

@@ -1,6 +1,6 @@
 use super::Broker;
 use crate::api::{Notice, RestoreRequest, Status, Topic};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::storage::Database;
 
 impl Broker {

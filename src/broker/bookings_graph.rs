@@ -8,11 +8,11 @@ use oxigraph::model::{Literal, NamedNode, NamedNodeRef, Term};
 use super::Broker;
 
 use crate::api::BookingsRequest;
-use crate::catalog::Subject;
-use crate::diagnostic::Result;
-use crate::store::{Action, BUILT_IN, DocumentBuilder, Edit, SourceInfo, SourceKind, Store};
-use crate::values::NodeKey;
-use crate::vocab::{BOOKINGS_GRAPH, GM, ours};
+use crate::base::diagnostic::Result;
+use crate::base::values::NodeKey;
+use crate::base::vocab::{BOOKINGS_GRAPH, GM, ours};
+use crate::knowledge::catalog::Subject;
+use crate::knowledge::store::{Action, BUILT_IN, DocumentBuilder, Edit, SourceInfo, SourceKind, Store};
 
 impl Broker {
     pub(super) fn with_bookings(&self, store: &Store) -> Result<Store> {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::knowledge::Knowledge;
 use super::status;
 use crate::api::{ChangedNode, SourceChange};
-use crate::catalog::{Schema, key_of};
-use crate::store::{Index, Store, Triple};
-use crate::values::{NodeKey, TermId};
-use crate::vocab::{gm, rdf};
+use crate::base::values::{NodeKey, TermId};
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::store::{Index, Store, Triple};
 
 pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceChange {
     let [old, new] = [&base.store, &next.store];

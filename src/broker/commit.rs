@@ -6,9 +6,9 @@ use super::knowledge::Knowledge;
 use super::ownership::{store_owners, stored_owners};
 use super::{Broker, foundation, lock, providers};
 use crate::api::{Loaded, Notice, Progress, Role, UpdateReply};
-use crate::diagnostic::{Error, Result};
+use crate::base::diagnostic::{Error, Result};
+use crate::knowledge::store::Edit;
 use crate::storage::Transaction;
-use crate::store::Edit;
 
 /// Tries at a change outside the database's lock, before it is made under it.
 const OPTIMISTIC_TRIES: usize = 3;

@@ -9,10 +9,10 @@ use super::desk::Look;
 use super::live::Vigil;
 use super::summary::state_of;
 use crate::api::{Events, EventsRequest, NodeNotice, Notice, Role, Topic};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::values::{NodeKey, TermId};
+use crate::knowledge::store::{Edit, Store};
 use crate::storage::Listener;
-use crate::store::{Edit, Store};
-use crate::values::{NodeKey, TermId};
 
 const MAX_PAGE: usize = 1_000;
 const MAX_NODES: usize = 1_000;

@@ -2,10 +2,10 @@
 
 use super::knowledge::Knowledge;
 use crate::api::{Inference, Options};
-use crate::diagnostic::Result;
-use crate::reason::{builtins, compile};
-use crate::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
-use crate::vocab::GM;
+use crate::base::diagnostic::Result;
+use crate::base::vocab::GM;
+use crate::knowledge::reason::{builtins, compile};
+use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
 
 /// A file's name and text.
 type Embedded = (&'static str, &'static str);

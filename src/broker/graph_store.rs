@@ -9,9 +9,9 @@ use super::Broker;
 use super::commit::Proposal;
 use super::queries::graph_name;
 use crate::api::Inference;
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::{DEFAULT_SOURCE, RdfFormat, Selection, Store, write_triples};
-use crate::values::TermId;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::knowledge::store::{DEFAULT_SOURCE, RdfFormat, Selection, Store, write_triples};
 
 fn existing(store: &Store, iri: &str) -> Option<TermId> {
     store.terms.find_iri(iri).filter(|name| store.sources.graphs_named(*name).next().is_some())
@@ -20,13 +20,16 @@ fn existing(store: &Store, iri: &str) -> Option<TermId> {
 impl Broker {
     pub(crate) fn read_graph(&self, graph: Option<&str>, format: RdfFormat) -> Result<Vec<u8>> {
         let store = &self.knowledge()?.store;
-        let store = if graph == Some(crate::vocab::BOOKINGS_GRAPH) { &self.with_bookings(store)? } else { store };
+        let store = if graph == Some(crate::base::vocab::BOOKINGS_GRAPH) { &self.with_bookings(store)? } else { store };
         let selection = match graph {
             Some(iri) => Selection::Graph(
                 existing(store, iri).ok_or_else(|| Error::new(Code::NotFound, format!("there is no graph <{iri}>")))?,
             ),
             None if self.options.inference == Inference::None => Selection::Graph(
-                store.terms.find(&crate::store::source_graph(DEFAULT_SOURCE)).unwrap_or(crate::vocab::rdf::NIL),
+                store
+                    .terms
+                    .find(&crate::knowledge::store::source_graph(DEFAULT_SOURCE))
+                    .unwrap_or(crate::base::vocab::rdf::NIL),
             ),
             None => Selection::Closure,
         };
@@ -54,7 +57,8 @@ impl Broker {
                 Error::new(Code::Syntax, format!("not valid {}: {cause}", format.name()))
             };
             let parser = RdfParser::from_format(*format).without_named_graphs();
-            let parser = parser.with_base_iri(graph.unwrap_or(crate::vocab::USER)).map_err(|cause| invalid(&cause))?;
+            let parser =
+                parser.with_base_iri(graph.unwrap_or(crate::base::vocab::USER)).map_err(|cause| invalid(&cause))?;
             let quads = parser.for_slice(text).map(|quad| {
                 let quad = quad.map_err(|cause| invalid(&cause))?;
                 Ok(Quad {

@@ -4,10 +4,10 @@ use super::Broker;
 use super::commit::Proposal;
 use super::loading::{guard_against_accident, source_name};
 use crate::api::{ImportRequest, Loaded, Progress};
-use crate::catalog::describe_inventory;
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::{self, Inventory};
-use crate::store::{Action, Edit, SourceInfo, SourceKind};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::describe_inventory;
+use crate::knowledge::import::{self, Inventory};
+use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind};
 
 /// An inventory that has been read.
 pub(super) struct Import {

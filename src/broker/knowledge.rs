@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::Result;
-use crate::reason::{Program, builtins, compile, maintain};
+use crate::base::diagnostic::Result;
+use crate::knowledge::reason::{Program, builtins, compile, maintain};
+use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
 use crate::storage::Position;
-use crate::store::{Action, Edit, SourceInfo, SourceKind, Store};
 use crate::synthesis::{self, Synthesis};
 
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ pub struct Knowledge {
     /// Whose each provider's source is, as of that position.
     pub owners: Arc<super::ownership::Owners>,
     /// When the last of its live values expires.
-    pub live_until: Option<crate::values::Instant>,
+    pub live_until: Option<crate::base::values::Instant>,
 }
 
 /// What the rules that users load may call.
@@ -51,7 +51,7 @@ impl Knowledge {
 
     /// Draws the consequences of all that was applied since this was a copy of `earlier`.
     pub fn settled(mut self, earlier: &Self) -> Result<Self> {
-        self.store.sources.arbitrate(&earlier.store.sources, crate::import::precedence);
+        self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
         maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
         if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
             let before = self.store.clone();

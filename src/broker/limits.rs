@@ -1,8 +1,8 @@
 //! How long a query or a simulation may take, and stopping it sooner.
 
 use super::Broker;
-use crate::diagnostic::{Code, Error};
-use crate::store::sparql::Limits;
+use crate::base::diagnostic::{Code, Error};
+use crate::knowledge::store::sparql::Limits;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -7,11 +7,11 @@ use super::changes::source_change;
 use super::commit::Proposal;
 use super::knowledge::{Knowledge, offered_builtins};
 use crate::api::{File, LoadRequest, Loaded, Progress};
-use crate::catalog::{describe, review};
-use crate::diagnostic::{Code, Error, Result};
-use crate::parallel;
-use crate::reason::compile;
-use crate::store::{
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::parallel;
+use crate::knowledge::catalog::{describe, review};
+use crate::knowledge::reason::compile;
+use crate::knowledge::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, Store, file_iri,
     parse_rdf, rdf_format,
 };

@@ -5,12 +5,12 @@ use super::proofs::proof_lines;
 use super::reporter::{Reporter, diagnosis, spread, unreadable_values};
 use super::wish::{Wish, Wording};
 use crate::api::{Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches, Spread};
-use crate::catalog::Subject;
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::requests::Terms;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::Subject;
+use crate::knowledge::import::requests::Terms;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::pretty;
 use crate::matching::{Candidate, Degree, Matcher, Ranking, impossibility, to_sparql};
-use crate::store::Prefixes;
-use crate::store::sparql::pretty;
 
 pub const DEFAULT_LIMIT: usize = 10;
 /// Nodes that are looked at for the advice to spread a request.

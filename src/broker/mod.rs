@@ -45,10 +45,10 @@ pub(crate) use self::peers::Question;
 pub(crate) use self::status::syntax_named;
 use crate::api::{Identity, Inference, Options, Progress, Role};
 
-use crate::catalog::Catalog;
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, Side, zone_named};
+use crate::knowledge::catalog::Catalog;
 use crate::storage::Database;
-use crate::values::{Instant, Interval, Side, zone_named};
 
 /// One site's knowledge and bookings.
 ///

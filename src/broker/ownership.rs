@@ -6,10 +6,10 @@ use oxigraph::model::TermRef;
 
 use super::Broker;
 use crate::api::Role;
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::vocab::{BOOKINGS_GRAPH, SOURCE};
+use crate::knowledge::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
 use crate::storage::Tables;
-use crate::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
-use crate::vocab::{BOOKINGS_GRAPH, SOURCE};
 
 /// It changes only together with the log, so a check that is made on one position holds for a commit on that position.
 const SETTING: &str = "owners";

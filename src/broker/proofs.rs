@@ -7,13 +7,13 @@ use spargebra::GraphUpdateOperation;
 use super::Broker;
 use super::knowledge::Knowledge;
 use crate::api::{Proof, ProofLine, WhyRequest};
-use crate::catalog::Schema;
-use crate::concept::ast::{Name, NameForm};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::sparql::parse_update;
-use crate::store::{Datum, Prefixes, Store, Triple};
-use crate::values::{Quantity, TermId};
-use crate::vocab::{USER, gm, rdf};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Quantity, TermId};
+use crate::base::vocab::{USER, gm, rdf};
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::concept::ast::{Name, NameForm};
+use crate::knowledge::store::sparql::parse_update;
+use crate::knowledge::store::{Datum, Prefixes, Store, Triple};
 
 impl Broker {
     /// A proof of a fact, down to asserted facts and their sources.

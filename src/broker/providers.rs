@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::knowledge::Knowledge;
-use crate::catalog::{Catalog, Subject, key_of};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
-use crate::values::TermId;
-use crate::vocab::{GM, gm, owl, rdf};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{GM, gm, owl, rdf};
+use crate::knowledge::catalog::{Catalog, Subject, key_of};
+use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
 
 /// The properties that say what a node or an activity is, whether it can be used, and what it runs.
 const VITAL: [TermId; 5] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND];
@@ -183,7 +183,7 @@ impl Knowledge {
                 Some((graph, fact)) => next.store.sources.set_in_force(&trespass.source, graph, vec![fact], Vec::new()),
                 None => next.program.set(&trespass.source, Vec::new()),
             }
-            crate::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
+            crate::knowledge::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
             *self = next;
         }
         Ok(warnings)

@@ -8,11 +8,13 @@ use super::foundation::embed;
 use super::status::syntax_named;
 use super::{Broker, Cancellation};
 use crate::api::{Inference, QueryReply, QueryRequest, SavedQuery};
-use crate::catalog::Schema;
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::sparql::{Dataset, DefaultGraph, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph};
-use crate::store::{Prefixes, RdfFormat, Store};
-use crate::vocab::{GM, USER};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::vocab::{GM, USER};
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::store::sparql::{
+    Dataset, DefaultGraph, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph,
+};
+use crate::knowledge::store::{Prefixes, RdfFormat, Store};
 
 const SAVED: &[(&str, &str)] = &embed!("queries":
     "activities.rq" "bookings.rq" "contradictions.rq" "gpus.rq" "nodes.rq" "processors.rq" "sites.rq" "systems.rq" "unavailable.rq");

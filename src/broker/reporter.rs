@@ -2,11 +2,11 @@
 
 use super::summary;
 use crate::api::{ClauseCount, ClauseVerdict, Diagnosis, Match, Spread, Suggestion};
-use crate::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
-use crate::diagnostic::{Code, Error, counted};
+use crate::base::diagnostic::{Code, Error, counted};
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
+use crate::knowledge::store::Store;
 use crate::matching::{Candidate, Findings, Judge, Ranking};
-use crate::store::Store;
-use crate::vocab::gm;
 
 pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnosis {
     let clauses = goal.conditions.iter().zip(&findings.meeting);

@@ -2,8 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::hexadecimal;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::hexadecimal;
 
 /// 160 bits, in hexadecimal.
 pub fn secret() -> Result<String> {

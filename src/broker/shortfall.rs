@@ -1,10 +1,10 @@
 //! Why there is no workflow, and what would make one.
 
 use crate::api::{ComposeRequest, Workflows};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
+use crate::base::values::TermId;
+use crate::base::vocab::rdfs;
 use crate::synthesis::{Composer, Objective};
-use crate::values::TermId;
-use crate::vocab::rdfs;
 use std::collections::BTreeMap;
 
 /// For data that are given by one class, such as a format: the classes that inputs most often ask for beside that.

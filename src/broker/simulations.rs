@@ -1,9 +1,9 @@
 use super::{Broker, Cancellation};
 use crate::api::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
-use crate::diagnostic::{Code, Error, Result, bad};
-use crate::import::{File, swf};
-use crate::simulation::{BOOK_NODES, Experiment, Network, nodes_for, random_jobs};
-use crate::values::Seconds;
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::values::Seconds;
+use crate::knowledge::import::{File, swf};
+use crate::planning::simulation::{BOOK_NODES, Experiment, Network, nodes_for, random_jobs};
 
 const RANDOM_JOBS: usize = 1_000;
 const MAX_JOBS: usize = 1_000_000;

@@ -7,11 +7,11 @@ use super::Broker;
 use super::knowledge::Knowledge;
 use super::loading::find_source;
 use crate::api::{ExportRequest, Source, Status, Totals};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
 use crate::storage::FORMAT_VERSION;
-use crate::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
-use crate::values::TermId;
-use crate::vocab::{gm, rdf};
 
 impl Broker {
     /// The sources, and how much they describe.
@@ -104,7 +104,11 @@ pub(super) fn described(store: &Store, class: TermId, sources: &[&str]) -> BTree
     found.into_iter().map(|id| store.representative(id)).collect()
 }
 
-pub(super) fn has_node(catalog: &crate::catalog::Catalog, store: &Store, node: &crate::values::NodeKey) -> bool {
-    let population = catalog.table(store, crate::catalog::Subject::Node, &[]).population;
+pub(super) fn has_node(
+    catalog: &crate::knowledge::catalog::Catalog,
+    store: &Store,
+    node: &crate::base::values::NodeKey,
+) -> bool {
+    let population = catalog.table(store, crate::knowledge::catalog::Subject::Node, &[]).population;
     population.named(&node.name).any(|row| population.key(row) == node)
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::api::Summary;
-use crate::catalog::{Goal, Schema, Subject, ValueKind};
-use crate::store::{Datum, Store};
-use crate::values::{Dimension, TermId, is_up};
-use crate::vocab::{gm, owl, rdf};
+use crate::base::values::{Dimension, TermId, is_up};
+use crate::base::vocab::{gm, owl, rdf};
+use crate::knowledge::catalog::{Goal, Schema, Subject, ValueKind};
+use crate::knowledge::store::{Datum, Store};
 
 pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
     let store = schema.store;

@@ -7,10 +7,10 @@ use super::knowledge::Knowledge;
 use super::queries::dataset_of;
 use super::{Broker, Cancellation};
 use crate::api::{UpdateReply, UpdateRequest};
-use crate::catalog::new_contradictions;
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::Prefixes;
-use crate::store::sparql::{Author, edits_of, parse_update};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::new_contradictions;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::{Author, edits_of, parse_update};
 
 impl Broker {
     /// Runs an update. Each operation sees the consequences of those before it.

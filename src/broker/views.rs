@@ -13,12 +13,14 @@ use super::knowledge::Knowledge;
 use super::wish::Wording;
 use super::{Broker, lock};
 use crate::api::{View, ViewRequest, Views};
-use crate::catalog::{Bound, Catalog, Comparison, Condition, Operator, Subject, resolve_goal};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds, TermId};
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::{Bound, Catalog, Comparison, Condition, Operator, Subject, resolve_goal};
+use crate::knowledge::store::{
+    Action, BUILT_IN, Document, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal,
+};
 use crate::matching::Degree;
-use crate::store::{Action, BUILT_IN, Document, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
-use crate::values::{Instant, Seconds, TermId};
-use crate::vocab::{gm, rdf};
 
 pub const PREFIX: &str = "view/";
 /// Views whose facts are kept ready.

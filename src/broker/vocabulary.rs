@@ -1,9 +1,9 @@
 use super::Broker;
 use crate::api::{ClassEntry, PropertyEntry, Vocabulary};
-use crate::catalog::{Schema, Term, ValueKind};
-use crate::diagnostic::Result;
-use crate::values::TermId;
-use crate::vocab::{rdf, rdfs};
+use crate::base::diagnostic::Result;
+use crate::base::values::TermId;
+use crate::base::vocab::{rdf, rdfs};
+use crate::knowledge::catalog::{Schema, Term, ValueKind};
 
 impl Broker {
     /// The classes and properties that are known, apart from those of RDF and OWL themselves.

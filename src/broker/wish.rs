@@ -8,14 +8,14 @@ use spareval::QueryResults;
 use super::knowledge::Knowledge;
 use super::views::Viewed;
 use super::{Broker, Cancellation};
-use crate::catalog::{Catalog, Formula, Goal, Schema, Subject, Total, resolve_goal};
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::File;
-use crate::import::requests::{Terms, translate};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Catalog, Formula, Goal, Schema, Subject, Total, resolve_goal};
+use crate::knowledge::import::File;
+use crate::knowledge::import::requests::{Terms, translate};
+use crate::knowledge::store::sparql::{evaluate, parse_query};
+use crate::knowledge::store::{Prefixes, Store};
 use crate::matching::{Degree, Ensemble, Matcher};
-use crate::store::sparql::{evaluate, parse_query};
-use crate::store::{Prefixes, Store};
-use crate::values::TermId;
 
 /// Comments and declarations, and then the word that starts a query.
 pub static SPARQL: LazyLock<Regex> = LazyLock::new(|| {

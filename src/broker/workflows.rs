@@ -4,13 +4,13 @@ use super::Broker;
 use super::knowledge::Knowledge;
 use super::shortfall::reason;
 use crate::api::{ComposeRequest, Workflow, Workflows};
-use crate::catalog::{Schema, resolve_goal};
-use crate::diagnostic::{Code, Error, Result, bad};
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Schema, resolve_goal};
+use crate::knowledge::store::Store;
 use crate::matching::{Degree, Matcher};
-use crate::store::Store;
 use crate::synthesis::{Composer, Datum, Objective, Registry, Tool, node_goal, to_cwl, to_dot};
-use crate::values::TermId;
-use crate::vocab::gm;
 
 const MAX_WORKFLOWS: usize = 1_000;
 const MAX_DATA: usize = 256;

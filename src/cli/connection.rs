@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use super::args::{self, Global};
 use crate::api::{Inference, Options, Reporter};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Dimension, Instant, Quantity, Seconds};
 use crate::broker::Broker;
 use crate::client::Client;
-use crate::diagnostic::{Code, Error, Result};
 use crate::link::Service;
-use crate::values::{Dimension, Instant, Quantity, Seconds};
 
 pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {
     let Some(url) = global.server.as_deref().filter(|url| !url.is_empty()) else {

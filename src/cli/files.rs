@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 
 use crate::api::File;
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// The most that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;

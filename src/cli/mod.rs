@@ -16,11 +16,11 @@ use clap::{CommandFactory, FromArgMatches};
 
 use self::args::Arguments;
 use self::print::Printer;
-use crate::diagnostic::{Code, Error};
+use crate::base::diagnostic::{Code, Error};
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(run);
+    let thread = std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(run);
     ExitCode::from(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Code::Internal.exit_status()))
 }
 

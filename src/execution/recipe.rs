@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::check_variable;
-use crate::catalog::key_of;
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::Store;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{TermId, hexadecimal};
+use crate::base::vocab::{gm, ours};
+use crate::knowledge::catalog::key_of;
+use crate::knowledge::store::Store;
 use crate::synthesis::words_of;
-use crate::values::{TermId, hexadecimal};
-use crate::vocab::{gm, ours};
 
 /// In seconds, for a step that states none.
 const TIMEOUT: f64 = 600.0;

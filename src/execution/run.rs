@@ -6,11 +6,11 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::booking::{Client, Order, Overrun, ServiceClass};
-use crate::import::requests::Program;
+use crate::knowledge::import::requests::Program;
 use crate::storage::Record;
 use crate::synthesis::{Argument, Origin, Step, Workflow};
-use crate::values::{Instant, NodeKey, Seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {

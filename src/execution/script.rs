@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::Run;
 use super::run::file_name;
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::requests::Program;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::import::requests::Program;
 use crate::synthesis::{CommandLine, Origin, Piece, Step, Word};
 
 /// The exit status of a script that could not even open its log.

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::api::Schedule;
-use crate::values::Seconds;
+use crate::base::values::Seconds;
 
 const MAX_TICKS: i64 = 6;
 /// The distances between ticks to choose from.

@@ -1,6 +1,6 @@
 //! Makes CSV safe to open in a spreadsheet program.
 
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// Returns the CSV `table` with a `'` before each cell that a spreadsheet would take for a formula.
 pub fn spreadsheet(table: &str) -> Result<String> {

@@ -19,8 +19,8 @@ use super::body::holding;
 use super::connections::Connection;
 use super::reply::Failure;
 use crate::api::{Identity, Role, USER_HEADER, ZONE_HEADER};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 
 /// The server, with a broker that acts for the caller.
 pub type Caller = Extension<Server>;

@@ -1,8 +1,8 @@
 //! Work that only reads and may take long: it gives way to all other requests, and stops when its client goes.
 
 use super::Server;
+use crate::base::diagnostic::{Error, Result};
 use crate::broker::{Broker, Cancellation};
-use crate::diagnostic::{Error, Result};
 
 /// Cancels when dropped, which a handler's future is when its client goes away.
 struct Watch(Cancellation);
@@ -32,7 +32,7 @@ impl Server {
 /// A thread cannot take its priority back, so the work gets one of its own.
 fn giving_way<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn_scoped(scope, || {
+        let thread = std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn_scoped(scope, || {
             // Elsewhere this would lower the whole process.
             #[cfg(target_os = "linux")]
             let _ = rustix::process::nice(10);

@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 
 use super::Server;
 use super::slots::Slot;
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// The bytes in a body: of most routes, and of those that take files or graphs.
 pub const MAX_BODY: usize = 2 << 20;

@@ -11,8 +11,8 @@ use super::reply::{Failure, document};
 use super::route::{Content, Route, json_of};
 use crate::api::pages::MAX_PAGE;
 use crate::api::{Booking, BookingRequest, BookingsRequest, CalendarRequest, Role};
+use crate::base::diagnostic::{Code, Error};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error};
 
 pub fn routes() -> Vec<Route> {
     let (booking, created) = (json_of::<Booking>(), &[StatusCode::CREATED]);

@@ -5,8 +5,8 @@ use oxigraph::model::vocab::rdf;
 use oxigraph::model::{BlankNode, NamedNode, Triple};
 
 use crate::api::Inference;
-use crate::diagnostic::{Error, Result};
-use crate::store::RdfFormat;
+use crate::base::diagnostic::{Error, Result};
+use crate::knowledge::store::RdfFormat;
 
 const SD: &str = "http://www.w3.org/ns/sparql-service-description#";
 const FORMATS: [&str; 11] = [

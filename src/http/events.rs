@@ -19,8 +19,8 @@ use super::route::{Content, Route};
 use super::slots::Slot;
 use super::{Server, access};
 use crate::api::{EventsRequest, Notice};
+use crate::base::diagnostic::{Code, Error};
 use crate::broker::{Broker, Standing};
-use crate::diagnostic::{Code, Error};
 
 /// How soon a quiet stream ends once its token is revoked.
 const RECHECK: Duration = Duration::from_secs(15);

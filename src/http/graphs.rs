@@ -12,8 +12,8 @@ use super::negotiation;
 use super::reply::{Failure, document};
 use super::route::{Content, Route};
 use crate::api::Role;
-use crate::diagnostic::{Code, Error};
-use crate::store::RdfFormat;
+use crate::base::diagnostic::{Code, Error};
+use crate::knowledge::store::RdfFormat;
 
 #[derive(schemars::JsonSchema)]
 #[expect(dead_code, reason = "the handler reads them itself, to refuse one that is repeated")]
@@ -95,7 +95,7 @@ async fn documents(request: Request) -> Result<Vec<(RdfFormat, Bytes)>, Response
         (Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?, Vec::new());
     while let Some(field) = form.next_field().await.map_err(IntoResponse::into_response)? {
         let kind = field.content_type().unwrap_or_default();
-        let by_name = || crate::store::rdf_format(field.file_name()?.rsplit('.').next()?);
+        let by_name = || crate::knowledge::store::rdf_format(field.file_name()?.rsplit('.').next()?);
         let format = RdfFormat::from_media_type(kind).or_else(by_name).ok_or_else(|| unsupported(kind))?;
         documents.push((format, field.bytes().await.map_err(IntoResponse::into_response)?));
     }

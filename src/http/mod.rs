@@ -37,8 +37,8 @@ use tower_http::cors::CorsLayer;
 use self::route::Route;
 pub use self::serving::{Settings, serve};
 use crate::api::{USER_HEADER, ZONE_HEADER};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, Standing};
-use crate::diagnostic::{Code, Error, Result};
 
 #[derive(Clone)]
 struct Server {

@@ -5,7 +5,7 @@ use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use headers_accept::Accept;
 use mediatype::MediaType;
 
-use crate::store::{RdfFormat, rdf_format};
+use crate::knowledge::store::{RdfFormat, rdf_format};
 
 const FOR_ROWS: &[&str] = &[
     "application/sparql-results+json",

@@ -15,8 +15,8 @@ use tracing::Instrument;
 
 use super::Server;
 use crate::api::{Identity, Status};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Standing;
-use crate::diagnostic::{Code, Error, Result};
 
 pub const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_LENGTH: usize = 64;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::route::{Content, Describe, Route};
 use crate::api::pages::Paging;
-use crate::diagnostic::Error;
+use crate::base::diagnostic::Error;
 
 const ABOUT: &str = concat!(
     env!("CARGO_PKG_DESCRIPTION"),

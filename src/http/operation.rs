@@ -13,8 +13,8 @@ use super::{events, openapi};
 use crate::api::Role::{Admin, Agent};
 use crate::api::pages::Everything;
 use crate::api::{RestoreRequest, Status};
+use crate::base::diagnostic::{Code, Error};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error};
 
 const BACKUP: &str = "application/vnd.sqlite3";
 const METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 
-use crate::diagnostic::{Code, Error};
+use crate::base::diagnostic::{Code, Error};
 
 /// The inline style is that of the SVG charts.
 const POLICY: &str =

@@ -16,8 +16,8 @@ use super::body::{MAX_BODY, MAX_UPLOAD, receive};
 use super::reply::Failure;
 use crate::api::Role;
 use crate::api::pages::{List, Page, Paging};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, Cancellation};
-use crate::diagnostic::{Code, Error, Result};
 
 pub type Describe = fn(&mut SchemaGenerator) -> Schema;
 

@@ -12,11 +12,11 @@ use tokio::sync::watch;
 use super::connections::{Acceptor, connection_limit};
 use super::slots::Capacity;
 use super::{Server, Shared, login, router, tls};
+use crate::agent::stop_signal;
 use crate::api::{File, Role, TokenRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::supervision::surviving_panics;
 use crate::broker::{Attendance, Broker, Standing};
-use crate::diagnostic::{Code, Error, Result};
-use crate::site::stop_signal;
-use crate::supervision::surviving_panics;
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(30);
@@ -56,7 +56,7 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
     let (acceptor, failed) =
         (settings.tls.as_ref().map(tls::acceptor).transpose()?, |cause| Error::io(address, &cause));
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .thread_stack_size(crate::STACK_SIZE)
+        .thread_stack_size(crate::base::STACK_SIZE)
         .enable_all()
         .build()
         .map_err(failed)?;
@@ -78,7 +78,7 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
     // It outlives the runtime, inside which a connection to PostgreSQL cannot be closed.
     let server = Server { broker, shared: Arc::new(shared) };
     for (work, server) in [follow, tend_peers].map(|work: fn(&Server)| (work, server.clone())) {
-        std::thread::Builder::new().stack_size(crate::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
+        std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
     }
     let outcome = runtime.block_on(async {
         let told_to_stop = stop_signal()?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// How long a query or an upload waits for its turn.
 const QUEUE_TIME: Duration = Duration::from_secs(10);

@@ -10,7 +10,7 @@ use super::reply::{Failure, document};
 use super::route::{Content, Route};
 use super::{description, negotiation};
 use crate::api::{QueryRequest, Role, UpdateRequest};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 #[derive(schemars::JsonSchema)]
 #[expect(dead_code, reason = "the handler reads them itself, as some may be repeated")]

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::api::File;
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 pub fn acceptor([chain, key]: &[File; 2]) -> Result<TlsAcceptor> {
     let bad =

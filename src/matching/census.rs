@@ -7,8 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Matcher, Verdict};
-use crate::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, Reading, Row, Schema, Shape, Subject, Table};
-use crate::vocab::gm;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{
+    Bound, Comparison, Condition, Goal, Operator, Part, Reading, Row, Schema, Shape, Subject, Table,
+};
 
 /// A summary of a group of nodes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

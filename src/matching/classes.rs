@@ -6,8 +6,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Degree, Verdict};
-use crate::catalog::{Flex, Taxonomy};
-use crate::values::TermId;
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Flex, Taxonomy};
 
 /// Judges class clauses, and caches each class's exclusions and superclasses for the length of one search.
 pub struct Classes<'a> {

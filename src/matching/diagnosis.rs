@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::loosen::{ALL_FLEXIBLE, one_fewer};
 use super::search::Lookup;
 use super::{Matcher, Verdict};
-use crate::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
-use crate::values::TermId;
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
 
 /// A set of a goal's clauses, as a bit mask of their positions.
 type Clauses = u64;

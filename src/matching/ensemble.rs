@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Judge;
-use crate::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};
-use crate::values::TermId;
-use crate::vocab::{gm, rdf};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};
 
 /// The requirements on a set of nodes as a whole, beyond each node meeting the goal.
 #[derive(Clone, Default)]
@@ -38,7 +38,7 @@ impl Ensemble {
     pub fn contribution(&self, judge: &Judge<'_>, goal: &Goal, node: TermId) -> Vec<f64> {
         let amount = |total: &Total| match total.path.roles.split_first() {
             Some((role, rest)) => {
-                let inner = crate::catalog::Path { roles: rest.to_vec(), ..total.path.clone() };
+                let inner = crate::knowledge::catalog::Path { roles: rest.to_vec(), ..total.path.clone() };
                 judge
                     .wanted_parts(node, *role, goal)
                     .map(|part| inner.value(&Profile::read(judge.store, part, &inner.shape())))

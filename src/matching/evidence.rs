@@ -2,10 +2,10 @@
 
 use super::Judge;
 use super::loosen::ALL_FLEXIBLE;
-use crate::catalog::Condition;
-use crate::store::Triple;
-use crate::values::TermId;
-use crate::vocab::rdf;
+use crate::base::values::TermId;
+use crate::base::vocab::rdf;
+use crate::knowledge::catalog::Condition;
+use crate::knowledge::store::Triple;
 
 /// The most values or parts that are cited for one clause.
 const MAX_CITED: usize = 3;

@@ -1,9 +1,9 @@
 //! Detects goals that no machine could meet, from the goal and the ontology alone.
 
-use crate::catalog::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Taxonomy};
-use crate::store::Store;
-use crate::values::TermId;
-use crate::vocab::gm;
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Taxonomy};
+use crate::knowledge::store::Store;
 
 /// Why the goal's hard clauses contradict each other or the ontology, if they plainly do.
 pub fn impossibility(store: &Store, goal: &Goal) -> Option<String> {

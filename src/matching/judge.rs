@@ -2,9 +2,9 @@
 
 use super::classes::Classes;
 use super::{Degree, Verdict};
-use crate::catalog::{Bound, Comparison, Condition, Flex, Profile, Scalar, Shape, Taxonomy, alternatives};
-use crate::store::Store;
-use crate::values::TermId;
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Profile, Scalar, Shape, Taxonomy, alternatives};
+use crate::knowledge::store::Store;
 
 /// Judges conditions against one snapshot, and caches what it learns of the class hierarchy.
 pub struct Judge<'a> {

@@ -1,7 +1,9 @@
 //! Weakens a clause just enough for one node to meet it.
 
 use super::{Judge, Verdict};
-use crate::catalog::{Bound, Comparison, Condition, Flex, Operator, Part, Profile, Scalar, Schema, Taxonomy};
+use crate::knowledge::catalog::{
+    Bound, Comparison, Condition, Flex, Operator, Part, Profile, Scalar, Schema, Taxonomy,
+};
 
 /// An outer flexibility that turns hard misses into near ones, so that they have distances and can be compared.
 pub const ALL_FLEXIBLE: Option<Flex> = Some(Flex { level: 1, per: None });

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Judge;
-use crate::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, alternatives, key_of, sharers};
+use crate::base::values::{NodeKey, TermId, is_up};
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, alternatives, key_of, sharers};
+use crate::knowledge::store::Store;
 use crate::planning::{Amounts, Claim, DeviceNeed, Lease, Need};
-use crate::store::Store;
-use crate::values::{NodeKey, TermId, is_up};
-use crate::vocab::{gm, rdf};
 
 /// What a booking request itself asks of each node. Its amounts override those in the goal.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::{Degree, Judge, Verdict};
-use crate::catalog::{Condition, Flex, Part, Profile};
+use crate::knowledge::catalog::{Condition, Flex, Part, Profile};
 use crate::planning::Assignment;
 
 /// Returns a part clause's own flexibility, or else that of the enclosing part clause.

@@ -1,7 +1,7 @@
 //! Writes the short remarks that say what a node has instead, where it does not meet a clause.
 
 use super::{Judge, Verdict};
-use crate::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scalar};
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scalar};
 
 impl Judge<'_> {
     /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.

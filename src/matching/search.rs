@@ -9,9 +9,11 @@ use smallvec::SmallVec;
 use super::judge::compare_value;
 use super::sieve::{Sieve, highest};
 use super::{Degree, Judge, Verdict};
-use crate::catalog::{Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table};
-use crate::store::Store;
-use crate::values::TermId;
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{
+    Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table,
+};
+use crate::knowledge::store::Store;
 
 /// Runs goals against all the nodes or activities of one snapshot.
 pub struct Matcher<'a> {

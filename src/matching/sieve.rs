@@ -5,7 +5,7 @@ use fixedbitset::FixedBitSet;
 
 use super::judge::compare_value;
 use super::{Degree, Judge};
-use crate::catalog::{Bound, Column, Comparison, Condition, Profile, Row, Scalar};
+use crate::knowledge::catalog::{Bound, Column, Comparison, Condition, Profile, Row, Scalar};
 
 /// For each degree from exact to near, the rows that have that degree or a better one. So the last set holds all the
 /// rows that still match.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::timeline::{Lane, Timeline};
 use super::{Claim, Need, Outages, Ration, Window};
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 #[derive(Clone, Debug, Default)]
 pub struct Access {

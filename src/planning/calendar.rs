@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::access::Fit;
 use super::timeline::Timeline;
 use super::{Access, Assignment, Claim, Need, Window};
-use crate::values::{Instant, Interval, NodeKey};
+use crate::base::values::{Instant, Interval, NodeKey};
 
 /// Of a node's share of all CPUs, its clock against the fastest, and the part of it that is free.
 pub const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];

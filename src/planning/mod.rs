@@ -7,6 +7,7 @@ mod cover;
 mod offers;
 mod outage;
 mod ration;
+pub mod simulation;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -26,7 +27,7 @@ pub use ration::Ration;
 pub use timeline::MAX_STRIPS;
 pub use window::{Direction, HORIZON, Window};
 
-use crate::values::{NodeKey, Seconds};
+use crate::base::values::{NodeKey, Seconds};
 
 /// The resources that are booked by quantity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Direction, Placement, Window};
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 /// Shelves that are offered on each side of the time that was asked for.
 const MAX_SHELVES: u8 = 3;

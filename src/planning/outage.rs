@@ -6,7 +6,7 @@ use jiff::ToSpan;
 use jiff::tz::TimeZone;
 
 use super::Window;
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 /// A maintenance window, which may come again at the same local time.
 #[derive(Clone, Debug)]

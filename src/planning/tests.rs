@@ -1,7 +1,7 @@
 //! The calendar against one that looks at every second and every choice of devices.
 
 use super::*;
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 const CAPACITY: Amounts = Amounts { cpus: 8, memory: 16 };
 const GPUS: [&str; 4] = ["gpu0", "gpu1", "gpu2", "gpu3"];

@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use super::{Amounts, Claim, Direction, Lease, Need, Window};
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 pub const MAX_STRIPS: usize = 8;
 

@@ -1,4 +1,4 @@
-use crate::values::{Instant, Interval, Seconds};
+use crate::base::values::{Instant, Interval, Seconds};
 
 /// How far a search goes from the first start that it tries. Recurring windows can leave a set of nodes no room for
 /// ever, and only a bound ends the search for it.

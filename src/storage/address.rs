@@ -11,8 +11,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::libpq::{self, Settings};
 use super::postgresql::words;
 use super::tls::{self, Trusted};
-use crate::diagnostic::{Code, Error, Result, bad};
-use crate::trust;
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::trust;
 
 /// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
 pub const SILENCE: Duration = Duration::from_secs(10);

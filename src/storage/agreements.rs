@@ -4,9 +4,9 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::sql::{Value, values};
 use super::{Position, Tables, damaged, to_json};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval};
 use crate::booking::{Agreement, BookingState, Stage};
-use crate::diagnostic::Result;
-use crate::values::{Instant, Interval};
 
 /// Which agreements to read. Offers are never among them.
 #[derive(Clone, Copy)]

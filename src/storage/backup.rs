@@ -7,8 +7,8 @@ use std::ops::ControlFlow::Continue;
 use super::agreements::decoded;
 use super::sql::{Connection, Intent};
 use super::{Database, Place, Position, Tables, schema, sqlite};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::{Action, Edit};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::store::{Action, Edit};
 
 /// Where an SQLite file says that it has a write-ahead log, which an image in memory cannot have.
 const JOURNAL_MODE: std::ops::Range<usize> = 18..20;

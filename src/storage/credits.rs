@@ -2,8 +2,8 @@
 
 use super::Tables;
 use super::sql::values;
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::Instant;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 
 pub struct Posting {
     pub at: Instant,

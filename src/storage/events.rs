@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::sql::values;
 use super::{Tables, damaged, to_json};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// The setting that holds the position up to which events have been dropped.
 const FORGOTTEN: &str = "log:forgotten";

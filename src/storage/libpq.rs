@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// The settings that we honour, each with the variable that gives its default, if it has one.
 const SUPPORTED: [(&str, Option<&str>); 26] = [

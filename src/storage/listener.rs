@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::postgresql::Session;
 use super::{Database, Place};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// SQLite tells nobody of a commit, so it is looked at this often.
 const POLL: Duration = Duration::from_millis(100);

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::sql::values;
 use super::{Tables, damaged, to_json};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// The setting that holds the number of the last batch.
 const BATCH: &str = "log:live";

@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::sql::values;
 use super::{Tables, damaged};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::{Action, Edit};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::store::{Action, Edit};
 
 /// Entries about one source beyond which they are folded into one, if they outweigh the first.
 const MAX_ENTRIES: i64 = 256;

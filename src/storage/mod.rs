@@ -39,7 +39,7 @@ pub use tokens::TokenRow;
 
 use self::address::Address;
 use self::sql::{Connection, Intent};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// How long a writer waits for another to finish.
 const PATIENCE: Duration = Duration::from_secs(120);

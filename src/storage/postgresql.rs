@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::PATIENCE;
 use super::address::{Address, SILENCE};
 use super::sql::{Intent, Value, Visit};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// Advisory locks. The first is "grdm".
 const WRITE_LOCK: i64 = 0x6772_646d;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::sql::{Value, values};
 use super::{Tables, damaged, to_json};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// Its JSON is a stored format, so a new field needs a default.
 pub trait Record: Serialize + DeserializeOwned {

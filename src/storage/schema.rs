@@ -2,7 +2,7 @@
 
 use super::sql::{Connection, Intent};
 use super::sqlite;
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// Step N turns format version N into N + 1, starting from an empty file. A released step never changes.
 /// They are in SQLite's words, which `postgresql::DIALECT` translates.

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::sql::values;
 use super::{Tables, damaged, to_json};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 impl Tables<'_> {
     pub fn setting<T: DeserializeOwned>(self, name: &str) -> Result<Option<T>> {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{damaged, postgresql, sqlite};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 pub enum Connection {
     Sqlite(rusqlite::Connection),

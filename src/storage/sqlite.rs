@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::sql::{Connection, Value, Visit};
 use super::{PATIENCE, damaged, file};
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// "grdm", which marks a file as ours.
 const APPLICATION_ID: i32 = 0x6772_646d;

@@ -10,8 +10,8 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use tokio_rustls::rustls::{self, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use crate::diagnostic::{Code, Error, Result};
-use crate::trust;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::trust;
 
 /// Which certificates the server may show.
 pub enum Trusted {

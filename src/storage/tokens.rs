@@ -2,8 +2,8 @@
 
 use super::Tables;
 use super::sql::{Value, values};
-use crate::diagnostic::Result;
-use crate::values::Instant;
+use crate::base::diagnostic::Result;
+use crate::base::values::Instant;
 
 pub struct TokenRow {
     pub digest: String,

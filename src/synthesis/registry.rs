@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::catalog::{Taxonomy, key_of};
-use crate::store::{Datum, Store};
-use crate::values::TermId;
-use crate::vocab::{gm, owl, rdf};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, owl, rdf};
+use crate::knowledge::catalog::{Taxonomy, key_of};
+use crate::knowledge::store::{Datum, Store};
 
 /// A position among [`Registry::tools`], which are in order of name.
 pub type ToolId = usize;

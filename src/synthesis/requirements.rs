@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::catalog::Taxonomy;
-use crate::store::Store;
-use crate::values::TermId;
-use crate::vocab::gm;
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::Taxonomy;
+use crate::knowledge::store::Store;
 
 /// What an activity and all that it depends on ask of a node.
 #[derive(Default)]

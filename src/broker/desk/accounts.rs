@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{Account, Accounts, AccountsRequest, GrantRequest, Posting, Usage, UsageRequest, UsageRow};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 use crate::booking::{BookingState, Stage};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::storage::{self, Scope};
-use crate::values::Instant;
 
 impl Broker {
     /// Adds credits to an account, and returns it.
@@ -59,7 +59,7 @@ impl Broker {
             if matches!(agreement.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {
                 continue;
             }
-            let name_for = |node: &crate::values::NodeKey| match &*by {
+            let name_for = |node: &crate::base::values::NodeKey| match &*by {
                 "user" => agreement.client.name.clone(),
                 "project" => agreement.client.project.clone().unwrap_or_default(),
                 _ => node.to_string(),

@@ -6,11 +6,11 @@ use super::Desk;
 use super::shown::is_bound;
 use crate::api::federation::Deed;
 use crate::api::{Booking, ReleaseRequest, ResizeRequest};
+use crate::base::diagnostic::{Code, Error, Result, bad, counted};
+use crate::base::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
 use crate::booking::{Agreement, Change, Leg};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result, bad, counted};
 use crate::planning::{Amounts, Claim};
-use crate::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
 
 impl Broker {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.

@@ -11,12 +11,12 @@ use super::shown::booking;
 use super::{Desk, Stock};
 use crate::api::federation::{Deed, set_fields};
 use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, BookingState, Bookings, BookingsRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 use crate::booking::{Agreement, Change, RetryKey, Stage};
 use crate::broker::Broker;
 use crate::broker::peers::check_not_forwarded;
-use crate::diagnostic::{Code, Error, Result};
 use crate::storage::{Scope, Tables};
-use crate::values::Instant;
 
 const MAX_KEY_LENGTH: usize = 255;
 const MAX_BATCH: usize = 1_000;

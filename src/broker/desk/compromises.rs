@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::base::values::TermId;
 use crate::broker::reporter::change;
 use crate::broker::wish::Wish;
-use crate::catalog::{Condition, Goal};
+use crate::knowledge::catalog::{Condition, Goal};
 use crate::matching::Degree;
-use crate::values::TermId;
 
 /// The nearest matches that the goal is fitted to.
 const MAX_NODES: usize = 2_000;

@@ -1,9 +1,9 @@
 //! What one server does for all as time passes.
 
 use crate::api::Change;
+use crate::base::diagnostic::Result;
+use crate::base::values::Seconds;
 use crate::broker::Broker;
-use crate::diagnostic::Result;
-use crate::values::Seconds;
 
 /// Agreements in one transaction, so that a backlog holds up no booking for long.
 const BATCH: i64 = 200;

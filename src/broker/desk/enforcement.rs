@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Desk, Stock};
 use crate::api::agents::{self, Enforcement, OutsideReservation, Reach, Reservation, Reservations, Share};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, NodeKey, Seconds};
+use crate::base::vocab::gm;
 use crate::booking::{Agreement, Change, Outside, Overrun, Receipt, Stage};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::planning::{Amounts, Claim};
 use crate::storage::Record;
-use crate::values::{Instant, Interval, NodeKey, Seconds};
-use crate::vocab::gm;
 
 /// Nodes times occurrences, over all that one batch system has given to others.
 const MAX_OUTSIDE: usize = 2_000_000;

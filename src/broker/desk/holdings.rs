@@ -5,10 +5,10 @@ use rustc_hash::FxHashSet;
 use super::shown::allocation;
 use crate::api::agents::{Holdings, Reach};
 use crate::api::{Authorization, AuthorizationRequest, BookingState, Holding, Role};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Interval, NodeKey, Seconds};
 use crate::broker::Broker;
-use crate::diagnostic::Result;
 use crate::storage::Scope;
-use crate::values::{Interval, NodeKey, Seconds};
 
 impl Broker {
     /// Whether the user has booked the node for this moment. It is for a prolog or an admission hook to ask.

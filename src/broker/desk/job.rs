@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::Stock;
 use super::pool::Pool;
 use crate::api::BookingRequest;
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
 use crate::booking::{Client, Order};
 use crate::broker::Broker;
-use crate::catalog::Subject;
-use crate::diagnostic::{Code, Error, Result, bad};
+use crate::knowledge::catalog::Subject;
 use crate::planning::{Flexibility, Speedup, Window};
-use crate::values::{Dimension, Instant, Quantity, Seconds, Side};
 
 /// Goals or steps in one request.
 pub const MAX_TASKS: usize = 256;

@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use crate::base::values::TermId;
 use crate::broker::lock;
 use crate::matching::Obstacle;
 use crate::planning::Need;
-use crate::values::TermId;
 
 pub type Outcome = Arc<Result<Need, Obstacle>>;
 

@@ -1,8 +1,8 @@
 //! What is left of a goal once live values have expired. They never constrain a booking that starts after that.
 
-use crate::catalog::{Condition, Part};
-use crate::store::Store;
-use crate::vocab::gm;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Condition, Part};
+use crate::knowledge::store::Store;
 
 /// The conditions, with each clause on a live property taken as met. `None` if they have no such clause.
 pub fn lasting(store: &Store, conditions: &[Condition]) -> Option<Vec<Condition>> {

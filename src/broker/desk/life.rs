@@ -4,11 +4,11 @@ use super::Desk;
 use super::shown::booking;
 use crate::api::federation::Deed;
 use crate::api::{Booking, BookingState, ClaimRequest, TerminateRequest, Ticket};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Interval;
 use crate::booking::{Agreement, Change, Stage};
 use crate::broker::Broker;
 use crate::broker::secrets::{digest, secret};
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::Interval;
 
 impl Broker {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.

@@ -2,9 +2,9 @@
 
 use super::Stock;
 use crate::api::{ConfigureRequest, Configured, File, MaintenanceRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, Seconds, Side, TermId};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::{Instant, Interval, Seconds, Side, TermId};
 
 impl Broker {
     /// Adds a maintenance window to the end of the operator's file.

@@ -38,12 +38,12 @@ pub use self::settings::Settings;
 pub use self::stock::Stock;
 use super::{Broker, lock};
 use crate::api::Notice;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 use crate::booking::{Agreement, BookingState, Change, Entry, Ledger, Present, Stage};
-use crate::diagnostic::{Code, Error, Result};
+use crate::knowledge::store::Store;
 use crate::planning::Calendar;
 use crate::storage::{Position, Posting, Scope, Tables};
-use crate::store::Store;
-use crate::values::Instant;
 
 /// What this process knows of the agreements.
 #[derive(Default)]
@@ -219,7 +219,7 @@ impl Desk<'_> {
         let credits = ((credits + 1e-6) as u64).min(agreement.cost);
         agreement.cost -= credits;
         self.charge(agreement, -(credits as i64))?;
-        Ok((credits > 0).then(|| format!("{} refunded", crate::diagnostic::counted(credits as usize, "credit"))))
+        Ok((credits > 0).then(|| format!("{} refunded", crate::base::diagnostic::counted(credits as usize, "credit"))))
     }
 
     /// The error for what cannot be done to an agreement in its present state.

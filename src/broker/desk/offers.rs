@@ -10,11 +10,11 @@ use super::planner::{Plan, Planner, price};
 use super::pool::Choice;
 use super::shown::booking;
 use crate::api::{Booking, BookingRequest, Offer, OfferKind, Offers};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds};
 use crate::booking::{Change, Order, RetryKey, Stage};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::planning::{Flexibility, alternatives};
-use crate::values::{Instant, Seconds};
 
 const DEFAULT_OFFERS: usize = 5;
 const MAX_OFFERS: usize = 100;

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use super::job::{Job, Limits, Task};
 use super::pool::{Choice, Ground, ids};
 use super::{Desk, Stock};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval};
 use crate::booking::{Agreement, Client, Leg, Stage};
-use crate::diagnostic::Result;
 use crate::planning::{Access, Calendar, Direction, Placement, Window};
 use crate::storage::Scope;
-use crate::values::{Instant, Interval};
 
 /// Plans for one client.
 pub struct Planner<'a> {

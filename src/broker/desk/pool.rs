@@ -7,16 +7,16 @@ use rustc_hash::FxHashSet;
 use super::Stock;
 use super::known_needs::{KnownNeeds, Outcome};
 use super::lasting::lasting;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
+use crate::base::vocab::gm;
 use crate::booking::Order;
 use crate::broker::Broker;
 use crate::broker::wish::{Wish, Wording};
-use crate::catalog::{Goal, Subject};
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::requests::Terms;
+use crate::knowledge::catalog::{Goal, Subject};
+use crate::knowledge::import::requests::Terms;
 use crate::matching::{Degree, Demand, Ensemble, Obstacle, confine, impossibility, need};
 use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
-use crate::values::{Instant, Interval, NodeKey, Seconds, TermId};
-use crate::vocab::gm;
 
 pub struct Pool {
     pub wish: Wish,

@@ -6,16 +6,16 @@ use super::job::Job;
 use super::pool::{Choice, Ground};
 use crate::api::BookingRequest;
 use crate::api::federation::{Quote, Room};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, Seconds, is_up};
+use crate::base::vocab::gm;
 use crate::booking::Stage;
 use crate::broker::Broker;
 use crate::broker::summary::state_of;
 use crate::broker::wish::Wish;
-use crate::catalog::key_of;
-use crate::diagnostic::Result;
+use crate::knowledge::catalog::key_of;
 use crate::planning::{Access, Calendar, Window};
 use crate::storage::Scope;
-use crate::values::{Instant, Interval, Seconds, is_up};
-use crate::vocab::gm;
 
 impl Broker {
     /// The start that `book` would take, or its refusal.

@@ -7,12 +7,12 @@ use super::job::{Job, Limits, Task};
 use super::planner::{Plan, Planner, place, price};
 use super::pool::{Choice, Ground, Pool};
 use crate::api::Spread;
+use crate::base::diagnostic::{Code, Error, counted};
+use crate::base::values::{Interval, NodeKey};
 use crate::booking::Order;
 use crate::broker::reporter::{diagnosis, spread};
-use crate::diagnostic::{Code, Error, counted};
 use crate::matching::{Obstacle, impossibility};
 use crate::planning::{Access, Calendar, HORIZON, Outages, Window};
-use crate::values::{Interval, NodeKey};
 
 impl Planner<'_> {
     pub fn refusal(&self, job: &Job, limits: Limits) -> Error {

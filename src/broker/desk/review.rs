@@ -4,13 +4,13 @@ use rustc_hash::FxHashSet;
 
 use super::refusal::listed;
 use super::{Desk, Stock};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::NodeKey;
 use crate::booking::{Agreement, Change, Entry};
 use crate::broker::Broker;
 use crate::broker::changes::changed_nodes;
 use crate::broker::knowledge::Knowledge;
-use crate::diagnostic::{Code, Error, Result};
 use crate::storage::Position;
-use crate::values::NodeKey;
 
 /// The setting that holds the last edit which the agreements were checked against.
 const REVIEWED: &str = "log:reviewed";

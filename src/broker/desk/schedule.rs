@@ -7,12 +7,12 @@ use super::enforcement::Reserved;
 use super::shown::{booking, events, is_bound};
 use crate::api::pages::MAX_PAGE;
 use crate::api::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, NodeKey, Seconds};
 use crate::booking::Order;
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::export;
 use crate::storage::Scope;
-use crate::values::{Instant, Interval, NodeKey, Seconds};
 
 /// How far a calendar reaches if no end is given, and at most.
 const DEFAULT_PERIOD: Seconds = Seconds(92 * Seconds::DAY.0);

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::shown::booking;
 use super::stock::Stock;
 use crate::api::{ConfigureRequest, Configured, File, Maintenance};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval};
 use crate::booking::Controls;
 use crate::broker::wish::Wording;
 use crate::broker::{Broker, lock};
-use crate::catalog::Subject;
-use crate::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::Subject;
 use crate::storage::Tables;
-use crate::values::{Instant, Interval};
 
 const NAME: &str = "configuration";
 

@@ -1,9 +1,9 @@
 //! Agreements as replies show them.
 
 use crate::api::{Allocation, Booking, Event, Notice, Topic};
+use crate::base::values::Instant;
 use crate::booking::{Agreement, Entry, Leg};
 use crate::planning::Claim;
-use crate::values::Instant;
 
 pub fn booking(agreement: &Agreement, now: Instant) -> Booking {
     let (span, state) = (agreement.span(), agreement.state(now));

@@ -3,13 +3,13 @@
 use super::Stock;
 use super::job::{MAX_TASKS, Task};
 use crate::api::Step;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Seconds, TermId};
+use crate::base::vocab::gm;
 use crate::booking::Order;
 use crate::broker::Broker;
 use crate::broker::wish::Wish;
-use crate::diagnostic::{Code, Error, Result};
 use crate::synthesis::{Tool, node_goal};
-use crate::values::{Seconds, TermId};
-use crate::vocab::gm;
 
 /// Matches of an activity goal that are tried for one whose steps can all be run.
 const MAX_ACTIVITIES: usize = 50;

@@ -7,16 +7,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::known_needs::KnownNeeds;
 use super::pool::Pool;
 use super::{Desk, Settings};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, NodeKey, TermId};
 use crate::booking::{Class, Order};
 use crate::broker::changes::nodes_with_new_values;
 use crate::broker::knowledge::Knowledge;
 use crate::broker::wish::Wording;
 use crate::broker::{Broker, lock};
-use crate::catalog::{Population, Subject};
-use crate::diagnostic::Result;
+use crate::knowledge::catalog::{Population, Subject};
 use crate::matching::{Obstacle, need_again};
 use crate::planning::{Access, Claim, Need};
-use crate::values::{Instant, NodeKey, TermId};
 
 /// Pools that are kept ready.
 const MAX_POOLS: usize = 64;
@@ -127,13 +127,13 @@ impl Stock {
             *seats = controls.seats.get(&lease.activity.to_lowercase()).copied().unwrap_or(usize::MAX);
         }
         let (cpus, gpus) = (need.amounts.cpus as f64, need.gpus.iter().map(|it| it.count).sum::<usize>() as f64);
-        need.rate = match store.number_of(node, crate::vocab::gm::COST) {
+        need.rate = match store.number_of(node, crate::base::vocab::gm::COST) {
             Some(cost) if need.exclusive => cost,
             Some(cost) => {
                 let wholes = [
                     need.capacity.cpus,
                     need.capacity.memory,
-                    store.parts(node, crate::vocab::gm::HAS_GPU).count() as u64,
+                    store.parts(node, crate::base::vocab::gm::HAS_GPU).count() as u64,
                 ];
                 let shares = [cpus, need.amounts.memory as f64, gpus].into_iter().zip(wholes);
                 cost * shares.map(|(part, whole)| (part / whole.max(1) as f64).min(1.0)).fold(0.0, f64::max)
@@ -170,7 +170,9 @@ impl Broker {
     /// The same for a request that only reads, which is answered even if the database cannot be written.
     pub(in crate::broker) fn stock_for_reading(&self) -> Result<Arc<Stock>> {
         match self.stock() {
-            Err(error) if error.code() == crate::diagnostic::Code::Storage => Ok(self.stock_under(self.settings()?)?.0),
+            Err(error) if error.code() == crate::base::diagnostic::Code::Storage => {
+                Ok(self.stock_under(self.settings()?)?.0)
+            }
             outcome => outcome,
         }
     }

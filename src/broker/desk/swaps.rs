@@ -6,9 +6,9 @@ use super::job::{Limits, Task};
 use super::planner::{Plan, place};
 use super::pool::{Choice, Ground};
 use super::{Desk, Stock};
+use crate::base::values::{Instant, Interval};
 use crate::booking::{Agreement, Leg};
 use crate::planning::{Access, Calendar, Placement, Window};
-use crate::values::{Instant, Interval};
 
 /// Each round leaves the reservations that could not be moved in the last one where they are.
 const MAX_ROUNDS: usize = 8;

@@ -3,11 +3,11 @@
 use super::planner::rationed;
 use super::refusal::{hindered, over_ration};
 use super::{Desk, Stock};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval};
 use crate::booking::{Agreement, Leg, Order, Stage};
-use crate::diagnostic::{Code, Error, Result};
 use crate::planning::{Access, Calendar, Claim, Need, Placement, Prospect};
 use crate::storage::Scope;
-use crate::values::{Instant, Interval};
 
 /// A claim on a node that still meets its goal and has that much.
 pub struct Pinned<'a> {

@@ -6,9 +6,11 @@ use oxigraph::model::vocab::xsd;
 use oxigraph::model::{Literal, NamedNodeRef};
 
 use super::row::{Key, Row};
-use crate::store::{Action, DocumentBuilder, Edit, LIVE_SOURCE, SourceInfo, SourceKind, Store, number_literal};
-use crate::values::Instant;
-use crate::vocab::GM;
+use crate::base::values::Instant;
+use crate::base::vocab::GM;
+use crate::knowledge::store::{
+    Action, DocumentBuilder, Edit, LIVE_SOURCE, SourceInfo, SourceKind, Store, number_literal,
+};
 
 #[derive(Default)]
 pub struct Board {

@@ -7,14 +7,14 @@ use oxigraph::model::{Literal, NamedNode};
 use super::agent_name;
 use super::reports::add_deployment;
 use crate::api::agents::{Acknowledgement, Description, Report};
+use crate::base::diagnostic::Result;
+use crate::base::values::NodeKey;
+use crate::base::vocab::{self, gm, ours};
 use crate::broker::commit::Proposal;
 use crate::broker::{Broker, lock, status};
-use crate::catalog::describe_inventory;
-use crate::diagnostic::Result;
-use crate::import::{Inventory, local};
-use crate::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
-use crate::values::NodeKey;
-use crate::vocab::{self, gm, ours};
+use crate::knowledge::catalog::describe_inventory;
+use crate::knowledge::import::{Inventory, local};
+use crate::knowledge::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
 
 /// The source that describes this machine. It is in this process's memory alone.
 const SOURCE: &str = "this machine";

@@ -20,7 +20,7 @@ pub use self::monitor::Vigil;
 pub use self::reach::agent_name;
 use self::row::{Key, Row};
 use super::{Broker, lock};
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 
 /// Between two batches.
 const BEAT: Duration = Duration::from_secs(1);

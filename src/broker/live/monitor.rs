@@ -6,16 +6,16 @@ use oxigraph::model::{Literal, NamedNodeRef};
 
 use super::row::{Key, Row, monitor_notice};
 use crate::api::{NodeStatus, Nodes, NodesRequest, Notice};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, NodeKey, Seconds, is_up};
+use crate::base::vocab::{gm, ours, rdf};
 use crate::broker::commit::Proposal;
 use crate::broker::knowledge::Knowledge;
 use crate::broker::summary::state_of;
 use crate::broker::wish::Wording;
 use crate::broker::{Broker, lock};
-use crate::catalog::{Schema, key_of};
-use crate::diagnostic::Result;
-use crate::store::{Action, Document, DocumentBuilder, Edit, Store};
-use crate::values::{Instant, Interval, NodeKey, Seconds, is_up};
-use crate::vocab::{gm, ours, rdf};
+use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::store::{Action, Document, DocumentBuilder, Edit, Store};
 
 const UNREACHABLE: &str = "unreachable";
 
@@ -79,7 +79,7 @@ impl Broker {
         let (board, now) = (lock(&self.shared.live.board), self.now());
         let status = |id| {
             let NodeKey { name, site } = key_of(store, id);
-            let iri = crate::vocab::node_iri(site.as_deref(), &name);
+            let iri = crate::base::vocab::node_iri(site.as_deref(), &name);
             let is_overloaded = board.rows_on(&iri).any(|row| row.is_overloaded && row.until > now);
             let values = properties.iter().filter_map(|it| Some((it.name.clone(), store.number_of(id, it.id)?)));
             NodeStatus {

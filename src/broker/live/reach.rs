@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crate::api::Role;
 use crate::api::agents::Reach;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::NodeKey;
+use crate::base::vocab::gm;
 use crate::broker::{Broker, status};
-use crate::catalog::{Subject, key_of};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::Store;
-use crate::values::NodeKey;
-use crate::vocab::gm;
+use crate::knowledge::catalog::{Subject, key_of};
+use crate::knowledge::store::Store;
 
 /// `NAME` or `NAME@SITE`, which can be a token's name.
 pub fn agent_name(NodeKey { name, site }: &NodeKey) -> String {

@@ -3,11 +3,11 @@
 use super::row::{Key, Row};
 use crate::api::Loaded;
 use crate::api::agents::Refresh;
+use crate::base::diagnostic::Result;
+use crate::base::values::{NodeKey, Seconds};
+use crate::base::vocab::{self, gm, ours};
 use crate::broker::imports::Import;
 use crate::broker::{Broker, lock};
-use crate::diagnostic::Result;
-use crate::values::{NodeKey, Seconds};
-use crate::vocab::{self, gm, ours};
 
 impl Broker {
     pub(crate) fn refresh(&self, Refresh { inventory, period }: &Refresh) -> Result<Loaded> {

@@ -8,14 +8,14 @@ use super::monitor::is_marked_down;
 use super::row::{Key, Row};
 use crate::api::agents::{Acknowledgement, Description, Installed, Report};
 use crate::api::{Loaded, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Dimension, NodeKey, Quantity, TermId};
+use crate::base::vocab::{self, GM, USER, gm, ours, segment};
 use crate::broker::commit::Proposal;
 use crate::broker::{Broker, lock};
-use crate::catalog::{Schema, ValueKind, describe_inventory};
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::{Extra, Inventory, local};
-use crate::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
-use crate::values::{Dimension, NodeKey, Quantity, TermId};
-use crate::vocab::{self, GM, USER, gm, ours, segment};
+use crate::knowledge::catalog::{Schema, ValueKind, describe_inventory};
+use crate::knowledge::import::{Extra, Inventory, local};
+use crate::knowledge::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
 
 /// Of a node's live values, benchmarks, deployments or libraries, and of its parts that have providers.
 const MAX_ITEMS: usize = 1_000;

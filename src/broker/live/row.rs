@@ -6,13 +6,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Notice, Topic};
+use crate::base::values::{Instant, NodeKey, TermId};
+use crate::base::vocab::gm;
 use crate::booking::Controls;
 use crate::capacity::Estimate;
-use crate::catalog::key_of;
+use crate::knowledge::catalog::key_of;
+use crate::knowledge::store::Store;
 use crate::planning::Calendar;
-use crate::store::Store;
-use crate::values::{Instant, NodeKey, TermId};
-use crate::vocab::gm;
 
 /// An overloaded node is relieved below this part of the threshold, so that one at the threshold does not flap.
 const RELIEF: f64 = 0.9;
@@ -110,7 +110,7 @@ impl Row {
         let model = &controls.capacity;
         let level = |name: &str| {
             let mut provided =
-                self.provided.iter().filter(|(_, property, _)| crate::vocab::local_name(property) == name);
+                self.provided.iter().filter(|(_, property, _)| crate::base::vocab::local_name(property) == name);
             provided.next().map(|(.., value)| *value).or(self.values.get(name).copied())
         };
         let greatest = |name: &String| {

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::delegation::Delegation;
 use crate::api::federation::LOCAL;
 use crate::api::{Peer, PeerRequest, Peers, SiteSummary};
+use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::broker::access::checked_name;
 use crate::broker::secrets::secret;
 use crate::broker::{Broker, lock};
 use crate::client::Client;
-use crate::diagnostic::{Code, Error, Result, bad};
 use crate::federation::{confidence, entropy};
 use crate::storage::{Record, Tables};
 

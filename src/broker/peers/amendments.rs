@@ -4,10 +4,10 @@ use super::commitment::is_final;
 use super::delegation::{Delegation, state_at};
 use crate::api::federation::Deed;
 use crate::api::{Allocation, Booking, ReleaseRequest, ResizeRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
 use crate::broker::Broker;
 use crate::broker::desk::new_end;
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::Instant;
 
 impl Broker {
     pub(super) fn change_parts(&self, it: &mut Delegation, deed: &Deed) -> Result<()> {

@@ -4,10 +4,10 @@ use std::cmp::{Ordering, Reverse};
 
 use crate::api::federation::broker_at;
 use crate::api::{ComposeRequest, Degree, Ensemble, Match, MatchRequest, Matches, Workflows};
+use crate::base::diagnostic::Result;
 use crate::broker::Broker;
 use crate::broker::matches::DEFAULT_LIMIT;
 use crate::broker::workflows::settings;
-use crate::diagnostic::Result;
 use crate::synthesis::Objective;
 
 impl Broker {

@@ -8,10 +8,10 @@ use super::delegation::{Delegation, Part, Phase};
 use super::guests::KEY_PREFIX;
 use crate::api::federation::{Deed, Mandate, broker_at};
 use crate::api::{Booking, BookingsRequest, Identity, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Interval;
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::federation::Journey;
-use crate::values::Interval;
 
 /// As long as a hold lasts by default.
 const SWEEP: std::time::Duration = std::time::Duration::from_secs(15 * 60);

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::federation::broker_at;
 use crate::api::{Allocation, Booking, BookingState, Change, Event, Notice, Topic};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::booking::RetryKey;
 use crate::broker::Broker;
 use crate::broker::secrets::{digest, secret};
-use crate::diagnostic::{Code, Error, Result};
 use crate::storage::{Record, Tables};
 
 /// No agreement's id is this long.

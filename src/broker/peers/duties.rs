@@ -1,9 +1,9 @@
 //! What one server does about its peers as time passes.
 
 use super::delegation::{Delegation, Phase};
+use crate::base::diagnostic::Result;
+use crate::base::values::Seconds;
 use crate::broker::Broker;
-use crate::diagnostic::Result;
-use crate::values::Seconds;
 use std::collections::HashSet;
 
 impl Broker {

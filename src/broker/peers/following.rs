@@ -6,8 +6,8 @@ use super::commitment::is_final;
 use super::delegation::{Delegation, Phase};
 use crate::api::federation::Deed;
 use crate::api::{Booking, BookingsRequest};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 
 #[derive(Default)]
 pub struct Listing {

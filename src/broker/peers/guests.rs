@@ -2,10 +2,10 @@
 
 use crate::api::federation::{Deed, Mandate};
 use crate::api::*;
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
 use crate::broker::wish::{SPARQL, Wording};
-use crate::catalog::key_of;
-use crate::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::key_of;
 
 /// Keeps the keys of federated bookings apart from those that users choose.
 pub const KEY_PREFIX: &str = "federation/";

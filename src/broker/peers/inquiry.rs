@@ -8,11 +8,11 @@ use super::questions::Question;
 use super::rounds::{Leg, Rounds, passed_over};
 use crate::api::federation::{Finding, Findings, Inquiry, broker_at};
 use crate::api::{PeerOutcome, PeerStatus};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::parallel::beside;
 use crate::broker::secrets::secret;
 use crate::broker::{Broker, lock};
-use crate::diagnostic::{Code, Error, Result};
 use crate::federation::Journey;
-use crate::parallel::beside;
 
 /// A peer gets this much of the time that its caller has, so that it can still say which of its own peers were late.
 const PASSED_ON: f64 = 0.8;

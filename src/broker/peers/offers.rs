@@ -6,9 +6,9 @@ use super::placing::Route;
 use super::spreading::Share;
 use crate::api::federation::broker_at;
 use crate::api::{BookingRequest, Offer, Offers};
+use crate::base::diagnostic::Result;
 use crate::broker::Broker;
 use crate::broker::desk::offer_limit;
-use crate::diagnostic::Result;
 use jiff::Timestamp;
 
 /// Offers that are for one time, and the parts by which to take them up.

@@ -5,12 +5,12 @@ use super::delegation::{Delegation, Part, Phase, check_not_forwarded, delegation
 use super::spreading::Share;
 use crate::api::federation::{Deed, QuoteRequest, broker_at};
 use crate::api::{Booking, BookingRequest};
+use crate::base::diagnostic::{Code, Result};
+use crate::base::values::{Instant, Seconds};
 use crate::booking::RetryKey;
 use crate::broker::Broker;
 use crate::broker::secrets::secret;
-use crate::diagnostic::{Code, Result};
 use crate::federation::{Policy, availability, confidence, entropy};
-use crate::values::{Instant, Seconds};
 
 /// Starts that are this close count as the same, since the brokers' clocks and answers are not.
 const SAME_START: Seconds = Seconds(60);

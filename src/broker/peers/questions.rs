@@ -3,7 +3,7 @@
 use super::guests::Guest;
 use crate::api::federation::{Quote, QuoteRequest, Rooms, RoomsRequest};
 use crate::api::*;
-use crate::diagnostic::Result;
+use crate::base::diagnostic::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -8,11 +8,11 @@ use regex::Regex;
 use super::agreements::Partner;
 use crate::api::PeerStatus;
 use crate::api::federation::Finding;
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::booking::Federating;
 use crate::broker::Broker;
-use crate::catalog::{Goal, resolve_goal};
-use crate::diagnostic::{Code, Error, Result};
 use crate::federation::{Journey, Kind, Neighbours};
+use crate::knowledge::catalog::{Goal, resolve_goal};
 
 const NEIGHBOURS: &str = "neighbours";
 static IRI: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^<>\s]+>").expect("a valid pattern"));
@@ -137,7 +137,7 @@ impl<'a> Rounds<'a> {
         }
         let unasked = self.hopeful.into_iter().map(|it| passed_over(&it.partner, PeerStatus::NotAsked, None));
         let ruled_out = self.ruled_out.into_iter().map(|Leg { partner, .. }| {
-            let heard = partner.summary.iter().map(|(at, _)| crate::values::Instant::from(*at));
+            let heard = partner.summary.iter().map(|(at, _)| crate::base::values::Instant::from(*at));
             let error = heard.map(|at| Error::new(Code::NoMatch, format!("its summary of {at} shows no match"))).next();
             passed_over(&partner, PeerStatus::RuledOut, error)
         });

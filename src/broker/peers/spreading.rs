@@ -3,10 +3,10 @@
 use super::inquiry::Survey;
 use crate::api::BookingRequest;
 use crate::api::federation::{QuoteRequest, Room, Rooms, RoomsRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::federation::share_out;
-use crate::values::{Instant, Seconds};
 
 /// The least time before the start, so that it is still to come when the last hold is taken, and by all clocks.
 const LEAD: Seconds = Seconds(30);

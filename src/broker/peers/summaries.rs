@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::agreements::Partner;
 use crate::api::SiteSummary;
+use crate::base::diagnostic::Result;
+use crate::base::parallel::beside;
+use crate::base::values::{Instant, Seconds};
 use crate::broker::Broker;
 use crate::broker::wish::Wording;
-use crate::diagnostic::Result;
-use crate::parallel::beside;
-use crate::values::{Instant, Seconds};
 
 /// The levels of free capacity that entropy tells apart.
 const STATES: f64 = 5.0;

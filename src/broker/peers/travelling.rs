@@ -3,15 +3,15 @@
 //! A name that this broker does not know travels as it was written, for a peer that may.
 
 use crate::api::{BookingRequest, ComposeRequest, MatchRequest};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
 use crate::broker::desk::times;
 use crate::broker::wish::Wording;
 use crate::broker::workflows::datum;
-use crate::catalog::Schema;
-use crate::diagnostic::{Code, Error, Result};
-use crate::import::requests::Terms;
-use crate::store::Prefixes;
-use crate::store::sparql::parse_query;
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::import::requests::Terms;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::parse_query;
 
 impl Broker {
     /// The goal, and the terms with those that are written in it.

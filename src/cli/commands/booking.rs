@@ -10,11 +10,11 @@ use crate::api::{
     BatchRequest, BookingRequest, BookingsRequest, CalendarRequest, ClaimRequest, HistoryRequest, ReleaseRequest,
     ResizeRequest, Run,
 };
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
 use crate::cli::args::{BookingCommand, Choice, Period, Resize, Wish};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::diagnostic::{Code, Error, Result};
 use crate::link::Service;
 
 /// Returns the exit status.

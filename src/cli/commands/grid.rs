@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use super::{DONE, runs};
+use crate::agent::{Config, Foreground, before_stopping, report_once, run_agent};
 use crate::api::{
     AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodesRequest, RunsRequest,
 };
+use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::broker::Broker;
 use crate::cli::args::{ConfigFile, Deploy, GridCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::diagnostic::{Code, Error, Result, counted};
 use crate::link::Service;
-use crate::site::{Config, Foreground, before_stopping, report_once, run_agent};
 
 /// For an agent's request. A broker that hangs is one that is away.
 const PATIENCE: Duration = Duration::from_secs(60);

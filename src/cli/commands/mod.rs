@@ -12,8 +12,8 @@ use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, Vie
 use super::print::{self, Printer};
 use super::{connection, files};
 use crate::api::*;
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::link::Service;
 
 const DONE: u8 = 0;
@@ -73,7 +73,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             let (format, graph_format) = if global.json { (None, Some("jsonld".to_owned())) } else { (format, None) };
             let (query, base) = (
                 text_or_file(text, file.as_deref())?,
-                file.as_deref().map(|path| crate::store::file_iri(&files::absolute(path))),
+                file.as_deref().map(|path| crate::knowledge::store::file_iri(&files::absolute(path))),
             );
             let request = QueryRequest { query, asserted, format, graph_format, base, ..QueryRequest::default() };
             let reply = service.call("POST /v1/query", &request, Broker::query)?;
@@ -191,9 +191,9 @@ fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequ
 }
 
 fn import_request(Import { format, path, source, site, dry_run }: Import) -> Result<ImportRequest> {
-    let known = crate::import::format(&format)?;
+    let known = crate::knowledge::import::format(&format)?;
     let files = match (&path, known.name) {
-        (None, "local") => vec![File::new("local", serde_json::json!(crate::site::probe(&[])).to_string())],
+        (None, "local") => vec![File::new("local", serde_json::json!(crate::agent::probe(&[])).to_string())],
         (Some(_), "local") => {
             return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path"));
         }

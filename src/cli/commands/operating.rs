@@ -4,13 +4,13 @@ use crate::api::{
     AccountsRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest, NetworkRequest,
     PeerRequest, RestoreRequest, Role, SimulateRequest, TerminateRequest, TokenRequest, UsageRequest,
 };
+use crate::base::diagnostic::{Error, Result};
+use crate::base::values::{Dimension, zone_named};
 use crate::broker::Broker;
 use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period, TokenCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::diagnostic::{Error, Result};
 use crate::link::Service;
-use crate::values::{Dimension, zone_named};
 
 pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -> Result<()> {
     match command {

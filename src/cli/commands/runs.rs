@@ -12,13 +12,13 @@ use serde_json::json;
 use super::booking::from_json;
 use super::grid::read_config;
 use super::{DONE, text_or_file};
+use crate::agent::{Foreground, interruption};
 use crate::api::{Log, Logs, Run, RunRequest, RunState, StepState};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
 use crate::cli::args;
 use crate::cli::print::{self, Printer};
-use crate::diagnostic::{Code, Error, Result};
 use crate::link::Service;
-use crate::site::{Foreground, interruption};
 
 /// Returns the exit status.
 pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Result<u8> {

@@ -2,10 +2,10 @@ use std::net::ToSocketAddrs;
 
 use axum::http::{HeaderValue, Uri};
 
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::cli::args::Serve;
 use crate::cli::files;
 use crate::cli::print::Printer;
-use crate::diagnostic::{Code, Error, Result};
 use crate::http::{Settings, serve};
 use crate::link::Service;
 

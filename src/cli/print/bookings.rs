@@ -3,8 +3,8 @@ use jiff::tz::TimeZone;
 
 use super::table::{cell, table};
 use crate::api::{Allocation, Batch, Booking, BookingState, Change, Event, Offers};
-use crate::diagnostic::counted;
-use crate::values::{Dimension, Seconds};
+use crate::base::diagnostic::counted;
+use crate::base::values::{Dimension, Seconds};
 
 const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS"];
 

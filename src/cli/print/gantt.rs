@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::bookings::time;
 use super::table::{cell, table};
 use crate::api::Schedule;
-use crate::diagnostic::{Code, Error};
+use crate::base::diagnostic::{Code, Error};
 use crate::export::Axis;
 
 const WIDTH: usize = 72;

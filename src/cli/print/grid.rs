@@ -3,7 +3,7 @@ use jiff::tz::TimeZone;
 use super::bookings::time;
 use super::table::{cell, table};
 use crate::api::{Deployment, Deployments, NodeStatus, Nodes, Run, RunStep, Runs, StepState};
-use crate::values::{Dimension, Seconds};
+use crate::base::values::{Dimension, Seconds};
 
 fn length(seconds: i64) -> String {
     if seconds > 0 { Seconds(seconds).to_string() } else { "0s".to_owned() }

@@ -3,8 +3,8 @@ use oxigraph::sparql::results::{QueryResultsFormat, QueryResultsParser, SliceQue
 
 use super::table::{cell, table};
 use crate::api::{ProofLine, QueryReply, SavedQuery, UpdateReply};
-use crate::diagnostic::counted;
-use crate::store::Prefixes;
+use crate::base::diagnostic::counted;
+use crate::knowledge::store::Prefixes;
 
 /// Levels of a proof that are drawn; deeper ones are numbered instead.
 const MAX_INDENT: usize = 40;

@@ -1,7 +1,7 @@
 use super::table::{cell, table};
 use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
-use crate::diagnostic::counted;
-use crate::values::{Dimension, is_up};
+use crate::base::diagnostic::counted;
+use crate::base::values::{Dimension, is_up};
 
 pub fn matches(reply: &Matches) -> String {
     let mut sections = vec![format!("Goal: {}", reply.goal)];

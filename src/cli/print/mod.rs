@@ -29,7 +29,7 @@ pub use self::peers::{absences, network, peers};
 pub use self::sources::{checked, loaded, status};
 pub use self::workflows::workflows;
 use super::progress::Bar;
-use crate::diagnostic::{Error, Result};
+use crate::base::diagnostic::{Error, Result};
 
 pub struct Printer {
     is_json: bool,

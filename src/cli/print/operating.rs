@@ -5,7 +5,7 @@ use super::table::{cell, table};
 use crate::api::{
     Accounts, Configured, Events, Maintenance, Notice, Posting, Score, Simulation, Token, Tokens, Usage, UsageRow,
 };
-use crate::diagnostic::counted;
+use crate::base::diagnostic::counted;
 
 pub fn configured(reply: &Configured, is_dry_run: bool, zone: &TimeZone) -> String {
     let row = |it: &Maintenance| vec![it.name.clone(), time(it.start, zone), time(it.end, zone), it.nodes.to_string()];

@@ -1,7 +1,7 @@
 use super::table::{cell, table};
 use crate::api::{NetworkScore, NetworkSimulation, Peer, PeerOutcome, PeerStatus};
-use crate::diagnostic::{Error, counted};
-use crate::values::Seconds;
+use crate::base::diagnostic::{Error, counted};
+use crate::base::values::Seconds;
 
 pub fn peers(peers: &[Peer]) -> String {
     let row = |peer: &Peer| {

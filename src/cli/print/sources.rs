@@ -1,6 +1,6 @@
 use super::table::{cell, table};
 use crate::api::{Loaded, SourceChange, Status, Totals};
-use crate::diagnostic::counted;
+use crate::base::diagnostic::counted;
 
 pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
     let mut lines: Vec<_> =

@@ -16,7 +16,7 @@ pub fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> String {
     table.load_style(presets::NOTHING).set_header(columns.iter().map(|column| header[*column].as_ref()));
     table.add_rows(rows.iter().map(|row| columns.iter().map(|column| harmless(&row[*column])).collect::<Vec<_>>()));
     for (column, at) in table.column_iter_mut().zip(columns) {
-        let is_number = |cell: &String| crate::values::Quantity::parse(cell, None).is_ok();
+        let is_number = |cell: &String| crate::base::values::Quantity::parse(cell, None).is_ok();
         column.set_padding((0, 1));
         column.set_cell_alignment(if cells(at).all(is_number) { CellAlignment::Right } else { CellAlignment::Left });
     }

@@ -1,7 +1,7 @@
 use super::table::{cell, table};
 use crate::api::{Argument, Step, Workflow, Workflows};
-use crate::diagnostic::counted;
-use crate::values::{Dimension, Seconds};
+use crate::base::diagnostic::counted;
+use crate::base::values::{Dimension, Seconds};
 
 const CHOICES_SHOWN: usize = 5;
 

@@ -13,11 +13,11 @@ use spargebra::Query;
 use spargebra::algebra::{Expression, Function, GraphPattern};
 
 use self::scope::{Scope, all, any, call, integer, not};
-use crate::catalog::{Condition, Goal, Part, Taxonomy, alternatives};
-use crate::diagnostic::{Code, Error, Result};
-use crate::store::Store;
-use crate::values::TermId;
-use crate::vocab::{owl, rdf};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{owl, rdf};
+use crate::knowledge::catalog::{Condition, Goal, Part, Taxonomy, alternatives};
+use crate::knowledge::store::Store;
 
 /// The most clauses on one device role. The query needs a count for each subset of them, so it grows exponentially.
 const MAX_DEVICE_CLAUSES: usize = 6;
@@ -37,7 +37,8 @@ pub fn to_sparql(store: &Store, goal: &Goal) -> Result<Query> {
     translator.require(&mut scope, &subject, &goal.conditions.iter().collect::<Vec<_>>(), Mode::Certainly)?;
     let mut variables = vec![subject.clone()];
     for property in &goal.select {
-        let value = Variable::new(crate::vocab::local_name(&property.iri)).ok().filter(|it| !variables.contains(it));
+        let value =
+            Variable::new(crate::base::vocab::local_name(&property.iri)).ok().filter(|it| !variables.contains(it));
         let value = value.unwrap_or_else(|| translator.fresh("value"));
         let mut optional = Scope::default();
         optional.triple(&subject, translator.iri(property.id), value.clone());

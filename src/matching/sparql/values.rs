@@ -6,8 +6,8 @@ use spargebra::algebra::{Expression, Function, GraphPattern, PropertyPathExpress
 
 use super::Translator;
 use super::scope::{Scope, all, any, call, integer, not, text};
-use crate::catalog::{Bound, Comparison, Operator};
-use crate::store::number_literal;
+use crate::knowledge::catalog::{Bound, Comparison, Operator};
+use crate::knowledge::store::number_literal;
 
 fn compare(value: Expression, operator: Operator, bound: Expression) -> Expression {
     let make = match operator {

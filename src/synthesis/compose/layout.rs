@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use super::plan::Plan;
 use super::task::Task;
 use super::{Datum, Problem, Variant};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, owl, rdf, rdfs};
 use crate::synthesis::registry::{Kind, Port, ToolId, argument_and_formats, qualities};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
-use crate::values::TermId;
-use crate::vocab::{gm, owl, rdf, rdfs};
 
 /// A datum that an input could be wired to.
 struct Supply<'a> {
@@ -182,7 +182,7 @@ impl Problem<'_, '_> {
     fn label(&self, class: TermId) -> String {
         let store = self.composer.schema.store;
         if let Some(union) = store.facts.objects(class, owl::UNION_OF).next().filter(|_| class.is_blank()) {
-            let members = crate::reason::builtins::read_list(&store.sources, union).unwrap_or_default();
+            let members = crate::knowledge::reason::builtins::read_list(&store.sources, union).unwrap_or_default();
             return self.type_text(&[members.into_iter().map(|(_, it)| it).filter(|it| it.is_iri()).collect()], false);
         }
         let name = store.plain_text(class);

@@ -13,10 +13,10 @@ use self::search::SearchOptions;
 use self::task::{Action, Fact, GOAL, Task};
 use super::registry::{Demand, DemandId, Kind, Registry, ToolId};
 use super::workflow::{MissingInput, Workflow};
-use crate::catalog::Schema;
-use crate::diagnostic::{Code, Error, Result};
-use crate::values::TermId;
-use crate::vocab::{gm, rdfs};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, rdfs};
+use crate::knowledge::catalog::Schema;
 
 /// The most entries in [`Composer::uses`]. Each one doubles the number of facts in the task.
 const MAX_USES: usize = 3;

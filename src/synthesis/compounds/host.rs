@@ -5,11 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::dataflow::{Dataflow, Endpoint, Flow, Wire};
-use crate::reason::builtins::{Answers, Builtin};
-use crate::store::Dictionary;
+use crate::base::values::TermId;
+use crate::base::vocab::GM;
+use crate::knowledge::reason::builtins::{Answers, Builtin};
+use crate::knowledge::store::Dictionary;
 use crate::synthesis::registry::{DemandId, Port, Registry, ToolId};
-use crate::values::TermId;
-use crate::vocab::GM;
 
 /// The built-in that lists shorter activities. A rule that calls it is a pattern, and runs once for each length.
 pub const PIECE: &str = "piece";

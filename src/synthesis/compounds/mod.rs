@@ -18,11 +18,11 @@ use serde::{Deserialize, Serialize};
 pub use self::host::BUILTINS;
 use self::host::{BuiltinHost, PIECE};
 use super::registry::{Registry, ToolId, is_primitive, qualities};
-use crate::diagnostic::{Result, counted};
-use crate::reason::{Rule, Step, overrun};
-use crate::store::{Store, Triple, number_literal};
-use crate::values::TermId;
-use crate::vocab::{gm, rdf, rdfs};
+use crate::base::diagnostic::{Result, counted};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, rdf, rdfs};
+use crate::knowledge::reason::{Rule, Step, overrun};
+use crate::knowledge::store::{Store, Triple, number_literal};
 
 /// All groups together get this many times the budget of one.
 const GROUPS_IN_BUDGET: usize = 5;

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::synthesis::command::{CommandLine, Piece, Word};
 use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 

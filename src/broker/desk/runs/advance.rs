@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use super::crew::Worker;
 use super::deployments::Errand;
 use crate::api::{RunState, StepState};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Seconds;
 use crate::broker::Broker;
 use crate::broker::desk::Desk;
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::Run;
 use crate::storage::Record;
-use crate::values::Seconds;
 
 /// How closely to look.
 #[derive(Clone, Copy)]

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::api::Step;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{NodeKey, TermId};
+use crate::base::vocab::{gm, rdf};
 use crate::broker::desk::{Desk, Stock};
 use crate::broker::wish::Wording;
-use crate::catalog::Schema;
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::Run;
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::store::Store;
 use crate::storage::Posting;
-use crate::store::Store;
-use crate::values::{NodeKey, TermId};
-use crate::vocab::{gm, rdf};
 
 fn parts<'a>(store: &'a Store, step: &Step, role: TermId) -> impl Iterator<Item = TermId> + use<'a> {
     store.terms.find_iri(&step.iri).into_iter().flat_map(move |activity| store.parts(activity, role))

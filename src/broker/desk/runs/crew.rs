@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::kit::{Kit, check_not_revoked};
 use crate::api::Step;
 use crate::api::agents::Reach;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::booking::Order;
 use crate::broker::Broker;
 use crate::broker::desk::Stock;
 use crate::broker::desk::pool::Pool;
 use crate::broker::desk::steps::stated_length;
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::Run;
 use crate::storage::{Record, Tables};
 use crate::synthesis::Requirements;
-use crate::values::{Instant, NodeKey, Seconds};
 
 /// A worker's record is written again this often, and counts for three times as long.
 pub const RENEWAL: Seconds = Seconds(30);

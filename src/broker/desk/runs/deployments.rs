@@ -6,17 +6,17 @@ use super::crew::{Crew, Worker};
 use super::kit::{Kit, check_not_revoked, deployment_on, name_of};
 use crate::api::agents::Install;
 use crate::api::{DeployRequest, Deployment, DeploymentState, Deployments, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, NodeKey, TermId};
+use crate::base::vocab::{gm, ours, rdf};
 use crate::broker::Broker;
 use crate::broker::desk::Desk;
 use crate::broker::wish::Wording;
-use crate::catalog::{Schema, key_of};
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::Recipe;
+use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::store::Store;
 use crate::storage::Record;
-use crate::store::Store;
 use crate::synthesis::Requirements;
-use crate::values::{Instant, NodeKey, TermId};
-use crate::vocab::{gm, ours, rdf};
 
 /// What a worker has been asked to install or remove. It is deleted once that is done, and kept if it fails.
 #[derive(Serialize, Deserialize)]
@@ -191,7 +191,7 @@ fn activity_called(store: &Store, name: &str) -> Result<TermId> {
     let class = Schema::of(store)
         .class_called(name)
         .ok()
-        .filter(|it| crate::catalog::Taxonomy(store).is_under(*it, gm::ACTIVITY));
+        .filter(|it| crate::knowledge::catalog::Taxonomy(store).is_under(*it, gm::ACTIVITY));
     let by_class = class.map(|class| store.facts.subjects(gm::DEFINES, class).next().unwrap_or(class));
     activities().find(|id| name_of(store, *id) == name).or(by_class).ok_or_else(|| {
         Error::new(Code::UnknownName, format!("`{name}` is not a known activity"))

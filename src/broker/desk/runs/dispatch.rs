@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::crew::{Crew, Venues};
 use crate::api::StepState;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Interval, NodeKey, Seconds};
 use crate::booking::{Agreement, Change, Entry, Leg};
 use crate::broker::desk::{Desk, Stock};
-use crate::diagnostic::Result;
 use crate::execution::{Attempt, Run, Seat, Surroundings};
 use crate::planning::Claim;
 use crate::storage::Record;
-use crate::values::{Interval, NodeKey, Seconds};
 
 /// An attempt that a worker is to have under way. It is deleted when the attempt ends.
 #[derive(Serialize, Deserialize)]

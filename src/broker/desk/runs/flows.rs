@@ -2,14 +2,14 @@
 
 use super::crew::Crew;
 use crate::api::{Argument, ComposeRequest, RunRequest, Workflow};
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::vocab::gm;
 use crate::broker::Broker;
 use crate::broker::desk::Stock;
 use crate::broker::desk::job::MAX_TASKS;
-use crate::diagnostic::{Code, Error, Result, bad};
 use crate::execution::{Flow, Run, command_of};
-use crate::store::Store;
+use crate::knowledge::store::Store;
 use crate::synthesis::{Tool, is_true};
-use crate::vocab::gm;
 
 /// Tools that one search may find to have no node, before it gives up.
 const MAX_DETOURS: usize = 16;

@@ -2,14 +2,14 @@
 
 use super::crew::Worker;
 use super::deployments::Errand;
-use crate::catalog::key_of;
-use crate::diagnostic::{Code, Error, Result, counted};
+use crate::base::diagnostic::{Code, Error, Result, counted};
+use crate::base::values::{NodeKey, TermId};
+use crate::base::vocab::{gm, rdf};
 use crate::execution::Recipe;
+use crate::knowledge::catalog::key_of;
+use crate::knowledge::store::Store;
 use crate::storage::Tables;
-use crate::store::Store;
 use crate::synthesis::is_true;
-use crate::values::{NodeKey, TermId};
-use crate::vocab::{gm, rdf};
 use std::collections::BTreeSet;
 
 /// The tools that a step needs on its node, each after those that it depends on.
@@ -39,7 +39,8 @@ pub fn check_not_revoked(store: &Store, activity: TermId) -> Result<()> {
 /// The deployments of the activity, of its type, or of a type under that.
 pub fn deployments_of(store: &Store, activity: TermId) -> impl Iterator<Item = TermId> {
     let class = store.facts.objects(activity, gm::DEFINES).next().unwrap_or(activity);
-    let kinds = crate::catalog::Taxonomy(store).descendants(class).chain(store.facts.subjects(rdf::TYPE, class));
+    let kinds =
+        crate::knowledge::catalog::Taxonomy(store).descendants(class).chain(store.facts.subjects(rdf::TYPE, class));
     BTreeSet::from_iter(kinds.chain([class, activity]))
         .into_iter()
         .flat_map(|kind| store.facts.subjects(gm::DEPLOYS, kind))

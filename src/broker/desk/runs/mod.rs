@@ -19,8 +19,8 @@ mod work;
 pub use self::advance::Look;
 use super::Desk;
 use crate::api::{Notice, Topic};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Broker;
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::Run;
 
 impl Broker {

@@ -5,12 +5,12 @@ use super::deployments::{Errand, errand_id};
 use super::dispatch::{Assignment, assignment_id, claims_of};
 use crate::api::agents::TaskState;
 use crate::api::{RunState, StepState};
+use crate::base::diagnostic::Result;
+use crate::base::values::Seconds;
 use crate::booking::Stage;
 use crate::broker::desk::refusal::hindered;
 use crate::broker::desk::{Desk, Stock};
-use crate::diagnostic::Result;
 use crate::execution::{End, Run};
-use crate::values::Seconds;
 
 /// At one step, those that are not its fault included.
 const MAX_ATTEMPTS: usize = 50;

@@ -6,15 +6,15 @@ use rustc_hash::FxHashSet;
 
 use super::crew::{Crew, Venues};
 use crate::api::StepState;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::booking::{Agreement, BookingState, Change, Entry, Stage};
 use crate::broker::desk::job::{Job, Task};
 use crate::broker::desk::planner::{Plan, Planner, place};
 use crate::broker::desk::pool::{Choice, Ground, Pool};
 use crate::broker::desk::{Desk, Stock};
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::{Run, Seat};
 use crate::planning::{Calendar, Flexibility, Prospect, Window};
-use crate::values::{Instant, NodeKey, Seconds};
 
 impl Desk<'_> {
     /// All or nothing, so after an error the transaction must not be committed.

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::api::{self, Log, Logs, RunOutput, RunState, RunStep, Runs, RunsRequest};
+use crate::base::diagnostic::Result;
+use crate::base::values::Instant;
 use crate::broker::Broker;
-use crate::diagnostic::Result;
 use crate::execution::{Attempt, Run, Stage};
 use crate::storage::Record;
-use crate::values::Instant;
 
 /// The end of what one attempt printed.
 #[derive(Serialize, Deserialize)]

@@ -4,15 +4,15 @@ use super::Look;
 use super::assumptions::check_affirmed;
 use super::shown::shown;
 use crate::api::{self, BookingRequest, RunRequest, RunState, Step};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Seconds;
 use crate::booking::{Order, Overrun};
 use crate::broker::Broker;
 use crate::broker::desk::job::order_of;
-use crate::catalog::{Schema, Subject};
-use crate::diagnostic::{Code, Error, Result};
 use crate::execution::{Flow, Run, Stage, check_variable};
-use crate::import::File;
-use crate::import::requests::{Program, program};
-use crate::values::Seconds;
+use crate::knowledge::catalog::{Schema, Subject};
+use crate::knowledge::import::File;
+use crate::knowledge::import::requests::{Program, program};
 
 const MAX_OPEN_RUNS: usize = 10_000;
 /// The bytes of a command with its variables, which a system has to pass on in one argument.

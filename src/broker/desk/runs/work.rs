@@ -6,11 +6,11 @@ use super::deployments::Errand;
 use super::dispatch::{Assignment, assignment_id, claims_of};
 use super::shown::Tail;
 use crate::api::agents::{Reach, Task, TaskNews, TaskState, Work, WorkRequest};
+use crate::base::diagnostic::Result;
 use crate::broker::Broker;
 use crate::broker::desk::enforcement::reservation_name;
 use crate::broker::desk::shown::allocation;
 use crate::broker::live::agent_name;
-use crate::diagnostic::Result;
 use crate::execution::{NO_FOLDER, Run};
 use crate::storage::{Record, Tables};
 

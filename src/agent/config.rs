@@ -1,0 +1,197 @@
+//! What a machine's owner allows its agent to do. With no file, it reports and runs nothing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::process::MINUTE;
+use crate::api::File;
+use crate::base::diagnostic::{Result, from_toml};
+use crate::base::values::{Length, Seconds};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub node: Option<String>,
+    report: Option<bool>,
+    pub(super) state: Option<PathBuf>,
+    poll: Option<Length>,
+    pub(super) libraries: Vec<String>,
+    pub(super) variables: Vec<String>,
+    pub(super) providers: BTreeMap<String, Words>,
+    #[serde(rename = "benchmark")]
+    pub(super) benchmarks: Vec<Benchmark>,
+    pub(super) recipes: Vec<String>,
+    pub(super) users: BTreeMap<String, Login>,
+    pub(super) run_as: Option<Words>,
+    #[serde(rename = "source")]
+    pub(super) sources: Vec<Source>,
+    pub(super) slurm: Option<Slurm>,
+    #[serde(rename = "hook")]
+    pub(super) hooks: Vec<Hook>,
+}
+
+/// A program and its arguments.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Words(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Benchmark {
+    pub name: Identifier,
+    pub command: Words,
+    pub every: Option<Length>,
+    pub timeout: Option<AtMostAMinute>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Identifier(pub String);
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Length")]
+pub struct AtMostAMinute(pub Seconds);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a login name, or `{ login = …, account = … }`")]
+pub enum Login {
+    Plain(String),
+    WithAccount { login: String, account: String },
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub format: String,
+    pub command: Words,
+    pub name: Option<String>,
+    pub site: Option<String>,
+    pub every: Option<Length>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Slurm {
+    pub name: String,
+    site: Option<String>,
+    every: Option<Length>,
+    pub prefix: Identifier,
+    pub count_jobs: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hook {
+    pub on: Occasion,
+    pub command: Words,
+    pub timeout: Option<Length>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Occasion {
+    Start,
+    End,
+    Unreachable,
+    Reachable,
+    Overloaded,
+    Relieved,
+}
+
+impl Config {
+    pub fn parse(file: &File) -> Result<Self> {
+        from_toml(&file.text).map_err(|error| error.within(&file.path, &file.text))
+    }
+
+    /// One that speaks for a cluster is as a rule not a node of it.
+    pub(super) fn reports(&self) -> bool {
+        self.report.unwrap_or(self.slurm.is_none() && self.sources.is_empty())
+    }
+
+    pub(super) fn poll(&self) -> Seconds {
+        at_least_a_second(self.poll, Seconds(2))
+    }
+
+    /// Slurm's nodes among them.
+    pub(super) fn all_sources(&self) -> Vec<Source> {
+        let slurm = self.slurm.iter().map(|it| Source {
+            format: "slurm".to_owned(),
+            command: Words(["scontrol", "--all", "show", "nodes"].map(str::to_owned).into()),
+            name: Some(it.name.clone()),
+            site: it.site.clone(),
+            every: it.every,
+        });
+        slurm.chain(self.sources.iter().cloned()).collect()
+    }
+}
+
+pub fn at_least_a_second(given: Option<Length>, default: Seconds) -> Seconds {
+    given.map_or(default, |it| it.0.max(Seconds(1)))
+}
+
+impl Source {
+    pub fn name(&self) -> String {
+        self.name
+            .clone()
+            .unwrap_or_else(|| self.site.iter().fold(self.format.to_lowercase(), |name, site| format!("{name}@{site}")))
+    }
+}
+
+impl Default for Slurm {
+    fn default() -> Self {
+        Self {
+            name: "slurm".to_owned(),
+            site: None,
+            every: None,
+            prefix: Identifier("gridmatch".to_owned()),
+            count_jobs: true,
+        }
+    }
+}
+
+impl Login {
+    pub fn name(&self) -> &str {
+        let (Self::Plain(login) | Self::WithAccount { login, .. }) = self;
+        login
+    }
+
+    pub fn account(&self) -> Option<&str> {
+        if let Self::WithAccount { account, .. } = self { Some(account) } else { None }
+    }
+}
+
+impl TryFrom<toml::Value> for Words {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let words = value
+            .as_array()
+            .and_then(|list| list.iter().map(|it| it.as_str().map(str::to_owned)).collect::<Option<Vec<_>>>());
+        words
+            .filter(|it| !it.is_empty())
+            .map(Self)
+            .ok_or(r#"a command is a list of texts, such as ["uname", "-r"]: no shell reads it"#)
+    }
+}
+
+impl TryFrom<String> for Identifier {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_name = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        is_name.then_some(Self(name)).ok_or("expected a letter, and then letters, digits or `_`")
+    }
+}
+
+impl TryFrom<Length> for AtMostAMinute {
+    type Error = &'static str;
+
+    fn try_from(Length(length): Length) -> Result<Self, Self::Error> {
+        (Seconds(1)..=MINUTE)
+            .contains(&length)
+            .then_some(Self(length))
+            .ok_or("a benchmark gets from a second to a minute")
+    }
+}

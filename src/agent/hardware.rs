@@ -1,0 +1,49 @@
+//! What this machine is.
+
+use sysinfo::{CpuRefreshKind, Disks, MemoryRefreshKind, RefreshKind, System};
+
+use super::{gpus, libraries};
+use crate::knowledge::import::local::{FileSystem, Report};
+
+/// `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this process may use, so a container reports its share.
+pub fn probe(more_libraries: &[String]) -> Report {
+    let wanted =
+        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(wanted);
+    let (cpu, disks) = (system.cpus().first(), Disks::new_with_refreshed_list());
+    let file_systems = disks.iter().filter(|disk| disk.mount_point().is_dir()).map(|disk| FileSystem {
+        kind: disk.file_system().to_string_lossy().into_owned(),
+        mount_point: disk.mount_point().display().to_string(),
+        capacity: disk.total_space(),
+    });
+    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    Report {
+        name: host_name(),
+        cpus: std::thread::available_parallelism().ok().map(usize::from),
+        cores: System::physical_core_count(),
+        threads: Some(system.cpus().len()),
+        memory: Some(system.total_memory().min(limit)),
+        architecture: System::cpu_arch(),
+        cpu_vendor: cpu.map(|cpu| cpu.vendor_id().to_owned()),
+        cpu_model: cpu.map(|cpu| cpu.brand().to_owned()),
+        clock: rated_clock(),
+        system: std::env::consts::OS.to_owned(),
+        distribution: System::distribution_id(),
+        system_version: System::os_version(),
+        kernel: System::kernel_version(),
+        gpus: [gpus::nvidia(), gpus::amd()].into_iter().flatten().collect(),
+        file_systems: file_systems.collect(),
+        libraries: libraries::installed(more_libraries),
+    }
+}
+
+pub fn host_name() -> String {
+    System::host_name().unwrap_or_else(|| "localhost".to_owned())
+}
+
+/// Not the present clock, which would make every import differ from the last.
+fn rated_clock() -> Option<u64> {
+    let read = |file| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cpufreq/{file}")).ok();
+    let kilohertz = ["base_frequency", "cpuinfo_max_freq"].into_iter().find_map(read)?;
+    kilohertz.trim().parse::<u64>().ok().map(|rate| rate * 1000)
+}

@@ -1,0 +1,104 @@
+//! This machine's reports to the broker.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Config;
+use super::hardware::{host_name, probe};
+use super::memory::{Memory, Recollection};
+use super::sensors::Sensors;
+use crate::api::agents::{Acknowledgement, Description, Report};
+use crate::base::diagnostic::Result;
+use crate::broker::{Broker, lock};
+use crate::knowledge::import::local;
+use crate::link::Service;
+
+/// Between two looks at the hardware.
+const PROBE: Duration = Duration::from_secs(300);
+
+pub struct Herald<'a> {
+    pub service: &'a Service,
+    pub config: &'a Config,
+    /// As the broker calls it.
+    pub node: String,
+    pub memory: Memory,
+    /// Held throughout a report, so that an older description never overtakes a newer one.
+    sensors: Mutex<(Sensors, Instant)>,
+    latest: Mutex<Latest>,
+    mode: Mode,
+}
+
+/// What the reports are for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// An agent's, whose node is down when they stop.
+    Heartbeat,
+    /// One report, which promises no more.
+    Once,
+    /// For a run or an install in this process alone.
+    Foreground,
+}
+
+/// What was last found, and what the broker last said.
+#[derive(Clone, Default)]
+pub struct Latest {
+    pub machine: local::Report,
+    pub values: BTreeMap<String, f64>,
+    pub provided: BTreeMap<String, String>,
+    pub acknowledgement: Acknowledgement,
+}
+
+fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgement> {
+    let local = if mode == Mode::Foreground { Broker::take_foreground_report } else { Broker::take_report };
+    service.call("POST /v1/agent/reports", report, local)
+}
+
+impl<'a> Herald<'a> {
+    /// Asks the broker what the node is called, and tells it nothing yet.
+    pub fn new(service: &'a Service, config: &'a Config, mode: Mode) -> Result<Self> {
+        let acknowledgement =
+            send(service, mode, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
+        let (node, mut sensors, machine) = (acknowledgement.node.clone(), Sensors::new(), probe(&config.libraries));
+        let latest = Latest { values: sensors.read(&machine).0, machine, acknowledgement, ..Latest::default() }.into();
+        let (memory, sensors) = (Memory::open(config, &node)?, (sensors, Instant::now()).into());
+        Ok(Self { service, config, node, memory, sensors, latest, mode })
+    }
+
+    pub fn latest(&self) -> Latest {
+        lock(&self.latest).clone()
+    }
+
+    pub fn set_provided(&self, provided: BTreeMap<String, String>) {
+        lock(&self.latest).provided = provided;
+    }
+
+    pub fn report(&self) -> Result<Acknowledgement> {
+        let (sensors, probed_at) = &mut *lock(&self.sensors);
+        let Latest { mut machine, provided, .. } = self.latest();
+        if probed_at.elapsed() > PROBE {
+            (machine, *probed_at) = (probe(&self.config.libraries), Instant::now());
+        }
+        let ((values, busy), Recollection { mut benchmarks, tools, .. }) =
+            (sensors.read(&machine), self.memory.recall());
+        benchmarks.retain(|name, _| self.config.benchmarks.iter().any(|it| it.name.0 == *name));
+        let description = Description {
+            machine: machine.clone(),
+            benchmarks: benchmarks.into_iter().map(|(name, (result, _))| (name, result)).collect(),
+            deployments: tools.into_values().filter(|tool| tool.is_healthy).map(|tool| tool.installed).collect(),
+        };
+        let digest = format!("{:016x}", xxh3_64(serde_json::json!(description).to_string().as_bytes()));
+        let (node, heartbeat) = (Some(self.node.clone()), self.mode == Mode::Heartbeat);
+        let report =
+            Report { node, heartbeat, digest, values: values.clone(), busy: Some(busy), provided, ..Report::default() };
+        let acknowledgement = match send(self.service, self.mode, &report)? {
+            acknowledgement if acknowledgement.is_described => acknowledgement,
+            _ => send(self.service, self.mode, &Report { description: Some(description), ..report })?,
+        };
+        let latest = &mut *lock(&self.latest);
+        (latest.machine, latest.values, latest.acknowledgement) = (machine, values, acknowledgement.clone());
+        Ok(acknowledgement)
+    }
+}

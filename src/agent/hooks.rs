@@ -1,0 +1,95 @@
+//! The owner's commands for starts, ends and the events of monitoring. Each runs at least once, also across a restart.
+
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use super::Config;
+use super::config::{Occasion, at_least_a_second};
+use super::memory::Memory;
+use super::process::{Call, MINUTE};
+use crate::api::agents::Reach;
+use crate::api::{EventsRequest, Holding, Topic};
+use crate::base::diagnostic::Result;
+use crate::broker::{Broker, lock};
+use crate::link::Service;
+
+pub struct Hooks<'a> {
+    pub service: &'a Service,
+    pub config: &'a Config,
+    pub memory: &'a Memory,
+    pub reaches: Vec<Reach>,
+    /// Held while the holdings are followed, which a worker does too.
+    pub turn: Mutex<()>,
+}
+
+impl Hooks<'_> {
+    pub fn tend(&self) -> Result<()> {
+        self.follow_holdings()?;
+        if self.config.hooks.iter().any(|hook| !is_for_bookings(hook.on)) { self.follow_events() } else { Ok(()) }
+    }
+
+    /// Ends come before starts. A booking whose devices change ends and starts again; one that is extended does not.
+    pub fn follow_holdings(&self) -> Result<()> {
+        if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
+            return Ok(());
+        }
+        let (_turn, mut held) = (lock(&self.turn), Vec::new());
+        for reach in &self.reaches {
+            held.extend(self.service.call("POST /v1/agent/holdings", reach, Broker::holdings)?.holdings);
+        }
+        let same = |a: &Holding, b: &Holding| variables(a) == variables(b) && a.allocation.start == b.allocation.start;
+        let begun = self.memory.recall().holdings;
+        for ended in begun.iter().filter(|it| !held.iter().any(|other| same(it, other))) {
+            self.fire(Occasion::End, variables(ended), json!(ended));
+            self.memory.amend(|it| it.holdings.retain(|other| other != ended))?;
+        }
+        for started in held.iter().filter(|it| !begun.iter().any(|other| same(it, other))) {
+            self.fire(Occasion::Start, variables(started), json!(started));
+            self.memory.amend(|it| it.holdings.push(started.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// The first time, what happened before is passed over.
+    fn follow_events(&self) -> Result<()> {
+        let seen = self.memory.recall().event;
+        // No id is past the greatest, and the answer to it is the last that there is.
+        let request = EventsRequest { after: Some(seen.unwrap_or(i64::MAX as u64)), limit: None };
+        let page = self.service.call("GET /v1/changes", &request, Broker::events)?;
+        for event in page.events.iter().filter(|it| it.topic == Topic::Monitor) {
+            if let Ok(occasion) = serde_json::from_value(json!(event.state)) {
+                self.fire(occasion, vec![("GRIDMATCH_NODE", event.node.clone().unwrap_or_default())], json!(event));
+            }
+            self.memory.amend(|it| it.event = Some(event.id))?;
+        }
+        self.memory.amend(|it| it.event = Some(page.next))
+    }
+
+    /// One that fails is logged, and not run again.
+    fn fire(&self, occasion: Occasion, mut variables: Vec<(&str, String)>, details: Value) {
+        let name = json!(occasion).as_str().unwrap_or_default().to_owned();
+        variables.push(("GRIDMATCH_EVENT", name.clone()));
+        for hook in self.config.hooks.iter().filter(|hook| hook.on == occasion) {
+            let call = Call::of(&hook.command.0).within(at_least_a_second(hook.timeout, MINUTE));
+            if let Err(error) = call.with(variables.clone()).reading(format!("{details}\n")).output() {
+                tracing::warn!("the hook on `{name}`: {error}");
+            }
+        }
+    }
+}
+
+fn is_for_bookings(occasion: Occasion) -> bool {
+    [Occasion::Start, Occasion::End].contains(&occasion)
+}
+
+fn variables(Holding { booking, user, allocation }: &Holding) -> Vec<(&'static str, String)> {
+    vec![
+        ("GRIDMATCH_BOOKING", booking.clone()),
+        ("GRIDMATCH_OWNER", user.clone()),
+        ("GRIDMATCH_NODE", allocation.site.iter().fold(allocation.node.clone(), |node, site| format!("{site}/{node}"))),
+        ("GRIDMATCH_GPUS", allocation.gpus.join(",")),
+        ("GRIDMATCH_CPUS", allocation.cpus.to_string()),
+        ("GRIDMATCH_MEMORY", allocation.memory.to_string()),
+    ]
+}

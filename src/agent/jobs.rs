@@ -1,0 +1,86 @@
+//! Tasks as processes on this machine.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::process::{Child, Stdio};
+
+use super::logins::Logins;
+use super::shift::{Executor, Order, outcome};
+use crate::api::agents::{Task, TaskState};
+use crate::base::diagnostic::{Error, Result};
+
+/// Reads a script's length and the script from its input, and runs it beside a keeper. That passes the signals which
+/// come after to the whole process group, and kills the group when the input is closed. So a task ends with its
+/// worker however that ends, and a worker can stop a task that runs under another login.
+const KEEPER: &str = r#"
+read -r length && script=$(dd bs=1 count="$length" 2>/dev/null) || exit
+exec 3<&0 </dev/null
+( (trap '' HUP INT TERM TSTP
+   while read -r signal <&3; do kill -s "$signal" 0; done
+   kill -s TERM 0; kill -s CONT 0; sleep 2; kill -s KILL 0) & )
+exec 3<&-
+eval "$script"
+"#;
+
+pub struct Processes<'a> {
+    logins: Logins<'a>,
+    /// By the task's id, each with whether it is suspended.
+    children: BTreeMap<String, (Child, bool)>,
+}
+
+impl<'a> Processes<'a> {
+    pub fn new(logins: Logins<'a>) -> Self {
+        Self { logins, children: BTreeMap::new() }
+    }
+}
+
+impl Executor for Processes<'_> {
+    fn observe(&mut self, _: &[&Task]) -> Result<BTreeMap<String, TaskState>> {
+        let states = self.children.iter_mut().map(|(id, (child, is_suspended))| {
+            let running = if *is_suspended { TaskState::Suspended } else { TaskState::Running };
+            Ok((id.clone(), child.try_wait().map_err(|cause| Error::io(id, &cause))?.map_or(running, outcome)))
+        });
+        let states = states.collect::<Result<BTreeMap<_, _>>>()?;
+        self.children.retain(|id, _| !states[id].is_over());
+        Ok(states)
+    }
+
+    fn start(&mut self, task: &Task) -> Result<bool> {
+        self.logins.check(&task.user)?;
+        let script = format!("{}{}", devices(task), task.script);
+        let mut command = self.logins.call(&task.user, &["sh", "-c", KEEPER])?.command;
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let mut child = spawned.map_err(|cause| Error::io(command.get_program().display(), &cause))?;
+        // If it cannot be told, it has ended, and its status will say so.
+        _ = child.stdin.as_mut().map(|input| write!(input, "{}\n{script}", script.len()));
+        self.children.insert(task.id.clone(), (child, false));
+        Ok(true)
+    }
+
+    fn order(&mut self, task: &Task, order: Order) -> Result<()> {
+        let Some((mut child, _)) = self.children.remove(&task.id) else { return Ok(()) };
+        if order == Order::Stop {
+            // Waiting closes its input.
+            std::thread::spawn(move || child.wait());
+        } else {
+            _ = child
+                .stdin
+                .as_mut()
+                .map(|input| writeln!(input, "{}", if order == Order::Suspend { "TSTP" } else { "CONT" }));
+            self.children.insert(task.id.clone(), (child, order == Order::Suspend));
+        }
+        Ok(())
+    }
+}
+
+/// Shows it only the cards that it has booked. They are numbered as `nvidia-smi` lists them.
+fn devices(task: &Task) -> String {
+    let names = task.allocations.iter().take(1).flat_map(|it| &it.gpus);
+    let numbers = names.map(|name| name.strip_prefix("gpu")?.parse::<u32>().ok().map(|it| it.to_string()));
+    numbers.collect::<Option<Vec<_>>>().map_or_else(String::new, |numbers| {
+        format!(
+            "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={0} ROCR_VISIBLE_DEVICES={0}\n",
+            numbers.join(",")
+        )
+    })
+}

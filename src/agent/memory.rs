@@ -1,0 +1,88 @@
+//! What an agent remembers across its restarts, in one file.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+use crate::api::Holding;
+use crate::api::agents::Installed;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::vocab::segment;
+use crate::broker::lock;
+use crate::execution::Recipe;
+
+/// It is stored as JSON, so a new field needs a default.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recollection {
+    /// By name, the last result, and when it was measured.
+    pub benchmarks: BTreeMap<String, (String, Timestamp)>,
+    /// By the activity's IRI.
+    pub tools: BTreeMap<String, Tool>,
+    /// Those whose start hooks have run, and whose end hooks have not.
+    pub holdings: Vec<Holding>,
+    /// The last that the hooks have seen.
+    pub event: Option<u64>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub recipe: Recipe,
+    pub installed: Installed,
+    pub is_healthy: bool,
+}
+
+pub struct Memory {
+    pub folder: PathBuf,
+    contents: Mutex<Recollection>,
+}
+
+impl Memory {
+    /// Nothing is written until there is something to remember.
+    pub fn open(config: &Config, name: &str) -> Result<Self> {
+        let usual = || Some(dirs::data_dir()?.join("gridmatch/agent").join(segment(name)));
+        let none = || {
+            Error::new(Code::BadRequest, "you have no data folder")
+                .with_help("set `state` in the agent's configuration")
+        };
+        let folder = config.state.clone().or_else(usual).ok_or_else(none)?;
+        let folder = std::path::absolute(&folder).map_err(|cause| Error::io(folder.display(), &cause))?;
+        let path = file_in(&folder);
+        let contents = match std::fs::read(&path) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Recollection::default()),
+            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        };
+        Ok(Self { contents: contents.map_err(|cause| Error::io(path.display(), &cause))?.into(), folder })
+    }
+
+    pub fn recall(&self) -> Recollection {
+        lock(&self.contents).clone()
+    }
+
+    /// It is on disk, whole, when this returns.
+    pub fn amend(&self, change: impl FnOnce(&mut Recollection)) -> Result<()> {
+        let mut contents = lock(&self.contents);
+        let mut next = contents.clone();
+        change(&mut next);
+        let write = || {
+            std::fs::create_dir_all(&self.folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&serde_json::to_vec_pretty(&next)?).and_then(|()| file.as_file().sync_all())?;
+            Ok(file.persist(file_in(&self.folder)).map(drop)?)
+        };
+        if next != *contents {
+            write().map_err(|cause| Error::io(self.folder.display(), &cause))?;
+            *contents = next;
+        }
+        Ok(())
+    }
+}
+
+fn file_in(folder: &Path) -> PathBuf {
+    folder.join("agent.json")
+}

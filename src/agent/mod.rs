@@ -1,0 +1,29 @@
+//! All that touches a machine: probing it, the agent, Slurm, and running and installing on it.
+
+mod config;
+mod dialogue;
+mod duties;
+mod foreground;
+mod gpus;
+mod hardware;
+mod herald;
+mod hooks;
+mod installer;
+mod jobs;
+mod libraries;
+mod logins;
+mod measurements;
+mod memory;
+mod process;
+mod providers;
+mod sensors;
+mod shift;
+mod signals;
+mod slurm;
+mod worker;
+
+pub use config::Config;
+pub use duties::{report_once, run_agent};
+pub use foreground::Foreground;
+pub use hardware::probe;
+pub use signals::{before_stopping, interruption, stop_signal};

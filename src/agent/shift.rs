@@ -1,0 +1,128 @@
+//! The tasks that one worker has, kept in step with what the broker wants. It holds them to their bookings' ends
+//! by itself, and keeps their outcomes, so the broker may be away meanwhile.
+
+use std::collections::BTreeMap;
+use std::os::unix::process::ExitStatusExt;
+
+use jiff::Timestamp;
+
+use super::logins::Logins;
+
+use crate::api::StepState;
+use crate::api::agents::{Task, TaskNews, TaskState};
+use crate::base::diagnostic::Result;
+use crate::booking::Overrun;
+
+/// In bytes.
+const TAIL: &str = "65536";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Suspend,
+    Resume,
+    Stop,
+}
+
+/// This machine, or a batch system.
+pub trait Executor {
+    /// By id, those of `tasks` that it has.
+    fn observe(&mut self, tasks: &[&Task]) -> Result<BTreeMap<String, TaskState>>;
+
+    /// False if it cannot be started yet.
+    fn start(&mut self, task: &Task) -> Result<bool>;
+
+    fn order(&mut self, task: &Task, order: Order) -> Result<()>;
+}
+
+pub struct Shift<'a, E> {
+    pub executor: E,
+    logins: Logins<'a>,
+    /// By id, each with its state unless it is still to be started.
+    tasks: BTreeMap<String, (Task, Option<TaskState>)>,
+}
+
+/// What a script's exit status means.
+pub fn outcome(status: std::process::ExitStatus) -> TaskState {
+    match status.code() {
+        Some(0) => TaskState::Succeeded,
+        Some(code) => TaskState::Exited(code as u8),
+        None => TaskState::Killed(status.signal().unwrap_or(0) as u8),
+    }
+}
+
+impl<'a, E: Executor> Shift<'a, E> {
+    pub fn new(executor: E, logins: Logins<'a>) -> Self {
+        Self { executor, logins, tasks: BTreeMap::new() }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.tasks.contains_key(id)
+    }
+
+    /// Takes each task a step further.
+    pub fn tend(&mut self) -> Result<()> {
+        let open = self.tasks.values_mut().filter(|(_, state)| state.as_ref().is_none_or(|it| !it.is_over()));
+        let open: Vec<_> = open.collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut found = self.executor.observe(&open.iter().map(|(task, _)| task).collect::<Vec<_>>())?;
+        for (task, state) in open {
+            let (is_booked, executor) = (task.is_booked(Timestamp::now()), &mut self.executor);
+            let too_late = || TaskState::Lost("it did not start within its booking".to_owned());
+            *state = Some(match found.remove(&task.id) {
+                None if state.is_some() || task.state != StepState::Queued => {
+                    TaskState::Lost("its worker has lost it".to_owned())
+                }
+                None if !is_booked => too_late(),
+                None => match executor.start(task) {
+                    Ok(true) => TaskState::Queued,
+                    Ok(false) => continue,
+                    Err(error) => TaskState::Failed(error.message().to_owned()),
+                },
+                Some(TaskState::Queued) if !is_booked => executor.order(task, Order::Stop).map(|()| too_late())?,
+                Some(TaskState::Running) if !is_booked => match task.overrun {
+                    Overrun::Stop => executor.order(task, Order::Stop).map(|()| TaskState::Overran)?,
+                    Overrun::Suspend => executor.order(task, Order::Suspend).map(|()| TaskState::Suspended)?,
+                },
+                Some(TaskState::Suspended) if is_booked => {
+                    executor.order(task, Order::Resume).map(|()| TaskState::Running)?
+                }
+                Some(state) => state,
+            });
+        }
+        Ok(())
+    }
+
+    /// What the broker has yet to hear.
+    pub fn news(&self) -> Vec<TaskNews> {
+        let news = self.tasks.values().filter_map(|(task, state)| {
+            let state = state.clone().filter(|state| task.is_news(state))?;
+            let tail = || self.logins.call(&task.user, &["tail", "-c", TAIL, "--", &task.log])?.output();
+            Some(TaskNews { id: task.id.clone(), log: state.is_over().then(tail).and_then(Result::ok), state })
+        });
+        news.collect()
+    }
+
+    /// Stops those that are not among `wanted`.
+    pub fn align(&mut self, wanted: Vec<Task>) -> Result<()> {
+        let unwanted: Vec<_> =
+            self.tasks.keys().filter(|id| wanted.iter().all(|task| task.id != **id)).cloned().collect();
+        for task in wanted {
+            let state = self.tasks.remove(&task.id).and_then(|(_, state)| state);
+            self.tasks.insert(task.id.clone(), (task, state));
+        }
+        for id in unwanted {
+            let (task, state) = &self.tasks[&id];
+            if state.as_ref().is_none_or(|it| !it.is_over()) {
+                self.executor.order(task, Order::Stop)?;
+            }
+            self.tasks.remove(&id);
+        }
+        Ok(())
+    }
+}

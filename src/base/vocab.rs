@@ -1,0 +1,96 @@
+//! The IRIs that the code itself relies on. Every dictionary gives them the same ids.
+
+use oxigraph::model::NamedNode;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::base::values::{TermId, TermKind};
+
+pub const GM: &str = "urn:gridmatch:";
+/// Where concept files declare their own classes and properties.
+pub const USER: &str = "urn:gridmatch:user:";
+/// Followed by a source's name, the graph that holds it.
+pub const SOURCE: &str = "urn:gridmatch:source:";
+pub const BOOKINGS_GRAPH: &str = "urn:gridmatch:bookings";
+pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
+pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
+pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+
+/// Declared in every query, rule and goal.
+pub const PREFIXES: [(&str, &str); 6] =
+    [("gm", GM), ("", USER), ("rdf", RDF), ("rdfs", RDFS), ("owl", OWL), ("xsd", XSD)];
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// Any text as one segment of an IRI.
+pub fn segment(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// The IRI of a node that an inventory describes. Sources that agree on the key agree on the IRI.
+pub fn node_iri(site: Option<&str>, name: &str) -> String {
+    match site {
+        Some(site) => format!("{GM}node:{}/{}", segment(site), segment(name)),
+        None => format!("{USER}{}", segment(name)),
+    }
+}
+
+/// A term of our own namespace.
+pub fn ours(local: &str) -> NamedNode {
+    NamedNode::new_unchecked(format!("{GM}{local}"))
+}
+
+/// What follows the namespace.
+pub fn local_name(iri: &str) -> &str {
+    iri.rsplit(['#', '/', ':']).next().unwrap_or(iri)
+}
+
+macro_rules! vocabulary {
+    ($($module:ident $namespace:ident { $($name:ident $local:literal)* })*) => {
+        #[expect(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Slot { $($($name,)*)* }
+
+        /// Namespace and local name, in the order of their ids.
+        pub const RESERVED: &[(&str, &str)] = &[$($(($namespace, $local),)*)*];
+
+        $(pub mod $module {
+            use super::*;
+            $(pub const $name: TermId = TermId::new(TermKind::Iri, Slot::$name as usize);)*
+        })*
+    };
+}
+
+vocabulary! {
+    rdf RDF { TYPE "type" FIRST "first" REST "rest" NIL "nil" PROPERTY "Property" }
+    rdfs RDFS {
+        SUB_CLASS_OF "subClassOf" SUB_PROPERTY_OF "subPropertyOf" RANGE "range" LABEL "label" RDFS_CLASS "Class"
+    }
+    owl OWL {
+        CLASS "Class" THING "Thing" NOTHING "Nothing" SAME_AS "sameAs" EQUIVALENT_CLASS "equivalentClass"
+        DEPRECATED "deprecated" DISJOINT_WITH "disjointWith" MEMBERS "members"
+        INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
+        DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
+    }
+    gm GM {
+        NODE "Node" ACTIVITY "Activity" NAME "name" SITE "site" STATE "state" MODEL "model" VERSION "version"
+        TOTAL_CPUS "totalCPUs" FREE_CPUS "freeCPUs" MEMORY "memory" FREE_MEMORY "freeMemory"
+        HAS_GPU "hasGpu" HAS_PROCESSOR "hasProcessor" HAS_OPERATING_SYSTEM "hasOperatingSystem"
+        SHORT_NAME "shortName" DIMENSION "dimension" DEVICE_PROPERTY "DeviceProperty"
+        VERSION_PROPERTY "VersionProperty" EXCLUSIVE_TAXONOMY "ExclusiveTaxonomy"
+        NAMED_BY "namedBy" NAME_NOISE "nameNoise" NAME_KEY "nameKey" CONTRADICTION "contradiction"
+        NAMES "names" PART_PROPERTY "PartProperty" INHERITING_PROPERTY "InheritingProperty"
+        INCOMPATIBLE_WITH "incompatibleWith" INPUT "input" OUTPUT "output"
+        ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
+        CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
+        ARGUMENT "Argument" PRIMITIVE_ARGUMENT "PrimitiveArgument" DEFAULT "default" OPTIONAL "optional"
+        COLLECTION "collection" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
+        RELIABILITY "reliability" COST "cost" DURATION "duration" COMMAND "command" DEFINES "defines"
+        REQUIRES "requires" DEPENDS_ON "dependsOn" RUNS "runs" SOFTWARE "Software"
+        HAS_ASSUMPTION "hasAssumption" HAS_EFFECT "hasEffect" COMPOUND_ACTIVITY "CompoundActivity" STEP "step"
+        WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
+        LIVE_PROPERTY "LiveProperty" OBSERVED "observed" PROVIDER "provider" PROVIDES "provides" EXPRESSION "expression"
+        CORES "cores" HAS_LRM "hasLRM" HAS_DEPLOYMENT "hasDeployment" DEPLOYS "deploys" EXECUTABLE "executable"
+        ALLOWED_PROVIDER "allowedProvider"
+        REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
+    }
+}

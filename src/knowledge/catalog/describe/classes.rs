@@ -1,0 +1,124 @@
+//! The classes of a concept file: those it uses, and those it declares.
+
+use oxigraph::model::NamedNode;
+use oxigraph::model::vocab::{rdf, rdfs};
+
+use super::Describer;
+use crate::base::diagnostic::{Code, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{self, OWL, USER, gm, segment};
+use crate::knowledge::catalog::owner::Owner;
+use crate::knowledge::concept::ast::{self, Concept, Name, NameForm};
+
+/// A class that the file uses, which need not be in the store yet.
+#[derive(Clone)]
+pub struct Class {
+    pub iri: NamedNode,
+    /// The store's classes that this one is under: itself if the store has it, and those that this file puts it under.
+    pub known: Vec<TermId>,
+}
+
+impl<'a> Describer<'a> {
+    /// Declares the classes of the `class` statements, which may refer to each other in any order.
+    pub(super) fn declare_classes(&mut self, statements: &[ast::Class<'a>]) -> Result<()> {
+        for statement in statements {
+            self.declare(statement.name, &[])?;
+        }
+        // Each pass carries the known ancestors one level further down.
+        let reach = |this: &Self| this.classes.values().map(|class| class.known.len()).sum::<usize>();
+        loop {
+            let before = reach(self);
+            for statement in statements {
+                let bases = statement.bases.iter().map(|base| self.class(*base)).collect::<Result<Vec<_>>>()?;
+                self.declare(statement.name, &bases)?;
+            }
+            if reach(self) == before {
+                break;
+            }
+        }
+        for statement in statements {
+            let class = self.class(statement.name)?;
+            statement.body.properties.iter().try_for_each(|property| self.value(class.iri.as_ref(), property))?;
+            let mut owner = Owner::new(class.iri.clone());
+            for part in &statement.body.concepts {
+                if !self.is_under(&class, gm::ACTIVITY) {
+                    return Err(self.error(Code::Unsupported, "only a class of activities has parts", part.name.text));
+                }
+                self.part(&mut owner, part)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks up a class, first among those of this file and then in the store.
+    pub(super) fn class(&mut self, name: Name<'a>) -> Result<Class> {
+        if let Some(class) = self.classes.get(name.text) {
+            return Ok(class.clone());
+        }
+        let own = self
+            .schema
+            .iri(name)
+            .ok()
+            .flatten()
+            .and_then(|iri| self.classes.values().find(|it| it.iri.as_str() == iri));
+        let class = match own {
+            Some(class) => class.clone(),
+            None => self.stored(self.at(name.text, self.schema.class(name))?),
+        };
+        self.classes.insert(name.text, class.clone());
+        Ok(class)
+    }
+
+    /// Returns A, B and then X for `concept X : A B`. X is declared as a subclass of the others unless it is known.
+    pub(super) fn classes_of(&mut self, concept: &Concept<'a>) -> Result<Vec<Class>> {
+        let mut classes = concept.bases.iter().map(|base| self.class(*base)).collect::<Result<Vec<_>>>()?;
+        let own = match self.class(concept.name) {
+            outcome if classes.is_empty() => outcome?,
+            // A user's class is declared again, so that this file does not depend on the one that did so first.
+            Ok(class) if self.is_meant(concept.name, &class, &classes) && !class.iri.as_str().starts_with(USER) => {
+                class
+            }
+            _ => self.declare(concept.name, &classes)?,
+        };
+        classes.push(own);
+        Ok(classes)
+    }
+
+    pub(super) fn is_under(&self, class: &Class, root: TermId) -> bool {
+        class.known.iter().any(|known| self.schema.taxonomy().is_under(*known, root))
+    }
+
+    /// Whether `name` really refers to `class`. A match by a label or another spelling counts only if the class lies
+    /// under one of the bases, so that a tool called `flux` is not taken for the queue system.
+    fn is_meant(&self, name: Name<'_>, class: &Class, bases: &[Class]) -> bool {
+        let fits = |base: &Class| base.known.iter().any(|root| self.is_under(class, *root));
+        !matches!(name.form, NameForm::Local(local) if local != vocab::local_name(class.iri.as_str()))
+            || bases.iter().any(fits)
+    }
+
+    /// Declares `name` as a subclass of `bases`. If it refers to no known class, a new one is made.
+    fn declare(&mut self, name: Name<'a>, bases: &[Class]) -> Result<Class> {
+        let mut class = match self.class(name) {
+            Ok(class) if self.is_meant(name, &class, bases) => class,
+            _ => {
+                let local = if let NameForm::Local(local) = name.form { local } else { "" };
+                let iri =
+                    self.at(name.text, self.schema.iri(name))?.unwrap_or_else(|| format!("{USER}{}", segment(local)));
+                Class { iri: self.valid_iri(iri, name.text)?, known: Vec::new() }
+            }
+        };
+        self.document.add(&class.iri, rdf::TYPE, &NamedNode::new_unchecked(format!("{OWL}Class")));
+        for base in bases.iter().filter(|base| base.iri != class.iri) {
+            self.document.add(&class.iri, rdfs::SUB_CLASS_OF, &base.iri);
+            class.known.extend(&base.known);
+        }
+        class.known.sort_unstable();
+        class.known.dedup();
+        self.classes.insert(name.text, class.clone());
+        Ok(class)
+    }
+
+    fn stored(&self, id: TermId) -> Class {
+        Class { iri: NamedNode::new_unchecked(self.schema.store.terms.text(id)), known: vec![id] }
+    }
+}

@@ -1,0 +1,281 @@
+//! Rank expressions with their names resolved.
+
+use super::{Profile, Reading, Scalar, Schema, Shape, ValueKind};
+use crate::base::diagnostic::{Code, Error, Result, Span};
+use crate::base::values::{Dimension, Quantity, TermId};
+use crate::base::vocab::gm;
+use crate::knowledge::concept::ast::{Expression, Name};
+use crate::knowledge::concept::parse_rank;
+use crate::knowledge::store::Store;
+use crate::planning::UTILITY_WEIGHTS;
+
+/// Arithmetic over a node's values. `P` identifies one such value: a [`Path`], or an index into a list of paths.
+#[derive(Clone, Debug)]
+pub enum Formula<P = Path> {
+    Constant(f64),
+    Value(P),
+    /// The operator is one of `+ - * /`, `^` for a power, or `?`, which gives the right side if the left is not finite.
+    Binary(Box<Formula<P>>, char, Box<Formula<P>>),
+}
+
+/// A value such as `sum(gpu.memory)`: the roles to follow, the property at their end, and how to aggregate its values.
+#[derive(Clone, Debug)]
+pub struct Path {
+    pub aggregate: Aggregate,
+    pub roles: Vec<TermId>,
+    /// The property to read, or `None` to count the parts themselves.
+    pub property: Option<(TermId, Reading)>,
+    pub dimension: Dimension,
+    /// Whether the value is aggregated over all nodes, and so is the same for each.
+    pub overall: bool,
+}
+
+/// An amount that a set of nodes must reach together.
+#[derive(Clone, Debug)]
+pub struct Total {
+    /// The left-hand side as it was written, such as `gpus`.
+    pub name: String,
+    pub path: Path,
+    pub least: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aggregate {
+    Max,
+    Min,
+    Sum,
+    Count,
+}
+
+const AGGREGATES: [(&str, Aggregate); 4] =
+    [("max", Aggregate::Max), ("min", Aggregate::Min), ("sum", Aggregate::Sum), ("count", Aggregate::Count)];
+
+const UTILITY: &str = "utility";
+
+impl Total {
+    /// Parses a list of totals such as `gpus >= 16, memory >= 2TiB`.
+    pub fn resolve(store: &Store, text: &str) -> Result<Vec<Self>> {
+        let schema = Schema::of(store);
+        let one = |clause: &str| {
+            let malformed = || {
+                Error::new(Code::Syntax, "a total is an amount, `>=` and a quantity, as in `gpus >= 16`")
+                    .at(Span::of(clause, text))
+            };
+            let (name, least) = clause.split_once(">=").ok_or_else(malformed)?;
+            let path = match &parse_rank(name, &|prefix| schema.prefixes.contains(prefix)).map_err(|_| malformed())?[..]
+            {
+                [Expression::Path(steps)] => {
+                    Path::of(&schema, text, if steps.len() > 1 { Aggregate::Sum } else { Aggregate::Max }, steps)?
+                }
+                [call @ Expression::Call(..)] if let Formula::Value(path) = Formula::of(&schema, text, call)? => path,
+                _ => return Err(malformed()),
+            };
+            let least =
+                Quantity::parse(least, Some(path.dimension)).map_err(|error| error.at(Span::of(least, text)))?.value;
+            if least > 0.0 { Ok(Self { name: name.trim().to_owned(), path, least }) } else { Err(malformed()) }
+        };
+        text.split(',').map(one).collect::<Result<_>>().map_err(|error| error.within("total", text))
+    }
+}
+
+impl Formula {
+    /// The provider's proportional-share utility: (1 - e^-u) / (1 - e^-1), where u is the weighted mean of
+    /// a node's share of all CPUs, its clock against the fastest, and its free CPUs against its own.
+    fn utility(weights: [f64; 3]) -> Self {
+        let join = |left, operator, right| Self::Binary(Box::new(left), operator, Box::new(right));
+        let value = |property, aggregate, overall| {
+            Self::Value(Path {
+                aggregate,
+                roles: Vec::new(),
+                property: Some((property, Reading::Number)),
+                dimension: Dimension::Pure,
+                overall,
+            })
+        };
+        let own = |property| value(property, Aggregate::Max, false);
+        let ratios = [
+            join(own(gm::TOTAL_CPUS), '/', value(gm::TOTAL_CPUS, Aggregate::Sum, true)),
+            join(own(gm::CLOCK_SPEED), '/', value(gm::CLOCK_SPEED, Aggregate::Max, true)),
+            join(own(gm::FREE_CPUS), '/', own(gm::TOTAL_CPUS)),
+        ];
+        let terms = ratios.into_iter().zip(weights).map(|(ratio, weight)| {
+            join(Self::Constant(weight / weights.iter().sum::<f64>()), '*', join(ratio, '?', Self::Constant(0.0)))
+        });
+        let mean = terms.fold(Self::Constant(0.0), |sum, term| join(sum, '+', term));
+        let decay = (-1_f64).exp();
+        join(join(Self::Constant(1.0), '-', join(Self::Constant(decay), '^', mean)), '/', Self::Constant(1.0 - decay))
+    }
+
+    /// Resolves a call of an aggregate, or of `utility`.
+    fn call(schema: &Schema<'_>, text: &str, name: &str, arguments: &[Expression<'_>]) -> Result<Self> {
+        let aggregate = AGGREGATES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let weight = |argument: &Expression<'_>| {
+            if let Expression::Quantity(it) = argument { it.parse::<f64>().ok() } else { None }
+        };
+        match (aggregate, arguments) {
+            (Some((_, aggregate)), [Expression::Path(steps)]) => {
+                Path::of(schema, text, *aggregate, steps).map(Self::Value)
+            }
+            (Some(_), _) => Err(Error::new(Code::BadValue, format!("`{name}` takes one path, such as `gpu.memory`"))),
+            (None, [share, power, offering])
+                if name == UTILITY
+                    && let [Some(share), Some(power), Some(offering)] = [share, power, offering].map(weight)
+                    && share + power + offering > 0.0 =>
+            {
+                Ok(Self::utility([share, power, offering]))
+            }
+            _ => Err(Error::new(Code::UnknownName, format!("`{name}` is not a function of such arguments"))
+                .with_help("the functions are max, min, sum and count of a path, and utility of three weights")),
+        }
+    }
+
+    /// Parses the comma-separated rank keys in `text`. `argument` is the name that errors give the text.
+    pub fn resolve(store: &Store, argument: &str, text: &str) -> Result<Vec<Self>> {
+        let schema = Schema::of(store);
+        let keys = parse_rank(text, &|prefix| schema.prefixes.contains(prefix));
+        let keys = keys.and_then(|keys| keys.iter().map(|key| Self::of(&schema, text, key)).collect());
+        keys.map_err(|error| error.within(argument, text))
+    }
+
+    fn of(schema: &Schema<'_>, text: &str, expression: &Expression<'_>) -> Result<Self> {
+        let boxed = |inner| Self::of(schema, text, inner).map(Box::new);
+        Ok(match expression {
+            Expression::Quantity(written) => {
+                Self::Constant(Quantity::parse(written, None).map_err(|it| it.at(Span::of(written, text)))?.value)
+            }
+            Expression::Path(steps) if matches!(steps[..], [name] if name.text == UTILITY) => {
+                Self::utility(UTILITY_WEIGHTS)
+            }
+            Expression::Path(steps) => Self::Value(Path::of(schema, text, Aggregate::Max, steps)?),
+            Expression::Call(name, arguments) => {
+                Self::call(schema, text, name, arguments).map_err(|it| it.at(Span::of(name, text)))?
+            }
+            Expression::Negated(inner) => Self::Binary(Box::new(Self::Constant(0.0)), '-', boxed(inner)?),
+            Expression::Binary(left, operator, right) => Self::Binary(boxed(left)?, *operator, boxed(right)?),
+        })
+    }
+}
+
+impl<P> Formula<P> {
+    pub fn map<'a, Q>(&'a self, change: &mut impl FnMut(&'a P) -> Q) -> Formula<Q> {
+        match self {
+            Self::Constant(value) => Formula::Constant(*value),
+            Self::Value(path) => Formula::Value(change(path)),
+            Self::Binary(left, operator, right) => {
+                Formula::Binary(Box::new(left.map(change)), *operator, Box::new(right.map(change)))
+            }
+        }
+    }
+
+    /// Computes the formula, with `value` giving each leaf. A missing value is NaN, which carries into the result.
+    pub fn evaluate(&self, value: &impl Fn(&P) -> f64) -> f64 {
+        match self {
+            Self::Constant(constant) => *constant,
+            Self::Value(path) => value(path),
+            Self::Binary(left, operator, right) => match (left.evaluate(value), operator, right.evaluate(value)) {
+                (left, '+', right) => left + right,
+                (left, '-', right) => left - right,
+                (left, '*', right) => left * right,
+                (left, '^', right) => left.powf(right),
+                (left, '?', right) => {
+                    if left.is_finite() {
+                        left
+                    } else {
+                        right
+                    }
+                }
+                (left, _, right) => left / right,
+            },
+        }
+    }
+}
+
+impl Path {
+    fn of(schema: &Schema<'_>, text: &str, aggregate: Aggregate, steps: &[Name<'_>]) -> Result<Self> {
+        let at = |culprit: &str, error: Error| error.at(Span::of(culprit, text));
+        let mut path =
+            Self { aggregate, roles: Vec::new(), property: None, dimension: Dimension::Pure, overall: false };
+        for (index, name) in steps.iter().enumerate() {
+            // `gpus` is a count of `gpu`.
+            let singular = || {
+                schema
+                    .property_called(name.text.strip_suffix('s')?)
+                    .ok()
+                    .map(|it| it.id)
+                    .filter(|id| schema.value_kind(*id) == ValueKind::Part)
+            };
+            let property = schema.property(*name).or_else(|error| singular().ok_or_else(|| at(name.text, error)))?;
+            let wrong = |cause: &str| at(name.text, Error::new(Code::BadValue, format!("`{}` {cause}", name.text)));
+            match (schema.value_kind(property), index + 1 == steps.len()) {
+                (ValueKind::Part | ValueKind::Resource, _) | (ValueKind::Undeclared, false) => {
+                    path.roles.push(property)
+                }
+                (_, false) => return Err(wrong("has values, not parts")),
+                (ValueKind::Text, true) => return Err(wrong("is a text, not a number")),
+                (ValueKind::Version, true) => path.property = Some((property, Reading::Version)),
+                (ValueKind::Undeclared, true) => path.property = Some((property, Reading::Number)),
+                (ValueKind::Quantity(dimension), true) => {
+                    path.property = Some((property, Reading::Number));
+                    path.dimension = dimension;
+                }
+            }
+        }
+        path.aggregate = path.property.map_or(Aggregate::Count, |_| aggregate);
+        Ok(path)
+    }
+
+    pub fn shape(&self) -> Shape {
+        let mut shape = Shape::default();
+        let inner = self.roles.iter().fold(&mut shape, |shape, role| shape.with_parts(*role));
+        if let Some((property, reading)) = self.property {
+            inner.with_values(property, reading);
+        }
+        shape
+    }
+
+    /// Combines the values of many nodes, skipping unknown ones: their sum for `Sum`, and otherwise the greatest.
+    pub fn over(&self, values: impl Iterator<Item = f64>) -> f64 {
+        let known = values.filter(|value| !value.is_nan());
+        if self.aggregate == Aggregate::Sum { known.sum() } else { known.fold(f64::NAN, f64::max) }
+    }
+
+    /// Evaluates the path on one profile. The greatest or least of no values is NaN.
+    pub fn value(&self, profile: &Profile) -> f64 {
+        let start = if matches!(self.aggregate, Aggregate::Sum | Aggregate::Count) { 0.0 } else { f64::NAN };
+        self.fold(profile, &self.roles, 1.0, start)
+    }
+
+    /// Whether the path's value on a single-number profile is that number, so that a column's order can rank by it.
+    pub fn is_own_number(&self) -> bool {
+        !self.overall && self.aggregate != Aggregate::Count
+    }
+
+    /// Evaluates the path on a profile that is just this number.
+    pub fn of_number(&self, number: f64) -> f64 {
+        if self.aggregate == Aggregate::Count { 1.0 } else { number }
+    }
+
+    /// Follows `roles` and aggregates the values at their end into `so_far`. `times` is how many equal parts `profile`
+    /// stands for.
+    fn fold(&self, profile: &Profile, roles: &[TermId], times: f64, so_far: f64) -> f64 {
+        if let Some((role, rest)) = roles.split_first() {
+            let add = |so_far, (count, part)| self.fold(part, rest, times * f64::from(count), so_far);
+            return profile.parts(*role).fold(so_far, add);
+        }
+        let Some((property, _)) = self.property else { return so_far + times };
+        let numbers = profile.values(property).filter_map(|value| match value {
+            Scalar::Number(number) => Some(*number),
+            // A version becomes a number that sorts as versions do: 12.10 is 12.010, which is above 12.009.
+            Scalar::Version(version) => {
+                Some(version.components().iter().rev().fold(0.0, |rest, it| *it as f64 + rest / 1e3))
+            }
+            _ => None,
+        });
+        numbers.fold(so_far, |so_far, number| match self.aggregate {
+            Aggregate::Max => so_far.max(number),
+            Aggregate::Min => so_far.min(number),
+            Aggregate::Sum => so_far + times * number,
+            Aggregate::Count => so_far + times,
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Turns the machines of an imported inventory into triples.
+
+use std::collections::{HashMap, HashSet};
+
+use oxigraph::model::vocab::rdf;
+use oxigraph::model::{Literal, NamedNode};
+
+use super::owner::Owner;
+use super::recogniser::Recogniser;
+use super::{Role, Schema, ValueKind};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Dimension, NodeKey, TermId};
+use crate::base::vocab::{self, ours};
+use crate::knowledge::import::{Extra, Inventory, Part, Properties};
+use crate::knowledge::store::{DocumentBuilder, Store, number_literal};
+
+/// Returns the triples for the inventory's machines and tools, in a builder to which more can be added. Also returns a
+/// warning if the tools use unknown classes.
+pub fn describe_inventory(
+    store: &Store,
+    source: &str,
+    inventory: &Inventory,
+) -> Result<(DocumentBuilder, Option<Error>)> {
+    let mut writer = Writer {
+        schema: Schema::of(store),
+        source,
+        document: DocumentBuilder::default(),
+        roles: HashMap::new(),
+        classes_by_hints: HashMap::new(),
+    };
+    let mut seen = HashSet::new();
+    for machine in &inventory.machines {
+        let iri = NamedNode::new_unchecked(vocab::node_iri(machine.site.as_deref(), &machine.name));
+        if !seen.insert(iri.clone()) {
+            let key = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
+            return Err(Error::new(Code::Conflict, format!("the inventory describes the node `{key}` twice")));
+        }
+        writer.document.add(&iri, rdf::TYPE, &ours("Node"));
+        writer.properties(&iri, &Properties::default().text("name", [&machine.name]).text("site", &machine.site));
+        writer.properties(&iri, &machine.properties);
+        machine.extras.iter().for_each(|(name, value)| writer.extra(&iri, name, value));
+        let mut owner = Owner::new(iri);
+        machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
+    }
+    let warning = super::toolbox::describe_tools(store, source, inventory, &mut writer.document)?;
+    Ok((writer.document, warning))
+}
+
+/// All that decides which classes a part gets from its hints: its role, its own names, and the hints.
+type HintKey<'a> = (&'static str, Vec<&'a str>, &'a [String]);
+
+struct Writer<'a> {
+    schema: Schema<'a>,
+    source: &'a str,
+    document: DocumentBuilder,
+    /// The roles that have been looked up so far, by local name.
+    roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
+    /// Caches the results of `hinted_classes`, since many parts of an inventory are alike.
+    classes_by_hints: HashMap<HintKey<'a>, Vec<TermId>>,
+}
+
+impl<'a> Writer<'a> {
+    /// Adds one part of `owner`, with its properties and the classes that its hints give it.
+    fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<()> {
+        let store = self.schema.store;
+        let link = ours(part.role);
+        if !self.roles.contains_key(part.role) {
+            let missing = || Error::new(Code::Unsupported, "inventories need the foundation ontology");
+            let id = store.terms.find(&link).ok_or_else(missing)?;
+            self.roles.insert(part.role, (self.schema.role(id), Recogniser::for_role(store, id)));
+        }
+        let (role, recogniser) = &self.roles[part.role];
+        // Devices and parts such as the system or processor get the same IRI from every source, so that their
+        // descriptions merge. Lists of disks or software need not line up between sources, so their IRIs include the
+        // source's name.
+        let is_same_in_all_sources = role.is_device
+            || recogniser.as_ref().is_some_and(|it| store.is_a(it.family, vocab::gm::EXCLUSIVE_TAXONOMY));
+        let stem =
+            if is_same_in_all_sources { role.term.name.clone() } else { format!("{}-{}", self.source, role.term.name) };
+        let iri = owner.add_part(&mut self.document, link.as_ref(), &stem, role.is_device);
+        if let Some(recogniser) = recogniser {
+            let names =
+                part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
+            let key = (part.role, names.map(|(_, name)| name.as_str()).collect(), &part.hints[..]);
+            let classes = self
+                .classes_by_hints
+                .entry(key)
+                .or_insert_with_key(|(_, names, hints)| hinted_classes(&self.schema, recogniser, names, hints));
+            classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
+        }
+        self.properties(&iri, &part.properties);
+        Ok(())
+    }
+
+    /// Adds a site-specific value. It goes under our property of that name if there is one that holds texts or
+    /// quantities, and otherwise under a property in the user's namespace.
+    fn extra(&mut self, subject: &NamedNode, name: &str, value: &Extra) {
+        let property = match self.schema.store.terms.find(&ours(name)).map(|id| self.schema.value_kind(id)) {
+            Some(ValueKind::Text | ValueKind::Quantity(_)) => ours(name),
+            _ => NamedNode::new_unchecked(format!("{}{}", vocab::USER, vocab::segment(name))),
+        };
+        match value {
+            Extra::Text(text) => self.document.add(subject, &property, &Literal::from(text.as_str())),
+            Extra::Quantity(quantity) => {
+                self.document.add(subject, &property, &number_literal(quantity.value));
+                if quantity.dimension != Dimension::Pure && property != ours(name) {
+                    self.document.add(&property, &ours("dimension"), &ours(quantity.dimension.name()));
+                }
+            }
+        }
+    }
+
+    fn properties(&mut self, subject: &NamedNode, properties: &Properties) {
+        for (property, number) in properties.numbers.iter().filter(|(_, number)| number.is_finite()) {
+            self.document.add(subject, &ours(property), &number_literal(*number));
+        }
+        for (property, text) in &properties.texts {
+            self.document.add(subject, &ours(property), &Literal::from(text.as_str()));
+        }
+    }
+}
+
+/// Returns the classes of those hints that add something to what the part's own names say, and do not contradict it.
+/// The names themselves are left to the rules, so that a class which is loaded later still applies to the part.
+fn hinted_classes(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
+    let taxonomy = schema.taxonomy();
+    let mut classes: Vec<_> = names.iter().flat_map(|name| recogniser.classes(name)).collect();
+    let named = classes.len();
+    for hint in hints.iter().flat_map(|hint| recogniser.classes(hint)) {
+        if !classes.iter().any(|class| taxonomy.is_under(*class, hint) || taxonomy.exclude_each_other(*class, hint)) {
+            classes.push(hint);
+        }
+    }
+    classes.split_off(named)
+}

@@ -1,0 +1,122 @@
+//! Prints a goal in the short form, which parses back to the same goal. `{:#}` writes full IRIs.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::goal::Operator;
+use super::{Bound, Comparison, Condition, Flex, Goal, Part, Subject, Term};
+use crate::base::values::Dimension;
+
+impl Display for Goal {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some((text, _)) = &self.query {
+            return f.write_str(text.trim());
+        }
+        let subject = match self.subject {
+            Subject::Activity => Some("Activity"),
+            Subject::Node => self.conditions.is_empty().then_some("Node"),
+        };
+        f.write_str(subject.unwrap_or_default())?;
+        let clauses =
+            self.conditions.iter().map(|it| ("", it)).chain(self.preferences.iter().map(|it| ("prefer ", it)));
+        for (at, (keyword, condition)) in clauses.enumerate() {
+            write!(f, "{}{keyword}", if at > 0 || subject.is_some() { ", " } else { "" })?;
+            condition.fmt(f)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Term {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if f.alternate() { write!(f, "<{}>", self.iri) } else { f.write_str(&self.name) }
+    }
+}
+
+impl Display for Condition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Is(class, flex) => {
+                class.fmt(f)?;
+                write_flex(f, *flex, Dimension::Pure)
+            }
+            Self::Compare(comparison) => write_comparison(f, comparison, comparison.operator.symbol()),
+            Self::Has(part) => part.fmt(f),
+            Self::Not(inner) => match &**inner {
+                Self::Compare(comparison) if comparison.operator == Operator::Equal => {
+                    write_comparison(f, comparison, "!=")
+                }
+                Self::Any(_) => write_list(f, "not (", [&**inner], "", ")"),
+                _ => write_list(f, "not ", [&**inner], "", ""),
+            },
+            Self::All(inner) => write_list(f, "(", inner, ", ", ")"),
+            Self::Any(inner) => write_list(f, "", inner, " or ", ""),
+        }
+    }
+}
+
+impl Display for Part {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.count > 1 {
+            write!(f, "{} ", self.count)?;
+        }
+        self.role.term.fmt(f)?;
+        let (has_class, rest) = match self.conditions.split_first() {
+            Some((Condition::Is(class, None), rest)) => {
+                f.write_str(": ")?;
+                class.fmt(f)?;
+                (true, rest)
+            }
+            _ => (false, &self.conditions[..]),
+        };
+        match rest {
+            [] if has_class => {}
+            [] => f.write_str(" {}")?,
+            _ => write_list(f, " { ", rest, ", ", " }")?,
+        }
+        write_flex(f, self.flex, Dimension::Pure)
+    }
+}
+
+impl Display for Bound {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(value, dimension) => f.write_str(&dimension.exact(*value)),
+            Self::Version(_, text) if text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c)) => {
+                f.write_str(text)
+            }
+            Self::Version(_, text) | Self::Text(text) => {
+                write!(f, "\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+            }
+            Self::Resource(term) => term.fmt(f),
+        }
+    }
+}
+
+fn write_comparison(f: &mut Formatter<'_>, comparison: &Comparison, symbol: &str) -> fmt::Result {
+    comparison.property.fmt(f)?;
+    write!(f, " {symbol} ")?;
+    comparison.bound.fmt(f)?;
+    let dimension = if let Bound::Number(_, dimension) = comparison.bound { dimension } else { Dimension::Pure };
+    write_flex(f, comparison.flex, dimension)
+}
+
+fn write_flex(f: &mut Formatter<'_>, flex: Option<Flex>, dimension: Dimension) -> fmt::Result {
+    let Some(Flex { level, per }) = flex else { return Ok(()) };
+    write!(f, " flex {level}")?;
+    per.map_or(Ok(()), |per| write!(f, " per {}", dimension.exact(per)))
+}
+
+fn write_list<'a>(
+    f: &mut Formatter<'_>,
+    open: &str,
+    conditions: impl IntoIterator<Item = &'a Condition>,
+    separator: &str,
+    close: &str,
+) -> fmt::Result {
+    f.write_str(open)?;
+    for (at, condition) in conditions.into_iter().enumerate() {
+        f.write_str(if at > 0 { separator } else { "" })?;
+        condition.fmt(f)?;
+    }
+    f.write_str(close)
+}

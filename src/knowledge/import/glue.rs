@@ -1,0 +1,165 @@
+//! Imports GLUE 2, in its XML and JSON renderings. An execution environment describes a kind of node, and says how many
+//! instances of it there are.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{File, Format, Inventory, Machine, Properties, parts, xml};
+use crate::base::diagnostic::{Code, Error, Result};
+
+pub const FORMAT: Format =
+    Format { name: "glue", wants: |path| path.ends_with(".xml") || path.ends_with(".json"), read };
+
+const MAX_NODES: usize = 1_000_000;
+
+/// One `ExecutionEnvironment`, whichever rendering it was read from.
+#[derive(Default)]
+struct Environment {
+    /// The environment's attributes, as names and values. A name may be repeated.
+    fields: Vec<(String, String)>,
+    site: Option<String>,
+    /// The name of the batch system that manages the nodes.
+    manager: Option<String>,
+}
+
+fn read(files: &[File<'_>]) -> Result<Inventory> {
+    let mut inventory = Inventory::default();
+    let mut stems = HashSet::new();
+    for &file in files {
+        for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
+            // The nodes are named after the first of these that no other environment of the site has taken.
+            let names = ["Name", "ID"].into_iter().filter_map(|key| environment.text(key));
+            let stem = names
+                .chain(["node"])
+                .find(|stem| stems.insert((environment.site.clone(), (*stem).to_owned())))
+                .unwrap_or("node");
+            add_instances(&mut inventory.machines, stem, &environment)
+                .map_err(|error| error.about(format!("{}, environment {stem}", file.path)))?;
+        }
+    }
+    Ok(inventory)
+}
+
+fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
+    let document = xml::parse(file)?;
+    // Some renderings use an entity's name for references to it too, and those have no children.
+    let entities =
+        |kind| document.descendants().filter(move |it| xml::name(*it) == kind && xml::elements(*it).next().is_some());
+    let environments = entities("ExecutionEnvironment").map(|element| {
+        // The related entity is the enclosing one in the nested rendering. In the flat rendering, it is known only if
+        // the document has just one of its kind.
+        let related = |kind, key| {
+            let only = entities(kind).next().filter(|_| entities(kind).nth(1).is_none());
+            xml::field(element.ancestors().find(|it| xml::name(*it) == kind).or(only)?, key)
+        };
+        let extensions = element.descendants().filter(|it| xml::name(*it) == "Extension").filter_map(|it| {
+            let value = xml::field(it, "Value").unwrap_or(xml::text(it));
+            Some(("OtherInfo".to_owned(), format!("{}={value}", it.attribute("Key").or(xml::field(it, "Key"))?)))
+        });
+        Environment {
+            fields: xml::elements(element)
+                .map(|it| (xml::name(it).to_owned(), xml::text(it).to_owned()))
+                .chain(extensions)
+                .collect(),
+            site: xml::field(document.root_element(), "SiteID")
+                .or_else(|| related("AdminDomain", "Name"))
+                .map(str::to_owned),
+            manager: related("ComputingManager", "ProductName")
+                .or_else(|| related("ComputingManager", "Name"))
+                .map(str::to_owned),
+        }
+    });
+    Ok(environments.collect())
+}
+
+fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
+    let document: Value = file.json()?;
+    // A field may hold an array, a single value or nothing.
+    let each = |value: &Value| match value {
+        Value::Array(items) => items.clone(),
+        Value::Null => Vec::new(),
+        single => vec![single.clone()],
+    };
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let only = |kind: &str, key: &str| {
+        if let [entity] = &each(&document[kind])[..] { entity[key].as_str().map(str::to_owned) } else { None }
+    };
+    let environments = each(&document["ExecutionEnvironment"]).into_iter().map(|entity| {
+        let fields = entity
+            .as_object()
+            .into_iter()
+            .flatten()
+            .flat_map(|(key, values)| each(values).into_iter().map(move |it| (key.clone(), text(&it))));
+        let extensions = entity["Extension"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, it)| ("OtherInfo".to_owned(), format!("{key}={}", text(it))));
+        let site = only("AdminDomain", "Name").or_else(|| only("Location", "Name"));
+        Environment {
+            fields: fields.chain(extensions).collect(),
+            site,
+            manager: only("ComputingManager", "ProductName"),
+        }
+    });
+    Ok(environments.collect())
+}
+
+impl Environment {
+    fn all<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        self.fields.iter().filter(move |(own, value)| own == key && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    fn text<'a>(&'a self, key: &'a str) -> Option<&'a str> {
+        self.all(key).next()
+    }
+
+    fn number(&self, key: &str) -> Result<Option<f64>> {
+        self.text(key)
+            .map(|it| it.parse().map_err(|_| Error::new(Code::BadValue, format!("its {key}, `{it}`, is not a number"))))
+            .transpose()
+    }
+}
+
+/// Adds a machine for each instance of the environment, named `stem-1`, `stem-2` and so on. GLUE says only how many
+/// instances are unavailable, so the last ones are marked as down.
+fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environment) -> Result<()> {
+    let text = |key| environment.text(key);
+    let known = |key| environment.number(key).map(|it| it.filter(|number| *number > 0.0));
+    let count = environment.number("TotalInstances")?.unwrap_or(1.0) as usize;
+    if count.saturating_add(machines.len()) > MAX_NODES {
+        return Err(Error::new(Code::TooLarge, format!("an inventory has at most {MAX_NODES} nodes")));
+    }
+    let available = count.saturating_sub(known("UnavailableInstances")?.unwrap_or(0.0) as usize);
+    let cpus = known("LogicalCPUs")?;
+    let properties = Properties::default()
+        .number("totalCPUs", cpus)
+        // Some publishers count cores as physical CPUs, so a value that equals the logical CPUs is ignored.
+        .number("sockets", known("PhysicalCPUs")?.filter(|sockets| Some(*sockets) != cpus))
+        .number("memory", known("MainMemorySize")?.map(|megabytes| megabytes * 1e6))
+        .text("cluster", [stem])
+        .text("feature", environment.all("OtherInfo"));
+    let clock = known("CPUClockSpeed")?.map(|megahertz| megahertz * 1e6);
+    let mut parts = vec![parts::processor(text("Platform"), text("CPUVendor"), text("CPUModel"), clock)];
+    if let Some(name) = text("OSName").or(text("OSFamily")) {
+        // If the name is just "linux" and not a distribution, the version is the kernel's.
+        let is_plain_linux =
+            text("OSFamily").is_some_and(|it| it.eq_ignore_ascii_case(name) && it.eq_ignore_ascii_case("linux"));
+        let property = if is_plain_linux { "kernel" } else { "version" };
+        let version = Properties::default().text(property, text("OSVersion"));
+        parts.push(parts::system(name, version).with_hints(text("OSFamily")));
+    }
+    parts.extend(environment.all("NetworkInfo").map(parts::network));
+    if let Some(manager) = &environment.manager {
+        parts.push(parts::queue_system(manager, None));
+    }
+    machines.extend((1..=count).map(|number| Machine {
+        name: format!("{stem}-{number}"),
+        site: environment.site.clone(),
+        properties: properties.clone().text("state", (number > available).then_some("down")),
+        parts: parts.clone(),
+        ..Machine::default()
+    }));
+    Ok(())
+}

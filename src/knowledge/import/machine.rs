@@ -1,0 +1,76 @@
+//! The types that every importer produces. Properties and roles are named by their local names in our namespace.
+
+use crate::base::diagnostic::Error;
+use crate::base::values::Quantity;
+
+/// Everything that an importer read from its files.
+#[derive(Default)]
+pub struct Inventory {
+    pub machines: Vec<Machine>,
+    pub tools: Vec<super::Tool>,
+    /// RDF documents that define the classes to which the tools refer.
+    pub taxonomies: Vec<crate::knowledge::store::Document>,
+    pub prefixes: Vec<(String, String)>,
+    pub warnings: Vec<Error>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub name: String,
+    pub site: Option<String>,
+    pub properties: Properties,
+    pub parts: Vec<Part>,
+    /// Site-specific properties, named by their local names in the user's namespace.
+    pub extras: Vec<(String, Extra)>,
+}
+
+/// The value of a site-specific property.
+#[derive(Clone, Debug)]
+pub enum Extra {
+    Quantity(Quantity),
+    Text(String),
+}
+
+/// A hardware or software component of a machine, such as a GPU or the operating system.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// The property that links the machine to this part, such as `hasGpu`.
+    pub role: &'static str,
+    pub properties: Properties,
+    /// Less specific names for the part, such as its maker or generation. They classify a model that the ontology does
+    /// not know, and are ignored where they contradict a model that it does know.
+    pub hints: Vec<String>,
+}
+
+/// The property values of a machine or a part. A property may occur more than once.
+#[derive(Clone, Debug, Default)]
+pub struct Properties {
+    pub numbers: Vec<(&'static str, f64)>,
+    pub texts: Vec<(&'static str, String)>,
+}
+
+impl Properties {
+    /// Adds `value`, unless it is `None`.
+    pub fn number(mut self, property: &'static str, value: impl Into<Option<f64>>) -> Self {
+        self.numbers.extend(value.into().map(|value| (property, value)));
+        self
+    }
+
+    /// Adds each of `values` that is not blank.
+    pub fn text(mut self, property: &'static str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let values = values.into_iter().map(|value| value.as_ref().trim().to_owned());
+        self.texts.extend(values.filter(|value| !value.is_empty()).map(|value| (property, value)));
+        self
+    }
+}
+
+impl Part {
+    pub fn new(role: &'static str, properties: Properties) -> Self {
+        Self { role, properties, hints: Vec::new() }
+    }
+
+    pub fn with_hints(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.hints.extend(hints.into_iter().map(Into::into));
+        self
+    }
+}

@@ -1,0 +1,101 @@
+//! Importers that turn outside formats into descriptions of machines and tools, with one module for each format.
+//!
+//! No importer knows any hardware: parts keep the names that their inventory gave them, and the ontology classifies
+//! them.
+
+mod csv;
+mod glue;
+mod grid5000;
+pub mod hostlist;
+mod htcondor;
+mod kubernetes;
+pub mod local;
+mod machine;
+mod parts;
+pub mod requests;
+mod slurm;
+pub mod swf;
+mod tools;
+mod xml;
+
+pub use machine::{Extra, Inventory, Machine, Part, Properties};
+pub use tools::{Signature, Tool};
+
+use crate::base::diagnostic::{Code, Error, Result, Span};
+
+/// One file of an inventory.
+#[derive(Clone, Copy)]
+pub struct File<'a> {
+    /// The name by which error messages refer to the file.
+    pub path: &'a str,
+    /// The file's absolute path if it has one, and otherwise the same as `path`.
+    pub origin: &'a str,
+    pub text: &'a str,
+}
+
+/// An importer: the name by which users choose it, and the functions that select and parse its files.
+pub struct Format {
+    pub name: &'static str,
+    /// Whether a file that is found in a folder belongs to the inventory.
+    pub wants: fn(path: &str) -> bool,
+    pub read: fn(&[File<'_>]) -> Result<Inventory>,
+}
+
+/// All formats, in order of precedence: where two describe one machine and disagree, the earlier one wins.
+const FORMATS: &[Format] = &[
+    csv::FORMAT,
+    local::FORMAT,
+    grid5000::FORMAT,
+    slurm::FORMAT,
+    kubernetes::FORMAT,
+    htcondor::FORMAT,
+    glue::FORMAT,
+    tools::biotools::FORMAT,
+    tools::ape::FORMAT,
+    tools::wsc::FORMAT,
+];
+
+/// The rank of a format when inventories disagree. The lower rank wins, and an unknown format ranks last.
+pub fn precedence(format: &str) -> usize {
+    FORMATS.iter().position(|known| known.name == format).unwrap_or(FORMATS.len())
+}
+
+impl File<'_> {
+    /// Makes an error that points at `culprit`, which must be a slice of the file's text.
+    fn error(self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
+        self.locate(Error::new(code, message), culprit)
+    }
+
+    fn locate(self, error: Error, culprit: &str) -> Error {
+        error.at(Span::of(culprit, self.text)).within(self.path, self.text)
+    }
+}
+
+/// Looks up a format by its name, ignoring case.
+pub fn format(name: &str) -> Result<&'static Format> {
+    let names = || FORMATS.iter().map(|format| format.name);
+    FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        Error::new(Code::UnknownName, format!("`{name}` is not a format that can be imported"))
+            .suggesting(name, names())
+            .with_help(format!(
+                "the formats are {}; RDF, concept files and rules are for `gridmatch load`",
+                names().collect::<Vec<_>>().join(", ")
+            ))
+    })
+}
+
+const MEBIBYTE: f64 = 1_048_576.0;
+
+impl<'a> File<'a> {
+    fn json<T: serde::Deserialize<'a>>(self) -> Result<T> {
+        serde_json::from_str(self.text).map_err(|cause| json_error(self, &cause))
+    }
+}
+
+/// Converts a JSON parser's error into one of ours that points at the same line and column of `file`.
+fn json_error(file: File<'_>, cause: &serde_json::Error) -> Error {
+    let message = cause.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    let place = crate::base::diagnostic::Location::of_position(file.path, file.text, cause.line(), cause.column());
+    Error::new(if cause.is_data() { Code::BadValue } else { Code::Syntax }, message).located(place)
+}

@@ -1,0 +1,105 @@
+//! Builds a machine's parts from the short descriptions that many inventories give.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Part, Properties};
+use crate::base::diagnostic::{Code, Error, Result};
+
+/// The most GPUs of one kind that a node may have.
+const MAX_DEVICES: f64 = 10_000.0;
+
+/// Matches a memory size in a GPU's model name, such as `80GB`. The second group is `i` for a binary unit.
+static SIZE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9])([0-9]+) ?g(i?)b\b").expect("a valid pattern"));
+/// Matches a MIG profile, such as `1g.10gb`, and captures its memory in gigabytes.
+static SLICE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[0-9]g\.([0-9]+)gb").expect("a valid pattern"));
+
+/// Patterns for the model numbers of server processors, each with a template for the name of its series.
+static SERIES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+    let patterns = [
+        (r"EPYC[ -]97\d4", "EPYC 9704"),
+        (r"EPYC[ -]([789])\w\d(\d)", "EPYC ${1}00$2"),
+        // Models that end in H are left out, because in the third generation they have another microarchitecture.
+        (r"Xeon.* (?:Bronze|Silver|Gold|Platinum|Max) \d(\d)\d\d(?:[^H]|$)", "Xeon Scalable $1"),
+    ];
+    patterns.map(|(pattern, name)| (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), name))
+});
+
+/// Makes an operating system from a description such as `Ubuntu 22.04.5 LTS` or `Rocky9`. The version is taken from the
+/// description unless `properties` has one.
+pub fn system(description: &str, properties: Properties) -> Part {
+    let (name, rest) =
+        description.split_at(description.find(|c: char| c.is_ascii_digit()).unwrap_or(description.len()));
+    let has_version = properties.texts.iter().any(|(property, _)| *property == "version");
+    let version = rest.split_whitespace().next().filter(|_| !has_version);
+    Part::new(
+        "hasOperatingSystem",
+        properties.text("model", [name.trim_end_matches([' ', '-', '_'])]).text("version", version),
+    )
+}
+
+/// Makes a processor. In a model such as `Intel(R) Xeon(R) Gold 6130` or `AMD Zen 3` only a few words name a class, so
+/// every phrase of up to three words becomes a hint.
+pub fn processor(architecture: Option<&str>, vendor: Option<&str>, model: Option<&str>, clock: Option<f64>) -> Part {
+    let words: Vec<_> = model.into_iter().flat_map(str::split_whitespace).collect();
+    let phrases = [3, 2, 1].into_iter().flat_map(|length| words.windows(length).map(|phrase| phrase.join(" ")));
+    let properties = Properties::default().text("vendor", vendor).text("model", model).number("clockSpeed", clock);
+    Part::new("hasProcessor", properties)
+        .with_hints(architecture)
+        .with_hints(vendor)
+        .with_hints(phrases)
+        .with_hints(model.and_then(series))
+}
+
+/// Derives a server processor's series from its model number. The ontology knows each series' microarchitecture.
+fn series(model: &str) -> Option<String> {
+    SERIES.iter().find_map(|(pattern, name)| {
+        let mut series = String::new();
+        pattern.captures(model)?.expand(name, &mut series);
+        Some(series)
+    })
+}
+
+/// Makes `count` GPUs, or MIG slices if the model is a MIG profile. If `memory` is `None`, the size is taken from the
+/// model's name.
+pub fn gpus(
+    count: f64,
+    model: Option<&str>,
+    memory: Option<f64>,
+    properties: Properties,
+    hints: &[&str],
+) -> Result<Vec<Part>> {
+    if count.fract() != 0.0 || !(0.0..=MAX_DEVICES).contains(&count) {
+        return Err(Error::new(Code::BadValue, format!("{count} is not a number of GPUs from 0 to {MAX_DEVICES}")));
+    }
+    let spaced = model.map(|model| model.replace('_', " ")).unwrap_or_default();
+    let slice = SLICE.captures(&spaced);
+    let role = if slice.is_some() { "hasMigSlice" } else { "hasGpu" };
+    let named = slice.or_else(|| SIZE.captures(&spaced)).and_then(|found| {
+        let unit = if found.get(2).is_some_and(|binary| !binary.is_empty()) { f64::from(1 << 30) } else { 1e9 };
+        Some(found[1].parse::<f64>().ok()? * unit)
+    });
+    let part = Part::new(role, properties.text("model", model).number("memory", memory.or(named)));
+    // The first word of an unknown model may still name its maker.
+    Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count as usize])
+}
+
+pub fn software(name: &str, version: Option<&str>) -> Part {
+    Part::new("hasSoftware", Properties::default().text("model", [name]).text("version", version))
+}
+
+/// Makes the part for a local resource manager (LRM), such as Slurm.
+pub fn queue_system(name: &str, version: Option<&str>) -> Part {
+    Part::new("hasLRM", Properties::default().text("model", [name]).text("version", version))
+}
+
+pub fn network(kind: &str) -> Part {
+    Part::new("hasNetwork", Properties::default().text("interface", [kind])).with_hints(kind.split_whitespace())
+}
+
+/// Makes scratch storage of `capacity` bytes, whose medium is unknown.
+pub fn storage(capacity: f64) -> Part {
+    Part::new("hasStorage", Properties::default().number("capacity", capacity))
+}

@@ -1,0 +1,8 @@
+//! The engines that hold and understand facts: the RDF store, the reasoner, the concept language, the catalog of what
+//! the facts mean, and the readers of outside formats. None of them touches a clock, a file or the network.
+
+pub mod catalog;
+pub mod concept;
+pub mod import;
+pub mod reason;
+pub mod store;

@@ -1,0 +1,224 @@
+//! The functions and tests that rules may call. The engine knows only [`Builtin`]; which ones a
+//! file may use is its caller's choice.
+
+mod lists;
+mod numbers;
+mod owl;
+mod terms;
+mod text;
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use oxigraph::model::{Literal, Term};
+use regex::Regex;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) use lists::changed_lists;
+pub use lists::read_list;
+pub(super) use terms::{EQUAL, MAKE_SKOLEM, NOT_EQUAL};
+pub use text::{name_key, whole_pattern};
+
+use super::join::View;
+use super::rule::Slot;
+use crate::base::diagnostic::Result;
+use crate::base::values::TermId;
+use crate::knowledge::store::{Datum, Dictionary, Triple};
+
+/// Returns the built-ins that any rule may call.
+pub fn standard() -> Vec<&'static Builtin> {
+    let groups = [terms::TESTS, numbers::ALL, text::ALL, lists::ALL];
+    groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
+}
+
+/// Returns the standard built-ins, and those that walk the graph for the OWL rules. The latter are not for general use:
+/// a change re-runs such a walk only if its rule also has a pattern for each fact that the walk may read.
+pub fn with_owl() -> Vec<&'static Builtin> {
+    standard().into_iter().chain(owl::ALL).collect()
+}
+
+/// The answers to a call, concatenated. Each answer has a value for every argument. The engine drops the answers that
+/// disagree with the arguments that were bound.
+pub type Answers = SmallVec<[TermId; 8]>;
+
+/// Answers the calls of [`Builtin::hosted`] built-ins, given the name and the arguments that are bound.
+pub type Host<'a> = dyn FnMut(&str, &[Option<TermId>], &mut Dictionary) -> Answers + 'a;
+
+/// Which arguments a built-in must be given.
+#[derive(Clone, Copy, Debug)]
+pub enum Needs {
+    /// Every argument must be bound.
+    All,
+    /// This many arguments at the start must be bound.
+    First(usize),
+    /// Every argument must be bound except the last, which is the result.
+    AllButLast,
+    /// Every argument must be bound except the first, which is the result. The built-in is also invertible: given a
+    /// result that it made, it recovers the other arguments.
+    AllButFirst,
+    /// All the arguments of any one of these sets must be bound. Each set is a bit mask of positions.
+    OneOf(&'static [u64]),
+}
+
+/// The kind of terms that a built-in's answers may add to the dictionary.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Output {
+    /// It answers only with terms that the dictionary already has.
+    Known,
+    /// Its last argument is a computed number, which is matched by value.
+    Number,
+    /// It may make any term.
+    Term,
+}
+
+/// A function or a test that rules may call.
+#[derive(Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub(super) arity: RangeInclusive<usize>,
+    needs: Needs,
+    pub(super) output: Output,
+    /// The positions of the arguments that are RDF lists.
+    pub(super) lists: &'static [usize],
+    /// Whether the built-in reads nothing but a list, and yields its members.
+    pub(super) enumerates_list: bool,
+    /// Whether a [`Host`] answers its calls, in place of `run`.
+    pub(super) is_hosted: bool,
+    /// Validates constant arguments when the rule is loaded.
+    pub(super) check: fn(&[Slot], &Dictionary) -> Result<()>,
+    /// Adds the built-in's answers to the call. The result is ignored: it is an `Option` only so that `?` can be used.
+    pub(super) run: fn(&mut Call<'_>) -> Option<()>,
+}
+
+impl PartialEq for Builtin {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Builtin {
+    /// Defines a built-in that needs all its arguments, and only succeeds or fails.
+    const fn test(name: &'static str, arity: usize, run: fn(&mut Call<'_>) -> Option<()>) -> Self {
+        let needs = Needs::All;
+        let output = Output::Known;
+        Self {
+            name,
+            arity: arity..=arity,
+            needs,
+            output,
+            lists: &[],
+            enumerates_list: false,
+            is_hosted: false,
+            check: |_, _| Ok(()),
+            run,
+        }
+    }
+
+    /// Defines a built-in that a [`Host`] answers. One of the sets of arguments in `modes`, each a bit mask of
+    /// positions, must be bound.
+    pub const fn hosted(name: &'static str, arity: usize, modes: &'static [u64]) -> Self {
+        Self { needs: Needs::OneOf(modes), output: Output::Term, is_hosted: true, ..Self::test(name, arity, |_| None) }
+    }
+
+    /// Defines a built-in whose last argument is its result.
+    const fn function(
+        name: &'static str,
+        arity: RangeInclusive<usize>,
+        output: Output,
+        run: fn(&mut Call<'_>) -> Option<()>,
+    ) -> Self {
+        Self { arity, needs: Needs::AllButLast, output, ..Self::test(name, 0, run) }
+    }
+
+    /// Whether the built-in can run. `bound` tells for each argument whether it is bound.
+    pub(super) fn is_ready(&self, mut bound: impl DoubleEndedIterator<Item = bool>) -> bool {
+        match self.needs {
+            Needs::All => bound.all(|is| is),
+            Needs::First(count) => bound.take(count).all(|is| is),
+            Needs::AllButLast => bound.rev().skip(1).all(|is| is),
+            Needs::AllButFirst => bound.skip(1).all(|is| is),
+            Needs::OneOf(sets) => {
+                let given = bound.rev().fold(0, |mask, is| mask << 1 | u64::from(is));
+                sets.iter().any(|set| given & set == *set)
+            }
+        }
+    }
+
+    /// Whether the built-in can run backwards, from its first argument to the others.
+    pub(super) fn is_invertible(&self, mut bound: impl Iterator<Item = bool>) -> bool {
+        matches!(self.needs, Needs::AllButFirst) && bound.next() == Some(true)
+    }
+}
+
+/// Caches that built-ins share while one change is reasoned about.
+#[derive(Default)]
+pub struct Memo {
+    /// The compiled form of each regular expression, or `None` if it is invalid.
+    patterns: FxHashMap<TermId, Option<Regex>>,
+    /// The result of `nameKey` for each name and noise pattern.
+    name_keys: FxHashMap<(TermId, TermId), TermId>,
+    /// The members of each list. The key includes the address of the sources, because a change reads both the old and
+    /// the new version of them.
+    lists: FxHashMap<(TermId, usize), Option<Rc<[TermId]>>>,
+}
+
+impl Memo {
+    fn pattern(&mut self, pattern: TermId, terms: &Dictionary) -> Option<&Regex> {
+        self.patterns.entry(pattern).or_insert_with(|| whole_pattern(terms.text(pattern)).ok()).as_ref()
+    }
+}
+
+/// One call of a built-in: its arguments, the data that it may read, and its answers so far.
+pub struct Call<'a> {
+    pub(super) arguments: &'a [Option<TermId>],
+    pub(super) terms: &'a mut Dictionary,
+    pub(super) view: View<'a>,
+    pub(super) memo: &'a mut Memo,
+    /// Collects the facts that the built-in relies on. It is set only while a proof is being built.
+    pub(super) support: Option<&'a mut Vec<Triple>>,
+    pub(super) answers: Answers,
+}
+
+impl Call<'_> {
+    fn datum(&self, at: usize) -> Option<Datum<'_>> {
+        self.terms.literal(self.arguments[at]?).map(Datum::of)
+    }
+
+    /// Answers with the arguments that were given, and `values` in the positions from `first` on.
+    fn answer(&mut self, first: usize, values: &[TermId]) -> Option<()> {
+        let value =
+            |at: usize| at.checked_sub(first).and_then(|offset| values.get(offset).copied()).or(self.arguments[at]);
+        let tuple: SmallVec<[TermId; 8]> = (0..self.arguments.len()).map(value).collect::<Option<_>>()?;
+        self.answers.extend(tuple);
+        Some(())
+    }
+
+    /// Answers with the arguments as they were given, if `holds` is true.
+    fn succeed_if(&mut self, holds: bool) -> Option<()> {
+        if holds { self.answer(0, &[]) } else { None }
+    }
+
+    /// Answers with `term` as the last argument.
+    fn result(&mut self, term: impl Into<Term>) -> Option<()> {
+        let id = self.terms.intern(&term.into());
+        self.answer(self.arguments.len() - 1, &[id])
+    }
+
+    fn integer(&mut self, value: usize) -> TermId {
+        self.terms.intern(&Literal::from(value as i64))
+    }
+
+    /// Notes that the answer relies on `fact`, for proofs.
+    fn add_support(&mut self, fact: Triple) {
+        if let Some(support) = &mut self.support {
+            support.push(fact);
+        }
+    }
+}
+
+/// Whether `a` and `b` are the same term, or two literals with the same value.
+fn same_value(terms: &Dictionary, a: TermId, b: TermId) -> bool {
+    let compare = || Datum::of(terms.literal(a)?).compare(Datum::of(terms.literal(b)?));
+    a == b || compare().is_some_and(std::cmp::Ordering::is_eq)
+}

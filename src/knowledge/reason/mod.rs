@@ -1,0 +1,142 @@
+//! A forward-chaining rule engine over integer ids. It keeps the closure up to date as facts and rules come and go.
+
+mod budget;
+pub mod builtins;
+mod compile;
+mod hosted;
+mod join;
+mod proof;
+mod recent;
+mod revise;
+mod rule;
+mod strata;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use budget::overrun;
+pub use compile::compile;
+pub use proof::{Proof, Step};
+pub use rule::Rule;
+
+use self::budget::Budget;
+use self::join::{View, Workspace};
+use self::revise::{ClosureInputs, Revision};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::knowledge::store::{BUILT_IN, Store, Triple};
+
+/// The rules in force, by the source that they came from.
+#[derive(Clone, Default)]
+pub struct Program {
+    by_source: Arc<BTreeMap<String, Vec<Arc<Rule>>>>,
+    rules: Arc<[Arc<Rule>]>,
+    hosted: Arc<[Arc<Rule>]>,
+}
+
+impl Program {
+    /// The rules whose conclusions [`maintain`] keeps in the closure: all that call no hosted built-in.
+    pub fn rules(&self) -> &[Arc<Rule>] {
+        &self.rules
+    }
+
+    /// The rules that call hosted built-ins. A loaded rule replaces a built-in rule of the same name.
+    pub fn hosted(&self) -> &[Arc<Rule>] {
+        &self.hosted
+    }
+
+    pub fn count_in(&self, source: &str) -> usize {
+        self.by_source.get(source).map_or(0, Vec::len)
+    }
+
+    /// Replaces a source's rules. An unchanged rule keeps its `Arc`, so its conclusions need not be derived again.
+    pub fn set(&mut self, source: &str, rules: Vec<Rule>) {
+        if rules.is_empty() && !self.by_source.contains_key(source) {
+            return;
+        }
+        let by_source = Arc::make_mut(&mut self.by_source);
+        let old = by_source.remove(source).unwrap_or_default();
+        let kept = |rule: Rule| {
+            let same = old.iter().find(|old| old.name == rule.name && old.is_same_as(&rule));
+            same.cloned().unwrap_or_else(|| Arc::new(rule))
+        };
+        by_source.insert(source.to_owned(), rules.into_iter().map(kept).collect());
+        self.rules = by_source.values().flatten().filter(|rule| !rule.is_hosted()).cloned().collect();
+        let hosted = by_source.iter().flat_map(|(source, rules)| {
+            rules.iter().filter(|rule| rule.is_hosted()).map(|rule| (source.starts_with(BUILT_IN), rule))
+        });
+        let is_replaced = |name: &str| hosted.clone().any(|(is_built_in, rule)| !is_built_in && *rule.name == *name);
+        let in_force = hosted.clone().filter(|(is_built_in, rule)| !is_built_in || !is_replaced(&rule.name));
+        self.hosted = in_force.map(|(_, rule)| rule.clone()).collect();
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = TermId> {
+        self.by_source.values().flatten().flat_map(|rule| rule.constants())
+    }
+
+    pub fn constants_in<'a>(&'a self, source: &str) -> impl Iterator<Item = TermId> + use<'a> {
+        self.by_source.get(source).into_iter().flatten().flat_map(|rule| rule.constants())
+    }
+
+    /// Searches for a proof of `fact`. Returns `None` if it is not among the store's facts.
+    pub fn prove(&self, store: &Store, fact: Triple) -> Option<Proof> {
+        let view = View { facts: &store.facts, sources: &store.sources, negated: &store.facts };
+        let mut workspace = Workspace { terms: &mut store.terms.clone(), memo: Default::default(), fuel: u64::MAX };
+        if !store.facts.contains(fact) {
+            return None;
+        }
+        proof::search(fact, &self.rules, view, &mut workspace)
+    }
+}
+
+/// Makes `store.facts` the closure of its sources under `program`. On entry, `store.facts` must still
+/// be the closure of `earlier`. After an error the store is inconsistent, and must be dropped.
+///
+/// Negation is evaluated against a fixed set of facts, at first the earlier closure. While the
+/// result differs from that set, it becomes the set and the closure is revised. Each such pass
+/// settles one more stratum, so a stratified program ends at its one perfect model.
+pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
+    let (earlier, earlier_program) = earlier;
+    let mut budget = Budget::for_store(store);
+    let Store { terms, sources, facts, .. } = store;
+    let mut workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
+    let mut revise =
+        |before: ClosureInputs<'_>, after: ClosureInputs<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
+            Revision { before, after, budget: &mut budget, workspace, recent: &mut Default::default() }.apply(facts)
+        };
+    let before = ClosureInputs { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
+    let rules = program.rules();
+    let negations = rules.iter().filter(|rule| rule.negates()).count();
+    if negations == 0 {
+        return revise(before, ClosureInputs { rules, sources, ..before }, facts, &mut workspace);
+    }
+
+    // A new rule with negation sits out the first pass, so that it is checked before it ever fires.
+    let is_settled = |rule: &&Arc<Rule>| !rule.negates() || before.rules.iter().any(|old| Arc::ptr_eq(old, rule));
+    let rules_changed = !std::ptr::eq(before.rules, rules);
+    let settled: Vec<_> = if rules_changed { rules.iter().filter(is_settled).cloned().collect() } else { Vec::new() };
+    let mut in_force = if rules_changed { &settled } else { rules };
+    revise(before, ClosureInputs { rules: in_force, sources, ..before }, facts, &mut workspace)?;
+
+    let mut negated = earlier.facts.clone();
+    for pass in 0..negations + 3 {
+        let change = negated.diff(facts);
+        let is_new = pass == 0 && rules_changed;
+        if change.len() == 0 && !is_new {
+            return Ok(());
+        }
+        let latest = facts.clone();
+        if is_new || strata::is_affected(rules, change.iter()) {
+            strata::check(rules, View { facts, sources, negated: &latest }, &mut workspace)?;
+        }
+        let before = ClosureInputs { rules: in_force, sources, negated: &negated };
+        revise(before, ClosureInputs { rules, sources, negated: &latest }, facts, &mut workspace)?;
+        in_force = rules;
+        negated = latest;
+    }
+    let names: Vec<_> = rules.iter().filter(|rule| rule.negates()).map(|rule| format!("`{}`", rule.name)).collect();
+    Err(Error::new(Code::NegationCycle, format!("the rules with `noValue` never settle: {}", names.join(", "))))
+}

@@ -1,0 +1,321 @@
+//! Updates a closure after its facts or rules change: delete and rederive (DRed), then semi-naive insertion. The facts
+//! that negation sees are held fixed throughout, so everything here is monotone.
+
+use std::sync::Arc;
+
+use super::budget::Budget;
+use super::builtins::changed_lists;
+use super::join::{Driver, Flow, Join, Stop, View, Workspace};
+use super::proof;
+use super::recent::RecentFacts;
+use super::rule::{Atom, Premise, Rule, Slot};
+use crate::base::diagnostic::Result;
+use crate::base::parallel::{self, CORES, Queue};
+use crate::base::values::TermId;
+use crate::knowledge::store::{Difference, Index, Sources, Triple};
+
+/// The number of conclusions to gather before duplicates and known facts are removed from them.
+const BATCH: usize = 1 << 18;
+/// The fewest new facts for which a round is worth running on several cores.
+const MIN_PARALLEL_FACTS: usize = 1 << 14;
+/// The join steps that retracting one fact may cause before we look for another proof of it instead.
+const STEPS_PER_RETRACTION: u64 = 256;
+
+/// Everything that determines a closure.
+#[derive(Clone, Copy)]
+pub struct ClosureInputs<'a> {
+    pub rules: &'a [Arc<Rule>],
+    pub sources: &'a Sources,
+    /// The facts that `noValue` is evaluated against.
+    pub negated: &'a Index,
+}
+
+impl<'a> ClosureInputs<'a> {
+    fn view(self, facts: &'a Index) -> View<'a> {
+        View { facts, sources: self.sources, negated: self.negated }
+    }
+
+    /// The rules that `other` lacks.
+    fn rules_not_in(self, other: Self) -> Vec<&'a Arc<Rule>> {
+        if std::ptr::eq(self.rules, other.rules) {
+            return Vec::new();
+        }
+        let others: rustc_hash::FxHashSet<_> = other.rules.iter().map(Arc::as_ptr).collect();
+        self.rules.iter().filter(|rule| !others.contains(&Arc::as_ptr(rule))).collect()
+    }
+}
+
+/// One evaluation of a rule: over all facts, or restricted by a driver.
+type Task<'a> = (&'a Arc<Rule>, Option<Driver<'a>>);
+
+/// The changes that may flip a premise that is not a plain pattern. One value holds the changes of one direction: from
+/// true to false, or from false to true.
+struct PremiseChanges {
+    /// The changed facts that matter to `noValue`.
+    negated: Index,
+    /// The changed facts that matter to `unstated`.
+    asserted: Index,
+    /// The changed lists, as the subjects of triples, which matter to built-ins that read lists.
+    lists: Index,
+}
+
+impl PremiseChanges {
+    /// Returns a task for each premise that these changes may flip, restricted to the changed facts.
+    fn tasks<'a>(&'a self, rules: &'a [Arc<Rule>]) -> Vec<Task<'a>> {
+        let mut tasks = Vec::new();
+        for rule in rules {
+            let mut drive = |atom: Atom, triples: &'a Index| {
+                if !triples.is_empty() {
+                    tasks.push((rule, Some(Driver { atom, triples, replaces: None })));
+                }
+            };
+            for premise in &rule.body {
+                match premise {
+                    Premise::Holds(_) => {}
+                    Premise::Absent(atom) => drive(*atom, &self.negated),
+                    Premise::Unstated(atom) => drive(*atom, &self.asserted),
+                    Premise::Call(builtin, arguments) => {
+                        builtin.lists.iter().for_each(|at| drive([arguments[*at], Slot::Any, Slot::Any], &self.lists));
+                    }
+                }
+            }
+        }
+        tasks
+    }
+}
+
+/// Lists the tasks of a semi-naive round: one for each pattern of each rule that a fact of `delta` may match.
+fn triggered<'a>(rules: &'a [Arc<Rule>], delta: &'a Index) -> impl Iterator<Item = Task<'a>> {
+    // The predicates of `delta` are hashed into a 128-bit set. A false positive only costs a needless task.
+    let bit = |predicate: TermId| 1_u128 << (predicate.0 % 128);
+    let predicates = delta.predicates().map(bit).fold(0, |all, bit| all | bit);
+    rules.iter().flat_map(move |rule| {
+        rule.body.iter().enumerate().filter_map(move |(at, premise)| match premise {
+            Premise::Holds(atom) if atom[1].constant().is_none_or(|predicate| predicates & bit(predicate) != 0) => {
+                Some((rule, Some(Driver { atom: *atom, triples: delta, replaces: Some(at) })))
+            }
+            _ => None,
+        })
+    })
+}
+
+/// Whether each pattern of the rule, taken alone, may match a fact. If not, the rule cannot fire.
+fn may_fire(rule: &Rule, facts: &Index) -> bool {
+    let matches = |atom: &Atom| facts.matching(atom.map(Slot::constant)).estimate() > 0;
+    rule.body.iter().all(|premise| if let Premise::Holds(atom) = premise { matches(atom) } else { true })
+}
+
+/// One update of a closure, from the inputs `before` to the inputs `after`.
+pub struct Revision<'a, 'w, 't> {
+    pub before: ClosureInputs<'a>,
+    pub after: ClosureInputs<'a>,
+    pub budget: &'w mut Budget,
+    pub workspace: &'w mut Workspace<'t>,
+    pub recent: &'w mut RecentFacts,
+}
+
+impl Revision<'_, '_, '_> {
+    /// Turns `facts`, the closure of `before`, into that of `after`.
+    pub fn apply(&mut self, facts: &mut Index) -> Result<()> {
+        if facts.is_empty() {
+            return self.recompute(facts);
+        }
+        let before = self.before;
+        let after = self.after;
+        let asserted = before.sources.diff_given(after.sources);
+        let negates = after.rules.iter().any(|rule| rule.negates());
+        let negated = if negates { before.negated.diff(after.negated) } else { Difference::default() };
+
+        // First find the facts that may have lost their support.
+        let view = before.view(facts);
+        let lists = changed_lists(view, self.workspace.terms, &asserted);
+        let lost = PremiseChanges { negated: negated.added.into(), asserted: asserted.added.clone().into(), lists };
+        let dropped_rules = before.rules_not_in(after).into_iter().map(|rule| (rule, None));
+        let mut suspects = self.conclude(dropped_rules.chain(lost.tasks(before.rules)), view, &Index::default())?;
+        suspects.extend(&asserted.removed);
+        let Some(overdeleted) = self.overdelete(suspects, facts, &asserted.added)? else {
+            return self.recompute(facts);
+        };
+
+        // Then delete them, put back those that still follow, and derive what is new.
+        facts.remove(overdeleted.iter().collect());
+        let mut fresh = facts.insert(asserted.added.clone());
+        let view = after.view(facts);
+        let mut restored = self.rederive(&overdeleted, view);
+        let lists = changed_lists(view, self.workspace.terms, &asserted);
+        let gained = PremiseChanges { negated: negated.removed.into(), asserted: asserted.removed.into(), lists };
+        let new_rules = after.rules_not_in(before).into_iter().map(|rule| (rule, None));
+        restored.extend(self.conclude(new_rules.chain(gained.tasks(after.rules)), view, facts)?);
+        fresh.extend(facts.insert(restored));
+        self.saturate(facts, Some(fresh))
+    }
+
+    /// Computes the closure of `after` from scratch.
+    fn recompute(&mut self, facts: &mut Index) -> Result<()> {
+        *facts = Sources::default().diff_given(self.after.sources).added.into();
+        self.saturate(facts, None)
+    }
+
+    /// Returns every fact that may have lost its last proof, starting from `suspects`. Returns `None` if they are so
+    /// many that computing the closure from scratch is cheaper.
+    fn overdelete(&mut self, mut suspects: Vec<Triple>, facts: &Index, added: &[Triple]) -> Result<Option<Index>> {
+        let rules = self.before.rules;
+        let view = self.before.view(facts);
+        let mut overdeleted = Index::default();
+        let mut widened = None;
+        loop {
+            suspects = overdeleted.absent(suspects);
+            suspects.retain(|fact| !self.after.sources.is_given(*fact));
+            if suspects.is_empty() {
+                return Ok(Some(overdeleted));
+            }
+            if overdeleted.len() + suspects.len() > (facts.len() / 16).max(1_000) {
+                return Ok(None);
+            }
+            let mut delta = Index::from(suspects.clone());
+            let allowance = STEPS_PER_RETRACTION * (4 + delta.len() as u64);
+            let mut consequences =
+                self.with_fuel(allowance, |this| this.conclude(triggered(rules, &delta), view, &overdeleted));
+            if consequences.is_err() {
+                // Many facts depend on one of the suspects, such as the type of a site that every node is in. That
+                // suspect most likely has another proof, and finding it avoids deleting all those facts.
+                let candidates = widened.get_or_insert_with(|| {
+                    let mut candidates = facts.clone();
+                    candidates.insert(added.to_vec());
+                    candidates
+                });
+                let rules_after = self.after.rules;
+                let view_after = self.after.view(candidates);
+                let mut survives = |fact| {
+                    self.with_fuel(allowance.min(20_000), |this| {
+                        proof::search(fact, rules_after, view_after, this.workspace).is_some()
+                    })
+                };
+                suspects.retain(|fact| !survives(*fact));
+                delta = Index::from(suspects.clone());
+                consequences = self.conclude(triggered(rules, &delta), view, &overdeleted);
+            }
+            overdeleted.insert(std::mem::replace(&mut suspects, consequences?));
+        }
+    }
+
+    /// Returns the overdeleted facts that still follow, in one step, from the facts that are left.
+    fn rederive(&mut self, overdeleted: &Index, view: View<'_>) -> Vec<Triple> {
+        let mut survivors = Vec::new();
+        let mut remaining = overdeleted.clone();
+        for rule in self.after.rules {
+            for head in &rule.head {
+                let candidates = remaining.matching(head.map(Slot::constant));
+                if candidates.estimate() == 0 || !may_fire(rule, view.facts) {
+                    continue;
+                }
+                let mut follows = |fact: &Triple| {
+                    let mut join = Join::new(rule, view, None, self.workspace);
+                    join.bindings.unify(head, fact).is_some()
+                        && join.run(&mut |_| Flow::Break(Stop::Satisfied)) == Flow::Break(Stop::Satisfied)
+                };
+                let found = candidates.filter(&mut follows).collect();
+                survivors.extend(remaining.remove(found));
+            }
+        }
+        survivors
+    }
+
+    /// Adds everything that follows from `fresh`, which must already be in `facts`. `None` treats all facts as fresh.
+    fn saturate(&mut self, facts: &mut Index, mut fresh: Option<Vec<Triple>>) -> Result<()> {
+        let rules = self.after.rules;
+        let mut caches = Vec::new();
+        while let count @ 1.. = fresh.as_ref().map_or(facts.len().max(1), Vec::len) {
+            // When most facts are new, running each rule once is cheaper than running it once for each pattern.
+            let delta = fresh.filter(|_| count <= facts.len() / 2).map(Index::from);
+            let view = self.after.view(facts);
+            let whole = rules.iter().filter(|_| delta.is_none()).map(|rule| (rule, None));
+            let tasks = whole.chain(delta.iter().flat_map(|delta| triggered(rules, delta)));
+            let conclusions = if count < MIN_PARALLEL_FACTS {
+                self.conclude(tasks, view, facts)?
+            } else {
+                caches.resize_with(*CORES, || RecentFacts::for_facts(count));
+                self.conclude_in_parallel(tasks.collect(), view, &mut caches)?
+            };
+            fresh = Some(facts.insert(conclusions));
+            self.budget.end_round(facts.len())?;
+        }
+        Ok(())
+    }
+
+    /// Runs the tasks on all cores, each with its own cache of recent facts. Rules that add to the dictionary run
+    /// first, on this thread, because the workers have only copies of the dictionary.
+    fn conclude_in_parallel<'a>(
+        &mut self,
+        tasks: Vec<Task<'a>>,
+        view: View<'a>,
+        caches: &mut [RecentFacts],
+    ) -> Result<Vec<Triple>> {
+        let (making, plain): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|(rule, _)| rule.makes_terms());
+        let mut conclusions = self.conclude(making.into_iter(), view, view.facts)?;
+        // This builds the index's predicate order up front, on all cores. Otherwise the first worker to need it would
+        // build it while the others wait.
+        view.facts.predicates().next();
+        let queue = Queue::new(plain.into_iter());
+        let Self { before, after, .. } = &*self;
+        let fuel = self.workspace.fuel;
+        let terms = &*self.workspace.terms;
+        let budget = &*self.budget;
+        let shares = parallel::map(caches.iter_mut().collect(), |recent| {
+            let mut budget = budget.clone();
+            let workspace = &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel };
+            let mut revision = Revision { before: *before, after: *after, budget: &mut budget, workspace, recent };
+            let found = revision.conclude(queue.drain(), view, view.facts).map(|found| view.facts.absent(found));
+            assert_eq!(workspace.terms.len(), terms.len(), "a built-in that makes terms does not say so");
+            (found, budget, fuel - workspace.fuel)
+        });
+        for (found, budget, used) in shares {
+            self.budget.absorb(budget);
+            self.workspace.fuel = self.workspace.fuel.saturating_sub(used);
+            conclusions.extend(found?);
+        }
+        Ok(conclusions)
+    }
+
+    /// Runs the tasks and returns their conclusions. These may include duplicates and facts of `known`, which are only
+    /// removed when a batch fills up.
+    fn conclude<'a>(
+        &mut self,
+        tasks: impl Iterator<Item = Task<'a>>,
+        view: View<'a>,
+        known: &Index,
+    ) -> Result<Vec<Triple>> {
+        let mut conclusions = Vec::new();
+        let mut limit = BATCH;
+        for (rule, driver) in tasks {
+            let budget = &*self.budget;
+            let mut concluded = 0;
+            let flow = Join::new(rule, view, driver, self.workspace).run(&mut |join| {
+                concluded += 1;
+                let heads = rule.head.iter().filter_map(|atom| join.bindings.fact(atom));
+                conclusions.extend(heads.filter(|fact| self.recent.insert(*fact)));
+                let mut facts = 0;
+                if conclusions.len() >= limit {
+                    conclusions = known.absent(std::mem::take(&mut conclusions));
+                    limit = BATCH.max(2 * conclusions.len());
+                    facts = known.len() + conclusions.len();
+                }
+                budget.check(facts, join.workspace.terms)
+            });
+            self.budget.record(rule, concluded);
+            if let Flow::Break(stop) = flow {
+                return Err(self.budget.overrun_error(rule, stop));
+            }
+        }
+        Ok(conclusions)
+    }
+
+    /// Runs `work` with at most `allowance` of the remaining fuel.
+    fn with_fuel<T>(&mut self, allowance: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let reserve = self.workspace.fuel.saturating_sub(allowance);
+        self.workspace.fuel -= reserve;
+        let outcome = work(self);
+        self.workspace.fuel += reserve;
+        outcome
+    }
+}

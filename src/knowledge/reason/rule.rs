@@ -1,0 +1,90 @@
+//! Rules as the engine runs them: over integer ids, with numbered variables.
+
+use std::sync::Arc;
+
+use super::builtins::{Builtin, Output};
+use crate::base::diagnostic::Location;
+use crate::base::values::TermId;
+
+/// A set of a rule's premises, as a bit mask of their positions in its body.
+pub type PremiseSet = u128;
+
+/// One position of a triple pattern, or one argument of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Variable(usize),
+    Constant(TermId),
+    /// Matches anything and binds nothing.
+    Any,
+}
+
+/// A triple pattern in a rule: subject, predicate and object.
+pub type Atom = [Slot; 3];
+
+/// One condition in a rule's body.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Premise {
+    /// A fact matches the pattern.
+    Holds(Atom),
+    /// No fact matches the pattern. This is written `noValue`.
+    Absent(Atom),
+    /// No asserted fact matches the pattern. This is written `unstated`. It needs no stratification, since rules only
+    /// derive facts and never assert them.
+    Unstated(Atom),
+    /// A built-in succeeds with these arguments.
+    Call(&'static Builtin, Vec<Slot>),
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: Arc<str>,
+    pub location: Location,
+    /// The number of variables in the rule.
+    pub variables: usize,
+    pub body: Vec<Premise>,
+    pub head: Vec<Atom>,
+}
+
+impl Slot {
+    pub fn variable(self) -> Option<usize> {
+        if let Self::Variable(variable) = self { Some(variable) } else { None }
+    }
+
+    pub fn constant(self) -> Option<TermId> {
+        if let Self::Constant(id) = self { Some(id) } else { None }
+    }
+}
+
+impl Premise {
+    pub fn slots(&self) -> &[Slot] {
+        match self {
+            Self::Holds(atom) | Self::Absent(atom) | Self::Unstated(atom) => atom,
+            Self::Call(_, arguments) => arguments,
+        }
+    }
+}
+
+impl Rule {
+    /// Whether two rules derive the same facts for the same reasons, wherever they were written.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.body == other.body && self.head == other.head
+    }
+
+    /// Whether the rule uses `noValue`, and so needs stratification.
+    pub fn negates(&self) -> bool {
+        self.body.iter().any(|premise| matches!(premise, Premise::Absent(_)))
+    }
+
+    /// Whether the rule calls a built-in that may add terms to the dictionary.
+    pub fn makes_terms(&self) -> bool {
+        self.body.iter().any(|premise| matches!(premise, Premise::Call(builtin, _) if builtin.output != Output::Known))
+    }
+
+    pub fn all_premises(&self) -> PremiseSet {
+        (1 << self.body.len()) - 1
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = TermId> {
+        self.body.iter().flat_map(Premise::slots).chain(self.head.iter().flatten()).filter_map(|slot| slot.constant())
+    }
+}

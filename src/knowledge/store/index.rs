@@ -1,0 +1,241 @@
+//! A set of triples that answers any pattern.
+//!
+//! Two orders are enough. Subject-predicate-object serves every pattern with a subject, and
+//! predicate-object-subject the rest; an object alone is looked up once for each predicate, of
+//! which there are few. The second order is built when it is first asked for.
+
+use std::sync::OnceLock;
+
+use super::tree::{Key, Range, Tree};
+use crate::base::values::TermId;
+
+pub type Triple = [TermId; 3];
+
+/// Subject, predicate and object, each given or left open.
+pub type Pattern = [Option<TermId>; 3];
+
+/// The triples that were removed and added between two versions of a set.
+#[derive(Debug, Default)]
+pub struct Difference {
+    pub removed: Vec<Triple>,
+    pub added: Vec<Triple>,
+}
+
+impl Difference {
+    pub fn len(&self) -> usize {
+        self.removed.len() + self.added.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Triple> + Clone {
+        self.removed.iter().chain(&self.added).copied()
+    }
+}
+
+/// A persistent set of triples. Cloning it takes a snapshot.
+#[derive(Clone, Default)]
+pub struct Index {
+    /// The triples in subject-predicate-object order.
+    spo: Tree<3>,
+    /// The triples in predicate-object-subject order, built on first use.
+    pos: OnceLock<Tree<3>>,
+}
+
+fn keys(triples: Vec<Triple>) -> Vec<Key<3>> {
+    triples.into_iter().map(|triple| Key(triple.map(|id| id.0))).collect()
+}
+
+fn triples(keys: Vec<Key<3>>) -> Vec<Triple> {
+    keys.into_iter().map(|key| key.0.map(TermId)).collect()
+}
+
+/// Turns a triple into its key in predicate-object-subject order.
+fn rotated([s, p, o]: [u32; 3]) -> Key<3> {
+    Key([p, o, s])
+}
+
+/// Returns the triples as sorted keys in predicate-object-subject order.
+fn by_predicate(triples: impl Iterator<Item = [u32; 3]>) -> Vec<Key<3>> {
+    let mut keys: Vec<_> = triples.map(rotated).collect();
+    crate::base::parallel::sort(&mut keys);
+    keys
+}
+
+impl Index {
+    pub fn len(&self) -> usize {
+        self.spo.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn contains(&self, triple: Triple) -> bool {
+        self.spo.contains(Key(triple.map(|id| id.0)))
+    }
+
+    pub fn iter(&self) -> Matches<'_> {
+        self.matching([None; 3])
+    }
+
+    pub fn matching(&self, pattern: Pattern) -> Matches<'_> {
+        let (range, scan) = match pattern.map(|id| id.map(|id| id.0)) {
+            [Some(s), Some(p), Some(o)] => (self.spo.range(&[s, p, o]), Scan::BySubject),
+            [Some(s), Some(p), None] => (self.spo.range(&[s, p]), Scan::BySubject),
+            [Some(s), None, Some(o)] => (self.spo.range(&[s]), Scan::BySubjectKeeping(o)),
+            [Some(s), None, None] => (self.spo.range(&[s]), Scan::BySubject),
+            [None, None, None] => (self.spo.range(&[]), Scan::BySubject),
+            [None, Some(p), Some(o)] => (self.pos().range(&[p, o]), Scan::ByPredicate),
+            [None, Some(p), None] => (self.pos().range(&[p]), Scan::ByPredicate),
+            [None, None, Some(object)] => {
+                let predicates = Box::new(self.pos().distinct_after(&[]));
+                // The range starts out empty. The iterator opens one for each predicate in turn.
+                (self.spo.range(&[u32::MAX]), Scan::EachPredicate { pos: self.pos(), predicates, object })
+            }
+        };
+        Matches { range, scan }
+    }
+
+    pub fn any(&self, pattern: Pattern) -> bool {
+        self.matching(pattern).next().is_some()
+    }
+
+    pub fn objects(&self, subject: TermId, predicate: TermId) -> impl ExactSizeIterator<Item = TermId> + Clone {
+        self.spo.range(&[subject.0, predicate.0]).map(|[.., object]| TermId(object))
+    }
+
+    pub fn subjects(&self, predicate: TermId, object: TermId) -> impl ExactSizeIterator<Item = TermId> + Clone {
+        self.pos().range(&[predicate.0, object.0]).map(|[.., subject]| TermId(subject))
+    }
+
+    pub fn distinct_subjects(&self) -> impl Iterator<Item = TermId> {
+        self.spo.distinct_after(&[]).map(TermId)
+    }
+
+    pub fn predicates(&self) -> impl Iterator<Item = TermId> {
+        self.pos().distinct_after(&[]).map(TermId)
+    }
+
+    /// Lists the distinct objects of `predicate` over all subjects: IRIs, then blank nodes, then literals.
+    pub fn values_of(&self, predicate: TermId) -> impl Iterator<Item = TermId> {
+        self.pos().distinct_after(&[predicate.0]).map(TermId)
+    }
+
+    /// Adds `batch`, and returns the triples that were new.
+    pub fn insert(&mut self, batch: Vec<Triple>) -> Vec<Triple> {
+        let mut added = keys(batch);
+        self.spo.retain_absent(&mut added);
+        self.spo.insert_absent(&added);
+        if let Some(pos) = self.pos.get_mut() {
+            pos.insert_absent(&by_predicate(added.iter().map(|key| key.0)));
+        }
+        triples(added)
+    }
+
+    /// Removes `batch`, and returns the triples that were there.
+    pub fn remove(&mut self, batch: Vec<Triple>) -> Vec<Triple> {
+        let removed = self.spo.remove(keys(batch));
+        if let Some(pos) = self.pos.get_mut() {
+            pos.remove(removed.iter().map(|key| rotated(key.0)).collect());
+        }
+        triples(removed)
+    }
+
+    /// Returns the triples of `batch` that this index lacks, sorted and without duplicates.
+    pub fn absent(&self, batch: Vec<Triple>) -> Vec<Triple> {
+        let mut batch = keys(batch);
+        self.spo.retain_absent(&mut batch);
+        triples(batch)
+    }
+
+    pub fn diff(&self, newer: &Self) -> Difference {
+        let (removed, added) = self.spo.diff(&newer.spo);
+        Difference { removed: triples(removed), added: triples(added) }
+    }
+
+    fn pos(&self) -> &Tree<3> {
+        self.pos.get_or_init(|| {
+            let mut pos = Tree::default();
+            pos.insert_absent(&by_predicate(self.spo.range(&[])));
+            pos
+        })
+    }
+}
+
+impl From<Vec<Triple>> for Index {
+    fn from(batch: Vec<Triple>) -> Self {
+        let mut index = Self::default();
+        index.insert(batch);
+        index
+    }
+}
+
+/// How [`Matches`] turns the keys of its range into matching triples.
+enum Scan<'a> {
+    /// The keys are in subject order, and all of them match.
+    BySubject,
+    /// The keys are in subject order, and only those with this object match.
+    BySubjectKeeping(u32),
+    /// The keys are in predicate order, and all of them match.
+    ByPredicate,
+    /// Only the object is given, so it is looked up under each predicate in turn.
+    EachPredicate { pos: &'a Tree<3>, predicates: Box<dyn Iterator<Item = u32> + 'a>, object: u32 },
+}
+
+/// An iterator over the triples that match a pattern.
+pub struct Matches<'a> {
+    range: Range<'a, 3>,
+    scan: Scan<'a>,
+}
+
+impl Matches<'_> {
+    /// An upper bound on the number of matches. It is exact unless the object is given without the predicate.
+    pub fn estimate(&self) -> usize {
+        match &self.scan {
+            Scan::EachPredicate { pos, .. } => pos.len(),
+            _ => self.range.len(),
+        }
+    }
+}
+
+impl Iterator for Matches<'_> {
+    type Item = Triple;
+
+    fn next(&mut self) -> Option<Triple> {
+        let unrotated = |[p, o, s]: [u32; 3]| [s, p, o];
+        let found = match &mut self.scan {
+            Scan::BySubject => self.range.next()?,
+            Scan::BySubjectKeeping(object) => self.range.find(|key| key[2] == *object)?,
+            Scan::ByPredicate => unrotated(self.range.next()?),
+            Scan::EachPredicate { pos, predicates, object } => loop {
+                match self.range.next() {
+                    Some(key) => break unrotated(key),
+                    None => self.range = pos.range(&[predicates.next()?, *object]),
+                }
+            },
+        };
+        Some(found.map(TermId))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_agrees_with_a_scan() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut triple = || [(); 3].map(|()| TermId(random.u32(..12)));
+        let mut index = Index::from((0..900).map(|_| triple()).collect::<Vec<_>>());
+        for open in (0..8).cycle().take(80) {
+            index.remove((0..20).map(|_| triple()).collect());
+            index.insert((0..20).map(|_| triple()).collect());
+            let sample = triple();
+            let pattern: Pattern = std::array::from_fn(|at| (open >> at & 1 == 0).then_some(sample[at]));
+            let fits = |found: &Triple| (0..3).all(|at| pattern[at].is_none_or(|id| id == found[at]));
+            let mut found: Vec<_> = index.matching(pattern).collect();
+            found.sort();
+            assert_eq!(found, index.iter().filter(fits).collect::<Vec<_>>());
+            assert!(index.matching(pattern).estimate() >= found.len());
+        }
+    }
+}

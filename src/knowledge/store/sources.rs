@@ -1,0 +1,218 @@
+//! Records which source asserts which statements.
+//!
+//! A source owns graphs: its own, and any that its dataset file names. Two sources may each own a graph of the same
+//! name, and SPARQL sees their union. A statement is "in force" unless a source of higher precedence overrides it.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+use super::tree::{Key, Tree};
+use super::{Difference, Index, SourceInfo, Triple};
+use crate::base::values::TermId;
+
+type GraphId = u32;
+
+/// The triples that one source holds under one graph name, whether or not they are in force.
+#[derive(Clone)]
+pub struct Graph {
+    pub source: Arc<str>,
+    pub name: TermId,
+    pub triples: Index,
+}
+
+#[derive(Clone)]
+struct Source {
+    info: Arc<SourceInfo>,
+    graphs: OrdMap<TermId, GraphId>,
+}
+
+/// All sources and their graphs, with an index from each statement to the graphs that hold it.
+#[derive(Clone, Default)]
+pub struct Sources {
+    by_name: OrdMap<Arc<str>, Source>,
+    graphs: OrdMap<GraphId, Graph>,
+    /// The name and id of every graph, for finding the graphs that share a name.
+    graph_names: OrdSet<(TermId, GraphId)>,
+    /// The statements that are in force, as subject, predicate, object and graph id.
+    assertions: Tree<4>,
+    /// The statements that another source overrides, as subject, predicate, object and graph id.
+    overridden: Tree<4>,
+    /// The namespace of each declared prefix, keyed by the prefix and the source that declares it.
+    prefixes: OrdMap<(String, Arc<str>), String>,
+    /// The facts that synthesis concluded. The reasoner takes them as given, but no source asserts them.
+    pub synthesised: Index,
+}
+
+fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
+    triples.into_iter().map(|[s, p, o]| Key([s.0, p.0, o.0, graph])).collect()
+}
+
+impl Sources {
+    /// Counts the statements in force. A statement that two graphs hold counts twice.
+    pub fn len(&self) -> usize {
+        self.assertions.len()
+    }
+
+    /// Counts the distinct statements in force.
+    pub fn distinct(&self) -> usize {
+        let mut last = None;
+        self.assertions.range(&[]).filter(|&[s, p, o, _]| last.replace([s, p, o]) != Some([s, p, o])).count()
+    }
+
+    /// Whether the triple is in force in any graph.
+    pub fn asserts(&self, triple: Triple) -> bool {
+        self.assertions.range(&triple.map(|id| id.0)).len() > 0
+    }
+
+    /// Whether the triple is asserted or synthesised, so that the reasoner needs no proof of it.
+    pub fn is_given(&self, triple: Triple) -> bool {
+        self.asserts(triple) || self.synthesised.contains(triple)
+    }
+
+    /// Returns the changes to the asserted facts together with those to the synthesised facts. A fact that is of both
+    /// kinds is listed if it changed as either.
+    pub fn diff_given(&self, newer: &Self) -> Difference {
+        let mut change = self.diff(newer);
+        let synthesised = self.synthesised.diff(&newer.synthesised);
+        change.added.extend(synthesised.added);
+        change.removed.extend(synthesised.removed);
+        change
+    }
+
+    /// The asserted values of a subject's property; one that several graphs hold is repeated.
+    pub fn objects(&self, subject: TermId, predicate: TermId) -> impl Iterator<Item = TermId> {
+        self.assertions.range(&[subject.0, predicate.0]).map(|key| TermId(key[2]))
+    }
+
+    /// Everything asserted about `subject`; a triple that several graphs hold is repeated.
+    pub fn about(&self, subject: TermId) -> impl Iterator<Item = Triple> {
+        self.assertions.range(&[subject.0]).map(|[s, p, o, _]| [s, p, o].map(TermId))
+    }
+
+    pub fn graphs_asserting(&self, triple: Triple) -> impl Iterator<Item = &Graph> {
+        self.assertions.range(&triple.map(|id| id.0)).map(|key| &self.graphs[&key[3]])
+    }
+
+    /// Lists the graphs that have a statement about `subject`, whether or not it is in force.
+    pub fn graphs_about(&self, subject: TermId) -> impl Iterator<Item = &Graph> {
+        let keys = self.assertions.range(&[subject.0]).chain(self.overridden.range(&[subject.0]));
+        let mut ids: smallvec::SmallVec<[GraphId; 4]> = smallvec::SmallVec::new();
+        for [.., id] in keys {
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
+        ids.into_iter().map(|id| &self.graphs[&id])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &SourceInfo)> {
+        self.by_name.iter().map(|(name, source)| (&**name, &*source.info))
+    }
+
+    pub fn info(&self, source: &str) -> Option<&SourceInfo> {
+        self.by_name.get(source).map(|source| &*source.info)
+    }
+
+    pub fn graphs(&self) -> impl Iterator<Item = &Graph> {
+        self.graphs.values()
+    }
+
+    pub fn graphs_of<'a>(&'a self, source: &str) -> impl Iterator<Item = &'a Graph> + use<'a> {
+        self.by_name.get(source).into_iter().flat_map(|source| source.graphs.values()).map(|id| &self.graphs[id])
+    }
+
+    pub fn graphs_named(&self, name: TermId) -> impl Iterator<Item = &Graph> {
+        self.graph_names.range((name, 0)..=(name, GraphId::MAX)).map(|(_, id)| &self.graphs[id])
+    }
+
+    /// Lists each prefix that a source declares with its namespace, sorted by prefix.
+    pub fn prefixes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.prefixes.iter().map(|((prefix, _), namespace)| (&**prefix, &**namespace))
+    }
+
+    /// Returns the triples that no source asserts any more in `newer`, and those that no source asserted before.
+    pub fn diff(&self, newer: &Self) -> Difference {
+        let (removed, added) = self.assertions.diff(&newer.assertions);
+        let only_in = |keys: Vec<Key<4>>, other: &Self| {
+            let mut triples: Vec<_> = keys.into_iter().map(|Key([s, p, o, _])| [s, p, o].map(TermId)).collect();
+            triples.dedup();
+            triples.retain(|triple| other.len() == 0 || !other.asserts(*triple));
+            triples
+        };
+        Difference { removed: only_in(removed, newer), added: only_in(added, self) }
+    }
+
+    /// Returns, sorted, the subjects for which some graph gained or lost a statement in force in `newer`.
+    pub(super) fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
+        let (removed, added) = self.assertions.diff(&newer.assertions);
+        let mut subjects: Vec<_> = removed.iter().chain(&added).map(|key| TermId(key.0[0])).collect();
+        subjects.sort_unstable();
+        subjects.dedup();
+        subjects
+    }
+
+    /// Takes some of a graph's triples out of force, and puts others back. The graph keeps them all.
+    pub fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
+        if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
+            self.overridden.insert(self.assertions.remove(quads(overridden, id)));
+            self.assertions.insert(self.overridden.remove(quads(restored, id)));
+        }
+    }
+
+    /// Creates the source, or replaces its [`SourceInfo`] and keeps its graphs.
+    pub(super) fn declare(&mut self, name: &str, info: SourceInfo) {
+        let graphs = self.undeclare(name).unwrap_or_default();
+        let name: Arc<str> = name.into();
+        self.prefixes.extend(info.prefixes.iter().map(|(prefix, iri)| ((prefix.clone(), name.clone()), iri.clone())));
+        self.by_name.insert(name, Source { info: Arc::new(info), graphs });
+    }
+
+    pub(super) fn remove(&mut self, source: &str) {
+        let names: Vec<_> = self.graphs_of(source).map(|graph| graph.name).collect();
+        for name in names {
+            self.drop_graph(source, name);
+        }
+        self.undeclare(source);
+    }
+
+    /// Changes a graph of a declared source, creating the graph if need be.
+    pub(super) fn patch(&mut self, source: &str, name: TermId, removed: Vec<Triple>, added: Vec<Triple>) {
+        let Some(owner) = self.by_name.get_mut(source) else { return };
+        let unused = self.graphs.get_max().map_or(0, |(id, _)| id + 1);
+        let id = *owner.graphs.entry(name).or_insert(unused);
+        if id == unused {
+            self.graph_names.insert((name, id));
+        }
+        let graph = self.graphs.entry(id);
+        let graph = graph.or_insert_with(|| Graph { source: source.into(), name, triples: Index::default() });
+        let removed = quads(graph.triples.remove(removed), id);
+        if self.overridden.len() > 0 {
+            self.overridden.remove(removed.clone());
+        }
+        self.assertions.remove(removed);
+        self.assertions.insert(quads(graph.triples.insert(added), id));
+    }
+
+    pub fn graph(&self, source: &str, name: TermId) -> Option<&Graph> {
+        self.graphs.get(self.by_name.get(source)?.graphs.get(&name)?)
+    }
+
+    pub(super) fn drop_graph(&mut self, source: &str, name: TermId) {
+        let Some(graph) = self.graph(source, name) else { return };
+        self.patch(source, name, graph.triples.iter().collect(), Vec::new());
+        if let Some(id) = self.by_name.get_mut(source).and_then(|owner| owner.graphs.remove(&name)) {
+            self.graphs.remove(&id);
+            self.graph_names.remove(&(name, id));
+        }
+    }
+
+    /// Removes a source's entry and its prefixes. Returns its graphs, which are left in place.
+    fn undeclare(&mut self, name: &str) -> Option<OrdMap<TermId, GraphId>> {
+        let source = self.by_name.remove(name)?;
+        for (prefix, _) in &source.info.prefixes {
+            self.prefixes.remove(&(prefix.clone(), name.into()));
+        }
+        Some(source.graphs)
+    }
+}
