@@ -21,19 +21,22 @@
 mod agent;
 mod api;
 mod base;
-mod booking;
+mod bookings;
 mod broker;
-mod capacity;
 mod cli;
 mod client;
-mod execution;
+mod config;
 mod export;
 mod federation;
 mod http;
 mod knowledge;
-mod link;
 mod matching;
+mod monitoring;
 mod planning;
+mod runs;
+mod scheduler;
+mod snapshot;
+mod sources;
 mod storage;
 mod synthesis;
 

@@ -2,14 +2,15 @@
 
 use std::io::{Read, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use pty_process::blocking::{Command, Pty, open};
 
 use super::process::{SECRETS, finish};
+use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
-use crate::broker::lock;
 
 /// The bytes that are kept of what it prints.
 const KEPT: usize = 2_000;
@@ -39,7 +40,7 @@ pub fn converse(
     // A daemon that it has started may keep the terminal open.
     _ = has_ended.recv_timeout(Duration::from_secs(1));
     outcome.map_err(|cause| {
-        let printed = String::from_utf8_lossy(&lock(&printed)).split_whitespace().collect::<Vec<_>>().join(" ");
+        let printed = String::from_utf8_lossy(&printed.lock()).split_whitespace().collect::<Vec<_>>().join(" ");
         format!("`{name}` {cause}{}{printed}", if printed.is_empty() { "" } else { ": " })
     })
 }
@@ -63,7 +64,7 @@ fn answer(mut terminal: &Pty, mut dialogues: Vec<(String, String)>, printed: &Mu
             writeln!(terminal, "{}", dialogues.remove(at).1)?;
         }
         keep_last(&mut unanswered, longest);
-        let mut printed = lock(printed);
+        let mut printed = printed.lock();
         printed.extend(&buffer[..length]);
         keep_last(&mut printed, KEPT);
     }

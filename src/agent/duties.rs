@@ -3,21 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::config::{Source, at_least_a_second};
+use super::config::{Config, Source, at_least_a_second};
+use super::hardware;
 use super::herald::{Herald, Mode};
 use super::hooks::Hooks;
 use super::memory::Memory;
 use super::process::Call;
 use super::slurm::Connector;
-use super::worker::Worker;
-use super::{Config, hardware};
+use super::worker::{Worker, is_passing};
 use crate::api::agents::{Reach, Refresh};
-use crate::api::{File, ImportRequest};
-use crate::base::diagnostic::{Code, Error, Result};
+use crate::api::{File, ImportRequest, operations as op};
+use crate::base::diagnostic::{Error, Result};
 use crate::base::supervision::surviving_panics;
 use crate::base::values::Seconds;
-use crate::broker::{Attendance, Broker};
-use crate::link::Service;
+use crate::broker::{Attendance, Service};
 
 /// Between two looks at work that is under way.
 const BRISK: Duration = Duration::from_millis(250);
@@ -32,11 +31,6 @@ pub struct Pass {
     /// The sources that were refreshed, each with its number of nodes.
     pub sources: BTreeMap<String, usize>,
     pub warnings: Vec<Error>,
-}
-
-/// Whether it may be gone at the next try.
-pub fn is_passing(error: &Error) -> bool {
-    matches!(error.code(), Code::Io | Code::Unreachable | Code::Overloaded | Code::RateLimited)
 }
 
 /// Reports, refreshes and reserves once. It takes no work, and promises no heartbeat.
@@ -181,5 +175,5 @@ fn refresh(service: &Service, source: &Source) -> Result<usize> {
         ..ImportRequest::new(&source.format, files)
     };
     let request = Refresh { inventory, period: period_of(source).0.try_into().unwrap_or(u32::MAX) };
-    Ok(service.call("POST /v1/agent/inventories", &request, Broker::refresh).map_err(about)?.totals.nodes)
+    Ok(service.call::<op::RefreshInventory>(&request).map_err(about)?.totals.nodes)
 }

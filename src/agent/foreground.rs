@@ -3,12 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::Config;
+use super::config::Config;
 use super::herald::{Herald, Mode};
 use super::worker::Worker;
 use crate::base::diagnostic::Result;
-use crate::broker::Broker;
-use crate::link::Service;
+use crate::broker::{Broker, Service};
 
 const PAUSE: Duration = Duration::from_millis(50);
 

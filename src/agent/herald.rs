@@ -1,20 +1,20 @@
 //! This machine's reports to the broker.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Config;
+use super::config::Config;
 use super::hardware::{host_name, probe};
 use super::memory::{Memory, Recollection};
 use super::sensors::Sensors;
 use crate::api::agents::{Acknowledgement, Description, Report};
+use crate::api::operations as op;
 use crate::base::diagnostic::Result;
-use crate::broker::{Broker, lock};
+use crate::broker::Service;
 use crate::knowledge::import::local;
-use crate::link::Service;
 
 /// Between two looks at the hardware.
 const PROBE: Duration = Duration::from_secs(300);
@@ -52,8 +52,10 @@ pub struct Latest {
 }
 
 fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgement> {
-    let local = if mode == Mode::Foreground { Broker::take_foreground_report } else { Broker::take_report };
-    service.call("POST /v1/agent/reports", report, local)
+    match service.broker() {
+        Some(broker) if mode == Mode::Foreground => broker.take_foreground_report(report),
+        _ => service.call::<op::TakeReport>(report),
+    }
 }
 
 impl<'a> Herald<'a> {
@@ -68,15 +70,15 @@ impl<'a> Herald<'a> {
     }
 
     pub fn latest(&self) -> Latest {
-        lock(&self.latest).clone()
+        self.latest.lock().clone()
     }
 
     pub fn set_provided(&self, provided: BTreeMap<String, String>) {
-        lock(&self.latest).provided = provided;
+        self.latest.lock().provided = provided;
     }
 
     pub fn report(&self) -> Result<Acknowledgement> {
-        let (sensors, probed_at) = &mut *lock(&self.sensors);
+        let (sensors, probed_at) = &mut *self.sensors.lock();
         let Latest { mut machine, provided, .. } = self.latest();
         if probed_at.elapsed() > PROBE {
             (machine, *probed_at) = (probe(&self.config.libraries), Instant::now());
@@ -97,7 +99,7 @@ impl<'a> Herald<'a> {
             acknowledgement if acknowledgement.is_described => acknowledgement,
             _ => send(self.service, self.mode, &Report { description: Some(description), ..report })?,
         };
-        let latest = &mut *lock(&self.latest);
+        let latest = &mut *self.latest.lock();
         (latest.machine, latest.values, latest.acknowledgement) = (machine, values, acknowledgement.clone());
         Ok(acknowledgement)
     }

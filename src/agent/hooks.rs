@@ -1,18 +1,15 @@
 //! The owner's commands for starts, ends and the events of monitoring. Each runs at least once, also across a restart.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::Config;
-use super::config::{Occasion, at_least_a_second};
+use super::config::{Config, Occasion, at_least_a_second};
 use super::memory::Memory;
 use super::process::{Call, MINUTE};
 use crate::api::agents::Reach;
-use crate::api::{EventsRequest, Holding, Topic};
+use crate::api::{EventsRequest, Holding, Topic, operations as op};
 use crate::base::diagnostic::Result;
-use crate::broker::{Broker, lock};
-use crate::link::Service;
+use crate::broker::Service;
 
 pub struct Hooks<'a> {
     pub service: &'a Service,
@@ -34,9 +31,9 @@ impl Hooks<'_> {
         if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
             return Ok(());
         }
-        let (_turn, mut held) = (lock(&self.turn), Vec::new());
+        let (_turn, mut held) = (self.turn.lock(), Vec::new());
         for reach in &self.reaches {
-            held.extend(self.service.call("POST /v1/agent/holdings", reach, Broker::holdings)?.holdings);
+            held.extend(self.service.call::<op::ListHoldings>(reach)?.holdings);
         }
         let same = |a: &Holding, b: &Holding| variables(a) == variables(b) && a.allocation.start == b.allocation.start;
         let begun = self.memory.recall().holdings;
@@ -56,7 +53,7 @@ impl Hooks<'_> {
         let seen = self.memory.recall().event;
         // No id is past the greatest, and the answer to it is the last that there is.
         let request = EventsRequest { after: Some(seen.unwrap_or(i64::MAX as u64)), limit: None };
-        let page = self.service.call("GET /v1/changes", &request, Broker::events)?;
+        let page = self.service.call::<op::ListEvents>(&request)?;
         for event in page.events.iter().filter(|it| it.topic == Topic::Monitor) {
             if let Ok(occasion) = serde_json::from_value(json!(event.state)) {
                 self.fire(occasion, vec![("GRIDMATCH_NODE", event.node.clone().unwrap_or_default())], json!(event));

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::Config;
+use super::config::Config;
 use super::dialogue::converse;
 use super::memory::{Memory, Tool};
 use super::process::MINUTE;
 use super::providers::substitute;
 use crate::api::agents::{Install, Installed};
+use crate::api::recipe::{Recipe, RecipeStep};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
 use crate::base::vocab::segment;
-use crate::execution::{Recipe, RecipeStep};
 
 pub struct Installer<'a> {
     pub config: &'a Config,

@@ -2,15 +2,18 @@
 
 use std::sync::LazyLock;
 
-use super::Config;
-use super::config::Login;
+use super::config::{Config, Login};
 use super::process::Call;
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// What is passed on to another login.
 const KEPT: [&str; 3] = ["PATH", "LANG", "SLURM_CONF"];
 
-static OWN: LazyLock<String> = LazyLock::new(|| Call::of(["id", "-un"]).output().unwrap_or_default().trim().to_owned());
+/// The login that this process runs as.
+static OWN: LazyLock<String> = LazyLock::new(|| {
+    let user = nix::unistd::User::from_uid(nix::unistd::geteuid());
+    user.ok().flatten().map(|user| user.name).unwrap_or_default()
+});
 
 #[derive(Clone, Copy)]
 pub enum Logins<'a> {
@@ -37,9 +40,13 @@ impl Logins<'_> {
     pub fn check(self, user: &str) -> Result<()> {
         let Self::Mapped(config @ Config { run_as: None, .. }) = self else { return Ok(()) };
         let login = config.login_of(user)?.name();
-        let unknown =
-            |_| Error::new(Code::NotFound, format!("`[users]` gives {user} the login `{login}`, which does not exist"));
-        Call::of(["id", "-u", "--", login]).output().map(drop).map_err(unknown)
+        match nix::unistd::User::from_name(login) {
+            Ok(Some(_)) => Ok(()),
+            _ => Err(Error::new(
+                Code::NotFound,
+                format!("`[users]` gives {user} the login `{login}`, which does not exist"),
+            )),
+        }
     }
 
     pub fn call(self, user: &str, words: &[&str]) -> Result<Call> {

@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::Config;
+use super::config::Config;
 use crate::api::Holding;
 use crate::api::agents::Installed;
+use crate::api::recipe::Recipe;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::vocab::segment;
-use crate::broker::lock;
-use crate::execution::Recipe;
 
 /// It is stored as JSON, so a new field needs a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -61,12 +60,12 @@ impl Memory {
     }
 
     pub fn recall(&self) -> Recollection {
-        lock(&self.contents).clone()
+        self.contents.lock().clone()
     }
 
     /// It is on disk, whole, when this returns.
     pub fn amend(&self, change: impl FnOnce(&mut Recollection)) -> Result<()> {
-        let mut contents = lock(&self.contents);
+        let mut contents = self.contents.lock();
         let mut next = contents.clone();
         change(&mut next);
         let write = || {

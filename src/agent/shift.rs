@@ -7,11 +7,10 @@ use std::os::unix::process::ExitStatusExt;
 use jiff::Timestamp;
 
 use super::logins::Logins;
-
 use crate::api::StepState;
 use crate::api::agents::{Task, TaskNews, TaskState};
 use crate::base::diagnostic::Result;
-use crate::booking::Overrun;
+use crate::config::Overrun;
 
 /// In bytes.
 const TAIL: &str = "65536";

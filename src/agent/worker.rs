@@ -1,8 +1,9 @@
 //! The steps and the installs that this machine is given.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
 
 use super::herald::Herald;
 use super::hooks::Hooks;
@@ -11,8 +12,8 @@ use super::jobs::Processes;
 use super::logins::Logins;
 use super::shift::Shift;
 use crate::api::agents::{Install, Reach, WorkRequest};
-use crate::base::diagnostic::{Error, Result};
-use crate::broker::{Broker, lock};
+use crate::api::operations as op;
+use crate::base::diagnostic::{Code, Error, Result};
 
 /// With its outcome, once it is done.
 type Errand = (Install, Option<Result<()>>);
@@ -44,7 +45,7 @@ impl<'a> Worker<'a> {
 
     /// One exchange with the broker.
     pub fn tend_steps(&self) -> Result<()> {
-        let (Herald { service, config, node, .. }, mut shift) = (self.herald, lock(&self.shift));
+        let (Herald { service, config, node, .. }, mut shift) = (self.herald, self.shift.lock());
         shift.tend()?;
         let outcome = |(id, (_, outcome)): (&String, &Errand)| {
             Some((id.clone(), outcome.clone()?.err().map(|it| it.to_string())))
@@ -55,11 +56,11 @@ impl<'a> Worker<'a> {
             users: config.users.keys().filter(|_| config.slurm.is_none()).cloned().collect(),
             recipes: config.recipes.clone(),
             tasks: shift.news(),
-            installs: lock(&self.installs).iter().filter_map(outcome).collect(),
+            installs: self.installs.lock().iter().filter_map(outcome).collect(),
         };
-        let work = service.call("POST /v1/agent/work", &request, Broker::work)?;
+        let work = service.call::<op::ExchangeWork>(&request)?;
         {
-            let mut installs = lock(&self.installs);
+            let mut installs = self.installs.lock();
             installs.retain(|id, _| work.installs.iter().any(|it| it.id == *id));
             work.installs.into_iter().for_each(|it| _ = installs.entry(it.id.clone()).or_insert((it, None)));
         }
@@ -74,16 +75,16 @@ impl<'a> Worker<'a> {
     /// Carries out what it was asked to. The broker hears that an install is done only once it is registered.
     pub fn tend_tools(&self) -> Result<()> {
         let next =
-            || lock(&self.installs).values().find(|(_, outcome)| outcome.is_none()).map(|(install, _)| install.clone());
+            || self.installs.lock().values().find(|(_, outcome)| outcome.is_none()).map(|(install, _)| install.clone());
         while let Some(install) = next() {
             let outcome = self.installer().carry_out(&install);
             while let Err(error) = self.herald.report() {
-                if !super::duties::is_passing(&error) {
+                if !is_passing(&error) {
                     return Err(error);
                 }
                 std::thread::sleep(self.herald.config.poll().duration());
             }
-            lock(&self.installs).get_mut(&install.id).into_iter().for_each(|(_, slot)| *slot = Some(outcome.clone()));
+            self.installs.lock().get_mut(&install.id).into_iter().for_each(|(_, slot)| *slot = Some(outcome.clone()));
         }
         Ok(())
     }
@@ -96,4 +97,9 @@ impl<'a> Worker<'a> {
     fn installer(&self) -> Installer<'_> {
         Installer { config: self.herald.config, memory: &self.herald.memory }
     }
+}
+
+/// Whether it may be gone at the next try.
+pub fn is_passing(error: &Error) -> bool {
+    matches!(error.code(), Code::Io | Code::Unreachable | Code::Overloaded | Code::RateLimited)
 }

@@ -7,10 +7,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Allocation, ImportRequest, Time};
+use super::Time;
+use super::booking::Allocation;
+use super::recipe::Recipe;
+use super::runs::StepState;
+use super::sources::ImportRequest;
 use crate::base::diagnostic::Error;
-use crate::booking::Overrun;
-use crate::execution::{Recipe, StepState};
+use crate::config::Overrun;
 use crate::knowledge::import::local;
 
 /// How a node is doing.

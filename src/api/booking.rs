@@ -3,8 +3,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
-use super::{BookingState, Change, OfferKind, Workflow};
+use super::workflow_steps::Workflow;
 use crate::base::diagnostic::Error;
+use crate::planning::OfferKind;
+use crate::planning::booking::{BookingState, Change};
 
 /// What to offer or book. A time is ISO 8601, or a phrase such as `tomorrow 9:00`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

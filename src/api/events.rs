@@ -2,8 +2,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
 use super::Time;
+use crate::planning::booking::Change;
 
 /// Which events to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -5,9 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{BookingRequest, PeerOutcome, PeerStatus, ReleaseRequest, ResizeRequest, Time};
-use crate::base::diagnostic::Error;
-use crate::federation::Journey;
+use super::Time;
+use super::amendments::{ReleaseRequest, ResizeRequest};
+use super::booking::BookingRequest;
+use super::peers::{PeerOutcome, PeerStatus};
+use crate::base::diagnostic::{Error, Result};
 
 /// What a reply calls the broker that was asked.
 pub const LOCAL: &str = "local";
@@ -125,4 +127,25 @@ pub fn set_fields(request: &impl Serialize) -> Map<String, Value> {
 
 fn sparingly<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S::Error> {
     set_fields(request).serialize(out)
+}
+
+/// The path that a request has taken between brokers, and the limits on passing it on.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Journey {
+    /// Identifies the request, so that a broker can recognise one that reaches it by several paths.
+    pub id: String,
+    /// The ids of the brokers that the request has passed through, starting with the one where it was made.
+    pub through: Vec<String>,
+    /// The most hops that the request may make.
+    pub hops: u8,
+    /// The lowest confidence of any hop so far.
+    pub weakest: u8,
+    /// The highest trust threshold of any broker so far. On a path of several hops, `weakest` divided by the number of
+    /// hops must exceed it.
+    pub threshold: f64,
+    /// The caller's name at each broker that has passed the request on, latest first, each followed by `/`. It is put
+    /// before the keys of bookings, so that a broker cannot reach the bookings of another behind the same relay.
+    pub scope: String,
+    /// How long the caller will wait for the answer.
+    pub milliseconds: u64,
 }

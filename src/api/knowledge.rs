@@ -140,3 +140,9 @@ pub struct ProofLine {
     /// Whether its premises were already shown further up.
     pub repeated: bool,
 }
+
+/// The queries that can be run by name.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct SavedQueries {
+    pub queries: Vec<SavedQuery>,
+}

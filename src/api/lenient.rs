@@ -1,7 +1,8 @@
 //! Fields that JSON may give in more than one way.
 
-use super::Workflow;
 use serde::{Deserialize, Deserializer};
+
+use super::Workflow;
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a text with a unit, or a whole number")]

@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Degree;
 use crate::base::diagnostic::Error;
 
 /// Which nodes or activities meet a goal.
@@ -253,4 +253,26 @@ pub struct Explanation {
     pub node: Match,
     /// What decides it, if the clauses alone do not.
     pub note: Option<String>,
+}
+
+/// How well a node meets a clause or a goal, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Degree {
+    /// The description entails it.
+    Exact,
+    /// The node is described only by a superclass of what was asked.
+    General,
+    /// Nothing known contradicts it, but a fact is missing.
+    Possible,
+    /// Only clauses that have `flex` fail.
+    Near,
+    /// A hard clause fails.
+    None,
+}
+
+impl fmt::Display for Degree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["exact", "general", "possible", "near", "none"][*self as usize])
+    }
 }

@@ -7,6 +7,7 @@ mod access;
 pub(crate) mod agents;
 mod amendments;
 mod booking;
+pub(crate) mod caller;
 mod events;
 pub(crate) mod federation;
 mod grid;
@@ -14,15 +15,19 @@ mod knowledge;
 mod lenient;
 mod matching;
 mod operating;
+pub(crate) mod operations;
 mod options;
 pub(crate) mod pages;
 mod peers;
+pub(crate) mod recipe;
+pub(crate) mod route;
 mod runs;
 mod schedule;
 mod simulation;
 mod sources;
 mod views;
 mod vocabulary;
+mod workflow_steps;
 mod workflows;
 
 pub(crate) use access::Me;
@@ -33,11 +38,13 @@ pub use booking::{
     Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Event, Offer,
     Offers,
 };
+pub(crate) use caller::Caller;
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
 pub use grid::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodeStatus, Nodes,
     NodesRequest,
 };
+pub(crate) use knowledge::SavedQueries;
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
 pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
@@ -50,6 +57,7 @@ pub use operating::{
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
 pub use peers::{Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
+pub(crate) use route::{Method, Operation, Route};
 pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 pub use simulation::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
@@ -60,12 +68,17 @@ pub use views::{View, ViewRequest, Views};
 pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};
 pub use workflows::{ComposeRequest, Workflows};
 
-pub use crate::booking::{BookingState, Change, ServiceClass};
-pub use crate::execution::{RunState, StepState};
-pub use crate::matching::{Census, Cohort, Degree};
+pub use matching::Degree;
+pub use peers::{Census, Cohort};
+pub use runs::{RunState, StepState};
+pub use simulation::NetworkScore;
+pub use sources::Cut;
+pub use workflow_steps::{Argument, MissingInput, Origin, Step, Workflow};
+
+pub use crate::config::ServiceClass;
 pub use crate::planning::OfferKind;
-pub use crate::planning::simulation::{NetworkScore, Score};
-pub use crate::synthesis::{Argument, Cut, MissingInput, Origin, Step, Workflow};
+pub use crate::planning::booking::{BookingState, Change};
+pub use crate::planning::simulation::Score;
 
 /// Both are percent-encoded. An admin acts as that user by the first.
 pub(crate) const USER_HEADER: &str = "gridmatch-user";
@@ -75,4 +88,4 @@ pub(crate) const ZONE_HEADER: &str = "gridmatch-zone";
 #[derive(schemars::JsonSchema)]
 #[schemars(inline, extend("format" = "date-time"), description = "")]
 #[expect(dead_code, reason = "it is only ever a schema")]
-struct Time(String);
+pub(crate) struct Time(String);

@@ -2,8 +2,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Time;
-use super::{Booking, File};
+use super::{Booking, File, Time};
 use crate::base::diagnostic::Error;
 
 /// The operator's controls, in place of the present ones.

@@ -18,7 +18,7 @@ pub struct Options {
     pub operator: String,
     /// What is built in and derived.
     pub inference: Inference,
-    /// How long a query may run.
+    /// How long a query, or a search for a slot or a workflow, may run.
     pub query_time: Duration,
     /// The bytes that a query's intermediate results may hold.
     pub query_memory: usize,
@@ -27,6 +27,14 @@ pub struct Options {
     /// How many steps the compounds of one connected group of activities may have between them. At 0 there are none.
     pub compound_budget: usize,
     pub(crate) reporter: Option<Reporter>,
+}
+
+impl Options {
+    pub(crate) fn report(&self, progress: Progress<'_>) {
+        if let Some(reporter) = &self.reporter {
+            reporter(progress);
+        }
+    }
 }
 
 impl Default for Options {

@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Census, Time};
+use super::Time;
 use crate::base::diagnostic::Error;
 
 /// An agreement with another broker, to make or to change. What is left out stays as it was, and an empty text clears it.
@@ -117,4 +119,32 @@ pub enum PeerStatus {
     /// It answered with an error, such as a class that it does not know.
     #[serde(other)]
     Refused,
+}
+
+/// A summary of a group of nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Cohort {
+    /// How many nodes are known to belong to the group.
+    pub nodes: usize,
+    /// How many nodes may belong to it, including those that are known to. The other figures cover all of these.
+    pub possible: usize,
+    /// The fewest and the most CPUs on a node, if every node states them.
+    pub cpus: Option<[f64; 2]>,
+    /// The least and the most memory on a node, in bytes, if every node states it.
+    pub memory: Option<[f64; 2]>,
+    /// The most GPUs on one node.
+    pub gpus: u32,
+}
+
+/// A site's nodes in aggregate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Census {
+    /// The summary of all its nodes.
+    pub all: Cohort,
+    /// The nodes that have a part of each class, keyed by the IRI of the role and then by the IRI of the class.
+    pub classes: BTreeMap<String, BTreeMap<String, Cohort>>,
 }

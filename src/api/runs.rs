@@ -1,11 +1,14 @@
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Time;
 use super::lenient::one_or_many;
-use super::{RunState, ServiceClass, StepState, Time, Workflow};
+use super::workflow_steps::Workflow;
+use crate::config::ServiceClass;
 
 /// What to book and run: a command, a JSDL job, or a workflow.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -180,4 +183,69 @@ pub struct Log {
     pub path: String,
     /// Its last 64 KiB, once the attempt has ended.
     pub text: Option<String>,
+}
+
+/// Where a run is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum RunState {
+    /// It could not be booked yet.
+    Pending,
+    /// Booked, and no step has begun.
+    Scheduled,
+    /// A step has begun.
+    Running,
+    /// Every step that was needed has succeeded.
+    Succeeded,
+    /// A step kept failing and there was no other way, or a time of its class ran out.
+    Failed,
+    /// By its owner or the operator.
+    Cancelled,
+}
+
+/// Where one step of a run is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum StepState {
+    /// For earlier steps, or for its booking.
+    Waiting,
+    /// Its tool is being installed.
+    Deploying,
+    /// Handed to a node or to the batch system.
+    Queued,
+    /// Its command has begun.
+    Running,
+    /// It ran past its booking, and goes on in the next.
+    Suspended,
+    /// Its command exited with 0, and wrote its outputs.
+    Succeeded,
+    /// With no restart left.
+    Failed,
+    /// The run ended, or went another way.
+    Abandoned,
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for StepState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl StepState {
+    pub(crate) fn is_over(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed | Self::Abandoned)
+    }
+
+    /// Whether its last attempt has not ended.
+    pub(crate) fn is_under_way(self) -> bool {
+        !self.is_over() && self != Self::Waiting
+    }
 }

@@ -2,8 +2,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Event;
-use super::Time;
+use super::{Event, Time};
 
 /// Which part of the calendar to show.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,7 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, NetworkScore, Score};
+use super::sources::File;
+use crate::planning::simulation::Score;
 
 /// A workload to replay under each policy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -69,4 +70,22 @@ pub struct NetworkSimulation {
     pub jobs: usize,
     /// Fixed and adaptive, on uniform and on repetitive jobs.
     pub scores: Vec<NetworkScore>,
+}
+
+/// How one way of keeping neighbours does on one workload. The figures are means over the seeds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NetworkScore {
+    /// Whether most jobs are of a few kinds, or all kinds are as likely.
+    pub repetitive: bool,
+    /// Whether the neighbours adapt, or are fixed.
+    pub adaptive: bool,
+    /// The mean number of queries for a job.
+    pub queries: f64,
+    /// The mean number of rounds of queries until a job has found its resource.
+    pub steps: f64,
+    /// The most rounds that any job of a run took.
+    pub most_steps: f64,
+    /// The number of connected components in the graph of neighbours at the end of a run.
+    pub parts: f64,
 }

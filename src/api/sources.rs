@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::diagnostic::Error;
+use crate::base::diagnostic::{Error, counted};
 
 /// A file's name and text. The broker itself reads no files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -190,4 +190,28 @@ pub struct ExportRequest {
     pub inferred: bool,
     /// An RDF syntax; by default Turtle.
     pub format: Option<String>,
+}
+
+/// A connected group of activities whose longer compounds were left out, because they exceed the budget.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Cut {
+    /// How many primitive activities the group has.
+    pub activities: usize,
+    /// The name of the group's first activity.
+    pub example: String,
+    /// All compounds of up to this many steps were derived. At 0, even the `gm:feeds` links were left out.
+    pub length: usize,
+}
+
+impl std::fmt::Display for Cut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = match self.length {
+            0 => "gm:feeds and compounds".to_owned(),
+            1 => "compounds".to_owned(),
+            length => format!("compounds of over {length} steps"),
+        };
+        let others = counted(self.activities - 1, "activity");
+        write!(f, "{what} are left out for {} and the {others} connected to it", self.example)
+    }
 }

@@ -1,13 +1,25 @@
 //! What every layer speaks in: ids, quantities, times, our IRIs, errors and bounds.
 
 pub mod bounds;
+pub mod clock;
+pub mod deadline;
 pub mod diagnostic;
 pub mod parallel;
+pub mod secrets;
 pub mod supervision;
 pub mod trust;
 pub mod values;
 pub mod vocab;
+pub mod write_lock;
 
 /// The stack of each thread that handles input. SPARQL's parser and evaluator recurse along a long
 /// chain of operators, and untouched stack costs nothing.
 pub const STACK_SIZE: usize = 256 << 20;
+
+/// The names and the texts of files in a folder at the top of the repository, compiled in.
+macro_rules! embed {
+    ($folder:literal: $($name:literal)*) => {
+        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name)))),*]
+    };
+}
+pub(crate) use embed;

@@ -1,8 +1,10 @@
 //! Runs work on several cores. Threads last only as long as their work, so there is no shared pool that a lock held by
 //! the caller could deadlock.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::thread::{Builder, available_parallelism, scope};
+
+use parking_lot::Mutex;
 
 /// How many threads to work on. It is at most 8, because more would mostly wait for memory.
 pub static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from).min(8));
@@ -37,7 +39,7 @@ impl<I: Iterator> Queue<I> {
     }
 
     pub fn drain(&self) -> impl Iterator<Item = I::Item> {
-        std::iter::from_fn(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).next())
+        std::iter::from_fn(|| self.0.lock().next())
     }
 }
 

@@ -1,9 +1,10 @@
 //! Who is calling, and the tokens by which a server knows.
 
-use super::Broker;
-use super::secrets::{digest, secret};
-use crate::api::{Identity, Me, Role, Token, TokenRequest, Tokens};
+use super::facade::Broker;
+use crate::api::caller::checked_name;
+use crate::api::{Caller, Me, Role, Token, TokenRequest, Tokens};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::secrets::{digest, secret};
 use crate::base::values::Instant;
 use crate::storage::TokenRow;
 
@@ -15,38 +16,38 @@ const ID_LENGTH: usize = 10;
 impl Broker {
     /// The same broker for one user, who can read, book, and change only their own bookings.
     pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
-        if user != self.caller() || self.caller.role < Role::User {
-            self.only_operator("act for another user")?;
-        }
-        Ok(Self { caller: Identity { name: checked_name(user)?, role: Role::User }, ..self.clone() })
+        Ok(self.for_caller(self.caller.on_behalf_of(user)?))
     }
 
-    /// For what this process does to its own machine. Whoever can open the database is an admin.
+    /// The same broker for what this process does to its own machine. Whoever can open the database is an admin.
     pub(crate) fn as_operator(&self) -> Self {
-        Self { caller: Identity { name: self.options.operator.clone(), role: Role::Admin }, ..self.clone() }
+        self.for_caller(self.caller.acting_as(&self.options.operator, Role::Admin))
     }
 
-    /// The same broker for a caller whom the operating system has identified.
-    pub(crate) fn for_identity(&self, caller: Identity) -> Self {
+    pub(crate) fn for_caller(&self, caller: Caller) -> Self {
         Self { caller, ..self.clone() }
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     pub(crate) fn me(&self) -> Result<Me> {
         let zone = self.zone()?;
         let spelt = jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(&zone);
-        let zone = spelt.unwrap_or_else(|_| zone.to_offset(self.now().timestamp()).to_string());
-        Ok(Me { identity: self.caller.clone(), zone })
+        let zone = spelt.unwrap_or_else(|_| zone.to_offset(self.clock.now().timestamp()).to_string());
+        Ok(Me { identity: self.caller.identity.clone(), zone })
     }
 
     /// The reply is the only place where its secret ever appears.
     pub fn create_token(&self, request: &TokenRequest) -> Result<Token> {
-        self.only_operator("create a token")?;
+        self.caller.require(Role::Admin, "create a token")?;
         let (name, secret) = (checked_name(&request.name)?, format!("{TOKEN_PREFIX}{}", secret()?));
         let row = TokenRow {
             digest: digest(&secret),
             name,
             role: request.role.to_string(),
-            created: self.now(),
+            created: self.clock.now(),
             revoked: None,
         };
         let transaction = self.database.write()?;
@@ -57,7 +58,7 @@ impl Broker {
 
     /// All that were ever created.
     pub fn tokens(&self) -> Result<Tokens> {
-        self.only_operator("list the tokens")?;
+        self.caller.require(Role::Admin, "list the tokens")?;
         Ok(Tokens {
             tokens: self.database.glance(|tables| tables.tokens())?.into_iter().map(shown).collect::<Result<_>>()?,
         })
@@ -65,8 +66,9 @@ impl Broker {
 
     /// Revokes the token with this id, or all those of this name, and returns them.
     pub fn revoke_token(&self, which: &str) -> Result<Tokens> {
-        self.only_operator("revoke a token")?;
-        let mut rows = self.database.glance(|tables| tables.tokens())?;
+        self.caller.require(Role::Admin, "revoke a token")?;
+        let transaction = self.database.write()?;
+        let mut rows = transaction.tables().tokens()?;
         rows.retain(|row| {
             row.name == which || row.digest.get(..ID_LENGTH) == Some(which) || row.digest == digest(which)
         });
@@ -74,9 +76,8 @@ impl Broker {
             return Err(Error::new(Code::NotFound, "no token has that name or id")
                 .with_help("`gridmatch token list` lists them"));
         }
-        let transaction = self.database.write()?;
         for row in &mut rows {
-            row.revoked.get_or_insert(self.now());
+            row.revoked.get_or_insert(self.clock.now());
             transaction.tables().save_token(row)?;
         }
         transaction.commit()?;
@@ -92,10 +93,8 @@ impl Broker {
             .filter(|row| row.revoked.is_none())
             .map(shown)
             .transpose()?;
-        Ok(token.map(|Token { name, role, .. }| Self {
-            bearer: Some(name.clone()),
-            caller: Identity { name, role },
-            ..self.clone()
+        Ok(token.map(|Token { name, role, .. }| {
+            self.for_caller(Caller { zone: self.caller.zone.clone(), ..Caller::with_token(&name, role) })
         }))
     }
 
@@ -103,49 +102,6 @@ impl Broker {
     pub(crate) fn has_tokens(&self) -> Result<bool> {
         self.database.glance(|tables| tables.has_tokens())
     }
-
-    pub(crate) fn identity(&self) -> &Identity {
-        &self.caller
-    }
-
-    pub(crate) fn require(&self, least: Role, deed: &str) -> Result<()> {
-        let who = match least {
-            Role::Admin => "an admin",
-            Role::Provider => "a provider or an admin",
-            Role::User | Role::Agent | Role::Peer => "a user, and not an agent or a peer,",
-        };
-        if self.caller.role >= least {
-            Ok(())
-        } else {
-            Err(Error::new(Code::Forbidden, format!("only {who} can {deed}")))
-        }
-    }
-
-    pub(super) fn only_operator(&self, deed: &str) -> Result<()> {
-        self.require(Role::Admin, deed)
-    }
-
-    /// Fails unless the booking or the run is the caller's own, or the caller is an admin.
-    pub(super) fn check_owner(&self, id: &str, owner: &str) -> Result<()> {
-        let is_allowed = self.caller.role == Role::Admin || self.caller.name == owner;
-        is_allowed.then_some(()).ok_or_else(|| Error::new(Code::Forbidden, format!("`{id}` belongs to {owner}")))
-    }
-
-    pub(super) fn caller(&self) -> &str {
-        &self.caller.name
-    }
-
-    /// Whom histories and accounts name for what the caller does.
-    pub(super) fn actor(&self) -> String {
-        self.bearer.as_ref().unwrap_or(&self.caller.name).clone()
-    }
-}
-
-pub(super) fn checked_name(name: &str) -> Result<String> {
-    if !(1..=64).contains(&name.len()) || name.contains(|c: char| c == '/' || c.is_control()) {
-        return Err(Error::new(Code::BadValue, "a user's name has from 1 to 64 bytes, and no `/`"));
-    }
-    Ok(name.to_owned())
 }
 
 fn shown(TokenRow { digest, name, role, created, revoked }: TokenRow) -> Result<Token> {

@@ -1,12 +1,12 @@
-use super::Broker;
-use crate::api::{Notice, RestoreRequest, Status, Topic};
+use super::facade::Broker;
+use crate::api::{Notice, RestoreRequest, Role, Status, Topic};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::storage::Database;
 
 impl Broker {
     /// All that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
     pub fn backup(&self) -> Result<Vec<u8>> {
-        self.only_operator("make a backup")?;
+        self.caller.require(Role::Admin, "make a backup")?;
         // A mistyped name would otherwise put an empty backup in place of a good one.
         if !self.database.read(|tables| Ok(!tables.is_empty()? || tables.has_tokens()?))? {
             let name = self.database.name().unwrap_or_else(|| "memory".to_owned());
@@ -20,7 +20,7 @@ impl Broker {
 
     /// Puts a backup in place of what is stored, all or nothing. Every broker on the database follows.
     pub fn restore(&self, backup: &[u8], request: &RestoreRequest) -> Result<Status> {
-        self.only_operator("restore a backup")?;
+        self.caller.require(Role::Admin, "restore a backup")?;
         if !self.database.is_shared() {
             return Err(Error::new(
                 Code::Unsupported,
@@ -39,8 +39,8 @@ impl Broker {
         }
         source.read(|tables| transaction.tables().replace_with(tables))?;
         transaction.tables().announce(&Notice {
-            by: Some(self.caller().to_owned()),
-            ..Notice::new(Topic::Restore, self.now().timestamp())
+            by: Some(self.caller.name().to_owned()),
+            ..Notice::new(Topic::Restore, self.clock.now().timestamp())
         })?;
         transaction.commit()?;
         self.status()

@@ -1,67 +1,149 @@
-//! One consistent state of the facts and the rules. Readers share it; a change makes the next.
+//! Requests about what the broker knows: goals, sources, views and queries.
 
-use std::sync::Arc;
+use std::io::Write;
 
+use super::facade::Broker;
+use crate::api::{
+    ComposeRequest, ExplainRequest, Explanation, ExportRequest, ImportRequest, LoadRequest, Loaded, MatchRequest,
+    Matches, Proof, QueryReply, QueryRequest, SavedQueries, SavedQuery, Status, UpdateReply, UpdateRequest, View,
+    ViewRequest, Views, Vocabulary, WhyRequest, Workflows,
+};
 use crate::base::diagnostic::Result;
-use crate::knowledge::reason::{Program, builtins, compile, maintain};
-use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
-use crate::storage::Position;
-use crate::synthesis::{self, Synthesis};
+use crate::matching::{vocabulary, why};
+use crate::sources::SourceService;
 
-#[derive(Clone, Default)]
-pub struct Knowledge {
-    pub store: Store,
-    pub program: Program,
-    pub synthesis: Arc<Synthesis>,
-    pub compound_budget: usize,
-    /// The last of the log's edits that it includes.
-    pub position: Position,
-    /// Whose each provider's source is, as of that position.
-    pub owners: Arc<super::ownership::Owners>,
-    /// When the last of its live values expires.
-    pub live_until: Option<crate::base::values::Instant>,
-}
-
-/// What the rules that users load may call.
-pub fn offered_builtins() -> Vec<&'static builtins::Builtin> {
-    builtins::standard().into_iter().chain(synthesis::BUILTINS).collect()
-}
-
-impl Knowledge {
-    /// What follows once the edits are made.
-    pub fn revised(&self, edits: &[Edit]) -> Result<Self> {
-        let mut next = self.clone();
-        edits.iter().try_for_each(|edit| next.apply(edit))?;
-        next.settled(self)
-    }
-
-    /// Changes the sources and the rules, and leaves the consequences to [`Self::settled`].
-    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
-        match &edit.action {
-            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
-                let file = compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?;
-                self.program.set(&edit.source, file.rules);
-            }
-            Action::Replace(..) | Action::Remove => self.program.set(&edit.source, Vec::new()),
-            Action::Patch { .. } | Action::DropGraphs(_) => {}
+impl Broker {
+    /// The nodes or activities that meet a goal, best first. The calendar plays no part.
+    pub fn matches(&self, request: &MatchRequest) -> Result<Matches> {
+        let snapshot = self.snapshot()?;
+        if request.federated {
+            self.federation.federated_matches(&self.caller, request)
+        } else {
+            self.matcher.matches(&self.caller, snapshot, request)
         }
-        self.store.apply(edit);
-        Ok(())
     }
 
-    /// Draws the consequences of all that was applied since this was a copy of `earlier`.
-    pub fn settled(mut self, earlier: &Self) -> Result<Self> {
-        self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
-        maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
-        if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
-            let before = self.store.clone();
-            self.synthesis = Synthesis::derive(&mut self.store, self.program.hosted(), self.compound_budget)?.into();
-            maintain((&before, &self.program), &mut self.store, &self.program)?;
+    /// Why one node or activity does or does not meet a goal, with proofs of the facts that decide it.
+    pub fn explain(&self, request: &ExplainRequest) -> Result<Explanation> {
+        self.matcher.explain(&self.caller, self.snapshot()?, request)
+    }
+
+    /// The shortest workflows from what is had to what is wanted, or what is missing for one.
+    pub fn compose(&self, request: &ComposeRequest) -> Result<Workflows> {
+        let snapshot = self.snapshot()?;
+        if request.federated {
+            self.federation.federated_workflows(&self.caller, request)
+        } else {
+            self.matcher.compose(&self.caller, snapshot, request)
         }
-        Ok(self)
     }
 
-    pub fn collect_garbage(&mut self) {
-        self.store.collect_garbage(|| self.program.constants());
+    /// The classes and properties that are known, apart from those of RDF and OWL themselves.
+    pub fn vocabulary(&self) -> Result<Vocabulary> {
+        vocabulary(&self.snapshot()?.store)
+    }
+
+    /// A proof of a fact, down to asserted facts and their sources.
+    pub fn why(&self, request: &WhyRequest) -> Result<Proof> {
+        why(self.snapshot()?, request)
+    }
+
+    /// The sources, and how much they describe.
+    pub fn status(&self) -> Result<Status> {
+        self.monitor.refresh_live_values()?;
+        let now = self.clock.now();
+        let standing = self.bookings.ledger()?.standing().filter(|booking| booking.state(now).is_standing()).count();
+        self.sources.status(standing)
+    }
+
+    /// Adds the files as sources, or replaces the sources that they were before.
+    pub fn load(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.change_sources(|sources, caller| sources.load(caller, request))
+    }
+
+    pub(crate) fn load_over(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.change_sources(|sources, caller| sources.load_over(caller, request))
+    }
+
+    /// What loading the files would warn of. Nothing is changed.
+    pub fn check(&self, request: &LoadRequest) -> Result<Loaded> {
+        self.change_sources(|sources, caller| sources.check(caller, request))
+    }
+
+    /// Adds an inventory as a source, or replaces the source that it was before.
+    pub fn import(&self, request: &ImportRequest) -> Result<Loaded> {
+        self.change_sources(|sources, caller| sources.import(caller, request))
+    }
+
+    /// Removes a source, and all that followed from it alone.
+    pub fn unload(&self, name: &str) -> Result<Loaded> {
+        let reply = self.change_sources(|sources, caller| sources.unload(caller, name))?;
+        reply
+            .sources
+            .iter()
+            .try_for_each(|removed| self.bookings.forget_reserved(&self.caller, &removed.source.name))?;
+        Ok(reply)
+    }
+
+    /// Runs an update. Each operation sees the consequences of those before it.
+    pub fn update(&self, request: &UpdateRequest) -> Result<UpdateReply> {
+        self.change_sources(|sources, caller| sources.update(caller, request))
+    }
+
+    /// Writes triples to `out`, each literal spelt as it was loaded.
+    pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
+        self.monitor.refresh_live_values()?;
+        self.sources.export(request, out)
+    }
+
+    /// Runs a query on one consistent state, within the limits in the [`Options`](crate::Options).
+    pub fn query(&self, request: &QueryRequest) -> Result<QueryReply> {
+        self.monitor.refresh_live_values()?;
+        self.sources.query(&self.caller, request, &|store, limits| self.federation.with_bookings_graph(store, limits))
+    }
+
+    /// The queries that can be run by name.
+    pub fn saved_queries() -> Vec<SavedQuery> {
+        SourceService::saved_queries()
+    }
+
+    pub(crate) fn list_saved_queries(&self) -> Result<SavedQueries> {
+        Ok(SavedQueries { queries: Self::saved_queries() })
+    }
+
+    pub(crate) fn read_graph(&self, graph: Option<&str>, format: oxigraph::io::RdfFormat) -> Result<Vec<u8>> {
+        self.monitor.refresh_live_values()?;
+        self.sources.read_graph(&self.caller, graph, format, &|store, limits| {
+            self.federation.with_bookings_graph(store, limits)
+        })
+    }
+
+    pub(crate) fn write_graph(
+        &self,
+        graph: Option<&str>,
+        documents: &[(oxigraph::io::RdfFormat, &[u8])],
+        replace: bool,
+    ) -> Result<bool> {
+        self.change_sources(|sources, caller| sources.write_graph(caller, graph, documents, replace))
+    }
+
+    pub(crate) fn drop_graph(&self, graph: Option<&str>) -> Result<UpdateReply> {
+        self.change_sources(|sources, caller| sources.drop_graph(caller, graph))
+    }
+
+    /// Creates a view, or replaces the one of that name.
+    pub fn define_view(&self, request: &ViewRequest) -> Result<View> {
+        self.change_sources(|sources, caller| sources.define_view(caller, request, &self.zone()?))
+    }
+
+    /// All views, the expired ones too.
+    pub fn views(&self) -> Result<Views> {
+        self.sources.views()
+    }
+
+    /// Removes a view. Bookings that were made through it stay.
+    pub fn remove_view(&self, name: &str) -> Result<View> {
+        let view = self.change_sources(|sources, caller| sources.remove_view(caller, name))?;
+        Ok(View { warnings: self.federation.warnings_about_view(name)?, ..view })
     }
 }

@@ -1,9 +1,10 @@
-use super::{Broker, Cancellation};
+use super::facade::Broker;
 use crate::api::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::values::Seconds;
+use crate::federation::Network;
 use crate::knowledge::import::{File, swf};
-use crate::planning::simulation::{BOOK_NODES, Experiment, Network, nodes_for, random_jobs};
+use crate::planning::simulation::{BOOK_NODES, Experiment, nodes_for, random_jobs};
 
 const RANDOM_JOBS: usize = 1_000;
 const MAX_JOBS: usize = 1_000_000;
@@ -16,26 +17,20 @@ const MAX_SHELVES: i64 = 1_000;
 impl Broker {
     /// Replays a workload under each policy. It neither reads nor changes the site.
     pub fn simulate(&self, request: &SimulateRequest) -> Result<Simulation> {
-        Self::replay(request, &|| None)
-    }
-
-    /// For a server, where it is held to the deadline of a query.
-    pub(crate) fn simulate_until(&self, request: &SimulateRequest, cancellation: Cancellation) -> Result<Simulation> {
-        let interruption = self.limits(cancellation).interruption;
+        let interruption = self.simulation_interruption();
         Self::replay(request, &|| Some(interruption()?.with_help("with no `--server`, a simulation has no deadline")))
     }
 
     /// Runs the code that chooses among peers on an imagined federation. It neither reads nor changes the site.
     pub fn simulate_network(&self, request: &NetworkRequest) -> Result<NetworkSimulation> {
-        Self::search(request, &|| None)
+        Self::search(request, &self.simulation_interruption())
     }
 
-    pub(crate) fn simulate_network_until(
-        &self,
-        request: &NetworkRequest,
-        cancellation: Cancellation,
-    ) -> Result<NetworkSimulation> {
-        Self::search(request, &*self.limits(cancellation).interruption)
+    /// Tells when a simulation has to stop. In a server it has the deadline of a query, and elsewhere it has none.
+    fn simulation_interruption(&self) -> impl Fn() -> Option<Error> {
+        let deadline = &self.caller.deadline;
+        let deadline = deadline.can_be_cancelled().then(|| deadline.within(self.options.query_time, "query"));
+        move || deadline.as_ref()?.check().err()
     }
 
     fn search(request: &NetworkRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<NetworkSimulation> {

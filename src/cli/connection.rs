@@ -8,9 +8,8 @@ use super::args::{self, Global};
 use crate::api::{Inference, Options, Reporter};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds};
-use crate::broker::Broker;
+use crate::broker::{Broker, Service};
 use crate::client::Client;
-use crate::link::Service;
 
 pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {
     let Some(url) = global.server.as_deref().filter(|url| !url.is_empty()) else {

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::args::ConfigFile;
+use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -144,4 +146,8 @@ fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
             Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8")).with_help(SAVING))
         }
     }
+}
+
+pub fn read_config(ConfigFile { config }: &ConfigFile) -> Result<Config> {
+    config.as_deref().map_or_else(|| Ok(Config::default()), |path| Config::parse(&read(path)?))
 }

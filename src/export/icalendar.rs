@@ -4,7 +4,8 @@ use ics::properties::{Description, DtEnd, DtStart, Location, Sequence, Status, S
 use ics::{Event, ICalendar};
 use jiff::Timestamp;
 
-use crate::api::{Booking, BookingState, Change};
+use crate::api::Booking;
+use crate::planning::booking::{BookingState, Change};
 
 pub fn icalendar(bookings: impl Iterator<Item = Booking>) -> String {
     let mut calendar = ICalendar::new("2.0", "-//gridmatch//bookings//EN");

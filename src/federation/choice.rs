@@ -2,18 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
-/// How to choose among the peers that could take a booking.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Policy {
-    #[default]
-    Rank,
-    Confidence,
-    Entropy,
-}
-
 /// The share of the delegations to a peer that were booked. The `agreed` confidence, from 1 to 10, counts as one more
 /// outcome, so that a new peer has a chance.
 pub fn confidence(outcomes: &[bool], agreed: u8) -> f64 {

@@ -18,12 +18,13 @@ use super::Server;
 use super::body::holding;
 use super::connections::Connection;
 use super::reply::Failure;
-use crate::api::{Identity, Role, USER_HEADER, ZONE_HEADER};
+use crate::api::{Caller, Role, USER_HEADER, ZONE_HEADER};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::zone_named;
 use crate::broker::Broker;
 
 /// The server, with a broker that acts for the caller.
-pub type Caller = Extension<Server>;
+pub type ForCaller = Extension<Server>;
 
 pub async fn admit(
     State(server): State<Server>,
@@ -40,7 +41,7 @@ pub async fn admit(
         }
         Err(error) => return Failure(error).into_response(),
     };
-    let identity = caller.broker.identity().clone();
+    let identity = caller.broker.caller().identity.clone();
     let shared = &server.shared;
     let slot = match shared.rates.count(&identity.name, shared.settings.max_rate) {
         Ok(()) => shared.capacity.requests.take(&identity.name).await,
@@ -82,11 +83,11 @@ pub async fn identify(
         let text = headers.get(name).map(|value| percent_encoding::percent_decode(value.as_bytes()).decode_utf8());
         text.transpose().map_err(|_| Error::new(Code::BadValue, format!("the header `{name}` is not UTF-8")))
     };
-    if let Some(user) = header(USER_HEADER)?.filter(|user| *user != broker.identity().name) {
+    if let Some(user) = header(USER_HEADER)?.filter(|user| *user != broker.caller().name()) {
         broker = broker.on_behalf_of(&user)?;
     }
     if let Some(zone) = header(ZONE_HEADER)? {
-        broker = broker.in_zone(&zone)?;
+        broker = broker.for_caller(Caller { zone: Some(zone_named(&zone)?), ..broker.caller().clone() });
     }
     Ok(Server { broker, shared: server.shared.clone() })
 }
@@ -102,7 +103,7 @@ fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
         return Ok(broker.clone());
     }
     let role = if uid.is_root() { Role::Admin } else { Role::User };
-    Ok(broker.for_identity(Identity { name: name.clone(), role }))
+    Ok(broker.for_caller(broker.caller().acting_as(name, role)))
 }
 
 /// The host and port that the request was sent to.

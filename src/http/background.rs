@@ -2,28 +2,17 @@
 
 use super::Server;
 use crate::base::diagnostic::{Error, Result};
-use crate::broker::{Broker, Cancellation};
-
-/// Cancels when dropped, which a handler's future is when its client goes away.
-struct Watch(Cancellation);
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
+use crate::broker::Broker;
 
 impl Server {
     pub(super) async fn run_in_background<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Broker, Cancellation) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let watch = Watch(Cancellation::default());
-        let cancellation = watch.0.clone();
         self.run_in_turn(move |broker| {
             // Others wait for whoever follows the log, so that is done at the usual priority.
             broker.catch_up()?;
-            giving_way(|| work(broker, cancellation))
+            giving_way(|| work(broker))
         })
         .await
     }

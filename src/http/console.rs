@@ -5,7 +5,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
 
 use super::Server;
-use crate::broker::embed;
+use crate::base::embed;
 
 const FILES: &[(&str, &str)] = &embed!("web":
     "index.html" "style.css" "icon.svg" "main.js" "api.js" "completion.js" "dom.js" "format.js" "gantt.js" "graph.js" "matches.js" "offers.js"

@@ -12,14 +12,15 @@ use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 
-use super::access::Caller;
+use super::Server;
+use super::access::{self, ForCaller};
 use super::connections::Connection;
+use super::endpoint::{Content, Endpoint};
 use super::reply::Failure;
-use super::route::{Content, Route};
 use super::slots::Slot;
-use super::{Server, access};
-use crate::api::{EventsRequest, Notice};
-use crate::base::diagnostic::{Code, Error};
+use crate::api::Method::Get;
+use crate::api::{EventsRequest, Notice, Role, Route};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, Standing};
 
 /// How soon a quiet stream ends once its token is revoked.
@@ -40,10 +41,9 @@ struct Subscription {
     _slot: Slot,
 }
 
-pub fn route() -> Route {
-    Route::new(
-        "GET /v1/events",
-        "Stream the changes to agreements and nodes",
+pub fn endpoint() -> Endpoint {
+    Endpoint::new(
+        Route::new(Get, "/v1/events", "Stream the changes to agreements and nodes").also_for(Role::Agent),
         subscribe,
         Content::Document(&["text/event-stream"]),
     )
@@ -52,7 +52,7 @@ pub fn route() -> Route {
 
 async fn subscribe(
     State(server): State<Server>,
-    Extension(caller): Caller,
+    Extension(caller): ForCaller,
     Extension(connection): Extension<Arc<Connection>>,
     headers: HeaderMap,
     Query(start): Query<Start>,

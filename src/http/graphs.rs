@@ -7,12 +7,13 @@ use axum::http::header::LOCATION;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 
-use super::access::Caller;
+use super::access::ForCaller;
+use super::endpoint::{Content, Endpoint};
 use super::negotiation;
 use super::reply::{Failure, document};
-use super::route::{Content, Route};
-use crate::api::Role;
-use crate::base::diagnostic::{Code, Error};
+use crate::api::Method::{Delete, Get, Post, Put};
+use crate::api::{Role, Route};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::store::RdfFormat;
 
 #[derive(schemars::JsonSchema)]
@@ -24,22 +25,24 @@ struct Target {
     default: Option<String>,
 }
 
-pub fn routes() -> Vec<Route> {
+pub fn endpoints() -> Vec<Endpoint> {
     let (graph, written) = (Content::Document(negotiation::FOR_GRAPHS), &[StatusCode::CREATED, StatusCode::NO_CONTENT]);
-    let changing =
-        |line, summary| Route::new(line, summary, handle, Content::Nothing).only(Role::Provider).answering(written);
-    let routes = [
-        ["GET /graphs", "GET /graphs/{*name}"].map(|line| Route::new(line, "Read a graph", handle, graph)),
-        ["PUT /graphs", "PUT /graphs/{*name}"]
-            .map(|line| changing(line, "Replace a graph").taking(graph).for_uploads()),
-        ["POST /graphs", "POST /graphs/{*name}"]
-            .map(|line| changing(line, "Add to a graph").taking(graph).for_uploads()),
-        ["DELETE /graphs", "DELETE /graphs/{*name}"].map(|line| changing(line, "Drop a graph")),
-    ];
-    routes.into_iter().flat_map(|[by_query, by_path]| [by_query.asking::<Target>(), by_path]).collect()
+    let at = |path| {
+        let change = |method, summary| Route::new(method, path, summary).only(Role::Provider);
+        let upload = |route: Route| {
+            Endpoint::new(route.for_uploads(), handle, Content::Nothing).taking(graph).answering(written)
+        };
+        [
+            Endpoint::new(Route::new(Get, path, "Read a graph"), handle, graph),
+            upload(change(Put, "Replace a graph")),
+            upload(change(Post, "Add to a graph")),
+            Endpoint::new(change(Delete, "Drop a graph"), handle, Content::Nothing).answering(written),
+        ]
+    };
+    at("/graphs").map(Endpoint::asking::<Target>).into_iter().chain(at("/graphs/{*name}")).collect()
 }
 
-async fn handle(Extension(server): Caller, request: Request) -> Result<Response, Failure> {
+async fn handle(Extension(server): ForCaller, request: Request) -> Result<Response, Failure> {
     let (uri, method) = (request.uri(), request.method().clone());
     let own_iri = format!("{}{}", server.origin(request.headers()), uri.path());
     let parameters: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
@@ -76,7 +79,7 @@ async fn handle(Extension(server): Caller, request: Request) -> Result<Response,
         Method::DELETE => Ok(server
             .run(move |broker| broker.drop_graph(graph.as_deref()))
             .await
-            .map(|()| StatusCode::NO_CONTENT.into_response())?),
+            .map(|_| StatusCode::NO_CONTENT.into_response())?),
         _ => Ok(StatusCode::METHOD_NOT_ALLOWED.into_response()),
     }
 }

@@ -3,27 +3,13 @@
 mod access;
 mod background;
 mod body;
-mod bookings;
 mod connections;
 mod console;
 mod description;
+mod documents;
+mod endpoint;
 mod events;
 mod graphs;
-mod grid;
-mod knowledge;
-mod login;
-mod negotiation;
-mod observation;
-mod openapi;
-mod operation;
-mod peers;
-mod rate;
-mod reply;
-mod route;
-mod serving;
-mod slots;
-mod sparql;
-mod tls;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -34,11 +20,29 @@ use axum::{Json, Router, middleware};
 use tokio::sync::watch;
 use tower_http::cors::CorsLayer;
 
-use self::route::Route;
-pub use self::serving::{Settings, serve};
-use crate::api::{USER_HEADER, ZONE_HEADER};
+use self::endpoint::Endpoint;
+use crate::api::caller::QueryGate;
+use crate::api::route::Cost;
+use crate::api::{Caller, USER_HEADER, ZONE_HEADER};
+use crate::base::deadline::{Cancellation, Deadline};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, Standing};
+
+mod login;
+mod negotiation;
+mod observation;
+mod openapi;
+mod operations;
+mod probes;
+mod rate;
+mod reply;
+
+mod serving;
+mod slots;
+mod sparql;
+mod tls;
+
+pub use self::serving::{Settings, serve};
 
 #[derive(Clone)]
 struct Server {
@@ -58,16 +62,56 @@ struct Shared {
     is_stopping: watch::Sender<bool>,
 }
 
+struct CancelOnDrop(Cancellation);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
 impl Server {
+    /// Runs the caller's work in the way that its route asks for.
+    async fn run_at<T: Send + 'static>(
+        &self,
+        cost: Cost,
+        work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match cost {
+            Cost::Light => self.run(work).await,
+            Cost::Heavy => self.run_in_turn(work).await,
+            Cost::Background => self.run_in_background(work).await,
+        }
+    }
     /// The caller's name.
     fn user(&self) -> &str {
-        &self.broker.identity().name
+        self.broker.caller().name()
     }
 
-    /// Runs the caller's work on one of their share of the threads.
+    /// Runs the caller's work on one of their share of the threads. If it comes to a goal in SPARQL, it waits for a turn
+    /// as a query does.
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Broker) -> Result<T> + Send + 'static) -> Result<T> {
+        let shared = self.shared.clone();
+        let user = self.user().to_owned();
+        let runtime = tokio::runtime::Handle::current();
+        let gate: QueryGate = Arc::new(move || Ok(Box::new(runtime.block_on(shared.capacity.queries.take(&user))?)));
+        self.run_until_client_leaves(Some(gate), work).await
+    }
+
+    /// Runs work whose searches stop if this future is dropped, which it is when the client goes away.
+    async fn run_until_client_leaves<T: Send + 'static>(
+        &self,
+        query_gate: Option<QueryGate>,
+        work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let thread = self.shared.capacity.threads.take(self.user()).await?;
-        self.run_blocking(move |broker| (work(broker), thread).0).await
+        let cancellation = CancelOnDrop(Cancellation::default());
+        let deadline = Deadline::on_cancellation(cancellation.0.clone());
+        self.run_blocking(move |broker| {
+            let _thread = thread;
+            work(&broker.for_caller(Caller { deadline, query_gate, ..broker.caller().clone() }))
+        })
+        .await
     }
 
     /// Runs work that blocks, off the threads that serve connections.
@@ -86,7 +130,11 @@ impl Server {
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let turn = self.shared.capacity.queries.take(self.user()).await?;
-        self.run(move |broker| (work(broker), turn).0).await
+        self.run_until_client_leaves(None, move |broker| {
+            let _turn = turn;
+            work(broker)
+        })
+        .await
     }
 
     /// What the request was sent to, such as `https://broker.example:7420`.
@@ -96,15 +144,14 @@ impl Server {
 }
 
 /// All that needs a token. The router and the OpenAPI document are both made from this.
-fn routes() -> Vec<Route> {
+fn endpoints() -> Vec<Endpoint> {
     [
-        knowledge::routes(),
-        bookings::routes(),
-        grid::routes(),
-        peers::routes(),
-        operation::routes(),
-        sparql::routes(),
-        graphs::routes(),
+        operations::endpoints(),
+        documents::endpoints(),
+        probes::endpoints(),
+        vec![events::endpoint()],
+        sparql::endpoints(),
+        graphs::endpoints(),
     ]
     .into_iter()
     .flatten()
@@ -112,9 +159,8 @@ fn routes() -> Vec<Route> {
 }
 
 fn router(server: Server) -> Router {
-    let aliases =
-        sparql::routes().into_iter().filter(|route| route.path == "/sparql").map(|route| route.also_at("/sparql/"));
-    let guarded = routes().into_iter().chain(aliases).fold(Router::new(), Route::add_to);
+    let aliases = sparql::endpoints().into_iter().map(|endpoint| endpoint.also_at("/sparql/"));
+    let guarded = endpoints().into_iter().chain(aliases).fold(Router::new(), Endpoint::add_to);
     let open = console::files().route("/healthz", get(|| async { Json(serde_json::json!({ "status": "ok" })) }));
     open.merge(guarded.layer(middleware::from_fn_with_state(server.clone(), access::admit)))
         .layer(middleware::from_fn(reply::finish))

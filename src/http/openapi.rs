@@ -4,7 +4,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::route::{Content, Describe, Route};
+use super::endpoint::{Content, Describe, Endpoint};
 use crate::api::pages::Paging;
 use crate::base::diagnostic::Error;
 
@@ -14,11 +14,12 @@ const ABOUT: &str = concat!(
     "and by `Gridmatch-User` an admin acts as that user."
 );
 
-pub fn document(routes: &[Route]) -> Value {
+pub fn document(endpoints: &[Endpoint]) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
-    for route in routes {
-        paths[route.path.replace("{*", "{")][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
+    for endpoint in endpoints {
+        let route = endpoint.route;
+        paths[route.path.replace("{*", "{")][route.method.name().to_lowercase()] = operation(endpoint, &mut schemas);
     }
     let alive = json!({ "200": { "description": "It runs", "content": { "application/json": { "schema": { "type": "object" } } } } });
     paths["/healthz"]["get"] = json!({ "operationId": "get_healthz", "summary": "Whether the process runs", "security": [], "responses": alive });
@@ -37,32 +38,33 @@ pub fn document(routes: &[Route]) -> Value {
     })
 }
 
-fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
+fn operation(endpoint: &Endpoint, schemas: &mut SchemaGenerator) -> Value {
+    let route = endpoint.route;
     let names = route.path.split('/').filter_map(|part| Some(part.strip_prefix('{')?.trim_matches(['*', '}'])));
     let in_path =
         names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }));
-    let paging = route.is_paged.then_some(<Paging as schemars::JsonSchema>::json_schema as Describe);
-    let objects = route.query.into_iter().chain(paging);
+    let paging = endpoint.is_paged.then_some(<Paging as schemars::JsonSchema>::json_schema as Describe);
+    let objects = endpoint.query.into_iter().chain(paging);
     let fields: Map<_, _> =
         objects.filter_map(|describe| describe(schemas).get("properties")?.as_object().cloned()).flatten().collect();
     let in_query = fields.into_iter().map(|(name, schema)| json!({ "name": name, "in": "query", "description": schema["description"].as_str().unwrap_or(""), "schema": schema }));
-    let in_header = route.header.map(|[name, meaning]| json!({ "name": name, "in": "header", "description": meaning, "schema": { "type": "string" } }));
+    let in_header = endpoint.header.map(|[name, meaning]| json!({ "name": name, "in": "header", "description": meaning, "schema": { "type": "string" } }));
     let words = route.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !["", "v1"].contains(word));
     let mut operation = json!({
-        "operationId": words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}")),
+        "operationId": words.fold(route.method.name().to_lowercase(), |id, word| format!("{id}_{word}")),
         "summary": route.summary,
         "x-role": route.role,
         "parameters": in_path.chain(in_query).chain(in_header).collect::<Vec<_>>(),
         "responses": { "default": { "$ref": "#/components/responses/Failure" } },
     });
-    if let Some(content) = media_types(route.body, schemas) {
+    if let Some(content) = media_types(endpoint.body, schemas) {
         operation["requestBody"] = json!({ "required": true, "content": content });
     }
-    for status in route.statuses {
+    for status in endpoint.statuses {
         let response = &mut operation["responses"][status.as_str()];
         response["description"] = status.canonical_reason().into();
         if let Some(content) =
-            media_types(route.reply, schemas).filter(|_| *status != axum::http::StatusCode::NO_CONTENT)
+            media_types(endpoint.reply, schemas).filter(|_| *status != axum::http::StatusCode::NO_CONTENT)
         {
             response["content"] = content.into();
         }

@@ -1,8 +1,9 @@
 //! How many requests each name has made in the present second.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -11,7 +12,7 @@ pub struct Rates(Mutex<Option<(Instant, HashMap<String, u32>)>>);
 
 impl Rates {
     pub fn count(&self, name: &str, limit: u32) -> Result<()> {
-        let mut second = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut second = self.0.lock();
         second.take_if(|(start, _)| start.elapsed() >= Duration::from_secs(1));
         let count =
             second.get_or_insert_with(|| (Instant::now(), HashMap::new())).1.entry(name.to_owned()).or_default();

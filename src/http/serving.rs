@@ -121,7 +121,7 @@ fn make_owners_token(broker: &Broker) -> Result<()> {
     let failed = |cause| Error::io(folder.display(), &cause);
     std::fs::create_dir_all(&folder).map_err(failed)?;
     let mut file = tempfile::Builder::new().prefix("token-").tempfile_in(&folder).map_err(failed)?;
-    let token = broker.create_token(&TokenRequest { name: broker.identity().name.clone(), role: Role::Admin })?;
+    let token = broker.create_token(&TokenRequest { name: broker.caller().name().to_owned(), role: Role::Admin })?;
     writeln!(file, "{}", token.token.unwrap_or_default()).map_err(failed)?;
     let (_, path) = file.keep().map_err(|cause| failed(cause.error))?;
     tracing::warn!(

@@ -5,11 +5,12 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
-use super::access::Caller;
+use super::access::ForCaller;
+use super::endpoint::{Content, Endpoint};
 use super::reply::{Failure, document};
-use super::route::{Content, Route};
 use super::{description, negotiation};
-use crate::api::{QueryRequest, Role, UpdateRequest};
+use crate::api::Method::{Get, Post};
+use crate::api::{QueryRequest, Role, Route, UpdateRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 
 #[derive(schemars::JsonSchema)]
@@ -21,7 +22,7 @@ struct Parameters {
     asserted: Option<bool>,
 }
 
-pub fn routes() -> Vec<Route> {
+pub fn endpoints() -> Vec<Endpoint> {
     let bodies = Content::Document(&[
         "application/sparql-query",
         "application/sparql-update",
@@ -29,16 +30,20 @@ pub fn routes() -> Vec<Route> {
     ]);
     let results = Content::Document(&["*/*"]);
     vec![
-        Route::new("GET /sparql", "A query, by the SPARQL 1.1 Protocol", handle, results).asking::<Parameters>(),
-        Route::new("POST /sparql", "A query, or a provider's update, by the same", handle, results)
-            .taking(bodies)
-            .answering(&[StatusCode::OK, StatusCode::NO_CONTENT])
-            .for_uploads(),
+        Endpoint::new(Route::new(Get, "/sparql", "A query, by the SPARQL 1.1 Protocol"), handle, results)
+            .asking::<Parameters>(),
+        Endpoint::new(
+            Route::new(Post, "/sparql", "A query, or a provider's update, by the same").for_uploads(),
+            handle,
+            results,
+        )
+        .taking(bodies)
+        .answering(&[StatusCode::OK, StatusCode::NO_CONTENT]),
     ]
 }
 
 pub async fn handle(
-    Extension(server): Caller,
+    Extension(server): ForCaller,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -73,15 +78,14 @@ pub async fn handle(
                 default_graphs: all("default-graph-uri"),
                 named_graphs: all("named-graph-uri"),
             };
-            let reply =
-                server.run_in_background(move |it, cancellation| it.query_until(&request, cancellation)).await?;
+            let reply = server.run_in_background(move |broker| broker.query(&request)).await?;
             Ok(document(&reply.media_type, reply.body))
         }
         ([], [text]) if method == Method::POST => {
             let (default_graphs, named_graphs) = (all("using-graph-uri"), all("using-named-graph-uri"));
             let request =
                 UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs };
-            server.broker.require(Role::Provider, "change sources")?;
+            server.broker.caller().require(Role::Provider, "change sources")?;
             server.run_in_turn(move |broker| broker.update(&request)).await?;
             Ok(StatusCode::NO_CONTENT.into_response())
         }

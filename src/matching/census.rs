@@ -3,42 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Matcher, Verdict};
+use super::search::Matcher;
+use super::verdict::Verdict;
+use crate::api::{Census, Cohort};
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{
-    Bound, Comparison, Condition, Goal, Operator, Part, Reading, Row, Schema, Shape, Subject, Table,
+    Bound, Comparison, Condition, Goal, Part, Reading, Row, Schema, Shape, Subject, Table,
 };
-
-/// A summary of a group of nodes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Cohort {
-    /// How many nodes are known to belong to the group.
-    pub nodes: usize,
-    /// How many nodes may belong to it, including those that are known to. The other figures cover all of these.
-    pub possible: usize,
-    /// The fewest and the most CPUs on a node, if every node states them.
-    pub cpus: Option<[f64; 2]>,
-    /// The least and the most memory on a node, in bytes, if every node states it.
-    pub memory: Option<[f64; 2]>,
-    /// The most GPUs on one node.
-    pub gpus: u32,
-}
-
-/// A site's nodes in aggregate.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Census {
-    /// The summary of all its nodes.
-    pub all: Cohort,
-    /// The nodes that have a part of each class, keyed by the IRI of the role and then by the IRI of the class.
-    pub classes: BTreeMap<String, BTreeMap<String, Cohort>>,
-}
+use crate::knowledge::concept::ast::Operator;
 
 impl Cohort {
     fn add(&mut self, other: &Self) {

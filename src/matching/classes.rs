@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Degree, Verdict};
+use super::verdict::Verdict;
+use crate::api::Degree;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{Flex, Taxonomy};
 

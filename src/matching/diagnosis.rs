@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loosen::{ALL_FLEXIBLE, one_fewer};
-use super::search::Lookup;
-use super::{Matcher, Verdict};
+use super::search::{Lookup, Matcher};
+use super::verdict::Verdict;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
 
@@ -191,7 +191,7 @@ impl Diagnosis<'_> {
         let rows = &self.missing[&missed];
         // An unknown fact counts as a distance of 1, so it is further off than a bound that is missed by half.
         let gap = |verdict: Verdict| {
-            if verdict.degree == super::Degree::Near { verdict.distance } else { verdict.distance.max(1.0) }
+            if verdict.degree == crate::api::Degree::Near { verdict.distance } else { verdict.distance.max(1.0) }
         };
         let gaps = members(missed).map(|at| {
             Lookup::new(self.columns[at], rows.len(), move |it| gap(judge.one(&self.conditions[at], it, ALL_FLEXIBLE)))

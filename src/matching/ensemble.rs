@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Judge;
+use super::judge::Judge;
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};

@@ -1,6 +1,6 @@
 //! The facts that a verdict on one node rests on.
 
-use super::Judge;
+use super::judge::Judge;
 use super::loosen::ALL_FLEXIBLE;
 use crate::base::values::TermId;
 use crate::base::vocab::rdf;

@@ -2,7 +2,8 @@
 
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Taxonomy};
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Goal, Part, Taxonomy};
+use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;
 
 /// Why the goal's hard clauses contradict each other or the ontology, if they plainly do.

@@ -1,7 +1,8 @@
 //! Judges a condition on one profile. This code defines what a goal means; the faster paths must agree with it.
 
 use super::classes::Classes;
-use super::{Degree, Verdict};
+use super::verdict::Verdict;
+use crate::api::Degree;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Profile, Scalar, Shape, Taxonomy, alternatives};
 use crate::knowledge::store::Store;

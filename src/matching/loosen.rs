@@ -1,9 +1,9 @@
 //! Weakens a clause just enough for one node to meet it.
 
-use super::{Judge, Verdict};
-use crate::knowledge::catalog::{
-    Bound, Comparison, Condition, Flex, Operator, Part, Profile, Scalar, Schema, Taxonomy,
-};
+use super::judge::Judge;
+use super::verdict::Verdict;
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Part, Profile, Scalar, Schema, Taxonomy};
+use crate::knowledge::concept::ast::Operator;
 
 /// An outer flexibility that turns hard misses into near ones, so that they have distances and can be compared.
 pub const ALL_FLEXIBLE: Option<Flex> = Some(Flex { level: 1, per: None });

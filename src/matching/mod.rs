@@ -1,6 +1,7 @@
 //! Matches a goal against nodes, ranks the candidates, and works out what a booking would take of each.
 
 mod census;
+mod changes;
 mod classes;
 mod diagnosis;
 mod ensemble;
@@ -8,20 +9,35 @@ mod evidence;
 mod impossible;
 mod judge;
 mod loosen;
+mod matches;
 mod needs;
 mod parts;
+mod proofs;
 mod remark;
+mod reporter;
+mod request;
 mod search;
+mod service;
 mod sieve;
 mod sparql;
+mod summary;
 mod verdict;
+mod viewed;
+mod views;
+mod vocabulary;
+mod workflows;
 
-pub use census::{Census, Cohort};
-pub use diagnosis::Findings;
+pub use changes::{changed_nodes, nodes_with_new_values};
 pub use ensemble::Ensemble;
 pub use impossible::impossibility;
-pub use judge::Judge;
+pub use matches::DEFAULT_LIMIT;
 pub use needs::{Demand, Obstacle, confine, need, need_again};
-pub use search::{Candidate, Matcher, Ranking};
-pub use sparql::to_sparql;
-pub use verdict::{Degree, Verdict};
+pub use proofs::why;
+pub use reporter::{change, diagnosis, spread};
+pub use request::{SPARQL, Wish, Wording};
+pub use service::MatchService;
+pub use summary::state_of;
+pub use views::{Definition, VIEW_PREFIX, assignment, view_names};
+pub use vocabulary::vocabulary;
+
+pub use views::definition;

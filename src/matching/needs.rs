@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Judge;
+use super::judge::Judge;
+use crate::base::diagnostic::Result;
 use crate::base::values::{NodeKey, TermId, is_up};
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Goal, Operator, Part, alternatives, key_of, sharers};
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Goal, Part, alternatives, key_of, sharers};
+use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;
 use crate::planning::{Amounts, Claim, DeviceNeed, Lease, Need};
 

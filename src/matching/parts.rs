@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::{Degree, Judge, Verdict};
+use super::judge::Judge;
+use super::verdict::Verdict;
+use crate::api::Degree;
 use crate::knowledge::catalog::{Condition, Flex, Part, Profile};
 use crate::planning::Assignment;
 

@@ -1,7 +1,9 @@
 //! Writes the short remarks that say what a node has instead, where it does not meet a clause.
 
-use super::{Judge, Verdict};
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Operator, Part, Profile, Scalar};
+use super::judge::Judge;
+use super::verdict::Verdict;
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Part, Profile, Scalar};
+use crate::knowledge::concept::ast::Operator;
 
 impl Judge<'_> {
     /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.

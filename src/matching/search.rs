@@ -6,9 +6,10 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use super::judge::compare_value;
+use super::judge::{Judge, compare_value};
 use super::sieve::{Sieve, highest};
-use super::{Degree, Judge, Verdict};
+use super::verdict::Verdict;
+use crate::api::Degree;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{
     Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table,

@@ -3,8 +3,8 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::judge::compare_value;
-use super::{Degree, Judge};
+use super::judge::{Judge, compare_value};
+use crate::api::Degree;
 use crate::knowledge::catalog::{Bound, Column, Comparison, Condition, Profile, Row, Scalar};
 
 /// For each degree from exact to near, the rows that have that degree or a better one. So the last set holds all the

@@ -1,33 +1,9 @@
 //! Degrees of match, and verdicts, which add a distance to a degree and combine under `and` and `or`.
 
 use std::cmp::Ordering;
-use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
+use crate::api::Degree;
 use crate::knowledge::catalog::Flex;
-
-/// How well a node meets a clause or a goal, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Degree {
-    /// The description entails it.
-    Exact,
-    /// The node is described only by a superclass of what was asked.
-    General,
-    /// Nothing known contradicts it, but a fact is missing.
-    Possible,
-    /// Only clauses that have `flex` fail.
-    Near,
-    /// A hard clause fails.
-    None,
-}
-
-impl fmt::Display for Degree {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["exact", "general", "possible", "near", "none"][*self as usize])
-    }
-}
 
 /// How well an individual meets a clause or a goal.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::access::Fit;
+use super::access::{Access, Fit};
+use super::assignment::Assignment;
 use super::timeline::Timeline;
-use super::{Access, Assignment, Claim, Need, Window};
+use super::window::Window;
+use super::{Claim, Need};
+use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, Interval, NodeKey};
 
 /// Of a node's share of all CPUs, its clock against the fastest, and the part of it that is free.
@@ -29,10 +32,13 @@ pub struct Placement {
     pub shelf: Option<Interval>,
 }
 
-/// A clone shares each timeline until it is changed, so a plan can be tried out on one.
+/// A clone takes constant time, and shares each timeline until that is changed, so a plan can be tried out on one.
 #[derive(Clone, Default)]
 pub struct Calendar {
-    timelines: FxHashMap<NodeKey, Arc<Timeline>>,
+    timelines:
+        imbl::GenericHashMap<NodeKey, Arc<Timeline>, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>,
+    /// Once this has passed nothing fits anywhere, which ends every search.
+    deadline: Deadline,
 }
 
 impl Placement {
@@ -45,6 +51,22 @@ impl Placement {
 }
 
 impl Calendar {
+    /// A copy whose searches give up at the deadline. Whoever finds nothing in it has to check the deadline.
+    pub fn until(&self, deadline: &Deadline) -> Self {
+        Self { timelines: self.timelines.clone(), deadline: deadline.clone() }
+    }
+
+    /// The first `count` prospects that fit at the window's very first start.
+    pub fn first_fitting<'a>(
+        &self,
+        prospects: impl Iterator<Item = Prospect<'a>>,
+        count: usize,
+        window: Window,
+    ) -> Vec<Prospect<'a>> {
+        let first = Window { earliest: window.first(), latest: window.first(), ..window };
+        let fits = |prospect: &Prospect<'_>| window.allows(window.first()) && self.fit(*prospect, first).is_some();
+        prospects.filter(fits).take(count).collect()
+    }
     pub fn add(&mut self, interval: Interval, claim: &Claim) {
         Arc::make_mut(self.timelines.entry(claim.node.clone()).or_default()).add(interval, claim);
     }
@@ -122,6 +144,9 @@ impl Calendar {
         let mut fits: Vec<_> = prospects.iter().map(|prospect| self.fit(*prospect, window)).collect();
         let mut start = window.first();
         loop {
+            if self.deadline.has_passed() {
+                return None;
+            }
             let is_ready = |at: &usize| fits[*at].as_ref().is_some_and(|fit| fit.start == start);
             let ready: Vec<_> = (0..prospects.len()).filter(is_ready).collect();
             if let Some(chosen) = choose(&ready) {
@@ -207,6 +232,9 @@ impl Calendar {
     }
 
     fn fit(&self, Prospect { need, access }: Prospect<'_>, window: Window) -> Option<Fit> {
+        if self.deadline.has_passed() {
+            return None;
+        }
         access.fit(self.timeline(&need.node), need, window)
     }
 }

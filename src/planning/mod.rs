@@ -2,6 +2,7 @@
 
 mod access;
 mod assignment;
+pub mod booking;
 mod calendar;
 mod cover;
 mod offers;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::values::{NodeKey, Seconds};
+
 pub use access::{Access, Shelving, Strip};
 pub use assignment::Assignment;
 pub use calendar::{Calendar, Placement, Prospect, UTILITY_WEIGHTS};
@@ -26,8 +29,6 @@ pub use outage::{Outage, Outages};
 pub use ration::Ration;
 pub use timeline::MAX_STRIPS;
 pub use window::{Direction, HORIZON, Window};
-
-use crate::base::values::{NodeKey, Seconds};
 
 /// The resources that are booked by quantity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,7 +9,6 @@ use postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::libpq::{self, Settings};
-use super::postgresql::words;
 use super::tls::{self, Trusted};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::trust;
@@ -154,5 +153,13 @@ impl fmt::Display for Address {
         let host = first_host(&self.config).unwrap_or_default();
         let port = self.config.get_ports().first().map(|port| format!(":{port}")).unwrap_or_default();
         write!(f, "postgres://{host}{port}/{}", self.config.get_dbname().unwrap_or_default())
+    }
+}
+
+pub fn words(cause: &postgres::Error) -> String {
+    match (cause.as_db_error(), std::error::Error::source(cause)) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(source)) => format!("{cause}: {source}"),
+        (None, None) => cause.to_string(),
     }
 }

@@ -1,12 +1,12 @@
 //! Agreements: one row each, and one entry in the log that marks its latest change.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::sql::{Value, values};
-use super::{Position, Tables, damaged, to_json};
+use super::connection::{Driver, Tables};
+use super::sql::{Value, damaged, to_json, values};
 use crate::base::diagnostic::Result;
-use crate::base::values::{Instant, Interval};
-use crate::booking::{Agreement, BookingState, Stage};
+use crate::base::values::{Instant, Interval, Position};
+use crate::planning::booking::{Agreement, BookingState, Stage};
 
 /// Which agreements to read. Offers are never among them.
 #[derive(Clone, Copy)]
@@ -29,17 +29,31 @@ impl Scope<'_> {
     }
 }
 
-pub(super) fn decoded(body: Value<'_>) -> Result<Agreement> {
+pub fn decoded(body: Value<'_>) -> Result<Agreement> {
     serde_json::from_str(body.text()?).map_err(damaged)
 }
 
 impl Tables<'_> {
     pub fn agreement(self, id: &str) -> Result<Option<Agreement>> {
-        Ok(self.0.all("SELECT body FROM agreements WHERE id = ?1", values![id], |row| decoded(row[0]))?.pop())
+        Ok(self.0.all("SELECT body FROM agreements WHERE id = $1", values![id], |row| decoded(row[0]))?.pop())
+    }
+
+    /// Whether a booking or a run has this id.
+    pub fn is_id_taken(self, id: &str) -> Result<bool> {
+        let query = "SELECT starts FROM agreements WHERE id = $1 UNION ALL SELECT created FROM records WHERE kind = 'run' AND id = $1";
+        Ok(self.0.number(query, values![id])?.is_some())
+    }
+
+    /// The bookings in a period that will be ended unless they are claimed.
+    pub fn unclaimed_agreements(self, period: Interval) -> Result<Vec<Agreement>> {
+        // Few bookings have a time to be claimed by, so the others are not decoded.
+        let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1 AND starts < $2
+                 AND body NOT LIKE '%\"claim_by\":null%'";
+        self.0.all(query, values![period.start.0, period.end.0], |row| decoded(row[0]))
     }
 
     pub fn agreement_under(self, owner: &str, retry_key: &str) -> Result<Option<Agreement>> {
-        let query = "SELECT body FROM agreements WHERE owner = ?1 AND retry_key = ?2";
+        let query = "SELECT body FROM agreements WHERE owner = $1 AND retry_key = $2";
         Ok(self.0.all(query, values![owner, retry_key], |row| decoded(row[0]))?.pop())
     }
 
@@ -55,28 +69,48 @@ impl Tables<'_> {
         limit: usize,
         wanted: impl Fn(&Agreement) -> bool,
     ) -> Result<Vec<Agreement>> {
-        let query = "SELECT body FROM agreements INDEXED BY agreements_by_end
-            WHERE position IS NOT NULL AND done > ?1 AND starts < ?2 AND (owner = ?3 OR ?3 IS NULL) AND (project = ?4 OR ?4 IS NULL)
-            AND ((starts, serial) > (SELECT starts, serial FROM agreements WHERE id = ?5) OR ?5 IS NULL) ORDER BY starts, serial";
-        let (Scope { period, owner, project, following }, mut found) = (scope, Vec::new());
-        self.0.each(query, values![period.start.0, period.end.0, owner, project, following], &mut |row| {
+        let mut found = Vec::new();
+        self.each_agreement(scope, |agreement| {
             if found.len() == limit {
                 return Ok(Break(()));
             }
-            found.extend(Some(decoded(row[0])?).filter(&wanted));
+            if wanted(&agreement) {
+                found.push(agreement);
+            }
             Ok(Continue(()))
         })?;
         Ok(found)
     }
 
+    /// Hands the bookings over one at a time, in order of start, until `visit` has had enough.
+    pub fn each_agreement(
+        self,
+        scope: Scope<'_>,
+        mut visit: impl FnMut(Agreement) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        // Left to itself, SQLite would read all the bookings that are over.
+        let hint = if matches!(self.0.driver, Driver::Sqlite(_)) { "INDEXED BY agreements_by_end" } else { "" };
+        let query = &format!(
+            "SELECT body FROM agreements {hint}
+             WHERE position IS NOT NULL AND done > $1 AND starts < $2
+             AND (owner = $3 OR $3 IS NULL) AND (project = $4 OR $4 IS NULL)
+             AND ((starts, serial) > (SELECT starts, serial FROM agreements WHERE id = $5) OR $5 IS NULL)
+             ORDER BY starts, serial"
+        );
+        let Scope { period, owner, project, following } = scope;
+        self.0.each(query, values![period.start.0, period.end.0, owner, project, following], &mut |row| {
+            visit(decoded(row[0])?)
+        })
+    }
+
     pub fn has_agreements_after(self, now: Instant) -> Result<bool> {
-        let query = "SELECT done FROM agreements WHERE position IS NOT NULL AND done > ?1 LIMIT 1";
+        let query = "SELECT done FROM agreements WHERE position IS NOT NULL AND done > $1 LIMIT 1";
         Ok(self.0.number(query, values![now.0])?.is_some())
     }
 
     /// The first `limit` to which the clock has done something that has not been announced.
     pub fn agreements_due(self, now: Instant, limit: i64) -> Result<Vec<Agreement>> {
-        self.0.all("SELECT body FROM agreements WHERE due <= ?1 ORDER BY due LIMIT ?2", values![now.0, limit], |row| {
+        self.0.all("SELECT body FROM agreements WHERE due <= $1 ORDER BY due LIMIT $2", values![now.0, limit], |row| {
             decoded(row[0])
         })
     }
@@ -88,7 +122,7 @@ impl Tables<'_> {
     /// The present state of each that changed after `position`; `None` if all have to be read afresh.
     pub fn agreements_after(self, position: Position) -> Result<Option<Vec<Agreement>>> {
         let query =
-            "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > ?1";
+            "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > $1";
         Ok(self
             .0
             .all(query, values![position.0], |row| row[0].optional().map(decoded).transpose())?
@@ -108,7 +142,7 @@ impl Tables<'_> {
         let mut position = None;
         if !matches!(agreement.stage, Stage::Offered { .. }) {
             self.0.execute(
-                "DELETE FROM log WHERE position = (SELECT position FROM agreements WHERE id = ?1)",
+                "DELETE FROM log WHERE position = (SELECT position FROM agreements WHERE id = $1)",
                 values![&**id],
             )?;
             position = Some(self.enter("agreement", id, &[])?);
@@ -120,8 +154,8 @@ impl Tables<'_> {
         };
         let (starts, done, due) = (agreement.span().start.0, agreement.done_at().0, agreement.due().map(|at| at.0));
         let (project, key, body) = (client.project.as_deref(), retry.as_ref().map(|it| &*it.key), to_json(agreement)?);
-        let upsert = "INSERT INTO agreements VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE
-            SET position = ?2, serial = coalesce(agreements.serial, ?2), starts = ?3, done = ?4, expires = ?5, due = ?6, body = ?10";
+        let upsert = "INSERT INTO agreements VALUES ($1, $2, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
+            SET position = $2, serial = coalesce(agreements.serial, $2), starts = $3, done = $4, expires = $5, due = $6, body = $10";
         self.0
             .execute(upsert, values![&**id, position, starts, done, expires, due, &*client.name, project, key, &*body])
     }
@@ -129,9 +163,9 @@ impl Tables<'_> {
     /// Deletes the offers and holds that came to nothing before then.
     pub fn forget_unaccepted(self, before: Instant) -> Result<()> {
         self.0.execute(
-            "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < ?1)",
+            "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < $1)",
             values![before.0],
         )?;
-        self.0.execute("DELETE FROM agreements WHERE expires < ?1", values![before.0])
+        self.0.execute("DELETE FROM agreements WHERE expires < $1", values![before.0])
     }
 }

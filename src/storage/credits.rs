@@ -1,10 +1,11 @@
 //! Accounts, as postings that are only ever added to.
 
-use super::Tables;
+use super::connection::Tables;
 use super::sql::values;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Instant;
 
+#[derive(Clone)]
 pub struct Posting {
     pub at: Instant,
     /// Below zero for a charge.
@@ -15,7 +16,7 @@ pub struct Posting {
 
 impl Tables<'_> {
     pub fn balance(self, account: &str) -> Result<i64> {
-        let query = "SELECT balance FROM credits WHERE account = ?1 ORDER BY position DESC LIMIT 1";
+        let query = "SELECT balance FROM credits WHERE account = $1 ORDER BY position DESC LIMIT 1";
         Ok(self.0.number(query, values![account])?.unwrap_or(0))
     }
 
@@ -27,7 +28,7 @@ impl Tables<'_> {
 
     /// In order.
     pub fn postings(self, account: &str) -> Result<Vec<Posting>> {
-        let query = "SELECT at, amount, agreement, actor FROM credits WHERE account = ?1 ORDER BY position";
+        let query = "SELECT at, amount, agreement, actor FROM credits WHERE account = $1 ORDER BY position";
         self.0.all(query, values![account], |row| {
             let agreement = row[2].optional().map(|id| id.text()).transpose()?.map(str::to_owned);
             Ok(Posting {
@@ -43,7 +44,7 @@ impl Tables<'_> {
         let overflow = || Error::new(Code::TooLarge, format!("the account `{account}` cannot hold that many credits"));
         let balance = self.balance(account)?.checked_add(amount).ok_or_else(overflow)?;
         let insert =
-            "INSERT INTO credits (account, at, amount, balance, agreement, actor) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+            "INSERT INTO credits (account, at, amount, balance, agreement, actor) VALUES ($1, $2, $3, $4, $5, $6)";
         self.0.execute(insert, values![account, at.0, amount, balance, agreement.as_deref(), &*actor])
     }
 }

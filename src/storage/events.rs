@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sql::values;
-use super::{Tables, damaged, to_json};
+use super::connection::Tables;
+use super::sql::{damaged, to_json, values};
 use crate::base::diagnostic::Result;
 
 /// The setting that holds the position up to which events have been dropped.
@@ -18,7 +18,7 @@ impl Tables<'_> {
     pub fn announce(self, event: &impl Serialize) -> Result<()> {
         let position = self.enter("event", "", to_json(event)?.as_bytes())?;
         if position > KEPT && xxhash_rust::xxh3::xxh3_64(&position.to_le_bytes()).is_multiple_of(SWEEP) {
-            self.0.execute("DELETE FROM log WHERE kind = 'event' AND position <= ?1", values![position - KEPT])?;
+            self.0.execute("DELETE FROM log WHERE kind = 'event' AND position <= $1", values![position - KEPT])?;
             self.set(FORGOTTEN, &(position - KEPT))?;
         }
         Ok(())
@@ -36,7 +36,7 @@ impl Tables<'_> {
     /// In order, each with its position.
     pub fn events_after<T: DeserializeOwned>(self, position: i64, limit: i64) -> Result<Vec<(i64, T)>> {
         let query =
-            "SELECT position, effect FROM log WHERE kind = 'event' AND position > ?1 ORDER BY position LIMIT ?2";
+            "SELECT position, effect FROM log WHERE kind = 'event' AND position > $1 ORDER BY position LIMIT $2";
         self.0.all(query, values![position, limit], |row| {
             Ok((row[0].integer()?, serde_json::from_slice(row[1].bytes()?).map_err(damaged)?))
         })

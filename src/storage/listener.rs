@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::database::{Database, Place};
 use super::postgresql::Session;
-use super::{Database, Place};
 use crate::base::diagnostic::Result;
 
 /// SQLite tells nobody of a commit, so it is looked at this often.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sql::values;
-use super::{Tables, damaged, to_json};
+use super::connection::Tables;
+use super::sql::{damaged, to_json, values};
 use crate::base::diagnostic::Result;
 
 /// The setting that holds the number of the last batch.
@@ -14,7 +14,7 @@ impl Tables<'_> {
     /// Writes one batch, with each row under its subject.
     pub fn share(self, rows: impl IntoIterator<Item = (String, impl Serialize)>) -> Result<()> {
         let batch = self.setting::<i64>(BATCH)?.unwrap_or(0) + 1;
-        let upsert = "INSERT INTO live VALUES (?1, ?2, ?3) ON CONFLICT (subject) DO UPDATE SET batch = ?2, body = ?3";
+        let upsert = "INSERT INTO live VALUES ($1, $2, $3) ON CONFLICT (subject) DO UPDATE SET batch = $2, body = $3";
         for (subject, row) in rows {
             self.0.execute(upsert, values![&*subject, batch, &*to_json(&row)?])?;
         }
@@ -23,12 +23,12 @@ impl Tables<'_> {
 
     /// The rows that were written after a batch, each with its own, in order.
     pub fn shared_after<T: DeserializeOwned>(self, batch: i64) -> Result<Vec<(i64, T)>> {
-        self.0.all("SELECT batch, body FROM live WHERE batch > ?1 ORDER BY batch", values![batch], |row| {
+        self.0.all("SELECT batch, body FROM live WHERE batch > $1 ORDER BY batch", values![batch], |row| {
             Ok((row[0].integer()?, serde_json::from_str(row[1].text()?).map_err(damaged)?))
         })
     }
 
     pub fn unshare(self, subject: &str) -> Result<()> {
-        self.0.execute("DELETE FROM live WHERE subject = ?1", values![subject])
+        self.0.execute("DELETE FROM live WHERE subject = $1", values![subject])
     }
 }

@@ -7,9 +7,10 @@ use std::ops::ControlFlow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sql::values;
-use super::{Tables, damaged};
+use super::connection::Tables;
+use super::sql::{damaged, values};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Position;
 use crate::knowledge::store::{Action, Edit};
 
 /// Entries about one source beyond which they are folded into one, if they outweigh the first.
@@ -17,23 +18,19 @@ const MAX_ENTRIES: i64 = 256;
 /// What reading an entry costs besides its bytes.
 const ENTRY_OVERHEAD: i64 = 256;
 
-/// A place in the log; later is greater, and 0 is before the first entry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-pub struct Position(pub(super) i64);
-
 impl Tables<'_> {
     pub fn last_edit(self) -> Result<Position> {
         self.last("source")
     }
 
     pub(super) fn last(self, kind: &str) -> Result<Position> {
-        Ok(Position(self.0.number("SELECT max(position) FROM log WHERE kind = ?1", values![kind])?.unwrap_or(0)))
+        Ok(Position(self.0.number("SELECT max(position) FROM log WHERE kind = $1", values![kind])?.unwrap_or(0)))
     }
 
     /// Hands over each edit after `position`, in order.
     pub fn edits_after(self, position: Position, mut apply: impl FnMut(Edit) -> Result<()>) -> Result<()> {
         let query =
-            "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > ?1 ORDER BY position";
+            "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > $1 ORDER BY position";
         self.0.each(query, values![position.0], &mut |row| {
             let (source, effect) = (row[0].text()?.to_owned(), row[2].bytes()?);
             if row[1].integer()? != xxh3_64(effect) as i64 {
@@ -62,7 +59,7 @@ impl Tables<'_> {
 
     pub(super) fn insert(self, edit: &Edit) -> Result<i64> {
         if matches!(edit.action, Action::Replace(..) | Action::Remove) {
-            self.0.execute("DELETE FROM log WHERE kind = 'source' AND subject = ?1", values![&*edit.source])?;
+            self.0.execute("DELETE FROM log WHERE kind = 'source' AND subject = $1", values![&*edit.source])?;
         }
         let effect =
             postcard::to_stdvec(&edit.action).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
@@ -71,14 +68,14 @@ impl Tables<'_> {
 
     /// Adds an entry of any kind, and returns its position.
     pub(super) fn enter(self, kind: &str, subject: &str, effect: &[u8]) -> Result<i64> {
-        let insert = "INSERT INTO log (kind, subject, checksum, effect) VALUES (?1, ?2, ?3, ?4) RETURNING position";
+        let insert = "INSERT INTO log (kind, subject, checksum, effect) VALUES ($1, $2, $3, $4) RETURNING position";
         self.0
             .number(insert, values![kind, subject, xxh3_64(effect) as i64, effect])?
             .ok_or_else(|| damaged("the log took no entry"))
     }
 
     fn is_worth_folding(self, source: &str) -> Result<bool> {
-        let query = "SELECT CAST(length(effect) AS INTEGER) FROM log WHERE kind = 'source' AND subject = ?1";
+        let query = "SELECT CAST(length(effect) AS BIGINT) FROM log WHERE kind = 'source' AND subject = $1";
         let sizes = self.0.all(query, values![source], |row| row[0].integer())?;
         let (count, largest) = (sizes.len() as i64, sizes.iter().max().unwrap_or(&0));
         Ok(count > MAX_ENTRIES && sizes.iter().sum::<i64>() + count * ENTRY_OVERHEAD > 2 * largest)

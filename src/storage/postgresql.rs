@@ -9,25 +9,19 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, Statement};
 use rustc_hash::FxHashMap;
 
-use super::PATIENCE;
-use super::address::{Address, SILENCE};
-use super::sql::{Intent, Value, Visit};
+use super::address::{Address, SILENCE, words};
+use super::sql::{Intent, PATIENCE, Value, Visit};
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// Advisory locks. The first is "grdm".
 const WRITE_LOCK: i64 = 0x6772_646d;
 const DUTY_LOCK: i64 = WRITE_LOCK + 1;
 
-/// From SQLite's SQL, in this order.
-const DIALECT: [(&str, &str); 8] = [
-    (" AUTOINCREMENT", ""),
-    ("INTEGER PRIMARY KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"),
-    ("INTEGER", "BIGINT"),
-    ("BLOB", "BYTEA"),
-    ("TEXT", "TEXT COLLATE \"C\""),
-    (" STRICT", ""),
-    ("INDEXED BY agreements_by_end", ""),
-    ("?", "$"),
+/// Step N turns format version N into N + 1, starting from no schema. A released step never changes.
+pub const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/postgresql/1.sql"),
+    include_str!("migrations/postgresql/2.sql"),
+    include_str!("migrations/postgresql/3.sql"),
 ];
 
 pub struct Session {
@@ -67,7 +61,7 @@ impl Session {
     pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         let (mut client, mut prepared) = (self.client.borrow_mut(), self.prepared.borrow_mut());
         if !prepared.contains_key(sql) {
-            prepared.insert(sql.to_owned(), client.prepare(&translated(sql))?);
+            prepared.insert(sql.to_owned(), client.prepare(sql)?);
         }
         let statement = &prepared[sql];
         let mut rows = client.query_raw(statement, parameters.iter().zip(statement.params()).map(parameter))?;
@@ -111,7 +105,7 @@ impl Session {
             }
             self.script("CREATE TABLE gridmatch.format AS SELECT 0 AS version")?;
         }
-        self.script(&format!("{}; UPDATE format SET version = {version}", translated(step)))
+        self.script(&format!("{step} UPDATE format SET version = {version}"))
     }
 
     /// Waits for a commit by anyone since `LISTEN gridmatch`, but no longer than `patience`.
@@ -136,10 +130,6 @@ impl Session {
     }
 }
 
-fn translated(sql: &str) -> String {
-    DIALECT.iter().fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours))
-}
-
 /// Even a null has a type here.
 fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync) {
     match value {
@@ -148,14 +138,6 @@ fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync
         Value::Bytes(bytes) => bytes,
         Value::Null if *kind == Type::INT8 => &None::<i64>,
         Value::Null => &None::<&str>,
-    }
-}
-
-pub fn words(cause: &postgres::Error) -> String {
-    match (cause.as_db_error(), std::error::Error::source(cause)) {
-        (Some(refusal), _) => refusal.message().to_owned(),
-        (None, Some(source)) => format!("{cause}: {source}"),
-        (None, None) => cause.to_string(),
     }
 }
 

@@ -3,18 +3,22 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sql::values;
-use super::{Tables, damaged, to_json};
+use super::connection::Tables;
+use super::sql::{damaged, to_json, values};
 use crate::base::diagnostic::Result;
 
 impl Tables<'_> {
     pub fn setting<T: DeserializeOwned>(self, name: &str) -> Result<Option<T>> {
-        let query = "SELECT value FROM settings WHERE name = ?1";
+        let query = "SELECT value FROM settings WHERE name = $1";
         Ok(self.0.all(query, values![name], |row| serde_json::from_str(row[0].text()?).map_err(damaged))?.pop())
     }
 
+    pub fn unset(self, name: &str) -> Result<()> {
+        self.0.execute("DELETE FROM settings WHERE name = $1", values![name])
+    }
+
     pub fn set(self, name: &str, value: &impl Serialize) -> Result<()> {
-        let upsert = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        let upsert = "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
         self.0.execute(upsert, values![name, &*to_json(value)?])
     }
 }

@@ -1,14 +1,10 @@
-//! One way to speak to either database. Statements are in the SQL that both have, with parameters written `?1`.
+//! The values in SQL statements and their rows. Statements are in the SQL that both databases have, with parameters
+//! written `$1`.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
-use super::{damaged, postgresql, sqlite};
 use crate::base::diagnostic::{Code, Error, Result};
-
-pub enum Connection {
-    Sqlite(rusqlite::Connection),
-    Postgres(Box<postgresql::Session>),
-}
 
 #[derive(Clone, Copy)]
 pub enum Intent {
@@ -17,7 +13,37 @@ pub enum Intent {
     Write,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A [`Value`] that outlives its statement.
+pub enum OwnedValue {
+    Null,
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl OwnedValue {
+    pub fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Integer(number) => Value::Integer(*number),
+            Self::Text(text) => Value::Text(text),
+            Self::Bytes(bytes) => Value::Bytes(bytes),
+        }
+    }
+}
+
+impl From<Value<'_>> for OwnedValue {
+    fn from(value: Value<'_>) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Integer(number) => Self::Integer(number),
+            Value::Text(text) => Self::Text(text.to_owned()),
+            Value::Bytes(bytes) => Self::Bytes(bytes.to_owned()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Value<'a> {
     Null,
     Integer(i64),
@@ -31,64 +57,6 @@ macro_rules! values {
     ($($value:expr),*) => { &[$($crate::storage::sql::Value::from($value)),*] };
 }
 pub(super) use values;
-
-impl Connection {
-    pub fn begin(&self, intent: Intent) -> Result<()> {
-        match (self, intent) {
-            (Self::Sqlite(_), Intent::Read) => self.execute("BEGIN", &[]),
-            (Self::Sqlite(_), Intent::Write) => self.execute("BEGIN IMMEDIATE", &[]),
-            (Self::Postgres(session), _) => session.begin(intent),
-        }
-    }
-
-    pub fn commit(&self) -> Result<()> {
-        match self {
-            Self::Sqlite(_) => self.execute("COMMIT", &[]),
-            Self::Postgres(session) => session.commit(),
-        }
-    }
-
-    pub fn roll_back(&self) -> Result<()> {
-        match self {
-            // After some failures it has done so itself.
-            Self::Sqlite(connection) if connection.is_autocommit() => Ok(()),
-            Self::Sqlite(_) => self.execute("ROLLBACK", &[]),
-            Self::Postgres(session) => session.script("ROLLBACK"),
-        }
-    }
-
-    /// Hands over each row, until `visit` has had enough.
-    pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
-        // PostgreSQL cannot hold it, and what one database holds must fit the other.
-        if parameters.iter().any(|value| matches!(value, Value::Text(text) if text.contains('\0'))) {
-            return Err(Error::new(Code::BadValue, "a name, an id or a key cannot hold the character NUL"));
-        }
-        match self {
-            Self::Sqlite(connection) => sqlite::each(connection, sql, parameters, visit),
-            Self::Postgres(session) => session.each(sql, parameters, visit),
-        }
-    }
-
-    pub fn execute(&self, sql: &str, parameters: &[Value<'_>]) -> Result<()> {
-        self.each(sql, parameters, &mut |_| Ok(ControlFlow::Continue(())))
-    }
-
-    pub fn all<T>(
-        &self,
-        sql: &str,
-        parameters: &[Value<'_>],
-        mut read: impl FnMut(&[Value<'_>]) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut rows = Vec::new();
-        self.each(sql, parameters, &mut |row| read(row).map(|row| rows.push(row)).map(ControlFlow::Continue))?;
-        Ok(rows)
-    }
-
-    /// From a statement that gives at most one row, of one number.
-    pub fn number(&self, sql: &str, parameters: &[Value<'_>]) -> Result<Option<i64>> {
-        Ok(self.all(sql, parameters, |row| row[0].optional().map(Value::integer).transpose())?.pop().flatten())
-    }
-}
 
 impl<'a> Value<'a> {
     pub fn optional(self) -> Option<Self> {
@@ -130,4 +98,15 @@ impl<T: Into<Self>> From<Option<T>> for Value<'_> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
     }
+}
+
+/// How long a writer waits for another to finish.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::Storage, format!("the database is damaged: {cause}")).with_help("restore it from a backup")
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }

@@ -8,15 +8,22 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use smallvec::SmallVec;
 
-use super::sql::{Connection, Value, Visit};
-use super::{PATIENCE, damaged, file};
+use super::file;
+use super::sql::{PATIENCE, Value, Visit, damaged};
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// "grdm", which marks a file as ours.
 const APPLICATION_ID: i32 = 0x6772_646d;
 
+/// Step N turns format version N into N + 1, starting from an empty file. A released step never changes.
+pub const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/sqlite/1.sql"),
+    include_str!("migrations/sqlite/2.sql"),
+    include_str!("migrations/sqlite/3.sql"),
+];
+
 /// With no path, in memory.
-pub fn open(path: Option<&Path>) -> Result<Connection> {
+pub fn open(path: Option<&Path>) -> Result<rusqlite::Connection> {
     if let Some(path) = path {
         file::create_privately(path)
             .map_err(|cause| Error::new(Code::Storage, format!("it cannot be created: {cause}")))?;
@@ -37,7 +44,7 @@ pub fn open(path: Option<&Path>) -> Result<Connection> {
         file::restrict_to_owner(path);
         choose_journal(&connection, path)?;
     }
-    Ok(Connection::Sqlite(connection))
+    Ok(connection)
 }
 
 /// The bytes of one consistent state of a database, read without writing anything beside it.
@@ -79,8 +86,15 @@ pub fn upgrade(connection: &rusqlite::Connection, step: &str, version: usize) ->
 
 pub fn each(connection: &rusqlite::Connection, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
     let mut statement = connection.prepare_cached(sql)?;
-    let (columns, mut rows) =
-        (statement.column_count(), statement.query(rusqlite::params_from_iter(parameters.iter().map(parameter)))?);
+    // To SQLite `$2` is only a name, and it numbers names in the order in which they first appear.
+    for index in 1..=statement.parameter_count() {
+        let number = statement.parameter_name(index).and_then(|name| name[1..].parse::<usize>().ok());
+        let value = number.and_then(|number| parameters.get(number - 1));
+        let value = value.ok_or_else(|| Error::new(Code::Internal, format!("a parameter of `{sql}` has no value")))?;
+        statement.raw_bind_parameter(index, parameter(value))?;
+    }
+    let columns = statement.column_count();
+    let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {
         let value = |column| match row.get_ref(column)? {
             ValueRef::Null => Ok(Value::Null),

@@ -1,6 +1,6 @@
 //! Tokens, by the digests of their secrets. A revoked one is kept, so that a server never falls open again.
 
-use super::Tables;
+use super::connection::Tables;
 use super::sql::{Value, values};
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
@@ -36,7 +36,7 @@ impl Tables<'_> {
     pub fn token(self, digest: &str) -> Result<Option<TokenRow>> {
         Ok(self
             .0
-            .all("SELECT digest, name, role, created, revoked FROM tokens WHERE digest = ?1", values![digest], decoded)?
+            .all("SELECT digest, name, role, created, revoked FROM tokens WHERE digest = $1", values![digest], decoded)?
             .pop())
     }
 
@@ -45,7 +45,7 @@ impl Tables<'_> {
     }
 
     pub fn save_token(self, TokenRow { digest, name, role, created, revoked }: &TokenRow) -> Result<()> {
-        let upsert = "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (digest) DO UPDATE SET revoked = coalesce(tokens.revoked, ?5)";
+        let upsert = "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5) ON CONFLICT (digest) DO UPDATE SET revoked = coalesce(tokens.revoked, $5)";
         self.0.execute(upsert, values![&**digest, &**name, &**role, created.0, revoked.map(|at| at.0)])
     }
 }

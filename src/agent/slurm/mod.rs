@@ -5,15 +5,14 @@ mod listing;
 mod reservations;
 
 use self::batch::Batch;
-use super::Config;
-use super::config::Slurm;
+use super::config::{Config, Slurm};
 use super::logins::Logins;
 use super::process::Call;
 use super::shift::Shift;
 use crate::api::agents::{Enforcement, Reach, Reservation, WorkRequest};
+use crate::api::operations as op;
 use crate::base::diagnostic::Result;
-use crate::broker::Broker;
-use crate::link::Service;
+use crate::broker::Service;
 
 pub struct Connector<'a> {
     service: &'a Service,
@@ -65,7 +64,7 @@ impl<'a> Connector<'a> {
             tasks: self.shift.news(),
             installs: Default::default(),
         };
-        self.shift.align(self.service.call("POST /v1/agent/work", &request, Broker::work)?.tasks)?;
+        self.shift.align(self.service.call::<op::ExchangeWork>(&request)?.tasks)?;
         if !self.has_swept {
             self.cluster.cancel_strays(|id| self.shift.has(id))?;
             self.has_swept = true;
@@ -82,7 +81,7 @@ impl<'a> Connector<'a> {
             outside,
             answers: std::mem::take(&mut self.answers),
         };
-        let tell = |request: &Enforcement| self.service.call("POST /v1/agent/reservations", request, Broker::enforce);
+        let tell = |request: &Enforcement| self.service.call::<op::Enforce>(request);
         let (answers, reserved) = self.cluster.reconcile(&existing, tell(&request)?.reservations);
         self.shift.executor.reserved = reserved;
         if std::mem::replace(&mut request.answers, answers) != request.answers {

@@ -84,16 +84,36 @@ pub enum Code {
     Internal,
 }
 
+/// What a failure means for whoever has to decide what to do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorClass {
+    /// The request is sound, but cannot be met as things stand. Nothing was changed.
+    Refused,
+    /// The request is at fault, and would fail again. Nothing was changed.
+    Invalid,
+    /// The caller may not make the request. Nothing was changed.
+    Denied,
+    /// The request got no answer on its merits. It may or may not have taken effect, and can be tried again.
+    OutcomeUnknown,
+}
+
 impl Code {
-    /// The exit status of a command that fails with this code.
-    pub fn exit_status(self) -> u8 {
+    pub(crate) fn class(self) -> ErrorClass {
         use Code::*;
         match self {
-            NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed => 1,
+            NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed | QueryBudget => ErrorClass::Refused,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
-            | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => 2,
-            Unauthorized | RateLimited | Unreachable | Forbidden | QueryBudget | Overloaded | Storage | Io
-            | Internal => 3,
+            | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => ErrorClass::Invalid,
+            Unauthorized | Forbidden => ErrorClass::Denied,
+            RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,
+        }
+    }
+    /// The exit status of a command that fails with this code.
+    pub fn exit_status(self) -> u8 {
+        match self.class() {
+            ErrorClass::Refused if self != Self::QueryBudget => 1,
+            ErrorClass::Invalid => 2,
+            _ => 3,
         }
     }
 }
@@ -114,6 +134,13 @@ struct Details {
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     help: Option<String>,
+    /// The times that the message and the notes mention in UTC, so that a client can show them in its user's zone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    times: Vec<jiff::Timestamp>,
+    /// Whether the refusal lasts until somebody sets something up, so that waiting is of no use.
+    #[serde(skip)]
+    needs_setup: bool,
     /// Set by code that knows an offset but not the text; [`Error::within`] makes it a location.
     #[serde(skip)]
     span: Option<Span>,
@@ -152,7 +179,61 @@ impl Error {
                 [MAX_MESSAGE / 2, message.len() - MAX_MESSAGE / 4].map(|at| message.floor_char_boundary(at));
             message.replace_range(head..tail, " … ");
         }
-        Self(Box::new(Details { code, message, location: None, notes: Vec::new(), help: None, span: None }))
+        Self(Box::new(Details {
+            code,
+            message,
+            location: None,
+            notes: Vec::new(),
+            help: None,
+            times: Vec::new(),
+            needs_setup: false,
+            span: None,
+        }))
+    }
+
+    pub(crate) fn class(&self) -> ErrorClass {
+        self.code().class()
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.class() == ErrorClass::Refused
+    }
+
+    /// Whether the request is known to have had no effect, and asking again at once would not help.
+    pub(crate) fn is_definite(&self) -> bool {
+        self.class() != ErrorClass::OutcomeUnknown
+    }
+
+    pub(crate) fn needs_setup(&self) -> bool {
+        self.0.needs_setup
+    }
+
+    /// Says what has to be set up before the request can succeed.
+    pub(crate) fn with_setup_help(mut self, help: impl Into<String>) -> Self {
+        self.0.needs_setup = true;
+        self.with_help(help)
+    }
+
+    /// The times that the message and the notes mention.
+    pub(crate) fn times(&self) -> &[jiff::Timestamp] {
+        &self.0.times
+    }
+
+    /// Records times that the message or the notes mention.
+    pub(crate) fn with_times(mut self, times: impl IntoIterator<Item = impl Into<jiff::Timestamp>>) -> Self {
+        self.0.times.extend(times.into_iter().map(Into::into));
+        self
+    }
+
+    /// The same error with each of its times spelt by `spell`, for a person to read.
+    pub(crate) fn with_times_spelt(&self, spell: impl Fn(jiff::Timestamp) -> String) -> Self {
+        let mut error = self.clone();
+        for text in error.0.notes.iter_mut().chain([&mut error.0.message]) {
+            *text = self.times().iter().fold(std::mem::take(text), |text, time| {
+                text.replace(&format!(" {time}"), &format!(" {}", spell(*time)))
+            });
+        }
+        error
     }
 
     /// An operating system's error while working on `subject`.

@@ -3,6 +3,7 @@
 mod id;
 mod node_key;
 mod phrase;
+mod position;
 mod quantity;
 mod state;
 mod time;
@@ -11,6 +12,7 @@ mod version;
 pub use id::{TermId, TermKind};
 pub use node_key::NodeKey;
 pub use phrase::{Side, zone_named};
+pub use position::Position;
 pub use quantity::{Dimension, Quantity, is_unit};
 pub use state::is_up;
 pub use time::{Instant, Interval, Length, Seconds};

@@ -57,6 +57,12 @@ impl From<Timestamp> for Instant {
     }
 }
 
+impl From<Instant> for Timestamp {
+    fn from(instant: Instant) -> Self {
+        instant.timestamp()
+    }
+}
+
 impl Add<Seconds> for Instant {
     type Output = Self;
 

@@ -1,7 +1,8 @@
 //! The flags of the commands for goals, views and workflows.
 
-use clap::{Args, Subcommand};
 use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
 
 #[derive(Args)]
 #[group(id = "goal_or_file", required = true, multiple = false)]

@@ -197,25 +197,6 @@ impl Command {
         use GridCommand::{Agent, Deploy, Run, Undeploy};
         matches!(self, Self::Serve(_) | Self::Grid(Agent { .. } | Run(_) | Deploy(_) | Undeploy(_)))
     }
-
-    /// Whether it changes the database, offers and work in the foreground aside.
-    pub fn is_a_write(&self) -> bool {
-        use BookingCommand::{Bookings, Calendar, History, Offer, Show};
-        match self {
-            Self::Import(_) | Self::Load { .. } | Self::Unload { .. } | Self::Update(_) | Self::Serve(_) => true,
-            Self::Grid(GridCommand::Agent { .. }) => true,
-            Self::View(command) => !matches!(command, ViewCommand::List),
-            Self::Booking(command) => {
-                !matches!(command, Offer { .. } | Bookings { .. } | Show { .. } | Calendar { .. } | History { .. })
-            }
-            Self::Operator(OperatorCommand::Configure { file, dry_run }) => file.is_some() && !dry_run,
-            Self::Operator(OperatorCommand::Token(_) | OperatorCommand::Restore { .. }) => true,
-            Self::Operator(OperatorCommand::Peer(command)) => !matches!(command, PeerCommand::List),
-            Self::Operator(OperatorCommand::Maintenance { dry_run, .. }) => !dry_run,
-            Self::Operator(OperatorCommand::Credits { add, .. }) => add.is_some(),
-            _ => false,
-        }
-    }
 }
 
 #[derive(Args)]

@@ -1,7 +1,8 @@
 //! The flags of the commands that add sources.
 
-use clap::Args;
 use std::path::PathBuf;
+
+use clap::Args;
 
 #[derive(Args)]
 pub struct Files {

@@ -8,62 +8,50 @@ use serde_json::{Value, json};
 use super::{DONE, joined, text_or_file};
 use crate::api::{
     BatchRequest, BookingRequest, BookingsRequest, CalendarRequest, ClaimRequest, HistoryRequest, ReleaseRequest,
-    ResizeRequest, Run,
+    ResizeRequest, Run, operations as op,
 };
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::Broker;
+use crate::broker::{Perform, Service};
 use crate::cli::args::{BookingCommand, Choice, Period, Resize, Wish};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::link::Service;
 
 /// Returns the exit status.
 pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) -> Result<u8> {
     use BookingCommand::*;
     let zone = &printer.tell_times_in(service.zone()?);
     let booking = match command {
-        Book { wish, hold, key } => {
-            service.call("POST /v1/bookings", &BookingRequest { hold, key, ..request(*wish)? }, Broker::book)?
-        }
-        Hold { id } => service.call("POST /v1/offers/{}/hold", &*id, Broker::hold)?,
-        Accept { id } => service.call("POST /v1/offers/{}/accept", &*id, Broker::accept)?,
-        Cancel { id } => match service.call("DELETE /v1/bookings/{}", &*id, Broker::cancel) {
+        Book { wish, hold, key } => service.call::<op::Book>(&BookingRequest { hold, key, ..request(*wish)? })?,
+        Hold { id } => service.call::<op::Hold>(&*id)?,
+        Accept { id } => service.call::<op::Accept>(&*id)?,
+        Cancel { id } => match service.call::<op::Cancel>(&*id) {
             Err(error) if error.code() == Code::NotFound => {
-                return as_run(service, "DELETE /v1/runs/{}", &id, Broker::cancel_run, error, printer);
+                return as_run::<op::CancelRun>(service, &id, error, printer);
             }
             outcome => outcome?,
         },
-        Extend(Resize { id, by, until }) => {
-            service.amend("extend", &id, &ResizeRequest { by, until }, Broker::extend)?
-        }
-        Shorten(Resize { id, by, until }) => {
-            service.amend("shorten", &id, &ResizeRequest { by, until }, Broker::shorten)?
-        }
+        Extend(Resize { id, by, until }) => service.call::<op::Extend>(&(id, ResizeRequest { by, until }))?,
+        Shorten(Resize { id, by, until }) => service.call::<op::Shorten>(&(id, ResizeRequest { by, until }))?,
         Release { id, node, gpu, cpus, memory } => {
-            service.amend("release", &id, &ReleaseRequest { node, gpu, cpus, memory }, Broker::release)?
+            service.call::<op::Release>(&(id, ReleaseRequest { node, gpu, cpus, memory }))?
         }
-        Claim(it) => service.amend("claim", &it.id, &ClaimRequest { ticket: it.ticket }, Broker::claim)?,
-        Complete(it) => service.amend("complete", &it.id, &ClaimRequest { ticket: it.ticket }, Broker::complete)?,
+        Claim(it) => service.call::<op::Claim>(&(it.id, ClaimRequest { ticket: it.ticket }))?,
+        Complete(it) => service.call::<op::Complete>(&(it.id, ClaimRequest { ticket: it.ticket }))?,
         Batch { file } => return batch(service, &file, printer),
         Offer { wish, limit } => {
-            let offers =
-                service.call("POST /v1/offers", &BookingRequest { limit, ..request(*wish)? }, Broker::offer)?;
+            let offers = service.call::<op::MakeOffers>(&BookingRequest { limit, ..request(*wish)? })?;
             printer.warn(&print::absences(&offers.peers));
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
         Bookings { all, owner, project, limit, cursor } => {
-            let bookings = service.list(
-                "GET /v1/bookings",
-                &BookingsRequest { all, owner, project, limit, cursor },
-                Broker::bookings,
-            )?;
+            let bookings = service.list::<op::ListBookings>(&BookingsRequest { all, owner, project, limit, cursor })?;
             return printer.reply(&bookings, |it| print::bookings(&it.bookings, zone)).map(|()| DONE);
         }
         Show { id, format } => {
-            let booking = match service.call("GET /v1/bookings/{}", &*id, Broker::booking) {
+            let booking = match service.call::<op::ShowBooking>(&*id) {
                 Err(error) if error.code() == Code::NotFound => {
                     let error = error.with_help("for a node, run `gridmatch match 'name = \"NAME\"'`");
-                    return as_run(service, "GET /v1/runs/{}", &id, Broker::run, error, printer);
+                    return as_run::<op::ShowRun>(service, &id, error, printer);
                 }
                 booking => booking?,
             };
@@ -71,16 +59,20 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             return printer.document_or(document.as_deref(), &booking, |it| print::agreement(it, zone)).map(|()| DONE);
         }
         Ticket { id } => {
-            let ticket = service.call("POST /v1/bookings/{}/ticket", &*id, Broker::ticket)?;
+            let ticket = service.call::<op::MakeTicket>(&*id)?;
             return printer.reply(&ticket, |it| it.ticket.clone()).map(|()| DONE);
         }
         Calendar { goal, period: Period { after, before }, owner, format, limit, offset } => {
             let request_is_ics = format.as_ref().is_some_and(|name| name.to_lowercase().starts_with("ic"));
-            let schedule = service.call(
-                "GET /v1/calendar",
-                &CalendarRequest { goal, after, before, owner, format, limit, offset },
-                Broker::calendar,
-            )?;
+            let schedule = service.call::<op::ShowCalendar>(&CalendarRequest {
+                goal,
+                after,
+                before,
+                owner,
+                format,
+                limit,
+                offset,
+            })?;
             if !request_is_ics {
                 printer.warn(&print::beyond_the_page(&schedule));
             }
@@ -89,8 +81,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 .map(|()| DONE);
         }
         History { period: Period { after, before }, limit, offset } => {
-            let history =
-                service.list("GET /v1/history", &HistoryRequest { after, before, limit, offset }, Broker::history)?;
+            let history = service.list::<op::ListHistory>(&HistoryRequest { after, before, limit, offset })?;
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };
@@ -98,16 +89,14 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
 }
 
-/// For an id that is no booking's.
-fn as_run(
+/// Tries an id that is no booking's as that of a run. `unknown` is the error if it is neither.
+fn as_run<O: Perform<Request = str, Reply = Run>>(
     service: &Service,
-    route: &str,
     id: &str,
-    deed: fn(&Broker, &str) -> Result<Run>,
     unknown: Error,
     printer: &mut Printer,
 ) -> Result<u8> {
-    let run = service.call(route, id, deed).map_err(|it| if it.code() == Code::NotFound { unknown } else { it })?;
+    let run = service.call::<O>(id).map_err(|it| if it.code() == Code::NotFound { unknown } else { it })?;
     let zone = service.zone()?;
     printer.reply(&run, |it| print::run(it, &zone)).map(|()| DONE)
 }
@@ -150,7 +139,7 @@ fn request(wish: Wish) -> Result<BookingRequest> {
 fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
     let request: BatchRequest =
         from_json(path, |value| if value.is_array() { json!({ "requests": value }) } else { value })?;
-    let (reply, zone) = (service.call("POST /v1/batches", &request, Broker::book_all)?, service.zone()?);
+    let (reply, zone) = (service.call::<op::BookAll>(&request)?, service.zone()?);
     printer.reply(&reply, |reply| print::batch(reply, &zone))?;
     Ok(reply
         .outcomes

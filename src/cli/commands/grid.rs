@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use super::{DONE, runs};
 use crate::agent::{Config, Foreground, before_stopping, report_once, run_agent};
+use crate::api::pages::Everything;
 use crate::api::{
     AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodesRequest, RunsRequest,
+    operations as op,
 };
 use crate::base::diagnostic::{Code, Error, Result, counted};
-use crate::broker::Broker;
-use crate::cli::args::{ConfigFile, Deploy, GridCommand};
-use crate::cli::files;
+use crate::broker::{Perform, Service, load_is_read_only};
+use crate::cli::args::{Deploy, GridCommand};
+use crate::cli::files::read_config;
 use crate::cli::print::{self, Printer};
-use crate::link::Service;
 
 /// For an agent's request. A broker that hangs is one that is away.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,26 +27,18 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
         GridCommand::Run(arguments) => return runs::run(service, *arguments, printer),
         GridCommand::Logs { id } => runs::logs(service, &id, printer),
         GridCommand::Runs { id: Some(id), .. } => {
-            printer.reply(&service.call("GET /v1/runs/{}", &*id, Broker::run)?, |it| print::run(it, zone))
+            printer.reply(&service.call::<op::ShowRun>(&*id)?, |it| print::run(it, zone))
         }
         GridCommand::Runs { all, owner, limit, .. } => printer
-            .reply(&service.list("GET /v1/runs", &RunsRequest { all, owner, limit }, Broker::runs)?, |it| {
-                print::runs(it, zone)
-            }),
-        GridCommand::Deploy(arguments) => deploy(service, arguments, "POST /v1/deployments", Broker::deploy, printer),
-        GridCommand::Undeploy(arguments) => {
-            deploy(service, arguments, "POST /v1/deployments/removals", Broker::undeploy, printer)
-        }
+            .reply(&service.list::<op::ListRuns>(&RunsRequest { all, owner, limit })?, |it| print::runs(it, zone)),
+        GridCommand::Deploy(arguments) => deploy::<op::Deploy>(service, arguments, printer),
+        GridCommand::Undeploy(arguments) => deploy::<op::Undeploy>(service, arguments, printer),
         GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
         GridCommand::Nodes { goal } => {
-            printer.reply(&service.list("GET /v1/nodes", &NodesRequest { goal }, Broker::nodes)?, print::nodes)
+            printer.reply(&service.list::<op::ListNodes>(&NodesRequest { goal })?, print::nodes)
         }
         GridCommand::Authorize { user, node, or_unbooked } => {
-            let reply = service.call(
-                "GET /v1/authorization",
-                &AuthorizationRequest { user, node, or_unbooked },
-                Broker::authorize,
-            )?;
+            let reply = service.call::<op::Authorize>(&AuthorizationRequest { user, node, or_unbooked })?;
             printer.reply(&reply, |it| it.reason.clone())?;
             return Ok(if reply.allowed { DONE } else { Code::NoSlot.exit_status() });
         }
@@ -58,14 +51,11 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
     .map(|()| DONE)
 }
 
-pub(super) fn read_config(ConfigFile { config }: &ConfigFile) -> Result<Config> {
-    config.as_deref().map_or_else(|| Ok(Config::default()), |path| Config::parse(&files::read(path)?))
-}
-
 fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printer) -> Result<()> {
     let service = &match service {
         Service::Remote(client) => Service::Remote(client.for_machine().within(PATIENCE)),
-        local => local.clone(),
+        Service::Scratch(_) => return Err(load_is_read_only()),
+        Service::Local(_) => service.clone(),
     };
     if !is_once {
         printer.start_log(printer.is_json());
@@ -83,21 +73,19 @@ fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printe
 }
 
 fn deployments(service: &Service) -> Result<Deployments> {
-    service.list("GET /v1/deployments", &(), |broker, ()| broker.deployments())
+    service.list::<op::ListDeployments>(&Everything {})
 }
 
-type Deed = fn(&Broker, &DeployRequest) -> Result<Deployment>;
-
-fn deploy(
+/// Asks for an install or a removal, and unless the user detaches, waits until it is done.
+fn deploy<O: Perform<Request = DeployRequest, Reply = Deployment>>(
     service: &Service,
     Deploy { activity, node, detach, config }: Deploy,
-    route: &str,
-    deed: Deed,
+
     printer: &mut Printer,
 ) -> Result<()> {
     let see_through = |node: String, foreground: Option<&Foreground<'_>>| {
         let request = DeployRequest { activity: activity.clone(), node, worker: foreground.map(|it| it.name.clone()) };
-        let asked = service.call(route, &request, deed)?;
+        let asked = service.call::<O>(&request)?;
         loop {
             foreground.map(Foreground::tend).transpose()?;
             let mut all = deployments(service)?.deployments;
@@ -112,12 +100,12 @@ fn deploy(
             std::thread::sleep(Duration::from_millis(200));
         }
     };
-    let reply = match (node, service) {
+    let reply = match (node, service.broker()) {
         (Some(node), _) => see_through(node, None)?,
-        (None, Service::Local(broker)) => {
+        (None, Some(broker)) => {
             Foreground::with(broker, &read_config(&config)?, None, |it| see_through(it.node.to_owned(), Some(it)))?
         }
-        (None, Service::Remote(_)) => {
+        (None, None) => {
             return Err(Error::new(Code::BadRequest, "with `--server`, name the node with `--node`"));
         }
     };

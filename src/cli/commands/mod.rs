@@ -11,24 +11,21 @@ use std::path::Path;
 use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
 use super::print::{self, Printer};
 use super::{connection, files};
-use crate::api::*;
+use crate::api::pages::Everything;
+use crate::api::{operations as op, *};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::Broker;
-use crate::link::Service;
+use crate::broker::{Broker, Service};
 
 const DONE: u8 = 0;
 
 /// Returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
     let mut service = connection::connect(&global, printer.progress.reporter())?;
-    if let (Service::Local(broker), [_, ..]) = (&mut service, &global.load[..]) {
-        if command.is_a_write() {
-            let error = Error::new(Code::BadRequest, "`--load` adds files for one read-only command");
-            return Err(error.with_help("keep them with `gridmatch load FILE`"));
-        }
-        **broker = broker.scratch()?;
+    if let (Service::Local(broker), [_, ..]) = (&service, &global.load[..]) {
+        let scratch = broker.scratch()?;
         let files = global.load.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
-        printer.warn(&broker.load_over(&LoadRequest::new(files))?.warnings);
+        printer.warn(&scratch.load_over(&LoadRequest::new(files))?.warnings);
+        service = Service::Scratch(scratch.into());
     }
     match command {
         Command::Match(arguments) => return find(&service, arguments, printer),
@@ -46,20 +43,14 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Operator(command) => operating::run(&service, command, printer),
         Command::Import(arguments) => {
             let request = import_request(arguments)?;
-            loaded(&service.call("POST /v1/imports", &request, Broker::import)?, request.dry_run, printer)
+            loaded(&service.call::<op::Import>(&request)?, request.dry_run, printer)
         }
-        Command::Load { files, dry_run } => loaded(
-            &service.call("POST /v1/sources", &LoadRequest { dry_run, ..load_request(files)? }, Broker::load)?,
-            dry_run,
-            printer,
-        ),
+        Command::Load { files, dry_run } => {
+            loaded(&service.call::<op::Load>(&LoadRequest { dry_run, ..load_request(files)? })?, dry_run, printer)
+        }
         Command::Check(files) => return check(&service, files, printer),
-        Command::Unload { name } => {
-            loaded(&service.call("DELETE /v1/sources/{}", &*name, Broker::unload)?, false, printer)
-        }
-        Command::Status => {
-            printer.reply(&service.call("GET /v1/status", &(), |broker, ()| broker.status())?, print::status)
-        }
+        Command::Unload { name } => loaded(&service.call::<op::Unload>(&*name)?, false, printer),
+        Command::Status => printer.reply(&service.call::<op::ShowStatus>(&())?, print::status),
         Command::Export { source, inferred, format } => {
             let format = if global.json { Some("jsonld".to_owned()) } else { format };
             printer.stream(|out| service.export(&ExportRequest { source, inferred, format }, out))
@@ -76,21 +67,18 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
                 file.as_deref().map(|path| crate::knowledge::store::file_iri(&files::absolute(path))),
             );
             let request = QueryRequest { query, asserted, format, graph_format, base, ..QueryRequest::default() };
-            let reply = service.call("POST /v1/query", &request, Broker::query)?;
+            let reply = service.call::<op::Query>(&request)?;
             printer.warn(&reply.warnings);
             printer.text(&if is_for_people { print::results(&reply) } else { reply.body })
         }
         Command::Update(text) => {
-            let reply = service.call(
-                "POST /v1/update",
-                &UpdateRequest::new(text_or_file(text.text, text.file.as_deref())?),
-                Broker::update,
-            )?;
+            let reply =
+                service.call::<op::Update>(&UpdateRequest::new(text_or_file(text.text, text.file.as_deref())?))?;
             printer.warn(&reply.warnings);
             printer.reply(&reply, print::updated)
         }
         Command::Why { subject, predicate, object } => printer
-            .reply(&service.call("POST /v1/why", &WhyRequest { subject, predicate, object }, Broker::why)?, |it| {
+            .reply(&service.call::<op::Prove>(&WhyRequest { subject, predicate, object })?, |it| {
                 print::proof(&it.proof)
             }),
         Command::Serve(arguments) => serve::run(service, arguments, printer),
@@ -118,7 +106,7 @@ fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match,
         (choice, text_or_file(goal.goal, goal.file.as_deref())?);
     let request =
         MatchRequest { goal: text, limit, offset, rank, nodes, same, total: joined(total), view, sparql, federated };
-    let reply = service.call("POST /v1/match", &request, Broker::matches)?;
+    let reply = service.call::<op::FindMatches>(&request)?;
     printer.warn(&reply.warnings);
     printer.warn(&print::absences(&reply.peers));
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
@@ -127,7 +115,7 @@ fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match,
 }
 
 fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -> Result<u8> {
-    let reply = service.call("POST /v1/explain", request, Broker::explain)?;
+    let reply = service.call::<op::Explain>(request)?;
     printer.reply(&reply, print::explanation)?;
     Ok(if reply.node.degree == Degree::Exact { DONE } else { Code::NoMatch.exit_status() })
 }
@@ -148,7 +136,7 @@ fn compose(service: &Service, arguments: Compose, printer: &mut Printer) -> Resu
         format,
         federated,
     };
-    let reply = service.call("POST /v1/compose", &request, Broker::compose)?;
+    let reply = service.call::<op::Compose>(&request)?;
     printer.warn(&print::absences(&reply.peers));
     let exported = reply.workflows.iter().take(1).filter(|_| reply.document.is_some()).flat_map(|first| &first.steps);
     let unknown: Vec<_> = exported.filter(|step| step.command.is_none()).map(|step| &*step.name).collect();
@@ -164,17 +152,14 @@ fn view(service: &Service, command: ViewCommand, printer: &mut Printer) -> Resul
     printer.tell_times_in(service.zone()?);
     match command {
         ViewCommand::Create { name, goal, set, until, duration } => {
-            let view = service.call(
-                "POST /v1/views",
-                &ViewRequest { name, goal, set, until, duration },
-                Broker::define_view,
-            )?;
+            let view = service.call::<op::DefineView>(&ViewRequest { name, goal, set, until, duration })?;
             printer.reply(&view, |view| print::views(std::slice::from_ref(view)))
         }
-        ViewCommand::List => printer
-            .reply(&service.list("GET /v1/views", &(), |broker, ()| broker.views())?, |it| print::views(&it.views)),
+        ViewCommand::List => {
+            printer.reply(&service.list::<op::ListViews>(&Everything {})?, |it| print::views(&it.views))
+        }
         ViewCommand::Remove { name } => {
-            let view = service.call("DELETE /v1/views/{}", &*name, Broker::remove_view)?;
+            let view = service.call::<op::RemoveView>(&*name)?;
             printer.warn(&view.warnings);
             printer.reply(&view, |it| format!("{}: removed", it.name))
         }
@@ -216,7 +201,7 @@ fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()>
 
 /// Fails on mistakes, but not on what is valid and merely goes unused.
 fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
-    let reply = service.call("POST /v1/check", &load_request(files)?, Broker::check)?;
+    let reply = service.call::<op::Check>(&load_request(files)?)?;
     printer.warn(&reply.warnings);
     let mistakes = reply
         .warnings

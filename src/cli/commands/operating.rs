@@ -1,60 +1,53 @@
 //! The commands for whoever runs the site.
 
+use crate::api::pages::Everything;
 use crate::api::{
     AccountsRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest, NetworkRequest,
-    PeerRequest, RestoreRequest, Role, SimulateRequest, TerminateRequest, TokenRequest, UsageRequest,
+    PeerRequest, RestoreRequest, Role, SimulateRequest, TerminateRequest, TokenRequest, UsageRequest, operations as op,
 };
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Dimension, zone_named};
-use crate::broker::Broker;
+use crate::broker::Service;
 use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period, TokenCommand};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
-use crate::link::Service;
 
 pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -> Result<()> {
     match command {
         OperatorCommand::Configure { file: None, .. } => {
-            let file = service.call("GET /v1/configuration", &(), |broker, ()| broker.configuration())?;
+            let file = service.call::<op::ShowConfiguration>(&())?;
             printer.document_or(Some(&file.text), &file, |_| String::new())
         }
         OperatorCommand::Configure { file: Some(path), dry_run } => {
             let request = ConfigureRequest { file: files::read(&path)?, dry_run };
-            configured(service, &service.call("POST /v1/configuration", &request, Broker::configure)?, dry_run, printer)
+            configured(service, &service.call::<op::Configure>(&request)?, dry_run, printer)
         }
         OperatorCommand::Maintenance { goal, at, duration, until, name, dry_run } => {
             let request = MaintenanceRequest { goal, at, duration, until, name, dry_run };
-            configured(
-                service,
-                &service.call("POST /v1/maintenance", &request, Broker::add_maintenance)?,
-                dry_run,
-                printer,
-            )
+            configured(service, &service.call::<op::AddMaintenance>(&request)?, dry_run, printer)
         }
         OperatorCommand::Terminate { id, reason } => {
             let (booking, zone) = (
-                service.amend("terminate", &id, &TerminateRequest { reason }, Broker::terminate)?,
+                service.call::<op::Terminate>(&(id, TerminateRequest { reason }))?,
                 printer.tell_times_in(service.zone()?),
             );
             printer.reply(&booking, |booking| print::booking(booking, &zone))
         }
         OperatorCommand::Credits { account, add } => {
             let accounts = match (account, add) {
-                (Some(account), Some(add)) => {
-                    service.call("POST /v1/grants", &GrantRequest { account, add }, Broker::grant)?
-                }
-                (account, _) => service.list("GET /v1/accounts", &AccountsRequest { account }, Broker::accounts)?,
+                (Some(account), Some(add)) => service.call::<op::Grant>(&GrantRequest { account, add })?,
+                (account, _) => service.list::<op::ListAccounts>(&AccountsRequest { account })?,
             };
             let zone = service.zone()?;
             printer.reply(&accounts, |accounts| print::accounts(accounts, &zone))
         }
-        OperatorCommand::Usage { period: Period { after, before }, by } => printer
-            .reply(&service.list("GET /v1/usage", &UsageRequest { after, before, by }, Broker::usage)?, print::usage),
+        OperatorCommand::Usage { period: Period { after, before }, by } => {
+            printer.reply(&service.list::<op::ShowUsage>(&UsageRequest { after, before, by })?, print::usage)
+        }
         OperatorCommand::Token(command) => token(service, command, printer),
         OperatorCommand::Peer(command) => peer(service, command, printer),
         OperatorCommand::Events { after, limit } => {
-            let (events, zone) =
-                (service.call("GET /v1/changes", &EventsRequest { after, limit }, Broker::events)?, service.zone()?);
+            let (events, zone) = (service.call::<op::ListEvents>(&EventsRequest { after, limit })?, service.zone()?);
             printer.reply(&events, |events| print::events(events, &zone))
         }
         OperatorCommand::Backup { file, replace } => {
@@ -73,10 +66,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         } => {
             let jobs = jobs.map(|jobs| jobs.try_into().unwrap_or(u32::MAX));
             let request = NetworkRequest { brokers, jobs, kinds, neighbours, fanout, exploration, seeds };
-            printer.reply(
-                &service.call("POST /v1/simulations/network", &request, Broker::simulate_network)?,
-                print::network,
-            )
+            printer.reply(&service.call::<op::SimulateNetwork>(&request)?, print::network)
         }
         OperatorCommand::Simulate { trace, jobs, seed, nodes, patience, shelf, plot, .. } => {
             let request = SimulateRequest {
@@ -87,7 +77,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
                 patience,
                 shelf,
             };
-            let reply = service.call("POST /v1/simulations", &request, Broker::simulate)?;
+            let reply = service.call::<op::Simulate>(&request)?;
             if let Some(path) = plot {
                 std::fs::write(&path, &reply.plot).map_err(|cause| Error::io(path.display(), &cause))?;
             }
@@ -109,11 +99,11 @@ fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Res
                 .into_iter()
                 .find(|it| role.eq_ignore_ascii_case(&it.to_string()))
                 .unwrap_or_default();
-            let token = service.call("POST /v1/tokens", &TokenRequest { name, role }, Broker::create_token)?;
+            let token = service.call::<op::CreateToken>(&TokenRequest { name, role })?;
             return printer.reply(&token, |it| it.token.clone().unwrap_or_default());
         }
-        TokenCommand::List => service.list("GET /v1/tokens", &(), |broker, ()| broker.tokens())?,
-        TokenCommand::Revoke { which } => service.call("DELETE /v1/tokens/{}", &*which, Broker::revoke_token)?,
+        TokenCommand::List => service.list::<op::ListTokens>(&Everything {})?,
+        TokenCommand::Revoke { which } => service.call::<op::RevokeToken>(&*which)?,
     };
     let zone = service.zone()?;
     printer.reply(&tokens, |tokens| print::tokens(tokens, &zone))
@@ -123,15 +113,14 @@ fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Resul
     match command {
         PeerCommand::Add { name, url, confidence, peer_token, view } => {
             let request = PeerRequest { name, url, confidence, peer_token, view };
-            let peer = service.call("POST /v1/peers", &request, Broker::add_peer)?;
+            let peer = service.call::<op::AddPeer>(&request)?;
             printer
                 .warn(&Vec::from_iter(peer.error.clone().map(|it| it.about(format!("{} gave no summary", peer.name)))));
             printer.reply(&peer, |peer| print::peers(std::slice::from_ref(peer)))
         }
-        PeerCommand::List => printer
-            .reply(&service.call("GET /v1/peers", &(), |broker, ()| broker.peers())?, |it| print::peers(&it.peers)),
+        PeerCommand::List => printer.reply(&service.call::<op::ListPeers>(&())?, |it| print::peers(&it.peers)),
         PeerCommand::Remove { name } => {
-            let peer = service.call("DELETE /v1/peers/{}", &*name, Broker::remove_peer)?;
+            let peer = service.call::<op::RemovePeer>(&*name)?;
             printer.warn(&peer.warnings);
             printer.reply(&peer, |it| format!("{}: removed", it.name))
         }

@@ -10,15 +10,14 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::booking::from_json;
-use super::grid::read_config;
 use super::{DONE, text_or_file};
 use crate::agent::{Foreground, interruption};
-use crate::api::{Log, Logs, Run, RunRequest, RunState, StepState};
+use crate::api::{Log, Logs, Run, RunRequest, RunState, StepState, operations as op};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::Broker;
+use crate::broker::Service;
 use crate::cli::args;
+use crate::cli::files::read_config;
 use crate::cli::print::{self, Printer};
-use crate::link::Service;
 
 /// Returns the exit status.
 pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Result<u8> {
@@ -26,21 +25,19 @@ pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Re
         (read_config(&arguments.config)?, arguments.resume.clone(), arguments.detach, arguments.here);
     let request = request(arguments)?;
     let start = |worker: Option<String>| match &resumed {
-        Some(id) => service.call("GET /v1/runs/{}", &**id, Broker::run),
-        None => service.call("POST /v1/runs", &RunRequest { worker, ..request.clone() }, Broker::submit),
+        Some(id) => service.call::<op::ShowRun>(&**id),
+        None => service.call::<op::Submit>(&RunRequest { worker, ..request.clone() }),
     };
     // The broker and the earlier worker and folder, if this process is to do the work.
-    let own = match (service, &resumed) {
-        (Service::Local(broker), Some(id)) => {
-            broker.foreground_of(id)?.map(|(worker, folder)| (broker, Some(worker), folder))
-        }
-        (Service::Local(broker), None) => {
+    let own = match (service.broker(), &resumed) {
+        (Some(broker), Some(id)) => broker.foreground_of(id)?.map(|(worker, folder)| (broker, Some(worker), folder)),
+        (Some(broker), None) => {
             (here || !(is_detached || broker.has_workers()?)).then(|| (broker, None, request.folder.clone()))
         }
-        (Service::Remote(_), _) if here => {
+        (None, _) if here => {
             return Err(Error::new(Code::BadRequest, "`--here` needs a database, not `--server`"));
         }
-        (Service::Remote(_), _) => None,
+        (None, _) => None,
     };
     let mut watch = Watch {
         service,
@@ -62,7 +59,7 @@ pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Re
             })?
         }
         None if is_detached => start(None)?,
-        None => watch.follow(start(None)?, |id| service.call("GET /v1/runs/{}", id, Broker::run))?,
+        None => watch.follow(start(None)?, |id| service.call::<op::ShowRun>(id))?,
     };
     watch.conclude(&run)
 }
@@ -146,7 +143,7 @@ fn text_from(log: &Log, offset: u64) -> Vec<u8> {
 }
 
 fn logs_of(service: &Service, id: &str) -> Result<Logs> {
-    service.call("GET /v1/runs/{}/logs", id, Broker::logs)
+    service.call::<op::ShowLogs>(id)
 }
 
 pub fn logs(service: &Service, id: &str, printer: &mut Printer) -> Result<()> {
@@ -189,9 +186,7 @@ impl Watch<'_> {
             }
             std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_millis(20), Duration::from_millis(500)));
             let latest = match is_interrupted.load(Ordering::Relaxed) {
-                true => {
-                    self.service.call("DELETE /v1/runs/{}", &*run.id, Broker::cancel_run).or_else(|_| next(&run.id))
-                }
+                true => self.service.call::<op::CancelRun>(&*run.id).or_else(|_| next(&run.id)),
                 false => next(&run.id),
             };
             match latest.and_then(|latest| self.pass_on(&latest).map(|()| latest)) {

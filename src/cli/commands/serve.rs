@@ -3,15 +3,17 @@ use std::net::ToSocketAddrs;
 use axum::http::{HeaderValue, Uri};
 
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::broker::{Service, load_is_read_only};
 use crate::cli::args::Serve;
 use crate::cli::files;
 use crate::cli::print::Printer;
 use crate::http::{Settings, serve};
-use crate::link::Service;
 
 pub fn run(service: Service, arguments: Serve, printer: &mut Printer) -> Result<()> {
-    let Service::Local(broker) = service else {
-        return Err(Error::new(Code::BadRequest, "`serve` needs a database, not `--server`"));
+    let broker = match service {
+        Service::Local(broker) => broker,
+        Service::Scratch(_) => return Err(load_is_read_only()),
+        Service::Remote(_) => return Err(Error::new(Code::BadRequest, "`serve` needs a database, not `--server`")),
     };
     let Serve { listen, tls_cert, tls_key, allow_origin, max_queries, max_rate, log_format } = arguments;
     let no_address =

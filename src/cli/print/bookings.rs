@@ -2,9 +2,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::table::{cell, table};
-use crate::api::{Allocation, Batch, Booking, BookingState, Change, Event, Offers};
+use crate::api::{Allocation, Batch, Booking, Event, Offers};
 use crate::base::diagnostic::counted;
 use crate::base::values::{Dimension, Seconds};
+use crate::planning::booking::{BookingState, Change};
 
 const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS"];
 

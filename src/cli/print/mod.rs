@@ -19,6 +19,9 @@ use jiff::tz::TimeZone;
 use regex::{Captures, Regex};
 use serde::Serialize;
 
+use super::progress::Bar;
+use crate::base::diagnostic::{Error, Result};
+
 pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
 pub use self::gantt::{beyond_the_page, gantt};
 pub use self::grid::{deployments, nodes, run, runs};
@@ -28,8 +31,6 @@ pub use self::operating::{accounts, configured, events, simulation, tokens, usag
 pub use self::peers::{absences, network, peers};
 pub use self::sources::{checked, loaded, status};
 pub use self::workflows::workflows;
-use super::progress::Bar;
-use crate::base::diagnostic::{Error, Result};
 
 pub struct Printer {
     is_json: bool,
@@ -148,6 +149,8 @@ impl Printer {
     fn diagnose(&mut self, error: &Error, level: Level<'static>) {
         self.progress.clear();
         let in_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        _ = writeln!(io::stderr(), "{}", self.with_local_times(&error.render(level, in_colour)));
+        let spell =
+            |time| self.zone.as_ref().map_or_else(|| format!("{time}"), |zone| bookings::day_and_time(time, zone));
+        _ = writeln!(io::stderr(), "{}", error.with_times_spelt(spell).render(level, in_colour));
     }
 }

@@ -26,7 +26,7 @@ pub fn peers(peers: &[Peer]) -> String {
 /// A warning for each broker whose answer is missing. One that only has nothing to give has answered.
 pub fn absences(outcomes: &[PeerOutcome]) -> Vec<Error> {
     let absence = |PeerOutcome { broker, status, error }: &PeerOutcome| {
-        let error = error.as_ref().filter(|it| it.code().exit_status() > 1)?;
+        let error = error.as_ref().filter(|it| !it.is_refusal())?;
         let what = if *status == PeerStatus::Silent { "did not answer" } else { "has no part in this answer" };
         Some(Error::new(error.code(), format!("{broker} {what}: {}", error.message())))
     };

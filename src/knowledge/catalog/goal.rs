@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::{Reading, Scalar, Shape};
 use crate::base::values::{Dimension, TermId, Version};
 use crate::base::vocab::gm;
+
 pub use crate::knowledge::concept::ast::Operator;
 
 /// What a goal looks for.

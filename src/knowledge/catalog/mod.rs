@@ -21,12 +21,14 @@ mod taxonomy;
 mod toolbox;
 mod wording;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 pub use column::Column;
 pub use describe::describe;
 pub use formula::{Formula, Path, Total};
-pub use goal::{Bound, Comparison, Condition, Flex, Goal, Operator, Part, Role, Subject, Term, alternatives};
+pub use goal::{Bound, Comparison, Condition, Flex, Goal, Part, Role, Subject, Term, alternatives};
 pub use inventory::describe_inventory;
 pub use population::{Population, Row, key_of, sharers};
 pub use profile::{Profile, Reading, Scalar, Shape};
@@ -75,7 +77,7 @@ pub struct Table {
 impl Catalog {
     /// Returns the subject's population, and one column for each of `shapes`, in their order.
     pub fn table(&self, store: &Store, subject: Subject, shapes: &[Shape]) -> Table {
-        let mut guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut guard = self.0.lock();
         // The state is taken out of the mutex, so that a panic leaves an empty catalog and not a wrong one.
         let mut state = std::mem::take(&mut *guard);
         state.catch_up(store);

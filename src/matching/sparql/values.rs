@@ -6,7 +6,8 @@ use spargebra::algebra::{Expression, Function, GraphPattern, PropertyPathExpress
 
 use super::Translator;
 use super::scope::{Scope, all, any, call, integer, not, text};
-use crate::knowledge::catalog::{Bound, Comparison, Operator};
+use crate::knowledge::catalog::{Bound, Comparison};
+use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::number_literal;
 
 fn compare(value: Expression, operator: Operator, bound: Expression) -> Expression {

@@ -3,22 +3,24 @@
 //! "The book" in this module is Siddiqui and Fahringer, *Grid Resource Management* (Springer, 2010).
 
 mod fits;
-mod network;
-mod policies;
-mod score;
-mod workload;
 
 use std::collections::BTreeMap;
 
 use self::fits::{Fit, Shelves};
-pub use self::network::{Network, NetworkScore};
 use self::policies::{Negotiator, Policy};
-pub use self::score::Score;
-pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};
+use super::calendar::{Calendar, Placement};
+use super::window::Window;
+use super::{Amounts, Need};
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::knowledge::import::swf::Job;
-use crate::planning::{Amounts, Calendar, Need, Placement, Window};
+
+mod policies;
+mod score;
+mod workload;
+
+pub use self::score::Score;
+pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};
 
 /// A workload, and the site on which it is replayed.
 pub struct Experiment<'a> {

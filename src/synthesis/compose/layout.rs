@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use super::plan::Plan;
 use super::task::Task;
 use super::{Datum, Problem, Variant};
+use crate::api::{Argument, Origin, Step, Workflow};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, owl, rdf, rdfs};
 use crate::synthesis::registry::{Kind, Port, ToolId, argument_and_formats, qualities};
-use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 
 /// A datum that an input could be wired to.
 struct Supply<'a> {

@@ -8,15 +8,17 @@ mod plan;
 mod search;
 mod task;
 
-pub use self::search::Objective;
 use self::search::SearchOptions;
 use self::task::{Action, Fact, GOAL, Task};
 use super::registry::{Demand, DemandId, Kind, Registry, ToolId};
-use super::workflow::{MissingInput, Workflow};
+use crate::api::{MissingInput, Workflow};
+use crate::base::deadline::Deadline;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdfs};
 use crate::knowledge::catalog::Schema;
+
+pub use self::search::Objective;
 
 /// The most entries in [`Composer::uses`]. Each one doubles the number of facts in the task.
 const MAX_USES: usize = 3;
@@ -43,6 +45,7 @@ pub struct Composer<'a, 's> {
     /// The required uses. Each is a set of tools, and the result must depend on a tool of each set.
     pub uses: Vec<Vec<ToolId>>,
     pub least_reliability: Option<f64>,
+    pub deadline: Deadline,
 }
 
 /// The result of [`Composer::compose`].
@@ -111,7 +114,8 @@ impl Composer<'_, '_> {
         let max_risk = self.least_reliability.map_or(f64::MAX, |least| 1e-9 - least.ln());
         let options =
             SearchOptions { objective, limit: limit.unwrap_or(3), must_reach_limit: limit.is_some(), max_risk, budget };
-        let outcome = search::solve(&task, options);
+        let outcome = search::solve(&task, options, &self.deadline);
+        self.deadline.check()?;
         Ok(Composed {
             workflows: outcome.plans.iter().map(|plan| problem.workflow(&variants, &task, plan)).collect(),
             is_minimal: outcome.is_minimal,

@@ -8,6 +8,7 @@ use fixedbitset::FixedBitSet;
 
 use super::plan::Plan;
 use super::task::{ActionId, GOAL, Task, UNREACHED};
+use crate::base::deadline::Deadline;
 
 /// The operations that may go into optional improvements once a shortest plan is known: a better ranking of equally
 /// short plans, and alternatives that were not asked for.
@@ -60,6 +61,7 @@ enum Stop {
 struct Search<'a> {
     task: &'a Task,
     options: SearchOptions,
+    deadline: &'a Deadline,
     /// Whether any two actions exclude each other.
     has_mutex_groups: bool,
     /// The operations spent so far.
@@ -75,7 +77,7 @@ struct Search<'a> {
 }
 
 /// Finds the best plans. If the budget runs out before the first is found, it falls back on a greedy plan.
-pub fn solve(task: &Task, options: SearchOptions) -> Outcome {
+pub fn solve(task: &Task, options: SearchOptions, deadline: &Deadline) -> Outcome {
     let mut mutex_groups = rustc_hash::FxHashSet::default();
     let has_mutex_groups = !task.actions.iter().all(|action| mutex_groups.insert(action.mutex_group));
     let earliest = task.layers(&task.all(), &mut 0).facts[GOAL as usize];
@@ -85,6 +87,7 @@ pub fn solve(task: &Task, options: SearchOptions) -> Outcome {
     let bound = Bound { layers: (options.objective == Objective::Layers).then_some(earliest), size: 0 };
     let mut search = Search {
         task,
+        deadline,
         options: SearchOptions { limit: 1, ..options },
         has_mutex_groups,
         work: 0,
@@ -139,7 +142,7 @@ impl Search<'_> {
         if self.work > self.improve_until && (has_enough || !(self.options.must_reach_limit || self.plans.is_empty())) {
             return Break(Stop::Enough);
         }
-        if self.work > self.options.budget {
+        if self.work > self.options.budget || self.deadline.has_passed() {
             return Break(Stop::OutOfWork);
         }
         if let Some(layers) = self.bound.layers {

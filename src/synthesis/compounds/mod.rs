@@ -13,16 +13,17 @@ use std::sync::Arc;
 use oxigraph::model::Literal;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
-pub use self::host::BUILTINS;
 use self::host::{BuiltinHost, PIECE};
 use super::registry::{Registry, ToolId, is_primitive, qualities};
-use crate::base::diagnostic::{Result, counted};
+use crate::api::Cut;
+use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf, rdfs};
 use crate::knowledge::reason::{Rule, Step, overrun};
 use crate::knowledge::store::{Store, Triple, number_literal};
+
+pub use self::host::BUILTINS;
 
 /// All groups together get this many times the budget of one.
 const GROUPS_IN_BUDGET: usize = 5;
@@ -30,30 +31,6 @@ const GROUPS_IN_BUDGET: usize = 5;
 const MAX_LINKS: usize = 5_000_000;
 /// How many candidates a rule may try, for each link or step that it is allowed to conclude.
 const FUEL: u64 = 200;
-
-/// A connected group of activities whose longer compounds were left out, because they exceed the budget.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct Cut {
-    /// How many primitive activities the group has.
-    pub activities: usize,
-    /// The name of the group's first activity.
-    pub example: String,
-    /// All compounds of up to this many steps were derived. At 0, even the `gm:feeds` links were left out.
-    pub length: usize,
-}
-
-impl std::fmt::Display for Cut {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let what = match self.length {
-            0 => "gm:feeds and compounds".to_owned(),
-            1 => "compounds".to_owned(),
-            length => format!("compounds of over {length} steps"),
-        };
-        let others = counted(self.activities - 1, "activity");
-        write!(f, "{what} are left out for {} and the {others} connected to it", self.example)
-    }
-}
 
 /// The result of running the rules of synthesis on a snapshot, with what is needed to explain it and to tell when it is
 /// stale.

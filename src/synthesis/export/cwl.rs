@@ -3,9 +3,9 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::api::{Argument, Origin, Step, Workflow};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::synthesis::command::{CommandLine, Piece, Word};
-use crate::synthesis::workflow::{Argument, Origin, Step, Workflow};
 
 /// Makes a valid CWL identifier, such as `in2_reads`. The prefix `sort` and the position keep equal names apart.
 fn identifier(name: &str, sort: &str, position: usize) -> String {

@@ -1,7 +1,7 @@
 //! Writes a workflow for Graphviz. Its inputs and outputs are ellipses, its steps are boxes, and an edge between steps
 //! is labelled with the type that it carries.
 
-use crate::synthesis::workflow::{Origin, Workflow};
+use crate::api::{Origin, Workflow};
 
 /// Joins lines into one quoted label.
 fn quoted(lines: impl IntoIterator<Item = String>) -> String {

@@ -12,6 +12,7 @@ mod update;
 use std::io::Write;
 
 use oxigraph::io::RdfSerializer;
+
 pub use oxigraph::sparql::results::QueryResultsFormat;
 use oxigraph::sparql::results::QueryResultsSerializer;
 use spareval::{QueryEvaluationError, QueryResults};

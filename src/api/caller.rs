@@ -1,0 +1,115 @@
+//! Who a request is from, and what else goes with it wherever it is passed.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+
+use super::access::{Identity, Role};
+use super::booking::BookingRequest;
+use crate::base::deadline::Deadline;
+use crate::base::diagnostic::{Code, Error, Result};
+
+/// Waits for one of the server's turns at running a query. The turn is given back when the value is dropped.
+pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Caller {
+    pub identity: Identity,
+    /// The name on the token that was shown, which stays when an admin acts as a user.
+    pub bearer: Option<String>,
+    /// The caller's own zone for times that are written without an offset.
+    pub zone: Option<TimeZone>,
+    pub deadline: Deadline,
+    /// Set for a request to a server that has no turn at running a query yet, and may need one for a goal in SPARQL.
+    pub query_gate: Option<QueryGate>,
+}
+
+impl Caller {
+    /// A caller whom the operating system vouches for, or the program that has the database open.
+    pub fn new(name: &str, role: Role) -> Self {
+        let identity = Identity { name: name.to_owned(), role };
+        Self { identity, bearer: None, zone: None, deadline: Deadline::default(), query_gate: None }
+    }
+
+    /// The holder of a token.
+    pub fn with_token(name: &str, role: Role) -> Self {
+        Self { bearer: Some(name.to_owned()), ..Self::new(name, role) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.identity.name
+    }
+
+    pub fn role(&self) -> Role {
+        self.identity.role
+    }
+
+    /// Whom histories and accounts name for what the caller does.
+    pub fn actor(&self) -> String {
+        self.bearer.as_ref().unwrap_or(&self.identity.name).clone()
+    }
+
+    /// The same request under another name and role, with no check of the right to take them.
+    pub fn acting_as(&self, name: &str, role: Role) -> Self {
+        Self { identity: Identity { name: name.to_owned(), role }, ..self.clone() }
+    }
+
+    /// The same request with one user's rights alone. Only an admin may name another user.
+    pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
+        if user != self.name() || self.role() < Role::User {
+            self.require(Role::Admin, "act for another user")?;
+        }
+        Ok(self.acting_as(&checked_name(user)?, Role::User))
+    }
+
+    /// The name of the user whom a booking request is for.
+    pub fn owner_of<'a>(&'a self, request: &'a BookingRequest) -> Result<&'a str> {
+        request.user.as_deref().map_or(Ok(self.name()), |user| self.on_behalf_of(user).map(|_| user))
+    }
+
+    /// The same caller for work that has to be finished even if the client leaves, or whose result others will use.
+    pub fn detached(&self) -> Self {
+        Self { deadline: Deadline::default(), query_gate: None, ..self.clone() }
+    }
+
+    /// The same caller for a search that starts now, and may take as long as `allowed`.
+    pub fn searching_for(&self, allowed: Duration) -> Self {
+        Self { deadline: self.deadline.within(allowed, "search"), ..self.clone() }
+    }
+
+    /// Fails unless the caller's role is at least `least`. `action` ends the sentence "only an admin can".
+    pub fn require(&self, least: Role, action: &str) -> Result<()> {
+        if self.role() >= least {
+            return Ok(());
+        }
+        let who = match least {
+            Role::Admin => "an admin",
+            Role::Provider => "a provider or an admin",
+            Role::User | Role::Agent | Role::Peer => "a user, and not an agent or a peer,",
+        };
+        Err(Error::new(Code::Forbidden, format!("only {who} can {action}")))
+    }
+
+    /// Fails unless the booking or the run is the caller's own, or the caller is an admin.
+    pub fn check_owner(&self, id: &str, owner: &str) -> Result<()> {
+        if self.role() == Role::Admin || self.name() == owner {
+            return Ok(());
+        }
+        Err(Error::new(Code::Forbidden, format!("`{id}` belongs to {owner}")))
+    }
+
+    /// The zone for times that are written without an offset: the caller's, the configured one, or this machine's.
+    pub fn zone_or(&self, configured: &Option<TimeZone>) -> TimeZone {
+        self.zone.clone().or_else(|| configured.clone()).unwrap_or_else(TimeZone::system)
+    }
+}
+
+/// Fails unless the text can be the name of a user, a project or a peer.
+pub fn checked_name(name: &str) -> Result<String> {
+    if !(1..=64).contains(&name.len()) || name.contains(|c: char| c == '/' || c.is_control()) {
+        return Err(Error::new(Code::BadValue, "a user's name has from 1 to 64 bytes, and no `/`"));
+    }
+    Ok(name.to_owned())
+}

@@ -1,0 +1,112 @@
+//! How an operation is reached over HTTP, who may call it, and what it costs.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::access::Role;
+
+/// A request and its reply, by one name in the library, the server, the client and the OpenAPI document.
+pub trait Operation: 'static {
+    type Request: Serialize + ?Sized;
+    type Reply: Serialize + DeserializeOwned;
+    const ROUTE: Route;
+}
+
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub method: Method,
+    /// A part in braces stands for a name or an id.
+    pub path: &'static str,
+    pub summary: &'static str,
+    /// The least role that may call it. The features check again, and more finely.
+    pub role: Role,
+    /// A role below a user's that may call it too.
+    pub also_role: Option<Role>,
+    pub effect: Effect,
+    pub cost: Cost,
+    /// Whether its body may be as large as a file.
+    pub takes_uploads: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Get,
+    Post,
+    Put,
+    Delete,
+}
+
+/// What an operation does to the database.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// It stores something, but is of use on a copy that is thrown away too, as an offer or a run in the foreground is.
+    Tries,
+    Writes,
+}
+
+/// How a server makes room for an operation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cost {
+    Light,
+    /// It waits for one of the turns that queries take.
+    Heavy,
+    /// It waits for a turn, and then runs at a low priority. It must hold no lock that others need.
+    Background,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Get => "GET",
+            Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
+impl Route {
+    /// A light operation for any user. Unless its method is GET, it writes.
+    pub const fn new(method: Method, path: &'static str, summary: &'static str) -> Self {
+        let effect = if matches!(method, Method::Get) { Effect::Reads } else { Effect::Writes };
+        Self {
+            method,
+            path,
+            summary,
+            role: Role::User,
+            also_role: None,
+            effect,
+            cost: Cost::Light,
+            takes_uploads: false,
+        }
+    }
+
+    pub const fn only(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub const fn also_for(self, role: Role) -> Self {
+        Self { also_role: Some(role), ..self }
+    }
+
+    pub const fn reads(self) -> Self {
+        Self { effect: Effect::Reads, ..self }
+    }
+
+    pub const fn tries(self) -> Self {
+        Self { effect: Effect::Tries, ..self }
+    }
+
+    pub const fn heavy(self) -> Self {
+        Self { cost: Cost::Heavy, ..self }
+    }
+
+    pub const fn in_background(self) -> Self {
+        Self { cost: Cost::Background, ..self }
+    }
+
+    pub const fn for_uploads(self) -> Self {
+        Self { takes_uploads: true, ..self }
+    }
+}

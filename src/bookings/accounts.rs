@@ -1,0 +1,95 @@
+//! Credits, and who has used what.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::service::BookingService;
+use crate::api::caller::checked_name;
+use crate::api::{
+    Account, Accounts, AccountsRequest, Caller, GrantRequest, Posting, Role, Usage, UsageRequest, UsageRow,
+};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Instant;
+use crate::planning::booking::{BookingState, Stage};
+use crate::storage::{self, Scope};
+
+impl BookingService {
+    /// Adds credits to an account, and returns it.
+    pub fn grant(&self, caller: &Caller, GrantRequest { account, add }: &GrantRequest) -> Result<Accounts> {
+        caller.require(Role::Admin, "grant credits")?;
+        checked_name(account.strip_prefix("project/").unwrap_or(account))?;
+        let (transaction, actor) = (self.database.write()?, caller.name().to_owned());
+        transaction
+            .tables()
+            .post(account, storage::Posting { at: self.clock.now(), amount: *add, agreement: None, actor })?;
+        transaction.commit()?;
+        self.accounts(&AccountsRequest { account: Some(account.clone()) })
+    }
+
+    /// The balance of each account, or one account with its postings.
+    pub fn accounts(&self, request: &AccountsRequest) -> Result<Accounts> {
+        let shown = |storage::Posting { at, amount, agreement, actor }| Posting {
+            at: at.timestamp(),
+            amount,
+            booking: agreement,
+            by: actor,
+        };
+        let accounts = match request.account.clone() {
+            Some(name) => {
+                let (balance, postings) =
+                    self.database.read(|tables| Ok((tables.balance(&name)?, tables.postings(&name)?)))?;
+                vec![Account { name, balance, postings: postings.into_iter().map(shown).collect() }]
+            }
+            None => {
+                let balances = self.database.read(|tables| tables.balances())?;
+                balances.into_iter().map(|(name, balance)| Account { name, balance, postings: Vec::new() }).collect()
+            }
+        };
+        Ok(Accounts { accounts })
+    }
+
+    /// What was booked within a period, which by default ends now.
+    pub fn usage(&self, caller: &Caller, request: &UsageRequest) -> Result<Usage> {
+        let by = request.by.as_deref().unwrap_or("user").to_lowercase();
+        if !["user", "project", "node"].contains(&&*by) {
+            return Err(Error::new(Code::BadValue, format!("usage is by `user`, `project` or `node`, not by `{by}`")));
+        }
+        let mut period = self.past_period(caller, request.after.as_deref(), request.before.as_deref(), Instant(0))?;
+        if request.before.is_none() {
+            period.end = self.clock.now();
+        }
+        let (mut rows, now) = (BTreeMap::<String, UsageRow>::new(), self.clock.now());
+        for agreement in self.database.read(|tables| tables.agreements(Scope::during(period)))? {
+            if matches!(agreement.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {
+                continue;
+            }
+            let name_for = |node: &crate::base::values::NodeKey| match &*by {
+                "user" => agreement.client.name.clone(),
+                "project" => agreement.client.project.clone().unwrap_or_default(),
+                _ => node.to_string(),
+            };
+            for (interval, claim) in agreement.holdings_at(now) {
+                let hours = interval.within(period).map_or(0.0, |part| part.length().hours());
+                let row = rows.entry(name_for(&claim.node)).or_default();
+                row.cpu_hours += hours * claim.amounts.cpus as f64;
+                row.gpu_hours += hours * claim.gpus.len() as f64;
+            }
+            let is_used = agreement.cost > 0 || agreement.holdings().next().is_some();
+            let names = agreement
+                .legs
+                .iter()
+                .flat_map(|leg| &leg.claims)
+                .filter(|_| is_used)
+                .map(|claim| name_for(&claim.node));
+            let names = BTreeSet::from_iter(names);
+            let (paid, count) =
+                (if agreement.span().start >= period.start { agreement.cost } else { 0 }, names.len() as u64);
+            for (name, at) in names.into_iter().zip(0..) {
+                let row = rows.entry(name).or_default();
+                row.bookings += 1;
+                row.no_shows += usize::from(agreement.no_show().is_some_and(|at| at <= now));
+                row.credits += paid / count + u64::from(at < paid % count);
+            }
+        }
+        Ok(Usage { rows: rows.into_iter().map(|(name, row)| UsageRow { name, ..row }).collect() })
+    }
+}

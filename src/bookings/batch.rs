@@ -1,0 +1,106 @@
+//! Many requests that compete for nodes, booked in one transaction.
+
+use super::book::retry_key;
+use super::draft::Draft;
+use super::replies::booking;
+use super::service::BookingService;
+use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Caller};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::planning::booking::Agreement;
+use crate::scheduler::{Job, Stock};
+
+const MAX_BATCH: usize = 1_000;
+/// How many candidate nodes the jobs of a batch keep in memory between them. The rest are matched again in their turn.
+const MAX_KEPT_CANDIDATES: usize = 500_000;
+
+/// One request of a batch, after its goals have been matched.
+struct BatchEntry {
+    /// Its position in the batch.
+    position: usize,
+    /// Its job, if that was kept, or its refusal.
+    job: Result<Option<Job>>,
+}
+
+impl BookingService {
+    /// Books each request that fits, starting with those that have the fewest other options.
+    pub fn book_all(&self, caller: &Caller, BatchRequest { requests }: &BatchRequest) -> Result<Batch> {
+        if requests.len() > MAX_BATCH || requests.iter().any(|request| request.counter.is_some() || request.federated) {
+            let message = format!("a batch has at most {MAX_BATCH} requests, and none with `counter` or `federated`");
+            return Err(Error::new(Code::BadRequest, message));
+        }
+        // If the draft goes stale, the next keeps the slots that are still free, so that each try has less to search.
+        let mut slots: Vec<Option<Agreement>> = vec![None; requests.len()];
+        self.plan(
+            caller,
+            |caller, stock| self.read_batch(caller, stock, requests),
+            |draft, stock, entries| {
+                let mut outcomes: Vec<Option<Result<Booking>>> = vec![None; requests.len()];
+                for BatchEntry { position, .. } in entries {
+                    let is_free =
+                        |slot: &Agreement| draft.scheduler(stock).check_room(draft.ledger.calendar(), slot).is_ok();
+                    if let Some(slot) = slots[*position].clone().filter(is_free) {
+                        outcomes[*position] =
+                            Some(take(draft, stock, &requests[*position], |_| Ok((slot, Vec::new()))));
+                    }
+                }
+                for BatchEntry { position, job } in entries {
+                    draft.caller.deadline.check()?;
+                    let request = &requests[*position];
+                    let find_slot = |draft: &Draft| {
+                        let job =
+                            job.clone()?.map_or_else(|| Job::read(&draft.caller, stock, request, draft.now), Ok)?;
+                        let (slot, swapped) = draft.find_slot(stock, &job.as_of(draft.now))?;
+                        slots[*position] = Some(slot.clone());
+                        Ok((slot, swapped))
+                    };
+                    if outcomes[*position].is_none() {
+                        outcomes[*position] = Some(take(draft, stock, request, find_slot));
+                    }
+                }
+                let outcomes = outcomes.into_iter().flatten().map(|outcome| match outcome {
+                    Ok(booking) => Ok(BatchOutcome { booking: Some(booking), error: None }),
+                    // A refusal comes before any write to the draft, but these may not.
+                    Err(error) if !error.is_definite() || error.code() == Code::TooLarge => Err(error),
+                    Err(error) => Ok(BatchOutcome { booking: None, error: Some(error) }),
+                });
+                Ok(Batch { outcomes: outcomes.collect::<Result<_>>()? })
+            },
+        )
+    }
+
+    /// Matches each request's goals, and puts the requests into the order in which to book them.
+    fn read_batch(&self, caller: &Caller, stock: &Stock, requests: &[BookingRequest]) -> Result<Vec<BatchEntry>> {
+        let now = self.clock.now();
+        let mut entries = Vec::new();
+        let mut candidates = 0;
+        for (position, request) in requests.iter().enumerate() {
+            let job = Job::read(caller, stock, request, now);
+            caller.deadline.check()?;
+            // A mistake refuses all, so that the corrected batch books nothing twice.
+            if let Some(error) = job.as_ref().err().filter(|error| !error.is_refusal()) {
+                return Err(error.clone().about(format!("request {}", position + 1)));
+            }
+            let freedom = job.as_ref().ok().map(Job::freedom);
+            candidates += job.iter().flat_map(|job| &job.tasks).map(|task| task.pool.members.len()).sum::<usize>();
+            let job = job.map(|job| (candidates <= MAX_KEPT_CANDIDATES).then_some(job));
+            entries.push((freedom, BatchEntry { position, job }));
+        }
+        entries.sort_by_key(|(freedom, _)| *freedom);
+        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+    }
+}
+
+/// Books the slot that `find_slot` gives, unless the request's retry key shows that it has been booked already.
+fn take(
+    draft: &mut Draft,
+    stock: &Stock,
+    request: &BookingRequest,
+    find_slot: impl FnOnce(&Draft) -> Result<(Agreement, Vec<Agreement>)>,
+) -> Result<Booking> {
+    let retry = retry_key(request)?;
+    if let Some(earlier) = draft.earlier_try(draft.caller.owner_of(request)?, retry.as_ref())? {
+        return Ok(booking(&earlier, draft.now));
+    }
+    let (slot, swapped) = find_slot(draft)?;
+    draft.take_slot(stock, Agreement { retry, ..slot }, &swapped, request)
+}

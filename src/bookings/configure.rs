@@ -1,0 +1,146 @@
+//! Changing the operator's file, as a whole or by one maintenance window.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::draft::Draft;
+use super::proposal::CONFIGURATION;
+use super::replies::booking;
+use super::review::Suspects;
+use super::service::BookingService;
+use crate::api::{Caller, ConfigureRequest, Configured, File, Maintenance, MaintenanceRequest, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, Seconds, Side};
+use crate::config::{Controls, Settings, StoredSettings};
+use crate::knowledge::catalog::Subject;
+use crate::matching::Wording;
+use crate::scheduler::Stock;
+use crate::snapshot::Knowledge;
+
+/// The keys at the top of a file, and each maintenance window.
+fn topics(text: &str) -> BTreeSet<String> {
+    let mut table: toml::Table = text.parse().unwrap_or_default();
+    let windows = table.remove("maintenance");
+    let windows = windows.iter().filter_map(toml::Value::as_array).flatten();
+    let names = windows.map(|it| ["name", "nodes"].iter().find_map(|key| it.get(key)?.as_str()).unwrap_or("Node"));
+    names.map(|name| format!("the maintenance `{name}`")).chain(table.keys().map(|key| format!("`{key}`"))).collect()
+}
+
+impl BookingService {
+    /// Replaces the operator's controls. Bookings that a maintenance window hits are moved, or else flagged.
+    pub fn configure(
+        &self,
+        caller: &Caller,
+        ConfigureRequest { file, dry_run }: &ConfigureRequest,
+    ) -> Result<Configured> {
+        self.reconfigure(caller, *dry_run, |_| file.clone())
+    }
+
+    /// Adds a maintenance window to the end of the operator's file.
+    pub fn add_maintenance(&self, caller: &Caller, request: &MaintenanceRequest) -> Result<Configured> {
+        let now = self.clock.now();
+        let start = self.instant(caller, request.at.as_deref())?.unwrap_or(now);
+        let end = match (&request.until, &request.duration) {
+            (Some(until), None) => Instant::parse_near(until, &self.zone(caller)?, now, Side::After(start))?,
+            (None, Some(length)) => start + Seconds::parse(length)?,
+            _ => return Err(Error::new(Code::BadRequest, "give either `until` or `for`")),
+        };
+        // A string of JSON is one of TOML too.
+        let name = serde_json::Value::from(request.name.as_deref().unwrap_or(&request.goal));
+        let nodes = serde_json::Value::from(&*request.goal);
+        let window =
+            format!("[[maintenance]]\nname = {name}\nnodes = {nodes}\nzone = \"UTC\"\nstart = {start}\nend = {end}\n");
+        self.reconfigure(caller, request.dry_run, |earlier| {
+            File::new(CONFIGURATION, format!("{}\n{window}", earlier.text()))
+        })
+    }
+
+    /// The file in force, which is empty if none was ever given.
+    pub fn configuration(&self) -> Result<File> {
+        Ok(File::new(CONFIGURATION, self.settings()?.text()))
+    }
+
+    /// Puts the file that `edit` makes of the present configuration into force, and then checks all bookings.
+    fn reconfigure(&self, caller: &Caller, is_dry_run: bool, edit: impl Fn(&Settings) -> File) -> Result<Configured> {
+        caller.require(Role::Admin, "configure the broker")?;
+        let caller = &caller.detached();
+        let knowledge = self.sources.snapshot()?;
+        let read = |draft: &Draft| self.read_configuration(caller, &knowledge, &edit(&draft.settings), &draft.settings);
+        let stock_under =
+            |settings| Arc::new(Stock::of(caller, self.matcher.clone(), knowledge.clone(), Arc::new(settings)));
+        let (stock, warnings, hit) = if is_dry_run {
+            let mut draft = self.draft(caller)?;
+            let (settings, warnings) = read(&draft)?;
+            draft.assume(stock_under(settings));
+            let (mut hit, broken) = draft.find_broken(&Suspects::All)?;
+            hit.extend(draft.move_or_flag(&broken)?);
+            (draft.stock()?, warnings, hit)
+        } else {
+            let (settings, warnings) = self.change(caller, |draft| {
+                let (settings, warnings) = read(draft)?;
+                draft.proposal.configuration = settings.stored.clone();
+                Ok((settings, warnings))
+            })?;
+            (stock_under(settings), warnings, self.review_edits(caller, None)?)
+        };
+        let now = self.clock.now();
+        let controls = &stock.settings.controls;
+        let next_windows = controls.maintenance.iter().enumerate().filter_map(|(at, (_, outage))| {
+            let Interval { start, end } = outage.during(Interval::onward(now)).next()?;
+            let nodes = stock.nodes_under_maintenance(at);
+            Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), nodes })
+        });
+        Ok(Configured {
+            maintenance: next_windows.collect(),
+            hit: hit.iter().map(|agreement| booking(agreement, now)).collect(),
+            warnings,
+            zone: caller.zone_or(&controls.zone).iana_name().map(str::to_owned),
+        })
+    }
+
+    /// Parses a file that is to replace `earlier`, resolves its goals, and says what is doubtful in it.
+    fn read_configuration(
+        &self,
+        caller: &Caller,
+        knowledge: &Arc<Knowledge>,
+        file: &File,
+        earlier: &Settings,
+    ) -> Result<(Settings, Vec<Error>)> {
+        let now = self.clock.now();
+        let controls = Controls::parse(&file.path, &file.text, now, &earlier.controls.first_read)?;
+        let mut goals = BTreeMap::new();
+        let mut warnings = Vec::new();
+        for nodes in controls.goals() {
+            let at_goal = |code, message: &str| Error::new(code, message).at(nodes.span).within(&file.path, &file.text);
+            let wish =
+                self.matcher.wish(caller, knowledge.clone(), Wording { goal: &nodes.goal, ..Wording::default() });
+            let wish = wish.map_err(|error| at_goal(error.code(), error.message()))?;
+            if wish.goal.subject != Subject::Node {
+                return Err(at_goal(Code::BadValue, "this goal is not about nodes"));
+            }
+            if wish.exact_nodes().is_empty() {
+                warnings.push(at_goal(Code::NoMatch, "no node meets this goal yet"));
+            }
+            goals.insert(nodes.goal.clone(), format!("{:#}", wish.goal));
+        }
+        let doubt = |message: String| Error::new(Code::NotFound, message).about(&file.path);
+        for (_, outage) in
+            controls.maintenance.iter().filter(|(_, it)| it.during(Interval::onward(now)).next().is_none())
+        {
+            let start = outage.first.start;
+            warnings.push(doubt(format!("`{}`, from {start}, lies in the past", outage.name)).with_times([start]));
+        }
+        let tools = &knowledge.synthesis.registry.tools;
+        for name in controls.seats.keys().filter(|name| tools.iter().all(|tool| tool.name.to_lowercase() != **name)) {
+            warnings.push(doubt(format!("`{name}` has seats, but is not a known activity")));
+        }
+        let dropped: Vec<_> = topics(earlier.text()).difference(&topics(&file.text)).cloned().collect();
+        if !dropped.is_empty() {
+            let help =
+                "a file replaces the whole configuration; `gridmatch configure` prints the one in force, to start from";
+            warnings.push(doubt(format!("it drops what was set for {}", dropped.join(", "))).with_help(help));
+        }
+        let stored = Some(StoredSettings { text: file.text.clone(), first_read: controls.first_read.clone(), goals });
+        Ok((Settings { controls, stored }, warnings))
+    }
+}

@@ -1,0 +1,320 @@
+//! A change to bookings while it is being worked out. It sees its own writes, and holds no lock.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::inputs::Inputs;
+use super::ledger_cache::{LedgerCache, LedgerState};
+use super::proposal::{BookingWrite, Proposal, RoomNeeded};
+use super::replies::notice;
+use crate::api::{Caller, Notice};
+use crate::base::clock::Clock;
+use crate::base::diagnostic::{Code, Error, Result, counted};
+use crate::base::values::{Instant, Interval};
+use crate::config::Settings;
+use crate::planning::booking::{Agreement, BookingState, Change, Entry, Ledger, Leg, Present, Stage};
+use crate::scheduler::{Scheduler, Stock};
+use crate::storage::{Posting, ReadSet, Record, RecordRow, Scope, Tables};
+
+pub struct Draft {
+    pub caller: Caller,
+    pub settings: Arc<Settings>,
+    pub now: Instant,
+    /// The ledger as it will be if the draft is committed.
+    pub ledger: Ledger,
+    pub(super) inputs: Arc<Inputs>,
+    pub(super) proposal: Proposal,
+    present: Present,
+    is_clock_replaced: bool,
+    /// Loaded when first needed, since cancelling or shortening a booking needs no facts.
+    stock: OnceCell<Arc<Stock>>,
+    /// By id, the position of each booking among the proposal's.
+    written: FxHashMap<String, usize>,
+    /// What has been read so far.
+    reads: RefCell<Reads>,
+}
+
+#[derive(Default)]
+struct Reads {
+    queries: ReadSet,
+    /// The bookings that the ledger does not have, such as offers, as they were first read.
+    bookings: FxHashMap<String, Arc<Agreement>>,
+    by_party: HashMap<(Party, i64), Vec<Arc<Agreement>>>,
+    balances: FxHashMap<String, i64>,
+}
+
+/// Whose bookings count towards a quota.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Party {
+    User(String),
+    Project(String),
+}
+
+impl Draft {
+    /// `stock` is that of an earlier try at the same change. Its searches need not be made again.
+    pub(super) fn begin(
+        inputs: &Arc<Inputs>,
+        cache: &LedgerCache,
+        clock: &Clock,
+        caller: &Caller,
+        stock: Option<Arc<Stock>>,
+    ) -> Result<Self> {
+        let present = Present::of(clock);
+        let mut reads = Reads::default();
+        let settings = inputs.settings(&mut reads.queries)?;
+        let LedgerState { ledger, position } = cache.latest(&inputs.database, present)?;
+        Ok(Self {
+            caller: caller.clone(),
+            stock: stock.filter(|it| Arc::ptr_eq(&it.settings, &settings)).map_or_else(OnceCell::new, OnceCell::from),
+            settings,
+            now: present.now,
+            ledger: ledger.until(&caller.deadline),
+            inputs: inputs.clone(),
+            proposal: Proposal { ledger_position: position, ..Proposal::default() },
+            present,
+            is_clock_replaced: clock.is_replaced(),
+            written: FxHashMap::default(),
+            reads: reads.into(),
+        })
+    }
+
+    /// The proposal, and the nodes that it was planned on if any were looked at.
+    pub(super) fn finish(self) -> (Proposal, Option<Arc<Stock>>) {
+        (Proposal { reads: self.reads.into_inner().queries, ..self.proposal }, self.stock.into_inner())
+    }
+
+    pub fn stock(&self) -> Result<Arc<Stock>> {
+        if let Some(stock) = self.stock.get() {
+            return Ok(stock.clone());
+        }
+        let stock = self.inputs.stock(&self.caller, self.settings.clone())?;
+        Ok(self.stock.get_or_init(|| stock).clone())
+    }
+
+    /// Goes on under a configuration that is not stored yet.
+    pub(super) fn assume(&mut self, stock: Arc<Stock>) {
+        self.settings = stock.settings.clone();
+        self.stock = stock.into();
+    }
+
+    pub fn scheduler<'a>(&'a self, stock: &'a Stock) -> Scheduler<'a> {
+        Scheduler { stock, ledger: &self.ledger, now: self.now, caller: &self.caller }
+    }
+
+    /// Reads from the database. The draft is committed only if the same queries still give the same rows.
+    pub fn read<T: Default>(&self, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
+        self.inputs.database.read_recorded(&mut self.reads.borrow_mut().queries, read)
+    }
+
+    /// Reads what the draft does not rest on, so that a change to it is no reason to start again.
+    pub fn peek<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
+        self.inputs.database.glance(read)
+    }
+
+    /// Lets the draft be committed whatever becomes of what it has read so far. That is right for offers, which
+    /// promise nothing.
+    pub(super) fn forget_reads(&mut self) {
+        self.reads.get_mut().queries = ReadSet::default();
+    }
+
+    pub fn find(&self, id: &str) -> Result<Agreement> {
+        if let Some(known) = self.known(id) {
+            return Ok(Agreement::clone(&known));
+        }
+        let stored = self.peek(|tables| tables.agreement(id))?.ok_or_else(|| no_such_booking(id))?;
+        self.reads.borrow_mut().bookings.insert(id.to_owned(), stored.clone().into());
+        Ok(stored)
+    }
+
+    /// A booking that the caller may change.
+    pub(super) fn own(&self, id: &str) -> Result<Agreement> {
+        let agreement = self.find(id)?;
+        self.caller.check_owner(id, &agreement.client.name).map(|()| agreement)
+    }
+
+    fn known(&self, id: &str) -> Option<Arc<Agreement>> {
+        let written = self.written.get(id).map(|at| &self.proposal.bookings[*at].after);
+        written.or(self.ledger.get(id)).cloned().or_else(|| self.reads.borrow().bookings.get(id).cloned())
+    }
+
+    /// The party's bookings that are not over at `from`.
+    pub(super) fn bookings_of(&self, party: &Party, from: Instant) -> Result<Vec<Arc<Agreement>>> {
+        let scope = match party {
+            Party::User(name) => Scope { owner: Some(name), ..Scope::from(from) },
+            Party::Project(name) => Scope { project: Some(name), ..Scope::from(from) },
+        };
+        let key = (party.clone(), from.0);
+        if !self.reads.borrow().by_party.contains_key(&key) {
+            let stored = self.read(|tables| tables.agreements(scope))?;
+            self.reads.borrow_mut().by_party.insert(key.clone(), stored.into_iter().map(Arc::new).collect());
+        }
+        let is_theirs = |it: &&Arc<Agreement>| match party {
+            Party::User(name) => it.client.name == *name,
+            Party::Project(name) => it.client.project.as_ref() == Some(name),
+        };
+        let reads = self.reads.borrow();
+        let unchanged = reads.by_party[&key].iter().filter(|it| !self.written.contains_key(&it.id));
+        let changed = self.proposal.bookings.iter().map(|write| &write.after).filter(is_theirs);
+        Ok(unchanged.chain(changed).cloned().collect())
+    }
+
+    /// An id that no booking and no run has.
+    pub fn new_id(&self) -> Result<String> {
+        loop {
+            let id = Agreement::new_id(&mut fastrand::Rng::new());
+            if !self.written.contains_key(&id) && !self.peek(|tables| tables.is_id_taken(&id))? {
+                return Ok(id);
+            }
+        }
+    }
+
+    /// Adds what the caller did to the booking's history.
+    pub(super) fn note(&self, agreement: &mut Agreement, change: Change, note: Option<String>) {
+        agreement.history.push(Entry { at: self.now, change, by: Some(self.caller.actor()), note });
+    }
+
+    /// Adds what the broker itself did to the booking's history, and saves the booking.
+    pub(super) fn tell(&mut self, mut agreement: Agreement, change: Change, note: Option<String>) -> Agreement {
+        agreement.history.push(Entry { at: self.now, change, by: None, note });
+        self.save(&agreement);
+        agreement
+    }
+
+    /// Saves a booking that holds no more than it did, and announces what has happened to it. What a replaced clock
+    /// brings about is not announced.
+    pub fn save(&mut self, agreement: &Agreement) {
+        let mut after = agreement.clone();
+        let news = after.take_news(self.now, !self.is_clock_replaced);
+        self.proposal.notices.extend(news.into_iter().map(|entry| notice(&after, entry)));
+        let after = Arc::new(after);
+        match self.written.get(&agreement.id) {
+            Some(at) => self.proposal.bookings[*at].after = after.clone(),
+            None => {
+                let write = BookingWrite { before: self.known(&agreement.id), after: after.clone(), room: Vec::new() };
+                self.written.insert(agreement.id.clone(), self.proposal.bookings.len());
+                self.proposal.bookings.push(write);
+            }
+        }
+        self.ledger.record(after, self.present);
+    }
+
+    /// Saves a booking that takes new room. The draft is committed only if that room is still free.
+    pub fn place(&mut self, stock: &Stock, agreement: &Agreement) -> Result<()> {
+        let accesses = stock.accesses(agreement.client.class, self.now);
+        let mut room = Vec::new();
+        for (interval, claim) in agreement.legs.iter().flat_map(Leg::parts) {
+            if let Some(interval) = interval.within(Interval::onward(self.now))
+                && let Some(node) = stock.node(&claim.node)
+                && let Ok(need) = stock.need_again(node, claim)
+            {
+                room.push(RoomNeeded {
+                    interval,
+                    claim: claim.clone(),
+                    need,
+                    access: accesses[stock.regime(node)].clone(),
+                });
+            }
+        }
+        self.end_displaced_no_shows(agreement)?;
+        self.save(agreement);
+        self.proposal.bookings[self.written[&agreement.id]].room = room;
+        Ok(())
+    }
+
+    /// Under a clock that is set ahead, a booking may take the place of a no-show which the real clock has not ended.
+    /// That end is then stored, or both would stand by the real clock.
+    fn end_displaced_no_shows(&mut self, agreement: &Agreement) -> Result<()> {
+        if self.present.real >= self.now {
+            return Ok(());
+        }
+        let shares_a_node = |other: &Agreement| {
+            other.holdings().any(|(_, theirs)| agreement.holdings().any(|(_, ours)| ours.node == theirs.node))
+        };
+        for other in self.peek(|tables| tables.unclaimed_agreements(agreement.span()))? {
+            if let Some(at) = other.no_show().filter(|at| self.present.real < *at && *at <= self.now)
+                && self.known(&other.id).is_none()
+                && shares_a_node(&other)
+            {
+                let ended =
+                    Agreement { stage: Stage::Closed { at, state: BookingState::Terminated }, ..self.find(&other.id)? };
+                self.tell(ended, Change::Terminated, Some("it was not claimed in time".to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn record<T: Record>(&self, id: &str) -> Result<Option<T>> {
+        match self.proposal.records.get(&(T::KIND, id.to_owned())) {
+            Some(row) => row.as_ref().map(RecordRow::decoded).transpose(),
+            None => self.read(|tables| tables.record(id)),
+        }
+    }
+
+    /// The records of a kind about which there is still something to do.
+    pub fn open_records<T: Record>(&self) -> Result<Vec<T>> {
+        let mut records = self.read(|tables| tables.open_records::<T>())?;
+        records.retain(|record| !self.proposal.records.contains_key(&(T::KIND, record.id())));
+        for row in self.proposal.records.values().flatten().filter(|row| row.kind == T::KIND) {
+            records.extend(Some(row.decoded::<T>()?).filter(T::is_open));
+        }
+        Ok(records)
+    }
+
+    pub fn put<T: Record>(&mut self, record: &T) -> Result<()> {
+        self.proposal.records.insert((T::KIND, record.id()), Some(RecordRow::of(record)?));
+        Ok(())
+    }
+
+    pub fn delete<T: Record>(&mut self, id: &str) {
+        self.proposal.records.insert((T::KIND, id.to_owned()), None);
+    }
+
+    pub fn announce(&mut self, notice: Notice) {
+        self.proposal.notices.push(notice);
+    }
+
+    pub fn balance(&self, account: &str) -> Result<i64> {
+        if !self.reads.borrow().balances.contains_key(account) {
+            let stored = self.read(|tables| tables.balance(account))?;
+            self.reads.borrow_mut().balances.insert(account.to_owned(), stored);
+        }
+        let own = self.proposal.postings.iter().filter(|(name, _)| name == account);
+        Ok(own.fold(self.reads.borrow().balances[account], |sum, (_, posting)| sum.saturating_add(posting.amount)))
+    }
+
+    pub fn post(&mut self, account: &str, posting: Posting) {
+        self.proposal.postings.push((account.to_owned(), posting));
+    }
+
+    /// Takes credits from the booking's account, or with a negative number gives them back.
+    pub fn charge(&mut self, agreement: &Agreement, credits: i64) {
+        if credits != 0 {
+            let actor = agreement.run.as_ref().map_or_else(|| self.caller.actor(), |run| format!("run {run}"));
+            let posting = Posting { at: self.now, amount: -credits, agreement: Some(agreement.id.clone()), actor };
+            self.post(&agreement.client.account(), posting);
+        }
+    }
+
+    /// Gives back whole credits, and never more than was paid. Returns that in words, if it is any.
+    pub fn refund(&mut self, agreement: &mut Agreement, credits: f64) -> Option<String> {
+        let credits = ((credits + 1e-6) as u64).min(agreement.cost);
+        agreement.cost -= credits;
+        self.charge(agreement, -(credits as i64));
+        (credits > 0).then(|| format!("{} refunded", counted(credits as usize, "credit")))
+    }
+
+    /// The error for what cannot be done to a booking in its present state. `action` follows "cannot be".
+    pub(super) fn too_late(&self, agreement: &Agreement, action: &str) -> Error {
+        Error::new(
+            Code::Conflict,
+            format!("`{}` is {}, and cannot be {action}", agreement.id, agreement.state(self.now)),
+        )
+    }
+}
+
+pub fn no_such_booking(id: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no offer or booking `{id}`"))
+}

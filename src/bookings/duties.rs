@@ -1,0 +1,31 @@
+//! What one server does for all as time passes.
+
+use super::service::BookingService;
+use crate::api::Caller;
+use crate::base::diagnostic::Result;
+use crate::base::values::Seconds;
+use crate::planning::booking::Change;
+
+/// Agreements in one transaction, so that a backlog holds up no booking for long.
+const BATCH: i64 = 200;
+
+impl BookingService {
+    /// Announces the starts, ends and expiries that the clock has brought about. Each is marked as announced in the same
+    /// transaction, so it happens once, whoever calls this and whoever dies.
+    pub fn do_timed_duties(&self, caller: &Caller) -> Result<()> {
+        while !self.clock.is_replaced()
+            && !self.database.glance(|tables| tables.agreements_due(self.clock.now(), 1))?.is_empty()
+        {
+            self.change(caller, |draft| {
+                for due in draft.peek(|tables| tables.agreements_due(draft.now, BATCH))? {
+                    let agreement = draft.find(&due.id)?;
+                    draft.save(&agreement);
+                }
+                draft.proposal.notices.sort_by_key(|notice| (notice.at, !notice.change.is_some_and(Change::is_an_end)));
+                draft.proposal.forget_before = Some(draft.now - Seconds::DAY);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! The broker's side of keeping a batch system in step: what it should reserve, what it did, and what it gave to others.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::draft::Draft;
+use super::ledger_cache::Reserved;
+use super::review::Suspects;
+use super::service::BookingService;
+use crate::api::Caller;
+use crate::api::agents::{self, Enforcement, OutsideReservation, Reach, Reservation, Reservations, Share};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Interval, NodeKey, Seconds};
+use crate::base::vocab::gm;
+use crate::config::Overrun;
+use crate::planning::booking::{Agreement, Change, Outside, Receipt, Stage};
+use crate::planning::{Amounts, Claim};
+use crate::scheduler::Stock;
+use crate::storage::Tables;
+
+/// Nodes times occurrences, over all that one batch system has given to others.
+const MAX_OUTSIDE: usize = 2_000_000;
+
+/// The nodes of one batch system, by the names that it knows them by.
+struct Cluster<'a> {
+    stock: &'a Stock,
+    nodes: FxHashMap<&'a str, &'a NodeKey>,
+}
+
+pub fn reservation_name(agreement: &Agreement, leg: usize) -> String {
+    if leg == 0 { agreement.id.clone() } else { format!("{}-{}", agreement.id, leg + 1) }
+}
+
+impl BookingService {
+    /// Takes in how things are in a batch system, and says how they should be.
+    pub fn enforce(
+        &self,
+        caller: &Caller,
+        Enforcement { source, outside, answers }: &Enforcement,
+    ) -> Result<Reservations> {
+        let (stock, reach) = (self.stock(caller)?, Reach::Source(source.clone()));
+        self.sources.check_reach(caller, &stock.knowledge.store, &reach)?;
+        if outside.iter().map(|it| it.times.len() * it.nodes.len()).sum::<usize>() > MAX_OUTSIDE {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("others' reservations hold nodes at most {MAX_OUTSIDE} times"),
+            ));
+        }
+        let nodes = self.sources.nodes_within(&stock.knowledge.store, &reach);
+        let cluster = Cluster { stock: &stock, nodes: nodes.iter().map(|key| (&*key.name, key)).collect() };
+        self.set_reserved(
+            caller,
+            Reserved { source: source.clone(), outside: outside.iter().map(|it| cluster.outside(it)).collect() },
+        )?;
+        self.change(caller, |draft| {
+            draft.take_answers(&cluster, answers)?;
+            let is_flexible = draft.settings.controls.runs.overrun == Overrun::Suspend;
+            let booked =
+                draft.ledger.standing().filter(|it| it.stage == Stage::Accepted && it.state(draft.now).is_standing());
+            let mut reservations: Vec<_> =
+                booked.flat_map(|it| cluster.reservations(it, draft.now, is_flexible)).collect();
+            reservations.sort_by(|a, b| (a.start, &a.name).cmp(&(b.start, &b.name)));
+            Ok(Reservations { reservations })
+        })
+    }
+
+    /// What a source's batch system had given to others goes with the source.
+    pub fn forget_reserved(&self, caller: &Caller, source: &str) -> Result<()> {
+        self.set_reserved(caller, Reserved { source: source.to_owned(), outside: Vec::new() })
+    }
+
+    /// Stores what a batch system has given to others. Bookings that this is in the way of are moved, or else flagged.
+    fn set_reserved(&self, caller: &Caller, reserved: Reserved) -> Result<()> {
+        let stored = |tables: Tables<'_>| {
+            Ok(tables.record::<Reserved>(&reserved.source)?.map(|it| it.outside).unwrap_or_default())
+        };
+        if self.database.glance(stored)? == reserved.outside {
+            return Ok(());
+        }
+        let transaction = self.database.write()?;
+        let earlier = stored(transaction.tables())?;
+        transaction.tables().put(&reserved)?;
+        transaction.tables().outdate_ledgers()?;
+        transaction.commit()?;
+        let gone = earlier.iter().filter(|it| !reserved.outside.contains(it));
+        let new = reserved.outside.iter().filter(|it| !earlier.contains(it));
+        let nodes = BTreeSet::from_iter(gone.chain(new).flat_map(|it| &it.claims).map(|claim| claim.node.clone()));
+        self.review(caller, &Suspects::OnNodes(nodes.into_iter().collect())).map(drop)
+    }
+}
+
+impl Draft {
+    fn take_answers(&mut self, cluster: &Cluster<'_>, answers: &[(Reservation, Option<String>)]) -> Result<()> {
+        let mut by_booking = BTreeMap::<&str, Vec<Receipt>>::new();
+        for (reservation, refusal) in answers {
+            let interval = Interval { start: reservation.start.into(), end: reservation.end.into() };
+            let receipts = reservation.nodes.iter().filter_map(|it| {
+                let refusal = refusal.as_ref().map(|text| text.chars().take(500).collect());
+                Some(Receipt { interval, node: (*cluster.nodes.get(&*it.node)?).clone(), cpus: it.cpus, refusal })
+            });
+            by_booking.entry(&reservation.booking).or_default().extend(receipts);
+        }
+        for (id, receipts) in by_booking {
+            let Some(before) = self.ledger.get(id).filter(|it| it.stage == Stage::Accepted) else { continue };
+            if receipts.iter().all(|receipt| before.receipts.contains(receipt)) {
+                continue;
+            }
+            let mut after = Agreement::clone(before);
+            after.receipts.retain(|receipt| !cluster.has(&receipt.node));
+            after.receipts.extend(receipts);
+            let refusal = after.refusal(self.now).map(str::to_owned);
+            if refusal.is_some() && before.refusal(self.now) != refusal.as_deref() {
+                self.tell(after, Change::Refused, refusal);
+            } else if after.is_enforced(self.now) && !before.is_enforced(self.now) {
+                self.tell(after, Change::Enforced, None);
+            } else {
+                self.save(&after);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Cluster<'_> {
+    fn has(&self, node: &NodeKey) -> bool {
+        self.nodes.get(&*node.name) == Some(&node)
+    }
+
+    /// The node's CPUs, and how many of them a core has.
+    fn cpus_of(&self, node: &NodeKey) -> (u64, u64) {
+        let number = |property| self.stock.node(node).and_then(|id| self.stock.knowledge.store.number_of(id, property));
+        let cpus = number(gm::TOTAL_CPUS).unwrap_or(1.0);
+        (cpus as u64, number(gm::CORES).map_or(1.0, |cores| (cpus / cores.max(1.0)).round().max(1.0)) as u64)
+    }
+
+    fn reservations(&self, agreement: &Agreement, now: Instant, is_flexible: bool) -> Vec<Reservation> {
+        let reserved = |claim: &Claim| {
+            let ((all, threads), cpus) = (self.cpus_of(&claim.node), claim.amounts.cpus);
+            let (node, is_whole) = (claim.node.name.to_string(), claim.exclusive || cpus >= all);
+            agents::Reserved { node, cpus, cores: cpus.div_ceil(threads).max(1), gpus: claim.gpus.len(), is_whole }
+        };
+        let ahead = agreement.legs.iter().enumerate().filter(|(_, leg)| leg.interval.end > now);
+        let all = ahead.map(|(at, leg)| Reservation {
+            name: reservation_name(agreement, at),
+            booking: agreement.id.clone(),
+            user: agreement.client.name.clone(),
+            start: leg.interval.start.timestamp(),
+            end: leg.interval.end.timestamp(),
+            nodes: leg.claims.iter().filter(|claim| self.has(&claim.node)).map(reserved).collect(),
+            is_flexible: is_flexible && agreement.run.is_some(),
+        });
+        all.filter(|reservation| !reservation.nodes.is_empty()).collect()
+    }
+
+    fn outside(&self, OutsideReservation { name, times, nodes }: &OutsideReservation) -> Outside {
+        let claim = |(name, share): (&String, &Share)| {
+            let node = (*self.nodes.get(&**name)?).clone();
+            let (all, threads) = self.cpus_of(&node);
+            let cpus = match *share {
+                Share::Whole => all,
+                Share::Cores(cores) => u64::from(cores) * threads,
+                Share::Cpus(cpus) => cpus.into(),
+            };
+            let (amounts, gpus, leases) = (Amounts { cpus: cpus.min(all), memory: 0 }, Vec::new(), Vec::new());
+            Some(Claim {
+                node,
+                amounts,
+                gpus,
+                exclusive: cpus >= all,
+                leases,
+                strip: None,
+                cleanup: Seconds(0),
+                rate: 0.0,
+            })
+        };
+        let intervals = times.iter().map(|(start, end)| Interval { start: (*start).into(), end: (*end).into() });
+        Outside {
+            name: name.clone(),
+            intervals: intervals.filter(|it| it.start < it.end).collect(),
+            claims: nodes.iter().filter_map(claim).collect(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What is held just now, for hooks and for those who let jobs in.
+
+use rustc_hash::FxHashSet;
+
+use super::replies::allocation;
+use super::service::BookingService;
+use crate::api::agents::{Holdings, Reach};
+use crate::api::{Authorization, AuthorizationRequest, Caller, Holding, Role};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Interval, NodeKey, Seconds};
+use crate::planning::booking::BookingState;
+use crate::storage::Scope;
+
+impl BookingService {
+    /// Whether the user has booked the node for this moment. It is for a prolog or an admission hook to ask.
+    pub fn authorize(
+        &self,
+        caller: &Caller,
+        AuthorizationRequest { user, node, or_unbooked }: &AuthorizationRequest,
+    ) -> Result<Authorization> {
+        let store = &self.sources.snapshot()?.store;
+        let node = if caller.role() == Role::Agent {
+            self.sources.own_node(caller, store, node)?
+        } else {
+            self.sources.known_node(store, node)?
+        };
+        let (holdings, others): (Vec<_>, Vec<_>) =
+            self.held_of(std::slice::from_ref(&node))?.into_iter().partition(|it| it.user == *user);
+        let (allowed, reason) = match (holdings.first(), others.first()) {
+            (Some(own), _) => (true, format!("{user} has booked {node} until {}", own.allocation.end)),
+            (None, None) if *or_unbooked => (true, format!("nobody has booked {node}")),
+            (None, None) => (false, format!("{user} has not booked {node}")),
+            (None, Some(other)) => (false, format!("{user} has not booked {node}, and {} has", other.user)),
+        };
+        Ok(Authorization { allowed, reason, holdings })
+    }
+
+    pub fn holdings(&self, caller: &Caller, reach: &Reach) -> Result<Holdings> {
+        let store = &self.sources.snapshot()?.store;
+        self.sources.check_reach(caller, store, reach)?;
+        Ok(Holdings { holdings: self.held_of(&self.sources.nodes_within(store, reach))? })
+    }
+
+    fn held_of(&self, nodes: &[NodeKey]) -> Result<Vec<Holding>> {
+        let (now, nodes) = (self.clock.now(), FxHashSet::from_iter(nodes));
+        let moment = Interval::starting(now, Seconds(1));
+        let mut holdings = Vec::new();
+        for agreement in self.database.read(|tables| tables.agreements(Scope::during(moment)))? {
+            let state = agreement.state(now);
+            for leg in agreement
+                .legs
+                .iter()
+                .filter(|leg| leg.interval.overlaps(moment) && state.is_standing() && state != BookingState::Held)
+            {
+                holdings.extend(leg.claims.iter().filter(|claim| nodes.contains(&claim.node)).map(|claim| Holding {
+                    booking: agreement.id.clone(),
+                    user: agreement.client.name.clone(),
+                    allocation: allocation(leg, claim, true),
+                }));
+            }
+        }
+        Ok(holdings)
+    }
+}

@@ -1,0 +1,79 @@
+//! What bookings are decided on, apart from the ledger: the configuration, and the nodes that it makes bookable.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::proposal::CONFIGURATION;
+use crate::api::Caller;
+use crate::base::diagnostic::Result;
+use crate::base::values::Instant;
+use crate::config::{Controls, ForwardedUse, Settings, StoredSettings};
+use crate::matching::MatchService;
+use crate::planning::booking::RetryKey;
+use crate::scheduler::Stock;
+use crate::snapshot::Knowledge;
+use crate::sources::SourceService;
+use crate::storage::{Database, ReadSet, Tables};
+
+/// What the federation has booked for users elsewhere. Retry keys and quotas cover that too.
+#[derive(Clone, Copy)]
+pub struct Forwarded {
+    /// Fails if the owner has used the key for a forwarded booking.
+    pub check_key: fn(Tables<'_>, &str, &RetryKey) -> Result<()>,
+    /// What the owner holds at other brokers.
+    pub use_of: fn(Tables<'_>, &str, Instant) -> Result<ForwardedUse>,
+}
+
+pub struct Inputs {
+    pub database: Arc<Database>,
+    pub sources: Arc<SourceService>,
+    pub matcher: Arc<MatchService>,
+    pub forwarded: Forwarded,
+    /// The configuration as it was last parsed.
+    settings: Mutex<Arc<Settings>>,
+    stock: Mutex<Option<Arc<Stock>>>,
+}
+
+impl Inputs {
+    pub fn new(
+        database: Arc<Database>,
+        sources: Arc<SourceService>,
+        matcher: Arc<MatchService>,
+        forwarded: Forwarded,
+    ) -> Self {
+        Self { database, sources, matcher, forwarded, settings: Mutex::default(), stock: Mutex::default() }
+    }
+
+    /// The configuration in force. The query for it is added to `reads`.
+    pub fn settings(&self, reads: &mut ReadSet) -> Result<Arc<Settings>> {
+        let stored = self.database.read_recorded(reads, |tables| tables.setting::<StoredSettings>(CONFIGURATION))?;
+        let mut cached = self.settings.lock();
+        if cached.stored != stored {
+            let parse = |it: &StoredSettings| Controls::parse(CONFIGURATION, &it.text, Instant(0), &it.first_read);
+            let controls = stored.as_ref().map(parse).transpose()?.unwrap_or_default();
+            *cached = Arc::new(Settings { controls, stored });
+        }
+        Ok(cached.clone())
+    }
+
+    /// The nodes of the latest snapshot, as `settings` make them bookable.
+    pub fn stock(&self, caller: &Caller, settings: Arc<Settings>) -> Result<Arc<Stock>> {
+        let knowledge = self.sources.snapshot()?;
+        let earlier = self.stock.lock().clone();
+        let is_current =
+            |it: &Arc<Stock>| Arc::ptr_eq(&it.knowledge, &knowledge) && Arc::ptr_eq(&it.settings, &settings);
+        if let Some(stock) = earlier.clone().filter(is_current) {
+            return Ok(stock);
+        }
+        let stock =
+            Arc::new(Stock::of(caller, self.matcher.clone(), knowledge, settings).succeeding(earlier.as_deref()));
+        *self.stock.lock() = Some(stock.clone());
+        Ok(stock)
+    }
+
+    /// Lets go of the cached nodes if they would keep a snapshot alive that shares little with the latest.
+    pub fn drop_outdated_stock(&self, latest: &Knowledge) {
+        let _outdated = self.stock.lock().take_if(|stock| !stock.is_close_to(latest));
+    }
+}

@@ -1,0 +1,37 @@
+//! Listing the bookings at this site.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow::Continue;
+
+use super::replies::booking;
+use super::service::BookingService;
+use crate::api::{Booking, BookingsRequest};
+use crate::base::diagnostic::Result;
+use crate::base::values::Instant;
+use crate::planning::booking::Agreement;
+use crate::storage::Scope;
+
+impl BookingService {
+    /// Up to `limit` of the holds and bookings that the request asks for, in order of start, leaving out `hidden`.
+    pub fn list(&self, request: &BookingsRequest, hidden: &HashSet<String>, limit: usize) -> Result<Vec<Booking>> {
+        let BookingsRequest { all, owner, project, cursor, .. } = request;
+        let now = self.clock.now();
+        let scope = Scope {
+            owner: owner.as_deref(),
+            project: project.as_deref(),
+            following: cursor.as_deref(),
+            ..Scope::from(if *all { Instant(-1) } else { now })
+        };
+        cursor.as_deref().map(|id| self.agreement(id)).transpose()?;
+        let is_wanted = |it: &Agreement| (*all || it.state(now).is_standing()) && !hidden.contains(&it.id);
+        let agreements = self.database.read(|tables| tables.first_agreements(scope, limit, is_wanted))?;
+        Ok(agreements.iter().map(|agreement| booking(agreement, now)).collect())
+    }
+
+    /// Hands over every hold and booking that was ever made, one at a time, until `visit` fails.
+    pub fn each_booking(&self, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<()> {
+        let now = self.clock.now();
+        self.database
+            .read(|tables| tables.each_agreement(Scope::from(Instant(-1)), |it| visit(booking(&it, now)).map(Continue)))
+    }
+}

@@ -1,0 +1,35 @@
+//! The life cycle of bookings, with quotas, accounts and the configuration. It owns the ledger.
+//!
+//! Every change is worked out as a `Draft`, with no lock held, and is then committed as a `Proposal`.
+
+mod accounts;
+mod admission;
+mod amendments;
+mod batch;
+mod book;
+mod calendar;
+mod configure;
+mod draft;
+mod duties;
+mod enforcement;
+mod graph;
+mod holdings;
+mod inputs;
+mod ledger_cache;
+mod life;
+mod listing;
+mod offers;
+mod proposal;
+mod quotes;
+mod replies;
+mod review;
+mod service;
+
+pub use amendments::new_end;
+pub use book::{key_in_use, retry_key};
+pub use draft::Draft;
+pub use enforcement::reservation_name;
+pub use graph::BookingsGraph;
+pub use inputs::Forwarded;
+pub use replies::allocation;
+pub use service::BookingService;

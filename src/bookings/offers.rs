@@ -1,0 +1,71 @@
+//! Making offers. They are stored, so that they can be accepted by their ids, but they hold nothing.
+
+use super::replies::booking;
+use super::service::BookingService;
+use crate::api::{Booking, BookingRequest, Caller, Offer, Offers};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Seconds};
+use crate::planning::booking::{Change, RetryKey, Stage};
+use crate::scheduler::offer_limit;
+
+/// An offer can still be accepted this long after its start.
+const GRACE: Seconds = Seconds(15 * 60);
+
+impl BookingService {
+    /// Slots at this site that are free now, the nearest to the request first. With a `key_prefix`, each can also be
+    /// found by the retry key that is made of that and its id.
+    pub fn offer(&self, caller: &Caller, request: &BookingRequest, key_prefix: Option<&str>) -> Result<Offers> {
+        let request = &*self.countered(request)?;
+        let limit = offer_limit(request)?;
+        self.with_job(caller, request, |draft, stock, job| {
+            let planner = draft.planner(stock, &job.client, "")?;
+            let alternatives = planner.alternatives(job, limit)?;
+            let mut refusal = alternatives.is_empty().then(|| planner.refusal(job, job.soft_limits()));
+            let mut offers = Vec::new();
+            for alternative in alternatives {
+                let span = alternative.plan.span();
+                let expires = (draft.now + draft.settings.controls.offer_life).min(span.start + GRACE).min(span.end);
+                let mut agreement = alternative.plan.agreement(&alternative.job, Stage::Offered { expires });
+                if let Err(error) = draft.check_limits(stock, &agreement, agreement.cost) {
+                    refusal.get_or_insert(error);
+                } else if offers.len() < limit {
+                    draft.enrol(&mut agreement, Change::Offered, request)?;
+                    let key = key_prefix.map(|prefix| format!("{prefix}{}", agreement.id));
+                    agreement.retry = key.map(|key| RetryKey { key, request: String::new() });
+                    draft.save(&agreement);
+                    let Booking { id, start, end, allocations, cost, .. } = booking(&agreement, draft.now);
+                    let distance = alternative.distance();
+                    let gives_up = alternative.concessions.into_iter().map(|(words, _)| words).collect();
+                    offers.push(Offer {
+                        id,
+                        start,
+                        end,
+                        expires: expires.timestamp(),
+                        kind: alternative.kind,
+                        distance,
+                        gives_up,
+                        cost,
+                        allocations,
+                    });
+                }
+            }
+            if let Some(refusal) = refusal.filter(|_| offers.is_empty()) {
+                return Err(refusal);
+            }
+            draft.forget_reads();
+            // Offers are kept for a day more, so that a late caller hears "expired" and not "unknown". A replaced
+            // clock makes nothing expire for others.
+            if !self.clock.is_replaced() {
+                draft.proposal.forget_before = Some(draft.now - Seconds::DAY);
+            }
+            let start = job.wanted_start().timestamp();
+            Ok(Offers {
+                goal: job.goal(),
+                start,
+                before: job.before.map(Instant::timestamp),
+                offers,
+                peers: Vec::new(),
+            })
+        })
+    }
+}

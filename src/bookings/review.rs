@@ -1,0 +1,281 @@
+//! When nodes change: bookings that they can no longer honour are moved, or else flagged.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::Draft;
+use super::proposal::{CONFIGURATION, REVIEWED};
+use super::service::{BookingService, Committed};
+use crate::api::Caller;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Interval, NodeKey, Position};
+use crate::matching::changed_nodes;
+use crate::planning::booking::{Agreement, Change, Entry, Leg};
+use crate::scheduler::{Pool, Stock, listed};
+use crate::snapshot::Knowledge;
+use crate::sources::{Changed, Warned};
+use crate::storage::Record;
+
+/// The most bookings that one reply warns of singly.
+const MAX_WARNINGS: usize = 20;
+/// How many bookings are moved in one transaction. A small draft seldom goes stale.
+const MOVES_AT_ONCE: usize = 32;
+/// With more nodes than this, it costs less to try every flagged booking than to find those that could use one.
+const MAX_NODES_TO_ASK_ABOUT: usize = 256;
+
+/// Which bookings a review checks.
+pub enum Suspects {
+    All,
+    /// Those on these nodes, and the flagged ones that could move there.
+    OnNodes(Vec<NodeKey>),
+    /// The flagged ones that could use room which has come free on these nodes at these times.
+    WaitingFor(Vec<(NodeKey, Interval)>),
+}
+
+impl BookingService {
+    /// Checks the bookings against a change to the sources, and warns in its reply of each that was moved or flagged.
+    pub fn follow<T: Warned>(&self, caller: &Caller, Changed { mut reply, before }: Changed<T>) -> T {
+        if let Some(before) = before {
+            // The change stands whatever happens here, and a later review would finish this one.
+            let outcome = self.review_edits(caller, Some(&before));
+            reply.warn(outcome.map_or_else(|error| vec![error], |told| warnings_of(&told)));
+        }
+        reply
+    }
+
+    /// Whether the sources or the configuration have changed since the standing bookings were checked.
+    pub fn is_review_due(&self) -> Result<bool> {
+        let head = self.sources.head();
+        self.database.read(|tables| {
+            Ok(tables.setting(REVIEWED)? != Some(head.position(tables)?)
+                && tables.has_agreements_after(self.clock.now())?)
+        })
+    }
+
+    /// Finishes the review of a change whose process died, unless a review is under way in this process.
+    pub fn review_if_due(&self, caller: &Caller) -> Result<()> {
+        if !self.reviewed.is_locked() && self.is_review_due()? {
+            self.review_edits(caller, None)?;
+        }
+        Ok(())
+    }
+
+    /// From now on this process moves no booking, since it sees a node that no other process does.
+    pub fn note_private_node(&self) {
+        self.has_private_node.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_private_node(&self) -> bool {
+        self.has_private_node.load(Ordering::Relaxed)
+    }
+
+    /// Checks the bookings on the nodes that have changed since the last review. `before` is a recent snapshot, which
+    /// may be the one of that review. Returns the bookings whose owners are told something.
+    pub fn review_edits(&self, caller: &Caller, before: Option<&Knowledge>) -> Result<Vec<Agreement>> {
+        let mut reviewed = self.reviewed.lock();
+        let latest = self.sources.snapshot()?;
+        self.inputs.drop_outdated_stock(&latest);
+        let cached = reviewed.take();
+        if self.has_private_node() || !self.database.glance(|tables| tables.has_agreements_after(self.clock.now()))? {
+            return Ok(Vec::new());
+        }
+        let marker = self.database.glance(|tables| tables.setting::<Position>(REVIEWED))?;
+        let settings = self.settings()?;
+        let known =
+            [Some(&*latest), before].into_iter().flatten().map(|it| (it.position, it.store.clone())).chain(cached);
+        let checked = known.into_iter().find(|(position, _)| Some(*position) == marker);
+        let told = match checked.and_then(|(_, store)| changed_nodes(&store, &latest.store)) {
+            Some(nodes) if nodes.is_empty() => Vec::new(),
+            Some(nodes) => self.review(caller, &Suspects::OnNodes(nodes.into_keys().collect()))?,
+            None => self.review(caller, &Suspects::All)?,
+        };
+        if marker != Some(latest.position) {
+            let transaction = self.database.write()?;
+            let tables = transaction.tables();
+            // A change that came during the review is still to be reviewed itself.
+            if tables.setting(REVIEWED)? == marker && tables.setting(CONFIGURATION)? == settings.stored {
+                tables.set(REVIEWED, &latest.position)?;
+            }
+            transaction.commit()?;
+        }
+        *reviewed = Some((latest.position, latest.store.clone()));
+        Ok(told)
+    }
+
+    /// Gives the room that a change has freed to the bookings that have lost theirs, and returns the change's reply.
+    pub fn offer_freed_room<T>(&self, caller: &Caller, Committed { reply, mut freed }: Committed<T>) -> T {
+        freed.retain(|(_, interval)| interval.end > self.clock.now());
+        let is_wanted = || self.ledger().is_ok_and(|ledger| ledger.flagged().next().is_some());
+        if !freed.is_empty()
+            && is_wanted()
+            && let Err(error) = self.review(caller, &Suspects::WaitingFor(freed))
+        {
+            tracing::warn!("flagged bookings could not be moved: {error}");
+        }
+        reply
+    }
+
+    /// Checks the suspects, and moves or flags those that cannot stay. Returns those whose owners are told something.
+    pub fn review(&self, caller: &Caller, suspects: &Suspects) -> Result<Vec<Agreement>> {
+        if self.has_private_node() {
+            return Ok(Vec::new());
+        }
+        let caller = &caller.detached();
+        let stock = self.stock(caller)?;
+        let (mut told, broken) =
+            self.commit_draft(caller, Some(stock.clone()), &mut |draft| draft.find_broken(suspects))?.reply;
+        for some in broken.chunks(MOVES_AT_ONCE) {
+            told.extend(self.commit_draft(caller, Some(stock.clone()), &mut |draft| draft.move_or_flag(some))?.reply);
+        }
+        Ok(told)
+    }
+}
+
+/// A warning for each booking that a review has moved or flagged.
+fn warnings_of(told: &[Agreement]) -> Vec<Error> {
+    let warning = |agreement: &Agreement| {
+        let Entry { change, note, .. } = agreement.history.last().filter(|it| it.change != Change::Restored)?;
+        let message =
+            format!("the booking `{}` of {} is {change}: {}", agreement.id, agreement.client.name, note.as_deref()?);
+        Some(Error::new(Code::Unavailable, message))
+    };
+    let mut warnings: Vec<_> = told.iter().filter_map(warning).collect();
+    if warnings.len() > MAX_WARNINGS {
+        let others = warnings.drain(MAX_WARNINGS..).count();
+        warnings.push(Error::new(Code::Unavailable, format!("and {others} more, which `gridmatch history` lists")));
+    }
+    warnings
+}
+
+/// A booking that cannot stay where it is.
+pub struct Broken {
+    id: String,
+    cause: String,
+}
+
+impl Draft {
+    /// Takes the flag off the suspects that can stand again. Returns those, and the ones that cannot stand, with the
+    /// hardest to move first.
+    pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<Agreement>, Vec<Broken>)> {
+        let stock = &*self.stock()?;
+        let mut suspects = self.suspects(stock, suspects);
+        suspects.retain(|it| it.state(self.now).is_standing());
+        // Where a node has shrunk, what is running keeps its place, and then what was agreed first.
+        suspects.sort_by_cached_key(|it| {
+            (it.span().start > self.now, it.history.first().map(|it| it.at), it.span().start, it.id.clone())
+        });
+        suspects.dedup_by(|a, b| a.id == b.id);
+        let mut sound = self.ledger.calendar().clone();
+        suspects.iter().for_each(|agreement| agreement.leave(&mut sound));
+        let mut restored = Vec::new();
+        let mut broken = Vec::new();
+        for agreement in suspects {
+            match self.scheduler(stock).check_room(&sound, &agreement) {
+                Err(_) if self.is_on_private_node(stock, &agreement)? => {}
+                Err(error) => broken.push((agreement, error.message().to_owned())),
+                Ok(()) => {
+                    agreement.enter(&mut sound);
+                    if agreement.problem.is_some() {
+                        restored.push(self.tell(
+                            Agreement { problem: None, ..Agreement::clone(&agreement) },
+                            Change::Restored,
+                            None,
+                        ));
+                    }
+                }
+            }
+        }
+        let candidates = |leg: &Leg| stock.pool(&self.caller, &leg.order).map_or(0, |pool| pool.members.len());
+        broken.sort_by_cached_key(|(agreement, _)| agreement.legs.iter().map(candidates).min());
+        Ok((
+            restored,
+            broken.into_iter().map(|(agreement, cause)| Broken { id: agreement.id.clone(), cause }).collect(),
+        ))
+    }
+
+    /// Moves each booking to other nodes, or else flags it. Returns those whose owners are told something.
+    pub fn move_or_flag(&mut self, broken: &[Broken]) -> Result<Vec<Agreement>> {
+        let stock = &*self.stock()?;
+        let mut told = Vec::new();
+        for Broken { id, cause } in broken {
+            let Some(agreement) = self.ledger.get(id).filter(|it| it.state(self.now).is_standing()).cloned() else {
+                continue;
+            };
+            let calendar = self.ledger.calendar_without(id);
+            let scheduler = self.scheduler(stock);
+            // The node may have come back, or another process may have moved the booking, since it was found broken.
+            if agreement.problem.is_none() && scheduler.check_room(&calendar, &agreement).is_ok() {
+                continue;
+            }
+            match scheduler.reseated(&calendar, &agreement).filter(|it| scheduler.check_room(&calendar, it).is_ok()) {
+                Some(moved) if moved.is_open && agreement.problem.is_none() => self.place(stock, &moved)?,
+                Some(mut moved) => {
+                    let nodes: Vec<_> = moved.holdings().map(|(_, claim)| &claim.node).collect();
+                    let note = (!moved.is_open).then(|| format!("{cause}, so it is now on {}", listed(&nodes)));
+                    moved.history.push(Entry { at: self.now, change: Change::Moved, by: None, note });
+                    self.place(stock, &moved)?;
+                    told.push(moved);
+                }
+                None if agreement.problem.as_ref() == Some(cause) => {}
+                None => {
+                    let flagged = Agreement { problem: Some(cause.clone()), ..Agreement::clone(&agreement) };
+                    told.push(self.tell(flagged, Change::Flagged, Some(cause.clone())));
+                }
+            }
+        }
+        Ok(told)
+    }
+
+    /// The bookings to check, in no order and some of them twice.
+    fn suspects(&self, stock: &Stock, suspects: &Suspects) -> Vec<Arc<Agreement>> {
+        match suspects {
+            Suspects::All => self.ledger.standing().cloned().collect(),
+            Suspects::OnNodes(nodes) => {
+                let always: Vec<_> = nodes.iter().map(|node| (node.clone(), Interval::onward(self.now))).collect();
+                let on_nodes = nodes.iter().flat_map(|node| self.ledger.on_node(node)).cloned();
+                on_nodes.chain(self.flagged_waiting_for(stock, &always)).collect()
+            }
+            Suspects::WaitingFor(freed) => self.flagged_waiting_for(stock, freed),
+        }
+    }
+
+    /// The flagged bookings that are on one of the nodes at that time, or could move there.
+    fn flagged_waiting_for(&self, stock: &Stock, room: &[(NodeKey, Interval)]) -> Vec<Arc<Agreement>> {
+        let could_use = |leg: &Leg| {
+            let mut nodes =
+                room.iter().filter(|(_, interval)| interval.overlaps(leg.interval)).map(|(node, _)| node).peekable();
+            let pool = nodes.peek().and_then(|_| stock.pool(&self.caller, &leg.order).ok());
+            nodes.any(|node| {
+                let is_candidate = |pool: &Arc<Pool>| pool.member(node).is_some_and(|it| pool.need(stock, it).is_ok());
+                leg.claims.iter().any(|claim| claim.node == *node) || pool.as_ref().is_some_and(is_candidate)
+            })
+        };
+        let is_waiting = |it: &&Arc<Agreement>| room.len() > MAX_NODES_TO_ASK_ABOUT || it.legs.iter().any(could_use);
+        self.ledger.flagged().filter(is_waiting).cloned().collect()
+    }
+
+    /// Whether the booking is for a run in the foreground, on a machine that only the run's own process knows.
+    fn is_on_private_node(&self, stock: &Stock, agreement: &Agreement) -> Result<bool> {
+        let Some(id) = &agreement.run else { return Ok(false) };
+        let is_foreground = self.peek(|tables| tables.record::<RunPlace>(id))?.is_some_and(|run| run.worker.is_some());
+        Ok(is_foreground && agreement.holdings().all(|(_, claim)| stock.node(&claim.node).is_none()))
+    }
+}
+
+/// The part of a stored run that says where it runs. It is only ever read.
+#[derive(Serialize, Deserialize)]
+struct RunPlace {
+    id: String,
+    /// The one worker that may take the run, if it is in the foreground.
+    worker: Option<String>,
+}
+
+impl Record for RunPlace {
+    const KIND: &str = "run";
+
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+}

@@ -1,0 +1,257 @@
+//! The bookings' state, and the loop that plans a change on a snapshot and commits it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashSet;
+
+use super::draft::{Draft, no_such_booking};
+use super::inputs::{Forwarded, Inputs};
+use super::ledger_cache::{LedgerCache, Outcome, Reserved};
+use super::proposal::{CONFIGURATION, Proposal};
+use crate::api::Caller;
+use crate::base::clock::Clock;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, NodeKey, Position, Side};
+use crate::config::Settings;
+use crate::knowledge::store::Store;
+use crate::matching::{MatchService, changed_nodes};
+use crate::planning::booking::{Agreement, Ledger, Present};
+use crate::scheduler::Stock;
+use crate::sources::SourceService;
+use crate::storage::{Database, Posting, ReadSet, Scope};
+
+/// A draft that took less than this may be worked out again while the other changes in this process wait.
+const QUICK: Duration = Duration::from_millis(50);
+/// After this many stale drafts they wait even for a slow one, so that every request gets through.
+const MAX_CONFLICTS: u32 = 8;
+
+pub struct BookingService {
+    pub(super) inputs: Arc<Inputs>,
+    pub(super) database: Arc<Database>,
+    pub(super) sources: Arc<SourceService>,
+    pub(super) matcher: Arc<MatchService>,
+    pub(super) clock: Clock,
+    /// How long a search may take.
+    pub(super) search_time: Duration,
+    ledger: LedgerCache,
+    /// Every commit holds this for reading. A change whose drafts keep going stale holds it for writing.
+    turn: RwLock<()>,
+    /// Held throughout a review. It holds the snapshot that the bookings were last checked against.
+    pub(super) reviewed: Mutex<Option<(Position, Store)>>,
+    /// Whether this process sees a node that no other does, so that it must not move others' bookings there.
+    pub(super) has_private_node: AtomicBool,
+}
+
+/// A change that was committed.
+pub struct Committed<T> {
+    pub reply: T,
+    /// Each node of which it gave something back, and for when.
+    pub freed: Vec<(NodeKey, Interval)>,
+}
+
+impl BookingService {
+    pub fn new(
+        database: Arc<Database>,
+        sources: Arc<SourceService>,
+        matcher: Arc<MatchService>,
+        clock: Clock,
+        search_time: Duration,
+        forwarded: Forwarded,
+    ) -> Self {
+        Self {
+            inputs: Inputs::new(database.clone(), sources.clone(), matcher.clone(), forwarded).into(),
+            database,
+            sources,
+            matcher,
+            clock,
+            search_time,
+            ledger: LedgerCache::default(),
+            turn: RwLock::default(),
+            reviewed: Mutex::default(),
+            has_private_node: AtomicBool::default(),
+        }
+    }
+
+    /// Works a change out with `work`, and commits it. `work` is run again if what it read has changed meanwhile.
+    pub fn change<T>(&self, caller: &Caller, mut work: impl FnMut(&mut Draft) -> Result<T>) -> Result<T> {
+        let committed = self.commit_draft(caller, None, &mut work)?;
+        Ok(self.offer_freed_room(caller, committed))
+    }
+
+    /// Makes a change that takes a search, under a deadline. `prepare` does the matching, which is not repeated when
+    /// only the calendar has changed.
+    pub fn plan<P, T>(
+        &self,
+        caller: &Caller,
+        prepare: impl Fn(&Caller, &Stock) -> Result<P>,
+        mut work: impl FnMut(&mut Draft, &Stock, &P) -> Result<T>,
+    ) -> Result<T> {
+        // Loading the facts is no part of the search.
+        let mut stock = self.stock(caller)?;
+        let caller = &caller.searching_for(self.search_time);
+        let mut prepared = prepare(caller, &stock)?;
+        let committed = self.commit_draft(caller, Some(stock.clone()), &mut |draft| {
+            let current = draft.stock()?;
+            if !Arc::ptr_eq(&current, &stock) {
+                prepared = prepare(caller, &current)?;
+                stock = current;
+            }
+            work(draft, &stock, &prepared)
+        })?;
+        Ok(self.offer_freed_room(caller, committed))
+    }
+
+    /// A draft that is not going to be committed, to answer a question or for a dry run.
+    pub fn draft(&self, caller: &Caller) -> Result<Draft> {
+        Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, None)
+    }
+
+    pub(super) fn commit_draft<T>(
+        &self,
+        caller: &Caller,
+        mut stock: Option<Arc<Stock>>,
+        work: &mut dyn FnMut(&mut Draft) -> Result<T>,
+    ) -> Result<Committed<T>> {
+        let mut own_turn = None;
+        let mut conflicts = 0;
+        loop {
+            let started = std::time::Instant::now();
+            let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, stock)?;
+            let reply = work(&mut draft);
+            // A search that was cut short found nothing, or not the best, so its result counts for nothing.
+            caller.deadline.check()?;
+            let reply = reply?;
+            let mut proposal;
+            (proposal, stock) = draft.finish();
+            if proposal.writes_nothing() {
+                return Ok(Committed { reply, freed: Vec::new() });
+            }
+            let is_quick = started.elapsed() < QUICK;
+            let shared_turn = own_turn.is_none().then(|| self.turn.read());
+            let outcome = self.commit(&mut proposal, stock.as_deref())?;
+            drop(shared_turn);
+            conflicts += 1;
+            match outcome {
+                Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
+                Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
+                    // The database may be shared with processes that know nothing of the turn.
+                    if own_turn.take().is_some() {
+                        std::thread::sleep(
+                            started.elapsed().min(QUICK).mul_f32(fastrand::f32() * conflicts.min(8) as f32),
+                        );
+                    }
+                    own_turn = Some(self.turn.write());
+                }
+                Outcome::Stale => own_turn = None,
+                Outcome::SourcesEdited => {
+                    own_turn = None;
+                    stock = None;
+                }
+            }
+        }
+    }
+
+    /// Commits a proposal. Edits to the sources since `stock` was made stop that only if they touch its nodes.
+    fn commit(&self, proposal: &mut Proposal, stock: Option<&Stock>) -> Result<Outcome> {
+        let held = proposal.changed_bookings().flat_map(|(_, after)| after.holdings());
+        let chosen: FxHashSet<NodeKey> = held.map(|(_, claim)| claim.node.clone()).collect();
+        let mut checked = stock.filter(|_| !chosen.is_empty()).map(|stock| stock.knowledge.clone());
+        loop {
+            proposal.sources_position = checked.as_ref().map(|snapshot| snapshot.position);
+            let outcome =
+                self.ledger.commit(&self.database, &self.sources.head(), proposal, Present::of(&self.clock))?;
+            let Some(earlier) = checked.filter(|_| outcome == Outcome::SourcesEdited) else { return Ok(outcome) };
+            let latest = self.sources.snapshot()?;
+            if changed_nodes(&earlier.store, &latest.store)
+                .is_none_or(|nodes| nodes.keys().any(|it| chosen.contains(it)))
+            {
+                return Ok(Outcome::SourcesEdited);
+            }
+            checked = Some(latest);
+        }
+    }
+
+    pub fn settings(&self) -> Result<Arc<Settings>> {
+        self.inputs.settings(&mut ReadSet::default())
+    }
+
+    /// The nodes of the latest snapshot, as the configuration makes them bookable.
+    pub fn stock(&self, caller: &Caller) -> Result<Arc<Stock>> {
+        self.inputs.stock(caller, self.settings()?)
+    }
+
+    /// A copy of the ledger as it is now.
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ok(self.ledger.latest(&self.database, Present::of(&self.clock))?.ledger)
+    }
+
+    /// A booking or an offer as it is stored.
+    pub fn agreement(&self, id: &str) -> Result<Agreement> {
+        self.database.glance(|tables| tables.agreement(id))?.ok_or_else(|| no_such_booking(id))
+    }
+
+    /// The zone for times that are written without an offset.
+    pub fn zone(&self, caller: &Caller) -> Result<TimeZone> {
+        Ok(caller.zone_or(&self.settings()?.controls.zone))
+    }
+
+    /// Reads a time that the caller wrote, if there is one.
+    pub fn instant(&self, caller: &Caller, text: Option<&str>) -> Result<Option<Instant>> {
+        text.map(|text| Instant::parse(text, &self.zone(caller)?, self.clock.now())).transpose()
+    }
+
+    /// The period of a report. `monday` as its start is the last one, and so is `friday` as its end, unless that is
+    /// before the start.
+    pub(super) fn past_period(
+        &self,
+        caller: &Caller,
+        after: Option<&str>,
+        before: Option<&str>,
+        earliest: Instant,
+    ) -> Result<Interval> {
+        let now = self.clock.now();
+        let past = |text: Option<&str>| {
+            text.map(|text| Instant::parse_near(text, &self.zone(caller)?, now, Side::Before(now))).transpose()
+        };
+        let start = past(after)?;
+        let end = past(before)?.filter(|end| Some(*end) > start).or(self.instant(caller, before)?);
+        Ok(Interval { start: start.unwrap_or(earliest), end: end.unwrap_or(Instant::NEVER) })
+    }
+
+    /// Stores in another database all that a request there needs to be answered as it would be here.
+    pub fn copy_to(&self, caller: &Caller, copy: &Database) -> Result<()> {
+        let now = self.clock.now();
+        let (agreements, balances, reserved) = self.database.read(|tables| {
+            Ok((tables.agreements(Scope::from(now))?, tables.balances()?, tables.open_records::<Reserved>()?))
+        })?;
+        let settings = self.settings()?;
+        let transaction = copy.write()?;
+        let tables = transaction.tables();
+        agreements.iter().try_for_each(|agreement| tables.save(agreement))?;
+        for (account, amount) in balances {
+            tables.post(&account, Posting { at: now, amount, agreement: None, actor: caller.name().to_owned() })?;
+        }
+        reserved.iter().try_for_each(|record| tables.put(record))?;
+        settings.stored.iter().try_for_each(|stored| tables.set(CONFIGURATION, stored))?;
+        transaction.commit()
+    }
+}
+
+/// What the proposal's bookings held before, and no longer hold in full.
+fn freed_by(proposal: &Proposal) -> Vec<(NodeKey, Interval)> {
+    let mut freed = Vec::new();
+    for (before, after) in proposal.changed_bookings() {
+        // The clock may have ended a hold or a no-show, which is being announced.
+        let has_lapsed = after.has_timed_end_announced();
+        for holding @ (interval, claim) in before.iter().flat_map(|before| before.holdings()) {
+            if has_lapsed || !after.holdings().any(|kept| kept == holding) {
+                freed.push((claim.node.clone(), Interval { end: interval.end + claim.cleanup, ..interval }));
+            }
+        }
+    }
+    freed
+}

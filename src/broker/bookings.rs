@@ -1,0 +1,161 @@
+//! Requests about bookings. Each goes to the federation if other brokers have a part in it.
+
+use super::facade::Broker;
+use crate::api::federation::Deed;
+use crate::api::{
+    Accounts, AccountsRequest, Batch, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest,
+    CalendarRequest, ClaimRequest, ConfigureRequest, Configured, File, GrantRequest, History, HistoryRequest,
+    MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Role, Schedule, TerminateRequest, Ticket, Usage,
+    UsageRequest,
+};
+use crate::base::diagnostic::Result;
+
+impl Broker {
+    /// Slots that are free now, the nearest to the request first.
+    pub fn offer(&self, request: &BookingRequest) -> Result<Offers> {
+        self.prepare_to_plan()?;
+        if request.federated {
+            self.federation.federated_offers(&self.caller, request)
+        } else {
+            self.bookings.offer(&self.caller, request, None)
+        }
+    }
+
+    /// Books, or holds, the earliest slot within the request's limits. It is on disk when this returns.
+    pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
+        self.prepare_to_plan()?;
+        if request.federated {
+            self.federation.federated_booking(&self.caller, request)
+        } else {
+            self.bookings.book(&self.caller, request)
+        }
+    }
+
+    /// Books each request that fits, in one transaction, starting with those that have the fewest other options.
+    pub fn book_all(&self, request: &BatchRequest) -> Result<Batch> {
+        self.prepare_to_plan()?;
+        self.bookings.book_all(&self.caller, request)
+    }
+
+    /// Keeps an offer's slot free for a short while, at no charge.
+    pub fn hold(&self, id: &str) -> Result<Booking> {
+        self.prepare_to_plan()?;
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Hold, || self.bookings.hold(&self.caller, id))
+    }
+
+    /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing more.
+    pub fn accept(&self, id: &str) -> Result<Booking> {
+        self.prepare_to_plan()?;
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Accept, || self.bookings.accept(&self.caller, id))
+    }
+
+    /// One booking or offer, whatever its state.
+    pub fn booking(&self, id: &str) -> Result<Booking> {
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Show, || self.bookings.booking(id))
+    }
+
+    /// Holds and bookings, in order of start.
+    pub fn bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
+        self.federation.list_bookings(request)
+    }
+
+    /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
+    pub fn cancel(&self, id: &str) -> Result<Booking> {
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Cancel, || self.bookings.cancel(&self.caller, id))
+    }
+
+    /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
+    pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
+        self.prepare_to_plan()?;
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Extend(request.clone()), || {
+            self.bookings.extend(&self.caller, id, request)
+        })
+    }
+
+    /// Ends a booking sooner, and refunds the rest.
+    pub fn shorten(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Shorten(request.clone()), || {
+            self.bookings.shorten(&self.caller, id, request)
+        })
+    }
+
+    /// Gives back some nodes, devices, CPUs or memory for the rest of a booking's time.
+    pub fn release(&self, id: &str, request: &ReleaseRequest) -> Result<Booking> {
+        self.federation.here_or_forwarded(&self.caller, id, Deed::Release(request.clone()), || {
+            self.bookings.release(&self.caller, id, request)
+        })
+    }
+
+    /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
+    pub fn claim(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
+        self.federation
+            .here_or_forwarded(&self.caller, id, Deed::Claim, || self.bookings.claim(&self.caller, id, request))
+    }
+
+    /// Ends a running booking whose work is done, and frees the rest of its time.
+    pub fn complete(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
+        self.federation
+            .here_or_forwarded(&self.caller, id, Deed::Complete, || self.bookings.complete(&self.caller, id, request))
+    }
+
+    /// The operator ends a booking. All of its unused time is refunded.
+    pub fn terminate(&self, id: &str, request: &TerminateRequest) -> Result<Booking> {
+        self.caller.require(Role::Admin, "terminate a booking")?;
+        self.federation
+            .here_or_forwarded(&self.caller, id, Deed::Cancel, || self.bookings.terminate(&self.caller, id, request))
+    }
+
+    /// A new ticket for the booking, with which others can claim it.
+    pub fn ticket(&self, id: &str) -> Result<Ticket> {
+        self.federation.check_has_tickets(id)?;
+        self.bookings.ticket(&self.caller, id)
+    }
+
+    /// An agreement or an offer as a WS-Agreement document.
+    pub fn agreement_document(&self, id: &str) -> Result<String> {
+        Ok(crate::export::ws_agreement(&self.booking(id)?))
+    }
+
+    /// What is held of which node, and the maintenance windows.
+    pub fn calendar(&self, request: &CalendarRequest) -> Result<Schedule> {
+        self.monitor.refresh_live_values()?;
+        self.bookings.calendar(&self.caller, request)
+    }
+
+    /// What has happened to the holds and bookings, and who did it.
+    pub fn history(&self, request: &HistoryRequest) -> Result<History> {
+        self.bookings.history(&self.caller, request)
+    }
+
+    /// Replaces the operator's controls. Bookings that a maintenance window hits are moved, or else flagged.
+    pub fn configure(&self, request: &ConfigureRequest) -> Result<Configured> {
+        self.monitor.refresh_live_values()?;
+        self.bookings.configure(&self.caller, request)
+    }
+
+    /// The file that was last given to [`Self::configure`]; an empty one if none was.
+    pub fn configuration(&self) -> Result<File> {
+        self.bookings.configuration()
+    }
+
+    /// Adds a maintenance window to the end of the operator's file.
+    pub fn add_maintenance(&self, request: &MaintenanceRequest) -> Result<Configured> {
+        self.monitor.refresh_live_values()?;
+        self.bookings.add_maintenance(&self.caller, request)
+    }
+
+    /// Adds credits to an account, and returns it.
+    pub fn grant(&self, request: &GrantRequest) -> Result<Accounts> {
+        self.bookings.grant(&self.caller, request)
+    }
+
+    /// The balance of each account, or one account with its postings.
+    pub fn accounts(&self, request: &AccountsRequest) -> Result<Accounts> {
+        self.bookings.accounts(request)
+    }
+
+    /// What was booked within a period, which by default ends now.
+    pub fn usage(&self, request: &UsageRequest) -> Result<Usage> {
+        self.bookings.usage(&self.caller, request)
+    }
+}

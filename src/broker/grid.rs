@@ -1,0 +1,118 @@
+//! Requests about nodes, runs and deployments, and those that agents make.
+
+use super::facade::Broker;
+use crate::api::agents::{
+    Acknowledgement, Enforcement, Holdings, Reach, Refresh, Report, Reservations, Work, WorkRequest,
+};
+use crate::api::{
+    Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, Events, EventsRequest, Loaded, Logs,
+    Nodes, NodesRequest, Run, RunRequest, Runs, RunsRequest,
+};
+use crate::base::diagnostic::Result;
+
+impl Broker {
+    /// How the nodes are doing, and how old that knowledge is.
+    pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
+        self.monitor.refresh_live_values()?;
+        self.monitor.nodes(&self.caller, request)
+    }
+
+    /// The events after the one that was last seen. Starts, ends and expiries are among them while a server runs.
+    /// An agent is told only how its own node is doing.
+    pub fn events(&self, request: &EventsRequest) -> Result<Events> {
+        self.monitor.events(&self.caller, request)
+    }
+
+    pub(crate) fn last_event(&self) -> Result<u64> {
+        self.monitor.last_event()
+    }
+
+    /// Whether the user has booked the node for this moment. It is for a prolog or an admission hook to ask.
+    pub fn authorize(&self, request: &AuthorizationRequest) -> Result<Authorization> {
+        self.bookings.authorize(&self.caller, request)
+    }
+
+    /// Books a command or a workflow, for agents to run. If its nodes are busy or down, it waits for as long as its
+    /// class allows.
+    pub fn submit(&self, request: &RunRequest) -> Result<Run> {
+        self.prepare_to_plan()?;
+        self.runs.submit(&self.caller, request)
+    }
+
+    /// One run, whatever its state.
+    pub fn run(&self, id: &str) -> Result<Run> {
+        self.runs.run(id)
+    }
+
+    /// The runs that have not ended, or all.
+    pub fn runs(&self, request: &RunsRequest) -> Result<Runs> {
+        self.runs.runs(request)
+    }
+
+    /// What a run's steps have printed. It is for its owner and the admins.
+    pub fn logs(&self, id: &str) -> Result<Logs> {
+        self.runs.logs(&self.caller, id)
+    }
+
+    /// Stops a run's steps, and gives back their bookings. Doing so again does nothing more.
+    pub fn cancel_run(&self, id: &str) -> Result<Run> {
+        self.runs.cancel_run(&self.caller, id)
+    }
+
+    /// Has the node's agent install an activity, and first all that it depends on.
+    pub fn deploy(&self, request: &DeployRequest) -> Result<Deployment> {
+        self.monitor.refresh_live_values()?;
+        self.runs.deploy(&self.caller, request)
+    }
+
+    /// Has the node's agent remove an activity that it installed.
+    pub fn undeploy(&self, request: &DeployRequest) -> Result<Deployment> {
+        self.runs.undeploy(&self.caller, request)
+    }
+
+    /// What is installed where, what is being installed or removed, and what has failed to be.
+    pub fn deployments(&self) -> Result<Deployments> {
+        self.runs.deployments()
+    }
+
+    pub(crate) fn advance_own(&self, id: &str) -> Result<Run> {
+        self.monitor.refresh_live_values()?;
+        self.runs.advance_own(&self.caller, id)
+    }
+
+    pub(crate) fn foreground_of(&self, id: &str) -> Result<Option<(String, String)>> {
+        self.runs.foreground_of(&self.caller, id)
+    }
+
+    pub(crate) fn has_workers(&self) -> Result<bool> {
+        self.runs.has_workers(&self.caller)
+    }
+
+    pub(crate) fn dismiss(&self, worker: &str) -> Result<()> {
+        self.runs.dismiss(worker)
+    }
+
+    pub(crate) fn take_report(&self, report: &Report) -> Result<Acknowledgement> {
+        self.monitor.take_report(&self.caller, report)
+    }
+
+    pub(crate) fn take_foreground_report(&self, report: &Report) -> Result<Acknowledgement> {
+        self.monitor.take_foreground_report(&self.caller, report)
+    }
+
+    pub(crate) fn refresh(&self, request: &Refresh) -> Result<Loaded> {
+        self.monitor.refresh(&self.caller, request)
+    }
+
+    pub(crate) fn holdings(&self, reach: &Reach) -> Result<Holdings> {
+        self.bookings.holdings(&self.caller, reach)
+    }
+
+    pub(crate) fn enforce(&self, request: &Enforcement) -> Result<Reservations> {
+        self.bookings.enforce(&self.caller, request)
+    }
+
+    pub(crate) fn work(&self, request: &WorkRequest) -> Result<Work> {
+        self.runs.work(&self.caller, request)
+    }
+}

@@ -1,0 +1,187 @@
+//! Requests to a server.
+
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ureq::http::{Request, Response};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use crate::api::pages::List;
+use crate::api::{Me, Method, Operation, Route, USER_HEADER, ZONE_HEADER, operations as op};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::trust;
+use crate::base::vocab::segment;
+
+const MAX_REPLY: u64 = 256 << 20;
+
+#[derive(Clone)]
+pub struct Client {
+    url: String,
+    token: Option<String>,
+    user: Option<String>,
+    pub zone: Option<String>,
+    /// The longest that a whole request may take.
+    patience: Option<Duration>,
+    connections: Arc<OnceLock<Result<Agent>>>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: Error,
+}
+
+impl Client {
+    pub fn new(url: &str, token: Option<String>, user: Option<String>, zone: Option<String>) -> Self {
+        let scheme = if url.contains("://") { "" } else { "http://" };
+        Self {
+            url: format!("{scheme}{}", url.trim_end_matches('/')),
+            token,
+            user,
+            zone,
+            patience: None,
+            connections: Arc::default(),
+        }
+    }
+
+    /// It acts for no user.
+    pub fn for_machine(&self) -> Self {
+        Self { user: None, ..self.clone() }
+    }
+
+    pub fn within(&self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self.clone() }
+    }
+
+    pub fn call<O: Operation>(&self, request: &O::Request) -> Result<O::Reply> {
+        self.read(self.send(O::ROUTE, request, None)?)
+    }
+
+    /// Sends a request. A text goes into the route's path, and so does the first of a pair. Fields are the query of a
+    /// GET or of an upload, and otherwise the body.
+    pub fn send<Q: Serialize + ?Sized>(
+        &self,
+        route: Route,
+        request: &Q,
+        upload: Option<Vec<u8>>,
+    ) -> Result<Response<Body>> {
+        let (name, fields) = match serde_json::to_value(request).map_err(|cause| self.failure(&cause))? {
+            Value::String(name) => (name, Value::Null),
+            Value::Array(mut pair) if pair.len() == 2 => {
+                (pair[0].as_str().unwrap_or_default().to_owned(), pair.remove(1))
+            }
+            fields => (String::new(), fields),
+        };
+        let parts =
+            route.path.split('/').map(|part| if part.starts_with('{') { segment(&name) } else { part.to_owned() });
+        let mut url = format!("{}{}", self.url, parts.collect::<Vec<_>>().join("/"));
+        let mut builder = Request::builder().method(route.method.name());
+        let mut body = upload;
+        match fields {
+            Value::Object(fields) if route.method == Method::Get || body.is_some() => {
+                let set = fields.iter().filter(|(_, value)| !value.is_null());
+                let pairs =
+                    set.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+                url = format!("{url}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
+            }
+            Value::Null => {}
+            fields => {
+                (body, builder) =
+                    (Some(fields.to_string().into_bytes()), builder.header("content-type", "application/json"))
+            }
+        }
+        let headers = [
+            ("authorization", self.token.as_ref().map(|token| format!("Bearer {}", token.trim()))),
+            (USER_HEADER, self.user.as_deref().map(segment)),
+            (ZONE_HEADER, self.zone.as_deref().map(segment)),
+            // So that a large upload hears a refusal, and not a closed connection.
+            ("expect", body.as_ref().filter(|body| body.len() > 1 << 16).map(|_| "100-continue".to_owned())),
+        ];
+        let builder = headers.into_iter().fold(builder, |builder, (name, value)| {
+            value.into_iter().fold(builder, |it, value| it.header(name, value))
+        });
+        let bad = |cause| {
+            Error::new(Code::BadValue, format!("the server's URL, `{}`, or the token is malformed: {cause}", self.url))
+        };
+        let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
+        let agent = self.connections.get_or_init(|| self.agent()).clone()?;
+        let request = agent.configure_request(request).timeout_global(self.patience).build();
+        let mut response = agent.run(request).map_err(|cause| match cause {
+            ureq::Error::Timeout(_) => self.failure(&"it did not answer in time"),
+            _ if cause.to_string().contains("InvalidContentType") => self.failure(&"it speaks http, not https"),
+            _ => trust::with_advice(self.failure(&cause)),
+        })?;
+        match response.status() {
+            status if status.is_success() => Ok(response),
+            status => Err(response
+                .body_mut()
+                .read_json()
+                .map_or_else(|_| self.failure(&format!("it answered {status}")), |it: Refusal| it.error)),
+        }
+    }
+
+    pub fn read<R: DeserializeOwned>(&self, response: Response<Body>) -> Result<R> {
+        let reply = std::io::BufReader::new(response.into_body().into_reader());
+        serde_json::from_reader(reply).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
+    }
+
+    /// Asks for page after page, until the list or the request's `limit` is used up.
+    pub fn list<R: DeserializeOwned + List>(&self, route: Route, request: &impl Serialize) -> Result<R> {
+        let mut query = serde_json::to_value(request).map_err(|cause| self.failure(&cause))?;
+        let limit = query["limit"].as_u64().unwrap_or(u64::MAX);
+        let read_page = |query: &Value| {
+            let page: Value = self.read(self.send(route, query, None)?)?;
+            let next = page["next"].clone();
+            Ok::<_, Error>((R::deserialize(page).map_err(|cause| self.failure(&cause))?, next))
+        };
+        let (mut list, mut next) = read_page(&query)?;
+        while !next.is_null() && (list.len() as u64) < limit {
+            let key = if next.is_string() { "cursor" } else { "offset" };
+            query[key] = next;
+            query["limit"] = (limit - list.len() as u64).into();
+            let page;
+            (page, next) = read_page(&query)?;
+            list.append(page);
+        }
+        Ok(list)
+    }
+
+    /// The zone in which the server reads times that give no offset.
+    pub fn server_zone(&self) -> Result<TimeZone> {
+        let me: Me = self.call::<op::ShowCaller>(&())?;
+        DateTimeParser::new().parse_time_zone(&me.zone).map_err(|cause| self.failure(&cause))
+    }
+
+    /// Returns the bytes of a peer's reply, which are limited in number because the server is not ours.
+    pub fn ask(&self, route: Route, request: &impl Serialize) -> Result<Vec<u8>> {
+        let mut reply = self.send(route, request, None)?.into_body();
+        reply.with_config().limit(MAX_REPLY).read_to_vec().map_err(|cause| self.failure(&cause))
+    }
+
+    pub fn download(&self, route: Route, request: &impl Serialize, out: &mut dyn Write) -> Result<()> {
+        let mut reply = self.send(route, request, None)?.into_body().into_reader();
+        std::io::copy(&mut reply, out).map(drop).map_err(|cause| self.failure(&cause))
+    }
+
+    fn agent(&self) -> Result<Agent> {
+        let roots = if self.url.starts_with("https") { trust::roots(None)? } else { Vec::new() };
+        let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+        let provider = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::new_with_certs(&roots))
+            .unversioned_rustls_crypto_provider(provider)
+            .build();
+        let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0).tls_config(tls);
+        Ok(config.timeout_connect(Some(Duration::from_secs(10))).build().new_agent())
+    }
+
+    fn failure(&self, cause: &dyn std::fmt::Display) -> Error {
+        Error::new(Code::Io, format!("the server at {} failed: {cause}", self.url))
+    }
+}

@@ -1,0 +1,5 @@
+//! Requests to a server.
+
+mod http;
+
+pub use http::Client;

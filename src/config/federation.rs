@@ -1,0 +1,85 @@
+//! The operator's terms for dealing with other brokers, as the file gives them.
+
+use std::num::NonZeroU8;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::service::{Fraction, count};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Length, Seconds};
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Federating {
+    pub threshold: Threshold,
+    pub hops: NonZeroU8,
+    wait: Length,
+    period: Length,
+    pub choice: PeerChoice,
+    /// Midland's time to schedule.
+    schedule: Length,
+    pub p0: Fraction,
+    /// How many outcomes, and how many reports of capacity, are kept of each peer.
+    pub window: NonZeroU8,
+    /// The degree. Without it, all peers are asked at once.
+    pub neighbours: Option<NonZeroU8>,
+    pub fanout: NonZeroU8,
+    pub exploration: Fraction,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Threshold(pub f64);
+
+impl TryFrom<f64> for Threshold {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        (0.0..=10.0).contains(&number).then_some(Self(number)).ok_or("expected a number from 0 to 10")
+    }
+}
+
+impl Default for Federating {
+    fn default() -> Self {
+        Self {
+            threshold: Threshold(4.0),
+            hops: count(4),
+            wait: Length(Seconds(5)),
+            period: Length(Seconds(30)),
+            choice: PeerChoice::Rank,
+            schedule: Length(Seconds::HOUR),
+            p0: Fraction(0.2),
+            window: count(20),
+            neighbours: None,
+            fanout: count(2),
+            exploration: Fraction(0.1),
+        }
+    }
+}
+
+impl Federating {
+    /// For the answers of all peers to one question.
+    pub fn wait(&self) -> Duration {
+        self.wait.0.clamp(Seconds(1), Seconds(600)).duration()
+    }
+
+    /// How long a summary is fresh.
+    pub fn period(&self) -> Seconds {
+        self.period.0.max(Seconds(1))
+    }
+
+    pub fn time_to_schedule(&self) -> Seconds {
+        self.schedule.0.max(Seconds(60))
+    }
+}
+
+/// How to choose among the peers that could take a booking.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PeerChoice {
+    #[default]
+    Rank,
+    Confidence,
+    Entropy,
+}

@@ -1,0 +1,298 @@
+//! The operator's file, in TOML.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::controls::{Controls, Group, Nodes, Policy, Prices, Project, User};
+use super::federation::Federating;
+use super::quota::Quota;
+use super::service::{Capacity, Monitoring, Running};
+use crate::base::diagnostic::{Code, Error, Result, Span, from_toml};
+use crate::base::values::{Instant, Interval, Length, Seconds, zone_named};
+use crate::planning::booking::Class;
+use crate::planning::{MAX_STRIPS, Outage, Ration, Shelving, Strip};
+
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    zone: Option<Spanned<String>>,
+    cleanup: Option<Length>,
+    longest: Option<Length>,
+    offer_life: Option<Length>,
+    hold: Option<Length>,
+    claim_within: Option<Length>,
+    retention: Option<Length>,
+    group: Vec<Spanned<GroupEntry>>,
+    maintenance: Vec<Spanned<Maintenance>>,
+    seats: BTreeMap<String, std::num::NonZeroUsize>,
+    prices: PriceList,
+    quota: Quotas,
+    users: BTreeMap<String, User>,
+    projects: BTreeMap<String, Project>,
+    monitoring: Monitoring,
+    capacity: Capacity,
+    runs: Running,
+    federation: Federating,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GroupEntry {
+    nodes: Option<Spanned<String>>,
+    policy: Option<Spanned<String>>,
+    cleanup: Option<Length>,
+    longest: Option<Length>,
+    window: Option<Length>,
+    bookings: Option<u64>,
+    cpus: Option<u64>,
+    borrowing: Option<Factor>,
+    strip: Vec<StripEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StripEntry {
+    name: Option<String>,
+    share: Factor,
+    shelf: Option<Length>,
+    price: Option<Factor>,
+    classes: Option<Vec<Class>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Maintenance {
+    name: Option<String>,
+    nodes: Option<Spanned<String>>,
+    zone: Option<Spanned<String>>,
+    start: Spanned<toml::Value>,
+    end: Option<Spanned<toml::Value>>,
+    #[serde(rename = "for")]
+    length: Option<Length>,
+    every: Option<Spanned<String>>,
+    until: Option<Spanned<toml::Value>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PriceList {
+    cpu_hour: Factor,
+    gpu_hour: Factor,
+    lead: Vec<Tier>,
+    notice: Option<Length>,
+    late_refund: Option<Spanned<Factor>>,
+    prepaid: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tier {
+    within: Length,
+    factor: Factor,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Quotas {
+    user: Quota,
+    project: Quota,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "f64")]
+struct Factor(f64);
+
+impl TryFrom<f64> for Factor {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        (0.0..=1e6).contains(&number).then_some(Self(number)).ok_or("expected a number from 0 to a million")
+    }
+}
+
+fn span<T>(value: &Spanned<T>) -> Span {
+    Span { start: value.span().start, end: value.span().end }
+}
+
+fn bad<T, U>(place: &Spanned<T>, message: impl Into<String>) -> Result<U> {
+    Err(Error::new(Code::BadValue, message).at(span(place)))
+}
+
+fn nodes(goal: &Option<Spanned<String>>) -> Option<Nodes> {
+    goal.as_ref().map(|goal| Nodes { goal: goal.get_ref().clone(), span: span(goal) })
+}
+
+fn zone(name: &Option<Spanned<String>>) -> Result<Option<TimeZone>> {
+    name.as_ref().map(|name| zone_named(name.get_ref()).map_err(|error| error.at(span(name)))).transpose()
+}
+
+impl Default for Controls {
+    fn default() -> Self {
+        File::default().resolved(Instant(0), &BTreeMap::new()).expect("an empty file is valid")
+    }
+}
+
+impl Controls {
+    /// A time such as `sunday 9:00` counts from `now`, or from when its window was `first_read`, so that editing the file moves none.
+    pub fn parse(path: &str, text: &str, now: Instant, first_read: &BTreeMap<String, Instant>) -> Result<Self> {
+        if text.len() > MAX_BYTES {
+            return Err(Error::new(Code::TooLarge, format!("{path}: a configuration is at most 1 MiB")));
+        }
+        let file = from_toml::<File>(text);
+        file.and_then(|file| file.resolved(now, first_read)).map_err(|error| error.within(path, text))
+    }
+}
+
+impl Maintenance {
+    /// What tells that it is the same window as in an earlier file.
+    fn key(&self) -> String {
+        format!(
+            "{} from {}",
+            self.name.as_deref().unwrap_or_default(),
+            self.start.get_ref().as_str().unwrap_or_default()
+        )
+    }
+}
+
+impl File {
+    fn resolved(self, now: Instant, earlier: &BTreeMap<String, Instant>) -> Result<Controls> {
+        let (zone, length) = (zone(&self.zone)?, |length: Option<Length>| length.map(|it| it.0));
+        let positive = |given: Option<Length>| length(given).filter(|it| it.0 > 0);
+        // Windows and shelves are counted from a Monday's midnight.
+        let monday = zone.as_ref().unwrap_or(&TimeZone::UTC).to_timestamp(jiff::civil::date(2024, 1, 1).into());
+        let (origin, rest) = (monday.map_or(Instant(0), Instant::from), Spanned::new(0..0, GroupEntry::default()));
+        let groups = self.group.iter().chain([&rest]).map(|entry| {
+            let own = entry.get_ref();
+            let (cleanup, longest) = (length(own.cleanup.or(self.cleanup)), positive(own.longest.or(self.longest)));
+            Ok(Group {
+                nodes: nodes(&own.nodes),
+                policy: policy(entry, origin)?,
+                cleanup: cleanup.unwrap_or_default(),
+                longest,
+            })
+        });
+        let key = |it: &Spanned<Maintenance>| it.get_ref().key();
+        let first_read: BTreeMap<_, _> =
+            self.maintenance.iter().map(|it| (key(it), earlier.get(&key(it)).copied().unwrap_or(now))).collect();
+        let maintenance = self
+            .maintenance
+            .iter()
+            .map(|it| Ok((nodes(&it.get_ref().nodes), outage(it, &zone, first_read[&key(it)])?)));
+        let PriceList { cpu_hour, gpu_hour, lead, notice, late_refund, prepaid } = self.prices;
+        if let Some(part) = late_refund.as_ref().filter(|part| part.get_ref().0 > 1.0) {
+            return bad(part, "a refund is a fraction from 0 to 1");
+        }
+        let mut lead: Vec<_> = lead.iter().map(|tier| (tier.within.0, tier.factor.0)).collect();
+        lead.sort_by_key(|(within, _)| *within);
+        let (notice, late_refund) = (length(notice).unwrap_or_default(), late_refund.map_or(0.5, |it| it.get_ref().0));
+        Ok(Controls {
+            offer_life: positive(self.offer_life).unwrap_or(Seconds::DAY),
+            hold: positive(self.hold).unwrap_or(Seconds(15 * 60)),
+            claim_within: positive(self.claim_within),
+            retention: positive(self.retention),
+            groups: groups.collect::<Result<_>>()?,
+            maintenance: maintenance.collect::<Result<_>>()?,
+            seats: self.seats.into_iter().map(|(name, seats)| (name.to_lowercase(), seats.get())).collect(),
+            prices: Prices { cpu_hour: cpu_hour.0, gpu_hour: gpu_hour.0, lead, notice, late_refund, prepaid },
+            user_quota: self.quota.user,
+            project_quota: self.quota.project,
+            users: self.users,
+            projects: self.projects,
+            monitoring: self.monitoring,
+            capacity: self.capacity.model(),
+            runs: self.runs,
+            federation: self.federation,
+            first_read,
+            zone,
+        })
+    }
+}
+
+fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
+    let GroupEntry { policy, window, bookings, cpus, borrowing, strip, .. } = entry.get_ref();
+    let name = policy.as_ref().map_or("attentive".to_owned(), |name| name.get_ref().to_lowercase());
+    let (has_limits, has_strips) = (bookings.or(*cpus).is_some(), !strip.is_empty());
+    let policy = match (&*name, policy) {
+        ("attentive", _) => Policy::Attentive,
+        ("share" | "share-based", _) => Policy::Share,
+        ("progressive", _) => match window.filter(|window| window.0 >= Seconds::HOUR && has_limits) {
+            Some(window) => Policy::Progressive(Ration::new(origin, window.0, *bookings, *cpus)),
+            None => {
+                return bad(
+                    entry,
+                    "the progressive policy needs a `window` of an hour or more, and `bookings` or `cpus`",
+                );
+            }
+        },
+        ("vshsh", _) if !has_strips || strip.len() > MAX_STRIPS => {
+            return bad(entry, format!("the vshsh policy needs from 1 to {MAX_STRIPS} of `[[group.strip]]`"));
+        }
+        ("vshsh", _) if strip.iter().map(|it| it.share.0).sum::<f64>() > 1.0 + 1e-9 => {
+            return bad(entry, "the shares of the strips are fractions that add up to at most 1");
+        }
+        ("vshsh", _) => {
+            let strips = strip.iter().zip(0..).map(|(it, number)| {
+                let (shelf, price) = (it.shelf.map(|it| it.0).filter(|it| it.0 > 0), it.price.map_or(1.0, |it| it.0));
+                let name = it.name.clone().unwrap_or_else(|| (number + 1).to_string());
+                (Strip { number, share: it.share.0, shelf, price }, (name, it.classes.clone()))
+            });
+            let (strips, labels) = strips.unzip();
+            Policy::Vshsh(
+                Shelving { origin, strips, reserved: Vec::new(), borrowing: borrowing.map(|it| it.0) },
+                labels,
+            )
+        }
+        (_, written) => {
+            let error = Error::new(Code::UnknownName, format!("`{name}` is not a policy"));
+            let error = error.with_help("the policies are attentive, progressive, share and vshsh");
+            return Err(error.at(written.as_ref().map_or(span(entry), span)));
+        }
+    };
+    if (has_limits || window.is_some()) && !matches!(policy, Policy::Progressive(_)) {
+        return bad(entry, "`window`, `bookings` and `cpus` go with `policy = \"progressive\"`");
+    }
+    if (has_strips || borrowing.is_some()) && !matches!(policy, Policy::Vshsh(..)) {
+        return bad(entry, "strips and `borrowing` go with `policy = \"vshsh\"`");
+    }
+    Ok(policy)
+}
+
+fn outage(entry: &Spanned<Maintenance>, general: &Option<TimeZone>, now: Instant) -> Result<Outage> {
+    let own = entry.get_ref();
+    let Some(zone) = zone(&own.zone)?.or(general.clone()) else {
+        return bad(
+            entry,
+            "a maintenance window needs a `zone`, of its own or at the top of the file, as in `zone = \"Europe/Paris\"`",
+        );
+    };
+    let time = |value: &Spanned<toml::Value>, now: Instant| match value.get_ref() {
+        toml::Value::String(text) => Instant::parse(text, &zone, now).map_err(|error| error.at(span(value))),
+        toml::Value::Datetime(it) => Instant::parse(&it.to_string(), &zone, now).map_err(|error| error.at(span(value))),
+        _ => bad(value, "expected a time"),
+    };
+    let start = time(&own.start, now)?;
+    let first = match (&own.end, own.length) {
+        (Some(end), None) => Interval { start, end: time(end, start)? },
+        (None, Some(length)) => Interval::starting(start, length.0),
+        _ => return bad(entry, "a maintenance window needs either `end` or `for`"),
+    };
+    if first.end <= start {
+        return bad(entry, "this maintenance window does not end after it starts");
+    }
+    let days = own.every.as_ref().map(|every| {
+        let text = every.get_ref().to_lowercase().replace("daily", "day").replace("weekly", "week");
+        let period = Seconds::parse(&text).or_else(|_| Seconds::parse(&format!("1 {text}")));
+        match period.ok().filter(|period| period.0 % Seconds::DAY.0 == 0 && *period > first.length()) {
+            Some(period) => Ok(period.0 / Seconds::DAY.0),
+            None => bad(every, "`every` is `day`, `week` or a number of either, and is longer than the window"),
+        }
+    });
+    let until = own.until.as_ref().map_or(Ok(Instant::NEVER), |until| time(until, now))?;
+    let name = own.name.clone().unwrap_or_else(|| "maintenance".to_owned());
+    Ok(Outage { name, first, until, repeats: days.transpose()?.map(|days| (days, zone)) })
+}

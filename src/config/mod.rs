@@ -1,0 +1,14 @@
+//! The operator's file: policies, maintenance, quotas, prices, and the terms for runs, monitoring and peers.
+
+mod controls;
+mod federation;
+mod file;
+mod quota;
+mod service;
+mod settings;
+
+pub use controls::{Controls, Policy};
+pub use federation::{Federating, PeerChoice};
+pub use quota::{ForwardedUse, Quota};
+pub use service::{Model, Overrun, ServiceClass};
+pub use settings::{Settings, StoredSettings};

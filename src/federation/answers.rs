@@ -1,0 +1,121 @@
+//! Several brokers' matches and workflows, put in the order that one broker would give.
+
+use std::cmp::{Ordering, Reverse};
+
+use super::service::Federation;
+use crate::api::federation::broker_at;
+use crate::api::{Caller, ComposeRequest, Degree, Ensemble, Match, MatchRequest, Matches, Workflows};
+use crate::base::diagnostic::Result;
+use crate::matching::DEFAULT_LIMIT;
+use crate::synthesis::{Objective, settings};
+
+impl Federation {
+    pub fn federated_matches(&self, caller: &Caller, request: &MatchRequest) -> Result<Matches> {
+        let (limit, abroad) = (request.limit.unwrap_or(DEFAULT_LIMIT), self.travelling_match(caller, request)?);
+        // So many nodes that need have nothing in common may come from anywhere.
+        let loose = abroad.nodes.filter(|size| *size > 0 && abroad.same.is_empty() && abroad.total.is_none());
+        let (nodes, each) =
+            (abroad.nodes.filter(|_| loose.is_none()), loose.unwrap_or(limit.saturating_add(request.offset)));
+        let abroad = MatchRequest { nodes, limit: Some(each), offset: 0, ..abroad };
+        let goal = if loose.is_some() { &abroad.goal } else { &request.goal }.clone();
+        let here = MatchRequest { goal, view: request.view.clone(), sparql: request.sparql, ..abroad.clone() };
+        let survey =
+            self.survey(&abroad, || self.matcher.matches(caller, self.sources.snapshot()?, &here))?.answered()?;
+        let peers = survey.outcomes();
+        let answers = survey.into_answers().map(|(route, answer)| labelled(answer, &route));
+        let mut all = Matches { peers, ..answers.reduce(joined).unwrap_or_default() };
+        all.matches.sort_by(order);
+        all.diagnosis.take_if(|_| all.counts.exact > 0);
+        if let Some(size) = loose {
+            all.matches.retain(|it| it.degree == Degree::Exact && all.counts.exact >= size);
+            all.matches.truncate(size);
+            let (nodes, (shared, totals, summary)) =
+                (all.matches.iter().map(|it| it.name.clone()).collect(), Default::default());
+            let set =
+                Ensemble { nodes, shared, totals, summary, matching: all.counts.exact, fewest: true, broker: None };
+            all.ensembles = Some(Vec::from_iter((all.counts.exact >= size).then_some(set)));
+        } else if let Some(sets) = &mut all.ensembles {
+            let is_open_ended = abroad.nodes.is_none() && abroad.total.is_none();
+            let best_member = |set: &Ensemble| all.matches.iter().position(|it| it.broker == set.broker);
+            sets.sort_by_key(|set| {
+                (if is_open_ended { usize::MAX - set.nodes.len() } else { set.nodes.len() }, best_member(set))
+            });
+            sets.truncate(limit.max(1));
+            all.matches.retain(|it| sets.first().is_some_and(|best| best.broker == it.broker));
+        }
+        let listed = if all.ensembles.is_some() { usize::MAX } else { limit };
+        Ok(Matches { matches: all.matches.into_iter().skip(request.offset).take(listed).collect(), ..all })
+    }
+
+    /// Each workflow is of one broker's tools.
+    pub fn federated_workflows(&self, caller: &Caller, request: &ComposeRequest) -> Result<Workflows> {
+        let ((objective, export), abroad) = (settings(request)?, self.travelling_composition(request)?);
+        let here = ComposeRequest { format: None, federated: false, ..request.clone() };
+        let survey =
+            self.survey(&abroad, || self.matcher.compose(caller, self.sources.snapshot()?, &here))?.answered()?;
+        let (peers, mut answers) = (survey.outcomes(), Vec::new());
+        for (route, mut answer) in survey.into_answers() {
+            answer.workflows.iter_mut().for_each(|it| it.broker = Some(broker_at(&route)));
+            answers.push(answer);
+        }
+        let (complete, minimal) = (answers.iter().all(|it| it.complete), answers.iter().all(|it| it.minimal));
+        let most = request.limit.or(answers.iter().map(|it| it.workflows.len()).max()).unwrap_or(0);
+        answers.sort_by_key(|it| (it.workflows.is_empty(), it.suggested, Reverse(it.missing.len().min(1))));
+        let mut all = answers.remove(0);
+        all.workflows
+            .extend(answers.into_iter().filter(|it| it.suggested == all.suggested).flat_map(|it| it.workflows));
+        all.workflows
+            .sort_by_key(|it| (if matches!(objective, Objective::Layers) { it.layers } else { 0 }, it.steps.len()));
+        all.workflows.truncate(most);
+        let document = all.workflows.first().zip(export).map(|(first, export)| export(first)).transpose()?;
+        Ok(Workflows { complete, minimal, document, peers, ..all })
+    }
+}
+
+fn labelled(mut answer: Matches, route: &[String]) -> Matches {
+    let broker = broker_at(route);
+    answer.matches.iter_mut().for_each(|it| it.broker = Some(broker.clone()));
+    answer.ensembles.iter_mut().flatten().for_each(|it| it.broker = Some(broker.clone()));
+    answer
+        .diagnosis
+        .iter_mut()
+        .flat_map(|it| &mut it.suggestions)
+        .for_each(|it| it.nearest = format!("at {broker}, {}", it.nearest));
+    if !route.is_empty() {
+        answer.warnings = answer.warnings.into_iter().map(|it| it.about(&broker)).collect();
+    }
+    answer
+}
+
+/// The clauses that conflict at each broker conflict together at all.
+fn joined(mut all: Matches, other: Matches) -> Matches {
+    match (&mut all.diagnosis, other.diagnosis) {
+        (Some(own), Some(more)) if own.impossible.is_none() => {
+            own.clauses
+                .iter_mut()
+                .zip(more.clauses)
+                .for_each(|(own, more)| own.matches = own.matches.saturating_add(more.matches));
+            own.conflict.extend(Vec::from_iter(more.conflict.into_iter().filter(|it| !own.conflict.contains(it))));
+            own.suggestions.extend(more.suggestions);
+        }
+        (own, more) => *own = more.or(own.take()),
+    }
+    let (own, more) = (&mut all.counts, other.counts);
+    let sums = [
+        (&mut own.exact, more.exact),
+        (&mut own.general, more.general),
+        (&mut own.possible, more.possible),
+        (&mut own.near, more.near),
+    ];
+    sums.into_iter().chain([(&mut all.known, other.known)]).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    all.matches.extend(other.matches);
+    all.warnings.extend(other.warnings);
+    other.ensembles.into_iter().for_each(|sets| all.ensembles.get_or_insert_default().extend(sets));
+    all
+}
+
+fn order(a: &Match, b: &Match) -> Ordering {
+    (a.degree.cmp(&b.degree).then(a.distance.total_cmp(&b.distance)).then(b.preferred.cmp(&a.preferred)))
+        .then_with(|| b.rank.partial_cmp(&a.rank).unwrap_or(Ordering::Equal))
+        .then_with(|| (&a.name, &a.site).cmp(&(&b.name, &b.site)))
+}

@@ -1,0 +1,53 @@
+//! What one server does about its peers as time passes.
+
+use std::collections::HashSet;
+
+use super::delegation::{Delegation, Phase};
+use super::service::Federation;
+use crate::api::Booking;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Seconds};
+
+impl Federation {
+    /// One round of a server's work: keeps summaries fresh, finishes what was cut off, and follows what stands.
+    pub fn tend_peers(&self) -> Result<()> {
+        let before = self.partners()?;
+        let after = self.refreshed(before.clone())?;
+        let heard = before.iter().zip(&after).filter(|(was, is)| was.asked != is.asked && is.failure.is_none());
+        let heard: HashSet<_> = heard.map(|(_, partner)| &partner.name).collect();
+        for it in self.database.glance(|tables| tables.open_records::<Delegation>())? {
+            let is_due = it.phase == Phase::Booked
+                && it.parts.iter().filter_map(|part| part.route.first()).any(|it| heard.contains(it));
+            let (id, outcome) =
+                (it.id.clone(), if is_due { self.followed(it).map(drop) } else { self.settle(it).map(drop) });
+            outcome.unwrap_or_else(|error| tracing::warn!("the forwarded booking `{id}` is held up: {error}"));
+        }
+        self.keep_offers(&[])
+    }
+
+    /// Deletes the records of the forwarded bookings that ended before `bar`.
+    pub fn delete_forwarded_before(&self, bar: Instant) -> Result<()> {
+        let end_of = |seen: &Booking| match seen.history.last() {
+            Some(last) if !seen.state.is_standing() => last.at,
+            _ => seen.end,
+        };
+        let has_expired = |delegation: &Delegation| delegation.seen().all(|(_, seen)| end_of(seen) < bar.timestamp());
+        self.database.delete_closed(bar, has_expired, |_, _| Ok(()))
+    }
+
+    /// Stores new offers, and clears away those that expired over a day ago.
+    pub fn keep_offers(&self, offers: &[Delegation]) -> Result<()> {
+        let (bar, mut old) = (
+            (self.clock.now() - Seconds::DAY).timestamp(),
+            self.database.glance(|tables| tables.open_records::<Delegation>())?,
+        );
+        old.retain(|it| !self.clock.is_replaced() && matches!(it.phase, Phase::Offered { until } if until < bar));
+        if offers.is_empty() && old.is_empty() {
+            return Ok(());
+        }
+        let transaction = self.database.write()?;
+        old.iter().try_for_each(|it| transaction.tables().delete::<Delegation>(&it.id))?;
+        offers.iter().try_for_each(|it| transaction.tables().put(it))?;
+        transaction.commit()
+    }
+}

@@ -1,0 +1,86 @@
+//! Requests as they travel: with full IRIs and absolute times, and without what means something only here.
+//!
+//! A name that this broker does not know travels as it was written, for a peer that may.
+
+use super::service::Federation;
+use crate::api::{BookingRequest, Caller, ComposeRequest, MatchRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::import::requests::Terms;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::parse_query;
+use crate::matching::Wording;
+use crate::scheduler::times;
+use crate::synthesis::datum;
+
+impl Federation {
+    /// The goal, and the terms with those that are written in it.
+    fn in_full(&self, caller: &Caller, goal: &str, terms: Terms) -> Result<(String, Terms)> {
+        let knowledge = self.sources.snapshot()?;
+        let wish = match self.matcher.wish(
+            caller,
+            knowledge.clone(),
+            Wording { goal, terms: terms.clone(), ..Wording::default() },
+        ) {
+            Err(error) if error.code() == Code::UnknownName => return Ok((goal.to_owned(), terms)),
+            wish => wish?,
+        };
+        let goal = match &wish.goal.query {
+            Some((text, _)) => parse_query(text, None, &Prefixes::of(&knowledge.store))?.to_string(),
+            None => format!("{:#}", wish.goal),
+        };
+        Ok((goal, wish.terms))
+    }
+
+    pub fn travelling_match(&self, caller: &Caller, request: &MatchRequest) -> Result<MatchRequest> {
+        let MatchRequest { nodes, total, rank, .. } = request.clone();
+        let (goal, Terms { nodes, total, rank, .. }) =
+            self.in_full(caller, &request.goal, Terms { nodes, exclusive: false, total, rank })?;
+        Ok(MatchRequest { goal, nodes, total, rank, view: None, sparql: false, federated: false, ..request.clone() })
+    }
+
+    pub fn travelling_composition(&self, request: &ComposeRequest) -> Result<ComposeRequest> {
+        let store = &self.sources.snapshot()?.store;
+        let schema = Schema::of(store);
+        let in_full = |text: &String| {
+            let Ok(datum) = datum(&schema, text) else { return text.clone() };
+            let classes: Vec<_> = datum.classes.iter().map(|class| format!("<{}>", store.terms.text(*class))).collect();
+            classes.join("+") + if datum.is_collection { "[]" } else { "" }
+        };
+        let [have, want] = [&request.have, &request.want].map(|data| data.iter().map(in_full).collect());
+        Ok(ComposeRequest { have, want, format: None, federated: false, ..request.clone() })
+    }
+
+    pub fn travelling_booking(&self, caller: &Caller, request: &BookingRequest) -> Result<BookingRequest> {
+        if request.counter.is_some() {
+            return Err(Error::new(Code::BadRequest, "`counter` cannot go with `federated`").with_help("ask anew"));
+        }
+        let BookingRequest { nodes, exclusive, total, rank, .. } = request.clone();
+        let terms = Terms { nodes, exclusive, total, rank };
+        let (goal, Terms { nodes, exclusive, total, rank }) = if request.workflow.is_some() && request.goal.is_empty() {
+            (String::new(), terms)
+        } else {
+            self.in_full(caller, &request.goal, terms)?
+        };
+        let with = request
+            .with
+            .iter()
+            .map(|goal| Ok(self.in_full(caller, goal, Terms::default())?.0))
+            .collect::<Result<_>>()?;
+        self.bookings.settings()?.controls.client(caller.owner_of(request)?, request.project.as_deref(), None)?;
+        let [at, after, before] = times(request, &self.bookings.zone(caller)?, self.clock.now())?;
+        // A peer does not know that the clock was replaced.
+        let after = after.max(self.clock.is_replaced().then(|| self.clock.now()));
+        let [at, after, before] = [at, after, before].map(|time| time.map(|it| it.to_string()));
+        let abroad = BookingRequest {
+            view: None,
+            user: None,
+            project: None,
+            key: None,
+            hold: false,
+            federated: false,
+            ..request.clone()
+        };
+        Ok(BookingRequest { goal, nodes, exclusive, total, rank, with, at, after, before, ..abroad })
+    }
+}

@@ -1,0 +1,226 @@
+//! One question, put to this broker and its peers at once and under one deadline.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::peer::Partner;
+use super::questions::Question;
+use super::rounds::{Leg, Rounds, passed_over};
+use super::service::Federation;
+use crate::api::federation::{Finding, Findings, Inquiry, Journey, broker_at};
+use crate::api::{Caller, PeerOutcome, PeerStatus};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::parallel::beside;
+use crate::base::secrets::secret;
+
+/// A peer gets this much of the time that its caller has, so that it can still say which of its own peers were late.
+const PASSED_ON: f64 = 0.8;
+
+/// What each broker said: first this one, and then the nearer before the further.
+pub struct Survey<A>(pub Vec<Finding<A>>);
+
+impl Federation {
+    /// One that starts here.
+    pub fn new_journey(&self) -> Result<Journey> {
+        let terms = &self.bookings.settings()?.controls.federation;
+        let (hops, threshold, milliseconds) = (terms.hops.get(), terms.threshold.0, terms.wait().as_millis() as u64);
+        Ok(Journey {
+            id: secret()?,
+            through: Vec::new(),
+            hops,
+            weakest: 10,
+            threshold,
+            scope: String::new(),
+            milliseconds,
+        })
+    }
+
+    /// The caller's, on the stricter of its terms and this broker's.
+    pub fn relayed(&self, caller: &Caller, journey: &Journey) -> Result<Journey> {
+        if journey.through.is_empty() {
+            return Err(Error::new(Code::BadRequest, "a journey names the broker that it comes from"));
+        }
+        let own = self.new_journey()?;
+        Ok(Journey {
+            hops: journey.hops.min(own.hops),
+            threshold: journey.threshold.max(own.threshold),
+            milliseconds: journey.milliseconds.min(own.milliseconds),
+            scope: format!("{}/{}", caller.name(), journey.scope),
+            ..journey.clone()
+        })
+    }
+
+    /// `here` is this broker's own answer, to the request as its user wrote it.
+    pub fn survey<Q: Question>(
+        &self,
+        question: &Q,
+        here: impl FnOnce() -> Result<Q::Answer>,
+    ) -> Result<Survey<Q::Answer>> {
+        let mut findings = self.inquire(question, &self.new_journey()?, here)?;
+        // A broker that was reached in several ways counts once.
+        let merit = |it: &Finding<Q::Answer>| {
+            (!it.route.is_empty(), it.answer.is_none(), it.route.len(), it.status as u8, it.route.clone())
+        };
+        let mut seen = HashSet::new();
+        findings.sort_by_cached_key(merit);
+        findings.retain(|it| {
+            it.id.clone().is_none_or(|id| seen.insert(id)) || (it.route.len() == 1 && it.answer.is_none())
+        });
+        findings.sort_by(|a, b| (a.route.len(), &a.route).cmp(&(b.route.len(), &b.route)));
+        Ok(Survey(findings))
+    }
+
+    pub fn take_inquiry<Q: Question>(
+        &self,
+        caller: &Caller,
+        Inquiry { journey, only, request }: &Inquiry<Q>,
+    ) -> Result<Findings<Q::Answer>> {
+        let (guest, onward, id) =
+            (self.guest(caller, &journey.scope)?, self.relayed(caller, journey)?, self.broker_id()?);
+        if journey.through == [&*id] {
+            return Err(Error::new(Code::Conflict, "it is the broker that asks, or has a copy of its database"));
+        }
+        if let Some(route) = only {
+            let answer =
+                if route.is_empty() { request.answer(self, &guest) } else { self.ask_only(&onward, route, request) };
+            return Ok(Findings { findings: vec![own_finding(id, answer)] });
+        }
+        let is_new = !journey.through.contains(&id) && self.visits.lock().is_new(journey, guest.view.as_deref());
+        Ok(Findings {
+            findings: if is_new {
+                self.inquire(request, &onward, || request.answer(self, &guest))?
+            } else {
+                Vec::new()
+            },
+        })
+    }
+
+    /// Puts it to the one broker at the end of the route.
+    pub fn ask_only<Q: Question>(&self, journey: &Journey, route: &[String], question: &Q) -> Result<Q::Answer> {
+        let (partner, journey, wait) = self.first_hop(journey, route, true)?;
+        let inquiry = Inquiry { journey, only: Some(route[1..].to_vec()), request: question };
+        let mut survey = Survey(self.call::<Findings<Q::Answer>>(&partner, Q::ROUTE, &inquiry, wait)?.findings);
+        survey.0.first_mut().and_then(|it| it.answer.take()).ok_or_else(|| survey.refusal())
+    }
+
+    /// The peer that a route starts with, the journey as it reaches that, and how long to wait for it.
+    pub fn first_hop(
+        &self,
+        journey: &Journey,
+        route: &[String],
+        needs_trust: bool,
+    ) -> Result<(Partner, Journey, Duration)> {
+        let (name, id, wait) = (&route[0], self.broker_id()?, Duration::from_millis(journey.milliseconds));
+        let forbidden = |message: String| Error::new(Code::Forbidden, message);
+        let partner = self.partner(name)?.ok_or_else(|| forbidden(format!("there is no agreement with `{name}`")))?;
+        let journey = match () {
+            () if journey.through.contains(&id) => Err("its route goes round in a circle".to_owned()),
+            () if needs_trust => journey.onward(&id, partner.confidence),
+            () => Ok(Journey { through: [&journey.through[..], &[id]].concat(), ..journey.clone() }),
+        };
+        Ok((partner, passed_on(journey.map_err(forbidden)?, wait), wait))
+    }
+
+    fn inquire<Q: Question>(
+        &self,
+        question: &Q,
+        journey: &Journey,
+        here: impl FnOnce() -> Result<Q::Answer>,
+    ) -> Result<Vec<Finding<Q::Answer>>> {
+        let deadline = Instant::now() + Duration::from_millis(journey.milliseconds);
+        let (settings, id) = (self.bookings.settings()?, self.broker_id()?);
+        let mut rounds = Rounds::plan(self, &settings.controls.federation, journey, &id, &question.subject())?;
+        // A round that others may follow gets half of the time that is left.
+        let time = |rounds: &Rounds<'_>| {
+            deadline.saturating_duration_since(Instant::now()) / (1 + u32::from(rounds.has_hope()))
+        };
+        // Among adaptive neighbours, only a broker that has no answer asks on.
+        let first =
+            if rounds.is_adaptive() && !journey.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
+        let wait = time(&rounds);
+        let (heard, own) = beside(&first, |leg| self.ask(leg, question, wait), here);
+        let mut findings = vec![own_finding(id, own)];
+        findings.extend(heard.into_iter().flatten());
+        let is_met = |finding: &Finding<Q::Answer>| finding.answer.as_ref().is_some_and(Q::is_met);
+        while !findings.iter().any(is_met)
+            && Instant::now() < deadline
+            && let legs @ [_, ..] = &rounds.next()[..]
+        {
+            let wait = time(&rounds);
+            findings.extend(beside(legs, |leg| self.ask(leg, question, wait), || ()).0.into_iter().flatten());
+        }
+        findings.iter().for_each(|finding| rounds.learn(finding, is_met(finding)));
+        findings.extend(rounds.finish(self)?);
+        Ok(findings)
+    }
+
+    fn ask<Q: Question>(
+        &self,
+        Leg { partner, journey }: &Leg,
+        question: &Q,
+        wait: Duration,
+    ) -> Vec<Finding<Q::Answer>> {
+        let inquiry = Inquiry { journey: passed_on(journey.clone(), wait), only: None, request: question };
+        match self.call::<Findings<Q::Answer>>(partner, Q::ROUTE, &inquiry, wait) {
+            Ok(Findings { mut findings }) => {
+                findings.iter_mut().for_each(|it| it.route.insert(0, partner.name.clone()));
+                findings
+            }
+            Err(error) if error.code() == Code::Unreachable => {
+                vec![passed_over(partner, PeerStatus::Silent, Some(error))]
+            }
+            Err(error) => vec![passed_over(partner, PeerStatus::Refused, Some(error))],
+        }
+    }
+}
+
+fn own_finding<A>(id: String, outcome: Result<A>) -> Finding<A> {
+    let status = if outcome.is_ok() { PeerStatus::Answered } else { PeerStatus::Refused };
+    let (answer, error) = outcome.map_or_else(|error| (None, Some(error)), |answer| (Some(answer), None));
+    Finding { route: Vec::new(), id: Some(id), status, answer, error }
+}
+
+fn passed_on(journey: Journey, wait: Duration) -> Journey {
+    Journey { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..journey }
+}
+
+impl<A> Survey<A> {
+    pub fn outcomes(&self) -> Vec<PeerOutcome> {
+        self.0.iter().map(Finding::outcome).collect()
+    }
+
+    /// Each with its route.
+    pub fn into_answers(self) -> impl Iterator<Item = (Vec<String>, A)> {
+        self.0.into_iter().filter_map(|it| Some((it.route, it.answer?)))
+    }
+
+    /// For when no broker has an answer: the refusal that came nearest, with the others as notes. A mistake that this
+    /// broker found comes first, unless it is a name that a peer does know.
+    pub fn refusal(&self) -> Error {
+        let nearness = |finding: &Finding<A>, error: &Error| match error.code() {
+            Code::NoSlot => 1,
+            Code::OverQuota => 2,
+            Code::Unavailable => 3,
+            Code::NoMatch => 4,
+            Code::UnknownName => 5,
+            _ if finding.route.is_empty() => 0,
+            _ => 6,
+        };
+        let mut errors: Vec<_> = self.0.iter().filter_map(|it| Some((it, it.error.as_ref()?))).collect();
+        errors.sort_by_key(|(finding, error)| nearness(finding, error));
+        let Some(((finding, nearest), others)) = errors.split_first() else {
+            return Error::new(Code::NoMatch, "no broker has an answer");
+        };
+        let notes = others.iter().filter(|(_, it)| it.message() != nearest.message() || it.is_refusal());
+        let error = Error::clone(nearest)
+            .with_notes(notes.map(|(at, it)| format!("{}: {}", broker_at(&at.route), it.message())));
+        if finding.route.is_empty() { error } else { error.about(broker_at(&finding.route)) }
+    }
+
+    /// Fails unless some broker has answered, and this one has found no mistake but a name that it does not know.
+    pub fn answered(self) -> Result<Self> {
+        let is_mistake = |error: &Error| !error.is_refusal() && error.code() != Code::UnknownName;
+        let is_void = self.0.iter().all(|it| it.answer.is_none()) || self.0[0].error.as_ref().is_some_and(is_mistake);
+        if is_void { Err(self.refusal()) } else { Ok(self) }
+    }
+}

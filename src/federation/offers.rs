@@ -1,0 +1,78 @@
+//! Several brokers' offers as one list.
+
+use jiff::Timestamp;
+
+use super::callers::KEY_PREFIX;
+use super::delegation::{Delegation, Part, Phase};
+use super::placing::{PeerPath, for_owner_of};
+use super::service::Federation;
+use super::spreading::Share;
+use crate::api::federation::broker_at;
+use crate::api::{BookingRequest, Caller, Offer, Offers};
+use crate::base::diagnostic::Result;
+use crate::scheduler::offer_limit;
+
+/// Offers that are for one time, and the parts by which to take them up.
+fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
+    let parts = offers.iter().map(|(route, it)| Part::new(route.clone(), it.id.clone())).collect();
+    let labelled = offers.into_iter().map(|(route, mut offer)| {
+        offer.allocations.iter_mut().for_each(|it| it.broker = Some(broker_at(&route)));
+        offer
+    });
+    let joined = labelled.reduce(|mut all, other| {
+        all.allocations.extend(other.allocations);
+        all.gives_up.extend(other.gives_up);
+        let (expires, cost) = (Timestamp::min(all.expires, other.expires), all.cost.saturating_add(other.cost));
+        Offer { expires, cost, distance: all.distance + other.distance, ..all }
+    });
+    Some((parts, joined?))
+}
+
+impl Federation {
+    pub fn federated_offers(&self, caller: &Caller, request: &BookingRequest) -> Result<Offers> {
+        let (limit, abroad, owner) =
+            (offer_limit(request)?, self.travelling_booking(caller, request)?, &for_owner_of(caller, request)?);
+        let survey = self.survey(&abroad, || self.bookings.offer(caller, request, None))?;
+        let (peers, refusal) = (survey.outcomes(), survey.refusal());
+        let mut answers: Vec<_> = survey.answered().into_iter().flat_map(|it| it.into_answers()).collect();
+        let each =
+            answers.iter_mut().flat_map(|(route, it)| it.offers.drain(..).map(|offer| vec![(route.clone(), offer)]));
+        let mut drafts: Vec<_> = each.collect();
+        if drafts.is_empty() && refusal.is_refusal() {
+            answers = self
+                .spread(owner, &abroad, request)?
+                .into_iter()
+                .flatten()
+                .map(|it| self.offer_of(owner, it))
+                .collect::<Result<_>>()?;
+            drafts.extend(
+                answers.iter_mut().map(|(route, it)| Some((route.clone(), it.offers.pop()?))).collect::<Option<_>>(),
+            );
+        }
+        let (mut offers, mut kept) = (Vec::from_iter(drafts.into_iter().filter_map(as_one)), Vec::new());
+        offers.retain(|(_, it)| {
+            request.flex_cost > Some(0) || request.max_cost.is_none_or(|most| it.cost as f64 <= most)
+        });
+        offers.sort_by(|a, b| a.1.distance.total_cmp(&b.1.distance));
+        offers.truncate(limit);
+        for (parts, offer) in offers.iter_mut().filter(|(parts, _)| parts.iter().any(|part| !part.route.is_empty())) {
+            let it = self.new_delegation(owner, request, None, Phase::Offered { until: offer.expires })?;
+            offer.id.clone_from(&it.id);
+            kept.push(Delegation { parts: std::mem::take(parts), ..it });
+        }
+        self.keep_offers(&kept)?;
+        let (_, first) = answers.into_iter().next().filter(|_| !offers.is_empty()).ok_or(refusal)?;
+        let goal = kept.first().map_or(first.goal.clone(), |it| it.goal.clone());
+        Ok(Offers { goal, offers: offers.into_iter().map(|(_, offer)| offer).collect(), peers, ..first })
+    }
+
+    /// The one offer of a share's own broker.
+    fn offer_of(&self, caller: &Caller, Share { route, request }: Share) -> Result<(PeerPath, Offers)> {
+        let request = BookingRequest { limit: Some(1), amdahl: None, speedups: None, ..request };
+        let offers = match route.is_empty() {
+            true => self.bookings.offer(caller, &request, Some(KEY_PREFIX))?,
+            false => self.ask_only(&self.new_journey()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?,
+        };
+        Ok((route, offers))
+    }
+}

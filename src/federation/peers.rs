@@ -1,0 +1,204 @@
+//! Agreements with other brokers, and what is known of each.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::choice::{confidence, entropy};
+use super::delegation::Delegation;
+use super::peer::Partner;
+use super::service::Federation;
+use crate::api::caller::checked_name;
+use crate::api::federation::LOCAL;
+use crate::api::{Caller, Peer, PeerRequest, Peers, Role, Route};
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::secrets::secret;
+use crate::storage::Database;
+
+const MAX_PEERS: usize = 256;
+const ID: &str = "broker";
+
+impl Partner {
+    pub fn broker_id(&self) -> Option<&String> {
+        self.summary.as_ref().map(|(_, summary)| &summary.id)
+    }
+
+    fn shown(self, neighbour: bool, now: Timestamp) -> Peer {
+        let (heard, summary) = self.summary.unzip();
+        Peer {
+            success: confidence(&self.outcomes, self.confidence),
+            entropy: (!self.states.is_empty()).then(|| entropy(&self.states)),
+            age: heard.map(|at| now.duration_since(at).as_secs().max(0) as u64),
+            name: self.name,
+            url: self.url,
+            confidence: self.confidence,
+            view: self.view,
+            error: self.failure,
+            summary,
+            neighbour,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Federation {
+    /// Makes or changes an agreement, and asks the peer for its summary. If none comes, the reply says why.
+    pub fn add_peer(&self, caller: &Caller, request: &PeerRequest) -> Result<Peer> {
+        caller.require(Role::Admin, "make an agreement with a peer")?;
+        let name =
+            checked_name(&request.name).map_err(|it| it.with_help("the peer's name comes first, and then its URL"))?;
+        if name.eq_ignore_ascii_case(LOCAL) {
+            return bad(format!("`{LOCAL}` is what replies call this broker"));
+        }
+        if request.confidence.is_some_and(|it| !(1..=10).contains(&it)) {
+            return bad("a confidence is from 1 to 10".to_owned());
+        }
+        let merged = |given: &Option<String>, known: &Option<String>| {
+            given.clone().or(known.clone()).filter(|it| !it.is_empty())
+        };
+        merged(&request.view, &None)
+            .map(|view| self.matcher.viewed(caller, &self.sources.snapshot()?, &view))
+            .transpose()?;
+        self.broker_id()?;
+        let transaction = self.database.write()?;
+        let tables = transaction.tables();
+        let known = tables.record::<Partner>(&name)?;
+        if known.is_none() && tables.count_open::<Partner>()? >= MAX_PEERS {
+            return Err(Error::new(Code::TooLarge, format!("a broker has at most {MAX_PEERS} peers")));
+        }
+        let known = known.unwrap_or(Partner { confidence: 5, ..Partner::default() });
+        let (url, view) = (
+            merged(&request.url, &known.url).as_deref().map(checked_url).transpose()?,
+            merged(&request.view, &known.view),
+        );
+        let confidence = request.confidence.unwrap_or(known.confidence);
+        // What was known of one server, its token above all, is not for another.
+        let known = if known.url == url { known } else { Partner::default() };
+        let token = merged(&request.peer_token, &known.token);
+        if token.is_some() && url.is_none() {
+            return bad("a peer's token is for calling it, which takes its URL too".to_owned());
+        }
+        let partner =
+            Partner { name, url, token, confidence, view, summary: None, asked: None, failure: None, ..known };
+        tables.put(&partner)?;
+        transaction.commit()?;
+        Ok(self.refreshed(vec![partner])?.remove(0).shown(false, self.clock.real()))
+    }
+
+    /// All the agreements. Summaries that are stale are asked for again.
+    pub fn peers(&self) -> Result<Peers> {
+        let (partners, neighbours) = (self.refreshed(self.partners()?)?, self.stored_neighbours()?);
+        let shown = |partner: Partner| {
+            let is_neighbour = neighbours.iter().flat_map(|it| it.peers()).any(|name| *name == partner.name);
+            partner.shown(is_neighbour, self.clock.real())
+        };
+        Ok(Peers { peers: partners.into_iter().map(shown).collect() })
+    }
+
+    /// Ends an agreement. Bookings that were made under it stay, on both sides, but can no longer be reached through it.
+    pub fn remove_peer(&self, caller: &Caller, name: &str) -> Result<Peer> {
+        caller.require(Role::Admin, "end an agreement with a peer")?;
+        let unknown = || Error::new(Code::NotFound, format!("there is no peer `{name}`"));
+        let transaction = self.database.write()?;
+        let partner = transaction.tables().record::<Partner>(name)?.ok_or_else(unknown)?;
+        let (now, open) = (self.clock.now().timestamp(), transaction.tables().open_records::<Delegation>()?);
+        let stranded = open.iter().filter(|it| it.stands_at(name, now)).map(|it| {
+            Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", it.id))
+                .with_help("to change or cancel it from here, add the peer again")
+        });
+        let warnings = stranded.collect();
+        transaction.tables().delete::<Partner>(name)?;
+        transaction.commit().map(|()| Peer { warnings, ..partner.shown(false, self.clock.real()) })
+    }
+
+    /// A warning for each peer whose agreement names a view that has been removed.
+    pub fn warnings_about_view(&self, view: &str) -> Result<Vec<Error>> {
+        let affected = self.partners()?.into_iter().filter(|peer| peer.view.as_deref() == Some(view));
+        let warning = |Partner { name, .. }| {
+            Error::new(Code::Conflict, format!("the peer `{name}` had this view, and is now refused"))
+                .with_help(format!("give it another with `gridmatch peer add {name} --view NAME`"))
+        };
+        Ok(affected.map(warning).collect())
+    }
+
+    pub fn partners(&self) -> Result<Vec<Partner>> {
+        self.database.glance(|tables| tables.open_records())
+    }
+
+    pub fn partner(&self, name: &str) -> Result<Option<Partner>> {
+        self.database.glance(|tables| tables.record(name))
+    }
+
+    /// Does nothing if the agreement has ended meanwhile.
+    pub fn amend_partner(&self, name: &str, change: impl FnOnce(&mut Partner)) -> Result<()> {
+        let (window, transaction) =
+            (self.bookings.settings()?.controls.federation.window.get().into(), self.database.write()?);
+        let Some(mut partner) = transaction.tables().record::<Partner>(name)? else { return Ok(()) };
+        change(&mut partner);
+        partner.states.drain(..partner.states.len().saturating_sub(window));
+        partner.outcomes.drain(..partner.outcomes.len().saturating_sub(window));
+        transaction.tables().put(&partner)?;
+        transaction.commit()
+    }
+
+    /// All servers of one database have the same.
+    pub fn broker_id(&self) -> Result<String> {
+        if let Some(id) = self.database.glance(|tables| tables.setting(ID))? {
+            return Ok(id);
+        }
+        let transaction = self.database.write()?;
+        let id = transaction.tables().setting(ID)?.map_or_else(secret, Ok)?;
+        transaction.tables().set(ID, &id)?;
+        transaction.commit().map(|()| id)
+    }
+
+    /// Stores this broker's id and its agreements in another database.
+    pub fn copy_to(&self, copy: &Database) -> Result<()> {
+        let id = self.database.glance(|tables| tables.setting::<String>(ID))?;
+        let peers = self.partners()?;
+        let transaction = copy.write()?;
+        id.iter().try_for_each(|id| transaction.tables().set(ID, id))?;
+        peers.iter().try_for_each(|peer| transaction.tables().put(peer))?;
+        transaction.commit()
+    }
+
+    /// The one way in which another broker is ever contacted.
+    pub fn call<R: DeserializeOwned>(
+        &self,
+        partner: &Partner,
+        route: Route,
+        request: &impl Serialize,
+        wait: Duration,
+    ) -> Result<R> {
+        let no_url = || Error::new(Code::Forbidden, format!("the agreement with `{}` has no URL", partner.name));
+        let url = partner.url.as_deref().ok_or_else(no_url)?;
+        let request = serde_json::to_value(request).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
+        let senseless =
+            |cause| Error::new(Code::Io, format!("the server at {url} failed: its reply makes no sense: {cause}"));
+        let reply = self.transport.send(url, partner.token.as_deref(), route, &request, wait);
+        reply.and_then(|bytes| serde_json::from_slice(&bytes).map_err(senseless)).map_err(|error| match error.code() {
+            Code::Io => Error::new(Code::Unreachable, error.message()),
+            Code::Unauthorized => {
+                error.with_help("give the token that its admin made to `peer add`, with `--peer-token`")
+            }
+            _ => error,
+        })
+    }
+}
+
+fn checked_url(text: &str) -> Result<String> {
+    let text = text.trim().trim_end_matches('/');
+    let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
+    let is_plain = |uri: ureq::http::Uri| {
+        matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some() && !url.contains(['@', '?', '#'])
+    };
+    match url.parse().is_ok_and(is_plain) {
+        true => Ok(url),
+        false => Err(Error::new(
+            Code::BadValue,
+            format!("`{text}` is not a server's URL, such as https://broker.example:7420"),
+        )),
+    }
+}

@@ -1,0 +1,124 @@
+//! The requests that travel, and how a broker answers each for a guest.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::callers::Guest;
+use super::service::Federation;
+use crate::api::federation::{Quote, QuoteRequest, Rooms, RoomsRequest};
+use crate::api::{
+    BookingRequest, ComposeRequest, MatchRequest, Matches, Offers, Operation as _, Route, Workflows, operations as op,
+};
+use crate::base::diagnostic::Result;
+
+/// A request that travels.
+pub trait Question: Serialize + Clone + Sync {
+    type Answer: Serialize + DeserializeOwned + Send;
+    const ROUTE: Route;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Self::Answer>;
+
+    /// Whether there is no need to look further.
+    fn is_met(answer: &Self::Answer) -> bool;
+
+    /// What it is about. If that is a goal, a broker with no match has no answer worth having.
+    fn subject(&self) -> String;
+}
+
+impl Question for MatchRequest {
+    type Answer = Matches;
+    const ROUTE: Route = op::AskMatches::ROUTE;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Matches> {
+        let view = guest.view_for(self.view.as_deref(), [&self.goal].into_iter())?;
+        federation.matcher.matches(
+            &guest.caller,
+            federation.sources.snapshot()?,
+            &Self { view, federated: false, ..self.clone() },
+        )
+    }
+
+    fn is_met(answer: &Matches) -> bool {
+        answer.counts.exact > 0 && answer.ensembles.as_ref().is_none_or(|sets| !sets.is_empty())
+    }
+
+    fn subject(&self) -> String {
+        self.goal.clone()
+    }
+}
+
+impl Question for ComposeRequest {
+    type Answer = Workflows;
+    const ROUTE: Route = op::AskWorkflows::ROUTE;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Workflows> {
+        federation.matcher.compose_among(
+            &guest.caller,
+            federation.sources.snapshot()?,
+            self,
+            guest.view.as_deref(),
+            |_, _| true,
+        )
+    }
+
+    fn is_met(answer: &Workflows) -> bool {
+        !answer.workflows.is_empty()
+    }
+
+    fn subject(&self) -> String {
+        format!("? {}", self.want.join(" "))
+    }
+}
+
+impl Question for BookingRequest {
+    type Answer = Offers;
+    const ROUTE: Route = op::AskOffers::ROUTE;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Offers> {
+        federation.bookings.offer(&guest.caller, &guest.confined(self)?, Some(&guest.scope))
+    }
+
+    fn is_met(answer: &Offers) -> bool {
+        !answer.offers.is_empty()
+    }
+
+    fn subject(&self) -> String {
+        self.goal.clone()
+    }
+}
+
+impl Question for QuoteRequest {
+    type Answer = Quote;
+    const ROUTE: Route = op::AskQuote::ROUTE;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Quote> {
+        federation.bookings.quote(&guest.caller, &guest.confined(&self.booking)?)
+    }
+
+    fn is_met(_: &Quote) -> bool {
+        true
+    }
+
+    fn subject(&self) -> String {
+        self.booking.goal.clone()
+    }
+}
+
+impl Question for RoomsRequest {
+    type Answer = Rooms;
+    const ROUTE: Route = op::AskRooms::ROUTE;
+
+    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Rooms> {
+        let goals = self.goals.iter().map(|it| guest.confined(&it.booking));
+        federation.rooms(&guest.caller, &goals.collect::<Result<Vec<_>>>()?, self.at.into())
+    }
+
+    /// Any broker's may be the nodes that are lacking.
+    fn is_met(_: &Rooms) -> bool {
+        false
+    }
+
+    fn subject(&self) -> String {
+        String::new()
+    }
+}

@@ -1,0 +1,165 @@
+//! Which peers to ask, and in which order.
+
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use regex::Regex;
+
+use super::neighbours::{Kind, Neighbours};
+use super::peer::Partner;
+use super::service::Federation;
+use crate::api::PeerStatus;
+use crate::api::federation::{Finding, Journey};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::config::Federating;
+use crate::knowledge::catalog::{Goal, resolve_goal};
+
+const NEIGHBOURS: &str = "neighbours";
+static IRI: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^<>\s]+>").expect("a valid pattern"));
+
+/// A peer, and the journey as it would reach it.
+pub struct Leg {
+    pub partner: Partner,
+    pub journey: Journey,
+}
+
+pub struct Rounds<'a> {
+    terms: &'a Federating,
+    kind: Kind,
+    /// `None` if all are asked at once.
+    neighbours: Option<Neighbours<String>>,
+    /// Each peer that was asked, and whether it had an answer.
+    lessons: Vec<(String, bool)>,
+    hopeful: Vec<Leg>,
+    /// They are asked only if no other has an answer, since they may have changed since their summaries.
+    ruled_out: Vec<Leg>,
+    untrusted: Vec<(Partner, String)>,
+    /// Of all that could be asked, the names and the ids.
+    allowed: Vec<(String, Option<String>)>,
+}
+
+impl Federation {
+    pub fn stored_neighbours(&self) -> Result<Option<Neighbours<String>>> {
+        let is_adaptive = self.bookings.settings()?.controls.federation.neighbours.is_some();
+        Ok(self.database.glance(|tables| tables.setting(NEIGHBOURS))?.filter(|_| is_adaptive))
+    }
+
+    /// `None` if it is no goal, or none that this broker can read.
+    pub fn goal_in(&self, subject: &str) -> Result<Option<Goal>> {
+        Ok(resolve_goal(&self.sources.snapshot()?.store, "goal", subject)
+            .ok()
+            .filter(|_| !subject.is_empty())
+            .map(|it| it.0))
+    }
+}
+
+impl<'a> Rounds<'a> {
+    pub fn plan(
+        federation: &Federation,
+        terms: &'a Federating,
+        journey: &Journey,
+        own_id: &str,
+        subject: &str,
+    ) -> Result<Self> {
+        let names: String =
+            std::collections::BTreeSet::from_iter(IRI.find_iter(subject).map(|it| it.as_str())).into_iter().collect();
+        let kind = Kind(xxhash_rust::xxh3::xxh3_64(names.as_bytes()) as u32);
+        let (goal, mut partners) = (federation.goal_in(subject)?, federation.partners()?);
+        partners.retain(|it| it.url.is_some());
+        let allowed: Vec<_> = partners.iter().map(|it| (it.name.clone(), it.broker_id().cloned())).collect();
+        let (hopeful, ruled_out, untrusted) = Default::default();
+        let mut rounds =
+            Self { terms, kind, neighbours: None, lessons: Vec::new(), hopeful, ruled_out, untrusted, allowed };
+        if let Some(degree) = terms.neighbours {
+            let (stored, names) = (federation.stored_neighbours()?, rounds.names());
+            rounds.neighbours.insert(stored.unwrap_or(Neighbours::new([]))).fit(
+                &names,
+                degree.get().into(),
+                &mut Rng::new(),
+            );
+        }
+        for partner in partners.into_iter().filter(|it| it.broker_id().is_none_or(|id| !journey.through.contains(id))) {
+            match journey.onward(own_id, partner.confidence) {
+                Err(cause) => rounds.untrusted.push((partner, cause)),
+                Ok(journey) => {
+                    // A summary says nothing of the brokers behind it.
+                    let is_out =
+                        partner.fresh_summary(terms.period(), federation.clock.real()).zip(goal.as_ref()).is_some_and(
+                            |((_, it), goal)| it.census.rules_out(goal) && journey.onward("", it.relays).is_err(),
+                        );
+                    if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful }.push(Leg { partner, journey });
+                }
+            }
+        }
+        Ok(rounds)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.allowed.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn is_adaptive(&self) -> bool {
+        self.neighbours.is_some()
+    }
+
+    /// Whether some are left that may well have an answer.
+    pub fn has_hope(&self) -> bool {
+        !self.hopeful.is_empty()
+    }
+
+    pub fn next_hopeful(&mut self) -> Vec<Leg> {
+        let Some(neighbours) = &self.neighbours else { return std::mem::take(&mut self.hopeful) };
+        let (allowed, random) = (self.names(), &mut Rng::new());
+        let next = |_| {
+            let place = |name: &String| self.hopeful.iter().position(|leg| leg.partner.name == *name);
+            let name =
+                neighbours.choose(self.kind, &allowed, self.terms.exploration.0, |it| place(it).is_some(), random)?;
+            Some(self.hopeful.remove(place(&name)?))
+        };
+        (0..self.terms.fanout.get()).filter_map(next).collect()
+    }
+
+    pub fn next(&mut self) -> Vec<Leg> {
+        if self.has_hope() { self.next_hopeful() } else { std::mem::take(&mut self.ruled_out) }
+    }
+
+    /// An answer from behind a peer is to the credit of the broker that gave it, if there is an agreement with that too.
+    pub fn learn<A>(&mut self, finding: &Finding<A>, is_met: bool) {
+        let Some(first) = finding.route.first() else { return };
+        let known = self.allowed.iter().find(|(_, id)| id.is_some() && *id == finding.id);
+        match is_met {
+            true => self.lessons.push((known.map_or(first, |(name, _)| name).clone(), true)),
+            false if finding.route.len() == 1 => self.lessons.push((first.clone(), false)),
+            false => {}
+        }
+    }
+
+    /// Keeps what was learnt, and says why the rest were not asked.
+    pub fn finish<A>(self, federation: &Federation) -> Result<Vec<Finding<A>>> {
+        if let (Some(own), Some(degree)) = (&self.neighbours, self.terms.neighbours) {
+            let transaction = federation.database.write()?;
+            // Other requests may have changed the neighbours meanwhile, so the lessons go into what is stored now.
+            let mut neighbours = transaction.tables().setting(NEIGHBOURS)?.unwrap_or_else(|| own.clone());
+            neighbours.fit(&self.names(), degree.get().into(), &mut Rng::new());
+            for (peer, has_answered) in &self.lessons {
+                if *has_answered { neighbours.answered(self.kind, peer) } else { neighbours.declined(self.kind, peer) }
+            }
+            transaction.tables().set(NEIGHBOURS, &neighbours)?;
+            transaction.commit()?;
+        }
+        let unasked = self.hopeful.into_iter().map(|it| passed_over(&it.partner, PeerStatus::NotAsked, None));
+        let ruled_out = self.ruled_out.into_iter().map(|Leg { partner, .. }| {
+            let heard = partner.summary.iter().map(|(at, _)| crate::base::values::Instant::from(*at));
+            let error = heard.map(|at| Error::new(Code::NoMatch, format!("its summary of {at} shows no match"))).next();
+            passed_over(&partner, PeerStatus::RuledOut, error)
+        });
+        let untrusted = self.untrusted.into_iter();
+        let untrusted = untrusted
+            .map(|(it, cause)| passed_over(&it, PeerStatus::Untrusted, Some(Error::new(Code::Forbidden, cause))));
+        Ok(unasked.chain(ruled_out).chain(untrusted).collect())
+    }
+}
+
+pub fn passed_over<A>(partner: &Partner, status: PeerStatus, error: Option<Error>) -> Finding<A> {
+    Finding { route: vec![partner.name.clone()], id: partner.broker_id().cloned(), status, answer: None, error }
+}

@@ -1,0 +1,131 @@
+//! A request that no broker can meet alone, spread over several at one time.
+
+use super::inquiry::Survey;
+use super::service::Federation;
+use super::sharing::share_out;
+use crate::api::federation::{QuoteRequest, Room, Rooms, RoomsRequest};
+use crate::api::{BookingRequest, Caller};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds};
+
+/// The least time before the start, so that it is still to come when the last hold is taken, and by all clocks.
+const LEAD: Seconds = Seconds(30);
+/// Starts that are tried.
+const MAX_ROUNDS: usize = 64;
+const MAX_GOALS: usize = 256;
+
+/// A broker, and what is asked of it.
+pub struct Share {
+    pub route: Vec<String>,
+    pub request: BookingRequest,
+}
+
+impl Federation {
+    /// A goal with a name that is unknown here has no room, and does not keep the others from having some.
+    pub fn rooms(&self, caller: &Caller, goals: &[BookingRequest], at: Instant) -> Result<Rooms> {
+        if goals.len() > MAX_GOALS {
+            return Err(Error::new(Code::TooLarge, format!("a request has at most {MAX_GOALS} goals")));
+        }
+        let rooms = goals.iter().map(|goal| match self.bookings.room(caller, goal, at) {
+            Err(error) if error.code() == Code::UnknownName => Ok(Room::default()),
+            room => room,
+        });
+        Ok(Rooms { rooms: rooms.collect::<Result<_>>()? })
+    }
+
+    /// The shares at the earliest common start. `None` if there is none, or the request cannot be divided.
+    pub fn spread(
+        &self,
+        caller: &Caller,
+        abroad: &BookingRequest,
+        request: &BookingRequest,
+    ) -> Result<Option<Vec<Share>>> {
+        let is_one = abroad.shares() + abroad.with.len() < 2;
+        if is_one || abroad.workflow.is_some() || !(abroad.same.is_empty() || abroad.with.is_empty()) {
+            return Ok(None);
+        }
+        let alone = |goal: &String| BookingRequest { goal: goal.clone(), ..for_further_goal(abroad) };
+        let goals: Vec<_> = [BookingRequest { with: Vec::new(), ..abroad.clone() }]
+            .into_iter()
+            .chain(abroad.with.iter().map(alone))
+            .collect();
+        let at_home = |it: &BookingRequest| BookingRequest {
+            view: request.view.clone(),
+            project: request.project.clone(),
+            ..it.clone()
+        };
+        let (wanted, here) =
+            (Vec::from_iter(goals.iter().map(BookingRequest::shares)), Vec::from_iter(goals.iter().map(at_home)));
+        let (fixed, after) = (
+            self.bookings.instant(caller, abroad.at.as_deref())?,
+            self.bookings.instant(caller, abroad.after.as_deref())?,
+        );
+        let mut at = fixed.unwrap_or(after.into_iter().fold(self.clock.now() + LEAD, Instant::max));
+        for _ in 0..MAX_ROUNDS {
+            let question = RoomsRequest {
+                at: at.timestamp(),
+                goals: goals.iter().map(|it| QuoteRequest { booking: it.clone() }).collect(),
+            };
+            let survey: Survey<Rooms> = self.survey(&question, || self.rooms(caller, &here, at))?;
+            let answers: Vec<_> = survey.into_answers().filter(|(_, it)| it.rooms.len() == goals.len()).collect();
+            let rooms: Vec<Vec<_>> = answers
+                .iter()
+                .map(|(_, it)| it.rooms.iter().zip(&wanted).map(|(it, most)| it.nodes.min(*most)).collect())
+                .collect();
+            if let Some(counts) = share_out(&wanted, &rooms) {
+                let shares = answers.iter().zip(counts).filter_map(|((route, _), counts)| {
+                    let request = share(&goals, &counts, at)?;
+                    Some(Share {
+                        request: if route.is_empty() { at_home(&request) } else { request },
+                        route: route.clone(),
+                    })
+                });
+                let shares: Vec<_> = shares.collect();
+                if shares.iter().all(|share| share.request.with.is_empty() || self.can_give(caller, share)) {
+                    return Ok(Some(shares));
+                }
+            }
+            // Each goal that falls short has to wait at least until some broker has more for it.
+            let short = (0..goals.len()).filter(|goal| rooms.iter().map(|it| it[*goal]).sum::<usize>() < wanted[*goal]);
+            let waits = short.map(|goal| answers.iter().filter_map(|(_, it)| it.rooms[goal].next).min());
+            let any_more = answers.iter().flat_map(|(_, it)| &it.rooms).filter_map(|room| room.next).min();
+            match waits
+                .collect::<Option<Vec<_>>>()
+                .and_then(|waits| waits.into_iter().max().or(any_more))
+                .map(Instant::from)
+            {
+                Some(next) if next > at && fixed.is_none() => at = next,
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Its room for each of several goals may have counted one node twice.
+    fn can_give(&self, caller: &Caller, Share { route, request }: &Share) -> bool {
+        let abroad = || self.ask_only(&self.new_journey()?, route, &QuoteRequest { booking: request.clone() });
+        if route.is_empty() { self.bookings.quote(caller, request) } else { abroad() }.is_ok()
+    }
+}
+
+/// What the request says of a goal after `with`: the amounts are for the first goal alone.
+fn for_further_goal(request: &BookingRequest) -> BookingRequest {
+    BookingRequest {
+        nodes: None,
+        total: None,
+        cpus: None,
+        memory: None,
+        gpus: None,
+        with: Vec::new(),
+        ..request.clone()
+    }
+}
+
+/// One request for so many nodes of each goal, unless that is none.
+fn share(goals: &[BookingRequest], counts: &[usize], at: Instant) -> Option<BookingRequest> {
+    let mut given = goals.iter().zip(counts).filter(|(_, count)| **count > 0);
+    let (first, count) = given.next()?;
+    let (nodes, with) =
+        (if first.is_divisible() { Some(*count) } else { first.nodes }, given.map(|it| it.0.goal.clone()).collect());
+    Some(BookingRequest { nodes, with, at: Some(at.to_string()), after: None, flex_start: Some(0), ..first.clone() })
+}

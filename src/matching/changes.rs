@@ -1,0 +1,55 @@
+//! Which nodes differ between two snapshots, so that work on the others can be kept.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::values::{NodeKey, TermId};
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::key_of;
+use crate::knowledge::store::{Store, Triple};
+
+/// Past this many changed facts it is cheaper to look at every node than to find those that changed.
+const MAX_FACTS: usize = 20_000;
+/// Links from a fact's subject up to its node, as from a GPU to a host to a node.
+const DEPTH: usize = 3;
+
+/// `None` if there are too many, or if the two do not number their terms alike.
+fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
+    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
+}
+
+/// The nodes that differ, if all that differs is values of their own, such as their load.
+pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
+    let is_node = |id: TermId| {
+        let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+        latest.is_a(id, gm::NODE) && roles.all(|role| latest.facts.subjects(role, id).all(|owner| owner == id))
+    };
+    // A node's key decides whether it shares a device with another.
+    let is_value = |property, value: TermId| ![gm::NAME, gm::SITE].contains(&property) && value.is_literal();
+    changed_facts(earlier, latest)?
+        .into_iter()
+        .map(|[node, property, value]| (is_value(property, value) && is_node(node)).then_some(node))
+        .collect()
+}
+
+/// The nodes of which, or of whose parts, something has changed, each as it was and as it is; `None` if that could be any.
+pub fn changed_nodes(earlier: &Store, latest: &Store) -> Option<BTreeMap<NodeKey, [Option<TermId>; 2]>> {
+    let mut subjects: BTreeSet<_> = changed_facts(earlier, latest)?.into_iter().map(|[it, ..]| it).collect();
+    let mut nodes = BTreeMap::<_, [_; 2]>::new();
+    for _ in 0..=DEPTH {
+        let mut owners = BTreeSet::new();
+        for (side, store) in [earlier, latest].into_iter().enumerate() {
+            for &subject in &subjects {
+                if store.is_a(subject, gm::NODE) {
+                    let node = store.representative(subject);
+                    nodes.entry(key_of(store, node)).or_default()[side] = Some(node);
+                } else {
+                    let roles = store.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+                    owners.extend(roles.flat_map(|role| store.facts.subjects(role, subject)));
+                }
+            }
+        }
+        subjects = owners;
+    }
+    Some(nodes)
+}

@@ -1,0 +1,180 @@
+//! A match or an explanation, from request to reply.
+
+use std::sync::Arc;
+
+use super::impossible::impossibility;
+use super::proofs::proof_lines;
+use super::reporter::{Reporter, diagnosis, spread, unreadable_values};
+use super::request::{Wish, Wording};
+use super::search::{Candidate, Matcher, Ranking};
+use super::service::MatchService;
+use super::sparql::to_sparql;
+use super::verdict::Verdict;
+use crate::api::{
+    Caller, Counts, Degree, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches, Spread,
+};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::Subject;
+use crate::knowledge::import::requests::Terms;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::pretty;
+use crate::snapshot::Knowledge;
+
+pub const DEFAULT_LIMIT: usize = 10;
+/// Nodes that are looked at for the advice to spread a request.
+const MAX_SPREAD: usize = 256;
+
+impl MatchService {
+    /// The nodes or activities that meet a goal, best first. The calendar plays no part.
+    pub fn matches(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &MatchRequest) -> Result<Matches> {
+        let terms =
+            Terms { nodes: request.nodes, exclusive: false, total: request.total.clone(), rank: request.rank.clone() };
+        let wish = self.wish(
+            caller,
+            knowledge,
+            Wording { goal: &request.goal, view: request.view.as_deref(), same: &request.same, terms },
+        )?;
+        let (goal, matcher, limit) = (&wish.goal, wish.matcher(), request.limit.unwrap_or(DEFAULT_LIMIT));
+        let store = matcher.judge.store;
+        let mut reply = Matches {
+            goal: goal.to_string(),
+            subject: goal.subject.noun().to_owned(),
+            warnings: wish.warnings.clone(),
+            ..Matches::default()
+        };
+        reply.sparql = match &goal.query {
+            _ if !request.sparql => None,
+            Some((text, _)) => Some(text.clone()),
+            None => Some(pretty(&to_sparql(store, goal)?, &Prefixes::default())),
+        };
+        reply.known = matcher.known(goal);
+        let cuts = wish.knowledge().synthesis.cuts.iter().filter(|_| goal.subject == Subject::Activity);
+        reply.warnings.extend(cuts.take(3).map(|cut| {
+            Error::new(Code::CompoundBudget, cut.to_string()).with_help("`gridmatch compose` has no bound on length")
+        }));
+        if let Some(cause) = impossibility(store, goal) {
+            return Ok(Matches {
+                diagnosis: Some(Diagnosis { impossible: Some(cause), ..Diagnosis::default() }),
+                ..reply
+            });
+        }
+        let is_ensemble =
+            wish.ensemble.size.is_some() || !wish.ensemble.same.is_empty() || !wish.ensemble.totals.is_empty();
+        let mut ranking = if is_ensemble {
+            matcher.rank(goal, &wish.keys, Degree::Exact, usize::MAX)
+        } else {
+            matcher.rank(goal, &wish.keys, Degree::Near, limit.saturating_add(request.offset))
+        };
+        if is_ensemble {
+            reply.ensembles = Some(ensembles(&wish, &matcher, &mut ranking, limit));
+        }
+        let [exact, general, possible, near] = ranking.counts;
+        let reporter = Reporter::new(&matcher.judge, goal, &ranking.population);
+        reply.warnings.extend(unreadable_values(store, &ranking));
+        Ok(Matches {
+            counts: Counts { exact, general, possible, near },
+            matches: ranking
+                .candidates
+                .iter()
+                .skip(request.offset)
+                .map(|candidate| reporter.report(candidate))
+                .collect(),
+            diagnosis: (exact == 0).then(|| matcher.diagnose(goal)).flatten().map(|findings| {
+                let spread = spread(goal, None)
+                    .filter(|it| !is_ensemble && self.can_spread(caller, wish.real.clone(), it, request));
+                Diagnosis { spread, ..diagnosis(&matcher.judge, goal, &findings) }
+            }),
+            ..reply
+        })
+    }
+
+    fn can_spread(&self, caller: &Caller, knowledge: Arc<Knowledge>, spread: &Spread, request: &MatchRequest) -> bool {
+        let terms = Terms { total: Some(spread.total.clone()), ..Terms::default() };
+        let wording = Wording { goal: &spread.goal, view: request.view.as_deref(), terms, ..Wording::default() };
+        self.wish(caller, knowledge, wording).is_ok_and(|wish| {
+            let mut ranking = wish.matcher().rank(&wish.goal, &[], Degree::Exact, MAX_SPREAD);
+            !ensembles(&wish, &wish.matcher(), &mut ranking, 1).is_empty()
+        })
+    }
+
+    /// Why one node or activity does or does not meet a goal, with proofs of the facts that decide it.
+    pub fn explain(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &ExplainRequest) -> Result<Explanation> {
+        let wish = self.wish(
+            caller,
+            knowledge,
+            Wording { goal: &request.goal, view: request.view.as_deref(), ..Wording::default() },
+        )?;
+        let (goal, matcher) = (&wish.goal, wish.matcher());
+        let (judge, population) = (&matcher.judge, matcher.table(goal, &[]).population);
+        let row = population.find(judge.store, &request.node)?;
+        let (id, is_considered) = (population.id(row), matcher.rows(goal, &population).contains(&row));
+        let verdict = if is_considered { judge.individual(id, &goal.conditions) } else { Verdict::NONE };
+        let preferred =
+            goal.preferences.iter().filter(|preference| judge.individual(id, [*preference]).is_exact()).count();
+        let mut node = Reporter::new(judge, goal, &population).report(&Candidate {
+            row,
+            verdict,
+            preferred,
+            ranks: Default::default(),
+        });
+        let prefixes = Prefixes::of(judge.store);
+        for (clause, condition) in node.clauses.iter_mut().zip(&goal.conditions) {
+            clause.evidence = judge
+                .evidence(id, condition)
+                .into_iter()
+                .flat_map(|fact| proof_lines(wish.knowledge(), &prefixes, fact))
+                .collect();
+        }
+        let left_out = (!is_considered).then(|| {
+            if goal.query.is_some() { "it is not among the query's rows" } else { "it is not in the view" }.to_owned()
+        });
+        Ok(Explanation { goal: goal.to_string(), node, note: left_out.or_else(|| impossibility(judge.store, goal)) })
+    }
+}
+
+/// The best set in each group that has one, best first. The ranking is cut down to the members of the first.
+fn ensembles(wish: &Wish, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
+    let (wanted, judge) = (&wish.ensemble, &matcher.judge);
+    let nodes: Vec<_> = ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect();
+    let contributions: Vec<_> = nodes.iter().map(|node| wanted.contribution(judge, &wish.goal, *node)).collect();
+    let is_open_ended = wanted.size.is_none() && wanted.totals.is_empty();
+    let chosen = wanted.groups(judge, &wish.goal, &nodes).into_iter().filter_map(|(key, members)| {
+        let (chosen, is_fewest) = if is_open_ended {
+            (members.iter().copied().take(limit.max(1)).collect(), true)
+        } else {
+            wanted.choose(&members, &contributions)?
+        };
+        Some((chosen, is_fewest, key, members.len()))
+    });
+    let mut chosen: Vec<(Vec<usize>, _, _, _)> = chosen.collect();
+    chosen.sort_by_key(|(members, ..)| {
+        (if is_open_ended { usize::MAX - members.len() } else { members.len() }, members.iter().sum::<usize>())
+    });
+    let ensembles = chosen.iter().take(limit.max(1)).map(|(members, fewest, key, matching)| {
+        let totals = wanted
+            .totals
+            .iter()
+            .enumerate()
+            .map(|(at, total)| (total, members.iter().map(|it| contributions[*it][at]).sum::<f64>()));
+        Ensemble {
+            nodes: members
+                .iter()
+                .map(|at| ranking.population.key(ranking.candidates[*at].row).name.to_string())
+                .collect(),
+            shared: wanted.same.iter().map(|property| property.name.clone()).zip(key.iter().cloned()).collect(),
+            totals: totals.clone().map(|(total, sum)| (total.name.clone(), sum)).collect(),
+            summary: totals
+                .map(|(total, sum)| format!("{} {}", total.name, total.path.dimension.rounded(sum)))
+                .chain(key.iter().cloned())
+                .collect::<Vec<_>>()
+                .join(", "),
+            matching: *matching,
+            fewest: *fewest,
+            broker: None,
+        }
+    });
+    let ensembles = ensembles.collect();
+    ranking.candidates =
+        chosen.iter().take(1).flat_map(|(members, ..)| members).map(|at| ranking.candidates[*at].clone()).collect();
+    ensembles
+}

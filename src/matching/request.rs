@@ -1,0 +1,131 @@
+//! What a match, an offer and a booking have in common: a goal in any of its forms, and the terms around it.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use spareval::QueryResults;
+
+use super::ensemble::Ensemble;
+use super::search::Matcher;
+use super::service::MatchService;
+use super::viewed::Viewed;
+use crate::api::{Caller, Degree};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Catalog, Formula, Goal, Schema, Subject, Total, resolve_goal};
+use crate::knowledge::import::File;
+use crate::knowledge::import::requests::{Terms, translate};
+use crate::knowledge::store::sparql::{evaluate, parse_query};
+use crate::knowledge::store::{Prefixes, Store};
+use crate::snapshot::Knowledge;
+
+/// Comments and declarations, and then the word that starts a query.
+pub static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r"select\s*[?$*(]|select\s+(distinct|reduced)\b|(ask|construct)\s*(\{|where\b)|describe\s+[?<]";
+    Regex::new(&format!(r"(?i)^(\s|#.*\n|(prefix\s[^<]*|base\s*)<[^>]*>)*({start})")).expect("a valid pattern")
+});
+
+/// A declaration, a comment or a tag that is closed. A goal too may start with `<`, as an IRI.
+static XML: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)^\s*<([?!]|.*(</[\w:.-]+\s*>|[\x22'\s]/>)\s*(<!--.*)?$)").expect("a valid pattern")
+});
+
+/// The parts of a request, as text.
+#[derive(Default)]
+pub struct Wording<'a> {
+    pub goal: &'a str,
+    pub view: Option<&'a str>,
+    pub same: &'a [String],
+    pub terms: Terms,
+}
+
+/// The same, read against one snapshot.
+pub struct Wish {
+    catalog: Arc<Catalog>,
+    /// The facts as they are.
+    pub real: Arc<Knowledge>,
+    view: Option<Arc<Viewed>>,
+    pub goal: Goal,
+    pub keys: Vec<Formula>,
+    pub ensemble: Ensemble,
+    /// Those of the request, or else of its goal.
+    pub terms: Terms,
+    pub warnings: Vec<Error>,
+}
+
+impl Wish {
+    /// The facts as the view shows them.
+    pub fn knowledge(&self) -> &Knowledge {
+        self.view.as_ref().map_or(&self.real, |view| &view.knowledge)
+    }
+
+    /// Best first.
+    pub fn exact_nodes(&self) -> Vec<TermId> {
+        let ranking = self.matcher().rank(&self.goal, &self.keys, Degree::Exact, usize::MAX);
+        ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect()
+    }
+
+    pub fn matcher(&self) -> Matcher<'_> {
+        match &self.view {
+            Some(view) => Matcher::new(&view.knowledge.store, &view.catalog).confined_to(view.nodes.as_deref()),
+            None => Matcher::new(&self.real.store, &self.catalog),
+        }
+    }
+}
+
+impl MatchService {
+    /// The request's own terms win over those in its goal.
+    pub fn wish(&self, caller: &Caller, real: Arc<Knowledge>, wording: Wording<'_>) -> Result<Wish> {
+        crate::base::write_lock::assert_not_held();
+        caller.deadline.check()?;
+        let view = wording.view.map(|name| self.viewed(caller, &real, name)).transpose()?;
+        let store = &view.as_ref().map_or(&*real, |view| &view.knowledge).store;
+        let ((goal, warnings), own) = match wording.goal {
+            text if SPARQL.is_match(text) => ((self.sparql_goal(caller, store, text)?, Vec::new()), Terms::default()),
+            text if XML.is_match(text) => {
+                let (text, terms) = translate(File { path: "goal", origin: "goal", text })?;
+                (resolve_goal(store, "the request as a goal", &text)?, terms)
+            }
+            text => (resolve_goal(store, "goal", text)?, Terms::default()),
+        };
+        let Terms { nodes, exclusive, total, rank } = wording.terms;
+        let terms = Terms {
+            nodes: nodes.or(own.nodes),
+            exclusive: exclusive || own.exclusive,
+            total: total.or(own.total),
+            rank: rank.or(own.rank),
+        };
+        let keys = terms.rank.as_ref().map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", text))?;
+        let totals = terms.total.as_ref().map_or(Ok(Vec::new()), |text| Total::resolve(store, text))?;
+        let same = wording
+            .same
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(|name| Schema::of(store).property_called(name.trim()));
+        let ensemble = Ensemble { size: terms.nodes, same: same.collect::<Result<_>>()?, totals };
+        if ensemble.size == Some(0) {
+            return Err(Error::new(Code::BadValue, "the number of nodes must be above zero"));
+        }
+        Ok(Wish { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
+    }
+
+    /// Runs the query; its rows are the exact matches.
+    fn sparql_goal(&self, caller: &Caller, store: &Store, text: &str) -> Result<Goal> {
+        let query = parse_query(text, None, &Prefixes::of(store))?;
+        let unfit = || Error::new(Code::BadRequest, "a goal in SPARQL is a SELECT that projects ?node or ?activity");
+        let _turn = caller.query_gate.as_ref().map(|wait_for_turn| wait_for_turn()).transpose()?;
+        evaluate(self.dataset(store, false), &query, &self.limits(caller), |results| {
+            let QueryResults::Solutions(rows) = results else { return Err(unfit()) };
+            let is_projected =
+                |subject: &Subject| rows.variables().iter().any(|variable| variable.as_str() == subject.noun());
+            let subject = [Subject::Node, Subject::Activity].into_iter().find(is_projected).ok_or_else(unfit)?;
+            let mut found = std::collections::BTreeSet::new();
+            for row in rows {
+                found.extend(
+                    row?.get(subject.noun()).and_then(|term| store.terms.find(term)).map(|id| store.representative(id)),
+                );
+            }
+            Ok(Goal { subject, query: Some((text.to_owned(), found.into_iter().collect())), ..Goal::default() })
+        })
+    }
+}

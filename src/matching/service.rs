@@ -1,0 +1,44 @@
+//! Matching's own state: the caches that one snapshot's searches leave for the next.
+
+use std::sync::Arc;
+
+use super::viewed::Viewed;
+use crate::api::{Caller, Inference, Options};
+use crate::base::clock::Clock;
+use crate::knowledge::catalog::Catalog;
+use crate::knowledge::store::Store;
+use crate::knowledge::store::sparql::{Dataset, DefaultGraph, Limits};
+
+/// How many views have their facts kept ready.
+const MAX_READY_VIEWS: usize = 8;
+
+pub struct MatchService {
+    pub catalog: Arc<Catalog>,
+    /// The views that were used lately, by name.
+    pub(super) views: quick_cache::sync::Cache<String, Arc<Viewed>>,
+    pub(super) clock: Clock,
+    pub(super) options: Arc<Options>,
+}
+
+impl MatchService {
+    pub fn new(options: Arc<Options>, clock: Clock) -> Self {
+        Self { catalog: Arc::default(), views: quick_cache::sync::Cache::new(MAX_READY_VIEWS), clock, options }
+    }
+
+    /// The limits of a SPARQL query that starts now.
+    pub fn limits(&self, caller: &Caller) -> Limits {
+        let deadline = caller.deadline.within(self.options.query_time, "query");
+        let interruption = Arc::new(move || deadline.check().err());
+        Limits { memory: self.options.query_memory, result_bytes: self.options.result_size, interruption }
+    }
+
+    /// What a SPARQL query sees of the store.
+    pub fn dataset<'a>(&self, store: &'a Store, is_asserted_only: bool) -> Dataset<'a> {
+        let default_graph = match self.options.inference {
+            Inference::None => DefaultGraph::Own,
+            _ if is_asserted_only => DefaultGraph::Asserted,
+            _ => DefaultGraph::Closure,
+        };
+        Dataset { store, default_graph }
+    }
+}

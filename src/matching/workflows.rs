@@ -1,0 +1,99 @@
+//! A composition, from request to reply.
+
+use std::sync::Arc;
+
+use super::search::Matcher;
+use super::service::MatchService;
+use crate::api::{Caller, ComposeRequest, Degree, Workflows};
+use crate::base::diagnostic::Result;
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Schema, resolve_goal};
+use crate::knowledge::store::Store;
+use crate::snapshot::Knowledge;
+use crate::synthesis::{Composer, Tool, datum, node_goal, reason, settings, tools_called};
+
+const MAX_WORKFLOWS: usize = 1_000;
+const DEFAULT_SUGGESTIONS: usize = 10;
+/// In millions of operations.
+const DEFAULT_BUDGET: u64 = 1_000;
+
+impl MatchService {
+    /// The shortest workflows from what is had to what is wanted, or what is missing for one.
+    pub fn compose(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &ComposeRequest) -> Result<Workflows> {
+        self.compose_among(caller, knowledge, request, None, |_, _| true)
+    }
+
+    /// With a view, only from what its nodes can run.
+    pub fn compose_among(
+        &self,
+        caller: &Caller,
+        knowledge: Arc<Knowledge>,
+        request: &ComposeRequest,
+        view: Option<&str>,
+        is_usable: fn(&Store, &Tool) -> bool,
+    ) -> Result<Workflows> {
+        let (objective, export) = settings(request)?;
+
+        let (schema, registry) = (&Schema::of(&knowledge.store), &knowledge.synthesis.registry);
+        let [have, want] = [&request.have, &request.want]
+            .map(|data| data.iter().map(|text| datum(schema, text)).collect::<Result<Vec<_>>>());
+        let [uses, avoided] = [&request.uses, &request.avoid]
+            .map(|names| names.iter().map(|name| tools_called(schema, registry, name)).collect::<Result<Vec<_>>>());
+        let view = view.map(|name| self.viewed(caller, &knowledge, name)).transpose()?;
+        let nodes = view.as_ref().and_then(|view| view.nodes.as_deref());
+        let allowed = registry.tools.iter().map(|tool| {
+            let is_reliable =
+                request.min_reliability.is_none_or(|least| tool.reliability.is_some_and(|it| it >= least));
+            Ok(is_reliable
+                && is_usable(&knowledge.store, tool)
+                && ((!request.deployed && view.is_none()) || self.is_deployed(&knowledge, nodes, tool)?))
+        });
+        let mut composer = Composer {
+            schema,
+            registry,
+            have: have?,
+            want: want?,
+            allowed: allowed.collect::<Result<_>>()?,
+            uses: uses?,
+            deadline: caller.searching_for(self.options.query_time).deadline,
+            least_reliability: request.min_reliability.filter(|least| *least > 0.0),
+        };
+        avoided?.into_iter().flatten().for_each(|tool| composer.allowed[tool] = false);
+
+        let budget = request.budget.unwrap_or(DEFAULT_BUDGET) * 1_000_000;
+        let limit = request.limit.map(|limit| limit.min(MAX_WORKFLOWS));
+        let found = composer.compose(objective, limit, budget)?;
+        let mut reply = Workflows {
+            workflows: found.workflows,
+            complete: found.is_complete,
+            minimal: found.is_minimal,
+            missing: found.missing,
+            ..Workflows::default()
+        };
+        if reply.workflows.is_empty() && request.have.is_empty() {
+            reply.workflows = composer.suggest(limit.unwrap_or(DEFAULT_SUGGESTIONS));
+            if !reply.workflows.is_empty() {
+                (reply.suggested, reply.missing) = (true, Vec::new());
+            }
+        }
+        match reply.workflows.first() {
+            Some(first) => reply.document = export.map(|export| export(first)).transpose()?,
+            // What is missing is told in terms of all tools.
+            None if view.is_some() => {
+                (reply.reason, reply.missing) = (Some("the shared nodes can run none".to_owned()), Vec::new())
+            }
+            None => reply.reason = Some(reason(composer, request, &reply, budget)?),
+        }
+        Ok(reply)
+    }
+
+    fn is_deployed(&self, knowledge: &Knowledge, nodes: Option<&[TermId]>, tool: &Tool) -> Result<bool> {
+        let store = &knowledge.store;
+        if !store.facts.any([None, Some(gm::RUNS), None]) {
+            return Ok(false);
+        }
+        let (goal, _) = resolve_goal(store, &format!("what {} requires", tool.name), &node_goal(store, tool.id))?;
+        Ok(Matcher::new(store, &self.catalog).confined_to(nodes).rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
+    }
+}

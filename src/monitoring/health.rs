@@ -1,0 +1,133 @@
+//! Nodes whose heartbeats have stopped, and those that are back. Unlike a live value, that is logged.
+
+use std::collections::BTreeMap;
+
+use oxigraph::model::{Literal, NamedNodeRef};
+
+use super::row::{Key, Row, monitor_notice};
+use super::service::Monitor;
+use crate::api::{Caller, NodeStatus, Nodes, NodesRequest, Notice};
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, NodeKey, Seconds, is_up};
+use crate::base::vocab::{gm, ours, rdf};
+use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::store::{Action, Document, DocumentBuilder, Edit, Store};
+use crate::matching::{Wording, state_of};
+use crate::snapshot::Knowledge;
+use crate::sources::Revision;
+
+const UNREACHABLE: &str = "unreachable";
+
+/// Since when a server has been able to hear from agents without a break.
+#[derive(Default)]
+pub struct Vigil {
+    /// And when it last made sure.
+    since: Option<(Instant, Instant)>,
+}
+
+impl Vigil {
+    /// Whether agents have had two periods to report. Before that, silence may be this server's own fault.
+    pub fn is_sure(&mut self, now: Instant, period: Seconds) -> bool {
+        let since =
+            self.since.filter(|(_, last)| now - *last <= period.max(Seconds(5))).map_or(now, |(since, _)| since);
+        self.since = Some((since, now));
+        (now - since).0 > 2 * period.0
+    }
+}
+
+pub fn add_mark(document: &mut DocumentBuilder, key: &Key) {
+    document.add(NamedNodeRef::new_unchecked(&key.node), &ours("state"), &Literal::from(UNREACHABLE));
+}
+
+pub fn is_marked_down(store: &Store, key: &Key) -> bool {
+    let mut graphs = store.sources.graphs_of(&key.source);
+    store.terms.find_iri(&key.node).is_some_and(|id| graphs.any(|it| it.triples.any([Some(id), Some(gm::STATE), None])))
+}
+
+fn is_watched(store: &Store, row: &Row) -> bool {
+    row.is_heartbeat && store.sources.info(&row.key.source).is_some()
+}
+
+fn marking(key: &Key, is_down: bool) -> Edit {
+    let mut mark = DocumentBuilder::default();
+    add_mark(&mut mark, key);
+    let action = match is_down {
+        true => Action::Patch { removed: Document::default(), added: mark.finish() },
+        false => Action::Patch { removed: mark.finish(), added: Document::default() },
+    };
+    Edit { source: key.source.clone(), action }
+}
+
+fn proposal(base: &Knowledge, changes: Vec<(Edit, Notice)>) -> Result<Revision<Vec<Notice>>> {
+    let (edits, reply): (Vec<_>, _) = changes.into_iter().unzip();
+    Ok(Revision { next: base.revised(&edits)?, edits, reply })
+}
+
+impl Monitor {
+    /// How the nodes are doing, and how old that knowledge is.
+    pub fn nodes(&self, caller: &Caller, request: &NodesRequest) -> Result<Nodes> {
+        let stock = self.bookings.stock(caller)?;
+        let wish = self.matcher.wish(
+            caller,
+            stock.knowledge.clone(),
+            Wording { goal: request.goal.as_deref().unwrap_or("Node"), ..Wording::default() },
+        )?;
+        let (store, ids) = (&wish.real.store, wish.exact_nodes());
+        let schema = Schema::of(store);
+        let properties: Vec<_> =
+            store.facts.subjects(rdf::TYPE, gm::LIVE_PROPERTY).map(|id| schema.property_term(id)).collect();
+        let (board, now) = (self.board.lock(), self.clock.now());
+        let status = |id| {
+            let NodeKey { name, site } = key_of(store, id);
+            let iri = crate::base::vocab::node_iri(site.as_deref(), &name);
+            let is_overloaded = board.rows_on(&iri).any(|row| row.is_overloaded && row.until > now);
+            let values = properties.iter().filter_map(|it| Some((it.name.clone(), store.number_of(id, it.id)?)));
+            NodeStatus {
+                state: state_of(store, id)
+                    .filter(|it| !is_up(it))
+                    .or(stock.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
+                    .unwrap_or(if is_overloaded { "overloaded" } else { "up" })
+                    .to_owned(),
+                age: board.rows_on(&iri).map(|row| (now - row.at).0.max(0) as u64).min(),
+                values: BTreeMap::from_iter(values),
+                name: name.to_string(),
+                site: site.as_deref().map(str::to_owned),
+            }
+        };
+        Ok(Nodes { nodes: ids.into_iter().map(status).collect() })
+    }
+
+    /// Marks the nodes that have fallen silent, which moves their bookings, and forgets old rows.
+    pub fn watch_nodes(&self) -> Result<()> {
+        let (knowledge, now) = (self.sources.snapshot()?, self.clock.now());
+        let silent = |store: &Store| {
+            let board = self.board.lock();
+            let rows = board
+                .rows()
+                .filter(|row| row.until <= now && is_watched(store, row) && !is_marked_down(store, &row.key));
+            let notice = |row: &Row| {
+                monitor_notice(&row.node, UNREACHABLE, Some(format!("its last report was at {}", row.at)), now)
+            };
+            rows.map(|row| (marking(&row.key, true), notice(row))).collect::<Vec<_>>()
+        };
+        if !silent(&knowledge.store).is_empty() {
+            self.share_reports()?;
+            self.change_sources(|base| self.read_board().and_then(|()| proposal(base, silent(&base.store))))?;
+        }
+        let is_old = |row: &&Row| row.until + Seconds::DAY < now && !is_watched(&knowledge.store, row);
+        let old: Vec<_> = self.board.lock().rows().filter(is_old).map(|row| row.key.clone()).collect();
+        if !old.is_empty() {
+            let transaction = self.database.write()?;
+            old.iter().try_for_each(|key| transaction.tables().unshare(&key.to_string()))?;
+            transaction.commit()?;
+            old.iter().for_each(|key| self.board.lock().forget(key));
+        }
+        Ok(())
+    }
+
+    pub fn mark_reachable(&self, key: &Key, node: &NodeKey) -> Result<()> {
+        let change = || (marking(key, false), monitor_notice(node, "reachable", None, self.clock.now()));
+        self.change_sources(|base| proposal(base, Vec::from_iter(is_marked_down(&base.store, key).then(change))))
+            .map(drop)
+    }
+}

@@ -1,0 +1,14 @@
+//! Live values, and the health of nodes.
+
+mod capacity;
+mod events;
+mod foreground;
+mod health;
+mod refresh;
+mod reports;
+mod row;
+mod service;
+mod table;
+
+pub use health::Vigil;
+pub use service::Monitor;

@@ -1,0 +1,37 @@
+//! An inventory that is sent again and again. Only what has changed in it, live values aside, reaches the log.
+
+use super::row::{Key, Row};
+use super::service::Monitor;
+use crate::api::agents::Refresh;
+use crate::api::{Caller, Loaded};
+use crate::base::diagnostic::Result;
+use crate::base::values::{NodeKey, Seconds};
+use crate::base::vocab::{self, gm, ours};
+use crate::sources::Import;
+
+impl Monitor {
+    pub fn refresh(&self, caller: &Caller, Refresh { inventory, period }: &Refresh) -> Result<Loaded> {
+        let (mut import, knowledge, now) = (Import::read(inventory)?, self.sources.snapshot()?, self.clock.now());
+        let until = now + self.bookings.settings()?.controls.monitoring.validity(Seconds((*period).into()));
+        let store = &knowledge.store;
+        let is_live = |name: &str| store.terms.find(&ours(name)).is_some_and(|id| store.is_a(id, gm::LIVE_PROPERTY));
+        let rows = import.inventory.machines.iter_mut().map(|machine| {
+            let node = vocab::node_iri(machine.site.as_deref(), &machine.name);
+            let key = Key { node, is_agent: false, source: import.source.clone() };
+            let node = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
+            let mut row = Row::new(key.clone(), node, now, until);
+            let live = machine.properties.numbers.extract_if(.., |(name, _)| is_live(name));
+            row.values
+                .extend(live.filter(|(_, value)| value.is_finite()).map(|(name, value)| (name.to_owned(), value)));
+            (key, row)
+        });
+        let rows: Vec<_> = rows.collect();
+        let changed = self.sources.add_import(caller, &import, inventory)?;
+        let reply = self.bookings.follow(caller, changed);
+        if !inventory.dry_run {
+            self.inbox.lock().extend(rows);
+            self.publish_reports()?;
+        }
+        Ok(reply)
+    }
+}

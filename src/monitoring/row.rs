@@ -1,0 +1,141 @@
+//! The last report on one node from one source.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::capacity::Estimate;
+use crate::api::{Notice, Topic};
+use crate::base::values::{Instant, NodeKey, TermId};
+use crate::base::vocab::gm;
+use crate::config::Controls;
+use crate::knowledge::catalog::key_of;
+use crate::knowledge::store::Store;
+use crate::planning::Calendar;
+
+/// An overloaded node is relieved below this part of the threshold, so that one at the threshold does not flap.
+const RELIEF: f64 = 0.9;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    /// The node's IRI.
+    pub node: String,
+    /// Whether the source is the node's own agent. Then it comes last, since a scheduler knows better what is free.
+    pub is_agent: bool,
+    pub source: String,
+}
+
+/// The table holds it as JSON.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub key: Key,
+    pub node: NodeKey,
+    pub at: Instant,
+    pub until: Instant,
+    /// Whether the node is down once this has expired.
+    pub is_heartbeat: bool,
+    /// Of the node, by the local names of our properties.
+    pub values: BTreeMap<String, f64>,
+    /// From information providers: the IRIs of a subject and a property, and the value.
+    pub provided: Vec<(String, String, f64)>,
+    /// The CPUs in use.
+    pub busy: Option<f64>,
+    pub is_overloaded: bool,
+    /// By the IRI of the node or of a deployment on it.
+    pub estimates: BTreeMap<String, Estimate>,
+    /// The greatest level that each resource has had.
+    maxima: BTreeMap<String, f64>,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.node, self.source)
+    }
+}
+
+pub fn monitor_notice(node: &NodeKey, state: &str, note: Option<String>, at: Instant) -> Notice {
+    let (node, state) = (Some(node.to_string()), Some(state.to_owned()));
+    Notice { node, state, note, ..Notice::new(Topic::Monitor, at.timestamp()) }
+}
+
+impl Row {
+    pub fn new(key: Key, node: NodeKey, at: Instant, until: Instant) -> Self {
+        let (values, provided, estimates, maxima) = Default::default();
+        Self {
+            key,
+            node,
+            at,
+            until,
+            is_heartbeat: false,
+            values,
+            provided,
+            busy: None,
+            is_overloaded: false,
+            estimates,
+            maxima,
+        }
+    }
+
+    /// Adds what follows from the report, the one before and the bookings. Returns what there is to announce.
+    pub fn complete(
+        &mut self,
+        earlier: Option<&Self>,
+        store: &Store,
+        calendar: &Calendar,
+        controls: &Controls,
+    ) -> Option<Notice> {
+        let id = store.terms.find_iri(&self.key.node)?;
+        self.estimate(earlier, store, id, calendar, controls);
+        let was_overloaded = earlier.is_some_and(|it| it.is_overloaded);
+        self.is_overloaded = was_overloaded;
+
+        let cpus = store.number_of(id, gm::TOTAL_CPUS).filter(|cpus| *cpus > 0.0)?;
+        let outside = ((self.busy? - calendar.cpus_held(&self.node, self.at) as f64) / cpus).clamp(0.0, 1.0);
+        self.values.insert("outsideLoad".to_owned(), (outside * 100.0).round() / 100.0);
+        self.is_overloaded = outside > controls.monitoring.overload.0 * if was_overloaded { RELIEF } else { 1.0 };
+        let note = format!("work that is not booked takes {:.0}% of its CPUs", 100.0 * outside);
+        let state = if self.is_overloaded { "overloaded" } else { "relieved" };
+        (self.is_overloaded != was_overloaded).then(|| monitor_notice(&self.node, state, Some(note), self.at))
+    }
+
+    fn estimate(
+        &mut self,
+        earlier: Option<&Self>,
+        store: &Store,
+        id: TermId,
+        calendar: &Calendar,
+        controls: &Controls,
+    ) {
+        let model = &controls.capacity;
+        let level = |name: &str| {
+            let mut provided =
+                self.provided.iter().filter(|(_, property, _)| crate::base::vocab::local_name(property) == name);
+            provided.next().map(|(.., value)| *value).or(self.values.get(name).copied())
+        };
+        let greatest = |name: &String| {
+            let stated = match &**name {
+                "freeCPUs" => store.number_of(id, gm::TOTAL_CPUS),
+                "freeMemory" => store.number_of(id, gm::MEMORY),
+                "freeGPUs" => Some(store.parts(id, gm::HAS_GPU).count() as f64),
+                _ => earlier.and_then(|it| it.maxima.get(name).copied()),
+            };
+            Some((name.clone(), level(name)?.max(stated.unwrap_or(0.0))))
+        };
+        let maxima: BTreeMap<_, _> = model.weights.keys().filter_map(greatest).collect();
+        let capacity = model.capacity(|name| level(name).zip(maxima.get(name).copied()));
+        self.maxima = maxima;
+        let Some(capacity) = capacity else { return };
+
+        let services = store.parts(id, gm::HAS_DEPLOYMENT).filter(|it| it.is_iri()).filter_map(|deployment| {
+            let deployed = store.facts.objects(deployment, gm::DEPLOYS).next()?;
+            let activity = store.facts.subjects(gm::DEFINES, deployed).next().unwrap_or(deployed);
+            Some((deployment, Some(key_of(store, activity).name)))
+        });
+        for (subject, activity) in services.chain([(id, None)]) {
+            let (iri, load) = (store.terms.text(subject), calendar.holders(&self.node, self.at, activity.as_deref()));
+            self.estimates
+                .insert(iri.to_owned(), model.observe(earlier.and_then(|it| it.estimates.get(iri)), capacity, load));
+        }
+    }
+}

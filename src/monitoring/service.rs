@@ -1,0 +1,148 @@
+//! Live values: what agents and refreshed inventories report of nodes just now.
+//!
+//! Reports gather in an inbox. Once a second they are written, as one batch, to a table that every process reads
+//! into its board, and from there into the source `live` of its snapshot. None of that touches the log.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::row::{Key, Row};
+use super::table::Board;
+use crate::api::Caller;
+use crate::base::clock::Clock;
+use crate::base::diagnostic::Result;
+use crate::bookings::BookingService;
+use crate::matching::MatchService;
+use crate::snapshot::Knowledge;
+use crate::sources::{Revision, SourceService, UnloggedEditor, Warned};
+use crate::storage::Database;
+
+/// Between two batches.
+const BEAT: Duration = Duration::from_secs(1);
+/// After this long a reader catches up with the table itself. A server does so sooner, ahead of its readers.
+const STALE: Duration = Duration::from_secs(3);
+
+pub struct Monitor {
+    pub(super) database: Arc<Database>,
+    pub(super) sources: Arc<SourceService>,
+    pub(super) matcher: Arc<MatchService>,
+    pub(super) bookings: Arc<BookingService>,
+    pub(super) clock: Clock,
+    /// In whose name the monitor edits the sources.
+    operator: Caller,
+    /// The reports that have come since the last batch.
+    pub(super) inbox: Mutex<BTreeMap<Key, Row>>,
+    /// Held while a batch is written, since each row builds on the one before.
+    sharing: Mutex<()>,
+    pub(super) board: Mutex<Board>,
+    /// When the live values were last put into the snapshot.
+    shown_at: Mutex<Option<std::time::Instant>>,
+}
+
+impl Monitor {
+    pub fn new(
+        database: Arc<Database>,
+        sources: Arc<SourceService>,
+        matcher: Arc<MatchService>,
+        bookings: Arc<BookingService>,
+        clock: Clock,
+        operator: Caller,
+    ) -> Self {
+        Self {
+            database,
+            sources,
+            matcher,
+            bookings,
+            clock,
+            operator,
+            inbox: Mutex::default(),
+            sharing: Mutex::default(),
+            board: Mutex::default(),
+            shown_at: Mutex::default(),
+        }
+    }
+
+    /// Makes a logged change to the sources, and has the bookings checked against it.
+    pub fn change_sources<T: Warned>(&self, propose: impl Fn(&Knowledge) -> Result<Revision<T>>) -> Result<T> {
+        let changed = self.sources.change(&self.operator, propose)?;
+        Ok(self.bookings.follow(&self.operator, changed))
+    }
+    /// Shares what has been reported, and shows what all have shared, if it is time to.
+    pub fn beat(&self) -> Result<()> {
+        if self.is_due(BEAT) {
+            self.share_reports()?;
+            self.show_live_values_if_idle()?;
+        }
+        Ok(())
+    }
+
+    /// Does nothing if they are fresh.
+    pub fn refresh_live_values(&self) -> Result<()> {
+        if self.database.is_shared() && self.is_due(STALE) { self.show_live_values_if_idle() } else { Ok(()) }
+    }
+
+    /// Shares and shows the reports at once, so that the caller's next request sees them.
+    pub fn publish_reports(&self) -> Result<()> {
+        self.share_reports()?;
+        self.show_live_values(&self.sources.unlogged_editor())
+    }
+
+    /// Shows the live values, unless that would mean waiting for a change to the sources.
+    fn show_live_values_if_idle(&self) -> Result<()> {
+        self.sources.unlogged_editor_if_idle().map_or(Ok(()), |editor| self.show_live_values(&editor))
+    }
+
+    fn is_due(&self, pause: Duration) -> bool {
+        self.shown_at.lock().is_none_or(|at| at.elapsed() >= pause)
+    }
+
+    pub fn share_reports(&self) -> Result<()> {
+        let _sharing = self.sharing.lock();
+        let rows = std::mem::take(&mut *self.inbox.lock());
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.read_board()?;
+        let earlier: Vec<_> = {
+            let board = self.board.lock();
+            rows.keys().map(|key| board.row(key).cloned()).collect()
+        };
+        let settings = self.bookings.settings()?;
+        let snapshot = self.sources.snapshot()?;
+        let ledger = self.bookings.ledger()?;
+        let mut notices = Vec::new();
+        let mut complete = Vec::new();
+        for (mut row, earlier) in rows.into_values().zip(earlier) {
+            notices.extend(row.complete(earlier.as_ref(), &snapshot.store, ledger.calendar(), &settings.controls));
+            complete.push((row.key.to_string(), row));
+        }
+        let transaction = self.database.write()?;
+        notices.iter().try_for_each(|notice| transaction.tables().announce(notice))?;
+        transaction.tables().share(complete)?;
+        transaction.commit()
+    }
+
+    pub fn read_board(&self) -> Result<()> {
+        let batch = self.board.lock().batch();
+        let rows = self.database.glance(|tables| tables.shared_after(batch))?;
+        self.board.lock().take_in(rows);
+        Ok(())
+    }
+
+    fn show_live_values(&self, editor: &UnloggedEditor<'_>) -> Result<()> {
+        *self.shown_at.lock() = Some(std::time::Instant::now());
+        self.read_board()?;
+        let news = self.board.lock().news(self.clock.now());
+        if news.is_empty() {
+            return Ok(());
+        }
+        editor.revise(|base| {
+            let mut next = base.revised(&[news.edit(&base.store)])?;
+            next.live_until = news.until;
+            Ok(next)
+        })
+    }
+}

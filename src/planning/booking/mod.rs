@@ -1,0 +1,12 @@
+//! Bookings as they are stored, their life cycle, and the calendar that they add up to.
+
+mod announcements;
+mod enforcement;
+mod ledger;
+mod life;
+mod record;
+
+pub use enforcement::Outside;
+pub use ledger::{Ledger, Present};
+pub use life::{BookingState, Change, Entry, Stage};
+pub use record::{Agreement, Class, Client, Leg, Order, Receipt, RetryKey};

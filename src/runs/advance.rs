@@ -1,0 +1,184 @@
+//! Whatever is next for a run.
+
+use std::cmp::Reverse;
+
+use super::record::Run;
+use super::records::{Errand, Tail, Worker};
+use super::replies::shown;
+use super::service::{Look, RunDraft, RunService};
+use crate::api::{self, Caller, RunState, StepState};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds};
+use crate::storage::Record;
+
+impl RunService {
+    /// The higher classes first, and within one the oldest. A fault in one run does not hold up the others.
+    pub fn advance_runs(&self, caller: &Caller, look: Look) -> Result<()> {
+        let mut runs = self.database.glance(|tables| tables.open_records::<Run>())?;
+        runs.sort_by_key(|run| (Reverse(run.class), run.submitted));
+        for run in runs {
+            let outcome = match &run.worker {
+                Some(worker) => self.end_if_abandoned(caller, &run, worker),
+                None => self.advance(caller, &run.id, look).map(drop),
+            };
+            match outcome {
+                Err(error) if error.code() == Code::Unreachable => return Err(error),
+                outcome => _ = outcome.inspect_err(|error| tracing::warn!("the run `{}` is held up: {error}", run.id)),
+            }
+        }
+        if look.replans && look.is_sure { self.forget_workers() } else { Ok(()) }
+    }
+
+    /// A run in the foreground is left to its own process. If that was killed, the run can be resumed for a day.
+    fn end_if_abandoned(&self, caller: &Caller, run: &Run, worker: &str) -> Result<()> {
+        let seen = self.database.glance(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
+        if self.clock.now() - seen <= Seconds::DAY {
+            return Ok(());
+        }
+        let cause = Some("its process has been gone for a day".to_owned());
+        self.amend_run(caller, &run.id, |draft, run| draft.end_run(run, RunState::Failed, cause.clone())).map(drop)
+    }
+
+    /// For the process that has it in the foreground.
+    pub fn advance_own(&self, caller: &Caller, id: &str) -> Result<api::Run> {
+        self.advance(caller, id, Look { replans: true, is_sure: true }).map(|run| shown(&run))
+    }
+
+    pub fn advance(&self, caller: &Caller, id: &str, look: Look) -> Result<Run> {
+        // The run is not held up because the client whose request moved it on has left.
+        let caller = &caller.detached();
+        let mut replans = look.replans;
+        let mut run = self.amend_run(caller, id, |draft, run| {
+            let before = run.stages.clone();
+            draft.check_attempts(run, look.is_sure)?;
+            replans |= run.stages != before;
+            draft.check_start(run, look.is_sure)
+        })?;
+        if run.end.is_none() && run.setback().is_some() {
+            run = self.fall_back(caller, run)?;
+        }
+        let is_suspended = run.stages.iter().any(|stage| stage.state == StepState::Suspended);
+        if run.end.is_some() || !(is_suspended || (0..run.stages.len()).any(|at| run.is_ready(at))) {
+            return Ok(run);
+        }
+        let is_unbooked =
+            run.stuck.is_none() && run.stages.iter().any(|it| it.state == StepState::Waiting && it.booking.is_none());
+        if replans || is_unbooked || is_suspended {
+            match self.amend_run(caller, id, |draft, run| draft.resume(run).and_then(|()| draft.seat(run))) {
+                Err(error) if error.is_definite() => {
+                    _ = self.amend_run(caller, id, |draft, run| draft.hold_up(run, &error))?
+                }
+                outcome => _ = outcome?,
+            }
+        }
+        self.amend_run(caller, id, |draft, run| draft.dispatch(run))
+    }
+
+    /// Goes on with another workflow that avoids the step which has failed, or else ends the run.
+    fn fall_back(&self, caller: &Caller, mut known: Run) -> Result<Run> {
+        let Some(stage) = known.setback().cloned() else { return Ok(known) };
+        known.flow.avoid.push(stage.step.iri.clone());
+        let alternative = match known
+            .program
+            .is_none()
+            .then(|| self.runnable_workflow(caller, &*self.bookings.stock(caller)?, &known))
+        {
+            Some(Err(error)) if !error.is_definite() => return Err(error),
+            outcome => outcome.and_then(Result::ok),
+        };
+        self.amend_run(caller, &known.id, |draft, run| {
+            if run.setback().is_none_or(|it| it.step != stage.step) {
+                return Ok(());
+            }
+            let failure = stage.attempts.last().and_then(|it| it.failure.as_deref()).unwrap_or_default();
+            let Some(workflow) = alternative.clone() else {
+                return draft.end_run(run, RunState::Failed, Some(format!("`{}` failed: {failure}", stage.step.name)));
+            };
+            run.flow.avoid.push(stage.step.iri.clone());
+            run.adopt(workflow)
+                .into_iter()
+                .try_for_each(|at| draft.end_attempt(run, at, StepState::Abandoned, None))?;
+            match run.stages.iter().all(|it| it.state.is_over()) && run.setback().is_none() {
+                true => draft.end_run(run, RunState::Failed, Some(format!("`{}` failed: {failure}", stage.step.name))),
+                false => Ok(()),
+            }
+        })
+    }
+
+    /// Forgets the workers that have been away for a week.
+    fn forget_workers(&self) -> Result<()> {
+        let is_gone = |worker: &Worker| (self.clock.now() - worker.seen).0 > 7 * Seconds::DAY.0;
+        let workers = self.database.glance(|tables| tables.open_records::<Worker>())?;
+        workers.iter().filter(|worker| is_gone(worker)).try_for_each(|worker| self.dismiss_if(&worker.name, is_gone))
+    }
+
+    /// Forgets a worker, and what it was asked to install.
+    pub fn dismiss(&self, worker: &str) -> Result<()> {
+        self.dismiss_if(worker, |_| true)
+    }
+
+    fn dismiss_if(&self, name: &str, is_gone: impl Fn(&Worker) -> bool) -> Result<()> {
+        let transaction = self.database.write()?;
+        let tables = transaction.tables();
+        if tables.record::<Worker>(name)?.is_none_or(|worker| is_gone(&worker)) {
+            for errand in tables.records::<Errand>(&format!("{name}\t"))? {
+                tables.delete::<Errand>(&errand.id())?;
+            }
+            tables.delete::<Worker>(name)?;
+        }
+        transaction.commit()
+    }
+
+    /// Deletes the runs that ended before `bar`, with their logs.
+    pub fn delete_runs_before(&self, bar: Instant) -> Result<()> {
+        let has_expired = |run: &Run| run.end.as_ref().is_some_and(|end| end.at < bar);
+        self.database.delete_closed(bar, has_expired, |tables, run| {
+            for (at, stage) in run.stages.iter().enumerate() {
+                (0..stage.attempts.len())
+                    .try_for_each(|attempt| tables.delete::<Tail>(&run.attempt_id(at, attempt)))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl RunDraft<'_> {
+    fn check_start(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
+        let allowed = self.settings.controls.runs.promise(run.class).time_to_start;
+        match is_sure && run.end.is_none() && !run.has_begun() && self.now > run.not_before + allowed {
+            true => self.end_run(
+                run,
+                RunState::Failed,
+                Some(format!("it did not start within the {allowed} of the class {}", run.class)),
+            ),
+            false => Ok(()),
+        }
+    }
+
+    fn resume(&mut self, run: &mut Run) -> Result<()> {
+        for at in 0..run.stages.len() {
+            if run.stages[at].state == StepState::Suspended {
+                self.reseat_suspended(run, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A step could not be booked. The run waits for as long as its class allows, unless waiting cannot help.
+    fn hold_up(&mut self, run: &mut Run, error: &Error) -> Result<()> {
+        let (since, cause) = (run.stuck.as_ref().map_or(self.now, |(since, _)| *since), error.message().to_owned());
+        let allowed = self.settings.controls.runs.promise(run.class).time_to_schedule;
+        if !error.is_refusal() {
+            self.end_run(run, RunState::Failed, Some(cause))
+        } else if self.now > since + allowed {
+            self.end_run(
+                run,
+                RunState::Failed,
+                Some(format!("it was not booked within the {allowed} of the class {}: {cause}", run.class)),
+            )
+        } else {
+            run.stuck = Some((since, cause));
+            Ok(())
+        }
+    }
+}

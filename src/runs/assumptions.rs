@@ -1,0 +1,107 @@
+//! What must hold before a step, and what is done after it.
+
+use std::collections::BTreeSet;
+
+use super::record::Run;
+use super::service::RunDraft;
+use crate::api::Step;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{NodeKey, TermId};
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::Schema;
+use crate::knowledge::store::Store;
+use crate::matching::Wording;
+use crate::scheduler::Stock;
+use crate::storage::Posting;
+
+fn parts<'a>(store: &'a Store, step: &Step, role: TermId) -> impl Iterator<Item = TermId> + use<'a> {
+    store.terms.find_iri(&step.iri).into_iter().flat_map(move |activity| store.parts(activity, role))
+}
+
+/// The names of its most specific classes.
+fn classes(schema: &Schema<'_>, part: TermId) -> impl Iterator<Item = String> {
+    let classes = schema.taxonomy().most_specific(schema.store.facts.objects(part, rdf::TYPE));
+    // One class may be the effect of one activity and the assumption of another, and is then a kind of both.
+    let is_general = |name: &String| ["Assumption", "Effect"].contains(&name.as_str());
+    classes.into_iter().map(|class| schema.term(class).name).filter(move |name| !is_general(name))
+}
+
+/// An assumption that the broker cannot check for itself has to be among `facts`.
+fn check_facts(schema: &Schema<'_>, step: &Step, facts: &BTreeSet<String>) -> Result<()> {
+    let store = schema.store;
+    let is_checked = |it: &TermId| {
+        store.is_a(*it, gm::RESERVATION)
+            || [gm::REQUIRES, gm::CREDITS].iter().any(|p| store.facts.objects(*it, *p).len() > 0)
+    };
+    let mut assumed =
+        parts(store, step, gm::HAS_ASSUMPTION).filter(|it| !is_checked(it)).flat_map(|it| classes(schema, it));
+    assumed.find(|class| !facts.contains(class)).map_or(Ok(()), |class| {
+        let error = Error::new(Code::NoMatch, format!("`{}` assumes {class}", step.name));
+        Err(error.with_help(format!("if that is so, add `--assume {class}`")))
+    })
+}
+
+/// Before anything is booked: each step's assumptions are affirmed, or are effects of steps that it waits for.
+pub fn check_affirmed(schema: &Schema<'_>, run: &Run) -> Result<()> {
+    let mut after: Vec<BTreeSet<String>> = Vec::new();
+    for step in run.stages.iter().map(|stage| &stage.step) {
+        let mut facts: BTreeSet<_> = step.after.iter().flat_map(|at| &after[*at]).chain(&run.facts).cloned().collect();
+        check_facts(schema, step, &facts)?;
+        facts.extend(parts(schema.store, step, gm::HAS_EFFECT).flat_map(|it| classes(schema, it)));
+        after.push(facts);
+    }
+    Ok(())
+}
+
+/// In whole credits.
+fn charges(store: &Store, step: &Step) -> i64 {
+    let own = store.terms.find_iri(&step.iri).and_then(|activity| store.number_of(activity, gm::COST));
+    let charges = parts(store, step, gm::HAS_EFFECT).filter(|it| store.is_a(*it, gm::CHARGE));
+    charges.filter_map(|it| store.number_of(it, gm::COST).or(own)).sum::<f64>().clamp(0.0, 1e12).ceil() as i64
+}
+
+impl RunDraft<'_> {
+    /// Why the step may not start on the nodes just now, if it may not. That the user has booked them is a given.
+    pub fn unmet_assumption(&self, stock: &Stock, run: &Run, step: &Step, nodes: &[NodeKey]) -> Result<Option<String>> {
+        let store = &stock.knowledge.store;
+        if let Err(error) = check_facts(&Schema::of(store), step, &run.facts) {
+            return Ok(Some(error.message().to_owned()));
+        }
+        let (account, assumptions) = (run.client.account(), || parts(store, step, gm::HAS_ASSUMPTION));
+        let prepaid =
+            Some(charges(store, step) as f64).filter(|due| *due > 0.0 && self.settings.controls.prices.prepaid);
+        let (least, balance) =
+            (assumptions().filter_map(|it| store.number_of(it, gm::CREDITS)).chain(prepaid), self.balance(&account)?);
+        if let Some(least) = least.reduce(f64::max).filter(|least| (balance as f64) < *least) {
+            return Ok(Some(format!("it assumes {least} credits, and the account of {account} has {balance}")));
+        }
+        for goal in assumptions().flat_map(|it| store.facts.objects(it, gm::REQUIRES)).map(|it| store.terms.text(it)) {
+            let meeting = match self.runs.matcher.wish(
+                &self.caller,
+                stock.knowledge.clone(),
+                Wording { goal, ..Wording::default() },
+            ) {
+                Ok(wish) => wish.exact_nodes(),
+                Err(error) => return Ok(Some(format!("its assumption `{goal}` cannot be read: {}", error.message()))),
+            };
+            if let Some(node) = nodes.iter().find(|key| stock.node(key).is_none_or(|id| !meeting.contains(&id))) {
+                return Ok(Some(format!("it assumes `{goal}`, which {node} does not meet")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// This is in the transaction that marks the step as done, so it happens once.
+    pub fn apply_effects(&mut self, run: &mut Run, at: usize) -> Result<()> {
+        let (stock, stage) = (self.stock()?, &run.stages[at]);
+        let schema = Schema::of(&stock.knowledge.store);
+        run.facts.extend(parts(schema.store, &stage.step, gm::HAS_EFFECT).flat_map(|it| classes(&schema, it)));
+        let (agreement, actor) =
+            (stage.attempts.last().map(|it| it.seat.booking.clone()), format!("run {}, {}", run.id, stage.step.name));
+        let credits = charges(schema.store, &stage.step);
+        if credits != 0 {
+            self.draft.post(&run.client.account(), Posting { at: self.draft.now, amount: -credits, agreement, actor });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! From what a request has and wants to a workflow that can be run.
+
+use super::record::{Flow, Run};
+use super::script::command_of;
+use super::service::{RunDraft, RunService};
+use super::workers::Crew;
+use crate::api::{Argument, Caller, ComposeRequest, RunRequest, Workflow};
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::vocab::gm;
+use crate::knowledge::store::Store;
+use crate::scheduler::{MAX_TASKS, Stock};
+use crate::synthesis::{Tool, is_true};
+
+/// Tools that one search may find to have no node, before it gives up.
+const MAX_DETOURS: usize = 16;
+
+/// Each class with what follows its `=`. Those of one collection come together.
+fn bindings(texts: &[String]) -> Vec<(String, Vec<String>)> {
+    let mut all = Vec::<(String, Vec<String>)>::new();
+    for text in texts {
+        let (class, value) =
+            text.split_once('=').map_or((text.trim(), None), |(class, value)| (class.trim(), Some(value.to_owned())));
+        match all.iter_mut().find(|(known, _)| known == class && class.ends_with("[]")) {
+            Some((_, values)) => values.extend(value),
+            None => all.push((class.to_owned(), Vec::from_iter(value))),
+        }
+    }
+    all
+}
+
+fn within(folder: &str, path: &str) -> String {
+    std::path::Path::new(folder).join(path).display().to_string()
+}
+
+fn check_exists(class: &str, path: &str) -> Result<()> {
+    let missing = |cause| Error::new(Code::NotFound, format!("`{class}` is given as {path}: {cause}"));
+    std::fs::metadata(path).map(drop).map_err(missing)
+}
+
+impl RunService {
+    /// Gives the run its steps, its data and its outputs.
+    pub fn lay_out(&self, caller: &Caller, stock: &Stock, run: &mut Run, request: &RunRequest) -> Result<()> {
+        let [mut have, mut want] = [&request.have, &request.want].map(|texts| bindings(texts));
+        if let Some(workflow) = &request.workflow {
+            (have, want) = (matched(have, &workflow.inputs)?, matched(want, &workflow.outputs)?);
+        }
+        let classes = |all: &[(String, Vec<String>)]| all.iter().map(|(class, _)| class.clone()).collect();
+        run.flow = Flow {
+            have: classes(&have),
+            want: classes(&want),
+            uses: request.uses.clone(),
+            avoid: request.avoid.clone(),
+            ..Flow::default()
+        };
+        let workflow = match &request.workflow {
+            Some(workflow) => vetted(&stock.knowledge.store, workflow.clone())?,
+            None => self.runnable_workflow(caller, stock, run)?,
+        };
+        for ((class, values), input) in have.into_iter().zip(&workflow.inputs) {
+            if values.is_empty() || values.iter().any(String::is_empty) {
+                let what = if input.file { "FILE" } else { "VALUE" };
+                return bad(format!("`{class}` is had, but not given"))
+                    .map_err(|it| it.with_help(format!("write `--have {class}={what}`")));
+            }
+            let given =
+                Vec::from_iter(values.iter().map(|it| if input.file { within(&run.folder, it) } else { it.clone() }));
+            // Only a worker in this process is sure to see the same files, and a later start may find more.
+            if input.file && run.worker.is_some() && run.not_before == run.submitted {
+                given.iter().try_for_each(|path| check_exists(&class, path))?;
+            }
+            run.flow.given.push(given);
+        }
+        for ((class, targets), output) in want.into_iter().zip(&workflow.outputs) {
+            if output.from.is_none_or(|from| from.step.is_none()) {
+                return bad(format!("no step makes `{class}`: it is among what you have"));
+            }
+            let target = targets.first().filter(|it| !it.is_empty()).map(|path| within(&run.folder, path));
+            if target.as_ref().is_some_and(|path| run.flow.given.iter().flatten().any(|it| it == path)) {
+                return bad(format!("`{class}` would be written over an input"));
+            }
+            run.flow.outputs.push((output.clone(), target));
+        }
+        run.adopt(workflow);
+        Ok(())
+    }
+
+    /// The shortest whose steps all have a command and a node.
+    pub fn runnable_workflow(&self, caller: &Caller, stock: &Stock, run: &Run) -> Result<Workflow> {
+        let Flow { have, want, uses, avoid, .. } = run.flow.clone();
+        let mut request = ComposeRequest { have, want, uses, avoid, limit: Some(1), ..ComposeRequest::default() };
+        let (mut first_hitch, is_usable) = (None, |store: &Store, tool: &Tool| {
+            store.text_of(tool.id, gm::COMMAND).is_some() && !is_true(store, tool.id, gm::REVOKED)
+        });
+        for _ in 0..MAX_DETOURS {
+            let found = self.matcher.compose_among(caller, stock.knowledge.clone(), &request, None, is_usable)?;
+            let Some(workflow) = found.workflows.into_iter().next().filter(|_| !found.suggested) else { break };
+            let workflow = vetted(&stock.knowledge.store, workflow)?;
+            let draft = RunDraft { draft: &mut self.bookings.draft(caller)?, runs: self };
+            let crew = Crew::for_run(&draft, stock, run)?;
+            let hitch = workflow
+                .steps
+                .iter()
+                .find_map(|step| Some((step.clone(), crew.venues(&draft, stock, run, step).err()?)));
+            let Some((step, error)) = hitch else { return Ok(workflow) };
+            request.avoid.push(step.iri);
+            first_hitch.get_or_insert((workflow, error.about(format!("the step `{}`", step.name))));
+        }
+        match first_hitch {
+            // Its nodes may yet come.
+            Some((workflow, error)) if error.code() == Code::Unavailable => Ok(workflow),
+            Some((_, error)) => Err(error),
+            None => {
+                let found = self.matcher.compose(caller, stock.knowledge.clone(), &request)?;
+                let steps = found.workflows.iter().filter(|_| !found.suggested).flat_map(|it| &it.steps);
+                let names: Vec<_> = steps.map(|it| format!("`{}`", it.name)).collect();
+                let unusable =
+                    format!("each workflow has a step that is revoked or has no command, as {} does", names.join(", "));
+                let lack = found.reason.unwrap_or(if names.is_empty() {
+                    "nothing is had to start from".to_owned()
+                } else {
+                    unusable
+                });
+                Err(Error::new(Code::NoMatch, format!("there is no workflow to run: {lack}")))
+            }
+        }
+    }
+}
+
+/// One binding for each of a workflow's inputs or outputs, in their order.
+fn matched(mut bindings: Vec<(String, Vec<String>)>, arguments: &[Argument]) -> Result<Vec<(String, Vec<String>)>> {
+    let bound = arguments.iter().map(|it| {
+        let at = bindings
+            .iter()
+            .position(|(name, _)| [&it.name, &it.class].iter().any(|own| own.eq_ignore_ascii_case(name)));
+        (it.class.clone(), at.map(|at| bindings.remove(at).1).unwrap_or_default())
+    });
+    match (bound.collect(), bindings.first()) {
+        (_, Some((name, _))) => {
+            Err(Error::new(Code::UnknownName, format!("the workflow has no input or output `{name}`"))
+                .suggesting(name, arguments.iter().map(|it| &it.name)))
+        }
+        (bound, None) => Ok(bound),
+    }
+}
+
+/// Whoever wrote it, its wiring is sound, and its commands are those of the activities as they are described.
+fn vetted(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
+    if workflow.steps.len() > MAX_TASKS {
+        return bad(format!("a workflow has at most {MAX_TASKS} steps"));
+    }
+    let sizes: Vec<_> = workflow.steps.iter().map(|step| step.outputs.len()).collect();
+    let is_wired = |it: &Argument, steps: usize, inputs: usize| {
+        it.from.is_none_or(|from| {
+            from.position < from.step.map_or(inputs, |step| sizes[..steps].get(step).copied().unwrap_or(0))
+        })
+    };
+    for (at, step) in workflow.steps.iter_mut().enumerate() {
+        let unknown = || Error::new(Code::UnknownName, format!("`{}` is not a known activity", step.name));
+        let id = store.terms.find_iri(&step.iri).filter(|id| store.is_a(*id, gm::ACTIVITY)).ok_or_else(unknown)?;
+        step.command = store.text_of(id, gm::COMMAND).map(str::to_owned);
+        let is_fed = step.for_each.is_none_or(|input| step.inputs.get(input).is_some_and(|it| it.from.is_some()));
+        if !is_fed || !step.inputs.iter().all(|it| is_wired(it, at, workflow.inputs.len())) {
+            return bad(format!("an input of `{}` comes from nothing that is there before it", step.name));
+        }
+        step.after.retain(|earlier| *earlier < at);
+        step.after.extend(step.inputs.iter().filter_map(|it| it.from?.step));
+        step.after.sort_unstable();
+        step.after.dedup();
+        command_of(step)?;
+    }
+    match workflow.outputs.iter().find(|it| !is_wired(it, sizes.len(), workflow.inputs.len())) {
+        Some(output) => bad(format!("the output `{}` comes from no step", output.name)),
+        None => Ok(workflow),
+    }
+}

@@ -1,0 +1,24 @@
+//! Runs and deployments. Each step gets a booking, and when that starts, an attempt at it is handed to a worker.
+//!
+//! Nothing about a run is in memory. Each change to one is a transaction, together with its bookings, its charges and
+//! its events, so any process can take it further.
+
+mod advance;
+mod allocation;
+mod assumptions;
+mod deployments;
+mod dispatch;
+mod flows;
+mod outcomes;
+mod recipe;
+mod record;
+mod records;
+mod replies;
+mod script;
+mod service;
+mod submit;
+mod tools;
+mod work;
+mod workers;
+
+pub use service::{Look, RunService};

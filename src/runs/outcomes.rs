@@ -1,0 +1,201 @@
+//! What follows when an attempt ends, or turns out to be lost.
+
+use super::dispatch::claims_of;
+use super::record::{End, Run};
+use super::records::{Assignment, Errand, Worker, assignment_id, errand_id};
+use super::service::RunDraft;
+use super::workers::Crew;
+use crate::api::agents::TaskState;
+use crate::api::{RunState, StepState};
+use crate::base::diagnostic::Result;
+use crate::base::values::Seconds;
+use crate::matching::Obstacle;
+use crate::planning::booking::Stage;
+use crate::scheduler::{Stock, hindered};
+
+/// At one step, those that are not its fault included.
+const MAX_ATTEMPTS: usize = 50;
+const MAX_SUSPENSIONS: usize = 10;
+/// How long a step waits for a reservation that the batch system refuses.
+const PATIENCE: Seconds = Seconds(60);
+
+impl RunDraft<'_> {
+    pub fn take_news(&mut self, run: &mut Run, at: usize, news: &TaskState) -> Result<()> {
+        let stage = &mut run.stages[at];
+        let Some(attempt) = stage.attempts.last_mut() else { return Ok(()) };
+        if !matches!(news, TaskState::Queued | TaskState::Lost(_)) {
+            attempt.began.get_or_insert(self.now);
+        }
+        match news {
+            TaskState::Queued => {}
+            TaskState::Running => stage.state = StepState::Running,
+            TaskState::Suspended if attempt.suspensions < MAX_SUSPENSIONS => stage.state = StepState::Suspended,
+            // It would only overrun again.
+            TaskState::Suspended | TaskState::Overran => {
+                return self.end_attempt(
+                    run,
+                    at,
+                    StepState::Failed,
+                    Some("it ran past the end of its booking".to_owned()),
+                );
+            }
+            TaskState::Succeeded => {
+                return self
+                    .apply_effects(run, at)
+                    .and_then(|()| self.end_attempt(run, at, StepState::Succeeded, None));
+            }
+            TaskState::Failed(cause) => return self.fail_attempt(run, at, cause.chars().take(500).collect()),
+            TaskState::Exited(status) => {
+                attempt.status = Some(*status);
+                return self.fail_attempt(run, at, format!("it exited with {status}"));
+            }
+            TaskState::Killed(signal) => {
+                attempt.status = Some(signal.saturating_add(128));
+                return self.fail_attempt(run, at, format!("it was killed by signal {signal}"));
+            }
+            // A run in the foreground hears of a loss only after `--resume`, by which its owner asks for a restart.
+            TaskState::Lost(cause) if run.runs_once && attempt.began.is_some() && run.worker.is_none() => {
+                let cause: String = cause.chars().take(500).collect();
+                return self.fail_attempt(
+                    run,
+                    at,
+                    format!("{cause}, and with no `--class` a command is not run twice"),
+                );
+            }
+            TaskState::Lost(cause) => return self.repeat_attempt(run, at, cause.chars().take(500).collect()),
+        }
+        Ok(())
+    }
+
+    /// Ends the attempts that their workers cannot tell of. `is_sure` says that workers have had time to speak.
+    pub fn check_attempts(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
+        let stock = self.stock()?;
+        for at in 0..run.stages.len() {
+            let (state, Some(attempt)) = (run.stages[at].state, run.stages[at].current().cloned()) else {
+                let booking = run.stages[at].booking.as_deref().filter(|_| run.stages[at].state == StepState::Waiting);
+                let closed =
+                    booking.map(|id| self.find(id)).transpose()?.filter(|it| matches!(it.stage, Stage::Closed { .. }));
+                match closed {
+                    Some(it) => {
+                        return self.end_run(
+                            run,
+                            RunState::Cancelled,
+                            Some(format!("its booking `{}` was {}", it.id, it.state(self.now))),
+                        );
+                    }
+                    None => continue,
+                }
+            };
+            let agreement = self.find(&attempt.seat.booking)?;
+            let seat = claims_of(&agreement, &attempt.seat).filter(|_| agreement.stage == Stage::Accepted);
+            let Some((_, leg, claims)) = seat else {
+                let what = if agreement.stage == Stage::Accepted {
+                    "changed".to_owned()
+                } else {
+                    agreement.state(self.now).to_string()
+                };
+                return self.end_run(
+                    run,
+                    RunState::Cancelled,
+                    Some(format!("its booking `{}` was {what}", agreement.id)),
+                );
+            };
+            let is_silent = is_sure && self.now > leg.interval.end + Seconds::HOUR;
+            let is_silent =
+                is_silent && !self.record::<Worker>(&attempt.worker)?.is_some_and(|it| it.is_present(self.now));
+            let fault =
+                claims.iter().find_map(|claim| match stock.node(&claim.node).map(|id| stock.need_again(id, claim)) {
+                    None => Some(format!("{} is gone", claim.node)),
+                    Some(Err(obstacle)) if is_fatal(&obstacle) || attempt.began.is_none() => {
+                        Some(hindered(&obstacle, &[&claim.node]))
+                    }
+                    Some(_) => None,
+                });
+            let refusal = agreement
+                .refusal(self.now)
+                .filter(|_| state == StepState::Queued && self.now > attempt.dispatched + PATIENCE);
+            match (fault.or(refusal.map(str::to_owned)), agreement.problem.clone()) {
+                (Some(cause), _) if attempt.began.is_some() || refusal.is_some() => {
+                    self.fail_attempt(run, at, cause)?
+                }
+                (Some(cause), _) => self.repeat_attempt(run, at, cause)?,
+                _ if is_silent => self.fail_attempt(run, at, "its agent has not been heard from".to_owned())?,
+                (_, Some(problem)) if state == StepState::Queued && run.booking.is_none() => {
+                    self.repeat_attempt(run, at, problem)?
+                }
+                _ if state == StepState::Deploying => self.check_errands(&stock, run, at)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Once they are done the step waits again, so that it gets a booking of its full length.
+    fn check_errands(&mut self, stock: &Stock, run: &mut Run, at: usize) -> Result<()> {
+        let (crew, stage) = (Crew::for_run(self, stock, run)?, &run.stages[at]);
+        let installers =
+            stage.current().into_iter().flat_map(|it| &it.seat.nodes).filter_map(|node| crew.installers.get(node));
+        let errands = installers.map(|worker| self.record::<Errand>(&errand_id(&worker.name, &stage.step.name)));
+        let errands = errands.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        match errands.iter().find_map(|errand| errand.failure.clone()) {
+            Some((_, cause)) => return self.fail_attempt(run, at, format!("it could not be deployed: {cause}")),
+            None if errands.is_empty() => {
+                (run.stages[at].state, _) = (StepState::Waiting, run.stages[at].attempts.pop())
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// It uses up a restart.
+    pub fn fail_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
+        run.stages[at].attempts.last_mut().into_iter().for_each(|attempt| attempt.counts = true);
+        let has_run = run.stages[at].attempts.last().is_some_and(|attempt| attempt.began.is_some());
+        let restarts =
+            if run.runs_once && has_run { 0 } else { self.settings.controls.runs.promise(run.class).restarts };
+        match run.stages[at].failures().count() > restarts {
+            true => self.end_attempt(run, at, StepState::Failed, Some(cause)),
+            false => self.repeat_attempt(run, at, cause),
+        }
+    }
+
+    fn repeat_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
+        let next = if run.stages[at].attempts.len() < MAX_ATTEMPTS { StepState::Waiting } else { StepState::Failed };
+        self.end_attempt(run, at, next, Some(cause))
+    }
+
+    /// Its worker no longer finds it among its work, and so stops it if it has not ended.
+    pub fn end_attempt(&mut self, run: &mut Run, at: usize, next: StepState, failure: Option<String>) -> Result<()> {
+        if let Some(attempt) = run.stages[at].current() {
+            let id = run.attempt_id(at, run.stages[at].attempts.len() - 1);
+            self.draft.delete::<Assignment>(&assignment_id(&attempt.worker, &id));
+            run.stages[at]
+                .attempts
+                .last_mut()
+                .into_iter()
+                .for_each(|it| (it.ended, it.failure) = (Some(self.now), failure.clone()));
+        }
+        self.release_seat(run, at)?;
+        run.stages[at].state = next;
+        run.stages[at].booking.take_if(|_| next == StepState::Waiting);
+        let is_done = run.stages.iter().all(|stage| stage.state.is_over())
+            && next == StepState::Succeeded
+            && run.setback().is_none();
+        if is_done { self.end_run(run, RunState::Succeeded, None) } else { Ok(()) }
+    }
+
+    pub fn end_run(&mut self, run: &mut Run, state: RunState, cause: Option<String>) -> Result<()> {
+        for at in 0..run.stages.len() {
+            if !run.stages[at].state.is_over() {
+                self.end_attempt(run, at, StepState::Abandoned, None)?;
+            }
+        }
+        run.end = Some(End { at: self.now, state, cause });
+        Ok(())
+    }
+}
+
+/// A node that drains lets its jobs finish.
+fn is_fatal(obstacle: &Obstacle) -> bool {
+    matches!(obstacle, Obstacle::NotUp(state) if ["down", "unreachable"].contains(&state.as_str()))
+}

@@ -1,0 +1,197 @@
+//! A run: its steps, and each attempt at one. The database holds it as JSON, so a new field needs a default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::{Argument, Origin, RunState, Step, StepState, Workflow};
+use crate::base::values::{Instant, NodeKey, Seconds};
+use crate::config::{Overrun, ServiceClass};
+use crate::knowledge::import::requests::Program;
+use crate::planning::booking::{Client, Order};
+use crate::storage::Record;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: String,
+    pub client: Client,
+    pub class: ServiceClass,
+    /// Whether it is a plain command with no class given, which is not started again once it has begun.
+    #[serde(default)]
+    pub runs_once: bool,
+    pub overrun: Overrun,
+    /// An absolute path, which is the same on all its nodes.
+    pub folder: String,
+    pub submitted: Instant,
+    pub not_before: Instant,
+    /// What holds for every step.
+    pub order: Order,
+    /// For a step that states none.
+    pub length: Seconds,
+    /// The user's own, within which it runs. Otherwise each step gets one.
+    pub booking: Option<String>,
+    /// The one worker that may take it, if it is run in the foreground.
+    pub worker: Option<String>,
+    pub environment: BTreeMap<String, String>,
+    /// The classes of the assumptions that the user has affirmed, and of the effects of the steps so far.
+    pub facts: BTreeSet<String>,
+    /// Of a run that is one command.
+    pub program: Option<Program>,
+    pub flow: Flow,
+    /// Each after those that it waits for. An alternative chain is added at the end.
+    pub stages: Vec<Stage>,
+    /// Since when a step could not be booked, and why.
+    pub stuck: Option<(Instant, String)>,
+    pub end: Option<End>,
+}
+
+/// What a workflow starts from and is to reach.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flow {
+    /// What `compose` is asked for an alternative.
+    pub have: Vec<String>,
+    pub want: Vec<String>,
+    pub uses: Vec<String>,
+    pub avoid: Vec<String>,
+    /// For each that is had, its files or its values.
+    pub given: Vec<Vec<String>>,
+    /// For each that is wanted, where it comes from, and where it is to be put.
+    pub outputs: Vec<(Argument, Option<String>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    pub step: Step,
+    pub state: StepState,
+    /// The one that was made for it.
+    pub booking: Option<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub worker: String,
+    pub seat: Seat,
+    pub dispatched: Instant,
+    pub began: Option<Instant>,
+    pub ended: Option<Instant>,
+    pub failure: Option<String>,
+    /// The exit status of a command that failed, as a shell would give it.
+    #[serde(default)]
+    pub status: Option<u8>,
+    /// Whether it uses up a restart.
+    pub counts: bool,
+    pub suspensions: usize,
+}
+
+/// Nodes of the leg of a booking that starts then.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    pub booking: String,
+    pub start: Instant,
+    pub nodes: Vec<NodeKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub at: Instant,
+    pub state: RunState,
+    pub cause: Option<String>,
+}
+
+impl Record for Run {
+    const KIND: &str = "run";
+
+    fn id(&self) -> String {
+        self.id.clone()
+    }
+
+    fn is_open(&self) -> bool {
+        self.end.is_none()
+    }
+
+    fn created(&self) -> Instant {
+        self.submitted
+    }
+}
+
+impl Stage {
+    pub fn of(step: Step) -> Self {
+        Self { step, state: StepState::Waiting, booking: None, attempts: Vec::new() }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().filter(|attempt| attempt.counts)
+    }
+
+    pub fn current(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|_| self.state.is_under_way())
+    }
+}
+
+impl Run {
+    pub fn state(&self) -> RunState {
+        match &self.end {
+            Some(end) => end.state,
+            None if self.has_begun() => RunState::Running,
+            None if self.stuck.is_some() => RunState::Pending,
+            None => RunState::Scheduled,
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.stages.iter().flat_map(|stage| &stage.attempts).any(|attempt| attempt.began.is_some())
+    }
+
+    /// Whether the step waits for nothing but nodes.
+    pub fn is_ready(&self, at: usize) -> bool {
+        let Stage { step, state, .. } = &self.stages[at];
+        *state == StepState::Waiting && step.after.iter().all(|it| self.stages[*it].state == StepState::Succeeded)
+    }
+
+    /// A step that has failed for good, and for which no alternative has been found yet.
+    pub fn setback(&self) -> Option<&Stage> {
+        self.stages.iter().find(|it| it.state == StepState::Failed && !self.flow.avoid.contains(&it.step.iri))
+    }
+
+    /// What workers know an attempt by. It is a valid name for a file or a batch job.
+    pub fn attempt_id(&self, stage: usize, attempt: usize) -> String {
+        format!("{}-{}-{}", self.id, stage + 1, attempt + 1)
+    }
+
+    /// Where an attempt's outputs go. With `.log` after it, its log.
+    pub fn attempt_path(&self, stage: usize, attempt: usize) -> String {
+        let name = file_name(&self.stages[stage].step.name);
+        format!("{}/gridmatch-{}/{}-{name}.{}", self.folder.trim_end_matches('/'), self.id, stage + 1, attempt + 1)
+    }
+
+    /// Goes on with another workflow from the same data. A step that is there already, with the same inputs, is
+    /// not run again. Returns the positions of the steps that are no longer needed.
+    pub fn adopt(&mut self, workflow: Workflow) -> Vec<usize> {
+        let mut places = Vec::<usize>::new();
+        let moved = |argument: &mut Argument, places: &[usize]| {
+            argument.from = argument.from.map(|from| Origin { step: from.step.map(|it| places[it]), ..from });
+        };
+        for mut step in workflow.steps {
+            step.inputs.iter_mut().for_each(|input| moved(input, &places));
+            step.after.iter_mut().for_each(|earlier| *earlier = places[*earlier]);
+            let is_same = |it: &Stage| {
+                (&it.step.iri, &it.step.inputs) == (&step.iri, &step.inputs)
+                    && !matches!(it.state, StepState::Failed | StepState::Abandoned)
+            };
+            places.push(self.stages.iter().position(is_same).unwrap_or_else(|| {
+                self.stages.push(Stage::of(step));
+                self.stages.len() - 1
+            }));
+        }
+        for ((output, _), mut new) in self.flow.outputs.iter_mut().zip(workflow.outputs) {
+            moved(&mut new, &places);
+            *output = new;
+        }
+        (0..self.stages.len()).filter(|at| !places.contains(at) && !self.stages[*at].state.is_over()).collect()
+    }
+}
+
+pub fn file_name(text: &str) -> String {
+    text.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+}

@@ -1,0 +1,101 @@
+//! The small records that go with runs: the workers, and what each has been given to do.
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::agents::{Install, Reach};
+use crate::base::values::{Instant, NodeKey, Seconds};
+use crate::storage::Record;
+
+/// What a worker has been asked to install or remove. It is deleted once that is done, and kept if it fails.
+#[derive(Serialize, Deserialize)]
+pub struct Errand {
+    pub worker: String,
+    pub node: NodeKey,
+    pub activity: String,
+    pub install: Install,
+    pub failure: Option<(Instant, String)>,
+}
+
+impl Record for Errand {
+    const KIND: &str = "errand";
+
+    fn id(&self) -> String {
+        errand_id(&self.worker, &self.activity)
+    }
+
+    fn is_open(&self) -> bool {
+        self.failure.is_none()
+    }
+}
+
+pub fn errand_id(worker: &str, activity: &str) -> String {
+    format!("{worker}\t{activity}")
+}
+
+/// A worker's record is written again this often, and counts for three times as long.
+pub const RENEWAL: Seconds = Seconds(30);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    pub name: String,
+    pub reach: Reach,
+    pub is_private: bool,
+    pub users: Vec<String>,
+    pub recipes: Vec<String>,
+    pub seen: Instant,
+}
+
+impl Record for Worker {
+    const KIND: &str = "worker";
+
+    fn id(&self) -> String {
+        self.name.clone()
+    }
+}
+
+impl Worker {
+    pub fn is_present(&self, now: Instant) -> bool {
+        (now - self.seen).0 <= 3 * RENEWAL.0
+    }
+}
+
+/// An attempt that a worker is to have under way. It is deleted when the attempt ends.
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub worker: String,
+    pub attempt: String,
+    pub run: String,
+    pub stage: usize,
+    pub script: String,
+}
+
+impl Record for Assignment {
+    const KIND: &str = "assignment";
+
+    fn id(&self) -> String {
+        assignment_id(&self.worker, &self.attempt)
+    }
+}
+
+pub fn assignment_id(worker: &str, attempt: &str) -> String {
+    format!("{worker}\t{attempt}")
+}
+
+/// The end of what one attempt printed.
+#[derive(Serialize, Deserialize)]
+pub struct Tail {
+    pub attempt: String,
+    pub text: String,
+}
+
+impl Record for Tail {
+    const KIND: &str = "log";
+
+    fn id(&self) -> String {
+        self.attempt.clone()
+    }
+
+    fn is_open(&self) -> bool {
+        false
+    }
+}

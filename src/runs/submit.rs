@@ -1,0 +1,169 @@
+//! From a request to a run, and its cancellation.
+
+use super::assumptions::check_affirmed;
+use super::record::{Flow, Run, Stage};
+use super::replies::shown;
+use super::script::check_variable;
+use super::service::{Look, RunDraft, RunService};
+use crate::api::{self, BookingRequest, Caller, RunRequest, RunState, Step};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Seconds;
+use crate::config::Overrun;
+use crate::knowledge::catalog::{Schema, Subject};
+use crate::knowledge::import::File;
+use crate::knowledge::import::requests::{Program, program};
+use crate::planning::booking::Order;
+use crate::scheduler::order_of;
+
+const MAX_OPEN_RUNS: usize = 10_000;
+/// The bytes of a command with its variables, which a system has to pass on in one argument.
+const MAX_COMMAND: usize = 64 << 10;
+
+impl RunService {
+    /// Books a command or a workflow, for agents to run. If its nodes are busy or down, it waits for as long as its
+    /// class allows.
+    pub fn submit(&self, caller: &Caller, request: &RunRequest) -> Result<api::Run> {
+        let mut run = self.new_run(caller, request)?;
+        let stored = match self.store_new(caller, &run, true) {
+            Err(error) if matches!(error.code(), Code::NoSlot | Code::Unavailable) && !error.needs_setup() => {
+                run.stuck = Some((self.clock.now(), error.message().to_owned()));
+                self.store_new(caller, &run, false)?
+            }
+            outcome => outcome?,
+        };
+        self.advance(caller, &stored.id, Look { replans: false, is_sure: false }).map(|run| shown(&run))
+    }
+
+    /// Stores the run under a new id. If `books` is set, its steps are booked in the same change.
+    fn store_new(&self, caller: &Caller, run: &Run, books: bool) -> Result<Run> {
+        self.bookings.plan(
+            caller,
+            |_, _| Ok(()),
+            |draft, _, ()| {
+                let mut draft = RunDraft { draft, runs: self };
+                if draft.peek(|tables| tables.count_open::<Run>())? >= MAX_OPEN_RUNS {
+                    return Err(Error::new(Code::Overloaded, format!("{MAX_OPEN_RUNS} runs are under way already")));
+                }
+                let mut run = Run { id: draft.new_id()?, ..run.clone() };
+                if books {
+                    draft.seat(&mut run)?;
+                }
+                draft.save_run(&run, true)?;
+                Ok(run)
+            },
+        )
+    }
+
+    /// Stops a run's steps, and gives back their bookings. Doing so again does nothing more.
+    pub fn cancel_run(&self, caller: &Caller, id: &str) -> Result<api::Run> {
+        caller.check_owner(id, &self.stored_run(id)?.client.name)?;
+        let cause = Some(format!("{} cancelled it", caller.actor()));
+        match self.amend_run(caller, id, |draft, run| draft.end_run(run, RunState::Cancelled, cause.clone()))? {
+            run if run.state() == RunState::Cancelled => Ok(shown(&run)),
+            run => Err(Error::new(Code::Conflict, format!("`{id}` has {}, and cannot be cancelled", run.state()))),
+        }
+    }
+
+    /// The run that a request asks for, with no id and no bookings yet.
+    fn new_run(&self, caller: &Caller, request: &RunRequest) -> Result<Run> {
+        let (stock, now, program) = (self.bookings.stock(caller)?, self.clock.now(), program_of(request)?);
+        if !request.folder.starts_with('/') {
+            return Err(Error::new(Code::BadValue, "a run needs a `folder`, as an absolute path that its nodes share"));
+        }
+        if self.clock.is_replaced() {
+            return Err(Error::new(Code::BadRequest, "a run goes by the real clock, and cannot go with `--now`"));
+        }
+        let RunRequest { goal, duration, nodes, cpus, memory, gpus, exclusive, rank, .. } = request.clone();
+        let goal = if goal.trim().is_empty() { "Node".to_owned() } else { goal };
+        let (order, length) = order_of(&BookingRequest {
+            goal,
+            duration,
+            nodes,
+            cpus,
+            memory,
+            gpus,
+            exclusive,
+            rank,
+            ..BookingRequest::default()
+        })?;
+        let pool = stock.pool(caller, &order)?;
+        if pool.wish.goal.subject != Subject::Node {
+            return Err(Error::new(Code::BadRequest, "a run's goal is about nodes")
+                .with_help("name data with `--have` and `--want`"));
+        }
+        let (schema, controls) = (Schema::of(&stock.knowledge.store), &stock.settings.controls);
+        let affirmed = request.assume.iter().map(|name| Ok(schema.term(schema.class_called(name)?).name));
+        let booking = request.booking.as_deref().map(|id| self.bookings.agreement(id)).transpose()?;
+        if let Some(booking) = booking.as_ref().filter(|it| it.client.name != caller.name()) {
+            return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.client.name)));
+        }
+        let mut run = Run {
+            id: String::new(),
+            client: booking.as_ref().map_or_else(
+                || controls.client(caller.name(), request.project.as_deref(), None),
+                |it| Ok(it.client.clone()),
+            )?,
+            class: request.class.unwrap_or_default(),
+            runs_once: program.is_some() && request.class.is_none(),
+            overrun: if booking.is_some() { Overrun::Stop } else { controls.runs.overrun },
+            folder: request.folder.clone(),
+            submitted: now,
+            not_before: self
+                .bookings
+                .instant(caller, request.after.as_deref())?
+                .into_iter()
+                .chain(booking.map(|it| it.span().start))
+                .fold(now, Ord::max),
+            order: Order::clone(&pool.order),
+            length: length.or(program.as_ref().and_then(|it| it.wall_time)).unwrap_or(Seconds::HOUR),
+            booking: request.booking.clone(),
+            worker: request.worker.clone(),
+            environment: request.env.clone(),
+            facts: affirmed.collect::<Result<_>>()?,
+            stages: Vec::from_iter(program.iter().map(|it| Stage::of(step_of(it)))),
+            program,
+            flow: Flow::default(),
+            stuck: None,
+            end: None,
+        };
+        if run.program.is_none() {
+            self.lay_out(caller, &stock, &mut run, request)?;
+            check_affirmed(&schema, &run)?;
+        }
+        check_texts(&run).map(|()| run)
+    }
+}
+
+fn program_of(request: &RunRequest) -> Result<Option<Program>> {
+    let is_workflow = request.workflow.is_some() || !request.want.is_empty() || !request.have.is_empty();
+    match (request.command.is_empty(), is_workflow) {
+        (false, false) => Ok(Some(Program { words: request.command.clone(), ..Program::default() })),
+        (true, true) => Ok(None),
+        (true, false) if request.goal.trim_start().starts_with('<') => {
+            program(File { path: "goal", origin: "goal", text: &request.goal }).map(Some)
+        }
+        _ => Err(Error::new(Code::BadRequest, "a run is one of a command, a workflow and a JSDL job")
+            .with_help("write `gridmatch run -- COMMAND`, or give `--have` and `--want`, or `-f job.jsdl`")),
+    }
+}
+
+fn step_of(program: &Program) -> Step {
+    Step { name: program.words[0].rsplit('/').next().unwrap_or_default().to_owned(), ..Step::default() }
+}
+
+/// All of them go into a script.
+fn check_texts(run: &Run) -> Result<()> {
+    let variables = run.program.iter().flat_map(|it| &it.environment).chain(&run.environment);
+    variables.clone().try_for_each(|(name, _)| check_variable(name))?;
+    let targets = run.flow.outputs.iter().filter_map(|(_, target)| target.as_ref());
+    let words = run.program.iter().flat_map(|it| &it.words).chain(run.flow.given.iter().flatten()).chain(targets);
+    let texts = words.chain(variables.flat_map(|(name, value)| [name, value])).chain([&run.folder]);
+    match (texts.clone().any(|text| text.contains('\0')), texts.map(|text| text.len() + 3).sum::<usize>() > MAX_COMMAND)
+    {
+        (true, _) => Err(Error::new(Code::BadValue, "an argument, a path or a variable cannot hold the character NUL")),
+        (_, true) => {
+            Err(Error::new(Code::TooLarge, "a run's arguments, paths and variables are at most 64 KiB together"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,115 @@
+//! A worker's call: it says what has become of its work, and hears all that it should have.
+
+use super::dispatch::claims_of;
+use super::record::Run;
+use super::records::{Assignment, Errand, RENEWAL, Tail, Worker, assignment_id};
+use super::script::NO_FOLDER;
+use super::service::{Look, RunService};
+use crate::api::agents::{Reach, Task, TaskNews, TaskState, Work, WorkRequest};
+use crate::api::{Caller, Role};
+use crate::base::diagnostic::Result;
+use crate::bookings::{allocation, reservation_name};
+use crate::planning::booking::Stage;
+use crate::sources::agent_name;
+use crate::storage::{Record, Tables};
+
+/// The bytes that are kept of a log, or of the cause of a failed install.
+const MAX_TAIL: usize = 64 << 10;
+
+fn tail(text: &str) -> String {
+    text[text.ceil_char_boundary(text.len().saturating_sub(MAX_TAIL))..].to_owned()
+}
+
+impl RunService {
+    pub fn work(&self, caller: &Caller, request: &WorkRequest) -> Result<Work> {
+        let name = self.enlist(caller, request)?;
+        request.tasks.iter().try_for_each(|news| self.take_task_news(caller, &name, news))?;
+        let prefix = format!("{name}\t");
+        if !request.installs.is_empty() {
+            let transaction = self.database.write()?;
+            for errand in transaction.tables().records::<Errand>(&prefix)?.into_iter().filter(Record::is_open) {
+                match request.installs.get(&errand.install.id) {
+                    Some(None) => transaction.tables().delete::<Errand>(&errand.id())?,
+                    Some(Some(cause)) => transaction
+                        .tables()
+                        .put(&Errand { failure: Some((self.clock.now(), tail(cause))), ..errand })?,
+                    None => {}
+                }
+            }
+            transaction.commit()?;
+        }
+        self.database.read(|tables| {
+            let tasks =
+                tables.records(&prefix)?.into_iter().filter_map(|assignment| task(tables, assignment).transpose());
+            let errands = tables.records::<Errand>(&prefix)?.into_iter().filter(Record::is_open);
+            Ok(Work { tasks: tasks.collect::<Result<_>>()?, installs: errands.map(|errand| errand.install).collect() })
+        })
+    }
+
+    /// Whether some agent runs the caller's jobs.
+    pub fn has_workers(&self, caller: &Caller) -> Result<bool> {
+        let is_mine = |it: &Worker| {
+            !it.is_private && it.is_present(self.clock.now()) && it.users.iter().any(|user| user == caller.name())
+        };
+        Ok(self.database.read(|tables| tables.open_records::<Worker>())?.iter().any(is_mine))
+    }
+
+    /// Returns the worker's name.
+    fn enlist(
+        &self,
+        caller: &Caller,
+        WorkRequest { reach, private, users, recipes, .. }: &WorkRequest,
+    ) -> Result<String> {
+        let store = &self.sources.snapshot()?.store;
+        self.sources.check_reach(caller, store, reach)?;
+        let name = match (private, reach) {
+            (Some(name), _) => caller.require(Role::Admin, "be a private worker").map(|()| name.clone())?,
+            (_, Reach::Node(node)) => format!("node/{}", agent_name(&self.sources.node_called(store, node)?)),
+            (_, Reach::Source(source)) => format!("source/{source}"),
+        };
+        let (reach, users, recipes) = (reach.clone(), users.clone(), recipes.clone());
+        let worker =
+            Worker { name: name.clone(), reach, is_private: private.is_some(), users, recipes, seen: self.clock.now() };
+        let known = self.database.glance(|tables| tables.record::<Worker>(&name))?;
+        if known.is_none_or(|it| worker.seen - it.seen >= RENEWAL || worker != Worker { seen: worker.seen, ..it }) {
+            let transaction = self.database.write()?;
+            transaction.tables().put(&worker)?;
+            transaction.commit()?;
+        }
+        Ok(name)
+    }
+
+    /// News of an attempt that has ended, or that is another worker's, changes nothing.
+    fn take_task_news(&self, caller: &Caller, worker: &str, TaskNews { id, state, log }: &TaskNews) -> Result<()> {
+        let run = self.change(caller, |draft| {
+            let Some(Assignment { run, stage, .. }) = draft.record(&assignment_id(worker, id))? else {
+                return Ok(None);
+            };
+            log.iter().try_for_each(|text| draft.draft.put(&Tail { attempt: id.clone(), text: tail(text) }))?;
+            // A command may exit with that status itself, but then there is a log.
+            let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
+            let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
+            draft.amend_run(&run, |draft, run| draft.take_news(run, stage, state)).map(Some)
+        })?;
+        run.iter().try_for_each(|run| self.advance(caller, &run.id, Look { replans: true, is_sure: false }).map(drop))
+    }
+}
+
+fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: Assignment) -> Result<Option<Task>> {
+    let Some(run) = tables.record::<Run>(&run)? else { return Ok(None) };
+    let Some(attempt) = run.stages[stage].current() else { return Ok(None) };
+    let agreement = tables.agreement(&attempt.seat.booking)?.filter(|it| it.stage == Stage::Accepted);
+    Ok(agreement.and_then(|agreement| {
+        let (at, leg, claims) = claims_of(&agreement, &attempt.seat)?;
+        Some(Task {
+            id,
+            user: run.client.name.clone(),
+            state: run.stages[stage].state,
+            script,
+            log: format!("{}.log", run.attempt_path(stage, run.stages[stage].attempts.len() - 1)),
+            reservation: reservation_name(&agreement, at),
+            allocations: claims.into_iter().map(|claim| allocation(leg, claim, true)).collect(),
+            overrun: run.overrun,
+        })
+    }))
+}

@@ -1,0 +1,191 @@
+//! Ways to meet a request, and what each gives up.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+
+use super::candidates::Choice;
+use super::compromises::{Compromise, compromises};
+use super::job::{Job, Limits};
+use super::planner::{Plan, Planner, price};
+use super::task::Task;
+use crate::api::BookingRequest;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::{Instant, Seconds};
+use crate::planning::booking::Order;
+use crate::planning::{Flexibility, OfferKind, alternatives};
+
+const DEFAULT_OFFERS: usize = 5;
+const MAX_OFFERS: usize = 100;
+
+pub struct Alternative<'a> {
+    pub kind: OfferKind,
+    /// The request, or what it has been changed to.
+    pub job: Cow<'a, Job>,
+    pub plan: Plan,
+    /// What is given up, and how far off that is.
+    pub concessions: Vec<(String, f64)>,
+}
+
+impl Alternative<'_> {
+    pub fn distance(&self) -> f64 {
+        self.concessions.iter().fold(0.0, |sum, (_, distance)| sum + distance)
+    }
+}
+
+pub fn offer_limit(request: &BookingRequest) -> Result<usize> {
+    match request.limit.unwrap_or(DEFAULT_OFFERS) {
+        0 => Err(Error::new(Code::BadValue, "the limit on offers is at least 1")),
+        limit => Ok(limit.min(MAX_OFFERS)),
+    }
+}
+
+impl Planner<'_> {
+    /// Best first. Other nodes only fill the places that the other kinds leave.
+    pub fn alternatives<'a>(&self, job: &'a Job, limit: usize) -> Result<Vec<Alternative<'a>>> {
+        let (limits, wanted) = (job.soft_limits(), job.wanted_start());
+        let draft = |kind, plan| Alternative { kind, job: Cow::Borrowed(job), plan, concessions: Vec::new() };
+        let place = |starts| self.plan(job, Limits { starts, ..limits }, Choice::Best);
+        let times = alternatives(wanted, limits.starts, job.flex, place, |plan| &plan.placements[0]);
+        let mut drafts: Vec<_> = times.into_iter().map(|(kind, plan)| draft(kind, plan)).collect();
+        let exact = drafts.iter().map(|it| it.plan.span().start).filter(|start| *start >= wanted).min();
+        if exact != Some(wanted) {
+            drafts.extend(self.narrower(job, exact)?.into_iter().chain(self.nearly(job, exact)?));
+        }
+        let cheapest =
+            |drafts: &[Alternative<'_>]| drafts.iter().map(|it| price(&it.plan.placements)).min().unwrap_or(0);
+        let tiers = self.accesses.iter().take(1).flat_map(|access| &access.lead).map(|(until, _)| *until);
+        for from in [wanted].into_iter().chain(tiers.filter(|until| *until > wanted)) {
+            // The first that costs less, and then the first that costs less than that.
+            for _ in 0..3 {
+                let Some(bar) = cheapest(&drafts).checked_sub(1) else { break };
+                let cheaper = Limits { starts: limits.starts.onward(from), max_cost: Some(bar as f64), ..limits };
+                let cheaper = Limits {
+                    max_cost: [cheaper.max_cost, limits.max_cost].into_iter().flatten().reduce(f64::min),
+                    ..cheaper
+                };
+                let Some(plan) = self.plan(job, cheaper, Choice::Cheapest) else { break };
+                drafts.push(draft(OfferKind::Cheaper, plan));
+            }
+        }
+        let nodes =
+            |plan: &Plan| Vec::from_iter(plan.placements.iter().flat_map(|it| &it.claims).map(|it| it.node.clone()));
+        let mut offered: FxHashSet<_> = drafts.iter().flat_map(|draft| nodes(&draft.plan)).collect();
+        while drafts.len() < limit
+            && exact.is_some()
+            && !job.is_open
+            && let Some(plan) =
+                self.plan(job, Limits { starts: limits.starts.onward(wanted), ..limits }, Choice::Avoiding(&offered))
+        {
+            offered.extend(nodes(&plan));
+            drafts.push(draft(OfferKind::OtherNodes, plan));
+        }
+        let least = cheapest(&drafts);
+        drafts.iter_mut().for_each(|draft| draft.concessions.extend(concessions(job, &draft.plan, least)));
+        drafts.sort_by(|a, b| a.distance().total_cmp(&b.distance()));
+        Ok(drafts)
+    }
+
+    /// The job with one task changed, if that starts before `exact`.
+    fn variant(
+        &self,
+        job: &Job,
+        at: usize,
+        task: Task,
+        exact: Option<Instant>,
+        choice: Choice<'_>,
+    ) -> Option<(Job, Plan)> {
+        let mut job = job.clone();
+        job.tasks[at] = task;
+        let limits = job.soft_limits();
+        let plan = self.plan(&job, Limits { starts: limits.starts.onward(job.wanted_start()), ..limits }, choice)?;
+        exact.is_none_or(|exact| plan.span().start < exact).then_some((job, plan))
+    }
+
+    /// For a malleable job: each smaller number of CPUs that starts sooner than all larger ones.
+    fn narrower(&self, job: &Job, mut sooner_than: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
+        let (Some(speedup), task) = (&job.speedup, &job.tasks[0]) else { return Ok(Vec::new()) };
+        let implied = task.pool.members.iter().find_map(|it| Some(task.pool.need(self.stock, it).ok()?.amounts.cpus));
+        let (cpus, mut drafts) = (task.pool.order.cpus.or(implied).unwrap_or(0), Vec::new());
+        if cpus > 0 && speedup.on(cpus).is_none() {
+            return Err(Error::new(Code::BadValue, format!("the speed-ups do not say how fast it is on {cpus} CPUs")));
+        }
+        for (fewer, length) in speedup.narrower(cpus, task.length) {
+            let pool =
+                self.stock.pool(self.scheduler.caller, &Order { cpus: Some(fewer), ..task.pool.order.clone() })?;
+            let Some((changed, plan)) =
+                self.variant(job, 0, Task { pool, length, ..task.clone() }, sooner_than, Choice::Best)
+            else {
+                continue;
+            };
+            let gaps =
+                [((cpus - fewer) as f64, cpus as f64), ((length.0 - task.length.0) as f64, task.length.0 as f64)];
+            let distances = gaps.map(|(gap, scale)| Flexibility::distance(gap, scale, Flexibility::MIDDLING));
+            let words =
+                [format!("{fewer} CPUs instead of {cpus}"), format!("runs for {length} instead of {}", task.length)];
+            sooner_than = Some(plan.span().start);
+            drafts.push(Alternative {
+                kind: OfferKind::FewerCpus,
+                job: Cow::Owned(changed),
+                plan,
+                concessions: words.into_iter().zip(distances).collect(),
+            });
+        }
+        Ok(drafts)
+    }
+
+    /// The goal is weakened just enough for a near match to meet it, so the agreement is exact about what it promises.
+    fn nearly(&self, job: &Job, exact: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
+        let mut drafts = Vec::new();
+        for (at, task) in
+            job.tasks.iter().enumerate().filter(|(_, task)| task.pool.has_near_matches && task.step.is_none())
+        {
+            for Compromise { goal, words, distance, mut nodes } in compromises(&task.pool.wish) {
+                let pool = self.stock.pool(self.scheduler.caller, &Order { goal, ..task.pool.order.clone() })?;
+                // A node that lacks less is offered under a goal of its own, unless it may be needed to make up a set.
+                nodes.extend(job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.id));
+                let nearer = pool
+                    .members
+                    .iter()
+                    .filter(|it| pool.is_single() && !nodes.contains(&it.id))
+                    .map(|it| it.key.clone())
+                    .collect();
+                if let Some((changed, plan)) =
+                    self.variant(job, at, Task { pool, ..task.clone() }, exact, Choice::Avoiding(&nearer))
+                {
+                    drafts.push(Alternative {
+                        kind: OfferKind::NearMatch,
+                        job: Cow::Owned(changed),
+                        plan,
+                        concessions: vec![(words, distance)],
+                    });
+                }
+            }
+        }
+        Ok(drafts)
+    }
+}
+
+/// In time and cost. A gap in time is measured against the job's length.
+fn concessions(job: &Job, plan: &Plan, cheapest: u64) -> impl Iterator<Item = (String, f64)> + use<> {
+    let (span, scale, cost) = (plan.span(), job.length().0 as f64, price(&plan.placements) as f64);
+    let (shift, late) = (span.start - job.wanted_start(), job.before.map(|before| span.end - before));
+    let (amount, side) = (Seconds(shift.0.abs()), if shift.0 < 0 { "earlier" } else { "later" });
+    let shown = if amount >= Seconds::HOUR { Seconds((amount.0 + 30) / 60 * 60) } else { amount };
+    let fair = job.max_cost.or(job.is_thrifty.then_some(cheapest as f64)).filter(|fair| cost > *fair);
+    let against = if job.max_cost.is_some() { "is wanted" } else { "the cheapest" };
+    [
+        (shift.0 != 0)
+            .then(|| (format!("starts {shown} {side}"), Flexibility::distance(amount.0 as f64, scale, job.flex.start))),
+        late.filter(|late| late.0 > 0)
+            .map(|late| (format!("ends {late} late"), Flexibility::distance(late.0 as f64, scale, job.flex.end))),
+        fair.map(|fair| {
+            (
+                format!("costs {} more than {against}", cost - fair),
+                Flexibility::distance(cost - fair, fair, job.flex.cost),
+            )
+        }),
+    ]
+    .into_iter()
+    .flatten()
+}

@@ -1,0 +1,51 @@
+//! The weaker goals that a request's near matches would meet.
+
+use rustc_hash::FxHashSet;
+
+use crate::api::Degree;
+use crate::base::values::TermId;
+use crate::knowledge::catalog::{Condition, Goal};
+use crate::matching::{Wish, change};
+
+/// The nearest matches that the goal is fitted to.
+const MAX_NODES: usize = 2_000;
+const MAX_GOALS: usize = 4;
+
+pub struct Compromise {
+    /// With full IRIs.
+    pub goal: String,
+    /// What it gives up.
+    pub words: String,
+    pub distance: f64,
+    /// Those that lack just that.
+    pub nodes: FxHashSet<TermId>,
+}
+
+/// The nearest first. A node that has no such part at all, such as no GPU, is no compromise.
+pub fn compromises(wish: &Wish) -> Vec<Compromise> {
+    let (goal, matcher, mut found) = (&wish.goal, wish.matcher(), Vec::<Compromise>::new());
+    let (judge, ranking) = (&matcher.judge, matcher.rank(goal, &wish.keys, Degree::Near, usize::MAX));
+    for near in ranking.candidates.iter().filter(|it| it.verdict.degree == Degree::Near).take(MAX_NODES) {
+        let node = ranking.population.id(near.row);
+        let profile = judge.profile(node, &goal.conditions);
+        let fitted: Vec<_> = goal.conditions.iter().map(|condition| judge.loosen(condition, &profile)).collect();
+        let changes =
+            || goal.conditions.iter().zip(&fitted).filter(|(old, _)| !judge.one(old, &profile, None).is_exact());
+        if changes().any(|change| matches!(change, (Condition::Has(_), None))) {
+            continue;
+        }
+        let weaker = format!("{:#}", Goal { conditions: fitted.iter().flatten().cloned().collect(), ..goal.clone() });
+        if let Some(known) = found.iter_mut().find(|known| known.goal == weaker) {
+            known.nodes.insert(node);
+        } else if found.len() < MAX_GOALS {
+            let words = changes().map(|(old, new)| change(old, new.as_ref())).collect::<Vec<_>>().join(", and ");
+            found.push(Compromise {
+                goal: weaker,
+                words,
+                distance: near.verdict.distance,
+                nodes: FxHashSet::from_iter([node]),
+            });
+        }
+    }
+    found
+}

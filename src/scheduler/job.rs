@@ -1,0 +1,232 @@
+//! A booking request, read: the nodes that it could use, and its limits.
+
+use super::bookable::Stock;
+use super::steps::Steps;
+use super::task::{MAX_TASKS, Task};
+use crate::api::{BookingRequest, Caller};
+use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
+use crate::knowledge::catalog::Subject;
+use crate::planning::booking::{Class, Client, Order};
+use crate::planning::{Flexibility, Speedup, Window};
+
+#[derive(Clone)]
+pub struct Job {
+    /// At least one. They are the steps of a workflow, or else run at one time on distinct nodes.
+    pub tasks: Vec<Task>,
+    pub client: Client,
+    /// The start that is wanted, if it is not simply the earliest.
+    pub at: Option<Instant>,
+    pub earliest: Instant,
+    pub before: Option<Instant>,
+    pub max_cost: Option<f64>,
+    pub flex: Flexibility,
+    /// Whether a lower price counts for something, and not only one below `max_cost`.
+    pub is_thrifty: bool,
+    pub speedup: Option<Speedup>,
+    pub is_open: bool,
+}
+
+/// What a plan has to keep to.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub starts: Window,
+    pub finish_by: Instant,
+    pub max_cost: Option<f64>,
+}
+
+/// The request's `at`, `after` and `before`.
+pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<[Option<Instant>; 3]> {
+    let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
+    let (at, after) = (time(&request.at)?, time(&request.after)?);
+    let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
+    Ok([at, after, request.before.as_deref().map(|text| Instant::parse_near(text, zone, now, side)).transpose()?])
+}
+
+impl Job {
+    pub fn read(caller: &Caller, stock: &Stock, request: &BookingRequest, now: Instant) -> Result<Self> {
+        let [at, after, before] = times(request, &caller.zone_or(&stock.settings.controls.zone), now)?;
+        if let Some(at) = at.filter(|at| *at < now) {
+            return Err(Error::new(Code::BadValue, format!("the start, {at}, is in the past: it is now {now}"))
+                .with_times([at, now]));
+        }
+        let BookingRequest { flex_start, flex_end, flex_cost, max_cost, .. } = *request;
+        if flex_start.max(flex_end).max(flex_cost) > Some(10) {
+            return bad("a flexibility is from 0 to 10");
+        }
+        if max_cost.is_some_and(|cost| cost.is_nan() || cost < 0.0) {
+            return bad("a cost is not below zero");
+        }
+        let client =
+            stock.settings.controls.client(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
+        let (start, end) = (flex_start.unwrap_or(Flexibility::MIDDLING), flex_end.unwrap_or(0));
+        let job = Self {
+            tasks: tasks(caller, stock, request)?,
+            is_thrifty: flex_cost.is_some() || client.class == Class::Economy,
+            client,
+            at,
+            earliest: after.map_or(now, |after| after.max(now)),
+            before,
+            max_cost,
+            flex: Flexibility { start, end, cost: flex_cost.unwrap_or(0) },
+            speedup: speedup(request)?,
+            is_open: request.open,
+        };
+        let (length, deadline) = (job.length(), before.filter(|_| end == 0));
+        match at.max(after).zip([at, deadline.map(|end| end - length)].into_iter().flatten().min()) {
+            Some((earliest, latest)) if latest < earliest => Err(Error::new(
+                Code::BadRequest,
+                format!("no start meets all the limits: {length} would have to begin from {earliest} and by {latest}"),
+            )
+            .with_times([earliest, latest])),
+            _ if job.speedup.is_some() && job.tasks.len() > 1 => bad("only a request for one goal can be malleable"),
+            _ => Ok(job),
+        }
+    }
+
+    /// The same job for a later present. Matching takes time, and a booking is not to start in the past.
+    pub fn as_of(&self, now: Instant) -> Self {
+        Self { earliest: self.at.map_or(now, |at| at.min(now)).max(self.earliest), ..self.clone() }
+    }
+
+    pub fn is_workflow(&self) -> bool {
+        self.tasks[0].step.is_some()
+    }
+
+    pub fn goal(&self) -> String {
+        let parts = self.tasks.iter().map(|task| task.step.as_ref().unwrap_or(&task.pool.goal).as_str());
+        parts.collect::<Vec<_>>().join(if self.is_workflow() { "·" } else { "; with " })
+    }
+
+    /// Along the slowest chain of tasks.
+    pub fn length(&self) -> Seconds {
+        let ends = self.tasks.iter().fold(Vec::new(), |mut ends, task| {
+            ends.push(task.after.iter().map(|at| ends[*at]).max().unwrap_or(0) + task.length.0);
+            ends
+        });
+        Seconds(ends.into_iter().max().unwrap_or(0))
+    }
+
+    pub fn wanted_start(&self) -> Instant {
+        self.at.unwrap_or(self.earliest)
+    }
+
+    /// For a booking, which gives nothing up.
+    pub fn firm_limits(&self) -> Limits {
+        self.limits(self.at, self.before, self.max_cost)
+    }
+
+    /// For offers: only what has no flexibility.
+    pub fn soft_limits(&self) -> Limits {
+        let Flexibility { start, end, cost } = self.flex;
+        let at = (start == 0).then(|| self.wanted_start());
+        self.limits(at, self.before.filter(|_| end == 0), self.max_cost.filter(|_| cost == 0))
+    }
+
+    fn limits(&self, at: Option<Instant>, before: Option<Instant>, max_cost: Option<f64>) -> Limits {
+        let (length, finish_by) = (self.length(), before.unwrap_or(Instant::NEVER));
+        let starts = Window::new(at.unwrap_or(self.earliest), at.unwrap_or(finish_by).min(finish_by - length), length);
+        Limits { starts, finish_by, max_cost }
+    }
+
+    /// The less, the fewer ways there are to book it: nodes to spare, and then time.
+    pub fn freedom(&self) -> (bool, usize, Seconds) {
+        let (nodes, starts) = (
+            self.tasks.iter().map(|it| it.pool.members.len().saturating_sub(it.pool.size())),
+            self.firm_limits().starts,
+        );
+        let slack = self.at.or(self.before).map(|_| starts.latest - starts.earliest);
+        (slack.is_none(), nodes.min().unwrap_or(0), slack.unwrap_or_default())
+    }
+}
+
+impl Limits {
+    pub fn without_deadline(self) -> Self {
+        let starts = Window { latest: Instant::NEVER - self.starts.length, ..self.starts };
+        Self { starts, finish_by: Instant::NEVER, ..self }
+    }
+}
+
+/// What the request asks of each node, and for how long if it says.
+pub fn order_of(request: &BookingRequest) -> Result<(Order, Option<Seconds>)> {
+    let BookingRequest { goal, view, nodes, same, total, rank, cpus, gpus, exclusive, .. } = request.clone();
+    let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
+    if cpus == Some(0) || memory.is_some_and(|memory| memory.value <= 0.0) {
+        return bad("CPUs and memory must each be above zero");
+    }
+    let exclusive_lease = match request.lease.as_deref().map(str::to_lowercase).as_deref() {
+        None | Some("shared") => false,
+        Some("exclusive") => true,
+        Some(other) => return bad(format!("a lease is `shared` or `exclusive`, not `{other}`")),
+    };
+    let memory = memory.map(|it| it.value as u64);
+    let order = Order { goal, view, nodes, same, total, rank, cpus, memory, gpus, exclusive, exclusive_lease };
+    let length = Some(request.duration.trim()).filter(|text| !text.is_empty()).map(Seconds::parse).transpose()?;
+    Ok((order, length))
+}
+
+fn tasks(caller: &Caller, stock: &Stock, request: &BookingRequest) -> Result<Vec<Task>> {
+    let (order, length) = order_of(request)?;
+    let Order { exclusive, exclusive_lease, .. } = order;
+    let first = request.workflow.is_none().then(|| stock.pool(caller, &order)).transpose()?;
+    let first = match first {
+        Some(pool) if pool.wish.goal.subject == Subject::Node => pool,
+        _ if !request.with.is_empty() || !order.same.is_empty() => {
+            return Err(Error::new(Code::BadRequest, "a workflow cannot go with `with` or `same`"));
+        }
+        activities => {
+            let steps = Steps { caller, stock, order, length };
+            return match activities {
+                Some(pool) => steps.of_activity(&pool.wish),
+                None => steps.of_workflow(request.workflow.iter().flat_map(|it| &it.steps)),
+            };
+        }
+    };
+    let no_length =
+        || Error::new(Code::BadRequest, "the request has no duration").with_help("give one such as `--for 6h`");
+    let length = length.ok_or_else(no_length)?;
+    if request.with.len() >= MAX_TASKS || (!request.with.is_empty() && !first.ensemble.totals.is_empty()) {
+        return Err(Error::new(
+            Code::BadRequest,
+            format!("`with` takes under {MAX_TASKS} goals, and cannot go with a total"),
+        ));
+    }
+    let others = request.with.iter().map(|goal| {
+        let Order { view, same, rank, .. } = order.clone();
+        match stock.pool(
+            caller,
+            &Order { goal: goal.clone(), view, same, rank, exclusive, exclusive_lease, ..Order::default() },
+        )? {
+            pool if pool.wish.goal.subject == Subject::Node && pool.ensemble.totals.is_empty() => Ok(pool),
+            _ => bad("a goal after `with` is about nodes, and has no total"),
+        }
+    });
+    [Ok(first)]
+        .into_iter()
+        .chain(others)
+        .map(|pool| Ok(Task { pool: pool?, length, step: None, after: Vec::new() }))
+        .collect()
+}
+
+fn speedup(request: &BookingRequest) -> Result<Option<Speedup>> {
+    let point = |pair: &str| {
+        let point =
+            pair.split_once([':', '=']).and_then(|(cpus, speed)| Some((cpus.parse().ok()?, speed.parse().ok()?)));
+        match point.filter(|(cpus, speed)| *cpus > 0_u64 && (1e-3..1e6).contains(speed)) {
+            Some(point) => Ok(point),
+            None => bad(format!("`{pair}` is not a number of CPUs and the speed on them, such as 8:6.5")),
+        }
+    };
+    match (request.amdahl, &request.speedups) {
+        (None, None) => Ok(None),
+        (Some(serial), None) if (0.0..=1.0).contains(&serial) => Ok(Some(Speedup::Amdahl(serial))),
+        (Some(_), None) => bad("the serial fraction is from 0 to 1"),
+        (None, Some(text)) => {
+            let mut points =
+                text.split([',', ';', ' ']).filter(|it| !it.is_empty()).map(point).collect::<Result<Vec<_>>>()?;
+            points.sort_by_key(|(cpus, _)| *cpus);
+            Ok(Some(Speedup::Measured(points)))
+        }
+        (Some(_), Some(_)) => bad("give either `amdahl` or `speedups`"),
+    }
+}

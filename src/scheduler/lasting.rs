@@ -1,0 +1,50 @@
+//! What is left of a goal once live values have expired. They never constrain a booking that starts after that.
+
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Condition, Part};
+use crate::knowledge::store::Store;
+use crate::matching::Wish;
+
+/// The conditions, with each clause on a live property taken as met. `None` if they have no such clause.
+pub fn lasting(store: &Store, conditions: &[Condition]) -> Option<Vec<Condition>> {
+    conditions.iter().any(|it| is_live(store, it)).then(|| all_without_live(store, conditions))
+}
+
+fn is_live(store: &Store, condition: &Condition) -> bool {
+    match condition {
+        Condition::Is(..) => false,
+        Condition::Compare(it) => store.is_a(it.property.id, gm::LIVE_PROPERTY),
+        Condition::Not(inner) => is_live(store, inner),
+        Condition::Has(Part { conditions, .. }) | Condition::All(conditions) | Condition::Any(conditions) => {
+            conditions.iter().any(|it| is_live(store, it))
+        }
+    }
+}
+
+fn all_without_live(store: &Store, conditions: &[Condition]) -> Vec<Condition> {
+    conditions.iter().filter_map(|it| without_live(store, it)).collect()
+}
+
+/// `None` if nothing of it lasts.
+fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
+    match condition {
+        _ if !is_live(store, condition) => Some(condition.clone()),
+        Condition::Has(part) => {
+            Some(Condition::Has(Part { conditions: all_without_live(store, &part.conditions), ..part.clone() }))
+        }
+        Condition::All(inner) => Some(all_without_live(store, inner)).filter(|it| !it.is_empty()).map(Condition::All),
+        Condition::Any(inner) => {
+            inner.iter().map(|it| without_live(store, it)).collect::<Option<_>>().map(Condition::Any)
+        }
+        Condition::Is(..) | Condition::Compare(_) | Condition::Not(_) => None,
+    }
+}
+
+/// Whether the node meets the goal, apart from the clauses that say only how it is doing just now.
+pub fn still_suits(wish: &Wish, node: TermId) -> bool {
+    let judge = wish.matcher().judge;
+    let conditions = lasting(judge.store, &wish.goal.conditions);
+    let is_among_rows = wish.goal.query.as_ref().is_none_or(|(_, rows)| rows.binary_search(&node).is_ok());
+    is_among_rows && judge.individual(node, conditions.as_ref().unwrap_or(&wish.goal.conditions)).is_exact()
+}

@@ -1,0 +1,28 @@
+//! From candidates and a calendar to placements, offers and refusals. It works on snapshots, and stores nothing.
+
+mod alternatives;
+mod bookable;
+mod candidates;
+mod compromises;
+mod context;
+mod job;
+mod known_needs;
+mod lasting;
+mod planner;
+mod refusal;
+mod room;
+mod steps;
+mod swaps;
+mod task;
+
+pub use alternatives::offer_limit;
+pub use bookable::Stock;
+pub use candidates::{Choice, Ground, Pool};
+pub use context::Scheduler;
+pub use job::{Job, order_of, times};
+pub use planner::{Plan, Planner, place, rationed};
+pub use refusal::{hindered, listed, over_ration};
+pub use steps::stated_length;
+pub use task::MAX_TASKS;
+
+pub use task::Task;

@@ -1,0 +1,210 @@
+//! Why there is no plan. "No such hardware", "down", "busy" and "over quota" are different answers.
+
+use std::collections::BTreeMap;
+
+use super::bookable::Stock;
+use super::candidates::{Choice, Ground, Pool};
+use super::job::{Job, Limits};
+use super::planner::{Plan, Planner, place, price};
+use super::task::Task;
+use crate::api::{Spread, Suggestion};
+use crate::base::diagnostic::{Code, Error, counted};
+use crate::base::values::{Instant, Interval, NodeKey};
+use crate::matching::{Obstacle, diagnosis, impossibility, spread};
+use crate::planning::booking::Order;
+use crate::planning::{Access, Calendar, HORIZON, Outages, Ration, Window};
+
+impl Planner<'_> {
+    pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
+        let Window { earliest, .. } = limits.starts;
+        let error = self.cause(job, limits).with_times([earliest].into_iter().chain(job.before));
+        match self.over_several(job, limits) {
+            Some((note, start)) => error.with_notes([note]).with_times([start]),
+            None => error,
+        }
+    }
+
+    /// If the GPUs that no one node can give are free on several.
+    fn over_several(&self, job: &Job, limits: Limits) -> Option<(String, Instant)> {
+        let [task] = &job.tasks[..] else { return None };
+        let Spread { goal, total } =
+            spread(&task.pool.wish.goal, task.pool.order.gpus).filter(|_| task.pool.is_single())?;
+        let order = Order {
+            goal: goal.clone(),
+            total: Some(total.clone()),
+            view: task.pool.order.view.clone(),
+            ..Order::default()
+        };
+        let job = Job {
+            tasks: vec![Task { pool: self.stock.pool(self.scheduler.caller, &order).ok()?, ..task.clone() }],
+            ..job.clone()
+        };
+        let plan = self.plan(&job, limits, Choice::Best)?;
+        let start = plan.span().start;
+        let nodes = on(&job, &plan);
+        Some((format!("several nodes have them from {start}{nodes}: ask for '{goal}' with --total '{total}'"), start))
+    }
+
+    fn cause(&self, job: &Job, limits: Limits) -> Error {
+        if let Some(task) = job.tasks.iter().find(|task| !task.pool.is_ever_possible(self.stock)) {
+            let error = task.pool.never(self.stock);
+            return task.step.iter().fold(error, |error, step| error.about(format!("the step `{step}`")));
+        }
+        let Window { earliest, latest, length, .. } = limits.starts;
+        let without = |lift: fn(Access) -> Access, limits: Limits| {
+            let accesses = self.accesses.iter().cloned().map(lift).collect();
+            Planner { accesses, ..*self }.plan(job, limits, Choice::Best)
+        };
+        let later = self.plan(job, limits.without_deadline(), Choice::Best);
+        let note = later.as_ref().map(|plan| format!("the earliest start is {}{}", plan.span().start, on(job, plan)));
+        let regimes = job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.regime);
+        let regimes = std::collections::BTreeSet::from_iter(regimes);
+        let accesses = regimes.iter().map(|regime| &self.accesses[*regime]);
+        let costing = |max_cost| {
+            self.plan(job, Limits { max_cost, ..limits }, Choice::Cheapest).map(|plan| price(&plan.placements))
+        };
+        let prices = std::iter::successors(limits.max_cost.and_then(|_| costing(None)), |price| {
+            costing(Some(price.checked_sub(1)? as f64))
+        });
+        let error = if let Some(least) = prices.take(8).last() {
+            Error::new(Code::NoSlot, format!("it would cost {least} credits, which is more than `max-cost`"))
+        } else if later.is_none()
+            && let Some(longest) = accesses.clone().filter_map(|access| access.longest).filter(|it| *it < length).max()
+            && without(|it| Access { longest: None, outages: Outages::default(), ..it }, limits.without_deadline())
+                .is_some()
+        {
+            Error::new(Code::OverQuota, format!("the longest booking allowed is {longest}"))
+        } else if let Some(ration) = accesses.clone().find_map(|access| access.ration.as_ref())
+            && without(|it| Access { ration: None, ..it }, limits).is_some()
+        {
+            over_ration(&job.client.name, ration)
+        } else if accesses.clone().any(|access| access.shelving.is_some())
+            && without(|it| Access { shelving: None, ..it }, limits).is_some()
+        {
+            let error = Error::new(
+                Code::NoSlot,
+                "matching nodes are free, but not within a strip and a shelf that you may use",
+            );
+            error.with_help("`gridmatch configure` shows their policy")
+        } else if later.is_none() {
+            let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); self.accesses.len()]);
+            match place(
+                &job.tasks,
+                Ground { stock: self.stock, calendar, accesses, choice: Choice::Best },
+                limits.without_deadline(),
+            ) {
+                None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together"),
+                Some(_) => {
+                    let has_room = place(
+                        &job.tasks,
+                        Ground { stock: self.stock, calendar, accesses: &self.accesses, choice: Choice::Best },
+                        limits.without_deadline(),
+                    );
+                    let recurring = regimes.iter().flat_map(|regime| self.accesses[*regime].outages.iter());
+                    let names =
+                        std::collections::BTreeSet::from_iter(recurring.map(|outage| format!("`{}`", outage.name)));
+                    let obstacles = match (has_room, Vec::from_iter(names.into_iter().take(5)).join(", ")) {
+                        (Some(_), _) => "other bookings leave".to_owned(),
+                        (None, names) if names.is_empty() => "the policy of the matching nodes leaves".to_owned(),
+                        (None, names) => format!("the maintenance windows {names} leave"),
+                    };
+                    Error::new(
+                        Code::NoSlot,
+                        format!("{obstacles} no room for {length} in the {HORIZON} from {earliest}"),
+                    )
+                }
+            }
+        } else {
+            let is_single = matches!(&job.tasks[..], [task] if task.pool.is_single());
+            let nodes = if is_single { "no matching node is" } else { "too few matching nodes are" };
+            Error::new(
+                Code::NoSlot,
+                match latest.cmp(&earliest) {
+                    std::cmp::Ordering::Less => {
+                        format!("it is too late to run for {length} and finish by {}", limits.finish_by)
+                    }
+                    std::cmp::Ordering::Equal => format!("{nodes} free for {length} from {earliest}"),
+                    std::cmp::Ordering::Greater => {
+                        format!("{nodes} free for {length} between {earliest} and {}", limits.finish_by)
+                    }
+                },
+            )
+        };
+        let period = Interval { start: earliest, end: latest + length };
+        let outages = accesses.flat_map(|access| access.outages.iter());
+        let occurrences =
+            outages.filter_map(|outage| outage.during(period).next().map(|it| (&outage.name, it.start, it.end)));
+        let mut error = error;
+        for (name, start, end) in std::collections::BTreeSet::from_iter(occurrences).into_iter().take(3) {
+            error = error.with_notes([format!("{name} runs from {start} to {end}")]).with_times([start, end]);
+        }
+        error.with_notes(note).with_times(later.map(|plan| plan.span().start))
+    }
+}
+
+pub fn over_ration(user: &str, ration: &Ration) -> Error {
+    let limits =
+        [(ration.bookings, "booking"), (ration.cpus, "CPU")].into_iter().filter(|(limit, _)| *limit < u64::MAX);
+    let limits = limits.map(|(limit, noun)| counted(limit as usize, noun)).collect::<Vec<_>>().join(" and ");
+    Error::new(Code::OverQuota, format!("on these nodes {user} may have {limits} in each window of {}", ration.window))
+}
+
+fn on(job: &Job, plan: &Plan) -> String {
+    let nodes: Vec<_> =
+        plan.placements.iter().flat_map(|placement| &placement.claims).map(|claim| &claim.node).collect();
+    if job.is_open { String::new() } else { format!(", on {}", listed(&nodes)) }
+}
+
+impl Pool {
+    /// Why nothing could be booked even on an empty calendar.
+    pub fn never(&self, stock: &Stock) -> Error {
+        let (goal, matcher) = (&self.wish.goal, self.wish.matcher());
+        let judge = &matcher.judge;
+        if let Some(cause) = impossibility(judge.store, goal) {
+            return Error::new(Code::NoMatch, format!("no machine could meet this goal: {cause}"));
+        }
+        if self.members.is_empty() {
+            let error = Error::new(Code::NoMatch, format!("no node meets `{goal}`"));
+            let Some(findings) = matcher.diagnose(goal) else {
+                return error.with_help("`gridmatch status` says what is known");
+            };
+            let suggestions = diagnosis(judge, goal, &findings).suggestions.into_iter().take(3);
+            let note =
+                |it: Suggestion| format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal);
+            return error.with_notes(suggestions.map(note));
+        }
+        let (mut by_obstacle, mut large_enough) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for member in &self.members {
+            let obstacle = self.need(stock, member).err();
+            large_enough
+                .extend((!matches!(obstacle, Some(Obstacle::TooSmall | Obstacle::Unstated(_)))).then_some(member.id));
+            obstacle.into_iter().for_each(|obstacle| by_obstacle.entry(obstacle).or_default().push(&member.key));
+        }
+        let amounts: Vec<_> = large_enough.iter().map(|id| self.ensemble.contribution(judge, goal, *id)).collect();
+        let groups = self.ensemble.groups(judge, goal, &large_enough);
+        let would_do = groups.values().any(|members| self.ensemble.choose(members, &amounts).is_some());
+        let shortfall = (!would_do && !self.is_single())
+            .then(|| format!("no such set can be made of {}", counted(self.members.len(), "matching node")));
+        let reasons =
+            shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| hindered(obstacle, nodes)));
+        let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));
+        Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message)
+    }
+}
+
+/// `n1, n2 are drained`
+pub fn hindered(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
+    let state = match obstacle {
+        Obstacle::NotUp(state) => state,
+        Obstacle::SharedDevice => "sharing a device with another node",
+        Obstacle::Unstated(amount) => &format!("described without {amount}"),
+        Obstacle::TooSmall => "too small for the amounts asked for",
+    };
+    format!("{} {} {state}", listed(nodes), if nodes.len() == 1 { "is" } else { "are" })
+}
+
+pub fn listed(nodes: &[&NodeKey]) -> String {
+    let others = nodes.len().saturating_sub(5);
+    let names = nodes.iter().take(5).map(ToString::to_string).chain((others > 0).then(|| counted(others, "other")));
+    names.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,72 @@
+//! One consistent state of the facts and the rules. Readers share it; a change makes the next.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::base::diagnostic::Result;
+use crate::base::values::Position;
+use crate::knowledge::reason::{Program, builtins, compile, maintain};
+use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
+use crate::synthesis::{self, Synthesis};
+
+#[derive(Clone, Default)]
+pub struct Knowledge {
+    pub store: Store,
+    pub program: Program,
+    pub synthesis: Arc<Synthesis>,
+    pub compound_budget: usize,
+    /// The last of the log's edits that it includes.
+    pub position: Position,
+    /// Whose each provider's source is, as of that position.
+    pub owners: Arc<Owners>,
+    /// When the last of its live values expires.
+    pub live_until: Option<crate::base::values::Instant>,
+}
+
+/// What the rules that users load may call.
+pub fn offered_builtins() -> Vec<&'static builtins::Builtin> {
+    builtins::standard().into_iter().chain(synthesis::BUILTINS).collect()
+}
+
+impl Knowledge {
+    /// What follows once the edits are made.
+    pub fn revised(&self, edits: &[Edit]) -> Result<Self> {
+        let mut next = self.clone();
+        edits.iter().try_for_each(|edit| next.apply(edit))?;
+        next.settled(self)
+    }
+
+    /// Changes the sources and the rules, and leaves the consequences to [`Self::settled`].
+    pub fn apply(&mut self, edit: &Edit) -> Result<()> {
+        match &edit.action {
+            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
+                let file = compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?;
+                self.program.set(&edit.source, file.rules);
+            }
+            Action::Replace(..) | Action::Remove => self.program.set(&edit.source, Vec::new()),
+            Action::Patch { .. } | Action::DropGraphs(_) => {}
+        }
+        self.store.apply(edit);
+        Ok(())
+    }
+
+    /// Draws the consequences of all that was applied since this was a copy of `earlier`.
+    pub fn settled(mut self, earlier: &Self) -> Result<Self> {
+        crate::base::write_lock::assert_not_held();
+        self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
+        maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
+        if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
+            let before = self.store.clone();
+            self.synthesis = Synthesis::derive(&mut self.store, self.program.hosted(), self.compound_budget)?.into();
+            maintain((&before, &self.program), &mut self.store, &self.program)?;
+        }
+        Ok(self)
+    }
+
+    pub fn collect_garbage(&mut self) {
+        self.store.collect_garbage(|| self.program.constants());
+    }
+}
+
+/// By source.
+pub type Owners = BTreeMap<String, String>;

@@ -1,0 +1,101 @@
+//! Which nodes a caller may speak for.
+
+use std::sync::Arc;
+
+use super::service::SourceService;
+use super::status::described;
+use crate::api::agents::Reach;
+use crate::api::{Caller, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::NodeKey;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Subject, key_of};
+use crate::knowledge::store::Store;
+
+/// `NAME` or `NAME@SITE`, which can be a token's name.
+pub fn agent_name(NodeKey { name, site }: &NodeKey) -> String {
+    site.iter().fold(name.to_string(), |name, site| format!("{name}@{site}"))
+}
+
+impl SourceService {
+    /// The node that `NAME` or `NAME@SITE` stands for, be it known or not. A name alone means the node that has no site,
+    /// or else the only one of that name.
+    pub fn node_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
+        let (name, site) = text.split_once('@').map_or((text, None), |(name, site)| (name, Some(site)));
+        if text.len() > 255
+            || [name]
+                .into_iter()
+                .chain(site)
+                .any(|it| it.is_empty() || it.trim() != it || it.contains(char::is_control))
+        {
+            return Err(Error::new(Code::BadValue, format!("{text:?} is not a node's name, or NAME@SITE")));
+        }
+        let given = NodeKey { name: name.into(), site: site.map(Arc::from) };
+        let population = self.matcher.catalog.table(store, Subject::Node, &[]).population;
+        let namesakes: Vec<_> = population.named(name).map(|row| population.key(row)).collect();
+        let has_agent = |key: &&NodeKey| store.sources.info(&format!("agent/{}", agent_name(key))).is_some();
+        let with_agents: Vec<_> =
+            namesakes.iter().copied().filter(|key| namesakes.len() > 1 && has_agent(key)).collect();
+        match namesakes[..] {
+            [only] if site.is_none() => Ok(only.clone()),
+            // A name stays with the node that its agent has reported on, whatever namesakes come later.
+            _ if site.is_none()
+                && let [reported] = with_agents[..] =>
+            {
+                Ok(reported.clone())
+            }
+            [first, _, ..] if site.is_none() && !namesakes.contains(&&given) => {
+                let error = Error::new(Code::Ambiguous, format!("several sites have a node `{name}`"));
+                Err(error.with_help(format!("name one, as in `{}`", agent_name(first))))
+            }
+            _ => Ok(given),
+        }
+    }
+
+    pub fn has_node(&self, store: &Store, node: &NodeKey) -> bool {
+        let population = self.matcher.catalog.table(store, Subject::Node, &[]).population;
+        population.named(&node.name).any(|row| population.key(row) == node)
+    }
+
+    /// The same, for one that is described.
+    pub fn known_node(&self, store: &Store, text: &str) -> Result<NodeKey> {
+        let population = self.matcher.catalog.table(store, Subject::Node, &[]).population;
+        let node = self.node_called(store, text)?;
+        let row = population.named(&node.name).find(|row| *population.key(*row) == node);
+        Ok(population.key(row.map_or_else(|| population.find(store, text), Ok)?).clone())
+    }
+
+    /// The same, for an admin or for the agent whose token has that name.
+    pub fn own_node(&self, caller: &Caller, store: &Store, text: &str) -> Result<NodeKey> {
+        let node = self.node_called(store, text)?;
+        match caller.role() {
+            Role::Admin => Ok(node),
+            Role::Agent if self.node_called(store, caller.name())? == node => Ok(node),
+            Role::Agent => {
+                Err(Error::new(Code::Forbidden, format!("this token speaks only for the node `{}`", caller.name())))
+            }
+            _ => Err(Error::new(Code::Forbidden, format!("only the agent of `{text}`, or an admin, can speak for it"))
+                .with_help(format!("`gridmatch token create {text} --role agent` makes its token"))),
+        }
+    }
+
+    /// Fails unless the caller may speak for them all.
+    pub fn check_reach(&self, caller: &Caller, store: &Store, reach: &Reach) -> Result<()> {
+        match reach {
+            Reach::Node(name) => self.own_node(caller, store, name).map(drop),
+            Reach::Source(source) if store.sources.info(source).is_none() => {
+                Err(Error::new(Code::NotFound, format!("there is no source `{source}`")))
+            }
+            Reach::Source(source) => self.check_ownership(caller, store, [&**source]),
+        }
+    }
+
+    pub fn nodes_within(&self, store: &Store, reach: &Reach) -> Vec<NodeKey> {
+        match reach {
+            Reach::Node(name) => self.node_called(store, name).into_iter().collect(),
+            Reach::Source(source) => {
+                described(store, gm::NODE, &[source]).into_iter().map(|id| key_of(store, id)).collect()
+            }
+        }
+    }
+}

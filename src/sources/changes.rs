@@ -1,0 +1,66 @@
+//! How a source differs from what it was: in triples, and in nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::status::{described, source};
+use crate::api::{ChangedNode, SourceChange};
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::store::{Index, Store};
+use crate::snapshot::Knowledge;
+
+pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceChange {
+    let [old, new] = [&base.store, &next.store];
+    let [before, after] =
+        [old, new].map(|store| store.sources.graphs_of(name).map(|graph| graph.name).collect::<BTreeSet<_>>());
+    let (mut change, mut edited) = (SourceChange { source: source(next, name), ..SourceChange::default() }, Vec::new());
+    for graph in before.union(&after) {
+        match [old, new].map(|store| store.sources.graph(name, *graph).map(|graph| &graph.triples)) {
+            [Some(was), Some(is)] => {
+                let difference = was.diff(is);
+                (change.added, change.removed) =
+                    (change.added + difference.added.len(), change.removed + difference.removed.len());
+                edited.extend(difference.iter());
+            }
+            [was, is] => {
+                (change.added, change.removed) =
+                    (change.added + is.map_or(0, Index::len), change.removed + was.map_or(0, Index::len))
+            }
+        }
+    }
+    change.changed =
+        change.added + change.removed > 0 || before != after || old.sources.info(name) != new.sources.info(name);
+
+    let [had, has] = [old, new].map(|store| described(store, gm::NODE, &[name]));
+    let only = |store: &Store, these: &BTreeSet<TermId>, those| {
+        these.difference(those).map(|id| key_of(store, *id).to_string()).collect()
+    };
+    (change.nodes_added, change.nodes_removed) = (only(new, &has, &had), only(old, &had, &has));
+    let mut touched = BTreeMap::<TermId, BTreeSet<TermId>>::new();
+    for [subject, predicate, _] in edited {
+        // A change to a part is a change to its owner, under the role that links them.
+        let is_kept = |node: &TermId| has.contains(node) && had.contains(node);
+        let owners = || {
+            new.facts
+                .matching([None, None, Some(subject)])
+                .map(|[owner, role, _]| (owner, role))
+                .find(|(owner, _)| is_kept(owner))
+        };
+        let place = if has.contains(&subject) || had.contains(&subject) {
+            Some((subject, predicate)).filter(|_| is_kept(&subject))
+        } else {
+            owners()
+        };
+        place.into_iter().for_each(|(node, property)| _ = touched.entry(node).or_default().insert(property));
+    }
+    let (schema, mut names) = (Schema::of(new), BTreeMap::new());
+    for (node, properties) in touched {
+        let properties =
+            properties.into_iter().map(|id| names.entry(id).or_insert_with(|| schema.property_term(id).name).clone());
+        change
+            .nodes_changed
+            .push(ChangedNode { node: key_of(new, node).to_string(), properties: properties.collect() });
+    }
+    change
+}

@@ -1,0 +1,199 @@
+//! Committing a change to the sources. Parsing and reasoning happen on a snapshot, and the write lock covers only the
+//! check that the log has not moved, and the appending.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ownership::store_owners;
+use super::providers::check_change;
+use super::service::{LogHead, SourceService};
+use crate::api::{Caller, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
+use crate::base::diagnostic::{Error, Result};
+use crate::base::values::{NodeKey, Position, TermId};
+use crate::knowledge::store::{Action, Edit, Store};
+use crate::matching::{changed_nodes, state_of};
+use crate::snapshot::Knowledge;
+use crate::storage::Transaction;
+
+/// A change that has been worked out, but not made.
+pub struct Revision<T> {
+    pub next: Knowledge,
+    /// What leads there. With none, nothing is written.
+    pub edits: Vec<Edit>,
+    pub reply: T,
+}
+
+/// The reply to a change, and the snapshot from before it if anything changed. Bookings are checked against that.
+#[must_use]
+pub struct Changed<T> {
+    pub reply: T,
+    pub before: Option<Arc<Knowledge>>,
+}
+
+impl<T> Changed<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Changed<U> {
+        Changed { reply: convert(self.reply), before: self.before }
+    }
+}
+
+/// A process that keeps losing the race for the log asks the others to hold their edits back for a while. Unlike the
+/// write lock, that holds up no booking.
+#[derive(Serialize, Deserialize)]
+struct Precedence {
+    holder: u64,
+    until: Timestamp,
+}
+
+/// The setting that holds the [`Precedence`].
+const PRECEDENCE: &str = "log:precedence";
+/// How many times a change is worked out before it asks for precedence.
+const TRIES_WITHOUT_PRECEDENCE: usize = 2;
+
+/// A reply that can carry warnings.
+pub trait Warned {
+    fn warn(&mut self, warnings: Vec<Error>);
+
+    /// What is announced together with the change.
+    fn notices(&self) -> &[Notice] {
+        &[]
+    }
+}
+
+impl Warned for Vec<Notice> {
+    fn warn(&mut self, _: Vec<Error>) {}
+
+    fn notices(&self) -> &[Notice] {
+        self
+    }
+}
+
+impl Warned for Loaded {
+    fn warn(&mut self, warnings: Vec<Error>) {
+        self.warnings.extend(warnings);
+    }
+}
+
+impl Warned for UpdateReply {
+    fn warn(&mut self, warnings: Vec<Error>) {
+        self.warnings.extend(warnings);
+    }
+}
+
+/// Those who are hit still find it in their bookings.
+impl Warned for () {
+    fn warn(&mut self, _: Vec<Error>) {}
+}
+
+impl Warned for bool {
+    fn warn(&mut self, _: Vec<Error>) {}
+}
+
+impl Warned for View {
+    fn warn(&mut self, _: Vec<Error>) {}
+}
+
+impl SourceService {
+    /// Makes the change that `propose` works out from the latest snapshot. If another process edits the sources
+    /// meanwhile, the change is worked out again.
+    pub fn change<T: Warned>(
+        &self,
+        caller: &Caller,
+        propose: impl Fn(&Knowledge) -> Result<Revision<T>>,
+    ) -> Result<Changed<T>> {
+        let _editing = self.editing.lock();
+        let own_number = fastrand::u64(..);
+        let mut tries = 0;
+        loop {
+            let started = std::time::Instant::now();
+            let base = self.snapshot()?;
+            let mut revision = propose(&base)?;
+            if revision.edits.is_empty() {
+                return Ok(Changed { reply: revision.reply, before: None });
+            }
+            self.admit(caller, &base, &mut revision)?;
+            if let LogHead::Counted(edits) = &self.head {
+                revision.next.position = Position(base.position.0 + 1);
+                edits.store(revision.next.position.0, std::sync::atomic::Ordering::SeqCst);
+                self.publish(revision.next);
+                return Ok(Changed { reply: revision.reply, before: Some(base) });
+            }
+            self.options.report(Progress::Saving);
+            let notice = self.notice_of(caller, &revision.edits, &base.store, &revision.next.store);
+            let transaction = self.write_in_turn(own_number)?;
+            let tables = transaction.tables();
+            if tables.last_edit()? == base.position {
+                let Revision { mut next, edits, reply } = revision;
+                next.position = tables.append(&edits, |source| next.store.restatement(source))?;
+                if next.owners != base.owners {
+                    store_owners(tables, &next.owners)?;
+                }
+                [&notice].into_iter().chain(reply.notices()).try_for_each(|it| tables.announce(it))?;
+                tables.unset(PRECEDENCE)?;
+                // Readers that see the commit wait for its result, and do not work it out again.
+                let _following = self.following.lock();
+                transaction.commit()?;
+                self.publish(next);
+                return Ok(Changed { reply, before: Some(base) });
+            }
+            tries += 1;
+            if tries >= TRIES_WITHOUT_PRECEDENCE {
+                let until = self.clock.real() + (2 * started.elapsed() + Duration::from_secs(1));
+                tables.set(PRECEDENCE, &Precedence { holder: own_number, until })?;
+                transaction.commit()?;
+            }
+        }
+    }
+
+    /// Fails unless the caller may make the revision, and notes in it whose the sources then are.
+    fn admit<T: Warned>(&self, caller: &Caller, base: &Knowledge, revision: &mut Revision<T>) -> Result<()> {
+        let Revision { next, edits, reply } = revision;
+        self.check_ownership(caller, &base.store, edits.iter().map(|edit| &*edit.source))?;
+        next.owners = self.owners_after(caller, &base.owners, edits).into();
+        // A provider may always withdraw a whole source, whatever others have built on it.
+        let is_withdrawal = edits.iter().all(|edit| edit.action == Action::Remove);
+        if caller.role() == Role::Provider && !is_withdrawal {
+            return check_change(caller.name(), edits, base, next, &self.matcher.catalog);
+        }
+        reply.warn(next.withhold_trespasses(base)?);
+        Ok(())
+    }
+
+    /// Takes the write lock at a moment when no other process has precedence.
+    fn write_in_turn(&self, own_number: u64) -> Result<Transaction<'_>> {
+        loop {
+            let transaction = self.database.write()?;
+            let precedence = transaction.tables().setting::<Precedence>(PRECEDENCE)?;
+            if precedence.is_none_or(|it| it.holder == own_number || it.until <= self.clock.real()) {
+                return Ok(transaction);
+            }
+            drop(transaction);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+/// The most nodes that one event lists.
+const MAX_NODES: usize = 1_000;
+
+impl SourceService {
+    pub fn notice_of(&self, caller: &Caller, edits: &[Edit], before: &Store, after: &Store) -> Notice {
+        let node = |(key, [was, is]): (NodeKey, [Option<TermId>; 2])| NodeNotice {
+            node: key.name.to_string(),
+            site: key.site.as_deref().map(str::to_owned),
+            change: is.map_or("removed", |_| if was.is_some() { "changed" } else { "added" }).to_owned(),
+            state: is.and_then(|id| state_of(after, id)).map(str::to_owned),
+        };
+        Notice {
+            by: Some(caller.name().to_owned()),
+            sources: BTreeSet::from_iter(edits.iter().map(|edit| edit.source.clone())).into_iter().collect(),
+            nodes: changed_nodes(before, after)
+                .filter(|all| all.len() <= MAX_NODES)
+                .map(|all| all.into_iter().map(node).collect()),
+            ..Notice::new(Topic::Nodes, self.clock.now().timestamp())
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The ontologies and rules that are compiled in.
+
+use crate::api::{Inference, Options};
+use crate::base::diagnostic::Result;
+use crate::base::embed;
+use crate::base::vocab::GM;
+use crate::knowledge::reason::{builtins, compile};
+use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
+use crate::snapshot::Knowledge;
+
+/// A file's name and text.
+type Embedded = (&'static str, &'static str);
+
+const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
+    "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");
+const RULES: [Embedded; 5] =
+    embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
+
+/// The built-in sources, with their consequences not yet drawn.
+pub fn unsettled(options: &Options) -> Result<Knowledge> {
+    let (ontologies, rules) = match options.inference {
+        Inference::Full => (ONTOLOGIES, &RULES[1..]),
+        Inference::Owl => (&[][..], &RULES[1..3]),
+        Inference::Rdfs => (&[][..], &RULES[..2]),
+        Inference::None => (&[][..], &[][..]),
+    };
+    let Knowledge { mut store, mut program, .. } = Knowledge::default();
+    let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
+    let edit =
+        |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
+    for (name, text) in ontologies {
+        let source = format!("{BUILT_IN}{name}");
+        let (document, _) = parse_rdf(&source, name, RdfFormat::Turtle, GM, text, &|_| {})?;
+        store.apply(&edit(source, document));
+    }
+    for (name, text) in rules {
+        let source = format!("{BUILT_IN}{name}");
+        program.set(&source, compile(&source, text, &offered, &mut store.terms)?.rules);
+        store.apply(&edit(source, Document::default()));
+    }
+    Ok(Knowledge { store, program, compound_budget: options.compound_budget, ..Knowledge::default() })
+}

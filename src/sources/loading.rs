@@ -1,0 +1,183 @@
+//! Files to sources.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::changes::source_change;
+use super::commit::{Changed, Revision};
+use super::names::{find_source, guard_against_accident, source_name};
+use super::service::SourceService;
+use super::status::totals;
+use crate::api::{Caller, File, LoadRequest, Loaded, Progress};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::parallel;
+use crate::knowledge::catalog::{describe, review};
+use crate::knowledge::reason::compile;
+use crate::knowledge::store::{
+    Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, file_iri, parse_rdf,
+    rdf_format,
+};
+use crate::snapshot::{Knowledge, offered_builtins};
+
+#[derive(Clone, Copy)]
+enum Format {
+    Rdf(RdfFormat),
+    Concepts,
+    Rules,
+}
+
+impl SourceService {
+    /// Adds the files as sources, or replaces the sources that they were before.
+    pub fn load(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
+        self.load_with(caller, request, request.source.is_none(), request.dry_run)
+    }
+
+    /// What loading the files would warn of. Nothing is changed.
+    pub fn check(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
+        self.load_with(caller, request, false, true)
+    }
+
+    /// Loads the files in place of any sources of their names, wherever those came from.
+    pub fn load_over(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
+        self.load_with(caller, request, false, false)
+    }
+
+    fn load_with(
+        &self,
+        caller: &Caller,
+        request: &LoadRequest,
+        is_guarded: bool,
+        is_dry_run: bool,
+    ) -> Result<Changed<Loaded>> {
+        if request.files.is_empty() || (request.source.is_some() && request.files.len() > 1) {
+            return Err(Error::new(
+                Code::BadRequest,
+                "a load takes one or more files, and `source` names a single one",
+            ));
+        }
+        let (mut unparsed, mut descriptions, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        for file in &request.files {
+            let source = source_name(request.source.as_deref(), &file.path)?;
+            if names.iter().any(|(earlier, _)| *earlier == source) {
+                return Err(Error::new(Code::Conflict, format!("two of the files are called `{source}`"))
+                    .with_help("load one of them on its own, with `--source`"));
+            }
+            names.push((source.clone(), file));
+            match format_of(file, request.format.as_deref())? {
+                Format::Concepts => descriptions.push((source, file)),
+                format => unparsed.push((source, file, format)),
+            }
+        }
+        let parse = |(source, file, format): (String, _, _)| self.parse(&source, file, format, request.base.as_deref());
+        let parsed = parallel::map(unparsed, parse).into_iter().collect::<Result<Vec<_>>>()?;
+        self.change(caller, |base| {
+            if !is_dry_run {
+                self.check_ownership(caller, &base.store, names.iter().map(|(source, _)| &**source))?;
+                parsed.iter().try_for_each(|edit| self.check_graph_names(caller, &base.store, edit))?;
+            }
+            for (source, file) in names.iter().filter(|_| is_guarded) {
+                guard_against_accident(&base.store, source, Some(&origin(file)))?;
+            }
+            self.options.report(Progress::Reasoning);
+            let mut proposal =
+                Revision { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
+            describe_all(&mut proposal, descriptions.clone())?;
+            Ok(self.concluded(base, proposal, is_dry_run))
+        })
+    }
+
+    /// Removes a source, and all that followed from it alone.
+    pub fn unload(&self, caller: &Caller, name: &str) -> Result<Changed<Loaded>> {
+        self.change(caller, |base| {
+            let source = find_source(&base.store, name)?;
+            if source.starts_with(BUILT_IN) {
+                return Err(Error::new(Code::BadRequest, format!("`{source}` is built in, and cannot be unloaded")));
+            }
+            if source == LIVE_SOURCE {
+                return Err(Error::new(Code::BadRequest, "live values cannot be unloaded; they expire"));
+            }
+            let edits = vec![Edit { source, action: Action::Remove }];
+            Ok(self.concluded(base, Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() }, false))
+        })
+    }
+
+    /// Completes the reply, and drops the edits that change nothing.
+    pub fn concluded(&self, base: &Knowledge, proposal: Revision<Loaded>, is_dry_run: bool) -> Revision<Loaded> {
+        let Revision { next, mut edits, mut reply } = proposal;
+        let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
+        reply.sources = names.iter().map(|name| source_change(base, &next, name)).collect();
+        reply.totals = totals(&next.store, Some(&names));
+        reply.warnings.extend(review(&base.store, &next.store, &next.program, &names));
+        let mut changes = reply.sources.iter();
+        edits.retain(|_| changes.next().is_some_and(|source| source.changed) && !is_dry_run);
+        Revision { next, edits, reply }
+    }
+
+    fn parse(&self, source: &str, file: &File, format: Format, base: Option<&str>) -> Result<Edit> {
+        let (done, total) = (AtomicUsize::new(0), file.text.len());
+        let progress = |more| {
+            let done = total.min(done.fetch_add(more, Ordering::Relaxed) + more);
+            self.options.report(Progress::Parsing { file: &file.path, done, total });
+        };
+        let (kind, (document, prefixes)) = if let Format::Rdf(format) = format {
+            let base = base.map_or_else(|| file_iri(&origin(file)), str::to_owned);
+            (SourceKind::Rdf, parse_rdf(source, &file.path, format, &base, &file.text, &progress)?)
+        } else {
+            let compiled = compile(&file.path, &file.text, &offered_builtins(), &mut Dictionary::default())?;
+            (SourceKind::Rules(file.text.clone()), (Document::default(), compiled.prefixes))
+        };
+        let info = SourceInfo { kind, origin: Some(origin(file)), prefixes };
+        Ok(Edit { source: source.to_owned(), action: Action::Replace(info, document) })
+    }
+}
+
+/// Adds the concept files. One that lacks a name is tried again after the others, which may declare it.
+fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File)>) -> Result<()> {
+    while !pending.is_empty() {
+        let (waiting, mut first_error) = (pending.len(), None);
+        for (source, file) in std::mem::take(&mut pending) {
+            match describe(&proposal.next.store, &source, &file.path, &file.text) {
+                Ok(description) => {
+                    let info = SourceInfo {
+                        kind: SourceKind::Concepts,
+                        origin: Some(origin(file)),
+                        prefixes: description.prefixes,
+                    };
+                    let edit = Edit { source, action: Action::Replace(info, description.document) };
+                    proposal.next = proposal.next.revised(std::slice::from_ref(&edit))?;
+                    proposal.edits.push(edit);
+                    proposal.reply.warnings.extend(description.warnings);
+                }
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                    pending.push((source, file));
+                }
+            }
+        }
+        if let Some(error) = first_error.filter(|_| pending.len() == waiting) {
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+fn origin(file: &File) -> String {
+    file.origin.clone().unwrap_or_else(|| file.path.clone())
+}
+
+fn format_of(file: &File, given: Option<&str>) -> Result<Format> {
+    let path = file.path.to_lowercase();
+    let name = given.map_or_else(
+        || path.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default().to_owned(),
+        str::to_lowercase,
+    );
+    match &*name {
+        "concepts" | "concept" => Ok(Format::Concepts),
+        "rules" | "rule" | "jena" => Ok(Format::Rules),
+        _ => rdf_format(&name).map(Format::Rdf).ok_or_else(|| {
+            let cause = given.map_or("its extension names no format that can be loaded".into(), |it| format!("`{it}` is not a format"));
+            Error::new(Code::Unsupported, cause).about(&file.path).with_help(
+                "`--format` takes ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules; inventories are for `gridmatch import`",
+            )
+        }),
+    }
+}

@@ -1,0 +1,23 @@
+//! Loads, imports, updates and queries. It owns the published snapshot, and keeps that level with the log.
+
+mod agent_scope;
+mod changes;
+mod commit;
+mod foundation;
+mod graph_store;
+mod imports;
+mod loading;
+mod names;
+mod ownership;
+mod providers;
+mod queries;
+mod service;
+mod status;
+mod updates;
+mod views;
+
+pub use agent_scope::agent_name;
+pub use commit::{Changed, Revision, Warned};
+pub use imports::Import;
+pub use service::{LogHead, SourceService, UnloggedEditor};
+pub use status::syntax_named;

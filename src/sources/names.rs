@@ -1,0 +1,50 @@
+//! The names of sources.
+
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::store::{BUILT_IN, LIVE_SOURCE, SourceInfo, SourceKind, Store};
+use crate::matching::VIEW_PREFIX;
+
+/// The name that was asked for, or else the last part of the path.
+pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
+    let file_name = path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path);
+    match given.unwrap_or(file_name.strip_suffix(".gz").unwrap_or(file_name)).trim() {
+        name if name.is_empty()
+            || name.starts_with(BUILT_IN)
+            || name == LIVE_SOURCE
+            || name.starts_with(VIEW_PREFIX)
+            || name.chars().any(char::is_control) =>
+        {
+            Err(Error::new(Code::BadValue, format!("{name:?} cannot be a source's name"))
+                .with_help("give one with `--source`"))
+        }
+        name => Ok(name.to_owned()),
+    }
+}
+
+/// Two files that happen to share a name must not replace one another.
+pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>) -> Result<()> {
+    let Some(info) = store.sources.info(source).filter(|info| info.origin.as_deref() != origin) else { return Ok(()) };
+    let message =
+        format!("there is already a source `{source}`, from {}", info.origin.as_deref().unwrap_or(info.kind.label()));
+    Err(Error::new(Code::Conflict, message)
+        .with_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
+}
+
+/// The source of that name; or the only one that has it as its stem or its kind, or came from that path.
+pub fn find_source(store: &Store, name: &str) -> Result<String> {
+    let is_meant = |(source, info): &(&str, &SourceInfo)| {
+        let stem = source.split('.').next().unwrap_or(source);
+        stem == name
+            || matches!(&info.kind, SourceKind::Import(format) if format == name)
+            || source_name(None, name).is_ok_and(|it| it == *source)
+    };
+    let meant: Vec<_> = store.sources.iter().filter(is_meant).map(|(source, _)| source).collect();
+    match meant[..] {
+        _ if store.sources.info(name).is_some() => Ok(name.to_owned()),
+        [source] => Ok(source.to_owned()),
+        [] => Err(Error::new(Code::NotFound, format!("there is no source `{name}`"))
+            .suggesting(name, store.sources.iter().map(|(source, _)| source))
+            .with_help("`gridmatch status` lists them")),
+        _ => Err(Error::new(Code::Ambiguous, format!("`{name}` could be {}", meant.join(" or ")))),
+    }
+}

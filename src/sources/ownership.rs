@@ -1,0 +1,101 @@
+//! Whose each source is. One that a provider creates is theirs until it is removed; all others are the admins' alone.
+
+use oxigraph::model::TermRef;
+
+use super::service::SourceService;
+use crate::api::{Caller, Role};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::vocab::{BOOKINGS_GRAPH, SOURCE};
+use crate::knowledge::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
+use crate::matching::VIEW_PREFIX;
+use crate::snapshot::Owners;
+use crate::storage::Tables;
+
+/// It changes only together with the log, so a check that is made on one position holds for a commit on that position.
+const SETTING: &str = "owners";
+
+pub fn stored_owners(tables: Tables<'_>) -> Result<Owners> {
+    Ok(tables.setting(SETTING)?.unwrap_or_default())
+}
+
+pub fn store_owners(tables: Tables<'_>, owners: &Owners) -> Result<()> {
+    tables.set(SETTING, owners)
+}
+
+impl SourceService {
+    pub fn owners(&self) -> Result<Owners> {
+        self.database.glance(stored_owners)
+    }
+
+    /// Tells whether the caller may change a source, or create it.
+    pub fn may_write<'a>(&'a self, caller: &'a Caller, store: &'a Store) -> Result<impl Fn(&str) -> bool + 'a> {
+        let owners = (caller.role() != Role::Admin)
+            .then(|| caller.require(Role::Provider, "change sources").and_then(|()| self.owners()));
+        let owners = owners.transpose()?;
+        Ok(move |source: &str| match owners.as_ref().map(|owners| owners.get(source)) {
+            None => true,
+            Some(Some(owner)) => owner == caller.name(),
+            Some(None) => {
+                ![DEFAULT_SOURCE, LIVE_SOURCE].contains(&source)
+                    && !source.starts_with("agent/")
+                    && store.sources.info(source).is_none()
+            }
+        })
+    }
+
+    pub fn check_ownership<'a>(
+        &self,
+        caller: &Caller,
+        store: &Store,
+        sources: impl IntoIterator<Item = &'a str>,
+    ) -> Result<()> {
+        let may_write = self.may_write(caller, store)?;
+        sources.into_iter().find(|source| !may_write(source)).map_or(Ok(()), |source| {
+            let (what, help) = match source.strip_prefix(VIEW_PREFIX) {
+                Some(view) => (format!("view `{view}`"), "give a view of your own another name"),
+                None => (
+                    format!("source `{source}`"),
+                    "name one of your own, or a new one: `--source NAME`, or `GRAPH <urn:gridmatch:source:NAME>`",
+                ),
+            };
+            Err(Error::new(Code::Forbidden, format!("the {what} is not one of {}'s", caller.name())).with_help(help))
+        })
+    }
+
+    /// A dataset file names no graph that stands for something else, and adds to none that is another's.
+    pub fn check_graph_names(&self, caller: &Caller, store: &Store, Edit { source, action }: &Edit) -> Result<()> {
+        let Action::Replace(_, document) = action else { return Ok(()) };
+        let (may_write, own) = (self.may_write(caller, store)?, source_graph(source));
+        let is_refused = |name: &TermRef<'_>| {
+            let is_reserved = matches!(name, TermRef::NamedNode(iri)
+                if *iri != own && (iri.as_str() == BOOKINGS_GRAPH || iri.as_str().starts_with(SOURCE)));
+            let mut holders = store.terms.find(*name).into_iter().flat_map(|name| store.sources.graphs_named(name));
+            is_reserved || holders.any(|graph| !may_write(&graph.source))
+        };
+        document.graph_names().find(is_refused).map_or(Ok(()), |name| {
+            let error = Error::new(Code::Forbidden, format!("the graph {name} is reserved, or is another's"));
+            Err(error.about(source).with_help("give it another name in the file"))
+        })
+    }
+
+    /// The source that takes the new graphs which the caller's updates name.
+    pub fn home_source(&self, caller: &Caller) -> String {
+        match caller.role() {
+            Role::Admin => DEFAULT_SOURCE.to_owned(),
+            _ => format!("graphs/{}", caller.name()),
+        }
+    }
+
+    /// The owners once the caller has made the edits.
+    pub fn owners_after(&self, caller: &Caller, before: &Owners, edits: &[Edit]) -> Owners {
+        let mut owners = before.clone();
+        for Edit { source, action } in edits {
+            if *action == Action::Remove {
+                owners.remove(source);
+            } else if caller.role() == Role::Provider {
+                owners.insert(source.clone(), caller.name().to_owned());
+            }
+        }
+        owners
+    }
+}

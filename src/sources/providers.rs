@@ -1,0 +1,272 @@
+//! A node or an activity belongs to the providers whose sources describe it, and no other provider may change it.
+//!
+//! Nothing is stored for this. A second provider is refused unless an admin allows it, so those who describe a node
+//! are the first and the allowed ones. A change is judged by its effect on the facts, so its route does not matter.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{GM, gm, owl, rdf};
+use crate::knowledge::catalog::{Catalog, Subject, key_of};
+use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
+use crate::snapshot::Knowledge;
+
+/// The properties that say what a node or an activity is, whether it can be used, and what it runs.
+const VITAL: [TermId; 5] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND];
+/// Our properties whose values follow from classes, rules and activities that anyone may add.
+const OPEN: [&str; 9] = [
+    "feature",
+    "computeCapability",
+    "computeCapabilityText",
+    "runsCodeFor",
+    "contradiction",
+    "runs",
+    "feeds",
+    "scattersTo",
+    "gatheredBy",
+];
+/// The most links from a part up to its node or activity, as from a dialogue to a step, a recipe and an activity.
+const PART_DEPTH: usize = 4;
+
+/// A rule or a statement of one provider, from which a vital fact about another's node or activity follows.
+struct Trespass {
+    fact: Triple,
+    source: String,
+    /// The graph's name and the statement. `None` stands for the source's rules.
+    statement: Option<(TermId, Triple)>,
+}
+
+/// Fails if the edits, by which `provider` gets from `base` to `next`, touch what is another's.
+pub fn check_change(
+    provider: &str,
+    edits: &[Edit],
+    base: &Knowledge,
+    next: &Knowledge,
+    catalog: &Catalog,
+) -> Result<()> {
+    let change = base.store.facts.diff(&next.store.facts);
+    check_admins_keys(&change.added, base, next)?;
+    if base.owners.values().all(|owner| owner == provider) {
+        return Ok(());
+    }
+    let mut touched = newly_described(edits, &base.store, &next.store);
+    touched.retain(|subject| is_whole(&base.store, *subject) || is_whole(&next.store, *subject));
+    let mut changed = FxHashSet::default();
+    for fact @ [subject, property, value] in change.iter() {
+        if is_guarded(&next.store, fact) {
+            changed.insert(subject);
+        }
+        // A node that shares a device with another cannot be booked.
+        if next.store.is_a(property, gm::DEVICE_PROPERTY) {
+            changed.insert(value);
+        }
+    }
+    let namesakes = namesakes(touched.iter().chain(&changed).copied(), &base.store, &next.store, catalog);
+    touched.extend(namesakes);
+    let changed = changed.into_iter().filter(|subject| !base.providers_of(*subject).contains(provider));
+    touched.extend(changed.flat_map(|subject| wholes_of(&base.store, subject)));
+    for individual in touched {
+        base.check_provider(provider, individual)?;
+    }
+    next.trespasses(base).first().map_or(Ok(()), |trespass| Err(next.refusal_of(trespass)))
+}
+
+/// No provider gives another key to a node that an admin or its agent has named, or another command to an activity.
+fn check_admins_keys(added: &[Triple], base: &Knowledge, next: &Knowledge) -> Result<()> {
+    for &fact @ [subject, property, _] in added {
+        let stated = match property {
+            gm::NAME | gm::SITE => gm::NAME,
+            gm::COMMAND => gm::COMMAND,
+            _ => continue,
+        };
+        let mut statements = base.store.facts.matching([Some(subject), Some(stated), None]);
+        let is_admins = |graph: &Graph| !base.owners.contains_key(&*graph.source);
+        if is_whole(&base.store, subject) && statements.any(|it| base.store.sources.graphs_asserting(it).any(is_admins))
+        {
+            let fact = Prefixes::of(&next.store).show_triple(&next.store, fact);
+            let message = format!(
+                "`{fact}` would change what an admin or an agent has said of `{}`",
+                key_of(&base.store, subject)
+            );
+            return Err(Error::new(Code::Forbidden, message).with_help("only an admin can change that"));
+        }
+    }
+    Ok(())
+}
+
+/// The subjects of the statements that the edited sources have gained, be those in force or overridden.
+fn newly_described(edits: &[Edit], base: &Store, next: &Store) -> BTreeSet<TermId> {
+    let mut subjects = BTreeSet::new();
+    for source in BTreeSet::from_iter(edits.iter().map(|edit| &edit.source)) {
+        for graph in next.sources.graphs_of(source) {
+            match base.sources.graph(source, graph.name) {
+                Some(old) => subjects.extend(old.triples.diff(&graph.triples).added.iter().map(|fact| fact[0])),
+                None => subjects.extend(graph.triples.distinct_subjects()),
+            }
+        }
+    }
+    subjects
+}
+
+/// The nodes and activities of `base` that have a key which one of `subjects` has in `next`. The calendar and the
+/// agents go by keys, whatever the IRIs.
+fn namesakes(
+    subjects: impl Iterator<Item = TermId> + Clone,
+    base: &Store,
+    next: &Store,
+    catalog: &Catalog,
+) -> Vec<TermId> {
+    let mut found = Vec::new();
+    for (kind, class) in [(Subject::Node, gm::NODE), (Subject::Activity, gm::ACTIVITY)] {
+        let population = catalog.table(base, kind, &[]).population;
+        for key in subjects.clone().filter(|id| next.is_a(*id, class)).map(|id| key_of(next, id)) {
+            let rows = population.named(&key.name).filter(|row| *population.key(*row) == key);
+            found.extend(rows.map(|row| population.id(row)));
+        }
+    }
+    found
+}
+
+/// Whether the individual is a node or an activity, as against a part of one.
+fn is_whole(store: &Store, individual: TermId) -> bool {
+    store.is_a(individual, gm::NODE) || store.is_a(individual, gm::ACTIVITY)
+}
+
+/// The individual itself if it is a node or an activity, and otherwise those that it is a part of.
+fn wholes_of(store: &Store, individual: TermId) -> Vec<TermId> {
+    let mut wholes = Vec::new();
+    let mut level = BTreeSet::from([individual]);
+    for _ in 0..=PART_DEPTH {
+        wholes.extend(level.extract_if(.., |id| is_whole(store, *id)));
+        let roles = || store.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+        level = level.iter().flat_map(|part| roles().flat_map(|role| store.facts.subjects(role, *part))).collect();
+    }
+    wholes
+}
+
+/// Whether the fact is one that gridmatch acts on. Others' classes and properties of their own are not.
+fn is_guarded(store: &Store, [_, property, value]: Triple) -> bool {
+    match property {
+        rdf::TYPE => [gm::NODE, gm::ACTIVITY].contains(&value),
+        owl::SAME_AS => true,
+        _ => {
+            store.terms.text(property).strip_prefix(GM).is_some_and(|name| !name.contains(':') && !OPEN.contains(&name))
+        }
+    }
+}
+
+impl Knowledge {
+    /// Fails if the node or the activity belongs to other providers, and no admin has allowed this one.
+    pub fn check_provider(&self, provider: &str, individual: TermId) -> Result<()> {
+        let Some(owner) = self.excluding_owner(provider, individual) else { return Ok(()) };
+        let message = format!(
+            "`{}` belongs to the provider {owner}, so {provider} cannot describe or change it",
+            key_of(&self.store, individual)
+        );
+        Err(Error::new(Code::Forbidden, message).with_help(self.how_to_allow(provider, individual)))
+    }
+
+    /// Takes rules and statements out of force that have come to trespass since `earlier`, and returns a warning for
+    /// each. A provider's change is refused instead, but an admin's is not, nor what an agent reports. The sources
+    /// keep them, and every process comes to the same conclusion.
+    pub fn withhold_trespasses(&mut self, earlier: &Self) -> Result<Vec<Error>> {
+        let mut warnings = Vec::new();
+        while let Some(trespass) = self.trespasses(earlier).pop() {
+            let warning = self.refusal_of(&trespass).about(format!("a part of `{}` is not applied", trespass.source));
+            tracing::warn!("{warning}");
+            warnings.push(warning);
+            let mut next = self.clone();
+            match trespass.statement {
+                Some((graph, fact)) => next.store.sources.set_in_force(&trespass.source, graph, vec![fact], Vec::new()),
+                None => next.program.set(&trespass.source, Vec::new()),
+            }
+            crate::knowledge::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
+            *self = next;
+        }
+        Ok(warnings)
+    }
+
+    /// The causes of the first vital fact that is new since `earlier` and follows from a provider who is not allowed.
+    fn trespasses(&self, earlier: &Self) -> Vec<Trespass> {
+        if BTreeSet::from_iter(self.owners.values()).len() < 2 {
+            return Vec::new();
+        }
+        let added = earlier.store.facts.diff(&self.store.facts).added;
+        let derived = added.into_iter().filter(|fact| VITAL.contains(&fact[1]) && !self.store.sources.asserts(*fact));
+        let owned = derived.filter(|fact| is_whole(&self.store, fact[0]) && !self.providers_of(fact[0]).is_empty());
+        owned.map(|fact| self.foreign_causes(fact)).find(|causes| !causes.is_empty()).unwrap_or_default()
+    }
+
+    fn foreign_causes(&self, fact: Triple) -> Vec<Trespass> {
+        let is_foreign =
+            |source: &str| self.owners.get(source).is_some_and(|it| self.excluding_owner(it, fact[0]).is_some());
+        let mut causes = Vec::new();
+        for step in self.program.prove(&self.store, fact).unwrap_or_default().into_values() {
+            if is_foreign(&step.rule.location.file) {
+                causes.push(Trespass { fact, source: step.rule.location.file.clone(), statement: None });
+            }
+            for premise in step.premises {
+                let graphs = Vec::from_iter(self.store.sources.graphs_asserting(premise));
+                if graphs.iter().all(|graph| is_foreign(&graph.source)) {
+                    let cause = |graph: &Graph| Trespass {
+                        fact,
+                        source: graph.source.to_string(),
+                        statement: Some((graph.name, premise)),
+                    };
+                    causes.extend(graphs.into_iter().map(cause));
+                }
+            }
+        }
+        causes
+    }
+
+    fn refusal_of(&self, Trespass { fact, source, .. }: &Trespass) -> Error {
+        let provider = self.owners.get(source).map_or("", String::as_str);
+        let owner = self.excluding_owner(provider, fact[0]).unwrap_or_default();
+        let message = format!(
+            "`{}` would follow from the source `{source}` of {provider}, but `{}` belongs to the provider {owner}",
+            Prefixes::of(&self.store).show_triple(&self.store, *fact),
+            key_of(&self.store, fact[0])
+        );
+        let help = format!("an admin can unload `{source}`; or {}", self.how_to_allow(provider, fact[0]));
+        Error::new(Code::Forbidden, message).with_help(help)
+    }
+
+    fn how_to_allow(&self, provider: &str, individual: TermId) -> String {
+        let subject = self.store.terms.term(self.store.representative(individual));
+        let provider = oxigraph::model::Literal::from(provider);
+        let update = format!("INSERT DATA {{ {subject} gm:allowedProvider {provider} }}");
+        format!("an admin can allow several providers with `gridmatch update '{}'`", update.replace('\'', r"'\''"))
+    }
+
+    /// One of the providers whom the individual belongs to, unless `provider` is among them or is allowed beside them.
+    fn excluding_owner(&self, provider: &str, individual: TermId) -> Option<&str> {
+        let providers = self.providers_of(individual);
+        providers.first().copied().filter(|_| !providers.contains(provider) && !self.is_allowed(provider, individual))
+    }
+
+    /// The providers whose sources say something about the individual, under any of its IRIs.
+    fn providers_of(&self, individual: TermId) -> BTreeSet<&str> {
+        let graphs = self.aliases(individual).flat_map(|alias| self.store.sources.graphs_about(alias));
+        graphs.filter_map(|graph| self.owners.get(&*graph.source)).map(String::as_str).collect()
+    }
+
+    fn is_allowed(&self, provider: &str, individual: TermId) -> bool {
+        let store = &self.store;
+        let is_admins = |graph: &Graph| {
+            !self.owners.contains_key(&*graph.source)
+                && !["agent/", BUILT_IN].iter().any(|it| graph.source.starts_with(it))
+        };
+        let grants = self.aliases(individual).flat_map(|alias| store.sources.about(alias));
+        grants
+            .filter(|[_, property, value]| *property == gm::ALLOWED_PROVIDER && store.terms.text(*value) == provider)
+            .any(|grant| store.sources.graphs_asserting(grant).any(is_admins))
+    }
+
+    fn aliases(&self, individual: TermId) -> impl Iterator<Item = TermId> {
+        self.store.facts.objects(individual, owl::SAME_AS).chain([individual])
+    }
+}

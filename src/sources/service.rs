@@ -1,0 +1,133 @@
+//! The published snapshot, and keeping it level with the log.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::foundation::unsettled;
+use super::ownership::stored_owners;
+use crate::api::Options;
+use crate::base::clock::Clock;
+use crate::base::diagnostic::Result;
+use crate::base::values::Position;
+use crate::matching::MatchService;
+use crate::snapshot::Knowledge;
+use crate::storage::{Database, Tables};
+
+pub struct SourceService {
+    pub(super) database: Arc<Database>,
+    pub(super) matcher: Arc<MatchService>,
+    pub(super) options: Arc<Options>,
+    pub(super) clock: Clock,
+    /// Held throughout a change to the sources, so that changes in one process never race. It is taken first.
+    pub(super) editing: Mutex<()>,
+    /// Held while `published` is being brought level with the log.
+    pub(super) following: Mutex<()>,
+    /// Loaded when first needed, since listing or cancelling bookings needs none of it.
+    published: Mutex<Option<Arc<Knowledge>>>,
+    pub(super) head: LogHead,
+}
+
+/// Tells where the log's edits end. A database in memory keeps no edits, so they are counted instead.
+#[derive(Clone)]
+pub enum LogHead {
+    Stored,
+    Counted(Arc<std::sync::atomic::AtomicI64>),
+}
+
+impl LogHead {
+    pub fn position(&self, tables: Tables<'_>) -> Result<Position> {
+        match self {
+            Self::Stored => tables.last_edit(),
+            Self::Counted(edits) => Ok(Position(edits.load(std::sync::atomic::Ordering::SeqCst))),
+        }
+    }
+}
+
+impl SourceService {
+    pub fn new(database: Arc<Database>, matcher: Arc<MatchService>, options: Arc<Options>, clock: Clock) -> Self {
+        let head = if database.is_shared() { LogHead::Stored } else { LogHead::Counted(Arc::default()) };
+        Self {
+            database,
+            matcher,
+            options,
+            clock,
+            editing: Mutex::default(),
+            following: Mutex::default(),
+            published: Mutex::default(),
+            head,
+        }
+    }
+
+    pub fn head(&self) -> LogHead {
+        self.head.clone()
+    }
+
+    /// Starts a service whose database is in memory from another's facts.
+    pub fn start_from(&self, snapshot: &Knowledge) {
+        self.publish(Knowledge { position: Position::default(), ..snapshot.clone() });
+    }
+
+    /// The facts after all the edits that any process has committed, with the live values as they were last shown.
+    pub fn snapshot(&self) -> Result<Arc<Knowledge>> {
+        let is_shared = self.database.is_shared();
+        let head = if is_shared { self.database.glance(|tables| tables.last_edit())? } else { Position::default() };
+        let current = || self.published.lock().clone();
+        if let Some(knowledge) = current().filter(|knowledge| knowledge.position >= head) {
+            return Ok(knowledge);
+        }
+        let _following = self.following.lock();
+        let (earlier, mut next) = match current() {
+            Some(knowledge) if knowledge.position >= head => return Ok(knowledge),
+            Some(knowledge) => (knowledge.clone(), Knowledge::clone(&knowledge)),
+            None => (Arc::default(), unsettled(&self.options)?),
+        };
+        if is_shared {
+            next.position = self.database.read(|tables| {
+                tables.edits_after(earlier.position, |edit| next.apply(&edit))?;
+                next.owners = stored_owners(tables)?.into();
+                tables.last_edit()
+            })?;
+        }
+        let mut next = next.settled(&earlier)?;
+        next.withhold_trespasses(&earlier)?;
+        Ok(self.publish(next))
+    }
+
+    /// Waits for the change that is under way, and returns the right to make one that is not for the log.
+    pub fn unlogged_editor(&self) -> UnloggedEditor<'_> {
+        UnloggedEditor { sources: self, _editing: self.editing.lock() }
+    }
+
+    /// The right to make a change that is not for the log, unless a change is under way.
+    pub fn unlogged_editor_if_idle(&self) -> Option<UnloggedEditor<'_>> {
+        Some(UnloggedEditor { sources: self, _editing: self.editing.try_lock()? })
+    }
+
+    pub(super) fn publish(&self, mut knowledge: Knowledge) -> Arc<Knowledge> {
+        knowledge.collect_garbage();
+        let knowledge = Arc::new(knowledge);
+        // Freeing the earlier snapshot takes time, so that happens after the lock is let go.
+        let _earlier = self.published.lock().replace(knowledge.clone());
+        knowledge
+    }
+}
+
+/// The right to change this process's snapshot without an entry in the log, as live values do.
+pub struct UnloggedEditor<'a> {
+    sources: &'a SourceService,
+    _editing: MutexGuard<'a, ()>,
+}
+
+impl UnloggedEditor<'_> {
+    /// Publishes what `revise` makes of the latest snapshot.
+    pub fn revise(&self, revise: impl FnOnce(&Knowledge) -> Result<Knowledge>) -> Result<()> {
+        let loaded = self.sources.snapshot()?;
+        let _following = self.sources.following.lock();
+        let base = self.sources.published.lock().clone().unwrap_or(loaded);
+        let mut next = revise(&base)?;
+        next.withhold_trespasses(&base)?;
+        self.sources.publish(next);
+        Ok(())
+    }
+}

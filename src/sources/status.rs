@@ -1,0 +1,105 @@
+//! What a broker holds: in figures, and written out.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use super::names::find_source;
+use super::service::SourceService;
+use crate::api::{ExportRequest, Source, Status, Totals};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::TermId;
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
+use crate::snapshot::Knowledge;
+use crate::storage::FORMAT_VERSION;
+
+impl SourceService {
+    /// The sources, and how much they describe.
+    pub fn status(&self, bookings: usize) -> Result<Status> {
+        let knowledge = self.snapshot()?;
+        let store = &knowledge.store;
+        let (asserted, mut owners) = (store.sources.distinct(), self.owners()?);
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            database: self.database.name(),
+            format: FORMAT_VERSION,
+            totals: totals(store, None),
+            compounds: knowledge.synthesis.compounds,
+            cuts: knowledge.synthesis.cuts.clone(),
+            asserted,
+            derived: store.facts.len() - asserted,
+            contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
+            bookings,
+            sources: store
+                .sources
+                .iter()
+                .map(|(name, _)| Source { owner: owners.remove(name), ..source(&knowledge, name) })
+                .collect(),
+        })
+    }
+
+    /// Writes triples to `out`, each literal spelt as it was loaded.
+    pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
+        let store = &self.snapshot()?.store;
+        let source = request.source.as_deref().map(|name| find_source(store, name)).transpose()?;
+        let selection = match (&source, request.inferred) {
+            (Some(_), true) => return Err(Error::new(Code::BadRequest, "derived triples belong to no one source")),
+            (Some(source), false) => Selection::Source(source),
+            (None, true) => Selection::Closure,
+            (None, false) => Selection::Asserted,
+        };
+        write_triples(store, selection, syntax_named(request.format.as_deref())?, out)
+            .map_err(|cause| Error::io("the export", &cause))
+    }
+}
+
+/// Turtle, unless another RDF syntax is named.
+pub fn syntax_named(name: Option<&str>) -> Result<RdfFormat> {
+    name.map_or(Ok(RdfFormat::Turtle), |name| {
+        rdf_format(name).ok_or_else(|| {
+            Error::new(Code::BadValue, format!("`{name}` is not an RDF syntax"))
+                .with_help("use ttl, nt, trig, nq, rdf, n3 or jsonld")
+        })
+    })
+}
+
+pub fn source(knowledge: &Knowledge, name: &str) -> Source {
+    let sources = &knowledge.store.sources;
+    Source {
+        name: name.to_owned(),
+        kind: sources.info(name).map_or("removed", |info| info.kind.label()).to_owned(),
+        origin: sources.info(name).and_then(|info| info.origin.clone()),
+        owner: None,
+        graph: source_graph(name).into_string(),
+        triples: sources.graphs_of(name).map(|graph| graph.triples.len()).sum(),
+        rules: knowledge.program.count_in(name),
+    }
+}
+
+/// Over all individuals, or those that one of `sources` says something about.
+pub fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
+    let members = |class| match sources {
+        None => store.facts.subjects(rdf::TYPE, class).map(|id| store.representative(id)).collect(),
+        Some(sources) => described(store, class, sources),
+    };
+    let nodes = members(gm::NODE);
+    Totals {
+        nodes: nodes.len(),
+        cpus: nodes.iter().filter_map(|node| store.number_of(*node, gm::TOTAL_CPUS)).sum::<f64>() as u64,
+        gpus: nodes.iter().map(|node| store.parts(*node, gm::HAS_GPU).count()).sum(),
+        activities: members(gm::ACTIVITY).into_iter().filter(|id| !store.is_a(*id, gm::COMPOUND_ACTIVITY)).count(),
+    }
+}
+
+/// The members of `class` that one of `sources` says something about.
+pub fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<TermId> {
+    let (members, mut found) = (store.facts.subjects(rdf::TYPE, class), Vec::new());
+    for Graph { triples, .. } in sources.iter().flat_map(|source| store.sources.graphs_of(source)) {
+        // From whichever side has fewer.
+        match members.len() < triples.len() / 4 {
+            true => found.extend(members.clone().filter(|id| triples.any([Some(*id), None, None]))),
+            false => found.extend(triples.distinct_subjects().filter(|id| store.is_a(*id, class))),
+        }
+    }
+    found.into_iter().map(|id| store.representative(id)).collect()
+}

@@ -1,0 +1,61 @@
+//! SPARQL Update.
+
+use spargebra::{GraphUpdateOperation, Update};
+
+use super::commit::{Changed, Revision};
+use super::queries::dataset_of;
+use super::service::SourceService;
+use crate::api::{Caller, UpdateReply, UpdateRequest};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::catalog::new_contradictions;
+use crate::knowledge::store::Prefixes;
+use crate::knowledge::store::sparql::{Author, edits_of, parse_update};
+use crate::snapshot::Knowledge;
+
+impl SourceService {
+    /// Runs an update. Each operation sees the consequences of those before it.
+    pub fn update(&self, caller: &Caller, request: &UpdateRequest) -> Result<Changed<UpdateReply>> {
+        let mut update =
+            parse_update(&request.update, request.base.as_deref(), &Prefixes::of(&self.snapshot()?.store))?;
+        let dataset = dataset_of(&request.default_graphs, &request.named_graphs)?;
+        for operation in update.operations.iter_mut().filter(|_| dataset.is_some()) {
+            if let GraphUpdateOperation::DeleteInsert { using, .. } = operation
+                && std::mem::replace(using, dataset.clone()).is_some()
+            {
+                return Err(Error::new(Code::BadRequest, "the dataset is given both in the update and in the request"));
+            }
+        }
+        self.change(caller, |base| self.updated(caller, base, &update))
+    }
+
+    pub fn updated(&self, caller: &Caller, base: &Knowledge, update: &Update) -> Result<Revision<UpdateReply>> {
+        let (limits, may_write) = (self.matcher.limits(caller), self.may_write(caller, &base.store)?);
+        let author = Author { may_write: &may_write, home: &self.home_source(caller) };
+        let (mut settled, mut next, mut edits) = (base.clone(), base.clone(), Vec::new());
+        for operation in &update.operations {
+            // Only a pattern can see derived facts, so the operations before one are reasoned on together.
+            if matches!(operation, GraphUpdateOperation::DeleteInsert { .. }) && !edits.is_empty() {
+                next = next.settled(&settled)?;
+                settled = next.clone();
+            }
+            for edit in edits_of(
+                self.matcher.dataset(&next.store, false),
+                operation,
+                update.base_iri.as_ref(),
+                &limits,
+                author,
+            )? {
+                next.apply(&edit)?;
+                edits.push(edit);
+            }
+        }
+        let next = next.settled(&settled)?;
+        let change = base.store.sources.diff(&next.store.sources);
+        let warnings = new_contradictions(&base.store, &next.store, &next.program);
+        Ok(Revision {
+            reply: UpdateReply { added: change.added.len(), removed: change.removed.len(), warnings },
+            next,
+            edits,
+        })
+    }
+}

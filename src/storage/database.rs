@@ -1,0 +1,214 @@
+//! A database, its connections and its transactions.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::address::Address;
+use super::connection::{Connection, Driver, ReadSet, Tables};
+use super::schema::{bring_up_to_date, open_image};
+use super::sql::Intent;
+use super::{file, postgresql, sqlite};
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::write_lock::WriteLockHeld;
+
+const READERS: usize = 4;
+
+pub enum Place {
+    Memory,
+    File(PathBuf),
+    Server(Box<Address>),
+}
+
+type Slot = Mutex<Option<Connection>>;
+
+/// Opened when first needed. A file is created on the first write.
+pub struct Database {
+    pub(super) place: Place,
+    pub(super) writer: Slot,
+    /// Connections of their own, so that reads never wait for a commit.
+    pub(super) readers: [Slot; READERS],
+    /// A copy in memory of a file that SQLite cannot open in place, because its folder is read-only or its disk full.
+    pub(super) copy: Mutex<Option<(file::Fingerprint, Connection)>>,
+    pub(super) is_closed: AtomicBool,
+}
+
+/// Dropping it undoes what was not committed.
+pub struct Transaction<'a> {
+    slot: MutexGuard<'a, Option<Connection>>,
+    is_open: bool,
+    _write_lock: Option<WriteLockHeld>,
+}
+
+impl Database {
+    pub fn in_memory() -> Self {
+        Self::in_place(Place::Memory)
+    }
+
+    /// A path, or a `postgres://` URL.
+    pub fn at(place: &Path) -> Result<Self> {
+        // One that is mistyped must not become the name of a file, with its password in it.
+        let is_address =
+            |text: &&str| ["://", "postgres:", "postgresql:", "host=", "dbname="].iter().any(|it| text.contains(it));
+        Ok(Self::in_place(match place.to_str().filter(is_address) {
+            Some(url) => Place::Server(Address::parse(url)?.into()),
+            None => Place::File(place.to_owned()),
+        }))
+    }
+
+    pub(super) fn in_place(place: Place) -> Self {
+        Self {
+            place,
+            writer: Slot::default(),
+            readers: Default::default(),
+            copy: Mutex::default(),
+            is_closed: false.into(),
+        }
+    }
+
+    /// Whether other brokers can have it open.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.place, Place::Memory)
+    }
+
+    /// With no password in it. `None` for one in memory.
+    pub fn name(&self) -> Option<String> {
+        match &self.place {
+            Place::Memory => None,
+            Place::File(path) => Some(path.display().to_string()),
+            Place::Server(address) => Some(address.to_string()),
+        }
+    }
+
+    /// Reads one consistent state; the default if nothing has been written yet.
+    pub fn read<T: Default>(&self, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
+        let Some(slot) = self.reader()? else { return Ok(T::default()) };
+        match self.begin(slot, Intent::Read) {
+            Ok(transaction) => read(transaction.tables()),
+            Err(error) => self.read_copy(error, read),
+        }
+    }
+
+    /// The same for a single statement, which needs no transaction.
+    pub fn glance<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
+        let Some(mut slot) = self.reader()? else { return Ok(T::default()) };
+        match self.connected(&mut slot, |connection| read(Tables(connection))) {
+            Err(error) if slot.is_none() => self.read_copy(error, read),
+            outcome => outcome,
+        }
+    }
+
+    /// Reads one consistent state, and adds the queries that were made to `reads`.
+    pub fn read_recorded<T: Default>(
+        &self,
+        reads: &mut ReadSet,
+        read: impl FnOnce(Tables<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Some((value, queries)) = self.read(|tables| tables.recording(read).map(Some))? else {
+            reads.lacks_database = true;
+            return Ok(T::default());
+        };
+        reads.extend(queries);
+        Ok(value)
+    }
+
+    /// Takes the write lock.
+    pub fn write(&self) -> Result<Transaction<'_>> {
+        self.begin(self.writer.lock(), Intent::Write)
+    }
+
+    /// Fails unless a booking could be stored just now. It finds out by writing more bytes than a booking does.
+    pub fn check_writable(&self) -> Result<()> {
+        if matches!(&self.place, Place::File(path) if file::is_disk_full(path)) {
+            return Err(Error::new(Code::Storage, "the disk is full"));
+        }
+        let filler: String = std::iter::repeat_with(fastrand::alphanumeric).take(64 << 10).collect();
+        let transaction = self.write()?;
+        transaction.tables().set("log:probe", &filler)?;
+        transaction.commit()
+    }
+
+    /// Waits for the transactions that are open, and closes the database for good. An SQLite database is then one file.
+    pub fn close(&self) -> Result<()> {
+        self.is_closed.store(true, Ordering::SeqCst);
+        let slots = [&self.writer].into_iter().chain(&self.readers);
+        let connections: Vec<_> = slots.filter_map(|slot| slot.lock().take()).collect();
+        match connections.first().map(|connection| &connection.driver) {
+            Some(Driver::Sqlite(connection)) => sqlite::checkpoint(connection),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads from a copy of the file, which could not be opened because of `error`. If that fails too, `error` stands.
+    fn read_copy<T>(&self, error: Error, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
+        let (Place::File(path), Code::Storage) = (&self.place, error.code()) else { return Err(error) };
+        let mut copy = self.copy.lock();
+        let fingerprint = file::fingerprint(path);
+        let current = match copy.take().filter(|(known, _)| *known == fingerprint) {
+            Some((_, connection)) => connection,
+            None => sqlite::read_image(path).and_then(|image| open_image(&image)).map_err(|_| error)?,
+        };
+        let (_, connection) = copy.insert((fingerprint, current));
+        read(Tables(connection))
+    }
+
+    /// `None` if the file is not there yet.
+    fn reader(&self) -> Result<Option<MutexGuard<'_, Option<Connection>>>> {
+        let slots = if self.is_shared() { &self.readers[..] } else { std::slice::from_ref(&self.writer) };
+        let idle = slots.iter().find_map(|slot| slot.try_lock());
+        let slot = idle.unwrap_or_else(|| slots[fastrand::usize(..slots.len())].lock());
+        match &self.place {
+            Place::File(path) if slot.is_none() => {
+                Ok(path.try_exists().map_err(|cause| Error::io(path.display(), &cause))?.then_some(slot))
+            }
+            _ => Ok(Some(slot)),
+        }
+    }
+
+    fn begin<'a>(&self, mut slot: MutexGuard<'a, Option<Connection>>, intent: Intent) -> Result<Transaction<'a>> {
+        self.connected(&mut slot, |connection| connection.begin(intent))?;
+        Ok(Transaction { slot, is_open: true, _write_lock: matches!(intent, Intent::Write).then(WriteLockHeld::enter) })
+    }
+
+    /// A connection that was lost while it lay idle is replaced.
+    fn connected<T>(&self, slot: &mut Option<Connection>, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
+        match slot.as_ref().map(&work) {
+            Some(Err(error)) if error.code() == Code::Unreachable => *slot = None,
+            Some(outcome) => return outcome,
+            None => {}
+        }
+        if self.is_closed.load(Ordering::SeqCst) {
+            return Err(Error::new(Code::Unreachable, "the database has been closed"));
+        }
+        let open = || {
+            let connection = Connection::from(match &self.place {
+                Place::Memory => Driver::Sqlite(sqlite::open(None)?),
+                Place::File(path) => Driver::Sqlite(sqlite::open(Some(path))?),
+                Place::Server(address) => Driver::Postgres(postgresql::Session::open(address)?.into()),
+            });
+            bring_up_to_date(&connection).map(|()| connection)
+        };
+        work(slot.insert(open().map_err(|error| error.about(self.name().as_deref().unwrap_or("memory")))?))
+    }
+}
+
+impl Transaction<'_> {
+    pub fn tables(&self) -> Tables<'_> {
+        Tables(self.slot.as_ref().expect("a transaction has its connection"))
+    }
+
+    /// Returns once the change is on disk.
+    pub fn commit(mut self) -> Result<()> {
+        self.tables().0.commit().inspect(|()| self.is_open = false)
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if self.is_open && self.tables().0.roll_back().is_err() {
+            // Closing the connection rolls back too.
+            *self.slot = None;
+        }
+    }
+}

@@ -1,0 +1,4 @@
+-- The column is explained in ../sqlite/3.sql. A pattern finds its value, since the type json refuses an escaped NUL.
+ALTER TABLE records ADD COLUMN created BIGINT NOT NULL DEFAULT 0;
+UPDATE records SET created = CAST(substring(body FROM '"submitted":(\d+)') AS BIGINT) WHERE kind = 'run';
+CREATE INDEX records_by_age ON records (kind, created, id);
