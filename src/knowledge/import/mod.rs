@@ -8,9 +8,9 @@ mod glue;
 mod grid5000;
 pub mod hostlist;
 mod htcondor;
+mod inventory;
 mod kubernetes;
 pub mod local;
-mod machine;
 mod parts;
 pub mod requests;
 mod slurm;
@@ -18,8 +18,7 @@ pub mod swf;
 mod tools;
 mod xml;
 
-pub use machine::{Extra, Inventory, Machine, Part, Properties};
-pub use tools::{Signature, Tool};
+pub use inventory::{Extra, Inventory, Machine, Part, Properties, Signature, Tool};
 
 use crate::base::diagnostic::{Code, Error, Result, Span};
 

@@ -5,7 +5,8 @@ use oxigraph::model::{BlankNode, Literal, NamedNode, Term};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::builtins::{self, Builtin, Output};
-use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
+use super::rule::{Premise, PremiseSet, Rule};
+use super::slot::{Atom, Slot};
 use super::syntax::{self, Clause, Item, Node, NodeKind, RuleText};
 use crate::base::diagnostic::{Code, Error, Location, Result, Span};
 use crate::knowledge::store::{Datum, Dictionary, Prefixes};

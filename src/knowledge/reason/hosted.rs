@@ -6,9 +6,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::builtins::Host;
-use super::join::{Flow, Join, Stop, View, Workspace};
+use super::join::{Flow, Join, Stop, Workspace};
 use super::proof::Step;
-use super::rule::{Premise, Rule, Slot};
+use super::rule::{Premise, Rule};
+use super::slot::Slot;
+use super::view::View;
 use crate::base::values::TermId;
 use crate::knowledge::store::{Store, Triple};
 

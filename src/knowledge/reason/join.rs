@@ -9,18 +9,11 @@ use std::ops::ControlFlow;
 use smallvec::SmallVec;
 
 use super::builtins::{Answers, Builtin, Call, Host, Memo};
-use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
+use super::rule::{Premise, PremiseSet, Rule};
+use super::slot::{Atom, Slot};
+use super::view::View;
 use crate::base::values::TermId;
-use crate::knowledge::store::{Dictionary, Index, Matches, Pattern, Sources, Triple};
-
-/// The data that a rule's premises are evaluated against.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    pub facts: &'a Index,
-    pub sources: &'a Sources,
-    /// The facts that `noValue` looks at. They stay fixed while a closure is computed.
-    pub negated: &'a Index,
-}
+use crate::knowledge::store::{Dictionary, Index, Matches, Pattern, Triple};
 
 /// Restricts a join to the bindings under which `atom` matches one of `triples`. This is how semi-naive evaluation
 /// finds only the solutions that involve a changed fact.

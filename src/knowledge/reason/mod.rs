@@ -9,10 +9,12 @@ mod proof;
 mod recent;
 mod revise;
 mod rule;
+mod slot;
 mod strata;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,8 +25,9 @@ pub use proof::{Proof, Step};
 pub use rule::Rule;
 
 use self::budget::Budget;
-use self::join::{View, Workspace};
+use self::join::Workspace;
 use self::revise::{ClosureInputs, Revision};
+use self::view::View;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::knowledge::store::{BUILT_IN, Store, Triple};

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::join::{Flow, Join, Stop, View, Workspace};
+use super::join::{Flow, Join, Stop, Workspace};
 use super::rule::{Premise, Rule};
+use super::view::View;
 use crate::knowledge::store::{Pattern, Triple};
 
 /// One application of a rule.

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::budget::Budget;
 use super::builtins::changed_lists;
-use super::join::{Driver, Flow, Join, Stop, View, Workspace};
+use super::join::{Driver, Flow, Join, Stop, Workspace};
 use super::proof;
 use super::recent::RecentFacts;
-use super::rule::{Atom, Premise, Rule, Slot};
+use super::rule::{Premise, Rule};
+use super::slot::{Atom, Slot};
+use super::view::View;
 use crate::base::diagnostic::Result;
 use crate::base::parallel::{self, CORES, Queue};
 use crate::base::values::TermId;

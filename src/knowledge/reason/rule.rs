@@ -3,23 +3,12 @@
 use std::sync::Arc;
 
 use super::builtins::{Builtin, Output};
+use super::slot::{Atom, Slot};
 use crate::base::diagnostic::Location;
 use crate::base::values::TermId;
 
 /// A set of a rule's premises, as a bit mask of their positions in its body.
 pub type PremiseSet = u128;
-
-/// One position of a triple pattern, or one argument of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    Variable(usize),
-    Constant(TermId),
-    /// Matches anything and binds nothing.
-    Any,
-}
-
-/// A triple pattern in a rule: subject, predicate and object.
-pub type Atom = [Slot; 3];
 
 /// One condition in a rule's body.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,16 +32,6 @@ pub struct Rule {
     pub variables: usize,
     pub body: Vec<Premise>,
     pub head: Vec<Atom>,
-}
-
-impl Slot {
-    pub fn variable(self) -> Option<usize> {
-        if let Self::Variable(variable) = self { Some(variable) } else { None }
-    }
-
-    pub fn constant(self) -> Option<TermId> {
-        if let Self::Constant(id) = self { Some(id) } else { None }
-    }
 }
 
 impl Premise {

@@ -11,8 +11,10 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::builtins::NOT_EQUAL;
-use super::join::{Bindings, Flow, Join, View, Workspace};
-use super::rule::{Atom, Premise, PremiseSet, Rule, Slot};
+use super::join::{Bindings, Flow, Join, Workspace};
+use super::rule::{Premise, PremiseSet, Rule};
+use super::slot::{Atom, Slot};
+use super::view::View;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::rdf;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::join::{Flow, Join, View, Workspace};
+use super::join::{Flow, Join, Workspace};
+use super::view::View;
 use super::{Program, builtins, compile, maintain};
 use crate::knowledge::store::{Action, Edit, Index, RdfFormat, SourceInfo, SourceKind, Sources, Store, parse_rdf};
 

@@ -3,20 +3,12 @@
 use oxigraph::model::NamedNode;
 use oxigraph::model::vocab::{rdf, rdfs};
 
-use super::Describer;
+use super::{Class, Describer};
 use crate::base::diagnostic::{Code, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{self, OWL, USER, gm, segment};
 use crate::knowledge::catalog::owner::Owner;
 use crate::knowledge::concept::ast::{self, Concept, Name, NameForm};
-
-/// A class that the file uses, which need not be in the store yet.
-#[derive(Clone)]
-pub struct Class {
-    pub iri: NamedNode,
-    /// The store's classes that this one is under: itself if the store has it, and those that this file puts it under.
-    pub known: Vec<TermId>,
-}
 
 impl<'a> Describer<'a> {
     /// Declares the classes of the `class` statements, which may refer to each other in any order.

@@ -8,7 +8,6 @@ use std::collections::{HashMap, HashSet};
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{Literal, NamedNode};
 
-use self::classes::Class;
 use super::owner::Owner;
 use super::{Schema, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result, Span};
@@ -75,6 +74,14 @@ struct Describer<'a> {
     subjects: HashSet<NamedNode>,
     individuals: usize,
     warnings: Vec<Error>,
+}
+
+/// A class that the file uses, which need not be in the store yet.
+#[derive(Clone)]
+struct Class {
+    iri: NamedNode,
+    /// The store's classes that this one is under: itself if the store has it, and those that this file puts it under.
+    known: Vec<TermId>,
 }
 
 /// The property that links an owner to a part. `short_name` is the stem of the part's IRI, such as `gpu`.

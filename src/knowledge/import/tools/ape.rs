@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{Signature, Tool};
 use crate::base::diagnostic::Result;
 use crate::base::vocab::local_name;
-use crate::knowledge::import::{File, Format, Inventory, Properties};
+use crate::knowledge::import::{File, Format, Inventory, Properties, Signature, Tool};
 use crate::knowledge::store::{RdfFormat, file_iri, parse_rdf};
 
 pub const FORMAT: Format =

@@ -3,9 +3,8 @@
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor, value};
 
-use super::{Signature, Tool};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::import::{File, Format, Inventory, Properties, json_error};
+use crate::knowledge::import::{File, Format, Inventory, Properties, Signature, Tool, json_error};
 
 const EDAM: &str = "http://edamontology.org/";
 const ANY_FORMAT: &str = "http://edamontology.org/format_1915";

@@ -8,10 +8,9 @@ use oxigraph::model::vocab::{rdf, rdfs};
 use oxigraph::model::{Literal, NamedNode};
 use roxmltree::Node;
 
-use super::Tool;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::vocab::{OWL, USER, ours, segment};
-use crate::knowledge::import::{File, Format, Inventory, xml};
+use crate::knowledge::import::{File, Format, Inventory, Tool, xml};
 use crate::knowledge::store::DocumentBuilder;
 
 pub const FORMAT: Format = Format { name: "wsc", wants: |path| path.to_lowercase().ends_with(".xml"), read };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Builtin, Call, Needs, Output, same_value};
 use crate::base::values::TermId;
 use crate::base::vocab::{XSD, rdf};
-use crate::knowledge::reason::join::View;
+use crate::knowledge::reason::view::View;
 use crate::knowledge::store::{Dictionary, Difference, Index, Sources};
 
 /// Defines a test that reads RDF lists. `lists` has the positions of the arguments that are lists.

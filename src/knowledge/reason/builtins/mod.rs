@@ -20,8 +20,8 @@ pub use lists::read_list;
 pub(super) use terms::{EQUAL, MAKE_SKOLEM, NOT_EQUAL};
 pub use text::{name_key, whole_pattern};
 
-use super::join::View;
-use super::rule::Slot;
+use super::slot::Slot;
+use super::view::View;
 use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
 use crate::knowledge::store::{Datum, Dictionary, Triple};

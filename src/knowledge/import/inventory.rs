@@ -7,7 +7,7 @@ use crate::base::values::Quantity;
 #[derive(Default)]
 pub struct Inventory {
     pub machines: Vec<Machine>,
-    pub tools: Vec<super::Tool>,
+    pub tools: Vec<Tool>,
     /// RDF documents that define the classes to which the tools refer.
     pub taxonomies: Vec<crate::knowledge::store::Document>,
     pub prefixes: Vec<(String, String)>,
@@ -42,7 +42,27 @@ pub struct Part {
     pub hints: Vec<String>,
 }
 
-/// The property values of a machine or a part. A property may occur more than once.
+/// A class's IRI, or its local name in a taxonomy that is already loaded or is imported with the tool.
+pub type ClassName = String;
+
+/// The type of an input or an output: a list of classes for each dimension, such as data type or format. An input
+/// accepts any class of a list, and an output can be produced in each.
+pub type Signature = Vec<Vec<ClassName>>;
+
+/// One activity, as a registry describes it.
+#[derive(Default)]
+pub struct Tool {
+    pub name: String,
+    pub operations: Vec<ClassName>,
+    pub topics: Vec<ClassName>,
+    pub inputs: Vec<Signature>,
+    pub outputs: Vec<Signature>,
+    pub properties: Properties,
+    /// Whether the registry leaves out the tool's inputs or its outputs.
+    pub is_incomplete: bool,
+}
+
+/// The property values of a machine, a part or a tool. A property may occur more than once.
 #[derive(Clone, Debug, Default)]
 pub struct Properties {
     pub numbers: Vec<(&'static str, f64)>,
