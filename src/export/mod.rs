@@ -18,6 +18,10 @@ pub use self::ws_agreement::ws_agreement;
 /// Escapes a text for an XML element or attribute. Control characters become spaces, because XML has no way to write
 /// most of them.
 fn escaped(text: &str) -> String {
-    quick_xml::escape::escape(text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
-        .into_owned()
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&apos;")
 }
