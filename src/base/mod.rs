@@ -6,6 +6,8 @@ pub mod deadline;
 pub mod diagnostic;
 pub mod parallel;
 pub mod secrets;
+#[cfg(test)]
+pub mod property_tests;
 pub mod supervision;
 pub mod trust;
 pub mod values;

@@ -96,28 +96,38 @@ impl Search<'_> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::base::property_tests::{seeded, sequence};
+
+    /// Generates what one item adds to each of three targets. Products make zeros and equal amounts common.
+    fn item() -> impl Strategy<Value = Vec<f64>> {
+        vec((0..4_u8, 0..5_u8).prop_map(|(a, b)| f64::from(a * b)), 3)
+    }
+
+    fn check_fewest(targets: &[f64], mut amounts: Vec<Vec<f64>>) {
+        amounts.iter_mut().for_each(|item| item.truncate(targets.len()));
+        let count = amounts.len();
+        let reaches = |items: &[usize]| {
+            targets
+                .iter()
+                .enumerate()
+                .all(|(at, target)| items.iter().map(|item| amounts[*item][at]).sum::<f64>() >= *target)
+        };
+        let subsets = (0..1_u32 << count).map(|set| (0..count).filter(|item| set >> item & 1 == 1).collect::<Vec<_>>());
+        let found = fewest(&(0..count).collect::<Vec<_>>(), &amounts, targets);
+        assert!(found.as_ref().is_none_or(|(items, is_fewest)| reaches(items) && *is_fewest));
+        assert_eq!(
+            found.map(|(items, _)| items.len()),
+            subsets.filter(|items| reaches(items)).map(|items| items.len()).min()
+        );
+    }
 
     #[test]
     fn agrees_with_trying_every_subset() {
-        let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..500 {
-            let targets: Vec<_> = (0..random.usize(1..4)).map(|_| f64::from(random.u8(1..30))).collect();
-            let amounts: Vec<Vec<_>> =
-                (0..9).map(|_| targets.iter().map(|_| f64::from(random.u8(..4) * random.u8(..5))).collect()).collect();
-            let reaches = |items: &[usize]| {
-                targets
-                    .iter()
-                    .enumerate()
-                    .all(|(at, target)| items.iter().map(|item| amounts[*item][at]).sum::<f64>() >= *target)
-            };
-            let subsets = (0..1_u32 << 9).map(|set| (0..9).filter(|item| set >> item & 1 == 1).collect::<Vec<_>>());
-            let found = fewest(&(0..9).collect::<Vec<_>>(), &amounts, &targets);
-            assert!(found.as_ref().is_none_or(|(items, is_fewest)| reaches(items) && *is_fewest));
-            assert_eq!(
-                found.map(|(items, _)| items.len()),
-                subsets.filter(|items| reaches(items)).map(|items| items.len()).min()
-            );
-        }
+        let targets = vec((1..30_u8).prop_map(f64::from), 1..4);
+        proptest!(seeded(500), |(targets in targets, amounts in sequence(item(), 9))| check_fewest(&targets, amounts));
     }
 }

@@ -1,6 +1,12 @@
 //! The calendar against one that looks at every second and every choice of devices.
 
+use std::cell::RefCell;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+
 use super::*;
+use crate::base::property_tests::{seeded, sequence};
 use crate::base::values::{Instant, Interval, Seconds};
 
 const CAPACITY: Amounts = Amounts { cpus: 8, memory: 16 };
@@ -41,76 +47,115 @@ fn free_gpus(held: &[(Interval, Claim)], need: &Need, interval: Interval) -> Opt
     Some(free)
 }
 
-#[test]
-fn the_calendar_agrees_with_a_second_by_second_one() {
-    let (mut placed, mut delayed, mut refused) = (0, 0, 0);
-    for seed in 0..40 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let (mut calendar, mut held) = (Calendar::default(), Vec::<(Interval, Claim)>::new());
-        for _ in 0..50 {
-            if random.u8(..5) == 0 && !held.is_empty() {
-                let (interval, claim) = held.swap_remove(random.usize(..held.len()));
-                calendar.remove(interval, &claim);
-            }
-            let earliest = Instant(random.i64(..40).rem_euclid(40));
-            let window = Window::new(earliest, earliest + Seconds(random.i64(0..40)), Seconds(random.i64(1..15)));
-            let window = Window {
-                direction: if random.u8(..3) == 0 { Direction::Backward } else { Direction::Forward },
-                ..window
-            };
-            let first = Interval::starting(Instant(random.i64(0..60)), Seconds(random.i64(1..10)));
-            let outage = Outage { name: String::new(), first, repeats: None, until: Instant::NEVER };
-            let access = &Access {
-                cleanup: Seconds(random.i64(0..3)),
-                outages: Outages::from_iter(random.bool().then_some(outage)),
-                ..Access::default()
-            };
-            let with_cleanup = |interval: Interval| Interval { end: interval.end + access.cleanup, ..interval };
-            let gpus: Vec<_> = (0..random.usize(..3))
-                .map(|_| DeviceNeed {
-                    count: random.usize(1..3),
-                    among: GPUS.into_iter().filter(|_| random.u8(..4) > 0).map(Arc::from).collect(),
-                })
-                .collect();
-            let (amounts, exclusive) =
-                (Amounts { cpus: random.u64(..7), memory: random.u64(..10) }, random.u8(..8) == 0);
-            let needs: Vec<_> = (0..4)
-                .map(|n| Need { gpus: gpus.clone(), exclusive, ..Need::of(node(n), CAPACITY, amounts) })
-                .collect();
-            let count = random.usize(1..4);
+/// One request for a placement, which may follow the release of an earlier claim.
+#[derive(Clone, Debug)]
+struct Request {
+    released: Option<Index>,
+    earliest: i64,
+    /// The seconds from the earliest start to the latest one.
+    slack: i64,
+    length: i64,
+    is_backward: bool,
+    /// The start and the length of an outage of all nodes.
+    outage: Option<(i64, i64)>,
+    cleanup: i64,
+    /// For each demand, how many GPUs it needs and which of `GPUS` it accepts.
+    gpus: Vec<(usize, [bool; 4])>,
+    amounts: Amounts,
+    exclusive: bool,
+    count: usize,
+}
 
-            let mut starts: Vec<_> = (window.earliest.0..=window.latest.0).map(Instant).collect();
-            starts.sort_by_key(|start| window.order(*start));
-            let expected = starts.into_iter().find_map(|start| {
-                let interval = Interval::starting(start, window.length);
-                let fits = |need: &&Need| {
-                    (access.outages.iter().next().is_none() || !first.overlaps(interval))
-                        && free_gpus(&held, need, with_cleanup(interval))
-                            .is_some_and(|free| can_assign(&need.gpus, 0, &free))
-                };
-                let nodes: Vec<_> = needs.iter().filter(fits).take(count).map(|need| need.node.clone()).collect();
-                (nodes.len() == count).then_some((interval, nodes))
-            });
-            let found = calendar.place(needs.iter().map(|need| Prospect { need, access }), count, window);
-            let summary =
-                found.as_ref().map(|found| (found.interval, found.claims.iter().map(|c| c.node.clone()).collect()));
-            assert_eq!(summary, expected, "seed {seed}");
+prop_compose! {
+    fn request()(
+        released in prop::option::weighted(0.2, any::<Index>()),
+        (earliest, slack, length) in (0..40_i64, 0..40_i64, 1..15_i64),
+        is_backward in prop::bool::weighted(1.0 / 3.0),
+        outage in prop::option::of((0..60_i64, 1..10_i64)),
+        cleanup in 0..3_i64,
+        gpus in prop::collection::vec((1..3_usize, [prop::bool::weighted(0.75); 4]), 0..3),
+        amounts in (0..7_u64, 0..10_u64).prop_map(|(cpus, memory)| Amounts { cpus, memory }),
+        exclusive in prop::bool::weighted(0.125),
+        count in 1..4_usize,
+    ) -> Request {
+        Request { released, earliest, slack, length, is_backward, outage, cleanup, gpus, amounts, exclusive, count }
+    }
+}
 
-            let Some(Placement { interval, claims, .. }) = found else {
-                refused += 1;
-                continue;
+/// Counts the outcomes of all requests, to show that each kind occurs often.
+#[derive(Debug, Default)]
+struct Tally {
+    placed: usize,
+    delayed: usize,
+    refused: usize,
+}
+
+/// Places the requests in turn, and compares each placement with the one that trying every start finds.
+fn check_placements(requests: Vec<Request>, tally: &mut Tally) {
+    let mut calendar = Calendar::default();
+    let mut held = Vec::<(Interval, Claim)>::new();
+    for request in requests {
+        if let Some(released) = request.released.filter(|_| !held.is_empty()) {
+            let (interval, claim) = held.swap_remove(released.index(held.len()));
+            calendar.remove(interval, &claim);
+        }
+        let earliest = Instant(request.earliest);
+        let window = Window {
+            direction: if request.is_backward { Direction::Backward } else { Direction::Forward },
+            ..Window::new(earliest, earliest + Seconds(request.slack), Seconds(request.length))
+        };
+        let closed = request.outage.map(|(start, length)| Interval::starting(Instant(start), Seconds(length)));
+        let outage = closed.map(|first| Outage { name: String::new(), first, repeats: None, until: Instant::NEVER });
+        let access =
+            &Access { cleanup: Seconds(request.cleanup), outages: Outages::from_iter(outage), ..Access::default() };
+        let with_cleanup = |interval: Interval| Interval { end: interval.end + access.cleanup, ..interval };
+        let demand = |&(count, accepts): &(usize, [bool; 4])| {
+            let accepted = GPUS.into_iter().zip(accepts).filter(|(_, is_accepted)| *is_accepted);
+            DeviceNeed { count, among: accepted.map(|(gpu, _)| Arc::from(gpu)).collect() }
+        };
+        let gpus: Vec<_> = request.gpus.iter().map(demand).collect();
+        let Request { amounts, exclusive, count, .. } = request;
+        let needs: Vec<_> =
+            (0..4).map(|n| Need { gpus: gpus.clone(), exclusive, ..Need::of(node(n), CAPACITY, amounts) }).collect();
+
+        let mut starts: Vec<_> = (window.earliest.0..=window.latest.0).map(Instant).collect();
+        starts.sort_by_key(|start| window.order(*start));
+        let expected = starts.into_iter().find_map(|start| {
+            let interval = Interval::starting(start, window.length);
+            let fits = |need: &&Need| {
+                closed.is_none_or(|closed| !closed.overlaps(interval))
+                    && free_gpus(&held, need, with_cleanup(interval))
+                        .is_some_and(|free| can_assign(&need.gpus, 0, &free))
             };
-            placed += 1;
-            delayed += usize::from(interval.start != window.first());
-            for claim in claims {
-                let need = needs.iter().find(|need| need.node == claim.node).unwrap();
-                let free = free_gpus(&held, need, with_cleanup(interval)).unwrap();
-                assert!(claim.gpus.iter().all(|gpu| free.contains(gpu)) && can_assign(&gpus, 0, &claim.gpus));
-                assert_eq!(claim.gpus.len(), gpus.iter().map(|need| need.count).sum::<usize>());
-                calendar.add(interval, &claim);
-                held.push((interval, claim));
-            }
+            let nodes: Vec<_> = needs.iter().filter(fits).take(count).map(|need| need.node.clone()).collect();
+            (nodes.len() == count).then_some((interval, nodes))
+        });
+        let found = calendar.place(needs.iter().map(|need| Prospect { need, access }), count, window);
+        let summary =
+            found.as_ref().map(|found| (found.interval, found.claims.iter().map(|c| c.node.clone()).collect()));
+        assert_eq!(summary, expected);
+
+        let Some(Placement { interval, claims, .. }) = found else {
+            tally.refused += 1;
+            continue;
+        };
+        tally.placed += 1;
+        tally.delayed += usize::from(interval.start != window.first());
+        for claim in claims {
+            let need = needs.iter().find(|need| need.node == claim.node).unwrap();
+            let free = free_gpus(&held, need, with_cleanup(interval)).unwrap();
+            assert!(claim.gpus.iter().all(|gpu| free.contains(gpu)) && can_assign(&gpus, 0, &claim.gpus));
+            assert_eq!(claim.gpus.len(), gpus.iter().map(|need| need.count).sum::<usize>());
+            calendar.add(interval, &claim);
+            held.push((interval, claim));
         }
     }
-    assert!(placed > 400 && delayed > 200 && refused > 200, "{placed} {delayed} {refused}");
+}
+
+#[test]
+fn the_calendar_agrees_with_a_second_by_second_one() {
+    let tally = RefCell::new(Tally::default());
+    proptest!(seeded(40), |(requests in sequence(request(), 50))| check_placements(requests, &mut tally.borrow_mut()));
+    let tally = tally.into_inner();
+    assert!(tally.placed > 400 && tally.delayed > 200 && tally.refused > 200, "{tally:?}");
 }

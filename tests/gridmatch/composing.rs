@@ -1,8 +1,10 @@
 //! `compose`, its options and its exports.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use gridmatch::*;
+use proptest::prelude::*;
 
 use crate::fixture::*;
 
@@ -129,65 +131,72 @@ fn an_export_without_commands_says_that_it_cannot_run() {
     assert_eq!((&reply["workflows"][0]["steps"][1]["name"], &reply["complete"]), (&"call".into(), &true.into()));
 }
 
+/// Generates a set of one to `most` of the types `T0` to `T9`, as a bit mask.
+fn types(most: usize) -> impl Strategy<Value = u32> {
+    prop::collection::vec(0..10_u32, 1..=most).prop_map(|types| types.into_iter().fold(0, |all, it| all | 1 << it))
+}
+
+/// Compares `compose` with a search of every subset of the tools, whose inputs and outputs are the `signatures`.
+/// Returns whether the best workflow has several steps.
+fn check_composition(have: u32, want: u32, signatures: &[(u32, u32)]) -> bool {
+    // Types 8 and 9 are under 6 and 7.
+    let closed = |types: u32| types | types >> 8 << 6;
+    let names = |types: u32| (0..10).filter(|it| types >> it & 1 == 1).map(|it| format!("T{it} ")).collect::<String>();
+    let listed =
+        signatures.iter().enumerate().map(|(at, (from, to))| format!("t{at}: {} > {}", names(*from), names(*to)));
+    let classes: String = (0..10).map(|it| format!("class T{it} : Argument\n")).collect();
+    let broker = uncompounded(&format!(
+        "{classes}class T8 : T6\nclass T9 : T7\n{}",
+        tools(&listed.collect::<Vec<_>>().join(";"))
+    ));
+
+    let layers = |set: u32| {
+        let mut known = closed(have);
+        (0..=10).find(|_| {
+            let ready =
+                signatures.iter().enumerate().filter(|(at, (from, _))| set >> at & 1 == 1 && from & known == *from);
+            let next = ready.fold(known, |all, (_, (_, to))| all | closed(*to));
+            std::mem::replace(&mut known, next) & want == want
+        })
+    };
+    let valid = || (0..1024_u32).filter_map(|set| Some((set, layers(set)?)));
+    let is_unpadded = |set: &u32| (0..10).all(|at| set >> at & 1 == 0 || layers(set & !(1 << at)).is_none());
+    let unpadded: BTreeSet<_> = valid().map(|(set, _)| set).filter(is_unpadded).collect();
+    let combinations = |workflow: &Workflow| {
+        workflow.steps.iter().fold(vec![0_u32], |sets, step| {
+            let bits = step.choices.iter().chain([&step.name]).map(|name| 1 << name[1..].parse::<u32>().unwrap());
+            bits.flat_map(|bit| sets.iter().map(move |set| set | bit)).collect()
+        })
+    };
+
+    let by_steps = composing(&broker, &names(have), &names(want), |it| it.limit = Some(1000));
+    let size = |workflow: &Workflow| workflow.steps.len() as u32;
+    assert!(by_steps.complete && by_steps.workflows.is_sorted_by_key(size));
+    assert_eq!(by_steps.workflows.first().map(size), valid().map(|(set, _)| set.count_ones()).min());
+    let shown: BTreeSet<_> = by_steps.workflows.iter().flat_map(combinations).collect();
+    assert!(shown.iter().all(|set| layers(*set).is_some()));
+    assert!(shown.is_superset(&unpadded), "{signatures:?}");
+    assert!(by_steps.workflows.iter().all(|it| unpadded.contains(combinations(it).last().unwrap())));
+
+    let by_layers = composing(&broker, &names(have), &names(want), |it| it.minimize = Some("layers".into()));
+    let best = by_layers.workflows.first().map(|it| (it.layers, size(it)));
+    assert_eq!(best, valid().map(|(set, layers)| (layers, set.count_ones())).min());
+
+    let more: String = by_steps.missing.iter().map(|it| format!(" {}", it.class)).collect();
+    assert!(more.is_empty() || !composing(&broker, &(names(have) + &more), &names(want), |_| ()).workflows.is_empty());
+    best.is_some_and(|(_, size)| size > 1)
+}
+
 #[test]
 fn compose_agrees_with_brute_force() {
-    let mut random = fastrand::Rng::with_seed(8);
-    let mut solvable = 0;
-    for _ in 0..200 {
-        // Types 8 and 9 are under 6 and 7. A set of types is a mask.
-        let closed = |types: u32| types | types >> 8 << 6;
-        let mut some = |most: usize| (0..random.usize(1..=most)).fold(0, |all, _| all | 1 << random.u32(..10));
-        let (have, want) = (some(2) | some(2), some(2));
-        let signatures: Vec<(u32, u32)> = (0..10).map(|_| (some(2), some(3))).collect();
-        let names =
-            |types: u32| (0..10).filter(|it| types >> it & 1 == 1).map(|it| format!("T{it} ")).collect::<String>();
-        let listed =
-            signatures.iter().enumerate().map(|(at, (from, to))| format!("t{at}: {} > {}", names(*from), names(*to)));
-        let classes: String = (0..10).map(|it| format!("class T{it} : Argument\n")).collect();
-        let broker = uncompounded(&format!(
-            "{classes}class T8 : T6\nclass T9 : T7\n{}",
-            tools(&listed.collect::<Vec<_>>().join(";"))
-        ));
-
-        let layers = |set: u32| {
-            let mut known = closed(have);
-            (0..=10).find(|_| {
-                let ready =
-                    signatures.iter().enumerate().filter(|(at, (from, _))| set >> at & 1 == 1 && from & known == *from);
-                let next = ready.fold(known, |all, (_, (_, to))| all | closed(*to));
-                std::mem::replace(&mut known, next) & want == want
-            })
-        };
-        let valid = || (0..1024_u32).filter_map(|set| Some((set, layers(set)?)));
-        let is_unpadded = |set: &u32| (0..10).all(|at| set >> at & 1 == 0 || layers(set & !(1 << at)).is_none());
-        let unpadded: BTreeSet<_> = valid().map(|(set, _)| set).filter(is_unpadded).collect();
-        let combinations = |workflow: &Workflow| {
-            workflow.steps.iter().fold(vec![0_u32], |sets, step| {
-                let bits = step.choices.iter().chain([&step.name]).map(|name| 1 << name[1..].parse::<u32>().unwrap());
-                bits.flat_map(|bit| sets.iter().map(move |set| set | bit)).collect()
-            })
-        };
-
-        let by_steps = composing(&broker, &names(have), &names(want), |it| it.limit = Some(1000));
-        let size = |workflow: &Workflow| workflow.steps.len() as u32;
-        assert!(by_steps.complete && by_steps.workflows.is_sorted_by_key(size));
-        assert_eq!(by_steps.workflows.first().map(size), valid().map(|(set, _)| set.count_ones()).min());
-        let shown: BTreeSet<_> = by_steps.workflows.iter().flat_map(combinations).collect();
-        assert!(shown.iter().all(|set| layers(*set).is_some()));
-        assert!(shown.is_superset(&unpadded), "{signatures:?}");
-        assert!(by_steps.workflows.iter().all(|it| unpadded.contains(combinations(it).last().unwrap())));
-
-        let by_layers = composing(&broker, &names(have), &names(want), |it| it.minimize = Some("layers".into()));
-        let best = by_layers.workflows.first().map(|it| (it.layers, size(it)));
-        assert_eq!(best, valid().map(|(set, layers)| (layers, set.count_ones())).min());
-
-        let more: String = by_steps.missing.iter().map(|it| format!(" {}", it.class)).collect();
-        assert!(
-            more.is_empty() || !composing(&broker, &(names(have) + &more), &names(want), |_| ()).workflows.is_empty()
-        );
-        solvable += usize::from(best.is_some_and(|(_, size)| size > 1));
-    }
-    assert!(solvable >= 25, "{solvable}");
+    let solvable = Cell::new(0);
+    let have = (types(2), types(2)).prop_map(|(some, more)| some | more);
+    let signatures = prop::collection::vec((types(2), types(3)), 10);
+    proptest!(seeded(200), |(have in have, want in types(2), signatures in signatures)| {
+        let has_several_steps = check_composition(have, want, &signatures);
+        solvable.update(|count| count + usize::from(has_several_steps));
+    });
+    assert!(solvable.get() >= 25, "{solvable:?}");
 }
 
 fn uncompounded(concepts: &str) -> Broker {

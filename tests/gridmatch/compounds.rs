@@ -1,6 +1,7 @@
 //! The activity registry, and the compounds that the rules derive from it.
 
 use gridmatch::*;
+use proptest::prelude::*;
 
 use crate::fixture::*;
 
@@ -166,25 +167,34 @@ fn runs_finds_deployments_of_a_type_or_a_subtype_which_inherits_its_arguments() 
     assert!(messages(&faulty.warnings).contains("did you mean `memory`"));
 }
 
-#[test]
-fn after_any_changes_the_compounds_are_those_of_a_fresh_load() {
-    let mut random = fastrand::Rng::with_seed(5);
-    let classes = "class A : Argument\nclass B : Argument\nclass C : Argument\nclass D : Argument\n";
-    let (changing, mut files) = (broker(classes), std::collections::BTreeMap::new());
-    for _ in 0..30 {
-        let [tool, from, to, also] = [(); 4].map(|()| random.choice(["A", "B", "C", "D"]).unwrap());
-        let text = match random.u8(..5) {
+/// Generates the name and the text of a file that is empty, or holds a subclass or a tool.
+fn concept_file() -> impl Strategy<Value = (String, String)> {
+    let letters = prop::array::uniform4(prop::sample::select(&["A", "B", "C", "D"][..]));
+    (0..5_u8, letters).prop_map(|(form, [tool, from, to, also])| {
+        let text = match form {
             0 => String::new(),
             1 => format!("class {from} : {to}"),
             _ => format!(
                 "concept t{tool} : Activity {{ concept {from} as input, concept {to} as output, concept {also} as output }}"
             ),
         };
-        load(&changing, &format!("{tool}.concepts"), &text);
-        files.insert(format!("{tool}.concepts"), text);
-        let fresh = broker(classes);
-        fresh.load(&LoadRequest::new(files.iter().map(|(name, text)| File::new(name, text)))).unwrap();
-        let all = "SELECT ?s ?p ?o { ?s a gm:Activity ; ?p ?o FILTER(!isBlank(?o)) }";
-        assert_eq!(rows(&changing, all), rows(&fresh, all));
-    }
+        (format!("{tool}.concepts"), text)
+    })
+}
+
+#[test]
+fn after_any_changes_the_compounds_are_those_of_a_fresh_load() {
+    let classes = "class A : Argument\nclass B : Argument\nclass C : Argument\nclass D : Argument\n";
+    proptest!(seeded(1), |(loads in sequence(concept_file(), 30))| {
+        let changing = broker(classes);
+        let mut files = std::collections::BTreeMap::new();
+        for (name, text) in loads {
+            load(&changing, &name, &text);
+            files.insert(name, text);
+            let fresh = broker(classes);
+            fresh.load(&LoadRequest::new(files.iter().map(|(name, text)| File::new(name, text)))).unwrap();
+            let all = "SELECT ?s ?p ?o { ?s a gm:Activity ; ?p ?o FILTER(!isBlank(?o)) }";
+            prop_assert_eq!(rows(&changing, all), rows(&fresh, all));
+        }
+    });
 }

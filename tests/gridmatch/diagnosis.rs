@@ -1,6 +1,9 @@
 //! What is said when nothing is exact, and about one node.
 
+use std::cell::Cell;
+
 use gridmatch::*;
+use proptest::prelude::*;
 
 use crate::fixture::*;
 use crate::twins;
@@ -69,28 +72,33 @@ fn a_goal_that_no_machine_could_meet_is_reported_as_such() {
     }
 }
 
+/// Checks the diagnosis of a goal that is possible but has no exact match. Returns how many suggestions it makes.
+fn check_diagnosis(broker: &Broker, goal: &str) -> usize {
+    let Some(found) = matches(broker, goal).diagnosis.filter(|it| it.impossible.is_none()) else { return 0 };
+    assert!(!found.suggestions.is_empty(), "{goal}");
+    let count = |goal: &str| matching(broker, goal, |it| it.limit = Some(0)).counts.exact;
+    for suggestion in &found.suggestions {
+        assert!(suggestion.matches > 0 && count(&suggestion.goal) == suggestion.matches, "{goal}: {suggestion:?}");
+    }
+    assert_eq!(count(&found.conflict.join(", ")), 0, "{goal}");
+    for left_out in 0..found.conflict.len() {
+        let rest =
+            found.conflict.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, clause)| clause.as_str());
+        assert!(count(&rest.chain(["Node"]).collect::<Vec<_>>().join(", ")) > 0, "{goal}");
+    }
+    found.clauses.iter().for_each(|it| assert_eq!(count(&it.clause), it.matches, "{}", it.clause));
+    found.suggestions.len()
+}
+
 #[test]
 fn each_suggestion_yields_the_matches_that_it_promises_and_the_conflict_is_least() {
-    let mut random = fastrand::Rng::with_seed(6);
-    let (broker, mut suggestions) = (twins::site(&mut random, 25), 0);
-    for _ in 0..400 {
-        let goal = format!("{}, {}", twins::goal(&mut random), twins::goal(&mut random));
-        let Some(found) = matches(&broker, &goal).diagnosis.filter(|it| it.impossible.is_none()) else { continue };
-        assert!(!found.suggestions.is_empty(), "{goal}");
-        let count = |goal: &str| matching(&broker, goal, |it| it.limit = Some(0)).counts.exact;
-        for suggestion in &found.suggestions {
-            assert!(suggestion.matches > 0 && count(&suggestion.goal) == suggestion.matches, "{goal}: {suggestion:?}");
-            suggestions += 1;
-        }
-        assert_eq!(count(&found.conflict.join(", ")), 0, "{goal}");
-        for left_out in 0..found.conflict.len() {
-            let rest =
-                found.conflict.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, clause)| clause.as_str());
-            assert!(count(&rest.chain(["Node"]).collect::<Vec<_>>().join(", ")) > 0, "{goal}");
-        }
-        found.clauses.iter().for_each(|it| assert_eq!(count(&it.clause), it.matches, "{}", it.clause));
-    }
-    assert!(suggestions > 300, "{suggestions}");
+    let broker = twins::fixed_site(25);
+    let suggestions = Cell::new(0);
+    proptest!(seeded(400), |(first in twins::goal(), second in twins::goal())| {
+        let made = check_diagnosis(&broker, &format!("{first}, {second}"));
+        suggestions.update(|count| count + made);
+    });
+    assert!(suggestions.get() > 300, "{suggestions:?}");
 }
 
 #[test]

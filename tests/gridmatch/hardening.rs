@@ -3,6 +3,9 @@
 use std::io::Write;
 
 use gridmatch::*;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
 use crate::fixture::*;
 use crate::request;
@@ -44,36 +47,66 @@ const PIECES: &[&str] = &[
 const NUMBERS: &[&str] =
     &["0", "-1", "1e999", "1e-999", "nan", "inf", "4294967296", "9223372036854775807", "99999999999999999999999"];
 
-fn mangled(random: &mut fastrand::Rng, seed: &str) -> String {
-    let mut text = seed.to_owned();
-    for _ in 0..random.usize(1..4) {
-        let start = text.floor_char_boundary(random.usize(..=text.len()));
-        let end = text.floor_char_boundary(start + [0, 1, 4, 30][random.usize(..4)]);
+/// One way to damage a text at some place in it. Lengths are in bytes.
+#[derive(Clone, Debug)]
+enum Damage {
+    Truncate,
+    Repeat { length: usize, times: usize },
+    ReplaceNextNumber(&'static str),
+    Replace { length: usize, piece: &'static str },
+}
+
+fn damage() -> impl Strategy<Value = Damage> {
+    let length = || select(&[0_usize, 1, 4, 30][..]);
+    prop_oneof![
+        2 => (length(), select(PIECES)).prop_map(|(length, piece)| Damage::Replace { length, piece }),
+        2 => select(NUMBERS).prop_map(Damage::ReplaceNextNumber),
+        1 => (length(), 1..4_usize).prop_map(|(length, times)| Damage::Repeat { length, times }),
+        1 => Just(Damage::Truncate),
+    ]
+}
+
+fn mangled(original: &str, damages: Vec<(prop::sample::Index, Damage)>) -> String {
+    let mut text = original.to_owned();
+    for (place, damage) in damages {
+        let start = text.floor_char_boundary(place.index(text.len() + 1));
+        let span = |length: usize| start..text.floor_char_boundary(start + length);
         let next = |from: usize, is_digit: bool| {
             text[from..].find(|c: char| c.is_ascii_digit() == is_digit).map_or(text.len(), |at| from + at)
         };
-        let number = next(start, true)..next(next(start, true), false);
-        match random.u8(..6) {
-            0 => text.truncate(start),
-            1 => text.insert_str(start, &text[start..end].repeat(random.usize(1..4))),
-            2 | 3 => text.replace_range(number, random.choice(NUMBERS).unwrap()),
-            _ => text.replace_range(start..end, random.choice(PIECES).unwrap()),
+        match damage {
+            Damage::Truncate => text.truncate(start),
+            Damage::Repeat { length, times } => {
+                let copies = text[span(length)].repeat(times);
+                text.insert_str(start, &copies);
+            }
+            Damage::ReplaceNextNumber(number) => {
+                let first_digit = next(start, true);
+                let digits = first_digit..next(first_digit, false);
+                text.replace_range(digits, number);
+            }
+            Damage::Replace { length, piece } => {
+                let replaced = span(length);
+                text.replace_range(replaced, piece);
+            }
         }
     }
     text
 }
 
+/// Checks that `read` accepts the `originals`, and that it blames the input if it refuses a mangled copy of one.
 /// `GRIDMATCH_FUZZ=N` gives each parser N inputs, from the seed N.
-fn fuzz(seeds: &[&str], read: impl Fn(&str) -> Result<()>) {
-    let rounds = std::env::var("GRIDMATCH_FUZZ").map_or(60, |it| it.parse().unwrap());
-    let mut random = fastrand::Rng::with_seed(rounds);
-    seeds.iter().for_each(|seed| read(seed).unwrap_or_else(|error| panic!("{seed}: {error}")));
-    let texts = seeds.iter().cycle().take(rounds as usize).map(|seed| mangled(&mut random, seed));
-    let faults = texts.filter(|text| {
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read(text)));
-        !outcome.is_ok_and(|it| it.err().is_none_or(|error| error.code().exit_status() < 3))
+fn fuzz(originals: &[&str], read: impl Fn(&str) -> Result<()>) {
+    let rounds: u32 = std::env::var("GRIDMATCH_FUZZ").map_or(60, |it| it.parse().unwrap());
+    let config = ProptestConfig { rng_seed: RngSeed::Fixed(rounds.into()), ..seeded(rounds) };
+    originals.iter().for_each(|text| read(text).unwrap_or_else(|error| panic!("{text}: {error}")));
+    let damages = prop::collection::vec((any::<prop::sample::Index>(), damage()), 1..4);
+    let texts = (0..originals.len(), damages).prop_map(|(at, damages)| mangled(originals[at], damages));
+    proptest!(config, |(text in texts)| {
+        if let Err(error) = read(&text) {
+            prop_assert!(error.code().exit_status() < 3, "{}", error);
+        }
     });
-    assert_eq!(faults.take(5).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

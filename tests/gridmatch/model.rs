@@ -1,9 +1,13 @@
 //! Random sequences of operations, with restarts and a clock that moves, against a model that only looks at replies.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gridmatch::*;
 use jiff::{SignedDuration, Timestamp};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
 use crate::fixture::*;
 use crate::request;
@@ -108,93 +112,144 @@ impl Run {
     }
 }
 
-#[test]
-fn no_sequence_of_operations_breaks_a_promise() {
-    let mut done = BTreeMap::<_, usize>::new();
-    for seed in 0..6 {
-        let (site, mut random) = (Site::with(SITE), fastrand::Rng::with_seed(seed));
-        let (broker, future) = (site.open(), site.open_at(at("08:00") + hours(10_000)));
-        configure(&broker, CONTROLS).unwrap();
-        USERS.iter().for_each(|user| drop(broker.grant(request!("account": user, "add": GRANT)).unwrap()));
-        let (mut run, mut ids) =
-            (Run { site, broker, now: at("08:00"), promised: BTreeMap::new() }, vec![String::new()]);
-        for _ in 0..160 {
-            let (held, before) = (run.held(&future), run.broker.bookings(request!()).unwrap().bookings);
-            run.check(&held);
-            let wish = Wish {
-                model: random.choice(["Gpu", "Gpu", "A100", "T4"]).unwrap(),
-                cpus: random.u64(1..=6),
-                gpus: random.usize(1..=2),
-                nodes: random.choice([1, 1, 2]).unwrap(),
-                hours: random.i64(1..=4),
-                after: run.now + hours(random.i64(0..6)),
-            };
-            let (user, id) = (
-                run.broker.on_behalf_of(random.choice(USERS).unwrap()).unwrap(),
-                &ids[ids.len() - 1 - random.usize(..ids.len().min(8))].clone(),
-            );
-            // An open reservation that makes way can only bring a start forward.
-            let has_open = before.iter().any(|it| it.open && it.start > run.now);
-            let mut note = |id: &str, start: Timestamp, is_earliest: bool| {
-                let earliest = wish.earliest(&held).unwrap();
+#[derive(Clone, Copy, Debug)]
+enum Operation {
+    Book { is_open: bool, only_holds: bool },
+    Offer,
+    Accept,
+    Hold,
+    Cancel,
+    Extend,
+    Shorten,
+    ReleaseCpu,
+    ReleaseNode,
+    Complete,
+    Terminate,
+    Restart { hours_later: i64 },
+}
+
+fn operation() -> impl Strategy<Value = Operation> {
+    use Operation::*;
+    let book =
+        (any::<bool>(), prop::bool::weighted(0.25)).prop_map(|(is_open, only_holds)| Book { is_open, only_holds });
+    prop_oneof![
+        6 => book,
+        6 => select(&[Offer, Accept, Extend][..]),
+        5 => select(&[Hold, Cancel, Shorten, ReleaseCpu, ReleaseNode][..]),
+        1 => select(&[Complete, Terminate][..]),
+        2 => (0..3_i64).prop_map(|hours_later| Restart { hours_later }),
+    ]
+}
+
+/// An operation, with the user who asks for it and the arguments that it may need.
+#[derive(Clone, Debug)]
+struct Step {
+    operation: Operation,
+    user: &'static str,
+    /// Picks one of the latest eight bookings.
+    target: prop::sample::Index,
+    model: &'static str,
+    cpus: u64,
+    gpus: usize,
+    nodes: usize,
+    length: i64,
+    /// The hours from the present to the earliest start.
+    delay: i64,
+}
+
+prop_compose! {
+    fn step()(
+        operation in operation(),
+        user in select(&USERS[..]),
+        target in any::<prop::sample::Index>(),
+        model in select(&["Gpu", "Gpu", "A100", "T4"][..]),
+        cpus in 1..=6_u64,
+        gpus in 1..=2_usize,
+        nodes in select(&[1_usize, 1, 2][..]),
+        length in 1..=4_i64,
+        delay in 0..6_i64,
+    ) -> Step {
+        Step { operation, user, target, model, cpus, gpus, nodes, length, delay }
+    }
+}
+
+/// Takes the steps on a new site, and checks every promise between them. `done` counts the operations that succeed.
+fn check_steps(steps: Vec<Step>, allows_open: bool, done: &mut BTreeMap<&'static str, usize>) {
+    let site = Site::with(SITE);
+    let broker = site.open();
+    let future = site.open_at(at("08:00") + hours(10_000));
+    configure(&broker, CONTROLS).unwrap();
+    USERS.iter().for_each(|user| drop(broker.grant(request!("account": user, "add": GRANT)).unwrap()));
+    let mut run = Run { site, broker, now: at("08:00"), promised: BTreeMap::new() };
+    let mut ids = vec![String::new()];
+    for Step { operation, user, target, model, cpus, gpus, nodes, length, delay } in steps {
+        let held = run.held(&future);
+        let before = run.broker.bookings(request!()).unwrap().bookings;
+        run.check(&held);
+        let wish = Wish { model, cpus, gpus, nodes, hours: length, after: run.now + hours(delay) };
+        let user = run.broker.on_behalf_of(user).unwrap();
+        let id = &ids[ids.len() - 1 - target.index(ids.len().min(8))].clone();
+        // An open reservation that makes way can only bring a start forward.
+        let has_open = before.iter().any(|it| it.open && it.start > run.now);
+        let mut note = |id: &str, start: Timestamp| {
+            let earliest = wish.earliest(&held).unwrap();
+            assert!(start == earliest || (has_open && start < earliest), "{start}, not {earliest}");
+            *done.entry(if start < earliest { "swap" } else { "place" }).or_default() += 1;
+            run.promised.insert(id.to_owned(), (wish.model, start));
+            ids.push(id.to_owned());
+        };
+        let (name, outcome) = match operation {
+            Operation::Book { is_open, only_holds } => {
+                let booked = user.book(&wish.request(allows_open && is_open, only_holds));
+                ("book", booked.map(|it| note(&it.id, it.start)))
+            }
+            Operation::Offer => {
+                let offered = user.offer(&wish.request(false, false));
+                ("offer", offered.map(|it| note(&it.offers[0].id, it.offers[0].start)))
+            }
+            Operation::Accept => ("accept", run.broker.accept(id).map(drop)),
+            Operation::Hold => ("hold", run.broker.hold(id).map(drop)),
+            Operation::Cancel => ("cancel", user.cancel(id).map(drop)),
+            Operation::Extend => ("extend", run.broker.extend(id, request!("by": "2h")).map(drop)),
+            Operation::Shorten => ("shorten", run.broker.shorten(id, request!("by": "1h")).map(drop)),
+            Operation::ReleaseCpu => ("release", run.broker.release(id, request!("cpus": 1)).map(drop)),
+            Operation::ReleaseNode => ("release a node", run.broker.release(id, request!("node": "b")).map(drop)),
+            Operation::Complete => ("end", run.broker.complete(id, request!()).map(drop)),
+            Operation::Terminate => ("end", run.broker.terminate(id, request!()).map(drop)),
+            Operation::Restart { hours_later } => {
+                run.now += hours(hours_later);
+                run.broker = run.site.open_at(run.now);
+                ("restart", Ok(()))
+            }
+        };
+        match outcome {
+            Ok(()) => *done.entry(name).or_default() += 1,
+            Err(error) => {
+                assert!(![Code::Internal, Code::Storage].contains(&error.code()), "{error}");
                 assert!(
-                    !is_earliest || start == earliest || (has_open && start < earliest),
-                    "seed {seed}: {start}, not {earliest}"
+                    !["book", "offer"].contains(&name)
+                        || error.code() == Code::OverQuota
+                        || wish.earliest(&held).is_none(),
+                    "{error}"
                 );
-                *done.entry(if is_earliest && start < earliest { "swap" } else { "place" }).or_default() += 1;
-                run.promised.insert(id.to_owned(), (wish.model, start));
-                ids.push(id.to_owned());
-            };
-            let (name, outcome) = match random.u8(..20) {
-                0..6 => (
-                    "book",
-                    user.book(&wish.request(seed % 3 > 0 && random.bool(), random.u8(..4) == 0))
-                        .map(|it| note(&it.id, it.start, true)),
-                ),
-                6..8 => (
-                    "offer",
-                    user.offer(&wish.request(false, false)).map(|it| note(&it.offers[0].id, it.offers[0].start, true)),
-                ),
-                8..10 => ("accept", run.broker.accept(id).map(drop)),
-                10 => ("hold", run.broker.hold(id).map(drop)),
-                11 => ("cancel", user.cancel(id).map(drop)),
-                12..14 => ("extend", run.broker.extend(id, request!("by": "2h")).map(drop)),
-                14 => ("shorten", run.broker.shorten(id, request!("by": "1h")).map(drop)),
-                15 => ("release", run.broker.release(id, request!("cpus": 1)).map(drop)),
-                16 => ("release a node", run.broker.release(id, request!("node": "b")).map(drop)),
-                17 => (
-                    "end",
-                    if random.bool() {
-                        run.broker.complete(id, request!())
-                    } else {
-                        run.broker.terminate(id, request!())
-                    }
-                    .map(drop),
-                ),
-                _ => {
-                    run.now += hours(random.i64(0..3));
-                    run.broker = run.site.open_at(run.now);
-                    ("restart", Ok(()))
-                }
-            };
-            match outcome {
-                Ok(()) => *done.entry(name).or_default() += 1,
-                Err(error) => {
-                    assert!(![Code::Internal, Code::Storage].contains(&error.code()), "{error}");
-                    assert!(
-                        !["book", "offer"].contains(&name)
-                            || error.code() == Code::OverQuota
-                            || wish.earliest(&held).is_none(),
-                        "{error}"
-                    );
-                    assert_eq!(
-                        (run.held(&future), run.broker.bookings(request!()).unwrap().bookings),
-                        (held, before),
-                        "a refused {name} changed something"
-                    );
-                }
+                assert_eq!(
+                    (run.held(&future), run.broker.bookings(request!()).unwrap().bookings),
+                    (held, before),
+                    "a refused {name} changed something"
+                );
             }
         }
     }
+}
+
+#[test]
+fn no_sequence_of_operations_breaks_a_promise() {
+    let done = RefCell::new(BTreeMap::new());
+    // Without open reservations the model knows each start exactly, so some sequences have none.
+    for (cases, allows_open) in [(2, false), (4, true)] {
+        let config = ProptestConfig { rng_seed: RngSeed::Fixed(cases.into()), ..seeded(cases) };
+        proptest!(config, |(steps in sequence(step(), 160))| check_steps(steps, allows_open, &mut done.borrow_mut()));
+    }
+    let done = done.into_inner();
     assert!(done.len() == 13 && done.values().all(|count| *count >= 3), "{done:?}");
 }

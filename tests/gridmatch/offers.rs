@@ -1,6 +1,7 @@
 //! Which offers are made, under each policy. The examples are those of the book.
 
 use gridmatch::*;
+use proptest::prelude::*;
 
 use crate::fixture::*;
 use crate::request;
@@ -196,30 +197,38 @@ fn a_counter_offer_turns_the_offer_down_and_keeps_what_it_does_not_change() {
     assert!(broker.accept(&second.id).unwrap().history[0].note.as_ref().unwrap().contains(&first.id));
 }
 
+/// Generates a SPARQL update of one node's CPUs, cost, state or GPUs.
+fn node_change() -> impl Strategy<Value = String> {
+    (0..4_u8, 1..=3_u8, 1..9_u8).prop_map(|(form, node, number)| {
+        let node = format!("?n a gm:Node ; gm:name 'n-{node}'");
+        let set = |property: &str, value: &str| {
+            format!(
+                "DELETE {{ ?n {property} ?old }} INSERT {{ ?n {property} {value} }} WHERE {{ {node} OPTIONAL {{ ?n {property} ?old }} }}"
+            )
+        };
+        match form {
+            0 => set("gm:totalCPUs", &(2 * number).to_string()),
+            1 => set("gm:cost", &number.to_string()),
+            2 => set("gm:state", if number < 3 { "'drained'" } else { "'up'" }),
+            _ => format!("INSERT {{ ?n gm:hasGpu [ a gm:T4 ; gm:name 'extra{number}' ] }} WHERE {{ {node} }}"),
+        }
+    })
+}
+
 #[test]
 fn after_any_change_the_offers_are_those_of_a_broker_that_has_worked_nothing_out_yet() {
-    let site = Site::with("3 concept n : Node { cpus = 8, memory = 64GiB, 2 concept T4 }");
-    let (broker, mut random) = (site.open(), fastrand::Rng::with_seed(1));
     let offered = |broker: &Broker| {
         let reply = broker.offer(request!("goal": "gpu: Turing", "for": "1h", "limit": 3));
         reply
             .map(|it| Vec::from_iter(it.offers.into_iter().map(|it| (it.start, it.cost, it.allocations))))
             .map_err(|it| it.to_string())
     };
-    for _ in 0..40 {
-        let (node, number) = (format!("?n a gm:Node ; gm:name 'n-{}'", random.u8(1..=3)), random.u8(1..9));
-        let set = |property: &str, value: &str| {
-            format!(
-                "DELETE {{ ?n {property} ?old }} INSERT {{ ?n {property} {value} }} WHERE {{ {node} OPTIONAL {{ ?n {property} ?old }} }}"
-            )
-        };
-        let changes = [
-            set("gm:totalCPUs", &(2 * number).to_string()),
-            set("gm:cost", &number.to_string()),
-            set("gm:state", if number < 3 { "'drained'" } else { "'up'" }),
-            format!("INSERT {{ ?n gm:hasGpu [ a gm:T4 ; gm:name 'extra{number}' ] }} WHERE {{ {node} }}"),
-        ];
-        update(&broker, &random.choice(changes).unwrap());
-        assert_eq!(offered(&broker), offered(&broker.scratch().unwrap()));
-    }
+    proptest!(seeded(1), |(changes in sequence(node_change(), 40))| {
+        let site = Site::with("3 concept n : Node { cpus = 8, memory = 64GiB, 2 concept T4 }");
+        let broker = site.open();
+        for change in changes {
+            update(&broker, &change);
+            prop_assert_eq!(offered(&broker), offered(&broker.scratch().unwrap()));
+        }
+    });
 }

@@ -1,9 +1,11 @@
 //! Questions that travel among real brokers.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gridmatch::*;
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fixture::*;
@@ -209,47 +211,45 @@ fn a_peer_reads_and_books_nothing_beyond_its_view() {
     assert!(a.site.run(&["accept", offer.as_str().unwrap()]).err.contains("lent is no longer shared"));
 }
 
+/// Generates a list with one item from each of the `groups`, in which bars separate the items.
+fn one_of_each(groups: [&'static str; 3]) -> impl Strategy<Value = String> {
+    groups.map(|group| prop::sample::select(Vec::from_iter(group.split('|')))).prop_map(|items| items.join(", "))
+}
+
 #[test]
 fn a_summary_rules_a_peer_out_only_if_it_has_no_match_of_any_degree() {
-    let random = &mut fastrand::Rng::with_seed(9);
-    let pick =
-        |random: &mut fastrand::Rng, words: &'static str| random.choice(Vec::from_iter(words.split('|'))).unwrap();
-    let (a, peer, mut ruled_out) = (
-        Member::new(
-            "concept all : Node { cpus = 4, cpus = 16, cpus = 64, 8 concept A100, 8 concept MI210 }",
-            "period = '1h'",
-        ),
-        Member::of("n"),
-        0,
+    let a = Member::new(
+        "concept all : Node { cpus = 4, cpus = 16, cpus = 64, 8 concept A100, 8 concept MI210 }",
+        "period = '1h'",
     );
-    let (home, other) = (a.site.open(), peer.site.open());
-    for _ in 0..8 {
-        let parts = [
-            "cpus = 4|cpus = 16|cpus = 64|cost = 1",
-            "concept Ubuntu|concept Unix|concept Windows|rack = 1",
-            "2 concept A100|concept NvidiaGpu|4 concept MI210|room = 1",
-        ];
-        let nodes: String = (0..random.usize(1..4))
-            .map(|at| format!("concept n{at} : Node {{ {} }}\n", parts.map(|it| pick(random, it)).join(", ")))
-            .collect();
-        peer.site.write("site.concepts", nodes);
+    let peer = Member::of("n");
+    let home = a.site.open();
+    let other = peer.site.open();
+    let node = one_of_each([
+        "cpus = 4|cpus = 16|cpus = 64|cost = 1",
+        "concept Ubuntu|concept Unix|concept Windows|rack = 1",
+        "2 concept A100|concept NvidiaGpu|4 concept MI210|room = 1",
+    ]);
+    let goal = one_of_each([
+        "cpus >= 16|cpus < 16|cpus = 16|cpus > 16 flex 2|not cpus = 5",
+        "gpu: Ampere|3 gpu: Gpu|gpu: AmdGpu|4 gpu: A100 flex 1|Node",
+        "Node|(Node or os: Linux)",
+    ]);
+    let ruled_out = Cell::new(0);
+    proptest!(seeded(8), |(goals in sequence(goal, 25), nodes in prop::collection::vec(node, 1..4))| {
+        let concepts = nodes.iter().enumerate().map(|(at, parts)| format!("concept n{at} : Node {{ {parts} }}\n"));
+        peer.site.write("site.concepts", concepts.collect::<String>());
         peer.site.json(&["load", "site.concepts"]);
         home.add_peer(&PeerRequest::new("p", &peer.server.url, 5)).unwrap();
-        for _ in 0..25 {
-            let clauses = [
-                "cpus >= 16|cpus < 16|cpus = 16|cpus > 16 flex 2|not cpus = 5",
-                "gpu: Ampere|3 gpu: Gpu|gpu: AmdGpu|4 gpu: A100 flex 1|Node",
-                "Node|(Node or os: Linux)",
-            ];
-            let goal = clauses.map(|it| pick(random, it)).join(", ");
+        for goal in goals {
             let reply = matching(&home, &goal, |it| it.federated = true);
             if reply.peers[1].status == PeerStatus::RuledOut {
                 assert_eq!(matching(&other, &goal, |_| {}).counts, Counts::default(), "{goal}");
-                ruled_out += 1;
+                ruled_out.update(|count| count + 1);
             }
         }
-    }
-    assert!(ruled_out > 30, "{ruled_out}");
+    });
+    assert!(ruled_out.get() > 30, "{ruled_out:?}");
 
     // One that is out of date turns no yes into a no.
     peer.site.write("site.concepts", "concept new : Node { concept H100 }");

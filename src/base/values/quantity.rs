@@ -175,8 +175,11 @@ impl Quantity {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::Dimension::*;
     use super::*;
+    use crate::base::property_tests::seeded;
 
     fn value(text: &str, dimension: Dimension) -> f64 {
         Quantity::parse(text, Some(dimension)).unwrap().value
@@ -213,10 +216,9 @@ mod tests {
         assert_eq!(Size.exact(40e9), "40GB");
         assert_eq!(Size.exact(value("1548MiB", Size)), "1548MiB");
         assert_eq!(Size.rounded(value("46068MiB", Size)), "45GiB");
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..200 {
-            let bytes = random.u64(1..1 << 45) as f64;
-            assert_eq!(value(&Size.exact(bytes), Size), bytes);
-        }
+        proptest!(seeded(200), |(bytes in 1..1_u64 << 45)| {
+            let bytes = bytes as f64;
+            prop_assert_eq!(value(&Size.exact(bytes), Size), bytes);
+        });
     }
 }

@@ -1,6 +1,11 @@
 //! Checks that the concept language's parsers point at faults, and survive any input.
 
+use std::cell::Cell;
+
+use proptest::prelude::*;
+
 use super::{parse_descriptions, parse_goal, parse_rank};
+use crate::base::property_tests::seeded;
 
 fn is_prefix(word: &str) -> bool {
     ["gm", ""].contains(&word)
@@ -69,22 +74,20 @@ fn no_mixture_of_tokens_makes_a_parser_panic() {
     let words = "concept concepts class constraint bounds min= meta as or not and flex per prefer \
         { } ( ) : , = >= \" ' \\ # \n \
         4 1.5 GB é … gpu gm:A <a:b> ${X} . - * @prefix Goal";
-    let words = words.split(' ').collect::<Vec<_>>();
-    let mut random = fastrand::Rng::with_seed(5);
-    let mut accepted = 0;
-    for _ in 0..20_000 {
-        let text: String = (0..random.usize(1..9))
-            .flat_map(|_| [words[random.usize(..words.len())], [" ", ""][random.usize(..2)]])
-            .collect();
+    let tokens: Vec<_> = words.split(' ').flat_map(|word| [format!("{word} "), word.to_owned()]).collect();
+    let mixture = prop::collection::vec(0..tokens.len(), 1..9)
+        .prop_map(|picks| picks.into_iter().map(|at| tokens[at].as_str()).collect::<String>());
+    let accepted = Cell::new(0);
+    proptest!(seeded(20_000), |(text in mixture)| {
         let outcomes = [
             parse_goal(&text, &is_prefix).err(),
             parse_descriptions(&text, &is_prefix).err(),
             parse_rank(&text, &is_prefix).err(),
         ];
-        accepted += outcomes.iter().filter(|error| error.is_none()).count();
+        accepted.update(|count| count + outcomes.iter().filter(|error| error.is_none()).count());
         for error in outcomes.into_iter().flatten() {
             assert!(!error.within("f", &text).render(annotate_snippets::Level::ERROR, false).is_empty());
         }
-    }
-    assert!(accepted > 100, "the mixtures should reach past the first token");
+    });
+    assert!(accepted.get() > 100, "the mixtures should reach past the first token");
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+
 use super::join::{Flow, Join, Workspace};
 use super::view::View;
 use super::{Program, builtins, compile, maintain};
+use crate::base::property_tests::{seeded, sequence};
 use crate::knowledge::store::{Action, Edit, Index, RdfFormat, SourceInfo, SourceKind, Sources, Store, parse_rdf};
 
 const HEADER: &str = "@prefix : <urn:gridmatch:user:> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
@@ -47,81 +51,101 @@ fn naive_closure(store: &mut Store, program: &Program) -> Index {
     }
 }
 
-/// Makes a random fact or axiom in Turtle, over a vocabulary small enough that statements interact.
-fn statement(random: &mut fastrand::Rng) -> String {
-    let [c, d, e] = [(); 3].map(|()| format!(":C{}", random.u8(..6)));
-    let [p, q, r] = [(); 3].map(|()| format!(":p{}", random.u8(..4)));
-    let [x, y] = [(); 2].map(|()| format!(":x{}", random.u8(..7)));
-    match random.u8(..36) {
-        0..=7 => format!("{x} {p} {y} ."),
-        8..=13 => format!("{x} a {c} ."),
-        14..=16 => format!("{c} rdfs:subClassOf {d} ."),
-        17 => format!("{c} owl:equivalentClass {d} ."),
-        18 => format!("{p} rdfs:subPropertyOf {q} ."),
-        19 => format!("{p} rdfs:{} {c} .", ["domain", "range"][random.usize(..2)]),
-        20 => format!(
-            "{p} a owl:{}Property .",
-            ["Transitive", "Symmetric", "Functional", "InverseFunctional"][random.usize(..4)]
-        ),
-        21 => format!("{p} owl:inverseOf {q} ."),
-        22 => format!("{p} owl:propertyChainAxiom ({q} {r} {p}) ."),
-        23 => format!("{c} owl:intersectionOf ({d} {e}) ."),
-        24 => format!("{c} owl:unionOf ({d} {e}) ."),
-        25 => format!("[ owl:onProperty {p} ; owl:someValuesFrom {c} ] rdfs:subClassOf {d} ."),
-        26 => format!("{c} rdfs:subClassOf [ owl:onProperty {p} ; owl:allValuesFrom {d} ] ."),
-        27 => format!("{c} owl:equivalentClass [ owl:onProperty {p} ; owl:hasValue {x} ] ."),
-        28 => format!("{x} owl:sameAs {y} ."),
-        29 => format!("{c} owl:hasKey ({p} :size) ."),
-        30 => format!("{c} owl:disjointWith {d} ."),
-        31 => format!(
-            "{c} owl:onProperty :size ; owl:someValuesFrom [ owl:onDatatype xsd:integer ; \
+/// Generates a fact or an axiom in Turtle, over a vocabulary small enough that statements interact.
+fn statement() -> impl Strategy<Value = String> {
+    let names = |stem: &'static str, count: u8| (0..count).prop_map(move |number| format!(":{stem}{number}"));
+    let classes = prop::array::uniform3(names("C", 6));
+    let properties = prop::array::uniform3(names("p", 4));
+    let individuals = prop::array::uniform2(names("x", 7));
+    (0..36_u8, classes, properties, individuals, 0..4_usize).prop_map(
+        |(form, [c, d, e], [p, q, r], [x, y], variant)| match form {
+            0..=7 => format!("{x} {p} {y} ."),
+            8..=13 => format!("{x} a {c} ."),
+            14..=16 => format!("{c} rdfs:subClassOf {d} ."),
+            17 => format!("{c} owl:equivalentClass {d} ."),
+            18 => format!("{p} rdfs:subPropertyOf {q} ."),
+            19 => format!("{p} rdfs:{} {c} .", ["domain", "range"][variant % 2]),
+            20 => format!(
+                "{p} a owl:{}Property .",
+                ["Transitive", "Symmetric", "Functional", "InverseFunctional"][variant]
+            ),
+            21 => format!("{p} owl:inverseOf {q} ."),
+            22 => format!("{p} owl:propertyChainAxiom ({q} {r} {p}) ."),
+            23 => format!("{c} owl:intersectionOf ({d} {e}) ."),
+            24 => format!("{c} owl:unionOf ({d} {e}) ."),
+            25 => format!("[ owl:onProperty {p} ; owl:someValuesFrom {c} ] rdfs:subClassOf {d} ."),
+            26 => format!("{c} rdfs:subClassOf [ owl:onProperty {p} ; owl:allValuesFrom {d} ] ."),
+            27 => format!("{c} owl:equivalentClass [ owl:onProperty {p} ; owl:hasValue {x} ] ."),
+            28 => format!("{x} owl:sameAs {y} ."),
+            29 => format!("{c} owl:hasKey ({p} :size) ."),
+            30 => format!("{c} owl:disjointWith {d} ."),
+            31 => format!(
+                "{c} owl:onProperty :size ; owl:someValuesFrom [ owl:onDatatype xsd:integer ; \
              owl:withRestrictions ([ xsd:minInclusive 2 ]) ] ."
-        ),
-        _ => format!("{x} :size {} .", random.u8(..4)),
-    }
+            ),
+            _ => format!("{x} :size {variant} ."),
+        },
+    )
 }
 
-#[test]
-fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
-    for seed in 0..12 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut store = Store::default();
-        let mut program = Program::default();
-        let mut earlier = (store.clone(), program.clone());
-        let mut texts = vec![Vec::new(); 3];
-        for (name, text) in
-            [("rdfs", include_str!("../../../rules/rdfs.rules")), ("owl", include_str!("../../../rules/owl.rules"))]
-        {
-            program.set(name, compile(name, text, &builtins::with_owl(), &mut store.terms).unwrap().rules);
-        }
-        for step in 0..40 {
-            if random.u8(..6) == 0 {
-                let text: String = RULES.iter().copied().filter(|_| random.bool()).collect();
+#[derive(Clone, Debug)]
+enum Change {
+    /// Replaces the user's rules with these.
+    Rules(Vec<&'static str>),
+    /// Takes the statements at the `removed` positions out of a source, where it has any, and appends others.
+    Facts { source: usize, removed: Vec<usize>, added: Vec<String> },
+}
+
+fn change() -> impl Strategy<Value = Change> {
+    let rules = any::<[bool; RULES.len()]>().prop_map(|chosen| {
+        Change::Rules(RULES.into_iter().zip(chosen).filter_map(|(rule, is_chosen)| is_chosen.then_some(rule)).collect())
+    });
+    let facts = (0..3_usize, vec(0..20_usize, 0..10), vec(statement(), 0..4))
+        .prop_map(|(source, removed, added)| Change::Facts { source, removed, added });
+    prop_oneof![5 => facts, 1 => rules]
+}
+
+/// Makes each change in turn. Then compares the facts with the naive closure, and proves the fact that is picked.
+fn check_changes(changes: Vec<(Change, prop::sample::Index)>) {
+    let mut store = Store::default();
+    let mut program = Program::default();
+    let mut earlier = (store.clone(), program.clone());
+    let mut texts = vec![Vec::new(); 3];
+    for (name, text) in
+        [("rdfs", include_str!("../../../rules/rdfs.rules")), ("owl", include_str!("../../../rules/owl.rules"))]
+    {
+        program.set(name, compile(name, text, &builtins::with_owl(), &mut store.terms).unwrap().rules);
+    }
+    for (change, picked) in changes {
+        match change {
+            Change::Rules(rules) => {
+                let text = rules.concat();
                 program.set("user", compile("user", &text, &builtins::standard(), &mut store.terms).unwrap().rules);
-            } else {
-                let source = random.usize(..texts.len());
+            }
+            Change::Facts { source, removed, added } => {
                 let lines = &mut texts[source];
-                lines.retain(|_| random.u8(..5) > 0);
-                lines.extend((0..random.usize(..4)).map(|_| statement(&mut random)));
+                let kept = std::mem::take(lines).into_iter().enumerate().filter(|(at, _)| !removed.contains(at));
+                lines.extend(kept.map(|(_, line)| line).chain(added));
                 let source = format!("s{source}");
                 let text = format!("{HEADER} {}", lines.join("\n"));
                 let (document, _) = parse_rdf(&source, "f", RdfFormat::Turtle, "urn:x", &text, &|_| {}).unwrap();
                 store.apply(&Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::Rdf), document) });
             }
-            maintain((&earlier.0, &earlier.1), &mut store, &program).unwrap();
-            let expected = naive_closure(&mut store, &program);
-            let difference = expected.diff(&store.facts);
-            let show = |facts: &[_]| {
-                facts.iter().map(|fact| store.decode(*fact).map(|it| it.to_string())).collect::<BTreeSet<_>>()
-            };
-            assert_eq!(
-                (show(&difference.removed), show(&difference.added)),
-                Default::default(),
-                "seed {seed}, step {step}: {texts:#?}"
-            );
-            let fact = store.facts.iter().nth(random.usize(..store.facts.len())).unwrap();
-            assert!(program.prove(&store, fact).is_some(), "seed {seed}, step {step}: {:?}", store.decode(fact));
-            earlier = (store.clone(), program.clone());
         }
+        maintain((&earlier.0, &earlier.1), &mut store, &program).unwrap();
+        let expected = naive_closure(&mut store, &program);
+        let difference = expected.diff(&store.facts);
+        let show = |facts: &[_]| {
+            facts.iter().map(|fact| store.decode(*fact).map(|it| it.to_string())).collect::<BTreeSet<_>>()
+        };
+        assert_eq!((show(&difference.removed), show(&difference.added)), Default::default(), "{texts:#?}");
+        let fact = store.facts.iter().nth(picked.index(store.facts.len())).unwrap();
+        assert!(program.prove(&store, fact).is_some(), "{:?}", store.decode(fact));
+        earlier = (store.clone(), program.clone());
     }
+}
+
+#[test]
+fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
+    proptest!(seeded(12), |(changes in sequence((change(), any::<prop::sample::Index>()), 40))| check_changes(changes));
 }

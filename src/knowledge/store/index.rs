@@ -219,23 +219,49 @@ impl Iterator for Matches<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use proptest::prelude::*;
 
-    #[test]
-    fn every_pattern_agrees_with_a_scan() {
-        let mut random = fastrand::Rng::with_seed(3);
-        let mut triple = || [(); 3].map(|()| TermId(random.u32(..12)));
-        let mut index = Index::from((0..900).map(|_| triple()).collect::<Vec<_>>());
-        for open in (0..8).cycle().take(80) {
-            index.remove((0..20).map(|_| triple()).collect());
-            index.insert((0..20).map(|_| triple()).collect());
-            let sample = triple();
-            let pattern: Pattern = std::array::from_fn(|at| (open >> at & 1 == 0).then_some(sample[at]));
+    use super::*;
+    use crate::base::property_tests::{seeded, sequence};
+
+    /// A change to the index, and the pattern that is looked up after it.
+    #[derive(Clone, Debug)]
+    struct Step {
+        removed: Vec<Triple>,
+        added: Vec<Triple>,
+        pattern: Pattern,
+    }
+
+    fn triple() -> impl Strategy<Value = Triple> {
+        prop::array::uniform3(0..12_u32).prop_map(|ids| ids.map(TermId))
+    }
+
+    fn step() -> impl Strategy<Value = Step> {
+        let pattern = prop::array::uniform3(prop::option::of((0..12_u32).prop_map(TermId)));
+        (sequence(triple(), 20), sequence(triple(), 20), pattern).prop_map(|(removed, added, pattern)| Step {
+            removed,
+            added,
+            pattern,
+        })
+    }
+
+    fn check_patterns(initial: Vec<Triple>, steps: Vec<Step>) {
+        let mut index = Index::from(initial);
+        for Step { removed, added, pattern } in steps {
+            index.remove(removed);
+            index.insert(added);
             let fits = |found: &Triple| (0..3).all(|at| pattern[at].is_none_or(|id| id == found[at]));
             let mut found: Vec<_> = index.matching(pattern).collect();
             found.sort();
             assert_eq!(found, index.iter().filter(fits).collect::<Vec<_>>());
             assert!(index.matching(pattern).estimate() >= found.len());
         }
+    }
+
+    #[test]
+    fn every_pattern_agrees_with_a_scan() {
+        proptest!(seeded(1), |(steps in sequence(step(), 80), initial in sequence(triple(), 900))| {
+            check_patterns(initial, steps);
+        });
     }
 }

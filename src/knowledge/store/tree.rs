@@ -348,19 +348,35 @@ impl<const N: usize> ExactSizeIterator for Range<'_, N> {}
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
 
-    #[test]
-    fn agrees_with_a_plain_set_through_random_edits() {
-        let mut random = fastrand::Rng::with_seed(7);
+    use super::*;
+    use crate::base::property_tests::{seeded, sequence};
+
+    /// A batch of keys to insert or remove, and the first component of the keys that are looked up afterwards.
+    #[derive(Clone, Debug)]
+    struct Edit {
+        inserts: bool,
+        keys: Vec<u32>,
+        head: u32,
+    }
+
+    fn edit(chance_of_insertion: f64) -> impl Strategy<Value = Edit> {
+        let batch = |size: usize| vec(0..40 * 300_u32, size);
+        (prop::bool::weighted(chance_of_insertion), prop_oneof![batch(1), batch(10), batch(4_000)], 0..40_u32)
+            .prop_map(|(inserts, keys, head)| Edit { inserts, keys, head })
+    }
+
+    fn check_edits(edits: impl Iterator<Item = Edit>) {
         let mut tree = Tree::<2>::default();
         let mut model = BTreeSet::new();
-        for step in 0..200 {
+        for Edit { inserts, keys, head } in edits {
             let earlier_tree = tree.clone();
             let earlier_model = model.clone();
-            let size = [1, 10, 4_000][random.usize(..3)];
-            let batch: Vec<_> = (0..size).map(|_| Key([random.u32(..40), random.u32(..300)])).collect();
-            let changed = if random.u32(..200) > step {
+            // Each number stands for a key of two components.
+            let batch: Vec<_> = keys.into_iter().map(|key| Key([key / 300, key % 300])).collect();
+            let changed = if inserts {
                 model.extend(&batch);
                 tree.insert(batch)
             } else {
@@ -377,12 +393,18 @@ mod tests {
             assert!(removed.iter().eq(earlier_model.difference(&model)));
             assert!(added.iter().eq(model.difference(&earlier_model)));
 
-            let head = random.u32(..40);
             let expected: Vec<_> = model.iter().map(|key| key.0).filter(|key| key[0] == head).collect();
             assert_eq!(tree.range(&[head]).len(), expected.len());
             assert_eq!(tree.range(&[head]).collect::<Vec<_>>(), expected);
             assert!(tree.distinct_after(&[head]).eq(expected.iter().map(|key| key[1])));
             assert!(expected.iter().all(|key| tree.range(key).eq([*key])));
         }
+    }
+
+    #[test]
+    fn agrees_with_a_plain_set_through_random_edits() {
+        // The tree first grows and then dwindles, so that its nodes both split and merge.
+        let phases = [0.9, 0.6, 0.4, 0.1].map(|chance_of_insertion| sequence(edit(chance_of_insertion), 50));
+        proptest!(seeded(1), |(phases in phases)| check_edits(phases.into_iter().flatten()));
     }
 }

@@ -8,7 +8,7 @@ use gridmatch::*;
 
 use super::tool;
 use crate::fixture::*;
-use crate::twins::{GPUS, SYSTEMS, pick};
+use crate::twins::{GPUS, SYSTEMS};
 
 const PAIRS: usize = 600;
 const CPUS: [&str; 7] = ["Processor", "X86_64", "Aarch64", "AMD", "Intel", "Zen3", "Zen4"];
@@ -26,6 +26,10 @@ impl Both {
     fn expression(&self) -> String {
         format!("ObjectIntersectionOf(:Node :Node{})", self.1)
     }
+}
+
+fn pick<'a>(random: &mut Rng, options: &[&'a str]) -> &'a str {
+    options[random.usize(..options.len())]
 }
 
 fn bound(random: &mut Rng, property: &str, value: u32) -> (&'static str, String) {
