@@ -5,16 +5,29 @@ use crate::base::diagnostic::{Code, Error, Result};
 /// Returns the CSV `table` with a `'` before each cell that a spreadsheet would take for a formula.
 pub fn spreadsheet(table: &str) -> Result<String> {
     let is_formula = |cell: &str| cell.trim_start().starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
-    if !table.split([',', '"', '\n']).any(is_formula) {
+    let rows = || csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes()).into_records();
+    if rows().all(|row| row.is_ok_and(|row| !row.iter().any(is_formula))) {
         return Ok(table.to_owned());
     }
     let rewrite = || -> Result<String, Box<dyn std::error::Error>> {
         let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
-        for row in csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes()).records() {
+        for row in rows() {
             writer
                 .write_record(row?.iter().map(|cell| format!("{}{cell}", if is_formula(cell) { "'" } else { "" })))?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
     };
     rewrite().map_err(|cause| Error::new(Code::Internal, cause.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_formula_that_starts_like_a_number_is_marked_as_text() {
+        for cell in ["+1,A1", "-1\n+A1", "+1\"\"A1"] {
+            assert_eq!(spreadsheet(&format!("x\r\n\"{cell}\"\r\n")).unwrap(), format!("x\r\n\"'{cell}\"\r\n"));
+        }
+    }
 }
