@@ -39,10 +39,8 @@ impl Ensemble {
         let amount = |total: &Total| match total.path.roles.split_first() {
             Some((role, rest)) => {
                 let inner = crate::knowledge::catalog::Path { roles: rest.to_vec(), ..total.path.clone() };
-                judge
-                    .wanted_parts(node, *role, goal)
-                    .map(|part| inner.value(&Profile::read(judge.store, part, &inner.shape())))
-                    .sum()
+                let parts = judge.wanted_parts(node, *role, goal);
+                inner.over_parts(parts.map(|part| inner.value(&Profile::read(judge.store, part, &inner.shape()))))
             }
             None => total.path.value(&Profile::read(judge.store, node, &total.path.shape())),
         };

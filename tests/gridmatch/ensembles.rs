@@ -79,3 +79,14 @@ fn a_booked_set_starts_when_enough_of_one_group_are_free() {
         "what one node can hold is not taken whole"
     );
 }
+
+#[test]
+fn a_node_adds_only_its_greatest_or_least_value_to_a_total_of_max_or_min() {
+    let gpus = "concept A100 { memory = 80GB }, concept A100 { memory = 40GB }, concept T4 { memory = 16GB }";
+    let broker = broker(&format!("5 concept n : Node {{ {gpus} }}"));
+    let needed = |goal, total: &str| matching(&broker, goal, |it| it.total = Some(total.into())).matches.len();
+    assert_eq!(needed("Node", "sum(gpu.memory) >= 120GB"), 1);
+    assert_eq!(needed("Node", "max(gpu.memory) >= 120GB"), 2);
+    assert_eq!(needed("Node", "min(gpu.memory) >= 64GB"), 4);
+    assert_eq!(needed("gpu: A100", "min(gpu.memory) >= 120GB"), 3);
+}

@@ -239,6 +239,15 @@ impl Path {
         if self.aggregate == Aggregate::Sum { known.sum() } else { known.fold(f64::NAN, f64::max) }
     }
 
+    /// Combines the values of one node's parts into the node's value. The greatest or least of no values is NaN.
+    pub fn over_parts(&self, values: impl Iterator<Item = f64>) -> f64 {
+        match self.aggregate {
+            Aggregate::Max => values.fold(f64::NAN, f64::max),
+            Aggregate::Min => values.fold(f64::NAN, f64::min),
+            Aggregate::Sum | Aggregate::Count => values.sum(),
+        }
+    }
+
     /// Evaluates the path on one profile. The greatest or least of no values is NaN.
     pub fn value(&self, profile: &Profile) -> f64 {
         let start = if matches!(self.aggregate, Aggregate::Sum | Aggregate::Count) { 0.0 } else { f64::NAN };
