@@ -87,3 +87,16 @@ fn service_and_load_reach_neither_the_network_nor_files() {
 fn deep_brackets_are_refused() {
     assert_eq!(refusal(&broker(""), &format!("ASK {}", "{".repeat(100_000))).code(), Code::TooLarge);
 }
+
+#[test]
+fn an_overridden_statement_can_be_deleted_from_its_graph() {
+    let site = Site::new();
+    let broker = site.open();
+    try_import(&broker, "csv", "name,cpus\nn,64").unwrap();
+    try_import(&broker, "slurm", "NodeName=n CPUs=62").unwrap();
+    let statement = "GRAPH <urn:gridmatch:source:slurm> { :n gm:totalCPUs 62 }";
+    assert!(ask(&broker, statement));
+    update(&broker, &format!("DELETE DATA {{ {statement} }}"));
+    assert!(!ask(&broker, statement));
+    assert!(!ask(&site.open(), statement), "the deletion is stored");
+}

@@ -134,8 +134,9 @@ impl<'a> Changes<'a> {
         Ok(())
     }
 
-    /// Records the deletion of a triple from the graphs in which it is in force. Deleting from the default graph
-    /// removes the triple from every writable source that is part of that graph.
+    /// Records the deletion of a triple. A named graph loses the triple even if another source overrides it, because
+    /// queries see it there. Deleting from the default graph removes the triple from every writable source that is
+    /// part of that graph, and in which the triple is in force.
     fn delete(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) -> Result<()> {
         let store = self.store();
         if let Some(name) = graph {
@@ -143,11 +144,13 @@ impl<'a> Changes<'a> {
             self.owner(name)?;
         }
         let [Some(s), Some(p), Some(o)] = triple.map(|term| store.terms.find(term)) else { return Ok(()) };
-        for holder in store.sources.graphs_asserting([s, p, o]) {
-            let name = store.terms.term(holder.name);
-            if self.is_writable(&holder.source)
-                && graph.map_or_else(|| self.is_in_default(holder), |graph| graph == name)
-            {
+        let holders: Vec<_> = match graph {
+            Some(name) => self.graphs_named(name).into_iter().filter(|it| it.triples.contains([s, p, o])).collect(),
+            None => store.sources.graphs_asserting([s, p, o]).filter(|it| self.is_in_default(it)).collect(),
+        };
+        for holder in holders {
+            if self.is_writable(&holder.source) {
+                let name = store.terms.term(holder.name);
                 self.patches.entry(holder.source.to_string()).or_default().removed.add_to(Some(name), triple);
             }
         }
