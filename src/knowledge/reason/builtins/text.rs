@@ -32,6 +32,8 @@ fn joined(call: &Call<'_>) -> Option<String> {
 
 /// Compiles a pattern so that it must match the whole of a text, as with Java's `matches`.
 pub fn whole_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+    // The pattern must be valid alone, or one such as `a)|(b` would close the group and escape the anchors.
+    Regex::new(pattern)?;
     Regex::new(&format!("^(?:{pattern})$"))
 }
 
@@ -65,4 +67,16 @@ fn key(call: &mut Call<'_>) -> Option<()> {
         call.memo.name_keys.insert((name, noise), call.terms.intern(&key));
     }
     call.answer(2, &[call.memo.name_keys[&(name, noise)]])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_cannot_close_the_group_that_anchors_it() {
+        assert!(whole_pattern("a)|(b").is_err());
+        let either = whole_pattern("(a)|(b)").unwrap();
+        assert!(either.is_match("b") && !either.is_match("ab"));
+    }
 }
