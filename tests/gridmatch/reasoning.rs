@@ -243,3 +243,21 @@ fn a_long_rule_in_the_worst_order_stays_within_the_budget() {
         "(?a rdf:type :T) (?b rdf:type :T) (?c rdf:type :T) (?d rdf:type :T) (?c :next ?d) (?a :next ?b) (?b :next ?c)";
     assert_eq!(derived(&facts, &format!("[{body} -> (?a :out ?d)]")).len(), 1997);
 }
+
+#[test]
+fn negation_compares_numbers_by_value_as_patterns_do() {
+    let facts = ":a :seven 7 ; :p '08'^^xsd:int . :b :seven 7 ; :p 9 .";
+    for negation in ["noValue", "unstated"] {
+        for test in [format!("{negation}(?x, :p, 8)"), format!("addOne(?n, ?m) {negation}(?x, :p, ?m)")] {
+            let broker = reasoner(Inference::Owl);
+            load(&broker, "facts.ttl", facts);
+            load(&broker, "mine.rules", &format!("[r: (?x :seven ?n) {test} -> (?x :out 1)]"));
+            let lacking = || rows(&broker, "SELECT ?x { ?x :out 1 }");
+            assert_eq!(lacking(), ["b"], "{test}");
+            update(&broker, "INSERT DATA { :b :p 8.0 }");
+            assert!(lacking().is_empty(), "{test}");
+            update(&broker, "DELETE WHERE { :a :p ?value }");
+            assert_eq!(lacking(), ["a"], "{test}");
+        }
+    }
+}

@@ -5,7 +5,7 @@ use oxigraph::model::{BlankNode, Literal, NamedNode, Term};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::builtins::{self, Builtin, Output};
-use super::rule::{Premise, PremiseSet, Rule};
+use super::rule::{Equality, Premise, PremiseSet, Rule};
 use super::slot::{Atom, Slot};
 use super::syntax::{self, Clause, Item, Node, NodeKind, RuleText};
 use crate::base::diagnostic::{Code, Error, Location, Result, Span};
@@ -103,14 +103,14 @@ impl<'a> Compiler<'a> {
     fn call(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Result<Premise> {
         let slots = self.slots(arguments)?;
         let negation = match name {
-            "noValue" => Some(Premise::Absent as fn(Atom) -> Premise),
+            "noValue" => Some(Premise::Absent as fn(Atom, Equality) -> Premise),
             "unstated" => Some(Premise::Unstated as _),
             _ => None,
         };
         let builtin = self.offered.iter().find(|builtin| builtin.name == name);
         match (negation, builtin, slots.as_slice()) {
-            (Some(negated), _, &[s, p]) => Ok(negated([s, p, Slot::Any])),
-            (Some(negated), _, &[s, p, o]) => Ok(negated([s, p, o])),
+            (Some(negated), _, &[s, p]) => Ok(negated([s, p, Slot::Any], Equality::Term)),
+            (Some(negated), _, &[s, p, o]) => Ok(negated([s, p, o], Equality::Term)),
             (None, Some(builtin), _) if builtin.arity.contains(&slots.len()) => {
                 (builtin.check)(&slots, self.terms).map_err(|error| error.at(Span::of(name, self.text)))?;
                 Ok(Premise::Call(builtin, slots))
@@ -132,10 +132,15 @@ impl<'a> Compiler<'a> {
 
     /// Rewrites the body so that numbers match by value. Joins compare ids, but `8` must match `"08"^^xsd:int`. So a
     /// number in a pattern, or a computed result that must equal a number or a value from the data, is replaced with a
-    /// fresh variable and a call of `equal`.
+    /// fresh variable and a call of `equal`. A negation binds no variable, so it is told to compare by value itself.
     fn match_numbers_by_value(&mut self, body: &mut Vec<Premise>) {
         let read: Vec<Slot> =
             body.iter().filter(|p| matches!(p, Premise::Holds(_))).flat_map(Premise::slots).copied().collect();
+        let computed = body.iter().filter_map(|premise| match premise {
+            Premise::Call(builtin, arguments) if builtin.output == Output::Number => arguments.last().copied(),
+            _ => None,
+        });
+        let computed: Vec<Slot> = computed.collect();
         let mut comparisons = Vec::new();
         for premise in body.iter_mut() {
             let is_number = |slot: Slot| {
@@ -145,6 +150,12 @@ impl<'a> Compiler<'a> {
             };
             let slot = match premise {
                 Premise::Holds([.., object]) if is_number(*object) => object,
+                Premise::Absent([.., object], equality) | Premise::Unstated([.., object], equality)
+                    if is_number(*object) || computed.contains(object) =>
+                {
+                    *equality = Equality::Value;
+                    continue;
+                }
                 Premise::Call(builtin, arguments) if builtin.output == Output::Number => match arguments.last_mut() {
                     Some(result) if is_number(*result) || read.contains(result) => result,
                     _ => continue,
@@ -203,7 +214,7 @@ impl<'a> Compiler<'a> {
             return Err(self.error(Code::BadValue, message, name).suggesting(name, known));
         }
         for premise in body {
-            if let Premise::Absent(atom) | Premise::Unstated(atom) = premise {
+            if let Premise::Absent(atom, _) | Premise::Unstated(atom, _) = premise {
                 for slot in atom {
                     if slot.variable().is_some_and(|variable| !bound[variable]) {
                         *slot = Slot::Any;

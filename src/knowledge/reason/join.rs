@@ -8,8 +8,8 @@ use std::ops::ControlFlow;
 
 use smallvec::SmallVec;
 
-use super::builtins::{Answers, Builtin, Call, Host, Memo};
-use super::rule::{Premise, PremiseSet, Rule};
+use super::builtins::{Answers, Builtin, Call, Host, Memo, same_value};
+use super::rule::{Equality, Premise, PremiseSet, Rule};
 use super::slot::{Atom, Slot};
 use super::view::View;
 use crate::base::values::TermId;
@@ -142,9 +142,9 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         for at in set_bits(pending & self.rule.all_premises()) {
             match &body[at] {
                 Premise::Holds(_) => {}
-                Premise::Absent(atom) | Premise::Unstated(atom) => {
+                Premise::Absent(atom, equality) | Premise::Unstated(atom, equality) => {
                     if atom.iter().all(|slot| *slot == Slot::Any || self.bindings.get(*slot).is_some()) {
-                        if self.refutes(&body[at], atom) {
+                        if self.refutes(&body[at], atom, *equality) {
                             return Flow::Continue(());
                         }
                         pending &= !(1 << at);
@@ -210,11 +210,20 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
     }
 
     /// Whether some fact matches `atom`, and so makes this `noValue` or `unstated` premise false.
-    fn refutes(&self, premise: &Premise, atom: &Atom) -> bool {
-        match (premise, self.bindings.pattern(atom)) {
-            (Premise::Absent(_), pattern) => self.view.negated.any(pattern),
-            (_, [Some(s), Some(p), o]) => self.view.sources.objects(s, p).any(|value| o.is_none_or(|o| o == value)),
-            (_, pattern) => self.view.facts.matching(pattern).any(|triple| self.view.sources.asserts(triple)),
+    fn refutes(&self, premise: &Premise, atom: &Atom, equality: Equality) -> bool {
+        let View { facts, sources, negated } = self.view;
+        let object = self.bindings.get(atom[2]);
+        let fits = |found: TermId| {
+            object.is_none_or(|object| match equality {
+                Equality::Term => object == found,
+                Equality::Value => same_value(self.workspace.terms, object, found),
+            })
+        };
+        match (premise, self.bindings.pattern(&equality.lookup(*atom))) {
+            (Premise::Absent(_, Equality::Term), pattern) => negated.any(pattern),
+            (Premise::Absent(_, Equality::Value), pattern) => negated.matching(pattern).any(|fact| fits(fact[2])),
+            (_, [Some(s), Some(p), _]) => sources.objects(s, p).any(fits),
+            (_, pattern) => facts.matching(pattern).any(|fact| fits(fact[2]) && sources.asserts(fact)),
         }
     }
 

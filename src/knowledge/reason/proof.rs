@@ -27,7 +27,7 @@ impl Step {
     /// Describes the solution that `join` has just found.
     pub(super) fn of(rule: &Arc<Rule>, join: &mut Join<'_, '_, '_>) -> Self {
         let absences = rule.body.iter().filter_map(|premise| match premise {
-            Premise::Absent(atom) | Premise::Unstated(atom) => Some(join.bindings.pattern(atom)),
+            Premise::Absent(atom, _) | Premise::Unstated(atom, _) => Some(join.bindings.pattern(atom)),
             _ => None,
         });
         Self { rule: rule.clone(), absences: absences.collect(), premises: join.support() }

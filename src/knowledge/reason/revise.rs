@@ -74,8 +74,8 @@ impl PremiseChanges {
             for premise in &rule.body {
                 match premise {
                     Premise::Holds(_) => {}
-                    Premise::Absent(atom) => drive(*atom, &self.negated),
-                    Premise::Unstated(atom) => drive(*atom, &self.asserted),
+                    Premise::Absent(atom, equality) => drive(equality.lookup(*atom), &self.negated),
+                    Premise::Unstated(atom, equality) => drive(equality.lookup(*atom), &self.asserted),
                     Premise::Call(builtin, arguments) => {
                         builtin.lists.iter().for_each(|at| drive([arguments[*at], Slot::Any, Slot::Any], &self.lists));
                     }

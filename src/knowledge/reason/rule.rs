@@ -16,12 +16,32 @@ pub enum Premise {
     /// A fact matches the pattern.
     Holds(Atom),
     /// No fact matches the pattern. This is written `noValue`.
-    Absent(Atom),
+    Absent(Atom, Equality),
     /// No asserted fact matches the pattern. This is written `unstated`. It needs no stratification, since rules only
     /// derive facts and never assert them.
-    Unstated(Atom),
+    Unstated(Atom, Equality),
     /// A built-in succeeds with these arguments.
     Call(&'static Builtin, Vec<Slot>),
+}
+
+/// How a negated pattern compares its object with the objects of facts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Equality {
+    /// The objects must be the same term.
+    Term,
+    /// The objects must have the same value, as `8` and `"08"^^xsd:int` do.
+    Value,
+}
+
+impl Equality {
+    /// Returns the pattern under which an index finds every fact that may match `atom`. Indexes compare only ids, so a
+    /// comparison by value leaves the object open.
+    pub fn lookup(self, atom: Atom) -> Atom {
+        match self {
+            Self::Term => atom,
+            Self::Value => [atom[0], atom[1], Slot::Any],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -37,7 +57,7 @@ pub struct Rule {
 impl Premise {
     pub fn slots(&self) -> &[Slot] {
         match self {
-            Self::Holds(atom) | Self::Absent(atom) | Self::Unstated(atom) => atom,
+            Self::Holds(atom) | Self::Absent(atom, _) | Self::Unstated(atom, _) => atom,
             Self::Call(_, arguments) => arguments,
         }
     }
@@ -51,7 +71,7 @@ impl Rule {
 
     /// Whether the rule uses `noValue`, and so needs stratification.
     pub fn negates(&self) -> bool {
-        self.body.iter().any(|premise| matches!(premise, Premise::Absent(_)))
+        self.body.iter().any(|premise| matches!(premise, Premise::Absent(..)))
     }
 
     /// Whether the rule calls a built-in that may add terms to the dictionary.

@@ -56,7 +56,7 @@ fn selector(atom: &Atom) -> Option<Slot> {
 /// Lists the patterns that a rule matches, negates with `noValue`, or concludes.
 fn atoms(rule: &Rule) -> impl Iterator<Item = &Atom> {
     let read = rule.body.iter().filter_map(|premise| match premise {
-        Premise::Holds(atom) | Premise::Absent(atom) => Some(atom),
+        Premise::Holds(atom) | Premise::Absent(atom, _) => Some(atom),
         _ => None,
     });
     read.chain(&rule.head)
@@ -168,8 +168,8 @@ fn add_instance(graph: &mut Dependencies, number: usize, rule: &Rule, bindings: 
         [_, property, _] => Relation::Every { classes_only: property.is_some(), written },
     };
     for premise in &rule.body {
-        let (Premise::Holds(atom) | Premise::Absent(atom)) = premise else { continue };
-        let dependency = Dependency { rule: number, is_negative: matches!(premise, Premise::Absent(_)) };
+        let (Premise::Holds(atom) | Premise::Absent(atom, _)) = premise else { continue };
+        let dependency = Dependency { rule: number, is_negative: matches!(premise, Premise::Absent(..)) };
         let read = relation(atom, false);
         let reflexive = match read {
             Relation::Property(property) if !must_differ(atom[0], atom[2]) => Some(Relation::Reflexive(property)),

@@ -218,7 +218,7 @@ impl Call<'_> {
 }
 
 /// Whether `a` and `b` are the same term, or two literals with the same value.
-fn same_value(terms: &Dictionary, a: TermId, b: TermId) -> bool {
+pub(super) fn same_value(terms: &Dictionary, a: TermId, b: TermId) -> bool {
     let compare = || Datum::of(terms.literal(a)?).compare(Datum::of(terms.literal(b)?));
     a == b || compare().is_some_and(std::cmp::Ordering::is_eq)
 }
