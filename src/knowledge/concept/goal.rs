@@ -277,7 +277,7 @@ impl<'a> GoalParser<'a, '_> {
                     "value" => add_limit(Operator::Equal)?,
                     "per" => {
                         let (rest, scale) = parse_value()?;
-                        per = Some(scale.text);
+                        per = Some((key, scale.text));
                         rest
                     }
                     "flex" => {
@@ -298,7 +298,11 @@ impl<'a> GoalParser<'a, '_> {
                 };
             }
         }
-        let flex = level.map(|level| Flex { level, per });
+        if let (None, Some((key, _))) = (level, per) {
+            let error = grammar.error(Code::Syntax, "`per=` needs `flex=`", key);
+            return failure(error.with_help("add a flexibility from 1 to 10, as in `flex=4 per=1GB`"));
+        }
+        let flex = level.map(|level| Flex { level, per: per.map(|(_, scale)| scale) });
         let (rest, clauses) = self.clauses(input)?;
         let comparisons =
             limits.into_iter().map(|(operator, value)| Clause::Compare(Comparison { property, operator, value, flex }));

@@ -30,11 +30,24 @@ fn a_faulty_goal_is_refused_at_the_fault() {
         ("memory >= 1,5GB", "a comma separates clauses", ","),
         ("name = \"n1", "not closed", "\""),
         ("constraint cpus { bounds mim=4 }", "did you mean `min`", "mim"),
+        ("constraint cpus { bounds min=4 per=2 }", "`per=` needs `flex=`", "per"),
     ] {
         let (said, marked) = refusal(text, parse_goal(text, &is_prefix));
         assert!(said.contains(message), "{text}: {said}");
         assert_eq!(marked, culprit, "{text}");
     }
+}
+
+#[test]
+fn a_keyword_before_any_operator_is_the_name_of_a_property() {
+    for word in ["meta", "property", "concepts", "prefix"] {
+        for comparison in ["= 4", "!= 4", ">= 4", "> 4", "< 4", "<4", "<= 4", "≤ 4", "≥ 4", "≠ 4"] {
+            let text = format!("{word} {comparison}");
+            let goal = parse_goal(&text, &is_prefix).unwrap_or_else(|error| panic!("{text}: {error}"));
+            assert_eq!(goal.clauses.len(), 1, "{text}");
+        }
+    }
+    assert!(parse_goal("property <urn:x:p> <= 4", &is_prefix).is_ok());
 }
 
 #[test]

@@ -81,14 +81,15 @@ pub fn keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a
     }
 }
 
-/// Matches a keyword that starts a statement. It does not match before `=`, `!`, `>` or `< `, where the word is being
+/// Matches a keyword that starts a statement. It does not match before a comparison operator, where the word is being
 /// used as a property's name.
 pub fn statement_keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
-    move |input| match keyword(expected)(input)? {
-        (rest, _) if skip_inline(rest).starts_with(['=', '!', '>']) || skip_inline(rest).starts_with("< ") => {
-            no_match()
-        }
-        found => Ok(found),
+    move |input| {
+        let (rest, found) = keyword(expected)(input)?;
+        let next = skip_inline(rest);
+        // A `<` may also open an IRI.
+        let is_operator = next.starts_with(['=', '!', '<', '>', '≤', '≥', '≠']) && iri(next).is_err();
+        if is_operator { no_match() } else { Ok((rest, found)) }
     }
 }
 
