@@ -183,3 +183,12 @@ fn a_site_keeps_names_apart_and_a_reimport_says_what_changed() {
     assert!(import(changed, &["--site", "east"]).contains(expected), "the dry run changed nothing");
     assert!(import(changed, &["--site", "east"]).starts_with("lab.csv@east: unchanged"));
 }
+
+#[test]
+fn glue_environments_with_no_name_of_their_own_get_distinct_nodes() {
+    let environments = r#"{ "ExecutionEnvironment": [{ "LogicalCPUs": 1 }, { "LogicalCPUs": 2 },
+        { "Name": "x", "LogicalCPUs": 3 }, { "Name": "x", "LogicalCPUs": 4 }] }"#;
+    let broker = imported("glue", environments);
+    let nodes = rows(&broker, "SELECT ?cpus ?name { ?node gm:totalCPUs ?cpus ; gm:name ?name }");
+    assert_eq!(nodes, ["1 node-1", "2 node2-1", "3 x-1", "4 node3-1"]);
+}

@@ -26,15 +26,24 @@ struct Environment {
 fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut inventory = Inventory::default();
     let mut stems = HashSet::new();
+    let mut last_number = 1;
     for &file in files {
         for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
-            // The nodes are named after the first of these that no other environment of the site has taken.
+            // The nodes are named after the first of these that no other environment of the site has taken: the name,
+            // the ID, `node`, and `node` with a number.
+            let mut claim = |stem: &str| stems.insert((environment.site.clone(), stem.to_owned()));
             let names = ["Name", "ID"].into_iter().filter_map(|key| environment.text(key));
-            let stem = names
-                .chain(["node"])
-                .find(|stem| stems.insert((environment.site.clone(), (*stem).to_owned())))
-                .unwrap_or("node");
-            add_instances(&mut inventory.machines, stem, &environment)
+            let stem = match names.chain(["node"]).find(|name| claim(name)) {
+                Some(name) => name.to_owned(),
+                None => loop {
+                    last_number += 1;
+                    let numbered = format!("node{last_number}");
+                    if claim(&numbered) {
+                        break numbered;
+                    }
+                },
+            };
+            add_instances(&mut inventory.machines, &stem, &environment)
                 .map_err(|error| error.about(format!("{}, environment {stem}", file.path)))?;
         }
     }
