@@ -188,6 +188,13 @@ fn check_composition(have: u32, want: u32, signatures: &[(u32, u32)]) -> bool {
 }
 
 #[test]
+fn a_workflow_is_kept_when_another_shows_only_some_of_its_choices() {
+    // One tool makes T5 and another makes both T0 and T5. Either of those types leads to T7.
+    let [t0, t5, t7, t8] = [0, 5, 7, 8].map(|number| 1 << number);
+    check_composition(t8, t7, &[(t5, t7), (t8, t5), (t0, t7), (t8, t0 | t5)]);
+}
+
+#[test]
 fn compose_agrees_with_brute_force() {
     let solvable = Cell::new(0);
     let have = (types(2), types(2)).prop_map(|(some, more)| some | more);

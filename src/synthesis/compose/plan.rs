@@ -63,14 +63,16 @@ impl Plan {
         self.steps.last().map_or(0, |(layer, _)| *layer)
     }
 
-    /// The first choice of each step.
-    pub fn actions(&self) -> Vec<ActionId> {
-        self.steps.iter().map(|(_, choices)| choices[0]).collect()
-    }
-
     /// Whether `actions` are one combination of the plan's choices.
     pub fn covers(&self, actions: &[ActionId]) -> bool {
         actions.len() == self.steps.len()
             && self.steps.iter().all(|(_, choices)| choices.iter().any(|choice| actions.contains(choice)))
+    }
+
+    /// Whether every combination of the choices of `other` is also a combination of this plan's choices.
+    pub fn includes(&self, other: &Self) -> bool {
+        let includes_a_step =
+            |own: &[ActionId]| other.steps.iter().any(|(_, choices)| choices.iter().all(|choice| own.contains(choice)));
+        other.steps.len() == self.steps.len() && self.steps.iter().all(|(_, own)| includes_a_step(own))
     }
 }

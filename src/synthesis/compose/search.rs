@@ -245,7 +245,7 @@ impl Search<'_> {
         let by_layers = self.options.objective == Objective::Layers;
         let merit =
             |plan: &Plan| (plan.layers() * usize::from(by_layers), plan.steps.len(), plan.vagueness, plan.layers());
-        self.plans.retain(|old| merit(old) < merit(&new) || !new.covers(&old.actions()));
+        self.plans.retain(|old| merit(old) < merit(&new) || !new.includes(old));
         self.plans.push(new);
         self.plans.sort_by_key(merit);
         self.plans.truncate(self.options.limit);
