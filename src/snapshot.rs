@@ -10,7 +10,7 @@ use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
 use crate::synthesis::{self, Synthesis};
 
 #[derive(Clone, Default)]
-pub struct Knowledge {
+pub struct Snapshot {
     pub store: Store,
     pub program: Program,
     pub synthesis: Arc<Synthesis>,
@@ -28,12 +28,12 @@ pub fn offered_builtins() -> Vec<&'static builtins::Builtin> {
     builtins::standard().into_iter().chain(synthesis::BUILTINS).collect()
 }
 
-impl Knowledge {
+impl Snapshot {
     /// What follows once the edits are made.
     pub fn revised(&self, edits: &[Edit]) -> Result<Self> {
         let mut next = self.clone();
         edits.iter().try_for_each(|edit| next.apply(edit))?;
-        next.settled(self)
+        next.materialised(self)
     }
 
     /// Changes the sources and the rules, and leaves the consequences to [`Self::settled`].
@@ -51,7 +51,7 @@ impl Knowledge {
     }
 
     /// Draws the consequences of all that was applied since this was a copy of `earlier`.
-    pub fn settled(mut self, earlier: &Self) -> Result<Self> {
+    pub fn materialised(mut self, earlier: &Self) -> Result<Self> {
         crate::base::write_lock::assert_not_held();
         self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
         maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;

@@ -30,8 +30,10 @@ pub fn converse(
     let command = SECRETS.iter().fold(command, Command::env_remove).envs(variables.iter().cloned());
     let mut child = command.spawn(its_side).map_err(|cause| unstarted(&cause))?;
 
-    let (printed, dialogues) = (Arc::<Mutex<Vec<u8>>>::default(), dialogues.to_vec());
-    let ((ended, has_ended), record) = (std::sync::mpsc::channel(), printed.clone());
+    let printed = Arc::<Mutex<Vec<u8>>>::default();
+    let dialogues = dialogues.to_vec();
+    let (ended, has_ended) = std::sync::mpsc::channel();
+    let record = printed.clone();
     // A program may close its side before it exits, and closing ours then would hang it up.
     let terminal = Arc::new(terminal);
     let ours = terminal.clone();
@@ -47,7 +49,8 @@ pub fn converse(
 
 fn answer(mut terminal: &Pty, mut dialogues: Vec<(String, String)>, printed: &Mutex<Vec<u8>>) -> std::io::Result<()> {
     let longest = dialogues.iter().map(|(prompt, _)| prompt.len()).max().unwrap_or(0);
-    let (mut buffer, mut unanswered) = ([0; 4096], Vec::new());
+    let mut buffer = [0; 4096];
+    let mut unanswered = Vec::new();
     loop {
         let length = terminal.read(&mut buffer)?;
         if length == 0 {

@@ -5,18 +5,18 @@ use std::time::{Duration, Instant};
 
 use super::config::{Config, Source, at_least_a_second};
 use super::hardware;
-use super::herald::{Herald, Mode};
 use super::hooks::Hooks;
-use super::memory::Memory;
 use super::process::Call;
+use super::reporter::{Mode, StatusReporter};
 use super::slurm::Connector;
+use super::state::Memory;
 use super::worker::{Worker, is_passing};
-use crate::api::agents::{Reach, Refresh};
+use crate::api::agents::{AgentScope, Refresh};
 use crate::api::{File, ImportRequest, operations as op};
 use crate::base::diagnostic::{Error, Result};
 use crate::base::supervision::surviving_panics;
 use crate::base::values::Seconds;
-use crate::broker::{Attendance, Service};
+use crate::broker::{BackgroundState, Service};
 
 /// Between two looks at work that is under way.
 const BRISK: Duration = Duration::from_millis(250);
@@ -40,10 +40,10 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
         pass.sources.insert(source.name(), refresh(service, &source)?);
     }
     if config.reports() {
-        let herald = Herald::new(service, config, Mode::Once)?;
-        pass.warnings = [herald.ask_providers(), herald.run_benchmarks(&mut BTreeMap::new())].concat();
-        pass.warnings.extend(herald.report()?.warnings);
-        pass.node = Some(herald.node);
+        let reporter = StatusReporter::new(service, config, Mode::Once)?;
+        pass.warnings = [reporter.ask_providers(), reporter.run_benchmarks(&mut BTreeMap::new())].concat();
+        pass.warnings.extend(reporter.report()?.warnings);
+        pass.node = Some(reporter.node);
     }
     pass.warnings.extend(config.unknown_logins());
     Connector::of(service, config).map(|mut it| it.enforce()).transpose().map(|_| pass)
@@ -53,20 +53,24 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
 pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     let sources = config.all_sources();
     sources.iter().try_for_each(|source| patiently(|| refresh(service, source)).map(drop))?;
-    let herald = config.reports().then(|| patiently(|| Herald::new(service, config, Mode::Heartbeat))).transpose()?;
-    herald.iter().try_for_each(|herald| patiently(|| herald.report()).map(drop))?;
-    let own_memory = herald.is_none().then(|| Memory::open(config, &hardware::host_name())).transpose()?;
-    let reaches =
-        herald.iter().map(|it| Reach::Node(it.node.clone())).chain(sources.iter().map(|it| Reach::Source(it.name())));
+    let reporter =
+        config.reports().then(|| patiently(|| StatusReporter::new(service, config, Mode::Heartbeat))).transpose()?;
+    reporter.iter().try_for_each(|reporter| patiently(|| reporter.report()).map(drop))?;
+    let own_memory = reporter.is_none().then(|| Memory::open(config, &hardware::host_name())).transpose()?;
+    let reaches = reporter
+        .iter()
+        .map(|it| AgentScope::Node(it.node.clone()))
+        .chain(sources.iter().map(|it| AgentScope::Source(it.name())));
     let reaches: Vec<_> = reaches.collect();
-    let names = reaches.iter().map(|(Reach::Node(name) | Reach::Source(name))| format!("`{name}`"));
+    let names = reaches.iter().map(|(AgentScope::Node(name) | AgentScope::Source(name))| format!("`{name}`"));
     tracing::info!("speaking for {}", names.reduce(|a, b| format!("{a}, {b}")).unwrap_or("no node".to_owned()));
 
     config.unknown_logins().for_each(|error| tracing::warn!("{error}"));
 
-    let memory = herald.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
+    let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
     let hooks = memory.map(|memory| Hooks { service, config, memory, reaches, turn: Default::default() });
-    let (mut worker, poll) = (herald.as_ref().map(|herald| Worker::new(herald, None)), config.poll().duration());
+    let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));
+    let poll = config.poll().duration();
     worker.iter_mut().for_each(|worker| worker.hooks = hooks.as_ref());
     let mut duties: Vec<Duty<'_>> = worker.iter().flat_map(duties_on_node).collect();
     for source in &sources {
@@ -81,8 +85,8 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
         duties.push(Box::new(move || hooks.tend().map(|()| (poll, Vec::new()))));
     }
     if let Service::Local(broker) = service {
-        let mut attendance = Attendance::default();
-        duties.push(Box::new(move || broker.attend_as_agent(&mut attendance).map(|()| (BRISK, Vec::new()))));
+        let mut background = BackgroundState::default();
+        duties.push(Box::new(move || broker.do_agent_round(&mut background).map(|()| (BRISK, Vec::new()))));
     }
     std::thread::scope(|scope| {
         let start =
@@ -95,28 +99,31 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
 type Duty<'a> = Box<dyn FnMut() -> Result<(Duration, Vec<Error>)> + Send + 'a>;
 
 fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
-    let (herald, config, mut tried) = (worker.herald, worker.herald.config, BTreeMap::new());
-    let period = || Duration::from_secs(herald.latest().acknowledgement.period.max(1));
+    let reporter = worker.reporter;
+    let config = worker.reporter.config;
+    let mut tried = BTreeMap::new();
+    let period = || Duration::from_secs(reporter.latest().acknowledgement.period.max(1));
     // What has changed is told at once.
     let telling = move |work: &mut dyn FnMut() -> Vec<Error>| {
-        let state = || (herald.memory.recall(), herald.latest().provided.into_keys().collect::<Vec<_>>());
-        let (before, warnings) = (state(), work());
-        if state() != before { herald.report().map(|it| [warnings, it.warnings].concat()) } else { Ok(warnings) }
+        let state = || (reporter.memory.recall(), reporter.latest().provided.into_keys().collect::<Vec<_>>());
+        let before = state();
+        let warnings = work();
+        if state() != before { reporter.report().map(|it| [warnings, it.warnings].concat()) } else { Ok(warnings) }
     };
     let mut duties: Vec<Duty<'a>> = vec![
-        Box::new(move || herald.report().map(|it| (period(), it.warnings))),
-        Box::new(move || Ok((period(), telling(&mut || herald.ask_providers())?))),
+        Box::new(move || reporter.report().map(|it| (period(), it.warnings))),
+        Box::new(move || Ok((period(), telling(&mut || reporter.ask_providers())?))),
         // A benchmark beside a step would slow both.
         Box::new(move || {
             Ok((
                 period(),
-                telling(&mut || if worker.is_busy() { Vec::new() } else { herald.run_benchmarks(&mut tried) })?,
+                telling(&mut || if worker.is_busy() { Vec::new() } else { reporter.run_benchmarks(&mut tried) })?,
             ))
         }),
     ];
     let mut inspected = None::<(Instant, Vec<Error>)>;
     if !config.recipes.is_empty()
-        || !herald.memory.recall().tools.is_empty()
+        || !reporter.memory.recall().tools.is_empty()
         || (!config.users.is_empty() && config.slurm.is_none())
     {
         duties.push(Box::new(move || {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::config::Config;
-use super::herald::{Herald, Mode};
+use super::reporter::{Mode, StatusReporter};
 use super::worker::Worker;
 use crate::base::diagnostic::Result;
 use crate::broker::{Broker, Service};
@@ -26,13 +26,14 @@ impl Foreground<'_> {
         name: Option<String>,
         work: impl FnOnce(&Foreground<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (name, operator) =
-            (name.unwrap_or_else(|| format!("foreground/{:016x}", fastrand::u64(..))), broker.as_operator());
+        let name = name.unwrap_or_else(|| format!("foreground/{:016x}", fastrand::u64(..)));
+        let operator = broker.as_operator();
         let service = Service::Local(operator.clone().into());
-        let herald = Herald::new(&service, config, Mode::Foreground)?;
-        let (worker, is_over) = (Worker::new(&herald, Some(name.clone())), AtomicBool::new(false));
+        let reporter = StatusReporter::new(&service, config, Mode::Foreground)?;
+        let worker = Worker::new(&reporter, Some(name.clone()));
+        let is_over = AtomicBool::new(false);
         worker.inspect_tools();
-        herald.report()?;
+        reporter.report()?;
         worker.tend_steps()?;
         let outcome = std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -40,7 +41,7 @@ impl Foreground<'_> {
                     std::thread::sleep(PAUSE);
                 }
             });
-            let outcome = work(&Foreground { name: name.clone(), node: &herald.node, worker: &worker });
+            let outcome = work(&Foreground { name: name.clone(), node: &reporter.node, worker: &worker });
             is_over.store(true, Ordering::Relaxed);
             outcome
         });

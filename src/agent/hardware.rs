@@ -10,7 +10,8 @@ pub fn probe(more_libraries: &[String]) -> Report {
     let wanted =
         RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted);
-    let (cpu, disks) = (system.cpus().first(), Disks::new_with_refreshed_list());
+    let cpu = system.cpus().first();
+    let disks = Disks::new_with_refreshed_list();
     let file_systems = disks.iter().filter(|disk| disk.mount_point().is_dir()).map(|disk| FileSystem {
         kind: disk.file_system().to_string_lossy().into_owned(),
         mount_point: disk.mount_point().display().to_string(),

@@ -4,9 +4,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::config::{Config, Occasion, at_least_a_second};
-use super::memory::Memory;
 use super::process::{Call, MINUTE};
-use crate::api::agents::Reach;
+use super::state::Memory;
+use crate::api::agents::AgentScope;
 use crate::api::{EventsRequest, Holding, Topic, operations as op};
 use crate::base::diagnostic::Result;
 use crate::broker::Service;
@@ -15,7 +15,7 @@ pub struct Hooks<'a> {
     pub service: &'a Service,
     pub config: &'a Config,
     pub memory: &'a Memory,
-    pub reaches: Vec<Reach>,
+    pub reaches: Vec<AgentScope>,
     /// Held while the holdings are followed, which a worker does too.
     pub turn: Mutex<()>,
 }
@@ -31,9 +31,10 @@ impl Hooks<'_> {
         if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
             return Ok(());
         }
-        let (_turn, mut held) = (self.turn.lock(), Vec::new());
-        for reach in &self.reaches {
-            held.extend(self.service.call::<op::ListHoldings>(reach)?.holdings);
+        let _turn = self.turn.lock();
+        let mut held = Vec::new();
+        for scope in &self.reaches {
+            held.extend(self.service.call::<op::ListHoldings>(scope)?.holdings);
         }
         let same = |a: &Holding, b: &Holding| variables(a) == variables(b) && a.allocation.start == b.allocation.start;
         let begun = self.memory.recall().holdings;

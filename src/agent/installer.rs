@@ -7,9 +7,9 @@ use sha2::{Digest, Sha256};
 
 use super::config::Config;
 use super::dialogue::converse;
-use super::memory::{Memory, Tool};
 use super::process::MINUTE;
 use super::providers::substitute;
+use super::state::{Memory, Tool};
 use crate::api::agents::{Install, Installed};
 use crate::api::recipe::{Recipe, RecipeStep};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -132,7 +132,8 @@ impl Installer<'_> {
                 "its recipe is not among the `recipes` in the agent's configuration",
             ));
         }
-        let (folder, tools) = (self.folder(recipe), self.memory.recall().tools);
+        let folder = self.folder(recipe);
+        let tools = self.memory.recall().tools;
         let others =
             tools.values().filter_map(|tool| Some(tool.installed.executable.as_ref()?.rsplit_once('/')?.0.to_owned()));
         let variables = [
@@ -194,7 +195,9 @@ impl Workshop {
 }
 
 fn sha256(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (std::fs::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    let mut file = std::fs::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
     while let length @ 1.. = std::io::Read::read(&mut file, &mut buffer)? {
         hasher.update(&buffer[..length]);
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Child, Stdio};
 
 use super::logins::Logins;
-use super::shift::{Executor, Order, outcome};
+use super::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::{Error, Result};
 
@@ -57,17 +57,17 @@ impl Executor for Processes<'_> {
         Ok(true)
     }
 
-    fn order(&mut self, task: &Task, order: Order) -> Result<()> {
+    fn order(&mut self, task: &Task, order: Instruction) -> Result<()> {
         let Some((mut child, _)) = self.children.remove(&task.id) else { return Ok(()) };
-        if order == Order::Stop {
+        if order == Instruction::Stop {
             // Waiting closes its input.
             std::thread::spawn(move || child.wait());
         } else {
             _ = child
                 .stdin
                 .as_mut()
-                .map(|input| writeln!(input, "{}", if order == Order::Suspend { "TSTP" } else { "CONT" }));
-            self.children.insert(task.id.clone(), (child, order == Order::Suspend));
+                .map(|input| writeln!(input, "{}", if order == Instruction::Suspend { "TSTP" } else { "CONT" }));
+            self.children.insert(task.id.clone(), (child, order == Instruction::Suspend));
         }
         Ok(())
     }

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::config::{Benchmark, at_least_a_second};
-use super::herald::{Herald, Latest};
 use super::process::{Call, MINUTE};
 use super::providers::{provide, result_of};
+use super::reporter::{Latest, StatusReporter};
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Instant, Quantity, Seconds};
 
-impl Herald<'_> {
+impl StatusReporter<'_> {
     /// Returns what went wrong. A provider that fails gives no value.
     pub fn ask_providers(&self) -> Vec<Error> {
-        let (Latest { machine, values, acknowledgement, .. }, mut provided, mut faults) =
-            (self.latest(), BTreeMap::new(), Vec::new());
+        let Latest { machine, values, acknowledgement, .. } = self.latest();
+        let mut provided = BTreeMap::new();
+        let mut faults = Vec::new();
         for (id, expression) in acknowledgement.providers {
             match provide(&expression, self.config, &machine, &values) {
                 Ok(value) => _ = provided.insert(id, value),
@@ -28,7 +29,8 @@ impl Herald<'_> {
 
     /// Runs those that are due, and returns what went wrong. One that fails loses its result. `tried` has when each last ran.
     pub fn run_benchmarks(&self, tried: &mut BTreeMap<String, Instant>) -> Vec<Error> {
-        let (known, now) = (self.memory.recall().benchmarks, Instant::from(Timestamp::now()));
+        let known = self.memory.recall().benchmarks;
+        let now = Instant::from(Timestamp::now());
         let faults = self.config.benchmarks.iter().filter_map(|benchmark| {
             let name = &benchmark.name.0;
             let last = tried.get(name).copied().or(known.get(name).map(|(_, at)| (*at).into()));

@@ -72,7 +72,8 @@ impl Call {
 }
 
 fn ending(mut file: std::fs::File, bytes: u64) -> std::io::Result<String> {
-    let (mut text, length) = (Vec::new(), file.metadata()?.len());
+    let mut text = Vec::new();
+    let length = file.metadata()?.len();
     file.seek(SeekFrom::Start(length.saturating_sub(bytes)))?;
     file.take(bytes).read_to_end(&mut text)?;
     Ok(String::from_utf8_lossy(&text).into_owned())
@@ -84,7 +85,8 @@ pub fn finish(
     limit: Seconds,
     is_too_much: impl Fn() -> bool,
 ) -> std::io::Result<Result<(), String>> {
-    let (started, id) = (Instant::now(), Pid::from_child(child));
+    let started = Instant::now();
+    let id = Pid::from_child(child);
     // It is not reaped yet, so that its number cannot pass to another group before the kill.
     let has_ended = || waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
     let cut_short = loop {

@@ -50,7 +50,8 @@ pub fn result_of(call: Call) -> Result<String> {
 
 /// Puts a value in the place of each `${NAME}`.
 pub fn substitute(text: &str, value_of: impl Fn(&str) -> Result<String>) -> Result<String> {
-    let (mut filled, mut done) = (String::new(), 0);
+    let mut filled = String::new();
+    let mut done = 0;
     for found in VARIABLE.captures_iter(text) {
         filled += &(text[done..found.get_match().start()].to_owned() + &value_of(&found[1])?);
         done = found.get_match().end();

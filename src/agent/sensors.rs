@@ -29,7 +29,8 @@ impl Sensors {
         let cpus = machine.cpus.unwrap_or(1) as f64;
         let busy = (f64::from(self.system.global_cpu_usage()) / 100.0).clamp(0.0, 1.0) * cpus;
         let memory = self.system.available_memory().min(machine.memory.unwrap_or(u64::MAX));
-        let (disks, scratch) = (Disks::new_with_refreshed_list(), std::env::temp_dir());
+        let disks = Disks::new_with_refreshed_list();
+        let scratch = std::env::temp_dir();
         let disk = disks.iter().filter(|it| scratch.starts_with(it.mount_point())).max_by_key(|it| it.mount_point());
         let has_nvidia = machine.gpus.iter().any(|gpu| gpu.vendor == "NVIDIA");
         let values = [

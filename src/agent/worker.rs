@@ -5,37 +5,37 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::herald::Herald;
 use super::hooks::Hooks;
 use super::installer::Installer;
 use super::jobs::Processes;
 use super::logins::Logins;
-use super::shift::Shift;
-use crate::api::agents::{Install, Reach, WorkRequest};
+use super::reporter::StatusReporter;
+use super::supervisor::TaskSupervisor;
+use crate::api::agents::{AgentScope, Install, WorkRequest};
 use crate::api::operations as op;
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// With its outcome, once it is done.
-type Errand = (Install, Option<Result<()>>);
+type InstallTask = (Install, Option<Result<()>>);
 
 /// Its steps are tended by one thread, and its tools by another, since an install takes its time.
 pub struct Worker<'a> {
-    pub herald: &'a Herald<'a>,
+    pub reporter: &'a StatusReporter<'a>,
     /// Those for the start of a booking run before its first step does.
     pub hooks: Option<&'a Hooks<'a>>,
     private: Option<String>,
-    shift: Mutex<Shift<'a, Processes<'a>>>,
+    shift: Mutex<TaskSupervisor<'a, Processes<'a>>>,
     /// By id.
-    installs: Mutex<BTreeMap<String, Errand>>,
+    installs: Mutex<BTreeMap<String, InstallTask>>,
     is_busy: AtomicBool,
 }
 
 impl<'a> Worker<'a> {
     /// A `private` one takes only what is meant for it, and runs that under this process's login.
-    pub fn new(herald: &'a Herald<'a>, private: Option<String>) -> Self {
-        let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(herald.config) };
-        let shift = Shift::new(Processes::new(logins), logins).into();
-        Self { herald, hooks: None, private, shift, installs: Mutex::default(), is_busy: false.into() }
+    pub fn new(reporter: &'a StatusReporter<'a>, private: Option<String>) -> Self {
+        let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(reporter.config) };
+        let shift = TaskSupervisor::new(Processes::new(logins), logins).into();
+        Self { reporter, hooks: None, private, shift, installs: Mutex::default(), is_busy: false.into() }
     }
 
     /// Whether it has steps under way.
@@ -45,13 +45,14 @@ impl<'a> Worker<'a> {
 
     /// One exchange with the broker.
     pub fn tend_steps(&self) -> Result<()> {
-        let (Herald { service, config, node, .. }, mut shift) = (self.herald, self.shift.lock());
+        let StatusReporter { service, config, node, .. } = self.reporter;
+        let mut shift = self.shift.lock();
         shift.tend()?;
-        let outcome = |(id, (_, outcome)): (&String, &Errand)| {
+        let outcome = |(id, (_, outcome)): (&String, &InstallTask)| {
             Some((id.clone(), outcome.clone()?.err().map(|it| it.to_string())))
         };
         let request = WorkRequest {
-            reach: Reach::Node(node.clone()),
+            scope: AgentScope::Node(node.clone()),
             private: self.private.clone(),
             users: config.users.keys().filter(|_| config.slurm.is_none()).cloned().collect(),
             recipes: config.recipes.clone(),
@@ -78,11 +79,11 @@ impl<'a> Worker<'a> {
             || self.installs.lock().values().find(|(_, outcome)| outcome.is_none()).map(|(install, _)| install.clone());
         while let Some(install) = next() {
             let outcome = self.installer().carry_out(&install);
-            while let Err(error) = self.herald.report() {
+            while let Err(error) = self.reporter.report() {
                 if !is_passing(&error) {
                     return Err(error);
                 }
-                std::thread::sleep(self.herald.config.poll().duration());
+                std::thread::sleep(self.reporter.config.poll().duration());
             }
             self.installs.lock().get_mut(&install.id).into_iter().for_each(|(_, slot)| *slot = Some(outcome.clone()));
         }
@@ -95,7 +96,7 @@ impl<'a> Worker<'a> {
     }
 
     fn installer(&self) -> Installer<'_> {
-        Installer { config: self.herald.config, memory: &self.herald.memory }
+        Installer { config: self.reporter.config, memory: &self.reporter.memory }
     }
 }
 

@@ -84,7 +84,7 @@ pub struct Refresh {
 /// The nodes that an agent speaks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Reach {
+pub enum AgentScope {
     /// `NAME` or `NAME@SITE`.
     Node(String),
     /// All that a source describes.
@@ -176,7 +176,8 @@ pub struct Reserved {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkRequest {
-    pub reach: Reach,
+    #[serde(rename = "reach")]
+    pub scope: AgentScope,
     /// The name of a worker that takes only what is meant for it.
     pub private: Option<String>,
     /// Those whose steps it runs.

@@ -19,7 +19,8 @@ pub const LOCAL: &str = "local";
 #[serde(bound(serialize = "Q: Serialize"))]
 #[schemars(rename = "{Q}Inquiry")]
 pub struct Inquiry<Q> {
-    pub journey: Journey,
+    #[serde(rename = "journey")]
+    pub hop_context: HopContext,
     /// If it is for one broker alone, the route to that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only: Option<Vec<String>>,
@@ -61,19 +62,19 @@ pub struct Quote {
 
 /// How much of each goal a broker could give at one time.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct RoomsRequest {
+pub struct AvailabilityRequest {
     #[schemars(with = "Time")]
     pub at: Timestamp,
     pub goals: Vec<QuoteRequest>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Rooms {
-    pub rooms: Vec<Room>,
+pub struct Availabilities {
+    pub rooms: Vec<Availability>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Room {
+pub struct Availability {
     pub nodes: usize,
     /// When it could first give more, if more are wanted.
     #[schemars(with = "Option<Time>")]
@@ -82,16 +83,18 @@ pub struct Room {
 
 /// Something to do about a booking at the end of a route. It goes by its key, so that it can be found if a reply was lost.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Mandate {
-    pub journey: Journey,
+pub struct PeerChangeRequest {
+    #[serde(rename = "journey")]
+    pub hop_context: HopContext,
     pub route: Vec<String>,
     pub key: String,
-    pub deed: Deed,
+    #[serde(rename = "deed")]
+    pub change: BookingChange,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Deed {
+pub enum BookingChange {
     /// Finds a slot, and holds it.
     Reserve(#[serde(serialize_with = "sparingly")] Box<BookingRequest>),
     /// Holds what was offered.
@@ -131,7 +134,7 @@ fn sparingly<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S
 
 /// The path that a request has taken between brokers, and the limits on passing it on.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Journey {
+pub struct HopContext {
     /// Identifies the request, so that a broker can recognise one that reaches it by several paths.
     pub id: String,
     /// The ids of the brokers that the request has passed through, starting with the one where it was made.

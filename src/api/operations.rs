@@ -1,8 +1,12 @@
 //! The one table of operations. The router, the OpenAPI document, the client and the check for writes all come from it.
 
 use super::Role::{Admin, Agent, Provider};
-use super::agents::{Acknowledgement, Enforcement, Holdings, Reach, Refresh, Report, Reservations, Work, WorkRequest};
-use super::federation::{Findings, Inquiry, Mandate, Quote, QuoteRequest, Rooms, RoomsRequest};
+use super::agents::{
+    Acknowledgement, AgentScope, Enforcement, Holdings, Refresh, Report, Reservations, Work, WorkRequest,
+};
+use super::federation::{
+    Availabilities, AvailabilityRequest, Findings, Inquiry, PeerChangeRequest, Quote, QuoteRequest,
+};
 use super::pages::Everything;
 use super::route::Method::{Delete, Get, Post};
 use super::route::{Operation, Route};
@@ -102,7 +106,7 @@ macro_rules! for_all_operations {
 
             TakeReport = take_report(body Report) -> Acknowledgement:
                 Route::new(Post, "/v1/agent/reports", "Say how a node is doing").only(Provider).also_for(Agent);
-            ListHoldings = holdings(body Reach) -> Holdings:
+            ListHoldings = holdings(body AgentScope) -> Holdings:
                 Route::new(Post, "/v1/agent/holdings", "What running bookings hold of an agent's nodes")
                     .only(Provider).also_for(Agent).reads();
             ExchangeWork = work(body WorkRequest) -> Work:
@@ -130,10 +134,10 @@ macro_rules! for_all_operations {
             AskQuote = take_inquiry(body Inquiry<QuoteRequest>) -> Findings<Quote>:
                 Route::new(Post, "/v1/federation/quotes", "When all of a peer's request could start")
                     .also_for(Role::Peer).reads();
-            AskRooms = take_inquiry(body Inquiry<RoomsRequest>) -> Findings<Rooms>:
+            AskAvailability = take_inquiry(body Inquiry<AvailabilityRequest>) -> Findings<Availabilities>:
                 Route::new(Post, "/v1/federation/rooms", "How much of a peer's request could be had at one time")
                     .also_for(Role::Peer).reads();
-            ChangeAtPeer = take_mandate(body Mandate) -> Booking:
+            ChangeAtPeer = take_peer_change(body PeerChangeRequest) -> Booking:
                 Route::new(Post, "/v1/federation/bookings", "Hold, confirm or change a peer's booking")
                     .also_for(Role::Peer);
 

@@ -41,7 +41,8 @@ pub struct ComposeRequest {
 impl ComposeRequest {
     /// The fewest steps from `have` to `want`.
     pub fn new<S: Into<String>>(have: impl IntoIterator<Item = S>, want: impl IntoIterator<Item = S>) -> Self {
-        let (have, want) = (have.into_iter().map(Into::into).collect(), want.into_iter().map(Into::into).collect());
+        let have = have.into_iter().map(Into::into).collect();
+        let want = want.into_iter().map(Into::into).collect();
         Self { have, want, ..Self::default() }
     }
 }

@@ -5,9 +5,9 @@ pub mod clock;
 pub mod deadline;
 pub mod diagnostic;
 pub mod parallel;
-pub mod secrets;
 #[cfg(test)]
 pub mod property_tests;
+pub mod secrets;
 pub mod supervision;
 pub mod trust;
 pub mod values;

@@ -17,20 +17,21 @@ impl BookingService {
     pub fn grant(&self, caller: &Caller, GrantRequest { account, add }: &GrantRequest) -> Result<Accounts> {
         caller.require(Role::Admin, "grant credits")?;
         checked_name(account.strip_prefix("project/").unwrap_or(account))?;
-        let (transaction, actor) = (self.database.write()?, caller.name().to_owned());
+        let transaction = self.database.write()?;
+        let actor = caller.name().to_owned();
         transaction
             .tables()
-            .post(account, storage::Posting { at: self.clock.now(), amount: *add, agreement: None, actor })?;
+            .post(account, storage::Posting { at: self.clock.now(), amount: *add, booking: None, actor })?;
         transaction.commit()?;
         self.accounts(&AccountsRequest { account: Some(account.clone()) })
     }
 
     /// The balance of each account, or one account with its postings.
     pub fn accounts(&self, request: &AccountsRequest) -> Result<Accounts> {
-        let shown = |storage::Posting { at, amount, agreement, actor }| Posting {
+        let shown = |storage::Posting { at, amount, booking, actor }| Posting {
             at: at.timestamp(),
             amount,
-            booking: agreement,
+            booking: booking,
             by: actor,
         };
         let accounts = match request.account.clone() {
@@ -57,36 +58,37 @@ impl BookingService {
         if request.before.is_none() {
             period.end = self.clock.now();
         }
-        let (mut rows, now) = (BTreeMap::<String, UsageRow>::new(), self.clock.now());
-        for agreement in self.database.read(|tables| tables.agreements(Scope::during(period)))? {
-            if matches!(agreement.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {
+        let mut rows = BTreeMap::<String, UsageRow>::new();
+        let now = self.clock.now();
+        for booking in self.database.read(|tables| tables.booking_records(Scope::during(period)))? {
+            if matches!(booking.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {
                 continue;
             }
             let name_for = |node: &crate::base::values::NodeKey| match &*by {
-                "user" => agreement.client.name.clone(),
-                "project" => agreement.client.project.clone().unwrap_or_default(),
+                "user" => booking.client.name.clone(),
+                "project" => booking.client.project.clone().unwrap_or_default(),
                 _ => node.to_string(),
             };
-            for (interval, claim) in agreement.holdings_at(now) {
+            for (interval, allocation) in booking.holdings_at(now) {
                 let hours = interval.within(period).map_or(0.0, |part| part.length().hours());
-                let row = rows.entry(name_for(&claim.node)).or_default();
-                row.cpu_hours += hours * claim.amounts.cpus as f64;
-                row.gpu_hours += hours * claim.gpus.len() as f64;
+                let row = rows.entry(name_for(&allocation.node)).or_default();
+                row.cpu_hours += hours * allocation.amounts.cpus as f64;
+                row.gpu_hours += hours * allocation.gpus.len() as f64;
             }
-            let is_used = agreement.cost > 0 || agreement.holdings().next().is_some();
-            let names = agreement
+            let is_used = booking.cost > 0 || booking.holdings().next().is_some();
+            let names = booking
                 .legs
                 .iter()
-                .flat_map(|leg| &leg.claims)
+                .flat_map(|leg| &leg.allocations)
                 .filter(|_| is_used)
-                .map(|claim| name_for(&claim.node));
+                .map(|allocation| name_for(&allocation.node));
             let names = BTreeSet::from_iter(names);
-            let (paid, count) =
-                (if agreement.span().start >= period.start { agreement.cost } else { 0 }, names.len() as u64);
+            let paid = if booking.span().start >= period.start { booking.cost } else { 0 };
+            let count = names.len() as u64;
             for (name, at) in names.into_iter().zip(0..) {
                 let row = rows.entry(name).or_default();
                 row.bookings += 1;
-                row.no_shows += usize::from(agreement.no_show().is_some_and(|at| at <= now));
+                row.no_shows += usize::from(booking.no_show().is_some_and(|at| at <= now));
                 row.credits += paid / count + u64::from(at < paid % count);
             }
         }

@@ -6,66 +6,69 @@ use super::draft::{Draft, Party};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Instant;
 use crate::config::{ForwardedUse, Policy};
-use crate::planning::booking::{Agreement, Client, Leg, Stage};
+use crate::planning::booking::{BookingRecord, Client, Leg, Stage};
 use crate::planning::{Calendar, Placement};
-use crate::scheduler::{Planner, Stock, over_ration, rationed};
+use crate::scheduler::{BookableNodes, Planner, over_window_quota, quota_uses};
 
 impl Draft {
     /// A planner for the client. Their bookings, apart from the one called `besides`, count against the quotas for each
     /// window of time.
-    pub fn planner<'a>(&'a self, stock: &'a Stock, client: &Client, besides: &str) -> Result<Planner<'a>> {
+    pub fn planner<'a>(&'a self, bookable: &'a BookableNodes, client: &Client, besides: &str) -> Result<Planner<'a>> {
         let windows = self.settings.controls.groups.iter().filter_map(|group| match &group.policy {
-            Policy::Progressive(ration) => Some(ration.window),
+            Policy::Progressive(window_quota) => Some(window_quota.window),
             _ => None,
         });
         let own = match windows.max() {
             Some(window) => self.bookings_of(&Party::User(client.name.clone()), self.now - window)?,
             None => Vec::new(),
         };
-        Ok(self.scheduler(stock).planner(client.class, own.iter().map(|it| &**it).filter(|it| it.id != besides)))
+        Ok(self.scheduler(bookable).planner(client.class, own.iter().map(|it| &**it).filter(|it| it.id != besides)))
     }
 
     /// Fails unless the booking fits beside the others. Open reservations make room for it if they must.
-    pub fn take_room(&mut self, stock: &Stock, agreement: &Agreement) -> Result<()> {
-        let calendar = self.ledger.calendar_without(&agreement.id);
-        let Err(error) = self.scheduler(stock).check_room(&calendar, agreement) else { return Ok(()) };
-        let placement = |leg: &Leg| Placement { interval: leg.interval, claims: leg.claims.clone(), shelf: None };
+    pub fn take_room(&mut self, bookable: &BookableNodes, booking: &BookingRecord) -> Result<()> {
+        let calendar = self.ledger.calendar_without(&booking.id);
+        let Err(error) = self.scheduler(bookable).check_room(&calendar, booking) else { return Ok(()) };
+        let placement =
+            |leg: &Leg| Placement { interval: leg.interval, allocations: leg.allocations.clone(), shelf: None };
         let as_it_is = |trial: &Calendar| {
-            self.scheduler(stock)
-                .check_room(trial, agreement)
+            self.scheduler(bookable)
+                .check_room(trial, booking)
                 .ok()
-                .map(|()| agreement.legs.iter().map(placement).collect())
+                .map(|()| booking.legs.iter().map(placement).collect())
         };
-        let nodes: FxHashSet<_> = agreement.holdings().map(|(_, claim)| &claim.node).collect();
+        let nodes: FxHashSet<_> = booking.holdings().map(|(_, allocation)| &allocation.node).collect();
         let in_the_way =
-            |other: &Agreement| other.id != agreement.id && other.holdings().any(|(_, it)| nodes.contains(&it.node));
-        let scheduler = self.scheduler(stock);
-        let movable = scheduler.movable_reservations(agreement.span(), agreement.span().start, usize::MAX, in_the_way);
+            |other: &BookingRecord| other.id != booking.id && other.holdings().any(|(_, it)| nodes.contains(&it.node));
+        let scheduler = self.scheduler(bookable);
+        let movable = scheduler.movable_reservations(booking.span(), booking.span().start, usize::MAX, in_the_way);
         let plan = scheduler.making_room(&calendar, movable, as_it_is).ok_or(error)?;
-        plan.swapped.iter().try_for_each(|moved| self.place(stock, moved))
+        plan.swapped.iter().try_for_each(|moved| self.place(bookable, moved))
     }
 
     /// Fails if the agreement, held or accepted as it is, would pass a limit, or its account lacks `credits`.
-    pub fn check_limits(&self, stock: &Stock, agreement: &Agreement, credits: u64) -> Result<()> {
-        let (controls, client) = (&self.settings.controls, &agreement.client);
-        let agreement = &Agreement { stage: Stage::Accepted, ..agreement.clone() };
-        if agreement.span().end > Instant::LAST {
+    pub fn check_limits(&self, bookable: &BookableNodes, booking: &BookingRecord, credits: u64) -> Result<()> {
+        let controls = &self.settings.controls;
+        let client = &booking.client;
+        let booking = &BookingRecord { stage: Stage::Accepted, ..booking.clone() };
+        if booking.span().end > Instant::LAST {
             return Err(Error::new(Code::NoSlot, "it would end after the year 9999"));
         }
         let over = |message: String| Err(Error::new(Code::OverQuota, message));
-        let accesses = self.planner(stock, client, &agreement.id)?.accesses;
-        if accesses.iter().any(|access| access.longest.is_some() || access.ration.is_some()) {
-            for (interval, claim) in agreement.holdings() {
-                let longest = stock.node(&claim.node).and_then(|node| accesses[stock.regime(node)].longest);
+        let accesses = self.planner(bookable, client, &booking.id)?.accesses;
+        if accesses.iter().any(|access| access.longest.is_some() || access.window_quota.is_some()) {
+            for (interval, allocation) in booking.holdings() {
+                let longest =
+                    bookable.node(&allocation.node).and_then(|node| accesses[bookable.node_policy(node)].longest);
                 if let Some(longest) = longest.filter(|longest| interval.length() > *longest) {
                     return over(format!("the longest booking allowed is {longest}"));
                 }
             }
-            for (regime, interval, cpus) in rationed(stock, agreement, self.now) {
-                if let Some(ration) =
-                    accesses[regime].ration.as_ref().filter(|it| it.obstruction(interval, cpus).is_some())
+            for (node_policy, interval, cpus) in quota_uses(bookable, booking, self.now) {
+                if let Some(window_quota) =
+                    accesses[node_policy].window_quota.as_ref().filter(|it| it.obstruction(interval, cpus).is_some())
                 {
-                    return Err(over_ration(&client.name, ration));
+                    return Err(over_window_quota(&client.name, window_quota));
                 }
             }
         }
@@ -75,17 +78,18 @@ impl Draft {
         for (name, party, quota) in [of_user].into_iter().chain(of_project).filter(|(.., quota)| !quota.is_unlimited())
         {
             let held = self.bookings_of(&party, self.now)?;
-            let others = held.iter().map(|it| &**it).filter(|it| it.id != agreement.id);
+            let others = held.iter().map(|it| &**it).filter(|it| it.id != booking.id);
             let forwarded = match party {
                 Party::User(_) => self.read(|tables| (self.inputs.forwarded.use_of)(tables, name, self.now))?,
                 Party::Project(_) => ForwardedUse::default(),
             };
-            if let Some(excess) = quota.excess(others.chain([agreement]), &forwarded, self.now) {
+            if let Some(excess) = quota.excess(others.chain([booking]), &forwarded, self.now) {
                 return over(format!("{name} {excess}"));
             }
         }
         if controls.prices.prepaid && credits > 0 {
-            let (account, balance) = (client.account(), self.balance(&client.account())?);
+            let account = client.account();
+            let balance = self.balance(&client.account())?;
             if i128::from(balance) < i128::from(credits) {
                 return over(format!("it costs {credits} credits, and the account of {account} has {balance}"));
             }

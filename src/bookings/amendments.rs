@@ -3,22 +3,22 @@
 use jiff::tz::TimeZone;
 
 use super::draft::Draft;
-use super::replies::{booking, is_bound};
+use super::replies::{booking_reply, is_bound};
 use super::service::BookingService;
 use crate::api::{Booking, Caller, ReleaseRequest, ResizeRequest};
 use crate::base::diagnostic::{Code, Error, Result, bad, counted};
 use crate::base::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
-use crate::planning::booking::{Agreement, Change, Leg};
-use crate::planning::{Amounts, Claim};
+use crate::planning::booking::{BookingRecord, Change, Leg};
+use crate::planning::{Amounts, NodeAllocation};
 
 impl BookingService {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
     pub fn extend(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.agreement(id)?;
+        self.booking_record(id)?;
         self.plan(
             caller,
             |_, _| Ok(()),
-            |draft, stock, ()| {
+            |draft, bookable, ()| {
                 let before = draft.booked(id, "extended")?;
                 let extra = Interval { start: before.span().end, end: draft.new_end(request, before.span().end, 1)? };
                 if extra.end <= extra.start {
@@ -26,18 +26,20 @@ impl BookingService {
                     let message = format!("`{id}` already runs until {start}, and the new end would be {end}");
                     return Err(Error::new(Code::BadValue, message).with_times([start, end]));
                 }
-                let (accesses, calendar) =
-                    (stock.accesses(before.client.class, draft.now), draft.ledger.calendar_without(id));
-                let (mut after, mut furthest) = (before.clone(), extra.end);
+                let accesses = bookable.accesses(before.client.class, draft.now);
+                let calendar = draft.ledger.calendar_without(id);
+                let mut after = before.clone();
+                let mut furthest = extra.end;
                 for (leg, was) in
                     after.legs.iter_mut().zip(&before.legs).filter(|(_, was)| was.interval.end == extra.start)
                 {
                     leg.interval.end = extra.end;
-                    for (claim, pinned) in leg.claims.iter_mut().zip(draft.scheduler(&stock).pinned(was)?) {
+                    for (allocation, pinned) in leg.allocations.iter_mut().zip(draft.scheduler(&bookable).pinned(was)?)
+                    {
                         let no_borrowing =
                             || Error::new(Code::NoSlot, format!("`{id}` may not run past the end of its shelf"));
-                        claim.rate = accesses[pinned.regime]
-                            .rate_until(claim, was.interval, extra.end)
+                        allocation.rate = accesses[pinned.node_policy]
+                            .rate_until(allocation, was.interval, extra.end)
                             .ok_or_else(no_borrowing)?;
                         furthest = furthest.min(pinned.free_until(&calendar, &accesses, extra));
                     }
@@ -46,8 +48,8 @@ impl BookingService {
                         .saturating_add(leg.worth_from(Instant(0)).saturating_sub(was.worth_from(Instant(0))));
                 }
                 let more = after.cost - before.cost;
-                draft.check_limits(&stock, &after, more)?;
-                if let Err(error) = draft.take_room(&stock, &after) {
+                draft.check_limits(&bookable, &after, more)?;
+                if let Err(error) = draft.take_room(&bookable, &after) {
                     let is_hidden = !is_bound(&before, draft.now);
                     let error = if is_hidden {
                         Error::new(Code::NoSlot, "no matching nodes are free for so long")
@@ -60,14 +62,14 @@ impl BookingService {
                         .with_notes(note)
                         .with_times([extra.end, furthest]);
                     after = is_hidden
-                        .then(|| draft.scheduler(&stock).reseated(&calendar, &after))
+                        .then(|| draft.scheduler(&bookable).reallocated(&calendar, &after))
                         .flatten()
                         .ok_or(refusal)?;
                 }
                 draft.charge(&after, i64::try_from(more).unwrap_or(i64::MAX));
                 draft.note(&mut after, Change::Extended, Some(format!("from {} to {}", extra.start, extra.end)));
-                draft.place(stock, &after)?;
-                Ok(booking(&after, draft.now))
+                draft.place(bookable, &after)?;
+                Ok(booking_reply(&after, draft.now))
             },
         )
     }
@@ -75,14 +77,16 @@ impl BookingService {
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
         self.amend(caller, id, |draft| {
-            let (mut agreement, mut refund) = (draft.booked(id, "shortened")?, 0.0);
-            let (was, end) = (agreement.span().end, draft.new_end(request, agreement.span().end, -1)?);
-            let least = agreement.legs.iter().map(|leg| leg.interval.start).fold(draft.now, Instant::max);
+            let mut booking = draft.booked(id, "shortened")?;
+            let mut refund = 0.0;
+            let was = booking.span().end;
+            let end = draft.new_end(request, booking.span().end, -1)?;
+            let least = booking.legs.iter().map(|leg| leg.interval.start).fold(draft.now, Instant::max);
             if end <= least || end >= was {
                 let message = format!("the new end, {end}, has to lie between {least} and {was}");
                 return Err(Error::new(Code::BadValue, message).with_times([end, least, was]));
             }
-            for leg in agreement.legs.iter_mut().filter(|leg| leg.interval.end > end) {
+            for leg in booking.legs.iter_mut().filter(|leg| leg.interval.end > end) {
                 refund += draft.settings.controls.prices.refund(
                     leg.worth_from(end),
                     Interval { start: end, ..leg.interval },
@@ -90,7 +94,7 @@ impl BookingService {
                 );
                 leg.interval.end = end;
             }
-            draft.amended(agreement, Change::Shortened, vec![format!("from {was} to {end}")], refund)
+            draft.amended(booking, Change::Shortened, vec![format!("from {was} to {end}")], refund)
         })
     }
 
@@ -103,47 +107,55 @@ impl BookingService {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
         self.amend(caller, id, |draft| {
-            let (mut agreement, now, mut refund) = (draft.booked(id, "released")?, draft.now, 0.0);
-            let names = |claim: &Claim, name: &String| *claim.node.name == **name || claim.node.to_string() == *name;
-            let is_meant =
-                |claim: &Claim| request.node.is_empty() || request.node.iter().any(|name| names(claim, name));
-            let ahead = || agreement.legs.iter().filter(|leg| leg.interval.end > now).flat_map(|leg| &leg.claims);
-            let lacking = request.node.iter().find(|name| !ahead().any(|claim| names(claim, name)));
+            let mut booking = draft.booked(id, "released")?;
+            let now = draft.now;
+            let mut refund = 0.0;
+            let names = |allocation: &NodeAllocation, name: &String| {
+                *allocation.node.name == **name || allocation.node.to_string() == *name
+            };
+            let is_meant = |allocation: &NodeAllocation| {
+                request.node.is_empty() || request.node.iter().any(|name| names(allocation, name))
+            };
+            let ahead = || booking.legs.iter().filter(|leg| leg.interval.end > now).flat_map(|leg| &leg.allocations);
+            let lacking = request.node.iter().find(|name| !ahead().any(|allocation| names(allocation, name)));
             let has_gpu = |name: &String| ahead().any(|it| is_meant(it) && it.gpus.iter().any(|gpu| **gpu == **name));
             if let Some(name) = lacking.or(request.gpu.iter().find(|name| !has_gpu(name))) {
                 return Err(Error::new(Code::NotFound, format!("`{id}` does not hold `{name}`")));
             }
-            let (mut words, is_hidden) = (Vec::new(), !is_bound(&agreement, now));
-            for leg in agreement.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.claims.iter().any(is_meant))
+            let mut words = Vec::new();
+            let is_hidden = !is_bound(&booking, now);
+            for leg in
+                booking.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.allocations.iter().any(is_meant))
             {
-                let (worth, used) = (leg.worth_from(now), leg.interval.within(Interval::until(now)));
+                let worth = leg.worth_from(now);
+                let used = leg.interval.within(Interval::until(now));
                 let given: Vec<_> = match is_whole {
-                    true => leg.claims.extract_if(.., |claim| is_meant(claim)).collect(),
+                    true => leg.allocations.extract_if(.., |allocation| is_meant(allocation)).collect(),
                     false => leg
-                        .claims
+                        .allocations
                         .iter_mut()
                         .filter(|it| is_meant(it))
                         .map(|it| split(it, amounts, &request.gpu))
                         .collect::<Result<_>>()?,
                 };
-                for claim in given {
+                for allocation in given {
                     words.push(if is_hidden {
                         "a part".to_owned()
                     } else {
-                        format!("{} of {}", holding(&claim), claim.node)
+                        format!("{} of {}", holding(&allocation), allocation.node)
                     });
-                    agreement.released.extend(used.map(|used| (used, claim)));
+                    booking.released.extend(used.map(|used| (used, allocation)));
                 }
                 let rest = Interval { start: leg.interval.start.max(now), ..leg.interval };
                 refund += draft.settings.controls.prices.refund(worth.saturating_sub(leg.worth_from(now)), rest, now);
                 reorder(leg, is_whole);
             }
-            agreement.legs.retain(|leg| !leg.claims.is_empty());
-            if agreement.legs.iter().all(|leg| leg.interval.end <= now) {
+            booking.legs.retain(|leg| !leg.allocations.is_empty());
+            if booking.legs.iter().all(|leg| leg.interval.end <= now) {
                 return Err(Error::new(Code::BadRequest, format!("that is all that `{id}` holds"))
                     .with_help("cancel it instead"));
             }
-            draft.amended(agreement, Change::Released, words, refund)
+            draft.amended(booking, Change::Released, words, refund)
         })
     }
 }
@@ -172,31 +184,31 @@ impl Draft {
 
     fn amended(
         &mut self,
-        mut agreement: Agreement,
+        mut booking: BookingRecord,
         change: Change,
         mut words: Vec<String>,
         refund: f64,
-    ) -> Result<Agreement> {
-        words.extend(self.refund(&mut agreement, refund));
-        self.note(&mut agreement, change, Some(words.join("; ")));
-        self.save(&agreement);
-        Ok(agreement)
+    ) -> Result<BookingRecord> {
+        words.extend(self.refund(&mut booking, refund));
+        self.note(&mut booking, change, Some(words.join("; ")));
+        self.save(&booking);
+        Ok(booking)
     }
 }
 
 /// Takes a part off a claim, and returns it with its share of the rate.
-fn split(claim: &mut Claim, amounts: Amounts, gpus: &[String]) -> Result<Claim> {
-    let whole = claim.clone();
+fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> Result<NodeAllocation> {
+    let whole = allocation.clone();
     let (Some(cpus), Some(memory)) =
         (whole.amounts.cpus.checked_sub(amounts.cpus), whole.amounts.memory.checked_sub(amounts.memory))
     else {
-        return bad(format!("the booking holds only {} of {}", holding(claim), claim.node));
+        return bad(format!("the booking holds only {} of {}", holding(allocation), allocation.node));
     };
-    let gpus: Vec<_> = claim.gpus.extract_if(.., |gpu| gpus.iter().any(|name| **name == **gpu)).collect();
-    (claim.amounts, claim.exclusive) =
-        (Amounts { cpus, memory }, whole.exclusive && gpus.is_empty() && amounts == Amounts::default());
-    if claim.amounts == Amounts::default() && claim.gpus.is_empty() {
-        return bad(format!("that is all that the booking holds of {}; give the node back instead", claim.node));
+    let gpus: Vec<_> = allocation.gpus.extract_if(.., |gpu| gpus.iter().any(|name| **name == **gpu)).collect();
+    allocation.amounts = Amounts { cpus, memory };
+    allocation.exclusive = whole.exclusive && gpus.is_empty() && amounts == Amounts::default();
+    if allocation.amounts == Amounts::default() && allocation.gpus.is_empty() {
+        return bad(format!("that is all that the booking holds of {}; give the node back instead", allocation.node));
     }
     // A booking that has devices is priced by those, and any other by its CPUs.
     let (part, of) = if whole.gpus.is_empty() {
@@ -205,30 +217,31 @@ fn split(claim: &mut Claim, amounts: Amounts, gpus: &[String]) -> Result<Claim> 
         (gpus.len() as u64, whole.gpus.len() as u64)
     };
     let rate = whole.rate * part as f64 / of.max(1) as f64;
-    claim.rate -= rate;
-    Ok(Claim { amounts, gpus, exclusive: false, leases: Vec::new(), rate, ..whole })
+    allocation.rate -= rate;
+    Ok(NodeAllocation { amounts, gpus, exclusive: false, leases: Vec::new(), rate, ..whole })
 }
 
 /// Makes the order say what is left, so that a move asks for no more.
-fn reorder(Leg { claims, order, .. }: &mut Leg, only_nodes: bool) {
-    order.nodes = Some(claims.len());
+fn reorder(Leg { allocations, order, .. }: &mut Leg, only_nodes: bool) {
+    order.nodes = Some(allocations.len());
     if order.total.take().is_some() || !only_nodes {
-        let most = |amount: fn(&Claim) -> u64| claims.iter().map(amount).max();
-        (order.cpus, order.memory) = (most(|it| it.amounts.cpus), most(|it| it.amounts.memory));
+        let most = |amount: fn(&NodeAllocation) -> u64| allocations.iter().map(amount).max();
+        order.cpus = most(|it| it.amounts.cpus);
+        order.memory = most(|it| it.amounts.memory);
         order.gpus = most(|it| it.gpus.len() as u64).map(|count| count as usize);
-        order.exclusive = claims.iter().any(|claim| claim.exclusive);
+        order.exclusive = allocations.iter().any(|allocation| allocation.exclusive);
     }
 }
 
 /// `8 CPUs, 64GiB, gpu0, gpu1`
-pub fn holding(claim: &Claim) -> String {
-    if claim.exclusive {
+pub fn holding(allocation: &NodeAllocation) -> String {
+    if allocation.exclusive {
         return "all".to_owned();
     }
-    let Amounts { cpus, memory } = claim.amounts;
+    let Amounts { cpus, memory } = allocation.amounts;
     let amounts = [
         (cpus > 0).then(|| counted(cpus as usize, "CPU")),
         (memory > 0).then(|| Dimension::Size.rounded(memory as f64)),
     ];
-    amounts.into_iter().flatten().chain(claim.gpus.iter().map(ToString::to_string)).collect::<Vec<_>>().join(", ")
+    amounts.into_iter().flatten().chain(allocation.gpus.iter().map(ToString::to_string)).collect::<Vec<_>>().join(", ")
 }

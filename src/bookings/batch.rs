@@ -2,12 +2,12 @@
 
 use super::book::retry_key;
 use super::draft::Draft;
-use super::replies::booking;
+use super::replies::booking_reply;
 use super::service::BookingService;
 use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::planning::booking::Agreement;
-use crate::scheduler::{Job, Stock};
+use crate::planning::booking::BookingRecord;
+use crate::scheduler::{BookableNodes, Job};
 
 const MAX_BATCH: usize = 1_000;
 /// How many candidate nodes the jobs of a batch keep in memory between them. The rest are matched again in their turn.
@@ -29,18 +29,19 @@ impl BookingService {
             return Err(Error::new(Code::BadRequest, message));
         }
         // If the draft goes stale, the next keeps the slots that are still free, so that each try has less to search.
-        let mut slots: Vec<Option<Agreement>> = vec![None; requests.len()];
+        let mut slots: Vec<Option<BookingRecord>> = vec![None; requests.len()];
         self.plan(
             caller,
-            |caller, stock| self.read_batch(caller, stock, requests),
-            |draft, stock, entries| {
+            |caller, bookable| self.read_batch(caller, bookable, requests),
+            |draft, bookable, entries| {
                 let mut outcomes: Vec<Option<Result<Booking>>> = vec![None; requests.len()];
                 for BatchEntry { position, .. } in entries {
-                    let is_free =
-                        |slot: &Agreement| draft.scheduler(stock).check_room(draft.ledger.calendar(), slot).is_ok();
+                    let is_free = |slot: &BookingRecord| {
+                        draft.scheduler(bookable).check_room(draft.ledger.calendar(), slot).is_ok()
+                    };
                     if let Some(slot) = slots[*position].clone().filter(is_free) {
                         outcomes[*position] =
-                            Some(take(draft, stock, &requests[*position], |_| Ok((slot, Vec::new()))));
+                            Some(take(draft, bookable, &requests[*position], |_| Ok((slot, Vec::new()))));
                     }
                 }
                 for BatchEntry { position, job } in entries {
@@ -48,13 +49,13 @@ impl BookingService {
                     let request = &requests[*position];
                     let find_slot = |draft: &Draft| {
                         let job =
-                            job.clone()?.map_or_else(|| Job::read(&draft.caller, stock, request, draft.now), Ok)?;
-                        let (slot, swapped) = draft.find_slot(stock, &job.as_of(draft.now))?;
+                            job.clone()?.map_or_else(|| Job::read(&draft.caller, bookable, request, draft.now), Ok)?;
+                        let (slot, swapped) = draft.find_slot(bookable, &job.as_of(draft.now))?;
                         slots[*position] = Some(slot.clone());
                         Ok((slot, swapped))
                     };
                     if outcomes[*position].is_none() {
-                        outcomes[*position] = Some(take(draft, stock, request, find_slot));
+                        outcomes[*position] = Some(take(draft, bookable, request, find_slot));
                     }
                 }
                 let outcomes = outcomes.into_iter().flatten().map(|outcome| match outcome {
@@ -69,19 +70,25 @@ impl BookingService {
     }
 
     /// Matches each request's goals, and puts the requests into the order in which to book them.
-    fn read_batch(&self, caller: &Caller, stock: &Stock, requests: &[BookingRequest]) -> Result<Vec<BatchEntry>> {
+    fn read_batch(
+        &self,
+        caller: &Caller,
+        bookable: &BookableNodes,
+        requests: &[BookingRequest],
+    ) -> Result<Vec<BatchEntry>> {
         let now = self.clock.now();
         let mut entries = Vec::new();
         let mut candidates = 0;
         for (position, request) in requests.iter().enumerate() {
-            let job = Job::read(caller, stock, request, now);
+            let job = Job::read(caller, bookable, request, now);
             caller.deadline.check()?;
             // A mistake refuses all, so that the corrected batch books nothing twice.
             if let Some(error) = job.as_ref().err().filter(|error| !error.is_refusal()) {
                 return Err(error.clone().about(format!("request {}", position + 1)));
             }
             let freedom = job.as_ref().ok().map(Job::freedom);
-            candidates += job.iter().flat_map(|job| &job.tasks).map(|task| task.pool.members.len()).sum::<usize>();
+            candidates +=
+                job.iter().flat_map(|job| &job.tasks).map(|task| task.candidates.members.len()).sum::<usize>();
             let job = job.map(|job| (candidates <= MAX_KEPT_CANDIDATES).then_some(job));
             entries.push((freedom, BatchEntry { position, job }));
         }
@@ -93,14 +100,14 @@ impl BookingService {
 /// Books the slot that `find_slot` gives, unless the request's retry key shows that it has been booked already.
 fn take(
     draft: &mut Draft,
-    stock: &Stock,
+    bookable: &BookableNodes,
     request: &BookingRequest,
-    find_slot: impl FnOnce(&Draft) -> Result<(Agreement, Vec<Agreement>)>,
+    find_slot: impl FnOnce(&Draft) -> Result<(BookingRecord, Vec<BookingRecord>)>,
 ) -> Result<Booking> {
     let retry = retry_key(request)?;
     if let Some(earlier) = draft.earlier_try(draft.caller.owner_of(request)?, retry.as_ref())? {
-        return Ok(booking(&earlier, draft.now));
+        return Ok(booking_reply(&earlier, draft.now));
     }
     let (slot, swapped) = find_slot(draft)?;
-    draft.take_slot(stock, Agreement { retry, ..slot }, &swapped, request)
+    draft.take_slot(bookable, BookingRecord { retry, ..slot }, &swapped, request)
 }

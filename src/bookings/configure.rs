@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::proposal::CONFIGURATION;
-use super::replies::booking;
+use super::replies::booking_reply;
 use super::review::Suspects;
 use super::service::BookingService;
 use crate::api::{Caller, ConfigureRequest, Configured, File, Maintenance, MaintenanceRequest, Role};
@@ -13,9 +13,9 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, Seconds, Side};
 use crate::config::{Controls, Settings, StoredSettings};
 use crate::knowledge::catalog::Subject;
-use crate::matching::Wording;
-use crate::scheduler::Stock;
-use crate::snapshot::Knowledge;
+use crate::matching::GoalText;
+use crate::scheduler::BookableNodes;
+use crate::snapshot::Snapshot;
 
 /// The keys at the top of a file, and each maintenance window.
 fn topics(text: &str) -> BTreeSet<String> {
@@ -64,35 +64,35 @@ impl BookingService {
     fn reconfigure(&self, caller: &Caller, is_dry_run: bool, edit: impl Fn(&Settings) -> File) -> Result<Configured> {
         caller.require(Role::Admin, "configure the broker")?;
         let caller = &caller.detached();
-        let knowledge = self.sources.snapshot()?;
-        let read = |draft: &Draft| self.read_configuration(caller, &knowledge, &edit(&draft.settings), &draft.settings);
-        let stock_under =
-            |settings| Arc::new(Stock::of(caller, self.matcher.clone(), knowledge.clone(), Arc::new(settings)));
-        let (stock, warnings, hit) = if is_dry_run {
+        let snapshot = self.sources.snapshot()?;
+        let read = |draft: &Draft| self.read_configuration(caller, &snapshot, &edit(&draft.settings), &draft.settings);
+        let bookable_under =
+            |settings| Arc::new(BookableNodes::of(caller, self.matcher.clone(), snapshot.clone(), Arc::new(settings)));
+        let (bookable, warnings, hit) = if is_dry_run {
             let mut draft = self.draft(caller)?;
             let (settings, warnings) = read(&draft)?;
-            draft.assume(stock_under(settings));
+            draft.assume(bookable_under(settings));
             let (mut hit, broken) = draft.find_broken(&Suspects::All)?;
             hit.extend(draft.move_or_flag(&broken)?);
-            (draft.stock()?, warnings, hit)
+            (draft.bookable_nodes()?, warnings, hit)
         } else {
             let (settings, warnings) = self.change(caller, |draft| {
                 let (settings, warnings) = read(draft)?;
                 draft.proposal.configuration = settings.stored.clone();
                 Ok((settings, warnings))
             })?;
-            (stock_under(settings), warnings, self.review_edits(caller, None)?)
+            (bookable_under(settings), warnings, self.review_edits(caller, None)?)
         };
         let now = self.clock.now();
-        let controls = &stock.settings.controls;
+        let controls = &bookable.settings.controls;
         let next_windows = controls.maintenance.iter().enumerate().filter_map(|(at, (_, outage))| {
             let Interval { start, end } = outage.during(Interval::onward(now)).next()?;
-            let nodes = stock.nodes_under_maintenance(at);
+            let nodes = bookable.nodes_under_maintenance(at);
             Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), nodes })
         });
         Ok(Configured {
             maintenance: next_windows.collect(),
-            hit: hit.iter().map(|agreement| booking(agreement, now)).collect(),
+            hit: hit.iter().map(|booking| booking_reply(booking, now)).collect(),
             warnings,
             zone: caller.zone_or(&controls.zone).iana_name().map(str::to_owned),
         })
@@ -102,7 +102,7 @@ impl BookingService {
     fn read_configuration(
         &self,
         caller: &Caller,
-        knowledge: &Arc<Knowledge>,
+        snapshot: &Arc<Snapshot>,
         file: &File,
         earlier: &Settings,
     ) -> Result<(Settings, Vec<Error>)> {
@@ -112,16 +112,16 @@ impl BookingService {
         let mut warnings = Vec::new();
         for nodes in controls.goals() {
             let at_goal = |code, message: &str| Error::new(code, message).at(nodes.span).within(&file.path, &file.text);
-            let wish =
-                self.matcher.wish(caller, knowledge.clone(), Wording { goal: &nodes.goal, ..Wording::default() });
-            let wish = wish.map_err(|error| at_goal(error.code(), error.message()))?;
-            if wish.goal.subject != Subject::Node {
+            let resolved =
+                self.matcher.resolve(caller, snapshot.clone(), GoalText { goal: &nodes.goal, ..GoalText::default() });
+            let resolved = resolved.map_err(|error| at_goal(error.code(), error.message()))?;
+            if resolved.goal.subject != Subject::Node {
                 return Err(at_goal(Code::BadValue, "this goal is not about nodes"));
             }
-            if wish.exact_nodes().is_empty() {
+            if resolved.exact_nodes().is_empty() {
                 warnings.push(at_goal(Code::NoMatch, "no node meets this goal yet"));
             }
-            goals.insert(nodes.goal.clone(), format!("{:#}", wish.goal));
+            goals.insert(nodes.goal.clone(), format!("{:#}", resolved.goal));
         }
         let doubt = |message: String| Error::new(Code::NotFound, message).about(&file.path);
         for (_, outage) in
@@ -130,7 +130,7 @@ impl BookingService {
             let start = outage.first.start;
             warnings.push(doubt(format!("`{}`, from {start}, lies in the past", outage.name)).with_times([start]));
         }
-        let tools = &knowledge.synthesis.registry.tools;
+        let tools = &snapshot.synthesis.registry.tools;
         for name in controls.seats.keys().filter(|name| tools.iter().all(|tool| tool.name.to_lowercase() != **name)) {
             warnings.push(doubt(format!("`{name}` has seats, but is not a known activity")));
         }

@@ -15,8 +15,8 @@ use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::base::values::{Instant, Interval};
 use crate::config::Settings;
-use crate::planning::booking::{Agreement, BookingState, Change, Entry, Ledger, Leg, Present, Stage};
-use crate::scheduler::{Scheduler, Stock};
+use crate::planning::booking::{BookingRecord, BookingState, Change, Entry, Ledger, Leg, Present, Stage};
+use crate::scheduler::{BookableNodes, Scheduler};
 use crate::storage::{Posting, ReadSet, Record, RecordRow, Scope, Tables};
 
 pub struct Draft {
@@ -30,7 +30,7 @@ pub struct Draft {
     present: Present,
     is_clock_replaced: bool,
     /// Loaded when first needed, since cancelling or shortening a booking needs no facts.
-    stock: OnceCell<Arc<Stock>>,
+    bookable: OnceCell<Arc<BookableNodes>>,
     /// By id, the position of each booking among the proposal's.
     written: FxHashMap<String, usize>,
     /// What has been read so far.
@@ -41,8 +41,8 @@ pub struct Draft {
 struct Reads {
     queries: ReadSet,
     /// The bookings that the ledger does not have, such as offers, as they were first read.
-    bookings: FxHashMap<String, Arc<Agreement>>,
-    by_party: HashMap<(Party, i64), Vec<Arc<Agreement>>>,
+    bookings: FxHashMap<String, Arc<BookingRecord>>,
+    by_party: HashMap<(Party, i64), Vec<Arc<BookingRecord>>>,
     balances: FxHashMap<String, i64>,
 }
 
@@ -54,13 +54,13 @@ pub enum Party {
 }
 
 impl Draft {
-    /// `stock` is that of an earlier try at the same change. Its searches need not be made again.
+    /// `bookable` is that of an earlier try at the same change. Its searches need not be made again.
     pub(super) fn begin(
         inputs: &Arc<Inputs>,
         cache: &LedgerCache,
         clock: &Clock,
         caller: &Caller,
-        stock: Option<Arc<Stock>>,
+        bookable: Option<Arc<BookableNodes>>,
     ) -> Result<Self> {
         let present = Present::of(clock);
         let mut reads = Reads::default();
@@ -68,7 +68,9 @@ impl Draft {
         let LedgerState { ledger, position } = cache.latest(&inputs.database, present)?;
         Ok(Self {
             caller: caller.clone(),
-            stock: stock.filter(|it| Arc::ptr_eq(&it.settings, &settings)).map_or_else(OnceCell::new, OnceCell::from),
+            bookable: bookable
+                .filter(|it| Arc::ptr_eq(&it.settings, &settings))
+                .map_or_else(OnceCell::new, OnceCell::from),
             settings,
             now: present.now,
             ledger: ledger.until(&caller.deadline),
@@ -82,26 +84,26 @@ impl Draft {
     }
 
     /// The proposal, and the nodes that it was planned on if any were looked at.
-    pub(super) fn finish(self) -> (Proposal, Option<Arc<Stock>>) {
-        (Proposal { reads: self.reads.into_inner().queries, ..self.proposal }, self.stock.into_inner())
+    pub(super) fn finish(self) -> (Proposal, Option<Arc<BookableNodes>>) {
+        (Proposal { reads: self.reads.into_inner().queries, ..self.proposal }, self.bookable.into_inner())
     }
 
-    pub fn stock(&self) -> Result<Arc<Stock>> {
-        if let Some(stock) = self.stock.get() {
-            return Ok(stock.clone());
+    pub fn bookable_nodes(&self) -> Result<Arc<BookableNodes>> {
+        if let Some(bookable) = self.bookable.get() {
+            return Ok(bookable.clone());
         }
-        let stock = self.inputs.stock(&self.caller, self.settings.clone())?;
-        Ok(self.stock.get_or_init(|| stock).clone())
+        let bookable = self.inputs.bookable_nodes(&self.caller, self.settings.clone())?;
+        Ok(self.bookable.get_or_init(|| bookable).clone())
     }
 
     /// Goes on under a configuration that is not stored yet.
-    pub(super) fn assume(&mut self, stock: Arc<Stock>) {
-        self.settings = stock.settings.clone();
-        self.stock = stock.into();
+    pub(super) fn assume(&mut self, bookable: Arc<BookableNodes>) {
+        self.settings = bookable.settings.clone();
+        self.bookable = bookable.into();
     }
 
-    pub fn scheduler<'a>(&'a self, stock: &'a Stock) -> Scheduler<'a> {
-        Scheduler { stock, ledger: &self.ledger, now: self.now, caller: &self.caller }
+    pub fn scheduler<'a>(&'a self, bookable: &'a BookableNodes) -> Scheduler<'a> {
+        Scheduler { bookable, ledger: &self.ledger, now: self.now, caller: &self.caller }
     }
 
     /// Reads from the database. The draft is committed only if the same queries still give the same rows.
@@ -120,38 +122,38 @@ impl Draft {
         self.reads.get_mut().queries = ReadSet::default();
     }
 
-    pub fn find(&self, id: &str) -> Result<Agreement> {
+    pub fn find(&self, id: &str) -> Result<BookingRecord> {
         if let Some(known) = self.known(id) {
-            return Ok(Agreement::clone(&known));
+            return Ok(BookingRecord::clone(&known));
         }
-        let stored = self.peek(|tables| tables.agreement(id))?.ok_or_else(|| no_such_booking(id))?;
+        let stored = self.peek(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))?;
         self.reads.borrow_mut().bookings.insert(id.to_owned(), stored.clone().into());
         Ok(stored)
     }
 
     /// A booking that the caller may change.
-    pub(super) fn own(&self, id: &str) -> Result<Agreement> {
-        let agreement = self.find(id)?;
-        self.caller.check_owner(id, &agreement.client.name).map(|()| agreement)
+    pub(super) fn own(&self, id: &str) -> Result<BookingRecord> {
+        let booking = self.find(id)?;
+        self.caller.check_owner(id, &booking.client.name).map(|()| booking)
     }
 
-    fn known(&self, id: &str) -> Option<Arc<Agreement>> {
+    fn known(&self, id: &str) -> Option<Arc<BookingRecord>> {
         let written = self.written.get(id).map(|at| &self.proposal.bookings[*at].after);
         written.or(self.ledger.get(id)).cloned().or_else(|| self.reads.borrow().bookings.get(id).cloned())
     }
 
     /// The party's bookings that are not over at `from`.
-    pub(super) fn bookings_of(&self, party: &Party, from: Instant) -> Result<Vec<Arc<Agreement>>> {
+    pub(super) fn bookings_of(&self, party: &Party, from: Instant) -> Result<Vec<Arc<BookingRecord>>> {
         let scope = match party {
             Party::User(name) => Scope { owner: Some(name), ..Scope::from(from) },
             Party::Project(name) => Scope { project: Some(name), ..Scope::from(from) },
         };
         let key = (party.clone(), from.0);
         if !self.reads.borrow().by_party.contains_key(&key) {
-            let stored = self.read(|tables| tables.agreements(scope))?;
+            let stored = self.read(|tables| tables.booking_records(scope))?;
             self.reads.borrow_mut().by_party.insert(key.clone(), stored.into_iter().map(Arc::new).collect());
         }
-        let is_theirs = |it: &&Arc<Agreement>| match party {
+        let is_theirs = |it: &&Arc<BookingRecord>| match party {
             Party::User(name) => it.client.name == *name,
             Party::Project(name) => it.client.project.as_ref() == Some(name),
         };
@@ -164,7 +166,7 @@ impl Draft {
     /// An id that no booking and no run has.
     pub fn new_id(&self) -> Result<String> {
         loop {
-            let id = Agreement::new_id(&mut fastrand::Rng::new());
+            let id = BookingRecord::new_id(&mut fastrand::Rng::new());
             if !self.written.contains_key(&id) && !self.peek(|tables| tables.is_id_taken(&id))? {
                 return Ok(id);
             }
@@ -172,29 +174,29 @@ impl Draft {
     }
 
     /// Adds what the caller did to the booking's history.
-    pub(super) fn note(&self, agreement: &mut Agreement, change: Change, note: Option<String>) {
-        agreement.history.push(Entry { at: self.now, change, by: Some(self.caller.actor()), note });
+    pub(super) fn note(&self, booking: &mut BookingRecord, change: Change, note: Option<String>) {
+        booking.history.push(Entry { at: self.now, change, by: Some(self.caller.actor()), note });
     }
 
     /// Adds what the broker itself did to the booking's history, and saves the booking.
-    pub(super) fn tell(&mut self, mut agreement: Agreement, change: Change, note: Option<String>) -> Agreement {
-        agreement.history.push(Entry { at: self.now, change, by: None, note });
-        self.save(&agreement);
-        agreement
+    pub(super) fn tell(&mut self, mut booking: BookingRecord, change: Change, note: Option<String>) -> BookingRecord {
+        booking.history.push(Entry { at: self.now, change, by: None, note });
+        self.save(&booking);
+        booking
     }
 
     /// Saves a booking that holds no more than it did, and announces what has happened to it. What a replaced clock
     /// brings about is not announced.
-    pub fn save(&mut self, agreement: &Agreement) {
-        let mut after = agreement.clone();
+    pub fn save(&mut self, booking: &BookingRecord) {
+        let mut after = booking.clone();
         let news = after.take_news(self.now, !self.is_clock_replaced);
         self.proposal.notices.extend(news.into_iter().map(|entry| notice(&after, entry)));
         let after = Arc::new(after);
-        match self.written.get(&agreement.id) {
+        match self.written.get(&booking.id) {
             Some(at) => self.proposal.bookings[*at].after = after.clone(),
             None => {
-                let write = BookingWrite { before: self.known(&agreement.id), after: after.clone(), room: Vec::new() };
-                self.written.insert(agreement.id.clone(), self.proposal.bookings.len());
+                let write = BookingWrite { before: self.known(&booking.id), after: after.clone(), room: Vec::new() };
+                self.written.insert(booking.id.clone(), self.proposal.bookings.len());
                 self.proposal.bookings.push(write);
             }
         }
@@ -202,44 +204,46 @@ impl Draft {
     }
 
     /// Saves a booking that takes new room. The draft is committed only if that room is still free.
-    pub fn place(&mut self, stock: &Stock, agreement: &Agreement) -> Result<()> {
-        let accesses = stock.accesses(agreement.client.class, self.now);
+    pub fn place(&mut self, bookable: &BookableNodes, booking: &BookingRecord) -> Result<()> {
+        let accesses = bookable.accesses(booking.client.class, self.now);
         let mut room = Vec::new();
-        for (interval, claim) in agreement.legs.iter().flat_map(Leg::parts) {
+        for (interval, allocation) in booking.legs.iter().flat_map(Leg::parts) {
             if let Some(interval) = interval.within(Interval::onward(self.now))
-                && let Some(node) = stock.node(&claim.node)
-                && let Ok(need) = stock.need_again(node, claim)
+                && let Some(node) = bookable.node(&allocation.node)
+                && let Ok(need) = bookable.need_again(node, allocation)
             {
                 room.push(RoomNeeded {
                     interval,
-                    claim: claim.clone(),
+                    allocation: allocation.clone(),
                     need,
-                    access: accesses[stock.regime(node)].clone(),
+                    access: accesses[bookable.node_policy(node)].clone(),
                 });
             }
         }
-        self.end_displaced_no_shows(agreement)?;
-        self.save(agreement);
-        self.proposal.bookings[self.written[&agreement.id]].room = room;
+        self.end_displaced_no_shows(booking)?;
+        self.save(booking);
+        self.proposal.bookings[self.written[&booking.id]].room = room;
         Ok(())
     }
 
     /// Under a clock that is set ahead, a booking may take the place of a no-show which the real clock has not ended.
     /// That end is then stored, or both would stand by the real clock.
-    fn end_displaced_no_shows(&mut self, agreement: &Agreement) -> Result<()> {
+    fn end_displaced_no_shows(&mut self, booking: &BookingRecord) -> Result<()> {
         if self.present.real >= self.now {
             return Ok(());
         }
-        let shares_a_node = |other: &Agreement| {
-            other.holdings().any(|(_, theirs)| agreement.holdings().any(|(_, ours)| ours.node == theirs.node))
+        let shares_a_node = |other: &BookingRecord| {
+            other.holdings().any(|(_, theirs)| booking.holdings().any(|(_, ours)| ours.node == theirs.node))
         };
-        for other in self.peek(|tables| tables.unclaimed_agreements(agreement.span()))? {
+        for other in self.peek(|tables| tables.unclaimed_bookings(booking.span()))? {
             if let Some(at) = other.no_show().filter(|at| self.present.real < *at && *at <= self.now)
                 && self.known(&other.id).is_none()
                 && shares_a_node(&other)
             {
-                let ended =
-                    Agreement { stage: Stage::Closed { at, state: BookingState::Terminated }, ..self.find(&other.id)? };
+                let ended = BookingRecord {
+                    stage: Stage::Closed { at, state: BookingState::Terminated },
+                    ..self.find(&other.id)?
+                };
                 self.tell(ended, Change::Terminated, Some("it was not claimed in time".to_owned()));
             }
         }
@@ -290,28 +294,25 @@ impl Draft {
     }
 
     /// Takes credits from the booking's account, or with a negative number gives them back.
-    pub fn charge(&mut self, agreement: &Agreement, credits: i64) {
+    pub fn charge(&mut self, booking: &BookingRecord, credits: i64) {
         if credits != 0 {
-            let actor = agreement.run.as_ref().map_or_else(|| self.caller.actor(), |run| format!("run {run}"));
-            let posting = Posting { at: self.now, amount: -credits, agreement: Some(agreement.id.clone()), actor };
-            self.post(&agreement.client.account(), posting);
+            let actor = booking.run.as_ref().map_or_else(|| self.caller.actor(), |run| format!("run {run}"));
+            let posting = Posting { at: self.now, amount: -credits, booking: Some(booking.id.clone()), actor };
+            self.post(&booking.client.account(), posting);
         }
     }
 
     /// Gives back whole credits, and never more than was paid. Returns that in words, if it is any.
-    pub fn refund(&mut self, agreement: &mut Agreement, credits: f64) -> Option<String> {
-        let credits = ((credits + 1e-6) as u64).min(agreement.cost);
-        agreement.cost -= credits;
-        self.charge(agreement, -(credits as i64));
+    pub fn refund(&mut self, booking: &mut BookingRecord, credits: f64) -> Option<String> {
+        let credits = ((credits + 1e-6) as u64).min(booking.cost);
+        booking.cost -= credits;
+        self.charge(booking, -(credits as i64));
         (credits > 0).then(|| format!("{} refunded", counted(credits as usize, "credit")))
     }
 
     /// The error for what cannot be done to a booking in its present state. `action` follows "cannot be".
-    pub(super) fn too_late(&self, agreement: &Agreement, action: &str) -> Error {
-        Error::new(
-            Code::Conflict,
-            format!("`{}` is {}, and cannot be {action}", agreement.id, agreement.state(self.now)),
-        )
+    pub(super) fn too_late(&self, booking: &BookingRecord, action: &str) -> Error {
+        Error::new(Code::Conflict, format!("`{}` is {}, and cannot be {action}", booking.id, booking.state(self.now)))
     }
 }
 

@@ -14,12 +14,12 @@ impl BookingService {
     /// transaction, so it happens once, whoever calls this and whoever dies.
     pub fn do_timed_duties(&self, caller: &Caller) -> Result<()> {
         while !self.clock.is_replaced()
-            && !self.database.glance(|tables| tables.agreements_due(self.clock.now(), 1))?.is_empty()
+            && !self.database.glance(|tables| tables.bookings_due(self.clock.now(), 1))?.is_empty()
         {
             self.change(caller, |draft| {
-                for due in draft.peek(|tables| tables.agreements_due(draft.now, BATCH))? {
-                    let agreement = draft.find(&due.id)?;
-                    draft.save(&agreement);
+                for due in draft.peek(|tables| tables.bookings_due(draft.now, BATCH))? {
+                    let booking = draft.find(&due.id)?;
+                    draft.save(&booking);
                 }
                 draft.proposal.notices.sort_by_key(|notice| (notice.at, !notice.change.is_some_and(Change::is_an_end)));
                 draft.proposal.forget_before = Some(draft.now - Seconds::DAY);

@@ -9,14 +9,14 @@ use super::ledger_cache::Reserved;
 use super::review::Suspects;
 use super::service::BookingService;
 use crate::api::Caller;
-use crate::api::agents::{self, Enforcement, OutsideReservation, Reach, Reservation, Reservations, Share};
+use crate::api::agents::{self, AgentScope, Enforcement, OutsideReservation, Reservation, Reservations, Share};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, NodeKey, Seconds};
 use crate::base::vocab::gm;
 use crate::config::Overrun;
-use crate::planning::booking::{Agreement, Change, Outside, Receipt, Stage};
-use crate::planning::{Amounts, Claim};
-use crate::scheduler::Stock;
+use crate::planning::booking::{BookingRecord, Change, Outside, Receipt, Stage};
+use crate::planning::{Amounts, NodeAllocation};
+use crate::scheduler::BookableNodes;
 use crate::storage::Tables;
 
 /// Nodes times occurrences, over all that one batch system has given to others.
@@ -24,12 +24,12 @@ const MAX_OUTSIDE: usize = 2_000_000;
 
 /// The nodes of one batch system, by the names that it knows them by.
 struct Cluster<'a> {
-    stock: &'a Stock,
+    bookable: &'a BookableNodes,
     nodes: FxHashMap<&'a str, &'a NodeKey>,
 }
 
-pub fn reservation_name(agreement: &Agreement, leg: usize) -> String {
-    if leg == 0 { agreement.id.clone() } else { format!("{}-{}", agreement.id, leg + 1) }
+pub fn reservation_name(booking: &BookingRecord, leg: usize) -> String {
+    if leg == 0 { booking.id.clone() } else { format!("{}-{}", booking.id, leg + 1) }
 }
 
 impl BookingService {
@@ -39,16 +39,17 @@ impl BookingService {
         caller: &Caller,
         Enforcement { source, outside, answers }: &Enforcement,
     ) -> Result<Reservations> {
-        let (stock, reach) = (self.stock(caller)?, Reach::Source(source.clone()));
-        self.sources.check_reach(caller, &stock.knowledge.store, &reach)?;
+        let bookable = self.bookable_nodes(caller)?;
+        let scope = AgentScope::Source(source.clone());
+        self.sources.check_scope(caller, &bookable.snapshot.store, &scope)?;
         if outside.iter().map(|it| it.times.len() * it.nodes.len()).sum::<usize>() > MAX_OUTSIDE {
             return Err(Error::new(
                 Code::TooLarge,
                 format!("others' reservations hold nodes at most {MAX_OUTSIDE} times"),
             ));
         }
-        let nodes = self.sources.nodes_within(&stock.knowledge.store, &reach);
-        let cluster = Cluster { stock: &stock, nodes: nodes.iter().map(|key| (&*key.name, key)).collect() };
+        let nodes = self.sources.nodes_within(&bookable.snapshot.store, &scope);
+        let cluster = Cluster { bookable: &bookable, nodes: nodes.iter().map(|key| (&*key.name, key)).collect() };
         self.set_reserved(
             caller,
             Reserved { source: source.clone(), outside: outside.iter().map(|it| cluster.outside(it)).collect() },
@@ -85,7 +86,9 @@ impl BookingService {
         transaction.commit()?;
         let gone = earlier.iter().filter(|it| !reserved.outside.contains(it));
         let new = reserved.outside.iter().filter(|it| !earlier.contains(it));
-        let nodes = BTreeSet::from_iter(gone.chain(new).flat_map(|it| &it.claims).map(|claim| claim.node.clone()));
+        let nodes = BTreeSet::from_iter(
+            gone.chain(new).flat_map(|it| &it.allocations).map(|allocation| allocation.node.clone()),
+        );
         self.review(caller, &Suspects::OnNodes(nodes.into_iter().collect())).map(drop)
     }
 }
@@ -106,7 +109,7 @@ impl Draft {
             if receipts.iter().all(|receipt| before.receipts.contains(receipt)) {
                 continue;
             }
-            let mut after = Agreement::clone(before);
+            let mut after = BookingRecord::clone(before);
             after.receipts.retain(|receipt| !cluster.has(&receipt.node));
             after.receipts.extend(receipts);
             let refusal = after.refusal(self.now).map(str::to_owned);
@@ -129,32 +132,35 @@ impl Cluster<'_> {
 
     /// The node's CPUs, and how many of them a core has.
     fn cpus_of(&self, node: &NodeKey) -> (u64, u64) {
-        let number = |property| self.stock.node(node).and_then(|id| self.stock.knowledge.store.number_of(id, property));
+        let number =
+            |property| self.bookable.node(node).and_then(|id| self.bookable.snapshot.store.number_of(id, property));
         let cpus = number(gm::TOTAL_CPUS).unwrap_or(1.0);
         (cpus as u64, number(gm::CORES).map_or(1.0, |cores| (cpus / cores.max(1.0)).round().max(1.0)) as u64)
     }
 
-    fn reservations(&self, agreement: &Agreement, now: Instant, is_flexible: bool) -> Vec<Reservation> {
-        let reserved = |claim: &Claim| {
-            let ((all, threads), cpus) = (self.cpus_of(&claim.node), claim.amounts.cpus);
-            let (node, is_whole) = (claim.node.name.to_string(), claim.exclusive || cpus >= all);
-            agents::Reserved { node, cpus, cores: cpus.div_ceil(threads).max(1), gpus: claim.gpus.len(), is_whole }
+    fn reservations(&self, booking: &BookingRecord, now: Instant, is_flexible: bool) -> Vec<Reservation> {
+        let reserved = |allocation: &NodeAllocation| {
+            let (all, threads) = self.cpus_of(&allocation.node);
+            let cpus = allocation.amounts.cpus;
+            let node = allocation.node.name.to_string();
+            let is_whole = allocation.exclusive || cpus >= all;
+            agents::Reserved { node, cpus, cores: cpus.div_ceil(threads).max(1), gpus: allocation.gpus.len(), is_whole }
         };
-        let ahead = agreement.legs.iter().enumerate().filter(|(_, leg)| leg.interval.end > now);
+        let ahead = booking.legs.iter().enumerate().filter(|(_, leg)| leg.interval.end > now);
         let all = ahead.map(|(at, leg)| Reservation {
-            name: reservation_name(agreement, at),
-            booking: agreement.id.clone(),
-            user: agreement.client.name.clone(),
+            name: reservation_name(booking, at),
+            booking: booking.id.clone(),
+            user: booking.client.name.clone(),
             start: leg.interval.start.timestamp(),
             end: leg.interval.end.timestamp(),
-            nodes: leg.claims.iter().filter(|claim| self.has(&claim.node)).map(reserved).collect(),
-            is_flexible: is_flexible && agreement.run.is_some(),
+            nodes: leg.allocations.iter().filter(|allocation| self.has(&allocation.node)).map(reserved).collect(),
+            is_flexible: is_flexible && booking.run.is_some(),
         });
         all.filter(|reservation| !reservation.nodes.is_empty()).collect()
     }
 
     fn outside(&self, OutsideReservation { name, times, nodes }: &OutsideReservation) -> Outside {
-        let claim = |(name, share): (&String, &Share)| {
+        let allocation = |(name, share): (&String, &Share)| {
             let node = (*self.nodes.get(&**name)?).clone();
             let (all, threads) = self.cpus_of(&node);
             let cpus = match *share {
@@ -162,8 +168,10 @@ impl Cluster<'_> {
                 Share::Cores(cores) => u64::from(cores) * threads,
                 Share::Cpus(cpus) => cpus.into(),
             };
-            let (amounts, gpus, leases) = (Amounts { cpus: cpus.min(all), memory: 0 }, Vec::new(), Vec::new());
-            Some(Claim {
+            let amounts = Amounts { cpus: cpus.min(all), memory: 0 };
+            let gpus = Vec::new();
+            let leases = Vec::new();
+            Some(NodeAllocation {
                 node,
                 amounts,
                 gpus,
@@ -178,7 +186,7 @@ impl Cluster<'_> {
         Outside {
             name: name.clone(),
             intervals: intervals.filter(|it| it.start < it.end).collect(),
-            claims: nodes.iter().filter_map(claim).collect(),
+            allocations: nodes.iter().filter_map(allocation).collect(),
         }
     }
 }

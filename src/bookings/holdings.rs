@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::replies::allocation;
+use super::replies::allocation_reply;
 use super::service::BookingService;
-use crate::api::agents::{Holdings, Reach};
+use crate::api::agents::{AgentScope, Holdings};
 use crate::api::{Authorization, AuthorizationRequest, Caller, Holding, Role};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Interval, NodeKey, Seconds};
@@ -35,28 +35,31 @@ impl BookingService {
         Ok(Authorization { allowed, reason, holdings })
     }
 
-    pub fn holdings(&self, caller: &Caller, reach: &Reach) -> Result<Holdings> {
+    pub fn holdings(&self, caller: &Caller, scope: &AgentScope) -> Result<Holdings> {
         let store = &self.sources.snapshot()?.store;
-        self.sources.check_reach(caller, store, reach)?;
-        Ok(Holdings { holdings: self.held_of(&self.sources.nodes_within(store, reach))? })
+        self.sources.check_scope(caller, store, scope)?;
+        Ok(Holdings { holdings: self.held_of(&self.sources.nodes_within(store, scope))? })
     }
 
     fn held_of(&self, nodes: &[NodeKey]) -> Result<Vec<Holding>> {
-        let (now, nodes) = (self.clock.now(), FxHashSet::from_iter(nodes));
+        let now = self.clock.now();
+        let nodes = FxHashSet::from_iter(nodes);
         let moment = Interval::starting(now, Seconds(1));
         let mut holdings = Vec::new();
-        for agreement in self.database.read(|tables| tables.agreements(Scope::during(moment)))? {
-            let state = agreement.state(now);
-            for leg in agreement
+        for booking in self.database.read(|tables| tables.booking_records(Scope::during(moment)))? {
+            let state = booking.state(now);
+            for leg in booking
                 .legs
                 .iter()
                 .filter(|leg| leg.interval.overlaps(moment) && state.is_standing() && state != BookingState::Held)
             {
-                holdings.extend(leg.claims.iter().filter(|claim| nodes.contains(&claim.node)).map(|claim| Holding {
-                    booking: agreement.id.clone(),
-                    user: agreement.client.name.clone(),
-                    allocation: allocation(leg, claim, true),
-                }));
+                holdings.extend(leg.allocations.iter().filter(|allocation| nodes.contains(&allocation.node)).map(
+                    |allocation| Holding {
+                        booking: booking.id.clone(),
+                        user: booking.client.name.clone(),
+                        allocation: allocation_reply(leg, allocation, true),
+                    },
+                ));
             }
         }
         Ok(holdings)

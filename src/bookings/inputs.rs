@@ -11,8 +11,8 @@ use crate::base::values::Instant;
 use crate::config::{Controls, ForwardedUse, Settings, StoredSettings};
 use crate::matching::MatchService;
 use crate::planning::booking::RetryKey;
-use crate::scheduler::Stock;
-use crate::snapshot::Knowledge;
+use crate::scheduler::BookableNodes;
+use crate::snapshot::Snapshot;
 use crate::sources::SourceService;
 use crate::storage::{Database, ReadSet, Tables};
 
@@ -32,7 +32,7 @@ pub struct Inputs {
     pub forwarded: Forwarded,
     /// The configuration as it was last parsed.
     settings: Mutex<Arc<Settings>>,
-    stock: Mutex<Option<Arc<Stock>>>,
+    bookable: Mutex<Option<Arc<BookableNodes>>>,
 }
 
 impl Inputs {
@@ -42,7 +42,7 @@ impl Inputs {
         matcher: Arc<MatchService>,
         forwarded: Forwarded,
     ) -> Self {
-        Self { database, sources, matcher, forwarded, settings: Mutex::default(), stock: Mutex::default() }
+        Self { database, sources, matcher, forwarded, settings: Mutex::default(), bookable: Mutex::default() }
     }
 
     /// The configuration in force. The query for it is added to `reads`.
@@ -58,22 +58,23 @@ impl Inputs {
     }
 
     /// The nodes of the latest snapshot, as `settings` make them bookable.
-    pub fn stock(&self, caller: &Caller, settings: Arc<Settings>) -> Result<Arc<Stock>> {
-        let knowledge = self.sources.snapshot()?;
-        let earlier = self.stock.lock().clone();
+    pub fn bookable_nodes(&self, caller: &Caller, settings: Arc<Settings>) -> Result<Arc<BookableNodes>> {
+        let snapshot = self.sources.snapshot()?;
+        let earlier = self.bookable.lock().clone();
         let is_current =
-            |it: &Arc<Stock>| Arc::ptr_eq(&it.knowledge, &knowledge) && Arc::ptr_eq(&it.settings, &settings);
-        if let Some(stock) = earlier.clone().filter(is_current) {
-            return Ok(stock);
+            |it: &Arc<BookableNodes>| Arc::ptr_eq(&it.snapshot, &snapshot) && Arc::ptr_eq(&it.settings, &settings);
+        if let Some(bookable) = earlier.clone().filter(is_current) {
+            return Ok(bookable);
         }
-        let stock =
-            Arc::new(Stock::of(caller, self.matcher.clone(), knowledge, settings).succeeding(earlier.as_deref()));
-        *self.stock.lock() = Some(stock.clone());
-        Ok(stock)
+        let bookable = Arc::new(
+            BookableNodes::of(caller, self.matcher.clone(), snapshot, settings).succeeding(earlier.as_deref()),
+        );
+        *self.bookable.lock() = Some(bookable.clone());
+        Ok(bookable)
     }
 
     /// Lets go of the cached nodes if they would keep a snapshot alive that shares little with the latest.
-    pub fn drop_outdated_stock(&self, latest: &Knowledge) {
-        let _outdated = self.stock.lock().take_if(|stock| !stock.is_close_to(latest));
+    pub fn drop_outdated_bookable(&self, latest: &Snapshot) {
+        let _outdated = self.bookable.lock().take_if(|bookable| !bookable.is_close_to(latest));
     }
 }

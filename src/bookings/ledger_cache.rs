@@ -78,7 +78,7 @@ impl LedgerCache {
             return Ok(Outcome::Stale);
         }
         proposal.write(tables)?;
-        let position = tables.last_agreement_change()?;
+        let position = tables.last_booking_change()?;
         transaction.commit()?;
 
         // The state is taken out, so that a panic leaves no ledger and not a wrong one.
@@ -92,21 +92,21 @@ impl LedgerCache {
 
 /// Brings the ledger level with the log.
 fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: Present) -> Result<&'a LedgerState> {
-    let changes = slot.as_ref().map(|state| tables.agreements_after(state.position)).transpose()?.flatten();
+    let changes = slot.as_ref().map(|state| tables.bookings_after(state.position)).transpose()?.flatten();
     let (mut state, changed) = match slot.take().zip(changes) {
         Some(known) => known,
         None => {
             let reserved = tables.open_records::<Reserved>()?;
             let ledger = Ledger::beside(reserved.iter().flat_map(|it| &it.outside));
-            let state = LedgerState { ledger, position: tables.last_agreement_change()? };
-            (state, tables.agreements(Scope::from(present.earlier()))?)
+            let state = LedgerState { ledger, position: tables.last_booking_change()? };
+            (state, tables.booking_records(Scope::from(present.earlier()))?)
         }
     };
     if !changed.is_empty() {
-        state.position = tables.last_agreement_change()?;
+        state.position = tables.last_booking_change()?;
     }
-    for agreement in changed {
-        state.ledger.record(agreement.into(), present);
+    for booking in changed {
+        state.ledger.record(booking.into(), present);
     }
     state.ledger.advance(present);
     Ok(slot.insert(state))

@@ -6,19 +6,19 @@ use crate::api::{Booking, Caller, ClaimRequest, Role, TerminateRequest, Ticket};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::secrets::{digest, secret};
 use crate::base::values::Interval;
-use crate::planning::booking::{Agreement, BookingState, Change, Stage};
+use crate::planning::booking::{BookingRecord, BookingState, Change, Stage};
 
 impl BookingService {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
     pub fn cancel(&self, caller: &Caller, id: &str) -> Result<Booking> {
         self.amend(caller, id, |draft| {
-            let agreement = draft.own(id)?;
-            match agreement.state(draft.now) {
-                BookingState::Cancelled => Ok(agreement),
+            let booking = draft.own(id)?;
+            match booking.state(draft.now) {
+                BookingState::Cancelled => Ok(booking),
                 BookingState::Offered | BookingState::Held | BookingState::Declined | BookingState::Expired => {
-                    draft.decline(agreement, None)
+                    draft.decline(booking, None)
                 }
-                _ => draft.close(agreement, BookingState::Cancelled, Change::Cancelled, None),
+                _ => draft.close(booking, BookingState::Cancelled, Change::Cancelled, None),
             }
         })
     }
@@ -26,35 +26,35 @@ impl BookingService {
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
         self.amend(caller, id, |draft| {
-            let mut agreement = draft.presented(id, request)?;
-            match agreement.state(draft.now) {
-                BookingState::Claimed => return Ok(agreement),
-                _ => draft.check_running(&agreement, "claimed")?,
+            let mut booking = draft.presented(id, request)?;
+            match booking.state(draft.now) {
+                BookingState::Claimed => return Ok(booking),
+                _ => draft.check_running(&booking, "claimed")?,
             }
             // A run with a replaced clock may have seen it lapse, and given its nodes to another.
-            let could_have_lapsed = agreement.no_show().is_some() && agreement.problem.is_none();
-            agreement.is_claimed = true;
-            draft.note(&mut agreement, Change::Claimed, request.ticket.as_ref().map(|_| "with its ticket".to_owned()));
+            let could_have_lapsed = booking.no_show().is_some() && booking.problem.is_none();
+            booking.is_claimed = true;
+            draft.note(&mut booking, Change::Claimed, request.ticket.as_ref().map(|_| "with its ticket".to_owned()));
             if could_have_lapsed {
-                let stock = draft.stock()?;
-                draft.scheduler(&stock).check_room(&draft.ledger.calendar_without(id), &agreement)?;
-                draft.place(&stock, &agreement)?;
+                let bookable = draft.bookable_nodes()?;
+                draft.scheduler(&bookable).check_room(&draft.ledger.calendar_without(id), &booking)?;
+                draft.place(&bookable, &booking)?;
             } else {
-                draft.save(&agreement);
+                draft.save(&booking);
             }
-            Ok(agreement)
+            Ok(booking)
         })
     }
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
         self.amend(caller, id, |draft| {
-            let agreement = draft.presented(id, request)?;
-            if agreement.state(draft.now) == BookingState::Completed {
-                return Ok(agreement);
+            let booking = draft.presented(id, request)?;
+            if booking.state(draft.now) == BookingState::Completed {
+                return Ok(booking);
             }
-            draft.check_running(&agreement, "completed")?;
-            draft.close(agreement, BookingState::Completed, Change::Completed, None)
+            draft.check_running(&booking, "completed")?;
+            draft.close(booking, BookingState::Completed, Change::Completed, None)
         })
     }
 
@@ -62,8 +62,8 @@ impl BookingService {
     pub fn terminate(&self, caller: &Caller, id: &str, request: &TerminateRequest) -> Result<Booking> {
         caller.require(Role::Admin, "terminate a booking")?;
         self.amend(caller, id, |draft| match draft.find(id)? {
-            agreement if agreement.state(draft.now) == BookingState::Terminated => Ok(agreement),
-            agreement => draft.close(agreement, BookingState::Terminated, Change::Terminated, request.reason.clone()),
+            booking if booking.state(draft.now) == BookingState::Terminated => Ok(booking),
+            booking => draft.close(booking, BookingState::Terminated, Change::Terminated, request.reason.clone()),
         })
     }
 
@@ -71,11 +71,11 @@ impl BookingService {
     pub fn ticket(&self, caller: &Caller, id: &str) -> Result<Ticket> {
         let ticket = secret()?;
         self.amend(caller, id, |draft| {
-            let mut agreement = draft.booked(id, "delegated")?;
-            agreement.ticket = Some(digest(&ticket));
-            draft.note(&mut agreement, Change::Delegated, None);
-            draft.save(&agreement);
-            Ok(agreement)
+            let mut booking = draft.booked(id, "delegated")?;
+            booking.ticket = Some(digest(&ticket));
+            draft.note(&mut booking, Change::Delegated, None);
+            draft.save(&booking);
+            Ok(booking)
         })?;
         Ok(Ticket { id: id.to_owned(), ticket })
     }
@@ -85,7 +85,7 @@ impl BookingService {
         &self,
         caller: &Caller,
         id: &str,
-        work: impl FnMut(&mut Draft) -> Result<Agreement>,
+        work: impl FnMut(&mut Draft) -> Result<BookingRecord>,
     ) -> Result<Booking> {
         self.change(caller, work)?;
         self.booking(id)
@@ -94,58 +94,61 @@ impl BookingService {
 
 impl Draft {
     /// One of the caller's that was accepted and is not over.
-    pub fn booked(&self, id: &str, deed: &str) -> Result<Agreement> {
-        let agreement = self.own(id)?;
-        if agreement.stage == Stage::Accepted && agreement.state(self.now).is_standing() {
-            Ok(agreement)
+    pub fn booked(&self, id: &str, action: &str) -> Result<BookingRecord> {
+        let booking = self.own(id)?;
+        if booking.stage == Stage::Accepted && booking.state(self.now).is_standing() {
+            Ok(booking)
         } else {
-            Err(self.too_late(&agreement, deed))
+            Err(self.too_late(&booking, action))
         }
     }
 
-    pub fn decline(&mut self, mut agreement: Agreement, note: Option<String>) -> Result<Agreement> {
-        match agreement.state(self.now) {
-            BookingState::Declined | BookingState::Expired => return Ok(agreement),
+    pub fn decline(&mut self, mut booking: BookingRecord, note: Option<String>) -> Result<BookingRecord> {
+        match booking.state(self.now) {
+            BookingState::Declined | BookingState::Expired => return Ok(booking),
             BookingState::Offered | BookingState::Held => {}
-            _ => return Err(self.too_late(&agreement, "turned down")),
+            _ => return Err(self.too_late(&booking, "turned down")),
         }
-        (agreement.stage, agreement.cost) = (Stage::Closed { at: self.now, state: BookingState::Declined }, 0);
-        self.note(&mut agreement, Change::Declined, note);
-        self.save(&agreement);
-        Ok(agreement)
+        booking.stage = Stage::Closed { at: self.now, state: BookingState::Declined };
+        booking.cost = 0;
+        self.note(&mut booking, Change::Declined, note);
+        self.save(&booking);
+        Ok(booking)
     }
 
-    fn presented(&self, id: &str, request: &ClaimRequest) -> Result<Agreement> {
+    fn presented(&self, id: &str, request: &ClaimRequest) -> Result<BookingRecord> {
         let Some(ticket) = &request.ticket else { return self.own(id) };
-        let agreement = Some(self.find(id)?).filter(|it| it.ticket == Some(digest(ticket)));
-        agreement.ok_or_else(|| Error::new(Code::Forbidden, format!("that is not the ticket of `{id}`")))
+        let booking = Some(self.find(id)?).filter(|it| it.ticket == Some(digest(ticket)));
+        booking.ok_or_else(|| Error::new(Code::Forbidden, format!("that is not the ticket of `{id}`")))
     }
 
-    fn check_running(&self, agreement: &Agreement, deed: &str) -> Result<()> {
-        let (id, start) = (&agreement.id, agreement.span().start);
-        match agreement.state(self.now) {
+    fn check_running(&self, booking: &BookingRecord, action: &str) -> Result<()> {
+        let id = &booking.id;
+        let start = booking.span().start;
+        match booking.state(self.now) {
             BookingState::Accepted if start > self.now => {
-                Err(Error::new(Code::Conflict, format!("`{id}` cannot be {deed} before its start, {start}"))
+                Err(Error::new(Code::Conflict, format!("`{id}` cannot be {action} before its start, {start}"))
                     .with_times([start]))
             }
             BookingState::Accepted | BookingState::Active | BookingState::Claimed => Ok(()),
-            _ => Err(self.too_late(agreement, deed)),
+            _ => Err(self.too_late(booking, action)),
         }
     }
 
     fn close(
         &mut self,
-        mut agreement: Agreement,
+        mut booking: BookingRecord,
         state: BookingState,
         change: Change,
         note: Option<String>,
-    ) -> Result<Agreement> {
-        if agreement.stage != Stage::Accepted || !agreement.state(self.now).is_standing() {
-            return Err(self.too_late(&agreement, &state.to_string()));
+    ) -> Result<BookingRecord> {
+        if booking.stage != Stage::Accepted || !booking.state(self.now).is_standing() {
+            return Err(self.too_late(&booking, &state.to_string()));
         }
-        let is_blameless = state == BookingState::Terminated || agreement.problem.is_some();
-        let unused = agreement.legs.iter().filter_map(|leg| {
-            let (rest, credits) = (leg.interval.within(Interval::onward(self.now))?, leg.worth_from(self.now));
+        let is_blameless = state == BookingState::Terminated || booking.problem.is_some();
+        let unused = booking.legs.iter().filter_map(|leg| {
+            let rest = leg.interval.within(Interval::onward(self.now))?;
+            let credits = leg.worth_from(self.now);
             Some(if is_blameless {
                 credits as f64
             } else {
@@ -153,10 +156,10 @@ impl Draft {
             })
         });
         let unused = unused.sum();
-        let note = [note, self.refund(&mut agreement, unused)].into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
-        agreement.stage = Stage::Closed { at: self.now, state };
-        self.note(&mut agreement, change, note);
-        self.save(&agreement);
-        Ok(agreement)
+        let note = [note, self.refund(&mut booking, unused)].into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
+        booking.stage = Stage::Closed { at: self.now, state };
+        self.note(&mut booking, change, note);
+        self.save(&booking);
+        Ok(booking)
     }
 }

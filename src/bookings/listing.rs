@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow::Continue;
 
-use super::replies::booking;
+use super::replies::booking_reply;
 use super::service::BookingService;
 use crate::api::{Booking, BookingsRequest};
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
-use crate::planning::booking::Agreement;
+use crate::planning::booking::BookingRecord;
 use crate::storage::Scope;
 
 impl BookingService {
@@ -22,16 +22,17 @@ impl BookingService {
             following: cursor.as_deref(),
             ..Scope::from(if *all { Instant(-1) } else { now })
         };
-        cursor.as_deref().map(|id| self.agreement(id)).transpose()?;
-        let is_wanted = |it: &Agreement| (*all || it.state(now).is_standing()) && !hidden.contains(&it.id);
-        let agreements = self.database.read(|tables| tables.first_agreements(scope, limit, is_wanted))?;
-        Ok(agreements.iter().map(|agreement| booking(agreement, now)).collect())
+        cursor.as_deref().map(|id| self.booking_record(id)).transpose()?;
+        let is_wanted = |it: &BookingRecord| (*all || it.state(now).is_standing()) && !hidden.contains(&it.id);
+        let bookings = self.database.read(|tables| tables.first_bookings(scope, limit, is_wanted))?;
+        Ok(bookings.iter().map(|booking| booking_reply(booking, now)).collect())
     }
 
     /// Hands over every hold and booking that was ever made, one at a time, until `visit` fails.
     pub fn each_booking(&self, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<()> {
         let now = self.clock.now();
-        self.database
-            .read(|tables| tables.each_agreement(Scope::from(Instant(-1)), |it| visit(booking(&it, now)).map(Continue)))
+        self.database.read(|tables| {
+            tables.each_booking(Scope::from(Instant(-1)), |it| visit(booking_reply(&it, now)).map(Continue))
+        })
     }
 }

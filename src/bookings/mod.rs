@@ -31,5 +31,5 @@ pub use draft::Draft;
 pub use enforcement::reservation_name;
 pub use graph::BookingsGraph;
 pub use inputs::Forwarded;
-pub use replies::allocation;
+pub use replies::allocation_reply;
 pub use service::BookingService;

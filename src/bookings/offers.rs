@@ -1,6 +1,6 @@
 //! Making offers. They are stored, so that they can be accepted by their ids, but they hold nothing.
 
-use super::replies::booking;
+use super::replies::booking_reply;
 use super::service::BookingService;
 use crate::api::{Booking, BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
@@ -17,23 +17,23 @@ impl BookingService {
     pub fn offer(&self, caller: &Caller, request: &BookingRequest, key_prefix: Option<&str>) -> Result<Offers> {
         let request = &*self.countered(request)?;
         let limit = offer_limit(request)?;
-        self.with_job(caller, request, |draft, stock, job| {
-            let planner = draft.planner(stock, &job.client, "")?;
+        self.with_job(caller, request, |draft, bookable, job| {
+            let planner = draft.planner(bookable, &job.client, "")?;
             let alternatives = planner.alternatives(job, limit)?;
             let mut refusal = alternatives.is_empty().then(|| planner.refusal(job, job.soft_limits()));
             let mut offers = Vec::new();
             for alternative in alternatives {
                 let span = alternative.plan.span();
                 let expires = (draft.now + draft.settings.controls.offer_life).min(span.start + GRACE).min(span.end);
-                let mut agreement = alternative.plan.agreement(&alternative.job, Stage::Offered { expires });
-                if let Err(error) = draft.check_limits(stock, &agreement, agreement.cost) {
+                let mut booking = alternative.plan.booking_record(&alternative.job, Stage::Offered { expires });
+                if let Err(error) = draft.check_limits(bookable, &booking, booking.cost) {
                     refusal.get_or_insert(error);
                 } else if offers.len() < limit {
-                    draft.enrol(&mut agreement, Change::Offered, request)?;
-                    let key = key_prefix.map(|prefix| format!("{prefix}{}", agreement.id));
-                    agreement.retry = key.map(|key| RetryKey { key, request: String::new() });
-                    draft.save(&agreement);
-                    let Booking { id, start, end, allocations, cost, .. } = booking(&agreement, draft.now);
+                    draft.give_id(&mut booking, Change::Offered, request)?;
+                    let key = key_prefix.map(|prefix| format!("{prefix}{}", booking.id));
+                    booking.retry = key.map(|key| RetryKey { key, request: String::new() });
+                    draft.save(&booking);
+                    let Booking { id, start, end, allocations, cost, .. } = booking_reply(&booking, draft.now);
                     let distance = alternative.distance();
                     let gives_up = alternative.concessions.into_iter().map(|(words, _)| words).collect();
                     offers.push(Offer {

@@ -7,8 +7,8 @@ use crate::api::Notice;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, Position};
 use crate::config::StoredSettings;
-use crate::planning::booking::{Agreement, Ledger};
-use crate::planning::{Access, Claim, Need, Prospect};
+use crate::planning::booking::{BookingRecord, Ledger};
+use crate::planning::{Access, Need, NodeAllocation, Prospect};
 use crate::storage::{Posting, ReadSet, RecordRow, Tables};
 
 /// The setting that holds the operator's file.
@@ -37,8 +37,8 @@ pub struct Proposal {
 
 pub struct BookingWrite {
     /// `None` for a new booking.
-    pub before: Option<Arc<Agreement>>,
-    pub after: Arc<Agreement>,
+    pub before: Option<Arc<BookingRecord>>,
+    pub after: Arc<BookingRecord>,
     /// The room that has to be free for it. This is empty if it takes nothing new.
     pub room: Vec<RoomNeeded>,
 }
@@ -46,7 +46,7 @@ pub struct BookingWrite {
 /// All that it takes to check one allocation against a calendar.
 pub struct RoomNeeded {
     pub interval: Interval,
-    pub claim: Claim,
+    pub allocation: NodeAllocation,
     pub need: Need,
     pub access: Access,
 }
@@ -61,7 +61,7 @@ impl Proposal {
     }
 
     /// Each booking as it was, if it was there, and as it will be.
-    pub fn changed_bookings(&self) -> impl Iterator<Item = (Option<&Arc<Agreement>>, &Arc<Agreement>)> {
+    pub fn changed_bookings(&self) -> impl Iterator<Item = (Option<&Arc<BookingRecord>>, &Arc<BookingRecord>)> {
         self.bookings.iter().map(|write| (write.before.as_ref(), &write.after))
     }
 
@@ -76,9 +76,9 @@ impl Proposal {
             known.leave(&mut calendar);
         }
         others.iter().for_each(|write| write.after.enter(&mut calendar));
-        placed.iter().flat_map(|write| &write.room).all(|RoomNeeded { interval, claim, need, access }| {
-            let is_free = calendar.free_until(Prospect { need, access }, claim, *interval) >= interval.end;
-            calendar.add(*interval, claim);
+        placed.iter().flat_map(|write| &write.room).all(|RoomNeeded { interval, allocation, need, access }| {
+            let is_free = calendar.free_until(Prospect { need, access }, allocation, *interval) >= interval.end;
+            calendar.add(*interval, allocation);
             is_free
         })
     }
@@ -86,7 +86,7 @@ impl Proposal {
     /// Whether all that was read is still so, the bookings that are to be changed included.
     pub fn reads_still_hold(&self, tables: Tables<'_>) -> Result<bool> {
         for (before, after) in self.changed_bookings() {
-            if tables.agreement(&after.id)?.as_ref() != before.map(|before| &**before) {
+            if tables.booking_record(&after.id)?.as_ref() != before.map(|before| &**before) {
                 return Ok(false);
             }
         }

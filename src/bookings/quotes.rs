@@ -3,29 +3,29 @@
 use rustc_hash::FxHashMap;
 
 use super::service::BookingService;
-use crate::api::federation::{Quote, Room};
+use crate::api::federation::{Availability, Quote};
 use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, Seconds, is_up};
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::key_of;
-use crate::matching::{Wish, state_of};
+use crate::matching::{ResolvedGoal, state_of};
 use crate::planning::{Access, Calendar, Window};
-use crate::scheduler::{Choice, Ground, Job};
+use crate::scheduler::{Choice, Job, PlacementContext};
 use crate::storage::Scope;
 
 impl BookingService {
     /// The start that `book` would take, or its refusal.
     pub fn quote(&self, caller: &Caller, request: &BookingRequest) -> Result<Quote> {
-        self.with_job(caller, request, |draft, stock, job| {
-            let (agreement, _) = draft.find_slot(stock, job)?;
-            draft.check_limits(stock, &agreement, agreement.cost)?;
-            Ok(Quote { start: agreement.span().start.timestamp() })
+        self.with_job(caller, request, |draft, bookable, job| {
+            let (booking, _) = draft.find_slot(bookable, job)?;
+            draft.check_limits(bookable, &booking, booking.cost)?;
+            Ok(Quote { start: booking.span().start.timestamp() })
         })
     }
 
     /// How many of the request's nodes could be had from `at` on. Those that must go together count as all or none.
-    pub fn room(&self, caller: &Caller, request: &BookingRequest, at: Instant) -> Result<Room> {
+    pub fn availability(&self, caller: &Caller, request: &BookingRequest, at: Instant) -> Result<Availability> {
         let start = |nodes: usize, at: Option<Instant>, after: Option<Instant>| {
             let [at, after] = [at, after].map(|time| time.map(|it| it.to_string()));
             let nodes = if request.is_divisible() { Some(nodes) } else { request.nodes };
@@ -34,7 +34,8 @@ impl BookingService {
                 quote => quote.map(|it| Some(it.start)),
             }
         };
-        let (mut fitting, mut most) = (0, request.shares());
+        let mut fitting = 0;
+        let mut most = request.shares();
         while fitting < most {
             let middle = (fitting + most).div_ceil(2);
             (fitting, most) =
@@ -42,7 +43,7 @@ impl BookingService {
         }
         // The second may be one too many for a deadline, which is no fault of the request.
         let next = (fitting < request.shares()).then(|| start(fitting + 1, None, Some(at + Seconds(1))).ok()?);
-        Ok(Room { nodes: fitting, next: next.flatten() })
+        Ok(Availability { nodes: fitting, next: next.flatten() })
     }
 
     /// Whether there was capacity for the request, at each of `samples` times up to now.
@@ -53,28 +54,33 @@ impl BookingService {
         step: Seconds,
         samples: i64,
     ) -> Result<Vec<bool>> {
-        let (now, stock) = (self.clock.now(), &*self.stock(caller)?);
-        let (job, first) = (Job::read(caller, stock, request, now)?, now - Seconds(step.0 * (samples - 1)));
+        let now = self.clock.now();
+        let bookable = &*self.bookable_nodes(caller)?;
+        let job = Job::read(caller, bookable, request, now)?;
+        let first = now - Seconds(step.0 * (samples - 1));
         let period = Interval { start: first, end: now + Seconds(1) };
-        let (mut calendar, accesses) = (Calendar::default(), &vec![Access::default(); stock.regimes.len()]);
-        for agreement in self.database.read(|tables| tables.agreements(Scope::during(period)))? {
-            agreement.holdings_at(now).for_each(|(interval, claim)| calendar.add(interval, claim));
+        let mut calendar = Calendar::default();
+        let accesses = &vec![Access::default(); bookable.node_policies.len()];
+        for booking in self.database.read(|tables| tables.booking_records(Scope::during(period)))? {
+            booking.holdings_at(now).for_each(|(interval, allocation)| calendar.add(interval, allocation));
         }
-        let ground = Ground { stock, calendar: &calendar, accesses, choice: Choice::Best };
+        let ground = PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Best };
         let moments = (0..samples).map(|at| Window::at(Interval::starting(first + Seconds(step.0 * at), Seconds(1))));
-        Ok(moments.map(|moment| job.tasks.iter().all(|task| task.pool.place(ground, moment).is_some())).collect())
+        Ok(moments.map(|moment| job.tasks.iter().all(|task| task.candidates.place(ground, moment).is_some())).collect())
     }
 
     /// The CPUs of the wish's nodes, and how many of them are booked just now or down.
-    pub fn load_of(&self, wish: &Wish) -> Result<(f64, f64)> {
-        let (now, store) = (self.clock.now(), &wish.knowledge().store);
-        let (moment, mut booked) = (Interval::starting(now, Seconds(1)), FxHashMap::<_, f64>::default());
-        for agreement in self.database.read(|tables| tables.agreements(Scope::during(moment)))? {
-            for (_, claim) in agreement.holdings_at(now).filter(|(interval, _)| interval.overlaps(moment)) {
-                *booked.entry(claim.node.clone()).or_default() += claim.amounts.cpus as f64;
+    pub fn load_of(&self, resolved: &ResolvedGoal) -> Result<(f64, f64)> {
+        let now = self.clock.now();
+        let store = &resolved.snapshot().store;
+        let moment = Interval::starting(now, Seconds(1));
+        let mut booked = FxHashMap::<_, f64>::default();
+        for booking in self.database.read(|tables| tables.booking_records(Scope::during(moment)))? {
+            for (_, allocation) in booking.holdings_at(now).filter(|(interval, _)| interval.overlaps(moment)) {
+                *booked.entry(allocation.node.clone()).or_default() += allocation.amounts.cpus as f64;
             }
         }
-        Ok(wish.exact_nodes().into_iter().fold((0.0, 0.0), |(all, busy), node| {
+        Ok(resolved.exact_nodes().into_iter().fold((0.0, 0.0), |(all, busy), node| {
             let cpus = store.number_of(node, gm::TOTAL_CPUS).unwrap_or(0.0).clamp(0.0, 1e9);
             let used = booked.get(&key_of(store, node)).map_or(0.0, |it| it.min(cpus));
             (all + cpus, busy + if state_of(store, node).is_none_or(is_up) { used } else { cpus })

@@ -2,68 +2,70 @@
 
 use crate::api::{Allocation, Booking, Event, Notice, Topic};
 use crate::base::values::Instant;
-use crate::planning::Claim;
-use crate::planning::booking::{Agreement, Entry, Leg};
+use crate::planning::NodeAllocation;
+use crate::planning::booking::{BookingRecord, Entry, Leg};
 
-pub fn booking(agreement: &Agreement, now: Instant) -> Booking {
-    let (span, state) = (agreement.span(), agreement.state(now));
-    let allocation = |leg: &Leg, claim: &Claim| allocation(leg, claim, is_bound(agreement, now));
+pub fn booking_reply(booking: &BookingRecord, now: Instant) -> Booking {
+    let span = booking.span();
+    let state = booking.state(now);
     Booking {
-        id: agreement.id.clone(),
+        id: booking.id.clone(),
         state,
         start: span.start.timestamp(),
         end: span.end.timestamp(),
-        goal: agreement.goal.clone(),
-        allocations: agreement
+        goal: booking.goal.clone(),
+        allocations: booking
             .legs
             .iter()
-            .flat_map(|leg| leg.claims.iter().map(|claim| allocation(leg, claim)))
+            .flat_map(|leg| {
+                leg.allocations.iter().map(|allocation| allocation_reply(leg, allocation, is_bound(booking, now)))
+            })
             .collect(),
-        owner: agreement.client.name.clone(),
-        project: agreement.client.project.clone(),
-        cost: agreement.cost,
-        open: agreement.is_open,
-        expires: agreement.expiry().map(Instant::timestamp),
-        claim_by: agreement.no_show().map(Instant::timestamp),
-        problem: agreement.problem.clone().filter(|_| state.is_standing()),
-        enforced: state.is_standing() && agreement.is_enforced(now),
-        refusal: agreement.refusal(now).map(str::to_owned),
-        run: agreement.run.clone(),
-        history: events(agreement, now).collect(),
+        owner: booking.client.name.clone(),
+        project: booking.client.project.clone(),
+        cost: booking.cost,
+        open: booking.is_open,
+        expires: booking.expiry().map(Instant::timestamp),
+        claim_by: booking.no_show().map(Instant::timestamp),
+        problem: booking.problem.clone().filter(|_| state.is_standing()),
+        enforced: state.is_standing() && booking.is_enforced(now),
+        refusal: booking.refusal(now).map(str::to_owned),
+        run: booking.run.clone(),
+        history: events(booking, now).collect(),
         peers: Vec::new(),
     }
 }
 
-pub fn allocation(leg: &Leg, claim: &Claim, is_bound: bool) -> Allocation {
-    let bound = is_bound.then_some(claim);
+pub fn allocation_reply(leg: &Leg, allocation: &NodeAllocation, is_bound: bool) -> Allocation {
+    let bound = is_bound.then_some(allocation);
     Allocation {
         node: bound.map_or("", |it| &it.node.name).to_owned(),
         site: bound.and_then(|it| it.node.site.as_deref()).map(str::to_owned),
         broker: None,
-        cpus: claim.amounts.cpus,
-        memory: claim.amounts.memory,
+        cpus: allocation.amounts.cpus,
+        memory: allocation.amounts.memory,
         gpus: bound.iter().flat_map(|it| &it.gpus).map(ToString::to_string).collect(),
-        devices: claim.gpus.len(),
-        exclusive: claim.exclusive,
+        devices: allocation.gpus.len(),
+        exclusive: allocation.exclusive,
         start: leg.interval.start.timestamp(),
         end: leg.interval.end.timestamp(),
         step: leg.step.clone(),
-        leases: claim.leases.iter().map(|lease| lease.activity.to_string()).collect(),
+        leases: allocation.leases.iter().map(|lease| lease.activity.to_string()).collect(),
     }
 }
 
 /// Whether its nodes are told.
-pub fn is_bound(agreement: &Agreement, now: Instant) -> bool {
-    !agreement.is_open || agreement.holdings().any(|(interval, _)| interval.start <= now)
+pub fn is_bound(booking: &BookingRecord, now: Instant) -> bool {
+    !booking.is_open || booking.holdings().any(|(interval, _)| interval.start <= now)
 }
 
-pub fn events(agreement: &Agreement, now: Instant) -> impl Iterator<Item = Event> {
+pub fn events(booking: &BookingRecord, now: Instant) -> impl Iterator<Item = Event> {
     let event =
-        |Entry { at, change, by, note }| Event { at: at.timestamp(), booking: agreement.id.clone(), change, by, note };
-    agreement.history_at(now).into_iter().map(event)
+        |Entry { at, change, by, note }| Event { at: at.timestamp(), booking: booking.id.clone(), change, by, note };
+    booking.history_at(now).into_iter().map(event)
 }
 
-pub fn notice(agreement: &Agreement, Entry { at, change, by, note }: Entry) -> Notice {
-    let (booking, owner) = (Some(agreement.id.clone()), Some(agreement.client.name.clone()));
+pub fn notice(booking: &BookingRecord, Entry { at, change, by, note }: Entry) -> Notice {
+    let (booking, owner) = (Some(booking.id.clone()), Some(booking.client.name.clone()));
     Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }

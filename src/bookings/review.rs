@@ -12,9 +12,9 @@ use crate::api::Caller;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
 use crate::matching::changed_nodes;
-use crate::planning::booking::{Agreement, Change, Entry, Leg};
-use crate::scheduler::{Pool, Stock, listed};
-use crate::snapshot::Knowledge;
+use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
+use crate::scheduler::{BookableNodes, Candidates, listed};
+use crate::snapshot::Snapshot;
 use crate::sources::{Changed, Warned};
 use crate::storage::Record;
 
@@ -50,7 +50,7 @@ impl BookingService {
         let head = self.sources.head();
         self.database.read(|tables| {
             Ok(tables.setting(REVIEWED)? != Some(head.position(tables)?)
-                && tables.has_agreements_after(self.clock.now())?)
+                && tables.has_bookings_after(self.clock.now())?)
         })
     }
 
@@ -73,12 +73,12 @@ impl BookingService {
 
     /// Checks the bookings on the nodes that have changed since the last review. `before` is a recent snapshot, which
     /// may be the one of that review. Returns the bookings whose owners are told something.
-    pub fn review_edits(&self, caller: &Caller, before: Option<&Knowledge>) -> Result<Vec<Agreement>> {
+    pub fn review_edits(&self, caller: &Caller, before: Option<&Snapshot>) -> Result<Vec<BookingRecord>> {
         let mut reviewed = self.reviewed.lock();
         let latest = self.sources.snapshot()?;
-        self.inputs.drop_outdated_stock(&latest);
+        self.inputs.drop_outdated_bookable(&latest);
         let cached = reviewed.take();
-        if self.has_private_node() || !self.database.glance(|tables| tables.has_agreements_after(self.clock.now()))? {
+        if self.has_private_node() || !self.database.glance(|tables| tables.has_bookings_after(self.clock.now()))? {
             return Ok(Vec::new());
         }
         let marker = self.database.glance(|tables| tables.setting::<Position>(REVIEWED))?;
@@ -118,27 +118,29 @@ impl BookingService {
     }
 
     /// Checks the suspects, and moves or flags those that cannot stay. Returns those whose owners are told something.
-    pub fn review(&self, caller: &Caller, suspects: &Suspects) -> Result<Vec<Agreement>> {
+    pub fn review(&self, caller: &Caller, suspects: &Suspects) -> Result<Vec<BookingRecord>> {
         if self.has_private_node() {
             return Ok(Vec::new());
         }
         let caller = &caller.detached();
-        let stock = self.stock(caller)?;
+        let bookable = self.bookable_nodes(caller)?;
         let (mut told, broken) =
-            self.commit_draft(caller, Some(stock.clone()), &mut |draft| draft.find_broken(suspects))?.reply;
+            self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.find_broken(suspects))?.reply;
         for some in broken.chunks(MOVES_AT_ONCE) {
-            told.extend(self.commit_draft(caller, Some(stock.clone()), &mut |draft| draft.move_or_flag(some))?.reply);
+            told.extend(
+                self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.move_or_flag(some))?.reply,
+            );
         }
         Ok(told)
     }
 }
 
 /// A warning for each booking that a review has moved or flagged.
-fn warnings_of(told: &[Agreement]) -> Vec<Error> {
-    let warning = |agreement: &Agreement| {
-        let Entry { change, note, .. } = agreement.history.last().filter(|it| it.change != Change::Restored)?;
+fn warnings_of(told: &[BookingRecord]) -> Vec<Error> {
+    let warning = |booking: &BookingRecord| {
+        let Entry { change, note, .. } = booking.history.last().filter(|it| it.change != Change::Restored)?;
         let message =
-            format!("the booking `{}` of {} is {change}: {}", agreement.id, agreement.client.name, note.as_deref()?);
+            format!("the booking `{}` of {} is {change}: {}", booking.id, booking.client.name, note.as_deref()?);
         Some(Error::new(Code::Unavailable, message))
     };
     let mut warnings: Vec<_> = told.iter().filter_map(warning).collect();
@@ -158,9 +160,9 @@ pub struct Broken {
 impl Draft {
     /// Takes the flag off the suspects that can stand again. Returns those, and the ones that cannot stand, with the
     /// hardest to move first.
-    pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<Agreement>, Vec<Broken>)> {
-        let stock = &*self.stock()?;
-        let mut suspects = self.suspects(stock, suspects);
+    pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<BookingRecord>, Vec<Broken>)> {
+        let bookable = &*self.bookable_nodes()?;
+        let mut suspects = self.suspects(bookable, suspects);
         suspects.retain(|it| it.state(self.now).is_standing());
         // Where a node has shrunk, what is running keeps its place, and then what was agreed first.
         suspects.sort_by_cached_key(|it| {
@@ -168,18 +170,18 @@ impl Draft {
         });
         suspects.dedup_by(|a, b| a.id == b.id);
         let mut sound = self.ledger.calendar().clone();
-        suspects.iter().for_each(|agreement| agreement.leave(&mut sound));
+        suspects.iter().for_each(|booking| booking.leave(&mut sound));
         let mut restored = Vec::new();
         let mut broken = Vec::new();
-        for agreement in suspects {
-            match self.scheduler(stock).check_room(&sound, &agreement) {
-                Err(_) if self.is_on_private_node(stock, &agreement)? => {}
-                Err(error) => broken.push((agreement, error.message().to_owned())),
+        for booking in suspects {
+            match self.scheduler(bookable).check_room(&sound, &booking) {
+                Err(_) if self.is_on_private_node(bookable, &booking)? => {}
+                Err(error) => broken.push((booking, error.message().to_owned())),
                 Ok(()) => {
-                    agreement.enter(&mut sound);
-                    if agreement.problem.is_some() {
+                    booking.enter(&mut sound);
+                    if booking.problem.is_some() {
                         restored.push(self.tell(
-                            Agreement { problem: None, ..Agreement::clone(&agreement) },
+                            BookingRecord { problem: None, ..BookingRecord::clone(&booking) },
                             Change::Restored,
                             None,
                         ));
@@ -187,40 +189,38 @@ impl Draft {
                 }
             }
         }
-        let candidates = |leg: &Leg| stock.pool(&self.caller, &leg.order).map_or(0, |pool| pool.members.len());
-        broken.sort_by_cached_key(|(agreement, _)| agreement.legs.iter().map(candidates).min());
-        Ok((
-            restored,
-            broken.into_iter().map(|(agreement, cause)| Broken { id: agreement.id.clone(), cause }).collect(),
-        ))
+        let candidates =
+            |leg: &Leg| bookable.candidates(&self.caller, &leg.order).map_or(0, |candidates| candidates.members.len());
+        broken.sort_by_cached_key(|(booking, _)| booking.legs.iter().map(candidates).min());
+        Ok((restored, broken.into_iter().map(|(booking, cause)| Broken { id: booking.id.clone(), cause }).collect()))
     }
 
     /// Moves each booking to other nodes, or else flags it. Returns those whose owners are told something.
-    pub fn move_or_flag(&mut self, broken: &[Broken]) -> Result<Vec<Agreement>> {
-        let stock = &*self.stock()?;
+    pub fn move_or_flag(&mut self, broken: &[Broken]) -> Result<Vec<BookingRecord>> {
+        let bookable = &*self.bookable_nodes()?;
         let mut told = Vec::new();
         for Broken { id, cause } in broken {
-            let Some(agreement) = self.ledger.get(id).filter(|it| it.state(self.now).is_standing()).cloned() else {
+            let Some(booking) = self.ledger.get(id).filter(|it| it.state(self.now).is_standing()).cloned() else {
                 continue;
             };
             let calendar = self.ledger.calendar_without(id);
-            let scheduler = self.scheduler(stock);
+            let scheduler = self.scheduler(bookable);
             // The node may have come back, or another process may have moved the booking, since it was found broken.
-            if agreement.problem.is_none() && scheduler.check_room(&calendar, &agreement).is_ok() {
+            if booking.problem.is_none() && scheduler.check_room(&calendar, &booking).is_ok() {
                 continue;
             }
-            match scheduler.reseated(&calendar, &agreement).filter(|it| scheduler.check_room(&calendar, it).is_ok()) {
-                Some(moved) if moved.is_open && agreement.problem.is_none() => self.place(stock, &moved)?,
+            match scheduler.reallocated(&calendar, &booking).filter(|it| scheduler.check_room(&calendar, it).is_ok()) {
+                Some(moved) if moved.is_open && booking.problem.is_none() => self.place(bookable, &moved)?,
                 Some(mut moved) => {
-                    let nodes: Vec<_> = moved.holdings().map(|(_, claim)| &claim.node).collect();
+                    let nodes: Vec<_> = moved.holdings().map(|(_, allocation)| &allocation.node).collect();
                     let note = (!moved.is_open).then(|| format!("{cause}, so it is now on {}", listed(&nodes)));
                     moved.history.push(Entry { at: self.now, change: Change::Moved, by: None, note });
-                    self.place(stock, &moved)?;
+                    self.place(bookable, &moved)?;
                     told.push(moved);
                 }
-                None if agreement.problem.as_ref() == Some(cause) => {}
+                None if booking.problem.as_ref() == Some(cause) => {}
                 None => {
-                    let flagged = Agreement { problem: Some(cause.clone()), ..Agreement::clone(&agreement) };
+                    let flagged = BookingRecord { problem: Some(cause.clone()), ..BookingRecord::clone(&booking) };
                     told.push(self.tell(flagged, Change::Flagged, Some(cause.clone())));
                 }
             }
@@ -229,38 +229,42 @@ impl Draft {
     }
 
     /// The bookings to check, in no order and some of them twice.
-    fn suspects(&self, stock: &Stock, suspects: &Suspects) -> Vec<Arc<Agreement>> {
+    fn suspects(&self, bookable: &BookableNodes, suspects: &Suspects) -> Vec<Arc<BookingRecord>> {
         match suspects {
             Suspects::All => self.ledger.standing().cloned().collect(),
             Suspects::OnNodes(nodes) => {
                 let always: Vec<_> = nodes.iter().map(|node| (node.clone(), Interval::onward(self.now))).collect();
                 let on_nodes = nodes.iter().flat_map(|node| self.ledger.on_node(node)).cloned();
-                on_nodes.chain(self.flagged_waiting_for(stock, &always)).collect()
+                on_nodes.chain(self.flagged_waiting_for(bookable, &always)).collect()
             }
-            Suspects::WaitingFor(freed) => self.flagged_waiting_for(stock, freed),
+            Suspects::WaitingFor(freed) => self.flagged_waiting_for(bookable, freed),
         }
     }
 
     /// The flagged bookings that are on one of the nodes at that time, or could move there.
-    fn flagged_waiting_for(&self, stock: &Stock, room: &[(NodeKey, Interval)]) -> Vec<Arc<Agreement>> {
+    fn flagged_waiting_for(&self, bookable: &BookableNodes, room: &[(NodeKey, Interval)]) -> Vec<Arc<BookingRecord>> {
         let could_use = |leg: &Leg| {
             let mut nodes =
                 room.iter().filter(|(_, interval)| interval.overlaps(leg.interval)).map(|(node, _)| node).peekable();
-            let pool = nodes.peek().and_then(|_| stock.pool(&self.caller, &leg.order).ok());
+            let candidates = nodes.peek().and_then(|_| bookable.candidates(&self.caller, &leg.order).ok());
             nodes.any(|node| {
-                let is_candidate = |pool: &Arc<Pool>| pool.member(node).is_some_and(|it| pool.need(stock, it).is_ok());
-                leg.claims.iter().any(|claim| claim.node == *node) || pool.as_ref().is_some_and(is_candidate)
+                let is_candidate = |candidates: &Arc<Candidates>| {
+                    candidates.member(node).is_some_and(|it| candidates.need(bookable, it).is_ok())
+                };
+                leg.allocations.iter().any(|allocation| allocation.node == *node)
+                    || candidates.as_ref().is_some_and(is_candidate)
             })
         };
-        let is_waiting = |it: &&Arc<Agreement>| room.len() > MAX_NODES_TO_ASK_ABOUT || it.legs.iter().any(could_use);
+        let is_waiting =
+            |it: &&Arc<BookingRecord>| room.len() > MAX_NODES_TO_ASK_ABOUT || it.legs.iter().any(could_use);
         self.ledger.flagged().filter(is_waiting).cloned().collect()
     }
 
     /// Whether the booking is for a run in the foreground, on a machine that only the run's own process knows.
-    fn is_on_private_node(&self, stock: &Stock, agreement: &Agreement) -> Result<bool> {
-        let Some(id) = &agreement.run else { return Ok(false) };
+    fn is_on_private_node(&self, bookable: &BookableNodes, booking: &BookingRecord) -> Result<bool> {
+        let Some(id) = &booking.run else { return Ok(false) };
         let is_foreground = self.peek(|tables| tables.record::<RunPlace>(id))?.is_some_and(|run| run.worker.is_some());
-        Ok(is_foreground && agreement.holdings().all(|(_, claim)| stock.node(&claim.node).is_none()))
+        Ok(is_foreground && booking.holdings().all(|(_, allocation)| bookable.node(&allocation.node).is_none()))
     }
 }
 

@@ -19,8 +19,8 @@ use crate::base::values::{Instant, Interval, NodeKey, Position, Side};
 use crate::config::Settings;
 use crate::knowledge::store::Store;
 use crate::matching::{MatchService, changed_nodes};
-use crate::planning::booking::{Agreement, Ledger, Present};
-use crate::scheduler::Stock;
+use crate::planning::booking::{BookingRecord, Ledger, Present};
+use crate::scheduler::BookableNodes;
 use crate::sources::SourceService;
 use crate::storage::{Database, Posting, ReadSet, Scope};
 
@@ -87,20 +87,20 @@ impl BookingService {
     pub fn plan<P, T>(
         &self,
         caller: &Caller,
-        prepare: impl Fn(&Caller, &Stock) -> Result<P>,
-        mut work: impl FnMut(&mut Draft, &Stock, &P) -> Result<T>,
+        prepare: impl Fn(&Caller, &BookableNodes) -> Result<P>,
+        mut work: impl FnMut(&mut Draft, &BookableNodes, &P) -> Result<T>,
     ) -> Result<T> {
         // Loading the facts is no part of the search.
-        let mut stock = self.stock(caller)?;
+        let mut bookable = self.bookable_nodes(caller)?;
         let caller = &caller.searching_for(self.search_time);
-        let mut prepared = prepare(caller, &stock)?;
-        let committed = self.commit_draft(caller, Some(stock.clone()), &mut |draft| {
-            let current = draft.stock()?;
-            if !Arc::ptr_eq(&current, &stock) {
+        let mut prepared = prepare(caller, &bookable)?;
+        let committed = self.commit_draft(caller, Some(bookable.clone()), &mut |draft| {
+            let current = draft.bookable_nodes()?;
+            if !Arc::ptr_eq(&current, &bookable) {
                 prepared = prepare(caller, &current)?;
-                stock = current;
+                bookable = current;
             }
-            work(draft, &stock, &prepared)
+            work(draft, &bookable, &prepared)
         })?;
         Ok(self.offer_freed_room(caller, committed))
     }
@@ -113,26 +113,26 @@ impl BookingService {
     pub(super) fn commit_draft<T>(
         &self,
         caller: &Caller,
-        mut stock: Option<Arc<Stock>>,
+        mut bookable: Option<Arc<BookableNodes>>,
         work: &mut dyn FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Committed<T>> {
         let mut own_turn = None;
         let mut conflicts = 0;
         loop {
             let started = std::time::Instant::now();
-            let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, stock)?;
+            let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, bookable)?;
             let reply = work(&mut draft);
             // A search that was cut short found nothing, or not the best, so its result counts for nothing.
             caller.deadline.check()?;
             let reply = reply?;
             let mut proposal;
-            (proposal, stock) = draft.finish();
+            (proposal, bookable) = draft.finish();
             if proposal.writes_nothing() {
                 return Ok(Committed { reply, freed: Vec::new() });
             }
             let is_quick = started.elapsed() < QUICK;
             let shared_turn = own_turn.is_none().then(|| self.turn.read());
-            let outcome = self.commit(&mut proposal, stock.as_deref())?;
+            let outcome = self.commit(&mut proposal, bookable.as_deref())?;
             drop(shared_turn);
             conflicts += 1;
             match outcome {
@@ -149,17 +149,17 @@ impl BookingService {
                 Outcome::Stale => own_turn = None,
                 Outcome::SourcesEdited => {
                     own_turn = None;
-                    stock = None;
+                    bookable = None;
                 }
             }
         }
     }
 
-    /// Commits a proposal. Edits to the sources since `stock` was made stop that only if they touch its nodes.
-    fn commit(&self, proposal: &mut Proposal, stock: Option<&Stock>) -> Result<Outcome> {
+    /// Commits a proposal. Edits to the sources since `bookable` was made stop that only if they touch its nodes.
+    fn commit(&self, proposal: &mut Proposal, bookable: Option<&BookableNodes>) -> Result<Outcome> {
         let held = proposal.changed_bookings().flat_map(|(_, after)| after.holdings());
-        let chosen: FxHashSet<NodeKey> = held.map(|(_, claim)| claim.node.clone()).collect();
-        let mut checked = stock.filter(|_| !chosen.is_empty()).map(|stock| stock.knowledge.clone());
+        let chosen: FxHashSet<NodeKey> = held.map(|(_, allocation)| allocation.node.clone()).collect();
+        let mut checked = bookable.filter(|_| !chosen.is_empty()).map(|bookable| bookable.snapshot.clone());
         loop {
             proposal.sources_position = checked.as_ref().map(|snapshot| snapshot.position);
             let outcome =
@@ -180,8 +180,8 @@ impl BookingService {
     }
 
     /// The nodes of the latest snapshot, as the configuration makes them bookable.
-    pub fn stock(&self, caller: &Caller) -> Result<Arc<Stock>> {
-        self.inputs.stock(caller, self.settings()?)
+    pub fn bookable_nodes(&self, caller: &Caller) -> Result<Arc<BookableNodes>> {
+        self.inputs.bookable_nodes(caller, self.settings()?)
     }
 
     /// A copy of the ledger as it is now.
@@ -190,8 +190,8 @@ impl BookingService {
     }
 
     /// A booking or an offer as it is stored.
-    pub fn agreement(&self, id: &str) -> Result<Agreement> {
-        self.database.glance(|tables| tables.agreement(id))?.ok_or_else(|| no_such_booking(id))
+    pub fn booking_record(&self, id: &str) -> Result<BookingRecord> {
+        self.database.glance(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))
     }
 
     /// The zone for times that are written without an offset.
@@ -225,15 +225,15 @@ impl BookingService {
     /// Stores in another database all that a request there needs to be answered as it would be here.
     pub fn copy_to(&self, caller: &Caller, copy: &Database) -> Result<()> {
         let now = self.clock.now();
-        let (agreements, balances, reserved) = self.database.read(|tables| {
-            Ok((tables.agreements(Scope::from(now))?, tables.balances()?, tables.open_records::<Reserved>()?))
+        let (bookings, balances, reserved) = self.database.read(|tables| {
+            Ok((tables.booking_records(Scope::from(now))?, tables.balances()?, tables.open_records::<Reserved>()?))
         })?;
         let settings = self.settings()?;
         let transaction = copy.write()?;
         let tables = transaction.tables();
-        agreements.iter().try_for_each(|agreement| tables.save(agreement))?;
+        bookings.iter().try_for_each(|booking| tables.save(booking))?;
         for (account, amount) in balances {
-            tables.post(&account, Posting { at: now, amount, agreement: None, actor: caller.name().to_owned() })?;
+            tables.post(&account, Posting { at: now, amount, booking: None, actor: caller.name().to_owned() })?;
         }
         reserved.iter().try_for_each(|record| tables.put(record))?;
         settings.stored.iter().try_for_each(|stored| tables.set(CONFIGURATION, stored))?;
@@ -247,9 +247,9 @@ fn freed_by(proposal: &Proposal) -> Vec<(NodeKey, Interval)> {
     for (before, after) in proposal.changed_bookings() {
         // The clock may have ended a hold or a no-show, which is being announced.
         let has_lapsed = after.has_timed_end_announced();
-        for holding @ (interval, claim) in before.iter().flat_map(|before| before.holdings()) {
+        for holding @ (interval, allocation) in before.iter().flat_map(|before| before.holdings()) {
             if has_lapsed || !after.holdings().any(|kept| kept == holding) {
-                freed.push((claim.node.clone(), Interval { end: interval.end + claim.cleanup, ..interval }));
+                freed.push((allocation.node.clone(), Interval { end: interval.end + allocation.cleanup, ..interval }));
             }
         }
     }

@@ -42,7 +42,8 @@ impl Broker {
     /// The reply is the only place where its secret ever appears.
     pub fn create_token(&self, request: &TokenRequest) -> Result<Token> {
         self.caller.require(Role::Admin, "create a token")?;
-        let (name, secret) = (checked_name(&request.name)?, format!("{TOKEN_PREFIX}{}", secret()?));
+        let name = checked_name(&request.name)?;
+        let secret = format!("{TOKEN_PREFIX}{}", secret()?);
         let row = TokenRow {
             digest: digest(&secret),
             name,

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use super::facade::Broker;
 use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
-use crate::monitoring::Vigil;
-use crate::runs::Look;
+use crate::monitoring::GracePeriod;
+use crate::runs::AdvanceOptions;
 use crate::storage::Listener;
 
 /// How long a server leaves the review of a change to the process that made it.
@@ -16,7 +16,7 @@ const PURGE_PERIOD: Duration = Duration::from_secs(600);
 
 /// What a server knows after it has caught up.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Standing {
+pub struct ServerStatus {
     pub last_event: u64,
     /// Whether this server is the one that does the timed duties for all on its database.
     pub has_duties: bool,
@@ -24,9 +24,9 @@ pub struct Standing {
 
 /// What one round of background work leaves for the next.
 #[derive(Default)]
-pub struct Attendance {
+pub struct BackgroundState {
     listener: Listener,
-    vigil: Vigil,
+    grace_period: GracePeriod,
     /// When the runs are next moved on, and how often they have been.
     next_round: Option<Instant>,
     rounds: u64,
@@ -37,7 +37,7 @@ pub struct Attendance {
 
 impl Broker {
     /// One round of a server's background work: waits a moment for news, and does the timed duties if they are its own.
-    pub(crate) fn attend(&self, state: &mut Attendance) -> Result<Standing> {
+    pub(crate) fn do_background_round(&self, state: &mut BackgroundState) -> Result<ServerStatus> {
         self.is_served.store(true, std::sync::atomic::Ordering::Relaxed);
         let has_duties = state.listener.wait(&self.database)?;
         self.monitor.beat()?;
@@ -45,32 +45,32 @@ impl Broker {
         if has_duties {
             self.do_duties(state, true)?;
         } else {
-            state.vigil = Vigil::default();
+            state.grace_period = GracePeriod::default();
         }
-        Ok(Standing { last_event: self.last_event()?, has_duties })
+        Ok(ServerStatus { last_event: self.last_event()?, has_duties })
     }
 
     /// The same round for an agent that has the database itself, where there may be no server.
-    pub(crate) fn attend_as_agent(&self, state: &mut Attendance) -> Result<()> {
+    pub(crate) fn do_agent_round(&self, state: &mut BackgroundState) -> Result<()> {
         self.monitor.beat()?;
         self.do_duties(state, false)
     }
 
     /// Only a server hears from all agents, so only it `watches` for their silence.
-    fn do_duties(&self, state: &mut Attendance, watches: bool) -> Result<()> {
+    fn do_duties(&self, state: &mut BackgroundState, watches: bool) -> Result<()> {
         self.bookings.do_timed_duties(&self.caller)?;
         let started = Instant::now();
         if self.clock.is_replaced() || state.next_round.is_some_and(|next| started < next) {
             return Ok(());
         }
         let controls = &self.bookings.settings()?.controls;
-        let is_sure = state.vigil.is_sure(self.clock.now(), controls.monitoring.period());
+        let is_sure = state.grace_period.is_sure(self.clock.now(), controls.monitoring.period());
         if is_sure && watches {
             self.monitor.watch_nodes()?;
         }
         self.finish_abandoned_review(state)?;
         state.rounds += 1;
-        self.runs.advance_runs(&self.caller, Look { replans: state.rounds.is_multiple_of(5), is_sure })?;
+        self.runs.advance_runs(&self.caller, AdvanceOptions { replans: state.rounds.is_multiple_of(5), is_sure })?;
         controls.retention.map_or(Ok(()), |retention| self.delete_old_records(state, retention))?;
         // However many runs there are, they take a part of one thread at most.
         state.next_round =
@@ -78,7 +78,7 @@ impl Broker {
         Ok(())
     }
 
-    fn finish_abandoned_review(&self, state: &mut Attendance) -> Result<()> {
+    fn finish_abandoned_review(&self, state: &mut BackgroundState) -> Result<()> {
         if !self.bookings.is_review_due()? {
             state.review_due_since = None;
         } else if state.review_due_since.get_or_insert_with(Instant::now).elapsed() >= REVIEW_PATIENCE {
@@ -88,7 +88,7 @@ impl Broker {
         Ok(())
     }
 
-    fn delete_old_records(&self, state: &mut Attendance, retention: Seconds) -> Result<()> {
+    fn delete_old_records(&self, state: &mut BackgroundState, retention: Seconds) -> Result<()> {
         if state.last_purge.is_some_and(|(at, earlier)| earlier == retention && at.elapsed() < PURGE_PERIOD) {
             return Ok(());
         }
@@ -99,8 +99,8 @@ impl Broker {
     }
 
     /// One round of a server's work with its peers, which may have to wait for them.
-    pub(crate) fn tend_peers(&self) -> Result<()> {
-        self.federation.tend_peers()
+    pub(crate) fn do_peer_duties(&self) -> Result<()> {
+        self.federation.do_peer_duties()
     }
 
     /// Takes in what other processes have changed, so that the next request does not have to.

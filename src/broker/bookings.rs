@@ -1,7 +1,7 @@
 //! Requests about bookings. Each goes to the federation if other brokers have a part in it.
 
 use super::facade::Broker;
-use crate::api::federation::Deed;
+use crate::api::federation::BookingChange;
 use crate::api::{
     Accounts, AccountsRequest, Batch, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest,
     CalendarRequest, ClaimRequest, ConfigureRequest, Configured, File, GrantRequest, History, HistoryRequest,
@@ -40,18 +40,20 @@ impl Broker {
     /// Keeps an offer's slot free for a short while, at no charge.
     pub fn hold(&self, id: &str) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Hold, || self.bookings.hold(&self.caller, id))
+        self.federation
+            .here_or_forwarded(&self.caller, id, BookingChange::Hold, || self.bookings.hold(&self.caller, id))
     }
 
     /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing more.
     pub fn accept(&self, id: &str) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Accept, || self.bookings.accept(&self.caller, id))
+        self.federation
+            .here_or_forwarded(&self.caller, id, BookingChange::Accept, || self.bookings.accept(&self.caller, id))
     }
 
     /// One booking or offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Show, || self.bookings.booking(id))
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Show, || self.bookings.booking(id))
     }
 
     /// Holds and bookings, in order of start.
@@ -61,48 +63,52 @@ impl Broker {
 
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
     pub fn cancel(&self, id: &str) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Cancel, || self.bookings.cancel(&self.caller, id))
+        self.federation
+            .here_or_forwarded(&self.caller, id, BookingChange::Cancel, || self.bookings.cancel(&self.caller, id))
     }
 
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
     pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Extend(request.clone()), || {
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Extend(request.clone()), || {
             self.bookings.extend(&self.caller, id, request)
         })
     }
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Shorten(request.clone()), || {
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Shorten(request.clone()), || {
             self.bookings.shorten(&self.caller, id, request)
         })
     }
 
     /// Gives back some nodes, devices, CPUs or memory for the rest of a booking's time.
     pub fn release(&self, id: &str, request: &ReleaseRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, Deed::Release(request.clone()), || {
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Release(request.clone()), || {
             self.bookings.release(&self.caller, id, request)
         })
     }
 
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.federation
-            .here_or_forwarded(&self.caller, id, Deed::Claim, || self.bookings.claim(&self.caller, id, request))
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Claim, || {
+            self.bookings.claim(&self.caller, id, request)
+        })
     }
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.federation
-            .here_or_forwarded(&self.caller, id, Deed::Complete, || self.bookings.complete(&self.caller, id, request))
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Complete, || {
+            self.bookings.complete(&self.caller, id, request)
+        })
     }
 
     /// The operator ends a booking. All of its unused time is refunded.
     pub fn terminate(&self, id: &str, request: &TerminateRequest) -> Result<Booking> {
         self.caller.require(Role::Admin, "terminate a booking")?;
-        self.federation
-            .here_or_forwarded(&self.caller, id, Deed::Cancel, || self.bookings.terminate(&self.caller, id, request))
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Cancel, || {
+            self.bookings.terminate(&self.caller, id, request)
+        })
     }
 
     /// A new ticket for the booking, with which others can claim it.

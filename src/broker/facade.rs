@@ -14,7 +14,7 @@ use crate::federation::{FORWARDED, Federation, HttpTransport};
 use crate::matching::MatchService;
 use crate::monitoring::Monitor;
 use crate::runs::RunService;
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::sources::{Changed, SourceService, Warned};
 use crate::storage::Database;
 
@@ -109,7 +109,7 @@ impl Broker {
     }
 
     /// The latest facts, with fresh live values.
-    pub(super) fn snapshot(&self) -> Result<Arc<Knowledge>> {
+    pub(super) fn snapshot(&self) -> Result<Arc<Snapshot>> {
         self.monitor.refresh_live_values()?;
         self.sources.snapshot()
     }

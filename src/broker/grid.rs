@@ -2,7 +2,7 @@
 
 use super::facade::Broker;
 use crate::api::agents::{
-    Acknowledgement, Enforcement, Holdings, Reach, Refresh, Report, Reservations, Work, WorkRequest,
+    Acknowledgement, AgentScope, Enforcement, Holdings, Refresh, Report, Reservations, Work, WorkRequest,
 };
 use crate::api::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, Events, EventsRequest, Loaded, Logs,
@@ -104,8 +104,8 @@ impl Broker {
         self.monitor.refresh(&self.caller, request)
     }
 
-    pub(crate) fn holdings(&self, reach: &Reach) -> Result<Holdings> {
-        self.bookings.holdings(&self.caller, reach)
+    pub(crate) fn holdings(&self, scope: &AgentScope) -> Result<Holdings> {
+        self.bookings.holdings(&self.caller, scope)
     }
 
     pub(crate) fn enforce(&self, request: &Enforcement) -> Result<Reservations> {

@@ -11,6 +11,6 @@ mod peers;
 mod service;
 mod simulations;
 
-pub use background::{Attendance, Standing};
+pub use background::{BackgroundState, ServerStatus};
 pub use facade::Broker;
 pub use service::{Perform, Service, load_is_read_only};

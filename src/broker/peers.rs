@@ -1,7 +1,7 @@
 //! Requests about agreements with other brokers, and those that the peers make.
 
 use super::facade::Broker;
-use crate::api::federation::{Findings, Inquiry, Mandate};
+use crate::api::federation::{Findings, Inquiry, PeerChangeRequest};
 use crate::api::{Booking, Peer, PeerRequest, Peers, SiteSummary};
 use crate::base::diagnostic::Result;
 use crate::federation::Question;
@@ -30,7 +30,7 @@ impl Broker {
         self.federation.take_inquiry(&self.caller, inquiry)
     }
 
-    pub(crate) fn take_mandate(&self, mandate: &Mandate) -> Result<Booking> {
-        self.federation.take_mandate(&self.caller, mandate)
+    pub(crate) fn take_peer_change(&self, request: &PeerChangeRequest) -> Result<Booking> {
+        self.federation.take_peer_change(&self.caller, request)
     }
 }

@@ -38,8 +38,8 @@ impl Broker {
             let number = Some(given.unwrap_or(default.min(most))).filter(|it| (1..=most).contains(it));
             number.ok_or_else(|| Error::new(Code::BadValue, format!("`{name}` is from 1 to {most}")))
         };
-        let (brokers, exploration) =
-            (number("brokers", request.brokers, 300, MAX_BROKERS)?, request.exploration.unwrap_or(0.1));
+        let brokers = number("brokers", request.brokers, 300, MAX_BROKERS)?;
+        let exploration = request.exploration.unwrap_or(0.1);
         if !(0.0..=1.0).contains(&exploration) {
             return Err(Error::new(Code::BadValue, "`exploration` is from 0 to 1"));
         }
@@ -58,7 +58,8 @@ impl Broker {
 
     fn replay(request: &SimulateRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<Simulation> {
         let length = |text: &Option<String>, default| Seconds::parse(text.as_deref().unwrap_or(default));
-        let (patience, shelf) = (length(&request.patience, "12h")?, length(&request.shelf, "4h")?);
+        let patience = length(&request.patience, "12h")?;
+        let shelf = length(&request.shelf, "4h")?;
         if patience.0 / shelf.0 > MAX_SHELVES {
             return bad(format!("the patience is at most {MAX_SHELVES} shelves"));
         }

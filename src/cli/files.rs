@@ -33,7 +33,8 @@ pub fn read(path: &Path) -> Result<File> {
 
 /// The files that `wants` accepts, at any depth of a folder or a tar archive; or else the one file.
 pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
-    let (mut files, mut allowance) = (Vec::new(), MAX_BYTES);
+    let mut files = Vec::new();
+    let mut allowance = MAX_BYTES;
     let failed = |cause: io::Error| Error::io(path.display(), &cause);
     let is_hidden = |name: &Path| name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_wanted = |name: &Path| !is_hidden(name) && wants(name.to_string_lossy().trim_end_matches(".gz"));
@@ -115,7 +116,8 @@ struct Unzipping {
 
 impl Read for Unzipping {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, packed) = (self.decoder.read(buffer)?, u64::MAX - self.decoder.get_ref().limit());
+        let count = self.decoder.read(buffer)?;
+        let packed = u64::MAX - self.decoder.get_ref().limit();
         self.unpacked += count as u64;
         let bomb = || format!("it unpacks to over {MAX_RATIO} times its size; if that is meant, unpack it first");
         if self.unpacked > FREE_START + MAX_RATIO * packed {

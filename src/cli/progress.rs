@@ -23,8 +23,8 @@ impl Bar {
         let bar = self.0.clone();
         let style =
             |template| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let (measured, open_ended) =
-            (style("{msg} {wide_bar} {bytes}/{total_bytes}"), style("{spinner} {msg} {elapsed}"));
+        let measured = style("{msg} {wide_bar} {bytes}/{total_bytes}");
+        let open_ended = style("{spinner} {msg} {elapsed}");
         let started = std::sync::Once::new();
         Arc::new(move |progress| {
             started.call_once(|| show_after_a_delay(bar.clone()));

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use super::federation::Federating;
+use super::federation::FederationSettings;
 use super::quota::Quota;
 use super::service::{Model, Monitoring, Running};
 use crate::base::diagnostic::{Code, Error, Result, Span};
 use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::booking::{Class, Client};
-use crate::planning::{Access, Outage, Ration, Shelving, Strip};
+use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 
 /// The default is what an empty file gives.
 pub struct Controls {
@@ -32,7 +32,7 @@ pub struct Controls {
     pub monitoring: Monitoring,
     pub capacity: Model,
     pub runs: Running,
-    pub federation: Federating,
+    pub federation: FederationSettings,
     pub(super) user_quota: Quota,
     pub(super) project_quota: Quota,
     pub(super) users: BTreeMap<String, User>,
@@ -55,7 +55,7 @@ pub struct Group {
 
 pub enum Policy {
     Attentive,
-    Progressive(Ration),
+    Progressive(WindowQuota),
     Share,
     /// With each strip's name and the classes that it is for.
     Vshsh(Shelving, Vec<(String, Option<Vec<Class>>)>),
@@ -157,7 +157,7 @@ impl Controls {
         };
         match policy {
             Policy::Attentive => {}
-            Policy::Progressive(ration) => access.ration = Some(ration.clone()),
+            Policy::Progressive(window_quota) => access.window_quota = Some(window_quota.clone()),
             Policy::Share => access.by_share = true,
             Policy::Vshsh(shelving, labels) => {
                 let is_for =

@@ -11,7 +11,7 @@ use crate::base::values::{Length, Seconds};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Federating {
+pub struct FederationSettings {
     pub threshold: Threshold,
     pub hops: NonZeroU8,
     wait: Length,
@@ -40,7 +40,7 @@ impl TryFrom<f64> for Threshold {
     }
 }
 
-impl Default for Federating {
+impl Default for FederationSettings {
     fn default() -> Self {
         Self {
             threshold: Threshold(4.0),
@@ -58,7 +58,7 @@ impl Default for Federating {
     }
 }
 
-impl Federating {
+impl FederationSettings {
     /// For the answers of all peers to one question.
     pub fn wait(&self) -> Duration {
         self.wait.0.clamp(Seconds(1), Seconds(600)).duration()

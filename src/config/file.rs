@@ -7,13 +7,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::controls::{Controls, Group, Nodes, Policy, Prices, Project, User};
-use super::federation::Federating;
+use super::federation::FederationSettings;
 use super::quota::Quota;
 use super::service::{Capacity, Monitoring, Running};
 use crate::base::diagnostic::{Code, Error, Result, Span, from_toml};
 use crate::base::values::{Instant, Interval, Length, Seconds, zone_named};
 use crate::planning::booking::Class;
-use crate::planning::{MAX_STRIPS, Outage, Ration, Shelving, Strip};
+use crate::planning::{MAX_STRIPS, Outage, Shelving, Strip, WindowQuota};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -37,7 +37,7 @@ struct File {
     monitoring: Monitoring,
     capacity: Capacity,
     runs: Running,
-    federation: Federating,
+    federation: FederationSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -161,14 +161,17 @@ impl Maintenance {
 
 impl File {
     fn resolved(self, now: Instant, earlier: &BTreeMap<String, Instant>) -> Result<Controls> {
-        let (zone, length) = (zone(&self.zone)?, |length: Option<Length>| length.map(|it| it.0));
+        let zone = zone(&self.zone)?;
+        let length = |length: Option<Length>| length.map(|it| it.0);
         let positive = |given: Option<Length>| length(given).filter(|it| it.0 > 0);
         // Windows and shelves are counted from a Monday's midnight.
         let monday = zone.as_ref().unwrap_or(&TimeZone::UTC).to_timestamp(jiff::civil::date(2024, 1, 1).into());
-        let (origin, rest) = (monday.map_or(Instant(0), Instant::from), Spanned::new(0..0, GroupEntry::default()));
+        let origin = monday.map_or(Instant(0), Instant::from);
+        let rest = Spanned::new(0..0, GroupEntry::default());
         let groups = self.group.iter().chain([&rest]).map(|entry| {
             let own = entry.get_ref();
-            let (cleanup, longest) = (length(own.cleanup.or(self.cleanup)), positive(own.longest.or(self.longest)));
+            let cleanup = length(own.cleanup.or(self.cleanup));
+            let longest = positive(own.longest.or(self.longest));
             Ok(Group {
                 nodes: nodes(&own.nodes),
                 policy: policy(entry, origin)?,
@@ -189,7 +192,8 @@ impl File {
         }
         let mut lead: Vec<_> = lead.iter().map(|tier| (tier.within.0, tier.factor.0)).collect();
         lead.sort_by_key(|(within, _)| *within);
-        let (notice, late_refund) = (length(notice).unwrap_or_default(), late_refund.map_or(0.5, |it| it.get_ref().0));
+        let notice = length(notice).unwrap_or_default();
+        let late_refund = late_refund.map_or(0.5, |it| it.get_ref().0);
         Ok(Controls {
             offer_life: positive(self.offer_life).unwrap_or(Seconds::DAY),
             hold: positive(self.hold).unwrap_or(Seconds(15 * 60)),
@@ -216,12 +220,13 @@ impl File {
 fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
     let GroupEntry { policy, window, bookings, cpus, borrowing, strip, .. } = entry.get_ref();
     let name = policy.as_ref().map_or("attentive".to_owned(), |name| name.get_ref().to_lowercase());
-    let (has_limits, has_strips) = (bookings.or(*cpus).is_some(), !strip.is_empty());
+    let has_limits = bookings.or(*cpus).is_some();
+    let has_strips = !strip.is_empty();
     let policy = match (&*name, policy) {
         ("attentive", _) => Policy::Attentive,
         ("share" | "share-based", _) => Policy::Share,
         ("progressive", _) => match window.filter(|window| window.0 >= Seconds::HOUR && has_limits) {
-            Some(window) => Policy::Progressive(Ration::new(origin, window.0, *bookings, *cpus)),
+            Some(window) => Policy::Progressive(WindowQuota::new(origin, window.0, *bookings, *cpus)),
             None => {
                 return bad(
                     entry,
@@ -237,7 +242,8 @@ fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
         }
         ("vshsh", _) => {
             let strips = strip.iter().zip(0..).map(|(it, number)| {
-                let (shelf, price) = (it.shelf.map(|it| it.0).filter(|it| it.0 > 0), it.price.map_or(1.0, |it| it.0));
+                let shelf = it.shelf.map(|it| it.0).filter(|it| it.0 > 0);
+                let price = it.price.map_or(1.0, |it| it.0);
                 let name = it.name.clone().unwrap_or_else(|| (number + 1).to_string());
                 (Strip { number, share: it.share.0, shelf, price }, (name, it.classes.clone()))
             });

@@ -8,7 +8,7 @@ mod service;
 mod settings;
 
 pub use controls::{Controls, Policy};
-pub use federation::{Federating, PeerChoice};
+pub use federation::{FederationSettings, PeerChoice};
 pub use quota::{ForwardedUse, Quota};
 pub use service::{Model, Overrun, ServiceClass};
 pub use settings::{Settings, StoredSettings};

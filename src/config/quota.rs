@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use crate::base::values::{Dimension, Instant, Interval};
-use crate::planning::booking::Agreement;
+use crate::planning::booking::BookingRecord;
 
 /// The most that a user or a project may hold of the future. Holds count.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -37,15 +37,15 @@ impl Quota {
     /// In words, a limit that is passed by the bookings here together with those that are `forwarded` to peers.
     pub fn excess<'a>(
         self,
-        agreements: impl IntoIterator<Item = &'a Agreement>,
+        bookings: impl IntoIterator<Item = &'a BookingRecord>,
         forwarded: &ForwardedUse,
         now: Instant,
     ) -> Option<String> {
-        let standing: Vec<_> = agreements.into_iter().filter(|it| it.state(now).is_standing()).collect();
+        let standing: Vec<_> = bookings.into_iter().filter(|it| it.state(now).is_standing()).collect();
         let bookings = standing.len() + forwarded.bookings;
         let here = standing.iter().flat_map(|it| it.holdings());
         let uses = here
-            .map(|(when, claim)| (when, claim.amounts.cpus, claim.gpus.len()))
+            .map(|(when, allocation)| (when, allocation.amounts.cpus, allocation.gpus.len()))
             .chain(forwarded.amounts.iter().copied());
         let (cpus, gpus) = uses.fold((0.0, 0.0), |sums, (interval, cpus, gpus)| {
             let hours = interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());

@@ -2,23 +2,23 @@
 
 use super::delegation::{Delegation, state_at};
 use super::service::Federation;
-use crate::api::federation::Deed;
+use crate::api::federation::BookingChange;
 use crate::api::{Allocation, Booking, Caller, ReleaseRequest, ResizeRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Instant;
 use crate::bookings::new_end;
 
 impl Federation {
-    pub fn change_parts(&self, caller: &Caller, it: &mut Delegation, deed: &Deed) -> Result<()> {
+    pub fn change_parts(&self, caller: &Caller, it: &mut Delegation, change: &BookingChange) -> Result<()> {
         let now = self.clock.now().timestamp();
         let seen = it.parts.iter().enumerate().filter_map(|(at, part)| Some((at, part.seen.clone()?)));
         let standing: Vec<_> = seen.filter(|(_, seen)| state_at(seen, now).is_standing()).collect();
-        match deed {
-            _ if standing.is_empty() => self.tell_part(it, 0, deed),
-            Deed::Extend(request) => self.resize_parts(caller, it, &standing, request, 1),
-            Deed::Shorten(request) => self.resize_parts(caller, it, &standing, request, -1),
-            Deed::Release(request) if standing.len() > 1 => self.release_parts(it, &standing, request),
-            _ => standing.iter().try_for_each(|(at, _)| self.tell_part(it, *at, deed)),
+        match change {
+            _ if standing.is_empty() => self.tell_part(it, 0, change),
+            BookingChange::Extend(request) => self.resize_parts(caller, it, &standing, request, 1),
+            BookingChange::Shorten(request) => self.resize_parts(caller, it, &standing, request, -1),
+            BookingChange::Release(request) if standing.len() > 1 => self.release_parts(it, &standing, request),
+            _ => standing.iter().try_for_each(|(at, _)| self.tell_part(it, *at, change)),
         }
     }
 
@@ -35,13 +35,13 @@ impl Federation {
         let Some(was) = ends.min_by_key(|end| sign * end.0) else { return Ok(()) };
         let end = new_end(request, was, sign, &self.bookings.zone(caller)?, self.clock.now())?;
         let until = |end: Instant| ResizeRequest { by: None, until: Some(end.to_string()) };
-        let deed = if sign > 0 { Deed::Extend(until(end)) } else { Deed::Shorten(until(end)) };
+        let change = if sign > 0 { BookingChange::Extend(until(end)) } else { BookingChange::Shorten(until(end)) };
         let due: Vec<_> = standing.iter().filter(|(_, seen)| end == was || end != seen.end.into()).collect();
         for (done, (at, _)) in due.iter().enumerate() {
-            if let Err(error) = self.tell_part(it, *at, &deed) {
+            if let Err(error) = self.tell_part(it, *at, &change) {
                 // The one that failed may only have failed to say that it did not.
                 for (at, seen) in due.iter().take(done + usize::from(!error.is_definite())).filter(|_| sign > 0) {
-                    _ = self.tell_part(it, *at, &Deed::Shorten(until(seen.end.into())));
+                    _ = self.tell_part(it, *at, &BookingChange::Shorten(until(seen.end.into())));
                 }
                 return Err(error);
             }
@@ -89,9 +89,11 @@ impl Federation {
             own.gpu.retain(|gpu| allocations.iter().any(|held| is_meant(held) && held.gpus.contains(gpu)));
             match () {
                 () if is_whole && allocations.iter().all(is_meant) => {
-                    self.tell_part(it, *at, &Deed::Cancel).map(|()| it.parts[*at].is_released = true)?
+                    self.tell_part(it, *at, &BookingChange::Cancel).map(|()| it.parts[*at].is_released = true)?
                 }
-                () if is_whole || has_amounts || !own.gpu.is_empty() => self.tell_part(it, *at, &Deed::Release(own))?,
+                () if is_whole || has_amounts || !own.gpu.is_empty() => {
+                    self.tell_part(it, *at, &BookingChange::Release(own))?
+                }
                 () => {}
             }
         }

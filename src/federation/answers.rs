@@ -11,11 +11,12 @@ use crate::synthesis::{Objective, settings};
 
 impl Federation {
     pub fn federated_matches(&self, caller: &Caller, request: &MatchRequest) -> Result<Matches> {
-        let (limit, abroad) = (request.limit.unwrap_or(DEFAULT_LIMIT), self.travelling_match(caller, request)?);
+        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+        let abroad = self.match_for_peers(caller, request)?;
         // So many nodes that need have nothing in common may come from anywhere.
         let loose = abroad.nodes.filter(|size| *size > 0 && abroad.same.is_empty() && abroad.total.is_none());
-        let (nodes, each) =
-            (abroad.nodes.filter(|_| loose.is_none()), loose.unwrap_or(limit.saturating_add(request.offset)));
+        let nodes = abroad.nodes.filter(|_| loose.is_none());
+        let each = loose.unwrap_or(limit.saturating_add(request.offset));
         let abroad = MatchRequest { nodes, limit: Some(each), offset: 0, ..abroad };
         let goal = if loose.is_some() { &abroad.goal } else { &request.goal }.clone();
         let here = MatchRequest { goal, view: request.view.clone(), sparql: request.sparql, ..abroad.clone() };
@@ -29,8 +30,8 @@ impl Federation {
         if let Some(size) = loose {
             all.matches.retain(|it| it.degree == Degree::Exact && all.counts.exact >= size);
             all.matches.truncate(size);
-            let (nodes, (shared, totals, summary)) =
-                (all.matches.iter().map(|it| it.name.clone()).collect(), Default::default());
+            let nodes = all.matches.iter().map(|it| it.name.clone()).collect();
+            let (shared, totals, summary) = Default::default();
             let set =
                 Ensemble { nodes, shared, totals, summary, matching: all.counts.exact, fewest: true, broker: None };
             all.ensembles = Some(Vec::from_iter((all.counts.exact >= size).then_some(set)));
@@ -49,16 +50,19 @@ impl Federation {
 
     /// Each workflow is of one broker's tools.
     pub fn federated_workflows(&self, caller: &Caller, request: &ComposeRequest) -> Result<Workflows> {
-        let ((objective, export), abroad) = (settings(request)?, self.travelling_composition(request)?);
+        let (objective, export) = settings(request)?;
+        let abroad = self.composition_for_peers(request)?;
         let here = ComposeRequest { format: None, federated: false, ..request.clone() };
         let survey =
             self.survey(&abroad, || self.matcher.compose(caller, self.sources.snapshot()?, &here))?.answered()?;
-        let (peers, mut answers) = (survey.outcomes(), Vec::new());
+        let peers = survey.outcomes();
+        let mut answers = Vec::new();
         for (route, mut answer) in survey.into_answers() {
             answer.workflows.iter_mut().for_each(|it| it.broker = Some(broker_at(&route)));
             answers.push(answer);
         }
-        let (complete, minimal) = (answers.iter().all(|it| it.complete), answers.iter().all(|it| it.minimal));
+        let complete = answers.iter().all(|it| it.complete);
+        let minimal = answers.iter().all(|it| it.minimal);
         let most = request.limit.or(answers.iter().map(|it| it.workflows.len()).max()).unwrap_or(0);
         answers.sort_by_key(|it| (it.workflows.is_empty(), it.suggested, Reverse(it.missing.len().min(1))));
         let mut all = answers.remove(0);
@@ -100,7 +104,8 @@ fn joined(mut all: Matches, other: Matches) -> Matches {
         }
         (own, more) => *own = more.or(own.take()),
     }
-    let (own, more) = (&mut all.counts, other.counts);
+    let own = &mut all.counts;
+    let more = other.counts;
     let sums = [
         (&mut own.exact, more.exact),
         (&mut own.general, more.general),

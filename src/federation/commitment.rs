@@ -6,7 +6,7 @@ use super::callers::KEY_PREFIX;
 use super::delegation::{Delegation, Part, Phase, store_progress};
 use super::quota::excess_with;
 use super::service::Federation;
-use crate::api::federation::{Deed, Journey, Mandate, broker_at};
+use crate::api::federation::{BookingChange, HopContext, PeerChangeRequest, broker_at};
 use crate::api::{Booking, Caller, Operation as _, Role, operations as op};
 use crate::base::diagnostic::{Code, Error, ErrorClass, Result};
 use crate::planning::booking::BookingState;
@@ -25,12 +25,12 @@ impl Federation {
     pub fn commit_to(
         &self,
         mut it: Delegation,
-        deeds: &[Deed],
+        changes: &[BookingChange],
         max_cost: Option<f64>,
         next: Phase,
     ) -> Result<Delegation> {
-        let held = deeds.iter().enumerate().try_for_each(|(at, deed)| {
-            let outcome = self.tell_part(&mut it, at, deed);
+        let held = changes.iter().enumerate().try_for_each(|(at, change)| {
+            let outcome = self.tell_part(&mut it, at, change);
             self.count_outcome(&it.parts[at], outcome.is_ok()).and(outcome)
         });
         let cost: f64 = it.seen().map(|(_, seen)| seen.cost as f64).sum();
@@ -60,14 +60,15 @@ impl Federation {
     /// Does what its phase calls for, as far as the brokers answer.
     pub fn settle(&self, mut it: Delegation) -> Result<Delegation> {
         loop {
-            let (before, now) = (it.phase, self.clock.now().timestamp());
+            let before = it.phase;
+            let now = self.clock.now().timestamp();
             let next = match before {
                 Phase::Holding { until } if until < self.clock.real() => {
                     it.failure = Some(Error::new(Code::Unreachable, "it was cut off before it was decided"));
                     Phase::Releasing
                 }
                 Phase::Confirming => {
-                    let errors = self.tell_parts(&mut it, &Deed::Accept);
+                    let errors = self.tell_parts(&mut it, &BookingChange::Accept);
                     it.failure = errors.iter().find(|error| error.is_definite()).cloned();
                     it.failure
                         .as_ref()
@@ -76,7 +77,7 @@ impl Federation {
                 Phase::Releasing => self.give_back(&mut it)?,
                 Phase::Sweeping { until }
                     if until < self.clock.real()
-                        || self.tell_parts(&mut it, &Deed::Cancel).iter().all(Error::is_definite) =>
+                        || self.tell_parts(&mut it, &BookingChange::Cancel).iter().all(Error::is_definite) =>
                 {
                     Phase::Closed
                 }
@@ -94,7 +95,7 @@ impl Federation {
     /// Has each broker cancel its part, and returns the next phase. Fails if the owner asked for that and a broker
     /// denies it, since the booking then stands and asking again would not help.
     fn give_back(&self, it: &mut Delegation) -> Result<Phase> {
-        let errors = self.tell_parts(it, &Deed::Cancel);
+        let errors = self.tell_parts(it, &BookingChange::Cancel);
         let now = self.clock.now().timestamp();
         let standing: Vec<_> =
             it.seen().map(|(_, seen)| seen).filter(|seen| seen.state.is_standing() && seen.end > now).collect();
@@ -122,16 +123,16 @@ impl Federation {
     }
 
     /// Goes on past a failure, and returns them all.
-    pub fn tell_parts(&self, it: &mut Delegation, deed: &Deed) -> Vec<Error> {
-        (0..it.parts.len()).filter_map(|at| self.tell_part(it, at, deed).err()).collect()
+    pub fn tell_parts(&self, it: &mut Delegation, change: &BookingChange) -> Vec<Error> {
+        (0..it.parts.len()).filter_map(|at| self.tell_part(it, at, change).err()).collect()
     }
 
-    pub fn tell_part(&self, it: &mut Delegation, at: usize, deed: &Deed) -> Result<()> {
+    pub fn tell_part(&self, it: &mut Delegation, at: usize, change: &BookingChange) -> Result<()> {
         let Part { route, key, seen, .. } = &mut it.parts[at];
         let booking = if route.is_empty() {
-            self.do_deed(&Caller::new(&it.owner, Role::User), &format!("{KEY_PREFIX}{key}"), deed)
+            self.apply_change(&Caller::new(&it.owner, Role::User), &format!("{KEY_PREFIX}{key}"), change)
         } else {
-            self.send_mandate(&self.new_journey()?, route, key, deed)
+            self.send_change(&self.new_hop_context()?, route, key, change)
         };
         let as_ours =
             |error: Error| error.renaming(seen.as_ref().map_or(&*key, |seen| &seen.id), &it.id).about(broker_at(route));
@@ -140,15 +141,22 @@ impl Federation {
     }
 
     /// To the first broker on the route. Trust decides what may be booked, and not what may be followed or given back.
-    pub fn send_mandate(&self, journey: &Journey, route: &[String], key: &str, deed: &Deed) -> Result<Booking> {
-        let takes_more = matches!(deed, Deed::Reserve(_) | Deed::Hold | Deed::Extend(_));
-        let (partner, journey, wait) = self.first_hop(journey, route, takes_more)?;
-        let mandate = Mandate { journey, route: route[1..].to_vec(), key: key.to_owned(), deed: deed.clone() };
-        self.call(&partner, op::ChangeAtPeer::ROUTE, &mandate, wait)
+    pub fn send_change(
+        &self,
+        hop_context: &HopContext,
+        route: &[String],
+        key: &str,
+        change: &BookingChange,
+    ) -> Result<Booking> {
+        let takes_more = matches!(change, BookingChange::Reserve(_) | BookingChange::Hold | BookingChange::Extend(_));
+        let (peer, hop_context, wait) = self.first_hop(hop_context, route, takes_more)?;
+        let request =
+            PeerChangeRequest { hop_context, route: route[1..].to_vec(), key: key.to_owned(), change: change.clone() };
+        self.call(&peer, op::ChangeAtPeer::ROUTE, &request, wait)
     }
 
     fn count_outcome(&self, part: &Part, is_had: bool) -> Result<()> {
-        part.route.first().map_or(Ok(()), |name| self.amend_partner(name, |partner| partner.outcomes.push(is_had)))
+        part.route.first().map_or(Ok(()), |name| self.amend_peer(name, |peer| peer.outcomes.push(is_had)))
     }
 
     /// What its owner is told: the booking, or why there is none yet.

@@ -120,8 +120,8 @@ impl Delegation {
         let standing = parts.clone().filter(|(_, state, _)| state.is_standing());
         // What was given back is left out for as long as something else stands.
         let parts: Vec<_> = if standing.clone().next().is_some() { standing.collect() } else { parts.collect() };
-        let (&(_, state, first), each) =
-            (parts.iter().min_by_key(|(_, state, _)| *state as u8)?, || parts.iter().map(|it| it.2));
+        let &(_, state, first) = parts.iter().min_by_key(|(_, state, _)| *state as u8)?;
+        let each = || parts.iter().map(|it| it.2);
         let allocations = parts.iter().flat_map(|(broker, _, seen)| {
             seen.allocations.iter().map(|it| Allocation { broker: Some(broker.clone()), ..it.clone() })
         });
@@ -209,7 +209,9 @@ pub fn store_progress(tables: Tables<'_>, known: &Delegation, phase: Phase) -> R
     let gone = || Error::new(Code::Conflict, format!("`{}` was given up meanwhile", known.id));
     let mut stored = tables.record::<Delegation>(&known.id)?.filter(|it| it.is(known)).ok_or_else(gone)?;
     if stored.phase == known.phase {
-        (stored.phase, stored.failure, stored.trouble) = (phase, known.failure.clone(), known.trouble.clone());
+        stored.phase = phase;
+        stored.failure = known.failure.clone();
+        stored.trouble = known.trouble.clone();
     }
     for (own, part) in stored.parts.iter_mut().zip(&known.parts) {
         // A history only grows, so the longer is the later.
@@ -217,7 +219,8 @@ pub fn store_progress(tables: Tables<'_>, known: &Delegation, phase: Phase) -> R
         let Some(seen) = part.seen.as_ref().filter(|it| it.history.len() >= told) else { continue };
         (own.seen, own.is_released) = (Some(seen.clone()), own.is_released || part.is_released);
         for Event { at, booking, change, by, note } in seen.history[told..].iter().map(|it| known.event(part, it)) {
-            let (booking, owner) = (Some(booking), Some(known.owner.clone()));
+            let booking = Some(booking);
+            let owner = Some(known.owner.clone());
             tables.announce(&Notice {
                 booking,
                 owner,

@@ -10,16 +10,16 @@ use crate::base::values::{Instant, Seconds};
 
 impl Federation {
     /// One round of a server's work: keeps summaries fresh, finishes what was cut off, and follows what stands.
-    pub fn tend_peers(&self) -> Result<()> {
-        let before = self.partners()?;
+    pub fn do_peer_duties(&self) -> Result<()> {
+        let before = self.peer_records()?;
         let after = self.refreshed(before.clone())?;
         let heard = before.iter().zip(&after).filter(|(was, is)| was.asked != is.asked && is.failure.is_none());
-        let heard: HashSet<_> = heard.map(|(_, partner)| &partner.name).collect();
+        let heard: HashSet<_> = heard.map(|(_, peer)| &peer.name).collect();
         for it in self.database.glance(|tables| tables.open_records::<Delegation>())? {
             let is_due = it.phase == Phase::Booked
                 && it.parts.iter().filter_map(|part| part.route.first()).any(|it| heard.contains(it));
-            let (id, outcome) =
-                (it.id.clone(), if is_due { self.followed(it).map(drop) } else { self.settle(it).map(drop) });
+            let id = it.id.clone();
+            let outcome = if is_due { self.followed(it).map(drop) } else { self.settle(it).map(drop) };
             outcome.unwrap_or_else(|error| tracing::warn!("the forwarded booking `{id}` is held up: {error}"));
         }
         self.keep_offers(&[])
@@ -37,10 +37,8 @@ impl Federation {
 
     /// Stores new offers, and clears away those that expired over a day ago.
     pub fn keep_offers(&self, offers: &[Delegation]) -> Result<()> {
-        let (bar, mut old) = (
-            (self.clock.now() - Seconds::DAY).timestamp(),
-            self.database.glance(|tables| tables.open_records::<Delegation>())?,
-        );
+        let bar = (self.clock.now() - Seconds::DAY).timestamp();
+        let mut old = self.database.glance(|tables| tables.open_records::<Delegation>())?;
         old.retain(|it| !self.clock.is_replaced() && matches!(it.phase, Phase::Offered { until } if until < bar));
         if offers.is_empty() && old.is_empty() {
             return Ok(());

@@ -2,7 +2,7 @@
 
 use super::delegation::{Delegation, Phase};
 use super::service::Federation;
-use crate::api::federation::Deed;
+use crate::api::federation::BookingChange;
 use crate::api::{Booking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -20,45 +20,53 @@ impl Federation {
         &self,
         caller: &Caller,
         id: &str,
-        deed: Deed,
+        change: BookingChange,
         here: impl FnOnce() -> Result<Booking>,
     ) -> Result<Booking> {
         let Some(it) = self.delegation(id)? else { return here() };
 
-        if !matches!(deed, Deed::Show) {
+        if !matches!(change, BookingChange::Show) {
             caller.check_owner(id, &it.owner)?;
         }
         let mut it = self.settle(it)?;
-        let it = match (&deed, it.phase) {
-            (Deed::Show, _) => return self.followed(it),
-            (Deed::Cancel, Phase::Closed) => return self.followed(it),
-            (Deed::Cancel, _) => {
+        let it = match (&change, it.phase) {
+            (BookingChange::Show, _) => return self.followed(it),
+            (BookingChange::Cancel, Phase::Closed) => return self.followed(it),
+            (BookingChange::Cancel, _) => {
                 while ![Phase::Releasing, Phase::Closed].contains(&it.phase) {
                     it = self.move_on(&it, Phase::Releasing)?;
                 }
                 self.settle(it)?
             }
-            (Deed::Hold | Deed::Accept, Phase::Offered { .. }) => {
+            (BookingChange::Hold | BookingChange::Accept, Phase::Offered { .. }) => {
                 // A failure from here on turns the offer down, which a broker that is away for a moment should not.
-                self.tell_parts(&mut it, &Deed::Show).into_iter().next().map_or(Ok(()), Err)?;
-                let (holds, holding) = (vec![Deed::Hold; it.parts.len()], self.holding(it.parts.len())?);
+                self.tell_parts(&mut it, &BookingChange::Show).into_iter().next().map_or(Ok(()), Err)?;
+                let holds = vec![BookingChange::Hold; it.parts.len()];
+                let holding = self.holding(it.parts.len())?;
                 match self.move_on(&it, holding)? {
                     it if it.phase != holding => it,
                     it => self.commit_to(
                         it,
                         &holds,
                         None,
-                        if matches!(deed, Deed::Hold) { Phase::Held } else { Phase::Confirming },
+                        if matches!(change, BookingChange::Hold) { Phase::Held } else { Phase::Confirming },
                     )?,
                 }
             }
-            (Deed::Accept, Phase::Held) => self.settle(self.move_on(&it, Phase::Confirming)?)?,
-            (Deed::Hold, Phase::Held)
-            | (Deed::Accept, Phase::Booked)
+            (BookingChange::Accept, Phase::Held) => self.settle(self.move_on(&it, Phase::Confirming)?)?,
+            (BookingChange::Hold, Phase::Held)
+            | (BookingChange::Accept, Phase::Booked)
             | (_, Phase::Holding { .. } | Phase::Confirming) => it,
-            (Deed::Extend(_) | Deed::Shorten(_) | Deed::Release(_) | Deed::Claim | Deed::Complete, Phase::Booked) => {
-                self.tell_parts(&mut it, &Deed::Show).into_iter().next().map_or(Ok(()), Err)?;
-                let outcome = self.change_parts(caller, &mut it, &deed);
+            (
+                BookingChange::Extend(_)
+                | BookingChange::Shorten(_)
+                | BookingChange::Release(_)
+                | BookingChange::Claim
+                | BookingChange::Complete,
+                Phase::Booked,
+            ) => {
+                self.tell_parts(&mut it, &BookingChange::Show).into_iter().next().map_or(Ok(()), Err)?;
+                let outcome = self.change_parts(caller, &mut it, &change);
                 let it = self.settle(self.move_on(&it, it.phase)?)?;
                 outcome.map(|()| it)?
             }
@@ -77,7 +85,7 @@ impl Federation {
         let errors = if it.phase == Phase::Closed && it.seen().next().is_some() {
             Vec::new()
         } else {
-            self.tell_parts(&mut it, &Deed::Show)
+            self.tell_parts(&mut it, &BookingChange::Show)
         };
         let it = self.settle(self.move_on(&it, it.phase)?)?;
         let Some(booking) = it.shown(self.clock.now().timestamp()) else {

@@ -9,37 +9,37 @@ use crate::knowledge::catalog::Schema;
 use crate::knowledge::import::requests::Terms;
 use crate::knowledge::store::Prefixes;
 use crate::knowledge::store::sparql::parse_query;
-use crate::matching::Wording;
+use crate::matching::GoalText;
 use crate::scheduler::times;
 use crate::synthesis::datum;
 
 impl Federation {
     /// The goal, and the terms with those that are written in it.
     fn in_full(&self, caller: &Caller, goal: &str, terms: Terms) -> Result<(String, Terms)> {
-        let knowledge = self.sources.snapshot()?;
-        let wish = match self.matcher.wish(
+        let snapshot = self.sources.snapshot()?;
+        let resolved = match self.matcher.resolve(
             caller,
-            knowledge.clone(),
-            Wording { goal, terms: terms.clone(), ..Wording::default() },
+            snapshot.clone(),
+            GoalText { goal, terms: terms.clone(), ..GoalText::default() },
         ) {
             Err(error) if error.code() == Code::UnknownName => return Ok((goal.to_owned(), terms)),
-            wish => wish?,
+            resolved => resolved?,
         };
-        let goal = match &wish.goal.query {
-            Some((text, _)) => parse_query(text, None, &Prefixes::of(&knowledge.store))?.to_string(),
-            None => format!("{:#}", wish.goal),
+        let goal = match &resolved.goal.query {
+            Some((text, _)) => parse_query(text, None, &Prefixes::of(&snapshot.store))?.to_string(),
+            None => format!("{:#}", resolved.goal),
         };
-        Ok((goal, wish.terms))
+        Ok((goal, resolved.terms))
     }
 
-    pub fn travelling_match(&self, caller: &Caller, request: &MatchRequest) -> Result<MatchRequest> {
+    pub fn match_for_peers(&self, caller: &Caller, request: &MatchRequest) -> Result<MatchRequest> {
         let MatchRequest { nodes, total, rank, .. } = request.clone();
         let (goal, Terms { nodes, total, rank, .. }) =
             self.in_full(caller, &request.goal, Terms { nodes, exclusive: false, total, rank })?;
         Ok(MatchRequest { goal, nodes, total, rank, view: None, sparql: false, federated: false, ..request.clone() })
     }
 
-    pub fn travelling_composition(&self, request: &ComposeRequest) -> Result<ComposeRequest> {
+    pub fn composition_for_peers(&self, request: &ComposeRequest) -> Result<ComposeRequest> {
         let store = &self.sources.snapshot()?.store;
         let schema = Schema::of(store);
         let in_full = |text: &String| {
@@ -51,7 +51,7 @@ impl Federation {
         Ok(ComposeRequest { have, want, format: None, federated: false, ..request.clone() })
     }
 
-    pub fn travelling_booking(&self, caller: &Caller, request: &BookingRequest) -> Result<BookingRequest> {
+    pub fn booking_for_peers(&self, caller: &Caller, request: &BookingRequest) -> Result<BookingRequest> {
         if request.counter.is_some() {
             return Err(Error::new(Code::BadRequest, "`counter` cannot go with `federated`").with_help("ask anew"));
         }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::api::federation::Journey;
+use crate::api::federation::HopContext;
 use crate::base::diagnostic::Result;
 
 /// The size of one generation of [`Visits`]. At least this many of the latest requests are remembered.
 const MAX_VISITS: usize = 10_000;
 
-impl Journey {
+impl HopContext {
     /// Extends the path by one hop, from the broker `from` to a peer in which it has `confidence`. Fails with the
     /// reason if that exceeds the hop limit or breaks eNANOS's rule, by which the lowest confidence divided by the hops
     /// must exceed the threshold. That rule does not apply to the first hop.
@@ -33,10 +33,10 @@ pub struct Visits([HashMap<u128, (usize, u8)>; 2]);
 impl Visits {
     /// Records a request's arrival. Returns false if it has arrived before for the same view, by a path that was no
     /// longer and no weaker.
-    pub fn is_new(&mut self, journey: &Journey, view: Option<&str>) -> bool {
-        let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", journey.id).as_bytes());
-        let hops = journey.through.len();
-        let weakest = journey.weakest;
+    pub fn is_new(&mut self, hop_context: &HopContext, view: Option<&str>) -> bool {
+        let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", hop_context.id).as_bytes());
+        let hops = hop_context.through.len();
+        let weakest = hop_context.weakest;
         if self.0.iter().filter_map(|it| it.get(&key)).any(|before| before.0 <= hops && before.1 >= weakest) {
             return false;
         }
@@ -52,12 +52,12 @@ impl Visits {
 mod tests {
     use super::*;
 
-    fn along(confidences: &[u8], threshold: f64) -> Result<Journey, String> {
+    fn along(confidences: &[u8], threshold: f64) -> Result<HopContext, String> {
         let id = "x".to_owned();
         let through = Vec::new();
         let scope = String::new();
-        let start = Journey { id, through, hops: 3, weakest: 10, threshold, scope, milliseconds: 1 };
-        confidences.iter().try_fold(start, |journey, confidence| journey.onward("", *confidence))
+        let start = HopContext { id, through, hops: 3, weakest: 10, threshold, scope, milliseconds: 1 };
+        confidences.iter().try_fold(start, |hop_context, confidence| hop_context.onward("", *confidence))
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::peer::Partner;
+use super::peer::PeerRecord;
 use super::questions::Question;
 use super::rounds::{Leg, Rounds, passed_over};
 use super::service::Federation;
-use crate::api::federation::{Finding, Findings, Inquiry, Journey, broker_at};
+use crate::api::federation::{Finding, Findings, HopContext, Inquiry, broker_at};
 use crate::api::{Caller, PeerOutcome, PeerStatus};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel::beside;
@@ -21,10 +21,12 @@ pub struct Survey<A>(pub Vec<Finding<A>>);
 
 impl Federation {
     /// One that starts here.
-    pub fn new_journey(&self) -> Result<Journey> {
+    pub fn new_hop_context(&self) -> Result<HopContext> {
         let terms = &self.bookings.settings()?.controls.federation;
-        let (hops, threshold, milliseconds) = (terms.hops.get(), terms.threshold.0, terms.wait().as_millis() as u64);
-        Ok(Journey {
+        let hops = terms.hops.get();
+        let threshold = terms.threshold.0;
+        let milliseconds = terms.wait().as_millis() as u64;
+        Ok(HopContext {
             id: secret()?,
             through: Vec::new(),
             hops,
@@ -36,17 +38,17 @@ impl Federation {
     }
 
     /// The caller's, on the stricter of its terms and this broker's.
-    pub fn relayed(&self, caller: &Caller, journey: &Journey) -> Result<Journey> {
-        if journey.through.is_empty() {
+    pub fn relayed(&self, caller: &Caller, hop_context: &HopContext) -> Result<HopContext> {
+        if hop_context.through.is_empty() {
             return Err(Error::new(Code::BadRequest, "a journey names the broker that it comes from"));
         }
-        let own = self.new_journey()?;
-        Ok(Journey {
-            hops: journey.hops.min(own.hops),
-            threshold: journey.threshold.max(own.threshold),
-            milliseconds: journey.milliseconds.min(own.milliseconds),
-            scope: format!("{}/{}", caller.name(), journey.scope),
-            ..journey.clone()
+        let own = self.new_hop_context()?;
+        Ok(HopContext {
+            hops: hop_context.hops.min(own.hops),
+            threshold: hop_context.threshold.max(own.threshold),
+            milliseconds: hop_context.milliseconds.min(own.milliseconds),
+            scope: format!("{}/{}", caller.name(), hop_context.scope),
+            ..hop_context.clone()
         })
     }
 
@@ -56,7 +58,7 @@ impl Federation {
         question: &Q,
         here: impl FnOnce() -> Result<Q::Answer>,
     ) -> Result<Survey<Q::Answer>> {
-        let mut findings = self.inquire(question, &self.new_journey()?, here)?;
+        let mut findings = self.inquire(question, &self.new_hop_context()?, here)?;
         // A broker that was reached in several ways counts once.
         let merit = |it: &Finding<Q::Answer>| {
             (!it.route.is_empty(), it.answer.is_none(), it.route.len(), it.status as u8, it.route.clone())
@@ -73,22 +75,27 @@ impl Federation {
     pub fn take_inquiry<Q: Question>(
         &self,
         caller: &Caller,
-        Inquiry { journey, only, request }: &Inquiry<Q>,
+        Inquiry { hop_context, only, request }: &Inquiry<Q>,
     ) -> Result<Findings<Q::Answer>> {
-        let (guest, onward, id) =
-            (self.guest(caller, &journey.scope)?, self.relayed(caller, journey)?, self.broker_id()?);
-        if journey.through == [&*id] {
+        let peer_caller = self.peer_caller(caller, &hop_context.scope)?;
+        let onward = self.relayed(caller, hop_context)?;
+        let id = self.broker_id()?;
+        if hop_context.through == [&*id] {
             return Err(Error::new(Code::Conflict, "it is the broker that asks, or has a copy of its database"));
         }
         if let Some(route) = only {
-            let answer =
-                if route.is_empty() { request.answer(self, &guest) } else { self.ask_only(&onward, route, request) };
+            let answer = if route.is_empty() {
+                request.answer(self, &peer_caller)
+            } else {
+                self.ask_only(&onward, route, request)
+            };
             return Ok(Findings { findings: vec![own_finding(id, answer)] });
         }
-        let is_new = !journey.through.contains(&id) && self.visits.lock().is_new(journey, guest.view.as_deref());
+        let is_new =
+            !hop_context.through.contains(&id) && self.visits.lock().is_new(hop_context, peer_caller.view.as_deref());
         Ok(Findings {
             findings: if is_new {
-                self.inquire(request, &onward, || request.answer(self, &guest))?
+                self.inquire(request, &onward, || request.answer(self, &peer_caller))?
             } else {
                 Vec::new()
             },
@@ -96,47 +103,50 @@ impl Federation {
     }
 
     /// Puts it to the one broker at the end of the route.
-    pub fn ask_only<Q: Question>(&self, journey: &Journey, route: &[String], question: &Q) -> Result<Q::Answer> {
-        let (partner, journey, wait) = self.first_hop(journey, route, true)?;
-        let inquiry = Inquiry { journey, only: Some(route[1..].to_vec()), request: question };
-        let mut survey = Survey(self.call::<Findings<Q::Answer>>(&partner, Q::ROUTE, &inquiry, wait)?.findings);
+    pub fn ask_only<Q: Question>(&self, hop_context: &HopContext, route: &[String], question: &Q) -> Result<Q::Answer> {
+        let (peer, hop_context, wait) = self.first_hop(hop_context, route, true)?;
+        let inquiry = Inquiry { hop_context, only: Some(route[1..].to_vec()), request: question };
+        let mut survey = Survey(self.call::<Findings<Q::Answer>>(&peer, Q::ROUTE, &inquiry, wait)?.findings);
         survey.0.first_mut().and_then(|it| it.answer.take()).ok_or_else(|| survey.refusal())
     }
 
     /// The peer that a route starts with, the journey as it reaches that, and how long to wait for it.
     pub fn first_hop(
         &self,
-        journey: &Journey,
+        hop_context: &HopContext,
         route: &[String],
         needs_trust: bool,
-    ) -> Result<(Partner, Journey, Duration)> {
-        let (name, id, wait) = (&route[0], self.broker_id()?, Duration::from_millis(journey.milliseconds));
+    ) -> Result<(PeerRecord, HopContext, Duration)> {
+        let name = &route[0];
+        let id = self.broker_id()?;
+        let wait = Duration::from_millis(hop_context.milliseconds);
         let forbidden = |message: String| Error::new(Code::Forbidden, message);
-        let partner = self.partner(name)?.ok_or_else(|| forbidden(format!("there is no agreement with `{name}`")))?;
-        let journey = match () {
-            () if journey.through.contains(&id) => Err("its route goes round in a circle".to_owned()),
-            () if needs_trust => journey.onward(&id, partner.confidence),
-            () => Ok(Journey { through: [&journey.through[..], &[id]].concat(), ..journey.clone() }),
+        let peer = self.peer_record(name)?.ok_or_else(|| forbidden(format!("there is no agreement with `{name}`")))?;
+        let hop_context = match () {
+            () if hop_context.through.contains(&id) => Err("its route goes round in a circle".to_owned()),
+            () if needs_trust => hop_context.onward(&id, peer.confidence),
+            () => Ok(HopContext { through: [&hop_context.through[..], &[id]].concat(), ..hop_context.clone() }),
         };
-        Ok((partner, passed_on(journey.map_err(forbidden)?, wait), wait))
+        Ok((peer, passed_on(hop_context.map_err(forbidden)?, wait), wait))
     }
 
     fn inquire<Q: Question>(
         &self,
         question: &Q,
-        journey: &Journey,
+        hop_context: &HopContext,
         here: impl FnOnce() -> Result<Q::Answer>,
     ) -> Result<Vec<Finding<Q::Answer>>> {
-        let deadline = Instant::now() + Duration::from_millis(journey.milliseconds);
-        let (settings, id) = (self.bookings.settings()?, self.broker_id()?);
-        let mut rounds = Rounds::plan(self, &settings.controls.federation, journey, &id, &question.subject())?;
+        let deadline = Instant::now() + Duration::from_millis(hop_context.milliseconds);
+        let settings = self.bookings.settings()?;
+        let id = self.broker_id()?;
+        let mut rounds = Rounds::plan(self, &settings.controls.federation, hop_context, &id, &question.subject())?;
         // A round that others may follow gets half of the time that is left.
         let time = |rounds: &Rounds<'_>| {
             deadline.saturating_duration_since(Instant::now()) / (1 + u32::from(rounds.has_hope()))
         };
         // Among adaptive neighbours, only a broker that has no answer asks on.
         let first =
-            if rounds.is_adaptive() && !journey.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
+            if rounds.is_adaptive() && !hop_context.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
         let wait = time(&rounds);
         let (heard, own) = beside(&first, |leg| self.ask(leg, question, wait), here);
         let mut findings = vec![own_finding(id, own)];
@@ -156,20 +166,20 @@ impl Federation {
 
     fn ask<Q: Question>(
         &self,
-        Leg { partner, journey }: &Leg,
+        Leg { peer, hop_context }: &Leg,
         question: &Q,
         wait: Duration,
     ) -> Vec<Finding<Q::Answer>> {
-        let inquiry = Inquiry { journey: passed_on(journey.clone(), wait), only: None, request: question };
-        match self.call::<Findings<Q::Answer>>(partner, Q::ROUTE, &inquiry, wait) {
+        let inquiry = Inquiry { hop_context: passed_on(hop_context.clone(), wait), only: None, request: question };
+        match self.call::<Findings<Q::Answer>>(peer, Q::ROUTE, &inquiry, wait) {
             Ok(Findings { mut findings }) => {
-                findings.iter_mut().for_each(|it| it.route.insert(0, partner.name.clone()));
+                findings.iter_mut().for_each(|it| it.route.insert(0, peer.name.clone()));
                 findings
             }
             Err(error) if error.code() == Code::Unreachable => {
-                vec![passed_over(partner, PeerStatus::Silent, Some(error))]
+                vec![passed_over(peer, PeerStatus::Silent, Some(error))]
             }
-            Err(error) => vec![passed_over(partner, PeerStatus::Refused, Some(error))],
+            Err(error) => vec![passed_over(peer, PeerStatus::Refused, Some(error))],
         }
     }
 }
@@ -180,8 +190,8 @@ fn own_finding<A>(id: String, outcome: Result<A>) -> Finding<A> {
     Finding { route: Vec::new(), id: Some(id), status, answer, error }
 }
 
-fn passed_on(journey: Journey, wait: Duration) -> Journey {
-    Journey { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..journey }
+fn passed_on(hop_context: HopContext, wait: Duration) -> HopContext {
+    HopContext { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..hop_context }
 }
 
 impl<A> Survey<A> {

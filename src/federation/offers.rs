@@ -22,7 +22,8 @@ fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
     let joined = labelled.reduce(|mut all, other| {
         all.allocations.extend(other.allocations);
         all.gives_up.extend(other.gives_up);
-        let (expires, cost) = (Timestamp::min(all.expires, other.expires), all.cost.saturating_add(other.cost));
+        let expires = Timestamp::min(all.expires, other.expires);
+        let cost = all.cost.saturating_add(other.cost);
         Offer { expires, cost, distance: all.distance + other.distance, ..all }
     });
     Some((parts, joined?))
@@ -30,10 +31,12 @@ fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
 
 impl Federation {
     pub fn federated_offers(&self, caller: &Caller, request: &BookingRequest) -> Result<Offers> {
-        let (limit, abroad, owner) =
-            (offer_limit(request)?, self.travelling_booking(caller, request)?, &for_owner_of(caller, request)?);
+        let limit = offer_limit(request)?;
+        let abroad = self.booking_for_peers(caller, request)?;
+        let owner = &for_owner_of(caller, request)?;
         let survey = self.survey(&abroad, || self.bookings.offer(caller, request, None))?;
-        let (peers, refusal) = (survey.outcomes(), survey.refusal());
+        let peers = survey.outcomes();
+        let refusal = survey.refusal();
         let mut answers: Vec<_> = survey.answered().into_iter().flat_map(|it| it.into_answers()).collect();
         let each =
             answers.iter_mut().flat_map(|(route, it)| it.offers.drain(..).map(|offer| vec![(route.clone(), offer)]));
@@ -49,7 +52,8 @@ impl Federation {
                 answers.iter_mut().map(|(route, it)| Some((route.clone(), it.offers.pop()?))).collect::<Option<_>>(),
             );
         }
-        let (mut offers, mut kept) = (Vec::from_iter(drafts.into_iter().filter_map(as_one)), Vec::new());
+        let mut offers = Vec::from_iter(drafts.into_iter().filter_map(as_one));
+        let mut kept = Vec::new();
         offers.retain(|(_, it)| {
             request.flex_cost > Some(0) || request.max_cost.is_none_or(|most| it.cost as f64 <= most)
         });
@@ -71,7 +75,9 @@ impl Federation {
         let request = BookingRequest { limit: Some(1), amdahl: None, speedups: None, ..request };
         let offers = match route.is_empty() {
             true => self.bookings.offer(caller, &request, Some(KEY_PREFIX))?,
-            false => self.ask_only(&self.new_journey()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?,
+            false => {
+                self.ask_only(&self.new_hop_context()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?
+            }
         };
         Ok((route, offers))
     }

@@ -9,7 +9,7 @@ use crate::storage::Record;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Partner {
+pub struct PeerRecord {
     pub name: String,
     pub url: Option<String>,
     pub token: Option<String>,
@@ -25,7 +25,7 @@ pub struct Partner {
     pub outcomes: Vec<bool>,
 }
 
-impl Record for Partner {
+impl Record for PeerRecord {
     const KIND: &'static str = "peer";
 
     fn id(&self) -> String {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::choice::{confidence, entropy};
 use super::delegation::Delegation;
-use super::peer::Partner;
+use super::peer::PeerRecord;
 use super::service::Federation;
 use crate::api::caller::checked_name;
 use crate::api::federation::LOCAL;
@@ -20,7 +20,7 @@ use crate::storage::Database;
 const MAX_PEERS: usize = 256;
 const ID: &str = "broker";
 
-impl Partner {
+impl PeerRecord {
     pub fn broker_id(&self) -> Option<&String> {
         self.summary.as_ref().map(|(_, summary)| &summary.id)
     }
@@ -64,37 +64,36 @@ impl Federation {
         self.broker_id()?;
         let transaction = self.database.write()?;
         let tables = transaction.tables();
-        let known = tables.record::<Partner>(&name)?;
-        if known.is_none() && tables.count_open::<Partner>()? >= MAX_PEERS {
+        let known = tables.record::<PeerRecord>(&name)?;
+        if known.is_none() && tables.count_open::<PeerRecord>()? >= MAX_PEERS {
             return Err(Error::new(Code::TooLarge, format!("a broker has at most {MAX_PEERS} peers")));
         }
-        let known = known.unwrap_or(Partner { confidence: 5, ..Partner::default() });
-        let (url, view) = (
-            merged(&request.url, &known.url).as_deref().map(checked_url).transpose()?,
-            merged(&request.view, &known.view),
-        );
+        let known = known.unwrap_or(PeerRecord { confidence: 5, ..PeerRecord::default() });
+        let url = merged(&request.url, &known.url).as_deref().map(checked_url).transpose()?;
+        let view = merged(&request.view, &known.view);
         let confidence = request.confidence.unwrap_or(known.confidence);
         // What was known of one server, its token above all, is not for another.
-        let known = if known.url == url { known } else { Partner::default() };
+        let known = if known.url == url { known } else { PeerRecord::default() };
         let token = merged(&request.peer_token, &known.token);
         if token.is_some() && url.is_none() {
             return bad("a peer's token is for calling it, which takes its URL too".to_owned());
         }
-        let partner =
-            Partner { name, url, token, confidence, view, summary: None, asked: None, failure: None, ..known };
-        tables.put(&partner)?;
+        let peer =
+            PeerRecord { name, url, token, confidence, view, summary: None, asked: None, failure: None, ..known };
+        tables.put(&peer)?;
         transaction.commit()?;
-        Ok(self.refreshed(vec![partner])?.remove(0).shown(false, self.clock.real()))
+        Ok(self.refreshed(vec![peer])?.remove(0).shown(false, self.clock.real()))
     }
 
     /// All the agreements. Summaries that are stale are asked for again.
     pub fn peers(&self) -> Result<Peers> {
-        let (partners, neighbours) = (self.refreshed(self.partners()?)?, self.stored_neighbours()?);
-        let shown = |partner: Partner| {
-            let is_neighbour = neighbours.iter().flat_map(|it| it.peers()).any(|name| *name == partner.name);
-            partner.shown(is_neighbour, self.clock.real())
+        let peers = self.refreshed(self.peer_records()?)?;
+        let neighbours = self.stored_neighbours()?;
+        let shown = |peer: PeerRecord| {
+            let is_neighbour = neighbours.iter().flat_map(|it| it.peers()).any(|name| *name == peer.name);
+            peer.shown(is_neighbour, self.clock.real())
         };
-        Ok(Peers { peers: partners.into_iter().map(shown).collect() })
+        Ok(Peers { peers: peers.into_iter().map(shown).collect() })
     }
 
     /// Ends an agreement. Bookings that were made under it stay, on both sides, but can no longer be reached through it.
@@ -102,44 +101,45 @@ impl Federation {
         caller.require(Role::Admin, "end an agreement with a peer")?;
         let unknown = || Error::new(Code::NotFound, format!("there is no peer `{name}`"));
         let transaction = self.database.write()?;
-        let partner = transaction.tables().record::<Partner>(name)?.ok_or_else(unknown)?;
-        let (now, open) = (self.clock.now().timestamp(), transaction.tables().open_records::<Delegation>()?);
+        let peer = transaction.tables().record::<PeerRecord>(name)?.ok_or_else(unknown)?;
+        let now = self.clock.now().timestamp();
+        let open = transaction.tables().open_records::<Delegation>()?;
         let stranded = open.iter().filter(|it| it.stands_at(name, now)).map(|it| {
             Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", it.id))
                 .with_help("to change or cancel it from here, add the peer again")
         });
         let warnings = stranded.collect();
-        transaction.tables().delete::<Partner>(name)?;
-        transaction.commit().map(|()| Peer { warnings, ..partner.shown(false, self.clock.real()) })
+        transaction.tables().delete::<PeerRecord>(name)?;
+        transaction.commit().map(|()| Peer { warnings, ..peer.shown(false, self.clock.real()) })
     }
 
     /// A warning for each peer whose agreement names a view that has been removed.
     pub fn warnings_about_view(&self, view: &str) -> Result<Vec<Error>> {
-        let affected = self.partners()?.into_iter().filter(|peer| peer.view.as_deref() == Some(view));
-        let warning = |Partner { name, .. }| {
+        let affected = self.peer_records()?.into_iter().filter(|peer| peer.view.as_deref() == Some(view));
+        let warning = |PeerRecord { name, .. }| {
             Error::new(Code::Conflict, format!("the peer `{name}` had this view, and is now refused"))
                 .with_help(format!("give it another with `gridmatch peer add {name} --view NAME`"))
         };
         Ok(affected.map(warning).collect())
     }
 
-    pub fn partners(&self) -> Result<Vec<Partner>> {
+    pub fn peer_records(&self) -> Result<Vec<PeerRecord>> {
         self.database.glance(|tables| tables.open_records())
     }
 
-    pub fn partner(&self, name: &str) -> Result<Option<Partner>> {
+    pub fn peer_record(&self, name: &str) -> Result<Option<PeerRecord>> {
         self.database.glance(|tables| tables.record(name))
     }
 
     /// Does nothing if the agreement has ended meanwhile.
-    pub fn amend_partner(&self, name: &str, change: impl FnOnce(&mut Partner)) -> Result<()> {
-        let (window, transaction) =
-            (self.bookings.settings()?.controls.federation.window.get().into(), self.database.write()?);
-        let Some(mut partner) = transaction.tables().record::<Partner>(name)? else { return Ok(()) };
-        change(&mut partner);
-        partner.states.drain(..partner.states.len().saturating_sub(window));
-        partner.outcomes.drain(..partner.outcomes.len().saturating_sub(window));
-        transaction.tables().put(&partner)?;
+    pub fn amend_peer(&self, name: &str, change: impl FnOnce(&mut PeerRecord)) -> Result<()> {
+        let window = self.bookings.settings()?.controls.federation.window.get().into();
+        let transaction = self.database.write()?;
+        let Some(mut peer) = transaction.tables().record::<PeerRecord>(name)? else { return Ok(()) };
+        change(&mut peer);
+        peer.states.drain(..peer.states.len().saturating_sub(window));
+        peer.outcomes.drain(..peer.outcomes.len().saturating_sub(window));
+        transaction.tables().put(&peer)?;
         transaction.commit()
     }
 
@@ -157,7 +157,7 @@ impl Federation {
     /// Stores this broker's id and its agreements in another database.
     pub fn copy_to(&self, copy: &Database) -> Result<()> {
         let id = self.database.glance(|tables| tables.setting::<String>(ID))?;
-        let peers = self.partners()?;
+        let peers = self.peer_records()?;
         let transaction = copy.write()?;
         id.iter().try_for_each(|id| transaction.tables().set(ID, id))?;
         peers.iter().try_for_each(|peer| transaction.tables().put(peer))?;
@@ -167,17 +167,17 @@ impl Federation {
     /// The one way in which another broker is ever contacted.
     pub fn call<R: DeserializeOwned>(
         &self,
-        partner: &Partner,
+        peer: &PeerRecord,
         route: Route,
         request: &impl Serialize,
         wait: Duration,
     ) -> Result<R> {
-        let no_url = || Error::new(Code::Forbidden, format!("the agreement with `{}` has no URL", partner.name));
-        let url = partner.url.as_deref().ok_or_else(no_url)?;
+        let no_url = || Error::new(Code::Forbidden, format!("the agreement with `{}` has no URL", peer.name));
+        let url = peer.url.as_deref().ok_or_else(no_url)?;
         let request = serde_json::to_value(request).map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
         let senseless =
             |cause| Error::new(Code::Io, format!("the server at {url} failed: its reply makes no sense: {cause}"));
-        let reply = self.transport.send(url, partner.token.as_deref(), route, &request, wait);
+        let reply = self.transport.send(url, peer.token.as_deref(), route, &request, wait);
         reply.and_then(|bytes| serde_json::from_slice(&bytes).map_err(senseless)).map_err(|error| match error.code() {
             Code::Io => Error::new(Code::Unreachable, error.message()),
             Code::Unauthorized => {

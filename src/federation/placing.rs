@@ -2,10 +2,10 @@
 
 use super::choice::{availability, confidence, entropy};
 use super::delegation::{Delegation, Part, Phase, check_not_forwarded, delegation_id};
-use super::peer::Partner;
+use super::peer::PeerRecord;
 use super::service::Federation;
 use super::spreading::Share;
-use crate::api::federation::{Deed, QuoteRequest, broker_at};
+use crate::api::federation::{BookingChange, QuoteRequest, broker_at};
 use crate::api::{Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Result};
 use crate::base::secrets::secret;
@@ -44,9 +44,11 @@ impl Federation {
             let is_same = earlier.request.as_ref() == Some(&retry.request) && earlier.owner == owner.name();
             return if is_same { self.verdict(&earlier) } else { Err(key_in_use(retry, &earlier.id)) };
         }
-        let question = QuoteRequest { booking: self.travelling_booking(caller, request)? };
+        let question = QuoteRequest { booking: self.booking_for_peers(caller, request)? };
         let survey = self.survey(&question, || self.bookings.quote(caller, request))?;
-        let (peers, mut refusal, abroad) = (survey.outcomes(), survey.refusal(), &question.booking);
+        let peers = survey.outcomes();
+        let mut refusal = survey.refusal();
+        let abroad = &question.booking;
         let quotes = survey.answered().into_iter().flat_map(|it| it.into_answers());
         let choices = self.in_order_of_choice(
             caller,
@@ -87,11 +89,11 @@ impl Federation {
         request: &BookingRequest,
         abroad: &BookingRequest,
     ) -> Result<Vec<PeerPath>> {
-        let (terms, goal) =
-            (&self.bookings.settings()?.controls.federation, self.goal_in(&abroad.goal)?.unwrap_or_default());
+        let terms = &self.bookings.settings()?.controls.federation;
+        let goal = self.goal_in(&abroad.goal)?.unwrap_or_default();
         let Some(earliest) = quotes.iter().map(|(_, start)| *start).min() else { return Ok(Vec::new()) };
-        let (own, schedule) =
-            (quotes.iter().find(|(route, _)| route.is_empty()).map(|it| it.1), terms.time_to_schedule());
+        let own = quotes.iter().find(|(route, _)| route.is_empty()).map(|it| it.1);
+        let schedule = terms.time_to_schedule();
         let stays = match own {
             Some(own) if own <= earliest + SAME_START => true,
             Some(_) if terms.choice != PeerChoice::Rank => {
@@ -102,20 +104,20 @@ impl Federation {
             }
             _ => false,
         };
-        let mut partners = self.partners()?;
-        partners.retain(|it| !stays && quotes.iter().any(|(route, _)| route.first() == Some(&it.name)));
-        let partners = if partners.len() > 1 { self.refreshed(partners)? } else { partners };
-        let merit = |partner: &Partner| match terms.choice {
+        let mut peers = self.peer_records()?;
+        peers.retain(|it| !stays && quotes.iter().any(|(route, _)| route.first() == Some(&it.name)));
+        let peers = if peers.len() > 1 { self.refreshed(peers)? } else { peers };
+        let merit = |peer: &PeerRecord| match terms.choice {
             PeerChoice::Rank => {
-                partner.summary.as_ref().map_or(0.0, |(_, it)| it.census.most(&goal) as f64 * (1.0 - it.load))
+                peer.summary.as_ref().map_or(0.0, |(_, it)| it.census.most(&goal) as f64 * (1.0 - it.load))
             }
-            PeerChoice::Confidence => confidence(&partner.outcomes, partner.confidence),
-            PeerChoice::Entropy => -entropy(&partner.states),
+            PeerChoice::Confidence => confidence(&peer.outcomes, peer.confidence),
+            PeerChoice::Entropy => -entropy(&peer.states),
         };
         let soon = earliest + if terms.choice == PeerChoice::Rank { SAME_START } else { schedule };
         let soon = own.filter(|_| !stays).map_or(soon, |own| soon.min(own - Seconds(1)));
         let place = |(route, start): &(PeerPath, Instant)| {
-            let merit = partners.iter().find(|it| route.first() == Some(&it.name)).map_or(0.0, merit);
+            let merit = peers.iter().find(|it| route.first() == Some(&it.name)).map_or(0.0, merit);
             (!(stays && route.is_empty()), soon.max(*start), route.len(), -merit, *start)
         };
         quotes.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
@@ -140,7 +142,8 @@ impl Federation {
                 .collect::<Result<Vec<_>>>()?
                 .join("; with "),
         };
-        let (id, owner) = (delegation_id(caller.name(), retry)?, caller.name().to_owned());
+        let id = delegation_id(caller.name(), retry)?;
+        let owner = caller.name().to_owned();
         Ok(Delegation {
             id,
             owner,
@@ -160,22 +163,22 @@ impl Federation {
         request: &BookingRequest,
         retry: Option<&RetryKey>,
     ) -> Result<Delegation> {
-        let (mut it, mut deeds) =
-            (self.new_delegation(caller, request, retry, self.holding(shares.len())?)?, Vec::new());
+        let mut it = self.new_delegation(caller, request, retry, self.holding(shares.len())?)?;
+        let mut changes = Vec::new();
         for Share { route, request } in shares {
             it.parts.push(Part::new(route, secret()?));
-            deeds.push(Deed::Reserve(request.into()));
+            changes.push(BookingChange::Reserve(request.into()));
         }
         let transaction = self.database.write()?;
         if let Some(retry) = retry {
             check_not_forwarded(transaction.tables(), &it.owner, retry)?;
             transaction
                 .tables()
-                .agreement_under(&it.owner, &retry.key)?
+                .booking_under(&it.owner, &retry.key)?
                 .map_or(Ok(()), |it| Err(key_in_use(retry, &it.id)))?;
         }
         transaction.tables().put(&it)?;
         transaction.commit()?;
-        self.commit_to(it, &deeds, request.max_cost, if request.hold { Phase::Held } else { Phase::Confirming })
+        self.commit_to(it, &changes, request.max_cost, if request.hold { Phase::Held } else { Phase::Confirming })
     }
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::callers::Guest;
+use super::callers::PeerCaller;
 use super::service::Federation;
-use crate::api::federation::{Quote, QuoteRequest, Rooms, RoomsRequest};
+use crate::api::federation::{Availabilities, AvailabilityRequest, Quote, QuoteRequest};
 use crate::api::{
     BookingRequest, ComposeRequest, MatchRequest, Matches, Offers, Operation as _, Route, Workflows, operations as op,
 };
@@ -16,7 +16,7 @@ pub trait Question: Serialize + Clone + Sync {
     type Answer: Serialize + DeserializeOwned + Send;
     const ROUTE: Route;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Self::Answer>;
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Self::Answer>;
 
     /// Whether there is no need to look further.
     fn is_met(answer: &Self::Answer) -> bool;
@@ -29,10 +29,10 @@ impl Question for MatchRequest {
     type Answer = Matches;
     const ROUTE: Route = op::AskMatches::ROUTE;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Matches> {
-        let view = guest.view_for(self.view.as_deref(), [&self.goal].into_iter())?;
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Matches> {
+        let view = peer_caller.view_for(self.view.as_deref(), [&self.goal].into_iter())?;
         federation.matcher.matches(
-            &guest.caller,
+            &peer_caller.caller,
             federation.sources.snapshot()?,
             &Self { view, federated: false, ..self.clone() },
         )
@@ -51,12 +51,12 @@ impl Question for ComposeRequest {
     type Answer = Workflows;
     const ROUTE: Route = op::AskWorkflows::ROUTE;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Workflows> {
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Workflows> {
         federation.matcher.compose_among(
-            &guest.caller,
+            &peer_caller.caller,
             federation.sources.snapshot()?,
             self,
-            guest.view.as_deref(),
+            peer_caller.view.as_deref(),
             |_, _| true,
         )
     }
@@ -74,8 +74,8 @@ impl Question for BookingRequest {
     type Answer = Offers;
     const ROUTE: Route = op::AskOffers::ROUTE;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Offers> {
-        federation.bookings.offer(&guest.caller, &guest.confined(self)?, Some(&guest.scope))
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Offers> {
+        federation.bookings.offer(&peer_caller.caller, &peer_caller.confined(self)?, Some(&peer_caller.scope))
     }
 
     fn is_met(answer: &Offers) -> bool {
@@ -91,8 +91,8 @@ impl Question for QuoteRequest {
     type Answer = Quote;
     const ROUTE: Route = op::AskQuote::ROUTE;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Quote> {
-        federation.bookings.quote(&guest.caller, &guest.confined(&self.booking)?)
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Quote> {
+        federation.bookings.quote(&peer_caller.caller, &peer_caller.confined(&self.booking)?)
     }
 
     fn is_met(_: &Quote) -> bool {
@@ -104,17 +104,17 @@ impl Question for QuoteRequest {
     }
 }
 
-impl Question for RoomsRequest {
-    type Answer = Rooms;
-    const ROUTE: Route = op::AskRooms::ROUTE;
+impl Question for AvailabilityRequest {
+    type Answer = Availabilities;
+    const ROUTE: Route = op::AskAvailability::ROUTE;
 
-    fn answer(&self, federation: &Federation, guest: &Guest) -> Result<Rooms> {
-        let goals = self.goals.iter().map(|it| guest.confined(&it.booking));
-        federation.rooms(&guest.caller, &goals.collect::<Result<Vec<_>>>()?, self.at.into())
+    fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Availabilities> {
+        let goals = self.goals.iter().map(|it| peer_caller.confined(&it.booking));
+        federation.availabilities(&peer_caller.caller, &goals.collect::<Result<Vec<_>>>()?, self.at.into())
     }
 
     /// Any broker's may be the nodes that are lacking.
-    fn is_met(_: &Rooms) -> bool {
+    fn is_met(_: &Availabilities) -> bool {
         false
     }
 

@@ -27,7 +27,7 @@ pub fn excess_with(tables: Tables<'_>, undecided: &Delegation, quota: Quota, now
     if quota.is_unlimited() {
         return Ok(None);
     }
-    let here = tables.agreements(Scope { owner: Some(&undecided.owner), ..Scope::from(now) })?;
+    let here = tables.booking_records(Scope { owner: Some(&undecided.owner), ..Scope::from(now) })?;
     let mut forwarded = use_of(tables, &undecided.owner, now)?;
     add_use(&mut forwarded, undecided, now);
     Ok(quota.excess(&here, &forwarded, now))

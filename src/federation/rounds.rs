@@ -6,12 +6,12 @@ use fastrand::Rng;
 use regex::Regex;
 
 use super::neighbours::{Kind, Neighbours};
-use super::peer::Partner;
+use super::peer::PeerRecord;
 use super::service::Federation;
 use crate::api::PeerStatus;
-use crate::api::federation::{Finding, Journey};
+use crate::api::federation::{Finding, HopContext};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::config::Federating;
+use crate::config::FederationSettings;
 use crate::knowledge::catalog::{Goal, resolve_goal};
 
 const NEIGHBOURS: &str = "neighbours";
@@ -19,12 +19,12 @@ static IRI: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^<>\s]+>").expect(
 
 /// A peer, and the journey as it would reach it.
 pub struct Leg {
-    pub partner: Partner,
-    pub journey: Journey,
+    pub peer: PeerRecord,
+    pub hop_context: HopContext,
 }
 
 pub struct Rounds<'a> {
-    terms: &'a Federating,
+    terms: &'a FederationSettings,
     kind: Kind,
     /// `None` if all are asked at once.
     neighbours: Option<Neighbours<String>>,
@@ -33,7 +33,7 @@ pub struct Rounds<'a> {
     hopeful: Vec<Leg>,
     /// They are asked only if no other has an answer, since they may have changed since their summaries.
     ruled_out: Vec<Leg>,
-    untrusted: Vec<(Partner, String)>,
+    untrusted: Vec<(PeerRecord, String)>,
     /// Of all that could be asked, the names and the ids.
     allowed: Vec<(String, Option<String>)>,
 }
@@ -56,38 +56,40 @@ impl Federation {
 impl<'a> Rounds<'a> {
     pub fn plan(
         federation: &Federation,
-        terms: &'a Federating,
-        journey: &Journey,
+        terms: &'a FederationSettings,
+        hop_context: &HopContext,
         own_id: &str,
         subject: &str,
     ) -> Result<Self> {
         let names: String =
             std::collections::BTreeSet::from_iter(IRI.find_iter(subject).map(|it| it.as_str())).into_iter().collect();
         let kind = Kind(xxhash_rust::xxh3::xxh3_64(names.as_bytes()) as u32);
-        let (goal, mut partners) = (federation.goal_in(subject)?, federation.partners()?);
-        partners.retain(|it| it.url.is_some());
-        let allowed: Vec<_> = partners.iter().map(|it| (it.name.clone(), it.broker_id().cloned())).collect();
+        let goal = federation.goal_in(subject)?;
+        let mut peers = federation.peer_records()?;
+        peers.retain(|it| it.url.is_some());
+        let allowed: Vec<_> = peers.iter().map(|it| (it.name.clone(), it.broker_id().cloned())).collect();
         let (hopeful, ruled_out, untrusted) = Default::default();
         let mut rounds =
             Self { terms, kind, neighbours: None, lessons: Vec::new(), hopeful, ruled_out, untrusted, allowed };
         if let Some(degree) = terms.neighbours {
-            let (stored, names) = (federation.stored_neighbours()?, rounds.names());
+            let stored = federation.stored_neighbours()?;
+            let names = rounds.names();
             rounds.neighbours.insert(stored.unwrap_or(Neighbours::new([]))).fit(
                 &names,
                 degree.get().into(),
                 &mut Rng::new(),
             );
         }
-        for partner in partners.into_iter().filter(|it| it.broker_id().is_none_or(|id| !journey.through.contains(id))) {
-            match journey.onward(own_id, partner.confidence) {
-                Err(cause) => rounds.untrusted.push((partner, cause)),
-                Ok(journey) => {
+        for peer in peers.into_iter().filter(|it| it.broker_id().is_none_or(|id| !hop_context.through.contains(id))) {
+            match hop_context.onward(own_id, peer.confidence) {
+                Err(cause) => rounds.untrusted.push((peer, cause)),
+                Ok(hop_context) => {
                     // A summary says nothing of the brokers behind it.
                     let is_out =
-                        partner.fresh_summary(terms.period(), federation.clock.real()).zip(goal.as_ref()).is_some_and(
-                            |((_, it), goal)| it.census.rules_out(goal) && journey.onward("", it.relays).is_err(),
+                        peer.fresh_summary(terms.period(), federation.clock.real()).zip(goal.as_ref()).is_some_and(
+                            |((_, it), goal)| it.census.rules_out(goal) && hop_context.onward("", it.relays).is_err(),
                         );
-                    if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful }.push(Leg { partner, journey });
+                    if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful }.push(Leg { peer, hop_context });
                 }
             }
         }
@@ -109,9 +111,10 @@ impl<'a> Rounds<'a> {
 
     pub fn next_hopeful(&mut self) -> Vec<Leg> {
         let Some(neighbours) = &self.neighbours else { return std::mem::take(&mut self.hopeful) };
-        let (allowed, random) = (self.names(), &mut Rng::new());
+        let allowed = self.names();
+        let random = &mut Rng::new();
         let next = |_| {
-            let place = |name: &String| self.hopeful.iter().position(|leg| leg.partner.name == *name);
+            let place = |name: &String| self.hopeful.iter().position(|leg| leg.peer.name == *name);
             let name =
                 neighbours.choose(self.kind, &allowed, self.terms.exploration.0, |it| place(it).is_some(), random)?;
             Some(self.hopeful.remove(place(&name)?))
@@ -147,11 +150,11 @@ impl<'a> Rounds<'a> {
             transaction.tables().set(NEIGHBOURS, &neighbours)?;
             transaction.commit()?;
         }
-        let unasked = self.hopeful.into_iter().map(|it| passed_over(&it.partner, PeerStatus::NotAsked, None));
-        let ruled_out = self.ruled_out.into_iter().map(|Leg { partner, .. }| {
-            let heard = partner.summary.iter().map(|(at, _)| crate::base::values::Instant::from(*at));
+        let unasked = self.hopeful.into_iter().map(|it| passed_over(&it.peer, PeerStatus::NotAsked, None));
+        let ruled_out = self.ruled_out.into_iter().map(|Leg { peer, .. }| {
+            let heard = peer.summary.iter().map(|(at, _)| crate::base::values::Instant::from(*at));
             let error = heard.map(|at| Error::new(Code::NoMatch, format!("its summary of {at} shows no match"))).next();
-            passed_over(&partner, PeerStatus::RuledOut, error)
+            passed_over(&peer, PeerStatus::RuledOut, error)
         });
         let untrusted = self.untrusted.into_iter();
         let untrusted = untrusted
@@ -160,6 +163,6 @@ impl<'a> Rounds<'a> {
     }
 }
 
-pub fn passed_over<A>(partner: &Partner, status: PeerStatus, error: Option<Error>) -> Finding<A> {
-    Finding { route: vec![partner.name.clone()], id: partner.broker_id().cloned(), status, answer: None, error }
+pub fn passed_over<A>(peer: &PeerRecord, status: PeerStatus, error: Option<Error>) -> Finding<A> {
+    Finding { route: vec![peer.name.clone()], id: peer.broker_id().cloned(), status, answer: None, error }
 }

@@ -3,7 +3,7 @@
 use super::inquiry::Survey;
 use super::service::Federation;
 use super::sharing::share_out;
-use crate::api::federation::{QuoteRequest, Room, Rooms, RoomsRequest};
+use crate::api::federation::{Availabilities, Availability, AvailabilityRequest, QuoteRequest};
 use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
@@ -22,15 +22,15 @@ pub struct Share {
 
 impl Federation {
     /// A goal with a name that is unknown here has no room, and does not keep the others from having some.
-    pub fn rooms(&self, caller: &Caller, goals: &[BookingRequest], at: Instant) -> Result<Rooms> {
+    pub fn availabilities(&self, caller: &Caller, goals: &[BookingRequest], at: Instant) -> Result<Availabilities> {
         if goals.len() > MAX_GOALS {
             return Err(Error::new(Code::TooLarge, format!("a request has at most {MAX_GOALS} goals")));
         }
-        let rooms = goals.iter().map(|goal| match self.bookings.room(caller, goal, at) {
-            Err(error) if error.code() == Code::UnknownName => Ok(Room::default()),
+        let rooms = goals.iter().map(|goal| match self.bookings.availability(caller, goal, at) {
+            Err(error) if error.code() == Code::UnknownName => Ok(Availability::default()),
             room => room,
         });
-        Ok(Rooms { rooms: rooms.collect::<Result<_>>()? })
+        Ok(Availabilities { rooms: rooms.collect::<Result<_>>()? })
     }
 
     /// The shares at the earliest common start. `None` if there is none, or the request cannot be divided.
@@ -54,19 +54,17 @@ impl Federation {
             project: request.project.clone(),
             ..it.clone()
         };
-        let (wanted, here) =
-            (Vec::from_iter(goals.iter().map(BookingRequest::shares)), Vec::from_iter(goals.iter().map(at_home)));
-        let (fixed, after) = (
-            self.bookings.instant(caller, abroad.at.as_deref())?,
-            self.bookings.instant(caller, abroad.after.as_deref())?,
-        );
+        let wanted = Vec::from_iter(goals.iter().map(BookingRequest::shares));
+        let here = Vec::from_iter(goals.iter().map(at_home));
+        let fixed = self.bookings.instant(caller, abroad.at.as_deref())?;
+        let after = self.bookings.instant(caller, abroad.after.as_deref())?;
         let mut at = fixed.unwrap_or(after.into_iter().fold(self.clock.now() + LEAD, Instant::max));
         for _ in 0..MAX_ROUNDS {
-            let question = RoomsRequest {
+            let question = AvailabilityRequest {
                 at: at.timestamp(),
                 goals: goals.iter().map(|it| QuoteRequest { booking: it.clone() }).collect(),
             };
-            let survey: Survey<Rooms> = self.survey(&question, || self.rooms(caller, &here, at))?;
+            let survey: Survey<Availabilities> = self.survey(&question, || self.availabilities(caller, &here, at))?;
             let answers: Vec<_> = survey.into_answers().filter(|(_, it)| it.rooms.len() == goals.len()).collect();
             let rooms: Vec<Vec<_>> = answers
                 .iter()
@@ -103,7 +101,7 @@ impl Federation {
 
     /// Its room for each of several goals may have counted one node twice.
     fn can_give(&self, caller: &Caller, Share { route, request }: &Share) -> bool {
-        let abroad = || self.ask_only(&self.new_journey()?, route, &QuoteRequest { booking: request.clone() });
+        let abroad = || self.ask_only(&self.new_hop_context()?, route, &QuoteRequest { booking: request.clone() });
         if route.is_empty() { self.bookings.quote(caller, request) } else { abroad() }.is_ok()
     }
 }
@@ -125,7 +123,7 @@ fn for_further_goal(request: &BookingRequest) -> BookingRequest {
 fn share(goals: &[BookingRequest], counts: &[usize], at: Instant) -> Option<BookingRequest> {
     let mut given = goals.iter().zip(counts).filter(|(_, count)| **count > 0);
     let (first, count) = given.next()?;
-    let (nodes, with) =
-        (if first.is_divisible() { Some(*count) } else { first.nodes }, given.map(|it| it.0.goal.clone()).collect());
+    let nodes = if first.is_divisible() { Some(*count) } else { first.nodes };
+    let with = given.map(|it| it.0.goal.clone()).collect();
     Some(BookingRequest { nodes, with, at: Some(at.to_string()), after: None, flex_start: Some(0), ..first.clone() })
 }

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::peer::Partner;
+use super::peer::PeerRecord;
 use super::service::Federation;
 use crate::api::{Caller, Operation as _, SiteSummary, operations as op};
 use crate::base::diagnostic::Result;
 use crate::base::parallel::beside;
 use crate::base::values::{Instant, Seconds};
-use crate::matching::Wording;
+use crate::matching::GoalText;
 
 /// The levels of free capacity that entropy tells apart.
 const STATES: f64 = 5.0;
@@ -17,7 +17,7 @@ fn is_within(time: Timestamp, period: Seconds, now: Timestamp) -> bool {
     (0..period.0).contains(&(Instant::from(now) - Instant::from(time)).0)
 }
 
-impl Partner {
+impl PeerRecord {
     /// The peer's summary, if it came within the last period. `now` is the real time, which peers go by.
     pub fn fresh_summary(&self, period: Seconds, now: Timestamp) -> Option<&(Timestamp, SiteSummary)> {
         self.summary.as_ref().filter(|(heard, _)| is_within(*heard, period, now))
@@ -27,18 +27,18 @@ impl Partner {
 impl Federation {
     /// Of what the caller may see.
     pub fn site_summary(&self, caller: &Caller) -> Result<SiteSummary> {
-        let guest = self.guest(caller, "")?;
-        let wish = self.matcher.wish(
+        let peer_caller = self.peer_caller(caller, "")?;
+        let resolved = self.matcher.resolve(
             caller,
             self.sources.snapshot()?,
-            Wording { goal: "Node", view: guest.view.as_deref(), ..Wording::default() },
+            GoalText { goal: "Node", view: peer_caller.view.as_deref(), ..GoalText::default() },
         )?;
-        let (cpus, busy) = self.bookings.load_of(&wish)?;
-        let onward = self.partners()?.into_iter().filter(|it| it.url.is_some() && it.name != caller.name());
+        let (cpus, busy) = self.bookings.load_of(&resolved)?;
+        let onward = self.peer_records()?.into_iter().filter(|it| it.url.is_some() && it.name != caller.name());
         Ok(SiteSummary {
             id: self.broker_id()?,
             at: self.clock.now().timestamp(),
-            census: wish.matcher().census(),
+            census: resolved.matcher().census(),
             cpus: cpus as u64,
             load: if cpus > 0.0 { busy / cpus } else { 0.0 },
             relays: onward.map(|it| it.confidence).max().unwrap_or(0),
@@ -46,30 +46,32 @@ impl Federation {
     }
 
     /// The same, after asking those that have not been asked for a period.
-    pub fn refreshed(&self, mut partners: Vec<Partner>) -> Result<Vec<Partner>> {
+    pub fn refreshed(&self, mut peers: Vec<PeerRecord>) -> Result<Vec<PeerRecord>> {
         let terms = &self.bookings.settings()?.controls.federation;
-        let is_due = |it: &Partner| {
+        let is_due = |it: &PeerRecord| {
             it.url.is_some() && it.asked.is_none_or(|at| !is_within(at, terms.period(), self.clock.real()))
         };
-        let ask = |it: &&mut Partner| self.call::<SiteSummary>(it, op::AskSummary::ROUTE, &(), terms.wait());
-        let due: Vec<_> = partners.iter_mut().filter(|it| is_due(it)).collect();
-        let (now, (summaries, ())) = (self.clock.real(), beside(&due, ask, || ()));
-        for (partner, summary) in due.into_iter().zip(summaries) {
-            let take_in = |it: &mut Partner| {
-                (it.asked, it.failure) = (Some(now), summary.as_ref().err().cloned());
+        let ask = |it: &&mut PeerRecord| self.call::<SiteSummary>(it, op::AskSummary::ROUTE, &(), terms.wait());
+        let due: Vec<_> = peers.iter_mut().filter(|it| is_due(it)).collect();
+        let now = self.clock.real();
+        let (summaries, ()) = beside(&due, ask, || ());
+        for (peer, summary) in due.into_iter().zip(summaries) {
+            let take_in = |it: &mut PeerRecord| {
+                it.asked = Some(now);
+                it.failure = summary.as_ref().err().cloned();
                 if let Ok(summary) = &summary {
                     it.states.push(((1.0 - summary.load) * STATES).min(STATES - 1.0) as u8);
                     it.summary = Some((now, summary.clone()));
                 }
             };
             // It may have been replaced by an agreement with another server.
-            self.amend_partner(&partner.name, |stored| {
-                if stored.url == partner.url {
+            self.amend_peer(&peer.name, |stored| {
+                if stored.url == peer.url {
                     take_in(stored)
                 }
             })?;
-            take_in(partner);
+            take_in(peer);
         }
-        Ok(partners)
+        Ok(peers)
     }
 }

@@ -67,7 +67,8 @@ pub async fn identify(
     let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token =
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.to_owned());
-    let (has_token, is_local) = (token.is_some(), server.shared.settings.address.ip().is_loopback());
+    let has_token = token.is_some();
+    let is_local = server.shared.settings.address.ip().is_loopback();
     let look_up = move |broker: &Broker| match token.map(|token| broker.for_token(&token)).transpose()?.flatten() {
         Some(holder) => Ok((holder, true)),
         None if is_local && !broker.has_tokens()? => Ok((for_login(broker, &connection)?, false)),

@@ -21,7 +21,7 @@ use super::slots::Slot;
 use crate::api::Method::Get;
 use crate::api::{EventsRequest, Notice, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::{Broker, Standing};
+use crate::broker::{Broker, ServerStatus};
 
 /// How soon a quiet stream ends once its token is revoked.
 const RECHECK: Duration = Duration::from_secs(15);
@@ -36,7 +36,7 @@ struct Subscription {
     server: Server,
     headers: HeaderMap,
     after: u64,
-    news: watch::Receiver<Standing>,
+    news: watch::Receiver<ServerStatus>,
     connection: Arc<Connection>,
     _slot: Slot,
 }

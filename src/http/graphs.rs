@@ -26,7 +26,8 @@ struct Target {
 }
 
 pub fn endpoints() -> Vec<Endpoint> {
-    let (graph, written) = (Content::Document(negotiation::FOR_GRAPHS), &[StatusCode::CREATED, StatusCode::NO_CONTENT]);
+    let graph = Content::Document(negotiation::FOR_GRAPHS);
+    let written = &[StatusCode::CREATED, StatusCode::NO_CONTENT];
     let at = |path| {
         let change = |method, summary| Route::new(method, path, summary).only(Role::Provider);
         let upload = |route: Route| {
@@ -43,7 +44,8 @@ pub fn endpoints() -> Vec<Endpoint> {
 }
 
 async fn handle(Extension(server): ForCaller, request: Request) -> Result<Response, Failure> {
-    let (uri, method) = (request.uri(), request.method().clone());
+    let uri = request.uri();
+    let method = request.method().clone();
     let own_iri = format!("{}{}", server.origin(request.headers()), uri.path());
     let parameters: Vec<_> = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).collect();
     let targets: Vec<_> = parameters.iter().filter(|(key, _)| key == "graph" || key == "default").collect();
@@ -94,8 +96,8 @@ async fn documents(request: Request) -> Result<Vec<(RdfFormat, Bytes)>, Response
         let format = RdfFormat::from_media_type(&kind).ok_or_else(|| unsupported(&kind))?;
         return Ok(vec![(format, Bytes::from_request(request, &()).await.map_err(IntoResponse::into_response)?)]);
     }
-    let (mut form, mut documents) =
-        (Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?, Vec::new());
+    let mut form = Multipart::from_request(request, &()).await.map_err(IntoResponse::into_response)?;
+    let mut documents = Vec::new();
     while let Some(field) = form.next_field().await.map_err(IntoResponse::into_response)? {
         let kind = field.content_type().unwrap_or_default();
         let by_name = || crate::knowledge::store::rdf_format(field.file_name()?.rsplit('.').next()?);

@@ -26,7 +26,7 @@ use crate::api::route::Cost;
 use crate::api::{Caller, USER_HEADER, ZONE_HEADER};
 use crate::base::deadline::{Cancellation, Deadline};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::{Broker, Standing};
+use crate::broker::{Broker, ServerStatus};
 
 mod login;
 mod negotiation;
@@ -58,7 +58,7 @@ struct Shared {
     failing_threads: AtomicUsize,
     rates: rate::Rates,
     metrics: observation::Metrics,
-    standing: watch::Sender<Standing>,
+    standing: watch::Sender<ServerStatus>,
     is_stopping: watch::Sender<bool>,
 }
 

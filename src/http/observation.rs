@@ -16,7 +16,7 @@ use tracing::Instrument;
 use super::Server;
 use crate::api::{Identity, Status};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::broker::Standing;
+use crate::broker::ServerStatus;
 
 pub const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_LENGTH: usize = 64;
@@ -39,8 +39,9 @@ impl Default for Metrics {
 
 impl Metrics {
     /// In the OpenMetrics text format.
-    pub fn text(&self, status: &Status, standing: Standing) -> Result<String> {
-        let (mut registry, mut text) = (Registry::with_prefix("gridmatch"), String::new());
+    pub fn text(&self, status: &Status, standing: ServerStatus) -> Result<String> {
+        let mut registry = Registry::with_prefix("gridmatch");
+        let mut text = String::new();
         registry.register("http_requests", "Requests that were answered", self.requests.clone());
         registry.register_with_unit(
             "http_request_duration",
@@ -78,13 +79,15 @@ pub async fn observe(State(server): State<Server>, request: Request, next: Next)
 
     let started = Instant::now();
     let mut response = next.run(request).instrument(tracing::info_span!("request", request_id = id)).await;
-    let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    let status = response.status().as_u16();
+    let seconds = started.elapsed().as_secs_f64();
     let user = response.extensions().get::<Identity>().map(|identity| &*identity.name);
     let code = response.extensions().get::<Code>().map(|code| serde_json::json!(code));
     let code = code.as_ref().and_then(serde_json::Value::as_str);
     tracing::info!(request_id = id, method, route, status, code, user, milliseconds = (seconds * 1e5).round() / 1e2);
 
-    let (metrics, [method, route]) = (&server.shared.metrics, [("method", method), ("route", route)]);
+    let metrics = &server.shared.metrics;
+    let [method, route] = [("method", method), ("route", route)];
     metrics.durations.get_or_create(&[method.clone(), route.clone()]).observe(seconds);
     metrics.requests.get_or_create(&[method, route, ("status", status.to_string())]).inc();
     response

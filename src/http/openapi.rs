@@ -16,7 +16,8 @@ const ABOUT: &str = concat!(
 
 pub fn document(endpoints: &[Endpoint]) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
-    let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
+    let mut schemas = settings.into_generator();
+    let mut paths = json!({});
     for endpoint in endpoints {
         let route = endpoint.route;
         paths[route.path.replace("{*", "{")][route.method.name().to_lowercase()] = operation(endpoint, &mut schemas);

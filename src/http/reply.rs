@@ -63,7 +63,8 @@ pub fn document(media_type: &str, body: impl IntoResponse) -> Response {
 
 /// Gives the framework's own refusals the shape of ours, and keeps a browser from running or storing what it should not.
 pub async fn finish(request: Request, next: Next) -> Response {
-    let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+    let method = request.method().clone();
+    let path = request.uri().path().to_owned();
     let mut response = next.run(request).await;
     let status = response.status();
     if status.is_client_error() && response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "application/json") {

@@ -16,7 +16,7 @@ use crate::agent::stop_signal;
 use crate::api::{File, Role, TokenRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::supervision::surviving_panics;
-use crate::broker::{Attendance, Broker, Standing};
+use crate::broker::{BackgroundState, Broker, ServerStatus};
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(30);
@@ -42,7 +42,8 @@ impl Settings {
 
 /// Serves until the process is told to stop. `on_ready` is told the URL once requests can come.
 pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) -> Result<()> {
-    let (address, scheme) = (settings.address, settings.scheme());
+    let address = settings.address;
+    let scheme = settings.scheme();
     if !address.ip().is_loopback() && !broker.has_tokens()? {
         let error =
             Error::new(Code::BadValue, format!("{address} is not a loopback address, and there is no token yet"));
@@ -53,8 +54,8 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
             "tokens will cross the network in the clear: add --tls-cert and --tls-key, or a proxy that has TLS"
         );
     }
-    let (acceptor, failed) =
-        (settings.tls.as_ref().map(tls::acceptor).transpose()?, |cause| Error::io(address, &cause));
+    let acceptor = settings.tls.as_ref().map(tls::acceptor).transpose()?;
+    let failed = |cause| Error::io(address, &cause);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_stack_size(crate::base::STACK_SIZE)
         .enable_all()
@@ -77,7 +78,7 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
     };
     // It outlives the runtime, inside which a connection to PostgreSQL cannot be closed.
     let server = Server { broker, shared: Arc::new(shared) };
-    for (work, server) in [follow, tend_peers].map(|work: fn(&Server)| (work, server.clone())) {
+    for (work, server) in [follow, do_peer_duties].map(|work: fn(&Server)| (work, server.clone())) {
         std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
     }
     let outcome = runtime.block_on(async {
@@ -152,11 +153,11 @@ impl Rounds<'_> {
 }
 
 fn follow(Server { broker, shared }: &Server) {
-    let mut attendance = Attendance::default();
+    let mut background = BackgroundState::default();
     let mut was_lost = false;
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
-        let outcome = rounds.run(|| broker.attend(&mut attendance));
+        let outcome = rounds.run(|| broker.do_background_round(&mut background));
         let before = *shared.standing.borrow();
         match &outcome {
             _ if *shared.is_stopping.borrow() => {}
@@ -166,9 +167,9 @@ fn follow(Server { broker, shared }: &Server) {
         }
         was_lost = outcome.is_err();
         let standing = outcome.unwrap_or_else(|_| {
-            attendance = Attendance::default();
+            background = BackgroundState::default();
             std::thread::sleep(RETRY);
-            Standing { has_duties: false, ..before }
+            ServerStatus { has_duties: false, ..before }
         });
         if standing != before {
             shared.standing.send_replace(standing);
@@ -177,11 +178,12 @@ fn follow(Server { broker, shared }: &Server) {
 }
 
 /// On a thread of its own, since a peer may take long to answer. However many there are, they take a part of it at most.
-fn tend_peers(Server { broker, shared }: &Server) {
+fn do_peer_duties(Server { broker, shared }: &Server) {
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
-        let (started, has_duties) = (std::time::Instant::now(), shared.standing.borrow().has_duties);
-        if has_duties && let Err(error) = rounds.run(|| broker.tend_peers()) {
+        let started = std::time::Instant::now();
+        let has_duties = shared.standing.borrow().has_duties;
+        if has_duties && let Err(error) = rounds.run(|| broker.do_peer_duties()) {
             tracing::warn!("cannot keep up with the peers: {error}");
         }
         std::thread::sleep(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));

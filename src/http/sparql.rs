@@ -82,7 +82,8 @@ pub async fn handle(
             Ok(document(&reply.media_type, reply.body))
         }
         ([], [text]) if method == Method::POST => {
-            let (default_graphs, named_graphs) = (all("using-graph-uri"), all("using-named-graph-uri"));
+            let default_graphs = all("using-graph-uri");
+            let named_graphs = all("using-named-graph-uri");
             let request =
                 UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs };
             server.broker.caller().require(Role::Provider, "change sources")?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::impossible::impossibility;
 use super::proofs::proof_lines;
 use super::reporter::{Reporter, diagnosis, spread, unreadable_values};
-use super::request::{Wish, Wording};
+use super::request::{GoalText, ResolvedGoal};
 use super::search::{Candidate, Matcher, Ranking};
 use super::service::MatchService;
 use super::sparql::to_sparql;
@@ -18,7 +18,7 @@ use crate::knowledge::catalog::Subject;
 use crate::knowledge::import::requests::Terms;
 use crate::knowledge::store::Prefixes;
 use crate::knowledge::store::sparql::pretty;
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 pub const DEFAULT_LIMIT: usize = 10;
 /// Nodes that are looked at for the advice to spread a request.
@@ -26,20 +26,22 @@ const MAX_SPREAD: usize = 256;
 
 impl MatchService {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
-    pub fn matches(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &MatchRequest) -> Result<Matches> {
+    pub fn matches(&self, caller: &Caller, snapshot: Arc<Snapshot>, request: &MatchRequest) -> Result<Matches> {
         let terms =
             Terms { nodes: request.nodes, exclusive: false, total: request.total.clone(), rank: request.rank.clone() };
-        let wish = self.wish(
+        let resolved = self.resolve(
             caller,
-            knowledge,
-            Wording { goal: &request.goal, view: request.view.as_deref(), same: &request.same, terms },
+            snapshot,
+            GoalText { goal: &request.goal, view: request.view.as_deref(), same: &request.same, terms },
         )?;
-        let (goal, matcher, limit) = (&wish.goal, wish.matcher(), request.limit.unwrap_or(DEFAULT_LIMIT));
+        let goal = &resolved.goal;
+        let matcher = resolved.matcher();
+        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
         let store = matcher.judge.store;
         let mut reply = Matches {
             goal: goal.to_string(),
             subject: goal.subject.noun().to_owned(),
-            warnings: wish.warnings.clone(),
+            warnings: resolved.warnings.clone(),
             ..Matches::default()
         };
         reply.sparql = match &goal.query {
@@ -48,7 +50,7 @@ impl MatchService {
             None => Some(pretty(&to_sparql(store, goal)?, &Prefixes::default())),
         };
         reply.known = matcher.known(goal);
-        let cuts = wish.knowledge().synthesis.cuts.iter().filter(|_| goal.subject == Subject::Activity);
+        let cuts = resolved.snapshot().synthesis.cuts.iter().filter(|_| goal.subject == Subject::Activity);
         reply.warnings.extend(cuts.take(3).map(|cut| {
             Error::new(Code::CompoundBudget, cut.to_string()).with_help("`gridmatch compose` has no bound on length")
         }));
@@ -58,15 +60,16 @@ impl MatchService {
                 ..reply
             });
         }
-        let is_ensemble =
-            wish.ensemble.size.is_some() || !wish.ensemble.same.is_empty() || !wish.ensemble.totals.is_empty();
+        let is_ensemble = resolved.ensemble.size.is_some()
+            || !resolved.ensemble.same.is_empty()
+            || !resolved.ensemble.totals.is_empty();
         let mut ranking = if is_ensemble {
-            matcher.rank(goal, &wish.keys, Degree::Exact, usize::MAX)
+            matcher.rank(goal, &resolved.keys, Degree::Exact, usize::MAX)
         } else {
-            matcher.rank(goal, &wish.keys, Degree::Near, limit.saturating_add(request.offset))
+            matcher.rank(goal, &resolved.keys, Degree::Near, limit.saturating_add(request.offset))
         };
         if is_ensemble {
-            reply.ensembles = Some(ensembles(&wish, &matcher, &mut ranking, limit));
+            reply.ensembles = Some(ensembles(&resolved, &matcher, &mut ranking, limit));
         }
         let [exact, general, possible, near] = ranking.counts;
         let reporter = Reporter::new(&matcher.judge, goal, &ranking.population);
@@ -81,33 +84,36 @@ impl MatchService {
                 .collect(),
             diagnosis: (exact == 0).then(|| matcher.diagnose(goal)).flatten().map(|findings| {
                 let spread = spread(goal, None)
-                    .filter(|it| !is_ensemble && self.can_spread(caller, wish.real.clone(), it, request));
+                    .filter(|it| !is_ensemble && self.can_spread(caller, resolved.real.clone(), it, request));
                 Diagnosis { spread, ..diagnosis(&matcher.judge, goal, &findings) }
             }),
             ..reply
         })
     }
 
-    fn can_spread(&self, caller: &Caller, knowledge: Arc<Knowledge>, spread: &Spread, request: &MatchRequest) -> bool {
+    fn can_spread(&self, caller: &Caller, snapshot: Arc<Snapshot>, spread: &Spread, request: &MatchRequest) -> bool {
         let terms = Terms { total: Some(spread.total.clone()), ..Terms::default() };
-        let wording = Wording { goal: &spread.goal, view: request.view.as_deref(), terms, ..Wording::default() };
-        self.wish(caller, knowledge, wording).is_ok_and(|wish| {
-            let mut ranking = wish.matcher().rank(&wish.goal, &[], Degree::Exact, MAX_SPREAD);
-            !ensembles(&wish, &wish.matcher(), &mut ranking, 1).is_empty()
+        let goal_text = GoalText { goal: &spread.goal, view: request.view.as_deref(), terms, ..GoalText::default() };
+        self.resolve(caller, snapshot, goal_text).is_ok_and(|resolved| {
+            let mut ranking = resolved.matcher().rank(&resolved.goal, &[], Degree::Exact, MAX_SPREAD);
+            !ensembles(&resolved, &resolved.matcher(), &mut ranking, 1).is_empty()
         })
     }
 
     /// Why one node or activity does or does not meet a goal, with proofs of the facts that decide it.
-    pub fn explain(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &ExplainRequest) -> Result<Explanation> {
-        let wish = self.wish(
+    pub fn explain(&self, caller: &Caller, snapshot: Arc<Snapshot>, request: &ExplainRequest) -> Result<Explanation> {
+        let resolved = self.resolve(
             caller,
-            knowledge,
-            Wording { goal: &request.goal, view: request.view.as_deref(), ..Wording::default() },
+            snapshot,
+            GoalText { goal: &request.goal, view: request.view.as_deref(), ..GoalText::default() },
         )?;
-        let (goal, matcher) = (&wish.goal, wish.matcher());
-        let (judge, population) = (&matcher.judge, matcher.table(goal, &[]).population);
+        let goal = &resolved.goal;
+        let matcher = resolved.matcher();
+        let judge = &matcher.judge;
+        let population = matcher.table(goal, &[]).population;
         let row = population.find(judge.store, &request.node)?;
-        let (id, is_considered) = (population.id(row), matcher.rows(goal, &population).contains(&row));
+        let id = population.id(row);
+        let is_considered = matcher.rows(goal, &population).contains(&row);
         let verdict = if is_considered { judge.individual(id, &goal.conditions) } else { Verdict::NONE };
         let preferred =
             goal.preferences.iter().filter(|preference| judge.individual(id, [*preference]).is_exact()).count();
@@ -122,7 +128,7 @@ impl MatchService {
             clause.evidence = judge
                 .evidence(id, condition)
                 .into_iter()
-                .flat_map(|fact| proof_lines(wish.knowledge(), &prefixes, fact))
+                .flat_map(|fact| proof_lines(resolved.snapshot(), &prefixes, fact))
                 .collect();
         }
         let left_out = (!is_considered).then(|| {
@@ -133,12 +139,13 @@ impl MatchService {
 }
 
 /// The best set in each group that has one, best first. The ranking is cut down to the members of the first.
-fn ensembles(wish: &Wish, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
-    let (wanted, judge) = (&wish.ensemble, &matcher.judge);
+fn ensembles(resolved: &ResolvedGoal, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
+    let wanted = &resolved.ensemble;
+    let judge = &matcher.judge;
     let nodes: Vec<_> = ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect();
-    let contributions: Vec<_> = nodes.iter().map(|node| wanted.contribution(judge, &wish.goal, *node)).collect();
+    let contributions: Vec<_> = nodes.iter().map(|node| wanted.contribution(judge, &resolved.goal, *node)).collect();
     let is_open_ended = wanted.size.is_none() && wanted.totals.is_empty();
-    let chosen = wanted.groups(judge, &wish.goal, &nodes).into_iter().filter_map(|(key, members)| {
+    let chosen = wanted.groups(judge, &resolved.goal, &nodes).into_iter().filter_map(|(key, members)| {
         let (chosen, is_fewest) = if is_open_ended {
             (members.iter().copied().take(limit.max(1)).collect(), true)
         } else {

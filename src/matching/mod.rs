@@ -34,7 +34,7 @@ pub use matches::DEFAULT_LIMIT;
 pub use needs::{Demand, Obstacle, confine, need, need_again};
 pub use proofs::why;
 pub use reporter::{change, diagnosis, spread};
-pub use request::{SPARQL, Wish, Wording};
+pub use request::{GoalText, ResolvedGoal, SPARQL};
 pub use service::MatchService;
 pub use summary::state_of;
 pub use views::{Definition, VIEW_PREFIX, assignment, view_names};

@@ -10,7 +10,7 @@ use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::{Bound, Comparison, Condition, Goal, Part, alternatives, key_of, sharers};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;
-use crate::planning::{Amounts, Claim, DeviceNeed, Lease, Need};
+use crate::planning::{Amounts, DeviceNeed, Lease, Need, NodeAllocation};
 
 /// What a booking request itself asks of each node. Its amounts override those in the goal.
 #[derive(Clone, Copy, Default)]
@@ -115,7 +115,7 @@ pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
 }
 
 /// Returns a need for exactly what `claim` holds, or the obstacle if the node can no longer provide it.
-pub fn need_again(store: &Store, id: TermId, claim: &Claim) -> Result<Need, Obstacle> {
+pub fn need_again(store: &Store, id: TermId, claim: &NodeAllocation) -> Result<Need, Obstacle> {
     let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
     let gpus =

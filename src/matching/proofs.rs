@@ -14,13 +14,15 @@ use crate::knowledge::catalog::Schema;
 use crate::knowledge::concept::ast::{Name, NameForm};
 use crate::knowledge::store::sparql::parse_update;
 use crate::knowledge::store::{Datum, Prefixes, Store, Triple};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 /// A proof of a fact, down to asserted facts and their sources.
-pub fn why(knowledge: Arc<Knowledge>, request: &WhyRequest) -> Result<Proof> {
-    let (store, schema) = (&knowledge.store, Schema::of(&knowledge.store));
+pub fn why(snapshot: Arc<Snapshot>, request: &WhyRequest) -> Result<Proof> {
+    let store = &snapshot.store;
+    let schema = Schema::of(&snapshot.store);
     let written = [&request.subject, &request.predicate, &request.object].map(|text| text.trim());
-    let (subjects, predicates) = (meanings(&schema, written[0], false)?, meanings(&schema, written[1], true)?);
+    let subjects = meanings(&schema, written[0], false)?;
+    let predicates = meanings(&schema, written[1], true)?;
     let objects = meanings(&schema, written[2], false);
     let stated = || {
         subjects.iter().flat_map(|s| predicates.iter().flat_map(|p| store.facts.matching([Some(*s), Some(*p), None])))
@@ -28,7 +30,7 @@ pub fn why(knowledge: Arc<Knowledge>, request: &WhyRequest) -> Result<Proof> {
     let is_meant =
         |fact: &Triple| objects.as_ref().is_ok_and(|ids| ids.contains(&fact[2])) || spells(store, written[2], fact[2]);
     if let Some(fact) = stated().find(is_meant) {
-        return Ok(Proof { proof: proof_lines(&knowledge, &schema.prefixes, fact) });
+        return Ok(Proof { proof: proof_lines(&snapshot, &schema.prefixes, fact) });
     }
     let others: Vec<_> = stated()
         .filter(|fact| !fact[2].is_blank())
@@ -43,18 +45,20 @@ pub fn why(knowledge: Arc<Knowledge>, request: &WhyRequest) -> Result<Proof> {
 }
 
 /// The proof in depth-first order. A fact that is needed twice is proved once.
-pub fn proof_lines(knowledge: &Knowledge, prefixes: &Prefixes, fact: Triple) -> Vec<ProofLine> {
-    let store = &knowledge.store;
-    let mut proof = knowledge.program.prove(store, fact).unwrap_or_default();
-    let (mut lines, mut shown, mut pending) = (Vec::new(), FxHashSet::default(), vec![(0, fact)]);
+pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Vec<ProofLine> {
+    let store = &snapshot.store;
+    let mut proof = snapshot.program.prove(store, fact).unwrap_or_default();
+    let mut lines = Vec::new();
+    let mut shown = FxHashSet::default();
+    let mut pending = vec![(0, fact)];
     while let Some((depth, fact)) = pending.pop() {
         let mut line = ProofLine { depth, fact: prefixes.show_triple(store, fact), ..ProofLine::default() };
         line.sources = store.sources.graphs_asserting(fact).map(|graph| graph.source.to_string()).collect();
         if line.sources.is_empty()
             && !proof.contains_key(&fact)
-            && let Some(step) = knowledge.synthesis.explain(store, fact)
+            && let Some(step) = snapshot.synthesis.explain(store, fact)
         {
-            for (premise, step) in step.premises.iter().flat_map(|it| knowledge.program.prove(store, *it)).flatten() {
+            for (premise, step) in step.premises.iter().flat_map(|it| snapshot.program.prove(store, *it)).flatten() {
                 proof.entry(premise).or_insert(step);
             }
             proof.insert(fact, step);

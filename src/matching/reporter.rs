@@ -86,8 +86,9 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn report(&self, candidate: &Candidate) -> Match {
-        let (store, id, key) =
-            (self.judge.store, self.population.id(candidate.row), self.population.key(candidate.row));
+        let store = self.judge.store;
+        let id = self.population.id(candidate.row);
+        let key = self.population.key(candidate.row);
         // Every clause of an exact match is met, so there is no need to look.
         let profile = (!candidate.verdict.is_exact()).then(|| Profile::read(store, id, &self.shape));
         let verdicts = profile.map(|profile| self.judge.by_clause(&self.goal.conditions, &profile));

@@ -17,7 +17,7 @@ use crate::knowledge::import::File;
 use crate::knowledge::import::requests::{Terms, translate};
 use crate::knowledge::store::sparql::{evaluate, parse_query};
 use crate::knowledge::store::{Prefixes, Store};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 /// Comments and declarations, and then the word that starts a query.
 pub static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,7 +32,7 @@ static XML: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The parts of a request, as text.
 #[derive(Default)]
-pub struct Wording<'a> {
+pub struct GoalText<'a> {
     pub goal: &'a str,
     pub view: Option<&'a str>,
     pub same: &'a [String],
@@ -40,10 +40,10 @@ pub struct Wording<'a> {
 }
 
 /// The same, read against one snapshot.
-pub struct Wish {
+pub struct ResolvedGoal {
     catalog: Arc<Catalog>,
     /// The facts as they are.
-    pub real: Arc<Knowledge>,
+    pub real: Arc<Snapshot>,
     view: Option<Arc<Viewed>>,
     pub goal: Goal,
     pub keys: Vec<Formula>,
@@ -53,10 +53,10 @@ pub struct Wish {
     pub warnings: Vec<Error>,
 }
 
-impl Wish {
+impl ResolvedGoal {
     /// The facts as the view shows them.
-    pub fn knowledge(&self) -> &Knowledge {
-        self.view.as_ref().map_or(&self.real, |view| &view.knowledge)
+    pub fn snapshot(&self) -> &Snapshot {
+        self.view.as_ref().map_or(&self.real, |view| &view.snapshot)
     }
 
     /// Best first.
@@ -67,7 +67,7 @@ impl Wish {
 
     pub fn matcher(&self) -> Matcher<'_> {
         match &self.view {
-            Some(view) => Matcher::new(&view.knowledge.store, &view.catalog).confined_to(view.nodes.as_deref()),
+            Some(view) => Matcher::new(&view.snapshot.store, &view.catalog).confined_to(view.nodes.as_deref()),
             None => Matcher::new(&self.real.store, &self.catalog),
         }
     }
@@ -75,12 +75,12 @@ impl Wish {
 
 impl MatchService {
     /// The request's own terms win over those in its goal.
-    pub fn wish(&self, caller: &Caller, real: Arc<Knowledge>, wording: Wording<'_>) -> Result<Wish> {
+    pub fn resolve(&self, caller: &Caller, real: Arc<Snapshot>, goal_text: GoalText<'_>) -> Result<ResolvedGoal> {
         crate::base::write_lock::assert_not_held();
         caller.deadline.check()?;
-        let view = wording.view.map(|name| self.viewed(caller, &real, name)).transpose()?;
-        let store = &view.as_ref().map_or(&*real, |view| &view.knowledge).store;
-        let ((goal, warnings), own) = match wording.goal {
+        let view = goal_text.view.map(|name| self.viewed(caller, &real, name)).transpose()?;
+        let store = &view.as_ref().map_or(&*real, |view| &view.snapshot).store;
+        let ((goal, warnings), own) = match goal_text.goal {
             text if SPARQL.is_match(text) => ((self.sparql_goal(caller, store, text)?, Vec::new()), Terms::default()),
             text if XML.is_match(text) => {
                 let (text, terms) = translate(File { path: "goal", origin: "goal", text })?;
@@ -88,7 +88,7 @@ impl MatchService {
             }
             text => (resolve_goal(store, "goal", text)?, Terms::default()),
         };
-        let Terms { nodes, exclusive, total, rank } = wording.terms;
+        let Terms { nodes, exclusive, total, rank } = goal_text.terms;
         let terms = Terms {
             nodes: nodes.or(own.nodes),
             exclusive: exclusive || own.exclusive,
@@ -97,7 +97,7 @@ impl MatchService {
         };
         let keys = terms.rank.as_ref().map_or(Ok(Vec::new()), |text| Formula::resolve(store, "rank", text))?;
         let totals = terms.total.as_ref().map_or(Ok(Vec::new()), |text| Total::resolve(store, text))?;
-        let same = wording
+        let same = goal_text
             .same
             .iter()
             .flat_map(|list| list.split(','))
@@ -106,7 +106,7 @@ impl MatchService {
         if ensemble.size == Some(0) {
             return Err(Error::new(Code::BadValue, "the number of nodes must be above zero"));
         }
-        Ok(Wish { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
+        Ok(ResolvedGoal { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
     }
 
     /// Runs the query; its rows are the exact matches.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use oxigraph::model::{Literal, Term};
 use serde::{Deserialize, Serialize};
 
-use super::request::Wording;
+use super::request::GoalText;
 use super::service::MatchService;
 use super::viewed::Viewed;
 use crate::api::{Caller, Degree};
@@ -20,7 +20,7 @@ use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::{
     Action, BUILT_IN, Document, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal,
 };
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 pub const VIEW_PREFIX: &str = "view/";
 
@@ -34,7 +34,7 @@ pub struct Definition {
 }
 
 impl MatchService {
-    pub fn viewed(&self, caller: &Caller, real: &Arc<Knowledge>, name: &str) -> Result<Arc<Viewed>> {
+    pub fn viewed(&self, caller: &Caller, real: &Arc<Snapshot>, name: &str) -> Result<Arc<Viewed>> {
         let definition = definition(&real.store, name)?;
         if let Some(expiry) = definition.expires.filter(|time| *time <= self.clock.now().timestamp()) {
             return Err(
@@ -58,17 +58,17 @@ impl MatchService {
     fn apply_view(
         &self,
         caller: &Caller,
-        real: &Arc<Knowledge>,
+        real: &Arc<Snapshot>,
         _name: &str,
         definition: &Definition,
     ) -> Result<Viewed> {
         let store = &real.store;
-        let wish = self.wish(
+        let resolved = self.resolve(
             caller,
             real.clone(),
-            Wording { goal: definition.filter.as_ref().map_or("Node", |[_, stored]| stored), ..Wording::default() },
+            GoalText { goal: definition.filter.as_ref().map_or("Node", |[_, stored]| stored), ..GoalText::default() },
         )?;
-        let ranking = wish.matcher().rank(&wish.goal, &[], Degree::Exact, usize::MAX);
+        let ranking = resolved.matcher().rank(&resolved.goal, &[], Degree::Exact, usize::MAX);
         let population = &ranking.population;
         let named = |name: &str| population.find(store, name).ok().map(|row| population.id(row));
         let mut nodes: Vec<_> = ranking.candidates.iter().map(|candidate| population.id(candidate.row)).collect();
@@ -87,10 +87,10 @@ impl MatchService {
             let subjects = node.as_deref().map_or_else(|| nodes.clone(), |name| Vec::from_iter(named(name)));
             values.extend(subjects.into_iter().map(|subject| ((subject, property.id), value.clone())));
         }
-        let knowledge = real.revised(&overriding(store, &values))?;
+        let snapshot = real.revised(&overriding(store, &values))?;
         Ok(Viewed {
             of: Arc::downgrade(real),
-            knowledge,
+            snapshot,
             catalog: Catalog::default(),
             nodes: definition.filter.as_ref().map(|_| nodes),
         })
@@ -139,7 +139,8 @@ fn overriding(store: &Store, values: &std::collections::BTreeMap<(TermId, TermId
             .chain([node])
     };
     let removals = store.sources.graphs().filter(|graph| !graph.source.starts_with(BUILT_IN)).map(|graph| {
-        let (mut removed, name) = (DocumentBuilder::default(), Some(store.terms.term(graph.name)));
+        let mut removed = DocumentBuilder::default();
+        let name = Some(store.terms.term(graph.name));
         let patterns = values
             .keys()
             .flat_map(|(node, property)| holders(*node).map(|holder| [Some(holder), Some(*property), None]));

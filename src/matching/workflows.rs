@@ -10,7 +10,7 @@ use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Schema, resolve_goal};
 use crate::knowledge::store::Store;
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::synthesis::{Composer, Tool, datum, node_goal, reason, settings, tools_called};
 
 const MAX_WORKFLOWS: usize = 1_000;
@@ -20,34 +20,35 @@ const DEFAULT_BUDGET: u64 = 1_000;
 
 impl MatchService {
     /// The shortest workflows from what is had to what is wanted, or what is missing for one.
-    pub fn compose(&self, caller: &Caller, knowledge: Arc<Knowledge>, request: &ComposeRequest) -> Result<Workflows> {
-        self.compose_among(caller, knowledge, request, None, |_, _| true)
+    pub fn compose(&self, caller: &Caller, snapshot: Arc<Snapshot>, request: &ComposeRequest) -> Result<Workflows> {
+        self.compose_among(caller, snapshot, request, None, |_, _| true)
     }
 
     /// With a view, only from what its nodes can run.
     pub fn compose_among(
         &self,
         caller: &Caller,
-        knowledge: Arc<Knowledge>,
+        snapshot: Arc<Snapshot>,
         request: &ComposeRequest,
         view: Option<&str>,
         is_usable: fn(&Store, &Tool) -> bool,
     ) -> Result<Workflows> {
         let (objective, export) = settings(request)?;
 
-        let (schema, registry) = (&Schema::of(&knowledge.store), &knowledge.synthesis.registry);
+        let schema = &Schema::of(&snapshot.store);
+        let registry = &snapshot.synthesis.registry;
         let [have, want] = [&request.have, &request.want]
             .map(|data| data.iter().map(|text| datum(schema, text)).collect::<Result<Vec<_>>>());
         let [uses, avoided] = [&request.uses, &request.avoid]
             .map(|names| names.iter().map(|name| tools_called(schema, registry, name)).collect::<Result<Vec<_>>>());
-        let view = view.map(|name| self.viewed(caller, &knowledge, name)).transpose()?;
+        let view = view.map(|name| self.viewed(caller, &snapshot, name)).transpose()?;
         let nodes = view.as_ref().and_then(|view| view.nodes.as_deref());
         let allowed = registry.tools.iter().map(|tool| {
             let is_reliable =
                 request.min_reliability.is_none_or(|least| tool.reliability.is_some_and(|it| it >= least));
             Ok(is_reliable
-                && is_usable(&knowledge.store, tool)
-                && ((!request.deployed && view.is_none()) || self.is_deployed(&knowledge, nodes, tool)?))
+                && is_usable(&snapshot.store, tool)
+                && ((!request.deployed && view.is_none()) || self.is_deployed(&snapshot, nodes, tool)?))
         });
         let mut composer = Composer {
             schema,
@@ -74,7 +75,8 @@ impl MatchService {
         if reply.workflows.is_empty() && request.have.is_empty() {
             reply.workflows = composer.suggest(limit.unwrap_or(DEFAULT_SUGGESTIONS));
             if !reply.workflows.is_empty() {
-                (reply.suggested, reply.missing) = (true, Vec::new());
+                reply.suggested = true;
+                reply.missing = Vec::new();
             }
         }
         match reply.workflows.first() {
@@ -88,8 +90,8 @@ impl MatchService {
         Ok(reply)
     }
 
-    fn is_deployed(&self, knowledge: &Knowledge, nodes: Option<&[TermId]>, tool: &Tool) -> Result<bool> {
-        let store = &knowledge.store;
+    fn is_deployed(&self, snapshot: &Snapshot, nodes: Option<&[TermId]>, tool: &Tool) -> Result<bool> {
+        let store = &snapshot.store;
         if !store.facts.any([None, Some(gm::RUNS), None]) {
             return Ok(false);
         }

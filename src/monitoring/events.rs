@@ -16,7 +16,8 @@ impl Monitor {
         let own = own.transpose()?.map(|node| node.to_string());
         let is_told = |notice: &Notice| own.is_none() || (notice.topic == Topic::Monitor && notice.node == own);
         self.database.read(|tables| {
-            let (last, from) = (tables.last_event()?, after.unwrap_or(0));
+            let last = tables.last_event()?;
+            let from = after.unwrap_or(0);
             let events = tables.events_after::<Notice>(from, request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE) as i64)?;
             Ok(Events {
                 next: events.last().map_or(from.min(last), |(id, _)| *id) as u64,

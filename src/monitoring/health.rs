@@ -12,20 +12,20 @@ use crate::base::values::{Instant, Interval, NodeKey, Seconds, is_up};
 use crate::base::vocab::{gm, ours, rdf};
 use crate::knowledge::catalog::{Schema, key_of};
 use crate::knowledge::store::{Action, Document, DocumentBuilder, Edit, Store};
-use crate::matching::{Wording, state_of};
-use crate::snapshot::Knowledge;
+use crate::matching::{GoalText, state_of};
+use crate::snapshot::Snapshot;
 use crate::sources::Revision;
 
 const UNREACHABLE: &str = "unreachable";
 
 /// Since when a server has been able to hear from agents without a break.
 #[derive(Default)]
-pub struct Vigil {
+pub struct GracePeriod {
     /// And when it last made sure.
     since: Option<(Instant, Instant)>,
 }
 
-impl Vigil {
+impl GracePeriod {
     /// Whether agents have had two periods to report. Before that, silence may be this server's own fault.
     pub fn is_sure(&mut self, now: Instant, period: Seconds) -> bool {
         let since =
@@ -58,7 +58,7 @@ fn marking(key: &Key, is_down: bool) -> Edit {
     Edit { source: key.source.clone(), action }
 }
 
-fn proposal(base: &Knowledge, changes: Vec<(Edit, Notice)>) -> Result<Revision<Vec<Notice>>> {
+fn proposal(base: &Snapshot, changes: Vec<(Edit, Notice)>) -> Result<Revision<Vec<Notice>>> {
     let (edits, reply): (Vec<_>, _) = changes.into_iter().unzip();
     Ok(Revision { next: base.revised(&edits)?, edits, reply })
 }
@@ -66,29 +66,31 @@ fn proposal(base: &Knowledge, changes: Vec<(Edit, Notice)>) -> Result<Revision<V
 impl Monitor {
     /// How the nodes are doing, and how old that knowledge is.
     pub fn nodes(&self, caller: &Caller, request: &NodesRequest) -> Result<Nodes> {
-        let stock = self.bookings.stock(caller)?;
-        let wish = self.matcher.wish(
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let resolved = self.matcher.resolve(
             caller,
-            stock.knowledge.clone(),
-            Wording { goal: request.goal.as_deref().unwrap_or("Node"), ..Wording::default() },
+            bookable.snapshot.clone(),
+            GoalText { goal: request.goal.as_deref().unwrap_or("Node"), ..GoalText::default() },
         )?;
-        let (store, ids) = (&wish.real.store, wish.exact_nodes());
+        let store = &resolved.real.store;
+        let ids = resolved.exact_nodes();
         let schema = Schema::of(store);
         let properties: Vec<_> =
             store.facts.subjects(rdf::TYPE, gm::LIVE_PROPERTY).map(|id| schema.property_term(id)).collect();
-        let (board, now) = (self.board.lock(), self.clock.now());
+        let live_table = self.live_table.lock();
+        let now = self.clock.now();
         let status = |id| {
             let NodeKey { name, site } = key_of(store, id);
             let iri = crate::base::vocab::node_iri(site.as_deref(), &name);
-            let is_overloaded = board.rows_on(&iri).any(|row| row.is_overloaded && row.until > now);
+            let is_overloaded = live_table.rows_on(&iri).any(|row| row.is_overloaded && row.until > now);
             let values = properties.iter().filter_map(|it| Some((it.name.clone(), store.number_of(id, it.id)?)));
             NodeStatus {
                 state: state_of(store, id)
                     .filter(|it| !is_up(it))
-                    .or(stock.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
+                    .or(bookable.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
                     .unwrap_or(if is_overloaded { "overloaded" } else { "up" })
                     .to_owned(),
-                age: board.rows_on(&iri).map(|row| (now - row.at).0.max(0) as u64).min(),
+                age: live_table.rows_on(&iri).map(|row| (now - row.at).0.max(0) as u64).min(),
                 values: BTreeMap::from_iter(values),
                 name: name.to_string(),
                 site: site.as_deref().map(str::to_owned),
@@ -99,10 +101,11 @@ impl Monitor {
 
     /// Marks the nodes that have fallen silent, which moves their bookings, and forgets old rows.
     pub fn watch_nodes(&self) -> Result<()> {
-        let (knowledge, now) = (self.sources.snapshot()?, self.clock.now());
+        let snapshot = self.sources.snapshot()?;
+        let now = self.clock.now();
         let silent = |store: &Store| {
-            let board = self.board.lock();
-            let rows = board
+            let live_table = self.live_table.lock();
+            let rows = live_table
                 .rows()
                 .filter(|row| row.until <= now && is_watched(store, row) && !is_marked_down(store, &row.key));
             let notice = |row: &Row| {
@@ -110,17 +113,17 @@ impl Monitor {
             };
             rows.map(|row| (marking(&row.key, true), notice(row))).collect::<Vec<_>>()
         };
-        if !silent(&knowledge.store).is_empty() {
+        if !silent(&snapshot.store).is_empty() {
             self.share_reports()?;
             self.change_sources(|base| self.read_board().and_then(|()| proposal(base, silent(&base.store))))?;
         }
-        let is_old = |row: &&Row| row.until + Seconds::DAY < now && !is_watched(&knowledge.store, row);
-        let old: Vec<_> = self.board.lock().rows().filter(is_old).map(|row| row.key.clone()).collect();
+        let is_old = |row: &&Row| row.until + Seconds::DAY < now && !is_watched(&snapshot.store, row);
+        let old: Vec<_> = self.live_table.lock().rows().filter(is_old).map(|row| row.key.clone()).collect();
         if !old.is_empty() {
             let transaction = self.database.write()?;
             old.iter().try_for_each(|key| transaction.tables().unshare(&key.to_string()))?;
             transaction.commit()?;
-            old.iter().for_each(|key| self.board.lock().forget(key));
+            old.iter().for_each(|key| self.live_table.lock().forget(key));
         }
         Ok(())
     }

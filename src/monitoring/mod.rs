@@ -10,5 +10,5 @@ mod row;
 mod service;
 mod table;
 
-pub use health::Vigil;
+pub use health::GracePeriod;
 pub use service::Monitor;

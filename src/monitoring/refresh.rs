@@ -11,9 +11,11 @@ use crate::sources::Import;
 
 impl Monitor {
     pub fn refresh(&self, caller: &Caller, Refresh { inventory, period }: &Refresh) -> Result<Loaded> {
-        let (mut import, knowledge, now) = (Import::read(inventory)?, self.sources.snapshot()?, self.clock.now());
+        let mut import = Import::read(inventory)?;
+        let snapshot = self.sources.snapshot()?;
+        let now = self.clock.now();
         let until = now + self.bookings.settings()?.controls.monitoring.validity(Seconds((*period).into()));
-        let store = &knowledge.store;
+        let store = &snapshot.store;
         let is_live = |name: &str| store.terms.find(&ours(name)).is_some_and(|id| store.is_a(id, gm::LIVE_PROPERTY));
         let rows = import.inventory.machines.iter_mut().map(|machine| {
             let node = vocab::node_iri(machine.site.as_deref(), &machine.name);

@@ -32,15 +32,20 @@ type Statement = (NamedNode, NamedNode, Term);
 
 impl Monitor {
     pub fn take_report(&self, caller: &Caller, report: &Report) -> Result<Acknowledgement> {
-        let (knowledge, settings, now) = (self.sources.snapshot()?, self.bookings.settings()?, self.clock.now());
-        let (store, monitoring) = (&knowledge.store, &settings.controls.monitoring);
+        let snapshot = self.sources.snapshot()?;
+        let settings = self.bookings.settings()?;
+        let now = self.clock.now();
+        let store = &snapshot.store;
+        let monitoring = &settings.controls.monitoring;
         let own_name = if caller.role() == Role::Agent { caller.name() } else { &report.host };
         let node = self.sources.own_node(caller, store, report.node.as_deref().unwrap_or(own_name))?;
-        let (iri, source) = (vocab::node_iri(node.site.as_deref(), &node.name), format!("agent/{}", agent_name(&node)));
+        let iri = vocab::node_iri(node.site.as_deref(), &node.name);
+        let source = format!("agent/{}", agent_name(&node));
 
         let key = Key { node: iri.clone(), is_agent: true, source: source.clone() };
         let mut row = Row::new(key, node.clone(), now, now + monitoring.validity(monitoring.period()));
-        (row.is_heartbeat, row.busy) = (report.heartbeat, report.busy);
+        row.is_heartbeat = report.heartbeat;
+        row.busy = report.busy;
         for (name, value) in &report.values {
             if !store.terms.find(&ours(name)).is_some_and(|id| store.is_a(id, gm::LIVE_PROPERTY)) {
                 return Err(Error::new(Code::UnknownName, format!("`{name}` is not a live property")));
@@ -48,7 +53,8 @@ impl Monitor {
             row.values.insert(name.clone(), *value);
         }
         let providers = store.terms.find_iri(&iri).map(|id| providers(store, id)).unwrap_or_default();
-        let (mut lasting, mut warnings) = (Vec::new(), Vec::new());
+        let mut lasting = Vec::new();
+        let mut warnings = Vec::new();
         for provider in &providers {
             let Some(text) = report.provided.get(store.terms.text(provider.id)) else { continue };
             let expression = store.text_of(provider.id, gm::EXPRESSION).unwrap_or_default();
@@ -60,8 +66,8 @@ impl Monitor {
         let origin = format!("report {}", report.digest.chars().take(64).collect::<String>());
         let is_described = store.sources.info(&source).is_some_and(|info| info.origin.as_ref() == Some(&origin))
             && lasting.iter().all(|statement| states(store, &source, statement));
-        let (is_down, description) =
-            (is_marked_down(store, &row.key), report.description.as_ref().filter(|_| !is_described));
+        let is_down = is_marked_down(store, &row.key);
+        let description = report.description.as_ref().filter(|_| !is_described);
         if let Some(description) = description {
             warnings.extend(self.describe_node(&node, &source, origin, description, &lasting)?.warnings);
         }
@@ -146,7 +152,9 @@ fn providers(store: &Store, node: TermId) -> Vec<Provider> {
     if !store.facts.any([None, Some(gm::PROVIDER), None]) {
         return Vec::new();
     }
-    let (mut subjects, mut found, mut next) = (vec![node], Vec::new(), 0);
+    let mut subjects = vec![node];
+    let mut found = Vec::new();
+    let mut next = 0;
     while let Some(&subject) = subjects.get(next).filter(|_| next < MAX_ITEMS) {
         next += 1;
         for [_, predicate, object] in store.sources.about(subject).filter(|fact| fact[2].is_iri()) {

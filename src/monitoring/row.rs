@@ -55,7 +55,8 @@ impl fmt::Display for Key {
 }
 
 pub fn monitor_notice(node: &NodeKey, state: &str, note: Option<String>, at: Instant) -> Notice {
-    let (node, state) = (Some(node.to_string()), Some(state.to_owned()));
+    let node = Some(node.to_string());
+    let state = Some(state.to_owned());
     Notice { node, state, note, ..Notice::new(Topic::Monitor, at.timestamp()) }
 }
 
@@ -133,7 +134,8 @@ impl Row {
             Some((deployment, Some(key_of(store, activity).name)))
         });
         for (subject, activity) in services.chain([(id, None)]) {
-            let (iri, load) = (store.terms.text(subject), calendar.holders(&self.node, self.at, activity.as_deref()));
+            let iri = store.terms.text(subject);
+            let load = calendar.holders(&self.node, self.at, activity.as_deref());
             self.estimates
                 .insert(iri.to_owned(), model.observe(earlier.and_then(|it| it.estimates.get(iri)), capacity, load));
         }

@@ -10,13 +10,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::row::{Key, Row};
-use super::table::Board;
+use super::table::LiveTable;
 use crate::api::Caller;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
 use crate::bookings::BookingService;
 use crate::matching::MatchService;
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::sources::{Revision, SourceService, UnloggedEditor, Warned};
 use crate::storage::Database;
 
@@ -37,7 +37,7 @@ pub struct Monitor {
     pub(super) inbox: Mutex<BTreeMap<Key, Row>>,
     /// Held while a batch is written, since each row builds on the one before.
     sharing: Mutex<()>,
-    pub(super) board: Mutex<Board>,
+    pub(super) live_table: Mutex<LiveTable>,
     /// When the live values were last put into the snapshot.
     shown_at: Mutex<Option<std::time::Instant>>,
 }
@@ -60,13 +60,13 @@ impl Monitor {
             operator,
             inbox: Mutex::default(),
             sharing: Mutex::default(),
-            board: Mutex::default(),
+            live_table: Mutex::default(),
             shown_at: Mutex::default(),
         }
     }
 
     /// Makes a logged change to the sources, and has the bookings checked against it.
-    pub fn change_sources<T: Warned>(&self, propose: impl Fn(&Knowledge) -> Result<Revision<T>>) -> Result<T> {
+    pub fn change_sources<T: Warned>(&self, propose: impl Fn(&Snapshot) -> Result<Revision<T>>) -> Result<T> {
         let changed = self.sources.change(&self.operator, propose)?;
         Ok(self.bookings.follow(&self.operator, changed))
     }
@@ -107,8 +107,8 @@ impl Monitor {
         }
         self.read_board()?;
         let earlier: Vec<_> = {
-            let board = self.board.lock();
-            rows.keys().map(|key| board.row(key).cloned()).collect()
+            let live_table = self.live_table.lock();
+            rows.keys().map(|key| live_table.row(key).cloned()).collect()
         };
         let settings = self.bookings.settings()?;
         let snapshot = self.sources.snapshot()?;
@@ -126,16 +126,16 @@ impl Monitor {
     }
 
     pub fn read_board(&self) -> Result<()> {
-        let batch = self.board.lock().batch();
+        let batch = self.live_table.lock().batch();
         let rows = self.database.glance(|tables| tables.shared_after(batch))?;
-        self.board.lock().take_in(rows);
+        self.live_table.lock().take_in(rows);
         Ok(())
     }
 
     fn show_live_values(&self, editor: &UnloggedEditor<'_>) -> Result<()> {
         *self.shown_at.lock() = Some(std::time::Instant::now());
         self.read_board()?;
-        let news = self.board.lock().news(self.clock.now());
+        let news = self.live_table.lock().news(self.clock.now());
         if news.is_empty() {
             return Ok(());
         }

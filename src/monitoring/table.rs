@@ -13,7 +13,7 @@ use crate::knowledge::store::{
 };
 
 #[derive(Default)]
-pub struct Board {
+pub struct LiveTable {
     /// Each with whether it is still to expire.
     rows: BTreeMap<Key, (Row, bool)>,
     batch: i64,
@@ -30,7 +30,7 @@ pub struct News {
     pub until: Option<Instant>,
 }
 
-impl Board {
+impl LiveTable {
     pub fn batch(&self) -> i64 {
         self.batch
     }
@@ -121,7 +121,8 @@ impl News {
     }
 
     pub fn edit(&self, store: &Store) -> Edit {
-        let (mut removed, mut added) = (DocumentBuilder::default(), DocumentBuilder::default());
+        let mut removed = DocumentBuilder::default();
+        let mut added = DocumentBuilder::default();
         for ((subject, property), value) in &self.values {
             added.add(NamedNodeRef::new_unchecked(subject), NamedNodeRef::new_unchecked(property), value);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::timeline::{Lane, Timeline};
-use super::{Claim, Need, Outages, Ration, Window};
+use super::{Need, NodeAllocation, Outages, Window, WindowQuota};
 use crate::base::values::{Instant, Interval, Seconds};
 
 #[derive(Clone, Debug, Default)]
@@ -11,7 +11,7 @@ pub struct Access {
     pub cleanup: Seconds,
     pub longest: Option<Seconds>,
     pub outages: Outages,
-    pub ration: Option<Ration>,
+    pub window_quota: Option<WindowQuota>,
     pub shelving: Option<Shelving>,
     /// Whether the provider's utility chooses among such nodes.
     pub by_share: bool,
@@ -62,10 +62,20 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    pub fn into_claim(self, need: &Need, access: &Access) -> Claim {
-        let (Self { gpus, strip, rate, .. }, &Need { amounts, exclusive, .. }) = (self, need);
+    pub fn into_claim(self, need: &Need, access: &Access) -> NodeAllocation {
+        let Self { gpus, strip, rate, .. } = self;
+        let &Need { amounts, exclusive, .. } = need;
         let leases = need.leases.iter().map(|(lease, _)| lease.clone()).collect();
-        Claim { node: need.node.clone(), amounts, gpus, exclusive, leases, strip, cleanup: access.cleanup, rate }
+        NodeAllocation {
+            node: need.node.clone(),
+            amounts,
+            gpus,
+            exclusive,
+            leases,
+            strip,
+            cleanup: access.cleanup,
+            rate,
+        }
     }
 }
 
@@ -113,7 +123,8 @@ impl Access {
             let held = Window { length: Seconds(window.length.0 + self.cleanup.0), ..window.onward(start) };
             let (free, gpus) = timeline.seek(need, way.lane, held)?;
             if free == start {
-                let (rate, strip) = (self.rate(need, way.factor, start), way.lane.and_then(|lane| lane.strip));
+                let rate = self.rate(need, way.factor, start);
+                let strip = way.lane.and_then(|lane| lane.strip);
                 return Some(Fit { start, shelf: way.shelf_at(start), gpus, strip, rate });
             }
             start = free;
@@ -123,7 +134,7 @@ impl Access {
 
     /// Something other than a booking or maintenance that `interval` would have to lie before or after.
     fn obstruction(&self, way: Way, need: &Need, interval: Interval, budget: Option<f64>) -> Option<Interval> {
-        let ration = || self.ration.as_ref()?.obstruction(interval, need.amounts.cpus);
+        let window_quota = || self.window_quota.as_ref()?.obstruction(interval, need.amounts.cpus);
         let edge = || {
             let shelf = way.shelf_at(interval.start).filter(|shelf| interval.length() <= shelf.length())?;
             (shelf.end < interval.end).then_some(Interval { start: shelf.end, end: shelf.end })
@@ -137,7 +148,7 @@ impl Access {
             let end = self.lead.get(tier).map_or(Instant::NEVER + Seconds(1), |(until, _)| *until);
             Some(Interval { start: from + interval.length() - Seconds(1), end })
         };
-        too_dear().or_else(ration).or_else(edge)
+        too_dear().or_else(window_quota).or_else(edge)
     }
 
     /// The first start at which a booking rests on, or hangs from, a shelf's edge or another booking's.
@@ -164,13 +175,13 @@ impl Access {
     }
 
     /// The claim's rate once it runs on to `end`; `None` if it would have to borrow from the next shelf, and may not.
-    pub fn rate_until(&self, claim: &Claim, interval: Interval, end: Instant) -> Option<f64> {
+    pub fn rate_until(&self, allocation: &NodeAllocation, interval: Interval, end: Instant) -> Option<f64> {
         let edge = self.shelving.as_ref().and_then(|shelving| {
-            let height = shelving.strips.iter().find(|strip| Some(strip.number) == claim.strip)?.shelf?;
+            let height = shelving.strips.iter().find(|strip| Some(strip.number) == allocation.strip)?.shelf?;
             Some((shelf_at(shelving.origin, height, interval.start).end, shelving.borrowing))
         });
         edge.filter(|(edge, _)| (interval.end..end).contains(edge))
-            .map_or(Some(claim.rate), |(_, borrowing)| Some(claim.rate * borrowing?))
+            .map_or(Some(allocation.rate), |(_, borrowing)| Some(allocation.rate * borrowing?))
     }
 }
 

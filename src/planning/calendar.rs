@@ -10,7 +10,7 @@ use super::access::{Access, Fit};
 use super::assignment::Assignment;
 use super::timeline::Timeline;
 use super::window::Window;
-use super::{Claim, Need};
+use super::{Need, NodeAllocation};
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, Interval, NodeKey};
 
@@ -27,7 +27,7 @@ pub struct Prospect<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub interval: Interval,
-    pub claims: Vec<Claim>,
+    pub allocations: Vec<NodeAllocation>,
     /// The shelf that it starts in, if its first node has shelves.
     pub shelf: Option<Interval>,
 }
@@ -45,8 +45,8 @@ impl Placement {
     fn of<'a>(start: Instant, window: Window, fits: impl IntoIterator<Item = (Prospect<'a>, Fit)>) -> Self {
         let mut fits = fits.into_iter().peekable();
         let shelf = fits.peek().and_then(|(_, fit)| fit.shelf);
-        let claims = fits.map(|(prospect, fit)| fit.into_claim(prospect.need, prospect.access)).collect();
-        Self { interval: Interval::starting(start, window.length), claims, shelf }
+        let allocations = fits.map(|(prospect, fit)| fit.into_claim(prospect.need, prospect.access)).collect();
+        Self { interval: Interval::starting(start, window.length), allocations, shelf }
     }
 }
 
@@ -67,16 +67,16 @@ impl Calendar {
         let fits = |prospect: &Prospect<'_>| window.allows(window.first()) && self.fit(*prospect, first).is_some();
         prospects.filter(fits).take(count).collect()
     }
-    pub fn add(&mut self, interval: Interval, claim: &Claim) {
-        Arc::make_mut(self.timelines.entry(claim.node.clone()).or_default()).add(interval, claim);
+    pub fn add(&mut self, interval: Interval, allocation: &NodeAllocation) {
+        Arc::make_mut(self.timelines.entry(allocation.node.clone()).or_default()).add(interval, allocation);
     }
 
     /// Takes back a claim that was added.
-    pub fn remove(&mut self, interval: Interval, claim: &Claim) {
-        if let Some(timeline) = self.timelines.get_mut(&claim.node) {
-            Arc::make_mut(timeline).remove(interval, claim);
+    pub fn remove(&mut self, interval: Interval, allocation: &NodeAllocation) {
+        if let Some(timeline) = self.timelines.get_mut(&allocation.node) {
+            Arc::make_mut(timeline).remove(interval, allocation);
             if timeline.is_idle() {
-                self.timelines.remove(&claim.node);
+                self.timelines.remove(&allocation.node);
             }
         }
     }
@@ -90,9 +90,11 @@ impl Calendar {
         window: Window,
     ) -> Option<Placement> {
         let window = window.within_horizon();
-        let (mut start, mut seen) = (window.first(), Vec::new());
+        let mut start = window.first();
+        let mut seen = Vec::new();
         // Those that fit at `start`, and for the others a start before which they cannot.
-        let (mut ready, mut waiting) = (Vec::<(usize, Fit)>::new(), BinaryHeap::new());
+        let mut ready = Vec::<(usize, Fit)>::new();
+        let mut waiting = BinaryHeap::new();
         let consider =
             |prospect, rank: usize, start: Instant, ready: &mut Vec<_>, waiting: &mut BinaryHeap<_>| match self
                 .fit(prospect, window.onward(start))
@@ -167,7 +169,8 @@ impl Calendar {
         let mut agreed = 0;
         for (prospects, count) in parts.iter().cycle() {
             let start = self.place(prospects.iter().copied(), *count, window)?.interval.start;
-            (agreed, window) = (if start == window.first() { agreed + 1 } else { 1 }, window.onward(start));
+            agreed = if start == window.first() { agreed + 1 } else { 1 };
+            window = window.onward(start);
             if agreed == parts.len() {
                 break;
             }
@@ -184,19 +187,27 @@ impl Calendar {
                 ready.iter().copied().filter(|at| taken.get(&prospects[*at].need.node) == Some(&owners[*at])).collect()
             })
         })?;
-        let mut claims = whole.claims.iter().cloned();
-        let part = |count: usize| Placement { claims: claims.by_ref().take(count).collect(), ..whole };
+        let mut allocations = whole.allocations.iter().cloned();
+        let part = |count: usize| Placement { allocations: allocations.by_ref().take(count).collect(), ..whole };
         Some(parts.iter().map(|(_, count)| *count).map(part).collect())
     }
 
     /// Up to when, within `interval`, the claim could be added just as it is.
-    pub fn free_until(&self, Prospect { need, access }: Prospect<'_>, claim: &Claim, interval: Interval) -> Instant {
+    pub fn free_until(
+        &self,
+        Prospect { need, access }: Prospect<'_>,
+        allocation: &NodeAllocation,
+        interval: Interval,
+    ) -> Instant {
         let lane = access
             .shelving
             .as_ref()
-            .and_then(|it| Some(it.lane(Some(it.strips.iter().find(|it| Some(it.number) == claim.strip)?), need)));
-        let held = Interval { end: interval.end + claim.cleanup, ..interval };
-        let clash = self.timeline(&claim.node).first_clash(need, lane, &claim.gpus, held).map(|at| at - claim.cleanup);
+            .and_then(|it| Some(it.lane(Some(it.strips.iter().find(|it| Some(it.number) == allocation.strip)?), need)));
+        let held = Interval { end: interval.end + allocation.cleanup, ..interval };
+        let clash = self
+            .timeline(&allocation.node)
+            .first_clash(need, lane, &allocation.gpus, held)
+            .map(|at| at - allocation.cleanup);
         let outages = access.outages.iter().filter_map(|outage| outage.during(interval).next()).map(|it| it.start);
         outages.chain(clash).fold(interval.end, Instant::min).max(interval.start)
     }
@@ -208,7 +219,8 @@ impl Calendar {
         let cpus = needs.clone().map(|need| need.capacity.cpus).sum::<u64>().max(1) as f64;
         let clock = needs.map(|need| need.clock).fold(1.0, f64::max);
         let utility = |need: &Need| {
-            let (own, busy) = (need.capacity.cpus.max(1) as f64, self.timeline(&need.node).peak(interval) as f64);
+            let own = need.capacity.cpus.max(1) as f64;
+            let busy = self.timeline(&need.node).peak(interval) as f64;
             [own / cpus, need.clock / clock, 1.0 - busy / own].iter().zip(UTILITY_WEIGHTS).map(|(a, b)| a * b).sum()
         };
         let mut ranked: Vec<(f64, _)> =

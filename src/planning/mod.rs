@@ -7,12 +7,12 @@ mod calendar;
 mod cover;
 mod offers;
 mod outage;
-mod ration;
 pub mod simulation;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod window;
+mod window_quota;
 
 use std::sync::Arc;
 
@@ -26,9 +26,9 @@ pub use calendar::{Calendar, Placement, Prospect, UTILITY_WEIGHTS};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::{Outage, Outages};
-pub use ration::Ration;
 pub use timeline::MAX_STRIPS;
 pub use window::{Direction, HORIZON, Window};
+pub use window_quota::WindowQuota;
 
 /// The resources that are booked by quantity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub struct Amounts {
 
 /// What one booking holds of one node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct NodeAllocation {
     pub node: NodeKey,
     pub amounts: Amounts,
     pub gpus: Vec<Arc<str>>,
@@ -86,7 +86,7 @@ pub struct DeviceNeed {
     pub among: Vec<Arc<str>>,
 }
 
-impl Claim {
+impl NodeAllocation {
     pub fn price(&self, length: Seconds) -> u64 {
         price(self.rate, length)
     }

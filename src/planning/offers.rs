@@ -58,7 +58,8 @@ pub fn alternatives<P>(
     place: impl Fn(Window) -> Option<P>,
     first_of: impl Fn(&P) -> &Placement,
 ) -> Vec<(OfferKind, P)> {
-    let (start_of, mut found) = (|plan: &P| first_of(plan).interval.start, Vec::new());
+    let start_of = |plan: &P| first_of(plan).interval.start;
+    let mut found = Vec::new();
     found.extend(place(limits).map(|plan| (OfferKind::Earliest, plan)));
     let sides = [
         (OfferKind::EarliestAfter, Direction::Forward, flex.start.max(flex.end)),
@@ -72,7 +73,8 @@ pub fn alternatives<P>(
         let mut window = Window { direction, is_justified: true, ..limits }.onward(wanted);
         for _ in 0..shelves.clamp(1, MAX_SHELVES) {
             let Some(plan) = place(window) else { break };
-            let (start, shelf) = (start_of(&plan), first_of(&plan).shelf);
+            let start = start_of(&plan);
+            let shelf = first_of(&plan).shelf;
             if found.iter().all(|(_, other)| start_of(other) != start) {
                 found.push((kind, plan));
             }
@@ -101,7 +103,8 @@ impl Speedup {
         match self {
             Self::Amdahl(serial) => Some(1.0 / (serial + (1.0 - serial) / cpus as f64)),
             Self::Measured(points) => {
-                let (below, above) = (points.iter().rfind(|it| it.0 <= cpus)?, points.iter().find(|it| it.0 >= cpus)?);
+                let below = points.iter().rfind(|it| it.0 <= cpus)?;
+                let above = points.iter().find(|it| it.0 >= cpus)?;
                 Some(below.1 + (above.1 - below.1) * (cpus - below.0) as f64 / (above.0 - below.0).max(1) as f64)
             }
         }

@@ -29,17 +29,18 @@ fn can_assign(demands: &[DeviceNeed], taken: usize, free: &[Arc<str>]) -> bool {
 }
 
 /// The GPUs that are free throughout, if everything else about the need fits at every second.
-fn free_gpus(held: &[(Interval, Claim)], need: &Need, interval: Interval) -> Option<Vec<Arc<str>>> {
+fn free_gpus(held: &[(Interval, NodeAllocation)], need: &Need, interval: Interval) -> Option<Vec<Arc<str>>> {
     let mut free: Vec<Arc<str>> = GPUS.map(Arc::from).to_vec();
     for second in (interval.start.0..interval.end.0).map(Instant) {
-        let now = held.iter().filter(|(when, claim)| {
-            claim.node == need.node && when.start <= second && second < when.end + claim.cleanup
+        let now = held.iter().filter(|(when, allocation)| {
+            allocation.node == need.node && when.start <= second && second < when.end + allocation.cleanup
         });
-        let now: Vec<_> = now.map(|(_, claim)| claim).collect();
-        free.retain(|gpu| now.iter().all(|claim| !claim.gpus.contains(gpu)));
-        if now.iter().any(|claim| claim.exclusive || need.exclusive)
-            || now.iter().map(|claim| claim.amounts.cpus).sum::<u64>() + need.amounts.cpus > CAPACITY.cpus
-            || now.iter().map(|claim| claim.amounts.memory).sum::<u64>() + need.amounts.memory > CAPACITY.memory
+        let now: Vec<_> = now.map(|(_, allocation)| allocation).collect();
+        free.retain(|gpu| now.iter().all(|allocation| !allocation.gpus.contains(gpu)));
+        if now.iter().any(|allocation| allocation.exclusive || need.exclusive)
+            || now.iter().map(|allocation| allocation.amounts.cpus).sum::<u64>() + need.amounts.cpus > CAPACITY.cpus
+            || now.iter().map(|allocation| allocation.amounts.memory).sum::<u64>() + need.amounts.memory
+                > CAPACITY.memory
         {
             return None;
         }
@@ -93,11 +94,11 @@ struct Tally {
 /// Places the requests in turn, and compares each placement with the one that trying every start finds.
 fn check_placements(requests: Vec<Request>, tally: &mut Tally) {
     let mut calendar = Calendar::default();
-    let mut held = Vec::<(Interval, Claim)>::new();
+    let mut held = Vec::<(Interval, NodeAllocation)>::new();
     for request in requests {
         if let Some(released) = request.released.filter(|_| !held.is_empty()) {
-            let (interval, claim) = held.swap_remove(released.index(held.len()));
-            calendar.remove(interval, &claim);
+            let (interval, allocation) = held.swap_remove(released.index(held.len()));
+            calendar.remove(interval, &allocation);
         }
         let earliest = Instant(request.earliest);
         let window = Window {
@@ -132,22 +133,22 @@ fn check_placements(requests: Vec<Request>, tally: &mut Tally) {
         });
         let found = calendar.place(needs.iter().map(|need| Prospect { need, access }), count, window);
         let summary =
-            found.as_ref().map(|found| (found.interval, found.claims.iter().map(|c| c.node.clone()).collect()));
+            found.as_ref().map(|found| (found.interval, found.allocations.iter().map(|c| c.node.clone()).collect()));
         assert_eq!(summary, expected);
 
-        let Some(Placement { interval, claims, .. }) = found else {
+        let Some(Placement { interval, allocations, .. }) = found else {
             tally.refused += 1;
             continue;
         };
         tally.placed += 1;
         tally.delayed += usize::from(interval.start != window.first());
-        for claim in claims {
-            let need = needs.iter().find(|need| need.node == claim.node).unwrap();
+        for allocation in allocations {
+            let need = needs.iter().find(|need| need.node == allocation.node).unwrap();
             let free = free_gpus(&held, need, with_cleanup(interval)).unwrap();
-            assert!(claim.gpus.iter().all(|gpu| free.contains(gpu)) && can_assign(&gpus, 0, &claim.gpus));
-            assert_eq!(claim.gpus.len(), gpus.iter().map(|need| need.count).sum::<usize>());
-            calendar.add(interval, &claim);
-            held.push((interval, claim));
+            assert!(allocation.gpus.iter().all(|gpu| free.contains(gpu)) && can_assign(&gpus, 0, &allocation.gpus));
+            assert_eq!(allocation.gpus.len(), gpus.iter().map(|need| need.count).sum::<usize>());
+            calendar.add(interval, &allocation);
+            held.push((interval, allocation));
         }
     }
 }

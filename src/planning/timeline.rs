@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
-use super::{Amounts, Claim, Direction, Lease, Need, Window};
+use super::{Amounts, Direction, Lease, Need, NodeAllocation, Window};
 use crate::base::values::{Instant, Interval, Seconds};
 
 pub const MAX_STRIPS: usize = 8;
@@ -27,7 +27,7 @@ struct Use {
     gpus: Vec<Arc<str>>,
     leases: Vec<Lease>,
     strips: [u32; MAX_STRIPS],
-    claims: u32,
+    allocations: u32,
     exclusive_claims: u32,
 }
 
@@ -38,7 +38,7 @@ impl Use {
             holders.clone().count() < *seats && !holders.any(|held| held.exclusive || wanted.exclusive)
         };
         self.exclusive_claims == 0
-            && !(need.exclusive && self.claims > 0)
+            && !(need.exclusive && self.allocations > 0)
             && need.fits_beside(self.amounts)
             && lane.is_none_or(|lane| self.has_room_in(lane, need.amounts.cpus))
             && need.leases.iter().all(has_seat)
@@ -72,30 +72,36 @@ impl Timeline {
         self.0.is_empty()
     }
 
-    pub fn add(&mut self, interval: Interval, claim: &Claim) {
-        self.change(Interval { end: interval.end + claim.cleanup, ..interval }, |used| {
-            used.amounts.cpus += claim.amounts.cpus;
-            used.amounts.memory += claim.amounts.memory;
-            used.gpus.extend(claim.gpus.iter().cloned());
+    pub fn add(&mut self, interval: Interval, allocation: &NodeAllocation) {
+        self.change(Interval { end: interval.end + allocation.cleanup, ..interval }, |used| {
+            used.amounts.cpus += allocation.amounts.cpus;
+            used.amounts.memory += allocation.amounts.memory;
+            used.gpus.extend(allocation.gpus.iter().cloned());
             used.gpus.sort_unstable();
-            used.leases.extend(claim.leases.iter().cloned());
+            used.leases.extend(allocation.leases.iter().cloned());
             used.leases.sort_unstable();
-            claim.strip.into_iter().for_each(|strip| used.strips[usize::from(strip)] += claim.amounts.cpus as u32);
-            used.claims += 1;
-            used.exclusive_claims += u32::from(claim.exclusive);
+            allocation
+                .strip
+                .into_iter()
+                .for_each(|strip| used.strips[usize::from(strip)] += allocation.amounts.cpus as u32);
+            used.allocations += 1;
+            used.exclusive_claims += u32::from(allocation.exclusive);
         });
     }
 
     /// Takes back a claim that was added.
-    pub fn remove(&mut self, interval: Interval, claim: &Claim) {
-        self.change(Interval { end: interval.end + claim.cleanup, ..interval }, |used| {
-            used.amounts.cpus -= claim.amounts.cpus;
-            used.amounts.memory -= claim.amounts.memory;
-            take_out(&mut used.gpus, &claim.gpus);
-            take_out(&mut used.leases, &claim.leases);
-            claim.strip.into_iter().for_each(|strip| used.strips[usize::from(strip)] -= claim.amounts.cpus as u32);
-            used.claims -= 1;
-            used.exclusive_claims -= u32::from(claim.exclusive);
+    pub fn remove(&mut self, interval: Interval, allocation: &NodeAllocation) {
+        self.change(Interval { end: interval.end + allocation.cleanup, ..interval }, |used| {
+            used.amounts.cpus -= allocation.amounts.cpus;
+            used.amounts.memory -= allocation.amounts.memory;
+            take_out(&mut used.gpus, &allocation.gpus);
+            take_out(&mut used.leases, &allocation.leases);
+            allocation
+                .strip
+                .into_iter()
+                .for_each(|strip| used.strips[usize::from(strip)] -= allocation.amounts.cpus as u32);
+            used.allocations -= 1;
+            used.exclusive_claims -= u32::from(allocation.exclusive);
         });
     }
 
@@ -155,7 +161,7 @@ impl Timeline {
     pub fn use_at(&self, at: Instant, activity: Option<&str>) -> (usize, u64) {
         self.0.range(..=at).next_back().map_or((0, 0), |(_, used)| {
             let leases = |name: &str| used.leases.iter().filter(|lease| *lease.activity == *name).count();
-            (activity.map_or(used.claims as usize, leases), used.amounts.cpus)
+            (activity.map_or(used.allocations as usize, leases), used.amounts.cpus)
         })
     }
 

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use super::record::Run;
-use super::records::{Errand, Tail, Worker};
+use super::records::{InstallTask, LogTail, Worker};
 use super::replies::shown;
-use super::service::{Look, RunDraft, RunService};
+use super::service::{AdvanceOptions, RunDraft, RunService};
 use crate::api::{self, Caller, RunState, StepState};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
@@ -13,7 +13,7 @@ use crate::storage::Record;
 
 impl RunService {
     /// The higher classes first, and within one the oldest. A fault in one run does not hold up the others.
-    pub fn advance_runs(&self, caller: &Caller, look: Look) -> Result<()> {
+    pub fn advance_runs(&self, caller: &Caller, look: AdvanceOptions) -> Result<()> {
         let mut runs = self.database.glance(|tables| tables.open_records::<Run>())?;
         runs.sort_by_key(|run| (Reverse(run.class), run.submitted));
         for run in runs {
@@ -41,10 +41,10 @@ impl RunService {
 
     /// For the process that has it in the foreground.
     pub fn advance_own(&self, caller: &Caller, id: &str) -> Result<api::Run> {
-        self.advance(caller, id, Look { replans: true, is_sure: true }).map(|run| shown(&run))
+        self.advance(caller, id, AdvanceOptions { replans: true, is_sure: true }).map(|run| shown(&run))
     }
 
-    pub fn advance(&self, caller: &Caller, id: &str, look: Look) -> Result<Run> {
+    pub fn advance(&self, caller: &Caller, id: &str, look: AdvanceOptions) -> Result<Run> {
         // The run is not held up because the client whose request moved it on has left.
         let caller = &caller.detached();
         let mut replans = look.replans;
@@ -64,7 +64,7 @@ impl RunService {
         let is_unbooked =
             run.stuck.is_none() && run.stages.iter().any(|it| it.state == StepState::Waiting && it.booking.is_none());
         if replans || is_unbooked || is_suspended {
-            match self.amend_run(caller, id, |draft, run| draft.resume(run).and_then(|()| draft.seat(run))) {
+            match self.amend_run(caller, id, |draft, run| draft.resume(run).and_then(|()| draft.allocate(run))) {
                 Err(error) if error.is_definite() => {
                     _ = self.amend_run(caller, id, |draft, run| draft.hold_up(run, &error))?
                 }
@@ -81,7 +81,7 @@ impl RunService {
         let alternative = match known
             .program
             .is_none()
-            .then(|| self.runnable_workflow(caller, &*self.bookings.stock(caller)?, &known))
+            .then(|| self.runnable_workflow(caller, &*self.bookings.bookable_nodes(caller)?, &known))
         {
             Some(Err(error)) if !error.is_definite() => return Err(error),
             outcome => outcome.and_then(Result::ok),
@@ -121,8 +121,8 @@ impl RunService {
         let transaction = self.database.write()?;
         let tables = transaction.tables();
         if tables.record::<Worker>(name)?.is_none_or(|worker| is_gone(&worker)) {
-            for errand in tables.records::<Errand>(&format!("{name}\t"))? {
-                tables.delete::<Errand>(&errand.id())?;
+            for install_task in tables.records::<InstallTask>(&format!("{name}\t"))? {
+                tables.delete::<InstallTask>(&install_task.id())?;
             }
             tables.delete::<Worker>(name)?;
         }
@@ -135,7 +135,7 @@ impl RunService {
         self.database.delete_closed(bar, has_expired, |tables, run| {
             for (at, stage) in run.stages.iter().enumerate() {
                 (0..stage.attempts.len())
-                    .try_for_each(|attempt| tables.delete::<Tail>(&run.attempt_id(at, attempt)))?;
+                    .try_for_each(|attempt| tables.delete::<LogTail>(&run.attempt_id(at, attempt)))?;
             }
             Ok(())
         })
@@ -158,7 +158,7 @@ impl RunDraft<'_> {
     fn resume(&mut self, run: &mut Run) -> Result<()> {
         for at in 0..run.stages.len() {
             if run.stages[at].state == StepState::Suspended {
-                self.reseat_suspended(run, at)?;
+                self.reallocate_suspended(run, at)?;
             }
         }
         Ok(())
@@ -166,7 +166,8 @@ impl RunDraft<'_> {
 
     /// A step could not be booked. The run waits for as long as its class allows, unless waiting cannot help.
     fn hold_up(&mut self, run: &mut Run, error: &Error) -> Result<()> {
-        let (since, cause) = (run.stuck.as_ref().map_or(self.now, |(since, _)| *since), error.message().to_owned());
+        let since = run.stuck.as_ref().map_or(self.now, |(since, _)| *since);
+        let cause = error.message().to_owned();
         let allowed = self.settings.controls.runs.promise(run.class).time_to_schedule;
         if !error.is_refusal() {
             self.end_run(run, RunState::Failed, Some(cause))

@@ -4,26 +4,28 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::record::{Run, Seat};
+use super::record::{Run, StepAllocation};
 use super::service::RunDraft;
-use super::workers::{Crew, Venues};
+use super::workers::{EligibleNodes, Workers};
 use crate::api::StepState;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::matching::Obstacle;
-use crate::planning::booking::{Agreement, BookingState, Change, Entry, Stage};
+use crate::planning::booking::{BookingRecord, BookingState, Change, Entry, Stage};
 use crate::planning::{Calendar, Flexibility, Prospect, Window};
-use crate::scheduler::{Choice, Ground, Job, Plan, Planner, Pool, Stock, Task, hindered, place};
+use crate::scheduler::{
+    BookableNodes, Candidates, Choice, Job, PlacementContext, Plan, Planner, Task, describe_obstacle, place,
+};
 
 impl RunDraft<'_> {
     /// Books all the steps that wait. After an error the draft must not be committed.
-    pub fn seat(&mut self, run: &mut Run) -> Result<()> {
-        let stock = self.stock()?;
-        let crew = Crew::for_run(self, &stock, run)?;
+    pub fn allocate(&mut self, run: &mut Run) -> Result<()> {
+        let bookable = self.bookable_nodes()?;
+        let workers = Workers::for_run(self, &bookable, run)?;
         let waiting = Vec::from_iter((0..run.stages.len()).filter(|at| run.stages[*at].state == StepState::Waiting));
         let mut calendar = self.ledger.calendar().clone();
         let booked: Vec<_> = run.stages.iter().map(|stage| self.standing(stage.booking.as_deref())).collect();
-        waiting.iter().filter_map(|at| booked[*at].as_ref()).for_each(|agreement| agreement.leave(&mut calendar));
+        waiting.iter().filter_map(|at| booked[*at].as_ref()).for_each(|booking| booking.leave(&mut calendar));
         let is_over = |at: usize| run.stages[at].state.is_over();
         let mut ends: Vec<_> = booked
             .iter()
@@ -36,106 +38,112 @@ impl RunDraft<'_> {
             let about = |error: Error| {
                 if run.program.is_some() { error } else { error.about(format!("the step `{}`", step.name)) }
             };
-            let venues = crew.venues(self, &stock, run, step).map_err(about)?;
+            let eligible = workers.eligible_nodes(self, &bookable, run, step).map_err(about)?;
             if let Some(id) = &run.booking {
-                self.check_own_booking(id, run, &step.name, &venues).map_err(about)?;
+                self.check_own_booking(id, run, &step.name, &eligible).map_err(about)?;
                 continue;
             }
             let earliest =
                 step.after.iter().filter_map(|it| ends[*it]).fold(self.now.max(run.not_before), Instant::max);
             let kept = booked[at].clone().filter(|it| {
                 // A step that is a little late makes do with what is left.
-                let is_in_time = (earliest - it.span().start).0 * 10 <= venues.length.0;
+                let is_in_time = (earliest - it.span().start).0 * 10 <= eligible.length.0;
                 is_in_time
-                    && it.holdings().all(|(_, claim)| venues.has(&claim.node))
-                    && self.scheduler(&stock).check_room(&calendar, it).is_ok()
+                    && it.holdings().all(|(_, allocation)| eligible.has(&allocation.node))
+                    && self.scheduler(&bookable).check_room(&calendar, it).is_ok()
             });
-            let agreement = match kept {
-                Some(kept) if !run.is_ready(at) || kept.span().start <= earliest => Agreement::clone(&kept),
-                kept => match (self.plan_step(&stock, &calendar, run, at, &venues, earliest), kept) {
-                    (Ok(new), Some(kept)) if new.span().start >= kept.span().start => Agreement::clone(&kept),
-                    (Err(_), Some(kept)) => Agreement::clone(&kept),
-                    (new, _) => self.rebook(&stock, run, booked[at].as_deref(), new.map_err(about)?)?,
+            let booking = match kept {
+                Some(kept) if !run.is_ready(at) || kept.span().start <= earliest => BookingRecord::clone(&kept),
+                kept => match (self.plan_step(&bookable, &calendar, run, at, &eligible, earliest), kept) {
+                    (Ok(new), Some(kept)) if new.span().start >= kept.span().start => BookingRecord::clone(&kept),
+                    (Err(_), Some(kept)) => BookingRecord::clone(&kept),
+                    (new, _) => self.rebook(&bookable, run, booked[at].as_deref(), new.map_err(about)?)?,
                 },
             };
-            agreement.enter(&mut calendar);
-            (ends[at], run.stages[at].booking) = (Some(agreement.span().end), Some(agreement.id));
+            booking.enter(&mut calendar);
+            ends[at] = Some(booking.span().end);
+            run.stages[at].booking = Some(booking.id);
         }
         run.stuck = None;
         Ok(())
     }
 
     /// One that was accepted and is not over.
-    pub fn standing(&self, id: Option<&str>) -> Option<Arc<Agreement>> {
+    pub fn standing(&self, id: Option<&str>) -> Option<Arc<BookingRecord>> {
         self.ledger.get(id?).filter(|it| it.stage == Stage::Accepted && it.state(self.now).is_standing()).cloned()
     }
 
     /// Books the very devices of a suspended step again, at the first time that they are free, unless it has that already.
-    pub fn reseat_suspended(&mut self, run: &mut Run, at: usize) -> Result<()> {
-        let (stock, Some(attempt)) = (self.stock()?, run.stages[at].current()) else { return Ok(()) };
-        let mut agreement = self.find(&attempt.seat.booking)?;
-        let (accesses, leg) = (self.planner(&stock, &run.client, &agreement.id)?.accesses, agreement.legs[0].clone());
-        let booked = self.standing(Some(&agreement.id));
-        let pinned = self.scheduler(&stock).pinned(&leg)?;
-        let prospects = pinned.iter().map(|it| Prospect { need: &it.need, access: &accesses[it.regime] });
+    pub fn reallocate_suspended(&mut self, run: &mut Run, at: usize) -> Result<()> {
+        let (bookable, Some(attempt)) = (self.bookable_nodes()?, run.stages[at].current()) else { return Ok(()) };
+        let mut booking = self.find(&attempt.step_allocation.booking)?;
+        let accesses = self.planner(&bookable, &run.client, &booking.id)?.accesses;
+        let leg = booking.legs[0].clone();
+        let booked = self.standing(Some(&booking.id));
+        let pinned = self.scheduler(&bookable).pinned(&leg)?;
+        let prospects = pinned.iter().map(|it| Prospect { need: &it.need, access: &accesses[it.node_policy] });
         let window = Window::new(self.now, Instant::NEVER - leg.interval.length(), leg.interval.length());
-        let placement = self.ledger.calendar_without(&agreement.id).place(prospects, pinned.len(), window);
+        let placement = self.ledger.calendar_without(&booking.id).place(prospects, pinned.len(), window);
         let placement = placement.ok_or_else(|| Error::new(Code::NoSlot, "its nodes will not be free again"))?;
         if booked.as_ref().is_some_and(|it| it.span().start <= placement.interval.start) {
             return Ok(());
         }
-        (agreement.legs[0].interval, agreement.legs[0].claims) = (placement.interval, placement.claims);
-        let cost = agreement.legs[0].worth_from(Instant(0));
-        let fresh = Agreement {
+        booking.legs[0].interval = placement.interval;
+        booking.legs[0].allocations = placement.allocations;
+        let cost = booking.legs[0].worth_from(Instant(0));
+        let fresh = BookingRecord {
             cost,
             is_claimed: false,
             problem: None,
             announced: Default::default(),
             receipts: Vec::new(),
             released: Vec::new(),
-            ..agreement
+            ..booking
         };
-        let (agreement, stage) = (self.rebook(&stock, run, booked.as_deref(), fresh)?, &mut run.stages[at]);
+        let booking = self.rebook(&bookable, run, booked.as_deref(), fresh)?;
+        let stage = &mut run.stages[at];
         for attempt in stage.attempts.last_mut().into_iter() {
-            attempt.seat = Seat {
-                booking: agreement.id.clone(),
-                start: agreement.span().start,
-                nodes: attempt.seat.nodes.clone(),
+            attempt.step_allocation = StepAllocation {
+                booking: booking.id.clone(),
+                start: booking.span().start,
+                nodes: attempt.step_allocation.nodes.clone(),
             };
             attempt.suspensions += usize::from(booked.is_none());
         }
-        (stage.booking, run.stuck) = (Some(agreement.id), None);
+        stage.booking = Some(booking.id);
+        run.stuck = None;
         Ok(())
     }
 
     /// Ends the booking that was made for a step.
-    pub fn release_seat(&mut self, run: &Run, at: usize) -> Result<()> {
-        let Some(agreement) = self.standing(run.stages[at].booking.as_deref()) else { return Ok(()) };
-        let mut agreement = Agreement::clone(&agreement);
+    pub fn release_allocation(&mut self, run: &Run, at: usize) -> Result<()> {
+        let Some(booking) = self.standing(run.stages[at].booking.as_deref()) else { return Ok(()) };
+        let mut booking = BookingRecord::clone(&booking);
         // Nobody knows how long a step takes, so time that it did not use costs nothing.
-        let unused = agreement.legs.iter().map(|leg| leg.worth_from(self.now)).sum::<u64>();
-        let note = self.draft.refund(&mut agreement, unused as f64);
-        let (state, change) = match agreement.is_claimed {
+        let unused = booking.legs.iter().map(|leg| leg.worth_from(self.now)).sum::<u64>();
+        let note = self.draft.refund(&mut booking, unused as f64);
+        let (state, change) = match booking.is_claimed {
             true => (BookingState::Completed, Change::Completed),
             false => (BookingState::Cancelled, Change::Cancelled),
         };
-        agreement.stage = Stage::Closed { at: self.now, state };
-        agreement.history.push(Entry { at: self.now, change, by: Some(format!("run {}", run.id)), note });
-        self.draft.save(&agreement);
+        booking.stage = Stage::Closed { at: self.now, state };
+        booking.history.push(Entry { at: self.now, change, by: Some(format!("run {}", run.id)), note });
+        self.draft.save(&booking);
         Ok(())
     }
 
-    fn check_own_booking(&self, id: &str, run: &Run, step: &str, venues: &Venues) -> Result<()> {
+    fn check_own_booking(&self, id: &str, run: &Run, step: &str, eligible: &EligibleNodes) -> Result<()> {
         let over = || {
             self.find(id).map(|it| Error::new(Code::Conflict, format!("the booking `{id}` is {}", it.state(self.now))))
         };
-        let agreement = self.standing(Some(id)).ok_or_else(|| over().unwrap_or_else(|error| error))?;
-        let mut legs = agreement
+        let booking = self.standing(Some(id)).ok_or_else(|| over().unwrap_or_else(|error| error))?;
+        let mut legs = booking
             .legs
             .iter()
             .filter(|leg| leg.interval.end > self.now && leg.step.as_deref().is_none_or(|it| it == step));
         match legs.any(|leg| {
-            leg.claims.iter().filter(|claim| venues.has(&claim.node)).count() >= run.order.nodes.unwrap_or(1)
+            leg.allocations.iter().filter(|allocation| eligible.has(&allocation.node)).count()
+                >= run.order.nodes.unwrap_or(1)
         }) {
             true => Ok(()),
             false => {
@@ -147,63 +155,75 @@ impl RunDraft<'_> {
     /// Nodes that have its tools come first, and those on which it has failed come last.
     fn plan_step(
         &self,
-        stock: &Stock,
+        bookable: &BookableNodes,
         calendar: &Calendar,
         run: &Run,
         at: usize,
-        venues: &Venues,
+        eligible: &EligibleNodes,
         earliest: Instant,
-    ) -> Result<Agreement> {
-        let (stage, length) = (&run.stages[at], venues.length);
-        let planner = self.planner(stock, &run.client, stage.booking.as_deref().unwrap_or_default())?;
+    ) -> Result<BookingRecord> {
+        let stage = &run.stages[at];
+        let length = eligible.length;
+        let planner = self.planner(bookable, &run.client, stage.booking.as_deref().unwrap_or_default())?;
         let promise = self.settings.controls.runs.promise(run.class);
         let is_first = stage.step.after.is_empty() && !run.has_begun();
-        let job = |pool: &Arc<Pool>| {
-            job(run, pool, length, earliest, is_first.then(|| run.not_before + promise.time_to_start + length))
+        let job = |candidates: &Arc<Candidates>| {
+            job(run, candidates, length, earliest, is_first.then(|| run.not_before + promise.time_to_start + length))
         };
-        let failed: FxHashSet<_> = stage.failures().flat_map(|attempt| &attempt.seat.nodes).collect();
+        let failed: FxHashSet<_> = stage.failures().flat_map(|attempt| &attempt.step_allocation.nodes).collect();
         let plan = |avoids: bool| {
-            let plans = [&venues.equipped, &venues.bare].into_iter().filter_map(|(pool, nodes)| {
+            let plans = [&eligible.equipped, &eligible.bare].into_iter().filter_map(|(candidates, nodes)| {
                 let nodes: FxHashSet<NodeKey> =
                     nodes.iter().filter(|it| !avoids || !failed.contains(it)).cloned().collect();
-                let (job, ground) =
-                    (job(pool), Ground { stock, calendar, accesses: &planner.accesses, choice: Choice::Among(&nodes) });
+                let job = job(candidates);
+                let ground =
+                    PlacementContext { bookable, calendar, accesses: &planner.accesses, choice: Choice::Among(&nodes) };
                 let plan = Plan { placements: place(&job.tasks, ground, job.firm_limits())?, swapped: Vec::new() };
-                Some(plan.agreement(&job, Stage::Accepted))
+                Some(plan.booking_record(&job, Stage::Accepted))
             });
-            plans.min_by_key(|agreement| agreement.span().start)
+            plans.min_by_key(|booking| booking.span().start)
         };
         let why_not =
-            || misfit_here(stock, run, venues).unwrap_or_else(|| refusal(&planner, run, &job(&venues.bare.0)));
-        let mut agreement = plan(true).or_else(|| plan(false)).ok_or_else(why_not)?;
-        (agreement.goal, agreement.run) = (stage.step.name.clone(), Some(run.id.clone()));
-        Ok(agreement)
+            || misfit_here(bookable, run, eligible).unwrap_or_else(|| refusal(&planner, run, &job(&eligible.bare.0)));
+        let mut booking = plan(true).or_else(|| plan(false)).ok_or_else(why_not)?;
+        booking.goal = stage.step.name.clone();
+        booking.run = Some(run.id.clone());
+        Ok(booking)
     }
 
     /// Books it, in the place of the step's booking if it has one.
-    fn rebook(&mut self, stock: &Stock, run: &Run, old: Option<&Agreement>, mut new: Agreement) -> Result<Agreement> {
+    fn rebook(
+        &mut self,
+        bookable: &BookableNodes,
+        run: &Run,
+        old: Option<&BookingRecord>,
+        mut new: BookingRecord,
+    ) -> Result<BookingRecord> {
         let paid = old.map_or(0, |it| it.cost);
         let (change, note) = match old {
             Some(old) => {
-                (new.id, new.history, new.announced) = (old.id.clone(), old.history.clone(), old.announced);
+                new.id = old.id.clone();
+                new.history = old.history.clone();
+                new.announced = old.announced;
                 (Change::Moved, Some(format!("its step can start at {}", new.span().start)))
             }
             None => {
-                (new.id, new.history) = (self.new_id()?, Vec::new());
+                new.id = self.new_id()?;
+                new.history = Vec::new();
                 (Change::Accepted, None)
             }
         };
-        self.check_limits(stock, &new, new.cost.saturating_sub(paid))?;
+        self.check_limits(bookable, &new, new.cost.saturating_sub(paid))?;
         self.draft.charge(&new, i64::try_from(new.cost).unwrap_or(i64::MAX) - paid as i64);
         new.history.push(Entry { at: self.now, change, by: Some(format!("run {}", run.id)), note });
-        self.draft.place(stock, &new)?;
+        self.draft.place(bookable, &new)?;
         Ok(new)
     }
 }
 
-fn job(run: &Run, pool: &Arc<Pool>, length: Seconds, earliest: Instant, before: Option<Instant>) -> Job {
+fn job(run: &Run, candidates: &Arc<Candidates>, length: Seconds, earliest: Instant, before: Option<Instant>) -> Job {
     Job {
-        tasks: vec![Task { pool: pool.clone(), length, step: None, after: Vec::new() }],
+        tasks: vec![Task { candidates: candidates.clone(), length, step: None, after: Vec::new() }],
         client: run.client.clone(),
         at: None,
         earliest,
@@ -217,13 +237,13 @@ fn job(run: &Run, pool: &Arc<Pool>, length: Seconds, earliest: Instant, before: 
 }
 
 /// Why a run in the foreground will never fit this machine, however long it waits and whatever other nodes there are.
-fn misfit_here(stock: &Stock, run: &Run, venues: &Venues) -> Option<Error> {
+fn misfit_here(bookable: &BookableNodes, run: &Run, eligible: &EligibleNodes) -> Option<Error> {
     run.worker.as_ref()?;
-    let (pool, nodes) = [&venues.equipped, &venues.bare].into_iter().find(|(_, nodes)| !nodes.is_empty())?;
+    let (candidates, nodes) = [&eligible.equipped, &eligible.bare].into_iter().find(|(_, nodes)| !nodes.is_empty())?;
     let node = nodes.iter().next()?;
-    let cause = match pool.need(stock, pool.member(node)?) {
+    let cause = match candidates.need(bookable, candidates.member(node)?) {
         Err(Obstacle::NotUp(_)) => return None,
-        Err(obstacle) => hindered(&obstacle, &[node]),
+        Err(obstacle) => describe_obstacle(&obstacle, &[node]),
         Ok(_) => format!("it needs {} nodes", run.order.nodes.filter(|count| *count > nodes.len())?),
     };
     Some(Error::new(Code::NoMatch, format!("it does not fit this machine: {cause}")))

@@ -10,8 +10,8 @@ use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::Schema;
 use crate::knowledge::store::Store;
-use crate::matching::Wording;
-use crate::scheduler::Stock;
+use crate::matching::GoalText;
+use crate::scheduler::BookableNodes;
 use crate::storage::Posting;
 
 fn parts<'a>(store: &'a Store, step: &Step, role: TermId) -> impl Iterator<Item = TermId> + use<'a> {
@@ -62,29 +62,36 @@ fn charges(store: &Store, step: &Step) -> i64 {
 
 impl RunDraft<'_> {
     /// Why the step may not start on the nodes just now, if it may not. That the user has booked them is a given.
-    pub fn unmet_assumption(&self, stock: &Stock, run: &Run, step: &Step, nodes: &[NodeKey]) -> Result<Option<String>> {
-        let store = &stock.knowledge.store;
+    pub fn unmet_assumption(
+        &self,
+        bookable: &BookableNodes,
+        run: &Run,
+        step: &Step,
+        nodes: &[NodeKey],
+    ) -> Result<Option<String>> {
+        let store = &bookable.snapshot.store;
         if let Err(error) = check_facts(&Schema::of(store), step, &run.facts) {
             return Ok(Some(error.message().to_owned()));
         }
-        let (account, assumptions) = (run.client.account(), || parts(store, step, gm::HAS_ASSUMPTION));
+        let account = run.client.account();
+        let assumptions = || parts(store, step, gm::HAS_ASSUMPTION);
         let prepaid =
             Some(charges(store, step) as f64).filter(|due| *due > 0.0 && self.settings.controls.prices.prepaid);
-        let (least, balance) =
-            (assumptions().filter_map(|it| store.number_of(it, gm::CREDITS)).chain(prepaid), self.balance(&account)?);
+        let least = assumptions().filter_map(|it| store.number_of(it, gm::CREDITS)).chain(prepaid);
+        let balance = self.balance(&account)?;
         if let Some(least) = least.reduce(f64::max).filter(|least| (balance as f64) < *least) {
             return Ok(Some(format!("it assumes {least} credits, and the account of {account} has {balance}")));
         }
         for goal in assumptions().flat_map(|it| store.facts.objects(it, gm::REQUIRES)).map(|it| store.terms.text(it)) {
-            let meeting = match self.runs.matcher.wish(
+            let meeting = match self.runs.matcher.resolve(
                 &self.caller,
-                stock.knowledge.clone(),
-                Wording { goal, ..Wording::default() },
+                bookable.snapshot.clone(),
+                GoalText { goal, ..GoalText::default() },
             ) {
-                Ok(wish) => wish.exact_nodes(),
+                Ok(resolved) => resolved.exact_nodes(),
                 Err(error) => return Ok(Some(format!("its assumption `{goal}` cannot be read: {}", error.message()))),
             };
-            if let Some(node) = nodes.iter().find(|key| stock.node(key).is_none_or(|id| !meeting.contains(&id))) {
+            if let Some(node) = nodes.iter().find(|key| bookable.node(key).is_none_or(|id| !meeting.contains(&id))) {
                 return Ok(Some(format!("it assumes `{goal}`, which {node} does not meet")));
             }
         }
@@ -93,14 +100,15 @@ impl RunDraft<'_> {
 
     /// This is in the transaction that marks the step as done, so it happens once.
     pub fn apply_effects(&mut self, run: &mut Run, at: usize) -> Result<()> {
-        let (stock, stage) = (self.stock()?, &run.stages[at]);
-        let schema = Schema::of(&stock.knowledge.store);
+        let bookable = self.bookable_nodes()?;
+        let stage = &run.stages[at];
+        let schema = Schema::of(&bookable.snapshot.store);
         run.facts.extend(parts(schema.store, &stage.step, gm::HAS_EFFECT).flat_map(|it| classes(&schema, it)));
-        let (agreement, actor) =
-            (stage.attempts.last().map(|it| it.seat.booking.clone()), format!("run {}, {}", run.id, stage.step.name));
+        let booking = stage.attempts.last().map(|it| it.step_allocation.booking.clone());
+        let actor = format!("run {}, {}", run.id, stage.step.name);
         let credits = charges(schema.store, &stage.step);
         if credits != 0 {
-            self.draft.post(&run.client.account(), Posting { at: self.draft.now, amount: -credits, agreement, actor });
+            self.draft.post(&run.client.account(), Posting { at: self.draft.now, amount: -credits, booking, actor });
         }
         Ok(())
     }

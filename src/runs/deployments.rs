@@ -1,9 +1,9 @@
 //! Installing and removing tools. The broker only asks: a deployment is registered when the node's agent describes it.
 
-use super::records::{Errand, Worker};
+use super::records::{InstallTask, Worker};
 use super::service::{RunDraft, RunService};
-use super::tools::{Kit, check_not_revoked, deployment_on, name_of};
-use super::workers::Crew;
+use super::tools::{RequiredTools, check_not_revoked, deployment_on, name_of};
+use super::workers::Workers;
 use crate::api::agents::Install;
 use crate::api::recipe::Recipe;
 use crate::api::{Caller, DeployRequest, Deployment, DeploymentState, Deployments, Role};
@@ -12,13 +12,13 @@ use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, ours, rdf};
 use crate::knowledge::catalog::{Schema, key_of};
 use crate::knowledge::store::Store;
-use crate::matching::Wording;
+use crate::matching::GoalText;
 use crate::storage::Record;
 use crate::synthesis::Requirements;
 
 impl RunDraft<'_> {
     /// One that is under way is left as it is.
-    pub fn send_errand(
+    pub fn send_install_task(
         &mut self,
         worker: &Worker,
         node: &NodeKey,
@@ -27,16 +27,16 @@ impl RunDraft<'_> {
         removal: Option<String>,
     ) -> Result<()> {
         let install = Install { id: format!("{:016x}", fastrand::u64(..)), recipes, removal };
-        let errand = Errand {
+        let install_task = InstallTask {
             worker: worker.name.clone(),
             node: node.clone(),
             activity: activity.to_owned(),
             install,
             failure: None,
         };
-        match self.record::<Errand>(&errand.id())? {
-            Some(known) if known.is_open() && known.install.removal == errand.install.removal => Ok(()),
-            _ => self.draft.put(&errand),
+        match self.record::<InstallTask>(&install_task.id())? {
+            Some(known) if known.is_open() && known.install.removal == install_task.install.removal => Ok(()),
+            _ => self.draft.put(&install_task),
         }
     }
 }
@@ -56,7 +56,7 @@ impl RunService {
     /// What is installed where, what is being installed or removed, and what has failed to be.
     pub fn deployments(&self) -> Result<Deployments> {
         let store = &self.sources.snapshot()?.store;
-        let errands = self.database.read(|tables| tables.records::<Errand>(""))?.into_iter().map(|it| {
+        let install_tasks = self.database.read(|tables| tables.records::<InstallTask>(""))?.into_iter().map(|it| {
             let state = match &it.failure {
                 Some(_) => DeploymentState::Failed,
                 None if it.install.removal.is_some() => DeploymentState::Removing,
@@ -91,7 +91,7 @@ impl RunService {
                 failure: None,
             })
         });
-        let mut deployments: Vec<_> = errands.chain(registered).collect();
+        let mut deployments: Vec<_> = install_tasks.chain(registered).collect();
         deployments.sort_by(|a, b| (&a.activity, &a.node).cmp(&(&b.activity, &b.node)));
         let holders = store
             .terms
@@ -107,37 +107,41 @@ impl RunService {
     }
 
     fn deploy_or_remove(&self, caller: &Caller, request: &DeployRequest, is_removal: bool) -> Result<Deployment> {
-        let stock = self.bookings.stock(caller)?;
-        let store = &stock.knowledge.store;
-        let (key, activity) =
-            (self.sources.known_node(store, &request.node)?, activity_called(store, &request.activity)?);
-        let node = stock.node(&key).ok_or_else(|| Error::new(Code::NotFound, format!("there is no node `{key}`")))?;
-        let (name, Requirements { activities, clauses }) =
-            (name_of(store, activity), Requirements::of(store, activity));
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let store = &bookable.snapshot.store;
+        let key = self.sources.known_node(store, &request.node)?;
+        let activity = activity_called(store, &request.activity)?;
+        let node =
+            bookable.node(&key).ok_or_else(|| Error::new(Code::NotFound, format!("there is no node `{key}`")))?;
+        let name = name_of(store, activity);
+        let Requirements { activities, clauses } = Requirements::of(store, activity);
         if !is_removal {
             activities.iter().try_for_each(|(id, _)| check_not_revoked(store, *id))?;
             let goal = clauses.into_iter().chain(["Node".to_owned()]).collect::<Vec<_>>().join("\n");
-            let wish =
-                self.matcher.wish(caller, stock.knowledge.clone(), Wording { goal: &goal, ..Wording::default() })?;
-            if !wish.matcher().judge.individual(node, &wish.goal.conditions).is_exact() {
+            let resolved = self.matcher.resolve(
+                caller,
+                bookable.snapshot.clone(),
+                GoalText { goal: &goal, ..GoalText::default() },
+            )?;
+            if !resolved.matcher().judge.individual(node, &resolved.goal.conditions).is_exact() {
                 return Err(Error::new(
                     Code::NoMatch,
-                    format!("{key} does not meet what `{name}` requires: `{}`", wish.goal),
+                    format!("{key} does not meet what `{name}` requires: `{}`", resolved.goal),
                 ));
             }
         } else if deployment_on(store, node, activity).is_none() {
             return Err(Error::new(Code::NotFound, format!("`{name}` is not deployed on {key}")));
         }
         if is_removal && caller.role() == Role::Provider {
-            stock.knowledge.check_provider(caller.name(), node)?;
+            bookable.snapshot.check_provider(caller.name(), node)?;
         }
         let state = self.change(caller, |draft| {
-            let crew = Crew::of(draft, &stock, caller.name(), request.worker.as_deref())?;
-            let installer = crew.installers.get(&key).map(|it| &**it);
+            let workers = Workers::of(draft, &bookable, caller.name(), request.worker.as_deref())?;
+            let installer = workers.installers.get(&key).map(|it| &**it);
             let recipes = if is_removal {
                 Vec::new()
             } else {
-                Kit::of(draft, store, activities.clone())?.lacking(store, node, &key, installer)?
+                RequiredTools::of(draft, store, activities.clone())?.lacking(store, node, &key, installer)?
             };
             if recipes.is_empty() && !is_removal {
                 let has_none = || Error::new(Code::NoMatch, format!("`{name}` has no recipe"));
@@ -146,7 +150,7 @@ impl RunService {
             let worker = installer.ok_or_else(|| {
                 Error::new(Code::Unavailable, format!("no agent on {key} installs or removes anything"))
             })?;
-            draft.send_errand(
+            draft.send_install_task(
                 worker,
                 &key,
                 name,

@@ -3,12 +3,12 @@
 use super::record::{Flow, Run};
 use super::script::command_of;
 use super::service::{RunDraft, RunService};
-use super::workers::Crew;
+use super::workers::Workers;
 use crate::api::{Argument, Caller, ComposeRequest, RunRequest, Workflow};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::vocab::gm;
 use crate::knowledge::store::Store;
-use crate::scheduler::{MAX_TASKS, Stock};
+use crate::scheduler::{BookableNodes, MAX_TASKS};
 use crate::synthesis::{Tool, is_true};
 
 /// Tools that one search may find to have no node, before it gives up.
@@ -39,10 +39,17 @@ fn check_exists(class: &str, path: &str) -> Result<()> {
 
 impl RunService {
     /// Gives the run its steps, its data and its outputs.
-    pub fn lay_out(&self, caller: &Caller, stock: &Stock, run: &mut Run, request: &RunRequest) -> Result<()> {
+    pub fn lay_out(
+        &self,
+        caller: &Caller,
+        bookable: &BookableNodes,
+        run: &mut Run,
+        request: &RunRequest,
+    ) -> Result<()> {
         let [mut have, mut want] = [&request.have, &request.want].map(|texts| bindings(texts));
         if let Some(workflow) = &request.workflow {
-            (have, want) = (matched(have, &workflow.inputs)?, matched(want, &workflow.outputs)?);
+            have = matched(have, &workflow.inputs)?;
+            want = matched(want, &workflow.outputs)?;
         }
         let classes = |all: &[(String, Vec<String>)]| all.iter().map(|(class, _)| class.clone()).collect();
         run.flow = Flow {
@@ -53,8 +60,8 @@ impl RunService {
             ..Flow::default()
         };
         let workflow = match &request.workflow {
-            Some(workflow) => vetted(&stock.knowledge.store, workflow.clone())?,
-            None => self.runnable_workflow(caller, stock, run)?,
+            Some(workflow) => validated(&bookable.snapshot.store, workflow.clone())?,
+            None => self.runnable_workflow(caller, bookable, run)?,
         };
         for ((class, values), input) in have.into_iter().zip(&workflow.inputs) {
             if values.is_empty() || values.iter().any(String::is_empty) {
@@ -85,22 +92,23 @@ impl RunService {
     }
 
     /// The shortest whose steps all have a command and a node.
-    pub fn runnable_workflow(&self, caller: &Caller, stock: &Stock, run: &Run) -> Result<Workflow> {
+    pub fn runnable_workflow(&self, caller: &Caller, bookable: &BookableNodes, run: &Run) -> Result<Workflow> {
         let Flow { have, want, uses, avoid, .. } = run.flow.clone();
         let mut request = ComposeRequest { have, want, uses, avoid, limit: Some(1), ..ComposeRequest::default() };
-        let (mut first_hitch, is_usable) = (None, |store: &Store, tool: &Tool| {
+        let mut first_hitch = None;
+        let is_usable = |store: &Store, tool: &Tool| {
             store.text_of(tool.id, gm::COMMAND).is_some() && !is_true(store, tool.id, gm::REVOKED)
-        });
+        };
         for _ in 0..MAX_DETOURS {
-            let found = self.matcher.compose_among(caller, stock.knowledge.clone(), &request, None, is_usable)?;
+            let found = self.matcher.compose_among(caller, bookable.snapshot.clone(), &request, None, is_usable)?;
             let Some(workflow) = found.workflows.into_iter().next().filter(|_| !found.suggested) else { break };
-            let workflow = vetted(&stock.knowledge.store, workflow)?;
+            let workflow = validated(&bookable.snapshot.store, workflow)?;
             let draft = RunDraft { draft: &mut self.bookings.draft(caller)?, runs: self };
-            let crew = Crew::for_run(&draft, stock, run)?;
+            let workers = Workers::for_run(&draft, bookable, run)?;
             let hitch = workflow
                 .steps
                 .iter()
-                .find_map(|step| Some((step.clone(), crew.venues(&draft, stock, run, step).err()?)));
+                .find_map(|step| Some((step.clone(), workers.eligible_nodes(&draft, bookable, run, step).err()?)));
             let Some((step, error)) = hitch else { return Ok(workflow) };
             request.avoid.push(step.iri);
             first_hitch.get_or_insert((workflow, error.about(format!("the step `{}`", step.name))));
@@ -110,7 +118,7 @@ impl RunService {
             Some((workflow, error)) if error.code() == Code::Unavailable => Ok(workflow),
             Some((_, error)) => Err(error),
             None => {
-                let found = self.matcher.compose(caller, stock.knowledge.clone(), &request)?;
+                let found = self.matcher.compose(caller, bookable.snapshot.clone(), &request)?;
                 let steps = found.workflows.iter().filter(|_| !found.suggested).flat_map(|it| &it.steps);
                 let names: Vec<_> = steps.map(|it| format!("`{}`", it.name)).collect();
                 let unusable =
@@ -144,7 +152,7 @@ fn matched(mut bindings: Vec<(String, Vec<String>)>, arguments: &[Argument]) -> 
 }
 
 /// Whoever wrote it, its wiring is sound, and its commands are those of the activities as they are described.
-fn vetted(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
+fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
     if workflow.steps.len() > MAX_TASKS {
         return bad(format!("a workflow has at most {MAX_TASKS} steps"));
     }

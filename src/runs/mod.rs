@@ -21,4 +21,4 @@ mod tools;
 mod work;
 mod workers;
 
-pub use service::{Look, RunService};
+pub use service::{AdvanceOptions, RunService};

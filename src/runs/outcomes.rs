@@ -1,17 +1,17 @@
 //! What follows when an attempt ends, or turns out to be lost.
 
-use super::dispatch::claims_of;
+use super::dispatch::allocations_of;
 use super::record::{End, Run};
-use super::records::{Assignment, Errand, Worker, assignment_id, errand_id};
+use super::records::{Assignment, InstallTask, Worker, assignment_id, install_task_id};
 use super::service::RunDraft;
-use super::workers::Crew;
+use super::workers::Workers;
 use crate::api::agents::TaskState;
 use crate::api::{RunState, StepState};
 use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
 use crate::matching::Obstacle;
 use crate::planning::booking::Stage;
-use crate::scheduler::{Stock, hindered};
+use crate::scheduler::{BookableNodes, describe_obstacle};
 
 /// At one step, those that are not its fault included.
 const MAX_ATTEMPTS: usize = 50;
@@ -69,7 +69,7 @@ impl RunDraft<'_> {
 
     /// Ends the attempts that their workers cannot tell of. `is_sure` says that workers have had time to speak.
     pub fn check_attempts(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
-        let stock = self.stock()?;
+        let bookable = self.bookable_nodes()?;
         for at in 0..run.stages.len() {
             let (state, Some(attempt)) = (run.stages[at].state, run.stages[at].current().cloned()) else {
                 let booking = run.stages[at].booking.as_deref().filter(|_| run.stages[at].state == StepState::Waiting);
@@ -86,35 +86,37 @@ impl RunDraft<'_> {
                     None => continue,
                 }
             };
-            let agreement = self.find(&attempt.seat.booking)?;
-            let seat = claims_of(&agreement, &attempt.seat).filter(|_| agreement.stage == Stage::Accepted);
-            let Some((_, leg, claims)) = seat else {
-                let what = if agreement.stage == Stage::Accepted {
+            let booking = self.find(&attempt.step_allocation.booking)?;
+            let step_allocation =
+                allocations_of(&booking, &attempt.step_allocation).filter(|_| booking.stage == Stage::Accepted);
+            let Some((_, leg, allocations)) = step_allocation else {
+                let what = if booking.stage == Stage::Accepted {
                     "changed".to_owned()
                 } else {
-                    agreement.state(self.now).to_string()
+                    booking.state(self.now).to_string()
                 };
                 return self.end_run(
                     run,
                     RunState::Cancelled,
-                    Some(format!("its booking `{}` was {what}", agreement.id)),
+                    Some(format!("its booking `{}` was {what}", booking.id)),
                 );
             };
             let is_silent = is_sure && self.now > leg.interval.end + Seconds::HOUR;
             let is_silent =
                 is_silent && !self.record::<Worker>(&attempt.worker)?.is_some_and(|it| it.is_present(self.now));
-            let fault =
-                claims.iter().find_map(|claim| match stock.node(&claim.node).map(|id| stock.need_again(id, claim)) {
-                    None => Some(format!("{} is gone", claim.node)),
+            let fault = allocations.iter().find_map(|allocation| {
+                match bookable.node(&allocation.node).map(|id| bookable.need_again(id, allocation)) {
+                    None => Some(format!("{} is gone", allocation.node)),
                     Some(Err(obstacle)) if is_fatal(&obstacle) || attempt.began.is_none() => {
-                        Some(hindered(&obstacle, &[&claim.node]))
+                        Some(describe_obstacle(&obstacle, &[&allocation.node]))
                     }
                     Some(_) => None,
-                });
-            let refusal = agreement
+                }
+            });
+            let refusal = booking
                 .refusal(self.now)
                 .filter(|_| state == StepState::Queued && self.now > attempt.dispatched + PATIENCE);
-            match (fault.or(refusal.map(str::to_owned)), agreement.problem.clone()) {
+            match (fault.or(refusal.map(str::to_owned)), booking.problem.clone()) {
                 (Some(cause), _) if attempt.began.is_some() || refusal.is_some() => {
                     self.fail_attempt(run, at, cause)?
                 }
@@ -123,7 +125,7 @@ impl RunDraft<'_> {
                 (_, Some(problem)) if state == StepState::Queued && run.booking.is_none() => {
                     self.repeat_attempt(run, at, problem)?
                 }
-                _ if state == StepState::Deploying => self.check_errands(&stock, run, at)?,
+                _ if state == StepState::Deploying => self.check_install_tasks(&bookable, run, at)?,
                 _ => {}
             }
         }
@@ -131,15 +133,20 @@ impl RunDraft<'_> {
     }
 
     /// Once they are done the step waits again, so that it gets a booking of its full length.
-    fn check_errands(&mut self, stock: &Stock, run: &mut Run, at: usize) -> Result<()> {
-        let (crew, stage) = (Crew::for_run(self, stock, run)?, &run.stages[at]);
-        let installers =
-            stage.current().into_iter().flat_map(|it| &it.seat.nodes).filter_map(|node| crew.installers.get(node));
-        let errands = installers.map(|worker| self.record::<Errand>(&errand_id(&worker.name, &stage.step.name)));
-        let errands = errands.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
-        match errands.iter().find_map(|errand| errand.failure.clone()) {
+    fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut Run, at: usize) -> Result<()> {
+        let workers = Workers::for_run(self, bookable, run)?;
+        let stage = &run.stages[at];
+        let installers = stage
+            .current()
+            .into_iter()
+            .flat_map(|it| &it.step_allocation.nodes)
+            .filter_map(|node| workers.installers.get(node));
+        let install_tasks =
+            installers.map(|worker| self.record::<InstallTask>(&install_task_id(&worker.name, &stage.step.name)));
+        let install_tasks = install_tasks.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        match install_tasks.iter().find_map(|install_task| install_task.failure.clone()) {
             Some((_, cause)) => return self.fail_attempt(run, at, format!("it could not be deployed: {cause}")),
-            None if errands.is_empty() => {
+            None if install_tasks.is_empty() => {
                 (run.stages[at].state, _) = (StepState::Waiting, run.stages[at].attempts.pop())
             }
             None => {}
@@ -175,7 +182,7 @@ impl RunDraft<'_> {
                 .into_iter()
                 .for_each(|it| (it.ended, it.failure) = (Some(self.now), failure.clone()));
         }
-        self.release_seat(run, at)?;
+        self.release_allocation(run, at)?;
         run.stages[at].state = next;
         run.stages[at].booking.take_if(|_| next == StepState::Waiting);
         let is_done = run.stages.iter().all(|stage| stage.state.is_over())

@@ -1,6 +1,5 @@
 //! How an activity is installed, as its description says.
 
-
 use super::script::check_variable;
 use crate::api::recipe::{Recipe, RecipeStep};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -98,7 +97,8 @@ impl Recipe {
 /// Each after those that it names, and otherwise as written.
 fn in_order(described: Vec<Described<'_>>) -> Result<Vec<RecipeStep>> {
     let waiting = described.into_iter().zip(1..).map(|(it, number)| Ok((step(it, number)?, it.texts("after"))));
-    let (mut waiting, mut steps) = (waiting.collect::<Result<Vec<_>>>()?, Vec::<RecipeStep>::new());
+    let mut waiting = waiting.collect::<Result<Vec<_>>>()?;
+    let mut steps = Vec::<RecipeStep>::new();
     let is_done = |steps: &[RecipeStep], name: &String| steps.iter().any(|step| step.name == *name);
     while let Some(at) = waiting.iter().position(|(_, after)| after.iter().all(|name| is_done(&steps, name))) {
         steps.push(waiting.remove(at).0);

@@ -8,7 +8,7 @@ use crate::api::{Argument, Origin, RunState, Step, StepState, Workflow};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::config::{Overrun, ServiceClass};
 use crate::knowledge::import::requests::Program;
-use crate::planning::booking::{Client, Order};
+use crate::planning::booking::{Client, ResourceRequest};
 use crate::storage::Record;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Run {
     pub submitted: Instant,
     pub not_before: Instant,
     /// What holds for every step.
-    pub order: Order,
+    pub order: ResourceRequest,
     /// For a step that states none.
     pub length: Seconds,
     /// The user's own, within which it runs. Otherwise each step gets one.
@@ -71,7 +71,8 @@ pub struct Stage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub worker: String,
-    pub seat: Seat,
+    #[serde(rename = "seat")]
+    pub step_allocation: StepAllocation,
     pub dispatched: Instant,
     pub began: Option<Instant>,
     pub ended: Option<Instant>,
@@ -86,7 +87,7 @@ pub struct Attempt {
 
 /// Nodes of the leg of a booking that starts then.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct StepAllocation {
     pub booking: String,
     pub start: Instant,
     pub nodes: Vec<NodeKey>,

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::agents::{Install, Reach};
+use crate::api::agents::{AgentScope, Install};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::storage::Record;
 
 /// What a worker has been asked to install or remove. It is deleted once that is done, and kept if it fails.
 #[derive(Serialize, Deserialize)]
-pub struct Errand {
+pub struct InstallTask {
     pub worker: String,
     pub node: NodeKey,
     pub activity: String,
@@ -16,11 +16,11 @@ pub struct Errand {
     pub failure: Option<(Instant, String)>,
 }
 
-impl Record for Errand {
+impl Record for InstallTask {
     const KIND: &str = "errand";
 
     fn id(&self) -> String {
-        errand_id(&self.worker, &self.activity)
+        install_task_id(&self.worker, &self.activity)
     }
 
     fn is_open(&self) -> bool {
@@ -28,7 +28,7 @@ impl Record for Errand {
     }
 }
 
-pub fn errand_id(worker: &str, activity: &str) -> String {
+pub fn install_task_id(worker: &str, activity: &str) -> String {
     format!("{worker}\t{activity}")
 }
 
@@ -38,7 +38,8 @@ pub const RENEWAL: Seconds = Seconds(30);
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Worker {
     pub name: String,
-    pub reach: Reach,
+    #[serde(rename = "reach")]
+    pub scope: AgentScope,
     pub is_private: bool,
     pub users: Vec<String>,
     pub recipes: Vec<String>,
@@ -83,12 +84,12 @@ pub fn assignment_id(worker: &str, attempt: &str) -> String {
 
 /// The end of what one attempt printed.
 #[derive(Serialize, Deserialize)]
-pub struct Tail {
+pub struct LogTail {
     pub attempt: String,
     pub text: String,
 }
 
-impl Record for Tail {
+impl Record for LogTail {
     const KIND: &str = "log";
 
     fn id(&self) -> String {

@@ -1,7 +1,7 @@
 //! Runs and their logs, as replies show them.
 
 use super::record::{Attempt, Run, Stage};
-use super::records::Tail;
+use super::records::LogTail;
 use super::service::RunService;
 use crate::api::{self, Caller, Log, Logs, RunOutput, RunState, RunStep, Runs, RunsRequest};
 use crate::base::diagnostic::Result;
@@ -43,7 +43,7 @@ impl RunService {
         let mut logs = Vec::new();
         for (at, stage) in run.stages.iter().enumerate() {
             for attempt in (0..stage.attempts.len()).filter(|it| stage.attempts[*it].began.is_some()) {
-                let tail = self.database.read(|tables| tables.record::<Tail>(&run.attempt_id(at, attempt)))?;
+                let tail = self.database.read(|tables| tables.record::<LogTail>(&run.attempt_id(at, attempt)))?;
                 let path = format!("{}.log", run.attempt_path(at, attempt));
                 logs.push(Log {
                     step: stage.step.name.clone(),
@@ -72,7 +72,7 @@ pub fn reason(run: &Run) -> Option<String> {
 
 pub fn shown(run: &Run) -> api::Run {
     let attempt = |it: &Attempt| api::Attempt {
-        nodes: it.seat.nodes.iter().map(ToString::to_string).collect(),
+        nodes: it.step_allocation.nodes.iter().map(ToString::to_string).collect(),
         began: it.began.map(Instant::timestamp),
         ended: it.ended.map(Instant::timestamp),
         failure: it.failure.clone(),

@@ -47,7 +47,8 @@ impl Run {
     /// For the last attempt at a step.
     pub fn script(&self, stage: usize, surroundings: &Surroundings) -> Result<String> {
         let place = self.place(stage);
-        let (log, folder) = (quoted(&format!("{place}.log")), quoted(place.rsplit_once('/').map_or(".", |it| it.0)));
+        let log = quoted(&format!("{place}.log"));
+        let folder = quoted(place.rsplit_once('/').map_or(".", |it| it.0));
         let mut lines = vec![
             "set -e".to_owned(),
             // The run's folder and its logs are private. The command itself keeps the user's umask.
@@ -78,7 +79,8 @@ impl Run {
 
     /// The file that holds a step's output, or the folder that holds its files, unless it was put elsewhere.
     pub fn output_path(&self, Origin { step, position }: Origin) -> Option<String> {
-        let (place, step) = (self.place(step?), &self.stages[step?].step);
+        let place = self.place(step?);
+        let step = &self.stages[step?].step;
         let is_many = step.for_each.is_some() || step.outputs[position].collection;
         Some(if is_many { place } else { format!("{place}/{}", output_name(step, position)) })
     }
@@ -88,7 +90,8 @@ impl Run {
     }
 
     fn step_lines(&self, stage: usize) -> Result<Vec<String>> {
-        let (step, place) = (&self.stages[stage].step, quoted(&self.place(stage)));
+        let step = &self.stages[stage].step;
+        let place = quoted(&self.place(stage));
         let line = command_of(step)?;
         let word = |word: &Word| {
             let pieces = word.iter().map(|piece| match *piece {
@@ -107,7 +110,8 @@ impl Run {
         let command: Vec<_> = line.words.iter().map(word).chain(redirections.into_iter().flatten()).collect();
         let mut body = vec![format!("(exec {})", command.join(" "))];
         for (at, output) in step.outputs.iter().enumerate() {
-            let (name, many) = (quoted(&output_name(step, at)), if output.collection { "*" } else { "" });
+            let name = quoted(&output_name(step, at));
+            let many = if output.collection { "*" } else { "" };
             let complaint = quoted(&format!("the output `{}` was not written", output.name));
             body.push(format!("set -- {name}{many}; [ -e \"$1\" ] || {{ printf '%s\\n' {complaint}; exit 1; }}"));
         }
@@ -115,8 +119,8 @@ impl Run {
         let targets =
             self.flow.outputs.iter().filter(|(output, _)| !output.collection).filter_map(|it| it.1.as_deref());
         let checks = targets.map(|target| {
-            let (folder, complaint) =
-                (target.rsplit_once('/').map_or(".", |it| it.0), format!("{target} is a folder, or in none"));
+            let folder = target.rsplit_once('/').map_or(".", |it| it.0);
+            let complaint = format!("{target} is a folder, or in none");
             let [target, folder, complaint] = [target, &format!("{folder}/"), &complaint].map(quoted);
             format!("[ ! -d {target} ] && [ -d {folder} ] || {{ printf '%s\\n' {complaint}; exit 1; }}")
         });
@@ -134,7 +138,8 @@ impl Run {
             let Some((origin, target)) = output.from.filter(|it| it.step == Some(stage)).zip(target.as_deref()) else {
                 continue;
             };
-            let (files, target) = (self.datum(origin), quoted(target));
+            let files = self.datum(origin);
+            let target = quoted(target);
             lines.push(match output.collection {
                 false => format!("cp -R {files} {target}"),
                 true => format!(
@@ -151,8 +156,8 @@ impl Run {
             return self.flow.given[position].iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" ");
         };
         let step = &self.stages[stage].step;
-        let (each, many) =
-            (step.for_each.map_or("", |_| "*/"), if step.outputs[position].collection { "*" } else { "" });
+        let each = step.for_each.map_or("", |_| "*/");
+        let many = if step.outputs[position].collection { "*" } else { "" };
         format!("{}/{each}{}{many}", quoted(&self.place(stage)), quoted(&output_name(step, position)))
     }
 }

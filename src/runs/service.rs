@@ -103,7 +103,7 @@ fn unknown(id: &str) -> Error {
 
 /// How closely to look.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct AdvanceOptions {
     /// Whether to see if a step that waits could start sooner.
     pub replans: bool,
     /// Whether workers have had time to report, so that silence is theirs.

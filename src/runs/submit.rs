@@ -4,7 +4,7 @@ use super::assumptions::check_affirmed;
 use super::record::{Flow, Run, Stage};
 use super::replies::shown;
 use super::script::check_variable;
-use super::service::{Look, RunDraft, RunService};
+use super::service::{AdvanceOptions, RunDraft, RunService};
 use crate::api::{self, BookingRequest, Caller, RunRequest, RunState, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
@@ -12,7 +12,7 @@ use crate::config::Overrun;
 use crate::knowledge::catalog::{Schema, Subject};
 use crate::knowledge::import::File;
 use crate::knowledge::import::requests::{Program, program};
-use crate::planning::booking::Order;
+use crate::planning::booking::ResourceRequest;
 use crate::scheduler::order_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
@@ -31,7 +31,7 @@ impl RunService {
             }
             outcome => outcome?,
         };
-        self.advance(caller, &stored.id, Look { replans: false, is_sure: false }).map(|run| shown(&run))
+        self.advance(caller, &stored.id, AdvanceOptions { replans: false, is_sure: false }).map(|run| shown(&run))
     }
 
     /// Stores the run under a new id. If `books` is set, its steps are booked in the same change.
@@ -46,7 +46,7 @@ impl RunService {
                 }
                 let mut run = Run { id: draft.new_id()?, ..run.clone() };
                 if books {
-                    draft.seat(&mut run)?;
+                    draft.allocate(&mut run)?;
                 }
                 draft.save_run(&run, true)?;
                 Ok(run)
@@ -66,7 +66,9 @@ impl RunService {
 
     /// The run that a request asks for, with no id and no bookings yet.
     fn new_run(&self, caller: &Caller, request: &RunRequest) -> Result<Run> {
-        let (stock, now, program) = (self.bookings.stock(caller)?, self.clock.now(), program_of(request)?);
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let now = self.clock.now();
+        let program = program_of(request)?;
         if !request.folder.starts_with('/') {
             return Err(Error::new(Code::BadValue, "a run needs a `folder`, as an absolute path that its nodes share"));
         }
@@ -86,14 +88,15 @@ impl RunService {
             rank,
             ..BookingRequest::default()
         })?;
-        let pool = stock.pool(caller, &order)?;
-        if pool.wish.goal.subject != Subject::Node {
+        let candidates = bookable.candidates(caller, &order)?;
+        if candidates.resolved.goal.subject != Subject::Node {
             return Err(Error::new(Code::BadRequest, "a run's goal is about nodes")
                 .with_help("name data with `--have` and `--want`"));
         }
-        let (schema, controls) = (Schema::of(&stock.knowledge.store), &stock.settings.controls);
+        let schema = Schema::of(&bookable.snapshot.store);
+        let controls = &bookable.settings.controls;
         let affirmed = request.assume.iter().map(|name| Ok(schema.term(schema.class_called(name)?).name));
-        let booking = request.booking.as_deref().map(|id| self.bookings.agreement(id)).transpose()?;
+        let booking = request.booking.as_deref().map(|id| self.bookings.booking_record(id)).transpose()?;
         if let Some(booking) = booking.as_ref().filter(|it| it.client.name != caller.name()) {
             return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.client.name)));
         }
@@ -114,7 +117,7 @@ impl RunService {
                 .into_iter()
                 .chain(booking.map(|it| it.span().start))
                 .fold(now, Ord::max),
-            order: Order::clone(&pool.order),
+            order: ResourceRequest::clone(&candidates.order),
             length: length.or(program.as_ref().and_then(|it| it.wall_time)).unwrap_or(Seconds::HOUR),
             booking: request.booking.clone(),
             worker: request.worker.clone(),
@@ -127,7 +130,7 @@ impl RunService {
             end: None,
         };
         if run.program.is_none() {
-            self.lay_out(caller, &stock, &mut run, request)?;
+            self.lay_out(caller, &bookable, &mut run, request)?;
             check_affirmed(&schema, &run)?;
         }
         check_texts(&run).map(|()| run)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::records::{Errand, Worker};
+use super::records::{InstallTask, Worker};
 use crate::api::recipe::Recipe;
 use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::base::values::{NodeKey, TermId};
@@ -13,7 +13,7 @@ use crate::knowledge::store::Store;
 use crate::synthesis::is_true;
 
 /// The tools that a step needs on its node, each after those that it depends on.
-pub struct Kit(Vec<Item>);
+pub struct RequiredTools(Vec<Item>);
 
 struct Item {
     id: TermId,
@@ -50,7 +50,7 @@ pub fn deployment_on(store: &Store, node: TermId, activity: TermId) -> Option<Te
     deployments_of(store, activity).find(|it| store.facts.contains([node, gm::HAS_DEPLOYMENT, *it]))
 }
 
-impl Kit {
+impl RequiredTools {
     /// An activity with a command, no recipe and no deployment anywhere is taken to be on every node's PATH.
     pub fn of(draft: &Draft, store: &Store, activities: Vec<(TermId, String)>) -> Result<Self> {
         let mut items = Vec::new();
@@ -64,9 +64,11 @@ impl Kit {
             }
             let limit = store.number_of(id, gm::MAX_NODES).map(|most| {
                 let holders = deployments_of(store, id).flat_map(|it| store.facts.subjects(gm::HAS_DEPLOYMENT, it));
-                let mut errands = draft.open_records::<Errand>()?;
-                errands.retain(|errand| errand.install.recipes.iter().any(|it| it.activity == store.terms.text(id)));
-                let nodes = holders.map(|node| key_of(store, node)).chain(errands.into_iter().map(|it| it.node));
+                let mut install_tasks = draft.open_records::<InstallTask>()?;
+                install_tasks.retain(|install_task| {
+                    install_task.install.recipes.iter().any(|it| it.activity == store.terms.text(id))
+                });
+                let nodes = holders.map(|node| key_of(store, node)).chain(install_tasks.into_iter().map(|it| it.node));
                 Ok::<_, Error>((most as usize, nodes.collect()))
             });
             items.push(Item { id, name: name_of(store, id).to_owned(), clause, recipe, limit: limit.transpose()? });

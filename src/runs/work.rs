@@ -1,14 +1,14 @@
 //! A worker's call: it says what has become of its work, and hears all that it should have.
 
-use super::dispatch::claims_of;
+use super::dispatch::allocations_of;
 use super::record::Run;
-use super::records::{Assignment, Errand, RENEWAL, Tail, Worker, assignment_id};
+use super::records::{Assignment, InstallTask, LogTail, RENEWAL, Worker, assignment_id};
 use super::script::NO_FOLDER;
-use super::service::{Look, RunService};
-use crate::api::agents::{Reach, Task, TaskNews, TaskState, Work, WorkRequest};
+use super::service::{AdvanceOptions, RunService};
+use crate::api::agents::{AgentScope, Task, TaskNews, TaskState, Work, WorkRequest};
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
-use crate::bookings::{allocation, reservation_name};
+use crate::bookings::{allocation_reply, reservation_name};
 use crate::planning::booking::Stage;
 use crate::sources::agent_name;
 use crate::storage::{Record, Tables};
@@ -22,17 +22,19 @@ fn tail(text: &str) -> String {
 
 impl RunService {
     pub fn work(&self, caller: &Caller, request: &WorkRequest) -> Result<Work> {
-        let name = self.enlist(caller, request)?;
+        let name = self.register_worker(caller, request)?;
         request.tasks.iter().try_for_each(|news| self.take_task_news(caller, &name, news))?;
         let prefix = format!("{name}\t");
         if !request.installs.is_empty() {
             let transaction = self.database.write()?;
-            for errand in transaction.tables().records::<Errand>(&prefix)?.into_iter().filter(Record::is_open) {
-                match request.installs.get(&errand.install.id) {
-                    Some(None) => transaction.tables().delete::<Errand>(&errand.id())?,
+            for install_task in
+                transaction.tables().records::<InstallTask>(&prefix)?.into_iter().filter(Record::is_open)
+            {
+                match request.installs.get(&install_task.install.id) {
+                    Some(None) => transaction.tables().delete::<InstallTask>(&install_task.id())?,
                     Some(Some(cause)) => transaction
                         .tables()
-                        .put(&Errand { failure: Some((self.clock.now(), tail(cause))), ..errand })?,
+                        .put(&InstallTask { failure: Some((self.clock.now(), tail(cause))), ..install_task })?,
                     None => {}
                 }
             }
@@ -41,8 +43,11 @@ impl RunService {
         self.database.read(|tables| {
             let tasks =
                 tables.records(&prefix)?.into_iter().filter_map(|assignment| task(tables, assignment).transpose());
-            let errands = tables.records::<Errand>(&prefix)?.into_iter().filter(Record::is_open);
-            Ok(Work { tasks: tasks.collect::<Result<_>>()?, installs: errands.map(|errand| errand.install).collect() })
+            let install_tasks = tables.records::<InstallTask>(&prefix)?.into_iter().filter(Record::is_open);
+            Ok(Work {
+                tasks: tasks.collect::<Result<_>>()?,
+                installs: install_tasks.map(|install_task| install_task.install).collect(),
+            })
         })
     }
 
@@ -55,21 +60,23 @@ impl RunService {
     }
 
     /// Returns the worker's name.
-    fn enlist(
+    fn register_worker(
         &self,
         caller: &Caller,
-        WorkRequest { reach, private, users, recipes, .. }: &WorkRequest,
+        WorkRequest { scope, private, users, recipes, .. }: &WorkRequest,
     ) -> Result<String> {
         let store = &self.sources.snapshot()?.store;
-        self.sources.check_reach(caller, store, reach)?;
-        let name = match (private, reach) {
+        self.sources.check_scope(caller, store, scope)?;
+        let name = match (private, scope) {
             (Some(name), _) => caller.require(Role::Admin, "be a private worker").map(|()| name.clone())?,
-            (_, Reach::Node(node)) => format!("node/{}", agent_name(&self.sources.node_called(store, node)?)),
-            (_, Reach::Source(source)) => format!("source/{source}"),
+            (_, AgentScope::Node(node)) => format!("node/{}", agent_name(&self.sources.node_called(store, node)?)),
+            (_, AgentScope::Source(source)) => format!("source/{source}"),
         };
-        let (reach, users, recipes) = (reach.clone(), users.clone(), recipes.clone());
+        let scope = scope.clone();
+        let users = users.clone();
+        let recipes = recipes.clone();
         let worker =
-            Worker { name: name.clone(), reach, is_private: private.is_some(), users, recipes, seen: self.clock.now() };
+            Worker { name: name.clone(), scope, is_private: private.is_some(), users, recipes, seen: self.clock.now() };
         let known = self.database.glance(|tables| tables.record::<Worker>(&name))?;
         if known.is_none_or(|it| worker.seen - it.seen >= RENEWAL || worker != Worker { seen: worker.seen, ..it }) {
             let transaction = self.database.write()?;
@@ -85,30 +92,32 @@ impl RunService {
             let Some(Assignment { run, stage, .. }) = draft.record(&assignment_id(worker, id))? else {
                 return Ok(None);
             };
-            log.iter().try_for_each(|text| draft.draft.put(&Tail { attempt: id.clone(), text: tail(text) }))?;
+            log.iter().try_for_each(|text| draft.draft.put(&LogTail { attempt: id.clone(), text: tail(text) }))?;
             // A command may exit with that status itself, but then there is a log.
             let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
             let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
             draft.amend_run(&run, |draft, run| draft.take_news(run, stage, state)).map(Some)
         })?;
-        run.iter().try_for_each(|run| self.advance(caller, &run.id, Look { replans: true, is_sure: false }).map(drop))
+        run.iter().try_for_each(|run| {
+            self.advance(caller, &run.id, AdvanceOptions { replans: true, is_sure: false }).map(drop)
+        })
     }
 }
 
 fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: Assignment) -> Result<Option<Task>> {
     let Some(run) = tables.record::<Run>(&run)? else { return Ok(None) };
     let Some(attempt) = run.stages[stage].current() else { return Ok(None) };
-    let agreement = tables.agreement(&attempt.seat.booking)?.filter(|it| it.stage == Stage::Accepted);
-    Ok(agreement.and_then(|agreement| {
-        let (at, leg, claims) = claims_of(&agreement, &attempt.seat)?;
+    let booking = tables.booking_record(&attempt.step_allocation.booking)?.filter(|it| it.stage == Stage::Accepted);
+    Ok(booking.and_then(|booking| {
+        let (at, leg, allocations) = allocations_of(&booking, &attempt.step_allocation)?;
         Some(Task {
             id,
             user: run.client.name.clone(),
             state: run.stages[stage].state,
             script,
             log: format!("{}.log", run.attempt_path(stage, run.stages[stage].attempts.len() - 1)),
-            reservation: reservation_name(&agreement, at),
-            allocations: claims.into_iter().map(|claim| allocation(leg, claim, true)).collect(),
+            reservation: reservation_name(&booking, at),
+            allocations: allocations.into_iter().map(|allocation| allocation_reply(leg, allocation, true)).collect(),
             overrun: run.overrun,
         })
     }))

@@ -12,7 +12,7 @@ use super::task::Task;
 use crate::api::BookingRequest;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
-use crate::planning::booking::Order;
+use crate::planning::booking::ResourceRequest;
 use crate::planning::{Flexibility, OfferKind, alternatives};
 
 const DEFAULT_OFFERS: usize = 5;
@@ -43,7 +43,8 @@ pub fn offer_limit(request: &BookingRequest) -> Result<usize> {
 impl Planner<'_> {
     /// Best first. Other nodes only fill the places that the other kinds leave.
     pub fn alternatives<'a>(&self, job: &'a Job, limit: usize) -> Result<Vec<Alternative<'a>>> {
-        let (limits, wanted) = (job.soft_limits(), job.wanted_start());
+        let limits = job.soft_limits();
+        let wanted = job.wanted_start();
         let draft = |kind, plan| Alternative { kind, job: Cow::Borrowed(job), plan, concessions: Vec::new() };
         let place = |starts| self.plan(job, Limits { starts, ..limits }, Choice::Best);
         let times = alternatives(wanted, limits.starts, job.flex, place, |plan| &plan.placements[0]);
@@ -68,8 +69,9 @@ impl Planner<'_> {
                 drafts.push(draft(OfferKind::Cheaper, plan));
             }
         }
-        let nodes =
-            |plan: &Plan| Vec::from_iter(plan.placements.iter().flat_map(|it| &it.claims).map(|it| it.node.clone()));
+        let nodes = |plan: &Plan| {
+            Vec::from_iter(plan.placements.iter().flat_map(|it| &it.allocations).map(|it| it.node.clone()))
+        };
         let mut offered: FxHashSet<_> = drafts.iter().flat_map(|draft| nodes(&draft.plan)).collect();
         while drafts.len() < limit
             && exact.is_some()
@@ -105,16 +107,23 @@ impl Planner<'_> {
     /// For a malleable job: each smaller number of CPUs that starts sooner than all larger ones.
     fn narrower(&self, job: &Job, mut sooner_than: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
         let (Some(speedup), task) = (&job.speedup, &job.tasks[0]) else { return Ok(Vec::new()) };
-        let implied = task.pool.members.iter().find_map(|it| Some(task.pool.need(self.stock, it).ok()?.amounts.cpus));
-        let (cpus, mut drafts) = (task.pool.order.cpus.or(implied).unwrap_or(0), Vec::new());
+        let implied = task
+            .candidates
+            .members
+            .iter()
+            .find_map(|it| Some(task.candidates.need(self.bookable, it).ok()?.amounts.cpus));
+        let cpus = task.candidates.order.cpus.or(implied).unwrap_or(0);
+        let mut drafts = Vec::new();
         if cpus > 0 && speedup.on(cpus).is_none() {
             return Err(Error::new(Code::BadValue, format!("the speed-ups do not say how fast it is on {cpus} CPUs")));
         }
         for (fewer, length) in speedup.narrower(cpus, task.length) {
-            let pool =
-                self.stock.pool(self.scheduler.caller, &Order { cpus: Some(fewer), ..task.pool.order.clone() })?;
+            let candidates = self.bookable.candidates(
+                self.scheduler.caller,
+                &ResourceRequest { cpus: Some(fewer), ..task.candidates.order.clone() },
+            )?;
             let Some((changed, plan)) =
-                self.variant(job, 0, Task { pool, length, ..task.clone() }, sooner_than, Choice::Best)
+                self.variant(job, 0, Task { candidates, length, ..task.clone() }, sooner_than, Choice::Best)
             else {
                 continue;
             };
@@ -138,20 +147,22 @@ impl Planner<'_> {
     fn nearly(&self, job: &Job, exact: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
         let mut drafts = Vec::new();
         for (at, task) in
-            job.tasks.iter().enumerate().filter(|(_, task)| task.pool.has_near_matches && task.step.is_none())
+            job.tasks.iter().enumerate().filter(|(_, task)| task.candidates.has_near_matches && task.step.is_none())
         {
-            for Compromise { goal, words, distance, mut nodes } in compromises(&task.pool.wish) {
-                let pool = self.stock.pool(self.scheduler.caller, &Order { goal, ..task.pool.order.clone() })?;
+            for Compromise { goal, words, distance, mut nodes } in compromises(&task.candidates.resolved) {
+                let candidates = self
+                    .bookable
+                    .candidates(self.scheduler.caller, &ResourceRequest { goal, ..task.candidates.order.clone() })?;
                 // A node that lacks less is offered under a goal of its own, unless it may be needed to make up a set.
-                nodes.extend(job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.id));
-                let nearer = pool
+                nodes.extend(job.tasks.iter().flat_map(|task| &task.candidates.members).map(|member| member.id));
+                let nearer = candidates
                     .members
                     .iter()
-                    .filter(|it| pool.is_single() && !nodes.contains(&it.id))
+                    .filter(|it| candidates.is_single() && !nodes.contains(&it.id))
                     .map(|it| it.key.clone())
                     .collect();
                 if let Some((changed, plan)) =
-                    self.variant(job, at, Task { pool, ..task.clone() }, exact, Choice::Avoiding(&nearer))
+                    self.variant(job, at, Task { candidates, ..task.clone() }, exact, Choice::Avoiding(&nearer))
                 {
                     drafts.push(Alternative {
                         kind: OfferKind::NearMatch,
@@ -168,9 +179,13 @@ impl Planner<'_> {
 
 /// In time and cost. A gap in time is measured against the job's length.
 fn concessions(job: &Job, plan: &Plan, cheapest: u64) -> impl Iterator<Item = (String, f64)> + use<> {
-    let (span, scale, cost) = (plan.span(), job.length().0 as f64, price(&plan.placements) as f64);
-    let (shift, late) = (span.start - job.wanted_start(), job.before.map(|before| span.end - before));
-    let (amount, side) = (Seconds(shift.0.abs()), if shift.0 < 0 { "earlier" } else { "later" });
+    let span = plan.span();
+    let scale = job.length().0 as f64;
+    let cost = price(&plan.placements) as f64;
+    let shift = span.start - job.wanted_start();
+    let late = job.before.map(|before| span.end - before);
+    let amount = Seconds(shift.0.abs());
+    let side = if shift.0 < 0 { "earlier" } else { "later" };
     let shown = if amount >= Seconds::HOUR { Seconds((amount.0 + 30) / 60 * 60) } else { amount };
     let fair = job.max_cost.or(job.is_thrifty.then_some(cheapest as f64)).filter(|fair| cost > *fair);
     let against = if job.max_cost.is_some() { "is wanted" } else { "the cheapest" };

@@ -4,17 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::candidates::Pool;
+use super::candidates::Candidates;
 use super::known_needs::KnownNeeds;
 use crate::api::Caller;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, TermId};
 use crate::config::Settings;
 use crate::knowledge::catalog::{Population, Subject};
-use crate::matching::{MatchService, Obstacle, Wish, Wording, need_again, nodes_with_new_values};
-use crate::planning::booking::{Class, Order};
-use crate::planning::{Access, Claim, Need};
-use crate::snapshot::Knowledge;
+use crate::matching::{GoalText, MatchService, Obstacle, ResolvedGoal, need_again, nodes_with_new_values};
+use crate::planning::booking::{Class, ResourceRequest};
+use crate::planning::{Access, Need, NodeAllocation};
+use crate::snapshot::Snapshot;
 
 /// For how many requests the candidates are kept ready.
 const MAX_POOLS: usize = 64;
@@ -23,65 +23,72 @@ const MAX_GOALS: usize = 1_024;
 
 type Cache<K, V> = quick_cache::sync::Cache<K, Arc<V>>;
 
-pub struct Stock {
-    pub knowledge: Arc<Knowledge>,
+pub struct BookableNodes {
+    pub snapshot: Arc<Snapshot>,
     pub settings: Arc<Settings>,
     pub population: Arc<Population>,
     /// The distinct ways in which nodes are run. The first is that of a node which no goal in the file names.
-    pub regimes: Vec<Regime>,
+    pub node_policies: Vec<NodePolicy>,
     regime_of: FxHashMap<TermId, usize>,
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
     pub matcher: Arc<MatchService>,
-    pools: Cache<Order, Pool>,
+    candidate_sets: Cache<ResourceRequest, Candidates>,
     /// By a goal's text and its view. Checking a booking takes only this, and no search.
-    goals: Cache<(String, Option<String>), Wish>,
+    goals: Cache<(String, Option<String>), ResolvedGoal>,
     /// What each request would take of the nodes that were looked at. The next snapshot inherits most of it.
-    known: Cache<Order, KnownNeeds>,
+    known: Cache<ResourceRequest, KnownNeeds>,
 }
 
 /// Positions among the groups and among the maintenance windows.
 #[derive(PartialEq)]
-pub struct Regime {
+pub struct NodePolicy {
     pub group: usize,
     pub maintenance: Vec<usize>,
 }
 
-impl Stock {
-    pub fn of(caller: &Caller, matcher: Arc<MatchService>, knowledge: Arc<Knowledge>, settings: Arc<Settings>) -> Self {
+impl BookableNodes {
+    pub fn of(caller: &Caller, matcher: Arc<MatchService>, snapshot: Arc<Snapshot>, settings: Arc<Settings>) -> Self {
         // Other requests will use the result, so this one's deadline must not cut it short.
         let caller = &caller.detached();
         // A goal whose class has since been unloaded is met by no node.
         let meeting = |goal: &str| {
-            let wish =
-                matcher.wish(caller, knowledge.clone(), Wording { goal: settings.in_full(goal), ..Wording::default() });
-            wish.map(|wish| FxHashSet::from_iter(wish.exact_nodes())).unwrap_or_default()
+            let resolved = matcher.resolve(
+                caller,
+                snapshot.clone(),
+                GoalText { goal: settings.in_full(goal), ..GoalText::default() },
+            );
+            resolved.map(|resolved| FxHashSet::from_iter(resolved.exact_nodes())).unwrap_or_default()
         };
         let controls = &settings.controls;
         let groups: Vec<_> = controls.groups.iter().map(|it| it.nodes.as_ref().map(|it| meeting(&it.goal))).collect();
         let windows: Vec<_> = controls.maintenance.iter().map(|it| it.0.as_ref().map(|it| meeting(&it.goal))).collect();
-        let regime = |node: Option<TermId>| {
+        let node_policy = |node: Option<TermId>| {
             let has =
                 |set: &Option<FxHashSet<_>>| set.as_ref().is_none_or(|set| node.is_some_and(|it| set.contains(&it)));
             let maintenance = (0..windows.len()).filter(|at| has(&windows[*at])).collect();
-            Regime { group: groups.iter().position(has).unwrap_or(0), maintenance }
+            NodePolicy { group: groups.iter().position(has).unwrap_or(0), maintenance }
         };
-        let (mut regimes, mut regime_of) = (vec![regime(None)], FxHashMap::default());
+        let mut node_policies = vec![node_policy(None)];
+        let mut regime_of = FxHashMap::default();
         for &node in groups.iter().chain(&windows).flatten().flatten() {
             regime_of.entry(node).or_insert_with(|| {
-                let own = regime(Some(node));
-                regimes.iter().position(|known| *known == own).unwrap_or_else(|| (regimes.len(), regimes.push(own)).0)
+                let own = node_policy(Some(node));
+                node_policies
+                    .iter()
+                    .position(|known| *known == own)
+                    .unwrap_or_else(|| (node_policies.len(), node_policies.push(own)).0)
             });
         }
-        let population = matcher.catalog.table(&knowledge.store, Subject::Node, &[]).population;
+        let population = matcher.catalog.table(&snapshot.store, Subject::Node, &[]).population;
         Self {
-            knowledge,
+            snapshot,
             settings,
             population,
-            regimes,
+            node_policies,
             regime_of,
             by_key: OnceLock::new(),
             matcher,
-            pools: Cache::new(MAX_POOLS),
+            candidate_sets: Cache::new(MAX_POOLS),
             goals: Cache::new(MAX_GOALS),
             known: Cache::new(MAX_POOLS),
         }
@@ -90,7 +97,7 @@ impl Stock {
     /// Takes over from an earlier snapshot the needs that still hold.
     pub fn succeeding(self, earlier: Option<&Self>) -> Self {
         if let Some(earlier) = earlier.filter(|it| Arc::ptr_eq(&it.settings, &self.settings))
-            && let Some(changed) = nodes_with_new_values(&earlier.knowledge.store, &self.knowledge.store)
+            && let Some(changed) = nodes_with_new_values(&earlier.snapshot.store, &self.snapshot.store)
         {
             for (order, known) in earlier.known.iter() {
                 self.known.insert(order, known.without(&changed).into());
@@ -100,13 +107,13 @@ impl Stock {
     }
 
     /// Whether it is worth keeping this snapshot alive for [`Self::succeeding`].
-    pub fn is_close_to(&self, latest: &Knowledge) -> bool {
-        let own = &self.knowledge.store;
+    pub fn is_close_to(&self, latest: &Snapshot) -> bool {
+        let own = &self.snapshot.store;
         own.epoch() == latest.store.epoch()
             && own.facts.len().abs_diff(latest.store.facts.len()) <= self.population.rows().len()
     }
 
-    pub fn known_needs(&self, order: &Order) -> Arc<KnownNeeds> {
+    pub fn known_needs(&self, order: &ResourceRequest) -> Arc<KnownNeeds> {
         self.known.get(order).unwrap_or_else(|| {
             let known = Arc::<KnownNeeds>::default();
             self.known.insert(order.clone(), known.clone());
@@ -116,22 +123,26 @@ impl Stock {
 
     /// Whether a maintenance window covers the node at some time in the interval.
     pub fn is_closed(&self, node: TermId, interval: Interval) -> bool {
-        let mut windows = self.regimes[self.regime(node)].maintenance.iter();
+        let mut windows = self.node_policies[self.node_policy(node)].maintenance.iter();
         windows.any(|at| self.settings.controls.maintenance[*at].1.during(interval).next().is_some())
     }
 
-    pub fn regime(&self, node: TermId) -> usize {
+    pub fn node_policy(&self, node: TermId) -> usize {
         self.regime_of.get(&node).copied().unwrap_or(0)
     }
 
     pub fn nodes_under_maintenance(&self, window: usize) -> usize {
-        let regimes = self.population.rows().iter().map(|row| &self.regimes[self.regime(self.population.id(*row))]);
-        regimes.filter(|regime| regime.maintenance.contains(&window)).count()
+        let node_policies =
+            self.population.rows().iter().map(|row| &self.node_policies[self.node_policy(self.population.id(*row))]);
+        node_policies.filter(|node_policy| node_policy.maintenance.contains(&window)).count()
     }
 
     /// By regime, for a client who has nothing yet.
     pub fn accesses(&self, class: Class, now: Instant) -> Vec<Access> {
-        self.regimes.iter().map(|it| self.settings.controls.access(it.group, &it.maintenance, class, now)).collect()
+        self.node_policies
+            .iter()
+            .map(|it| self.settings.controls.access(it.group, &it.maintenance, class, now))
+            .collect()
     }
 
     pub fn node(&self, key: &NodeKey) -> Option<TermId> {
@@ -140,18 +151,20 @@ impl Stock {
         self.by_key.get_or_init(|| all.collect()).get(key).copied()
     }
 
-    /// Exactly what `claim` holds of the node, if that still has it to give.
-    pub fn need_again(&self, node: TermId, claim: &Claim) -> Result<Need, Obstacle> {
-        need_again(&self.knowledge.store, node, claim).map(|need| self.on_terms(node, need))
+    /// Exactly what `allocation` holds of the node, if that still has it to give.
+    pub fn need_again(&self, node: TermId, allocation: &NodeAllocation) -> Result<Need, Obstacle> {
+        need_again(&self.snapshot.store, node, allocation).map(|need| self.on_terms(node, need))
     }
 
     /// The need with its price, and the seats of the deployments that it leases.
     pub fn on_terms(&self, node: TermId, mut need: Need) -> Need {
-        let (store, controls) = (&self.knowledge.store, &self.settings.controls);
+        let store = &self.snapshot.store;
+        let controls = &self.settings.controls;
         for (lease, seats) in &mut need.leases {
             *seats = controls.seats.get(&lease.activity.to_lowercase()).copied().unwrap_or(usize::MAX);
         }
-        let (cpus, gpus) = (need.amounts.cpus as f64, need.gpus.iter().map(|it| it.count).sum::<usize>() as f64);
+        let cpus = need.amounts.cpus as f64;
+        let gpus = need.gpus.iter().map(|it| it.count).sum::<usize>() as f64;
         need.rate = match store.number_of(node, crate::base::vocab::gm::COST) {
             Some(cost) if need.exclusive => cost,
             Some(cost) => {
@@ -170,28 +183,28 @@ impl Stock {
     }
 
     /// The nodes that meet a request.
-    pub fn pool(&self, caller: &Caller, order: &Order) -> Result<Arc<Pool>> {
+    pub fn candidates(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<Candidates>> {
         // A view may have expired since.
-        order.view.as_deref().map(|name| self.matcher.viewed(caller, &self.knowledge, name)).transpose()?;
-        if let Some(pool) = self.pools.get(order) {
-            return Ok(pool);
+        order.view.as_deref().map(|name| self.matcher.viewed(caller, &self.snapshot, name)).transpose()?;
+        if let Some(candidates) = self.candidate_sets.get(order) {
+            return Ok(candidates);
         }
-        let pool = Arc::new(Pool::of(caller, self, order)?);
-        self.pools.insert(order.clone(), pool.clone());
-        Ok(pool)
+        let candidates = Arc::new(Candidates::of(caller, self, order)?);
+        self.candidate_sets.insert(order.clone(), candidates.clone());
+        Ok(candidates)
     }
 
     /// The request's goal, resolved against this snapshot.
-    pub fn resolved_goal(&self, caller: &Caller, order: &Order) -> Result<Arc<Wish>> {
+    pub fn resolved_goal(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<ResolvedGoal>> {
         let view = order.view.as_deref();
-        view.map(|name| self.matcher.viewed(caller, &self.knowledge, name)).transpose()?;
+        view.map(|name| self.matcher.viewed(caller, &self.snapshot, name)).transpose()?;
         let key = (order.goal.clone(), order.view.clone());
-        if let Some(wish) = self.goals.get(&key) {
-            return Ok(wish);
+        if let Some(resolved) = self.goals.get(&key) {
+            return Ok(resolved);
         }
-        let wording = Wording { goal: &order.goal, view, ..Wording::default() };
-        let wish = Arc::new(self.matcher.wish(caller, self.knowledge.clone(), wording)?);
-        self.goals.insert(key, wish.clone());
-        Ok(wish)
+        let goal_text = GoalText { goal: &order.goal, view, ..GoalText::default() };
+        let resolved = Arc::new(self.matcher.resolve(caller, self.snapshot.clone(), goal_text)?);
+        self.goals.insert(key, resolved.clone());
+        Ok(resolved)
     }
 }

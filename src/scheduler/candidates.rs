@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bookable::Stock;
+use super::bookable::BookableNodes;
 use super::known_needs::{KnownNeeds, Outcome};
 use super::lasting::lasting;
 use crate::api::{Caller, Degree};
@@ -13,14 +13,14 @@ use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Goal, Subject};
 use crate::knowledge::import::requests::Terms;
-use crate::matching::{Demand, Ensemble, Obstacle, Wish, Wording, confine, impossibility, need};
-use crate::planning::booking::Order;
+use crate::matching::{Demand, Ensemble, GoalText, Obstacle, ResolvedGoal, confine, impossibility, need};
+use crate::planning::booking::ResourceRequest;
 use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
 
-pub struct Pool {
-    pub wish: Wish,
+pub struct Candidates {
+    pub resolved: ResolvedGoal,
     /// As an agreement keeps it.
-    pub order: Order,
+    pub order: ResourceRequest,
     /// The goal as it was understood.
     pub goal: String,
     pub ensemble: Ensemble,
@@ -38,15 +38,15 @@ pub struct Pool {
 pub struct Member {
     pub id: TermId,
     pub key: NodeKey,
-    pub regime: usize,
+    pub node_policy: usize,
     is_exact: bool,
     need: OnceLock<Outcome>,
 }
 
 /// Where a pool's nodes are looked for, and by whom.
 #[derive(Clone, Copy)]
-pub struct Ground<'a> {
-    pub stock: &'a Stock,
+pub struct PlacementContext<'a> {
+    pub bookable: &'a BookableNodes,
     pub calendar: &'a Calendar,
     /// By regime.
     pub accesses: &'a [Access],
@@ -63,67 +63,87 @@ pub enum Choice<'a> {
     Among(&'a FxHashSet<NodeKey>),
 }
 
-impl Pool {
-    pub fn of(caller: &Caller, stock: &Stock, order: &Order) -> Result<Self> {
-        let Order { nodes, exclusive, total, rank, cpus, memory, gpus, exclusive_lease, .. } = order.clone();
+impl Candidates {
+    pub fn of(caller: &Caller, bookable: &BookableNodes, order: &ResourceRequest) -> Result<Self> {
+        let ResourceRequest { nodes, exclusive, total, rank, cpus, memory, gpus, exclusive_lease, .. } = order.clone();
         let terms = Terms { nodes, exclusive, total, rank };
-        let wording = Wording { goal: &order.goal, view: order.view.as_deref(), same: &order.same, terms };
-        let wish = stock.matcher.wish(caller, stock.knowledge.clone(), wording)?;
-        let Terms { nodes, exclusive, total, rank } = wish.terms.clone();
+        let goal_text = GoalText { goal: &order.goal, view: order.view.as_deref(), same: &order.same, terms };
+        let resolved = bookable.matcher.resolve(caller, bookable.snapshot.clone(), goal_text)?;
+        let Terms { nodes, exclusive, total, rank } = resolved.terms.clone();
         if total.is_some() && (cpus.is_some() || memory.is_some() || gpus.is_some()) {
             return Err(Error::new(
                 Code::BadRequest,
                 "a total sets the amounts, so it cannot go with `cpus`, `memory` or `gpus`",
             ));
         }
-        let is_possible =
-            wish.goal.subject == Subject::Node && impossibility(&wish.knowledge().store, &wish.goal).is_none();
-        let ranking =
-            wish.matcher().rank(&wish.goal, &wish.keys, Degree::Exact, if is_possible { usize::MAX } else { 0 });
+        let is_possible = resolved.goal.subject == Subject::Node
+            && impossibility(&resolved.snapshot().store, &resolved.goal).is_none();
+        let ranking = resolved.matcher().rank(
+            &resolved.goal,
+            &resolved.keys,
+            Degree::Exact,
+            if is_possible { usize::MAX } else { 0 },
+        );
         // Two individuals with one key are one node to the calendar.
-        let (population, mut seen) = (&ranking.population, FxHashSet::default());
-        let (store, live_until) = (&wish.knowledge().store, wish.real.live_until);
-        let conditions = lasting(store, &wish.goal.conditions).filter(|_| live_until.is_some() && is_possible);
+        let population = &ranking.population;
+        let mut seen = FxHashSet::default();
+        let store = &resolved.snapshot().store;
+        let live_until = resolved.real.live_until;
+        let conditions = lasting(store, &resolved.goal.conditions).filter(|_| live_until.is_some() && is_possible);
         let later = conditions.map(|conditions| {
-            wish.matcher().rank(&Goal { conditions, ..wish.goal.clone() }, &wish.keys, Degree::Exact, usize::MAX)
+            resolved.matcher().rank(
+                &Goal { conditions, ..resolved.goal.clone() },
+                &resolved.keys,
+                Degree::Exact,
+                usize::MAX,
+            )
         });
         let later = later.iter().flat_map(|later| later.candidates.iter().map(|it| later.population.id(it.row)));
         let later =
             later.filter(|id| store.facts.objects(*id, gm::OBSERVED).len() > 0).filter_map(|id| population.row_of(id));
         let rows = ranking.candidates.iter().map(|it| (it.row, true)).chain(later.map(|row| (row, false)));
         let members = rows.filter(|(row, _)| seen.insert(population.key(*row))).map(|(row, is_exact)| {
-            let (id, key) = (population.id(row), population.key(row).clone());
-            Member { id, key, regime: stock.regime(id), is_exact, need: OnceLock::new() }
+            let id = population.id(row);
+            let key = population.key(row).clone();
+            Member { id, key, node_policy: bookable.node_policy(id), is_exact, need: OnceLock::new() }
         });
         let members: Vec<_> = members.collect();
-        let mut pool = Self {
-            order: Order { goal: format!("{:#}", wish.goal), nodes, exclusive, total, rank, ..order.clone() },
-            goal: wish.goal.to_string(),
-            ensemble: wish.ensemble.clone(),
+        let mut candidates = Self {
+            order: ResourceRequest {
+                goal: format!("{:#}", resolved.goal),
+                nodes,
+                exclusive,
+                total,
+                rank,
+                ..order.clone()
+            },
+            goal: resolved.goal.to_string(),
+            ensemble: resolved.ensemble.clone(),
             opens_at: live_until.filter(|_| members.last().is_some_and(|it| !it.is_exact)),
             members,
             has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
             demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
             // A view has facts of its own, and a total's share of a node depends on the other nodes.
-            known: if order.view.is_none() && wish.ensemble.totals.is_empty() {
-                stock.known_needs(order)
+            known: if order.view.is_none() && resolved.ensemble.totals.is_empty() {
+                bookable.known_needs(order)
             } else {
                 Arc::default()
             },
-            wish,
+            resolved,
             by_key: OnceLock::new(),
         };
         // A total is split evenly, if the nodes asked for can hold that. Otherwise it takes the fewest whole nodes.
-        let whole = Demand { exclusive: exclusive || !pool.ensemble.totals.is_empty(), ..pool.demand };
-        if let Some(share) = pool.demand.sharing(&pool.ensemble) {
-            (pool.demand, pool.ensemble.totals) = (share, Vec::new());
-            if pool.is_ever_possible(stock) {
-                return Ok(pool);
+        let whole = Demand { exclusive: exclusive || !candidates.ensemble.totals.is_empty(), ..candidates.demand };
+        if let Some(share) = candidates.demand.sharing(&candidates.ensemble) {
+            candidates.demand = share;
+            candidates.ensemble.totals = Vec::new();
+            if candidates.is_ever_possible(bookable) {
+                return Ok(candidates);
             }
-            pool.members.iter_mut().for_each(|member| member.need = OnceLock::new());
-            pool.known = Arc::default();
+            candidates.members.iter_mut().for_each(|member| member.need = OnceLock::new());
+            candidates.known = Arc::default();
         }
-        Ok(Self { demand: whole, ensemble: pool.wish.ensemble.clone(), ..pool })
+        Ok(Self { demand: whole, ensemble: candidates.resolved.ensemble.clone(), ..candidates })
     }
 
     pub fn size(&self) -> usize {
@@ -134,10 +154,10 @@ impl Pool {
         self.size() == 1 && self.ensemble.totals.is_empty()
     }
 
-    pub fn need<'a>(&self, stock: &Stock, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
+    pub fn need<'a>(&self, bookable: &BookableNodes, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
         let work_out = || {
-            let need = need(&self.wish.matcher().judge, &self.wish.goal, member.id, &member.key, self.demand)?;
-            Ok(stock.on_terms(member.id, confine(need, &self.wish.real.store, member.id)?))
+            let need = need(&self.resolved.matcher().judge, &self.resolved.goal, member.id, &member.key, self.demand)?;
+            Ok(bookable.on_terms(member.id, confine(need, &self.resolved.real.store, member.id)?))
         };
         (**member.need.get_or_init(|| self.known.get(member.id, work_out))).as_ref()
     }
@@ -148,19 +168,23 @@ impl Pool {
     }
 
     /// Whether it could be booked on an empty calendar, under no conditions.
-    pub fn is_ever_possible(&self, stock: &Stock) -> bool {
-        let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); stock.regimes.len()]);
-        let ground = Ground { stock, calendar, accesses, choice: Choice::Best };
+    pub fn is_ever_possible(&self, bookable: &BookableNodes) -> bool {
+        let calendar = &Calendar::default();
+        let accesses = &vec![Access::default(); bookable.node_policies.len()];
+        let ground = PlacementContext { bookable, calendar, accesses, choice: Choice::Best };
         self.place(ground, Window::at(Interval::starting(self.opens_at.unwrap_or(Instant(0)), Seconds(1)))).is_some()
     }
 
-    pub fn place(&self, ground: Ground<'_>, window: Window) -> Option<Placement> {
-        let (ensemble, goal, calendar) = (&self.ensemble, &self.wish.goal, ground.calendar);
+    pub fn place(&self, ground: PlacementContext<'_>, window: Window) -> Option<Placement> {
+        let ensemble = &self.ensemble;
+        let goal = &self.resolved.goal;
+        let calendar = ground.calendar;
         if ensemble.same.is_empty() && ensemble.totals.is_empty() {
             return calendar.place(self.prospects(ground, window), self.size(), window);
         }
-        let (prospects, matcher) = (Vec::from_iter(self.prospects(ground, window)), self.wish.matcher());
-        let nodes = ids(ground.stock, &prospects);
+        let prospects = Vec::from_iter(self.prospects(ground, window));
+        let matcher = self.resolved.matcher();
+        let nodes = ids(ground.bookable, &prospects);
         let placements = ensemble.groups(&matcher.judge, goal, &nodes).into_values().filter_map(|members| {
             let group: Vec<_> = members.iter().map(|at| prospects[*at]).collect();
             let placement = if ensemble.totals.is_empty() {
@@ -170,14 +194,18 @@ impl Pool {
                     Vec::from_iter(members.iter().map(|at| ensemble.contribution(&matcher.judge, goal, nodes[*at])));
                 calendar.place_set(&group, window, |ready| Some(ensemble.choose(ready, &amounts)?.0))?
             };
-            Some(((window.order(placement.interval.start), placement.claims.len(), members[0]), placement))
+            Some(((window.order(placement.interval.start), placement.allocations.len(), members[0]), placement))
         });
         placements.min_by_key(|(merit, _)| *merit).map(|(_, placement)| placement)
     }
 
     /// In the order in which to take them. Unless that has to be worked out, they are looked at only as they are read.
-    pub fn prospects<'a>(&'a self, ground: Ground<'a>, window: Window) -> Box<dyn Iterator<Item = Prospect<'a>> + 'a> {
-        let Ground { stock, calendar, accesses, choice } = ground;
+    pub fn prospects<'a>(
+        &'a self,
+        ground: PlacementContext<'a>,
+        window: Window,
+    ) -> Box<dyn Iterator<Item = Prospect<'a>> + 'a> {
+        let PlacementContext { bookable, calendar, accesses, choice } = ground;
         let is_later = self.opens_at.is_some_and(|at| window.earliest >= at);
         let allowed = self.members.iter().filter(move |it| match choice {
             _ if !it.is_exact && !is_later => false,
@@ -185,9 +213,10 @@ impl Pool {
             Choice::Among(nodes) => nodes.contains(&it.key),
             Choice::Best | Choice::Cheapest | Choice::Preferring(_) => true,
         });
-        let usable = allowed
-            .filter_map(move |it| Some(Prospect { need: self.need(stock, it).ok()?, access: &accesses[it.regime] }));
-        let is_ordered = !self.wish.keys.is_empty() || !self.wish.goal.preferences.is_empty();
+        let usable = allowed.filter_map(move |it| {
+            Some(Prospect { need: self.need(bookable, it).ok()?, access: &accesses[it.node_policy] })
+        });
+        let is_ordered = !self.resolved.keys.is_empty() || !self.resolved.goal.preferences.is_empty();
         let by_share = !is_ordered && accesses.iter().any(|access| access.by_share);
         if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_) | Choice::Among(_)) {
             return Box::new(usable);
@@ -202,6 +231,6 @@ impl Pool {
     }
 }
 
-pub fn ids(stock: &Stock, prospects: &[Prospect<'_>]) -> Vec<TermId> {
-    prospects.iter().filter_map(|prospect| stock.node(&prospect.need.node)).collect()
+pub fn ids(bookable: &BookableNodes, prospects: &[Prospect<'_>]) -> Vec<TermId> {
+    prospects.iter().filter_map(|prospect| bookable.node(&prospect.need.node)).collect()
 }

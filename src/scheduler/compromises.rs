@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::api::Degree;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{Condition, Goal};
-use crate::matching::{Wish, change};
+use crate::matching::{ResolvedGoal, change};
 
 /// The nearest matches that the goal is fitted to.
 const MAX_NODES: usize = 2_000;
@@ -22,9 +22,12 @@ pub struct Compromise {
 }
 
 /// The nearest first. A node that has no such part at all, such as no GPU, is no compromise.
-pub fn compromises(wish: &Wish) -> Vec<Compromise> {
-    let (goal, matcher, mut found) = (&wish.goal, wish.matcher(), Vec::<Compromise>::new());
-    let (judge, ranking) = (&matcher.judge, matcher.rank(goal, &wish.keys, Degree::Near, usize::MAX));
+pub fn compromises(resolved: &ResolvedGoal) -> Vec<Compromise> {
+    let goal = &resolved.goal;
+    let matcher = resolved.matcher();
+    let mut found = Vec::<Compromise>::new();
+    let judge = &matcher.judge;
+    let ranking = matcher.rank(goal, &resolved.keys, Degree::Near, usize::MAX);
     for near in ranking.candidates.iter().filter(|it| it.verdict.degree == Degree::Near).take(MAX_NODES) {
         let node = ranking.population.id(near.row);
         let profile = judge.profile(node, &goal.conditions);

@@ -1,6 +1,6 @@
 //! What every search for a slot works on.
 
-use super::bookable::Stock;
+use super::bookable::BookableNodes;
 use crate::api::Caller;
 use crate::base::values::Instant;
 use crate::planning::booking::Ledger;
@@ -8,7 +8,7 @@ use crate::planning::booking::Ledger;
 /// One snapshot of the nodes and one of the bookings, at one time. Searching changes neither.
 #[derive(Clone, Copy)]
 pub struct Scheduler<'s> {
-    pub stock: &'s Stock,
+    pub bookable: &'s BookableNodes,
     pub ledger: &'s Ledger,
     pub now: Instant,
     /// Whose deadline the searches keep to.

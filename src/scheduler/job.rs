@@ -1,13 +1,13 @@
 //! A booking request, read: the nodes that it could use, and its limits.
 
-use super::bookable::Stock;
+use super::bookable::BookableNodes;
 use super::steps::Steps;
 use super::task::{MAX_TASKS, Task};
 use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
 use crate::knowledge::catalog::Subject;
-use crate::planning::booking::{Class, Client, Order};
+use crate::planning::booking::{Class, Client, ResourceRequest};
 use crate::planning::{Flexibility, Speedup, Window};
 
 #[derive(Clone)]
@@ -38,14 +38,15 @@ pub struct Limits {
 /// The request's `at`, `after` and `before`.
 pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<[Option<Instant>; 3]> {
     let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
-    let (at, after) = (time(&request.at)?, time(&request.after)?);
+    let at = time(&request.at)?;
+    let after = time(&request.after)?;
     let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
     Ok([at, after, request.before.as_deref().map(|text| Instant::parse_near(text, zone, now, side)).transpose()?])
 }
 
 impl Job {
-    pub fn read(caller: &Caller, stock: &Stock, request: &BookingRequest, now: Instant) -> Result<Self> {
-        let [at, after, before] = times(request, &caller.zone_or(&stock.settings.controls.zone), now)?;
+    pub fn read(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest, now: Instant) -> Result<Self> {
+        let [at, after, before] = times(request, &caller.zone_or(&bookable.settings.controls.zone), now)?;
         if let Some(at) = at.filter(|at| *at < now) {
             return Err(Error::new(Code::BadValue, format!("the start, {at}, is in the past: it is now {now}"))
                 .with_times([at, now]));
@@ -58,10 +59,11 @@ impl Job {
             return bad("a cost is not below zero");
         }
         let client =
-            stock.settings.controls.client(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
-        let (start, end) = (flex_start.unwrap_or(Flexibility::MIDDLING), flex_end.unwrap_or(0));
+            bookable.settings.controls.client(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
+        let start = flex_start.unwrap_or(Flexibility::MIDDLING);
+        let end = flex_end.unwrap_or(0);
         let job = Self {
-            tasks: tasks(caller, stock, request)?,
+            tasks: tasks(caller, bookable, request)?,
             is_thrifty: flex_cost.is_some() || client.class == Class::Economy,
             client,
             at,
@@ -72,7 +74,8 @@ impl Job {
             speedup: speedup(request)?,
             is_open: request.open,
         };
-        let (length, deadline) = (job.length(), before.filter(|_| end == 0));
+        let length = job.length();
+        let deadline = before.filter(|_| end == 0);
         match at.max(after).zip([at, deadline.map(|end| end - length)].into_iter().flatten().min()) {
             Some((earliest, latest)) if latest < earliest => Err(Error::new(
                 Code::BadRequest,
@@ -94,7 +97,7 @@ impl Job {
     }
 
     pub fn goal(&self) -> String {
-        let parts = self.tasks.iter().map(|task| task.step.as_ref().unwrap_or(&task.pool.goal).as_str());
+        let parts = self.tasks.iter().map(|task| task.step.as_ref().unwrap_or(&task.candidates.goal).as_str());
         parts.collect::<Vec<_>>().join(if self.is_workflow() { "·" } else { "; with " })
     }
 
@@ -124,17 +127,16 @@ impl Job {
     }
 
     fn limits(&self, at: Option<Instant>, before: Option<Instant>, max_cost: Option<f64>) -> Limits {
-        let (length, finish_by) = (self.length(), before.unwrap_or(Instant::NEVER));
+        let length = self.length();
+        let finish_by = before.unwrap_or(Instant::NEVER);
         let starts = Window::new(at.unwrap_or(self.earliest), at.unwrap_or(finish_by).min(finish_by - length), length);
         Limits { starts, finish_by, max_cost }
     }
 
     /// The less, the fewer ways there are to book it: nodes to spare, and then time.
     pub fn freedom(&self) -> (bool, usize, Seconds) {
-        let (nodes, starts) = (
-            self.tasks.iter().map(|it| it.pool.members.len().saturating_sub(it.pool.size())),
-            self.firm_limits().starts,
-        );
+        let nodes = self.tasks.iter().map(|it| it.candidates.members.len().saturating_sub(it.candidates.size()));
+        let starts = self.firm_limits().starts;
         let slack = self.at.or(self.before).map(|_| starts.latest - starts.earliest);
         (slack.is_none(), nodes.min().unwrap_or(0), slack.unwrap_or_default())
     }
@@ -148,7 +150,7 @@ impl Limits {
 }
 
 /// What the request asks of each node, and for how long if it says.
-pub fn order_of(request: &BookingRequest) -> Result<(Order, Option<Seconds>)> {
+pub fn order_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Seconds>)> {
     let BookingRequest { goal, view, nodes, same, total, rank, cpus, gpus, exclusive, .. } = request.clone();
     let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
     if cpus == Some(0) || memory.is_some_and(|memory| memory.value <= 0.0) {
@@ -160,24 +162,25 @@ pub fn order_of(request: &BookingRequest) -> Result<(Order, Option<Seconds>)> {
         Some(other) => return bad(format!("a lease is `shared` or `exclusive`, not `{other}`")),
     };
     let memory = memory.map(|it| it.value as u64);
-    let order = Order { goal, view, nodes, same, total, rank, cpus, memory, gpus, exclusive, exclusive_lease };
+    let order =
+        ResourceRequest { goal, view, nodes, same, total, rank, cpus, memory, gpus, exclusive, exclusive_lease };
     let length = Some(request.duration.trim()).filter(|text| !text.is_empty()).map(Seconds::parse).transpose()?;
     Ok((order, length))
 }
 
-fn tasks(caller: &Caller, stock: &Stock, request: &BookingRequest) -> Result<Vec<Task>> {
+fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) -> Result<Vec<Task>> {
     let (order, length) = order_of(request)?;
-    let Order { exclusive, exclusive_lease, .. } = order;
-    let first = request.workflow.is_none().then(|| stock.pool(caller, &order)).transpose()?;
+    let ResourceRequest { exclusive, exclusive_lease, .. } = order;
+    let first = request.workflow.is_none().then(|| bookable.candidates(caller, &order)).transpose()?;
     let first = match first {
-        Some(pool) if pool.wish.goal.subject == Subject::Node => pool,
+        Some(candidates) if candidates.resolved.goal.subject == Subject::Node => candidates,
         _ if !request.with.is_empty() || !order.same.is_empty() => {
             return Err(Error::new(Code::BadRequest, "a workflow cannot go with `with` or `same`"));
         }
         activities => {
-            let steps = Steps { caller, stock, order, length };
+            let steps = Steps { caller, bookable, order, length };
             return match activities {
-                Some(pool) => steps.of_activity(&pool.wish),
+                Some(candidates) => steps.of_activity(&candidates.resolved),
                 None => steps.of_workflow(request.workflow.iter().flat_map(|it| &it.steps)),
             };
         }
@@ -192,19 +195,31 @@ fn tasks(caller: &Caller, stock: &Stock, request: &BookingRequest) -> Result<Vec
         ));
     }
     let others = request.with.iter().map(|goal| {
-        let Order { view, same, rank, .. } = order.clone();
-        match stock.pool(
+        let ResourceRequest { view, same, rank, .. } = order.clone();
+        match bookable.candidates(
             caller,
-            &Order { goal: goal.clone(), view, same, rank, exclusive, exclusive_lease, ..Order::default() },
+            &ResourceRequest {
+                goal: goal.clone(),
+                view,
+                same,
+                rank,
+                exclusive,
+                exclusive_lease,
+                ..ResourceRequest::default()
+            },
         )? {
-            pool if pool.wish.goal.subject == Subject::Node && pool.ensemble.totals.is_empty() => Ok(pool),
+            candidates
+                if candidates.resolved.goal.subject == Subject::Node && candidates.ensemble.totals.is_empty() =>
+            {
+                Ok(candidates)
+            }
             _ => bad("a goal after `with` is about nodes, and has no total"),
         }
     });
     [Ok(first)]
         .into_iter()
         .chain(others)
-        .map(|pool| Ok(Task { pool: pool?, length, step: None, after: Vec::new() }))
+        .map(|candidates| Ok(Task { candidates: candidates?, length, step: None, after: Vec::new() }))
         .collect()
 }
 

@@ -4,7 +4,7 @@ use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Condition, Part};
 use crate::knowledge::store::Store;
-use crate::matching::Wish;
+use crate::matching::ResolvedGoal;
 
 /// The conditions, with each clause on a live property taken as met. `None` if they have no such clause.
 pub fn lasting(store: &Store, conditions: &[Condition]) -> Option<Vec<Condition>> {
@@ -42,9 +42,9 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
 }
 
 /// Whether the node meets the goal, apart from the clauses that say only how it is doing just now.
-pub fn still_suits(wish: &Wish, node: TermId) -> bool {
-    let judge = wish.matcher().judge;
-    let conditions = lasting(judge.store, &wish.goal.conditions);
-    let is_among_rows = wish.goal.query.as_ref().is_none_or(|(_, rows)| rows.binary_search(&node).is_ok());
-    is_among_rows && judge.individual(node, conditions.as_ref().unwrap_or(&wish.goal.conditions)).is_exact()
+pub fn still_suits(resolved: &ResolvedGoal, node: TermId) -> bool {
+    let judge = resolved.matcher().judge;
+    let conditions = lasting(judge.store, &resolved.goal.conditions);
+    let is_among_rows = resolved.goal.query.as_ref().is_none_or(|(_, rows)| rows.binary_search(&node).is_ok());
+    is_among_rows && judge.individual(node, conditions.as_ref().unwrap_or(&resolved.goal.conditions)).is_exact()
 }

@@ -10,18 +10,18 @@ mod known_needs;
 mod lasting;
 mod planner;
 mod refusal;
-mod room;
+mod room_check;
 mod steps;
 mod swaps;
 mod task;
 
 pub use alternatives::offer_limit;
-pub use bookable::Stock;
-pub use candidates::{Choice, Ground, Pool};
+pub use bookable::BookableNodes;
+pub use candidates::{Candidates, Choice, PlacementContext};
 pub use context::Scheduler;
 pub use job::{Job, order_of, times};
-pub use planner::{Plan, Planner, place, rationed};
-pub use refusal::{hindered, listed, over_ration};
+pub use planner::{Plan, Planner, place, quota_uses};
+pub use refusal::{describe_obstacle, listed, over_window_quota};
 pub use steps::stated_length;
 pub use task::MAX_TASKS;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::bookable::Stock;
-use super::candidates::{Choice, Ground, Pool};
+use super::bookable::BookableNodes;
+use super::candidates::{Candidates, Choice, PlacementContext};
 use super::job::{Job, Limits};
 use super::planner::{Plan, Planner, place, price};
 use super::task::Task;
@@ -11,8 +11,8 @@ use crate::api::{Spread, Suggestion};
 use crate::base::diagnostic::{Code, Error, counted};
 use crate::base::values::{Instant, Interval, NodeKey};
 use crate::matching::{Obstacle, diagnosis, impossibility, spread};
-use crate::planning::booking::Order;
-use crate::planning::{Access, Calendar, HORIZON, Outages, Ration, Window};
+use crate::planning::booking::ResourceRequest;
+use crate::planning::{Access, Calendar, HORIZON, Outages, Window, WindowQuota};
 
 impl Planner<'_> {
     pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
@@ -27,16 +27,19 @@ impl Planner<'_> {
     /// If the GPUs that no one node can give are free on several.
     fn over_several(&self, job: &Job, limits: Limits) -> Option<(String, Instant)> {
         let [task] = &job.tasks[..] else { return None };
-        let Spread { goal, total } =
-            spread(&task.pool.wish.goal, task.pool.order.gpus).filter(|_| task.pool.is_single())?;
-        let order = Order {
+        let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.order.gpus)
+            .filter(|_| task.candidates.is_single())?;
+        let order = ResourceRequest {
             goal: goal.clone(),
             total: Some(total.clone()),
-            view: task.pool.order.view.clone(),
-            ..Order::default()
+            view: task.candidates.order.view.clone(),
+            ..ResourceRequest::default()
         };
         let job = Job {
-            tasks: vec![Task { pool: self.stock.pool(self.scheduler.caller, &order).ok()?, ..task.clone() }],
+            tasks: vec![Task {
+                candidates: self.bookable.candidates(self.scheduler.caller, &order).ok()?,
+                ..task.clone()
+            }],
             ..job.clone()
         };
         let plan = self.plan(&job, limits, Choice::Best)?;
@@ -46,8 +49,8 @@ impl Planner<'_> {
     }
 
     fn cause(&self, job: &Job, limits: Limits) -> Error {
-        if let Some(task) = job.tasks.iter().find(|task| !task.pool.is_ever_possible(self.stock)) {
-            let error = task.pool.never(self.stock);
+        if let Some(task) = job.tasks.iter().find(|task| !task.candidates.is_ever_possible(self.bookable)) {
+            let error = task.candidates.never(self.bookable);
             return task.step.iter().fold(error, |error, step| error.about(format!("the step `{step}`")));
         }
         let Window { earliest, latest, length, .. } = limits.starts;
@@ -57,9 +60,9 @@ impl Planner<'_> {
         };
         let later = self.plan(job, limits.without_deadline(), Choice::Best);
         let note = later.as_ref().map(|plan| format!("the earliest start is {}{}", plan.span().start, on(job, plan)));
-        let regimes = job.tasks.iter().flat_map(|task| &task.pool.members).map(|member| member.regime);
-        let regimes = std::collections::BTreeSet::from_iter(regimes);
-        let accesses = regimes.iter().map(|regime| &self.accesses[*regime]);
+        let node_policies = job.tasks.iter().flat_map(|task| &task.candidates.members).map(|member| member.node_policy);
+        let node_policies = std::collections::BTreeSet::from_iter(node_policies);
+        let accesses = node_policies.iter().map(|node_policy| &self.accesses[*node_policy]);
         let costing = |max_cost| {
             self.plan(job, Limits { max_cost, ..limits }, Choice::Cheapest).map(|plan| price(&plan.placements))
         };
@@ -74,10 +77,10 @@ impl Planner<'_> {
                 .is_some()
         {
             Error::new(Code::OverQuota, format!("the longest booking allowed is {longest}"))
-        } else if let Some(ration) = accesses.clone().find_map(|access| access.ration.as_ref())
-            && without(|it| Access { ration: None, ..it }, limits).is_some()
+        } else if let Some(window_quota) = accesses.clone().find_map(|access| access.window_quota.as_ref())
+            && without(|it| Access { window_quota: None, ..it }, limits).is_some()
         {
-            over_ration(&job.client.name, ration)
+            over_window_quota(&job.client.name, window_quota)
         } else if accesses.clone().any(|access| access.shelving.is_some())
             && without(|it| Access { shelving: None, ..it }, limits).is_some()
         {
@@ -87,20 +90,27 @@ impl Planner<'_> {
             );
             error.with_help("`gridmatch configure` shows their policy")
         } else if later.is_none() {
-            let (calendar, accesses) = (&Calendar::default(), &vec![Access::default(); self.accesses.len()]);
+            let calendar = &Calendar::default();
+            let accesses = &vec![Access::default(); self.accesses.len()];
             match place(
                 &job.tasks,
-                Ground { stock: self.stock, calendar, accesses, choice: Choice::Best },
+                PlacementContext { bookable: self.bookable, calendar, accesses, choice: Choice::Best },
                 limits.without_deadline(),
             ) {
                 None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together"),
                 Some(_) => {
                     let has_room = place(
                         &job.tasks,
-                        Ground { stock: self.stock, calendar, accesses: &self.accesses, choice: Choice::Best },
+                        PlacementContext {
+                            bookable: self.bookable,
+                            calendar,
+                            accesses: &self.accesses,
+                            choice: Choice::Best,
+                        },
                         limits.without_deadline(),
                     );
-                    let recurring = regimes.iter().flat_map(|regime| self.accesses[*regime].outages.iter());
+                    let recurring =
+                        node_policies.iter().flat_map(|node_policy| self.accesses[*node_policy].outages.iter());
                     let names =
                         std::collections::BTreeSet::from_iter(recurring.map(|outage| format!("`{}`", outage.name)));
                     let obstacles = match (has_room, Vec::from_iter(names.into_iter().take(5)).join(", ")) {
@@ -115,7 +125,7 @@ impl Planner<'_> {
                 }
             }
         } else {
-            let is_single = matches!(&job.tasks[..], [task] if task.pool.is_single());
+            let is_single = matches!(&job.tasks[..], [task] if task.candidates.is_single());
             let nodes = if is_single { "no matching node is" } else { "too few matching nodes are" };
             Error::new(
                 Code::NoSlot,
@@ -142,23 +152,32 @@ impl Planner<'_> {
     }
 }
 
-pub fn over_ration(user: &str, ration: &Ration) -> Error {
-    let limits =
-        [(ration.bookings, "booking"), (ration.cpus, "CPU")].into_iter().filter(|(limit, _)| *limit < u64::MAX);
+pub fn over_window_quota(user: &str, window_quota: &WindowQuota) -> Error {
+    let limits = [(window_quota.bookings, "booking"), (window_quota.cpus, "CPU")]
+        .into_iter()
+        .filter(|(limit, _)| *limit < u64::MAX);
     let limits = limits.map(|(limit, noun)| counted(limit as usize, noun)).collect::<Vec<_>>().join(" and ");
-    Error::new(Code::OverQuota, format!("on these nodes {user} may have {limits} in each window of {}", ration.window))
+    Error::new(
+        Code::OverQuota,
+        format!("on these nodes {user} may have {limits} in each window of {}", window_quota.window),
+    )
 }
 
 fn on(job: &Job, plan: &Plan) -> String {
-    let nodes: Vec<_> =
-        plan.placements.iter().flat_map(|placement| &placement.claims).map(|claim| &claim.node).collect();
+    let nodes: Vec<_> = plan
+        .placements
+        .iter()
+        .flat_map(|placement| &placement.allocations)
+        .map(|allocation| &allocation.node)
+        .collect();
     if job.is_open { String::new() } else { format!(", on {}", listed(&nodes)) }
 }
 
-impl Pool {
+impl Candidates {
     /// Why nothing could be booked even on an empty calendar.
-    pub fn never(&self, stock: &Stock) -> Error {
-        let (goal, matcher) = (&self.wish.goal, self.wish.matcher());
+    pub fn never(&self, bookable: &BookableNodes) -> Error {
+        let goal = &self.resolved.goal;
+        let matcher = self.resolved.matcher();
         let judge = &matcher.judge;
         if let Some(cause) = impossibility(judge.store, goal) {
             return Error::new(Code::NoMatch, format!("no machine could meet this goal: {cause}"));
@@ -173,9 +192,10 @@ impl Pool {
                 |it: Suggestion| format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal);
             return error.with_notes(suggestions.map(note));
         }
-        let (mut by_obstacle, mut large_enough) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut by_obstacle = BTreeMap::<_, Vec<_>>::new();
+        let mut large_enough = Vec::new();
         for member in &self.members {
-            let obstacle = self.need(stock, member).err();
+            let obstacle = self.need(bookable, member).err();
             large_enough
                 .extend((!matches!(obstacle, Some(Obstacle::TooSmall | Obstacle::Unstated(_)))).then_some(member.id));
             obstacle.into_iter().for_each(|obstacle| by_obstacle.entry(obstacle).or_default().push(&member.key));
@@ -186,14 +206,14 @@ impl Pool {
         let shortfall = (!would_do && !self.is_single())
             .then(|| format!("no such set can be made of {}", counted(self.members.len(), "matching node")));
         let reasons =
-            shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| hindered(obstacle, nodes)));
+            shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| describe_obstacle(obstacle, nodes)));
         let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));
         Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message)
     }
 }
 
 /// `n1, n2 are drained`
-pub fn hindered(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
+pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
     let state = match obstacle {
         Obstacle::NotUp(state) => state,
         Obstacle::SharedDevice => "sharing a device with another node",

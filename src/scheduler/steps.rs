@@ -1,13 +1,13 @@
 //! A workflow, or an activity goal, as tasks: a node for each step.
 
-use super::bookable::Stock;
+use super::bookable::BookableNodes;
 use super::task::{MAX_TASKS, Task};
 use crate::api::{Caller, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Seconds, TermId};
 use crate::base::vocab::gm;
-use crate::matching::Wish;
-use crate::planning::booking::Order;
+use crate::matching::ResolvedGoal;
+use crate::planning::booking::ResourceRequest;
 use crate::synthesis::{Tool, node_goal};
 
 /// Matches of an activity goal that are tried for one whose steps can all be run.
@@ -15,9 +15,9 @@ const MAX_ACTIVITIES: usize = 50;
 
 pub struct Steps<'a> {
     pub caller: &'a Caller,
-    pub stock: &'a Stock,
+    pub bookable: &'a BookableNodes,
     /// What holds for every step. Its goal may be empty.
-    pub order: Order,
+    pub order: ResourceRequest,
     /// For a step that states none.
     pub length: Option<Seconds>,
 }
@@ -25,11 +25,12 @@ pub struct Steps<'a> {
 impl Steps<'_> {
     /// A step that no node can run gives way to one of its choices.
     pub fn of_workflow<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<Task>> {
-        let (steps, knowledge) = (Vec::from_iter(steps), &self.stock.knowledge);
+        let steps = Vec::from_iter(steps);
+        let snapshot = &self.bookable.snapshot;
         if !(1..=MAX_TASKS).contains(&steps.len()) {
             return Err(Error::new(Code::BadValue, format!("a workflow has from 1 to {MAX_TASKS} steps")));
         }
-        let tools = &knowledge.synthesis.registry.tools;
+        let tools = &snapshot.synthesis.registry.tools;
         let named = |name: &str| tools.iter().find(|tool| tool.name == name);
         let task = |(at, step): (usize, &&Step)| {
             if step.after.iter().any(|earlier| *earlier >= at) {
@@ -39,7 +40,7 @@ impl Steps<'_> {
                 ));
             }
             let own =
-                tools.iter().find(|tool| knowledge.store.terms.text(tool.id) == step.iri).or_else(|| named(&step.name));
+                tools.iter().find(|tool| snapshot.store.terms.text(tool.id) == step.iri).or_else(|| named(&step.name));
             let unknown = || Error::new(Code::UnknownName, format!("`{}` is not a known activity", step.name));
             // A list of names alone says nothing of dependencies but their order.
             let after = if step.layer == 0 && step.after.is_empty() {
@@ -49,30 +50,42 @@ impl Steps<'_> {
             };
             let own = self.task(own.ok_or_else(unknown)?, after.clone());
             let choices = step.choices.iter().filter_map(|name| self.task(named(name)?, after.clone()).ok());
-            own.iter().cloned().chain(choices).find(|task| task.pool.is_ever_possible(self.stock)).map_or(own, Ok)
+            own.iter()
+                .cloned()
+                .chain(choices)
+                .find(|task| task.candidates.is_ever_possible(self.bookable))
+                .map_or(own, Ok)
         };
         steps.iter().enumerate().map(task).collect()
     }
 
     /// The match with the fewest steps among those that can be run.
-    pub fn of_activity(mut self, wish: &Wish) -> Result<Vec<Task>> {
-        let (store, mut found) = (&self.stock.knowledge.store, wish.exact_nodes());
-        (self.order.goal, self.order.rank) = (String::new(), None);
+    pub fn of_activity(mut self, resolved: &ResolvedGoal) -> Result<Vec<Task>> {
+        let store = &self.bookable.snapshot.store;
+        let mut found = resolved.exact_nodes();
+        self.order.goal = String::new();
+        self.order.rank = None;
         found.sort_by_key(|activity| store.facts.objects(*activity, gm::STEP).len());
         let mut outcomes = found.into_iter().take(MAX_ACTIVITIES).map(|activity| self.of_compound(activity)).peekable();
-        let none = || Error::new(Code::NoMatch, format!("no activity meets `{}`", wish.goal));
+        let none = || Error::new(Code::NoMatch, format!("no activity meets `{}`", resolved.goal));
         let first = outcomes.peek().ok_or_else(none)?.clone();
-        outcomes.flatten().find(|tasks| tasks.iter().all(|it| it.pool.is_ever_possible(self.stock))).map_or(first, Ok)
+        outcomes
+            .flatten()
+            .find(|tasks| tasks.iter().all(|it| it.candidates.is_ever_possible(self.bookable)))
+            .map_or(first, Ok)
     }
 
     fn of_compound(&self, activity: TermId) -> Result<Vec<Task>> {
-        let (store, registry) = (&self.stock.knowledge.store, &self.stock.knowledge.synthesis.registry);
+        let store = &self.bookable.snapshot.store;
+        let registry = &self.bookable.snapshot.synthesis.registry;
         let end = |wire, property| store.facts.objects(wire, property).next();
         let wires =
             store.facts.objects(activity, gm::WIRE).filter_map(|it| end(it, gm::FROM_STEP).zip(end(it, gm::TO_STEP)));
-        let (wires, mut waiting) = (Vec::from_iter(wires), Vec::from_iter(store.facts.objects(activity, gm::STEP)));
+        let wires = Vec::from_iter(wires);
+        let mut waiting = Vec::from_iter(store.facts.objects(activity, gm::STEP));
         waiting.extend(waiting.is_empty().then_some(activity));
-        let (mut order, mut tasks) = (Vec::new(), Vec::new());
+        let mut order = Vec::new();
+        let mut tasks = Vec::new();
         let before = |step: TermId| wires.iter().filter(move |(_, to)| *to == step).map(|(from, _)| *from);
         while let Some(at) = waiting.iter().position(|step| before(*step).all(|it| order.contains(&it))) {
             let step = waiting.remove(at);
@@ -89,10 +102,10 @@ impl Steps<'_> {
             let error = Error::new(Code::BadRequest, format!("the step `{}` states no duration", tool.name));
             error.with_help("give one for such steps with `--for`")
         })?;
-        let goal = format!("{}\n{}", node_goal(&self.stock.knowledge.store, tool.id), self.order.goal);
-        let pool = self.stock.pool(self.caller, &Order { goal, ..self.order.clone() });
-        let pool = pool.map_err(|error| error.about(format!("the step `{}`", tool.name)))?;
-        Ok(Task { pool, length, step: Some(tool.name.clone()), after })
+        let goal = format!("{}\n{}", node_goal(&self.bookable.snapshot.store, tool.id), self.order.goal);
+        let candidates = self.bookable.candidates(self.caller, &ResourceRequest { goal, ..self.order.clone() });
+        let candidates = candidates.map_err(|error| error.about(format!("the step `{}`", tool.name)))?;
+        Ok(Task { candidates, length, step: Some(tool.name.clone()), after })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::candidates::Pool;
+use super::candidates::Candidates;
 use crate::base::values::Seconds;
 
 /// Goals or steps in one request.
@@ -10,7 +10,7 @@ pub const MAX_TASKS: usize = 256;
 
 #[derive(Clone)]
 pub struct Task {
-    pub pool: Arc<Pool>,
+    pub candidates: Arc<Candidates>,
     pub length: Seconds,
     pub step: Option<String>,
     /// The positions of the tasks that it waits for, all before its own.

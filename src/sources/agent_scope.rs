@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::service::SourceService;
 use super::status::described;
-use crate::api::agents::Reach;
+use crate::api::agents::AgentScope;
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::NodeKey;
@@ -80,20 +80,20 @@ impl SourceService {
     }
 
     /// Fails unless the caller may speak for them all.
-    pub fn check_reach(&self, caller: &Caller, store: &Store, reach: &Reach) -> Result<()> {
-        match reach {
-            Reach::Node(name) => self.own_node(caller, store, name).map(drop),
-            Reach::Source(source) if store.sources.info(source).is_none() => {
+    pub fn check_scope(&self, caller: &Caller, store: &Store, scope: &AgentScope) -> Result<()> {
+        match scope {
+            AgentScope::Node(name) => self.own_node(caller, store, name).map(drop),
+            AgentScope::Source(source) if store.sources.info(source).is_none() => {
                 Err(Error::new(Code::NotFound, format!("there is no source `{source}`")))
             }
-            Reach::Source(source) => self.check_ownership(caller, store, [&**source]),
+            AgentScope::Source(source) => self.check_ownership(caller, store, [&**source]),
         }
     }
 
-    pub fn nodes_within(&self, store: &Store, reach: &Reach) -> Vec<NodeKey> {
-        match reach {
-            Reach::Node(name) => self.node_called(store, name).into_iter().collect(),
-            Reach::Source(source) => {
+    pub fn nodes_within(&self, store: &Store, scope: &AgentScope) -> Vec<NodeKey> {
+        match scope {
+            AgentScope::Node(name) => self.node_called(store, name).into_iter().collect(),
+            AgentScope::Source(source) => {
                 described(store, gm::NODE, &[source]).into_iter().map(|id| key_of(store, id)).collect()
             }
         }

@@ -8,13 +8,14 @@ use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Schema, key_of};
 use crate::knowledge::store::{Index, Store};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
-pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceChange {
+pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChange {
     let [old, new] = [&base.store, &next.store];
     let [before, after] =
         [old, new].map(|store| store.sources.graphs_of(name).map(|graph| graph.name).collect::<BTreeSet<_>>());
-    let (mut change, mut edited) = (SourceChange { source: source(next, name), ..SourceChange::default() }, Vec::new());
+    let mut change = SourceChange { source: source(next, name), ..SourceChange::default() };
+    let mut edited = Vec::new();
     for graph in before.union(&after) {
         match [old, new].map(|store| store.sources.graph(name, *graph).map(|graph| &graph.triples)) {
             [Some(was), Some(is)] => {
@@ -36,7 +37,8 @@ pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceCh
     let only = |store: &Store, these: &BTreeSet<TermId>, those| {
         these.difference(those).map(|id| key_of(store, *id).to_string()).collect()
     };
-    (change.nodes_added, change.nodes_removed) = (only(new, &has, &had), only(old, &had, &has));
+    change.nodes_added = only(new, &has, &had);
+    change.nodes_removed = only(old, &had, &has);
     let mut touched = BTreeMap::<TermId, BTreeSet<TermId>>::new();
     for [subject, predicate, _] in edited {
         // A change to a part is a change to its owner, under the role that links them.
@@ -54,7 +56,8 @@ pub fn source_change(base: &Knowledge, next: &Knowledge, name: &str) -> SourceCh
         };
         place.into_iter().for_each(|(node, property)| _ = touched.entry(node).or_default().insert(property));
     }
-    let (schema, mut names) = (Schema::of(new), BTreeMap::new());
+    let schema = Schema::of(new);
+    let mut names = BTreeMap::new();
     for (node, properties) in touched {
         let properties =
             properties.into_iter().map(|id| names.entry(id).or_insert_with(|| schema.property_term(id).name).clone());

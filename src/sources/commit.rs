@@ -16,12 +16,12 @@ use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{NodeKey, Position, TermId};
 use crate::knowledge::store::{Action, Edit, Store};
 use crate::matching::{changed_nodes, state_of};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::storage::Transaction;
 
 /// A change that has been worked out, but not made.
 pub struct Revision<T> {
-    pub next: Knowledge,
+    pub next: Snapshot,
     /// What leads there. With none, nothing is written.
     pub edits: Vec<Edit>,
     pub reply: T,
@@ -31,7 +31,7 @@ pub struct Revision<T> {
 #[must_use]
 pub struct Changed<T> {
     pub reply: T,
-    pub before: Option<Arc<Knowledge>>,
+    pub before: Option<Arc<Snapshot>>,
 }
 
 impl<T> Changed<T> {
@@ -102,7 +102,7 @@ impl SourceService {
     pub fn change<T: Warned>(
         &self,
         caller: &Caller,
-        propose: impl Fn(&Knowledge) -> Result<Revision<T>>,
+        propose: impl Fn(&Snapshot) -> Result<Revision<T>>,
     ) -> Result<Changed<T>> {
         let _editing = self.editing.lock();
         let own_number = fastrand::u64(..);
@@ -149,7 +149,7 @@ impl SourceService {
     }
 
     /// Fails unless the caller may make the revision, and notes in it whose the sources then are.
-    fn admit<T: Warned>(&self, caller: &Caller, base: &Knowledge, revision: &mut Revision<T>) -> Result<()> {
+    fn admit<T: Warned>(&self, caller: &Caller, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
         let Revision { next, edits, reply } = revision;
         self.check_ownership(caller, &base.store, edits.iter().map(|edit| &*edit.source))?;
         next.owners = self.owners_after(caller, &base.owners, edits).into();

@@ -6,7 +6,7 @@ use crate::base::embed;
 use crate::base::vocab::GM;
 use crate::knowledge::reason::{builtins, compile};
 use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 /// A file's name and text.
 type Embedded = (&'static str, &'static str);
@@ -17,14 +17,14 @@ const RULES: [Embedded; 5] =
     embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
 
 /// The built-in sources, with their consequences not yet drawn.
-pub fn unsettled(options: &Options) -> Result<Knowledge> {
+pub fn unmaterialised(options: &Options) -> Result<Snapshot> {
     let (ontologies, rules) = match options.inference {
         Inference::Full => (ONTOLOGIES, &RULES[1..]),
         Inference::Owl => (&[][..], &RULES[1..3]),
         Inference::Rdfs => (&[][..], &RULES[..2]),
         Inference::None => (&[][..], &[][..]),
     };
-    let Knowledge { mut store, mut program, .. } = Knowledge::default();
+    let Snapshot { mut store, mut program, .. } = Snapshot::default();
     let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
     let edit =
         |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
@@ -38,5 +38,5 @@ pub fn unsettled(options: &Options) -> Result<Knowledge> {
         program.set(&source, compile(&source, text, &offered, &mut store.terms)?.rules);
         store.apply(&edit(source, Document::default()));
     }
-    Ok(Knowledge { store, program, compound_budget: options.compound_budget, ..Knowledge::default() })
+    Ok(Snapshot { store, program, compound_budget: options.compound_budget, ..Snapshot::default() })
 }

@@ -16,7 +16,7 @@ use crate::knowledge::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, file_iri, parse_rdf,
     rdf_format,
 };
-use crate::snapshot::{Knowledge, offered_builtins};
+use crate::snapshot::{Snapshot, offered_builtins};
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -54,7 +54,9 @@ impl SourceService {
                 "a load takes one or more files, and `source` names a single one",
             ));
         }
-        let (mut unparsed, mut descriptions, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unparsed = Vec::new();
+        let mut descriptions = Vec::new();
+        let mut names = Vec::new();
         for file in &request.files {
             let source = source_name(request.source.as_deref(), &file.path)?;
             if names.iter().any(|(earlier, _)| *earlier == source) {
@@ -101,7 +103,7 @@ impl SourceService {
     }
 
     /// Completes the reply, and drops the edits that change nothing.
-    pub fn concluded(&self, base: &Knowledge, proposal: Revision<Loaded>, is_dry_run: bool) -> Revision<Loaded> {
+    pub fn concluded(&self, base: &Snapshot, proposal: Revision<Loaded>, is_dry_run: bool) -> Revision<Loaded> {
         let Revision { next, mut edits, mut reply } = proposal;
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
         reply.sources = names.iter().map(|name| source_change(base, &next, name)).collect();
@@ -113,7 +115,8 @@ impl SourceService {
     }
 
     fn parse(&self, source: &str, file: &File, format: Format, base: Option<&str>) -> Result<Edit> {
-        let (done, total) = (AtomicUsize::new(0), file.text.len());
+        let done = AtomicUsize::new(0);
+        let total = file.text.len();
         let progress = |more| {
             let done = total.min(done.fetch_add(more, Ordering::Relaxed) + more);
             self.options.report(Progress::Parsing { file: &file.path, done, total });
@@ -133,7 +136,8 @@ impl SourceService {
 /// Adds the concept files. One that lacks a name is tried again after the others, which may declare it.
 fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File)>) -> Result<()> {
     while !pending.is_empty() {
-        let (waiting, mut first_error) = (pending.len(), None);
+        let waiting = pending.len();
+        let mut first_error = None;
         for (source, file) in std::mem::take(&mut pending) {
             match describe(&proposal.next.store, &source, &file.path, &file.text) {
                 Ok(description) => {

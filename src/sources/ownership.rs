@@ -65,7 +65,8 @@ impl SourceService {
     /// A dataset file names no graph that stands for something else, and adds to none that is another's.
     pub fn check_graph_names(&self, caller: &Caller, store: &Store, Edit { source, action }: &Edit) -> Result<()> {
         let Action::Replace(_, document) = action else { return Ok(()) };
-        let (may_write, own) = (self.may_write(caller, store)?, source_graph(source));
+        let may_write = self.may_write(caller, store)?;
+        let own = source_graph(source);
         let is_refused = |name: &TermRef<'_>| {
             let is_reserved = matches!(name, TermRef::NamedNode(iri)
                 if *iri != own && (iri.as_str() == BOOKINGS_GRAPH || iri.as_str().starts_with(SOURCE)));

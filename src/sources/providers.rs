@@ -12,7 +12,7 @@ use crate::base::values::TermId;
 use crate::base::vocab::{GM, gm, owl, rdf};
 use crate::knowledge::catalog::{Catalog, Subject, key_of};
 use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 /// The properties that say what a node or an activity is, whether it can be used, and what it runs.
 const VITAL: [TermId; 5] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND];
@@ -40,13 +40,7 @@ struct Trespass {
 }
 
 /// Fails if the edits, by which `provider` gets from `base` to `next`, touch what is another's.
-pub fn check_change(
-    provider: &str,
-    edits: &[Edit],
-    base: &Knowledge,
-    next: &Knowledge,
-    catalog: &Catalog,
-) -> Result<()> {
+pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snapshot, catalog: &Catalog) -> Result<()> {
     let change = base.store.facts.diff(&next.store.facts);
     check_admins_keys(&change.added, base, next)?;
     if base.owners.values().all(|owner| owner == provider) {
@@ -75,7 +69,7 @@ pub fn check_change(
 }
 
 /// No provider gives another key to a node that an admin or its agent has named, or another command to an activity.
-fn check_admins_keys(added: &[Triple], base: &Knowledge, next: &Knowledge) -> Result<()> {
+fn check_admins_keys(added: &[Triple], base: &Snapshot, next: &Snapshot) -> Result<()> {
     for &fact @ [subject, property, _] in added {
         let stated = match property {
             gm::NAME | gm::SITE => gm::NAME,
@@ -158,7 +152,7 @@ fn is_guarded(store: &Store, [_, property, value]: Triple) -> bool {
     }
 }
 
-impl Knowledge {
+impl Snapshot {
     /// Fails if the node or the activity belongs to other providers, and no admin has allowed this one.
     pub fn check_provider(&self, provider: &str, individual: TermId) -> Result<()> {
         let Some(owner) = self.excluding_owner(provider, individual) else { return Ok(()) };

@@ -104,7 +104,8 @@ pub fn graph_name(iri: &str) -> Result<NamedNode> {
 pub fn dataset_of(default: &[String], named: &[String]) -> Result<Option<QueryDataset>> {
     let [default, named] =
         [default, named].map(|iris| iris.iter().map(|iri| graph_name(iri)).collect::<Result<Vec<_>>>());
-    let (default, named) = (default?, named?);
+    let default = default?;
+    let named = named?;
     Ok((!default.is_empty() || !named.is_empty()).then_some(QueryDataset { default, named: Some(named) }))
 }
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::foundation::unsettled;
+use super::foundation::unmaterialised;
 use super::ownership::stored_owners;
 use crate::api::Options;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
 use crate::base::values::Position;
 use crate::matching::MatchService;
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::storage::{Database, Tables};
 
 pub struct SourceService {
@@ -24,7 +24,7 @@ pub struct SourceService {
     /// Held while `published` is being brought level with the log.
     pub(super) following: Mutex<()>,
     /// Loaded when first needed, since listing or cancelling bookings needs none of it.
-    published: Mutex<Option<Arc<Knowledge>>>,
+    published: Mutex<Option<Arc<Snapshot>>>,
     pub(super) head: LogHead,
 }
 
@@ -64,23 +64,23 @@ impl SourceService {
     }
 
     /// Starts a service whose database is in memory from another's facts.
-    pub fn start_from(&self, snapshot: &Knowledge) {
-        self.publish(Knowledge { position: Position::default(), ..snapshot.clone() });
+    pub fn start_from(&self, snapshot: &Snapshot) {
+        self.publish(Snapshot { position: Position::default(), ..snapshot.clone() });
     }
 
     /// The facts after all the edits that any process has committed, with the live values as they were last shown.
-    pub fn snapshot(&self) -> Result<Arc<Knowledge>> {
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let is_shared = self.database.is_shared();
         let head = if is_shared { self.database.glance(|tables| tables.last_edit())? } else { Position::default() };
         let current = || self.published.lock().clone();
-        if let Some(knowledge) = current().filter(|knowledge| knowledge.position >= head) {
-            return Ok(knowledge);
+        if let Some(snapshot) = current().filter(|snapshot| snapshot.position >= head) {
+            return Ok(snapshot);
         }
         let _following = self.following.lock();
         let (earlier, mut next) = match current() {
-            Some(knowledge) if knowledge.position >= head => return Ok(knowledge),
-            Some(knowledge) => (knowledge.clone(), Knowledge::clone(&knowledge)),
-            None => (Arc::default(), unsettled(&self.options)?),
+            Some(snapshot) if snapshot.position >= head => return Ok(snapshot),
+            Some(snapshot) => (snapshot.clone(), Snapshot::clone(&snapshot)),
+            None => (Arc::default(), unmaterialised(&self.options)?),
         };
         if is_shared {
             next.position = self.database.read(|tables| {
@@ -89,7 +89,7 @@ impl SourceService {
                 tables.last_edit()
             })?;
         }
-        let mut next = next.settled(&earlier)?;
+        let mut next = next.materialised(&earlier)?;
         next.withhold_trespasses(&earlier)?;
         Ok(self.publish(next))
     }
@@ -104,12 +104,12 @@ impl SourceService {
         Some(UnloggedEditor { sources: self, _editing: self.editing.try_lock()? })
     }
 
-    pub(super) fn publish(&self, mut knowledge: Knowledge) -> Arc<Knowledge> {
-        knowledge.collect_garbage();
-        let knowledge = Arc::new(knowledge);
+    pub(super) fn publish(&self, mut snapshot: Snapshot) -> Arc<Snapshot> {
+        snapshot.collect_garbage();
+        let snapshot = Arc::new(snapshot);
         // Freeing the earlier snapshot takes time, so that happens after the lock is let go.
-        let _earlier = self.published.lock().replace(knowledge.clone());
-        knowledge
+        let _earlier = self.published.lock().replace(snapshot.clone());
+        snapshot
     }
 }
 
@@ -121,7 +121,7 @@ pub struct UnloggedEditor<'a> {
 
 impl UnloggedEditor<'_> {
     /// Publishes what `revise` makes of the latest snapshot.
-    pub fn revise(&self, revise: impl FnOnce(&Knowledge) -> Result<Knowledge>) -> Result<()> {
+    pub fn revise(&self, revise: impl FnOnce(&Snapshot) -> Result<Snapshot>) -> Result<()> {
         let loaded = self.sources.snapshot()?;
         let _following = self.sources.following.lock();
         let base = self.sources.published.lock().clone().unwrap_or(loaded);

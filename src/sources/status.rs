@@ -10,22 +10,23 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 use crate::storage::FORMAT_VERSION;
 
 impl SourceService {
     /// The sources, and how much they describe.
     pub fn status(&self, bookings: usize) -> Result<Status> {
-        let knowledge = self.snapshot()?;
-        let store = &knowledge.store;
-        let (asserted, mut owners) = (store.sources.distinct(), self.owners()?);
+        let snapshot = self.snapshot()?;
+        let store = &snapshot.store;
+        let asserted = store.sources.distinct();
+        let mut owners = self.owners()?;
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             database: self.database.name(),
             format: FORMAT_VERSION,
             totals: totals(store, None),
-            compounds: knowledge.synthesis.compounds,
-            cuts: knowledge.synthesis.cuts.clone(),
+            compounds: snapshot.synthesis.compounds,
+            cuts: snapshot.synthesis.cuts.clone(),
             asserted,
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
@@ -33,7 +34,7 @@ impl SourceService {
             sources: store
                 .sources
                 .iter()
-                .map(|(name, _)| Source { owner: owners.remove(name), ..source(&knowledge, name) })
+                .map(|(name, _)| Source { owner: owners.remove(name), ..source(&snapshot, name) })
                 .collect(),
         })
     }
@@ -63,8 +64,8 @@ pub fn syntax_named(name: Option<&str>) -> Result<RdfFormat> {
     })
 }
 
-pub fn source(knowledge: &Knowledge, name: &str) -> Source {
-    let sources = &knowledge.store.sources;
+pub fn source(snapshot: &Snapshot, name: &str) -> Source {
+    let sources = &snapshot.store.sources;
     Source {
         name: name.to_owned(),
         kind: sources.info(name).map_or("removed", |info| info.kind.label()).to_owned(),
@@ -72,7 +73,7 @@ pub fn source(knowledge: &Knowledge, name: &str) -> Source {
         owner: None,
         graph: source_graph(name).into_string(),
         triples: sources.graphs_of(name).map(|graph| graph.triples.len()).sum(),
-        rules: knowledge.program.count_in(name),
+        rules: snapshot.program.count_in(name),
     }
 }
 
@@ -93,7 +94,8 @@ pub fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
 
 /// The members of `class` that one of `sources` says something about.
 pub fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<TermId> {
-    let (members, mut found) = (store.facts.subjects(rdf::TYPE, class), Vec::new());
+    let members = store.facts.subjects(rdf::TYPE, class);
+    let mut found = Vec::new();
     for Graph { triples, .. } in sources.iter().flat_map(|source| store.sources.graphs_of(source)) {
         // From whichever side has fewer.
         match members.len() < triples.len() / 4 {

@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::catalog::new_contradictions;
 use crate::knowledge::store::Prefixes;
 use crate::knowledge::store::sparql::{Author, edits_of, parse_update};
-use crate::snapshot::Knowledge;
+use crate::snapshot::Snapshot;
 
 impl SourceService {
     /// Runs an update. Each operation sees the consequences of those before it.
@@ -28,14 +28,17 @@ impl SourceService {
         self.change(caller, |base| self.updated(caller, base, &update))
     }
 
-    pub fn updated(&self, caller: &Caller, base: &Knowledge, update: &Update) -> Result<Revision<UpdateReply>> {
-        let (limits, may_write) = (self.matcher.limits(caller), self.may_write(caller, &base.store)?);
+    pub fn updated(&self, caller: &Caller, base: &Snapshot, update: &Update) -> Result<Revision<UpdateReply>> {
+        let limits = self.matcher.limits(caller);
+        let may_write = self.may_write(caller, &base.store)?;
         let author = Author { may_write: &may_write, home: &self.home_source(caller) };
-        let (mut settled, mut next, mut edits) = (base.clone(), base.clone(), Vec::new());
+        let mut settled = base.clone();
+        let mut next = base.clone();
+        let mut edits = Vec::new();
         for operation in &update.operations {
             // Only a pattern can see derived facts, so the operations before one are reasoned on together.
             if matches!(operation, GraphUpdateOperation::DeleteInsert { .. }) && !edits.is_empty() {
-                next = next.settled(&settled)?;
+                next = next.materialised(&settled)?;
                 settled = next.clone();
             }
             for edit in edits_of(
@@ -49,7 +52,7 @@ impl SourceService {
                 edits.push(edit);
             }
         }
-        let next = next.settled(&settled)?;
+        let next = next.materialised(&settled)?;
         let change = base.store.sources.diff(&next.store.sources);
         let warnings = new_contradictions(&base.store, &next.store, &next.program);
         Ok(Revision {

@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
 use crate::knowledge::catalog::{Condition, Subject};
 use crate::knowledge::store::{Action, Document, Edit, SourceInfo, SourceKind};
-use crate::matching::{Definition, VIEW_PREFIX, Wording, assignment, definition, view_names};
+use crate::matching::{Definition, GoalText, VIEW_PREFIX, assignment, definition, view_names};
 
 impl SourceService {
     /// Creates a view, or replaces the one of that name.
@@ -31,7 +31,7 @@ impl SourceService {
         let filter = request
             .goal
             .as_deref()
-            .map(|goal| self.matcher.wish(caller, real.clone(), Wording { goal, ..Wording::default() }))
+            .map(|goal| self.matcher.resolve(caller, real.clone(), GoalText { goal, ..GoalText::default() }))
             .transpose()?;
         let overrides = request.set.iter().map(|text| {
             let (node, setting) = text
@@ -45,7 +45,7 @@ impl SourceService {
             let setting = Condition::Compare(assignment(&real.store, setting)?);
             Ok((node.map(str::to_owned), [setting.to_string(), format!("{setting:#}")]))
         });
-        let filter = filter.map(|wish| [wish.goal.to_string(), format!("{:#}", wish.goal)]);
+        let filter = filter.map(|resolved| [resolved.goal.to_string(), format!("{:#}", resolved.goal)]);
         let definition = Definition {
             filter,
             overrides: overrides.collect::<Result<_>>()?,

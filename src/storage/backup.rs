@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
 
-use super::agreements::decoded;
+use super::bookings::decoded;
 use super::connection::{Connection, Driver, Tables};
 use super::database::{Database, Place};
 use super::schema::{bring_up_to_date, open_image};

@@ -10,7 +10,7 @@ pub struct Posting {
     pub at: Instant,
     /// Below zero for a charge.
     pub amount: i64,
-    pub agreement: Option<String>,
+    pub booking: Option<String>,
     pub actor: String,
 }
 
@@ -30,21 +30,21 @@ impl Tables<'_> {
     pub fn postings(self, account: &str) -> Result<Vec<Posting>> {
         let query = "SELECT at, amount, agreement, actor FROM credits WHERE account = $1 ORDER BY position";
         self.0.all(query, values![account], |row| {
-            let agreement = row[2].optional().map(|id| id.text()).transpose()?.map(str::to_owned);
+            let booking = row[2].optional().map(|id| id.text()).transpose()?.map(str::to_owned);
             Ok(Posting {
                 at: Instant(row[0].integer()?),
                 amount: row[1].integer()?,
-                agreement,
+                booking,
                 actor: row[3].text()?.to_owned(),
             })
         })
     }
 
-    pub fn post(self, account: &str, Posting { at, amount, agreement, actor }: Posting) -> Result<()> {
+    pub fn post(self, account: &str, Posting { at, amount, booking, actor }: Posting) -> Result<()> {
         let overflow = || Error::new(Code::TooLarge, format!("the account `{account}` cannot hold that many credits"));
         let balance = self.balance(account)?.checked_add(amount).ok_or_else(overflow)?;
         let insert =
             "INSERT INTO credits (account, at, amount, balance, agreement, actor) VALUES ($1, $2, $3, $4, $5, $6)";
-        self.0.execute(insert, values![account, at.0, amount, balance, agreement.as_deref(), &*actor])
+        self.0.execute(insert, values![account, at.0, amount, balance, booking.as_deref(), &*actor])
     }
 }

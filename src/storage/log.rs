@@ -32,7 +32,8 @@ impl Tables<'_> {
         let query =
             "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > $1 ORDER BY position";
         self.0.each(query, values![position.0], &mut |row| {
-            let (source, effect) = (row[0].text()?.to_owned(), row[2].bytes()?);
+            let source = row[0].text()?.to_owned();
+            let effect = row[2].bytes()?;
             if row[1].integer()? != xxh3_64(effect) as i64 {
                 return Err(damaged(format!("the source `{source}` does not match its checksum")));
             }
@@ -77,7 +78,8 @@ impl Tables<'_> {
     fn is_worth_folding(self, source: &str) -> Result<bool> {
         let query = "SELECT CAST(length(effect) AS BIGINT) FROM log WHERE kind = 'source' AND subject = $1";
         let sizes = self.0.all(query, values![source], |row| row[0].integer())?;
-        let (count, largest) = (sizes.len() as i64, sizes.iter().max().unwrap_or(&0));
+        let count = sizes.len() as i64;
+        let largest = sizes.iter().max().unwrap_or(&0);
         Ok(count > MAX_ENTRIES && sizes.iter().sum::<i64>() + count * ENTRY_OVERHEAD > 2 * largest)
     }
 }

@@ -5,8 +5,8 @@
 //! That is all the coordination that processes on one database need.
 
 mod address;
-mod agreements;
 mod backup;
+mod bookings;
 mod connection;
 mod credits;
 mod database;
@@ -25,7 +25,7 @@ mod sqlite;
 mod tls;
 mod tokens;
 
-pub use agreements::Scope;
+pub use bookings::Scope;
 pub use connection::{ReadSet, Tables};
 pub use credits::Posting;
 pub use database::{Database, Transaction};

@@ -32,7 +32,8 @@ pub struct Session {
 impl Session {
     pub fn open(address: &Address) -> Result<Self> {
         let session = Self { client: address.connect()?.into(), prepared: RefCell::default() };
-        let (patience, silence) = (PATIENCE.as_secs(), SILENCE.as_secs());
+        let patience = PATIENCE.as_secs();
+        let silence = SILENCE.as_secs();
         session.script(&format!(
             "SET search_path = gridmatch; SET lock_timeout = '{patience}s';
              SET tcp_keepalives_idle = {silence}; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
@@ -59,7 +60,8 @@ impl Session {
     }
 
     pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
-        let (mut client, mut prepared) = (self.client.borrow_mut(), self.prepared.borrow_mut());
+        let mut client = self.client.borrow_mut();
+        let mut prepared = self.prepared.borrow_mut();
         if !prepared.contains_key(sql) {
             prepared.insert(sql.to_owned(), client.prepare(sql)?);
         }

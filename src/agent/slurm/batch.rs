@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Cluster, slurm};
 use crate::agent::logins::Logins;
-use crate::agent::shift::{Executor, Order, outcome};
+use crate::agent::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::Result;
 
@@ -43,7 +43,8 @@ impl Cluster<'_> {
     /// By the task's id. Anyone can give a job any name, so it counts only under the login of the task's user.
     fn jobs(self, tasks: &[&Task]) -> Result<BTreeMap<String, Job>> {
         let by_name: BTreeMap<_, _> = tasks.iter().map(|task| (self.job_name(&task.id), *task)).collect();
-        let (names, mut jobs) = (Vec::from_iter(by_name.keys().map(String::as_str)), BTreeMap::new());
+        let names = Vec::from_iter(by_name.keys().map(String::as_str));
+        let mut jobs = BTreeMap::new();
         for names in names.chunks(500) {
             let format = "--Format=JobID:|,State:|,exit_code:|,EndTime:|,UserName:|,Name:|";
             for line in slurm([
@@ -84,7 +85,8 @@ fn end_of(task: &Task) -> i64 {
 
 impl Executor for Batch<'_> {
     fn observe(&mut self, tasks: &[&Task]) -> Result<BTreeMap<String, TaskState>> {
-        let (mut jobs, mut states) = (self.cluster.jobs(tasks)?, BTreeMap::new());
+        let mut jobs = self.cluster.jobs(tasks)?;
+        let mut states = BTreeMap::new();
         for (task, job) in tasks.iter().filter_map(|task| Some((task, jobs.remove(&task.id)?))) {
             // The booking decides when it ends, also when that is extended. Slurm's limit is for when the agent is away.
             if let Some(short) =
@@ -119,7 +121,8 @@ impl Executor for Batch<'_> {
         let Some(own) = task.allocations.first().filter(|_| self.reserved.contains(&task.reservation)) else {
             return Ok(false);
         };
-        let (cluster, nodes) = (self.cluster, Vec::from_iter(task.allocations.iter().map(|it| &*it.node)));
+        let cluster = self.cluster;
+        let nodes = Vec::from_iter(task.allocations.iter().map(|it| &*it.node));
         let least = |amount: fn(&crate::api::Allocation) -> u64| task.allocations.iter().map(amount).min().unwrap_or(0);
         // A limit that reaches into the next reservation would keep it from starting.
         let minutes = ((end_of(task) - Timestamp::now().as_second() - 30) / 60).max(1);
@@ -145,11 +148,13 @@ impl Executor for Batch<'_> {
             .map(|_| true)
     }
 
-    fn order(&mut self, task: &Task, order: Order) -> Result<()> {
+    fn order(&mut self, task: &Task, order: Instruction) -> Result<()> {
         let verb = match order {
-            Order::Stop => return slurm(["scancel", &format!("--name={}", self.cluster.job_name(&task.id))]).map(drop),
-            Order::Suspend => "suspend",
-            Order::Resume => "resume",
+            Instruction::Stop => {
+                return slurm(["scancel", &format!("--name={}", self.cluster.job_name(&task.id))]).map(drop);
+            }
+            Instruction::Suspend => "suspend",
+            Instruction::Resume => "resume",
         };
         self.cluster.jobs(&[task])?.values().try_for_each(|job| slurm(["scontrol", verb, &job.id]).map(drop))
     }

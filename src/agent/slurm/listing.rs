@@ -64,11 +64,12 @@ impl Existing {
 
     /// Slurm lists only the next of those that repeat.
     fn occurrences(&self, zone: &TimeZone) -> Vec<(Timestamp, Timestamp)> {
-        let (first, length) = (zone.to_datetime(self.start), self.end.duration_since(self.start));
+        let first = zone.to_datetime(self.start);
+        let length = self.end.duration_since(self.start);
         let later = (1..=HORIZON * 24).filter_map(|hours| {
             let start = first.checked_add(hours.hours()).ok()?;
-            let (is_day, is_weekend) =
-                (hours % 24 == 0, matches!(start.weekday(), Weekday::Saturday | Weekday::Sunday));
+            let is_day = hours % 24 == 0;
+            let is_weekend = matches!(start.weekday(), Weekday::Saturday | Weekday::Sunday);
             let rules = [
                 ("HOURLY", hours <= 7 * 24),
                 ("DAILY", is_day),
@@ -110,7 +111,8 @@ impl Cluster<'_> {
 /// Its CPUs are taken to be spread evenly. One with no time limit counts for a year, as it does for Slurm.
 fn job(line: &str) -> Option<OutsideReservation> {
     let [id, start, end, cpus, nodes, "(null)" | ""] = line.split('|').collect::<Vec<_>>()[..] else { return None };
-    let (start, nodes) = (time(start)?, hostlist::expand(nodes).ok()?);
+    let start = time(start)?;
+    let nodes = hostlist::expand(nodes).ok()?;
     let share = Share::Cpus(cpus.parse::<u32>().ok()?.div_ceil(nodes.len().max(1) as u32));
     let end = time(end).or_else(|| start.checked_add((365 * 24).hours()).ok())?;
     Some(OutsideReservation {

@@ -8,8 +8,8 @@ use self::batch::Batch;
 use super::config::{Config, Slurm};
 use super::logins::Logins;
 use super::process::Call;
-use super::shift::Shift;
-use crate::api::agents::{Enforcement, Reach, Reservation, WorkRequest};
+use super::supervisor::TaskSupervisor;
+use crate::api::agents::{AgentScope, Enforcement, Reservation, WorkRequest};
 use crate::api::operations as op;
 use crate::base::diagnostic::Result;
 use crate::broker::Service;
@@ -17,7 +17,7 @@ use crate::broker::Service;
 pub struct Connector<'a> {
     service: &'a Service,
     cluster: Cluster<'a>,
-    shift: Shift<'a, Batch<'a>>,
+    shift: TaskSupervisor<'a, Batch<'a>>,
     /// What came of the last round.
     answers: Vec<(Reservation, Option<String>)>,
     has_swept: bool,
@@ -49,7 +49,7 @@ fn slurm(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
 impl<'a> Connector<'a> {
     pub fn of(service: &'a Service, config: &'a Config) -> Option<Self> {
         let cluster = Cluster { config, settings: config.slurm.as_ref()? };
-        let shift = Shift::new(Batch { cluster, reserved: Vec::new() }, Logins::Mapped(config));
+        let shift = TaskSupervisor::new(Batch { cluster, reserved: Vec::new() }, Logins::Mapped(config));
         Some(Self { service, cluster, shift, answers: Vec::new(), has_swept: false })
     }
 
@@ -57,7 +57,7 @@ impl<'a> Connector<'a> {
     pub fn tend(&mut self) -> Result<bool> {
         self.shift.tend()?;
         let request = WorkRequest {
-            reach: Reach::Source(self.cluster.settings.name.clone()),
+            scope: AgentScope::Source(self.cluster.settings.name.clone()),
             private: None,
             users: self.cluster.config.users.keys().cloned().collect(),
             recipes: Vec::new(),

@@ -28,7 +28,8 @@ impl Cluster<'_> {
         existing: &[Existing],
         wanted: Vec<Reservation>,
     ) -> (Vec<(Reservation, Option<String>)>, Vec<String>) {
-        let (now, terms) = (Timestamp::now(), wanted.iter().map(|it| self.terms(it)).collect::<Vec<_>>());
+        let now = Timestamp::now();
+        let terms = wanted.iter().map(|it| self.terms(it)).collect::<Vec<_>>();
         let existing: BTreeMap<_, _> =
             existing.iter().filter(|it| self.own(&it.name).is_some()).map(|it| (&*it.name, it)).collect();
         let is_wanted = |name: &str| terms.iter().flatten().any(|it| it.name == name);
@@ -39,7 +40,8 @@ impl Cluster<'_> {
             terms.iter().map(|it| it.as_ref().ok().and_then(|it| Some(it.adjust(existing.get(&*it.name)?, now))));
         let changes: Vec<_> = changes.collect();
 
-        let (mut answers, mut in_place) = (Vec::new(), Vec::new());
+        let mut answers = Vec::new();
+        let mut in_place = Vec::new();
         for ((reservation, terms), change) in wanted.iter().zip(terms.iter()).zip(changes) {
             let outcome = terms
                 .as_ref()
@@ -113,7 +115,8 @@ impl Wanted<'_> {
     }
 
     fn create(&self, now: Timestamp) -> Result<()> {
-        let (&Reservation { start, end, is_flexible, .. }, nodes) = (self.reservation, self.node_list());
+        let &Reservation { start, end, is_flexible, .. } = self.reservation;
+        let nodes = self.node_list();
         let cores = nodes
             .iter()
             .map(|node| if let Share::Cores(count) = self.nodes[*node] { Some(count.to_string()) } else { None });

@@ -119,11 +119,13 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     if time == Some(None) || text.is_empty() {
         return Ok(None);
     }
-    let (time, day) = (time.flatten(), CLOCK.replace(&lowered, " "));
+    let time = time.flatten();
+    let day = CLOCK.replace(&lowered, " ");
     let words: Vec<_> = day.split_whitespace().filter(|word| !["on", "of", "the", "this"].contains(word)).collect();
     let (Side::After(base) | Side::Before(base)) = side;
-    let (base, today, looks_back) =
-        (zone.to_datetime(base.timestamp()), zone.to_datetime(now.timestamp()).date(), matches!(side, Side::Before(_)));
+    let base = zone.to_datetime(base.timestamp());
+    let today = zone.to_datetime(now.timestamp()).date();
+    let looks_back = matches!(side, Side::Before(_));
     // Of a time that comes every so many days, and next in `days`. A bare day counts for as long as it lasts.
     let nearest = |days: i64, every: i64| match (looks_back, days) {
         (false, 0) if time.is_some_and(|time| time < base.time()) => every,
@@ -158,7 +160,9 @@ fn position<'a>(names: impl IntoIterator<Item = &'a str>, word: &str) -> Option<
 /// `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year, the nearest such day;
 /// but one that has only just gone by is more likely meant than next year's.
 fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option<Date>> {
-    let (mut numbers, mut month, mut weekday) = (Vec::new(), None, None);
+    let mut numbers = Vec::new();
+    let mut month = None;
+    let mut weekday = None;
     for word in words.split([' ', '/', '.', '-']).filter(|word| !word.is_empty()) {
         let digits = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
         match (digits.parse::<i16>(), position(MONTHS.split(' '), word), position(WEEKDAYS, word)) {
@@ -197,7 +201,8 @@ fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option
 
 /// Refuses a time that a clock change skips or repeats.
 fn in_zone(text: &str, date: Date, time: Option<Time>, zone: &TimeZone) -> Result<Option<Instant>> {
-    let (local, name) = (date.to_datetime(time.unwrap_or_default()), zone.iana_name().unwrap_or("this zone"));
+    let local = date.to_datetime(time.unwrap_or_default());
+    let name = zone.iana_name().unwrap_or("this zone");
     match zone.to_ambiguous_timestamp(local).offset() {
         AmbiguousOffset::Gap { .. } if time.is_some() => {
             Err(Error::new(Code::BadValue, format!("there is no such time as `{text}` in {name}: the clocks skip it")))

@@ -56,7 +56,9 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 booking => booking?,
             };
             let document = format.map(|_| crate::export::ws_agreement(&booking));
-            return printer.document_or(document.as_deref(), &booking, |it| print::agreement(it, zone)).map(|()| DONE);
+            return printer
+                .document_or(document.as_deref(), &booking, |it| print::booking_in_full(it, zone))
+                .map(|()| DONE);
         }
         Ticket { id } => {
             let ticket = service.call::<op::MakeTicket>(&*id)?;
@@ -139,7 +141,8 @@ fn request(wish: Wish) -> Result<BookingRequest> {
 fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
     let request: BatchRequest =
         from_json(path, |value| if value.is_array() { json!({ "requests": value }) } else { value })?;
-    let (reply, zone) = (service.call::<op::BookAll>(&request)?, service.zone()?);
+    let reply = service.call::<op::BookAll>(&request)?;
+    let zone = service.zone()?;
     printer.reply(&reply, |reply| print::batch(reply, &zone))?;
     Ok(reply
         .outcomes

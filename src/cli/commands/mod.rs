@@ -62,10 +62,8 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Query { text, file, asserted, format } => {
             let is_for_people = format.is_none() && !global.json;
             let (format, graph_format) = if global.json { (None, Some("jsonld".to_owned())) } else { (format, None) };
-            let (query, base) = (
-                text_or_file(text, file.as_deref())?,
-                file.as_deref().map(|path| crate::knowledge::store::file_iri(&files::absolute(path))),
-            );
+            let query = text_or_file(text, file.as_deref())?;
+            let base = file.as_deref().map(|path| crate::knowledge::store::file_iri(&files::absolute(path)));
             let request = QueryRequest { query, asserted, format, graph_format, base, ..QueryRequest::default() };
             let reply = service.call::<op::Query>(&request)?;
             printer.warn(&reply.warnings);
@@ -102,8 +100,8 @@ fn text_or_file(text: Option<String>, file: Option<&Path>) -> Result<String> {
 }
 
 fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match, printer: &mut Printer) -> Result<u8> {
-    let (Choice { rank, nodes, same, total, view, federated }, text) =
-        (choice, text_or_file(goal.goal, goal.file.as_deref())?);
+    let Choice { rank, nodes, same, total, view, federated } = choice;
+    let text = text_or_file(goal.goal, goal.file.as_deref())?;
     let request =
         MatchRequest { goal: text, limit, offset, rank, nodes, same, total: joined(total), view, sparql, federated };
     let reply = service.call::<op::FindMatches>(&request)?;

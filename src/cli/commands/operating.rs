@@ -27,10 +27,8 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
             configured(service, &service.call::<op::AddMaintenance>(&request)?, dry_run, printer)
         }
         OperatorCommand::Terminate { id, reason } => {
-            let (booking, zone) = (
-                service.call::<op::Terminate>(&(id, TerminateRequest { reason }))?,
-                printer.tell_times_in(service.zone()?),
-            );
+            let booking = service.call::<op::Terminate>(&(id, TerminateRequest { reason }))?;
+            let zone = printer.tell_times_in(service.zone()?);
             printer.reply(&booking, |booking| print::booking(booking, &zone))
         }
         OperatorCommand::Credits { account, add } => {
@@ -47,13 +45,15 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         OperatorCommand::Token(command) => token(service, command, printer),
         OperatorCommand::Peer(command) => peer(service, command, printer),
         OperatorCommand::Events { after, limit } => {
-            let (events, zone) = (service.call::<op::ListEvents>(&EventsRequest { after, limit })?, service.zone()?);
+            let events = service.call::<op::ListEvents>(&EventsRequest { after, limit })?;
+            let zone = service.zone()?;
             printer.reply(&events, |events| print::events(events, &zone))
         }
         OperatorCommand::Backup { file, replace } => {
             let backup = service.backup()?;
             files::write_backup(&file, &backup, replace)?;
-            let (name, size) = (file.display().to_string(), Dimension::Size.rounded(backup.len() as f64));
+            let name = file.display().to_string();
+            let size = Dimension::Size.rounded(backup.len() as f64);
             printer.reply(&serde_json::json!({ "file": name, "bytes": backup.len() }), |_| format!("{name}: {size}"))
         }
         OperatorCommand::Restore { file, replace } => {

@@ -21,8 +21,10 @@ use crate::cli::print::{self, Printer};
 
 /// Returns the exit status.
 pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Result<u8> {
-    let (config, resumed, is_detached, here) =
-        (read_config(&arguments.config)?, arguments.resume.clone(), arguments.detach, arguments.here);
+    let config = read_config(&arguments.config)?;
+    let resumed = arguments.resume.clone();
+    let is_detached = arguments.detach;
+    let here = arguments.here;
     let request = request(arguments)?;
     let start = |worker: Option<String>| match &resumed {
         Some(id) => service.call::<op::ShowRun>(&**id),
@@ -170,7 +172,9 @@ struct Watch<'a> {
 impl Watch<'_> {
     /// Until it ends. Ctrl-C cancels it, and a server that is away is waited for.
     fn follow(&mut self, mut run: Run, next: impl Fn(&str) -> Result<Run>) -> Result<Run> {
-        let (is_interrupted, started, mut told) = (interruption()?, std::time::Instant::now(), String::new());
+        let is_interrupted = interruption()?;
+        let started = std::time::Instant::now();
+        let mut told = String::new();
         self.is_command &= run.steps.len() == 1;
         while run.ended.is_none() {
             let steps =
@@ -217,7 +221,8 @@ impl Watch<'_> {
 
     /// Returns the exit status.
     fn conclude(self, run: &Run) -> Result<u8> {
-        let (zone, has_failed) = (self.service.zone()?, matches!(run.state, RunState::Failed | RunState::Cancelled));
+        let zone = self.service.zone()?;
+        let has_failed = matches!(run.state, RunState::Failed | RunState::Cancelled);
         if self.printed.is_empty() {
             self.printer.reply(run, |it| print::run(it, &zone))?;
         }

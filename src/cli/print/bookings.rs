@@ -12,18 +12,19 @@ const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER",
 /// Led by what was last done to it.
 pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     let Booking { id, start, end, .. } = booking;
-    let deed = match (booking.state, booking.history.iter().rfind(|event| event.by.is_some()).map(|event| event.change))
-    {
-        (BookingState::Accepted | BookingState::Active | BookingState::Claimed, Some(change)) => match change {
-            Change::Released => "released a part of".to_owned(),
-            Change::Extended | Change::Shortened | Change::Claimed => change.to_string(),
-            _ => "booked".to_owned(),
-        },
-        (state, _) => state.to_string(),
-    };
-    let (deed, length) = (deed[..1].to_uppercase() + &deed[1..], Seconds(end.as_second() - start.as_second()));
+    let action =
+        match (booking.state, booking.history.iter().rfind(|event| event.by.is_some()).map(|event| event.change)) {
+            (BookingState::Accepted | BookingState::Active | BookingState::Claimed, Some(change)) => match change {
+                Change::Released => "released a part of".to_owned(),
+                Change::Extended | Change::Shortened | Change::Claimed => change.to_string(),
+                _ => "booked".to_owned(),
+            },
+            (state, _) => state.to_string(),
+        };
+    let action = action[..1].to_uppercase() + &action[1..];
+    let length = Seconds(end.as_second() - start.as_second());
     let lines = [
-        Some(format!("{deed} {id}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
+        Some(format!("{action} {id}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
         Some(format!("Goal: {}", booking.goal)),
         booking
             .history
@@ -52,10 +53,10 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     )
 }
 
-pub fn agreement(agreement: &Booking, zone: &TimeZone) -> String {
-    let project = cell(agreement.project.as_ref().map(|project| format!(", for {project}")));
-    let standing = format!("It is {}, and belongs to {}{project}.", agreement.state, agreement.owner);
-    format!("{}\n\n{standing}\n\n{}", booking(agreement, zone), history(&agreement.history, zone))
+pub fn booking_in_full(booking: &Booking, zone: &TimeZone) -> String {
+    let project = cell(booking.project.as_ref().map(|project| format!(", for {project}")));
+    let standing = format!("It is {}, and belongs to {}{project}.", booking.state, booking.owner);
+    format!("{}\n\n{standing}\n\n{}", self::booking(booking, zone), history(&booking.history, zone))
 }
 
 pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
@@ -160,8 +161,8 @@ fn allocation(it: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
         name => (name, it.gpus.join(" ")),
     };
     let [start, end] = [it.start, it.end].map(|at| cell(zone.map(|zone| time(at, zone))));
-    let (node, memory) =
-        (format!("{name}{}", if it.exclusive { " (whole)" } else { "" }), Dimension::Size.rounded(it.memory as f64));
+    let node = format!("{name}{}", if it.exclusive { " (whole)" } else { "" });
+    let memory = Dimension::Size.rounded(it.memory as f64);
     vec![
         cell(it.step.as_ref()),
         start,

@@ -27,14 +27,17 @@ pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
     if schedule.nodes.is_empty() {
         return format!("Nothing is booked from {period}.");
     }
-    let (axis, column) = (Axis::of(schedule), |position: f64| (position * WIDTH as f64).round() as usize);
+    let axis = Axis::of(schedule);
+    let column = |position: f64| (position * WIDTH as f64).round() as usize;
     let scale = axis
         .ticks(zone)
         .into_iter()
         .fold(String::new(), |scale, (at, label)| format!("{scale:0$}|{label}", column(at)));
     let margin = schedule.nodes.iter().map(|row| row.name().chars().count()).max().unwrap_or(0);
-    let (mut lines, mut legend) = (vec![period, String::new(), format!("{:margin$} {scale}", "")], Vec::new());
-    let (mut letters, mut windows) = (FxHashMap::default(), Vec::new());
+    let mut lines = vec![period, String::new(), format!("{:margin$} {scale}", "")];
+    let mut legend = Vec::new();
+    let mut letters = FxHashMap::default();
+    let mut windows = Vec::new();
     for row in &schedule.nodes {
         let mut lanes = vec![['·'; WIDTH]; row.lanes()];
         for slot in &row.slots {
@@ -48,8 +51,10 @@ pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
             let from = column(axis.position(slot.start)).min(WIDTH - 1);
             lanes[slot.lane][from..column(axis.position(slot.end)).max(from + 1)].fill(mark);
 
-            let (label, kind, start, end) =
-                (slot.label.clone(), slot.kind.clone(), time(slot.start, zone), time(slot.end, zone));
+            let label = slot.label.clone();
+            let kind = slot.kind.clone();
+            let start = time(slot.start, zone);
+            let end = time(slot.end, zone);
             if mark != '#' {
                 legend.push(vec![
                     mark.into(),

@@ -65,7 +65,8 @@ pub fn nodes(Nodes { nodes }: &Nodes) -> String {
             |(name, dimension): (&str, Dimension)| cell(it.values.get(name).map(|value| dimension.rounded(*value)));
         let [load, cpus, gpus, capacity, slots] =
             ["load", "freeCPUs", "freeGPUs", "serviceCapacity", "freeSlots"].map(|name| value((name, Dimension::Pure)));
-        let (age, memory) = (cell(it.age.map(|age| length(age as i64))), value(("freeMemory", Dimension::Size)));
+        let age = cell(it.age.map(|age| length(age as i64)));
+        let memory = value(("freeMemory", Dimension::Size));
         vec![it.name.clone(), cell(it.site.as_ref()), it.state.clone(), age, load, cpus, memory, gpus, capacity, slots]
     };
     let header = ["NODE", "SITE", "STATE", "AGE", "LOAD", "FREE CPUS", "FREE MEMORY", "FREE GPUS", "CAPACITY", "SLOTS"];

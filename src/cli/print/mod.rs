@@ -22,7 +22,7 @@ use serde::Serialize;
 use super::progress::Bar;
 use crate::base::diagnostic::{Error, Result};
 
-pub use self::bookings::{agreement, batch, booking, bookings, history, offers};
+pub use self::bookings::{batch, booking, booking_in_full, bookings, history, offers};
 pub use self::gantt::{beyond_the_page, gantt};
 pub use self::grid::{deployments, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};

@@ -62,7 +62,8 @@ pub fn simulation(reply: &Simulation) -> String {
         vec![policy.clone(), acceptance, utilisation, format!("{displacement:.2}"), format!("{fairness:.3}")]
     };
     let header = ["POLICY", "ACCEPTED %", "UTILISATION %", "DISPLACEMENT h", "FAIRNESS"];
-    let (nodes, cpus) = (counted(reply.nodes.len(), "node"), counted(reply.nodes.iter().sum::<u64>() as usize, "CPU"));
+    let nodes = counted(reply.nodes.len(), "node");
+    let cpus = counted(reply.nodes.iter().sum::<u64>() as usize, "CPU");
     let skipped = cell((reply.skipped > 0).then(|| format!("; {} more had no run time or no CPUs", reply.skipped)));
     let scores = table(&header, &reply.scores.iter().map(row).collect::<Vec<_>>());
     format!("{} on {nodes} with {cpus}{skipped}\n\n{scores}", counted(reply.jobs, "job"))

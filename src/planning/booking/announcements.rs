@@ -1,7 +1,7 @@
 //! Which of an agreement's events have been announced, so that each is announced once.
 
 use super::life::{Change, Entry};
-use super::record::Agreement;
+use super::record::BookingRecord;
 use crate::base::values::{Instant, Seconds};
 
 impl Entry {
@@ -10,10 +10,11 @@ impl Entry {
     }
 }
 
-impl Agreement {
+impl BookingRecord {
     /// What has happened by `now` and has not been announced, which from then on it counts as.
     pub fn take_news(&mut self, now: Instant, with_timed: bool) -> Vec<Entry> {
-        let (mut news, mut decisions) = (if self.was_taken_up() { self.history_at(now) } else { Vec::new() }, 0);
+        let mut news = if self.was_taken_up() { self.history_at(now) } else { Vec::new() };
+        let mut decisions = 0;
         let announced = &mut self.announced;
         news.retain(|entry| match entry.change {
             Change::Started => with_timed && !std::mem::replace(&mut announced.start, true),

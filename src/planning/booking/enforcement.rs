@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::life::Stage;
-use super::record::{Agreement, Receipt};
+use super::record::{BookingRecord, Receipt};
 use crate::base::values::{Instant, Interval};
-use crate::planning::Claim;
+use crate::planning::NodeAllocation;
 
 /// A reservation that someone else made in a batch system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,23 +13,24 @@ pub struct Outside {
     pub name: String,
     /// Each time that it holds the nodes.
     pub intervals: Vec<Interval>,
-    pub claims: Vec<Claim>,
+    #[serde(rename = "claims")]
+    pub allocations: Vec<NodeAllocation>,
 }
 
 impl Outside {
-    pub fn holdings(&self) -> impl Iterator<Item = (Interval, &Claim)> {
-        self.intervals.iter().flat_map(|interval| self.claims.iter().map(|claim| (*interval, claim)))
+    pub fn holdings(&self) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
+        self.intervals.iter().flat_map(|interval| self.allocations.iter().map(|allocation| (*interval, allocation)))
     }
 }
 
-impl Agreement {
+impl BookingRecord {
     /// For each claim that is not over, the answer on it if there is one.
     fn answers(&self, now: Instant) -> impl Iterator<Item = Option<&Receipt>> {
         let ahead = self.legs.iter().filter(move |leg| leg.interval.end > now && self.stage == Stage::Accepted);
-        ahead.flat_map(|leg| leg.parts()).map(|(interval, claim)| {
+        ahead.flat_map(|leg| leg.parts()).map(|(interval, allocation)| {
             self.receipts
                 .iter()
-                .find(|it| (it.interval, &it.node, it.cpus) == (interval, &claim.node, claim.amounts.cpus))
+                .find(|it| (it.interval, &it.node, it.cpus) == (interval, &allocation.node, allocation.amounts.cpus))
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::enforcement::Outside;
-use super::record::Agreement;
+use super::record::BookingRecord;
 use crate::base::clock::Clock;
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, NodeKey, Seconds};
@@ -28,9 +28,9 @@ impl Present {
 
     /// Whether the booking holds nothing any more. One that was really made holds until both clocks say so. One that
     /// was made under a clock set ahead does not exist yet by the real one.
-    fn has_lapsed(self, agreement: &Agreement) -> bool {
-        let is_real = agreement.history.first().is_some_and(|entry| entry.at <= self.real);
-        agreement.lapses_at() <= if is_real { self.earlier() } else { self.now }
+    fn has_lapsed(self, booking: &BookingRecord) -> bool {
+        let is_real = booking.history.first().is_some_and(|entry| entry.at <= self.real);
+        booking.lapses_at() <= if is_real { self.earlier() } else { self.now }
     }
 }
 
@@ -38,22 +38,22 @@ impl Present {
 #[derive(Clone, Default)]
 pub struct Ledger {
     calendar: Calendar,
-    standing: imbl::HashMap<Arc<str>, Arc<Agreement>>,
+    standing: imbl::HashMap<Arc<str>, Arc<BookingRecord>>,
     /// The ids by the time from which each booking holds nothing.
     by_lapse: imbl::OrdSet<(Instant, Arc<str>)>,
     by_node: imbl::HashMap<NodeKey, imbl::OrdSet<Arc<str>>>,
     /// The open reservations, by their starts.
-    open: imbl::OrdMap<(Instant, Arc<str>), Arc<Agreement>>,
+    open: imbl::OrdMap<(Instant, Arc<str>), Arc<BookingRecord>>,
     /// The bookings that their nodes cannot honour.
-    flagged: imbl::OrdMap<Arc<str>, Arc<Agreement>>,
+    flagged: imbl::OrdMap<Arc<str>, Arc<BookingRecord>>,
 }
 
 impl Ledger {
     /// A ledger with no bookings yet, and with what batch systems have given to others.
     pub fn beside<'a>(outside: impl IntoIterator<Item = &'a Outside>) -> Self {
         let mut ledger = Self::default();
-        for (interval, claim) in outside.into_iter().flat_map(Outside::holdings) {
-            ledger.calendar.add(interval, claim);
+        for (interval, allocation) in outside.into_iter().flat_map(Outside::holdings) {
+            ledger.calendar.add(interval, allocation);
         }
         ledger
     }
@@ -68,55 +68,55 @@ impl Ledger {
     }
 
     /// All the bookings, in no order.
-    pub fn standing(&self) -> impl Iterator<Item = &Arc<Agreement>> {
+    pub fn standing(&self) -> impl Iterator<Item = &Arc<BookingRecord>> {
         self.standing.values()
     }
 
-    pub fn get(&self, id: &str) -> Option<&Arc<Agreement>> {
+    pub fn get(&self, id: &str) -> Option<&Arc<BookingRecord>> {
         self.standing.get(id)
     }
 
-    pub fn on_node(&self, node: &NodeKey) -> impl Iterator<Item = &Arc<Agreement>> + use<'_> {
+    pub fn on_node(&self, node: &NodeKey) -> impl Iterator<Item = &Arc<BookingRecord>> + use<'_> {
         self.by_node.get(node).into_iter().flatten().map(|id| &self.standing[id])
     }
 
     /// The open reservations that start after `time`, in order of start.
-    pub fn open_reservations_after(&self, time: Instant) -> impl Iterator<Item = &Agreement> {
-        self.open.range((time + Seconds(1), Arc::from(""))..).map(|(_, agreement)| &**agreement)
+    pub fn open_reservations_after(&self, time: Instant) -> impl Iterator<Item = &BookingRecord> {
+        self.open.range((time + Seconds(1), Arc::from(""))..).map(|(_, booking)| &**booking)
     }
 
-    pub fn flagged(&self) -> impl Iterator<Item = &Arc<Agreement>> {
+    pub fn flagged(&self) -> impl Iterator<Item = &Arc<BookingRecord>> {
         self.flagged.values()
     }
 
     /// A copy of the calendar in which one booking holds nothing.
     pub fn calendar_without(&self, id: &str) -> Calendar {
         let mut calendar = self.calendar.clone();
-        if let Some(agreement) = self.standing.get(id) {
-            agreement.leave(&mut calendar);
+        if let Some(booking) = self.standing.get(id) {
+            booking.leave(&mut calendar);
         }
         calendar
     }
 
     /// Brings the calendar into line with a booking's latest state. Recording that twice is harmless.
-    pub fn record(&mut self, agreement: Arc<Agreement>, present: Present) {
-        self.forget(&agreement.id);
-        if present.has_lapsed(&agreement) || agreement.holdings().next().is_none() {
+    pub fn record(&mut self, booking: Arc<BookingRecord>, present: Present) {
+        self.forget(&booking.id);
+        if present.has_lapsed(&booking) || booking.holdings().next().is_none() {
             return;
         }
-        let id = Arc::<str>::from(&*agreement.id);
-        agreement.enter(&mut self.calendar);
-        self.by_lapse.insert((agreement.lapses_at(), id.clone()));
-        for (_, claim) in agreement.holdings() {
-            self.by_node.entry(claim.node.clone()).or_default().insert(id.clone());
+        let id = Arc::<str>::from(&*booking.id);
+        booking.enter(&mut self.calendar);
+        self.by_lapse.insert((booking.lapses_at(), id.clone()));
+        for (_, allocation) in booking.holdings() {
+            self.by_node.entry(allocation.node.clone()).or_default().insert(id.clone());
         }
-        if agreement.is_open {
-            self.open.insert((agreement.span().start, id.clone()), agreement.clone());
+        if booking.is_open {
+            self.open.insert((booking.span().start, id.clone()), booking.clone());
         }
-        if agreement.problem.is_some() {
-            self.flagged.insert(id.clone(), agreement.clone());
+        if booking.problem.is_some() {
+            self.flagged.insert(id.clone(), booking.clone());
         }
-        self.standing.insert(id, agreement);
+        self.standing.insert(id, booking);
     }
 
     /// Drops the holds that have expired, the no-shows, and what is over.
@@ -127,15 +127,15 @@ impl Ledger {
     }
 
     fn forget(&mut self, id: &str) {
-        let Some((id, agreement)) = self.standing.remove_with_key(id) else { return };
-        agreement.leave(&mut self.calendar);
-        for (_, claim) in agreement.holdings() {
-            if let Some(ids) = self.by_node.get_mut(&claim.node) {
+        let Some((id, booking)) = self.standing.remove_with_key(id) else { return };
+        booking.leave(&mut self.calendar);
+        for (_, allocation) in booking.holdings() {
+            if let Some(ids) = self.by_node.get_mut(&allocation.node) {
                 ids.remove(&id);
             }
         }
         self.flagged.remove(&id);
-        self.open.remove(&(agreement.span().start, id.clone()));
-        self.by_lapse.remove(&(agreement.lapses_at(), id));
+        self.open.remove(&(booking.span().start, id.clone()));
+        self.by_lapse.remove(&(booking.lapses_at(), id));
     }
 }

@@ -2,12 +2,12 @@ use serde::{Deserialize, Serialize};
 
 use super::life::{BookingState, Change, Entry, Stage};
 use crate::base::values::{Instant, Interval, NodeKey};
-use crate::planning::Claim;
+use crate::planning::NodeAllocation;
 use crate::planning::calendar::Calendar;
 
 /// The database holds this as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Agreement {
+pub struct BookingRecord {
     pub id: String,
     pub stage: Stage,
     pub client: Client,
@@ -16,7 +16,7 @@ pub struct Agreement {
     /// At least one. They are the steps of a workflow, or else run at one time on distinct nodes.
     pub legs: Vec<Leg>,
     /// What was given back after it had been used for a while.
-    pub released: Vec<(Interval, Claim)>,
+    pub released: Vec<(Interval, NodeAllocation)>,
     /// Whether its nodes are kept from the client, and may be swapped, until it starts.
     pub is_open: bool,
     /// What it costs in credits, less refunds.
@@ -52,8 +52,9 @@ pub struct Client {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Leg {
     pub interval: Interval,
-    pub claims: Vec<Claim>,
-    pub order: Order,
+    #[serde(rename = "claims")]
+    pub allocations: Vec<NodeAllocation>,
+    pub order: ResourceRequest,
     /// The activity that it is for, in a workflow.
     pub step: Option<String>,
 }
@@ -61,7 +62,7 @@ pub struct Leg {
 /// What a leg's nodes were chosen by, and others would be.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Order {
+pub struct ResourceRequest {
     /// In an agreement it has full IRIs, so that a later class cannot change its meaning.
     pub goal: String,
     pub view: Option<String>,
@@ -95,18 +96,18 @@ impl Leg {
     /// What was paid for the part of it from `time` on.
     pub fn worth_from(&self, time: Instant) -> u64 {
         let Interval { start, end } = self.interval;
-        self.claims
+        self.allocations
             .iter()
-            .map(|claim| claim.price(end - start) - claim.price(time.clamp(start, end) - start))
+            .map(|allocation| allocation.price(end - start) - allocation.price(time.clamp(start, end) - start))
             .fold(0, u64::saturating_add)
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = (Interval, &Claim)> {
-        self.claims.iter().map(|claim| (self.interval, claim))
+    pub fn parts(&self) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
+        self.allocations.iter().map(|allocation| (self.interval, allocation))
     }
 }
 
-impl Agreement {
+impl BookingRecord {
     /// Short enough to type, with no characters that look alike.
     pub fn new_id(random: &mut fastrand::Rng) -> String {
         const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
@@ -125,29 +126,31 @@ impl Agreement {
     }
 
     /// What it has, or had, in the calendar. One that was closed has what it had used by then.
-    pub fn holdings(&self) -> impl Iterator<Item = (Interval, &Claim)> {
+    pub fn holdings(&self) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
         let until = match self.stage {
             Stage::Offered { .. } | Stage::Closed { state: BookingState::Declined, .. } => Instant(0),
             Stage::Held { .. } | Stage::Accepted => Instant::NEVER,
             Stage::Closed { at, .. } => at,
         };
-        let all = self.legs.iter().flat_map(Leg::parts).chain(self.released.iter().map(|(it, claim)| (*it, claim)));
-        all.filter_map(move |(interval, claim)| Some((interval.within(Interval::until(until))?, claim)))
+        let all =
+            self.legs.iter().flat_map(Leg::parts).chain(self.released.iter().map(|(it, allocation)| (*it, allocation)));
+        all.filter_map(move |(interval, allocation)| Some((interval.within(Interval::until(until))?, allocation)))
     }
 
     /// The same as it turned out by `now`: nothing for a hold that expired, and for a no-show only the wait.
-    pub fn holdings_at(&self, now: Instant) -> impl Iterator<Item = (Interval, &Claim)> {
+    pub fn holdings_at(&self, now: Instant) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
         let until = match self.stage {
             Stage::Held { expires } if expires <= now => Instant(0),
             _ => self.no_show().filter(|at| *at <= now).unwrap_or(Instant::NEVER),
         };
-        self.holdings().filter_map(move |(interval, claim)| Some((interval.within(Interval::until(until))?, claim)))
+        self.holdings()
+            .filter_map(move |(interval, allocation)| Some((interval.within(Interval::until(until))?, allocation)))
     }
 
     /// When the last of its nodes has been cleaned up, or it was closed.
     pub fn done_at(&self) -> Instant {
         let closed = if let Stage::Closed { at, .. } = self.stage { at } else { Instant(0) };
-        self.holdings().map(|(interval, claim)| interval.end + claim.cleanup).fold(closed, Instant::max)
+        self.holdings().map(|(interval, allocation)| interval.end + allocation.cleanup).fold(closed, Instant::max)
     }
 
     /// From when it holds nothing, unless someone acts first.
@@ -159,11 +162,11 @@ impl Agreement {
     }
 
     pub fn enter(&self, calendar: &mut Calendar) {
-        self.holdings().for_each(|(interval, claim)| calendar.add(interval, claim));
+        self.holdings().for_each(|(interval, allocation)| calendar.add(interval, allocation));
     }
 
     pub fn leave(&self, calendar: &mut Calendar) {
-        self.holdings().for_each(|(interval, claim)| calendar.remove(interval, claim));
+        self.holdings().for_each(|(interval, allocation)| calendar.remove(interval, allocation));
     }
 }
 
@@ -193,7 +196,7 @@ pub struct Receipt {
     pub refusal: Option<String>,
 }
 
-impl Agreement {
+impl BookingRecord {
     pub fn state(&self, now: Instant) -> BookingState {
         match self.stage {
             Stage::Offered { expires } | Stage::Held { expires } if expires <= now => BookingState::Expired,

@@ -79,7 +79,7 @@ impl Experiment<'_> {
                 && entry.key().0 <= job.submitted
             {
                 let ended = entry.remove();
-                calendar.remove(ended.interval, &ended.claims[0]);
+                calendar.remove(ended.interval, &ended.allocations[0]);
             }
             needs.iter_mut().for_each(|need| need.amounts.cpus = job.cpus);
             let limits =
@@ -87,7 +87,7 @@ impl Experiment<'_> {
             let placement = place(&Request { job, calendar: &calendar, needs: &needs, limits });
             starts.push(placement.as_ref().map(|placement| placement.interval.start));
             if let Some(placement) = placement {
-                calendar.add(placement.interval, &placement.claims[0]);
+                calendar.add(placement.interval, &placement.allocations[0]);
                 booked.insert((placement.interval.start + job.used, number), placement);
             }
         }

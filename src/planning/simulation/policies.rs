@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Experiment, Request};
 use crate::base::values::{Instant, Interval, Seconds};
-use crate::planning::{Access, Flexibility, Placement, Prospect, Ration, Shelving, Strip, Window, alternatives};
+use crate::planning::{Access, Flexibility, Placement, Prospect, Shelving, Strip, Window, WindowQuota, alternatives};
 
 /// The shares of a node's CPUs that its strips get under `vshsh`, as in the book's section 6.4.
 const STRIPS: [f64; 3] = [0.5, 0.25, 0.25];
@@ -45,7 +45,8 @@ impl Negotiator {
         match policy {
             Policy::Attentive => {}
             Policy::Progressive => {
-                fresh.ration = Some(Ration::new(origin, Seconds::DAY, None, Some(experiment.nodes.iter().sum())))
+                fresh.window_quota =
+                    Some(WindowQuota::new(origin, Seconds::DAY, None, Some(experiment.nodes.iter().sum())))
             }
             Policy::Share => fresh.by_share = true,
             Policy::Vshsh { has_fixed_shelves } => {
@@ -69,8 +70,8 @@ impl Negotiator {
         let flex = Flexibility { start: Flexibility::MIDDLING, end: 0, cost: 0 };
         let offers = alternatives(job.wanted, limits, flex, place, |placement| placement).into_iter().map(|(_, it)| it);
         let nearest = offers.min_by_key(|offer| (offer.interval.start - job.wanted).0.abs())?;
-        if let Some(ration) = &mut access.ration {
-            ration.count(nearest.interval, job.cpus);
+        if let Some(window_quota) = &mut access.window_quota {
+            window_quota.count(nearest.interval, job.cpus);
         }
         Some(nearest)
     }

@@ -6,7 +6,7 @@ use super::connection::{Driver, Tables};
 use super::sql::{Value, damaged, to_json, values};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, Position};
-use crate::planning::booking::{Agreement, BookingState, Stage};
+use crate::planning::booking::{BookingRecord, BookingState, Stage};
 
 /// Which agreements to read. Offers are never among them.
 #[derive(Clone, Copy)]
@@ -29,12 +29,12 @@ impl Scope<'_> {
     }
 }
 
-pub fn decoded(body: Value<'_>) -> Result<Agreement> {
+pub fn decoded(body: Value<'_>) -> Result<BookingRecord> {
     serde_json::from_str(body.text()?).map_err(damaged)
 }
 
 impl Tables<'_> {
-    pub fn agreement(self, id: &str) -> Result<Option<Agreement>> {
+    pub fn booking_record(self, id: &str) -> Result<Option<BookingRecord>> {
         Ok(self.0.all("SELECT body FROM agreements WHERE id = $1", values![id], |row| decoded(row[0]))?.pop())
     }
 
@@ -45,37 +45,37 @@ impl Tables<'_> {
     }
 
     /// The bookings in a period that will be ended unless they are claimed.
-    pub fn unclaimed_agreements(self, period: Interval) -> Result<Vec<Agreement>> {
+    pub fn unclaimed_bookings(self, period: Interval) -> Result<Vec<BookingRecord>> {
         // Few bookings have a time to be claimed by, so the others are not decoded.
         let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1 AND starts < $2
                  AND body NOT LIKE '%\"claim_by\":null%'";
         self.0.all(query, values![period.start.0, period.end.0], |row| decoded(row[0]))
     }
 
-    pub fn agreement_under(self, owner: &str, retry_key: &str) -> Result<Option<Agreement>> {
+    pub fn booking_under(self, owner: &str, retry_key: &str) -> Result<Option<BookingRecord>> {
         let query = "SELECT body FROM agreements WHERE owner = $1 AND retry_key = $2";
         Ok(self.0.all(query, values![owner, retry_key], |row| decoded(row[0]))?.pop())
     }
 
     /// In order of start, and then of age.
-    pub fn agreements(self, scope: Scope<'_>) -> Result<Vec<Agreement>> {
-        self.first_agreements(scope, usize::MAX, |_| true)
+    pub fn booking_records(self, scope: Scope<'_>) -> Result<Vec<BookingRecord>> {
+        self.first_bookings(scope, usize::MAX, |_| true)
     }
 
     /// The same, up to `limit` of those that are `wanted`.
-    pub fn first_agreements(
+    pub fn first_bookings(
         self,
         scope: Scope<'_>,
         limit: usize,
-        wanted: impl Fn(&Agreement) -> bool,
-    ) -> Result<Vec<Agreement>> {
+        wanted: impl Fn(&BookingRecord) -> bool,
+    ) -> Result<Vec<BookingRecord>> {
         let mut found = Vec::new();
-        self.each_agreement(scope, |agreement| {
+        self.each_booking(scope, |booking| {
             if found.len() == limit {
                 return Ok(Break(()));
             }
-            if wanted(&agreement) {
-                found.push(agreement);
+            if wanted(&booking) {
+                found.push(booking);
             }
             Ok(Continue(()))
         })?;
@@ -83,10 +83,10 @@ impl Tables<'_> {
     }
 
     /// Hands the bookings over one at a time, in order of start, until `visit` has had enough.
-    pub fn each_agreement(
+    pub fn each_booking(
         self,
         scope: Scope<'_>,
-        mut visit: impl FnMut(Agreement) -> Result<ControlFlow<()>>,
+        mut visit: impl FnMut(BookingRecord) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         // Left to itself, SQLite would read all the bookings that are over.
         let hint = if matches!(self.0.driver, Driver::Sqlite(_)) { "INDEXED BY agreements_by_end" } else { "" };
@@ -103,24 +103,24 @@ impl Tables<'_> {
         })
     }
 
-    pub fn has_agreements_after(self, now: Instant) -> Result<bool> {
+    pub fn has_bookings_after(self, now: Instant) -> Result<bool> {
         let query = "SELECT done FROM agreements WHERE position IS NOT NULL AND done > $1 LIMIT 1";
         Ok(self.0.number(query, values![now.0])?.is_some())
     }
 
     /// The first `limit` to which the clock has done something that has not been announced.
-    pub fn agreements_due(self, now: Instant, limit: i64) -> Result<Vec<Agreement>> {
+    pub fn bookings_due(self, now: Instant, limit: i64) -> Result<Vec<BookingRecord>> {
         self.0.all("SELECT body FROM agreements WHERE due <= $1 ORDER BY due LIMIT $2", values![now.0, limit], |row| {
             decoded(row[0])
         })
     }
 
-    pub fn last_agreement_change(self) -> Result<Position> {
+    pub fn last_booking_change(self) -> Result<Position> {
         self.last("agreement")
     }
 
     /// The present state of each that changed after `position`; `None` if all have to be read afresh.
-    pub fn agreements_after(self, position: Position) -> Result<Option<Vec<Agreement>>> {
+    pub fn bookings_after(self, position: Position) -> Result<Option<Vec<BookingRecord>>> {
         let query =
             "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > $1";
         Ok(self
@@ -136,24 +136,28 @@ impl Tables<'_> {
         self.enter("agreement", "", &[]).map(drop)
     }
 
-    pub fn save(self, agreement: &Agreement) -> Result<()> {
-        let Agreement { id, client, retry, .. } = agreement;
+    pub fn save(self, booking: &BookingRecord) -> Result<()> {
+        let BookingRecord { id, client, retry, .. } = booking;
         // An offer holds nothing, so no other process needs to hear of it.
         let mut position = None;
-        if !matches!(agreement.stage, Stage::Offered { .. }) {
+        if !matches!(booking.stage, Stage::Offered { .. }) {
             self.0.execute(
                 "DELETE FROM log WHERE position = (SELECT position FROM agreements WHERE id = $1)",
                 values![&**id],
             )?;
             position = Some(self.enter("agreement", id, &[])?);
         }
-        let expires = match agreement.stage {
+        let expires = match booking.stage {
             Stage::Offered { expires: at } | Stage::Held { expires: at } => Some(at.0),
             Stage::Closed { at, state: BookingState::Declined } => Some(at.0),
             _ => None,
         };
-        let (starts, done, due) = (agreement.span().start.0, agreement.done_at().0, agreement.due().map(|at| at.0));
-        let (project, key, body) = (client.project.as_deref(), retry.as_ref().map(|it| &*it.key), to_json(agreement)?);
+        let starts = booking.span().start.0;
+        let done = booking.done_at().0;
+        let due = booking.due().map(|at| at.0);
+        let project = client.project.as_deref();
+        let key = retry.as_ref().map(|it| &*it.key);
+        let body = to_json(booking)?;
         let upsert = "INSERT INTO agreements VALUES ($1, $2, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
             SET position = $2, serial = coalesce(agreements.serial, $2), starts = $3, done = $4, expires = $5, due = $6, body = $10";
         self.0

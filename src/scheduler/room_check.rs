@@ -2,57 +2,64 @@
 
 use super::context::Scheduler;
 use super::lasting::still_suits;
-use super::refusal::hindered;
+use super::refusal::describe_obstacle;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval};
-use crate::planning::booking::{Agreement, Leg};
-use crate::planning::{Access, Calendar, Claim, Need, Prospect};
+use crate::planning::booking::{BookingRecord, Leg};
+use crate::planning::{Access, Calendar, Need, NodeAllocation, Prospect};
 
 /// A claim on a node that still meets its goal and has that much.
 pub struct Pinned<'a> {
-    pub claim: &'a Claim,
+    pub allocation: &'a NodeAllocation,
     pub need: Need,
-    pub regime: usize,
+    pub node_policy: usize,
 }
 
 impl Pinned<'_> {
     pub fn free_until(&self, calendar: &Calendar, accesses: &[Access], interval: Interval) -> Instant {
-        calendar.free_until(Prospect { need: &self.need, access: &accesses[self.regime] }, self.claim, interval)
+        calendar.free_until(
+            Prospect { need: &self.need, access: &accesses[self.node_policy] },
+            self.allocation,
+            interval,
+        )
     }
 }
 
 impl<'s> Scheduler<'s> {
     pub fn pinned<'a>(&self, leg: &'a Leg) -> Result<Vec<Pinned<'a>>> {
-        let stock = self.stock;
+        let bookable = self.bookable;
         // A view that has gone, or a class, takes no promise with it.
-        let goal = match stock.resolved_goal(self.caller, &leg.order) {
+        let goal = match bookable.resolved_goal(self.caller, &leg.order) {
             Err(error) if !error.is_definite() => return Err(error),
             outcome => outcome.ok(),
         };
-        let pin = |claim: &'a Claim| {
-            let id =
-                stock.node(&claim.node).ok_or_else(|| Error::new(Code::NoMatch, format!("{} is gone", claim.node)))?;
-            let need = stock.need_again(id, claim);
-            let need = need.map_err(|obstacle| Error::new(Code::Unavailable, hindered(&obstacle, &[&claim.node])))?;
+        let pin = |allocation: &'a NodeAllocation| {
+            let id = bookable
+                .node(&allocation.node)
+                .ok_or_else(|| Error::new(Code::NoMatch, format!("{} is gone", allocation.node)))?;
+            let need = bookable.need_again(id, allocation);
+            let need = need
+                .map_err(|obstacle| Error::new(Code::Unavailable, describe_obstacle(&obstacle, &[&allocation.node])))?;
             if goal.as_ref().is_some_and(|goal| !still_suits(goal, id)) {
-                return Err(Error::new(Code::NoMatch, format!("{} does not meet its goal any more", claim.node)));
+                return Err(Error::new(Code::NoMatch, format!("{} does not meet its goal any more", allocation.node)));
             }
-            Ok(Pinned { claim, need, regime: stock.regime(id) })
+            Ok(Pinned { allocation, need, node_policy: bookable.node_policy(id) })
         };
-        leg.claims.iter().map(pin).collect()
+        leg.allocations.iter().map(pin).collect()
     }
 
     /// Fails unless all that is still to come of the agreement can be added to `calendar`, which does not hold it.
-    pub fn check_room(&self, calendar: &Calendar, agreement: &Agreement) -> Result<()> {
-        let stock = self.stock;
-        let accesses = stock.accesses(agreement.client.class, self.now);
+    pub fn check_room(&self, calendar: &Calendar, booking: &BookingRecord) -> Result<()> {
+        let bookable = self.bookable;
+        let accesses = bookable.accesses(booking.client.class, self.now);
         // The steps of a workflow may share a node.
         let mut calendar = std::borrow::Cow::Borrowed(calendar);
-        for leg in &agreement.legs {
+        for leg in &booking.legs {
             let Some(interval) = leg.interval.within(Interval::onward(self.now)) else { continue };
             for pinned in self.pinned(leg)? {
                 if pinned.free_until(&calendar, &accesses, interval) < interval.end {
-                    let (node, mut outages) = (&pinned.claim.node, accesses[pinned.regime].outages.iter());
+                    let node = &pinned.allocation.node;
+                    let mut outages = accesses[pinned.node_policy].outages.iter();
                     return Err(match outages.find_map(|it| Some((it, it.during(interval).next()?))) {
                         Some((outage, Interval { start, end })) => Error::new(
                             Code::NoSlot,
@@ -64,8 +71,8 @@ impl<'s> Scheduler<'s> {
                 }
             }
             leg.parts()
-                .filter(|_| agreement.is_workflow())
-                .for_each(|(interval, claim)| calendar.to_mut().add(interval, claim));
+                .filter(|_| booking.is_workflow())
+                .for_each(|(interval, allocation)| calendar.to_mut().add(interval, allocation));
         }
         Ok(())
     }

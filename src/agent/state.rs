@@ -18,7 +18,7 @@ use crate::base::vocab::segment;
 /// It is stored as JSON, so a new field needs a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Recollection {
+pub struct AgentState {
     /// By name, the last result, and when it was measured.
     pub benchmarks: BTreeMap<String, (String, Timestamp)>,
     /// By the activity's IRI.
@@ -38,7 +38,7 @@ pub struct Tool {
 
 pub struct Memory {
     pub folder: PathBuf,
-    contents: Mutex<Recollection>,
+    contents: Mutex<AgentState>,
 }
 
 impl Memory {
@@ -53,18 +53,18 @@ impl Memory {
         let folder = std::path::absolute(&folder).map_err(|cause| Error::io(folder.display(), &cause))?;
         let path = file_in(&folder);
         let contents = match std::fs::read(&path) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Recollection::default()),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(AgentState::default()),
             bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
         };
         Ok(Self { contents: contents.map_err(|cause| Error::io(path.display(), &cause))?.into(), folder })
     }
 
-    pub fn recall(&self) -> Recollection {
+    pub fn recall(&self) -> AgentState {
         self.contents.lock().clone()
     }
 
     /// It is on disk, whole, when this returns.
-    pub fn amend(&self, change: impl FnOnce(&mut Recollection)) -> Result<()> {
+    pub fn amend(&self, change: impl FnOnce(&mut AgentState)) -> Result<()> {
         let mut contents = self.contents.lock();
         let mut next = contents.clone();
         change(&mut next);

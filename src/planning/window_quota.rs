@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::values::{Instant, Interval, Seconds};
 
 #[derive(Clone, Debug)]
-pub struct Ration {
+pub struct WindowQuota {
     /// Where one of the windows starts.
     origin: Instant,
     pub window: Seconds,
@@ -15,7 +15,7 @@ pub struct Ration {
     used: BTreeMap<i64, (u64, u64)>,
 }
 
-impl Ration {
+impl WindowQuota {
     pub fn new(origin: Instant, window: Seconds, bookings: Option<u64>, cpus: Option<u64>) -> Self {
         let [bookings, cpus] = [bookings, cpus].map(|limit| limit.unwrap_or(u64::MAX));
         Self { origin, window, bookings, cpus, used: BTreeMap::new() }

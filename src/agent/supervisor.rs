@@ -16,7 +16,7 @@ use crate::config::Overrun;
 const TAIL: &str = "65536";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum Instruction {
     Suspend,
     Resume,
     Stop,
@@ -30,10 +30,10 @@ pub trait Executor {
     /// False if it cannot be started yet.
     fn start(&mut self, task: &Task) -> Result<bool>;
 
-    fn order(&mut self, task: &Task, order: Order) -> Result<()>;
+    fn order(&mut self, task: &Task, order: Instruction) -> Result<()>;
 }
 
-pub struct Shift<'a, E> {
+pub struct TaskSupervisor<'a, E> {
     pub executor: E,
     logins: Logins<'a>,
     /// By id, each with its state unless it is still to be started.
@@ -49,7 +49,7 @@ pub fn outcome(status: std::process::ExitStatus) -> TaskState {
     }
 }
 
-impl<'a, E: Executor> Shift<'a, E> {
+impl<'a, E: Executor> TaskSupervisor<'a, E> {
     pub fn new(executor: E, logins: Logins<'a>) -> Self {
         Self { executor, logins, tasks: BTreeMap::new() }
     }
@@ -71,7 +71,8 @@ impl<'a, E: Executor> Shift<'a, E> {
         }
         let mut found = self.executor.observe(&open.iter().map(|(task, _)| task).collect::<Vec<_>>())?;
         for (task, state) in open {
-            let (is_booked, executor) = (task.is_booked(Timestamp::now()), &mut self.executor);
+            let is_booked = task.is_booked(Timestamp::now());
+            let executor = &mut self.executor;
             let too_late = || TaskState::Lost("it did not start within its booking".to_owned());
             *state = Some(match found.remove(&task.id) {
                 None if state.is_some() || task.state != StepState::Queued => {
@@ -83,13 +84,15 @@ impl<'a, E: Executor> Shift<'a, E> {
                     Ok(false) => continue,
                     Err(error) => TaskState::Failed(error.message().to_owned()),
                 },
-                Some(TaskState::Queued) if !is_booked => executor.order(task, Order::Stop).map(|()| too_late())?,
+                Some(TaskState::Queued) if !is_booked => {
+                    executor.order(task, Instruction::Stop).map(|()| too_late())?
+                }
                 Some(TaskState::Running) if !is_booked => match task.overrun {
-                    Overrun::Stop => executor.order(task, Order::Stop).map(|()| TaskState::Overran)?,
-                    Overrun::Suspend => executor.order(task, Order::Suspend).map(|()| TaskState::Suspended)?,
+                    Overrun::Stop => executor.order(task, Instruction::Stop).map(|()| TaskState::Overran)?,
+                    Overrun::Suspend => executor.order(task, Instruction::Suspend).map(|()| TaskState::Suspended)?,
                 },
                 Some(TaskState::Suspended) if is_booked => {
-                    executor.order(task, Order::Resume).map(|()| TaskState::Running)?
+                    executor.order(task, Instruction::Resume).map(|()| TaskState::Running)?
                 }
                 Some(state) => state,
             });
@@ -118,7 +121,7 @@ impl<'a, E: Executor> Shift<'a, E> {
         for id in unwanted {
             let (task, state) = &self.tasks[&id];
             if state.as_ref().is_none_or(|it| !it.is_over()) {
-                self.executor.order(task, Order::Stop)?;
+                self.executor.order(task, Instruction::Stop)?;
             }
             self.tasks.remove(&id);
         }

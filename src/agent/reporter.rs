@@ -8,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::config::Config;
 use super::hardware::{host_name, probe};
-use super::memory::{Memory, Recollection};
 use super::sensors::Sensors;
+use super::state::{AgentState, Memory};
 use crate::api::agents::{Acknowledgement, Description, Report};
 use crate::api::operations as op;
 use crate::base::diagnostic::Result;
@@ -19,7 +19,7 @@ use crate::knowledge::import::local;
 /// Between two looks at the hardware.
 const PROBE: Duration = Duration::from_secs(300);
 
-pub struct Herald<'a> {
+pub struct StatusReporter<'a> {
     pub service: &'a Service,
     pub config: &'a Config,
     /// As the broker calls it.
@@ -58,14 +58,17 @@ fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgemen
     }
 }
 
-impl<'a> Herald<'a> {
+impl<'a> StatusReporter<'a> {
     /// Asks the broker what the node is called, and tells it nothing yet.
     pub fn new(service: &'a Service, config: &'a Config, mode: Mode) -> Result<Self> {
         let acknowledgement =
             send(service, mode, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
-        let (node, mut sensors, machine) = (acknowledgement.node.clone(), Sensors::new(), probe(&config.libraries));
+        let node = acknowledgement.node.clone();
+        let mut sensors = Sensors::new();
+        let machine = probe(&config.libraries);
         let latest = Latest { values: sensors.read(&machine).0, machine, acknowledgement, ..Latest::default() }.into();
-        let (memory, sensors) = (Memory::open(config, &node)?, (sensors, Instant::now()).into());
+        let memory = Memory::open(config, &node)?;
+        let sensors = (sensors, Instant::now()).into();
         Ok(Self { service, config, node, memory, sensors, latest, mode })
     }
 
@@ -81,10 +84,11 @@ impl<'a> Herald<'a> {
         let (sensors, probed_at) = &mut *self.sensors.lock();
         let Latest { mut machine, provided, .. } = self.latest();
         if probed_at.elapsed() > PROBE {
-            (machine, *probed_at) = (probe(&self.config.libraries), Instant::now());
+            machine = probe(&self.config.libraries);
+            *probed_at = Instant::now();
         }
-        let ((values, busy), Recollection { mut benchmarks, tools, .. }) =
-            (sensors.read(&machine), self.memory.recall());
+        let (values, busy) = sensors.read(&machine);
+        let AgentState { mut benchmarks, tools, .. } = self.memory.recall();
         benchmarks.retain(|name, _| self.config.benchmarks.iter().any(|it| it.name.0 == *name));
         let description = Description {
             machine: machine.clone(),
@@ -92,7 +96,8 @@ impl<'a> Herald<'a> {
             deployments: tools.into_values().filter(|tool| tool.is_healthy).map(|tool| tool.installed).collect(),
         };
         let digest = format!("{:016x}", xxh3_64(serde_json::json!(description).to_string().as_bytes()));
-        let (node, heartbeat) = (Some(self.node.clone()), self.mode == Mode::Heartbeat);
+        let node = Some(self.node.clone());
+        let heartbeat = self.mode == Mode::Heartbeat;
         let report =
             Report { node, heartbeat, digest, values: values.clone(), busy: Some(busy), provided, ..Report::default() };
         let acknowledgement = match send(self.service, self.mode, &report)? {
@@ -100,7 +105,9 @@ impl<'a> Herald<'a> {
             _ => send(self.service, self.mode, &Report { description: Some(description), ..report })?,
         };
         let latest = &mut *self.latest.lock();
-        (latest.machine, latest.values, latest.acknowledgement) = (machine, values, acknowledgement.clone());
+        latest.machine = machine;
+        latest.values = values;
+        latest.acknowledgement = acknowledgement.clone();
         Ok(acknowledgement)
     }
 }
