@@ -1,4 +1,4 @@
-//! What a machine's owner allows its agent to do. With no file, it reports and runs nothing.
+//! The agent's configuration: what a machine's owner allows it to do. With no file, the agent only reports.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -46,14 +46,17 @@ pub struct Benchmark {
     pub timeout: Option<AtMostAMinute>,
 }
 
+/// A name made of a letter followed by letters, digits or `_`.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Identifier(pub String);
 
+/// A benchmark's time limit, from one second to one minute.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Length")]
 pub struct AtMostAMinute(pub Seconds);
 
+/// The local login, and optionally the Slurm account, under which a user's tasks run.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a login name, or `{ login = …, account = … }`")]
 pub enum Login {
@@ -61,6 +64,7 @@ pub enum Login {
     WithAccount { login: String, account: String },
 }
 
+/// A command whose output the agent imports periodically as an inventory.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
@@ -89,6 +93,7 @@ pub struct Hook {
     pub timeout: Option<Length>,
 }
 
+/// The event on which a hook runs: the start or end of a booking, or a change in a node's health.
 #[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Occasion {
@@ -105,7 +110,8 @@ impl Config {
         from_toml(&file.text).map_err(|error| error.within(&file.path, &file.text))
     }
 
-    /// One that speaks for a cluster is as a rule not a node of it.
+    /// Whether the agent reports this machine as a node. By default an agent for a cluster does not, since it usually
+    /// runs on a machine outside that cluster.
     pub(super) fn reports(&self) -> bool {
         self.report.unwrap_or(self.slurm.is_none() && self.sources.is_empty())
     }
@@ -114,7 +120,7 @@ impl Config {
         at_least_a_second(self.poll, Seconds(2))
     }
 
-    /// Slurm's nodes among them.
+    /// The configured sources, preceded by one that lists Slurm's nodes if Slurm is configured.
     pub(super) fn all_sources(&self) -> Vec<Source> {
         let slurm = self.slurm.iter().map(|it| Source {
             format: "slurm".to_owned(),

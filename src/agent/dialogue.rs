@@ -1,4 +1,4 @@
-//! A command on a terminal of its own, whose prompts are answered.
+//! Runs a command on a pseudo-terminal of its own, and answers its prompts.
 
 use std::io::{Read, Write};
 use std::path::Path;
@@ -12,10 +12,11 @@ use super::process::{SECRETS, finish};
 use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
 
-/// The bytes that are kept of what it prints.
+/// How many bytes from the end of a command's output are kept for the error message.
 const KEPT: usize = 2_000;
 
-/// Each dialogue is used once, when its prompt appears. A failure comes with the end of what was printed.
+/// Runs the command `words` and answers its prompts. Each of the `dialogues` is a prompt with its answer, and is used
+/// once. On failure, the message includes the end of the command's output.
 pub fn converse(
     words: &[String],
     folder: &Path,
@@ -34,12 +35,13 @@ pub fn converse(
     let dialogues = dialogues.to_vec();
     let (ended, has_ended) = std::sync::mpsc::channel();
     let record = printed.clone();
-    // A program may close its side before it exits, and closing ours then would hang it up.
+    // A program may close its side of the terminal before it exits. Closing our side then would send it SIGHUP, so the
+    // terminal is kept open until this function returns.
     let terminal = Arc::new(terminal);
     let ours = terminal.clone();
     std::thread::spawn(move || ended.send(answer(&ours, dialogues, &record)));
     let outcome = finish(&mut child, limit, || false).map_err(|cause| unstarted(&cause))?;
-    // A daemon that it has started may keep the terminal open.
+    // The wait for the last output is limited, because a daemon that the command started may keep the terminal open.
     _ = has_ended.recv_timeout(Duration::from_secs(1));
     outcome.map_err(|cause| {
         let printed = String::from_utf8_lossy(&printed.lock()).split_whitespace().collect::<Vec<_>>().join(" ");
@@ -47,6 +49,7 @@ pub fn converse(
     })
 }
 
+/// Reads the terminal until it closes, answers each prompt as it appears, and keeps the end of the output in `printed`.
 fn answer(mut terminal: &Pty, mut dialogues: Vec<(String, String)>, printed: &Mutex<Vec<u8>>) -> std::io::Result<()> {
     let longest = dialogues.iter().map(|(prompt, _)| prompt.len()).max().unwrap_or(0);
     let mut buffer = [0; 4096];

@@ -1,4 +1,4 @@
-//! The agent: each of its duties on a thread of its own, so that none holds up the heartbeat.
+//! The agent's main loop. Each duty runs on a thread of its own, so that none delays the heartbeat.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use super::process::Call;
 use super::reporter::{Mode, StatusReporter};
 use super::slurm::Connector;
 use super::state::Memory;
-use super::worker::{Worker, is_passing};
+use super::worker::{Worker, is_transient};
 use crate::api::agents::{AgentScope, Refresh};
 use crate::api::{File, ImportRequest, operations as op};
 use crate::base::diagnostic::{Error, Result};
@@ -18,12 +18,12 @@ use crate::base::supervision::surviving_panics;
 use crate::base::values::Seconds;
 use crate::broker::{BackgroundState, Service};
 
-/// Between two looks at work that is under way.
-const BRISK: Duration = Duration::from_millis(250);
-/// Between two tries at what has failed.
+/// The interval between checks on work that is under way.
+const BUSY_POLL: Duration = Duration::from_millis(250);
+/// The pause before failed work is tried again.
 const RETRY: Duration = Duration::from_secs(2);
 
-/// What one pass has done.
+/// The result of one pass of `agent --once`.
 #[derive(Default, serde::Serialize)]
 pub struct Pass {
     /// The node that was reported on.
@@ -33,7 +33,8 @@ pub struct Pass {
     pub warnings: Vec<Error>,
 }
 
-/// Reports, refreshes and reserves once. It takes no work, and promises no heartbeat.
+/// Refreshes the sources, reports on this machine and updates Slurm's reservations, once each. This takes on no work,
+/// and does not promise the broker a heartbeat.
 pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
     let mut pass = Pass::default();
     for source in config.all_sources() {
@@ -46,39 +47,48 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
         pass.node = Some(reporter.node);
     }
     pass.warnings.extend(config.unknown_logins());
-    Connector::of(service, config).map(|mut it| it.enforce()).transpose().map(|_| pass)
+    if let Some(mut connector) = Connector::of(service, config) {
+        connector.enforce()?;
+    }
+    Ok(pass)
 }
 
-/// Returns only if it cannot start. It waits for a broker that is away.
+/// Runs the agent forever, and returns only if it cannot start. If the broker is unreachable, it waits for it.
 pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     let sources = config.all_sources();
-    sources.iter().try_for_each(|source| patiently(|| refresh(service, source)).map(drop))?;
+    for source in &sources {
+        retrying(|| refresh(service, source))?;
+    }
     let reporter =
-        config.reports().then(|| patiently(|| StatusReporter::new(service, config, Mode::Heartbeat))).transpose()?;
-    reporter.iter().try_for_each(|reporter| patiently(|| reporter.report()).map(drop))?;
+        config.reports().then(|| retrying(|| StatusReporter::new(service, config, Mode::Heartbeat))).transpose()?;
+    if let Some(reporter) = &reporter {
+        retrying(|| reporter.report())?;
+    }
     let own_memory = reporter.is_none().then(|| Memory::open(config, &hardware::host_name())).transpose()?;
-    let reaches = reporter
+    let scopes = reporter
         .iter()
         .map(|it| AgentScope::Node(it.node.clone()))
         .chain(sources.iter().map(|it| AgentScope::Source(it.name())));
-    let reaches: Vec<_> = reaches.collect();
-    let names = reaches.iter().map(|(AgentScope::Node(name) | AgentScope::Source(name))| format!("`{name}`"));
+    let scopes: Vec<_> = scopes.collect();
+    let names = scopes.iter().map(|(AgentScope::Node(name) | AgentScope::Source(name))| format!("`{name}`"));
     tracing::info!("speaking for {}", names.reduce(|a, b| format!("{a}, {b}")).unwrap_or("no node".to_owned()));
 
     config.unknown_logins().for_each(|error| tracing::warn!("{error}"));
 
     let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
-    let hooks = memory.map(|memory| Hooks { service, config, memory, reaches, turn: Default::default() });
+    let hooks = memory.map(|memory| Hooks { service, config, memory, scopes, turn: Default::default() });
     let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));
     let poll = config.poll().duration();
-    worker.iter_mut().for_each(|worker| worker.hooks = hooks.as_ref());
+    if let Some(worker) = &mut worker {
+        worker.hooks = hooks.as_ref();
+    }
     let mut duties: Vec<Duty<'_>> = worker.iter().flat_map(duties_on_node).collect();
     for source in &sources {
         duties.push(Box::new(move || refresh(service, source).map(|_| (period_of(source).duration(), Vec::new()))));
     }
     if let Some(mut connector) = Connector::of(service, config) {
         duties.push(Box::new(move || {
-            connector.tend().map(|is_busy| (if is_busy { poll.min(4 * BRISK) } else { poll }, Vec::new()))
+            connector.tend().map(|is_busy| (if is_busy { poll.min(4 * BUSY_POLL) } else { poll }, Vec::new()))
         }));
     }
     if let Some(hooks) = &hooks {
@@ -86,7 +96,7 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     }
     if let Service::Local(broker) = service {
         let mut background = BackgroundState::default();
-        duties.push(Box::new(move || broker.do_agent_round(&mut background).map(|()| (BRISK, Vec::new()))));
+        duties.push(Box::new(move || broker.do_agent_round(&mut background).map(|()| (BUSY_POLL, Vec::new()))));
     }
     std::thread::scope(|scope| {
         let start =
@@ -95,16 +105,18 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     })
 }
 
-/// Gives the time from its start to its next, and warnings.
+/// A piece of periodic work. One call returns the interval from its own start to the start of the next, and any
+/// warnings.
 type Duty<'a> = Box<dyn FnMut() -> Result<(Duration, Vec<Error>)> + Send + 'a>;
 
+/// The duties of an agent that reports this machine as a node: heartbeat, providers, benchmarks, steps and tools.
 fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
     let reporter = worker.reporter;
     let config = worker.reporter.config;
     let mut tried = BTreeMap::new();
     let period = || Duration::from_secs(reporter.latest().acknowledgement.period.max(1));
-    // What has changed is told at once.
-    let telling = move |work: &mut dyn FnMut() -> Vec<Error>| {
+    // Runs `work`, and reports at once if it changed the agent's state or which providers have a value.
+    let reporting_changes = move |work: &mut dyn FnMut() -> Vec<Error>| {
         let state = || (reporter.memory.recall(), reporter.latest().provided.into_keys().collect::<Vec<_>>());
         let before = state();
         let warnings = work();
@@ -112,12 +124,14 @@ fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
     };
     let mut duties: Vec<Duty<'a>> = vec![
         Box::new(move || reporter.report().map(|it| (period(), it.warnings))),
-        Box::new(move || Ok((period(), telling(&mut || reporter.ask_providers())?))),
-        // A benchmark beside a step would slow both.
+        Box::new(move || Ok((period(), reporting_changes(&mut || reporter.ask_providers())?))),
+        // Benchmarks wait while a step runs, because each would slow the other.
         Box::new(move || {
             Ok((
                 period(),
-                telling(&mut || if worker.is_busy() { Vec::new() } else { reporter.run_benchmarks(&mut tried) })?,
+                reporting_changes(&mut || {
+                    if worker.is_busy() { Vec::new() } else { reporter.run_benchmarks(&mut tried) }
+                })?,
             ))
         }),
     ];
@@ -127,20 +141,22 @@ fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
         || (!config.users.is_empty() && config.slurm.is_none())
     {
         duties.push(Box::new(move || {
-            worker.tend_steps().map(|()| (if worker.is_busy() { BRISK } else { config.poll().duration() }, Vec::new()))
+            worker
+                .tend_steps()
+                .map(|()| (if worker.is_busy() { BUSY_POLL } else { config.poll().duration() }, Vec::new()))
         }));
         duties.push(Box::new(move || {
             worker.tend_tools()?;
             if inspected.as_ref().is_none_or(|(at, _)| at.elapsed() >= period()) {
-                inspected = Some((Instant::now(), telling(&mut || worker.inspect_tools())?));
+                inspected = Some((Instant::now(), reporting_changes(&mut || worker.inspect_tools())?));
             }
-            Ok((BRISK, inspected.iter().flat_map(|(_, faults)| faults.clone()).collect()))
+            Ok((BUSY_POLL, inspected.iter().flat_map(|(_, faults)| faults.clone()).collect()))
         }));
     }
     duties
 }
 
-/// A fault is logged when it first appears.
+/// Runs a duty forever. A fault is logged when it first appears, and not again while it lasts.
 fn repeat(mut duty: Duty<'_>) {
     let mut known = Vec::new();
     loop {
@@ -153,11 +169,12 @@ fn repeat(mut duty: Duty<'_>) {
     }
 }
 
-fn patiently<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+/// Retries `work` until it succeeds or fails with an error that is not transient.
+fn retrying<T>(work: impl Fn() -> Result<T>) -> Result<T> {
     let mut known = None;
     loop {
         match work() {
-            Err(error) if is_passing(&error) => {
+            Err(error) if is_transient(&error) => {
                 if known.replace(error.clone()).as_ref() != Some(&error) {
                     tracing::warn!("{error}; trying again");
                 }
@@ -172,7 +189,7 @@ fn period_of(source: &Source) -> Seconds {
     at_least_a_second(source.every, Seconds(30))
 }
 
-/// Returns the number of its nodes.
+/// Runs a source's command, imports its output, and returns the number of nodes that the source describes.
 fn refresh(service: &Service, source: &Source) -> Result<usize> {
     let about = |error: Error| error.about(format!("the source `{}`", source.name()));
     let files = vec![File::new(&source.command.0[0], Call::of(&source.command.0).output().map_err(about)?)];

@@ -1,4 +1,4 @@
-//! This process as the worker of one run or one install, on this machine and with nothing set up.
+//! Makes this process the worker of one run or one install on this machine, so that no agent has to be set up.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,15 +11,17 @@ use crate::broker::{Broker, Service};
 
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// A private worker that lives for as long as one command.
 pub struct Foreground<'a> {
     pub name: String,
-    /// This machine, as the broker calls it.
+    /// The broker's name for this machine.
     pub node: &'a str,
     worker: &'a Worker<'a>,
 }
 
 impl Foreground<'_> {
-    /// Shows this machine to the broker in this process, and does `work` with a worker of that name, or a new one.
+    /// Reports this machine to the broker in this process, and calls `work` with a private worker. The worker is called
+    /// `name`, or gets a random name, and is dismissed afterwards.
     pub fn with<T>(
         broker: &Broker,
         config: &Config,
@@ -48,6 +50,7 @@ impl Foreground<'_> {
         operator.dismiss(&name).and(outcome)
     }
 
+    /// Exchanges work with the broker once, and starts or stops steps accordingly.
     pub fn tend(&self) -> Result<()> {
         self.worker.tend_steps()
     }

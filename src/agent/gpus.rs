@@ -8,10 +8,10 @@ use crate::knowledge::import::local::Gpu;
 
 const AMD_VENDOR_ID: &str = "0x1002";
 
-/// A GPU that computes less than this, in per cent, and has less of its memory in use, is idle.
+/// A GPU is idle if both its utilisation and its share of memory in use are under about this percentage.
 const IDLE: f64 = 5.0;
 
-/// One line for each card, from NVIDIA's System Management Interface; `None` if that is not installed.
+/// Asks `nvidia-smi` for `fields`, which gives one line for each card. Returns `None` if it is missing or fails.
 fn ask_nvidia(fields: &str) -> Option<String> {
     Call::of(["nvidia-smi", &format!("--query-gpu={fields}"), "--format=csv,noheader,nounits"])
         .within(Seconds(15))
@@ -30,7 +30,7 @@ pub fn idle_nvidia() -> Option<usize> {
     Some(ask_nvidia("utilization.gpu,memory.used,memory.total")?.lines().filter(|line| is_idle(line)).count())
 }
 
-/// A figure that the card does not give counts for nothing.
+/// Whether a line of utilisation, used memory and total memory describes an idle card. A missing figure counts as zero.
 fn is_idle(line: &str) -> bool {
     let mut figures = line.split(',').map(|field| field.trim().parse::<f64>().unwrap_or(0.0));
     let [busy, used, total] = [(); 3].map(|()| figures.next().unwrap_or(0.0));
@@ -45,7 +45,7 @@ fn nvidia_line(line: &str) -> Gpu {
     Gpu { vendor: "NVIDIA".to_owned(), model, memory, compute_capability, driver }
 }
 
-/// From the amdgpu driver's files.
+/// Lists the AMD cards, from the amdgpu driver's files in sysfs.
 pub fn amd() -> Vec<Gpu> {
     let mut devices: Vec<_> =
         std::fs::read_dir("/sys/bus/pci/drivers/amdgpu").into_iter().flatten().flatten().map(|it| it.path()).collect();

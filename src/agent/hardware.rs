@@ -1,11 +1,12 @@
-//! What this machine is.
+//! Probes this machine's hardware and operating system.
 
 use sysinfo::{CpuRefreshKind, Disks, MemoryRefreshKind, RefreshKind, System};
 
 use super::{gpus, libraries};
 use crate::knowledge::import::local::{FileSystem, Report};
 
-/// `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this process may use, so a container reports its share.
+/// Describes this machine. `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this
+/// process may use, so a container reports its share.
 pub fn probe(more_libraries: &[String]) -> Report {
     let wanted =
         RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
@@ -42,7 +43,7 @@ pub fn host_name() -> String {
     System::host_name().unwrap_or_else(|| "localhost".to_owned())
 }
 
-/// Not the present clock, which would make every import differ from the last.
+/// The CPU's rated frequency in hertz. The current frequency would make every import differ from the last.
 fn rated_clock() -> Option<u64> {
     let read = |file| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cpufreq/{file}")).ok();
     let kilohertz = ["base_frequency", "cpuinfo_max_freq"].into_iter().find_map(read)?;

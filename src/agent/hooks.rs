@@ -1,4 +1,5 @@
-//! The owner's commands for starts, ends and the events of monitoring. Each runs at least once, also across a restart.
+//! Hooks: the owner's commands for the start and end of bookings, and for monitoring events. Each runs at least once
+//! for its event, even across a restart of the agent.
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -15,8 +16,8 @@ pub struct Hooks<'a> {
     pub service: &'a Service,
     pub config: &'a Config,
     pub memory: &'a Memory,
-    pub reaches: Vec<AgentScope>,
-    /// Held while the holdings are followed, which a worker does too.
+    pub scopes: Vec<AgentScope>,
+    /// Held during `follow_holdings`, which both the hooks' thread and the worker call.
     pub turn: Mutex<()>,
 }
 
@@ -26,14 +27,15 @@ impl Hooks<'_> {
         if self.config.hooks.iter().any(|hook| !is_for_bookings(hook.on)) { self.follow_events() } else { Ok(()) }
     }
 
-    /// Ends come before starts. A booking whose devices change ends and starts again; one that is extended does not.
+    /// Runs the hooks for allocations that have ended, and then for those that have started. A booking whose devices
+    /// change ends and starts again; one that is extended does not.
     pub fn follow_holdings(&self) -> Result<()> {
         if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
             return Ok(());
         }
         let _turn = self.turn.lock();
         let mut held = Vec::new();
-        for scope in &self.reaches {
+        for scope in &self.scopes {
             held.extend(self.service.call::<op::ListHoldings>(scope)?.holdings);
         }
         let same = |a: &Holding, b: &Holding| variables(a) == variables(b) && a.allocation.start == b.allocation.start;
@@ -49,10 +51,10 @@ impl Hooks<'_> {
         Ok(())
     }
 
-    /// The first time, what happened before is passed over.
+    /// Runs the hooks for new monitoring events. The first call skips all earlier events.
     fn follow_events(&self) -> Result<()> {
         let seen = self.memory.recall().event;
-        // No id is past the greatest, and the answer to it is the last that there is.
+        // Asking for the events after the greatest possible id gives none, but tells the id of the latest.
         let request = EventsRequest { after: Some(seen.unwrap_or(i64::MAX as u64)), limit: None };
         let page = self.service.call::<op::ListEvents>(&request)?;
         for event in page.events.iter().filter(|it| it.topic == Topic::Monitor) {
@@ -64,7 +66,8 @@ impl Hooks<'_> {
         self.memory.amend(|it| it.event = Some(page.next))
     }
 
-    /// One that fails is logged, and not run again.
+    /// Runs the hooks for `occasion`, with `details` on their standard input. A hook that fails is logged and not
+    /// retried.
     fn fire(&self, occasion: Occasion, mut variables: Vec<(&str, String)>, details: Value) {
         let name = json!(occasion).as_str().unwrap_or_default().to_owned();
         variables.push(("GRIDMATCH_EVENT", name.clone()));
@@ -81,6 +84,7 @@ fn is_for_bookings(occasion: Occasion) -> bool {
     [Occasion::Start, Occasion::End].contains(&occasion)
 }
 
+/// The environment variables that describe an allocation to a hook.
 fn variables(Holding { booking, user, allocation }: &Holding) -> Vec<(&'static str, String)> {
     vec![
         ("GRIDMATCH_BOOKING", booking.clone()),

@@ -21,8 +21,8 @@ pub struct Installer<'a> {
     pub memory: &'a Memory,
 }
 
-/// Where and with which variables a recipe's commands run.
-struct Workshop {
+/// The folder and the environment variables with which a recipe's commands run.
+struct RecipeContext {
     folder: PathBuf,
     variables: Vec<(String, String)>,
 }
@@ -32,6 +32,7 @@ fn failure(cause: String) -> Error {
 }
 
 impl Installer<'_> {
+    /// Removes the tool that the task names for removal, or else installs its recipes in order.
     pub fn carry_out(&self, Install { recipes, removal, .. }: &Install) -> Result<()> {
         if let Some(activity) = removal {
             let foreign = || Error::new(Code::NotFound, "this agent did not install it");
@@ -45,23 +46,24 @@ impl Installer<'_> {
     /// Checks each tool's health, and if `may_remove`, removes those that have expired. Returns what went wrong.
     pub fn inspect(&self, may_remove: bool) -> Vec<Error> {
         let faults = self.memory.recall().tools.into_iter().filter_map(|(activity, tool)| {
-            let outcome = match tool.installed.expires.is_some_and(|at| at <= Timestamp::now()) && may_remove {
-                true => self.remove(&tool),
-                false => {
-                    let health = self.check(&tool.recipe, &tool.installed);
-                    self.memory
-                        .amend(|it| {
-                            it.tools.get_mut(&activity).into_iter().for_each(|it| it.is_healthy = health.is_ok())
-                        })
-                        .and(health)
-                }
+            let has_expired = tool.installed.expires.is_some_and(|at| at <= Timestamp::now());
+            let outcome = if has_expired && may_remove {
+                self.remove(&tool)
+            } else {
+                let health = self.check(&tool.recipe, &tool.installed);
+                let saved = self.memory.amend(|state| {
+                    if let Some(stored) = state.tools.get_mut(&activity) {
+                        stored.is_healthy = health.is_ok();
+                    }
+                });
+                saved.and(health)
             };
             outcome.err().map(|error| error.about(format!("the deployment of `{}`", tool.recipe.name)))
         });
         faults.collect()
     }
 
-    /// A failure leaves no folder, and nothing to register.
+    /// Installs a recipe, unless it is already installed and healthy. A failed install leaves no folder and no record.
     fn install(&self, recipe: &Recipe) -> Result<()> {
         if self
             .memory
@@ -72,28 +74,32 @@ impl Installer<'_> {
         {
             return Ok(());
         }
-        let workshop = self.workshop(recipe)?;
-        let folder = &workshop.folder;
-        self.memory.amend(|it| _ = it.tools.remove(&recipe.activity))?;
+        let context = self.context(recipe)?;
+        let folder = &context.folder;
+        self.memory.amend(|state| {
+            state.tools.remove(&recipe.activity);
+        })?;
         _ = std::fs::remove_dir_all(folder);
         let build = || {
             std::fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
             recipe
                 .steps
                 .iter()
-                .try_for_each(|step| workshop.take(step).map_err(|it| it.about(format!("the step `{}`", step.name))))?;
+                .try_for_each(|step| context.take(step).map_err(|it| it.about(format!("the step `{}`", step.name))))?;
             let installed = Installed {
                 activity: recipe.activity.clone(),
                 executable: recipe
                     .installs
                     .as_ref()
-                    .map(|path| folder.join(workshop.filled(path)).display().to_string()),
+                    .map(|path| folder.join(context.filled(path)).display().to_string()),
                 version: recipe.version.clone(),
                 expires: recipe.lifetime.map(|it| (Instant::from(Timestamp::now()) + Seconds(it.into())).timestamp()),
             };
             self.check(recipe, &installed)?;
             let tool = Tool { recipe: recipe.clone(), installed, is_healthy: true };
-            self.memory.amend(|it| _ = it.tools.insert(recipe.activity.clone(), tool))
+            self.memory.amend(|state| {
+                state.tools.insert(recipe.activity.clone(), tool);
+            })
         };
         build().inspect_err(|_| _ = std::fs::remove_dir_all(folder))
     }
@@ -102,19 +108,21 @@ impl Installer<'_> {
         if let Some(path) = installed.executable.as_ref().filter(|path| !Path::new(path).is_file()) {
             return Err(failure(format!("its executable, {path}, is not there")));
         }
-        let workshop = self.workshop(recipe)?;
+        let context = self.context(recipe)?;
         recipe
             .check
             .iter()
-            .try_for_each(|words| workshop.run(words, &[], &[], MINUTE))
+            .try_for_each(|words| context.run(words, &[], &[], MINUTE))
             .map_err(|error| error.about("its check"))
     }
 
-    /// It is gone from the registry, whatever its own command does.
+    /// Uninstalls a tool. Its record and its folder are removed even if the recipe's uninstall command fails.
     fn remove(&self, Tool { recipe, .. }: &Tool) -> Result<()> {
-        self.memory.amend(|it| _ = it.tools.remove(&recipe.activity))?;
+        self.memory.amend(|state| {
+            state.tools.remove(&recipe.activity);
+        })?;
         let outcome =
-            recipe.uninstall.iter().try_for_each(|words| self.workshop(recipe)?.run(words, &[], &[], Seconds(600)));
+            recipe.uninstall.iter().try_for_each(|words| self.context(recipe)?.run(words, &[], &[], Seconds(600)));
         _ = std::fs::remove_dir_all(self.folder(recipe));
         outcome
     }
@@ -124,8 +132,9 @@ impl Installer<'_> {
         self.memory.folder.join("tools").join(format!("{}-{digest:08x}", segment(&recipe.name)))
     }
 
-    /// No command of a recipe runs without one, and there is one only for a recipe that the owner allows.
-    fn workshop(&self, recipe: &Recipe) -> Result<Workshop> {
+    /// Makes the context for a recipe's commands, or fails if the owner does not allow the recipe. Every command needs
+    /// a context, so this is the one place that checks permission.
+    fn context(&self, recipe: &Recipe) -> Result<RecipeContext> {
         if !recipe.is_among(&self.config.recipes) {
             return Err(Error::new(
                 Code::Forbidden,
@@ -142,14 +151,15 @@ impl Installer<'_> {
             ("USER_HOME", dirs::home_dir().unwrap_or_default().display().to_string()),
             ("PATH", others.chain(std::env::var("PATH")).collect::<Vec<_>>().join(":")),
         ];
-        let mut workshop =
-            Workshop { folder, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() };
-        workshop.variables = workshop.with(&recipe.environment);
-        Ok(workshop)
+        let mut context =
+            RecipeContext { folder, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() };
+        context.variables = context.with(&recipe.environment);
+        Ok(context)
     }
 }
 
-impl Workshop {
+impl RecipeContext {
+    /// Runs one step of a recipe, and verifies its checksums.
     fn take(&self, step: &RecipeStep) -> Result<()> {
         self.run(&step.command, &step.environment, &step.dialogues, Seconds(step.timeout.into()))?;
         for (expected, file) in &step.checksums {
@@ -174,6 +184,7 @@ impl Workshop {
         converse(&words, &own.folder, &own.variables, &dialogues, limit).map_err(failure)
     }
 
+    /// This context's variables followed by `more`, in whose values each `${NAME}` is expanded.
     fn with(&self, more: &[(String, String)]) -> Vec<(String, String)> {
         self.variables
             .iter()
@@ -182,7 +193,7 @@ impl Workshop {
             .collect()
     }
 
-    /// A `${NAME}` that is none of its variables is left for the program.
+    /// Expands each `${NAME}` in `text`. An unknown name is left as it is, for the program to interpret.
     fn filled(&self, text: &str) -> String {
         let value = |name: &str| {
             self.variables

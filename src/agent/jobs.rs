@@ -1,4 +1,4 @@
-//! Tasks as processes on this machine.
+//! Runs tasks as processes on this machine.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -9,10 +9,11 @@ use super::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::{Error, Result};
 
-/// Reads a script's length and the script from its input, and runs it beside a keeper. That passes the signals which
-/// come after to the whole process group, and kills the group when the input is closed. So a task ends with its
-/// worker however that ends, and a worker can stop a task that runs under another login.
-const KEEPER: &str = r#"
+/// A shell program that reads a script's length and the script from its input, and runs the script beside a watchdog.
+/// The watchdog reads signal names from the same input and sends them to the whole process group, and kills the group
+/// when the input is closed. So a task ends with its worker however that ends, and a worker can stop a task that runs
+/// under another login.
+const WATCHDOG: &str = r#"
 read -r length && script=$(dd bs=1 count="$length" 2>/dev/null) || exit
 exec 3<&0 </dev/null
 ( (trap '' HUP INT TERM TSTP
@@ -24,7 +25,7 @@ eval "$script"
 
 pub struct Processes<'a> {
     logins: Logins<'a>,
-    /// By the task's id, each with whether it is suspended.
+    /// The child process of each task, by the task's id, with whether it is suspended.
     children: BTreeMap<String, (Child, bool)>,
 }
 
@@ -48,11 +49,13 @@ impl Executor for Processes<'_> {
     fn start(&mut self, task: &Task) -> Result<bool> {
         self.logins.check(&task.user)?;
         let script = format!("{}{}", devices(task), task.script);
-        let mut command = self.logins.call(&task.user, &["sh", "-c", KEEPER])?.command;
+        let mut command = self.logins.call(&task.user, &["sh", "-c", WATCHDOG])?.command;
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut child = spawned.map_err(|cause| Error::io(command.get_program().display(), &cause))?;
-        // If it cannot be told, it has ended, and its status will say so.
-        _ = child.stdin.as_mut().map(|input| write!(input, "{}\n{script}", script.len()));
+        // If the write fails, the child has already ended, and its exit status will say so.
+        if let Some(input) = &mut child.stdin {
+            _ = write!(input, "{}\n{script}", script.len());
+        }
         self.children.insert(task.id.clone(), (child, false));
         Ok(true)
     }
@@ -60,20 +63,20 @@ impl Executor for Processes<'_> {
     fn order(&mut self, task: &Task, order: Instruction) -> Result<()> {
         let Some((mut child, _)) = self.children.remove(&task.id) else { return Ok(()) };
         if order == Instruction::Stop {
-            // Waiting closes its input.
+            // `wait` closes the child's input, which makes the watchdog kill the process group.
             std::thread::spawn(move || child.wait());
         } else {
-            _ = child
-                .stdin
-                .as_mut()
-                .map(|input| writeln!(input, "{}", if order == Instruction::Suspend { "TSTP" } else { "CONT" }));
+            if let Some(input) = &mut child.stdin {
+                _ = writeln!(input, "{}", if order == Instruction::Suspend { "TSTP" } else { "CONT" });
+            }
             self.children.insert(task.id.clone(), (child, order == Instruction::Suspend));
         }
         Ok(())
     }
 }
 
-/// Shows it only the cards that it has booked. They are numbered as `nvidia-smi` lists them.
+/// A shell line that shows a task only the GPUs that it has booked, numbered as `nvidia-smi` lists them. It is empty if
+/// a device's name is not of the form `gpuN`.
 fn devices(task: &Task) -> String {
     let names = task.allocations.iter().take(1).flat_map(|it| &it.gpus);
     let numbers = names.map(|name| name.strip_prefix("gpu")?.parse::<u32>().ok().map(|it| it.to_string()));

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::process::Call;
 
-/// A machine has hundreds. These are the ones that jobs ask for.
+/// The libraries that jobs commonly ask for. A machine has hundreds, so others are reported only on request.
 const USUAL: &[&str] = &[
     "amdhip64", "blas", "cublas", "cudart", "cudnn", "cufft", "fabric", "fftw3", "gfortran", "gomp", "gsl", "hdf5",
     "ibverbs", "lapack", "mkl_rt", "mpi", "mpich", "nccl", "netcdf", "OpenCL", "openblas", "rccl", "stdc++", "ucp",
 ];
 
-/// By name, such as `libcudart`, the version in the name of its file.
+/// Maps each wanted library that is installed, such as `libcudart`, to the version in its file's name.
 pub fn installed(more: &[String]) -> BTreeMap<String, String> {
     let is_wanted = |name: &str| {
         USUAL
@@ -28,6 +28,6 @@ pub fn installed(more: &[String]) -> BTreeMap<String, String> {
         let version = [&file, path].into_iter().find_map(|it| Some(it.to_str()?.rsplit_once(".so.")?.1.to_owned()))?;
         Some((name.to_owned(), version))
     });
-    // The linker takes the first that it lists.
+    // The linker uses the first entry for a name. Reversing makes that entry the one that the map keeps.
     libraries.rev().collect()
 }

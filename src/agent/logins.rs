@@ -1,4 +1,4 @@
-//! Running something as the login that the owner has given a user.
+//! Runs programs under the login that the machine's owner has assigned to a user.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use super::config::{Config, Login};
 use super::process::Call;
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// What is passed on to another login.
+/// The environment variables that are passed on to a program under a mapped login.
 const KEPT: [&str; 3] = ["PATH", "LANG", "SLURM_CONF"];
 
 /// The login that this process runs as.
@@ -15,15 +15,18 @@ static OWN: LazyLock<String> = LazyLock::new(|| {
     user.ok().flatten().map(|user| user.name).unwrap_or_default()
 });
 
+/// How the login for a user's task is chosen.
 #[derive(Clone, Copy)]
 pub enum Logins<'a> {
-    /// Whoever is at this process's terminal.
+    /// Every task runs under this process's own login.
     Own,
+    /// Each task runs under the login that the configuration's `[users]` gives its user.
     Mapped(&'a Config),
 }
 
 impl Config {
-    /// A key that was written below `[users]` by mistake shows up here too.
+    /// An error for each entry of `[users]` whose login does not exist. This also catches an unrelated key that was
+    /// written below `[users]` by mistake.
     pub(super) fn unknown_logins(&self) -> impl Iterator<Item = Error> {
         self.users.keys().filter_map(|user| Logins::Mapped(self).check(user).err())
     }
@@ -36,7 +39,7 @@ impl Config {
 }
 
 impl Logins<'_> {
-    /// Under `run_as`, a login need not be one of this machine's.
+    /// Checks that the user's login exists on this machine. With `run_as` it need not, so nothing is checked.
     pub fn check(self, user: &str) -> Result<()> {
         let Self::Mapped(config @ Config { run_as: None, .. }) = self else { return Ok(()) };
         let login = config.login_of(user)?.name();
@@ -49,6 +52,7 @@ impl Logins<'_> {
         }
     }
 
+    /// Prepares the command `words` to run under the user's login, through `run_as`, `runuser` or `sudo` as needed.
     pub fn call(self, user: &str, words: &[&str]) -> Result<Call> {
         let Self::Mapped(config) = self else { return Ok(Call::of(words)) };
         let login = config.login_of(user)?.name();

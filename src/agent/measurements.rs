@@ -1,4 +1,4 @@
-//! What the owner's own programs find out. They may take a minute each, so they run apart from the heartbeat.
+//! Runs the owner's information providers and benchmarks. Each may take a minute, so they run apart from the heartbeat.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +12,16 @@ use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Instant, Quantity, Seconds};
 
 impl StatusReporter<'_> {
-    /// Returns what went wrong. A provider that fails gives no value.
+    /// Evaluates the providers that the broker asked for, and returns the errors. A provider that fails gives no value.
     pub fn ask_providers(&self) -> Vec<Error> {
         let Latest { machine, values, acknowledgement, .. } = self.latest();
         let mut provided = BTreeMap::new();
         let mut faults = Vec::new();
         for (id, expression) in acknowledgement.providers {
             match provide(&expression, self.config, &machine, &values) {
-                Ok(value) => _ = provided.insert(id, value),
+                Ok(value) => {
+                    provided.insert(id, value);
+                }
                 Err(error) => faults.push(error.about(format!("`{expression}`"))),
             }
         }
@@ -27,7 +29,8 @@ impl StatusReporter<'_> {
         faults
     }
 
-    /// Runs those that are due, and returns what went wrong. One that fails loses its result. `tried` has when each last ran.
+    /// Runs the benchmarks that are due, and returns the errors. A benchmark that fails loses its previous result.
+    /// `tried` records when each was last run.
     pub fn run_benchmarks(&self, tried: &mut BTreeMap<String, Instant>) -> Vec<Error> {
         let known = self.memory.recall().benchmarks;
         let now = Instant::from(Timestamp::now());
@@ -39,9 +42,12 @@ impl StatusReporter<'_> {
             }
             tried.insert(name.clone(), now);
             let result = measure(benchmark);
-            let kept = self.memory.amend(|it| match &result {
-                Ok(text) => _ = it.benchmarks.insert(name.clone(), (text.clone(), now.timestamp())),
-                Err(_) => _ = it.benchmarks.remove(name),
+            let kept = self.memory.amend(|state| {
+                if let Ok(text) = &result {
+                    state.benchmarks.insert(name.clone(), (text.clone(), now.timestamp()));
+                } else {
+                    state.benchmarks.remove(name);
+                }
             });
             result.and(kept).err().map(|error| error.about(format!("the benchmark `{name}`")))
         });

@@ -10,14 +10,15 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
 
-/// Mage's limit on a benchmark, and ours on all that states no other.
+/// The default time limit of a program. It is also the limit that the Mage grid middleware sets on a benchmark.
 pub const MINUTE: Seconds = Seconds(60);
-/// The variables of this process that no program which it starts gets to see.
+/// The environment variables that hold secrets. They are removed from every program that the agent starts.
 pub const SECRETS: [&str; 5] =
     ["GRIDMATCH_TOKEN", "GRIDMATCH_PEER_TOKEN", "GRIDMATCH_DB", "GRIDMATCH_TICKET", "PGPASSWORD"];
-/// In bytes, of what a program prints.
+/// The most bytes that a program may print before it is killed.
 const MAX_OUTPUT: u64 = 256 << 20;
 
+/// A program that is ready to run, with its standard input and its time limit.
 pub struct Call {
     pub command: Command,
     input: String,
@@ -29,7 +30,9 @@ impl Call {
         let mut words = words.into_iter().map(|word| word.as_ref().to_owned());
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words).process_group(0);
-        SECRETS.iter().for_each(|name| _ = command.env_remove(name));
+        for name in SECRETS {
+            command.env_remove(name);
+        }
         Self { command, input: String::new(), limit: MINUTE }
     }
 
@@ -42,36 +45,38 @@ impl Call {
     }
 
     pub fn with(mut self, variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
-        variables.into_iter().for_each(|(name, value)| _ = self.command.env(name.as_ref(), value.as_ref()));
+        for (name, value) in variables {
+            self.command.env(name.as_ref(), value.as_ref());
+        }
         self
     }
 
-    /// What it prints, if it succeeds. Files, unlike pipes, need no reader and are not held open by what it leaves behind.
+    /// Runs the program, and returns its standard output if it succeeds. Output goes to temporary files: unlike pipes,
+    /// they need no reader thread, and a background process that inherits them cannot make us wait.
     pub fn output(mut self) -> Result<String> {
         let name = format!("`{}`", self.command.get_program().display());
         let mut run = || {
-            let [mut input, output, complaints] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+            let [mut input, output, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
             input.write_all(self.input.as_bytes()).and_then(|()| input.rewind())?;
             let mut child =
-                self.command.stdin(input).stdout(output.try_clone()?).stderr(complaints.try_clone()?).spawn()?;
+                self.command.stdin(input).stdout(output.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
             let is_too_much =
-                || [&output, &complaints].iter().any(|it| it.metadata().is_ok_and(|it| it.len() > MAX_OUTPUT));
-            Ok((finish(&mut child, self.limit, is_too_much)?, ending(output, MAX_OUTPUT)?, ending(complaints, 400)?))
+                || [&output, &stderr].iter().any(|it| it.metadata().is_ok_and(|it| it.len() > MAX_OUTPUT));
+            Ok((finish(&mut child, self.limit, is_too_much)?, tail(output, MAX_OUTPUT)?, tail(stderr, 400)?))
         };
         match run().map_err(|cause: std::io::Error| Error::new(Code::Io, format!("{name} cannot be run: {cause}")))? {
             (Ok(()), output, _) => Ok(output),
-            (Err(cause), _, complaints) if complaints.trim().is_empty() => {
-                Err(Error::new(Code::Io, format!("{name} {cause}")))
-            }
-            (Err(cause), _, complaints) => Err(Error::new(
+            (Err(cause), _, stderr) if stderr.trim().is_empty() => Err(Error::new(Code::Io, format!("{name} {cause}"))),
+            (Err(cause), _, stderr) => Err(Error::new(
                 Code::Io,
-                format!("{name} {cause}: {}", complaints.split_whitespace().collect::<Vec<_>>().join(" ")),
+                format!("{name} {cause}: {}", stderr.split_whitespace().collect::<Vec<_>>().join(" ")),
             )),
         }
     }
 }
 
-fn ending(mut file: std::fs::File, bytes: u64) -> std::io::Result<String> {
+/// Reads the last `bytes` bytes of a file.
+fn tail(mut file: std::fs::File, bytes: u64) -> std::io::Result<String> {
     let mut text = Vec::new();
     let length = file.metadata()?.len();
     file.seek(SeekFrom::Start(length.saturating_sub(bytes)))?;
@@ -79,7 +84,8 @@ fn ending(mut file: std::fs::File, bytes: u64) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
-/// Waits for the leader of a process group, and then kills the group. Says how it failed, if it did.
+/// Waits for the leader of a process group, and then kills the group. The wait ends early after `limit`, or once
+/// `is_too_much` says that the output is too large. The inner error says how the program failed.
 pub fn finish(
     child: &mut Child,
     limit: Seconds,
@@ -87,7 +93,7 @@ pub fn finish(
 ) -> std::io::Result<Result<(), String>> {
     let started = Instant::now();
     let id = Pid::from_child(child);
-    // It is not reaped yet, so that its number cannot pass to another group before the kill.
+    // The child is not reaped here, so that its id cannot pass to another process group before the kill.
     let has_ended = || waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
     let cut_short = loop {
         match has_ended()? {
@@ -104,7 +110,7 @@ pub fn finish(
     Ok(cut_short.or_else(|| failure(status)).map_or(Ok(()), Err))
 }
 
-/// Such as `exited with 3`.
+/// Describes an unsuccessful exit status, as in `exited with 3`. Returns `None` for success.
 pub fn failure(status: ExitStatus) -> Option<String> {
     match (status.code(), status.signal()) {
         (Some(0), _) => None,

@@ -1,4 +1,5 @@
-//! The information providers that a node's description names. A description only asks: what runs is the owner's choice.
+//! Evaluates the information providers that a node's description names. A description can only ask for a provider: the
+//! owner's configuration decides which programs run.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -13,7 +14,8 @@ use crate::knowledge::import::local::Report;
 static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(\w+)((?:\.\w+)*)\((.*)\)$").expect("a valid pattern"));
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{(\w+)\}").expect("a valid pattern"));
 
-/// `values` are the machine's live ones.
+/// Evaluates a provider call such as `os.name()`, or a text with `${NAME}` variables. `values` are the machine's live
+/// values.
 pub fn provide(expression: &str, config: &Config, machine: &Report, values: &BTreeMap<String, f64>) -> Result<String> {
     let Some((_, [provider, methods, arguments])) = CALL.captures(expression).map(|found| found.extract()) else {
         return substitute(expression, |name| match name {
@@ -37,7 +39,7 @@ pub fn provide(expression: &str, config: &Config, machine: &Report, values: &BTr
     result_of(Call::of(words))
 }
 
-/// The last line that it prints.
+/// Runs a program, and returns the last non-empty line that it prints.
 pub fn result_of(call: Call) -> Result<String> {
     let line = call
         .output()?
@@ -59,7 +61,7 @@ pub fn substitute(text: &str, value_of: impl Fn(&str) -> Result<String>) -> Resu
     Ok(filled + &text[done..])
 }
 
-/// What the agent knows anyway, and has to run nothing for.
+/// The built-in providers, which answer from what the agent has already probed and run no program.
 fn probed(provider: &str, method: &str, machine: &Report, values: &BTreeMap<String, f64>) -> Option<String> {
     match (provider, method) {
         ("os", "name") => Some(machine.distribution.clone()),

@@ -16,16 +16,17 @@ use crate::base::diagnostic::Result;
 use crate::broker::Service;
 use crate::knowledge::import::local;
 
-/// Between two looks at the hardware.
+/// The interval between probes of the hardware.
 const PROBE: Duration = Duration::from_secs(300);
 
 pub struct StatusReporter<'a> {
     pub service: &'a Service,
     pub config: &'a Config,
-    /// As the broker calls it.
+    /// The broker's name for this machine.
     pub node: String,
     pub memory: Memory,
-    /// Held throughout a report, so that an older description never overtakes a newer one.
+    /// The sensors, and when the hardware was last probed. The lock is held throughout a report, so that an older
+    /// description never overtakes a newer one.
     sensors: Mutex<(Sensors, Instant)>,
     latest: Mutex<Latest>,
     mode: Mode,
@@ -34,15 +35,15 @@ pub struct StatusReporter<'a> {
 /// What the reports are for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    /// An agent's, whose node is down when they stop.
+    /// An agent's regular reports. The node counts as down when they stop.
     Heartbeat,
-    /// One report, which promises no more.
+    /// A single report, after which the broker expects no more.
     Once,
-    /// For a run or an install in this process alone.
+    /// Reports for a run or an install that happens in this process alone.
     Foreground,
 }
 
-/// What was last found, and what the broker last said.
+/// The latest measurements, and the broker's latest reply.
 #[derive(Clone, Default)]
 pub struct Latest {
     pub machine: local::Report,
@@ -59,7 +60,7 @@ fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgemen
 }
 
 impl<'a> StatusReporter<'a> {
-    /// Asks the broker what the node is called, and tells it nothing yet.
+    /// Asks the broker for this node's name, and probes the machine. No description is sent until `report`.
     pub fn new(service: &'a Service, config: &'a Config, mode: Mode) -> Result<Self> {
         let acknowledgement =
             send(service, mode, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
@@ -80,6 +81,8 @@ impl<'a> StatusReporter<'a> {
         self.latest.lock().provided = provided;
     }
 
+    /// Sends the live values and a digest of the description. The description itself follows only if the broker lacks
+    /// it.
     pub fn report(&self) -> Result<Acknowledgement> {
         let (sensors, probed_at) = &mut *self.sensors.lock();
         let Latest { mut machine, provided, .. } = self.latest();

@@ -1,4 +1,4 @@
-//! How this machine is doing. Figures are rounded, so that most reports change few facts.
+//! Measures this machine's load and free resources. Figures are rounded, so that most reports change few facts.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ impl Sensors {
         Self { system, read_at: std::time::Instant::now() }
     }
 
-    /// The live properties, and the CPUs that were in use since the last reading.
+    /// Returns the live properties by name, and the average number of CPUs in use since the last reading.
     pub fn read(&mut self, machine: &Report) -> (BTreeMap<String, f64>, f64) {
         std::thread::sleep(MINIMUM_CPU_UPDATE_INTERVAL.saturating_sub(self.read_at.elapsed()));
         self.system.refresh_cpu_usage();
@@ -45,7 +45,7 @@ impl Sensors {
     }
 }
 
-/// Rounded down by less than a hundredth.
+/// Keeps the eight most significant bits of `amount`, which rounds it down by less than one per cent.
 fn coarse(amount: u64) -> f64 {
     let dropped = (u64::BITS - amount.leading_zeros()).saturating_sub(8);
     (amount >> dropped << dropped) as f64

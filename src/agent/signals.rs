@@ -1,4 +1,4 @@
-//! Being told to stop, by Ctrl-C or SIGTERM.
+//! Handles the signals that ask the process to stop: Ctrl-C and SIGTERM.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,7 +17,7 @@ pub fn stop_signal() -> std::io::Result<impl Future + use<>> {
     })
 }
 
-/// From now on the first signal to stop sets the flag, and only a second ends the process.
+/// Returns a flag that the first stop signal sets. Only a second signal ends the process.
 pub fn interruption() -> Result<Arc<AtomicBool>> {
     let flag = Arc::<AtomicBool>::default();
     for signal in [SIGINT, SIGTERM] {
@@ -28,7 +28,7 @@ pub fn interruption() -> Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
-/// When the process is told to stop, it runs `clean_up` and then ends with the exit status that this gives.
+/// Arranges that a stop signal runs `clean_up`, and then ends the process with the exit status that it returns.
 pub fn before_stopping(clean_up: impl FnOnce() -> u8 + Send + 'static) -> Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM]).map_err(|cause| Error::io("signals", &cause))?;

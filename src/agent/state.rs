@@ -15,17 +15,17 @@ use crate::api::recipe::Recipe;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::vocab::segment;
 
-/// It is stored as JSON, so a new field needs a default.
+/// The contents of the state file. They are stored as JSON, so a new field needs a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentState {
-    /// By name, the last result, and when it was measured.
+    /// Each benchmark's last result and the time when it was measured, by name.
     pub benchmarks: BTreeMap<String, (String, Timestamp)>,
-    /// By the activity's IRI.
+    /// The installed tools, by their activity's IRI.
     pub tools: BTreeMap<String, Tool>,
-    /// Those whose start hooks have run, and whose end hooks have not.
+    /// The allocations whose start hooks have run, and whose end hooks have not.
     pub holdings: Vec<Holding>,
-    /// The last that the hooks have seen.
+    /// The id of the last event that the hooks have seen.
     pub event: Option<u64>,
 }
 
@@ -36,13 +36,14 @@ pub struct Tool {
     pub is_healthy: bool,
 }
 
+/// The agent's state, together with the folder in which it is saved.
 pub struct Memory {
     pub folder: PathBuf,
     contents: Mutex<AgentState>,
 }
 
 impl Memory {
-    /// Nothing is written until there is something to remember.
+    /// Reads the state file, if there is one. Nothing is written until the state first changes.
     pub fn open(config: &Config, name: &str) -> Result<Self> {
         let usual = || Some(dirs::data_dir()?.join("gridmatch/agent").join(segment(name)));
         let none = || {
@@ -59,11 +60,12 @@ impl Memory {
         Ok(Self { contents: contents.map_err(|cause| Error::io(path.display(), &cause))?.into(), folder })
     }
 
+    /// Returns a copy of the state.
     pub fn recall(&self) -> AgentState {
         self.contents.lock().clone()
     }
 
-    /// It is on disk, whole, when this returns.
+    /// Applies `change` to the state, and replaces the file atomically before returning.
     pub fn amend(&self, change: impl FnOnce(&mut AgentState)) -> Result<()> {
         let mut contents = self.contents.lock();
         let mut next = contents.clone();

@@ -1,5 +1,5 @@
-//! The tasks that one worker has, kept in step with what the broker wants. It holds them to their bookings' ends
-//! by itself, and keeps their outcomes, so the broker may be away meanwhile.
+//! Keeps one worker's tasks in step with what the broker wants. The supervisor enforces the ends of bookings by itself
+//! and keeps the tasks' outcomes, so it goes on working while the broker is unreachable.
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
@@ -12,7 +12,7 @@ use crate::api::agents::{Task, TaskNews, TaskState};
 use crate::base::diagnostic::Result;
 use crate::config::Overrun;
 
-/// In bytes.
+/// How many bytes from the end of a task's log are sent to the broker.
 const TAIL: &str = "65536";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,12 +22,12 @@ pub enum Instruction {
     Stop,
 }
 
-/// This machine, or a batch system.
+/// A back end that runs tasks: processes on this machine, or a batch system.
 pub trait Executor {
-    /// By id, those of `tasks` that it has.
+    /// Returns the state of each of `tasks` that the back end knows, by id.
     fn observe(&mut self, tasks: &[&Task]) -> Result<BTreeMap<String, TaskState>>;
 
-    /// False if it cannot be started yet.
+    /// Starts a task. Returns false if it cannot be started yet.
     fn start(&mut self, task: &Task) -> Result<bool>;
 
     fn order(&mut self, task: &Task, order: Instruction) -> Result<()>;
@@ -36,7 +36,7 @@ pub trait Executor {
 pub struct TaskSupervisor<'a, E> {
     pub executor: E,
     logins: Logins<'a>,
-    /// By id, each with its state unless it is still to be started.
+    /// The tasks by id, each with its state, which is `None` until it is started.
     tasks: BTreeMap<String, (Task, Option<TaskState>)>,
 }
 
@@ -62,7 +62,7 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
         self.tasks.contains_key(id)
     }
 
-    /// Takes each task a step further.
+    /// Observes each unfinished task, and starts, stops, suspends or resumes it as its booking requires.
     pub fn tend(&mut self) -> Result<()> {
         let open = self.tasks.values_mut().filter(|(_, state)| state.as_ref().is_none_or(|it| !it.is_over()));
         let open: Vec<_> = open.collect();
@@ -100,7 +100,7 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
         Ok(())
     }
 
-    /// What the broker has yet to hear.
+    /// The changes of state that the broker has not seen yet. A finished task comes with the end of its log.
     pub fn news(&self) -> Vec<TaskNews> {
         let news = self.tasks.values().filter_map(|(task, state)| {
             let state = state.clone().filter(|state| task.is_news(state))?;
@@ -110,7 +110,7 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
         news.collect()
     }
 
-    /// Stops those that are not among `wanted`.
+    /// Takes `wanted` as the list of tasks, and stops and forgets all others.
     pub fn align(&mut self, wanted: Vec<Task>) -> Result<()> {
         let unwanted: Vec<_> =
             self.tasks.keys().filter(|id| wanted.iter().all(|task| task.id != **id)).cloned().collect();

@@ -1,4 +1,4 @@
-//! The steps and the installs that this machine is given.
+//! The worker, which fetches this machine's steps and installs from the broker and carries them out.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,27 +15,28 @@ use crate::api::agents::{AgentScope, Install, WorkRequest};
 use crate::api::operations as op;
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// With its outcome, once it is done.
+/// An install, with its outcome once it is done.
 type InstallTask = (Install, Option<Result<()>>);
 
-/// Its steps are tended by one thread, and its tools by another, since an install takes its time.
+/// Carries out one machine's work. One thread tends the steps and another the tools, since an install can take long.
 pub struct Worker<'a> {
     pub reporter: &'a StatusReporter<'a>,
-    /// Those for the start of a booking run before its first step does.
+    /// The worker runs a booking's start hooks itself, so that they come before the booking's first step.
     pub hooks: Option<&'a Hooks<'a>>,
     private: Option<String>,
-    shift: Mutex<TaskSupervisor<'a, Processes<'a>>>,
-    /// By id.
+    supervisor: Mutex<TaskSupervisor<'a, Processes<'a>>>,
+    /// The install tasks, by id.
     installs: Mutex<BTreeMap<String, InstallTask>>,
     is_busy: AtomicBool,
 }
 
 impl<'a> Worker<'a> {
-    /// A `private` one takes only what is meant for it, and runs that under this process's login.
+    /// Makes a worker. One with a `private` name takes only the work addressed to that name, and runs it under this
+    /// process's login.
     pub fn new(reporter: &'a StatusReporter<'a>, private: Option<String>) -> Self {
         let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(reporter.config) };
-        let shift = TaskSupervisor::new(Processes::new(logins), logins).into();
-        Self { reporter, hooks: None, private, shift, installs: Mutex::default(), is_busy: false.into() }
+        let supervisor = TaskSupervisor::new(Processes::new(logins), logins).into();
+        Self { reporter, hooks: None, private, supervisor, installs: Mutex::default(), is_busy: false.into() }
     }
 
     /// Whether it has steps under way.
@@ -43,11 +44,11 @@ impl<'a> Worker<'a> {
         self.is_busy.load(Ordering::Relaxed)
     }
 
-    /// One exchange with the broker.
+    /// Exchanges news for work with the broker once, and starts or stops steps accordingly.
     pub fn tend_steps(&self) -> Result<()> {
         let StatusReporter { service, config, node, .. } = self.reporter;
-        let mut shift = self.shift.lock();
-        shift.tend()?;
+        let mut supervisor = self.supervisor.lock();
+        supervisor.tend()?;
         let outcome = |(id, (_, outcome)): (&String, &InstallTask)| {
             Some((id.clone(), outcome.clone()?.err().map(|it| it.to_string())))
         };
@@ -56,41 +57,46 @@ impl<'a> Worker<'a> {
             private: self.private.clone(),
             users: config.users.keys().filter(|_| config.slurm.is_none()).cloned().collect(),
             recipes: config.recipes.clone(),
-            tasks: shift.news(),
+            tasks: supervisor.news(),
             installs: self.installs.lock().iter().filter_map(outcome).collect(),
         };
         let work = service.call::<op::ExchangeWork>(&request)?;
         {
             let mut installs = self.installs.lock();
             installs.retain(|id, _| work.installs.iter().any(|it| it.id == *id));
-            work.installs.into_iter().for_each(|it| _ = installs.entry(it.id.clone()).or_insert((it, None)));
+            for install in work.installs {
+                installs.entry(install.id.clone()).or_insert((install, None));
+            }
         }
-        if let Some(hooks) = self.hooks.filter(|_| work.tasks.iter().any(|task| !shift.has(&task.id))) {
+        if let Some(hooks) = self.hooks.filter(|_| work.tasks.iter().any(|task| !supervisor.has(&task.id))) {
             hooks.follow_holdings()?;
         }
-        shift.align(work.tasks)?;
-        self.is_busy.store(!shift.is_idle(), Ordering::Relaxed);
-        shift.tend()
+        supervisor.align(work.tasks)?;
+        self.is_busy.store(!supervisor.is_idle(), Ordering::Relaxed);
+        supervisor.tend()
     }
 
-    /// Carries out what it was asked to. The broker hears that an install is done only once it is registered.
+    /// Carries out the pending installs. Each is marked done only after a report has registered its result with the
+    /// broker.
     pub fn tend_tools(&self) -> Result<()> {
         let next =
             || self.installs.lock().values().find(|(_, outcome)| outcome.is_none()).map(|(install, _)| install.clone());
         while let Some(install) = next() {
             let outcome = self.installer().carry_out(&install);
             while let Err(error) = self.reporter.report() {
-                if !is_passing(&error) {
+                if !is_transient(&error) {
                     return Err(error);
                 }
                 std::thread::sleep(self.reporter.config.poll().duration());
             }
-            self.installs.lock().get_mut(&install.id).into_iter().for_each(|(_, slot)| *slot = Some(outcome.clone()));
+            if let Some((_, slot)) = self.installs.lock().get_mut(&install.id) {
+                *slot = Some(outcome);
+            }
         }
         Ok(())
     }
 
-    /// Returns what is wrong with them. Nothing is removed from under a step.
+    /// Checks the installed tools, and returns the faults. Expired tools are removed only while no step is under way.
     pub fn inspect_tools(&self) -> Vec<Error> {
         self.installer().inspect(!self.is_busy())
     }
@@ -100,7 +106,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Whether it may be gone at the next try.
-pub fn is_passing(error: &Error) -> bool {
+/// Whether an error is temporary, so that another try may succeed.
+pub fn is_transient(error: &Error) -> bool {
     matches!(error.code(), Code::Io | Code::Unreachable | Code::Overloaded | Code::RateLimited)
 }

@@ -20,9 +20,9 @@ pub struct Batch<'a> {
 struct Job {
     id: String,
     state: String,
-    /// As `wait` gives it.
+    /// The exit status, encoded as wait(2) gives it.
     status: i32,
-    /// When Slurm would end it.
+    /// When Slurm would end the job, in seconds since the epoch.
     end: Option<i64>,
 }
 
@@ -31,7 +31,7 @@ impl Cluster<'_> {
         self.name_for(&format!("step-{task}"))
     }
 
-    /// Those that an earlier agent submitted, and that are no longer wanted.
+    /// Cancels the jobs that an earlier agent submitted and that are no longer wanted.
     pub fn cancel_strays(self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         let names = slurm(["squeue", "--all", "--noheader", "--format=%j"])?;
         let strays = names
@@ -40,7 +40,8 @@ impl Cluster<'_> {
         strays.into_iter().try_for_each(|name| slurm(["scancel", &format!("--name={name}")]).map(drop))
     }
 
-    /// By the task's id. Anyone can give a job any name, so it counts only under the login of the task's user.
+    /// Finds the job of each task, keyed by the task's id. Anyone can give a job any name, so a job counts only if it
+    /// runs under the login of the task's user.
     fn jobs(self, tasks: &[&Task]) -> Result<BTreeMap<String, Job>> {
         let by_name: BTreeMap<_, _> = tasks.iter().map(|task| (self.job_name(&task.id), *task)).collect();
         let names = Vec::from_iter(by_name.keys().map(String::as_str));
@@ -78,7 +79,7 @@ impl Cluster<'_> {
     }
 }
 
-/// In seconds since the epoch.
+/// When the task's earliest allocation ends, in seconds since the epoch.
 fn end_of(task: &Task) -> i64 {
     task.allocations.iter().map(|it| it.end.as_second()).min().unwrap_or(0)
 }
@@ -88,7 +89,8 @@ impl Executor for Batch<'_> {
         let mut jobs = self.cluster.jobs(tasks)?;
         let mut states = BTreeMap::new();
         for (task, job) in tasks.iter().filter_map(|task| Some((task, jobs.remove(&task.id)?))) {
-            // The booking decides when it ends, also when that is extended. Slurm's limit is for when the agent is away.
+            // The booking decides when the job ends, so Slurm's time limit is raised if it falls short, as after an
+            // extension. That limit only matters while the agent is down.
             if let Some(short) =
                 job.end.map(|end| end_of(task) - end).filter(|short| *short > 0 && job.state == "RUNNING")
             {
@@ -102,7 +104,7 @@ impl Executor for Batch<'_> {
             let state = match &*job.state {
                 "PENDING" | "CONFIGURING" | "REQUEUED" | "REQUEUE_HOLD" | "RESV_DEL_HOLD" => TaskState::Queued,
                 "RUNNING" | "COMPLETING" | "RESIZING" | "SIGNALING" | "STAGE_OUT" | "STOPPED" => TaskState::Running,
-                // If an operator has suspended it, it is not for us to resume.
+                // An operator has suspended this job, so it is shown as running: it is not ours to resume.
                 "SUSPENDED" if task.state == crate::api::StepState::Running && task.is_booked(Timestamp::now()) => {
                     TaskState::Running
                 }
@@ -124,7 +126,7 @@ impl Executor for Batch<'_> {
         let cluster = self.cluster;
         let nodes = Vec::from_iter(task.allocations.iter().map(|it| &*it.node));
         let least = |amount: fn(&crate::api::Allocation) -> u64| task.allocations.iter().map(amount).min().unwrap_or(0);
-        // A limit that reaches into the next reservation would keep it from starting.
+        // The limit leaves a margin: one that ran into the next reservation would keep the job from starting.
         let minutes = ((end_of(task) - Timestamp::now().as_second() - 30) / 60).max(1);
         let options = [
             Some(format!("--job-name={}", cluster.job_name(&task.id))),

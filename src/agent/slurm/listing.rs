@@ -1,4 +1,4 @@
-//! What Slurm has, from the text that every version prints.
+//! Reads Slurm's reservations and running jobs, from the text output that every version of Slurm has.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,7 @@ use crate::knowledge::import::hostlist;
 /// How far ahead a reservation that repeats is counted, in days.
 const HORIZON: i64 = 56;
 
+/// A reservation as Slurm lists it.
 #[derive(Debug, PartialEq)]
 pub struct Existing {
     pub name: String,
@@ -62,7 +63,8 @@ impl Existing {
         self.flags.iter().any(|it| it == flag)
     }
 
-    /// Slurm lists only the next of those that repeat.
+    /// The start and end of each occurrence within the horizon. Slurm lists only the next occurrence of a repeating
+    /// reservation.
     fn occurrences(&self, zone: &TimeZone) -> Vec<(Timestamp, Timestamp)> {
         let first = zone.to_datetime(self.start);
         let length = self.end.duration_since(self.start);
@@ -88,9 +90,10 @@ impl Existing {
 }
 
 impl Cluster<'_> {
-    /// Others' reservations, and the jobs outside any, until their time limits. Slurm would refuse to reserve over either.
+    /// Lists what occupies nodes outside the broker's control: other people's reservations, and jobs that run in no
+    /// reservation, until their time limits. Slurm would refuse to reserve over either.
     pub fn outside(self, existing: &[Existing]) -> Result<Vec<OutsideReservation>> {
-        // One that floats never starts.
+        // A floating reservation stays a fixed time ahead of the clock, so it never starts.
         let others = existing.iter().filter(|it| self.own(&it.name).is_none() && !it.has_flag("TIME_FLOAT"));
         let zone = TimeZone::system();
         let others = others.map(|it| OutsideReservation {
@@ -98,17 +101,17 @@ impl Cluster<'_> {
             times: it.occurrences(&zone),
             nodes: it.nodes.clone(),
         });
-        let jobs = match self.settings.count_jobs {
-            true => {
-                slurm(["squeue", "--all", "--noheader", "--states=running", "--sort=i", "--format=%i|%S|%e|%C|%N|%v"])?
-            }
-            false => String::new(),
+        let jobs = if self.settings.count_jobs {
+            slurm(["squeue", "--all", "--noheader", "--states=running", "--sort=i", "--format=%i|%S|%e|%C|%N|%v"])?
+        } else {
+            String::new()
         };
         Ok(others.chain(jobs.lines().filter_map(job)).collect())
     }
 }
 
-/// Its CPUs are taken to be spread evenly. One with no time limit counts for a year, as it does for Slurm.
+/// Parses a line of `squeue`, unless the job runs in a reservation. The job's CPUs are taken to be spread evenly over
+/// its nodes. A job with no time limit counts for a year, as it does for Slurm.
 fn job(line: &str) -> Option<OutsideReservation> {
     let [id, start, end, cpus, nodes, "(null)" | ""] = line.split('|').collect::<Vec<_>>()[..] else { return None };
     let start = time(start)?;

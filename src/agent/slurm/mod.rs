@@ -1,4 +1,4 @@
-//! Slurm, kept in step with the broker. Each round reads what it has, and makes up the difference.
+//! Keeps Slurm in step with the broker. Each round reads Slurm's state, and corrects what differs from the broker's.
 
 mod batch;
 mod listing;
@@ -17,9 +17,10 @@ use crate::broker::Service;
 pub struct Connector<'a> {
     service: &'a Service,
     cluster: Cluster<'a>,
-    shift: TaskSupervisor<'a, Batch<'a>>,
-    /// What came of the last round.
+    supervisor: TaskSupervisor<'a, Batch<'a>>,
+    /// The reservations of the last round, each with the reason if Slurm does not fully enforce it.
     answers: Vec<(Reservation, Option<String>)>,
+    /// Whether the jobs left by an earlier agent have been cancelled, which is done once.
     has_swept: bool,
 }
 
@@ -30,18 +31,18 @@ struct Cluster<'a> {
 }
 
 impl Cluster<'_> {
-    /// Of a reservation or a job.
+    /// Slurm's name for one of our reservations or jobs: the configured prefix, and then `name`.
     fn name_for(self, name: &str) -> String {
         format!("{}-{name}", self.settings.prefix.0)
     }
 
-    /// What the broker calls it, if it is ours.
+    /// The reverse of `name_for`. Returns `None` if the name lacks our prefix.
     fn own(self, name: &str) -> Option<&str> {
         name.strip_prefix(&self.settings.prefix.0)?.strip_prefix('-')
     }
 }
 
-/// Times go in as UTC, and come out as seconds since the epoch.
+/// Runs a Slurm command. Times in its arguments are read as UTC, and it prints times as seconds since the epoch.
 fn slurm(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
     Call::of(words).with([("TZ", "UTC"), ("SLURM_TIME_FORMAT", "%s")]).output()
 }
@@ -49,30 +50,33 @@ fn slurm(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
 impl<'a> Connector<'a> {
     pub fn of(service: &'a Service, config: &'a Config) -> Option<Self> {
         let cluster = Cluster { config, settings: config.slurm.as_ref()? };
-        let shift = TaskSupervisor::new(Batch { cluster, reserved: Vec::new() }, Logins::Mapped(config));
-        Some(Self { service, cluster, shift, answers: Vec::new(), has_swept: false })
+        let supervisor = TaskSupervisor::new(Batch { cluster, reserved: Vec::new() }, Logins::Mapped(config));
+        Some(Self { service, cluster, supervisor, answers: Vec::new(), has_swept: false })
     }
 
-    /// One round. Returns whether there are jobs under way.
+    /// Runs one round: exchanges tasks with the broker and updates the reservations. Returns whether any job is under
+    /// way.
     pub fn tend(&mut self) -> Result<bool> {
-        self.shift.tend()?;
+        self.supervisor.tend()?;
         let request = WorkRequest {
             scope: AgentScope::Source(self.cluster.settings.name.clone()),
             private: None,
             users: self.cluster.config.users.keys().cloned().collect(),
             recipes: Vec::new(),
-            tasks: self.shift.news(),
+            tasks: self.supervisor.news(),
             installs: Default::default(),
         };
-        self.shift.align(self.service.call::<op::ExchangeWork>(&request)?.tasks)?;
+        self.supervisor.align(self.service.call::<op::ExchangeWork>(&request)?.tasks)?;
         if !self.has_swept {
-            self.cluster.cancel_strays(|id| self.shift.has(id))?;
+            self.cluster.cancel_strays(|id| self.supervisor.has(id))?;
             self.has_swept = true;
         }
         self.enforce()?;
-        self.shift.tend().map(|()| !self.shift.is_idle())
+        self.supervisor.tend().map(|()| !self.supervisor.is_idle())
     }
 
+    /// Tells the broker what else occupies the cluster, makes the reservations that it wants, and reports how that
+    /// went.
     pub fn enforce(&mut self) -> Result<()> {
         let existing = listing::reservations()?;
         let outside = self.cluster.outside(&existing)?;
@@ -83,8 +87,9 @@ impl<'a> Connector<'a> {
         };
         let tell = |request: &Enforcement| self.service.call::<op::Enforce>(request);
         let (answers, reserved) = self.cluster.reconcile(&existing, tell(&request)?.reservations);
-        self.shift.executor.reserved = reserved;
-        if std::mem::replace(&mut request.answers, answers) != request.answers {
+        self.supervisor.executor.reserved = reserved;
+        let previous_answers = std::mem::replace(&mut request.answers, answers);
+        if previous_answers != request.answers {
             tell(&request)?;
         }
         self.answers = request.answers;

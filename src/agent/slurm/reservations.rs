@@ -1,4 +1,4 @@
-//! Making Slurm's reservations those that the broker wants.
+//! Creates, changes and deletes Slurm's reservations until they are those that the broker wants.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,8 @@ use super::{Cluster, slurm};
 use crate::api::agents::{Reservation, Share};
 use crate::base::diagnostic::Result;
 
-/// It would take Slurm 23.11, and even that does not let us name the cards.
+/// Why a booking of some of a node's GPUs is not enforced. Reserving GPUs needs Slurm 23.11, and even that version does
+/// not let us name the cards.
 const PARTIAL_GPUS: &str =
     "Slurm reserves its cores, but cannot reserve single GPUs; book the whole node to have those kept";
 
@@ -22,7 +23,8 @@ struct Wanted<'a> {
 }
 
 impl Cluster<'_> {
-    /// Returns the answer on each, and the names of those that are now in place.
+    /// Makes Slurm's reservations match `wanted`. Returns each reservation with the reason if it is not fully enforced,
+    /// and the names of those that are in place.
     pub fn reconcile(
         self,
         existing: &[Existing],
@@ -33,7 +35,8 @@ impl Cluster<'_> {
         let existing: BTreeMap<_, _> =
             existing.iter().filter(|it| self.own(&it.name).is_some()).map(|it| (&*it.name, it)).collect();
         let is_wanted = |name: &str| terms.iter().flatten().any(|it| it.name == name);
-        // What is given back goes first, since it may be in the way. Slurm clears away what has ended.
+        // Unwanted reservations are deleted first, since they may be in the way. Slurm itself removes those that have
+        // ended.
         let unwanted = existing.values().filter(|it| !is_wanted(&it.name) && it.end > now);
         let lingering: Vec<_> = unwanted.filter(|it| withdraw(&it.name).is_err()).collect();
         let changes =
@@ -54,7 +57,8 @@ impl Cluster<'_> {
                     in_place.push(reservation.name.clone());
                     reservation.nodes.iter().any(|it| it.gpus > 0 && !it.is_whole).then(|| PARTIAL_GPUS.to_owned())
                 }
-                // The jobs of one that was withdrawn take a moment to end.
+                // The jobs of a withdrawn reservation take a moment to end, so this one gets no answer until a later
+                // round.
                 Err(_) if is_behind_own() && !existing.contains_key(&*self.name_for(&reservation.name)) => continue,
                 Err(error) => Some(error.message().to_owned()),
             };
@@ -75,7 +79,7 @@ impl Cluster<'_> {
     }
 }
 
-/// Slurm does not delete one that has jobs.
+/// Deletes a reservation. Slurm refuses while it has jobs, so on failure they are cancelled and it is tried again.
 fn withdraw(name: &str) -> Result<()> {
     delete(name).or_else(|_| slurm(["scancel", &format!("--reservation={name}")]).and_then(|_| delete(name)))
 }
@@ -89,8 +93,8 @@ fn utc(time: Timestamp) -> String {
 }
 
 impl Wanted<'_> {
-    /// True if it is now as wanted, and false if it had to be deleted. Slurm changes the end and the users of any
-    /// reservation, and the nodes of one that has whole nodes.
+    /// Updates the existing reservation and returns true, or deletes it and returns false if it has to be created anew.
+    /// Slurm can change the end and the users of any reservation, but the nodes only of one that has whole nodes.
     fn adjust(&self, existing: &Existing, now: Timestamp) -> Result<bool> {
         let Reservation { start, end, .. } = *self.reservation;
         let has_start = existing.start == start || existing.start.max(start) <= now;
@@ -133,7 +137,7 @@ impl Wanted<'_> {
             .map(drop)
     }
 
-    /// In Slurm's order, in which it takes the counts of cores: by the text before the number, and then by the number.
+    /// The nodes, sorted by the text before the number and then by the number. Slurm reads `CoreCnt` in this order.
     fn node_list(&self) -> Vec<&str> {
         let mut nodes: Vec<_> = self.nodes.keys().map(String::as_str).collect();
         nodes.sort_by_key(|name| (name.trim_end_matches(|c: char| c.is_ascii_digit()), name.len(), *name));
