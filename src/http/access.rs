@@ -1,7 +1,8 @@
-//! Who a request is from.
+//! Identifies the caller of each request.
 //!
-//! Until a token is created the server listens only on loopback, and goes by the caller's login. A browser can reach
-//! that on any page's behalf, so it then keeps pages out. A token is never sent unasked, so with tokens there is no need to.
+//! Until a token is created, the server listens only on loopback and identifies callers by their local login. Any web
+//! page can make a browser call loopback, so requests on behalf of foreign pages are then refused. A browser never
+//! sends a bearer token by itself, so requests with a token need no such check.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use crate::broker::Broker;
 /// The server, with a broker that acts for the caller.
 pub type ForCaller = Extension<Server>;
 
+/// Middleware that identifies the caller, and applies the limits on their request rate and concurrent requests.
 pub async fn admit(
     State(server): State<Server>,
     Extension(connection): Extension<Arc<Connection>>,
@@ -34,7 +36,7 @@ pub async fn admit(
 ) -> Response {
     let caller = match identify(&server, connection, request.method(), request.headers()).await {
         Ok(caller) => caller,
-        // Where the database is, is not for a caller who is still unknown.
+        // The error may say where the database is, which an unidentified caller must not learn.
         Err(error) if matches!(error.code(), Code::Unreachable | Code::Storage) => {
             tracing::warn!("{error}");
             return Failure(Error::new(error.code(), "the server cannot read its database")).into_response();
@@ -58,6 +60,7 @@ pub async fn admit(
     response
 }
 
+/// Returns a server whose broker acts for the caller, with the user and zone headers applied.
 pub async fn identify(
     server: &Server,
     connection: Arc<Connection>,
@@ -78,7 +81,7 @@ pub async fn identify(
     };
     let (mut broker, is_by_token) = server.run_blocking(look_up).await?;
     if !is_by_token {
-        keep_pages_out(server, method, headers)?;
+        refuse_cross_site(server, method, headers)?;
     }
     let header = |name: &str| {
         let text = headers.get(name).map(|value| percent_encoding::percent_decode(value.as_bytes()).decode_utf8());
@@ -93,7 +96,8 @@ pub async fn identify(
     Ok(Server { broker, shared: server.shared.clone() })
 }
 
-/// The login that started the server is an admin, and so is root. Any other is a user under its own name.
+/// Returns a broker that acts for the connection's local login. The login that started the server is an admin, and so
+/// is root. Any other is a user under its own name.
 fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
     let unknown = || {
         Error::new(Code::Unauthorized, "the system does not tell which login is calling")
@@ -112,8 +116,9 @@ pub fn host(headers: &HeaderMap) -> &str {
     headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost")
 }
 
-/// Refuses a foreign `Host`, which is DNS rebinding, and a write from an origin that is not listed.
-fn keep_pages_out(server: &Server, method: &Method, headers: &HeaderMap) -> Result<()> {
+/// Refuses a `Host` that is not loopback, which indicates DNS rebinding, and a write from a foreign origin that is not
+/// listed.
+fn refuse_cross_site(server: &Server, method: &Method, headers: &HeaderMap) -> Result<()> {
     let is_loopback = |name: &str| {
         name.eq_ignore_ascii_case("localhost")
             || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())

@@ -1,4 +1,5 @@
-//! Work that only reads and may take long: it gives way to all other requests, and stops when its client goes.
+//! Runs long read-only work at low priority, so that it gives way to other requests. The work stops if its client
+//! leaves.
 
 use super::Server;
 use crate::base::diagnostic::{Error, Result};
@@ -10,19 +11,19 @@ impl Server {
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.run_in_turn(move |broker| {
-            // Others wait for whoever follows the log, so that is done at the usual priority.
+            // Other requests wait while this thread catches up with the log, so that is done at normal priority.
             broker.catch_up()?;
-            giving_way(|| work(broker))
+            at_low_priority(|| work(broker))
         })
         .await
     }
 }
 
-/// A thread cannot take its priority back, so the work gets one of its own.
-fn giving_way<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+/// Runs `work` at low priority. It gets a thread of its own, because a thread cannot raise its priority again.
+fn at_low_priority<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn_scoped(scope, || {
-            // Elsewhere this would lower the whole process.
+            // Only on Linux does `nice` apply to one thread. Elsewhere it would lower the whole process.
             #[cfg(target_os = "linux")]
             let _ = rustix::process::nice(10);
             work()

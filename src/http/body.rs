@@ -10,8 +10,9 @@ use super::Server;
 use super::slots::Slot;
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// The bytes in a body: of most routes, and of those that take files or graphs.
+/// The most bytes in a body, for most routes.
 pub const MAX_BODY: usize = 2 << 20;
+/// The most bytes in a body, for the routes that take files or graphs.
 pub const MAX_UPLOAD: usize = 1 << 30;
 /// A body up to this size takes no slot.
 const SMALL_BODY: usize = 64 << 10;
@@ -26,7 +27,7 @@ pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Resul
     let mut slots = Vec::new();
     let mut bytes = Vec::new();
     loop {
-        // A body that declares its length is judged before any of it is read, and another as it grows.
+        // A body that declares its length is checked before any of it is read. Any other is checked as it grows.
         let length = declared.max(bytes.len());
         if length > max_bytes {
             return Err(Error::new(

@@ -28,7 +28,7 @@ const MAX_CONNECTIONS: u64 = 65_536;
 /// The most file descriptors that are kept for the database, for calls to peers and the like.
 const RESERVED_FILES: u64 = 512;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
-/// Between two tries to find room for a connection.
+/// The pause between tries to find room for a connection.
 const RETRY: Duration = Duration::from_millis(50);
 
 /// Raises the process's limit on open files as far as it may, and returns how many connections that has room for.
@@ -43,7 +43,7 @@ pub fn connection_limit() -> usize {
 /// The connections that have no request under way.
 #[derive(Default)]
 struct IdleQueue {
-    /// What closes each of them, by a number that rises with the time at which it fell idle.
+    /// The signal that closes each idle connection, keyed in the order in which they fell idle.
     closers: Mutex<BTreeMap<u64, Arc<Notify>>>,
     next_number: AtomicU64,
 }
@@ -63,7 +63,7 @@ pub struct Connection {
     login: OnceLock<Option<(Uid, String)>>,
     closer: Arc<Notify>,
     queue: Arc<IdleQueue>,
-    /// Its number in the queue when it last fell idle.
+    /// The key that this connection got in the queue when it last fell idle.
     idle_number: AtomicU64,
 }
 
@@ -101,7 +101,7 @@ impl Drop for Busy {
     }
 }
 
-/// What serves each connection.
+/// Accepts connections, and serves each with the router.
 #[derive(Clone)]
 pub struct Acceptor {
     pub router: Router,
@@ -184,7 +184,7 @@ impl Acceptor {
             let reply = router.call(request);
             async move { Ok::<_, Infallible>(holding(reply.await?, busy)) }
         });
-        // The time for a request's head runs from the end of the reply before, so it also ends idle connections.
+        // The timeout for a request's head starts at the end of the previous reply, so it also closes idle connections.
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(STALL_TIME);
         let mut serving = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));

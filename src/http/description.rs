@@ -23,6 +23,7 @@ const FORMATS: [&str; 11] = [
     "N3",
 ];
 
+/// Serialises the description of the SPARQL service at the URL `endpoint`.
 pub fn of(endpoint: &str, inference: Inference, format: RdfFormat) -> Result<Vec<u8>> {
     let ours = |local: &str| format!("{SD}{local}");
     let standard = |path: &str| format!("http://www.w3.org/ns/{path}");
@@ -35,8 +36,12 @@ pub fn of(endpoint: &str, inference: Inference, format: RdfFormat) -> Result<Vec
         Inference::None => ("Simple", None),
     };
     statements.push(("defaultEntailmentRegime", standard(&format!("entailment/{regime}"))));
-    statements.extend(profile.map(|profile| ("defaultSupportedEntailmentProfile", profile)));
-    statements.extend((inference != Inference::None).then(|| ("feature", ours("UnionDefaultGraph"))));
+    if let Some(profile) = profile {
+        statements.push(("defaultSupportedEntailmentProfile", profile));
+    }
+    if inference != Inference::None {
+        statements.push(("feature", ours("UnionDefaultGraph")));
+    }
 
     let service = BlankNode::new_unchecked("service");
     let statements = statements.into_iter().map(|(property, value)| (NamedNode::new_unchecked(ours(property)), value));

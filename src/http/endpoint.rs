@@ -18,8 +18,10 @@ use crate::api::pages::Paging;
 use crate::api::{Method, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result};
 
+/// Makes the JSON Schema of a type.
 pub type Describe = fn(&mut SchemaGenerator) -> Schema;
 
+/// What a request's or a reply's body holds, for the OpenAPI document. A `Document` lists its media types.
 #[derive(Clone, Copy)]
 pub enum Content {
     Nothing,
@@ -29,11 +31,11 @@ pub enum Content {
 
 pub struct Endpoint {
     pub route: Route,
-    /// An object whose fields are the parameters.
+    /// The schema of the query string: an object whose fields are the parameters.
     pub query: Option<Describe>,
     /// Whether it takes `limit` and `offset`, and gives a page of its list.
     pub is_paged: bool,
-    /// The name and the meaning of one that only this route reads.
+    /// The name and the description of a header that only this route reads.
     pub header: Option<[&'static str; 2]>,
     pub body: Content,
     pub reply: Content,

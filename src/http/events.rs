@@ -1,4 +1,4 @@
-//! Server-sent events. They are read from the log, so a client can resume on any server of the database.
+//! Server-sent events. They are read from the log, so a client can resume on any server that shares the database.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use crate::api::{EventsRequest, Notice, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, ServerStatus};
 
-/// How soon a quiet stream ends once its token is revoked.
+/// How often a quiet stream checks its token again, so that it ends soon after a revocation.
 const RECHECK: Duration = Duration::from_secs(15);
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -66,10 +66,10 @@ async fn subscribe(
         Some(id) => id,
         None => caller.run(Broker::last_event).await?,
     };
-    // With an id at once, a client that is cut off before any event can resume too.
+    // The stream opens with an id, so that a client that is cut off before any event can resume too.
     let opening = Event::default().id(after.to_string()).retry(Duration::from_secs(1));
     let subscription =
-        Subscription { news: server.shared.standing.subscribe(), server, headers, after, connection, _slot: slot };
+        Subscription { news: server.shared.server_status.subscribe(), server, headers, after, connection, _slot: slot };
     let batches = stream::unfold(subscription, |mut it| async { Some((stream::iter(it.next().await?), it)) });
     Ok(Sse::new(stream::iter([opening]).chain(batches.flatten()).map(Ok::<_, Infallible>))
         .keep_alive(KeepAlive::default())
@@ -77,13 +77,14 @@ async fn subscribe(
 }
 
 impl Subscription {
-    /// `None` ends the stream, after which a client comes back and hears the reason.
+    /// Waits for the next batch of events. `None` ends the stream; the client then reconnects, and that request gets
+    /// the error.
     async fn next(&mut self) -> Option<Vec<Event>> {
         let mut is_stopping = self.server.shared.is_stopping.subscribe();
         while !*is_stopping.borrow() {
             let request = EventsRequest { after: Some(self.after), limit: None };
             let page = self.server.run_blocking(move |broker| broker.events(&request)).await.ok()?;
-            // After the read, so that nothing which came after a revocation gets through.
+            // The caller is checked after the read, so that no event from after a revocation gets through.
             access::identify(&self.server, self.connection.clone(), &Method::GET, &self.headers).await.ok()?;
             self.after = page.next;
             let gap = page.missed.then(|| Event::default().event("missed").data("{}"));

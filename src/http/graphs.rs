@@ -19,9 +19,9 @@ use crate::knowledge::store::RdfFormat;
 #[derive(schemars::JsonSchema)]
 #[expect(dead_code, reason = "the handler reads them itself, to refuse one that is repeated")]
 struct Target {
-    /// Its IRI.
+    /// The graph's IRI.
     graph: Option<String>,
-    /// With any value, the default graph.
+    /// If present, with any value, the request is about the default graph.
     default: Option<String>,
 }
 
@@ -73,9 +73,11 @@ async fn handle(Extension(server): ForCaller, request: Request) -> Result<Respon
                 let documents: Vec<_> = documents.iter().map(|(format, text)| (*format, &text[..])).collect();
                 broker.write_graph(graph.as_deref(), &documents, method == Method::PUT)
             };
-            Ok(match server.run(write).await? {
-                true => (StatusCode::CREATED, [(LOCATION, location)]).into_response(),
-                false => StatusCode::NO_CONTENT.into_response(),
+            let is_created = server.run(write).await?;
+            Ok(if is_created {
+                (StatusCode::CREATED, [(LOCATION, location)]).into_response()
+            } else {
+                StatusCode::NO_CONTENT.into_response()
             })
         }
         Method::DELETE => Ok(server
@@ -86,7 +88,7 @@ async fn handle(Extension(server): ForCaller, request: Request) -> Result<Respon
     }
 }
 
-/// The body, or each file of a form.
+/// The RDF documents in a request, each with its syntax: the body itself, or each file of a multipart form.
 async fn documents(request: Request) -> Result<Vec<(RdfFormat, Bytes)>, Response> {
     let unsupported = |kind: &str| {
         (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("`{kind}` is not the media type of an RDF syntax")).into_response()

@@ -4,7 +4,8 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 
 use nix::unistd::{Uid, User, geteuid};
 
-/// Whether this system tells who is calling a server at `address`. It is asked about a connection of our own.
+/// Whether this system can tell who is calling a server at `address`. The test is a connection from this process to
+/// itself.
 pub fn can_identify_callers(address: SocketAddr) -> bool {
     let own_connection = || {
         let listener = TcpListener::bind((address.ip(), 0)).ok()?;
@@ -54,7 +55,7 @@ mod sock_diag {
     const AF_INET: u8 = 2;
     const AF_INET6: u8 = 10;
     const IPPROTO_TCP: u8 = 6;
-    /// Where a reply has its type, and the socket's remote port, owner and inode.
+    /// The byte offsets in a reply of its type, and of the socket's remote port, owner and inode.
     const TYPE_AT: usize = 4;
     const REMOTE_PORT_AT: usize = 22;
     const UID_AT: usize = 80;

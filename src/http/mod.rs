@@ -46,7 +46,7 @@ pub use self::serving::{Settings, serve};
 
 #[derive(Clone)]
 struct Server {
-    /// In a handler it acts for the caller.
+    /// In a handler, this broker acts for the caller.
     broker: Broker,
     shared: Arc<Shared>,
 }
@@ -58,7 +58,8 @@ struct Shared {
     failing_threads: AtomicUsize,
     rates: rate::Rates,
     metrics: observation::Metrics,
-    standing: watch::Sender<ServerStatus>,
+    /// The status after the latest background round. Event streams wake when it changes.
+    server_status: watch::Sender<ServerStatus>,
     is_stopping: watch::Sender<bool>,
 }
 
@@ -83,13 +84,14 @@ impl Server {
             Cost::Background => self.run_in_background(work).await,
         }
     }
+
     /// The caller's name.
     fn user(&self) -> &str {
         self.broker.caller().name()
     }
 
-    /// Runs the caller's work on one of their share of the threads. If it comes to a goal in SPARQL, it waits for a turn
-    /// as a query does.
+    /// Runs the caller's work on a thread from their share. If the work has to evaluate a SPARQL goal, it then waits
+    /// for a query slot, as a query does.
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Broker) -> Result<T> + Send + 'static) -> Result<T> {
         let shared = self.shared.clone();
         let user = self.user().to_owned();
@@ -124,7 +126,8 @@ impl Server {
         outcome.unwrap_or_else(|cause| Err(Error::new(Code::Internal, format!("the request failed: {cause}"))))
     }
 
-    /// The same for work that may take long. It keeps its turn until it ends, even if its client goes.
+    /// Runs the caller's work once a query slot is free, for work that may take long. The slot is held until the work
+    /// ends, even if the client leaves.
     async fn run_in_turn<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
@@ -137,13 +140,13 @@ impl Server {
         .await
     }
 
-    /// What the request was sent to, such as `https://broker.example:7420`.
+    /// The origin that the request was sent to, such as `https://broker.example:7420`.
     fn origin(&self, headers: &axum::http::HeaderMap) -> String {
         format!("{}://{}", self.shared.settings.scheme(), access::host(headers))
     }
 }
 
-/// All that needs a token. The router and the OpenAPI document are both made from this.
+/// Every endpoint that needs an identified caller. The router and the OpenAPI document are both made from this list.
 fn endpoints() -> Vec<Endpoint> {
     [
         operations::endpoints(),

@@ -38,8 +38,8 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    /// In the OpenMetrics text format.
-    pub fn text(&self, status: &Status, standing: ServerStatus) -> Result<String> {
+    /// Renders the metrics in the OpenMetrics text format.
+    pub fn text(&self, status: &Status, server_status: ServerStatus) -> Result<String> {
         let mut registry = Registry::with_prefix("gridmatch");
         let mut text = String::new();
         registry.register("http_requests", "Requests that were answered", self.requests.clone());
@@ -55,17 +55,24 @@ impl Metrics {
             ("triples", "Facts, asserted and derived", status.asserted + status.derived),
             ("contradictions", "Contradictions among them", status.contradictions),
             ("bookings", "Holds and bookings that are not over", status.bookings),
-            ("last_event", "The id of the last event that this server has seen", standing.last_event as usize),
-            ("timed_duties", "Whether this server announces starts, ends and expiries", standing.has_duties.into()),
+            ("last_event", "The id of the last event that this server has seen", server_status.last_event as usize),
+            (
+                "timed_duties",
+                "Whether this server announces starts, ends and expiries",
+                server_status.has_duties.into(),
+            ),
         ];
-        gauges.into_iter().for_each(|(name, help, value)| registry.register(name, help, ConstGauge::new(value as i64)));
+        for (name, help, value) in gauges {
+            registry.register(name, help, ConstGauge::new(value as i64));
+        }
         prometheus_client::encoding::text::encode(&mut text, &registry)
             .map_err(|cause| Error::new(Code::Internal, cause.to_string()))?;
         Ok(text)
     }
 }
 
-/// Only the route's pattern is logged. A path or a query could hold a secret.
+/// Middleware that gives each request an id, logs it and counts it. Only the route's pattern is logged, because a path
+/// or a query could hold a secret.
 pub async fn observe(State(server): State<Server>, request: Request, next: Next) -> Response {
     let is_plain =
         |id: &&str| id.len() <= MAX_ID_LENGTH && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
@@ -90,8 +97,8 @@ pub async fn observe(State(server): State<Server>, request: Request, next: Next)
     let [method, route] = [("method", method), ("route", route)];
     metrics.durations.get_or_create(&[method.clone(), route.clone()]).observe(seconds);
     metrics.requests.get_or_create(&[method, route, ("status", status.to_string())]).inc();
-    response
-        .headers_mut()
-        .extend(HeaderValue::from_str(&id).map(|id| (axum::http::HeaderName::from_static(REQUEST_ID), id)));
+    if let Ok(id) = HeaderValue::from_str(&id) {
+        response.headers_mut().insert(axum::http::HeaderName::from_static(REQUEST_ID), id);
+    }
     response
 }

@@ -16,7 +16,8 @@ use crate::api::{Booking, BookingRequest, Operation as _, Run, RunRequest, opera
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Perform;
 
-/// The table's endpoints. Those that add something for HTTP take the place of the plain ones.
+/// The endpoints for the table of operations. A special endpoint replaces the generated one of the same method and
+/// path.
 pub fn endpoints() -> Vec<Endpoint> {
     macro_rules! plain {
         ($($name:ident = $method:ident($form:ident $request:ty) -> $reply:ty: $route:expr;)*) => {
@@ -31,6 +32,7 @@ pub fn endpoints() -> Vec<Endpoint> {
     endpoints
 }
 
+/// The operations that need more over HTTP: a cap on the page size, a header, or the status 201 with a `Location`.
 fn special_endpoints() -> Vec<Endpoint> {
     let created = &[StatusCode::CREATED];
     vec![

@@ -1,4 +1,4 @@
-//! The endpoints at which a server tells of itself: its readiness, its metrics and its OpenAPI document.
+//! The endpoints that describe the server itself: its readiness, its metrics and its OpenAPI document.
 
 use axum::response::Response;
 use axum::{Extension, Json};
@@ -45,6 +45,6 @@ async fn readiness(Extension(server): ForCaller) -> Result<Json<Value>, Failure>
 
 async fn metrics(Extension(server): ForCaller) -> Result<Response, Failure> {
     let status = server.run(Broker::status).await?;
-    let standing = *server.shared.standing.borrow();
-    Ok(document(METRICS, server.shared.metrics.text(&status, standing)?))
+    let server_status = *server.shared.server_status.borrow();
+    Ok(document(METRICS, server.shared.metrics.text(&status, server_status)?))
 }

@@ -12,7 +12,7 @@ use axum::{Extension, Json};
 
 use crate::base::diagnostic::{Code, Error};
 
-/// The inline style is that of the SVG charts.
+/// The content security policy. It allows inline styles because the SVG charts use them.
 const POLICY: &str =
     "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -54,14 +54,14 @@ impl IntoResponse for Failure {
     }
 }
 
-/// A body in an RDF or results format.
+/// Makes a response with the given media type, and declares UTF-8 for a text type that names no charset.
 pub fn document(media_type: &str, body: impl IntoResponse) -> Response {
     let charset =
         if media_type.starts_with("text/") && !media_type.contains("charset") { "; charset=utf-8" } else { "" };
     ([(CONTENT_TYPE, format!("{media_type}{charset}"))], body).into_response()
 }
 
-/// Gives the framework's own refusals the shape of ours, and keeps a browser from running or storing what it should not.
+/// Middleware that rewrites axum's own refusals as our JSON errors, and adds the security and cache headers.
 pub async fn finish(request: Request, next: Next) -> Response {
     let method = request.method().clone();
     let path = request.uri().path().to_owned();

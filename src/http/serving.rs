@@ -20,15 +20,15 @@ use crate::broker::{BackgroundState, Broker, ServerStatus};
 
 /// How long requests in flight get to finish.
 const GRACE: Duration = Duration::from_secs(30);
-/// Between tries to reach a database that was lost.
+/// The pause between tries to reach a database that was lost.
 const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Settings {
     pub address: SocketAddr,
     pub max_queries: usize,
-    /// Requests a second, for one name.
+    /// The most requests that one user may make in a second.
     pub max_rate: u32,
-    /// Those whose pages may call it.
+    /// The origins whose web pages may call the server.
     pub origins: Vec<HeaderValue>,
     /// The chain of certificates and the key, in PEM.
     pub tls: Option<[File; 2]>,
@@ -72,11 +72,11 @@ pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) ->
         failing_threads: AtomicUsize::new(0),
         rates: Default::default(),
         metrics: Default::default(),
-        standing: watch::Sender::default(),
+        server_status: watch::Sender::default(),
         is_stopping: watch::Sender::default(),
         settings,
     };
-    // It outlives the runtime, inside which a connection to PostgreSQL cannot be closed.
+    // The server outlives the runtime, because a connection to PostgreSQL cannot be closed inside one.
     let server = Server { broker, shared: Arc::new(shared) };
     for (work, server) in [follow, do_peer_duties].map(|work: fn(&Server)| (work, server.clone())) {
         std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
@@ -112,7 +112,8 @@ fn bind(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
     socket.listen(4_096)
 }
 
-/// Closes the server to all who have no token, and puts an admin's into a file that only its owner can read.
+/// Creates an admin token, and writes it to a file that only this login can read. Once a token exists, the server
+/// refuses callers without one.
 fn make_owners_token(broker: &Broker) -> Result<()> {
     let no_folder = || {
         Error::new(Code::BadRequest, "there is no data folder for the owner's token")
@@ -143,8 +144,12 @@ impl Rounds<'_> {
         let outcome = surviving_panics(round);
         let is_failing = outcome.as_ref().is_err_and(|error| error.code() == Code::Internal);
         match (self.is_failing, is_failing) {
-            (false, true) => _ = self.failing_threads.fetch_add(1, Ordering::Relaxed),
-            (true, false) => _ = self.failing_threads.fetch_sub(1, Ordering::Relaxed),
+            (false, true) => {
+                self.failing_threads.fetch_add(1, Ordering::Relaxed);
+            }
+            (true, false) => {
+                self.failing_threads.fetch_sub(1, Ordering::Relaxed);
+            }
             _ => {}
         }
         self.is_failing = is_failing;
@@ -152,13 +157,14 @@ impl Rounds<'_> {
     }
 }
 
+/// Runs the broker's background rounds, which follow the log, and publishes the status until the server stops.
 fn follow(Server { broker, shared }: &Server) {
     let mut background = BackgroundState::default();
     let mut was_lost = false;
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
         let outcome = rounds.run(|| broker.do_background_round(&mut background));
-        let before = *shared.standing.borrow();
+        let before = *shared.server_status.borrow();
         match &outcome {
             _ if *shared.is_stopping.borrow() => {}
             Ok(_) if was_lost => tracing::info!("following the log again"),
@@ -166,23 +172,24 @@ fn follow(Server { broker, shared }: &Server) {
             _ => {}
         }
         was_lost = outcome.is_err();
-        let standing = outcome.unwrap_or_else(|_| {
+        let server_status = outcome.unwrap_or_else(|_| {
             background = BackgroundState::default();
             std::thread::sleep(RETRY);
             ServerStatus { has_duties: false, ..before }
         });
-        if standing != before {
-            shared.standing.send_replace(standing);
+        if server_status != before {
+            shared.server_status.send_replace(server_status);
         }
     }
 }
 
-/// On a thread of its own, since a peer may take long to answer. However many there are, they take a part of it at most.
+/// Does the periodic work with peers, on a thread of its own since a peer may take long to answer. After each round it
+/// sleeps for as long as the round took, from one to ten seconds, so that many peers cannot keep it busy all the time.
 fn do_peer_duties(Server { broker, shared }: &Server) {
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
         let started = std::time::Instant::now();
-        let has_duties = shared.standing.borrow().has_duties;
+        let has_duties = shared.server_status.borrow().has_duties;
         if has_duties && let Err(error) = rounds.run(|| broker.do_peer_duties()) {
             tracing::warn!("cannot keep up with the peers: {error}");
         }

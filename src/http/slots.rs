@@ -1,4 +1,4 @@
-//! What a server has only so much of. One user gets a share of each, so that nobody can take all.
+//! Limits on the server's concurrent work. One user gets only a share of each limit, so that nobody can take it all.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -16,6 +16,7 @@ const QUEUE_TIME: Duration = Duration::from_secs(10);
 pub struct Capacity {
     /// Requests that have begun, until the end of their replies. Each keeps its connection from being closed.
     pub requests: Slots,
+    /// Open event streams.
     pub streams: Slots,
     /// Requests that are being worked on. The runtime has 512 threads for them and for finding out who is calling.
     pub threads: Slots,
@@ -41,14 +42,15 @@ impl Capacity {
     }
 }
 
-/// A number of like things, of which one user may have some.
+/// A fixed number of slots, of which one user may hold only a share.
 pub struct Slots {
-    /// What a refusal calls them.
+    /// The plural noun for the slots in an error message.
     noun: &'static str,
     all: Arc<Semaphore>,
     share: usize,
     by_user: Mutex<HashMap<String, Weak<Semaphore>>>,
-    patience: Duration,
+    /// How long `take` waits for a slot.
+    max_wait: Duration,
 }
 
 /// One of the [`Slots`], which is given back when this is dropped.
@@ -58,13 +60,14 @@ pub struct Slot {
 }
 
 impl Slots {
-    fn new(noun: &'static str, all: usize, share: usize, patience: Duration) -> Self {
-        Self { noun, all: Semaphore::new(all).into(), share: share.max(1), by_user: Mutex::default(), patience }
+    fn new(noun: &'static str, all: usize, share: usize, max_wait: Duration) -> Self {
+        Self { noun, all: Semaphore::new(all).into(), share: share.max(1), by_user: Mutex::default(), max_wait }
     }
 
-    /// Waits for a slot. The user's share comes first, so that what is over it does not queue ahead of others.
+    /// Waits for a slot. The user's share is acquired first, so that requests over that share do not queue ahead of
+    /// other users.
     pub async fn take(&self, user: &str) -> Result<Slot> {
-        let deadline = tokio::time::Instant::now() + self.patience;
+        let deadline = tokio::time::Instant::now() + self.max_wait;
         let acquire = async |semaphore: Arc<Semaphore>| {
             tokio::time::timeout_at(deadline, semaphore.acquire_owned()).await.ok()?.ok()
         };
@@ -83,7 +86,7 @@ impl Slots {
         if let Some(share) = by_user.get(user).and_then(Weak::upgrade) {
             return share;
         }
-        // Before the table grows, it forgets the users who have nothing.
+        // Before the table grows, the users who hold no slot are dropped from it.
         if by_user.len() == by_user.capacity() {
             by_user.retain(|_, share| share.strong_count() > 0);
         }

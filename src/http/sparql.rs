@@ -16,7 +16,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 #[derive(schemars::JsonSchema)]
 #[expect(dead_code, reason = "the handler reads them itself, as some may be repeated")]
 struct Parameters {
-    /// With none, the service describes itself.
+    /// A SPARQL query. Without one, the reply is the service description.
     query: Option<String>,
     /// Leave derived facts out.
     asserted: Option<bool>,
