@@ -1,4 +1,4 @@
-//! From the global flags to a broker, or to a server's client.
+//! Opens a local broker, or a client for a server, as the global flags say.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Paths to texts.
+//! Reads input files, folders and archives as text, and reads and writes backups.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -12,8 +12,10 @@ use crate::base::diagnostic::{Code, Error, Result};
 
 /// The most that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
-/// How many times its size gzip may unpack to, after a start of so many bytes. Real files reach about 50, and bombs 1,000.
+/// A gzip file may unpack to this many times its size, plus `FREE_START`. Real files reach about 50, and decompression
+/// bombs 1,000.
 const MAX_RATIO: u64 = 250;
+/// The bytes that any gzip file may unpack to, whatever its size.
 const FREE_START: u64 = 64 << 20;
 
 const SAVING: &str = "save it as text with the encoding UTF-8, which a spreadsheet calls \"CSV UTF-8\"";
@@ -22,7 +24,7 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// A file, unzipped if its name ends in `.gz`; or standard input.
+/// Reads a file, unzipping it if its name ends in `.gz`. The path `-` reads standard input.
 pub fn read(path: &Path) -> Result<File> {
     if is_standard_input(path) {
         return Ok(File::new("stdin", text("standard input", io::stdin(), &mut { MAX_BYTES })?));
@@ -31,7 +33,7 @@ pub fn read(path: &Path) -> Result<File> {
     Ok(File { text: text(&name, open(path)?, &mut { MAX_BYTES })?, origin: Some(absolute(path)), path: name })
 }
 
-/// The files that `wants` accepts, at any depth of a folder or a tar archive; or else the one file.
+/// Reads the files that `wants` accepts, at any depth of a folder or a tar archive. Any other path is read as one file.
 pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
     let mut files = Vec::new();
     let mut allowance = MAX_BYTES;
@@ -67,7 +69,7 @@ pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
     Ok(files)
 }
 
-/// A database's file does as well, unless some of it is still in its write-ahead log.
+/// Reads a backup. An SQLite database's own file is accepted too, unless part of it is still in its write-ahead log.
 pub fn read_backup(path: &Path) -> Result<Vec<u8>> {
     if crate::storage::has_journal(path) {
         let error = Error::new(Code::BadValue, format!("{} is a database in use, not a backup", path.display()));
@@ -76,7 +78,7 @@ pub fn read_backup(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::io(path.display(), &cause))
 }
 
-/// Whole or not at all, and for its owner's eyes only.
+/// Writes a backup atomically, to a file that only its owner can read.
 pub fn write_backup(path: &Path, backup: &[u8], may_replace: bool) -> Result<()> {
     if Path::new(&format!("{}-wal", path.display())).exists() {
         return Err(Error::new(Code::Conflict, format!("{} is a database in use", path.display())));
@@ -94,7 +96,8 @@ pub fn write_backup(path: &Path, backup: &[u8], may_replace: bool) -> Result<()>
     })
 }
 
-/// The same for every way of spelling one path.
+/// The canonical form of a path, which is the same however the path is spelt. A path that cannot be resolved is
+/// returned as given.
 pub fn absolute(path: &Path) -> String {
     path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string()
 }
@@ -109,6 +112,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
     })
 }
 
+/// A gzip reader that fails on a decompression bomb. The `Take` only serves to count the packed bytes.
 struct Unzipping {
     decoder: MultiGzDecoder<io::Take<std::fs::File>>,
     unpacked: u64,
@@ -128,7 +132,7 @@ impl Read for Unzipping {
     }
 }
 
-/// UTF-8, or what a byte order mark says.
+/// Decodes `input` as UTF-8, or as its byte order mark says, and deducts its size from `allowance`.
 fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
     let mut bytes = Vec::new();
     input.take(*allowance + 1).read_to_end(&mut bytes).map_err(|cause| Error::io(name, &cause))?;

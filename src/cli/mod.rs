@@ -47,7 +47,7 @@ fn run() -> u8 {
     commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error.in_file(text_file.as_deref())))
 }
 
-/// A `--db` that was typed wins over a server in the environment.
+/// Parses the command line. A `--db` that was typed wins over a server in the environment.
 fn parse() -> Result<Arguments, clap::Error> {
     let matches = Arguments::command().try_get_matches()?;
     let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
@@ -56,7 +56,7 @@ fn parse() -> Result<Arguments, clap::Error> {
     Ok(arguments)
 }
 
-/// For arguments that could not be parsed.
+/// Whether JSON output was asked for. This is for reporting arguments that clap could not parse.
 fn wants_json() -> bool {
     let is_set = std::env::var("GRIDMATCH_JSON")
         .is_ok_and(|value| !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase()));

@@ -7,10 +7,10 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::api::{Progress, Reporter};
 
-/// A change that is over sooner shows nothing.
+/// How long the bar stays hidden, so that a quick change shows none.
 const DELAY: Duration = Duration::from_millis(300);
 
-/// Draws only on a terminal.
+/// A progress bar, which is drawn only if standard error is a terminal.
 #[derive(Clone)]
 pub struct Bar(ProgressBar);
 

@@ -36,5 +36,7 @@ fn remove_flag(words: &mut Vec<OsString>, flag: &str, value: &str) -> bool {
     let own = &words[..words.iter().position(|word| word == "--").unwrap_or(words.len())];
     let joined = own.iter().position(|word| *word == *format!("{flag}={value}")).map(|at| at..at + 1);
     let apart = own.windows(2).position(|pair| pair[0] == flag && pair[1] == value).map(|at| at..at + 2);
-    joined.or(apart).map(|place| words.drain(place).count()).is_some()
+    let Some(place) = joined.or(apart) else { return false };
+    words.drain(place);
+    true
 }

@@ -11,7 +11,7 @@ pub enum BookingCommand {
     /// Show slots that could be booked, the nearest to the request first
     Offer {
         #[command(flatten)]
-        wish: Box<Wish>,
+        arguments: Box<BookingArgs>,
         /// How many offers [default: 5]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
@@ -23,13 +23,13 @@ pub enum BookingCommand {
     },
     /// Book an offer or a hold as it was shown
     Accept {
-        /// Its id
+        /// The offer's or the hold's id
         id: String,
     },
     /// Book the earliest slot
     Book {
         #[command(flatten)]
-        wish: Box<Wish>,
+        arguments: Box<BookingArgs>,
         /// Only hold it, to be accepted within a few minutes
         #[arg(long)]
         hold: bool,
@@ -62,7 +62,7 @@ pub enum BookingCommand {
     },
     /// Show one booking or offer, with its history
     Show {
-        /// Its id
+        /// The booking's or the offer's id
         id: String,
         /// Print it as a WS-Agreement document
         #[arg(long, value_parser = ["xml", "ws-agreement"], ignore_case = true)]
@@ -94,13 +94,13 @@ pub enum BookingCommand {
         /// The booking's id
         id: String,
     },
-    /// Take a booking up once it has started, so that it is no no-show
+    /// Take a booking up once it has started, so that it does not count as a no-show
     Claim(Presented),
     /// End a running booking whose work is done
     Complete(Presented),
     /// Give a booking back, turn an offer down, or stop a run
     Cancel {
-        /// Its id
+        /// The id of the booking, the offer or the run
         id: String,
     },
     /// Draw the bookings as a Gantt chart, or export them
@@ -136,7 +136,7 @@ pub enum BookingCommand {
 }
 
 #[derive(Args)]
-pub struct Wish {
+pub struct BookingArgs {
     /// Such as '2 gpu: Ampere, memory >= 128GiB', or any other goal that `match` takes
     #[arg(required_unless_present_any = ["file", "workflow", "counter"], conflicts_with = "file")]
     pub goal: Option<String>,
@@ -203,7 +203,7 @@ pub struct Wish {
     /// The job can run on fewer CPUs for longer, and this fraction of it is serial
     #[arg(long, value_name = "FRACTION", help_heading = "What offers may give up")]
     pub amdahl: Option<f64>,
-    /// The same, with its measured speeds on so many CPUs: '1:1, 8:6.5, 16:11'
+    /// The job can run on fewer CPUs for longer, with these measured speeds by CPU count: '1:1, 8:6.5, 16:11'
     #[arg(long, value_name = "LIST", help_heading = "What offers may give up")]
     pub speedups: Option<String>,
 

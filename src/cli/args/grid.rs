@@ -121,22 +121,22 @@ pub struct Run {
     /// Nodes for each step [default: 1]
     #[arg(long, value_name = "N", help_heading = "Where")]
     pub nodes: Option<usize>,
-    /// CPUs on each [default: from the goal, or 1]
+    /// CPUs on each node [default: from the goal, or 1]
     #[arg(long, value_name = "N", help_heading = "Where")]
     pub cpus: Option<u64>,
-    /// Memory on each
+    /// Memory on each node
     #[arg(long, value_name = "SIZE", help_heading = "Where")]
     pub memory: Option<String>,
-    /// GPUs on each [default: from the goal]
+    /// GPUs on each node [default: from the goal]
     #[arg(long, value_name = "N", help_heading = "Where")]
     pub gpus: Option<usize>,
-    /// Take the whole of each
+    /// Take the whole of each node
     #[arg(long, help_heading = "Where")]
     pub exclusive: bool,
     /// Which nodes to try first, highest first
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Where")]
     pub rank: Option<String>,
-    /// For each step that states no duration [default: 1h]
+    /// How long to book for each step that states no duration [default: 1h]
     #[arg(long = "for", value_name = "LENGTH")]
     pub duration: Option<String>,
     /// Start no earlier

@@ -58,7 +58,7 @@ pub enum ViewCommand {
     List,
     /// Remove a view
     Remove {
-        /// Its name
+        /// The view's name
         name: String,
     },
 }
@@ -85,7 +85,7 @@ pub struct Compose {
     /// One datum: a class, or several joined by `+`, with `[]` after it for a collection; may be repeated
     #[arg(long, value_name = "CLASS", num_args = 1..)]
     pub have: Vec<String>,
-    /// The same
+    /// One datum to produce, written as for --have; may be repeated
     #[arg(long, value_name = "CLASS", num_args = 1.., required = true)]
     pub want: Vec<String>,
     /// steps or layers [default: steps]

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-pub use self::booking::{BookingCommand, Period, Resize, Wish};
+pub use self::booking::{BookingArgs, BookingCommand, Period, Resize};
 pub use self::grid::{ConfigFile, Deploy, GridCommand, Run};
 pub use self::matching::{Choice, Compose, Goal, Match, ViewCommand};
 pub use self::operating::{Network, OperatorCommand, PeerCommand, Serve, TokenCommand};
@@ -101,7 +101,7 @@ pub enum Command {
     Explain {
         #[command(flatten)]
         goal: Goal,
-        /// Its name, or site/name
+        /// The node's name, or site/name
         node: String,
         /// Look at it through this view
         #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
@@ -129,7 +129,7 @@ pub enum Command {
     Check(Files),
     /// Remove a source
     Unload {
-        /// As `status` lists it
+        /// The source's name, as `status` lists it
         name: String,
     },
     /// Keep named selections of nodes, with some values overridden
@@ -182,11 +182,13 @@ pub enum Command {
 }
 
 impl Command {
-    /// The file that its goal, query or update is read from.
+    /// The file from which the command reads its goal, query or update.
     pub fn text_file(&self) -> Option<PathBuf> {
         match self {
             Self::Match(Match { goal, .. }) | Self::Explain { goal, .. } => goal.file.clone(),
-            Self::Booking(BookingCommand::Offer { wish, .. } | BookingCommand::Book { wish, .. }) => wish.file.clone(),
+            Self::Booking(BookingCommand::Offer { arguments, .. } | BookingCommand::Book { arguments, .. }) => {
+                arguments.file.clone()
+            }
             Self::Grid(GridCommand::Run(run)) => run.file.clone(),
             Self::Query { file, .. } | Self::Update(Text { file, .. }) => file.clone(),
             _ => None,

@@ -10,7 +10,7 @@ use super::Period;
 pub enum OperatorCommand {
     /// Replace all policies, maintenance, quotas and prices by a TOML file; with none, print the present one
     Configure {
-        /// Or `-`
+        /// The TOML file, or `-`
         file: Option<PathBuf>,
         /// Only say which bookings would be hit
         #[arg(long, requires = "file")]
@@ -41,7 +41,7 @@ pub enum OperatorCommand {
     Terminate {
         /// The booking's id
         id: String,
-        /// For its history
+        /// The reason, which is recorded in the booking's history
         #[arg(long)]
         reason: Option<String>,
     },
@@ -67,7 +67,7 @@ pub enum OperatorCommand {
     /// Make, list and end agreements with other brokers
     #[command(subcommand)]
     Peer(PeerCommand),
-    /// List the changes to agreements and nodes, as the event stream has them
+    /// List the changes to bookings and nodes, as the event stream has them
     Events {
         /// The id of the last one that you have seen
         #[arg(long, value_name = "ID")]
@@ -97,7 +97,7 @@ pub enum OperatorCommand {
         /// How many jobs [default: the whole trace, or 1000; two for every three brokers]
         #[arg(long, value_name = "N")]
         jobs: Option<usize>,
-        /// Of the random workload [default: 1]
+        /// The seed of the random workload [default: 1]
         #[arg(long, value_name = "N", conflicts_with = "trace")]
         seed: Option<u64>,
         /// The CPUs of each node [default: the trace's machine, or 16,32,32,64]
@@ -124,13 +124,13 @@ pub struct Network {
     /// Pass jobs round so many brokers, whose neighbours adapt or are fixed. The paper has 300
     #[arg(long, value_name = "N")]
     pub brokers: Option<u32>,
-    /// Of resource, one for each broker [default: 30]
+    /// How many kinds of resource there are; each broker has one [default: 30]
     #[arg(long, value_name = "N")]
     pub kinds: Option<u32>,
-    /// How many each broker keeps [default: 4]
+    /// How many neighbours each broker keeps [default: 4]
     #[arg(long, value_name = "N")]
     pub neighbours: Option<u32>,
-    /// How many it asks at a time [default: 2]
+    /// How many neighbours a broker asks at a time [default: 2]
     #[arg(long, value_name = "N")]
     pub fanout: Option<u32>,
     /// The chance that it asks any other broker instead [default: 0.1]
@@ -169,9 +169,10 @@ pub enum PeerCommand {
 pub enum TokenCommand {
     /// Print a new token. From then on every server of this database asks for one
     Create {
-        /// Whose it is
+        /// The user, node or peer that the token is for
         name: String,
-        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME, and a peer is the broker NAME
+        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME, and a
+        /// peer is the broker NAME
         #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent", "peer"], ignore_case = true)]
         role: String,
     },

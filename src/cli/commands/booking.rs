@@ -12,16 +12,18 @@ use crate::api::{
 };
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Perform, Service};
-use crate::cli::args::{BookingCommand, Choice, Period, Resize, Wish};
+use crate::cli::args::{BookingArgs, BookingCommand, Choice, Period, Resize};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
 
-/// Returns the exit status.
+/// Runs a booking command, and returns the exit status.
 pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) -> Result<u8> {
     use BookingCommand::*;
     let zone = &printer.tell_times_in(service.zone()?);
     let booking = match command {
-        Book { wish, hold, key } => service.call::<op::Book>(&BookingRequest { hold, key, ..request(*wish)? })?,
+        Book { arguments, hold, key } => {
+            service.call::<op::Book>(&BookingRequest { hold, key, ..request(*arguments)? })?
+        }
         Hold { id } => service.call::<op::Hold>(&*id)?,
         Accept { id } => service.call::<op::Accept>(&*id)?,
         Cancel { id } => match service.call::<op::Cancel>(&*id) {
@@ -38,8 +40,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         Claim(it) => service.call::<op::Claim>(&(it.id, ClaimRequest { ticket: it.ticket }))?,
         Complete(it) => service.call::<op::Complete>(&(it.id, ClaimRequest { ticket: it.ticket }))?,
         Batch { file } => return batch(service, &file, printer),
-        Offer { wish, limit } => {
-            let offers = service.call::<op::MakeOffers>(&BookingRequest { limit, ..request(*wish)? })?;
+        Offer { arguments, limit } => {
+            let offers = service.call::<op::MakeOffers>(&BookingRequest { limit, ..request(*arguments)? })?;
             printer.warn(&print::absences(&offers.peers));
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
@@ -91,7 +93,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
 }
 
-/// Tries an id that is no booking's as that of a run. `unknown` is the error if it is neither.
+/// Applies the operation `O` to an id that names no booking, in case it names a run. `unknown` is the error if it does
+/// not.
 fn as_run<O: Perform<Request = str, Reply = Run>>(
     service: &Service,
     id: &str,
@@ -103,30 +106,30 @@ fn as_run<O: Perform<Request = str, Reply = Run>>(
     printer.reply(&run, |it| print::run(it, &zone)).map(|()| DONE)
 }
 
-fn request(wish: Wish) -> Result<BookingRequest> {
-    let Choice { rank, nodes, same, total, view, federated } = wish.choice;
-    let with_workflow = wish.workflow.map(|path| from_json(&path, |workflow| json!({ "workflow": workflow })));
+fn request(arguments: BookingArgs) -> Result<BookingRequest> {
+    let Choice { rank, nodes, same, total, view, federated } = arguments.choice;
+    let with_workflow = arguments.workflow.map(|path| from_json(&path, |workflow| json!({ "workflow": workflow })));
     Ok(BookingRequest {
-        goal: text_or_file(wish.goal, wish.file.as_deref())?,
-        duration: wish.duration.unwrap_or_default(),
-        at: wish.at,
-        after: wish.after,
-        before: wish.before,
-        exclusive: wish.exclusive,
-        cpus: wish.cpus,
-        memory: wish.memory,
-        gpus: wish.gpus,
-        with: wish.with,
-        max_cost: wish.max_cost,
-        flex_start: wish.flex_start,
-        flex_end: wish.flex_end,
-        flex_cost: wish.flex_cost,
-        amdahl: wish.amdahl,
-        speedups: wish.speedups,
-        open: wish.open,
-        lease: wish.lease,
-        project: wish.project,
-        counter: wish.counter,
+        goal: text_or_file(arguments.goal, arguments.file.as_deref())?,
+        duration: arguments.duration.unwrap_or_default(),
+        at: arguments.at,
+        after: arguments.after,
+        before: arguments.before,
+        exclusive: arguments.exclusive,
+        cpus: arguments.cpus,
+        memory: arguments.memory,
+        gpus: arguments.gpus,
+        with: arguments.with,
+        max_cost: arguments.max_cost,
+        flex_start: arguments.flex_start,
+        flex_end: arguments.flex_end,
+        flex_cost: arguments.flex_cost,
+        amdahl: arguments.amdahl,
+        speedups: arguments.speedups,
+        open: arguments.open,
+        lease: arguments.lease,
+        project: arguments.project,
+        counter: arguments.counter,
         total: joined(total),
         rank,
         nodes,
@@ -137,7 +140,7 @@ fn request(wish: Wish) -> Result<BookingRequest> {
     })
 }
 
-/// Exits as the worst of its requests would have.
+/// Books the requests in a JSON file. The exit status is the highest that any of them would have had alone.
 fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
     let request: BatchRequest =
         from_json(path, |value| if value.is_array() { json!({ "requests": value }) } else { value })?;
@@ -152,7 +155,7 @@ fn batch(service: &Service, path: &Path, printer: &mut Printer) -> Result<u8> {
         .unwrap_or(DONE))
 }
 
-/// The request that `shape` makes of a file's JSON.
+/// Reads a JSON file, transforms its value with `shape`, and deserialises the result as a request.
 pub(super) fn from_json<Q: DeserializeOwned>(path: &Path, shape: impl FnOnce(Value) -> Value) -> Result<Q> {
     let file = files::read(path)?;
     let no_json = |cause| {

@@ -15,12 +15,12 @@ use crate::cli::args::{Deploy, GridCommand};
 use crate::cli::files::read_config;
 use crate::cli::print::{self, Printer};
 
-/// For an agent's request. A broker that hangs is one that is away.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// The timeout of an agent's requests, so that a broker that hangs is treated as unreachable.
+const AGENT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Returns the exit status.
+/// Runs a command for agents, runs or deployments, and returns the exit status.
 pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Result<u8> {
-    // An agent has to start while its server is away, and prints no times.
+    // An agent does not ask for the zone: it has to start while its server is down, and it prints no times.
     let is_agent = matches!(command, GridCommand::Agent { .. });
     let zone = &if is_agent { jiff::tz::TimeZone::UTC } else { printer.tell_times_in(service.zone()?) };
     match command {
@@ -53,7 +53,7 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
 
 fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printer) -> Result<()> {
     let service = &match service {
-        Service::Remote(client) => Service::Remote(client.for_machine().within(PATIENCE)),
+        Service::Remote(client) => Service::Remote(client.for_machine().within(AGENT_TIMEOUT)),
         Service::Scratch(_) => return Err(load_is_read_only()),
         Service::Local(_) => service.clone(),
     };
@@ -80,14 +80,15 @@ fn deployments(service: &Service) -> Result<Deployments> {
 fn deploy<O: Perform<Request = DeployRequest, Reply = Deployment>>(
     service: &Service,
     Deploy { activity, node, detach, config }: Deploy,
-
     printer: &mut Printer,
 ) -> Result<()> {
     let see_through = |node: String, foreground: Option<&Foreground<'_>>| {
         let request = DeployRequest { activity: activity.clone(), node, worker: foreground.map(|it| it.name.clone()) };
         let asked = service.call::<O>(&request)?;
         loop {
-            foreground.map(Foreground::tend).transpose()?;
+            if let Some(foreground) = foreground {
+                foreground.tend()?;
+            }
             let mut all = deployments(service)?.deployments;
             all.retain(|it| (&it.activity, &it.node) == (&asked.activity, &asked.node));
             match all.first() {

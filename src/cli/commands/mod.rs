@@ -1,4 +1,4 @@
-//! Each command: arguments to a request, and its reply to the printer.
+//! Runs each command: turns its arguments into a request, and hands the reply to the printer.
 
 mod booking;
 mod grid;
@@ -18,7 +18,7 @@ use crate::broker::{Broker, Service};
 
 const DONE: u8 = 0;
 
-/// Returns the exit status.
+/// Connects to the broker, runs the command, and returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
     let mut service = connection::connect(&global, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&service, &global.load[..]) {
@@ -197,7 +197,8 @@ fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()>
     printer.reply(reply, |reply| print::loaded(reply, is_dry_run))
 }
 
-/// Fails on mistakes, but not on what is valid and merely goes unused.
+/// Checks files without loading them. Mistakes fail the command, but warnings about valid input that goes unused do
+/// not.
 fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
     let reply = service.call::<op::Check>(&load_request(files)?)?;
     printer.warn(&reply.warnings);

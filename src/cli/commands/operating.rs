@@ -114,8 +114,9 @@ fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Resul
         PeerCommand::Add { name, url, confidence, peer_token, view } => {
             let request = PeerRequest { name, url, confidence, peer_token, view };
             let peer = service.call::<op::AddPeer>(&request)?;
-            printer
-                .warn(&Vec::from_iter(peer.error.clone().map(|it| it.about(format!("{} gave no summary", peer.name)))));
+            if let Some(error) = peer.error.clone() {
+                printer.warn(&[error.about(format!("{} gave no summary", peer.name))]);
+            }
             printer.reply(&peer, |peer| print::peers(std::slice::from_ref(peer)))
         }
         PeerCommand::List => printer.reply(&service.call::<op::ListPeers>(&())?, |it| print::peers(&it.peers)),

@@ -1,4 +1,4 @@
-//! Submitting a run, and seeing it through.
+//! The `run` and `logs` commands: submitting a run, and following it to its end.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
@@ -19,7 +19,7 @@ use crate::cli::args;
 use crate::cli::files::read_config;
 use crate::cli::print::{self, Printer};
 
-/// Returns the exit status.
+/// Submits or resumes a run, follows it unless it is detached, and returns the exit status.
 pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Result<u8> {
     let config = read_config(&arguments.config)?;
     let resumed = arguments.resume.clone();
@@ -30,7 +30,7 @@ pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Re
         Some(id) => service.call::<op::ShowRun>(&**id),
         None => service.call::<op::Submit>(&RunRequest { worker, ..request.clone() }),
     };
-    // The broker and the earlier worker and folder, if this process is to do the work.
+    // If this process is to do the work itself: the broker, the name of the run's earlier worker, and the run's folder.
     let own = match (service.broker(), &resumed) {
         (Some(broker), Some(id)) => broker.foreground_of(id)?.map(|(worker, folder)| (broker, Some(worker), folder)),
         (Some(broker), None) => {
@@ -118,7 +118,7 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
     })
 }
 
-/// So that two processes do not both run its steps.
+/// Locks the run's folder, so that two processes do not both run its steps. The lock lasts until the file is dropped.
 fn lock_run(folder: &str, id: &str) -> Result<std::fs::File> {
     let path = Path::new(folder).join(format!("gridmatch-{id}"));
     let file = std::fs::DirBuilder::new()
@@ -136,7 +136,8 @@ fn lock_run(folder: &str, id: &str) -> Result<std::fs::File> {
     }
 }
 
-/// From the file if this machine has it, and otherwise as much as the broker does.
+/// A log's bytes from `offset` on. They come from the file if this machine can read it, and otherwise from the part
+/// that the broker has.
 fn text_from(log: &Log, offset: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(&log.path)
@@ -160,17 +161,18 @@ pub fn logs(service: &Service, id: &str, printer: &mut Printer) -> Result<()> {
     })
 }
 
+/// Follows a run, and shows its progress to the user.
 struct Watch<'a> {
     service: &'a Service,
     printer: &'a mut Printer,
-    /// Whether the run is a single command. What that prints is passed on as it comes, and so is its exit status.
+    /// Whether the run is a single command. If so, its output is passed on as it comes, and so is its exit status.
     is_command: bool,
-    /// By path, the bytes of each log that were.
+    /// How many bytes of each log have been printed, by the log's path.
     printed: BTreeMap<String, u64>,
 }
 
 impl Watch<'_> {
-    /// Until it ends. Ctrl-C cancels it, and a server that is away is waited for.
+    /// Polls the run with `next` until it ends. Ctrl-C cancels the run, and an unreachable server is waited for.
     fn follow(&mut self, mut run: Run, next: impl Fn(&str) -> Result<Run>) -> Result<Run> {
         let is_interrupted = interruption()?;
         let started = std::time::Instant::now();
@@ -185,13 +187,15 @@ impl Watch<'_> {
                 run.reason.clone().unwrap_or(run.state.to_string()),
                 steps.collect::<String>()
             );
-            if std::mem::replace(&mut told, line.clone()) != line {
+            if line != told {
                 self.printer.remark(&line);
+                told = line;
             }
             std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_millis(20), Duration::from_millis(500)));
-            let latest = match is_interrupted.load(Ordering::Relaxed) {
-                true => self.service.call::<op::CancelRun>(&*run.id).or_else(|_| next(&run.id)),
-                false => next(&run.id),
+            let latest = if is_interrupted.load(Ordering::Relaxed) {
+                self.service.call::<op::CancelRun>(&*run.id).or_else(|_| next(&run.id))
+            } else {
+                next(&run.id)
             };
             match latest.and_then(|latest| self.pass_on(&latest).map(|()| latest)) {
                 Err(error)
@@ -203,10 +207,12 @@ impl Watch<'_> {
         Ok(run)
     }
 
+    /// Prints what a single command has written to its log since the last call.
     fn pass_on(&mut self, run: &Run) -> Result<()> {
-        for log in
-            if self.is_command && !self.printer.is_json() { logs_of(self.service, &run.id)?.logs } else { Vec::new() }
-        {
+        if !self.is_command || self.printer.is_json() {
+            return Ok(());
+        }
+        for log in logs_of(self.service, &run.id)?.logs {
             if !self.printed.is_empty() && !self.printed.contains_key(&log.path) {
                 self.printer
                     .warn(&[Error::new(Code::Io, format!("it is started again, as the class {} allows", run.class))]);
@@ -219,7 +225,7 @@ impl Watch<'_> {
         Ok(())
     }
 
-    /// Returns the exit status.
+    /// Prints the run's result, and returns the exit status.
     fn conclude(self, run: &Run) -> Result<u8> {
         let zone = self.service.zone()?;
         let has_failed = matches!(run.state, RunState::Failed | RunState::Cancelled);

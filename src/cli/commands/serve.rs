@@ -1,3 +1,5 @@
+//! The `serve` command: turns its flags into the server's settings, and starts the server.
+
 use std::net::ToSocketAddrs;
 
 use axum::http::{HeaderValue, Uri};

@@ -1,3 +1,5 @@
+//! Formats bookings, offers and their history for the terminal.
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -9,7 +11,7 @@ use crate::planning::booking::{BookingState, Change};
 
 const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS"];
 
-/// Led by what was last done to it.
+/// Formats one booking. The first word says what was last done to it, such as "Booked" or "Extended".
 pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
     let Booking { id, start, end, .. } = booking;
     let action =
@@ -140,7 +142,8 @@ fn credits(cost: u64) -> String {
     cell((cost > 0).then_some(cost))
 }
 
-/// One row for each allocation. The first has `lead` and `tail`, and others have their times only as steps.
+/// Makes one row for each allocation. Only the first has the cells `lead` and `tail`, and the others show their times
+/// only if they belong to a step.
 fn rows<const N: usize>(
     mut lead: [String; N],
     allocations: &[Allocation],
@@ -154,23 +157,23 @@ fn rows<const N: usize>(
     allocations.iter().enumerate().map(row).collect()
 }
 
-/// With its times, if there is a zone.
-fn allocation(it: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
-    let (name, gpus) = match &*it.node {
-        "" => ("(open)", cell((it.devices > 0).then_some(it.devices))),
-        name => (name, it.gpus.join(" ")),
+/// The cells of one allocation. Its times are left empty if `zone` is `None`.
+fn allocation(booked: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
+    let (name, gpus) = match &*booked.node {
+        "" => ("(open)", cell((booked.devices > 0).then_some(booked.devices))),
+        name => (name, booked.gpus.join(" ")),
     };
-    let [start, end] = [it.start, it.end].map(|at| cell(zone.map(|zone| time(at, zone))));
-    let node = format!("{name}{}", if it.exclusive { " (whole)" } else { "" });
-    let memory = Dimension::Size.rounded(it.memory as f64);
+    let [start, end] = [booked.start, booked.end].map(|at| cell(zone.map(|zone| time(at, zone))));
+    let node = format!("{name}{}", if booked.exclusive { " (whole)" } else { "" });
+    let memory = Dimension::Size.rounded(booked.memory as f64);
     vec![
-        cell(it.step.as_ref()),
+        cell(booked.step.as_ref()),
         start,
         end,
         node,
-        cell(it.site.as_ref()),
-        cell(it.broker.as_ref()),
-        it.cpus.to_string(),
+        cell(booked.site.as_ref()),
+        cell(booked.broker.as_ref()),
+        booked.cpus.to_string(),
         memory,
         gpus,
     ]

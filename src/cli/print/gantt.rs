@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Code, Error};
 use crate::export::Axis;
 
 const WIDTH: usize = 72;
-/// They come round again in a chart with more bookings.
+/// The letters that mark bookings. They are reused in a chart with more bookings than letters.
 const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 /// Warnings of the nodes and the bookings that the schedule leaves out, each with the flag that shows them.

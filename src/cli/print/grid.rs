@@ -1,3 +1,5 @@
+//! Formats runs, node statuses and deployments for the terminal.
+
 use jiff::tz::TimeZone;
 
 use super::bookings::time;

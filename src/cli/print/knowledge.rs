@@ -1,3 +1,5 @@
+//! Formats query results, updates and proofs for the terminal.
+
 use oxigraph::model::TermRef;
 use oxigraph::sparql::results::{QueryResultsFormat, QueryResultsParser, SliceQueryResultsParserOutput as Parsed};
 
@@ -6,10 +8,10 @@ use crate::api::{ProofLine, QueryReply, SavedQuery, UpdateReply};
 use crate::base::diagnostic::counted;
 use crate::knowledge::store::Prefixes;
 
-/// Levels of a proof that are drawn; deeper ones are numbered instead.
+/// The deepest level of a proof that is indented. Deeper lines show their depth as a number instead.
 const MAX_INDENT: usize = 40;
 
-/// Rows as a table. A graph is readable as it is.
+/// Formats a query's rows as a table. A graph is returned as it is, since it is already readable.
 pub fn results(reply: &QueryReply) -> String {
     let parser = QueryResultsFormat::from_media_type(&reply.media_type).map(QueryResultsParser::from_format);
     let solutions = match parser.map(|parser| parser.for_slice(&reply.body)) {
@@ -41,16 +43,21 @@ pub fn updated(reply: &UpdateReply) -> String {
     format!("{} added, {} removed", counted(reply.added, "triple"), reply.removed)
 }
 
+/// Draws a proof as a tree, with the rule or the sources of each fact.
 pub fn proof(lines: &[ProofLine]) -> String {
-    // Going backwards, whether a later line is still to come at each depth.
+    // The lines are drawn from last to first, so that `is_open` can say for each depth whether a sibling follows below.
     let mut is_open = Vec::new();
     let drawn = lines.iter().rev().map(|line| {
         is_open.resize(line.depth + 1, false);
         let rails =
             is_open[..line.depth].iter().skip(1).take(MAX_INDENT).map(|is_open| if *is_open { "│  " } else { "   " });
         let mut text: String = rails.collect();
-        text.extend((line.depth > 0).then_some(if is_open[line.depth] { "├─ " } else { "└─ " }));
-        text.extend((line.depth > MAX_INDENT + 1).then(|| format!("({}) ", line.depth)));
+        if line.depth > 0 {
+            text.push_str(if is_open[line.depth] { "├─ " } else { "└─ " });
+        }
+        if line.depth > MAX_INDENT + 1 {
+            text += &format!("({}) ", line.depth);
+        }
         is_open[line.depth] = true;
         let absent: String = line.absent.iter().map(|pattern| format!(", with no ({pattern})")).collect();
         let reason = match &line.rule {

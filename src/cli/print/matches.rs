@@ -1,3 +1,5 @@
+//! Formats matches, their explanations and diagnoses, and views for the terminal.
+
 use super::table::{cell, table};
 use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
 use crate::base::diagnostic::counted;
@@ -12,9 +14,11 @@ pub fn matches(reply: &Matches) -> String {
         sections.push(format!("No machine could meet this goal: {cause}."));
     } else {
         sections.push(tally(reply));
-        sections.extend(
-            reply.ensembles.as_deref().filter(|_| reply.counts.exact > 0).map(|sets| ensembles(sets, &reply.subject)),
-        );
+        if let Some(sets) = &reply.ensembles
+            && reply.counts.exact > 0
+        {
+            sections.push(ensembles(sets, &reply.subject));
+        }
         sections.extend(reply.diagnosis.iter().flat_map(|it| diagnosis(it, reply)));
     }
     sections.extend(super::peers::brokers(&reply.peers));
@@ -85,17 +89,17 @@ fn diagnosis(diagnosis: &Diagnosis, Matches { subject, peers, .. }: &Matches) ->
     };
     let rows: Vec<_> = diagnosis.clauses.iter().map(|it| vec![it.matches.to_string(), it.clause.clone()]).collect();
     let together = if diagnosis.conflict.len() > 1 { " together" } else { "" };
-    let mut sections = Vec::from_iter((rows.len() > 1).then(|| table(&["MET BY", "CLAUSE"], &rows)));
-    sections.extend(
-        (rows.len() > 1).then(|| format!("No {subject} meets `{}`{together}.", diagnosis.conflict.join("` and `"))),
-    );
+    let mut sections = Vec::new();
+    if rows.len() > 1 {
+        sections.push(table(&["MET BY", "CLAUSE"], &rows));
+        sections.push(format!("No {subject} meets `{}`{together}.", diagnosis.conflict.join("` and `")));
+    }
     let suggestions = diagnosis.suggestions.iter().map(|it| {
         format!("\n  {}: {}  ({})\n    {}", it.change, counted(it.matches, subject), it.nearest, command(&it.goal))
     });
-    sections.extend(
-        (!diagnosis.suggestions.is_empty())
-            .then(|| format!("The smallest changes that would work:{}", suggestions.collect::<String>())),
-    );
+    if !diagnosis.suggestions.is_empty() {
+        sections.push(format!("The smallest changes that would work:{}", suggestions.collect::<String>()));
+    }
     sections.extend(diagnosis.spread.iter().map(|it| {
         format!("Several nodes have that many between them:\n    {} --total '{}'", command(&it.goal), it.total)
     }));
@@ -141,6 +145,7 @@ fn listing(reply: &Matches) -> String {
     table(&header.map(str::to_uppercase).collect::<Vec<_>>(), &reply.matches.iter().map(row).collect::<Vec<_>>())
 }
 
+/// The line that counts the matches of each degree.
 fn tally(reply: &Matches) -> String {
     if reply.known == 0 {
         return format!("No {} is known yet. Add some with `gridmatch import` or `gridmatch load`.", reply.subject);

@@ -1,4 +1,4 @@
-//! Replies for people, or as JSON.
+//! Prints replies and errors, as text for people or as JSON.
 
 mod bookings;
 mod gantt;
@@ -34,7 +34,7 @@ pub use self::workflows::workflows;
 
 pub struct Printer {
     is_json: bool,
-    /// That in which people are told the times within messages.
+    /// The zone in which times within messages are shown.
     zone: Option<TimeZone>,
     pub progress: Bar,
 }
@@ -59,15 +59,16 @@ impl Printer {
         Self { is_json, zone: None, progress: Bar::new() }
     }
 
-    /// For a command that stays: what happens goes to standard error.
+    /// Starts logging to standard error, for a long-running command.
     pub fn start_log(&mut self, as_json: bool) {
         self.progress.clear();
         let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false);
-        // A log on a full disk must not take the thread down that writes to it.
+        // A log on a full disk must not panic the thread that writes to it.
         let log = log.log_internal_errors(false);
-        match as_json {
-            true => log.json().flatten_event(true).with_span_list(false).init(),
-            false => log.with_ansi(io::stderr().is_terminal()).init(),
+        if as_json {
+            log.json().flatten_event(true).with_span_list(false).init();
+        } else {
+            log.with_ansi(io::stderr().is_terminal()).init();
         }
     }
 
@@ -75,19 +76,21 @@ impl Printer {
         self.is_json
     }
 
-    /// A line for someone who is watching.
+    /// Prints a progress line to standard error, if that is a terminal.
     pub fn remark(&mut self, line: &str) {
         self.progress.clear();
         if io::stderr().is_terminal() {
-            _ = writeln!(io::stderr(), "{}", table::harmless(&self.with_local_times(line)));
+            _ = writeln!(io::stderr(), "{}", table::escape_controls(&self.with_local_times(line)));
         }
     }
 
+    /// Sets the zone for times within messages, and returns it.
     pub fn tell_times_in(&mut self, zone: TimeZone) -> TimeZone {
         self.zone.insert(zone).clone()
     }
 
-    /// Each has its weekday, which shows how `friday` was understood. A time in backquotes is the user's own text, and stays.
+    /// Rewrites the UTC times in `text` in the printer's zone. Each gets its weekday, which shows how `friday` was
+    /// understood. A time in backquotes is the user's own text, and is left alone.
     fn with_local_times(&self, text: &str) -> String {
         static TIME: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r" (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)").expect("a valid pattern"));
@@ -100,16 +103,16 @@ impl Printer {
     }
 
     pub fn reply<T: Serialize>(&mut self, reply: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
-        let text = match self.is_json {
-            true => serde_json::to_string_pretty(reply).map_err(|cause| Error::io("standard output", &cause.into()))?,
-            false => {
-                self.with_local_times(&for_people(reply)).lines().map(table::harmless).collect::<Vec<_>>().join("\n")
-            }
+        let text = if self.is_json {
+            serde_json::to_string_pretty(reply).map_err(|cause| Error::io("standard output", &cause.into()))?
+        } else {
+            self.with_local_times(&for_people(reply)).lines().map(table::escape_controls).collect::<Vec<_>>().join("\n")
         };
         self.text(&text)
     }
 
-    /// A document is for another program, and is printed as it is.
+    /// Prints `document` unchanged, since it is meant for another program. With no document, or with `--json`, prints
+    /// the reply.
     pub fn document_or<T: Serialize>(
         &mut self,
         document: Option<&str>,

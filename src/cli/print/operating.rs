@@ -1,3 +1,5 @@
+//! Formats the replies to an operator's commands: configuration, accounts, usage, simulations, tokens and events.
+
 use jiff::tz::TimeZone;
 
 use super::bookings::{bookings, time};

@@ -1,3 +1,5 @@
+//! Formats peers, their part in a federated answer, and network simulations for the terminal.
+
 use super::table::{cell, table};
 use crate::api::{NetworkScore, NetworkSimulation, Peer, PeerOutcome, PeerStatus};
 use crate::base::diagnostic::{Error, counted};
@@ -23,7 +25,8 @@ pub fn peers(peers: &[Peer]) -> String {
     if peers.is_empty() { "No peers.".to_owned() } else { table(&header, &peers.iter().map(row).collect::<Vec<_>>()) }
 }
 
-/// A warning for each broker whose answer is missing. One that only has nothing to give has answered.
+/// A warning for each broker whose answer is missing. A broker that merely has nothing to offer counts as having
+/// answered.
 pub fn absences(outcomes: &[PeerOutcome]) -> Vec<Error> {
     let absence = |PeerOutcome { broker, status, error }: &PeerOutcome| {
         let error = error.as_ref().filter(|it| !it.is_refusal())?;
@@ -33,7 +36,7 @@ pub fn absences(outcomes: &[PeerOutcome]) -> Vec<Error> {
     outcomes.iter().filter(|it| it.status != PeerStatus::Untrusted).filter_map(absence).collect()
 }
 
-/// `Brokers: local, lyon (ruled out).`
+/// A line that lists the brokers of a federated request, such as `Brokers: local, lyon (no answer).`
 pub fn brokers(outcomes: &[PeerOutcome]) -> Option<String> {
     let name = |PeerOutcome { broker, status, .. }: &PeerOutcome| match status {
         PeerStatus::Answered => broker.clone(),

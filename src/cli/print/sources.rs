@@ -1,3 +1,5 @@
+//! Formats changes to sources, and the broker's status, for the terminal.
+
 use super::table::{cell, table};
 use crate::api::{Loaded, SourceChange, Status, Totals};
 use crate::base::diagnostic::counted;
@@ -6,22 +8,27 @@ pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
     let mut lines: Vec<_> =
         reply.sources.iter().flat_map(|it| [change(it)].into_iter().chain(node_changes(it))).collect();
     lines.extend(totals(reply.totals));
-    lines.extend(is_dry_run.then(|| "This was a dry run: nothing was changed.".to_owned()));
+    if is_dry_run {
+        lines.push("This was a dry run: nothing was changed.".to_owned());
+    }
     lines.join("\n")
 }
 
 fn change(change: &SourceChange) -> String {
     let SourceChange { source, changed, added, removed, .. } = change;
     let size = if source.kind == "rules" { counted(source.rules, "rule") } else { counted(source.triples, "triple") };
-    match () {
-        () if source.kind == "removed" => format!("{}: removed", source.name),
-        () if !changed => format!("{}: unchanged, {size}", source.name),
-        () if *added == source.triples && *removed == 0 => format!("{}: {size}", source.name),
-        () => format!("{}: {size}, {added} added and {removed} removed", source.name),
+    if source.kind == "removed" {
+        format!("{}: removed", source.name)
+    } else if !changed {
+        format!("{}: unchanged, {size}", source.name)
+    } else if *added == source.triples && *removed == 0 {
+        format!("{}: {size}", source.name)
+    } else {
+        format!("{}: {size}, {added} added and {removed} removed", source.name)
     }
 }
 
-/// Nothing for a source that is new or gone as a whole.
+/// Lines that list the nodes added, changed and removed. There are none for a source that is wholly new or removed.
 fn node_changes(change: &SourceChange) -> Vec<String> {
     const SHOWN: usize = 20;
     let is_whole = change.source.kind == "removed" || (change.added == change.source.triples && change.removed == 0);
@@ -56,7 +63,9 @@ pub fn status(status: &Status) -> String {
     let mut lines = vec![format!("Database   {}", status.database.as_deref().unwrap_or("in memory"))];
     lines.push(format!("Describes  {}", totals(status.totals).unwrap_or_else(|| "nothing yet".to_owned())));
     lines.push(format!("Triples    {} asserted, {} derived", status.asserted, status.derived));
-    lines.extend((status.compounds > 0).then(|| format!("Compounds  {}", status.compounds)));
+    if status.compounds > 0 {
+        lines.push(format!("Compounds  {}", status.compounds));
+    }
     lines.extend(status.cuts.iter().take(5).map(|cut| format!("Cut short  {cut}")));
     lines.push(format!("Bookings   {}", status.bookings));
     if status.contradictions > 0 {
@@ -77,9 +86,8 @@ pub fn status(status: &Status) -> String {
         ]
     };
     let rows: Vec<_> = loaded.map(row).collect();
-    lines.extend(
-        (!rows.is_empty())
-            .then(|| format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "OWNER", "FROM"], &rows))),
-    );
+    if !rows.is_empty() {
+        lines.push(format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "OWNER", "FROM"], &rows)));
+    }
     lines.join("\n")
 }

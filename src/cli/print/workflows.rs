@@ -1,3 +1,5 @@
+//! Formats composed workflows as diagrams for the terminal.
+
 use super::table::{cell, table};
 use crate::api::{Argument, Step, Workflow, Workflows};
 use crate::base::diagnostic::counted;
@@ -17,10 +19,10 @@ pub fn workflows(reply: &Workflows) -> String {
         );
     }
     let mut sections: Vec<_> = reply.workflows.iter().zip(1..).map(|(it, number)| diagram(it, number)).collect();
-    sections.extend((!reply.complete).then(|| {
+    if !reply.complete {
         let lost = if reply.minimal { "further workflows" } else { "a shorter workflow" };
-        format!("The search reached its budget, so there may be {lost}. `--budget` raises it.")
-    }));
+        sections.push(format!("The search reached its budget, so there may be {lost}. `--budget` raises it."));
+    }
     sections.join("\n\n")
 }
 
@@ -28,7 +30,7 @@ fn classes(arguments: &[Argument]) -> String {
     arguments.iter().map(|argument| &*argument.class).collect::<Vec<_>>().join(", ")
 }
 
-/// The layers from top to bottom. Each step names where its inputs come from.
+/// Draws a workflow's layers from top to bottom. Each step names where its inputs come from.
 fn diagram(workflow: &Workflow, number: usize) -> String {
     let facts = [
         Some(format!("{} in {}", counted(workflow.steps.len(), "step"), counted(workflow.layers, "layer"))),
@@ -58,11 +60,14 @@ fn diagram(workflow: &Workflow, number: usize) -> String {
     }
     lines.extend(["  ▼".to_owned(), format!("  want {}", fed(workflow, &workflow.outputs, None))]);
     for (verb, list) in [("Assumes", &workflow.assumptions), ("Effects", &workflow.effects)] {
-        lines.extend((!list.is_empty()).then(|| format!("  {verb}: {}", list.join(", "))));
+        if !list.is_empty() {
+            lines.push(format!("  {verb}: {}", list.join(", ")));
+        }
     }
     lines.join("\n")
 }
 
+/// Lists the class of the datum that feeds each input, with the step that produces it.
 fn fed(workflow: &Workflow, inputs: &[Argument], for_each: Option<usize>) -> String {
     let words = inputs.iter().enumerate().filter_map(|(at, input)| {
         let origin = input.from?;
