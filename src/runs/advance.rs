@@ -1,4 +1,4 @@
-//! Whatever is next for a run.
+//! Advances runs: checks their attempts, falls back to other workflows, and books and dispatches their steps.
 
 use std::cmp::Reverse;
 
@@ -12,24 +12,27 @@ use crate::base::values::{Instant, Seconds};
 use crate::storage::Record;
 
 impl RunService {
-    /// The higher classes first, and within one the oldest. A fault in one run does not hold up the others.
-    pub fn advance_runs(&self, caller: &Caller, look: AdvanceOptions) -> Result<()> {
+    /// Advances all open runs, the higher classes first and within a class the oldest first. A fault in one run does
+    /// not hold up the others.
+    pub fn advance_runs(&self, caller: &Caller, options: AdvanceOptions) -> Result<()> {
         let mut runs = self.database.glance(|tables| tables.open_records::<Run>())?;
         runs.sort_by_key(|run| (Reverse(run.class), run.submitted));
         for run in runs {
             let outcome = match &run.worker {
                 Some(worker) => self.end_if_abandoned(caller, &run, worker),
-                None => self.advance(caller, &run.id, look).map(drop),
+                None => self.advance(caller, &run.id, options).map(drop),
             };
             match outcome {
                 Err(error) if error.code() == Code::Unreachable => return Err(error),
-                outcome => _ = outcome.inspect_err(|error| tracing::warn!("the run `{}` is held up: {error}", run.id)),
+                Err(error) => tracing::warn!("the run `{}` is held up: {error}", run.id),
+                Ok(()) => {}
             }
         }
-        if look.replans && look.is_sure { self.forget_workers() } else { Ok(()) }
+        if options.replans && options.is_sure { self.forget_workers() } else { Ok(()) }
     }
 
-    /// A run in the foreground is left to its own process. If that was killed, the run can be resumed for a day.
+    /// Fails a foreground run whose process has been gone for a day. Until then the run is left to its own process, and
+    /// can be resumed if that was killed.
     fn end_if_abandoned(&self, caller: &Caller, run: &Run, worker: &str) -> Result<()> {
         let seen = self.database.glance(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
         if self.clock.now() - seen <= Seconds::DAY {
@@ -39,22 +42,23 @@ impl RunService {
         self.amend_run(caller, &run.id, |draft, run| draft.end_run(run, RunState::Failed, cause.clone())).map(drop)
     }
 
-    /// For the process that has it in the foreground.
+    /// Advances a run on behalf of the process that has it in the foreground.
     pub fn advance_own(&self, caller: &Caller, id: &str) -> Result<api::Run> {
         self.advance(caller, id, AdvanceOptions { replans: true, is_sure: true }).map(|run| shown(&run))
     }
 
-    pub fn advance(&self, caller: &Caller, id: &str, look: AdvanceOptions) -> Result<Run> {
-        // The run is not held up because the client whose request moved it on has left.
+    /// Does whatever is next for one run, and returns it. Each stage of that is committed on its own.
+    pub fn advance(&self, caller: &Caller, id: &str, options: AdvanceOptions) -> Result<Run> {
+        // The run must advance even if the client whose request triggered this has left.
         let caller = &caller.detached();
-        let mut replans = look.replans;
+        let mut replans = options.replans;
         let mut run = self.amend_run(caller, id, |draft, run| {
             let before = run.stages.clone();
-            draft.check_attempts(run, look.is_sure)?;
+            draft.check_attempts(run, options.is_sure)?;
             replans |= run.stages != before;
-            draft.check_start(run, look.is_sure)
+            draft.check_start(run, options.is_sure)
         })?;
-        if run.end.is_none() && run.setback().is_some() {
+        if run.end.is_none() && run.unhandled_failure().is_some() {
             run = self.fall_back(caller, run)?;
         }
         let is_suspended = run.stages.iter().any(|stage| stage.state == StepState::Suspended);
@@ -66,9 +70,10 @@ impl RunService {
         if replans || is_unbooked || is_suspended {
             match self.amend_run(caller, id, |draft, run| draft.resume(run).and_then(|()| draft.allocate(run))) {
                 Err(error) if error.is_definite() => {
-                    _ = self.amend_run(caller, id, |draft, run| draft.hold_up(run, &error))?
+                    self.amend_run(caller, id, |draft, run| draft.hold_up(run, &error))?;
                 }
-                outcome => _ = outcome?,
+                Err(error) => return Err(error),
+                Ok(_) => {}
             }
         }
         self.amend_run(caller, id, |draft, run| draft.dispatch(run))
@@ -76,7 +81,7 @@ impl RunService {
 
     /// Goes on with another workflow that avoids the step which has failed, or else ends the run.
     fn fall_back(&self, caller: &Caller, mut known: Run) -> Result<Run> {
-        let Some(stage) = known.setback().cloned() else { return Ok(known) };
+        let Some(stage) = known.unhandled_failure().cloned() else { return Ok(known) };
         known.flow.avoid.push(stage.step.iri.clone());
         let alternative = match known
             .program
@@ -87,7 +92,7 @@ impl RunService {
             outcome => outcome.and_then(Result::ok),
         };
         self.amend_run(caller, &known.id, |draft, run| {
-            if run.setback().is_none_or(|it| it.step != stage.step) {
+            if run.unhandled_failure().is_none_or(|it| it.step != stage.step) {
                 return Ok(());
             }
             let failure = stage.attempts.last().and_then(|it| it.failure.as_deref()).unwrap_or_default();
@@ -95,12 +100,13 @@ impl RunService {
                 return draft.end_run(run, RunState::Failed, Some(format!("`{}` failed: {failure}", stage.step.name)));
             };
             run.flow.avoid.push(stage.step.iri.clone());
-            run.adopt(workflow)
-                .into_iter()
-                .try_for_each(|at| draft.end_attempt(run, at, StepState::Abandoned, None))?;
-            match run.stages.iter().all(|it| it.state.is_over()) && run.setback().is_none() {
-                true => draft.end_run(run, RunState::Failed, Some(format!("`{}` failed: {failure}", stage.step.name))),
-                false => Ok(()),
+            for at in run.adopt(workflow) {
+                draft.end_attempt(run, at, StepState::Abandoned, None)?;
+            }
+            if run.stages.iter().all(|it| it.state.is_over()) && run.unhandled_failure().is_none() {
+                draft.end_run(run, RunState::Failed, Some(format!("`{}` failed: {failure}", stage.step.name)))
+            } else {
+                Ok(())
             }
         })
     }
@@ -143,18 +149,18 @@ impl RunService {
 }
 
 impl RunDraft<'_> {
+    /// Fails the run if it has not begun within the time that its class allows.
     fn check_start(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
         let allowed = self.settings.controls.runs.promise(run.class).time_to_start;
-        match is_sure && run.end.is_none() && !run.has_begun() && self.now > run.not_before + allowed {
-            true => self.end_run(
-                run,
-                RunState::Failed,
-                Some(format!("it did not start within the {allowed} of the class {}", run.class)),
-            ),
-            false => Ok(()),
+        if is_sure && run.end.is_none() && !run.has_begun() && self.now > run.not_before + allowed {
+            let cause = format!("it did not start within the {allowed} of the class {}", run.class);
+            self.end_run(run, RunState::Failed, Some(cause))
+        } else {
+            Ok(())
         }
     }
 
+    /// Books time for each suspended step to continue.
     fn resume(&mut self, run: &mut Run) -> Result<()> {
         for at in 0..run.stages.len() {
             if run.stages[at].state == StepState::Suspended {
@@ -164,7 +170,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// A step could not be booked. The run waits for as long as its class allows, unless waiting cannot help.
+    /// Handles a step that could not be booked. The run waits for as long as its class allows, or fails at once if
+    /// waiting cannot help.
     fn hold_up(&mut self, run: &mut Run, error: &Error) -> Result<()> {
         let since = run.stuck.as_ref().map_or(self.now, |(since, _)| *since);
         let cause = error.message().to_owned();

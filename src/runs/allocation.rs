@@ -46,7 +46,7 @@ impl RunDraft<'_> {
             let earliest =
                 step.after.iter().filter_map(|it| ends[*it]).fold(self.now.max(run.not_before), Instant::max);
             let kept = booked[at].clone().filter(|it| {
-                // A step that is a little late makes do with what is left.
+                // A step that is late by up to a tenth of its length keeps its booking, and uses what is left.
                 let is_in_time = (earliest - it.span().start).0 * 10 <= eligible.length.0;
                 is_in_time
                     && it.holdings().all(|(_, allocation)| eligible.has(&allocation.node))
@@ -68,12 +68,13 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// One that was accepted and is not over.
+    /// The booking with this id, if it was accepted and is not over.
     pub fn standing(&self, id: Option<&str>) -> Option<Arc<BookingRecord>> {
         self.ledger.get(id?).filter(|it| it.stage == Stage::Accepted && it.state(self.now).is_standing()).cloned()
     }
 
-    /// Books the very devices of a suspended step again, at the first time that they are free, unless it has that already.
+    /// Books a suspended step's own nodes and devices again, at the first time that they are free, unless the step
+    /// already has a booking that starts no later.
     pub fn reallocate_suspended(&mut self, run: &mut Run, at: usize) -> Result<()> {
         let (bookable, Some(attempt)) = (self.bookable_nodes()?, run.stages[at].current()) else { return Ok(()) };
         let mut booking = self.find(&attempt.step_allocation.booking)?;
@@ -102,7 +103,7 @@ impl RunDraft<'_> {
         };
         let booking = self.rebook(&bookable, run, booked.as_deref(), fresh)?;
         let stage = &mut run.stages[at];
-        for attempt in stage.attempts.last_mut().into_iter() {
+        if let Some(attempt) = stage.attempts.last_mut() {
             attempt.step_allocation = StepAllocation {
                 booking: booking.id.clone(),
                 start: booking.span().start,
@@ -122,9 +123,10 @@ impl RunDraft<'_> {
         // Nobody knows how long a step takes, so time that it did not use costs nothing.
         let unused = booking.legs.iter().map(|leg| leg.worth_from(self.now)).sum::<u64>();
         let note = self.draft.refund(&mut booking, unused as f64);
-        let (state, change) = match booking.is_claimed {
-            true => (BookingState::Completed, Change::Completed),
-            false => (BookingState::Cancelled, Change::Cancelled),
+        let (state, change) = if booking.is_claimed {
+            (BookingState::Completed, Change::Completed)
+        } else {
+            (BookingState::Cancelled, Change::Cancelled)
         };
         booking.stage = Stage::Closed { at: self.now, state };
         booking.history.push(Entry { at: self.now, change, by: Some(format!("run {}", run.id)), note });
@@ -132,6 +134,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
+    /// Fails unless the booking that the user gave for the run still stands, and has enough nodes that could run the
+    /// step.
     fn check_own_booking(&self, id: &str, run: &Run, step: &str, eligible: &EligibleNodes) -> Result<()> {
         let over = || {
             self.find(id).map(|it| Error::new(Code::Conflict, format!("the booking `{id}` is {}", it.state(self.now))))
@@ -141,18 +145,19 @@ impl RunDraft<'_> {
             .legs
             .iter()
             .filter(|leg| leg.interval.end > self.now && leg.step.as_deref().is_none_or(|it| it == step));
-        match legs.any(|leg| {
+        let has_enough_nodes = legs.any(|leg| {
             leg.allocations.iter().filter(|allocation| eligible.has(&allocation.node)).count()
                 >= run.order.nodes.unwrap_or(1)
-        }) {
-            true => Ok(()),
-            false => {
-                Err(Error::new(Code::NoMatch, format!("the booking `{id}` holds too few nodes that could run it")))
-            }
+        });
+        if has_enough_nodes {
+            Ok(())
+        } else {
+            Err(Error::new(Code::NoMatch, format!("the booking `{id}` holds too few nodes that could run it")))
         }
     }
 
-    /// Nodes that have its tools come first, and those on which it has failed come last.
+    /// Plans the earliest booking for a step. On a tie, nodes that already have its tools win. Nodes on which it has
+    /// failed are used only if no others will do.
     fn plan_step(
         &self,
         bookable: &BookableNodes,
@@ -167,7 +172,7 @@ impl RunDraft<'_> {
         let planner = self.planner(bookable, &run.client, stage.booking.as_deref().unwrap_or_default())?;
         let promise = self.settings.controls.runs.promise(run.class);
         let is_first = stage.step.after.is_empty() && !run.has_begun();
-        let job = |candidates: &Arc<Candidates>| {
+        let job_on = |candidates: &Arc<Candidates>| {
             job(run, candidates, length, earliest, is_first.then(|| run.not_before + promise.time_to_start + length))
         };
         let failed: FxHashSet<_> = stage.failures().flat_map(|attempt| &attempt.step_allocation.nodes).collect();
@@ -175,23 +180,25 @@ impl RunDraft<'_> {
             let plans = [&eligible.equipped, &eligible.bare].into_iter().filter_map(|(candidates, nodes)| {
                 let nodes: FxHashSet<NodeKey> =
                     nodes.iter().filter(|it| !avoids || !failed.contains(it)).cloned().collect();
-                let job = job(candidates);
-                let ground =
+                let job = job_on(candidates);
+                let context =
                     PlacementContext { bookable, calendar, accesses: &planner.accesses, choice: Choice::Among(&nodes) };
-                let plan = Plan { placements: place(&job.tasks, ground, job.firm_limits())?, swapped: Vec::new() };
+                let plan = Plan { placements: place(&job.tasks, context, job.firm_limits())?, swapped: Vec::new() };
                 Some(plan.booking_record(&job, Stage::Accepted))
             });
             plans.min_by_key(|booking| booking.span().start)
         };
-        let why_not =
-            || misfit_here(bookable, run, eligible).unwrap_or_else(|| refusal(&planner, run, &job(&eligible.bare.0)));
+        let why_not = || {
+            misfit_here(bookable, run, eligible).unwrap_or_else(|| refusal(&planner, run, &job_on(&eligible.bare.0)))
+        };
         let mut booking = plan(true).or_else(|| plan(false)).ok_or_else(why_not)?;
         booking.goal = stage.step.name.clone();
         booking.run = Some(run.id.clone());
         Ok(booking)
     }
 
-    /// Books it, in the place of the step's booking if it has one.
+    /// Stores `new` as a step's booking. If the step has the booking `old`, `new` replaces it under the same id, and
+    /// only the difference in cost is charged.
     fn rebook(
         &mut self,
         bookable: &BookableNodes,
@@ -221,6 +228,7 @@ impl RunDraft<'_> {
     }
 }
 
+/// The scheduler's job for a single step.
 fn job(run: &Run, candidates: &Arc<Candidates>, length: Seconds, earliest: Instant, before: Option<Instant>) -> Job {
     Job {
         tasks: vec![Task { candidates: candidates.clone(), length, step: None, after: Vec::new() }],
@@ -249,6 +257,7 @@ fn misfit_here(bookable: &BookableNodes, run: &Run, eligible: &EligibleNodes) ->
     Some(Error::new(Code::NoMatch, format!("it does not fit this machine: {cause}")))
 }
 
+/// Why a step could not be placed. If no slot was found before the class's deadline, the error names that deadline.
 fn refusal(planner: &Planner<'_>, run: &Run, job: &Job) -> Error {
     match (planner.refusal(job, job.firm_limits()), job.before) {
         (error, Some(before)) if error.code() == Code::NoSlot => {

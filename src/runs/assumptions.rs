@@ -14,11 +14,12 @@ use crate::matching::GoalText;
 use crate::scheduler::BookableNodes;
 use crate::storage::Posting;
 
+/// The assumptions or the effects of a step's activity, according to `role`.
 fn parts<'a>(store: &'a Store, step: &Step, role: TermId) -> impl Iterator<Item = TermId> + use<'a> {
     store.terms.find_iri(&step.iri).into_iter().flat_map(move |activity| store.parts(activity, role))
 }
 
-/// The names of its most specific classes.
+/// The names of the most specific classes of an assumption or an effect.
 fn classes(schema: &Schema<'_>, part: TermId) -> impl Iterator<Item = String> {
     let classes = schema.taxonomy().most_specific(schema.store.facts.objects(part, rdf::TYPE));
     // One class may be the effect of one activity and the assumption of another, and is then a kind of both.
@@ -26,7 +27,7 @@ fn classes(schema: &Schema<'_>, part: TermId) -> impl Iterator<Item = String> {
     classes.into_iter().map(|class| schema.term(class).name).filter(move |name| !is_general(name))
 }
 
-/// An assumption that the broker cannot check for itself has to be among `facts`.
+/// Fails unless each of the step's assumptions that the broker cannot check for itself is among `facts`.
 fn check_facts(schema: &Schema<'_>, step: &Step, facts: &BTreeSet<String>) -> Result<()> {
     let store = schema.store;
     let is_checked = |it: &TermId| {
@@ -41,7 +42,8 @@ fn check_facts(schema: &Schema<'_>, step: &Step, facts: &BTreeSet<String>) -> Re
     })
 }
 
-/// Before anything is booked: each step's assumptions are affirmed, or are effects of steps that it waits for.
+/// Checks, before anything is booked, that each step's assumptions are affirmed by the user or are effects of steps
+/// that it waits for.
 pub fn check_affirmed(schema: &Schema<'_>, run: &Run) -> Result<()> {
     let mut after: Vec<BTreeSet<String>> = Vec::new();
     for step in run.stages.iter().map(|stage| &stage.step) {
@@ -53,7 +55,7 @@ pub fn check_affirmed(schema: &Schema<'_>, run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// In whole credits.
+/// What the step's effects charge, rounded up to whole credits.
 fn charges(store: &Store, step: &Step) -> i64 {
     let own = store.terms.find_iri(&step.iri).and_then(|activity| store.number_of(activity, gm::COST));
     let charges = parts(store, step, gm::HAS_EFFECT).filter(|it| store.is_a(*it, gm::CHARGE));
@@ -61,7 +63,8 @@ fn charges(store: &Store, step: &Step) -> i64 {
 }
 
 impl RunDraft<'_> {
-    /// Why the step may not start on the nodes just now, if it may not. That the user has booked them is a given.
+    /// Why the step may not start on these nodes now, if it may not. An assumption that the user has a reservation
+    /// always holds, since the nodes are booked.
     pub fn unmet_assumption(
         &self,
         bookable: &BookableNodes,
@@ -98,7 +101,8 @@ impl RunDraft<'_> {
         Ok(None)
     }
 
-    /// This is in the transaction that marks the step as done, so it happens once.
+    /// Adds a step's effects to the run's facts, and posts its charges. This is part of the change that marks the step
+    /// as done, so it happens once.
     pub fn apply_effects(&mut self, run: &mut Run, at: usize) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         let stage = &run.stages[at];

@@ -17,7 +17,7 @@ use crate::storage::Record;
 use crate::synthesis::Requirements;
 
 impl RunDraft<'_> {
-    /// One that is under way is left as it is.
+    /// Asks a worker to install recipes or to remove an activity. The same task is left as it is if it is under way.
     pub fn send_install_task(
         &mut self,
         worker: &Worker,
@@ -170,6 +170,7 @@ impl RunService {
     }
 }
 
+/// Finds an activity by its own name, or by the name of an activity type.
 fn activity_called(store: &Store, name: &str) -> Result<TermId> {
     let activities = || store.facts.subjects(rdf::TYPE, gm::ACTIVITY);
     let class = Schema::of(store)

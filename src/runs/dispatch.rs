@@ -14,7 +14,8 @@ use crate::planning::NodeAllocation;
 use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
 use crate::scheduler::BookableNodes;
 
-/// The position of the seat's leg, that leg, and the seat's claims in it; `None` if the booking no longer has them all.
+/// Finds a step's allocation in its booking. Returns the position of the leg, the leg, and the allocations of the
+/// step's nodes in it, or `None` if the booking no longer has them all.
 pub fn allocations_of<'a>(
     booking: &'a BookingRecord,
     step_allocation: &StepAllocation,
@@ -31,6 +32,7 @@ pub fn allocations_of<'a>(
 }
 
 impl RunDraft<'_> {
+    /// Begins an attempt at each step that is ready and whose booking has started.
     pub fn dispatch(&mut self, run: &mut Run) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         let moment = Interval::starting(self.now, Seconds(1));
@@ -43,7 +45,7 @@ impl RunDraft<'_> {
                 Some(workers) => workers,
                 None => workers.insert(Workers::for_run(self, &bookable, run)?),
             };
-            // Why there is none is for the next round of seating to say.
+            // If no node is eligible, the next call of `allocate` reports why.
             let Ok(eligible) = workers.eligible_nodes(self, &bookable, run, &run.stages[at].step) else { continue };
             let step_allocation = booking.legs.iter().filter(|leg| leg.interval.overlaps(moment)).find_map(|leg| {
                 let nodes = free_nodes(&bookable, run, at, leg, &eligible)?;
@@ -58,6 +60,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
+    /// Adds an attempt at a step. If its nodes lack tools, their installation is requested. Otherwise its script is
+    /// assigned to the worker of its first node, and its booking is claimed.
     fn begin_attempt(
         &mut self,
         bookable: &BookableNodes,
@@ -112,7 +116,8 @@ impl RunDraft<'_> {
             run.script(at, &Surroundings { variables: variables(run, &step_allocation, &allocations), path })?;
         let attempt = run.attempt_id(at, run.stages[at].attempts.len() - 1);
         self.draft.put(&Assignment { worker, attempt, run: run.id.clone(), stage: at, script })?;
-        if !std::mem::replace(&mut booking.is_claimed, true) {
+        if !booking.is_claimed {
+            booking.is_claimed = true;
             booking.history.push(Entry {
                 at: self.now,
                 change: Change::Claimed,
@@ -125,7 +130,8 @@ impl RunDraft<'_> {
     }
 }
 
-/// Within a booking of the user's own, steps take turns on each node.
+/// The nodes of a leg on which the step can start now. A booking that was made for the step has to be usable as a
+/// whole. Within a booking of the user's own, steps take turns on each node.
 fn free_nodes(
     bookable: &BookableNodes,
     run: &Run,
@@ -152,6 +158,7 @@ fn free_nodes(
     Some(nodes.get(..run.order.nodes.unwrap_or(1)).filter(|_| is_meant)?.to_vec())
 }
 
+/// The environment variables that tell a step of its run, its booking and what it has on its first node.
 fn variables(
     run: &Run,
     step_allocation: &StepAllocation,

@@ -11,10 +11,10 @@ use crate::knowledge::store::Store;
 use crate::scheduler::{BookableNodes, MAX_TASKS};
 use crate::synthesis::{Tool, is_true};
 
-/// Tools that one search may find to have no node, before it gives up.
+/// The most tools with no node to run on that one search for a workflow avoids before it gives up.
 const MAX_DETOURS: usize = 16;
 
-/// Each class with what follows its `=`. Those of one collection come together.
+/// Splits each `CLASS=VALUE` into its class and its value. All values of one collection class, `CLASS[]`, are grouped.
 fn bindings(texts: &[String]) -> Vec<(String, Vec<String>)> {
     let mut all = Vec::<(String, Vec<String>)>::new();
     for text in texts {
@@ -91,11 +91,11 @@ impl RunService {
         Ok(())
     }
 
-    /// The shortest whose steps all have a command and a node.
+    /// Finds the shortest workflow whose steps all have a command and a node to run on.
     pub fn runnable_workflow(&self, caller: &Caller, bookable: &BookableNodes, run: &Run) -> Result<Workflow> {
         let Flow { have, want, uses, avoid, .. } = run.flow.clone();
         let mut request = ComposeRequest { have, want, uses, avoid, limit: Some(1), ..ComposeRequest::default() };
-        let mut first_hitch = None;
+        let mut first_unrunnable = None;
         let is_usable = |store: &Store, tool: &Tool| {
             store.text_of(tool.id, gm::COMMAND).is_some() && !is_true(store, tool.id, gm::REVOKED)
         };
@@ -105,16 +105,16 @@ impl RunService {
             let workflow = validated(&bookable.snapshot.store, workflow)?;
             let draft = RunDraft { draft: &mut self.bookings.draft(caller)?, runs: self };
             let workers = Workers::for_run(&draft, bookable, run)?;
-            let hitch = workflow
+            let unrunnable = workflow
                 .steps
                 .iter()
                 .find_map(|step| Some((step.clone(), workers.eligible_nodes(&draft, bookable, run, step).err()?)));
-            let Some((step, error)) = hitch else { return Ok(workflow) };
+            let Some((step, error)) = unrunnable else { return Ok(workflow) };
             request.avoid.push(step.iri);
-            first_hitch.get_or_insert((workflow, error.about(format!("the step `{}`", step.name))));
+            first_unrunnable.get_or_insert((workflow, error.about(format!("the step `{}`", step.name))));
         }
-        match first_hitch {
-            // Its nodes may yet come.
+        match first_unrunnable {
+            // The step's nodes may become available later, so the run can wait for them.
             Some((workflow, error)) if error.code() == Code::Unavailable => Ok(workflow),
             Some((_, error)) => Err(error),
             None => {
@@ -134,7 +134,7 @@ impl RunService {
     }
 }
 
-/// One binding for each of a workflow's inputs or outputs, in their order.
+/// Returns one binding for each of a workflow's inputs or outputs, in their order. Fails if a binding matches none.
 fn matched(mut bindings: Vec<(String, Vec<String>)>, arguments: &[Argument]) -> Result<Vec<(String, Vec<String>)>> {
     let bound = arguments.iter().map(|it| {
         let at = bindings
@@ -151,7 +151,8 @@ fn matched(mut bindings: Vec<(String, Vec<String>)>, arguments: &[Argument]) -> 
     }
 }
 
-/// Whoever wrote it, its wiring is sound, and its commands are those of the activities as they are described.
+/// Checks a workflow's wiring, since a user may have written it. Each step's command is replaced by the one in its
+/// activity's description, and its dependencies are completed from its inputs.
 fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
     if workflow.steps.len() > MAX_TASKS {
         return bad(format!("a workflow has at most {MAX_TASKS} steps"));

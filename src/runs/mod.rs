@@ -1,7 +1,7 @@
 //! Runs and deployments. Each step gets a booking, and when that starts, an attempt at it is handed to a worker.
 //!
-//! Nothing about a run is in memory. Each change to one is a transaction, together with its bookings, its charges and
-//! its events, so any process can take it further.
+//! Nothing about a run is kept in memory. Each change to a run is committed together with its bookings, its charges and
+//! its events, so any process can take the run further.
 
 mod advance;
 mod allocation;

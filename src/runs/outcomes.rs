@@ -13,13 +13,14 @@ use crate::matching::Obstacle;
 use crate::planning::booking::Stage;
 use crate::scheduler::{BookableNodes, describe_obstacle};
 
-/// At one step, those that are not its fault included.
+/// The most attempts at one step, including those that ended through no fault of the step.
 const MAX_ATTEMPTS: usize = 50;
 const MAX_SUSPENSIONS: usize = 10;
 /// How long a step waits for a reservation that the batch system refuses.
 const PATIENCE: Seconds = Seconds(60);
 
 impl RunDraft<'_> {
+    /// Updates the step at position `at` from the state that its worker reports.
     pub fn take_news(&mut self, run: &mut Run, at: usize, news: &TaskState) -> Result<()> {
         let stage = &mut run.stages[at];
         let Some(attempt) = stage.attempts.last_mut() else { return Ok(()) };
@@ -30,7 +31,7 @@ impl RunDraft<'_> {
             TaskState::Queued => {}
             TaskState::Running => stage.state = StepState::Running,
             TaskState::Suspended if attempt.suspensions < MAX_SUSPENSIONS => stage.state = StepState::Suspended,
-            // It would only overrun again.
+            // An overrun is not retried, because the step would only overrun again.
             TaskState::Suspended | TaskState::Overran => {
                 return self.end_attempt(
                     run,
@@ -67,7 +68,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// Ends the attempts that their workers cannot tell of. `is_sure` says that workers have had time to speak.
+    /// Ends the attempts whose failure their workers cannot report, such as those whose node or booking is gone.
+    /// `is_sure` says that workers have had time to report.
     pub fn check_attempts(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         for at in 0..run.stages.len() {
@@ -132,7 +134,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// Once they are done the step waits again, so that it gets a booking of its full length.
+    /// Checks the install tasks of a step that is deploying. Once they are done the step waits again, so that it gets a
+    /// booking of its full length.
     fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut Run, at: usize) -> Result<()> {
         let workers = Workers::for_run(self, bookable, run)?;
         let stage = &run.stages[at];
@@ -147,47 +150,54 @@ impl RunDraft<'_> {
         match install_tasks.iter().find_map(|install_task| install_task.failure.clone()) {
             Some((_, cause)) => return self.fail_attempt(run, at, format!("it could not be deployed: {cause}")),
             None if install_tasks.is_empty() => {
-                (run.stages[at].state, _) = (StepState::Waiting, run.stages[at].attempts.pop())
+                run.stages[at].attempts.pop();
+                run.stages[at].state = StepState::Waiting;
             }
             None => {}
         }
         Ok(())
     }
 
-    /// It uses up a restart.
+    /// Ends an attempt as a failure, which uses up a restart. The step fails for good if it has no restarts left.
     pub fn fail_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
-        run.stages[at].attempts.last_mut().into_iter().for_each(|attempt| attempt.counts = true);
+        if let Some(attempt) = run.stages[at].attempts.last_mut() {
+            attempt.counts = true;
+        }
         let has_run = run.stages[at].attempts.last().is_some_and(|attempt| attempt.began.is_some());
         let restarts =
             if run.runs_once && has_run { 0 } else { self.settings.controls.runs.promise(run.class).restarts };
-        match run.stages[at].failures().count() > restarts {
-            true => self.end_attempt(run, at, StepState::Failed, Some(cause)),
-            false => self.repeat_attempt(run, at, cause),
+        if run.stages[at].failures().count() > restarts {
+            self.end_attempt(run, at, StepState::Failed, Some(cause))
+        } else {
+            self.repeat_attempt(run, at, cause)
         }
     }
 
+    /// Ends an attempt and lets the step wait for another, unless it has had [`MAX_ATTEMPTS`].
     fn repeat_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
         let next = if run.stages[at].attempts.len() < MAX_ATTEMPTS { StepState::Waiting } else { StepState::Failed };
         self.end_attempt(run, at, next, Some(cause))
     }
 
-    /// Its worker no longer finds it among its work, and so stops it if it has not ended.
+    /// Ends the step's current attempt, releases its booking, and puts the step into the state `next`. The worker no
+    /// longer finds the attempt among its work, and so stops it. If the last step has succeeded, the run ends too.
     pub fn end_attempt(&mut self, run: &mut Run, at: usize, next: StepState, failure: Option<String>) -> Result<()> {
         if let Some(attempt) = run.stages[at].current() {
             let id = run.attempt_id(at, run.stages[at].attempts.len() - 1);
             self.draft.delete::<Assignment>(&assignment_id(&attempt.worker, &id));
-            run.stages[at]
-                .attempts
-                .last_mut()
-                .into_iter()
-                .for_each(|it| (it.ended, it.failure) = (Some(self.now), failure.clone()));
+            if let Some(attempt) = run.stages[at].attempts.last_mut() {
+                attempt.ended = Some(self.now);
+                attempt.failure = failure;
+            }
         }
         self.release_allocation(run, at)?;
         run.stages[at].state = next;
-        run.stages[at].booking.take_if(|_| next == StepState::Waiting);
+        if next == StepState::Waiting {
+            run.stages[at].booking = None;
+        }
         let is_done = run.stages.iter().all(|stage| stage.state.is_over())
             && next == StepState::Succeeded
-            && run.setback().is_none();
+            && run.unhandled_failure().is_none();
         if is_done { self.end_run(run, RunState::Succeeded, None) } else { Ok(()) }
     }
 
@@ -202,7 +212,7 @@ impl RunDraft<'_> {
     }
 }
 
-/// A node that drains lets its jobs finish.
+/// Whether the obstacle ends an attempt that has begun. A node that is only draining lets its jobs finish.
 fn is_fatal(obstacle: &Obstacle) -> bool {
     matches!(obstacle, Obstacle::NotUp(state) if ["down", "unreachable"].contains(&state.as_str()))
 }

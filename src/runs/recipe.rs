@@ -9,7 +9,7 @@ use crate::knowledge::catalog::key_of;
 use crate::knowledge::store::Store;
 use crate::synthesis::words_of;
 
-/// In seconds, for a step that states none.
+/// The timeout in seconds of a recipe step that states none.
 const TIMEOUT: f64 = 600.0;
 
 /// An individual, read by the local names of our properties.
@@ -35,7 +35,7 @@ impl<'a> Described<'a> {
         self.0.number_of(self.1, self.0.terms.find(&ours(property))?)
     }
 
-    /// In the order in which a concept file has them.
+    /// The parts under `role`, in the order in which a concept file has them.
     fn parts(self, role: &str) -> Vec<Self> {
         let mut parts: Vec<_> = self.values(role).map(|part| Self(self.0, part)).collect();
         parts.sort_by_key(|part| (self.0.terms.text(part.1).len(), self.0.terms.text(part.1)));
@@ -67,7 +67,7 @@ fn bad(message: String) -> Error {
 }
 
 impl Recipe {
-    /// That of an activity, or of the type that it defines.
+    /// Reads the recipe of an activity, or else of the type that it defines.
     pub fn of(store: &Store, activity: TermId) -> Result<Option<Self>> {
         let holders = [activity].into_iter().chain(store.facts.objects(activity, gm::DEFINES));
         let Some(recipe) = holders.flat_map(|it| Described(store, it).parts("hasRecipe")).next() else {
@@ -94,7 +94,7 @@ impl Recipe {
     }
 }
 
-/// Each after those that it names, and otherwise as written.
+/// Reads a recipe's steps. Each comes after those that its `after` names, and otherwise they keep their written order.
 fn in_order(described: Vec<Described<'_>>) -> Result<Vec<RecipeStep>> {
     let waiting = described.into_iter().zip(1..).map(|(it, number)| Ok((step(it, number)?, it.texts("after"))));
     let mut waiting = waiting.collect::<Result<Vec<_>>>()?;

@@ -11,6 +11,7 @@ use crate::knowledge::import::requests::Program;
 use crate::planning::booking::{Client, ResourceRequest};
 use crate::storage::Record;
 
+/// A command or a workflow that was submitted, with the progress of each step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: String,
@@ -20,25 +21,25 @@ pub struct Run {
     #[serde(default)]
     pub runs_once: bool,
     pub overrun: Overrun,
-    /// An absolute path, which is the same on all its nodes.
+    /// The run's working folder, as an absolute path that is the same on all its nodes.
     pub folder: String,
     pub submitted: Instant,
     pub not_before: Instant,
-    /// What holds for every step.
+    /// The resource request that applies to every step.
     pub order: ResourceRequest,
-    /// For a step that states none.
+    /// How long to book for a step that states no length of its own.
     pub length: Seconds,
-    /// The user's own, within which it runs. Otherwise each step gets one.
+    /// The id of the user's own booking, within which all steps run. If there is none, each step gets its own booking.
     pub booking: Option<String>,
     /// The one worker that may take it, if it is run in the foreground.
     pub worker: Option<String>,
     pub environment: BTreeMap<String, String>,
     /// The classes of the assumptions that the user has affirmed, and of the effects of the steps so far.
     pub facts: BTreeSet<String>,
-    /// Of a run that is one command.
+    /// The command, if the run is one command and not a workflow.
     pub program: Option<Program>,
     pub flow: Flow,
-    /// Each after those that it waits for. An alternative chain is added at the end.
+    /// The steps, each after those that it waits for. The steps of an alternative workflow are added at the end.
     pub stages: Vec<Stage>,
     /// Since when a step could not be booked, and why.
     pub stuck: Option<(Instant, String)>,
@@ -48,22 +49,23 @@ pub struct Run {
 /// What a workflow starts from and is to reach.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flow {
-    /// What `compose` is asked for an alternative.
+    /// This and the next three fields are the request to `compose`, which is repeated to find an alternative workflow.
     pub have: Vec<String>,
     pub want: Vec<String>,
     pub uses: Vec<String>,
     pub avoid: Vec<String>,
-    /// For each that is had, its files or its values.
+    /// The files or values that were given for each entry of `have`.
     pub given: Vec<Vec<String>>,
-    /// For each that is wanted, where it comes from, and where it is to be put.
+    /// For each entry of `want`, the output that it comes from, and the path where it is to be put.
     pub outputs: Vec<(Argument, Option<String>)>,
 }
 
+/// One step of a run, with its progress.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
     pub step: Step,
     pub state: StepState,
-    /// The one that was made for it.
+    /// The id of the booking that was made for this step.
     pub booking: Option<String>,
     pub attempts: Vec<Attempt>,
 }
@@ -80,12 +82,12 @@ pub struct Attempt {
     /// The exit status of a command that failed, as a shell would give it.
     #[serde(default)]
     pub status: Option<u8>,
-    /// Whether it uses up a restart.
+    /// Whether the attempt failed in a way that uses up a restart.
     pub counts: bool,
     pub suspensions: usize,
 }
 
-/// Nodes of the leg of a booking that starts then.
+/// Where an attempt runs: some nodes of the leg of `booking` that starts at `start`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepAllocation {
     pub booking: String,
@@ -121,10 +123,12 @@ impl Stage {
         Self { step, state: StepState::Waiting, booking: None, attempts: Vec::new() }
     }
 
+    /// The attempts that used up a restart.
     pub fn failures(&self) -> impl Iterator<Item = &Attempt> {
         self.attempts.iter().filter(|attempt| attempt.counts)
     }
 
+    /// The attempt that is under way, if any.
     pub fn current(&self) -> Option<&Attempt> {
         self.attempts.last().filter(|_| self.state.is_under_way())
     }
@@ -151,16 +155,16 @@ impl Run {
     }
 
     /// A step that has failed for good, and for which no alternative has been found yet.
-    pub fn setback(&self) -> Option<&Stage> {
+    pub fn unhandled_failure(&self) -> Option<&Stage> {
         self.stages.iter().find(|it| it.state == StepState::Failed && !self.flow.avoid.contains(&it.step.iri))
     }
 
-    /// What workers know an attempt by. It is a valid name for a file or a batch job.
+    /// The id by which workers know an attempt. It is a valid name for a file or a batch job.
     pub fn attempt_id(&self, stage: usize, attempt: usize) -> String {
         format!("{}-{}-{}", self.id, stage + 1, attempt + 1)
     }
 
-    /// Where an attempt's outputs go. With `.log` after it, its log.
+    /// The folder for an attempt's outputs. Its log has the same path with `.log` added.
     pub fn attempt_path(&self, stage: usize, attempt: usize) -> String {
         let name = file_name(&self.stages[stage].step.name);
         format!("{}/gridmatch-{}/{}-{name}.{}", self.folder.trim_end_matches('/'), self.id, stage + 1, attempt + 1)
@@ -193,6 +197,7 @@ impl Run {
     }
 }
 
+/// Shortens a text and replaces its special characters, so that it is safe as a file's name.
 pub fn file_name(text: &str) -> String {
     text.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }

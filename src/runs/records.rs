@@ -32,16 +32,20 @@ pub fn install_task_id(worker: &str, activity: &str) -> String {
     format!("{worker}\t{activity}")
 }
 
-/// A worker's record is written again this often, and counts for three times as long.
+/// A worker's record is written again this often. The worker counts as present for three times as long.
 pub const RENEWAL: Seconds = Seconds(30);
 
+/// An agent, or a foreground process, that asks for steps to run and tools to install.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Worker {
     pub name: String,
     #[serde(rename = "reach")]
     pub scope: AgentScope,
+    /// Whether the worker takes only the runs that name it, as a foreground process does.
     pub is_private: bool,
+    /// The users whose steps it runs.
     pub users: Vec<String>,
+    /// The recipes that it allows to be installed.
     pub recipes: Vec<String>,
     pub seen: Instant,
 }

@@ -29,7 +29,9 @@ impl RunService {
                 if latest_first.len() == limit {
                     return Ok(std::ops::ControlFlow::Break(()));
                 }
-                latest_first.extend(is_wanted(&run).then(|| shown(&run)));
+                if is_wanted(&run) {
+                    latest_first.push(shown(&run));
+                }
                 Ok(std::ops::ControlFlow::Continue(()))
             })
         })?;
@@ -56,13 +58,14 @@ impl RunService {
         Ok(Logs { logs })
     }
 
-    /// For a run in the foreground that is to be taken up again, its worker's name and its folder.
+    /// The worker's name and the folder of a foreground run, which are needed to resume it. Other runs give `None`.
     pub fn foreground_of(&self, caller: &Caller, id: &str) -> Result<Option<(String, String)>> {
         let run = self.stored_run(id)?;
         caller.check_owner(id, &run.client.name).map(|()| run.worker.map(|worker| (worker, run.folder)))
     }
 }
 
+/// Why the run ended, or why it cannot be booked.
 pub fn reason(run: &Run) -> Option<String> {
     match &run.end {
         Some(end) => end.cause.clone(),

@@ -1,5 +1,5 @@
-//! An attempt at a step as a script for `sh`, which every node and batch system has. All that touches the user's
-//! files is in it, so it happens with the user's rights. Every text goes in quoted.
+//! Writes an attempt at a step as a script for `sh`, which every node and batch system has. All access to the user's
+//! files is in the script, so it happens with the user's rights. Every text is quoted.
 
 use std::collections::BTreeMap;
 
@@ -44,7 +44,7 @@ pub fn command_of(step: &Step) -> Result<CommandLine> {
 }
 
 impl Run {
-    /// For the last attempt at a step.
+    /// Writes the script for the latest attempt at a step.
     pub fn script(&self, stage: usize, surroundings: &Surroundings) -> Result<String> {
         let place = self.place(stage);
         let log = quoted(&format!("{place}.log"));
@@ -85,10 +85,13 @@ impl Run {
         Some(if is_many { place } else { format!("{place}/{}", output_name(step, position)) })
     }
 
+    /// The folder for the outputs of the latest attempt at a step.
     fn place(&self, stage: usize) -> String {
         self.attempt_path(stage, self.stages[stage].attempts.len().saturating_sub(1))
     }
 
+    /// The lines that run a workflow's step, check that it wrote its outputs, and copy the wanted ones to their
+    /// targets.
     fn step_lines(&self, stage: usize) -> Result<Vec<String>> {
         let step = &self.stages[stage].step;
         let place = quoted(&self.place(stage));
@@ -115,7 +118,7 @@ impl Run {
             let complaint = quoted(&format!("the output `{}` was not written", output.name));
             body.push(format!("set -- {name}{many}; [ -e \"$1\" ] || {{ printf '%s\\n' {complaint}; exit 1; }}"));
         }
-        // So that a slip in a path is not found only when all the work is done.
+        // Every step checks the targets first, so that a mistyped path is found before all the work is done.
         let targets =
             self.flow.outputs.iter().filter(|(output, _)| !output.collection).filter_map(|it| it.1.as_deref());
         let checks = targets.map(|target| {
@@ -140,17 +143,18 @@ impl Run {
             };
             let files = self.datum(origin);
             let target = quoted(target);
-            lines.push(match output.collection {
-                false => format!("cp -R {files} {target}"),
-                true => format!(
+            lines.push(if output.collection {
+                format!(
                     "mkdir -p {target}; number=1000000\nfor member in {files}; do\nnumber=$((number + 1)); cp -R \"$member\" {target}/${{number#1}}\ndone"
-                ),
+                )
+            } else {
+                format!("cp -R {files} {target}")
             });
         }
         Ok(lines)
     }
 
-    /// Words that stand for its files or its values.
+    /// The shell words for the files or values of a workflow's input or a step's output.
     fn datum(&self, Origin { step, position }: Origin) -> String {
         let Some(stage) = step else {
             return self.flow.given[position].iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" ");
@@ -166,6 +170,7 @@ fn output_name(step: &Step, at: usize) -> String {
     format!("out{}_{}", at + 1, file_name(&step.outputs[at].name))
 }
 
+/// The lines that run a plain command, with its redirections and in its directory.
 fn program_lines(Program { words, input, output, error, directory, .. }: &Program) -> Vec<String> {
     let redirections = [("<", input), (">", output), ("2>", error)].map(|(sign, path)| match path {
         Some(_) if sign == "2>" && error == output => Some("2>&1".to_owned()),

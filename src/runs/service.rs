@@ -81,6 +81,7 @@ impl RunDraft<'_> {
         Ok(run)
     }
 
+    /// Stores the run. If `is_news` is set, its state is announced as an event.
     pub fn save_run(&mut self, run: &Run, is_news: bool) -> Result<()> {
         self.draft.put(run)?;
         let notice = Notice {
@@ -101,11 +102,11 @@ fn unknown(id: &str) -> Error {
     Error::new(Code::NotFound, format!("there is no run `{id}`")).with_help("`gridmatch runs --all` lists them")
 }
 
-/// How closely to look.
+/// What a call that advances runs is to check.
 #[derive(Clone, Copy)]
 pub struct AdvanceOptions {
     /// Whether to see if a step that waits could start sooner.
     pub replans: bool,
-    /// Whether workers have had time to report, so that silence is theirs.
+    /// Whether workers have had time to report, so that their silence is not the broker's own fault.
     pub is_sure: bool,
 }

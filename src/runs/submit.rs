@@ -16,7 +16,7 @@ use crate::planning::booking::ResourceRequest;
 use crate::scheduler::order_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
-/// The bytes of a command with its variables, which a system has to pass on in one argument.
+/// The most bytes in a command with its variables, which a system has to pass on in one argument.
 const MAX_COMMAND: usize = 64 << 10;
 
 impl RunService {
@@ -137,6 +137,7 @@ impl RunService {
     }
 }
 
+/// The single command that a request gives, directly or as a JSDL job. Returns `None` if it asks for a workflow.
 fn program_of(request: &RunRequest) -> Result<Option<Program>> {
     let is_workflow = request.workflow.is_some() || !request.want.is_empty() || !request.have.is_empty();
     match (request.command.is_empty(), is_workflow) {
@@ -154,19 +155,18 @@ fn step_of(program: &Program) -> Step {
     Step { name: program.words[0].rsplit('/').next().unwrap_or_default().to_owned(), ..Step::default() }
 }
 
-/// All of them go into a script.
+/// Checks that the run's arguments, paths and variables can go into a script.
 fn check_texts(run: &Run) -> Result<()> {
     let variables = run.program.iter().flat_map(|it| &it.environment).chain(&run.environment);
     variables.clone().try_for_each(|(name, _)| check_variable(name))?;
     let targets = run.flow.outputs.iter().filter_map(|(_, target)| target.as_ref());
     let words = run.program.iter().flat_map(|it| &it.words).chain(run.flow.given.iter().flatten()).chain(targets);
     let texts = words.chain(variables.flat_map(|(name, value)| [name, value])).chain([&run.folder]);
-    match (texts.clone().any(|text| text.contains('\0')), texts.map(|text| text.len() + 3).sum::<usize>() > MAX_COMMAND)
-    {
-        (true, _) => Err(Error::new(Code::BadValue, "an argument, a path or a variable cannot hold the character NUL")),
-        (_, true) => {
-            Err(Error::new(Code::TooLarge, "a run's arguments, paths and variables are at most 64 KiB together"))
-        }
-        _ => Ok(()),
+    if texts.clone().any(|text| text.contains('\0')) {
+        return Err(Error::new(Code::BadValue, "an argument, a path or a variable cannot hold the character NUL"));
     }
+    if texts.map(|text| text.len() + 3).sum::<usize>() > MAX_COMMAND {
+        return Err(Error::new(Code::TooLarge, "a run's arguments, paths and variables are at most 64 KiB together"));
+    }
+    Ok(())
 }

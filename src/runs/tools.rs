@@ -18,10 +18,10 @@ pub struct RequiredTools(Vec<Item>);
 struct Item {
     id: TermId,
     name: String,
-    /// What a node that has it meets.
+    /// The clause of a goal that a node meets if it has this tool.
     clause: String,
     recipe: Option<Recipe>,
-    /// The most nodes that may have it, and those that do or soon will.
+    /// The most nodes that may have the tool, and the nodes that have it or are installing it.
     limit: Option<(usize, BTreeSet<NodeKey>)>,
 }
 
@@ -30,9 +30,10 @@ pub fn name_of(store: &Store, activity: TermId) -> &str {
 }
 
 pub fn check_not_revoked(store: &Store, activity: TermId) -> Result<()> {
-    match is_true(store, activity, gm::REVOKED) {
-        true => Err(Error::new(Code::NoMatch, format!("`{}` is revoked", name_of(store, activity)))),
-        false => Ok(()),
+    if is_true(store, activity, gm::REVOKED) {
+        Err(Error::new(Code::NoMatch, format!("`{}` is revoked", name_of(store, activity))))
+    } else {
+        Ok(())
     }
 }
 
@@ -51,7 +52,8 @@ pub fn deployment_on(store: &Store, node: TermId, activity: TermId) -> Option<Te
 }
 
 impl RequiredTools {
-    /// An activity with a command, no recipe and no deployment anywhere is taken to be on every node's PATH.
+    /// Looks up the activities' recipes and limits. An activity with a command, no recipe and no deployment anywhere is
+    /// taken to be on every node's PATH, and is left out.
     pub fn of(draft: &Draft, store: &Store, activities: Vec<(TermId, String)>) -> Result<Self> {
         let mut items = Vec::new();
         for (id, clause) in activities {
@@ -80,7 +82,7 @@ impl RequiredTools {
         self.0.iter().map(|item| &*item.clause)
     }
 
-    /// On the node, in order.
+    /// The paths of the tools' executables on the node, in the order of the tools.
     pub fn executables<'a>(&self, store: &'a Store, node: TermId) -> Vec<&'a str> {
         self.0.iter().filter_map(|item| store.text_of(deployment_on(store, node, item.id)?, gm::EXECUTABLE)).collect()
     }

@@ -1,4 +1,4 @@
-//! A worker's call: it says what has become of its work, and hears all that it should have.
+//! Handles a worker's call, in which it reports on its tasks and is told all the work that it should have.
 
 use super::dispatch::allocations_of;
 use super::record::Run;
@@ -21,6 +21,7 @@ fn tail(text: &str) -> String {
 }
 
 impl RunService {
+    /// Takes in a worker's news of its attempts and installs, and returns all those that it should have under way.
     pub fn work(&self, caller: &Caller, request: &WorkRequest) -> Result<Work> {
         let name = self.register_worker(caller, request)?;
         request.tasks.iter().try_for_each(|news| self.take_task_news(caller, &name, news))?;
@@ -59,7 +60,7 @@ impl RunService {
         Ok(self.database.read(|tables| tables.open_records::<Worker>())?.iter().any(is_mine))
     }
 
-    /// Returns the worker's name.
+    /// Stores the worker's record if that has changed or is due for renewal, and returns the worker's name.
     fn register_worker(
         &self,
         caller: &Caller,
@@ -86,24 +87,29 @@ impl RunService {
         Ok(name)
     }
 
-    /// News of an attempt that has ended, or that is another worker's, changes nothing.
+    /// Applies a worker's news of one attempt, and advances its run. News of an attempt that has ended, or that is
+    /// another worker's, changes nothing.
     fn take_task_news(&self, caller: &Caller, worker: &str, TaskNews { id, state, log }: &TaskNews) -> Result<()> {
         let run = self.change(caller, |draft| {
             let Some(Assignment { run, stage, .. }) = draft.record(&assignment_id(worker, id))? else {
                 return Ok(None);
             };
-            log.iter().try_for_each(|text| draft.draft.put(&LogTail { attempt: id.clone(), text: tail(text) }))?;
-            // A command may exit with that status itself, but then there is a log.
+            if let Some(text) = log {
+                draft.draft.put(&LogTail { attempt: id.clone(), text: tail(text) })?;
+            }
+            // A command may exit with `NO_FOLDER` itself, but then there is a log.
             let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
             let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
             draft.amend_run(&run, |draft, run| draft.take_news(run, stage, state)).map(Some)
         })?;
-        run.iter().try_for_each(|run| {
-            self.advance(caller, &run.id, AdvanceOptions { replans: true, is_sure: false }).map(drop)
-        })
+        if let Some(run) = run {
+            self.advance(caller, &run.id, AdvanceOptions { replans: true, is_sure: false })?;
+        }
+        Ok(())
     }
 }
 
+/// Turns an assignment into the task that its worker is sent. Returns `None` if its attempt or its booking is gone.
 fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: Assignment) -> Result<Option<Task>> {
     let Some(run) = tables.record::<Run>(&run)? else { return Ok(None) };
     let Some(attempt) = run.stages[stage].current() else { return Ok(None) };

@@ -16,10 +16,12 @@ use crate::planning::booking::ResourceRequest;
 use crate::scheduler::{BookableNodes, Candidates, stated_length};
 use crate::synthesis::Requirements;
 
-/// The workers that are there for one user.
+/// The workers that are present for one user, by node.
 #[derive(Default)]
 pub struct Workers {
+    /// The worker that would run the user's steps on each node.
     pub runners: FxHashMap<NodeKey, Arc<Worker>>,
+    /// The worker that would install tools on each node. Only a node's own agent does that.
     pub installers: FxHashMap<NodeKey, Arc<Worker>>,
 }
 
@@ -27,13 +29,15 @@ pub struct Workers {
 pub struct EligibleNodes {
     pub length: Seconds,
     pub required_tools: RequiredTools,
-    /// The nodes that have its tools, and those on which they could be installed. Each set has a pool that holds it.
+    /// The nodes that have the step's tools, with the candidates that they are among.
     pub equipped: (Arc<Candidates>, FxHashSet<NodeKey>),
+    /// The nodes that have the tools or could have them installed, with the candidates that they are among.
     pub bare: (Arc<Candidates>, FxHashSet<NodeKey>),
 }
 
 impl Workers {
-    /// With `only`, that one worker. A node's own agent comes before a batch system that has the node.
+    /// Finds the workers for a user, or with `only` just the private worker of that name. A node's own agent is
+    /// preferred to a batch system that has the node.
     pub fn of(draft: &RunDraft<'_>, bookable: &BookableNodes, user: &str, only: Option<&str>) -> Result<Self> {
         let mut present = match only {
             Some(name) => Vec::from_iter(draft.peek(|tables| tables.record::<Worker>(name))?),
@@ -59,7 +63,7 @@ impl Workers {
         Self::of(draft, bookable, &run.client.name, run.worker.as_deref())
     }
 
-    /// Fails if there is none.
+    /// Finds the nodes on which a worker could run the step. Fails, with the reason, if there is none.
     pub fn eligible_nodes(
         &self,
         draft: &RunDraft<'_>,
@@ -129,7 +133,8 @@ impl EligibleNodes {
     }
 }
 
-/// An order with no amount takes one CPU, where a booking would take the whole node.
+/// The candidates for a step. A resource request with no amount takes one CPU, whereas a booking would take the whole
+/// node.
 fn modest_candidates(caller: &Caller, bookable: &BookableNodes, order: ResourceRequest) -> Result<Arc<Candidates>> {
     let candidates = bookable.candidates(caller, &order)?;
     let takes_all = candidates
@@ -137,8 +142,9 @@ fn modest_candidates(caller: &Caller, bookable: &BookableNodes, order: ResourceR
         .iter()
         .find_map(|it| candidates.need(bookable, it).ok())
         .is_some_and(|it| it.exclusive && it.capacity.cpus > 0);
-    match takes_all && !candidates.order.exclusive && candidates.order.total.is_none() {
-        true => bookable.candidates(caller, &ResourceRequest { cpus: Some(1), ..order }),
-        false => Ok(candidates),
+    if takes_all && !candidates.order.exclusive && candidates.order.total.is_none() {
+        bookable.candidates(caller, &ResourceRequest { cpus: Some(1), ..order })
+    } else {
+        Ok(candidates)
     }
 }
