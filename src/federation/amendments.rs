@@ -9,24 +9,27 @@ use crate::base::values::Instant;
 use crate::bookings::new_end;
 
 impl Federation {
-    pub fn change_parts(&self, caller: &Caller, it: &mut Delegation, change: &BookingChange) -> Result<()> {
+    /// Applies a change to the parts of a forwarded booking that still stand. If none does, the change goes to the
+    /// first part, whose broker then gives the answer.
+    pub fn change_parts(&self, caller: &Caller, delegation: &mut Delegation, change: &BookingChange) -> Result<()> {
         let now = self.clock.now().timestamp();
-        let seen = it.parts.iter().enumerate().filter_map(|(at, part)| Some((at, part.seen.clone()?)));
+        let seen = delegation.parts.iter().enumerate().filter_map(|(at, part)| Some((at, part.seen.clone()?)));
         let standing: Vec<_> = seen.filter(|(_, seen)| state_at(seen, now).is_standing()).collect();
         match change {
-            _ if standing.is_empty() => self.tell_part(it, 0, change),
-            BookingChange::Extend(request) => self.resize_parts(caller, it, &standing, request, 1),
-            BookingChange::Shorten(request) => self.resize_parts(caller, it, &standing, request, -1),
-            BookingChange::Release(request) if standing.len() > 1 => self.release_parts(it, &standing, request),
-            _ => standing.iter().try_for_each(|(at, _)| self.tell_part(it, *at, change)),
+            _ if standing.is_empty() => self.tell_part(delegation, 0, change),
+            BookingChange::Extend(request) => self.resize_parts(caller, delegation, &standing, request, 1),
+            BookingChange::Shorten(request) => self.resize_parts(caller, delegation, &standing, request, -1),
+            BookingChange::Release(request) if standing.len() > 1 => self.release_parts(delegation, &standing, request),
+            _ => standing.iter().try_for_each(|(at, _)| self.tell_part(delegation, *at, change)),
         }
     }
 
-    /// If one part cannot be extended, the others are cut back. If it was cut off, doing it again brings the rest level.
+    /// Moves the end of every standing part. `sign` is 1 to extend and -1 to shorten. If one part cannot be extended,
+    /// the others are cut back. If the change was interrupted, repeating it brings the remaining parts to the same end.
     fn resize_parts(
         &self,
         caller: &Caller,
-        it: &mut Delegation,
+        delegation: &mut Delegation,
         standing: &[(usize, Booking)],
         request: &ResizeRequest,
         sign: i64,
@@ -38,10 +41,10 @@ impl Federation {
         let change = if sign > 0 { BookingChange::Extend(until(end)) } else { BookingChange::Shorten(until(end)) };
         let due: Vec<_> = standing.iter().filter(|(_, seen)| end == was || end != seen.end.into()).collect();
         for (done, (at, _)) in due.iter().enumerate() {
-            if let Err(error) = self.tell_part(it, *at, &change) {
-                // The one that failed may only have failed to say that it did not.
+            if let Err(error) = self.tell_part(delegation, *at, &change) {
+                // After an indefinite error the failed part may have been extended anyway, so it is cut back too.
                 for (at, seen) in due.iter().take(done + usize::from(!error.is_definite())).filter(|_| sign > 0) {
-                    _ = self.tell_part(it, *at, &BookingChange::Shorten(until(seen.end.into())));
+                    _ = self.tell_part(delegation, *at, &BookingChange::Shorten(until(seen.end.into())));
                 }
                 return Err(error);
             }
@@ -49,10 +52,10 @@ impl Federation {
         Ok(())
     }
 
-    /// Each broker hears of its own nodes and devices. One that would be left with nothing has its part cancelled.
+    /// Asks each broker to release its own nodes and devices. A part that would be left with nothing is cancelled.
     fn release_parts(
         &self,
-        it: &mut Delegation,
+        delegation: &mut Delegation,
         standing: &[(usize, Booking)],
         request: &ReleaseRequest,
     ) -> Result<()> {
@@ -66,7 +69,7 @@ impl Federation {
         if let Some(name) =
             lacking.or(request.gpu.iter().find(|gpu| !all().any(|held| is_meant(held) && held.gpus.contains(gpu))))
         {
-            return Err(Error::new(Code::NotFound, format!("`{}` does not hold `{name}`", it.id)));
+            return Err(Error::new(Code::NotFound, format!("`{}` does not hold `{name}`", delegation.id)));
         }
         let holders = |name: &&String| {
             standing.iter().filter(|(_, seen)| seen.allocations.iter().any(|held| is_called(held, name))).count()
@@ -78,7 +81,7 @@ impl Federation {
         let has_amounts = request.cpus.is_some() || request.memory.is_some();
         let is_whole = request.gpu.is_empty() && !has_amounts;
         if is_whole && all().all(is_meant) {
-            return Err(Error::new(Code::BadRequest, format!("that is all that `{}` holds", it.id))
+            return Err(Error::new(Code::BadRequest, format!("that is all that `{}` holds", delegation.id))
                 .with_help("cancel it instead"));
         }
         for (at, Booking { allocations, .. }) in
@@ -87,14 +90,11 @@ impl Federation {
             let mut own = request.clone();
             own.node.retain(|name| allocations.iter().any(|held| is_called(held, name)));
             own.gpu.retain(|gpu| allocations.iter().any(|held| is_meant(held) && held.gpus.contains(gpu)));
-            match () {
-                () if is_whole && allocations.iter().all(is_meant) => {
-                    self.tell_part(it, *at, &BookingChange::Cancel).map(|()| it.parts[*at].is_released = true)?
-                }
-                () if is_whole || has_amounts || !own.gpu.is_empty() => {
-                    self.tell_part(it, *at, &BookingChange::Release(own))?
-                }
-                () => {}
+            if is_whole && allocations.iter().all(is_meant) {
+                self.tell_part(delegation, *at, &BookingChange::Cancel)?;
+                delegation.parts[*at].is_released = true;
+            } else if is_whole || has_amounts || !own.gpu.is_empty() {
+                self.tell_part(delegation, *at, &BookingChange::Release(own))?;
             }
         }
         Ok(())

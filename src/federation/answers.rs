@@ -10,10 +10,12 @@ use crate::matching::DEFAULT_LIMIT;
 use crate::synthesis::{Objective, settings};
 
 impl Federation {
+    /// Matches a goal here and at the peers, and merges the answers.
     pub fn federated_matches(&self, caller: &Caller, request: &MatchRequest) -> Result<Matches> {
         let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
         let abroad = self.match_for_peers(caller, request)?;
-        // So many nodes that need have nothing in common may come from anywhere.
+        // If the request is for a number of nodes that need have nothing in common, they may come from different
+        // brokers. Each broker is then asked for single nodes, and the set is put together here.
         let loose = abroad.nodes.filter(|size| *size > 0 && abroad.same.is_empty() && abroad.total.is_none());
         let nodes = abroad.nodes.filter(|_| loose.is_none());
         let each = loose.unwrap_or(limit.saturating_add(request.offset));
@@ -48,7 +50,7 @@ impl Federation {
         Ok(Matches { matches: all.matches.into_iter().skip(request.offset).take(listed).collect(), ..all })
     }
 
-    /// Each workflow is of one broker's tools.
+    /// Composes workflows here and at the peers, and merges the answers. Each workflow uses one broker's tools only.
     pub fn federated_workflows(&self, caller: &Caller, request: &ComposeRequest) -> Result<Workflows> {
         let (objective, export) = settings(request)?;
         let abroad = self.composition_for_peers(request)?;
@@ -76,22 +78,22 @@ impl Federation {
     }
 }
 
+/// Marks each match, set, suggestion and warning in an answer with the broker that gave it.
 fn labelled(mut answer: Matches, route: &[String]) -> Matches {
     let broker = broker_at(route);
     answer.matches.iter_mut().for_each(|it| it.broker = Some(broker.clone()));
     answer.ensembles.iter_mut().flatten().for_each(|it| it.broker = Some(broker.clone()));
-    answer
-        .diagnosis
-        .iter_mut()
-        .flat_map(|it| &mut it.suggestions)
-        .for_each(|it| it.nearest = format!("at {broker}, {}", it.nearest));
+    for suggestion in answer.diagnosis.iter_mut().flat_map(|it| &mut it.suggestions) {
+        suggestion.nearest = format!("at {broker}, {}", suggestion.nearest);
+    }
     if !route.is_empty() {
         answer.warnings = answer.warnings.into_iter().map(|it| it.about(&broker)).collect();
     }
     answer
 }
 
-/// The clauses that conflict at each broker conflict together at all.
+/// Merges two brokers' answers. The merged conflict is the union of the clauses that conflict at each broker, since no
+/// broker can meet all of those together.
 fn joined(mut all: Matches, other: Matches) -> Matches {
     match (&mut all.diagnosis, other.diagnosis) {
         (Some(own), Some(more)) if own.impossible.is_none() => {
@@ -115,10 +117,13 @@ fn joined(mut all: Matches, other: Matches) -> Matches {
     sums.into_iter().chain([(&mut all.known, other.known)]).for_each(|(sum, more)| *sum = sum.saturating_add(more));
     all.matches.extend(other.matches);
     all.warnings.extend(other.warnings);
-    other.ensembles.into_iter().for_each(|sets| all.ensembles.get_or_insert_default().extend(sets));
+    if let Some(sets) = other.ensembles {
+        all.ensembles.get_or_insert_default().extend(sets);
+    }
     all
 }
 
+/// Orders matches best first, as a single broker would.
 fn order(a: &Match, b: &Match) -> Ordering {
     (a.degree.cmp(&b.degree).then(a.distance.total_cmp(&b.distance)).then(b.preferred.cmp(&a.preferred)))
         .then_with(|| b.rank.partial_cmp(&a.rank).unwrap_or(Ordering::Equal))

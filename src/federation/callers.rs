@@ -11,16 +11,17 @@ use crate::planning::booking::BookingState;
 /// Keeps the keys of federated bookings apart from those that users choose.
 pub const KEY_PREFIX: &str = "federation/";
 
-/// The caller, with a user's rights and within its view.
+/// A peer that is making a request. It has a user's rights, and sees only the view that its agreement names.
 pub struct PeerCaller {
     pub caller: Caller,
     pub view: Option<String>,
-    /// What goes before its keys.
+    /// The prefix of the keys of this peer's offers and bookings.
     pub scope: String,
 }
 
 impl Federation {
-    /// A peer's token counts for nothing without an agreement of its name. A user can read all anyway.
+    /// Treats the caller as a peer. A peer's token is refused unless there is an agreement of its name. A user needs no
+    /// agreement, because a user can read everything anyway.
     pub fn peer_caller(&self, caller: &Caller, scope: &str) -> Result<PeerCaller> {
         let name = caller.name().to_owned();
         let peer = self.peer_record(caller.name())?;
@@ -35,7 +36,8 @@ impl Federation {
         })
     }
 
-    /// Does the deed, or passes it on along its route. A relay keeps nothing of it.
+    /// Applies a peer's change to a booking here, or passes it on along its route. A broker that relays a change stores
+    /// nothing about it.
     pub fn take_peer_change(
         &self,
         caller: &Caller,
@@ -58,7 +60,7 @@ impl Federation {
         self.apply_change(&peer_caller.caller, &key, change)
     }
 
-    /// To the caller's own agreement under that key.
+    /// Applies a change to the caller's own offer, hold or booking that has this key.
     pub fn apply_change(&self, caller: &Caller, key: &str, change: &BookingChange) -> Result<Booking> {
         let id = || {
             let found = self.database.read(|tables| tables.booking_under(caller.name(), key))?;
@@ -82,24 +84,24 @@ impl Federation {
 }
 
 impl PeerCaller {
-    /// A query could test any fact, whichever nodes it returns.
+    /// The view in which to answer the peer. Fails if the peer names a view itself, or if it is confined to a view and
+    /// gives a goal in SPARQL, since a query could test facts outside the view.
     pub fn view_for<'a>(
         &self,
         asked: Option<&str>,
         mut goals: impl Iterator<Item = &'a String>,
     ) -> Result<Option<String>> {
-        match () {
-            () if asked.is_some() => {
-                Err(Error::new(Code::Forbidden, "a peer gets the view of its agreement, and names none"))
-            }
-            () if self.view.is_some() && goals.any(|goal| SPARQL.is_match(goal)) => {
-                Err(Error::new(Code::Forbidden, "a peer that is shown a view cannot give a goal in SPARQL"))
-            }
-            () => Ok(self.view.clone()),
+        if asked.is_some() {
+            return Err(Error::new(Code::Forbidden, "a peer gets the view of its agreement, and names none"));
         }
+        if self.view.is_some() && goals.any(|goal| SPARQL.is_match(goal)) {
+            return Err(Error::new(Code::Forbidden, "a peer that is shown a view cannot give a goal in SPARQL"));
+        }
+        Ok(self.view.clone())
     }
 
-    /// What it holds is kept, but it takes no more of a node that has left its view.
+    /// Fails if the change would take up an offer of, or more time on, a node that has left the peer's view. The peer
+    /// keeps what it already holds.
     fn check_still_shared(&self, federation: &Federation, booking: &Booking, change: &BookingChange) -> Result<()> {
         let takes_more = booking.state == BookingState::Offered || matches!(change, BookingChange::Extend(_));
         let Some(view) = self.view.as_deref().filter(|_| takes_more) else { return Ok(()) };
@@ -116,6 +118,7 @@ impl PeerCaller {
         gone.map_or(Ok(()), |held| Err(Error::new(Code::Unavailable, format!("{} is no longer shared", held.node))))
     }
 
+    /// Restricts a peer's booking request to the peer's view and to this broker. Fails if it asks what a peer may not.
     pub fn confined(&self, request: &BookingRequest) -> Result<BookingRequest> {
         if request.user.is_some() || request.project.is_some() || request.counter.is_some() {
             return Err(Error::new(

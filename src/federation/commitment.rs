@@ -1,6 +1,7 @@
-//! All or nothing across brokers: holds everywhere, a durable decision, and then confirmations.
+//! Two-phase commit across brokers: holds everywhere, a durable decision, and then confirmations.
 //!
-//! A hold expires by itself, and every message may be repeated. So whoever finds a delegation half-way can finish it.
+//! A hold expires by itself, and every message may be repeated. So any process that finds a delegation half-way can
+//! finish it.
 
 use super::callers::KEY_PREFIX;
 use super::delegation::{Delegation, Part, Phase, store_progress};
@@ -11,96 +12,107 @@ use crate::api::{Booking, Caller, Operation as _, Role, operations as op};
 use crate::base::diagnostic::{Code, Error, ErrorClass, Result};
 use crate::planning::booking::BookingState;
 
-/// As long as a hold lasts by default.
+/// How long a failed delegation goes on trying to cancel its holds. A hold lasts this long by default.
 const SWEEP: std::time::Duration = std::time::Duration::from_secs(15 * 60);
 
 impl Federation {
-    /// The phase in which so many holds are about to be taken.
+    /// The phase for a delegation that is about to take `parts` holds. Its deadline allows one wait for each, and one
+    /// more.
     pub fn holding(&self, parts: usize) -> Result<Phase> {
         let wait = self.bookings.settings()?.controls.federation.wait();
         Ok(Phase::Holding { until: self.clock.real() + wait * (parts as u32 + 1) })
     }
 
-    /// Takes each part's hold by its deed, and decides on `next` if all are had within `max_cost`.
+    /// Takes a hold for each part by sending it its change. If all succeed within `max_cost`, the delegation goes on to
+    /// the phase `next`. Otherwise all holds are given back.
     pub fn commit_to(
         &self,
-        mut it: Delegation,
+        mut delegation: Delegation,
         changes: &[BookingChange],
         max_cost: Option<f64>,
         next: Phase,
     ) -> Result<Delegation> {
         let held = changes.iter().enumerate().try_for_each(|(at, change)| {
-            let outcome = self.tell_part(&mut it, at, change);
-            self.count_outcome(&it.parts[at], outcome.is_ok()).and(outcome)
+            let outcome = self.tell_part(&mut delegation, at, change);
+            self.count_outcome(&delegation.parts[at], outcome.is_ok()).and(outcome)
         });
-        let cost: f64 = it.seen().map(|(_, seen)| seen.cost as f64).sum();
+        let cost: f64 = delegation.seen().map(|(_, seen)| seen.cost as f64).sum();
         let too_dear =
             || Error::new(Code::NoSlot, format!("it would cost {cost} credits, which is more than `max-cost`"));
         let is_too_dear = max_cost.is_some_and(|most| cost > most);
-        it.failure = held.err().or(is_too_dear.then(too_dear));
-        self.settle(self.decide(it, next)?)
+        delegation.failure = held.err().or(is_too_dear.then(too_dear));
+        self.settle(self.decide(delegation, next)?)
     }
 
     /// Stores the decision to go on to `next`, or to give everything back. The owner's quota here also bounds what they
     /// book elsewhere, and is checked in the same transaction, so that two bookings cannot both take the last of it.
-    fn decide(&self, mut it: Delegation, next: Phase) -> Result<Delegation> {
-        let quota = self.bookings.settings()?.controls.user_quota(&it.owner);
+    fn decide(&self, mut delegation: Delegation, next: Phase) -> Result<Delegation> {
+        let quota = self.bookings.settings()?.controls.user_quota(&delegation.owner);
         let transaction = self.database.write()?;
         let tables = transaction.tables();
-        if it.failure.is_none()
-            && let Some(excess) = excess_with(tables, &it, quota, self.clock.now())?
+        if delegation.failure.is_none()
+            && let Some(excess) = excess_with(tables, &delegation, quota, self.clock.now())?
         {
-            it.failure = Some(Error::new(Code::OverQuota, format!("{} {excess}", it.owner)));
+            delegation.failure = Some(Error::new(Code::OverQuota, format!("{} {excess}", delegation.owner)));
         }
-        let stored = store_progress(tables, &it, if it.failure.is_some() { Phase::Releasing } else { next })?;
+        let stored =
+            store_progress(tables, &delegation, if delegation.failure.is_some() { Phase::Releasing } else { next })?;
         transaction.commit()?;
         Ok(stored)
     }
 
-    /// Does what its phase calls for, as far as the brokers answer.
-    pub fn settle(&self, mut it: Delegation) -> Result<Delegation> {
+    /// Sends the messages that the delegation's phase calls for, and advances it for as long as the brokers answer.
+    pub fn settle(&self, mut delegation: Delegation) -> Result<Delegation> {
         loop {
-            let before = it.phase;
+            let before = delegation.phase;
             let now = self.clock.now().timestamp();
             let next = match before {
                 Phase::Holding { until } if until < self.clock.real() => {
-                    it.failure = Some(Error::new(Code::Unreachable, "it was cut off before it was decided"));
+                    delegation.failure = Some(Error::new(Code::Unreachable, "it was cut off before it was decided"));
                     Phase::Releasing
                 }
                 Phase::Confirming => {
-                    let errors = self.tell_parts(&mut it, &BookingChange::Accept);
-                    it.failure = errors.iter().find(|error| error.is_definite()).cloned();
-                    it.failure
-                        .as_ref()
-                        .map_or(if errors.is_empty() { Phase::Booked } else { before }, |_| Phase::Releasing)
+                    let errors = self.tell_parts(&mut delegation, &BookingChange::Accept);
+                    delegation.failure = errors.iter().find(|error| error.is_definite()).cloned();
+                    if delegation.failure.is_some() {
+                        Phase::Releasing
+                    } else if errors.is_empty() {
+                        Phase::Booked
+                    } else {
+                        before
+                    }
                 }
-                Phase::Releasing => self.give_back(&mut it)?,
+                Phase::Releasing => self.give_back(&mut delegation)?,
                 Phase::Sweeping { until }
                     if until < self.clock.real()
-                        || self.tell_parts(&mut it, &BookingChange::Cancel).iter().all(Error::is_definite) =>
+                        || self.tell_parts(&mut delegation, &BookingChange::Cancel).iter().all(Error::is_definite) =>
                 {
                     Phase::Closed
                 }
-                Phase::Held | Phase::Booked if it.shown(now).is_some_and(|it| !it.state.is_standing()) => Phase::Closed,
-                _ => return Ok(it),
+                Phase::Held | Phase::Booked
+                    if delegation.shown(now).is_some_and(|shown| !shown.state.is_standing()) =>
+                {
+                    Phase::Closed
+                }
+                _ => return Ok(delegation),
             };
-            it = self.move_on(&it, next)?;
+            delegation = self.move_on(&delegation, next)?;
             // A sweep is for later: the brokers have only just failed to answer.
-            if it.phase == before || matches!(it.phase, Phase::Sweeping { .. }) {
-                return Ok(it);
+            if delegation.phase == before || matches!(delegation.phase, Phase::Sweeping { .. }) {
+                return Ok(delegation);
             }
         }
     }
 
     /// Has each broker cancel its part, and returns the next phase. Fails if the owner asked for that and a broker
     /// denies it, since the booking then stands and asking again would not help.
-    fn give_back(&self, it: &mut Delegation) -> Result<Phase> {
-        let errors = self.tell_parts(it, &BookingChange::Cancel);
+    fn give_back(&self, delegation: &mut Delegation) -> Result<Phase> {
+        let errors = self.tell_parts(delegation, &BookingChange::Cancel);
         let now = self.clock.now().timestamp();
         let standing: Vec<_> =
-            it.seen().map(|(_, seen)| seen).filter(|seen| seen.state.is_standing() && seen.end > now).collect();
+            delegation.seen().map(|(_, seen)| seen).filter(|seen| seen.state.is_standing() && seen.end > now).collect();
         if !errors.iter().all(Error::is_definite) {
-            return Ok(match &it.failure {
+            return Ok(match &delegation.failure {
                 _ if !standing.is_empty() => Phase::Releasing,
                 Some(_) => Phase::Sweeping { until: self.clock.real() + SWEEP },
                 None => Phase::Closed,
@@ -109,8 +121,8 @@ impl Federation {
         let denial = errors.into_iter().find(|error| error.class() == ErrorClass::Denied);
         let Some(denial) = denial.filter(|_| !standing.is_empty()) else { return Ok(Phase::Closed) };
         let is_only_held = standing.iter().all(|seen| seen.state == BookingState::Held);
-        let Some(failure) = it.failure.take() else {
-            self.move_on(it, if is_only_held { Phase::Held } else { Phase::Booked })?;
+        let Some(failure) = delegation.failure.take() else {
+            self.move_on(delegation, if is_only_held { Phase::Held } else { Phase::Booked })?;
             return Err(denial);
         };
         let fate = if is_only_held {
@@ -118,29 +130,40 @@ impl Federation {
         } else {
             "a part still stands, and its broker's admin has to end it"
         };
-        it.failure = Some(failure.with_notes([format!("{fate}: {}", denial.message())]));
+        delegation.failure = Some(failure.with_notes([format!("{fate}: {}", denial.message())]));
         Ok(Phase::Closed)
     }
 
-    /// Goes on past a failure, and returns them all.
-    pub fn tell_parts(&self, it: &mut Delegation, change: &BookingChange) -> Vec<Error> {
-        (0..it.parts.len()).filter_map(|at| self.tell_part(it, at, change).err()).collect()
+    /// Sends a change to every part, even after one has failed, and returns all the errors.
+    pub fn tell_parts(&self, delegation: &mut Delegation, change: &BookingChange) -> Vec<Error> {
+        (0..delegation.parts.len()).filter_map(|at| self.tell_part(delegation, at, change).err()).collect()
     }
 
-    pub fn tell_part(&self, it: &mut Delegation, at: usize, change: &BookingChange) -> Result<()> {
-        let Part { route, key, seen, .. } = &mut it.parts[at];
+    /// Sends a change to the broker of the part at position `at`, and notes its reply or its error in the delegation.
+    pub fn tell_part(&self, delegation: &mut Delegation, at: usize, change: &BookingChange) -> Result<()> {
+        let Part { route, key, seen, .. } = &mut delegation.parts[at];
         let booking = if route.is_empty() {
-            self.apply_change(&Caller::new(&it.owner, Role::User), &format!("{KEY_PREFIX}{key}"), change)
+            self.apply_change(&Caller::new(&delegation.owner, Role::User), &format!("{KEY_PREFIX}{key}"), change)
         } else {
             self.send_change(&self.new_hop_context()?, route, key, change)
         };
-        let as_ours =
-            |error: Error| error.renaming(seen.as_ref().map_or(&*key, |seen| &seen.id), &it.id).about(broker_at(route));
-        let booking = booking.map_err(as_ours).inspect_err(|error| it.trouble = Some(error.message().to_owned()));
-        booking.map(|booking| *seen = Some(booking))
+        let as_ours = |error: Error| {
+            error.renaming(seen.as_ref().map_or(&*key, |seen| &seen.id), &delegation.id).about(broker_at(route))
+        };
+        match booking.map_err(as_ours) {
+            Ok(booking) => {
+                *seen = Some(booking);
+                Ok(())
+            }
+            Err(error) => {
+                delegation.trouble = Some(error.message().to_owned());
+                Err(error)
+            }
+        }
     }
 
-    /// To the first broker on the route. Trust decides what may be booked, and not what may be followed or given back.
+    /// Sends a change to the first broker on the route. The limits on hops and confidence apply only to a change that
+    /// takes more resources, so that an existing booking can always be shown or given back.
     pub fn send_change(
         &self,
         hop_context: &HopContext,
@@ -155,24 +178,27 @@ impl Federation {
         self.call(&peer, op::ChangeAtPeer::ROUTE, &request, wait)
     }
 
+    /// Records whether a hold through the part's first peer succeeded, for the confidence in that peer.
     fn count_outcome(&self, part: &Part, is_had: bool) -> Result<()> {
         part.route.first().map_or(Ok(()), |name| self.amend_peer(name, |peer| peer.outcomes.push(is_had)))
     }
 
-    /// What its owner is told: the booking, or why there is none yet.
-    pub fn verdict(&self, it: &Delegation) -> Result<Booking> {
+    /// The reply for the delegation's owner: the booking, or why there is none yet.
+    pub fn verdict(&self, delegation: &Delegation) -> Result<Booking> {
         let pending = |what: &str| {
-            let error =
-                Error::new(Code::Unreachable, format!("`{}` is {what}, but a broker has not confirmed that", it.id))
-                    .with_notes(it.trouble.clone());
-            Err(error.with_help(format!("a server goes on trying, and so does `gridmatch show {}`", it.id)))
+            let error = Error::new(
+                Code::Unreachable,
+                format!("`{}` is {what}, but a broker has not confirmed that", delegation.id),
+            )
+            .with_notes(delegation.trouble.clone());
+            Err(error.with_help(format!("a server goes on trying, and so does `gridmatch show {}`", delegation.id)))
         };
-        match (it.phase, &it.failure) {
+        match (delegation.phase, &delegation.failure) {
             (Phase::Holding { .. }, _) => pending("being booked"),
             (Phase::Confirming, _) => pending("decided"),
             (_, Some(failure)) => Err(failure.clone()),
             (Phase::Releasing, _) => pending("cancelled"),
-            _ => it.shown(self.clock.now().timestamp()).map_or_else(|| pending("on offer"), Ok),
+            _ => delegation.shown(self.clock.now().timestamp()).map_or_else(|| pending("on offer"), Ok),
         }
     }
 }

@@ -12,9 +12,10 @@ use crate::bookings::key_in_use;
 use crate::planning::booking::{BookingState, Change, RetryKey};
 use crate::storage::{Record, Tables};
 
-/// No agreement's id is this long.
+/// The length of a delegation's id. No local booking's id is this long.
 const ID_LENGTH: usize = 12;
 
+/// A forwarded booking: one booking to its owner, made of parts that are bookings at one or more brokers.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Delegation {
     pub id: String,
@@ -23,44 +24,49 @@ pub struct Delegation {
     /// The digest of the request, if it came with a key.
     pub request: Option<String>,
     pub phase: Phase,
-    /// Why it is being undone, or was, if its owner did not ask for that.
+    /// Why the booking is being undone, or was, if its owner did not ask for that.
     pub failure: Option<Error>,
-    /// Why a broker last did not do as it was told.
+    /// The latest error with which a broker answered a change.
     pub trouble: Option<String>,
     pub parts: Vec<Part>,
 }
 
-/// Each is stored before the messages that it calls for are sent, so any process can go on from it.
+/// How far a delegation has got. Each phase is stored before the messages that it calls for are sent, so any process
+/// can continue from it.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
+    /// The parts are offers, which expire at `until`.
     Offered {
         until: Timestamp,
     },
-    /// Holds are being taken. After `until`, by the real clock, whoever was taking them counts as dead.
+    /// Holds are being taken. After `until`, by the real clock, the process that was taking them counts as dead.
     Holding {
         until: Timestamp,
     },
-    /// Its owner is to accept it.
+    /// All parts are held, and wait for the owner to accept them.
     Held,
-    /// The decision to book it.
+    /// The decision to book is stored, and the brokers are being asked to confirm their parts.
     Confirming,
     Booked,
-    /// The decision to give all of it back.
+    /// The decision to give everything back is stored, and the brokers are being asked to cancel their parts.
     Releasing,
-    /// It has failed, and all that may be left is a hold of which no word came. That lapses by itself, but until then is worth a try.
+    /// The booking has failed, but a broker that did not reply may have a hold. Such a hold lapses by itself.
+    /// Cancelling it is retried until `until`, to free it sooner.
     Sweeping {
         until: Timestamp,
     },
     Closed,
 }
 
+/// The share of a forwarded booking that one broker holds.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Part {
-    /// It is empty for a part that is here.
+    /// The peers through which the part's broker is reached. It is empty for a part at this broker.
     pub route: Vec<String>,
+    /// The key by which the part's broker finds its offer or booking.
     pub key: String,
-    /// As its broker last showed it.
+    /// The part as its broker last showed it.
     pub seen: Option<Booking>,
     /// Whether its owner gave this part back, and kept the others.
     pub is_released: bool,
@@ -78,13 +84,13 @@ impl Record for Delegation {
     }
 }
 
-/// One owner's key always gives the same.
+/// Makes a delegation's id. One owner and retry key always give the same id. With no key, the id is random.
 pub fn delegation_id(owner: &str, retry: Option<&RetryKey>) -> Result<String> {
     let seed = retry.map_or_else(secret, |retry| Ok(format!("{owner}/{}", retry.key)))?;
     Ok(digest(&seed)[..ID_LENGTH].to_owned())
 }
 
-/// One key books once, be it here or at a peer.
+/// Fails if the owner has used this key for a forwarded booking. A key books once, whether here or at a peer.
 pub fn check_not_forwarded(tables: Tables<'_>, owner: &str, retry: &RetryKey) -> Result<()> {
     match tables.record::<Delegation>(&delegation_id(owner, Some(retry))?)?.filter(|it| !it.is_void()) {
         Some(it) => Err(key_in_use(retry, &it.id)),
@@ -99,11 +105,12 @@ impl Part {
 }
 
 impl Delegation {
-    /// Whether it failed, and nothing is left of it.
+    /// Whether the booking failed and has been undone.
     pub fn is_void(&self) -> bool {
         matches!(self.phase, Phase::Closed | Phase::Sweeping { .. }) && self.failure.is_some()
     }
 
+    /// The parts that their brokers have shown, each with the booking that was last shown.
     pub fn seen(&self) -> impl Iterator<Item = (&Part, &Booking)> + Clone {
         self.parts.iter().filter_map(|part| Some((part, part.seen.as_ref()?)))
     }
@@ -114,7 +121,7 @@ impl Delegation {
         through.any(|(_, seen)| state_at(seen, now).is_standing())
     }
 
-    /// As one booking. `None` if no part has been seen.
+    /// Combines the parts into the one booking that the owner sees. Returns `None` if no part has been seen.
     pub fn shown(&self, now: Timestamp) -> Option<Booking> {
         let parts = self.seen().map(|(part, seen)| (broker_at(&part.route), state_at(seen, now), seen));
         let standing = parts.clone().filter(|(_, state, _)| state.is_standing());
@@ -167,6 +174,7 @@ impl Delegation {
         })
     }
 
+    /// Rewrites an event of one part as an event of the whole forwarded booking.
     fn event(&self, part: &Part, event: &Event) -> Event {
         let change =
             if part.is_released && event.change == Change::Cancelled { Change::Released } else { event.change };
@@ -174,13 +182,13 @@ impl Delegation {
         Event { booking: self.id.clone(), by, change, ..event.clone() }
     }
 
-    /// Whether both are the same try at a booking.
+    /// Whether both records are of the same attempt at a booking. A retry has the same id, but new keys for its parts.
     fn is(&self, other: &Self) -> bool {
         self.parts.iter().map(|it| &it.key).eq(other.parts.iter().map(|it| &it.key))
     }
 }
 
-/// What the clock has made of it since it was seen.
+/// The state that a booking has at `now`, going by the clock and by how it was last seen.
 pub fn state_at(seen: &Booking, now: Timestamp) -> BookingState {
     match seen.state {
         BookingState::Offered | BookingState::Held if seen.expires.is_some_and(|at| at <= now) => BookingState::Expired,
@@ -191,11 +199,13 @@ pub fn state_at(seen: &Booking, now: Timestamp) -> BookingState {
 }
 
 impl Federation {
+    /// The forwarded booking with this id, if there is one.
     pub fn delegation(&self, id: &str) -> Result<Option<Delegation>> {
         if id.len() == ID_LENGTH { self.database.glance(|tables| tables.record(id)) } else { Ok(None) }
     }
 
-    /// Stores what was seen, and the next phase, unless another process has moved it on. Returns it as it then is.
+    /// Stores the parts as they were last seen, and moves the delegation to `phase` unless another process has changed
+    /// its phase meanwhile. Returns the stored record.
     pub fn move_on(&self, known: &Delegation, phase: Phase) -> Result<Delegation> {
         let transaction = self.database.write()?;
         let stored = store_progress(transaction.tables(), known, phase)?;
@@ -214,10 +224,11 @@ pub fn store_progress(tables: Tables<'_>, known: &Delegation, phase: Phase) -> R
         stored.trouble = known.trouble.clone();
     }
     for (own, part) in stored.parts.iter_mut().zip(&known.parts) {
-        // A history only grows, so the longer is the later.
+        // A history only grows, so the copy with the longer history is the newer.
         let told = own.seen.as_ref().map_or(0, |it| it.history.len());
         let Some(seen) = part.seen.as_ref().filter(|it| it.history.len() >= told) else { continue };
-        (own.seen, own.is_released) = (Some(seen.clone()), own.is_released || part.is_released);
+        own.seen = Some(seen.clone());
+        own.is_released |= part.is_released;
         for Event { at, booking, change, by, note } in seen.history[told..].iter().map(|it| known.event(part, it)) {
             let booking = Some(booking);
             let owner = Some(known.owner.clone());

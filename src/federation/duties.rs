@@ -9,18 +9,21 @@ use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Seconds};
 
 impl Federation {
-    /// One round of a server's work: keeps summaries fresh, finishes what was cut off, and follows what stands.
+    /// Does one round of a server's work: refreshes the peers' summaries, finishes interrupted delegations, and fetches
+    /// the state of the bookings at peers that have just answered.
     pub fn do_peer_duties(&self) -> Result<()> {
         let before = self.peer_records()?;
         let after = self.refreshed(before.clone())?;
         let heard = before.iter().zip(&after).filter(|(was, is)| was.asked != is.asked && is.failure.is_none());
         let heard: HashSet<_> = heard.map(|(_, peer)| &peer.name).collect();
-        for it in self.database.glance(|tables| tables.open_records::<Delegation>())? {
-            let is_due = it.phase == Phase::Booked
-                && it.parts.iter().filter_map(|part| part.route.first()).any(|it| heard.contains(it));
-            let id = it.id.clone();
-            let outcome = if is_due { self.followed(it).map(drop) } else { self.settle(it).map(drop) };
-            outcome.unwrap_or_else(|error| tracing::warn!("the forwarded booking `{id}` is held up: {error}"));
+        for delegation in self.database.glance(|tables| tables.open_records::<Delegation>())? {
+            let is_due = delegation.phase == Phase::Booked
+                && delegation.parts.iter().filter_map(|part| part.route.first()).any(|peer| heard.contains(peer));
+            let id = delegation.id.clone();
+            let outcome = if is_due { self.followed(delegation).map(drop) } else { self.settle(delegation).map(drop) };
+            if let Err(error) = outcome {
+                tracing::warn!("the forwarded booking `{id}` is held up: {error}");
+            }
         }
         self.keep_offers(&[])
     }

@@ -15,7 +15,7 @@ impl Federation {
         }
     }
 
-    /// Does `here`, unless the id is that of a forwarded booking.
+    /// Applies `change` to the forwarded booking with this id. If there is none, it calls `here` instead.
     pub fn here_or_forwarded(
         &self,
         caller: &Caller,
@@ -23,40 +23,43 @@ impl Federation {
         change: BookingChange,
         here: impl FnOnce() -> Result<Booking>,
     ) -> Result<Booking> {
-        let Some(it) = self.delegation(id)? else { return here() };
+        let Some(delegation) = self.delegation(id)? else { return here() };
 
         if !matches!(change, BookingChange::Show) {
-            caller.check_owner(id, &it.owner)?;
+            caller.check_owner(id, &delegation.owner)?;
         }
-        let mut it = self.settle(it)?;
-        let it = match (&change, it.phase) {
-            (BookingChange::Show, _) => return self.followed(it),
-            (BookingChange::Cancel, Phase::Closed) => return self.followed(it),
+        let mut delegation = self.settle(delegation)?;
+        let delegation = match (&change, delegation.phase) {
+            (BookingChange::Show, _) => return self.followed(delegation),
+            (BookingChange::Cancel, Phase::Closed) => return self.followed(delegation),
             (BookingChange::Cancel, _) => {
-                while ![Phase::Releasing, Phase::Closed].contains(&it.phase) {
-                    it = self.move_on(&it, Phase::Releasing)?;
+                while ![Phase::Releasing, Phase::Closed].contains(&delegation.phase) {
+                    delegation = self.move_on(&delegation, Phase::Releasing)?;
                 }
-                self.settle(it)?
+                self.settle(delegation)?
             }
             (BookingChange::Hold | BookingChange::Accept, Phase::Offered { .. }) => {
-                // A failure from here on turns the offer down, which a broker that is away for a moment should not.
-                self.tell_parts(&mut it, &BookingChange::Show).into_iter().next().map_or(Ok(()), Err)?;
-                let holds = vec![BookingChange::Hold; it.parts.len()];
-                let holding = self.holding(it.parts.len())?;
-                match self.move_on(&it, holding)? {
-                    it if it.phase != holding => it,
-                    it => self.commit_to(
-                        it,
+                // A failure after this check turns the offer down. The check keeps a broker that is briefly away from
+                // causing that.
+                if let Some(error) = self.tell_parts(&mut delegation, &BookingChange::Show).into_iter().next() {
+                    return Err(error);
+                }
+                let holds = vec![BookingChange::Hold; delegation.parts.len()];
+                let holding = self.holding(delegation.parts.len())?;
+                match self.move_on(&delegation, holding)? {
+                    delegation if delegation.phase != holding => delegation,
+                    delegation => self.commit_to(
+                        delegation,
                         &holds,
                         None,
                         if matches!(change, BookingChange::Hold) { Phase::Held } else { Phase::Confirming },
                     )?,
                 }
             }
-            (BookingChange::Accept, Phase::Held) => self.settle(self.move_on(&it, Phase::Confirming)?)?,
+            (BookingChange::Accept, Phase::Held) => self.settle(self.move_on(&delegation, Phase::Confirming)?)?,
             (BookingChange::Hold, Phase::Held)
             | (BookingChange::Accept, Phase::Booked)
-            | (_, Phase::Holding { .. } | Phase::Confirming) => it,
+            | (_, Phase::Holding { .. } | Phase::Confirming) => delegation,
             (
                 BookingChange::Extend(_)
                 | BookingChange::Shorten(_)
@@ -65,40 +68,43 @@ impl Federation {
                 | BookingChange::Complete,
                 Phase::Booked,
             ) => {
-                self.tell_parts(&mut it, &BookingChange::Show).into_iter().next().map_or(Ok(()), Err)?;
-                let outcome = self.change_parts(caller, &mut it, &change);
-                let it = self.settle(self.move_on(&it, it.phase)?)?;
-                outcome.map(|()| it)?
+                if let Some(error) = self.tell_parts(&mut delegation, &BookingChange::Show).into_iter().next() {
+                    return Err(error);
+                }
+                let outcome = self.change_parts(caller, &mut delegation, &change);
+                let delegation = self.settle(self.move_on(&delegation, delegation.phase)?)?;
+                outcome.map(|()| delegation)?
             }
             _ => {
                 return Err(Error::new(
                     Code::Conflict,
-                    format!("`{id}` is {}, and that cannot be done to it", self.followed(it)?.state),
+                    format!("`{id}` is {}, and that cannot be done to it", self.followed(delegation)?.state),
                 ));
             }
         };
-        self.verdict(&it)
+        self.verdict(&delegation)
     }
 
-    /// As its brokers show it now, or else as they last did.
-    pub fn followed(&self, mut it: Delegation) -> Result<Booking> {
-        let errors = if it.phase == Phase::Closed && it.seen().next().is_some() {
+    /// Asks the brokers for the state of their parts, and returns the booking. A part whose broker does not answer is
+    /// shown as it was last seen.
+    pub fn followed(&self, mut delegation: Delegation) -> Result<Booking> {
+        let errors = if delegation.phase == Phase::Closed && delegation.seen().next().is_some() {
             Vec::new()
         } else {
-            self.tell_parts(&mut it, &BookingChange::Show)
+            self.tell_parts(&mut delegation, &BookingChange::Show)
         };
-        let it = self.settle(self.move_on(&it, it.phase)?)?;
-        let Some(booking) = it.shown(self.clock.now().timestamp()) else {
-            return it
+        let delegation = self.settle(self.move_on(&delegation, delegation.phase)?)?;
+        let Some(booking) = delegation.shown(self.clock.now().timestamp()) else {
+            return delegation
                 .failure
                 .iter()
                 .chain(&errors)
                 .next()
-                .map_or_else(|| self.verdict(&it), |error| Err(error.clone()));
+                .map_or_else(|| self.verdict(&delegation), |error| Err(error.clone()));
         };
         let stale = errors
             .iter()
-            .filter(|it| !it.is_definite())
+            .filter(|error| !error.is_definite())
             .map(|error| format!("it may have changed: {}", error.message()));
         Ok(Booking {
             problem: booking.problem.clone().into_iter().chain(stale).reduce(|a, b| format!("{a}; {b}")),

@@ -1,6 +1,6 @@
-//! Requests as they travel: with full IRIs and absolute times, and without what means something only here.
+//! Rewrites requests for peers: with full IRIs and absolute times, and without what means something only here.
 //!
-//! A name that this broker does not know travels as it was written, for a peer that may.
+//! A name that this broker does not know is sent as it was written, since a peer may know it.
 
 use super::service::Federation;
 use crate::api::{BookingRequest, Caller, ComposeRequest, MatchRequest};
@@ -14,7 +14,7 @@ use crate::scheduler::times;
 use crate::synthesis::datum;
 
 impl Federation {
-    /// The goal, and the terms with those that are written in it.
+    /// Rewrites a goal with full IRIs. Returns it with `terms`, to which any terms in the goal's own text are added.
     fn in_full(&self, caller: &Caller, goal: &str, terms: Terms) -> Result<(String, Terms)> {
         let snapshot = self.sources.snapshot()?;
         let resolved = match self.matcher.resolve(

@@ -13,14 +13,14 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel::beside;
 use crate::base::secrets::secret;
 
-/// A peer gets this much of the time that its caller has, so that it can still say which of its own peers were late.
+/// A peer is given this share of its caller's time, so that it can still say in time which of its own peers were late.
 const PASSED_ON: f64 = 0.8;
 
-/// What each broker said: first this one, and then the nearer before the further.
+/// What each broker said. This broker comes first, and the others follow in order of their number of hops.
 pub struct Survey<A>(pub Vec<Finding<A>>);
 
 impl Federation {
-    /// One that starts here.
+    /// The hop context for a request that starts at this broker.
     pub fn new_hop_context(&self) -> Result<HopContext> {
         let terms = &self.bookings.settings()?.controls.federation;
         let hops = terms.hops.get();
@@ -37,7 +37,7 @@ impl Federation {
         })
     }
 
-    /// The caller's, on the stricter of its terms and this broker's.
+    /// The hop context for passing a caller's request on. Each limit is the stricter of the caller's and this broker's.
     pub fn relayed(&self, caller: &Caller, hop_context: &HopContext) -> Result<HopContext> {
         if hop_context.through.is_empty() {
             return Err(Error::new(Code::BadRequest, "a journey names the broker that it comes from"));
@@ -52,7 +52,8 @@ impl Federation {
         })
     }
 
-    /// `here` is this broker's own answer, to the request as its user wrote it.
+    /// Puts a question to this broker and its peers. `here` gives this broker's own answer, to the request as its user
+    /// wrote it.
     pub fn survey<Q: Question>(
         &self,
         question: &Q,
@@ -72,6 +73,8 @@ impl Federation {
         Ok(Survey(findings))
     }
 
+    /// Answers a peer's question and passes it on to further peers. If `only` gives a route, just the broker at its end
+    /// answers. A question that has been here before may get no findings.
     pub fn take_inquiry<Q: Question>(
         &self,
         caller: &Caller,
@@ -102,7 +105,7 @@ impl Federation {
         })
     }
 
-    /// Puts it to the one broker at the end of the route.
+    /// Puts the question only to the broker at the end of the route.
     pub fn ask_only<Q: Question>(&self, hop_context: &HopContext, route: &[String], question: &Q) -> Result<Q::Answer> {
         let (peer, hop_context, wait) = self.first_hop(hop_context, route, true)?;
         let inquiry = Inquiry { hop_context, only: Some(route[1..].to_vec()), request: question };
@@ -110,7 +113,8 @@ impl Federation {
         survey.0.first_mut().and_then(|it| it.answer.take()).ok_or_else(|| survey.refusal())
     }
 
-    /// The peer that a route starts with, the journey as it reaches that, and how long to wait for it.
+    /// Returns the first peer of a route, the hop context to send to it, and how long to wait for it. If `needs_trust`
+    /// is set, the limits on hops and confidence apply.
     pub fn first_hop(
         &self,
         hop_context: &HopContext,
@@ -122,14 +126,18 @@ impl Federation {
         let wait = Duration::from_millis(hop_context.milliseconds);
         let forbidden = |message: String| Error::new(Code::Forbidden, message);
         let peer = self.peer_record(name)?.ok_or_else(|| forbidden(format!("there is no agreement with `{name}`")))?;
-        let hop_context = match () {
-            () if hop_context.through.contains(&id) => Err("its route goes round in a circle".to_owned()),
-            () if needs_trust => hop_context.onward(&id, peer.confidence),
-            () => Ok(HopContext { through: [&hop_context.through[..], &[id]].concat(), ..hop_context.clone() }),
+        let hop_context = if hop_context.through.contains(&id) {
+            Err("its route goes round in a circle".to_owned())
+        } else if needs_trust {
+            hop_context.onward(&id, peer.confidence)
+        } else {
+            Ok(HopContext { through: [&hop_context.through[..], &[id]].concat(), ..hop_context.clone() })
         };
         Ok((peer, passed_on(hop_context.map_err(forbidden)?, wait), wait))
     }
 
+    /// Asks the peers in rounds until an answer meets the question, no peer is left, or the time is up. This broker's
+    /// own answer is worked out during the first round.
     fn inquire<Q: Question>(
         &self,
         question: &Q,
@@ -144,7 +152,7 @@ impl Federation {
         let time = |rounds: &Rounds<'_>| {
             deadline.saturating_duration_since(Instant::now()) / (1 + u32::from(rounds.has_hope()))
         };
-        // Among adaptive neighbours, only a broker that has no answer asks on.
+        // With adaptive neighbours, a relaying broker asks its peers only if it has no answer itself.
         let first =
             if rounds.is_adaptive() && !hop_context.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
         let wait = time(&rounds);
@@ -164,6 +172,8 @@ impl Federation {
         Ok(findings)
     }
 
+    /// Asks one peer. Returns its findings with the peer's name put before their routes, or one that says why it
+    /// failed.
     fn ask<Q: Question>(
         &self,
         Leg { peer, hop_context }: &Leg,
@@ -190,6 +200,7 @@ fn own_finding<A>(id: String, outcome: Result<A>) -> Finding<A> {
     Finding { route: Vec::new(), id: Some(id), status, answer, error }
 }
 
+/// Gives a peer its share of the time that this broker will wait for it.
 fn passed_on(hop_context: HopContext, wait: Duration) -> HopContext {
     HopContext { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..hop_context }
 }
@@ -199,13 +210,14 @@ impl<A> Survey<A> {
         self.0.iter().map(Finding::outcome).collect()
     }
 
-    /// Each with its route.
+    /// The answers, each with the route to the broker that gave it.
     pub fn into_answers(self) -> impl Iterator<Item = (Vec<String>, A)> {
         self.0.into_iter().filter_map(|it| Some((it.route, it.answer?)))
     }
 
-    /// For when no broker has an answer: the refusal that came nearest, with the others as notes. A mistake that this
-    /// broker found comes first, unless it is a name that a peer does know.
+    /// The error for when no broker has an answer: the refusal that came nearest to success, with the others as notes.
+    /// A mistake that this broker found in the request comes first, unless it is an unknown name, which a peer may
+    /// know.
     pub fn refusal(&self) -> Error {
         let nearness = |finding: &Finding<A>, error: &Error| match error.code() {
             Code::NoSlot => 1,
@@ -227,7 +239,7 @@ impl<A> Survey<A> {
         if finding.route.is_empty() { error } else { error.about(broker_at(&finding.route)) }
     }
 
-    /// Fails unless some broker has answered, and this one has found no mistake but a name that it does not know.
+    /// Fails if no broker has answered, or if this broker found a mistake in the request other than an unknown name.
     pub fn answered(self) -> Result<Self> {
         let is_mistake = |error: &Error| !error.is_refusal() && error.code() != Code::UnknownName;
         let is_void = self.0.iter().all(|it| it.answer.is_none()) || self.0[0].error.as_ref().is_some_and(is_mistake);

@@ -54,8 +54,8 @@ impl Federation {
         Ok(graph.finish())
     }
 
-    /// Hands over the forwarded bookings one at a time, with the closed ones if `all` is set. Returns the ids of the
-    /// bookings here that are only parts of them.
+    /// Calls `visit` with each forwarded booking, including the closed ones if `all` is set. Returns the ids of the
+    /// local bookings that are only parts of them.
     fn each_forwarded(&self, all: bool, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<HashSet<String>> {
         let now = self.clock.now().timestamp();
         let mut parts_here = HashSet::new();
@@ -65,9 +65,12 @@ impl Federation {
             let was_booked = !matches!(delegation.phase, Phase::Offered { .. }) && !delegation.is_void();
             delegation.shown(now).filter(|_| was_booked).map_or(Ok(()), &mut visit)
         };
-        self.database.read(|tables| match all {
-            true => tables.each_record(|delegation| take(delegation).map(Continue)),
-            false => tables.open_records()?.into_iter().try_for_each(take),
+        self.database.read(|tables| {
+            if all {
+                tables.each_record(|delegation| take(delegation).map(Continue))
+            } else {
+                tables.open_records()?.into_iter().try_for_each(take)
+            }
         })?;
         Ok(parts_here)
     }

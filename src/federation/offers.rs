@@ -12,7 +12,7 @@ use crate::api::{BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
 use crate::scheduler::offer_limit;
 
-/// Offers that are for one time, and the parts by which to take them up.
+/// Combines several brokers' offers for one time into one offer. Also returns the parts by which to take it up.
 fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
     let parts = offers.iter().map(|(route, it)| Part::new(route.clone(), it.id.clone())).collect();
     let labelled = offers.into_iter().map(|(route, mut offer)| {
@@ -30,6 +30,8 @@ fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
 }
 
 impl Federation {
+    /// Collects offers from this broker and its peers, nearest to the request first. If no broker has one alone, it
+    /// tries to spread the request over several. An offer that involves a peer is stored as a delegation.
     pub fn federated_offers(&self, caller: &Caller, request: &BookingRequest) -> Result<Offers> {
         let limit = offer_limit(request)?;
         let abroad = self.booking_for_peers(caller, request)?;
@@ -70,14 +72,13 @@ impl Federation {
         Ok(Offers { goal, offers: offers.into_iter().map(|(_, offer)| offer).collect(), peers, ..first })
     }
 
-    /// The one offer of a share's own broker.
+    /// Asks the broker of a share for one offer for that share.
     fn offer_of(&self, caller: &Caller, Share { route, request }: Share) -> Result<(PeerPath, Offers)> {
         let request = BookingRequest { limit: Some(1), amdahl: None, speedups: None, ..request };
-        let offers = match route.is_empty() {
-            true => self.bookings.offer(caller, &request, Some(KEY_PREFIX))?,
-            false => {
-                self.ask_only(&self.new_hop_context()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?
-            }
+        let offers = if route.is_empty() {
+            self.bookings.offer(caller, &request, Some(KEY_PREFIX))?
+        } else {
+            self.ask_only(&self.new_hop_context()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?
         };
         Ok((route, offers))
     }

@@ -7,6 +7,7 @@ use crate::api::SiteSummary;
 use crate::base::diagnostic::Error;
 use crate::storage::Record;
 
+/// The agreement with one peer, and what has been learnt about that peer.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PeerRecord {
@@ -15,13 +16,15 @@ pub struct PeerRecord {
     pub token: Option<String>,
     pub confidence: u8,
     pub view: Option<String>,
-    /// With when it came, by this broker's clock.
+    /// The peer's latest summary, and when it arrived by this broker's clock.
     pub summary: Option<(Timestamp, SiteSummary)>,
-    /// When it was last asked for one, and why it gave none.
+    /// When the peer was last asked for a summary.
     pub asked: Option<Timestamp>,
+    /// Why the peer gave no summary when it was last asked.
     pub failure: Option<Error>,
-    /// The states of capacity that it has reported, and whether delegations to it were booked. The latest are last.
+    /// The levels of free capacity that the peer has reported, with the latest last.
     pub states: Vec<u8>,
+    /// Whether each hold that was asked of the peer succeeded, with the latest last.
     pub outcomes: Vec<bool>,
 }
 

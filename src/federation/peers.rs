@@ -18,6 +18,7 @@ use crate::base::secrets::secret;
 use crate::storage::Database;
 
 const MAX_PEERS: usize = 256;
+/// The name of the setting that holds this broker's id.
 const ID: &str = "broker";
 
 impl PeerRecord {
@@ -58,9 +59,10 @@ impl Federation {
         let merged = |given: &Option<String>, known: &Option<String>| {
             given.clone().or(known.clone()).filter(|it| !it.is_empty())
         };
-        merged(&request.view, &None)
-            .map(|view| self.matcher.viewed(caller, &self.sources.snapshot()?, &view))
-            .transpose()?;
+        // The view has to exist.
+        if let Some(view) = merged(&request.view, &None) {
+            self.matcher.viewed(caller, &self.sources.snapshot()?, &view)?;
+        }
         self.broker_id()?;
         let transaction = self.database.write()?;
         let tables = transaction.tables();
@@ -72,7 +74,7 @@ impl Federation {
         let url = merged(&request.url, &known.url).as_deref().map(checked_url).transpose()?;
         let view = merged(&request.view, &known.view);
         let confidence = request.confidence.unwrap_or(known.confidence);
-        // What was known of one server, its token above all, is not for another.
+        // A new URL means another server, which must not get the old server's token or inherit its record.
         let known = if known.url == url { known } else { PeerRecord::default() };
         let token = merged(&request.peer_token, &known.token);
         if token.is_some() && url.is_none() {
@@ -96,7 +98,7 @@ impl Federation {
         Ok(Peers { peers: peers.into_iter().map(shown).collect() })
     }
 
-    /// Ends an agreement. Bookings that were made under it stay, on both sides, but can no longer be reached through it.
+    /// Ends an agreement. Bookings that were made under it stay on both sides, but can no longer be reached through it.
     pub fn remove_peer(&self, caller: &Caller, name: &str) -> Result<Peer> {
         caller.require(Role::Admin, "end an agreement with a peer")?;
         let unknown = || Error::new(Code::NotFound, format!("there is no peer `{name}`"));
@@ -131,7 +133,8 @@ impl Federation {
         self.database.glance(|tables| tables.record(name))
     }
 
-    /// Does nothing if the agreement has ended meanwhile.
+    /// Changes a peer's stored record, and trims its histories to the configured window. Does nothing if the agreement
+    /// has ended meanwhile.
     pub fn amend_peer(&self, name: &str, change: impl FnOnce(&mut PeerRecord)) -> Result<()> {
         let window = self.bookings.settings()?.controls.federation.window.get().into();
         let transaction = self.database.write()?;
@@ -143,7 +146,7 @@ impl Federation {
         transaction.commit()
     }
 
-    /// All servers of one database have the same.
+    /// This broker's id, which is made on first use. All servers on one database have the same id.
     pub fn broker_id(&self) -> Result<String> {
         if let Some(id) = self.database.glance(|tables| tables.setting(ID))? {
             return Ok(id);
@@ -159,12 +162,14 @@ impl Federation {
         let id = self.database.glance(|tables| tables.setting::<String>(ID))?;
         let peers = self.peer_records()?;
         let transaction = copy.write()?;
-        id.iter().try_for_each(|id| transaction.tables().set(ID, id))?;
+        if let Some(id) = &id {
+            transaction.tables().set(ID, id)?;
+        }
         peers.iter().try_for_each(|peer| transaction.tables().put(peer))?;
         transaction.commit()
     }
 
-    /// The one way in which another broker is ever contacted.
+    /// Sends a request to a peer and parses its reply. Every contact with another broker goes through this function.
     pub fn call<R: DeserializeOwned>(
         &self,
         peer: &PeerRecord,
@@ -188,17 +193,16 @@ impl Federation {
     }
 }
 
+/// Normalises a peer's URL. Fails unless it is HTTP or HTTPS, with no credentials, query or fragment.
 fn checked_url(text: &str) -> Result<String> {
     let text = text.trim().trim_end_matches('/');
     let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
     let is_plain = |uri: ureq::http::Uri| {
         matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some() && !url.contains(['@', '?', '#'])
     };
-    match url.parse().is_ok_and(is_plain) {
-        true => Ok(url),
-        false => Err(Error::new(
-            Code::BadValue,
-            format!("`{text}` is not a server's URL, such as https://broker.example:7420"),
-        )),
+    if url.parse().is_ok_and(is_plain) {
+        Ok(url)
+    } else {
+        Err(Error::new(Code::BadValue, format!("`{text}` is not a server's URL, such as https://broker.example:7420")))
     }
 }

@@ -14,10 +14,11 @@ use crate::bookings::{key_in_use, retry_key};
 use crate::config::PeerChoice;
 use crate::planning::booking::RetryKey;
 
-/// Starts that are this close count as the same, since the brokers' clocks and answers are not.
+/// Starts that are this close count as the same, since brokers' clocks differ and they answer at different moments.
 const SAME_START: Seconds = Seconds(60);
-/// The Markov chain takes so many steps within the time to schedule, and is fitted to so many.
+/// The Markov chain of this broker's availability takes this many steps within the time to schedule.
 const STEPS: u8 = 4;
+/// The Markov chain is fitted to this many past steps.
 const SAMPLES: i64 = 400;
 
 /// The names of the peers through which a broker is reached. It is empty for this one.
@@ -72,7 +73,8 @@ impl Federation {
                     it => return self.verdict(&it).map(|booking| Booking { peers, ..booking }),
                 },
             };
-            // Another may have been quicker, or the peer have gone since it answered.
+            // Another booking may have taken the slot, or the peer may have gone since it answered. Try the next
+            // choice.
             refusal = match outcome {
                 Err(error) if error.is_refusal() || error.code() == Code::Unreachable => error,
                 outcome => return outcome.map(|booking| Booking { peers, ..booking }),
@@ -81,7 +83,8 @@ impl Federation {
         Err(refusal)
     }
 
-    /// The brokers that could book all of it. Those that start soon enough come first, in the order of the policy.
+    /// Orders the brokers that could book the whole request. Those that start soon enough come first, in the order of
+    /// the policy.
     fn in_order_of_choice(
         &self,
         caller: &Caller,
@@ -124,7 +127,7 @@ impl Federation {
         Ok(quotes.into_iter().map(|(route, _)| route).collect())
     }
 
-    /// The caller's, with no parts yet.
+    /// Makes a delegation that the caller owns. It has no parts yet, and is not stored.
     pub fn new_delegation(
         &self,
         caller: &Caller,
@@ -156,6 +159,7 @@ impl Federation {
         })
     }
 
+    /// Stores a delegation with one part for each share, and then holds or books all the parts or none.
     fn delegate(
         &self,
         caller: &Caller,
@@ -163,22 +167,26 @@ impl Federation {
         request: &BookingRequest,
         retry: Option<&RetryKey>,
     ) -> Result<Delegation> {
-        let mut it = self.new_delegation(caller, request, retry, self.holding(shares.len())?)?;
+        let mut delegation = self.new_delegation(caller, request, retry, self.holding(shares.len())?)?;
         let mut changes = Vec::new();
         for Share { route, request } in shares {
-            it.parts.push(Part::new(route, secret()?));
+            delegation.parts.push(Part::new(route, secret()?));
             changes.push(BookingChange::Reserve(request.into()));
         }
         let transaction = self.database.write()?;
         if let Some(retry) = retry {
-            check_not_forwarded(transaction.tables(), &it.owner, retry)?;
-            transaction
-                .tables()
-                .booking_under(&it.owner, &retry.key)?
-                .map_or(Ok(()), |it| Err(key_in_use(retry, &it.id)))?;
+            check_not_forwarded(transaction.tables(), &delegation.owner, retry)?;
+            if let Some(earlier) = transaction.tables().booking_under(&delegation.owner, &retry.key)? {
+                return Err(key_in_use(retry, &earlier.id));
+            }
         }
-        transaction.tables().put(&it)?;
+        transaction.tables().put(&delegation)?;
         transaction.commit()?;
-        self.commit_to(it, &changes, request.max_cost, if request.hold { Phase::Held } else { Phase::Confirming })
+        self.commit_to(
+            delegation,
+            &changes,
+            request.max_cost,
+            if request.hold { Phase::Held } else { Phase::Confirming },
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! The requests that travel, and how a broker answers each for a guest.
+//! The requests that brokers pass to their peers, and how a broker answers each for a peer caller.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,17 +11,17 @@ use crate::api::{
 };
 use crate::base::diagnostic::Result;
 
-/// A request that travels.
+/// A request that can be put to this broker and its peers at once.
 pub trait Question: Serialize + Clone + Sync {
     type Answer: Serialize + DeserializeOwned + Send;
     const ROUTE: Route;
 
     fn answer(&self, federation: &Federation, peer_caller: &PeerCaller) -> Result<Self::Answer>;
 
-    /// Whether there is no need to look further.
+    /// Whether the answer is good enough that no further peers need be asked.
     fn is_met(answer: &Self::Answer) -> bool;
 
-    /// What it is about. If that is a goal, a broker with no match has no answer worth having.
+    /// What the question is about. If that is a goal, a broker with no match has no answer worth having.
     fn subject(&self) -> String;
 }
 
@@ -113,7 +113,7 @@ impl Question for AvailabilityRequest {
         federation.availabilities(&peer_caller.caller, &goals.collect::<Result<Vec<_>>>()?, self.at.into())
     }
 
-    /// Any broker's may be the nodes that are lacking.
+    /// No answer is enough, since any further broker may have the nodes that are lacking.
     fn is_met(_: &Availabilities) -> bool {
         false
     }

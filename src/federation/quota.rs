@@ -22,7 +22,7 @@ fn use_of(tables: Tables<'_>, owner: &str, now: Instant) -> Result<ForwardedUse>
     Ok(total)
 }
 
-/// In words, the limit that the owner would pass if this undecided booking went ahead.
+/// Describes the limit that the owner would exceed if this undecided booking went ahead, if there is one.
 pub fn excess_with(tables: Tables<'_>, undecided: &Delegation, quota: Quota, now: Instant) -> Result<Option<String>> {
     if quota.is_unlimited() {
         return Ok(None);

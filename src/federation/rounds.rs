@@ -14,27 +14,32 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::config::FederationSettings;
 use crate::knowledge::catalog::{Goal, resolve_goal};
 
+/// The name of the setting that holds the adaptive neighbours.
 const NEIGHBOURS: &str = "neighbours";
 static IRI: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^<>\s]+>").expect("a valid pattern"));
 
-/// A peer, and the journey as it would reach it.
+/// A peer that could be asked, and the hop context with which the request would reach it.
 pub struct Leg {
     pub peer: PeerRecord,
     pub hop_context: HopContext,
 }
 
+/// The peers that are still to be asked one question, and what the answers so far say about the neighbours.
 pub struct Rounds<'a> {
     terms: &'a FederationSettings,
     kind: Kind,
-    /// `None` if all are asked at once.
+    /// The adaptive neighbours, or `None` if all peers are asked at once.
     neighbours: Option<Neighbours<String>>,
     /// Each peer that was asked, and whether it had an answer.
     lessons: Vec<(String, bool)>,
+    /// The peers not yet asked whose summaries do not rule an answer out.
     hopeful: Vec<Leg>,
-    /// They are asked only if no other has an answer, since they may have changed since their summaries.
+    /// The peers whose summaries show no match. They may have changed since, so they are asked if no other has an
+    /// answer.
     ruled_out: Vec<Leg>,
+    /// The peers that the limits on hops and confidence exclude, each with the reason.
     untrusted: Vec<(PeerRecord, String)>,
-    /// Of all that could be asked, the names and the ids.
+    /// The name and broker id of every peer that has a URL.
     allowed: Vec<(String, Option<String>)>,
 }
 
@@ -44,7 +49,7 @@ impl Federation {
         Ok(self.database.glance(|tables| tables.setting(NEIGHBOURS))?.filter(|_| is_adaptive))
     }
 
-    /// `None` if it is no goal, or none that this broker can read.
+    /// Reads a question's subject as a goal. Returns `None` if it is not a goal that this broker can read.
     pub fn goal_in(&self, subject: &str) -> Result<Option<Goal>> {
         Ok(resolve_goal(&self.sources.snapshot()?.store, "goal", subject)
             .ok()
@@ -54,6 +59,7 @@ impl Federation {
 }
 
 impl<'a> Rounds<'a> {
+    /// Sorts the peers into hopeful, ruled out and untrusted. Peers that the request has passed through are left out.
     pub fn plan(
         federation: &Federation,
         terms: &'a FederationSettings,
@@ -84,12 +90,14 @@ impl<'a> Rounds<'a> {
             match hop_context.onward(own_id, peer.confidence) {
                 Err(cause) => rounds.untrusted.push((peer, cause)),
                 Ok(hop_context) => {
-                    // A summary says nothing of the brokers behind it.
+                    // A summary says nothing of the brokers behind the peer, so a peer that could relay is not ruled
+                    // out.
                     let is_out =
                         peer.fresh_summary(terms.period(), federation.clock.real()).zip(goal.as_ref()).is_some_and(
                             |((_, it), goal)| it.census.rules_out(goal) && hop_context.onward("", it.relays).is_err(),
                         );
-                    if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful }.push(Leg { peer, hop_context });
+                    let group = if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful };
+                    group.push(Leg { peer, hop_context });
                 }
             }
         }
@@ -104,11 +112,12 @@ impl<'a> Rounds<'a> {
         self.neighbours.is_some()
     }
 
-    /// Whether some are left that may well have an answer.
+    /// Whether any hopeful peer is still to be asked.
     pub fn has_hope(&self) -> bool {
         !self.hopeful.is_empty()
     }
 
+    /// Takes the hopeful peers for the next round: all of them, or with adaptive neighbours up to the fanout.
     pub fn next_hopeful(&mut self) -> Vec<Leg> {
         let Some(neighbours) = &self.neighbours else { return std::mem::take(&mut self.hopeful) };
         let allowed = self.names();
@@ -122,22 +131,25 @@ impl<'a> Rounds<'a> {
         (0..self.terms.fanout.get()).filter_map(next).collect()
     }
 
+    /// Takes the peers for the next round. The ruled-out ones come when no hopeful one is left.
     pub fn next(&mut self) -> Vec<Leg> {
         if self.has_hope() { self.next_hopeful() } else { std::mem::take(&mut self.ruled_out) }
     }
 
-    /// An answer from behind a peer is to the credit of the broker that gave it, if there is an agreement with that too.
+    /// Notes whether a peer met the question. An answer that was relayed is credited to the broker that gave it, if
+    /// there is an agreement with that broker too, and otherwise to the relaying peer.
     pub fn learn<A>(&mut self, finding: &Finding<A>, is_met: bool) {
         let Some(first) = finding.route.first() else { return };
         let known = self.allowed.iter().find(|(_, id)| id.is_some() && *id == finding.id);
-        match is_met {
-            true => self.lessons.push((known.map_or(first, |(name, _)| name).clone(), true)),
-            false if finding.route.len() == 1 => self.lessons.push((first.clone(), false)),
-            false => {}
+        if is_met {
+            self.lessons.push((known.map_or(first, |(name, _)| name).clone(), true));
+        } else if finding.route.len() == 1 {
+            self.lessons.push((first.clone(), false));
         }
     }
 
-    /// Keeps what was learnt, and says why the rest were not asked.
+    /// Stores what was learnt about the neighbours. Returns a finding for each peer that was not asked, with the
+    /// reason.
     pub fn finish<A>(self, federation: &Federation) -> Result<Vec<Finding<A>>> {
         if let (Some(own), Some(degree)) = (&self.neighbours, self.terms.neighbours) {
             let transaction = federation.database.write()?;
@@ -163,6 +175,7 @@ impl<'a> Rounds<'a> {
     }
 }
 
+/// The finding for a peer that gave no answer, or was not asked.
 pub fn passed_over<A>(peer: &PeerRecord, status: PeerStatus, error: Option<Error>) -> Finding<A> {
     Finding { route: vec![peer.name.clone()], id: peer.broker_id().cloned(), status, answer: None, error }
 }

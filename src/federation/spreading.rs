@@ -8,9 +8,10 @@ use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
 
-/// The least time before the start, so that it is still to come when the last hold is taken, and by all clocks.
+/// The least time from now to the start, so that the start is still in the future, by every broker's clock, when the
+/// last hold is taken.
 const LEAD: Seconds = Seconds(30);
-/// Starts that are tried.
+/// The most start times that are tried.
 const MAX_ROUNDS: usize = 64;
 const MAX_GOALS: usize = 256;
 
@@ -21,7 +22,8 @@ pub struct Share {
 }
 
 impl Federation {
-    /// A goal with a name that is unknown here has no room, and does not keep the others from having some.
+    /// How many nodes this broker has free for each goal at `at`. A goal with a name that is unknown here gets none,
+    /// and does not make the other goals fail.
     pub fn availabilities(&self, caller: &Caller, goals: &[BookingRequest], at: Instant) -> Result<Availabilities> {
         if goals.len() > MAX_GOALS {
             return Err(Error::new(Code::TooLarge, format!("a request has at most {MAX_GOALS} goals")));
@@ -33,7 +35,8 @@ impl Federation {
         Ok(Availabilities { rooms: rooms.collect::<Result<_>>()? })
     }
 
-    /// The shares at the earliest common start. `None` if there is none, or the request cannot be divided.
+    /// Divides a request among brokers at the earliest common start. Returns `None` if there is no such start, or if
+    /// the request cannot be divided.
     pub fn spread(
         &self,
         caller: &Caller,
@@ -99,14 +102,15 @@ impl Federation {
         Ok(None)
     }
 
-    /// Its room for each of several goals may have counted one node twice.
+    /// Whether the share's broker can book the share as a whole. Its availabilities for several goals may have counted
+    /// one node twice.
     fn can_give(&self, caller: &Caller, Share { route, request }: &Share) -> bool {
         let abroad = || self.ask_only(&self.new_hop_context()?, route, &QuoteRequest { booking: request.clone() });
         if route.is_empty() { self.bookings.quote(caller, request) } else { abroad() }.is_ok()
     }
 }
 
-/// What the request says of a goal after `with`: the amounts are for the first goal alone.
+/// The part of a request that also applies to a goal after `with`. The amounts are for the first goal alone.
 fn for_further_goal(request: &BookingRequest) -> BookingRequest {
     BookingRequest {
         nodes: None,
@@ -119,7 +123,7 @@ fn for_further_goal(request: &BookingRequest) -> BookingRequest {
     }
 }
 
-/// One request for so many nodes of each goal, unless that is none.
+/// Builds one broker's request, for `counts[i]` nodes of `goals[i]` at `at`. Returns `None` if all counts are zero.
 fn share(goals: &[BookingRequest], counts: &[usize], at: Instant) -> Option<BookingRequest> {
     let mut given = goals.iter().zip(counts).filter(|(_, count)| **count > 0);
     let (first, count) = given.next()?;

@@ -25,7 +25,7 @@ impl PeerRecord {
 }
 
 impl Federation {
-    /// Of what the caller may see.
+    /// Summarises the nodes that the calling peer may see.
     pub fn site_summary(&self, caller: &Caller) -> Result<SiteSummary> {
         let peer_caller = self.peer_caller(caller, "")?;
         let resolved = self.matcher.resolve(
@@ -45,7 +45,7 @@ impl Federation {
         })
     }
 
-    /// The same, after asking those that have not been asked for a period.
+    /// Fetches a new summary from each peer that has not been asked for a period, and returns the updated records.
     pub fn refreshed(&self, mut peers: Vec<PeerRecord>) -> Result<Vec<PeerRecord>> {
         let terms = &self.bookings.settings()?.controls.federation;
         let is_due = |it: &PeerRecord| {
@@ -64,7 +64,7 @@ impl Federation {
                     it.summary = Some((now, summary.clone()));
                 }
             };
-            // It may have been replaced by an agreement with another server.
+            // The agreement may have been replaced meanwhile by one with another server.
             self.amend_peer(&peer.name, |stored| {
                 if stored.url == peer.url {
                     take_in(stored)
