@@ -1,4 +1,4 @@
-//! The machine on which a user runs a command in the foreground. That does not put it into the inventory.
+//! The machine on which a user runs a command in the foreground. Running there does not put it into the inventory.
 
 use oxigraph::model::{Literal, NamedNode};
 
@@ -60,6 +60,7 @@ impl Monitor {
         })
     }
 
+    /// Stores the tools that are deployed on the machine as the source `source`, or removes that if there are none.
     fn store_deployments(&self, node: &NodeKey, source: &str, description: &Description) -> Result<()> {
         let action = |store: &Store| {
             if description.deployments.is_empty() {

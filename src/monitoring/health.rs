@@ -1,4 +1,5 @@
-//! Nodes whose heartbeats have stopped, and those that are back. Unlike a live value, that is logged.
+//! Marks nodes whose heartbeats have stopped as unreachable, and unmarks those that are back. Unlike a live value, the
+//! mark goes into the log.
 
 use std::collections::BTreeMap;
 
@@ -18,10 +19,10 @@ use crate::sources::Revision;
 
 const UNREACHABLE: &str = "unreachable";
 
-/// Since when a server has been able to hear from agents without a break.
+/// Tracks how long a server has been able to hear from agents without a break.
 #[derive(Default)]
 pub struct GracePeriod {
-    /// And when it last made sure.
+    /// When the unbroken stretch began, and when `is_sure` was last called.
     since: Option<(Instant, Instant)>,
 }
 
@@ -35,6 +36,7 @@ impl GracePeriod {
     }
 }
 
+/// Adds the triple that says that the node is unreachable.
 pub fn add_mark(document: &mut DocumentBuilder, key: &Key) {
     document.add(NamedNodeRef::new_unchecked(&key.node), &ours("state"), &Literal::from(UNREACHABLE));
 }
@@ -44,16 +46,19 @@ pub fn is_marked_down(store: &Store, key: &Key) -> bool {
     store.terms.find_iri(&key.node).is_some_and(|id| graphs.any(|it| it.triples.any([Some(id), Some(gm::STATE), None])))
 }
 
+/// Whether the row's expiry means that its node is down: it is a heartbeat, and its source still exists.
 fn is_watched(store: &Store, row: &Row) -> bool {
     row.is_heartbeat && store.sources.info(&row.key.source).is_some()
 }
 
+/// The edit that adds or removes a node's mark as unreachable.
 fn marking(key: &Key, is_down: bool) -> Edit {
     let mut mark = DocumentBuilder::default();
     add_mark(&mut mark, key);
-    let action = match is_down {
-        true => Action::Patch { removed: Document::default(), added: mark.finish() },
-        false => Action::Patch { removed: mark.finish(), added: Document::default() },
+    let action = if is_down {
+        Action::Patch { removed: Document::default(), added: mark.finish() }
+    } else {
+        Action::Patch { removed: mark.finish(), added: Document::default() }
     };
     Edit { source: key.source.clone(), action }
 }
@@ -64,7 +69,7 @@ fn proposal(base: &Snapshot, changes: Vec<(Edit, Notice)>) -> Result<Revision<Ve
 }
 
 impl Monitor {
-    /// How the nodes are doing, and how old that knowledge is.
+    /// The state and live values of each node, and the age of its last report.
     pub fn nodes(&self, caller: &Caller, request: &NodesRequest) -> Result<Nodes> {
         let bookable = self.bookings.bookable_nodes(caller)?;
         let resolved = self.matcher.resolve(
@@ -115,7 +120,7 @@ impl Monitor {
         };
         if !silent(&snapshot.store).is_empty() {
             self.share_reports()?;
-            self.change_sources(|base| self.read_board().and_then(|()| proposal(base, silent(&base.store))))?;
+            self.change_sources(|base| self.read_live_table().and_then(|()| proposal(base, silent(&base.store))))?;
         }
         let is_old = |row: &&Row| row.until + Seconds::DAY < now && !is_watched(&snapshot.store, row);
         let old: Vec<_> = self.live_table.lock().rows().filter(is_old).map(|row| row.key.clone()).collect();

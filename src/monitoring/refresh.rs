@@ -10,6 +10,7 @@ use crate::base::vocab::{self, gm, ours};
 use crate::sources::Import;
 
 impl Monitor {
+    /// Imports an inventory again. Its live values go to the live table, where they expire unless it is sent again.
     pub fn refresh(&self, caller: &Caller, Refresh { inventory, period }: &Refresh) -> Result<Loaded> {
         let mut import = Import::read(inventory)?;
         let snapshot = self.sources.snapshot()?;

@@ -1,4 +1,4 @@
-//! An agent's report. What seldom changes goes into the source `agent/NODE`, and the rest is live.
+//! Takes in an agent's report. What seldom changes goes into the source `agent/NODE`, and the rest are live values.
 
 use oxigraph::model::vocab::{rdf, xsd};
 use oxigraph::model::{Literal, NamedNode, Term};
@@ -16,9 +16,10 @@ use crate::knowledge::import::{Extra, Inventory, local};
 use crate::knowledge::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
 use crate::sources::{Revision, agent_name};
 
-/// Of a node's live values, benchmarks, deployments or libraries, and of its parts that have providers.
+/// The most things of one kind, such as benchmarks or libraries, in a node's description. It also bounds how many of a
+/// node's parts are searched for providers.
 const MAX_ITEMS: usize = 1_000;
-/// In bytes, of what a provider gives.
+/// The most bytes in a value that a provider gives.
 const MAX_TEXT: usize = 1_024;
 
 /// An information provider that the description of a node, or of a part of it, names.
@@ -31,6 +32,8 @@ struct Provider {
 type Statement = (NamedNode, NamedNode, Term);
 
 impl Monitor {
+    /// Stores the node's description if that has changed, and queues its live values. If the stored description is out
+    /// of date and the report has none, the values are dropped and the reply says that the node is not described.
     pub fn take_report(&self, caller: &Caller, report: &Report) -> Result<Acknowledgement> {
         let snapshot = self.sources.snapshot()?;
         let settings = self.bookings.settings()?;
@@ -58,9 +61,9 @@ impl Monitor {
         for provider in &providers {
             let Some(text) = report.provided.get(store.terms.text(provider.id)) else { continue };
             let expression = store.text_of(provider.id, gm::EXPRESSION).unwrap_or_default();
-            warnings.extend(
-                provider.read(store, text, &mut row, &mut lasting).err().map(|it| it.about(format!("`{expression}`"))),
-            );
+            if let Err(error) = provider.read(store, text, &mut row, &mut lasting) {
+                warnings.push(error.about(format!("`{expression}`")));
+            }
         }
 
         let origin = format!("report {}", report.digest.chars().take(64).collect::<String>());
@@ -77,7 +80,8 @@ impl Monitor {
             if is_down || description.is_some() || !report.heartbeat {
                 self.publish_reports()?;
             }
-            // Only now that all servers can see the report, or one of them would mark the node down again.
+            // The mark is removed only after all servers can see the report, or one of them would mark the node down
+            // again.
             if is_down {
                 self.mark_reachable(&key, &node)?;
             }
@@ -94,6 +98,7 @@ impl Monitor {
         })
     }
 
+    /// Replaces the agent's source with the node's description and the lasting values that its providers gave.
     fn describe_node(
         &self,
         node: &NodeKey,
@@ -135,7 +140,7 @@ impl Monitor {
                 describe_inventory(store, source, &Inventory { machines: vec![machine], ..Inventory::default() })?;
             provided.iter().for_each(|(subject, property, value)| document.add(subject, property, value));
             deployments.iter().for_each(|it| add_deployment(&mut document, store, &iri, it));
-            // The report that brings it up comes next, and says so.
+            // A node that is marked down keeps its mark here. `take_report` removes it next, and announces that.
             let key = Key { node: iri.as_str().to_owned(), is_agent: true, source: source.to_owned() };
             if is_marked_down(store, &key) {
                 add_mark(&mut document, &key);
@@ -147,7 +152,7 @@ impl Monitor {
     }
 }
 
-/// Those of the node, and of its parts at any depth. None may say what the node itself is called.
+/// The information providers of the node and of its parts at any depth. None may provide a site or the node's own name.
 fn providers(store: &Store, node: TermId) -> Vec<Provider> {
     if !store.facts.any([None, Some(gm::PROVIDER), None]) {
         return Vec::new();
@@ -171,7 +176,8 @@ fn providers(store: &Store, node: TermId) -> Vec<Provider> {
 }
 
 impl Provider {
-    /// A number of the site's own is taken to be live.
+    /// Parses a provider's output. A live number goes into `row`, and any other value into `lasting`. A number for a
+    /// property that the site defined itself is taken to be live.
     fn read(&self, store: &Store, text: &str, row: &mut Row, lasting: &mut Vec<Statement>) -> Result<()> {
         let [subject, property] =
             [self.subject, self.property].map(|id| NamedNode::new_unchecked(store.terms.text(id)));
@@ -189,7 +195,9 @@ impl Provider {
         let is_own = property.as_str().starts_with(USER) || !property.as_str().starts_with(GM);
         match number {
             Some(number) if is_own || store.is_a(self.property, gm::LIVE_PROPERTY) => {
-                lasting.extend(is_own.then(|| (property.clone(), rdf::TYPE.into(), ours("LiveProperty").into())));
+                if is_own {
+                    lasting.push((property.clone(), rdf::TYPE.into(), ours("LiveProperty").into()));
+                }
                 row.provided.push((subject.into_string(), property.into_string(), number));
             }
             number => lasting.push((subject, property, number.map_or_else(|| text.into(), number_literal).into())),
@@ -198,13 +206,13 @@ impl Provider {
     }
 }
 
-/// A program's bare number is in base units.
+/// Parses a quantity that a program printed. A bare number is in base units.
 fn quantity(text: &str, dimension: Dimension) -> Result<f64> {
     let bare = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
     bare.map_or_else(|| Quantity::parse(text, Some(dimension)).map(|it| it.value), Ok)
 }
 
-/// It cannot change what a property measures.
+/// Parses a benchmark's result. If a property of that name exists, the result must have that property's dimension.
 fn benchmark(store: &Store, name: &str, text: &str) -> Result<Quantity> {
     if Schema::of(store)
         .property_called(name)
@@ -221,7 +229,7 @@ fn benchmark(store: &Store, name: &str, text: &str) -> Result<Quantity> {
     }
 }
 
-/// Nothing, if the activity is no longer known.
+/// Describes a tool as deployed on the node. Adds nothing if the activity is no longer known.
 pub fn add_deployment(document: &mut DocumentBuilder, store: &Store, node: &NamedNode, installed: &Installed) {
     let Some(activity) = store.terms.find_iri(&installed.activity) else { return };
     let iri = NamedNode::new_unchecked(format!("{}/deployment-{}", node.as_str(), segment(&installed.activity)));
@@ -231,10 +239,13 @@ pub fn add_deployment(document: &mut DocumentBuilder, store: &Store, node: &Name
     let [executable, version] =
         [&installed.executable, &installed.version].map(|text| text.as_deref().map(Literal::from));
     for (property, value) in [("executable", executable), ("version", version), ("expires", expires)] {
-        value.iter().for_each(|value| document.add(&iri, &ours(property), value));
+        if let Some(value) = &value {
+            document.add(&iri, &ours(property), value);
+        }
     }
 }
 
+/// Whether the source already asserts the statement.
 fn states(store: &Store, source: &str, (subject, property, value): &Statement) -> bool {
     let ids = [subject.as_ref().into(), property.as_ref().into(), value.as_ref()].map(|term| store.terms.find(term));
     matches!(ids, [Some(s), Some(p), Some(o)] if store.sources.graphs_of(source).any(|it| it.triples.contains([s, p, o])))

@@ -14,35 +14,39 @@ use crate::knowledge::catalog::key_of;
 use crate::knowledge::store::Store;
 use crate::planning::Calendar;
 
-/// An overloaded node is relieved below this part of the threshold, so that one at the threshold does not flap.
+/// An overloaded node is relieved below this share of the threshold, so that a node at the threshold does not flap.
 const RELIEF: f64 = 0.9;
 
+/// Identifies a row of the live table. Of a node's rows, the first in this order that has a value wins.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     /// The node's IRI.
     pub node: String,
-    /// Whether the source is the node's own agent. Then it comes last, since a scheduler knows better what is free.
+    /// Whether the source is the node's own agent. An agent's row sorts last, since a scheduler knows better what is
+    /// free.
     pub is_agent: bool,
     pub source: String,
 }
 
-/// The table holds it as JSON.
+/// The live values of one report. The database holds a row as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     pub key: Key,
     pub node: NodeKey,
+    /// When the report arrived.
     pub at: Instant,
+    /// When the values expire.
     pub until: Instant,
-    /// Whether the node is down once this has expired.
+    /// Whether the node counts as down once this row has expired.
     pub is_heartbeat: bool,
-    /// Of the node, by the local names of our properties.
+    /// The node's live values, by the local names of our properties.
     pub values: BTreeMap<String, f64>,
-    /// From information providers: the IRIs of a subject and a property, and the value.
+    /// The values from information providers, each as the IRIs of a subject and a property, and a number.
     pub provided: Vec<(String, String, f64)>,
     /// The CPUs in use.
     pub busy: Option<f64>,
     pub is_overloaded: bool,
-    /// By the IRI of the node or of a deployment on it.
+    /// The capacity estimates, by the IRI of the node or of a deployment on it.
     pub estimates: BTreeMap<String, Estimate>,
     /// The greatest level that each resource has had.
     maxima: BTreeMap<String, f64>,
@@ -78,7 +82,8 @@ impl Row {
         }
     }
 
-    /// Adds what follows from the report, the one before and the bookings. Returns what there is to announce.
+    /// Adds the capacity estimates and the load from outside bookings, which follow from this report, the one before
+    /// and the calendar. Returns a notice if the node has become overloaded or been relieved.
     pub fn complete(
         &mut self,
         earlier: Option<&Self>,
@@ -100,6 +105,7 @@ impl Row {
         (self.is_overloaded != was_overloaded).then(|| monitor_notice(&self.node, state, Some(note), self.at))
     }
 
+    /// Updates the capacity estimates of the node and of each service that is deployed on it.
     fn estimate(
         &mut self,
         earlier: Option<&Self>,

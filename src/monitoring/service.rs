@@ -1,7 +1,7 @@
-//! Live values: what agents and refreshed inventories report of nodes just now.
+//! Live values: what agents and refreshed inventories currently report of nodes.
 //!
-//! Reports gather in an inbox. Once a second they are written, as one batch, to a table that every process reads
-//! into its board, and from there into the source `live` of its snapshot. None of that touches the log.
+//! Reports gather in an inbox. Once a second they are written, as one batch, to a database table. Every process reads
+//! that into its live table, and from there into the source `live` of its snapshot. None of that touches the log.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,9 +20,10 @@ use crate::snapshot::Snapshot;
 use crate::sources::{Revision, SourceService, UnloggedEditor, Warned};
 use crate::storage::Database;
 
-/// Between two batches.
+/// The time between two batches of reports.
 const BEAT: Duration = Duration::from_secs(1);
-/// After this long a reader catches up with the table itself. A server does so sooner, ahead of its readers.
+/// When the live values are this old, a request refreshes them itself. A server refreshes them sooner, so that its
+/// requests need not.
 const STALE: Duration = Duration::from_secs(3);
 
 pub struct Monitor {
@@ -31,7 +32,7 @@ pub struct Monitor {
     pub(super) matcher: Arc<MatchService>,
     pub(super) bookings: Arc<BookingService>,
     pub(super) clock: Clock,
-    /// In whose name the monitor edits the sources.
+    /// The caller in whose name the monitor edits the sources.
     operator: Caller,
     /// The reports that have come since the last batch.
     pub(super) inbox: Mutex<BTreeMap<Key, Row>>,
@@ -70,7 +71,8 @@ impl Monitor {
         let changed = self.sources.change(&self.operator, propose)?;
         Ok(self.bookings.follow(&self.operator, changed))
     }
-    /// Shares what has been reported, and shows what all have shared, if it is time to.
+
+    /// Once per beat, writes the inbox to the database, and puts what all processes have written into the snapshot.
     pub fn beat(&self) -> Result<()> {
         if self.is_due(BEAT) {
             self.share_reports()?;
@@ -79,7 +81,7 @@ impl Monitor {
         Ok(())
     }
 
-    /// Does nothing if they are fresh.
+    /// Puts the latest live values into the snapshot, unless those that it has are fresh.
     pub fn refresh_live_values(&self) -> Result<()> {
         if self.database.is_shared() && self.is_due(STALE) { self.show_live_values_if_idle() } else { Ok(()) }
     }
@@ -99,13 +101,14 @@ impl Monitor {
         self.shown_at.lock().is_none_or(|at| at.elapsed() >= pause)
     }
 
+    /// Completes the rows in the inbox, and writes them to the database as one batch for all processes to read.
     pub fn share_reports(&self) -> Result<()> {
         let _sharing = self.sharing.lock();
         let rows = std::mem::take(&mut *self.inbox.lock());
         if rows.is_empty() {
             return Ok(());
         }
-        self.read_board()?;
+        self.read_live_table()?;
         let earlier: Vec<_> = {
             let live_table = self.live_table.lock();
             rows.keys().map(|key| live_table.row(key).cloned()).collect()
@@ -125,16 +128,18 @@ impl Monitor {
         transaction.commit()
     }
 
-    pub fn read_board(&self) -> Result<()> {
+    /// Reads the batches that this process has not seen yet from the database into the live table.
+    pub fn read_live_table(&self) -> Result<()> {
         let batch = self.live_table.lock().batch();
         let rows = self.database.glance(|tables| tables.shared_after(batch))?;
         self.live_table.lock().take_in(rows);
         Ok(())
     }
 
+    /// Brings the source `live` of this process's snapshot up to date with the database.
     fn show_live_values(&self, editor: &UnloggedEditor<'_>) -> Result<()> {
         *self.shown_at.lock() = Some(std::time::Instant::now());
-        self.read_board()?;
+        self.read_live_table()?;
         let news = self.live_table.lock().news(self.clock.now());
         if news.is_empty() {
             return Ok(());

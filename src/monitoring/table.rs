@@ -14,17 +14,18 @@ use crate::knowledge::store::{
 
 #[derive(Default)]
 pub struct LiveTable {
-    /// Each with whether it is still to expire.
+    /// Each row, with a flag that is cleared once the row's expiry has been noticed.
     rows: BTreeMap<Key, (Row, bool)>,
+    /// The number of the last batch that was read.
     batch: i64,
-    /// The nodes whose rows have changed, each with all that those rows spoke of.
+    /// The nodes whose rows have changed, each with the subjects that its replaced or expired rows had values for.
     changed: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// The live values of some subjects, which replace those that they had.
-pub struct News {
+pub struct LiveDelta {
     subjects: Vec<String>,
-    /// By the IRIs of the subject and the property.
+    /// The new values, by the IRIs of the subject and the property.
     values: BTreeMap<(String, String), Literal>,
     /// When the last of all live values expires.
     pub until: Option<Instant>,
@@ -48,15 +49,15 @@ impl LiveTable {
         self.rows.range(first..).map(|(_, (row, _))| row).take_while(move |row| row.key.node == node)
     }
 
-    /// Rows that another thread has brought meanwhile are passed over.
+    /// Adds rows that were read from the database, skipping the batches that another thread has added meanwhile.
     pub fn take_in(&mut self, rows: Vec<(i64, Row)>) {
         let known = self.batch;
         for (batch, row) in rows.into_iter().filter(|(batch, _)| *batch > known) {
             self.batch = batch;
             let subjects = self.changed.entry(row.key.node.clone()).or_default();
-            subjects.extend(
-                self.rows.insert(row.key.clone(), (row, true)).iter().flat_map(|(earlier, _)| earlier.subjects()),
-            );
+            if let Some((earlier, _)) = self.rows.insert(row.key.clone(), (row, true)) {
+                subjects.extend(earlier.subjects());
+            }
         }
     }
 
@@ -64,18 +65,20 @@ impl LiveTable {
         self.rows.remove(key);
     }
 
-    /// What has been reported or has expired since this was last asked.
-    pub fn news(&mut self, now: Instant) -> News {
+    /// Returns the changes since the last call: the values that have been reported, and those that have expired.
+    pub fn news(&mut self, now: Instant) -> LiveDelta {
         for (row, is_fresh) in self.rows.values_mut().filter(|(row, is_fresh)| *is_fresh && row.until <= now) {
             self.changed.entry(row.key.node.clone()).or_default().extend(row.subjects());
             *is_fresh = false;
         }
         let until = self.rows().map(|row| row.until).max().filter(|until| *until > now);
-        let mut news = News { subjects: Vec::new(), values: BTreeMap::new(), until };
+        let mut news = LiveDelta { subjects: Vec::new(), values: BTreeMap::new(), until };
         for (node, mut subjects) in std::mem::take(&mut self.changed) {
             for row in self.rows_on(&node).filter(|row| row.until > now) {
                 subjects.extend(row.subjects());
-                row.statements().for_each(|(place, value)| _ = news.values.entry(place).or_insert(value));
+                for (place, value) in row.statements() {
+                    news.values.entry(place).or_insert(value);
+                }
             }
             news.subjects.extend(subjects);
         }
@@ -89,12 +92,13 @@ impl Row {
         provided.chain(self.estimates.keys()).chain([&self.key.node]).cloned()
     }
 
-    /// The first for a subject and a property counts.
+    /// The row's values, each under its subject and property. Where those occur twice, the first value counts.
     fn statements(&self) -> impl Iterator<Item = ((String, String), Literal)> {
         let ours = |subject: &String, name: &str| (subject.clone(), format!("{GM}{name}"));
         let provided =
             self.provided.iter().map(|(subject, property, value)| ((subject.clone(), property.clone()), *value));
-        // A node has what its computing element has, and is not to have two values.
+        // A node inherits its computing element's values, so a provided value hides the node's own, or it would have
+        // two.
         let is_provided =
             |name: &str| self.provided.iter().any(|(_, property, _)| property.strip_prefix(GM) == Some(name));
         let own = self.values.iter().filter(move |(name, _)| !is_provided(name));
@@ -115,11 +119,12 @@ impl Row {
     }
 }
 
-impl News {
+impl LiveDelta {
     pub fn is_empty(&self) -> bool {
         self.subjects.is_empty()
     }
 
+    /// The edit to the source `live` that replaces all values of the changed subjects.
     pub fn edit(&self, store: &Store) -> Edit {
         let mut removed = DocumentBuilder::default();
         let mut added = DocumentBuilder::default();
