@@ -1,4 +1,4 @@
-//! Who is calling, and the tokens by which a server knows.
+//! Who is calling, and the tokens by which a server identifies callers.
 
 use super::facade::Broker;
 use crate::api::caller::checked_name;
@@ -8,18 +8,19 @@ use crate::base::secrets::{digest, secret};
 use crate::base::values::Instant;
 use crate::storage::TokenRow;
 
-/// By which a scanner knows a leaked one.
+/// Every token starts with this, so that secret scanners can spot a leaked token.
 const TOKEN_PREFIX: &str = "gm_";
-/// Characters of the digest.
+/// A token's id is this many characters from the start of its digest.
 const ID_LENGTH: usize = 10;
 
 impl Broker {
-    /// The same broker for one user, who can read, book, and change only their own bookings.
+    /// Returns a handle that acts for one user, who can read, book, and change only their own bookings.
     pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
         Ok(self.for_caller(self.caller.on_behalf_of(user)?))
     }
 
-    /// The same broker for what this process does to its own machine. Whoever can open the database is an admin.
+    /// Returns a handle that acts as the operator, for what this process does to its own machine. Whoever can open the
+    /// database is an admin.
     pub(crate) fn as_operator(&self) -> Self {
         self.for_caller(self.caller.acting_as(&self.options.operator, Role::Admin))
     }
@@ -32,6 +33,7 @@ impl Broker {
         &self.caller
     }
 
+    /// The caller's identity, and the zone in which the caller's times are read.
     pub(crate) fn me(&self) -> Result<Me> {
         let zone = self.zone()?;
         let spelt = jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(&zone);
@@ -39,7 +41,7 @@ impl Broker {
         Ok(Me { identity: self.caller.identity.clone(), zone })
     }
 
-    /// The reply is the only place where its secret ever appears.
+    /// Creates a token. Only its digest is stored, so the reply is the only place where the secret ever appears.
     pub fn create_token(&self, request: &TokenRequest) -> Result<Token> {
         self.caller.require(Role::Admin, "create a token")?;
         let name = checked_name(&request.name)?;
@@ -57,7 +59,7 @@ impl Broker {
         Ok(Token { token: Some(secret), ..shown(row)? })
     }
 
-    /// All that were ever created.
+    /// Lists all the tokens that were ever created, including the revoked ones.
     pub fn tokens(&self) -> Result<Tokens> {
         self.caller.require(Role::Admin, "list the tokens")?;
         Ok(Tokens {
@@ -65,7 +67,7 @@ impl Broker {
         })
     }
 
-    /// Revokes the token with this id, or all those of this name, and returns them.
+    /// Revokes the token with this id or secret, or all the tokens of this name, and returns them.
     pub fn revoke_token(&self, which: &str) -> Result<Tokens> {
         self.caller.require(Role::Admin, "revoke a token")?;
         let transaction = self.database.write()?;
@@ -85,7 +87,7 @@ impl Broker {
         Ok(Tokens { tokens: rows.into_iter().map(shown).collect::<Result<_>>()? })
     }
 
-    /// The same broker for a token's holder; `None` if it is unknown or revoked.
+    /// Returns a handle that acts for the token's holder, or `None` if the token is unknown or revoked.
     pub(crate) fn for_token(&self, secret: &str) -> Result<Option<Self>> {
         let digest = digest(secret);
         let token = self
@@ -99,12 +101,13 @@ impl Broker {
         }))
     }
 
-    /// Whether one was ever created.
+    /// Whether any token was ever created.
     pub(crate) fn has_tokens(&self) -> Result<bool> {
         self.database.glance(|tables| tables.has_tokens())
     }
 }
 
+/// Converts a stored token to its reply, which lacks the secret.
 fn shown(TokenRow { digest, name, role, created, revoked }: TokenRow) -> Result<Token> {
     let role = serde_json::from_value(role.into())
         .map_err(|cause| Error::new(Code::Storage, format!("a token of {name}: {cause}")))?;

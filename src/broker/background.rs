@@ -11,7 +11,7 @@ use crate::storage::Listener;
 
 /// How long a server leaves the review of a change to the process that made it.
 const REVIEW_PATIENCE: Duration = Duration::from_secs(5);
-/// The time between two looks for records that are past their retention.
+/// The time between two searches for records that are past their retention.
 const PURGE_PERIOD: Duration = Duration::from_secs(600);
 
 /// What a server knows after it has caught up.
@@ -27,16 +27,19 @@ pub struct ServerStatus {
 pub struct BackgroundState {
     listener: Listener,
     grace_period: GracePeriod,
-    /// When the runs are next moved on, and how often they have been.
+    /// When the runs are next advanced.
     next_round: Option<Instant>,
+    /// How many times the runs have been advanced.
     rounds: u64,
+    /// When this process first saw that a review of the bookings was due.
     review_due_since: Option<Instant>,
     /// When old records were last deleted, and under which retention.
     last_purge: Option<(Instant, Seconds)>,
 }
 
 impl Broker {
-    /// One round of a server's background work: waits a moment for news, and does the timed duties if they are its own.
+    /// Does one round of a server's background work. It waits a moment for changes to the database and catches up with
+    /// them. If this server has the timed duties, it does those too.
     pub(crate) fn do_background_round(&self, state: &mut BackgroundState) -> Result<ServerStatus> {
         self.is_served.store(true, std::sync::atomic::Ordering::Relaxed);
         let has_duties = state.listener.wait(&self.database)?;
@@ -50,13 +53,14 @@ impl Broker {
         Ok(ServerStatus { last_event: self.last_event()?, has_duties })
     }
 
-    /// The same round for an agent that has the database itself, where there may be no server.
+    /// Does one round of background work for an agent that opens the database itself, where there may be no server.
     pub(crate) fn do_agent_round(&self, state: &mut BackgroundState) -> Result<()> {
         self.monitor.beat()?;
         self.do_duties(state, false)
     }
 
-    /// Only a server hears from all agents, so only it `watches` for their silence.
+    /// Does the timed duties for bookings, nodes and runs. If `watches` is set, nodes whose agents are silent are
+    /// marked as unreachable. Only a server sets it, because only a server hears from all agents.
     fn do_duties(&self, state: &mut BackgroundState, watches: bool) -> Result<()> {
         self.bookings.do_timed_duties(&self.caller)?;
         let started = Instant::now();
@@ -71,13 +75,16 @@ impl Broker {
         self.finish_abandoned_review(state)?;
         state.rounds += 1;
         self.runs.advance_runs(&self.caller, AdvanceOptions { replans: state.rounds.is_multiple_of(5), is_sure })?;
-        controls.retention.map_or(Ok(()), |retention| self.delete_old_records(state, retention))?;
-        // However many runs there are, they take a part of one thread at most.
+        if let Some(retention) = controls.retention {
+            self.delete_old_records(state, retention)?;
+        }
+        // The pause grows with the time that this round took, so that many runs cannot keep the thread busy.
         state.next_round =
             Some(started + (3 * started.elapsed()).clamp(Duration::from_secs(1), Duration::from_secs(60)));
         Ok(())
     }
 
+    /// Reviews the bookings if a review has been due for so long that the process which was to do it may have died.
     fn finish_abandoned_review(&self, state: &mut BackgroundState) -> Result<()> {
         if !self.bookings.is_review_due()? {
             state.review_due_since = None;
@@ -88,6 +95,7 @@ impl Broker {
         Ok(())
     }
 
+    /// Deletes the runs and forwarded bookings that are past `retention`, unless that was done lately.
     fn delete_old_records(&self, state: &mut BackgroundState, retention: Seconds) -> Result<()> {
         if state.last_purge.is_some_and(|(at, earlier)| earlier == retention && at.elapsed() < PURGE_PERIOD) {
             return Ok(());
@@ -108,7 +116,7 @@ impl Broker {
         self.snapshot().map(drop)
     }
 
-    /// Fails unless the broker is level with its database, and could store a booking there.
+    /// Fails unless the broker has caught up with its database, and could store a booking there.
     pub(crate) fn check_ready(&self) -> Result<()> {
         self.catch_up()?;
         self.database.check_writable()

@@ -1,10 +1,12 @@
+//! Backing the database up, and restoring it.
+
 use super::facade::Broker;
 use crate::api::{Notice, RestoreRequest, Role, Status, Topic};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::storage::Database;
 
 impl Broker {
-    /// All that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
+    /// Returns all that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
     pub fn backup(&self) -> Result<Vec<u8>> {
         self.caller.require(Role::Admin, "make a backup")?;
         // A mistyped name would otherwise put an empty backup in place of a good one.
@@ -27,7 +29,7 @@ impl Broker {
                 "a backup is restored into a database, and this broker has none",
             ));
         }
-        // Copying it reads and checks all of it, before the lock is taken.
+        // Copying the backup reads and checks all of it, before the write lock is taken.
         let checked =
             Database::from_image(backup).and_then(|it| it.image()).and_then(|image| Database::from_image(&image));
         let source = checked

@@ -44,7 +44,8 @@ impl Broker {
             .here_or_forwarded(&self.caller, id, BookingChange::Hold, || self.bookings.hold(&self.caller, id))
     }
 
-    /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing more.
+    /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing
+    /// more.
     pub fn accept(&self, id: &str) -> Result<Booking> {
         self.prepare_to_plan()?;
         self.federation
@@ -67,7 +68,8 @@ impl Broker {
             .here_or_forwarded(&self.caller, id, BookingChange::Cancel, || self.bookings.cancel(&self.caller, id))
     }
 
-    /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
+    /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
+    /// are extended.
     pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
         self.federation.here_or_forwarded(&self.caller, id, BookingChange::Extend(request.clone()), || {
@@ -117,12 +119,12 @@ impl Broker {
         self.bookings.ticket(&self.caller, id)
     }
 
-    /// An agreement or an offer as a WS-Agreement document.
+    /// A booking or an offer as a WS-Agreement document.
     pub fn agreement_document(&self, id: &str) -> Result<String> {
         Ok(crate::export::ws_agreement(&self.booking(id)?))
     }
 
-    /// What is held of which node, and the maintenance windows.
+    /// The allocations on each node, and the maintenance windows.
     pub fn calendar(&self, request: &CalendarRequest) -> Result<Schedule> {
         self.monitor.refresh_live_values()?;
         self.bookings.calendar(&self.caller, request)

@@ -1,4 +1,4 @@
-//! Putting the features together. The other files of this folder hand each request to the feature that answers it.
+//! Builds a broker from its features. The other files of this folder hand each request to the feature that answers it.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -20,8 +20,8 @@ use crate::storage::Database;
 
 /// One site's knowledge and bookings.
 ///
-/// Its clones are one broker. It can be shared between threads, and any number of brokers, in any processes, can have one
-/// database open. Each call sees all that was acknowledged before it, and a call that fails
+/// Clones share one broker's state. A broker can be shared between threads, and any number of brokers, in any
+/// processes, can have one database open. Each call sees all that was acknowledged before it, and a call that fails
 /// changes nothing.
 #[derive(Clone)]
 pub struct Broker {
@@ -49,7 +49,7 @@ impl Broker {
         Ok(broker)
     }
 
-    /// A copy in memory, whose changes go nowhere.
+    /// Makes a copy of the broker in memory. Changes to the copy are not stored.
     pub fn scratch(&self) -> Result<Self> {
         let copy = Self::assemble(self.options.clone(), Database::in_memory().into());
         copy.sources.start_from(&*self.snapshot()?);

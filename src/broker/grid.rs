@@ -11,7 +11,7 @@ use crate::api::{
 use crate::base::diagnostic::Result;
 
 impl Broker {
-    /// How the nodes are doing, and how old that knowledge is.
+    /// The state and live values of each node, and the age of its last report.
     pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
         self.monitor.refresh_live_values()?;
         self.monitor.nodes(&self.caller, request)
@@ -75,6 +75,7 @@ impl Broker {
         self.runs.deployments()
     }
 
+    /// Advances a run on behalf of the process that has it in the foreground.
     pub(crate) fn advance_own(&self, id: &str) -> Result<Run> {
         self.monitor.refresh_live_values()?;
         self.runs.advance_own(&self.caller, id)
@@ -88,6 +89,7 @@ impl Broker {
         self.runs.has_workers(&self.caller)
     }
 
+    /// Forgets a worker, and what it was asked to install.
     pub(crate) fn dismiss(&self, worker: &str) -> Result<()> {
         self.runs.dismiss(worker)
     }

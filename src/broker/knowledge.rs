@@ -61,6 +61,7 @@ impl Broker {
         self.change_sources(|sources, caller| sources.load(caller, request))
     }
 
+    /// Loads the files in place of any sources of the same names, wherever those came from.
     pub(crate) fn load_over(&self, request: &LoadRequest) -> Result<Loaded> {
         self.change_sources(|sources, caller| sources.load_over(caller, request))
     }
@@ -78,10 +79,9 @@ impl Broker {
     /// Removes a source, and all that followed from it alone.
     pub fn unload(&self, name: &str) -> Result<Loaded> {
         let reply = self.change_sources(|sources, caller| sources.unload(caller, name))?;
-        reply
-            .sources
-            .iter()
-            .try_for_each(|removed| self.bookings.forget_reserved(&self.caller, &removed.source.name))?;
+        for removed in &reply.sources {
+            self.bookings.forget_reserved(&self.caller, &removed.source.name)?;
+        }
         Ok(reply)
     }
 

@@ -17,7 +17,7 @@ impl Broker {
         self.federation.peers()
     }
 
-    /// Ends an agreement. Bookings that were made under it stay, on both sides, but can no longer be reached through it.
+    /// Ends an agreement. Bookings that were made under it stay on both sides, but can no longer be reached through it.
     pub fn remove_peer(&self, name: &str) -> Result<Peer> {
         self.federation.remove_peer(&self.caller, name)
     }

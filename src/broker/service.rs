@@ -14,6 +14,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::zone_named;
 use crate::client::Client;
 
+/// The broker that a command's requests go to.
 #[derive(Clone)]
 pub enum Service {
     Local(Box<Broker>),
@@ -27,6 +28,7 @@ pub trait Perform: Operation {
     fn perform(broker: &Broker, request: &Self::Request) -> Result<Self::Reply>;
 }
 
+/// Implements [`Perform`] for each operation in the table, by calling the [`Broker`] method that the table names.
 macro_rules! implement_perform {
     ($($name:ident = $method:ident($form:ident $request:ty) -> $reply:ty: $route:expr;)*) => {$(
         impl Perform for op::$name {
@@ -72,7 +74,8 @@ impl Service {
         match self {
             Self::Local(broker) | Self::Scratch(broker) => broker.zone(),
             Self::Remote(Client { zone: Some(name), .. }) => zone_named(name),
-            // An agent's token may not ask. Any other failure comes again with the request itself.
+            // An agent's token may not ask for the zone. Any other failure will recur in the request itself, and be
+            // reported there.
             Self::Remote(client) => Ok(client.server_zone().unwrap_or_else(|_| TimeZone::system())),
         }
     }
@@ -102,6 +105,7 @@ impl Service {
         }
     }
 
+    /// Fails if the request would write to a scratch copy. A dry run is allowed.
     fn check_effect(&self, route: Route, request: &(impl Serialize + ?Sized)) -> Result<()> {
         let is_dry_run = || set_fields(&request).contains_key("dry_run");
         if matches!(self, Self::Scratch(_)) && route.effect == Effect::Writes && !is_dry_run() {

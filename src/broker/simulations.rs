@@ -1,3 +1,5 @@
+//! Requests to simulate booking policies or a network of brokers, and the limits on their size.
+
 use super::facade::Broker;
 use crate::api::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
 use crate::base::diagnostic::{Code, Error, Result, bad};
@@ -11,7 +13,7 @@ const MAX_JOBS: usize = 1_000_000;
 const MAX_NODES: usize = 10_000;
 const MAX_BROKERS: u32 = 100_000;
 const MAX_CPUS: u64 = 100_000_000;
-/// On each side of a wanted start.
+/// The most shelves that the patience may span on each side of a wanted start.
 const MAX_SHELVES: i64 = 1_000;
 
 impl Broker {
@@ -33,6 +35,7 @@ impl Broker {
         move || deadline.as_ref()?.check().err()
     }
 
+    /// Checks the request's parameters, fills in their defaults, and simulates the network.
     fn search(request: &NetworkRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<NetworkSimulation> {
         let number = |name: &str, given: Option<u32>, default: u32, most: u32| {
             let number = Some(given.unwrap_or(default.min(most))).filter(|it| (1..=most).contains(it));
@@ -56,6 +59,7 @@ impl Broker {
         Ok(NetworkSimulation { brokers, jobs: network.jobs, scores: network.scores()? })
     }
 
+    /// Checks the request's parameters, reads or generates the jobs, and replays them under each policy.
     fn replay(request: &SimulateRequest, interruption: &dyn Fn() -> Option<Error>) -> Result<Simulation> {
         let length = |text: &Option<String>, default| Seconds::parse(text.as_deref().unwrap_or(default));
         let patience = length(&request.patience, "12h")?;
