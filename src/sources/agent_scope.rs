@@ -12,14 +12,14 @@ use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Subject, key_of};
 use crate::knowledge::store::Store;
 
-/// `NAME` or `NAME@SITE`, which can be a token's name.
+/// Writes a node's key as `NAME` or `NAME@SITE`, which is also the name of its agent's token.
 pub fn agent_name(NodeKey { name, site }: &NodeKey) -> String {
     site.iter().fold(name.to_string(), |name, site| format!("{name}@{site}"))
 }
 
 impl SourceService {
-    /// The node that `NAME` or `NAME@SITE` stands for, be it known or not. A name alone means the node that has no site,
-    /// or else the only one of that name.
+    /// The node that `NAME` or `NAME@SITE` stands for, whether or not it is known. A name alone means the only node of
+    /// that name, or else the only one that an agent has reported on, or else the one that has no site.
     pub fn node_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
         let (name, site) = text.split_once('@').map_or((text, None), |(name, site)| (name, Some(site)));
         if text.len() > 255
@@ -57,7 +57,7 @@ impl SourceService {
         population.named(&node.name).any(|row| population.key(row) == node)
     }
 
-    /// The same, for one that is described.
+    /// Finds a node as [`Self::node_called`] does, but fails unless some source describes it.
     pub fn known_node(&self, store: &Store, text: &str) -> Result<NodeKey> {
         let population = self.matcher.catalog.table(store, Subject::Node, &[]).population;
         let node = self.node_called(store, text)?;
@@ -65,7 +65,7 @@ impl SourceService {
         Ok(population.key(row.map_or_else(|| population.find(store, text), Ok)?).clone())
     }
 
-    /// The same, for an admin or for the agent whose token has that name.
+    /// Finds a node as [`Self::node_called`] does, but fails unless the caller is an admin or that node's agent.
     pub fn own_node(&self, caller: &Caller, store: &Store, text: &str) -> Result<NodeKey> {
         let node = self.node_called(store, text)?;
         match caller.role() {
@@ -79,7 +79,7 @@ impl SourceService {
         }
     }
 
-    /// Fails unless the caller may speak for them all.
+    /// Fails unless the caller may speak for all the nodes in the scope.
     pub fn check_scope(&self, caller: &Caller, store: &Store, scope: &AgentScope) -> Result<()> {
         match scope {
             AgentScope::Node(name) => self.own_node(caller, store, name).map(drop),

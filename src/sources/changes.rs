@@ -20,13 +20,13 @@ pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChan
         match [old, new].map(|store| store.sources.graph(name, *graph).map(|graph| &graph.triples)) {
             [Some(was), Some(is)] => {
                 let difference = was.diff(is);
-                (change.added, change.removed) =
-                    (change.added + difference.added.len(), change.removed + difference.removed.len());
+                change.added += difference.added.len();
+                change.removed += difference.removed.len();
                 edited.extend(difference.iter());
             }
             [was, is] => {
-                (change.added, change.removed) =
-                    (change.added + is.map_or(0, Index::len), change.removed + was.map_or(0, Index::len))
+                change.added += is.map_or(0, Index::len);
+                change.removed += was.map_or(0, Index::len);
             }
         }
     }
@@ -54,7 +54,9 @@ pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChan
         } else {
             owners()
         };
-        place.into_iter().for_each(|(node, property)| _ = touched.entry(node).or_default().insert(property));
+        if let Some((node, property)) = place {
+            touched.entry(node).or_default().insert(property);
+        }
     }
     let schema = Schema::of(new);
     let mut names = BTreeMap::new();

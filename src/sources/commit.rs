@@ -22,7 +22,7 @@ use crate::storage::Transaction;
 /// A change that has been worked out, but not made.
 pub struct Revision<T> {
     pub next: Snapshot,
-    /// What leads there. With none, nothing is written.
+    /// The edits that lead to `next`. If there are none, nothing is written.
     pub edits: Vec<Edit>,
     pub reply: T,
 }
@@ -83,7 +83,8 @@ impl Warned for UpdateReply {
     }
 }
 
-/// Those who are hit still find it in their bookings.
+/// A reply with no room for warnings drops them. The owners of affected bookings still see the problem in those
+/// bookings.
 impl Warned for () {
     fn warn(&mut self, _: Vec<Error>) {}
 }
@@ -148,7 +149,7 @@ impl SourceService {
         }
     }
 
-    /// Fails unless the caller may make the revision, and notes in it whose the sources then are.
+    /// Fails unless the caller may make the revision, and records in it who then owns each source.
     fn admit<T: Warned>(&self, caller: &Caller, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
         let Revision { next, edits, reply } = revision;
         self.check_ownership(caller, &base.store, edits.iter().map(|edit| &*edit.source))?;
@@ -180,6 +181,7 @@ impl SourceService {
 const MAX_NODES: usize = 1_000;
 
 impl SourceService {
+    /// The event for a change to the sources. It lists the nodes that changed, unless there are too many.
     pub fn notice_of(&self, caller: &Caller, edits: &[Edit], before: &Store, after: &Store) -> Notice {
         let node = |(key, [was, is]): (NodeKey, [Option<TermId>; 2])| NodeNotice {
             node: key.name.to_string(),

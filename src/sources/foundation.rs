@@ -16,7 +16,7 @@ const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
 const RULES: [Embedded; 5] =
     embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
 
-/// The built-in sources, with their consequences not yet drawn.
+/// A snapshot of the built-in sources, whose consequences are not yet materialised.
 pub fn unmaterialised(options: &Options) -> Result<Snapshot> {
     let (ontologies, rules) = match options.inference {
         Inference::Full => (ONTOLOGIES, &RULES[1..]),

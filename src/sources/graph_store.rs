@@ -14,6 +14,7 @@ use crate::base::values::TermId;
 use crate::base::vocab::BOOKINGS_GRAPH;
 use crate::knowledge::store::{DEFAULT_SOURCE, RdfFormat, Selection, Store, write_triples};
 
+/// The id of the named graph, if some source has that graph.
 fn existing(store: &Store, iri: &str) -> Option<TermId> {
     store.terms.find_iri(iri).filter(|name| store.sources.graphs_named(*name).next().is_some())
 }
@@ -46,7 +47,7 @@ impl SourceService {
         Ok(text)
     }
 
-    /// Adds the documents to the graph, or puts them in its place. True if that created it.
+    /// Adds the documents to the graph, or with `replace` puts them in its place. The reply is true if that created it.
     pub fn write_graph(
         &self,
         caller: &Caller,

@@ -1,4 +1,4 @@
-//! Inventories to sources.
+//! Imports inventories as sources.
 
 use super::commit::{Changed, Revision};
 use super::names::{guard_against_accident, source_name};
@@ -38,10 +38,11 @@ impl Import {
             return Err(error.with_notes(inventory.warnings.iter().map(ToString::to_string)));
         }
         let site = request.site.as_deref().map(str::trim).filter(|site| !site.is_empty());
-        inventory
-            .machines
-            .iter_mut()
-            .for_each(|machine| machine.site = site.map(str::to_owned).or(machine.site.take()));
+        if let Some(site) = site {
+            for machine in &mut inventory.machines {
+                machine.site = Some(site.to_owned());
+            }
+        }
         let mut source = source_name(request.source.as_deref(), request.path.as_deref().unwrap_or(format.name))?;
         if let Some(site) = site.filter(|_| request.source.is_none()) {
             source = format!("{source}@{site}");
@@ -61,6 +62,7 @@ impl SourceService {
         self.add_import(caller, &Import::read(request)?, request)
     }
 
+    /// Adds an inventory that has already been read as a source.
     pub fn add_import(
         &self,
         caller: &Caller,

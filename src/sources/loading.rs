@@ -1,4 +1,4 @@
-//! Files to sources.
+//! Loads RDF, concept and rule files as sources, and unloads sources.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -41,6 +41,7 @@ impl SourceService {
         self.load_with(caller, request, false, false)
     }
 
+    /// Loads the files. If `is_guarded` is set, a file may not replace a source of its name that came from elsewhere.
     fn load_with(
         &self,
         caller: &Caller,
@@ -102,7 +103,8 @@ impl SourceService {
         })
     }
 
-    /// Completes the reply, and drops the edits that change nothing.
+    /// Adds the changes, totals and warnings to the reply. Drops the edits that change nothing, or in a dry run all
+    /// edits.
     pub fn concluded(&self, base: &Snapshot, proposal: Revision<Loaded>, is_dry_run: bool) -> Revision<Loaded> {
         let Revision { next, mut edits, mut reply } = proposal;
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
@@ -133,7 +135,7 @@ impl SourceService {
     }
 }
 
-/// Adds the concept files. One that lacks a name is tried again after the others, which may declare it.
+/// Adds the concept files. A file that fails is tried again after the others, which may declare a name that it uses.
 fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File)>) -> Result<()> {
     while !pending.is_empty() {
         let waiting = pending.len();

@@ -1,4 +1,4 @@
-//! Loads, imports, updates and queries. It owns the published snapshot, and keeps that level with the log.
+//! Loads, imports, updates and queries. This module owns the published snapshot, and keeps it up to date with the log.
 
 mod agent_scope;
 mod changes;

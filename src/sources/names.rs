@@ -21,7 +21,8 @@ pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
     }
 }
 
-/// Two files that happen to share a name must not replace one another.
+/// Fails if the source exists and has another origin, so that two files which happen to share a name do not replace one
+/// another.
 pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>) -> Result<()> {
     let Some(info) = store.sources.info(source).filter(|info| info.origin.as_deref() != origin) else { return Ok(()) };
     let message =
@@ -30,7 +31,8 @@ pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>)
         .with_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
 }
 
-/// The source of that name; or the only one that has it as its stem or its kind, or came from that path.
+/// Finds the source of that name. Failing that, it finds the only source that has the name as its stem or its import
+/// format, or that is called after the file at that path.
 pub fn find_source(store: &Store, name: &str) -> Result<String> {
     let is_meant = |(source, info): &(&str, &SourceInfo)| {
         let stem = source.split('.').next().unwrap_or(source);

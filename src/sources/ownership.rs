@@ -1,4 +1,4 @@
-//! Whose each source is. One that a provider creates is theirs until it is removed; all others are the admins' alone.
+//! Who owns each source. A source that a provider creates is theirs until it is removed. Only admins change the others.
 
 use oxigraph::model::TermRef;
 
@@ -11,7 +11,8 @@ use crate::matching::VIEW_PREFIX;
 use crate::snapshot::Owners;
 use crate::storage::Tables;
 
-/// It changes only together with the log, so a check that is made on one position holds for a commit on that position.
+/// The setting that holds the owners. It changes only together with the log, so a check that is made at one log
+/// position holds for a commit at that position.
 const SETTING: &str = "owners";
 
 pub fn stored_owners(tables: Tables<'_>) -> Result<Owners> {
@@ -27,7 +28,7 @@ impl SourceService {
         self.database.glance(stored_owners)
     }
 
-    /// Tells whether the caller may change a source, or create it.
+    /// Returns a function that tells whether the caller may change or create a source.
     pub fn may_write<'a>(&'a self, caller: &'a Caller, store: &'a Store) -> Result<impl Fn(&str) -> bool + 'a> {
         let owners = (caller.role() != Role::Admin)
             .then(|| caller.require(Role::Provider, "change sources").and_then(|()| self.owners()));
@@ -62,7 +63,7 @@ impl SourceService {
         })
     }
 
-    /// A dataset file names no graph that stands for something else, and adds to none that is another's.
+    /// Fails if a dataset file names a reserved graph, or a graph of a source that the caller may not change.
     pub fn check_graph_names(&self, caller: &Caller, store: &Store, Edit { source, action }: &Edit) -> Result<()> {
         let Action::Replace(_, document) = action else { return Ok(()) };
         let may_write = self.may_write(caller, store)?;

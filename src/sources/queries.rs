@@ -47,15 +47,15 @@ impl SourceService {
         *dataset = dataset_of(&request.default_graphs, &request.named_graphs)?.or(dataset.take());
         let in_full = query.to_string();
         let limits = self.matcher.limits(caller);
-        // In full, a query that can reach the bookings either names their graph or has a variable for a graph.
+        // Written with full IRIs, a query that can reach the bookings either names their graph or has a variable for a
+        // graph.
         let reads_graphs = in_full.contains(&format!("<{BOOKINGS_GRAPH}>")) || in_full.contains("GRAPH ?");
         let store = if reads_graphs { &with_bookings(store, &limits)? } else { store };
-        let (rows, graph) = match yields_graph(&query) {
-            true => (
-                QueryResultsFormat::Json,
-                syntax_named(request.graph_format.as_ref().or(request.format.as_ref()).map(String::as_str))?,
-            ),
-            false => (rows_format(request.format.as_deref())?, RdfFormat::Turtle),
+        let (rows, graph) = if yields_graph(&query) {
+            let syntax = request.graph_format.as_ref().or(request.format.as_ref());
+            (QueryResultsFormat::Json, syntax_named(syntax.map(String::as_str))?)
+        } else {
+            (rows_format(request.format.as_deref())?, RdfFormat::Turtle)
         };
 
         let body = evaluate(self.matcher.dataset(store, request.asserted), &query, &limits, |results| {
@@ -67,13 +67,13 @@ impl SourceService {
         Ok(QueryReply {
             media_type: if yields_graph(&query) { graph.media_type() } else { rows.media_type() }.to_owned(),
             body,
-            warnings: if yields_graph(&query) { Vec::new() } else { doubts(store, &in_full, reads_graphs) },
+            warnings: if yields_graph(&query) { Vec::new() } else { query_warnings(store, &in_full, reads_graphs) },
             prefixes: prefixes.iter().map(|(prefix, namespace)| (prefix.to_owned(), namespace.to_owned())).collect(),
         })
     }
 }
 
-/// A single word can only be the name of a saved query.
+/// The text of a query. A single word can only be the name of a saved query, and is looked up.
 fn text_of(query: &str) -> Result<String> {
     let name = query.trim();
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
@@ -109,12 +109,13 @@ pub fn dataset_of(default: &[String], named: &[String]) -> Result<Option<QueryDa
     Ok((!default.is_empty() || !named.is_empty()).then_some(QueryDataset { default, named: Some(named) }))
 }
 
-/// Why a query may find less than was meant. `in_full` has no prefixed names.
-fn doubts(store: &Store, in_full: &str, reads_graphs: bool) -> Vec<Error> {
+/// Warns of what may make a query find less than was meant, such as unknown names. `in_full` is the query with full
+/// IRIs.
+fn query_warnings(store: &Store, in_full: &str, reads_graphs: bool) -> Vec<Error> {
     let iris = std::collections::BTreeSet::from_iter(
         in_full.split('<').skip(1).filter_map(|rest| Some(rest.split_once('>')?.0)),
     );
-    let doubts = iris.into_iter().filter_map(|iri| {
+    let warnings = iris.into_iter().filter_map(|iri| {
         let local = iri.strip_prefix(USER).or(iri.strip_prefix(GM)).filter(|local| !local.contains(':'))?;
         if local == "Agreement" && !reads_graphs {
             return Some(Error::new(Code::NotFound, "bookings are only in `GRAPH <urn:gridmatch:bookings> { … }`"));
@@ -128,5 +129,5 @@ fn doubts(store: &Store, in_full: &str, reads_graphs: bool) -> Vec<Error> {
                 .fold(error, |error, id| error.with_help(format!("write `{}`", schema.prefixes.show_id(store, id)))),
         )
     });
-    doubts.take(10).collect()
+    warnings.take(10).collect()
 }

@@ -1,4 +1,4 @@
-//! The published snapshot, and keeping it level with the log.
+//! The published snapshot, and keeping it up to date with the log.
 
 use std::sync::Arc;
 
@@ -19,11 +19,12 @@ pub struct SourceService {
     pub(super) matcher: Arc<MatchService>,
     pub(super) options: Arc<Options>,
     pub(super) clock: Clock,
-    /// Held throughout a change to the sources, so that changes in one process never race. It is taken first.
+    /// Held throughout a change to the sources, so that changes in one process never race. It is taken before any other
+    /// lock.
     pub(super) editing: Mutex<()>,
-    /// Held while `published` is being brought level with the log.
+    /// Held while `published` is being brought up to date with the log.
     pub(super) following: Mutex<()>,
-    /// Loaded when first needed, since listing or cancelling bookings needs none of it.
+    /// The latest snapshot. It is loaded when first needed, since listing or cancelling bookings does not need it.
     published: Mutex<Option<Arc<Snapshot>>>,
     pub(super) head: LogHead,
 }
@@ -63,7 +64,7 @@ impl SourceService {
         self.head.clone()
     }
 
-    /// Starts a service whose database is in memory from another's facts.
+    /// Starts a service whose database is in memory from another service's snapshot.
     pub fn start_from(&self, snapshot: &Snapshot) {
         self.publish(Snapshot { position: Position::default(), ..snapshot.clone() });
     }

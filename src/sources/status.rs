@@ -1,4 +1,4 @@
-//! What a broker holds: in figures, and written out.
+//! Reports what a broker holds, as figures for its status or as exported triples.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -77,7 +77,7 @@ pub fn source(snapshot: &Snapshot, name: &str) -> Source {
     }
 }
 
-/// Over all individuals, or those that one of `sources` says something about.
+/// Counts the nodes, CPUs, GPUs and activities: all of them, or those that one of `sources` says something about.
 pub fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
     let members = |class| match sources {
         None => store.facts.subjects(rdf::TYPE, class).map(|id| store.representative(id)).collect(),
@@ -97,10 +97,11 @@ pub fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<Ter
     let members = store.facts.subjects(rdf::TYPE, class);
     let mut found = Vec::new();
     for Graph { triples, .. } in sources.iter().flat_map(|source| store.sources.graphs_of(source)) {
-        // From whichever side has fewer.
-        match members.len() < triples.len() / 4 {
-            true => found.extend(members.clone().filter(|id| triples.any([Some(*id), None, None]))),
-            false => found.extend(triples.distinct_subjects().filter(|id| store.is_a(*id, class))),
+        // Scan the class's members or the graph's subjects, whichever is likely to be shorter.
+        if members.len() < triples.len() / 4 {
+            found.extend(members.clone().filter(|id| triples.any([Some(*id), None, None])));
+        } else {
+            found.extend(triples.distinct_subjects().filter(|id| store.is_a(*id, class)));
         }
     }
     found.into_iter().map(|id| store.representative(id)).collect()

@@ -28,18 +28,19 @@ impl SourceService {
         self.change(caller, |base| self.updated(caller, base, &update))
     }
 
+    /// Works out the revision that an update makes to `base`, without committing it.
     pub fn updated(&self, caller: &Caller, base: &Snapshot, update: &Update) -> Result<Revision<UpdateReply>> {
         let limits = self.matcher.limits(caller);
         let may_write = self.may_write(caller, &base.store)?;
         let author = Author { may_write: &may_write, home: &self.home_source(caller) };
-        let mut settled = base.clone();
+        let mut materialised = base.clone();
         let mut next = base.clone();
         let mut edits = Vec::new();
         for operation in &update.operations {
             // Only a pattern can see derived facts, so the operations before one are reasoned on together.
             if matches!(operation, GraphUpdateOperation::DeleteInsert { .. }) && !edits.is_empty() {
-                next = next.materialised(&settled)?;
-                settled = next.clone();
+                next = next.materialised(&materialised)?;
+                materialised = next.clone();
             }
             for edit in edits_of(
                 self.matcher.dataset(&next.store, false),
@@ -52,7 +53,7 @@ impl SourceService {
                 edits.push(edit);
             }
         }
-        let next = next.materialised(&settled)?;
+        let next = next.materialised(&materialised)?;
         let change = base.store.sources.diff(&next.store.sources);
         let warnings = new_contradictions(&base.store, &next.store, &next.program);
         Ok(Revision {

@@ -38,10 +38,10 @@ impl SourceService {
                 .split_once(": ")
                 .filter(|(node, _)| !node.contains('='))
                 .map_or((None, &**text), |(node, rest)| (Some(node.trim()), rest));
-            node.map(|name| {
-                self.matcher.catalog.table(&real.store, Subject::Node, &[]).population.find(&real.store, name)
-            })
-            .transpose()?;
+            // A node that is named has to exist.
+            if let Some(name) = node {
+                self.matcher.catalog.table(&real.store, Subject::Node, &[]).population.find(&real.store, name)?;
+            }
             let setting = Condition::Compare(assignment(&real.store, setting)?);
             Ok((node.map(str::to_owned), [setting.to_string(), format!("{setting:#}")]))
         });
