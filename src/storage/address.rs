@@ -14,14 +14,14 @@ use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::trust;
 
 /// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
-pub const SILENCE: Duration = Duration::from_secs(10);
+pub const KEEPALIVE_IDLE: Duration = Duration::from_secs(10);
 const DEFAULT_PORT: u16 = 5432;
 
 #[derive(Clone)]
 pub struct Address {
     config: Config,
     tls: MakeRustlsConnect,
-    /// Whether nothing was said about TLS, so that a server which refuses us over it is tried without.
+    /// Whether the settings leave TLS open, so that a connection that is refused over TLS is tried again without it.
     may_fall_back: bool,
 }
 
@@ -63,7 +63,8 @@ fn has_answered(cause: &postgres::Error) -> bool {
     cause.as_db_error().is_some() || io_error.is_some_and(|it| it.kind() == std::io::ErrorKind::InvalidData)
 }
 
-/// With no `sslmode` this follows libpq. Under a mode that is given, any TLS checks the certificate and its name.
+/// Takes the TLS settings out of `settings`. With no `sslmode` it behaves as libpq does. If a mode is given, every TLS
+/// connection checks the server's certificate and name.
 fn take_tls_mode(settings: &mut Settings) -> Result<(SslMode, Trusted)> {
     let mode = settings.remove("sslmode");
     let given_roots = settings.remove("sslrootcert");
@@ -111,7 +112,7 @@ fn driver_config(mut settings: Settings) -> Result<Config> {
     }
     let name = settings.remove("fallback_application_name").unwrap_or_else(|| "gridmatch".to_owned());
     let user_timeout = match settings.remove("tcp_user_timeout").map(|text| text.parse()) {
-        None => 3 * SILENCE,
+        None => 3 * KEEPALIVE_IDLE,
         Some(Ok(milliseconds)) => Duration::from_millis(milliseconds),
         Some(Err(_)) => return bad("`tcp_user_timeout` is a number of milliseconds"),
     };
@@ -121,7 +122,7 @@ fn driver_config(mut settings: Settings) -> Result<Config> {
     }
     settings.entry("application_name".to_owned()).or_insert(name);
     for setting in ["connect_timeout", "keepalives_idle"] {
-        settings.entry(setting.to_owned()).or_insert(SILENCE.as_secs().to_string());
+        settings.entry(setting.to_owned()).or_insert(KEEPALIVE_IDLE.as_secs().to_string());
     }
     let pairs =
         settings.iter().map(|(name, value)| format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'")));
@@ -132,6 +133,7 @@ fn driver_config(mut settings: Settings) -> Result<Config> {
     Ok(config)
 }
 
+/// Looks up the password for this connection in a libpq password file.
 fn stored_password(file: std::path::PathBuf, config: &Config) -> Option<String> {
     let login = || Some(nix::unistd::User::from_uid(nix::unistd::geteuid()).ok()??.name);
     let user = config.get_user().map(str::to_owned).or_else(login)?;
@@ -156,6 +158,7 @@ impl fmt::Display for Address {
     }
 }
 
+/// Describes a driver error: the server's own message if there is one, or else the error with its source.
 pub fn words(cause: &postgres::Error) -> String {
     match (cause.as_db_error(), std::error::Error::source(cause)) {
         (Some(refusal), _) => refusal.message().to_owned(),

@@ -1,4 +1,4 @@
-//! A whole site, copied from one database to another. A backup is the image of an SQLite file.
+//! Backup and restore, which copy a whole site from one database to another. A backup is the image of an SQLite file.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
@@ -13,7 +13,7 @@ use crate::base::values::Position;
 use crate::knowledge::store::{Action, Edit};
 
 impl Database {
-    /// One consistent state. It holds up no writer.
+    /// Returns one consistent state of the database as the bytes of an SQLite file. It blocks no writer.
     pub fn image(&self) -> Result<Vec<u8>> {
         let mut copy = rusqlite::Connection::open_in_memory().map(Driver::Sqlite).map(Connection::from)?;
         bring_up_to_date(&copy)?;
@@ -24,14 +24,14 @@ impl Database {
         Ok(connection.serialize("main")?.to_vec())
     }
 
-    /// A database in memory, at the present format version.
+    /// Opens a backup as a database in memory, and migrates it to the present format version.
     pub fn from_image(image: &[u8]) -> Result<Self> {
         Ok(Self { writer: Some(open_image(image)?).into(), ..Self::in_place(Place::Memory) })
     }
 }
 
 impl Tables<'_> {
-    /// Whether it has nothing that a restore would replace.
+    /// Whether the database has nothing that a restore would replace.
     pub fn is_empty(self) -> Result<bool> {
         let query = "SELECT position FROM log WHERE kind <> 'event' UNION ALL SELECT position FROM credits LIMIT 1";
         Ok(self.0.number(query, &[])?.is_none()
@@ -45,8 +45,8 @@ impl Tables<'_> {
                 .is_empty())
     }
 
-    /// The log only moves on, so that processes which follow it end up with the new site. Tokens are added to those
-    /// that are there, and one that was revoked on either side stays so.
+    /// Replaces this site with `other`. The change is appended to the log, so that the processes which follow the log
+    /// end up with the new site. Tokens are merged, and one that was revoked on either side stays revoked.
     pub fn replace_with(self, other: Tables<'_>) -> Result<()> {
         let sources =
             self.0.all("SELECT subject FROM log WHERE kind = 'source'", &[], |row| Ok(row[0].text()?.to_owned()))?;

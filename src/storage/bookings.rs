@@ -1,4 +1,5 @@
-//! Agreements: one row each, and one entry in the log that marks its latest change.
+//! Offers, holds and bookings. Each has a row in the table `agreements`, and each but an offer has one entry in the log
+//! that marks its latest change.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -8,14 +9,14 @@ use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, Position};
 use crate::planning::booking::{BookingRecord, BookingState, Stage};
 
-/// Which agreements to read. Offers are never among them.
+/// Selects the holds and bookings to read. Offers are never among them.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
-    /// They start before its end, and are not done with at its start.
+    /// Selects the bookings that start before this period ends, and are not done when it starts.
     pub period: Interval,
     pub owner: Option<&'a str>,
     pub project: Option<&'a str>,
-    /// Only those that come after the one with this id.
+    /// Selects only the bookings that are listed after the one with this id, for paging.
     pub following: Option<&'a str>,
 }
 
@@ -52,17 +53,18 @@ impl Tables<'_> {
         self.0.all(query, values![period.start.0, period.end.0], |row| decoded(row[0]))
     }
 
+    /// Returns the booking that the owner made under a retry key.
     pub fn booking_under(self, owner: &str, retry_key: &str) -> Result<Option<BookingRecord>> {
         let query = "SELECT body FROM agreements WHERE owner = $1 AND retry_key = $2";
         Ok(self.0.all(query, values![owner, retry_key], |row| decoded(row[0]))?.pop())
     }
 
-    /// In order of start, and then of age.
+    /// Returns the bookings in the scope, in order of start and then of age.
     pub fn booking_records(self, scope: Scope<'_>) -> Result<Vec<BookingRecord>> {
         self.first_bookings(scope, usize::MAX, |_| true)
     }
 
-    /// The same, up to `limit` of those that are `wanted`.
+    /// Returns the first `limit` bookings in the scope that are `wanted`, in order of start and then of age.
     pub fn first_bookings(
         self,
         scope: Scope<'_>,
@@ -108,7 +110,8 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![now.0])?.is_some())
     }
 
-    /// The first `limit` to which the clock has done something that has not been announced.
+    /// Returns up to `limit` bookings with a start, end or expiry that has come and has not been announced, the
+    /// earliest first.
     pub fn bookings_due(self, now: Instant, limit: i64) -> Result<Vec<BookingRecord>> {
         self.0.all("SELECT body FROM agreements WHERE due <= $1 ORDER BY due LIMIT $2", values![now.0, limit], |row| {
             decoded(row[0])
@@ -119,7 +122,7 @@ impl Tables<'_> {
         self.last("agreement")
     }
 
-    /// The present state of each that changed after `position`; `None` if all have to be read afresh.
+    /// Returns each booking that has changed after `position`, or `None` if the whole ledger has to be loaded again.
     pub fn bookings_after(self, position: Position) -> Result<Option<Vec<BookingRecord>>> {
         let query =
             "SELECT body FROM log LEFT JOIN agreements ON subject = id WHERE kind = 'agreement' AND log.position > $1";
@@ -130,7 +133,7 @@ impl Tables<'_> {
             .collect())
     }
 
-    /// Has every process read its calendar afresh, by an entry that has no row.
+    /// Makes every process load its ledger again, by adding a log entry that refers to no booking.
     pub fn outdate_ledgers(self) -> Result<()> {
         self.0.execute("DELETE FROM log WHERE kind = 'agreement' AND subject = ''", &[])?;
         self.enter("agreement", "", &[]).map(drop)
@@ -164,7 +167,7 @@ impl Tables<'_> {
             .execute(upsert, values![&**id, position, starts, done, expires, due, &*client.name, project, key, &*body])
     }
 
-    /// Deletes the offers and holds that came to nothing before then.
+    /// Deletes the offers and holds that expired or were declined before the given time.
     pub fn forget_unaccepted(self, before: Instant) -> Result<()> {
         self.0.execute(
             "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < $1)",

@@ -83,14 +83,15 @@ impl Connection {
 
     pub fn roll_back(&self) -> Result<()> {
         match &self.driver {
-            // After some failures it has done so itself.
+            // After some failures SQLite has already rolled back by itself.
             Driver::Sqlite(connection) if connection.is_autocommit() => Ok(()),
             Driver::Sqlite(_) => self.execute("ROLLBACK", &[]),
             Driver::Postgres(session) => session.script("ROLLBACK"),
         }
     }
 
-    /// Hands over each row, until `visit` has had enough.
+    /// Runs a statement and passes each row to `visit`, until that breaks. While queries are being recorded, the
+    /// remaining rows are still read for the digest.
     pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         if self.recording.borrow().is_none() {
             return self.run(sql, parameters, visit);
@@ -112,7 +113,7 @@ impl Connection {
     }
 
     fn run(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
-        // PostgreSQL cannot hold it, and what one database holds must fit the other.
+        // PostgreSQL cannot store NUL in text, and whatever one database holds must fit the other.
         if parameters.iter().any(|value| matches!(value, Value::Text(text) if text.contains('\0'))) {
             return Err(Error::new(Code::BadValue, "a name, an id or a key cannot hold the character NUL"));
         }
@@ -137,7 +138,7 @@ impl Connection {
         Ok(rows)
     }
 
-    /// From a statement that gives at most one row, of one number.
+    /// Runs a statement that gives at most one row of one number, and returns that number.
     pub fn number(&self, sql: &str, parameters: &[Value<'_>]) -> Result<Option<i64>> {
         Ok(self.all(sql, parameters, |row| row[0].optional().map(Value::integer).transpose())?.pop().flatten())
     }

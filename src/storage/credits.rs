@@ -1,4 +1,4 @@
-//! Accounts, as postings that are only ever added to.
+//! Accounts of credits, stored as an append-only list of postings.
 
 use super::connection::Tables;
 use super::sql::values;
@@ -8,7 +8,7 @@ use crate::base::values::Instant;
 #[derive(Clone)]
 pub struct Posting {
     pub at: Instant,
-    /// Below zero for a charge.
+    /// The credits that are added to the account. A charge is negative.
     pub amount: i64,
     pub booking: Option<String>,
     pub actor: String,
@@ -20,13 +20,13 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![account])?.unwrap_or(0))
     }
 
-    /// In order of name.
+    /// Returns each account with its balance, in order of name.
     pub fn balances(self) -> Result<Vec<(String, i64)>> {
         let query = "SELECT account, balance FROM credits WHERE position IN (SELECT max(position) FROM credits GROUP BY account) ORDER BY account";
         self.0.all(query, &[], |row| Ok((row[0].text()?.to_owned(), row[1].integer()?)))
     }
 
-    /// In order.
+    /// Returns the account's postings, oldest first.
     pub fn postings(self, account: &str) -> Result<Vec<Posting>> {
         let query = "SELECT at, amount, agreement, actor FROM credits WHERE account = $1 ORDER BY position";
         self.0.all(query, values![account], |row| {

@@ -23,18 +23,18 @@ pub enum Place {
 
 type Slot = Mutex<Option<Connection>>;
 
-/// Opened when first needed. A file is created on the first write.
+/// A database, which is opened when first needed. An SQLite file is created on the first write.
 pub struct Database {
     pub(super) place: Place,
     pub(super) writer: Slot,
-    /// Connections of their own, so that reads never wait for a commit.
+    /// Reads have connections of their own, so that they never wait for a commit.
     pub(super) readers: [Slot; READERS],
     /// A copy in memory of a file that SQLite cannot open in place, because its folder is read-only or its disk full.
     pub(super) copy: Mutex<Option<(file::Fingerprint, Connection)>>,
     pub(super) is_closed: AtomicBool,
 }
 
-/// Dropping it undoes what was not committed.
+/// An open transaction. Dropping it without a commit rolls it back.
 pub struct Transaction<'a> {
     slot: MutexGuard<'a, Option<Connection>>,
     is_open: bool,
@@ -46,9 +46,9 @@ impl Database {
         Self::in_place(Place::Memory)
     }
 
-    /// A path, or a `postgres://` URL.
+    /// Names a database by the path of an SQLite file, or by a `postgres://` URL.
     pub fn at(place: &Path) -> Result<Self> {
-        // One that is mistyped must not become the name of a file, with its password in it.
+        // A mistyped URL must not become the name of a file, with its password in it.
         let is_address =
             |text: &&str| ["://", "postgres:", "postgresql:", "host=", "dbname="].iter().any(|it| text.contains(it));
         Ok(Self::in_place(match place.to_str().filter(is_address) {
@@ -67,12 +67,12 @@ impl Database {
         }
     }
 
-    /// Whether other brokers can have it open.
+    /// Whether other processes can have the database open.
     pub fn is_shared(&self) -> bool {
         !matches!(self.place, Place::Memory)
     }
 
-    /// With no password in it. `None` for one in memory.
+    /// Returns the path, or the URL without its password. A database in memory has no name.
     pub fn name(&self) -> Option<String> {
         match &self.place {
             Place::Memory => None,
@@ -81,7 +81,7 @@ impl Database {
         }
     }
 
-    /// Reads one consistent state; the default if nothing has been written yet.
+    /// Runs `read` on one consistent state. Returns `T::default()` if the SQLite file does not exist yet.
     pub fn read<T: Default>(&self, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
         let Some(slot) = self.reader()? else { return Ok(T::default()) };
         match self.begin(slot, Intent::Read) {
@@ -90,7 +90,7 @@ impl Database {
         }
     }
 
-    /// The same for a single statement, which needs no transaction.
+    /// Works like [`Self::read`] but starts no transaction, so `read` should run a single statement.
     pub fn glance<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
         let Some(mut slot) = self.reader()? else { return Ok(T::default()) };
         match self.connected(&mut slot, |connection| read(Tables(connection))) {
@@ -113,7 +113,7 @@ impl Database {
         Ok(value)
     }
 
-    /// Takes the write lock.
+    /// Takes the write lock and starts a transaction.
     pub fn write(&self) -> Result<Transaction<'_>> {
         self.begin(self.writer.lock(), Intent::Write)
     }
@@ -153,7 +153,8 @@ impl Database {
         read(Tables(connection))
     }
 
-    /// `None` if the file is not there yet.
+    /// Locks the slot of a connection for reading, an idle one if possible. Returns `None` if the file does not exist
+    /// yet.
     fn reader(&self) -> Result<Option<MutexGuard<'_, Option<Connection>>>> {
         let slots = if self.is_shared() { &self.readers[..] } else { std::slice::from_ref(&self.writer) };
         let idle = slots.iter().find_map(|slot| slot.try_lock());
@@ -171,7 +172,8 @@ impl Database {
         Ok(Transaction { slot, is_open: true, _write_lock: matches!(intent, Intent::Write).then(WriteLockHeld::enter) })
     }
 
-    /// A connection that was lost while it lay idle is replaced.
+    /// Runs `work` on the slot's connection, which is opened if need be. If the connection turns out to be lost, `work`
+    /// is run once more on a new one.
     fn connected<T>(&self, slot: &mut Option<Connection>, work: impl Fn(&Connection) -> Result<T>) -> Result<T> {
         match slot.as_ref().map(&work) {
             Some(Err(error)) if error.code() == Code::Unreachable => *slot = None,
@@ -200,7 +202,9 @@ impl Transaction<'_> {
 
     /// Returns once the change is on disk.
     pub fn commit(mut self) -> Result<()> {
-        self.tables().0.commit().inspect(|()| self.is_open = false)
+        self.tables().0.commit()?;
+        self.is_open = false;
+        Ok(())
     }
 }
 

@@ -1,4 +1,5 @@
-//! The log's entries for those who follow what happens. Nothing is rebuilt from them, so old ones are dropped.
+//! Events: the log entries that tell subscribers what has happened. No state is rebuilt from them, so old ones are
+//! dropped.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +10,7 @@ use crate::base::diagnostic::Result;
 
 /// The setting that holds the position up to which events have been dropped.
 const FORGOTTEN: &str = "log:forgotten";
-/// Positions. A change takes about two.
+/// Events are kept for this many log positions. One change takes about two.
 const KEPT: i64 = 200_000;
 /// About one event in this many clears old ones away.
 const SWEEP: u64 = 256;
@@ -28,12 +29,12 @@ impl Tables<'_> {
         Ok(self.last("event")?.0)
     }
 
-    /// Whether some that came after `position` have been dropped.
+    /// Whether any events after `position` may have been dropped.
     pub fn has_forgotten_events_after(self, position: i64) -> Result<bool> {
         Ok(self.setting(FORGOTTEN)?.is_some_and(|forgotten: i64| forgotten > position))
     }
 
-    /// In order, each with its position.
+    /// Returns up to `limit` events after `position`, oldest first, each with its position.
     pub fn events_after<T: DeserializeOwned>(self, position: i64, limit: i64) -> Result<Vec<(i64, T)>> {
         let query =
             "SELECT position, effect FROM log WHERE kind = 'event' AND position > $1 ORDER BY position LIMIT $2";

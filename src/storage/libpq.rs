@@ -48,7 +48,7 @@ const UNSUPPORTED_VARIABLES: [&str; 8] = [
     "PGSSLMINPROTOCOLVERSION",
 ];
 
-/// Values by libpq's names. None is empty.
+/// Connection settings by libpq's names for them. No value is empty.
 pub type Settings = BTreeMap<String, String>;
 
 /// Reads `postgres://user:password@host:port,host:port/dbname?name=value`. Every part may be left out. A parameter

@@ -6,14 +6,14 @@ use super::database::{Database, Place};
 use super::postgresql::Session;
 use crate::base::diagnostic::Result;
 
-/// SQLite tells nobody of a commit, so it is looked at this often.
+/// SQLite does not notify other processes of a commit, so it is polled this often.
 const POLL: Duration = Duration::from_millis(100);
 /// The longest wait on PostgreSQL, after which the clock may have brought something due.
 const TICK: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Listener {
-    /// With whether it holds the lock on the duties.
+    /// The connection that listens to PostgreSQL, and whether it holds the lock on the timed duties.
     session: Option<(Session, bool)>,
 }
 
@@ -27,7 +27,7 @@ impl Listener {
         };
         let (session, had_duties) = match self.session.take() {
             Some((session, had_duties)) => session.wait(TICK).map(|()| (session, had_duties))?,
-            // What was missed is in the log, which the caller reads next.
+            // Commits that were missed while there was no session are in the log, which the caller reads next.
             None => Session::open(address)
                 .and_then(|session| session.script("LISTEN gridmatch").map(|()| (session, false)))?,
         };

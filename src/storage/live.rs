@@ -11,7 +11,7 @@ use crate::base::diagnostic::Result;
 const BATCH: &str = "log:live";
 
 impl Tables<'_> {
-    /// Writes one batch, with each row under its subject.
+    /// Writes live values as one numbered batch. Each row replaces the earlier one for its subject.
     pub fn share(self, rows: impl IntoIterator<Item = (String, impl Serialize)>) -> Result<()> {
         let batch = self.setting::<i64>(BATCH)?.unwrap_or(0) + 1;
         let upsert = "INSERT INTO live VALUES ($1, $2, $3) ON CONFLICT (subject) DO UPDATE SET batch = $2, body = $3";
@@ -21,7 +21,7 @@ impl Tables<'_> {
         self.set(BATCH, &batch)
     }
 
-    /// The rows that were written after a batch, each with its own, in order.
+    /// Returns the rows that were written after `batch`, oldest first, each with the number of its batch.
     pub fn shared_after<T: DeserializeOwned>(self, batch: i64) -> Result<Vec<(i64, T)>> {
         self.0.all("SELECT batch, body FROM live WHERE batch > $1 ORDER BY batch", values![batch], |row| {
             Ok((row[0].integer()?, serde_json::from_str(row[1].text()?).map_err(damaged)?))

@@ -13,9 +13,9 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Position;
 use crate::knowledge::store::{Action, Edit};
 
-/// Entries about one source beyond which they are folded into one, if they outweigh the first.
+/// A source with more log entries than this has them folded into one, if the others outweigh the largest.
 const MAX_ENTRIES: i64 = 256;
-/// What reading an entry costs besides its bytes.
+/// The fixed cost of reading an entry, expressed in bytes.
 const ENTRY_OVERHEAD: i64 = 256;
 
 impl Tables<'_> {
@@ -41,18 +41,23 @@ impl Tables<'_> {
         })
     }
 
-    /// `restate` gives a source's contents after all of `edits`, in case it is time to fold its entries.
+    /// Appends the edits to the log, and returns the position of the last. `restate` gives a source's whole contents
+    /// after all of `edits`, in case it is time to fold its entries into one.
     pub fn append(self, edits: &[Edit], restate: impl Fn(&str) -> Option<Edit>) -> Result<Position> {
-        // Looking takes a pass over a source's entries, so it is done only now and then, and once for all these edits.
+        // Deciding whether to fold takes a pass over a source's entries, so it is done for about one edit in
+        // `MAX_ENTRIES`, and only after all these edits are in.
         let mut due = std::collections::BTreeSet::new();
         for edit in edits {
-            if xxh3_64(&self.insert(edit)?.to_le_bytes()).is_multiple_of(MAX_ENTRIES as u64) {
+            let position = self.insert(edit)?;
+            if xxh3_64(&position.to_le_bytes()).is_multiple_of(MAX_ENTRIES as u64) {
                 due.insert(&edit.source);
             }
         }
         for source in due {
-            if self.is_worth_folding(source)? {
-                restate(source).map(|edit| self.insert(&edit)).transpose()?;
+            if self.is_worth_folding(source)?
+                && let Some(edit) = restate(source)
+            {
+                self.insert(&edit)?;
             }
         }
         self.last_edit()

@@ -9,12 +9,13 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, Statement};
 use rustc_hash::FxHashMap;
 
-use super::address::{Address, SILENCE, words};
-use super::sql::{Intent, PATIENCE, Value, Visit};
+use super::address::{Address, KEEPALIVE_IDLE, words};
+use super::sql::{Intent, LOCK_TIMEOUT, Value, Visit};
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// Advisory locks. The first is "grdm".
+/// The key of the advisory lock that every write transaction holds. It spells "grdm" in ASCII.
 const WRITE_LOCK: i64 = 0x6772_646d;
+/// The key of the advisory lock that the server with the timed duties holds.
 const DUTY_LOCK: i64 = WRITE_LOCK + 1;
 
 /// Step N turns format version N into N + 1, starting from no schema. A released step never changes.
@@ -32,11 +33,11 @@ pub struct Session {
 impl Session {
     pub fn open(address: &Address) -> Result<Self> {
         let session = Self { client: address.connect()?.into(), prepared: RefCell::default() };
-        let patience = PATIENCE.as_secs();
-        let silence = SILENCE.as_secs();
+        let lock_seconds = LOCK_TIMEOUT.as_secs();
+        let idle_seconds = KEEPALIVE_IDLE.as_secs();
         session.script(&format!(
-            "SET search_path = gridmatch; SET lock_timeout = '{patience}s';
-             SET tcp_keepalives_idle = {silence}; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
+            "SET search_path = gridmatch; SET lock_timeout = '{lock_seconds}s';
+             SET tcp_keepalives_idle = {idle_seconds}; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
              SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
         ))?;
         Ok(session)
@@ -52,7 +53,10 @@ impl Session {
             Intent::Write => self
                 .script(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({WRITE_LOCK})")),
         };
-        outcome.inspect_err(|_| _ = self.script("ROLLBACK"))
+        if outcome.is_err() {
+            _ = self.script("ROLLBACK");
+        }
+        outcome
     }
 
     pub fn commit(&self) -> Result<()> {
@@ -92,7 +96,7 @@ impl Session {
 
     pub fn upgrade(&self, step: &str, version: usize) -> Result<()> {
         if version == 1 {
-            // `IF NOT EXISTS` would ask for the right to create it even if it is there.
+            // `IF NOT EXISTS` would need the right to create the schema even if it exists.
             if self
                 .client
                 .borrow_mut()
@@ -122,7 +126,7 @@ impl Session {
         }
     }
 
-    /// Whether it got the lock, which it then has until the session ends.
+    /// Tries to take the lock on the timed duties, and says whether it did. The lock is held until the session ends.
     pub fn take_duties(&self) -> Result<bool> {
         Ok(self
             .client
@@ -132,7 +136,7 @@ impl Session {
     }
 }
 
-/// Even a null has a type here.
+/// Converts a value for the driver. PostgreSQL needs even a null to have the parameter's type.
 fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync) {
     match value {
         Value::Integer(number) => number,
@@ -146,11 +150,12 @@ fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync
 impl From<postgres::Error> for Error {
     fn from(cause: postgres::Error) -> Self {
         // The classes of states for a lost connection, and for a server that is stopping or starting.
-        let is_passing = |state: &SqlState| ["08", "57P"].iter().any(|class| state.code().starts_with(class));
+        let is_transient = |state: &SqlState| ["08", "57P"].iter().any(|class| state.code().starts_with(class));
         let is_io = std::error::Error::source(&cause).is_some_and(|source| source.is::<std::io::Error>());
-        match cause.code().map_or(cause.is_closed() || is_io, is_passing) {
-            true => Self::new(Code::Unreachable, format!("the database cannot be reached: {}", words(&cause))),
-            false => Self::new(Code::Storage, format!("the database failed: {}", words(&cause))),
+        if cause.code().map_or(cause.is_closed() || is_io, is_transient) {
+            Self::new(Code::Unreachable, format!("the database cannot be reached: {}", words(&cause)))
+        } else {
+            Self::new(Code::Storage, format!("the database failed: {}", words(&cause)))
         }
     }
 }

@@ -9,13 +9,13 @@ use super::sql::{Value, damaged, to_json, values};
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
 
-/// Its JSON is a stored format, so a new field needs a default.
+/// A document that is stored under its kind and its id. Its JSON is a stored format, so a new field needs a default.
 pub trait Record: Serialize + DeserializeOwned {
     const KIND: &'static str;
 
     fn id(&self) -> String;
 
-    /// Whether there is still something to do about it.
+    /// Whether there is still work to do for this record. Open records can be listed without reading the others.
     fn is_open(&self) -> bool {
         true
     }
@@ -60,13 +60,13 @@ impl Tables<'_> {
         Ok(self.0.all("SELECT body FROM records WHERE kind = $1 AND id = $2", values![T::KIND, id], decoded)?.pop())
     }
 
-    /// Those whose ids start with `prefix`, in order of id.
+    /// Returns the records of a kind whose ids start with `prefix`, in order of id.
     pub fn records<T: Record>(self, prefix: &str) -> Result<Vec<T>> {
         let query = "SELECT body FROM records WHERE kind = $1 AND id >= $2 AND id < $3 ORDER BY id";
         self.0.all(query, values![T::KIND, prefix, &*format!("{prefix}{}", char::MAX)], decoded)
     }
 
-    /// In order of id.
+    /// Returns the open records of a kind, in order of id.
     pub fn open_records<T: Record>(self) -> Result<Vec<T>> {
         self.0.all("SELECT body FROM records WHERE kind = $1 AND is_open = 1 ORDER BY id", values![T::KIND], decoded)
     }

@@ -9,6 +9,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 
 pub const FORMAT_VERSION: usize = sqlite::MIGRATIONS.len();
 
+/// Migrates the database to the present format version.
 pub fn bring_up_to_date(connection: &Connection) -> Result<()> {
     let steps: [&str; FORMAT_VERSION] = match connection.driver {
         Driver::Sqlite(_) => sqlite::MIGRATIONS,
@@ -17,7 +18,7 @@ pub fn bring_up_to_date(connection: &Connection) -> Result<()> {
     migrate(connection, &steps)
 }
 
-/// Takes the steps that the database lacks, all or none.
+/// Applies the migration steps that the database lacks, in one transaction.
 fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
     if version(connection, steps.len())? == steps.len() {
         return Ok(());
@@ -30,7 +31,11 @@ fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
     // Another process may have got there first.
     let taken =
         version(connection, steps.len()).and_then(|done| steps.iter().enumerate().skip(done).try_for_each(take));
-    taken.and_then(|()| connection.commit()).inspect_err(|_| _ = connection.roll_back())
+    let outcome = taken.and_then(|()| connection.commit());
+    if outcome.is_err() {
+        _ = connection.roll_back();
+    }
+    outcome
 }
 
 fn version(connection: &Connection, newest: usize) -> Result<usize> {
@@ -45,7 +50,8 @@ fn version(connection: &Connection, newest: usize) -> Result<usize> {
     Ok(version)
 }
 
-/// Where an SQLite file says that it has a write-ahead log, which an image in memory cannot have.
+/// The bytes of an SQLite header that say whether the file has a write-ahead log. An image in memory cannot have one,
+/// so they are overwritten.
 const JOURNAL_MODE: std::ops::Range<usize> = 18..20;
 
 /// Opens the bytes of an SQLite file in memory, and brings them to the present format version.

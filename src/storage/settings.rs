@@ -1,4 +1,5 @@
-//! Single values, each stored as JSON under its name. One whose name starts with `log:` is a position in this very database.
+//! Single values, each stored as JSON under its name. A name that starts with `log:` marks bookkeeping of this
+//! database, such as a log position, which a backup leaves out.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
+/// What a transaction is started for.
 #[derive(Clone, Copy)]
 pub enum Intent {
     Read,
-    /// It waits for the write lock, and then sees all that was committed.
+    /// The transaction waits for the write lock, and then sees all that was committed.
     Write,
 }
 
@@ -51,6 +52,7 @@ pub enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
+/// A callback that receives each row of a result, and breaks when it has had enough.
 pub type Visit<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> Result<ControlFlow<()>>;
 
 macro_rules! values {
@@ -101,7 +103,7 @@ impl<T: Into<Self>> From<Option<T>> for Value<'_> {
 }
 
 /// How long a writer waits for another to finish.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::Storage, format!("the database is damaged: {cause}")).with_help("restore it from a backup")

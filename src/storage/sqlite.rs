@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use smallvec::SmallVec;
 
 use super::file;
-use super::sql::{PATIENCE, Value, Visit, damaged};
+use super::sql::{LOCK_TIMEOUT, Value, Visit, damaged};
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// "grdm", which marks a file as ours.
@@ -22,23 +22,24 @@ pub const MIGRATIONS: [&str; 3] = [
     include_str!("migrations/sqlite/3.sql"),
 ];
 
-/// With no path, in memory.
+/// Opens an SQLite file, which is created if need be. With no path, it opens a database in memory.
 pub fn open(path: Option<&Path>) -> Result<rusqlite::Connection> {
     if let Some(path) = path {
         file::create_privately(path)
             .map_err(|cause| Error::new(Code::Storage, format!("it cannot be created: {cause}")))?;
     }
-    // SQLite would take it for an empty one.
+    // SQLite would take a file of one byte for an empty database.
     if path.and_then(|path| path.metadata().ok()).is_some_and(|file| file.len() == 1) {
         return Err(damaged("it was cut short"));
     }
     let connection = path.map_or_else(rusqlite::Connection::open_in_memory, rusqlite::Connection::open)?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(LOCK_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(64);
-    // Or else a parameter that a partial index could depend on has its statement prepared again on each use.
+    // Without the query planner stability guarantee, a statement is prepared again on each use if a partial index could
+    // depend on one of its parameters.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.pragma_update(None, "synchronous", "FULL")?;
-    // Another program's file is left as it is.
+    // This fails for another program's file, before its rights or its journal mode are changed.
     version(&connection)?;
     if let Some(path) = path {
         file::restrict_to_owner(path);
@@ -127,7 +128,7 @@ fn set_journal_mode(connection: &rusqlite::Connection, mode: &str) -> Result<()>
     loop {
         match connection.pragma_update(None, "journal_mode", mode) {
             Err(cause)
-                if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < PATIENCE =>
+                if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < LOCK_TIMEOUT =>
             {
                 std::thread::sleep(Duration::from_millis(10));
             }
@@ -153,7 +154,7 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::NotADatabase) => "this is not a gridmatch database".to_owned(),
             Some(ErrorCode::DatabaseCorrupt) => return damaged(cause),
             Some(ErrorCode::DatabaseBusy) => {
-                format!("another process has held the database for over {} s", PATIENCE.as_secs())
+                format!("another process has held the database for over {} s", LOCK_TIMEOUT.as_secs())
             }
             _ => format!("the database failed: {cause}"),
         };

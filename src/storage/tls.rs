@@ -17,11 +17,13 @@ use crate::base::trust;
 pub enum Trusted {
     /// The connection is encrypted, but the server is not identified.
     Any,
-    /// Those for the server's name from an authority in this file, or with `None` from one that the system trusts.
+    /// The certificate must be for the server's name, and from an authority in this file. With no file, the system's
+    /// authorities are trusted.
     Authorities(Option<PathBuf>),
 }
 
-/// `identity` is the files of our own certificate and of its key, for a server that asks for them.
+/// Builds the TLS connector. `identity` names the files of our own certificate and of its key, for a server that asks
+/// for them.
 pub fn connector(trusted: Trusted, identity: Option<[PathBuf; 2]>) -> Result<MakeRustlsConnect> {
     let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()

@@ -1,4 +1,5 @@
-//! Tokens, by the digests of their secrets. A revoked one is kept, so that a server never falls open again.
+//! Access tokens, stored by the digests of their secrets. A revoked token is kept, so that a server that has had tokens
+//! never goes back to needing none.
 
 use super::connection::Tables;
 use super::sql::{Value, values};
@@ -24,7 +25,7 @@ fn decoded(row: &[Value<'_>]) -> Result<TokenRow> {
 }
 
 impl Tables<'_> {
-    /// Oldest first.
+    /// Returns all tokens, revoked ones included, oldest first.
     pub fn tokens(self) -> Result<Vec<TokenRow>> {
         self.0.all(
             "SELECT digest, name, role, created, revoked FROM tokens ORDER BY created, name, digest",
