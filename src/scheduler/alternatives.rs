@@ -18,12 +18,13 @@ use crate::planning::{Flexibility, OfferKind, alternatives};
 const DEFAULT_OFFERS: usize = 5;
 const MAX_OFFERS: usize = 100;
 
+/// One way to meet a request, from which an offer is made.
 pub struct Alternative<'a> {
     pub kind: OfferKind,
     /// The request, or what it has been changed to.
     pub job: Cow<'a, Job>,
     pub plan: Plan,
-    /// What is given up, and how far off that is.
+    /// Each thing that is given up, in words and as a distance from the request.
     pub concessions: Vec<(String, f64)>,
 }
 
@@ -41,54 +42,57 @@ pub fn offer_limit(request: &BookingRequest) -> Result<usize> {
 }
 
 impl Planner<'_> {
-    /// Best first. Other nodes only fill the places that the other kinds leave.
+    /// Finds ways to meet the job, the nearest to the request first: at other times, on fewer CPUs, on near matches and
+    /// at lower prices. Plans on other nodes are added only while there are fewer than `limit`.
     pub fn alternatives<'a>(&self, job: &'a Job, limit: usize) -> Result<Vec<Alternative<'a>>> {
         let limits = job.soft_limits();
         let wanted = job.wanted_start();
-        let draft = |kind, plan| Alternative { kind, job: Cow::Borrowed(job), plan, concessions: Vec::new() };
+        let alternative = |kind, plan| Alternative { kind, job: Cow::Borrowed(job), plan, concessions: Vec::new() };
         let place = |starts| self.plan(job, Limits { starts, ..limits }, Choice::Best);
         let times = alternatives(wanted, limits.starts, job.flex, place, |plan| &plan.placements[0]);
-        let mut drafts: Vec<_> = times.into_iter().map(|(kind, plan)| draft(kind, plan)).collect();
-        let exact = drafts.iter().map(|it| it.plan.span().start).filter(|start| *start >= wanted).min();
+        let mut found: Vec<_> = times.into_iter().map(|(kind, plan)| alternative(kind, plan)).collect();
+        let exact = found.iter().map(|it| it.plan.span().start).filter(|start| *start >= wanted).min();
         if exact != Some(wanted) {
-            drafts.extend(self.narrower(job, exact)?.into_iter().chain(self.nearly(job, exact)?));
+            found.extend(self.narrower(job, exact)?.into_iter().chain(self.on_near_matches(job, exact)?));
         }
-        let cheapest =
-            |drafts: &[Alternative<'_>]| drafts.iter().map(|it| price(&it.plan.placements)).min().unwrap_or(0);
+        let cheapest = |found: &[Alternative<'_>]| found.iter().map(|it| price(&it.plan.placements)).min().unwrap_or(0);
         let tiers = self.accesses.iter().take(1).flat_map(|access| &access.lead).map(|(until, _)| *until);
         for from in [wanted].into_iter().chain(tiers.filter(|until| *until > wanted)) {
-            // The first that costs less, and then the first that costs less than that.
+            // Look for the first plan that is cheaper than all so far, up to three times.
             for _ in 0..3 {
-                let Some(bar) = cheapest(&drafts).checked_sub(1) else { break };
+                let Some(bar) = cheapest(&found).checked_sub(1) else { break };
                 let cheaper = Limits { starts: limits.starts.onward(from), max_cost: Some(bar as f64), ..limits };
                 let cheaper = Limits {
                     max_cost: [cheaper.max_cost, limits.max_cost].into_iter().flatten().reduce(f64::min),
                     ..cheaper
                 };
                 let Some(plan) = self.plan(job, cheaper, Choice::Cheapest) else { break };
-                drafts.push(draft(OfferKind::Cheaper, plan));
+                found.push(alternative(OfferKind::Cheaper, plan));
             }
         }
         let nodes = |plan: &Plan| {
             Vec::from_iter(plan.placements.iter().flat_map(|it| &it.allocations).map(|it| it.node.clone()))
         };
-        let mut offered: FxHashSet<_> = drafts.iter().flat_map(|draft| nodes(&draft.plan)).collect();
-        while drafts.len() < limit
+        let mut offered: FxHashSet<_> = found.iter().flat_map(|alternative| nodes(&alternative.plan)).collect();
+        while found.len() < limit
             && exact.is_some()
             && !job.is_open
             && let Some(plan) =
                 self.plan(job, Limits { starts: limits.starts.onward(wanted), ..limits }, Choice::Avoiding(&offered))
         {
             offered.extend(nodes(&plan));
-            drafts.push(draft(OfferKind::OtherNodes, plan));
+            found.push(alternative(OfferKind::OtherNodes, plan));
         }
-        let least = cheapest(&drafts);
-        drafts.iter_mut().for_each(|draft| draft.concessions.extend(concessions(job, &draft.plan, least)));
-        drafts.sort_by(|a, b| a.distance().total_cmp(&b.distance()));
-        Ok(drafts)
+        let least = cheapest(&found);
+        found
+            .iter_mut()
+            .for_each(|alternative| alternative.concessions.extend(concessions(job, &alternative.plan, least)));
+        found.sort_by(|a, b| a.distance().total_cmp(&b.distance()));
+        Ok(found)
     }
 
-    /// The job with one task changed, if that starts before `exact`.
+    /// Plans the job with the task at `at` replaced. Returns `None` unless the plan starts before `exact`, which is the
+    /// start to beat.
     fn variant(
         &self,
         job: &Job,
@@ -104,7 +108,7 @@ impl Planner<'_> {
         exact.is_none_or(|exact| plan.span().start < exact).then_some((job, plan))
     }
 
-    /// For a malleable job: each smaller number of CPUs that starts sooner than all larger ones.
+    /// For a malleable job, finds each smaller number of CPUs that starts sooner than all larger ones.
     fn narrower(&self, job: &Job, mut sooner_than: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
         let (Some(speedup), task) = (&job.speedup, &job.tasks[0]) else { return Ok(Vec::new()) };
         let implied = task
@@ -113,7 +117,7 @@ impl Planner<'_> {
             .iter()
             .find_map(|it| Some(task.candidates.need(self.bookable, it).ok()?.amounts.cpus));
         let cpus = task.candidates.order.cpus.or(implied).unwrap_or(0);
-        let mut drafts = Vec::new();
+        let mut found = Vec::new();
         if cpus > 0 && speedup.on(cpus).is_none() {
             return Err(Error::new(Code::BadValue, format!("the speed-ups do not say how fast it is on {cpus} CPUs")));
         }
@@ -133,19 +137,20 @@ impl Planner<'_> {
             let words =
                 [format!("{fewer} CPUs instead of {cpus}"), format!("runs for {length} instead of {}", task.length)];
             sooner_than = Some(plan.span().start);
-            drafts.push(Alternative {
+            found.push(Alternative {
                 kind: OfferKind::FewerCpus,
                 job: Cow::Owned(changed),
                 plan,
                 concessions: words.into_iter().zip(distances).collect(),
             });
         }
-        Ok(drafts)
+        Ok(found)
     }
 
-    /// The goal is weakened just enough for a near match to meet it, so the agreement is exact about what it promises.
-    fn nearly(&self, job: &Job, exact: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
-        let mut drafts = Vec::new();
+    /// Finds plans on near matches that start before `exact`. The goal is weakened just enough for a near match to meet
+    /// it, so that the booking states exactly what it promises.
+    fn on_near_matches(&self, job: &Job, exact: Option<Instant>) -> Result<Vec<Alternative<'static>>> {
+        let mut found = Vec::new();
         for (at, task) in
             job.tasks.iter().enumerate().filter(|(_, task)| task.candidates.has_near_matches && task.step.is_none())
         {
@@ -153,7 +158,8 @@ impl Planner<'_> {
                 let candidates = self
                     .bookable
                     .candidates(self.scheduler.caller, &ResourceRequest { goal, ..task.candidates.order.clone() })?;
-                // A node that lacks less is offered under a goal of its own, unless it may be needed to make up a set.
+                // A node that is nearer to the goal also meets this weaker one, but it gets an offer of its own. It is
+                // avoided here, unless it may be needed to make up a set.
                 nodes.extend(job.tasks.iter().flat_map(|task| &task.candidates.members).map(|member| member.id));
                 let nearer = candidates
                     .members
@@ -164,7 +170,7 @@ impl Planner<'_> {
                 if let Some((changed, plan)) =
                     self.variant(job, at, Task { candidates, ..task.clone() }, exact, Choice::Avoiding(&nearer))
                 {
-                    drafts.push(Alternative {
+                    found.push(Alternative {
                         kind: OfferKind::NearMatch,
                         job: Cow::Owned(changed),
                         plan,
@@ -173,11 +179,11 @@ impl Planner<'_> {
                 }
             }
         }
-        Ok(drafts)
+        Ok(found)
     }
 }
 
-/// In time and cost. A gap in time is measured against the job's length.
+/// Lists what a plan gives up in start, end and cost. A gap in time is measured against the job's length.
 fn concessions(job: &Job, plan: &Plan, cheapest: u64) -> impl Iterator<Item = (String, f64)> + use<> {
     let span = plan.span();
     let scale = job.length().0 as f64;

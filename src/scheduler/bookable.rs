@@ -16,30 +16,32 @@ use crate::planning::booking::{Class, ResourceRequest};
 use crate::planning::{Access, Need, NodeAllocation};
 use crate::snapshot::Snapshot;
 
-/// For how many requests the candidates are kept ready.
-const MAX_POOLS: usize = 64;
-/// How many goals are kept resolved. Those are small, unless they are in SPARQL.
+/// How many resource requests have their candidates, and their needs, cached.
+const MAX_CANDIDATE_SETS: usize = 64;
+/// How many resolved goals are cached. A resolved goal is small, unless it is in SPARQL.
 const MAX_GOALS: usize = 1_024;
 
 type Cache<K, V> = quick_cache::sync::Cache<K, Arc<V>>;
 
+/// The nodes of one snapshot with their policies, and caches of the matching that has been done on them.
 pub struct BookableNodes {
     pub snapshot: Arc<Snapshot>,
     pub settings: Arc<Settings>,
     pub population: Arc<Population>,
-    /// The distinct ways in which nodes are run. The first is that of a node which no goal in the file names.
+    /// The distinct node policies. The first applies to the nodes that no goal in the configuration selects.
     pub node_policies: Vec<NodePolicy>,
-    regime_of: FxHashMap<TermId, usize>,
+    /// Each node's position in `node_policies`. A node that is absent has the first policy.
+    policy_of_node: FxHashMap<TermId, usize>,
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
     pub matcher: Arc<MatchService>,
     candidate_sets: Cache<ResourceRequest, Candidates>,
-    /// By a goal's text and its view. Checking a booking takes only this, and no search.
+    /// Resolved goals, by their text and their view. Checking a booking needs only these, and no search.
     goals: Cache<(String, Option<String>), ResolvedGoal>,
     /// What each request would take of the nodes that were looked at. The next snapshot inherits most of it.
     known: Cache<ResourceRequest, KnownNeeds>,
 }
 
-/// Positions among the groups and among the maintenance windows.
+/// The group and the maintenance windows that apply to a node, as positions in the configuration.
 #[derive(PartialEq)]
 pub struct NodePolicy {
     pub group: usize,
@@ -69,14 +71,14 @@ impl BookableNodes {
             NodePolicy { group: groups.iter().position(has).unwrap_or(0), maintenance }
         };
         let mut node_policies = vec![node_policy(None)];
-        let mut regime_of = FxHashMap::default();
+        let mut policy_of_node = FxHashMap::default();
         for &node in groups.iter().chain(&windows).flatten().flatten() {
-            regime_of.entry(node).or_insert_with(|| {
+            policy_of_node.entry(node).or_insert_with(|| {
                 let own = node_policy(Some(node));
-                node_policies
-                    .iter()
-                    .position(|known| *known == own)
-                    .unwrap_or_else(|| (node_policies.len(), node_policies.push(own)).0)
+                node_policies.iter().position(|known| *known == own).unwrap_or_else(|| {
+                    node_policies.push(own);
+                    node_policies.len() - 1
+                })
             });
         }
         let population = matcher.catalog.table(&snapshot.store, Subject::Node, &[]).population;
@@ -85,16 +87,16 @@ impl BookableNodes {
             settings,
             population,
             node_policies,
-            regime_of,
+            policy_of_node,
             by_key: OnceLock::new(),
             matcher,
-            candidate_sets: Cache::new(MAX_POOLS),
+            candidate_sets: Cache::new(MAX_CANDIDATE_SETS),
             goals: Cache::new(MAX_GOALS),
-            known: Cache::new(MAX_POOLS),
+            known: Cache::new(MAX_CANDIDATE_SETS),
         }
     }
 
-    /// Takes over from an earlier snapshot the needs that still hold.
+    /// Takes over the cached needs of an earlier snapshot, for the nodes that have not changed.
     pub fn succeeding(self, earlier: Option<&Self>) -> Self {
         if let Some(earlier) = earlier.filter(|it| Arc::ptr_eq(&it.settings, &self.settings))
             && let Some(changed) = nodes_with_new_values(&earlier.snapshot.store, &self.snapshot.store)
@@ -127,8 +129,9 @@ impl BookableNodes {
         windows.any(|at| self.settings.controls.maintenance[*at].1.during(interval).next().is_some())
     }
 
+    /// Returns the position of the node's policy in `node_policies`.
     pub fn node_policy(&self, node: TermId) -> usize {
-        self.regime_of.get(&node).copied().unwrap_or(0)
+        self.policy_of_node.get(&node).copied().unwrap_or(0)
     }
 
     pub fn nodes_under_maintenance(&self, window: usize) -> usize {
@@ -137,7 +140,7 @@ impl BookableNodes {
         node_policies.filter(|node_policy| node_policy.maintenance.contains(&window)).count()
     }
 
-    /// By regime, for a client who has nothing yet.
+    /// Returns what each node policy allows a client of this class who has no bookings yet.
     pub fn accesses(&self, class: Class, now: Instant) -> Vec<Access> {
         self.node_policies
             .iter()
@@ -151,12 +154,13 @@ impl BookableNodes {
         self.by_key.get_or_init(|| all.collect()).get(key).copied()
     }
 
-    /// Exactly what `allocation` holds of the node, if that still has it to give.
+    /// Returns a need for exactly what `allocation` holds of the node, or the obstacle if the node cannot give that any
+    /// more.
     pub fn need_again(&self, node: TermId, allocation: &NodeAllocation) -> Result<Need, Obstacle> {
         need_again(&self.snapshot.store, node, allocation).map(|need| self.on_terms(node, need))
     }
 
-    /// The need with its price, and the seats of the deployments that it leases.
+    /// Completes a need with its hourly rate, and with the number of licence seats of each deployment that it leases.
     pub fn on_terms(&self, node: TermId, mut need: Need) -> Need {
         let store = &self.snapshot.store;
         let controls = &self.settings.controls;
@@ -182,10 +186,12 @@ impl BookableNodes {
         need
     }
 
-    /// The nodes that meet a request.
+    /// Returns the nodes that meet a resource request, from the cache if possible.
     pub fn candidates(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<Candidates>> {
-        // A view may have expired since.
-        order.view.as_deref().map(|name| self.matcher.viewed(caller, &self.snapshot, name)).transpose()?;
+        // This fails if the view has expired since the candidates were cached.
+        if let Some(name) = &order.view {
+            self.matcher.viewed(caller, &self.snapshot, name)?;
+        }
         if let Some(candidates) = self.candidate_sets.get(order) {
             return Ok(candidates);
         }
@@ -197,7 +203,10 @@ impl BookableNodes {
     /// The request's goal, resolved against this snapshot.
     pub fn resolved_goal(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<ResolvedGoal>> {
         let view = order.view.as_deref();
-        view.map(|name| self.matcher.viewed(caller, &self.snapshot, name)).transpose()?;
+        // This fails if the view has expired since the goal was cached.
+        if let Some(name) = view {
+            self.matcher.viewed(caller, &self.snapshot, name)?;
+        }
         let key = (order.goal.clone(), order.view.clone());
         if let Some(resolved) = self.goals.get(&key) {
             return Ok(resolved);

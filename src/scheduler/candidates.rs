@@ -1,4 +1,4 @@
-//! The nodes that meet one order, and what it would take of each.
+//! The nodes that meet one resource request, and what the request would take of each.
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,22 +19,23 @@ use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
 
 pub struct Candidates {
     pub resolved: ResolvedGoal,
-    /// As an agreement keeps it.
+    /// The resource request as a booking stores it, with full IRIs in its goal.
     pub order: ResourceRequest,
     /// The goal as it was understood.
     pub goal: String,
     pub ensemble: Ensemble,
-    /// Best first.
+    /// The nodes, best first. Those that miss the goal only by their live values come last.
     pub members: Vec<Member>,
     pub has_near_matches: bool,
-    /// From when on the members that miss the goal only by their live values can be had.
+    /// When the live values expire, so that the members which miss the goal only by those can be booked.
     pub opens_at: Option<Instant>,
     demand: Demand,
     known: Arc<KnownNeeds>,
-    /// The positions of the members.
+    /// Each node's position in `members`.
     by_key: OnceLock<FxHashMap<NodeKey, usize>>,
 }
 
+/// One candidate node. What the request would take of it is worked out when first needed.
 pub struct Member {
     pub id: TermId,
     pub key: NodeKey,
@@ -43,12 +44,12 @@ pub struct Member {
     need: OnceLock<Outcome>,
 }
 
-/// Where a pool's nodes are looked for, and by whom.
+/// What a search for a placement works on: the nodes, the calendar, and what the client is allowed.
 #[derive(Clone, Copy)]
 pub struct PlacementContext<'a> {
     pub bookable: &'a BookableNodes,
     pub calendar: &'a Calendar,
-    /// By regime.
+    /// What the client is allowed under each node policy.
     pub accesses: &'a [Access],
     pub choice: Choice<'a>,
 }
@@ -154,6 +155,7 @@ impl Candidates {
         self.size() == 1 && self.ensemble.totals.is_empty()
     }
 
+    /// Returns what the request would take of the member, or why the member cannot be booked.
     pub fn need<'a>(&self, bookable: &BookableNodes, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
         let work_out = || {
             let need = need(&self.resolved.matcher().judge, &self.resolved.goal, member.id, &member.key, self.demand)?;
@@ -167,24 +169,25 @@ impl Candidates {
         positions.get(node).map(|at| &self.members[*at])
     }
 
-    /// Whether it could be booked on an empty calendar, under no conditions.
+    /// Whether the request could be booked on an empty calendar, with no policy in the way.
     pub fn is_ever_possible(&self, bookable: &BookableNodes) -> bool {
         let calendar = &Calendar::default();
         let accesses = &vec![Access::default(); bookable.node_policies.len()];
-        let ground = PlacementContext { bookable, calendar, accesses, choice: Choice::Best };
-        self.place(ground, Window::at(Interval::starting(self.opens_at.unwrap_or(Instant(0)), Seconds(1)))).is_some()
+        let context = PlacementContext { bookable, calendar, accesses, choice: Choice::Best };
+        self.place(context, Window::at(Interval::starting(self.opens_at.unwrap_or(Instant(0)), Seconds(1)))).is_some()
     }
 
-    pub fn place(&self, ground: PlacementContext<'_>, window: Window) -> Option<Placement> {
+    /// Finds the first placement of the request within the window, keeping to its `same` properties and its totals.
+    pub fn place(&self, context: PlacementContext<'_>, window: Window) -> Option<Placement> {
         let ensemble = &self.ensemble;
         let goal = &self.resolved.goal;
-        let calendar = ground.calendar;
+        let calendar = context.calendar;
         if ensemble.same.is_empty() && ensemble.totals.is_empty() {
-            return calendar.place(self.prospects(ground, window), self.size(), window);
+            return calendar.place(self.prospects(context, window), self.size(), window);
         }
-        let prospects = Vec::from_iter(self.prospects(ground, window));
+        let prospects = Vec::from_iter(self.prospects(context, window));
         let matcher = self.resolved.matcher();
-        let nodes = ids(ground.bookable, &prospects);
+        let nodes = ids(context.bookable, &prospects);
         let placements = ensemble.groups(&matcher.judge, goal, &nodes).into_values().filter_map(|members| {
             let group: Vec<_> = members.iter().map(|at| prospects[*at]).collect();
             let placement = if ensemble.totals.is_empty() {
@@ -199,13 +202,14 @@ impl Candidates {
         placements.min_by_key(|(merit, _)| *merit).map(|(_, placement)| placement)
     }
 
-    /// In the order in which to take them. Unless that has to be worked out, they are looked at only as they are read.
+    /// Returns the usable members in the order in which to take them. Unless they have to be sorted, their needs are
+    /// worked out only as the iterator is read.
     pub fn prospects<'a>(
         &'a self,
-        ground: PlacementContext<'a>,
+        context: PlacementContext<'a>,
         window: Window,
     ) -> Box<dyn Iterator<Item = Prospect<'a>> + 'a> {
-        let PlacementContext { bookable, calendar, accesses, choice } = ground;
+        let PlacementContext { bookable, calendar, accesses, choice } = context;
         let is_later = self.opens_at.is_some_and(|at| window.earliest >= at);
         let allowed = self.members.iter().filter(move |it| match choice {
             _ if !it.is_exact && !is_later => false,

@@ -7,21 +7,22 @@ use crate::base::values::TermId;
 use crate::knowledge::catalog::{Condition, Goal};
 use crate::matching::{ResolvedGoal, change};
 
-/// The nearest matches that the goal is fitted to.
+/// How many of the nearest matches the goal is fitted to.
 const MAX_NODES: usize = 2_000;
 const MAX_GOALS: usize = 4;
 
+/// A goal that has been weakened until some near matches meet it.
 pub struct Compromise {
-    /// With full IRIs.
+    /// The weaker goal, written with full IRIs.
     pub goal: String,
-    /// What it gives up.
+    /// What the weaker goal gives up, in words.
     pub words: String,
     pub distance: f64,
-    /// Those that lack just that.
+    /// The near matches that need exactly this weakening.
     pub nodes: FxHashSet<TermId>,
 }
 
-/// The nearest first. A node that has no such part at all, such as no GPU, is no compromise.
+/// Returns the weaker goals, the nearest first. A node that lacks a whole part, such as one with no GPU, yields none.
 pub fn compromises(resolved: &ResolvedGoal) -> Vec<Compromise> {
     let goal = &resolved.goal;
     let matcher = resolved.matcher();

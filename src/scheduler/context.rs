@@ -11,6 +11,6 @@ pub struct Scheduler<'s> {
     pub bookable: &'s BookableNodes,
     pub ledger: &'s Ledger,
     pub now: Instant,
-    /// Whose deadline the searches keep to.
+    /// The caller, whose deadline the searches keep to.
     pub caller: &'s Caller,
 }

@@ -1,4 +1,4 @@
-//! A booking request, read: the nodes that it could use, and its limits.
+//! A booking request after parsing and matching: the nodes that it could use, and its limits.
 
 use super::bookable::BookableNodes;
 use super::steps::Steps;
@@ -12,7 +12,7 @@ use crate::planning::{Flexibility, Speedup, Window};
 
 #[derive(Clone)]
 pub struct Job {
-    /// At least one. They are the steps of a workflow, or else run at one time on distinct nodes.
+    /// There is at least one task. Several are either the steps of a workflow, or run at one time on distinct nodes.
     pub tasks: Vec<Task>,
     pub client: Client,
     /// The start that is wanted, if it is not simply the earliest.
@@ -35,7 +35,7 @@ pub struct Limits {
     pub max_cost: Option<f64>,
 }
 
-/// The request's `at`, `after` and `before`.
+/// Parses the request's `at`, `after` and `before`, and returns them in that order.
 pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<[Option<Instant>; 3]> {
     let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
     let at = time(&request.at)?;
@@ -45,6 +45,7 @@ pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) 
 }
 
 impl Job {
+    /// Checks a booking request, parses its times and matches its goals.
     pub fn read(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest, now: Instant) -> Result<Self> {
         let [at, after, before] = times(request, &caller.zone_or(&bookable.settings.controls.zone), now)?;
         if let Some(at) = at.filter(|at| *at < now) {
@@ -87,7 +88,8 @@ impl Job {
         }
     }
 
-    /// The same job for a later present. Matching takes time, and a booking is not to start in the past.
+    /// Returns the job with its earliest start moved up to `now`. Matching takes time, and a booking must not start in
+    /// the past.
     pub fn as_of(&self, now: Instant) -> Self {
         Self { earliest: self.at.map_or(now, |at| at.min(now)).max(self.earliest), ..self.clone() }
     }
@@ -101,7 +103,7 @@ impl Job {
         parts.collect::<Vec<_>>().join(if self.is_workflow() { "·" } else { "; with " })
     }
 
-    /// Along the slowest chain of tasks.
+    /// Returns the job's duration, which is that of its slowest chain of tasks.
     pub fn length(&self) -> Seconds {
         let ends = self.tasks.iter().fold(Vec::new(), |mut ends, task| {
             ends.push(task.after.iter().map(|at| ends[*at]).max().unwrap_or(0) + task.length.0);
@@ -114,12 +116,12 @@ impl Job {
         self.at.unwrap_or(self.earliest)
     }
 
-    /// For a booking, which gives nothing up.
+    /// Returns the limits for a booking, which keeps to all that the request says.
     pub fn firm_limits(&self) -> Limits {
         self.limits(self.at, self.before, self.max_cost)
     }
 
-    /// For offers: only what has no flexibility.
+    /// Returns the limits for offers, which keep only to the terms that have no flexibility.
     pub fn soft_limits(&self) -> Limits {
         let Flexibility { start, end, cost } = self.flex;
         let at = (start == 0).then(|| self.wanted_start());
@@ -133,7 +135,8 @@ impl Job {
         Limits { starts, finish_by, max_cost }
     }
 
-    /// The less, the fewer ways there are to book it: nodes to spare, and then time.
+    /// Returns a sort key that puts the jobs with the fewest options first: those with a fixed start or a deadline,
+    /// then by spare nodes, then by spare time.
     pub fn freedom(&self) -> (bool, usize, Seconds) {
         let nodes = self.tasks.iter().map(|it| it.candidates.members.len().saturating_sub(it.candidates.size()));
         let starts = self.firm_limits().starts;
@@ -149,7 +152,7 @@ impl Limits {
     }
 }
 
-/// What the request asks of each node, and for how long if it says.
+/// Returns the resource request within a booking request, and the duration if one is given.
 pub fn order_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Seconds>)> {
     let BookingRequest { goal, view, nodes, same, total, rank, cpus, gpus, exclusive, .. } = request.clone();
     let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
@@ -168,6 +171,7 @@ pub fn order_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Sec
     Ok((order, length))
 }
 
+/// Makes a task for each goal of the request, or for each step if it asks for a workflow or an activity.
 fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) -> Result<Vec<Task>> {
     let (order, length) = order_of(request)?;
     let ResourceRequest { exclusive, exclusive_lease, .. } = order;
@@ -223,6 +227,7 @@ fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) ->
         .collect()
 }
 
+/// Parses how a malleable job's speed depends on its CPUs, from the request's `amdahl` or `speedups`.
 fn speedup(request: &BookingRequest) -> Result<Option<Speedup>> {
     let point = |pair: &str| {
         let point =

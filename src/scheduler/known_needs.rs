@@ -1,5 +1,5 @@
-//! What one order would take of each node that has been looked at. It outlives the snapshots that change only
-//! nodes' values, or else each report of a node's load would have the next booking work out every busy node again.
+//! A cache of what one resource request would take of each node. It outlives the snapshots that change only nodes'
+//! values. Otherwise, after each report of a node's load, the next booking would work out every busy node again.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,9 +26,12 @@ impl KnownNeeds {
         })
     }
 
+    /// Returns a copy of the cache that has forgotten these nodes.
     pub fn without(&self, nodes: &BTreeSet<TermId>) -> Self {
         let mut kept = self.0.lock().clone();
-        nodes.iter().for_each(|node| _ = kept.remove(node));
+        for node in nodes {
+            kept.remove(node);
+        }
         Self(kept.into())
     }
 }

@@ -1,4 +1,5 @@
-//! What is left of a goal once live values have expired. They never constrain a booking that starts after that.
+//! What is left of a goal without its clauses on live values. Those never constrain a booking that starts after the
+//! values have expired.
 
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
@@ -26,7 +27,7 @@ fn all_without_live(store: &Store, conditions: &[Condition]) -> Vec<Condition> {
     conditions.iter().filter_map(|it| without_live(store, it)).collect()
 }
 
-/// `None` if nothing of it lasts.
+/// Returns the condition without its clauses on live properties, or `None` if nothing is left to meet.
 fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
     match condition {
         _ if !is_live(store, condition) => Some(condition.clone()),

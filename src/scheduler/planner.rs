@@ -15,14 +15,14 @@ use crate::planning::{Access, Calendar, Direction, Placement, Window};
 pub struct Planner<'a> {
     pub scheduler: Scheduler<'a>,
     pub bookable: &'a BookableNodes,
-    /// By regime.
+    /// What the client is allowed under each node policy.
     pub accesses: Vec<Access>,
 }
 
 /// One placement for each task.
 pub struct Plan {
     pub placements: Vec<Placement>,
-    /// Open reservations, as they are once they have made room.
+    /// The open reservations that have to move to make room, on their new nodes.
     pub swapped: Vec<BookingRecord>,
 }
 
@@ -34,7 +34,8 @@ pub fn price(placements: &[Placement]) -> u64 {
 }
 
 impl<'s> Scheduler<'s> {
-    /// A planner for a client. The bookings that the client has count against the quotas for each window of time.
+    /// Returns a planner for a client of this class. `own` are the client's bookings, which count against the window
+    /// quotas.
     pub fn planner<'b>(self, class: Class, own: impl Iterator<Item = &'b BookingRecord>) -> Planner<'s> {
         let mut accesses = self.bookable.accesses(class, self.now);
         for (node_policy, interval, cpus) in own.flat_map(|booking| quota_uses(self.bookable, booking, self.now)) {
@@ -46,7 +47,8 @@ impl<'s> Scheduler<'s> {
     }
 }
 
-/// For each regime in whose group the agreement has nodes: when it has them, and how many CPUs.
+/// Returns what a booking counts against the window quotas. For each node policy in whose group it has nodes, there is
+/// the policy's position, the span of those allocations and their CPUs.
 pub fn quota_uses(bookable: &BookableNodes, booking: &BookingRecord, now: Instant) -> Vec<(usize, Interval, u64)> {
     let mut by_group = std::collections::BTreeMap::<usize, (Interval, u64)>::new();
     for (interval, allocation) in booking.holdings_at(now) {
@@ -69,7 +71,7 @@ impl Plan {
         Interval { start: starts.fold(Instant::NEVER, Instant::min), end: ends.fold(Instant(0), Instant::max) }
     }
 
-    /// It has no id and no history yet.
+    /// Makes a booking of the plan. The booking has no id and no history yet.
     pub fn booking_record(&self, job: &Job, stage: Stage) -> BookingRecord {
         let leg = |(Placement { interval, allocations, .. }, task): (&Placement, &Task)| Leg {
             interval: *interval,
@@ -101,7 +103,7 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    /// The plan that comes first within the limits. Open reservations make room if that brings it forward.
+    /// Finds the first plan within the limits. Open reservations make room if that brings the plan forward.
     pub fn plan(&self, job: &Job, limits: Limits, choice: Choice<'_>) -> Option<Plan> {
         let place = |calendar: &Calendar| {
             within_budget(
@@ -130,20 +132,22 @@ impl Planner<'_> {
     }
 }
 
-/// If the best nodes cost too much between them, the cheapest are tried, and then each is held to an equal part.
-fn within_budget(tasks: &[Task], ground: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
-    let Some(budget) = limits.max_cost else { return place(tasks, ground, limits) };
+/// Places the tasks within `max_cost`. If the best nodes cost too much in all, it tries the cheapest, and then limits
+/// each node to an equal share of the budget.
+fn within_budget(tasks: &[Task], context: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
+    let Some(budget) = limits.max_cost else { return place(tasks, context, limits) };
     let nodes = tasks.iter().map(|task| task.candidates.size()).sum::<usize>() as f64;
-    let cheapest = if matches!(ground.choice, Choice::Best) { Choice::Cheapest } else { ground.choice };
-    [(ground.choice, budget), (cheapest, budget), (cheapest, budget / nodes)].into_iter().find_map(|(choice, each)| {
+    let cheapest = if matches!(context.choice, Choice::Best) { Choice::Cheapest } else { context.choice };
+    [(context.choice, budget), (cheapest, budget), (cheapest, budget / nodes)].into_iter().find_map(|(choice, each)| {
         let limits = Limits { starts: Window { budget: Some(each), ..limits.starts }, ..limits };
-        place(tasks, PlacementContext { choice, ..ground }, limits)
+        place(tasks, PlacementContext { choice, ..context }, limits)
             .filter(|placements| price(placements) as f64 <= budget)
     })
 }
 
-/// Once today's live values have expired, more nodes may do.
-pub fn place<'a>(tasks: &'a [Task], ground: PlacementContext<'a>, limits: Limits) -> Option<Vec<Placement>> {
+/// Places the tasks as early as the limits allow. It also searches from the time when the live values expire, since
+/// more nodes qualify from then on.
+pub fn place<'a>(tasks: &'a [Task], context: PlacementContext<'a>, limits: Limits) -> Option<Vec<Placement>> {
     let starts = limits.starts;
     let opens_at = tasks
         .iter()
@@ -151,38 +155,38 @@ pub fn place<'a>(tasks: &'a [Task], ground: PlacementContext<'a>, limits: Limits
         .max()
         .filter(|at| *at > starts.earliest && *at <= starts.latest);
     let windows = [starts].into_iter().chain(opens_at.map(|earliest| Window { earliest, ..starts }));
-    let plans = windows.filter_map(|starts| place_within(tasks, ground, Limits { starts, ..limits }));
+    let plans = windows.filter_map(|starts| place_within(tasks, context, Limits { starts, ..limits }));
     plans.min_by_key(|placements| placements.iter().map(|it| starts.order(it.interval.start)).max())
 }
 
-fn place_within(tasks: &[Task], ground: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
+fn place_within(tasks: &[Task], context: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
     match tasks {
-        [task] => Some(vec![task.candidates.place(ground, limits.starts)?]),
-        [Task { step: None, .. }, ..] => at_one_time(tasks, ground, limits.starts),
-        _ => in_order(tasks, ground, limits),
+        [task] => Some(vec![task.candidates.place(context, limits.starts)?]),
+        [Task { step: None, .. }, ..] => at_one_time(tasks, context, limits.starts),
+        _ => in_order(tasks, context, limits),
     }
 }
 
-/// Distinct nodes for all tasks, within one group of nodes that share what the request says they must.
-fn at_one_time<'a>(tasks: &'a [Task], ground: PlacementContext<'a>, window: Window) -> Option<Vec<Placement>> {
+/// Places all tasks at one time on distinct nodes, which share the properties that the request names in `same`.
+fn at_one_time<'a>(tasks: &'a [Task], context: PlacementContext<'a>, window: Window) -> Option<Vec<Placement>> {
     // With as many free nodes for each task as all need together, the other candidates can change nothing.
     if tasks.iter().all(|task| task.candidates.ensemble.same.is_empty()) {
         let nodes = tasks.iter().map(|task| task.candidates.size()).sum();
         let free = |candidates: &'a Candidates| {
-            ground.calendar.first_fitting(candidates.prospects(ground, window), nodes, window)
+            context.calendar.first_fitting(candidates.prospects(context, window), nodes, window)
         };
         let parts: Vec<_> = tasks.iter().map(|task| (free(&task.candidates), task.candidates.size())).collect();
         let at_once = Window { earliest: window.first(), latest: window.first(), ..window };
-        if let Some(placements) = ground.calendar.place_together(&parts, at_once) {
+        if let Some(placements) = context.calendar.place_together(&parts, at_once) {
             return Some(placements);
         }
     }
     let grouped = tasks.iter().map(|Task { candidates, .. }| {
-        let prospects = Vec::from_iter(candidates.prospects(ground, window));
+        let prospects = Vec::from_iter(candidates.prospects(context, window));
         let groups = candidates.ensemble.groups(
             &candidates.resolved.matcher().judge,
             &candidates.resolved.goal,
-            &ids(ground.bookable, &prospects),
+            &ids(context.bookable, &prospects),
         );
         (prospects, groups, candidates.size())
     });
@@ -191,18 +195,19 @@ fn at_one_time<'a>(tasks: &'a [Task], ground: PlacementContext<'a>, window: Wind
         let parts = grouped
             .iter()
             .map(|(all, groups, size)| Some((groups.get(shared)?.iter().map(|at| all[*at]).collect(), *size)));
-        ground.calendar.place_together(&parts.collect::<Option<Vec<_>>>()?, window)
+        context.calendar.place_together(&parts.collect::<Option<Vec<_>>>()?, window)
     });
     placements.min_by_key(|placements| window.order(placements[0].interval.start))
 }
 
-/// Each step as soon as those before it have ended. Of those that are ready, the one with the fewest nodes goes first.
+/// Places each step of a workflow as soon as those before it have ended. Of the steps that are ready, the one with the
+/// fewest candidates goes first.
 fn in_order(
     tasks: &[Task],
-    ground: PlacementContext<'_>,
+    context: PlacementContext<'_>,
     Limits { starts, finish_by, .. }: Limits,
 ) -> Option<Vec<Placement>> {
-    let mut calendar = Some(ground.calendar).filter(|_| starts.direction == Direction::Forward)?.clone();
+    let mut calendar = Some(context.calendar).filter(|_| starts.direction == Direction::Forward)?.clone();
     let mut placed: Vec<Option<Placement>> = vec![None; tasks.len()];
     let is_ready = |placed: &[Option<_>], at: usize| {
         placed[at].is_none() && tasks[at].after.iter().all(|it| placed[*it].is_some())
@@ -215,7 +220,7 @@ fn in_order(
             budget: starts.budget,
             ..Window::new(ends.fold(starts.earliest, Instant::max), finish_by - *length, *length)
         };
-        let placement = candidates.place(PlacementContext { calendar: &calendar, ..ground }, window)?;
+        let placement = candidates.place(PlacementContext { calendar: &calendar, ..context }, window)?;
         placement.allocations.iter().for_each(|allocation| calendar.add(placement.interval, allocation));
         placed[at] = Some(placement);
     }

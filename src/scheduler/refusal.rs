@@ -15,6 +15,7 @@ use crate::planning::booking::ResourceRequest;
 use crate::planning::{Access, Calendar, HORIZON, Outages, Window, WindowQuota};
 
 impl Planner<'_> {
+    /// Returns the error that explains why the job has no plan within the limits.
     pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
         let Window { earliest, .. } = limits.starts;
         let error = self.cause(job, limits).with_times([earliest].into_iter().chain(job.before));
@@ -24,7 +25,7 @@ impl Planner<'_> {
         }
     }
 
-    /// If the GPUs that no one node can give are free on several.
+    /// If no single node has the job's GPUs free but several do together, returns a note that says so, and the start.
     fn over_several(&self, job: &Job, limits: Limits) -> Option<(String, Instant)> {
         let [task] = &job.tasks[..] else { return None };
         let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.order.gpus)
@@ -48,10 +49,14 @@ impl Planner<'_> {
         Some((format!("several nodes have them from {start}{nodes}: ask for '{goal}' with --total '{total}'"), start))
     }
 
+    /// Finds what stands in the job's way, by planning again with one limit after another lifted.
     fn cause(&self, job: &Job, limits: Limits) -> Error {
         if let Some(task) = job.tasks.iter().find(|task| !task.candidates.is_ever_possible(self.bookable)) {
             let error = task.candidates.never(self.bookable);
-            return task.step.iter().fold(error, |error, step| error.about(format!("the step `{step}`")));
+            return match &task.step {
+                Some(step) => error.about(format!("the step `{step}`")),
+                None => error,
+            };
         }
         let Window { earliest, latest, length, .. } = limits.starts;
         let without = |lift: fn(Access) -> Access, limits: Limits| {
@@ -163,6 +168,7 @@ pub fn over_window_quota(user: &str, window_quota: &WindowQuota) -> Error {
     )
 }
 
+/// Returns `, on n1, n2` for a message, or nothing for an open reservation, whose nodes are hidden.
 fn on(job: &Job, plan: &Plan) -> String {
     let nodes: Vec<_> = plan
         .placements
@@ -174,7 +180,7 @@ fn on(job: &Job, plan: &Plan) -> String {
 }
 
 impl Candidates {
-    /// Why nothing could be booked even on an empty calendar.
+    /// Returns the error that explains why the request could not be booked even on an empty calendar.
     pub fn never(&self, bookable: &BookableNodes) -> Error {
         let goal = &self.resolved.goal;
         let matcher = self.resolved.matcher();
@@ -196,9 +202,12 @@ impl Candidates {
         let mut large_enough = Vec::new();
         for member in &self.members {
             let obstacle = self.need(bookable, member).err();
-            large_enough
-                .extend((!matches!(obstacle, Some(Obstacle::TooSmall | Obstacle::Unstated(_)))).then_some(member.id));
-            obstacle.into_iter().for_each(|obstacle| by_obstacle.entry(obstacle).or_default().push(&member.key));
+            if !matches!(obstacle, Some(Obstacle::TooSmall | Obstacle::Unstated(_))) {
+                large_enough.push(member.id);
+            }
+            if let Some(obstacle) = obstacle {
+                by_obstacle.entry(obstacle).or_default().push(&member.key);
+            }
         }
         let amounts: Vec<_> = large_enough.iter().map(|id| self.ensemble.contribution(judge, goal, *id)).collect();
         let groups = self.ensemble.groups(judge, goal, &large_enough);
@@ -212,7 +221,7 @@ impl Candidates {
     }
 }
 
-/// `n1, n2 are drained`
+/// Puts an obstacle into words, such as `n1, n2 are drained`.
 pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
     let state = match obstacle {
         Obstacle::NotUp(state) => state,
@@ -223,6 +232,7 @@ pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
     format!("{} {} {state}", listed(nodes), if nodes.len() == 1 { "is" } else { "are" })
 }
 
+/// Names the first five nodes, and counts the rest.
 pub fn listed(nodes: &[&NodeKey]) -> String {
     let others = nodes.len().saturating_sub(5);
     let names = nodes.iter().take(5).map(ToString::to_string).chain((others > 0).then(|| counted(others, "other")));

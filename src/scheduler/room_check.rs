@@ -8,7 +8,7 @@ use crate::base::values::{Instant, Interval};
 use crate::planning::booking::{BookingRecord, Leg};
 use crate::planning::{Access, Calendar, Need, NodeAllocation, Prospect};
 
-/// A claim on a node that still meets its goal and has that much.
+/// An allocation whose node still meets the goal, and is still large enough for it.
 pub struct Pinned<'a> {
     pub allocation: &'a NodeAllocation,
     pub need: Need,
@@ -26,9 +26,10 @@ impl Pinned<'_> {
 }
 
 impl<'s> Scheduler<'s> {
+    /// Checks each allocation of a leg against its node as that is in this snapshot. The calendar plays no part.
     pub fn pinned<'a>(&self, leg: &'a Leg) -> Result<Vec<Pinned<'a>>> {
         let bookable = self.bookable;
-        // A view that has gone, or a class, takes no promise with it.
+        // If the goal's view or one of its classes has been removed, the booking stands and its goal is not checked.
         let goal = match bookable.resolved_goal(self.caller, &leg.order) {
             Err(error) if !error.is_definite() => return Err(error),
             outcome => outcome.ok(),
@@ -48,7 +49,8 @@ impl<'s> Scheduler<'s> {
         leg.allocations.iter().map(pin).collect()
     }
 
-    /// Fails unless all that is still to come of the agreement can be added to `calendar`, which does not hold it.
+    /// Fails unless the part of the booking that is still to come fits into `calendar`, which must not contain the
+    /// booking.
     pub fn check_room(&self, calendar: &Calendar, booking: &BookingRecord) -> Result<()> {
         let bookable = self.bookable;
         let accesses = bookable.accesses(booking.client.class, self.now);
@@ -70,9 +72,11 @@ impl<'s> Scheduler<'s> {
                     });
                 }
             }
-            leg.parts()
-                .filter(|_| booking.is_workflow())
-                .for_each(|(interval, allocation)| calendar.to_mut().add(interval, allocation));
+            if booking.is_workflow() {
+                for (interval, allocation) in leg.parts() {
+                    calendar.to_mut().add(interval, allocation);
+                }
+            }
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A workflow, or an activity goal, as tasks: a node for each step.
+//! Turns a workflow or an activity goal into tasks, one for each step.
 
 use super::bookable::BookableNodes;
 use super::task::{MAX_TASKS, Task};
@@ -10,20 +10,20 @@ use crate::matching::ResolvedGoal;
 use crate::planning::booking::ResourceRequest;
 use crate::synthesis::{Tool, node_goal};
 
-/// Matches of an activity goal that are tried for one whose steps can all be run.
+/// How many matches of an activity goal are tried in the search for one whose steps can all be run.
 const MAX_ACTIVITIES: usize = 50;
 
 pub struct Steps<'a> {
     pub caller: &'a Caller,
     pub bookable: &'a BookableNodes,
-    /// What holds for every step. Its goal may be empty.
+    /// The resource request that applies to every step. Its goal may be empty.
     pub order: ResourceRequest,
-    /// For a step that states none.
+    /// The duration of any step whose tool states none.
     pub length: Option<Seconds>,
 }
 
 impl Steps<'_> {
-    /// A step that no node can run gives way to one of its choices.
+    /// Makes a task for each step. If no node can run a step's tool, the first of its choices that can run replaces it.
     pub fn of_workflow<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<Task>> {
         let steps = Vec::from_iter(steps);
         let snapshot = &self.bookable.snapshot;
@@ -42,7 +42,7 @@ impl Steps<'_> {
             let own =
                 tools.iter().find(|tool| snapshot.store.terms.text(tool.id) == step.iri).or_else(|| named(&step.name));
             let unknown = || Error::new(Code::UnknownName, format!("`{}` is not a known activity", step.name));
-            // A list of names alone says nothing of dependencies but their order.
+            // A bare list of names states no dependencies, so each step waits for the one before it.
             let after = if step.layer == 0 && step.after.is_empty() {
                 Vec::from_iter(at.checked_sub(1))
             } else {
@@ -59,7 +59,7 @@ impl Steps<'_> {
         steps.iter().enumerate().map(task).collect()
     }
 
-    /// The match with the fewest steps among those that can be run.
+    /// Makes the tasks of the matching activity that has the fewest steps, among those that can be run.
     pub fn of_activity(mut self, resolved: &ResolvedGoal) -> Result<Vec<Task>> {
         let store = &self.bookable.snapshot.store;
         let mut found = resolved.exact_nodes();
@@ -75,6 +75,7 @@ impl Steps<'_> {
             .map_or(first, Ok)
     }
 
+    /// Makes a task for each step of an activity, in topological order. An activity with no steps is its own only step.
     fn of_compound(&self, activity: TermId) -> Result<Vec<Task>> {
         let store = &self.bookable.snapshot.store;
         let registry = &self.bookable.snapshot.synthesis.registry;
@@ -83,7 +84,9 @@ impl Steps<'_> {
             store.facts.objects(activity, gm::WIRE).filter_map(|it| end(it, gm::FROM_STEP).zip(end(it, gm::TO_STEP)));
         let wires = Vec::from_iter(wires);
         let mut waiting = Vec::from_iter(store.facts.objects(activity, gm::STEP));
-        waiting.extend(waiting.is_empty().then_some(activity));
+        if waiting.is_empty() {
+            waiting.push(activity);
+        }
         let mut order = Vec::new();
         let mut tasks = Vec::new();
         let before = |step: TermId| wires.iter().filter(move |(_, to)| *to == step).map(|(from, _)| *from);
@@ -109,6 +112,7 @@ impl Steps<'_> {
     }
 }
 
+/// Returns the duration that a tool states, rounded up to whole seconds.
 pub fn stated_length(tool: &Tool) -> Result<Option<Seconds>> {
     tool.duration.map(|seconds| Seconds::parse(&format!("{}s", seconds.ceil().max(1.0)))).transpose()
 }

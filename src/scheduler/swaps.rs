@@ -1,4 +1,4 @@
-//! Other nodes for what was promised: for an open reservation that is in the way, or a booking whose node has failed.
+//! Finds other nodes for an open reservation that is in the way, or for a booking whose node has failed.
 
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,7 @@ use crate::base::values::{Instant, Interval};
 use crate::planning::booking::{BookingRecord, Leg};
 use crate::planning::{Access, Calendar, Placement, Window};
 
-/// Each round leaves the reservations that could not be moved in the last one where they are.
+/// How many times making room is tried. Each round leaves in place the reservations that the last one could not move.
 const MAX_ROUNDS: usize = 8;
 /// How many open reservations may make room, for each node that is asked for.
 const MOVABLE_FOR_EACH_NODE: usize = 64;
@@ -45,7 +45,8 @@ impl<'s> Scheduler<'s> {
         nearest.into()
     }
 
-    /// What `place` finds once the `loose` reservations are taken out, if each of them then gets other nodes.
+    /// Runs `place` on the calendar without the `loose` reservations, and finds other nodes for those that it
+    /// displaces. Returns `None` if no round can move them all.
     pub fn making_room(
         &self,
         calendar: &Calendar,
@@ -70,10 +71,10 @@ impl<'s> Scheduler<'s> {
             };
             let (mut hit, clear): (Vec<&BookingRecord>, Vec<_>) = loose.iter().copied().partition(is_hit);
             clear.iter().for_each(|booking| booking.enter(&mut trial));
-            let nodes_for = |leg: &Leg| {
+            let candidate_count = |leg: &Leg| {
                 bookable.candidates(self.caller, &leg.order).map_or(0, |candidates| candidates.members.len())
             };
-            hit.sort_by_cached_key(|booking| booking.legs.iter().map(nodes_for).min());
+            hit.sort_by_cached_key(|booking| booking.legs.iter().map(candidate_count).min());
             let mut swapped = Vec::new();
             let mut stuck = Vec::new();
             for booking in hit {
@@ -93,8 +94,8 @@ impl<'s> Scheduler<'s> {
         None
     }
 
-    /// The agreement with new claims for the legs that have not started, at the same times and the same price.
-    /// It keeps its nodes where it can. `calendar` does not hold it.
+    /// Returns the booking with new allocations for the legs that have not started, at the same times and the same
+    /// price. It keeps its nodes where it can. `calendar` must not contain the booking.
     pub fn reallocated(&self, calendar: &Calendar, booking: &BookingRecord) -> Option<BookingRecord> {
         let bookable = self.bookable;
         let mut moved = booking.clone();
@@ -121,9 +122,10 @@ impl<'s> Scheduler<'s> {
             };
             let own: FxHashSet<_> =
                 legs.iter().flat_map(|leg| &leg.allocations).map(|allocation| allocation.node.clone()).collect();
-            let ground = PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Preferring(&own) };
+            let context =
+                PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Preferring(&own) };
             let limits = Limits { starts: Window::at(interval), finish_by: Instant::NEVER, max_cost: None };
-            let placements = place(&legs.iter().map(task).collect::<Option<Vec<_>>>()?, ground, limits)?;
+            let placements = place(&legs.iter().map(task).collect::<Option<Vec<_>>>()?, context, limits)?;
             for (leg, Placement { mut allocations, .. }) in legs.iter_mut().zip(placements) {
                 let rate =
                     leg.allocations.iter().map(|allocation| allocation.rate).sum::<f64>() / allocations.len() as f64;
