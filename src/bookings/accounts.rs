@@ -1,4 +1,4 @@
-//! Credits, and who has used what.
+//! Accounts of credits, and reports of who has used what.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,12 +26,12 @@ impl BookingService {
         self.accounts(&AccountsRequest { account: Some(account.clone()) })
     }
 
-    /// The balance of each account, or one account with its postings.
+    /// Returns the balance of each account, or one account with its postings.
     pub fn accounts(&self, request: &AccountsRequest) -> Result<Accounts> {
         let shown = |storage::Posting { at, amount, booking, actor }| Posting {
             at: at.timestamp(),
             amount,
-            booking: booking,
+            booking,
             by: actor,
         };
         let accounts = match request.account.clone() {
@@ -48,7 +48,7 @@ impl BookingService {
         Ok(Accounts { accounts })
     }
 
-    /// What was booked within a period, which by default ends now.
+    /// Sums up what was booked within a period, by user, project or node. By default the period ends now.
     pub fn usage(&self, caller: &Caller, request: &UsageRequest) -> Result<Usage> {
         let by = request.by.as_deref().unwrap_or("user").to_lowercase();
         if !["user", "project", "node"].contains(&&*by) {
@@ -85,11 +85,12 @@ impl BookingService {
             let names = BTreeSet::from_iter(names);
             let paid = if booking.span().start >= period.start { booking.cost } else { 0 };
             let count = names.len() as u64;
-            for (name, at) in names.into_iter().zip(0..) {
+            // The cost is split evenly among the rows, and the first rows take the remainder.
+            for (name, position) in names.into_iter().zip(0..) {
                 let row = rows.entry(name).or_default();
                 row.bookings += 1;
                 row.no_shows += usize::from(booking.no_show().is_some_and(|at| at <= now));
-                row.credits += paid / count + u64::from(at < paid % count);
+                row.credits += paid / count + u64::from(position < paid % count);
             }
         }
         Ok(Usage { rows: rows.into_iter().map(|(name, row)| UsageRow { name, ..row }).collect() })

@@ -1,4 +1,4 @@
-//! Whether a booking may stand: beside the others in the calendar, and within its client's quotas and credits.
+//! Admission checks: a booking must fit beside the others, and stay within its client's quotas and credits.
 
 use rustc_hash::FxHashSet;
 
@@ -11,8 +11,8 @@ use crate::planning::{Calendar, Placement};
 use crate::scheduler::{BookableNodes, Planner, over_window_quota, quota_uses};
 
 impl Draft {
-    /// A planner for the client. Their bookings, apart from the one called `besides`, count against the quotas for each
-    /// window of time.
+    /// Returns a planner for the client. The client's bookings, apart from the one with the id `besides`, count against
+    /// the window quotas.
     pub fn planner<'a>(&'a self, bookable: &'a BookableNodes, client: &Client, besides: &str) -> Result<Planner<'a>> {
         let windows = self.settings.controls.groups.iter().filter_map(|group| match &group.policy {
             Policy::Progressive(window_quota) => Some(window_quota.window),
@@ -46,7 +46,8 @@ impl Draft {
         plan.swapped.iter().try_for_each(|moved| self.place(bookable, moved))
     }
 
-    /// Fails if the agreement, held or accepted as it is, would pass a limit, or its account lacks `credits`.
+    /// Fails if accepting the booking would exceed a limit or a quota, or if accounts are prepaid and the client's has
+    /// less than `credits`.
     pub fn check_limits(&self, bookable: &BookableNodes, booking: &BookingRecord, credits: u64) -> Result<()> {
         let controls = &self.settings.controls;
         let client = &booking.client;

@@ -1,4 +1,4 @@
-//! Changes to a booking, each all or nothing: a later end, an earlier one, or less.
+//! Extending a booking, shortening it, or releasing a part of it. Each change is all or nothing.
 
 use jiff::tz::TimeZone;
 
@@ -12,7 +12,8 @@ use crate::planning::booking::{BookingRecord, Change, Leg};
 use crate::planning::{Amounts, NodeAllocation};
 
 impl BookingService {
-    /// Keeps the same nodes and devices for longer, at the rate that was agreed. Of a workflow, the steps that end last are extended.
+    /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
+    /// are extended.
     pub fn extend(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
         self.booking_record(id)?;
         self.plan(
@@ -129,14 +130,14 @@ impl BookingService {
             {
                 let worth = leg.worth_from(now);
                 let used = leg.interval.within(Interval::until(now));
-                let given: Vec<_> = match is_whole {
-                    true => leg.allocations.extract_if(.., |allocation| is_meant(allocation)).collect(),
-                    false => leg
-                        .allocations
+                let given: Vec<_> = if is_whole {
+                    leg.allocations.extract_if(.., |allocation| is_meant(allocation)).collect()
+                } else {
+                    leg.allocations
                         .iter_mut()
                         .filter(|it| is_meant(it))
                         .map(|it| split(it, amounts, &request.gpu))
-                        .collect::<Result<_>>()?,
+                        .collect::<Result<_>>()?
                 };
                 for allocation in given {
                     words.push(if is_hidden {
@@ -144,11 +145,13 @@ impl BookingService {
                     } else {
                         format!("{} of {}", holding(&allocation), allocation.node)
                     });
-                    booking.released.extend(used.map(|used| (used, allocation)));
+                    if let Some(used) = used {
+                        booking.released.push((used, allocation));
+                    }
                 }
                 let rest = Interval { start: leg.interval.start.max(now), ..leg.interval };
                 refund += draft.settings.controls.prices.refund(worth.saturating_sub(leg.worth_from(now)), rest, now);
-                reorder(leg, is_whole);
+                shrink_request(leg, is_whole);
             }
             booking.legs.retain(|leg| !leg.allocations.is_empty());
             if booking.legs.iter().all(|leg| leg.interval.end <= now) {
@@ -160,7 +163,8 @@ impl BookingService {
     }
 }
 
-/// `sign` is the side of `end` on which the new one lies, and so that on which a bare `18:00` is looked for.
+/// Returns the new end that a resize request asks for. `sign` is 1 to extend and -1 to shorten. It also decides on
+/// which side of `end` a bare time such as `18:00` is looked for.
 pub fn new_end(
     ResizeRequest { by, until }: &ResizeRequest,
     end: Instant,
@@ -182,6 +186,7 @@ impl Draft {
         new_end(request, end, sign, &self.caller.zone_or(&self.settings.controls.zone), self.now)
     }
 
+    /// Pays the refund, adds the change to the booking's history with `words` as its note, and saves the booking.
     fn amended(
         &mut self,
         mut booking: BookingRecord,
@@ -196,7 +201,8 @@ impl Draft {
     }
 }
 
-/// Takes a part off a claim, and returns it with its share of the rate.
+/// Takes the amounts and the named GPUs off an allocation, and returns them as an allocation with its share of the
+/// rate.
 fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> Result<NodeAllocation> {
     let whole = allocation.clone();
     let (Some(cpus), Some(memory)) =
@@ -221,8 +227,9 @@ fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> 
     Ok(NodeAllocation { amounts, gpus, exclusive: false, leases: Vec::new(), rate, ..whole })
 }
 
-/// Makes the order say what is left, so that a move asks for no more.
-fn reorder(Leg { allocations, order, .. }: &mut Leg, only_nodes: bool) {
+/// Shrinks the leg's resource request to what the leg still holds, so that moving it to other nodes asks for no more.
+/// `only_nodes` says that only whole nodes were released.
+fn shrink_request(Leg { allocations, order, .. }: &mut Leg, only_nodes: bool) {
     order.nodes = Some(allocations.len());
     if order.total.take().is_some() || !only_nodes {
         let most = |amount: fn(&NodeAllocation) -> u64| allocations.iter().map(amount).max();
@@ -233,7 +240,7 @@ fn reorder(Leg { allocations, order, .. }: &mut Leg, only_nodes: bool) {
     }
 }
 
-/// `8 CPUs, 64GiB, gpu0, gpu1`
+/// Describes what an allocation holds of its node: `8 CPUs, 64GiB, gpu0, gpu1`, or `all`.
 pub fn holding(allocation: &NodeAllocation) -> String {
     if allocation.exclusive {
         return "all".to_owned();

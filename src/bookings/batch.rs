@@ -1,4 +1,4 @@
-//! Many requests that compete for nodes, booked in one transaction.
+//! Books many requests that compete for nodes, and commits them as one change.
 
 use super::book::retry_key;
 use super::draft::Draft;
@@ -15,9 +15,9 @@ const MAX_KEPT_CANDIDATES: usize = 500_000;
 
 /// One request of a batch, after its goals have been matched.
 struct BatchEntry {
-    /// Its position in the batch.
+    /// The request's position in the batch.
     position: usize,
-    /// Its job, if that was kept, or its refusal.
+    /// The request's job, or its refusal. The job is `None` if it was dropped to save memory.
     job: Result<Option<Job>>,
 }
 
@@ -28,7 +28,7 @@ impl BookingService {
             let message = format!("a batch has at most {MAX_BATCH} requests, and none with `counter` or `federated`");
             return Err(Error::new(Code::BadRequest, message));
         }
-        // If the draft goes stale, the next keeps the slots that are still free, so that each try has less to search.
+        // If a draft goes stale, the next one keeps the slots that are still free, and so has less to search.
         let mut slots: Vec<Option<BookingRecord>> = vec![None; requests.len()];
         self.plan(
             caller,
@@ -60,7 +60,8 @@ impl BookingService {
                 }
                 let outcomes = outcomes.into_iter().flatten().map(|outcome| match outcome {
                     Ok(booking) => Ok(BatchOutcome { booking: Some(booking), error: None }),
-                    // A refusal comes before any write to the draft, but these may not.
+                    // A refusal comes before any write to the draft, so the rest of the batch can go on. These errors
+                    // may come after a write, so they fail the whole batch.
                     Err(error) if !error.is_definite() || error.code() == Code::TooLarge => Err(error),
                     Err(error) => Ok(BatchOutcome { booking: None, error: Some(error) }),
                 });
@@ -82,7 +83,7 @@ impl BookingService {
         for (position, request) in requests.iter().enumerate() {
             let job = Job::read(caller, bookable, request, now);
             caller.deadline.check()?;
-            // A mistake refuses all, so that the corrected batch books nothing twice.
+            // A mistake in one request fails the whole batch, so that sending the corrected batch books nothing twice.
             if let Some(error) = job.as_ref().err().filter(|error| !error.is_refusal()) {
                 return Err(error.clone().about(format!("request {}", position + 1)));
             }

@@ -1,4 +1,4 @@
-//! From a request, or an offer, to a hold or a booking.
+//! Turns a request or an offer into a hold or a booking.
 
 use std::borrow::Cow;
 
@@ -17,7 +17,7 @@ use crate::scheduler::{BookableNodes, Choice, Job};
 const MAX_KEY_LENGTH: usize = 255;
 
 impl BookingService {
-    /// The booking that an earlier try of this very request made, if the request has a retry key and there was one.
+    /// Returns the booking that an earlier try of this request made under its retry key, if there is one.
     pub fn earlier_booking(&self, caller: &Caller, request: &BookingRequest) -> Result<Option<Booking>> {
         let Some(retry) = retry_key(request)? else { return Ok(None) };
         let owner = caller.owner_of(request)?;
@@ -68,19 +68,20 @@ impl BookingService {
         self.take_up(caller, id, true)
     }
 
-    /// A booking or an offer, whatever its state.
+    /// Returns a booking or an offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
         Ok(booking_reply(&self.booking_record(id)?, self.clock.now()))
     }
 
-    /// The request, with what it leaves unset taken from the offer that it counters.
+    /// Returns the request, with the fields that it leaves unset taken from the offer that it counters.
     pub fn countered<'a>(&self, request: &'a BookingRequest) -> Result<Cow<'a, BookingRequest>> {
         let Some(id) = &request.counter else { return Ok(Cow::Borrowed(request)) };
         let offer = self.booking_record(id)?;
         let template = offer.request.as_deref().and_then(|text| serde_json::from_str(text).ok());
         let mut fields: Map<_, _> =
             template.ok_or_else(|| Error::new(Code::Conflict, format!("`{id}` is booked, and cannot be countered")))?;
-        // Its times were meant from when they were written, and its own start is the new point of departure.
+        // The times in the offer's request were relative to when it was made, so they are dropped. The offer's own
+        // start becomes the default start.
         fields.retain(|name, _| !["at", "after", "before", "key", "hold", "counter"].contains(&&**name));
         if request.after.is_none() && request.before.is_none() && offer.span().start > self.clock.now() {
             fields.insert("at".to_owned(), offer.span().start.to_string().into());
@@ -91,6 +92,7 @@ impl BookingService {
             .map_err(|cause| Error::new(Code::Internal, cause.to_string()))
     }
 
+    /// Accepts an offer or a hold, or with `only_holds` turns an offer into a hold.
     fn take_up(&self, caller: &Caller, id: &str, only_holds: bool) -> Result<Booking> {
         self.booking_record(id)?;
         self.plan(
@@ -112,7 +114,7 @@ impl BookingService {
                 }
                 draft.check_limits(&bookable, &booking, booking.cost)?;
                 if let Err(error) = draft.take_room(&bookable, &booking) {
-                    // What an open reservation promises is not those very nodes.
+                    // An open reservation promises no particular nodes, so others may be taken instead.
                     let elsewhere = booking
                         .is_open
                         .then(|| draft.scheduler(&bookable).reallocated(&draft.ledger.calendar_without(id), &booking));
@@ -135,12 +137,13 @@ fn same_request(earlier: Option<BookingRecord>, retry: &RetryKey) -> Result<Opti
     }
 }
 
+/// Returns the error for a retry key that another request, booked as `id`, has used.
 pub fn key_in_use(retry: &RetryKey, id: &str) -> Error {
     Error::new(Code::Conflict, format!("the key `{}` was used for another request, booked as `{id}`", retry.key))
 }
 
 impl Draft {
-    /// The booking that the owner has made under this retry key already, be it in this very draft.
+    /// Returns the booking that the owner has already made under this retry key, whether stored or in this draft.
     pub fn earlier_try(&self, owner: &str, retry: Option<&RetryKey>) -> Result<Option<BookingRecord>> {
         let Some(retry) = retry else { return Ok(None) };
         let has_key =
@@ -153,8 +156,8 @@ impl Draft {
         same_request(drafted.or(stored), retry)
     }
 
-    /// The booking that the job would get, with no id yet, and the open reservations as they are once they have made
-    /// room for it.
+    /// Plans the job. Returns the booking that it would get, which has no id yet, and the open reservations that would
+    /// move to make room for it, on their new nodes.
     pub fn find_slot(&self, bookable: &BookableNodes, job: &Job) -> Result<(BookingRecord, Vec<BookingRecord>)> {
         let planner = self.planner(bookable, &job.client, "")?;
         let limits = job.firm_limits();
@@ -176,7 +179,8 @@ impl Draft {
         self.hold_or_accept(bookable, booking, request.hold)
     }
 
-    /// Gives a new agreement its id and the start of its history.
+    /// Gives a new offer, hold or booking its id and the first entry of its history. An offer or a hold also keeps its
+    /// request, so that it can be countered.
     pub fn give_id(&self, booking: &mut BookingRecord, change: Change, request: &BookingRequest) -> Result<()> {
         booking.id = self.new_id()?;
         booking.request = (change != Change::Accepted).then(|| Value::from(set_fields(request)).to_string());
@@ -184,7 +188,7 @@ impl Draft {
         Ok(())
     }
 
-    /// Holds it, or else accepts it and charges for it.
+    /// Holds the booking if `only_holds` is set, and otherwise accepts it and charges for it.
     fn hold_or_accept(
         &mut self,
         bookable: &BookableNodes,
@@ -208,6 +212,7 @@ impl Draft {
     }
 }
 
+/// Returns the request's retry key, with a digest of the request that tells a retry from a reuse of the key.
 pub fn retry_key(request: &BookingRequest) -> Result<Option<RetryKey>> {
     let Some(key) = request.key.clone() else { return Ok(None) };
     if key.is_empty() || key.len() > MAX_KEY_LENGTH {

@@ -1,4 +1,4 @@
-//! The calendar as people look at it, and what has happened in it.
+//! Reports for people to read: the calendar by node, and the history of bookings.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +14,15 @@ use crate::export;
 use crate::planning::booking::ResourceRequest;
 use crate::storage::Scope;
 
-/// How far a calendar reaches if no end is given, and at most.
+/// How far ahead a calendar may reach if no end is given.
 const DEFAULT_PERIOD: Seconds = Seconds(92 * Seconds::DAY.0);
+/// The longest period that a calendar shows.
 const MAX_PERIOD: Seconds = Seconds(366 * Seconds::DAY.0);
 /// A page of the calendar ends with the node that brings it to this many slots.
 const MAX_SLOTS: usize = 20_000;
 
 impl BookingService {
-    /// What is held of which node, and the maintenance windows.
+    /// Returns a page of the calendar: for each node, its bookings, outside reservations and maintenance windows.
     pub fn calendar(&self, caller: &Caller, request: &CalendarRequest) -> Result<Schedule> {
         let now = self.clock.now();
         let bookable = self.bookable_nodes(caller)?;
@@ -76,7 +77,9 @@ impl BookingService {
                     rows.entry(allocation.node.clone()).or_default().push(shown);
                 }
             }
-            listed.extend(is_shown.then_some(booking));
+            if is_shown {
+                listed.push(booking);
+            }
         }
         for outside in self.database.read(|tables| tables.open_records::<Reserved>())?.iter().flat_map(|it| &it.outside)
         {
@@ -138,7 +141,7 @@ impl BookingService {
         Ok(Schedule { document, ..schedule })
     }
 
-    /// What has happened to the holds and bookings, and who did it.
+    /// Lists what has happened to the holds and bookings within a period, and who did it.
     pub fn history(&self, caller: &Caller, request: &HistoryRequest) -> Result<History> {
         let now = self.clock.now();
         let week_ago = now - Seconds(7 * Seconds::DAY.0);
@@ -147,7 +150,8 @@ impl BookingService {
         let bookings = self.database.read(|tables| tables.booking_records(Scope::from(period.start - Seconds(1))))?;
         let mut all = Vec::new();
         for booking in &bookings {
-            // One that ends at the instant of an earlier event of its own keeps its order.
+            // At one instant, ends are listed before other events. A booking's events at the instant of its own end
+            // count as ends too, so that they keep their order.
             let own: Vec<_> = events(booking, now).filter(|event| times.contains(&event.at)).collect();
             let ended = own.last().filter(|last| last.change.is_an_end()).map(|last| last.at);
             all.extend(own.into_iter().map(|event| (Some(event.at) != ended, event)));
@@ -165,6 +169,7 @@ impl BookingService {
     }
 }
 
+/// Sorts the slots by start and puts each into the first lane that is free, so that no two in a lane overlap.
 fn in_lanes(mut slots: Vec<Slot>) -> Vec<Slot> {
     slots.sort_by_key(|slot| slot.start);
     let mut ends = Vec::new();

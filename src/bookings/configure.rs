@@ -1,4 +1,4 @@
-//! Changing the operator's file, as a whole or by one maintenance window.
+//! Changes the operator's configuration file, as a whole or by adding one maintenance window.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::matching::GoalText;
 use crate::scheduler::BookableNodes;
 use crate::snapshot::Snapshot;
 
-/// The keys at the top of a file, and each maintenance window.
+/// Names a configuration file's top-level keys and maintenance windows, for the warning about what a new file drops.
 fn topics(text: &str) -> BTreeSet<String> {
     let mut table: toml::Table = text.parse().unwrap_or_default();
     let windows = table.remove("maintenance");
@@ -45,7 +45,7 @@ impl BookingService {
             (None, Some(length)) => start + Seconds::parse(length)?,
             _ => return Err(Error::new(Code::BadRequest, "give either `until` or `for`")),
         };
-        // A string of JSON is one of TOML too.
+        // A JSON string is also a valid TOML string, so JSON does the quoting.
         let name = serde_json::Value::from(request.name.as_deref().unwrap_or(&request.goal));
         let nodes = serde_json::Value::from(&*request.goal);
         let window =
@@ -55,7 +55,7 @@ impl BookingService {
         })
     }
 
-    /// The file in force, which is empty if none was ever given.
+    /// Returns the configuration file in force, which is empty if none was ever given.
     pub fn configuration(&self) -> Result<File> {
         Ok(File::new(CONFIGURATION, self.settings()?.text()))
     }

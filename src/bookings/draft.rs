@@ -19,6 +19,8 @@ use crate::planning::booking::{BookingRecord, BookingState, Change, Entry, Ledge
 use crate::scheduler::{BookableNodes, Scheduler};
 use crate::storage::{Posting, ReadSet, Record, RecordRow, Scope, Tables};
 
+/// The workspace for one change. It reads a copy of the ledger and the database, and collects its writes in a
+/// [`Proposal`].
 pub struct Draft {
     pub caller: Caller,
     pub settings: Arc<Settings>,
@@ -28,20 +30,24 @@ pub struct Draft {
     pub(super) inputs: Arc<Inputs>,
     pub(super) proposal: Proposal,
     present: Present,
+    /// Whether the clock was set to another time than the real one.
     is_clock_replaced: bool,
     /// Loaded when first needed, since cancelling or shortening a booking needs no facts.
     bookable: OnceCell<Arc<BookableNodes>>,
-    /// By id, the position of each booking among the proposal's.
+    /// Maps the id of each booking that has been saved to its position in `proposal.bookings`.
     written: FxHashMap<String, usize>,
     /// What has been read so far.
     reads: RefCell<Reads>,
 }
 
+/// What a draft has read from the database. Results are cached, so that the draft sees each of them as one value.
 #[derive(Default)]
 struct Reads {
+    /// The queries that the commit runs again, to check that their results have not changed.
     queries: ReadSet,
     /// The bookings that the ledger does not have, such as offers, as they were first read.
     bookings: FxHashMap<String, Arc<BookingRecord>>,
+    /// The stored bookings of a party that are not over at a time, which is given in seconds.
     by_party: HashMap<(Party, i64), Vec<Arc<BookingRecord>>>,
     balances: FxHashMap<String, i64>,
 }
@@ -54,7 +60,8 @@ pub enum Party {
 }
 
 impl Draft {
-    /// `bookable` is that of an earlier try at the same change. Its searches need not be made again.
+    /// Starts a draft on the latest ledger and configuration. `bookable` comes from an earlier try at the same change,
+    /// and is reused with its cached matches unless the configuration has changed.
     pub(super) fn begin(
         inputs: &Arc<Inputs>,
         cache: &LedgerCache,
@@ -83,7 +90,7 @@ impl Draft {
         })
     }
 
-    /// The proposal, and the nodes that it was planned on if any were looked at.
+    /// Returns the proposal, and the bookable nodes that it was planned on if any were loaded.
     pub(super) fn finish(self) -> (Proposal, Option<Arc<BookableNodes>>) {
         (Proposal { reads: self.reads.into_inner().queries, ..self.proposal }, self.bookable.into_inner())
     }
@@ -96,7 +103,7 @@ impl Draft {
         Ok(self.bookable.get_or_init(|| bookable).clone())
     }
 
-    /// Goes on under a configuration that is not stored yet.
+    /// Switches the draft to a configuration that is not stored, for a dry run.
     pub(super) fn assume(&mut self, bookable: Arc<BookableNodes>) {
         self.settings = bookable.settings.clone();
         self.bookable = bookable.into();
@@ -111,7 +118,8 @@ impl Draft {
         self.inputs.database.read_recorded(&mut self.reads.borrow_mut().queries, read)
     }
 
-    /// Reads what the draft does not rest on, so that a change to it is no reason to start again.
+    /// Reads from the database without recording the queries, so that a change to their rows does not make the draft
+    /// stale.
     pub fn peek<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
         self.inputs.database.glance(read)
     }
@@ -122,6 +130,7 @@ impl Draft {
         self.reads.get_mut().queries = ReadSet::default();
     }
 
+    /// Returns an offer, hold or booking as this draft sees it.
     pub fn find(&self, id: &str) -> Result<BookingRecord> {
         if let Some(known) = self.known(id) {
             return Ok(BookingRecord::clone(&known));
@@ -131,18 +140,21 @@ impl Draft {
         Ok(stored)
     }
 
-    /// A booking that the caller may change.
+    /// Returns a booking, or fails if the caller may not change it.
     pub(super) fn own(&self, id: &str) -> Result<BookingRecord> {
         let booking = self.find(id)?;
         self.caller.check_owner(id, &booking.client.name).map(|()| booking)
     }
 
+    /// Looks for a booking without asking the database: among the draft's writes, in the ledger, and among earlier
+    /// reads.
     fn known(&self, id: &str) -> Option<Arc<BookingRecord>> {
         let written = self.written.get(id).map(|at| &self.proposal.bookings[*at].after);
         written.or(self.ledger.get(id)).cloned().or_else(|| self.reads.borrow().bookings.get(id).cloned())
     }
 
-    /// The party's bookings that are not over at `from`.
+    /// Returns the party's stored bookings that are not over at `from`, together with those that this draft has
+    /// written.
     pub(super) fn bookings_of(&self, party: &Party, from: Instant) -> Result<Vec<Arc<BookingRecord>>> {
         let scope = match party {
             Party::User(name) => Scope { owner: Some(name), ..Scope::from(from) },
@@ -163,7 +175,7 @@ impl Draft {
         Ok(unchanged.chain(changed).cloned().collect())
     }
 
-    /// An id that no booking and no run has.
+    /// Returns a random id that no booking and no run has.
     pub fn new_id(&self) -> Result<String> {
         loop {
             let id = BookingRecord::new_id(&mut fastrand::Rng::new());
@@ -250,6 +262,7 @@ impl Draft {
         Ok(())
     }
 
+    /// Returns a record as this draft sees it, its own writes included.
     pub fn record<T: Record>(&self, id: &str) -> Result<Option<T>> {
         match self.proposal.records.get(&(T::KIND, id.to_owned())) {
             Some(row) => row.as_ref().map(RecordRow::decoded).transpose(),
@@ -257,12 +270,15 @@ impl Draft {
         }
     }
 
-    /// The records of a kind about which there is still something to do.
+    /// Returns the open records of a kind as this draft sees them, its own writes included.
     pub fn open_records<T: Record>(&self) -> Result<Vec<T>> {
         let mut records = self.read(|tables| tables.open_records::<T>())?;
         records.retain(|record| !self.proposal.records.contains_key(&(T::KIND, record.id())));
         for row in self.proposal.records.values().flatten().filter(|row| row.kind == T::KIND) {
-            records.extend(Some(row.decoded::<T>()?).filter(T::is_open));
+            let record = row.decoded::<T>()?;
+            if record.is_open() {
+                records.push(record);
+            }
         }
         Ok(records)
     }
@@ -280,6 +296,7 @@ impl Draft {
         self.proposal.notices.push(notice);
     }
 
+    /// Returns the account's balance after this draft's postings.
     pub fn balance(&self, account: &str) -> Result<i64> {
         if !self.reads.borrow().balances.contains_key(account) {
             let stored = self.read(|tables| tables.balance(account))?;
@@ -302,7 +319,7 @@ impl Draft {
         }
     }
 
-    /// Gives back whole credits, and never more than was paid. Returns that in words, if it is any.
+    /// Refunds whole credits, and never more than was paid. Returns a note for the history if anything was refunded.
     pub fn refund(&mut self, booking: &mut BookingRecord, credits: f64) -> Option<String> {
         let credits = ((credits + 1e-6) as u64).min(booking.cost);
         booking.cost -= credits;

@@ -1,4 +1,4 @@
-//! What one server does for all as time passes.
+//! The timed duties, which one server does on behalf of all that share the database.
 
 use super::service::BookingService;
 use crate::api::Caller;
@@ -6,12 +6,12 @@ use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
 use crate::planning::booking::Change;
 
-/// Agreements in one transaction, so that a backlog holds up no booking for long.
+/// How many bookings are handled in one change, so that a backlog does not hold the write lock for long.
 const BATCH: i64 = 200;
 
 impl BookingService {
-    /// Announces the starts, ends and expiries that the clock has brought about. Each is marked as announced in the same
-    /// transaction, so it happens once, whoever calls this and whoever dies.
+    /// Announces the starts, ends and expiries that the clock has brought about. Each is marked as announced in the
+    /// same commit, so it is announced once even if several processes call this or one of them dies.
     pub fn do_timed_duties(&self, caller: &Caller) -> Result<()> {
         while !self.clock.is_replaced()
             && !self.database.glance(|tables| tables.bookings_due(self.clock.now(), 1))?.is_empty()

@@ -1,4 +1,5 @@
-//! The broker's side of keeping a batch system in step: what it should reserve, what it did, and what it gave to others.
+//! The broker's side of keeping a batch system in step. It says what the batch system should reserve, and records what
+//! that has reserved for the broker and for others.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +20,7 @@ use crate::planning::{Amounts, NodeAllocation};
 use crate::scheduler::BookableNodes;
 use crate::storage::Tables;
 
-/// Nodes times occurrences, over all that one batch system has given to others.
+/// The most that one batch system may report of outside reservations, counted as nodes times occurrences.
 const MAX_OUTSIDE: usize = 2_000_000;
 
 /// The nodes of one batch system, by the names that it knows them by.
@@ -28,12 +29,14 @@ struct Cluster<'a> {
     nodes: FxHashMap<&'a str, &'a NodeKey>,
 }
 
+/// Returns the name of the batch system's reservation for one leg of a booking: `ID`, then `ID-2`, `ID-3` and so on.
 pub fn reservation_name(booking: &BookingRecord, leg: usize) -> String {
     if leg == 0 { booking.id.clone() } else { format!("{}-{}", booking.id, leg + 1) }
 }
 
 impl BookingService {
-    /// Takes in how things are in a batch system, and says how they should be.
+    /// Records a batch system's outside reservations and its answers to ours, and returns the reservations that it
+    /// should have.
     pub fn enforce(
         &self,
         caller: &Caller,
@@ -66,12 +69,12 @@ impl BookingService {
         })
     }
 
-    /// What a source's batch system had given to others goes with the source.
+    /// Deletes the outside reservations of a source that is being removed.
     pub fn forget_reserved(&self, caller: &Caller, source: &str) -> Result<()> {
         self.set_reserved(caller, Reserved { source: source.to_owned(), outside: Vec::new() })
     }
 
-    /// Stores what a batch system has given to others. Bookings that this is in the way of are moved, or else flagged.
+    /// Stores a batch system's outside reservations. Bookings that collide with them are moved, or else flagged.
     fn set_reserved(&self, caller: &Caller, reserved: Reserved) -> Result<()> {
         let stored = |tables: Tables<'_>| {
             Ok(tables.record::<Reserved>(&reserved.source)?.map(|it| it.outside).unwrap_or_default())
@@ -94,6 +97,8 @@ impl BookingService {
 }
 
 impl Draft {
+    /// Stores the batch system's answers as receipts, and notes in a booking's history when it becomes enforced or is
+    /// refused. Each answer is a reservation, with the reason if it was refused.
     fn take_answers(&mut self, cluster: &Cluster<'_>, answers: &[(Reservation, Option<String>)]) -> Result<()> {
         let mut by_booking = BTreeMap::<&str, Vec<Receipt>>::new();
         for (reservation, refusal) in answers {
@@ -130,7 +135,7 @@ impl Cluster<'_> {
         self.nodes.get(&*node.name) == Some(&node)
     }
 
-    /// The node's CPUs, and how many of them a core has.
+    /// Returns the node's number of CPUs, and the number of CPUs in each core.
     fn cpus_of(&self, node: &NodeKey) -> (u64, u64) {
         let number =
             |property| self.bookable.node(node).and_then(|id| self.bookable.snapshot.store.number_of(id, property));
@@ -138,6 +143,7 @@ impl Cluster<'_> {
         (cpus as u64, number(gm::CORES).map_or(1.0, |cores| (cpus / cores.max(1.0)).round().max(1.0)) as u64)
     }
 
+    /// Returns a reservation for each leg of the booking that is not over and has nodes in this cluster.
     fn reservations(&self, booking: &BookingRecord, now: Instant, is_flexible: bool) -> Vec<Reservation> {
         let reserved = |allocation: &NodeAllocation| {
             let (all, threads) = self.cpus_of(&allocation.node);
@@ -159,6 +165,7 @@ impl Cluster<'_> {
         all.filter(|reservation| !reservation.nodes.is_empty()).collect()
     }
 
+    /// Turns an outside reservation into allocations, leaving out the nodes that are not in this cluster.
     fn outside(&self, OutsideReservation { name, times, nodes }: &OutsideReservation) -> Outside {
         let allocation = |(name, share): (&String, &Share)| {
             let node = (*self.nodes.get(&**name)?).clone();

@@ -53,7 +53,8 @@ impl<'a> BookingsGraph<'a> {
         let texts =
             [("id", shown.id), ("state", shown.state.to_string()), ("goal", shown.goal), ("bookedBy", shown.owner)];
         let optional = [("bookedFor", shown.project), ("problem", shown.problem)];
-        for (property, text) in texts.into_iter().chain(optional.into_iter().filter_map(|(it, text)| Some((it, text?))))
+        for (property, text) in
+            texts.into_iter().chain(optional.into_iter().filter_map(|(key, text)| Some((key, text?))))
         {
             add(&iri, property, Literal::from(text).into());
         }
@@ -69,7 +70,9 @@ impl<'a> BookingsGraph<'a> {
                 add(&part, property, value.into());
             }
             let key = NodeKey { name: held.node.as_str().into(), site: held.site.as_deref().map(Into::into) };
-            nodes.get(&key).into_iter().for_each(|node| add(&part, "node", store.terms.term(*node).into_owned()));
+            if let Some(node) = nodes.get(&key) {
+                add(&part, "node", store.terms.term(*node).into_owned());
+            }
             let texts = [("name", &held.node)].into_iter().chain(held.site.iter().map(|site| ("site", site)));
             for (property, text) in
                 texts.chain(held.gpus.iter().map(|gpu| ("gpuName", gpu))).filter(|it| !it.1.is_empty())
@@ -80,7 +83,7 @@ impl<'a> BookingsGraph<'a> {
         Ok(())
     }
 
-    /// A copy of the store with the graph in it.
+    /// Returns a copy of the store with the graph in it.
     pub fn finish(self) -> Store {
         let mut overlaid = self.store.clone();
         if self.statements > 0 {

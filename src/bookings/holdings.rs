@@ -1,4 +1,4 @@
-//! What is held just now, for hooks and for those who let jobs in.
+//! Says who holds which nodes at this moment, for agents and for the hooks that admit jobs.
 
 use rustc_hash::FxHashSet;
 
@@ -12,7 +12,7 @@ use crate::planning::booking::BookingState;
 use crate::storage::Scope;
 
 impl BookingService {
-    /// Whether the user has booked the node for this moment. It is for a prolog or an admission hook to ask.
+    /// Says whether the user has booked the node for this moment. A job prolog or an admission hook asks this.
     pub fn authorize(
         &self,
         caller: &Caller,
@@ -41,6 +41,7 @@ impl BookingService {
         Ok(Holdings { holdings: self.held_of(&self.sources.nodes_within(store, scope))? })
     }
 
+    /// Returns the allocations that accepted bookings have on these nodes at this moment.
     fn held_of(&self, nodes: &[NodeKey]) -> Result<Vec<Holding>> {
         let now = self.clock.now();
         let nodes = FxHashSet::from_iter(nodes);

@@ -16,12 +16,13 @@ use crate::snapshot::Snapshot;
 use crate::sources::SourceService;
 use crate::storage::{Database, ReadSet, Tables};
 
-/// What the federation has booked for users elsewhere. Retry keys and quotas cover that too.
+/// Queries about the bookings that were forwarded to peers, which retry keys and quotas cover too. The federation
+/// supplies them.
 #[derive(Clone, Copy)]
 pub struct Forwarded {
     /// Fails if the owner has used the key for a forwarded booking.
     pub check_key: fn(Tables<'_>, &str, &RetryKey) -> Result<()>,
-    /// What the owner holds at other brokers.
+    /// Returns what the owner holds at other brokers.
     pub use_of: fn(Tables<'_>, &str, Instant) -> Result<ForwardedUse>,
 }
 
@@ -32,6 +33,7 @@ pub struct Inputs {
     pub forwarded: Forwarded,
     /// The configuration as it was last parsed.
     settings: Mutex<Arc<Settings>>,
+    /// The bookable nodes as they were last built. They are reused until the snapshot or the configuration changes.
     bookable: Mutex<Option<Arc<BookableNodes>>>,
 }
 
@@ -45,7 +47,7 @@ impl Inputs {
         Self { database, sources, matcher, forwarded, settings: Mutex::default(), bookable: Mutex::default() }
     }
 
-    /// The configuration in force. The query for it is added to `reads`.
+    /// Returns the configuration in force, and adds the query for it to `reads`.
     pub fn settings(&self, reads: &mut ReadSet) -> Result<Arc<Settings>> {
         let stored = self.database.read_recorded(reads, |tables| tables.setting::<StoredSettings>(CONFIGURATION))?;
         let mut cached = self.settings.lock();

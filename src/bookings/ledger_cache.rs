@@ -12,7 +12,8 @@ use crate::planning::booking::{Ledger, Outside, Present};
 use crate::sources::LogHead;
 use crate::storage::{Database, Record, Scope, Tables};
 
-/// What the batch system of one source has given to others. Every calendar holds it.
+/// The reservations that one source's batch system has made for others than this broker. They take up room in every
+/// copy of the calendar.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Reserved {
     pub source: String,
@@ -29,7 +30,7 @@ impl Record for Reserved {
 
 #[derive(Default)]
 pub struct LedgerCache {
-    /// Loaded when first needed. It is locked before the database is.
+    /// The ledger is loaded when first needed. This lock is always taken before the database's.
     state: Mutex<Option<LedgerState>>,
 }
 
@@ -52,7 +53,7 @@ pub enum Outcome {
 }
 
 impl LedgerCache {
-    /// A copy of the ledger, with all that any process has committed.
+    /// Returns a copy of the ledger that includes all that any process has committed.
     pub fn latest(&self, database: &Database, present: Present) -> Result<LedgerState> {
         let mut state = self.state.lock();
         database.read(|tables| Ok(catch_up(&mut state, tables, present)?.clone()))
@@ -81,7 +82,7 @@ impl LedgerCache {
         let position = tables.last_booking_change()?;
         transaction.commit()?;
 
-        // The state is taken out, so that a panic leaves no ledger and not a wrong one.
+        // The state is taken out while it is updated, so that a panic leaves the cache empty and not half updated.
         if let Some(LedgerState { mut ledger, .. }) = slot.take() {
             proposal.changed_bookings().for_each(|(_, after)| ledger.record(after.clone(), present));
             *slot = Some(LedgerState { ledger, position });
@@ -90,7 +91,8 @@ impl LedgerCache {
     }
 }
 
-/// Brings the ledger level with the log.
+/// Applies the log's new entries to the cached ledger. It loads the whole ledger if there is none, or if the log says
+/// that it is outdated.
 fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: Present) -> Result<&'a LedgerState> {
     let changes = slot.as_ref().map(|state| tables.bookings_after(state.position)).transpose()?.flatten();
     let (mut state, changed) = match slot.take().zip(changes) {

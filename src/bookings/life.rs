@@ -1,4 +1,4 @@
-//! Taking a booking up, and ending it.
+//! Claiming a booking, delegating it with a ticket, and ending it.
 
 use super::draft::Draft;
 use super::service::BookingService;
@@ -31,7 +31,7 @@ impl BookingService {
                 BookingState::Claimed => return Ok(booking),
                 _ => draft.check_running(&booking, "claimed")?,
             }
-            // A run with a replaced clock may have seen it lapse, and given its nodes to another.
+            // A process whose clock is set ahead may have seen the booking lapse, and given its nodes to another.
             let could_have_lapsed = booking.no_show().is_some() && booking.problem.is_none();
             booking.is_claimed = true;
             draft.note(&mut booking, Change::Claimed, request.ticket.as_ref().map(|_| "with its ticket".to_owned()));
@@ -58,7 +58,7 @@ impl BookingService {
         })
     }
 
-    /// The operator ends a booking. All of its unused time is refunded.
+    /// Ends a booking on the operator's order, and refunds all of its unused time.
     pub fn terminate(&self, caller: &Caller, id: &str, request: &TerminateRequest) -> Result<Booking> {
         caller.require(Role::Admin, "terminate a booking")?;
         self.amend(caller, id, |draft| match draft.find(id)? {
@@ -67,7 +67,7 @@ impl BookingService {
         })
     }
 
-    /// A new ticket for the booking, with which others can claim it.
+    /// Issues a ticket with which others can claim the booking. It replaces any earlier ticket.
     pub fn ticket(&self, caller: &Caller, id: &str) -> Result<Ticket> {
         let ticket = secret()?;
         self.amend(caller, id, |draft| {
@@ -80,7 +80,8 @@ impl BookingService {
         Ok(Ticket { id: id.to_owned(), ticket })
     }
 
-    /// Changes one booking, and returns it as it is afterwards, when freed room may have taken a flag off it.
+    /// Changes one booking and returns it. The booking is read again after the commit, because the room that the change
+    /// freed may have let it be restored or moved.
     pub fn amend(
         &self,
         caller: &Caller,
@@ -93,7 +94,7 @@ impl BookingService {
 }
 
 impl Draft {
-    /// One of the caller's that was accepted and is not over.
+    /// Returns a booking of the caller's that was accepted and is not over. `action` follows "cannot be" in the error.
     pub fn booked(&self, id: &str, action: &str) -> Result<BookingRecord> {
         let booking = self.own(id)?;
         if booking.stage == Stage::Accepted && booking.state(self.now).is_standing() {
@@ -103,6 +104,7 @@ impl Draft {
         }
     }
 
+    /// Turns an offer or a hold down. One that was declined or has expired is returned unchanged.
     pub fn decline(&mut self, mut booking: BookingRecord, note: Option<String>) -> Result<BookingRecord> {
         match booking.state(self.now) {
             BookingState::Declined | BookingState::Expired => return Ok(booking),
@@ -116,6 +118,7 @@ impl Draft {
         Ok(booking)
     }
 
+    /// Returns the booking if the request has its ticket. Without a ticket, the caller must be allowed to change it.
     fn presented(&self, id: &str, request: &ClaimRequest) -> Result<BookingRecord> {
         let Some(ticket) = &request.ticket else { return self.own(id) };
         let booking = Some(self.find(id)?).filter(|it| it.ticket == Some(digest(ticket)));
@@ -135,6 +138,8 @@ impl Draft {
         }
     }
 
+    /// Ends an accepted booking and refunds its unused time: in full if it was terminated or flagged, and otherwise as
+    /// the refund policy says.
     fn close(
         &mut self,
         mut booking: BookingRecord,

@@ -12,8 +12,8 @@ use crate::scheduler::offer_limit;
 const GRACE: Seconds = Seconds(15 * 60);
 
 impl BookingService {
-    /// Slots at this site that are free now, the nearest to the request first. With a `key_prefix`, each can also be
-    /// found by the retry key that is made of that and its id.
+    /// Offers slots at this site that are free, the nearest to the request first. With a `key_prefix`, each offer gets
+    /// a retry key made of that prefix and its id.
     pub fn offer(&self, caller: &Caller, request: &BookingRequest, key_prefix: Option<&str>) -> Result<Offers> {
         let request = &*self.countered(request)?;
         let limit = offer_limit(request)?;

@@ -13,19 +13,21 @@ use crate::storage::{Posting, ReadSet, RecordRow, Tables};
 
 /// The setting that holds the operator's file.
 pub const CONFIGURATION: &str = "configuration";
-/// The setting that holds the last edit of the sources which the bookings were checked against.
+/// The setting that holds the log position of the last source edit that the bookings were checked against.
 pub const REVIEWED: &str = "log:reviewed";
 
+/// The result of a draft. It is checked and stored under the write lock.
 #[derive(Default)]
 pub struct Proposal {
-    /// The state of the ledger that it was planned on.
+    /// The log position of the ledger that the change was planned on.
     pub ledger_position: Position,
-    /// The state of the sources that it was planned on, if it depends on them.
+    /// The log position of the sources that the change was planned on, if it depends on them.
     pub sources_position: Option<Position>,
+    /// The queries whose results the change rests on.
     pub reads: ReadSet,
-    /// The bookings that it makes or changes, in the order in which it first did so.
+    /// The bookings that are made or changed, in the order in which the draft first saved them.
     pub bookings: Vec<BookingWrite>,
-    /// By kind and id, each record that it stores, or `None` for one that it deletes.
+    /// The records to store, by kind and id. `None` deletes the record.
     pub records: BTreeMap<(&'static str, String), Option<RecordRow>>,
     /// Each posting with its account.
     pub postings: Vec<(String, Posting)>,
@@ -36,14 +38,14 @@ pub struct Proposal {
 }
 
 pub struct BookingWrite {
-    /// `None` for a new booking.
+    /// The booking as the draft read it, or `None` for a new one. The commit checks that it is still stored so.
     pub before: Option<Arc<BookingRecord>>,
     pub after: Arc<BookingRecord>,
-    /// The room that has to be free for it. This is empty if it takes nothing new.
+    /// The room that has to be free for the booking. This is empty if the booking takes no new room.
     pub room: Vec<RoomNeeded>,
 }
 
-/// All that it takes to check one allocation against a calendar.
+/// The data for checking one allocation against a calendar without asking the matcher.
 pub struct RoomNeeded {
     pub interval: Interval,
     pub allocation: NodeAllocation,
@@ -60,7 +62,7 @@ impl Proposal {
             && self.configuration.is_none()
     }
 
-    /// Each booking as it was, if it was there, and as it will be.
+    /// Returns each changed booking as it was, unless it is new, and as it will be.
     pub fn changed_bookings(&self) -> impl Iterator<Item = (Option<&Arc<BookingRecord>>, &Arc<BookingRecord>)> {
         self.bookings.iter().map(|write| (write.before.as_ref(), &write.after))
     }
@@ -83,7 +85,7 @@ impl Proposal {
         })
     }
 
-    /// Whether all that was read is still so, the bookings that are to be changed included.
+    /// Whether the bookings to be changed, and the results of the recorded queries, are still as the draft read them.
     pub fn reads_still_hold(&self, tables: Tables<'_>) -> Result<bool> {
         for (before, after) in self.changed_bookings() {
             if tables.booking_record(&after.id)?.as_ref() != before.map(|before| &**before) {

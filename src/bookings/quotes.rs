@@ -15,7 +15,7 @@ use crate::scheduler::{Choice, Job, PlacementContext};
 use crate::storage::Scope;
 
 impl BookingService {
-    /// The start that `book` would take, or its refusal.
+    /// Returns the start that `book` would choose, or its refusal.
     pub fn quote(&self, caller: &Caller, request: &BookingRequest) -> Result<Quote> {
         self.with_job(caller, request, |draft, bookable, job| {
             let (booking, _) = draft.find_slot(bookable, job)?;
@@ -24,7 +24,8 @@ impl BookingService {
         })
     }
 
-    /// How many of the request's nodes could be had from `at` on. Those that must go together count as all or none.
+    /// Finds, by binary search, how many of the request's nodes could be booked to start at `at`. Nodes that must go
+    /// together count as all or none.
     pub fn availability(&self, caller: &Caller, request: &BookingRequest, at: Instant) -> Result<Availability> {
         let start = |nodes: usize, at: Option<Instant>, after: Option<Instant>| {
             let [at, after] = [at, after].map(|time| time.map(|it| it.to_string()));
@@ -38,10 +39,14 @@ impl BookingService {
         let mut most = request.shares();
         while fitting < most {
             let middle = (fitting + most).div_ceil(2);
-            (fitting, most) =
-                if start(middle, Some(at), None)?.is_some() { (middle, most) } else { (fitting, middle - 1) };
+            if start(middle, Some(at), None)?.is_some() {
+                fitting = middle;
+            } else {
+                most = middle - 1;
+            }
         }
-        // The second may be one too many for a deadline, which is no fault of the request.
+        // Starting a second later may miss the request's deadline. That is no mistake in the request, so errors are
+        // ignored.
         let next = (fitting < request.shares()).then(|| start(fitting + 1, None, Some(at + Seconds(1))).ok()?);
         Ok(Availability { nodes: fitting, next: next.flatten() })
     }
@@ -64,12 +69,15 @@ impl BookingService {
         for booking in self.database.read(|tables| tables.booking_records(Scope::during(period)))? {
             booking.holdings_at(now).for_each(|(interval, allocation)| calendar.add(interval, allocation));
         }
-        let ground = PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Best };
+        let context = PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Best };
         let moments = (0..samples).map(|at| Window::at(Interval::starting(first + Seconds(step.0 * at), Seconds(1))));
-        Ok(moments.map(|moment| job.tasks.iter().all(|task| task.candidates.place(ground, moment).is_some())).collect())
+        Ok(moments
+            .map(|moment| job.tasks.iter().all(|task| task.candidates.place(context, moment).is_some()))
+            .collect())
     }
 
-    /// The CPUs of the wish's nodes, and how many of them are booked just now or down.
+    /// Returns the number of CPUs on the nodes that meet the goal, and how many of those are booked or down at this
+    /// moment.
     pub fn load_of(&self, resolved: &ResolvedGoal) -> Result<(f64, f64)> {
         let now = self.clock.now();
         let store = &resolved.snapshot().store;

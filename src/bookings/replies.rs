@@ -1,4 +1,4 @@
-//! Agreements as replies show them.
+//! Turns stored offers, holds and bookings into API replies and notices.
 
 use crate::api::{Allocation, Booking, Event, Notice, Topic};
 use crate::base::values::Instant;
@@ -36,6 +36,7 @@ pub fn booking_reply(booking: &BookingRecord, now: Instant) -> Booking {
     }
 }
 
+/// Describes an allocation. Unless `is_bound` is set, the names of its node and GPUs are left out.
 pub fn allocation_reply(leg: &Leg, allocation: &NodeAllocation, is_bound: bool) -> Allocation {
     let bound = is_bound.then_some(allocation);
     Allocation {
@@ -54,7 +55,8 @@ pub fn allocation_reply(leg: &Leg, allocation: &NodeAllocation, is_bound: bool) 
     }
 }
 
-/// Whether its nodes are told.
+/// Whether replies name the booking's nodes. Those of an open reservation are hidden until it starts, since they may
+/// change.
 pub fn is_bound(booking: &BookingRecord, now: Instant) -> bool {
     !booking.is_open || booking.holdings().any(|(interval, _)| interval.start <= now)
 }
@@ -66,6 +68,7 @@ pub fn events(booking: &BookingRecord, now: Instant) -> impl Iterator<Item = Eve
 }
 
 pub fn notice(booking: &BookingRecord, Entry { at, change, by, note }: Entry) -> Notice {
-    let (booking, owner) = (Some(booking.id.clone()), Some(booking.client.name.clone()));
+    let owner = Some(booking.client.name.clone());
+    let booking = Some(booking.id.clone());
     Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }

@@ -1,4 +1,4 @@
-//! When nodes change: bookings that they can no longer honour are moved, or else flagged.
+//! Reviews bookings after nodes have changed. A booking that its nodes can no longer honour is moved, or else flagged.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -20,7 +20,7 @@ use crate::storage::Record;
 
 /// The most bookings that one reply warns of singly.
 const MAX_WARNINGS: usize = 20;
-/// How many bookings are moved in one transaction. A small draft seldom goes stale.
+/// How many bookings are moved in one draft. A small draft seldom goes stale.
 const MOVES_AT_ONCE: usize = 32;
 /// With more nodes than this, it costs less to try every flagged booking than to find those that could use one.
 const MAX_NODES_TO_ASK_ABOUT: usize = 256;
@@ -28,9 +28,9 @@ const MAX_NODES_TO_ASK_ABOUT: usize = 256;
 /// Which bookings a review checks.
 pub enum Suspects {
     All,
-    /// Those on these nodes, and the flagged ones that could move there.
+    /// The bookings on these nodes, and the flagged bookings that could move there.
     OnNodes(Vec<NodeKey>),
-    /// The flagged ones that could use room which has come free on these nodes at these times.
+    /// The flagged bookings that could use room which has come free on these nodes at these times.
     WaitingFor(Vec<(NodeKey, Interval)>),
 }
 
@@ -62,7 +62,7 @@ impl BookingService {
         Ok(())
     }
 
-    /// From now on this process moves no booking, since it sees a node that no other process does.
+    /// Stops this process from moving bookings, because it sees a node that no other process does.
     pub fn note_private_node(&self) {
         self.has_private_node.store(true, Ordering::Relaxed);
     }
@@ -71,8 +71,9 @@ impl BookingService {
         self.has_private_node.load(Ordering::Relaxed)
     }
 
-    /// Checks the bookings on the nodes that have changed since the last review. `before` is a recent snapshot, which
-    /// may be the one of that review. Returns the bookings whose owners are told something.
+    /// Checks the bookings on the nodes that have changed since the last review, or all bookings if the snapshot of
+    /// that review is not at hand. `before` is a recent snapshot, which may be that one. Returns the bookings whose
+    /// owners are notified.
     pub fn review_edits(&self, caller: &Caller, before: Option<&Snapshot>) -> Result<Vec<BookingRecord>> {
         let mut reviewed = self.reviewed.lock();
         let latest = self.sources.snapshot()?;
@@ -104,7 +105,7 @@ impl BookingService {
         Ok(told)
     }
 
-    /// Gives the room that a change has freed to the bookings that have lost theirs, and returns the change's reply.
+    /// Offers the room that a change has freed to the flagged bookings, and returns the change's reply.
     pub fn offer_freed_room<T>(&self, caller: &Caller, Committed { reply, mut freed }: Committed<T>) -> T {
         freed.retain(|(_, interval)| interval.end > self.clock.now());
         let is_wanted = || self.ledger().is_ok_and(|ledger| ledger.flagged().next().is_some());
@@ -117,7 +118,7 @@ impl BookingService {
         reply
     }
 
-    /// Checks the suspects, and moves or flags those that cannot stay. Returns those whose owners are told something.
+    /// Checks the suspects, and moves or flags those that cannot stay. Returns the bookings whose owners are notified.
     pub fn review(&self, caller: &Caller, suspects: &Suspects) -> Result<Vec<BookingRecord>> {
         if self.has_private_node() {
             return Ok(Vec::new());
@@ -158,13 +159,13 @@ pub struct Broken {
 }
 
 impl Draft {
-    /// Takes the flag off the suspects that can stand again. Returns those, and the ones that cannot stand, with the
-    /// hardest to move first.
+    /// Takes the flag off the suspects that fit again. Returns those, and then the suspects that cannot stay where they
+    /// are, with the hardest to move first.
     pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<BookingRecord>, Vec<Broken>)> {
         let bookable = &*self.bookable_nodes()?;
         let mut suspects = self.suspects(bookable, suspects);
         suspects.retain(|it| it.state(self.now).is_standing());
-        // Where a node has shrunk, what is running keeps its place, and then what was agreed first.
+        // Where a node has shrunk, running bookings keep their place first, and then the oldest ones.
         suspects.sort_by_cached_key(|it| {
             (it.span().start > self.now, it.history.first().map(|it| it.at), it.span().start, it.id.clone())
         });
@@ -189,13 +190,13 @@ impl Draft {
                 }
             }
         }
-        let candidates =
+        let candidate_count =
             |leg: &Leg| bookable.candidates(&self.caller, &leg.order).map_or(0, |candidates| candidates.members.len());
-        broken.sort_by_cached_key(|(booking, _)| booking.legs.iter().map(candidates).min());
+        broken.sort_by_cached_key(|(booking, _)| booking.legs.iter().map(candidate_count).min());
         Ok((restored, broken.into_iter().map(|(booking, cause)| Broken { id: booking.id.clone(), cause }).collect()))
     }
 
-    /// Moves each booking to other nodes, or else flags it. Returns those whose owners are told something.
+    /// Moves each booking to other nodes, or else flags it. Returns the bookings whose owners are notified.
     pub fn move_or_flag(&mut self, broken: &[Broken]) -> Result<Vec<BookingRecord>> {
         let bookable = &*self.bookable_nodes()?;
         let mut told = Vec::new();
@@ -228,7 +229,7 @@ impl Draft {
         Ok(told)
     }
 
-    /// The bookings to check, in no order and some of them twice.
+    /// Returns the bookings to check, unsorted and possibly with duplicates.
     fn suspects(&self, bookable: &BookableNodes, suspects: &Suspects) -> Vec<Arc<BookingRecord>> {
         match suspects {
             Suspects::All => self.ledger.standing().cloned().collect(),

@@ -24,11 +24,12 @@ use crate::scheduler::BookableNodes;
 use crate::sources::SourceService;
 use crate::storage::{Database, Posting, ReadSet, Scope};
 
-/// A draft that took less than this may be worked out again while the other changes in this process wait.
+/// If a stale draft took less than this, it is worked out again while the other commits in this process wait.
 const QUICK: Duration = Duration::from_millis(50);
-/// After this many stale drafts they wait even for a slow one, so that every request gets through.
+/// After this many conflicts the other commits wait even for a slow draft, so that every request gets through.
 const MAX_CONFLICTS: u32 = 8;
 
+/// Owns the ledger and the configuration, and makes every change to bookings.
 pub struct BookingService {
     pub(super) inputs: Arc<Inputs>,
     pub(super) database: Arc<Database>,
@@ -40,7 +41,8 @@ pub struct BookingService {
     ledger: LedgerCache,
     /// Every commit holds this for reading. A change whose drafts keep going stale holds it for writing.
     turn: RwLock<()>,
-    /// Held throughout a review. It holds the snapshot that the bookings were last checked against.
+    /// This lock is held throughout a review. It guards the log position and the facts that the bookings were last
+    /// checked against.
     pub(super) reviewed: Mutex<Option<(Position, Store)>>,
     /// Whether this process sees a node that no other does, so that it must not move others' bookings there.
     pub(super) has_private_node: AtomicBool,
@@ -49,7 +51,7 @@ pub struct BookingService {
 /// A change that was committed.
 pub struct Committed<T> {
     pub reply: T,
-    /// Each node of which it gave something back, and for when.
+    /// The nodes on which the change freed room, each with the interval that came free.
     pub freed: Vec<(NodeKey, Interval)>,
 }
 
@@ -105,11 +107,13 @@ impl BookingService {
         Ok(self.offer_freed_room(caller, committed))
     }
 
-    /// A draft that is not going to be committed, to answer a question or for a dry run.
+    /// Starts a draft that will not be committed, to answer a question or for a dry run.
     pub fn draft(&self, caller: &Caller) -> Result<Draft> {
         Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, None)
     }
 
+    /// Runs `work` on a new draft and commits the proposal, and starts again for as long as the proposal turns out
+    /// stale. An error from `work` ends the loop.
     pub(super) fn commit_draft<T>(
         &self,
         caller: &Caller,
@@ -138,7 +142,8 @@ impl BookingService {
             match outcome {
                 Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
                 Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
-                    // The database may be shared with processes that know nothing of the turn.
+                    // A conflict during our own turn comes from a writer that does not take turns, such as another
+                    // process, so back off for a random time.
                     if own_turn.take().is_some() {
                         std::thread::sleep(
                             started.elapsed().min(QUICK).mul_f32(fastrand::f32() * conflicts.min(8) as f32),
@@ -204,8 +209,8 @@ impl BookingService {
         text.map(|text| Instant::parse(text, &self.zone(caller)?, self.clock.now())).transpose()
     }
 
-    /// The period of a report. `monday` as its start is the last one, and so is `friday` as its end, unless that is
-    /// before the start.
+    /// Reads the period of a report on the past. A start such as `monday` means the last Monday. An end such as
+    /// `friday` means the last Friday, unless that is not after the start. The start defaults to `earliest`.
     pub(super) fn past_period(
         &self,
         caller: &Caller,
