@@ -13,6 +13,7 @@ use crate::knowledge::catalog::{
 use crate::knowledge::concept::ast::Operator;
 
 impl Cohort {
+    /// Merges another cohort into this one. A range stays known only if both know it.
     fn add(&mut self, other: &Self) {
         let is_first = self.possible == 0;
         let join = |own: Option<[f64; 2]>, other: Option<[f64; 2]>| {

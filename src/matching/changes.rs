@@ -9,16 +9,18 @@ use crate::knowledge::store::{Store, Triple};
 
 /// Past this many changed facts it is cheaper to look at every node than to find those that changed.
 const MAX_FACTS: usize = 20_000;
-/// Links from a fact's subject up to its node, as from a GPU to a host to a node.
+/// How many links are followed from a changed fact's subject up to its node, as from a GPU to a host to a node.
 const DEPTH: usize = 3;
 
-/// `None` if there are too many, or if the two do not number their terms alike.
+/// Returns the facts that were added or removed. Returns `None` if there are too many, or if the two stores number
+/// their terms differently.
 fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
     let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
     (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
 }
 
-/// The nodes that differ, if all that differs is values of their own, such as their load.
+/// Returns the nodes that differ, if only their own literal values have changed, such as their load. Returns `None` if
+/// anything else has.
 pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
     let is_node = |id: TermId| {
         let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
@@ -32,9 +34,10 @@ pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet
         .collect()
 }
 
-/// The nodes of which, or of whose parts, something has changed, each as it was and as it is; `None` if that could be any.
+/// Returns the nodes that have changed, or whose parts have, each with its id in `earlier` and in `latest`. Returns
+/// `None` if any node may have changed.
 pub fn changed_nodes(earlier: &Store, latest: &Store) -> Option<BTreeMap<NodeKey, [Option<TermId>; 2]>> {
-    let mut subjects: BTreeSet<_> = changed_facts(earlier, latest)?.into_iter().map(|[it, ..]| it).collect();
+    let mut subjects: BTreeSet<_> = changed_facts(earlier, latest)?.into_iter().map(|[subject, ..]| subject).collect();
     let mut nodes = BTreeMap::<_, [_; 2]>::new();
     for _ in 0..=DEPTH {
         let mut owners = BTreeSet::new();

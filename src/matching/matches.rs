@@ -21,7 +21,7 @@ use crate::knowledge::store::sparql::pretty;
 use crate::snapshot::Snapshot;
 
 pub const DEFAULT_LIMIT: usize = 10;
-/// Nodes that are looked at for the advice to spread a request.
+/// How many nodes are looked at before advising to spread a request over several.
 const MAX_SPREAD: usize = 256;
 
 impl MatchService {
@@ -91,6 +91,7 @@ impl MatchService {
         })
     }
 
+    /// Whether some set of nodes meets the goal once its GPUs are spread over several nodes.
     fn can_spread(&self, caller: &Caller, snapshot: Arc<Snapshot>, spread: &Spread, request: &MatchRequest) -> bool {
         let terms = Terms { total: Some(spread.total.clone()), ..Terms::default() };
         let goal_text = GoalText { goal: &spread.goal, view: request.view.as_deref(), terms, ..GoalText::default() };
@@ -138,7 +139,8 @@ impl MatchService {
     }
 }
 
-/// The best set in each group that has one, best first. The ranking is cut down to the members of the first.
+/// Returns the best set of nodes in each group that has one, best first. It also cuts `ranking` down to the members of
+/// the first set.
 fn ensembles(resolved: &ResolvedGoal, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
     let wanted = &resolved.ensemble;
     let judge = &matcher.judge;

@@ -1,4 +1,4 @@
-//! Why a fact holds.
+//! Explains why a fact holds, as a proof from rules and asserted facts.
 
 use std::sync::Arc;
 
@@ -104,6 +104,7 @@ fn meanings(schema: &Schema<'_>, text: &str, is_predicate: bool) -> Result<Vec<T
     }
 }
 
+/// Parses the text as one RDF term in SPARQL's syntax.
 fn sparql_term(text: &str, prefixes: &Prefixes) -> Option<Term> {
     match &parse_update(&format!("INSERT DATA {{ <urn:s> <urn:p> {text} }}"), None, prefixes).ok()?.operations[..] {
         [GraphUpdateOperation::InsertData { data }] if data.len() == 1 => Some(data[0].object.clone()),

@@ -9,6 +9,7 @@ use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
 use crate::knowledge::store::Store;
 
+/// Puts into words why a goal has no exact match, and which changes would give it some.
 pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnosis {
     let clauses = goal.conditions.iter().zip(&findings.meeting);
     let suggestions = findings.relaxations.iter().map(|relaxation| {
@@ -31,7 +32,8 @@ pub fn diagnosis(judge: &Judge<'_>, goal: &Goal, findings: &Findings) -> Diagnos
     }
 }
 
-/// For a goal whose one clause about devices asks for several GPUs, or for `gpus` of them.
+/// Rewrites a goal that asks for several GPUs on one node as a goal for one GPU, with a total over several nodes.
+/// `gpus` is the request's own count, if it has one. Returns `None` unless exactly one clause is about devices.
 pub fn spread(goal: &Goal, gpus: Option<usize>) -> Option<Spread> {
     let mut goal = goal.clone();
     let mut devices = goal.conditions.iter_mut().filter(|it| it.device_clauses() > 0);
@@ -41,7 +43,7 @@ pub fn spread(goal: &Goal, gpus: Option<usize>) -> Option<Spread> {
         .then(|| Spread { goal: goal.to_string(), total: format!("gpus >= {count}") })
 }
 
-/// Names only the part of a clause that changes: `40GB instead of 80GB`.
+/// Describes how a clause is weakened or dropped, naming only the part that changes: `40GB instead of 80GB`.
 pub fn change(old: &Condition, new: Option<&Condition>) -> String {
     match (old, new) {
         (_, None) => format!("without {old}"),
@@ -124,9 +126,12 @@ impl<'a> Reporter<'a> {
     }
 }
 
+/// Returns a warning for each property of which some nodes have a value of the wrong kind.
 pub fn unreadable_values(store: &Store, ranking: &Ranking) -> Vec<Error> {
     let mut by_property = std::collections::BTreeMap::<_, Vec<_>>::new();
-    ranking.unreadable.iter().for_each(|(row, property)| by_property.entry(*property).or_default().push(*row));
+    for (row, property) in &ranking.unreadable {
+        by_property.entry(*property).or_default().push(*row);
+    }
     let warning = |(property, rows): (_, Vec<_>)| {
         let names: Vec<_> = rows.iter().take(5).map(|row| ranking.population.key(*row).to_string()).collect();
         let others = if rows.len() > names.len() {

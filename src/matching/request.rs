@@ -1,4 +1,4 @@
-//! What a match, an offer and a booking have in common: a goal in any of its forms, and the terms around it.
+//! Resolves what a match, an offer and a booking have in common: a goal in any of its forms, and the terms around it.
 
 use std::sync::{Arc, LazyLock};
 
@@ -19,13 +19,14 @@ use crate::knowledge::store::sparql::{evaluate, parse_query};
 use crate::knowledge::store::{Prefixes, Store};
 use crate::snapshot::Snapshot;
 
-/// Comments and declarations, and then the word that starts a query.
+/// Recognises a goal in SPARQL: any comments and declarations, and then the keyword that starts a query.
 pub static SPARQL: LazyLock<Regex> = LazyLock::new(|| {
     let start = r"select\s*[?$*(]|select\s+(distinct|reduced)\b|(ask|construct)\s*(\{|where\b)|describe\s+[?<]";
     Regex::new(&format!(r"(?i)^(\s|#.*\n|(prefix\s[^<]*|base\s*)<[^>]*>)*({start})")).expect("a valid pattern")
 });
 
-/// A declaration, a comment or a tag that is closed. A goal too may start with `<`, as an IRI.
+/// Recognises a goal in XML, by a declaration, a comment or a closed tag. A leading `<` is not enough, since a goal may
+/// start with an IRI.
 static XML: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^\s*<([?!]|.*(</[\w:.-]+\s*>|[\x22'\s]/>)\s*(<!--.*)?$)").expect("a valid pattern")
 });
@@ -39,27 +40,28 @@ pub struct GoalText<'a> {
     pub terms: Terms,
 }
 
-/// The same, read against one snapshot.
+/// A [`GoalText`] whose names have been resolved against one snapshot.
 pub struct ResolvedGoal {
     catalog: Arc<Catalog>,
-    /// The facts as they are.
+    /// The snapshot without any view applied.
     pub real: Arc<Snapshot>,
     view: Option<Arc<Viewed>>,
     pub goal: Goal,
+    /// The formulas by which matches are ranked.
     pub keys: Vec<Formula>,
     pub ensemble: Ensemble,
-    /// Those of the request, or else of its goal.
+    /// The request's terms. Those that it leaves unset come from the goal, if that is an XML request.
     pub terms: Terms,
     pub warnings: Vec<Error>,
 }
 
 impl ResolvedGoal {
-    /// The facts as the view shows them.
+    /// Returns the snapshot as the view shows it, or the real one if there is no view.
     pub fn snapshot(&self) -> &Snapshot {
         self.view.as_ref().map_or(&self.real, |view| &view.snapshot)
     }
 
-    /// Best first.
+    /// Returns the exact matches, best first.
     pub fn exact_nodes(&self) -> Vec<TermId> {
         let ranking = self.matcher().rank(&self.goal, &self.keys, Degree::Exact, usize::MAX);
         ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect()
@@ -74,7 +76,8 @@ impl ResolvedGoal {
 }
 
 impl MatchService {
-    /// The request's own terms win over those in its goal.
+    /// Parses a goal, which may also be in SPARQL or XML, and resolves it against a snapshot. The request's own terms
+    /// win over those in its goal.
     pub fn resolve(&self, caller: &Caller, real: Arc<Snapshot>, goal_text: GoalText<'_>) -> Result<ResolvedGoal> {
         crate::base::write_lock::assert_not_held();
         caller.deadline.check()?;
@@ -121,9 +124,9 @@ impl MatchService {
             let subject = [Subject::Node, Subject::Activity].into_iter().find(is_projected).ok_or_else(unfit)?;
             let mut found = std::collections::BTreeSet::new();
             for row in rows {
-                found.extend(
-                    row?.get(subject.noun()).and_then(|term| store.terms.find(term)).map(|id| store.representative(id)),
-                );
+                if let Some(id) = row?.get(subject.noun()).and_then(|term| store.terms.find(term)) {
+                    found.insert(store.representative(id));
+                }
             }
             Ok(Goal { subject, query: Some((text.to_owned(), found.into_iter().collect())), ..Goal::default() })
         })

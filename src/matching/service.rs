@@ -32,7 +32,8 @@ impl MatchService {
         Limits { memory: self.options.query_memory, result_bytes: self.options.result_size, interruption }
     }
 
-    /// What a SPARQL query sees of the store.
+    /// Returns the dataset that a SPARQL query sees. Its default graph depends on the inference setting and on
+    /// `is_asserted_only`.
     pub fn dataset<'a>(&self, store: &'a Store, is_asserted_only: bool) -> Dataset<'a> {
         let default_graph = match self.options.inference {
             Inference::None => DefaultGraph::Own,

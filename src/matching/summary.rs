@@ -1,4 +1,4 @@
-//! A node or an activity in brief.
+//! Summarises a node or an activity for a list of matches.
 
 use serde_json::Value;
 
@@ -26,11 +26,12 @@ pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
     }
 }
 
-/// Of several, one that keeps the node from being booked.
+/// Returns the node's state. If it has several, one that keeps it from being booked wins.
 pub fn state_of(store: &Store, id: TermId) -> Option<&str> {
     store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state)).min_by_key(|state| (is_up(state), *state))
 }
 
+/// Returns an individual's values of a property as JSON.
 pub fn values(store: &Store, id: TermId, property: TermId) -> Vec<Value> {
     let value = |value: TermId| match store.terms.literal(value).map(Datum::of) {
         Some(Datum::Integer(number)) if let Ok(number) = i64::try_from(number) => number.into(),
@@ -49,7 +50,7 @@ fn values_in_words(schema: &Schema<'_>, id: TermId, property: TermId) -> String 
     }
 }
 
-/// `4 × A100 40GiB, T4 16GiB`
+/// Describes an individual's parts in one role, counting those that are alike: `4 × A100 40GiB, T4 16GiB`.
 fn parts_in_words(schema: &Schema<'_>, id: TermId, role: TermId) -> String {
     let store = schema.store;
     let mut kinds: Vec<(Vec<TermId>, usize, TermId)> = Vec::new();

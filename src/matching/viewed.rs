@@ -8,9 +8,10 @@ use crate::snapshot::Snapshot;
 
 /// One snapshot as a view shows it.
 pub struct Viewed {
+    /// The real snapshot that the view was applied to.
     pub(super) of: Weak<Snapshot>,
     pub snapshot: Snapshot,
     pub catalog: Catalog,
-    /// `None` for all.
+    /// The nodes in the view, or `None` if it has no filter and so shows all.
     pub nodes: Option<Vec<TermId>>,
 }

@@ -24,16 +24,18 @@ use crate::snapshot::Snapshot;
 
 pub const VIEW_PREFIX: &str = "view/";
 
-/// Stored as JSON, so a new field needs a default. Each text is there as shown, and with full IRIs.
+/// The definition of a view. It is stored as JSON, so a new field needs a default. Each pair of texts holds the form
+/// that is shown, and then the form with full IRIs.
 #[derive(Serialize, Deserialize)]
 pub struct Definition {
     pub filter: Option<[String; 2]>,
-    /// For the node of that name, or for all in the view.
+    /// Each override, with the name of the node that it is for, or `None` if it is for all nodes in the view.
     pub overrides: Vec<(Option<String>, [String; 2])>,
     pub expires: Option<Timestamp>,
 }
 
 impl MatchService {
+    /// Returns the snapshot as the named view shows it, from the cache if possible. It fails if the view has expired.
     pub fn viewed(&self, caller: &Caller, real: &Arc<Snapshot>, name: &str) -> Result<Arc<Viewed>> {
         let definition = definition(&real.store, name)?;
         if let Some(expiry) = definition.expires.filter(|time| *time <= self.clock.now().timestamp()) {
@@ -54,7 +56,8 @@ impl MatchService {
         Ok(view)
     }
 
-    /// The filter is judged on the real values. A node that is named in an override is in the view regardless.
+    /// Builds the snapshot that a view shows. The filter is judged on the real values, and a node that is named in an
+    /// override is in the view regardless.
     fn apply_view(
         &self,
         caller: &Caller,
@@ -116,7 +119,7 @@ pub fn definition(store: &Store, name: &str) -> Result<Definition> {
         .map_err(|cause| Error::new(Code::Storage, format!("the view `{name}` cannot be read: {cause}")))
 }
 
-/// `cpus = 35`, read as a goal reads it.
+/// Parses an override such as `cpus = 35`, in the syntax of a goal.
 pub fn assignment(store: &Store, text: &str) -> Result<Comparison> {
     match &resolve_goal(store, "set", text)?.0.conditions[..] {
         [Condition::Compare(it)]

@@ -1,3 +1,5 @@
+//! Lists the classes and properties that a goal can use.
+
 use crate::api::{ClassEntry, PropertyEntry, Vocabulary};
 use crate::base::diagnostic::Result;
 use crate::base::values::TermId;

@@ -1,4 +1,4 @@
-//! A composition, from request to reply.
+//! Answers a request to compose workflows, by setting up the composer and wording its result.
 
 use std::sync::Arc;
 
@@ -15,16 +15,18 @@ use crate::synthesis::{Composer, Tool, datum, node_goal, reason, settings, tools
 
 const MAX_WORKFLOWS: usize = 1_000;
 const DEFAULT_SUGGESTIONS: usize = 10;
-/// In millions of operations.
+/// The search budget if the request gives none, in millions of operations.
 const DEFAULT_BUDGET: u64 = 1_000;
 
 impl MatchService {
-    /// The shortest workflows from what is had to what is wanted, or what is missing for one.
+    /// Finds the shortest workflows from the data that the user has to the data that is wanted, or says what is
+    /// missing.
     pub fn compose(&self, caller: &Caller, snapshot: Arc<Snapshot>, request: &ComposeRequest) -> Result<Workflows> {
         self.compose_among(caller, snapshot, request, None, |_, _| true)
     }
 
-    /// With a view, only from what its nodes can run.
+    /// Composes workflows from the tools that pass `is_usable`. With a view, a tool must also be able to run on one of
+    /// its nodes.
     pub fn compose_among(
         &self,
         caller: &Caller,
@@ -60,7 +62,9 @@ impl MatchService {
             deadline: caller.searching_for(self.options.query_time).deadline,
             least_reliability: request.min_reliability.filter(|least| *least > 0.0),
         };
-        avoided?.into_iter().flatten().for_each(|tool| composer.allowed[tool] = false);
+        for tool in avoided?.into_iter().flatten() {
+            composer.allowed[tool] = false;
+        }
 
         let budget = request.budget.unwrap_or(DEFAULT_BUDGET) * 1_000_000;
         let limit = request.limit.map(|limit| limit.min(MAX_WORKFLOWS));
@@ -81,15 +85,17 @@ impl MatchService {
         }
         match reply.workflows.first() {
             Some(first) => reply.document = export.map(|export| export(first)).transpose()?,
-            // What is missing is told in terms of all tools.
+            // The list of what is missing would speak of tools outside the view, so it is left out.
             None if view.is_some() => {
-                (reply.reason, reply.missing) = (Some("the shared nodes can run none".to_owned()), Vec::new())
+                reply.reason = Some("the shared nodes can run none".to_owned());
+                reply.missing = Vec::new();
             }
             None => reply.reason = Some(reason(composer, request, &reply, budget)?),
         }
         Ok(reply)
     }
 
+    /// Whether some node can run the tool. If `nodes` is given, only those count.
     fn is_deployed(&self, snapshot: &Snapshot, nodes: Option<&[TermId]>, tool: &Tool) -> Result<bool> {
         let store = &snapshot.store;
         if !store.facts.any([None, Some(gm::RUNS), None]) {
