@@ -18,6 +18,7 @@ static BRACKETS: LazyLock<Regex> =
 static ENTITIES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"!ENTITY[\s%]*(\S+)\s+"([^"]*)"|&[^&;\s]+;"#).expect("a valid pattern"));
 
+/// Fails with an error that points at `culprit`, which must be a slice of `text`.
 fn too_large(message: String, culprit: &str, file: &str, text: &str) -> Result<()> {
     Err(Error::new(Code::TooLarge, message).at(Span::of(culprit, text)).within(file, text))
 }

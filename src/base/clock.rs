@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::values::Instant;
 
+/// The source of the current time, which `--now` can replace.
 #[derive(Clone)]
 pub struct Clock {
     /// The time that `--now` gives.
@@ -14,7 +15,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The system's clock, for which requests take `replacement` if there is one.
+    /// The system's clock. If there is a `replacement`, [`Self::now`] returns that instead.
     pub fn system(replacement: Option<Timestamp>) -> Self {
         Self { replacement: replacement.map(Into::into), real: Arc::new(Timestamp::now) }
     }

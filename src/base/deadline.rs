@@ -36,12 +36,13 @@ impl Deadline {
         Self { cancellation: Some(cancellation), limit: None }
     }
 
-    /// Whether a client is waiting who may leave.
+    /// Whether the work has a client who can cancel it by leaving.
     pub fn can_be_cancelled(&self) -> bool {
         self.cancellation.is_some()
     }
 
-    /// The same deadline, and also `allowed` from now. A time limit that is running already is kept.
+    /// Returns this deadline with a time limit of `allowed` from now, unless it has a time limit already. `noun` is
+    /// what the error calls the work.
     pub fn within(&self, allowed: Duration, noun: &'static str) -> Self {
         let limit = self.limit.unwrap_or(TimeLimit { started: Instant::now(), allowed, noun });
         Self { limit: Some(limit), ..self.clone() }
@@ -51,6 +52,7 @@ impl Deadline {
         self.is_cancelled() || self.overrun_limit().is_some()
     }
 
+    /// Fails if the work was cancelled or has run out of time.
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled() {
             let noun = self.limit.map_or("request", |limit| limit.noun);

@@ -1,4 +1,4 @@
-//! What every layer speaks in: ids, quantities, times, our IRIs, errors and bounds.
+//! What every layer uses: ids, quantities, times, our IRIs, errors and bounds.
 
 pub mod bounds;
 pub mod clock;
@@ -18,7 +18,7 @@ pub mod write_lock;
 /// chain of operators, and untouched stack costs nothing.
 pub const STACK_SIZE: usize = 256 << 20;
 
-/// The names and the texts of files in a folder at the top of the repository, compiled in.
+/// Compiles in files from a folder at the top of the repository, as an array of their names and texts.
 macro_rules! embed {
     ($folder:literal: $($name:literal)*) => {
         [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name)))),*]

@@ -38,6 +38,7 @@ impl<I: Iterator> Queue<I> {
         Self(Mutex::new(items))
     }
 
+    /// Yields items until none is left. Each item goes to only one of the threads that call this.
     pub fn drain(&self) -> impl Iterator<Item = I::Item> {
         std::iter::from_fn(|| self.0.lock().next())
     }

@@ -6,7 +6,7 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// By what the libraries call the fault.
+/// Pairs of a fragment of a TLS or HTTP library's error message, and the advice for that error.
 const ADVICE: [(&str, &str); 4] = [
     ("UnknownIssuer", "name the certificate of its authority in SSL_CERT_FILE"),
     ("CaUsedAsEndEntity", "make its certificate again with `openssl req … -addext basicConstraints=CA:FALSE`"),
@@ -14,7 +14,7 @@ const ADVICE: [(&str, &str); 4] = [
     ("invalid HTTP version", "it may speak TLS: try https://"),
 ];
 
-/// Those in `file`; with none, those in `SSL_CERT_FILE`, or else the system's.
+/// Loads the root certificates from `file`. With no file it uses `SSL_CERT_FILE`, or else the system's store.
 pub fn roots(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>> {
     let found = file.map_or_else(rustls_native_certs::load_native_certs, |_| {
         rustls_native_certs::load_certs_from_paths(file, None)
@@ -25,6 +25,7 @@ pub fn roots(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>> {
     }
 }
 
+/// Adds help to the error if it is a well-known failure of a handshake.
 pub fn with_advice(error: Error) -> Error {
     match ADVICE.iter().find(|(fault, _)| error.message().contains(fault)) {
         Some((_, advice)) => error.with_help(*advice),

@@ -5,10 +5,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::base::values::{TermId, TermKind};
 
+/// The namespace of the built-in ontology.
 pub const GM: &str = "urn:gridmatch:";
-/// Where concept files declare their own classes and properties.
+/// The namespace in which concept files declare their own classes and properties.
 pub const USER: &str = "urn:gridmatch:user:";
-/// Followed by a source's name, the graph that holds it.
+/// This prefix and a source's name make the IRI of the graph that holds the source.
 pub const SOURCE: &str = "urn:gridmatch:source:";
 pub const BOOKINGS_GRAPH: &str = "urn:gridmatch:bookings";
 pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
@@ -16,18 +17,18 @@ pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
 pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
-/// Declared in every query, rule and goal.
+/// The prefixes that every query, rule and goal can use without declaring them.
 pub const PREFIXES: [(&str, &str); 6] =
     [("gm", GM), ("", USER), ("rdf", RDF), ("rdfs", RDFS), ("owl", OWL), ("xsd", XSD)];
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-/// Any text as one segment of an IRI.
+/// Percent-encodes any text, so that it can be one segment of an IRI.
 pub fn segment(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
-/// The IRI of a node that an inventory describes. Sources that agree on the key agree on the IRI.
+/// The IRI of a node that an inventory describes. Sources that agree on the site and the name agree on the IRI.
 pub fn node_iri(site: Option<&str>, name: &str) -> String {
     match site {
         Some(site) => format!("{GM}node:{}/{}", segment(site), segment(name)),
@@ -40,17 +41,18 @@ pub fn ours(local: &str) -> NamedNode {
     NamedNode::new_unchecked(format!("{GM}{local}"))
 }
 
-/// What follows the namespace.
+/// The part of an IRI after its last `#`, `/` or `:`.
 pub fn local_name(iri: &str) -> &str {
     iri.rsplit(['#', '/', ':']).next().unwrap_or(iri)
 }
 
+/// Declares a module for each namespace, with a constant id for each of its reserved terms.
 macro_rules! vocabulary {
     ($($module:ident $namespace:ident { $($name:ident $local:literal)* })*) => {
         #[expect(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Slot { $($($name,)*)* }
 
-        /// Namespace and local name, in the order of their ids.
+        /// The namespace and the local name of each reserved term, in the order of their ids.
         pub const RESERVED: &[(&str, &str)] = &[$($(($namespace, $local),)*)*];
 
         $(pub mod $module {
@@ -83,7 +85,8 @@ vocabulary! {
         ADDITIVE_PROPERTY "AdditiveProperty" MICROARCHITECTURE "microarchitecture" SPELLING "spelling"
         CLOCK_SPEED "clockSpeed" MOUNT_POINT "mountPoint" SHARED_WITHIN "sharedWithin" UNSHARED_CLASS "UnsharedClass"
         ARGUMENT "Argument" PRIMITIVE_ARGUMENT "PrimitiveArgument" DEFAULT "default" OPTIONAL "optional"
-        COLLECTION "collection" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete" TOOL "tool"
+        COLLECTION "collection" FORMAT "format" ACCEPTS "accepts" ALTERNATIVE "alternative" INCOMPLETE "incomplete"
+        TOOL "tool"
         RELIABILITY "reliability" COST "cost" DURATION "duration" COMMAND "command" DEFINES "defines"
         REQUIRES "requires" DEPENDS_ON "dependsOn" RUNS "runs" SOFTWARE "Software"
         HAS_ASSUMPTION "hasAssumption" HAS_EFFECT "hasEffect" COMPOUND_ACTIVITY "CompoundActivity" STEP "step"

@@ -7,7 +7,8 @@ thread_local! {
     static LOCKS_HELD: Cell<usize> = const { Cell::new(0) };
 }
 
-/// Marks this thread as holding a write lock for as long as it lives.
+/// A guard that marks this thread as holding a write lock until it is dropped. The pointer type keeps it from being
+/// sent to another thread.
 pub struct WriteLockHeld(PhantomData<*const ()>);
 
 impl WriteLockHeld {
@@ -23,7 +24,8 @@ impl Drop for WriteLockHeld {
     }
 }
 
-/// Panics under a write lock. The matcher and the reasoner call this first, so any test of such a path fails.
+/// Panics if this thread holds a write lock. The matcher and the reasoner call this first, so a test fails if it
+/// reaches them under the lock.
 #[track_caller]
 pub fn assert_not_held() {
     assert_eq!(LOCKS_HELD.get(), 0, "a search or the reasoner was reached under the database's write lock");

@@ -1,3 +1,5 @@
+//! The place in a user's text that an error points at.
+
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -6,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Characters kept on each side of the caret when a line is very long, as in minified JSON.
 const CONTEXT: usize = 2_000;
 
-/// A range of bytes in a text that is known elsewhere.
+/// A range of bytes in a text. The span does not say which text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     pub start: usize,
@@ -49,6 +51,7 @@ impl Location {
         Self::new(file, line, column.max(1), 1, text.lines().nth(line.saturating_sub(1)).unwrap_or_default())
     }
 
+    /// The place of `span` in `text`. Only the first line of the span is marked.
     pub(crate) fn of_span(file: &str, text: &str, span: Span) -> Self {
         let before = text.get(..span.start.min(text.trim_end().len())).unwrap_or_default();
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);

@@ -14,7 +14,7 @@ pub use location::{Location, Span};
 pub use suggest::{closest, is_slip_of};
 pub use toml::from_toml;
 
-/// In bytes. A longer one quotes some huge input, and loses its middle.
+/// The most bytes in a message. A longer message must be quoting some huge input, so its middle is cut out.
 const MAX_MESSAGE: usize = 2_000;
 
 /// A result whose failure is an [`Error`].
@@ -108,6 +108,7 @@ impl Code {
             RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,
         }
     }
+
     /// The exit status of a command that fails with this code.
     pub fn exit_status(self) -> u8 {
         match self.class() {
@@ -195,6 +196,7 @@ impl Error {
         self.code().class()
     }
 
+    /// Whether the request is sound, but cannot be met as things stand.
     pub(crate) fn is_refusal(&self) -> bool {
         self.class() == ErrorClass::Refused
     }
@@ -225,7 +227,7 @@ impl Error {
         self
     }
 
-    /// The same error with each of its times spelt by `spell`, for a person to read.
+    /// Returns a copy in which `spell` has rewritten each time that the message and the notes mention.
     pub(crate) fn with_times_spelt(&self, spell: impl Fn(jiff::Timestamp) -> String) -> Self {
         let mut error = self.clone();
         for text in error.0.notes.iter_mut().chain([&mut error.0.message]) {
@@ -283,7 +285,7 @@ impl Error {
         self
     }
 
-    /// For something that the user knows by another name.
+    /// Replaces the quoted name `theirs` in the message with `ours`, the name that the user knows.
     pub(crate) fn renaming(mut self, theirs: &str, ours: &str) -> Self {
         self.0.message = self.0.message.replace(&format!("`{theirs}`"), &format!("`{ours}`"));
         self
@@ -336,7 +338,7 @@ pub fn bad<T>(message: impl Into<String>) -> Result<T> {
     Err(Error::new(Code::BadValue, message))
 }
 
-/// "1 node", "2 nodes".
+/// Writes a count with its noun in the right number: "1 node", "2 nodes".
 pub fn counted(count: usize, noun: &str) -> String {
     match (count, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),

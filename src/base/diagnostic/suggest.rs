@@ -1,3 +1,5 @@
+//! Finds the name that a misspelt one was meant to be, for "did you mean".
+
 use strsim::damerau_levenshtein;
 
 /// The known name that `written` is most likely a misspelling of, if any is close.
@@ -11,7 +13,7 @@ pub fn closest<S: AsRef<str>>(written: &str, known: impl IntoIterator<Item = S>)
             return is_start.then(|| ((tolerance + 1, name), candidate));
         }
         let distance = damerau_levenshtein(&written, &name);
-        // Another number is another model, unless it is the only slip.
+        // Names with different digits are different models, such as S4000 and P5000, unless only one edit apart.
         let is_close = distance <= tolerance && (distance <= 1 || digits(&written).eq(digits(&name)));
         is_close.then_some(((distance, name), candidate))
     });

@@ -1,8 +1,8 @@
-//! TOML, with errors that say where and what to write.
+//! Parses TOML, with errors that say where the mistake is and what to write instead.
 
 use super::{Code, Error, Result, Span};
 
-/// A fault has its place in `text`.
+/// Parses `text`. An error carries a span, which the caller turns into a location with [`Error::within`].
 pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|cause| {
         let std::ops::Range { start, end } = cause.span().unwrap_or_default();
@@ -17,10 +17,9 @@ pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
             ),
         ];
         let error = Error::new(Code::Syntax, cause.message()).at(Span { start, end });
-        advice
-            .iter()
-            .find(|(sign, _)| cause.message().contains(sign))
-            .into_iter()
-            .fold(error, |it, (_, help)| it.with_help(*help))
+        match advice.iter().find(|(sign, _)| cause.message().contains(sign)) {
+            Some((_, help)) => error.with_help(*help),
+            None => error,
+        }
     })
 }

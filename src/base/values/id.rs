@@ -1,3 +1,5 @@
+//! The integer ids that stand for RDF terms.
+
 /// The three kinds of RDF term, in the order in which their ids sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TermKind {
@@ -19,6 +21,7 @@ impl TermId {
         Self((kind as u32) << Self::SLOT_BITS | slot as u32)
     }
 
+    /// The id without the bits that give its kind.
     pub const fn slot(self) -> usize {
         (self.0 & ((1 << Self::SLOT_BITS) - 1)) as usize
     }

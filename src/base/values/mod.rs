@@ -1,4 +1,4 @@
-//! Ids, quantities, versions and instants: the small types that every layer speaks in.
+//! Ids, quantities, versions and instants: the small types that every layer uses.
 
 mod id;
 mod node_key;

@@ -1,3 +1,5 @@
+//! The identity of a node: its name and its site.
+
 use std::fmt;
 use std::sync::Arc;
 

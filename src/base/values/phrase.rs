@@ -1,4 +1,4 @@
-//! Times as people type them.
+//! Parses times as people type them.
 
 use std::sync::LazyLock;
 
@@ -14,6 +14,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const MONTHS: &str = "january february march april may june july august september october november december";
 
+/// Matches a time of day. Group 1 is `noon` or `midnight`, groups 2 to 4 are the parts of `2:30pm`, groups 5 to 7 those
+/// of `14:30:00` or `14h30`, and group 8 is the hour of `14h`.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?:^|\s)(?:at\s+)?(?:(noon|midnight)|(\d\d?)(?:[:.](\d\d))?\s*([ap])\.?m\.?|(\d\d?)[:h](\d\d)(?::(\d\d))?|(\d\d?)h)(?:\s|$)";
     Regex::new(pattern).expect("a valid pattern")
@@ -26,6 +28,7 @@ pub enum Side {
     Before(Instant),
 }
 
+/// The times that a relative phrase counts from: `now` for `tomorrow` or `in 2h`, and `side` for `friday` or `9:00`.
 #[derive(Clone, Copy)]
 struct Present {
     now: Instant,
@@ -39,6 +42,7 @@ impl Instant {
         Self::parse_near(text, zone, now, Side::After(now))
     }
 
+    /// Works as [`Self::parse`] does, but looks on the given `side` of an instant for a time that recurs.
     pub fn parse_near(text: &str, zone: &TimeZone, now: Self, side: Side) -> Result<Self> {
         let text = text.trim();
         match read(text, zone, Present { now, side })? {
@@ -57,6 +61,7 @@ pub fn zone_named(name: &str) -> Result<TimeZone> {
     })
 }
 
+/// Reads a time in any of the accepted forms. Returns `None` if the text has none of those forms.
 fn read(text: &str, zone: &TimeZone, present @ Present { now, .. }: Present) -> Result<Option<Instant>> {
     if let Ok(timestamp) = text.parse::<Timestamp>() {
         return Ok(Some(timestamp.into()));
@@ -87,7 +92,7 @@ fn read(text: &str, zone: &TimeZone, present @ Present { now, .. }: Present) -> 
     }
 }
 
-/// `+02:00`, `-0530` or `UTC+2`.
+/// Reads an offset from UTC, such as `+02:00`, `-0530` or `UTC+2`.
 fn offset(word: &str) -> Option<Offset> {
     static OFFSET: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)^(?:(?:utc|gmt)([+-])(\d\d?)(?::?([0-5]\d))?|([+-])(\d\d):?([0-5]\d))$")
@@ -100,7 +105,7 @@ fn offset(word: &str) -> Option<Offset> {
     Offset::from_seconds(sign * seconds?).ok()
 }
 
-/// A day, a time of day, or both.
+/// Reads a day, a time of day, or both, as a local time in `zone`.
 fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<Option<Instant>> {
     if let Ok(local) = text.parse::<DateTime>() {
         return in_zone(text, local.date(), (text.len() > "2027-03-05".len()).then_some(local.time()), zone);
@@ -126,7 +131,8 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     let base = zone.to_datetime(base.timestamp());
     let today = zone.to_datetime(now.timestamp()).date();
     let looks_back = matches!(side, Side::Before(_));
-    // Of a time that comes every so many days, and next in `days`. A bare day counts for as long as it lasts.
+    // For a time that recurs `every` so many days and next falls in `days`, this gives the days to its nearest
+    // occurrence on the wanted side. A day with no time of day counts until that day is over.
     let nearest = |days: i64, every: i64| match (looks_back, days) {
         (false, 0) if time.is_some_and(|time| time < base.time()) => every,
         (true, _) if days > 0 || time.is_some_and(|time| time > base.time()) => days - every,
@@ -152,13 +158,13 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     date.map_or(Ok(None), |date| in_zone(text, date, time, zone))
 }
 
-/// The position of the name that starts with `word`.
+/// The position of the first name that starts with `word`, which must have at least three letters.
 fn position<'a>(names: impl IntoIterator<Item = &'a str>, word: &str) -> Option<usize> {
     names.into_iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }
 
-/// `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year, the nearest such day;
-/// but one that has only just gone by is more likely meant than next year's.
+/// Reads a date such as `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year it is the next
+/// such day, or the last one if `looks_back`. A day in the past 60 days is more likely meant than next year's.
 fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option<Date>> {
     let mut numbers = Vec::new();
     let mut month = None;
@@ -199,7 +205,7 @@ fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option
     }
 }
 
-/// Refuses a time that a clock change skips or repeats.
+/// Converts a local date and time to an instant. It refuses a time that a clock change skips or repeats.
 fn in_zone(text: &str, date: Date, time: Option<Time>, zone: &TimeZone) -> Result<Option<Instant>> {
     let local = date.to_datetime(time.unwrap_or_default());
     let name = zone.iana_name().unwrap_or("this zone");

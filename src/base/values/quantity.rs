@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
+/// What a quantity measures, which decides the units that it can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dimension {
     Size,
@@ -31,7 +32,7 @@ const TIME_UNITS: [(&[&str], f64); 8] = [
 impl Dimension {
     const WITH_UNITS: [Self; 5] = [Self::Size, Self::Frequency, Self::BitRate, Self::Flops, Self::Time];
 
-    /// Its local name in the ontology.
+    /// The dimension's local name in the ontology.
     pub fn name(self) -> &'static str {
         match self {
             Self::Size => "Size",
@@ -65,6 +66,7 @@ impl Dimension {
         })
     }
 
+    /// How an error message describes a value of this dimension.
     fn description(self) -> &'static str {
         match self {
             Self::Size => "a size, such as 40GB or 128GiB",
@@ -107,14 +109,16 @@ impl Dimension {
         spellings.into_iter().find(reads_back).unwrap_or_else(|| value.to_string())
     }
 
-    /// The value itself if it has a short spelling, and otherwise `round`ed to three digits.
+    /// Returns the value itself if it has a short spelling, and otherwise rounds it to three significant digits.
+    /// `round` is `f64::floor` or `f64::ceil`.
     pub fn tidy(self, value: f64, round: fn(f64) -> f64) -> f64 {
         if self.exact(value).chars().filter(char::is_ascii_digit).count() <= 5 {
             return value;
         }
         let step = 10_f64.powi(value.abs().log10().floor() as i32 - 2);
         let tidied = format!("{:.2e}", round(value / step) * step).parse().unwrap_or(value);
-        // Dividing may have lost a hair, and the result must lie on the side that was asked for.
+        // Floating-point error may have put the result on the wrong side of the value. `round(0.5)` is 1 when rounding
+        // up, and 0 when rounding down.
         if round(0.5) == f64::from(tidied > value) { tidied } else { value }
     }
 
@@ -136,6 +140,7 @@ pub fn is_unit(word: &str) -> bool {
     !word.is_empty() && Dimension::WITH_UNITS.iter().any(|dimension| dimension.factor(word).is_some())
 }
 
+/// A number in the base unit of its dimension.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantity {
     pub value: f64,

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// A century. It keeps every sum of an instant and a length far from overflow.
+/// The longest length of time that is accepted: a century, in seconds. The limit keeps every sum of an instant and a
+/// length far from overflow.
 pub(super) const LONGEST: i64 = 36_525 * 86_400;
 
 /// Seconds since the Unix epoch.
@@ -158,15 +159,17 @@ impl Interval {
         self.start < other.end && other.start < self.end
     }
 
-    /// The part of it that lies in `other`, if there is any.
+    /// The intersection of the two intervals, or `None` if it is empty.
     pub fn within(self, other: Self) -> Option<Self> {
         Some(Self { start: self.start.max(other.start), end: self.end.min(other.end) }).filter(|it| it.start < it.end)
     }
 
+    /// All time from `start` on.
     pub fn onward(start: Instant) -> Self {
         Self { start, end: Instant::NEVER }
     }
 
+    /// All time from the Unix epoch up to `end`.
     pub fn until(end: Instant) -> Self {
         Self { start: Instant(0), end }
     }

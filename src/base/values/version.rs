@@ -1,3 +1,5 @@
+//! Version numbers, which compare component by component.
+
 use std::cmp::Ordering;
 use std::fmt;
 
