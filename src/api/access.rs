@@ -1,3 +1,5 @@
+//! Roles, identities and tokens, and the request to restore a backup.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +20,7 @@ pub enum Role {
     User,
     /// Also adds sources and views, and changes their own.
     Provider,
-    /// Does all.
+    /// May do everything.
     Admin,
 }
 
@@ -32,7 +34,7 @@ impl std::fmt::Display for Role {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Identity {
-    /// What their bookings and sources are under.
+    /// The name under which the caller's bookings and sources are kept.
     pub name: String,
     /// What they may do.
     pub role: Role,
@@ -52,9 +54,9 @@ pub struct Me {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TokenRequest {
-    /// Whose it is. One name may have several.
+    /// The name of the token's holder. One name may have several tokens.
     pub name: String,
-    /// By default `user`.
+    /// What the token allows; by default `user`.
     pub role: Role,
 }
 
@@ -62,9 +64,9 @@ pub struct TokenRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Token {
-    /// What to revoke it by. It is no secret.
+    /// The id by which the token is revoked. It is not secret.
     pub id: String,
-    /// Whose it is.
+    /// The name of the token's holder.
     pub name: String,
     /// What it allows.
     pub role: Role,
@@ -83,7 +85,7 @@ pub struct Token {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Tokens {
-    /// Oldest first.
+    /// The tokens, oldest first.
     pub tokens: Vec<Token>,
 }
 
@@ -92,6 +94,6 @@ pub struct Tokens {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RestoreRequest {
-    /// Even if the database has a site, which is then lost.
+    /// Restore even if the database already holds a site, which is then lost.
     pub replace: bool,
 }

@@ -1,5 +1,5 @@
-//! What agents and the broker tell each other. An agent says how things are, hears how they should be, and makes up
-//! the difference, so any message may be lost or repeated.
+//! What agents and the broker tell each other. An agent reports the actual state, is told the desired state, and
+//! reconciles the two, so any message may be lost or repeated.
 
 use std::collections::BTreeMap;
 
@@ -20,20 +20,20 @@ use crate::knowledge::import::local;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Report {
-    /// `NAME` or `NAME@SITE`. By default the name on an agent's token, or else `host`.
+    /// The node, as `NAME` or `NAME@SITE`. By default it is the name on the agent's token, or else `host`.
     pub node: Option<String>,
     pub host: String,
     /// Whether more reports will follow, so that the node is down when they stop.
     pub heartbeat: bool,
-    /// It changes when the description does.
+    /// A digest that changes whenever the description does.
     pub digest: String,
-    /// Needed only when the broker has asked for it.
+    /// The node's description, which is needed only when the broker has asked for it.
     pub description: Option<Description>,
-    /// By the names of live properties, in base units.
+    /// The values of live properties in base units, keyed by the property's name.
     pub values: BTreeMap<String, f64>,
     /// The CPUs that are in use.
     pub busy: Option<f64>,
-    /// By the ids of information providers.
+    /// The output of each information provider, keyed by the provider's id.
     pub provided: BTreeMap<String, String>,
 }
 
@@ -42,15 +42,16 @@ pub struct Report {
 #[serde(default, deny_unknown_fields)]
 pub struct Description {
     pub machine: local::Report,
-    /// By property, a number with or without a unit.
+    /// Benchmark results, keyed by property. Each is a number with or without a unit.
     pub benchmarks: BTreeMap<String, String>,
-    /// Those that are healthy.
+    /// The installed tools that are healthy.
     pub deployments: Vec<Installed>,
 }
 
+/// A tool that is installed on a node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Installed {
-    /// An IRI.
+    /// The IRI of the activity.
     pub activity: String,
     pub executable: Option<String>,
     pub version: Option<String>,
@@ -61,13 +62,13 @@ pub struct Installed {
 /// The answer to a report.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Acknowledgement {
-    /// `NAME` or `NAME@SITE`.
+    /// The node that the report was taken to be about, as `NAME` or `NAME@SITE`.
     pub node: String,
     /// Seconds until the next report is due.
     pub period: u64,
-    /// If not, the report is to be sent again with its description.
+    /// Whether the broker has the node's current description. If not, the agent must send the report again with it.
     pub is_described: bool,
-    /// By id, the expressions of the information providers that the node's description names.
+    /// The expressions of the information providers that the node's description names, keyed by the provider's id.
     pub providers: BTreeMap<String, String>,
     pub warnings: Vec<Error>,
 }
@@ -77,7 +78,7 @@ pub struct Acknowledgement {
 #[serde(default, deny_unknown_fields)]
 pub struct Refresh {
     pub inventory: ImportRequest,
-    /// Seconds until the next.
+    /// Seconds until the inventory is sent again.
     pub period: u32,
 }
 
@@ -85,9 +86,9 @@ pub struct Refresh {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentScope {
-    /// `NAME` or `NAME@SITE`.
+    /// One node, as `NAME` or `NAME@SITE`.
     Node(String),
-    /// All that a source describes.
+    /// All the nodes that the named source describes.
     Source(String),
 }
 
@@ -103,35 +104,37 @@ pub struct Holdings {
 pub struct Holding {
     /// The booking's id.
     pub booking: String,
-    /// Its owner.
+    /// The booking's owner.
     pub user: String,
     /// The node, the devices and the amounts.
     #[serde(flatten)]
     pub allocation: Allocation,
 }
 
-/// How things are in a batch system.
+/// An agent's report of the reservations in a batch system.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Enforcement {
-    /// The source that describes its nodes.
+    /// The source that describes the batch system's nodes.
     pub source: String,
-    /// What it has given to others.
+    /// The reservations that others have made in the batch system.
     pub outside: Vec<OutsideReservation>,
-    /// The reservations that it was last asked for, each with the reason if it does not have it.
+    /// The reservations that the broker last asked for, each with the reason if the batch system does not have it.
     pub answers: Vec<(Reservation, Option<String>)>,
 }
 
+/// A reservation that someone other than the broker made in a batch system.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OutsideReservation {
     pub name: String,
-    /// Each start and end.
+    /// The start and the end of each occurrence.
     #[schemars(with = "Vec<(Time, Time)>")]
     pub times: Vec<(Timestamp, Timestamp)>,
-    /// By name, with what is taken of each.
+    /// How much is taken of each node, keyed by the node's name.
     pub nodes: BTreeMap<String, Share>,
 }
 
+/// How much of a node a reservation takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Share {
@@ -146,10 +149,10 @@ pub struct Reservations {
     pub reservations: Vec<Reservation>,
 }
 
-/// One leg of a booking.
+/// One leg of a booking, as a batch system should reserve it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reservation {
-    /// The booking's id, and after the first leg its number.
+    /// The booking's id, followed by the leg's number for each leg after the first.
     pub name: String,
     pub booking: String,
     pub user: String,
@@ -162,41 +165,44 @@ pub struct Reservation {
     pub is_flexible: bool,
 }
 
+/// What a reservation takes of one node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reserved {
     pub node: String,
     pub cpus: u64,
-    /// Those that have the CPUs.
+    /// How many cores provide those CPUs.
     pub cores: u64,
     pub gpus: usize,
     pub is_whole: bool,
 }
 
-/// What a worker will do, and what has become of what it was given.
+/// A worker's request for work. It says what the worker is willing to do, and what has become of its tasks.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkRequest {
     #[serde(rename = "reach")]
     pub scope: AgentScope,
-    /// The name of a worker that takes only what is meant for it.
+    /// The worker's name, if it takes only the work that is addressed to it.
     pub private: Option<String>,
-    /// Those whose steps it runs.
+    /// The users whose steps the worker runs.
     pub users: Vec<String>,
-    /// Those that it installs.
+    /// The recipes that the worker may install.
     pub recipes: Vec<String>,
     pub tasks: Vec<TaskNews>,
-    /// By id, those that are done, each with the cause if it failed.
+    /// The install tasks that are done, keyed by id, each with the cause if it failed.
     pub installs: BTreeMap<String, Option<String>>,
 }
 
+/// A worker's report on one task.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskNews {
     pub id: String,
     pub state: TaskState,
-    /// The end of its log, once it is over.
+    /// The end of the task's log, once the task is over.
     pub log: Option<String>,
 }
 
+/// The state of a task, as its worker sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum TaskState {
@@ -211,7 +217,7 @@ pub enum TaskState {
     Killed(u8),
     /// It was stopped at the end of its booking.
     Overran,
-    /// Through no fault of its own.
+    /// It failed through no fault of its own, for this reason.
     Lost(String),
 }
 
@@ -227,24 +233,25 @@ pub struct Work {
 pub struct Task {
     pub id: String,
     pub user: String,
-    /// As far as the broker knows.
+    /// The step's state, as far as the broker knows.
     pub state: StepState,
-    /// For `sh`.
+    /// The script to run with `sh`.
     pub script: String,
     /// The file that the script writes its log to.
     pub log: String,
-    /// The name of its reservation.
+    /// The name of the batch system's reservation that the task runs in.
     pub reservation: String,
     pub allocations: Vec<Allocation>,
     pub overrun: Overrun,
 }
 
+/// A task to install or uninstall an activity.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Install {
     pub id: String,
-    /// What it depends on comes first.
+    /// The recipes to install, each after those that it depends on.
     pub recipes: Vec<Recipe>,
-    /// Instead, the IRI of an activity to uninstall.
+    /// The IRI of an activity to uninstall, if the task is a removal.
     pub removal: Option<String>,
 }
 
@@ -255,9 +262,9 @@ impl TaskState {
 }
 
 impl Task {
-    /// Whether it has its nodes just now. A suspended one waits for its next booking.
+    /// Whether the task may use its nodes at `now`. A suspended task waits for its next booking to start.
     pub fn is_booked(&self, now: Timestamp) -> bool {
-        // The broker's clock says when it first starts.
+        // The start is checked only for a suspended task, since the broker's clock decides when a task first starts.
         self.allocations.iter().all(|it| now < it.end && (it.start <= now || self.state != StepState::Suspended))
     }
 

@@ -1,9 +1,11 @@
+//! Requests that change, claim or end an existing booking.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lenient::one_or_many;
 
-/// A new end for a booking. One of the two is given.
+/// A new end for a booking. Give either `by` or `until`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -19,7 +21,8 @@ pub struct ResizeRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ReleaseRequest {
-    /// With no amounts, these nodes are given back. With amounts, those are taken off these nodes, or else off all.
+    /// The nodes to give back. If amounts are given, those are taken off these nodes instead, or off every node if none
+    /// is named.
     #[serde(deserialize_with = "one_or_many")]
     pub node: Vec<String>,
     /// Devices, by name.
@@ -37,7 +40,7 @@ pub struct ReleaseRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ClaimRequest {
-    /// Needed by all but its owner and the operator.
+    /// The booking's ticket. Everyone but the booking's owner and the operator needs it.
     pub ticket: Option<String>,
 }
 
@@ -46,7 +49,7 @@ pub struct ClaimRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TerminateRequest {
-    /// For its history.
+    /// The reason, which is recorded in the booking's history.
     pub reason: Option<String>,
 }
 

@@ -1,3 +1,5 @@
+//! Requests for offers and bookings, and their replies.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,7 @@ use crate::planning::booking::{BookingState, Change};
 pub struct BookingRequest {
     /// What each node must meet, in any form that [`MatchRequest`](super::MatchRequest) takes.
     pub goal: String,
-    /// Such as `6h` or `1d12h`. In JSON, a number is seconds.
+    /// How long to book for, such as `6h` or `1d12h`. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
     /// The start that is wanted. A booking starts just then, and offers lie around it.
@@ -47,19 +49,21 @@ pub struct BookingRequest {
     /// Goals for further nodes at the same time, one node each.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub with: Vec<String>,
-    /// A node for each step, in the order of their dependencies. In JSON, a reply of `compose` stands for its first.
+    /// A workflow to book, with a node for each step in the order of their dependencies. In JSON, a reply of `compose`
+    /// stands for its first workflow.
     #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
-    /// In credits.
+    /// The most that the booking may cost, in credits.
     #[serde(alias = "max-cost")]
     pub max_cost: Option<f64>,
     /// How readily offers may start at another time than is wanted, from 0 to 10; by default 5.
     #[serde(alias = "flex-start")]
     pub flex_start: Option<u8>,
-    /// How readily they may finish after `before`; by default 0.
+    /// How readily offers may finish after `before`, from 0 to 10; by default 0.
     #[serde(alias = "flex-end")]
     pub flex_end: Option<u8>,
-    /// How readily they may cost more; by default no more than `max_cost`. It also sets the client's class.
+    /// How readily offers may cost more than `max_cost`, from 0 to 10; by default not at all. It also sets the client's
+    /// class, unless the operator has set one.
     #[serde(alias = "flex-cost")]
     pub flex_cost: Option<u8>,
     /// The job is malleable, and this fraction of it is serial.
@@ -70,7 +74,7 @@ pub struct BookingRequest {
     pub open: bool,
     /// Only hold the slot, to be accepted shortly.
     pub hold: bool,
-    /// `shared`, which is the default, or `exclusive`: for the deployments that the goal asks for with `runs`.
+    /// How to lease the deployments that the goal asks for with `runs`: `shared`, which is the default, or `exclusive`.
     pub lease: Option<String>,
     /// Whose booking it is, if an admin makes it for another.
     pub user: Option<String>,
@@ -80,7 +84,7 @@ pub struct BookingRequest {
     pub counter: Option<String>,
     /// How many offers to make; by default 5.
     pub limit: Option<usize>,
-    /// Repeating a booking under the same key returns the first, and books nothing more.
+    /// An idempotency key. Repeating a request under the same key returns the first booking, and books nothing more.
     pub key: Option<String>,
     /// Ask this broker's peers too.
     pub federated: bool,
@@ -92,12 +96,12 @@ impl BookingRequest {
         Self { goal: goal.into(), duration: duration.into(), ..Self::default() }
     }
 
-    /// Whether its nodes may come from several brokers.
+    /// Whether the request's nodes may come from several brokers.
     pub(crate) fn is_divisible(&self) -> bool {
         self.same.is_empty() && self.total.is_none()
     }
 
-    /// Into how many parts it can be divided.
+    /// The most parts into which the request can be divided among brokers.
     pub(crate) fn shares(&self) -> usize {
         self.nodes.filter(|_| self.is_divisible()).unwrap_or(1)
     }
@@ -108,7 +112,7 @@ impl BookingRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BatchRequest {
-    /// Each is booked or refused on its own.
+    /// The requests, each of which is booked or refused on its own.
     pub requests: Vec<BookingRequest>,
 }
 
@@ -116,7 +120,7 @@ pub struct BatchRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Batch {
-    /// In the order of the requests.
+    /// The outcomes, in the order of the requests.
     pub outcomes: Vec<BatchOutcome>,
 }
 
@@ -124,9 +128,9 @@ pub struct Batch {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct BatchOutcome {
-    /// If it was booked.
+    /// The booking, if the request was booked.
     pub booking: Option<Booking>,
-    /// If it was not.
+    /// The reason, if the request was not booked.
     pub error: Option<Error>,
 }
 
@@ -139,10 +143,10 @@ pub struct Offers {
     /// The start that is wanted, as it was understood.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The time to finish by, likewise.
+    /// The time to finish by, as it was understood.
     #[schemars(with = "Option<Time>")]
     pub before: Option<Timestamp>,
-    /// Best first.
+    /// The offers, best first.
     pub offers: Vec<Offer>,
     /// In the reply to a federated request, what came of each broker.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -153,12 +157,12 @@ pub struct Offers {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Offer {
-    /// What to accept, and then the booking's id.
+    /// The id by which the offer is accepted. It then becomes the booking's id.
     pub id: String,
-    /// The first second.
+    /// When it starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// When it ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
     /// When it can no longer be accepted.
@@ -168,37 +172,37 @@ pub struct Offer {
     pub kind: OfferKind,
     /// How far it is from the request, over time, amounts, hardware and cost.
     pub distance: f64,
-    /// The same in words.
+    /// How the offer differs from the request, in words.
     pub gives_up: Vec<String>,
-    /// In credits.
+    /// The cost, in credits.
     pub cost: u64,
-    /// One for each node.
+    /// What the offer would take of each node.
     pub allocations: Vec<Allocation>,
 }
 
-/// An agreement, at any point of its life.
+/// An offer, a hold or a booking, at any point of its life cycle.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Booking {
-    /// What to cancel it by.
+    /// The id by which the booking is shown, changed or cancelled.
     pub id: String,
     /// Where it is in its life.
     pub state: BookingState,
-    /// The first second.
+    /// When it starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// When it ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
     /// The goal as it was understood.
     pub goal: String,
-    /// One for each node.
+    /// What the booking holds of each node.
     pub allocations: Vec<Allocation>,
     /// Who asked for it.
     pub owner: String,
     /// The project that it counts against.
     pub project: Option<String>,
-    /// In credits, less refunds.
+    /// The cost in credits, less refunds.
     pub cost: u64,
     /// Whether its nodes are bound only at the start.
     pub open: bool,
@@ -213,27 +217,27 @@ pub struct Booking {
     /// Whether a batch system has confirmed that it keeps others off all that the booking holds.
     #[serde(default)]
     pub enforced: bool,
-    /// Why the batch system does not, if it has refused.
+    /// The batch system's reason, if it has refused to enforce the booking.
     pub refusal: Option<String>,
     /// The run that it was made for.
     pub run: Option<String>,
-    /// In order.
+    /// What has happened to the booking, oldest first.
     pub history: Vec<Event>,
     /// In the reply to a federated request, what came of each broker.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
 }
 
-/// Something that happened to an agreement.
+/// Something that happened to an offer, a hold or a booking.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
-    /// When.
+    /// When it happened.
     #[schemars(with = "Time")]
     pub at: Timestamp,
-    /// The agreement's id.
+    /// The booking's id.
     pub booking: String,
-    /// What.
+    /// What happened.
     pub change: Change,
     /// Who did it, unless the broker or the clock did.
     pub by: Option<String>,
@@ -249,12 +253,12 @@ pub struct Allocation {
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
-    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    /// In a federation, the broker that has the node: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
     /// How many CPUs.
     pub cpus: u64,
-    /// In bytes.
+    /// The memory, in bytes.
     pub memory: u64,
     /// The devices, by name.
     pub gpus: Vec<String>,
@@ -262,10 +266,10 @@ pub struct Allocation {
     pub devices: usize,
     /// Whether nothing else may be on the node.
     pub exclusive: bool,
-    /// The first second. It differs from the booking's only in a workflow.
+    /// When the allocation starts. It differs from the booking's start only in a workflow.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// When the allocation ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
     /// In a workflow, the activity that it is for.
@@ -279,11 +283,11 @@ pub struct Allocation {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BookingsRequest {
-    /// Also those that are over or cancelled.
+    /// Also list the bookings that are over or cancelled.
     pub all: bool,
-    /// Only this user's.
+    /// List only this user's bookings.
     pub owner: Option<String>,
-    /// Only this project's.
+    /// List only this project's bookings.
     pub project: Option<String>,
     /// At most this many.
     pub limit: Option<usize>,
@@ -295,7 +299,7 @@ pub struct BookingsRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Bookings {
-    /// In order of start, and those that were forwarded to peers after the others.
+    /// The bookings in order of start. Those that were forwarded to peers come after the others.
     pub bookings: Vec<Booking>,
     /// If the limit left some out, the `cursor` that asks for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -14,6 +14,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 /// Waits for one of the server's turns at running a query. The turn is given back when the value is dropped.
 pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
 
+/// Who made a request, and the zone and the deadline that apply to it.
 #[derive(Clone)]
 pub struct Caller {
     pub identity: Identity,
@@ -22,7 +23,8 @@ pub struct Caller {
     /// The caller's own zone for times that are written without an offset.
     pub zone: Option<TimeZone>,
     pub deadline: Deadline,
-    /// Set for a request to a server that has no turn at running a query yet, and may need one for a goal in SPARQL.
+    /// The way to wait for a turn at running a query. A server sets it for a request that has no turn yet, and may need
+    /// one for a goal in SPARQL.
     pub query_gate: Option<QueryGate>,
 }
 
@@ -46,17 +48,17 @@ impl Caller {
         self.identity.role
     }
 
-    /// Whom histories and accounts name for what the caller does.
+    /// The name that histories and accounts record for the caller's actions: the name on the token, if one was shown.
     pub fn actor(&self) -> String {
         self.bearer.as_ref().unwrap_or(&self.identity.name).clone()
     }
 
-    /// The same request under another name and role, with no check of the right to take them.
+    /// Returns this caller under another name and role, with no check of the right to take them.
     pub fn acting_as(&self, name: &str, role: Role) -> Self {
         Self { identity: Identity { name: name.to_owned(), role }, ..self.clone() }
     }
 
-    /// The same request with one user's rights alone. Only an admin may name another user.
+    /// Returns this caller with the name and only the rights of one user. Only an admin may name another user.
     pub fn on_behalf_of(&self, user: &str) -> Result<Self> {
         if user != self.name() || self.role() < Role::User {
             self.require(Role::Admin, "act for another user")?;
@@ -69,12 +71,13 @@ impl Caller {
         request.user.as_deref().map_or(Ok(self.name()), |user| self.on_behalf_of(user).map(|_| user))
     }
 
-    /// The same caller for work that has to be finished even if the client leaves, or whose result others will use.
+    /// Returns this caller with no deadline, for work that must finish even if the client leaves, or whose result
+    /// others will use.
     pub fn detached(&self) -> Self {
         Self { deadline: Deadline::default(), query_gate: None, ..self.clone() }
     }
 
-    /// The same caller for a search that starts now, and may take as long as `allowed`.
+    /// Returns this caller with a deadline for a search that starts now, and may take as long as `allowed`.
     pub fn searching_for(&self, allowed: Duration) -> Self {
         Self { deadline: self.deadline.within(allowed, "search"), ..self.clone() }
     }

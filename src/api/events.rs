@@ -1,3 +1,5 @@
+//! The feed of events about bookings, nodes and runs.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,7 @@ use crate::planning::booking::Change;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct EventsRequest {
-    /// The id of the last one that was seen; by default none was.
+    /// The id of the last event that was seen. By default the list starts with the oldest.
     pub after: Option<u64>,
     /// At most this many, and no more than 1,000.
     pub limit: Option<usize>,
@@ -20,11 +22,12 @@ pub struct EventsRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Events {
-    /// In the order in which they were committed.
+    /// The events, in the order in which they were committed.
     pub events: Vec<Notice>,
     /// The `after` that asks for those which follow.
     pub next: u64,
-    /// Whether some before these are no longer kept, so that what was built from them has to be read afresh.
+    /// Whether some events before these are no longer kept. If so, a client must read afresh any state that it built
+    /// from events.
     pub missed: bool,
 }
 
@@ -35,7 +38,7 @@ pub struct Events {
 pub enum Topic {
     /// A hold or a booking.
     Booking,
-    /// Sources, and with them perhaps nodes.
+    /// Sources changed, and perhaps nodes with them.
     Nodes,
     /// A backup replaced everything.
     Restore,
@@ -49,7 +52,7 @@ pub enum Topic {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Notice {
-    /// Later ones have greater ids, on every server of the database.
+    /// The event's id. Later events have greater ids, on every server of the database.
     pub id: u64,
     /// What it is about.
     pub topic: Topic,
@@ -70,10 +73,10 @@ pub struct Notice {
     /// The run's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
-    /// The node that monitoring speaks of, after its site if it has one.
+    /// The node that a monitoring event is about, as `SITE/NAME` or `NAME`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// What that node or that run has become.
+    /// The new state of the node or the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
     /// The details.
@@ -82,7 +85,7 @@ pub struct Notice {
     /// The sources that changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
-    /// The nodes that changed with them. It is left out if they are too many to list.
+    /// The nodes that changed with the sources. The list is left out if they are too many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nodes: Option<Vec<NodeNotice>>,
 }
@@ -97,12 +100,12 @@ pub struct NodeNotice {
     pub site: Option<String>,
     /// `added`, `changed` or `removed`.
     pub change: String,
-    /// Such as `drained`, if it has one now.
+    /// The node's state after the change, such as `drained`, if it has one.
     pub state: Option<String>,
 }
 
 impl Notice {
-    /// It gets its id when it is read.
+    /// Makes an event with no details. Its id is 0 until it is read back from the database.
     pub(crate) fn new(topic: Topic, at: Timestamp) -> Self {
         Self {
             id: 0,

@@ -21,13 +21,14 @@ pub const LOCAL: &str = "local";
 pub struct Inquiry<Q> {
     #[serde(rename = "journey")]
     pub hop_context: HopContext,
-    /// If it is for one broker alone, the route to that.
+    /// The route to the one broker that is to answer, if the question is not for all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only: Option<Vec<String>>,
-    #[serde(serialize_with = "sparingly")]
+    #[serde(serialize_with = "only_set_fields")]
     pub request: Q,
 }
 
+/// The answers to an inquiry, one for each broker.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{A}Findings")]
 pub struct Findings<A> {
@@ -38,29 +39,30 @@ pub struct Findings<A> {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{A}Finding")]
 pub struct Finding<A> {
-    /// The names of the peers that lead to it. It is empty for the broker itself.
+    /// The names of the peers that lead to the broker. The route is empty for the broker that was asked.
     pub route: Vec<String>,
-    /// The broker's, if it is known.
+    /// The broker's id, if it is known.
     pub id: Option<String>,
     pub status: PeerStatus,
     pub answer: Option<A>,
     pub error: Option<Error>,
 }
 
-/// When a broker could start all of a request.
+/// Asks when a broker could start all of a request.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct QuoteRequest {
-    #[serde(serialize_with = "sparingly")]
+    #[serde(serialize_with = "only_set_fields")]
     pub booking: BookingRequest,
 }
 
+/// When a broker could start all of a request.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Quote {
     #[schemars(with = "Time")]
     pub start: Timestamp,
 }
 
-/// How much of each goal a broker could give at one time.
+/// Asks how many nodes a broker could give for each goal at one time.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AvailabilityRequest {
     #[schemars(with = "Time")]
@@ -68,20 +70,23 @@ pub struct AvailabilityRequest {
     pub goals: Vec<QuoteRequest>,
 }
 
+/// A broker's availability for each goal that it was asked about.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Availabilities {
     pub rooms: Vec<Availability>,
 }
 
+/// How many nodes a broker could give for one goal.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Availability {
     pub nodes: usize,
-    /// When it could first give more, if more are wanted.
+    /// When the broker could first give more nodes, if more are wanted.
     #[schemars(with = "Option<Time>")]
     pub next: Option<Timestamp>,
 }
 
-/// Something to do about a booking at the end of a route. It goes by its key, so that it can be found if a reply was lost.
+/// A change to a booking at the broker at the end of a route. The booking is named by its key and not by its id, so
+/// that it can be found even if a reply was lost.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct PeerChangeRequest {
     #[serde(rename = "journey")]
@@ -92,11 +97,12 @@ pub struct PeerChangeRequest {
     pub change: BookingChange,
 }
 
+/// What a broker asks a peer to do with a booking.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum BookingChange {
     /// Finds a slot, and holds it.
-    Reserve(#[serde(serialize_with = "sparingly")] Box<BookingRequest>),
+    Reserve(#[serde(serialize_with = "only_set_fields")] Box<BookingRequest>),
     /// Holds what was offered.
     Hold,
     Accept,
@@ -109,6 +115,7 @@ pub enum BookingChange {
     Complete,
 }
 
+/// The name that replies give the broker at the end of a route.
 pub fn broker_at(route: &[String]) -> String {
     if route.is_empty() { LOCAL.to_owned() } else { route.join("/") }
 }
@@ -119,16 +126,18 @@ impl<A> Finding<A> {
     }
 }
 
-/// Only what was set, so that a field that is added later changes no digest, and troubles no older broker.
+/// Returns a request's fields without those that are null, false or empty. A field that a later version adds then
+/// changes no digest, and is not sent to an older broker unless it is used.
 pub fn set_fields(request: &impl Serialize) -> Map<String, Value> {
     let Ok(Value::Object(mut fields)) = serde_json::to_value(request) else { return Map::new() };
-    fields.retain(|_, it| {
-        !it.is_null() && *it != false && *it != "" && it.as_array().is_none_or(|list| !list.is_empty())
+    fields.retain(|_, value| {
+        !value.is_null() && *value != false && *value != "" && value.as_array().is_none_or(|list| !list.is_empty())
     });
     fields
 }
 
-fn sparingly<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S::Error> {
+/// Serialises only the fields that [`set_fields`] keeps.
+fn only_set_fields<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S::Error> {
     set_fields(request).serialize(out)
 }
 

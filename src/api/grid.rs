@@ -1,3 +1,5 @@
+//! Requests about the state of nodes, who may use them, and what is installed on them.
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -11,7 +13,7 @@ use super::{Holding, Time};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NodesRequest {
-    /// Those that meet this; by default all.
+    /// List only the nodes that meet this goal; by default all.
     pub goal: Option<String>,
 }
 
@@ -19,7 +21,7 @@ pub struct NodesRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Nodes {
-    /// In order of name.
+    /// The nodes, in order of name.
     pub nodes: Vec<NodeStatus>,
 }
 
@@ -57,9 +59,9 @@ pub struct AuthorizationRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Authorization {
-    /// The verdict.
+    /// Whether the user may use the node.
     pub allowed: bool,
-    /// The same in words.
+    /// The reason for the verdict, in words.
     pub reason: String,
     /// What the user holds of the node.
     pub holdings: Vec<Holding>,
@@ -83,9 +85,10 @@ pub struct DeployRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Deployments {
-    /// By activity, and then by node.
+    /// The deployments, sorted by activity and then by node.
     pub deployments: Vec<Deployment>,
-    /// By activity, what a machine's owner allows its recipe by: `NAME@DIGEST`. For a faulty one, the fault.
+    /// For each activity, the `NAME@DIGEST` by which a machine's owner allows its recipe. For a faulty recipe, the
+    /// fault is given instead.
     pub recipes: BTreeMap<String, String>,
 }
 
@@ -95,7 +98,7 @@ pub struct Deployments {
 pub struct Deployment {
     /// The activity's name.
     pub activity: String,
-    /// The node's name, after its site if it has one.
+    /// The node, as `SITE/NAME` or `NAME`.
     pub node: String,
     /// Where it is in its life.
     pub state: DeploymentState,

@@ -1,3 +1,5 @@
+//! SPARQL queries and updates, and proofs of facts.
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
@@ -10,7 +12,7 @@ use crate::base::diagnostic::Error;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct QueryRequest {
-    /// Its text, or the name of a saved query.
+    /// The query's text, or the name of a saved query.
     pub query: String,
     /// Leave derived facts out of the default graph.
     pub asserted: bool,
@@ -44,7 +46,7 @@ pub struct QueryReply {
     pub body: String,
     /// The prefixes that queries may use undeclared, with their namespaces.
     pub prefixes: BTreeMap<String, String>,
-    /// Why it may have found less than was meant.
+    /// Reasons why the query may have found less than was meant.
     #[serde(default)]
     pub warnings: Vec<Error>,
 }
@@ -53,7 +55,7 @@ pub struct QueryReply {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SavedQuery {
-    /// What to run it by.
+    /// The name by which the query is run.
     pub name: String,
     /// What it finds.
     pub description: String,
@@ -66,7 +68,7 @@ pub struct SavedQuery {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct UpdateRequest {
-    /// Its text.
+    /// The update's text.
     pub update: String,
     /// The base of relative IRIs.
     pub base: Option<String>,
@@ -125,9 +127,9 @@ pub struct Proof {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ProofLine {
-    /// 0 for the fact that was asked about.
+    /// The depth in the proof tree, which is 0 for the fact that was asked about.
     pub depth: usize,
-    /// As in Turtle.
+    /// The fact, written as in Turtle.
     pub fact: String,
     /// The sources that assert it, if it is asserted.
     pub sources: Vec<String>,
@@ -135,7 +137,7 @@ pub struct ProofLine {
     pub rule: Option<String>,
     /// The file and line of that rule.
     pub rule_location: Option<String>,
-    /// Patterns that the rule needs nothing to match.
+    /// The rule's negated patterns, which no fact matches.
     pub absent: Vec<String>,
     /// Whether its premises were already shown further up.
     pub repeated: bool,

@@ -1,9 +1,10 @@
-//! Fields that JSON may give in more than one way.
+//! Deserialisers for fields that JSON may give in more than one way.
 
 use serde::{Deserialize, Deserializer};
 
 use super::Workflow;
 
+/// An amount as a text with its unit, or as a bare number.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a text with a unit, or a whole number")]
 enum Measure {
@@ -20,14 +21,17 @@ impl Measure {
     }
 }
 
+/// Reads a length of time. A bare number is taken as seconds.
 pub(super) fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     Ok(Measure::deserialize(input)?.in_unit("s"))
 }
 
+/// Reads an optional size. A bare number is taken as bytes.
 pub(super) fn bytes<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     Ok(Option::<Measure>::deserialize(input)?.map(|measure| measure.in_unit("B")))
 }
 
+/// Reads a workflow, or a whole reply of `compose`, of which it takes the first workflow.
 pub(super) fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Workflow>, D::Error> {
     let Some(value) = Option::<serde_json::Value>::deserialize(input)? else { return Ok(None) };
     if value["suggested"] == true {
@@ -40,7 +44,7 @@ pub(super) fn first_workflow<'de, D: Deserializer<'de>>(input: D) -> Result<Opti
     Workflow::deserialize(first).map(Some).map_err(serde::de::Error::custom)
 }
 
-/// A text or a list of texts, as a list.
+/// Reads a text or a list of texts as a list.
 pub(super) fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a text or a list of texts")]

@@ -1,3 +1,5 @@
+//! Requests to match a goal or to explain a match, and their replies.
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -11,15 +13,15 @@ use crate::base::diagnostic::Error;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MatchRequest {
-    /// The short form, a `concepts NAME : Goal` document, a SPARQL SELECT, JSDL or a Mage resource request.
+    /// The goal: the short form, a `concepts NAME : Goal` document, a SPARQL SELECT, JSDL or a Mage resource request.
     pub goal: String,
     /// How many matches to list; by default 10.
     pub limit: Option<usize>,
-    /// How many of the best to pass over.
+    /// How many of the best matches to skip.
     pub offset: usize,
-    /// Expressions to order equals by, highest first, with commas between them.
+    /// Expressions, separated by commas, that order equally good matches. The highest value comes first.
     pub rank: Option<String>,
-    /// Ask for a set of this many.
+    /// Ask for a set of this many nodes.
     pub nodes: Option<usize>,
     /// Properties, such as `site` or `network`, that all the nodes must have in common.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
@@ -47,15 +49,15 @@ impl MatchRequest {
 pub struct Matches {
     /// The goal as it was understood.
     pub goal: String,
-    /// `node` or `activity`.
+    /// What the goal is about: `node` or `activity`.
     pub subject: String,
-    /// How many of those are known.
+    /// How many nodes, or activities, are known in all.
     pub known: usize,
-    /// Over them all, whatever the limit.
+    /// The number of matches of each degree, whatever the limit.
     pub counts: Counts,
-    /// Best first. If a set of nodes was asked for, the members of the best.
+    /// The matches, best first. If a set of nodes was asked for, these are the members of the best set.
     pub matches: Vec<Match>,
-    /// If a set of nodes was asked for, those that would do, best first.
+    /// If a set of nodes was asked for, the sets that would do, best first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ensembles: Option<Vec<Ensemble>>,
     /// If nothing is exact, why not.
@@ -91,14 +93,14 @@ pub struct Match {
     pub name: String,
     /// Its site, which with the name identifies it.
     pub site: Option<String>,
-    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    /// In a federation, the broker that has it: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
-    /// What SPARQL knows it by.
+    /// Its IRI, for use in SPARQL.
     pub iri: String,
-    /// Its worst verdict.
+    /// The worst of its verdicts on the clauses.
     pub degree: Degree,
-    /// The sum over the clauses.
+    /// Its distance from the goal, summed over the clauses.
     pub distance: f64,
     /// How many `prefer` clauses it meets.
     pub preferred: usize,
@@ -116,7 +118,7 @@ pub struct Match {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClauseVerdict {
-    /// In the short form.
+    /// The clause, in the short form.
     pub clause: String,
     /// The verdict.
     pub degree: Degree,
@@ -134,17 +136,17 @@ pub struct ClauseVerdict {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
-    /// What the site's scheduler hands out.
+    /// The number of CPUs that the site's scheduler hands out.
     pub cpus: Option<f64>,
-    /// In bytes.
+    /// The memory, in bytes.
     pub memory: Option<f64>,
-    /// Such as `drained`.
+    /// The node's state, such as `drained`.
     pub state: Option<String>,
     /// When its live values were reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<super::Time>")]
     pub observed: Option<jiff::Timestamp>,
-    /// By role, its parts in words: `"gpu": "4 × A100 40GiB"`.
+    /// Its parts in words, keyed by role: `"gpu": "4 × A100 40GiB"`.
     pub parts: BTreeMap<String, String>,
     /// The selected properties' values with their units.
     pub selected: BTreeMap<String, String>,
@@ -154,19 +156,19 @@ pub struct Summary {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Ensemble {
-    /// Their names, best first.
+    /// The names of the nodes, best first.
     pub nodes: Vec<String>,
-    /// By property, what they have in common.
+    /// The values that the nodes have in common, keyed by property.
     pub shared: BTreeMap<String, String>,
     /// What they add up to, in base units.
     pub totals: BTreeMap<String, f64>,
-    /// Both in words.
+    /// The shared values and the totals, in words.
     pub summary: String,
-    /// How many exact matches share the same.
+    /// How many exact matches have the same shared values.
     pub matching: usize,
-    /// False if a budget ended the search for a smaller set.
+    /// Whether no smaller set would do. It is false if a budget ended the search for one.
     pub fewest: bool,
-    /// In a federation, whose it is: `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    /// In a federation, the broker that has the nodes: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
 }
@@ -175,15 +177,16 @@ pub struct Ensemble {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// Why no machine could, in which case none was looked at.
+    /// Why no machine could ever meet the goal, if that is so. In that case no node was examined.
     pub impossible: Option<String>,
-    /// Each clause on its own.
+    /// How many matches each clause has on its own.
     pub clauses: Vec<ClauseCount>,
     /// The fewest clauses that nothing meets together.
     pub conflict: Vec<String>,
     /// The smallest changes that would work, smallest first.
     pub suggestions: Vec<Suggestion>,
-    /// If it asks for more GPUs than one node has, and several have them between them.
+    /// A request over several nodes, if the goal asks for more GPUs than one node has and several nodes have enough
+    /// between them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
 }
@@ -198,13 +201,13 @@ pub struct Spread {
     pub total: String,
 }
 
-/// How many meet one clause.
+/// How many nodes or activities meet one clause.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClauseCount {
-    /// In the short form.
+    /// The clause, in the short form.
     pub clause: String,
-    /// Its exact matches.
+    /// The number of exact matches of the clause.
     pub matches: usize,
 }
 
@@ -218,7 +221,7 @@ pub struct Suggestion {
     pub nearest: String,
     /// The whole goal, ready to run.
     pub goal: String,
-    /// Its exact matches.
+    /// The number of exact matches of the suggested goal.
     pub matches: usize,
 }
 
@@ -227,9 +230,9 @@ pub struct Suggestion {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExplainRequest {
-    /// As for a match.
+    /// The goal, in any form that a match takes.
     pub goal: String,
-    /// Its name, `site/name`, or its IRI.
+    /// The node's name, `site/name`, or IRI.
     pub node: String,
     /// Look at it through this view.
     pub view: Option<String>,
@@ -251,7 +254,7 @@ pub struct Explanation {
     /// The verdicts, each with its evidence.
     #[serde(flatten)]
     pub node: Match,
-    /// What decides it, if the clauses alone do not.
+    /// What decides the verdict, if the clauses alone do not.
     pub note: Option<String>,
 }
 
@@ -259,7 +262,7 @@ pub struct Explanation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Degree {
-    /// The description entails it.
+    /// The node's description entails what was asked.
     Exact,
     /// The node is described only by a superclass of what was asked.
     General,

@@ -80,8 +80,9 @@ pub use crate::planning::OfferKind;
 pub use crate::planning::booking::{BookingState, Change};
 pub use crate::planning::simulation::Score;
 
-/// Both are percent-encoded. An admin acts as that user by the first.
+/// The header that names the user for whom an admin acts. Its value is percent-encoded.
 pub(crate) const USER_HEADER: &str = "gridmatch-user";
+/// The header that gives the caller's time zone. Its value is percent-encoded.
 pub(crate) const ZONE_HEADER: &str = "gridmatch-zone";
 
 /// The schema of a timestamp.

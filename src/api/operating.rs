@@ -1,3 +1,5 @@
+//! The operator's requests about configuration, maintenance, accounts and usage, and their replies.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{Booking, File, Time};
 use crate::base::diagnostic::Error;
 
-/// The operator's controls, in place of the present ones.
+/// A configuration to replace the present one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ConfigureRequest {
-    /// In TOML.
+    /// The configuration, in TOML.
     pub file: File,
     /// Only say what would happen.
     pub dry_run: bool,
@@ -28,14 +30,14 @@ impl ConfigureRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MaintenanceRequest {
-    /// Which nodes.
+    /// A goal that selects the nodes to close.
     pub goal: String,
-    /// From when; by default now.
+    /// When the maintenance starts; by default now.
     pub at: Option<String>,
-    /// For how long.
+    /// How long the maintenance lasts. Give either this or `until`.
     #[serde(alias = "for")]
     pub duration: Option<String>,
-    /// Or until when.
+    /// When the maintenance ends.
     pub until: Option<String>,
     /// What calendars call it; by default its goal.
     pub name: Option<String>,
@@ -47,13 +49,13 @@ pub struct MaintenanceRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Configured {
-    /// The next time of each maintenance window.
+    /// The next occurrence of each maintenance window.
     pub maintenance: Vec<Maintenance>,
-    /// The bookings that it moves, flags or restores, as they then are.
+    /// The bookings that the new configuration moves, flags or restores, as they are afterwards.
     pub hit: Vec<Booking>,
     /// What was doubtful in the file.
     pub warnings: Vec<Error>,
-    /// That of times with no offset, under this file, if it has a name.
+    /// The IANA name of the zone in which times with no offset are read under this configuration, if the zone has one.
     pub zone: Option<String>,
 }
 
@@ -61,15 +63,15 @@ pub struct Configured {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Maintenance {
-    /// As in the file.
+    /// The window's name, as the configuration gives it.
     pub name: String,
-    /// The first second.
+    /// When the maintenance starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// When the maintenance ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
-    /// How many nodes.
+    /// How many nodes are closed.
     pub nodes: usize,
 }
 
@@ -80,7 +82,7 @@ pub struct Maintenance {
 pub struct GrantRequest {
     /// A user's name, or `project/NAME`.
     pub account: String,
-    /// Below zero to take some away.
+    /// The credits to add. A negative number takes credits away.
     pub add: i64,
 }
 
@@ -89,7 +91,7 @@ pub struct GrantRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct AccountsRequest {
-    /// Only this one, with its postings.
+    /// Show only this account, with its postings.
     pub account: Option<String>,
 }
 
@@ -97,7 +99,7 @@ pub struct AccountsRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Accounts {
-    /// In order of name.
+    /// The accounts, in order of name.
     pub accounts: Vec<Account>,
 }
 
@@ -109,7 +111,7 @@ pub struct Account {
     pub name: String,
     /// The sum of its postings.
     pub balance: i64,
-    /// In order, if this account was asked for by name.
+    /// The postings, oldest first. They are listed only if the account was asked for by name.
     pub postings: Vec<Posting>,
 }
 
@@ -117,10 +119,10 @@ pub struct Account {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Posting {
-    /// When.
+    /// When it was posted.
     #[schemars(with = "Time")]
     pub at: Timestamp,
-    /// Below zero for a charge.
+    /// The amount in credits, which is negative for a charge.
     pub amount: i64,
     /// The booking that it is for.
     pub booking: Option<String>,
@@ -128,7 +130,7 @@ pub struct Posting {
     pub by: String,
 }
 
-/// What to add up.
+/// Which usage to add up, and how to group it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -137,7 +139,7 @@ pub struct UsageRequest {
     pub after: Option<String>,
     /// The end of the period; by default now.
     pub before: Option<String>,
-    /// `user`, which is the default, `project` or `node`.
+    /// What to group by: `user`, which is the default, `project` or `node`.
     pub by: Option<String>,
 }
 
@@ -145,7 +147,7 @@ pub struct UsageRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
-    /// In order of name.
+    /// The rows, in order of name.
     pub rows: Vec<UsageRow>,
 }
 
@@ -153,7 +155,7 @@ pub struct Usage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageRow {
-    /// Empty for bookings that have no project.
+    /// The name of the user, the project or the node. It is empty for the row of bookings that have no project.
     pub name: String,
     /// How many bookings.
     pub bookings: usize,

@@ -172,6 +172,7 @@ macro_rules! for_all_operations {
 }
 pub(crate) use for_all_operations;
 
+/// Declares a unit struct that implements [`Operation`] for each row of the table.
 macro_rules! declare {
     ($($name:ident = $method:ident($form:ident $request:ty) -> $reply:ty: $route:expr;)*) => {$(
         pub struct $name;

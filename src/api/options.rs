@@ -1,3 +1,5 @@
+//! The options with which a broker is opened.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,9 +22,9 @@ pub struct Options {
     pub inference: Inference,
     /// How long a query, or a search for a slot or a workflow, may run.
     pub query_time: Duration,
-    /// The bytes that a query's intermediate results may hold.
+    /// The most bytes that a query's intermediate results may hold.
     pub query_memory: usize,
-    /// The bytes that a query's result may have.
+    /// The most bytes that a query's result may have.
     pub result_size: usize,
     /// How many steps the compounds of one connected group of activities may have between them. At 0 there are none.
     pub compound_budget: usize,
@@ -68,6 +70,7 @@ pub enum Inference {
     None,
 }
 
+/// A callback that is told of the progress of a long change.
 pub(crate) type Reporter = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
 
 /// How far a long change has come.

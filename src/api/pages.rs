@@ -9,7 +9,7 @@ use super::{Accounts, Bookings, Deployments, History, Nodes, Runs, Tokens, Usage
 
 /// The most items on a page.
 pub const MAX_PAGE: usize = 1_000;
-/// The most on a page of nodes or matches, which are small.
+/// The most items on a page of nodes or matches. It is higher because these items are small.
 pub const MAX_NODES_PAGE: usize = 10_000;
 
 /// Which page of a list is wanted.
@@ -18,7 +18,7 @@ pub const MAX_NODES_PAGE: usize = 10_000;
 pub struct Paging {
     /// At most this many. A larger number than a page holds gives a full page.
     pub limit: Option<usize>,
-    /// How many to pass over: the `next` of the page before.
+    /// How many items to skip: the `next` of the page before.
     pub offset: usize,
 }
 
@@ -38,6 +38,7 @@ pub struct Page<R> {
 }
 
 impl<R: List> Page<R> {
+    /// Cuts a reply that holds a whole list down to the page that is wanted.
     pub fn of(mut reply: R, Paging { limit, offset }: Paging) -> Self {
         let total = reply.len();
         let end = total.min(offset.saturating_add(limit.unwrap_or(usize::MAX).min(R::PAGE)));
@@ -63,6 +64,7 @@ fn keep<T>(items: &mut Vec<T>, range: Range<usize>) {
     items.drain(..range.start);
 }
 
+/// Implements [`List`] for replies whose list is one field, each with its page size.
 macro_rules! lists {
     ($($reply:ident.$field:ident by $page:expr;)*) => {$(
         impl List for $reply {

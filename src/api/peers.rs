@@ -1,3 +1,5 @@
+//! Agreements with peer brokers, and what brokers know of each other.
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -7,50 +9,51 @@ use serde::{Deserialize, Serialize};
 use super::Time;
 use crate::base::diagnostic::Error;
 
-/// An agreement with another broker, to make or to change. What is left out stays as it was, and an empty text clears it.
+/// An agreement with another broker, to make or to change. A field that is left out stays as it was, and an empty text
+/// clears it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PeerRequest {
-    /// What it is called here, which is also the name on the token with which it calls.
+    /// The peer's name here, which is also the name on the token with which it calls.
     pub name: String,
-    /// Its server. With none, it may ask this broker and is never asked.
+    /// The URL of the peer's server. With none, the peer may ask this broker but is never asked.
     pub url: Option<String>,
-    /// From 1 to 10; by default 5.
+    /// How far the peer is trusted, from 1 to 10; by default 5.
     pub confidence: Option<u8>,
-    /// The token that it has made for this broker, unless its server is open.
+    /// The token that the peer has made for this broker. None is needed if its server is open.
     #[serde(alias = "peer-token")]
     pub peer_token: Option<String>,
-    /// The view of this site that it gets; by default all nodes.
+    /// The view of this site that the peer gets; by default all nodes.
     pub view: Option<String>,
 }
 
 impl PeerRequest {
-    /// With an open server, sharing all.
+    /// An agreement that shares all nodes with a peer whose server needs no token.
     pub fn new(name: impl Into<String>, url: impl Into<String>, confidence: u8) -> Self {
         Self { name: name.into(), url: Some(url.into()), confidence: Some(confidence), ..Self::default() }
     }
 }
 
-/// An agreement with another broker, and what is known of that.
+/// An agreement with another broker, and what is known of that broker.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Peer {
-    /// What it is called here.
+    /// The peer's name here.
     pub name: String,
-    /// Its server.
+    /// The URL of the peer's server.
     pub url: Option<String>,
-    /// From 1 to 10.
+    /// How far the peer is trusted, from 1 to 10.
     pub confidence: u8,
-    /// The view of this site that it gets.
+    /// The view of this site that the peer gets.
     pub view: Option<String>,
-    /// What it last said of itself.
+    /// The last summary that the peer gave of its site.
     pub summary: Option<SiteSummary>,
-    /// How many seconds ago that was.
+    /// The age of that summary, in seconds.
     pub age: Option<u64>,
     /// Midland's confidence, from 0 to 1: the share of the latest delegations that it booked.
     pub success: f64,
-    /// In bits, of the capacities that it has reported.
+    /// The Shannon entropy, in bits, of the capacities that the peer has reported. Lower is more predictable.
     pub entropy: Option<f64>,
     /// Whether it is among those that are asked first.
     pub neighbour: bool,
@@ -65,7 +68,7 @@ pub struct Peer {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Peers {
-    /// In order of name.
+    /// The peers, in order of name.
     pub peers: Vec<Peer>,
 }
 
@@ -73,16 +76,16 @@ pub struct Peers {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SiteSummary {
-    /// By which a broker is known under any name.
+    /// The broker's id, which is the same whatever its peers call it.
     pub id: String,
-    /// By its own clock.
+    /// When the summary was made, by that broker's clock.
     #[schemars(with = "Time")]
     pub at: Timestamp,
     /// Counts and ranges by class.
     pub census: Census,
     /// How many CPUs its nodes have between them.
     pub cpus: u64,
-    /// The fraction of those that is booked just now, or down.
+    /// The fraction of those CPUs that is booked just now, or down.
     pub load: f64,
     /// The greatest confidence that it has in a third broker, or 0.
     pub relays: u8,
@@ -92,9 +95,9 @@ pub struct SiteSummary {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PeerOutcome {
-    /// `local`, a peer's name, or `PEER/NAME` for a peer of that.
+    /// The broker: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     pub broker: String,
-    /// In one word.
+    /// Whether the broker answered, and if not, why not.
     pub status: PeerStatus,
     /// The cause, unless it answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -106,15 +109,15 @@ pub struct PeerOutcome {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum PeerStatus {
-    /// It has.
+    /// The broker answered.
     Answered,
     /// It could not be reached, or did not answer in time.
     Silent,
-    /// By its summary, it has no match.
+    /// It was not asked, because its summary shows that it has no match.
     RuledOut,
     /// The path to it is too long for the confidence in it.
     Untrusted,
-    /// Others answered first.
+    /// It was not asked, because others answered first.
     NotAsked,
     /// It answered with an error, such as a class that it does not know.
     #[serde(other)]

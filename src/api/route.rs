@@ -12,10 +12,11 @@ pub trait Operation: 'static {
     const ROUTE: Route;
 }
 
+/// An operation's HTTP method and path, who may call it, and how a server treats it.
 #[derive(Clone, Copy)]
 pub struct Route {
     pub method: Method,
-    /// A part in braces stands for a name or an id.
+    /// The path, in which a part in braces stands for a name or an id.
     pub path: &'static str,
     pub summary: &'static str,
     /// The least role that may call it. The features check again, and more finely.
@@ -40,16 +41,18 @@ pub enum Method {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
     Reads,
-    /// It stores something, but is of use on a copy that is thrown away too, as an offer or a run in the foreground is.
+    /// The operation stores something, but is also useful on a copy of the database that is thrown away. Examples are
+    /// an offer and a run in the foreground.
     Tries,
     Writes,
 }
 
-/// How a server makes room for an operation.
+/// How a server schedules an operation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cost {
+    /// It needs no turn.
     Light,
-    /// It waits for one of the turns that queries take.
+    /// It waits for one of the limited turns at running a query.
     Heavy,
     /// It waits for a turn, and then runs at a low priority. It must hold no lock that others need.
     Background,

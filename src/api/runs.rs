@@ -1,3 +1,5 @@
+//! Requests to run commands and workflows, and the state and logs of runs.
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -17,13 +19,13 @@ use crate::config::ServiceClass;
 pub struct RunRequest {
     /// A program and its arguments. No shell reads them.
     pub command: Vec<String>,
-    /// Each is `CLASS=FILE`, or `CLASS=VALUE`. Those of one `CLASS[]` make a collection.
+    /// The inputs, each as `CLASS=FILE` or `CLASS=VALUE`. Those of one `CLASS[]` make a collection.
     #[serde(deserialize_with = "one_or_many")]
     pub have: Vec<String>,
-    /// Each is `CLASS`, or `CLASS=FILE` to have it put there.
+    /// The outputs, each as `CLASS`, or as `CLASS=FILE` to have it put there.
     #[serde(deserialize_with = "one_or_many")]
     pub want: Vec<String>,
-    /// One from `compose`, instead of the shortest. Then `have` and `want` name its inputs and outputs.
+    /// A workflow from `compose` to run instead of the shortest. Then `have` and `want` name its inputs and outputs.
     #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
     /// Tools or operations on which the result must depend.
@@ -39,28 +41,28 @@ pub struct RunRequest {
     pub goal: String,
     /// An absolute path that the nodes share. Other paths start from it, and the run's files go under it.
     pub folder: String,
-    /// Variables for each step.
+    /// Environment variables for each step.
     pub env: BTreeMap<String, String>,
-    /// For each step that states none; by default an hour. In JSON, a number is seconds.
+    /// How long to book for each step that states no duration; by default an hour. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
     /// Start no earlier.
     pub after: Option<String>,
     /// A booking of the user's own to run in, instead of one for each step.
     pub booking: Option<String>,
-    /// By default the times of `silver`, and its restarts for the steps of a workflow. A command is run again only if a
-    /// class is given.
+    /// The service class. By default a run gets the times of `silver`, and the steps of a workflow also get its
+    /// restarts. A command is restarted only if a class is given.
     pub class: Option<ServiceClass>,
     /// Nodes for each step; by default one.
     pub nodes: Option<usize>,
-    /// CPUs on each; by default what the goal implies, or else one.
+    /// CPUs on each node; by default what the goal implies, or else one.
     pub cpus: Option<u64>,
-    /// Memory on each.
+    /// Memory on each node.
     #[serde(deserialize_with = "super::lenient::bytes")]
     pub memory: Option<String>,
-    /// GPUs on each.
+    /// GPUs on each node.
     pub gpus: Option<usize>,
-    /// Take the whole of each.
+    /// Take the whole of each node.
     pub exclusive: bool,
     /// Which nodes to try first.
     pub rank: Option<String>,
@@ -75,7 +77,7 @@ pub struct RunRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Run {
-    /// What to ask for it by.
+    /// The id by which the run is shown or cancelled.
     pub id: String,
     /// Where it is in its life.
     pub state: RunState,
@@ -91,7 +93,7 @@ pub struct Run {
     /// When it ended.
     #[schemars(with = "Option<Time>")]
     pub ended: Option<Timestamp>,
-    /// Each after those that it waits for.
+    /// The steps, each listed after those that it waits for.
     pub steps: Vec<RunStep>,
     /// Once it has succeeded, each class that was wanted and where its data is.
     pub outputs: Vec<RunOutput>,
@@ -105,11 +107,11 @@ pub struct Run {
 pub struct RunStep {
     /// The activity, or the program.
     pub name: String,
-    /// Where it is.
+    /// The step's state.
     pub state: StepState,
     /// The booking that was made for it.
     pub booking: Option<String>,
-    /// In order.
+    /// The attempts at the step, oldest first.
     pub attempts: Vec<Attempt>,
 }
 
@@ -117,7 +119,7 @@ pub struct RunStep {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Attempt {
-    /// The command runs on the first.
+    /// The attempt's nodes. The command runs on the first.
     pub nodes: Vec<String>,
     /// When its command was seen to begin.
     #[schemars(with = "Option<Time>")]
@@ -127,7 +129,7 @@ pub struct Attempt {
     pub ended: Option<Timestamp>,
     /// Why it failed, if it did.
     pub failure: Option<String>,
-    /// The exit status of a command that failed: 128 and the signal's number if it was killed.
+    /// The exit status of a command that failed. If a signal killed it, this is 128 plus the signal's number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<u8>,
 }
@@ -147,9 +149,9 @@ pub struct RunOutput {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RunsRequest {
-    /// Also those that have ended.
+    /// Also list the runs that have ended.
     pub all: bool,
-    /// Only this user's.
+    /// List only this user's runs.
     pub owner: Option<String>,
     /// Only this many of the latest.
     pub limit: Option<usize>,
@@ -159,7 +161,7 @@ pub struct RunsRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Runs {
-    /// Oldest first.
+    /// The runs, oldest first.
     pub runs: Vec<Run>,
 }
 
@@ -167,7 +169,7 @@ pub struct Runs {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Logs {
-    /// One for each attempt that has begun.
+    /// One log for each attempt that has begun.
     pub logs: Vec<Log>,
 }
 
@@ -177,11 +179,11 @@ pub struct Logs {
 pub struct Log {
     /// The step's name.
     pub step: String,
-    /// From 1.
+    /// The attempt's number, counted from 1.
     pub attempt: usize,
-    /// The file that has all of it.
+    /// The file that holds the whole log.
     pub path: String,
-    /// Its last 64 KiB, once the attempt has ended.
+    /// The last 64 KiB of the log, once the attempt has ended.
     pub text: Option<String>,
 }
 
@@ -198,9 +200,9 @@ pub enum RunState {
     Running,
     /// Every step that was needed has succeeded.
     Succeeded,
-    /// A step kept failing and there was no other way, or a time of its class ran out.
+    /// A step kept failing and there was no other way, or a time limit of the run's service class ran out.
     Failed,
-    /// By its owner or the operator.
+    /// Its owner or the operator cancelled it.
     Cancelled,
 }
 
@@ -209,7 +211,7 @@ pub enum RunState {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StepState {
-    /// For earlier steps, or for its booking.
+    /// It waits for earlier steps, or for its booking.
     Waiting,
     /// Its tool is being installed.
     Deploying,
@@ -221,7 +223,7 @@ pub enum StepState {
     Suspended,
     /// Its command exited with 0, and wrote its outputs.
     Succeeded,
-    /// With no restart left.
+    /// It failed, and has no restart left.
     Failed,
     /// The run ended, or went another way.
     Abandoned,

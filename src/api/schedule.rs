@@ -1,3 +1,5 @@
+//! Requests for the calendar and the history of bookings, and their replies.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,16 +11,16 @@ use super::{Event, Time};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CalendarRequest {
-    /// The nodes that meet this; by default those on which something is booked.
+    /// Show the nodes that meet this goal; by default those on which something is booked.
     pub goal: Option<String>,
     /// The start of the period; by default now.
     pub after: Option<String>,
-    /// The end of the period, at most 366 days later. By default that of the last booking within 92 days, and at least
-    /// a day later. An `ics` document has no such bounds.
+    /// The end of the period, at most 366 days after its start. By default it is the end of the last booking within 92
+    /// days, and at least a day after the start. An `ics` document has no such bounds.
     pub before: Option<String>,
     /// Only this user's bookings.
     pub owner: Option<String>,
-    /// Also give it as `svg` or `ics`.
+    /// Also give the calendar as an `svg` or `ics` document.
     pub format: Option<String>,
     /// At most this many nodes. A page has up to 1,000, and fewer if they have very many slots.
     pub limit: Option<usize>,
@@ -30,13 +32,13 @@ pub struct CalendarRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Schedule {
-    /// The first second.
+    /// The start of the period.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// The end of the period, which is not itself included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
-    /// In order of name.
+    /// The nodes, in order of name.
     pub nodes: Vec<NodeSchedule>,
     /// If more nodes follow, the `offset` that asks for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -45,7 +47,7 @@ pub struct Schedule {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub later: Option<Timestamp>,
-    /// The same in the format that was asked for.
+    /// The calendar in the format that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
 }
@@ -58,7 +60,7 @@ pub struct NodeSchedule {
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
-    /// In order of start.
+    /// The node's slots, in order of start.
     pub slots: Vec<Slot>,
 }
 
@@ -69,19 +71,19 @@ pub struct Slot {
     /// A booking's state, `open` for an open reservation that has not started, `maintenance`, or `outside` for
     /// what a batch system has given to others.
     pub kind: String,
-    /// The booking's id, unless it is one of those three.
+    /// The booking's id, unless the kind is `open`, `maintenance` or `outside`.
     pub booking: Option<String>,
-    /// Its owner, or else its name.
+    /// The booking's owner, or for the other kinds a name.
     pub label: String,
     /// What it holds, in words.
     pub holds: String,
-    /// The first second.
+    /// When the slot starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// The first second after it.
+    /// When the slot ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
-    /// From 0. Slots that overlap are in different lanes.
+    /// The slot's lane within the row, counted from 0. Slots that overlap are in different lanes.
     pub lane: usize,
 }
 
@@ -90,13 +92,13 @@ pub struct Slot {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HistoryRequest {
-    /// From this time; by default a week ago.
+    /// The start of the period; by default a week ago.
     pub after: Option<String>,
-    /// Up to this one; by default now.
+    /// The end of the period; by default now.
     pub before: Option<String>,
     /// At most this many.
     pub limit: Option<usize>,
-    /// How many to pass over.
+    /// How many events to skip.
     pub offset: usize,
 }
 
@@ -104,16 +106,19 @@ pub struct HistoryRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct History {
-    /// In order. At one instant, one booking's end comes before another's start.
+    /// The events, oldest first. At one instant, one booking's end comes before another's start.
     pub events: Vec<Event>,
-    /// How many the period has, whatever the limit.
+    /// How many events the period has, whatever the limit.
     pub total: usize,
 }
 
 impl NodeSchedule {
     /// `site/name`, or the name alone.
     pub(crate) fn name(&self) -> String {
-        self.site.iter().fold(self.node.clone(), |node, site| format!("{site}/{node}"))
+        match &self.site {
+            Some(site) => format!("{site}/{}", self.node),
+            None => self.node.clone(),
+        }
     }
 
     pub(crate) fn lanes(&self) -> usize {

@@ -1,3 +1,5 @@
+//! Requests to simulate booking policies or a federation, and their replies.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,17 +11,17 @@ use crate::planning::simulation::Score;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SimulateRequest {
-    /// In the Standard Workload Format. By default, a random workload of advance reservations.
+    /// A trace in the Standard Workload Format. By default, a random workload of advance reservations is used.
     pub trace: Option<File>,
-    /// How many jobs: the first of a trace; by default all, or 1,000 random ones.
+    /// How many jobs to replay, from the start of the trace. By default all of a trace, or 1,000 random jobs.
     pub jobs: Option<usize>,
-    /// Of the random workload; by default 1.
+    /// The seed of the random workload; by default 1.
     pub seed: Option<u64>,
     /// The CPUs of each node; by default those of the trace's machine, or 16, 32, 32 and 64.
     pub nodes: Vec<u64>,
     /// How far from the wanted start a client accepts an offer; by default 12h.
     pub patience: Option<String>,
-    /// The height of a shelf; by default 4h.
+    /// The length of time that a shelf covers; by default 4h.
     pub shelf: Option<String>,
 }
 
@@ -33,7 +35,7 @@ pub struct Simulation {
     pub skipped: usize,
     /// The CPUs of each node.
     pub nodes: Vec<u64>,
-    /// One for each policy, and for each of the three fits.
+    /// One score for each policy, and one each for first fit, next fit and best fit.
     pub scores: Vec<Score>,
     /// The scores as SVG.
     pub plot: String,
@@ -44,19 +46,19 @@ pub struct Simulation {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NetworkRequest {
-    /// By default 300.
+    /// How many brokers; by default 300.
     pub brokers: Option<u32>,
-    /// By default two for every three brokers.
+    /// How many jobs; by default two for every three brokers.
     pub jobs: Option<u32>,
-    /// Of resource, of which each broker has one; by default 30.
+    /// How many kinds of resource there are; by default 30. Each broker has one kind.
     pub kinds: Option<u32>,
-    /// How many each broker keeps; by default 4.
+    /// How many neighbours each broker keeps; by default 4.
     pub neighbours: Option<u32>,
-    /// How many it asks at a time; by default 2.
+    /// How many neighbours a broker asks at a time; by default 2.
     pub fanout: Option<u32>,
-    /// The chance that it asks any other broker instead; by default 0.1.
+    /// The chance that a broker asks some other broker instead of a neighbour; by default 0.1.
     pub exploration: Option<f64>,
-    /// How many runs; by default 10.
+    /// How many runs to average, each with its own seed; by default 10.
     pub seeds: Option<u32>,
 }
 
@@ -68,7 +70,7 @@ pub struct NetworkSimulation {
     pub brokers: u32,
     /// How many jobs each run had.
     pub jobs: usize,
-    /// Fixed and adaptive, on uniform and on repetitive jobs.
+    /// The scores of fixed and of adaptive neighbours, each on uniform and on repetitive jobs.
     pub scores: Vec<NetworkScore>,
 }
 

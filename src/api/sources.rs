@@ -1,3 +1,5 @@
+//! Requests to load, import and export sources, and replies that say what a broker holds.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +10,11 @@ use crate::base::diagnostic::{Error, counted};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct File {
-    /// What messages call it. Its extension gives its format, and its last part names its source.
+    /// The name that messages give the file. Its extension gives the format, and its last part names the source.
     pub path: String,
     /// Its contents.
     pub text: String,
-    /// Its absolute path: the base of its relative IRIs, and what tells it from others of its name.
+    /// The file's absolute path. It is the base of relative IRIs, and tells the file from others of the same name.
     pub origin: Option<String>,
 }
 
@@ -53,9 +55,10 @@ impl LoadRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ImportRequest {
-    /// Such as `grid5000`.
+    /// The inventory's format, such as `grid5000`.
     pub format: String,
-    /// The file or folder that it came from, whose last part names the source. By default the format does.
+    /// The file or folder that the inventory came from, whose last part names the source. With no path, the source is
+    /// named after the format.
     pub path: Option<String>,
     /// Its files.
     pub files: Vec<File>,
@@ -79,7 +82,7 @@ impl ImportRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Loaded {
-    /// One for each source.
+    /// What happened to each source.
     pub sources: Vec<SourceChange>,
     /// What those sources now describe.
     #[serde(flatten)]
@@ -113,7 +116,7 @@ pub struct SourceChange {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ChangedNode {
-    /// Its name, after its site if it has one.
+    /// The node, as `SITE/NAME` or `NAME`.
     pub node: String,
     /// The properties and roles under which something differs.
     pub properties: Vec<String>,
@@ -123,13 +126,13 @@ pub struct ChangedNode {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Source {
-    /// What to unload it by.
+    /// The name by which the source is unloaded.
     pub name: String,
     /// `rdf`, `concepts`, `rules`, `updates`, `view`, `built-in`, or the format that it was imported from.
     pub kind: String,
     /// The path that it was read from.
     pub origin: Option<String>,
-    /// The provider who may change it, besides the admins. Only `status` tells.
+    /// The provider who may change the source, besides the admins. Only the reply of `status` gives it.
     pub owner: Option<String>,
     /// The graph that SPARQL finds it in.
     pub graph: String,
@@ -175,7 +178,7 @@ pub struct Status {
     pub contradictions: usize,
     /// Bookings that are neither over nor cancelled.
     pub bookings: usize,
-    /// In order of name.
+    /// The sources, in order of name.
     pub sources: Vec<Source>,
 }
 

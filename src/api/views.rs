@@ -1,3 +1,5 @@
+//! Views, which are named selections of nodes, and the request that defines one.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,16 +12,16 @@ use crate::base::diagnostic::Error;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ViewRequest {
-    /// What requests call it.
+    /// The name by which requests refer to the view.
     pub name: String,
-    /// Only the nodes that meet this exactly are in it.
+    /// A goal that limits the view to the nodes that meet it exactly.
     pub goal: Option<String>,
     /// Values to show instead of the real ones: `cpus = 35` for all its nodes, or `n1: cpus = 35` for one.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub set: Vec<String>,
-    /// When it expires.
+    /// When the view expires.
     pub until: Option<String>,
-    /// Or how long from now it does.
+    /// How long from now the view expires, as an alternative to `until`.
     #[serde(alias = "for")]
     pub duration: Option<String>,
 }
@@ -35,7 +37,7 @@ impl ViewRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct View {
-    /// What requests call it.
+    /// The name by which requests refer to the view.
     pub name: String,
     /// Its filter, as it was understood.
     pub goal: Option<String>,
@@ -44,7 +46,7 @@ pub struct View {
     /// When it can no longer be used.
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
-    /// Whether that time has come.
+    /// Whether the view has expired.
     pub expired: bool,
     /// What its removal affects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,6 +57,6 @@ pub struct View {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Views {
-    /// In order of name.
+    /// The views, in order of name.
     pub views: Vec<View>,
 }

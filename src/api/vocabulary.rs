@@ -1,3 +1,5 @@
+//! The list of the classes and properties that goals can use.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -5,9 +7,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Vocabulary {
-    /// In order of name.
+    /// The classes, in order of name.
     pub classes: Vec<ClassEntry>,
-    /// In order of name.
+    /// The properties, in order of name.
     pub properties: Vec<PropertyEntry>,
 }
 
@@ -17,7 +19,7 @@ pub struct Vocabulary {
 pub struct ClassEntry {
     /// What a goal calls it.
     pub name: String,
-    /// What SPARQL knows it by.
+    /// Its IRI, for use in SPARQL.
     pub iri: String,
     /// Its comment, or its label if that says more than its name.
     pub about: Option<String>,
@@ -33,12 +35,12 @@ pub struct ClassEntry {
 pub struct PropertyEntry {
     /// What a goal calls it.
     pub name: String,
-    /// What SPARQL knows it by.
+    /// Its IRI, for use in SPARQL.
     pub iri: String,
     /// Its comment, or its label if that says more than its name.
     pub about: Option<String>,
     /// Whether it links to parts, as in `gpu: Ampere`.
     pub part: bool,
-    /// The names of the classes that those are in.
+    /// The names of the classes that those parts belong to.
     pub ranges: Vec<String>,
 }

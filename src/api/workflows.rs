@@ -1,21 +1,24 @@
+//! The request to compose workflows, and its reply.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lenient::one_or_many;
 use super::{MissingInput, Workflow};
 
-/// Which activities lead from what is had to what is wanted.
+/// Asks which activities lead from the data that is available to the data that is wanted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ComposeRequest {
-    /// Each is one datum: a class, or several joined by `+`, with `[]` after it for a collection.
+    /// The data that is available. Each entry is one datum: a class, or several joined by `+`, with `[]` after it for a
+    /// collection.
     #[serde(deserialize_with = "one_or_many")]
     pub have: Vec<String>,
-    /// The same.
+    /// The data that is wanted, written in the same way as `have`.
     #[serde(deserialize_with = "one_or_many")]
     pub want: Vec<String>,
-    /// `steps`, which is the default, or `layers`.
+    /// What to minimise: `steps`, which is the default, or `layers`.
     pub minimize: Option<String>,
     /// How many workflows. By default up to 3, if they are found quickly.
     pub limit: Option<usize>,
@@ -51,18 +54,18 @@ impl ComposeRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Workflows {
-    /// Best first.
+    /// The workflows, best first.
     pub workflows: Vec<Workflow>,
-    /// False if the budget ended the search.
+    /// Whether the search finished. It is false if the budget ended it.
     pub complete: bool,
     /// Whether the first is proven to be the shortest, or it is proven that there is none.
     pub minimal: bool,
-    /// Whether nothing was had, so that these are only the steps that could come last.
+    /// Whether `have` was empty, so that these are only suggestions of steps that could come last.
     pub suggested: bool,
     /// If there is no workflow, why not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// If there is no workflow, what would make one if it were had too.
+    /// If there is no workflow, further inputs that would make one possible.
     #[serde(default)]
     pub missing: Vec<MissingInput>,
     /// The first workflow in the format that was asked for.
