@@ -6,55 +6,63 @@ use super::timeline::{Lane, Timeline};
 use super::{Need, NodeAllocation, Outages, Window, WindowQuota};
 use crate::base::values::{Instant, Interval, Seconds};
 
+/// The conditions that the operator's policy sets for one client on a node.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
+    /// How long the node stays held after each booking.
     pub cleanup: Seconds,
+    /// The greatest length that a booking may have.
     pub longest: Option<Seconds>,
     pub outages: Outages,
     pub window_quota: Option<WindowQuota>,
     pub shelving: Option<Shelving>,
-    /// Whether the provider's utility chooses among such nodes.
+    /// Whether the node is under the share-based policy, which ranks nodes by their utility to the provider.
     pub by_share: bool,
-    /// In order: what the price is multiplied by for a start before each instant.
+    /// The price tiers for lead time, earliest first. A start is priced with the factor of the first tier whose instant
+    /// is after it.
     pub lead: Vec<(Instant, f64)>,
 }
 
-/// VSHSH: a node's CPUs are split into strips, and each strip's time into shelves.
+/// The layout of the `vshsh` policy: a node's CPUs are split into strips, and each strip's time into shelves.
 #[derive(Clone, Debug)]
 pub struct Shelving {
-    /// Where one shelf of every strip starts.
+    /// The instant from which shelves are counted. A shelf starts then in every strip.
     pub origin: Instant,
-    /// Those that the client may use.
+    /// The strips that the client may use.
     pub strips: Vec<Strip>,
-    /// Those that are kept for others.
+    /// The strips that are kept for other classes of client.
     pub reserved: Vec<Strip>,
     /// What the price is multiplied by for a booking that is longer than a shelf, or wider than every strip.
     /// With `None` there are no such bookings.
     pub borrowing: Option<f64>,
 }
 
+/// A fixed share of a node's CPUs, with its own shelves and price.
 #[derive(Clone, Debug)]
 pub struct Strip {
     pub number: u8,
-    /// Of the node's CPUs.
+    /// The fraction of the node's CPUs that the strip has.
     pub share: f64,
-    /// With `None`, a shelf can start wherever no booking runs across.
+    /// The length, or "height", of each shelf. With `None`, a shelf can start wherever no booking runs across.
     pub shelf: Option<Seconds>,
+    /// The factor by which the price of a booking in this strip is multiplied.
     pub price: f64,
 }
 
-/// One way to be on a node.
+/// One way to place a booking on a node: in one strip, across strips, or on a node that has none.
 #[derive(Clone, Copy)]
 struct Way {
     lane: Option<Lane>,
-    /// Where one starts, and their height.
+    /// The origin and the height of the shelves, if they are fixed.
     shelves: Option<(Instant, Seconds)>,
+    /// The factor by which the price is multiplied.
     factor: f64,
 }
 
+/// A start at which a need fits on one node, with the devices, the strip and the rate that it would get.
 pub(super) struct Fit {
     pub start: Instant,
-    /// The shelf that it starts in.
+    /// The shelf in which the booking would start.
     pub shelf: Option<Interval>,
     gpus: Vec<Arc<str>>,
     strip: Option<u8>,
@@ -62,7 +70,7 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    pub fn into_claim(self, need: &Need, access: &Access) -> NodeAllocation {
+    pub fn into_allocation(self, need: &Need, access: &Access) -> NodeAllocation {
         let Self { gpus, strip, rate, .. } = self;
         let &Need { amounts, exclusive, .. } = need;
         let leases = need.leases.iter().map(|(lease, _)| lease.clone()).collect();
@@ -80,6 +88,7 @@ impl Fit {
 }
 
 impl Strip {
+    /// How many of the node's CPUs the strip has, rounded down.
     fn width(&self, need: &Need) -> u64 {
         (self.share * need.capacity.cpus as f64 + 1e-9) as u64
     }
@@ -92,7 +101,8 @@ impl Way {
 }
 
 impl Access {
-    /// The start that comes first in the window; of equal ones, the cheapest.
+    /// Finds the first start in the window at which the need fits. Of several ways to start then, it takes the
+    /// cheapest.
     pub(super) fn fit(&self, timeline: &Timeline, need: &Need, window: Window) -> Option<Fit> {
         if self.longest.is_some_and(|longest| window.length > longest) {
             return None;
@@ -104,6 +114,7 @@ impl Access {
         fits.min_by_key(|fit| (window.order(fit.start), super::price(fit.rate, window.length)))
     }
 
+    /// Finds the first start for one way. Each condition in turn may move the start on, until all accept the same one.
     fn fit_on(&self, way: Way, timeline: &Timeline, need: &Need, window: Window) -> Option<Fit> {
         let mut start = window.first();
         while window.allows(start) {
@@ -132,7 +143,9 @@ impl Access {
         None
     }
 
-    /// Something other than a booking or maintenance that `interval` would have to lie before or after.
+    /// Finds a period that a booking over `interval` must lie wholly before or after: a price tier that is over the
+    /// budget, a window whose quota is used up, or a shelf's edge. Other bookings and maintenance are checked
+    /// elsewhere.
     fn obstruction(&self, way: Way, need: &Need, interval: Interval, budget: Option<f64>) -> Option<Interval> {
         let window_quota = || self.window_quota.as_ref()?.obstruction(interval, need.amounts.cpus);
         let edge = || {
@@ -151,7 +164,8 @@ impl Access {
         too_dear().or_else(window_quota).or_else(edge)
     }
 
-    /// The first start at which a booking rests on, or hangs from, a shelf's edge or another booking's.
+    /// Finds the first start at which the booking begins or ends at the edge of a shelf or of another booking. Any
+    /// start will do outside a strip, or in an idle strip that has no fixed shelves.
     fn justified(&self, way: Way, timeline: &Timeline, window: Window) -> Option<Instant> {
         let start = window.first();
         if way
@@ -174,7 +188,8 @@ impl Access {
         need.rate * factor * self.lead.iter().find(|(until, _)| start < *until).map_or(1.0, |(_, factor)| *factor)
     }
 
-    /// The claim's rate once it runs on to `end`; `None` if it would have to borrow from the next shelf, and may not.
+    /// The allocation's rate if it is extended to `end`. Returns `None` if it would have to borrow from the next shelf,
+    /// and borrowing is not allowed.
     pub fn rate_until(&self, allocation: &NodeAllocation, interval: Interval, end: Instant) -> Option<f64> {
         let edge = self.shelving.as_ref().and_then(|shelving| {
             let height = shelving.strips.iter().find(|strip| Some(strip.number) == allocation.strip)?.shelf?;
@@ -186,7 +201,7 @@ impl Access {
 }
 
 impl Shelving {
-    /// In one strip, or with `None` across all that the client may use.
+    /// The CPUs that a booking may draw on in `strip`, or with `None` across all the strips that the client may use.
     pub(super) fn lane(&self, strip: Option<&Strip>, need: &Need) -> Lane {
         let open = need.capacity.cpus.saturating_sub(self.reserved.iter().map(|strip| strip.width(need)).sum());
         let reserved = self.reserved.iter().fold(0, |all, strip| all | 1 << strip.number);
@@ -198,6 +213,8 @@ impl Shelving {
         }
     }
 
+    /// Lists the ways to place a booking: one for each strip that is wide enough, or else one across strips if
+    /// borrowing is allowed.
     fn ways(&self, need: &Need, length: Seconds) -> impl Iterator<Item = Way> {
         let wide_enough = self.strips.iter().filter(|strip| strip.width(need) >= need.amounts.cpus);
         let dearest = self.strips.iter().map(|strip| strip.price).reduce(f64::max);
@@ -216,6 +233,7 @@ impl Shelving {
     }
 }
 
+/// The shelf that contains `instant`.
 fn shelf_at(origin: Instant, height: Seconds, instant: Instant) -> Interval {
     Interval::starting(instant - Seconds((instant - origin).0.rem_euclid(height.0)), height)
 }

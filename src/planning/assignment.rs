@@ -4,11 +4,14 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+/// A matching of devices to demands, which are known by their positions.
 pub struct Assignment<D> {
     /// For each demand, the devices that would do, best first.
     options: Vec<Vec<D>>,
+    /// The demand that holds each device that has been given out.
     holder: FxHashMap<D, usize>,
-    /// For each demand, how many of its options are known to be taken. None is ever freed.
+    /// For each demand, how many of its first options are known to be taken. A taken device never becomes free again,
+    /// so the search for a free one can skip them.
     exhausted: Vec<usize>,
 }
 
@@ -28,6 +31,7 @@ impl<D: Copy + Eq + Hash> Assignment<D> {
         self.holder.iter().map(|(device, demand)| (*device, *demand))
     }
 
+    /// Finds one more device for `demand`: a free one, or else one whose holder can get another instead.
     fn augment(&mut self, demand: usize, visited: &mut [bool]) -> bool {
         visited[demand] = true;
         while let Some(&device) = self.options[demand].get(self.exhausted[demand]) {

@@ -14,7 +14,8 @@ use super::{Need, NodeAllocation};
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, Interval, NodeKey};
 
-/// Of a node's share of all CPUs, its clock against the fastest, and the part of it that is free.
+/// The weights of the three terms of a node's utility under the share-based policy: its share of all CPUs, its clock
+/// speed relative to the fastest, and the fraction of its CPUs that is free.
 pub const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
 
 /// A node that a request could use: what it would take there, and on what conditions.
@@ -24,15 +25,17 @@ pub struct Prospect<'a> {
     pub access: &'a Access,
 }
 
+/// The result of a search: an interval, and what is taken of each node during it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub interval: Interval,
     pub allocations: Vec<NodeAllocation>,
-    /// The shelf that it starts in, if its first node has shelves.
+    /// The shelf in which the placement starts, if its first node has shelves.
     pub shelf: Option<Interval>,
 }
 
-/// A clone takes constant time, and shares each timeline until that is changed, so a plan can be tried out on one.
+/// What is held of each node over time. A clone takes constant time and shares each timeline until it is changed, so a
+/// plan can be tried out on a copy.
 #[derive(Clone, Default)]
 pub struct Calendar {
     timelines:
@@ -45,13 +48,14 @@ impl Placement {
     fn of<'a>(start: Instant, window: Window, fits: impl IntoIterator<Item = (Prospect<'a>, Fit)>) -> Self {
         let mut fits = fits.into_iter().peekable();
         let shelf = fits.peek().and_then(|(_, fit)| fit.shelf);
-        let allocations = fits.map(|(prospect, fit)| fit.into_claim(prospect.need, prospect.access)).collect();
+        let allocations = fits.map(|(prospect, fit)| fit.into_allocation(prospect.need, prospect.access)).collect();
         Self { interval: Interval::starting(start, window.length), allocations, shelf }
     }
 }
 
 impl Calendar {
-    /// A copy whose searches give up at the deadline. Whoever finds nothing in it has to check the deadline.
+    /// Returns a copy whose searches give up at the deadline. A caller who finds nothing must check the deadline, to
+    /// tell a timeout from a full calendar.
     pub fn until(&self, deadline: &Deadline) -> Self {
         Self { timelines: self.timelines.clone(), deadline: deadline.clone() }
     }
@@ -67,11 +71,12 @@ impl Calendar {
         let fits = |prospect: &Prospect<'_>| window.allows(window.first()) && self.fit(*prospect, first).is_some();
         prospects.filter(fits).take(count).collect()
     }
+
     pub fn add(&mut self, interval: Interval, allocation: &NodeAllocation) {
         Arc::make_mut(self.timelines.entry(allocation.node.clone()).or_default()).add(interval, allocation);
     }
 
-    /// Takes back a claim that was added.
+    /// Takes back an allocation that was added with the same interval.
     pub fn remove(&mut self, interval: Interval, allocation: &NodeAllocation) {
         if let Some(timeline) = self.timelines.get_mut(&allocation.node) {
             Arc::make_mut(timeline).remove(interval, allocation);
@@ -81,8 +86,8 @@ impl Calendar {
         }
     }
 
-    /// The first start in the window at which `count` of the prospects fit at once. Among those that fit then, the
-    /// first are taken; and once enough fit at the window's very first start, no more are read.
+    /// Finds the first start in the window at which `count` of the prospects fit at once, and takes the first `count`
+    /// that do. Once enough fit at the window's very first start, no more prospects are read.
     pub fn place<'a>(
         &self,
         prospects: impl IntoIterator<Item = Prospect<'a>>,
@@ -92,7 +97,7 @@ impl Calendar {
         let window = window.within_horizon();
         let mut start = window.first();
         let mut seen = Vec::new();
-        // Those that fit at `start`, and for the others a start before which they cannot.
+        // `ready` has the prospects that fit at `start`. `waiting` has the others, each with its first possible start.
         let mut ready = Vec::<(usize, Fit)>::new();
         let mut waiting = BinaryHeap::new();
         let consider =
@@ -103,12 +108,13 @@ impl Calendar {
                 Some(fit) => waiting.push(Reverse((window.order(fit.start), rank, fit.start))),
                 None => {}
             };
-        // When those that are full come free matters only if too few others fit at once.
+        // The search on nodes that are full at `start` is put off, since it is needed only if too few others fit.
         let mut full = Vec::new();
         for prospect in prospects {
-            match self.timeline(&prospect.need.node).is_too_full(prospect.need, start) {
-                true => full.push(seen.len()),
-                false => consider(prospect, seen.len(), start, &mut ready, &mut waiting),
+            if self.timeline(&prospect.need.node).is_too_full(prospect.need, start) {
+                full.push(seen.len());
+            } else {
+                consider(prospect, seen.len(), start, &mut ready, &mut waiting);
             }
             seen.push(prospect);
             if ready.len() == count {
@@ -116,9 +122,11 @@ impl Calendar {
                 break;
             }
         }
-        full.into_iter().for_each(|rank| consider(seen[rank], rank, start, &mut ready, &mut waiting));
+        for rank in full {
+            consider(seen[rank], rank, start, &mut ready, &mut waiting);
+        }
         while ready.len() < count {
-            // Before the bound of the last node that is lacking, there cannot be enough.
+            // Move on to the first start at which enough nodes might fit, and check each of them again there.
             let mut due: Vec<usize> = ready.drain(..).map(|(rank, _)| rank).collect();
             while due.len() < count || waiting.peek().is_some_and(|Reverse((.., at))| *at == start) {
                 let Reverse((_, rank, at)) = waiting.pop()?;
@@ -135,7 +143,8 @@ impl Calendar {
         Some(Placement::of(start, window, ready.into_iter().map(|(rank, fit)| (seen[rank], fit))))
     }
 
-    /// The first start at which `choose` finds a set that will do among the prospects that fit then, given by position.
+    /// Finds the first start at which `choose` accepts a set of the prospects that fit then. `choose` takes and returns
+    /// positions in `prospects`.
     pub fn place_set(
         &self,
         prospects: &[Prospect<'_>],
@@ -158,11 +167,14 @@ impl Calendar {
             // The set can only become possible when a further node comes free.
             let later = fits.iter().flatten().map(|fit| fit.start).filter(|from| *from != start);
             start = later.min_by_key(|from| window.order(*from))?;
-            ready.into_iter().for_each(|at| fits[at] = self.fit(prospects[at], window.onward(start)));
+            for at in ready {
+                fits[at] = self.fit(prospects[at], window.onward(start));
+            }
         }
     }
 
-    /// The first start at which each part gets its count of its own prospects, and no node serves two.
+    /// Finds the first start at which every part can be placed, with no node serving two parts. A part is a list of
+    /// prospects and the number of them that it needs.
     pub fn place_together(&self, parts: &[(Vec<Prospect<'_>>, usize)], window: Window) -> Option<Vec<Placement>> {
         let mut window = window.within_horizon();
         // No start can work until every part would fit on its own.
@@ -180,7 +192,9 @@ impl Calendar {
         let (owners, prospects): (Vec<_>, Vec<_>) = all.unzip();
         let whole = self.place_set(&prospects, window, |ready| {
             let mut options = vec![Vec::new(); parts.len()];
-            ready.iter().for_each(|at| options[owners[*at]].push(&prospects[*at].need.node));
+            for &at in ready {
+                options[owners[at]].push(&prospects[at].need.node);
+            }
             let mut assignment = Assignment::new(options);
             parts.iter().enumerate().all(|(part, (_, count))| assignment.fill(part, *count) == *count).then(|| {
                 let taken: FxHashMap<_, _> = assignment.taken().collect();
@@ -192,17 +206,17 @@ impl Calendar {
         Some(parts.iter().map(|(_, count)| *count).map(part).collect())
     }
 
-    /// Up to when, within `interval`, the claim could be added just as it is.
+    /// The time within `interval` up to which the allocation could be added as it is, with the same devices and strip.
     pub fn free_until(
         &self,
         Prospect { need, access }: Prospect<'_>,
         allocation: &NodeAllocation,
         interval: Interval,
     ) -> Instant {
-        let lane = access
-            .shelving
-            .as_ref()
-            .and_then(|it| Some(it.lane(Some(it.strips.iter().find(|it| Some(it.number) == allocation.strip)?), need)));
+        let lane = access.shelving.as_ref().and_then(|shelving| {
+            let strip = shelving.strips.iter().find(|strip| Some(strip.number) == allocation.strip)?;
+            Some(shelving.lane(Some(strip), need))
+        });
         let held = Interval { end: interval.end + allocation.cleanup, ..interval };
         let clash = self
             .timeline(&allocation.node)
@@ -212,7 +226,7 @@ impl Calendar {
         outages.chain(clash).fold(interval.end, Instant::min).max(interval.start)
     }
 
-    /// The share-based policy: its nodes change places among themselves, so that the most useful comes first.
+    /// Sorts the prospects that are under the share-based policy by falling utility. The others keep their positions.
     pub fn order_by_share(&self, prospects: &mut [Prospect<'_>], interval: Interval) {
         let places: Vec<_> = (0..prospects.len()).filter(|at| prospects[*at].access.by_share).collect();
         let needs = places.iter().map(|at| prospects[*at].need);
@@ -226,10 +240,13 @@ impl Calendar {
         let mut ranked: Vec<(f64, _)> =
             places.iter().map(|at| (utility(prospects[*at].need), prospects[*at])).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        places.into_iter().zip(ranked).for_each(|(at, (_, prospect))| prospects[at] = prospect);
+        for (at, (_, prospect)) in places.into_iter().zip(ranked) {
+            prospects[at] = prospect;
+        }
     }
 
-    /// The claims that hold some of the node just then, or those that lease an activity there.
+    /// Counts the allocations on the node at an instant. With an `activity`, it counts the leases of that activity
+    /// instead.
     pub fn holders(&self, node: &NodeKey, at: Instant, activity: Option<&str>) -> usize {
         self.timeline(node).use_at(at, activity).0
     }

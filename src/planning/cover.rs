@@ -1,12 +1,13 @@
-//! The fewest items whose amounts together reach every target.
+//! Finds the fewest items whose amounts together reach every target.
 //!
 //! With one target, the largest items are the answer. With several the problem is NP-hard, so a
 //! greedy answer is improved by branch and bound over the distinct kinds of item, up to a budget.
 
 use std::collections::BTreeMap;
 
+/// The budget of the branch-and-bound search, in nodes of its tree.
 const MAX_STEPS: usize = 200_000;
-/// Bounds the depth of the search.
+/// The most kinds that the search considers, which bounds its depth.
 const MAX_KINDS: usize = 400;
 
 /// Items with equal amounts, in order of merit.
@@ -15,7 +16,8 @@ struct Kind<'a> {
     items: Vec<usize>,
 }
 
-/// Some of `items`, which index `amounts` and are in order of merit; and whether no fewer would do.
+/// Chooses as few of `items` as reach the targets, and says whether it is proven that no fewer would do. The items are
+/// positions in `amounts`, best first. Returns `None` if all of them together fall short.
 pub fn fewest(items: &[usize], amounts: &[Vec<f64>], targets: &[f64]) -> Option<(Vec<usize>, bool)> {
     let mut by_amounts = BTreeMap::<Vec<u64>, Kind<'_>>::new();
     for &item in items.iter().filter(|_| !targets.is_empty()) {
@@ -32,8 +34,9 @@ pub fn fewest(items: &[usize], amounts: &[Vec<f64>], targets: &[f64]) -> Option<
     let mut lacking = targets.to_vec();
     let mut greedy = Vec::new();
     for kind in &kinds {
-        greedy.push(of_use(kind, &lacking));
-        lacking = after(&lacking, kind, greedy[greedy.len() - 1]);
+        let count = useful_count(kind, &lacking);
+        greedy.push(count);
+        lacking = lacking_after(&lacking, kind, count);
     }
     if lacking.iter().any(|amount| *amount > 0.0) {
         return None;
@@ -41,13 +44,14 @@ pub fn fewest(items: &[usize], amounts: &[Vec<f64>], targets: &[f64]) -> Option<
     let mut search = Search { kinds: &kinds[..kinds.len().min(MAX_KINDS)], best: greedy, taken: Vec::new(), steps: 0 };
     let is_fewest = targets.len() <= 1 || {
         search.improve(targets);
-        (search.steps < MAX_STEPS && kinds.len() <= MAX_KINDS) || at_least(&kinds, targets) >= search.best.iter().sum()
+        (search.steps < MAX_STEPS && kinds.len() <= MAX_KINDS)
+            || lower_bound(&kinds, targets) >= search.best.iter().sum()
     };
     Some((kinds.iter().zip(search.best).flat_map(|(kind, count)| kind.items[..count].to_vec()).collect(), is_fewest))
 }
 
-/// How many of a kind could still help.
-fn of_use(kind: &Kind<'_>, lacking: &[f64]) -> usize {
+/// The most items of this kind that could help to supply what is `lacking`.
+fn useful_count(kind: &Kind<'_>, lacking: &[f64]) -> usize {
     let wanted = kind
         .amounts
         .iter()
@@ -57,38 +61,45 @@ fn of_use(kind: &Kind<'_>, lacking: &[f64]) -> usize {
     wanted.max().unwrap_or(0).min(kind.items.len())
 }
 
-fn after(lacking: &[f64], kind: &Kind<'_>, count: usize) -> Vec<f64> {
+/// What is still lacking once `count` items of the kind are taken.
+fn lacking_after(lacking: &[f64], kind: &Kind<'_>, count: usize) -> Vec<f64> {
     lacking.iter().zip(kind.amounts).map(|(lacking, amount)| lacking - amount * count as f64).collect()
 }
 
-/// A bound: as if there were any number of the best kind for each target.
-fn at_least(kinds: &[Kind<'_>], lacking: &[f64]) -> usize {
+/// A lower bound on the items still needed. It assumes an unlimited supply of the best kind for each target.
+fn lower_bound(kinds: &[Kind<'_>], lacking: &[f64]) -> usize {
     let for_one = |(at, lacking): (usize, &f64)| {
         (lacking / kinds.iter().map(|kind| kind.amounts[at]).fold(0.0, f64::max)).ceil() as usize
     };
     lacking.iter().enumerate().filter(|(_, lacking)| **lacking > 0.0).map(for_one).max().unwrap_or(0)
 }
 
+/// The state of the branch-and-bound search.
 struct Search<'a> {
     kinds: &'a [Kind<'a>],
-    /// How many of each kind.
+    /// How many items of each kind the best answer so far takes.
     best: Vec<usize>,
+    /// How many items the current branch takes of each kind that it has decided on.
     taken: Vec<usize>,
     steps: usize,
 }
 
 impl Search<'_> {
+    /// Tries every count of the next kind, unless this branch cannot beat the best answer.
     fn improve(&mut self, lacking: &[f64]) {
         self.steps += 1;
         let rest = &self.kinds[self.taken.len()..];
-        let still = at_least(rest, lacking);
+        let still = lower_bound(rest, lacking);
         if self.steps >= MAX_STEPS || still.saturating_add(self.taken.iter().sum()) >= self.best.iter().sum() {
             return;
         }
-        let Some(kind) = rest.first().filter(|_| still > 0) else { return self.best.clone_from(&self.taken) };
-        for count in (0..=of_use(kind, lacking)).rev() {
+        let Some(kind) = rest.first().filter(|_| still > 0) else {
+            self.best.clone_from(&self.taken);
+            return;
+        };
+        for count in (0..=useful_count(kind, lacking)).rev() {
             self.taken.push(count);
-            self.improve(&after(lacking, kind, count));
+            self.improve(&lacking_after(lacking, kind, count));
             self.taken.pop();
         }
     }

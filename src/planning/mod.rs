@@ -1,4 +1,4 @@
-//! When things are free. This layer knows keys, amounts and time, and nothing of RDF.
+//! Works out when nodes are free. This layer knows node keys, amounts and time, and nothing of RDF.
 
 mod access;
 mod assignment;
@@ -34,7 +34,7 @@ pub use window_quota::WindowQuota;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amounts {
     pub cpus: u64,
-    /// In bytes.
+    /// The memory, in bytes.
     pub memory: u64,
 }
 
@@ -44,14 +44,14 @@ pub struct NodeAllocation {
     pub node: NodeKey,
     pub amounts: Amounts,
     pub gpus: Vec<Arc<str>>,
-    /// Nothing else may be on the node, however the node changes.
+    /// Whether nothing else may be on the node, even if the node later gains capacity.
     pub exclusive: bool,
     pub leases: Vec<Lease>,
-    /// The strip whose CPUs it counts against.
+    /// The number of the strip that the CPUs count against, on a node that has strips.
     pub strip: Option<u8>,
-    /// It is held this much longer than it is used.
+    /// How long the node stays held after the booking's end, to be cleaned up.
     pub cleanup: Seconds,
-    /// In credits an hour, as agreed.
+    /// The agreed price, in credits an hour.
     pub rate: f64,
 }
 
@@ -66,19 +66,22 @@ pub struct Lease {
 #[derive(Clone, Debug)]
 pub struct Need {
     pub node: NodeKey,
+    /// All that the node has.
     pub capacity: Amounts,
+    /// What the request would take.
     pub amounts: Amounts,
-    /// Distinct devices for each.
+    /// The demands for GPUs. No device may serve two of them.
     pub gpus: Vec<DeviceNeed>,
     pub exclusive: bool,
-    /// Each with how many may hold it at once.
+    /// The leases that are wanted, each with the number of bookings that may hold its activity at once.
     pub leases: Vec<(Lease, usize)>,
-    /// In credits an hour.
+    /// The price in credits an hour, before the factors for strips and lead time.
     pub rate: f64,
-    /// The node's clock speed, or 0.
+    /// The node's clock speed, or 0 if it is unknown.
     pub clock: f64,
 }
 
+/// A demand for some number of a node's devices.
 #[derive(Clone, Debug)]
 pub struct DeviceNeed {
     pub count: usize,
@@ -92,28 +95,30 @@ impl NodeAllocation {
     }
 }
 
-/// In whole credits, rounded up.
+/// The price of `length` at `rate` credits an hour, rounded up to whole credits.
 fn price(rate: f64, length: Seconds) -> u64 {
     (rate * length.hours() - 1e-6).ceil() as u64
 }
 
 impl Need {
-    /// Of CPUs and memory alone, at no price.
+    /// A need for CPUs and memory alone, which costs nothing.
     pub fn of(node: NodeKey, capacity: Amounts, amounts: Amounts) -> Self {
         Self { node, capacity, amounts, gpus: Vec::new(), exclusive: false, leases: Vec::new(), rate: 0.0, clock: 0.0 }
     }
 
-    /// Whether the node could hold it if it were idle.
+    /// Whether the node could meet the need if it were idle.
     pub fn could_fit(&self) -> bool {
         self.fits_beside(Amounts::default()) && self.choose_gpus(|_| true).is_some()
     }
 
+    /// Whether the node has the CPUs and the memory while `used` is taken by others.
     fn fits_beside(&self, used: Amounts) -> bool {
         let fits = |wanted: u64, used: u64, capacity: u64| wanted == 0 || used.saturating_add(wanted) <= capacity;
         fits(self.amounts.cpus, used.cpus, self.capacity.cpus)
             && fits(self.amounts.memory, used.memory, self.capacity.memory)
     }
 
+    /// Picks free devices for every demand, or returns `None` if there are too few.
     fn choose_gpus(&self, is_free: impl Fn(&str) -> bool) -> Option<Vec<Arc<str>>> {
         let options = self.gpus.iter().map(|need| need.among.iter().filter(|name| is_free(name)).collect());
         let mut assignment = Assignment::new(options.collect());

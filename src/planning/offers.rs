@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Direction, Placement, Window};
 use crate::base::values::{Instant, Interval, Seconds};
 
-/// Shelves that are offered on each side of the time that was asked for.
+/// The most shelves that are offered on each side of the time that was asked for.
 const MAX_SHELVES: u8 = 3;
 
 /// How an offer came about.
@@ -19,7 +19,7 @@ pub enum OfferKind {
     Earliest,
     /// The nearest start before the one that is wanted.
     LatestBefore,
-    /// The nearest after it.
+    /// The nearest start after the one that is wanted.
     EarliestAfter,
     /// It costs less, on other nodes or with more notice.
     Cheaper,
@@ -31,7 +31,7 @@ pub enum OfferKind {
     OtherNodes,
 }
 
-/// Each from 0, which is hard, to 10.
+/// How readily a client gives way on the start, the end and the cost. Each is from 0, which is a hard limit, to 10.
 #[derive(Clone, Copy, Debug)]
 pub struct Flexibility {
     pub start: u8,
@@ -40,17 +40,19 @@ pub struct Flexibility {
 }
 
 impl Flexibility {
-    /// Where a request gives none, and for what is not hard unless it says so.
+    /// The default flexibility for a term that is not a hard limit, such as the start.
     pub const MIDDLING: u8 = 5;
 
-    /// What one term adds to an offer's distance.
+    /// What one term adds to an offer's distance: the `gap` in units of `scale`, divided by the flexibility.
     pub fn distance(gap: f64, scale: f64, flex: u8) -> f64 {
         gap.max(0.0) / (scale.max(1.0) * f64::from(flex.max(1)))
     }
 }
 
-/// The attentive offers: the wanted start or else the nearest on each side, and the earliest. On nodes with
-/// shelves the first are justified, and further shelves are offered as far as the request is flexible.
+/// Finds the offers of the attentive policy: the earliest start, and the wanted start or else the nearest on each side
+/// of it. On nodes with shelves, the starts around the wanted one are justified (see [`Window::is_justified`]), and a
+/// more flexible request is offered more shelves. `place` searches one window for a plan, and `first_of` gives the
+/// plan's first placement.
 pub fn alternatives<P>(
     wanted: Instant,
     limits: Window,
@@ -60,7 +62,9 @@ pub fn alternatives<P>(
 ) -> Vec<(OfferKind, P)> {
     let start_of = |plan: &P| first_of(plan).interval.start;
     let mut found = Vec::new();
-    found.extend(place(limits).map(|plan| (OfferKind::Earliest, plan)));
+    if let Some(plan) = place(limits) {
+        found.push((OfferKind::Earliest, plan));
+    }
     let sides = [
         (OfferKind::EarliestAfter, Direction::Forward, flex.start.max(flex.end)),
         (OfferKind::LatestBefore, Direction::Backward, flex.start),
@@ -93,12 +97,12 @@ pub fn alternatives<P>(
 pub enum Speedup {
     /// Amdahl's law, with this fraction of the work serial.
     Amdahl(f64),
-    /// CPUs and the speed on them, in order.
+    /// Measurements, each a number of CPUs and the speed on them, in ascending order of CPUs.
     Measured(Vec<(u64, f64)>),
 }
 
 impl Speedup {
-    /// Between two measurements, along a straight line.
+    /// The speed on `cpus` CPUs. It is interpolated linearly between measurements, and is `None` outside their range.
     pub fn on(&self, cpus: u64) -> Option<f64> {
         match self {
             Self::Amdahl(serial) => Some(1.0 / (serial + (1.0 - serial) / cpus as f64)),

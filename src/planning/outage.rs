@@ -12,10 +12,11 @@ use crate::base::values::{Instant, Interval, Seconds};
 #[derive(Clone, Debug)]
 pub struct Outage {
     pub name: String,
+    /// The first occurrence.
     pub first: Interval,
-    /// Every so many days in this zone.
+    /// The number of days between occurrences, and the zone whose local time they keep.
     pub repeats: Option<(i64, TimeZone)>,
-    /// None starts from then on.
+    /// No occurrence starts at or after this time.
     pub until: Instant,
 }
 
@@ -23,7 +24,7 @@ pub struct Outage {
 #[derive(Clone, Debug, Default)]
 pub struct Outages {
     all: Vec<Outage>,
-    /// The last search and its result. A planner asks the same for each of the nodes in turn.
+    /// A cache of the last search and its result, since a planner repeats the same search for each node.
     last_search: Cell<Option<(Window, Option<Instant>)>>,
 }
 
@@ -71,16 +72,18 @@ impl Outage {
         occurrences.take_while(move |it| it.start < period.end.min(self.until)).filter(move |it| it.overlaps(period))
     }
 
-    /// What a booking over `interval` has to clear: an occurrence, or all of them if it cannot fit between two.
+    /// The period that a booking over `interval` must lie before or after. It is the occurrence that the booking
+    /// overlaps, or the whole series if the booking is too long to fit between two occurrences.
     fn obstruction(&self, interval: Interval) -> Option<Interval> {
         let occurrence = self.during(interval).next()?;
         // A clock change can widen one gap by an hour.
         let widest = self.period().map(|every| every.0 - self.first.length().0 + Seconds::HOUR.0);
         let last = self.until.min(Instant::NEVER) - self.period().unwrap_or_default() - Seconds::HOUR;
-        Some(match widest.is_some_and(|widest| interval.length().0 > widest) {
-            true => Interval { start: self.first.start, end: occurrence.end.max(last) },
-            false => occurrence,
-        })
+        if widest.is_some_and(|widest| interval.length().0 > widest) {
+            Some(Interval { start: self.first.start, end: occurrence.end.max(last) })
+        } else {
+            Some(occurrence)
+        }
     }
 
     fn period(&self) -> Option<Seconds> {

@@ -1,4 +1,4 @@
-//! The calendar against one that looks at every second and every choice of devices.
+//! Checks the calendar against a naive search that looks at every second and every choice of devices.
 
 use std::cell::RefCell;
 
@@ -48,7 +48,7 @@ fn free_gpus(held: &[(Interval, NodeAllocation)], need: &Need, interval: Interva
     Some(free)
 }
 
-/// One request for a placement, which may follow the release of an earlier claim.
+/// One request for a placement, which may follow the release of an earlier allocation.
 #[derive(Clone, Debug)]
 struct Request {
     released: Option<Index>,

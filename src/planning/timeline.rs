@@ -12,32 +12,39 @@ pub const MAX_STRIPS: usize = 8;
 /// The CPUs of a node that one booking may draw on.
 #[derive(Clone, Copy)]
 pub struct Lane {
-    /// One strip, or else all that are open to it; and how wide that is.
+    /// The strip that the booking is in, or `None` if it spans all the strips that are open to its client.
     pub strip: Option<u8>,
+    /// How many CPUs the lane has.
     pub cpus: u64,
-    /// A bit for each strip that is kept for others, and the CPUs that those leave.
+    /// A bit for each strip that is kept for other classes of client.
     pub reserved: u8,
+    /// How many of the node's CPUs are outside the reserved strips.
     pub open: u64,
 }
 
+/// What is held of a node during one step of its timeline.
 #[derive(Clone, Default, PartialEq)]
 struct Use {
     amounts: Amounts,
-    /// Both sorted.
+    /// The devices that are held, sorted.
     gpus: Vec<Arc<str>>,
+    /// The leases that are held, sorted.
     leases: Vec<Lease>,
+    /// The CPUs that are held in each strip.
     strips: [u32; MAX_STRIPS],
     allocations: u32,
-    exclusive_claims: u32,
+    exclusive_allocations: u32,
 }
 
 impl Use {
+    /// Whether the need fits beside this use. GPUs are checked separately, since they must be free for a whole
+    /// interval.
     fn admits(&self, need: &Need, lane: Option<Lane>) -> bool {
         let has_seat = |(wanted, seats): &(Lease, usize)| {
             let mut holders = self.leases.iter().filter(|held| held.activity == wanted.activity);
             holders.clone().count() < *seats && !holders.any(|held| held.exclusive || wanted.exclusive)
         };
-        self.exclusive_claims == 0
+        self.exclusive_allocations == 0
             && !(need.exclusive && self.allocations > 0)
             && need.fits_beside(self.amounts)
             && lane.is_none_or(|lane| self.has_room_in(lane, need.amounts.cpus))
@@ -57,11 +64,15 @@ impl Use {
 
 /// Takes one of each of `items` out of a sorted list.
 fn take_out<T: Ord>(list: &mut Vec<T>, items: &[T]) {
-    items.iter().for_each(|item| _ = list.binary_search(item).map(|at| list.remove(at)));
+    for item in items {
+        if let Ok(at) = list.binary_search(item) {
+            list.remove(at);
+        }
+    }
 }
 
-/// Each step holds from its instant until the next. The node is idle before the first, and the
-/// last step is always idle.
+/// A node's use over time. Each step holds from its instant until the next. The node is idle before the first step, and
+/// the last step is always idle.
 #[derive(Clone, Default)]
 pub struct Timeline(BTreeMap<Instant, Use>);
 
@@ -80,34 +91,35 @@ impl Timeline {
             used.gpus.sort_unstable();
             used.leases.extend(allocation.leases.iter().cloned());
             used.leases.sort_unstable();
-            allocation
-                .strip
-                .into_iter()
-                .for_each(|strip| used.strips[usize::from(strip)] += allocation.amounts.cpus as u32);
+            if let Some(strip) = allocation.strip {
+                used.strips[usize::from(strip)] += allocation.amounts.cpus as u32;
+            }
             used.allocations += 1;
-            used.exclusive_claims += u32::from(allocation.exclusive);
+            used.exclusive_allocations += u32::from(allocation.exclusive);
         });
     }
 
-    /// Takes back a claim that was added.
+    /// Takes back an allocation that was added with the same interval.
     pub fn remove(&mut self, interval: Interval, allocation: &NodeAllocation) {
         self.change(Interval { end: interval.end + allocation.cleanup, ..interval }, |used| {
             used.amounts.cpus -= allocation.amounts.cpus;
             used.amounts.memory -= allocation.amounts.memory;
             take_out(&mut used.gpus, &allocation.gpus);
             take_out(&mut used.leases, &allocation.leases);
-            allocation
-                .strip
-                .into_iter()
-                .for_each(|strip| used.strips[usize::from(strip)] -= allocation.amounts.cpus as u32);
+            if let Some(strip) = allocation.strip {
+                used.strips[usize::from(strip)] -= allocation.amounts.cpus as u32;
+            }
             used.allocations -= 1;
-            used.exclusive_claims -= u32::from(allocation.exclusive);
+            used.exclusive_allocations -= u32::from(allocation.exclusive);
         });
     }
 
     /// The first start in the window at which `need` fits, and the GPUs that it would get.
     pub fn seek(&self, need: &Need, lane: Option<Lane>, window: Window) -> Option<(Instant, Vec<Arc<str>>)> {
-        let mut start = Some(window.first()).filter(|_| need.fits_beside(Amounts::default()))?;
+        if !need.fits_beside(Amounts::default()) {
+            return None;
+        }
+        let mut start = window.first();
         while window.allows(start) {
             let interval = Interval::starting(start, window.length);
             let steps = self.steps(interval);
@@ -127,7 +139,8 @@ impl Timeline {
         None
     }
 
-    /// A quick reason why `need` cannot start then.
+    /// Whether the use at this instant alone rules out a start. It is a quick test, and `false` does not mean that the
+    /// need fits.
     pub fn is_too_full(&self, need: &Need, at: Instant) -> bool {
         self.0.range(..=at).next_back().is_some_and(|(_, used)| !used.admits(need, None))
     }
@@ -144,7 +157,7 @@ impl Timeline {
         self.steps(interval).find(|(_, used)| clashes(used)).map(|(at, _)| interval.start.max(*at))
     }
 
-    /// The nearest instant, `from` included, at which the use changes.
+    /// The nearest instant in `direction`, `from` included, at which the use changes.
     pub fn edge_from(&self, from: Instant, direction: Direction) -> Option<Instant> {
         match direction {
             Direction::Forward => self.0.range(from..).next(),
@@ -157,7 +170,8 @@ impl Timeline {
         self.steps(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
     }
 
-    /// What is held at an instant: by how many claims, or with an activity how many leases of it; and the CPUs.
+    /// Returns the number of allocations at an instant, and the CPUs that they hold. With an `activity`, the first
+    /// number counts the leases of that activity instead.
     pub fn use_at(&self, at: Instant, activity: Option<&str>) -> (usize, u64) {
         self.0.range(..=at).next_back().map_or((0, 0), |(_, used)| {
             let leases = |name: &str| used.leases.iter().filter(|lease| *lease.activity == *name).count();
@@ -180,6 +194,8 @@ impl Timeline {
         self.0.range(..instant).next_back().map(|(_, used)| used.clone()).unwrap_or_default()
     }
 
+    /// Applies `change` to the use throughout `interval`. It splits steps at both ends, and merges those that end up
+    /// equal.
     fn change(&mut self, interval: Interval, change: impl Fn(&mut Use)) {
         for edge in [interval.start, interval.end] {
             let carried = self.use_before(edge);

@@ -1,22 +1,26 @@
+//! The range of starts that a search for a slot may try, and the direction in which it tries them.
+
 use crate::base::values::{Instant, Interval, Seconds};
 
-/// How far a search goes from the first start that it tries. Recurring windows can leave a set of nodes no room for
-/// ever, and only a bound ends the search for it.
+/// How far a search goes from the first start that it tries. Recurring maintenance can leave a set of nodes with no
+/// common slot at all, and only a bound ends such a search.
 pub const HORIZON: Seconds = Seconds(2 * 366 * Seconds::DAY.0);
 
-/// A search for a start: where it may lie, both ends included, and which end to be near.
+/// The limits of a search for a start. The start may lie from `earliest` to `latest`, both included.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub earliest: Instant,
     pub latest: Instant,
+    /// The length of the booking.
     pub length: Seconds,
     pub direction: Direction,
     /// The most that one node may cost.
     pub budget: Option<f64>,
-    /// Whether, on a node that has shelves, it must touch a shelf's edge or another booking's.
+    /// Whether, on a node that has shelves, the booking must begin or end at the edge of a shelf or of another booking.
     pub is_justified: bool,
 }
 
+/// Whether a search goes forward from the earliest start, or backward from the latest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Direction {
     Forward,
@@ -28,6 +32,7 @@ impl Window {
         Self { earliest, latest, length, direction: Direction::Forward, budget: None, is_justified: false }
     }
 
+    /// A window that allows only this very interval.
     pub fn at(interval: Interval) -> Self {
         Self::new(interval.start, interval.start, interval.length())
     }
@@ -41,7 +46,7 @@ impl Window {
         (self.earliest..=self.latest).contains(&start)
     }
 
-    /// What is left of it from `start` on, in its direction.
+    /// The part of the window from `start` on, in the direction of the search.
     pub fn onward(self, start: Instant) -> Self {
         self.pick(Self { earliest: start.max(self.earliest), ..self }, Self { latest: start.min(self.latest), ..self })
     }
@@ -53,11 +58,12 @@ impl Window {
         self.pick(forward, backward)
     }
 
-    /// Of two starts, that with the lesser order is tried first.
+    /// A sort key that puts starts in the order in which the search tries them.
     pub fn order(self, start: Instant) -> i64 {
         self.pick(start.0, -start.0)
     }
 
+    /// Returns the argument that goes with the direction of the search.
     pub(super) fn pick<T>(self, forward: T, backward: T) -> T {
         if self.direction == Direction::Forward { forward } else { backward }
     }

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use crate::base::values::{Instant, Interval, Seconds};
 
+/// A limit on one user's bookings and CPUs in each of a series of equal windows, and what the user has so far.
 #[derive(Clone, Debug)]
 pub struct WindowQuota {
-    /// Where one of the windows starts.
+    /// The instant from which windows are counted.
     origin: Instant,
+    /// The length of each window.
     pub window: Seconds,
     pub bookings: u64,
     pub cpus: u64,
-    /// The user's bookings and CPUs in each window that has any. A booking counts in all that it touches.
+    /// The user's bookings and CPUs, by the number of the window. A booking counts in every window that it touches.
     used: BTreeMap<i64, (u64, u64)>,
 }
 
@@ -21,6 +23,7 @@ impl WindowQuota {
         Self { origin, window, bookings, cpus, used: BTreeMap::new() }
     }
 
+    /// Counts a booking against the quota.
     pub fn count(&mut self, interval: Interval, cpus: u64) {
         for number in self.touched(interval) {
             let used = self.used.entry(number).or_default();
@@ -28,7 +31,8 @@ impl WindowQuota {
         }
     }
 
-    /// A window in which there is no room for such a booking.
+    /// Finds a window that `interval` touches and that has no room for a booking of `cpus`. If the booking exceeds the
+    /// quota on its own, the result covers all time.
     pub fn obstruction(&self, interval: Interval, cpus: u64) -> Option<Interval> {
         if cpus > self.cpus || self.bookings == 0 {
             return Some(Interval::until(Instant::NEVER));
@@ -38,6 +42,7 @@ impl WindowQuota {
         Some(Interval::starting(self.origin + Seconds(number * self.window.0), self.window))
     }
 
+    /// The numbers of the windows that `interval` overlaps.
     fn touched(&self, interval: Interval) -> std::ops::RangeInclusive<i64> {
         let number = |instant: Instant| (instant - self.origin).0.div_euclid(self.window.0);
         number(interval.start)..=number(interval.end - Seconds(1))

@@ -1,17 +1,19 @@
-//! Which of an agreement's events have been announced, so that each is announced once.
+//! Tracks which of a booking's events have been announced, so that each is announced once.
 
 use super::life::{Change, Entry};
 use super::record::BookingRecord;
 use crate::base::values::{Instant, Seconds};
 
 impl Entry {
+    /// Whether the entry is an end that no caller brought about, such as an expiry.
     fn is_timed_end(&self) -> bool {
         self.by.is_none() && self.change.is_an_end()
     }
 }
 
 impl BookingRecord {
-    /// What has happened by `now` and has not been announced, which from then on it counts as.
+    /// Returns what has happened by `now` and has not been announced, and marks it as announced. The start and the end
+    /// that the clock brings about are included only if `with_timed` is set.
     pub fn take_news(&mut self, now: Instant, with_timed: bool) -> Vec<Entry> {
         let mut news = if self.was_taken_up() { self.history_at(now) } else { Vec::new() };
         let mut decisions = 0;
@@ -28,10 +30,10 @@ impl BookingRecord {
         news
     }
 
-    /// When the clock next brings news of it, unless someone acts first.
+    /// When the booking next has a start or an end to announce, unless someone changes it first.
     pub fn due(&self) -> Option<Instant> {
         let due = |entry: Entry| match entry.change {
-            // It counts as running once its first second has passed.
+            // A booking counts as running once its first second has passed.
             Change::Started => (!self.announced.start).then(|| entry.at + Seconds(1)),
             _ => (entry.is_timed_end() && !self.announced.end).then_some(entry.at),
         };
@@ -43,6 +45,7 @@ impl BookingRecord {
         self.announced.end
     }
 
+    /// Whether the record was ever held or accepted. Nothing is announced of a mere offer.
     fn was_taken_up(&self) -> bool {
         self.history.iter().any(|entry| matches!(entry.change, Change::Held | Change::Accepted))
     }

@@ -1,4 +1,4 @@
-//! What a batch system has made of an agreement, and what it has given to others.
+//! Whether a batch system enforces a booking, and what the batch system has reserved for others.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::planning::NodeAllocation;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outside {
     pub name: String,
-    /// Each time that it holds the nodes.
+    /// The periods in which the reservation holds its nodes.
     pub intervals: Vec<Interval>,
     #[serde(rename = "claims")]
     pub allocations: Vec<NodeAllocation>,
@@ -24,7 +24,8 @@ impl Outside {
 }
 
 impl BookingRecord {
-    /// For each claim that is not over, the answer on it if there is one.
+    /// Yields the batch system's answer, if there is one, for each allocation that is not over. A booking that is not
+    /// accepted yields nothing.
     fn answers(&self, now: Instant) -> impl Iterator<Item = Option<&Receipt>> {
         let ahead = self.legs.iter().filter(move |leg| leg.interval.end > now && self.stage == Stage::Accepted);
         ahead.flat_map(|leg| leg.parts()).map(|(interval, allocation)| {
@@ -34,12 +35,13 @@ impl BookingRecord {
         })
     }
 
-    /// Whether a batch system keeps others off all that it still holds.
+    /// Whether a batch system keeps others off everything that the booking still holds.
     pub fn is_enforced(&self, now: Instant) -> bool {
         let mut answers = self.answers(now).peekable();
         answers.peek().is_some() && answers.all(|answer| answer.is_some_and(|it| it.refusal.is_none()))
     }
 
+    /// The batch system's reason, if it has refused to enforce an allocation that is not over.
     pub fn refusal(&self, now: Instant) -> Option<&str> {
         self.answers(now).find_map(|answer| answer?.refusal.as_deref())
     }

@@ -9,7 +9,7 @@ use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::planning::calendar::Calendar;
 
-/// The time of a request, and the real time. They differ under `--now`.
+/// The time at which a request is taken to be made, and the real time. They differ under `--now`.
 #[derive(Clone, Copy)]
 pub struct Present {
     pub now: Instant,
@@ -34,13 +34,16 @@ impl Present {
     }
 }
 
-/// A clone takes constant time, so each change is planned on a copy of its own.
+/// The bookings that still hold something, with their calendar and indexes. A clone takes constant time, so each change
+/// is planned on a copy of its own.
 #[derive(Clone, Default)]
 pub struct Ledger {
     calendar: Calendar,
+    /// The bookings, by id.
     standing: imbl::HashMap<Arc<str>, Arc<BookingRecord>>,
-    /// The ids by the time from which each booking holds nothing.
+    /// The bookings' ids, ordered by the time from which each holds nothing.
     by_lapse: imbl::OrdSet<(Instant, Arc<str>)>,
+    /// The ids of the bookings that hold something of each node.
     by_node: imbl::HashMap<NodeKey, imbl::OrdSet<Arc<str>>>,
     /// The open reservations, by their starts.
     open: imbl::OrdMap<(Instant, Arc<str>), Arc<BookingRecord>>,
@@ -49,7 +52,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// A ledger with no bookings yet, and with what batch systems have given to others.
+    /// Makes a ledger that has no bookings yet, and whose calendar holds what batch systems have reserved for others.
     pub fn beside<'a>(outside: impl IntoIterator<Item = &'a Outside>) -> Self {
         let mut ledger = Self::default();
         for (interval, allocation) in outside.into_iter().flat_map(Outside::holdings) {
@@ -98,7 +101,7 @@ impl Ledger {
         calendar
     }
 
-    /// Brings the calendar into line with a booking's latest state. Recording that twice is harmless.
+    /// Brings the ledger into line with a booking's latest state. Recording the same state twice is harmless.
     pub fn record(&mut self, booking: Arc<BookingRecord>, present: Present) {
         self.forget(&booking.id);
         if present.has_lapsed(&booking) || booking.holdings().next().is_none() {
@@ -126,6 +129,7 @@ impl Ledger {
         lapsed.iter().for_each(|id| self.forget(id));
     }
 
+    /// Removes a booking from the calendar and from every index.
     fn forget(&mut self, id: &str) {
         let Some((id, booking)) = self.standing.remove_with_key(id) else { return };
         booking.leave(&mut self.calendar);

@@ -1,4 +1,4 @@
-//! An agreement's life cycle. Only decisions are stored, and the clock does the rest.
+//! A booking's life cycle. Only decisions are stored. States such as active or expired follow from the clock.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::values::Instant;
 
-/// What was last decided.
+/// The last decision about a booking. Together with the time, it gives the [`BookingState`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
@@ -16,7 +16,7 @@ pub enum Stage {
     Closed { at: Instant, state: BookingState },
 }
 
-/// Where an agreement is in its life.
+/// Where an offer, a hold or a booking is in its life cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -31,7 +31,7 @@ pub enum BookingState {
     Active,
     /// Running, and taken up by its owner or with its ticket.
     Claimed,
-    /// Over.
+    /// Its time is over, or its work was reported as done.
     Completed,
     /// Given back.
     Cancelled,
@@ -39,11 +39,11 @@ pub enum BookingState {
     Terminated,
     /// An offer or a hold that was turned down.
     Declined,
-    /// One that was not accepted in time.
+    /// An offer or a hold that was not accepted in time.
     Expired,
 }
 
-/// What happened to an agreement.
+/// What happened to an offer, a hold or a booking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -59,15 +59,15 @@ pub enum Change {
     Extended,
     Shortened,
     Released,
-    /// Its node could no longer honour it, and others can.
+    /// The booking was moved to other nodes, because its own could no longer honour it.
     Moved,
-    /// Its node can no longer honour it, and it stays there.
+    /// The booking's node can no longer honour it, and it was not moved.
     Flagged,
-    /// Its node can again.
+    /// The node of a flagged booking can honour it again.
     Restored,
-    /// A batch system now keeps others off its nodes.
+    /// A batch system confirmed that it keeps others off the booking's nodes.
     Enforced,
-    /// A batch system would not.
+    /// A batch system refused to keep others off the booking's nodes.
     Refused,
     Completed,
     Cancelled,
@@ -76,24 +76,25 @@ pub enum Change {
     Expired,
 }
 
+/// One event in a booking's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Instant,
     pub change: Change,
-    /// `None` for the broker itself.
+    /// Who made the change, or `None` if the broker or the clock did.
     pub by: Option<String>,
     pub note: Option<String>,
 }
 
 impl BookingState {
-    /// Whether it holds its nodes now, or will.
+    /// Whether a booking in this state holds its nodes, or is going to.
     pub(crate) fn is_standing(self) -> bool {
         matches!(self, Self::Held | Self::Accepted | Self::Active | Self::Claimed)
     }
 }
 
 impl Change {
-    /// Whether it frees the nodes. At one instant, such changes come first.
+    /// Whether the change frees the nodes. Among the events of one instant, such changes are listed first.
     pub(crate) fn is_an_end(self) -> bool {
         matches!(self, Self::Completed | Self::Cancelled | Self::Terminated | Self::Declined | Self::Expired)
     }

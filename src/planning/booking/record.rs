@@ -1,3 +1,5 @@
+//! The stored record of an offer, a hold or a booking, and what follows from it at a given time.
+
 use serde::{Deserialize, Serialize};
 
 use super::life::{BookingState, Change, Entry, Stage};
@@ -5,7 +7,7 @@ use crate::base::values::{Instant, Interval, NodeKey};
 use crate::planning::NodeAllocation;
 use crate::planning::calendar::Calendar;
 
-/// The database holds this as JSON, so a new field needs a default.
+/// An offer, a hold or a booking. The database holds it as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BookingRecord {
     pub id: String,
@@ -13,34 +15,37 @@ pub struct BookingRecord {
     pub client: Client,
     /// The goal as it was understood.
     pub goal: String,
-    /// At least one. They are the steps of a workflow, or else run at one time on distinct nodes.
+    /// The booking's parts, of which there is at least one. They are the steps of a workflow, or else they run at the
+    /// same time on distinct nodes.
     pub legs: Vec<Leg>,
     /// What was given back after it had been used for a while.
     pub released: Vec<(Interval, NodeAllocation)>,
-    /// Whether its nodes are kept from the client, and may be swapped, until it starts.
+    /// Whether it is an open reservation, whose nodes are hidden from the client and may be swapped until it starts.
     pub is_open: bool,
     /// What it costs in credits, less refunds.
     pub cost: u64,
-    /// It is terminated then, unless it has been claimed.
+    /// When the booking is terminated, unless it has been claimed by then.
     pub claim_by: Option<Instant>,
     pub is_claimed: bool,
     /// The SHA-256 of the ticket with which others can claim it.
     pub ticket: Option<String>,
     /// Why its nodes cannot honour it.
     pub problem: Option<String>,
-    /// What was decided. What the clock does is not kept.
+    /// The decisions, oldest first. What the clock does is not stored, and [`Self::history_at`] adds it.
     pub history: Vec<Entry>,
     pub announced: Announced,
     pub retry: Option<RetryKey>,
-    /// Until it is accepted, the request as JSON, from which a counter-offer starts.
+    /// The request as JSON, from which a counter-offer starts. It is kept until the booking is accepted.
     pub request: Option<String>,
+    /// The batch systems' answers about enforcing the allocations.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub receipts: Vec<Receipt>,
-    /// The run for one of whose steps it was made.
+    /// The id of the run, if the booking was made for one of a run's steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
 }
 
+/// The user whom a booking is for, and the project that it counts against.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Client {
     pub name: String,
@@ -48,22 +53,24 @@ pub struct Client {
     pub class: Class,
 }
 
-/// Nodes that meet one goal, for one interval.
+/// One part of a booking: nodes that meet one goal, for one interval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Leg {
     pub interval: Interval,
     #[serde(rename = "claims")]
     pub allocations: Vec<NodeAllocation>,
+    /// The request by which the nodes were chosen.
     pub order: ResourceRequest,
-    /// The activity that it is for, in a workflow.
+    /// In a workflow, the activity that the leg is for.
     pub step: Option<String>,
 }
 
-/// What a leg's nodes were chosen by, and others would be.
+/// What a leg asks of its nodes. It is kept so that replacements can be chosen in the same way.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ResourceRequest {
-    /// In an agreement it has full IRIs, so that a later class cannot change its meaning.
+    /// The goal that each node must meet. A stored goal has full IRIs, so that a class which is added later cannot
+    /// change its meaning.
     pub goal: String,
     pub view: Option<String>,
     pub nodes: Option<usize>,
@@ -77,7 +84,7 @@ pub struct ResourceRequest {
     pub exclusive_lease: bool,
 }
 
-/// A client's name for a request, under which repeating the request does nothing more.
+/// An idempotency key: a client's name for a request, under which repeating the request books nothing more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetryKey {
     pub key: String,
@@ -93,7 +100,7 @@ impl Client {
 }
 
 impl Leg {
-    /// What was paid for the part of it from `time` on.
+    /// The credits that were paid for the part of the leg from `time` on.
     pub fn worth_from(&self, time: Instant) -> u64 {
         let Interval { start, end } = self.interval;
         self.allocations
@@ -102,19 +109,20 @@ impl Leg {
             .fold(0, u64::saturating_add)
     }
 
+    /// Yields each allocation with the leg's interval.
     pub fn parts(&self) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
         self.allocations.iter().map(|allocation| (self.interval, allocation))
     }
 }
 
 impl BookingRecord {
-    /// Short enough to type, with no characters that look alike.
+    /// Makes a random id that is short enough to type, and has no characters that look alike.
     pub fn new_id(random: &mut fastrand::Rng) -> String {
         const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
         (0..10).map(|_| char::from(ALPHABET[random.usize(..ALPHABET.len())])).collect()
     }
 
-    /// From its first start to its last end.
+    /// The interval from the first start of any leg to the last end.
     pub fn span(&self) -> Interval {
         let intervals = self.legs.iter().map(|leg| leg.interval);
         let whole = intervals.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
@@ -125,19 +133,24 @@ impl BookingRecord {
         self.legs.iter().any(|leg| leg.step.is_some())
     }
 
-    /// What it has, or had, in the calendar. One that was closed has what it had used by then.
+    /// Yields what the booking has, or had, in the calendar. A closed booking keeps what it had used when it was
+    /// closed.
     pub fn holdings(&self) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
         let until = match self.stage {
             Stage::Offered { .. } | Stage::Closed { state: BookingState::Declined, .. } => Instant(0),
             Stage::Held { .. } | Stage::Accepted => Instant::NEVER,
             Stage::Closed { at, .. } => at,
         };
-        let all =
-            self.legs.iter().flat_map(Leg::parts).chain(self.released.iter().map(|(it, allocation)| (*it, allocation)));
+        let all = self
+            .legs
+            .iter()
+            .flat_map(Leg::parts)
+            .chain(self.released.iter().map(|(used, allocation)| (*used, allocation)));
         all.filter_map(move |(interval, allocation)| Some((interval.within(Interval::until(until))?, allocation)))
     }
 
-    /// The same as it turned out by `now`: nothing for a hold that expired, and for a no-show only the wait.
+    /// Yields the holdings as they have turned out by `now`. An expired hold has none, and a no-show has only the time
+    /// until it was terminated.
     pub fn holdings_at(&self, now: Instant) -> impl Iterator<Item = (Interval, &NodeAllocation)> {
         let until = match self.stage {
             Stage::Held { expires } if expires <= now => Instant(0),
@@ -147,13 +160,13 @@ impl BookingRecord {
             .filter_map(move |(interval, allocation)| Some((interval.within(Interval::until(until))?, allocation)))
     }
 
-    /// When the last of its nodes has been cleaned up, or it was closed.
+    /// When the last of the booking's nodes has been cleaned up, or when it was closed if that is later.
     pub fn done_at(&self) -> Instant {
         let closed = if let Stage::Closed { at, .. } = self.stage { at } else { Instant(0) };
         self.holdings().map(|(interval, allocation)| interval.end + allocation.cleanup).fold(closed, Instant::max)
     }
 
-    /// From when it holds nothing, unless someone acts first.
+    /// The time from which the booking holds nothing, unless someone changes it first.
     pub fn lapses_at(&self) -> Instant {
         match self.stage {
             Stage::Held { expires } => expires,
@@ -161,15 +174,18 @@ impl BookingRecord {
         }
     }
 
+    /// Adds the booking's holdings to the calendar.
     pub fn enter(&self, calendar: &mut Calendar) {
         self.holdings().for_each(|(interval, allocation)| calendar.add(interval, allocation));
     }
 
+    /// Removes the booking's holdings from the calendar.
     pub fn leave(&self, calendar: &mut Calendar) {
         self.holdings().for_each(|(interval, allocation)| calendar.remove(interval, allocation));
     }
 }
 
+/// A client's class, which decides the strips that it may use under the `vshsh` policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
@@ -178,21 +194,25 @@ pub enum Class {
     Privileged,
 }
 
+/// Which of a booking's events have been announced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Announced {
-    /// How many of its history's entries.
+    /// How many entries of the stored history have been announced.
     pub(super) decisions: usize,
+    /// Whether the start has been announced.
     pub(super) start: bool,
-    /// An end that the clock brought about.
+    /// Whether an end that the clock brought about has been announced.
     pub(super) end: bool,
 }
 
-/// A batch system's answer on one claim, as that was when it was asked. So a change leaves a booking unenforced.
+/// A batch system's answer about one allocation. It applies only to this interval, node and number of CPUs, so a
+/// booking that changes is unenforced until the next answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub interval: Interval,
     pub node: NodeKey,
     pub cpus: u64,
+    /// Why the batch system did not make the reservation, or `None` if it did.
     pub refusal: Option<String>,
 }
 
@@ -216,12 +236,13 @@ impl BookingRecord {
         if let Stage::Offered { expires } | Stage::Held { expires } = self.stage { Some(expires) } else { None }
     }
 
-    /// When it is terminated for not having been claimed, as things stand.
+    /// When the booking is terminated for not having been claimed, or `None` if that is not going to happen.
     pub fn no_show(&self) -> Option<Instant> {
         self.claim_by.filter(|at| self.stage == Stage::Accepted && !self.is_claimed && *at < self.span().end)
     }
 
-    /// The decisions, and what the clock had done by `now`, in order.
+    /// The stored decisions together with the start and the end that the clock has brought about by `now`, oldest
+    /// first.
     pub fn history_at(&self, now: Instant) -> Vec<Entry> {
         let timed = |at, change, note: Option<&str>| Entry { at, change, by: None, note: note.map(str::to_owned) };
         let accepted = self.history.iter().position(|entry| entry.change == Change::Accepted);
@@ -240,7 +261,9 @@ impl BookingRecord {
             (Stage::Accepted, None) => Some(timed(self.span().end, Change::Completed, None)),
             (Stage::Closed { .. }, _) => None,
         };
-        history.extend(end.filter(|entry| entry.at <= now));
+        if let Some(end) = end.filter(|entry| entry.at <= now) {
+            history.push(end);
+        }
         history
     }
 }
