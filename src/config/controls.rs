@@ -13,20 +13,25 @@ use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::booking::{Class, Client};
 use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 
-/// The default is what an empty file gives.
+/// The operator's configuration, checked and with its defaults filled in. The default is what an empty file gives.
 pub struct Controls {
     pub zone: Option<TimeZone>,
+    /// The longest that an offer can be accepted for.
     pub offer_life: Seconds,
+    /// How long a hold keeps its slot.
     pub hold: Seconds,
+    /// How soon after its start a booking must be claimed. With `None` it need not be.
     pub claim_within: Option<Seconds>,
     /// How long ended runs, their logs and closed forwarded bookings are kept. With `None` they are never deleted.
     pub retention: Option<Seconds>,
-    /// A node is in the first that has it. The last has all nodes.
+    /// The groups of nodes. A node belongs to the first group whose goal it meets, and the last group takes all the
+    /// rest.
     pub groups: Vec<Group>,
+    /// The maintenance windows, each with the nodes that it closes. `None` stands for all nodes.
     pub maintenance: Vec<(Option<Nodes>, Outage)>,
-    /// By activity, how many may share one of its deployments.
+    /// How many bookings may share one deployment of an activity, keyed by the activity's name in lower case.
     pub seats: BTreeMap<String, usize>,
-    /// For each maintenance window as it is written, when it was first read.
+    /// When each maintenance window was first read, keyed by its name and its start as they are written.
     pub first_read: BTreeMap<String, Instant>,
     pub prices: Prices,
     pub monitoring: Monitoring,
@@ -39,13 +44,14 @@ pub struct Controls {
     pub(super) projects: BTreeMap<String, Project>,
 }
 
-/// A goal, and where the file has it.
+/// A goal that selects nodes, and its place in the file.
 #[derive(Clone)]
 pub struct Nodes {
     pub goal: String,
     pub span: Span,
 }
 
+/// Nodes that share a booking policy. With no goal, the group takes any node.
 pub struct Group {
     pub nodes: Option<Nodes>,
     pub policy: Policy,
@@ -53,24 +59,32 @@ pub struct Group {
     pub longest: Option<Seconds>,
 }
 
+/// How the nodes of a group are shared among clients.
 pub enum Policy {
+    /// Offers the wanted start, or the nearest on each side of it.
     Attentive,
+    /// Limits what each user may have in each window of time.
     Progressive(WindowQuota),
+    /// Prefers the nodes with the greatest utility to the provider.
     Share,
-    /// With each strip's name and the classes that it is for.
+    /// Splits CPUs into strips and time into shelves. The list gives each strip's name and the classes of client that
+    /// may use it, where `None` stands for all.
     Vshsh(Shelving, Vec<(String, Option<Vec<Class>>)>),
 }
 
+/// What bookings cost, in credits.
 #[derive(Default)]
 pub struct Prices {
     pub cpu_hour: f64,
     pub gpu_hour: f64,
-    /// In order: what the price is multiplied by for a start within each length of time.
+    /// The price tiers for lead time, shortest first: the factor for a start that is within each length of time from
+    /// now.
     pub lead: Vec<(Seconds, f64)>,
     /// Time that is given back with less notice is refunded only at `late_refund`.
     pub notice: Seconds,
+    /// The fraction of the price that is refunded for such time.
     pub late_refund: f64,
-    /// Whether an account must have the credits.
+    /// Whether a booking is refused if its account lacks the credits.
     pub prepaid: bool,
 }
 
@@ -89,6 +103,7 @@ pub(super) struct Project {
 }
 
 impl Class {
+    /// The class of a client who has no configured one, from the flexibility on cost that the request gives.
     fn of_flexibility(cost: u8) -> Self {
         match cost {
             0..4 => Self::Economy,
@@ -109,17 +124,18 @@ impl Prices {
 }
 
 impl Controls {
-    /// Who a request is from. A user who is a member of just one project books for it.
+    /// Works out the project and the class of a user's request. A user who is a member of just one project books for it
+    /// by default.
     pub fn client(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Client> {
-        let lists = |project: &Project| project.members.as_ref().map(|members| members.iter().any(|it| it == name));
+        let is_member = |project: &Project| project.members.as_ref().map(|members| members.iter().any(|it| it == name));
         let own: Vec<_> =
-            self.projects.iter().filter(|(_, it)| lists(it) == Some(true)).map(|(name, _)| &**name).collect();
+            self.projects.iter().filter(|(_, it)| is_member(it) == Some(true)).map(|(name, _)| &**name).collect();
         match project.map(|project| (project, self.projects.get(project))) {
             Some((project, None)) if !self.projects.is_empty() => {
                 let error = Error::new(Code::UnknownName, format!("there is no project `{project}`"));
                 return Err(error.suggesting(project, self.projects.keys()));
             }
-            Some((project, Some(known))) if lists(known) == Some(false) => {
+            Some((project, Some(known))) if is_member(known) == Some(false) => {
                 return Err(Error::new(Code::Forbidden, format!("{name} is not a member of the project `{project}`")));
             }
             None if own.len() > 1 => {
@@ -141,11 +157,13 @@ impl Controls {
         self.projects.get(name).map_or(self.project_quota, |project| project.quota.over(self.project_quota))
     }
 
+    /// Yields the goals of all groups and maintenance windows.
     pub fn goals(&self) -> impl Iterator<Item = &Nodes> {
         self.groups.iter().map(|group| &group.nodes).chain(self.maintenance.iter().map(|(nodes, _)| nodes)).flatten()
     }
 
-    /// For a node of that group which has those maintenance windows, and a client who has nothing yet.
+    /// The conditions of access to a node, for a client of `class` who has booked nothing yet. `group` and
+    /// `maintenance` are the positions of the node's group and of its maintenance windows.
     pub fn access(&self, group: usize, maintenance: &[usize], class: Class, now: Instant) -> Access {
         let Group { policy, cleanup, longest, .. } = &self.groups[group];
         let mut access = Access {

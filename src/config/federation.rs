@@ -9,25 +9,33 @@ use super::service::{Fraction, count};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Length, Seconds};
 
+/// The `[federation]` table. Peers are chosen by Midland's model.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FederationSettings {
+    /// On a path of several hops, the lowest confidence divided by the number of hops must exceed this.
     pub threshold: Threshold,
+    /// The most hops that a request may make.
     pub hops: NonZeroU8,
     wait: Length,
     period: Length,
     pub choice: PeerChoice,
-    /// Midland's time to schedule.
+    /// Midland's time to schedule: the period over which this broker predicts whether it will have room.
     schedule: Length,
+    /// A booking stays here if the predicted chance of having room exceeds this. It is not used when peers are chosen
+    /// by rank.
     pub p0: Fraction,
     /// How many outcomes, and how many reports of capacity, are kept of each peer.
     pub window: NonZeroU8,
-    /// The degree. Without it, all peers are asked at once.
+    /// How many peers are kept as neighbours, which are asked first. With `None`, all peers are asked at once.
     pub neighbours: Option<NonZeroU8>,
+    /// How many peers are asked in each round.
     pub fanout: NonZeroU8,
+    /// The chance of asking some other peer instead of a neighbour.
     pub exploration: Fraction,
 }
 
+/// A trust threshold, from 0 to 10.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Threshold(pub f64);
@@ -59,12 +67,12 @@ impl Default for FederationSettings {
 }
 
 impl FederationSettings {
-    /// For the answers of all peers to one question.
+    /// How long to wait for the answers of all peers to one question.
     pub fn wait(&self) -> Duration {
         self.wait.0.clamp(Seconds(1), Seconds(600)).duration()
     }
 
-    /// How long a summary is fresh.
+    /// How long a peer's summary counts as fresh.
     pub fn period(&self) -> Seconds {
         self.period.0.max(Seconds(1))
     }
@@ -78,8 +86,11 @@ impl FederationSettings {
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PeerChoice {
+    /// Prefers the peer with the most nodes that could match, discounted by its load.
     #[default]
     Rank,
+    /// Prefers the peer that has most often booked what was delegated to it.
     Confidence,
+    /// Prefers the peer whose reported capacity is the most predictable.
     Entropy,
 }

@@ -1,4 +1,4 @@
-//! The operator's file, in TOML.
+//! Parses the operator's TOML file, and checks it while turning it into [`Controls`].
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,7 @@ use crate::planning::{MAX_STRIPS, Outage, Shelving, Strip, WindowQuota};
 
 const MAX_BYTES: usize = 1 << 20;
 
+/// The file as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
@@ -103,6 +104,7 @@ struct Quotas {
     project: Quota,
 }
 
+/// A number from 0 to a million, such as a price or a multiplier.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "f64")]
 struct Factor(f64);
@@ -138,7 +140,8 @@ impl Default for Controls {
 }
 
 impl Controls {
-    /// A time such as `sunday 9:00` counts from `now`, or from when its window was `first_read`, so that editing the file moves none.
+    /// Parses the operator's file. A relative time such as `sunday 9:00` counts from when its maintenance window was
+    /// `first_read`, so that editing the file does not move the window. For a new window it counts from `now`.
     pub fn parse(path: &str, text: &str, now: Instant, first_read: &BTreeMap<String, Instant>) -> Result<Self> {
         if text.len() > MAX_BYTES {
             return Err(Error::new(Code::TooLarge, format!("{path}: a configuration is at most 1 MiB")));
@@ -149,7 +152,7 @@ impl Controls {
 }
 
 impl Maintenance {
-    /// What tells that it is the same window as in an earlier file.
+    /// The key by which the window is recognised in a later version of the file.
     fn key(&self) -> String {
         format!(
             "{} from {}",
@@ -160,6 +163,7 @@ impl Maintenance {
 }
 
 impl File {
+    /// Checks the file and fills in its defaults. `earlier` says when each known maintenance window was first read.
     fn resolved(self, now: Instant, earlier: &BTreeMap<String, Instant>) -> Result<Controls> {
         let zone = zone(&self.zone)?;
         let length = |length: Option<Length>| length.map(|it| it.0);
@@ -217,6 +221,7 @@ impl File {
     }
 }
 
+/// Reads a group's policy, and refuses settings that belong to another policy.
 fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
     let GroupEntry { policy, window, bookings, cpus, borrowing, strip, .. } = entry.get_ref();
     let name = policy.as_ref().map_or("attentive".to_owned(), |name| name.get_ref().to_lowercase());
@@ -241,11 +246,11 @@ fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
             return bad(entry, "the shares of the strips are fractions that add up to at most 1");
         }
         ("vshsh", _) => {
-            let strips = strip.iter().zip(0..).map(|(it, number)| {
-                let shelf = it.shelf.map(|it| it.0).filter(|it| it.0 > 0);
-                let price = it.price.map_or(1.0, |it| it.0);
-                let name = it.name.clone().unwrap_or_else(|| (number + 1).to_string());
-                (Strip { number, share: it.share.0, shelf, price }, (name, it.classes.clone()))
+            let strips = strip.iter().zip(0..).map(|(written, number)| {
+                let shelf = written.shelf.map(|length| length.0).filter(|height| height.0 > 0);
+                let price = written.price.map_or(1.0, |factor| factor.0);
+                let name = written.name.clone().unwrap_or_else(|| (number + 1).to_string());
+                (Strip { number, share: written.share.0, shelf, price }, (name, written.classes.clone()))
             });
             let (strips, labels) = strips.unzip();
             Policy::Vshsh(
@@ -268,6 +273,7 @@ fn policy(entry: &Spanned<GroupEntry>, origin: Instant) -> Result<Policy> {
     Ok(policy)
 }
 
+/// Reads a maintenance window. `general` is the zone at the top of the file.
 fn outage(entry: &Spanned<Maintenance>, general: &Option<TimeZone>, now: Instant) -> Result<Outage> {
     let own = entry.get_ref();
     let Some(zone) = zone(&own.zone)?.or(general.clone()) else {

@@ -1,9 +1,11 @@
+//! Limits on how much a user or a project may have booked.
+
 use serde::Deserialize;
 
 use crate::base::values::{Dimension, Instant, Interval};
 use crate::planning::booking::BookingRecord;
 
-/// The most that a user or a project may hold of the future. Holds count.
+/// The most that a user or a project may have booked from now on. Holds count as bookings.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quota {
@@ -21,7 +23,7 @@ pub struct ForwardedUse {
 }
 
 impl Quota {
-    /// Its limits, and those of `general` where it sets none.
+    /// Returns this quota, with the limits of `general` where it sets none.
     pub fn over(self, general: Self) -> Self {
         Self {
             bookings: self.bookings.or(general.bookings),
@@ -34,7 +36,8 @@ impl Quota {
         self.bookings.or(self.cpu_hours).or(self.gpu_hours).is_none()
     }
 
-    /// In words, a limit that is passed by the bookings here together with those that are `forwarded` to peers.
+    /// Describes the first limit that is exceeded, if any, by the bookings here together with those `forwarded` to
+    /// peers.
     pub fn excess<'a>(
         self,
         bookings: impl IntoIterator<Item = &'a BookingRecord>,

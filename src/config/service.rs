@@ -31,6 +31,7 @@ pub enum Overrun {
     Suspend,
 }
 
+/// What a service class promises to a run.
 #[derive(Clone, Copy)]
 pub struct Promise {
     pub time_to_schedule: Seconds,
@@ -38,6 +39,7 @@ pub struct Promise {
     pub restarts: usize,
 }
 
+/// The `[runs]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Running {
@@ -45,6 +47,7 @@ pub struct Running {
     classes: BTreeMap<ServiceClass, Terms>,
 }
 
+/// The operator's overrides of what one service class promises.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Terms {
@@ -53,15 +56,19 @@ struct Terms {
     restarts: Option<u8>,
 }
 
+/// The `[monitoring]` table.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Monitoring {
+    /// The time between an agent's reports.
     period: Length,
+    /// How many reports in a row must be missed before the last one expires.
     missed: NonZeroU8,
-    /// The fraction of its CPUs that outside work may take of a node.
+    /// The fraction of a node's CPUs that work outside bookings may take before the node counts as overloaded.
     pub overload: Fraction,
 }
 
+/// The `[capacity]` table as it is written. [`Model`] explains the parameters.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capacity {
@@ -90,6 +97,7 @@ impl std::fmt::Display for ServiceClass {
 }
 
 impl Running {
+    /// The promise of a service class: the built-in one, with the operator's overrides.
     pub fn promise(&self, class: ServiceClass) -> Promise {
         let (schedule, start, restarts) = match class {
             ServiceClass::Bronze => (24 * 60, 30 * 24 * 60, 0),
@@ -122,7 +130,8 @@ impl Monitoring {
         self.period.0.max(Seconds(1))
     }
 
-    /// How long a report holds, if the next is due after `period`. The last one that may be missed gets time to arrive.
+    /// How long a report stays valid, if the next is due after `period`. A margin gives the last report that may be
+    /// missed time to arrive.
     pub fn validity(&self, period: Seconds) -> Seconds {
         Seconds(i64::from(self.missed.get()) * period.0 + (period.0 / 4).max(3))
     }
@@ -146,7 +155,8 @@ impl Capacity {
     }
 }
 
-/// The model's parameters. The symbols and equation numbers in this file are Midland's.
+/// The parameters of Midland's model of a node's capacity, with the symbols that it uses. A servslot is the model's
+/// estimate of the capacity that one job takes.
 #[derive(Clone, Debug)]
 pub struct Model {
     /// α: the weight of each resource, keyed by the property that gives its level, such as `freeCPUs`.

@@ -7,23 +7,25 @@ use serde::{Deserialize, Serialize};
 use super::controls::Controls;
 use crate::base::values::Instant;
 
+/// The controls that are in force, and the stored file that they come from, if there is one.
 #[derive(Default)]
 pub struct Settings {
     pub controls: Controls,
     pub stored: Option<StoredSettings>,
 }
 
-/// Stored as JSON, so a new field needs a default.
+/// The operator's file as it is stored. The database holds it as JSON, so a new field needs a default.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredSettings {
     pub text: String,
-    /// From which the relative times of its maintenance windows count.
+    /// When each maintenance window was first read. The window's relative times count from then.
     pub first_read: BTreeMap<String, Instant>,
-    /// Each of its goals with full IRIs.
+    /// Each goal of the file with full IRIs, keyed by the goal as it is written.
     pub goals: BTreeMap<String, String>,
 }
 
 impl Settings {
+    /// Returns a goal of the file with full IRIs, or the goal itself if no such form is stored.
     pub fn in_full<'a>(&'a self, goal: &'a str) -> &'a str {
         self.stored.as_ref().and_then(|stored| stored.goals.get(goal)).map_or(goal, String::as_str)
     }
