@@ -1,4 +1,4 @@
-//! Requests to a server.
+//! Sends operations to a server over HTTP, and turns its replies into values or errors.
 
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
@@ -19,19 +19,25 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::trust;
 use crate::base::vocab::segment;
 
+/// The most bytes that are read of a peer's reply.
 const MAX_REPLY: u64 = 256 << 20;
 
+/// A blocking client for one server. Its clones share their connections.
 #[derive(Clone)]
 pub struct Client {
     url: String,
     token: Option<String>,
+    /// The user for whom an admin acts.
     user: Option<String>,
+    /// The zone in which the server is to read times that are written without an offset.
     pub zone: Option<String>,
     /// The longest that a whole request may take.
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
+    /// The connection pool, which is set up by the first request.
     connections: Arc<OnceLock<Result<Agent>>>,
 }
 
+/// The body of a reply whose status is not a success.
 #[derive(Deserialize)]
 struct Refusal {
     error: Error,
@@ -45,26 +51,28 @@ impl Client {
             token,
             user,
             zone,
-            patience: None,
+            timeout: None,
             connections: Arc::default(),
         }
     }
 
-    /// It acts for no user.
+    /// Returns a copy that acts for no user, as an agent does when it speaks for a machine.
     pub fn for_machine(&self) -> Self {
         Self { user: None, ..self.clone() }
     }
 
-    pub fn within(&self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self.clone() }
+    /// Returns a copy whose requests time out after `timeout`.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self.clone() }
     }
 
     pub fn call<O: Operation>(&self, request: &O::Request) -> Result<O::Reply> {
         self.read(self.send(O::ROUTE, request, None)?)
     }
 
-    /// Sends a request. A text goes into the route's path, and so does the first of a pair. Fields are the query of a
-    /// GET or of an upload, and otherwise the body.
+    /// Sends a request, and fails unless the reply is a success. A request that is a string fills the placeholder in
+    /// the route's path, and so does the first of a pair. The request's fields go in the query string of a GET or an
+    /// upload, and otherwise in a JSON body.
     pub fn send<Q: Serialize + ?Sized>(
         &self,
         route: Route,
@@ -92,26 +100,28 @@ impl Client {
             }
             Value::Null => {}
             fields => {
-                (body, builder) =
-                    (Some(fields.to_string().into_bytes()), builder.header("content-type", "application/json"))
+                body = Some(fields.to_string().into_bytes());
+                builder = builder.header("content-type", "application/json");
             }
         }
         let headers = [
             ("authorization", self.token.as_ref().map(|token| format!("Bearer {}", token.trim()))),
             (USER_HEADER, self.user.as_deref().map(segment)),
             (ZONE_HEADER, self.zone.as_deref().map(segment)),
-            // So that a large upload hears a refusal, and not a closed connection.
+            // A large upload waits for the go-ahead, so that a refusal arrives as an error, not a closed connection.
             ("expect", body.as_ref().filter(|body| body.len() > 1 << 16).map(|_| "100-continue".to_owned())),
         ];
-        let builder = headers.into_iter().fold(builder, |builder, (name, value)| {
-            value.into_iter().fold(builder, |it, value| it.header(name, value))
-        });
+        for (name, value) in headers {
+            if let Some(value) = value {
+                builder = builder.header(name, value);
+            }
+        }
         let bad = |cause| {
             Error::new(Code::BadValue, format!("the server's URL, `{}`, or the token is malformed: {cause}", self.url))
         };
         let request = builder.uri(url).body(body.unwrap_or_default()).map_err(bad)?;
         let agent = self.connections.get_or_init(|| self.agent()).clone()?;
-        let request = agent.configure_request(request).timeout_global(self.patience).build();
+        let request = agent.configure_request(request).timeout_global(self.timeout).build();
         let mut response = agent.run(request).map_err(|cause| match cause {
             ureq::Error::Timeout(_) => self.failure(&"it did not answer in time"),
             _ if cause.to_string().contains("InvalidContentType") => self.failure(&"it speaks http, not https"),
@@ -122,10 +132,11 @@ impl Client {
             status => Err(response
                 .body_mut()
                 .read_json()
-                .map_or_else(|_| self.failure(&format!("it answered {status}")), |it: Refusal| it.error)),
+                .map_or_else(|_| self.failure(&format!("it answered {status}")), |refusal: Refusal| refusal.error)),
         }
     }
 
+    /// Parses the JSON body of a reply.
     pub fn read<R: DeserializeOwned>(&self, response: Response<Body>) -> Result<R> {
         let reply = std::io::BufReader::new(response.into_body().into_reader());
         serde_json::from_reader(reply).map_err(|cause| self.failure(&format!("its reply makes no sense: {cause}")))
@@ -158,7 +169,8 @@ impl Client {
         DateTimeParser::new().parse_time_zone(&me.zone).map_err(|cause| self.failure(&cause))
     }
 
-    /// Returns the bytes of a peer's reply, which are limited in number because the server is not ours.
+    /// Sends a request to a peer, and returns the reply's bytes. Their number is limited, because the server is not
+    /// ours.
     pub fn ask(&self, route: Route, request: &impl Serialize) -> Result<Vec<u8>> {
         let mut reply = self.send(route, request, None)?.into_body();
         reply.with_config().limit(MAX_REPLY).read_to_vec().map_err(|cause| self.failure(&cause))

@@ -1,4 +1,4 @@
-//! Requests to a server.
+//! The client through which the command line, agents and peers call a broker's server.
 
 mod http;
 
