@@ -9,34 +9,36 @@ use crate::knowledge::reason::{Program, builtins, compile, maintain};
 use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
 use crate::synthesis::{self, Synthesis};
 
+/// The facts, the rules and all that is derived from them, as of one position in the log.
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub store: Store,
     pub program: Program,
     pub synthesis: Arc<Synthesis>,
+    /// The most steps that the compounds of one connected group of activities may have between them.
     pub compound_budget: usize,
-    /// The last of the log's edits that it includes.
+    /// The position of the last edit in the log that the snapshot includes.
     pub position: Position,
-    /// Whose each provider's source is, as of that position.
+    /// The owners of the providers' sources, as of that position.
     pub owners: Arc<Owners>,
-    /// When the last of its live values expires.
+    /// When the last of the snapshot's live values expires.
     pub live_until: Option<crate::base::values::Instant>,
 }
 
-/// What the rules that users load may call.
+/// The built-ins that users' rules may call.
 pub fn offered_builtins() -> Vec<&'static builtins::Builtin> {
     builtins::standard().into_iter().chain(synthesis::BUILTINS).collect()
 }
 
 impl Snapshot {
-    /// What follows once the edits are made.
+    /// Returns a new snapshot with the edits applied and their consequences materialised.
     pub fn revised(&self, edits: &[Edit]) -> Result<Self> {
         let mut next = self.clone();
         edits.iter().try_for_each(|edit| next.apply(edit))?;
         next.materialised(self)
     }
 
-    /// Changes the sources and the rules, and leaves the consequences to [`Self::settled`].
+    /// Changes the sources and the rules, and leaves the consequences to [`Self::materialised`].
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
         match &edit.action {
             Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
@@ -50,7 +52,7 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Draws the consequences of all that was applied since this was a copy of `earlier`.
+    /// Derives the consequences of all the edits that were applied since this was a copy of `earlier`.
     pub fn materialised(mut self, earlier: &Self) -> Result<Self> {
         crate::base::write_lock::assert_not_held();
         self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
@@ -68,5 +70,5 @@ impl Snapshot {
     }
 }
 
-/// By source.
+/// The name of each source's owner, keyed by the name of the source.
 pub type Owners = BTreeMap<String, String>;
