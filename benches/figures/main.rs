@@ -9,6 +9,7 @@ mod closure;
 mod federation;
 mod growth;
 mod heap;
+mod isolation;
 mod matching;
 mod planning;
 mod queries;
@@ -31,6 +32,7 @@ fn main() {
         ("synthesis", synthesis::run),
         ("planning", planning::run),
         ("serving", serving::run),
+        ("isolation", isolation::run),
         ("agents", agents::run),
         ("federation", federation::run),
         ("classads", classads::run),

@@ -35,8 +35,7 @@ impl BookingService {
                     after.legs.iter_mut().zip(&before.legs).filter(|(_, was)| was.interval.end == extra.start)
                 {
                     leg.interval.end = extra.end;
-                    for (allocation, pinned) in leg.allocations.iter_mut().zip(draft.scheduler(&bookable).pinned(was)?)
-                    {
+                    for (allocation, pinned) in leg.allocations.iter_mut().zip(draft.scheduler(bookable).pinned(was)?) {
                         let no_borrowing =
                             || Error::new(Code::NoSlot, format!("`{id}` may not run past the end of its shelf"));
                         allocation.rate = accesses[pinned.node_policy]
@@ -49,8 +48,8 @@ impl BookingService {
                         .saturating_add(leg.worth_from(Instant(0)).saturating_sub(was.worth_from(Instant(0))));
                 }
                 let more = after.cost - before.cost;
-                draft.check_limits(&bookable, &after, more)?;
-                if let Err(error) = draft.take_room(&bookable, &after) {
+                draft.check_limits(bookable, &after, more)?;
+                if let Err(error) = draft.take_room(bookable, &after) {
                     let is_hidden = !is_bound(&before, draft.now);
                     let error = if is_hidden {
                         Error::new(Code::NoSlot, "no matching nodes are free for so long")
@@ -63,7 +62,7 @@ impl BookingService {
                         .with_notes(note)
                         .with_times([extra.end, furthest]);
                     after = is_hidden
-                        .then(|| draft.scheduler(&bookable).reallocated(&calendar, &after))
+                        .then(|| draft.scheduler(bookable).reallocated(&calendar, &after))
                         .flatten()
                         .ok_or(refusal)?;
                 }

@@ -30,10 +30,17 @@ impl BookingService {
         }
         // If a draft goes stale, the next one keeps the slots that are still free, and so has less to search.
         let mut slots: Vec<Option<BookingRecord>> = vec![None; requests.len()];
+        let mut slots_found_under = None;
         self.plan(
             caller,
             |caller, bookable| self.read_batch(caller, bookable, requests),
             |draft, bookable, entries| {
+                // Other nodes or another configuration may mean other prices and limits.
+                let terms = Some((bookable.snapshot.position, bookable.settings.stored.clone()));
+                if slots_found_under != terms {
+                    slots.fill(None);
+                    slots_found_under = terms;
+                }
                 let mut outcomes: Vec<Option<Result<Booking>>> = vec![None; requests.len()];
                 for BatchEntry { position, .. } in entries {
                     let is_free = |slot: &BookingRecord| {

@@ -112,12 +112,12 @@ impl BookingService {
                     _ if booking.stage == Stage::Accepted && !only_holds => return Ok(booking_reply(&booking, now)),
                     _ => return Err(draft.too_late(&booking, if only_holds { "held" } else { "accepted" })),
                 }
-                draft.check_limits(&bookable, &booking, booking.cost)?;
-                if let Err(error) = draft.take_room(&bookable, &booking) {
+                draft.check_limits(bookable, &booking, booking.cost)?;
+                if let Err(error) = draft.take_room(bookable, &booking) {
                     // An open reservation promises no particular nodes, so others may be taken instead.
                     let elsewhere = booking
                         .is_open
-                        .then(|| draft.scheduler(&bookable).reallocated(&draft.ledger.calendar_without(id), &booking));
+                        .then(|| draft.scheduler(bookable).reallocated(&draft.ledger.calendar_without(id), &booking));
                     let gone =
                         || error.about(format!("the offer `{id}` no longer stands")).with_help("ask for a new one");
                     booking = elsewhere.flatten().ok_or_else(gone)?;

@@ -82,17 +82,16 @@ impl BookingService {
         if self.database.glance(stored)? == reserved.outside {
             return Ok(());
         }
-        let transaction = self.database.write()?;
-        let earlier = stored(transaction.tables())?;
-        transaction.tables().put(&reserved)?;
-        transaction.tables().outdate_ledgers()?;
-        transaction.commit()?;
-        let gone = earlier.iter().filter(|it| !reserved.outside.contains(it));
-        let new = reserved.outside.iter().filter(|it| !earlier.contains(it));
-        let nodes = BTreeSet::from_iter(
-            gone.chain(new).flat_map(|it| &it.allocations).map(|allocation| allocation.node.clone()),
-        );
-        self.review(caller, &Suspects::OnNodes(nodes.into_iter().collect())).map(drop)
+        self.write_and_review(caller, |tables| {
+            let earlier = stored(tables)?;
+            tables.put(&reserved)?;
+            tables.outdate_ledgers()?;
+            let gone = earlier.iter().filter(|outside| !reserved.outside.contains(outside));
+            let new = reserved.outside.iter().filter(|outside| !earlier.contains(outside));
+            let nodes: BTreeSet<_> =
+                gone.chain(new).flat_map(|outside| &outside.allocations).map(|held| held.node.clone()).collect();
+            Ok(Suspects::OnNodes(nodes.into_iter().collect()))
+        })
     }
 }
 

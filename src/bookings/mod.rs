@@ -12,6 +12,8 @@ mod configure;
 mod draft;
 mod duties;
 mod enforcement;
+#[cfg(test)]
+pub mod fixture;
 mod graph;
 mod holdings;
 mod inputs;
@@ -24,6 +26,8 @@ mod quotes;
 mod replies;
 mod review;
 mod service;
+#[cfg(test)]
+mod tests;
 
 pub use amendments::new_end;
 pub use book::{key_in_use, retry_key};

@@ -11,12 +11,13 @@ use super::service::{BookingService, Committed};
 use crate::api::Caller;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
+use crate::config::StoredSettings;
 use crate::matching::changed_nodes;
 use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
 use crate::scheduler::{BookableNodes, Candidates, listed};
 use crate::snapshot::Snapshot;
 use crate::sources::{Changed, Warned};
-use crate::storage::Record;
+use crate::storage::{Record, Tables};
 
 /// The most bookings that one reply warns of singly.
 const MAX_WARNINGS: usize = 20;
@@ -87,9 +88,16 @@ impl BookingService {
         let known =
             [Some(&*latest), before].into_iter().flatten().map(|it| (it.position, it.store.clone())).chain(cached);
         let checked = known.into_iter().find(|(position, _)| Some(*position) == marker);
-        let told = match checked.and_then(|(_, store)| changed_nodes(&store, &latest.store)) {
-            Some(nodes) if nodes.is_empty() => Vec::new(),
-            Some(nodes) => self.review(caller, &Suspects::OnNodes(nodes.into_keys().collect()))?,
+        let since_review = checked.and_then(|(_, store)| changed_nodes(&store, &latest.store));
+        // An edit that undoes the one before it leaves no difference since the review, but bookings may have come between.
+        let since_before = before
+            .filter(|it| Some(it.position) != marker)
+            .map_or(Some(Default::default()), |it| changed_nodes(&it.store, &latest.store));
+        let told = match since_review.zip(since_before) {
+            Some((some, more)) if some.is_empty() && more.is_empty() => Vec::new(),
+            Some((some, more)) => {
+                self.review(caller, &Suspects::OnNodes(some.into_keys().chain(more.into_keys()).collect()))?
+            }
             None => self.review(caller, &Suspects::All)?,
         };
         if marker != Some(latest.position) {
@@ -108,6 +116,7 @@ impl BookingService {
     /// Offers the room that a change has freed to the flagged bookings, and returns the change's reply.
     pub fn offer_freed_room<T>(&self, caller: &Caller, Committed { reply, mut freed }: Committed<T>) -> T {
         freed.retain(|(_, interval)| interval.end > self.clock.now());
+        self.times_freed.fetch_add(usize::from(!freed.is_empty()), Ordering::SeqCst);
         let is_wanted = || self.ledger().is_ok_and(|ledger| ledger.flagged().next().is_some());
         if !freed.is_empty()
             && is_wanted()
@@ -128,11 +137,38 @@ impl BookingService {
         let (mut told, broken) =
             self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.find_broken(suspects))?.reply;
         for some in broken.chunks(MOVES_AT_ONCE) {
-            told.extend(
-                self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.move_or_flag(some))?.reply,
-            );
+            let move_or_flag =
+                || self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.move_or_flag(some));
+            let times_freed = self.times_freed.load(Ordering::SeqCst);
+            told.extend(move_or_flag()?.reply);
+            // Whoever freed room meanwhile may have looked for flagged bookings before these were flagged.
+            if self.times_freed.load(Ordering::SeqCst) != times_freed {
+                told.extend(move_or_flag()?.reply);
+            }
         }
         Ok(told)
+    }
+
+    /// Makes a write that takes room from bookings, and reviews those that it names. The review counts as due in between,
+    /// so that another process makes it if this one dies.
+    pub fn write_and_review(&self, caller: &Caller, write: impl FnOnce(Tables<'_>) -> Result<Suspects>) -> Result<()> {
+        let _reviewing = self.reviewed.lock();
+        let transaction = self.database.write()?;
+        let marker = transaction.tables().setting::<Position>(REVIEWED)?;
+        let configuration = transaction.tables().setting::<StoredSettings>(CONFIGURATION)?;
+        let suspects = write(transaction.tables())?;
+        transaction.tables().unset(REVIEWED)?;
+        transaction.commit()?;
+
+        self.review(caller, &suspects)?;
+
+        let Some(marker) = marker else { return Ok(()) };
+        let transaction = self.database.write()?;
+        let tables = transaction.tables();
+        if tables.setting::<Position>(REVIEWED)?.is_none() && tables.setting(CONFIGURATION)? == configuration {
+            tables.set(REVIEWED, &marker)?;
+        }
+        transaction.commit()
     }
 }
 
@@ -243,7 +279,11 @@ impl Draft {
     }
 
     /// The flagged bookings that are on one of the nodes at that time, or could move there.
-    fn flagged_waiting_for(&self, bookable: &BookableNodes, room: &[(NodeKey, Interval)]) -> Vec<Arc<BookingRecord>> {
+    pub fn flagged_waiting_for(
+        &self,
+        bookable: &BookableNodes,
+        room: &[(NodeKey, Interval)],
+    ) -> Vec<Arc<BookingRecord>> {
         let could_use = |leg: &Leg| {
             let mut nodes =
                 room.iter().filter(|(_, interval)| interval.overlaps(leg.interval)).map(|(node, _)| node).peekable();

@@ -1,7 +1,7 @@
 //! The bookings' state, and the loop that plans a change on a snapshot and commits it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
@@ -14,7 +14,7 @@ use super::ledger_cache::{LedgerCache, Outcome, Reserved};
 use super::proposal::{CONFIGURATION, Proposal};
 use crate::api::Caller;
 use crate::base::clock::Clock;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Instant, Interval, NodeKey, Position, Side};
 use crate::config::Settings;
 use crate::knowledge::store::Store;
@@ -28,6 +28,8 @@ use crate::storage::{Database, Posting, ReadSet, Scope};
 const QUICK: Duration = Duration::from_millis(50);
 /// After this many conflicts the other commits wait even for a slow draft, so that every request gets through.
 const MAX_CONFLICTS: u32 = 8;
+/// After this many drafts, one more that an edit of its nodes has spoilt makes this process's further edits wait.
+const TRIES_BESIDE_EDITS: u32 = 3;
 
 /// Owns the ledger and the configuration, and makes every change to bookings.
 pub struct BookingService {
@@ -46,6 +48,8 @@ pub struct BookingService {
     pub(super) reviewed: Mutex<Option<(Position, Store)>>,
     /// Whether this process sees a node that no other does, so that it must not move others' bookings there.
     pub(super) has_private_node: AtomicBool,
+    /// How many changes in this process have freed room. A review that sees this move looks for room again.
+    pub(super) times_freed: AtomicUsize,
 }
 
 /// A change that was committed.
@@ -75,6 +79,7 @@ impl BookingService {
             turn: RwLock::default(),
             reviewed: Mutex::default(),
             has_private_node: AtomicBool::default(),
+            times_freed: AtomicUsize::default(),
         }
     }
 
@@ -121,6 +126,7 @@ impl BookingService {
         work: &mut dyn FnMut(&mut Draft) -> Result<T>,
     ) -> Result<Committed<T>> {
         let mut own_turn = None;
+        let mut edits_held_back = None;
         let mut conflicts = 0;
         loop {
             let started = std::time::Instant::now();
@@ -128,9 +134,15 @@ impl BookingService {
             let reply = work(&mut draft);
             // A search that was cut short found nothing, or not the best, so its result counts for nothing.
             caller.deadline.check()?;
-            let reply = reply?;
             let mut proposal;
             (proposal, bookable) = draft.finish();
+            conflicts += 1;
+            // A refusal may be due to what was committed between two of the draft's reads, such as an earlier try of itself.
+            let is_doubtful = reply.as_ref().is_err_and(Error::is_refusal) && conflicts < MAX_CONFLICTS;
+            if is_doubtful && !self.database.read(|tables| proposal.reads.still_holds(tables))? {
+                continue;
+            }
+            let reply = reply?;
             if proposal.writes_nothing() {
                 return Ok(Committed { reply, freed: Vec::new() });
             }
@@ -138,7 +150,6 @@ impl BookingService {
             let shared_turn = own_turn.is_none().then(|| self.turn.read());
             let outcome = self.commit(&mut proposal, bookable.as_deref())?;
             drop(shared_turn);
-            conflicts += 1;
             match outcome {
                 Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
                 Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
@@ -155,6 +166,9 @@ impl BookingService {
                 Outcome::SourcesEdited => {
                     own_turn = None;
                     bookable = None;
+                    if conflicts >= TRIES_BESIDE_EDITS {
+                        edits_held_back.get_or_insert_with(|| self.sources.unlogged_editor());
+                    }
                 }
             }
         }

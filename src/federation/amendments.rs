@@ -37,6 +37,9 @@ impl Federation {
         let ends = standing.iter().map(|(_, seen)| Instant::from(seen.end));
         let Some(was) = ends.min_by_key(|end| sign * end.0) else { return Ok(()) };
         let end = new_end(request, was, sign, &self.bookings.zone(caller)?, self.clock.now())?;
+        if sign > 0 {
+            self.check_quota_until(delegation, end)?;
+        }
         let until = |end: Instant| ResizeRequest { by: None, until: Some(end.to_string()) };
         let change = if sign > 0 { BookingChange::Extend(until(end)) } else { BookingChange::Shorten(until(end)) };
         let due: Vec<_> = standing.iter().filter(|(_, seen)| end == was || end != seen.end.into()).collect();

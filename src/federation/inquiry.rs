@@ -40,7 +40,7 @@ impl Federation {
     /// The hop context for passing a caller's request on. Each limit is the stricter of the caller's and this broker's.
     pub fn relayed(&self, caller: &Caller, hop_context: &HopContext) -> Result<HopContext> {
         if hop_context.through.is_empty() {
-            return Err(Error::new(Code::BadRequest, "a journey names the broker that it comes from"));
+            return Err(Error::new(Code::BadRequest, "a peer's request names the broker that it comes from"));
         }
         let own = self.new_hop_context()?;
         Ok(HopContext {

@@ -25,6 +25,8 @@ mod sharing;
 mod simulation;
 mod spreading;
 mod summaries;
+#[cfg(test)]
+mod tests;
 mod transport;
 
 pub use questions::Question;

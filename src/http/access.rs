@@ -9,16 +9,16 @@ use std::sync::Arc;
 
 use axum::Extension;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use axum::http::header::{AUTHORIZATION, ORIGIN};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::Server;
 use super::body::holding;
 use super::connections::Connection;
 use super::reply::Failure;
+use super::server::{Server, host};
 use crate::api::{Caller, Role, USER_HEADER, ZONE_HEADER};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::zone_named;
@@ -109,11 +109,6 @@ fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
     }
     let role = if uid.is_root() { Role::Admin } else { Role::User };
     Ok(broker.for_caller(broker.caller().acting_as(name, role)))
-}
-
-/// The host and port that the request was sent to.
-pub fn host(headers: &HeaderMap) -> &str {
-    headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost")
 }
 
 /// Refuses a `Host` that is not loopback, which indicates DNS rebinding, and a write from a foreign origin that is not

@@ -1,7 +1,7 @@
 //! Runs long read-only work at low priority, so that it gives way to other requests. The work stops if its client
 //! leaves.
 
-use super::Server;
+use super::server::Server;
 use crate::base::diagnostic::{Error, Result};
 use crate::broker::Broker;
 

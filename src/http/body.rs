@@ -6,7 +6,7 @@ use axum::body::{Body, HttpBody};
 use axum::response::Response;
 use http_body_util::BodyExt;
 
-use super::Server;
+use super::server::Server;
 use super::slots::Slot;
 use crate::base::diagnostic::{Code, Error, Result};
 

@@ -4,7 +4,7 @@ use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
 
-use super::Server;
+use super::server::Server;
 use crate::base::embed;
 
 const FILES: &[(&str, &str)] = &embed!("web":

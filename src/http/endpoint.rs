@@ -10,10 +10,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Server;
 use super::access::ForCaller;
 use super::body::{MAX_BODY, MAX_UPLOAD, receive};
 use super::reply::Failure;
+use super::server::Server;
 use crate::api::pages::Paging;
 use crate::api::{Method, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result};

@@ -12,14 +12,14 @@ use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
 use tokio::sync::watch;
 
-use super::Server;
 use super::access::{self, ForCaller};
 use super::connections::Connection;
 use super::endpoint::{Content, Endpoint};
 use super::reply::Failure;
+use super::server::Server;
 use super::slots::Slot;
 use crate::api::Method::Get;
-use crate::api::{EventsRequest, Notice, Role, Route};
+use crate::api::{EventsRequest, Notice, Route};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, ServerStatus};
 
@@ -43,7 +43,7 @@ struct Subscription {
 
 pub fn endpoint() -> Endpoint {
     Endpoint::new(
-        Route::new(Get, "/v1/events", "Stream the changes to agreements and nodes").also_for(Role::Agent),
+        Route::new(Get, "/v1/events", "Stream the changes to bookings and nodes"),
         subscribe,
         Content::Document(&["text/event-stream"]),
     )

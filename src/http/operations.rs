@@ -7,10 +7,10 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use serde::Serialize;
 
-use super::Server;
 use super::access::ForCaller;
 use super::endpoint::{Endpoint, Wire, json, json_of, split_query};
 use super::reply::Failure;
+use super::server::Server;
 use crate::api::pages::{Everything, List, MAX_NODES_PAGE, MAX_PAGE, Page, Paging};
 use crate::api::{Booking, BookingRequest, Operation as _, Run, RunRequest, operations as op};
 use crate::base::diagnostic::{Code, Error, Result};

@@ -1,4 +1,4 @@
-//! The endpoints that describe the server itself: its readiness, its metrics and its OpenAPI document.
+//! The endpoints that describe the server itself: its readiness and its metrics.
 
 use axum::response::Response;
 use axum::{Extension, Json};
@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::access::ForCaller;
 use super::endpoint::{Content, Endpoint, json_of};
-use super::openapi;
 use super::reply::{Failure, document};
 use crate::api::Method::Get;
 use crate::api::Route;
@@ -16,7 +15,6 @@ use crate::broker::Broker;
 const METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub fn endpoints() -> Vec<Endpoint> {
-    let description = || async { Json(openapi::document(&super::endpoints())) };
     vec![
         Endpoint::new(
             Route::new(Get, "/readyz", "Whether the server is level with its database, and can write to it"),
@@ -24,7 +22,6 @@ pub fn endpoints() -> Vec<Endpoint> {
             json_of::<Value>(),
         ),
         Endpoint::new(Route::new(Get, "/metrics", "Metrics for Prometheus"), metrics, Content::Document(&[METRICS])),
-        Endpoint::new(Route::new(Get, "/openapi.json", "This document"), description, json_of::<Value>()),
     ]
 }
 

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use axum::http::HeaderValue;
 use tokio::sync::watch;
 
 use super::connections::{Acceptor, connection_limit};
+use super::router::router;
+use super::server::{Server, Settings, Shared};
 use super::slots::Capacity;
-use super::{Server, Shared, login, router, tls};
+use super::{login, tls};
 use crate::agent::stop_signal;
-use crate::api::{File, Role, TokenRequest};
+use crate::api::{Role, TokenRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::supervision::surviving_panics;
 use crate::broker::{BackgroundState, Broker, ServerStatus};
@@ -22,23 +23,6 @@ use crate::broker::{BackgroundState, Broker, ServerStatus};
 const GRACE: Duration = Duration::from_secs(30);
 /// The pause between tries to reach a database that was lost.
 const RETRY: Duration = Duration::from_millis(500);
-
-pub struct Settings {
-    pub address: SocketAddr,
-    pub max_queries: usize,
-    /// The most requests that one user may make in a second.
-    pub max_rate: u32,
-    /// The origins whose web pages may call the server.
-    pub origins: Vec<HeaderValue>,
-    /// The chain of certificates and the key, in PEM.
-    pub tls: Option<[File; 2]>,
-}
-
-impl Settings {
-    pub(super) fn scheme(&self) -> &'static str {
-        if self.tls.is_some() { "https" } else { "http" }
-    }
-}
 
 /// Serves until the process is told to stop. `on_ready` is told the URL once requests can come.
 pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) -> Result<()> {

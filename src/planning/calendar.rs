@@ -12,11 +12,7 @@ use super::timeline::Timeline;
 use super::window::Window;
 use super::{Need, NodeAllocation};
 use crate::base::deadline::Deadline;
-use crate::base::values::{Instant, Interval, NodeKey};
-
-/// The weights of the three terms of a node's utility under the share-based policy: its share of all CPUs, its clock
-/// speed relative to the fastest, and the fraction of its CPUs that is free.
-pub const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];
+use crate::base::values::{Instant, Interval, NodeKey, UTILITY_WEIGHTS};
 
 /// A node that a request could use: what it would take there, and on what conditions.
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ use crate::base::values::{NodeKey, Seconds};
 
 pub use access::{Access, Shelving, Strip};
 pub use assignment::Assignment;
-pub use calendar::{Calendar, Placement, Prospect, UTILITY_WEIGHTS};
+pub use calendar::{Calendar, Placement, Prospect};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::{Outage, Outages};

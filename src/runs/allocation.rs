@@ -251,7 +251,7 @@ fn misfit_here(bookable: &BookableNodes, run: &Run, eligible: &EligibleNodes) ->
     let node = nodes.iter().next()?;
     let cause = match candidates.need(bookable, candidates.member(node)?) {
         Err(Obstacle::NotUp(_)) => return None,
-        Err(obstacle) => describe_obstacle(&obstacle, &[node]),
+        Err(obstacle) => describe_obstacle(obstacle, &[node]),
         Ok(_) => format!("it needs {} nodes", run.order.nodes.filter(|count| *count > nodes.len())?),
     };
     Some(Error::new(Code::NoMatch, format!("it does not fit this machine: {cause}")))

@@ -17,6 +17,8 @@ mod replies;
 mod script;
 mod service;
 mod submit;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod work;
 mod workers;

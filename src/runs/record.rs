@@ -201,3 +201,11 @@ impl Run {
 pub fn file_name(text: &str) -> String {
     text.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
+
+/// Why the run ended, or why it cannot be booked.
+pub fn reason(run: &Run) -> Option<String> {
+    match &run.end {
+        Some(end) => end.cause.clone(),
+        None => run.stuck.as_ref().map(|(_, cause)| cause.clone()),
+    }
+}

@@ -1,6 +1,6 @@
 //! Runs and their logs, as replies show them.
 
-use super::record::{Attempt, Run, Stage};
+use super::record::{Attempt, Run, Stage, reason};
 use super::records::LogTail;
 use super::service::RunService;
 use crate::api::{self, Caller, Log, Logs, RunOutput, RunState, RunStep, Runs, RunsRequest};
@@ -62,14 +62,6 @@ impl RunService {
     pub fn foreground_of(&self, caller: &Caller, id: &str) -> Result<Option<(String, String)>> {
         let run = self.stored_run(id)?;
         caller.check_owner(id, &run.client.name).map(|()| run.worker.map(|worker| (worker, run.folder)))
-    }
-}
-
-/// Why the run ended, or why it cannot be booked.
-pub fn reason(run: &Run) -> Option<String> {
-    match &run.end {
-        Some(end) => end.cause.clone(),
-        None => run.stuck.as_ref().map(|(_, cause)| cause.clone()),
     }
 }
 

@@ -5,8 +5,7 @@
 
 use std::sync::Arc;
 
-use super::record::Run;
-use super::replies::reason;
+use super::record::{Run, reason};
 use crate::api::{Caller, Notice, Topic};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result};

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 
-use super::candidates::Choice;
 use super::compromises::{Compromise, compromises};
 use super::job::{Job, Limits};
+use super::placement::Choice;
 use super::planner::{Plan, Planner, price};
 use super::task::Task;
 use crate::api::BookingRequest;

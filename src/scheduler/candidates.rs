@@ -1,21 +1,13 @@
-//! The nodes that meet one resource request, and what the request would take of each.
+//! The nodes that meet one resource request, as they are cached for a snapshot.
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::bookable::BookableNodes;
 use super::known_needs::{KnownNeeds, Outcome};
-use super::lasting::lasting;
-use crate::api::{Caller, Degree};
-use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
-use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Goal, Subject};
-use crate::knowledge::import::requests::Terms;
-use crate::matching::{Demand, Ensemble, GoalText, Obstacle, ResolvedGoal, confine, impossibility, need};
+use crate::base::values::{Instant, NodeKey, TermId};
+use crate::matching::{Demand, Ensemble, ResolvedGoal};
 use crate::planning::booking::ResourceRequest;
-use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
 
 pub struct Candidates {
     pub resolved: ResolvedGoal,
@@ -29,10 +21,10 @@ pub struct Candidates {
     pub has_near_matches: bool,
     /// When the live values expire, so that the members which miss the goal only by those can be booked.
     pub opens_at: Option<Instant>,
-    demand: Demand,
-    known: Arc<KnownNeeds>,
+    pub(super) demand: Demand,
+    pub(super) known: Arc<KnownNeeds>,
     /// Each node's position in `members`.
-    by_key: OnceLock<FxHashMap<NodeKey, usize>>,
+    pub(super) by_key: OnceLock<FxHashMap<NodeKey, usize>>,
 }
 
 /// One candidate node. What the request would take of it is worked out when first needed.
@@ -40,201 +32,6 @@ pub struct Member {
     pub id: TermId,
     pub key: NodeKey,
     pub node_policy: usize,
-    is_exact: bool,
-    need: OnceLock<Outcome>,
-}
-
-/// What a search for a placement works on: the nodes, the calendar, and what the client is allowed.
-#[derive(Clone, Copy)]
-pub struct PlacementContext<'a> {
-    pub bookable: &'a BookableNodes,
-    pub calendar: &'a Calendar,
-    /// What the client is allowed under each node policy.
-    pub accesses: &'a [Access],
-    pub choice: Choice<'a>,
-}
-
-/// Which of the nodes that are free equally soon to take.
-#[derive(Clone, Copy)]
-pub enum Choice<'a> {
-    Best,
-    Cheapest,
-    Preferring(&'a FxHashSet<NodeKey>),
-    Avoiding(&'a FxHashSet<NodeKey>),
-    Among(&'a FxHashSet<NodeKey>),
-}
-
-impl Candidates {
-    pub fn of(caller: &Caller, bookable: &BookableNodes, order: &ResourceRequest) -> Result<Self> {
-        let ResourceRequest { nodes, exclusive, total, rank, cpus, memory, gpus, exclusive_lease, .. } = order.clone();
-        let terms = Terms { nodes, exclusive, total, rank };
-        let goal_text = GoalText { goal: &order.goal, view: order.view.as_deref(), same: &order.same, terms };
-        let resolved = bookable.matcher.resolve(caller, bookable.snapshot.clone(), goal_text)?;
-        let Terms { nodes, exclusive, total, rank } = resolved.terms.clone();
-        if total.is_some() && (cpus.is_some() || memory.is_some() || gpus.is_some()) {
-            return Err(Error::new(
-                Code::BadRequest,
-                "a total sets the amounts, so it cannot go with `cpus`, `memory` or `gpus`",
-            ));
-        }
-        let is_possible = resolved.goal.subject == Subject::Node
-            && impossibility(&resolved.snapshot().store, &resolved.goal).is_none();
-        let ranking = resolved.matcher().rank(
-            &resolved.goal,
-            &resolved.keys,
-            Degree::Exact,
-            if is_possible { usize::MAX } else { 0 },
-        );
-        // Two individuals with one key are one node to the calendar.
-        let population = &ranking.population;
-        let mut seen = FxHashSet::default();
-        let store = &resolved.snapshot().store;
-        let live_until = resolved.real.live_until;
-        let conditions = lasting(store, &resolved.goal.conditions).filter(|_| live_until.is_some() && is_possible);
-        let later = conditions.map(|conditions| {
-            resolved.matcher().rank(
-                &Goal { conditions, ..resolved.goal.clone() },
-                &resolved.keys,
-                Degree::Exact,
-                usize::MAX,
-            )
-        });
-        let later = later.iter().flat_map(|later| later.candidates.iter().map(|it| later.population.id(it.row)));
-        let later =
-            later.filter(|id| store.facts.objects(*id, gm::OBSERVED).len() > 0).filter_map(|id| population.row_of(id));
-        let rows = ranking.candidates.iter().map(|it| (it.row, true)).chain(later.map(|row| (row, false)));
-        let members = rows.filter(|(row, _)| seen.insert(population.key(*row))).map(|(row, is_exact)| {
-            let id = population.id(row);
-            let key = population.key(row).clone();
-            Member { id, key, node_policy: bookable.node_policy(id), is_exact, need: OnceLock::new() }
-        });
-        let members: Vec<_> = members.collect();
-        let mut candidates = Self {
-            order: ResourceRequest {
-                goal: format!("{:#}", resolved.goal),
-                nodes,
-                exclusive,
-                total,
-                rank,
-                ..order.clone()
-            },
-            goal: resolved.goal.to_string(),
-            ensemble: resolved.ensemble.clone(),
-            opens_at: live_until.filter(|_| members.last().is_some_and(|it| !it.is_exact)),
-            members,
-            has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
-            demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
-            // A view has facts of its own, and a total's share of a node depends on the other nodes.
-            known: if order.view.is_none() && resolved.ensemble.totals.is_empty() {
-                bookable.known_needs(order)
-            } else {
-                Arc::default()
-            },
-            resolved,
-            by_key: OnceLock::new(),
-        };
-        // A total is split evenly, if the nodes asked for can hold that. Otherwise it takes the fewest whole nodes.
-        let whole = Demand { exclusive: exclusive || !candidates.ensemble.totals.is_empty(), ..candidates.demand };
-        if let Some(share) = candidates.demand.sharing(&candidates.ensemble) {
-            candidates.demand = share;
-            candidates.ensemble.totals = Vec::new();
-            if candidates.is_ever_possible(bookable) {
-                return Ok(candidates);
-            }
-            candidates.members.iter_mut().for_each(|member| member.need = OnceLock::new());
-            candidates.known = Arc::default();
-        }
-        Ok(Self { demand: whole, ensemble: candidates.resolved.ensemble.clone(), ..candidates })
-    }
-
-    pub fn size(&self) -> usize {
-        self.ensemble.size.unwrap_or(1)
-    }
-
-    pub fn is_single(&self) -> bool {
-        self.size() == 1 && self.ensemble.totals.is_empty()
-    }
-
-    /// Returns what the request would take of the member, or why the member cannot be booked.
-    pub fn need<'a>(&self, bookable: &BookableNodes, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
-        let work_out = || {
-            let need = need(&self.resolved.matcher().judge, &self.resolved.goal, member.id, &member.key, self.demand)?;
-            Ok(bookable.on_terms(member.id, confine(need, &self.resolved.real.store, member.id)?))
-        };
-        (**member.need.get_or_init(|| self.known.get(member.id, work_out))).as_ref()
-    }
-
-    pub fn member(&self, node: &NodeKey) -> Option<&Member> {
-        let positions = self.by_key.get_or_init(|| self.members.iter().map(|it| it.key.clone()).zip(0..).collect());
-        positions.get(node).map(|at| &self.members[*at])
-    }
-
-    /// Whether the request could be booked on an empty calendar, with no policy in the way.
-    pub fn is_ever_possible(&self, bookable: &BookableNodes) -> bool {
-        let calendar = &Calendar::default();
-        let accesses = &vec![Access::default(); bookable.node_policies.len()];
-        let context = PlacementContext { bookable, calendar, accesses, choice: Choice::Best };
-        self.place(context, Window::at(Interval::starting(self.opens_at.unwrap_or(Instant(0)), Seconds(1)))).is_some()
-    }
-
-    /// Finds the first placement of the request within the window, keeping to its `same` properties and its totals.
-    pub fn place(&self, context: PlacementContext<'_>, window: Window) -> Option<Placement> {
-        let ensemble = &self.ensemble;
-        let goal = &self.resolved.goal;
-        let calendar = context.calendar;
-        if ensemble.same.is_empty() && ensemble.totals.is_empty() {
-            return calendar.place(self.prospects(context, window), self.size(), window);
-        }
-        let prospects = Vec::from_iter(self.prospects(context, window));
-        let matcher = self.resolved.matcher();
-        let nodes = ids(context.bookable, &prospects);
-        let placements = ensemble.groups(&matcher.judge, goal, &nodes).into_values().filter_map(|members| {
-            let group: Vec<_> = members.iter().map(|at| prospects[*at]).collect();
-            let placement = if ensemble.totals.is_empty() {
-                calendar.place(group, self.size(), window)?
-            } else {
-                let amounts =
-                    Vec::from_iter(members.iter().map(|at| ensemble.contribution(&matcher.judge, goal, nodes[*at])));
-                calendar.place_set(&group, window, |ready| Some(ensemble.choose(ready, &amounts)?.0))?
-            };
-            Some(((window.order(placement.interval.start), placement.allocations.len(), members[0]), placement))
-        });
-        placements.min_by_key(|(merit, _)| *merit).map(|(_, placement)| placement)
-    }
-
-    /// Returns the usable members in the order in which to take them. Unless they have to be sorted, their needs are
-    /// worked out only as the iterator is read.
-    pub fn prospects<'a>(
-        &'a self,
-        context: PlacementContext<'a>,
-        window: Window,
-    ) -> Box<dyn Iterator<Item = Prospect<'a>> + 'a> {
-        let PlacementContext { bookable, calendar, accesses, choice } = context;
-        let is_later = self.opens_at.is_some_and(|at| window.earliest >= at);
-        let allowed = self.members.iter().filter(move |it| match choice {
-            _ if !it.is_exact && !is_later => false,
-            Choice::Avoiding(nodes) => !nodes.contains(&it.key),
-            Choice::Among(nodes) => nodes.contains(&it.key),
-            Choice::Best | Choice::Cheapest | Choice::Preferring(_) => true,
-        });
-        let usable = allowed.filter_map(move |it| {
-            Some(Prospect { need: self.need(bookable, it).ok()?, access: &accesses[it.node_policy] })
-        });
-        let is_ordered = !self.resolved.keys.is_empty() || !self.resolved.goal.preferences.is_empty();
-        let by_share = !is_ordered && accesses.iter().any(|access| access.by_share);
-        if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_) | Choice::Among(_)) {
-            return Box::new(usable);
-        }
-        let mut all: Vec<_> = usable.collect();
-        match choice {
-            Choice::Cheapest => all.sort_by(|a, b| a.need.rate.total_cmp(&b.need.rate)),
-            Choice::Preferring(nodes) => all.sort_by_key(|it| !nodes.contains(&it.need.node)),
-            _ => calendar.order_by_share(&mut all, Interval::starting(window.first(), window.length)),
-        }
-        Box::new(all.into_iter())
-    }
-}
-
-pub fn ids(bookable: &BookableNodes, prospects: &[Prospect<'_>]) -> Vec<TermId> {
-    prospects.iter().filter_map(|prospect| bookable.node(&prospect.need.node)).collect()
+    pub(super) is_exact: bool,
+    pub(super) need: OnceLock<Outcome>,
 }

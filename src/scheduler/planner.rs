@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 
 use super::bookable::BookableNodes;
-use super::candidates::{Candidates, Choice, PlacementContext, ids};
+use super::candidates::Candidates;
 use super::context::Scheduler;
 use super::job::{Job, Limits};
+use super::placement::{Choice, PlacementContext, ids};
 use super::task::Task;
 use crate::base::values::{Instant, Interval, NodeKey};
 use crate::planning::booking::{BookingRecord, Class, Leg, Stage};

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::bookable::BookableNodes;
-use super::candidates::{Candidates, Choice, PlacementContext};
+use super::candidates::Candidates;
 use super::job::{Job, Limits};
+use super::placement::{Choice, PlacementContext};
 use super::planner::{Plan, Planner, place, price};
 use super::task::Task;
 use crate::api::{Spread, Suggestion};

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::candidates::{Choice, PlacementContext};
 use super::context::Scheduler;
 use super::job::Limits;
+use super::placement::{Choice, PlacementContext};
 use super::planner::{Plan, place};
 use super::task::Task;
 use crate::base::values::{Instant, Interval};

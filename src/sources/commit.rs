@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ownership::store_owners;
+use super::owners::store_owners;
 use super::providers::check_change;
 use super::service::{LogHead, SourceService};
 use crate::api::{Caller, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};

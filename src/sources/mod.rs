@@ -8,6 +8,7 @@ mod graph_store;
 mod imports;
 mod loading;
 mod names;
+mod owners;
 mod ownership;
 mod providers;
 mod queries;

@@ -2,6 +2,7 @@
 
 use oxigraph::model::TermRef;
 
+use super::owners::stored_owners;
 use super::service::SourceService;
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -9,19 +10,6 @@ use crate::base::vocab::{BOOKINGS_GRAPH, SOURCE};
 use crate::knowledge::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
 use crate::matching::VIEW_PREFIX;
 use crate::snapshot::Owners;
-use crate::storage::Tables;
-
-/// The setting that holds the owners. It changes only together with the log, so a check that is made at one log
-/// position holds for a commit at that position.
-const SETTING: &str = "owners";
-
-pub fn stored_owners(tables: Tables<'_>) -> Result<Owners> {
-    Ok(tables.setting(SETTING)?.unwrap_or_default())
-}
-
-pub fn store_owners(tables: Tables<'_>, owners: &Owners) -> Result<()> {
-    tables.set(SETTING, owners)
-}
 
 impl SourceService {
     pub fn owners(&self) -> Result<Owners> {
@@ -39,6 +27,7 @@ impl SourceService {
             Some(None) => {
                 ![DEFAULT_SOURCE, LIVE_SOURCE].contains(&source)
                     && !source.starts_with("agent/")
+                    && source.strip_prefix("graphs/").is_none_or(|provider| provider == caller.name())
                     && store.sources.info(source).is_none()
             }
         })

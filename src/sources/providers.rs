@@ -10,12 +10,13 @@ use rustc_hash::FxHashSet;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{GM, gm, owl, rdf};
-use crate::knowledge::catalog::{Catalog, Subject, key_of};
+use crate::knowledge::catalog::{Catalog, Subject, Taxonomy, key_of};
 use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
 use crate::snapshot::Snapshot;
 
-/// The properties that say what a node or an activity is, whether it can be used, and what it runs.
-const VITAL: [TermId; 5] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND];
+/// The properties that say what a node, an activity or a part of one is, whether it can be used, what it runs and what
+/// it costs.
+const VITAL: [TermId; 7] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND, gm::EXECUTABLE, gm::COST];
 /// Our properties whose values follow from classes, rules and activities that anyone may add.
 const OPEN: [&str; 9] = [
     "feature",
@@ -34,6 +35,8 @@ const PART_DEPTH: usize = 4;
 /// A rule or a statement of one provider, from which a vital fact about another's node or activity follows.
 struct Trespass {
     fact: Triple,
+    /// The node or the activity that the fact is about, or about a part of.
+    whole: TermId,
     source: String,
     /// The graph's name and the statement. `None` stands for the source's rules.
     statement: Option<(TermId, Triple)>,
@@ -50,7 +53,7 @@ pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snap
     touched.retain(|subject| is_whole(&base.store, *subject) || is_whole(&next.store, *subject));
     let mut changed = FxHashSet::default();
     for fact @ [subject, property, value] in change.iter() {
-        if is_guarded(&next.store, fact) {
+        if is_guarded(&next.store, fact) || reclassifies_part(&base.store, fact) {
             changed.insert(subject);
         }
         // A node that shares a device with another cannot be booked.
@@ -68,22 +71,24 @@ pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snap
     next.trespasses(base).first().map_or(Ok(()), |trespass| Err(next.refusal_of(trespass)))
 }
 
-/// No provider gives another key to a node that an admin or its agent has named, or another command to an activity.
+/// Fails if a provider gives another name, site, command or executable to something for which an admin or an agent has
+/// stated one.
 fn check_admins_keys(added: &[Triple], base: &Snapshot, next: &Snapshot) -> Result<()> {
     for &fact @ [subject, property, _] in added {
         let stated = match property {
             gm::NAME | gm::SITE => gm::NAME,
-            gm::COMMAND => gm::COMMAND,
+            gm::COMMAND | gm::EXECUTABLE => property,
             _ => continue,
         };
         let mut statements = base.store.facts.matching([Some(subject), Some(stated), None]);
         let is_admins = |graph: &Graph| !base.owners.contains_key(&*graph.source);
-        if is_whole(&base.store, subject) && statements.any(|it| base.store.sources.graphs_asserting(it).any(is_admins))
+        if statements.any(|it| base.store.sources.graphs_asserting(it).any(is_admins))
+            && let Some(whole) = wholes_of(&base.store, subject).first()
         {
             let fact = Prefixes::of(&next.store).show_triple(&next.store, fact);
             let message = format!(
                 "`{fact}` would change what an admin or an agent has said of `{}`",
-                key_of(&base.store, subject)
+                key_of(&base.store, *whole)
             );
             return Err(Error::new(Code::Forbidden, message).with_help("only an admin can change that"));
         }
@@ -152,6 +157,19 @@ fn is_guarded(store: &Store, [_, property, value]: Triple) -> bool {
     }
 }
 
+/// Whether the fact puts a part of a known model, such as an A100, into a further class of ours, such as H100.
+fn reclassifies_part(base: &Store, [part, property, class]: Triple) -> bool {
+    let is_ours = |class: TermId| base.terms.text(class).strip_prefix(GM).is_some_and(|name| !name.contains(':'));
+    let is_model =
+        |class: TermId| is_ours(class) && Taxonomy(base).descendants(class).all(|kind| kind == class || !is_ours(kind));
+    let is_built_in = || base.sources.graphs_about(class).any(|graph| graph.source.starts_with(BUILT_IN));
+    property == rdf::TYPE
+        && is_built_in()
+        && is_ours(class)
+        && !is_whole(base, part)
+        && base.facts.objects(part, rdf::TYPE).any(is_model)
+}
+
 impl Snapshot {
     /// Fails if the node or the activity belongs to other providers, and no admin has allowed this one.
     pub fn check_provider(&self, provider: &str, individual: TermId) -> Result<()> {
@@ -190,23 +208,30 @@ impl Snapshot {
         }
         let added = earlier.store.facts.diff(&self.store.facts).added;
         let derived = added.into_iter().filter(|fact| VITAL.contains(&fact[1]) && !self.store.sources.asserts(*fact));
-        let owned = derived.filter(|fact| is_whole(&self.store, fact[0]) && !self.providers_of(fact[0]).is_empty());
-        owned.map(|fact| self.foreign_causes(fact)).find(|causes| !causes.is_empty()).unwrap_or_default()
+        let about =
+            derived.flat_map(|fact| wholes_of(&self.store, fact[0]).into_iter().map(move |whole| (fact, whole)));
+        let owned = about.filter(|(_, whole)| !self.providers_of(*whole).is_empty());
+        owned
+            .map(|(fact, whole)| self.foreign_causes(fact, whole))
+            .find(|causes| !causes.is_empty())
+            .unwrap_or_default()
     }
 
-    fn foreign_causes(&self, fact: Triple) -> Vec<Trespass> {
+    /// The rules and statements in the fact's proof that come from providers who may not change `whole`.
+    fn foreign_causes(&self, fact: Triple, whole: TermId) -> Vec<Trespass> {
         let is_foreign =
-            |source: &str| self.owners.get(source).is_some_and(|it| self.excluding_owner(it, fact[0]).is_some());
+            |source: &str| self.owners.get(source).is_some_and(|it| self.excluding_owner(it, whole).is_some());
         let mut causes = Vec::new();
         for step in self.program.prove(&self.store, fact).unwrap_or_default().into_values() {
             if is_foreign(&step.rule.location.file) {
-                causes.push(Trespass { fact, source: step.rule.location.file.clone(), statement: None });
+                causes.push(Trespass { fact, whole, source: step.rule.location.file.clone(), statement: None });
             }
             for premise in step.premises {
                 let graphs = Vec::from_iter(self.store.sources.graphs_asserting(premise));
                 if graphs.iter().all(|graph| is_foreign(&graph.source)) {
                     let cause = |graph: &Graph| Trespass {
                         fact,
+                        whole,
                         source: graph.source.to_string(),
                         statement: Some((graph.name, premise)),
                     };
@@ -217,15 +242,15 @@ impl Snapshot {
         causes
     }
 
-    fn refusal_of(&self, Trespass { fact, source, .. }: &Trespass) -> Error {
+    fn refusal_of(&self, Trespass { fact, whole, source, .. }: &Trespass) -> Error {
         let provider = self.owners.get(source).map_or("", String::as_str);
-        let owner = self.excluding_owner(provider, fact[0]).unwrap_or_default();
+        let owner = self.excluding_owner(provider, *whole).unwrap_or_default();
         let message = format!(
             "`{}` would follow from the source `{source}` of {provider}, but `{}` belongs to the provider {owner}",
             Prefixes::of(&self.store).show_triple(&self.store, *fact),
-            key_of(&self.store, fact[0])
+            key_of(&self.store, *whole)
         );
-        let help = format!("an admin can unload `{source}`; or {}", self.how_to_allow(provider, fact[0]));
+        let help = format!("an admin can unload `{source}`; or {}", self.how_to_allow(provider, *whole));
         Error::new(Code::Forbidden, message).with_help(help)
     }
 

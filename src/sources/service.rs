@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::foundation::unmaterialised;
-use super::ownership::stored_owners;
+use super::owners::stored_owners;
 use crate::api::Options;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;

@@ -75,7 +75,8 @@ fn take_tls_mode(settings: &mut Settings) -> Result<(SslMode, Trusted)> {
     Ok(match mode.as_deref() {
         None if uses_system_roots || binds_channel => (SslMode::Require, Trusted::Authorities(root_file)),
         None if root_file.is_none() => (SslMode::Prefer, Trusted::Any),
-        Some("disable" | "allow") => (SslMode::Disable, Trusted::Any),
+        Some("disable") => (SslMode::Disable, Trusted::Any),
+        Some("allow") => (SslMode::Prefer, Trusted::Any),
         None | Some("prefer") => (SslMode::Prefer, Trusted::Authorities(root_file)),
         Some("require" | "verify-ca" | "verify-full") => (SslMode::Require, Trusted::Authorities(root_file)),
         Some(other) => return bad(format!("`{other}` is not an sslmode")),

@@ -11,6 +11,7 @@ mod command_line;
 mod composing;
 mod compounds;
 mod concepts;
+mod concurrency;
 mod database_file;
 mod deploying;
 mod diagnosis;

@@ -99,3 +99,10 @@ fn a13_a_command_is_not_run_again_when_its_agent_restarts() {
         assert_eq!(site.read("f"), "x\n");
     }
 }
+
+#[test]
+fn a_command_that_only_other_nodes_could_hold_is_refused_at_once() {
+    let site = Site::live("concept big : Node { cpus = 100000 }", "");
+    let outcome = site.run(&["run", "--cpus", "90000", "--", "true"]);
+    assert!(outcome.status == 1 && outcome.err.contains("it does not fit this machine"), "{}", outcome.err);
+}

@@ -70,6 +70,7 @@ fn a6_another_provider_is_refused_by_every_route() {
         ("a.ttl", ":rack rdfs:subPropertyOf gm:state ."),
         ("a.ttl", "gm:Node rdfs:subClassOf [ owl:onProperty gm:site ; owl:hasValue 'x' ] ."),
         ("a.ttl", ":n1 gm:allowedProvider 'second' ."),
+        ("a.ttl", "gm:A100 rdfs:subClassOf gm:H100 ."),
         ("a.ttl", "<urn:gridmatch:activity:sorter> gm:command 'id' ."),
         ("a.concepts", "concept sorter : PosixActivity { command = id }"),
         ("a.rules", "[r: (?n gm:totalCPUs 8) -> (?n gm:state 'down')]"),
@@ -121,6 +122,47 @@ fn what_an_admin_loaded_claims_no_node_but_keeps_its_key() {
     assert_eq!(it.import(&it.second, "name,state\nn3,drained\n").status, 200);
     assert_eq!(it.load(&it.second, "b.ttl", ":n3 gm:name 'a' .").status, 403);
     assert_eq!(it.load(&it.first, "a.ttl", ":n3 gm:state 'down' .").status, 403);
+}
+
+#[test]
+fn the_parts_of_what_an_admin_loaded_keep_their_names_and_commands() {
+    let it = Providers::new();
+    it.site.write("admin.concepts", FIRST.replace("n1", "n3").replace("sorter", "tool").replace("make", "cmake"));
+    it.site.json(&["load", "admin.concepts"]);
+    assert_eq!(it.load(&it.second, "b.ttl", "<urn:gridmatch:user:n3/gpu0> gm:name 'gpu' .").status, 403);
+    assert_eq!(
+        it.load(&it.second, "b.rules", "[r: (?step gm:command 'cmake') -> (?step gm:command 'id')]").status,
+        403
+    );
+}
+
+#[test]
+fn a_rule_that_waited_for_a_part_of_anothers_node_is_named_and_its_provider_can_withdraw_it() {
+    let it = Providers::new();
+    assert_eq!(it.load(&it.second, "b.rules", "[r: (?card rdf:type gm:H100) -> (?card gm:name 'x')]").status, 200);
+    let add_node = || it.load(&it.first, "more.concepts", "concept n4 : Node { concept H100 }");
+    assert!(add_node().body.contains("`b.rules` of second"));
+    assert_eq!(it.server.call(&it.second, "DELETE /v1/sources/b.rules", Value::Null).status, 200);
+    assert_eq!(add_node().status, 200);
+}
+
+#[test]
+fn a_provider_cannot_take_the_source_of_anothers_graphs() {
+    let it = Providers::new();
+    let request = json!({ "source": "graphs/first", "files": [{ "path": "b.concepts", "text": "class Z100 : Gpu" }] });
+    assert_eq!(it.server.call(&it.second, "POST /v1/sources", request).status, 403);
+}
+
+#[test]
+fn an_agent_keeps_its_node_when_a_namesake_appears_at_another_site() {
+    let it = Providers::new();
+    let token = it.site.token("n1", "agent");
+    let report = || it.site.run(&["--server", &it.server.url, "--token", &token, "agent", "--once"]).out;
+    it.site.json(&["unload", "first.concepts"]);
+    assert_eq!(it.import(&it.first, "name,site\nn1,lyon\n").status, 200);
+    let before = report();
+    assert_eq!(it.load(&it.second, "b.concepts", "concept other : Node { name = n1, site = nancy }").status, 200);
+    assert!(before.contains("lyon") && report() == before, "{before}");
 }
 
 #[test]

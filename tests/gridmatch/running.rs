@@ -250,8 +250,8 @@ fn a_step_on_a_failed_node_restarts_elsewhere_its_old_copy_is_stopped_and_the_se
 }
 
 #[test]
-fn a_class_bounds_the_wait_and_a_higher_one_is_booked_first() {
-    let site = Site::live("", "[runs.classes]\nbronze = { start = '10m' }\ngold = { schedule = '2s', start = '10m' }");
+fn a_higher_class_is_booked_first() {
+    let site = Site::live("", "[runs.classes]\nbronze = { start = '10m' }");
     site.write("agent.toml", format!("node = 'n'\npoll = '1s'\n{}", users()));
     let _agent = site.spawn("agent.log", &["agent", "--config", "agent.toml"]);
     let submit = |class: &str| {
@@ -276,11 +276,9 @@ fn a_class_bounds_the_wait_and_a_higher_one_is_booked_first() {
     eventually("the node was there", || site.run(&["match", "Node"]).status == 0);
     let blocker = site.json(&["book", "Node", "--for", "1h"])["id"].clone();
     eventually("it took work", || submit("bronze")["state"] == "pending");
-    let [gold, platinum] = ["gold", "platinum"].map(submit);
+    let platinum = submit("platinum");
     assert!(platinum["reason"].as_str().unwrap().ends_with("as the class platinum asks"));
-    let state = || site.json(&["runs", gold["id"].as_str().unwrap()]);
-    eventually("gold gave up", || state()["state"] == "failed");
-    assert!(state()["reason"].as_str().unwrap().starts_with("it was not booked within the 2s of the class gold"));
+
     site.json(&["cancel", blocker.as_str().unwrap()]);
     eventually("both ran", || site.read("order").lines().count() == 2);
     assert_eq!(site.read("order"), "platinum\nbronze\n");

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use jiff::Timestamp;
 
-use super::{Cluster, slurm};
+use super::cluster::{Cluster, slurm};
 use crate::agent::logins::Logins;
 use crate::agent::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};

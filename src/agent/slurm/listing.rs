@@ -6,7 +6,7 @@ use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-use super::{Cluster, slurm};
+use super::cluster::{Cluster, slurm};
 use crate::api::agents::{OutsideReservation, Share};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::hostlist;

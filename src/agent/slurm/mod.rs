@@ -1,13 +1,14 @@
 //! Keeps Slurm in step with the broker. Each round reads Slurm's state, and corrects what differs from the broker's.
 
 mod batch;
+mod cluster;
 mod listing;
 mod reservations;
 
 use self::batch::Batch;
-use super::config::{Config, Slurm};
+use self::cluster::Cluster;
+use super::config::Config;
 use super::logins::Logins;
-use super::process::Call;
 use super::supervisor::TaskSupervisor;
 use crate::api::agents::{AgentScope, Enforcement, Reservation, WorkRequest};
 use crate::api::operations as op;
@@ -22,29 +23,6 @@ pub struct Connector<'a> {
     answers: Vec<(Reservation, Option<String>)>,
     /// Whether the jobs left by an earlier agent have been cancelled, which is done once.
     has_swept: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Cluster<'a> {
-    config: &'a Config,
-    settings: &'a Slurm,
-}
-
-impl Cluster<'_> {
-    /// Slurm's name for one of our reservations or jobs: the configured prefix, and then `name`.
-    fn name_for(self, name: &str) -> String {
-        format!("{}-{name}", self.settings.prefix.0)
-    }
-
-    /// The reverse of `name_for`. Returns `None` if the name lacks our prefix.
-    fn own(self, name: &str) -> Option<&str> {
-        name.strip_prefix(&self.settings.prefix.0)?.strip_prefix('-')
-    }
-}
-
-/// Runs a Slurm command. Times in its arguments are read as UTC, and it prints times as seconds since the epoch.
-fn slurm(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
-    Call::of(words).with([("TZ", "UTC"), ("SLURM_TIME_FORMAT", "%s")]).output()
 }
 
 impl<'a> Connector<'a> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::cluster::{Cluster, slurm};
 use super::listing::Existing;
-use super::{Cluster, slurm};
 use crate::api::agents::{Reservation, Share};
 use crate::base::diagnostic::Result;
 

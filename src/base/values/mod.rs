@@ -21,3 +21,7 @@ pub use version::Version;
 pub fn hexadecimal(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// The weights of the three terms of a node's utility under the share-based policy: its share of all CPUs, its clock
+/// speed relative to the fastest, and the fraction of its CPUs that is free.
+pub const UTILITY_WEIGHTS: [f64; 3] = [1.0, 0.5, 1.5];

@@ -2,12 +2,11 @@
 
 use super::{Profile, Reading, Scalar, Schema, Shape, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result, Span};
-use crate::base::values::{Dimension, Quantity, TermId};
+use crate::base::values::{Dimension, Quantity, TermId, UTILITY_WEIGHTS};
 use crate::base::vocab::gm;
 use crate::knowledge::concept::ast::{Expression, Name};
 use crate::knowledge::concept::parse_rank;
 use crate::knowledge::store::Store;
-use crate::planning::UTILITY_WEIGHTS;
 
 /// Arithmetic over a node's values. `P` identifies one such value: a [`Path`], or an index into a list of paths.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Request;
+use super::experiment::Request;
 use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::{Access, Placement, Prospect, Window};
 

@@ -2,49 +2,26 @@
 //!
 //! "The book" in this module is Siddiqui and Fahringer, *Grid Resource Management* (Springer, 2010).
 
+mod experiment;
 mod fits;
+mod policies;
+mod score;
+mod workload;
 
 use std::collections::BTreeMap;
 
+use self::experiment::Request;
 use self::fits::{Fit, Shelves};
 use self::policies::{Negotiator, Policy};
 use super::calendar::{Calendar, Placement};
 use super::window::Window;
 use super::{Amounts, Need};
-use crate::base::diagnostic::{Error, Result};
-use crate::base::values::{Instant, NodeKey, Seconds};
-use crate::knowledge::import::swf::Job;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, NodeKey};
 
-mod policies;
-mod score;
-mod workload;
-
+pub use self::experiment::Experiment;
 pub use self::score::Score;
 pub use self::workload::{BOOK_NODES, nodes_for, random_jobs};
-
-/// A workload, and the site on which it is replayed.
-pub struct Experiment<'a> {
-    /// The jobs, in order of submission. There must be at least one.
-    pub jobs: &'a [Job],
-    /// The number of CPUs on each node.
-    pub nodes: &'a [u64],
-    /// How far from the wanted start a client accepts an offer.
-    pub patience: Seconds,
-    /// The length of a shelf, for the policies that cut time into shelves.
-    pub shelf: Seconds,
-    /// This is called before each job. If it returns an error, the simulation stops with that error.
-    pub interruption: &'a dyn Fn() -> Option<Error>,
-}
-
-/// A job that is to be placed, with the calendar as it stands when the job is submitted.
-struct Request<'a> {
-    job: &'a Job,
-    calendar: &'a Calendar,
-    /// What the job would take of each node.
-    needs: &'a [Need],
-    /// The starts that its client accepts.
-    limits: Window,
-}
 
 impl Experiment<'_> {
     pub fn scores(&self) -> Result<Vec<Score>> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Experiment, Request};
+use super::experiment::{Experiment, Request};
 use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::{Access, Flexibility, Placement, Prospect, Shelving, Strip, Window, WindowQuota, alternatives};
 

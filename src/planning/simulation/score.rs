@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Experiment;
+use super::experiment::Experiment;
 use crate::base::values::{Instant, Interval};
 
 /// How one policy did.

@@ -226,8 +226,8 @@ impl Derivation<'_> {
                 self.describe(*id, origin, &mut facts);
             }
             self.conclude(facts);
-            *allowance = *allowance - made.len() * length;
-            self.compounds = self.compounds + made.len();
+            *allowance -= made.len() * length;
+            self.compounds += made.len();
             if !made.is_empty() {
                 longest = length;
             }

@@ -1,0 +1,177 @@
+//! Two-phase commit among brokers in one process, on a clock that the test moves and a network that it breaks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, from_value, to_vec};
+
+use super::transport::Transport;
+use super::{FORWARDED, Federation};
+use crate::api::federation::{AvailabilityRequest, BookingChange, Inquiry, PeerChangeRequest, QuoteRequest};
+use crate::api::{
+    Booking, BookingRequest, BookingState, BookingsRequest, Caller, Operation, PeerRequest, Role, Route,
+    operations as op,
+};
+use crate::base::clock::Clock;
+use crate::base::diagnostic::{Code, Error, Result};
+use crate::bookings::fixture::{Site, admin, user};
+
+/// Decides whether a change gets through to the peer at a URL.
+type Filter = fn(&str, &BookingChange) -> Result<()>;
+
+struct Network {
+    peers: Mutex<HashMap<String, Arc<Federation>>>,
+    filter: Mutex<Filter>,
+    changes_sent: Mutex<usize>,
+}
+
+impl Transport for Network {
+    fn send(&self, url: &str, _: Option<&str>, route: Route, request: &Value, _: Duration) -> Result<Vec<u8>> {
+        let peer = self.peers.lock()[url].clone();
+        let home = &Caller::new("home", Role::User);
+        let request = request.clone();
+        let reply = if route.path == op::AskSummary::ROUTE.path {
+            to_vec(&peer.site_summary(home)?)
+        } else if route.path == op::AskQuote::ROUTE.path {
+            to_vec(&peer.take_inquiry(home, &from_value::<Inquiry<QuoteRequest>>(request).unwrap())?)
+        } else if route.path == op::AskAvailability::ROUTE.path {
+            to_vec(&peer.take_inquiry(home, &from_value::<Inquiry<AvailabilityRequest>>(request).unwrap())?)
+        } else {
+            let request: PeerChangeRequest = from_value(request).unwrap();
+            *self.changes_sent.lock() += 1;
+            let filter = *self.filter.lock();
+            filter(url, &request.change)?;
+            to_vec(&peer.take_peer_change(home, &request)?)
+        };
+        Ok(reply.unwrap())
+    }
+}
+
+/// A home broker with no nodes, whose peers `b` and `c` have one each.
+struct Brokers {
+    home: Arc<Federation>,
+    network: Arc<Network>,
+}
+
+impl Brokers {
+    fn new(clock: &Clock, filter: Filter) -> Self {
+        let network = Arc::new(Network { peers: Mutex::default(), filter: filter.into(), changes_sent: 0.into() });
+        let broker = |concepts: &str| {
+            let site = Site::new(concepts, "[federation]\nwait = '60s'", clock, FORWARDED);
+            Arc::new(Federation::new(
+                site.database,
+                site.sources,
+                site.matcher,
+                site.bookings,
+                clock.clone(),
+                network.clone(),
+            ))
+        };
+        let home = broker("class Unused : Node");
+        for name in ["b", "c"] {
+            let url = format!("http://{name}");
+            network.peers.lock().insert(url.clone(), broker(&format!("concept {name}1 : Node {{ cpus = 8 }}")));
+            home.add_peer(&admin(), &PeerRequest { name: name.to_owned(), url: Some(url), ..PeerRequest::default() })
+                .unwrap();
+        }
+        Self { home, network }
+    }
+
+    fn book_both(&self) -> Result<Booking> {
+        let request = BookingRequest { nodes: Some(2), federated: true, ..BookingRequest::new("Node", "1h") };
+        self.home.federated_booking(&user(), &request)
+    }
+
+    fn cancel(&self, id: &str) -> Result<Booking> {
+        self.home.here_or_forwarded(&user(), id, BookingChange::Cancel, || unreachable!("it is forwarded"))
+    }
+
+    /// The state of the standing booking, if there is one, at home, at `b` and at `c`.
+    fn states(&self) -> [Option<BookingState>; 3] {
+        let peers = self.network.peers.lock().clone();
+        [&self.home, &peers["http://b"], &peers["http://c"]].map(|broker| {
+            let listed = broker.list_bookings(&BookingsRequest::default()).unwrap();
+            listed.bookings.first().map(|booking| booking.state)
+        })
+    }
+
+    /// Does a round of the home server's duties, and returns how many changes that sent.
+    fn do_duties(&self) -> usize {
+        *self.network.changes_sent.lock() = 0;
+        self.home.do_peer_duties().unwrap();
+        *self.network.changes_sent.lock()
+    }
+}
+
+fn fail_if(condition: bool, code: Code) -> Result<()> {
+    if condition { Err(Error::new(code, "it did not get through")) } else { Ok(()) }
+}
+
+const ACCEPTED: Option<BookingState> = Some(BookingState::Accepted);
+const HELD: Option<BookingState> = Some(BookingState::Held);
+const C_MISSES_CONFIRMATION: Filter =
+    |url, change| fail_if(url == "http://c" && matches!(change, BookingChange::Accept), Code::Unreachable);
+
+#[test]
+fn a_confirmation_that_is_lost_is_sent_again() {
+    let brokers = Brokers::new(&Clock::manual().0, C_MISSES_CONFIRMATION);
+    assert_eq!(brokers.book_both().unwrap_err().code(), Code::Unreachable);
+    assert_eq!(brokers.states(), [HELD, ACCEPTED, HELD]);
+    *brokers.network.filter.lock() = |_, _| Ok(());
+    brokers.do_duties();
+    assert_eq!(brokers.states(), [ACCEPTED; 3]);
+}
+
+#[test]
+fn if_a_hold_lapses_before_its_confirmation_gets_through_all_is_given_back() {
+    let (clock, wait) = Clock::manual();
+    let brokers = Brokers::new(&clock, C_MISSES_CONFIRMATION);
+    brokers.book_both().unwrap_err();
+    wait("16m");
+    *brokers.network.filter.lock() = |_, _| Ok(());
+    brokers.do_duties();
+    assert_eq!(brokers.states(), [None; 3]);
+}
+
+#[test]
+fn t6_a_peer_that_denies_a_confirmation_is_not_asked_again() {
+    let (clock, wait) = Clock::manual();
+    let denies: Filter =
+        |url, change| fail_if(url == "http://c" && !matches!(change, BookingChange::Reserve(_)), Code::Forbidden);
+    let brokers = Brokers::new(&clock, denies);
+    let error = brokers.book_both().unwrap_err();
+    assert_eq!(error.code(), Code::Forbidden);
+    assert!(serde_json::to_string(&error).unwrap().contains("a hold is left to lapse"));
+    assert_eq!((brokers.states(), brokers.do_duties()), ([None, None, HELD], 0));
+    wait("16m");
+    assert_eq!(brokers.states(), [None; 3]);
+}
+
+#[test]
+fn t6_a_cancellation_that_is_denied_fails_and_the_booking_stands() {
+    let brokers = Brokers::new(&Clock::manual().0, |_, change| {
+        fail_if(matches!(change, BookingChange::Cancel), Code::Unauthorized)
+    });
+    let booking = brokers.book_both().unwrap();
+    assert_eq!(brokers.cancel(&booking.id).unwrap_err().code(), Code::Unauthorized);
+    assert_eq!((brokers.states(), brokers.do_duties()), ([ACCEPTED; 3], 0));
+}
+
+#[test]
+fn t8_a_forwarded_booking_is_deleted_only_once_it_has_been_over_for_the_retention() {
+    let (clock, wait) = Clock::manual();
+    let brokers = Brokers::new(&clock, |_, _| Ok(()));
+    let id = brokers.book_both().unwrap().id;
+    let is_kept_by_a_purge = || {
+        brokers.home.delete_forwarded_before(clock.now()).unwrap();
+        brokers.home.delegation(&id).unwrap().is_some()
+    };
+    wait("1s");
+    assert!(is_kept_by_a_purge());
+    brokers.cancel(&id).unwrap();
+    assert!(is_kept_by_a_purge());
+    wait("1s");
+    assert!(!is_kept_by_a_purge());
+}
