@@ -47,7 +47,7 @@ impl Foreground<'_> {
             is_over.store(true, Ordering::Relaxed);
             outcome
         });
-        operator.dismiss(&name).and(outcome)
+        operator.remove_worker(&name).and(outcome)
     }
 
     /// Exchanges work with the broker once, and starts or stops steps accordingly.

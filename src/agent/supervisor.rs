@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::logins::Logins;
 use crate::api::StepState;
-use crate::api::agents::{Task, TaskNews, TaskState};
+use crate::api::agents::{Task, TaskState, TaskUpdate};
 use crate::base::diagnostic::Result;
 use crate::config::Overrun;
 
@@ -101,11 +101,11 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
     }
 
     /// The changes of state that the broker has not seen yet. A finished task comes with the end of its log.
-    pub fn news(&self) -> Vec<TaskNews> {
+    pub fn news(&self) -> Vec<TaskUpdate> {
         let news = self.tasks.values().filter_map(|(task, state)| {
             let state = state.clone().filter(|state| task.is_news(state))?;
             let tail = || self.logins.call(&task.user, &["tail", "-c", TAIL, "--", &task.log])?.output();
-            Some(TaskNews { id: task.id.clone(), log: state.is_over().then(tail).and_then(Result::ok), state })
+            Some(TaskUpdate { id: task.id.clone(), log: state.is_over().then(tail).and_then(Result::ok), state })
         });
         news.collect()
     }

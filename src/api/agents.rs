@@ -188,14 +188,14 @@ pub struct WorkRequest {
     pub users: Vec<String>,
     /// The recipes that the worker may install.
     pub recipes: Vec<String>,
-    pub tasks: Vec<TaskNews>,
+    pub tasks: Vec<TaskUpdate>,
     /// The install tasks that are done, keyed by id, each with the cause if it failed.
     pub installs: BTreeMap<String, Option<String>>,
 }
 
 /// A worker's report on one task.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TaskNews {
+pub struct TaskUpdate {
     pub id: String,
     pub state: TaskState,
     /// The end of the task's log, once the task is over.

@@ -6,14 +6,14 @@ use super::draft::{Draft, Party};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Instant;
 use crate::config::{ForwardedUse, Policy};
-use crate::planning::booking::{BookingRecord, Client, Leg, Stage};
+use crate::planning::booking::{BookingRecord, Customer, Leg, Stage};
 use crate::planning::{Calendar, Placement};
 use crate::scheduler::{BookableNodes, Planner, over_window_quota, quota_uses};
 
 impl Draft {
     /// Returns a planner for the client. The client's bookings, apart from the one with the id `besides`, count against
     /// the window quotas.
-    pub fn planner<'a>(&'a self, bookable: &'a BookableNodes, client: &Client, besides: &str) -> Result<Planner<'a>> {
+    pub fn planner<'a>(&'a self, bookable: &'a BookableNodes, client: &Customer, besides: &str) -> Result<Planner<'a>> {
         let windows = self.settings.controls.groups.iter().filter_map(|group| match &group.policy {
             Policy::Progressive(window_quota) => Some(window_quota.window),
             _ => None,

@@ -21,7 +21,7 @@ impl BookingService {
     pub fn earlier_booking(&self, caller: &Caller, request: &BookingRequest) -> Result<Option<Booking>> {
         let Some(retry) = retry_key(request)? else { return Ok(None) };
         let owner = caller.owner_of(request)?;
-        let earlier = self.database.glance(|tables| tables.booking_under(owner, &retry.key))?;
+        let earlier = self.database.read_one(|tables| tables.booking_by_retry_key(owner, &retry.key))?;
         Ok(same_request(earlier, &retry)?.map(|earlier| booking_reply(&earlier, self.clock.now())))
     }
 
@@ -151,7 +151,7 @@ impl Draft {
         let drafted = self.proposal.changed_bookings().map(|(_, after)| &**after).find(has_key).cloned();
         let stored = self.read(|tables| {
             (self.inputs.forwarded.check_key)(tables, owner, retry)?;
-            tables.booking_under(owner, &retry.key)
+            tables.booking_by_retry_key(owner, &retry.key)
         })?;
         same_request(drafted.or(stored), retry)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::amendments::holding;
-use super::ledger_cache::Reserved;
+use super::ledger_cache::OutsideReservations;
 use super::replies::{booking_reply, events, is_bound};
 use super::service::BookingService;
 use crate::api::pages::MAX_PAGE;
@@ -81,7 +81,8 @@ impl BookingService {
                 listed.push(booking);
             }
         }
-        for outside in self.database.read(|tables| tables.open_records::<Reserved>())?.iter().flat_map(|it| &it.outside)
+        for outside in
+            self.database.read(|tables| tables.open_records::<OutsideReservations>())?.iter().flat_map(|it| &it.outside)
         {
             for (interval, allocation) in outside.holdings().filter(|(interval, _)| interval.overlaps(period)) {
                 if (candidates.is_none() && request.owner.is_none()) || rows.contains_key(&allocation.node) {

@@ -120,8 +120,8 @@ impl Draft {
 
     /// Reads from the database without recording the queries, so that a change to their rows does not make the draft
     /// stale.
-    pub fn peek<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
-        self.inputs.database.glance(read)
+    pub fn read_unrecorded<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
+        self.inputs.database.read_one(read)
     }
 
     /// Lets the draft be committed whatever becomes of what it has read so far. That is right for offers, which
@@ -135,7 +135,7 @@ impl Draft {
         if let Some(known) = self.known(id) {
             return Ok(BookingRecord::clone(&known));
         }
-        let stored = self.peek(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))?;
+        let stored = self.read_unrecorded(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))?;
         self.reads.borrow_mut().bookings.insert(id.to_owned(), stored.clone().into());
         Ok(stored)
     }
@@ -179,7 +179,7 @@ impl Draft {
     pub fn new_id(&self) -> Result<String> {
         loop {
             let id = BookingRecord::new_id(&mut fastrand::Rng::new());
-            if !self.written.contains_key(&id) && !self.peek(|tables| tables.is_id_taken(&id))? {
+            if !self.written.contains_key(&id) && !self.read_unrecorded(|tables| tables.is_id_taken(&id))? {
                 return Ok(id);
             }
         }
@@ -201,7 +201,7 @@ impl Draft {
     /// brings about is not announced.
     pub fn save(&mut self, booking: &BookingRecord) {
         let mut after = booking.clone();
-        let news = after.take_news(self.now, !self.is_clock_replaced);
+        let news = after.take_unannounced(self.now, !self.is_clock_replaced);
         self.proposal.notices.extend(news.into_iter().map(|entry| notice(&after, entry)));
         let after = Arc::new(after);
         match self.written.get(&booking.id) {
@@ -247,7 +247,7 @@ impl Draft {
         let shares_a_node = |other: &BookingRecord| {
             other.holdings().any(|(_, theirs)| booking.holdings().any(|(_, ours)| ours.node == theirs.node))
         };
-        for other in self.peek(|tables| tables.unclaimed_bookings(booking.span()))? {
+        for other in self.read_unrecorded(|tables| tables.unclaimed_bookings(booking.span()))? {
             if let Some(at) = other.no_show().filter(|at| self.present.real < *at && *at <= self.now)
                 && self.known(&other.id).is_none()
                 && shares_a_node(&other)

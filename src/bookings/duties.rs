@@ -14,10 +14,10 @@ impl BookingService {
     /// same commit, so it is announced once even if several processes call this or one of them dies.
     pub fn do_timed_duties(&self, caller: &Caller) -> Result<()> {
         while !self.clock.is_replaced()
-            && !self.database.glance(|tables| tables.bookings_due(self.clock.now(), 1))?.is_empty()
+            && !self.database.read_one(|tables| tables.bookings_due(self.clock.now(), 1))?.is_empty()
         {
             self.change(caller, |draft| {
-                for due in draft.peek(|tables| tables.bookings_due(draft.now, BATCH))? {
+                for due in draft.read_unrecorded(|tables| tables.bookings_due(draft.now, BATCH))? {
                     let booking = draft.find(&due.id)?;
                     draft.save(&booking);
                 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::draft::Draft;
-use super::ledger_cache::Reserved;
+use super::ledger_cache::OutsideReservations;
 use super::review::Suspects;
 use super::service::BookingService;
 use crate::api::Caller;
@@ -55,7 +55,10 @@ impl BookingService {
         let cluster = Cluster { bookable: &bookable, nodes: nodes.iter().map(|key| (&*key.name, key)).collect() };
         self.set_reserved(
             caller,
-            Reserved { source: source.clone(), outside: outside.iter().map(|it| cluster.outside(it)).collect() },
+            OutsideReservations {
+                source: source.clone(),
+                outside: outside.iter().map(|it| cluster.outside(it)).collect(),
+            },
         )?;
         self.change(caller, |draft| {
             draft.take_answers(&cluster, answers)?;
@@ -71,15 +74,15 @@ impl BookingService {
 
     /// Deletes the outside reservations of a source that is being removed.
     pub fn forget_reserved(&self, caller: &Caller, source: &str) -> Result<()> {
-        self.set_reserved(caller, Reserved { source: source.to_owned(), outside: Vec::new() })
+        self.set_reserved(caller, OutsideReservations { source: source.to_owned(), outside: Vec::new() })
     }
 
     /// Stores a batch system's outside reservations. Bookings that collide with them are moved, or else flagged.
-    fn set_reserved(&self, caller: &Caller, reserved: Reserved) -> Result<()> {
+    fn set_reserved(&self, caller: &Caller, reserved: OutsideReservations) -> Result<()> {
         let stored = |tables: Tables<'_>| {
-            Ok(tables.record::<Reserved>(&reserved.source)?.map(|it| it.outside).unwrap_or_default())
+            Ok(tables.record::<OutsideReservations>(&reserved.source)?.map(|it| it.outside).unwrap_or_default())
         };
-        if self.database.glance(stored)? == reserved.outside {
+        if self.database.read_one(stored)? == reserved.outside {
             return Ok(());
         }
         self.write_and_review(caller, |tables| {

@@ -15,12 +15,12 @@ use crate::storage::{Database, Record, Scope, Tables};
 /// The reservations that one source's batch system has made for others than this broker. They take up room in every
 /// copy of the calendar.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Reserved {
+pub struct OutsideReservations {
     pub source: String,
     pub outside: Vec<Outside>,
 }
 
-impl Record for Reserved {
+impl Record for OutsideReservations {
     const KIND: &str = "reserved";
 
     fn id(&self) -> String {
@@ -98,8 +98,8 @@ fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: 
     let (mut state, changed) = match slot.take().zip(changes) {
         Some(known) => known,
         None => {
-            let reserved = tables.open_records::<Reserved>()?;
-            let ledger = Ledger::beside(reserved.iter().flat_map(|it| &it.outside));
+            let reserved = tables.open_records::<OutsideReservations>()?;
+            let ledger = Ledger::with_outside(reserved.iter().flat_map(|it| &it.outside));
             let state = LedgerState { ledger, position: tables.last_booking_change()? };
             (state, tables.booking_records(Scope::from(present.earlier()))?)
         }

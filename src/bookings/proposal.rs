@@ -75,9 +75,9 @@ impl Proposal {
         }
         let mut calendar = ledger.calendar().clone();
         for known in self.bookings.iter().filter_map(|write| ledger.get(&write.after.id)) {
-            known.leave(&mut calendar);
+            known.remove_from(&mut calendar);
         }
-        others.iter().for_each(|write| write.after.enter(&mut calendar));
+        others.iter().for_each(|write| write.after.add_to(&mut calendar));
         placed.iter().flat_map(|write| &write.room).all(|RoomNeeded { interval, allocation, need, access }| {
             let is_free = calendar.free_until(Prospect { need, access }, allocation, *interval) >= interval.end;
             calendar.add(*interval, allocation);

@@ -16,7 +16,7 @@ use crate::matching::changed_nodes;
 use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
 use crate::scheduler::{BookableNodes, Candidates, listed};
 use crate::snapshot::Snapshot;
-use crate::sources::{Changed, Warned};
+use crate::sources::{ChangeReply, Changed};
 use crate::storage::{Record, Tables};
 
 /// The most bookings that one reply warns of singly.
@@ -37,7 +37,7 @@ pub enum Suspects {
 
 impl BookingService {
     /// Checks the bookings against a change to the sources, and warns in its reply of each that was moved or flagged.
-    pub fn follow<T: Warned>(&self, caller: &Caller, Changed { mut reply, before }: Changed<T>) -> T {
+    pub fn follow<T: ChangeReply>(&self, caller: &Caller, Changed { mut reply, before }: Changed<T>) -> T {
         if let Some(before) = before {
             // The change stands whatever happens here, and a later review would finish this one.
             let outcome = self.review_edits(caller, Some(&before));
@@ -80,10 +80,10 @@ impl BookingService {
         let latest = self.sources.snapshot()?;
         self.inputs.drop_outdated_bookable(&latest);
         let cached = reviewed.take();
-        if self.has_private_node() || !self.database.glance(|tables| tables.has_bookings_after(self.clock.now()))? {
+        if self.has_private_node() || !self.database.read_one(|tables| tables.has_bookings_after(self.clock.now()))? {
             return Ok(Vec::new());
         }
-        let marker = self.database.glance(|tables| tables.setting::<Position>(REVIEWED))?;
+        let marker = self.database.read_one(|tables| tables.setting::<Position>(REVIEWED))?;
         let settings = self.settings()?;
         let known =
             [Some(&*latest), before].into_iter().flatten().map(|it| (it.position, it.store.clone())).chain(cached);
@@ -207,7 +207,7 @@ impl Draft {
         });
         suspects.dedup_by(|a, b| a.id == b.id);
         let mut sound = self.ledger.calendar().clone();
-        suspects.iter().for_each(|booking| booking.leave(&mut sound));
+        suspects.iter().for_each(|booking| booking.remove_from(&mut sound));
         let mut restored = Vec::new();
         let mut broken = Vec::new();
         for booking in suspects {
@@ -215,7 +215,7 @@ impl Draft {
                 Err(_) if self.is_on_private_node(bookable, &booking)? => {}
                 Err(error) => broken.push((booking, error.message().to_owned())),
                 Ok(()) => {
-                    booking.enter(&mut sound);
+                    booking.add_to(&mut sound);
                     if booking.problem.is_some() {
                         restored.push(self.tell(
                             BookingRecord { problem: None, ..BookingRecord::clone(&booking) },
@@ -304,7 +304,8 @@ impl Draft {
     /// Whether the booking is for a run in the foreground, on a machine that only the run's own process knows.
     fn is_on_private_node(&self, bookable: &BookableNodes, booking: &BookingRecord) -> Result<bool> {
         let Some(id) = &booking.run else { return Ok(false) };
-        let is_foreground = self.peek(|tables| tables.record::<RunPlace>(id))?.is_some_and(|run| run.worker.is_some());
+        let is_foreground =
+            self.read_unrecorded(|tables| tables.record::<RunPlace>(id))?.is_some_and(|run| run.worker.is_some());
         Ok(is_foreground && booking.holdings().all(|(_, allocation)| bookable.node(&allocation.node).is_none()))
     }
 }

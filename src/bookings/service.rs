@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, no_such_booking};
 use super::inputs::{Forwarded, Inputs};
-use super::ledger_cache::{LedgerCache, Outcome, Reserved};
+use super::ledger_cache::{LedgerCache, Outcome, OutsideReservations};
 use super::proposal::{CONFIGURATION, Proposal};
 use crate::api::Caller;
 use crate::base::clock::Clock;
@@ -210,7 +210,7 @@ impl BookingService {
 
     /// A booking or an offer as it is stored.
     pub fn booking_record(&self, id: &str) -> Result<BookingRecord> {
-        self.database.glance(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))
+        self.database.read_one(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))
     }
 
     /// The zone for times that are written without an offset.
@@ -245,7 +245,11 @@ impl BookingService {
     pub fn copy_to(&self, caller: &Caller, copy: &Database) -> Result<()> {
         let now = self.clock.now();
         let (bookings, balances, reserved) = self.database.read(|tables| {
-            Ok((tables.booking_records(Scope::from(now))?, tables.balances()?, tables.open_records::<Reserved>()?))
+            Ok((
+                tables.booking_records(Scope::from(now))?,
+                tables.balances()?,
+                tables.open_records::<OutsideReservations>()?,
+            ))
         })?;
         let settings = self.settings()?;
         let transaction = copy.write()?;

@@ -63,7 +63,7 @@ impl Broker {
     pub fn tokens(&self) -> Result<Tokens> {
         self.caller.require(Role::Admin, "list the tokens")?;
         Ok(Tokens {
-            tokens: self.database.glance(|tables| tables.tokens())?.into_iter().map(shown).collect::<Result<_>>()?,
+            tokens: self.database.read_one(|tables| tables.tokens())?.into_iter().map(shown).collect::<Result<_>>()?,
         })
     }
 
@@ -92,7 +92,7 @@ impl Broker {
         let digest = digest(secret);
         let token = self
             .database
-            .glance(|tables| tables.token(&digest))?
+            .read_one(|tables| tables.token(&digest))?
             .filter(|row| row.revoked.is_none())
             .map(shown)
             .transpose()?;
@@ -103,7 +103,7 @@ impl Broker {
 
     /// Whether any token was ever created.
     pub(crate) fn has_tokens(&self) -> Result<bool> {
-        self.database.glance(|tables| tables.has_tokens())
+        self.database.read_one(|tables| tables.has_tokens())
     }
 }
 

@@ -19,7 +19,7 @@ const PURGE_PERIOD: Duration = Duration::from_secs(600);
 pub struct ServerStatus {
     pub last_event: u64,
     /// Whether this server is the one that does the timed duties for all on its database.
-    pub has_duties: bool,
+    pub is_leader: bool,
 }
 
 /// What one round of background work leaves for the next.
@@ -42,20 +42,20 @@ impl Broker {
     /// them. If this server has the timed duties, it does those too.
     pub(crate) fn do_background_round(&self, state: &mut BackgroundState) -> Result<ServerStatus> {
         self.is_served.store(true, std::sync::atomic::Ordering::Relaxed);
-        let has_duties = state.listener.wait(&self.database)?;
-        self.monitor.beat()?;
+        let is_leader = state.listener.wait(&self.database)?;
+        self.monitor.flush_reports()?;
         self.catch_up()?;
-        if has_duties {
+        if is_leader {
             self.do_duties(state, true)?;
         } else {
             state.grace_period = GracePeriod::default();
         }
-        Ok(ServerStatus { last_event: self.last_event()?, has_duties })
+        Ok(ServerStatus { last_event: self.last_event()?, is_leader })
     }
 
     /// Does one round of background work for an agent that opens the database itself, where there may be no server.
     pub(crate) fn do_agent_round(&self, state: &mut BackgroundState) -> Result<()> {
-        self.monitor.beat()?;
+        self.monitor.flush_reports()?;
         self.do_duties(state, false)
     }
 
@@ -68,13 +68,14 @@ impl Broker {
             return Ok(());
         }
         let controls = &self.bookings.settings()?.controls;
-        let is_sure = state.grace_period.is_sure(self.clock.now(), controls.monitoring.period());
-        if is_sure && watches {
+        let grace_has_passed = state.grace_period.grace_has_passed(self.clock.now(), controls.monitoring.period());
+        if grace_has_passed && watches {
             self.monitor.watch_nodes()?;
         }
         self.finish_abandoned_review(state)?;
         state.rounds += 1;
-        self.runs.advance_runs(&self.caller, AdvanceOptions { replans: state.rounds.is_multiple_of(5), is_sure })?;
+        self.runs
+            .advance_runs(&self.caller, AdvanceOptions { replans: state.rounds.is_multiple_of(5), grace_has_passed })?;
         if let Some(retention) = controls.retention {
             self.delete_old_records(state, retention)?;
         }

@@ -15,7 +15,7 @@ use crate::matching::MatchService;
 use crate::monitoring::Monitor;
 use crate::runs::RunService;
 use crate::snapshot::Snapshot;
-use crate::sources::{Changed, SourceService, Warned};
+use crate::sources::{ChangeReply, Changed, SourceService};
 use crate::storage::Database;
 
 /// One site's knowledge and bookings.
@@ -125,7 +125,7 @@ impl Broker {
     }
 
     /// Makes a change to the sources, and has the bookings checked against it.
-    pub(super) fn change_sources<T: Warned>(
+    pub(super) fn change_sources<T: ChangeReply>(
         &self,
         change: impl FnOnce(&SourceService, &Caller) -> Result<Changed<T>>,
     ) -> Result<T> {

@@ -76,9 +76,9 @@ impl Broker {
     }
 
     /// Advances a run on behalf of the process that has it in the foreground.
-    pub(crate) fn advance_own(&self, id: &str) -> Result<Run> {
+    pub(crate) fn advance_foreground(&self, id: &str) -> Result<Run> {
         self.monitor.refresh_live_values()?;
-        self.runs.advance_own(&self.caller, id)
+        self.runs.advance_foreground(&self.caller, id)
     }
 
     pub(crate) fn foreground_of(&self, id: &str) -> Result<Option<(String, String)>> {
@@ -90,8 +90,8 @@ impl Broker {
     }
 
     /// Forgets a worker, and what it was asked to install.
-    pub(crate) fn dismiss(&self, worker: &str) -> Result<()> {
-        self.runs.dismiss(worker)
+    pub(crate) fn remove_worker(&self, worker: &str) -> Result<()> {
+        self.runs.remove_worker(worker)
     }
 
     pub(crate) fn take_report(&self, report: &Report) -> Result<Acknowledgement> {

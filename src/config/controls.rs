@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::federation::FederationSettings;
 use super::quota::Quota;
-use super::service::{Model, Monitoring, Running};
+use super::service::{CapacityModel, Monitoring, Running};
 use crate::base::diagnostic::{Code, Error, Result, Span};
 use crate::base::values::{Instant, Interval, Seconds};
-use crate::planning::booking::{Class, Client};
+use crate::planning::booking::{Class, Customer};
 use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 
 /// The operator's configuration, checked and with its defaults filled in. The default is what an empty file gives.
@@ -35,7 +35,7 @@ pub struct Controls {
     pub first_read: BTreeMap<String, Instant>,
     pub prices: Prices,
     pub monitoring: Monitoring,
-    pub capacity: Model,
+    pub capacity: CapacityModel,
     pub runs: Running,
     pub federation: FederationSettings,
     pub(super) user_quota: Quota,
@@ -126,7 +126,7 @@ impl Prices {
 impl Controls {
     /// Works out the project and the class of a user's request. A user who is a member of just one project books for it
     /// by default.
-    pub fn client(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Client> {
+    pub fn client(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Customer> {
         let is_member = |project: &Project| project.members.as_ref().map(|members| members.iter().any(|it| it == name));
         let own: Vec<_> =
             self.projects.iter().filter(|(_, it)| is_member(it) == Some(true)).map(|(name, _)| &**name).collect();
@@ -146,7 +146,7 @@ impl Controls {
         }
         let class = self.users.get(name).and_then(|user| user.class).or(cost_flexibility.map(Class::of_flexibility));
         let project = project.or(own.first().copied()).map(str::to_owned);
-        Ok(Client { name: name.to_owned(), project, class: class.unwrap_or(Class::Moderate) })
+        Ok(Customer { name: name.to_owned(), project, class: class.unwrap_or(Class::Moderate) })
     }
 
     pub fn user_quota(&self, name: &str) -> Quota {

@@ -10,5 +10,5 @@ mod settings;
 pub use controls::{Controls, Policy};
 pub use federation::{FederationSettings, PeerChoice};
 pub use quota::{ForwardedUse, Quota};
-pub use service::{Model, Overrun, ServiceClass};
+pub use service::{CapacityModel, Overrun, ServiceClass};
 pub use settings::{Settings, StoredSettings};

@@ -68,7 +68,7 @@ pub struct Monitoring {
     pub overload: Fraction,
 }
 
-/// The `[capacity]` table as it is written. [`Model`] explains the parameters.
+/// The `[capacity]` table as it is written. [`CapacityModel`] explains the parameters.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capacity {
@@ -145,8 +145,8 @@ impl Default for Capacity {
 }
 
 impl Capacity {
-    pub fn model(&self) -> Model {
-        Model {
+    pub fn model(&self) -> CapacityModel {
+        CapacityModel {
             weights: self.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
             forgetting: self.forgetting.0,
             window: self.window.get().into(),
@@ -158,7 +158,7 @@ impl Capacity {
 /// The parameters of Midland's model of a node's capacity, with the symbols that it uses. A servslot is the model's
 /// estimate of the capacity that one job takes.
 #[derive(Clone, Debug)]
-pub struct Model {
+pub struct CapacityModel {
     /// α: the weight of each resource, keyed by the property that gives its level, such as `freeCPUs`.
     pub weights: BTreeMap<String, f64>,
     /// λ: the fraction of the way that the servslot moves towards the recent mean at each observation.

@@ -63,7 +63,7 @@ impl Federation {
     /// Applies a change to the caller's own offer, hold or booking that has this key.
     pub fn apply_change(&self, caller: &Caller, key: &str, change: &BookingChange) -> Result<Booking> {
         let id = || {
-            let found = self.database.read(|tables| tables.booking_under(caller.name(), key))?;
+            let found = self.database.read(|tables| tables.booking_by_retry_key(caller.name(), key))?;
             found.map(|it| it.id).ok_or_else(|| Error::new(Code::NotFound, "it has no such offer or booking"))
         };
         match change {

@@ -201,7 +201,7 @@ pub fn state_at(seen: &Booking, now: Timestamp) -> BookingState {
 impl Federation {
     /// The forwarded booking with this id, if there is one.
     pub fn delegation(&self, id: &str) -> Result<Option<Delegation>> {
-        if id.len() == ID_LENGTH { self.database.glance(|tables| tables.record(id)) } else { Ok(None) }
+        if id.len() == ID_LENGTH { self.database.read_one(|tables| tables.record(id)) } else { Ok(None) }
     }
 
     /// Stores the parts as they were last seen, and moves the delegation to `phase` unless another process has changed

@@ -16,7 +16,7 @@ impl Federation {
         let after = self.refreshed(before.clone())?;
         let heard = before.iter().zip(&after).filter(|(was, is)| was.asked != is.asked && is.failure.is_none());
         let heard: HashSet<_> = heard.map(|(_, peer)| &peer.name).collect();
-        for delegation in self.database.glance(|tables| tables.open_records::<Delegation>())? {
+        for delegation in self.database.read_one(|tables| tables.open_records::<Delegation>())? {
             let is_due = delegation.phase == Phase::Booked
                 && delegation.parts.iter().filter_map(|part| part.route.first()).any(|peer| heard.contains(peer));
             let id = delegation.id.clone();
@@ -41,7 +41,7 @@ impl Federation {
     /// Stores new offers, and clears away those that expired over a day ago.
     pub fn keep_offers(&self, offers: &[Delegation]) -> Result<()> {
         let bar = (self.clock.now() - Seconds::DAY).timestamp();
-        let mut old = self.database.glance(|tables| tables.open_records::<Delegation>())?;
+        let mut old = self.database.read_one(|tables| tables.open_records::<Delegation>())?;
         old.retain(|it| !self.clock.is_replaced() && matches!(it.phase, Phase::Offered { until } if until < bar));
         if offers.is_empty() && old.is_empty() {
             return Ok(());

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::peer::PeerRecord;
 use super::questions::Question;
-use super::rounds::{Leg, Rounds, passed_over};
+use super::rounds::{Hop, Rounds, passed_over};
 use super::service::Federation;
 use crate::api::federation::{Finding, Findings, HopContext, Inquiry, broker_at};
 use crate::api::{Caller, PeerOutcome, PeerStatus};
@@ -156,16 +156,16 @@ impl Federation {
         let first =
             if rounds.is_adaptive() && !hop_context.through.is_empty() { Vec::new() } else { rounds.next_hopeful() };
         let wait = time(&rounds);
-        let (heard, own) = beside(&first, |leg| self.ask(leg, question, wait), here);
+        let (heard, own) = beside(&first, |hop| self.ask(hop, question, wait), here);
         let mut findings = vec![own_finding(id, own)];
         findings.extend(heard.into_iter().flatten());
         let is_met = |finding: &Finding<Q::Answer>| finding.answer.as_ref().is_some_and(Q::is_met);
         while !findings.iter().any(is_met)
             && Instant::now() < deadline
-            && let legs @ [_, ..] = &rounds.next()[..]
+            && let next_hops @ [_, ..] = &rounds.next()[..]
         {
             let wait = time(&rounds);
-            findings.extend(beside(legs, |leg| self.ask(leg, question, wait), || ()).0.into_iter().flatten());
+            findings.extend(beside(next_hops, |hop| self.ask(hop, question, wait), || ()).0.into_iter().flatten());
         }
         findings.iter().for_each(|finding| rounds.learn(finding, is_met(finding)));
         findings.extend(rounds.finish(self)?);
@@ -176,7 +176,7 @@ impl Federation {
     /// failed.
     fn ask<Q: Question>(
         &self,
-        Leg { peer, hop_context }: &Leg,
+        Hop { peer, hop_context }: &Hop,
         question: &Q,
         wait: Duration,
     ) -> Vec<Finding<Q::Answer>> {

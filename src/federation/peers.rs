@@ -126,11 +126,11 @@ impl Federation {
     }
 
     pub fn peer_records(&self) -> Result<Vec<PeerRecord>> {
-        self.database.glance(|tables| tables.open_records())
+        self.database.read_one(|tables| tables.open_records())
     }
 
     pub fn peer_record(&self, name: &str) -> Result<Option<PeerRecord>> {
-        self.database.glance(|tables| tables.record(name))
+        self.database.read_one(|tables| tables.record(name))
     }
 
     /// Changes a peer's stored record, and trims its histories to the configured window. Does nothing if the agreement
@@ -148,7 +148,7 @@ impl Federation {
 
     /// This broker's id, which is made on first use. All servers on one database have the same id.
     pub fn broker_id(&self) -> Result<String> {
-        if let Some(id) = self.database.glance(|tables| tables.setting(ID))? {
+        if let Some(id) = self.database.read_one(|tables| tables.setting(ID))? {
             return Ok(id);
         }
         let transaction = self.database.write()?;
@@ -159,7 +159,7 @@ impl Federation {
 
     /// Stores this broker's id and its agreements in another database.
     pub fn copy_to(&self, copy: &Database) -> Result<()> {
-        let id = self.database.glance(|tables| tables.setting::<String>(ID))?;
+        let id = self.database.read_one(|tables| tables.setting::<String>(ID))?;
         let peers = self.peer_records()?;
         let transaction = copy.write()?;
         if let Some(id) = &id {

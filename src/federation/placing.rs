@@ -176,7 +176,7 @@ impl Federation {
         let transaction = self.database.write()?;
         if let Some(retry) = retry {
             check_not_forwarded(transaction.tables(), &delegation.owner, retry)?;
-            if let Some(earlier) = transaction.tables().booking_under(&delegation.owner, &retry.key)? {
+            if let Some(earlier) = transaction.tables().booking_by_retry_key(&delegation.owner, &retry.key)? {
                 return Err(key_in_use(retry, &earlier.id));
             }
         }

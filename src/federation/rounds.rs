@@ -19,7 +19,7 @@ const NEIGHBOURS: &str = "neighbours";
 static IRI: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^<>\s]+>").expect("a valid pattern"));
 
 /// A peer that could be asked, and the hop context with which the request would reach it.
-pub struct Leg {
+pub struct Hop {
     pub peer: PeerRecord,
     pub hop_context: HopContext,
 }
@@ -33,10 +33,10 @@ pub struct Rounds<'a> {
     /// Each peer that was asked, and whether it had an answer.
     lessons: Vec<(String, bool)>,
     /// The peers not yet asked whose summaries do not rule an answer out.
-    hopeful: Vec<Leg>,
+    hopeful: Vec<Hop>,
     /// The peers whose summaries show no match. They may have changed since, so they are asked if no other has an
     /// answer.
-    ruled_out: Vec<Leg>,
+    ruled_out: Vec<Hop>,
     /// The peers that the limits on hops and confidence exclude, each with the reason.
     untrusted: Vec<(PeerRecord, String)>,
     /// The name and broker id of every peer that has a URL.
@@ -46,7 +46,7 @@ pub struct Rounds<'a> {
 impl Federation {
     pub fn stored_neighbours(&self) -> Result<Option<Neighbours<String>>> {
         let is_adaptive = self.bookings.settings()?.controls.federation.neighbours.is_some();
-        Ok(self.database.glance(|tables| tables.setting(NEIGHBOURS))?.filter(|_| is_adaptive))
+        Ok(self.database.read_one(|tables| tables.setting(NEIGHBOURS))?.filter(|_| is_adaptive))
     }
 
     /// Reads a question's subject as a goal. Returns `None` if it is not a goal that this broker can read.
@@ -97,7 +97,7 @@ impl<'a> Rounds<'a> {
                             |((_, it), goal)| it.census.rules_out(goal) && hop_context.onward("", it.relays).is_err(),
                         );
                     let group = if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful };
-                    group.push(Leg { peer, hop_context });
+                    group.push(Hop { peer, hop_context });
                 }
             }
         }
@@ -118,12 +118,12 @@ impl<'a> Rounds<'a> {
     }
 
     /// Takes the hopeful peers for the next round: all of them, or with adaptive neighbours up to the fanout.
-    pub fn next_hopeful(&mut self) -> Vec<Leg> {
+    pub fn next_hopeful(&mut self) -> Vec<Hop> {
         let Some(neighbours) = &self.neighbours else { return std::mem::take(&mut self.hopeful) };
         let allowed = self.names();
         let random = &mut Rng::new();
         let next = |_| {
-            let place = |name: &String| self.hopeful.iter().position(|leg| leg.peer.name == *name);
+            let place = |name: &String| self.hopeful.iter().position(|hop| hop.peer.name == *name);
             let name =
                 neighbours.choose(self.kind, &allowed, self.terms.exploration.0, |it| place(it).is_some(), random)?;
             Some(self.hopeful.remove(place(&name)?))
@@ -132,7 +132,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Takes the peers for the next round. The ruled-out ones come when no hopeful one is left.
-    pub fn next(&mut self) -> Vec<Leg> {
+    pub fn next(&mut self) -> Vec<Hop> {
         if self.has_hope() { self.next_hopeful() } else { std::mem::take(&mut self.ruled_out) }
     }
 
@@ -163,7 +163,7 @@ impl<'a> Rounds<'a> {
             transaction.commit()?;
         }
         let unasked = self.hopeful.into_iter().map(|it| passed_over(&it.peer, PeerStatus::NotAsked, None));
-        let ruled_out = self.ruled_out.into_iter().map(|Leg { peer, .. }| {
+        let ruled_out = self.ruled_out.into_iter().map(|Hop { peer, .. }| {
             let heard = peer.summary.iter().map(|(at, _)| crate::base::values::Instant::from(*at));
             let error = heard.map(|at| Error::new(Code::NoMatch, format!("its summary of {at} shows no match"))).next();
             passed_over(&peer, PeerStatus::RuledOut, error)

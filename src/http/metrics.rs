@@ -45,11 +45,7 @@ impl Metrics {
             ("contradictions", "Contradictions among them", status.contradictions),
             ("bookings", "Holds and bookings that are not over", status.bookings),
             ("last_event", "The id of the last event that this server has seen", server_status.last_event as usize),
-            (
-                "timed_duties",
-                "Whether this server announces starts, ends and expiries",
-                server_status.has_duties.into(),
-            ),
+            ("timed_duties", "Whether this server announces starts, ends and expiries", server_status.is_leader.into()),
         ];
         for (name, help, value) in gauges {
             registry.register(name, help, ConstGauge::new(value as i64));

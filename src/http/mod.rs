@@ -26,5 +26,5 @@ mod slots;
 mod sparql;
 mod tls;
 
-pub use self::server::Settings;
+pub use self::server::ServerSettings;
 pub use self::serving::serve;

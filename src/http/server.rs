@@ -24,7 +24,7 @@ pub struct Server {
 }
 
 pub struct Shared {
-    pub settings: Settings,
+    pub settings: ServerSettings,
     pub capacity: slots::Capacity,
     /// How many of the background threads panicked in their last round.
     pub failing_threads: AtomicUsize,
@@ -118,7 +118,7 @@ impl Server {
     }
 }
 
-pub struct Settings {
+pub struct ServerSettings {
     pub address: SocketAddr,
     pub max_queries: usize,
     /// The most requests that one user may make in a second.
@@ -129,7 +129,7 @@ pub struct Settings {
     pub tls: Option<[File; 2]>,
 }
 
-impl Settings {
+impl ServerSettings {
     pub(super) fn scheme(&self) -> &'static str {
         if self.tls.is_some() { "https" } else { "http" }
     }

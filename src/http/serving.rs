@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::connections::{Acceptor, connection_limit};
 use super::router::router;
-use super::server::{Server, Settings, Shared};
+use super::server::{Server, ServerSettings, Shared};
 use super::slots::Capacity;
 use super::{login, tls};
 use crate::agent::stop_signal;
@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(500);
 
 /// Serves until the process is told to stop. `on_ready` is told the URL once requests can come.
-pub fn serve(broker: Broker, settings: Settings, on_ready: impl FnOnce(&str)) -> Result<()> {
+pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&str)) -> Result<()> {
     let address = settings.address;
     let scheme = settings.scheme();
     if !address.ip().is_loopback() && !broker.has_tokens()? {
@@ -159,7 +159,7 @@ fn follow(Server { broker, shared }: &Server) {
         let server_status = outcome.unwrap_or_else(|_| {
             background = BackgroundState::default();
             std::thread::sleep(RETRY);
-            ServerStatus { has_duties: false, ..before }
+            ServerStatus { is_leader: false, ..before }
         });
         if server_status != before {
             shared.server_status.send_replace(server_status);
@@ -173,8 +173,8 @@ fn do_peer_duties(Server { broker, shared }: &Server) {
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {
         let started = std::time::Instant::now();
-        let has_duties = shared.server_status.borrow().has_duties;
-        if has_duties && let Err(error) = rounds.run(|| broker.do_peer_duties()) {
+        let is_leader = shared.server_status.borrow().is_leader;
+        if is_leader && let Err(error) = rounds.run(|| broker.do_peer_duties()) {
             tracing::warn!("cannot keep up with the peers: {error}");
         }
         std::thread::sleep(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));

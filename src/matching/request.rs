@@ -8,7 +8,7 @@ use spareval::QueryResults;
 use super::ensemble::Ensemble;
 use super::search::Matcher;
 use super::service::MatchService;
-use super::viewed::Viewed;
+use super::viewed::AppliedView;
 use crate::api::{Caller, Degree};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
@@ -45,7 +45,7 @@ pub struct ResolvedGoal {
     catalog: Arc<Catalog>,
     /// The snapshot without any view applied.
     pub real: Arc<Snapshot>,
-    view: Option<Arc<Viewed>>,
+    view: Option<Arc<AppliedView>>,
     pub goal: Goal,
     /// The formulas by which matches are ranked.
     pub keys: Vec<Formula>,

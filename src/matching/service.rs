@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::viewed::Viewed;
+use super::viewed::AppliedView;
 use crate::api::{Caller, Inference, Options};
 use crate::base::clock::Clock;
 use crate::knowledge::catalog::Catalog;
@@ -15,7 +15,7 @@ const MAX_READY_VIEWS: usize = 8;
 pub struct MatchService {
     pub catalog: Arc<Catalog>,
     /// The views that were used lately, by name.
-    pub(super) views: quick_cache::sync::Cache<String, Arc<Viewed>>,
+    pub(super) views: quick_cache::sync::Cache<String, Arc<AppliedView>>,
     pub(super) clock: Clock,
     pub(super) options: Arc<Options>,
 }

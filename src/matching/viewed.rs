@@ -7,7 +7,7 @@ use crate::knowledge::catalog::Catalog;
 use crate::snapshot::Snapshot;
 
 /// One snapshot as a view shows it.
-pub struct Viewed {
+pub struct AppliedView {
     /// The real snapshot that the view was applied to.
     pub(super) of: Weak<Snapshot>,
     pub snapshot: Snapshot,

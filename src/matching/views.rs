@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::request::GoalText;
 use super::service::MatchService;
-use super::viewed::Viewed;
+use super::viewed::AppliedView;
 use crate::api::{Caller, Degree};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
@@ -36,14 +36,14 @@ pub struct Definition {
 
 impl MatchService {
     /// Returns the snapshot as the named view shows it, from the cache if possible. It fails if the view has expired.
-    pub fn viewed(&self, caller: &Caller, real: &Arc<Snapshot>, name: &str) -> Result<Arc<Viewed>> {
+    pub fn viewed(&self, caller: &Caller, real: &Arc<Snapshot>, name: &str) -> Result<Arc<AppliedView>> {
         let definition = definition(&real.store, name)?;
         if let Some(expiry) = definition.expires.filter(|time| *time <= self.clock.now().timestamp()) {
             return Err(
                 Error::new(Code::NotFound, format!("the view `{name}` expired at {expiry}")).with_times([expiry])
             );
         }
-        let is_current = |view: &Arc<Viewed>| std::ptr::eq(view.of.as_ptr(), Arc::as_ptr(real));
+        let is_current = |view: &Arc<AppliedView>| std::ptr::eq(view.of.as_ptr(), Arc::as_ptr(real));
         if let Some(ready) = self.views.get(name).filter(is_current) {
             return Ok(ready);
         }
@@ -64,7 +64,7 @@ impl MatchService {
         real: &Arc<Snapshot>,
         _name: &str,
         definition: &Definition,
-    ) -> Result<Viewed> {
+    ) -> Result<AppliedView> {
         let store = &real.store;
         let resolved = self.resolve(
             caller,
@@ -91,7 +91,7 @@ impl MatchService {
             values.extend(subjects.into_iter().map(|subject| ((subject, property.id), value.clone())));
         }
         let snapshot = real.revised(&overriding(store, &values))?;
-        Ok(Viewed {
+        Ok(AppliedView {
             of: Arc::downgrade(real),
             snapshot,
             catalog: Catalog::default(),

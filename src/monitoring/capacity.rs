@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Model;
+use crate::config::CapacityModel;
 
 /// The state that equation 2 carries from one observation to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Estimate {
     shares: VecDeque<f64>,
 }
 
-impl Model {
+impl CapacityModel {
     /// Computes the capacity C by equation 1, scaled by 100 and rounded up. `level` gives a resource's current and
     /// greatest level. The weights are normalised over the resources that have a level; if none has, the result is
     /// `None`.
@@ -55,9 +55,9 @@ impl Estimate {
 mod tests {
     use super::*;
 
-    fn model() -> Model {
+    fn model() -> CapacityModel {
         let weights = [("cpu".to_owned(), 0.3), ("memory".to_owned(), 0.7)].into();
-        Model { weights, forgetting: 0.25, window: 2, first_servslot: 10.0 }
+        CapacityModel { weights, forgetting: 0.25, window: 2, first_servslot: 10.0 }
     }
 
     #[test]

@@ -33,6 +33,6 @@ impl Monitor {
     }
 
     pub fn last_event(&self) -> Result<u64> {
-        self.database.glance(|tables| Ok(tables.last_event()? as u64))
+        self.database.read_one(|tables| Ok(tables.last_event()? as u64))
     }
 }

@@ -22,13 +22,13 @@ const UNREACHABLE: &str = "unreachable";
 /// Tracks how long a server has been able to hear from agents without a break.
 #[derive(Default)]
 pub struct GracePeriod {
-    /// When the unbroken stretch began, and when `is_sure` was last called.
+    /// When the unbroken stretch began, and when `grace_has_passed` was last called.
     since: Option<(Instant, Instant)>,
 }
 
 impl GracePeriod {
     /// Whether agents have had two periods to report. Before that, silence may be this server's own fault.
-    pub fn is_sure(&mut self, now: Instant, period: Seconds) -> bool {
+    pub fn grace_has_passed(&mut self, now: Instant, period: Seconds) -> bool {
         let since =
             self.since.filter(|(_, last)| now - *last <= period.max(Seconds(5))).map_or(now, |(since, _)| since);
         self.since = Some((since, now));

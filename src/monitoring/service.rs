@@ -17,7 +17,7 @@ use crate::base::diagnostic::Result;
 use crate::bookings::BookingService;
 use crate::matching::MatchService;
 use crate::snapshot::Snapshot;
-use crate::sources::{Revision, SourceService, UnloggedEditor, Warned};
+use crate::sources::{ChangeReply, Revision, SourceService, UnloggedEditor};
 use crate::storage::Database;
 
 /// The time between two batches of reports.
@@ -67,13 +67,13 @@ impl Monitor {
     }
 
     /// Makes a logged change to the sources, and has the bookings checked against it.
-    pub fn change_sources<T: Warned>(&self, propose: impl Fn(&Snapshot) -> Result<Revision<T>>) -> Result<T> {
+    pub fn change_sources<T: ChangeReply>(&self, propose: impl Fn(&Snapshot) -> Result<Revision<T>>) -> Result<T> {
         let changed = self.sources.change(&self.operator, propose)?;
         Ok(self.bookings.follow(&self.operator, changed))
     }
 
     /// Once per beat, writes the inbox to the database, and puts what all processes have written into the snapshot.
-    pub fn beat(&self) -> Result<()> {
+    pub fn flush_reports(&self) -> Result<()> {
         if self.is_due(BEAT) {
             self.share_reports()?;
             self.show_live_values_if_idle()?;
@@ -131,7 +131,7 @@ impl Monitor {
     /// Reads the batches that this process has not seen yet from the database into the live table.
     pub fn read_live_table(&self) -> Result<()> {
         let batch = self.live_table.lock().batch();
-        let rows = self.database.glance(|tables| tables.shared_after(batch))?;
+        let rows = self.database.read_one(|tables| tables.shared_after(batch))?;
         self.live_table.lock().take_in(rows);
         Ok(())
     }

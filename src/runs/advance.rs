@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::record::Run;
+use super::record::RunRecord;
 use super::records::{InstallTask, LogTail, Worker};
 use super::replies::shown;
 use super::service::{AdvanceOptions, RunDraft, RunService};
@@ -15,7 +15,7 @@ impl RunService {
     /// Advances all open runs, the higher classes first and within a class the oldest first. A fault in one run does
     /// not hold up the others.
     pub fn advance_runs(&self, caller: &Caller, options: AdvanceOptions) -> Result<()> {
-        let mut runs = self.database.glance(|tables| tables.open_records::<Run>())?;
+        let mut runs = self.database.read_one(|tables| tables.open_records::<RunRecord>())?;
         runs.sort_by_key(|run| (Reverse(run.class), run.submitted));
         for run in runs {
             let outcome = match &run.worker {
@@ -28,13 +28,14 @@ impl RunService {
                 Ok(()) => {}
             }
         }
-        if options.replans && options.is_sure { self.forget_workers() } else { Ok(()) }
+        if options.replans && options.grace_has_passed { self.forget_workers() } else { Ok(()) }
     }
 
     /// Fails a foreground run whose process has been gone for a day. Until then the run is left to its own process, and
     /// can be resumed if that was killed.
-    fn end_if_abandoned(&self, caller: &Caller, run: &Run, worker: &str) -> Result<()> {
-        let seen = self.database.glance(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
+    fn end_if_abandoned(&self, caller: &Caller, run: &RunRecord, worker: &str) -> Result<()> {
+        let seen =
+            self.database.read_one(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
         if self.clock.now() - seen <= Seconds::DAY {
             return Ok(());
         }
@@ -43,20 +44,20 @@ impl RunService {
     }
 
     /// Advances a run on behalf of the process that has it in the foreground.
-    pub fn advance_own(&self, caller: &Caller, id: &str) -> Result<api::Run> {
-        self.advance(caller, id, AdvanceOptions { replans: true, is_sure: true }).map(|run| shown(&run))
+    pub fn advance_foreground(&self, caller: &Caller, id: &str) -> Result<api::Run> {
+        self.advance(caller, id, AdvanceOptions { replans: true, grace_has_passed: true }).map(|run| shown(&run))
     }
 
     /// Does whatever is next for one run, and returns it. Each stage of that is committed on its own.
-    pub fn advance(&self, caller: &Caller, id: &str, options: AdvanceOptions) -> Result<Run> {
+    pub fn advance(&self, caller: &Caller, id: &str, options: AdvanceOptions) -> Result<RunRecord> {
         // The run must advance even if the client whose request triggered this has left.
         let caller = &caller.detached();
         let mut replans = options.replans;
         let mut run = self.amend_run(caller, id, |draft, run| {
             let before = run.stages.clone();
-            draft.check_attempts(run, options.is_sure)?;
+            draft.check_attempts(run, options.grace_has_passed)?;
             replans |= run.stages != before;
-            draft.check_start(run, options.is_sure)
+            draft.check_start(run, options.grace_has_passed)
         })?;
         if run.end.is_none() && run.unhandled_failure().is_some() {
             run = self.fall_back(caller, run)?;
@@ -80,7 +81,7 @@ impl RunService {
     }
 
     /// Goes on with another workflow that avoids the step which has failed, or else ends the run.
-    fn fall_back(&self, caller: &Caller, mut known: Run) -> Result<Run> {
+    fn fall_back(&self, caller: &Caller, mut known: RunRecord) -> Result<RunRecord> {
         let Some(stage) = known.unhandled_failure().cloned() else { return Ok(known) };
         known.flow.avoid.push(stage.step.iri.clone());
         let alternative = match known
@@ -114,16 +115,19 @@ impl RunService {
     /// Forgets the workers that have been away for a week.
     fn forget_workers(&self) -> Result<()> {
         let is_gone = |worker: &Worker| (self.clock.now() - worker.seen).0 > 7 * Seconds::DAY.0;
-        let workers = self.database.glance(|tables| tables.open_records::<Worker>())?;
-        workers.iter().filter(|worker| is_gone(worker)).try_for_each(|worker| self.dismiss_if(&worker.name, is_gone))
+        let workers = self.database.read_one(|tables| tables.open_records::<Worker>())?;
+        workers
+            .iter()
+            .filter(|worker| is_gone(worker))
+            .try_for_each(|worker| self.remove_worker_if(&worker.name, is_gone))
     }
 
     /// Forgets a worker, and what it was asked to install.
-    pub fn dismiss(&self, worker: &str) -> Result<()> {
-        self.dismiss_if(worker, |_| true)
+    pub fn remove_worker(&self, worker: &str) -> Result<()> {
+        self.remove_worker_if(worker, |_| true)
     }
 
-    fn dismiss_if(&self, name: &str, is_gone: impl Fn(&Worker) -> bool) -> Result<()> {
+    fn remove_worker_if(&self, name: &str, is_gone: impl Fn(&Worker) -> bool) -> Result<()> {
         let transaction = self.database.write()?;
         let tables = transaction.tables();
         if tables.record::<Worker>(name)?.is_none_or(|worker| is_gone(&worker)) {
@@ -137,7 +141,7 @@ impl RunService {
 
     /// Deletes the runs that ended before `bar`, with their logs.
     pub fn delete_runs_before(&self, bar: Instant) -> Result<()> {
-        let has_expired = |run: &Run| run.end.as_ref().is_some_and(|end| end.at < bar);
+        let has_expired = |run: &RunRecord| run.end.as_ref().is_some_and(|end| end.at < bar);
         self.database.delete_closed(bar, has_expired, |tables, run| {
             for (at, stage) in run.stages.iter().enumerate() {
                 (0..stage.attempts.len())
@@ -150,9 +154,9 @@ impl RunService {
 
 impl RunDraft<'_> {
     /// Fails the run if it has not begun within the time that its class allows.
-    fn check_start(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
+    fn check_start(&mut self, run: &mut RunRecord, grace_has_passed: bool) -> Result<()> {
         let allowed = self.settings.controls.runs.promise(run.class).time_to_start;
-        if is_sure && run.end.is_none() && !run.has_begun() && self.now > run.not_before + allowed {
+        if grace_has_passed && run.end.is_none() && !run.has_begun() && self.now > run.not_before + allowed {
             let cause = format!("it did not start within the {allowed} of the class {}", run.class);
             self.end_run(run, RunState::Failed, Some(cause))
         } else {
@@ -161,7 +165,7 @@ impl RunDraft<'_> {
     }
 
     /// Books time for each suspended step to continue.
-    fn resume(&mut self, run: &mut Run) -> Result<()> {
+    fn resume(&mut self, run: &mut RunRecord) -> Result<()> {
         for at in 0..run.stages.len() {
             if run.stages[at].state == StepState::Suspended {
                 self.reallocate_suspended(run, at)?;
@@ -172,7 +176,7 @@ impl RunDraft<'_> {
 
     /// Handles a step that could not be booked. The run waits for as long as its class allows, or fails at once if
     /// waiting cannot help.
-    fn hold_up(&mut self, run: &mut Run, error: &Error) -> Result<()> {
+    fn hold_up(&mut self, run: &mut RunRecord, error: &Error) -> Result<()> {
         let since = run.stuck.as_ref().map_or(self.now, |(since, _)| *since);
         let cause = error.message().to_owned();
         let allowed = self.settings.controls.runs.promise(run.class).time_to_schedule;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::record::{Run, StepAllocation};
+use super::record::{RunRecord, StepAllocation};
 use super::service::RunDraft;
 use super::workers::{EligibleNodes, Workers};
 use crate::api::StepState;
@@ -19,13 +19,13 @@ use crate::scheduler::{
 
 impl RunDraft<'_> {
     /// Books all the steps that wait. After an error the draft must not be committed.
-    pub fn allocate(&mut self, run: &mut Run) -> Result<()> {
+    pub fn allocate(&mut self, run: &mut RunRecord) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         let workers = Workers::for_run(self, &bookable, run)?;
         let waiting = Vec::from_iter((0..run.stages.len()).filter(|at| run.stages[*at].state == StepState::Waiting));
         let mut calendar = self.ledger.calendar().clone();
         let booked: Vec<_> = run.stages.iter().map(|stage| self.standing(stage.booking.as_deref())).collect();
-        waiting.iter().filter_map(|at| booked[*at].as_ref()).for_each(|booking| booking.leave(&mut calendar));
+        waiting.iter().filter_map(|at| booked[*at].as_ref()).for_each(|booking| booking.remove_from(&mut calendar));
         let is_over = |at: usize| run.stages[at].state.is_over();
         let mut ends: Vec<_> = booked
             .iter()
@@ -60,7 +60,7 @@ impl RunDraft<'_> {
                     (new, _) => self.rebook(&bookable, run, booked[at].as_deref(), new.map_err(about)?)?,
                 },
             };
-            booking.enter(&mut calendar);
+            booking.add_to(&mut calendar);
             ends[at] = Some(booking.span().end);
             run.stages[at].booking = Some(booking.id);
         }
@@ -75,7 +75,7 @@ impl RunDraft<'_> {
 
     /// Books a suspended step's own nodes and devices again, at the first time that they are free, unless the step
     /// already has a booking that starts no later.
-    pub fn reallocate_suspended(&mut self, run: &mut Run, at: usize) -> Result<()> {
+    pub fn reallocate_suspended(&mut self, run: &mut RunRecord, at: usize) -> Result<()> {
         let (bookable, Some(attempt)) = (self.bookable_nodes()?, run.stages[at].current()) else { return Ok(()) };
         let mut booking = self.find(&attempt.step_allocation.booking)?;
         let accesses = self.planner(&bookable, &run.client, &booking.id)?.accesses;
@@ -117,7 +117,7 @@ impl RunDraft<'_> {
     }
 
     /// Ends the booking that was made for a step.
-    pub fn release_allocation(&mut self, run: &Run, at: usize) -> Result<()> {
+    pub fn release_allocation(&mut self, run: &RunRecord, at: usize) -> Result<()> {
         let Some(booking) = self.standing(run.stages[at].booking.as_deref()) else { return Ok(()) };
         let mut booking = BookingRecord::clone(&booking);
         // Nobody knows how long a step takes, so time that it did not use costs nothing.
@@ -136,7 +136,7 @@ impl RunDraft<'_> {
 
     /// Fails unless the booking that the user gave for the run still stands, and has enough nodes that could run the
     /// step.
-    fn check_own_booking(&self, id: &str, run: &Run, step: &str, eligible: &EligibleNodes) -> Result<()> {
+    fn check_own_booking(&self, id: &str, run: &RunRecord, step: &str, eligible: &EligibleNodes) -> Result<()> {
         let over = || {
             self.find(id).map(|it| Error::new(Code::Conflict, format!("the booking `{id}` is {}", it.state(self.now))))
         };
@@ -162,7 +162,7 @@ impl RunDraft<'_> {
         &self,
         bookable: &BookableNodes,
         calendar: &Calendar,
-        run: &Run,
+        run: &RunRecord,
         at: usize,
         eligible: &EligibleNodes,
         earliest: Instant,
@@ -202,7 +202,7 @@ impl RunDraft<'_> {
     fn rebook(
         &mut self,
         bookable: &BookableNodes,
-        run: &Run,
+        run: &RunRecord,
         old: Option<&BookingRecord>,
         mut new: BookingRecord,
     ) -> Result<BookingRecord> {
@@ -229,7 +229,13 @@ impl RunDraft<'_> {
 }
 
 /// The scheduler's job for a single step.
-fn job(run: &Run, candidates: &Arc<Candidates>, length: Seconds, earliest: Instant, before: Option<Instant>) -> Job {
+fn job(
+    run: &RunRecord,
+    candidates: &Arc<Candidates>,
+    length: Seconds,
+    earliest: Instant,
+    before: Option<Instant>,
+) -> Job {
     Job {
         tasks: vec![Task { candidates: candidates.clone(), length, step: None, after: Vec::new() }],
         client: run.client.clone(),
@@ -245,7 +251,7 @@ fn job(run: &Run, candidates: &Arc<Candidates>, length: Seconds, earliest: Insta
 }
 
 /// Why a run in the foreground will never fit this machine, however long it waits and whatever other nodes there are.
-fn misfit_here(bookable: &BookableNodes, run: &Run, eligible: &EligibleNodes) -> Option<Error> {
+fn misfit_here(bookable: &BookableNodes, run: &RunRecord, eligible: &EligibleNodes) -> Option<Error> {
     run.worker.as_ref()?;
     let (candidates, nodes) = [&eligible.equipped, &eligible.bare].into_iter().find(|(_, nodes)| !nodes.is_empty())?;
     let node = nodes.iter().next()?;
@@ -258,7 +264,7 @@ fn misfit_here(bookable: &BookableNodes, run: &Run, eligible: &EligibleNodes) ->
 }
 
 /// Why a step could not be placed. If no slot was found before the class's deadline, the error names that deadline.
-fn refusal(planner: &Planner<'_>, run: &Run, job: &Job) -> Error {
+fn refusal(planner: &Planner<'_>, run: &RunRecord, job: &Job) -> Error {
     match (planner.refusal(job, job.firm_limits()), job.before) {
         (error, Some(before)) if error.code() == Code::NoSlot => {
             let deadline = before - job.length();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::record::Run;
+use super::record::RunRecord;
 use super::service::RunDraft;
 use crate::api::Step;
 use crate::base::diagnostic::{Code, Error, Result};
@@ -44,7 +44,7 @@ fn check_facts(schema: &Schema<'_>, step: &Step, facts: &BTreeSet<String>) -> Re
 
 /// Checks, before anything is booked, that each step's assumptions are affirmed by the user or are effects of steps
 /// that it waits for.
-pub fn check_affirmed(schema: &Schema<'_>, run: &Run) -> Result<()> {
+pub fn check_affirmed(schema: &Schema<'_>, run: &RunRecord) -> Result<()> {
     let mut after: Vec<BTreeSet<String>> = Vec::new();
     for step in run.stages.iter().map(|stage| &stage.step) {
         let mut facts: BTreeSet<_> = step.after.iter().flat_map(|at| &after[*at]).chain(&run.facts).cloned().collect();
@@ -68,7 +68,7 @@ impl RunDraft<'_> {
     pub fn unmet_assumption(
         &self,
         bookable: &BookableNodes,
-        run: &Run,
+        run: &RunRecord,
         step: &Step,
         nodes: &[NodeKey],
     ) -> Result<Option<String>> {
@@ -103,7 +103,7 @@ impl RunDraft<'_> {
 
     /// Adds a step's effects to the run's facts, and posts its charges. This is part of the change that marks the step
     /// as done, so it happens once.
-    pub fn apply_effects(&mut self, run: &mut Run, at: usize) -> Result<()> {
+    pub fn apply_effects(&mut self, run: &mut RunRecord, at: usize) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         let stage = &run.stages[at];
         let schema = Schema::of(&bookable.snapshot.store);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Attempt, Run, StepAllocation};
+use super::record::{Attempt, RunRecord, StepAllocation};
 use super::records::Assignment;
 use super::script::Surroundings;
 use super::service::RunDraft;
@@ -33,7 +33,7 @@ pub fn allocations_of<'a>(
 
 impl RunDraft<'_> {
     /// Begins an attempt at each step that is ready and whose booking has started.
-    pub fn dispatch(&mut self, run: &mut Run) -> Result<()> {
+    pub fn dispatch(&mut self, run: &mut RunRecord) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         let moment = Interval::starting(self.now, Seconds(1));
         let mut workers = None;
@@ -66,7 +66,7 @@ impl RunDraft<'_> {
         &mut self,
         bookable: &BookableNodes,
         workers: &Workers,
-        run: &mut Run,
+        run: &mut RunRecord,
         at: usize,
         eligible: &EligibleNodes,
         step_allocation: StepAllocation,
@@ -134,7 +134,7 @@ impl RunDraft<'_> {
 /// whole. Within a booking of the user's own, steps take turns on each node.
 fn free_nodes(
     bookable: &BookableNodes,
-    run: &Run,
+    run: &RunRecord,
     at: usize,
     leg: &Leg,
     eligible: &EligibleNodes,
@@ -160,7 +160,7 @@ fn free_nodes(
 
 /// The environment variables that tell a step of its run, its booking and what it has on its first node.
 fn variables(
-    run: &Run,
+    run: &RunRecord,
     step_allocation: &StepAllocation,
     allocations: &[&NodeAllocation],
 ) -> BTreeMap<&'static str, String> {

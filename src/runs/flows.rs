@@ -1,6 +1,6 @@
 //! From what a request has and wants to a workflow that can be run.
 
-use super::record::{Flow, Run};
+use super::record::{Flow, RunRecord};
 use super::script::command_of;
 use super::service::{RunDraft, RunService};
 use super::workers::Workers;
@@ -43,7 +43,7 @@ impl RunService {
         &self,
         caller: &Caller,
         bookable: &BookableNodes,
-        run: &mut Run,
+        run: &mut RunRecord,
         request: &RunRequest,
     ) -> Result<()> {
         let [mut have, mut want] = [&request.have, &request.want].map(|texts| bindings(texts));
@@ -92,7 +92,7 @@ impl RunService {
     }
 
     /// Finds the shortest workflow whose steps all have a command and a node to run on.
-    pub fn runnable_workflow(&self, caller: &Caller, bookable: &BookableNodes, run: &Run) -> Result<Workflow> {
+    pub fn runnable_workflow(&self, caller: &Caller, bookable: &BookableNodes, run: &RunRecord) -> Result<Workflow> {
         let Flow { have, want, uses, avoid, .. } = run.flow.clone();
         let mut request = ComposeRequest { have, want, uses, avoid, limit: Some(1), ..ComposeRequest::default() };
         let mut first_unrunnable = None;

@@ -1,7 +1,7 @@
 //! What follows when an attempt ends, or turns out to be lost.
 
 use super::dispatch::allocations_of;
-use super::record::{End, Run};
+use super::record::{End, RunRecord};
 use super::records::{Assignment, InstallTask, Worker, assignment_id, install_task_id};
 use super::service::RunDraft;
 use super::workers::Workers;
@@ -21,7 +21,7 @@ const PATIENCE: Seconds = Seconds(60);
 
 impl RunDraft<'_> {
     /// Updates the step at position `at` from the state that its worker reports.
-    pub fn take_news(&mut self, run: &mut Run, at: usize, news: &TaskState) -> Result<()> {
+    pub fn take_update(&mut self, run: &mut RunRecord, at: usize, news: &TaskState) -> Result<()> {
         let stage = &mut run.stages[at];
         let Some(attempt) = stage.attempts.last_mut() else { return Ok(()) };
         if !matches!(news, TaskState::Queued | TaskState::Lost(_)) {
@@ -69,8 +69,8 @@ impl RunDraft<'_> {
     }
 
     /// Ends the attempts whose failure their workers cannot report, such as those whose node or booking is gone.
-    /// `is_sure` says that workers have had time to report.
-    pub fn check_attempts(&mut self, run: &mut Run, is_sure: bool) -> Result<()> {
+    /// `grace_has_passed` says that workers have had time to report.
+    pub fn check_attempts(&mut self, run: &mut RunRecord, grace_has_passed: bool) -> Result<()> {
         let bookable = self.bookable_nodes()?;
         for at in 0..run.stages.len() {
             let (state, Some(attempt)) = (run.stages[at].state, run.stages[at].current().cloned()) else {
@@ -103,7 +103,7 @@ impl RunDraft<'_> {
                     Some(format!("its booking `{}` was {what}", booking.id)),
                 );
             };
-            let is_silent = is_sure && self.now > leg.interval.end + Seconds::HOUR;
+            let is_silent = grace_has_passed && self.now > leg.interval.end + Seconds::HOUR;
             let is_silent =
                 is_silent && !self.record::<Worker>(&attempt.worker)?.is_some_and(|it| it.is_present(self.now));
             let fault = allocations.iter().find_map(|allocation| {
@@ -136,7 +136,7 @@ impl RunDraft<'_> {
 
     /// Checks the install tasks of a step that is deploying. Once they are done the step waits again, so that it gets a
     /// booking of its full length.
-    fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut Run, at: usize) -> Result<()> {
+    fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut RunRecord, at: usize) -> Result<()> {
         let workers = Workers::for_run(self, bookable, run)?;
         let stage = &run.stages[at];
         let installers = stage
@@ -159,7 +159,7 @@ impl RunDraft<'_> {
     }
 
     /// Ends an attempt as a failure, which uses up a restart. The step fails for good if it has no restarts left.
-    pub fn fail_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
+    pub fn fail_attempt(&mut self, run: &mut RunRecord, at: usize, cause: String) -> Result<()> {
         if let Some(attempt) = run.stages[at].attempts.last_mut() {
             attempt.counts = true;
         }
@@ -174,14 +174,20 @@ impl RunDraft<'_> {
     }
 
     /// Ends an attempt and lets the step wait for another, unless it has had [`MAX_ATTEMPTS`].
-    fn repeat_attempt(&mut self, run: &mut Run, at: usize, cause: String) -> Result<()> {
+    fn repeat_attempt(&mut self, run: &mut RunRecord, at: usize, cause: String) -> Result<()> {
         let next = if run.stages[at].attempts.len() < MAX_ATTEMPTS { StepState::Waiting } else { StepState::Failed };
         self.end_attempt(run, at, next, Some(cause))
     }
 
     /// Ends the step's current attempt, releases its booking, and puts the step into the state `next`. The worker no
     /// longer finds the attempt among its work, and so stops it. If the last step has succeeded, the run ends too.
-    pub fn end_attempt(&mut self, run: &mut Run, at: usize, next: StepState, failure: Option<String>) -> Result<()> {
+    pub fn end_attempt(
+        &mut self,
+        run: &mut RunRecord,
+        at: usize,
+        next: StepState,
+        failure: Option<String>,
+    ) -> Result<()> {
         if let Some(attempt) = run.stages[at].current() {
             let id = run.attempt_id(at, run.stages[at].attempts.len() - 1);
             self.draft.delete::<Assignment>(&assignment_id(&attempt.worker, &id));
@@ -201,7 +207,7 @@ impl RunDraft<'_> {
         if is_done { self.end_run(run, RunState::Succeeded, None) } else { Ok(()) }
     }
 
-    pub fn end_run(&mut self, run: &mut Run, state: RunState, cause: Option<String>) -> Result<()> {
+    pub fn end_run(&mut self, run: &mut RunRecord, state: RunState, cause: Option<String>) -> Result<()> {
         for at in 0..run.stages.len() {
             if !run.stages[at].state.is_over() {
                 self.end_attempt(run, at, StepState::Abandoned, None)?;

@@ -8,14 +8,14 @@ use crate::api::{Argument, Origin, RunState, Step, StepState, Workflow};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::config::{Overrun, ServiceClass};
 use crate::knowledge::import::requests::Program;
-use crate::planning::booking::{Client, ResourceRequest};
+use crate::planning::booking::{Customer, ResourceRequest};
 use crate::storage::Record;
 
 /// A command or a workflow that was submitted, with the progress of each step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct RunRecord {
     pub id: String,
-    pub client: Client,
+    pub client: Customer,
     pub class: ServiceClass,
     /// Whether it is a plain command with no class given, which is not started again once it has begun.
     #[serde(default)]
@@ -40,7 +40,7 @@ pub struct Run {
     pub program: Option<Program>,
     pub flow: Flow,
     /// The steps, each after those that it waits for. The steps of an alternative workflow are added at the end.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<StepRecord>,
     /// Since when a step could not be booked, and why.
     pub stuck: Option<(Instant, String)>,
     pub end: Option<End>,
@@ -62,7 +62,7 @@ pub struct Flow {
 
 /// One step of a run, with its progress.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stage {
+pub struct StepRecord {
     pub step: Step,
     pub state: StepState,
     /// The id of the booking that was made for this step.
@@ -102,7 +102,7 @@ pub struct End {
     pub cause: Option<String>,
 }
 
-impl Record for Run {
+impl Record for RunRecord {
     const KIND: &str = "run";
 
     fn id(&self) -> String {
@@ -118,7 +118,7 @@ impl Record for Run {
     }
 }
 
-impl Stage {
+impl StepRecord {
     pub fn of(step: Step) -> Self {
         Self { step, state: StepState::Waiting, booking: None, attempts: Vec::new() }
     }
@@ -134,7 +134,7 @@ impl Stage {
     }
 }
 
-impl Run {
+impl RunRecord {
     pub fn state(&self) -> RunState {
         match &self.end {
             Some(end) => end.state,
@@ -150,12 +150,12 @@ impl Run {
 
     /// Whether the step waits for nothing but nodes.
     pub fn is_ready(&self, at: usize) -> bool {
-        let Stage { step, state, .. } = &self.stages[at];
+        let StepRecord { step, state, .. } = &self.stages[at];
         *state == StepState::Waiting && step.after.iter().all(|it| self.stages[*it].state == StepState::Succeeded)
     }
 
     /// A step that has failed for good, and for which no alternative has been found yet.
-    pub fn unhandled_failure(&self) -> Option<&Stage> {
+    pub fn unhandled_failure(&self) -> Option<&StepRecord> {
         self.stages.iter().find(|it| it.state == StepState::Failed && !self.flow.avoid.contains(&it.step.iri))
     }
 
@@ -180,12 +180,12 @@ impl Run {
         for mut step in workflow.steps {
             step.inputs.iter_mut().for_each(|input| moved(input, &places));
             step.after.iter_mut().for_each(|earlier| *earlier = places[*earlier]);
-            let is_same = |it: &Stage| {
+            let is_same = |it: &StepRecord| {
                 (&it.step.iri, &it.step.inputs) == (&step.iri, &step.inputs)
                     && !matches!(it.state, StepState::Failed | StepState::Abandoned)
             };
             places.push(self.stages.iter().position(is_same).unwrap_or_else(|| {
-                self.stages.push(Stage::of(step));
+                self.stages.push(StepRecord::of(step));
                 self.stages.len() - 1
             }));
         }
@@ -203,7 +203,7 @@ pub fn file_name(text: &str) -> String {
 }
 
 /// Why the run ended, or why it cannot be booked.
-pub fn reason(run: &Run) -> Option<String> {
+pub fn reason(run: &RunRecord) -> Option<String> {
     match &run.end {
         Some(end) => end.cause.clone(),
         None => run.stuck.as_ref().map(|(_, cause)| cause.clone()),

@@ -1,6 +1,6 @@
 //! Runs and their logs, as replies show them.
 
-use super::record::{Attempt, Run, Stage, reason};
+use super::record::{Attempt, RunRecord, StepRecord, reason};
 use super::records::LogTail;
 use super::service::RunService;
 use crate::api::{self, Caller, Log, Logs, RunOutput, RunState, RunStep, Runs, RunsRequest};
@@ -16,16 +16,16 @@ impl RunService {
     /// The runs that have not ended, or all.
     pub fn runs(&self, RunsRequest { all, owner, limit }: &RunsRequest) -> Result<Runs> {
         let limit = limit.unwrap_or(usize::MAX);
-        let is_wanted = |run: &Run| owner.as_ref().is_none_or(|owner| *owner == run.client.name);
+        let is_wanted = |run: &RunRecord| owner.as_ref().is_none_or(|owner| *owner == run.client.name);
         let mut latest_first = Vec::new();
         self.database.read(|tables| {
             if !all {
-                let mut open = tables.open_records::<Run>()?;
+                let mut open = tables.open_records::<RunRecord>()?;
                 open.sort_by_key(|run| run.submitted);
                 latest_first.extend(open.iter().rev().filter(|run| is_wanted(run)).take(limit).map(shown));
                 return Ok(());
             }
-            tables.each_record(|run: Run| {
+            tables.each_record(|run: RunRecord| {
                 if latest_first.len() == limit {
                     return Ok(std::ops::ControlFlow::Break(()));
                 }
@@ -65,7 +65,7 @@ impl RunService {
     }
 }
 
-pub fn shown(run: &Run) -> api::Run {
+pub fn shown(run: &RunRecord) -> api::Run {
     let attempt = |it: &Attempt| api::Attempt {
         nodes: it.step_allocation.nodes.iter().map(ToString::to_string).collect(),
         began: it.began.map(Instant::timestamp),
@@ -73,7 +73,7 @@ pub fn shown(run: &Run) -> api::Run {
         failure: it.failure.clone(),
         status: it.status,
     };
-    let step = |it: &Stage| RunStep {
+    let step = |it: &StepRecord| RunStep {
         name: it.step.name.clone(),
         state: it.state,
         booking: it.booking.clone().or(run.booking.clone()),

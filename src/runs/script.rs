@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{Run, file_name};
+use super::record::{RunRecord, file_name};
 use crate::api::{Origin, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::requests::Program;
@@ -43,7 +43,7 @@ pub fn command_of(step: &Step) -> Result<CommandLine> {
     Ok(line)
 }
 
-impl Run {
+impl RunRecord {
     /// Writes the script for the latest attempt at a step.
     pub fn script(&self, stage: usize, surroundings: &Surroundings) -> Result<String> {
         let place = self.place(stage);

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::record::{Run, reason};
+use super::record::{RunRecord, reason};
 use crate::api::{Caller, Notice, Topic};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result};
@@ -47,7 +47,7 @@ impl RunService {
         Self { database, sources, matcher, bookings, clock }
     }
 
-    pub fn stored_run(&self, id: &str) -> Result<Run> {
+    pub fn stored_run(&self, id: &str) -> Result<RunRecord> {
         self.database.read(|tables| tables.record(id))?.ok_or_else(|| unknown(id))
     }
 
@@ -61,15 +61,19 @@ impl RunService {
         &self,
         caller: &Caller,
         id: &str,
-        mut work: impl FnMut(&mut RunDraft<'_>, &mut Run) -> Result<()>,
-    ) -> Result<Run> {
+        mut work: impl FnMut(&mut RunDraft<'_>, &mut RunRecord) -> Result<()>,
+    ) -> Result<RunRecord> {
         self.change(caller, |draft| draft.amend_run(id, &mut work))
     }
 }
 
 impl RunDraft<'_> {
-    pub fn amend_run(&mut self, id: &str, work: impl FnOnce(&mut Self, &mut Run) -> Result<()>) -> Result<Run> {
-        let before: Run = self.record(id)?.ok_or_else(|| unknown(id))?;
+    pub fn amend_run(
+        &mut self,
+        id: &str,
+        work: impl FnOnce(&mut Self, &mut RunRecord) -> Result<()>,
+    ) -> Result<RunRecord> {
+        let before: RunRecord = self.record(id)?.ok_or_else(|| unknown(id))?;
         let mut run = before.clone();
         if run.end.is_none() {
             work(self, &mut run)?;
@@ -81,7 +85,7 @@ impl RunDraft<'_> {
     }
 
     /// Stores the run. If `is_news` is set, its state is announced as an event.
-    pub fn save_run(&mut self, run: &Run, is_news: bool) -> Result<()> {
+    pub fn save_run(&mut self, run: &RunRecord, is_news: bool) -> Result<()> {
         self.draft.put(run)?;
         let notice = Notice {
             run: Some(run.id.clone()),
@@ -107,5 +111,5 @@ pub struct AdvanceOptions {
     /// Whether to see if a step that waits could start sooner.
     pub replans: bool,
     /// Whether workers have had time to report, so that their silence is not the broker's own fault.
-    pub is_sure: bool,
+    pub grace_has_passed: bool,
 }

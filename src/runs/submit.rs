@@ -1,7 +1,7 @@
 //! From a request to a run, and its cancellation.
 
 use super::assumptions::check_affirmed;
-use super::record::{Flow, Run, Stage};
+use super::record::{Flow, RunRecord, StepRecord};
 use super::replies::shown;
 use super::script::check_variable;
 use super::service::{AdvanceOptions, RunDraft, RunService};
@@ -13,7 +13,7 @@ use crate::knowledge::catalog::{Schema, Subject};
 use crate::knowledge::import::File;
 use crate::knowledge::import::requests::{Program, program};
 use crate::planning::booking::ResourceRequest;
-use crate::scheduler::order_of;
+use crate::scheduler::resource_request_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
 /// The most bytes in a command with its variables, which a system has to pass on in one argument.
@@ -31,20 +31,21 @@ impl RunService {
             }
             outcome => outcome?,
         };
-        self.advance(caller, &stored.id, AdvanceOptions { replans: false, is_sure: false }).map(|run| shown(&run))
+        self.advance(caller, &stored.id, AdvanceOptions { replans: false, grace_has_passed: false })
+            .map(|run| shown(&run))
     }
 
     /// Stores the run under a new id. If `books` is set, its steps are booked in the same change.
-    fn store_new(&self, caller: &Caller, run: &Run, books: bool) -> Result<Run> {
+    fn store_new(&self, caller: &Caller, run: &RunRecord, books: bool) -> Result<RunRecord> {
         self.bookings.plan(
             caller,
             |_, _| Ok(()),
             |draft, _, ()| {
                 let mut draft = RunDraft { draft, runs: self };
-                if draft.peek(|tables| tables.count_open::<Run>())? >= MAX_OPEN_RUNS {
+                if draft.read_unrecorded(|tables| tables.count_open::<RunRecord>())? >= MAX_OPEN_RUNS {
                     return Err(Error::new(Code::Overloaded, format!("{MAX_OPEN_RUNS} runs are under way already")));
                 }
-                let mut run = Run { id: draft.new_id()?, ..run.clone() };
+                let mut run = RunRecord { id: draft.new_id()?, ..run.clone() };
                 if books {
                     draft.allocate(&mut run)?;
                 }
@@ -65,7 +66,7 @@ impl RunService {
     }
 
     /// The run that a request asks for, with no id and no bookings yet.
-    fn new_run(&self, caller: &Caller, request: &RunRequest) -> Result<Run> {
+    fn new_run(&self, caller: &Caller, request: &RunRequest) -> Result<RunRecord> {
         let bookable = self.bookings.bookable_nodes(caller)?;
         let now = self.clock.now();
         let program = program_of(request)?;
@@ -77,7 +78,7 @@ impl RunService {
         }
         let RunRequest { goal, duration, nodes, cpus, memory, gpus, exclusive, rank, .. } = request.clone();
         let goal = if goal.trim().is_empty() { "Node".to_owned() } else { goal };
-        let (order, length) = order_of(&BookingRequest {
+        let (order, length) = resource_request_of(&BookingRequest {
             goal,
             duration,
             nodes,
@@ -100,7 +101,7 @@ impl RunService {
         if let Some(booking) = booking.as_ref().filter(|it| it.client.name != caller.name()) {
             return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.client.name)));
         }
-        let mut run = Run {
+        let mut run = RunRecord {
             id: String::new(),
             client: booking.as_ref().map_or_else(
                 || controls.client(caller.name(), request.project.as_deref(), None),
@@ -123,7 +124,7 @@ impl RunService {
             worker: request.worker.clone(),
             environment: request.env.clone(),
             facts: affirmed.collect::<Result<_>>()?,
-            stages: Vec::from_iter(program.iter().map(|it| Stage::of(step_of(it)))),
+            stages: Vec::from_iter(program.iter().map(|it| StepRecord::of(step_of(it)))),
             program,
             flow: Flow::default(),
             stuck: None,
@@ -156,7 +157,7 @@ fn step_of(program: &Program) -> Step {
 }
 
 /// Checks that the run's arguments, paths and variables can go into a script.
-fn check_texts(run: &Run) -> Result<()> {
+fn check_texts(run: &RunRecord) -> Result<()> {
     let variables = run.program.iter().flat_map(|it| &it.environment).chain(&run.environment);
     variables.clone().try_for_each(|(name, _)| check_variable(name))?;
     let targets = run.flow.outputs.iter().filter_map(|(_, target)| target.as_ref());

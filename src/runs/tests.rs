@@ -1,7 +1,7 @@
 //! Runs as time passes, on a clock that the test moves. The test plays the agent.
 
 use super::{AdvanceOptions, RunService};
-use crate::api::agents::{AgentScope, Task, TaskNews, TaskState, WorkRequest};
+use crate::api::agents::{AgentScope, Task, TaskState, TaskUpdate, WorkRequest};
 use crate::api::{BookingRequest, Run, RunRequest, RunState, RunsRequest, ServiceClass};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Code;
@@ -16,7 +16,7 @@ fn runs(configuration: &str) -> (RunService, impl Fn(&str) + use<>) {
     (runs, wait)
 }
 
-fn ask_for_work(runs: &RunService, tasks: Vec<TaskNews>) -> Vec<Task> {
+fn ask_for_work(runs: &RunService, tasks: Vec<TaskUpdate>) -> Vec<Task> {
     let request = WorkRequest {
         scope: AgentScope::Node("n1".to_owned()),
         private: None,
@@ -30,7 +30,7 @@ fn ask_for_work(runs: &RunService, tasks: Vec<TaskNews>) -> Vec<Task> {
 
 /// Reports the same news of each task that the agent has.
 fn report(runs: &RunService, state: &TaskState) {
-    let news = |task: Task| TaskNews { id: task.id, state: state.clone(), log: Some("output".to_owned()) };
+    let news = |task: Task| TaskUpdate { id: task.id, state: state.clone(), log: Some("output".to_owned()) };
     ask_for_work(runs, ask_for_work(runs, Vec::new()).into_iter().map(news).collect());
 }
 
@@ -42,7 +42,7 @@ fn submit(runs: &RunService, class: Option<ServiceClass>) -> Run {
 
 /// One round of a server's background work. Returns the run as it is afterwards.
 fn advance(runs: &RunService, run: &Run) -> Run {
-    runs.advance_runs(&admin(), AdvanceOptions { replans: true, is_sure: true }).unwrap();
+    runs.advance_runs(&admin(), AdvanceOptions { replans: true, grace_has_passed: true }).unwrap();
     runs.run(&run.id).unwrap()
 }
 

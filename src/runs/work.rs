@@ -1,11 +1,11 @@
 //! Handles a worker's call, in which it reports on its tasks and is told all the work that it should have.
 
 use super::dispatch::allocations_of;
-use super::record::Run;
+use super::record::RunRecord;
 use super::records::{Assignment, InstallTask, LogTail, RENEWAL, Worker, assignment_id};
 use super::script::NO_FOLDER;
 use super::service::{AdvanceOptions, RunService};
-use crate::api::agents::{AgentScope, Task, TaskNews, TaskState, Work, WorkRequest};
+use crate::api::agents::{AgentScope, Task, TaskState, TaskUpdate, Work, WorkRequest};
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
 use crate::bookings::{allocation_reply, reservation_name};
@@ -78,7 +78,7 @@ impl RunService {
         let recipes = recipes.clone();
         let worker =
             Worker { name: name.clone(), scope, is_private: private.is_some(), users, recipes, seen: self.clock.now() };
-        let known = self.database.glance(|tables| tables.record::<Worker>(&name))?;
+        let known = self.database.read_one(|tables| tables.record::<Worker>(&name))?;
         if known.is_none_or(|it| worker.seen - it.seen >= RENEWAL || worker != Worker { seen: worker.seen, ..it }) {
             let transaction = self.database.write()?;
             transaction.tables().put(&worker)?;
@@ -89,7 +89,7 @@ impl RunService {
 
     /// Applies a worker's news of one attempt, and advances its run. News of an attempt that has ended, or that is
     /// another worker's, changes nothing.
-    fn take_task_news(&self, caller: &Caller, worker: &str, TaskNews { id, state, log }: &TaskNews) -> Result<()> {
+    fn take_task_news(&self, caller: &Caller, worker: &str, TaskUpdate { id, state, log }: &TaskUpdate) -> Result<()> {
         let run = self.change(caller, |draft| {
             let Some(Assignment { run, stage, .. }) = draft.record(&assignment_id(worker, id))? else {
                 return Ok(None);
@@ -100,10 +100,10 @@ impl RunService {
             // A command may exit with `NO_FOLDER` itself, but then there is a log.
             let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
             let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
-            draft.amend_run(&run, |draft, run| draft.take_news(run, stage, state)).map(Some)
+            draft.amend_run(&run, |draft, run| draft.take_update(run, stage, state)).map(Some)
         })?;
         if let Some(run) = run {
-            self.advance(caller, &run.id, AdvanceOptions { replans: true, is_sure: false })?;
+            self.advance(caller, &run.id, AdvanceOptions { replans: true, grace_has_passed: false })?;
         }
         Ok(())
     }
@@ -111,7 +111,7 @@ impl RunService {
 
 /// Turns an assignment into the task that its worker is sent. Returns `None` if its attempt or its booking is gone.
 fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: Assignment) -> Result<Option<Task>> {
-    let Some(run) = tables.record::<Run>(&run)? else { return Ok(None) };
+    let Some(run) = tables.record::<RunRecord>(&run)? else { return Ok(None) };
     let Some(attempt) = run.stages[stage].current() else { return Ok(None) };
     let booking = tables.booking_record(&attempt.step_allocation.booking)?.filter(|it| it.stage == Stage::Accepted);
     Ok(booking.and_then(|booking| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::record::Run;
+use super::record::RunRecord;
 use super::records::Worker;
 use super::service::RunDraft;
 use super::tools::{RequiredTools, check_not_revoked};
@@ -40,8 +40,8 @@ impl Workers {
     /// preferred to a batch system that has the node.
     pub fn of(draft: &RunDraft<'_>, bookable: &BookableNodes, user: &str, only: Option<&str>) -> Result<Self> {
         let mut present = match only {
-            Some(name) => Vec::from_iter(draft.peek(|tables| tables.record::<Worker>(name))?),
-            None => draft.peek(|tables| tables.open_records())?,
+            Some(name) => Vec::from_iter(draft.read_unrecorded(|tables| tables.record::<Worker>(name))?),
+            None => draft.read_unrecorded(|tables| tables.open_records())?,
         };
         present.retain(|it| it.is_private == only.is_some() && it.is_present(draft.now));
         present.sort_by_key(|it| matches!(it.scope, AgentScope::Node(_)));
@@ -59,7 +59,7 @@ impl Workers {
         Ok(workers)
     }
 
-    pub fn for_run(draft: &RunDraft<'_>, bookable: &BookableNodes, run: &Run) -> Result<Self> {
+    pub fn for_run(draft: &RunDraft<'_>, bookable: &BookableNodes, run: &RunRecord) -> Result<Self> {
         Self::of(draft, bookable, &run.client.name, run.worker.as_deref())
     }
 
@@ -68,7 +68,7 @@ impl Workers {
         &self,
         draft: &RunDraft<'_>,
         bookable: &BookableNodes,
-        run: &Run,
+        run: &RunRecord,
         step: &Step,
     ) -> Result<EligibleNodes> {
         let store = &bookable.snapshot.store;
@@ -113,7 +113,7 @@ impl Workers {
                 bare: (bare, without),
             }),
             Some(error) => Err(error),
-            None if bare.members.is_empty() => Err(bare.never(bookable)),
+            None if bare.members.is_empty() => Err(bare.why_impossible(bookable)),
             None if run.worker.is_some() => {
                 Err(Error::new(Code::NoMatch, format!("this machine does not meet `{}`", bare.goal)))
             }

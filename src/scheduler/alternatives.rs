@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashSet;
 
 use super::compromises::{Compromise, compromises};
-use super::job::{Job, Limits};
+use super::job::{Job, JobLimits};
 use super::placement::Choice;
 use super::planner::{Plan, Planner, price};
 use super::task::Task;
@@ -48,7 +48,7 @@ impl Planner<'_> {
         let limits = job.soft_limits();
         let wanted = job.wanted_start();
         let alternative = |kind, plan| Alternative { kind, job: Cow::Borrowed(job), plan, concessions: Vec::new() };
-        let place = |starts| self.plan(job, Limits { starts, ..limits }, Choice::Best);
+        let place = |starts| self.plan(job, JobLimits { starts, ..limits }, Choice::Best);
         let times = alternatives(wanted, limits.starts, job.flex, place, |plan| &plan.placements[0]);
         let mut found: Vec<_> = times.into_iter().map(|(kind, plan)| alternative(kind, plan)).collect();
         let exact = found.iter().map(|it| it.plan.span().start).filter(|start| *start >= wanted).min();
@@ -61,8 +61,8 @@ impl Planner<'_> {
             // Look for the first plan that is cheaper than all so far, up to three times.
             for _ in 0..3 {
                 let Some(bar) = cheapest(&found).checked_sub(1) else { break };
-                let cheaper = Limits { starts: limits.starts.onward(from), max_cost: Some(bar as f64), ..limits };
-                let cheaper = Limits {
+                let cheaper = JobLimits { starts: limits.starts.onward(from), max_cost: Some(bar as f64), ..limits };
+                let cheaper = JobLimits {
                     max_cost: [cheaper.max_cost, limits.max_cost].into_iter().flatten().reduce(f64::min),
                     ..cheaper
                 };
@@ -78,7 +78,7 @@ impl Planner<'_> {
             && exact.is_some()
             && !job.is_open
             && let Some(plan) =
-                self.plan(job, Limits { starts: limits.starts.onward(wanted), ..limits }, Choice::Avoiding(&offered))
+                self.plan(job, JobLimits { starts: limits.starts.onward(wanted), ..limits }, Choice::Avoiding(&offered))
         {
             offered.extend(nodes(&plan));
             found.push(alternative(OfferKind::OtherNodes, plan));
@@ -104,7 +104,7 @@ impl Planner<'_> {
         let mut job = job.clone();
         job.tasks[at] = task;
         let limits = job.soft_limits();
-        let plan = self.plan(&job, Limits { starts: limits.starts.onward(job.wanted_start()), ..limits }, choice)?;
+        let plan = self.plan(&job, JobLimits { starts: limits.starts.onward(job.wanted_start()), ..limits }, choice)?;
         exact.is_none_or(|exact| plan.span().start < exact).then_some((job, plan))
     }
 

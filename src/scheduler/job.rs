@@ -7,14 +7,14 @@ use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
 use crate::knowledge::catalog::Subject;
-use crate::planning::booking::{Class, Client, ResourceRequest};
+use crate::planning::booking::{Class, Customer, ResourceRequest};
 use crate::planning::{Flexibility, Speedup, Window};
 
 #[derive(Clone)]
 pub struct Job {
     /// There is at least one task. Several are either the steps of a workflow, or run at one time on distinct nodes.
     pub tasks: Vec<Task>,
-    pub client: Client,
+    pub client: Customer,
     /// The start that is wanted, if it is not simply the earliest.
     pub at: Option<Instant>,
     pub earliest: Instant,
@@ -29,7 +29,7 @@ pub struct Job {
 
 /// What a plan has to keep to.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct JobLimits {
     pub starts: Window,
     pub finish_by: Instant,
     pub max_cost: Option<f64>,
@@ -117,22 +117,22 @@ impl Job {
     }
 
     /// Returns the limits for a booking, which keeps to all that the request says.
-    pub fn firm_limits(&self) -> Limits {
+    pub fn firm_limits(&self) -> JobLimits {
         self.limits(self.at, self.before, self.max_cost)
     }
 
     /// Returns the limits for offers, which keep only to the terms that have no flexibility.
-    pub fn soft_limits(&self) -> Limits {
+    pub fn soft_limits(&self) -> JobLimits {
         let Flexibility { start, end, cost } = self.flex;
         let at = (start == 0).then(|| self.wanted_start());
         self.limits(at, self.before.filter(|_| end == 0), self.max_cost.filter(|_| cost == 0))
     }
 
-    fn limits(&self, at: Option<Instant>, before: Option<Instant>, max_cost: Option<f64>) -> Limits {
+    fn limits(&self, at: Option<Instant>, before: Option<Instant>, max_cost: Option<f64>) -> JobLimits {
         let length = self.length();
         let finish_by = before.unwrap_or(Instant::NEVER);
         let starts = Window::new(at.unwrap_or(self.earliest), at.unwrap_or(finish_by).min(finish_by - length), length);
-        Limits { starts, finish_by, max_cost }
+        JobLimits { starts, finish_by, max_cost }
     }
 
     /// Returns a sort key that puts the jobs with the fewest options first: those with a fixed start or a deadline,
@@ -145,7 +145,7 @@ impl Job {
     }
 }
 
-impl Limits {
+impl JobLimits {
     pub fn without_deadline(self) -> Self {
         let starts = Window { latest: Instant::NEVER - self.starts.length, ..self.starts };
         Self { starts, finish_by: Instant::NEVER, ..self }
@@ -153,7 +153,7 @@ impl Limits {
 }
 
 /// Returns the resource request within a booking request, and the duration if one is given.
-pub fn order_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Seconds>)> {
+pub fn resource_request_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Seconds>)> {
     let BookingRequest { goal, view, nodes, same, total, rank, cpus, gpus, exclusive, .. } = request.clone();
     let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
     if cpus == Some(0) || memory.is_some_and(|memory| memory.value <= 0.0) {
@@ -173,7 +173,7 @@ pub fn order_of(request: &BookingRequest) -> Result<(ResourceRequest, Option<Sec
 
 /// Makes a task for each goal of the request, or for each step if it asks for a workflow or an activity.
 fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) -> Result<Vec<Task>> {
-    let (order, length) = order_of(request)?;
+    let (order, length) = resource_request_of(request)?;
     let ResourceRequest { exclusive, exclusive_lease, .. } = order;
     let first = request.workflow.is_none().then(|| bookable.candidates(caller, &order)).transpose()?;
     let first = match first {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::bookable::BookableNodes;
 use super::candidates::Candidates;
 use super::context::Scheduler;
-use super::job::{Job, Limits};
+use super::job::{Job, JobLimits};
 use super::placement::{Choice, PlacementContext, ids};
 use super::task::Task;
 use crate::base::values::{Instant, Interval, NodeKey};
@@ -105,7 +105,7 @@ impl Plan {
 
 impl Planner<'_> {
     /// Finds the first plan within the limits. Open reservations make room if that brings the plan forward.
-    pub fn plan(&self, job: &Job, limits: Limits, choice: Choice<'_>) -> Option<Plan> {
+    pub fn plan(&self, job: &Job, limits: JobLimits, choice: Choice<'_>) -> Option<Plan> {
         let place = |calendar: &Calendar| {
             within_budget(
                 &job.tasks,
@@ -135,12 +135,12 @@ impl Planner<'_> {
 
 /// Places the tasks within `max_cost`. If the best nodes cost too much in all, it tries the cheapest, and then limits
 /// each node to an equal share of the budget.
-fn within_budget(tasks: &[Task], context: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
+fn within_budget(tasks: &[Task], context: PlacementContext<'_>, limits: JobLimits) -> Option<Vec<Placement>> {
     let Some(budget) = limits.max_cost else { return place(tasks, context, limits) };
     let nodes = tasks.iter().map(|task| task.candidates.size()).sum::<usize>() as f64;
     let cheapest = if matches!(context.choice, Choice::Best) { Choice::Cheapest } else { context.choice };
     [(context.choice, budget), (cheapest, budget), (cheapest, budget / nodes)].into_iter().find_map(|(choice, each)| {
-        let limits = Limits { starts: Window { budget: Some(each), ..limits.starts }, ..limits };
+        let limits = JobLimits { starts: Window { budget: Some(each), ..limits.starts }, ..limits };
         place(tasks, PlacementContext { choice, ..context }, limits)
             .filter(|placements| price(placements) as f64 <= budget)
     })
@@ -148,7 +148,7 @@ fn within_budget(tasks: &[Task], context: PlacementContext<'_>, limits: Limits) 
 
 /// Places the tasks as early as the limits allow. It also searches from the time when the live values expire, since
 /// more nodes qualify from then on.
-pub fn place<'a>(tasks: &'a [Task], context: PlacementContext<'a>, limits: Limits) -> Option<Vec<Placement>> {
+pub fn place<'a>(tasks: &'a [Task], context: PlacementContext<'a>, limits: JobLimits) -> Option<Vec<Placement>> {
     let starts = limits.starts;
     let opens_at = tasks
         .iter()
@@ -156,11 +156,11 @@ pub fn place<'a>(tasks: &'a [Task], context: PlacementContext<'a>, limits: Limit
         .max()
         .filter(|at| *at > starts.earliest && *at <= starts.latest);
     let windows = [starts].into_iter().chain(opens_at.map(|earliest| Window { earliest, ..starts }));
-    let plans = windows.filter_map(|starts| place_within(tasks, context, Limits { starts, ..limits }));
+    let plans = windows.filter_map(|starts| place_within(tasks, context, JobLimits { starts, ..limits }));
     plans.min_by_key(|placements| placements.iter().map(|it| starts.order(it.interval.start)).max())
 }
 
-fn place_within(tasks: &[Task], context: PlacementContext<'_>, limits: Limits) -> Option<Vec<Placement>> {
+fn place_within(tasks: &[Task], context: PlacementContext<'_>, limits: JobLimits) -> Option<Vec<Placement>> {
     match tasks {
         [task] => Some(vec![task.candidates.place(context, limits.starts)?]),
         [Task { step: None, .. }, ..] => at_one_time(tasks, context, limits.starts),
@@ -206,7 +206,7 @@ fn at_one_time<'a>(tasks: &'a [Task], context: PlacementContext<'a>, window: Win
 fn in_order(
     tasks: &[Task],
     context: PlacementContext<'_>,
-    Limits { starts, finish_by, .. }: Limits,
+    JobLimits { starts, finish_by, .. }: JobLimits,
 ) -> Option<Vec<Placement>> {
     let mut calendar = Some(context.calendar).filter(|_| starts.direction == Direction::Forward)?.clone();
     let mut placed: Vec<Option<Placement>> = vec![None; tasks.len()];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bookable::BookableNodes;
 use super::candidates::Candidates;
-use super::job::{Job, Limits};
+use super::job::{Job, JobLimits};
 use super::placement::{Choice, PlacementContext};
 use super::planner::{Plan, Planner, place, price};
 use super::task::Task;
@@ -17,7 +17,7 @@ use crate::planning::{Access, Calendar, HORIZON, Outages, Window, WindowQuota};
 
 impl Planner<'_> {
     /// Returns the error that explains why the job has no plan within the limits.
-    pub fn refusal(&self, job: &Job, limits: Limits) -> Error {
+    pub fn refusal(&self, job: &Job, limits: JobLimits) -> Error {
         let Window { earliest, .. } = limits.starts;
         let error = self.cause(job, limits).with_times([earliest].into_iter().chain(job.before));
         match self.over_several(job, limits) {
@@ -27,7 +27,7 @@ impl Planner<'_> {
     }
 
     /// If no single node has the job's GPUs free but several do together, returns a note that says so, and the start.
-    fn over_several(&self, job: &Job, limits: Limits) -> Option<(String, Instant)> {
+    fn over_several(&self, job: &Job, limits: JobLimits) -> Option<(String, Instant)> {
         let [task] = &job.tasks[..] else { return None };
         let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.order.gpus)
             .filter(|_| task.candidates.is_single())?;
@@ -51,16 +51,16 @@ impl Planner<'_> {
     }
 
     /// Finds what stands in the job's way, by planning again with one limit after another lifted.
-    fn cause(&self, job: &Job, limits: Limits) -> Error {
+    fn cause(&self, job: &Job, limits: JobLimits) -> Error {
         if let Some(task) = job.tasks.iter().find(|task| !task.candidates.is_ever_possible(self.bookable)) {
-            let error = task.candidates.never(self.bookable);
+            let error = task.candidates.why_impossible(self.bookable);
             return match &task.step {
                 Some(step) => error.about(format!("the step `{step}`")),
                 None => error,
             };
         }
         let Window { earliest, latest, length, .. } = limits.starts;
-        let without = |lift: fn(Access) -> Access, limits: Limits| {
+        let without = |lift: fn(Access) -> Access, limits: JobLimits| {
             let accesses = self.accesses.iter().cloned().map(lift).collect();
             Planner { accesses, ..*self }.plan(job, limits, Choice::Best)
         };
@@ -70,7 +70,7 @@ impl Planner<'_> {
         let node_policies = std::collections::BTreeSet::from_iter(node_policies);
         let accesses = node_policies.iter().map(|node_policy| &self.accesses[*node_policy]);
         let costing = |max_cost| {
-            self.plan(job, Limits { max_cost, ..limits }, Choice::Cheapest).map(|plan| price(&plan.placements))
+            self.plan(job, JobLimits { max_cost, ..limits }, Choice::Cheapest).map(|plan| price(&plan.placements))
         };
         let prices = std::iter::successors(limits.max_cost.and_then(|_| costing(None)), |price| {
             costing(Some(price.checked_sub(1)? as f64))
@@ -182,7 +182,7 @@ fn on(job: &Job, plan: &Plan) -> String {
 
 impl Candidates {
     /// Returns the error that explains why the request could not be booked even on an empty calendar.
-    pub fn never(&self, bookable: &BookableNodes) -> Error {
+    pub fn why_impossible(&self, bookable: &BookableNodes) -> Error {
         let goal = &self.resolved.goal;
         let matcher = self.resolved.matcher();
         let judge = &matcher.judge;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::context::Scheduler;
-use super::job::Limits;
+use super::job::JobLimits;
 use super::placement::{Choice, PlacementContext};
 use super::planner::{Plan, place};
 use super::task::Task;
@@ -57,7 +57,7 @@ impl<'s> Scheduler<'s> {
         let held = |it: &BookingRecord| Interval { end: it.done_at(), ..it.span() };
         for _ in 0..MAX_ROUNDS {
             let mut trial = (!loose.is_empty()).then(|| calendar.clone())?;
-            loose.iter().for_each(|booking| booking.leave(&mut trial));
+            loose.iter().for_each(|booking| booking.remove_from(&mut trial));
             let placements = place(&trial)?;
             let taken =
                 || placements.iter().flat_map(|it| it.allocations.iter().map(|allocation| (it.interval, allocation)));
@@ -70,7 +70,7 @@ impl<'s> Scheduler<'s> {
                 })
             };
             let (mut hit, clear): (Vec<&BookingRecord>, Vec<_>) = loose.iter().copied().partition(is_hit);
-            clear.iter().for_each(|booking| booking.enter(&mut trial));
+            clear.iter().for_each(|booking| booking.add_to(&mut trial));
             let candidate_count = |leg: &Leg| {
                 bookable.candidates(self.caller, &leg.order).map_or(0, |candidates| candidates.members.len())
             };
@@ -80,7 +80,7 @@ impl<'s> Scheduler<'s> {
             for booking in hit {
                 match self.reallocated(&trial, booking) {
                     Some(moved) => {
-                        moved.enter(&mut trial);
+                        moved.add_to(&mut trial);
                         swapped.push(moved);
                     }
                     None => stuck.push(&booking.id),
@@ -124,7 +124,7 @@ impl<'s> Scheduler<'s> {
                 legs.iter().flat_map(|leg| &leg.allocations).map(|allocation| allocation.node.clone()).collect();
             let context =
                 PlacementContext { bookable, calendar: &calendar, accesses, choice: Choice::Preferring(&own) };
-            let limits = Limits { starts: Window::at(interval), finish_by: Instant::NEVER, max_cost: None };
+            let limits = JobLimits { starts: Window::at(interval), finish_by: Instant::NEVER, max_cost: None };
             let placements = place(&legs.iter().map(task).collect::<Option<Vec<_>>>()?, context, limits)?;
             for (leg, Placement { mut allocations, .. }) in legs.iter_mut().zip(placements) {
                 let rate =

@@ -54,7 +54,7 @@ const PRECEDENCE: &str = "log:precedence";
 const TRIES_WITHOUT_PRECEDENCE: usize = 2;
 
 /// A reply that can carry warnings.
-pub trait Warned {
+pub trait ChangeReply {
     fn warn(&mut self, warnings: Vec<Error>);
 
     /// What is announced together with the change.
@@ -63,7 +63,7 @@ pub trait Warned {
     }
 }
 
-impl Warned for Vec<Notice> {
+impl ChangeReply for Vec<Notice> {
     fn warn(&mut self, _: Vec<Error>) {}
 
     fn notices(&self) -> &[Notice] {
@@ -71,13 +71,13 @@ impl Warned for Vec<Notice> {
     }
 }
 
-impl Warned for Loaded {
+impl ChangeReply for Loaded {
     fn warn(&mut self, warnings: Vec<Error>) {
         self.warnings.extend(warnings);
     }
 }
 
-impl Warned for UpdateReply {
+impl ChangeReply for UpdateReply {
     fn warn(&mut self, warnings: Vec<Error>) {
         self.warnings.extend(warnings);
     }
@@ -85,22 +85,22 @@ impl Warned for UpdateReply {
 
 /// A reply with no room for warnings drops them. The owners of affected bookings still see the problem in those
 /// bookings.
-impl Warned for () {
+impl ChangeReply for () {
     fn warn(&mut self, _: Vec<Error>) {}
 }
 
-impl Warned for bool {
+impl ChangeReply for bool {
     fn warn(&mut self, _: Vec<Error>) {}
 }
 
-impl Warned for View {
+impl ChangeReply for View {
     fn warn(&mut self, _: Vec<Error>) {}
 }
 
 impl SourceService {
     /// Makes the change that `propose` works out from the latest snapshot. If another process edits the sources
     /// meanwhile, the change is worked out again.
-    pub fn change<T: Warned>(
+    pub fn change<T: ChangeReply>(
         &self,
         caller: &Caller,
         propose: impl Fn(&Snapshot) -> Result<Revision<T>>,
@@ -150,7 +150,7 @@ impl SourceService {
     }
 
     /// Fails unless the caller may make the revision, and records in it who then owns each source.
-    fn admit<T: Warned>(&self, caller: &Caller, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
+    fn admit<T: ChangeReply>(&self, caller: &Caller, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
         let Revision { next, edits, reply } = revision;
         self.check_ownership(caller, &base.store, edits.iter().map(|edit| &*edit.source))?;
         next.owners = self.owners_after(caller, &base.owners, edits).into();
@@ -159,7 +159,7 @@ impl SourceService {
         if caller.role() == Role::Provider && !is_withdrawal {
             return check_change(caller.name(), edits, base, next, &self.matcher.catalog);
         }
-        reply.warn(next.withhold_trespasses(base)?);
+        reply.warn(next.withhold_foreign_changes(base)?);
         Ok(())
     }
 

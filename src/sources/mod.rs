@@ -18,7 +18,7 @@ mod updates;
 mod views;
 
 pub use agent_scope::agent_name;
-pub use commit::{Changed, Revision, Warned};
+pub use commit::{ChangeReply, Changed, Revision};
 pub use imports::Import;
 pub use service::{LogHead, SourceService, UnloggedEditor};
 pub use status::syntax_named;

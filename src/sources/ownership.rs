@@ -13,7 +13,7 @@ use crate::snapshot::Owners;
 
 impl SourceService {
     pub fn owners(&self) -> Result<Owners> {
-        self.database.glance(stored_owners)
+        self.database.read_one(stored_owners)
     }
 
     /// Returns a function that tells whether the caller may change or create a source.

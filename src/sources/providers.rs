@@ -33,7 +33,7 @@ const OPEN: [&str; 9] = [
 const PART_DEPTH: usize = 4;
 
 /// A rule or a statement of one provider, from which a vital fact about another's node or activity follows.
-struct Trespass {
+struct ForeignCause {
     fact: Triple,
     /// The node or the activity that the fact is about, or about a part of.
     whole: TermId,
@@ -68,7 +68,7 @@ pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snap
     for individual in touched {
         base.check_provider(provider, individual)?;
     }
-    next.trespasses(base).first().map_or(Ok(()), |trespass| Err(next.refusal_of(trespass)))
+    next.foreign_changes(base).first().map_or(Ok(()), |cause| Err(next.refusal_of(cause)))
 }
 
 /// Fails if a provider gives another name, site, command or executable to something for which an admin or an agent has
@@ -184,16 +184,16 @@ impl Snapshot {
     /// Takes rules and statements out of force that have come to trespass since `earlier`, and returns a warning for
     /// each. A provider's change is refused instead, but an admin's is not, nor what an agent reports. The sources
     /// keep them, and every process comes to the same conclusion.
-    pub fn withhold_trespasses(&mut self, earlier: &Self) -> Result<Vec<Error>> {
+    pub fn withhold_foreign_changes(&mut self, earlier: &Self) -> Result<Vec<Error>> {
         let mut warnings = Vec::new();
-        while let Some(trespass) = self.trespasses(earlier).pop() {
-            let warning = self.refusal_of(&trespass).about(format!("a part of `{}` is not applied", trespass.source));
+        while let Some(cause) = self.foreign_changes(earlier).pop() {
+            let warning = self.refusal_of(&cause).about(format!("a part of `{}` is not applied", cause.source));
             tracing::warn!("{warning}");
             warnings.push(warning);
             let mut next = self.clone();
-            match trespass.statement {
-                Some((graph, fact)) => next.store.sources.set_in_force(&trespass.source, graph, vec![fact], Vec::new()),
-                None => next.program.set(&trespass.source, Vec::new()),
+            match cause.statement {
+                Some((graph, fact)) => next.store.sources.set_in_force(&cause.source, graph, vec![fact], Vec::new()),
+                None => next.program.set(&cause.source, Vec::new()),
             }
             crate::knowledge::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
             *self = next;
@@ -202,7 +202,7 @@ impl Snapshot {
     }
 
     /// The causes of the first vital fact that is new since `earlier` and follows from a provider who is not allowed.
-    fn trespasses(&self, earlier: &Self) -> Vec<Trespass> {
+    fn foreign_changes(&self, earlier: &Self) -> Vec<ForeignCause> {
         if BTreeSet::from_iter(self.owners.values()).len() < 2 {
             return Vec::new();
         }
@@ -218,18 +218,18 @@ impl Snapshot {
     }
 
     /// The rules and statements in the fact's proof that come from providers who may not change `whole`.
-    fn foreign_causes(&self, fact: Triple, whole: TermId) -> Vec<Trespass> {
+    fn foreign_causes(&self, fact: Triple, whole: TermId) -> Vec<ForeignCause> {
         let is_foreign =
             |source: &str| self.owners.get(source).is_some_and(|it| self.excluding_owner(it, whole).is_some());
         let mut causes = Vec::new();
         for step in self.program.prove(&self.store, fact).unwrap_or_default().into_values() {
             if is_foreign(&step.rule.location.file) {
-                causes.push(Trespass { fact, whole, source: step.rule.location.file.clone(), statement: None });
+                causes.push(ForeignCause { fact, whole, source: step.rule.location.file.clone(), statement: None });
             }
             for premise in step.premises {
                 let graphs = Vec::from_iter(self.store.sources.graphs_asserting(premise));
                 if graphs.iter().all(|graph| is_foreign(&graph.source)) {
-                    let cause = |graph: &Graph| Trespass {
+                    let cause = |graph: &Graph| ForeignCause {
                         fact,
                         whole,
                         source: graph.source.to_string(),
@@ -242,7 +242,7 @@ impl Snapshot {
         causes
     }
 
-    fn refusal_of(&self, Trespass { fact, whole, source, .. }: &Trespass) -> Error {
+    fn refusal_of(&self, ForeignCause { fact, whole, source, .. }: &ForeignCause) -> Error {
         let provider = self.owners.get(source).map_or("", String::as_str);
         let owner = self.excluding_owner(provider, *whole).unwrap_or_default();
         let message = format!(

@@ -72,7 +72,7 @@ impl SourceService {
     /// The facts after all the edits that any process has committed, with the live values as they were last shown.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let is_shared = self.database.is_shared();
-        let head = if is_shared { self.database.glance(|tables| tables.last_edit())? } else { Position::default() };
+        let head = if is_shared { self.database.read_one(|tables| tables.last_edit())? } else { Position::default() };
         let current = || self.published.lock().clone();
         if let Some(snapshot) = current().filter(|snapshot| snapshot.position >= head) {
             return Ok(snapshot);
@@ -91,7 +91,7 @@ impl SourceService {
             })?;
         }
         let mut next = next.materialised(&earlier)?;
-        next.withhold_trespasses(&earlier)?;
+        next.withhold_foreign_changes(&earlier)?;
         Ok(self.publish(next))
     }
 
@@ -127,7 +127,7 @@ impl UnloggedEditor<'_> {
         let _following = self.sources.following.lock();
         let base = self.sources.published.lock().clone().unwrap_or(loaded);
         let mut next = revise(&base)?;
-        next.withhold_trespasses(&base)?;
+        next.withhold_foreign_changes(&base)?;
         self.sources.publish(next);
         Ok(())
     }

@@ -54,7 +54,7 @@ impl Tables<'_> {
     }
 
     /// Returns the booking that the owner made under a retry key.
-    pub fn booking_under(self, owner: &str, retry_key: &str) -> Result<Option<BookingRecord>> {
+    pub fn booking_by_retry_key(self, owner: &str, retry_key: &str) -> Result<Option<BookingRecord>> {
         let query = "SELECT body FROM agreements WHERE owner = $1 AND retry_key = $2";
         Ok(self.0.all(query, values![owner, retry_key], |row| decoded(row[0]))?.pop())
     }

@@ -91,7 +91,7 @@ impl Database {
     }
 
     /// Works like [`Self::read`] but starts no transaction, so `read` should run a single statement.
-    pub fn glance<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
+    pub fn read_one<T: Default>(&self, read: impl Fn(Tables<'_>) -> Result<T>) -> Result<T> {
         let Some(mut slot) = self.reader()? else { return Ok(T::default()) };
         match self.connected(&mut slot, |connection| read(Tables(connection))) {
             Err(error) if slot.is_none() => self.read_copy(error, read),

@@ -31,8 +31,8 @@ impl Listener {
             None => Session::open(address)
                 .and_then(|session| session.script("LISTEN gridmatch").map(|()| (session, false)))?,
         };
-        let has_duties = had_duties || session.take_duties()?;
-        self.session = Some((session, has_duties));
-        Ok(has_duties)
+        let is_leader = had_duties || session.take_duties()?;
+        self.session = Some((session, is_leader));
+        Ok(is_leader)
     }
 }

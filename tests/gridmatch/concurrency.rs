@@ -34,7 +34,8 @@ fn eight_at_once<T: Send>(work: impl Fn(usize) -> T + Sync) -> Vec<T> {
 fn eight_maintenance_windows_are_all_stored(site: &Site) {
     let servers = [site.serve(&[]), site.serve(&[])];
     let statuses = eight_at_once(|number| {
-        let request = json!({ "name": format!("window{number}"), "start": format!("2027-04-0{}T00:00Z", number + 1), "for": "1h" });
+        let request =
+            json!({ "name": format!("window{number}"), "at": format!("2027-04-0{}T00:00Z", number + 1), "for": "1h" });
         let reply = servers[number % 2].post("/v1/maintenance", request);
         assert_eq!(reply.status, 200, "{}", reply.body);
     });

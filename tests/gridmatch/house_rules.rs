@@ -94,7 +94,10 @@ fn home(path: &[String], references: &BTreeMap<Path, Vec<(Path, bool)>>) -> Path
     let length = (0..=path.len()).rfind(|length| references.contains_key(&path[..*length])).unwrap_or(0);
     let (module, item) = path.split_at(length);
     let named = references.get(module).into_iter().flatten();
-    let mut sources = named.filter(|(source, _)| source.last() == item.first() && source != path);
+    let mut sources = named.filter(|(source, is_export)| {
+        let is_handed_on = *is_export || source.len() > module.len() + 1 && source.starts_with(module);
+        is_handed_on && source.last() == item.first()
+    });
     sources.next().map_or(module.to_vec(), |(source, _)| home(source, references))
 }
 

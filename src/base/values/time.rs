@@ -114,6 +114,9 @@ impl Seconds {
         };
         let mut lowered = text.trim().to_lowercase();
         if let Some((days, clock)) = lowered.split_once('-').filter(|(days, _)| days.parse::<u32>().is_ok()) {
+            if clock.split(':').count() > 3 {
+                return Err(bad("has more than hours, minutes and seconds after its days"));
+            }
             lowered = clock
                 .split(':')
                 .zip(['h', 'm', 's'])

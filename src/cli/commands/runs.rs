@@ -56,7 +56,7 @@ pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Re
                 let _lock = earlier
                     .map_or_else(|| lock_run(&folder, &run.id), Ok)
                     .inspect_err(|_| _ = broker.cancel_run(&run.id))?;
-                let end = watch.follow(run, |id| foreground.tend().and_then(|()| broker.advance_own(id)))?;
+                let end = watch.follow(run, |id| foreground.tend().and_then(|()| broker.advance_foreground(id)))?;
                 foreground.tend().map(|()| end)
             })?
         }

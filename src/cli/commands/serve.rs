@@ -9,7 +9,7 @@ use crate::broker::{Service, load_is_read_only};
 use crate::cli::args::Serve;
 use crate::cli::files;
 use crate::cli::print::Printer;
-use crate::http::{Settings, serve};
+use crate::http::{ServerSettings, serve};
 
 pub fn run(service: Service, arguments: Serve, printer: &mut Printer) -> Result<()> {
     let broker = match service {
@@ -20,7 +20,7 @@ pub fn run(service: Service, arguments: Serve, printer: &mut Printer) -> Result<
     let Serve { listen, tls_cert, tls_key, allow_origin, max_queries, max_rate, log_format } = arguments;
     let no_address =
         || Error::new(Code::BadValue, format!("`{listen}` is not an address and a port, such as 127.0.0.1:7420"));
-    let settings = Settings {
+    let settings = ServerSettings {
         address: listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next()).ok_or_else(no_address)?,
         tls: tls_cert
             .zip(tls_key)

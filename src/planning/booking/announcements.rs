@@ -14,7 +14,7 @@ impl Entry {
 impl BookingRecord {
     /// Returns what has happened by `now` and has not been announced, and marks it as announced. The start and the end
     /// that the clock brings about are included only if `with_timed` is set.
-    pub fn take_news(&mut self, now: Instant, with_timed: bool) -> Vec<Entry> {
+    pub fn take_unannounced(&mut self, now: Instant, with_timed: bool) -> Vec<Entry> {
         let mut news = if self.was_taken_up() { self.history_at(now) } else { Vec::new() };
         let mut decisions = 0;
         let announced = &mut self.announced;

@@ -53,7 +53,7 @@ pub struct Ledger {
 
 impl Ledger {
     /// Makes a ledger that has no bookings yet, and whose calendar holds what batch systems have reserved for others.
-    pub fn beside<'a>(outside: impl IntoIterator<Item = &'a Outside>) -> Self {
+    pub fn with_outside<'a>(outside: impl IntoIterator<Item = &'a Outside>) -> Self {
         let mut ledger = Self::default();
         for (interval, allocation) in outside.into_iter().flat_map(Outside::holdings) {
             ledger.calendar.add(interval, allocation);
@@ -96,7 +96,7 @@ impl Ledger {
     pub fn calendar_without(&self, id: &str) -> Calendar {
         let mut calendar = self.calendar.clone();
         if let Some(booking) = self.standing.get(id) {
-            booking.leave(&mut calendar);
+            booking.remove_from(&mut calendar);
         }
         calendar
     }
@@ -108,7 +108,7 @@ impl Ledger {
             return;
         }
         let id = Arc::<str>::from(&*booking.id);
-        booking.enter(&mut self.calendar);
+        booking.add_to(&mut self.calendar);
         self.by_lapse.insert((booking.lapses_at(), id.clone()));
         for (_, allocation) in booking.holdings() {
             self.by_node.entry(allocation.node.clone()).or_default().insert(id.clone());
@@ -132,7 +132,7 @@ impl Ledger {
     /// Removes a booking from the calendar and from every index.
     fn forget(&mut self, id: &str) {
         let Some((id, booking)) = self.standing.remove_with_key(id) else { return };
-        booking.leave(&mut self.calendar);
+        booking.remove_from(&mut self.calendar);
         for (_, allocation) in booking.holdings() {
             if let Some(ids) = self.by_node.get_mut(&allocation.node) {
                 ids.remove(&id);

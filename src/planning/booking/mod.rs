@@ -9,4 +9,4 @@ mod record;
 pub use enforcement::Outside;
 pub use ledger::{Ledger, Present};
 pub use life::{BookingState, Change, Entry, Stage};
-pub use record::{BookingRecord, Class, Client, Leg, Receipt, ResourceRequest, RetryKey};
+pub use record::{BookingRecord, Class, Customer, Leg, Receipt, ResourceRequest, RetryKey};

@@ -12,7 +12,7 @@ use crate::planning::calendar::Calendar;
 pub struct BookingRecord {
     pub id: String,
     pub stage: Stage,
-    pub client: Client,
+    pub client: Customer,
     /// The goal as it was understood.
     pub goal: String,
     /// The booking's parts, of which there is at least one. They are the steps of a workflow, or else they run at the
@@ -47,7 +47,7 @@ pub struct BookingRecord {
 
 /// The user whom a booking is for, and the project that it counts against.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Client {
+pub struct Customer {
     pub name: String,
     pub project: Option<String>,
     pub class: Class,
@@ -92,7 +92,7 @@ pub struct RetryKey {
     pub request: String,
 }
 
-impl Client {
+impl Customer {
     /// The account that pays: the project's, if there is one.
     pub fn account(&self) -> String {
         self.project.as_ref().map_or_else(|| self.name.clone(), |project| format!("project/{project}"))
@@ -175,12 +175,12 @@ impl BookingRecord {
     }
 
     /// Adds the booking's holdings to the calendar.
-    pub fn enter(&self, calendar: &mut Calendar) {
+    pub fn add_to(&self, calendar: &mut Calendar) {
         self.holdings().for_each(|(interval, allocation)| calendar.add(interval, allocation));
     }
 
     /// Removes the booking's holdings from the calendar.
-    pub fn leave(&self, calendar: &mut Calendar) {
+    pub fn remove_from(&self, calendar: &mut Calendar) {
         self.holdings().for_each(|(interval, allocation)| calendar.remove(interval, allocation));
     }
 }
