@@ -10,9 +10,9 @@ use super::lenient::one_or_many;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ResizeRequest {
-    /// How much later, or sooner, it is to end.
+    /// How much later, or sooner, the booking is to end.
     pub by: Option<String>,
-    /// When it is to end.
+    /// When the booking is to end.
     pub until: Option<String>,
 }
 
@@ -25,12 +25,12 @@ pub struct ReleaseRequest {
     /// is named.
     #[serde(deserialize_with = "one_or_many")]
     pub node: Vec<String>,
-    /// Devices, by name.
+    /// The devices to give back, by name.
     #[serde(deserialize_with = "one_or_many")]
     pub gpu: Vec<String>,
-    /// How many CPUs.
+    /// How many CPUs to give back.
     pub cpus: Option<u64>,
-    /// How much memory.
+    /// How much memory to give back.
     #[serde(deserialize_with = "super::lenient::bytes")]
     pub memory: Option<String>,
 }

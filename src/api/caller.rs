@@ -11,7 +11,7 @@ use super::booking::BookingRequest;
 use crate::base::deadline::Deadline;
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// Waits for one of the server's turns at running a query. The turn is given back when the value is dropped.
+/// Waits for one of the server's query slots. The slot is given back when the returned value is dropped.
 pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
 
 /// Who made a request, and the zone and the deadline that apply to it.
@@ -23,7 +23,7 @@ pub struct Caller {
     /// The caller's own zone for times that are written without an offset.
     pub zone: Option<TimeZone>,
     pub deadline: Deadline,
-    /// The way to wait for a turn at running a query. A server sets it for a request that has no turn yet, and may need
+    /// The function that waits for a query slot. A server sets it for a request that holds no slot yet, and may need
     /// one for a goal in SPARQL.
     pub query_gate: Option<QueryGate>,
 }

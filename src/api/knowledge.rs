@@ -16,8 +16,9 @@ pub struct QueryRequest {
     pub query: String,
     /// Leave derived facts out of the default graph.
     pub asserted: bool,
-    /// For rows, `json` (the default), `xml`, `csv` or `tsv`; for a graph, an RDF syntax (by default Turtle).
-    /// In `csv` a text that a spreadsheet would run gets a `'` before it, and in `text/csv` it does not.
+    /// The result's format: for rows, `json` (the default), `xml`, `csv` or `tsv`; for a graph, an RDF syntax (by
+    /// default Turtle). `csv` puts a `'` before any text that a spreadsheet would run as a formula, and `text/csv` does
+    /// not.
     pub format: Option<String>,
     /// The format for a graph, where `format` is meant for rows alone.
     pub graph_format: Option<String>,
@@ -57,9 +58,9 @@ pub struct QueryReply {
 pub struct SavedQuery {
     /// The name by which the query is run.
     pub name: String,
-    /// What it finds.
+    /// A description of what the query finds.
     pub description: String,
-    /// Its SPARQL.
+    /// The query's text, in SPARQL.
     pub text: String,
 }
 
@@ -72,9 +73,9 @@ pub struct UpdateRequest {
     pub update: String,
     /// The base of relative IRIs.
     pub base: Option<String>,
-    /// Graphs that stand for `USING`.
+    /// Graphs that the update reads as if it named them in `USING`.
     pub default_graphs: Vec<String>,
-    /// Graphs that stand for `USING NAMED`.
+    /// Graphs that the update reads as if it named them in `USING NAMED`.
     pub named_graphs: Vec<String>,
 }
 
@@ -93,7 +94,7 @@ pub struct UpdateReply {
     pub added: usize,
     /// Triples that no source asserts any more.
     pub removed: usize,
-    /// The contradictions that it brought about.
+    /// The contradictions that the update brought about.
     pub warnings: Vec<Error>,
 }
 
@@ -131,15 +132,15 @@ pub struct ProofLine {
     pub depth: usize,
     /// The fact, written as in Turtle.
     pub fact: String,
-    /// The sources that assert it, if it is asserted.
+    /// The sources that assert the fact, if it is asserted.
     pub sources: Vec<String>,
-    /// The rule that derives it, if it is derived.
+    /// The rule that derives the fact, if it is derived.
     pub rule: Option<String>,
     /// The file and line of that rule.
     pub rule_location: Option<String>,
     /// The rule's negated patterns, which no fact matches.
     pub absent: Vec<String>,
-    /// Whether its premises were already shown further up.
+    /// Whether the fact's premises were already shown further up.
     pub repeated: bool,
 }
 

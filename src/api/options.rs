@@ -18,7 +18,7 @@ pub struct Options {
     pub zone: Option<String>,
     /// The name under which the broker books. It may do all that an operator may.
     pub operator: String,
-    /// What is built in and derived.
+    /// Which rules and ontologies are built in.
     pub inference: Inference,
     /// How long a query, or a search for a slot or a workflow, may run.
     pub query_time: Duration,
@@ -26,7 +26,8 @@ pub struct Options {
     pub query_memory: usize,
     /// The most bytes that a query's result may have.
     pub result_size: usize,
-    /// How many steps the compounds of one connected group of activities may have between them. At 0 there are none.
+    /// A limit on compounds, which are the workflows that synthesis derives as new activities. It is the most steps,
+    /// summed over all compounds, for one group of activities that can feed each other. At 0 none are derived.
     pub compound_budget: usize,
     pub(crate) reporter: Option<Reporter>,
 }
@@ -56,7 +57,8 @@ impl Default for Options {
     }
 }
 
-/// What is built in and derived. It is not stored, so one database can be opened in any of these ways.
+/// Which rules and ontologies are built in. The choice is not stored, so one database can be opened in any of these
+/// ways.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Inference {

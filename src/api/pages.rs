@@ -9,14 +9,14 @@ use super::{Accounts, Bookings, Deployments, History, Nodes, Runs, Tokens, Usage
 
 /// The most items on a page.
 pub const MAX_PAGE: usize = 1_000;
-/// The most items on a page of nodes or matches. It is higher because these items are small.
+/// The most items on a page of nodes or matches. It is higher than [`MAX_PAGE`] because these items are small.
 pub const MAX_NODES_PAGE: usize = 10_000;
 
 /// Which page of a list is wanted.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Paging {
-    /// At most this many. A larger number than a page holds gives a full page.
+    /// The most items to return. A larger number than a page holds gives a full page.
     pub limit: Option<usize>,
     /// How many items to skip: the `next` of the page before.
     pub offset: usize,

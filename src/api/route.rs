@@ -50,11 +50,11 @@ pub enum Effect {
 /// How a server schedules an operation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cost {
-    /// It needs no turn.
+    /// The request takes a query slot only if it has to evaluate a goal in SPARQL.
     Light,
-    /// It waits for one of the limited turns at running a query.
+    /// The request waits for one of the server's query slots.
     Heavy,
-    /// It waits for a turn, and then runs at a low priority. It must hold no lock that others need.
+    /// The request waits for a query slot, and then runs at a low priority. It must hold no lock that others need.
     Background,
 }
 

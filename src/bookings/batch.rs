@@ -10,7 +10,8 @@ use crate::planning::booking::BookingRecord;
 use crate::scheduler::{BookableNodes, Job};
 
 const MAX_BATCH: usize = 1_000;
-/// How many candidate nodes the jobs of a batch keep in memory between them. The rest are matched again in their turn.
+/// The most candidate nodes that a batch keeps in memory, over all its jobs. The requests beyond that are matched again
+/// when their turn comes.
 const MAX_KEPT_CANDIDATES: usize = 500_000;
 
 /// One request of a batch, after its goals have been matched.
@@ -35,7 +36,8 @@ impl BookingService {
             caller,
             |caller, bookable| self.read_batch(caller, bookable, requests),
             |draft, bookable, entries| {
-                // Other nodes or another configuration may mean other prices and limits.
+                // The kept slots are dropped if the sources or the configuration have changed since they were found,
+                // because prices and limits may have changed too.
                 let terms = Some((bookable.snapshot.position, bookable.settings.stored.clone()));
                 if slots_found_under != terms {
                     slots.fill(None);
@@ -67,8 +69,8 @@ impl BookingService {
                 }
                 let outcomes = outcomes.into_iter().flatten().map(|outcome| match outcome {
                     Ok(booking) => Ok(BatchOutcome { booking: Some(booking), error: None }),
-                    // A refusal comes before any write to the draft, so the rest of the batch can go on. These errors
-                    // may come after a write, so they fail the whole batch.
+                    // These errors may come after a write to the draft, so they fail the whole batch. A refusal comes
+                    // before any write, so the rest of the batch can go on.
                     Err(error) if !error.is_definite() || error.code() == Code::TooLarge => Err(error),
                     Err(error) => Ok(BatchOutcome { booking: None, error: Some(error) }),
                 });

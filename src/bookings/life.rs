@@ -1,4 +1,4 @@
-//! Claiming a booking, delegating it with a ticket, and ending it.
+//! Claiming a booking, issuing a ticket with which others can claim it, and ending it.
 
 use super::draft::Draft;
 use super::service::BookingService;

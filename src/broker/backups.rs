@@ -9,7 +9,8 @@ impl Broker {
     /// Returns all that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
     pub fn backup(&self) -> Result<Vec<u8>> {
         self.caller.require(Role::Admin, "make a backup")?;
-        // A mistyped name would otherwise put an empty backup in place of a good one.
+        // An empty database is refused, so that a mistyped database name cannot put an empty backup in place of a good
+        // one.
         if !self.database.read(|tables| Ok(!tables.is_empty()? || tables.has_tokens()?))? {
             let name = self.database.name().unwrap_or_else(|| "memory".to_owned());
             return Err(Error::new(
@@ -20,7 +21,8 @@ impl Broker {
         self.database.image()
     }
 
-    /// Puts a backup in place of what is stored, all or nothing. Every broker on the database follows.
+    /// Replaces all that is stored with a backup, in one transaction. Other processes that use the database then see
+    /// the restored state too.
     pub fn restore(&self, backup: &[u8], request: &RestoreRequest) -> Result<Status> {
         self.caller.require(Role::Admin, "restore a backup")?;
         if !self.database.is_shared() {

@@ -13,7 +13,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel::beside;
 use crate::base::secrets::secret;
 
-/// A peer is given this share of its caller's time, so that it can still say in time which of its own peers were late.
+/// A peer has to answer within this fraction of the time that its caller waits. So its reply arrives in time even if it
+/// has waited in vain for peers of its own.
 const PASSED_ON: f64 = 0.8;
 
 /// What each broker said. This broker comes first, and the others follow in order of their number of hops.
@@ -136,8 +137,8 @@ impl Federation {
         Ok((peer, passed_on(hop_context.map_err(forbidden)?, wait), wait))
     }
 
-    /// Asks the peers in rounds until an answer meets the question, no peer is left, or the time is up. This broker's
-    /// own answer is worked out during the first round.
+    /// Asks the peers in rounds until an answer satisfies the question, no peer is left, or the time is up. `here`
+    /// works out this broker's own answer during the first round.
     fn inquire<Q: Question>(
         &self,
         question: &Q,
@@ -148,7 +149,7 @@ impl Federation {
         let settings = self.bookings.settings()?;
         let id = self.broker_id()?;
         let mut rounds = Rounds::plan(self, &settings.controls.federation, hop_context, &id, &question.subject())?;
-        // A round that others may follow gets half of the time that is left.
+        // While hopeful peers remain for later rounds, a round gets only half of the time that is left.
         let time = |rounds: &Rounds<'_>| {
             deadline.saturating_duration_since(Instant::now()) / (1 + u32::from(rounds.has_hope()))
         };
@@ -200,7 +201,8 @@ fn own_finding<A>(id: String, outcome: Result<A>) -> Finding<A> {
     Finding { route: Vec::new(), id: Some(id), status, answer, error }
 }
 
-/// Gives a peer its share of the time that this broker will wait for it.
+/// Returns the hop context to send to a peer for which this broker will wait as long as `wait`. The peer's time limit
+/// is the fraction [`PASSED_ON`] of that.
 fn passed_on(hop_context: HopContext, wait: Duration) -> HopContext {
     HopContext { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..hop_context }
 }

@@ -30,7 +30,7 @@ pub struct Rounds<'a> {
     kind: Kind,
     /// The adaptive neighbours, or `None` if all peers are asked at once.
     neighbours: Option<Neighbours<String>>,
-    /// Each peer that was asked, and whether it had an answer.
+    /// The outcomes that `learn` has noted: a peer's name, and whether its answer satisfied the question.
     lessons: Vec<(String, bool)>,
     /// The peers not yet asked whose summaries do not rule an answer out.
     hopeful: Vec<Hop>,
@@ -136,8 +136,9 @@ impl<'a> Rounds<'a> {
         if self.has_hope() { self.next_hopeful() } else { std::mem::take(&mut self.ruled_out) }
     }
 
-    /// Notes whether a peer met the question. An answer that was relayed is credited to the broker that gave it, if
-    /// there is an agreement with that broker too, and otherwise to the relaying peer.
+    /// Notes whether a finding satisfied the question, so that `finish` can adapt the neighbours. A relayed success is
+    /// credited to the broker that gave it if that is a peer too, and otherwise to the relaying peer. A relayed failure
+    /// counts against nobody.
     pub fn learn<A>(&mut self, finding: &Finding<A>, is_met: bool) {
         let Some(first) = finding.route.first() else { return };
         let known = self.allowed.iter().find(|(_, id)| id.is_some() && *id == finding.id);

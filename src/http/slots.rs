@@ -20,7 +20,7 @@ pub struct Capacity {
     pub streams: Slots,
     /// Requests that are being worked on. The runtime has 512 threads for them and for finding out who is calling.
     pub threads: Slots,
-    /// SPARQL requests, searches for workflows, simulations and exports.
+    /// SPARQL requests and goals, and other heavy work such as searches for workflows, simulations and exports.
     pub queries: Slots,
     /// Bodies of over 64 KiB, which are held in memory.
     pub bodies: Slots,

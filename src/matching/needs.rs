@@ -114,7 +114,7 @@ pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
-/// Returns a need for exactly what `claim` holds, or the obstacle if the node can no longer provide it.
+/// Returns a need for exactly what the allocation holds, or the obstacle if the node can no longer provide it.
 pub fn need_again(store: &Store, id: TermId, claim: &NodeAllocation) -> Result<Need, Obstacle> {
     let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);

@@ -1,4 +1,4 @@
-//! What follows when an attempt ends, or turns out to be lost.
+//! Updates a step and its run when an attempt ends, or turns out to be lost.
 
 use super::dispatch::allocations_of;
 use super::record::{End, RunRecord};
@@ -54,7 +54,8 @@ impl RunDraft<'_> {
                 attempt.status = Some(signal.saturating_add(128));
                 return self.fail_attempt(run, at, format!("it was killed by signal {signal}"));
             }
-            // A run in the foreground hears of a loss only after `--resume`, by which its owner asks for a restart.
+            // A lost command that may run only once fails. A run in the foreground is exempt: it hears of a loss only
+            // after `--resume`, by which its owner asks for a restart.
             TaskState::Lost(cause) if run.runs_once && attempt.began.is_some() && run.worker.is_none() => {
                 let cause: String = cause.chars().take(500).collect();
                 return self.fail_attempt(
@@ -134,8 +135,9 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// Checks the install tasks of a step that is deploying. Once they are done the step waits again, so that it gets a
-    /// booking of its full length.
+    /// Checks the install tasks of the deploying step at position `at`, and fails its attempt if one has failed. Once
+    /// all are done, the attempt is dropped and the step waits again, so that it is booked anew if installing has used
+    /// up too much of its booking.
     fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut RunRecord, at: usize) -> Result<()> {
         let workers = Workers::for_run(self, bookable, run)?;
         let stage = &run.stages[at];

@@ -1,7 +1,8 @@
 //! A node or an activity belongs to the providers whose sources describe it, and no other provider may change it.
 //!
-//! Nothing is stored for this. A second provider is refused unless an admin allows it, so those who describe a node
-//! are the first and the allowed ones. A change is judged by its effect on the facts, so its route does not matter.
+//! Ownership is not stored, but read from the sources: a second provider is refused unless an admin allows it, so every
+//! provider who describes a node came first or was allowed. A change is judged by its effect on the facts, whichever
+//! operation made it.
 
 use std::collections::BTreeSet;
 
@@ -42,7 +43,8 @@ struct ForeignCause {
     statement: Option<(TermId, Triple)>,
 }
 
-/// Fails if the edits, by which `provider` gets from `base` to `next`, touch what is another's.
+/// Fails if `provider`'s edits, which turn `base` into `next`, change a node or an activity that belongs to another
+/// provider, or a name, site, command or executable that an admin or an agent has stated.
 pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snapshot, catalog: &Catalog) -> Result<()> {
     let change = base.store.facts.diff(&next.store.facts);
     check_admins_keys(&change.added, base, next)?;
@@ -96,7 +98,7 @@ fn check_admins_keys(added: &[Triple], base: &Snapshot, next: &Snapshot) -> Resu
     Ok(())
 }
 
-/// The subjects of the statements that the edited sources have gained, be those in force or overridden.
+/// Returns the subjects of the statements that the edited sources have gained, including overridden statements.
 fn newly_described(edits: &[Edit], base: &Store, next: &Store) -> BTreeSet<TermId> {
     let mut subjects = BTreeSet::new();
     for source in BTreeSet::from_iter(edits.iter().map(|edit| &edit.source)) {
@@ -146,7 +148,8 @@ fn wholes_of(store: &Store, individual: TermId) -> Vec<TermId> {
     wholes
 }
 
-/// Whether the fact is one that gridmatch acts on. Others' classes and properties of their own are not.
+/// Whether only its subject's providers may change this fact. That holds for being a node or an activity, for
+/// `owl:sameAs`, and for our own properties apart from those in `OPEN`.
 fn is_guarded(store: &Store, [_, property, value]: Triple) -> bool {
     match property {
         rdf::TYPE => [gm::NODE, gm::ACTIVITY].contains(&value),
@@ -181,9 +184,10 @@ impl Snapshot {
         Err(Error::new(Code::Forbidden, message).with_help(self.how_to_allow(provider, individual)))
     }
 
-    /// Takes rules and statements out of force that have come to trespass since `earlier`, and returns a warning for
-    /// each. A provider's change is refused instead, but an admin's is not, nor what an agent reports. The sources
-    /// keep them, and every process comes to the same conclusion.
+    /// Takes a provider's rules and statements out of force if, since `earlier`, they have come to imply a vital fact
+    /// about another provider's node or activity. Returns a warning for each. This covers the changes that
+    /// [`check_change`] does not see, such as an admin's or an agent's. The sources keep what is withheld, and every
+    /// process withholds the same.
     pub fn withhold_foreign_changes(&mut self, earlier: &Self) -> Result<Vec<Error>> {
         let mut warnings = Vec::new();
         while let Some(cause) = self.foreign_changes(earlier).pop() {
@@ -201,7 +205,8 @@ impl Snapshot {
         Ok(warnings)
     }
 
-    /// The causes of the first vital fact that is new since `earlier` and follows from a provider who is not allowed.
+    /// Finds the first vital fact that is new since `earlier` and follows from the source of a provider who may not
+    /// change its subject. Returns the rules and statements of such providers in its proof.
     fn foreign_changes(&self, earlier: &Self) -> Vec<ForeignCause> {
         if BTreeSet::from_iter(self.owners.values()).len() < 2 {
             return Vec::new();

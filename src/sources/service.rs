@@ -69,7 +69,8 @@ impl SourceService {
         self.publish(Snapshot { position: Position::default(), ..snapshot.clone() });
     }
 
-    /// The facts after all the edits that any process has committed, with the live values as they were last shown.
+    /// Returns the latest snapshot, after applying the edits that any process has committed since it was published. Its
+    /// live values are not refreshed.
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let is_shared = self.database.is_shared();
         let head = if is_shared { self.database.read_one(|tables| tables.last_edit())? } else { Position::default() };
@@ -95,12 +96,13 @@ impl SourceService {
         Ok(self.publish(next))
     }
 
-    /// Waits for the change that is under way, and returns the right to make one that is not for the log.
+    /// Waits for any change to the sources that is under way, and returns a guard that keeps this process's other
+    /// changes out. Its holder may change the snapshot without an entry in the log.
     pub fn unlogged_editor(&self) -> UnloggedEditor<'_> {
         UnloggedEditor { sources: self, _editing: self.editing.lock() }
     }
 
-    /// The right to make a change that is not for the log, unless a change is under way.
+    /// Returns the guard of [`Self::unlogged_editor`] without waiting, or `None` if a change is under way.
     pub fn unlogged_editor_if_idle(&self) -> Option<UnloggedEditor<'_>> {
         Some(UnloggedEditor { sources: self, _editing: self.editing.try_lock()? })
     }

@@ -1,5 +1,6 @@
-//! Offers, holds and bookings. Each has a row in the table `agreements`, and each but an offer has one entry in the log
-//! that marks its latest change.
+//! Stores offers, holds and bookings. Each has a row in the table `agreements`, and each but an offer has one entry in
+//! the log that marks its latest change. In the stored format, `agreement` means a booking, and not the terms with a
+//! peer.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 

@@ -18,7 +18,8 @@ const WRITE_LOCK: i64 = 0x6772_646d;
 /// The key of the advisory lock that the server with the timed duties holds.
 const DUTY_LOCK: i64 = WRITE_LOCK + 1;
 
-/// Step N turns format version N into N + 1, starting from no schema. A released step never changes.
+/// The steps of migration. The file `N.sql` turns format version N - 1 into N, and a database with no schema has
+/// version 0. A released step never changes.
 pub const MIGRATIONS: [&str; 3] = [
     include_str!("migrations/postgresql/1.sql"),
     include_str!("migrations/postgresql/2.sql"),

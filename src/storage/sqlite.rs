@@ -15,7 +15,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 /// "grdm", which marks a file as ours.
 const APPLICATION_ID: i32 = 0x6772_646d;
 
-/// Step N turns format version N into N + 1, starting from an empty file. A released step never changes.
+/// The steps of migration. The file `N.sql` turns format version N - 1 into N, and an empty database has version 0. A
+/// released step never changes.
 pub const MIGRATIONS: [&str; 3] = [
     include_str!("migrations/sqlite/1.sql"),
     include_str!("migrations/sqlite/2.sql"),

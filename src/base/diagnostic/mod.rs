@@ -142,13 +142,14 @@ struct Details {
     /// Whether the refusal lasts until somebody sets something up, so that waiting is of no use.
     #[serde(skip)]
     needs_setup: bool,
-    /// Set by code that knows an offset but not the text; [`Error::within`] makes it a location.
+    /// The byte range of the cause in the input, which is set by code that does not have the whole text.
+    /// [`Error::within`] turns it into `location`.
     #[serde(skip)]
     span: Option<Span>,
 }
 
 impl Error {
-    /// The stable code.
+    /// The error's code, which scripts can rely on.
     pub fn code(&self) -> Code {
         self.0.code
     }
@@ -168,7 +169,7 @@ impl Error {
         &self.0.notes
     }
 
-    /// What to do about it.
+    /// Advice on what to do about the error.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }

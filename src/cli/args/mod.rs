@@ -153,7 +153,7 @@ pub enum Command {
         /// A query, or a saved query's name
         #[arg(conflicts_with = "file")]
         text: Option<String>,
-        /// Read it from a file, or `-`
+        /// Read the query from a file, or from standard input with `-`
         #[arg(short, long)]
         file: Option<PathBuf>,
         /// Leave derived facts out
@@ -206,7 +206,7 @@ impl Command {
 pub struct Text {
     /// The text itself
     pub text: Option<String>,
-    /// Read it from a file, or `-`
+    /// Read the text from a file, or from standard input with `-`
     #[arg(short, long)]
     pub file: Option<PathBuf>,
 }

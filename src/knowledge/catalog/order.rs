@@ -6,14 +6,14 @@ use fixedbitset::FixedBitSet;
 
 use super::{Profile, Row};
 
-/// The most prefix bitmaps that an order keeps. A range then costs two passes over a bitmap, plus single flips for at
-/// most one row in this many at each end.
+/// The most bitmaps that `Order::prefixes` holds. More would take more memory, and leave `Order::toggle` fewer rows to
+/// flip one by one between the end of a range and the nearest bitmap.
 const CHECKPOINTS: usize = 64;
 
 /// An index over a column. Its methods take *positions*, which are indexes into `codes`.
 #[derive(Default)]
 pub struct Order {
-    /// The codes of the profiles: first those that are a single number, in ascending order, and then the others.
+    /// The index of each profile in the column. Profiles that are a single number come first, sorted by that number.
     pub codes: Vec<u32>,
     /// The values of the single-number profiles, by position.
     pub numbers: Vec<f64>,

@@ -19,7 +19,8 @@ pub struct Action {
     pub adds: Vec<Fact>,
     /// A plan has at most one action of each group. The variants of one tool form a group.
     pub mutex_group: usize,
-    /// The tie-breaker between equally long plans. The plan with the lower sum is better.
+    /// How general the data is that the action's tool accepts. Of two equally long plans, the one with the lower sum is
+    /// better, since its tools suit their data more closely.
     pub vagueness: u32,
     /// The negative logarithm of the action's reliability. The sum over a plan must not exceed a bound.
     pub risk: f64,
