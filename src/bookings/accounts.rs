@@ -65,8 +65,8 @@ impl BookingService {
                 continue;
             }
             let name_for = |node: &crate::base::values::NodeKey| match &*by {
-                "user" => booking.client.name.clone(),
-                "project" => booking.client.project.clone().unwrap_or_default(),
+                "user" => booking.customer.name.clone(),
+                "project" => booking.customer.project.clone().unwrap_or_default(),
                 _ => node.to_string(),
             };
             for (interval, allocation) in booking.holdings_at(now) {

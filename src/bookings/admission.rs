@@ -13,16 +13,21 @@ use crate::scheduler::{BookableNodes, Planner, over_window_quota, quota_uses};
 impl Draft {
     /// Returns a planner for the client. The client's bookings, apart from the one with the id `besides`, count against
     /// the window quotas.
-    pub fn planner<'a>(&'a self, bookable: &'a BookableNodes, client: &Customer, besides: &str) -> Result<Planner<'a>> {
+    pub fn planner<'a>(
+        &'a self,
+        bookable: &'a BookableNodes,
+        customer: &Customer,
+        besides: &str,
+    ) -> Result<Planner<'a>> {
         let windows = self.settings.controls.groups.iter().filter_map(|group| match &group.policy {
             Policy::Progressive(window_quota) => Some(window_quota.window),
             _ => None,
         });
         let own = match windows.max() {
-            Some(window) => self.bookings_of(&Party::User(client.name.clone()), self.now - window)?,
+            Some(window) => self.bookings_of(&Party::User(customer.name.clone()), self.now - window)?,
             None => Vec::new(),
         };
-        Ok(self.scheduler(bookable).planner(client.class, own.iter().map(|it| &**it).filter(|it| it.id != besides)))
+        Ok(self.scheduler(bookable).planner(customer.class, own.iter().map(|it| &**it).filter(|it| it.id != besides)))
     }
 
     /// Fails unless the booking fits beside the others. Open reservations make room for it if they must.
@@ -50,13 +55,13 @@ impl Draft {
     /// less than `credits`.
     pub fn check_limits(&self, bookable: &BookableNodes, booking: &BookingRecord, credits: u64) -> Result<()> {
         let controls = &self.settings.controls;
-        let client = &booking.client;
+        let customer = &booking.customer;
         let booking = &BookingRecord { stage: Stage::Accepted, ..booking.clone() };
         if booking.span().end > Instant::LAST {
             return Err(Error::new(Code::NoSlot, "it would end after the year 9999"));
         }
         let over = |message: String| Err(Error::new(Code::OverQuota, message));
-        let accesses = self.planner(bookable, client, &booking.id)?.accesses;
+        let accesses = self.planner(bookable, customer, &booking.id)?.accesses;
         if accesses.iter().any(|access| access.longest.is_some() || access.window_quota.is_some()) {
             for (interval, allocation) in booking.holdings() {
                 let longest =
@@ -69,13 +74,13 @@ impl Draft {
                 if let Some(window_quota) =
                     accesses[node_policy].window_quota.as_ref().filter(|it| it.obstruction(interval, cpus).is_some())
                 {
-                    return Err(over_window_quota(&client.name, window_quota));
+                    return Err(over_window_quota(&customer.name, window_quota));
                 }
             }
         }
-        let of_user = (&client.name, Party::User(client.name.clone()), controls.user_quota(&client.name));
+        let of_user = (&customer.name, Party::User(customer.name.clone()), controls.user_quota(&customer.name));
         let of_project =
-            client.project.as_ref().map(|name| (name, Party::Project(name.clone()), controls.project_quota(name)));
+            customer.project.as_ref().map(|name| (name, Party::Project(name.clone()), controls.project_quota(name)));
         for (name, party, quota) in [of_user].into_iter().chain(of_project).filter(|(.., quota)| !quota.is_unlimited())
         {
             let held = self.bookings_of(&party, self.now)?;
@@ -89,8 +94,8 @@ impl Draft {
             }
         }
         if controls.prices.prepaid && credits > 0 {
-            let account = client.account();
-            let balance = self.balance(&client.account())?;
+            let account = customer.account();
+            let balance = self.balance(&customer.account())?;
             if i128::from(balance) < i128::from(credits) {
                 return over(format!("it costs {credits} credits, and the account of {account} has {balance}"));
             }

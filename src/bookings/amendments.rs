@@ -27,7 +27,7 @@ impl BookingService {
                     let message = format!("`{id}` already runs until {start}, and the new end would be {end}");
                     return Err(Error::new(Code::BadValue, message).with_times([start, end]));
                 }
-                let accesses = bookable.accesses(before.client.class, draft.now);
+                let accesses = bookable.accesses(before.customer.class, draft.now);
                 let calendar = draft.ledger.calendar_without(id);
                 let mut after = before.clone();
                 let mut furthest = extra.end;
@@ -228,14 +228,14 @@ fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> 
 
 /// Shrinks the leg's resource request to what the leg still holds, so that moving it to other nodes asks for no more.
 /// `only_nodes` says that only whole nodes were released.
-fn shrink_request(Leg { allocations, order, .. }: &mut Leg, only_nodes: bool) {
-    order.nodes = Some(allocations.len());
-    if order.total.take().is_some() || !only_nodes {
+fn shrink_request(Leg { allocations, resources, .. }: &mut Leg, only_nodes: bool) {
+    resources.nodes = Some(allocations.len());
+    if resources.total.take().is_some() || !only_nodes {
         let most = |amount: fn(&NodeAllocation) -> u64| allocations.iter().map(amount).max();
-        order.cpus = most(|it| it.amounts.cpus);
-        order.memory = most(|it| it.amounts.memory);
-        order.gpus = most(|it| it.gpus.len() as u64).map(|count| count as usize);
-        order.exclusive = allocations.iter().any(|allocation| allocation.exclusive);
+        resources.cpus = most(|it| it.amounts.cpus);
+        resources.memory = most(|it| it.amounts.memory);
+        resources.gpus = most(|it| it.gpus.len() as u64).map(|count| count as usize);
+        resources.exclusive = allocations.iter().any(|allocation| allocation.exclusive);
     }
 }
 

@@ -33,7 +33,7 @@ impl BookingService {
         let retry = retry_key(request)?;
         let request = &*self.countered(request)?;
         self.with_job(caller, request, |draft, bookable, job| {
-            if let Some(earlier) = draft.earlier_try(&job.client.name, retry.as_ref())? {
+            if let Some(earlier) = draft.earlier_try(&job.customer.name, retry.as_ref())? {
                 return Ok(booking_reply(&earlier, draft.now));
             }
             let (booking, swapped) = draft.find_slot(bookable, job)?;
@@ -146,8 +146,9 @@ impl Draft {
     /// Returns the booking that the owner has already made under this retry key, whether stored or in this draft.
     pub fn earlier_try(&self, owner: &str, retry: Option<&RetryKey>) -> Result<Option<BookingRecord>> {
         let Some(retry) = retry else { return Ok(None) };
-        let has_key =
-            |it: &&BookingRecord| it.client.name == owner && it.retry.as_ref().is_some_and(|own| own.key == retry.key);
+        let has_key = |it: &&BookingRecord| {
+            it.customer.name == owner && it.retry.as_ref().is_some_and(|own| own.key == retry.key)
+        };
         let drafted = self.proposal.changed_bookings().map(|(_, after)| &**after).find(has_key).cloned();
         let stored = self.read(|tables| {
             (self.inputs.forwarded.check_key)(tables, owner, retry)?;
@@ -159,7 +160,7 @@ impl Draft {
     /// Plans the job. Returns the booking that it would get, which has no id yet, and the open reservations that would
     /// move to make room for it, on their new nodes.
     pub fn find_slot(&self, bookable: &BookableNodes, job: &Job) -> Result<(BookingRecord, Vec<BookingRecord>)> {
-        let planner = self.planner(bookable, &job.client, "")?;
+        let planner = self.planner(bookable, &job.customer, "")?;
         let limits = job.firm_limits();
         let plan = planner.plan(job, limits, Choice::Best).ok_or_else(|| planner.refusal(job, limits))?;
         Ok((plan.booking_record(job, Stage::Accepted), plan.swapped))

@@ -70,7 +70,7 @@ impl BookingService {
                 is_shown |= is_wanted;
                 if is_wanted && interval.overlaps(period) {
                     let own =
-                        slot(&booking.state(now).to_string(), &booking.client.name, holding(allocation), interval);
+                        slot(&booking.state(now).to_string(), &booking.customer.name, holding(allocation), interval);
                     let own = Slot { booking: Some(booking.id.clone()), ..own };
                     let shown =
                         if is_bound(booking, now) { own } else { slot("open", "open", holding(allocation), interval) };

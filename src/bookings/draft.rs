@@ -143,7 +143,7 @@ impl Draft {
     /// Returns a booking, or fails if the caller may not change it.
     pub(super) fn own(&self, id: &str) -> Result<BookingRecord> {
         let booking = self.find(id)?;
-        self.caller.check_owner(id, &booking.client.name).map(|()| booking)
+        self.caller.check_owner(id, &booking.customer.name).map(|()| booking)
     }
 
     /// Looks for a booking without asking the database: among the draft's writes, in the ledger, and among earlier
@@ -166,8 +166,8 @@ impl Draft {
             self.reads.borrow_mut().by_party.insert(key.clone(), stored.into_iter().map(Arc::new).collect());
         }
         let is_theirs = |it: &&Arc<BookingRecord>| match party {
-            Party::User(name) => it.client.name == *name,
-            Party::Project(name) => it.client.project.as_ref() == Some(name),
+            Party::User(name) => it.customer.name == *name,
+            Party::Project(name) => it.customer.project.as_ref() == Some(name),
         };
         let reads = self.reads.borrow();
         let unchanged = reads.by_party[&key].iter().filter(|it| !self.written.contains_key(&it.id));
@@ -217,7 +217,7 @@ impl Draft {
 
     /// Saves a booking that takes new room. The draft is committed only if that room is still free.
     pub fn place(&mut self, bookable: &BookableNodes, booking: &BookingRecord) -> Result<()> {
-        let accesses = bookable.accesses(booking.client.class, self.now);
+        let accesses = bookable.accesses(booking.customer.class, self.now);
         let mut room = Vec::new();
         for (interval, allocation) in booking.legs.iter().flat_map(Leg::parts) {
             if let Some(interval) = interval.within(Interval::onward(self.now))
@@ -315,7 +315,7 @@ impl Draft {
         if credits != 0 {
             let actor = booking.run.as_ref().map_or_else(|| self.caller.actor(), |run| format!("run {run}"));
             let posting = Posting { at: self.now, amount: -credits, booking: Some(booking.id.clone()), actor };
-            self.post(&booking.client.account(), posting);
+            self.post(&booking.customer.account(), posting);
         }
     }
 

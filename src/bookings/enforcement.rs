@@ -158,7 +158,7 @@ impl Cluster<'_> {
         let all = ahead.map(|(at, leg)| Reservation {
             name: reservation_name(booking, at),
             booking: booking.id.clone(),
-            user: booking.client.name.clone(),
+            user: booking.customer.name.clone(),
             start: leg.interval.start.timestamp(),
             end: leg.interval.end.timestamp(),
             nodes: leg.allocations.iter().filter(|allocation| self.has(&allocation.node)).map(reserved).collect(),

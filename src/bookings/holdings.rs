@@ -57,7 +57,7 @@ impl BookingService {
                 holdings.extend(leg.allocations.iter().filter(|allocation| nodes.contains(&allocation.node)).map(
                     |allocation| Holding {
                         booking: booking.id.clone(),
-                        user: booking.client.name.clone(),
+                        user: booking.customer.name.clone(),
                         allocation: allocation_reply(leg, allocation, true),
                     },
                 ));

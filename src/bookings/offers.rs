@@ -18,7 +18,7 @@ impl BookingService {
         let request = &*self.countered(request)?;
         let limit = offer_limit(request)?;
         self.with_job(caller, request, |draft, bookable, job| {
-            let planner = draft.planner(bookable, &job.client, "")?;
+            let planner = draft.planner(bookable, &job.customer, "")?;
             let alternatives = planner.alternatives(job, limit)?;
             let mut refusal = alternatives.is_empty().then(|| planner.refusal(job, job.soft_limits()));
             let mut offers = Vec::new();

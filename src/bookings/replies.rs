@@ -21,8 +21,8 @@ pub fn booking_reply(booking: &BookingRecord, now: Instant) -> Booking {
                 leg.allocations.iter().map(|allocation| allocation_reply(leg, allocation, is_bound(booking, now)))
             })
             .collect(),
-        owner: booking.client.name.clone(),
-        project: booking.client.project.clone(),
+        owner: booking.customer.name.clone(),
+        project: booking.customer.project.clone(),
         cost: booking.cost,
         open: booking.is_open,
         expires: booking.expiry().map(Instant::timestamp),
@@ -68,7 +68,7 @@ pub fn events(booking: &BookingRecord, now: Instant) -> impl Iterator<Item = Eve
 }
 
 pub fn notice(booking: &BookingRecord, Entry { at, change, by, note }: Entry) -> Notice {
-    let owner = Some(booking.client.name.clone());
+    let owner = Some(booking.customer.name.clone());
     let booking = Some(booking.id.clone());
     Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }

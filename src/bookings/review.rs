@@ -177,7 +177,7 @@ fn warnings_of(told: &[BookingRecord]) -> Vec<Error> {
     let warning = |booking: &BookingRecord| {
         let Entry { change, note, .. } = booking.history.last().filter(|it| it.change != Change::Restored)?;
         let message =
-            format!("the booking `{}` of {} is {change}: {}", booking.id, booking.client.name, note.as_deref()?);
+            format!("the booking `{}` of {} is {change}: {}", booking.id, booking.customer.name, note.as_deref()?);
         Some(Error::new(Code::Unavailable, message))
     };
     let mut warnings: Vec<_> = told.iter().filter_map(warning).collect();
@@ -226,8 +226,9 @@ impl Draft {
                 }
             }
         }
-        let candidate_count =
-            |leg: &Leg| bookable.candidates(&self.caller, &leg.order).map_or(0, |candidates| candidates.members.len());
+        let candidate_count = |leg: &Leg| {
+            bookable.candidates(&self.caller, &leg.resources).map_or(0, |candidates| candidates.members.len())
+        };
         broken.sort_by_cached_key(|(booking, _)| booking.legs.iter().map(candidate_count).min());
         Ok((restored, broken.into_iter().map(|(booking, cause)| Broken { id: booking.id.clone(), cause }).collect()))
     }
@@ -287,7 +288,7 @@ impl Draft {
         let could_use = |leg: &Leg| {
             let mut nodes =
                 room.iter().filter(|(_, interval)| interval.overlaps(leg.interval)).map(|(node, _)| node).peekable();
-            let candidates = nodes.peek().and_then(|_| bookable.candidates(&self.caller, &leg.order).ok());
+            let candidates = nodes.peek().and_then(|_| bookable.candidates(&self.caller, &leg.resources).ok());
             nodes.any(|node| {
                 let is_candidate = |candidates: &Arc<Candidates>| {
                     candidates.member(node).is_some_and(|it| candidates.need(bookable, it).is_ok())

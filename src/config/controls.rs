@@ -126,7 +126,7 @@ impl Prices {
 impl Controls {
     /// Works out the project and the class of a user's request. A user who is a member of just one project books for it
     /// by default.
-    pub fn client(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Customer> {
+    pub fn customer(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Customer> {
         let is_member = |project: &Project| project.members.as_ref().map(|members| members.iter().any(|it| it == name));
         let own: Vec<_> =
             self.projects.iter().filter(|(_, it)| is_member(it) == Some(true)).map(|(name, _)| &**name).collect();

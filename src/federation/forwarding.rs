@@ -67,7 +67,7 @@ impl Federation {
             .iter()
             .map(|goal| Ok(self.in_full(caller, goal, Terms::default())?.0))
             .collect::<Result<_>>()?;
-        self.bookings.settings()?.controls.client(caller.owner_of(request)?, request.project.as_deref(), None)?;
+        self.bookings.settings()?.controls.customer(caller.owner_of(request)?, request.project.as_deref(), None)?;
         let [at, after, before] = times(request, &self.bookings.zone(caller)?, self.clock.now())?;
         // A peer does not know that the clock was replaced.
         let after = after.max(self.clock.is_replaced().then(|| self.clock.now()));

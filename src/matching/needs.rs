@@ -115,17 +115,19 @@ pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
 }
 
 /// Returns a need for exactly what the allocation holds, or the obstacle if the node can no longer provide it.
-pub fn need_again(store: &Store, id: TermId, claim: &NodeAllocation) -> Result<Need, Obstacle> {
+pub fn need_again(store: &Store, id: TermId, allocation: &NodeAllocation) -> Result<Need, Obstacle> {
     let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
-    let gpus =
-        vec![DeviceNeed { count: claim.gpus.len(), among: devices.filter(|name| claim.gpus.contains(name)).collect() }];
-    let leases = claim.leases.iter().map(|lease| (lease.clone(), usize::MAX)).collect();
+    let gpus = vec![DeviceNeed {
+        count: allocation.gpus.len(),
+        among: devices.filter(|name| allocation.gpus.contains(name)).collect(),
+    }];
+    let leases = allocation.leases.iter().map(|lease| (lease.clone(), usize::MAX)).collect();
     let need = Need {
         gpus,
         leases,
-        exclusive: claim.exclusive,
-        ..Need::of(claim.node.clone(), capacity(store, id)?, claim.amounts)
+        exclusive: allocation.exclusive,
+        ..Need::of(allocation.node.clone(), capacity(store, id)?, allocation.amounts)
     };
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }

@@ -78,7 +78,7 @@ impl RunDraft<'_> {
     pub fn reallocate_suspended(&mut self, run: &mut RunRecord, at: usize) -> Result<()> {
         let (bookable, Some(attempt)) = (self.bookable_nodes()?, run.stages[at].current()) else { return Ok(()) };
         let mut booking = self.find(&attempt.step_allocation.booking)?;
-        let accesses = self.planner(&bookable, &run.client, &booking.id)?.accesses;
+        let accesses = self.planner(&bookable, &run.customer, &booking.id)?.accesses;
         let leg = booking.legs[0].clone();
         let booked = self.standing(Some(&booking.id));
         let pinned = self.scheduler(&bookable).pinned(&leg)?;
@@ -147,7 +147,7 @@ impl RunDraft<'_> {
             .filter(|leg| leg.interval.end > self.now && leg.step.as_deref().is_none_or(|it| it == step));
         let has_enough_nodes = legs.any(|leg| {
             leg.allocations.iter().filter(|allocation| eligible.has(&allocation.node)).count()
-                >= run.order.nodes.unwrap_or(1)
+                >= run.resources.nodes.unwrap_or(1)
         });
         if has_enough_nodes {
             Ok(())
@@ -169,7 +169,7 @@ impl RunDraft<'_> {
     ) -> Result<BookingRecord> {
         let stage = &run.stages[at];
         let length = eligible.length;
-        let planner = self.planner(bookable, &run.client, stage.booking.as_deref().unwrap_or_default())?;
+        let planner = self.planner(bookable, &run.customer, stage.booking.as_deref().unwrap_or_default())?;
         let promise = self.settings.controls.runs.promise(run.class);
         let is_first = stage.step.after.is_empty() && !run.has_begun();
         let job_on = |candidates: &Arc<Candidates>| {
@@ -238,7 +238,7 @@ fn job(
 ) -> Job {
     Job {
         tasks: vec![Task { candidates: candidates.clone(), length, step: None, after: Vec::new() }],
-        client: run.client.clone(),
+        customer: run.customer.clone(),
         at: None,
         earliest,
         before,
@@ -258,7 +258,7 @@ fn misfit_here(bookable: &BookableNodes, run: &RunRecord, eligible: &EligibleNod
     let cause = match candidates.need(bookable, candidates.member(node)?) {
         Err(Obstacle::NotUp(_)) => return None,
         Err(obstacle) => describe_obstacle(obstacle, &[node]),
-        Ok(_) => format!("it needs {} nodes", run.order.nodes.filter(|count| *count > nodes.len())?),
+        Ok(_) => format!("it needs {} nodes", run.resources.nodes.filter(|count| *count > nodes.len())?),
     };
     Some(Error::new(Code::NoMatch, format!("it does not fit this machine: {cause}")))
 }

@@ -76,7 +76,7 @@ impl RunDraft<'_> {
         if let Err(error) = check_facts(&Schema::of(store), step, &run.facts) {
             return Ok(Some(error.message().to_owned()));
         }
-        let account = run.client.account();
+        let account = run.customer.account();
         let assumptions = || parts(store, step, gm::HAS_ASSUMPTION);
         let prepaid =
             Some(charges(store, step) as f64).filter(|due| *due > 0.0 && self.settings.controls.prices.prepaid);
@@ -112,7 +112,7 @@ impl RunDraft<'_> {
         let actor = format!("run {}, {}", run.id, stage.step.name);
         let credits = charges(schema.store, &stage.step);
         if credits != 0 {
-            self.draft.post(&run.client.account(), Posting { at: self.draft.now, amount: -credits, booking, actor });
+            self.draft.post(&run.customer.account(), Posting { at: self.draft.now, amount: -credits, booking, actor });
         }
         Ok(())
     }

@@ -155,7 +155,7 @@ fn free_nodes(
         (stage.failures().any(|it| it.step_allocation.nodes.contains(node)), !eligible.equipped.1.contains(node))
     });
     let is_meant = leg.step.as_ref().is_none_or(|name| *name == stage.step.name);
-    Some(nodes.get(..run.order.nodes.unwrap_or(1)).filter(|_| is_meant)?.to_vec())
+    Some(nodes.get(..run.resources.nodes.unwrap_or(1)).filter(|_| is_meant)?.to_vec())
 }
 
 /// The environment variables that tell a step of its run, its booking and what it has on its first node.

@@ -15,7 +15,8 @@ use crate::storage::Record;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
     pub id: String,
-    pub client: Customer,
+    #[serde(rename = "client")]
+    pub customer: Customer,
     pub class: ServiceClass,
     /// Whether it is a plain command with no class given, which is not started again once it has begun.
     #[serde(default)]
@@ -26,7 +27,8 @@ pub struct RunRecord {
     pub submitted: Instant,
     pub not_before: Instant,
     /// The resource request that applies to every step.
-    pub order: ResourceRequest,
+    #[serde(rename = "order")]
+    pub resources: ResourceRequest,
     /// How long to book for a step that states no length of its own.
     pub length: Seconds,
     /// The id of the user's own booking, within which all steps run. If there is none, each step gets its own booking.

@@ -16,7 +16,7 @@ impl RunService {
     /// The runs that have not ended, or all.
     pub fn runs(&self, RunsRequest { all, owner, limit }: &RunsRequest) -> Result<Runs> {
         let limit = limit.unwrap_or(usize::MAX);
-        let is_wanted = |run: &RunRecord| owner.as_ref().is_none_or(|owner| *owner == run.client.name);
+        let is_wanted = |run: &RunRecord| owner.as_ref().is_none_or(|owner| *owner == run.customer.name);
         let mut latest_first = Vec::new();
         self.database.read(|tables| {
             if !all {
@@ -41,7 +41,7 @@ impl RunService {
     /// What a run's steps have printed. It is for its owner and the admins.
     pub fn logs(&self, caller: &Caller, id: &str) -> Result<Logs> {
         let run = self.stored_run(id)?;
-        caller.check_owner(id, &run.client.name)?;
+        caller.check_owner(id, &run.customer.name)?;
         let mut logs = Vec::new();
         for (at, stage) in run.stages.iter().enumerate() {
             for attempt in (0..stage.attempts.len()).filter(|it| stage.attempts[*it].began.is_some()) {
@@ -61,7 +61,7 @@ impl RunService {
     /// The worker's name and the folder of a foreground run, which are needed to resume it. Other runs give `None`.
     pub fn foreground_of(&self, caller: &Caller, id: &str) -> Result<Option<(String, String)>> {
         let run = self.stored_run(id)?;
-        caller.check_owner(id, &run.client.name).map(|()| run.worker.map(|worker| (worker, run.folder)))
+        caller.check_owner(id, &run.customer.name).map(|()| run.worker.map(|worker| (worker, run.folder)))
     }
 }
 
@@ -90,7 +90,7 @@ pub fn shown(run: &RunRecord) -> api::Run {
         id: run.id.clone(),
         state: run.state(),
         reason: reason(run),
-        owner: run.client.name.clone(),
+        owner: run.customer.name.clone(),
         class: run.class,
         submitted: run.submitted.timestamp(),
         ended: run.end.as_ref().map(|end| end.at.timestamp()),

@@ -89,7 +89,7 @@ impl RunDraft<'_> {
         self.draft.put(run)?;
         let notice = Notice {
             run: Some(run.id.clone()),
-            owner: Some(run.client.name.clone()),
+            owner: Some(run.customer.name.clone()),
             state: Some(run.state().to_string()),
             note: reason(run),
             ..Notice::new(Topic::Run, self.now.timestamp())

@@ -57,7 +57,7 @@ impl RunService {
 
     /// Stops a run's steps, and gives back their bookings. Doing so again does nothing more.
     pub fn cancel_run(&self, caller: &Caller, id: &str) -> Result<api::Run> {
-        caller.check_owner(id, &self.stored_run(id)?.client.name)?;
+        caller.check_owner(id, &self.stored_run(id)?.customer.name)?;
         let cause = Some(format!("{} cancelled it", caller.actor()));
         match self.amend_run(caller, id, |draft, run| draft.end_run(run, RunState::Cancelled, cause.clone()))? {
             run if run.state() == RunState::Cancelled => Ok(shown(&run)),
@@ -78,7 +78,7 @@ impl RunService {
         }
         let RunRequest { goal, duration, nodes, cpus, memory, gpus, exclusive, rank, .. } = request.clone();
         let goal = if goal.trim().is_empty() { "Node".to_owned() } else { goal };
-        let (order, length) = resource_request_of(&BookingRequest {
+        let (resources, length) = resource_request_of(&BookingRequest {
             goal,
             duration,
             nodes,
@@ -89,7 +89,7 @@ impl RunService {
             rank,
             ..BookingRequest::default()
         })?;
-        let candidates = bookable.candidates(caller, &order)?;
+        let candidates = bookable.candidates(caller, &resources)?;
         if candidates.resolved.goal.subject != Subject::Node {
             return Err(Error::new(Code::BadRequest, "a run's goal is about nodes")
                 .with_help("name data with `--have` and `--want`"));
@@ -98,14 +98,14 @@ impl RunService {
         let controls = &bookable.settings.controls;
         let affirmed = request.assume.iter().map(|name| Ok(schema.term(schema.class_called(name)?).name));
         let booking = request.booking.as_deref().map(|id| self.bookings.booking_record(id)).transpose()?;
-        if let Some(booking) = booking.as_ref().filter(|it| it.client.name != caller.name()) {
-            return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.client.name)));
+        if let Some(booking) = booking.as_ref().filter(|it| it.customer.name != caller.name()) {
+            return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.customer.name)));
         }
         let mut run = RunRecord {
             id: String::new(),
-            client: booking.as_ref().map_or_else(
-                || controls.client(caller.name(), request.project.as_deref(), None),
-                |it| Ok(it.client.clone()),
+            customer: booking.as_ref().map_or_else(
+                || controls.customer(caller.name(), request.project.as_deref(), None),
+                |it| Ok(it.customer.clone()),
             )?,
             class: request.class.unwrap_or_default(),
             runs_once: program.is_some() && request.class.is_none(),
@@ -118,7 +118,7 @@ impl RunService {
                 .into_iter()
                 .chain(booking.map(|it| it.span().start))
                 .fold(now, Ord::max),
-            order: ResourceRequest::clone(&candidates.order),
+            resources: ResourceRequest::clone(&candidates.resources),
             length: length.or(program.as_ref().and_then(|it| it.wall_time)).unwrap_or(Seconds::HOUR),
             booking: request.booking.clone(),
             worker: request.worker.clone(),

@@ -118,7 +118,7 @@ fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: 
         let (at, leg, allocations) = allocations_of(&booking, &attempt.step_allocation)?;
         Some(Task {
             id,
-            user: run.client.name.clone(),
+            user: run.customer.name.clone(),
             state: run.stages[stage].state,
             script,
             log: format!("{}.log", run.attempt_path(stage, run.stages[stage].attempts.len() - 1)),

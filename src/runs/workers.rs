@@ -60,7 +60,7 @@ impl Workers {
     }
 
     pub fn for_run(draft: &RunDraft<'_>, bookable: &BookableNodes, run: &RunRecord) -> Result<Self> {
-        Self::of(draft, bookable, &run.client.name, run.worker.as_deref())
+        Self::of(draft, bookable, &run.customer.name, run.worker.as_deref())
     }
 
     /// Finds the nodes on which a worker could run the step. Fails, with the reason, if there is none.
@@ -84,8 +84,8 @@ impl Workers {
         activities.iter().try_for_each(|(id, _)| check_not_revoked(store, *id))?;
         let required_tools = RequiredTools::of(draft, store, activities)?;
         let candidates = |more: Vec<&str>| {
-            let goal = [more, vec![&run.order.goal]].concat().join("\n");
-            modest_candidates(&draft.caller, bookable, ResourceRequest { goal, ..run.order.clone() })
+            let goal = [more, vec![&run.resources.goal]].concat().join("\n");
+            modest_candidates(&draft.caller, bookable, ResourceRequest { goal, ..run.resources.clone() })
         };
         let hardware = || clauses.iter().map(String::as_str);
         let equipped = candidates(required_tools.clauses().chain(hardware()).collect())?;
@@ -119,7 +119,7 @@ impl Workers {
             }
             None => {
                 let message =
-                    format!("no agent runs the jobs of {} on a node that meets `{}`", run.client.name, bare.goal);
+                    format!("no agent runs the jobs of {} on a node that meets `{}`", run.customer.name, bare.goal);
                 Err(Error::new(Code::Unavailable, message)
                     .with_setup_help("an agent's configuration lists the users whom it serves; with no `--server` and no `--detach`, `--here` needs none"))
             }
@@ -135,15 +135,15 @@ impl EligibleNodes {
 
 /// The candidates for a step. A resource request with no amount takes one CPU, whereas a booking would take the whole
 /// node.
-fn modest_candidates(caller: &Caller, bookable: &BookableNodes, order: ResourceRequest) -> Result<Arc<Candidates>> {
-    let candidates = bookable.candidates(caller, &order)?;
+fn modest_candidates(caller: &Caller, bookable: &BookableNodes, resources: ResourceRequest) -> Result<Arc<Candidates>> {
+    let candidates = bookable.candidates(caller, &resources)?;
     let takes_all = candidates
         .members
         .iter()
         .find_map(|it| candidates.need(bookable, it).ok())
         .is_some_and(|it| it.exclusive && it.capacity.cpus > 0);
-    if takes_all && !candidates.order.exclusive && candidates.order.total.is_none() {
-        bookable.candidates(caller, &ResourceRequest { cpus: Some(1), ..order })
+    if takes_all && !candidates.resources.exclusive && candidates.resources.total.is_none() {
+        bookable.candidates(caller, &ResourceRequest { cpus: Some(1), ..resources })
     } else {
         Ok(candidates)
     }

@@ -116,7 +116,7 @@ impl Planner<'_> {
             .members
             .iter()
             .find_map(|it| Some(task.candidates.need(self.bookable, it).ok()?.amounts.cpus));
-        let cpus = task.candidates.order.cpus.or(implied).unwrap_or(0);
+        let cpus = task.candidates.resources.cpus.or(implied).unwrap_or(0);
         let mut found = Vec::new();
         if cpus > 0 && speedup.on(cpus).is_none() {
             return Err(Error::new(Code::BadValue, format!("the speed-ups do not say how fast it is on {cpus} CPUs")));
@@ -124,7 +124,7 @@ impl Planner<'_> {
         for (fewer, length) in speedup.narrower(cpus, task.length) {
             let candidates = self.bookable.candidates(
                 self.scheduler.caller,
-                &ResourceRequest { cpus: Some(fewer), ..task.candidates.order.clone() },
+                &ResourceRequest { cpus: Some(fewer), ..task.candidates.resources.clone() },
             )?;
             let Some((changed, plan)) =
                 self.variant(job, 0, Task { candidates, length, ..task.clone() }, sooner_than, Choice::Best)
@@ -155,9 +155,10 @@ impl Planner<'_> {
             job.tasks.iter().enumerate().filter(|(_, task)| task.candidates.has_near_matches && task.step.is_none())
         {
             for Compromise { goal, words, distance, mut nodes } in compromises(&task.candidates.resolved) {
-                let candidates = self
-                    .bookable
-                    .candidates(self.scheduler.caller, &ResourceRequest { goal, ..task.candidates.order.clone() })?;
+                let candidates = self.bookable.candidates(
+                    self.scheduler.caller,
+                    &ResourceRequest { goal, ..task.candidates.resources.clone() },
+                )?;
                 // A node that is nearer to the goal also meets this weaker one, but it gets an offer of its own. It is
                 // avoided here, unless it may be needed to make up a set.
                 nodes.extend(job.tasks.iter().flat_map(|task| &task.candidates.members).map(|member| member.id));

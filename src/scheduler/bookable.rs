@@ -101,8 +101,8 @@ impl BookableNodes {
         if let Some(earlier) = earlier.filter(|it| Arc::ptr_eq(&it.settings, &self.settings))
             && let Some(changed) = nodes_with_new_values(&earlier.snapshot.store, &self.snapshot.store)
         {
-            for (order, known) in earlier.known.iter() {
-                self.known.insert(order, known.without(&changed).into());
+            for (resources, known) in earlier.known.iter() {
+                self.known.insert(resources, known.without(&changed).into());
             }
         }
         self
@@ -115,10 +115,10 @@ impl BookableNodes {
             && own.facts.len().abs_diff(latest.store.facts.len()) <= self.population.rows().len()
     }
 
-    pub fn known_needs(&self, order: &ResourceRequest) -> Arc<KnownNeeds> {
-        self.known.get(order).unwrap_or_else(|| {
+    pub fn known_needs(&self, resources: &ResourceRequest) -> Arc<KnownNeeds> {
+        self.known.get(resources).unwrap_or_else(|| {
             let known = Arc::<KnownNeeds>::default();
-            self.known.insert(order.clone(), known.clone());
+            self.known.insert(resources.clone(), known.clone());
             known
         })
     }
@@ -187,31 +187,31 @@ impl BookableNodes {
     }
 
     /// Returns the nodes that meet a resource request, from the cache if possible.
-    pub fn candidates(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<Candidates>> {
+    pub fn candidates(&self, caller: &Caller, resources: &ResourceRequest) -> Result<Arc<Candidates>> {
         // This fails if the view has expired since the candidates were cached.
-        if let Some(name) = &order.view {
+        if let Some(name) = &resources.view {
             self.matcher.viewed(caller, &self.snapshot, name)?;
         }
-        if let Some(candidates) = self.candidate_sets.get(order) {
+        if let Some(candidates) = self.candidate_sets.get(resources) {
             return Ok(candidates);
         }
-        let candidates = Arc::new(Candidates::of(caller, self, order)?);
-        self.candidate_sets.insert(order.clone(), candidates.clone());
+        let candidates = Arc::new(Candidates::of(caller, self, resources)?);
+        self.candidate_sets.insert(resources.clone(), candidates.clone());
         Ok(candidates)
     }
 
     /// The request's goal, resolved against this snapshot.
-    pub fn resolved_goal(&self, caller: &Caller, order: &ResourceRequest) -> Result<Arc<ResolvedGoal>> {
-        let view = order.view.as_deref();
+    pub fn resolved_goal(&self, caller: &Caller, resources: &ResourceRequest) -> Result<Arc<ResolvedGoal>> {
+        let view = resources.view.as_deref();
         // This fails if the view has expired since the goal was cached.
         if let Some(name) = view {
             self.matcher.viewed(caller, &self.snapshot, name)?;
         }
-        let key = (order.goal.clone(), order.view.clone());
+        let key = (resources.goal.clone(), resources.view.clone());
         if let Some(resolved) = self.goals.get(&key) {
             return Ok(resolved);
         }
-        let goal_text = GoalText { goal: &order.goal, view, ..GoalText::default() };
+        let goal_text = GoalText { goal: &resources.goal, view, ..GoalText::default() };
         let resolved = Arc::new(self.matcher.resolve(caller, self.snapshot.clone(), goal_text)?);
         self.goals.insert(key, resolved.clone());
         Ok(resolved)

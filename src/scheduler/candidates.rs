@@ -12,7 +12,7 @@ use crate::planning::booking::ResourceRequest;
 pub struct Candidates {
     pub resolved: ResolvedGoal,
     /// The resource request as a booking stores it, with full IRIs in its goal.
-    pub order: ResourceRequest,
+    pub resources: ResourceRequest,
     /// The goal as it was understood.
     pub goal: String,
     pub ensemble: Ensemble,

@@ -14,7 +14,7 @@ use crate::planning::{Flexibility, Speedup, Window};
 pub struct Job {
     /// There is at least one task. Several are either the steps of a workflow, or run at one time on distinct nodes.
     pub tasks: Vec<Task>,
-    pub client: Customer,
+    pub customer: Customer,
     /// The start that is wanted, if it is not simply the earliest.
     pub at: Option<Instant>,
     pub earliest: Instant,
@@ -59,14 +59,14 @@ impl Job {
         if max_cost.is_some_and(|cost| cost.is_nan() || cost < 0.0) {
             return bad("a cost is not below zero");
         }
-        let client =
-            bookable.settings.controls.client(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
+        let customer =
+            bookable.settings.controls.customer(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
         let start = flex_start.unwrap_or(Flexibility::MIDDLING);
         let end = flex_end.unwrap_or(0);
         let job = Self {
             tasks: tasks(caller, bookable, request)?,
-            is_thrifty: flex_cost.is_some() || client.class == Class::Economy,
-            client,
+            is_thrifty: flex_cost.is_some() || customer.class == Class::Economy,
+            customer,
             at,
             earliest: after.map_or(now, |after| after.max(now)),
             before,
@@ -165,24 +165,24 @@ pub fn resource_request_of(request: &BookingRequest) -> Result<(ResourceRequest,
         Some(other) => return bad(format!("a lease is `shared` or `exclusive`, not `{other}`")),
     };
     let memory = memory.map(|it| it.value as u64);
-    let order =
+    let resources =
         ResourceRequest { goal, view, nodes, same, total, rank, cpus, memory, gpus, exclusive, exclusive_lease };
     let length = Some(request.duration.trim()).filter(|text| !text.is_empty()).map(Seconds::parse).transpose()?;
-    Ok((order, length))
+    Ok((resources, length))
 }
 
 /// Makes a task for each goal of the request, or for each step if it asks for a workflow or an activity.
 fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) -> Result<Vec<Task>> {
-    let (order, length) = resource_request_of(request)?;
-    let ResourceRequest { exclusive, exclusive_lease, .. } = order;
-    let first = request.workflow.is_none().then(|| bookable.candidates(caller, &order)).transpose()?;
+    let (resources, length) = resource_request_of(request)?;
+    let ResourceRequest { exclusive, exclusive_lease, .. } = resources;
+    let first = request.workflow.is_none().then(|| bookable.candidates(caller, &resources)).transpose()?;
     let first = match first {
         Some(candidates) if candidates.resolved.goal.subject == Subject::Node => candidates,
-        _ if !request.with.is_empty() || !order.same.is_empty() => {
+        _ if !request.with.is_empty() || !resources.same.is_empty() => {
             return Err(Error::new(Code::BadRequest, "a workflow cannot go with `with` or `same`"));
         }
         activities => {
-            let steps = Steps { caller, bookable, order, length };
+            let steps = Steps { caller, bookable, resources, length };
             return match activities {
                 Some(candidates) => steps.of_activity(&candidates.resolved),
                 None => steps.of_workflow(request.workflow.iter().flat_map(|it| &it.steps)),
@@ -199,7 +199,7 @@ fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) ->
         ));
     }
     let others = request.with.iter().map(|goal| {
-        let ResourceRequest { view, same, rank, .. } = order.clone();
+        let ResourceRequest { view, same, rank, .. } = resources.clone();
         match bookable.candidates(
             caller,
             &ResourceRequest {

@@ -38,10 +38,12 @@ pub enum Choice<'a> {
 }
 
 impl Candidates {
-    pub fn of(caller: &Caller, bookable: &BookableNodes, order: &ResourceRequest) -> Result<Self> {
-        let ResourceRequest { nodes, exclusive, total, rank, cpus, memory, gpus, exclusive_lease, .. } = order.clone();
+    pub fn of(caller: &Caller, bookable: &BookableNodes, resources: &ResourceRequest) -> Result<Self> {
+        let ResourceRequest { nodes, exclusive, total, rank, cpus, memory, gpus, exclusive_lease, .. } =
+            resources.clone();
         let terms = Terms { nodes, exclusive, total, rank };
-        let goal_text = GoalText { goal: &order.goal, view: order.view.as_deref(), same: &order.same, terms };
+        let goal_text =
+            GoalText { goal: &resources.goal, view: resources.view.as_deref(), same: &resources.same, terms };
         let resolved = bookable.matcher.resolve(caller, bookable.snapshot.clone(), goal_text)?;
         let Terms { nodes, exclusive, total, rank } = resolved.terms.clone();
         if total.is_some() && (cpus.is_some() || memory.is_some() || gpus.is_some()) {
@@ -83,13 +85,13 @@ impl Candidates {
         });
         let members: Vec<_> = members.collect();
         let mut candidates = Self {
-            order: ResourceRequest {
+            resources: ResourceRequest {
                 goal: format!("{:#}", resolved.goal),
                 nodes,
                 exclusive,
                 total,
                 rank,
-                ..order.clone()
+                ..resources.clone()
             },
             goal: resolved.goal.to_string(),
             ensemble: resolved.ensemble.clone(),
@@ -98,8 +100,8 @@ impl Candidates {
             has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
             demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
             // A view has facts of its own, and a total's share of a node depends on the other nodes.
-            known: if order.view.is_none() && resolved.ensemble.totals.is_empty() {
-                bookable.known_needs(order)
+            known: if resources.view.is_none() && resolved.ensemble.totals.is_empty() {
+                bookable.known_needs(resources)
             } else {
                 Arc::default()
             },

@@ -77,13 +77,13 @@ impl Plan {
         let leg = |(Placement { interval, allocations, .. }, task): (&Placement, &Task)| Leg {
             interval: *interval,
             allocations: allocations.clone(),
-            order: task.candidates.order.clone(),
+            resources: task.candidates.resources.clone(),
             step: task.step.clone(),
         };
         BookingRecord {
             id: String::new(),
             stage,
-            client: job.client.clone(),
+            customer: job.customer.clone(),
             goal: job.goal(),
             legs: self.placements.iter().zip(&job.tasks).map(leg).collect(),
             released: Vec::new(),

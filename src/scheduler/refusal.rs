@@ -29,17 +29,17 @@ impl Planner<'_> {
     /// If no single node has the job's GPUs free but several do together, returns a note that says so, and the start.
     fn over_several(&self, job: &Job, limits: JobLimits) -> Option<(String, Instant)> {
         let [task] = &job.tasks[..] else { return None };
-        let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.order.gpus)
+        let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.resources.gpus)
             .filter(|_| task.candidates.is_single())?;
-        let order = ResourceRequest {
+        let resources = ResourceRequest {
             goal: goal.clone(),
             total: Some(total.clone()),
-            view: task.candidates.order.view.clone(),
+            view: task.candidates.resources.view.clone(),
             ..ResourceRequest::default()
         };
         let job = Job {
             tasks: vec![Task {
-                candidates: self.bookable.candidates(self.scheduler.caller, &order).ok()?,
+                candidates: self.bookable.candidates(self.scheduler.caller, &resources).ok()?,
                 ..task.clone()
             }],
             ..job.clone()
@@ -86,7 +86,7 @@ impl Planner<'_> {
         } else if let Some(window_quota) = accesses.clone().find_map(|access| access.window_quota.as_ref())
             && without(|it| Access { window_quota: None, ..it }, limits).is_some()
         {
-            over_window_quota(&job.client.name, window_quota)
+            over_window_quota(&job.customer.name, window_quota)
         } else if accesses.clone().any(|access| access.shelving.is_some())
             && without(|it| Access { shelving: None, ..it }, limits).is_some()
         {

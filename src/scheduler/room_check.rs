@@ -30,7 +30,7 @@ impl<'s> Scheduler<'s> {
     pub fn pinned<'a>(&self, leg: &'a Leg) -> Result<Vec<Pinned<'a>>> {
         let bookable = self.bookable;
         // If the goal's view or one of its classes has been removed, the booking stands and its goal is not checked.
-        let goal = match bookable.resolved_goal(self.caller, &leg.order) {
+        let goal = match bookable.resolved_goal(self.caller, &leg.resources) {
             Err(error) if !error.is_definite() => return Err(error),
             outcome => outcome.ok(),
         };
@@ -53,7 +53,7 @@ impl<'s> Scheduler<'s> {
     /// booking.
     pub fn check_room(&self, calendar: &Calendar, booking: &BookingRecord) -> Result<()> {
         let bookable = self.bookable;
-        let accesses = bookable.accesses(booking.client.class, self.now);
+        let accesses = bookable.accesses(booking.customer.class, self.now);
         // The steps of a workflow may share a node.
         let mut calendar = std::borrow::Cow::Borrowed(calendar);
         for leg in &booking.legs {

@@ -17,7 +17,7 @@ pub struct Steps<'a> {
     pub caller: &'a Caller,
     pub bookable: &'a BookableNodes,
     /// The resource request that applies to every step. Its goal may be empty.
-    pub order: ResourceRequest,
+    pub resources: ResourceRequest,
     /// The duration of any step whose tool states none.
     pub length: Option<Seconds>,
 }
@@ -63,8 +63,8 @@ impl Steps<'_> {
     pub fn of_activity(mut self, resolved: &ResolvedGoal) -> Result<Vec<Task>> {
         let store = &self.bookable.snapshot.store;
         let mut found = resolved.exact_nodes();
-        self.order.goal = String::new();
-        self.order.rank = None;
+        self.resources.goal = String::new();
+        self.resources.rank = None;
         found.sort_by_key(|activity| store.facts.objects(*activity, gm::STEP).len());
         let mut outcomes = found.into_iter().take(MAX_ACTIVITIES).map(|activity| self.of_compound(activity)).peekable();
         let none = || Error::new(Code::NoMatch, format!("no activity meets `{}`", resolved.goal));
@@ -105,8 +105,8 @@ impl Steps<'_> {
             let error = Error::new(Code::BadRequest, format!("the step `{}` states no duration", tool.name));
             error.with_help("give one for such steps with `--for`")
         })?;
-        let goal = format!("{}\n{}", node_goal(&self.bookable.snapshot.store, tool.id), self.order.goal);
-        let candidates = self.bookable.candidates(self.caller, &ResourceRequest { goal, ..self.order.clone() });
+        let goal = format!("{}\n{}", node_goal(&self.bookable.snapshot.store, tool.id), self.resources.goal);
+        let candidates = self.bookable.candidates(self.caller, &ResourceRequest { goal, ..self.resources.clone() });
         let candidates = candidates.map_err(|error| error.about(format!("the step `{}`", tool.name)))?;
         Ok(Task { candidates, length, step: Some(tool.name.clone()), after })
     }

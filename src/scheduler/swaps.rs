@@ -72,7 +72,7 @@ impl<'s> Scheduler<'s> {
             let (mut hit, clear): (Vec<&BookingRecord>, Vec<_>) = loose.iter().copied().partition(is_hit);
             clear.iter().for_each(|booking| booking.add_to(&mut trial));
             let candidate_count = |leg: &Leg| {
-                bookable.candidates(self.caller, &leg.order).map_or(0, |candidates| candidates.members.len())
+                bookable.candidates(self.caller, &leg.resources).map_or(0, |candidates| candidates.members.len())
             };
             hit.sort_by_cached_key(|booking| booking.legs.iter().map(candidate_count).min());
             let mut swapped = Vec::new();
@@ -102,7 +102,7 @@ impl<'s> Scheduler<'s> {
         let mut calendar = calendar.clone();
         // What was promised is not held to limits that are meant for new bookings.
         let lenient = |access| Access { longest: None, window_quota: None, ..access };
-        let accesses = &Vec::from_iter(bookable.accesses(booking.client.class, self.now).into_iter().map(lenient));
+        let accesses = &Vec::from_iter(bookable.accesses(booking.customer.class, self.now).into_iter().map(lenient));
         let (started, waiting): (Vec<_>, Vec<_>) =
             moved.legs.iter_mut().partition(|leg| leg.interval.start <= self.now);
         started
@@ -114,7 +114,7 @@ impl<'s> Scheduler<'s> {
             let interval = legs[0].interval;
             let task = |leg: &&mut Leg| {
                 Some(Task {
-                    candidates: bookable.candidates(self.caller, &leg.order).ok()?,
+                    candidates: bookable.candidates(self.caller, &leg.resources).ok()?,
                     length: interval.length(),
                     step: None,
                     after: Vec::new(),

@@ -141,7 +141,7 @@ impl Tables<'_> {
     }
 
     pub fn save(self, booking: &BookingRecord) -> Result<()> {
-        let BookingRecord { id, client, retry, .. } = booking;
+        let BookingRecord { id, customer, retry, .. } = booking;
         // An offer holds nothing, so no other process needs to hear of it.
         let mut position = None;
         if !matches!(booking.stage, Stage::Offered { .. }) {
@@ -159,13 +159,15 @@ impl Tables<'_> {
         let starts = booking.span().start.0;
         let done = booking.done_at().0;
         let due = booking.due().map(|at| at.0);
-        let project = client.project.as_deref();
+        let project = customer.project.as_deref();
         let key = retry.as_ref().map(|it| &*it.key);
         let body = to_json(booking)?;
         let upsert = "INSERT INTO agreements VALUES ($1, $2, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
             SET position = $2, serial = coalesce(agreements.serial, $2), starts = $3, done = $4, expires = $5, due = $6, body = $10";
-        self.0
-            .execute(upsert, values![&**id, position, starts, done, expires, due, &*client.name, project, key, &*body])
+        self.0.execute(
+            upsert,
+            values![&**id, position, starts, done, expires, due, &*customer.name, project, key, &*body],
+        )
     }
 
     /// Deletes the offers and holds that expired or were declined before the given time.

@@ -12,7 +12,8 @@ use crate::planning::calendar::Calendar;
 pub struct BookingRecord {
     pub id: String,
     pub stage: Stage,
-    pub client: Customer,
+    #[serde(rename = "client")]
+    pub customer: Customer,
     /// The goal as it was understood.
     pub goal: String,
     /// The booking's parts, of which there is at least one. They are the steps of a workflow, or else they run at the
@@ -60,7 +61,8 @@ pub struct Leg {
     #[serde(rename = "claims")]
     pub allocations: Vec<NodeAllocation>,
     /// The request by which the nodes were chosen.
-    pub order: ResourceRequest,
+    #[serde(rename = "order")]
+    pub resources: ResourceRequest,
     /// In a workflow, the activity that the leg is for.
     pub step: Option<String>,
 }
