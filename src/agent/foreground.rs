@@ -11,7 +11,7 @@ use crate::broker::{Broker, Service};
 
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// A private worker that lives for as long as one command.
+/// A worker that takes only the work of one command, and lives for as long as that command.
 pub struct Foreground<'a> {
     pub name: String,
     /// The broker's name for this machine.

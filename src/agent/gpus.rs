@@ -20,7 +20,7 @@ fn ask_nvidia(fields: &str) -> Option<String> {
 }
 
 pub fn nvidia() -> Vec<Gpu> {
-    // Drivers before 510 do not know the last field.
+    // Drivers before version 510 do not know `compute_cap`, so on failure the query is repeated without it.
     let lines = ask_nvidia("name,memory.total,driver_version,compute_cap")
         .or_else(|| ask_nvidia("name,memory.total,driver_version"));
     lines.iter().flat_map(|text| text.lines()).map(nvidia_line).collect()

@@ -43,7 +43,8 @@ pub fn host_name() -> String {
     System::host_name().unwrap_or_else(|| "localhost".to_owned())
 }
 
-/// The CPU's rated frequency in hertz. The current frequency would make every import differ from the last.
+/// The CPU's rated frequency in hertz. The current frequency is not used, as it would make every import differ from the
+/// last.
 fn rated_clock() -> Option<u64> {
     let read = |file| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cpufreq/{file}")).ok();
     let kilohertz = ["base_frequency", "cpuinfo_max_freq"].into_iter().find_map(read)?;

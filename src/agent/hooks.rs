@@ -17,7 +17,7 @@ pub struct Hooks<'a> {
     pub config: &'a Config,
     pub memory: &'a Memory,
     pub scopes: Vec<AgentScope>,
-    /// Held during `follow_holdings`, which both the hooks' thread and the worker call.
+    /// This lock is held during `follow_holdings`, since both the hooks' thread and the worker call that.
     pub turn: Mutex<()>,
 }
 

@@ -21,7 +21,8 @@ type InstallTask = (Install, Option<Result<()>>);
 /// Carries out one machine's work. One thread tends the steps and another the tools, since an install can take long.
 pub struct Worker<'a> {
     pub reporter: &'a StatusReporter<'a>,
-    /// The worker runs a booking's start hooks itself, so that they come before the booking's first step.
+    /// The owner's hooks. The worker runs a booking's start hooks itself, so that they come before the booking's first
+    /// step.
     pub hooks: Option<&'a Hooks<'a>>,
     private: Option<String>,
     supervisor: Mutex<TaskSupervisor<'a, Processes<'a>>>,
@@ -39,12 +40,13 @@ impl<'a> Worker<'a> {
         Self { reporter, hooks: None, private, supervisor, installs: Mutex::default(), is_busy: false.into() }
     }
 
-    /// Whether it has steps under way.
+    /// Whether the worker has steps under way.
     pub fn is_busy(&self) -> bool {
         self.is_busy.load(Ordering::Relaxed)
     }
 
-    /// Exchanges news for work with the broker once, and starts or stops steps accordingly.
+    /// Tells the broker how the steps and installs are going, receives the work that this machine should have, and
+    /// starts or stops steps accordingly.
     pub fn tend_steps(&self) -> Result<()> {
         let StatusReporter { service, config, node, .. } = self.reporter;
         let mut supervisor = self.supervisor.lock();

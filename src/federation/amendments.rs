@@ -45,7 +45,8 @@ impl Federation {
         let due: Vec<_> = standing.iter().filter(|(_, seen)| end == was || end != seen.end.into()).collect();
         for (done, (at, _)) in due.iter().enumerate() {
             if let Err(error) = self.tell_part(delegation, *at, &change) {
-                // After an indefinite error the failed part may have been extended anyway, so it is cut back too.
+                // If the error leaves the outcome unknown, the failed part may have been extended anyway, so it is cut
+                // back too.
                 for (at, seen) in due.iter().take(done + usize::from(!error.is_definite())).filter(|_| sign > 0) {
                     _ = self.tell_part(delegation, *at, &BookingChange::Shorten(until(seen.end.into())));
                 }

@@ -1,4 +1,4 @@
-//! Several brokers' matches and workflows, put in the order that one broker would give.
+//! Merges several brokers' matches and workflows, in the order that a single broker would give.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -92,8 +92,8 @@ fn labelled(mut answer: Matches, route: &[String]) -> Matches {
     answer
 }
 
-/// Merges two brokers' answers. The merged conflict is the union of the clauses that conflict at each broker, since no
-/// broker can meet all of those together.
+/// Merges two brokers' answers. A diagnosis's conflict is a set of clauses that no node meets together. The merged
+/// conflict is the union of both, since neither broker can meet all of those clauses.
 fn joined(mut all: Matches, other: Matches) -> Matches {
     match (&mut all.diagnosis, other.diagnosis) {
         (Some(own), Some(more)) if own.impossible.is_none() => {

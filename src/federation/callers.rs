@@ -8,7 +8,7 @@ use crate::knowledge::catalog::key_of;
 use crate::matching::{GoalText, SPARQL};
 use crate::planning::booking::BookingState;
 
-/// Keeps the keys of federated bookings apart from those that users choose.
+/// The prefix of the keys of federated bookings, which keeps them apart from the keys that users choose.
 pub const KEY_PREFIX: &str = "federation/";
 
 /// A peer that is making a request. It has a user's rights, and sees only the view that its agreement names.

@@ -1,4 +1,5 @@
-//! Two-phase commit across brokers: holds everywhere, a durable decision, and then confirmations.
+//! Two-phase commit across brokers: takes a hold at each broker, stores the decision, and then has each confirm its
+//! hold.
 //!
 //! A hold expires by itself, and every message may be repeated. So any process that finds a delegation half-way can
 //! finish it.
@@ -16,15 +17,15 @@ use crate::planning::booking::BookingState;
 const SWEEP: std::time::Duration = std::time::Duration::from_secs(15 * 60);
 
 impl Federation {
-    /// The phase for a delegation that is about to take `parts` holds. Its deadline allows one wait for each, and one
-    /// more.
+    /// The phase for a delegation that is about to take `parts` holds. Its deadline allows the configured wait for a
+    /// peer's reply once for each hold, and once more.
     pub fn holding(&self, parts: usize) -> Result<Phase> {
         let wait = self.bookings.settings()?.controls.federation.wait();
         Ok(Phase::Holding { until: self.clock.real() + wait * (parts as u32 + 1) })
     }
 
-    /// Takes a hold for each part by sending it its change. If all succeed within `max_cost`, the delegation goes on to
-    /// the phase `next`. Otherwise all holds are given back.
+    /// Takes a hold for each part, by sending its broker the entry of `changes` at the same position. If all succeed
+    /// within `max_cost`, the delegation goes on to the phase `next`. Otherwise all holds are given back.
     pub fn commit_to(
         &self,
         mut delegation: Delegation,
@@ -97,15 +98,16 @@ impl Federation {
                 _ => return Ok(delegation),
             };
             delegation = self.move_on(&delegation, next)?;
-            // A sweep is for later: the brokers have only just failed to answer.
+            // Stop if there was no progress. The retries of `Sweeping` are also left for a later call, since the
+            // brokers have only just failed to answer.
             if delegation.phase == before || matches!(delegation.phase, Phase::Sweeping { .. }) {
                 return Ok(delegation);
             }
         }
     }
 
-    /// Has each broker cancel its part, and returns the next phase. Fails if the owner asked for that and a broker
-    /// denies it, since the booking then stands and asking again would not help.
+    /// Has each broker cancel its part, and returns the next phase. Fails if the owner asked for the cancellation and a
+    /// broker denies it, since the booking then stands and asking again would not help.
     fn give_back(&self, delegation: &mut Delegation) -> Result<Phase> {
         let errors = self.tell_parts(delegation, &BookingChange::Cancel);
         let now = self.clock.now().timestamp();

@@ -1,4 +1,4 @@
-//! The home broker's record of a booking whose parts are with others.
+//! The home broker's record of a booking whose parts are at other brokers.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,8 @@ pub struct Delegation {
     pub id: String,
     pub owner: String,
     pub goal: String,
-    /// The digest of the request, if it came with a key.
+    /// The digest of the request, if it came with a retry key. It tells a repeat from another request with the same
+    /// key.
     pub request: Option<String>,
     pub phase: Phase,
     /// Why the booking is being undone, or was, if its owner did not ask for that.
@@ -68,7 +69,7 @@ pub struct Part {
     pub key: String,
     /// The part as its broker last showed it.
     pub seen: Option<Booking>,
-    /// Whether its owner gave this part back, and kept the others.
+    /// Whether the booking's owner gave this part back, and kept the others.
     pub is_released: bool,
 }
 
@@ -90,7 +91,8 @@ pub fn delegation_id(owner: &str, retry: Option<&RetryKey>) -> Result<String> {
     Ok(digest(&seed)[..ID_LENGTH].to_owned())
 }
 
-/// Fails if the owner has used this key for a forwarded booking. A key books once, whether here or at a peer.
+/// Fails if the owner has used this retry key for a forwarded booking. One key makes at most one booking, whether here
+/// or at a peer.
 pub fn check_not_forwarded(tables: Tables<'_>, owner: &str, retry: &RetryKey) -> Result<()> {
     match tables.record::<Delegation>(&delegation_id(owner, Some(retry))?)?.filter(|it| !it.is_void()) {
         Some(it) => Err(key_in_use(retry, &it.id)),
@@ -125,7 +127,7 @@ impl Delegation {
     pub fn shown(&self, now: Timestamp) -> Option<Booking> {
         let parts = self.seen().map(|(part, seen)| (broker_at(&part.route), state_at(seen, now), seen));
         let standing = parts.clone().filter(|(_, state, _)| state.is_standing());
-        // What was given back is left out for as long as something else stands.
+        // Parts that are over or were given back are left out for as long as another part stands.
         let parts: Vec<_> = if standing.clone().next().is_some() { standing.collect() } else { parts.collect() };
         let &(_, state, first) = parts.iter().min_by_key(|(_, state, _)| *state as u8)?;
         let each = || parts.iter().map(|it| it.2);

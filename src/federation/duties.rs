@@ -1,4 +1,4 @@
-//! What one server does about its peers as time passes.
+//! A server's periodic work on its peers and its forwarded bookings.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! A forwarded booking after it was made: what each command does to it.
+//! Carries out commands, such as show, accept and cancel, on an existing forwarded booking.
 
 use super::delegation::{Delegation, Phase};
 use super::service::Federation;
@@ -7,7 +7,7 @@ use crate::api::{Booking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 
 impl Federation {
-    /// Fails if the id is that of a forwarded booking.
+    /// Fails if the id is that of a forwarded booking, since this broker issues no tickets for those.
     pub fn check_has_tickets(&self, id: &str) -> Result<()> {
         match self.delegation(id)? {
             Some(_) => Err(Error::new(Code::Unsupported, format!("`{id}` is with another broker, and has no tickets"))),
@@ -39,8 +39,8 @@ impl Federation {
                 self.settle(delegation)?
             }
             (BookingChange::Hold | BookingChange::Accept, Phase::Offered { .. }) => {
-                // A failure after this check turns the offer down. The check keeps a broker that is briefly away from
-                // causing that.
+                // Check first that every broker answers. Once holds are being taken, any failure ends the offer for
+                // good, and a broker that is only briefly away should not cause that.
                 if let Some(error) = self.tell_parts(&mut delegation, &BookingChange::Show).into_iter().next() {
                     return Err(error);
                 }

@@ -69,7 +69,7 @@ impl Federation {
             .collect::<Result<_>>()?;
         self.bookings.settings()?.controls.customer(caller.owner_of(request)?, request.project.as_deref(), None)?;
         let [at, after, before] = times(request, &self.bookings.zone(caller)?, self.clock.now())?;
-        // A peer does not know that the clock was replaced.
+        // If `--now` replaced the clock, that time is sent as the earliest start, since a peer goes by the real clock.
         let after = after.max(self.clock.is_replaced().then(|| self.clock.now()));
         let [at, after, before] = [at, after, before].map(|time| time.map(|it| it.to_string()));
         let abroad = BookingRequest {

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use crate::api::federation::HopContext;
 use crate::base::diagnostic::Result;
 
-/// The size of one generation of [`Visits`]. At least this many of the latest requests are remembered.
+/// How many requests each of the two maps in `Visits` holds. At least this many of the latest requests are remembered.
 const MAX_VISITS: usize = 10_000;
 
 impl HopContext {
     /// Extends the path by one hop, from the broker `from` to a peer in which it has `confidence`. Fails with the
-    /// reason if that exceeds the hop limit or breaks eNANOS's rule, by which the lowest confidence divided by the hops
-    /// must exceed the threshold. That rule does not apply to the first hop.
+    /// reason if that exceeds the hop limit, or if the lowest confidence on the path divided by the number of hops does
+    /// not exceed the threshold. The second rule is from the eNANOS broker, and does not apply to the first hop.
     pub fn onward(&self, from: &str, confidence: u8) -> Result<Self, String> {
         let hops = self.through.len() + 1;
         let weakest = self.weakest.min(confidence);
@@ -31,8 +31,8 @@ impl HopContext {
 pub struct Visits([HashMap<u128, (usize, u8)>; 2]);
 
 impl Visits {
-    /// Records a request's arrival. Returns false if it has arrived before for the same view, by a path that was no
-    /// longer and no weaker.
+    /// Records a request's arrival. Returns false if it has arrived before for the same view, by a path with no more
+    /// hops and with a lowest confidence that was at least as high.
     pub fn is_new(&mut self, hop_context: &HopContext, view: Option<&str>) -> bool {
         let key = xxhash_rust::xxh3::xxh3_128(format!("{}/{view:?}", hop_context.id).as_bytes());
         let hops = hop_context.through.len();

@@ -17,7 +17,8 @@ use crate::base::secrets::secret;
 /// has waited in vain for peers of its own.
 const PASSED_ON: f64 = 0.8;
 
-/// What each broker said. This broker comes first, and the others follow in order of their number of hops.
+/// Each broker's answer to one question, or why it gave none. This broker comes first, and the others follow in order
+/// of their number of hops.
 pub struct Survey<A>(pub Vec<Finding<A>>);
 
 impl Federation {
@@ -149,7 +150,7 @@ impl Federation {
         let settings = self.bookings.settings()?;
         let id = self.broker_id()?;
         let mut rounds = Rounds::plan(self, &settings.controls.federation, hop_context, &id, &question.subject())?;
-        // While hopeful peers remain for later rounds, a round gets only half of the time that is left.
+        // While peers that are worth asking remain for later rounds, a round gets only half of the time that is left.
         let time = |rounds: &Rounds<'_>| {
             deadline.saturating_duration_since(Instant::now()) / (1 + u32::from(rounds.has_hope()))
         };

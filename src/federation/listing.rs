@@ -16,7 +16,7 @@ impl Federation {
     pub fn list_bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
         let now = self.clock.now().timestamp();
         let limit = request.limit.unwrap_or(usize::MAX);
-        // One more than the limit tells whether there is a next page.
+        // One booking more than the limit is fetched, to tell whether there is a next page.
         let enough = limit.saturating_add(1);
         let cursor = request.cursor.as_deref().map(|id| self.delegation(id)).transpose()?.flatten();
         let place = |booking: &Booking| (booking.start, booking.id.clone());

@@ -1,4 +1,4 @@
-//! Several brokers' offers as one list.
+//! Collects the offers of several brokers into one list.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! Where a federated booking goes.
+//! Chooses the broker or brokers at which a federated booking is made, and makes it there.
 
 use super::choice::{availability, confidence, entropy};
 use super::delegation::{Delegation, Part, Phase, check_not_forwarded, delegation_id};
@@ -16,15 +16,16 @@ use crate::planning::booking::RetryKey;
 
 /// Starts that are this close count as the same, since brokers' clocks differ and they answer at different moments.
 const SAME_START: Seconds = Seconds(60);
-/// The Markov chain of this broker's availability takes this many steps within the time to schedule.
+/// The chance that this broker will have room within the configured time to schedule is estimated by a Markov chain.
+/// That time is divided into this many steps.
 const STEPS: u8 = 4;
-/// The Markov chain is fitted to this many past steps.
+/// How many past steps of this broker's calendar are sampled to estimate the chance that it will have room.
 const SAMPLES: i64 = 400;
 
-/// The names of the peers through which a broker is reached. It is empty for this one.
+/// The names of the peers through which a broker is reached. It is empty for this broker itself.
 pub type PeerPath = Vec<String>;
 
-/// The caller as the user whom the request is for.
+/// Returns the caller acting for the user whom the request names, or the caller unchanged if it names none.
 pub fn for_owner_of(caller: &Caller, request: &BookingRequest) -> Result<Caller> {
     request.user.as_deref().map_or_else(|| Ok(caller.clone()), |user| caller.on_behalf_of(user))
 }

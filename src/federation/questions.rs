@@ -21,7 +21,8 @@ pub trait Question: Serialize + Clone + Sync {
     /// Whether the answer is good enough that no further peers need be asked.
     fn is_met(answer: &Self::Answer) -> bool;
 
-    /// What the question is about. If that is a goal, a broker with no match has no answer worth having.
+    /// The text of what the question is about. If it is a goal, peers whose summaries show no match for it are asked
+    /// last.
     fn subject(&self) -> String;
 }
 

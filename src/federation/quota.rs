@@ -8,10 +8,10 @@ use crate::bookings::Forwarded;
 use crate::config::{ForwardedUse, Quota};
 use crate::storage::{Scope, Tables};
 
-/// How the bookings here take those at peers into account.
+/// The functions by which the local bookings take forwarded ones into account, when they check retry keys and quotas.
 pub const FORWARDED: Forwarded = Forwarded { check_key: check_not_forwarded, use_of };
 
-/// What the owner holds at other brokers. A booking counts from the moment of its decision.
+/// What the owner holds at other brokers. A forwarded booking counts once the decision to hold or book it is stored.
 fn use_of(tables: Tables<'_>, owner: &str, now: Instant) -> Result<ForwardedUse> {
     use_besides(tables, owner, "", now)
 }

@@ -59,7 +59,8 @@ impl Federation {
 }
 
 impl<'a> Rounds<'a> {
-    /// Sorts the peers into hopeful, ruled out and untrusted. Peers that the request has passed through are left out.
+    /// Groups the peers into those worth asking, those whose summaries show no match, and those that the limits on hops
+    /// and confidence exclude. Peers that the request has passed through are left out.
     pub fn plan(
         federation: &Federation,
         terms: &'a FederationSettings,
@@ -112,12 +113,13 @@ impl<'a> Rounds<'a> {
         self.neighbours.is_some()
     }
 
-    /// Whether any hopeful peer is still to be asked.
+    /// Whether any peer whose summary does not rule an answer out is still to be asked.
     pub fn has_hope(&self) -> bool {
         !self.hopeful.is_empty()
     }
 
-    /// Takes the hopeful peers for the next round: all of them, or with adaptive neighbours up to the fanout.
+    /// Takes the next round's peers from those whose summaries do not rule an answer out. It takes all of them, or with
+    /// adaptive neighbours at most the configured `fanout`.
     pub fn next_hopeful(&mut self) -> Vec<Hop> {
         let Some(neighbours) = &self.neighbours else { return std::mem::take(&mut self.hopeful) };
         let allowed = self.names();
@@ -131,7 +133,7 @@ impl<'a> Rounds<'a> {
         (0..self.terms.fanout.get()).filter_map(next).collect()
     }
 
-    /// Takes the peers for the next round. The ruled-out ones come when no hopeful one is left.
+    /// Takes the peers for the next round. Those whose summaries show no match are taken only when no others are left.
     pub fn next(&mut self) -> Vec<Hop> {
         if self.has_hope() { self.next_hopeful() } else { std::mem::take(&mut self.ruled_out) }
     }
@@ -154,7 +156,8 @@ impl<'a> Rounds<'a> {
     pub fn finish<A>(self, federation: &Federation) -> Result<Vec<Finding<A>>> {
         if let (Some(own), Some(degree)) = (&self.neighbours, self.terms.neighbours) {
             let transaction = federation.database.write()?;
-            // Other requests may have changed the neighbours meanwhile, so the lessons go into what is stored now.
+            // Other requests may have changed the neighbours meanwhile, so the noted outcomes are applied to the
+            // neighbours as they are stored now.
             let mut neighbours = transaction.tables().setting(NEIGHBOURS)?.unwrap_or_else(|| own.clone());
             neighbours.fit(&self.names(), degree.get().into(), &mut Rng::new());
             for (peer, has_answered) in &self.lessons {
@@ -176,7 +179,7 @@ impl<'a> Rounds<'a> {
     }
 }
 
-/// The finding for a peer that gave no answer, or was not asked.
+/// The entry in a question's results for a peer that gave no answer, or was not asked.
 pub fn passed_over<A>(peer: &PeerRecord, status: PeerStatus, error: Option<Error>) -> Finding<A> {
     Finding { route: vec![peer.name.clone()], id: peer.broker_id().cloned(), status, answer: None, error }
 }

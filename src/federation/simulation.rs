@@ -18,11 +18,11 @@ pub struct Network<'a> {
     pub kinds: u32,
     /// How many neighbours each broker keeps.
     pub degree: u32,
-    /// How many others a broker asks in each step.
+    /// How many other brokers a broker asks in each step of a search.
     pub fanout: usize,
     /// The chance that an adaptive broker asks a random peer instead of a neighbour.
     pub exploration: f64,
-    /// How many runs the scores are averaged over.
+    /// How many simulations, each with its own random seed, the scores are averaged over.
     pub seeds: u64,
     /// This is called before each job. If it returns an error, the simulation stops with that error.
     pub interruption: &'a dyn Fn() -> Option<Error>,
@@ -80,7 +80,8 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// The neighbours start as a regular graph: a few random rings through all brokers.
+    /// Gives each broker a kind of resource and its first neighbours. Each of `degree` random rings through all the
+    /// brokers gives every broker one neighbour.
     fn new(network: &'a Network<'a>, random: &mut Rng) -> Self {
         let all: Vec<_> = (0..network.brokers).collect();
         let mut resources: Vec<_> = all.iter().map(|at| Kind(at % network.kinds)).collect();

@@ -1,4 +1,4 @@
-//! A request that no broker can meet alone, spread over several at one time.
+//! Spreads a request that no broker can meet alone over several brokers, with one common start.
 
 use super::inquiry::Survey;
 use super::service::Federation;
@@ -15,7 +15,7 @@ const LEAD: Seconds = Seconds(30);
 const MAX_ROUNDS: usize = 64;
 const MAX_GOALS: usize = 256;
 
-/// A broker, and what is asked of it.
+/// One broker's piece of a request: the route to that broker, and what it is asked to book.
 pub struct Share {
     pub route: Vec<String>,
     pub request: BookingRequest,
@@ -86,7 +86,8 @@ impl Federation {
                     return Ok(Some(shares));
                 }
             }
-            // Each goal that falls short has to wait at least until some broker has more for it.
+            // The start must move at least to the time when each goal that is short of nodes can get more at some
+            // broker.
             let short = (0..goals.len()).filter(|goal| rooms.iter().map(|it| it[*goal]).sum::<usize>() < wanted[*goal]);
             let waits = short.map(|goal| answers.iter().filter_map(|(_, it)| it.rooms[goal].next).min());
             let any_more = answers.iter().flat_map(|(_, it)| &it.rooms).filter_map(|room| room.next).min();

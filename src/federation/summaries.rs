@@ -1,4 +1,4 @@
-//! What brokers tell each other of themselves.
+//! Makes and fetches summaries, in which a broker tells its peers what nodes it has and how busy they are.
 
 use jiff::Timestamp;
 
@@ -10,7 +10,7 @@ use crate::base::parallel::beside;
 use crate::base::values::{Instant, Seconds};
 use crate::matching::GoalText;
 
-/// The levels of free capacity that entropy tells apart.
+/// The number of levels into which a peer's free share of CPUs is rounded, for computing the entropy of its reports.
 const STATES: f64 = 5.0;
 
 fn is_within(time: Timestamp, period: Seconds, now: Timestamp) -> bool {
@@ -18,7 +18,8 @@ fn is_within(time: Timestamp, period: Seconds, now: Timestamp) -> bool {
 }
 
 impl PeerRecord {
-    /// The peer's summary, if it came within the last period. `now` is the real time, which peers go by.
+    /// The peer's summary, if it arrived within the last `period`. `now` must be the real time, and not one given by
+    /// `--now`.
     pub fn fresh_summary(&self, period: Seconds, now: Timestamp) -> Option<&(Timestamp, SiteSummary)> {
         self.summary.as_ref().filter(|(heard, _)| is_within(*heard, period, now))
     }
@@ -64,7 +65,8 @@ impl Federation {
                     it.summary = Some((now, summary.clone()));
                 }
             };
-            // The agreement may have been replaced meanwhile by one with another server.
+            // The agreement's URL may have changed meanwhile. The reply is then from the wrong server, and is not
+            // stored.
             self.amend_peer(&peer.name, |stored| {
                 if stored.url == peer.url {
                     take_in(stored)

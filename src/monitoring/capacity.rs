@@ -1,4 +1,5 @@
-//! Midland's model of service capacity: how many more requests a node, or a service on it, could take.
+//! Estimates how many more requests a node, or a service on it, could take. The model and the numbers of its equations
+//! are from the paper on the Midland grid middleware.
 
 use std::collections::VecDeque;
 
@@ -6,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::CapacityModel;
 
-/// The state that equation 2 carries from one observation to the next.
+/// The capacity estimate of one node or service at one observation, with the history that the next estimate needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     /// C(t): the weighted share of the resources that is free, from 0 to 100.
@@ -15,7 +16,7 @@ pub struct Estimate {
     pub load: usize,
     /// ω(t), the servslot: an estimate of how much capacity one request takes.
     pub servslot: f64,
-    /// The value of C / (1 + L) at each of the last M observations or fewer, with the latest last.
+    /// The value of `capacity / (1 + load)` at each observation in the model's window, with the latest last.
     shares: VecDeque<f64>,
 }
 
@@ -32,7 +33,8 @@ impl CapacityModel {
         (weights > 0.0).then(|| (100.0 * sum / weights - 1e-9).ceil().max(0.0))
     }
 
-    /// Updates the estimate by equation 2. Until there are M earlier observations, the mean is over those that exist.
+    /// Returns the next estimate by equation 2: the servslot moves towards the mean of the earlier estimate's `shares`.
+    /// The first estimate takes the configured first servslot.
     pub fn observe(&self, earlier: Option<&Estimate>, capacity: f64, load: usize) -> Estimate {
         let mut shares = earlier.map(|it| it.shares.clone()).unwrap_or_default();
         let servslot = earlier.map_or(self.first_servslot, |it| {
@@ -45,7 +47,7 @@ impl CapacityModel {
 }
 
 impl Estimate {
-    /// Computes N = C / ω by equation 3: how many more requests the capacity could serve.
+    /// How many more requests could be served: the free capacity divided by what one request takes (equation 3).
     pub fn slots(&self) -> f64 {
         if self.servslot > 0.0 { self.capacity / self.servslot } else { 0.0 }
     }

@@ -21,7 +21,8 @@ impl Monitor {
             let events = tables.events_after::<Notice>(from, request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE) as i64)?;
             Ok(Events {
                 next: events.last().map_or(from.min(last), |(id, _)| *id) as u64,
-                // An id past the last is from another database.
+                // The caller has missed events if some were deleted, or if its id is past the last and so is from
+                // another database.
                 missed: after.is_some() && (from > last || tables.has_forgotten_events_after(from)?),
                 events: events
                     .into_iter()

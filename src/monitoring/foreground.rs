@@ -18,7 +18,8 @@ use crate::sources::{Revision, agent_name};
 const SOURCE: &str = "this machine";
 
 impl Monitor {
-    /// Takes this machine's report. Only the tools that are deployed on it are stored.
+    /// Takes the report of the machine that this process runs on. Unless an agent has already put the machine into the
+    /// inventory, only the tools that are deployed on it are stored.
     pub fn take_foreground_report(&self, caller: &Caller, report: &Report) -> Result<Acknowledgement> {
         let store = &self.sources.snapshot()?.store;
         let node = self.sources.own_node(caller, store, report.node.as_deref().unwrap_or(&report.host))?;
@@ -26,7 +27,8 @@ impl Monitor {
         let stored =
             store.sources.graphs_of(&source).any(|it| it.triples.any([None, Some(vocab::rdf::TYPE), Some(gm::NODE)]));
         if stored {
-            // The machine's agent has put it into the inventory, and that description is kept up.
+            // The machine's agent has put it into the inventory, so this report updates that description as any other
+            // would.
             return self.take_report(caller, report);
         }
         if let Some(description) = &report.description {

@@ -27,7 +27,8 @@ pub struct GracePeriod {
 }
 
 impl GracePeriod {
-    /// Whether agents have had two periods to report. Before that, silence may be this server's own fault.
+    /// Whether this server has been listening for two report periods without a break. Before that, an agent's silence
+    /// may be the server's own fault.
     pub fn grace_has_passed(&mut self, now: Instant, period: Seconds) -> bool {
         let since =
             self.since.filter(|(_, last)| now - *last <= period.max(Seconds(5))).map_or(now, |(since, _)| since);

@@ -1,4 +1,5 @@
-//! An inventory that is sent again and again. Only what has changed in it, live values aside, reaches the log.
+//! Takes in an inventory that an agent sends periodically. Only changes to it are logged, and its live values never
+//! are.
 
 use super::row::{Key, Row};
 use super::service::Monitor;

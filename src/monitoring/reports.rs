@@ -98,7 +98,8 @@ impl Monitor {
         })
     }
 
-    /// Replaces the agent's source with the node's description and the lasting values that its providers gave.
+    /// Replaces the agent's source with the node's description and `provided`, the values from its information
+    /// providers that are not live values.
     fn describe_node(
         &self,
         node: &NodeKey,
@@ -125,7 +126,8 @@ impl Monitor {
             let store = &base.store;
             let mut machine = local::machine(local::Report { name: node.name.to_string(), ..report.clone() });
             machine.site = node.site.as_deref().map(str::to_owned);
-            // A scheduler may hand out less than the machine has.
+            // A node with a batch system keeps that system's figures for CPUs and memory, since it may hand out less
+            // than the machine has.
             if store.terms.find(&iri).is_some_and(|id| store.facts.objects(id, gm::HAS_LRM).len() > 0) {
                 machine.properties.numbers.retain(|(property, _)| !["totalCPUs", "memory"].contains(property));
             }
@@ -140,7 +142,8 @@ impl Monitor {
                 describe_inventory(store, source, &Inventory { machines: vec![machine], ..Inventory::default() })?;
             provided.iter().for_each(|(subject, property, value)| document.add(subject, property, value));
             deployments.iter().for_each(|it| add_deployment(&mut document, store, &iri, it));
-            // A node that is marked down keeps its mark here. `take_report` removes it next, and announces that.
+            // A node that is marked as unreachable keeps its mark here. `take_report` removes the mark next, and
+            // announces that the node is back.
             let key = Key { node: iri.as_str().to_owned(), is_agent: true, source: source.to_owned() };
             if is_marked_down(store, &key) {
                 add_mark(&mut document, &key);
@@ -152,7 +155,8 @@ impl Monitor {
     }
 }
 
-/// The information providers of the node and of its parts at any depth. None may provide a site or the node's own name.
+/// The information providers of the node and of its parts at any depth. Providers of a site or of the node's own name
+/// are left out.
 fn providers(store: &Store, node: TermId) -> Vec<Provider> {
     if !store.facts.any([None, Some(gm::PROVIDER), None]) {
         return Vec::new();
@@ -176,8 +180,9 @@ fn providers(store: &Store, node: TermId) -> Vec<Provider> {
 }
 
 impl Provider {
-    /// Parses a provider's output. A live number goes into `row`, and any other value into `lasting`. A number for a
-    /// property that the site defined itself is taken to be live.
+    /// Parses a provider's output. A number for a live property goes into `row`, and any other value goes into
+    /// `lasting`, to be stored with the node's description. A property that is not built in counts as live if its value
+    /// is a number.
     fn read(&self, store: &Store, text: &str, row: &mut Row, lasting: &mut Vec<Statement>) -> Result<()> {
         let [subject, property] =
             [self.subject, self.property].map(|id| NamedNode::new_unchecked(store.terms.text(id)));

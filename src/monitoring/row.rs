@@ -14,16 +14,18 @@ use crate::knowledge::catalog::key_of;
 use crate::knowledge::store::Store;
 use crate::planning::Calendar;
 
-/// An overloaded node is relieved below this share of the threshold, so that a node at the threshold does not flap.
+/// An overloaded node stops counting as overloaded once its unbooked load falls to this share of the threshold. The gap
+/// keeps a node near the threshold from switching back and forth.
 const RELIEF: f64 = 0.9;
 
-/// Identifies a row of the live table. Of a node's rows, the first in this order that has a value wins.
+/// Identifies a row of the live table. If several rows of one node give a value for a property, the row with the
+/// smallest key wins.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     /// The node's IRI.
     pub node: String,
-    /// Whether the source is the node's own agent. An agent's row sorts last, since a scheduler knows better what is
-    /// free.
+    /// Whether the source is the node's own agent. An agent's row sorts last, and so loses to a batch system's row,
+    /// since the batch system knows better what is free.
     pub is_agent: bool,
     pub source: String,
 }
@@ -48,7 +50,7 @@ pub struct Row {
     pub is_overloaded: bool,
     /// The capacity estimates, by the IRI of the node or of a deployment on it.
     pub estimates: BTreeMap<String, Estimate>,
-    /// The greatest level that each resource has had.
+    /// The greatest level that each resource of the capacity model, such as free memory, can have or has had.
     maxima: BTreeMap<String, f64>,
 }
 
@@ -82,8 +84,8 @@ impl Row {
         }
     }
 
-    /// Adds the capacity estimates and the load from outside bookings, which follow from this report, the one before
-    /// and the calendar. Returns a notice if the node has become overloaded or been relieved.
+    /// Adds the capacity estimates, and the share of the CPUs that unbooked work uses. These follow from this report,
+    /// the `earlier` one and the calendar. Returns a notice if the node has become overloaded, or has ceased to be.
     pub fn complete(
         &mut self,
         earlier: Option<&Self>,

@@ -36,7 +36,8 @@ pub struct Monitor {
     operator: Caller,
     /// The reports that have come since the last batch.
     pub(super) inbox: Mutex<BTreeMap<Key, Row>>,
-    /// Held while a batch is written, since each row builds on the one before.
+    /// This lock is held while a batch of reports is written, since each row is computed from the previous row of its
+    /// key.
     sharing: Mutex<()>,
     pub(super) live_table: Mutex<LiveTable>,
     /// When the live values were last put into the snapshot.
@@ -72,7 +73,8 @@ impl Monitor {
         Ok(self.bookings.follow(&self.operator, changed))
     }
 
-    /// Once per beat, writes the inbox to the database, and puts what all processes have written into the snapshot.
+    /// Writes the inbox to the database, and puts what all processes have written into the snapshot. Does nothing if
+    /// the snapshot's live values were updated within the last `BEAT`.
     pub fn flush_reports(&self) -> Result<()> {
         if self.is_due(BEAT) {
             self.share_reports()?;
@@ -86,13 +88,14 @@ impl Monitor {
         if self.database.is_shared() && self.is_due(STALE) { self.show_live_values_if_idle() } else { Ok(()) }
     }
 
-    /// Shares and shows the reports at once, so that the caller's next request sees them.
+    /// Writes the inbox to the database and updates the snapshot at once, so that the caller's next request sees the
+    /// reports.
     pub fn publish_reports(&self) -> Result<()> {
         self.share_reports()?;
         self.show_live_values(&self.sources.unlogged_editor())
     }
 
-    /// Shows the live values, unless that would mean waiting for a change to the sources.
+    /// Puts the latest live values into the snapshot, unless that would mean waiting for a change to the sources.
     fn show_live_values_if_idle(&self) -> Result<()> {
         self.sources.unlogged_editor_if_idle().map_or(Ok(()), |editor| self.show_live_values(&editor))
     }
@@ -101,7 +104,8 @@ impl Monitor {
         self.shown_at.lock().is_none_or(|at| at.elapsed() >= pause)
     }
 
-    /// Completes the rows in the inbox, and writes them to the database as one batch for all processes to read.
+    /// Adds the derived values to the rows in the inbox, and writes the rows to the database as one batch for all
+    /// processes to read.
     pub fn share_reports(&self) -> Result<()> {
         let _sharing = self.sharing.lock();
         let rows = std::mem::take(&mut *self.inbox.lock());

@@ -1,4 +1,5 @@
-//! The rows that this process has read, and which of them its snapshot does not show yet.
+//! The live table: the rows of live values that this process has read from the database, and which of them its snapshot
+//! does not show yet.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,13 +17,13 @@ use crate::knowledge::store::{
 pub struct LiveTable {
     /// Each row, with a flag that is cleared once the row's expiry has been noticed.
     rows: BTreeMap<Key, (Row, bool)>,
-    /// The number of the last batch that was read.
+    /// The number of the last batch of reports that was read from the database.
     batch: i64,
     /// The nodes whose rows have changed, each with the subjects that its replaced or expired rows had values for.
     changed: BTreeMap<String, BTreeSet<String>>,
 }
 
-/// The live values of some subjects, which replace those that they had.
+/// New live values for some subjects, such as nodes. They replace all the live values that those subjects had.
 pub struct LiveDelta {
     subjects: Vec<String>,
     /// The new values, by the IRIs of the subject and the property.
@@ -92,13 +93,14 @@ impl Row {
         provided.chain(self.estimates.keys()).chain([&self.key.node]).cloned()
     }
 
-    /// The row's values, each under its subject and property. Where those occur twice, the first value counts.
+    /// The row's values, each under its subject and property. If such a pair occurs twice, `news` keeps the first
+    /// value.
     fn statements(&self) -> impl Iterator<Item = ((String, String), Literal)> {
         let ours = |subject: &String, name: &str| (subject.clone(), format!("{GM}{name}"));
         let provided =
             self.provided.iter().map(|(subject, property, value)| ((subject.clone(), property.clone()), *value));
-        // A node inherits its computing element's values, so a provided value hides the node's own, or it would have
-        // two.
+        // A provider's value hides the node's own value for the same property. Otherwise the node could have two, since
+        // it inherits the values of its computing element.
         let is_provided =
             |name: &str| self.provided.iter().any(|(_, property, _)| property.strip_prefix(GM) == Some(name));
         let own = self.values.iter().filter(move |(name, _)| !is_provided(name));

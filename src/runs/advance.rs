@@ -31,8 +31,8 @@ impl RunService {
         if options.replans && options.grace_has_passed { self.forget_workers() } else { Ok(()) }
     }
 
-    /// Fails a foreground run whose process has been gone for a day. Until then the run is left to its own process, and
-    /// can be resumed if that was killed.
+    /// Fails a foreground run whose process has been gone for a day. Until then the run is left alone, so that its
+    /// owner can resume it if the process was killed.
     fn end_if_abandoned(&self, caller: &Caller, run: &RunRecord, worker: &str) -> Result<()> {
         let seen =
             self.database.read_one(|tables| tables.record::<Worker>(worker))?.map_or(run.submitted, |it| it.seen);
@@ -48,7 +48,8 @@ impl RunService {
         self.advance(caller, id, AdvanceOptions { replans: true, grace_has_passed: true }).map(|run| shown(&run))
     }
 
-    /// Does whatever is next for one run, and returns it. Each stage of that is committed on its own.
+    /// Does whatever is next for one run, and returns the run. Checking its attempts, booking its steps and dispatching
+    /// them are each committed separately.
     pub fn advance(&self, caller: &Caller, id: &str, options: AdvanceOptions) -> Result<RunRecord> {
         // The run must advance even if the client whose request triggered this has left.
         let caller = &caller.detached();

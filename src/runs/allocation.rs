@@ -1,4 +1,5 @@
-//! Bookings for the steps that wait. They are planned together, and again as steps end sooner or later than planned.
+//! Books nodes for a run's waiting steps. The steps are planned together, and again as others end sooner or later than
+//! planned.
 
 use std::sync::Arc;
 
@@ -120,7 +121,7 @@ impl RunDraft<'_> {
     pub fn release_allocation(&mut self, run: &RunRecord, at: usize) -> Result<()> {
         let Some(booking) = self.standing(run.stages[at].booking.as_deref()) else { return Ok(()) };
         let mut booking = BookingRecord::clone(&booking);
-        // Nobody knows how long a step takes, so time that it did not use costs nothing.
+        // Nobody knows beforehand how long a step takes, so the booked time that it did not use is refunded.
         let unused = booking.legs.iter().map(|leg| leg.worth_from(self.now)).sum::<u64>();
         let note = self.draft.refund(&mut booking, unused as f64);
         let (state, change) = if booking.is_claimed {

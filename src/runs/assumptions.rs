@@ -1,4 +1,5 @@
-//! What must hold before a step, and what is done after it.
+//! Checks an activity's assumptions, which must hold before its step starts, and applies its effects when the step
+//! succeeds.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +23,8 @@ fn parts<'a>(store: &'a Store, step: &Step, role: TermId) -> impl Iterator<Item 
 /// The names of the most specific classes of an assumption or an effect.
 fn classes(schema: &Schema<'_>, part: TermId) -> impl Iterator<Item = String> {
     let classes = schema.taxonomy().most_specific(schema.store.facts.objects(part, rdf::TYPE));
-    // One class may be the effect of one activity and the assumption of another, and is then a kind of both.
+    // One class may be the effect of one activity and the assumption of another. It is then a subclass of both
+    // `Assumption` and `Effect`, so those two general names are left out.
     let is_general = |name: &String| ["Assumption", "Effect"].contains(&name.as_str());
     classes.into_iter().map(|class| schema.term(class).name).filter(move |name| !is_general(name))
 }

@@ -17,7 +17,8 @@ use crate::storage::Record;
 use crate::synthesis::Requirements;
 
 impl RunDraft<'_> {
-    /// Asks a worker to install recipes or to remove an activity. The same task is left as it is if it is under way.
+    /// Asks a worker to install recipes or to remove an activity. Does nothing if the same request is already under
+    /// way.
     pub fn send_install_task(
         &mut self,
         worker: &Worker,
@@ -72,7 +73,8 @@ impl RunService {
                 failure,
             }
         });
-        // A machine on which a user deployed by hand need not be in the inventory.
+        // A deployment that an agent's source asserts is listed even if its machine is not a node in the inventory, as
+        // happens when a user deploys in the foreground.
         let is_agents = |fact| store.sources.graphs_asserting(fact).any(|graph| graph.source.starts_with("agent/"));
         let registered = store
             .facts

@@ -130,8 +130,8 @@ impl RunDraft<'_> {
     }
 }
 
-/// The nodes of a leg on which the step can start now. A booking that was made for the step has to be usable as a
-/// whole. Within a booking of the user's own, steps take turns on each node.
+/// The nodes of a leg on which the step can start now. If the booking was made for the step, all its nodes have to be
+/// usable. If the user gave the booking, each node runs one of the run's steps at a time.
 fn free_nodes(
     bookable: &BookableNodes,
     run: &RunRecord,

@@ -1,4 +1,4 @@
-//! From what a request has and wants to a workflow that can be run.
+//! Turns the data that a request has and wants into a workflow that can be run.
 
 use super::record::{Flow, RunRecord};
 use super::script::command_of;
@@ -11,7 +11,7 @@ use crate::knowledge::store::Store;
 use crate::scheduler::{BookableNodes, MAX_TASKS};
 use crate::synthesis::{Tool, is_true};
 
-/// The most tools with no node to run on that one search for a workflow avoids before it gives up.
+/// The most workflows that one search tries. Each new try avoids one more tool that has no node to run on.
 const MAX_DETOURS: usize = 16;
 
 /// Splits each `CLASS=VALUE` into its class and its value. All values of one collection class, `CLASS[]`, are grouped.
@@ -71,7 +71,8 @@ impl RunService {
             }
             let given =
                 Vec::from_iter(values.iter().map(|it| if input.file { within(&run.folder, it) } else { it.clone() }));
-            // Only a worker in this process is sure to see the same files, and a later start may find more.
+            // Input files are checked only for a foreground run that starts now. An agent may see other files than this
+            // process does, and a file may yet appear before a later start.
             if input.file && run.worker.is_some() && run.not_before == run.submitted {
                 given.iter().try_for_each(|path| check_exists(&class, path))?;
             }

@@ -16,7 +16,7 @@ use crate::scheduler::{BookableNodes, describe_obstacle};
 /// The most attempts at one step, including those that ended through no fault of the step.
 const MAX_ATTEMPTS: usize = 50;
 const MAX_SUSPENSIONS: usize = 10;
-/// How long a step waits for a reservation that the batch system refuses.
+/// How long a queued step waits while the batch system refuses its reservation, before the attempt fails.
 const PATIENCE: Seconds = Seconds(60);
 
 impl RunDraft<'_> {
@@ -54,8 +54,8 @@ impl RunDraft<'_> {
                 attempt.status = Some(signal.saturating_add(128));
                 return self.fail_attempt(run, at, format!("it was killed by signal {signal}"));
             }
-            // A lost command that may run only once fails. A run in the foreground is exempt: it hears of a loss only
-            // after `--resume`, by which its owner asks for a restart.
+            // If a command that may run only once is lost after it began, it fails. A run in the foreground is exempt:
+            // a loss is reported there only after `--resume`, by which the owner asks for a restart.
             TaskState::Lost(cause) if run.runs_once && attempt.began.is_some() && run.worker.is_none() => {
                 let cause: String = cause.chars().take(500).collect();
                 return self.fail_attempt(
@@ -160,7 +160,8 @@ impl RunDraft<'_> {
         Ok(())
     }
 
-    /// Ends an attempt as a failure, which uses up a restart. The step fails for good if it has no restarts left.
+    /// Ends an attempt as a failure, which uses up one of the restarts that the run's class allows. The step fails for
+    /// good if it has none left.
     pub fn fail_attempt(&mut self, run: &mut RunRecord, at: usize, cause: String) -> Result<()> {
         if let Some(attempt) = run.stages[at].attempts.last_mut() {
             attempt.counts = true;

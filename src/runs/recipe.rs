@@ -12,7 +12,7 @@ use crate::synthesis::words_of;
 /// The timeout in seconds of a recipe step that states none.
 const TIMEOUT: f64 = 600.0;
 
-/// An individual, read by the local names of our properties.
+/// An individual in the store, such as a recipe. Its methods take a built-in property by its local name.
 #[derive(Clone, Copy)]
 struct Described<'a>(&'a Store, TermId);
 
@@ -35,7 +35,7 @@ impl<'a> Described<'a> {
         self.0.number_of(self.1, self.0.terms.find(&ours(property))?)
     }
 
-    /// The parts under `role`, in the order in which a concept file has them.
+    /// The values of the property `role`, in the order in which a concept file has them.
     fn parts(self, role: &str) -> Vec<Self> {
         let mut parts: Vec<_> = self.values(role).map(|part| Self(self.0, part)).collect();
         parts.sort_by_key(|part| (self.0.terms.text(part.1).len(), self.0.terms.text(part.1)));

@@ -18,7 +18,8 @@ pub struct RunRecord {
     #[serde(rename = "client")]
     pub customer: Customer,
     pub class: ServiceClass,
-    /// Whether it is a plain command with no class given, which is not started again once it has begun.
+    /// Whether the run is a single command that was submitted without a service class. Such a command is not started
+    /// again once it has begun.
     #[serde(default)]
     pub runs_once: bool,
     pub overrun: Overrun,
@@ -33,7 +34,7 @@ pub struct RunRecord {
     pub length: Seconds,
     /// The id of the user's own booking, within which all steps run. If there is none, each step gets its own booking.
     pub booking: Option<String>,
-    /// The one worker that may take it, if it is run in the foreground.
+    /// The name of the only worker that may take the run's steps, if the run is in the foreground.
     pub worker: Option<String>,
     pub environment: BTreeMap<String, String>,
     /// The classes of the assumptions that the user has affirmed, and of the effects of the steps so far.
@@ -51,7 +52,8 @@ pub struct RunRecord {
 /// What a workflow starts from and is to reach.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flow {
-    /// This and the next three fields are the request to `compose`, which is repeated to find an alternative workflow.
+    /// The classes of the data that the workflow starts from. With `want`, `uses` and `avoid`, they form the request to
+    /// `compose`, which is repeated to find an alternative workflow.
     pub have: Vec<String>,
     pub want: Vec<String>,
     pub uses: Vec<String>,
@@ -84,7 +86,7 @@ pub struct Attempt {
     /// The exit status of a command that failed, as a shell would give it.
     #[serde(default)]
     pub status: Option<u8>,
-    /// Whether the attempt failed in a way that uses up a restart.
+    /// Whether the attempt's failure counts against the restarts that the run's class allows.
     pub counts: bool,
     pub suspensions: usize,
 }
@@ -125,7 +127,7 @@ impl StepRecord {
         Self { step, state: StepState::Waiting, booking: None, attempts: Vec::new() }
     }
 
-    /// The attempts that used up a restart.
+    /// The failed attempts that count against the restarts that the run's class allows.
     pub fn failures(&self) -> impl Iterator<Item = &Attempt> {
         self.attempts.iter().filter(|attempt| attempt.counts)
     }
@@ -150,7 +152,7 @@ impl RunRecord {
         self.stages.iter().flat_map(|stage| &stage.attempts).any(|attempt| attempt.began.is_some())
     }
 
-    /// Whether the step waits for nothing but nodes.
+    /// Whether the step at position `at` is waiting, and all the steps that it comes after have succeeded.
     pub fn is_ready(&self, at: usize) -> bool {
         let StepRecord { step, state, .. } = &self.stages[at];
         *state == StepState::Waiting && step.after.iter().all(|it| self.stages[*it].state == StepState::Succeeded)

@@ -32,7 +32,8 @@ pub fn install_task_id(worker: &str, activity: &str) -> String {
     format!("{worker}\t{activity}")
 }
 
-/// A worker's record is written again this often. The worker counts as present for three times as long.
+/// The interval at which a worker's record is written again. A worker counts as present until three such intervals have
+/// passed without that.
 pub const RENEWAL: Seconds = Seconds(30);
 
 /// An agent, or a foreground process, that asks for steps to run and tools to install.
@@ -43,9 +44,9 @@ pub struct Worker {
     pub scope: AgentScope,
     /// Whether the worker takes only the runs that name it, as a foreground process does.
     pub is_private: bool,
-    /// The users whose steps it runs.
+    /// The users whose steps the worker runs.
     pub users: Vec<String>,
-    /// The recipes that it allows to be installed.
+    /// The recipes that the machine's owner allows the worker to install.
     pub recipes: Vec<String>,
     pub seen: Instant,
 }

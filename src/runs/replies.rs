@@ -38,7 +38,7 @@ impl RunService {
         Ok(Runs { runs: latest_first.into_iter().rev().collect() })
     }
 
-    /// What a run's steps have printed. It is for its owner and the admins.
+    /// What a run's steps have printed. Only the run's owner and admins may read it.
     pub fn logs(&self, caller: &Caller, id: &str) -> Result<Logs> {
         let run = self.stored_run(id)?;
         caller.check_owner(id, &run.customer.name)?;

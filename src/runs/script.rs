@@ -14,10 +14,10 @@ pub const NO_FOLDER: u8 = 97;
 /// The exit status of a script whose command must not run twice, and has been started before.
 const STARTED_BEFORE: u8 = 96;
 
-/// What a step finds on its node.
+/// The environment that a step's script sets up on its node.
 pub struct Surroundings {
     pub variables: BTreeMap<&'static str, String>,
-    /// The folders of the executables that are deployed for it.
+    /// The folders of the executables that are deployed for the step. They are put first in `PATH`.
     pub path: Vec<String>,
 }
 
@@ -58,7 +58,8 @@ impl RunRecord {
             ),
             format!("exec >>{log} 2>&1 </dev/null"),
         ];
-        // An agent can die after it has started the command, and before the broker has heard of that.
+        // An agent can die after it has started the command, and before the broker has heard of that. So the script
+        // leaves a marker folder, which stops a second start.
         if self.runs_once && self.worker.is_none() {
             let complaint = "echo 'gridmatch: the command was started before, and is not run twice'";
             lines.push(format!(
@@ -77,7 +78,8 @@ impl RunRecord {
         Ok(lines.join("\n") + "\n")
     }
 
-    /// The file that holds a step's output, or the folder that holds its files, unless it was put elsewhere.
+    /// The path of a step's output within its attempt's folder, or that folder itself if the output is many files.
+    /// Returns `None` if the origin is a workflow's input.
     pub fn output_path(&self, Origin { step, position }: Origin) -> Option<String> {
         let place = self.place(step?);
         let step = &self.stages[step?].step;
@@ -118,7 +120,8 @@ impl RunRecord {
             let complaint = quoted(&format!("the output `{}` was not written", output.name));
             body.push(format!("set -- {name}{many}; [ -e \"$1\" ] || {{ printf '%s\\n' {complaint}; exit 1; }}"));
         }
-        // Every step checks the targets first, so that a mistyped path is found before all the work is done.
+        // Every step first checks the paths to which the run's outputs will be copied, so that a mistyped path is found
+        // before all the work is done.
         let targets =
             self.flow.outputs.iter().filter(|(output, _)| !output.collection).filter_map(|it| it.1.as_deref());
         let checks = targets.map(|target| {
@@ -129,7 +132,8 @@ impl RunRecord {
         });
         let mut lines: Vec<_> = checks.chain([format!("mkdir -p {place}; cd {place}")]).collect();
         match step.for_each.and_then(|at| step.inputs[at].from) {
-            // Numbers of one length keep the members in order.
+            // Each member of the collection gets a numbered folder. All numbers have seven digits, so that the folders
+            // sort in the members' order.
             Some(origin) => lines.push(format!(
                 "number=1000000\nfor member in {}; do\nnumber=$((number + 1)); mkdir -p $number; cd $number\n{}\ncd ..\ndone",
                 self.datum(origin),

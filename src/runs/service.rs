@@ -108,7 +108,7 @@ fn unknown(id: &str) -> Error {
 /// What a call that advances runs is to check.
 #[derive(Clone, Copy)]
 pub struct AdvanceOptions {
-    /// Whether to see if a step that waits could start sooner.
+    /// Whether to plan the waiting steps again, in case one could start sooner.
     pub replans: bool,
     /// Whether workers have had time to report, so that their silence is not the broker's own fault.
     pub grace_has_passed: bool,

@@ -1,4 +1,4 @@
-//! From a request to a run, and its cancellation.
+//! Submits and cancels runs.
 
 use super::assumptions::check_affirmed;
 use super::record::{Flow, RunRecord, StepRecord};
@@ -16,7 +16,8 @@ use crate::planning::booking::ResourceRequest;
 use crate::scheduler::resource_request_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
-/// The most bytes in a command with its variables, which a system has to pass on in one argument.
+/// The most bytes in a run's arguments, paths and variables together. They go into a script, which may have to be
+/// passed to a program as one argument.
 const MAX_COMMAND: usize = 64 << 10;
 
 impl RunService {

@@ -97,7 +97,8 @@ impl RunService {
             if let Some(text) = log {
                 draft.draft.put(&LogTail { attempt: id.clone(), text: tail(text) })?;
             }
-            // A command may exit with `NO_FOLDER` itself, but then there is a log.
+            // The script exits with `NO_FOLDER` if it cannot create its log. If there is a log, the status came from
+            // the user's command instead.
             let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
             let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
             draft.amend_run(&run, |draft, run| draft.take_update(run, stage, state)).map(Some)

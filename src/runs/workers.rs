@@ -16,7 +16,7 @@ use crate::planning::booking::ResourceRequest;
 use crate::scheduler::{BookableNodes, Candidates, stated_length};
 use crate::synthesis::Requirements;
 
-/// The workers that are present for one user, by node.
+/// The workers that have been heard from lately and can serve one user, by node.
 #[derive(Default)]
 pub struct Workers {
     /// The worker that would run the user's steps on each node.
@@ -29,9 +29,11 @@ pub struct Workers {
 pub struct EligibleNodes {
     pub length: Seconds,
     pub required_tools: RequiredTools,
-    /// The nodes that have the step's tools, with the candidates that they are among.
+    /// The candidates that already have the step's tools, and the keys of those among them on which a worker could run
+    /// it.
     pub equipped: (Arc<Candidates>, FxHashSet<NodeKey>),
-    /// The nodes that have the tools or could have them installed, with the candidates that they are among.
+    /// The candidates that meet the step's needs apart from tools, and the keys of those among them that have a worker
+    /// and either have the tools or could have them installed.
     pub bare: (Arc<Candidates>, FxHashSet<NodeKey>),
 }
 

@@ -13,7 +13,7 @@ use crate::base::diagnostic::Result;
 
 pub struct Batch<'a> {
     pub(super) cluster: Cluster<'a>,
-    /// The reservations that are in place, by the broker's names.
+    /// The reservations that exist in Slurm, by the names that the broker gives them.
     pub(super) reserved: Vec<String>,
 }
 
@@ -126,7 +126,8 @@ impl Executor for Batch<'_> {
         let cluster = self.cluster;
         let nodes = Vec::from_iter(task.allocations.iter().map(|it| &*it.node));
         let least = |amount: fn(&crate::api::Allocation) -> u64| task.allocations.iter().map(amount).min().unwrap_or(0);
-        // The limit leaves a margin: one that ran into the next reservation would keep the job from starting.
+        // The time limit ends a little before the booking does. Slurm would not start a job whose limit ran into the
+        // next reservation.
         let minutes = ((end_of(task) - Timestamp::now().as_second() - 30) / 60).max(1);
         let options = [
             Some(format!("--job-name={}", cluster.job_name(&task.id))),

@@ -11,7 +11,7 @@ use crate::api::agents::{OutsideReservation, Share};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::hostlist;
 
-/// How far ahead a reservation that repeats is counted, in days.
+/// How many days ahead the occurrences of a repeating reservation are listed.
 const HORIZON: i64 = 56;
 
 /// A reservation as Slurm lists it.

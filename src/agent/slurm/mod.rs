@@ -53,8 +53,8 @@ impl<'a> Connector<'a> {
         self.supervisor.tend().map(|()| !self.supervisor.is_idle())
     }
 
-    /// Tells the broker what else occupies the cluster, makes the reservations that it wants, and reports how that
-    /// went.
+    /// Tells the broker what else occupies the cluster, makes the reservations that the broker wants, and reports which
+    /// of them Slurm enforces.
     pub fn enforce(&mut self) -> Result<()> {
         let existing = listing::reservations()?;
         let outside = self.cluster.outside(&existing)?;

@@ -57,8 +57,8 @@ impl Cluster<'_> {
                     in_place.push(reservation.name.clone());
                     reservation.nodes.iter().any(|it| it.gpus > 0 && !it.is_whole).then(|| PARTIAL_GPUS.to_owned())
                 }
-                // The jobs of a withdrawn reservation take a moment to end, so this one gets no answer until a later
-                // round.
+                // The new reservation shares a node with an old one of ours, whose jobs take a moment to end. So no
+                // refusal is reported, and a later round tries again.
                 Err(_) if is_behind_own() && !existing.contains_key(&*self.name_for(&reservation.name)) => continue,
                 Err(error) => Some(error.message().to_owned()),
             };
