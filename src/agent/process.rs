@@ -10,7 +10,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
 
-/// The default time limit of a program, and the longest that a benchmark may be given.
+/// The default time limit of a program. It is also the longest that a benchmark may be given, as in the Mage grid
+/// middleware.
 pub const MINUTE: Seconds = Seconds(60);
 /// The environment variables that hold secrets. They are removed from every program that the agent starts.
 pub const SECRETS: [&str; 5] =
