@@ -1,4 +1,5 @@
-//! Checks that run on a text before it goes to a third-party parser that has no such limits of its own.
+//! Limits on nesting and on the expansion of XML entities. They are checked before a text goes to a third-party parser
+//! that has no such limits of its own.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -35,8 +36,9 @@ pub fn check_nesting(file: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Refuses an RDF/XML text whose entities expand too far. Entities cannot simply be banned, since they commonly stand
-/// for namespaces. But each may use those declared before it, so their sizes can grow exponentially.
+/// Refuses an RDF/XML text whose entities expand to too much text. Entities cannot simply be banned, since they
+/// commonly stand for namespaces. But an entity may refer to those declared before it, so their sizes can grow
+/// exponentially.
 pub fn check_entities(file: &str, text: &str) -> Result<()> {
     if !text.contains("!ENTITY") {
         return Ok(());

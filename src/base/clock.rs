@@ -1,4 +1,4 @@
-//! The time of day. Features are given a clock, so that tests can move it instead of waiting.
+//! The current time. Each service is given a clock, so that tests can move the time on instead of waiting.
 
 use std::sync::Arc;
 
@@ -29,12 +29,12 @@ impl Clock {
         (Self { replacement: None, real: Arc::new(move || shown.lock().timestamp()) }, advance)
     }
 
-    /// The time at which a request is taken to be made.
+    /// The time at which a request is taken to be made: the time that `--now` gives, or else the real time.
     pub fn now(&self) -> Instant {
         self.replacement.unwrap_or_else(|| self.real().into())
     }
 
-    /// The time that other processes and other brokers go by, whatever `--now` says.
+    /// The real time, which ignores `--now`. It is the time that other processes and other brokers go by.
     pub fn real(&self) -> Timestamp {
         (self.real)()
     }

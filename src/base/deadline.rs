@@ -16,7 +16,7 @@ impl Cancellation {
     }
 }
 
-/// When work has to stop. By default it never does.
+/// The conditions on which work has to stop: a cancellation, a time limit, or both. The default has neither.
 #[derive(Clone, Default)]
 pub struct Deadline {
     cancellation: Option<Cancellation>,
@@ -27,7 +27,7 @@ pub struct Deadline {
 struct TimeLimit {
     started: Instant,
     allowed: Duration,
-    /// What the error calls the work, such as `query`.
+    /// The word for the work, such as `query`, in the error that says it was stopped.
     noun: &'static str,
 }
 
@@ -41,8 +41,8 @@ impl Deadline {
         self.cancellation.is_some()
     }
 
-    /// Returns this deadline with a time limit of `allowed` from now, unless it has a time limit already. `noun` is
-    /// what the error calls the work.
+    /// Returns this deadline with a time limit of `allowed` from now, unless it has a time limit already. `noun` is the
+    /// word for the work, such as `query`, in the error that says it was stopped.
     pub fn within(&self, allowed: Duration, noun: &'static str) -> Self {
         let limit = self.limit.unwrap_or(TimeLimit { started: Instant::now(), allowed, noun });
         Self { limit: Some(limit), ..self.clone() }

@@ -14,8 +14,8 @@ pub mod values;
 pub mod vocab;
 pub mod write_lock;
 
-/// The stack of each thread that handles input. SPARQL's parser and evaluator recurse along a long
-/// chain of operators, and untouched stack costs nothing.
+/// The stack size, in bytes, of each thread that handles users' input. It is large because SPARQL's parser and
+/// evaluator recurse once for each operator in a chain. Stack that is never touched takes no memory.
 pub const STACK_SIZE: usize = 256 << 20;
 
 /// Compiles in files from a folder at the top of the repository, as an array of their names and texts.

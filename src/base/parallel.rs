@@ -6,7 +6,8 @@ use std::thread::{Builder, available_parallelism, scope};
 
 use parking_lot::Mutex;
 
-/// How many threads to work on. It is at most 8, because more would mostly wait for memory.
+/// The number of threads that parallel work uses: one for each core, but at most 8, because more would mostly wait for
+/// memory.
 pub static CORES: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, usize::from).min(8));
 
 /// Runs `here` on this thread while `there` runs for each item on a thread of its own. An item whose thread cannot be
@@ -27,7 +28,8 @@ pub fn beside<T: Sync, R: Send, H>(
     })
 }
 
-/// The stack size of a spawned thread. A fixed size is enough, since its work does not recurse in step with its input.
+/// The stack size of the threads that this module starts. It can be modest, because the depth to which their work
+/// recurses does not grow with the input.
 const STACK_SIZE: usize = 16 << 20;
 
 /// One iterator that several threads draw from.

@@ -1,4 +1,4 @@
-//! What the property tests of all modules share.
+//! The settings and generators that the property tests of all modules share.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, RngSeed};
@@ -11,7 +11,8 @@ pub fn seeded(cases: u32) -> Config {
         // The default generator is slow in an unoptimised build.
         rng_algorithm: RngAlgorithm::XorShift,
         failure_persistence: None,
-        // By default a failure gets only four shrinking runs for each case, which is too few for a long sequence.
+        // By default, proptest limits shrinking to four times the number of cases, which is too few steps for a long
+        // sequence.
         max_shrink_iters: 100_000,
         max_shrink_time: 60_000,
         ..Config::default()
@@ -20,7 +21,7 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Generates exactly `length` items. Unlike a vector of a fixed length, the sequence shrinks by leaving items out.
 pub fn sequence<S: Strategy>(item: S, length: usize) -> impl Strategy<Value = Vec<S::Value>> {
-    // Each flag starts as true and shrinks to false.
+    // Each item has a flag that says whether it is kept. The flag starts as true, and shrinking turns it to false.
     let flags = prop::collection::vec(prop::bool::weighted(1.0), length);
     let items = prop::collection::vec(item, length);
     (flags, items).prop_map(|(flags, items)| {

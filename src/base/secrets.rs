@@ -1,4 +1,4 @@
-//! Makes and hashes the secrets of tokens and tickets. They are random enough that an unsalted digest keeps them safe.
+//! Makes and hashes the secrets of tokens and tickets. A secret is too random to guess, so its digest needs no salt.
 
 use sha2::{Digest, Sha256};
 

@@ -1,4 +1,4 @@
-//! Background work that has to outlive a fault in one of its rounds.
+//! Keeps a background thread running when one round of its work panics.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

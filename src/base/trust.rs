@@ -25,7 +25,7 @@ pub fn roots(file: Option<&Path>) -> Result<Vec<CertificateDer<'static>>> {
     }
 }
 
-/// Adds help to the error if it is a well-known failure of a handshake.
+/// Adds advice to the error if its message shows a well-known failure of a TLS handshake.
 pub fn with_advice(error: Error) -> Error {
     match ADVICE.iter().find(|(fault, _)| error.message().contains(fault)) {
         Some((_, advice)) => error.with_help(*advice),

@@ -46,7 +46,8 @@ pub fn local_name(iri: &str) -> &str {
     iri.rsplit(['#', '/', ':']).next().unwrap_or(iri)
 }
 
-/// Declares a module for each namespace, with a constant id for each of its reserved terms.
+/// Declares a module for each namespace, with a constant id for each term that is listed. These terms are called
+/// reserved, because every dictionary has them under those ids.
 macro_rules! vocabulary {
     ($($module:ident $namespace:ident { $($name:ident $local:literal)* })*) => {
         #[expect(non_camel_case_types, clippy::upper_case_acronyms)]

@@ -1,4 +1,5 @@
-//! The rule that nobody searches or reasons under the database's write lock, since every other writer would wait.
+//! Enforces the rule that no thread runs the matcher or the reasoner while it holds the database's write lock, since
+//! every other writer would have to wait.
 
 use std::cell::Cell;
 use std::marker::PhantomData;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Characters kept on each side of the caret when a line is very long, as in minified JSON.
+/// The most characters of a line that are kept on each side of an error's column. It matters for very long lines, as in
+/// minified JSON.
 const CONTEXT: usize = 2_000;
 
 /// A range of bytes in a text. The span does not say which text.
@@ -65,7 +66,7 @@ impl Location {
         )
     }
 
-    /// The bytes of `text` to put carets under.
+    /// The range of bytes in `self.text` that is underlined when the error is printed.
     pub(super) fn underline(&self) -> Range<usize> {
         let byte = |nth| self.text.char_indices().nth(nth).map_or(self.text.len(), |(at, _)| at);
         let first = self.column.min(CONTEXT).saturating_sub(1);

@@ -65,7 +65,7 @@ pub enum Code {
     OverQuota,
     /// A fact that is neither asserted nor derived.
     NotEntailed,
-    /// Compounds that were left out, because there would be too many.
+    /// Some workflows were not derived as new activities, because there would be too many.
     CompoundBudget,
     /// A query that ran past its deadline or its cap on results or memory.
     QueryBudget,
@@ -73,7 +73,7 @@ pub enum Code {
     Overloaded,
     /// A caller who has made too many requests this second.
     RateLimited,
-    /// A database that does not answer. A change may or may not have been made, so retry it under a key.
+    /// The database did not answer. A change may or may not have been made, so retry it with an idempotency key.
     Unreachable,
     /// The database could not be read or written.
     Storage,
@@ -84,7 +84,7 @@ pub enum Code {
     Internal,
 }
 
-/// What a failure means for whoever has to decide what to do next.
+/// The kind of a failure, which tells the caller whether anything changed and whether to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorClass {
     /// The request is sound, but cannot be met as things stand. Nothing was changed.
@@ -93,7 +93,8 @@ pub enum ErrorClass {
     Invalid,
     /// The caller may not make the request. Nothing was changed.
     Denied,
-    /// The request got no answer on its merits. It may or may not have taken effect, and can be tried again.
+    /// The request failed for a reason other than its content, such as a lost connection. It may or may not have taken
+    /// effect, and can be tried again.
     OutcomeUnknown,
 }
 
@@ -139,7 +140,7 @@ struct Details {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<String>")]
     times: Vec<jiff::Timestamp>,
-    /// Whether the refusal lasts until somebody sets something up, so that waiting is of no use.
+    /// Whether the request will be refused until somebody sets something up, so that waiting is of no use.
     #[serde(skip)]
     needs_setup: bool,
     /// The byte range of the cause in the input, which is set by code that does not have the whole text.
@@ -211,7 +212,8 @@ impl Error {
         self.0.needs_setup
     }
 
-    /// Says what has to be set up before the request can succeed.
+    /// Adds help that says what has to be set up before the request can succeed, and marks the error as one that
+    /// waiting will not cure.
     pub(crate) fn with_setup_help(mut self, help: impl Into<String>) -> Self {
         self.0.needs_setup = true;
         self.with_help(help)
@@ -251,7 +253,7 @@ impl Error {
         Self::new(code, format!("{subject}: {cause}"))
     }
 
-    /// Points at `span`, unless a more precise place is already known.
+    /// Points the error at `span`, unless it has a span already. The span that was set first is the more precise.
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.0.span.get_or_insert(span);
         self
@@ -262,7 +264,7 @@ impl Error {
         self
     }
 
-    /// Turns the span into a line and column of `text`.
+    /// Turns the error's span, if it has one, into a location: a line and a column of `text`, which is called `file`.
     pub(crate) fn within(mut self, file: &str, text: &str) -> Self {
         match self.0.span.take() {
             Some(span) if self.0.location.is_none() => self.located(Location::of_span(file, text, span)),
@@ -270,7 +272,8 @@ impl Error {
         }
     }
 
-    /// Says which file a goal, a query or an update came from, if it came from one.
+    /// If the error's location is in a text called `goal`, `query` or `update`, and that text was read from `path`, the
+    /// location is changed to name the file.
     pub(crate) fn in_file(mut self, path: Option<&std::path::Path>) -> Self {
         if let Some((place, path)) =
             self.0.location.as_mut().filter(|place| ["goal", "query", "update"].contains(&&*place.file)).zip(path)
@@ -280,7 +283,7 @@ impl Error {
         self
     }
 
-    /// Puts the name of what was being read before the message.
+    /// Prefixes the message with `subject`, which names what was being read, such as a file or a column.
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);
         self
@@ -310,7 +313,8 @@ impl Error {
         self
     }
 
-    /// The message for a terminal, with the line and a caret under the cause.
+    /// Formats the error for a terminal: the message, the line of input with the cause underlined, the notes and the
+    /// help.
     pub(crate) fn render(&self, level: Level<'static>, colour: bool) -> String {
         let mut group = Group::with_title(level.primary_title(self.message()));
         if let Some(place) = self.location() {

@@ -24,7 +24,8 @@ fn digits(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(char::is_ascii_digit)
 }
 
-/// Whether `written` is so near to `known` that it is a slip of the finger rather than a new word.
+/// Whether `written` is probably a typo for `known`: it is at least five bytes long, and one edit away if case is
+/// ignored.
 pub fn is_slip_of(written: &str, known: &str) -> bool {
     written.len() >= 5
         && written.len().abs_diff(known.len()) <= 1

@@ -21,7 +21,7 @@ impl TermId {
         Self((kind as u32) << Self::SLOT_BITS | slot as u32)
     }
 
-    /// The id without the bits that give its kind.
+    /// The term's position in the dictionary, which is the id without the two bits that give its kind.
     pub const fn slot(self) -> usize {
         (self.0 & ((1 << Self::SLOT_BITS) - 1)) as usize
     }

@@ -21,7 +21,8 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// Where to look for a time that comes round again, such as `friday` or `9:00`.
+/// Whether a recurring time, such as `friday` or `9:00`, means its first occurrence after an instant or its last one
+/// before it.
 #[derive(Clone, Copy)]
 pub enum Side {
     After(Instant),
@@ -42,7 +43,8 @@ impl Instant {
         Self::parse_near(text, zone, now, Side::After(now))
     }
 
-    /// Works as [`Self::parse`] does, but looks on the given `side` of an instant for a time that recurs.
+    /// Works as [`Self::parse`] does, but `side` says whether a recurring time such as `friday` is looked for after or
+    /// before a given instant.
     pub fn parse_near(text: &str, zone: &TimeZone, now: Self, side: Side) -> Result<Self> {
         let text = text.trim();
         match read(text, zone, Present { now, side })? {
@@ -86,7 +88,8 @@ fn read(text: &str, zone: &TimeZone, present @ Present { now, .. }: Present) -> 
     let Some((rest, last)) = text.rsplit_once(' ') else { return Ok(None) };
     match offset(last).map(TimeZone::fixed).or_else(|| TimeZone::get(last).ok()) {
         Some(named) => local(rest, &named, present),
-        // An abbreviation such as CEST names no zone, but may be what ours is called at that time.
+        // An abbreviation such as CEST does not identify a zone. It is accepted only if it is the abbreviation of
+        // `zone` at that time.
         None => Ok(local(rest, zone, present)?
             .filter(|it| zone.to_offset_info(it.timestamp()).abbreviation().eq_ignore_ascii_case(last))),
     }
@@ -131,8 +134,9 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     let base = zone.to_datetime(base.timestamp());
     let today = zone.to_datetime(now.timestamp()).date();
     let looks_back = matches!(side, Side::Before(_));
-    // For a time that recurs `every` so many days and next falls in `days`, this gives the days to its nearest
-    // occurrence on the wanted side. A day with no time of day counts until that day is over.
+    // Given a time that recurs every `every` days and next falls in `days` days, this returns the offset in days of its
+    // nearest occurrence on the wanted side of `base`. A day that is written with no time of day can mean the day of
+    // `base` itself.
     let nearest = |days: i64, every: i64| match (looks_back, days) {
         (false, 0) if time.is_some_and(|time| time < base.time()) => every,
         (true, _) if days > 0 || time.is_some_and(|time| time > base.time()) => days - every,
@@ -163,8 +167,9 @@ fn position<'a>(names: impl IntoIterator<Item = &'a str>, word: &str) -> Option<
     names.into_iter().position(|name| word.len() >= 3 && name.starts_with(word))
 }
 
-/// Reads a date such as `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. With no year it is the next
-/// such day, or the last one if `looks_back`. A day in the past 60 days is more likely meant than next year's.
+/// Reads a date such as `5 march`, `friday march 5th 2027`, `2027/03/05` or `5.3.2027`. A date with no year is the
+/// first such day from 60 days before `today` on, because a recent day is more likely meant than next year's. If
+/// `looks_back` is set, it is the last such day up to `today`.
 fn date(text: &str, words: &str, today: Date, looks_back: bool) -> Result<Option<Date>> {
     let mut numbers = Vec::new();
     let mut month = None;
@@ -225,7 +230,7 @@ fn in_zone(text: &str, date: Date, time: Option<Time>, zone: &TimeZone) -> Resul
 mod tests {
     use super::*;
 
-    /// It is 9:00 on Monday, 1 March 2027.
+    /// Parses `text` in the time zone of Paris, where the current time is taken to be 9:00 on Monday, 1 March 2027.
     fn in_paris(text: &str) -> Result<String> {
         let now = "2027-03-01T08:00Z".parse::<Timestamp>().unwrap().into();
         Instant::parse(text, &TimeZone::get("Europe/Paris").unwrap(), now).map(|instant| instant.to_string())

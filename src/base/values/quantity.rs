@@ -48,7 +48,8 @@ impl Dimension {
         Self::WITH_UNITS.into_iter().chain([Self::Pure]).find(|dimension| dimension.name() == name)
     }
 
-    /// How many base units one `unit` is. Case is ignored, since the dimension settles what is meant.
+    /// Returns the number of base units in one `unit`, or `None` if this dimension has no such unit. Case is ignored,
+    /// since within one dimension it does not tell units apart.
     fn factor(self, unit: &str) -> Option<f64> {
         let unit = unit.to_lowercase();
         let (decimal, binary): (&[&str], &[&str]) = match self {
@@ -100,7 +101,7 @@ impl Dimension {
         }
     }
 
-    /// The shortest spelling that reads back as exactly `value`.
+    /// Writes `value` with a unit, in the shortest form that parses back to exactly the same value.
     pub fn exact(self, value: f64) -> String {
         let units = self.display_units().iter().filter(|(_, factor)| value.abs() >= *factor || *factor == 1.0);
         let mut spellings: Vec<_> = units.map(|(unit, factor)| format!("{}{unit}", value / factor)).collect();
@@ -122,7 +123,8 @@ impl Dimension {
         if round(0.5) == f64::from(tidied > value) { tidied } else { value }
     }
 
-    /// A spelling for tables: exact when that is short, otherwise rounded to a decimal.
+    /// Writes `value` with a unit for a table. It is exact if that takes at most four digits, and otherwise is usually
+    /// rounded to one decimal place of the largest unit that fits.
     pub fn rounded(self, value: f64) -> String {
         let exact = self.exact(value);
         let unit = self.display_units().iter().find(|(_, factor)| value.abs() >= *factor);
@@ -148,7 +150,7 @@ pub struct Quantity {
 }
 
 impl Quantity {
-    /// Reads a number and its unit. With no `expected` dimension, the unit gives it.
+    /// Parses a number and its unit. If no dimension is `expected`, the unit decides the dimension.
     pub fn parse(text: &str, expected: Option<Dimension>) -> Result<Self> {
         let wrong = |cause: &str| {
             let wanted = expected.map_or("a number", Dimension::description);
@@ -171,7 +173,8 @@ impl Quantity {
                 .find_map(|dimension| Some((dimension, dimension.factor(unit)?)))
                 .ok_or_else(|| wrong("has an unknown unit"))?,
         };
-        // 2.1GHz is exactly 2 100 000 000, which the product of two doubles misses by a hair.
+        // Values other than times and plain numbers are rounded to whole base units, because multiplying two doubles
+        // can be slightly off: 2.1GHz must be exactly 2 100 000 000 Hz.
         let whole_units = !matches!(dimension, Dimension::Time | Dimension::Pure);
         let value = if whole_units { (number * factor).round() } else { number * factor };
         if value.is_finite() { Ok(Self { value, dimension }) } else { Err(wrong("is too large")) }

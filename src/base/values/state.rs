@@ -1,4 +1,4 @@
-//! Which of the states that inventories give a node mean that it is in service.
+//! Decides whether the state that an inventory reports for a node means that the node is in service.
 
 const UP: &[&str] = &[
     "up",

@@ -41,10 +41,12 @@ impl<'de> Deserialize<'de> for Length {
 }
 
 impl Instant {
-    /// Later than any time that can be written, and far from overflow.
+    /// An instant that stands for "never". It is later than any time that a user can write, but small enough that
+    /// adding to it does not overflow.
     pub const NEVER: Self = Self(i64::MAX / 4);
 
-    /// The last day that a reply can show. A later instant would be shown as earlier than it is.
+    /// The start of the last day that a reply can show, late in the year 9999. Much later instants cannot be converted
+    /// to timestamps, and would be shown as earlier than they are.
     pub const LAST: Self = Self(253_402_128_000);
 
     pub fn timestamp(self) -> Timestamp {
@@ -125,7 +127,8 @@ impl Seconds {
         let seconds = match lowered.parse::<jiff::Span>() {
             Ok(span) => (span.total((Unit::Second, SpanRelativeTo::days_are_24_hours())))
                 .map_err(|_| bad("has no fixed length"))?,
-            // Spans take no fraction of a day.
+            // jiff's `Span` cannot parse a fraction of a day, such as `1.5d`, so the text is tried as a quantity of
+            // time.
             Err(_) if lowered.ends_with(char::is_alphabetic) => {
                 let quantity = super::Quantity::parse(&lowered, Some(super::Dimension::Time));
                 quantity.map_err(|_| bad("is not a length of time"))?.value

@@ -5,7 +5,8 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-/// The first run of numbers in a text, joined by `.` or `-`: `6.8.0-45-generic` is 6, 8, 0, 45.
+/// A version number: the first run of numbers in a text that are joined by `.` or `-`. For example, `6.8.0-45-generic`
+/// has the components 6, 8, 0 and 45.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(SmallVec<[u64; 3]>);
 
@@ -27,7 +28,8 @@ impl Version {
         &self.0
     }
 
-    /// Compares on as many components as `wanted` has, so 22.04.3 equals 22.04. Missing ones are 0.
+    /// Compares only as many components as `wanted` has, so 22.04.3 equals a wanted 22.04. Components that `self` lacks
+    /// count as 0.
     pub fn compare_to(&self, wanted: &Self) -> Ordering {
         let padded = self.0.iter().chain(std::iter::repeat(&0));
         padded.take(wanted.0.len()).cmp(&wanted.0)

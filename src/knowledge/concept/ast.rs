@@ -82,7 +82,8 @@ pub struct Concept<'a> {
 /// A property with its value, written `NAME : DATATYPE = VALUE`.
 #[derive(Debug)]
 pub struct Property<'a> {
-    /// Whether the statement began with the word `property`, which marks an unknown name as intended and not a typo.
+    /// Whether the statement began with the word `property`. That word says that an unknown name is a new property, and
+    /// not a typo.
     pub is_declared: bool,
     pub name: Name<'a>,
     pub datatype: Option<Name<'a>>,
@@ -105,7 +106,7 @@ pub struct Goal<'a> {
 /// One condition of a goal.
 #[derive(Debug)]
 pub enum Clause<'a> {
-    /// The subject is an instance of this class.
+    /// The node or part that the clause is about must be an instance of this class.
     Class(Name<'a>, Option<Flex<'a>>),
     Part(Part<'a>),
     Compare(Comparison<'a>),
@@ -116,7 +117,7 @@ pub enum Clause<'a> {
     Prefer(&'a str, Box<Clause<'a>>),
 }
 
-/// A condition on the subject's parts, such as `4 gpu: A100 { memory >= 40GB }`.
+/// A condition on the parts of a node or of another part, such as `4 gpu: A100 { memory >= 40GB }`.
 #[derive(Debug)]
 pub struct Part<'a> {
     pub count: u32,
@@ -138,7 +139,7 @@ pub struct Comparison<'a> {
 /// How far a clause may be missed, written `flex 4` or `flex 4 per 1GB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Flex<'a> {
-    /// The flexibility, from 0, which makes the clause hard, to 10.
+    /// The flexibility, from 0 to 10. At 0 the clause must be met, and at higher levels missing it costs a match less.
     pub level: u8,
     /// The quantity after `per`, which is the scale that a shortfall is measured in.
     pub per: Option<&'a str>,

@@ -29,7 +29,7 @@ pub fn parse_descriptions<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<
 
 impl<'a> Grammar<'a, '_> {
     /// Parses statements for as long as there are any. Properties and concepts go into the returned body, and classes
-    /// and blocks into `file`. A `concepts` block is allowed only if `is_top`.
+    /// and blocks into `file`. A `concepts` block is allowed only at the top level of the file, where `is_top` is set.
     fn statements(&self, mut input: &'a str, file: &mut Descriptions<'a>, is_top: bool) -> Parsed<'a, Body<'a>> {
         let mut body = Body::default();
         loop {

@@ -49,7 +49,8 @@ pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>
 
 struct GoalParser<'a, 'p> {
     grammar: &'p Grammar<'a, 'p>,
-    /// Collects what the goal has besides its clauses and prefixes, as it is met.
+    /// Collects the selected properties, the concepts' names and the ignored meta properties as they are parsed. The
+    /// goal's clauses and prefixes are filled in at the end.
     goal: RefCell<Goal<'a>>,
 }
 
@@ -261,7 +262,8 @@ impl<'a> GoalParser<'a, '_> {
         let mut level = None;
         let mut per = None;
         while let Ok((rest, _)) = keyword("bounds")(input) {
-            // At least one key must follow. This only looks ahead, and the loop below consumes the key.
+            // At least one key, such as `min=`, must follow `bounds`. This call only looks ahead, and the loop below
+            // consumes the key.
             grammar.must(rest, "`min=`, `max=`, `value=` or `range=`", bound_key)?;
             input = rest;
             while let Ok((rest, key)) = bound_key(input) {
@@ -313,7 +315,8 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, single_or(all, Clause::All)))
     }
 
-    /// Parses a quoted text, an IRI, a number with its unit, or a bare word, or several if `may_have_spaces`.
+    /// Parses a value: a quoted text, an IRI, a number with its unit, or a bare word. If `may_have_spaces` is set, the
+    /// value may be several bare words.
     fn value(&self, input: &'a str, may_have_spaces: bool) -> Parsed<'a, Value<'a>> {
         let input = skip_inline(input);
         if let (rest, Some(quoted)) = opt(|input| self.grammar.quoted(input)).parse(input)? {

@@ -12,8 +12,8 @@ pub use description::parse_descriptions;
 pub use goal::parse_goal;
 pub use rank::parse_rank;
 
-/// Tells whether a word is a namespace prefix. Only this distinguishes the prefixed name `ex:Foo` from the role and
-/// class `os:Linux`.
+/// A callback that tells whether a word is a namespace prefix. The parser needs it to tell a prefixed name such as
+/// `ex:Foo` from a role and a class such as `os:Linux`, which look alike.
 pub type IsPrefix<'a> = &'a dyn Fn(&str) -> bool;
 
 /// Parses `text` as one name. Returns `None` if it is not a name, or if anything follows the name.

@@ -1,6 +1,7 @@
 //! Parses the words, names and values that descriptions, goals and rank expressions share.
 //!
-//! Each parser skips what precedes its token, and never what follows: the end of a line matters.
+//! Each parser skips the space before its token, but never the space after it, because the end of a line can end a
+//! statement.
 
 use std::cell::{Cell, RefCell};
 
@@ -47,7 +48,8 @@ pub fn no_match<'a, T>() -> Parsed<'a, T> {
 
 fn skip(input: &str, is_blank: fn(char) -> bool) -> &str {
     let comment = recognize((alt((tag("#"), tag("//"))), take_till(|c| c == '\n')));
-    // A row of dots marks an omission in a published listing. It is skipped, so that such listings parse as printed.
+    // Examples in papers mark omitted text with a row of dots. The dots are skipped, so that such examples parse as
+    // printed.
     let ellipsis = alt((recognize((tag("..."), many0_count(char('.')))), tag("…")));
     many0_count(alt((take_while1::<_, _, ()>(is_blank), comment, ellipsis)))
         .parse(input)
@@ -87,7 +89,7 @@ pub fn statement_keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Pars
     move |input| {
         let (rest, found) = keyword(expected)(input)?;
         let next = skip_inline(rest);
-        // A `<` may also open an IRI.
+        // A `<` that opens an IRI is not an operator.
         let is_operator = next.starts_with(['=', '!', '<', '>', '≤', '≥', '≠']) && iri(next).is_err();
         if is_operator { no_match() } else { Ok((rest, found)) }
     }

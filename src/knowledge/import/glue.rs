@@ -29,8 +29,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut last_number = 1;
     for &file in files {
         for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
-            // The nodes are named after the first of these that no other environment of the site has taken: the name,
-            // the ID, `node`, and `node` with a number.
+            // The nodes' names start with a stem, which is the first of these that no other environment of the site has
+            // taken: the environment's name, its ID, `node`, and `node` with a number.
             let mut claim = |stem: &str| stems.insert((environment.site.clone(), stem.to_owned()));
             let names = ["Name", "ID"].into_iter().filter_map(|key| environment.text(key));
             let stem = match names.chain(["node"]).find(|name| claim(name)) {
@@ -52,12 +52,14 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
 
 fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
     let document = xml::parse(file)?;
-    // Some renderings use an entity's name for references to it too, and those have no children.
+    // Some renderings give a reference to an entity the same element name as the entity. References have no child
+    // elements, so elements without any are skipped.
     let entities =
         |kind| document.descendants().filter(move |it| xml::name(*it) == kind && xml::elements(*it).next().is_some());
     let environments = entities("ExecutionEnvironment").map(|element| {
-        // The related entity is the enclosing one in the nested rendering. In the flat rendering, it is known only if
-        // the document has just one of its kind.
+        // This reads a field of the entity of the given kind that the environment belongs to. In the nested rendering,
+        // that entity encloses the environment. In the flat rendering, it is known only if the document has just one of
+        // its kind.
         let related = |kind, key| {
             let only = entities(kind).next().filter(|_| entities(kind).nth(1).is_none());
             xml::field(element.ancestors().find(|it| xml::name(*it) == kind).or(only)?, key)
@@ -144,7 +146,8 @@ fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environm
     let cpus = known("LogicalCPUs")?;
     let properties = Properties::default()
         .number("totalCPUs", cpus)
-        // Some publishers count cores as physical CPUs, so a value that equals the logical CPUs is ignored.
+        // Some publishers give the number of cores as `PhysicalCPUs`, so that field is not taken as the sockets if it
+        // equals `LogicalCPUs`.
         .number("sockets", known("PhysicalCPUs")?.filter(|sockets| Some(*sockets) != cpus))
         .number("memory", known("MainMemorySize")?.map(|megabytes| megabytes * 1e6))
         .text("cluster", [stem])

@@ -103,7 +103,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     }
     let mut inventory = Inventory::default();
     for &file in files {
-        // The repository also describes sites, clusters, switches and servers, in any shape.
+        // The repository also has files for sites, clusters, switches and servers. They are skipped, even if their JSON
+        // does not fit `Header`.
         let is_node = match serde_json::from_str::<Header>(file.text) {
             Ok(header) => header.kind.as_deref() == Some("node"),
             Err(cause) if cause.is_data() => false,
@@ -169,8 +170,8 @@ fn machine(node: Node, path: &str) -> Machine {
     Machine { name: node.uid, site, properties, parts, ..Machine::default() }
 }
 
-/// Makes the operating system from the name of a deployed environment, such as `debian11-x64-std` or `ubuntu2204-min`.
-/// Every environment is a Linux.
+/// Makes the operating system from the name of the system image that a node runs, such as `debian11-x64-std` or
+/// `ubuntu2204-min`. Grid'5000 calls these images environments, and all of them are Linux.
 fn system(environment: &str) -> Part {
     let release = environment.split('-').next().unwrap_or_default();
     let (name, digits) = release.split_at(release.trim_end_matches(|c: char| c.is_ascii_digit()).len());

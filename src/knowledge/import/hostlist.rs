@@ -16,7 +16,8 @@ pub fn split(list: &str) -> impl Iterator<Item = &str> {
     pieces.map(str::trim).filter(|piece| !piece.is_empty())
 }
 
-/// Expands a list into its host names. The numbers of a range are padded with zeros to the width of its first.
+/// Expands a list into its host names. The numbers of a range are padded with zeros to the width of its first number,
+/// so `n[08-10]` gives `n08`, `n09` and `n10`.
 pub fn expand(list: &str) -> Result<Vec<String>> {
     let bad = || Error::new(Code::BadValue, format!("`{list}` is not a list of hosts, such as n[01-16,20]"));
     let too_many = || Error::new(Code::TooLarge, format!("`{list}` names more than {MAX_HOSTS} hosts"));

@@ -37,16 +37,16 @@ pub struct Part {
     /// The property that links the machine to this part, such as `hasGpu`.
     pub role: &'static str,
     pub properties: Properties,
-    /// Less specific names for the part, such as its maker or generation. They classify a model that the ontology does
-    /// not know, and are ignored where they contradict a model that it does know.
+    /// Less specific names for the part, such as its maker or generation. They are used to classify a model that the
+    /// ontology does not know, and are ignored where they contradict a model that it does know.
     pub hints: Vec<String>,
 }
 
 /// A class's IRI, or its local name in a taxonomy that is already loaded or is imported with the tool.
 pub type ClassName = String;
 
-/// The type of an input or an output: a list of classes for each dimension, such as data type or format. An input
-/// accepts any class of a list, and an output can be produced in each.
+/// The type of a tool's input or output. It has a list of classes for each dimension, such as data type or format. An
+/// input accepts any one class of each list, and the tool can produce an output in any class of the list.
 pub type Signature = Vec<Vec<ClassName>>;
 
 /// One activity, as a registry describes it.

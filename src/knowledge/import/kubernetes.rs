@@ -116,7 +116,7 @@ fn machine(name: &str, node: &Value) -> Result<Machine> {
         parts.push(parts::software(name, Some(version)));
     }
     for (name, kind) in [("CUDA", "runtime"), ("NVIDIA driver", "driver")] {
-        // Older labels give the major and the minor version apart.
+        // Older nodes have one label for the major version and another for the minor version.
         let older = || {
             Some(format!(
                 "{}.{}",
@@ -132,7 +132,8 @@ fn machine(name: &str, node: &Value) -> Result<Machine> {
     Ok(Machine { name: name.to_owned(), properties, parts, ..Machine::default() })
 }
 
-/// Reads a node's GPUs and MIG slices from its extended resources and from the labels that describe them.
+/// Reads a node's GPUs and MIG slices (partitions of an NVIDIA GPU) from its extended resources, such as
+/// `nvidia.com/gpu`, and from the labels that describe them.
 fn gpus(labels: &Value, capacity: &Value) -> Result<Vec<Part>> {
     let mut gpus = Vec::new();
     let resources = capacity.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
@@ -149,9 +150,9 @@ fn gpus(labels: &Value, capacity: &Value) -> Result<Vec<Part>> {
             Some(("gpu.intel.com", "i915" | "xe")) => ("intel", None),
             _ => continue,
         };
-        // Time-slicing multiplies the capacity by `replicas`, while the `count` label counts real devices, so the label
-        // is preferred. Under the mixed MIG strategy the label also counts the GPUs that are sliced, so the capacity is
-        // used instead.
+        // When GPUs are time-sliced, the capacity is the number of devices times `replicas`. The `count` label counts
+        // real devices, so it is preferred. But under the mixed MIG strategy that label also counts the GPUs that are
+        // cut into slices, so the capacity is used there.
         let shares =
             quantity(&capacity[resource])?.map(|shares| (shares / number("replicas").unwrap_or(1.0).max(1.0)).ceil());
         let is_mixed = labels["nvidia.com/mig.strategy"] == "mixed" && profile.is_none();

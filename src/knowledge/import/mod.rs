@@ -1,7 +1,7 @@
 //! Importers that turn outside formats into descriptions of machines and tools, with one module for each format.
 //!
-//! No importer knows any hardware: parts keep the names that their inventory gave them, and the ontology classifies
-//! them.
+//! No importer knows about particular hardware models. Parts keep the names that their inventory gave them, and the
+//! ontology classifies them.
 
 mod csv;
 mod glue;

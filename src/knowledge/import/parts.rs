@@ -13,7 +13,8 @@ const MAX_DEVICES: f64 = 10_000.0;
 /// Matches a memory size in a GPU's model name, such as `80GB`. The second group is `i` for a binary unit.
 static SIZE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9])([0-9]+) ?g(i?)b\b").expect("a valid pattern"));
-/// Matches a MIG profile, such as `1g.10gb`, and captures its memory in gigabytes.
+/// Matches the name of a MIG profile (a size of partition of an NVIDIA GPU), such as `1g.10gb`, and captures its memory
+/// in gigabytes.
 static SLICE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[0-9]g\.([0-9]+)gb").expect("a valid pattern"));
 
 /// Patterns for the model numbers of server processors, each with a template for the name of its series.
@@ -21,7 +22,8 @@ static SERIES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
     let patterns = [
         (r"EPYC[ -]97\d4", "EPYC 9704"),
         (r"EPYC[ -]([789])\w\d(\d)", "EPYC ${1}00$2"),
-        // Models that end in H are left out, because in the third generation they have another microarchitecture.
+        // Xeon models that end in H are left out, because in the third generation their microarchitecture differs from
+        // that of the rest of the series.
         (r"Xeon.* (?:Bronze|Silver|Gold|Platinum|Max) \d(\d)\d\d(?:[^H]|$)", "Xeon Scalable $1"),
     ];
     patterns.map(|(pattern, name)| (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), name))
@@ -40,8 +42,9 @@ pub fn system(description: &str, properties: Properties) -> Part {
     )
 }
 
-/// Makes a processor. In a model such as `Intel(R) Xeon(R) Gold 6130` or `AMD Zen 3` only a few words name a class, so
-/// every phrase of up to three words becomes a hint.
+/// Makes a processor. In a model such as `Intel(R) Xeon(R) Gold 6130` or `AMD Zen 3`, only a few of the words name a
+/// class of the ontology. So every phrase of up to three words is added to `Part::hints`, from which the processor is
+/// classified.
 pub fn processor(architecture: Option<&str>, vendor: Option<&str>, model: Option<&str>, clock: Option<f64>) -> Part {
     let words: Vec<_> = model.into_iter().flat_map(str::split_whitespace).collect();
     let phrases = [3, 2, 1].into_iter().flat_map(|length| words.windows(length).map(|phrase| phrase.join(" ")));
@@ -82,7 +85,8 @@ pub fn gpus(
         Some(found[1].parse::<f64>().ok()? * unit)
     });
     let part = Part::new(role, properties.text("model", model).number("memory", memory.or(named)));
-    // The first word of an unknown model may still name its maker.
+    // The model's first word is added as a hint, because it may name the maker even if the ontology does not know the
+    // model.
     Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count as usize])
 }
 

@@ -14,11 +14,13 @@ pub struct Budget {
     max_facts: usize,
     /// The most rounds of semi-naive evaluation, which bounds the length of a chain of inferences.
     max_rounds: usize,
-    /// The most bytes of text that the dictionary may hold. Built-ins add to it.
+    /// The most bytes of text that the dictionary may hold. Rules make it grow by calling built-ins that make new
+    /// terms.
     max_term_bytes: usize,
     rounds: usize,
-    /// The rule to blame if a limit is exceeded at the end of a round, with its score. Rules that make terms score
-    /// highest, then those that fired in the latest round, then those that fired most often.
+    /// The rule to blame if a limit is exceeded at the end of a round, with its score. The rule with the highest score
+    /// is kept. Scores compare first whether the rule makes new terms, then the round in which it fired, and then how
+    /// often it fired.
     suspect: Option<((bool, usize), Arc<Rule>)>,
 }
 
@@ -35,7 +37,7 @@ impl Budget {
         }
     }
 
-    /// The number of candidate matches that all joins together may try.
+    /// Returns the fuel for one change, which is the number of candidate matches that all its joins together may try.
     pub fn fuel(&self) -> u64 {
         100 * self.max_facts as u64
     }
@@ -50,7 +52,8 @@ impl Budget {
         }
     }
 
-    /// Notes that `rule` fired `conclusions` times, which may make it the suspect.
+    /// Notes that `rule` fired `conclusions` times. It becomes the rule to blame for an overrun if it has the highest
+    /// score so far.
     pub fn record(&mut self, rule: &Arc<Rule>, conclusions: usize) {
         if conclusions > 0 {
             // Later rounds weigh more, because a rule that still fires at the end is likely the one that never stops.
@@ -61,7 +64,8 @@ impl Budget {
         }
     }
 
-    /// Merges in a worker thread's copy of this budget, keeping the suspect with the higher score.
+    /// Merges in a worker thread's copy of this budget. Of the two rules to blame, the one with the higher score is
+    /// kept.
     pub fn absorb(&mut self, copy: Self) {
         self.suspect = [self.suspect.take(), copy.suspect].into_iter().flatten().max_by_key(|(score, _)| *score);
     }

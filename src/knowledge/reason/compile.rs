@@ -11,7 +11,8 @@ use super::syntax::{self, Clause, Item, Node, NodeKind, RuleText};
 use crate::base::diagnostic::{Code, Error, Location, Result, Span};
 use crate::knowledge::store::{Datum, Dictionary, Prefixes};
 
-/// The most premises in a rule. A [`PremiseSet`] has a bit for each, and one more for a join's driver.
+/// The most premises in a rule. A [`PremiseSet`] needs one bit for each premise, and one more for the pattern of a
+/// join's `Driver`.
 const MAX_PREMISES: usize = PremiseSet::BITS as usize - 1;
 const MAX_ARGUMENTS: usize = 60;
 
@@ -24,7 +25,7 @@ pub struct RuleFile {
     pub prefixes: Vec<(String, String)>,
 }
 
-/// Compiles `text`, whose rules may call any of `offered`.
+/// Compiles the rule file `text`, whose rules may call any of the built-ins in `offered`.
 pub fn compile(file: &str, text: &str, offered: &[&'static Builtin], terms: &mut Dictionary) -> Result<RuleFile> {
     let mut compiler = Compiler { file, text, offered, terms, prefixes: Prefixes::default(), variables: Vec::new() };
     compiler.file().map_err(|error| error.within(file, text))
@@ -131,8 +132,9 @@ impl<'a> Compiler<'a> {
     }
 
     /// Rewrites the body so that numbers match by value. Joins compare ids, but `8` must match `"08"^^xsd:int`. So a
-    /// number in a pattern, or a computed result that must equal a number or a value from the data, is replaced with a
-    /// fresh variable and a call of `equal`. A negation binds no variable, so it is told to compare by value itself.
+    /// number in a pattern is replaced with a fresh variable and a call of `equal`, and so is a computed result that
+    /// must equal a number or a value from the data. A negated pattern cannot bind a fresh variable, so it is marked
+    /// with `Equality::Value` instead.
     fn match_numbers_by_value(&mut self, body: &mut Vec<Premise>) {
         let read: Vec<Slot> =
             body.iter().filter(|p| matches!(p, Premise::Holds(_))).flat_map(Premise::slots).copied().collect();

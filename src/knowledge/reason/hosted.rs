@@ -1,6 +1,6 @@
-//! Runs rules that call hosted built-ins, which are those that the engine's caller implements. Their answers depend on
-//! more than their arguments, so the closure cannot maintain such a rule. The caller runs it, and keeps its
-//! conclusions.
+//! Runs rules that call hosted built-ins, which are the built-ins that the engine's caller implements. Their answers
+//! depend on more than their arguments, so the engine cannot keep such a rule's conclusions up to date. The caller runs
+//! the rule itself, and stores the conclusions.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -46,8 +46,9 @@ impl Rule {
         patterns.map(Premise::slots).any(|slots| slots.iter().zip(fact).all(fits))
     }
 
-    /// Calls `found` with each solution over the store's facts or, given a `goal`, with those that conclude it. Breaks
-    /// if `found` does, or once more than `fuel` candidate matches have been tried.
+    /// Calls `found` with each solution of the rule's body over the store's facts. If `goal` is a triple, only the
+    /// solutions that conclude that triple are found. Returns `Break` if `found` does, or once more than `fuel`
+    /// candidate matches have been tried.
     pub fn fire(
         self: &Arc<Self>,
         store: &mut Store,

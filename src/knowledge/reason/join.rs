@@ -1,8 +1,8 @@
 //! Finds the bindings that satisfy a rule's body.
 //!
-//! There is no plan. At each step the join asks the indexes how many facts match each remaining
-//! pattern under the bindings so far, and follows the rarest. So the written order never matters,
-//! and a rule with a variable predicate specialises itself to whatever schema is loaded.
+//! The join order is not planned in advance. At each step the join asks the indexes how many facts match each remaining
+//! pattern under the bindings so far, and takes the pattern with the fewest. So the order in which premises are written
+//! never matters, and a rule with a variable predicate adapts to whatever schema is loaded.
 
 use std::ops::ControlFlow;
 
@@ -21,7 +21,8 @@ use crate::knowledge::store::{Dictionary, Index, Matches, Pattern, Triple};
 pub struct Driver<'a> {
     pub atom: Atom,
     pub triples: &'a Index,
-    /// The position of the premise that the driver makes redundant, if there is one.
+    /// The position in the rule's body of the premise that is the same pattern as `atom`, if there is one. The join
+    /// skips that premise, because a match in `triples` satisfies it.
     pub replaces: Option<usize>,
 }
 
@@ -73,8 +74,8 @@ impl Bindings {
         Some([s?, p?, o?]).filter(|[s, p, _]| !s.is_literal() && !p.is_literal())
     }
 
-    /// Binds variables so that `slots` equal `values`. Returns a mask of the positions that it bound, for
-    /// [`Self::undo`], or `None`, with nothing changed, if they conflict.
+    /// Binds variables so that `slots` equal `values`. Returns a bit mask of the positions that were newly bound, which
+    /// `undo` takes. If a slot already has a different value, nothing is changed and the result is `None`.
     pub fn unify(&mut self, slots: &[Slot], values: &[TermId]) -> Option<u64> {
         let mut bound = 0;
         for (position, (slot, value)) in slots.iter().zip(values).enumerate() {
@@ -127,8 +128,8 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
 
     /// Calls `found` with each solution of the whole body.
     pub fn run(&mut self, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
-        // In the set of pending premises, the driver has the bit after the last premise. The premise that it replaces
-        // is taken out of the set.
+        // The set of pending premises gets an extra bit, after that of the last premise, for the driver's pattern. The
+        // bit of the premise that the driver replaces is cleared.
         let driver =
             self.driver.map_or(0, |driver| 1 << self.rule.body.len() | driver.replaces.map_or(0, |at| 1 << at));
         self.solve(self.rule.all_premises() ^ driver, found)
@@ -137,7 +138,8 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
     /// Calls `found` with each solution of the `pending` premises.
     pub fn solve(&mut self, mut pending: PremiseSet, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
         let body = &self.rule.body;
-        // Tests and functions go first: they are cheap, and can only narrow the search.
+        // Negations and built-ins go before patterns as soon as their arguments are bound: they are cheap, and can only
+        // narrow the search. A built-in that reads lists is put aside in `generator` instead.
         let mut generator = None;
         for at in set_bits(pending & self.rule.all_premises()) {
             match &body[at] {

@@ -41,12 +41,14 @@ pub struct Program {
 }
 
 impl Program {
-    /// The rules whose conclusions [`maintain`] keeps in the closure: all that call no hosted built-in.
+    /// The rules that call no hosted built-in (one that the engine's caller implements). [`maintain`] keeps their
+    /// conclusions up to date.
     pub fn rules(&self) -> &[Arc<Rule>] {
         &self.rules
     }
 
-    /// The rules that call hosted built-ins. A loaded rule replaces a built-in rule of the same name.
+    /// The rules that call hosted built-ins, which the engine's caller implements. A rule that a user loaded replaces a
+    /// rule of the same name that is compiled into the program.
     pub fn hosted(&self) -> &[Arc<Rule>] {
         &self.hosted
     }
@@ -98,9 +100,9 @@ impl Program {
 /// Makes `store.facts` the closure of its sources under `program`. On entry, `store.facts` must still
 /// be the closure of `earlier`. After an error the store is inconsistent, and must be dropped.
 ///
-/// Negation is evaluated against a fixed set of facts, at first the earlier closure. While the
-/// result differs from that set, it becomes the set and the closure is revised. Each such pass
-/// settles one more stratum, so a stratified program ends at its one perfect model.
+/// Negation is evaluated against a fixed set of facts, which at first is the earlier closure. If the new closure
+/// differs from that set, the closure becomes the fixed set and is revised again, until the two agree. Each such pass
+/// settles one more stratum of negation, so a stratified program ends at its unique perfect model.
 pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
     let (earlier, earlier_program) = earlier;
     let mut budget = Budget::for_store(store);
@@ -117,7 +119,8 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
         return revise(before, ClosureInputs { rules, sources, ..before }, facts, &mut workspace);
     }
 
-    // A new rule with negation sits out the first pass, so that it is checked before it ever fires.
+    // A new rule with negation is left out of the first pass, so that it is checked for cycles through negation before
+    // it ever fires.
     let is_settled = |rule: &&Arc<Rule>| !rule.negates() || before.rules.iter().any(|old| Arc::ptr_eq(old, rule));
     let rules_changed = !std::ptr::eq(before.rules, rules);
     let settled: Vec<_> = if rules_changed { rules.iter().filter(is_settled).cloned().collect() } else { Vec::new() };

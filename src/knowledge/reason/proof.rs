@@ -1,7 +1,8 @@
 //! Finds a well-founded proof of a fact, from asserted facts.
 //!
-//! Nothing is recorded while reasoning. The search goes backwards breadth first, and marks facts
-//! as proved forwards, so a step only ever rests on facts proved before it and cycles do no harm.
+//! Nothing is recorded while reasoning. The search works backwards from the fact, breadth first, but marks a fact as
+//! proved only once all the premises of one of its derivations are proved. So no proof is circular, even if the rules
+//! are.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -50,7 +51,7 @@ struct Attempt {
 struct Search {
     proof: Proof,
     attempts: Vec<Attempt>,
-    /// Each fact met so far, with the attempts that wait for it.
+    /// Each fact that the search has met, with the positions in `attempts` of the attempts that need it as a premise.
     waiting: FxHashMap<Triple, Vec<usize>>,
     /// The facts whose derivations have not been looked for yet.
     queue: VecDeque<Triple>,
@@ -86,8 +87,8 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
 }
 
 impl Search {
-    /// Records a step that would prove `conclusion`, and queues its unproved premises. If there are none, marks the
-    /// conclusion as proved, and then every fact that was waiting only for it.
+    /// Records a step that would prove `conclusion`, and queues the step's unproved premises. If there are none, the
+    /// conclusion is marked as proved, and so in turn is each fact whose attempt then has no unproved premise left.
     fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {
         let id = self.attempts.len();
         let mut unproved = 0;

@@ -19,7 +19,8 @@ impl RecentFacts {
     /// Records the fact, and returns whether it is new to the cache. A fact that was evicted counts as new.
     #[inline]
     pub fn insert(&mut self, [s, p, o]: Triple) -> bool {
-        // Neighbouring subjects get neighbouring entries, since joins find them in order.
+        // Consecutive blocks of subject ids get consecutive entries. Joins find subjects in order, so the cache is then
+        // read in order too.
         let place = (rustc_hash::FxBuildHasher.hash_one([p.0, o.0]) as usize).wrapping_add(s.0 as usize / 32);
         let key = [s.0 / 32, p.0, o.0];
         let bit = 1 << (s.0 % 32);

@@ -20,7 +20,8 @@ use crate::knowledge::store::{Difference, Index, Sources, Triple};
 const BATCH: usize = 1 << 18;
 /// The fewest new facts for which a round is worth running on several cores.
 const MIN_PARALLEL_FACTS: usize = 1 << 14;
-/// The join steps that retracting one fact may cause before we look for another proof of it instead.
+/// The join steps that may be spent on finding the consequences of each retracted fact. If they run out, the reasoner
+/// first looks for other proofs of the retracted facts.
 const STEPS_PER_RETRACTION: u64 = 256;
 
 /// Everything that determines a closure.
@@ -47,11 +48,12 @@ impl<'a> ClosureInputs<'a> {
     }
 }
 
-/// One evaluation of a rule: over all facts, or restricted by a driver.
+/// One evaluation of a rule. It covers all facts, unless a `Driver` restricts it to the solutions that involve certain
+/// facts.
 type Task<'a> = (&'a Arc<Rule>, Option<Driver<'a>>);
 
-/// The changes that may flip a premise that is not a plain pattern. One value holds the changes of one direction: from
-/// true to false, or from false to true.
+/// The changed facts that may alter the truth of a negated premise or of a call that reads lists. One value holds
+/// either the changes that may make such premises false, or those that may make them true.
 struct PremiseChanges {
     /// The changed facts that matter to `noValue`.
     negated: Index,
@@ -86,7 +88,8 @@ impl PremiseChanges {
     }
 }
 
-/// Lists the tasks of a semi-naive round: one for each pattern of each rule that a fact of `delta` may match.
+/// Lists the tasks of one round of semi-naive evaluation, given the changed facts in `delta`. There is a task for each
+/// pattern of each rule that one of those facts may match.
 fn triggered<'a>(rules: &'a [Arc<Rule>], delta: &'a Index) -> impl Iterator<Item = Task<'a>> {
     // The predicates of `delta` are hashed into a 128-bit set. A false positive only costs a needless task.
     let bit = |predicate: TermId| 1_u128 << (predicate.0 % 128);
@@ -139,7 +142,8 @@ impl Revision<'_, '_, '_> {
             return self.recompute(facts);
         };
 
-        // Then delete them, put back those that still follow, and derive what is new.
+        // Then delete the facts that may have lost their support, put back those that still follow, and derive what is
+        // new.
         facts.remove(overdeleted.iter().collect());
         let mut fresh = facts.insert(asserted.added.clone());
         let view = after.view(facts);
@@ -179,8 +183,9 @@ impl Revision<'_, '_, '_> {
             let mut consequences =
                 self.with_fuel(allowance, |this| this.conclude(triggered(rules, &delta), view, &overdeleted));
             if consequences.is_err() {
-                // Many facts depend on one of the suspects, such as the type of a site that every node is in. That
-                // suspect most likely has another proof, and finding it avoids deleting all those facts.
+                // The fuel ran out, so many facts depend on one of the suspects, such as the type of a site that every
+                // node is in. That suspect most likely has another proof, and finding it avoids deleting all those
+                // facts.
                 let candidates = widened.get_or_insert_with(|| {
                     let mut candidates = facts.clone();
                     candidates.insert(added.to_vec());
@@ -201,7 +206,7 @@ impl Revision<'_, '_, '_> {
         }
     }
 
-    /// Returns the overdeleted facts that still follow, in one step, from the facts that are left.
+    /// Returns the facts of `overdeleted` that a rule still derives, in one step, from the facts that were not deleted.
     fn rederive(&mut self, overdeleted: &Index, view: View<'_>) -> Vec<Triple> {
         let mut survivors = Vec::new();
         let mut remaining = overdeleted.clone();
@@ -255,8 +260,8 @@ impl Revision<'_, '_, '_> {
     ) -> Result<Vec<Triple>> {
         let (making, plain): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|(rule, _)| rule.makes_terms());
         let mut conclusions = self.conclude(making.into_iter(), view, view.facts)?;
-        // This builds the index's predicate order up front, on all cores. Otherwise the first worker to need it would
-        // build it while the others wait.
+        // Asking for a predicate makes the index build its predicate order now, on all cores. Otherwise the first
+        // worker to need that order would build it while the others wait.
         view.facts.predicates().next();
         let queue = Queue::new(plain.into_iter());
         let Self { before, after, .. } = &*self;
@@ -279,8 +284,8 @@ impl Revision<'_, '_, '_> {
         Ok(conclusions)
     }
 
-    /// Runs the tasks and returns their conclusions. These may include duplicates and facts of `known`, which are only
-    /// removed when a batch fills up.
+    /// Runs the tasks and returns their conclusions. The result may include duplicates and facts of `known`, because
+    /// those are removed only when at least `BATCH` conclusions have gathered.
     fn conclude<'a>(
         &mut self,
         tasks: impl Iterator<Item = Task<'a>>,
@@ -312,7 +317,8 @@ impl Revision<'_, '_, '_> {
         Ok(conclusions)
     }
 
-    /// Runs `work` with at most `allowance` of the remaining fuel.
+    /// Runs `work`, and lets its joins try at most `allowance` candidate matches. The ones that they try are taken from
+    /// the workspace's fuel.
     fn with_fuel<T>(&mut self, allowance: u64, work: impl FnOnce(&mut Self) -> T) -> T {
         let reserve = self.workspace.fuel.saturating_sub(allowance);
         self.workspace.fuel -= reserve;

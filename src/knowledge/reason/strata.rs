@@ -1,8 +1,8 @@
 //! Checks that no rule's negation depends on what the rule concludes.
 //!
-//! Dependencies run between properties and, for `rdf:type`, between classes. A rule with a
-//! variable property or class would link everything to everything, so each is first specialised:
-//! its premises that choose those variables (the schema) are solved against the loaded facts.
+//! Dependencies run between properties and, for `rdf:type`, between classes. A rule with a variable property or class
+//! would link everything to everything. So the premises that bind those variables, called the rule's schema premises,
+//! are first solved against the loaded facts, and each solution counts as a rule of its own.
 
 use std::sync::Arc;
 
@@ -27,8 +27,9 @@ enum Relation {
     /// The triples of a property that link something to itself.
     Reflexive(TermId),
     Class(TermId),
-    /// Stands for a variable class or property. If it is `written`, it feeds every relation that it covers; otherwise
-    /// every such relation feeds it.
+    /// Stands for a class or a property that is still a variable. It covers every class if `classes_only`, and
+    /// otherwise every relation. If a rule concludes it (`written`), the graph has an edge from it to each relation
+    /// that it covers. If a rule reads it, the edges run the other way.
     Every {
         classes_only: bool,
         written: bool,
@@ -87,7 +88,8 @@ fn schema_premises(rule: &Rule) -> PremiseSet {
     schema
 }
 
-/// Whether any of `changed` could alter the verdict of [`check`].
+/// Whether any of the `changed` facts could alter whether the rules are stratified, and so call for running [`check`]
+/// again.
 pub fn is_affected(rules: &[Arc<Rule>], changed: impl Iterator<Item = Triple> + Clone) -> bool {
     let mut schema = rules.iter().flat_map(|rule| {
         let schema = schema_premises(rule);
@@ -151,7 +153,8 @@ pub fn check(rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>)
     ))
 }
 
-/// Adds the dependencies of one rule, as specialised by one solution of its schema premises.
+/// Adds the dependencies of one rule to `graph`, with the rule's variable properties and classes replaced by their
+/// values in `bindings`.
 fn add_instance(graph: &mut Dependencies, number: usize, rule: &Rule, bindings: &Bindings) {
     let must_differ = |a: Slot, b: Slot| {
         rule.body.iter().any(|premise| match premise {
@@ -176,7 +179,8 @@ fn add_instance(graph: &mut Dependencies, number: usize, rule: &Rule, bindings: 
             _ => None,
         };
         for head in &rule.head {
-            // A fact that is only copied, as `sameAs` copies it, stays in its own relation.
+            // A rule that copies a fact under the same variable property or class, as the `sameAs` rules do, concludes
+            // the relation that it read. That needs no edge.
             let is_copy =
                 matches!(read, Relation::Every { .. }) && selector(atom) == selector(head) && !dependency.is_negative;
             for from in [read].into_iter().chain(reflexive).filter(|_| !is_copy) {

@@ -17,7 +17,7 @@ pub enum Item<'a> {
     Rule(RuleText<'a>),
 }
 
-/// A rule with its body and head the right way round, whichever arrow it was written with.
+/// A parsed rule. `body` holds its premises and `head` its conclusions, whether it was written with `->` or `<-`.
 pub struct RuleText<'a> {
     pub name: Option<&'a str>,
     pub text: &'a str,
@@ -200,7 +200,7 @@ fn literal(input: &str) -> Parsed<'_, NodeKind<'_>> {
                 Some('t') => value.push('\t'),
                 Some('r') => value.push('\r'),
                 Some(c @ ('\\' | '\'' | '"')) => value.push(c),
-                // Other escapes keep their backslash, so that a pattern's `\d` may be written with one or two.
+                // Any other escape keeps its backslash, so that a regular expression may be written with `\d` or `\\d`.
                 other => value.extend(['\\'].into_iter().chain(other)),
             },
             Some(c) => value.push(c),

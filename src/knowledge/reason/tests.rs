@@ -105,7 +105,8 @@ fn change() -> impl Strategy<Value = Change> {
     prop_oneof![5 => facts, 1 => rules]
 }
 
-/// Makes each change in turn. Then compares the facts with the naive closure, and proves the fact that is picked.
+/// Makes each change in turn. After each, it compares the facts with the naive closure, and looks for a proof of the
+/// fact that the change's random index selects.
 fn check_changes(changes: Vec<(Change, prop::sample::Index)>) {
     let mut store = Store::default();
     let mut program = Program::default();

@@ -12,12 +12,14 @@ use super::tree::{Key, Tree};
 use crate::base::values::TermId;
 use crate::base::vocab;
 
-/// The number of terms in a page. A change copies only the page that it touches.
+/// The number of terms in a page, which is one entry of `Dictionary::pages`. A change copies only the page that it
+/// touches.
 const PAGE: usize = 64;
 
 #[derive(Clone)]
 pub struct Dictionary {
-    /// Encoded terms by slot. A free slot holds the empty string.
+    /// The encoded terms, in pages. A term's slot is its position across all pages, and a free slot holds the empty
+    /// string.
     pages: imbl::Vector<Arc<TermTable>>,
     /// The number of slots in `pages`, free ones included.
     slots: usize,
@@ -25,7 +27,8 @@ pub struct Dictionary {
     free: imbl::Vector<u32>,
     /// The hash and the id of every term, for finding a term by its encoding.
     by_hash: Tree<2>,
-    /// The arguments from which `makeSkolem` made each Skolem term, as that term, a position and an argument.
+    /// The arguments from which the rule built-in `makeSkolem` made each of its blank nodes. Each key holds the blank
+    /// node's id, the position of one argument, and that argument's id.
     skolem_arguments: Tree<3>,
     bytes: usize,
 }
@@ -119,12 +122,13 @@ impl Dictionary {
             .insert(skolem_arguments.iter().zip(0..).map(|(id, at)| Key([made.0, at, id.0])).collect());
     }
 
-    /// Lists, in order, the arguments from which `made` was built. It is empty for any but a Skolem term.
+    /// Lists, in order, the arguments from which `makeSkolem` built the term `made`. The list is empty for other terms.
     pub fn skolem_arguments(&self, made: TermId) -> impl ExactSizeIterator<Item = TermId> {
         self.skolem_arguments.range(&[made.0]).map(|[.., id]| TermId(id))
     }
 
-    /// Frees every term except the reserved ones, those in `used`, and the Skolem arguments of the terms that are kept.
+    /// Frees every term except those that `vocab::RESERVED` lists, those in `used`, and those from which `makeSkolem`
+    /// built a term that is kept.
     pub(super) fn retain(&mut self, used: impl Iterator<Item = TermId>) {
         let mut live = FixedBitSet::with_capacity(self.slots);
         live.insert_range(..vocab::RESERVED.len());

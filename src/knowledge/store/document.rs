@@ -17,7 +17,7 @@ pub struct Document {
 /// One graph of a document. Its numbers are positions in the document's table of terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct DocumentGraph {
-    /// The graph's name, or `None` for the source's own graph.
+    /// The graph's name, or `None` for the source's own graph, which holds the triples that are in no named graph.
     pub name: Option<u32>,
     pub triples: Vec<[u32; 3]>,
 }
@@ -44,7 +44,8 @@ pub struct DocumentBuilder {
     numbers: HashTable<(u32, u32)>,
     /// The position of each graph in `document.graphs`, by the graph's name.
     graph_positions: rustc_hash::FxHashMap<Option<u32>, usize>,
-    /// Set when blank nodes are renamed: the prefix of their new labels, and each old label's number.
+    /// If blank nodes are being relabelled, this holds the hash of the source's name, which goes into each new label,
+    /// and the term number that each original label was given.
     blank_scope: Option<(u64, rustc_hash::FxHashMap<String, u32>)>,
     /// Scratch space for encoding a term.
     buffer: String,
@@ -52,8 +53,8 @@ pub struct DocumentBuilder {
 }
 
 impl DocumentBuilder {
-    /// A builder whose blank nodes belong to `source`. They are numbered in order of appearance,
-    /// so reading the same file twice gives the same document.
+    /// Makes a builder that relabels blank nodes, so that they cannot clash with those of any source but `source`. The
+    /// new labels are numbered in order of appearance, so reading the same file twice gives the same document.
     pub fn scoped_to(source: &str) -> Self {
         Self { blank_scope: Some((xxh3_64(source.as_bytes()), Default::default())), ..Self::default() }
     }
@@ -94,7 +95,8 @@ impl DocumentBuilder {
         self.statements
     }
 
-    /// Returns the triples of a graph, creating the graph if need be. It stays in the document even if it is empty.
+    /// Returns the triples of a graph, creating the graph if need be. The graph stays in the document even if it
+    /// remains empty.
     pub fn open_graph(&mut self, name: Option<TermRef<'_>>) -> &mut Vec<[u32; 3]> {
         let name = name.map(|name| self.number(name));
         let graphs = &mut self.document.graphs;
@@ -122,7 +124,8 @@ impl DocumentBuilder {
         }
         encoding::encode(term, &mut self.buffer);
         let hash = xxh3_64(self.buffer.as_bytes()) as u32;
-        // The table uses both the top and the bottom bits of a 64-bit hash, so ours fills both halves.
+        // The hash table uses both the top and the bottom bits of a 64-bit hash, so the 32-bit hash is repeated in both
+        // halves.
         let widened = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         if let Some(known) =
             self.numbers.find(widened(hash), |it| it.0 == hash && terms.get(it.1 as usize) == self.buffer)

@@ -1,5 +1,5 @@
-//! The effects that change a store. The log holds these, so their encoding is a stored format:
-//! add variants at the end, and never reorder fields.
+//! The edits that change a store. The database's log holds them, so their encoding is a stored format: add variants at
+//! the end, and never reorder fields.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,8 @@ pub struct Edit {
 pub enum Action {
     /// Replaces the source's description and all its contents, creating the source if need be.
     Replace(SourceInfo, Document),
-    /// Takes triples out, and then puts triples in. Graphs that `added` names come to exist.
+    /// Removes the triples of `removed`, and then adds those of `added`. Any graph that `added` names is created if it
+    /// does not exist.
     Patch { removed: Document, added: Document },
     /// Drops the graphs that the document names.
     DropGraphs(Document),
@@ -28,7 +29,8 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceInfo {
     pub kind: SourceKind,
-    /// The path that the source was read from. It guards against replacing the source with another file by accident.
+    /// The path that the source was read from. It is kept so that loading a different file under the same source name
+    /// does not replace the source by accident.
     pub origin: Option<String>,
     /// Each prefix that the source declares, with its namespace.
     pub prefixes: Vec<(String, String)>,
@@ -48,7 +50,8 @@ pub enum SourceKind {
     Import(String),
     /// A source that SPARQL Update created.
     Updates,
-    /// A view, with its definition. It has no triples.
+    /// A view, which is a named selection of nodes with some of their values overridden. The string is its definition,
+    /// and the source has no triples.
     View(String),
     /// The values that nodes last reported. They are never written to the log.
     Live,

@@ -14,7 +14,8 @@ use super::sources::Graph;
 use super::{Index, Prefixes, RdfFormat, SourceKind, Store, Triple};
 use crate::base::values::TermId;
 
-/// Past this many triples Turtle is streamed, since nesting blank nodes needs them all in memory.
+/// The most triples that are written as Turtle with nested blank nodes. Nesting needs all the triples in memory, so a
+/// larger export is streamed without it.
 const MAX_PRETTY: usize = 200_000;
 
 /// Which triples to write.

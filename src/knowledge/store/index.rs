@@ -11,7 +11,7 @@ use crate::base::values::TermId;
 
 pub type Triple = [TermId; 3];
 
-/// Subject, predicate and object, each given or left open.
+/// A triple pattern: a subject, a predicate and an object, each of which is `None` if it matches any term.
 pub type Pattern = [Option<TermId>; 3];
 
 /// The triples that were removed and added between two versions of a set.
@@ -88,7 +88,8 @@ impl Index {
             [None, Some(p), None] => (self.pos().range(&[p]), Scan::ByPredicate),
             [None, None, Some(object)] => {
                 let predicates = Box::new(self.pos().distinct_after(&[]));
-                // The range starts out empty. The iterator opens one for each predicate in turn.
+                // The range starts out empty. As it is read, `Matches` replaces it with the range of each predicate in
+                // turn.
                 (self.spo.range(&[u32::MAX]), Scan::EachPredicate { pos: self.pos(), predicates, object })
             }
         };

@@ -40,7 +40,7 @@ pub enum Datum<'a> {
     Text(&'a str),
     Instant(DateTime),
     Date(Date),
-    /// A spelling that its datatype does not allow.
+    /// The literal's text is not valid for its datatype, as in `"abc"^^xsd:integer`.
     IllFormed,
     /// A language-tagged string, or a datatype whose values we do not know.
     Opaque,

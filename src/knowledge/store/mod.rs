@@ -44,7 +44,8 @@ pub const LIVE_SOURCE: &str = "live";
 pub struct Store {
     pub terms: Dictionary,
     pub sources: Sources,
-    /// Asserted and derived facts. [`Store::apply`] leaves this alone: the reasoner keeps it in step.
+    /// The asserted and the derived facts. [`Store::apply`] does not change this index: the reasoner updates it
+    /// afterwards.
     pub facts: Index,
     /// The number of terms that the last garbage collection left in the dictionary.
     terms_after_sweep: usize,
@@ -135,7 +136,8 @@ impl Store {
     pub fn collect_garbage<I: Iterator<Item = TermId>>(&mut self, pinned: impl FnOnce() -> I) {
         let suspects = self.terms.len() - self.terms_after_sweep + self.retracted;
         if suspects > (self.facts.len() / 64).max(1024) {
-            // An overridden statement is in its graph, but not among the facts.
+            // The graphs are scanned as well as the facts, because a statement that another source overrides is only in
+            // its graph.
             let graphs = self.sources.graphs().flat_map(|graph| graph.triples.iter().flatten().chain([graph.name]));
             self.terms.retain(self.facts.iter().flatten().chain(graphs).chain(pinned()));
             self.terms_after_sweep = self.terms.len();
@@ -144,7 +146,8 @@ impl Store {
         }
     }
 
-    /// A counter that rises with each garbage collection. An id means the same term in all snapshots of one epoch.
+    /// Returns the epoch, which is the number of garbage collections so far. Only a collection frees ids, so an id
+    /// means the same term in all snapshots of one epoch.
     pub fn epoch(&self) -> u64 {
         self.sweeps
     }
@@ -160,7 +163,8 @@ impl Store {
         same.chain([individual]).min_by_key(|id| (id.is_blank(), self.terms.text(*id))).unwrap_or(individual)
     }
 
-    /// Lists the individuals that `role` links `owner` to. Individuals that are `owl:sameAs` each other count once.
+    /// Lists the individuals that the property `role` links `owner` to, such as a node's GPUs. Individuals that are
+    /// `owl:sameAs` each other are listed once.
     pub fn parts(&self, owner: TermId, role: TermId) -> impl Iterator<Item = TermId> {
         self.facts.objects(owner, role).filter(|part| !part.is_literal() && self.representative(*part) == *part)
     }

@@ -44,7 +44,8 @@ pub type Parsed = (Document, Vec<(String, String)>);
 /// A callback that is told how many more bytes have been read. It may be called from any thread.
 pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
-/// The settings for parsing one file, which all its parts share.
+/// The settings for parsing one file. When the file is cut into parts that are parsed in parallel, all parts share
+/// them.
 struct FileParser<'a> {
     file: &'a str,
     format: RdfFormat,
@@ -59,7 +60,8 @@ struct Context {
     prefixes: Vec<(String, String)>,
 }
 
-/// Parses `text`. Its blank nodes are scoped to `source`, and `file` names it in errors.
+/// Parses `text` as RDF. Blank nodes are relabelled so that they belong to `source` alone, and errors call the text
+/// `file`.
 pub fn parse_rdf(
     source: &str,
     file: &str,
@@ -159,7 +161,7 @@ fn syntax_error(file: &str, format: RdfFormat, cause: RdfParseError, text: &str)
     let Some(range) = cause.location() else {
         return Error::new(Code::Syntax, format!("{file} is not valid {}: {message}", format.name()));
     };
-    // The parser starts its message with the position, which the location shows better.
+    // The parser's message starts with the position. That is cut off, because the error's location shows it.
     let message = message.split_once(": ").map_or(&*message, |(_, message)| message);
     let line = range.start.line as usize;
     let column = range.start.column as usize;

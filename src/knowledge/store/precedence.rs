@@ -32,13 +32,15 @@ impl Sources {
                 self.graphs_about(subject).filter_map(|it| Some((rank(kind(it)?)?, it))).collect();
             inventories.sort_by_key(|(rank, graph)| (*rank, &graph.source));
             let is_node = self.asserts([subject, rdf::TYPE, gm::NODE]);
-            // This maps each topic to the graph that wins it. Sources that are never overridden come first.
+            // This maps each topic (the property under which statements compete) to the graph whose values win. Sources
+            // that are not inventories or live values cannot be overridden, so their topics are entered first.
             let mut winners = BTreeMap::<TermId, &Graph>::new();
             for (fact, graph) in
                 self.about(subject).flat_map(|fact| self.graphs_asserting(fact).map(move |graph| (fact, graph)))
             {
-                // RDF and updates override only with literals, so the parts and classes that they state add to an
-                // inventory's. A concept file lists all parts and classes, so it overrides those too.
+                // A statement from an RDF file or a SPARQL update overrides inventories only if its object is a
+                // literal, so the parts and classes that it states add to an inventory's. A concept file lists all of a
+                // node's parts and classes, so all its statements override.
                 let overrides = match kind(graph) {
                     Some(SourceKind::Import(_) | SourceKind::Live) => false,
                     Some(SourceKind::Concepts) => true,
@@ -77,7 +79,8 @@ impl Sources {
         self.graphs_of(source).flat_map(|graph| graph.triples.iter()).filter(|fact| !self.asserts(*fact))
     }
 
-    /// Lists the statements in force that override `fact`: those with the same subject and topic.
+    /// Lists the statements in force that override `fact`. They have the same subject as `fact`, and `topic` gives the
+    /// same property for them.
     pub fn overriding(&self, fact: Triple) -> impl Iterator<Item = Triple> {
         let is_node = self.asserts([fact[0], rdf::TYPE, gm::NODE]);
         self.about(fact[0]).filter(move |other| topic(*other, is_node) == topic(fact, is_node))

@@ -9,7 +9,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab;
 
-/// The prefixes that a text may use without declaring them: ours, and those of the loaded sources.
+/// The prefixes that a text may use without declaring them: the built-in ones, and those of the loaded sources. A
+/// prefix has several namespaces if sources declare it differently.
 #[derive(Clone)]
 pub struct Prefixes(BTreeMap<String, Vec<String>>);
 

@@ -70,8 +70,8 @@ impl Sources {
         self.asserts(triple) || self.synthesised.contains(triple)
     }
 
-    /// Returns the changes to the asserted facts together with those to the synthesised facts. A fact that is of both
-    /// kinds is listed if it changed as either.
+    /// Returns the differences from `self` to `newer` in both the asserted and the synthesised facts. A fact that is
+    /// both asserted and synthesised is listed if either of those changed.
     pub fn diff_given(&self, newer: &Self) -> Difference {
         let mut change = self.diff(newer);
         let synthesised = self.synthesised.diff(&newer.synthesised);
@@ -80,12 +80,12 @@ impl Sources {
         change
     }
 
-    /// The asserted values of a subject's property; one that several graphs hold is repeated.
+    /// Lists the asserted values of a subject's property. A value is repeated for each graph that holds it.
     pub fn objects(&self, subject: TermId, predicate: TermId) -> impl Iterator<Item = TermId> {
         self.assertions.range(&[subject.0, predicate.0]).map(|key| TermId(key[2]))
     }
 
-    /// Everything asserted about `subject`; a triple that several graphs hold is repeated.
+    /// Lists the asserted triples whose subject is `subject`. A triple is repeated for each graph that holds it.
     pub fn about(&self, subject: TermId) -> impl Iterator<Item = Triple> {
         self.assertions.range(&[subject.0]).map(|[s, p, o, _]| [s, p, o].map(TermId))
     }
@@ -131,7 +131,7 @@ impl Sources {
         self.prefixes.iter().map(|((prefix, _), namespace)| (&**prefix, &**namespace))
     }
 
-    /// Returns the triples that no source asserts any more in `newer`, and those that no source asserted before.
+    /// Returns the triples that are in force in `self` but not in `newer` as removed, and the reverse as added.
     pub fn diff(&self, newer: &Self) -> Difference {
         let (removed, added) = self.assertions.diff(&newer.assertions);
         let only_in = |keys: Vec<Key<4>>, other: &Self| {
@@ -152,7 +152,8 @@ impl Sources {
         subjects
     }
 
-    /// Takes some of a graph's triples out of force, and puts others back. The graph keeps them all.
+    /// Takes the `overridden` triples of one graph out of force, and puts the `restored` ones back in force. The graph
+    /// itself keeps all of them.
     pub fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
         if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
             self.overridden.insert(self.assertions.remove(quads(overridden, id)));

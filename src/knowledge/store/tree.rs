@@ -82,7 +82,8 @@ impl<const N: usize> Tree<N> {
         Range { tree: self, leaf: tail[..within].iter(), next: start + within, end }
     }
 
-    /// The distinct values that follow `prefix` in any key, found by jumping rather than scanning.
+    /// Lists the distinct values of the component after `prefix`, among the keys that start with `prefix`. It seeks
+    /// from each value to the next, and does not scan the keys in between.
     pub fn distinct_after<'a>(&'a self, prefix: &[u32]) -> impl Iterator<Item = u32> + use<'a, N> {
         let start = Key::padded(prefix, 0);
         let depth = prefix.len();
@@ -171,7 +172,8 @@ impl<const N: usize> Tree<N> {
         (removed, added)
     }
 
-    /// Returns the number of keys below `key`, and the rest of a leaf, starting at the first key that is not below it.
+    /// Returns the number of keys that are less than `key`, and a slice that runs from the first other key to the end
+    /// of its leaf.
     fn seek(&self, key: Key<N>) -> (usize, &[Key<N>]) {
         let Some(mut subtree) = self.0.as_ref() else { return (0, &[]) };
         let mut rank = 0;
@@ -190,7 +192,7 @@ impl<const N: usize> Tree<N> {
         }
     }
 
-    /// Returns the rest of a leaf, starting at the key that has `rank` keys below it in the whole tree.
+    /// Returns a slice that runs from the key at position `rank` in the whole tree to the end of that key's leaf.
     fn leaf_from(&self, mut rank: usize) -> &[Key<N>] {
         let mut level = self.0.as_slice();
         while let [subtree, siblings @ ..] = level {
@@ -293,7 +295,8 @@ impl<const N: usize> Subtree<N> {
         }
     }
 
-    /// Appends this subtree to `level`. It is merged with the last one there if together they are at most half full.
+    /// Appends this subtree to `level`, a list of siblings. If this subtree and the last sibling would together fill at
+    /// most half a node, they are merged.
     fn append_to(self, level: &mut Vec<Self>) {
         let Some(last) = level.last_mut() else { return level.push(self) };
         match (&last.node, &self.node) {
@@ -318,9 +321,9 @@ fn even_chunks<T>(items: &[T], width: usize) -> std::slice::Chunks<'_, T> {
 pub struct Range<'a, const N: usize> {
     tree: &'a Tree<N>,
     leaf: std::slice::Iter<'a, Key<N>>,
-    /// The rank of the first key after `leaf`.
+    /// The position in the whole tree of the first key after those in `leaf`.
     next: usize,
-    /// The rank of the first key after the range.
+    /// The position in the whole tree of the first key after the range.
     end: usize,
 }
 

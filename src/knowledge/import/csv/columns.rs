@@ -28,11 +28,12 @@ pub enum Meaning {
     Cuda,
     Network,
     Storage,
-    /// A heading that is not recognised. The column becomes a site-specific property.
+    /// The heading is not recognised. The column becomes a property in the user's namespace, named after the heading.
     Other,
 }
 
-/// The headings that have each meaning, separated by spaces. Each is in lower case, without spaces or punctuation.
+/// Each meaning, with the headings that have it. The headings in a row are separated by spaces, and each is in lower
+/// case with its own spaces and punctuation removed.
 const HEADINGS: &[(&str, Meaning)] = {
     use Dimension::*;
     use Meaning::*;

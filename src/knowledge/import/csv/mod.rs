@@ -36,12 +36,12 @@ fn records(file: File<'_>, separator: u8) -> impl Iterator<Item = StringRecord> 
         .flexible(true)
         .trim(Trim::All)
         .from_reader(file.text.as_bytes());
-    // No error is lost here: the text is already UTF-8 and rows may have any length, so reading cannot fail.
+    // `flatten` drops errors, but there are none: the text is already UTF-8, and rows may have any length.
     reader.into_records().flatten()
 }
 
-/// Finds the separator and the row that give the most recognised headings, one of which must be for the machines'
-/// names. Returns the separator, the row's index and its columns.
+/// Finds the row of headings, by trying each separator on each of the first rows. The winner has the most recognised
+/// headings, one of which must be for the machines' names. Returns the separator, the row's index and its columns.
 fn find_headings(file: File<'_>) -> Result<(u8, usize, Vec<Column>)> {
     let candidates = b",;\t|".iter().flat_map(|&separator| {
         records(file, separator)
@@ -60,7 +60,7 @@ fn find_headings(file: File<'_>) -> Result<(u8, usize, Vec<Column>)> {
 fn read_sheet(file: File<'_>, inventory: &mut Inventory) -> Result<()> {
     let (separator, headings_at, mut columns) = find_headings(file)?;
     let place = |record: &StringRecord| {
-        // A record's position is that of any blank lines before it.
+        // The CSV reader's position for a record is at the start of any blank lines before it, so those are skipped.
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let rest = file.text[start..].trim_start_matches(['\r', '\n']);
         Location::of_span(

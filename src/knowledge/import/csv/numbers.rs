@@ -4,8 +4,9 @@ use crate::base::diagnostic::{Code, Error, Result};
 
 /// Rewrites the number at the start of a cell in the form that goals use, with a decimal point and no grouping.
 ///
-/// `1,024` and `1.024` can each be read in two ways. A count has no fraction, and a file whose fields are separated by
-/// commas has decimal points. In any other case the cell is refused as ambiguous.
+/// In `1,024` and `1.024`, the mark may be a decimal mark or a thousands separator. If `is_count`, it separates
+/// thousands, since a count has no fraction. Otherwise, if the file's `separator` is a comma, a point is decimal and a
+/// comma separates thousands. In any other case the cell is refused as ambiguous.
 pub fn normalise(cell: &str, is_count: bool, separator: u8) -> Result<String> {
     let is_numeric = |c: char| c.is_ascii_digit() || ".,'’".contains(c) || c.is_whitespace();
     let (number, unit) = cell.split_at(cell.len() - cell.trim_start_matches(is_numeric).len());

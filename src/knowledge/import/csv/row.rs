@@ -70,7 +70,8 @@ impl Row<'_> {
         Ok(machine)
     }
 
-    /// Reads the GPUs from a count, a model, or a list such as `2 x A100 + 1 x T4`. A list must add up to the count.
+    /// Reads the row's GPUs from a count, a model, or a list such as `2 x A100 + 1 x T4`. If the row has both a list
+    /// and a count, they must agree.
     fn gpus(&self) -> Result<Vec<Part>> {
         let count = self.cell(Meaning::Gpu).and_then(|(column, cell)| self.number(column, cell, Dimension::Pure).ok());
         let described = self.text(Meaning::GpuModel).or(self.text(Meaning::Gpu).filter(|_| count.is_none()));
@@ -112,8 +113,8 @@ impl Row<'_> {
         Ok(parts::storage(self.number(column, size, Dimension::Size)?).with_hints([kind]))
     }
 
-    /// Reads a cell of a site-specific column as a quantity if it is one, and otherwise as text. Digits with a leading
-    /// zero, such as `007`, are a code and stay text.
+    /// Reads a cell under an unrecognised heading as a quantity if it is one, and otherwise as text. Digits with a
+    /// leading zero, such as `007`, are taken as an identifier and stay text.
     fn extra(&self, column: &Column, cell: &str) -> Result<Extra> {
         let is_code = cell.starts_with('0') && cell.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
         match numbers::normalise(cell, false, self.separator) {

@@ -1,4 +1,5 @@
-//! Imports HTCondor's machine ads. Each ad describes one slot, and every slot repeats the totals of its machine.
+//! Imports HTCondor's machine ads. Each ad describes one slot, which is a share of a machine, and repeats the totals of
+//! the whole machine.
 
 mod ads;
 

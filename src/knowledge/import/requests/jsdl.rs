@@ -37,7 +37,7 @@ struct Reader<'a, 't> {
     totals: Vec<String>,
 }
 
-/// One alternative of a range, as operators and their bounds.
+/// One alternative of a JSDL range, as comparisons that must all hold. Each is an operator, such as `>=`, and a number.
 type Bounds = Vec<(&'static str, f64)>;
 
 impl Reader<'_, '_> {
@@ -118,7 +118,7 @@ impl Reader<'_, '_> {
         let kinds = self.expected_children(element, &["OperatingSystemType", "OperatingSystemVersion"]);
         let name =
             kinds.iter().find_map(|it| xml::field(*it, "OperatingSystemName")).map_or("OperatingSystem".into(), word);
-        // JSDL has no names for distributions, so the version of Linux is the kernel's.
+        // JSDL has no names for Linux distributions, so a version that is given for Linux is taken as the kernel's.
         let property = if name.eq_ignore_ascii_case("linux") { "kernel" } else { "version" };
         let version =
             xml::field(element, "OperatingSystemVersion").map(|it| format!(" {{ {property} = {} }}", quoted(it)));
@@ -155,8 +155,8 @@ impl Reader<'_, '_> {
             .join(" or "))
     }
 
-    /// Reads the alternatives of a range. If `is_amount`, `Exact` is only a lower bound: it is what the job is to be
-    /// given, so any node with at least that much will do.
+    /// Reads the alternatives of a JSDL range. If `is_amount` is set, an `Exact` value becomes only a lower bound: it
+    /// is the amount that the job is to be given, so any node with at least that much will do.
     fn range(&mut self, element: Node<'_, '_>, is_amount: bool) -> Result<Vec<Bounds>> {
         let file = self.file;
         let bound = |limit: Node<'_, '_>| {

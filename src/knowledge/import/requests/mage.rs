@@ -51,7 +51,8 @@ fn parameter(file: File<'_>, element: Node<'_, '_>, translation: &mut Translatio
     let name = xml::field(element, "name");
     let value = xml::field(element, "value");
     let version = value.map(|it| format!("version {operator} {}", quoted(it))).unwrap_or_default();
-    // A benchmark's result is the property that is named after it. It is usually a time, so less is better.
+    // A benchmark's result is looked for in the node's property that has the benchmark's name. The result is usually a
+    // time, so less is better.
     let benchmark = name.filter(|_| kind.ends_with("benchmark") || kind == "custom").map(word);
     let numeric = NUMERIC.into_iter().find(|(names, ..)| names.split(' ').any(|it| it == kind));
     let numeric = numeric.or(benchmark.as_deref().map(|property| ("", property, "", false)));

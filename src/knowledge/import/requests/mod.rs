@@ -1,4 +1,4 @@
-//! Translates other systems' resource requests into the short form of a goal.
+//! Translates other systems' resource requests into goals, written as clauses such as `cpus >= 4, os: Linux`.
 
 mod jsdl;
 mod mage;
@@ -26,8 +26,9 @@ struct Translation {
     refused: Vec<Error>,
 }
 
-/// Translates a JSDL document or a Mage resource request into a goal and its terms. No requirement is dropped silently:
-/// the whole request is refused if one cannot be honoured.
+/// Translates a JSDL document or a Mage resource request into a goal's text, and the `Terms` that a goal cannot hold,
+/// such as the number of nodes. No requirement is dropped silently: if one cannot be honoured, the whole request is
+/// refused.
 pub fn translate(file: File<'_>) -> Result<(String, Terms)> {
     let document = xml::parse(file)?;
     let mut translation = Translation::default();
@@ -44,7 +45,8 @@ pub fn translate(file: File<'_>) -> Result<(String, Terms)> {
 }
 
 impl Translation {
-    /// Records that the requirement at `element` cannot be honoured. Translation goes on, so that all are reported.
+    /// Records that the requirement at `element` cannot be honoured. Translation goes on, so that all such requirements
+    /// are reported together.
     fn refuse(&mut self, file: File<'_>, element: roxmltree::Node<'_, '_>, what: impl std::fmt::Display) {
         self.refused.push(xml::error(file, element, Code::Unsupported, format!("{what} cannot be honoured")));
     }

@@ -1,5 +1,5 @@
-//! Reads the nodes of a slurm.conf. Its keys ignore case, and each `DEFAULT` line adds to the defaults of the lines
-//! after it.
+//! Reads the nodes of a slurm.conf. Its keys ignore case. A line such as `NodeName=DEFAULT` sets default values for the
+//! later lines of its kind.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::knowledge::import::{File, hostlist};
 static PAIR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+)\s*=\s*(?:"([^"]*)"|([^\s\\]*))"#).expect("a valid pattern"));
 
-/// One logical line's values, by key in lower case.
+/// The values of one line and its continuation lines, by key in lower case.
 type Fields<'a> = HashMap<String, &'a str>;
 
 pub fn read(file: File<'_>, warnings: &mut Vec<Error>) -> Result<Vec<Node>> {
@@ -70,7 +70,8 @@ fn logical_lines<'a>(file: File<'a>, warnings: &mut Vec<Error>) -> Vec<Fields<'a
         let pairs = PAIR
             .captures_iter(line)
             .filter_map(|found| Some((found[1].to_lowercase(), found.get(2).or(found.get(3))?.as_str())));
-        // Two spellings of one key must replace each other's defaults.
+        // Keys with two spellings are stored under one, so that a value in either spelling replaces a default in the
+        // other.
         let canonical = |key: String| match key.as_str() {
             "features" => "feature".to_owned(),
             "procs" => "cpus".to_owned(),

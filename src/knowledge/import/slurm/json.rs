@@ -6,7 +6,8 @@ use super::{Node, list, present};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::File;
 
-/// Slurm's `NO_VAL`. Its `INFINITE` is the next integer, so no number from here up is a real value.
+/// Slurm's `NO_VAL`, which marks a number as unset. Slurm's `INFINITE` is the next integer, so no number from this one
+/// up is a real value.
 const NO_VALUE: f64 = 4_294_967_294.0;
 
 pub fn read(file: File<'_>) -> Result<Vec<Node>> {
@@ -23,7 +24,8 @@ pub fn read(file: File<'_>) -> Result<Vec<Node>> {
 /// Reads one node. Returns `None` if it has no name.
 fn node(fields: &Value) -> Option<Node> {
     let text = |key: &str| fields[key].as_str().and_then(present).map(str::to_owned);
-    // Later versions wrap some numbers as `{set, infinite, number}`, and turn lists from text into arrays.
+    // Later versions of Slurm's API wrap some numbers as `{set, infinite, number}`, and write lists as arrays instead
+    // of text.
     let number = |key: &str| {
         let value = &fields[key];
         let number =

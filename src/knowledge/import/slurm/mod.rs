@@ -44,7 +44,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     for &file in files {
         let nodes = match file.text.trim_start() {
             text if text.starts_with(['{', '[']) => json::read(file)?,
-            // Only a running controller reports these.
+            // `CPUTot` and `CPUAlloc` appear only in the output of `scontrol`, and never in slurm.conf.
             text if text.contains("CPUTot=") || text.contains("CPUAlloc=") => scontrol::read(file)?,
             _ => conf::read(file, &mut inventory.warnings)?,
         };

@@ -66,16 +66,18 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
                 parse_rdf(file.path, file.path, RdfFormat::RdfXml, &file_iri(file.origin), file.text, &|_| {})?.0,
             );
         } else if files.len() == 1 || file.text.contains("\"functions\"") {
-            // Other JSON files in a folder are APE's configurations and constraints, and are skipped.
+            // This file holds tool annotations. JSON files without `functions` in a folder are APE's configurations and
+            // constraints, and are skipped.
             let annotations: Annotations = file.json()?;
             functions.extend(annotations.functions);
         }
     }
 
-    // `APE_label` names one datum of a run and is not a type, so it is no dimension.
+    // The key `APE_label` names a particular piece of data in a workflow and not a type, so it is not taken as a
+    // dimension.
     let ports = functions.iter().flat_map(|function| function.inputs.iter().chain(&function.outputs));
     let roots = ports.flat_map(Port::keys).filter(|root| *root != "APE_label");
-    // The flag sorts the dimension of formats last.
+    // Each dimension is paired with whether its name contains "format", so that the dimension of formats sorts last.
     let dimensions: BTreeSet<_> =
         roots.map(|root| (local_name(root).to_lowercase().contains("format"), root)).collect();
     let mut namesakes = BTreeMap::<_, usize>::new();

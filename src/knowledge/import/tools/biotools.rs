@@ -31,7 +31,8 @@ struct Record {
     operating_system: Option<Vec<String>>,
     tool_type: Option<Vec<String>>,
     topic: Option<Vec<Term>>,
-    /// The records on a page of the API. An object that has this field is a page, and not a record.
+    /// The records on a page of the registry's API. A JSON object that has this field is such a page, and not a record
+    /// itself.
     list: Option<Vec<Record>>,
 }
 

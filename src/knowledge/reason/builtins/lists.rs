@@ -10,7 +10,8 @@ use crate::base::vocab::{XSD, rdf};
 use crate::knowledge::reason::view::View;
 use crate::knowledge::store::{Dictionary, Difference, Index, Sources};
 
-/// Defines a test that reads RDF lists. `lists` has the positions of the arguments that are lists.
+/// Defines a built-in that reads RDF lists, and only succeeds or fails. `lists` has the positions of the arguments that
+/// are lists.
 pub(super) const fn on_list(
     name: &'static str,
     arity: usize,
@@ -66,7 +67,7 @@ pub fn read_list(sources: &Sources, mut cell: TermId) -> Option<Vec<(TermId, Ter
     Some(entries)
 }
 
-/// Returns the members of a well-formed list, cached in the call's memo.
+/// Returns the members of an RDF list, or `None` if it is malformed. The result is cached in `call.memo`.
 pub(super) fn members(call: &mut Call<'_>, list: TermId) -> Option<Rc<[TermId]>> {
     let sources = call.view.sources;
     let read = || Some(read_list(sources, list)?.into_iter().map(|(_, member)| member).collect());
@@ -85,11 +86,12 @@ fn with_predecessors(view: View<'_>, cells: impl Iterator<Item = TermId>) -> Vec
     all
 }
 
-/// Returns the lists that `change` may alter, each as the subject of a placeholder triple that can drive a join. A
-/// change to a member's XSD facet, such as `xsd:minInclusive`, counts as a change to the list.
+/// Returns the RDF lists that `change` may alter. Each list is the subject of a placeholder triple, so that the result
+/// can restrict a join to those lists. A change to an XSD facet of a list's member, such as `xsd:minInclusive`, counts
+/// as a change to the list.
 pub fn changed_lists(view: View<'_>, terms: &Dictionary, change: &Difference) -> Index {
     let mut cells = Vec::new();
-    // Whether a predicate is a facet is looked up again only when the predicate changes.
+    // `is_facet` is cached for `last_predicate`, so that a run of triples with one predicate needs only one look-up.
     let mut last_predicate = rdf::NIL;
     let mut is_facet = false;
     for [subject, predicate, object] in change.iter() {

@@ -1,5 +1,5 @@
-//! The functions and tests that rules may call. The engine knows only [`Builtin`]; which ones a
-//! file may use is its caller's choice.
+//! The built-ins, which are the functions and tests that rules may call. The engine knows only the type [`Builtin`].
+//! The code that compiles a rule file chooses which built-ins that file may use.
 
 mod lists;
 mod numbers;
@@ -32,8 +32,9 @@ pub fn standard() -> Vec<&'static Builtin> {
     groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
 }
 
-/// Returns the standard built-ins, and those that walk the graph for the OWL rules. The latter are not for general use:
-/// a change re-runs such a walk only if its rule also has a pattern for each fact that the walk may read.
+/// Returns the standard built-ins, and the extra ones that read facts for the OWL rules. The extra ones are not for
+/// users' rules. The engine does not know which facts they read, so it calls one again after a change only if its rule
+/// also has a pattern that matches the changed fact.
 pub fn with_owl() -> Vec<&'static Builtin> {
     standard().into_iter().chain(owl::ALL).collect()
 }
@@ -42,7 +43,8 @@ pub fn with_owl() -> Vec<&'static Builtin> {
 /// disagree with the arguments that were bound.
 pub type Answers = SmallVec<[TermId; 8]>;
 
-/// Answers the calls of [`Builtin::hosted`] built-ins, given the name and the arguments that are bound.
+/// A callback through which the engine's caller implements built-ins of its own, which are called hosted. It is given
+/// the built-in's name and its arguments, of which the unbound ones are `None`.
 pub type Host<'a> = dyn FnMut(&str, &[Option<TermId>], &mut Dictionary) -> Answers + 'a;
 
 /// Which arguments a built-in must be given.
@@ -54,8 +56,8 @@ pub enum Needs {
     First(usize),
     /// Every argument must be bound except the last, which is the result.
     AllButLast,
-    /// Every argument must be bound except the first, which is the result. The built-in is also invertible: given a
-    /// result that it made, it recovers the other arguments.
+    /// Every argument must be bound except the first, which is the result. The built-in can also run backwards: given a
+    /// result that it made earlier, it recovers the other arguments.
     AllButFirst,
     /// All the arguments of any one of these sets must be bound. Each set is a bit mask of positions.
     OneOf(&'static [u64]),
@@ -64,11 +66,12 @@ pub enum Needs {
 /// The kind of terms that a built-in's answers may add to the dictionary.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
-    /// It answers only with terms that the dictionary already has.
+    /// The built-in answers only with terms that the dictionary already has.
     Known,
-    /// Its last argument is a computed number, which is matched by value.
+    /// The built-in's last argument is a number that it computes. The number is compared with others by value, not by
+    /// spelling.
     Number,
-    /// It may make any term.
+    /// The built-in may make any term.
     Term,
 }
 
@@ -87,7 +90,8 @@ pub struct Builtin {
     pub(super) is_hosted: bool,
     /// Validates constant arguments when the rule is loaded.
     pub(super) check: fn(&[Slot], &Dictionary) -> Result<()>,
-    /// Adds the built-in's answers to the call. The result is ignored: it is an `Option` only so that `?` can be used.
+    /// Adds the built-in's answers to the call. The return value is ignored: it is an `Option` only so that `?` can be
+    /// used.
     pub(super) run: fn(&mut Call<'_>) -> Option<()>,
 }
 
@@ -156,10 +160,10 @@ impl Builtin {
 pub struct Memo {
     /// The compiled form of each regular expression, or `None` if it is invalid.
     patterns: FxHashMap<TermId, Option<Regex>>,
-    /// The result of `nameKey` for each name and noise pattern.
+    /// The cached result of the built-in `nameKey`, for each name and each pattern of words to ignore.
     name_keys: FxHashMap<(TermId, TermId), TermId>,
-    /// The members of each list. The key includes the address of the sources, because a change reads both the old and
-    /// the new version of them.
+    /// The members of each RDF list. The key is the list and the address of the `Sources` that it was read from,
+    /// because reasoning about a change reads both the old and the new sources.
     lists: FxHashMap<(TermId, usize), Option<Rc<[TermId]>>>,
 }
 
@@ -185,7 +189,7 @@ impl Call<'_> {
         self.terms.literal(self.arguments[at]?).map(Datum::of)
     }
 
-    /// Answers with the arguments that were given, and `values` in the positions from `first` on.
+    /// Adds an answer that has `values` at the positions from `first` on, and the call's own arguments elsewhere.
     fn answer(&mut self, first: usize, values: &[TermId]) -> Option<()> {
         let value =
             |at: usize| at.checked_sub(first).and_then(|offset| values.get(offset).copied()).or(self.arguments[at]);

@@ -53,8 +53,8 @@ pub(super) fn has_datatype(call: &Call<'_>) -> Option<bool> {
     }
 }
 
-/// `makeSkolem(?node, ...)` makes a blank node whose label is a digest of the other arguments, so it is the same in
-/// every process. If some of them are unbound, it recovers them from `?node` instead.
+/// `makeSkolem(?node, ...)` binds `?node` to a blank node whose label is a digest of the other arguments, so the label
+/// is the same in every process. If some of those arguments are unbound, they are recovered from `?node` instead.
 fn skolem(call: &mut Call<'_>) -> Option<()> {
     let Some(skolem_arguments) = call.arguments[1..].iter().copied().collect::<Option<Vec<TermId>>>() else {
         let skolem_arguments: Vec<_> = call.terms.skolem_arguments(call.arguments[0]?).collect();

@@ -8,7 +8,8 @@ use regex::Regex;
 use crate::base::diagnostic::{Code, Error, Result, Span};
 
 const MAX_DEPTH: usize = 64;
-/// The most tokens that the patterns of one operation may have. Tokens of data are not limited.
+/// The most tokens that the graph patterns of one query or update operation may have. Tokens of data, such as those in
+/// `INSERT DATA` or `VALUES`, are not counted.
 const MAX_PATTERN_TOKENS: usize = 2_000;
 /// The most tokens that the expressions of one operation may have.
 const MAX_EXPRESSION_TOKENS: usize = 10_000;
@@ -34,7 +35,8 @@ enum Within {
 
 /// Scans the tokens of `text`, and fails at the first one that exceeds a limit.
 pub fn check(text: &str) -> Result<()> {
-    // For each open bracket, this has what it contains and how many times the parser may read the contents.
+    // For each bracket that is still open, this stack holds the kind of its contents, and how many times the parser may
+    // read them when it backtracks.
     let mut open = Vec::<(Within, u64)>::new();
     let mut pattern_tokens = 0;
     let mut expression_tokens = 0;
@@ -45,8 +47,8 @@ pub fn check(text: &str) -> Result<()> {
     let mut has_values = false;
     while let Some(found) = TOKEN.find_at(text, from) {
         let (within, times) = open.last().copied().unwrap_or((Within::Pattern, 1));
-        // In `1<(2>1)`, what looks like an IRI starts with the operator `<`. A token that contains `://` cannot be an
-        // expression, so it is an IRI.
+        // In `1<(2>1)`, the token `<(2>` looks like an IRI, but starts with the operator `<`. A token that contains
+        // `://` cannot be an expression, so it is always taken as an IRI.
         let is_operator = |it: &str| it.starts_with('<') && it.contains(['(', '\'']) && !it.contains("://");
         let token = if within == Within::Expression && is_operator(found.as_str()) {
             &found.as_str()[..1]
@@ -69,7 +71,8 @@ pub fn check(text: &str) -> Result<()> {
                 let is_call = inner == Within::Expression
                     && (previous.contains(':') || previous.ends_with('>') && previous.len() > 1);
                 let is_retried = is_call || follows(&["REGEX", "SUBSTR", "REPLACE", "GROUP_CONCAT"]);
-                // The parser may read the operand of `!` twice, and also the arguments of these calls.
+                // The parser may read the operand of `!` twice, and also the arguments of a call for which `is_retried`
+                // is set. Each doubles the number of times that the bracket's contents are read.
                 let doublings = u8::from(is_retried) + u8::from(is_negated);
                 open.push((inner, times << doublings));
                 is_negated = false;

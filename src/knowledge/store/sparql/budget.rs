@@ -1,8 +1,8 @@
-//! Stops a query that takes too long or holds too much.
+//! Stops a query that takes too long or uses too much memory.
 //!
-//! The evaluator looks at its cancellation token only when it reads the dataset, which a sort or a
-//! cross product never does. But whatever it does, it copies terms, and the term type is ours. So
-//! each copy is charged to a per-thread meter, and one that overdraws it unwinds the evaluation.
+//! The evaluator checks its cancellation token only when it reads the dataset, which a sort or a cross product never
+//! does. But every operation copies terms, and we define the term type. So each copy is counted against a per-thread
+//! budget, and a copy that finds a limit exceeded unwinds the evaluation.
 
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// The number of small charges between two checks of the memory limit and of [`Limits::interruption`].
+/// The number of calls of `charge` between two checks of the memory limit and of [`Limits::interruption`]. A call that
+/// charges many bytes counts as several.
 const CHECK_EVERY: usize = 4096;
 
 /// The resources that one query or update may use.
@@ -40,7 +41,8 @@ pub(super) fn enforce<T>(limits: &Limits, work: impl FnOnce() -> Result<T>) -> R
     outcome.unwrap_or_else(|payload| Err(*payload.downcast::<Error>().unwrap_or_else(|panic| resume_unwind(panic))))
 }
 
-/// Counts one step of work that takes `bytes` more memory. A large charge brings the next check forward.
+/// Counts one step of the query's work, which takes `bytes` more memory. The limits are checked every so many steps,
+/// and a step counts once more for each 256 bytes.
 pub(super) fn charge(bytes: usize) {
     HELD.set(HELD.get() + bytes);
     match UNTIL_CHECK.get().checked_sub(1 + bytes / 256) {
@@ -66,7 +68,7 @@ fn check() {
         Some(Error::new(Code::QueryBudget, message).with_help("look for patterns that share no variable"))
     });
     if let Some(reason) = reason.filter(|_| !std::thread::panicking()) {
-        // Unlike `panic!`, this prints nothing.
+        // Unlike `panic!`, `resume_unwind` prints no message.
         resume_unwind(Box::new(reason));
     }
 }

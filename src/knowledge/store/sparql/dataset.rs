@@ -112,7 +112,8 @@ impl<'a> Dataset<'a> {
         let Store { facts, sources, terms, .. } = self.store;
         let unnamed = |triple| (triple, None);
         match self.default_graph {
-            // Everything is the same as itself. That is answered when asked, but not stored or listed.
+            // Every resource is `owl:sameAs` itself. Those triples are not stored, so they match only a pattern that
+            // gives both the subject and the object.
             DefaultGraph::Closure
                 if let [Some(a), Some(owl::SAME_AS), Some(b)] = pattern
                     && a == b
@@ -120,7 +121,8 @@ impl<'a> Dataset<'a> {
             {
                 Box::new(std::iter::once(unnamed([a, owl::SAME_AS, b])))
             }
-            // Rules may put an anonymous property where RDF allows only an IRI.
+            // Rules may derive a triple with a blank node as its predicate. RDF allows only an IRI there, so such
+            // triples are hidden.
             DefaultGraph::Closure => Box::new(facts.matching(pattern).filter(|triple| triple[1].is_iri()).map(unnamed)),
             DefaultGraph::Asserted => Box::new(facts.matching(pattern).filter(|t| sources.asserts(*t)).map(unnamed)),
             DefaultGraph::Own => {

@@ -19,7 +19,8 @@ const MAX_PLANNED: usize = 100;
 
 type Connective = fn(Box<Expression>, Box<Expression>) -> Expression;
 
-/// Rewrites `pattern` in place, and returns the evaluator to run it with. For a large query, its planner is off.
+/// Rewrites `pattern` in place, and returns the evaluator to run it with. If the query is larger than `MAX_PLANNED`,
+/// the evaluator's planner is turned off.
 pub fn plan(pattern: &mut GraphPattern) -> QueryEvaluator {
     let is_large = size(pattern) > MAX_PLANNED;
     visit(pattern, None, is_large);
@@ -90,8 +91,9 @@ fn visit_chain(expression: &mut Expression, connective: Connective, bound: &[Ter
     }
 }
 
-/// Turns triple patterns into a chain of lateral joins, so that each is looked up for the solutions of those before it.
-/// The pattern whose subject and object are best known goes next, and a bound variable counts for more than a constant.
+/// Turns triple patterns into a chain of lateral joins, so that each pattern is looked up once for each solution of the
+/// patterns before it. The next pattern is the one whose subject and object score highest: a variable that is already
+/// bound scores 2, a constant 1, and an unbound variable 0.
 fn lateral_joins(mut patterns: Vec<TriplePattern>, bound: &[TermPattern]) -> Option<GraphPattern> {
     let mut known = FxHashSet::from_iter(bound.iter().cloned());
     let next = || {

@@ -1,4 +1,4 @@
-//! Parses SPARQL text into algebra. The known prefixes need no declaration, and errors point at their place.
+//! Parses SPARQL text into algebra. Known prefixes need no declaration, and a syntax error gives its line and column.
 
 use std::sync::LazyLock;
 
@@ -75,7 +75,8 @@ fn syntax_error(what: &str, text: &str, cause: &SparqlSyntaxError) -> Error {
     let Some((_, [line, column, expected])) = POSITION.captures(&message).map(|found| found.extract()) else {
         return Error::new(Code::Syntax, format!("not a valid SPARQL {what}: {message}"));
     };
-    // The grammar lists every character class that could follow; only short lists help.
+    // The parser's message lists everything that could come next. A long list does not help the user, so it is
+    // replaced, as are two misleading messages.
     let expected = match expected {
         _ if expected.contains("Prefix not found") => "the name before this has an undeclared prefix",
         "expected CONSTRUCT" => "expected SELECT, ASK, CONSTRUCT or DESCRIBE",

@@ -25,7 +25,7 @@ pub struct Author<'a> {
     /// Whether the author may change the named source. An operation on all sources, such as a delete from the default
     /// graph, skips those that the author may not change.
     pub may_write: &'a dyn Fn(&str) -> bool,
-    /// The source that gets a new graph, unless the graph's IRI names a source.
+    /// The source in which the author's new graphs are created, unless a graph's IRI names another source.
     pub home: &'a str,
 }
 
@@ -140,7 +140,7 @@ impl<'a> Changes<'a> {
     fn delete(&mut self, graph: Option<TermRef<'_>>, triple: [TermRef<'_>; 3]) -> Result<()> {
         let store = self.store();
         if let Some(name) = graph {
-            // This fails if the author may not write to the graph.
+            // The owner is looked up only because the look-up fails if the author may not write to the graph.
             self.owner(name)?;
         }
         let [Some(s), Some(p), Some(o)] = triple.map(|term| store.terms.find(term)) else { return Ok(()) };
@@ -194,8 +194,8 @@ impl<'a> Changes<'a> {
         Ok(&mut self.patches.entry(source).or_default().added)
     }
 
-    /// Returns the source that takes a graph's new triples: the one that has the graph already, or else the one that
-    /// the IRI names, or else the author's home. Fails if the author may not write to the graph.
+    /// Returns the source that takes a graph's new triples: the source that has the graph already, or else the source
+    /// that the graph's IRI names, or else `Author::home`. Fails if the author may not write to the graph.
     fn owner(&self, name: TermRef<'_>) -> Result<String> {
         let iri = if let TermRef::NamedNode(iri) = name { iri.as_str() } else { "" };
         let source = match (self.graphs_named(name).first(), iri.strip_prefix(vocab::SOURCE)) {
