@@ -1,5 +1,5 @@
 //! The formulas that decide whether to forward a booking, and to whom. They are from sections 4.2 and 4.3 of the paper
-//! on the Midland.
+//! on Midland.
 
 use std::collections::BTreeMap;
 

@@ -1,5 +1,5 @@
 //! Estimates how many more requests a node, or a service on it, could take. The model and the numbers of its equations
-//! are from the paper on the Midland.
+//! are from the paper on Midland.
 
 use std::collections::VecDeque;
 
