@@ -13,7 +13,7 @@ use crate::planning::booking::{BookingState, Stage};
 use crate::storage::{self, Scope};
 
 impl BookingService {
-    /// Adds credits to an account, and returns it.
+    /// Adds credits to an account, and returns the account.
     pub fn grant(&self, caller: &Caller, GrantRequest { account, add }: &GrantRequest) -> Result<Accounts> {
         caller.require(Role::Admin, "grant credits")?;
         checked_name(account.strip_prefix("project/").unwrap_or(account))?;

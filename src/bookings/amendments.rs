@@ -215,7 +215,7 @@ fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> 
     if allocation.amounts == Amounts::default() && allocation.gpus.is_empty() {
         return bad(format!("that is all that the booking holds of {}; give the node back instead", allocation.node));
     }
-    // A booking that has devices is priced by those, and any other by its CPUs.
+    // The released part's share of the rate is its share of the GPUs, or of the CPUs if the allocation has no GPUs.
     let (part, of) = if whole.gpus.is_empty() {
         (amounts.cpus, whole.amounts.cpus)
     } else {

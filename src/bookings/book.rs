@@ -129,7 +129,8 @@ impl BookingService {
     }
 }
 
-/// Passes on the booking that was made under a retry key, unless that was for another request.
+/// Returns `earlier`, the booking that was made under a retry key. Fails if that booking was made for a different
+/// request.
 fn same_request(earlier: Option<BookingRecord>, retry: &RetryKey) -> Result<Option<BookingRecord>> {
     match earlier {
         Some(earlier) if earlier.retry.as_ref() != Some(retry) => Err(key_in_use(retry, &earlier.id)),

@@ -60,7 +60,8 @@ impl BookingService {
         Ok(File::new(CONFIGURATION, self.settings()?.text()))
     }
 
-    /// Puts the file that `edit` makes of the present configuration into force, and then checks all bookings.
+    /// Calls `edit` on the present configuration to get a new file, puts that file into force, and then reviews all
+    /// bookings. A dry run stores nothing.
     fn reconfigure(&self, caller: &Caller, is_dry_run: bool, edit: impl Fn(&Settings) -> File) -> Result<Configured> {
         caller.require(Role::Admin, "configure the broker")?;
         let caller = &caller.detached();
@@ -98,7 +99,8 @@ impl BookingService {
         })
     }
 
-    /// Parses a file that is to replace `earlier`, resolves its goals, and says what is doubtful in it.
+    /// Parses a file that is to replace the configuration `earlier`, and resolves its goals. Returns the new settings,
+    /// and warnings about likely mistakes.
     fn read_configuration(
         &self,
         caller: &Caller,

@@ -32,7 +32,8 @@ pub struct Draft {
     present: Present,
     /// Whether the clock was set to another time than the real one.
     is_clock_replaced: bool,
-    /// Loaded when first needed, since cancelling or shortening a booking needs no facts.
+    /// The bookable nodes. They are loaded when first needed, since cancelling or shortening a booking does not use
+    /// them.
     bookable: OnceCell<Arc<BookableNodes>>,
     /// Maps the id of each booking that has been saved to its position in `proposal.bookings`.
     written: FxHashMap<String, usize>,
@@ -40,14 +41,16 @@ pub struct Draft {
     reads: RefCell<Reads>,
 }
 
-/// What a draft has read from the database. Results are cached, so that the draft sees each of them as one value.
+/// What a draft has read from the database. Results are cached, so that reading the same thing twice gives the same
+/// value.
 #[derive(Default)]
 struct Reads {
     /// The queries that the commit runs again, to check that their results have not changed.
     queries: ReadSet,
     /// The bookings that the ledger does not have, such as offers, as they were first read.
     bookings: FxHashMap<String, Arc<BookingRecord>>,
-    /// The stored bookings of a party that are not over at a time, which is given in seconds.
+    /// The stored bookings of a user or a project that are not over at a given time. The key is the party and that
+    /// time, in seconds.
     by_party: HashMap<(Party, i64), Vec<Arc<BookingRecord>>>,
     balances: FxHashMap<String, i64>,
 }
@@ -124,8 +127,8 @@ impl Draft {
         self.inputs.database.read_one(read)
     }
 
-    /// Lets the draft be committed whatever becomes of what it has read so far. That is right for offers, which
-    /// promise nothing.
+    /// Forgets the queries recorded so far, so that a change to their results does not make the draft stale. This is
+    /// safe for offers, which promise nothing.
     pub(super) fn forget_reads(&mut self) {
         self.reads.get_mut().queries = ReadSet::default();
     }
@@ -197,8 +200,8 @@ impl Draft {
         booking
     }
 
-    /// Saves a booking that holds no more than it did, and announces what has happened to it. What a replaced clock
-    /// brings about is not announced.
+    /// Saves a booking that holds no more than it did, and announces what has happened to it. Starts and ends that come
+    /// with time are not announced if the clock has been replaced, as with `--now`.
     pub fn save(&mut self, booking: &BookingRecord) {
         let mut after = booking.clone();
         let news = after.take_unannounced(self.now, !self.is_clock_replaced);
@@ -238,8 +241,9 @@ impl Draft {
         Ok(())
     }
 
-    /// Under a clock that is set ahead, a booking may take the place of a no-show which the real clock has not ended.
-    /// That end is then stored, or both would stand by the real clock.
+    /// Terminates the no-shows (bookings not claimed in time) whose nodes `booking` takes. Under a clock that is set
+    /// ahead, a booking can be a no-show although its deadline has not really passed. Unless its end is stored, both
+    /// bookings would hold the node by the real clock.
     fn end_displaced_no_shows(&mut self, booking: &BookingRecord) -> Result<()> {
         if self.present.real >= self.now {
             return Ok(());
@@ -327,7 +331,8 @@ impl Draft {
         (credits > 0).then(|| format!("{} refunded", counted(credits as usize, "credit")))
     }
 
-    /// The error for what cannot be done to a booking in its present state. `action` follows "cannot be".
+    /// Returns the error for an action that the booking's present state does not allow. `action` is a participle such
+    /// as "extended", which follows "cannot be" in the message.
     pub(super) fn too_late(&self, booking: &BookingRecord, action: &str) -> Error {
         Error::new(Code::Conflict, format!("`{}` is {}, and cannot be {action}", booking.id, booking.state(self.now)))
     }

@@ -1,5 +1,5 @@
-//! The broker's side of keeping a batch system in step. It says what the batch system should reserve, and records what
-//! that has reserved for the broker and for others.
+//! The broker's side of keeping a batch system in step. The broker says what the batch system should reserve, and
+//! records what the batch system has reserved for the broker and for others.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -30,7 +30,7 @@ impl Record for OutsideReservations {
 
 #[derive(Default)]
 pub struct LedgerCache {
-    /// The ledger is loaded when first needed. This lock is always taken before the database's.
+    /// The cached ledger, which is loaded when first needed. This lock is always taken before the database's.
     state: Mutex<Option<LedgerState>>,
 }
 

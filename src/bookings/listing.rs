@@ -28,7 +28,7 @@ impl BookingService {
         Ok(bookings.iter().map(|booking| booking_reply(booking, now)).collect())
     }
 
-    /// Hands over every hold and booking that was ever made, one at a time, until `visit` fails.
+    /// Passes every stored hold and booking to `visit`, one at a time, until `visit` fails.
     pub fn each_booking(&self, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<()> {
         let now = self.clock.now();
         self.database.read(|tables| {

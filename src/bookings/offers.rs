@@ -53,8 +53,8 @@ impl BookingService {
                 return Err(refusal);
             }
             draft.forget_reads();
-            // Offers are kept for a day more, so that a late caller hears "expired" and not "unknown". A replaced
-            // clock makes nothing expire for others.
+            // Expired offers are kept for a day, so that a late caller hears "expired" and not "unknown". Nothing is
+            // deleted under a replaced clock, because other callers may still see those offers as valid.
             if !self.clock.is_replaced() {
                 draft.proposal.forget_before = Some(draft.now - Seconds::DAY);
             }

@@ -33,7 +33,7 @@ pub struct Proposal {
     pub postings: Vec<(String, Posting)>,
     pub notices: Vec<Notice>,
     pub configuration: Option<StoredSettings>,
-    /// The offers and holds that came to nothing before this time are deleted.
+    /// If this is set, the commit deletes the offers and holds that expired or were declined before this time.
     pub forget_before: Option<Instant>,
 }
 

@@ -24,8 +24,8 @@ impl BookingService {
         })
     }
 
-    /// Finds, by binary search, how many of the request's nodes could be booked to start at `at`. Nodes that must go
-    /// together count as all or none.
+    /// Finds, by binary search, how many of the request's nodes could be booked to start at `at`. A request that cannot
+    /// be split among sites counts as all or none.
     pub fn availability(&self, caller: &Caller, request: &BookingRequest, at: Instant) -> Result<Availability> {
         let start = |nodes: usize, at: Option<Instant>, after: Option<Instant>| {
             let [at, after] = [at, after].map(|time| time.map(|it| it.to_string()));

@@ -19,11 +19,12 @@ use crate::snapshot::Snapshot;
 use crate::sources::{ChangeReply, Changed};
 use crate::storage::{Record, Tables};
 
-/// The most bookings that one reply warns of singly.
+/// The most bookings that get a warning of their own in one reply. The rest are only counted.
 const MAX_WARNINGS: usize = 20;
 /// How many bookings are moved in one draft. A small draft seldom goes stale.
 const MOVES_AT_ONCE: usize = 32;
-/// With more nodes than this, it costs less to try every flagged booking than to find those that could use one.
+/// If room comes free on more nodes than this, every flagged booking is tried again. That costs less than finding out
+/// which of them could use one of the nodes.
 const MAX_NODES_TO_ASK_ABOUT: usize = 256;
 
 /// Which bookings a review checks.
@@ -39,7 +40,8 @@ impl BookingService {
     /// Checks the bookings against a change to the sources, and warns in its reply of each that was moved or flagged.
     pub fn follow<T: ChangeReply>(&self, caller: &Caller, Changed { mut reply, before }: Changed<T>) -> T {
         if let Some(before) = before {
-            // The change stands whatever happens here, and a later review would finish this one.
+            // The change to the sources is already committed, so a failed review is only a warning. A later review will
+            // finish the work.
             let outcome = self.review_edits(caller, Some(&before));
             reply.warn(outcome.map_or_else(|error| vec![error], |told| warnings_of(&told)));
         }
@@ -72,9 +74,9 @@ impl BookingService {
         self.has_private_node.load(Ordering::Relaxed)
     }
 
-    /// Checks the bookings on the nodes that have changed since the last review, or all bookings if the snapshot of
-    /// that review is not at hand. `before` is a recent snapshot, which may be that one. Returns the bookings whose
-    /// owners are notified.
+    /// Checks the bookings on the nodes that have changed since the last review, or all bookings if the snapshot that
+    /// the last review saw is no longer in memory. `before` is the snapshot from just before an edit, if the caller has
+    /// it. Returns the bookings whose owners are notified.
     pub fn review_edits(&self, caller: &Caller, before: Option<&Snapshot>) -> Result<Vec<BookingRecord>> {
         let mut reviewed = self.reviewed.lock();
         let latest = self.sources.snapshot()?;
@@ -89,7 +91,8 @@ impl BookingService {
             [Some(&*latest), before].into_iter().flatten().map(|it| (it.position, it.store.clone())).chain(cached);
         let checked = known.into_iter().find(|(position, _)| Some(*position) == marker);
         let since_review = checked.and_then(|(_, store)| changed_nodes(&store, &latest.store));
-        // An edit that undoes the one before it leaves no difference since the review, but bookings may have come between.
+        // If an edit undoes the previous one, the nodes look the same as at the last review, yet bookings may have been
+        // made between the two edits. So the nodes that changed since `before` are checked too.
         let since_before = before
             .filter(|it| Some(it.position) != marker)
             .map_or(Some(Default::default()), |it| changed_nodes(&it.store, &latest.store));
@@ -103,7 +106,8 @@ impl BookingService {
         if marker != Some(latest.position) {
             let transaction = self.database.write()?;
             let tables = transaction.tables();
-            // A change that came during the review is still to be reviewed itself.
+            // The marker is moved only if it and the configuration are unchanged, because a change that came during
+            // this review still needs a review of its own.
             if tables.setting(REVIEWED)? == marker && tables.setting(CONFIGURATION)? == settings.stored {
                 tables.set(REVIEWED, &latest.position)?;
             }
@@ -141,7 +145,8 @@ impl BookingService {
                 || self.commit_draft(caller, Some(bookable.clone()), &mut |draft| draft.move_or_flag(some));
             let times_freed = self.times_freed.load(Ordering::SeqCst);
             told.extend(move_or_flag()?.reply);
-            // Whoever freed room meanwhile may have looked for flagged bookings before these were flagged.
+            // Another request that freed room meanwhile may have looked for flagged bookings before these ones were
+            // flagged, so they are tried again.
             if self.times_freed.load(Ordering::SeqCst) != times_freed {
                 told.extend(move_or_flag()?.reply);
             }
@@ -149,8 +154,8 @@ impl BookingService {
         Ok(told)
     }
 
-    /// Makes a write that takes room from bookings, and reviews those that it names. The review counts as due in between,
-    /// so that another process makes it if this one dies.
+    /// Commits `write`, which takes room from bookings, and then reviews the suspects that it returns. Until that
+    /// review ends, the database marks a review as due, so that another process does it if this one dies.
     pub fn write_and_review(&self, caller: &Caller, write: impl FnOnce(Tables<'_>) -> Result<Suspects>) -> Result<()> {
         let _reviewing = self.reviewed.lock();
         let transaction = self.database.write()?;
@@ -195,8 +200,8 @@ pub struct Broken {
 }
 
 impl Draft {
-    /// Takes the flag off the suspects that fit again. Returns those, and then the suspects that cannot stay where they
-    /// are, with the hardest to move first.
+    /// Takes the flag off the suspects that fit again. Returns two lists: the bookings that were restored in this way,
+    /// and the suspects that cannot stay where they are, with the hardest to move first.
     pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<BookingRecord>, Vec<Broken>)> {
         let bookable = &*self.bookable_nodes()?;
         let mut suspects = self.suspects(bookable, suspects);
@@ -279,7 +284,8 @@ impl Draft {
         }
     }
 
-    /// The flagged bookings that are on one of the nodes at that time, or could move there.
+    /// Returns the flagged bookings that could use some of `room`: those with a leg that overlaps one of its intervals,
+    /// and is on that interval's node or could move there. If `room` is very long, it returns all flagged bookings.
     pub fn flagged_waiting_for(
         &self,
         bookable: &BookableNodes,

@@ -24,11 +24,13 @@ use crate::scheduler::BookableNodes;
 use crate::sources::SourceService;
 use crate::storage::{Database, Posting, ReadSet, Scope};
 
-/// If a stale draft took less than this, it is worked out again while the other commits in this process wait.
+/// If a draft that went stale took less time than this, it is worked out again while the other commits in this process
+/// wait.
 const QUICK: Duration = Duration::from_millis(50);
 /// After this many conflicts the other commits wait even for a slow draft, so that every request gets through.
 const MAX_CONFLICTS: u32 = 8;
-/// After this many drafts, one more that an edit of its nodes has spoilt makes this process's further edits wait.
+/// From this many tries on, if an edit to the sources spoils a draft, further edits in this process wait until the
+/// change is done.
 const TRIES_BESIDE_EDITS: u32 = 3;
 
 /// Owns the ledger and the configuration, and makes every change to bookings.
@@ -41,14 +43,16 @@ pub struct BookingService {
     /// How long a search may take.
     pub(super) search_time: Duration,
     ledger: LedgerCache,
-    /// Every commit holds this for reading. A change whose drafts keep going stale holds it for writing.
+    /// The lock that lets one change keep the others from committing. A commit normally holds it for reading, and a
+    /// change whose drafts keep going stale holds it for writing.
     turn: RwLock<()>,
     /// This lock is held throughout a review. It guards the log position and the facts that the bookings were last
     /// checked against.
     pub(super) reviewed: Mutex<Option<(Position, Store)>>,
     /// Whether this process sees a node that no other does, so that it must not move others' bookings there.
     pub(super) has_private_node: AtomicBool,
-    /// How many changes in this process have freed room. A review that sees this move looks for room again.
+    /// How many changes in this process have freed room. If the count rises during a review, the review looks for room
+    /// again.
     pub(super) times_freed: AtomicUsize,
 }
 
@@ -97,7 +101,7 @@ impl BookingService {
         prepare: impl Fn(&Caller, &BookableNodes) -> Result<P>,
         mut work: impl FnMut(&mut Draft, &BookableNodes, &P) -> Result<T>,
     ) -> Result<T> {
-        // Loading the facts is no part of the search.
+        // The nodes are loaded before the search's deadline is set, so that loading does not count against it.
         let mut bookable = self.bookable_nodes(caller)?;
         let caller = &caller.searching_for(self.search_time);
         let mut prepared = prepare(caller, &bookable)?;
@@ -137,7 +141,8 @@ impl BookingService {
             let mut proposal;
             (proposal, bookable) = draft.finish();
             conflicts += 1;
-            // A refusal may be due to what was committed between two of the draft's reads, such as an earlier try of itself.
+            // A refusal may be caused by a commit between two of the draft's reads, such as an earlier try of the same
+            // request. So the draft is worked out again if its reads no longer hold.
             let is_doubtful = reply.as_ref().is_err_and(Error::is_refusal) && conflicts < MAX_CONFLICTS;
             if is_doubtful && !self.database.read(|tables| proposal.reads.still_holds(tables))? {
                 continue;
@@ -153,8 +158,8 @@ impl BookingService {
             match outcome {
                 Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
                 Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
-                    // A conflict during our own turn comes from a writer that does not take turns, such as another
-                    // process, so back off for a random time.
+                    // If a conflict happens while we hold `turn` for writing, it comes from a writer that does not use
+                    // that lock, such as another process. So we back off for a random time.
                     if own_turn.take().is_some() {
                         std::thread::sleep(
                             started.elapsed().min(QUICK).mul_f32(fastrand::f32() * conflicts.min(8) as f32),
@@ -174,7 +179,8 @@ impl BookingService {
         }
     }
 
-    /// Commits a proposal. Edits to the sources since `bookable` was made stop that only if they touch its nodes.
+    /// Commits a proposal. If the sources have been edited since `bookable` was built, the commit goes ahead only if
+    /// the edits leave the proposal's nodes unchanged.
     fn commit(&self, proposal: &mut Proposal, bookable: Option<&BookableNodes>) -> Result<Outcome> {
         let held = proposal.changed_bookings().flat_map(|(_, after)| after.holdings());
         let chosen: FxHashSet<NodeKey> = held.map(|(_, allocation)| allocation.node.clone()).collect();
@@ -241,7 +247,8 @@ impl BookingService {
         Ok(Interval { start: start.unwrap_or(earliest), end: end.unwrap_or(Instant::NEVER) })
     }
 
-    /// Stores in another database all that a request there needs to be answered as it would be here.
+    /// Copies the current bookings, the balances, the outside reservations and the configuration into `copy`, so that a
+    /// request there is answered as it would be here.
     pub fn copy_to(&self, caller: &Caller, copy: &Database) -> Result<()> {
         let now = self.clock.now();
         let (bookings, balances, reserved) = self.database.read(|tables| {
@@ -268,7 +275,8 @@ impl BookingService {
 fn freed_by(proposal: &Proposal) -> Vec<(NodeKey, Interval)> {
     let mut freed = Vec::new();
     for (before, after) in proposal.changed_bookings() {
-        // The clock may have ended a hold or a no-show, which is being announced.
+        // A hold that has expired, or a booking that was not claimed in time, still lists its holdings. Once its end is
+        // announced, all of them count as freed.
         let has_lapsed = after.has_timed_end_announced();
         for holding @ (interval, allocation) in before.iter().flat_map(|before| before.holdings()) {
             if has_lapsed || !after.holdings().any(|kept| kept == holding) {

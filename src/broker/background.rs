@@ -9,7 +9,7 @@ use crate::monitoring::GracePeriod;
 use crate::runs::AdvanceOptions;
 use crate::storage::Listener;
 
-/// How long a server leaves the review of a change to the process that made it.
+/// How long a server waits for the process that made a change to review the bookings, before it does the review itself.
 const REVIEW_PATIENCE: Duration = Duration::from_secs(5);
 /// The time between two searches for records that are past their retention.
 const PURGE_PERIOD: Duration = Duration::from_secs(600);

@@ -11,7 +11,7 @@ use crate::api::{
 use crate::base::diagnostic::Result;
 
 impl Broker {
-    /// Slots that are free now, the nearest to the request first.
+    /// Offers slots that are still free, the nearest to the request first.
     pub fn offer(&self, request: &BookingRequest) -> Result<Offers> {
         self.prepare_to_plan()?;
         if request.federated {
@@ -21,7 +21,7 @@ impl Broker {
         }
     }
 
-    /// Books, or holds, the earliest slot within the request's limits. It is on disk when this returns.
+    /// Books, or holds, the earliest slot within the request's limits. The booking is on disk when this returns.
     pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
         if request.federated {
@@ -152,7 +152,7 @@ impl Broker {
         self.bookings.add_maintenance(&self.caller, request)
     }
 
-    /// Adds credits to an account, and returns it.
+    /// Adds credits to an account, and returns the account.
     pub fn grant(&self, request: &GrantRequest) -> Result<Accounts> {
         self.bookings.grant(&self.caller, request)
     }

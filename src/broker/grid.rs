@@ -17,8 +17,8 @@ impl Broker {
         self.monitor.nodes(&self.caller, request)
     }
 
-    /// The events after the one that was last seen. Starts, ends and expiries are among them while a server runs.
-    /// An agent is told only how its own node is doing.
+    /// Returns the events after the last one that the caller saw. Bookings' starts, ends and expiries are included only
+    /// while a server runs. An agent is told only how its own node is doing.
     pub fn events(&self, request: &EventsRequest) -> Result<Events> {
         self.monitor.events(&self.caller, request)
     }
@@ -27,13 +27,13 @@ impl Broker {
         self.monitor.last_event()
     }
 
-    /// Whether the user has booked the node for this moment. It is for a prolog or an admission hook to ask.
+    /// Says whether the user has booked the node for this moment. A job prolog or an admission hook asks this.
     pub fn authorize(&self, request: &AuthorizationRequest) -> Result<Authorization> {
         self.bookings.authorize(&self.caller, request)
     }
 
-    /// Books a command or a workflow, for agents to run. If its nodes are busy or down, it waits for as long as its
-    /// class allows.
+    /// Submits a command or a workflow as a run, for agents to execute. If the nodes that it needs are busy or down,
+    /// the run waits for as long as its service class allows.
     pub fn submit(&self, request: &RunRequest) -> Result<Run> {
         self.prepare_to_plan()?;
         self.runs.submit(&self.caller, request)
@@ -49,7 +49,7 @@ impl Broker {
         self.runs.runs(request)
     }
 
-    /// What a run's steps have printed. It is for its owner and the admins.
+    /// Returns what a run's steps have printed. Only the run's owner and admins may read it.
     pub fn logs(&self, id: &str) -> Result<Logs> {
         self.runs.logs(&self.caller, id)
     }
@@ -70,7 +70,7 @@ impl Broker {
         self.runs.undeploy(&self.caller, request)
     }
 
-    /// What is installed where, what is being installed or removed, and what has failed to be.
+    /// Lists the activities that are installed on each node, those being installed or removed, and the failed attempts.
     pub fn deployments(&self) -> Result<Deployments> {
         self.runs.deployments()
     }

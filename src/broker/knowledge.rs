@@ -28,7 +28,8 @@ impl Broker {
         self.matcher.explain(&self.caller, self.snapshot()?, request)
     }
 
-    /// The shortest workflows from what is had to what is wanted, or what is missing for one.
+    /// Finds the shortest workflows that turn the inputs which the caller has into the wanted outputs, or says what is
+    /// missing for such a workflow.
     pub fn compose(&self, request: &ComposeRequest) -> Result<Workflows> {
         let snapshot = self.snapshot()?;
         if request.federated {
@@ -56,7 +57,7 @@ impl Broker {
         self.sources.status(standing)
     }
 
-    /// Adds the files as sources, or replaces the sources that they were before.
+    /// Adds the files as sources. A file that was loaded before replaces its earlier source.
     pub fn load(&self, request: &LoadRequest) -> Result<Loaded> {
         self.change_sources(|sources, caller| sources.load(caller, request))
     }
@@ -71,7 +72,7 @@ impl Broker {
         self.change_sources(|sources, caller| sources.check(caller, request))
     }
 
-    /// Adds an inventory as a source, or replaces the source that it was before.
+    /// Adds an inventory as a source. An inventory that was imported before replaces its earlier source.
     pub fn import(&self, request: &ImportRequest) -> Result<Loaded> {
         self.change_sources(|sources, caller| sources.import(caller, request))
     }

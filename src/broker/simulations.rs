@@ -13,7 +13,8 @@ const MAX_JOBS: usize = 1_000_000;
 const MAX_NODES: usize = 10_000;
 const MAX_BROKERS: u32 = 100_000;
 const MAX_CPUS: u64 = 100_000_000;
-/// The most shelves that the patience may span on each side of a wanted start.
+/// The most shelves that may fit into `patience`, which is how far from the wanted start a simulated client accepts an
+/// offer.
 const MAX_SHELVES: i64 = 1_000;
 
 impl Broker {
@@ -28,7 +29,8 @@ impl Broker {
         Self::search(request, &self.simulation_interruption())
     }
 
-    /// Tells when a simulation has to stop. In a server it has the deadline of a query, and elsewhere it has none.
+    /// Returns a function that gives an error once a simulation has to stop. In a server a simulation has the deadline
+    /// of a query, and elsewhere it has none.
     fn simulation_interruption(&self) -> impl Fn() -> Option<Error> {
         let deadline = &self.caller.deadline;
         let deadline = deadline.can_be_cancelled().then(|| deadline.within(self.options.query_time, "query"));

@@ -108,7 +108,8 @@ impl Client {
             ("authorization", self.token.as_ref().map(|token| format!("Bearer {}", token.trim()))),
             (USER_HEADER, self.user.as_deref().map(segment)),
             (ZONE_HEADER, self.zone.as_deref().map(segment)),
-            // A large upload waits for the go-ahead, so that a refusal arrives as an error, not a closed connection.
+            // A large upload waits for the server's `100 Continue`, so that a refusal arrives as an error and not as a
+            // closed connection.
             ("expect", body.as_ref().filter(|body| body.len() > 1 << 16).map(|_| "100-continue".to_owned())),
         ];
         for (name, value) in headers {
@@ -169,8 +170,8 @@ impl Client {
         DateTimeParser::new().parse_time_zone(&me.zone).map_err(|cause| self.failure(&cause))
     }
 
-    /// Sends a request to a peer, and returns the reply's bytes. Their number is limited, because the server is not
-    /// ours.
+    /// Sends a request to a peer, and returns the reply's bytes. The reply's size is limited, because someone else runs
+    /// the peer's server.
     pub fn ask(&self, route: Route, request: &impl Serialize) -> Result<Vec<u8>> {
         let mut reply = self.send(route, request, None)?.into_body();
         reply.with_config().limit(MAX_REPLY).read_to_vec().map_err(|cause| self.failure(&cause))

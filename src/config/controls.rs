@@ -16,7 +16,7 @@ use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 /// The operator's configuration, checked and with its defaults filled in. The default is what an empty file gives.
 pub struct Controls {
     pub zone: Option<TimeZone>,
-    /// The longest that an offer can be accepted for.
+    /// The longest time for which an offer stays open to be accepted.
     pub offer_life: Seconds,
     /// How long a hold keeps its slot.
     pub hold: Seconds,
@@ -80,9 +80,10 @@ pub struct Prices {
     /// The price tiers for lead time, shortest first: the factor for a start that is within each length of time from
     /// now.
     pub lead: Vec<(Seconds, f64)>,
-    /// Time that is given back with less notice is refunded only at `late_refund`.
+    /// The notice that a full refund needs. Booked time that is given back with less notice is refunded only at the
+    /// fraction `late_refund`.
     pub notice: Seconds,
-    /// The fraction of the price that is refunded for such time.
+    /// The fraction of the price that is refunded for time that is given back with less than `notice`.
     pub late_refund: f64,
     /// Whether a booking is refused if its account lacks the credits.
     pub prepaid: bool,
@@ -114,7 +115,8 @@ impl Class {
 }
 
 impl Prices {
-    /// What comes back of `credits` that were paid for the time that is `returned`.
+    /// Returns the refund for giving back the interval `returned`, for which `credits` were paid. The part of it that
+    /// lies within `notice` of `now` is refunded only in part.
     pub fn refund(&self, credits: u64, returned: Interval, now: Instant) -> f64 {
         let late = returned
             .within(Interval::starting(now, self.notice))

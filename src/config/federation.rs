@@ -9,21 +9,22 @@ use super::service::{Fraction, count};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Length, Seconds};
 
-/// The `[federation]` table. Peers are chosen by Midland's model.
+/// The `[federation]` table of the operator's file, which says how peers are asked and chosen.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FederationSettings {
-    /// On a path of several hops, the lowest confidence divided by the number of hops must exceed this.
+    /// The trust that a path of several hops needs. The lowest confidence in any peer on the path, divided by the
+    /// number of hops, must exceed this.
     pub threshold: Threshold,
     /// The most hops that a request may make.
     pub hops: NonZeroU8,
     wait: Length,
     period: Length,
     pub choice: PeerChoice,
-    /// Midland's time to schedule: the period over which this broker predicts whether it will have room.
+    /// The time to schedule: the period over which this broker predicts whether it will have room for a request.
     schedule: Length,
-    /// A booking stays here if the predicted chance of having room exceeds this. It is not used when peers are chosen
-    /// by rank.
+    /// A booking stays at this broker if the predicted chance of having room exceeds this fraction. The setting is not
+    /// used when peers are chosen by rank.
     pub p0: Fraction,
     /// How many outcomes, and how many reports of capacity, are kept of each peer.
     pub window: NonZeroU8,

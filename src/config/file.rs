@@ -168,7 +168,7 @@ impl File {
         let zone = zone(&self.zone)?;
         let length = |length: Option<Length>| length.map(|it| it.0);
         let positive = |given: Option<Length>| length(given).filter(|it| it.0 > 0);
-        // Windows and shelves are counted from a Monday's midnight.
+        // Quota windows and shelves are counted from midnight on a Monday, so that they line up with days and weeks.
         let monday = zone.as_ref().unwrap_or(&TimeZone::UTC).to_timestamp(jiff::civil::date(2024, 1, 1).into());
         let origin = monday.map_or(Instant(0), Instant::from);
         let rest = Spanned::new(0..0, GroupEntry::default());

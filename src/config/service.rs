@@ -62,7 +62,7 @@ struct Terms {
 pub struct Monitoring {
     /// The time between an agent's reports.
     period: Length,
-    /// How many reports in a row must be missed before the last one expires.
+    /// How many reports in a row an agent must miss before its latest report expires.
     missed: NonZeroU8,
     /// The fraction of a node's CPUs that work outside bookings may take before the node counts as overloaded.
     pub overload: Fraction,
@@ -130,8 +130,8 @@ impl Monitoring {
         self.period.0.max(Seconds(1))
     }
 
-    /// How long a report stays valid, if the next is due after `period`. A margin gives the last report that may be
-    /// missed time to arrive.
+    /// How long a report stays valid, if the next is due after `period`. It is `missed` periods plus a margin, so that
+    /// a report which is slightly late does not count as missed.
     pub fn validity(&self, period: Seconds) -> Seconds {
         Seconds(i64::from(self.missed.get()) * period.0 + (period.0 / 4).max(3))
     }

@@ -18,8 +18,8 @@ pub struct Access {
     pub shelving: Option<Shelving>,
     /// Whether the node is under the share-based policy, which ranks nodes by their utility to the provider.
     pub by_share: bool,
-    /// The price tiers for lead time, earliest first. A start is priced with the factor of the first tier whose instant
-    /// is after it.
+    /// The price tiers for lead time, earliest first. Each is the instant at which the tier ends, and its price factor.
+    /// A start is priced by the first tier that ends after it.
     pub lead: Vec<(Instant, f64)>,
 }
 
@@ -32,8 +32,8 @@ pub struct Shelving {
     pub strips: Vec<Strip>,
     /// The strips that are kept for other classes of client.
     pub reserved: Vec<Strip>,
-    /// What the price is multiplied by for a booking that is longer than a shelf, or wider than every strip.
-    /// With `None` there are no such bookings.
+    /// The price factor for a booking that borrows: one that is longer than a shelf, or needs more CPUs than any one
+    /// strip has. With `None` such bookings are not allowed.
     pub borrowing: Option<f64>,
 }
 
@@ -53,7 +53,7 @@ pub struct Strip {
 #[derive(Clone, Copy)]
 struct Way {
     lane: Option<Lane>,
-    /// The origin and the height of the shelves, if they are fixed.
+    /// The instant from which shelves are counted and the length of each, if the strip has fixed shelves.
     shelves: Option<(Instant, Seconds)>,
     /// The factor by which the price is multiplied.
     factor: f64,
@@ -114,7 +114,8 @@ impl Access {
         fits.min_by_key(|fit| (window.order(fit.start), super::price(fit.rate, window.length)))
     }
 
-    /// Finds the first start for one way. Each condition in turn may move the start on, until all accept the same one.
+    /// Finds the first start at which the need fits when it is placed as `way` says. Each condition in turn may move
+    /// the start on, until all of them accept the same start.
     fn fit_on(&self, way: Way, timeline: &Timeline, need: &Need, window: Window) -> Option<Fit> {
         let mut start = window.first();
         while window.allows(start) {

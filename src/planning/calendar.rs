@@ -36,7 +36,7 @@ pub struct Placement {
 pub struct Calendar {
     timelines:
         imbl::GenericHashMap<NodeKey, Arc<Timeline>, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>,
-    /// Once this has passed nothing fits anywhere, which ends every search.
+    /// The deadline for searches. Once it has passed, every node is treated as having no room, which ends any search.
     deadline: Deadline,
 }
 
@@ -160,7 +160,8 @@ impl Calendar {
                 let fits = chosen.into_iter().filter_map(|at| Some((prospects[at], fits[at].take()?)));
                 return Some(Placement::of(start, window, fits));
             }
-            // The set can only become possible when a further node comes free.
+            // `choose` refused the nodes that fit now, so the next start worth trying is the next at which another node
+            // fits.
             let later = fits.iter().flatten().map(|fit| fit.start).filter(|from| *from != start);
             start = later.min_by_key(|from| window.order(*from))?;
             for at in ready {
@@ -222,7 +223,8 @@ impl Calendar {
         outages.chain(clash).fold(interval.end, Instant::min).max(interval.start)
     }
 
-    /// Sorts the prospects that are under the share-based policy by falling utility. The others keep their positions.
+    /// Sorts the prospects that are under the share-based policy by their utility, highest first. Utility is a weighted
+    /// sum of a node's size, its clock speed and how idle it is. The other prospects keep their positions.
     pub fn order_by_share(&self, prospects: &mut [Prospect<'_>], interval: Interval) {
         let places: Vec<_> = (0..prospects.len()).filter(|at| prospects[*at].access.by_share).collect();
         let needs = places.iter().map(|at| prospects[*at].need);

@@ -10,7 +10,7 @@ const MAX_STEPS: usize = 200_000;
 /// The most kinds that the search considers, which bounds its depth.
 const MAX_KINDS: usize = 400;
 
-/// Items with equal amounts, in order of merit.
+/// A group of items whose amounts are equal, as far as they count towards the targets. The best item comes first.
 struct Kind<'a> {
     amounts: &'a [f64],
     items: Vec<usize>,
@@ -21,7 +21,8 @@ struct Kind<'a> {
 pub fn fewest(items: &[usize], amounts: &[Vec<f64>], targets: &[f64]) -> Option<(Vec<usize>, bool)> {
     let mut by_amounts = BTreeMap::<Vec<u64>, Kind<'_>>::new();
     for &item in items.iter().filter(|_| !targets.is_empty()) {
-        // More than a whole target is no better than the target, so merit decides among such items.
+        // An amount above the target helps no more than the target itself. Amounts are therefore capped, so that such
+        // items form one kind and the best-ranked is taken first.
         let useful = amounts[item].iter().zip(targets).map(|(amount, target)| amount.min(*target).to_bits()).collect();
         by_amounts.entry(useful).or_insert(Kind { amounts: &amounts[item], items: Vec::new() }).items.push(item);
     }

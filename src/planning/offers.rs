@@ -13,7 +13,7 @@ const MAX_SHELVES: u8 = 3;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum OfferKind {
-    /// It starts when the request wants.
+    /// The offer starts at the time that was asked for.
     AsAsked,
     /// Nothing within the limits starts sooner.
     Earliest,
@@ -21,13 +21,13 @@ pub enum OfferKind {
     LatestBefore,
     /// The nearest start after the one that is wanted.
     EarliestAfter,
-    /// It costs less, on other nodes or with more notice.
+    /// The offer costs less, on other nodes or with more notice.
     Cheaper,
-    /// The job is malleable, and runs for longer on fewer CPUs.
+    /// The job runs for longer on fewer CPUs.
     FewerCpus,
-    /// Its nodes miss clauses that have `flex`.
+    /// The offer's nodes miss some clauses of the goal that are marked `flex`.
     NearMatch,
-    /// It is on nodes that no other offer has.
+    /// The offer is on nodes that no other offer has.
     OtherNodes,
 }
 
@@ -70,7 +70,7 @@ pub fn alternatives<P>(
         (OfferKind::LatestBefore, Direction::Backward, flex.start),
     ];
     for (kind, direction, shelves) in sides {
-        // If even the earliest is too late, it is also the nearest.
+        // If even the earliest plan starts at or after the wanted time, no other plan can be nearer to that time.
         if found.first().is_none_or(|(_, earliest)| start_of(earliest) >= wanted) {
             break;
         }
@@ -92,7 +92,7 @@ pub fn alternatives<P>(
         .collect()
 }
 
-/// How a malleable job's speed follows its CPUs.
+/// How the speed of a malleable job, one that can run on fewer CPUs than it asks for, depends on its CPUs.
 #[derive(Clone, Debug)]
 pub enum Speedup {
     /// Amdahl's law, with this fraction of the work serial.

@@ -123,7 +123,8 @@ impl Timeline {
         while window.allows(start) {
             let interval = Interval::starting(start, window.length);
             let steps = self.steps(interval);
-            // Every start that would overlap the furthest step that is too full is passed over.
+            // The search finds the last step, in its own direction, that is too full. It then skips every start that
+            // would overlap that step.
             let mut full = steps.clone().filter(|(_, used)| !used.admits(need, lane)).map(|(at, _)| *at);
             let blocked = if window.direction == Direction::Forward { full.next_back() } else { full.next() };
             if blocked.is_none()

@@ -63,7 +63,7 @@ impl Window {
         self.pick(start.0, -start.0)
     }
 
-    /// Returns the argument that goes with the direction of the search.
+    /// Returns `forward` if the search goes forward, and `backward` otherwise.
     pub(super) fn pick<T>(self, forward: T, backward: T) -> T {
         if self.direction == Direction::Forward { forward } else { backward }
     }

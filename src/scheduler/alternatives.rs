@@ -21,7 +21,7 @@ const MAX_OFFERS: usize = 100;
 /// One way to meet a request, from which an offer is made.
 pub struct Alternative<'a> {
     pub kind: OfferKind,
-    /// The request, or what it has been changed to.
+    /// The job as it was requested, or a changed one, such as with fewer CPUs or a weaker goal.
     pub job: Cow<'a, Job>,
     pub plan: Plan,
     /// Each thing that is given up, in words and as a distance from the request.
@@ -91,8 +91,8 @@ impl Planner<'_> {
         Ok(found)
     }
 
-    /// Plans the job with the task at `at` replaced. Returns `None` unless the plan starts before `exact`, which is the
-    /// start to beat.
+    /// Plans the job with the task at position `at` replaced by `task`. If `exact`, the start of the best plan so far,
+    /// is given, it returns `None` unless the new plan starts sooner.
     fn variant(
         &self,
         job: &Job,
@@ -159,8 +159,8 @@ impl Planner<'_> {
                     self.scheduler.caller,
                     &ResourceRequest { goal, ..task.candidates.resources.clone() },
                 )?;
-                // A node that is nearer to the goal also meets this weaker one, but it gets an offer of its own. It is
-                // avoided here, unless it may be needed to make up a set.
+                // A node that is nearer to the original goal also meets this weaker goal, but such a node gets an offer
+                // of its own. It is avoided here, unless the request is for several nodes and may need it.
                 nodes.extend(job.tasks.iter().flat_map(|task| &task.candidates.members).map(|member| member.id));
                 let nearer = candidates
                     .members

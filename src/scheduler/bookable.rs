@@ -1,4 +1,4 @@
-//! The nodes as one snapshot and one configuration make them bookable.
+//! The nodes that can be booked under one snapshot and one configuration, with their policies and cached matches.
 
 use std::sync::{Arc, OnceLock};
 
@@ -50,7 +50,7 @@ pub struct NodePolicy {
 
 impl BookableNodes {
     pub fn of(caller: &Caller, matcher: Arc<MatchService>, snapshot: Arc<Snapshot>, settings: Arc<Settings>) -> Self {
-        // Other requests will use the result, so this one's deadline must not cut it short.
+        // Other requests will use the result, so the current request's deadline must not cut the work short.
         let caller = &caller.detached();
         // A goal whose class has since been unloaded is met by no node.
         let meeting = |goal: &str| {
@@ -108,7 +108,8 @@ impl BookableNodes {
         self
     }
 
-    /// Whether it is worth keeping this snapshot alive for [`Self::succeeding`].
+    /// Whether this snapshot is similar enough to `latest` to be kept in memory, so that `succeeding` can reuse its
+    /// cached needs.
     pub fn is_close_to(&self, latest: &Snapshot) -> bool {
         let own = &self.snapshot.store;
         own.epoch() == latest.store.epoch()

@@ -13,13 +13,14 @@ pub struct Candidates {
     pub resolved: ResolvedGoal,
     /// The resource request as a booking stores it, with full IRIs in its goal.
     pub resources: ResourceRequest,
-    /// The goal as it was understood.
+    /// The goal as the broker parsed it, written out for people to read.
     pub goal: String,
     pub ensemble: Ensemble,
     /// The nodes, best first. Those that miss the goal only by their live values come last.
     pub members: Vec<Member>,
     pub has_near_matches: bool,
-    /// When the live values expire, so that the members which miss the goal only by those can be booked.
+    /// The time at which the live values expire. From then on, the members that miss the goal only by their live values
+    /// can be booked. It is `None` if there are no such members.
     pub opens_at: Option<Instant>,
     pub(super) demand: Demand,
     pub(super) known: Arc<KnownNeeds>,

@@ -7,7 +7,7 @@ use crate::base::values::TermId;
 use crate::knowledge::catalog::{Condition, Goal};
 use crate::matching::{ResolvedGoal, change};
 
-/// How many of the nearest matches the goal is fitted to.
+/// The most near matches, taken nearest first, for which a weaker goal is worked out.
 const MAX_NODES: usize = 2_000;
 const MAX_GOALS: usize = 4;
 

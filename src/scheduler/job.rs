@@ -12,7 +12,8 @@ use crate::planning::{Flexibility, Speedup, Window};
 
 #[derive(Clone)]
 pub struct Job {
-    /// There is at least one task. Several are either the steps of a workflow, or run at one time on distinct nodes.
+    /// The job's tasks, of which there is at least one. Several tasks are either the steps of a workflow, or run at one
+    /// time on distinct nodes.
     pub tasks: Vec<Task>,
     pub customer: Customer,
     /// The start that is wanted, if it is not simply the earliest.
@@ -21,7 +22,8 @@ pub struct Job {
     pub before: Option<Instant>,
     pub max_cost: Option<f64>,
     pub flex: Flexibility,
-    /// Whether a lower price counts for something, and not only one below `max_cost`.
+    /// Whether the client wants the lowest price. If so, and there is no `max_cost`, an offer that costs more than the
+    /// cheapest counts as further from the request.
     pub is_thrifty: bool,
     pub speedup: Option<Speedup>,
     pub is_open: bool,

@@ -1,4 +1,4 @@
-//! What is left of a goal without its clauses on live values. Those never constrain a booking that starts after the
+//! Removes the clauses on live values from a goal. Such clauses do not constrain a booking that starts after the live
 //! values have expired.
 
 use crate::base::values::TermId;
@@ -42,7 +42,7 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
     }
 }
 
-/// Whether the node meets the goal, apart from the clauses that say only how it is doing just now.
+/// Whether the node meets the goal, apart from the goal's clauses on live values.
 pub fn still_suits(resolved: &ResolvedGoal, node: TermId) -> bool {
     let judge = resolved.matcher().judge;
     let conditions = lasting(judge.store, &resolved.goal.conditions);

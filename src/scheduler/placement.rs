@@ -60,7 +60,7 @@ impl Candidates {
             Degree::Exact,
             if is_possible { usize::MAX } else { 0 },
         );
-        // Two individuals with one key are one node to the calendar.
+        // The calendar knows nodes by their keys, so if two individuals share a key, only the first becomes a member.
         let population = &ranking.population;
         let mut seen = FxHashSet::default();
         let store = &resolved.snapshot().store;
@@ -99,7 +99,8 @@ impl Candidates {
             members,
             has_near_matches: is_possible && ranking.counts[Degree::Near as usize] > 0,
             demand: Demand { cpus, memory, gpus, exclusive, exclusive_lease },
-            // A view has facts of its own, and a total's share of a node depends on the other nodes.
+            // The shared cache of needs is not used with a view, which has facts of its own, or with a total, where one
+            // node's share depends on the other nodes.
             known: if resources.view.is_none() && resolved.ensemble.totals.is_empty() {
                 bookable.known_needs(resources)
             } else {
@@ -108,7 +109,8 @@ impl Candidates {
             resolved,
             by_key: OnceLock::new(),
         };
-        // A total is split evenly, if the nodes asked for can hold that. Otherwise it takes the fewest whole nodes.
+        // A total is split evenly among the number of nodes that was asked for, if there are nodes that can hold such
+        // shares. Otherwise the request takes the fewest whole nodes that reach the total.
         let whole = Demand { exclusive: exclusive || !candidates.ensemble.totals.is_empty(), ..candidates.demand };
         if let Some(share) = candidates.demand.sharing(&candidates.ensemble) {
             candidates.demand = share;

@@ -12,7 +12,7 @@ use crate::base::values::{Instant, Interval, NodeKey};
 use crate::planning::booking::{BookingRecord, Class, Leg, Stage};
 use crate::planning::{Access, Calendar, Direction, Placement, Window};
 
-/// Plans for one client.
+/// Finds plans for one client's jobs, under the conditions that the node policies set for that client.
 pub struct Planner<'a> {
     pub scheduler: Scheduler<'a>,
     pub bookable: &'a BookableNodes,
@@ -170,7 +170,8 @@ fn place_within(tasks: &[Task], context: PlacementContext<'_>, limits: JobLimits
 
 /// Places all tasks at one time on distinct nodes, which share the properties that the request names in `same`.
 fn at_one_time<'a>(tasks: &'a [Task], context: PlacementContext<'a>, window: Window) -> Option<Vec<Placement>> {
-    // With as many free nodes for each task as all need together, the other candidates can change nothing.
+    // The first try is at the window's first start, with a short list of free nodes for each task. A list as long as
+    // the number of nodes that all tasks need together is enough, since the other tasks cannot use it up.
     if tasks.iter().all(|task| task.candidates.ensemble.same.is_empty()) {
         let nodes = tasks.iter().map(|task| task.candidates.size()).sum();
         let free = |candidates: &'a Candidates| {

@@ -54,7 +54,8 @@ impl<'s> Scheduler<'s> {
     pub fn check_room(&self, calendar: &Calendar, booking: &BookingRecord) -> Result<()> {
         let bookable = self.bookable;
         let accesses = bookable.accesses(booking.customer.class, self.now);
-        // The steps of a workflow may share a node.
+        // The steps of a workflow may share a node, so each step is added to a copy of the calendar before the next is
+        // checked.
         let mut calendar = std::borrow::Cow::Borrowed(calendar);
         for leg in &booking.legs {
             let Some(interval) = leg.interval.within(Interval::onward(self.now)) else { continue };

@@ -23,7 +23,8 @@ pub struct Steps<'a> {
 }
 
 impl Steps<'_> {
-    /// Makes a task for each step. If no node can run a step's tool, the first of its choices that can run replaces it.
+    /// Makes a task for each step. If no node can run a step's tool, the step uses the first of its alternative tools
+    /// (`choices`) that some node can run.
     pub fn of_workflow<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<Task>> {
         let steps = Vec::from_iter(steps);
         let snapshot = &self.bookable.snapshot;

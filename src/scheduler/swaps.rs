@@ -17,8 +17,9 @@ const MAX_ROUNDS: usize = 8;
 const MOVABLE_FOR_EACH_NODE: usize = 64;
 
 impl<'s> Scheduler<'s> {
-    /// The open reservations in `period` that may be moved for a request for so many nodes. Of those that are
-    /// `in_the_way`, only some are taken, the nearest to `start`, so that a search does not slow down as they pile up.
+    /// Returns the open reservations in `period` that may be moved to make room for a request for `nodes` nodes. Of the
+    /// reservations that are `in_the_way`, only a limited number near `start` are returned, so that a search does not
+    /// slow down as they pile up.
     pub fn movable_reservations(
         &self,
         period: Interval,
@@ -34,7 +35,8 @@ impl<'s> Scheduler<'s> {
         let mut nearest = std::collections::VecDeque::new();
         for reservation in ahead.filter(|it| it.done_at() > period.start && in_the_way(it)) {
             if nearest.len() == most {
-                // They come in order of start, so those after `start` only get further from it.
+                // The reservations come in order of start, so once one starts at or after `start`, the rest are further
+                // away.
                 if reservation.span().start >= start {
                     break;
                 }
@@ -100,7 +102,8 @@ impl<'s> Scheduler<'s> {
         let bookable = self.bookable;
         let mut moved = booking.clone();
         let mut calendar = calendar.clone();
-        // What was promised is not held to limits that are meant for new bookings.
+        // A booking that is being moved was already promised, so the limits on length and the window quotas do not
+        // apply.
         let lenient = |access| Access { longest: None, window_quota: None, ..access };
         let accesses = &Vec::from_iter(bookable.accesses(booking.customer.class, self.now).into_iter().map(lenient));
         let (started, waiting): (Vec<_>, Vec<_>) =

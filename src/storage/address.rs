@@ -13,7 +13,8 @@ use super::tls::{self, Trusted};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::trust;
 
-/// How soon either end notices that the other has gone, and so how soon a dead server's locks come free.
+/// How long a connection is idle before TCP keepalive probes start. It decides how soon either end notices that the
+/// other has gone, and so how soon a dead server's locks come free.
 pub const KEEPALIVE_IDLE: Duration = Duration::from_secs(10);
 const DEFAULT_PORT: u16 = 5432;
 
@@ -21,7 +22,7 @@ const DEFAULT_PORT: u16 = 5432;
 pub struct Address {
     config: Config,
     tls: MakeRustlsConnect,
-    /// Whether the settings leave TLS open, so that a connection that is refused over TLS is tried again without it.
+    /// Whether the settings make TLS optional, so that a connection that is refused over TLS is tried again without it.
     may_fall_back: bool,
 }
 
@@ -94,7 +95,8 @@ fn take_identity(settings: &mut Settings) -> Result<Option<[std::path::PathBuf; 
     }
 }
 
-/// Gives the driver the remaining settings, with our defaults, in its own spelling.
+/// Turns the remaining settings into the driver's configuration. It adds our defaults, and renames the settings that
+/// the driver spells differently from libpq.
 fn driver_config(mut settings: Settings) -> Result<Config> {
     let refused = |setting: &str, value: &str, reason: &str| {
         Err(Error::new(Code::Unsupported, format!("`{setting}={value}` is not supported: {reason}")))

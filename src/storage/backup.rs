@@ -45,8 +45,9 @@ impl Tables<'_> {
                 .is_empty())
     }
 
-    /// Replaces this site with `other`. The change is appended to the log, so that the processes which follow the log
-    /// end up with the new site. Tokens are merged, and one that was revoked on either side stays revoked.
+    /// Replaces all that this database stores with the contents of `other`. The change is appended to the log, so that
+    /// the processes which follow the log end up with the new contents. Tokens are merged, and one that was revoked on
+    /// either side stays revoked.
     pub fn replace_with(self, other: Tables<'_>) -> Result<()> {
         let sources =
             self.0.all("SELECT subject FROM log WHERE kind = 'source'", &[], |row| Ok(row[0].text()?.to_owned()))?;

@@ -46,7 +46,7 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![id])?.is_some())
     }
 
-    /// The bookings in a period that will be ended unless they are claimed.
+    /// Returns the bookings in a period that were given a deadline for being claimed. Some may have been claimed since.
     pub fn unclaimed_bookings(self, period: Interval) -> Result<Vec<BookingRecord>> {
         // Few bookings have a time to be claimed by, so the others are not decoded.
         let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1 AND starts < $2
@@ -85,13 +85,13 @@ impl Tables<'_> {
         Ok(found)
     }
 
-    /// Hands the bookings over one at a time, in order of start, until `visit` has had enough.
+    /// Passes each booking in the scope to `visit`, in order of start, until `visit` breaks.
     pub fn each_booking(
         self,
         scope: Scope<'_>,
         mut visit: impl FnMut(BookingRecord) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        // Left to itself, SQLite would read all the bookings that are over.
+        // Without this hint, SQLite would choose a plan that reads all the bookings that are over.
         let hint = if matches!(self.0.driver, Driver::Sqlite(_)) { "INDEXED BY agreements_by_end" } else { "" };
         let query = &format!(
             "SELECT body FROM agreements {hint}

@@ -1,4 +1,5 @@
-//! One way to speak to either database, and to find out later whether what was read still holds.
+//! A common interface to SQLite and PostgreSQL. It can record queries, to check later that their results have not
+//! changed.
 
 use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
@@ -12,7 +13,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 
 pub struct Connection {
     pub(super) driver: Driver,
-    /// The queries so far, while they are being recorded.
+    /// The queries that have been run since recording began, or `None` if queries are not being recorded.
     recording: RefCell<Option<ReadSet>>,
 }
 
@@ -25,14 +26,14 @@ pub enum Driver {
 #[derive(Default)]
 pub struct ReadSet {
     queries: Vec<RecordedQuery>,
-    /// Whether there was no database to ask yet.
+    /// Whether a read found that the database did not exist yet. Such a read set never counts as still holding.
     pub(super) lacks_database: bool,
 }
 
 struct RecordedQuery {
     sql: String,
     parameters: Vec<OwnedValue>,
-    /// A digest of all its rows.
+    /// A digest of all the rows that the query returned.
     digest: u64,
 }
 
@@ -90,7 +91,7 @@ impl Connection {
         }
     }
 
-    /// Runs a statement and passes each row to `visit`, until that breaks. While queries are being recorded, the
+    /// Runs a statement and passes each row to `visit`, until `visit` breaks. While queries are being recorded, the
     /// remaining rows are still read for the digest.
     pub fn each(&self, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         if self.recording.borrow().is_none() {

@@ -48,7 +48,8 @@ impl Database {
 
     /// Names a database by the path of an SQLite file, or by a `postgres://` URL.
     pub fn at(place: &Path) -> Result<Self> {
-        // A mistyped URL must not become the name of a file, with its password in it.
+        // Anything that looks like a connection string is parsed as a URL. Otherwise a mistyped URL would become the
+        // name of a file, with the password in it.
         let is_address =
             |text: &&str| ["://", "postgres:", "postgresql:", "host=", "dbname="].iter().any(|it| text.contains(it));
         Ok(Self::in_place(match place.to_str().filter(is_address) {
@@ -140,7 +141,8 @@ impl Database {
         }
     }
 
-    /// Reads from a copy of the file, which could not be opened because of `error`. If that fails too, `error` stands.
+    /// Runs `read` on an in-memory copy of the SQLite file, after `error` kept the file from being opened in place. If
+    /// no copy can be made, it returns `error`.
     fn read_copy<T>(&self, error: Error, read: impl FnOnce(Tables<'_>) -> Result<T>) -> Result<T> {
         let (Place::File(path), Code::Storage) = (&self.place, error.code()) else { return Err(error) };
         let mut copy = self.copy.lock();

@@ -12,7 +12,7 @@ use crate::base::diagnostic::Result;
 const FORGOTTEN: &str = "log:forgotten";
 /// Events are kept for this many log positions. One change takes about two.
 const KEPT: i64 = 200_000;
-/// About one event in this many clears old ones away.
+/// About once in this many events, adding an event also deletes the old ones.
 const SWEEP: u64 = 256;
 
 impl Tables<'_> {

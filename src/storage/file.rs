@@ -28,8 +28,9 @@ pub fn create_privately(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Takes all rights to the database from others, unless its group may write it, which means that it is shared on
-/// purpose. Only the owner can do this, so a failure is no error. SQLite gives new journals the database's rights.
+/// Removes the group's and others' permissions from the database and its journals, unless the group may write the
+/// database, which means that it is shared on purpose. Only the owner can change permissions, so a failure is ignored.
+/// SQLite gives new journals the database's permissions.
 pub fn restrict_to_owner(path: &Path) {
     let mode_of = |path: &Path| path.metadata().ok().map(|file| file.permissions().mode() & 0o777);
     if mode_of(path).is_none_or(|mode| mode & GROUP_MAY_WRITE != 0) {
@@ -90,7 +91,8 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// SQLite keeps its journals beside the file that a symbolic link leads to.
+/// Returns the path with `suffix` appended. Symbolic links are resolved first, because SQLite keeps its journals beside
+/// the real file.
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.canonicalize().unwrap_or_else(|_| path.to_owned()).into_os_string();
     name.push(suffix);

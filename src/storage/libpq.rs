@@ -36,7 +36,8 @@ const SUPPORTED: [(&str, Option<&str>); 26] = [
     ("fallback_application_name", None),
 ];
 
-/// Variables that would make psql reach another server, or check it more strictly, and that we cannot honour.
+/// The environment variables of libpq that we do not support. Setting one is an error, because it would make psql reach
+/// another server, or check the server more strictly.
 const UNSUPPORTED_VARIABLES: [&str; 8] = [
     "PGSERVICE",
     "PGREQUIREAUTH",
@@ -86,7 +87,7 @@ fn parse_url(url: &str) -> Result<Settings> {
     let mut pairs =
         vec![("user", user), ("password", password), ("host", &hosts), ("port", &ports), ("dbname", dbname)];
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-        // The parameter is not quoted, since it may be the rest of a password with a `?` or a `&` in it.
+        // The error does not show the parameter, since it may be the rest of a password with a `?` or a `&` in it.
         let no_value = || Error::new(Code::BadValue, "the database's URL: a parameter is not NAME=VALUE");
         pairs.push(parameter.split_once('=').ok_or_else(no_value)?);
     }

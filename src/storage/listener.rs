@@ -1,4 +1,4 @@
-//! Waiting for others' commits, and deciding which server has the timed duties.
+//! Waits for other processes' commits, and decides which server does the timed duties, such as announcing expiries.
 
 use std::time::Duration;
 
@@ -8,7 +8,8 @@ use crate::base::diagnostic::Result;
 
 /// SQLite does not notify other processes of a commit, so it is polled this often.
 const POLL: Duration = Duration::from_millis(100);
-/// The longest wait on PostgreSQL, after which the clock may have brought something due.
+/// The longest wait for a notification from PostgreSQL. The wait is limited because work also falls due as time passes,
+/// with no commit.
 const TICK: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -18,8 +19,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Returns when there may be something new, and says whether the duties are this process's. On SQLite they are
-    /// everyone's. Either way it is the write lock that keeps a duty from being done twice.
+    /// Waits until the database may have changed, and returns whether this process should do the timed duties. On
+    /// SQLite every process should. On both databases, the write lock keeps a duty from being done twice.
     pub fn wait(&mut self, database: &Database) -> Result<bool> {
         let Place::Server(address) = &database.place else {
             std::thread::sleep(POLL);

@@ -7,7 +7,7 @@ use super::connection::Tables;
 use super::sql::{damaged, to_json, values};
 use crate::base::diagnostic::Result;
 
-/// The setting that holds the number of the last batch.
+/// The setting that holds the number of the last batch of live values that was written.
 const BATCH: &str = "log:live";
 
 impl Tables<'_> {

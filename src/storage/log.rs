@@ -1,7 +1,7 @@
 //! The log's entries about sources.
 //!
-//! An entry that states a whole source, or removes it, deletes the earlier ones about it. The log
-//! therefore stays near the size of the data, and reading on from any position still ends right.
+//! An entry that states a whole source, or removes it, deletes the earlier entries about that source. The log therefore
+//! stays near the size of the data, and a process that reads on from any position still reaches the current state.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +13,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Position;
 use crate::knowledge::store::{Action, Edit};
 
-/// A source with more log entries than this has them folded into one, if the others outweigh the largest.
+/// A source with more log entries than this has them folded into one, provided that its other entries together cost
+/// more to read than its largest.
 const MAX_ENTRIES: i64 = 256;
 /// The fixed cost of reading an entry, expressed in bytes.
 const ENTRY_OVERHEAD: i64 = 256;
@@ -27,7 +28,7 @@ impl Tables<'_> {
         Ok(Position(self.0.number("SELECT max(position) FROM log WHERE kind = $1", values![kind])?.unwrap_or(0)))
     }
 
-    /// Hands over each edit after `position`, in order.
+    /// Passes each edit after `position` to `apply`, in order.
     pub fn edits_after(self, position: Position, mut apply: impl FnMut(Edit) -> Result<()>) -> Result<()> {
         let query =
             "SELECT subject, checksum, effect FROM log WHERE kind = 'source' AND position > $1 ORDER BY position";

@@ -97,7 +97,8 @@ impl Session {
 
     pub fn upgrade(&self, step: &str, version: usize) -> Result<()> {
         if version == 1 {
-            // `IF NOT EXISTS` would need the right to create the schema even if it exists.
+            // We check for the schema ourselves, because `CREATE SCHEMA IF NOT EXISTS` needs the right to create
+            // schemas even if this one exists.
             if self
                 .client
                 .borrow_mut()
@@ -150,7 +151,8 @@ fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync
 
 impl From<postgres::Error> for Error {
     fn from(cause: postgres::Error) -> Self {
-        // The classes of states for a lost connection, and for a server that is stopping or starting.
+        // SQLSTATE codes that start with 08 mean a lost connection, and those with 57P a server that is stopping or
+        // starting.
         let is_transient = |state: &SqlState| ["08", "57P"].iter().any(|class| state.code().starts_with(class));
         let is_io = std::error::Error::source(&cause).is_some_and(|source| source.is::<std::io::Error>());
         if cause.code().map_or(cause.is_closed() || is_io, is_transient) {

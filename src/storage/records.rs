@@ -76,7 +76,7 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![T::KIND])?.unwrap_or(0) as usize)
     }
 
-    /// Hands all records of a kind over one at a time, the latest first, until `visit` has had enough.
+    /// Passes each record of a kind to `visit`, the newest first, until `visit` breaks.
     pub fn each_record<T: Record>(self, mut visit: impl FnMut(T) -> Result<std::ops::ControlFlow<()>>) -> Result<()> {
         let query = "SELECT body FROM records WHERE kind = $1 ORDER BY created DESC, id DESC";
         self.0.each(query, values![T::KIND], &mut |row| visit(decoded(row)?))

@@ -28,7 +28,7 @@ fn migrate(connection: &Connection, steps: &[&str]) -> Result<()> {
         Driver::Sqlite(connection) => sqlite::upgrade(connection, step, done + 1),
         Driver::Postgres(session) => session.upgrade(step, done + 1),
     };
-    // Another process may have got there first.
+    // The version is read again under the write lock, because another process may have migrated the database first.
     let taken =
         version(connection, steps.len()).and_then(|done| steps.iter().enumerate().skip(done).try_for_each(take));
     let outcome = taken.and_then(|()| connection.commit());

@@ -12,7 +12,7 @@ use super::file;
 use super::sql::{LOCK_TIMEOUT, Value, Visit, damaged};
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// "grdm", which marks a file as ours.
+/// The SQLite application id that marks a file as a gridmatch database. It spells "grdm" in ASCII.
 const APPLICATION_ID: i32 = 0x6772_646d;
 
 /// The steps of migration. The file `N.sql` turns format version N - 1 into N, and an empty database has version 0. A
@@ -40,7 +40,8 @@ pub fn open(path: Option<&Path>) -> Result<rusqlite::Connection> {
     // depend on one of its parameters.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.pragma_update(None, "synchronous", "FULL")?;
-    // This fails for another program's file, before its rights or its journal mode are changed.
+    // Reading the version fails for another program's file, so we never change such a file's permissions or journal
+    // mode.
     version(&connection)?;
     if let Some(path) = path {
         file::restrict_to_owner(path);
@@ -65,7 +66,8 @@ pub fn read_image(path: &Path) -> Result<Vec<u8>> {
     Ok(image)
 }
 
-/// Moves all that is in the write-ahead log into the database's own file, also while others have that open.
+/// Moves the contents of the write-ahead log into the main database file, even while other processes have the database
+/// open.
 pub fn checkpoint(connection: &rusqlite::Connection) -> Result<()> {
     connection.busy_timeout(Duration::from_secs(5))?;
     Ok(connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
@@ -88,7 +90,8 @@ pub fn upgrade(connection: &rusqlite::Connection, step: &str, version: usize) ->
 
 pub fn each(connection: &rusqlite::Connection, sql: &str, parameters: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
     let mut statement = connection.prepare_cached(sql)?;
-    // To SQLite `$2` is only a name, and it numbers names in the order in which they first appear.
+    // SQLite treats `$2` as a name, and numbers the names in the order in which they first appear. Each parameter is
+    // therefore bound by the number in its name.
     for index in 1..=statement.parameter_count() {
         let number = statement.parameter_name(index).and_then(|name| name[1..].parse::<usize>().ok());
         let value = number.and_then(|number| parameters.get(number - 1));
@@ -111,19 +114,22 @@ pub fn each(connection: &rusqlite::Connection, sql: &str, parameters: &[Value<'_
     Ok(())
 }
 
-/// A write-ahead log needs memory that all processes share, so on a network file system a rollback journal is used.
+/// Sets the journal mode: a write-ahead log on a local disk, and otherwise a rollback journal. A write-ahead log needs
+/// memory that all processes share, which a network file system does not give.
 fn choose_journal(connection: &rusqlite::Connection, path: &Path) -> Result<()> {
     if file::is_on_local_disk(path) {
         return set_journal_mode(connection, "WAL");
     }
-    // A commit is the deletion of the journal, which only this level makes durable.
+    // With a rollback journal, a transaction commits by deleting the journal. Only the level `EXTRA` syncs that
+    // deletion to disk.
     connection.pragma_update(None, "synchronous", "EXTRA")?;
     // Writing pages before the commit would lock out the readers that the same transaction may be waiting for.
     connection.pragma_update(None, "cache_spill", false)?;
     set_journal_mode(connection, "DELETE")
 }
 
-/// SQLite does not wait for other connections when it changes the journal mode, so we do.
+/// Sets the journal mode, and retries while the database is busy, because SQLite itself does not wait for other
+/// connections here.
 fn set_journal_mode(connection: &rusqlite::Connection, mode: &str) -> Result<()> {
     let started = Instant::now();
     loop {

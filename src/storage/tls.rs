@@ -47,8 +47,9 @@ pub fn connector(trusted: Trusted, identity: Option<[PathBuf; 2]>) -> Result<Mak
     Ok(MakeRustlsConnect::new(config.map_err(|cause| unusable("sslcert", &certificate, &cause))?))
 }
 
-/// Accepts whatever the server shows, as libpq does by default. That includes certificates of X.509 version 1, which
-/// rustls cannot read, so their signatures are not checked either: whoever may show any key can sign with it.
+/// A verifier that accepts any server certificate, as libpq does by default. It skips the handshake's signatures too,
+/// because rustls cannot read X.509 version 1 certificates. Checking them would prove nothing, since an impostor could
+/// present a key of its own.
 #[derive(Debug)]
 struct AnyCertificate;
 

@@ -26,8 +26,9 @@ impl Present {
         self.now.min(self.real)
     }
 
-    /// Whether the booking holds nothing any more. One that was really made holds until both clocks say so. One that
-    /// was made under a clock set ahead does not exist yet by the real one.
+    /// Whether the booking holds nothing any more. A booking that was made at or before the real time must have lapsed
+    /// by both `now` and `real`. One that was made under a clock set ahead does not exist yet in real time, so only
+    /// `now` counts.
     fn has_lapsed(self, booking: &BookingRecord) -> bool {
         let is_real = booking.history.first().is_some_and(|entry| entry.at <= self.real);
         booking.lapses_at() <= if is_real { self.earlier() } else { self.now }

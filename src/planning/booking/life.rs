@@ -31,7 +31,7 @@ pub enum BookingState {
     Active,
     /// Running, and taken up by its owner or with its ticket.
     Claimed,
-    /// Its time is over, or its work was reported as done.
+    /// The booking's time is over, or its work was reported as done.
     Completed,
     /// Given back.
     Cancelled,

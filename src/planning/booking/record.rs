@@ -14,25 +14,27 @@ pub struct BookingRecord {
     pub stage: Stage,
     #[serde(rename = "client")]
     pub customer: Customer,
-    /// The goal as it was understood.
+    /// The goal as the broker parsed it, written out for people to read.
     pub goal: String,
     /// The booking's parts, of which there is at least one. They are the steps of a workflow, or else they run at the
     /// same time on distinct nodes.
     pub legs: Vec<Leg>,
-    /// What was given back after it had been used for a while.
+    /// The allocations that were given back while the booking ran, each with the interval for which it was held.
     pub released: Vec<(Interval, NodeAllocation)>,
-    /// Whether it is an open reservation, whose nodes are hidden from the client and may be swapped until it starts.
+    /// Whether the booking is an open reservation, whose nodes are hidden from the client and may be swapped until it
+    /// starts.
     pub is_open: bool,
-    /// What it costs in credits, less refunds.
+    /// What the booking costs in credits, less refunds.
     pub cost: u64,
     /// When the booking is terminated, unless it has been claimed by then.
     pub claim_by: Option<Instant>,
     pub is_claimed: bool,
-    /// The SHA-256 of the ticket with which others can claim it.
+    /// The SHA-256 of the ticket, a secret with which others can claim the booking.
     pub ticket: Option<String>,
-    /// Why its nodes cannot honour it.
+    /// Why the booking's nodes cannot honour it, if it is flagged.
     pub problem: Option<String>,
-    /// The decisions, oldest first. What the clock does is not stored, and [`Self::history_at`] adds it.
+    /// The decisions about the booking, oldest first. Events that time alone brings about, such as the start, are not
+    /// stored, and `history_at` adds them.
     pub history: Vec<Entry>,
     pub announced: Announced,
     pub retry: Option<RetryKey>,
@@ -90,7 +92,7 @@ pub struct ResourceRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetryKey {
     pub key: String,
-    /// A digest of the request, which tells a retry from the key's reuse.
+    /// A digest of the request. It shows whether a later request with this key is a retry or a different request.
     pub request: String,
 }
 

@@ -27,6 +27,6 @@ pub struct Request<'a> {
     pub calendar: &'a Calendar,
     /// What the job would take of each node.
     pub needs: &'a [Need],
-    /// The starts that its client accepts.
+    /// The starts that the job's client accepts.
     pub limits: Window,
 }

@@ -1,4 +1,4 @@
-//! The classic shelf-packing algorithms, as the book's section 6.4 gives them.
+//! The classic shelf-packing algorithms, from section 6.4 of Siddiqui and Fahringer, *Grid Resource Management*.
 //!
 //! Time is cut into shelves of equal length. A job starts at the beginning of a shelf that its client accepts, and a
 //! long job runs on through the following shelves.

@@ -6,7 +6,8 @@ use super::experiment::{Experiment, Request};
 use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::{Access, Flexibility, Placement, Prospect, Shelving, Strip, Window, WindowQuota, alternatives};
 
-/// The shares of a node's CPUs that its strips get under `vshsh`, as in the book's section 6.4.
+/// The shares of a node's CPUs that its strips get under the `vshsh` policy. They come from section 6.4 of Siddiqui and
+/// Fahringer, *Grid Resource Management*.
 const STRIPS: [f64; 3] = [0.5, 0.25, 0.25];
 
 #[derive(Clone, Copy)]

@@ -3,17 +3,17 @@
 use crate::base::values::{Instant, Seconds};
 use crate::knowledge::import::swf::{Job, Trace};
 
-/// The CPUs of the default nodes. The book has four nodes but gives no sizes, so these are chosen to be about filled by
-/// a thousand random jobs.
+/// The CPUs of the default nodes. Siddiqui and Fahringer's experiment has four nodes but gives no sizes, so these sizes
+/// are chosen such that a thousand random jobs roughly fill the nodes.
 pub const BOOK_NODES: [u64; 4] = [16, 32, 32, 64];
 
 /// A trace's machine is split into nodes with this many CPUs, or with those of its largest job if that is more.
 const NODE_SIZE: u64 = 256;
 const USERS: f64 = 20.0;
 
-/// Generates the workload of the book's section 6.4. Starts are from a minute to 14 days ahead. Four in five jobs last
-/// under 4 hours, and the others up to 36. The book gives no sizes or users, so here a job has 1 to 16 CPUs, and a few
-/// users make most requests.
+/// Generates the workload of section 6.4 of Siddiqui and Fahringer's book. Starts are from a minute to 14 days ahead.
+/// Four in five jobs last under 4 hours, and the others up to 36. The book gives no sizes or users, so here a job has 1
+/// to 16 CPUs, and a few users make most requests.
 pub fn random_jobs(count: usize, seed: u64) -> Vec<Job> {
     let mut random = fastrand::Rng::with_seed(seed);
     let hour = Seconds::HOUR.0;
