@@ -1,4 +1,4 @@
-//! One consistent state of the facts and the rules. Readers share it; a change makes the next.
+//! One consistent state of the facts and the rules. Readers share a snapshot, and a change makes a new one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,11 +15,12 @@ pub struct Snapshot {
     pub store: Store,
     pub program: Program,
     pub synthesis: Arc<Synthesis>,
-    /// The most steps that the compounds of one connected group of activities may have between them.
+    /// A limit on compounds, which are the workflows that synthesis derives as new activities. It is the most steps,
+    /// summed over all compounds, for one group of activities that can feed each other.
     pub compound_budget: usize,
     /// The position of the last edit in the log that the snapshot includes.
     pub position: Position,
-    /// The owners of the providers' sources, as of that position.
+    /// The provider who owns each source, as of `position`. Sources that no provider owns are not listed.
     pub owners: Arc<Owners>,
     /// When the last of the snapshot's live values expires.
     pub live_until: Option<crate::base::values::Instant>,

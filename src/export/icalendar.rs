@@ -16,7 +16,7 @@ pub fn icalendar(bookings: impl Iterator<Item = Booking>) -> String {
 }
 
 fn event(booking: &Booking) -> Event<'static> {
-    // The event's revisions are the changes that somebody made, and the moves.
+    // The event is revised by each change that somebody made to the booking, and by each move of the booking.
     let decided = || booking.history.iter().filter(|it| it.by.is_some() || it.change == Change::Moved);
     let mut event =
         Event::new(format!("{}@gridmatch", booking.id), utc(decided().next_back().map_or(booking.start, |it| it.at)));

@@ -13,7 +13,8 @@ use crate::knowledge::catalog::{
 use crate::knowledge::concept::ast::Operator;
 
 impl Cohort {
-    /// Merges another cohort into this one. A range stays known only if both know it.
+    /// Merges the summary of another group of nodes into this one. A range of CPUs or memory stays known only if both
+    /// summaries know it.
     fn add(&mut self, other: &Self) {
         let is_first = self.possible == 0;
         let join = |own: Option<[f64; 2]>, other: Option<[f64; 2]>| {
@@ -26,7 +27,8 @@ impl Cohort {
         self.gpus = self.gpus.max(other.gpus);
     }
 
-    /// Whether the clause is hard, and the cohort's figures show that every node in it fails the clause.
+    /// Whether the clause has no flexibility, and this group's ranges of CPUs and memory show that all its nodes fail
+    /// it.
     fn fails(&self, condition: &Condition) -> bool {
         match condition {
             Condition::Compare(Comparison { property, operator, bound: Bound::Number(bound, _), flex: None }) => {
@@ -44,7 +46,7 @@ impl Cohort {
 }
 
 impl Census {
-    /// Returns the cohorts that contain every match of the goal.
+    /// Returns the summaries of those groups of nodes that are each sure to contain every match of the goal.
     fn cohorts_containing<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = &'a Cohort> {
         let by_class = goal.conditions.iter().filter_map(|condition| match condition {
             Condition::Has(Part { role, conditions, flex: None, .. })
@@ -57,8 +59,8 @@ impl Census {
         by_class.chain([&self.all])
     }
 
-    /// Returns true only if no node can match the goal in any degree. The cohorts were judged under the site's own
-    /// ontology, so it does not matter whether the asker's ontology agrees.
+    /// Returns true only if no node can match the goal in any degree. The site that made the census classified its
+    /// nodes under its own ontology, so the answer holds even if the asking broker's ontology differs.
     pub(crate) fn rules_out(&self, goal: &Goal) -> bool {
         let is_out = |cohort: &Cohort| cohort.possible == 0 || goal.conditions.iter().any(|it| cohort.fails(it));
         goal.subject == Subject::Node && self.cohorts_containing(goal).any(is_out)

@@ -19,14 +19,15 @@ fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
     (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
 }
 
-/// Returns the nodes that differ, if only their own literal values have changed, such as their load. Returns `None` if
-/// anything else has.
+/// Returns the nodes that differ, provided that nothing has changed but nodes' own literal values, such as their load.
+/// Returns `None` if anything else has changed.
 pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
     let is_node = |id: TermId| {
         let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
         latest.is_a(id, gm::NODE) && roles.all(|role| latest.facts.subjects(role, id).all(|owner| owner == id))
     };
-    // A node's key decides whether it shares a device with another.
+    // A name or a site does not count as a mere value. Together they identify a node, and so decide whether two nodes
+    // that list one device are different nodes.
     let is_value = |property, value: TermId| ![gm::NAME, gm::SITE].contains(&property) && value.is_literal();
     changed_facts(earlier, latest)?
         .into_iter()

@@ -28,7 +28,7 @@ impl<'a> Classes<'a> {
         Self { taxonomy, excluded: Memo::default(), heights: Memo::default() }
     }
 
-    /// Judges whether an individual is a `wanted`. `held` must be all its classes, sorted by id.
+    /// Judges whether an individual is a member of the class `wanted`. `held` must be all its classes, sorted by id.
     pub fn verdict(&self, wanted: TermId, held: &[TermId], flex: Option<Flex>) -> Verdict {
         if held.binary_search(&wanted).is_ok() {
             return Verdict::EXACT;
@@ -38,7 +38,8 @@ impl<'a> Classes<'a> {
         if held.iter().any(|class| excluded.contains(class)) {
             return Verdict::missed(flex, distance);
         }
-        // The verdict is general only if all that is known of the individual in this hierarchy lies above `wanted`.
+        // The degree is `General` only if every class of the individual that is related to `wanted` is a superclass of
+        // `wanted`.
         let related = self.related(wanted, held);
         if related.is_empty() || related.iter().any(|class| !self.taxonomy.is_under(wanted, *class)) {
             return Verdict::POSSIBLE;

@@ -14,8 +14,8 @@ use crate::knowledge::catalog::{Column, Condition, Goal, Population, Profile, Ro
 type Clauses = u64;
 
 const MAX_RELAXATIONS: usize = 5;
-/// Limits the subsets of one size that are tried in the search for the smallest conflict. Past it, the search settles
-/// for an irreducible conflict, from which no clause can be dropped.
+/// The most subsets of one size that are tried in the search for the smallest set of conflicting clauses. Past this
+/// limit, the search settles for a conflicting set from which no single clause can be dropped.
 const MAX_SUBSETS: usize = 20_000;
 
 /// The diagnosis of a goal.
@@ -34,7 +34,7 @@ pub struct Relaxation {
     pub changes: Vec<(usize, Option<Condition>)>,
     /// How many exact matches the goal would then have.
     pub count: usize,
-    /// The node that the changes were fitted to.
+    /// The node that came closest to meeting the goal. The changes are just enough for this node to match.
     pub nearest: TermId,
     distance: f64,
 }
@@ -185,7 +185,8 @@ impl Diagnosis<'_> {
         relaxations
     }
 
-    /// Loosens the goal just enough for the nearest of the nodes that miss exactly these clauses.
+    /// Among the nodes that miss exactly the clauses in `missed`, finds the closest to the goal, and loosens the goal
+    /// just enough for that node to match.
     fn relaxation(&self, missed: Clauses) -> Option<Relaxation> {
         let judge = &self.matcher.judge;
         let rows = &self.missing[&missed];
@@ -211,7 +212,8 @@ impl Diagnosis<'_> {
         let suffice = |competing: &[(usize, Condition)], profile: &Profile| {
             judge.all(competing.iter().map(|it| &it.1), profile, None).is_exact()
         };
-        // The device clauses may each hold alone and still compete. Reduce the last one until they hold together.
+        // The device clauses may each hold alone, but need more devices together than the node has. Lower the count of
+        // the last such clause until they hold together.
         while let [.., (at, last)] = &competing(&changes)[..]
             && !suffice(&competing(&changes), self.columns[*at].profile(nearest))
         {

@@ -1,4 +1,4 @@
-//! Sets of nodes: those that share something, and the fewest that add up to a total.
+//! Chooses sets of nodes that agree on some properties, or that together reach a total with as few nodes as possible.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,8 @@ impl Ensemble {
 }
 
 impl Judge<'_> {
-    /// Returns the node's parts under `role` that meet one of the goal's clauses on that role, or all if it has none.
+    /// Returns the node's parts under `role` that meet one of the goal's clauses on that role. If the goal has no such
+    /// clause, all the parts are returned.
     fn wanted_parts(&self, node: TermId, role: TermId, goal: &Goal) -> impl Iterator<Item = TermId> {
         let clauses =
             goal.conditions.iter().filter_map(|it| if let Condition::Has(part) = it { Some(part) } else { None });

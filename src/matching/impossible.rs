@@ -52,7 +52,8 @@ impl Check<'_> {
         alone.or_else(|| pairs().find_map(|(a, b)| self.clash(a, b)))
     }
 
-    /// Returns why two clauses cannot both hold. It is called for each pair in both orders, so it checks only one.
+    /// Returns why two clauses cannot both hold, if they cannot. The caller passes each pair in both orders, so only
+    /// one order is checked here.
     fn clash(self, a: &Condition, b: &Condition) -> Option<String> {
         let clashes = match (a, b) {
             (Condition::Is(a, _), Condition::Is(b, _)) => a.id != b.id && self.0.exclude_each_other(a.id, b.id),

@@ -5,7 +5,8 @@ use super::verdict::Verdict;
 use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Part, Profile, Scalar, Schema, Taxonomy};
 use crate::knowledge::concept::ast::Operator;
 
-/// An outer flexibility that turns hard misses into near ones, so that they have distances and can be compared.
+/// A flexibility to pass to the judge for clauses that have none of their own. Every miss is then a near match with a
+/// distance, so misses can be compared.
 pub const ALL_FLEXIBLE: Option<Flex> = Some(Flex { level: 1, per: None });
 
 /// Returns the clause with its count of parts reduced by one, or `None` if the clause has to be dropped instead.
@@ -78,7 +79,8 @@ impl Judge<'_> {
         Some(Comparison { operator, bound, ..comparison.clone() })
     }
 
-    /// Loosens the conditions to fit the node's nearest part, and lowers the count to the parts that then qualify.
+    /// Loosens the clause's conditions to fit the part that comes closest to meeting them, and lowers the clause's
+    /// count to the number of parts that then qualify.
     fn loosen_part(&self, part: &Part, profile: &Profile) -> Option<Part> {
         let mut runs: Vec<(Verdict, u32, &Profile)> = profile
             .parts(part.role.term.id)

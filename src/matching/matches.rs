@@ -1,4 +1,4 @@
-//! A match or an explanation, from request to reply.
+//! Answers a request for the matches of a goal, or for an explanation of how one node or activity meets it.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use crate::knowledge::store::sparql::pretty;
 use crate::snapshot::Snapshot;
 
 pub const DEFAULT_LIMIT: usize = 10;
-/// How many nodes are looked at before advising to spread a request over several.
+/// The most nodes that are considered when checking whether a request could be met by spreading it over several nodes.
 const MAX_SPREAD: usize = 256;
 
 impl MatchService {
@@ -139,8 +139,8 @@ impl MatchService {
     }
 }
 
-/// Returns the best set of nodes in each group that has one, best first. It also cuts `ranking` down to the members of
-/// the first set.
+/// Returns the best set of nodes from each group of nodes that agree on the `same` properties, best first. A group with
+/// no suitable set is left out. `ranking` is cut down to the members of the first set.
 fn ensembles(resolved: &ResolvedGoal, matcher: &Matcher<'_>, ranking: &mut Ranking, limit: usize) -> Vec<Ensemble> {
     let wanted = &resolved.ensemble;
     let judge = &matcher.judge;

@@ -45,7 +45,7 @@ impl Demand {
 pub enum Obstacle {
     /// The node is in this state, such as `drained`.
     NotUp(String),
-    /// Another node lists one of its devices too.
+    /// Another node also lists one of this node's devices.
     SharedDevice,
     /// The node does not state how much it has of this resource.
     Unstated(&'static str),
@@ -53,9 +53,9 @@ pub enum Obstacle {
     TooSmall,
 }
 
-/// Works out what a booking of `goal` would take of a node. CPUs or memory that are not asked for are taken in
-/// proportion to the largest share that is. An exclusive request takes the whole node, and so does one that gives no
-/// amount.
+/// Works out what a booking of `goal` would take of a node. If CPUs or memory are not asked for, the booking takes the
+/// same fraction of them as the largest fraction that it asks of any resource. An exclusive request takes the whole
+/// node, and so does a request that gives no amount.
 pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: Demand) -> Result<Need, Obstacle> {
     let store = judge.store;
     let capacity = capacity(store, id)?;

@@ -15,7 +15,7 @@ fn flex_of(part: &Part, outer_flex: Option<Flex>) -> Option<Flex> {
     part.flex.or(outer_flex)
 }
 
-/// The verdict on having only `found` of the parts asked for.
+/// Returns the verdict on a node that has only `found` of the parts that the clause asks for.
 fn shortfall(part: &Part, outer_flex: Option<Flex>, found: u32) -> Verdict {
     match part.count.saturating_sub(found) {
         0 => Verdict::EXACT,
@@ -24,20 +24,23 @@ fn shortfall(part: &Part, outer_flex: Option<Flex>, found: u32) -> Verdict {
 }
 
 impl Judge<'_> {
-    /// Judges each run of equal parts against the clause's conditions, and returns each verdict with the run's length.
+    /// Judges the profile's parts against the clause's conditions. Consecutive parts with equal profiles are judged
+    /// once, so each verdict comes with the number of parts that it covers.
     pub(super) fn runs(
         &self,
         part: &Part,
         profile: &Profile,
         outer_flex: Option<Flex>,
     ) -> SmallVec<[(Verdict, u32); 4]> {
-        // `per` scales only the gap in the count, so the inner conditions do not inherit it.
+        // The flexibility's unit, `per`, applies only to a miss in the count, so the inner conditions do not inherit
+        // it.
         let inner = flex_of(part, outer_flex).map(|flex| Flex { per: None, ..flex });
         profile.parts(part.role.term.id).map(|(count, one)| (self.all(&part.conditions, one, inner), count)).collect()
     }
 
-    /// Judges one part clause. It tries taking the best run of parts, then the best two, and so on. Each try combines
-    /// the verdict on the worst part taken with that on the shortfall, and the best try wins.
+    /// Judges one part clause. Groups of equal parts are sorted by verdict, and the best group is tried, then the best
+    /// two, and so on. Each try combines the verdict on the worst part taken with the verdict on the number of parts
+    /// still lacking. The best try wins.
     pub(super) fn part(&self, part: &Part, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
         let mut runs = self.runs(part, profile, outer_flex);
         if runs.is_empty() && !part.role.is_device {
@@ -74,8 +77,8 @@ impl Judge<'_> {
         })
     }
 
-    /// Assigns devices to several clauses on one role. It tries first with only the devices that are exact for a
-    /// clause, then with the general ones too, and so on, and returns the best verdict.
+    /// Assigns devices to several clauses on one role, and returns the best verdict. The first try uses only the
+    /// devices that match a clause exactly, and each further try also admits those of the next worse degree.
     fn assign_devices(&self, mut parts: Vec<&Part>, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
         // The least flexible clauses choose first.
         parts.sort_by_key(|part| flex_of(part, outer_flex).map_or(0, |flex| flex.level));

@@ -44,7 +44,7 @@ pub fn why(snapshot: Arc<Snapshot>, request: &WhyRequest) -> Result<Proof> {
     }
 }
 
-/// The proof in depth-first order. A fact that is needed twice is proved once.
+/// Returns the lines of the fact's proof in depth-first order. A fact that is needed twice is proved only once.
 pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Vec<ProofLine> {
     let store = &snapshot.store;
     let mut proof = snapshot.program.prove(store, fact).unwrap_or_default();

@@ -6,7 +6,8 @@ use crate::knowledge::catalog::{Bound, Comparison, Condition, Part, Profile, Sca
 use crate::knowledge::concept::ast::Operator;
 
 impl Judge<'_> {
-    /// Each clause's verdict and remark. Where clauses compete for devices, the later one takes the blame.
+    /// Returns each clause's verdict, with a remark if the clause is not met. If there are too few devices for several
+    /// clauses together, the failure is reported on the later clause.
     pub fn by_clause(&self, conditions: &[Condition], profile: &Profile) -> Vec<(Verdict, Option<String>)> {
         let mut competing = Vec::new();
         let mut so_far = Verdict::EXACT;
@@ -50,7 +51,8 @@ impl Judge<'_> {
         }
     }
 
-    /// Joins the remarks on the conditions that are not met. If all are met, as under a failed `not`, it describes all.
+    /// Joins the remarks on the conditions that are not met. If all are met, as happens inside a `not` that failed, the
+    /// facts behind every condition are described instead.
     fn describe_all(&self, conditions: &[Condition], profile: &Profile) -> String {
         let mut remarks: Vec<_> = conditions.iter().filter_map(|it| self.remark(it, profile)).collect();
         if remarks.is_empty() {

@@ -1,4 +1,4 @@
-//! What matching found, in the words of a reply.
+//! Turns the results of matching into the verdicts, suggestions and warnings of a reply.
 
 use super::diagnosis::Findings;
 use super::judge::Judge;
@@ -64,7 +64,7 @@ pub fn change(old: &Condition, new: Option<&Condition>) -> String {
     }
 }
 
-/// Puts candidates into words.
+/// Turns ranked candidates into the matches of a reply, each with a verdict on every clause.
 pub struct Reporter<'a> {
     judge: &'a Judge<'a>,
     schema: Schema<'a>,
@@ -91,7 +91,7 @@ impl<'a> Reporter<'a> {
         let store = self.judge.store;
         let id = self.population.id(candidate.row);
         let key = self.population.key(candidate.row);
-        // Every clause of an exact match is met, so there is no need to look.
+        // Every clause of an exact match is met, so its profile need not be read.
         let profile = (!candidate.verdict.is_exact()).then(|| Profile::read(store, id, &self.shape));
         let verdicts = profile.map(|profile| self.judge.by_clause(&self.goal.conditions, &profile));
         let mut verdicts = verdicts.into_iter().flatten();

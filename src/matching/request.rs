@@ -1,4 +1,5 @@
-//! Resolves what a match, an offer and a booking have in common: a goal in any of its forms, and the terms around it.
+//! Resolves the input that matches, offers and bookings share: a goal in the concept language, SPARQL or XML, and the
+//! request's terms, such as the number of nodes and the ranking.
 
 use std::sync::{Arc, LazyLock};
 
@@ -31,7 +32,7 @@ static XML: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)^\s*<([?!]|.*(</[\w:.-]+\s*>|[\x22'\s]/>)\s*(<!--.*)?$)").expect("a valid pattern")
 });
 
-/// The parts of a request, as text.
+/// A goal as text, with the view and the terms that its request gives. No name has been looked up yet.
 #[derive(Default)]
 pub struct GoalText<'a> {
     pub goal: &'a str,
@@ -50,7 +51,8 @@ pub struct ResolvedGoal {
     /// The formulas by which matches are ranked.
     pub keys: Vec<Formula>,
     pub ensemble: Ensemble,
-    /// The request's terms. Those that it leaves unset come from the goal, if that is an XML request.
+    /// The request's terms, such as the number of nodes. If the goal is written in XML, it supplies the terms that the
+    /// request leaves unset.
     pub terms: Terms,
     pub warnings: Vec<Error>,
 }
@@ -112,7 +114,8 @@ impl MatchService {
         Ok(ResolvedGoal { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
     }
 
-    /// Runs the query; its rows are the exact matches.
+    /// Makes a goal from a SPARQL query, whose results are the exact matches. The query may first wait for a query
+    /// slot.
     fn sparql_goal(&self, caller: &Caller, store: &Store, text: &str) -> Result<Goal> {
         let query = parse_query(text, None, &Prefixes::of(store))?;
         let unfit = || Error::new(Code::BadRequest, "a goal in SPARQL is a SELECT that projects ?node or ?activity");

@@ -39,14 +39,14 @@ pub struct Ranking {
 pub struct Candidate {
     pub row: Row,
     pub verdict: Verdict,
-    /// How many `prefer` clauses it meets.
+    /// How many `prefer` clauses the candidate meets.
     pub preferred: usize,
-    /// Its value for each rank key, or NaN where that is unknown.
+    /// The candidate's value for each rank key, or NaN where the value is unknown.
     pub ranks: SmallVec<[f64; 2]>,
 }
 
-/// A function of a column's profiles, to be looked up by row. If there are at most half as many profiles as rows to
-/// look up, it is computed in advance for every profile.
+/// Gives the result of a function on each row's profile. If the column has at most half as many profiles as there are
+/// rows to look up, the function is computed in advance for every profile.
 pub(super) struct Lookup<'a, T> {
     column: &'a Column,
     table: Option<Vec<T>>,
@@ -99,7 +99,8 @@ impl<'a> Matcher<'a> {
         self.scope.map_or(population.rows().len(), |_| self.row_set(&Goal::default(), &population).count_ones(..))
     }
 
-    /// Returns the rows that are in scope, in ascending order. For a goal in SPARQL, only those that it found count.
+    /// Returns the rows that are in scope, in ascending order. For a goal in SPARQL, only the rows that its query found
+    /// are returned.
     pub fn rows(&self, goal: &Goal, population: &Population) -> Vec<Row> {
         self.row_set(goal, population).into_ones().map(|row| row as Row).collect()
     }
@@ -212,7 +213,7 @@ struct TopK<'a> {
 }
 
 impl TopK<'_> {
-    /// Whether a candidate with this verdict could be kept. It saves computing the ranks of those that cannot.
+    /// Whether a candidate with this verdict could be kept. The caller need not compute ranks for one that could not.
     fn may_take(&self, verdict: Verdict) -> bool {
         self.limit > 0 && (!self.is_full || verdict.compare(&self.kept[self.limit - 1].verdict).is_le())
     }

@@ -1,4 +1,4 @@
-//! Matching's own state: the caches that one snapshot's searches leave for the next.
+//! The matching service, which owns the caches of columns and views that searches share.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::knowledge::catalog::Catalog;
 use crate::knowledge::store::Store;
 use crate::knowledge::store::sparql::{Dataset, DefaultGraph, Limits};
 
-/// How many views have their facts kept ready.
+/// The most views that are cached with their overrides applied.
 const MAX_READY_VIEWS: usize = 8;
 
 pub struct MatchService {
@@ -32,8 +32,8 @@ impl MatchService {
         Limits { memory: self.options.query_memory, result_bytes: self.options.result_size, interruption }
     }
 
-    /// Returns the dataset that a SPARQL query sees. Its default graph depends on the inference setting and on
-    /// `is_asserted_only`.
+    /// Returns the dataset that a SPARQL query sees. Its default graph includes the derived facts, unless inference is
+    /// off or `is_asserted_only` is set.
     pub fn dataset<'a>(&self, store: &'a Store, is_asserted_only: bool) -> Dataset<'a> {
         let default_graph = match self.options.inference {
             Inference::None => DefaultGraph::Own,

@@ -87,8 +87,9 @@ impl Sieve {
     }
 }
 
-/// Returns a subset of `rows` that includes the `limit` with the highest numbers in the column, and any that tie with
-/// them. Rows that are patched or are not a single number are always kept, since the order cannot rank them.
+/// Returns a subset of `rows` that includes the `limit` rows with the highest numbers in the column, and any that tie
+/// with them. Rows that were patched, or whose profile is not a single number, are always kept, because the column's
+/// order cannot rank them.
 pub fn highest(rows: &FixedBitSet, column: &Column, limit: usize) -> FixedBitSet {
     let (order, patched) = column.order();
     let mut kept = FixedBitSet::with_capacity(rows.len());

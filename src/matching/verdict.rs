@@ -9,7 +9,7 @@ use crate::knowledge::catalog::Flex;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     pub degree: Degree,
-    /// How far the individual is from meeting it. Within one degree, a lower distance is better.
+    /// How far the individual is from meeting the clause or goal. Within one degree, a lower distance is better.
     pub distance: f64,
 }
 
@@ -18,7 +18,8 @@ impl Verdict {
     pub const POSSIBLE: Self = Self { degree: Degree::Possible, distance: 0.0 };
     pub const NONE: Self = Self { degree: Degree::None, distance: 0.0 };
 
-    /// Returns the verdict on a failed clause: near, at a distance of `gap / flex`, or none if the clause is hard.
+    /// Returns the verdict on a failed clause. A flexible clause gives the degree `Near`, at a distance of `gap`
+    /// divided by the level of flexibility. Any other clause gives the degree `None`.
     pub fn missed(flex: Option<Flex>, gap: impl FnOnce() -> f64) -> Self {
         match flex {
             Some(Flex { level: level @ 1.., .. }) => Self { degree: Degree::Near, distance: gap() / f64::from(level) },

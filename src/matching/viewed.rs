@@ -1,4 +1,4 @@
-//! A snapshot as a view shows it.
+//! The result of applying a view, with its filter and its overridden values, to a snapshot.
 
 use std::sync::Weak;
 
@@ -6,7 +6,7 @@ use crate::base::values::TermId;
 use crate::knowledge::catalog::Catalog;
 use crate::snapshot::Snapshot;
 
-/// One snapshot as a view shows it.
+/// A copy of a snapshot with a view's overrides applied, and the nodes that the view shows.
 pub struct AppliedView {
     /// The real snapshot that the view was applied to.
     pub(super) of: Weak<Snapshot>,

@@ -1,4 +1,4 @@
-//! Views: the nodes that meet a filter, some of whose values are shown as other than they are.
+//! Applies views. A view shows only the nodes that meet its filter, and may override some of their values.
 //!
 //! A view is stored as a source with no triples, so it reaches other processes as any change does.
 
@@ -24,8 +24,8 @@ use crate::snapshot::Snapshot;
 
 pub const VIEW_PREFIX: &str = "view/";
 
-/// The definition of a view. It is stored as JSON, so a new field needs a default. Each pair of texts holds the form
-/// that is shown, and then the form with full IRIs.
+/// The definition of a view. It is stored as JSON, so a new field needs a default. The filter and each override are
+/// kept as two texts: the form that is shown to users, and then the form with full IRIs.
 #[derive(Serialize, Deserialize)]
 pub struct Definition {
     pub filter: Option<[String; 2]>,
@@ -77,7 +77,7 @@ impl MatchService {
         let mut nodes: Vec<_> = ranking.candidates.iter().map(|candidate| population.id(candidate.row)).collect();
         nodes.extend(definition.overrides.iter().filter_map(|(node, _)| named(node.as_deref()?)));
 
-        // What is set for one node wins over what is set for all.
+        // An override for one node wins over an override for all nodes, so it is applied last.
         let (for_all, for_one): (Vec<_>, Vec<_>) = definition.overrides.iter().partition(|(node, _)| node.is_none());
         let mut values = std::collections::BTreeMap::new();
         for (node, [_, setting]) in for_all.into_iter().chain(for_one) {
@@ -132,7 +132,8 @@ pub fn assignment(store: &Store, text: &str) -> Result<Comparison> {
     }
 }
 
-/// Edits that take out each property's values, also those that a node inherits, and put in the new one.
+/// Returns the edits that give each node and property in `values` its new value. They remove the old values, including
+/// those that the node inherits from a part such as its host.
 fn overriding(store: &Store, values: &std::collections::BTreeMap<(TermId, TermId), Term>) -> Vec<Edit> {
     let holders = |node: TermId| {
         store

@@ -25,8 +25,8 @@ impl MatchService {
         self.compose_among(caller, snapshot, request, None, |_, _| true)
     }
 
-    /// Composes workflows from the tools that pass `is_usable`. With a view, a tool must also be able to run on one of
-    /// its nodes.
+    /// Composes workflows from the tools that pass `is_usable`. If a view is given, a tool must also be able to run on
+    /// one of the view's nodes.
     pub fn compose_among(
         &self,
         caller: &Caller,

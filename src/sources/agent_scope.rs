@@ -1,4 +1,4 @@
-//! Which nodes a caller may speak for.
+//! Looks up nodes by the names that agents use, and checks which nodes a caller may report on or act for.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ impl SourceService {
             namesakes.iter().copied().filter(|key| namesakes.len() > 1 && has_agent(key)).collect();
         match namesakes[..] {
             [only] if site.is_none() => Ok(only.clone()),
-            // A name stays with the node that its agent has reported on, whatever namesakes come later.
+            // If several sites have a node of this name and an agent has reported on only one, the name means that one.
             _ if site.is_none()
                 && let [reported] = with_agents[..] =>
             {

@@ -1,4 +1,4 @@
-//! How a source differs from what it was: in triples, and in nodes.
+//! Reports how a change to a source altered its triples and the nodes that it describes.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,5 +1,5 @@
-//! Committing a change to the sources. Parsing and reasoning happen on a snapshot, and the write lock covers only the
-//! check that the log has not moved, and the appending.
+//! Commits a change to the sources. Parsing and reasoning happen on a snapshot. The write lock is held only to check
+//! that the log has not grown meanwhile, and to append to it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -27,7 +27,8 @@ pub struct Revision<T> {
     pub reply: T,
 }
 
-/// The reply to a change, and the snapshot from before it if anything changed. Bookings are checked against that.
+/// The reply to a change, with the snapshot from before the change if anything changed. The caller uses that snapshot
+/// to find the nodes whose bookings need a review.
 #[must_use]
 pub struct Changed<T> {
     pub reply: T,
@@ -40,8 +41,8 @@ impl<T> Changed<T> {
     }
 }
 
-/// A process that keeps losing the race for the log asks the others to hold their edits back for a while. Unlike the
-/// write lock, that holds up no booking.
+/// A request that other processes hold back their edits to the sources until a given time. A process stores one when
+/// others keep committing before it can. Unlike holding the write lock, this delays no booking.
 #[derive(Serialize, Deserialize)]
 struct Precedence {
     holder: u64,
@@ -50,14 +51,14 @@ struct Precedence {
 
 /// The setting that holds the [`Precedence`].
 const PRECEDENCE: &str = "log:precedence";
-/// How many times a change is worked out before it asks for precedence.
+/// How many times a change may lose the race to commit before it asks other processes to hold back their edits.
 const TRIES_WITHOUT_PRECEDENCE: usize = 2;
 
 /// A reply that can carry warnings.
 pub trait ChangeReply {
     fn warn(&mut self, warnings: Vec<Error>);
 
-    /// What is announced together with the change.
+    /// Returns further events to announce in the transaction that commits the change.
     fn notices(&self) -> &[Notice] {
         &[]
     }
@@ -134,7 +135,8 @@ impl SourceService {
                 }
                 [&notice].into_iter().chain(reply.notices()).try_for_each(|it| tables.announce(it))?;
                 tables.unset(PRECEDENCE)?;
-                // Readers that see the commit wait for its result, and do not work it out again.
+                // While this lock is held, readers that see the commit wait for `next` to be published, and so do not
+                // derive the same snapshot again from the log.
                 let _following = self.following.lock();
                 transaction.commit()?;
                 self.publish(next);
@@ -163,7 +165,7 @@ impl SourceService {
         Ok(())
     }
 
-    /// Takes the write lock at a moment when no other process has precedence.
+    /// Waits until no other process is asking for edits to be held back, and returns a transaction with the write lock.
     fn write_in_turn(&self, own_number: u64) -> Result<Transaction<'_>> {
         loop {
             let transaction = self.database.write()?;

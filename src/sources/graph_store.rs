@@ -1,4 +1,4 @@
-//! Whole graphs, as the Graph Store Protocol reads and writes them. `None` is the default graph.
+//! Reads and writes whole graphs for the SPARQL Graph Store Protocol. A graph name of `None` means the default graph.
 
 use oxigraph::io::RdfParser;
 use spargebra::algebra::GraphTarget;
@@ -47,7 +47,8 @@ impl SourceService {
         Ok(text)
     }
 
-    /// Adds the documents to the graph, or with `replace` puts them in its place. The reply is true if that created it.
+    /// Adds the documents' triples to the graph, or with `replace` makes them its only contents. The reply is true if
+    /// the graph was created.
     pub fn write_graph(
         &self,
         caller: &Caller,

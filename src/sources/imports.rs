@@ -57,12 +57,12 @@ impl Import {
 }
 
 impl SourceService {
-    /// Adds an inventory as a source, or replaces the source that it was before.
+    /// Adds an inventory as a source, or replaces the source that an earlier import of it made.
     pub fn import(&self, caller: &Caller, request: &ImportRequest) -> Result<Changed<Loaded>> {
         self.add_import(caller, &Import::read(request)?, request)
     }
 
-    /// Adds an inventory that has already been read as a source.
+    /// Makes a source of an inventory that has already been parsed.
     pub fn add_import(
         &self,
         caller: &Caller,

@@ -26,17 +26,17 @@ enum Format {
 }
 
 impl SourceService {
-    /// Adds the files as sources, or replaces the sources that they were before.
+    /// Adds each file as a source, or replaces the source that an earlier load of the file made.
     pub fn load(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
         self.load_with(caller, request, request.source.is_none(), request.dry_run)
     }
 
-    /// What loading the files would warn of. Nothing is changed.
+    /// Reports the warnings that loading the files would give, without changing anything.
     pub fn check(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
         self.load_with(caller, request, false, true)
     }
 
-    /// Loads the files in place of any sources of their names, wherever those came from.
+    /// Loads the files, and replaces any sources of the same names, even those that were loaded from other files.
     pub fn load_over(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
         self.load_with(caller, request, false, false)
     }

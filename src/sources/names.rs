@@ -4,7 +4,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::store::{BUILT_IN, LIVE_SOURCE, SourceInfo, SourceKind, Store};
 use crate::matching::VIEW_PREFIX;
 
-/// The name that was asked for, or else the last part of the path.
+/// Returns the name for a new source: `given` if there is one, and otherwise the file name in `path`, without `.gz`.
 pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
     let file_name = path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path);
     match given.unwrap_or(file_name.strip_suffix(".gz").unwrap_or(file_name)).trim() {
@@ -31,8 +31,8 @@ pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>)
         .with_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
 }
 
-/// Finds the source of that name. Failing that, it finds the only source that has the name as its stem or its import
-/// format, or that is called after the file at that path.
+/// Finds the source called `name`. Failing that, it finds the only source for which `name` is the part before the first
+/// dot, the import format, or the path of a file that would give the source its name.
 pub fn find_source(store: &Store, name: &str) -> Result<String> {
     let is_meant = |(source, info): &(&str, &SourceInfo)| {
         let stem = source.split('.').next().unwrap_or(source);

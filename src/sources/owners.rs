@@ -1,4 +1,4 @@
-//! Storing which provider owns which source.
+//! Reads and writes the database's record of which provider owns which source.
 
 use crate::base::diagnostic::Result;
 use crate::snapshot::Owners;

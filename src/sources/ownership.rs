@@ -1,4 +1,5 @@
-//! Who owns each source. A source that a provider creates is theirs until it is removed. Only admins change the others.
+//! Decides who may change each source. A source that a provider creates is theirs until it is removed. Only admins may
+//! change a source that no provider owns.
 
 use oxigraph::model::TermRef;
 
@@ -69,7 +70,8 @@ impl SourceService {
         })
     }
 
-    /// The source that takes the new graphs which the caller's updates name.
+    /// Returns the source in which a graph is created when one of the caller's updates names a graph that does not
+    /// exist.
     pub fn home_source(&self, caller: &Caller) -> String {
         match caller.role() {
             Role::Admin => DEFAULT_SOURCE.to_owned(),
@@ -77,7 +79,7 @@ impl SourceService {
         }
     }
 
-    /// The owners once the caller has made the edits.
+    /// Returns who will own each source once the caller has made the edits.
     pub fn owners_after(&self, caller: &Caller, before: &Owners, edits: &[Edit]) -> Owners {
         let mut owners = before.clone();
         for Edit { source, action } in edits {

@@ -15,10 +15,11 @@ use crate::knowledge::catalog::{Catalog, Subject, Taxonomy, key_of};
 use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
 use crate::snapshot::Snapshot;
 
-/// The properties that say what a node, an activity or a part of one is, whether it can be used, what it runs and what
-/// it costs.
+/// The properties of the vital facts, which one provider's rules and statements may not imply about another's node or
+/// activity. They say what it, or a part of it, is, whether it can be used, what it runs and what it costs.
 const VITAL: [TermId; 7] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND, gm::EXECUTABLE, gm::COST];
-/// Our properties whose values follow from classes, rules and activities that anyone may add.
+/// The `gm:` properties that are not reserved to a node's or an activity's providers, because their values follow from
+/// classes, rules and activities that anyone may add.
 const OPEN: [&str; 9] = [
     "feature",
     "computeCapability",
@@ -30,16 +31,19 @@ const OPEN: [&str; 9] = [
     "scattersTo",
     "gatheredBy",
 ];
-/// The most links from a part up to its node or activity, as from a dialogue to a step, a recipe and an activity.
+/// The most links that are followed from a part up to its node or activity. Parts nest: for example, an activity has a
+/// recipe, which has a step, which has a dialogue.
 const PART_DEPTH: usize = 4;
 
-/// A rule or a statement of one provider, from which a vital fact about another's node or activity follows.
+/// A rule or a statement of one provider that implies a fact about another provider's node or activity, under one of
+/// the properties in `VITAL`.
 struct ForeignCause {
     fact: Triple,
-    /// The node or the activity that the fact is about, or about a part of.
+    /// The node or the activity that is the subject of `fact`, or of which that subject is a part.
     whole: TermId,
     source: String,
-    /// The graph's name and the statement. `None` stands for the source's rules.
+    /// The name of the graph and the statement in it that imply `fact`. It is `None` if the source's rules are the
+    /// cause.
     statement: Option<(TermId, Triple)>,
 }
 
@@ -58,7 +62,8 @@ pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snap
         if is_guarded(&next.store, fact) || reclassifies_part(&base.store, fact) {
             changed.insert(subject);
         }
-        // A node that shares a device with another cannot be booked.
+        // A changed link to a device counts as a change to the device, because a node cannot be booked once another
+        // node lists one of its devices.
         if next.store.is_a(property, gm::DEVICE_PROPERTY) {
             changed.insert(value);
         }
@@ -112,8 +117,8 @@ fn newly_described(edits: &[Edit], base: &Store, next: &Store) -> BTreeSet<TermI
     subjects
 }
 
-/// The nodes and activities of `base` that have a key which one of `subjects` has in `next`. The calendar and the
-/// agents go by keys, whatever the IRIs.
+/// Returns the nodes and activities of `base` whose name and site are those that one of `subjects` has in `next`. The
+/// calendar and the agents identify them by name and site, so a different IRI does not keep them apart.
 fn namesakes(
     subjects: impl Iterator<Item = TermId> + Clone,
     base: &Store,
@@ -184,10 +189,10 @@ impl Snapshot {
         Err(Error::new(Code::Forbidden, message).with_help(self.how_to_allow(provider, individual)))
     }
 
-    /// Takes a provider's rules and statements out of force if, since `earlier`, they have come to imply a vital fact
-    /// about another provider's node or activity. Returns a warning for each. This covers the changes that
-    /// [`check_change`] does not see, such as an admin's or an agent's. The sources keep what is withheld, and every
-    /// process withholds the same.
+    /// Takes a provider's rules and statements out of force if, since `earlier`, they have come to imply a fact about
+    /// another provider's node or activity, under a property in `VITAL`. Returns a warning for each. This covers the
+    /// changes that `check_change` does not see, such as an admin's or an agent's. The withheld rules and statements
+    /// stay stored in their sources, and every process withholds the same ones.
     pub fn withhold_foreign_changes(&mut self, earlier: &Self) -> Result<Vec<Error>> {
         let mut warnings = Vec::new();
         while let Some(cause) = self.foreign_changes(earlier).pop() {
@@ -205,8 +210,9 @@ impl Snapshot {
         Ok(warnings)
     }
 
-    /// Finds the first vital fact that is new since `earlier` and follows from the source of a provider who may not
-    /// change its subject. Returns the rules and statements of such providers in its proof.
+    /// Finds the first derived fact, under a property in `VITAL`, that is new since `earlier` and follows from the
+    /// source of a provider who may not change its subject. Returns the rules and statements of such providers in its
+    /// proof.
     fn foreign_changes(&self, earlier: &Self) -> Vec<ForeignCause> {
         if BTreeSet::from_iter(self.owners.values()).len() < 2 {
             return Vec::new();
@@ -266,7 +272,8 @@ impl Snapshot {
         format!("an admin can allow several providers with `gridmatch update '{}'`", update.replace('\'', r"'\''"))
     }
 
-    /// One of the providers whom the individual belongs to, unless `provider` is among them or is allowed beside them.
+    /// Returns a provider who owns the individual, if `provider` may not change it. Returns `None` if it has no owner,
+    /// if `provider` is one of its owners, or if an admin has allowed `provider` to change it.
     fn excluding_owner(&self, provider: &str, individual: TermId) -> Option<&str> {
         let providers = self.providers_of(individual);
         providers.first().copied().filter(|_| !providers.contains(provider) && !self.is_allowed(provider, individual))

@@ -1,4 +1,4 @@
-//! SPARQL queries, written out or saved.
+//! Runs SPARQL queries, which are given as text or by the name of a saved query.
 
 use oxigraph::model::NamedNode;
 use spargebra::Query;
@@ -17,7 +17,7 @@ use crate::knowledge::store::{Prefixes, RdfFormat, Store};
 const SAVED: &[(&str, &str)] = &embed!("queries":
     "activities.rq" "bookings.rq" "contradictions.rq" "gpus.rq" "nodes.rq" "processors.rq" "sites.rq" "systems.rq" "unavailable.rq");
 
-/// Lays the graph of bookings over a store, within a query's limits.
+/// A function that returns a copy of a store with the graph of bookings added. It keeps within the query's limits.
 pub type WithBookings<'a> = &'a dyn Fn(&Store, &Limits) -> Result<Store>;
 
 impl SourceService {
@@ -47,8 +47,8 @@ impl SourceService {
         *dataset = dataset_of(&request.default_graphs, &request.named_graphs)?.or(dataset.take());
         let in_full = query.to_string();
         let limits = self.matcher.limits(caller);
-        // Written with full IRIs, a query that can reach the bookings either names their graph or has a variable for a
-        // graph.
+        // A query can read the bookings only if it names their graph or has a variable for a graph. `in_full` spells
+        // out every IRI, so a search of its text finds both cases.
         let reads_graphs = in_full.contains(&format!("<{BOOKINGS_GRAPH}>")) || in_full.contains("GRAPH ?");
         let store = if reads_graphs { &with_bookings(store, &limits)? } else { store };
         let (rows, graph) = if yields_graph(&query) {

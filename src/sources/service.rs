@@ -29,7 +29,7 @@ pub struct SourceService {
     pub(super) head: LogHead,
 }
 
-/// Tells where the log's edits end. A database in memory keeps no edits, so they are counted instead.
+/// Gives the position of the last edit in the log. A database in memory stores no edits, so a counter is used for it.
 #[derive(Clone)]
 pub enum LogHead {
     Stored,
@@ -64,7 +64,7 @@ impl SourceService {
         self.head.clone()
     }
 
-    /// Starts a service whose database is in memory from another service's snapshot.
+    /// Publishes a copy of another service's snapshot as the starting state. This service's database must be in memory.
     pub fn start_from(&self, snapshot: &Snapshot) {
         self.publish(Snapshot { position: Position::default(), ..snapshot.clone() });
     }
@@ -116,7 +116,7 @@ impl SourceService {
     }
 }
 
-/// The right to change this process's snapshot without an entry in the log, as live values do.
+/// A guard whose holder may change this process's snapshot without an entry in the log. Live values are added this way.
 pub struct UnloggedEditor<'a> {
     sources: &'a SourceService,
     _editing: MutexGuard<'a, ()>,

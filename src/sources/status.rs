@@ -14,7 +14,7 @@ use crate::snapshot::Snapshot;
 use crate::storage::FORMAT_VERSION;
 
 impl SourceService {
-    /// The sources, and how much they describe.
+    /// Returns the broker's status, which lists the sources and counts what they describe.
     pub fn status(&self, bookings: usize) -> Result<Status> {
         let snapshot = self.snapshot()?;
         let store = &snapshot.store;
@@ -54,7 +54,7 @@ impl SourceService {
     }
 }
 
-/// Turtle, unless another RDF syntax is named.
+/// Returns the RDF syntax with this name, or Turtle if no name is given.
 pub fn syntax_named(name: Option<&str>) -> Result<RdfFormat> {
     name.map_or(Ok(RdfFormat::Turtle), |name| {
         rdf_format(name).ok_or_else(|| {

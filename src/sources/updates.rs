@@ -37,7 +37,8 @@ impl SourceService {
         let mut next = base.clone();
         let mut edits = Vec::new();
         for operation in &update.operations {
-            // Only a pattern can see derived facts, so the operations before one are reasoned on together.
+            // Only an operation with a `WHERE` pattern can read derived facts. So the consequences of earlier
+            // operations are derived just before such an operation, and not after each one.
             if matches!(operation, GraphUpdateOperation::DeleteInsert { .. }) && !edits.is_empty() {
                 next = next.materialised(&materialised)?;
                 materialised = next.clone();

@@ -1,4 +1,4 @@
-//! Indexes the primitive activities of one snapshot, and which output fits which input.
+//! Indexes one snapshot's primitive activities (those not composed of others), and which output fits which input.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,11 +21,12 @@ pub struct Registry {
     pub kinds: Vec<Kind>,
     /// The position in `tools` of each activity.
     positions: FxHashMap<TermId, ToolId>,
-    /// An index of the demands by each class of their first choice. A demand with no choices is under `owl:Thing`.
+    /// An index of the demands, by each class in the first entry of `Demand::choices`. A demand with no choices is
+    /// listed under `owl:Thing`.
     by_class: FxHashMap<TermId, Vec<DemandId>>,
 }
 
-/// A primitive activity.
+/// An activity that is not composed of others, and so can be a step of a workflow.
 pub struct Tool {
     pub id: TermId,
     pub name: String,
@@ -53,7 +54,8 @@ pub struct Input {
     pub is_required: bool,
 }
 
-/// The type that an input asks for. A datum meets the demand if it is in at least one class of each choice.
+/// The type that an input asks for. Each entry of `choices` lists alternative classes, and a datum meets the demand if
+/// it is in at least one class of every entry.
 pub struct Demand {
     pub choices: Vec<Vec<TermId>>,
     /// How many classes lie at or above those asked for. The lower this is, the more general the demand.
@@ -81,8 +83,9 @@ pub fn is_true(store: &Store, subject: TermId, property: TermId) -> bool {
     values.any(|value| matches!(Datum::of(value), Datum::Boolean(true)))
 }
 
-/// Whether an activity may be a step of a compound. One that a rule derived from others may not, or compounds would be
-/// built from their own results. Of several aliases, only the representative counts.
+/// Whether an activity may be a step of a compound activity. An activity that a rule derived from others may not,
+/// because compounds would then be built from compounds. Of activities that are `owl:sameAs` each other, only the
+/// representative may.
 pub fn is_primitive(store: &Store, activity: TermId) -> bool {
     let is_stated = store.sources.about(activity).next().is_some();
     (is_stated || store.facts.objects(activity, gm::DEFINES).len() > 0) && store.representative(activity) == activity

@@ -1,4 +1,4 @@
-//! Reading the parts of a request for workflows.
+//! Parses the fields of a request for workflows.
 
 use super::compose::{Datum, Objective};
 use super::export::{to_cwl, to_dot};
@@ -41,7 +41,8 @@ pub fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)>
     Ok((objective, export))
 }
 
-/// A label may have a `+` of its own, so the whole text is tried first.
+/// Parses the type of a datum: class names joined by `+`, with `[]` after a collection. A class's label may itself
+/// contain a `+`, so the whole text is first tried as one name.
 pub fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
     let (text, is_collection) = text.trim().strip_suffix("[]").map_or((text.trim(), false), |text| (text, true));
     let classes = match schema.data_class_called(text) {
@@ -53,7 +54,8 @@ pub fn datum(schema: &Schema<'_>, text: &str) -> Result<Datum> {
     Ok(Datum { classes, is_collection })
 }
 
-/// The activity of that name, all functions of the tool of that name, or else all activities of that class.
+/// Returns the positions of the tools that `name` selects. It selects an activity with that name or IRI, the activities
+/// whose `gm:tool` is that name, and the members of a class of that name.
 pub fn tools_called(schema: &Schema<'_>, registry: &Registry, name: &str) -> Result<Vec<usize>> {
     let (store, name) = (schema.store, name.trim());
     let class = schema.class_called(name);

@@ -1,4 +1,4 @@
-//! Why there is no workflow, and what would make one.
+//! Explains why no workflow was found, and which change to the request would give one.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,9 @@ use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
 use crate::base::vocab::rdfs;
 
-/// For data that are given by one class, such as a format: the classes that inputs most often ask for beside that.
+/// Finds classes that could complete the available data which are described by only one class, such as a format.
+/// Returns pairs of a position in `composer.have` and a class that tools' inputs ask for together with the datum's
+/// class. Only the eight most frequent pairs are kept.
 fn fuller_data(composer: &Composer<'_, '_>) -> Vec<(usize, TermId)> {
     let (taxonomy, registry, mut counts) = (composer.schema.taxonomy(), composer.registry, BTreeMap::<_, usize>::new());
     for input in registry.tools.iter().flat_map(|tool| &tool.inputs) {

@@ -1,7 +1,7 @@
-//! One shape's profiles for a whole population, dictionary-encoded.
+//! A column holds one shape's profile for every node, or for every activity. Each distinct profile is stored once.
 //!
 //! A site has far fewer kinds of GPU set-up or system than it has nodes. So a clause is judged once for each distinct
-//! profile, and the column's [`Order`] turns the verdicts into sets of nodes.
+//! profile, and the column's `Order` turns the verdicts into sets of nodes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ impl Column {
         &self.codes
     }
 
-    /// Returns the order, and the patched rows, for which the order is out of date.
+    /// Returns the index of the rows by profile, and the rows that have been patched since that index was built.
     pub fn order(&self) -> (&Order, &[Row]) {
         (&self.order, &self.patched)
     }

@@ -78,8 +78,9 @@ impl Total {
 }
 
 impl Formula {
-    /// The provider's proportional-share utility: (1 - e^-u) / (1 - e^-1), where u is the weighted mean of
-    /// a node's share of all CPUs, its clock against the fastest, and its free CPUs against its own.
+    /// Builds the formula for the rank function `utility`, which is (1 - e^-u) / (1 - e^-1). Here u is the weighted
+    /// mean of three ratios: a node's CPUs to those of all nodes, its clock speed to the highest, and its free CPUs to
+    /// its total CPUs. A ratio that is unknown counts as 0.
     fn utility(weights: [f64; 3]) -> Self {
         let join = |left, operator, right| Self::Binary(Box::new(left), operator, Box::new(right));
         let value = |property, aggregate, overall| {

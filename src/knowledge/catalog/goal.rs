@@ -34,7 +34,7 @@ pub struct Goal {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Term {
     pub id: TermId,
-    /// The shortest name by which a goal can refer to it.
+    /// The shortest name by which a goal can refer to the term.
     pub name: String,
     pub iri: String,
 }
@@ -52,7 +52,7 @@ pub enum Condition {
     Any(Vec<Condition>),
 }
 
-/// A clause such as `memory >= 128GiB`. It holds if any value of the property compares so.
+/// A clause such as `memory >= 128GiB`. It holds if any one value of the property satisfies the comparison.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub property: Term,
@@ -86,16 +86,18 @@ pub struct Part {
 #[derive(Clone, Debug)]
 pub struct Role {
     pub term: Term,
-    /// Whether the parts are devices. A node that lists no device has none, and two clauses need distinct devices.
+    /// Whether the parts are devices, such as GPUs. A node that lists no device is taken to have none, and one device
+    /// cannot satisfy two clauses.
     pub is_device: bool,
     /// Whether the part's properties are also those of its owner, as a host's are those of its node.
     pub is_inherited: bool,
 }
 
-/// How readily a clause may be missed. The distance of a miss is its gap divided by the level.
+/// A clause's flexibility, which lets an individual that misses the clause still be a near match. The distance of that
+/// match is the size of the miss, called the gap, divided by `level`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Flex {
-    /// The level runs from 0, which makes the clause hard, to 10.
+    /// How flexible the clause is, from 0 to 10. At 0 the clause is hard, which means that it may not be missed.
     pub level: u8,
     /// The unit in which a gap is measured. By default it is the requested value.
     pub per: Option<f64>,
@@ -187,7 +189,8 @@ impl Condition {
 }
 
 /// Expands a conjunction into alternative conjunctions, in the order written, so that no device clause is left under an
-/// `or`. This is needed because the devices that are left for one clause depend on the branch that another took.
+/// `or`. An `or` over devices cannot be judged alone, because the branch that is taken decides which devices are left
+/// for the other clauses.
 pub fn alternatives<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> Vec<Vec<&'a Condition>> {
     conditions.into_iter().fold(vec![Vec::new()], |so_far, condition| {
         let own = match condition {

@@ -46,7 +46,7 @@ pub fn describe_inventory(
     Ok((writer.document, warning))
 }
 
-/// All that decides which classes a part gets from its hints: its role, its own names, and the hints.
+/// The cache key for the classes that a part gets from its hints. It holds the part's role, names and hints.
 type HintKey<'a> = (&'static str, Vec<&'a str>, &'a [String]);
 
 struct Writer<'a> {
@@ -120,8 +120,9 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Returns the classes of those hints that add something to what the part's own names say, and do not contradict it.
-/// The names themselves are left to the rules, so that a class which is loaded later still applies to the part.
+/// Returns the classes that `hints` name, apart from any that the part's `names` or earlier hints already imply or
+/// contradict. The classes of `names` are not returned: the rules derive them, so that a class which is loaded later
+/// still applies to the part.
 fn hinted_classes(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
     let taxonomy = schema.taxonomy();
     let mut classes: Vec<_> = names.iter().flat_map(|name| recogniser.classes(name)).collect();

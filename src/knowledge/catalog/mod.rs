@@ -55,7 +55,8 @@ pub struct Catalog(Mutex<State>);
 struct State {
     /// The facts of the snapshot that the caches reflect.
     facts: Index,
-    /// That snapshot's epoch. In another epoch the same id may mean another term, so the caches are dropped.
+    /// The epoch of the snapshot that the caches reflect. In another epoch the same id may mean another term, so the
+    /// caches are dropped when the epoch changes.
     epoch: u64,
     /// One cache for nodes and one for activities, indexed by `Subject`.
     caches: [Option<SubjectCache>; 2],

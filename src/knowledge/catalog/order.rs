@@ -65,8 +65,8 @@ impl Order {
         if self.rows(positions.clone()).len() <= self.stride {
             return flip(self.rows(positions), set);
         }
-        // A range is the symmetric difference of two prefixes. For each, flip the nearest stored prefix, and then the
-        // rows by which that one is too long or too short.
+        // The rows of a range are the symmetric difference of two prefixes of `self.rows`, one for each end. For each
+        // end, flip the nearest stored bitmap, and then the rows by which that bitmap is too long or too short.
         for end in [positions.start, positions.end].map(|at| self.starts[at] as usize) {
             let nearest =
                 if end == self.rows.len() { self.prefixes.len() } else { (end + self.stride / 2) / self.stride };

@@ -10,7 +10,7 @@ use crate::knowledge::store::DocumentBuilder;
 /// An individual that is being given parts.
 pub struct Owner {
     pub iri: NamedNode,
-    /// How many parts it has so far, by short name.
+    /// How many parts the individual has so far, by the short name of their role, such as `gpu`.
     counts: HashMap<String, u32>,
 }
 

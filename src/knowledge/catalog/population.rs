@@ -26,7 +26,7 @@ pub struct Population {
     /// The rows of `present` as a bitmap, which has room for all rows.
     present_set: FixedBitSet,
     rows: FxHashMap<TermId, Row>,
-    /// The rows below this one are sorted by key. Later arrivals are appended in no order.
+    /// How many rows, from the first, are sorted by key. Members that arrive later are appended in no order.
     sorted: Row,
 }
 

@@ -18,7 +18,8 @@ pub enum Reading {
     Resource,
 }
 
-/// Which facts to read about an individual. The lists are kept sorted, so that equal needs make equal shapes.
+/// Which facts to read about an individual. The lists are kept sorted, so that two shapes which ask for the same facts
+/// are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shape {
     classes: bool,
@@ -154,7 +155,7 @@ impl Profile {
         self.values.iter().filter(move |(own, _)| *own == property).map(|(_, value)| value)
     }
 
-    /// Returns each run of equal parts under `role`, as its length and its profile.
+    /// Returns the parts under `role`. Consecutive parts with equal profiles are given once, as a count and a profile.
     pub fn parts(&self, role: TermId) -> impl Iterator<Item = (u32, &Self)> + Clone {
         self.parts.iter().filter(move |(own, ..)| *own == role).map(|(_, count, part)| (*count, part))
     }

@@ -9,7 +9,7 @@ use crate::knowledge::concept::ast::{self, Clause, Name, NameForm};
 use crate::knowledge::concept::{parse_goal, parse_name};
 use crate::knowledge::store::Store;
 
-/// The most ways in which the `or`s around device clauses may combine.
+/// The most combinations of branches that a goal may have, counting only the `or`s that contain device clauses.
 const MAX_ALTERNATIVES: usize = 256;
 const MAX_DEVICE_CLAUSES: usize = 64;
 
@@ -292,8 +292,8 @@ impl Resolver<'_> {
     }
 }
 
-/// Counts the [`super::alternatives`] of a conjunction without building them. Returns its own count, and the largest
-/// count of it or of any conjunction nested in it.
+/// Counts the alternatives that `super::alternatives` would expand a conjunction into, without building them. Returns
+/// the conjunction's count, and the largest count among the conjunction and those nested in it.
 fn most_alternatives(conditions: &[Condition]) -> (usize, usize) {
     conditions.iter().fold((1, 1), |(product, most), condition| {
         let (own, within) = match condition {

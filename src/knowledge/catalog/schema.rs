@@ -21,7 +21,7 @@ pub enum ValueKind {
     Text,
     /// The values are parts: individuals that belong to the subject, or at least have a class.
     Part,
-    /// The values are other resources: it is an object property, but not a `gm:PartProperty`.
+    /// The values are resources other than parts. The property is an object property, but not a `gm:PartProperty`.
     Resource,
     Undeclared,
 }
@@ -76,7 +76,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// Looks up a class from a text of its own, such as a flag's value. The text may be any of its names, or its label.
+    /// Looks up a class that is named outside a goal, such as in a flag's value. `text` may be any of the class's
+    /// names, or its label.
     pub fn class_called(&self, text: &str) -> Result<TermId> {
         let form =
             if text.contains("://") { NameForm::Iri(text.trim_matches(['<', '>'])) } else { NameForm::Local(text) };
@@ -100,7 +101,7 @@ impl<'a> Schema<'a> {
         self.find(Sort::Property, name)
     }
 
-    /// Looks up a property from a text of its own, such as a flag's value.
+    /// Looks up a property that is named outside a goal, such as in a flag's value.
     pub fn property_called(&self, text: &str) -> Result<Term> {
         let name = parse_name(text, &|prefix| self.prefixes.contains(prefix))
             .unwrap_or(Name { text, form: NameForm::Local(text) });

@@ -64,8 +64,9 @@ impl<'a> Taxonomy<'a> {
         heights
     }
 
-    /// Classes whose members cannot be in `class`: those declared disjoint with it or an ancestor,
-    /// and within an exclusive taxonomy, the primitive ones that share no subclass with it.
+    /// Returns the classes whose members cannot be in `class`. These are the classes that are declared disjoint with
+    /// `class` or an ancestor of it. Under a `gm:ExclusiveTaxonomy`, they also include each primitive class (one that
+    /// no class expression defines) that shares no subclass with `class`.
     pub fn excluded_by(self, class: TermId) -> FxHashSet<TermId> {
         let facts = &self.0.facts;
         let declared = self.ancestors(class).flat_map(|above| {

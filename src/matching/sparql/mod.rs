@@ -130,8 +130,8 @@ impl Translator<'_> {
         })
     }
 
-    /// Returns a test of a conjunction in which no device serves two clauses. By Hall's theorem, that is possible if
-    /// every subset of a role's clauses finds as many devices as it asks for.
+    /// Returns a SPARQL test that the conditions hold with no device serving two clauses. By Hall's theorem, they do
+    /// if, for every subset of a role's clauses, the devices that suit any of them are as many as they ask for in all.
     fn on_distinct_devices(
         &mut self,
         scope: &mut Scope,

@@ -1,4 +1,4 @@
-//! Comparisons in SPARQL: of numbers, texts, resources, and versions by component.
+//! Translates a goal's comparisons of numbers, texts, resources and versions to SPARQL.
 
 use oxigraph::model::vocab::xsd;
 use oxigraph::model::{NamedNode, Variable};
@@ -29,7 +29,8 @@ impl Translator<'_> {
         let value = Expression::from(variable.clone());
         let is = |function| call(function, [value.clone()]);
         if let Bound::Version(..) = comparison.bound {
-            // SPARQL reads 12.10 as 12.1, so the rules give a number's spelling under a second property.
+            // SPARQL reads the number 12.10 as 12.1. So the rules also give a numeric version as text, under the
+            // property's name with `Text` appended, and both properties are read.
             let as_text = NamedNode::new_unchecked(format!("{}Text", property.as_str()));
             let path = PropertyPathExpression::Alternative(Box::new(property.into()), Box::new(as_text.into()));
             scope.join(GraphPattern::Path { subject: x.clone().into(), path, object: variable.into() });
@@ -84,7 +85,7 @@ impl Translator<'_> {
         scope.filter(test);
     }
 
-    /// Binds a variable to one component of a version, or to 0 if it has fewer.
+    /// Binds a variable to the version's component at index `at`, or to 0 if the version has no such component.
     fn component(&mut self, scope: &mut Scope, version: &Expression, at: usize) -> Expression {
         let pattern = format!("^[^0-9]*{}([0-9]+).*$|^.+$", "[0-9]+[.-]".repeat(at));
         let digits = call(Function::Replace, [version.clone(), text(&pattern), text("$1")]);

@@ -13,7 +13,8 @@ impl Task {
         let mut landmarks = Vec::new();
         loop {
             let costs = self.costs(allowed, &free, work);
-            // A chosen action that cannot run would be redundant, so its preconditions are goals too.
+            // A chosen action that cannot run would be redundant, so the preconditions of the chosen actions are goals
+            // too.
             let goals = chosen.iter().flat_map(|id| &self.actions[*id].preconditions).copied().chain([GOAL]);
             let costliest = goals.max_by_key(|fact| costs.facts[*fact as usize])?;
             match costs.facts[costliest as usize] {
@@ -21,7 +22,8 @@ impl Task {
                 0 => return Some(landmarks),
                 _ => {}
             }
-            // The goal zone holds the facts from which free actions lead to the goal. Every plan pays to enter it.
+            // The goal zone holds the facts from which actions of no cost (those in `free`) lead to the costliest goal.
+            // Every plan needs an action outside `free` that adds a fact of the zone.
             let mut goal_zone = FixedBitSet::with_capacity(self.consumers.len());
             let mut pending = vec![costliest];
             let mut entries = Vec::new();
@@ -38,8 +40,8 @@ impl Task {
                     }
                 }
             }
-            // The cut is the actions that enter the zone from outside. `put` makes each free for the next round, and
-            // also drops duplicates.
+            // The next landmark consists of the actions that enter the goal zone from outside it. `put` gives each of
+            // them no cost in the next round, and also drops duplicates.
             entries.retain(|id| {
                 !self.actions[*id].preconditions.iter().any(|precondition| goal_zone[*precondition as usize])
                     && !free.put(*id)

@@ -17,7 +17,7 @@ struct Supply<'a> {
     layer: usize,
     kind: &'a Kind,
     is_many: bool,
-    /// The bit mask of the required uses that the datum depends on.
+    /// A bit mask over `Composer::uses`. A bit is set if the datum depends on a tool of that entry.
     mark: u32,
     /// How many inputs of the current step the datum feeds. The least used datum is preferred.
     takers: usize,
@@ -52,8 +52,8 @@ impl Problem<'_, '_> {
         workflow
     }
 
-    /// Builds the workflow from each step's layer and choices. The steps must be in order of layer, and the last must
-    /// be the delivery.
+    /// Builds the workflow from each step's layer and its alternative variants. The steps must be in order of layer.
+    /// The last must be the delivery, which runs no tool and takes the wanted data as its inputs.
     fn wired(&self, steps: &[(usize, Vec<&Variant>)]) -> Workflow {
         let composer = self.composer;
         let registry = self.composer.registry;

@@ -12,8 +12,9 @@ impl Task {
         let wanted: Vec<_> =
             self.producers[GOAL as usize].iter().flat_map(|id| &self.actions[*id].preconditions).collect();
         let weight = |fact: &Fact| if self.producers[*fact as usize].is_empty() { 2 } else { 3 };
-        // The search is like Dijkstra's. A label has the weight of the facts to supply, the depth at which its fact
-        // then holds, that fact, the facts to supply, and the action that adds it. The lightest label is settled first.
+        // The search is like Dijkstra's. A label is one way to make a fact hold. It consists of the total weight of the
+        // facts that must be supplied, the depth at which the fact then holds, the fact, the facts to supply, and the
+        // action that adds the fact. The label with the least weight is settled first.
         let label = |fact: Fact, supplied: Vec<Fact>, depth: u32, by: Option<ActionId>| {
             Reverse((supplied.iter().map(weight).sum::<u32>(), depth, fact, supplied, by))
         };

@@ -24,7 +24,8 @@ pub use self::search::Objective;
 const MAX_USES: usize = 3;
 /// The limit on a task's size, which counts the facts that its actions add and a fixed overhead for each action.
 const MAX_TASK_SIZE: usize = 50_000_000;
-/// The vagueness of an input that accepts anything.
+/// The score of an input that accepts anything. Inputs that ask for more specific classes score less, and plans with a
+/// lower total score are preferred.
 const VAGUEST: u32 = 2520;
 
 /// The type of a datum that is available or wanted.
@@ -42,7 +43,8 @@ pub struct Composer<'a, 's> {
     pub want: Vec<Datum>,
     /// For each tool of the registry, whether it may be a step.
     pub allowed: Vec<bool>,
-    /// The required uses. Each is a set of tools, and the result must depend on a tool of each set.
+    /// The tools that the request insists on, called the required uses. Each entry is a set of tools, and the result
+    /// must depend on at least one tool of each set.
     pub uses: Vec<Vec<ToolId>>,
     pub least_reliability: Option<f64>,
     pub deadline: Deadline,
@@ -65,13 +67,14 @@ pub struct Composed {
 struct Variant {
     /// The tool to run. It is `None` for the delivery, a final action whose inputs are the wanted data.
     tool: Option<ToolId>,
-    /// For each input, a bit mask of the required uses that its datum must depend on.
+    /// For each input, a bit mask over `Composer::uses`. A bit is set if the input's datum must depend on a tool of
+    /// that entry.
     marks: Vec<u32>,
     /// The input that is fed a collection, if the tool runs once for each member of one.
     scattered: Option<usize>,
 }
 
-/// An input of a tool or of the delivery, as the search sees it.
+/// An input of a tool, or one of the wanted data, reduced to what the search needs to know.
 #[derive(Clone, Copy)]
 struct InputSlot {
     demand: DemandId,
@@ -79,7 +82,8 @@ struct InputSlot {
     is_required: bool,
 }
 
-/// The request's data in the registry's terms. The ids of the wanted demands follow those of the registry's demands.
+/// A request whose available and wanted data are typed as the registry types a tool's outputs and inputs. The ids of
+/// the demands in `wanted` follow those of the registry's demands.
 struct Problem<'a, 's> {
     composer: &'a Composer<'a, 's>,
     given: Vec<Kind>,
@@ -100,7 +104,8 @@ impl Composer<'_, '_> {
             let missing = problem.missing(&variants, &task);
             return Ok(Composed { is_minimal: true, is_complete: true, missing, ..Composed::default() });
         }
-        // Required uses multiply the task's size, so they are added only for the tools that can run at all.
+        // Each entry of `uses` multiplies the task's size, so the task is rebuilt with `uses` only for the tools that
+        // can run at all.
         if !self.uses.is_empty() {
             let mut runnable = vec![false; self.allowed.len()];
             let tools = variants.iter().zip(&reached.actions).filter(|(_, layer)| **layer != task::UNREACHED);
@@ -158,13 +163,14 @@ impl<'a, 's> Problem<'a, 's> {
         Self { composer, given: given.collect(), wanted: composer.want.iter().map(demand).collect() }
     }
 
-    /// The demands that a datum of this kind meets, among both the registry's and the wanted ones.
+    /// Returns the ids of the demands that a datum of this kind meets, among those of tools' inputs and of the wanted
+    /// data.
     fn meets(&self, kind: &Kind) -> impl Iterator<Item = DemandId> {
         let wanted = self.wanted.iter().zip(self.composer.registry.demands.len()..);
         kind.meets.iter().copied().chain(wanted.filter(|(it, _)| it.is_met_by(&kind.classes)).map(|(_, id)| id))
     }
 
-    /// The inputs of a tool, or those of the delivery if `tool` is `None`.
+    /// Returns the inputs of a tool. If `tool` is `None`, the wanted data are returned as the inputs of a final step.
     fn input_slots(&self, tool: Option<ToolId>) -> Vec<InputSlot> {
         let Composer { registry, want, .. } = self.composer;
         match tool {
@@ -181,15 +187,15 @@ impl<'a, 's> Problem<'a, 's> {
         }
     }
 
-    /// The vagueness of the tool's least specific required input. A tool that requires no input is the vaguest, because
-    /// it makes no use of the data at all.
+    /// Scores how general the tool's least specific required input is. A tool that requires no input gets the highest
+    /// score, which is the worst, because it makes no use of the data at all.
     fn vagueness(&self, tool: ToolId) -> u32 {
         let registry = self.composer.registry;
         let inputs = registry.tools[tool].inputs.iter().filter(|input| input.is_required);
         VAGUEST / (1 + inputs.map(|input| registry.demands[input.demand].depth).min().unwrap_or(0) as u32)
     }
 
-    /// The bit mask of the required uses that the variant's outputs depend on.
+    /// Returns a bit mask over `Composer::uses`. A bit is set if the variant's outputs depend on a tool of that entry.
     fn mark(&self, variant: &Variant) -> u32 {
         let own =
             self.composer.uses.iter().zip(0..).filter(|(set, _)| variant.tool.is_some_and(|it| set.contains(&it)));
@@ -260,8 +266,9 @@ impl<'a, 's> Problem<'a, 's> {
         Ok((variants, Task::new(actions)))
     }
 
-    /// Lists the variants of a tool. Each required use may come in through any one input, and the tool may be scattered
-    /// over any one required input that is not a collection.
+    /// Lists the ways to run a tool. The dependency on each entry of `Composer::uses` may come in through any one
+    /// input. If `may_scatter` is set, the tool may also run once for each member of a collection, which is fed to any
+    /// one required input that takes a single datum.
     fn variants(
         &self,
         tool: Option<ToolId>,
@@ -287,7 +294,7 @@ impl<'a, 's> Problem<'a, 's> {
         variants
     }
 
-    /// Describes the further inputs that would make the goal reachable. `task` must be built with no required uses.
+    /// Describes the further inputs that would make the goal reachable. `task` must have been built with `uses` at 0.
     fn missing(&self, variants: &[Variant], task: &Task) -> Vec<MissingInput> {
         let registry = self.composer.registry;
         let missing = task.missing().into_iter().filter_map(|(fact, action)| {

@@ -12,8 +12,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Makes a plan from a schedule, and finds each step's choices. Any combination of the choices is a plan too, with
-    /// no more layers and no more risk.
+    /// Makes a plan from actions that are arranged in layers, and finds the actions that could replace each one. Any
+    /// combination of these choices is a plan too, with no more layers and no more risk.
     pub fn new(task: &Task, schedule: &[Vec<ActionId>], layer_limit: Option<u32>, work: &mut u64) -> Self {
         let own: Vec<_> = schedule.iter().flatten().copied().collect();
         let facts = |list: &[u32]| list.iter().map(|fact| *fact as usize).collect::<Vec<_>>();
@@ -63,7 +63,7 @@ impl Plan {
         self.steps.last().map_or(0, |(layer, _)| *layer)
     }
 
-    /// Whether `actions` are one combination of the plan's choices.
+    /// Whether `actions` can be obtained by picking one of the choices for each step of this plan.
     pub fn covers(&self, actions: &[ActionId]) -> bool {
         actions.len() == self.steps.len()
             && self.steps.iter().all(|(_, choices)| choices.iter().any(|choice| actions.contains(choice)))

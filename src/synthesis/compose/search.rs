@@ -1,6 +1,8 @@
-//! Finds the shortest plans by iterative deepening, and branches on landmarks.
+//! Finds the shortest plans by iterative deepening. The search branches on landmarks, which are sets of actions of
+//! which every plan needs at least one.
 //!
-//! A branch takes one action of a landmark and forbids those before it, so no set of actions is visited twice.
+//! A branch takes one action of a landmark and forbids the landmark's earlier actions, so no set of actions is visited
+//! twice.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -19,7 +21,7 @@ const IMPROVEMENT_WORK: u64 = 10_000_000;
 pub enum Objective {
     /// The number of steps.
     Steps,
-    /// The number of layers, and among equals the number of steps.
+    /// The number of layers, which are rounds of steps that can run at the same time. Fewer steps break a tie.
     Layers,
 }
 
@@ -30,7 +32,7 @@ pub struct SearchOptions {
     pub limit: usize,
     /// Whether to spend the whole budget, if need be, on finding `limit` plans.
     pub must_reach_limit: bool,
-    /// The bound on the sum of a plan's risks.
+    /// The most that the risks of a plan's actions may add up to. A risk is the negative logarithm of a reliability.
     pub max_risk: f64,
     /// The limit on the search's work, in elementary operations.
     pub budget: u64,
@@ -98,8 +100,8 @@ pub fn solve(task: &Task, options: SearchOptions, deadline: &Deadline) -> Outcom
         was_late: false,
     };
 
-    // The first search, for one shortest plan, can leave out dominated actions. The second needs them all, to rank the
-    // plans and find alternatives.
+    // The first search looks for one shortest plan, so it can leave out each action that another can always replace.
+    // The second search needs all actions, to rank the plans and find alternatives.
     let essential = if has_mutex_groups { task.all() } else { task.undominated(&mut search.work) };
     let flow = search.deepen(&essential);
     if search.plans.is_empty() {
@@ -175,7 +177,7 @@ impl Search<'_> {
             self.reject_size(size);
             return Continue(());
         }
-        // At the bound, a plan has room for one action of each landmark and for no other.
+        // A plan of this size is already at the bound, so it has room for one action from each landmark and no other.
         if size == self.bound.size {
             let within = task.set_of(chosen.iter().chain(landmarks.iter().flatten()).copied());
             if within != allowed {
@@ -207,7 +209,7 @@ impl Search<'_> {
         Continue(())
     }
 
-    /// Adds an action to `chosen`, and forbids the others of its mutex group.
+    /// Adds an action to `chosen`, and removes from `allowed` the other actions of its mutex group, which exclude it.
     fn choose(&self, id: ActionId, allowed: &mut FixedBitSet, chosen: &mut Vec<ActionId>) {
         chosen.push(id);
         if !self.has_mutex_groups {
@@ -229,8 +231,8 @@ impl Search<'_> {
         actions.iter().map(|id| self.task.actions[*id].risk).sum()
     }
 
-    /// Keeps a plan that meets the bounds, unless it has a redundant action, or is just a combination of the choices of
-    /// a plan that is no worse.
+    /// Records `chosen` as a plan if it meets the bounds. It is skipped if it has a redundant action, or if a recorded
+    /// plan that is no worse already offers the same actions among its steps' alternatives.
     fn record(&mut self, chosen: &[ActionId], schedule: &[Vec<ActionId>]) {
         let vagueness: u32 = chosen.iter().map(|id| self.task.actions[*id].vagueness).sum();
         self.work += 20 * (chosen.len() * schedule.len() + self.plans.len()) as u64;

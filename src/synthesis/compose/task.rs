@@ -160,7 +160,8 @@ impl Task {
         let earliest = self.layers(allowed, work).actions;
         let mut useful = self.set_of([]);
         let mut seen = FixedBitSet::with_capacity(self.consumers.len());
-        // The search is breadth first, so that a fact is first met with its latest deadline.
+        // A fact's deadline is the last layer by which it must hold. The search is breadth first, so each fact is first
+        // visited with its latest deadline.
         let mut queue = VecDeque::from([(GOAL, layers)]);
         while let Some((fact, deadline)) = queue.pop_front() {
             for &id in self.producers[fact as usize].iter().filter(|id| earliest[**id] <= deadline) {

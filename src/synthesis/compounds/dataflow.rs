@@ -1,4 +1,5 @@
-//! The dataflow graph of a compound activity, and the two ways to build a larger one: in sequence, and by scattering.
+//! The dataflow graph of a compound activity. A larger graph is built by running two in sequence, or by scattering,
+//! which runs some steps once for each member of a collection.
 
 use crate::synthesis::registry::{Input, Port, Registry, ToolId};
 
@@ -100,8 +101,8 @@ impl Dataflow {
         found
     }
 
-    /// Builds the sequence of `self` and `next`. Returns `None` if `next` uses no open output of `self`, or if the
-    /// result has a redundant step or lacks a wire.
+    /// Builds the sequence of `self` and `next`. Returns `None` if `next` takes none of the unused outputs of `self`.
+    /// Also returns `None` if the result has a redundant step, or an unused output that could feed an unfed input.
     pub fn then(&self, next: &Self, registry: &Registry) -> Option<Self> {
         self.joined(next, Flow::Direct, registry)
             .filter(|dataflow| !dataflow.has_redundant_step(registry) && !dataflow.lacks_a_wire(registry))
@@ -118,8 +119,8 @@ impl Dataflow {
         merge.steps.iter().any(gathers).then(|| whole.clone())
     }
 
-    /// Appends `next`, and wires each of its open inputs to an output of `self` that fits. It prefers an output with
-    /// the `wanted` flow, then an unused one, then the latest. Returns `None` if the two share a step, or if no open
+    /// Appends `next`, and wires each of its unfed inputs to an output of `self` that fits. An output with the `wanted`
+    /// flow is preferred, then an unused one, then the latest. Returns `None` if the two share a step, or if no unused
     /// output is wired with the `wanted` flow.
     fn joined(&self, next: &Self, wanted: Flow, registry: &Registry) -> Option<Self> {
         if next.steps.iter().any(|step| self.steps.contains(step)) {
@@ -165,7 +166,8 @@ impl Dataflow {
         Some(dataflow)
     }
 
-    /// Whether some step gives only what its consumers could have had without it.
+    /// Whether some step is redundant. That is so if all its outputs are used, and each input that it feeds could
+    /// instead take an earlier step's output or one of the step's own required inputs.
     fn has_redundant_step(&self, registry: &Registry) -> bool {
         self.steps.iter().filter(|step| !self.scattered.contains(step)).any(|&step| {
             let tool = &registry.tools[step];
@@ -183,7 +185,7 @@ impl Dataflow {
         })
     }
 
-    /// Whether an open output fits an open input, and could be wired to it without making a cycle.
+    /// Whether an unused output fits an unfed input, and could be wired to it without making a cycle.
     fn lacks_a_wire(&self, registry: &Registry) -> bool {
         self.open_outputs(registry).filter(|from| !self.scattered.contains(&from.0)).any(|from| {
             let output = registry.output(from);

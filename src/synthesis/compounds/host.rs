@@ -11,7 +11,8 @@ use crate::knowledge::reason::builtins::{Answers, Builtin};
 use crate::knowledge::store::Dictionary;
 use crate::synthesis::registry::{DemandId, Port, Registry, ToolId};
 
-/// The built-in that lists shorter activities. A rule that calls it is a pattern, and runs once for each length.
+/// The name of the built-in that lists the activities from which a longer compound can be built. A rule that calls it
+/// is a pattern rule, and runs once for each length of compound.
 pub const PIECE: &str = "piece";
 
 /// The built-ins that [`BuiltinHost`] answers. docs/workflows.md says what they mean.
@@ -35,16 +36,16 @@ pub struct BuiltinHost<'a> {
     registry: &'a Registry,
     /// The port of each argument, with its demand if it is an input.
     ports: FxHashMap<TermId, (Port, Option<DemandId>)>,
-    /// For each demand, the inputs that make it.
+    /// For each demand (a type that inputs ask for), the inputs that ask for it.
     inputs: Vec<Vec<Port>>,
-    /// For each demand, the outputs that meet it.
+    /// For each demand (a type that inputs ask for), the outputs that meet it.
     outputs: Vec<Vec<Port>>,
     /// The tools that rules may use.
     pub admitted: FxHashSet<TermId>,
     /// The dataflow of each primitive, and of each compound that a built-in has put together.
     pub dataflows: FxHashMap<TermId, Dataflow>,
-    /// The current group's activities by length: those of one step, those of two, and so on. The length after the last
-    /// entry is the one being derived.
+    /// The activities of the connected group that is being worked on, by length: those of one step, those of two, and
+    /// so on. The length after the last entry is the one being derived.
     pub by_length: Vec<Vec<TermId>>,
     /// The most steps that a rule adds to a shorter activity, which is the largest `N` seen in `piece(?x, N)`.
     pub max_added_steps: usize,

@@ -25,11 +25,13 @@ use crate::knowledge::store::{Store, Triple, number_literal};
 
 pub use self::host::BUILTINS;
 
-/// All groups together get this many times the budget of one.
+/// The compounds of all connected groups of activities may together have this many times the steps allowed to one
+/// group.
 const GROUPS_IN_BUDGET: usize = 5;
-/// The most pairs of an output and an input that it fits, over all groups. Groups beyond this limit are not linked.
+/// The most pairs of an output and an input that it fits, summed over all connected groups of activities. No links are
+/// derived for the groups that would exceed this limit.
 const MAX_LINKS: usize = 5_000_000;
-/// How many candidates a rule may try, for each link or step that it is allowed to conclude.
+/// Limits a rule's work. It may try this many candidates for each link or step that it is allowed to conclude.
 const FUEL: u64 = 200;
 
 /// The result of running the rules of synthesis on a snapshot, with what is needed to explain it and to tell when it is
@@ -135,7 +137,7 @@ impl Synthesis {
 /// Finds the connected groups of two or more tools that could be wired together. Each comes with its number of fitting
 /// pairs of an output and an input, and the groups with the fewest pairs come first.
 fn groups(registry: &Registry) -> Vec<(usize, Vec<ToolId>)> {
-    // For each demand, the tools with an output that meets it, and the tools with an input that makes it.
+    // For each demand, the tools with an output that meets it, and the tools with an input that asks for it.
     let mut users = vec![(Vec::new(), Vec::new()); registry.demands.len()];
     for (at, tool) in registry.tools.iter().enumerate() {
         let met = tool.outputs.iter().flat_map(|port| &registry.kinds[port.kind].meets);

@@ -16,7 +16,7 @@ impl<'a> Describer<'a> {
         for statement in statements {
             self.declare(statement.name, &[])?;
         }
-        // Each pass carries the known ancestors one level further down.
+        // Each pass hands every class's known ancestors down to its subclasses, until a pass adds nothing.
         let reach = |this: &Self| this.classes.values().map(|class| class.known.len()).sum::<usize>();
         loop {
             let before = reach(self);
@@ -66,7 +66,8 @@ impl<'a> Describer<'a> {
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).collect::<Result<Vec<_>>>()?;
         let own = match self.class(concept.name) {
             outcome if classes.is_empty() => outcome?,
-            // A user's class is declared again, so that this file does not depend on the one that did so first.
+            // A class in the user's namespace is declared again even if it is known, so that this file does not depend
+            // on the file that first declared it.
             Ok(class) if self.is_meant(concept.name, &class, &classes) && !class.iri.as_str().starts_with(USER) => {
                 class
             }

@@ -27,7 +27,8 @@ pub struct Description {
     pub warnings: Vec<Error>,
 }
 
-/// Reads `text` as the new contents of `source`, whose present contents are disregarded.
+/// Turns the concept file `text` into the new triples of `source`. Terms that only the present contents of `source`
+/// declare are treated as unknown.
 pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<Description> {
     let mut schema = Schema::without(store, source);
     let parsed =
@@ -80,7 +81,8 @@ struct Describer<'a> {
 #[derive(Clone)]
 struct Class {
     iri: NamedNode,
-    /// The store's classes that this one is under: itself if the store has it, and those that this file puts it under.
+    /// The classes of the store that this class is known to be under. They are the class itself, if the store has it,
+    /// and the superclasses that this file gives it.
     known: Vec<TermId>,
 }
 

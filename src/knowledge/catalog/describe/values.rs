@@ -1,4 +1,5 @@
-//! The properties of a concept file, their values, and the provider expressions that stand in for a value.
+//! Reads the properties of a concept file and their values. In place of a value, a file may have a provider expression,
+//! such as `ce.freeCPUs()`, which says where the value comes from.
 
 use std::sync::LazyLock;
 
@@ -16,7 +17,7 @@ use crate::knowledge::concept::ast::{Name, NameForm, Property, Value};
 use crate::knowledge::concept::parse_name;
 use crate::knowledge::store::{Datum, is_known_datatype, number_literal};
 
-/// These `meta` entries configure the tools that the concept language comes from, and mean nothing here.
+/// The `meta` entries that are ignored. They configure the programs for which the concept language was first made.
 const IGNORED_METAS: [&str; 3] = ["ontology", "reasoner", "conceptBuilder"];
 
 /// Matches a provider expression: a call such as `ce.freeCPUs()`, or a text with a variable such as `${HOSTNAME}`.
@@ -28,7 +29,8 @@ fn is_provided(value: &Value<'_>) -> bool {
 }
 
 impl<'a> Describer<'a> {
-    /// Adds the property's value to `subject`. For a provider expression, it records the provider instead.
+    /// Adds the property's value to `subject`. If the value is a provider expression, such as `ce.freeCPUs()`, the
+    /// expression is recorded under `gm:provider` instead.
     pub(super) fn value(&mut self, subject: NamedNodeRef<'_>, property: &Property<'a>) -> Result<()> {
         let (predicate, kind) = self.property(property)?;
         if is_provided(&property.value) {
@@ -44,7 +46,8 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    /// Returns the text that `properties` give to our property with this local name. Provider expressions are skipped.
+    /// Returns the value that `properties` give to the `gm:` property named `local`, as text. Provider expressions,
+    /// such as `ce.freeCPUs()`, are skipped.
     pub(super) fn stated(&mut self, properties: &[&Property<'a>], local: &str) -> Option<String> {
         let mut known = properties.iter().filter(|property| !is_provided(&property.value));
         let found =

@@ -54,8 +54,8 @@ impl Review<'_> {
         });
     }
 
-    /// Whether an overridden fact really differs from what is in force. A vaguer class does not, and neither does
-    /// another spelling of the same model or number.
+    /// Whether an overridden fact really differs from the facts that won. A more general class is no real difference,
+    /// and neither is another spelling of the same model or number.
     fn is_a_real_difference(&self, [subject, property, value]: Triple) -> bool {
         let store = self.store;
         let number = store.terms.literal(value).and_then(|literal| Datum::of(literal).number());

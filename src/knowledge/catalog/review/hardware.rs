@@ -9,8 +9,8 @@ use crate::knowledge::catalog::recogniser::Recogniser;
 use crate::knowledge::catalog::{key_of, sharers};
 
 impl Review<'_> {
-    /// Reports each part name that matches no class, unless the part is in a leaf class anyway. Only the roles with an
-    /// exclusive taxonomy are checked.
+    /// Reports each part name that matches no class, unless the part is in a leaf class anyway. A role is checked only
+    /// if its parts are classified under a `gm:ExclusiveTaxonomy`.
     pub(super) fn unclassified_parts(&mut self) {
         let store = self.store;
         let taxonomy = self.schema.taxonomy();

@@ -23,7 +23,8 @@ struct Review<'a> {
     findings: Vec<Error>,
 }
 
-/// Warnings about `sources`, and about the contradictions that `store` has and `earlier` had not.
+/// Returns warnings of likely mistakes in `sources`, and of the contradictions that are in `store` but not in
+/// `earlier`.
 pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str]) -> Vec<Error> {
     let mut review = Review { schema: Schema::of(store), store, source: "", findings: Vec::new() };
     for source in sources {
@@ -42,7 +43,7 @@ pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str
     review.findings
 }
 
-/// The contradictions that `store` has and `earlier` had not, each with the facts that clash.
+/// Returns a warning for each contradiction that is in `store` but not in `earlier`, with the facts that clash.
 pub fn new_contradictions(earlier: &Store, store: &Store, program: &Program) -> Vec<Error> {
     let all = store.facts.matching([None, Some(gm::CONTRADICTION), None]);
     let new: Vec<_> = all.filter(|fact| !earlier.facts.contains(*fact)).collect();
@@ -93,7 +94,7 @@ impl<'a> Review<'a> {
         Error::new(code, message).about(self.source)
     }
 
-    /// Makes the finding for a contradiction. Its notes list the asserted facts that it rests on.
+    /// Makes the warning for a contradiction. Its notes list the asserted facts from which the contradiction follows.
     fn contradiction(&self, program: &Program, fact: Triple) -> Error {
         let store = self.store;
         let proof = program.prove(store, fact).unwrap_or_default();
