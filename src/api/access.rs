@@ -6,21 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// What a token allows. From `User` on, each role may do all that the one before it may.
+/// The role that a token gives. `Provider` may do all that `User` may, and `Admin` all that `Provider` may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
-    /// Another broker, which asks and books within the view of the agreement that the token is named after.
+    /// A peer broker. It asks and books within the view set by the agreement that has the same name as the token.
     Peer,
-    /// Speaks for the node that the token is named after, and does nothing else.
+    /// An agent. It speaks for the node that has the same name as the token, and does nothing else.
     Agent,
-    /// Reads, books, and changes their own bookings.
+    /// A user, who reads, books, and changes their own bookings.
     #[default]
     User,
-    /// Also adds sources and views, and changes their own.
+    /// A user who may also add sources and views, and change the ones that they added.
     Provider,
-    /// May do everything.
+    /// An administrator, who may do everything.
     Admin,
 }
 
@@ -36,7 +36,7 @@ impl std::fmt::Display for Role {
 pub struct Identity {
     /// The name under which the caller's bookings and sources are kept.
     pub name: String,
-    /// What they may do.
+    /// The role that decides what the caller may do.
     pub role: Role,
 }
 
@@ -45,7 +45,8 @@ pub struct Identity {
 pub struct Me {
     #[serde(flatten)]
     pub identity: Identity,
-    /// The zone of times that give no offset: an IANA name, or for a zone that has none its rule or its offset.
+    /// The zone for times that are written without an offset. It is an IANA name, or the zone's rule or offset if the
+    /// zone has no name.
     pub zone: String,
 }
 
@@ -68,20 +69,20 @@ pub struct Token {
     pub id: String,
     /// The name of the token's holder.
     pub name: String,
-    /// What it allows.
+    /// What the token allows.
     pub role: Role,
-    /// When it was created.
+    /// When the token was created.
     #[schemars(with = "Time")]
     pub created: Timestamp,
-    /// When it was revoked.
+    /// When the token was revoked, if it has been.
     #[schemars(with = "Option<Time>")]
     pub revoked: Option<Timestamp>,
-    /// The secret, only in the reply that creates it.
+    /// The token's secret. Only the reply that creates the token includes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
 }
 
-/// Some tokens.
+/// A list of tokens.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Tokens {
@@ -94,6 +95,6 @@ pub struct Tokens {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RestoreRequest {
-    /// Restore even if the database already holds a site, which is then lost.
+    /// Restore even if the database is not empty. All that it held is then lost.
     pub replace: bool,
 }

@@ -16,22 +16,22 @@ use crate::base::diagnostic::Error;
 use crate::config::Overrun;
 use crate::knowledge::import::local;
 
-/// How a node is doing.
+/// An agent's report on the state of one node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Report {
     /// The node, as `NAME` or `NAME@SITE`. By default it is the name on the agent's token, or else `host`.
     pub node: Option<String>,
     pub host: String,
-    /// Whether more reports will follow, so that the node is down when they stop.
+    /// Whether more reports will follow. If so, the broker takes the node to be down when they stop.
     pub heartbeat: bool,
-    /// A digest that changes whenever the description does.
+    /// A digest of the node's description, which changes whenever the description does.
     pub digest: String,
     /// The node's description, which is needed only when the broker has asked for it.
     pub description: Option<Description>,
     /// The values of live properties in base units, keyed by the property's name.
     pub values: BTreeMap<String, f64>,
-    /// The CPUs that are in use.
+    /// How many of the node's CPUs are in use.
     pub busy: Option<f64>,
     /// The output of each information provider, keyed by the provider's id.
     pub provided: BTreeMap<String, String>,
@@ -73,7 +73,7 @@ pub struct Acknowledgement {
     pub warnings: Vec<Error>,
 }
 
-/// An inventory that will be sent again. What it says of live properties expires, and is not logged.
+/// An inventory that an agent sends periodically. The live values in it expire, and are not logged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Refresh {
@@ -119,7 +119,7 @@ pub struct Enforcement {
     pub source: String,
     /// The reservations that others have made in the batch system.
     pub outside: Vec<OutsideReservation>,
-    /// The reservations that the broker last asked for, each with the reason if the batch system does not have it.
+    /// The reservations that the broker last asked for. Each that the batch system does not have comes with the reason.
     pub answers: Vec<(Reservation, Option<String>)>,
 }
 
@@ -161,7 +161,7 @@ pub struct Reservation {
     #[schemars(with = "Time")]
     pub end: Timestamp,
     pub nodes: Vec<Reserved>,
-    /// Whether a job may stay, suspended, after the end.
+    /// Whether a job may stay in the batch system, suspended, after the reservation ends.
     pub is_flexible: bool,
 }
 
@@ -170,7 +170,7 @@ pub struct Reservation {
 pub struct Reserved {
     pub node: String,
     pub cpus: u64,
-    /// How many cores provide those CPUs.
+    /// How many physical cores provide the reserved CPUs.
     pub cores: u64,
     pub gpus: usize,
     pub is_whole: bool,
@@ -182,7 +182,7 @@ pub struct Reserved {
 pub struct WorkRequest {
     #[serde(rename = "reach")]
     pub scope: AgentScope,
-    /// The worker's name, if it takes only the work that is addressed to it.
+    /// The worker's name, if the worker takes only the tasks that are addressed to it by that name.
     pub private: Option<String>,
     /// The users whose steps the worker runs.
     pub users: Vec<String>,
@@ -211,17 +211,17 @@ pub enum TaskState {
     Suspended,
     Succeeded,
     Failed(String),
-    /// Its script exited with this status, which is not 0.
+    /// The task's script exited with this status, which is not 0.
     Exited(u8),
-    /// Its script was killed by this signal.
+    /// The task's script was killed by this signal.
     Killed(u8),
-    /// It was stopped at the end of its booking.
+    /// The task was stopped because its booking ended.
     Overran,
-    /// It failed through no fault of its own, for this reason.
+    /// The task failed through no fault of its own, for this reason.
     Lost(String),
 }
 
-/// All that a worker should have under way. It stops whatever else it has.
+/// All the tasks and installs that a worker should have under way. The worker stops any others that it has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     pub tasks: Vec<Task>,
@@ -268,7 +268,7 @@ impl Task {
         self.allocations.iter().all(|it| now < it.end && (it.start <= now || self.state != StepState::Suspended))
     }
 
-    /// Whether the broker has yet to hear of `state`.
+    /// Whether `state`, which the worker sees, is a change that the broker has yet to hear of.
     pub fn is_news(&self, state: &TaskState) -> bool {
         match state {
             TaskState::Queued => false,

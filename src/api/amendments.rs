@@ -21,8 +21,8 @@ pub struct ResizeRequest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ReleaseRequest {
-    /// The nodes to give back. If amounts are given, those are taken off these nodes instead, or off every node if none
-    /// is named.
+    /// The nodes to give back whole. If amounts are also given, only those amounts are given back: from each of these
+    /// nodes, or from every node if none is named.
     #[serde(deserialize_with = "one_or_many")]
     pub node: Vec<String>,
     /// The devices to give back, by name.
@@ -35,7 +35,7 @@ pub struct ReleaseRequest {
     pub memory: Option<String>,
 }
 
-/// The right to claim or complete a booking.
+/// A request to claim or complete a booking.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -44,7 +44,7 @@ pub struct ClaimRequest {
     pub ticket: Option<String>,
 }
 
-/// Why the operator ends a booking.
+/// The operator's request to end a booking.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

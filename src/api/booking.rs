@@ -20,9 +20,9 @@ pub struct BookingRequest {
     /// How long to book for, such as `6h` or `1d12h`. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
-    /// The start that is wanted. A booking starts just then, and offers lie around it.
+    /// The wanted start. A booking starts exactly then, while offers may start earlier or later.
     pub at: Option<String>,
-    /// Start no earlier.
+    /// Start no earlier than this time.
     pub after: Option<String>,
     /// Finish by this time.
     pub before: Option<String>,
@@ -37,20 +37,20 @@ pub struct BookingRequest {
     pub memory: Option<String>,
     /// GPUs on each node.
     pub gpus: Option<usize>,
-    /// Which nodes to try first, as for a match.
+    /// Expressions, separated by commas, that order equally good nodes. The highest value is tried first.
     pub rank: Option<String>,
     /// Properties, such as `site` or `network`, that all the nodes must have in common.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub same: Vec<String>,
-    /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
+    /// Totals to reach with as few nodes as possible, such as `gpus >= 16, memory >= 2TiB`.
     pub total: Option<String>,
     /// Look at the nodes through this view.
     pub view: Option<String>,
     /// Goals for further nodes at the same time, one node each.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub with: Vec<String>,
-    /// A workflow to book, with a node for each step in the order of their dependencies. In JSON, a reply of `compose`
-    /// stands for its first workflow.
+    /// A workflow to book. Each step gets a node, after the steps that it depends on. In JSON, a whole reply of
+    /// `compose` may be given, and its first workflow is used.
     #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
     /// The most that the booking may cost, in credits.
@@ -62,25 +62,26 @@ pub struct BookingRequest {
     /// How readily offers may finish after `before`, from 0 to 10; by default 0.
     #[serde(alias = "flex-end")]
     pub flex_end: Option<u8>,
-    /// How readily offers may cost more than `max_cost`, from 0 to 10; by default not at all. It also sets the client's
-    /// class, unless the operator has set one.
+    /// How readily offers may cost more than `max_cost`, from 0 to 10; by default not at all. This number also sets the
+    /// customer's class, unless the operator has set one.
     #[serde(alias = "flex-cost")]
     pub flex_cost: Option<u8>,
-    /// The job is malleable, and this fraction of it is serial.
+    /// Lets the job run on fewer CPUs for longer, by Amdahl's law. The value is the job's serial fraction.
     pub amdahl: Option<f64>,
-    /// The job is malleable, with these speeds on so many CPUs: `1:1, 8:6.5, 16:11`.
+    /// Lets the job run on fewer CPUs for longer. Each pair is a CPU count and its speed: `1:1, 8:6.5, 16:11`.
     pub speedups: Option<String>,
-    /// Promise the capability, and bind the nodes only at the start.
+    /// Make an open reservation: nodes that meet the goal are promised, but may be swapped until the start.
     pub open: bool,
-    /// Only hold the slot, to be accepted shortly.
+    /// Only hold the slot. The hold expires unless it is accepted soon.
     pub hold: bool,
     /// How to lease the deployments that the goal asks for with `runs`: `shared`, which is the default, or `exclusive`.
     pub lease: Option<String>,
-    /// Whose booking it is, if an admin makes it for another.
+    /// The user who is to own the booking, if an admin makes it for someone else.
     pub user: Option<String>,
-    /// The project whose quota and account it counts against.
+    /// The project whose quota and account the booking counts against.
     pub project: Option<String>,
-    /// An offer or a hold to turn down. What this request leaves unset is taken from it.
+    /// The id of an offer or a hold to turn down. Fields that this request leaves unset are taken from the request that
+    /// led to that offer or hold.
     pub counter: Option<String>,
     /// How many offers to make; by default 5.
     pub limit: Option<usize>,
@@ -91,7 +92,7 @@ pub struct BookingRequest {
 }
 
 impl BookingRequest {
-    /// One node that meets `goal`, for `duration`, as early as possible.
+    /// Makes a request for one node that meets `goal`, for `duration`, as early as possible.
     pub fn new(goal: impl Into<String>, duration: impl Into<String>) -> Self {
         Self { goal: goal.into(), duration: duration.into(), ..Self::default() }
     }
@@ -148,7 +149,7 @@ pub struct Offers {
     pub before: Option<Timestamp>,
     /// The offers, best first.
     pub offers: Vec<Offer>,
-    /// In the reply to a federated request, what came of each broker.
+    /// In the reply to a federated request, whether each broker answered, and if not, why not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
 }
@@ -159,18 +160,18 @@ pub struct Offers {
 pub struct Offer {
     /// The id by which the offer is accepted. It then becomes the booking's id.
     pub id: String,
-    /// When it starts.
+    /// When the offered slot starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// When it ends. The end itself is not included.
+    /// When the offered slot ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
-    /// When it can no longer be accepted.
+    /// The time from which the offer can no longer be accepted.
     #[schemars(with = "Time")]
     pub expires: Timestamp,
-    /// How it came about.
+    /// How the offer was found.
     pub kind: OfferKind,
-    /// How far it is from the request, over time, amounts, hardware and cost.
+    /// How far the offer is from the request in time, amounts, hardware and cost. Lower is nearer.
     pub distance: f64,
     /// How the offer differs from the request, in words.
     pub gives_up: Vec<String>,
@@ -186,44 +187,44 @@ pub struct Offer {
 pub struct Booking {
     /// The id by which the booking is shown, changed or cancelled.
     pub id: String,
-    /// Where it is in its life.
+    /// The booking's state.
     pub state: BookingState,
-    /// When it starts.
+    /// When the booking starts.
     #[schemars(with = "Time")]
     pub start: Timestamp,
-    /// When it ends. The end itself is not included.
+    /// When the booking ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
     /// The goal as it was understood.
     pub goal: String,
     /// What the booking holds of each node.
     pub allocations: Vec<Allocation>,
-    /// Who asked for it.
+    /// The user who owns the booking.
     pub owner: String,
-    /// The project that it counts against.
+    /// The project whose quota and account the booking counts against.
     pub project: Option<String>,
     /// The cost in credits, less refunds.
     pub cost: u64,
-    /// Whether its nodes are bound only at the start.
+    /// Whether this is an open reservation, whose nodes may be swapped until it starts.
     pub open: bool,
     /// For an offer or a hold, when it can no longer be accepted.
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
-    /// When it is terminated, unless it is claimed first.
+    /// When the booking will be terminated, unless it is claimed first.
     #[schemars(with = "Option<Time>")]
     pub claim_by: Option<Timestamp>,
-    /// Why its nodes cannot honour it, if they cannot.
+    /// Why the booking's nodes can no longer provide what was booked, if they cannot.
     pub problem: Option<String>,
     /// Whether a batch system has confirmed that it keeps others off all that the booking holds.
     #[serde(default)]
     pub enforced: bool,
     /// The batch system's reason, if it has refused to enforce the booking.
     pub refusal: Option<String>,
-    /// The run that it was made for.
+    /// The id of the run that the booking was made for, if any.
     pub run: Option<String>,
     /// What has happened to the booking, oldest first.
     pub history: Vec<Event>,
-    /// In the reply to a federated request, what came of each broker.
+    /// In the reply to a federated request, whether each broker answered, and if not, why not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
 }
@@ -232,16 +233,16 @@ pub struct Booking {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
-    /// When it happened.
+    /// When the event happened.
     #[schemars(with = "Time")]
     pub at: Timestamp,
     /// The booking's id.
     pub booking: String,
     /// What happened.
     pub change: Change,
-    /// Who did it, unless the broker or the clock did.
+    /// Who caused the event. It is absent if the broker or the passing of time did.
     pub by: Option<String>,
-    /// The details.
+    /// Details of the event, in words.
     pub note: Option<String>,
 }
 
@@ -249,22 +250,22 @@ pub struct Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Allocation {
-    /// The node's name. It is empty, as are the site and the devices, in an open reservation that has not started.
+    /// The node's name. In an open reservation that has not started, the name, the site and the GPUs' names are empty.
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
     /// In a federation, the broker that has the node: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
-    /// How many CPUs.
+    /// How many of the node's CPUs are held.
     pub cpus: u64,
     /// The memory, in bytes.
     pub memory: u64,
-    /// The devices, by name.
+    /// The names of the GPUs that are held.
     pub gpus: Vec<String>,
-    /// How many devices.
+    /// How many GPUs are held, even if they are not named yet.
     pub devices: usize,
-    /// Whether nothing else may be on the node.
+    /// Whether the booking holds the whole node, so that no other booking may share it.
     pub exclusive: bool,
     /// When the allocation starts. It differs from the booking's start only in a workflow.
     #[schemars(with = "Time")]
@@ -272,9 +273,9 @@ pub struct Allocation {
     /// When the allocation ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
-    /// In a workflow, the activity that it is for.
+    /// In a workflow, the activity of the step that the allocation is for.
     pub step: Option<String>,
-    /// The activities whose deployments it leases.
+    /// The activities whose deployments on the node are leased to the booking.
     pub leases: Vec<String>,
 }
 
@@ -289,9 +290,9 @@ pub struct BookingsRequest {
     pub owner: Option<String>,
     /// List only this project's bookings.
     pub project: Option<String>,
-    /// At most this many.
+    /// The most bookings to list.
     pub limit: Option<usize>,
-    /// The `next` of the page before.
+    /// Where to continue the list: the `next` of the previous page.
     pub cursor: Option<String>,
 }
 
@@ -301,7 +302,7 @@ pub struct BookingsRequest {
 pub struct Bookings {
     /// The bookings in order of start. Those that were forwarded to peers come after the others.
     pub bookings: Vec<Booking>,
-    /// If the limit left some out, the `cursor` that asks for them.
+    /// If the limit left some bookings out, the `cursor` that asks for the next page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! Who a request is from, and what else goes with it wherever it is passed.
+//! The caller of a request: an identity, with the time zone and the deadline that are passed along with it.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -18,24 +18,24 @@ pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
 #[derive(Clone)]
 pub struct Caller {
     pub identity: Identity,
-    /// The name on the token that was shown, which stays when an admin acts as a user.
+    /// The name on the token that the caller presented. It does not change when an admin acts as a user.
     pub bearer: Option<String>,
     /// The caller's own zone for times that are written without an offset.
     pub zone: Option<TimeZone>,
     pub deadline: Deadline,
-    /// The function that waits for a query slot. A server sets it for a request that holds no slot yet, and may need
-    /// one for a goal in SPARQL.
+    /// The function that waits for a query slot. A server sets it for a request that holds no slot yet, in case the
+    /// request has to evaluate a goal in SPARQL.
     pub query_gate: Option<QueryGate>,
 }
 
 impl Caller {
-    /// A caller whom the operating system vouches for, or the program that has the database open.
+    /// Makes a caller who has no token: a local login, or the program that has the database open.
     pub fn new(name: &str, role: Role) -> Self {
         let identity = Identity { name: name.to_owned(), role };
         Self { identity, bearer: None, zone: None, deadline: Deadline::default(), query_gate: None }
     }
 
-    /// The holder of a token.
+    /// Makes a caller who has presented a token with this name and role.
     pub fn with_token(name: &str, role: Role) -> Self {
         Self { bearer: Some(name.to_owned()), ..Self::new(name, role) }
     }
@@ -66,7 +66,7 @@ impl Caller {
         Ok(self.acting_as(&checked_name(user)?, Role::User))
     }
 
-    /// The name of the user whom a booking request is for.
+    /// Returns the user whom a booking request is for. Fails if the caller may not act for that user.
     pub fn owner_of<'a>(&'a self, request: &'a BookingRequest) -> Result<&'a str> {
         request.user.as_deref().map_or(Ok(self.name()), |user| self.on_behalf_of(user).map(|_| user))
     }
@@ -95,7 +95,7 @@ impl Caller {
         Err(Error::new(Code::Forbidden, format!("only {who} can {action}")))
     }
 
-    /// Fails unless the booking or the run is the caller's own, or the caller is an admin.
+    /// Fails unless the caller is `owner` or an admin. `id` names the booking or the run in the error.
     pub fn check_owner(&self, id: &str, owner: &str) -> Result<()> {
         if self.role() == Role::Admin || self.name() == owner {
             return Ok(());

@@ -14,7 +14,7 @@ use crate::planning::booking::Change;
 pub struct EventsRequest {
     /// The id of the last event that was seen. By default the list starts with the oldest.
     pub after: Option<u64>,
-    /// At most this many, and no more than 1,000.
+    /// The most events to list. A page never has more than 1,000.
     pub limit: Option<usize>,
 }
 
@@ -24,7 +24,7 @@ pub struct EventsRequest {
 pub struct Events {
     /// The events, in the order in which they were committed.
     pub events: Vec<Notice>,
-    /// The `after` that asks for those which follow.
+    /// The value of `after` that asks for the events that follow these.
     pub next: u64,
     /// Whether some events before these are no longer kept. If so, a client must read afresh any state that it built
     /// from events.
@@ -54,12 +54,12 @@ pub enum Topic {
 pub struct Notice {
     /// The event's id. Later events have greater ids, on every server of the database.
     pub id: u64,
-    /// What it is about.
+    /// What the event is about.
     pub topic: Topic,
-    /// When it happened.
+    /// When the event happened.
     #[schemars(with = "Time")]
     pub at: Timestamp,
-    /// Who did it, unless the broker or the clock did.
+    /// Who caused the event. It is absent if the broker or the passing of time did.
     pub by: Option<String>,
     /// The booking's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -79,7 +79,7 @@ pub struct Notice {
     /// The new state of the node or the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<String>,
-    /// The details.
+    /// Details of the event, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// The sources that changed.
@@ -94,11 +94,11 @@ pub struct Notice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NodeNotice {
-    /// Its name.
+    /// The node's name.
     pub node: String,
-    /// Its site.
+    /// The node's site.
     pub site: Option<String>,
-    /// `added`, `changed` or `removed`.
+    /// What happened to the node: `added`, `changed` or `removed`.
     pub change: String,
     /// The node's state after the change, such as `drained`, if it has one.
     pub state: Option<String>,

@@ -11,17 +11,17 @@ use super::booking::BookingRequest;
 use super::peers::{PeerOutcome, PeerStatus};
 use crate::base::diagnostic::{Error, Result};
 
-/// What a reply calls the broker that was asked.
+/// The name that a reply uses for the broker that was asked, as opposed to its peers.
 pub const LOCAL: &str = "local";
 
-/// A question for a broker, and for those that it may pass it on to.
+/// A question for a broker, which may pass the question on to its own peers.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(bound(serialize = "Q: Serialize"))]
 #[schemars(rename = "{Q}Inquiry")]
 pub struct Inquiry<Q> {
     #[serde(rename = "journey")]
     pub hop_context: HopContext,
-    /// The route to the one broker that is to answer, if the question is not for all.
+    /// If only one broker is to answer, the names of the peers that lead to that broker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only: Option<Vec<String>>,
     #[serde(serialize_with = "only_set_fields")]
@@ -35,7 +35,7 @@ pub struct Findings<A> {
     pub findings: Vec<Finding<A>>,
 }
 
-/// What one broker says.
+/// One broker's answer to an inquiry, or the reason why it gave none.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{A}Finding")]
 pub struct Finding<A> {
@@ -85,8 +85,8 @@ pub struct Availability {
     pub next: Option<Timestamp>,
 }
 
-/// A change to a booking at the broker at the end of a route. The booking is named by its key and not by its id, so
-/// that it can be found even if a reply was lost.
+/// A request to change a booking at the broker that `route` leads to. The booking is named by the key that its home
+/// broker chose, so that it can be found even if the reply with its id was lost.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct PeerChangeRequest {
     #[serde(rename = "journey")]
@@ -103,7 +103,7 @@ pub struct PeerChangeRequest {
 pub enum BookingChange {
     /// Finds a slot, and holds it.
     Reserve(#[serde(serialize_with = "only_set_fields")] Box<BookingRequest>),
-    /// Holds what was offered.
+    /// Holds the slot of an offer that was made earlier.
     Hold,
     Accept,
     Show,
@@ -126,8 +126,8 @@ impl<A> Finding<A> {
     }
 }
 
-/// Returns a request's fields without those that are null, false or empty. A field that a later version adds then
-/// changes no digest, and is not sent to an older broker unless it is used.
+/// Returns a request's fields without those that are null, false or empty. So a field that a later version adds does
+/// not change the request's digest, and is not sent to an older broker, unless the field is used.
 pub fn set_fields(request: &impl Serialize) -> Map<String, Value> {
     let Ok(Value::Object(mut fields)) = serde_json::to_value(request) else { return Map::new() };
     fields.retain(|_, value| {
@@ -150,13 +150,14 @@ pub struct HopContext {
     pub through: Vec<String>,
     /// The most hops that the request may make.
     pub hops: u8,
-    /// The lowest confidence of any hop so far.
+    /// The lowest confidence, from 1 to 10, that any broker on the path so far has in the next.
     pub weakest: u8,
-    /// The highest trust threshold of any broker so far. On a path of several hops, `weakest` divided by the number of
-    /// hops must exceed it.
+    /// The highest trust threshold that any broker on the path has set. On a path of several hops, `weakest` divided by
+    /// the number of hops must exceed this threshold.
     pub threshold: f64,
-    /// The caller's name at each broker that has passed the request on, latest first, each followed by `/`. It is put
-    /// before the keys of bookings, so that a broker cannot reach the bookings of another behind the same relay.
+    /// A prefix for the keys of bookings, so that one broker cannot reach the bookings that another made through the
+    /// same relay. It lists the caller's name at each broker that has passed the request on, latest first, each
+    /// followed by `/`.
     pub scope: String,
     /// How long the caller will wait for the answer.
     pub milliseconds: u64,

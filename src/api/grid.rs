@@ -29,19 +29,19 @@ pub struct Nodes {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NodeStatus {
-    /// Its name.
+    /// The node's name.
     pub name: String,
-    /// Its site.
+    /// The node's site.
     pub site: Option<String>,
-    /// `up`, `overloaded`, or what keeps it from being booked, such as `unreachable`.
+    /// `up`, `overloaded`, or a state that keeps the node from being booked, such as `unreachable`.
     pub state: String,
-    /// The seconds since it was last reported on, if it has been.
+    /// The seconds since the last report on the node, if there has been one.
     pub age: Option<u64>,
-    /// Its live properties, in base units. Those that have expired are left out.
+    /// The node's live values in base units, keyed by property. Values that have expired are left out.
     pub values: BTreeMap<String, f64>,
 }
 
-/// Whether a user may use a node just now.
+/// Asks whether a user may use a node at this moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -50,7 +50,7 @@ pub struct AuthorizationRequest {
     pub user: String,
     /// The node's name, or `NAME@SITE`.
     pub node: String,
-    /// Also allow it if nobody has booked any of the node.
+    /// Also allow the user if no part of the node is booked by anyone.
     #[serde(alias = "or-unbooked")]
     pub or_unbooked: bool,
 }
@@ -76,7 +76,7 @@ pub struct DeployRequest {
     pub activity: String,
     /// The node's name, or `NAME@SITE`.
     pub node: String,
-    /// The worker in this process that is to do it.
+    /// The name of the worker in this process that is to do the install or the removal, instead of an agent.
     #[serde(skip)]
     pub(crate) worker: Option<String>,
 }
@@ -87,8 +87,8 @@ pub struct DeployRequest {
 pub struct Deployments {
     /// The deployments, sorted by activity and then by node.
     pub deployments: Vec<Deployment>,
-    /// For each activity, the `NAME@DIGEST` by which a machine's owner allows its recipe. For a faulty recipe, the
-    /// fault is given instead.
+    /// For each activity, the `NAME@DIGEST` that a machine's owner lists to allow the activity's install recipe. For a
+    /// faulty recipe, the fault is given instead.
     pub recipes: BTreeMap<String, String>,
 }
 
@@ -100,14 +100,14 @@ pub struct Deployment {
     pub activity: String,
     /// The node, as `SITE/NAME` or `NAME`.
     pub node: String,
-    /// Where it is in its life.
+    /// The deployment's state.
     pub state: DeploymentState,
-    /// The path of its executable.
+    /// The path of the installed executable.
     pub executable: Option<String>,
-    /// When it is removed.
+    /// When the deployment expires and is removed.
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
-    /// Why it could not be installed or removed.
+    /// Why the activity could not be installed or removed.
     pub failure: Option<String>,
 }
 

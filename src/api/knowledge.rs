@@ -20,7 +20,7 @@ pub struct QueryRequest {
     /// default Turtle). `csv` puts a `'` before any text that a spreadsheet would run as a formula, and `text/csv` does
     /// not.
     pub format: Option<String>,
-    /// The format for a graph, where `format` is meant for rows alone.
+    /// The RDF syntax to use if the result is a graph. When this is set, `format` applies only to rows.
     pub graph_format: Option<String>,
     /// The base of relative IRIs.
     pub base: Option<String>,
@@ -31,7 +31,7 @@ pub struct QueryRequest {
 }
 
 impl QueryRequest {
-    /// The query, over all asserted and derived facts.
+    /// Makes a request to run `query` over all asserted and derived facts.
     pub fn new(query: impl Into<String>) -> Self {
         Self { query: query.into(), ..Self::default() }
     }
@@ -80,7 +80,7 @@ pub struct UpdateRequest {
 }
 
 impl UpdateRequest {
-    /// The update, as it is written.
+    /// Makes a request to run `update`, with no base IRI and no extra graphs.
     pub fn new(update: impl Into<String>) -> Self {
         Self { update: update.into(), ..Self::default() }
     }
@@ -90,9 +90,9 @@ impl UpdateRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UpdateReply {
-    /// Triples that no source asserted before.
+    /// How many triples are asserted now that no source asserted before.
     pub added: usize,
-    /// Triples that no source asserts any more.
+    /// How many triples were asserted before that no source asserts now.
     pub removed: usize,
     /// The contradictions that the update brought about.
     pub warnings: Vec<Error>,
@@ -110,7 +110,7 @@ pub struct WhyRequest {
 }
 
 impl WhyRequest {
-    /// The fact with these three terms.
+    /// Makes a request to prove the fact with these three terms.
     pub fn new(subject: impl Into<String>, predicate: impl Into<String>, object: impl Into<String>) -> Self {
         Self { subject: subject.into(), predicate: predicate.into(), object: object.into() }
     }
@@ -136,7 +136,7 @@ pub struct ProofLine {
     pub sources: Vec<String>,
     /// The rule that derives the fact, if it is derived.
     pub rule: Option<String>,
-    /// The file and line of that rule.
+    /// The file and line of the rule that derives the fact.
     pub rule_location: Option<String>,
     /// The rule's negated patterns, which no fact matches.
     pub absent: Vec<String>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Error;
 
-/// Which nodes or activities meet a goal.
+/// Asks which nodes or activities meet a goal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -26,7 +26,7 @@ pub struct MatchRequest {
     /// Properties, such as `site` or `network`, that all the nodes must have in common.
     #[serde(deserialize_with = "super::lenient::one_or_many")]
     pub same: Vec<String>,
-    /// What the fewest nodes must add up to, such as `gpus >= 16, memory >= 2TiB`.
+    /// Totals to reach with as few nodes as possible, such as `gpus >= 16, memory >= 2TiB`.
     pub total: Option<String>,
     /// Look at the nodes through this view.
     pub view: Option<String>,
@@ -37,7 +37,7 @@ pub struct MatchRequest {
 }
 
 impl MatchRequest {
-    /// The best ten matches of `goal`.
+    /// Makes a request for the best ten matches of `goal`.
     pub fn new(goal: impl Into<String>) -> Self {
         Self { goal: goal.into(), ..Self::default() }
     }
@@ -60,16 +60,16 @@ pub struct Matches {
     /// If a set of nodes was asked for, the sets that would do, best first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ensembles: Option<Vec<Ensemble>>,
-    /// If nothing is exact, why not.
+    /// If there is no exact match, the reasons why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
     /// A query for the exact matches, if one was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sparql: Option<String>,
-    /// What was doubtful about the goal or the data.
+    /// Warnings about the goal or the data.
     #[serde(default)]
     pub warnings: Vec<Error>,
-    /// In the reply to a federated request, what came of each broker.
+    /// In the reply to a federated request, whether each broker answered, and if not, why not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
 }
@@ -89,20 +89,20 @@ pub struct Counts {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Match {
-    /// Its name, or its IRI if it has none.
+    /// The name of the node or the activity, or its IRI if it has no name.
     pub name: String,
-    /// Its site, which with the name identifies it.
+    /// The node's site. The site and the name together identify a node.
     pub site: Option<String>,
-    /// In a federation, the broker that has it: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
+    /// In a federation, the broker that has the match: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broker: Option<String>,
-    /// Its IRI, for use in SPARQL.
+    /// The IRI of the node or the activity, for use in SPARQL.
     pub iri: String,
-    /// The worst of its verdicts on the clauses.
+    /// How well the goal is met: the worst of the verdicts on its clauses.
     pub degree: Degree,
-    /// Its distance from the goal, summed over the clauses.
+    /// The match's distance from the goal, summed over the clauses.
     pub distance: f64,
-    /// How many `prefer` clauses it meets.
+    /// How many of the goal's `prefer` clauses are met.
     pub preferred: usize,
     /// The value of each rank expression; `None` where a fact is missing.
     pub rank: Vec<Option<f64>>,
@@ -110,7 +110,7 @@ pub struct Match {
     pub clauses: Vec<ClauseVerdict>,
     /// The values of the properties that the goal selects.
     pub values: BTreeMap<String, Vec<serde_json::Value>>,
-    /// What it is, in brief.
+    /// The main facts about the node or the activity.
     pub summary: Summary,
 }
 
@@ -122,17 +122,17 @@ pub struct ClauseVerdict {
     pub clause: String,
     /// The verdict.
     pub degree: Degree,
-    /// What it adds to the distance.
+    /// What this clause adds to the match's distance from the goal.
     pub distance: f64,
     /// What the node has instead, unless the clause is met.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// In an explanation, the facts that decide it, each with its proof.
+    /// In an explanation, the facts that decide the verdict, each with its proof.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<super::ProofLine>,
 }
 
-/// The facts that people look for first.
+/// The main facts about a match, as a listing shows them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
@@ -142,17 +142,17 @@ pub struct Summary {
     pub memory: Option<f64>,
     /// The node's state, such as `drained`.
     pub state: Option<String>,
-    /// When its live values were reported.
+    /// When the node's live values were reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<super::Time>")]
     pub observed: Option<jiff::Timestamp>,
-    /// Its parts in words, keyed by role: `"gpu": "4 × A100 40GiB"`.
+    /// The node's parts in words, keyed by the property that links to them: `"gpu": "4 × A100 40GiB"`.
     pub parts: BTreeMap<String, String>,
     /// The selected properties' values with their units.
     pub selected: BTreeMap<String, String>,
 }
 
-/// A set of exact matches that share what was asked, and reach the totals.
+/// A set of exactly matching nodes that agree on the request's `same` properties, and together reach its `total`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Ensemble {
@@ -160,13 +160,13 @@ pub struct Ensemble {
     pub nodes: Vec<String>,
     /// The values that the nodes have in common, keyed by property.
     pub shared: BTreeMap<String, String>,
-    /// What they add up to, in base units.
+    /// The sums over the nodes of the properties in the request's `total`, in base units.
     pub totals: BTreeMap<String, f64>,
     /// The shared values and the totals, in words.
     pub summary: String,
     /// How many exact matches have the same shared values.
     pub matching: usize,
-    /// Whether no smaller set would do. It is false if a budget ended the search for one.
+    /// Whether it is proven that no smaller set would do. It is false if the search ran out of budget first.
     pub fewest: bool,
     /// In a federation, the broker that has the nodes: `local`, a peer's name, or `PEER/NAME` for a peer's peer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -181,9 +181,9 @@ pub struct Diagnosis {
     pub impossible: Option<String>,
     /// How many matches each clause has on its own.
     pub clauses: Vec<ClauseCount>,
-    /// The fewest clauses that nothing meets together.
+    /// A smallest set of clauses that nothing meets all at once.
     pub conflict: Vec<String>,
-    /// The smallest changes that would work, smallest first.
+    /// The smallest changes to the goal that would give it matches, smallest first.
     pub suggestions: Vec<Suggestion>,
     /// A request over several nodes, if the goal asks for more GPUs than one node has and several nodes have enough
     /// between them.
@@ -197,7 +197,7 @@ pub struct Diagnosis {
 pub struct Spread {
     /// What each node is to meet.
     pub goal: String,
-    /// What they are to add up to.
+    /// The total that the nodes are to reach together.
     pub total: String,
 }
 
@@ -211,13 +211,13 @@ pub struct ClauseCount {
     pub matches: usize,
 }
 
-/// A goal that has matches, near one that has none.
+/// A changed goal that has matches, suggested in place of a goal that has none.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Suggestion {
-    /// What it gives up, in words.
+    /// What the suggested goal gives up, in words.
     pub change: String,
-    /// The node that it was fitted to, and what that node has instead.
+    /// The node that the goal was changed to fit, and what that node has instead of what was asked.
     pub nearest: String,
     /// The whole goal, ready to run.
     pub goal: String,
@@ -225,7 +225,7 @@ pub struct Suggestion {
     pub matches: usize,
 }
 
-/// Why one node does or does not meet a goal.
+/// Asks why one node does or does not meet a goal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -234,12 +234,12 @@ pub struct ExplainRequest {
     pub goal: String,
     /// The node's name, `site/name`, or IRI.
     pub node: String,
-    /// Look at it through this view.
+    /// Look at the node through this view.
     pub view: Option<String>,
 }
 
 impl ExplainRequest {
-    /// How `node` meets `goal`.
+    /// Makes a request to explain how `node` meets `goal`.
     pub fn new(goal: impl Into<String>, node: impl Into<String>) -> Self {
         Self { goal: goal.into(), node: node.into(), view: None }
     }
@@ -266,11 +266,11 @@ pub enum Degree {
     Exact,
     /// The node is described only by a superclass of what was asked.
     General,
-    /// Nothing known contradicts it, but a fact is missing.
+    /// Nothing known about the node contradicts what was asked, but a fact is missing.
     Possible,
-    /// Only clauses that have `flex` fail.
+    /// The only clauses that fail are those that the goal marks as flexible, with `flex`.
     Near,
-    /// A hard clause fails.
+    /// A clause that is not flexible fails.
     None,
 }
 

@@ -19,7 +19,7 @@ pub struct ConfigureRequest {
 }
 
 impl ConfigureRequest {
-    /// The controls that `file` holds.
+    /// Makes a request to replace the configuration with the one in `file`.
     pub fn new(file: File) -> Self {
         Self { file, dry_run: false }
     }
@@ -39,7 +39,7 @@ pub struct MaintenanceRequest {
     pub duration: Option<String>,
     /// When the maintenance ends.
     pub until: Option<String>,
-    /// What calendars call it; by default its goal.
+    /// The name that calendars show for the maintenance; by default the text of `goal`.
     pub name: Option<String>,
     /// Only say what would happen.
     pub dry_run: bool,
@@ -53,9 +53,9 @@ pub struct Configured {
     pub maintenance: Vec<Maintenance>,
     /// The bookings that the new configuration moves, flags or restores, as they are afterwards.
     pub hit: Vec<Booking>,
-    /// What was doubtful in the file.
+    /// Warnings about the configuration file.
     pub warnings: Vec<Error>,
-    /// The IANA name of the zone in which times with no offset are read under this configuration, if the zone has one.
+    /// The IANA name of the zone that this configuration uses for times without an offset, if that zone has a name.
     pub zone: Option<String>,
 }
 
@@ -109,7 +109,7 @@ pub struct Accounts {
 pub struct Account {
     /// A user's name, or `project/NAME`.
     pub name: String,
-    /// The sum of its postings.
+    /// The account's balance in credits, which is the sum of its postings.
     pub balance: i64,
     /// The postings, oldest first. They are listed only if the account was asked for by name.
     pub postings: Vec<Posting>,
@@ -119,14 +119,14 @@ pub struct Account {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Posting {
-    /// When it was posted.
+    /// When the posting was made.
     #[schemars(with = "Time")]
     pub at: Timestamp,
     /// The amount in credits, which is negative for a charge.
     pub amount: i64,
-    /// The booking that it is for.
+    /// The id of the booking that was charged or refunded.
     pub booking: Option<String>,
-    /// Who caused it.
+    /// Who caused the posting.
     pub by: String,
 }
 
@@ -157,14 +157,14 @@ pub struct Usage {
 pub struct UsageRow {
     /// The name of the user, the project or the node. It is empty for the row of bookings that have no project.
     pub name: String,
-    /// How many bookings.
+    /// How many bookings the row covers.
     pub bookings: usize,
-    /// How many of them were not claimed in time.
+    /// How many of the row's bookings were not claimed in time.
     pub no_shows: usize,
-    /// CPUs times hours.
+    /// The CPUs that were booked, multiplied by the hours for which they were booked.
     pub cpu_hours: f64,
-    /// Devices times hours.
+    /// The GPUs that were booked, multiplied by the hours for which they were booked.
     pub gpu_hours: f64,
-    /// What was paid for those bookings that start in the period.
+    /// The credits paid for the row's bookings that start within the period.
     pub credits: u64,
 }

@@ -16,8 +16,8 @@ use super::*;
 /// the type of its request, its reply, and its route. The forms are:
 ///
 /// - `body`, `query`: the request is the JSON body, or the query string.
-/// - `list`, `list_all`: the query string, and the reply comes in pages. With `list_all` the method takes no request.
-/// - `id`, `id_and_body`: the request is the name or the id in the path, or that and a body.
+/// - `list`, `list_all`: as `query`, but the reply comes in pages. With `list_all` the method takes no request.
+/// - `id`, `id_and_body`: the request is the name or the id in the path. `id_and_body` adds a JSON body to it.
 /// - `none`: there is no request.
 macro_rules! for_all_operations {
     ($consumer:ident) => {

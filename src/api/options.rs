@@ -14,9 +14,10 @@ pub struct Options {
     pub database: Option<PathBuf>,
     /// A time that replaces the clock.
     pub now: Option<Timestamp>,
-    /// The IANA zone of times that give no offset. By default the configured one, or else the machine's.
+    /// The IANA zone for times that are written without an offset. By default it is the configured zone, or else the
+    /// machine's.
     pub zone: Option<String>,
-    /// The name under which the broker books. It may do all that an operator may.
+    /// The user name under which the broker's own calls are made. That user has an admin's rights.
     pub operator: String,
     /// Which rules and ontologies are built in.
     pub inference: Inference,

@@ -32,7 +32,7 @@ pub struct Everything {}
 pub struct Page<R> {
     #[serde(flatten)]
     reply: R,
-    /// If more follow, the `offset` that asks for them.
+    /// If more items follow, the `offset` that asks for the next page.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     next: Option<usize>,
 }
@@ -96,7 +96,7 @@ lists! {
     Views.views by MAX_PAGE;
 }
 
-/// Pages of runs go back from the latest, and each is in order of age.
+/// The first page of runs has the latest ones, and later pages go back in time. Within a page the oldest run is first.
 impl List for Runs {
     fn len(&self) -> usize {
         self.runs.len()
@@ -112,7 +112,7 @@ impl List for Runs {
     }
 }
 
-/// The list is the postings of an account that was asked for by name, and otherwise the accounts.
+/// If one account was asked for by name, its postings are split into pages. Otherwise the accounts are.
 impl List for Accounts {
     fn len(&self) -> usize {
         match &self.accounts[..] {

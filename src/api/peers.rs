@@ -21,7 +21,7 @@ pub struct PeerRequest {
     pub url: Option<String>,
     /// How far the peer is trusted, from 1 to 10; by default 5.
     pub confidence: Option<u8>,
-    /// The token that the peer has made for this broker. None is needed if its server is open.
+    /// The token that the peer has made for this broker. It can be left out if the peer's server asks for no token.
     #[serde(alias = "peer-token")]
     pub peer_token: Option<String>,
     /// The view of this site that the peer gets; by default all nodes.
@@ -29,7 +29,7 @@ pub struct PeerRequest {
 }
 
 impl PeerRequest {
-    /// An agreement that shares all nodes with a peer whose server needs no token.
+    /// Makes a request for an agreement that shares all nodes with a peer whose server needs no token.
     pub fn new(name: impl Into<String>, url: impl Into<String>, confidence: u8) -> Self {
         Self { name: name.into(), url: Some(url.into()), confidence: Some(confidence), ..Self::default() }
     }
@@ -49,17 +49,18 @@ pub struct Peer {
     pub view: Option<String>,
     /// The last summary that the peer gave of its site.
     pub summary: Option<SiteSummary>,
-    /// The age of that summary, in seconds.
+    /// The age of the peer's last summary, in seconds.
     pub age: Option<u64>,
-    /// Midland's confidence, from 0 to 1: the share of the latest delegations that it booked.
+    /// The share, from 0 to 1, of the latest forwarded requests that the peer booked. The agreed `confidence`, divided
+    /// by 10, counts as one more outcome.
     pub success: f64,
     /// The Shannon entropy, in bits, of the capacities that the peer has reported. Lower is more predictable.
     pub entropy: Option<f64>,
-    /// Whether it is among those that are asked first.
+    /// Whether the peer is a neighbour, which is one of the peers that this broker asks first.
     pub neighbour: bool,
-    /// Why it gave no summary when last asked.
+    /// Why the peer gave no summary when it was last asked.
     pub error: Option<Error>,
-    /// What its removal affects.
+    /// In the reply to a removal, warnings about what the end of the agreement affects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Error>,
 }
@@ -81,17 +82,17 @@ pub struct SiteSummary {
     /// When the summary was made, by that broker's clock.
     #[schemars(with = "Time")]
     pub at: Timestamp,
-    /// Counts and ranges by class.
+    /// The counts of the shared nodes and the ranges of their sizes, overall and by class of part.
     pub census: Census,
-    /// How many CPUs its nodes have between them.
+    /// How many CPUs the shared nodes have in all.
     pub cpus: u64,
-    /// The fraction of those CPUs that is booked just now, or down.
+    /// The fraction of the shared nodes' CPUs that is booked just now, or down.
     pub load: f64,
-    /// The greatest confidence that it has in a third broker, or 0.
+    /// The highest confidence that the broker has in a peer to which it could pass requests on, or 0 if it has none.
     pub relays: u8,
 }
 
-/// What came of one broker in a federated request.
+/// Whether one broker answered a federated request, and if not, why not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PeerOutcome {
@@ -99,7 +100,7 @@ pub struct PeerOutcome {
     pub broker: String,
     /// Whether the broker answered, and if not, why not.
     pub status: PeerStatus,
-    /// The cause, unless it answered.
+    /// The error that explains why the broker gave no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
 }
@@ -111,15 +112,15 @@ pub struct PeerOutcome {
 pub enum PeerStatus {
     /// The broker answered.
     Answered,
-    /// It could not be reached, or did not answer in time.
+    /// The broker could not be reached, or did not answer in time.
     Silent,
-    /// It was not asked, because its summary shows that it has no match.
+    /// The broker was not asked, because its summary shows that it has no match.
     RuledOut,
-    /// The path to it is too long for the confidence in it.
+    /// The broker was not asked, because the confidence along the path to it is too low for so many hops.
     Untrusted,
-    /// It was not asked, because others answered first.
+    /// The broker was not asked, because others answered first.
     NotAsked,
-    /// It answered with an error, such as a class that it does not know.
+    /// The broker answered with an error, such as that it does not know a class.
     #[serde(other)]
     Refused,
 }
@@ -131,7 +132,7 @@ pub enum PeerStatus {
 pub struct Cohort {
     /// How many nodes are known to belong to the group.
     pub nodes: usize,
-    /// How many nodes may belong to it, including those that are known to. The other figures cover all of these.
+    /// How many nodes may belong to the group, including those known to. The figures below cover all of these nodes.
     pub possible: usize,
     /// The fewest and the most CPUs on a node, if every node states them.
     pub cpus: Option<[f64; 2]>,
@@ -146,8 +147,9 @@ pub struct Cohort {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Census {
-    /// The summary of all its nodes.
+    /// The summary of all the site's nodes.
     pub all: Cohort,
-    /// The nodes that have a part of each class, keyed by the IRI of the role and then by the IRI of the class.
+    /// A summary of the nodes that have a part of each class. The outer key is the IRI of the property that links to
+    /// the part, and the inner key is the IRI of the class.
     pub classes: BTreeMap<String, BTreeMap<String, Cohort>>,
 }

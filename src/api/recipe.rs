@@ -1,4 +1,4 @@
-//! How an activity is installed, as a broker hands that to an agent.
+//! Recipes, which a broker sends to an agent to say how an activity is installed.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ pub struct RecipeStep {
 }
 
 impl Recipe {
-    /// The digest by which a machine's owner allows exactly this version of the recipe.
+    /// Returns the recipe's digest. A machine's owner can list it to allow exactly this version of the recipe.
     pub fn digest(&self) -> String {
         hexadecimal(&Sha256::digest(serde_json::json!(self).to_string())[..16])
     }

@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 
 use super::access::Role;
 
-/// A request and its reply, by one name in the library, the server, the client and the OpenAPI document.
+/// One operation of the API: its request, its reply and its route. The library, the server, the client and the OpenAPI
+/// document all share this definition.
 pub trait Operation: 'static {
     type Request: Serialize + ?Sized;
     type Reply: Serialize + DeserializeOwned;
@@ -19,13 +20,13 @@ pub struct Route {
     /// The path, in which a part in braces stands for a name or an id.
     pub path: &'static str,
     pub summary: &'static str,
-    /// The least role that may call it. The features check again, and more finely.
+    /// The least role that may call the operation. The feature that performs it makes its own, finer checks.
     pub role: Role,
-    /// A role below a user's that may call it too.
+    /// A role below `User`, such as `Agent` or `Peer`, that may call the operation too.
     pub also_role: Option<Role>,
     pub effect: Effect,
     pub cost: Cost,
-    /// Whether its body may be as large as a file.
+    /// Whether the request's body may hold files, and so gets the larger limit on size.
     pub takes_uploads: bool,
 }
 
@@ -41,8 +42,8 @@ pub enum Method {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
     Reads,
-    /// The operation stores something, but is also useful on a copy of the database that is thrown away. Examples are
-    /// an offer and a run in the foreground.
+    /// The operation stores something, but is still useful on a throw-away copy of the database, as with `--load`.
+    /// Examples are an offer and a run in the foreground.
     Tries,
     Writes,
 }
@@ -70,7 +71,7 @@ impl Method {
 }
 
 impl Route {
-    /// A light operation for any user. Unless its method is GET, it writes.
+    /// Makes a route that any user may call, with the cost `Light`. It counts as a write unless its method is GET.
     pub const fn new(method: Method, path: &'static str, summary: &'static str) -> Self {
         let effect = if matches!(method, Method::Get) { Effect::Reads } else { Effect::Writes };
         Self {

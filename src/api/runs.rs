@@ -19,10 +19,10 @@ use crate::config::ServiceClass;
 pub struct RunRequest {
     /// A program and its arguments. No shell reads them.
     pub command: Vec<String>,
-    /// The inputs, each as `CLASS=FILE` or `CLASS=VALUE`. Those of one `CLASS[]` make a collection.
+    /// The inputs, each as `CLASS=FILE` or `CLASS=VALUE`. Inputs that give the same `CLASS[]` form one collection.
     #[serde(deserialize_with = "one_or_many")]
     pub have: Vec<String>,
-    /// The outputs, each as `CLASS`, or as `CLASS=FILE` to have it put there.
+    /// The outputs, each as `CLASS`, or as `CLASS=FILE` to have the output put in that file.
     #[serde(deserialize_with = "one_or_many")]
     pub want: Vec<String>,
     /// A workflow from `compose` to run instead of the shortest. Then `have` and `want` name its inputs and outputs.
@@ -34,24 +34,25 @@ pub struct RunRequest {
     /// Tools or operations to do without.
     #[serde(deserialize_with = "one_or_many")]
     pub avoid: Vec<String>,
-    /// Assumptions that the user affirms, by class.
+    /// The classes of the steps' assumptions that the user declares to be true.
     #[serde(deserialize_with = "one_or_many")]
     pub assume: Vec<String>,
-    /// What each node must meet. With no command and no workflow, it is a JSDL job, whose application is run.
+    /// What each node must meet. With no command and no workflow, this must be a JSDL job, whose application is run.
     pub goal: String,
-    /// An absolute path that the nodes share. Other paths start from it, and the run's files go under it.
+    /// The absolute path of a folder that the nodes share. Relative paths start from it, and the run's files go under
+    /// it.
     pub folder: String,
     /// Environment variables for each step.
     pub env: BTreeMap<String, String>,
     /// How long to book for each step that states no duration; by default an hour. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
-    /// Start no earlier.
+    /// Start no earlier than this time.
     pub after: Option<String>,
-    /// A booking of the user's own to run in, instead of one for each step.
+    /// The id of one of the user's bookings to run in. By default a booking is made for each step.
     pub booking: Option<String>,
-    /// The service class. By default a run gets the times of `silver`, and the steps of a workflow also get its
-    /// restarts. A command is restarted only if a class is given.
+    /// The service class, which sets time limits and how often a step is restarted. By default the time limits are
+    /// those of `silver`. A workflow's steps are then restarted as for `silver`, but a command is not restarted.
     pub class: Option<ServiceClass>,
     /// Nodes for each step; by default one.
     pub nodes: Option<usize>,
@@ -66,9 +67,9 @@ pub struct RunRequest {
     pub exclusive: bool,
     /// Which nodes to try first.
     pub rank: Option<String>,
-    /// The project whose quota and account it counts against.
+    /// The project whose quota and account the run counts against.
     pub project: Option<String>,
-    /// The worker in this process that is to take it.
+    /// The name of the worker in this process that is to do the run, instead of an agent.
     #[serde(skip)]
     pub(crate) worker: Option<String>,
 }
@@ -79,25 +80,25 @@ pub struct RunRequest {
 pub struct Run {
     /// The id by which the run is shown or cancelled.
     pub id: String,
-    /// Where it is in its life.
+    /// The run's state.
     pub state: RunState,
-    /// Why it waits, or why it failed.
+    /// Why the run is waiting, or why it failed.
     pub reason: Option<String>,
-    /// Who submitted it.
+    /// Who submitted the run.
     pub owner: String,
-    /// Its service class.
+    /// The run's service class.
     pub class: ServiceClass,
-    /// When it was submitted.
+    /// When the run was submitted.
     #[schemars(with = "Time")]
     pub submitted: Timestamp,
-    /// When it ended.
+    /// When the run ended.
     #[schemars(with = "Option<Time>")]
     pub ended: Option<Timestamp>,
     /// The steps, each listed after those that it waits for.
     pub steps: Vec<RunStep>,
-    /// Once it has succeeded, each class that was wanted and where its data is.
+    /// Once the run has succeeded, each class that was wanted and where its data is.
     pub outputs: Vec<RunOutput>,
-    /// The classes of the assumptions that were affirmed, and of the effects so far.
+    /// The conditions known to hold, as classes: the assumptions that the user affirmed, and the steps' effects so far.
     pub facts: Vec<String>,
 }
 
@@ -105,11 +106,11 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunStep {
-    /// The activity, or the program.
+    /// The name of the step's activity, or of its program.
     pub name: String,
     /// The step's state.
     pub state: StepState,
-    /// The booking that was made for it.
+    /// The id of the booking that was made for the step.
     pub booking: Option<String>,
     /// The attempts at the step, oldest first.
     pub attempts: Vec<Attempt>,
@@ -121,13 +122,13 @@ pub struct RunStep {
 pub struct Attempt {
     /// The attempt's nodes. The command runs on the first.
     pub nodes: Vec<String>,
-    /// When its command was seen to begin.
+    /// When the attempt's command was seen to begin.
     #[schemars(with = "Option<Time>")]
     pub began: Option<Timestamp>,
-    /// When it was seen to end.
+    /// When the attempt was seen to end.
     #[schemars(with = "Option<Time>")]
     pub ended: Option<Timestamp>,
-    /// Why it failed, if it did.
+    /// Why the attempt failed, if it did.
     pub failure: Option<String>,
     /// The exit status of a command that failed. If a signal killed it, this is 128 plus the signal's number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -138,9 +139,9 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunOutput {
-    /// Its type, in words.
+    /// The output's type, in words.
     pub class: String,
-    /// A file, or for a collection a folder.
+    /// The path of the output's file, or of its folder if the output is a collection.
     pub path: String,
 }
 
@@ -153,7 +154,7 @@ pub struct RunsRequest {
     pub all: bool,
     /// List only this user's runs.
     pub owner: Option<String>,
-    /// Only this many of the latest.
+    /// The most runs to list. The latest are kept.
     pub limit: Option<usize>,
 }
 
@@ -192,17 +193,17 @@ pub struct Log {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RunState {
-    /// It could not be booked yet.
+    /// The run could not be booked yet.
     Pending,
-    /// Booked, and no step has begun.
+    /// The run is booked, and no step has begun.
     Scheduled,
     /// A step has begun.
     Running,
     /// Every step that was needed has succeeded.
     Succeeded,
-    /// A step kept failing and there was no other way, or a time limit of the run's service class ran out.
+    /// A step kept failing and nothing could replace it, or a time limit of the run's service class ran out.
     Failed,
-    /// Its owner or the operator cancelled it.
+    /// The run's owner or the operator cancelled it.
     Cancelled,
 }
 
@@ -211,21 +212,21 @@ pub enum RunState {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StepState {
-    /// It waits for earlier steps, or for its booking.
+    /// The step waits for earlier steps, or for its booking.
     Waiting,
-    /// Its tool is being installed.
+    /// The step's tool is being installed.
     Deploying,
-    /// Handed to a node or to the batch system.
+    /// The step has been handed to a node or to the batch system.
     Queued,
-    /// Its command has begun.
+    /// The step's command has begun.
     Running,
-    /// It ran past its booking, and goes on in the next.
+    /// The step outlasted its booking, and is paused until its next booking starts.
     Suspended,
-    /// Its command exited with 0, and wrote its outputs.
+    /// The step's command exited with 0, and wrote its outputs.
     Succeeded,
-    /// It failed, and has no restart left.
+    /// The step failed, and has no restart left.
     Failed,
-    /// The run ended, or went another way.
+    /// The step is no longer needed, because the run ended or went on with other steps.
     Abandoned,
 }
 
@@ -246,7 +247,7 @@ impl StepState {
         matches!(self, Self::Succeeded | Self::Failed | Self::Abandoned)
     }
 
-    /// Whether its last attempt has not ended.
+    /// Whether the step has an attempt that has not ended.
     pub(crate) fn is_under_way(self) -> bool {
         !self.is_over() && self != Self::Waiting
     }

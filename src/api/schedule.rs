@@ -16,13 +16,13 @@ pub struct CalendarRequest {
     /// The start of the period; by default now.
     pub after: Option<String>,
     /// The end of the period, at most 366 days after its start. By default it is the end of the last booking within 92
-    /// days, and at least a day after the start. An `ics` document has no such bounds.
+    /// days, and at least a day after the start. These limits do not apply to an `ics` document.
     pub before: Option<String>,
     /// Only this user's bookings.
     pub owner: Option<String>,
     /// Also give the calendar as an `svg` or `ics` document.
     pub format: Option<String>,
-    /// At most this many nodes. A page has up to 1,000, and fewer if they have very many slots.
+    /// The most nodes to show. A page has up to 1,000, and fewer if the nodes have very many slots.
     pub limit: Option<usize>,
     /// How many nodes to pass over: the `next` of the page before.
     pub offset: usize,
@@ -43,7 +43,7 @@ pub struct Schedule {
     /// If more nodes follow, the `offset` that asks for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<usize>,
-    /// If the period was cut short and bookings lie beyond it, the `after` that asks for them.
+    /// If the period was cut short and bookings lie beyond it, the `after` that asks for those bookings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub later: Option<Timestamp>,
@@ -68,14 +68,14 @@ pub struct NodeSchedule {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Slot {
-    /// A booking's state, `open` for an open reservation that has not started, `maintenance`, or `outside` for
-    /// what a batch system has given to others.
+    /// What holds the node: the state of a booking, `open` for an open reservation that has not started, `maintenance`,
+    /// or `outside` for what a batch system has given to others.
     pub kind: String,
     /// The booking's id, unless the kind is `open`, `maintenance` or `outside`.
     pub booking: Option<String>,
-    /// The booking's owner, or for the other kinds a name.
+    /// The booking's owner. If the slot is not a booking, this is a name for what holds the node.
     pub label: String,
-    /// What it holds, in words.
+    /// What the slot holds of the node, in words.
     pub holds: String,
     /// When the slot starts.
     #[schemars(with = "Time")]
@@ -96,7 +96,7 @@ pub struct HistoryRequest {
     pub after: Option<String>,
     /// The end of the period; by default now.
     pub before: Option<String>,
-    /// At most this many.
+    /// The most events to list.
     pub limit: Option<usize>,
     /// How many events to skip.
     pub offset: usize,
@@ -113,7 +113,7 @@ pub struct History {
 }
 
 impl NodeSchedule {
-    /// `site/name`, or the name alone.
+    /// Returns the node's name as `site/name`, or the name alone if the node has no site.
     pub(crate) fn name(&self) -> String {
         match &self.site {
             Some(site) => format!("{site}/{}", self.node),

@@ -21,7 +21,7 @@ pub struct SimulateRequest {
     pub nodes: Vec<u64>,
     /// How far from the wanted start a client accepts an offer; by default 12h.
     pub patience: Option<String>,
-    /// The length of time that a shelf covers; by default 4h.
+    /// The length of a shelf, one of the blocks of time into which the shelf policies divide a node; by default 4h.
     pub shelf: Option<String>,
 }
 
@@ -31,7 +31,7 @@ pub struct SimulateRequest {
 pub struct Simulation {
     /// How many jobs were replayed.
     pub jobs: usize,
-    /// How many were left out, for having no run time or no CPUs.
+    /// How many jobs were left out because they have no run time or no CPUs.
     pub skipped: usize,
     /// The CPUs of each node.
     pub nodes: Vec<u64>,
@@ -41,7 +41,8 @@ pub struct Simulation {
     pub plot: String,
 }
 
-/// A federation in which to compare adaptive neighbours with fixed ones.
+/// Asks to simulate a federation, to compare brokers that adapt their choice of neighbours with brokers that do not. A
+/// broker's neighbours are the peers that it asks first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -70,7 +71,7 @@ pub struct NetworkSimulation {
     pub brokers: u32,
     /// How many jobs each run had.
     pub jobs: usize,
-    /// The scores of fixed and of adaptive neighbours, each on uniform and on repetitive jobs.
+    /// Four scores: fixed and adaptive neighbours, each on a uniform and on a repetitive workload.
     pub scores: Vec<NetworkScore>,
 }
 
@@ -78,9 +79,9 @@ pub struct NetworkSimulation {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NetworkScore {
-    /// Whether most jobs are of a few kinds, or all kinds are as likely.
+    /// True if most jobs ask for a few kinds of resource, and false if all kinds are equally likely.
     pub repetitive: bool,
-    /// Whether the neighbours adapt, or are fixed.
+    /// True if brokers adapt their choice of neighbours, and false if the neighbours are fixed.
     pub adaptive: bool,
     /// The mean number of queries for a job.
     pub queries: f64,

@@ -12,9 +12,9 @@ use crate::base::diagnostic::{Error, counted};
 pub struct File {
     /// The name that messages give the file. Its extension gives the format, and its last part names the source.
     pub path: String,
-    /// Its contents.
+    /// The file's contents.
     pub text: String,
-    /// The file's absolute path. It is the base of relative IRIs, and tells the file from others of the same name.
+    /// The file's absolute path. It is the base of relative IRIs, and distinguishes files that have the same name.
     pub origin: Option<String>,
 }
 
@@ -25,7 +25,7 @@ impl File {
     }
 }
 
-/// Files to add as sources, or to replace their sources with: all of them or none.
+/// Files to load as sources. A source that exists already is replaced. Either all the files are loaded, or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -44,7 +44,7 @@ pub struct LoadRequest {
 }
 
 impl LoadRequest {
-    /// Each of `files` as a source named after it.
+    /// Makes a request to load each of `files` as a source that is named after the file.
     pub fn new(files: impl IntoIterator<Item = File>) -> Self {
         Self { files: files.into_iter().collect(), ..Self::default() }
     }
@@ -60,11 +60,11 @@ pub struct ImportRequest {
     /// The file or folder that the inventory came from, whose last part names the source. With no path, the source is
     /// named after the format.
     pub path: Option<String>,
-    /// Its files.
+    /// The inventory's files.
     pub files: Vec<File>,
     /// The source's name.
     pub source: Option<String>,
-    /// The site of all its nodes.
+    /// The site that all the inventory's nodes belong to.
     pub site: Option<String>,
     /// Only say what would happen.
     #[serde(alias = "dry-run")]
@@ -72,7 +72,7 @@ pub struct ImportRequest {
 }
 
 impl ImportRequest {
-    /// An inventory in `format` that is made of `files`.
+    /// Makes a request to import `files` as one inventory in `format`.
     pub fn new(format: impl Into<String>, files: impl IntoIterator<Item = File>) -> Self {
         Self { format: format.into(), files: files.into_iter().collect(), ..Self::default() }
     }
@@ -84,10 +84,10 @@ impl ImportRequest {
 pub struct Loaded {
     /// What happened to each source.
     pub sources: Vec<SourceChange>,
-    /// What those sources now describe.
+    /// What the sources in this reply now describe.
     #[serde(flatten)]
     pub totals: Totals,
-    /// What is doubtful about them.
+    /// Warnings about the sources.
     pub warnings: Vec<Error>,
 }
 
@@ -98,17 +98,17 @@ pub struct SourceChange {
     /// The source as it is now.
     #[serde(flatten)]
     pub source: Source,
-    /// Whether it differs at all from what it was.
+    /// Whether the source differs at all from what it was.
     pub changed: bool,
-    /// Triples that it gained.
+    /// How many triples the source gained.
     pub added: usize,
-    /// Triples that it lost.
+    /// How many triples the source lost.
     pub removed: usize,
-    /// The nodes that it describes and did not before.
+    /// The nodes that the source describes now and did not before.
     pub nodes_added: Vec<String>,
-    /// The nodes that it describes otherwise than before.
+    /// The nodes whose description in the source has changed.
     pub nodes_changed: Vec<ChangedNode>,
-    /// The nodes that it no longer describes.
+    /// The nodes that the source no longer describes.
     pub nodes_removed: Vec<String>,
 }
 
@@ -118,7 +118,7 @@ pub struct SourceChange {
 pub struct ChangedNode {
     /// The node, as `SITE/NAME` or `NAME`.
     pub node: String,
-    /// The properties and roles under which something differs.
+    /// The properties whose values, or whose linked parts, have changed.
     pub properties: Vec<String>,
 }
 
@@ -128,17 +128,17 @@ pub struct ChangedNode {
 pub struct Source {
     /// The name by which the source is unloaded.
     pub name: String,
-    /// `rdf`, `concepts`, `rules`, `updates`, `view`, `built-in`, or the format that it was imported from.
+    /// `rdf`, `concepts`, `rules`, `updates`, `view`, `built-in`, or the format that the source was imported from.
     pub kind: String,
-    /// The path that it was read from.
+    /// The path that the source was read from.
     pub origin: Option<String>,
     /// The provider who may change the source, besides the admins. Only the reply of `status` gives it.
     pub owner: Option<String>,
-    /// The graph that SPARQL finds it in.
+    /// The IRI of the named graph that holds the source's triples, for use in SPARQL.
     pub graph: String,
-    /// How many triples it asserts.
+    /// How many triples the source asserts.
     pub triples: usize,
-    /// How many rules it has.
+    /// How many rules the source has.
     pub rules: usize,
 }
 
@@ -166,17 +166,17 @@ pub struct Status {
     /// What all sources describe.
     #[serde(flatten)]
     pub totals: Totals,
-    /// Compound activities that have been derived.
+    /// How many compounds have been derived. A compound is a workflow that can be used as one activity.
     pub compounds: usize,
-    /// The groups of activities whose longer compounds were left out.
+    /// The groups of activities for which longer compounds were not derived, because the budget ran out.
     pub cuts: Vec<super::Cut>,
-    /// Distinct triples that sources assert.
+    /// How many distinct triples the sources assert.
     pub asserted: usize,
-    /// Further triples that follow from them.
+    /// How many further triples follow from the asserted ones.
     pub derived: usize,
-    /// Contradictions among them.
+    /// How many contradictions there are among the asserted and derived triples.
     pub contradictions: usize,
-    /// Bookings that are neither over nor cancelled.
+    /// How many bookings are neither over nor cancelled.
     pub bookings: usize,
     /// The sources, in order of name.
     pub sources: Vec<Source>,
@@ -195,7 +195,8 @@ pub struct ExportRequest {
     pub format: Option<String>,
 }
 
-/// A connected group of activities whose longer compounds were left out, because they exceed the budget.
+/// A group of activities that can feed each other, for which the longer compounds (derived workflows) were left out
+/// because they exceed the budget.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Cut {

@@ -27,7 +27,7 @@ pub struct ViewRequest {
 }
 
 impl ViewRequest {
-    /// A view of all nodes as they are, for ever.
+    /// Makes a request for a view that has all nodes, overrides no values, and never expires.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -39,16 +39,16 @@ impl ViewRequest {
 pub struct View {
     /// The name by which requests refer to the view.
     pub name: String,
-    /// Its filter, as it was understood.
+    /// The goal that selects the view's nodes, as it was understood.
     pub goal: Option<String>,
-    /// Its overrides, as they were understood.
+    /// The values that the view overrides, as they were understood.
     pub set: Vec<String>,
-    /// When it can no longer be used.
+    /// When the view expires.
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
     /// Whether the view has expired.
     pub expired: bool,
-    /// What its removal affects.
+    /// In the reply to a removal, warnings about the agreements that use the view.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Error>,
 }

@@ -17,15 +17,15 @@ pub struct Vocabulary {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ClassEntry {
-    /// What a goal calls it.
+    /// The name that a goal uses for the class.
     pub name: String,
-    /// Its IRI, for use in SPARQL.
+    /// The class's IRI, for use in SPARQL.
     pub iri: String,
-    /// Its comment, or its label if that says more than its name.
+    /// The class's comment, or else its label if the label says more than the name.
     pub about: Option<String>,
-    /// The names of the classes directly above it.
+    /// The names of the class's direct superclasses.
     pub parents: Vec<String>,
-    /// How many individuals are in it, those of its subclasses included.
+    /// How many individuals are in the class, including those of its subclasses.
     pub members: usize,
 }
 
@@ -33,14 +33,14 @@ pub struct ClassEntry {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PropertyEntry {
-    /// What a goal calls it.
+    /// The name that a goal uses for the property.
     pub name: String,
-    /// Its IRI, for use in SPARQL.
+    /// The property's IRI, for use in SPARQL.
     pub iri: String,
-    /// Its comment, or its label if that says more than its name.
+    /// The property's comment, or else its label if the label says more than the name.
     pub about: Option<String>,
-    /// Whether it links to parts, as in `gpu: Ampere`.
+    /// Whether the property links to parts, as in `gpu: Ampere`.
     pub part: bool,
-    /// The names of the classes that those parts belong to.
+    /// The names of the classes of the parts that the property links to.
     pub ranges: Vec<String>,
 }

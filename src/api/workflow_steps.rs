@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 pub struct Workflow {
     /// The steps, in an order in which they can run.
     pub steps: Vec<Step>,
-    /// The length of its longest chain of steps.
+    /// The number of steps in the workflow's longest chain.
     pub layers: usize,
-    /// The data that is available. In a suggestion, the data that would have to be supplied.
+    /// The data that is available. In a workflow that is only suggested, it is the data that would have to be supplied.
     pub inputs: Vec<Argument>,
     /// The data that is wanted.
     pub outputs: Vec<Argument>,
@@ -43,9 +43,9 @@ pub struct Step {
     pub iri: String,
     /// The step's layer, counted from 1. The steps of one layer can run at the same time.
     pub layer: usize,
-    /// Other activities that could take its place.
+    /// Other activities that could take the place of this step's activity.
     pub choices: Vec<String>,
-    /// The positions of the steps that it waits for.
+    /// The positions, in the workflow's `steps`, of the steps that this step waits for.
     pub after: Vec<usize>,
     /// The step's inputs.
     pub inputs: Vec<Argument>,
@@ -53,7 +53,7 @@ pub struct Step {
     pub outputs: Vec<Argument>,
     /// The position of an input that is fed a collection. The step runs once for each member of that collection.
     pub for_each: Option<usize>,
-    /// Its command line, if that is known.
+    /// The step's command line, if it is known.
     pub command: Option<String>,
 }
 
@@ -64,13 +64,13 @@ pub struct Step {
 pub struct Argument {
     /// The name by which a command's placeholders refer to the argument.
     pub name: String,
-    /// Its type, in words.
+    /// The argument's type, in words.
     pub class: String,
     /// Whether the argument is a collection of data of that type.
     pub collection: bool,
-    /// Whether it is a file, and not a plain value.
+    /// Whether the argument is a file, and not a plain value.
     pub file: bool,
-    /// Its value if nothing feeds it.
+    /// The argument's value if no data is fed to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
     /// Where the argument's data comes from.
@@ -82,9 +82,9 @@ pub struct Argument {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Origin {
-    /// The position of a step, or `None` for the workflow's own inputs.
+    /// The position of the step that produces the datum, or `None` if the datum is one of the workflow's inputs.
     pub step: Option<usize>,
-    /// The position among that step's outputs, or among those inputs.
+    /// The datum's position among the outputs of `step`, or among the workflow's inputs if there is no step.
     pub position: usize,
 }
 
@@ -92,9 +92,9 @@ pub struct Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MissingInput {
-    /// Its type, in words.
+    /// The missing input's type, in words.
     pub class: String,
-    /// An activity that needs it.
+    /// An activity that needs the missing input.
     pub needed_by: String,
 }
 

@@ -28,7 +28,7 @@ pub struct ComposeRequest {
     /// Tools or operations to do without.
     #[serde(deserialize_with = "one_or_many")]
     pub avoid: Vec<String>,
-    /// The least product of the steps' reliabilities.
+    /// The lowest reliability that a workflow may have. Its reliability is the product of its steps' reliabilities.
     #[serde(alias = "min-reliability")]
     pub min_reliability: Option<f64>,
     /// Only activities that some node can run.
@@ -42,7 +42,7 @@ pub struct ComposeRequest {
 }
 
 impl ComposeRequest {
-    /// The fewest steps from `have` to `want`.
+    /// Makes a request for the workflows with the fewest steps from `have` to `want`.
     pub fn new<S: Into<String>>(have: impl IntoIterator<Item = S>, want: impl IntoIterator<Item = S>) -> Self {
         let have = have.into_iter().map(Into::into).collect();
         let want = want.into_iter().map(Into::into).collect();
@@ -56,11 +56,11 @@ impl ComposeRequest {
 pub struct Workflows {
     /// The workflows, best first.
     pub workflows: Vec<Workflow>,
-    /// Whether the search finished. It is false if the budget ended it.
+    /// Whether the search finished. It is false if the search ran out of budget.
     pub complete: bool,
-    /// Whether the first is proven to be the shortest, or it is proven that there is none.
+    /// Whether the first workflow is proven to be the shortest, or it is proven that no workflow exists.
     pub minimal: bool,
-    /// Whether `have` was empty, so that these are only suggestions of steps that could come last.
+    /// Whether `have` was empty, in which case `workflows` only suggests steps that could come last.
     pub suggested: bool,
     /// If there is no workflow, why not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,7 +71,7 @@ pub struct Workflows {
     /// The first workflow in the format that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
-    /// In the reply to a federated request, what came of each broker.
+    /// In the reply to a federated request, whether each broker answered, and if not, why not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
 }

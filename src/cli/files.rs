@@ -10,10 +10,10 @@ use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// The most that one file, or one inventory, may unpack to.
+/// The most bytes that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
-/// A gzip file may unpack to this many times its size, plus `FREE_START`. Real files reach about 50, and decompression
-/// bombs 1,000.
+/// A gzip file may unpack to this many times its size, plus `FREE_START`. Real files reach a ratio of about 50, and
+/// decompression bombs about 1,000.
 const MAX_RATIO: u64 = 250;
 /// The bytes that any gzip file may unpack to, whatever its size.
 const FREE_START: u64 = 64 << 20;

@@ -47,7 +47,7 @@ fn run() -> u8 {
     commands::run(arguments, &mut printer).unwrap_or_else(|error| printer.fail(&error.in_file(text_file.as_deref())))
 }
 
-/// Parses the command line. A `--db` that was typed wins over a server in the environment.
+/// Parses the command line. A `--db` flag on the command line overrides a server that only the environment names.
 fn parse() -> Result<Arguments, clap::Error> {
     let matches = Arguments::command().try_get_matches()?;
     let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use super::args::Global;
 
-/// If a token or a database's URL was typed as a flag, starts this program anew with that in its environment instead.
-/// Returns if there is none, or if the program cannot be started.
+/// If a token or a database's URL was typed as a flag, replaces this process with one that has the secret in its
+/// environment instead. Returns only if there is no such secret, or if the program cannot be started again.
 pub fn move_to_environment(global: &Global) {
     let url = global.db.as_ref().and_then(|db| db.to_str()).filter(|db| db.contains("://"));
     let mut words: Vec<OsString> = std::env::args_os().collect();
@@ -24,14 +24,15 @@ pub fn move_to_environment(global: &Global) {
     let Some(program) = std::env::current_exe().ok().filter(|_| !variables.is_empty()) else { return };
     let mut command = Command::new(program);
     command.arg0(&words[0]).args(&words[1..]).envs(variables);
-    // A `--db` that was typed has won over the server in the environment, and has to go on doing so.
+    // A typed `--db` overrides GRIDMATCH_SERVER, but GRIDMATCH_DB does not. So if no server is in use, the variable is
+    // removed, or the new process would use that server.
     if global.server.is_none() {
         command.env_remove("GRIDMATCH_SERVER");
     }
     _ = command.exec();
 }
 
-/// Takes `FLAG VALUE` or `FLAG=VALUE` out of the words before `--`, and says whether it was there.
+/// Removes `FLAG VALUE` or `FLAG=VALUE` from the words before `--`, and returns whether the flag was found.
 fn remove_flag(words: &mut Vec<OsString>, flag: &str, value: &str) -> bool {
     let own = &words[..words.iter().position(|word| word == "--").unwrap_or(words.len())];
     let joined = own.iter().position(|word| *word == *format!("{flag}={value}")).map(|at| at..at + 1);

@@ -1,8 +1,8 @@
 //! Identifies the caller of each request.
 //!
 //! Until a token is created, the server listens only on loopback and identifies callers by their local login. Any web
-//! page can make a browser call loopback, so requests on behalf of foreign pages are then refused. A browser never
-//! sends a bearer token by itself, so requests with a token need no such check.
+//! page can make a browser call loopback, so in that mode the server refuses requests that foreign pages send. A
+//! browser never sends a bearer token by itself, so requests with a token need no such check.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -111,8 +111,8 @@ fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
     Ok(broker.for_caller(broker.caller().acting_as(name, role)))
 }
 
-/// Refuses a `Host` that is not loopback, which indicates DNS rebinding, and a write from a foreign origin that is not
-/// listed.
+/// Refuses a request whose `Host` is not loopback, which indicates DNS rebinding. Also refuses a write from another
+/// site's page, unless the server's settings allow that page's origin.
 fn refuse_cross_site(server: &Server, method: &Method, headers: &HeaderMap) -> Result<()> {
     let is_loopback = |name: &str| {
         name.eq_ignore_ascii_case("localhost")

@@ -11,7 +11,7 @@ impl Server {
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.run_in_turn(move |broker| {
-            // Other requests wait while this thread catches up with the log, so that is done at normal priority.
+            // Other requests wait while this thread applies new entries of the log, so it does that at normal priority.
             broker.catch_up()?;
             at_low_priority(|| work(broker))
         })

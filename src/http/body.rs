@@ -14,12 +14,13 @@ use crate::base::diagnostic::{Code, Error, Result};
 pub const MAX_BODY: usize = 2 << 20;
 /// The most bytes in a body, for the routes that take files or graphs.
 pub const MAX_UPLOAD: usize = 1 << 30;
-/// A body up to this size takes no slot.
+/// A body of up to this many bytes does not count against the server's limit on large bodies held at once.
 const SMALL_BODY: usize = 64 << 10;
 /// How long a client may send nothing in the middle of a request, or read nothing of a reply.
 pub const STALL_TIME: Duration = Duration::from_secs(30);
 
-/// Reads all of a body. It counts against the caller's share of the server's memory until the slots are dropped.
+/// Reads all of a body. A large body counts against the caller's share of the server's memory until the returned slots
+/// are dropped.
 pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Result<(Body, Vec<Slot>)> {
     let capacity = &server.shared.capacity;
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
@@ -49,9 +50,9 @@ pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Resul
     }
 }
 
-/// Keeps `guard` until the last of the reply has been handed to the connection.
+/// Keeps `guard` alive until the last byte of the response's body has been handed to the connection.
 pub fn holding(response: Response, guard: impl Send + 'static) -> Response {
-    // Unlike the other adapters, `map_err` keeps the body's length known.
+    // `map_err` is used only to own the guard. Unlike the other body adapters, it keeps the body's length known.
     response.map(|body| {
         Body::new(body.map_err(move |error| {
             let _held = &guard;

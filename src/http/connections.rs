@@ -1,4 +1,5 @@
-//! Accepting and closing connections. Idle and stalled ones time out, and at the limit the oldest idle one gives way.
+//! Accepting and closing connections. Idle and stalled connections time out. When the server has as many as it can
+//! hold, it closes the one that has been idle the longest.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -31,7 +32,7 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// The pause between tries to find room for a connection.
 const RETRY: Duration = Duration::from_millis(50);
 
-/// Raises the process's limit on open files as far as it may, and returns how many connections that has room for.
+/// Raises the process's limit on open files as far as it may, and returns how many connections fit in the new limit.
 pub fn connection_limit() -> usize {
     let limits = getrlimit(Resource::Nofile);
     let wanted = limits.maximum.unwrap_or(u64::MAX).min(MAX_CONNECTIONS + RESERVED_FILES);
@@ -91,7 +92,7 @@ impl Drop for Connection {
     }
 }
 
-/// A request under way. Its connection is idle again when this is dropped.
+/// Marks a connection as having a request under way. The connection is idle again when this value is dropped.
 struct Busy(Arc<Connection>);
 
 impl Drop for Busy {
@@ -125,7 +126,8 @@ impl Acceptor {
         let queue = Arc::new(IdleQueue::default());
         loop {
             let Ok((stream, client)) = listener.accept().await else {
-                // The usual cause is that something else has used up the file descriptors.
+                // `accept` usually fails because the process has no file descriptors left. Closing a connection frees
+                // one.
                 queue.close_oldest();
                 tokio::time::sleep(RETRY).await;
                 continue;

@@ -33,7 +33,7 @@ pub struct Endpoint {
     pub route: Route,
     /// The schema of the query string: an object whose fields are the parameters.
     pub query: Option<Describe>,
-    /// Whether it takes `limit` and `offset`, and gives a page of its list.
+    /// Whether the endpoint takes `limit` and `offset`, and replies with one page of a list.
     pub is_paged: bool,
     /// The name and the description of a header that only this route reads.
     pub header: Option<[&'static str; 2]>,
@@ -57,7 +57,7 @@ pub fn json<R>(outcome: Result<R>) -> Result<Json<R>, Failure> {
     Ok(Json(outcome?))
 }
 
-/// Reads a query string as the choice of a page and the rest of the request.
+/// Splits a query string into its paging parameters (`limit` and `offset`) and the request that the others make up.
 pub fn split_query<Q: Wire>(uri: &Uri) -> Result<(Paging, Q)> {
     let invalid = |cause: &dyn std::fmt::Display| Error::new(Code::BadRequest, cause.to_string());
     let is_paging = |pair: &&str| matches!(pair.split('=').next(), Some("limit" | "offset"));

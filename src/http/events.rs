@@ -23,12 +23,13 @@ use crate::api::{EventsRequest, Notice, Route};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Broker, ServerStatus};
 
-/// How often a quiet stream checks its token again, so that it ends soon after a revocation.
+/// How often a stream with no events checks its caller's token again, so that it ends soon after a revocation.
 const RECHECK: Duration = Duration::from_secs(15);
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Start {
-    /// The id of the last event that was seen, unless `Last-Event-ID` gives it. By default the stream starts from now.
+    /// The id of the last event that the client has seen. A `Last-Event-ID` header overrides it. By default the stream
+    /// starts from now.
     after: Option<u64>,
 }
 
@@ -77,8 +78,8 @@ async fn subscribe(
 }
 
 impl Subscription {
-    /// Waits for the next batch of events. `None` ends the stream; the client then reconnects, and that request gets
-    /// the error.
+    /// Waits for the next batch of events. Returns `None`, which ends the stream, on an error or when the server stops.
+    /// The client then reconnects, and learns of a lasting error from the reply to its new request.
     async fn next(&mut self) -> Option<Vec<Event>> {
         let mut is_stopping = self.server.shared.is_stopping.subscribe();
         while !*is_stopping.borrow() {

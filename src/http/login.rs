@@ -20,7 +20,7 @@ pub fn name_of(uid: Uid) -> String {
     User::from_uid(uid).ok().flatten().map_or_else(|| format!("uid-{uid}"), |user| user.name)
 }
 
-/// The owner of the socket that is connected from `client` to `server`, asked of the kernel by sock_diag(7).
+/// Asks the kernel, through sock_diag(7), which login owns the socket that is connected from `client` to `server`.
 #[cfg(target_os = "linux")]
 pub fn owner_of(client: SocketAddr, server: SocketAddr) -> Option<Uid> {
     use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
@@ -38,13 +38,13 @@ pub fn owner_of(client: SocketAddr, server: SocketAddr) -> Option<Uid> {
     sock_diag::owner_in(&reply[..length], server.port()).map(Uid::from_raw)
 }
 
-/// Other systems have no call that tells this of a TCP connection.
+/// Always returns `None`, because systems other than Linux have no call that tells who owns a TCP connection.
 #[cfg(not(target_os = "linux"))]
 pub fn owner_of(_client: SocketAddr, _server: SocketAddr) -> Option<Uid> {
     None
 }
 
-/// The messages of linux/inet_diag.h, each after a netlink header of 16 bytes.
+/// Writes and reads the kernel's messages of linux/inet_diag.h. Each message follows a netlink header of 16 bytes.
 #[cfg(target_os = "linux")]
 mod sock_diag {
     use std::net::{IpAddr, SocketAddr};
@@ -61,7 +61,7 @@ mod sock_diag {
     const UID_AT: usize = 80;
     const INODE_AT: usize = 84;
 
-    /// An `inet_diag_req_v2` for exactly one socket.
+    /// Encodes an `inet_diag_req_v2` message that asks about the one TCP socket connected from `local` to `remote`.
     pub fn request(local: SocketAddr, remote: SocketAddr) -> Vec<u8> {
         let address = |end: SocketAddr| match end.ip() {
             IpAddr::V4(ip) => [&ip.octets()[..], &[0; 12]].concat(),
@@ -89,7 +89,8 @@ mod sock_diag {
         .concat()
     }
 
-    /// The owner that an `inet_diag_msg` gives, if it is about an open socket that is connected to `remote_port`.
+    /// Reads the owner's uid from an `inet_diag_msg` reply. Returns `None` unless the reply describes an open socket
+    /// that is connected to `remote_port`.
     pub fn owner_in(reply: &[u8], remote_port: u16) -> Option<u32> {
         let word = |at: usize| Some(u32::from_ne_bytes(reply.get(at..at + 4)?.try_into().ok()?));
         let is_answer = reply.get(TYPE_AT..TYPE_AT + 2)? == SOCK_DIAG_BY_FAMILY.to_ne_bytes();

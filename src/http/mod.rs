@@ -1,4 +1,5 @@
-//! The HTTP front end. It translates, and decides nothing but who is calling.
+//! The HTTP front end. It translates requests and replies, identifies callers, and shares out the server's threads and
+//! query slots.
 
 mod access;
 mod background;

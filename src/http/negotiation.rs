@@ -25,8 +25,8 @@ pub const FOR_GRAPHS: &[&str] = &[
     "text/n3",
 ];
 
-/// The media type in `offered` that the client prefers, the earliest in a tie. A client that accepts none gets the
-/// first.
+/// Returns the media type in `offered` that the client's `Accept` header prefers, or the earliest of them in a tie. A
+/// client that accepts none of them gets the first.
 fn preferred(headers: &HeaderMap, offered: &'static [&'static str]) -> &'static str {
     let ranges: Vec<_> = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()).collect();
     let types: Vec<_> = offered.iter().filter_map(|name| MediaType::parse(name).ok()).collect();

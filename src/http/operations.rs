@@ -16,8 +16,8 @@ use crate::api::{Booking, BookingRequest, Operation as _, Run, RunRequest, opera
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::Perform;
 
-/// The endpoints for the table of operations. A special endpoint replaces the generated one of the same method and
-/// path.
+/// Makes an endpoint for each row of the table of operations. An endpoint from `special_endpoints` replaces the
+/// generated one that has the same method and path.
 pub fn endpoints() -> Vec<Endpoint> {
     macro_rules! plain {
         ($($name:ident = $method:ident($form:ident $request:ty) -> $reply:ty: $route:expr;)*) => {
@@ -42,7 +42,7 @@ fn special_endpoints() -> Vec<Endpoint> {
         adjusted_query::<op::ListBookings>(|request| {
             request.limit = Some(request.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE))
         }),
-        // One run more than the page needs tells whether there is a next page.
+        // One run more than the page needs is fetched, to learn whether there is a next page.
         adjusted_list::<op::ListRuns>(|request, paging| {
             let on_page = paging.limit.unwrap_or(MAX_PAGE).min(MAX_PAGE);
             request.limit = Some(paging.offset.saturating_add(on_page + 1));

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// The start of the current one-second window, and the number of requests in it by name.
+/// The start of the current one-second window, and how many requests each user has made in that window.
 #[derive(Default)]
 pub struct Rates(Mutex<Option<(Instant, HashMap<String, u32>)>>);
 

@@ -1,4 +1,4 @@
-//! Errors as responses, and what every response goes through.
+//! Turns errors into HTTP responses, and adds the headers that every response carries.
 
 use axum::extract::Request;
 use axum::http::header::{

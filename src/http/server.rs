@@ -30,7 +30,7 @@ pub struct Shared {
     pub failing_threads: AtomicUsize,
     pub rates: rate::Rates,
     pub metrics: metrics::Metrics,
-    /// The status after the latest background round. Event streams wake when it changes.
+    /// The server's status after the latest round of background work. Event streams wake when the status changes.
     pub server_status: watch::Sender<ServerStatus>,
     pub is_stopping: watch::Sender<bool>,
 }
@@ -44,7 +44,7 @@ impl Drop for CancelOnDrop {
 }
 
 impl Server {
-    /// Runs the caller's work in the way that its route asks for.
+    /// Runs the caller's work as its route's `cost` says: at once, in a query slot, or in a slot at low priority.
     pub async fn run_at<T: Send + 'static>(
         &self,
         cost: Cost,
@@ -62,8 +62,8 @@ impl Server {
         self.broker.caller().name()
     }
 
-    /// Runs the caller's work on a thread from their share. If the work has to evaluate a SPARQL goal, it then waits
-    /// for a query slot, as a query does.
+    /// Runs the caller's work on one of the threads that the caller may use. If the work has to evaluate a SPARQL goal,
+    /// it waits for a query slot at that point.
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Broker) -> Result<T> + Send + 'static) -> Result<T> {
         let shared = self.shared.clone();
         let user = self.user().to_owned();
@@ -72,7 +72,8 @@ impl Server {
         self.run_until_client_leaves(Some(gate), work).await
     }
 
-    /// Runs work whose searches stop if this future is dropped, which it is when the client goes away.
+    /// Runs the caller's work, and cancels the work's searches if this future is dropped. The future is dropped when
+    /// the client disconnects.
     async fn run_until_client_leaves<T: Send + 'static>(
         &self,
         query_gate: Option<QueryGate>,

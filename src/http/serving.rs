@@ -60,7 +60,8 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
         is_stopping: watch::Sender::default(),
         settings,
     };
-    // The server outlives the runtime, because a connection to PostgreSQL cannot be closed inside one.
+    // `server` is made outside the async runtime and outlives it, because a connection to PostgreSQL cannot be closed
+    // inside a runtime.
     let server = Server { broker, shared: Arc::new(shared) };
     for (work, server) in [follow, do_peer_duties].map(|work: fn(&Server)| (work, server.clone())) {
         std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
@@ -117,7 +118,8 @@ fn make_owners_token(broker: &Broker) -> Result<()> {
     Ok(())
 }
 
-/// Runs the rounds of one background thread, and counts it among the failing ones for as long as they panic.
+/// Runs the rounds of one background thread. The thread is counted in `failing_threads` while its latest round has
+/// ended in a panic or another internal error.
 struct Rounds<'a> {
     failing_threads: &'a AtomicUsize,
     is_failing: bool,
@@ -141,7 +143,8 @@ impl Rounds<'_> {
     }
 }
 
-/// Runs the broker's background rounds, which follow the log, and publishes the status until the server stops.
+/// Runs the broker's background rounds, which apply new entries of the log, until the server stops. Each change of the
+/// server's status is published in `server_status`.
 fn follow(Server { broker, shared }: &Server) {
     let mut background = BackgroundState::default();
     let mut was_lost = false;
@@ -167,8 +170,9 @@ fn follow(Server { broker, shared }: &Server) {
     }
 }
 
-/// Does the periodic work with peers, on a thread of its own since a peer may take long to answer. After each round it
-/// sleeps for as long as the round took, from one to ten seconds, so that many peers cannot keep it busy all the time.
+/// Does the periodic work with peers. It runs on a thread of its own, since a peer may take long to answer. After each
+/// round the thread sleeps for as long as the round took, but from one to ten seconds, so that many peers cannot keep
+/// it busy all the time.
 fn do_peer_duties(Server { broker, shared }: &Server) {
     let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
     while !*shared.is_stopping.borrow() {

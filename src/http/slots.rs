@@ -9,18 +9,21 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// How long a query or an upload waits for its turn.
+/// How long a query, a large body or an upload waits for a slot before the request is refused.
 const QUEUE_TIME: Duration = Duration::from_secs(10);
 
 /// The server's limits.
 pub struct Capacity {
-    /// Requests that have begun, until the end of their replies. Each keeps its connection from being closed.
+    /// Requests that have begun and whose replies have not ended. A connection with such a request is never closed to
+    /// make room for a new one.
     pub requests: Slots,
     /// Open event streams.
     pub streams: Slots,
-    /// Requests that are being worked on. The runtime has 512 threads for them and for finding out who is calling.
+    /// Threads that work on requests. The runtime has 512 blocking threads, and those that this limit leaves over are
+    /// used to identify callers.
     pub threads: Slots,
-    /// SPARQL requests and goals, and other heavy work such as searches for workflows, simulations and exports.
+    /// The query slots. SPARQL requests and goals take one, and so does other heavy work such as searches for
+    /// workflows, simulations and exports.
     pub queries: Slots,
     /// Bodies of over 64 KiB, which are held in memory.
     pub bodies: Slots,
@@ -64,8 +67,8 @@ impl Slots {
         Self { noun, all: Semaphore::new(all).into(), share: share.max(1), by_user: Mutex::default(), max_wait }
     }
 
-    /// Waits for a slot. The user's share is acquired first, so that requests over that share do not queue ahead of
-    /// other users.
+    /// Waits for a slot, and fails after `max_wait`. A place in the user's own share is acquired first, so that a
+    /// user's requests beyond that share do not queue ahead of other users' requests.
     pub async fn take(&self, user: &str) -> Result<Slot> {
         let deadline = tokio::time::Instant::now() + self.max_wait;
         let acquire = async |semaphore: Arc<Semaphore>| {

@@ -30,10 +30,10 @@ pub enum BookingCommand {
     Book {
         #[command(flatten)]
         arguments: Box<BookingArgs>,
-        /// Only hold it, to be accepted within a few minutes
+        /// Only hold the slot, to be accepted within a few minutes
         #[arg(long)]
         hold: bool,
-        /// Makes the command safe to repeat: one key books once
+        /// Makes the command safe to repeat: a second request with the same key books nothing more
         #[arg(long)]
         key: Option<String>,
     },
@@ -44,19 +44,19 @@ pub enum BookingCommand {
     },
     /// List the bookings
     Bookings {
-        /// Also those that are over or cancelled
+        /// Also list the bookings that are over or cancelled
         #[arg(long)]
         all: bool,
-        /// Only this user's
+        /// Only this user's bookings
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
-        /// Only this project's
+        /// Only this project's bookings
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
-        /// At most this many
+        /// The most bookings to list
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
-        /// Only those after this one, which ended the page before
+        /// Continue the list after this booking, the last of the previous page
         #[arg(long, value_name = "ID")]
         cursor: Option<String>,
     },
@@ -64,7 +64,7 @@ pub enum BookingCommand {
     Show {
         /// The booking's or the offer's id
         id: String,
-        /// Print it as a WS-Agreement document
+        /// Print the booking as a WS-Agreement document
         #[arg(long, value_parser = ["xml", "ws-agreement"], ignore_case = true)]
         format: Option<String>,
     },
@@ -76,16 +76,16 @@ pub enum BookingCommand {
     Release {
         /// The booking's id
         id: String,
-        /// Give this node back; with an amount, take that off this node alone; may be repeated
+        /// A node to give back; with an amount, give back only that amount of this node; may be repeated
         #[arg(long, value_name = "NAME")]
         node: Vec<String>,
-        /// A device, such as gpu3; may be repeated
+        /// A device to give back, such as gpu3; may be repeated
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         gpu: Vec<String>,
-        /// How many CPUs
+        /// How many CPUs to give back
         #[arg(long, value_name = "N")]
         cpus: Option<u64>,
-        /// How much memory
+        /// How much memory to give back
         #[arg(long, value_name = "SIZE")]
         memory: Option<String>,
     },
@@ -94,7 +94,7 @@ pub enum BookingCommand {
         /// The booking's id
         id: String,
     },
-    /// Take a booking up once it has started, so that it does not count as a no-show
+    /// Say that a booking that has started is in use, so that it does not count as a no-show
     Claim(Presented),
     /// End a running booking whose work is done
     Complete(Presented),
@@ -105,7 +105,7 @@ pub enum BookingCommand {
     },
     /// Draw the bookings as a Gantt chart, or export them
     Calendar {
-        /// The nodes that meet this [default: those on which something is booked]
+        /// Show the nodes that meet this goal [default: those on which something is booked]
         goal: Option<String>,
         #[command(flatten)]
         period: Period,
@@ -126,10 +126,10 @@ pub enum BookingCommand {
     History {
         #[command(flatten)]
         period: Period,
-        /// At most this many
+        /// The most events to list
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
-        /// How many to pass over
+        /// How many events to skip
         #[arg(long, value_name = "N", default_value_t = 0)]
         offset: usize,
     },
@@ -137,7 +137,7 @@ pub enum BookingCommand {
 
 #[derive(Args)]
 pub struct BookingArgs {
-    /// Such as '2 gpu: Ampere, memory >= 128GiB', or any other goal that `match` takes
+    /// The goal, such as '2 gpu: Ampere, memory >= 128GiB', in any form that `match` takes
     #[arg(required_unless_present_any = ["file", "workflow", "counter"], conflicts_with = "file")]
     pub goal: Option<String>,
     /// Read the goal from a file, or `-`
@@ -146,10 +146,10 @@ pub struct BookingArgs {
     /// One more node at the same time, which meets this goal; may be repeated
     #[arg(long, value_name = "GOAL")]
     pub with: Vec<String>,
-    /// A node for each step of the first workflow that `compose --json` printed to this file, or `-`
+    /// Book a node for each step of the first workflow in this file of `compose --json` output, or `-`
     #[arg(long, value_name = "FILE")]
     pub workflow: Option<PathBuf>,
-    /// Turn this offer down, and ask again with only what you now give changed
+    /// Turn this offer down, and repeat its request with the changes that you give now
     #[arg(long, value_name = "ID")]
     pub counter: Option<String>,
     /// Promise nodes that meet the goal, and name them only at the start
@@ -159,10 +159,10 @@ pub struct BookingArgs {
     /// For how long: 90m, 6h, 2d; in a workflow, for each step that states no duration
     #[arg(long = "for", value_name = "LENGTH", help_heading = "When")]
     pub duration: Option<String>,
-    /// The start: ISO 8601, 'tomorrow 9:00', friday. Offers lie around it
+    /// The start: ISO 8601, 'tomorrow 9:00', friday. Offers may start earlier or later
     #[arg(long, value_name = "TIME", help_heading = "When")]
     pub at: Option<String>,
-    /// Start no earlier
+    /// Start no earlier than this time
     #[arg(long, value_name = "TIME", help_heading = "When")]
     pub after: Option<String>,
     /// Finish by this time
@@ -172,32 +172,32 @@ pub struct BookingArgs {
     /// Take the whole of each node
     #[arg(long, help_heading = "How much")]
     pub exclusive: bool,
-    /// CPUs on each node [default: from the goal, or in proportion]
+    /// CPUs on each node [default: from the goal, or in proportion to what else is taken]
     #[arg(long, value_name = "N", help_heading = "How much")]
     pub cpus: Option<u64>,
-    /// Memory on each node, such as 64GiB [default: from the goal, or in proportion]
+    /// Memory on each node, such as 64GiB [default: from the goal, or in proportion to what else is taken]
     #[arg(long, value_name = "SIZE", help_heading = "How much")]
     pub memory: Option<String>,
     /// GPUs on each node [default: from the goal]
     #[arg(long, value_name = "N", help_heading = "How much")]
     pub gpus: Option<usize>,
-    /// shared or exclusive, for the deployments that the goal `runs` [default: shared]
+    /// How to lease the deployments that the goal asks for with `runs`: shared or exclusive [default: shared]
     #[arg(long, value_name = "KIND", help_heading = "How much")]
     pub lease: Option<String>,
-    /// The most that it may cost, in credits
+    /// The most that the booking may cost, in credits
     #[arg(long, value_name = "N", help_heading = "How much")]
     pub max_cost: Option<f64>,
-    /// The project whose quota and account it counts against
+    /// The project whose quota and account the booking counts against
     #[arg(long, env = "GRIDMATCH_PROJECT", value_name = "NAME", help_heading = "How much")]
     pub project: Option<String>,
 
-    /// How readily they may start at another time [default: 5]
+    /// How readily offers may start at another time [default: 5]
     #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
     pub flex_start: Option<u8>,
-    /// How readily they may finish after --before [default: 0]
+    /// How readily offers may finish after --before [default: 0]
     #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
     pub flex_end: Option<u8>,
-    /// How readily they may cost more than --max-cost, or than the cheapest
+    /// How readily offers may cost more than --max-cost, or than the cheapest
     #[arg(long, value_name = "0-10", help_heading = "What offers may give up")]
     pub flex_cost: Option<u8>,
     /// The job can run on fewer CPUs for longer, and this fraction of it is serial
@@ -215,10 +215,10 @@ pub struct BookingArgs {
 pub struct Resize {
     /// The booking's id
     pub id: String,
-    /// By how long
+    /// How far to move the booking's end
     #[arg(long, alias = "for", value_name = "LENGTH", required_unless_present = "until")]
     pub by: Option<String>,
-    /// Its new end
+    /// The booking's new end
     #[arg(long, alias = "to", value_name = "TIME", conflicts_with = "by")]
     pub until: Option<String>,
 }
@@ -227,7 +227,7 @@ pub struct Resize {
 pub struct Presented {
     /// The booking's id
     pub id: String,
-    /// Its ticket, if it is not yours
+    /// The booking's ticket, if the booking is not yours
     #[arg(long, env = "GRIDMATCH_TICKET", hide_env_values = true)]
     pub ticket: Option<String>,
 }

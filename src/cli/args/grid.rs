@@ -12,13 +12,13 @@ pub enum GridCommand {
     Runs {
         /// A run's id
         id: Option<String>,
-        /// Also those that have ended
+        /// Also list the runs that have ended
         #[arg(long)]
         all: bool,
-        /// Only this user's
+        /// Only this user's runs
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
-        /// Only this many of the latest
+        /// The most runs to list; the latest are kept
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
@@ -35,7 +35,7 @@ pub enum GridCommand {
     Deployments,
     /// List how the nodes are doing
     Nodes {
-        /// Only those that meet this
+        /// Only the nodes that meet this goal
         goal: Option<String>,
     },
     /// Exit with 0 if a user has booked a node for this moment, and otherwise with 1
@@ -45,7 +45,7 @@ pub enum GridCommand {
         user: String,
         /// The node's name, or NAME@SITE
         node: String,
-        /// Also if nobody has booked any of the node
+        /// Also exit with 0 if no part of the node is booked by anyone
         #[arg(long)]
         or_unbooked: bool,
     },
@@ -73,10 +73,10 @@ pub struct ConfigFile {
 pub struct Deploy {
     /// The activity, or its type
     pub activity: String,
-    /// The node, whose agent does it [default: this machine, in this process]
+    /// The node, whose agent does the work [default: this machine, in this process]
     #[arg(long, value_name = "NAME")]
     pub node: Option<String>,
-    /// Do not wait for it
+    /// Do not wait for the node's agent to finish
     #[arg(long, requires = "node")]
     pub detach: bool,
     #[command(flatten)]
@@ -88,13 +88,13 @@ pub struct Run {
     /// A program and its arguments, after `--`. No shell reads them
     #[arg(trailing_var_arg = true)]
     pub command: Vec<String>,
-    /// CLASS=FILE, or CLASS=VALUE; may be repeated
+    /// An input, as CLASS=FILE or CLASS=VALUE; may be repeated
     #[arg(long, value_name = "CLASS=FILE", num_args = 1.., help_heading = "A workflow")]
     pub have: Vec<String>,
-    /// CLASS, or CLASS=FILE to have it put there; may be repeated
+    /// An output, as CLASS, or as CLASS=FILE to have it put in that file; may be repeated
     #[arg(long, value_name = "CLASS[=FILE]", num_args = 1.., help_heading = "A workflow")]
     pub want: Vec<String>,
-    /// The first workflow that `compose --json` printed to this file, instead of the shortest
+    /// Run the first workflow in this file of `compose --json` output, instead of the shortest
     #[arg(long, value_name = "FILE", help_heading = "A workflow")]
     pub workflow: Option<PathBuf>,
     /// A tool or an operation that the result must depend on; may be repeated
@@ -103,19 +103,19 @@ pub struct Run {
     /// A tool or an operation to do without; may be repeated
     #[arg(long, value_name = "NAME", help_heading = "A workflow")]
     pub avoid: Vec<String>,
-    /// An assumption of a step that you affirm; may be repeated
+    /// An assumption of a step that you declare to be true; may be repeated
     #[arg(long, value_name = "CLASS", help_heading = "A workflow")]
     pub assume: Vec<String>,
     /// What each node must meet
     #[arg(long, alias = "on", conflicts_with = "file", help_heading = "Where")]
     pub goal: Option<String>,
-    /// Read the goal from a file. With nothing else to run, it is a JSDL job
+    /// Read the goal from a file. With no command or workflow, the file must be a JSDL job, which is run
     #[arg(short, long, help_heading = "Where")]
     pub file: Option<PathBuf>,
-    /// Run within this booking of yours, instead of one for each step
+    /// Run within this booking of yours, instead of making a booking for each step
     #[arg(long, value_name = "ID", help_heading = "Where", conflicts_with_all = ["cpus", "memory", "gpus", "exclusive", "duration", "project"])]
     pub booking: Option<String>,
-    /// On this machine, even if agents would take it
+    /// Run on this machine, even if an agent could take the run
     #[arg(long, conflicts_with = "detach", help_heading = "Where")]
     pub here: bool,
     /// Nodes for each step [default: 1]
@@ -139,26 +139,26 @@ pub struct Run {
     /// How long to book for each step that states no duration [default: 1h]
     #[arg(long = "for", value_name = "LENGTH")]
     pub duration: Option<String>,
-    /// Start no earlier
+    /// Start no earlier than this time
     #[arg(long, value_name = "TIME")]
     pub after: Option<String>,
-    /// How soon it is to be booked and started, and how often a step is restarted [default: silver, but a
-    /// command runs only once]
+    /// The service class: how soon the run is to be booked and started, and how often a step is restarted [default:
+    /// silver, but a command runs only once]
     #[arg(long, value_parser = ["bronze", "silver", "gold", "platinum"], ignore_case = true)]
     pub class: Option<String>,
-    /// The project whose quota and account it counts against
+    /// The project whose quota and account the run counts against
     #[arg(long, env = "GRIDMATCH_PROJECT", value_name = "NAME")]
     pub project: Option<String>,
-    /// Where paths start from, and its files go; its nodes must share it [default: the current one]
+    /// A folder that the nodes share, for relative paths and the run's files [default: the current one]
     #[arg(long, value_name = "PATH")]
     pub folder: Option<PathBuf>,
-    /// A variable for each step; may be repeated
+    /// An environment variable for each step; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub env: Vec<String>,
-    /// Do not wait for it, but leave it to an agent; with --json, `id` names it
+    /// Leave the run to an agent, and do not wait; with --json, `id` in the reply names the run
     #[arg(long)]
     pub detach: bool,
-    /// Wait for this run again, and if it was on this machine, take it up where it stopped
+    /// Wait for this run again; if it ran on this machine, continue it where it stopped
     #[arg(long, value_name = "ID", conflicts_with_all = ["command", "have", "want", "workflow", "file", "detach"])]
     pub resume: Option<String>,
     #[command(flatten)]

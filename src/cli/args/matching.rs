@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 #[derive(Args)]
 #[group(id = "goal_or_file", required = true, multiple = false)]
 pub struct Goal {
-    /// Such as '2 gpu: Ampere, memory >= 128GiB', a goal document, a SPARQL SELECT, JSDL or a Mage request
+    /// The goal: '2 gpu: Ampere, memory >= 128GiB', a goal document, a SPARQL SELECT, JSDL or a Mage request
     pub goal: Option<String>,
     /// Read the goal from a file, or `-`
     #[arg(short, long)]
@@ -16,13 +16,13 @@ pub struct Goal {
 
 #[derive(Args)]
 pub struct Choice {
-    /// Order equals by this, highest first: 'memory', 'count(gpu), -cost', 'utility'
+    /// Order equally good matches by this, highest first: 'memory', 'count(gpu), -cost', 'utility'
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub rank: Option<String>,
     /// A set of this many distinct nodes
     #[arg(long, value_name = "N")]
     pub nodes: Option<usize>,
-    /// What they must all have in common, such as site, network or filesystem; may be repeated
+    /// What the nodes must all have in common, such as site, network or filesystem; may be repeated
     #[arg(long, value_name = "PROPERTY")]
     pub same: Vec<String>,
     /// The fewest nodes that add up to this: 'gpus >= 16', 'flops >= 1PFLOPS'; may be repeated
@@ -40,17 +40,17 @@ pub struct Choice {
 pub enum ViewCommand {
     /// Create a view, or replace one
     Create {
-        /// What `--view` calls it
+        /// The view's name, as given to `--view`
         name: String,
-        /// Only the nodes that meet this are in it
+        /// Put only the nodes that meet this goal in the view
         goal: Option<String>,
         /// Show this instead of the real value: 'cpus = 35', or 'n1: cpus = 35' for one node; may be repeated
         #[arg(long, value_name = "VALUE")]
         set: Vec<String>,
-        /// When it expires
+        /// When the view expires
         #[arg(long, value_name = "TIME")]
         until: Option<String>,
-        /// How long from now it expires
+        /// How long from now the view expires
         #[arg(long = "for", value_name = "LENGTH")]
         duration: Option<String>,
     },
@@ -67,10 +67,10 @@ pub enum ViewCommand {
 pub struct Match {
     #[command(flatten)]
     pub goal: Goal,
-    /// How many to list [default: 10]
+    /// How many matches to list [default: 10]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
-    /// How many of the best to pass over
+    /// How many of the best matches to skip
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub offset: usize,
     #[command(flatten)]
@@ -82,13 +82,13 @@ pub struct Match {
 
 #[derive(Args)]
 pub struct Compose {
-    /// One datum: a class, or several joined by `+`, with `[]` after it for a collection; may be repeated
+    /// One datum that you have: a class, or several joined by `+`, with `[]` for a collection; may be repeated
     #[arg(long, value_name = "CLASS", num_args = 1..)]
     pub have: Vec<String>,
     /// One datum to produce, written as for --have; may be repeated
     #[arg(long, value_name = "CLASS", num_args = 1.., required = true)]
     pub want: Vec<String>,
-    /// steps or layers [default: steps]
+    /// What to minimise: steps or layers [default: steps]
     #[arg(long, value_name = "WHAT")]
     pub minimize: Option<String>,
     /// How many workflows [default: up to 3, if they are found quickly]
@@ -100,7 +100,7 @@ pub struct Compose {
     /// A tool or an operation to do without; may be repeated
     #[arg(long, value_name = "NAME")]
     pub avoid: Vec<String>,
-    /// The least product of the steps' reliabilities
+    /// The lowest reliability that a workflow may have, as the product of its steps' reliabilities
     #[arg(long, value_name = "NUMBER")]
     pub min_reliability: Option<f64>,
     /// Only activities that some node can run

@@ -45,28 +45,29 @@ pub struct Global {
     /// Use a running `gridmatch serve` instead of a database
     #[arg(long, global = true, env = "GRIDMATCH_SERVER", value_name = "URL")]
     pub server: Option<String>,
-    /// Sent to the server as a bearer token
+    /// The token that identifies you to the server
     #[arg(long, global = true, env = "GRIDMATCH_TOKEN", hide_env_values = true)]
     pub token: Option<String>,
     /// Print one JSON value, also on failure
     #[arg(long, global = true, env = "GRIDMATCH_JSON", value_parser = FalseyValueParser::new())]
     pub json: bool,
-    /// Add a file for this run alone; may be repeated
+    /// Load a file for this command alone, without storing it; may be repeated
     #[arg(long, global = true, env = "GRIDMATCH_LOAD", value_name = "FILE")]
     pub load: Vec<PathBuf>,
-    /// Replace the clock, for what-if runs
+    /// Act as if this were the present time, to see what would happen
     #[arg(long, global = true, env = "GRIDMATCH_NOW", value_name = "TIME")]
     pub now: Option<String>,
     /// Act as this user, with none of the operator's rights [default: your login name]
     #[arg(long, global = true, env = "GRIDMATCH_USER", value_name = "NAME")]
     pub user: Option<String>,
-    /// The zone of times that give no offset [default: the configured one, or this machine's]
+    /// The zone for times written without an offset [default: the configured one, or this machine's]
     #[arg(long, global = true, env = "GRIDMATCH_ZONE", value_name = "NAME")]
     pub zone: Option<String>,
-    /// What is built in and derived [default: full]
+    /// Which rules and ontologies are built in [default: full]
     #[arg(long, global = true, env = "GRIDMATCH_INFERENCE", hide_short_help = true)]
     pub inference: Option<Inference>,
-    /// The steps that one connected group's compounds may have in all; 0 derives none [default: 20000]
+    /// The most steps, in all, of the workflows derived from one group of connected activities; 0 derives none
+    /// [default: 20000]
     #[arg(long, global = true, env = "GRIDMATCH_COMPOUND_BUDGET", value_name = "N", hide_short_help = true)]
     pub compound_budget: Option<usize>,
     /// How long a SPARQL query may run [default: 60s]
@@ -103,7 +104,7 @@ pub enum Command {
         goal: Goal,
         /// The node's name, or site/name
         node: String,
-        /// Look at it through this view
+        /// Look at the node through this view
         #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
         view: Option<String>,
     },
@@ -204,7 +205,7 @@ impl Command {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Text {
-    /// The text itself
+    /// The text of the update
     pub text: Option<String>,
     /// Read the text from a file, or from standard input with `-`
     #[arg(short, long)]

@@ -12,28 +12,28 @@ pub enum OperatorCommand {
     Configure {
         /// The TOML file, or `-`
         file: Option<PathBuf>,
-        /// Only say which bookings would be hit
+        /// Only say which bookings would be affected
         #[arg(long, requires = "file")]
         dry_run: bool,
     },
-    /// Close some nodes for a while, and move or flag their bookings. It adds a window to the configuration
+    /// Close some nodes for a while, and move or flag their bookings. This adds a window to the configuration
     #[command(alias = "drain")]
     Maintenance {
         /// Which nodes, such as 'rack = B2' or 'name = gpu01'
         goal: String,
-        /// From when [default: now]
+        /// When the maintenance starts [default: now]
         #[arg(long, alias = "from", value_name = "TIME")]
         at: Option<String>,
-        /// For how long
+        /// How long the maintenance lasts
         #[arg(long = "for", value_name = "LENGTH", required_unless_present = "until")]
         duration: Option<String>,
-        /// Or until when
+        /// When the maintenance ends, instead of --for
         #[arg(long, alias = "to", value_name = "TIME", conflicts_with = "duration")]
         until: Option<String>,
-        /// What calendars call it [default: the goal]
+        /// The name that calendars show for the maintenance [default: the goal]
         #[arg(long)]
         name: Option<String>,
-        /// Only say which bookings would be hit
+        /// Only say which bookings would be affected
         #[arg(long)]
         dry_run: bool,
     },
@@ -49,7 +49,7 @@ pub enum OperatorCommand {
     Credits {
         /// A user's name, or project/NAME
         account: Option<String>,
-        /// How many to add, or below zero to take away
+        /// How many credits to add; a negative number takes credits away
         #[arg(long, value_name = "N", requires = "account", allow_negative_numbers = true)]
         add: Option<i64>,
     },
@@ -57,7 +57,7 @@ pub enum OperatorCommand {
     Usage {
         #[command(flatten)]
         period: Period,
-        /// user, project or node [default: user]
+        /// What to group by: user, project or node [default: user]
         #[arg(long, value_name = "WHAT")]
         by: Option<String>,
     },
@@ -69,32 +69,32 @@ pub enum OperatorCommand {
     Peer(PeerCommand),
     /// List the changes to bookings and nodes, as the event stream has them
     Events {
-        /// The id of the last one that you have seen
+        /// The id of the last event that you have seen
         #[arg(long, value_name = "ID")]
         after: Option<u64>,
-        /// At most this many [default: 1000]
+        /// The most events to list [default: 1000]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
     /// Copy all that is stored to a file, while others go on working
     Backup {
         file: PathBuf,
-        /// Even if the file is there
+        /// Overwrite the file if it exists
         #[arg(long)]
         replace: bool,
     },
-    /// Put a backup into the database, which may be of the other kind
+    /// Put a backup into the database; a backup of SQLite can go into PostgreSQL, and the reverse
     Restore {
         file: PathBuf,
-        /// Even if the database is not empty; what it holds is lost
+        /// Restore even if the database is not empty; what it holds is lost
         #[arg(long)]
         replace: bool,
     },
     /// Replay a workload under each policy, and compare them; with --brokers, compare ways of choosing peers
     Simulate {
-        /// In the Standard Workload Format, gzipped or not [default: random advance reservations]
+        /// A trace in the Standard Workload Format, gzipped or not [default: random advance reservations]
         trace: Option<PathBuf>,
-        /// How many jobs [default: the whole trace, or 1000; two for every three brokers]
+        /// How many jobs [default: the whole trace, or 1000; with --brokers, two for every three brokers]
         #[arg(long, value_name = "N")]
         jobs: Option<usize>,
         /// The seed of the random workload [default: 1]
@@ -106,7 +106,7 @@ pub enum OperatorCommand {
         /// How far from the wanted start a client accepts an offer [default: 12h]
         #[arg(long, value_name = "LENGTH")]
         patience: Option<String>,
-        /// The height of a shelf [default: 4h]
+        /// The length of a shelf, the block of time into which the shelf policies divide a node [default: 4h]
         #[arg(long, value_name = "LENGTH")]
         shelf: Option<String>,
         /// Also draw the scores, as SVG
@@ -121,7 +121,7 @@ pub enum OperatorCommand {
 #[command(next_help_heading = "A federation")]
 #[group(requires = "brokers", conflicts_with_all = ["trace", "seed", "nodes", "patience", "shelf", "plot"])]
 pub struct Network {
-    /// Pass jobs round so many brokers, whose neighbours adapt or are fixed. The paper has 300
+    /// Simulate this many brokers, such as 300, and compare adaptive neighbours with fixed ones
     #[arg(long, value_name = "N")]
     pub brokers: Option<u32>,
     /// How many kinds of resource there are; each broker has one [default: 30]
@@ -133,29 +133,29 @@ pub struct Network {
     /// How many neighbours a broker asks at a time [default: 2]
     #[arg(long, value_name = "N")]
     pub fanout: Option<u32>,
-    /// The chance that it asks any other broker instead [default: 0.1]
+    /// The chance that a broker asks some other broker instead of a neighbour [default: 0.1]
     #[arg(long, value_name = "FRACTION")]
     pub exploration: Option<f64>,
-    /// How many runs [default: 10]
+    /// How many runs to average, each with its own seed [default: 10]
     #[arg(long, value_name = "N")]
     pub seeds: Option<u32>,
 }
 
 #[derive(Subcommand)]
 pub enum PeerCommand {
-    /// Make an agreement, or change what you give of it; '' clears a value
+    /// Make an agreement, or change the values of it that you give; '' clears a value
     Add {
-        /// What it is called here, and the name on the token with which it calls
+        /// The peer's name here, which is also the name on the token with which it calls
         name: String,
-        /// Its server; with none, it may ask this broker and is never asked
+        /// The URL of the peer's server; with none, the peer may ask this broker but is never asked
         url: Option<String>,
-        /// How far it is trusted, which decides whether its own peers count [default: 5]
+        /// How far the peer is trusted, which decides whether its own peers are asked [default: 5]
         #[arg(long, value_name = "1-10")]
         confidence: Option<u8>,
-        /// The token that it has made for this broker, unless its server is open
+        /// The token that the peer has made for this broker, if its server asks for one
         #[arg(long, env = "GRIDMATCH_PEER_TOKEN", hide_env_values = true, value_name = "TOKEN")]
         peer_token: Option<String>,
-        /// The view of this site that it gets [default: all nodes]
+        /// The view of this site that the peer gets [default: all nodes]
         #[arg(long, value_name = "NAME")]
         view: Option<String>,
     },
@@ -167,12 +167,12 @@ pub enum PeerCommand {
 
 #[derive(Subcommand)]
 pub enum TokenCommand {
-    /// Print a new token. From then on every server of this database asks for one
+    /// Create a token and print it. From then on every server of this database asks for a token
     Create {
         /// The user, node or peer that the token is for
         name: String,
-        /// A user books, a provider also has sources, and an admin does all. An agent speaks for the node NAME, and a
-        /// peer is the broker NAME
+        /// A user books, a provider also manages sources, and an admin may do everything. An agent speaks for the node
+        /// NAME, and a peer is the broker NAME
         #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent", "peer"], ignore_case = true)]
         role: String,
     },
@@ -180,32 +180,32 @@ pub enum TokenCommand {
     List,
     /// Revoke one token, or all those of one name
     Revoke {
-        /// Its id, or the name
+        /// The token's id, or its holder's name
         which: String,
     },
 }
 
 #[derive(Args)]
 pub struct Serve {
-    /// An address and a port. Any but loopback needs a token to have been created
+    /// The address and port to listen on. Any address but loopback needs a token to have been created
     #[arg(long, env = "GRIDMATCH_LISTEN", default_value = "127.0.0.1:7420", value_name = "ADDR")]
     pub listen: String,
     /// The chain of certificates, in PEM
     #[arg(long, env = "GRIDMATCH_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     pub tls_cert: Option<PathBuf>,
-    /// Its private key, in PEM
+    /// The certificate's private key, in PEM
     #[arg(long, env = "GRIDMATCH_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     pub tls_key: Option<PathBuf>,
     /// A site whose pages may call the server, such as https://portal.example; may be repeated
     #[arg(long, env = "GRIDMATCH_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     pub allow_origin: Vec<String>,
-    /// How many SPARQL requests, searches for workflows and simulations run at once; others wait their turn
+    /// How many SPARQL requests, searches for workflows and simulations run at once; others wait
     #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_queries: u16,
     /// How many requests a second one user may make
     #[arg(long, default_value_t = 20_000, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_rate: u32,
-    /// With json, one object for each line of the log
+    /// The log's format; json writes one object on each line
     #[arg(long, env = "GRIDMATCH_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     pub log_format: String,
 }

@@ -6,7 +6,7 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct Files {
-    /// `-` is standard input
+    /// The files to read; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub paths: Vec<PathBuf>,
     /// The source's name [default: the file's]
@@ -29,7 +29,7 @@ pub struct Import {
     /// The source's name [default: the path's last part]
     #[arg(long, value_name = "NAME")]
     pub source: Option<String>,
-    /// The site of its nodes, which keeps them apart from others of their names
+    /// The site of the inventory's nodes, which distinguishes them from nodes of the same name elsewhere
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
     /// Only say what would happen

@@ -93,8 +93,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
 }
 
-/// Applies the operation `O` to an id that names no booking, in case it names a run. `unknown` is the error if it does
-/// not.
+/// Applies the run operation `O` to an id that names no booking, in case the id names a run. If it names no run either,
+/// the error `unknown` is returned.
 fn as_run<O: Perform<Request = str, Reply = Run>>(
     service: &Service,
     id: &str,

@@ -20,7 +20,8 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Runs a command for agents, runs or deployments, and returns the exit status.
 pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Result<u8> {
-    // An agent does not ask for the zone: it has to start while its server is down, and it prints no times.
+    // An agent does not ask the broker for its time zone, because the agent must be able to start while its server is
+    // down, and it prints no times.
     let is_agent = matches!(command, GridCommand::Agent { .. });
     let zone = &if is_agent { jiff::tz::TimeZone::UTC } else { printer.tell_times_in(service.zone()?) };
     match command {

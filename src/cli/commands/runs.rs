@@ -30,7 +30,8 @@ pub fn run(service: &Service, arguments: args::Run, printer: &mut Printer) -> Re
         Some(id) => service.call::<op::ShowRun>(&**id),
         None => service.call::<op::Submit>(&RunRequest { worker, ..request.clone() }),
     };
-    // If this process is to do the work itself: the broker, the name of the run's earlier worker, and the run's folder.
+    // `own` is set if this process is to do the work itself. It holds the broker, the name of the run's earlier worker
+    // if the run is resumed, and the run's folder.
     let own = match (service.broker(), &resumed) {
         (Some(broker), Some(id)) => broker.foreground_of(id)?.map(|(worker, folder)| (broker, Some(worker), folder)),
         (Some(broker), None) => {
@@ -131,13 +132,13 @@ fn lock_run(folder: &str, id: &str) -> Result<std::fs::File> {
         Err(std::fs::TryLockError::WouldBlock) => {
             Err(Error::new(Code::Conflict, format!("another process has `{id}` in the foreground")))
         }
-        // Some network file systems have no locks.
+        // Some network file systems have no locks, so any other failure to lock is ignored.
         _ => Ok(file),
     }
 }
 
-/// A log's bytes from `offset` on. They come from the file if this machine can read it, and otherwise from the part
-/// that the broker has.
+/// Returns a log's bytes from `offset` on. They come from the log's file if this machine can read it, and otherwise
+/// from the text that the broker has sent.
 fn text_from(log: &Log, offset: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(&log.path)
@@ -165,7 +166,8 @@ pub fn logs(service: &Service, id: &str, printer: &mut Printer) -> Result<()> {
 struct Watch<'a> {
     service: &'a Service,
     printer: &'a mut Printer,
-    /// Whether the run is a single command. If so, its output is passed on as it comes, and so is its exit status.
+    /// Whether the run is a single command. If so, the command's output is printed as it comes, and its exit status
+    /// becomes this process's.
     is_command: bool,
     /// How many bytes of each log have been printed, by the log's path.
     printed: BTreeMap<String, u64>,

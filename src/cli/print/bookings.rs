@@ -142,8 +142,8 @@ fn credits(cost: u64) -> String {
     cell((cost > 0).then_some(cost))
 }
 
-/// Makes one row for each allocation. Only the first has the cells `lead` and `tail`, and the others show their times
-/// only if they belong to a step.
+/// Makes one table row for each allocation. Only the first row has the cells of `lead` and `tail` around it. The other
+/// rows show their times only if their allocations belong to a workflow's step.
 fn rows<const N: usize>(
     mut lead: [String; N],
     allocations: &[Allocation],

@@ -47,7 +47,7 @@ pub fn gantt(schedule: &Schedule, zone: &TimeZone) -> String {
                 (None, "open") => '?',
                 (None, _) => '#',
             };
-            // A short slot still gets a cell.
+            // A slot that is shorter than one column of the chart still fills one.
             let from = column(axis.position(slot.start)).min(WIDTH - 1);
             lanes[slot.lane][from..column(axis.position(slot.end)).max(from + 1)].fill(mark);
 

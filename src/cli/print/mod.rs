@@ -39,7 +39,8 @@ pub struct Printer {
     pub progress: Bar,
 }
 
-/// Standard output, on which a reader that has gone away, such as `head`, is no failure.
+/// A writer to standard output that notes when the reader, such as `head`, has closed the pipe, so that this is not
+/// reported as a failure.
 struct Output {
     is_closed: bool,
 }
@@ -89,8 +90,8 @@ impl Printer {
         self.zone.insert(zone).clone()
     }
 
-    /// Rewrites the UTC times in `text` in the printer's zone. Each gets its weekday, which shows how `friday` was
-    /// understood. A time in backquotes is the user's own text, and is left alone.
+    /// Rewrites the UTC times in `text` in the printer's zone. Each time gets its weekday, so that the user can see how
+    /// a word such as `friday` was understood. A time in backquotes is the user's own text, and is left alone.
     fn with_local_times(&self, text: &str) -> String {
         static TIME: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r" (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)").expect("a valid pattern"));
