@@ -134,13 +134,10 @@ fn open_backlog() {
     load_racks(&broker, "up");
     let mut request = BookingRequest::new("Node", "1h");
     request.open = true;
+    // The first 200 fill the nodes. From then on each has to wait, and looks for others to move.
     let book = |count| median(count, || broker.book(&request).unwrap());
-    // The first 200 fill the nodes, and the next 200 wait behind them. Only later ones find others that they could move.
     book(200);
-    let with_none_to_move = book(200);
-    let early = book(200);
-    book(600);
-    let late = book(200);
-    ratio("an open reservation, after 1,200 / after 400", (late, early), "about 1");
-    ratio("an open reservation, with others to move / with none", (late, with_none_to_move), "none");
+    let early = book(101);
+    book(900);
+    ratio("an open reservation, after 1,200 / after 200", (book(101), early), "about 1");
 }

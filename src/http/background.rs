@@ -10,7 +10,7 @@ impl Server {
         &self,
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.run_in_turn(move |broker| {
+        self.run_in_query_slot(move |broker| {
             // Other requests wait while this thread applies new entries of the log, so it does that at normal priority.
             broker.catch_up()?;
             at_low_priority(|| work(broker))

@@ -60,7 +60,7 @@ async fn handle(Extension(server): ForCaller, request: Request) -> Result<Respon
             let format = negotiation::for_graphs(request.headers());
             Ok(document(
                 format.media_type(),
-                server.run_in_turn(move |broker| broker.read_graph(graph.as_deref(), format)).await?,
+                server.run_in_query_slot(move |broker| broker.read_graph(graph.as_deref(), format)).await?,
             ))
         }
         Method::PUT | Method::POST => {

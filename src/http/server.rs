@@ -52,7 +52,7 @@ impl Server {
     ) -> Result<T> {
         match cost {
             Cost::Light => self.run(work).await,
-            Cost::Heavy => self.run_in_turn(work).await,
+            Cost::Heavy => self.run_in_query_slot(work).await,
             Cost::Background => self.run_in_background(work).await,
         }
     }
@@ -101,13 +101,13 @@ impl Server {
 
     /// Runs the caller's work once a query slot is free, for work that may take long. The slot is held until the work
     /// ends, even if the client leaves.
-    pub async fn run_in_turn<T: Send + 'static>(
+    pub async fn run_in_query_slot<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Broker) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.shared.capacity.queries.take(self.user()).await?;
+        let slot = self.shared.capacity.queries.take(self.user()).await?;
         self.run_until_client_leaves(None, move |broker| {
-            let _turn = turn;
+            let _slot = slot;
             work(broker)
         })
         .await

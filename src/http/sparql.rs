@@ -87,7 +87,7 @@ pub async fn handle(
             let request =
                 UpdateRequest { update: std::mem::take(text), base: Some(endpoint), default_graphs, named_graphs };
             server.broker.caller().require(Role::Provider, "change sources")?;
-            server.run_in_turn(move |broker| broker.update(&request)).await?;
+            server.run_in_query_slot(move |broker| broker.update(&request)).await?;
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         ([], []) if method != Method::POST => {

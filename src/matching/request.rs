@@ -119,7 +119,7 @@ impl MatchService {
     fn sparql_goal(&self, caller: &Caller, store: &Store, text: &str) -> Result<Goal> {
         let query = parse_query(text, None, &Prefixes::of(store))?;
         let unfit = || Error::new(Code::BadRequest, "a goal in SPARQL is a SELECT that projects ?node or ?activity");
-        let _turn = caller.query_gate.as_ref().map(|wait_for_turn| wait_for_turn()).transpose()?;
+        let _slot = caller.query_gate.as_ref().map(|wait_for_slot| wait_for_slot()).transpose()?;
         evaluate(self.dataset(store, false), &query, &self.limits(caller), |results| {
             let QueryResults::Solutions(rows) = results else { return Err(unfit()) };
             let is_projected =

@@ -34,8 +34,7 @@ fn eight_at_once<T: Send>(work: impl Fn(usize) -> T + Sync) -> Vec<T> {
 fn eight_maintenance_windows_are_all_stored(site: &Site) {
     let servers = [site.serve(&[]), site.serve(&[])];
     let statuses = eight_at_once(|number| {
-        let request =
-            json!({ "name": format!("window{number}"), "at": format!("2027-04-0{}T00:00Z", number + 1), "for": "1h" });
+        let request = json!({ "goal": "Node", "at": format!("2027-04-0{}T00:00Z", number + 1), "for": "1h" });
         let reply = servers[number % 2].post("/v1/maintenance", request);
         assert_eq!(reply.status, 200, "{}", reply.body);
     });
@@ -94,14 +93,14 @@ fn begin(server: &Server, path: &str, body: &Value) -> TcpStream {
     stream
 }
 
-/// Checks that an endless request takes the server's one turn at a query, holds up no booking, and stops when its client
+/// Checks that an endless request takes the server's one query slot, holds up no booking, and stops when its client
 /// leaves.
 fn check_endless(path: &str, body: &Value) {
     let site = Site::with(&lab(2));
     let server = site.serve(&["--max-queries", "1", "--query-time", "1h"]);
     let query = || server.post("/v1/query", json!({ "query": "ASK {}" })).status;
     let endless = begin(&server, path, body);
-    eventually("it took the turn", || query() == 503);
+    eventually("it took the slot", || query() == 503);
 
     assert_eq!(server.post("/v1/bookings", json!({ "goal": "Node", "for": "1h" })).status, 201);
     site.json(&["book", "Node", "--for", "1h"]);
@@ -109,7 +108,7 @@ fn check_endless(path: &str, body: &Value) {
     assert_eq!(endless.peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
 
     drop(endless);
-    eventually("it gave the turn back", || query() == 200);
+    eventually("it gave the slot back", || query() == 200);
     assert_eq!(site.json(&["bookings"])["bookings"].as_array().unwrap().len(), 2);
 }
 

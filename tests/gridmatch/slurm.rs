@@ -131,7 +131,9 @@ fn what_others_hold_is_busy_and_what_slurm_refuses_is_not_enforced() {
 
     slurm.ok("scontrol create reservation ReservationName=theirs StartTime=now Duration=120 Nodes=n1 Users=root");
     slurm.ok("sbatch -w n2 -c 16 -t 90 -o /dev/null --wrap 'sleep 600'");
-    eventually("both were counted", || site.run(&["calendar", "--json"]).out.matches("\"outside\"").count() == 3);
+    eventually("both were counted", || site.run(&["calendar", "--json"]).out.matches("\"outside\"").count() == 2);
+    let far_ahead = site.run(&["calendar", "--json", "--after", "2099-01-01T00:00Z"]).out;
+    assert_eq!(far_ahead.matches("\"outside\"").count(), 1, "{far_ahead}");
     let start = |goal: &str| {
         site.json(&["offer", goal, "--for", "1h"])["offers"][0]["start"]
             .as_str()
