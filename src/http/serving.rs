@@ -1,4 +1,4 @@
-//! A server's life: it starts, follows the log in the background, and stops without cutting a request short.
+//! Starts a server, follows the log in the background, and at the end gives requests in flight 30 seconds to finish.
 
 use std::io::Write;
 use std::net::SocketAddr;

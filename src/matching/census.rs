@@ -27,8 +27,8 @@ impl Cohort {
         self.gpus = self.gpus.max(other.gpus);
     }
 
-    /// Whether the clause has no flexibility, and this group's ranges of CPUs and memory show that all its nodes fail
-    /// it.
+    /// Whether the clause has no flexibility, and this group's summary shows that all its nodes fail it. Only the
+    /// ranges of CPUs and memory, and the most GPUs on one node, are checked.
     fn fails(&self, condition: &Condition) -> bool {
         match condition {
             Condition::Compare(Comparison { property, operator, bound: Bound::Number(bound, _), flex: None }) => {

@@ -199,7 +199,7 @@ pub struct Serve {
     /// A site whose pages may call the server, such as https://portal.example; may be repeated
     #[arg(long, env = "GRIDMATCH_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     pub allow_origin: Vec<String>,
-    /// How many SPARQL requests, searches for workflows and simulations run at once; others wait
+    /// How many heavy requests, such as SPARQL, exports and simulations, run at once; others wait up to 10 s
     #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_queries: u16,
     /// How many requests a second one user may make
