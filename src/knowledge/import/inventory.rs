@@ -19,9 +19,22 @@ pub struct Machine {
     pub name: String,
     pub site: Option<String>,
     pub properties: Properties,
-    pub parts: Vec<Part>,
+        pub parts: Vec<Part>,
+    pub gpu_list: GpuList,
     /// Site-specific properties, named by their local names in the user's namespace.
     pub extras: Vec<(String, Extra)>,
+}
+
+/// Whether the GPUs and slices among a machine's parts are all that it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum GpuList {
+    /// The inventory does not say. If it lists some, those are taken to be all.
+    #[default]
+    Unstated,
+    /// The machine has no others. With an empty list, this says that it has none.
+    Complete,
+    /// Something about the machine's accelerators could not be read, so it may have others.
+    Incomplete,
 }
 
 /// The value of a site-specific property.
@@ -39,7 +52,9 @@ pub struct Part {
     pub properties: Properties,
     /// Less specific names for the part, such as its maker or generation. They are used to classify a model that the
     /// ontology does not know, and are ignored where they contradict a model that it does know.
-    pub hints: Vec<String>,
+        pub hints: Vec<String>,
+    /// Links to other parts of the same machine, each as a property and a position in [`Machine::parts`].
+    pub links: Vec<(&'static str, usize)>,
 }
 
 /// A class's IRI, or its local name in a taxonomy that is already loaded or is imported with the tool.
@@ -86,7 +101,7 @@ impl Properties {
 
 impl Part {
     pub fn new(role: &'static str, properties: Properties) -> Self {
-        Self { role, properties, hints: Vec::new() }
+        Self { role, properties, hints: Vec::new(), links: Vec::new() }
     }
 
     pub fn with_hints(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {

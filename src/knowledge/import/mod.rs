@@ -18,7 +18,7 @@ pub mod swf;
 mod tools;
 mod xml;
 
-pub use inventory::{Extra, Inventory, Machine, Part, Properties, Signature, Tool};
+pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool};
 
 use crate::base::diagnostic::{Code, Error, Result, Span};
 

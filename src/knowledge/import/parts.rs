@@ -90,6 +90,20 @@ pub fn gpus(
     Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count as usize])
 }
 
+/// Writes a PCI address in the one form that all sources share, such as `0000:3b:00.0`. The domain and the function may
+/// be left out of `text`. Returns `None` if it is no PCI address.
+pub fn bus_address(text: &str) -> Option<String> {
+    let (slot, function) = text.trim().split_once('.').unwrap_or((text.trim(), "0"));
+    let number = |digits: &str| u32::from_str_radix(digits, 16).ok();
+    let numbers = slot.split(':').map(number).collect::<Option<Vec<_>>>()?;
+    let [domain, bus, device] = match numbers[..] {
+        [bus, device] => [0, bus, device],
+        [domain, bus, device] => [domain, bus, device],
+        _ => return None,
+    };
+    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{:x}", number(function)?))
+}
+
 pub fn software(name: &str, version: Option<&str>) -> Part {
     Part::new("hasSoftware", Properties::default().text("model", [name]).text("version", version))
 }
