@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::Result;
 use crate::base::values::Position;
+use crate::knowledge::merge;
 use crate::knowledge::reason::{Program, builtins, compile, maintain};
 use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
 use crate::synthesis::{self, Synthesis};
@@ -56,8 +57,16 @@ impl Snapshot {
     /// Derives the consequences of all the edits that were applied since this was a copy of `earlier`.
     pub fn materialised(mut self, earlier: &Self) -> Result<Self> {
         crate::base::write_lock::assert_not_held();
-        self.store.sources.arbitrate(&earlier.store.sources, crate::knowledge::import::precedence);
+        let edited = earlier.store.sources.subjects_changed_in(&self.store.sources);
+        merge::update(&mut self.store, edited);
         maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
+        // Merging reads the classes and the keys of the closure, which have only now been brought up to date.
+        let outdated = merge::outdated(&earlier.store, &self.store);
+        if !outdated.is_empty() {
+            let before = self.store.clone();
+            merge::update(&mut self.store, outdated);
+            maintain((&before, &self.program), &mut self.store, &self.program)?;
+        }
         if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
             let before = self.store.clone();
             self.synthesis = Synthesis::derive(&mut self.store, self.program.hosted(), self.compound_budget)?.into();

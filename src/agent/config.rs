@@ -73,6 +73,9 @@ pub struct Source {
     pub name: Option<String>,
     pub site: Option<String>,
     pub every: Option<Length>,
+    /// Whether the agent also reports the reservations of the source's batch system.
+    #[serde(skip)]
+    pub has_reservations: bool,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +131,7 @@ impl Config {
             name: Some(it.name.clone()),
             site: it.site.clone(),
             every: it.every,
+            has_reservations: true,
         });
         slurm.chain(self.sources.iter().cloned()).collect()
     }

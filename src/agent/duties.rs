@@ -84,7 +84,14 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
     }
     let mut duties: Vec<Duty<'_>> = worker.iter().flat_map(duties_on_node).collect();
     for source in &sources {
-        duties.push(Box::new(move || refresh(service, source).map(|_| (period_of(source).duration(), Vec::new()))));
+        // The source has only just been imported, so the first round waits.
+        let mut is_fresh = true;
+        duties.push(Box::new(move || {
+            if !std::mem::take(&mut is_fresh) {
+                refresh(service, source)?;
+            }
+            Ok((period_of(source).duration(), Vec::new()))
+        }));
     }
     if let Some(mut connector) = Connector::of(service, config) {
         duties.push(Box::new(move || {
@@ -198,6 +205,7 @@ fn refresh(service: &Service, source: &Source) -> Result<usize> {
         site: source.site.clone(),
         ..ImportRequest::new(&source.format, files)
     };
-    let request = Refresh { inventory, period: period_of(source).0.try_into().unwrap_or(u32::MAX) };
+    let period = period_of(source).0.try_into().unwrap_or(u32::MAX);
+    let request = Refresh { inventory, period, has_reservations: source.has_reservations };
     Ok(service.call::<op::RefreshInventory>(&request).map_err(about)?.totals.nodes)
 }

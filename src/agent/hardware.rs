@@ -2,12 +2,24 @@
 
 use sysinfo::{CpuRefreshKind, Disks, MemoryRefreshKind, RefreshKind, System};
 
-use super::{gpus, libraries};
+use super::gpus::{GpuWatch, Outcome};
+use super::libraries;
 use crate::knowledge::import::local::{FileSystem, Report};
 
-/// Describes this machine. `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this
+/// Describes this machine, with its GPUs.
+pub fn probe() -> Report {
+    with_gpus(probe_without_gpus(&[]), &GpuWatch::new().read(std::time::Duration::ZERO))
+}
+
+/// Puts what a probe of the GPUs has found into a description.
+pub fn with_gpus(machine: Report, outcome: &Outcome) -> Report {
+    let gpus = outcome.as_ref().map(|reading| reading.gpus.clone()).unwrap_or_default();
+    Report { gpus, gpu_fault: outcome.as_ref().err().cloned(), ..machine }
+}
+
+/// Describes this machine, apart from its GPUs. `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this
 /// process may use, so a container reports its share.
-pub fn probe(more_libraries: &[String]) -> Report {
+pub fn probe_without_gpus(more_libraries: &[String]) -> Report {
     let wanted =
         RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
     let system = System::new_with_specifics(wanted);
@@ -33,7 +45,8 @@ pub fn probe(more_libraries: &[String]) -> Report {
         distribution: System::distribution_id(),
         system_version: System::os_version(),
         kernel: System::kernel_version(),
-        gpus: [gpus::nvidia(), gpus::amd()].into_iter().flatten().collect(),
+        gpus: Vec::new(),
+        gpu_fault: None,
         file_systems: file_systems.collect(),
         libraries: libraries::installed(more_libraries),
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Child, Stdio};
 
+use super::gpus::visibility;
 use super::logins::Logins;
+use super::reporter::StatusReporter;
 use super::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::{Error, Result};
@@ -25,13 +27,15 @@ eval "$script"
 
 pub struct Processes<'a> {
     logins: Logins<'a>,
+    /// The reporter, which knows this machine's cards.
+    reporter: &'a StatusReporter<'a>,
     /// The child process of each task, by the task's id, with whether it is suspended.
     children: BTreeMap<String, (Child, bool)>,
 }
 
 impl<'a> Processes<'a> {
-    pub fn new(logins: Logins<'a>) -> Self {
-        Self { logins, children: BTreeMap::new() }
+    pub fn new(logins: Logins<'a>, reporter: &'a StatusReporter<'a>) -> Self {
+        Self { logins, reporter, children: BTreeMap::new() }
     }
 }
 
@@ -48,7 +52,7 @@ impl Executor for Processes<'_> {
 
     fn start(&mut self, task: &Task) -> Result<bool> {
         self.logins.check(&task.user)?;
-        let script = format!("{}{}", devices(task), task.script);
+        let script = visibility(task, &self.reporter.latest().machine.gpus)? + &task.script;
         let mut command = self.logins.call(&task.user, &["sh", "-c", WATCHDOG])?.command;
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut child = spawned.map_err(|cause| Error::io(command.get_program().display(), &cause))?;
@@ -73,17 +77,4 @@ impl Executor for Processes<'_> {
         }
         Ok(())
     }
-}
-
-/// A shell line that shows a task only the GPUs that it has booked, numbered as `nvidia-smi` lists them. It is empty if
-/// a device's name is not of the form `gpuN`.
-fn devices(task: &Task) -> String {
-    let names = task.allocations.iter().take(1).flat_map(|it| &it.gpus);
-    let numbers = names.map(|name| name.strip_prefix("gpu")?.parse::<u32>().ok().map(|it| it.to_string()));
-    numbers.collect::<Option<Vec<_>>>().map_or_else(String::new, |numbers| {
-        format!(
-            "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={0} ROCR_VISIBLE_DEVICES={0}\n",
-            numbers.join(",")
-        )
-    })
 }

@@ -24,6 +24,7 @@ pub struct Call {
     pub command: Command,
     input: String,
     limit: Seconds,
+    complains_on_output: bool,
 }
 
 impl Call {
@@ -34,7 +35,12 @@ impl Call {
         for name in SECRETS {
             command.env_remove(name);
         }
-        Self { command, input: String::new(), limit: MINUTE }
+        Self { command, input: String::new(), limit: MINUTE, complains_on_output: false }
+    }
+
+    /// Quotes the program's standard output in the error, if it fails and prints nothing on standard error.
+    pub fn complaining_on_output(self) -> Self {
+        Self { complains_on_output: true, ..self }
     }
 
     pub fn within(self, limit: Seconds) -> Self {
@@ -67,7 +73,13 @@ impl Call {
         };
         match run().map_err(|cause: std::io::Error| Error::new(Code::Io, format!("{name} cannot be run: {cause}")))? {
             (Ok(()), output, _) => Ok(output),
-            (Err(cause), _, stderr) if stderr.trim().is_empty() => Err(Error::new(Code::Io, format!("{name} {cause}"))),
+            (Err(cause), output, stderr) => {
+                let complaint = if stderr.trim().is_empty() && self.complains_on_output { output } else { stderr };
+                let words: String =
+                    complaint.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect();
+                let colon = if words.is_empty() { "" } else { ": " };
+                Err(Error::new(Code::Io, format!("{name} {cause}{colon}{words}")))
+            }
             (Err(cause), _, stderr) => Err(Error::new(
                 Code::Io,
                 format!("{name} {cause}: {}", stderr.split_whitespace().collect::<Vec<_>>().join(" ")),

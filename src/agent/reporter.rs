@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::config::Config;
-use super::hardware::{host_name, probe};
-use super::sensors::Sensors;
+use super::gpus::GpuWatch;
+use super::hardware::{host_name, probe_without_gpus, with_gpus};
+use super::sensors::{Sensors, coarse};
 use super::state::{AgentState, Memory};
 use crate::api::agents::{Acknowledgement, Description, Report};
 use crate::api::operations as op;
@@ -16,18 +17,18 @@ use crate::base::diagnostic::Result;
 use crate::broker::Service;
 use crate::knowledge::import::local;
 
-/// The interval between probes of the hardware.
+/// The interval between probes of the hardware. The GPUs are probed for every report.
 const PROBE: Duration = Duration::from_secs(300);
 
 pub struct StatusReporter<'a> {
     pub service: &'a Service,
     pub config: &'a Config,
-    /// The broker's name for this machine.
+    /// The broker's name for this machine, as of the agent's start.
     pub node: String,
     pub memory: Memory,
     /// The sensors, and when the hardware was last probed. The lock is held throughout a report, so that an older
     /// description never overtakes a newer one.
-    sensors: Mutex<(Sensors, Instant)>,
+    sensors: Mutex<(Sensors, GpuWatch, Instant)>,
     latest: Mutex<Latest>,
     mode: Mode,
 }
@@ -52,6 +53,12 @@ pub struct Latest {
     pub acknowledgement: Acknowledgement,
 }
 
+/// A report that only names the node. It leaves the site to the broker unless the configuration gives one, so that the
+/// reports follow the node when an inventory gives it another.
+fn blank_report(config: &Config) -> Report {
+    Report { node: config.node.clone(), host: host_name(), ..Report::default() }
+}
+
 fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgement> {
     match service.broker() {
         Some(broker) if mode == Mode::Foreground => broker.take_foreground_report(report),
@@ -62,14 +69,16 @@ fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgemen
 impl<'a> StatusReporter<'a> {
     /// Asks the broker for this node's name, and probes the machine. No description is sent until `report`.
     pub fn new(service: &'a Service, config: &'a Config, mode: Mode) -> Result<Self> {
-        let acknowledgement =
-            send(service, mode, &Report { node: config.node.clone(), host: host_name(), ..Report::default() })?;
+        let acknowledgement = send(service, mode, &blank_report(config))?;
         let node = acknowledgement.node.clone();
         let mut sensors = Sensors::new();
-        let machine = probe(&config.libraries);
-        let latest = Latest { values: sensors.read(&machine).0, machine, acknowledgement, ..Latest::default() }.into();
+        let mut gpu_watch = GpuWatch::new();
+        let gpus = gpu_watch.read(Duration::ZERO);
+        let machine = with_gpus(probe_without_gpus(&config.libraries), &gpus);
+        let latest =
+            Latest { values: sensors.read(&machine, &gpus).0, machine, acknowledgement, ..Latest::default() }.into();
         let memory = Memory::open(config, &node)?;
-        let sensors = (sensors, Instant::now()).into();
+        let sensors = (sensors, gpu_watch, Instant::now()).into();
         Ok(Self { service, config, node, memory, sensors, latest, mode })
     }
 
@@ -84,13 +93,20 @@ impl<'a> StatusReporter<'a> {
     /// Sends the live values and a digest of the description. The description itself follows only if the broker lacks
     /// it.
     pub fn report(&self) -> Result<Acknowledgement> {
-        let (sensors, probed_at) = &mut *self.sensors.lock();
-        let Latest { mut machine, provided, .. } = self.latest();
+        let (sensors, gpu_watch, probed_at) = &mut *self.sensors.lock();
+        let Latest { mut machine, provided, acknowledgement, .. } = self.latest();
         if probed_at.elapsed() > PROBE {
-            machine = probe(&self.config.libraries);
+            machine = probe_without_gpus(&self.config.libraries);
             *probed_at = Instant::now();
         }
-        let (values, busy) = sensors.read(&machine);
+        // A slow driver may delay a report by a part of the period, but never so long that the node counts as down.
+        let gpus = gpu_watch.read(Duration::from_secs(acknowledgement.period.max(1)) / 4);
+        let machine = with_gpus(machine, &gpus);
+        let (values, busy) = sensors.read(&machine, &gpus);
+        let mut cards = gpus.map(|reading| reading.uses).unwrap_or_default();
+        for card in &mut cards {
+            card.used_memory = card.used_memory.map(|bytes| coarse(bytes) as u64);
+        }
         let AgentState { mut benchmarks, tools, .. } = self.memory.recall();
         benchmarks.retain(|name, _| self.config.benchmarks.iter().any(|it| it.name.0 == *name));
         let description = Description {
@@ -99,10 +115,17 @@ impl<'a> StatusReporter<'a> {
             deployments: tools.into_values().filter(|tool| tool.is_healthy).map(|tool| tool.installed).collect(),
         };
         let digest = format!("{:016x}", xxh3_64(serde_json::json!(description).to_string().as_bytes()));
-        let node = Some(self.node.clone());
+
         let heartbeat = self.mode == Mode::Heartbeat;
-        let report =
-            Report { node, heartbeat, digest, values: values.clone(), busy: Some(busy), provided, ..Report::default() };
+        let report = Report {
+            heartbeat,
+            digest,
+            values: values.clone(),
+            busy: Some(busy),
+            cards,
+            provided,
+            ..blank_report(self.config)
+        };
         let acknowledgement = match send(self.service, self.mode, &report)? {
             acknowledgement if acknowledgement.is_described => acknowledgement,
             _ => send(self.service, self.mode, &Report { description: Some(description), ..report })?,

@@ -20,7 +20,7 @@ impl Sensors {
     }
 
     /// Returns the live properties by name, and the average number of CPUs in use since the last reading.
-    pub fn read(&mut self, machine: &Report) -> (BTreeMap<String, f64>, f64) {
+    pub fn read(&mut self, machine: &Report, gpus: &gpus::Outcome) -> (BTreeMap<String, f64>, f64) {
         std::thread::sleep(MINIMUM_CPU_UPDATE_INTERVAL.saturating_sub(self.read_at.elapsed()));
         self.system.refresh_cpu_usage();
         self.system.refresh_memory();
@@ -32,12 +32,12 @@ impl Sensors {
         let disks = Disks::new_with_refreshed_list();
         let scratch = std::env::temp_dir();
         let disk = disks.iter().filter(|it| scratch.starts_with(it.mount_point())).max_by_key(|it| it.mount_point());
-        let has_nvidia = machine.gpus.iter().any(|gpu| gpu.vendor == "NVIDIA");
+        let free_gpus = gpus.as_ref().map_or(Some(0), |it| (!it.gpus.is_empty()).then(|| gpus::count_idle(it)));
         let values = [
             ("freeCPUs", Some((cpus - busy).round())),
             ("freeMemory", Some(coarse(memory))),
             ("freeDisk", disk.map(|it| coarse(it.available_space()))),
-            ("freeGPUs", has_nvidia.then(gpus::idle_nvidia).flatten().map(|count| count as f64)),
+            ("freeGPUs", free_gpus.map(|count| count as f64)),
             ("load", Some((System::load_average().one * 100.0).round() / 100.0)),
             ("uptime", Some(coarse(System::uptime()))),
         ];
@@ -46,7 +46,7 @@ impl Sensors {
 }
 
 /// Keeps the eight most significant bits of `amount`, which rounds it down by less than one per cent.
-fn coarse(amount: u64) -> f64 {
+pub fn coarse(amount: u64) -> f64 {
     let dropped = (u64::BITS - amount.leading_zeros()).saturating_sub(8);
     (amount >> dropped << dropped) as f64
 }

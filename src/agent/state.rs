@@ -45,7 +45,13 @@ pub struct Memory {
 impl Memory {
     /// Reads the state file, if there is one. Nothing is written until the state first changes.
     pub fn open(config: &Config, name: &str) -> Result<Self> {
-        let usual = || Some(dirs::data_dir()?.join("gridmatch/agent").join(segment(name)));
+        let usual = || {
+            let folder = |name: &str| Some(dirs::data_dir()?.join("gridmatch/agent").join(segment(name)));
+            let own = folder(name)?;
+            // A node keeps the folder that it had before it was given a site.
+            let earlier = name.split_once('@').and_then(|(bare, _)| folder(bare));
+            Some(earlier.filter(|earlier| earlier.exists() && !own.exists()).unwrap_or(own))
+        };
         let none = || {
             Error::new(Code::BadRequest, "you have no data folder")
                 .with_help("set `state` in the agent's configuration")

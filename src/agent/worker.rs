@@ -36,7 +36,7 @@ impl<'a> Worker<'a> {
     /// process's login.
     pub fn new(reporter: &'a StatusReporter<'a>, private: Option<String>) -> Self {
         let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(reporter.config) };
-        let supervisor = TaskSupervisor::new(Processes::new(logins), logins).into();
+        let supervisor = TaskSupervisor::new(Processes::new(logins, reporter), logins).into();
         Self { reporter, hooks: None, private, supervisor, installs: Mutex::default(), is_busy: false.into() }
     }
 

@@ -13,7 +13,9 @@ use super::recipe::Recipe;
 use super::runs::StepState;
 use super::sources::ImportRequest;
 use crate::base::diagnostic::Error;
+use crate::base::values::CardIdentity;
 use crate::config::Overrun;
+use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::import::local;
 
 /// An agent's report on the state of one node.
@@ -33,6 +35,8 @@ pub struct Report {
     pub values: BTreeMap<String, f64>,
     /// How many of the node's CPUs are in use.
     pub busy: Option<f64>,
+    /// What each card and slice is doing.
+    pub cards: Vec<CardUse>,
     /// The output of each information provider, keyed by the provider's id.
     pub provided: BTreeMap<String, String>,
 }
@@ -80,6 +84,9 @@ pub struct Refresh {
     pub inventory: ImportRequest,
     /// Seconds until the inventory is sent again.
     pub period: u32,
+    /// Whether the agent also reports the batch system's reservations. Those tell when maintenance ends, which the
+    /// state of a node does not.
+    pub has_reservations: bool,
 }
 
 /// The nodes that an agent speaks for.
@@ -242,6 +249,9 @@ pub struct Task {
     /// The name of the batch system's reservation that the task runs in.
     pub reservation: String,
     pub allocations: Vec<Allocation>,
+    /// The name and the identity of each device that the task has on its first node.
+    #[serde(default)]
+    pub cards: Vec<(String, CardIdentity)>,
     pub overrun: Overrun,
 }
 

@@ -42,7 +42,7 @@ pub enum Topic {
     Nodes,
     /// A backup replaced everything.
     Restore,
-    /// A node became `unreachable`, `reachable`, `overloaded` or `relieved`.
+    /// A node became `unreachable`, `reachable`, `overloaded` or `relieved`, or a `disagreement` about it began or was `resolved`.
     Monitor,
     /// A run is in a new state.
     Run,

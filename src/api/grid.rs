@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Holding, Time};
 
+use crate::base::diagnostic::Error;
+use crate::knowledge::import::drivers::GpuProcess;
+
 /// Which nodes to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -35,10 +38,83 @@ pub struct NodeStatus {
     pub site: Option<String>,
     /// `up`, `overloaded`, or a state that keeps the node from being booked, such as `unreachable`.
     pub state: String,
+    /// The reason that was given for that state.
+    #[serde(default)]
+    pub reason: Option<String>,
     /// The seconds since the last report on the node, if there has been one.
     pub age: Option<u64>,
     /// The node's live values in base units, keyed by property. Values that have expired are left out.
     pub values: BTreeMap<String, f64>,
+    /// The node's cards, slices and other devices.
+    #[serde(default)]
+    pub gpus: Vec<CardStatus>,
+    /// Where sources disagree on what the node is or has.
+    #[serde(default)]
+    pub disagreements: Vec<String>,
+}
+
+/// How a card, a slice or another device is doing.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CardStatus {
+    /// The card's name, such as `gpu0`.
+    pub name: String,
+    /// The card's model.
+    pub model: Option<String>,
+    /// The card's UUID.
+    pub uuid: Option<String>,
+    /// `up`, `sliced` if only its slices can be booked, or a state that keeps it from being booked, such as `drained`.
+    pub state: String,
+    /// The reason that was given for that state.
+    pub reason: Option<String>,
+    /// The share of the time that it computes, from 0 to 100, as its agent last reported.
+    pub utilization: Option<f64>,
+    /// The bytes of its memory that are in use.
+    pub used_memory: Option<u64>,
+    /// The processes that use it.
+    pub processes: Vec<GpuProcess>,
+}
+
+/// A request to take a node or one card out of service.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DrainRequest {
+    /// The node, as `NAME`, `NAME@SITE` or `SITE/NAME`.
+    pub node: String,
+    /// Only this card or slice, by its name, its UUID or its bus address.
+    pub gpu: Option<String>,
+    /// Why, for those whose bookings move.
+    pub reason: Option<String>,
+}
+
+/// A request to put a drained node or card back into service.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ResumeRequest {
+    /// The node, as `NAME`, `NAME@SITE` or `SITE/NAME`.
+    pub node: String,
+    /// Only this card or slice, by its name, its UUID or its bus address.
+    pub gpu: Option<String>,
+}
+
+/// The state of a node or a card after it was drained or resumed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Drained {
+    /// The node's name.
+    pub node: String,
+    /// The node's site.
+    pub site: Option<String>,
+    /// The card's name, unless the request was about the whole node.
+    pub gpu: Option<String>,
+    /// `up`, or a state that keeps it from being booked.
+    pub state: String,
+    /// The reason that was given for that state.
+    pub reason: Option<String>,
+    /// The bookings that were moved or flagged, and anything else that keeps it out of service.
+    pub warnings: Vec<Error>,
 }
 
 /// Asks whether a user may use a node at this moment.

@@ -30,6 +30,7 @@ mod vocabulary;
 mod workflow_steps;
 mod workflows;
 
+pub use crate::knowledge::import::drivers::GpuProcess;
 pub(crate) use access::Me;
 pub use access::{Identity, RestoreRequest, Role, Token, TokenRequest, Tokens};
 pub use agents::Holding;
@@ -41,8 +42,8 @@ pub use booking::{
 pub(crate) use caller::Caller;
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
 pub use grid::{
-    Authorization, AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodeStatus, Nodes,
-    NodesRequest,
+    Authorization, AuthorizationRequest, CardStatus, DeployRequest, Deployment, DeploymentState, Deployments,
+    DrainRequest, Drained, NodeStatus, Nodes, NodesRequest, ResumeRequest,
 };
 pub(crate) use knowledge::SavedQueries;
 pub use knowledge::{Proof, ProofLine, QueryReply, QueryRequest, SavedQuery, UpdateReply, UpdateRequest, WhyRequest};
@@ -62,7 +63,8 @@ pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, Ru
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 pub use simulation::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
 pub use sources::{
-    ChangedNode, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status, Totals,
+    ChangedNode, Disagreement, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status,
+    Totals,
 };
 pub use views::{View, ViewRequest, Views};
 pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};

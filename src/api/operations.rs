@@ -88,6 +88,10 @@ macro_rules! for_all_operations {
                 Route::new(Get, "/v1/history", "List who did what to which booking");
 
             ListNodes = nodes(list NodesRequest) -> Nodes: Route::new(Get, "/v1/nodes", "How the nodes are doing");
+                        Drain = drain(body DrainRequest) -> Drained:
+                Route::new(Post, "/v1/drain", "Take a node or a card out of service").only(Provider);
+            Resume = resume(body ResumeRequest) -> Drained:
+                Route::new(Post, "/v1/resume", "Put a node or a card back into service").only(Provider);
             Authorize = authorize(query AuthorizationRequest) -> Authorization:
                 Route::new(Get, "/v1/authorization", "Whether a user has booked a node for this moment")
                     .also_for(Agent);

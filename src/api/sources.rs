@@ -66,6 +66,9 @@ pub struct ImportRequest {
     pub source: Option<String>,
     /// The site that all the inventory's nodes belong to.
     pub site: Option<String>,
+    /// The node that a driver's report, such as that of `nvidia-smi`, is about: `NAME` or `NAME@SITE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
     /// Only say what would happen.
     #[serde(alias = "dry-run")]
     pub dry_run: bool,
@@ -87,6 +90,9 @@ pub struct Loaded {
     /// What the sources in this reply now describe.
     #[serde(flatten)]
     pub totals: Totals,
+    /// The nodes, as `SITE/NAME`, that a node of the same name with no site has been joined to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joined: Vec<String>,
     /// Warnings about the sources.
     pub warnings: Vec<Error>,
 }
@@ -176,10 +182,23 @@ pub struct Status {
     pub derived: usize,
     /// How many contradictions there are among the asserted and derived triples.
     pub contradictions: usize,
+    /// Where sources disagree on what a node is or has. At most 1,000 are listed.
+    #[serde(default)]
+    pub disagreements: Vec<Disagreement>,
     /// How many bookings are neither over nor cancelled.
     pub bookings: usize,
     /// The sources, in order of name.
     pub sources: Vec<Source>,
+}
+
+/// One way in which sources disagree about a node.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Disagreement {
+    /// The node, as `SITE/NAME` or `NAME`.
+    pub node: String,
+    /// What each source says.
+    pub message: String,
 }
 
 /// Which triples to write out. By default, all that the loaded sources assert.

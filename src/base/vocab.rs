@@ -94,7 +94,9 @@ vocabulary! {
         WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
         LIVE_PROPERTY "LiveProperty" OBSERVED "observed" PROVIDER "provider" PROVIDES "provides" EXPRESSION "expression"
         CORES "cores" HAS_LRM "hasLRM" HAS_DEPLOYMENT "hasDeployment" DEPLOYS "deploys" EXECUTABLE "executable"
-        ALLOWED_PROVIDER "allowedProvider"
+                ALLOWED_PROVIDER "allowedProvider" NOW_KNOWN_AS "nowKnownAs" DISAGREEMENT "disagreement"
+        GPU "Gpu" HAS_MIG_SLICE "hasMigSlice" HAS_SLICED_GPU "hasSlicedGpu" UUID "uuid" BUS_ADDRESS "busAddress"
+        STATE_REASON "stateReason" MAY_HAVE "mayHave" HAS_NO "hasNo"
         REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
     }
 }

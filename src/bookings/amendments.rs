@@ -212,6 +212,8 @@ fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> 
     let gpus: Vec<_> = allocation.gpus.extract_if(.., |gpu| gpus.iter().any(|name| **name == **gpu)).collect();
     allocation.amounts = Amounts { cpus, memory };
     allocation.exclusive = whole.exclusive && gpus.is_empty() && amounts == Amounts::default();
+    allocation.was_exclusive |= whole.exclusive;
+    allocation.identities.retain(|name, _| !gpus.contains(name));
     if allocation.amounts == Amounts::default() && allocation.gpus.is_empty() {
         return bad(format!("that is all that the booking holds of {}; give the node back instead", allocation.node));
     }

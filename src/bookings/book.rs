@@ -112,6 +112,9 @@ impl BookingService {
                     _ if booking.stage == Stage::Accepted && !only_holds => return Ok(booking_reply(&booking, now)),
                     _ => return Err(draft.too_late(&booking, if only_holds { "held" } else { "accepted" })),
                 }
+                if let Some(renamed) = bookable.renamed(&booking) {
+                    booking = renamed.booking;
+                }
                 draft.check_limits(bookable, &booking, booking.cost)?;
                 if let Err(error) = draft.take_room(bookable, &booking) {
                     // An open reservation promises no particular nodes, so others may be taken instead.

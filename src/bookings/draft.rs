@@ -204,6 +204,9 @@ impl Draft {
     /// with time are not announced if the clock has been replaced, as with `--now`.
     pub fn save(&mut self, booking: &BookingRecord) {
         let mut after = booking.clone();
+        if let Some(bookable) = self.bookable.get() {
+            bookable.identify_cards(&mut after);
+        }
         let news = after.take_unannounced(self.now, !self.is_clock_replaced);
         self.proposal.notices.extend(news.into_iter().map(|entry| notice(&after, entry)));
         let after = Arc::new(after);

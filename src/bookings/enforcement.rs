@@ -12,9 +12,10 @@ use super::service::BookingService;
 use crate::api::Caller;
 use crate::api::agents::{self, AgentScope, Enforcement, OutsideReservation, Reservation, Reservations, Share};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::{Instant, Interval, NodeKey, Seconds};
+use crate::base::values::{Instant, Interval, NodeKey};
 use crate::base::vocab::gm;
 use crate::config::Overrun;
+use crate::knowledge::catalog::FormerKeys;
 use crate::planning::booking::{BookingRecord, Change, Outside, Receipt, Stage};
 use crate::planning::{Amounts, NodeAllocation};
 use crate::scheduler::BookableNodes;
@@ -75,6 +76,19 @@ impl BookingService {
     /// Deletes the outside reservations of a source that is being removed.
     pub fn forget_reserved(&self, caller: &Caller, source: &str) -> Result<()> {
         self.set_reserved(caller, OutsideReservations { source: source.to_owned(), outside: Vec::new() })
+    }
+
+    /// Puts the nodes' present keys into the outside reservations.
+    pub(super) fn rename_reserved(&self, caller: &Caller, former_keys: FormerKeys<'_>) -> Result<()> {
+        for mut reserved in self.database.read_one(|tables| tables.open_records::<OutsideReservations>())? {
+            for allocation in reserved.outside.iter_mut().flat_map(|outside| &mut outside.allocations) {
+                if let Some(key) = former_keys.present_key(&allocation.node) {
+                    allocation.node = key;
+                }
+            }
+            self.set_reserved(caller, reserved)?;
+        }
+        Ok(())
     }
 
     /// Stores a batch system's outside reservations. Bookings that collide with them are moved, or else flagged.
@@ -178,18 +192,7 @@ impl Cluster<'_> {
                 Share::Cpus(cpus) => cpus.into(),
             };
             let amounts = Amounts { cpus: cpus.min(all), memory: 0 };
-            let gpus = Vec::new();
-            let leases = Vec::new();
-            Some(NodeAllocation {
-                node,
-                amounts,
-                gpus,
-                exclusive: cpus >= all,
-                leases,
-                strip: None,
-                cleanup: Seconds(0),
-                rate: 0.0,
-            })
+            Some(NodeAllocation { exclusive: cpus >= all, ..NodeAllocation::of(node, amounts) })
         };
         let intervals = times.iter().map(|(start, end)| Interval { start: (*start).into(), end: (*end).into() });
         Outside {

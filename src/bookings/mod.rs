@@ -23,6 +23,7 @@ mod listing;
 mod offers;
 mod proposal;
 mod quotes;
+mod renames;
 mod replies;
 mod review;
 mod service;

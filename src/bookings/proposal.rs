@@ -62,6 +62,10 @@ impl Proposal {
             && self.configuration.is_none()
     }
 
+    pub fn takes_room(&self) -> bool {
+        self.bookings.iter().any(|write| !write.room.is_empty())
+    }
+
     /// Returns each changed booking as it was, unless it is new, and as it will be.
     pub fn changed_bookings(&self) -> impl Iterator<Item = (Option<&Arc<BookingRecord>>, &Arc<BookingRecord>)> {
         self.bookings.iter().map(|write| (write.before.as_ref(), &write.after))

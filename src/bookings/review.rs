@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
 use super::proposal::{CONFIGURATION, REVIEWED};
+use super::replies::is_bound;
 use super::service::{BookingService, Committed};
 use crate::api::Caller;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
 use crate::config::StoredSettings;
+use crate::knowledge::catalog::FormerKeys;
 use crate::matching::changed_nodes;
 use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
 use crate::scheduler::{BookableNodes, Candidates, listed};
@@ -42,10 +44,21 @@ impl BookingService {
         if let Some(before) = before {
             // The change to the sources is already committed, so a failed review is only a warning. A later review will
             // finish the work.
-            let outcome = self.review_edits(caller, Some(&before));
+            let outcome = self.follow_keys(caller, &before).and_then(|()| self.review_edits(caller, Some(&before)));
             reply.warn(outcome.map_or_else(|error| vec![error], |told| warnings_of(&told)));
         }
         reply
+    }
+
+    /// Renames the nodes of outside reservations, if some node has got another key since `before`.
+    fn follow_keys(&self, caller: &Caller, before: &Snapshot) -> Result<()> {
+        let store = &self.sources.snapshot()?.store;
+        let former_keys = FormerKeys::of(store);
+        if former_keys.differ_from(FormerKeys::of(&before.store)) {
+            self.rename_reserved(caller, former_keys)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the sources or the configuration have changed since the standing bookings were checked.
@@ -193,6 +206,18 @@ fn warnings_of(told: &[BookingRecord]) -> Vec<Error> {
     warnings
 }
 
+/// Names the nodes that a booking has moved to, or its cards if it has kept its nodes.
+fn new_place(before: &BookingRecord, after: &BookingRecord) -> String {
+    let [old, new] = [before, after].map(|it| Vec::from_iter(it.holdings().map(|(_, allocation)| &allocation.node)));
+    let cards: Vec<_> =
+        after.legs.iter().flat_map(|leg| &leg.allocations).flat_map(|it| &it.gpus).map(|it| &**it).collect();
+    if old == new && new.len() == 1 && !cards.is_empty() {
+        format!("{} of {}", cards.join(", "), new[0])
+    } else {
+        listed(&new)
+    }
+}
+
 /// A booking that cannot stay where it is.
 pub struct Broken {
     id: String,
@@ -211,6 +236,7 @@ impl Draft {
             (it.span().start > self.now, it.history.first().map(|it| it.at), it.span().start, it.id.clone())
         });
         suspects.dedup_by(|a, b| a.id == b.id);
+        let suspects: Vec<_> = suspects.iter().filter_map(|booking| self.rename(bookable, &booking.id)).collect();
         let mut sound = self.ledger.calendar().clone();
         suspects.iter().for_each(|booking| booking.remove_from(&mut sound));
         let mut restored = Vec::new();
@@ -252,11 +278,15 @@ impl Draft {
             if booking.problem.is_none() && scheduler.check_room(&calendar, &booking).is_ok() {
                 continue;
             }
-            match scheduler.reallocated(&calendar, &booking).filter(|it| scheduler.check_room(&calendar, it).is_ok()) {
-                Some(moved) if moved.is_open && booking.problem.is_none() => self.place(bookable, &moved)?,
+            let fits = |moved: &BookingRecord| scheduler.check_room(&calendar, moved).is_ok();
+            let on_other_cards = scheduler.with_other_cards(&calendar, &booking).filter(fits);
+            match on_other_cards.or_else(|| scheduler.reallocated(&calendar, &booking).filter(fits)) {
+                Some(moved) if !is_bound(&moved, self.now) && booking.problem.is_none() => {
+                    self.place(bookable, &moved)?
+                }
                 Some(mut moved) => {
-                    let nodes: Vec<_> = moved.holdings().map(|(_, allocation)| &allocation.node).collect();
-                    let note = (!moved.is_open).then(|| format!("{cause}, so it is now on {}", listed(&nodes)));
+                    let place = new_place(&booking, &moved);
+                    let note = is_bound(&moved, self.now).then(|| format!("{cause}, so it is now on {place}"));
                     moved.history.push(Entry { at: self.now, change: Change::Moved, by: None, note });
                     self.place(bookable, &moved)?;
                     told.push(moved);

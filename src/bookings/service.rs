@@ -49,6 +49,8 @@ pub struct BookingService {
     /// This lock is held throughout a review. It guards the log position and the facts that the bookings were last
     /// checked against.
     pub(super) reviewed: Mutex<Option<(Position, Store)>>,
+    /// The log position and the facts under which the ledger's names of nodes and cards were last found to be right.
+    pub(super) renamed_for: Mutex<Option<(Position, Store)>>,
     /// Whether this process sees a node that no other does, so that it must not move others' bookings there.
     pub(super) has_private_node: AtomicBool,
     /// How many changes in this process have freed room. If the count rises during a review, the review looks for room
@@ -82,6 +84,7 @@ impl BookingService {
             ledger: LedgerCache::default(),
             turn: RwLock::default(),
             reviewed: Mutex::default(),
+            renamed_for: Mutex::default(),
             has_private_node: AtomicBool::default(),
             times_freed: AtomicUsize::default(),
         }
@@ -121,6 +124,11 @@ impl BookingService {
         Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, None)
     }
 
+    /// Starts a draft on the given nodes.
+    pub(super) fn draft_on(&self, caller: &Caller, bookable: &Arc<BookableNodes>) -> Result<Draft> {
+        Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, Some(bookable.clone()))
+    }
+
     /// Runs `work` on a new draft and commits the proposal, and starts again for as long as the proposal turns out
     /// stale. An error from `work` ends the loop.
     pub(super) fn commit_draft<T>(
@@ -151,11 +159,18 @@ impl BookingService {
             if proposal.writes_nothing() {
                 return Ok(Committed { reply, freed: Vec::new() });
             }
+            // A card only seems free if its holder still knows it by another name. Then the holders are renamed in
+            // place of this proposal, which is worked out again.
+            let mut renames = match bookable.as_ref().filter(|_| proposal.takes_room()) {
+                Some(bookable) => self.pending_renames(caller, bookable)?,
+                None => None,
+            };
             let is_quick = started.elapsed() < QUICK;
             let shared_turn = own_turn.is_none().then(|| self.turn.read());
-            let outcome = self.commit(&mut proposal, bookable.as_deref())?;
+            let outcome = self.commit(renames.as_mut().unwrap_or(&mut proposal), bookable.as_deref())?;
             drop(shared_turn);
             match outcome {
+                Outcome::Committed if renames.is_some() => {}
                 Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
                 Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
                     // If a conflict happens while we hold `turn` for writing, it comes from a writer that does not use

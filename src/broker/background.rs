@@ -62,6 +62,7 @@ impl Broker {
     /// Does the timed duties for bookings, nodes and runs. If `watches` is set, nodes whose agents are silent are
     /// marked as unreachable. Only a server sets it, because only a server hears from all agents.
     fn do_duties(&self, state: &mut BackgroundState, watches: bool) -> Result<()> {
+        self.finish_upgrade()?;
         self.bookings.do_timed_duties(&self.caller)?;
         let started = Instant::now();
         if self.clock.is_replaced() || state.next_round.is_some_and(|next| started < next) {

@@ -116,6 +116,7 @@ impl Broker {
 
     /// Prepares for a request that plans: it freshens the live values, and finishes a review whose process died.
     pub(super) fn prepare_to_plan(&self) -> Result<()> {
+        self.finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         if self.is_served.load(std::sync::atomic::Ordering::Relaxed) {
             Ok(())
@@ -129,6 +130,7 @@ impl Broker {
         &self,
         change: impl FnOnce(&SourceService, &Caller) -> Result<Changed<T>>,
     ) -> Result<T> {
+        self.finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         let changed = change(&self.sources, &self.caller)?;
         Ok(self.bookings.follow(&self.caller, changed))

@@ -5,16 +5,27 @@ use crate::api::agents::{
     Acknowledgement, AgentScope, Enforcement, Holdings, Refresh, Report, Reservations, Work, WorkRequest,
 };
 use crate::api::{
-    Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, Events, EventsRequest, Loaded, Logs,
-    Nodes, NodesRequest, Run, RunRequest, Runs, RunsRequest,
+    Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, DrainRequest, Drained, Events,
+    EventsRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs, RunsRequest,
 };
 use crate::base::diagnostic::Result;
 
 impl Broker {
     /// The state and live values of each node, and the age of its last report.
     pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
+        self.finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         self.monitor.nodes(&self.caller, request)
+    }
+
+    /// Takes a node or one card out of service. Its bookings move to others that meet their goals, or are flagged.
+    pub fn drain(&self, request: &DrainRequest) -> Result<Drained> {
+        self.change_sources(|sources, caller| sources.drain(caller, request))
+    }
+
+    /// Puts a node or a card that was drained back into service.
+    pub fn resume(&self, request: &ResumeRequest) -> Result<Drained> {
+        self.change_sources(|sources, caller| sources.resume(caller, request))
     }
 
     /// Returns the events after the last one that the caller saw. Bookings' starts, ends and expiries are included only
@@ -95,14 +106,17 @@ impl Broker {
     }
 
     pub(crate) fn take_report(&self, report: &Report) -> Result<Acknowledgement> {
+        self.finish_upgrade()?;
         self.monitor.take_report(&self.caller, report)
     }
 
     pub(crate) fn take_foreground_report(&self, report: &Report) -> Result<Acknowledgement> {
+        self.finish_upgrade()?;
         self.monitor.take_foreground_report(&self.caller, report)
     }
 
     pub(crate) fn refresh(&self, request: &Refresh) -> Result<Loaded> {
+        self.finish_upgrade()?;
         self.monitor.refresh(&self.caller, request)
     }
 

@@ -10,6 +10,7 @@ mod knowledge;
 mod peers;
 mod service;
 mod simulations;
+mod upgrade;
 
 pub use background::{BackgroundState, ServerStatus};
 pub use facade::Broker;

@@ -81,10 +81,13 @@ impl Matcher<'_> {
         shapes[0].with_values(gm::TOTAL_CPUS, Reading::Number);
         shapes[1].with_values(gm::MEMORY, Reading::Number);
         shapes[2..].iter_mut().zip(roles).for_each(|(shape, role)| shape.with_parts(role).with_classes());
+        shapes[2].with_values(gm::MAY_HAVE, Reading::Resource);
         let Table { population, columns } = self.table(&Goal::default(), &shapes);
         let alone = |row: Row| {
             let range = |column: usize| columns[column].number(row).filter(|it| it.is_finite()).map(|it| [it; 2]);
-            let gpus = columns[2].profile(row).parts(gm::HAS_GPU).map(|(count, _)| count).sum();
+            let cards = columns[2].profile(row);
+            let listed = cards.parts(gm::HAS_GPU).map(|(count, _)| count).sum();
+            let gpus = if cards.may_have_more(gm::HAS_GPU) { u32::MAX } else { listed };
             (row, Cohort { nodes: 1, possible: 1, cpus: range(0), memory: range(1), gpus })
         };
         let nodes: Vec<_> = self.rows(&Goal::default(), &population).into_iter().map(alone).collect();

@@ -19,20 +19,30 @@ fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
     (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
 }
 
-/// Returns the nodes that differ, provided that nothing has changed but nodes' own literal values, such as their load.
-/// Returns `None` if anything else has changed.
+/// Returns the nodes that differ, provided that nothing has changed but nodes' own literal values, such as their load,
+/// and the live values of their devices. Returns `None` if anything else has changed.
 pub fn nodes_with_new_values(earlier: &Store, latest: &Store) -> Option<BTreeSet<TermId>> {
-    let is_node = |id: TermId| {
-        let mut roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
-        latest.is_a(id, gm::NODE) && roles.all(|role| latest.facts.subjects(role, id).all(|owner| owner == id))
+    let owners = |part: TermId| {
+        let roles = latest.facts.subjects(rdf::TYPE, gm::PART_PROPERTY);
+        roles.flat_map(move |role| latest.facts.subjects(role, part)).filter(move |owner| *owner != part)
     };
-    // A name or a site does not count as a mere value. Together they identify a node, and so decide whether two nodes
-    // that list one device are different nodes.
-    let is_value = |property, value: TermId| ![gm::NAME, gm::SITE].contains(&property) && value.is_literal();
-    changed_facts(earlier, latest)?
-        .into_iter()
-        .map(|[node, property, value]| (is_value(property, value) && is_node(node)).then_some(node))
-        .collect()
+    let is_node = |id: TermId| latest.is_a(id, gm::NODE) && owners(id).next().is_none();
+    let mut nodes = BTreeSet::new();
+    for [subject, property, value] in changed_facts(earlier, latest)? {
+        // A name or a site does not count as a mere value. Together they identify a node, and so decide whether two
+        // nodes that list one device are different nodes.
+        if [gm::NAME, gm::SITE].contains(&property) || !value.is_literal() {
+            return None;
+        }
+        if is_node(subject) {
+            nodes.insert(subject);
+        } else if latest.is_a(property, gm::LIVE_PROPERTY) && owners(subject).all(is_node) {
+            nodes.extend(owners(subject));
+        } else {
+            return None;
+        }
+    }
+    Some(nodes)
 }
 
 /// Returns the nodes that have changed, or whose parts have, each with its id in `earlier` and in `latest`. Returns

@@ -3,6 +3,7 @@
 mod census;
 mod changes;
 mod classes;
+mod device_needs;
 mod diagnosis;
 mod ensemble;
 mod evidence;
@@ -28,10 +29,11 @@ mod vocabulary;
 mod workflows;
 
 pub use changes::{changed_nodes, nodes_with_new_values};
+pub use device_needs::holds_what_it_asked_for;
 pub use ensemble::Ensemble;
 pub use impossible::impossibility;
 pub use matches::DEFAULT_LIMIT;
-pub use needs::{Demand, Obstacle, confine, need, need_again};
+pub use needs::{Demand, MISSING, Obstacle, confine, need, need_again};
 pub use proofs::why;
 pub use reporter::{change, diagnosis, spread};
 pub use request::{GoalText, ResolvedGoal, SPARQL};

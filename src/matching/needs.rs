@@ -1,13 +1,16 @@
 //! What booking a goal would take of a node that meets it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::device_needs::{can_be_met, device_needs, total};
 use super::judge::Judge;
 use crate::base::diagnostic::Result;
-use crate::base::values::{NodeKey, TermId, is_up};
+use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Goal, Part, alternatives, key_of, sharers};
+use crate::knowledge::catalog::{
+    Bound, Comparison, Condition, Device, Goal, Part, alternatives, bad_state, devices_of, key_of, out_of_service,
+    sharers,
+};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;
 use crate::planning::{Amounts, DeviceNeed, Lease, Need, NodeAllocation};
@@ -40,6 +43,9 @@ impl Demand {
     }
 }
 
+/// What follows the name of a booked device that is gone, since another device may have taken the name.
+pub const MISSING: &str = " (missing)";
+
 /// Why a node that matches cannot be booked at any time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
@@ -47,6 +53,8 @@ pub enum Obstacle {
     NotUp(String),
     /// Another node also lists one of this node's devices.
     SharedDevice,
+    /// The node would do, but for a device that is out of service or gone. This has its name and its state.
+    DeviceOut(Arc<str>, String),
     /// The node does not state how much it has of this resource.
     Unstated(&'static str),
     /// The node has less than the booking would take.
@@ -57,13 +65,38 @@ pub enum Obstacle {
 /// same fraction of them as the largest fraction that it asks of any resource. An exclusive request takes the whole
 /// node, and so does a request that gives no amount.
 pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: Demand) -> Result<Need, Obstacle> {
+    let all = devices_of(judge.store, id);
+    let (working, broken): (Vec<_>, Vec<_>) =
+        all.iter().cloned().partition(|it| bad_state(judge.store, it.id).is_none());
+    match need_among(judge, goal, (id, node), demand, &working) {
+        Err(Obstacle::TooSmall) if !broken.is_empty() => {
+            let with_all = need_among(judge, goal, (id, node), demand, &all)?;
+            let is_wanted = |device: &&Device| with_all.gpus.iter().any(|need| need.among.contains(&device.name));
+            Err(broken
+                .iter()
+                .filter(is_wanted)
+                .find_map(|it| device_out(judge.store, it))
+                .unwrap_or(Obstacle::TooSmall))
+        }
+        outcome => outcome,
+    }
+}
+
+/// Does the work of [`need`], taking only from `usable` of the node's devices.
+fn need_among(
+    judge: &Judge<'_>,
+    goal: &Goal,
+    (id, node): (TermId, &NodeKey),
+    demand: Demand,
+    usable: &[Device],
+) -> Result<Need, Obstacle> {
     let store = judge.store;
     let capacity = capacity(store, id)?;
     let mut bookable = Vec::new();
-    collect_bookable(judge, id, goal.conditions.iter().collect(), &mut bookable);
+    collect_bookable(judge, id, goal.conditions.iter().collect(), usable, &mut bookable);
     let cpus = demand.cpus.or_else(|| least(&bookable, gm::FREE_CPUS).or(least(&bookable, gm::TOTAL_CPUS)));
     let memory = demand.memory.or_else(|| least(&bookable, gm::FREE_MEMORY).or(least(&bookable, gm::MEMORY)));
-    let devices = device_needs(judge, goal, id, &bookable, demand.gpus);
+    let devices = device_needs(judge, &goal.preferences, usable, &bookable, demand.gpus);
 
     // Find the largest share of any resource that is asked for, as a numerator and a denominator.
     let device_shares =
@@ -102,7 +135,8 @@ pub fn need(judge: &Judge<'_>, goal: &Goal, id: TermId, node: &NodeKey, demand: 
     if gives_an_amount && !demand.exclusive {
         return Ok(need);
     }
-    let among: Vec<_> = named_devices(store, id, gm::HAS_GPU).into_iter().map(|(name, _)| name).collect();
+    let cards = usable.iter().filter(|device| [gm::HAS_GPU, gm::HAS_MIG_SLICE].contains(&device.role));
+    let among: Vec<_> = cards.map(|device| device.name.clone()).collect();
     Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
 }
 
@@ -116,27 +150,32 @@ pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
 
 /// Returns a need for exactly what the allocation holds, or the obstacle if the node can no longer provide it.
 pub fn need_again(store: &Store, id: TermId, allocation: &NodeAllocation) -> Result<Need, Obstacle> {
-    let roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
-    let devices = roles.flat_map(|role| named_devices(store, id, role)).map(|(name, _)| name);
-    let gpus = vec![DeviceNeed {
-        count: allocation.gpus.len(),
-        among: devices.filter(|name| allocation.gpus.contains(name)).collect(),
-    }];
+    let capacity = capacity(store, id)?;
+    let devices = if allocation.gpus.is_empty() { Vec::new() } else { devices_of(store, id) };
+    for name in &allocation.gpus {
+        let missing = || Obstacle::DeviceOut(name.trim_end_matches(MISSING).into(), "gone".to_owned());
+        let device = devices.iter().find(|device| device.name == *name).ok_or_else(missing)?;
+        device_out(store, device).map_or(Ok(()), Err)?;
+    }
+    let gpus = vec![DeviceNeed { count: allocation.gpus.len(), among: allocation.gpus.clone() }];
     let leases = allocation.leases.iter().map(|lease| (lease.clone(), usize::MAX)).collect();
     let need = Need {
         gpus,
         leases,
         exclusive: allocation.exclusive,
-        ..Need::of(allocation.node.clone(), capacity(store, id)?, allocation.amounts)
+        ..Need::of(allocation.node.clone(), capacity, allocation.amounts)
     };
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
+fn device_out(store: &Store, device: &Device) -> Option<Obstacle> {
+    out_of_service(store, device.id).map(|state| Obstacle::DeviceOut(device.name.clone(), state))
+}
+
 /// Returns the node's CPUs and memory, if it can be booked at all. Where it states no total, its free amount is used.
 fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
-    let mut states = store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state));
-    if let Some(state) = states.find(|state| !is_up(state)) {
-        return Err(Obstacle::NotUp(state.to_lowercase()));
+    if let Some(state) = out_of_service(store, id) {
+        return Err(Obstacle::NotUp(state));
     }
     let mut roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     if roles.any(|role| store.parts(id, role).any(|device| !sharers(store, role, device).is_empty())) {
@@ -146,24 +185,30 @@ fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
     Ok(Amounts { cpus: amount(gm::TOTAL_CPUS, gm::FREE_CPUS), memory: amount(gm::MEMORY, gm::FREE_MEMORY) })
 }
 
-/// Collects the clauses that decide what to book. Of an `or`, only the first branch that the node meets exactly counts.
-/// Nothing under a `not` is booked.
+/// Collects the clauses that decide what to book. Of an `or`, only one branch counts: the first that the node meets
+/// exactly with its `usable` devices. Nothing under a `not` is booked.
 fn collect_bookable<'a>(
     judge: &Judge<'_>,
     id: TermId,
     conditions: Vec<&'a Condition>,
+    usable: &[Device],
     bookable: &mut Vec<&'a Condition>,
 ) {
     let is_exact = |conditions: &[&Condition]| judge.individual(id, conditions.iter().copied()).is_exact();
     let mut ways = alternatives(conditions);
-    let chosen = if ways.len() > 1 { ways.iter().position(|way| is_exact(way)) } else { None };
+    let exact = (0..ways.len()).filter(|at| ways.len() > 1 && is_exact(&ways[*at]));
+    let chosen = exact.min_by_key(|at| !can_be_met(judge, &ways[*at], usable));
     for condition in ways.swap_remove(chosen.unwrap_or(0)) {
         match condition {
-            Condition::Any(inner) => {
-                collect_bookable(judge, id, inner.iter().find(|it| is_exact(&[it])).into_iter().collect(), bookable)
-            }
+            Condition::Any(inner) => collect_bookable(
+                judge,
+                id,
+                inner.iter().find(|it| is_exact(&[it])).into_iter().collect(),
+                usable,
+                bookable,
+            ),
             Condition::Has(part) if part.role.is_inherited => {
-                collect_bookable(judge, id, part.conditions.iter().collect(), bookable)
+                collect_bookable(judge, id, part.conditions.iter().collect(), usable, bookable)
             }
             _ => bookable.push(condition),
         }
@@ -205,67 +250,4 @@ fn least(bookable: &[&Condition], property: TermId) -> Option<u64> {
         _ => None,
     });
     bounds.max().filter(|amount| *amount > 0)
-}
-
-fn total(needs: &[DeviceNeed]) -> usize {
-    needs.iter().map(|need| need.count).sum()
-}
-
-/// Returns the devices to book, by role, with preferred devices listed first. If `gpus` is given, that many GPUs are
-/// booked in all, of the kinds that the goal asks for.
-fn device_needs(
-    judge: &Judge<'_>,
-    goal: &Goal,
-    id: TermId,
-    bookable: &[&Condition],
-    gpus: Option<usize>,
-) -> BTreeMap<TermId, Vec<DeviceNeed>> {
-    let is_exact = |device: TermId, part: &Part| judge.individual(device, &part.conditions).is_exact();
-    let among = |role: TermId, kinds: &[&Part]| {
-        let mut devices = named_devices(judge.store, id, role);
-        devices.retain(|(_, device)| kinds.is_empty() || kinds.iter().any(|part| is_exact(*device, part)));
-        let preferred = device_parts(goal.preferences.iter()).filter(|part| part.role.term.id == role);
-        devices.sort_by_cached_key(|(_, device)| preferred.clone().filter(|part| !is_exact(*device, part)).count());
-        devices.into_iter().map(|(name, _)| name).collect()
-    };
-    let parts = device_parts(bookable.iter().copied());
-    let mut needs = BTreeMap::<_, Vec<_>>::new();
-    for part in parts.clone() {
-        let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
-        needs.entry(part.role.term.id).or_default().push(need);
-    }
-    if let Some(count) = gpus {
-        let needs = needs.entry(gm::HAS_GPU).or_default();
-        if count < total(needs) {
-            needs.clear();
-        }
-        let kinds: Vec<_> = parts.filter(|part| part.role.term.id == gm::HAS_GPU).collect();
-        needs.push(DeviceNeed { count: count - total(needs), among: among(gm::HAS_GPU, &kinds) });
-    }
-    needs
-}
-
-fn device_parts<'a>(conditions: impl Iterator<Item = &'a Condition> + Clone) -> impl Iterator<Item = &'a Part> + Clone {
-    conditions
-        .filter_map(|condition| if let Condition::Has(part) = condition { Some(part) } else { None })
-        .filter(|part| part.role.is_device)
-}
-
-/// Returns a node's devices under `role` with unique names, sorted so that `gpu2` comes before `gpu10`. A device goes
-/// by its `gm:name`, or else by its IRI's local name, or else by a generated name such as `gpu0`.
-fn named_devices(store: &Store, id: TermId, role: TermId) -> Vec<(Arc<str>, TermId)> {
-    let natural = |text: &str| (text.len(), text.to_owned());
-    let mut devices: Vec<_> = store.parts(id, role).collect();
-    devices.sort_by_cached_key(|device| natural(store.terms.text(*device)));
-    let short_name = store.text_of(role, gm::SHORT_NAME).unwrap_or_else(|| store.plain_text(role));
-    let mut named = BTreeMap::new();
-    for (at, device) in devices.into_iter().enumerate() {
-        let own = store.text_of(device, gm::NAME).or(device.is_iri().then(|| store.plain_text(device)));
-        let mut name = own.map_or_else(|| format!("{short_name}{at}"), str::to_owned);
-        while named.contains_key(&natural(&name)) {
-            name = format!("{name}#{at}");
-        }
-        named.insert(natural(&name), device);
-    }
-    named.into_iter().map(|((_, name), device)| (name.into(), device)).collect()
 }

@@ -23,6 +23,11 @@ fn shortfall(part: &Part, outer_flex: Option<Flex>, found: u32) -> Verdict {
     }
 }
 
+/// Returns the verdict that devices which the node's sources could not read would allow.
+fn with_unlisted(part: &Part, profile: &Profile) -> Verdict {
+    if part.role.is_device && profile.may_have_more(part.role.term.id) { Verdict::POSSIBLE } else { Verdict::NONE }
+}
+
 impl Judge<'_> {
     /// Judges the profile's parts against the clause's conditions. Consecutive parts with equal profiles are judged
     /// once, so each verdict comes with the number of parts that it covers.
@@ -53,7 +58,8 @@ impl Judge<'_> {
             found += count;
             worst.and(shortfall(part, outer_flex, found))
         });
-        ways.reduce(Verdict::or).unwrap_or_else(|| shortfall(part, outer_flex, 0))
+        let listed = ways.reduce(Verdict::or).unwrap_or_else(|| shortfall(part, outer_flex, 0));
+        listed.or(with_unlisted(part, profile))
     }
 
     /// Judges a conjunction so that no device serves two clauses. No device clause in it may be under an `or`.
@@ -109,6 +115,6 @@ impl Judge<'_> {
         let degrees = [Degree::Exact, Degree::General, Degree::Possible, Degree::Near].into_iter();
         let occurring = degrees
             .filter(|degree| *degree == Degree::Exact || verdicts.iter().flatten().any(|it| it.degree == *degree));
-        occurring.map(at_most).fold(Verdict::NONE, Verdict::or)
+        occurring.map(at_most).fold(with_unlisted(parts[0], profile), Verdict::or)
     }
 }

@@ -101,6 +101,7 @@ impl Judge<'_> {
         let is_wanted = |(verdict, _): &(Verdict, u32)| verdict.is_exact() == (met >= part.count);
         let example = runs.iter().filter(|(run, _)| is_wanted(run)).min_by(|a, b| a.0.0.compare(&b.0.0));
         match example.map(|(_, (_, one))| self.describe_all(&part.conditions, one)) {
+            _ if met < part.count && profile.may_have_more(part.role.term.id) => format!("{role} could not be read"),
             _ if total == 0 && part.role.is_device => format!("has no {role}"),
             _ if total == 0 => format!("{role} is not stated"),
             _ if (1..part.count).contains(&met) => format!("has {met} such, short by {}", part.count - met),

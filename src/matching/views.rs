@@ -15,7 +15,7 @@ use crate::api::{Caller, Degree};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::{Bound, Catalog, Comparison, Condition, resolve_goal};
+use crate::knowledge::catalog::{Bound, Catalog, Comparison, Condition, FormerKeys, resolve_goal};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::{
     Action, BUILT_IN, Document, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal,
@@ -141,6 +141,7 @@ fn overriding(store: &Store, values: &std::collections::BTreeMap<(TermId, TermId
             .subjects(rdf::TYPE, gm::INHERITING_PROPERTY)
             .flat_map(move |role| store.facts.objects(node, role))
             .chain([node])
+            .chain(FormerKeys::of(store).of_node(node))
     };
     let removals = store.sources.graphs().filter(|graph| !graph.source.starts_with(BUILT_IN)).map(|graph| {
         let mut removed = DocumentBuilder::default();

@@ -1,19 +1,17 @@
 //! Marks nodes whose heartbeats have stopped as unreachable, and unmarks those that are back. Unlike a live value, the
 //! mark goes into the log.
 
-use std::collections::BTreeMap;
-
 use oxigraph::model::{Literal, NamedNodeRef};
 
 use super::row::{Key, Row, monitor_notice};
 use super::service::Monitor;
-use crate::api::{Caller, NodeStatus, Nodes, NodesRequest, Notice};
+use crate::api::Notice;
 use crate::base::diagnostic::Result;
-use crate::base::values::{Instant, Interval, NodeKey, Seconds, is_up};
-use crate::base::vocab::{gm, ours, rdf};
-use crate::knowledge::catalog::{Schema, key_of};
+use crate::base::values::{Instant, NodeKey, Seconds};
+use crate::base::vocab::{gm, ours};
+
 use crate::knowledge::store::{Action, Document, DocumentBuilder, Edit, Store};
-use crate::matching::{GoalText, state_of};
+
 use crate::snapshot::Snapshot;
 use crate::sources::Revision;
 
@@ -70,41 +68,6 @@ fn proposal(base: &Snapshot, changes: Vec<(Edit, Notice)>) -> Result<Revision<Ve
 }
 
 impl Monitor {
-    /// The state and live values of each node, and the age of its last report.
-    pub fn nodes(&self, caller: &Caller, request: &NodesRequest) -> Result<Nodes> {
-        let bookable = self.bookings.bookable_nodes(caller)?;
-        let resolved = self.matcher.resolve(
-            caller,
-            bookable.snapshot.clone(),
-            GoalText { goal: request.goal.as_deref().unwrap_or("Node"), ..GoalText::default() },
-        )?;
-        let store = &resolved.real.store;
-        let ids = resolved.exact_nodes();
-        let schema = Schema::of(store);
-        let properties: Vec<_> =
-            store.facts.subjects(rdf::TYPE, gm::LIVE_PROPERTY).map(|id| schema.property_term(id)).collect();
-        let live_table = self.live_table.lock();
-        let now = self.clock.now();
-        let status = |id| {
-            let NodeKey { name, site } = key_of(store, id);
-            let iri = crate::base::vocab::node_iri(site.as_deref(), &name);
-            let is_overloaded = live_table.rows_on(&iri).any(|row| row.is_overloaded && row.until > now);
-            let values = properties.iter().filter_map(|it| Some((it.name.clone(), store.number_of(id, it.id)?)));
-            NodeStatus {
-                state: state_of(store, id)
-                    .filter(|it| !is_up(it))
-                    .or(bookable.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
-                    .unwrap_or(if is_overloaded { "overloaded" } else { "up" })
-                    .to_owned(),
-                age: live_table.rows_on(&iri).map(|row| (now - row.at).0.max(0) as u64).min(),
-                values: BTreeMap::from_iter(values),
-                name: name.to_string(),
-                site: site.as_deref().map(str::to_owned),
-            }
-        };
-        Ok(Nodes { nodes: ids.into_iter().map(status).collect() })
-    }
-
     /// Marks the nodes that have fallen silent, which moves their bookings, and forgets old rows.
     pub fn watch_nodes(&self) -> Result<()> {
         let snapshot = self.sources.snapshot()?;

@@ -4,6 +4,7 @@ mod capacity;
 mod events;
 mod foreground;
 mod health;
+mod listing;
 mod refresh;
 mod reports;
 mod row;

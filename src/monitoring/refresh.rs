@@ -12,8 +12,20 @@ use crate::sources::Import;
 
 impl Monitor {
     /// Imports an inventory again. Its live values go to the live table, where they expire unless it is sent again.
-    pub fn refresh(&self, caller: &Caller, Refresh { inventory, period }: &Refresh) -> Result<Loaded> {
+    pub fn refresh(
+        &self,
+        caller: &Caller,
+        Refresh { inventory, period, has_reservations }: &Refresh,
+    ) -> Result<Loaded> {
         let mut import = Import::read(inventory)?;
+        for machine in import.inventory.machines.iter_mut().filter(|_| *has_reservations) {
+            // The node's reservation closes it for just as long as the maintenance lasts.
+            let texts = &mut machine.properties.texts;
+            if texts.extract_if(.., |(property, text)| *property == "state" && text == "maintenance").count() > 0 {
+                texts.retain(|(property, _)| *property != "stateReason");
+                texts.push(("state", "up".to_owned()));
+            }
+        }
         let snapshot = self.sources.snapshot()?;
         let now = self.clock.now();
         let until = now + self.bookings.settings()?.controls.monitoring.validity(Seconds((*period).into()));

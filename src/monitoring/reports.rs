@@ -11,9 +11,13 @@ use crate::api::{Caller, Loaded, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, NodeKey, Quantity, TermId};
 use crate::base::vocab::{self, GM, USER, gm, ours, segment};
+use crate::knowledge::catalog::FormerKeys;
 use crate::knowledge::catalog::{Schema, ValueKind, describe_inventory};
+use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::import::{Extra, Inventory, local};
-use crate::knowledge::store::{Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal};
+use crate::knowledge::store::{
+    AGENT_SOURCES, Action, DocumentBuilder, Edit, SourceInfo, SourceKind, Store, number_literal,
+};
 use crate::sources::{Revision, agent_name};
 
 /// The most things of one kind, such as benchmarks or libraries, in a node's description. It also bounds how many of a
@@ -49,6 +53,7 @@ impl Monitor {
         let mut row = Row::new(key, node.clone(), now, now + monitoring.validity(monitoring.period()));
         row.is_heartbeat = report.heartbeat;
         row.busy = report.busy;
+        row.cards = checked_uses(&report.cards)?;
         for (name, value) in &report.values {
             if !store.terms.find(&ours(name)).is_some_and(|id| store.is_a(id, gm::LIVE_PROPERTY)) {
                 return Err(Error::new(Code::UnknownName, format!("`{name}` is not a live property")));
@@ -109,8 +114,14 @@ impl Monitor {
         provided: &[Statement],
     ) -> Result<Loaded> {
         let Description { machine: report, benchmarks, deployments } = description;
-        let counts =
-            [benchmarks.len(), deployments.len(), report.libraries.len(), report.gpus.len(), report.file_systems.len()];
+        let slices = report.gpus.iter().flat_map(|gpu| &gpu.slices).flatten().count();
+        let counts = [
+            benchmarks.len(),
+            deployments.len(),
+            report.libraries.len(),
+            report.gpus.len() + slices,
+            report.file_systems.len(),
+        ];
         if counts.iter().any(|count| *count > MAX_ITEMS) {
             return Err(Error::new(
                 Code::TooLarge,
@@ -148,11 +159,32 @@ impl Monitor {
             if is_marked_down(store, &key) {
                 add_mark(&mut document, &key);
             }
-            let edits =
+            let mut edits =
                 vec![Edit { source: source.to_owned(), action: Action::Replace(info.clone(), document.finish()) }];
+            edits.extend(superseded_sources(store, &iri).map(|source| Edit { source, action: Action::Remove }));
             Ok(Revision { next: base.revised(&edits)?, edits, reply })
         })
     }
+}
+
+/// The sources in which the node's agent described it under its former keys.
+fn superseded_sources(store: &Store, node: &NamedNode) -> impl Iterator<Item = String> + use<> {
+    let former_keys = store.terms.find(node).map(|node| FormerKeys::of(store).of_node(node)).unwrap_or_default();
+    let graphs = former_keys.into_iter().flat_map(|former| store.sources.graphs_stating(former, gm::NAME));
+    let sources = graphs.filter(|graph| graph.source.starts_with(AGENT_SOURCES)).map(|graph| graph.source.to_string());
+    Vec::from_iter(sources).into_iter()
+}
+
+/// Returns what a report says that the cards are doing, unless that is far more than any node has to say.
+fn checked_uses(cards: &[CardUse]) -> Result<Vec<CardUse>> {
+    let processes = cards.iter().flat_map(|card| &card.processes);
+    let texts = processes.clone().flat_map(|it| [&it.login, &it.program]).flatten();
+    let is_too_long = texts.chain(cards.iter().map(|it| &it.card)).any(|text| text.len() > MAX_TEXT);
+    if cards.len() > MAX_ITEMS || processes.count() > 10 * MAX_ITEMS || is_too_long {
+        let limits = format!("{MAX_ITEMS} cards and {} processes, with names of {MAX_TEXT} bytes", 10 * MAX_ITEMS);
+        return Err(Error::new(Code::TooLarge, format!("a report tells of at most {limits}")));
+    }
+    Ok(cards.to_vec())
 }
 
 /// The information providers of the node and of its parts at any depth. Providers of a site or of the node's own name

@@ -10,7 +10,8 @@ use crate::api::{Notice, Topic};
 use crate::base::values::{Instant, NodeKey, TermId};
 use crate::base::vocab::gm;
 use crate::config::Controls;
-use crate::knowledge::catalog::key_of;
+use crate::knowledge::catalog::{FormerKeys, devices_and_sliced_cards, key_of};
+use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::store::Store;
 use crate::planning::Calendar;
 
@@ -47,6 +48,9 @@ pub struct Row {
     pub provided: Vec<(String, String, f64)>,
     /// The CPUs in use.
     pub busy: Option<f64>,
+    /// What each card is doing. The report names cards by their UUIDs, and `complete` replaces those with their IRIs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cards: Vec<CardUse>,
     pub is_overloaded: bool,
     /// The capacity estimates, by the IRI of the node or of a deployment on it.
     pub estimates: BTreeMap<String, Estimate>,
@@ -58,6 +62,18 @@ impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.node, self.source)
     }
+}
+
+/// Names the cards in `uses` by their IRIs, and leaves out those that the node does not offer.
+fn by_iri(store: &Store, node: TermId, uses: Vec<CardUse>) -> Vec<CardUse> {
+    let devices = if uses.is_empty() { Vec::new() } else { devices_and_sliced_cards(store, node) };
+    let with_iri = |card_use: CardUse| {
+        let is_it =
+            |id: &TermId| [gm::UUID, gm::BUS_ADDRESS].iter().any(|it| store.text_of(*id, *it) == Some(&card_use.card));
+        let card = devices.iter().map(|device| device.id).find(is_it).filter(|id| id.is_iri())?;
+        Some(CardUse { card: store.terms.text(card).to_owned(), ..card_use })
+    };
+    uses.into_iter().filter_map(with_iri).collect()
 }
 
 pub fn monitor_notice(node: &NodeKey, state: &str, note: Option<String>, at: Instant) -> Notice {
@@ -78,6 +94,7 @@ impl Row {
             values,
             provided,
             busy: None,
+            cards: Vec::new(),
             is_overloaded: false,
             estimates,
             maxima,
@@ -93,7 +110,11 @@ impl Row {
         calendar: &Calendar,
         controls: &Controls,
     ) -> Option<Notice> {
-        let id = store.terms.find_iri(&self.key.node)?;
+        let uses = std::mem::take(&mut self.cards);
+        let former_keys = FormerKeys::of(store);
+        let id = former_keys.individual(&self.key.node)?;
+        self.node = former_keys.present_key(&self.node).unwrap_or(self.node.clone());
+        self.cards = by_iri(store, id, uses);
         self.estimate(earlier, store, id, calendar, controls);
         let was_overloaded = earlier.is_some_and(|it| it.is_overloaded);
         self.is_overloaded = was_overloaded;

@@ -9,6 +9,7 @@ use oxigraph::model::{Literal, NamedNodeRef};
 use super::row::{Key, Row};
 use crate::base::values::Instant;
 use crate::base::vocab::GM;
+use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::store::{
     Action, DocumentBuilder, Edit, LIVE_SOURCE, SourceInfo, SourceKind, Store, number_literal,
 };
@@ -27,7 +28,7 @@ pub struct LiveTable {
 pub struct LiveDelta {
     subjects: Vec<String>,
     /// The new values, by the IRIs of the subject and the property.
-    values: BTreeMap<(String, String), Literal>,
+    values: BTreeMap<(String, String), Vec<Literal>>,
     /// When the last of all live values expires.
     pub until: Option<Instant>,
 }
@@ -77,8 +78,9 @@ impl LiveTable {
         for (node, mut subjects) in std::mem::take(&mut self.changed) {
             for row in self.rows_on(&node).filter(|row| row.until > now) {
                 subjects.extend(row.subjects());
-                for (place, value) in row.statements() {
-                    news.values.entry(place).or_insert(value);
+                let single = row.statements().map(|(place, value)| (place, vec![value]));
+                for (place, values) in single.chain(row.cards.iter().flat_map(card_statements)) {
+                    news.values.entry(place).or_insert(values);
                 }
             }
             news.subjects.extend(subjects);
@@ -90,7 +92,8 @@ impl LiveTable {
 impl Row {
     fn subjects(&self) -> impl Iterator<Item = String> {
         let provided = self.provided.iter().map(|(subject, ..)| subject);
-        provided.chain(self.estimates.keys()).chain([&self.key.node]).cloned()
+        let cards = self.cards.iter().map(|it| &it.card);
+        provided.chain(cards).chain(self.estimates.keys()).chain([&self.key.node]).cloned()
     }
 
     /// The row's values, each under its subject and property. If such a pair occurs twice, `news` keeps the first
@@ -121,6 +124,17 @@ impl Row {
     }
 }
 
+/// The live values of one card, under its IRI and each property.
+fn card_statements(card: &CardUse) -> [((String, String), Vec<Literal>); 3] {
+    let logins = card.processes.iter().filter(|it| !it.is_graphics).filter_map(|it| it.login.as_deref());
+    let values = [
+        ("utilization", Vec::from_iter(card.utilization.map(number_literal))),
+        ("usedMemory", Vec::from_iter(card.used_memory.map(|bytes| number_literal(bytes as f64)))),
+        ("usedBy", logins.map(Literal::from).collect()),
+    ];
+    values.map(|(name, values)| ((card.card.clone(), format!("{GM}{name}")), values))
+}
+
 impl LiveDelta {
     pub fn is_empty(&self) -> bool {
         self.subjects.is_empty()
@@ -130,8 +144,10 @@ impl LiveDelta {
     pub fn edit(&self, store: &Store) -> Edit {
         let mut removed = DocumentBuilder::default();
         let mut added = DocumentBuilder::default();
-        for ((subject, property), value) in &self.values {
-            added.add(NamedNodeRef::new_unchecked(subject), NamedNodeRef::new_unchecked(property), value);
+        for ((subject, property), values) in &self.values {
+            for value in values {
+                added.add(NamedNodeRef::new_unchecked(subject), NamedNodeRef::new_unchecked(property), value);
+            }
         }
         let subjects = self.subjects.iter().filter_map(|iri| store.terms.find_iri(iri));
         let action = match store.sources.graphs_of(LIVE_SOURCE).next() {

@@ -74,16 +74,8 @@ impl Fit {
         let Self { gpus, strip, rate, .. } = self;
         let &Need { amounts, exclusive, .. } = need;
         let leases = need.leases.iter().map(|(lease, _)| lease.clone()).collect();
-        NodeAllocation {
-            node: need.node.clone(),
-            amounts,
-            gpus,
-            exclusive,
-            leases,
-            strip,
-            cleanup: access.cleanup,
-            rate,
-        }
+        let plain = NodeAllocation::of(need.node.clone(), amounts);
+        NodeAllocation { gpus, exclusive, leases, strip, cleanup: access.cleanup, rate, ..plain }
     }
 }
 

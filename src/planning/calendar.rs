@@ -249,6 +249,10 @@ impl Calendar {
         self.timeline(node).use_at(at, activity).0
     }
 
+    pub fn is_card_free(&self, node: &NodeKey, card: &str, interval: Interval) -> bool {
+        self.timeline(node).is_card_free(card, interval)
+    }
+
     pub fn cpus_held(&self, node: &NodeKey, at: Instant) -> u64 {
         self.timeline(node).use_at(at, None).1
     }

@@ -14,11 +14,12 @@ mod timeline;
 mod window;
 mod window_quota;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::values::{NodeKey, Seconds};
+use crate::base::values::{CardIdentity, NodeKey, Seconds};
 
 pub use access::{Access, Shelving, Strip};
 pub use assignment::Assignment;
@@ -43,9 +44,19 @@ pub struct Amounts {
 pub struct NodeAllocation {
     pub node: NodeKey,
     pub amounts: Amounts,
+    /// What the devices that it holds are called at present.
     pub gpus: Vec<Arc<str>>,
+    /// Which device each of `gpus` is. The calendar knows only names, so this is filled in when the booking is saved.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub identities: BTreeMap<Arc<str>, CardIdentity>,
+    /// The keys that the node has had since the allocation was made. A run's step may still know it by one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_keys: Vec<NodeKey>,
     /// Whether nothing else may be on the node, even if the node later gains capacity.
     pub exclusive: bool,
+    /// Whether it held the whole node before a part was released, and so may hold cards that its goal does not ask for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_exclusive: bool,
     pub leases: Vec<Lease>,
     /// The number of the strip that the CPUs count against, on a node that has strips.
     pub strip: Option<u8>,
@@ -90,6 +101,34 @@ pub struct DeviceNeed {
 }
 
 impl NodeAllocation {
+    /// An allocation of CPUs and memory alone, which costs nothing.
+    pub fn of(node: NodeKey, amounts: Amounts) -> Self {
+        Self {
+            node,
+            amounts,
+            gpus: Vec::new(),
+            identities: BTreeMap::new(),
+            former_keys: Vec::new(),
+            exclusive: false,
+            was_exclusive: false,
+            leases: Vec::new(),
+            strip: None,
+            cleanup: Seconds(0),
+            rate: 0.0,
+        }
+    }
+
+    /// The name and the identity of each device that it holds.
+    pub fn cards(&self) -> impl Iterator<Item = (&Arc<str>, &CardIdentity)> {
+        self.gpus.iter().filter_map(|name| Some((name, self.identities.get(name)?)))
+    }
+
+    /// Replaces the devices that it holds.
+    pub fn set_cards(&mut self, cards: impl IntoIterator<Item = (Arc<str>, CardIdentity)>) {
+        self.identities = cards.into_iter().collect();
+        self.gpus = self.identities.keys().cloned().collect();
+        self.gpus.sort_by_key(|name| name.len());
+    }
     pub fn price(&self, length: Seconds) -> u64 {
         price(self.rate, length)
     }
@@ -119,7 +158,7 @@ impl Need {
     }
 
     /// Picks free devices for every demand, or returns `None` if there are too few.
-    fn choose_gpus(&self, is_free: impl Fn(&str) -> bool) -> Option<Vec<Arc<str>>> {
+    pub fn choose_gpus(&self, is_free: impl Fn(&str) -> bool) -> Option<Vec<Arc<str>>> {
         let options = self.gpus.iter().map(|need| need.among.iter().filter(|name| is_free(name)).collect());
         let mut assignment = Assignment::new(options.collect());
         let is_met =

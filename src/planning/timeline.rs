@@ -167,6 +167,10 @@ impl Timeline {
         .map(|(at, _)| *at)
     }
 
+    pub fn is_card_free(&self, card: &str, interval: Interval) -> bool {
+        self.steps(interval).all(|(_, used)| !used.has_gpu(card))
+    }
+
     pub fn is_strip_idle(&self, strip: u8, at: Instant) -> bool {
         self.steps(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
     }

@@ -25,7 +25,7 @@ pub fn allocations_of<'a>(
             let allocations = step_allocation
                 .nodes
                 .iter()
-                .map(|node| leg.allocations.iter().find(|allocation| allocation.node == *node));
+                .map(|node| leg.allocations.iter().find(|it| it.node == *node || it.former_keys.contains(node)));
             Some((at, leg, allocations.collect::<Option<_>>()?))
         },
     )

@@ -117,7 +117,11 @@ fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: 
     let booking = tables.booking_record(&attempt.step_allocation.booking)?.filter(|it| it.stage == Stage::Accepted);
     Ok(booking.and_then(|booking| {
         let (at, leg, allocations) = allocations_of(&booking, &attempt.step_allocation)?;
+        let cards =
+            allocations.iter().take(1).flat_map(|it| it.cards()).map(|(name, card)| (name.to_string(), card.clone()));
+        let cards = cards.collect();
         Some(Task {
+            cards,
             id,
             user: run.customer.name.clone(),
             state: run.stages[stage].state,

@@ -5,7 +5,8 @@ use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Condition, Part};
 use crate::knowledge::store::Store;
-use crate::matching::ResolvedGoal;
+use crate::matching::{ResolvedGoal, holds_what_it_asked_for};
+use crate::planning::NodeAllocation;
 
 /// The conditions, with each clause on a live property taken as met. `None` if they have no such clause.
 pub fn lasting(store: &Store, conditions: &[Condition]) -> Option<Vec<Condition>> {
@@ -42,10 +43,12 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
     }
 }
 
-/// Whether the node meets the goal, apart from the goal's clauses on live values.
-pub fn still_suits(resolved: &ResolvedGoal, node: TermId) -> bool {
+/// Whether the node, and the very devices that the allocation holds of it, meet the goal apart from its clauses on live
+/// values.
+pub fn still_suits(resolved: &ResolvedGoal, node: TermId, allocation: &NodeAllocation) -> bool {
     let judge = resolved.matcher().judge;
     let conditions = lasting(judge.store, &resolved.goal.conditions);
     let is_among_rows = resolved.goal.query.as_ref().is_none_or(|(_, rows)| rows.binary_search(&node).is_ok());
-    is_among_rows && judge.individual(node, conditions.as_ref().unwrap_or(&resolved.goal.conditions)).is_exact()
+    let conditions = conditions.as_ref().unwrap_or(&resolved.goal.conditions);
+    is_among_rows && holds_what_it_asked_for(&judge, conditions, node, allocation)
 }

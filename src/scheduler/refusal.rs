@@ -226,6 +226,7 @@ impl Candidates {
 pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
     let state = match obstacle {
         Obstacle::NotUp(state) => state,
+        Obstacle::DeviceOut(name, state) => &format!("without {name}, which is {state}"),
         Obstacle::SharedDevice => "sharing a device with another node",
         Obstacle::Unstated(amount) => &format!("described without {amount}"),
         Obstacle::TooSmall => "too small for the amounts asked for",

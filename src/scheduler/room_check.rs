@@ -41,7 +41,7 @@ impl<'s> Scheduler<'s> {
             let need = bookable.need_again(id, allocation);
             let need = need
                 .map_err(|obstacle| Error::new(Code::Unavailable, describe_obstacle(&obstacle, &[&allocation.node])))?;
-            if goal.as_ref().is_some_and(|goal| !still_suits(goal, id)) {
+            if goal.as_ref().is_some_and(|goal| !still_suits(goal, id, allocation)) {
                 return Err(Error::new(Code::NoMatch, format!("{} does not meet its goal any more", allocation.node)));
             }
             Ok(Pinned { allocation, need, node_policy: bookable.node_policy(id) })

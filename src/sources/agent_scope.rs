@@ -9,7 +9,7 @@ use crate::api::{Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::NodeKey;
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Subject, key_of};
+use crate::knowledge::catalog::{FormerKeys, Subject, key_of};
 use crate::knowledge::store::Store;
 
 /// Writes a node's key as `NAME` or `NAME@SITE`, which is also the name of its agent's token.
@@ -17,20 +17,28 @@ pub fn agent_name(NodeKey { name, site }: &NodeKey) -> String {
     site.iter().fold(name.to_string(), |name, site| format!("{name}@{site}"))
 }
 
+/// Reads a node's key from `NAME` or `NAME@SITE`.
+pub fn parse_agent_name(text: &str) -> Result<NodeKey> {
+    let (name, site) = text.split_once('@').map_or((text, None), |(name, site)| (name, Some(site)));
+    let is_bad = |part: &str| part.is_empty() || part.trim() != part || part.contains(char::is_control);
+    if text.len() > 255 || is_bad(name) || site.is_some_and(is_bad) {
+        return Err(Error::new(Code::BadValue, format!("{text:?} is not a node's name, or NAME@SITE")));
+    }
+    Ok(NodeKey { name: name.into(), site: site.map(Arc::from) })
+}
+
 impl SourceService {
+    /// The node that an agent means by the name that it was told at its start. The node may have another site by now.
+    fn node_once_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
+        let key = self.node_called(store, text)?;
+        Ok(FormerKeys::of(store).present_key(&key).filter(|present| present.name == key.name).unwrap_or(key))
+    }
     /// The node that `NAME` or `NAME@SITE` stands for, whether or not it is known. A name alone means the only node of
     /// that name, or else the only one that an agent has reported on, or else the one that has no site.
     pub fn node_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
-        let (name, site) = text.split_once('@').map_or((text, None), |(name, site)| (name, Some(site)));
-        if text.len() > 255
-            || [name]
-                .into_iter()
-                .chain(site)
-                .any(|it| it.is_empty() || it.trim() != it || it.contains(char::is_control))
-        {
-            return Err(Error::new(Code::BadValue, format!("{text:?} is not a node's name, or NAME@SITE")));
-        }
-        let given = NodeKey { name: name.into(), site: site.map(Arc::from) };
+        let given = parse_agent_name(text)?;
+        let name = &*given.name;
+        let site = given.site.as_ref();
         let population = self.matcher.catalog.table(store, Subject::Node, &[]).population;
         let namesakes: Vec<_> = population.named(name).map(|row| population.key(row)).collect();
         let has_agent = |key: &&NodeKey| store.sources.info(&format!("agent/{}", agent_name(key))).is_some();
@@ -70,7 +78,9 @@ impl SourceService {
         let node = self.node_called(store, text)?;
         match caller.role() {
             Role::Admin => Ok(node),
-            Role::Agent if self.node_called(store, caller.name())? == node => Ok(node),
+            Role::Agent if self.node_once_called(store, caller.name())? == self.node_once_called(store, text)? => {
+                Ok(node)
+            }
             Role::Agent => {
                 Err(Error::new(Code::Forbidden, format!("this token speaks only for the node `{}`", caller.name())))
             }
@@ -92,7 +102,7 @@ impl SourceService {
 
     pub fn nodes_within(&self, store: &Store, scope: &AgentScope) -> Vec<NodeKey> {
         match scope {
-            AgentScope::Node(name) => self.node_called(store, name).into_iter().collect(),
+            AgentScope::Node(name) => self.node_once_called(store, name).into_iter().collect(),
             AgentScope::Source(source) => {
                 described(store, gm::NODE, &[source]).into_iter().map(|id| key_of(store, id)).collect()
             }

@@ -6,7 +6,7 @@ use super::status::{described, source};
 use crate::api::{ChangedNode, SourceChange};
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::catalog::{FormerKeys, Schema, key_of};
 use crate::knowledge::store::{Index, Store};
 use crate::snapshot::Snapshot;
 
@@ -41,6 +41,7 @@ pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChan
     change.nodes_removed = only(old, &had, &has);
     let mut touched = BTreeMap::<TermId, BTreeSet<TermId>>::new();
     for [subject, predicate, _] in edited {
+        let subject = FormerKeys::of(new).node_of(subject).unwrap_or(subject);
         // A change to a part is a change to its owner, under the role that links them.
         let is_kept = |node: &TermId| has.contains(node) && had.contains(node);
         let owners = || {

@@ -8,12 +8,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::disagreements::NewDisagreements;
+use super::identity::Identities;
 use super::owners::store_owners;
 use super::providers::check_change;
 use super::service::{LogHead, SourceService};
-use crate::api::{Caller, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
+use crate::api::{Caller, Drained, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
+use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{NodeKey, Position, TermId};
+use crate::knowledge::store::IDENTITIES_SOURCE;
 use crate::knowledge::store::{Action, Edit, Store};
 use crate::matching::{changed_nodes, state_of};
 use crate::snapshot::Snapshot;
@@ -58,6 +62,13 @@ const TRIES_WITHOUT_PRECEDENCE: usize = 2;
 pub trait ChangeReply {
     fn warn(&mut self, warnings: Vec<Error>);
 
+    /// Takes note of the nodes that namesakes with no site were joined to.
+    fn note_joins(&mut self, nodes: &[NodeKey]) {
+        let warning =
+            |key: &NodeKey| Error::new(Code::Conflict, format!("{} has no site, and was joined to {key}", key.name));
+        self.warn(nodes.iter().take(10).map(warning).collect());
+    }
+
     /// Returns further events to announce in the transaction that commits the change.
     fn notices(&self) -> &[Notice] {
         &[]
@@ -72,7 +83,16 @@ impl ChangeReply for Vec<Notice> {
     }
 }
 
+impl ChangeReply for Drained {
+    fn warn(&mut self, warnings: Vec<Error>) {
+        self.warnings.extend(warnings);
+    }
+}
+
 impl ChangeReply for Loaded {
+    fn note_joins(&mut self, nodes: &[NodeKey]) {
+        self.joined = nodes.iter().map(ToString::to_string).collect();
+    }
     fn warn(&mut self, warnings: Vec<Error>) {
         self.warnings.extend(warnings);
     }
@@ -117,6 +137,10 @@ impl SourceService {
                 return Ok(Changed { reply: revision.reply, before: None });
             }
             self.admit(caller, &base, &mut revision)?;
+            self.follow_identities(&base, &mut revision)?;
+            let after = revision.next.store.clone();
+            let disagreements = NewDisagreements::between(&base.store, &after);
+            revision.reply.warn(disagreements.warnings());
             if let LogHead::Counted(edits) = &self.head {
                 revision.next.position = Position(base.position.0 + 1);
                 edits.store(revision.next.position.0, std::sync::atomic::Ordering::SeqCst);
@@ -134,6 +158,7 @@ impl SourceService {
                     store_owners(tables, &next.owners)?;
                 }
                 [&notice].into_iter().chain(reply.notices()).try_for_each(|it| tables.announce(it))?;
+                disagreements.notices(self.clock.now()).try_for_each(|it| tables.announce(&it))?;
                 tables.unset(PRECEDENCE)?;
                 // While this lock is held, readers that see the commit wait for `next` to be published, and so do not
                 // derive the same snapshot again from the log.
@@ -163,6 +188,29 @@ impl SourceService {
         }
         reply.warn(next.withhold_foreign_changes(base)?);
         Ok(())
+    }
+
+    /// Adds to a revision what it means for the identities of nodes, and for the drains that refer to those. These
+    /// edits are the broker's own, so they come after the caller's have been admitted.
+    fn follow_identities<T: ChangeReply>(&self, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
+        // An edit to the identities themselves is taken as it is.
+        if revision.edits.iter().any(|edit| edit.source == IDENTITIES_SOURCE) {
+            return Ok(());
+        }
+        let mut identities = Identities::after(base, &revision.next, &revision.edits)?;
+        identities.apply(self.drains_after_change(&identities.snapshot.store)?)?;
+        revision.reply.note_joins(&identities.joined);
+        revision.edits.extend(identities.edits);
+        revision.next = identities.snapshot;
+        Ok(())
+    }
+
+    /// Reports the nodes of a format 2 database that may be one machine, and returns a warning for each.
+    pub fn report_namesakes(&self, caller: &Caller) -> Result<Changed<Loaded>> {
+        self.change(caller, |base| {
+            let Identities { snapshot, edits, .. } = Identities::reported(base)?;
+            Ok(Revision { next: snapshot, edits, reply: Loaded::default() })
+        })
     }
 
     /// Waits until no other process is asking for edits to be held back, and returns a transaction with the write lock.

@@ -1,12 +1,14 @@
 //! Imports inventories as sources.
 
+use super::agent_scope::parse_agent_name;
 use super::commit::{Changed, Revision};
 use super::names::{guard_against_accident, source_name};
 use super::service::SourceService;
 use crate::api::{Caller, ImportRequest, Loaded, Progress};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::NodeKey;
 use crate::knowledge::catalog::describe_inventory;
-use crate::knowledge::import::{self, Inventory};
+use crate::knowledge::import::{self, GpuList, Inventory, Machine};
 use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind};
 
 /// An inventory that has been read.
@@ -37,6 +39,10 @@ impl Import {
             );
             return Err(error.with_notes(inventory.warnings.iter().map(ToString::to_string)));
         }
+        let node = name_the_node(&mut inventory, format.name, request.node.as_deref())?;
+        if import::is_scheduler(format.name) {
+            complete_gpu_lists(&mut inventory);
+        }
         let site = request.site.as_deref().map(str::trim).filter(|site| !site.is_empty());
         if let Some(site) = site {
             for machine in &mut inventory.machines {
@@ -44,6 +50,10 @@ impl Import {
             }
         }
         let mut source = source_name(request.source.as_deref(), request.path.as_deref().unwrap_or(format.name))?;
+        // A driver's report replaces the last one for its node, whichever file that came in.
+        if let Some(node) = node.filter(|_| request.source.is_none()) {
+            source = source_name(Some(&format!("{}/{node}", format.name)), "")?;
+        }
         if let Some(site) = site.filter(|_| request.source.is_none()) {
             source = format!("{source}@{site}");
         }
@@ -53,6 +63,38 @@ impl Import {
             ..SourceInfo::of_kind(SourceKind::Import(format.name.to_owned()))
         };
         Ok(Self { source, inventory, info })
+    }
+}
+
+/// Gives the machine of a driver's report the name that the request has for it, `NAME` or `NAME@SITE`, and returns that.
+fn name_the_node<'a>(inventory: &mut Inventory, format: &str, node: Option<&'a str>) -> Result<Option<&'a str>> {
+    let unnamed = inventory.machines.first_mut().filter(|machine| machine.name.is_empty());
+    match (unnamed, node.map(str::trim)) {
+        (None, None) => Ok(None),
+        (Some(machine), Some(node)) => {
+            let NodeKey { name, site } = parse_agent_name(node)?;
+            machine.name = name.to_string();
+            machine.site = site.as_deref().map(str::to_owned);
+            Ok(Some(node))
+        }
+        (Some(_), None) => {
+            Err(Error::new(Code::BadRequest, format!("the output of `{format}` does not name its machine"))
+                .with_help("add `--node NAME`"))
+        }
+        (None, Some(_)) => Err(Error::new(
+            Code::BadRequest,
+            format!("`node` is for a driver's report, and `{format}` names its own nodes"),
+        )),
+    }
+}
+
+/// A scheduler that hands out GPUs on some node has none on the nodes where it lists none. One that lists none at all
+/// may just not manage them, and says nothing either way.
+fn complete_gpu_lists(inventory: &mut Inventory) {
+    if inventory.machines.iter().any(Machine::lists_gpus) {
+        for machine in inventory.machines.iter_mut().filter(|machine| machine.gpu_list == GpuList::Unstated) {
+            machine.gpu_list = GpuList::Complete;
+        }
     }
 }
 
@@ -73,7 +115,7 @@ impl SourceService {
             if !request.dry_run {
                 self.check_ownership(caller, &base.store, [&**source])?;
             }
-            if request.source.is_none() {
+            if request.source.is_none() && request.node.is_none() {
                 guard_against_accident(&base.store, source, info.origin.as_deref())?;
             }
             self.options.report(Progress::Reasoning);
@@ -81,7 +123,7 @@ impl SourceService {
             let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document.finish()) }];
             let reply =
                 Loaded { warnings: inventory.warnings.iter().cloned().chain(warning).collect(), ..Loaded::default() };
-            Ok(self.concluded(base, Revision { next: base.revised(&edits)?, edits, reply }, request.dry_run))
+            self.concluded(caller, base, Revision { next: base.revised(&edits)?, edits, reply }, request.dry_run)
         })
     }
 }

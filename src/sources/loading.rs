@@ -3,7 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::changes::source_change;
+use super::commit::ChangeReply;
 use super::commit::{Changed, Revision};
+use super::disagreements::NewDisagreements;
+use super::identity::Identities;
 use super::names::{find_source, guard_against_accident, source_name};
 use super::service::SourceService;
 use super::status::totals;
@@ -84,7 +87,7 @@ impl SourceService {
             let mut proposal =
                 Revision { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
             describe_all(&mut proposal, descriptions.clone())?;
-            Ok(self.concluded(base, proposal, is_dry_run))
+            self.concluded(caller, base, proposal, is_dry_run)
         })
     }
 
@@ -99,21 +102,39 @@ impl SourceService {
                 return Err(Error::new(Code::BadRequest, "live values cannot be unloaded; they expire"));
             }
             let edits = vec![Edit { source, action: Action::Remove }];
-            Ok(self.concluded(base, Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() }, false))
+            self.concluded(
+                caller,
+                base,
+                Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() },
+                false,
+            )
         })
     }
 
     /// Adds the changes, totals and warnings to the reply. Drops the edits that change nothing, or in a dry run all
     /// edits.
-    pub fn concluded(&self, base: &Snapshot, proposal: Revision<Loaded>, is_dry_run: bool) -> Revision<Loaded> {
-        let Revision { next, mut edits, mut reply } = proposal;
+    pub fn concluded(
+        &self,
+        caller: &Caller,
+        base: &Snapshot,
+        proposal: Revision<Loaded>,
+        is_dry_run: bool,
+    ) -> Result<Revision<Loaded>> {
+        let Revision { mut next, mut edits, mut reply } = proposal;
+        next.owners = self.owners_after(caller, &base.owners, &edits).into();
+        // The reply tells of the nodes as they will be once the commit has joined them.
+        let Identities { snapshot: joined, edits: own_edits, joined: joins } = Identities::after(base, &next, &edits)?;
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
-        reply.sources = names.iter().map(|name| source_change(base, &next, name)).collect();
-        reply.totals = totals(&next.store, Some(&names));
-        reply.warnings.extend(review(&base.store, &next.store, &next.program, &names));
+        reply.sources = names.iter().map(|name| source_change(base, &joined, name)).collect();
+        reply.totals = totals(&joined.store, Some(&names));
+        reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
+        if is_dry_run {
+            reply.note_joins(&joins);
+            reply.warn(NewDisagreements::between(&base.store, &joined.store).warnings());
+        }
         let mut changes = reply.sources.iter();
-        edits.retain(|_| changes.next().is_some_and(|source| source.changed) && !is_dry_run);
-        Revision { next, edits, reply }
+        edits.retain(|_| (changes.next().is_some_and(|source| source.changed) || !own_edits.is_empty()) && !is_dry_run);
+        Ok(Revision { next, edits, reply })
     }
 
     fn parse(&self, source: &str, file: &File, format: Format, base: Option<&str>) -> Result<Edit> {

@@ -3,8 +3,11 @@
 mod agent_scope;
 mod changes;
 mod commit;
+mod disagreements;
+mod drains;
 mod foundation;
 mod graph_store;
+mod identity;
 mod imports;
 mod loading;
 mod names;
@@ -19,6 +22,7 @@ mod views;
 
 pub use agent_scope::agent_name;
 pub use commit::{ChangeReply, Changed, Revision};
+pub use disagreements::disagreements_on;
 pub use imports::Import;
 pub use service::{LogHead, SourceService, UnloggedEditor};
 pub use status::syntax_named;

@@ -1,7 +1,7 @@
 //! The names of sources.
 
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::store::{BUILT_IN, LIVE_SOURCE, SourceInfo, SourceKind, Store};
+use crate::knowledge::store::{BUILT_IN, LIVE_SOURCE, OWN_SOURCES, SourceInfo, SourceKind, Store};
 use crate::matching::VIEW_PREFIX;
 
 /// Returns the name for a new source: `given` if there is one, and otherwise the file name in `path`, without `.gz`.
@@ -10,6 +10,7 @@ pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
     match given.unwrap_or(file_name.strip_suffix(".gz").unwrap_or(file_name)).trim() {
         name if name.is_empty()
             || name.starts_with(BUILT_IN)
+            || name.starts_with(OWN_SOURCES)
             || name == LIVE_SOURCE
             || name.starts_with(VIEW_PREFIX)
             || name.chars().any(char::is_control) =>

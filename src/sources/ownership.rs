@@ -8,7 +8,9 @@ use super::service::SourceService;
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::vocab::{BOOKINGS_GRAPH, SOURCE};
-use crate::knowledge::store::{Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, Store, source_graph};
+use crate::knowledge::store::{
+    AGENT_SOURCES, Action, DEFAULT_SOURCE, Edit, LIVE_SOURCE, OWN_SOURCES, Store, source_graph,
+};
 use crate::matching::VIEW_PREFIX;
 use crate::snapshot::Owners;
 
@@ -27,7 +29,8 @@ impl SourceService {
             Some(Some(owner)) => owner == caller.name(),
             Some(None) => {
                 ![DEFAULT_SOURCE, LIVE_SOURCE].contains(&source)
-                    && !source.starts_with("agent/")
+                    && !source.starts_with(AGENT_SOURCES)
+                    && !source.starts_with(OWN_SOURCES)
                     && source.strip_prefix("graphs/").is_none_or(|provider| provider == caller.name())
                     && store.sources.info(source).is_none()
             }

@@ -12,7 +12,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{GM, gm, owl, rdf};
 use crate::knowledge::catalog::{Catalog, Subject, Taxonomy, key_of};
-use crate::knowledge::store::{BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
+use crate::knowledge::store::{AGENT_SOURCES, BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
 use crate::snapshot::Snapshot;
 
 /// The properties of the vital facts, which one provider's rules and statements may not imply about another's node or
@@ -201,7 +201,7 @@ impl Snapshot {
             warnings.push(warning);
             let mut next = self.clone();
             match cause.statement {
-                Some((graph, fact)) => next.store.sources.set_in_force(&cause.source, graph, vec![fact], Vec::new()),
+                Some((graph, fact)) => next.store.sources.withhold(&cause.source, graph, fact),
                 None => next.program.set(&cause.source, Vec::new()),
             }
             crate::knowledge::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
@@ -280,8 +280,8 @@ impl Snapshot {
     }
 
     /// The providers whose sources say something about the individual, under any of its IRIs.
-    fn providers_of(&self, individual: TermId) -> BTreeSet<&str> {
-        let graphs = self.aliases(individual).flat_map(|alias| self.store.sources.graphs_about(alias));
+    pub(super) fn providers_of(&self, individual: TermId) -> BTreeSet<&str> {
+        let graphs = self.store.same_as(individual).flat_map(|alias| self.store.sources.graphs_about(alias));
         graphs.filter_map(|graph| self.owners.get(&*graph.source)).map(String::as_str).collect()
     }
 
@@ -289,15 +289,11 @@ impl Snapshot {
         let store = &self.store;
         let is_admins = |graph: &Graph| {
             !self.owners.contains_key(&*graph.source)
-                && !["agent/", BUILT_IN].iter().any(|it| graph.source.starts_with(it))
+                && ![AGENT_SOURCES, BUILT_IN].iter().any(|it| graph.source.starts_with(it))
         };
-        let grants = self.aliases(individual).flat_map(|alias| store.sources.about(alias));
+        let grants = self.store.same_as(individual).flat_map(|alias| store.sources.about(alias));
         grants
             .filter(|[_, property, value]| *property == gm::ALLOWED_PROVIDER && store.terms.text(*value) == provider)
             .any(|grant| store.sources.graphs_asserting(grant).any(is_admins))
-    }
-
-    fn aliases(&self, individual: TermId) -> impl Iterator<Item = TermId> {
-        self.store.facts.objects(individual, owl::SAME_AS).chain([individual])
     }
 }

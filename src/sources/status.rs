@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
+use super::disagreements::all_disagreements;
 use super::names::find_source;
 use super::service::SourceService;
 use crate::api::{ExportRequest, Source, Status, Totals};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::FormerKeys;
 use crate::knowledge::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
 use crate::snapshot::Snapshot;
 use crate::storage::FORMAT_VERSION;
@@ -30,6 +32,7 @@ impl SourceService {
             asserted,
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
+            disagreements: all_disagreements(store),
             bookings,
             sources: store
                 .sources
@@ -95,13 +98,19 @@ pub fn totals(store: &Store, sources: Option<&[&str]>) -> Totals {
 /// The members of `class` that one of `sources` says something about.
 pub fn described(store: &Store, class: TermId, sources: &[&str]) -> BTreeSet<TermId> {
     let members = store.facts.subjects(rdf::TYPE, class);
+    let former_keys = FormerKeys::of(store);
     let mut found = Vec::new();
     for Graph { triples, .. } in sources.iter().flat_map(|source| store.sources.graphs_of(source)) {
         // Scan the class's members or the graph's subjects, whichever is likely to be shorter.
-        if members.len() < triples.len() / 4 {
+        if members.len() < triples.len() / 4 && former_keys.is_empty() {
             found.extend(members.clone().filter(|id| triples.any([Some(*id), None, None])));
         } else {
-            found.extend(triples.distinct_subjects().filter(|id| store.is_a(*id, class)));
+            found.extend(
+                triples
+                    .distinct_subjects()
+                    .map(|id| former_keys.node_of(id).unwrap_or(id))
+                    .filter(|id| store.is_a(*id, class)),
+            );
         }
     }
     found.into_iter().map(|id| store.representative(id)).collect()

@@ -1,5 +1,6 @@
 //! Ids, quantities, versions and instants: the small types that every layer uses.
 
+mod card;
 mod id;
 mod node_key;
 mod phrase;
@@ -9,6 +10,7 @@ mod state;
 mod time;
 mod version;
 
+pub use card::{CardIdentity, is_same_uuid, is_similar_size, slice_profile};
 pub use id::{TermId, TermKind};
 pub use node_key::NodeKey;
 pub use phrase::{Side, zone_named};

@@ -38,6 +38,25 @@ pub enum GridCommand {
         /// Only the nodes that meet this goal
         goal: Option<String>,
     },
+    /// Take a node or one card out of service, and move its bookings
+    Drain {
+        /// NAME, or NAME@SITE
+        node: String,
+        /// Only this card or slice, by its name or its UUID
+        #[arg(long, value_name = "NAME")]
+        gpu: Option<String>,
+        /// Why, for those whose bookings move
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Put a drained node or card back into service
+    Resume {
+        /// NAME, or NAME@SITE
+        node: String,
+        /// Only this card or slice, by its name or its UUID
+        #[arg(long, value_name = "NAME")]
+        gpu: Option<String>,
+    },
     /// Exit with 0 if a user has booked a node for this moment, and otherwise with 1
     Authorize {
         /// The user's name

@@ -22,7 +22,7 @@ pub struct Files {
 
 #[derive(Args)]
 pub struct Import {
-    /// slurm, kubernetes, htcondor, glue, csv, grid5000, or local for this machine; for tools, biotools, ape or wsc
+    /// slurm, kubernetes, htcondor, glue, csv, grid5000, nvidia-smi, rocm-smi, or local for this machine; for tools, biotools, ape or wsc
     pub format: String,
     /// A file, a folder, a .tar.gz, or `-`; `local` takes none
     pub path: Option<PathBuf>,
@@ -32,6 +32,9 @@ pub struct Import {
     /// The site of the inventory's nodes, which distinguishes them from nodes of the same name elsewhere
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
+    /// The node that the output of nvidia-smi or rocm-smi is about
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
     /// Only say what would happen
     #[arg(long)]
     pub dry_run: bool,

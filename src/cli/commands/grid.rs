@@ -6,8 +6,8 @@ use super::{DONE, runs};
 use crate::agent::{Config, Foreground, before_stopping, report_once, run_agent};
 use crate::api::pages::Everything;
 use crate::api::{
-    AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, NodesRequest, RunsRequest,
-    operations as op,
+    AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, DrainRequest, Drained, NodesRequest,
+    ResumeRequest, RunsRequest, operations as op,
 };
 use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::broker::{Perform, Service, load_is_read_only};
@@ -37,6 +37,12 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
         GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
         GridCommand::Nodes { goal } => {
             printer.reply(&service.list::<op::ListNodes>(&NodesRequest { goal })?, print::nodes)
+        }
+        GridCommand::Drain { node, gpu, reason } => {
+            drained(&service.call::<op::Drain>(&DrainRequest { node, gpu, reason })?, printer)
+        }
+        GridCommand::Resume { node, gpu } => {
+            drained(&service.call::<op::Resume>(&ResumeRequest { node, gpu })?, printer)
         }
         GridCommand::Authorize { user, node, or_unbooked } => {
             let reply = service.call::<op::Authorize>(&AuthorizationRequest { user, node, or_unbooked })?;
@@ -115,4 +121,9 @@ fn deploy<O: Perform<Request = DeployRequest, Reply = Deployment>>(
     printer.reply(&reply, |it| {
         if it.deployments.is_empty() { format!("{activity}: removed") } else { print::deployments(it, &zone) }
     })
+}
+
+fn drained(reply: &Drained, printer: &mut Printer) -> Result<()> {
+    printer.warn(&reply.warnings);
+    printer.reply(reply, print::drained)
 }

@@ -173,10 +173,10 @@ fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequ
     Ok(LoadRequest { files, source, format, base, dry_run: false })
 }
 
-fn import_request(Import { format, path, source, site, dry_run }: Import) -> Result<ImportRequest> {
+fn import_request(Import { format, path, source, site, node, dry_run }: Import) -> Result<ImportRequest> {
     let known = crate::knowledge::import::format(&format)?;
     let files = match (&path, known.name) {
-        (None, "local") => vec![File::new("local", serde_json::json!(crate::agent::probe(&[])).to_string())],
+        (None, "local") => vec![File::new("local", serde_json::json!(crate::agent::probe()).to_string())],
         (Some(_), "local") => {
             return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path"));
         }
@@ -189,7 +189,7 @@ fn import_request(Import { format, path, source, site, dry_run }: Import) -> Res
         }
     };
     let path = path.filter(|path| !files::is_standard_input(path)).map(|path| files::absolute(&path));
-    Ok(ImportRequest { format, path, files, source, site, dry_run })
+    Ok(ImportRequest { format, path, files, source, site, node, dry_run })
 }
 
 fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()> {

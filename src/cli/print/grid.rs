@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::bookings::time;
 use super::table::{cell, table};
-use crate::api::{Deployment, Deployments, NodeStatus, Nodes, Run, RunStep, Runs, StepState};
+use crate::api::{Deployment, Deployments, Drained, NodeStatus, Nodes, Run, RunStep, Runs, StepState};
 use crate::base::values::{Dimension, Seconds};
 
 fn length(seconds: i64) -> String {
@@ -72,7 +72,38 @@ pub fn nodes(Nodes { nodes }: &Nodes) -> String {
         vec![it.name.clone(), cell(it.site.as_ref()), it.state.clone(), age, load, cpus, memory, gpus, capacity, slots]
     };
     let header = ["NODE", "SITE", "STATE", "AGE", "LOAD", "FREE CPUS", "FREE MEMORY", "FREE GPUS", "CAPACITY", "SLOTS"];
-    if nodes.is_empty() { "No nodes.".to_owned() } else { table(&header, &nodes.iter().map(row).collect::<Vec<_>>()) }
+    if nodes.is_empty() {
+        return "No nodes.".to_owned();
+    }
+    let remarks: String = nodes.iter().flat_map(remarks_on).map(|line| format!("\n{line}")).collect();
+    let gap = if remarks.is_empty() { "" } else { "\n" };
+    format!("{}{gap}{remarks}", table(&header, &nodes.iter().map(row).collect::<Vec<_>>()))
+}
+
+fn node_name(name: &str, site: Option<&str>) -> String {
+    site.map_or(name.to_owned(), |site| format!("{site}/{name}"))
+}
+
+fn with_reason(state: &str, reason: Option<&str>) -> String {
+    reason.map_or(state.to_owned(), |reason| format!("{state} ({reason})"))
+}
+
+/// Lines that say why a node or some of its cards are out of service, and where its sources disagree.
+fn remarks_on(node: &NodeStatus) -> Vec<String> {
+    let own = node.reason.as_deref().map(|reason| with_reason(&node.state, Some(reason)));
+    let out: Vec<_> = node.gpus.iter().filter(|card| card.state != "up").collect();
+    let cards = out.chunk_by(|a, b| (&a.state, &a.reason) == (&b.state, &b.reason)).map(|alike| {
+        let names: Vec<_> = alike.iter().map(|card| &*card.name).collect();
+        let verb = if alike.len() == 1 { "is" } else { "are" };
+        format!("{} {verb} {}", names.join(", "), with_reason(&alike[0].state, alike[0].reason.as_deref()))
+    });
+    let remarks = own.into_iter().chain(cards).chain(node.disagreements.iter().cloned());
+    remarks.map(|remark| format!("{}: {remark}", node_name(&node.name, node.site.as_deref()))).collect()
+}
+
+pub fn drained(Drained { node, site, gpu, state, reason, .. }: &Drained) -> String {
+    let card = cell(gpu.as_ref().map(|gpu| format!("{gpu} of ")));
+    format!("{card}{} is {}", node_name(node, site.as_deref()), with_reason(state, reason.as_deref()))
 }
 
 pub fn deployments(Deployments { deployments, recipes }: &Deployments, zone: &TimeZone) -> String {

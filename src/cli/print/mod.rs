@@ -24,7 +24,7 @@ use crate::base::diagnostic::{Error, Result};
 
 pub use self::bookings::{batch, booking, booking_in_full, bookings, history, offers};
 pub use self::gantt::{beyond_the_page, gantt};
-pub use self::grid::{deployments, nodes, run, runs};
+pub use self::grid::{deployments, drained, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
 pub use self::operating::{accounts, configured, events, simulation, tokens, usage};

@@ -7,6 +7,10 @@ use crate::base::diagnostic::counted;
 pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
     let mut lines: Vec<_> =
         reply.sources.iter().flat_map(|it| [change(it)].into_iter().chain(node_changes(it))).collect();
+    if !reply.joined.is_empty() {
+        let nodes = counted(reply.joined.len(), "node");
+        lines.push(format!("  joined {nodes} with no site to the same name at a site: {}", first_of(&reply.joined)));
+    }
     lines.extend(totals(reply.totals));
     if is_dry_run {
         lines.push("This was a dry run: nothing was changed.".to_owned());
@@ -30,16 +34,22 @@ fn change(change: &SourceChange) -> String {
 
 /// Lines that list the nodes added, changed and removed. There are none for a source that is wholly new or removed.
 fn node_changes(change: &SourceChange) -> Vec<String> {
-    const SHOWN: usize = 20;
     let is_whole = change.source.kind == "removed" || (change.added == change.source.triples && change.removed == 0);
     let changed: Vec<_> =
         change.nodes_changed.iter().map(|it| format!("{} ({})", it.node, it.properties.join(", "))).collect();
     let lists = [("added", &change.nodes_added), ("changed", &changed), ("removed", &change.nodes_removed)];
-    let lines = lists.into_iter().filter(|(_, nodes)| !is_whole && !nodes.is_empty()).map(|(verb, nodes)| {
-        let more = cell((nodes.len() > SHOWN).then(|| format!(", and {} more", nodes.len() - SHOWN)));
-        format!("  {verb} {}: {}{more}", counted(nodes.len(), "node"), nodes[..nodes.len().min(SHOWN)].join(", "))
-    });
+    let lines = lists
+        .into_iter()
+        .filter(|(_, nodes)| !is_whole && !nodes.is_empty())
+        .map(|(verb, nodes)| format!("  {verb} {}: {}", counted(nodes.len(), "node"), first_of(nodes)));
     lines.collect()
+}
+
+/// Lists the first few nodes, and counts the rest.
+fn first_of(nodes: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let more = cell((nodes.len() > SHOWN).then(|| format!(", and {} more", nodes.len() - SHOWN)));
+    nodes[..nodes.len().min(SHOWN)].join(", ") + &more
 }
 
 fn totals(totals: Totals) -> Option<String> {
@@ -73,6 +83,11 @@ pub fn status(status: &Status) -> String {
             "Warning    {}: see `gridmatch query contradictions`",
             counted(status.contradictions, "contradiction")
         ));
+    }
+    const SHOWN: usize = 10;
+    lines.extend(status.disagreements.iter().take(SHOWN).map(|it| format!("Warning    {}: {}", it.node, it.message)));
+    if status.disagreements.len() > SHOWN {
+        lines.push("Warning    sources disagree about more nodes: see `gridmatch nodes`".to_owned());
     }
     let loaded = status.sources.iter().filter(|source| source.kind != "built-in");
     let row = |it: &crate::api::Source| {

@@ -179,6 +179,9 @@ impl Condition {
             Self::Is(..) => shape.with_classes(),
             Self::Compare(comparison) => shape.with_values(comparison.property.id, comparison.bound.reading()),
             Self::Has(part) => {
+                if part.role.is_device {
+                    shape.with_values(crate::base::vocab::gm::MAY_HAVE, super::Reading::Resource);
+                }
                 let inner = shape.with_parts(part.role.term.id);
                 part.conditions.iter().for_each(|condition| condition.add_to(inner));
             }

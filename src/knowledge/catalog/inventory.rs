@@ -11,7 +11,7 @@ use super::{Role, Schema, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, NodeKey, TermId};
 use crate::base::vocab::{self, ours};
-use crate::knowledge::import::{Extra, Inventory, Part, Properties};
+use crate::knowledge::import::{Extra, GpuList, Inventory, Machine, Part, Properties};
 use crate::knowledge::store::{DocumentBuilder, Store, number_literal};
 
 /// Returns the triples for the inventory's machines and tools, in a builder to which more can be added. Also returns a
@@ -39,8 +39,7 @@ pub fn describe_inventory(
         writer.properties(&iri, &Properties::default().text("name", [&machine.name]).text("site", &machine.site));
         writer.properties(&iri, &machine.properties);
         machine.extras.iter().for_each(|(name, value)| writer.extra(&iri, name, value));
-        let mut owner = Owner::new(iri);
-        machine.parts.iter().try_for_each(|part| writer.part(&mut owner, part))?;
+        writer.parts(iri, machine)?;
     }
     let warning = super::toolbox::describe_tools(store, source, inventory, &mut writer.document)?;
     Ok((writer.document, warning))
@@ -60,8 +59,45 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Adds one part of `owner`, with its properties and the classes that its hints give it.
-    fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<()> {
+    /// Adds a machine's parts with the links between them, and says whether its list of GPUs is whole.
+    fn parts(&mut self, node: NamedNode, machine: &'a Machine) -> Result<()> {
+        let gpus = ours("hasGpu");
+        match machine.gpu_list {
+            GpuList::Complete if !machine.lists_gpus() => self.document.add(&node, &ours("hasNo"), &gpus),
+            GpuList::Incomplete if !self.keep_earlier_cards(&node, machine) => {
+                self.document.add(&node, &ours("mayHave"), &gpus);
+            }
+            _ => {}
+        }
+        let mut owner = Owner::new(node);
+        let iris = machine.parts.iter().map(|part| self.part(&mut owner, part)).collect::<Result<Vec<_>>>()?;
+        for (iri, part) in iris.iter().zip(&machine.parts) {
+            for (property, other) in &part.links {
+                self.document.add(iri, &ours(property), &iris[*other]);
+            }
+        }
+        Ok(())
+    }
+
+    /// If the machine's driver did not answer, repeats the cards that this source listed before, so that they keep their
+    /// identities while they are down. Returns whether there were any.
+    fn keep_earlier_cards(&mut self, node: &NamedNode, machine: &Machine) -> bool {
+        let store = self.schema.store;
+        let has_fault = machine.properties.texts.iter().any(|(property, _)| *property == "gpuFault");
+        let earlier = store.terms.find(node).zip(store.sources.graphs_of(self.source).next());
+        let Some((node, graph)) = earlier.filter(|_| has_fault) else { return false };
+        let roles = [vocab::gm::HAS_GPU, vocab::gm::HAS_SLICED_GPU, vocab::gm::HAS_MIG_SLICE];
+        let links: Vec<_> =
+            graph.triples.matching([Some(node), None, None]).filter(|it| roles.contains(&it[1])).collect();
+        for &link in &links {
+            let about_card = graph.triples.matching([Some(link[2]), None, None]);
+            about_card.chain([link]).for_each(|fact| self.document.add_to(None, store.decode(fact)));
+        }
+        !links.is_empty()
+    }
+
+    /// Adds one part of `owner`, with its properties and the classes that its hints give it. Returns the part's IRI.
+    fn part(&mut self, owner: &mut Owner, part: &'a Part) -> Result<NamedNode> {
         let store = self.schema.store;
         let link = ours(part.role);
         if !self.roles.contains_key(part.role) {
@@ -75,9 +111,14 @@ impl<'a> Writer<'a> {
         // source's name.
         let is_same_in_all_sources = role.is_device
             || recogniser.as_ref().is_some_and(|it| store.is_a(it.family, vocab::gm::EXCLUSIVE_TAXONOMY));
-        let stem =
-            if is_same_in_all_sources { role.term.name.clone() } else { format!("{}-{}", self.source, role.term.name) };
-        let iri = owner.add_part(&mut self.document, link.as_ref(), &stem, role.is_device);
+        // A card that is cut into slices is numbered with the whole ones, as its driver does.
+        let is_sliced = role.term.id == vocab::gm::HAS_SLICED_GPU;
+        let stem = match is_same_in_all_sources {
+            _ if is_sliced => "gpu".to_owned(),
+            true => role.term.name.clone(),
+            false => format!("{}-{}", self.source, role.term.name),
+        };
+        let iri = owner.add_part(&mut self.document, link.as_ref(), &stem, role.is_device || is_sliced);
         if let Some(recogniser) = recogniser {
             let names =
                 part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
@@ -89,7 +130,7 @@ impl<'a> Writer<'a> {
             classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
         }
         self.properties(&iri, &part.properties);
-        Ok(())
+        Ok(iri)
     }
 
     /// Adds a site-specific value. It goes under our property of that name if there is one that holds texts or

@@ -6,6 +6,8 @@
 
 mod column;
 mod describe;
+mod devices;
+mod former_keys;
 mod formula;
 mod goal;
 mod inventory;
@@ -27,11 +29,16 @@ use parking_lot::Mutex;
 
 pub use column::Column;
 pub use describe::describe;
+pub use devices::{
+    Device, Identified, bad_state, devices_and_sliced_cards, devices_of, model_class, out_of_service, state_reason,
+};
+pub use former_keys::{FormerKeys, iri_of_key};
 pub use formula::{Formula, Path, Total};
 pub use goal::{Bound, Comparison, Condition, Flex, Goal, Part, Role, Subject, Term, alternatives};
 pub use inventory::describe_inventory;
 pub use population::{Population, Row, key_of, sharers};
 pub use profile::{Profile, Reading, Scalar, Shape};
+pub use recogniser::Recogniser;
 pub use resolve::resolve_goal;
 pub use review::{new_contradictions, review};
 pub use schema::{Schema, ValueKind};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::base::values::{TermId, Version};
-use crate::base::vocab::{owl, rdf};
+use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::store::{Datum, Store, Triple};
 
 /// The kind of value that a property's objects are read as.
@@ -158,6 +158,11 @@ impl Profile {
     /// Returns the parts under `role`. Consecutive parts with equal profiles are given once, as a count and a profile.
     pub fn parts(&self, role: TermId) -> impl Iterator<Item = (u32, &Self)> + Clone {
         self.parts.iter().filter(move |(own, ..)| *own == role).map(|(_, count, part)| (*count, part))
+    }
+
+    /// Whether the individual may have more devices under `role` than it lists.
+    pub fn may_have_more(&self, role: TermId) -> bool {
+        self.values(gm::MAY_HAVE).any(|value| *value == Scalar::Resource(role))
     }
 
     /// Returns a property, of the individual or of one of its parts, that has a value of the wrong kind.

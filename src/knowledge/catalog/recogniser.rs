@@ -28,9 +28,14 @@ impl<'a> Recogniser<'a> {
         Some(Self { store, family: value(gm::NAMES)?, named_by: value(gm::NAMED_BY)?, noise })
     }
 
+    /// Returns a name without its case, punctuation and noise words.
+    pub fn key(&self, name: &str) -> String {
+        name_key(name, &self.noise)
+    }
+
     /// Returns the classes in the family that have this name, ignoring case, punctuation and noise words.
     pub fn classes(&self, name: &str) -> Vec<TermId> {
-        let key = self.store.terms.find(LiteralRef::new_simple_literal(&name_key(name, &self.noise)));
+        let key = self.store.terms.find(LiteralRef::new_simple_literal(&self.key(name)));
         let classes = key.into_iter().flat_map(|key| self.store.facts.subjects(gm::NAME_KEY, key));
         classes.filter(|class| Taxonomy(self.store).is_under(*class, self.family)).collect()
     }

@@ -19,7 +19,7 @@ pub struct Machine {
     pub name: String,
     pub site: Option<String>,
     pub properties: Properties,
-        pub parts: Vec<Part>,
+    pub parts: Vec<Part>,
     pub gpu_list: GpuList,
     /// Site-specific properties, named by their local names in the user's namespace.
     pub extras: Vec<(String, Extra)>,
@@ -52,7 +52,7 @@ pub struct Part {
     pub properties: Properties,
     /// Less specific names for the part, such as its maker or generation. They are used to classify a model that the
     /// ontology does not know, and are ignored where they contradict a model that it does know.
-        pub hints: Vec<String>,
+    pub hints: Vec<String>,
     /// Links to other parts of the same machine, each as a property and a position in [`Machine::parts`].
     pub links: Vec<(&'static str, usize)>,
 }
@@ -82,6 +82,13 @@ pub struct Tool {
 pub struct Properties {
     pub numbers: Vec<(&'static str, f64)>,
     pub texts: Vec<(&'static str, String)>,
+}
+
+impl Machine {
+    /// Whether the machine lists a card, or a slice of one.
+    pub fn lists_gpus(&self) -> bool {
+        self.parts.iter().any(|part| ["hasGpu", "hasSlicedGpu", "hasMigSlice"].contains(&part.role))
+    }
 }
 
 impl Properties {

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, Format, Inventory, Machine, Part, Properties, parts};
+use super::drivers::{Gpu, add_gpus};
+use super::{File, Format, GpuList, Inventory, Machine, Part, Properties, parts};
 use crate::base::diagnostic::Result;
 
 pub const FORMAT: Format = Format { name: "local", wants: |_| true, read };
@@ -29,19 +30,11 @@ pub struct Report {
     pub system_version: Option<String>,
     pub kernel: Option<String>,
     pub gpus: Vec<Gpu>,
+    /// Why the GPUs could not be read, if a driver failed. `gpus` is then empty.
+    pub gpu_fault: Option<String>,
     pub file_systems: Vec<FileSystem>,
     /// The version of each library that was found, by the library's name.
     pub libraries: std::collections::BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Gpu {
-    pub vendor: String,
-    pub model: Option<String>,
-    pub memory: Option<u64>,
-    pub compute_capability: Option<String>,
-    pub driver: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -82,21 +75,13 @@ pub fn machine(report: Report) -> Machine {
         ),
         Part::new("hasOperatingSystem", system).with_hints([report.system]),
     ];
-    let driver = report.gpus.iter().find_map(|gpu| gpu.driver.as_ref().map(|version| (&gpu.vendor, version)));
-    if let Some((vendor, version)) = driver {
-        parts.push(parts::software(&format!("{vendor} driver"), Some(version)));
-    }
     parts.extend(report.libraries.iter().map(|(name, version)| parts::software(name, Some(version))));
-    parts.extend(report.gpus.into_iter().map(|gpu| {
-        let properties = Properties::default()
-            .text("vendor", [&gpu.vendor])
-            .text("model", gpu.model)
-            .number("memory", size(gpu.memory));
-        Part::new("hasGpu", properties.text("computeCapability", gpu.compute_capability)).with_hints([gpu.vendor])
-    }));
+    add_gpus(&mut parts, &report.gpus);
     parts.extend(report.file_systems.into_iter().map(|it| {
         let properties = Properties::default().text("model", [it.kind]).text("mountPoint", [it.mount_point]);
         Part::new("hasFileSystem", properties.number("capacity", it.capacity as f64))
     }));
-    Machine { name: report.name, properties, parts, ..Machine::default() }
+    let gpu_list = if report.gpu_fault.is_some() { GpuList::Incomplete } else { GpuList::Complete };
+    let properties = properties.text("gpuFault", report.gpu_fault);
+    Machine { name: report.name, properties, parts, gpu_list, ..Machine::default() }
 }

@@ -4,6 +4,7 @@
 //! ontology classifies them.
 
 mod csv;
+pub mod drivers;
 mod glue;
 mod grid5000;
 pub mod hostlist;
@@ -44,6 +45,8 @@ pub struct Format {
 const FORMATS: &[Format] = &[
     csv::FORMAT,
     local::FORMAT,
+    drivers::NVIDIA_SMI,
+    drivers::ROCM_SMI,
     grid5000::FORMAT,
     slurm::FORMAT,
     kubernetes::FORMAT,
@@ -57,6 +60,22 @@ const FORMATS: &[Format] = &[
 /// The rank of a format when inventories disagree. The lower rank wins, and an unknown format ranks last.
 pub fn precedence(format: &str) -> usize {
     FORMATS.iter().position(|known| known.name == format).unwrap_or(FORMATS.len())
+}
+
+/// Whether the format is a machine's report on itself.
+pub fn is_probe(format: &str) -> bool {
+    [local::FORMAT.name, drivers::NVIDIA_SMI.name, drivers::ROCM_SMI.name].contains(&format)
+}
+
+/// Whether the format is a scheduler's list of what it hands out.
+pub fn is_scheduler(format: &str) -> bool {
+    [slurm::FORMAT.name, kubernetes::FORMAT.name, htcondor::FORMAT.name].contains(&format)
+}
+
+/// Whether two sources are one inventory, imported with and without a site: `nodes.txt` and `nodes.txt@lyon`.
+pub fn is_same_inventory(a: &str, b: &str) -> bool {
+    let without_site = |name| str::rsplit_once(name, '@').map_or(name, |(stem, _)| stem);
+    without_site(a) == b || a == without_site(b)
 }
 
 impl File<'_> {

@@ -106,6 +106,10 @@ impl<'a> Compiler<'a> {
         let negation = match name {
             "noValue" => Some(Premise::Absent as fn(Atom, Equality) -> Premise),
             "unstated" => Some(Premise::Unstated as _),
+            "noOtherValue" if slots.get(1).is_some_and(|predicate| predicate.constant().is_none()) => {
+                return Err(self.error(Code::BadValue, "`noOtherValue` takes a property, not a variable", name));
+            }
+            "noOtherValue" => Some(Premise::NoOther as _),
             _ => None,
         };
         let builtin = self.offered.iter().find(|builtin| builtin.name == name);
@@ -122,7 +126,8 @@ impl<'a> Compiler<'a> {
                 name,
             )),
             (None, None, _) => {
-                let known = self.offered.iter().map(|builtin| builtin.name).chain(["noValue", "makeTemp"]);
+                let known =
+                    self.offered.iter().map(|builtin| builtin.name).chain(["noValue", "noOtherValue", "makeTemp"]);
                 Err(self
                     .error(Code::UnknownName, format!("the built-in `{name}` is not offered"), name)
                     .suggesting(name, known))
@@ -152,7 +157,9 @@ impl<'a> Compiler<'a> {
             };
             let slot = match premise {
                 Premise::Holds([.., object]) if is_number(*object) => object,
-                Premise::Absent([.., object], equality) | Premise::Unstated([.., object], equality)
+                Premise::Absent([.., object], equality)
+                | Premise::Unstated([.., object], equality)
+                | Premise::NoOther([.., object], equality)
                     if is_number(*object) || computed.contains(object) =>
                 {
                     *equality = Equality::Value;
@@ -216,7 +223,7 @@ impl<'a> Compiler<'a> {
             return Err(self.error(Code::BadValue, message, name).suggesting(name, known));
         }
         for premise in body {
-            if let Premise::Absent(atom, _) | Premise::Unstated(atom, _) = premise {
+            if let Premise::Absent(atom, _) | Premise::Unstated(atom, _) | Premise::NoOther(atom, _) = premise {
                 for slot in atom {
                     if slot.variable().is_some_and(|variable| !bound[variable]) {
                         *slot = Slot::Any;

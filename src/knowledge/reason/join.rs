@@ -144,7 +144,9 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         for at in set_bits(pending & self.rule.all_premises()) {
             match &body[at] {
                 Premise::Holds(_) => {}
-                Premise::Absent(atom, equality) | Premise::Unstated(atom, equality) => {
+                Premise::Absent(atom, equality)
+                | Premise::Unstated(atom, equality)
+                | Premise::NoOther(atom, equality) => {
                     if atom.iter().all(|slot| *slot == Slot::Any || self.bindings.get(*slot).is_some()) {
                         if self.refutes(&body[at], atom, *equality) {
                             return Flow::Continue(());
@@ -211,7 +213,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         rarest
     }
 
-    /// Whether some fact matches `atom`, and so makes this `noValue` or `unstated` premise false.
+    /// Whether some fact matches `atom`, and so makes this negated premise false.
     fn refutes(&self, premise: &Premise, atom: &Atom, equality: Equality) -> bool {
         let View { facts, sources, negated } = self.view;
         let object = self.bindings.get(atom[2]);
@@ -224,6 +226,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         match (premise, self.bindings.pattern(&equality.lookup(*atom))) {
             (Premise::Absent(_, Equality::Term), pattern) => negated.any(pattern),
             (Premise::Absent(_, Equality::Value), pattern) => negated.matching(pattern).any(|fact| fits(fact[2])),
+            (Premise::NoOther(..), pattern) if sources.other_values.matching(pattern).any(|fact| fits(fact[2])) => true,
             (_, [Some(s), Some(p), _]) => sources.objects(s, p).any(fits),
             (_, pattern) => facts.matching(pattern).any(|fact| fits(fact[2]) && sources.asserts(fact)),
         }

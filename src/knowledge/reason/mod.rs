@@ -3,6 +3,7 @@
 mod budget;
 pub mod builtins;
 mod compile;
+mod defaults;
 mod hosted;
 mod join;
 mod proof;
@@ -99,11 +100,28 @@ impl Program {
 
 /// Makes `store.facts` the closure of its sources under `program`. On entry, `store.facts` must still
 /// be the closure of `earlier`. After an error the store is inconsistent, and must be dropped.
+pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
+    close(earlier, store, program)?;
+    let (earlier, earlier_program) = earlier;
+    let are_rules_the_same = std::ptr::eq(earlier_program.rules(), program.rules());
+    let mut checked = are_rules_the_same.then(|| earlier.clone());
+    for _ in 0..defaults::MAX_PASSES {
+        let before = store.clone();
+        if !defaults::note_other_values(checked.as_ref(), store, program.rules()) {
+            break;
+        }
+        close((&before, program), store, program)?;
+        checked = Some(before);
+    }
+    Ok(())
+}
+
+/// Does the work of [`maintain`], apart from finding the derived values that displace defaults.
 ///
-/// Negation is evaluated against a fixed set of facts, which at first is the earlier closure. If the new closure
+/// `noValue` is evaluated against a fixed set of facts, which at first is the earlier closure. If the new closure
 /// differs from that set, the closure becomes the fixed set and is revised again, until the two agree. Each such pass
 /// settles one more stratum of negation, so a stratified program ends at its unique perfect model.
-pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
+fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
     let (earlier, earlier_program) = earlier;
     let mut budget = Budget::for_store(store);
     let Store { terms, sources, facts, .. } = store;

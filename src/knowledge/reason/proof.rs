@@ -20,7 +20,7 @@ pub struct Step {
     pub rule: Arc<Rule>,
     /// The facts that the rule's body matched.
     pub premises: Vec<Triple>,
-    /// The patterns of the rule's `noValue` and `unstated` premises, which had no match.
+    /// The patterns of the rule's negated premises, which had no match.
     pub absences: Vec<Pattern>,
 }
 
@@ -28,7 +28,9 @@ impl Step {
     /// Describes the solution that `join` has just found.
     pub(super) fn of(rule: &Arc<Rule>, join: &mut Join<'_, '_, '_>) -> Self {
         let absences = rule.body.iter().filter_map(|premise| match premise {
-            Premise::Absent(atom, _) | Premise::Unstated(atom, _) => Some(join.bindings.pattern(atom)),
+            Premise::Absent(atom, _) | Premise::Unstated(atom, _) | Premise::NoOther(atom, _) => {
+                Some(join.bindings.pattern(atom))
+            }
             _ => None,
         });
         Self { rule: rule.clone(), absences: absences.collect(), premises: join.support() }

@@ -57,7 +57,7 @@ type Task<'a> = (&'a Arc<Rule>, Option<Driver<'a>>);
 struct PremiseChanges {
     /// The changed facts that matter to `noValue`.
     negated: Index,
-    /// The changed facts that matter to `unstated`.
+    /// The changed facts that matter to `unstated` and `noOtherValue`.
     asserted: Index,
     /// The changed lists, as the subjects of triples, which matter to built-ins that read lists.
     lists: Index,
@@ -77,7 +77,9 @@ impl PremiseChanges {
                 match premise {
                     Premise::Holds(_) => {}
                     Premise::Absent(atom, equality) => drive(equality.lookup(*atom), &self.negated),
-                    Premise::Unstated(atom, equality) => drive(equality.lookup(*atom), &self.asserted),
+                    Premise::Unstated(atom, equality) | Premise::NoOther(atom, equality) => {
+                        drive(equality.lookup(*atom), &self.asserted)
+                    }
                     Premise::Call(builtin, arguments) => {
                         builtin.lists.iter().for_each(|at| drive([arguments[*at], Slot::Any, Slot::Any], &self.lists));
                     }
@@ -128,13 +130,15 @@ impl Revision<'_, '_, '_> {
         let before = self.before;
         let after = self.after;
         let asserted = before.sources.diff_given(after.sources);
+        let other_values = before.sources.other_values.diff(&after.sources.other_values);
         let negates = after.rules.iter().any(|rule| rule.negates());
         let negated = if negates { before.negated.diff(after.negated) } else { Difference::default() };
 
         // First find the facts that may have lost their support.
         let view = before.view(facts);
         let lists = changed_lists(view, self.workspace.terms, &asserted);
-        let lost = PremiseChanges { negated: negated.added.into(), asserted: asserted.added.clone().into(), lists };
+        let newly_stated = [&asserted.added[..], &other_values.added].concat();
+        let lost = PremiseChanges { negated: negated.added.into(), asserted: newly_stated.into(), lists };
         let dropped_rules = before.rules_not_in(after).into_iter().map(|rule| (rule, None));
         let mut suspects = self.conclude(dropped_rules.chain(lost.tasks(before.rules)), view, &Index::default())?;
         suspects.extend(&asserted.removed);
@@ -149,7 +153,8 @@ impl Revision<'_, '_, '_> {
         let view = after.view(facts);
         let mut restored = self.rederive(&overdeleted, view);
         let lists = changed_lists(view, self.workspace.terms, &asserted);
-        let gained = PremiseChanges { negated: negated.removed.into(), asserted: asserted.removed.into(), lists };
+        let no_longer_stated = [asserted.removed, other_values.removed].concat();
+        let gained = PremiseChanges { negated: negated.removed.into(), asserted: no_longer_stated.into(), lists };
         let new_rules = after.rules_not_in(before).into_iter().map(|rule| (rule, None));
         restored.extend(self.conclude(new_rules.chain(gained.tasks(after.rules)), view, facts)?);
         fresh.extend(facts.insert(restored));

@@ -20,6 +20,9 @@ pub enum Premise {
     /// No asserted fact matches the pattern. This is written `unstated`. It needs no stratification, since rules only
     /// derive facts and never assert them.
     Unstated(Atom, Equality),
+    /// No fact matches the pattern, whether asserted or derived, apart from the defaults that such rules supply. This
+    /// is written `noOtherValue`. The predicate is a constant.
+    NoOther(Atom, Equality),
     /// A built-in succeeds with these arguments.
     Call(&'static Builtin, Vec<Slot>),
 }
@@ -57,7 +60,7 @@ pub struct Rule {
 impl Premise {
     pub fn slots(&self) -> &[Slot] {
         match self {
-            Self::Holds(atom) | Self::Absent(atom, _) | Self::Unstated(atom, _) => atom,
+            Self::Holds(atom) | Self::Absent(atom, _) | Self::Unstated(atom, _) | Self::NoOther(atom, _) => atom,
             Self::Call(_, arguments) => arguments,
         }
     }

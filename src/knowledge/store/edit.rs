@@ -55,6 +55,11 @@ pub enum SourceKind {
     View(String),
     /// The values that nodes last reported. They are never written to the log.
     Live,
+    /// The broker's own notes on which nodes are one machine, and on what nodes were called before.
+    Identities,
+    /// The nodes and cards that were taken out of service. The string lists them as JSON, and the triples give each its
+    /// state.
+    Drains(String),
 }
 
 impl SourceInfo {
@@ -74,6 +79,8 @@ impl SourceKind {
             Self::Updates => "updates",
             Self::View(_) => "view",
             Self::Live => "live",
+            Self::Identities => "identities",
+            Self::Drains(_) => "drains",
         }
     }
 }

@@ -9,8 +9,9 @@ mod encoding;
 mod export;
 mod index;
 mod literal;
+mod overridden;
 mod parse;
-mod precedence;
+
 mod prefixes;
 mod sources;
 pub mod sparql;
@@ -24,9 +25,10 @@ pub use edit::{Action, Edit, SourceInfo, SourceKind};
 pub use export::{Selection, write_triples};
 pub use index::{Difference, Index, Matches, Pattern, Triple};
 pub use literal::{Datum, is_known_datatype, number_literal};
+pub use overridden::topic;
 pub use parse::{RdfFormat, file_iri, parse_rdf, rdf_format};
 pub use prefixes::Prefixes;
-pub use sources::{Graph, Sources};
+pub use sources::{Graph, Merge, Sources, Statement};
 
 use crate::base::values::TermId;
 use crate::base::vocab;
@@ -38,6 +40,13 @@ pub const BUILT_IN: &str = "built-in/";
 
 /// The source that holds the values that nodes last reported.
 pub const LIVE_SOURCE: &str = "live";
+
+/// The prefix of the name of every source that the broker writes and stores itself.
+pub const OWN_SOURCES: &str = "gridmatch/";
+/// The source that says which nodes are one machine, and what nodes were called before.
+pub const IDENTITIES_SOURCE: &str = "gridmatch/identities";
+/// The prefix of the name of every source in which a node's own agent describes it.
+pub const AGENT_SOURCES: &str = "agent/";
 
 /// One snapshot of all RDF data: the terms, what each source asserts, and what follows from that.
 #[derive(Clone, Default)]
@@ -154,6 +163,12 @@ impl Store {
 
     pub fn is_a(&self, individual: TermId, class: TermId) -> bool {
         self.facts.contains([individual, vocab::rdf::TYPE, class])
+    }
+
+    /// Lists the individual and all that are `owl:sameAs` it.
+    pub fn same_as(&self, individual: TermId) -> impl Iterator<Item = TermId> + Clone {
+        let others = self.facts.objects(individual, vocab::owl::SAME_AS);
+        std::iter::once(individual).chain(others.filter(move |other| *other != individual && !other.is_literal()))
     }
 
     /// Picks one individual to stand for all that are `owl:sameAs` this one: the alphabetically first IRI, or the first

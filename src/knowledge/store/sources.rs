@@ -2,13 +2,14 @@
 //!
 //! A source owns graphs: its own, and any that its dataset file names. Two sources may each own a graph of the same
 //! name, and SPARQL sees their union. A statement is "in force" unless a source of higher precedence overrides it.
+//! Where several sources describe one machine, a statement may also be in force under other names than its graph uses.
 
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
 use super::tree::{Key, Tree};
-use super::{Difference, Index, SourceInfo, Triple};
+use super::{Difference, Index, SourceInfo, SourceKind, Triple};
 use crate::base::values::TermId;
 
 type GraphId = u32;
@@ -19,6 +20,29 @@ pub struct Graph {
     pub source: Arc<str>,
     pub name: TermId,
     pub triples: Index,
+    id: GraphId,
+}
+
+/// A triple, and the graph on whose word it rests.
+#[derive(Clone, Copy)]
+pub struct Statement<'a> {
+    pub fact: Triple,
+    pub graph: &'a Graph,
+}
+
+/// What came of merging several descriptions of one machine.
+pub struct Merge {
+    /// The node and its parts, under all the names that the descriptions give them.
+    pub subjects: Vec<TermId>,
+    /// The statements that lost to another source's, under the names that are in force, each with its source.
+    pub overridden: Vec<(Triple, Arc<str>)>,
+}
+
+impl Statement<'_> {
+    fn quad(&self) -> Key<4> {
+        let [s, p, o] = self.fact;
+        Key([s.0, p.0, o.0, self.graph.id])
+    }
 }
 
 #[derive(Clone)]
@@ -36,12 +60,16 @@ pub struct Sources {
     graph_names: OrdSet<(TermId, GraphId)>,
     /// The statements that are in force, as subject, predicate, object and graph id.
     assertions: Tree<4>,
-    /// The statements that another source overrides, as subject, predicate, object and graph id.
+    /// The statements that are not in force as their graphs have them, as subject, predicate, object and graph id.
     overridden: Tree<4>,
     /// The namespace of each declared prefix, keyed by the prefix and the source that declares it.
     prefixes: OrdMap<(String, Arc<str>), String>,
     /// The facts that synthesis concluded. The reasoner takes them as given, but no source asserts them.
     pub synthesised: Index,
+    /// The derived facts that displace a default, as if they were asserted. The reasoner keeps this up to date.
+    pub other_values: Index,
+    /// The merge that each subject takes part in, if it takes part in one.
+    pub merges: OrdMap<TermId, Arc<Merge>>,
 }
 
 fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
@@ -103,7 +131,36 @@ impl Sources {
                 ids.push(id);
             }
         }
-        ids.into_iter().map(|id| &self.graphs[&id])
+        // Between an edit and the merging that follows it, a renamed statement may outlive its graph.
+        ids.into_iter().filter_map(|id| self.graphs.get(&id))
+    }
+
+    /// Lists the statements about `subject` as their graphs have them, whether or not they are in force.
+    pub fn stated_about(&self, subject: TermId) -> impl Iterator<Item = Statement<'_>> {
+        self.graphs_about(subject).flat_map(move |graph| {
+            graph.triples.matching([Some(subject), None, None]).map(move |fact| Statement { fact, graph })
+        })
+    }
+
+    /// Lists the graphs that give `subject` a value of `property` under these very names, whether or not it is in force.
+    pub fn graphs_stating(&self, subject: TermId, property: TermId) -> impl Iterator<Item = &Graph> {
+        self.graphs_about(subject).filter(move |graph| graph.triples.any([Some(subject), Some(property), None]))
+    }
+
+    /// Whether some statement about `subject` is not in force as its graph has it.
+    pub fn has_overridden(&self, subject: TermId) -> bool {
+        self.overridden.range(&[subject.0]).len() > 0
+    }
+
+    /// Lists all the statements that are not in force as their graphs have them.
+    pub(super) fn out_of_force(&self) -> impl Iterator<Item = Statement<'_>> {
+        self.overridden
+            .range(&[])
+            .map(|[s, p, o, id]| Statement { fact: [s, p, o].map(TermId), graph: &self.graphs[&id] })
+    }
+
+    pub fn kind_of(&self, graph: &Graph) -> &SourceKind {
+        &self.by_name[&graph.source].info.kind
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &SourceInfo)> {
@@ -143,22 +200,38 @@ impl Sources {
         Difference { removed: only_in(removed, newer), added: only_in(added, self) }
     }
 
-    /// Returns, sorted, the subjects for which some graph gained or lost a statement in force in `newer`.
-    pub(super) fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
-        let (removed, added) = self.assertions.diff(&newer.assertions);
-        let mut subjects: Vec<_> = removed.iter().chain(&added).map(|key| TermId(key.0[0])).collect();
+    /// Returns, sorted, the subjects for which some graph gained or lost a statement in `newer`.
+    pub fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
+        let changes = [self.assertions.diff(&newer.assertions), self.overridden.diff(&newer.overridden)];
+        let keys = changes.iter().flat_map(|(removed, added)| removed.iter().chain(added));
+        let mut subjects: Vec<_> = keys.map(|key| TermId(key.0[0])).collect();
         subjects.sort_unstable();
         subjects.dedup();
         subjects
     }
 
-    /// Takes the `overridden` triples of one graph out of force, and puts the `restored` ones back in force. The graph
-    /// itself keeps all of them.
-    pub fn set_in_force(&mut self, source: &str, name: TermId, overridden: Vec<Triple>, restored: Vec<Triple>) {
+    /// Takes one statement out of force. Its graph keeps it.
+    pub fn withhold(&mut self, source: &str, name: TermId, fact: Triple) {
         if let Some(&id) = self.by_name.get(source).and_then(|owner| owner.graphs.get(&name)) {
-            self.overridden.insert(self.assertions.remove(quads(overridden, id)));
-            self.assertions.insert(self.overridden.remove(quads(restored, id)));
+            self.overridden.insert(self.assertions.remove(quads(vec![fact], id)));
         }
+    }
+
+    /// Returns a copy in which `wanted` are the only statements in force about `subjects`.
+    pub fn with_in_force(&self, subjects: &[TermId], wanted: &[Statement<'_>]) -> Self {
+        let mut wanted: Vec<_> = wanted.iter().map(Statement::quad).collect();
+        wanted.sort_unstable();
+        let stated = subjects.iter().flat_map(|subject| self.stated_about(*subject));
+        let mut unwanted: Vec<_> = stated.map(|it| it.quad()).filter(|it| wanted.binary_search(it).is_err()).collect();
+        unwanted.sort_unstable();
+        let mut next = self.clone();
+        for (tree, keys) in [(&mut next.assertions, wanted), (&mut next.overridden, unwanted)] {
+            let present = subjects.iter().flat_map(|subject| tree.range(&[subject.0])).map(Key);
+            let surplus = present.filter(|key| keys.binary_search(key).is_err()).collect();
+            tree.remove(surplus);
+            tree.insert(keys);
+        }
+        next
     }
 
     /// Creates the source, or replaces its [`SourceInfo`] and keeps its graphs.
@@ -186,13 +259,19 @@ impl Sources {
             self.graph_names.insert((name, id));
         }
         let graph = self.graphs.entry(id);
-        let graph = graph.or_insert_with(|| Graph { source: source.into(), name, triples: Index::default() });
+        let graph = graph.or_insert_with(|| Graph { source: source.into(), name, triples: Index::default(), id });
         let removed = quads(graph.triples.remove(removed), id);
         if self.overridden.len() > 0 {
             self.overridden.remove(removed.clone());
         }
         self.assertions.remove(removed);
-        self.assertions.insert(quads(graph.triples.insert(added), id));
+        let added = quads(graph.triples.insert(added), id);
+        if !self.merges.is_empty() {
+            // A new statement may be in force already, as another of the graph's statements renamed. Entering it as
+            // overridden shows `subjects_changed_in` that the graph has changed.
+            self.overridden.insert(added.iter().copied().filter(|key| self.assertions.contains(*key)).collect());
+        }
+        self.assertions.insert(added);
     }
 
     pub fn graph(&self, source: &str, name: TermId) -> Option<&Graph> {

@@ -165,6 +165,18 @@ impl Translator<'_> {
     /// Returns a test that the parts of `x` which meet any of the clauses number at least the sum of the clauses'
     /// counts.
     fn has_at_least(&mut self, scope: &mut Scope, x: &Variable, parts: &[&Part], mode: Mode) -> Result<Expression> {
+        let role = &parts[0].role;
+        let listed = self.lists_at_least(scope, x, parts, mode)?;
+        if mode == Mode::Certainly || !role.is_device {
+            return Ok(listed);
+        }
+        let mut unread = Scope::default();
+        unread.triple(x, self.iri(crate::base::vocab::gm::MAY_HAVE), self.iri(role.term.id));
+        Ok(any([listed, unread.exists()]))
+    }
+
+    /// Like `has_at_least`, but counts only the parts that the sources list.
+    fn lists_at_least(&mut self, scope: &mut Scope, x: &Variable, parts: &[&Part], mode: Mode) -> Result<Expression> {
         let wanted: u32 = parts.iter().map(|part| part.count).sum();
         let mut inner = Scope::default();
         let part = self.link(&mut inner, x, parts, mode)?;

@@ -59,8 +59,10 @@ pub enum Change {
     Extended,
     Shortened,
     Released,
-    /// The booking was moved to other nodes, because its own could no longer honour it.
+    /// The booking was moved to other nodes or cards, because its own could no longer honour it.
     Moved,
+    /// The booking holds the same as before, but its node or one of its cards has another name.
+    Renamed,
     /// The booking's node can no longer honour it, and it was not moved.
     Flagged,
     /// The node of a flagged booking can honour it again.

@@ -14,11 +14,11 @@ impl Review<'_> {
     /// Reports where this source overrides another or is overridden, once for each property and pair of sources.
     pub(super) fn conflicts(&mut self) {
         let sources = &self.store.sources;
-        let inventories =
-            sources.iter().filter(|(_, info)| matches!(info.kind, SourceKind::Import(_))).map(|(name, _)| name);
+        let is_inventory = |name| sources.info(name).is_some_and(|info| matches!(info.kind, SourceKind::Import(_)));
+        let overridden: Vec<_> = sources.overridden().filter(|(loser, _)| is_inventory(loser)).collect();
         // For each property, winning source and losing source: the subjects, and one overridden fact as an example.
         let mut disputes = BTreeMap::<_, (Vec<TermId>, Triple)>::new();
-        for (loser, fact) in inventories.flat_map(|name| sources.overridden(name).map(move |fact| (name, fact))) {
+        for &(loser, fact) in &overridden {
             let winners = sources.overriding(fact).flat_map(|other| sources.graphs_asserting(other));
             let winner = winners.map(|graph| &*graph.source).find(|winner| *winner != loser);
             if let Some(winner) =
@@ -30,7 +30,10 @@ impl Review<'_> {
         }
         self.report(disputes.into_iter().collect(), |review, ((property, winner, loser), (mut subjects, fact))| {
             subjects.dedup();
-            let theirs = sources.graphs_of(loser).flat_map(|graph| graph.triples.objects(fact[0], property)).collect();
+            let lost = overridden.iter().filter(|(source, other)| *source == loser && other[..2] == fact[..2]);
+            let stated = sources.graphs_of(loser).flat_map(|graph| graph.triples.objects(fact[0], property));
+            let shared = stated.filter(|value| !value.is_literal() && sources.asserts([fact[0], property, *value]));
+            let theirs = lost.map(|(_, other)| other[2]).chain(shared).collect();
             let winning: Vec<_> = sources.overriding(fact).collect();
             let comparable =
                 winning.iter().filter(|other| other[1] == property || winning.iter().all(|it| it[1] != property));

@@ -220,7 +220,14 @@ impl<'a> Changes<'a> {
         (self.author.may_write)(source)
             && !matches!(
                 kind,
-                Some(SourceKind::BuiltIn | SourceKind::Live | SourceKind::Rules(_) | SourceKind::View(_))
+                Some(
+                    SourceKind::BuiltIn
+                        | SourceKind::Live
+                        | SourceKind::Rules(_)
+                        | SourceKind::View(_)
+                        | SourceKind::Identities
+                        | SourceKind::Drains(_)
+                )
             )
     }
 

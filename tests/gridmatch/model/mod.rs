@@ -1,5 +1,7 @@
 //! Random sequences of operations, with restarts and a clock that moves, against a model that only looks at replies.
 
+mod hardware;
+
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 

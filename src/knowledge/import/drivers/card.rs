@@ -1,0 +1,132 @@
+//! A card as its driver reports it: what it is, and what it is doing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::diagnostic::Error;
+use crate::knowledge::import::{Part, Properties, parts};
+
+/// What one driver reports.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    pub gpus: Vec<Gpu>,
+    /// What the cards and slices that have a UUID or a bus address are doing.
+    pub uses: Vec<CardUse>,
+    pub warnings: Vec<Error>,
+}
+
+/// What seldom changes about a card. Its memory is in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Gpu {
+    pub vendor: String,
+    pub model: Option<String>,
+    /// A less exact name for the model, such as its generation.
+    pub family: Option<String>,
+    pub memory: Option<u64>,
+    pub compute_capability: Option<String>,
+    pub driver: Option<String>,
+    /// The highest version of CUDA that the driver supports.
+    pub cuda: Option<String>,
+    pub uuid: Option<String>,
+    pub bus_address: Option<String>,
+    /// The number by which the maker's runtime selects the card.
+    pub index: usize,
+    /// What is wrong with the card, if the driver says that it cannot be used.
+    pub fault: Option<String>,
+    /// The card's slices, if it is in a mode in which only those can be used.
+    pub slices: Option<Vec<Slice>>,
+    /// The `index` of each card of the same maker that NVLink or xGMI joins it to.
+    pub links: Vec<usize>,
+}
+
+/// A MIG slice of a card.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Slice {
+    /// The slice's size, such as `1g.10gb`.
+    pub profile: Option<String>,
+    pub memory: Option<u64>,
+    pub uuid: Option<String>,
+}
+
+/// What a card or a slice is doing just now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CardUse {
+    /// The card's UUID, or its bus address if it has none.
+    pub card: String,
+    /// The share of the time that it computes, from 0 to 100.
+    pub utilization: Option<f64>,
+    /// The bytes of its memory that are in use.
+    pub used_memory: Option<u64>,
+    pub processes: Vec<GpuProcess>,
+}
+
+/// A process that uses a card.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct GpuProcess {
+    /// The process's id.
+    pub pid: u32,
+    /// The name of its program, without the folder or any arguments.
+    pub program: Option<String>,
+    /// The login that it runs under, if the agent can see that.
+    pub login: Option<String>,
+    /// The bytes of the card's memory that it holds.
+    pub memory: Option<u64>,
+    /// Whether it only draws, as a display server does. Such a process is nobody's job.
+    pub is_graphics: bool,
+}
+
+impl Gpu {
+    /// What [`CardUse::card`] calls this card.
+    pub fn address(&self) -> Option<&String> {
+        self.uuid.as_ref().or(self.bus_address.as_ref())
+    }
+
+    fn part(&self) -> Part {
+        let properties = Properties::default()
+            .text("vendor", [&self.vendor])
+            .text("model", &self.model)
+            .number("memory", self.memory.map(|size| size as f64))
+            .text("computeCapability", &self.compute_capability)
+            .text("uuid", &self.uuid)
+            .text("busAddress", &self.bus_address)
+            .text("state", self.fault.as_ref().map(|_| "down"))
+            .text("stateReason", &self.fault);
+        let role = if self.slices.is_some() { "hasSlicedGpu" } else { "hasGpu" };
+        Part::new(role, properties).with_hints(&self.family).with_hints([&self.vendor])
+    }
+
+    fn part_of_slice(&self, slice: &Slice) -> Part {
+        let model = [self.model.as_deref(), Some("MIG"), slice.profile.as_deref()];
+        let properties = Properties::default()
+            .text("model", [model.into_iter().flatten().collect::<Vec<_>>().join(" ")])
+            .number("memory", slice.memory.map(|size| size as f64))
+            .text("computeCapability", &self.compute_capability)
+            .text("uuid", &slice.uuid);
+        Part::new("hasMigSlice", properties)
+    }
+}
+
+/// Adds the cards to a machine's parts, with their slices, their links and their drivers.
+pub fn add_gpus(parts: &mut Vec<Part>, gpus: &[Gpu]) {
+    let first = parts.len();
+    for gpu in gpus {
+        let is_linked = |other: &Gpu| other.vendor == gpu.vendor && gpu.links.contains(&other.index);
+        let links = (0..gpus.len()).filter(|other| is_linked(&gpus[*other])).map(|other| ("linkedTo", first + other));
+        parts.push(Part { links: links.collect(), ..gpu.part() });
+    }
+    for (at, gpu) in gpus.iter().enumerate() {
+        for slice in gpu.slices.iter().flatten() {
+            parts.push(Part { links: vec![("sliceOf", first + at)], ..gpu.part_of_slice(slice) });
+        }
+    }
+    for same_maker in gpus.chunk_by(|a, b| a.vendor == b.vendor) {
+        let Gpu { vendor, driver, cuda, .. } = &same_maker[0];
+        parts.extend(driver.iter().map(|version| parts::software(&format!("{vendor} driver"), Some(version))));
+        parts.extend(cuda.iter().map(|version| parts::software("CUDA", Some(version))));
+    }
+}
