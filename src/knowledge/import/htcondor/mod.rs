@@ -2,14 +2,18 @@
 //! the whole machine.
 
 mod ads;
+mod gpus;
+mod truncation;
+mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use self::ads::Ad;
-use super::{File, Format, Inventory, MEBIBYTE, Machine, Part, Properties, parts};
-use crate::base::diagnostic::Result;
+use self::unread::Unread;
+use super::{File, Format, GpuList, Inventory, MEBIBYTE, Machine, Properties, parts};
+use crate::base::diagnostic::{Code, Error, Result, counted};
 
 pub const FORMAT: Format = Format { name: "htcondor", wants: |_| true, read };
 
@@ -22,45 +26,93 @@ const NOT_FEATURES: &str = "accept accounting activity address arch assigned aut
     remote resident retirement slot start state stats subnet target time total update uts virtual wake";
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
+    let mut general_warnings = BTreeSet::new();
+    let mut machines_by_warning = BTreeMap::<String, Vec<String>>::new();
+    let mut inventory = Inventory::default();
+    for (name, slots) in slots_by_machine(files, &mut general_warnings)? {
+        let mut machine = machine(&name, &slots);
+        let mut unread = Unread::of(&slots);
+        let gpus = gpus::read(&slots).map_err(|error| error.about(&name))?;
+        let is_counted = gpus::total(&slots).is_some();
+        if gpus.is_empty() && !is_counted {
+            unread.check_uncounted(&slots);
+        }
+        if unread.concerns_accelerators {
+            machine.gpu_list = GpuList::Incomplete;
+        } else if gpus.is_empty() && is_counted {
+            machine.gpu_list = GpuList::Complete;
+        }
+        machine.parts.extend(gpus);
+        inventory.machines.push(machine);
+        for warning in unread.warnings {
+            machines_by_warning.entry(warning).or_default().push(name.clone());
+        }
+    }
+    let machine_warnings = machines_by_warning.iter().map(|(warning, names)| match &names[..] {
+        [first, rest @ ..] if !rest.is_empty() => {
+            format!("{first} and {}: {warning}", counted(rest.len(), "other node"))
+        }
+        _ => format!("{}: {warning}", names.concat()),
+    });
+    let warnings = general_warnings.into_iter().chain(machine_warnings);
+    inventory.warnings = warnings.map(|message| Error::new(Code::Unsupported, message)).collect();
+    Ok(inventory)
+}
+
+/// Groups the ads of slots by the name of their machine. A slot that is listed twice counts once.
+fn slots_by_machine(files: &[File<'_>], warnings: &mut BTreeSet<String>) -> Result<BTreeMap<String, Vec<Ad>>> {
     let mut machines = BTreeMap::<String, Vec<Ad>>::new();
+    let mut seen = BTreeSet::new();
     for &file in files {
-        let is_slot =
-            |ad: &Ad| ad.text("MyType").is_none_or(|kind| ["machine", "slot"].contains(&&*kind.to_lowercase()));
-        for ad in ads::read(file)?.into_iter().filter(is_slot) {
-            if let Some(name) = ad.text("Machine").or(ad.text("Name").and_then(|name| name.rsplit('@').next())) {
-                machines.entry(name.to_owned()).or_default().push(ad);
+        for ad in ads::read(file)? {
+            if let Some(kind) = ad.text("MyType").filter(|kind| !["machine", "slot"].contains(&&*kind.to_lowercase())) {
+                warnings.insert(format!("ads of the type `{kind}` were not read"));
+                continue;
+            }
+            let Some(machine) = ad.text("Machine").or(ad.text("Name").and_then(|name| name.rsplit('@').next())) else {
+                warnings.insert("ads with neither `Machine` nor `Name` were not read".to_owned());
+                continue;
+            };
+            if ad.text("Name").is_none_or(|slot| seen.insert((machine.to_owned(), slot.to_owned()))) {
+                machines.entry(machine.to_owned()).or_default().push(ad);
             }
         }
     }
-    let machines = machines.iter().map(|(name, slots)| machine(name, slots).map_err(|error| error.about(name)));
-    Ok(Inventory { machines: machines.collect::<Result<_>>()?, ..Inventory::default() })
+    Ok(machines)
 }
 
-fn machine(name: &str, slots: &[Ad]) -> Result<Machine> {
+/// Adds up an amount over the slots that `is_counted` accepts. Returns `None` if no slot states it.
+///
+/// Nothing is counted twice, because a partitionable slot reports only what its dynamic slots have not taken, and
+/// backfill slots are left out unless there are no others.
+fn sum(slots: &[Ad], key: &str, is_counted: fn(&Ad) -> bool) -> Option<f64> {
+    let has_primary = slots.iter().any(|ad| !ad.is_backfill());
+    let slots = slots.iter().filter(|ad| !(has_primary && ad.is_backfill()));
+    let amounts = slots.filter_map(|ad| ad.number(key).map(|amount| if is_counted(ad) { amount } else { 0.0 }));
+    amounts.reduce(|sum, amount| sum + amount)
+}
+
+/// Describes a machine apart from its GPUs.
+fn machine(name: &str, slots: &[Ad]) -> Machine {
     let text = |key: &str| slots.iter().find_map(|ad| ad.text(key));
     let number = |key: &str| slots.iter().find_map(|ad| ad.number(key));
-    // Summing over all slots gives the machine's total: a partitionable slot reports only what its dynamic slots have
-    // not taken.
-    let sum = |key: &str, is_counted: fn(&Ad) -> bool| {
-        number(key).map(|_| {
-            slots.iter().filter(|ad| is_counted(ad)).filter_map(|ad| ad.number(key)).fold(0.0, |sum, it| sum + it)
-        })
+    let total = |key: &str| number(&format!("Total{key}")).or_else(|| sum(slots, key, |_| true));
+    let free = |key: &str| {
+        let unclaimed = sum(slots, key, |ad| ad.text("State") == Some("Unclaimed"))?;
+        Some(unclaimed.min(total(key)?))
     };
-    let any = |_: &Ad| true;
-    let unclaimed = |ad: &Ad| ad.text("State") == Some("Unclaimed");
-    let is_true = |ad: &Ad, key: &str| ad.0.get(key).is_some_and(|(_, value)| *value == true);
-    let state = if slots.iter().all(|ad| is_true(ad, "offline") || is_true(ad, "absent")) {
+    let state = if slots.iter().all(|ad| ad.is_true("Offline") || ad.is_true("Absent")) {
         "down"
-    } else if slots.iter().any(|ad| ad.text("State") == Some("Drained") || is_true(ad, "draining")) {
+    } else if slots.iter().any(|ad| ad.text("State") == Some("Drained") || ad.is_true("Draining")) {
         "drained"
     } else {
         "up"
     };
     let properties = Properties::default()
-        .number("totalCPUs", number("TotalCpus").or(sum("Cpus", any)))
-        .number("memory", number("TotalMemory").or(sum("Memory", any)).map(|size| size * MEBIBYTE))
-        .number("freeCPUs", sum("Cpus", unclaimed))
-        .number("freeMemory", sum("Memory", unclaimed).map(|size| size * MEBIBYTE))
+        .number("totalCPUs", total("Cpus"))
+        .number("memory", total("Memory").map(|size| size * MEBIBYTE))
+        .number("freeCPUs", free("Cpus"))
+        .number("freeMemory", free("Memory").map(|size| size * MEBIBYTE))
         .number("load", number("TotalLoadAvg"))
         .text("state", [state])
         .text("feature", features(slots));
@@ -75,57 +127,30 @@ fn machine(name: &str, slots: &[Ad]) -> Result<Machine> {
         .text("kernel", text("UtsnameRelease"));
     // `INTEL` is HTCondor's name for 32-bit x86.
     let architecture = text("Arch").map(|it| if it.eq_ignore_ascii_case("INTEL") { "x86" } else { it });
+    let mut processor = parts::processor(architecture, None, None, None);
+    processor.properties = processor.properties.text("instructionSet", text("Microarch"));
     let family = text("OpSys").map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit()));
     let mut parts = vec![
-        parts::processor(architecture, None, None, None),
+        processor,
         parts::system(text("OpSysName").or(family).unwrap_or_default(), system).with_hints(family),
         parts::queue_system("HTCondor", text("CondorVersion").and_then(|it| it.split_whitespace().nth(1))),
     ];
     if let Some(kibibytes) = number("TotalDisk") {
         parts.push(parts::storage(kibibytes * 1024.0));
     }
-    parts.extend(gpus(slots)?);
-    Ok(Machine { name: name.to_owned(), properties, parts, ..Machine::default() })
+    Machine { name: name.to_owned(), properties, parts, ..Machine::default() }
 }
 
 /// Turns the attributes on which all slots agree into features: `HasSingularity` for one that is true, and `Rack=A3`
 /// for one with a text or a number.
 fn features(slots: &[Ad]) -> impl Iterator<Item = String> {
-    let shared = slots[0].0.iter().filter(|(key, (_, value))| {
+    let shared = slots[0].values.iter().filter(|(key, (_, value))| {
         !NOT_FEATURES.split_whitespace().any(|start| key.starts_with(start))
-            && slots.iter().all(|ad| ad.0.get(*key).is_some_and(|it| it.1 == *value))
+            && slots.iter().all(|ad| ad.values.get(*key).is_some_and(|it| it.1 == *value))
     });
     shared.filter_map(|(_, (name, value))| match value {
         Value::Bool(truth) => truth.then(|| name.clone()),
         Value::String(text) => Some(format!("{name}={text}")),
         number => Some(format!("{name}={}", number.as_f64()?)),
     })
-}
-
-/// Reads a machine's GPUs. Each attribute is looked for in the GPU's own nested ad, then with the GPU's id as a prefix,
-/// and then with the prefixes that all GPUs share.
-fn gpus(slots: &[Ad]) -> Result<Vec<Part>> {
-    let ids: BTreeSet<_> = slots
-        .iter()
-        .flat_map(|ad| ["DetectedGPUs", "AssignedGPUs"].into_iter().flat_map(|key| ads::ids(ad.text(key))))
-        .collect();
-    let total = slots.iter().find_map(|ad| ad.number("TotalGPUs"));
-    let listed =
-        ids.iter().take(total.map_or(usize::MAX, |total| total as usize)).map(|id| (id.replace('-', "_"), 1.0));
-    let kinds: Vec<_> =
-        if ids.is_empty() { vec![(String::from("GPUs_"), total.unwrap_or(0.0))] } else { listed.collect() };
-    let mut gpus = Vec::new();
-    for (id, count) in kinds {
-        let prefixes = [format!("GPUs_{id}."), id, "GPUs_".into(), "CUDA".into(), "OCL".into()];
-        let keys = |name: &'static str| {
-            prefixes.iter().flat_map(move |prefix| slots.iter().map(move |ad| (ad, format!("{prefix}{name}"))))
-        };
-        let number = |name| keys(name).find_map(|(ad, key)| ad.number(&key));
-        let properties =
-            Properties::default().text("computeCapability", number("Capability").map(|it| format!("{it:.1}")));
-        let model = keys("DeviceName").find_map(|(ad, key)| ad.text(&key));
-        let memory = number("GlobalMemoryMb").map(|size| size * MEBIBYTE);
-        gpus.extend(parts::gpus(count, model, memory, properties, &[])?);
-    }
-    Ok(gpus)
 }
