@@ -43,6 +43,7 @@ mod replaced_clock;
 mod replicas;
 mod requests;
 mod running;
+mod scheduler_gpus;
 mod serving;
 mod simulating;
 mod slurm;
