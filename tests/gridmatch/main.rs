@@ -24,6 +24,7 @@ mod horizon;
 mod house_rules;
 mod http;
 mod importing;
+mod importing_slurm;
 mod live;
 mod logins;
 mod manual;

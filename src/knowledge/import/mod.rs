@@ -11,6 +11,7 @@ mod htcondor;
 mod inventory;
 mod kubernetes;
 pub mod local;
+mod notices;
 mod parts;
 pub mod requests;
 mod slurm;

@@ -7,15 +7,25 @@ use regex::Regex;
 use super::{Part, Properties};
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// The most GPUs of one kind that a node may have.
+/// The most devices of one kind that a node may have.
 const MAX_DEVICES: f64 = 10_000.0;
 
 /// Matches a memory size in a GPU's model name, such as `80GB`. The second group is `i` for a binary unit.
 static SIZE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9])([0-9]+) ?g(i?)b\b").expect("a valid pattern"));
-/// Matches the name of a MIG profile (a size of partition of an NVIDIA GPU), such as `1g.10gb`, and captures its memory
-/// in gigabytes.
-static SLICE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)[0-9]g\.([0-9]+)gb").expect("a valid pattern"));
+/// Matches the name of a MIG profile (a size of partition of an NVIDIA GPU), and captures its memory in gigabytes. NVIDIA
+/// writes `1g.10gb`, and sites also write `1g 10gb`, `1g-10gb` and `1g10gb`.
+static PROFILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:[0-9]g\.|(?:^|[^0-9])[1-8]g[ -]?)([0-9]+)g(?:b|\b)").expect("a valid pattern")
+});
+/// Matches the word `MIG`, with the negation before it if there is one.
+static MIG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\b(non?[ -])?mig[0-9]*\b").expect("a valid pattern"));
+/// Matches a word for a kind of accelerator, or for a maker of nothing else.
+static ACCELERATOR: LazyLock<Regex> = LazyLock::new(|| {
+    let words =
+        "(?:gp|v|e)?gpu[a-z]*|accel(?:erator)?s?|coprocessors?|fpgas?|[dhintx]pus?|dcu|mlu|mic|mig|nvidia|habana|gaudi";
+    Regex::new(&format!("(?i)(?:^|[^a-z])(non?[^a-z])?(?:{words})(?:$|[^a-z])")).expect("a valid pattern")
+});
 
 /// Patterns for the model numbers of server processors, each with a template for the name of its series.
 static SERIES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
@@ -74,20 +84,38 @@ pub fn gpus(
     properties: Properties,
     hints: &[&str],
 ) -> Result<Vec<Part>> {
-    if count.fract() != 0.0 || !(0.0..=MAX_DEVICES).contains(&count) {
-        return Err(Error::new(Code::BadValue, format!("{count} is not a number of GPUs from 0 to {MAX_DEVICES}")));
-    }
+    let count = device_count(count, "GPUs")?;
     let spaced = model.map(|model| model.replace('_', " ")).unwrap_or_default();
-    let slice = SLICE.captures(&spaced);
-    let role = if slice.is_some() { "hasMigSlice" } else { "hasGpu" };
-    let named = slice.or_else(|| SIZE.captures(&spaced)).and_then(|found| {
+    let profile = PROFILE.captures(&spaced);
+    let is_slice = profile.is_some() || MIG.captures(&spaced).is_some_and(|found| found.get(1).is_none());
+    let role = if is_slice { "hasMigSlice" } else { "hasGpu" };
+    // In a slice's name, a size outside the profile is that of the whole card.
+    let size = if is_slice { profile } else { SIZE.captures(&spaced) };
+    let named = size.and_then(|found| {
         let unit = if found.get(2).is_some_and(|binary| !binary.is_empty()) { f64::from(1 << 30) } else { 1e9 };
         Some(found[1].parse::<f64>().ok()? * unit)
     });
     let part = Part::new(role, properties.text("model", model).number("memory", memory.or(named)));
     // The model's first word is added as a hint, because it may name the maker even if the ontology does not know the
     // model.
-    Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count as usize])
+    Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count])
+}
+
+/// Makes `count` FPGAs.
+pub fn fpgas(count: f64, properties: Properties) -> Result<Vec<Part>> {
+    Ok(vec![Part::new("hasFpga", properties); device_count(count, "FPGAs")?])
+}
+
+fn device_count(count: f64, kind: &str) -> Result<usize> {
+    if count.fract() != 0.0 || !(0.0..=MAX_DEVICES).contains(&count) {
+        return Err(Error::new(Code::BadValue, format!("{count} is not a number of {kind} from 0 to {MAX_DEVICES}")));
+    }
+    Ok(count as usize)
+}
+
+/// Whether `text` speaks of an accelerator, as `gpu_mem` and `Gaudi2` do and `no-gpu` does not.
+pub fn mentions_accelerator(text: &str) -> bool {
+    ACCELERATOR.captures_iter(text).any(|found| found.get(1).is_none())
 }
 
 /// Writes a PCI address in the one form that all sources share, such as `0000:3b:00.0`. The domain and the function may
