@@ -25,6 +25,7 @@ mod house_rules;
 mod http;
 mod importing;
 mod importing_slurm;
+mod importing_testbeds;
 mod live;
 mod logins;
 mod manual;

@@ -1,10 +1,13 @@
 //! Imports GLUE 2, in its XML and JSON renderings. An execution environment describes a kind of node, and says how many
 //! instances of it there are.
 
+mod accelerators;
+
 use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::notices::Notices;
 use super::{File, Format, Inventory, Machine, Properties, parts, xml};
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -13,11 +16,23 @@ pub const FORMAT: Format =
 
 const MAX_NODES: usize = 1_000_000;
 
-/// One `ExecutionEnvironment`, whichever rendering it was read from.
+/// The kinds of entity that say how many accelerators a whole service has, and not which nodes have them.
+const ACCELERATOR_TOTALS: [&str; 2] = ["ComputingManagerAcceleratorInfo", "ComputingShareAcceleratorInfo"];
+
+/// What one file says about nodes.
+struct Document {
+    environments: Vec<Environment>,
+    accelerators: Vec<Environment>,
+    has_accelerator_totals: bool,
+}
+
+/// One `ExecutionEnvironment` or `AcceleratorEnvironment`, whichever rendering it was read from.
 #[derive(Default)]
 struct Environment {
     /// The environment's attributes, as names and values. A name may be repeated.
     fields: Vec<(String, String)>,
+    /// The IDs of the entities that the environment is associated with, or is nested in.
+    associations: Vec<String>,
     site: Option<String>,
     /// The name of the batch system that manages the nodes.
     manager: Option<String>,
@@ -27,8 +42,10 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut inventory = Inventory::default();
     let mut stems = HashSet::new();
     let mut last_number = 1;
+    let mut notices = Notices::default();
     for &file in files {
-        for environment in if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? } {
+        let document = if file.text.trim_start().starts_with('<') { from_xml(file)? } else { from_json(file)? };
+        for environment in &document.environments {
             // The nodes' names start with a stem, which is the first of these that no other environment of the site has
             // taken: the environment's name, its ID, `node`, and `node` with a number.
             let mut claim = |stem: &str| stems.insert((environment.site.clone(), stem.to_owned()));
@@ -43,20 +60,27 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
                     }
                 },
             };
-            add_instances(&mut inventory.machines, &stem, &environment)
+            let mut messages = Vec::new();
+            let template = accelerators::machine(&document, environment, &mut messages);
+            let first = inventory.machines.len();
+            add_instances(&mut inventory.machines, &stem, environment, &template)
                 .map_err(|error| error.about(format!("{}, environment {stem}", file.path)))?;
+            for machine in &inventory.machines[first..] {
+                notices.add(&machine.name, messages.clone());
+            }
         }
     }
+    inventory.warnings.extend(notices.into_warnings());
     Ok(inventory)
 }
 
-fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
+fn from_xml(file: File<'_>) -> Result<Document> {
     let document = xml::parse(file)?;
     // Some renderings give a reference to an entity the same element name as the entity. References have no child
     // elements, so elements without any are skipped.
     let entities =
         |kind| document.descendants().filter(move |it| xml::name(*it) == kind && xml::elements(*it).next().is_some());
-    let environments = entities("ExecutionEnvironment").map(|element| {
+    let environment = |element: roxmltree::Node<'_, '_>| {
         // This reads a field of the entity of the given kind that the environment belongs to. In the nested rendering,
         // that entity encloses the environment. In the flat rendering, it is known only if the document has just one of
         // its kind.
@@ -68,7 +92,10 @@ fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
             let value = xml::field(it, "Value").unwrap_or(xml::text(it));
             Some(("OtherInfo".to_owned(), format!("{}={value}", it.attribute("Key").or(xml::field(it, "Key"))?)))
         });
+        let references = xml::elements(element).filter(|it| xml::name(*it) == "Associations").flat_map(xml::elements);
+        let enclosing = element.ancestors().skip(1).filter_map(|it| xml::field(it, "ID"));
         Environment {
+            associations: references.map(xml::text).chain(enclosing).map(str::to_owned).collect(),
             fields: xml::elements(element)
                 .map(|it| (xml::name(it).to_owned(), xml::text(it).to_owned()))
                 .chain(extensions)
@@ -80,11 +107,15 @@ fn from_xml(file: File<'_>) -> Result<Vec<Environment>> {
                 .or_else(|| related("ComputingManager", "Name"))
                 .map(str::to_owned),
         }
-    });
-    Ok(environments.collect())
+    };
+    Ok(Document {
+        environments: entities("ExecutionEnvironment").map(environment).collect(),
+        accelerators: entities("AcceleratorEnvironment").map(environment).collect(),
+        has_accelerator_totals: ACCELERATOR_TOTALS.into_iter().any(|kind| entities(kind).next().is_some()),
+    })
 }
 
-fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
+fn from_json(file: File<'_>) -> Result<Document> {
     let document: Value = file.json()?;
     // A field may hold an array, a single value or nothing.
     let each = |value: &Value| match value {
@@ -96,7 +127,7 @@ fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
     let only = |kind: &str, key: &str| {
         if let [entity] = &each(&document[kind])[..] { entity[key].as_str().map(str::to_owned) } else { None }
     };
-    let environments = each(&document["ExecutionEnvironment"]).into_iter().map(|entity| {
+    let environment = |entity: Value| {
         let fields = entity
             .as_object()
             .into_iter()
@@ -108,13 +139,19 @@ fn from_json(file: File<'_>) -> Result<Vec<Environment>> {
             .flatten()
             .map(|(key, it)| ("OtherInfo".to_owned(), format!("{key}={}", text(it))));
         let site = only("AdminDomain", "Name").or_else(|| only("Location", "Name"));
+        let references = entity["Associations"].as_object().into_iter().flatten().flat_map(|(_, ids)| each(ids));
         Environment {
+            associations: references.map(|id| text(&id)).collect(),
             fields: fields.chain(extensions).collect(),
             site,
             manager: only("ComputingManager", "ProductName"),
         }
-    });
-    Ok(environments.collect())
+    };
+    Ok(Document {
+        environments: each(&document["ExecutionEnvironment"]).into_iter().map(environment).collect(),
+        accelerators: each(&document["AcceleratorEnvironment"]).into_iter().map(environment).collect(),
+        has_accelerator_totals: ACCELERATOR_TOTALS.into_iter().any(|kind| !each(&document[kind]).is_empty()),
+    })
 }
 
 impl Environment {
@@ -134,8 +171,8 @@ impl Environment {
 }
 
 /// Adds a machine for each instance of the environment, named `stem-1`, `stem-2` and so on. GLUE says only how many
-/// instances are unavailable, so the last ones are marked as down.
-fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environment) -> Result<()> {
+/// instances are unavailable, so the last ones are marked as down. `template` has the accelerators of each instance.
+fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environment, template: &Machine) -> Result<()> {
     let text = |key| environment.text(key);
     let known = |key| environment.number(key).map(|it| it.filter(|number| *number > 0.0));
     let count = environment.number("TotalInstances")?.unwrap_or(1.0) as usize;
@@ -166,11 +203,13 @@ fn add_instances(machines: &mut Vec<Machine>, stem: &str, environment: &Environm
     if let Some(manager) = &environment.manager {
         parts.push(parts::queue_system(manager, None));
     }
+    parts.extend_from_slice(&template.parts);
     machines.extend((1..=count).map(|number| Machine {
         name: format!("{stem}-{number}"),
         site: environment.site.clone(),
         properties: properties.clone().text("state", (number > available).then_some("down")),
         parts: parts.clone(),
+        gpu_list: template.gpu_list,
         ..Machine::default()
     }));
     Ok(())

@@ -1,10 +1,15 @@
-//! Imports the node files of Grid'5000's reference repository.
+//! Imports the node files of Grid'5000's reference repository, and those of Chameleon, which follow an earlier form of
+//! the same schema.
+
+mod accelerators;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::accelerators::Accelerators;
+use super::notices::Notices;
 use super::{File, Format, Inventory, Machine, Part, Properties, json_error};
 use crate::base::diagnostic::Result;
 
@@ -13,15 +18,18 @@ pub const FORMAT: Format = Format { name: "grid5000", wants: |path| path.to_lowe
 #[derive(Deserialize)]
 struct Node {
     uid: String,
+    /// The name in Chameleon, where `uid` is a UUID.
+    node_name: Option<String>,
+    /// The kind of node, by which Chameleon's users reserve one, such as `compute_skylake`.
+    node_type: Option<String>,
     architecture: Architecture,
     #[serde(default)]
     main_memory: MainMemory,
     #[serde(default)]
     processor: Processor,
-    #[serde(default)]
-    gpu_devices: BTreeMap<String, Device>,
-    #[serde(default)]
-    other_devices: BTreeMap<String, Device>,
+    #[serde(flatten)]
+    accelerators: Accelerators,
+    infiniband: Option<bool>,
     #[serde(default)]
     network_adapters: Vec<Adapter>,
     #[serde(default)]
@@ -38,8 +46,10 @@ struct Node {
 
 #[derive(Deserialize)]
 struct Architecture {
+    #[serde(alias = "smp_size")]
     nb_procs: Option<f64>,
-    nb_cores: f64,
+    nb_cores: Option<f64>,
+    #[serde(alias = "smt_size")]
     nb_threads: Option<f64>,
     platform_type: Option<String>,
 }
@@ -60,30 +70,33 @@ struct Processor {
 }
 
 #[derive(Deserialize)]
-struct Device {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    vendor: Option<String>,
-    model: Option<String>,
-    microarchitecture: Option<String>,
-    compute_capability: Option<Value>,
-    memory: Option<f64>,
-    cores: Option<f64>,
-}
-
-#[derive(Deserialize)]
 struct Adapter {
     device: Option<String>,
     interface: Option<String>,
     rate: Option<f64>,
-    enabled: Option<bool>,
-    management: Option<bool>,
+    #[serde(default)]
+    enabled: Value,
+    #[serde(default)]
+    management: Value,
+}
+
+impl Adapter {
+    fn is_usable(&self) -> bool {
+        flag(&self.enabled) != Some(false) && flag(&self.management) != Some(true)
+    }
+}
+
+/// Reads a truth value, which some of Chameleon's files put in quotes.
+fn flag(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok())
 }
 
 #[derive(Deserialize)]
 struct Disk {
     id: Option<String>,
+    device: Option<String>,
     interface: Option<String>,
+    #[serde(alias = "media_type")]
     storage: Option<String>,
     size: Option<f64>,
 }
@@ -102,6 +115,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
         kind: Option<String>,
     }
     let mut inventory = Inventory::default();
+    let mut notices = Notices::default();
     for &file in files {
         // The repository also has files for sites, clusters, switches and servers. They are skipped, even if their JSON
         // does not fit `Header`.
@@ -111,21 +125,26 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             Err(cause) => return Err(json_error(file, &cause)),
         };
         if is_node {
-            let node = file.json()?;
-            inventory.machines.push(machine(node, file.origin));
+            let mut messages = Vec::new();
+            let machine = machine(file.json()?, file.origin, &mut messages);
+            notices.add(&machine.name, messages);
+            inventory.machines.push(machine);
         }
     }
+    inventory.warnings.extend(notices.into_warnings());
     Ok(inventory)
 }
 
-fn machine(node: Node, path: &str) -> Machine {
+/// Describes a node in our terms. Whatever is not understood is added to `messages`.
+fn machine(node: Node, path: &str, messages: &mut Vec<String>) -> Machine {
     // A node's file does not name its site or cluster, but its folder, `sites/SITE/clusters/CLUSTER/nodes/`, does.
     let folders: Vec<_> = path.split(['/', '\\']).collect();
     let clusters = folders.iter().rposition(|folder| *folder == "clusters");
     let site = clusters.and_then(|at| folders.get(at.checked_sub(1)?)).map(|site| (*site).to_owned());
     let Architecture { nb_procs, nb_cores, nb_threads, platform_type } = node.architecture;
     let properties = Properties::default()
-        .number("totalCPUs", nb_cores)
+        // Chameleon counts only hardware threads.
+        .number("totalCPUs", nb_cores.or(nb_threads))
         .number("cores", nb_cores)
         .number("threads", nb_threads)
         .number("sockets", nb_procs)
@@ -135,6 +154,7 @@ fn machine(node: Node, path: &str) -> Machine {
         .number("maxWalltime", node.supported_job_types.max_walltime.filter(|limit| *limit > 0.0))
         .text("cluster", clusters.and_then(|at| folders.get(at + 1)))
         .text("queue", node.supported_job_types.queues)
+        .text("feature", &node.node_type)
         .text("feature", node.exotic.then_some("exotic"));
 
     let Processor { vendor, model, other_description, microarchitecture, clock_speed } = node.processor;
@@ -143,31 +163,36 @@ fn machine(node: Node, path: &str) -> Machine {
         .text("model", other_description.as_ref().or(model.as_ref()))
         .text("microarchitecture", microarchitecture)
         .number("clockSpeed", clock_speed);
-    let mut parts =
-        vec![Part::new("hasProcessor", processor).with_hints([platform_type, vendor, model].into_iter().flatten())];
+    let is_chameleon = node.node_name.is_some();
+    let mut parts = vec![if is_chameleon {
+        // Chameleon names no microarchitecture, so the processor is classified by its model.
+        super::parts::processor(platform_type.as_deref(), vendor.as_deref(), model.as_deref(), clock_speed)
+    } else {
+        Part::new("hasProcessor", processor).with_hints([platform_type, vendor, model].into_iter().flatten())
+    }];
     parts.extend(node.software.get("standard-environment").and_then(Value::as_str).map(system));
-    parts.push(super::parts::queue_system("OAR", None));
+    if !is_chameleon {
+        parts.push(super::parts::queue_system("OAR", None));
+    }
+    let gpu_list = node.accelerators.add_to(&mut parts, node.node_type.as_deref(), messages);
 
-    let mut gpus: Vec<_> = node.gpu_devices.into_iter().collect();
-    // Shorter names go first, so that `nvidia2` comes before `nvidia10`.
-    gpus.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
-    parts.extend(gpus.into_iter().map(|(name, gpu)| device("hasGpu", &name, gpu)));
-    let fpgas = node.other_devices.into_iter().filter(|(_, device)| device.kind.as_deref() == Some("fpga"));
-    parts.extend(fpgas.map(|(name, fpga)| device("hasFpga", &name, fpga)));
-
-    let usable =
-        node.network_adapters.into_iter().filter(|port| port.enabled != Some(false) && port.management != Some(true));
-    parts.extend(usable.map(|port| {
+    let usable: Vec<_> = node.network_adapters.into_iter().filter(Adapter::is_usable).collect();
+    let has_infiniband_port = usable.iter().any(|port| port.interface.as_deref() == Some("InfiniBand"));
+    if node.infiniband == Some(true) && !has_infiniband_port {
+        parts.push(super::parts::network("InfiniBand"));
+    }
+    parts.extend(usable.into_iter().map(|port| {
         let properties = Properties::default().text("device", port.device).text("interface", port.interface);
         Part::new("hasNetwork", properties.number("bandwidth", port.rate))
     }));
     parts.extend(node.storage_devices.into_iter().map(|disk| {
         let both = [&disk.interface, &disk.storage].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
-        let properties = Properties::default().text("device", disk.id).text("interface", disk.interface);
+        let properties =
+            Properties::default().text("device", disk.id.or(disk.device)).text("interface", disk.interface);
         Part::new("hasStorage", properties.text("medium", disk.storage).number("capacity", disk.size))
             .with_hints([both])
     }));
-    Machine { name: node.uid, site, properties, parts, ..Machine::default() }
+    Machine { name: node.node_name.unwrap_or(node.uid), site, properties, parts, gpu_list, ..Machine::default() }
 }
 
 /// Makes the operating system from the name of the system image that a node runs, such as `debian11-x64-std` or
@@ -179,17 +204,4 @@ fn system(environment: &str) -> Part {
     let properties =
         Properties::default().text("model", [name]).text("version", [version]).text("release", [environment]);
     Part::new("hasOperatingSystem", properties).with_hints(["Linux"])
-}
-
-fn device(role: &'static str, name: &str, device: Device) -> Part {
-    let capability =
-        device.compute_capability.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    let properties = Properties::default()
-        .text("device", [name])
-        .text("vendor", &device.vendor)
-        .text("model", device.model)
-        .text("computeCapability", capability)
-        .number("memory", device.memory)
-        .number("cores", device.cores);
-    Part::new(role, properties).with_hints([device.vendor, device.microarchitecture].into_iter().flatten())
 }

@@ -5,7 +5,11 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
 
 const FIELDS: usize = 18;
-/// The limit on a field's magnitude. It is far above any real time or count, and far below overflow.
+/// The positions, from 0, of the fields that are used: the time of submission, the run time, the processors allocated and
+/// requested, the time requested, and the user.
+const USED_FIELDS: [usize; 6] = [1, 3, 4, 7, 8, 11];
+/// The limit on the magnitude of a field that is used. It is far above any real time or count, and far below overflow.
+/// Other fields may be larger, such as a job's memory.
 const LARGEST: f64 = 1e11;
 
 pub struct Trace {
@@ -57,12 +61,12 @@ pub fn read(file: File<'_>, limit: usize) -> Result<Trace> {
 
 /// Parses one line. Returns `None` for a job that has no run time, no processors or no time of submission.
 fn job(file: File<'_>, line: &str) -> Result<Option<Job>> {
-    let number = |word: &str| match word.parse::<f64>() {
-        Ok(number) if number.abs() < LARGEST => Ok(number.ceil() as i64),
+    let number = |(at, word): (usize, &str)| match word.parse::<f64>() {
+        Ok(number) if number.abs() < LARGEST || !USED_FIELDS.contains(&at) => Ok(number.ceil() as i64),
         Ok(_) => Err(file.error(Code::BadValue, format!("`{word}` is out of range"), word)),
         Err(_) => Err(file.error(Code::Syntax, format!("`{word}` is not a number"), word)),
     };
-    let fields = line.split_whitespace().take(FIELDS).map(number).collect::<Result<Vec<_>>>()?;
+    let fields = line.split_whitespace().take(FIELDS).enumerate().map(number).collect::<Result<Vec<_>>>()?;
     let [_, submitted, _, used, allocated, _, _, requested, booked, _, _, user, _, _, _, _, _, _] = fields[..] else {
         return Err(file.error(
             Code::Syntax,

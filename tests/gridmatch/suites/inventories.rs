@@ -106,3 +106,18 @@ fn imported_hardware_is_classified_and_states_come_through() {
         assert_eq!(matches(&import(path), goal).counts.exact, count, "{path}: {goal}");
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn chameleon_imports_with_its_gpus_and_fpgas() {
+    let site = Site::new();
+    let archive = shared("data/inventory/grid5000/chameleon-uc.tar.gz");
+    let imported = site.json(&["import", "grid5000", archive.to_str().unwrap()]);
+    assert_eq!([&imported["nodes"], &imported["cpus"], &imported["gpus"]], [132, 11_184, 80]);
+    let broker = site.open();
+    for (goal, count) in
+        [("4 gpu: A100 { memory >= 80GB }", 5), ("4 gpu: V100", 4), ("gpu: Turing", 37), ("fpga: Fpga", 3)]
+    {
+        assert_eq!(matches(&broker, &format!("site = uc, {goal}")).counts.exact, count, "{goal}");
+    }
+}
