@@ -9,6 +9,7 @@ use super::args::ConfigFile;
 use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::knowledge::import::{Format, workbook};
 
 /// The most bytes that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
@@ -17,6 +18,9 @@ const MAX_BYTES: u64 = 2 << 30;
 const MAX_RATIO: u64 = 250;
 /// The bytes that any gzip file may unpack to, whatever its size.
 const FREE_START: u64 = 64 << 20;
+
+/// The size of a block of a tar archive. Two blocks of zeros end an archive.
+const TAR_BLOCK: u64 = 512;
 
 const SAVING: &str = "save it as text with the encoding UTF-8, which a spreadsheet calls \"CSV UTF-8\"";
 
@@ -27,44 +31,59 @@ pub fn is_standard_input(path: &Path) -> bool {
 /// Reads a file, unzipping it if its name ends in `.gz`. The path `-` reads standard input.
 pub fn read(path: &Path) -> Result<File> {
     if is_standard_input(path) {
-        return Ok(File::new("stdin", text("standard input", io::stdin(), &mut { MAX_BYTES })?));
+        return Ok(File::new("stdin", text("standard input", io::stdin())?));
     }
     let name = path.display().to_string();
-    Ok(File { text: text(&name, open(path)?, &mut { MAX_BYTES })?, origin: Some(absolute(path)), path: name })
+    Ok(File { text: text(&name, open(path)?)?, origin: Some(absolute(path)), path: name })
 }
 
-/// Reads the files that `wants` accepts, at any depth of a folder or a tar archive. Any other path is read as one file.
-pub fn read_all(path: &Path, wants: fn(&str) -> bool) -> Result<Vec<File>> {
+/// Reads the files that `format` wants, at any depth of a folder or a tar archive. Any other path is read as one file.
+pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
     let mut files = Vec::new();
     let mut allowance = MAX_BYTES;
+    let mut add = |name: &str, origin: Option<String>, input: &mut dyn Read| -> Result<()> {
+        let bytes = bytes(name, input, &mut allowance)?;
+        if format.name == "csv" && workbook::is_workbook(&bytes) {
+            let sheets = workbook::sheets(name, &bytes)?;
+            files.extend(sheets.into_iter().map(|sheet| File::new(sheet.path, sheet.text)));
+        } else {
+            files.push(File { text: decode(name, &bytes)?, origin, path: name.to_owned() });
+        }
+        Ok(())
+    };
     let failed = |cause: io::Error| Error::io(path.display(), &cause);
     let is_hidden = |name: &Path| name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let is_wanted = |name: &Path| !is_hidden(name) && wants(name.to_string_lossy().trim_end_matches(".gz"));
-    if path.is_dir() {
+    let is_wanted = |name: &Path| !is_hidden(name) && (format.wants)(name.to_string_lossy().trim_end_matches(".gz"));
+    if is_standard_input(path) {
+        add("stdin", None, &mut io::stdin())?;
+    } else if path.is_dir() {
         let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
             let entry = entry.map_err(|cause| Error::new(Code::Io, cause.to_string()))?;
             if entry.file_type().is_file() && is_wanted(entry.path()) {
                 let name = entry.path().display().to_string();
-                files.push(File {
-                    text: text(&name, open(entry.path())?, &mut allowance)?,
-                    origin: Some(absolute(entry.path())),
-                    path: name,
-                });
+                add(&name, Some(absolute(entry.path())), &mut open(entry.path())?)?;
             }
         }
     } else if [".tar", ".tar.gz", ".tgz"].iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending)) {
-        for entry in tar::Archive::new(open(path)?.take(2 * MAX_BYTES)).entries().map_err(failed)? {
-            let entry = entry.map_err(failed)?;
+        let mut archive = tar::Archive::new(open(path)?.take(2 * MAX_BYTES));
+        for entry in archive.entries().map_err(failed)? {
+            let mut entry = entry.map_err(failed)?;
             let inner = entry.path().map_err(failed)?.into_owned();
             if entry.header().entry_type().is_file() && is_wanted(&inner) {
                 let name = path.join(inner).display().to_string();
-                files.push(File::new(&name, text(&name, entry, &mut allowance)?));
+                add(&name, None, &mut entry)?;
             }
+        }
+        // The entries stop at the first block of zeros, and also where the input ends. Reading on tells the two apart,
+        // and lets gzip compare its checksum.
+        let rest = io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(failed)?;
+        if rest < TAR_BLOCK {
+            return Err(Error::new(Code::Syntax, format!("{}: the archive was cut short", path.display())));
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
     } else {
-        files.push(read(path)?);
+        add(&path.display().to_string(), Some(absolute(path)), &mut open(path)?)?;
     }
     Ok(files)
 }
@@ -132,20 +151,29 @@ impl Read for Unzipping {
     }
 }
 
-/// Decodes `input` as UTF-8, or as its byte order mark says, and deducts its size from `allowance`.
-fn text(name: &str, input: impl Read, allowance: &mut u64) -> Result<String> {
+fn text(name: &str, input: impl Read) -> Result<String> {
+    decode(name, &bytes(name, input, &mut { MAX_BYTES })?)
+}
+
+/// Reads all of `input`, and deducts its size from `allowance`.
+fn bytes(name: &str, input: impl Read, allowance: &mut u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     input.take(*allowance + 1).read_to_end(&mut bytes).map_err(|cause| Error::io(name, &cause))?;
     let too_large =
         || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
     *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    Ok(bytes)
+}
+
+/// Decodes `bytes` as UTF-8, or as their byte order mark says.
+fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         // Excel for the Mac ends its lines with a carriage return alone.
         (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
         (text, _, false) => Ok(text.into_owned()),
-        _ if bytes.starts_with(b"PK\x03\x04") => {
+        _ if workbook::is_workbook(bytes) => {
             Err(Error::new(Code::BadValue, format!("{name}: this is a workbook or a zip archive, not text"))
-                .with_help(SAVING))
+                .with_help("`gridmatch import csv` reads workbooks"))
         }
         (text, _, true) => {
             let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;

@@ -180,7 +180,7 @@ fn import_request(Import { format, path, source, site, dry_run }: Import) -> Res
         (Some(_), "local") => {
             return Err(Error::new(Code::BadRequest, "`import local` describes this machine, and takes no path"));
         }
-        (Some(path), _) => files::read_all(path, known.wants)?,
+        (Some(path), _) => files::read_all(path, known)?,
         (None, name) => {
             return Err(Error::new(
                 Code::BadRequest,

@@ -17,6 +17,7 @@ pub mod requests;
 mod slurm;
 pub mod swf;
 mod tools;
+pub mod workbook;
 mod xml;
 
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool};

@@ -4,60 +4,86 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::columns::{Column, Meaning};
-use super::numbers;
+use super::columns::{Certainty, Column, Meaning};
+use super::{gpus, numbers};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, Quantity, is_up};
+use crate::knowledge::import::notices::Notice;
 use crate::knowledge::import::{Extra, Machine, Part, Properties, parts};
 
-/// Matches a count with a model, as in `4 x A100`, `4 A100` or `A100 x4`.
-static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:(\d{1,2})\s*(?:[xX×*]\s*|\s)(\S.*)|(.*\S)\s+\(?[xX×*]\s*(\d+)\)?)$").expect("a valid pattern")
+/// Matches an amount among other words, as in `2 x 1.92 TB NVMe` or `256 GB (16x16)`.
+static WORDY_AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
+    let amount = r"(?<amount>\d[\d.,]*(?:\s*(?:[kmgtp]i?b?|[mg]hz))?)";
+    let remarks = r"(?<words>(?:\s+[a-z][\w.-]*|\s+\d+ ?m(?:hz|t/s))*)\s*(?:\([^()]*\))?";
+    Regex::new(&format!(r"(?i)^(?:(?<times>\d{{1,2}})\s*[x×*]\s*)?{amount}{remarks}$")).expect("a valid pattern")
 });
+/// Matches a count of cores with that of their threads, as in `64C / 128T`.
+static CORES_AND_THREADS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^(\d+)\s*c(?:ores)?\s*[/,]?\s*(\d+)\s*t(?:hreads)?$").expect("a valid pattern"));
+
+/// Words that may follow a count of CPUs.
+const COUNTED_THINGS: [&str; 9] = ["core", "cores", "cpu", "cpus", "vcpu", "vcpus", "threads", "sockets", "physical"];
+/// Words after which a size is not simply the machine's.
+const QUALIFIERS: [&str; 7] = ["per", "each", "or", "to", "and", "total", "shared"];
+/// The most processors that are taken for sockets, where the row also counts cores.
+const MAX_SOCKETS: f64 = 8.0;
 
 pub struct Row<'a> {
     /// The cells that are not empty, each with its column.
     pub cells: Vec<(&'a Column, &'a str)>,
+    /// The columns whose cells say that the value is not known.
+    pub unknown: Vec<&'a Column>,
     pub separator: u8,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     pub fn text(&self, meaning: Meaning) -> Option<&str> {
         self.cell(meaning).map(|(_, cell)| cell)
     }
 
-    /// Builds the machine that the row describes. The caller fills in its name.
-    pub fn machine(&self) -> Result<Machine> {
+    /// Builds the machine that the row describes. The caller fills in its name. Whatever is not understood is
+    /// added to `messages`.
+    pub fn machine(&self, messages: &mut Vec<Notice>) -> Result<Machine> {
         let mut machine = Machine { site: self.text(Meaning::Site).map(str::to_owned), ..Machine::default() };
         let mut properties = Properties::default();
         for &(column, cell) in &self.cells {
             let items = || cell.split([',', ';', '|', '\n']).map(str::trim).filter(|item| !item.is_empty());
             match column.meaning {
+                Meaning::Cpu | Meaning::Number("totalCPUs" | "cores", _)
+                    if let Some(found) = CORES_AND_THREADS.captures(cell) =>
+                {
+                    let count = |group: usize| found[group].parse::<f64>().ok();
+                    properties = properties.number("cores", count(1)).number("threads", count(2))
+                }
                 Meaning::Number(property, dimension) => {
-                    properties = properties.number(property, self.number(column, cell, dimension)?)
+                    properties = properties.number(property, self.amount(column, cell, dimension, messages)?)
                 }
                 Meaning::Texts(property) => properties = properties.text(property, items()),
                 Meaning::State => {
                     properties = properties.text("state", [if is_up(cell) { "up".into() } else { cell.to_lowercase() }])
                 }
                 Meaning::Network => machine.parts.extend(items().map(parts::network)),
-                Meaning::Storage => machine.parts.push(self.storage(column, cell)?),
+                Meaning::Storage => machine.parts.extend(self.storage(column, cell, messages)?),
                 Meaning::Cuda => machine.parts.push(parts::software("CUDA", Some(&cell.replace(',', ".")))),
                 Meaning::Other => machine.extras.push((column.name.clone(), self.extra(column, cell)?)),
                 _ => {}
             }
         }
-        let cpu_count =
-            self.cell(Meaning::Cpu).and_then(|(column, cell)| self.number(column, cell, Dimension::Pure).ok());
-        let stated = |property| properties.numbers.iter().find(|(own, _)| *own == property).map(|(_, number)| *number);
-        let implied = cpu_count.or(stated("cores")).or(stated("threads")).filter(|_| stated("totalCPUs").is_none());
-        machine.properties = properties.number("totalCPUs", implied);
+        let cpu = self.cell(Meaning::Cpu).filter(|(_, cell)| !CORES_AND_THREADS.is_match(cell));
+        let cpu_count = cpu.and_then(|(column, cell)| self.wordy_number(column, cell, Dimension::Pure).ok());
+        machine.properties = with_cpus(properties, cpu_count);
 
-        let model = self.text(Meaning::Processor).or(self.text(Meaning::Cpu).filter(|_| cpu_count.is_none()));
+        let described = cpu.filter(|_| cpu_count.is_none());
+        if let Some((column, cell)) = described.filter(|(_, cell)| !cell.contains(char::is_alphabetic)) {
+            messages.push(Self::not_understood(column, cell));
+        }
+        let model = self.text(Meaning::Processor).or(described.map(|(_, cell)| cell)).map(|it| it.replace('\n', " "));
         let architecture = self.text(Meaning::Architecture);
-        let clock = self.measure(Meaning::Clock, Dimension::Frequency)?;
+        let clock =
+            self.cell(Meaning::Clock).map(|(column, cell)| self.amount(column, cell, Dimension::Frequency, messages));
+        let clock = clock.transpose()?.flatten();
         if model.is_some() || architecture.is_some() || clock.is_some() {
-            machine.parts.push(parts::processor(architecture, None, model, clock));
+            machine.parts.push(parts::processor(architecture, None, model.as_deref(), clock));
         }
         let system = Properties::default()
             .text("version", self.version(Meaning::SystemVersion))
@@ -66,51 +92,20 @@ impl Row<'_> {
             let name = self.text(Meaning::System).unwrap_or_default();
             machine.parts.push(parts::system(name, system).with_hints(name.split_whitespace()));
         }
-        machine.parts.extend(self.gpus()?);
+        gpus::add(&mut machine, self, messages)?;
         Ok(machine)
     }
 
-    /// Reads the row's GPUs from a count, a model, or a list such as `2 x A100 + 1 x T4`. If the row has both a list
-    /// and a count, they must agree.
-    fn gpus(&self) -> Result<Vec<Part>> {
-        let count = self.cell(Meaning::Gpu).and_then(|(column, cell)| self.number(column, cell, Dimension::Pure).ok());
-        let described = self.text(Meaning::GpuModel).or(self.text(Meaning::Gpu).filter(|_| count.is_none()));
-        let kinds = described
-            .into_iter()
-            .flat_map(|text| text.split(['+', ',', ';', '\n']))
-            .map(str::trim)
-            .filter(|kind| !kind.is_empty());
-        let mut kinds: Vec<_> = kinds
-            .map(|kind| {
-                match COUNTED.captures(kind).and_then(|it| it.get(1).or(it.get(4)).zip(it.get(2).or(it.get(3)))) {
-                    Some((count, model)) => (count.as_str().parse().ok(), Some(model.as_str())),
-                    None => (None, Some(kind)),
-                }
-            })
-            .collect();
-        let listed: f64 = kinds.iter().map(|(own, _)| own.unwrap_or(1.0)).sum();
-        match (&mut kinds[..], count) {
-            ([], _) => kinds.push((count.or(Some(0.0)), None)),
-            ([(own @ None, _)], _) => *own = count,
-            (_, Some(count)) if listed != count => {
-                let message = format!("`{}` does not add up to {count} GPUs", described.unwrap_or_default());
-                return Err(Error::new(Code::Ambiguous, message).with_help("write it as `2 x A100 + 1 x T4`"));
-            }
-            _ => {}
+    /// Reads sizes that may each be followed by the kind of disk, as in `480 GB SSD + 1.92 TB NVMe`.
+    fn storage(&self, column: &Column, cell: &str, messages: &mut Vec<Notice>) -> Result<Vec<Part>> {
+        let mut disks = Vec::new();
+        for disk in cell.split(['+', '\n']).map(str::trim) {
+            let kind = disk.rsplit([' ', '(']).next().map(|word| word.trim_end_matches(')'));
+            let kind = kind.filter(|_| self.number(column, disk, Dimension::Size).is_err());
+            let size = self.amount(column, disk, Dimension::Size, messages)?;
+            disks.extend(size.map(|size| parts::storage(size).with_hints(kind)));
         }
-        let memory = self.measure(Meaning::GpuMemory, Dimension::Size)?;
-        let properties = Properties::default().text("computeCapability", self.version(Meaning::Capability));
-        let each = kinds
-            .into_iter()
-            .map(|(count, model)| parts::gpus(count.unwrap_or(1.0), model, memory, properties.clone(), &[]));
-        Ok(each.collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    /// Reads a size that may be followed by the kind of disk, as in `1.92 TB NVMe`.
-    fn storage(&self, column: &Column, cell: &str) -> Result<Part> {
-        let whole = self.number(column, cell, Dimension::Size).map(parts::storage);
-        let Some((size, kind)) = cell.rsplit_once(' ').filter(|_| whole.is_err()) else { return whole };
-        Ok(parts::storage(self.number(column, size, Dimension::Size)?).with_hints([kind]))
+        Ok(disks)
     }
 
     /// Reads a cell under an unrecognised heading as a quantity if it is one, and otherwise as text. Digits with a
@@ -126,7 +121,7 @@ impl Row<'_> {
         }
     }
 
-    fn cell(&self, meaning: Meaning) -> Option<(&Column, &str)> {
+    pub fn cell(&self, meaning: Meaning) -> Option<(&'a Column, &'a str)> {
         self.cells.iter().find(|(column, _)| column.meaning == meaning).copied()
     }
 
@@ -136,8 +131,46 @@ impl Row<'_> {
         self.text(meaning).map(|cell| cell.replace(',', "."))
     }
 
-    fn measure(&self, meaning: Meaning, dimension: Dimension) -> Result<Option<f64>> {
-        self.cell(meaning).map(|(column, cell)| self.number(column, cell, dimension)).transpose()
+    pub fn not_understood(column: &Column, cell: &str) -> Notice {
+        let text = format!("under `{}` is not understood, so that amount is unknown", column.heading);
+        Notice { value: Some(cell.to_owned()), text }
+    }
+
+    /// Reads an amount. One that is not understood is `None`, and is added to `messages`. One that could be read in two
+    /// ways is refused, unless the column's meaning is only a guess.
+    pub fn amount(
+        &self,
+        column: &Column,
+        cell: &str,
+        dimension: Dimension,
+        messages: &mut Vec<Notice>,
+    ) -> Result<Option<f64>> {
+        match self.wordy_number(column, cell, dimension) {
+            Err(error) if error.code() != Code::Ambiguous || column.certainty != Certainty::Plain => {
+                messages.push(Self::not_understood(column, cell));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Parses a cell as an amount, which may be a product and may have remarks after it.
+    fn wordy_number(&self, column: &Column, cell: &str, dimension: Dimension) -> Result<f64> {
+        let plain = self.number(column, cell, dimension);
+        let Some(found) = WORDY_AMOUNT.captures(cell).filter(|_| plain.is_err()) else { return plain };
+        let words = found["words"].to_lowercase();
+        let mut words = words.split_whitespace();
+        let times = found.name("times").and_then(|times| times.as_str().parse::<f64>().ok());
+        let is_understood = match dimension {
+            // In `2 x 7543`, the second number is a processor's model.
+            Dimension::Pure => words.all(|it| COUNTED_THINGS.contains(&it)) && found["amount"].len() <= 3,
+            Dimension::Size => !words.any(|word| QUALIFIERS.contains(&word)),
+            _ => times.is_none(),
+        };
+        match self.number(column, &found["amount"], dimension) {
+            Ok(number) if is_understood => Ok(number * times.unwrap_or(1.0)),
+            _ => plain,
+        }
     }
 
     /// Parses a cell as an amount that is not negative. A size or a frequency needs a unit, in the cell or the heading.
@@ -163,6 +196,19 @@ impl Row<'_> {
         });
         checked.map_err(|error| error.about(format!("in `{}`", column.heading)))
     }
+}
+
+/// Adds the number of CPUs, if the row has no column for it, from a count under a heading such as `Processors`, or else from
+/// the cores or the threads.
+fn with_cpus(properties: Properties, processors: Option<f64>) -> Properties {
+    let stated = |property| properties.numbers.iter().find(|(own, _)| *own == property).map(|(_, number)| *number);
+    let cores = stated("cores");
+    // A few processors that have many more cores are sockets.
+    let sockets = processors.filter(|count| *count <= MAX_SOCKETS && cores.is_some_and(|cores| cores > *count));
+    let cpus = processors.filter(|_| sockets.is_none()).or(cores).or(stated("threads"));
+    let implied_cpus = cpus.filter(|_| stated("totalCPUs").is_none());
+    let implied_sockets = sockets.filter(|_| stated("sockets").is_none());
+    properties.number("totalCPUs", implied_cpus).number("sockets", implied_sockets)
 }
 
 /// Appends the column's unit to a number that has none.
