@@ -12,11 +12,13 @@ mod htcondor;
 mod inventory;
 mod kubernetes;
 pub mod local;
+mod notices;
 mod parts;
 pub mod requests;
 mod slurm;
 pub mod swf;
 mod tools;
+pub mod workbook;
 mod xml;
 
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool};
