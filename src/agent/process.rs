@@ -80,10 +80,6 @@ impl Call {
                 let colon = if words.is_empty() { "" } else { ": " };
                 Err(Error::new(Code::Io, format!("{name} {cause}{colon}{words}")))
             }
-            (Err(cause), _, stderr) => Err(Error::new(
-                Code::Io,
-                format!("{name} {cause}: {}", stderr.split_whitespace().collect::<Vec<_>>().join(" ")),
-            )),
         }
     }
 }

@@ -8,8 +8,7 @@ use crate::base::diagnostic::Result;
 use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::{
-    Bound, Comparison, Condition, Device, Goal, Part, alternatives, bad_state, devices_of, key_of, out_of_service,
-    sharers,
+    Bound, Comparison, Condition, Device, Goal, alternatives, bad_state, devices_of, key_of, out_of_service, sharers,
 };
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;

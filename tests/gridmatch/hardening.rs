@@ -161,6 +161,14 @@ fn mangled_inventories_and_traces_get_an_answer_or_an_error() {
         ),
         ("csv", "name;cpus;memory (GiB);gpus\nn[1-2];8;1,5;2 x A100 + 1 x T4\n"),
     ];
+    let nvidia = crate::inventory::nvidia_xml(&[(1, "T4")]) + "GPU0\t X \tNV2\n  MIG 1g.5gb Device 0: (UUID: MIG-1)\n";
+    let amd = r#"{"card0": {"PCI Bus": "0000:03:00.0", "Unique ID": "0x1f"}} PID 7 is using 1 DRM device(s): 0"#;
+    for (format, seed) in [("nvidia-smi", &*nvidia), ("rocm-smi", amd)] {
+        fuzz(&[seed], |text| {
+            let files = [File::new("f", text)];
+            empty.import(request!("format": format, "files": files, "node": "n1", "dry_run": true)).map(drop)
+        });
+    }
     for (format, seed) in inventories {
         fuzz(&[seed], |text| {
             empty.import(request!("format": format, "files": [File::new("f", text)], "dry_run": true)).map(drop)

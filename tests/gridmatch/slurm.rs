@@ -165,3 +165,19 @@ fn what_others_hold_is_busy_and_what_slurm_refuses_is_not_enforced() {
     let failed = site.run(&["--user", "ada", "run", "--class", "bronze", "--", "sh", "-c", "exit 7"]);
     assert!(failed.status == 7 && failed.err.contains("exited with 7"), "{}", failed.err);
 }
+
+#[test]
+#[ignore = "needs Slurm, and root"]
+fn a_node_in_a_maintenance_reservation_is_closed_only_until_that_ends() {
+    let cluster = Cluster::start("");
+    cluster.slurm.ok(
+        "scontrol create reservation ReservationName=fix StartTime=now Duration=10 Nodes=n1 Users=root Flags=MAINT",
+    );
+    eventually("the node was in maintenance", || cluster.slurm.ok("scontrol show node n1").contains("MAINT"));
+    cluster.slurm.ok("scontrol update NodeName=n2 State=DRAIN Reason=later");
+    eventually("the nodes were imported again", || cluster.site.run(&["nodes"]).out.contains("n2: drained (later"));
+    let booking = cluster.ada(&["book", "name = n1", "--for", "1h"]);
+    let wait =
+        booking["start"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().duration_since(jiff::Timestamp::now());
+    assert!((7..=10).contains(&wait.as_mins()), "{booking}");
+}

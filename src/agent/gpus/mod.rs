@@ -7,19 +7,14 @@ mod visible;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use probe::Prober;
+pub use probe::Outcome;
+use probe::{PATIENCE, Prober};
 pub use visible::visibility;
 
-use crate::base::values::Seconds;
 use crate::knowledge::import::drivers::{CardUse, Gpu, Reading};
 
-/// How long a driver's tool may take. With eight cards and no persistence mode, `nvidia-smi` takes several seconds.
-const PATIENCE: Seconds = Seconds(20);
 /// A GPU is idle if both its utilisation and its share of memory in use are under about this percentage.
 const IDLE: f64 = 5.0;
-
-/// The cards and what they are doing, or why they cannot be read.
-pub type Outcome = Result<Reading, String>;
 
 /// Probes the cards on a thread of its own. A tool that hangs in the driver cannot be killed, and must not stop the
 /// agent's reports.

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use nix::unistd::{Uid, User};
 
 use super::pci::{self, Bus};
-use super::{Outcome, PATIENCE};
 use crate::agent::process::Call;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::values::Seconds;
 use crate::knowledge::import::File;
 use crate::knowledge::import::drivers::{Gpu, GpuProcess, Reading, amd, nvidia};
 
+/// How long a driver's tool may take. With eight cards and no persistence mode, `nvidia-smi` takes several seconds.
+pub const PATIENCE: Seconds = Seconds(20);
 /// Where the tools are looked for after `PATH`, which is short for a service.
 const TOOL_FOLDERS: [&str; 3] = ["/usr/bin", "/opt/rocm/bin", "/usr/lib/wsl/lib"];
 const NVIDIA_DETAILS: [&[&str]; 3] =
@@ -27,6 +29,9 @@ const ROCM_QUERY: [&str; 9] = [
     "vram",
     "--json",
 ];
+
+/// The cards and what they are doing, or why they cannot be read.
+pub type Outcome = Result<Reading, String>;
 
 #[derive(Default)]
 pub struct Prober {

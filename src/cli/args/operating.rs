@@ -17,7 +17,6 @@ pub enum OperatorCommand {
         dry_run: bool,
     },
     /// Close some nodes for a while, and move or flag their bookings. This adds a window to the configuration
-    #[command(alias = "drain")]
     Maintenance {
         /// Which nodes, such as 'rack = B2' or 'name = gpu01'
         goal: String,

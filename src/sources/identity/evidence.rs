@@ -23,6 +23,8 @@ pub fn nodes_named(store: &Store, name: &str) -> Vec<TermId> {
 /// What the sources say of some individuals, under those very names.
 #[derive(Default)]
 pub struct Evidence<'a> {
+    /// The sources that describe them.
+    pub sources: Vec<&'a str>,
     /// The sources that observe them.
     pub observers: BTreeSet<(Observer, &'a str)>,
     pub uuids: Vec<&'a str>,
@@ -33,6 +35,7 @@ impl<'a> Evidence<'a> {
         let mut evidence = Self::default();
         for node in individuals {
             for graph in store.sources.graphs_stating(node, rdf::TYPE) {
+                evidence.sources.push(&graph.source);
                 evidence.observers.extend(observer_of(store, graph).map(|observer| (observer, &*graph.source)));
                 let cards =
                     [gm::HAS_GPU, gm::HAS_SLICED_GPU].into_iter().flat_map(|role| graph.triples.objects(node, role));

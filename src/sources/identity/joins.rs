@@ -110,8 +110,11 @@ impl<'a> Namesakes<'a> {
     fn verdict(&self, joining: Joining) -> Verdict {
         let store = &self.snapshot.store;
         let name = &self.bare_key;
-        let (foreign, candidates): (Vec<_>, Vec<_>) =
+        let (foreign, mut candidates): (Vec<_>, Vec<_>) =
             self.sited.iter().copied().partition(|node| self.is_anothers(*node));
+        if let [only] = Vec::from_iter(candidates.iter().copied().filter(|node| self.is_shown_to_be(*node)))[..] {
+            candidates = vec![only];
+        }
         let listed = |nodes: &[TermId]| {
             let keys = BTreeSet::from_iter(nodes.iter().map(|node| key_of(store, *node).to_string()));
             let more = if keys.len() > 5 { " or another" } else { "" };
@@ -133,6 +136,17 @@ impl<'a> Namesakes<'a> {
                 listed(&candidates)
             )),
         }
+    }
+
+    /// Whether the node with no site has a card in common with this one, or its inventory was imported again at this
+    /// one's site.
+    fn is_shown_to_be(&self, node: TermId) -> bool {
+        let store = &self.snapshot.store;
+        let bare = Evidence::on(store, self.unsited.iter().copied());
+        let sited = Evidence::on(store, self.own_names(node));
+        let is_imported_again =
+            |own: &&str| sited.sources.iter().any(|other| own != other && is_same_inventory(own, other));
+        bare.shares_a_card_with(&sited).unwrap_or_else(|| bare.sources.iter().any(is_imported_again))
     }
 
     /// Whether the node and the one with no site have providers, none of whom may change the other's.

@@ -51,7 +51,8 @@ impl Change<'_> {
         let mut notes = Notes::on(after);
         for &node in touched.iter().filter(|id| before.is_a(**id, gm::NODE)) {
             let key = key_of(before, node);
-            let successor = if has_key(after, &key) {
+            let is_unchanged = after.is_a(node, gm::NODE) && key_of(after, node) == key;
+            let successor = if is_unchanged || has_key(after, &key) {
                 let resited = self.is_left_to_its_agent(node).then(|| self.new_namesake(node, &key)).flatten();
                 resited.or_else(|| self.is_left_to_descriptions(node).then(|| self.holder_of_its_cards(node))?)
             } else if FormerKeys::of(after).present_key(&key).is_none() {

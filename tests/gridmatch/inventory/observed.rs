@@ -120,6 +120,30 @@ fn the_description_counts_again_once_the_observer_is_gone() {
 }
 
 #[test]
+fn only_the_cards_that_a_scheduler_calls_healthy_are_booked_whatever_a_sheet_says() {
+    let cases = [
+        ("kubernetes", "k8s-unhealthy.json", 5),
+        ("kubernetes", "k8s-stale-label.json", 0),
+        ("htcondor", "condor-offline.txt", 1),
+    ];
+    for (format, file, healthy) in cases {
+        let broker =
+            imported(format, &std::fs::read_to_string(repository().join("tests/inventories").join(file)).unwrap());
+        sheet(&broker, &format!("name,gpus\n{},8\n", node_keys(&broker)[0]));
+        assert_eq!((0..8).filter(|_| book(&broker, "gpu: Gpu").is_ok()).count(), healthy, "{file}");
+    }
+}
+
+#[test]
+fn a_resource_that_a_scheduler_has_and_we_cannot_read_leaves_the_sheets_cards_standing() {
+    let node = r#"{"kind": "Node", "metadata": {"name": "n1"}, "status": {"capacity": {"cpu": "32", "example.com/gpu-count": "4"}}}"#;
+    let broker = imported("kubernetes", node);
+    assert_eq!(matches(&broker, "gpu: A100").counts.possible, 1);
+    sheet(&broker, FOUR_CARDS);
+    assert_eq!((exact(&broker, "4 gpu: A100").len(), matches(&broker, "5 gpu: A100").matches.len()), (1, 0));
+}
+
+#[test]
 fn cards_that_could_not_be_read_are_unknown_and_not_absent() {
     let broker = broker("");
     load(&broker, "lab.ttl", ":n1 a gm:Node ; gm:name 'n1' ; gm:mayHave gm:hasGpu . :n2 a gm:Node ; gm:name 'n2' .");

@@ -121,3 +121,30 @@ fn chameleon_imports_with_its_gpus_and_fpgas() {
         assert_eq!(matches(&broker, &format!("site = uc, {goal}")).counts.exact, count, "{goal}");
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn real_drivers_reports_give_their_cards_slices_memory_and_driver() {
+    let reports = [
+        ("nvidia-smi/h100-8x.xml", [8, 0], "8 gpu: H100 { memory = 81559MiB }", "570.86.15"),
+        ("nvidia-smi/a100-sxm4-v12.xml", [0, 4], "4 mig { memory = 19968MiB, sliceOf: A100 }", "535.54.03"),
+        ("nvidia-smi/a10g.xml", [1, 0], "gpu: A10G { memory = 23028MiB }", "515.105.01"),
+        ("nvidia-smi/tesla-t4.xml", [1, 0], "gpu: T4 { memory = 15360MiB }", "515.105.01"),
+        ("nvidia-smi/rtx-3090-v12.xml", [1, 0], "gpu: RTX3090 { memory = 24576MiB }", "525.147.05"),
+        ("nvidia-smi/gtx-1660-ti.xml", [1, 0], "gpu: NvidiaGpu { memory = 5912MiB }", "418.43"),
+        ("rocm-smi/mi100_rocm602.json", [4, 0], "4 gpu: MI100 { memory = 32752MiB }", "6.3.6"),
+        ("rocm-smi/rx6700xt_rocm612.json", [1, 0], "gpu: AmdGpu { memory = 12272MiB }", "6.3.6"),
+    ];
+    let site = Site::new();
+    for (file, counts, goal, driver) in reports {
+        let path = shared(&format!("data/hardware/{file}"));
+        let format = file.split_once('/').unwrap().0;
+        site.json(&["import", format, path.to_str().unwrap(), "--node", "n1", "--source", "report"]);
+        let broker = site.open();
+        let count = |role| rows(&broker, &format!("SELECT ?card {{ :n1 gm:{role} ?card }}")).len();
+        assert_eq!(["hasGpu", "hasMigSlice"].map(count), counts, "{file}");
+        assert!(ask(&broker, &format!(":n1 gm:hasSoftware/gm:version '{driver}'")), "{file}");
+        let booked = broker.book(&booking(goal, "1h", |_| {})).unwrap_or_else(|error| panic!("{file}: {error}"));
+        broker.cancel(&booked.id).unwrap();
+    }
+}

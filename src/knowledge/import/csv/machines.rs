@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::columns::Meaning;
-use super::names;
 use super::row::Row;
 use super::table::{Record, Table};
+use super::{gpus, names};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::notices::Notices;
 use crate::knowledge::import::{GpuList, Inventory, Machine, Part, Properties};
@@ -44,7 +44,8 @@ impl Machines {
             let nameless = || Error::new(Code::BadValue, "this machine has no name");
             let names = row.text(Meaning::Name).ok_or_else(nameless).and_then(names::expand).map_err(located)?;
             let mut messages = Vec::new();
-            let template = row.machine(&mut messages).map_err(located)?;
+            let mut template = row.machine(&mut messages).map_err(located)?;
+            gpus::add(&mut template, &row, &mut messages).map_err(located)?;
             if row.text(Meaning::Name).is_some_and(names::looks_like_range) {
                 messages.push("the name is read as one machine; a range is written as in `node[02-06]`".into());
             }

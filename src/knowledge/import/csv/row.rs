@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::columns::{Certainty, Column, Meaning};
-use super::{gpus, numbers};
+use super::numbers;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, Quantity, is_up};
 use crate::knowledge::import::notices::Notice;
@@ -41,7 +41,7 @@ impl<'a> Row<'a> {
         self.cell(meaning).map(|(_, cell)| cell)
     }
 
-    /// Builds the machine that the row describes. The caller fills in its name. Whatever is not understood is
+    /// Builds the machine that the row describes. The caller adds its name and its GPUs. Whatever is not understood is
     /// added to `messages`.
     pub fn machine(&self, messages: &mut Vec<Notice>) -> Result<Machine> {
         let mut machine = Machine { site: self.text(Meaning::Site).map(str::to_owned), ..Machine::default() };
@@ -92,7 +92,7 @@ impl<'a> Row<'a> {
             let name = self.text(Meaning::System).unwrap_or_default();
             machine.parts.push(parts::system(name, system).with_hints(name.split_whitespace()));
         }
-        gpus::add(&mut machine, self, messages)?;
+
         Ok(machine)
     }
 

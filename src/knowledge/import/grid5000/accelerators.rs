@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::flag;
 use crate::knowledge::import::{GpuList, Part, Properties, parts};
 
 #[derive(Deserialize)]
@@ -72,6 +71,11 @@ impl Accelerators {
         );
         if unread.is_empty() { GpuList::Unstated } else { GpuList::Incomplete }
     }
+}
+
+/// Reads a truth value, which some of Chameleon's files put in quotes.
+pub fn flag(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok())
 }
 
 /// Whether the value of `key` says that there is no such device, as `null` and `{"gpu": false}` do.

@@ -12,8 +12,9 @@ use serde_json::Value;
 
 use self::ads::Ad;
 use self::unread::Unread;
+use super::notices::Notices;
 use super::{File, Format, GpuList, Inventory, MEBIBYTE, Machine, Properties, parts};
-use crate::base::diagnostic::{Code, Error, Result, counted};
+use crate::base::diagnostic::{Code, Error, Result};
 
 pub const FORMAT: Format = Format { name: "htcondor", wants: |_| true, read };
 
@@ -27,7 +28,7 @@ const NOT_FEATURES: &str = "accept accounting activity address arch assigned aut
 
 fn read(files: &[File<'_>]) -> Result<Inventory> {
     let mut general_warnings = BTreeSet::new();
-    let mut machines_by_warning = BTreeMap::<String, Vec<String>>::new();
+    let mut notices = Notices::default();
     let mut inventory = Inventory::default();
     for (name, slots) in slots_by_machine(files, &mut general_warnings)? {
         let mut machine = machine(&name, &slots);
@@ -44,18 +45,10 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
         }
         machine.parts.extend(gpus);
         inventory.machines.push(machine);
-        for warning in unread.warnings {
-            machines_by_warning.entry(warning).or_default().push(name.clone());
-        }
+        notices.add(&name, Vec::from_iter(unread.warnings));
     }
-    let machine_warnings = machines_by_warning.iter().map(|(warning, names)| match &names[..] {
-        [first, rest @ ..] if !rest.is_empty() => {
-            format!("{first} and {}: {warning}", counted(rest.len(), "other node"))
-        }
-        _ => format!("{}: {warning}", names.concat()),
-    });
-    let warnings = general_warnings.into_iter().chain(machine_warnings);
-    inventory.warnings = warnings.map(|message| Error::new(Code::Unsupported, message)).collect();
+    let general_warnings = general_warnings.into_iter().map(|message| Error::new(Code::Unsupported, message));
+    inventory.warnings = general_warnings.chain(notices.into_warnings()).collect();
     Ok(inventory)
 }
 

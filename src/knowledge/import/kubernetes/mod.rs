@@ -20,14 +20,13 @@ mod sharing;
 mod truncation;
 mod values;
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use self::node::Node;
 use self::objects::Objects;
+use super::notices::Notices;
 use super::{File, Format, Inventory};
-use crate::base::diagnostic::{Code, Error, Result, counted};
+use crate::base::diagnostic::{Code, Error, Result};
 
 pub const FORMAT: Format =
     Format { name: "kubernetes", wants: |path| [".json", ".yaml", ".yml"].iter().any(|it| path.ends_with(it)), read };
@@ -43,7 +42,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
     }
 
     let mut inventory = Inventory::default();
-    let mut nodes_by_warning = BTreeMap::<String, Vec<String>>::new();
+    let mut notices = Notices::default();
     for (path, object) in &objects.nodes {
         let node = Node(object);
         let name = node.name();
@@ -54,23 +53,13 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
         for device in &found.devices {
             machine.parts.extend(device.to_parts()?);
         }
-        for warning in found.warnings {
-            nodes_by_warning.entry(warning).or_default().push(name.clone());
-        }
+        notices.add(&name, Vec::from_iter(found.warnings));
         inventory.machines.push(machine);
     }
-    if !published.is_empty() {
-        let warning = "ResourceSlices were left out, because the input has no Node for them";
-        nodes_by_warning.insert(warning.to_owned(), published.into_keys().collect());
+    for name in published.keys() {
+        notices.add(name, vec!["ResourceSlices were left out, because the input has no Node for them"]);
     }
-
-    let node_warnings = nodes_by_warning.iter().map(|(warning, nodes)| match &nodes[..] {
-        [first, rest @ ..] if !rest.is_empty() => {
-            format!("{first} and {}: {warning}", counted(rest.len(), "other node"))
-        }
-        _ => format!("{}: {warning}", nodes.concat()),
-    });
-    let warnings = general_warnings.into_iter().chain(node_warnings);
-    inventory.warnings = warnings.map(|message| Error::new(Code::Unsupported, message)).collect();
+    let general_warnings = general_warnings.into_iter().map(|message| Error::new(Code::Unsupported, message));
+    inventory.warnings = general_warnings.chain(notices.into_warnings()).collect();
     Ok(inventory)
 }

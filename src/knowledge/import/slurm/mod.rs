@@ -4,6 +4,7 @@ mod conf;
 mod cpus;
 mod gres;
 mod json;
+mod record;
 mod scontrol;
 mod state;
 mod truncation;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::record::{REMARKS, Record};
 use super::{Node, list, present, truncation};
 use crate::base::diagnostic::{Code, Result};
 use crate::knowledge::import::File;
@@ -15,28 +16,6 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|\s)([A-Z][A-Za-
 static AFTER_REASON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r" \[[^\[\]]*@[^\[\]]*\]| (?:Comment|Extra|InstanceId|ReservationName)=").expect("a valid pattern")
 });
-
-/// The keys whose values are free text. That text may look like further keys, so it takes the rest of the line.
-pub const REMARKS: [&str; 3] = ["Reason", "Comment", "Extra"];
-
-/// One node's keys and values, in the order of the listing. The first key is `NodeName`.
-pub struct Record<'a> {
-    pub fields: Vec<(&'a str, &'a str)>,
-}
-
-impl<'a> Record<'a> {
-    pub fn get(&self, key: &str) -> Option<&'a str> {
-        self.fields.iter().find(|(own, _)| *own == key).map(|(_, value)| *value)
-    }
-
-    pub fn has(&self, key: &str) -> bool {
-        self.get(key).is_some()
-    }
-
-    pub fn name(&self) -> &'a str {
-        self.fields[0].1
-    }
-}
 
 /// Whether `text` has a key that `scontrol` prints and slurm.conf never has.
 pub fn is_listing(text: &str) -> bool {

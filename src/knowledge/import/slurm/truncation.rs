@@ -3,7 +3,7 @@
 //! Neither format marks its end, and people also write short files by hand, often with no final newline. So each check
 //! looks for something that a whole file would not have. A cut that falls exactly between two nodes cannot be told.
 
-use super::scontrol::{REMARKS, Record};
+use super::record::{REMARKS, Record};
 use super::{list, state};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::File;

@@ -47,7 +47,7 @@ fn backfill_slots_add_nothing_to_what_is_free() {
 #[test]
 fn the_level_of_the_instruction_set_is_read() {
     let broker = imported("htcondor", &sample("condor-offline-assigned.txt"));
-    assert_eq!(rows(&broker, "SELECT ?level { ?cpu a gm:X86_64 ; gm:instructionSet ?level }"), ["x86_64-v4"]);
+    assert_eq!(exact(&broker, "cpu { runsCodeFor = X86_64_v3 }").len(), 1);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::accelerators::Accelerators;
+use self::accelerators::{Accelerators, flag};
 use super::notices::Notices;
 use super::{File, Format, Inventory, Machine, Part, Properties, json_error};
 use crate::base::diagnostic::Result;
@@ -84,11 +84,6 @@ impl Adapter {
     fn is_usable(&self) -> bool {
         flag(&self.enabled) != Some(false) && flag(&self.management) != Some(true)
     }
-}
-
-/// Reads a truth value, which some of Chameleon's files put in quotes.
-fn flag(value: &Value) -> Option<bool> {
-    value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok())
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,12 @@
 //! Inventories in other systems' formats, and several that describe one machine.
 
+mod cut_input;
+mod schedulers;
+mod sheets;
+mod slurm;
+mod testbeds;
+mod workbooks;
+
 use gridmatch::*;
 
 use crate::fixture::*;
@@ -127,7 +134,7 @@ fn sources_that_describe_one_machine_merge_by_precedence_in_any_order() {
         let warnings = order.map(|(format, text)| messages(&try_import(&site.open(), format, text).unwrap().warnings));
         for conflict in [
             "g1: cpus is 64 in csv, which overrides 62 in slurm",
-            "g1: gpu is 1 part in csv, which overrides 2 parts in slurm",
+            "g1: `csv` lists 1 × A100, but `slurm` sees 2 × nvidia_a100-sxm4-80gb (80GB) and 7 × 1g.10gb (10GB); 1 of those",
             "g1 os0: class is Rocky in csv",
         ] {
             assert!(warnings[1].contains(conflict), "{conflict} is not in: {}", warnings[1]);
