@@ -2,7 +2,7 @@
 
 use sysinfo::{CpuRefreshKind, Disks, MemoryRefreshKind, RefreshKind, System};
 
-use super::gpus::{GpuWatch, Outcome};
+use super::gpus::{GpuWatch, Outcome, can_find_all_gpus};
 use super::libraries;
 use crate::knowledge::import::local::{FileSystem, Report};
 
@@ -13,8 +13,9 @@ pub fn probe() -> Report {
 
 /// Puts what a probe of the GPUs has found into a description.
 pub fn with_gpus(machine: Report, outcome: &Outcome) -> Report {
-    let gpus = outcome.as_ref().map(|reading| reading.gpus.clone()).unwrap_or_default();
-    Report { gpus, gpu_fault: outcome.as_ref().err().cloned(), ..machine }
+    let gpus: Vec<_> = outcome.as_ref().map(|reading| reading.gpus.clone()).unwrap_or_default();
+    let may_have_other_gpus = gpus.is_empty() && !can_find_all_gpus();
+    Report { gpus, gpu_fault: outcome.as_ref().err().cloned(), may_have_other_gpus, ..machine }
 }
 
 /// Describes this machine, apart from its GPUs. `more_libraries` are looked for besides the usual ones. CPUs and memory are those that this
@@ -45,10 +46,10 @@ pub fn probe_without_gpus(more_libraries: &[String]) -> Report {
         distribution: System::distribution_id(),
         system_version: System::os_version(),
         kernel: System::kernel_version(),
-        gpus: Vec::new(),
-        gpu_fault: None,
+
         file_systems: file_systems.collect(),
         libraries: libraries::installed(more_libraries),
+        ..Report::default()
     }
 }
 

@@ -93,6 +93,9 @@ pub struct Loaded {
     /// The nodes, as `SITE/NAME`, that a node of the same name with no site has been joined to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub joined: Vec<String>,
+    /// The old and the new key of each node that has got another name or site.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<(String, String)>,
     /// Warnings about the sources.
     pub warnings: Vec<Error>,
 }

@@ -54,11 +54,13 @@ impl Broker {
 
     /// One booking or offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
+        self.try_to_finish_upgrade()?;
         self.federation.here_or_forwarded(&self.caller, id, BookingChange::Show, || self.bookings.booking(id))
     }
 
     /// Holds and bookings, in order of start.
     pub fn bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
+        self.try_to_finish_upgrade()?;
         self.federation.list_bookings(request)
     }
 

@@ -13,7 +13,7 @@ use crate::base::diagnostic::Result;
 impl Broker {
     /// The state and live values of each node, and the age of its last report.
     pub fn nodes(&self, request: &NodesRequest) -> Result<Nodes> {
-        self.finish_upgrade()?;
+        self.try_to_finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         self.monitor.nodes(&self.caller, request)
     }

@@ -51,7 +51,7 @@ impl Broker {
 
     /// The sources, and how much they describe.
     pub fn status(&self) -> Result<Status> {
-        self.finish_upgrade()?;
+        self.try_to_finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         let now = self.clock.now();
         let standing = self.bookings.ledger()?.standing().filter(|booking| booking.state(now).is_standing()).count();

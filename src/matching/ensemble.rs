@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::judge::Judge;
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total};
+use crate::knowledge::catalog::{Condition, Goal, Profile, Taxonomy, Term, Total, bad_state};
 
 /// The requirements on a set of nodes as a whole, beyond each node meeting the goal.
 #[derive(Clone, Default)]
@@ -34,12 +34,14 @@ impl Ensemble {
         groups
     }
 
-    /// What the node adds to each total. Of its devices, only those of a kind that the goal asks for count.
+    /// What the node adds to each total. Of its devices, only those count that are in service, and of a kind that the goal
+    /// asks for.
     pub fn contribution(&self, judge: &Judge<'_>, goal: &Goal, node: TermId) -> Vec<f64> {
         let amount = |total: &Total| match total.path.roles.split_first() {
             Some((role, rest)) => {
                 let inner = crate::knowledge::catalog::Path { roles: rest.to_vec(), ..total.path.clone() };
-                let parts = judge.wanted_parts(node, *role, goal);
+                let parts =
+                    judge.wanted_parts(node, *role, goal).filter(|part| bad_state(judge.store, *part).is_none());
                 inner.over_parts(parts.map(|part| inner.value(&Profile::read(judge.store, part, &inner.shape()))))
             }
             None => total.path.value(&Profile::read(judge.store, node, &total.path.shape())),

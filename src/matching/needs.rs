@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::device_needs::{can_be_met, device_needs, total};
 use super::judge::Judge;
 use crate::base::diagnostic::Result;
-use crate::base::values::{NodeKey, TermId};
+use crate::base::values::{CardIdentity, NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::{
     Bound, Comparison, Condition, Device, Goal, alternatives, bad_state, devices_of, key_of, out_of_service, sharers,
@@ -48,8 +48,8 @@ pub const MISSING: &str = " (missing)";
 /// Why a node that matches cannot be booked at any time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
-    /// The node is in this state, such as `drained`.
-    NotUp(String),
+    /// The node is in this state, such as `drained`. The second text adds the reason to it, if one was given.
+    NotUp(String, String),
     /// Another node also lists one of this node's devices.
     SharedDevice,
     /// The node would do, but for a device that is out of service or gone. This has its name and its state.
@@ -152,7 +152,7 @@ pub fn need_again(store: &Store, id: TermId, allocation: &NodeAllocation) -> Res
     let capacity = capacity(store, id)?;
     let devices = if allocation.gpus.is_empty() { Vec::new() } else { devices_of(store, id) };
     for name in &allocation.gpus {
-        let missing = || Obstacle::DeviceOut(name.trim_end_matches(MISSING).into(), "gone".to_owned());
+        let missing = || missing_device(store, id, name, allocation.identities.get(name));
         let device = devices.iter().find(|device| device.name == *name).ok_or_else(missing)?;
         device_out(store, device).map_or(Ok(()), Err)?;
     }
@@ -167,14 +167,24 @@ pub fn need_again(store: &Store, id: TermId, allocation: &NodeAllocation) -> Res
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 
+/// The obstacle for a booked device that the node no longer has. Another may have its name, so its UUID is given too.
+fn missing_device(store: &Store, node: TermId, name: &str, identity: Option<&CardIdentity>) -> Obstacle {
+    let name = name.trim_end_matches(MISSING);
+    let uuid = identity.and_then(|it| it.uuid.as_deref());
+    let is_sliced =
+        uuid.is_some() && store.parts(node, gm::HAS_SLICED_GPU).any(|card| store.text_of(card, gm::UUID) == uuid);
+    let label = uuid.map_or(name.to_owned(), |uuid| format!("{name} ({uuid})"));
+    Obstacle::DeviceOut(label.into(), if is_sliced { "cut into slices" } else { "gone" }.to_owned())
+}
+
 fn device_out(store: &Store, device: &Device) -> Option<Obstacle> {
     out_of_service(store, device.id).map(|state| Obstacle::DeviceOut(device.name.clone(), state))
 }
 
 /// Returns the node's CPUs and memory, if it can be booked at all. Where it states no total, its free amount is used.
 fn capacity(store: &Store, id: TermId) -> Result<Amounts, Obstacle> {
-    if let Some(state) = out_of_service(store, id) {
-        return Err(Obstacle::NotUp(state));
+    if let Some((state, with_reason)) = bad_state(store, id).zip(out_of_service(store, id)) {
+        return Err(Obstacle::NotUp(state.to_lowercase(), with_reason));
     }
     let mut roles = store.facts.subjects(rdf::TYPE, gm::DEVICE_PROPERTY);
     if roles.any(|role| store.parts(id, role).any(|device| !sharers(store, role, device).is_empty())) {

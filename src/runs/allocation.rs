@@ -257,7 +257,7 @@ fn misfit_here(bookable: &BookableNodes, run: &RunRecord, eligible: &EligibleNod
     let (candidates, nodes) = [&eligible.equipped, &eligible.bare].into_iter().find(|(_, nodes)| !nodes.is_empty())?;
     let node = nodes.iter().next()?;
     let cause = match candidates.need(bookable, candidates.member(node)?) {
-        Err(Obstacle::NotUp(_)) => return None,
+        Err(Obstacle::NotUp(..)) => return None,
         Err(obstacle) => describe_obstacle(obstacle, &[node]),
         Ok(_) => format!("it needs {} nodes", run.resources.nodes.filter(|count| *count > nodes.len())?),
     };

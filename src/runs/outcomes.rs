@@ -90,6 +90,8 @@ impl RunDraft<'_> {
                 }
             };
             let booking = self.find(&attempt.step_allocation.booking)?;
+            // The review that renames the booking may not have been committed yet.
+            let booking = bookable.renamed(&booking).map_or(booking, |renamed| renamed.booking);
             let step_allocation =
                 allocations_of(&booking, &attempt.step_allocation).filter(|_| booking.stage == Stage::Accepted);
             let Some((_, leg, allocations)) = step_allocation else {
@@ -223,5 +225,5 @@ impl RunDraft<'_> {
 
 /// Whether the obstacle ends an attempt that has begun. A node that is only draining lets its jobs finish.
 fn is_fatal(obstacle: &Obstacle) -> bool {
-    matches!(obstacle, Obstacle::NotUp(state) if ["down", "unreachable"].contains(&state.as_str()))
+    matches!(obstacle, Obstacle::NotUp(state, _) if ["down", "unreachable"].contains(&state.as_str()))
 }

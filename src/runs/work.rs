@@ -9,6 +9,8 @@ use crate::api::agents::{AgentScope, Task, TaskState, TaskUpdate, Work, WorkRequ
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
 use crate::bookings::{allocation_reply, reservation_name};
+use crate::knowledge::catalog::{FormerKeys, iri_of_key};
+use crate::knowledge::store::Store;
 use crate::planning::booking::Stage;
 use crate::sources::agent_name;
 use crate::storage::{Record, Tables};
@@ -60,6 +62,24 @@ impl RunService {
         Ok(self.database.read(|tables| tables.open_records::<Worker>())?.iter().any(is_mine))
     }
 
+    /// Returns the name of the worker that is a node's own agent. It keeps its name, and so its tasks, when the node is
+    /// given a site.
+    fn worker_of_node(&self, store: &Store, node: &str) -> Result<String> {
+        let key = self.sources.node_once_called(store, node)?;
+        let name = format!("node/{}", agent_name(&key));
+        let former_keys = FormerKeys::of(store);
+        if former_keys.individual(&iri_of_key(&key)).is_none_or(|id| former_keys.of_node(id).is_empty()) {
+            return Ok(name);
+        }
+        let namesakes = self.database.read_one(|tables| tables.records::<Worker>(&format!("node/{}", key.name)))?;
+        let is_this_nodes = |worker: &Worker| self.sources.nodes_within(store, &worker.scope).first() == Some(&key);
+        Ok(namesakes
+            .into_iter()
+            .filter(is_this_nodes)
+            .max_by_key(|worker| worker.seen)
+            .map_or(name, |worker| worker.name))
+    }
+
     /// Stores the worker's record if that has changed or is due for renewal, and returns the worker's name.
     fn register_worker(
         &self,
@@ -70,7 +90,7 @@ impl RunService {
         self.sources.check_scope(caller, store, scope)?;
         let name = match (private, scope) {
             (Some(name), _) => caller.require(Role::Admin, "be a private worker").map(|()| name.clone())?,
-            (_, AgentScope::Node(node)) => format!("node/{}", agent_name(&self.sources.node_called(store, node)?)),
+            (_, AgentScope::Node(node)) => self.worker_of_node(store, node)?,
             (_, AgentScope::Source(source)) => format!("source/{source}"),
         };
         let scope = scope.clone();

@@ -225,7 +225,7 @@ impl Candidates {
 /// Puts an obstacle into words, such as `n1, n2 are drained`.
 pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
     let state = match obstacle {
-        Obstacle::NotUp(state) => state,
+        Obstacle::NotUp(_, with_reason) => with_reason,
         Obstacle::DeviceOut(name, state) => &format!("without {name}, which is {state}"),
         Obstacle::SharedDevice => "sharing a device with another node",
         Obstacle::Unstated(amount) => &format!("described without {amount}"),

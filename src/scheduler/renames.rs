@@ -79,7 +79,7 @@ impl BookableNodes {
             match known.and_then(|known| devices.find(name, known)).filter(|(device, _)| !is_taken(&device.name)) {
                 Some((device, identity)) => {
                     notes.extend((*device.name != *name).then(|| format!("{name} is now {}", device.name)));
-                    cards.push((device.name.clone(), identity.clone()));
+                    cards.push((device.name.clone(), known.unwrap_or(identity).updated_to(identity)));
                 }
                 None => {
                     let mut marked =

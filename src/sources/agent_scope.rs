@@ -29,7 +29,7 @@ pub fn parse_agent_name(text: &str) -> Result<NodeKey> {
 
 impl SourceService {
     /// The node that an agent means by the name that it was told at its start. The node may have another site by now.
-    fn node_once_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
+    pub fn node_once_called(&self, store: &Store, text: &str) -> Result<NodeKey> {
         let key = self.node_called(store, text)?;
         Ok(FormerKeys::of(store).present_key(&key).filter(|present| present.name == key.name).unwrap_or(key))
     }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::disagreements::NewDisagreements;
+use super::drains::Drains;
 use super::identity::Identities;
 use super::owners::store_owners;
 use super::providers::check_change;
@@ -62,11 +63,11 @@ const TRIES_WITHOUT_PRECEDENCE: usize = 2;
 pub trait ChangeReply {
     fn warn(&mut self, warnings: Vec<Error>);
 
-    /// Takes note of the nodes that namesakes with no site were joined to.
-    fn note_joins(&mut self, nodes: &[NodeKey]) {
-        let warning =
-            |key: &NodeKey| Error::new(Code::Conflict, format!("{} has no site, and was joined to {key}", key.name));
-        self.warn(nodes.iter().take(10).map(warning).collect());
+    /// Takes note of the nodes that were joined or renamed.
+    fn note_identities(&mut self, Identities { joined, renamed, .. }: &Identities) {
+        let joins = joined.iter().map(|key| format!("{} has no site, and was joined to {key}", key.name));
+        let renames = renamed.iter().map(|(old, new)| format!("{old} is now {new}"));
+        self.warn(joins.chain(renames).take(10).map(|message| Error::new(Code::Conflict, message)).collect());
     }
 
     /// Returns further events to announce in the transaction that commits the change.
@@ -90,8 +91,9 @@ impl ChangeReply for Drained {
 }
 
 impl ChangeReply for Loaded {
-    fn note_joins(&mut self, nodes: &[NodeKey]) {
-        self.joined = nodes.iter().map(ToString::to_string).collect();
+    fn note_identities(&mut self, Identities { joined, renamed, .. }: &Identities) {
+        self.joined = joined.iter().map(ToString::to_string).collect();
+        self.renamed = renamed.iter().map(|(old, new)| (old.to_string(), new.to_string())).collect();
     }
     fn warn(&mut self, warnings: Vec<Error>) {
         self.warnings.extend(warnings);
@@ -198,8 +200,8 @@ impl SourceService {
             return Ok(());
         }
         let mut identities = Identities::after(base, &revision.next, &revision.edits)?;
-        identities.apply(self.drains_after_change(&identities.snapshot.store)?)?;
-        revision.reply.note_joins(&identities.joined);
+        identities.apply(Drains::after_change(&identities.snapshot.store, &self.matcher.catalog)?)?;
+        revision.reply.note_identities(&identities);
         revision.edits.extend(identities.edits);
         revision.next = identities.snapshot;
         Ok(())

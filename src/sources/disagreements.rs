@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::lookalikes::lookalikes;
 use crate::api::{Disagreement, Notice, Topic};
 use crate::base::diagnostic::{Code, Error};
 use crate::base::values::{Instant, NodeKey, TermId};
@@ -28,8 +29,9 @@ pub fn disagreements_on(store: &Store, node: TermId) -> Vec<String> {
 /// The disagreements about all nodes, in the order of the nodes.
 pub fn all_disagreements(store: &Store) -> Vec<Disagreement> {
     let all = in_words(store, store.facts.matching([None, Some(gm::DISAGREEMENT), None]));
-    let listed = all.into_iter().take(MAX_LISTED);
-    listed.map(|(node, text)| Disagreement { node: node.to_string(), message: text.to_owned() }).collect()
+    let all = all.into_iter().map(|(node, text)| (node, text.to_owned())).chain(lookalikes(store));
+    let listed = BTreeSet::from_iter(all).into_iter().take(MAX_LISTED);
+    listed.map(|(node, message)| Disagreement { node: node.to_string(), message }).collect()
 }
 
 /// The disagreements that a change has brought about, and those that it has ended.

@@ -7,6 +7,7 @@ use super::commit::ChangeReply;
 use super::commit::{Changed, Revision};
 use super::disagreements::NewDisagreements;
 use super::identity::Identities;
+use super::lookalikes::new_lookalikes;
 use super::names::{find_source, guard_against_accident, source_name};
 use super::service::SourceService;
 use super::status::totals;
@@ -123,13 +124,17 @@ impl SourceService {
         let Revision { mut next, mut edits, mut reply } = proposal;
         next.owners = self.owners_after(caller, &base.owners, &edits).into();
         // The reply tells of the nodes as they will be once the commit has joined them.
-        let Identities { snapshot: joined, edits: own_edits, joined: joins } = Identities::after(base, &next, &edits)?;
+        let identities = Identities::after(base, &next, &edits)?;
+        let Identities { snapshot: joined, edits: own_edits, .. } = &identities;
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
-        reply.sources = names.iter().map(|name| source_change(base, &joined, name)).collect();
+        reply.sources = names.iter().map(|name| source_change(base, joined, name)).collect();
         reply.totals = totals(&joined.store, Some(&names));
         reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
+        if reply.sources.iter().any(|source| !source.nodes_added.is_empty()) {
+            reply.warnings.extend(new_lookalikes(&base.store, &joined.store));
+        }
         if is_dry_run {
-            reply.note_joins(&joins);
+            reply.note_identities(&identities);
             reply.warn(NewDisagreements::between(&base.store, &joined.store).warnings());
         }
         let mut changes = reply.sources.iter();

@@ -27,7 +27,9 @@ const FOR_AGENTS: [&str; 5] = [
     "POST /v1/agent/work",
     "GET /v1/authorization",
 ];
-const FOR_PROVIDERS: [&str; 12] = [
+const FOR_PROVIDERS: [&str; 14] = [
+    "POST /v1/drain",
+    "POST /v1/resume",
     "POST /v1/agent/reports",
     "POST /v1/agent/holdings",
     "POST /v1/agent/work",

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixture::*;
+use crate::inventory::{install_driver, nvidia_xml};
 
 fn state_of(site: &Site, node: &str) -> Value {
     site.json(&["nodes", &format!("name = {node}")])["nodes"][0]["state"].clone()
@@ -152,7 +153,8 @@ fn a_source_is_refreshed_and_only_its_lasting_changes_are_logged() {
 
 #[test]
 fn hooks_get_the_devices_at_a_start_and_an_end_and_the_check_lets_only_the_owner_in() {
-    let site = Site::live("concept n : Node { cpus = 8, 4 concept A100 }", "");
+    let mut site = Site::live("concept n : Node { cpus = 8, 4 concept A100 }", "");
+    install_driver(&mut site, &nvidia_xml(&[1, 2, 3, 4].map(|serial| (serial, "A100"))));
     let server = site.serve(&[]);
     let hook = |on: &str| {
         format!(

@@ -7,6 +7,7 @@ mod visible;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
+pub use pci::can_find_all_gpus;
 pub use probe::Outcome;
 use probe::{PATIENCE, Prober};
 pub use visible::visibility;

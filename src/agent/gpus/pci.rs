@@ -11,6 +11,14 @@ const INTEL: &str = "0x8086";
 /// The start of the class of every display controller.
 const DISPLAY_CLASS: &str = "0x03";
 
+/// The device files of GPUs that are not on the bus: those of NVIDIA's Jetson boards, and of Windows' Linux subsystem.
+const OFF_THE_BUS: [&str; 3] = ["/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg"];
+
+/// Whether a GPU would show on the bus, if this machine had one.
+pub fn can_find_all_gpus() -> bool {
+    Path::new(DEVICES).is_dir() && !OFF_THE_BUS.iter().any(|device| Path::new(device).exists())
+}
+
 /// The folders of all PCI devices, in the order of their addresses.
 pub struct Bus(Vec<PathBuf>);
 

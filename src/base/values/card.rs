@@ -31,6 +31,12 @@ pub struct CardIdentity {
 }
 
 impl CardIdentity {
+    /// Returns what is now known of this card. Its UUID and address are kept while no source gives them.
+    pub fn updated_to(&self, present: &Self) -> Self {
+        let uuid = present.uuid.clone().or_else(|| self.uuid.clone());
+        let bus_address = present.bus_address.clone().or_else(|| self.bus_address.clone());
+        Self { uuid, bus_address, ..present.clone() }
+    }
     /// Whether both are of one model and size, as far as can be told.
     pub fn is_alike(&self, other: &Self) -> bool {
         let is_same_model = match (&self.class, &other.class) {

@@ -11,6 +11,10 @@ pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
         let nodes = counted(reply.joined.len(), "node");
         lines.push(format!("  joined {nodes} with no site to the same name at a site: {}", first_of(&reply.joined)));
     }
+    if !reply.renamed.is_empty() {
+        let renames: Vec<_> = reply.renamed.iter().map(|(old, new)| format!("{old} is now {new}")).collect();
+        lines.push(format!("  renamed {}: {}", counted(renames.len(), "node"), first_of(&renames)));
+    }
     lines.extend(totals(reply.totals));
     if is_dry_run {
         lines.push("This was a dry run: nothing was changed.".to_owned());

@@ -47,6 +47,18 @@ fn devices_under(store: &Store, node: TermId, role: TermId) -> Vec<Device> {
     named.into_iter().map(|((_, name), id)| Device { id, role, name: name.into() }).collect()
 }
 
+/// Returns the nodes that list the card or the slice with this UUID.
+pub fn nodes_with_card(store: &Store, uuid: &str) -> Vec<TermId> {
+    let literal = store.terms.find(oxigraph::model::LiteralRef::new_simple_literal(uuid));
+    let cards = literal.into_iter().flat_map(|uuid| store.facts.subjects(gm::UUID, uuid));
+    let roles = [gm::HAS_GPU, gm::HAS_SLICED_GPU, gm::HAS_MIG_SLICE];
+    let owners = cards.flat_map(|card| roles.into_iter().flat_map(move |role| store.facts.subjects(role, card)));
+    let mut nodes: Vec<_> = owners.filter(|id| store.is_a(*id, gm::NODE)).map(|id| store.representative(id)).collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes
+}
+
 /// Returns a state that keeps a node or a device from being booked, if it has one.
 pub fn bad_state(store: &Store, id: TermId) -> Option<&str> {
     store.facts.objects(id, gm::STATE).map(|state| store.plain_text(state)).filter(|state| !is_up(state)).min()
@@ -120,7 +132,8 @@ fn describe(store: &Store, device: &Device) -> CardIdentity {
         slice_profile(name).unwrap_or_else(|| name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect())
     });
     CardIdentity {
-        role: store.terms.text(device.role).to_owned(),
+        // A card stays the same card when it is cut into slices.
+        role: store.terms.text(if device.role == gm::HAS_SLICED_GPU { gm::HAS_GPU } else { device.role }).to_owned(),
         uuid: text(gm::UUID).map(str::to_owned),
         bus_address: text(gm::BUS_ADDRESS).map(str::to_owned),
         model,

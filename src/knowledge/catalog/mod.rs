@@ -30,7 +30,8 @@ use parking_lot::Mutex;
 pub use column::Column;
 pub use describe::describe;
 pub use devices::{
-    Device, Identified, bad_state, devices_and_sliced_cards, devices_of, model_class, out_of_service, state_reason,
+    Device, Identified, bad_state, devices_and_sliced_cards, devices_of, model_class, nodes_with_card, out_of_service,
+    state_reason,
 };
 pub use former_keys::{FormerKeys, iri_of_key};
 pub use formula::{Formula, Path, Total};

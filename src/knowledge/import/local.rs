@@ -32,6 +32,8 @@ pub struct Report {
     pub gpus: Vec<Gpu>,
     /// Why the GPUs could not be read, if a driver failed. `gpus` is then empty.
     pub gpu_fault: Option<String>,
+    /// Whether the machine may have GPUs that there is no means to find, as where it has no PCI bus to look at.
+    pub may_have_other_gpus: bool,
     pub file_systems: Vec<FileSystem>,
     /// The version of each library that was found, by the library's name.
     pub libraries: std::collections::BTreeMap<String, String>,
@@ -81,7 +83,8 @@ pub fn machine(report: Report) -> Machine {
         let properties = Properties::default().text("model", [it.kind]).text("mountPoint", [it.mount_point]);
         Part::new("hasFileSystem", properties.number("capacity", it.capacity as f64))
     }));
-    let gpu_list = if report.gpu_fault.is_some() { GpuList::Incomplete } else { GpuList::Complete };
+    let is_whole = report.gpu_fault.is_none() && !report.may_have_other_gpus;
+    let gpu_list = if is_whole { GpuList::Complete } else { GpuList::Incomplete };
     let properties = properties.text("gpuFault", report.gpu_fault);
     Machine { name: report.name, properties, parts, gpu_list, ..Machine::default() }
 }

@@ -92,11 +92,11 @@ impl<'a> Cards<'a> {
         }
         let is_covered =
             |card: &Listed<'_>| is_scheduler || list.cards.iter().any(|it| it.is_slice() == card.is_slice());
-        // A card of the list that has no partner is taken to stand for a real card whose model it has got wrong.
-        let is_spare = |partner: &&Option<usize>| {
-            partner.is_none_or(|it| is_scheduler && real.cards[it].role == gm::HAS_SLICED_GPU)
+        // A working card of the list that has no partner is taken to stand for a real card whose model it has got wrong.
+        let is_spare = |(card, partner): &(&Listed<'_>, &Option<usize>)| {
+            !card.is_down && partner.is_none_or(|it| is_scheduler && real.cards[it].role == gm::HAS_SLICED_GPU)
         };
-        let spare = self.partners[at].iter().filter(is_spare).count();
+        let spare = list.cards.iter().zip(&self.partners[at]).filter(is_spare).count();
         let unlisted = (0..real.cards.len()).filter(|card| !self.partners[at].contains(&Some(*card)));
         let unlisted =
             unlisted.filter(|card| real.cards[*card].role != gm::HAS_SLICED_GPU && is_covered(&real.cards[*card]));

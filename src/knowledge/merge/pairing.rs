@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::base::values::{TermId, is_same_uuid, is_similar_size, slice_profile};
+use crate::base::values::{TermId, is_same_uuid, is_similar_size, is_up, slice_profile};
 use crate::base::vocab::{gm, rdf, rdfs};
 use crate::knowledge::catalog::{Recogniser, Taxonomy};
 use crate::knowledge::store::{Datum, Graph, Store};
@@ -19,6 +19,8 @@ pub struct Listed<'a> {
     pub uuid: Option<&'a str>,
     pub bus_address: Option<&'a str>,
     pub memory: Option<f64>,
+    /// Whether the source says that it is out of service.
+    pub is_down: bool,
     /// The model's name, as the source spells it.
     pub spelling: Option<&'a str>,
     model: Rc<Model>,
@@ -88,6 +90,7 @@ impl<'a> Models<'a> {
             uuid: text(gm::UUID),
             bus_address: text(gm::BUS_ADDRESS),
             memory: value(gm::MEMORY).and_then(|it| Datum::of(terms.literal(it)?).number()),
+            is_down: text(gm::STATE).is_some_and(|state| !is_up(state)),
             spelling,
             model: model.clone(),
         }

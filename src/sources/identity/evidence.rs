@@ -6,7 +6,7 @@ use oxigraph::model::LiteralRef;
 
 use crate::base::values::{TermId, is_same_uuid};
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::key_of;
+use crate::knowledge::catalog::{FormerKeys, key_of};
 use crate::knowledge::merge::{Observer, observer_of};
 use crate::knowledge::store::Store;
 
@@ -18,6 +18,16 @@ pub fn nodes_named(store: &Store, name: &str) -> Vec<TermId> {
     nodes
         .filter(|node| store.facts.objects(*node, gm::NAME).len() == 1 || *key_of(store, *node).name == *name)
         .collect()
+}
+
+/// Lists all the individuals that stand for a node: those that are the same, and the IRIs of their former keys.
+pub fn names_of(store: &Store, node: TermId) -> impl Iterator<Item = TermId> {
+    store.same_as(node).flat_map(move |same| FormerKeys::of(store).of_node(same).into_iter().chain([same]))
+}
+
+/// Returns the UUIDs that any source gives the node's cards, also of those that are not on offer.
+pub fn uuids_of(store: &Store, node: TermId) -> Vec<&str> {
+    Evidence::on(store, names_of(store, node)).uuids
 }
 
 /// What the sources say of some individuals, under those very names.
@@ -44,6 +54,12 @@ impl<'a> Evidence<'a> {
             }
         }
         evidence
+    }
+
+    /// Whether both know their cards' UUIDs, and those are the same.
+    pub fn has_same_cards_as(&self, other: &Self) -> bool {
+        let [own, theirs] = [self, other].map(|it| BTreeSet::from_iter(&it.uuids));
+        !own.is_empty() && own == theirs
     }
 
     /// Whether the two have a card in common. It is `None` unless both know their cards' UUIDs.

@@ -30,6 +30,8 @@ enum Verdict {
     Alone,
     /// It is this node.
     Joined(TermId),
+    /// It was joined to this node, and stays so although others have got its name since. The text says that.
+    StillJoined(TermId, String),
     /// It is a node of its own, for a reason that people should know.
     Apart(String),
     /// It could be one of several nodes, and is not booked.
@@ -131,11 +133,25 @@ impl<'a> Namesakes<'a> {
                 None if joining == Joining::Allowed => Verdict::Joined(only),
                 None => apart(&candidates, "they are probably one machine, and importing either again joins them"),
             },
+            _ if let Some(node) = self.joined_so_far().filter(|node| self.reason_to_keep_apart(*node).is_none()) => {
+                let text = format!(
+                    "{name} has no site, and stays joined to it, but could be {}; give it a site",
+                    listed(&candidates)
+                );
+                Verdict::StillJoined(node, text)
+            }
             _ => Verdict::Ambiguous(format!(
                 "{name} has no site, and could be {}; it is not booked until it has one, as from `import --site`",
                 listed(&candidates)
             )),
         }
+    }
+
+    /// The node with a site that the one with none is joined to at present.
+    fn joined_so_far(&self) -> Option<TermId> {
+        let store = &self.snapshot.store;
+        let key = FormerKeys::of(store).present_key(&self.bare_key)?;
+        self.sited.iter().copied().find(|node| key_of(store, *node) == key)
     }
 
     /// Whether the node with no site has a card in common with this one, or its inventory was imported again at this
@@ -187,7 +203,10 @@ impl<'a> Namesakes<'a> {
             MARKS.into_iter().for_each(|property| _ = notes.clear(subject.clone(), property));
             match verdict {
                 Verdict::Alone => {}
-                Verdict::Joined(node) => {
+                Verdict::Joined(node) | Verdict::StillJoined(node, _) => {
+                    if let Verdict::StillJoined(_, text) = verdict {
+                        notes.add(subject.clone(), gm::DISAGREEMENT, Literal::from(&**text));
+                    }
                     // The IRI that inventories give the node is preferred, so that precedence applies among them.
                     let sited_iri = iri_of_key(&key_of(store, *node));
                     let by_preference = |id: &TermId| (store.terms.text(*id) != sited_iri, store.terms.text(*id));

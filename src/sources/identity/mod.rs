@@ -10,7 +10,8 @@ mod successors;
 
 use std::collections::BTreeSet;
 
-pub use joins::Joining;
+pub use evidence::uuids_of;
+use joins::Joining;
 use successors::Change;
 
 use crate::base::diagnostic::Result;
@@ -26,6 +27,8 @@ pub struct Identities {
     pub edits: Vec<Edit>,
     /// The key of each node that a namesake with no site has been joined to.
     pub joined: Vec<NodeKey>,
+    /// The old and the new key of each node that has got another.
+    pub renamed: BTreeSet<(NodeKey, NodeKey)>,
 }
 
 impl Identities {
@@ -35,7 +38,9 @@ impl Identities {
         let touched = &touched_nodes(before, &next.store, edits);
         let mut identities = Self::of(next);
         identities.apply(Change { before, after: &next.store, touched }.reused_keys())?;
-        identities.apply(Change { before, after: &identities.snapshot.store, touched }.lost_keys())?;
+        let (edit, renamed) = Change { before, after: &identities.snapshot.store, touched }.lost_keys();
+        identities.renamed = renamed;
+        identities.apply(edit)?;
         let after = &identities.snapshot.store.clone();
         let names = [before, after].map(|store| touched.iter().filter_map(|id| store.text_of(*id, gm::NAME)));
         identities.review_joins(&names.into_iter().flatten().collect(), touched, Joining::Allowed)?;
@@ -52,7 +57,7 @@ impl Identities {
     }
 
     fn of(snapshot: &Snapshot) -> Self {
-        Self { snapshot: snapshot.clone(), edits: Vec::new(), joined: Vec::new() }
+        Self { snapshot: snapshot.clone(), edits: Vec::new(), joined: Vec::new(), renamed: BTreeSet::new() }
     }
 
     fn review_joins(&mut self, names: &BTreeSet<&str>, touched: &[TermId], joining: Joining) -> Result<()> {

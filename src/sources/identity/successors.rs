@@ -1,13 +1,14 @@
 //! Notices that a change has given a node another name or site, and notes its former key.
 
-use oxigraph::model::LiteralRef;
+use std::collections::BTreeSet;
 
-use super::evidence::{Evidence, nodes_named};
+use super::evidence::{Evidence, names_of, nodes_named};
 use super::notes::{Notes, term_of_key};
 use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{FormerKeys, iri_of_key, key_of};
-use crate::knowledge::store::{AGENT_SOURCES, Edit, Store};
+use crate::knowledge::catalog::{FormerKeys, iri_of_key, key_of, nodes_with_card};
+use crate::knowledge::merge::Observer;
+use crate::knowledge::store::{Edit, Store};
 
 /// The facts before and after a change, and the individuals that it touched.
 #[derive(Clone, Copy)]
@@ -45,42 +46,65 @@ impl Change<'_> {
         notes.into_edit()
     }
 
-    /// Returns the edit that links each key that the change has taken away to the node that had it.
-    pub fn lost_keys(self) -> Option<Edit> {
+    /// Returns the edit that links each key that the change has taken away to the node that had it, and lists the old and
+    /// the new key of each such node.
+    pub fn lost_keys(self) -> (Option<Edit>, BTreeSet<(NodeKey, NodeKey)>) {
         let Self { before, after, touched } = self;
         let mut notes = Notes::on(after);
+        let mut renamed = BTreeSet::new();
         for &node in touched.iter().filter(|id| before.is_a(**id, gm::NODE)) {
             let key = key_of(before, node);
             let is_unchanged = after.is_a(node, gm::NODE) && key_of(after, node) == key;
             let successor = if is_unchanged || has_key(after, &key) {
-                let resited = self.is_left_to_its_agent(node).then(|| self.new_namesake(node, &key)).flatten();
-                resited.or_else(|| self.is_left_to_descriptions(node).then(|| self.holder_of_its_cards(node))?)
+                self.successor_of_lingering(node, &key)
             } else if FormerKeys::of(after).present_key(&key).is_none() {
                 self.same_individual(node, &key)
                     .or_else(|| self.holder_of_its_cards(node))
                     .or_else(|| self.new_namesake(node, &key))
+                    .or_else(|| self.namesake_from_the_same_file(node, &key))
             } else {
                 None
             };
             if let Some(successor) = successor {
                 *notes.clear(term_of_key(&key), gm::NOW_KNOWN_AS) = vec![notes.term(successor)];
+                renamed.insert((key, key_of(after, successor)));
             }
         }
-        notes.into_edit()
+        (notes.into_edit(), renamed)
     }
 
-    /// Whether the inventories have just dropped a node that its agent still describes. An agent that names no site is
-    /// given the inventory's, so it says nothing against a change of site.
-    fn is_left_to_its_agent(self, node: TermId) -> bool {
-        let is_agents = |source: &str| source.starts_with(AGENT_SOURCES);
-        !naming_sources(self.before, node).all(is_agents) && naming_sources(self.after, node).all(is_agents)
-    }
-
-    /// Whether nothing observes the node any more. If its cards have turned up under another name, the descriptions
-    /// that remain are out of date.
-    fn is_left_to_descriptions(self, node: TermId) -> bool {
-        let remaining = Evidence::on(self.after, self.names_before(node));
-        remaining.observers.is_empty() && remaining.uuids.is_empty()
+    /// Returns the successor of a node that one source has given another key, while other sources still use the old one.
+    /// What those say then counts for the successor. A scheduler has to be told of its nodes by its own names, so a name
+    /// that it uses stays a node of its own.
+    fn successor_of_lingering(self, node: TermId, key: &NodeKey) -> Option<TermId> {
+        let Self { before, after, .. } = self;
+        let has_left = |same: TermId| {
+            naming_sources(before, same).any(|source| naming_sources(after, same).all(|other| other != source))
+                || (after.is_a(same, gm::NODE) && key_of(after, same) != *key)
+        };
+        if !names_of(self.before, node).any(has_left) {
+            return None;
+        }
+        // Only the statements about a key's own IRI can be moved to another node.
+        let lingering = after.terms.find_iri(&iri_of_key(key))?;
+        if !after.is_a(lingering, gm::NODE)
+            || key_of(after, lingering) != *key
+            || after.same_as(lingering).nth(1).is_some()
+        {
+            return None;
+        }
+        let remaining = Evidence::on(after, [lingering]);
+        let moved = before.same_as(node).find(|same| after.is_a(*same, gm::NODE) && key_of(after, *same) != *key);
+        let successor = moved
+            .or_else(|| self.new_namesake(node, key).filter(|_| key.site.is_some()))
+            .or_else(|| self.holder_of_its_cards(node).filter(|_| remaining.observers.is_empty()))?;
+        let is_listed_beside =
+            Evidence::on(after, after.same_as(successor)).sources.iter().any(|it| remaining.sources.contains(it));
+        let new_key = key_of(after, successor);
+        let is_scheduled = remaining.observers.iter().any(|(observer, _)| *observer == Observer::Scheduler);
+        // A node that has only lost its site is joined to the other, if they are one machine.
+        let is_possible = if new_key.name == key.name { new_key.site.is_some() } else { !is_scheduled };
+        (successor != lingering && !is_listed_beside && is_possible).then_some(successor)
     }
 
     /// Returns the node itself, if it has kept an IRI and changed its key.
@@ -89,20 +113,27 @@ impl Change<'_> {
         remaining.min_by_key(|same| self.after.terms.text(*same) != iri_of_key(key))
     }
 
-    /// Returns the one node that now lists cards which `node` had.
+    /// Returns the one node that now has just the cards which `node` had.
     fn holder_of_its_cards(self, node: TermId) -> Option<TermId> {
         let after = self.after;
-        let uuids = Evidence::on(self.before, self.names_before(node)).uuids;
-        let literals = uuids.into_iter().filter_map(|uuid| after.terms.find(LiteralRef::new_simple_literal(uuid)));
-        let cards = literals.flat_map(|uuid| after.facts.subjects(gm::UUID, uuid));
-        let holders = cards
-            .flat_map(|card| [gm::HAS_GPU, gm::HAS_SLICED_GPU].map(|role| after.facts.subjects(role, card)))
-            .flatten();
-        let mut holders: Vec<_> =
-            holders.filter(|it| after.is_a(*it, gm::NODE)).map(|it| after.representative(it)).collect();
-        holders.sort_unstable();
-        holders.dedup();
-        if let [only] = holders[..] { Some(only) } else { None }
+        let had = Evidence::on(self.before, names_of(self.before, node));
+        let [holder] = nodes_with_card(after, had.uuids.first()?)[..] else { return None };
+        had.has_same_cards_as(&Evidence::on(after, names_of(after, holder))).then_some(holder)
+    }
+
+    /// Returns the node of the same name that the same file gave, when that was imported again at another site.
+    fn namesake_from_the_same_file(self, node: TermId, key: &NodeKey) -> Option<TermId> {
+        let origins = |store: &Store, node: TermId| -> BTreeSet<String> {
+            naming_sources(store, node).filter_map(|source| store.sources.info(source)?.origin.clone()).collect()
+        };
+        let own = origins(self.before, node);
+        let mut namesakes = nodes_named(self.after, &key.name);
+        namesakes.retain(|other| {
+            let is_beside =
+                naming_sources(self.before, *other).any(|it| naming_sources(self.before, node).any(|own| own == it));
+            !is_beside && !origins(self.after, *other).is_disjoint(&own)
+        });
+        if let [only] = namesakes[..] { Some(only) } else { None }
     }
 
     /// Returns the node of the same name that the change has brought, if it brought one and took away no other. One with
@@ -119,15 +150,8 @@ impl Change<'_> {
             new.retain(|it| key_of(after, *it).site.is_some());
         }
         let [only] = new[..] else { return None };
-        let cards =
-            Evidence::on(before, self.names_before(node)).shares_a_card_with(&Evidence::on(after, after.same_as(only)));
+        let cards = Evidence::on(before, names_of(self.before, node))
+            .shares_a_card_with(&Evidence::on(after, after.same_as(only)));
         (cards != Some(false)).then_some(only)
-    }
-
-    /// All the individuals that stood for the node before the change.
-    fn names_before(self, node: TermId) -> impl Iterator<Item = TermId> {
-        self.before
-            .same_as(node)
-            .flat_map(move |same| FormerKeys::of(self.before).of_node(same).into_iter().chain([same]))
     }
 }

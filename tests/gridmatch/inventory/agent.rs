@@ -4,7 +4,7 @@ use super::drivers::{rocm_json, sliced_and_whole};
 use super::*;
 
 /// Gives the site's commands an `nvidia-smi` that runs the script `smi.sh`, which at first prints `xml`.
-fn install_driver(site: &mut Site, xml: &str) {
+pub fn install_driver(site: &mut Site, xml: &str) {
     site.write("gpus.xml", xml);
     site.write("smi.sh", "case $1 in -q) cat gpus.xml ;; -L) cat list.txt ;; *) exit 2 ;; esac");
     install_tool(site, "nvidia-smi", ". ./smi.sh");

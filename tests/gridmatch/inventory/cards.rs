@@ -40,7 +40,7 @@ fn when_a_card_falls_off_the_bus_only_its_booking_is_flagged_and_it_is_restored_
     let all_held = || ids.each_ref().map(|id| held(&broker, id));
     let reply = probe(&broker, "n1", &[cards[0], cards[2], cards[3]]);
     assert_eq!(all_held(), ["n1 gpu0", "!n1 gpu1 (missing)", "n1 gpu1", "n1 gpu2"]);
-    assert!(messages(&reply.warnings).contains("n1 is without gpu1, which is gone"));
+    assert!(messages(&reply.warnings).contains(&format!("n1 is without gpu1 ({}), which is gone", uuid(2))));
     probe(&broker, "n1", &cards);
     assert_eq!(all_held(), ["n1 gpu0", "n1 gpu1", "n1 gpu2", "n1 gpu3"]);
 }
@@ -87,6 +87,15 @@ fn a_card_whose_state_is_down_is_not_booked() {
         (Code::Unavailable, "too few nodes can be booked: n1 is without gpu0, which is down")
     );
     assert_eq!(held(&broker, &book(&broker, "Node").unwrap()), "n1 gpu1");
+}
+
+#[test]
+fn a_total_counts_only_the_cards_that_work() {
+    let broker = broker(
+        "concept n1 : Node { 2 concept A100 \n concept A100 { state = down } } \n concept n2 : Node { concept A100 }",
+    );
+    let booked = broker.book(&booking("gpu: A100", "1h", |it| it.total = Some("gpus >= 3".into()))).unwrap();
+    assert_eq!(booked.allocations.iter().map(|it| it.gpus.len()).sum::<usize>(), 3);
 }
 
 #[test]

@@ -93,3 +93,53 @@ fn only_an_admin_or_the_nodes_provider_may_drain_it() {
     assert_eq!([status(&user, "own"), status(&provider, "n1"), status(&provider, "own")], [403, 403, 200]);
     assert_eq!(server.call(&provider, "DELETE /v1/sources/gridmatch%2Fdrains", serde_json::Value::Null).status, 403);
 }
+
+#[test]
+fn a_drain_stays_when_mig_is_turned_on() {
+    let broker = broker("");
+    probe(&broker, "n1", &[(1, "A100"), (2, "T4")]);
+    drain(&broker, "gpu0");
+    try_probe(&broker, "n1", &super::drivers::sliced_and_whole().0).unwrap();
+    assert_eq!(card_states(&broker), ["gpu1 up", "mig0 drained", "mig1 drained", "gpu0 drained"]);
+}
+
+#[test]
+fn a_drained_card_is_still_drained_in_another_machine() {
+    let broker = broker("");
+    probe(&broker, "n1", &[(1, "A100"), (2, "A100")]);
+    drain(&broker, "gpu1");
+    probe(&broker, "n1", &[(1, "A100")]);
+    assert!(disagreements(&broker).contains(&format!("n1: its card `{}` is drained (bad fan)", uuid(2))));
+    probe(&broker, "n0", &[(2, "A100"), (3, "A100")]);
+    assert_eq!(
+        (card_states(&broker), disagreements(&broker)),
+        (vec!["gpu0 drained".into(), "gpu1 up".into()], String::new())
+    );
+}
+
+#[test]
+fn a_drain_keeps_its_uuid_while_no_source_gives_one() {
+    let broker = broker("concept n1 : Node { 3 concept A100 }");
+    let cards = [(1, "A100"), (2, "A100"), (3, "A100")];
+    probe(&broker, "n1", &cards[1..]);
+    drain(&broker, &uuid(3));
+    broker.unload("nvidia-smi/n1").unwrap();
+    probe(&broker, "n1", &cards);
+    assert_eq!(card_states(&broker), ["gpu0 up", "gpu1 up", "gpu2 drained"]);
+}
+
+#[test]
+fn a_card_that_is_not_on_offer_is_drained_and_resumed_by_its_uuid() {
+    let broker = broker("concept n1 : Node { concept A100 }");
+    probe(&broker, "n1", &[(1, "A100"), (2, "A100")]);
+    drain(&broker, &uuid(2));
+    probe(&broker, "n1", &[(2, "A100")]);
+    assert_eq!(card_states(&broker), ["gpu0 drained"]);
+    probe(&broker, "n1", &[(3, "A100")]);
+    assert!(
+        messages(&broker.resume(request!("node": "n1", "gpu": "gpu0")).unwrap().warnings)
+            .contains("it was not drained")
+    );
+    assert_eq!(broker.resume(request!("node": "n1", "gpu": uuid(2))).unwrap().state, "gone");
+    assert_eq!(disagreements(&broker), "");
+}

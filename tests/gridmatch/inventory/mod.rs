@@ -9,6 +9,7 @@ mod nodes;
 mod observed;
 mod upgrade;
 
+pub use agent::install_driver;
 use gridmatch::*;
 
 use crate::fixture::*;

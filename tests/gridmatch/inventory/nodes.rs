@@ -176,3 +176,59 @@ fn a_join_is_stored_and_the_command_line_tells_of_it() {
     assert_eq!(exact(&site.open(), "2 gpu: A100, rack = 7"), ["n1"]);
     assert!(site.run(&["import", "slurm", "slurm.conf"]).out.contains("unchanged"));
 }
+
+#[test]
+fn a_card_that_is_put_into_another_machine_does_not_make_the_two_one() {
+    for others in [&[][..], &[(2, "T4")]] {
+        let broker = broker("");
+        sheet(&broker, "name,cpus\nws1,8\nws2,64\n");
+        probe(&broker, "ws1", &[(1, "A100")]);
+        probe(&broker, "ws2", &[others, &[(1, "A100")]].concat());
+        broker.unload("nvidia-smi/ws1").unwrap();
+        assert_eq!(node_keys(&broker), ["ws1", "ws2"]);
+    }
+}
+
+#[test]
+fn a_join_stays_when_a_further_site_gets_the_name() {
+    let broker = broker("");
+    sheet(&broker, "name,site,gpus\nn1,lyon,2 x A100\n");
+    slurm(&broker, "gpu:a100:1");
+    import_file(&broker, "csv", "paris.csv", Some("paris"), "name,cpus\nn1,8\n");
+    assert_eq!(refusal(book(&broker, "2 gpu: A100")), Code::NoMatch);
+    assert!(
+        disagreements(&broker)
+            .contains("lyon/n1: n1 has no site, and stays joined to it, but could be lyon/n1 or paris/n1")
+    );
+}
+
+#[test]
+fn what_other_sources_say_follows_a_node_that_one_source_moves() {
+    let broker = broker("");
+    let at = |site: &str| load(&broker, "lab.ttl", &format!("ex:box a gm:Node ; gm:name 'n1' ; gm:site '{site}' ."));
+    at("lyon");
+    import_file(&broker, "slurm", "slurm.conf", Some("lyon"), &scontrol("n1", "gpu:a100:1"));
+    let id = book(&broker, "gpu: A100").unwrap();
+    assert_eq!(at("paris").renamed, [("lyon/n1".to_owned(), "paris/n1".to_owned())]);
+    assert_eq!((node_keys(&broker), held(&broker, &id)), (vec!["paris/n1".to_owned()], "paris/n1 gpu0".to_owned()));
+}
+
+#[test]
+fn bookings_follow_when_a_mistyped_site_is_corrected() {
+    let broker = broker("");
+    let at = |site| import_file(&broker, "slurm", "slurm.conf", Some(site), &scontrol("n1", "gpu:a100:1"));
+    at("lyno");
+    let id = book_at(&broker, "gpu: A100", "now", "4h").unwrap().id;
+    at("lyon");
+    broker.unload("slurm.conf@lyno").unwrap();
+    assert_eq!(held(&broker, &id), "lyon/n1 gpu0");
+}
+
+#[test]
+fn names_that_differ_only_in_case_or_by_a_domain_are_reported() {
+    let broker = broker("");
+    slurm(&broker, "");
+    let reply = sheet(&broker, "name\nN1\nn1.lab.org\nn2.a.org\nn2.b.org\n10.0.0.1\n10.0.0.2\n");
+    assert_eq!(reply.warnings.len(), 2, "{}", messages(&reply.warnings));
+    assert!(disagreements(&broker).contains("n1.lab.org: it is probably the same machine as"));
+}

@@ -135,6 +135,14 @@ fn only_the_cards_that_a_scheduler_calls_healthy_are_booked_whatever_a_sheet_say
 }
 
 #[test]
+fn a_schedulers_count_of_healthy_cards_holds_even_if_it_has_the_wrong_model() {
+    let text = std::fs::read_to_string(repository().join("tests/inventories/k8s-unhealthy.json")).unwrap();
+    let broker = imported("kubernetes", &text);
+    probe(&broker, "sick", &Vec::from_iter((0..8).map(|serial| (serial, "A100"))));
+    assert_eq!((0..8).filter(|_| book(&broker, "gpu: Gpu").is_ok()).count(), 5);
+}
+
+#[test]
 fn a_resource_that_a_scheduler_has_and_we_cannot_read_leaves_the_sheets_cards_standing() {
     let node = r#"{"kind": "Node", "metadata": {"name": "n1"}, "status": {"capacity": {"cpu": "32", "example.com/gpu-count": "4"}}}"#;
     let broker = imported("kubernetes", node);
