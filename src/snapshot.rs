@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::Result;
 use crate::base::values::Position;
+use crate::knowledge::defined::{Change, DefinedClasses};
 use crate::knowledge::merge;
 use crate::knowledge::reason::{Program, builtins, compile, maintain};
 use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
@@ -15,6 +16,7 @@ use crate::synthesis::{self, Synthesis};
 pub struct Snapshot {
     pub store: Store,
     pub program: Program,
+    pub defined: DefinedClasses,
     pub synthesis: Arc<Synthesis>,
     /// A limit on compounds, which are the workflows that synthesis derives as new activities. It is the most steps,
     /// summed over all compounds, for one group of activities that can feed each other.
@@ -59,24 +61,31 @@ impl Snapshot {
         crate::base::write_lock::assert_not_held();
         let edited = earlier.store.sources.subjects_changed_in(&self.store.sources);
         merge::update(&mut self.store, edited);
-        maintain((&earlier.store, &earlier.program), &mut self.store, &self.program)?;
+        self.reason(&earlier.store, &earlier.program)?;
         // Merging reads the classes and the keys of the closure, which have only now been brought up to date.
         let outdated = merge::outdated(&earlier.store, &self.store);
         if !outdated.is_empty() {
             let before = self.store.clone();
             merge::update(&mut self.store, outdated);
-            maintain((&before, &self.program), &mut self.store, &self.program)?;
+            self.reason(&before, &self.program.clone())?;
         }
         if self.synthesis.is_stale(&earlier.store, &self.store, self.program.hosted()) {
             let before = self.store.clone();
             self.synthesis = Synthesis::derive(&mut self.store, self.program.hosted(), self.compound_budget)?.into();
-            maintain((&before, &self.program), &mut self.store, &self.program)?;
+            self.reason(&before, &self.program.clone())?;
         }
         Ok(self)
     }
 
+    /// Brings the derived facts up to date. They must still be those of the store `earlier` under `program`.
+    pub fn reason(&mut self, earlier: &Store, program: &Program) -> Result<()> {
+        let doubted = maintain((earlier, program), &mut self.store, &self.program)?;
+        let change = Change { earlier, doubted, are_rules_new: !std::ptr::eq(program.rules(), self.program.rules()) };
+        self.defined.follow(change, &mut self.store, &mut self.program)
+    }
+
     pub fn collect_garbage(&mut self) {
-        self.store.collect_garbage(|| self.program.constants());
+        self.store.collect_garbage(|| self.program.constants().chain(self.defined.constants()));
     }
 }
 

@@ -73,6 +73,7 @@ vocabulary! {
         DEPRECATED "deprecated" DISJOINT_WITH "disjointWith" MEMBERS "members"
         INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
         DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
+        FUNCTIONAL_PROPERTY "FunctionalProperty" EQUIVALENT_PROPERTY "equivalentProperty"
     }
     gm GM {
         NODE "Node" ACTIVITY "Activity" NAME "name" SITE "site" STATE "state" MODEL "model" VERSION "version"
@@ -97,6 +98,8 @@ vocabulary! {
                 ALLOWED_PROVIDER "allowedProvider" NOW_KNOWN_AS "nowKnownAs" DISAGREEMENT "disagreement"
         GPU "Gpu" HAS_MIG_SLICE "hasMigSlice" HAS_SLICED_GPU "hasSlicedGpu" UUID "uuid" BUS_ADDRESS "busAddress"
         STATE_REASON "stateReason" MAY_HAVE "mayHave" HAS_NO "hasNo"
+        DEFINITION "definition" DEFINED_AS "definedAs" DIRECT_SUB_CLASS_OF "directSubClassOf"
+        OVERRIDES "overrides" IDENTIFIES "identifies" HERITABLE_PROPERTY "HeritableProperty"
         REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
     }
 }

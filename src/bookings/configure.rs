@@ -123,7 +123,7 @@ impl BookingService {
             if resolved.exact_nodes().is_empty() {
                 warnings.push(at_goal(Code::NoMatch, "no node meets this goal yet"));
             }
-            goals.insert(nodes.goal.clone(), format!("{:#}", resolved.goal));
+            goals.insert(nodes.goal.clone(), format!("{:#}", resolved.goal.as_written()));
         }
         let doubt = |message: String| Error::new(Code::NotFound, message).about(&file.path);
         for (_, outage) in

@@ -1,9 +1,10 @@
 //! The engines that hold and understand facts: the RDF store, the reasoner, the concept language, the catalog of what
-//! the facts mean, the readers of outside formats, and the merging of sources that describe one machine. None of them
-//! touches a clock, a file or the network.
+//! the facts mean, defined classes, the readers of outside formats, and the merging of sources that describe one
+//! machine. None of them touches a clock, a file or the network.
 
 pub mod catalog;
 pub mod concept;
+pub mod defined;
 pub mod import;
 pub mod merge;
 pub mod reason;

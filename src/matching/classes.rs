@@ -51,7 +51,12 @@ impl<'a> Classes<'a> {
     pub fn related(&self, wanted: TermId, held: &[TermId]) -> Vec<TermId> {
         let shared: Vec<_> = self.taxonomy.ancestors(wanted).filter(|above| held.contains(above)).collect();
         let is_kin = |class: &TermId| shared.iter().any(|above| self.taxonomy.is_under(*class, *above));
-        self.taxonomy.most_specific(held.iter().copied().filter(is_kin))
+        self.taxonomy.most_specific(self.declared(held).filter(is_kin))
+    }
+
+    /// Leaves out the defined classes. They say nothing that the other facts do not, so they must not change a degree.
+    fn declared(&self, held: &[TermId]) -> impl Iterator<Item = TermId> {
+        held.iter().copied().filter(|class| !self.taxonomy.is_defined(*class))
     }
 
     /// Returns the length of the shortest path from the most specific of `held`, through a common ancestor, to
@@ -60,7 +65,7 @@ impl<'a> Classes<'a> {
         let heights = |class| memoised(&self.heights, class, || self.taxonomy.heights(class));
         let mut starts = self.related(wanted, held);
         if starts.is_empty() {
-            starts = self.taxonomy.most_specific(held.iter().copied());
+            starts = self.taxonomy.most_specific(self.declared(held));
         }
         let down = heights(wanted);
         let path = |start| heights(start).iter().filter_map(|(above, up)| Some(up + down.get(above)?)).min();

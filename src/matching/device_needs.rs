@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::judge::Judge;
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Condition, Device, Part, alternatives, devices_of};
+use crate::knowledge::catalog::{Aggregate, Condition, Device, MeasureComparison, Part, alternatives, devices_of};
+use crate::knowledge::concept::ast::Operator;
 use crate::planning::{Assignment, DeviceNeed, NodeAllocation};
 
 pub fn total(needs: &[DeviceNeed]) -> usize {
@@ -44,6 +45,15 @@ pub fn device_needs(
         let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
         needs.entry(part.role.term.id).or_default().push(need);
     }
+    for (role, comparison) in device_measures(clauses) {
+        add_for_measure(
+            judge,
+            comparison,
+            needs.entry(role).or_default(),
+            usable.iter().filter(|it| it.role == role).collect(),
+        );
+    }
+    needs.retain(|_, needs| !needs.is_empty());
     if let Some(count) = gpus {
         let needs = needs.entry(gm::HAS_GPU).or_default();
         if count < total(needs) {
@@ -53,6 +63,49 @@ pub fn device_needs(
         needs.push(DeviceNeed { count: count - total(needs), among: among(gm::HAS_GPU, &kinds) });
     }
     needs
+}
+
+/// The clauses that set a lower bound on the number of devices under a role, or on the sum of one of their amounts.
+fn device_measures<'a>(clauses: &[&'a Condition]) -> Vec<(TermId, &'a MeasureComparison)> {
+    let each = clauses.iter().filter_map(|clause| {
+        let Condition::Measure(comparison) = clause else { return None };
+        let path = comparison.measure.as_path()?;
+        let [role] = path.roles[..] else { return None };
+        let adds_up = matches!(path.aggregate, Aggregate::Count | Aggregate::Sum);
+        let is_lower_bound = !matches!(comparison.operator, Operator::AtMost | Operator::Less);
+        (adds_up && is_lower_bound && comparison.measure.device_roles.contains(&role)).then_some((role, comparison))
+    });
+    each.collect()
+}
+
+/// Raises `needs` until whichever devices are picked for them reach the measure's bound. The further devices come from
+/// as many of the largest as leaves their number lowest.
+fn add_for_measure(
+    judge: &Judge<'_>,
+    comparison: &MeasureComparison,
+    needs: &mut Vec<DeviceNeed>,
+    devices: Vec<&Device>,
+) {
+    let summed =
+        comparison.measure.as_path().filter(|path| path.aggregate == Aggregate::Sum).and_then(|path| path.property);
+    let size =
+        |device: &Device| summed.map_or(1.0, |(property, _)| judge.store.number_of(device.id, property).unwrap_or(0.0));
+    let mut devices: Vec<_> = devices.into_iter().map(|device| (size(device), device.name.clone())).collect();
+    devices.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let reaches =
+        |sum: f64| sum > comparison.limit() || (sum == comparison.limit() && comparison.operator != Operator::Greater);
+    // The number of devices that is enough even if the smallest of the `largest` are picked.
+    let enough_of = |largest: usize| {
+        (0..=largest).find(|count| reaches(devices[largest - count..largest].iter().map(|(size, _)| size).sum()))
+    };
+    let is_needed = |(_, name): &(f64, _)| needs.iter().any(|need| need.among.contains(name));
+    let shortest = devices.iter().rposition(is_needed).map_or(0, |last| last + 1);
+    let options = (shortest..=devices.len()).rev().filter_map(|largest| Some((enough_of(largest)?, largest)));
+    let (count, largest) = options.min_by_key(|(count, _)| *count).unwrap_or((devices.len() + 1, devices.len()));
+    if count > total(needs) {
+        let among = devices[..largest].iter().map(|(_, name)| name.clone()).collect();
+        needs.push(DeviceNeed { count: count - total(needs), among });
+    }
 }
 
 /// Whether each device clause can be given as many of `devices` as it asks for, with none serving two.
@@ -76,10 +129,11 @@ pub fn holds_what_it_asked_for(
 ) -> bool {
     let mut held = if allocation.gpus.is_empty() { Vec::new() } else { devices_of(judge.store, node) };
     held.retain(|device| allocation.gpus.contains(&device.name));
-    let suits_role = |parts: &[&Part], role: TermId| {
+    let suits_role = |parts: &[&Part], role: TermId, is_measured: bool| {
         let parts: Vec<_> = parts.iter().copied().filter(|part| part.role.term.id == role).collect();
         let held: Vec<_> = held.iter().filter(|device| device.role == role).cloned().collect();
-        let are_all_wanted = || held.iter().all(|device| parts.iter().any(|part| meets(judge, device, part)));
+        let are_all_wanted =
+            || is_measured || held.iter().all(|device| parts.iter().any(|part| meets(judge, device, part)));
         let has_enough = held.len() >= parts.iter().map(|part| part.count as usize).sum();
         match (allocation.exclusive, allocation.was_exclusive) {
             (true, _) => (role != gm::HAS_GPU && held.is_empty()) || can_be_assigned(judge, &parts, &held),
@@ -89,7 +143,8 @@ pub fn holds_what_it_asked_for(
     };
     alternatives(conditions).into_iter().any(|way| {
         let parts: Vec<_> = device_parts(way.iter().copied()).collect();
-        parts.iter().all(|part| suits_role(&parts, part.role.term.id))
+        let is_measured = |role| device_measures(&way).iter().any(|(measured, _)| *measured == role);
+        parts.iter().map(|part| part.role.term.id).all(|role| suits_role(&parts, role, is_measured(role)))
             && judge.individual(node, way.iter().copied()).is_exact()
     })
 }

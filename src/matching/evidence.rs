@@ -15,7 +15,11 @@ impl Judge<'_> {
     pub fn evidence(&self, id: TermId, condition: &Condition) -> Vec<Triple> {
         let facts = &self.store.facts;
         let mut evidence: Vec<_> = match condition {
-            Condition::Is(class, _) if self.store.is_a(id, class.id) => vec![[id, rdf::TYPE, class.id]],
+            Condition::Is(class, _) | Condition::Member(class) if self.store.is_a(id, class.id) => {
+                vec![[id, rdf::TYPE, class.id]]
+            }
+            Condition::Member(_) => Vec::new(),
+            Condition::Measure(comparison) => comparison.measure.facts(self.store, id),
             Condition::Is(class, _) => {
                 let held: Vec<_> = facts.objects(id, rdf::TYPE).collect();
                 self.classes.related(class.id, &held).into_iter().map(|class| [id, rdf::TYPE, class]).collect()

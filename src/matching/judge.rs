@@ -4,7 +4,9 @@ use super::classes::Classes;
 use super::verdict::Verdict;
 use crate::api::Degree;
 use crate::base::values::TermId;
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Profile, Scalar, Shape, Taxonomy, alternatives};
+use crate::knowledge::catalog::{
+    Bound, Comparison, Condition, Flex, MeasureComparison, Profile, Scalar, Shape, Taxonomy, alternatives,
+};
 use crate::knowledge::store::Store;
 
 /// Judges conditions against one snapshot, and caches what it learns of the class hierarchy.
@@ -57,6 +59,9 @@ impl<'a> Judge<'a> {
         match condition {
             Condition::Is(class, flex) => self.classes.verdict(class.id, profile.classes(), flex.or(outer_flex)),
             Condition::Compare(comparison) => compare(comparison, profile, outer_flex),
+            Condition::Member(class) if profile.classes().contains(&class.id) => Verdict::EXACT,
+            Condition::Member(_) => Verdict::missed(outer_flex, || 1.0),
+            Condition::Measure(comparison) => measure(comparison, profile, outer_flex),
             Condition::Has(part) => self.part(part, profile, outer_flex),
             Condition::Not(inner) => match self.one(inner, profile, None).degree {
                 Degree::Exact => Verdict::missed(inner.flex().or(outer_flex), || 1.0),
@@ -76,6 +81,20 @@ fn compare(comparison: &Comparison, profile: &Profile, outer_flex: Option<Flex>)
     let verdicts =
         profile.values(comparison.property.id).filter_map(|value| compare_value(comparison, value, outer_flex));
     verdicts.reduce(Verdict::or).unwrap_or(Verdict::POSSIBLE)
+}
+
+fn measure(comparison: &MeasureComparison, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
+    let value = comparison.measure.evaluate(profile);
+    let flex = comparison.flex.or(outer_flex);
+    let limit = comparison.limit();
+    match (comparison.is_met_by(value), value) {
+        (Some(true), _) => Verdict::EXACT,
+        (None, _) => Verdict::POSSIBLE,
+        (Some(false), Some(value)) => {
+            Verdict::missed_by(flex, (limit.max(value.least).min(value.most) - limit).abs(), limit)
+        }
+        (Some(false), None) => Verdict::missed(flex, || 1.0),
+    }
 }
 
 /// Judges one value against the bound. Returns `None` if they are of different kinds.

@@ -2,7 +2,10 @@
 
 use super::judge::Judge;
 use super::verdict::Verdict;
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Flex, Part, Profile, Scalar, Schema, Taxonomy};
+use crate::base::values::Dimension;
+use crate::knowledge::catalog::{
+    Bound, Comparison, Condition, Flex, MeasureComparison, Part, Profile, Scalar, Schema, Taxonomy,
+};
 use crate::knowledge::concept::ast::Operator;
 
 /// A flexibility to pass to the judge for clauses that have none of their own. Every miss is then a near match with a
@@ -15,6 +18,34 @@ pub fn one_fewer(condition: &Condition) -> Option<Condition> {
         Condition::Has(part) if part.count > 1 => Some(Condition::Has(Part { count: part.count - 1, ..part.clone() })),
         _ => None,
     }
+}
+
+fn inclusive(operator: Operator) -> Operator {
+    match operator {
+        Operator::Greater => Operator::AtLeast,
+        Operator::Less => Operator::AtMost,
+        other => other,
+    }
+}
+
+/// Rounds a value to a bound, in the direction that keeps the comparison met.
+fn bound_for(value: f64, operator: Operator, dimension: Dimension) -> f64 {
+    match operator {
+        Operator::AtLeast => dimension.tidy(value, f64::floor),
+        Operator::AtMost => dimension.tidy(value, f64::ceil),
+        _ => value,
+    }
+}
+
+/// Moves the bound to the profile's own value of the measure.
+fn loosen_measure(comparison: &MeasureComparison, profile: &Profile) -> Option<MeasureComparison> {
+    let Bound::Number(_, dimension) = comparison.bound else { return None };
+    let operator = inclusive(comparison.operator);
+    let known = comparison.measure.evaluate(profile)?;
+    let value =
+        Some(if operator == Operator::AtMost { known.most } else { known.least }).filter(|it| it.is_finite())?;
+    let bound = Bound::Number(bound_for(value, operator, dimension), dimension);
+    Some(MeasureComparison { operator, bound, ..comparison.clone() })
 }
 
 impl Judge<'_> {
@@ -33,7 +64,8 @@ impl Judge<'_> {
             }
             Condition::Compare(comparison) => Condition::Compare(self.loosen_comparison(comparison, profile)?),
             Condition::Has(part) => Condition::Has(self.loosen_part(part, profile)?),
-            Condition::Not(_) => return None,
+            Condition::Measure(comparison) => Condition::Measure(loosen_measure(comparison, profile)?),
+            Condition::Not(_) | Condition::Member(_) => return None,
             Condition::All(inner) => {
                 Condition::All(Some(self.loosen_each(inner, profile)).filter(|left| !left.is_empty())?)
             }
@@ -56,20 +88,11 @@ impl Judge<'_> {
 
     /// Moves the bound to the profile's own value. A number is rounded in the direction that keeps the clause met.
     fn loosen_comparison(&self, comparison: &Comparison, profile: &Profile) -> Option<Comparison> {
-        let operator = match comparison.operator {
-            Operator::Greater => Operator::AtLeast,
-            Operator::Less => Operator::AtMost,
-            other => other,
-        };
+        let operator = inclusive(comparison.operator);
         let value = profile.values(comparison.property.id).find(|value| comparison.bound.order_of(value).is_some())?;
         let bound = match (value, &comparison.bound) {
             (Scalar::Number(value), Bound::Number(_, dimension)) if value.is_finite() => {
-                let bound = match operator {
-                    Operator::AtLeast => dimension.tidy(*value, f64::floor),
-                    Operator::AtMost => dimension.tidy(*value, f64::ceil),
-                    _ => *value,
-                };
-                Bound::Number(bound, *dimension)
+                Bound::Number(bound_for(*value, operator, *dimension), *dimension)
             }
             (Scalar::Version(version), _) => Bound::Version((**version).clone(), version.to_string()),
             (Scalar::Text(text), _) => Bound::Text(text.to_string()),

@@ -63,7 +63,17 @@ pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Ve
             }
             proof.insert(fact, step);
         }
-        if let Some(step) = proof.get(&fact) {
+        if let Some(explanation) = snapshot.defined.explain(store, fact).filter(|_| line.sources.is_empty()) {
+            line.rule = Some(explanation.name.to_owned());
+            line.absent = explanation.absences;
+            line.repeated = !shown.insert(fact);
+            for premise in explanation.premises.into_iter().rev().filter(|_| !line.repeated) {
+                for (derived, step) in snapshot.program.prove(store, premise).unwrap_or_default() {
+                    proof.entry(derived).or_insert(step);
+                }
+                pending.push((depth + 1, premise));
+            }
+        } else if let Some(step) = proof.get(&fact) {
             let show = |term: Option<TermId>| term.map_or("?".to_owned(), |id| prefixes.show_id(store, id));
             line.rule = Some(step.rule.name.to_string());
             line.rule_location = Some(format!("{}:{}", step.rule.location.file, step.rule.location.line));

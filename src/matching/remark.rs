@@ -2,8 +2,25 @@
 
 use super::judge::Judge;
 use super::verdict::Verdict;
-use crate::knowledge::catalog::{Bound, Comparison, Condition, Part, Profile, Scalar};
+use crate::knowledge::catalog::{Bound, Comparison, Condition, Interval, MeasureComparison, Part, Profile, Scalar};
 use crate::knowledge::concept::ast::Operator;
+
+fn describe_measure(comparison: &MeasureComparison, profile: &Profile) -> String {
+    let text = &comparison.measure.text;
+    let Some(Interval { least, most }) = comparison.measure.evaluate(profile) else {
+        return format!("{text} has no value");
+    };
+    match comparison.bound {
+        Bound::Number(_, dimension) if least == most => format!("{text} is {}", dimension.rounded(least)),
+        Bound::Number(_, dimension) if least > 0.0 => {
+            format!("{text} is at least {}, and not all is stated", dimension.rounded(least))
+        }
+        _ if least == most => {
+            format!("{text} is {} {}", if least < comparison.limit() { "below" } else { "at least" }, comparison.bound)
+        }
+        _ => format!("{text} depends on what is not stated"),
+    }
+}
 
 impl Judge<'_> {
     /// Returns each clause's verdict, with a remark if the clause is not met. If there are too few devices for several
@@ -45,6 +62,9 @@ impl Judge<'_> {
                 }
             }
             Condition::Compare(comparison) => self.describe_values(comparison, profile),
+            Condition::Member(class) if profile.classes().contains(&class.id) => format!("is {class}"),
+            Condition::Member(class) => format!("is not stated to be {class}"),
+            Condition::Measure(comparison) => describe_measure(comparison, profile),
             Condition::Has(part) => self.describe_parts(part, profile),
             Condition::Not(inner) => self.describe(inner, profile),
             Condition::All(inner) | Condition::Any(inner) => self.describe_all(inner, profile),

@@ -67,6 +67,7 @@ fn parts_in_words(schema: &Schema<'_>, id: TermId, role: TermId) -> String {
     let words = kinds.into_iter().map(|(_, count, part)| {
         let taxonomy = schema.taxonomy();
         let classes = store.facts.objects(part, rdf::TYPE).filter(|class| class.is_iri() && *class != owl::THING);
+        let classes = classes.filter(|class| !taxonomy.is_defined(*class));
         let class = classes.max_by_key(|class| (taxonomy.ancestors(*class).count(), std::cmp::Reverse(*class)));
         let is_vague = role == gm::HAS_GPU && class.is_none_or(|class| taxonomy.descendants(class).nth(1).is_some());
         let name = store.text_of(part, gm::MODEL).filter(|_| is_vague).or(class.map(|class| store.plain_text(class)));

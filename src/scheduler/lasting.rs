@@ -14,14 +14,7 @@ pub fn lasting(store: &Store, conditions: &[Condition]) -> Option<Vec<Condition>
 }
 
 fn is_live(store: &Store, condition: &Condition) -> bool {
-    match condition {
-        Condition::Is(..) => false,
-        Condition::Compare(it) => store.is_a(it.property.id, gm::LIVE_PROPERTY),
-        Condition::Not(inner) => is_live(store, inner),
-        Condition::Has(Part { conditions, .. }) | Condition::All(conditions) | Condition::Any(conditions) => {
-            conditions.iter().any(|it| is_live(store, it))
-        }
-    }
+    condition.walk().into_iter().flat_map(Condition::compared).any(|property| store.is_a(property, gm::LIVE_PROPERTY))
 }
 
 fn all_without_live(store: &Store, conditions: &[Condition]) -> Vec<Condition> {
@@ -39,7 +32,7 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
         Condition::Any(inner) => {
             inner.iter().map(|it| without_live(store, it)).collect::<Option<_>>().map(Condition::Any)
         }
-        Condition::Is(..) | Condition::Compare(_) | Condition::Not(_) => None,
+        _ => None,
     }
 }
 

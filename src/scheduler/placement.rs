@@ -86,7 +86,7 @@ impl Candidates {
         let members: Vec<_> = members.collect();
         let mut candidates = Self {
             resources: ResourceRequest {
-                goal: format!("{:#}", resolved.goal),
+                goal: format!("{:#}", resolved.goal.as_written()),
                 nodes,
                 exclusive,
                 total,

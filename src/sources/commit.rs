@@ -138,6 +138,7 @@ impl SourceService {
             if revision.edits.is_empty() {
                 return Ok(Changed { reply: revision.reply, before: None });
             }
+            revision.next.defined.refuse_new_faults(&base.defined)?;
             self.admit(caller, &base, &mut revision)?;
             self.follow_identities(&base, &mut revision)?;
             let after = revision.next.store.clone();

@@ -14,7 +14,7 @@ use super::status::totals;
 use crate::api::{Caller, File, LoadRequest, Loaded, Progress};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel;
-use crate::knowledge::catalog::{describe, review};
+use crate::knowledge::catalog::{define_classes, describe, review};
 use crate::knowledge::reason::compile;
 use crate::knowledge::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, file_iri, parse_rdf,
@@ -122,6 +122,7 @@ impl SourceService {
         is_dry_run: bool,
     ) -> Result<Revision<Loaded>> {
         let Revision { mut next, mut edits, mut reply } = proposal;
+        next.defined.refuse_new_faults(&base.defined)?;
         next.owners = self.owners_after(caller, &base.owners, &edits).into();
         // The reply tells of the nodes as they will be once the commit has joined them.
         let identities = Identities::after(base, &next, &edits)?;
@@ -129,6 +130,7 @@ impl SourceService {
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
         reply.sources = names.iter().map(|name| source_change(base, joined, name)).collect();
         reply.totals = totals(&joined.store, Some(&names));
+        reply.warnings.extend(joined.defined.findings(&joined.store, (&base.defined, &base.store)));
         reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
         if reply.sources.iter().any(|source| !source.nodes_added.is_empty()) {
             reply.warnings.extend(new_lookalikes(&base.store, &joined.store));
@@ -167,17 +169,11 @@ fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File
         let waiting = pending.len();
         let mut first_error = None;
         for (source, file) in std::mem::take(&mut pending) {
-            match describe(&proposal.next.store, &source, &file.path, &file.text) {
-                Ok(description) => {
-                    let info = SourceInfo {
-                        kind: SourceKind::Concepts,
-                        origin: Some(origin(file)),
-                        prefixes: description.prefixes,
-                    };
-                    let edit = Edit { source, action: Action::Replace(info, description.document) };
-                    proposal.next = proposal.next.revised(std::slice::from_ref(&edit))?;
+            match with_concept_file(&proposal.next, &source, file) {
+                Ok((next, edit, warnings)) => {
+                    proposal.next = next;
                     proposal.edits.push(edit);
-                    proposal.reply.warnings.extend(description.warnings);
+                    proposal.reply.warnings.extend(warnings);
                 }
                 Err(error) => {
                     first_error.get_or_insert(error);
@@ -190,6 +186,22 @@ fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File
         }
     }
     Ok(())
+}
+
+/// Returns the snapshot with the concept file as the source `source`, the edit that does this, and any warnings.
+fn with_concept_file(base: &Snapshot, source: &str, file: &File) -> Result<(Snapshot, Edit, Vec<Error>)> {
+    let description = describe(&base.store, source, &file.path, &file.text)?;
+    let info = SourceInfo { kind: SourceKind::Concepts, origin: Some(origin(file)), prefixes: description.prefixes };
+    let replacement = |document| Edit { source: source.to_owned(), action: Action::Replace(info.clone(), document) };
+    let mut edit = replacement(description.document);
+    let mut next = base.revised(std::slice::from_ref(&edit))?;
+    if let Action::Replace(_, document) = &edit.action
+        && !description.defined.is_empty()
+    {
+        edit = replacement(define_classes(&next.store, &file.path, &file.text, document, &description.defined)?);
+        next = next.revised(std::slice::from_ref(&edit))?;
+    }
+    Ok((next, edit, description.warnings))
 }
 
 fn origin(file: &File) -> String {

@@ -204,7 +204,7 @@ impl Snapshot {
                 Some((graph, fact)) => next.store.sources.withhold(&cause.source, graph, fact),
                 None => next.program.set(&cause.source, Vec::new()),
             }
-            crate::knowledge::reason::maintain((&self.store, &self.program), &mut next.store, &next.program)?;
+            next.reason(&self.store, &self.program)?;
             *self = next;
         }
         Ok(warnings)

@@ -45,7 +45,8 @@ impl SourceService {
             let setting = Condition::Compare(assignment(&real.store, setting)?);
             Ok((node.map(str::to_owned), [setting.to_string(), format!("{setting:#}")]))
         });
-        let filter = filter.map(|resolved| [resolved.goal.to_string(), format!("{:#}", resolved.goal)]);
+        let filter = filter
+            .map(|resolved| [resolved.goal.as_written().to_string(), format!("{:#}", resolved.goal.as_written())]);
         let definition = Definition {
             filter,
             overrides: overrides.collect::<Result<_>>()?,

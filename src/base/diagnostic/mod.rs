@@ -47,12 +47,14 @@ pub enum Code {
     TooLarge,
     /// Something valid that this version does not do.
     Unsupported,
-    /// Rules whose negation depends on itself.
+    /// Rules or definitions whose negation or count depends on itself.
     NegationCycle,
     /// Rules that kept deriving until their budget ran out.
     RuleBudget,
     /// Facts that contradict each other.
     Inconsistent,
+    /// Defined classes that always have the same members.
+    Equivalent,
     /// Hardware that the ontology has no class for.
     Unclassified,
     /// No node has the hardware that was asked for.

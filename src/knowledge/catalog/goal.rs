@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Reading, Scalar, Shape};
+use super::formula::version_number;
+use super::{Interval, Measure, Reading, Scalar, Shape};
 use crate::base::values::{Dimension, TermId, Version};
 use crate::base::vocab::gm;
 
@@ -28,6 +29,15 @@ pub struct Goal {
     pub select: Vec<Term>,
     /// For a goal in SPARQL, its text and the individuals that it found.
     pub query: Option<(String, Vec<TermId>)>,
+    /// If the goal names defined classes, the goal before their definitions were written out in their place.
+    pub original: Option<Box<Goal>>,
+}
+
+impl Goal {
+    /// The goal with its defined classes still named. This is the form to store, so that it follows their definitions.
+    pub fn as_written(&self) -> &Self {
+        self.original.as_deref().unwrap_or(self)
+    }
 }
 
 /// A class, property or other resource that has been found in the store.
@@ -44,7 +54,10 @@ pub struct Term {
 pub enum Condition {
     /// The individual is a member of this class.
     Is(Term, Option<Flex>),
+    /// The individual is known to be a member of this defined class. Unlike `Is`, this is never merely possible.
+    Member(Term),
     Compare(Comparison),
+    Measure(MeasureComparison),
     /// The individual has enough parts of some kind.
     Has(Part),
     Not(Box<Condition>),
@@ -56,6 +69,15 @@ pub enum Condition {
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub property: Term,
+    pub operator: Operator,
+    pub bound: Bound,
+    pub flex: Option<Flex>,
+}
+
+/// A clause such as `count(gpu) = 4`. Its bound is a number or a version.
+#[derive(Clone, Debug)]
+pub struct MeasureComparison {
+    pub measure: Measure,
     pub operator: Operator,
     pub bound: Bound,
     pub flex: Option<Flex>,
@@ -119,6 +141,42 @@ impl Subject {
     }
 }
 
+impl MeasureComparison {
+    /// The bound, as a number that the measure's values compare with.
+    pub fn limit(&self) -> f64 {
+        match &self.bound {
+            Bound::Number(number, _) => *number,
+            Bound::Version(version, _) => version_number(version),
+            Bound::Text(_) | Bound::Resource(_) => f64::NAN,
+        }
+    }
+
+    /// Whether a measure with this value meets the clause, or `None` if that depends on what is not stated.
+    pub fn is_met_by(&self, value: Option<Interval>) -> Option<bool> {
+        let Some(Interval { least, most }) = value else { return Some(false) };
+        let limit = self.limit();
+        let accepts = |value: f64| value.partial_cmp(&limit).is_some_and(|order| self.operator.accepts(order));
+        let outcomes = [least, limit.max(least).min(most), most].map(accepts);
+        outcomes.iter().all(|outcome| *outcome == outcomes[0]).then_some(outcomes[0])
+    }
+
+    /// If the measure counts the parts under one role, returns that role and the counts that meet the clause: from the
+    /// first number on, and below the second if there is one.
+    pub fn counts(&self) -> Option<(TermId, u32, Option<u32>)> {
+        let path = self.measure.as_path().filter(|path| path.property.is_none())?;
+        let [role] = path.roles[..] else { return None };
+        let first_at = self.limit().ceil() as u32;
+        let first_above = (self.limit().floor() + 1.0) as u32;
+        Some(match self.operator {
+            Operator::AtLeast => (role, first_at, None),
+            Operator::Greater => (role, first_above, None),
+            Operator::Equal => (role, first_at, Some(first_above)),
+            Operator::AtMost => (role, 0, Some(first_above)),
+            Operator::Less => (role, 0, Some(first_at)),
+        })
+    }
+}
+
 impl Bound {
     pub fn reading(&self) -> Reading {
         match self {
@@ -168,15 +226,55 @@ impl Condition {
         match self {
             Self::Is(_, flex) => *flex,
             Self::Compare(comparison) => comparison.flex,
+            Self::Measure(comparison) => comparison.flex,
             Self::Has(part) => part.flex,
             _ => None,
         }
     }
 
+    /// The conditions directly inside this one, whether they are about the same individual or about its parts.
+    pub fn inner(&self) -> &[Self] {
+        match self {
+            Self::Has(Part { conditions, .. }) | Self::All(conditions) | Self::Any(conditions) => conditions,
+            Self::Not(inner) => std::slice::from_ref(inner),
+            Self::Is(..) | Self::Member(_) | Self::Compare(_) | Self::Measure(_) => &[],
+        }
+    }
+
+    /// Lists this condition and all those inside it, at any depth.
+    pub fn walk(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.inner().iter().flat_map(Self::walk)).collect()
+    }
+
+    /// The properties whose values this very clause compares.
+    pub fn compared(&self) -> Vec<TermId> {
+        match self {
+            Self::Compare(comparison) => vec![comparison.property.id],
+            Self::Measure(comparison) => comparison.measure.properties().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Joins the conditions with `and`. A single condition stands for itself.
+    pub fn all(mut conditions: Vec<Self>) -> Self {
+        if conditions.len() == 1 { conditions.remove(0) } else { Self::All(conditions) }
+    }
+
+    /// Joins the conditions with `or`. A single condition stands for itself.
+    pub fn any(mut conditions: Vec<Self>) -> Self {
+        if conditions.len() == 1 { conditions.remove(0) } else { Self::Any(conditions) }
+    }
+
+    /// The clauses that must all hold for this condition to hold.
+    pub fn into_clauses(self) -> Vec<Self> {
+        if let Self::All(inner) = self { inner } else { vec![self] }
+    }
+
     /// Extends `shape` with the facts that this condition reads.
     fn add_to(&self, shape: &mut Shape) {
         match self {
-            Self::Is(..) => shape.with_classes(),
+            Self::Is(..) | Self::Member(_) => shape.with_classes(),
+            Self::Measure(comparison) => comparison.measure.add_to(shape),
             Self::Compare(comparison) => shape.with_values(comparison.property.id, comparison.bound.reading()),
             Self::Has(part) => {
                 if part.role.is_device {

@@ -5,13 +5,17 @@
 //! holds the profiles of all nodes, or of all activities. "Our" terms are those in the `gm:` namespace.
 
 mod column;
+mod definition;
 mod describe;
 mod devices;
+mod expressions;
 mod former_keys;
 mod formula;
 mod goal;
 mod inventory;
+mod measure;
 mod order;
+mod owl_definition;
 mod owner;
 mod population;
 mod profile;
@@ -19,31 +23,35 @@ mod recogniser;
 mod resolve;
 mod review;
 mod schema;
+mod shared_devices;
 mod taxonomy;
 mod toolbox;
 mod wording;
+mod written_out;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 pub use column::Column;
-pub use describe::describe;
+pub use definition::{Definition, Language, candidates_for_definition};
+pub use describe::{define_classes, describe};
 pub use devices::{
     Device, Identified, bad_state, devices_and_sliced_cards, devices_of, model_class, nodes_with_card, out_of_service,
     state_reason,
 };
 pub use former_keys::{FormerKeys, iri_of_key};
-pub use formula::{Formula, Path, Total};
-pub use goal::{Bound, Comparison, Condition, Flex, Goal, Part, Role, Subject, Term, alternatives};
+pub use formula::{Aggregate, Formula, Path, Total};
+pub use goal::{Bound, Comparison, Condition, Flex, Goal, MeasureComparison, Part, Role, Subject, Term, alternatives};
 pub use inventory::describe_inventory;
+pub use measure::{Interval, Measure};
 pub use population::{Population, Row, key_of, sharers};
 pub use profile::{Profile, Reading, Scalar, Shape};
 pub use recogniser::Recogniser;
-pub use resolve::resolve_goal;
 pub use review::{new_contradictions, review};
 pub use schema::{Schema, ValueKind};
 pub use taxonomy::Taxonomy;
+pub use written_out::{StatedMembers, resolve_goal, write_out};
 
 use crate::knowledge::store::{Index, Store};
 

@@ -69,7 +69,7 @@ impl Shape {
     }
 
     /// Returns the individuals whose profiles may be affected by the changed facts.
-    pub(super) fn touched(&self, store: &Store, changed: &[Triple]) -> Vec<TermId> {
+    pub fn touched(&self, store: &Store, changed: &[Triple]) -> Vec<TermId> {
         let is_read = |predicate: TermId| {
             predicate == owl::SAME_AS
                 || (self.classes && predicate == rdf::TYPE)

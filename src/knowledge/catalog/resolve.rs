@@ -1,24 +1,27 @@
 //! Resolves a goal's text: looks up every name, and reads every value in its property's units.
 
 use super::goal::Operator;
-use super::{Bound, Comparison, Condition, Flex, Goal, Part, Schema, Subject, ValueKind};
+use super::{
+    Bound, Comparison, Condition, Flex, Formula, Goal, Measure, MeasureComparison, Part, Path, Reading, Schema,
+    Subject, ValueKind,
+};
 use crate::base::diagnostic::{Code, Error, Result, Span};
 use crate::base::values::{Dimension, Quantity, TermId, Version};
 use crate::base::vocab::{gm, owl};
-use crate::knowledge::concept::ast::{self, Clause, Name, NameForm};
+use crate::knowledge::concept::ast::{self, Clause, Expression, Name, NameForm};
 use crate::knowledge::concept::{parse_goal, parse_name};
 use crate::knowledge::store::Store;
 
 /// The most combinations of branches that a goal may have, counting only the `or`s that contain device clauses.
-const MAX_ALTERNATIVES: usize = 256;
+pub(super) const MAX_ALTERNATIVES: usize = 256;
 const MAX_DEVICE_CLAUSES: usize = 64;
 
-/// Parses and resolves a goal, and returns it with any warnings. `file` is the name that errors give the text.
-pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
+/// Parses and resolves a goal, and returns it with any warnings. Defined classes stay as they were named.
+pub(super) fn resolve_as_written(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
     let mut schema = Schema::of(store);
     let parsed = parse_goal(text, &|prefix| schema.prefixes.contains(prefix)).map_err(|it| it.within(file, text))?;
     parsed.prefixes.iter().for_each(|(prefix, namespace)| schema.prefixes.declare(prefix, namespace));
-    let resolver = Resolver { schema, text };
+    let resolver = Resolver { schema: &schema, text, purpose: Purpose::Goal };
     let goal = resolver.goal(&parsed).map_err(|error| error.within(file, text))?;
     let ignored = parsed.ignored.iter().map(|name| {
         resolver.error(Code::Unsupported, format!("`meta {}` is ignored", name.text), name.text).within(file, text)
@@ -26,12 +29,45 @@ pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<
     Ok((goal, ignored.collect()))
 }
 
-struct Resolver<'a> {
-    schema: Schema<'a>,
-    text: &'a str,
+/// Fails if judging the conditions and the preferences would take too long.
+pub(super) fn check_size(conditions: &[Condition], preferences: &[Condition]) -> Result<()> {
+    if conditions.iter().chain(preferences).map(Condition::device_clauses).sum::<usize>() > MAX_DEVICE_CLAUSES {
+        let error =
+            Error::new(Code::TooLarge, format!("a goal has at most {MAX_DEVICE_CLAUSES} clauses about devices"));
+        return Err(error.with_help("a count goes before one clause, as in `8 gpu: Gpu`"));
+    }
+    let too_many = |conditions: &[Condition]| most_alternatives(conditions).1 > MAX_ALTERNATIVES;
+    if too_many(conditions) || preferences.chunks(1).any(too_many) {
+        let message = format!("the `or`s around device clauses combine in more than {MAX_ALTERNATIVES} ways");
+        return Err(Error::new(Code::TooLarge, message).with_help("move the `or` inside: `gpu { A100 or H100 }`"));
+    }
+    Ok(())
 }
 
-impl Resolver<'_> {
+/// What the clauses that are being resolved are for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Goal,
+    /// The definition of a class of nodes or of activities.
+    Definition,
+    /// The definition of a class that may be one of parts, so that any class may stand at its top level.
+    AnyDefinition,
+}
+
+pub(super) struct Resolver<'a, 's> {
+    pub schema: &'a Schema<'s>,
+    /// The whole text that the clauses were parsed from.
+    pub text: &'a str,
+    pub purpose: Purpose,
+}
+
+impl Resolver<'_, '_> {
+    /// Resolves the clauses of a definition.
+    pub fn definition(&self, clauses: &[Clause<'_>]) -> Result<Vec<Condition>> {
+        let mut goal = Goal::default();
+        self.subject_clauses(clauses, &mut goal)?;
+        Ok(goal.conditions)
+    }
     fn goal(&self, parsed: &ast::Goal<'_>) -> Result<Goal> {
         let mut goal = Goal::default();
         self.subject_clauses(&parsed.clauses, &mut goal)?;
@@ -47,18 +83,6 @@ impl Resolver<'_> {
         {
             goal.select.push(self.schema.property_term(self.at(name.text, self.schema.property(*name))?));
         }
-        if goal.conditions.iter().chain(&goal.preferences).map(Condition::device_clauses).sum::<usize>()
-            > MAX_DEVICE_CLAUSES
-        {
-            let error =
-                Error::new(Code::TooLarge, format!("a goal has at most {MAX_DEVICE_CLAUSES} clauses about devices"));
-            return Err(error.with_help("a count goes before one clause, as in `8 gpu: Gpu`"));
-        }
-        let too_many = |conditions: &[Condition]| most_alternatives(conditions).1 > MAX_ALTERNATIVES;
-        if too_many(&goal.conditions) || goal.preferences.chunks(1).any(too_many) {
-            let message = format!("the `or`s around device clauses combine in more than {MAX_ALTERNATIVES} ways");
-            return Err(Error::new(Code::TooLarge, message).with_help("move the `or` inside: `gpu { A100 or H100 }`"));
-        }
         Ok(goal)
     }
 
@@ -67,7 +91,9 @@ impl Resolver<'_> {
     fn subject_clauses(&self, clauses: &[Clause<'_>], goal: &mut Goal) -> Result<()> {
         for clause in clauses {
             match clause {
-                Clause::Prefer(_, inner) => goal.preferences.push(self.condition(inner, None)?),
+                Clause::Prefer(_, inner) if self.purpose == Purpose::Goal => {
+                    goal.preferences.push(self.condition(inner, None)?)
+                }
                 Clause::All(inner) => self.subject_clauses(inner, goal)?,
                 Clause::Part(part) if part.role.is_none() && self.is_subject(&part.classes) => {
                     if part.count > 1 {
@@ -92,7 +118,7 @@ impl Resolver<'_> {
         classes.iter().any(|name| self.schema.class(*name).is_ok_and(is_under))
     }
 
-    fn is_about_activities(&self, condition: &Condition) -> bool {
+    pub fn is_about_activities(&self, condition: &Condition) -> bool {
         match condition {
             Condition::Is(class, _) => self.schema.taxonomy().is_under(class.id, gm::ACTIVITY),
             Condition::Has(part) => [gm::INPUT, gm::OUTPUT].contains(&part.role.term.id),
@@ -104,12 +130,16 @@ impl Resolver<'_> {
     /// Resolves one clause. `within` is the role of the part that it is about, or `None` if it is about the subject.
     fn condition(&self, clause: &Clause<'_>, within: Option<TermId>) -> Result<Condition> {
         let each = |inner: &[Clause<'_>]| inner.iter().map(|it| self.condition(it, within)).collect::<Result<Vec<_>>>();
+        if self.purpose != Purpose::Goal {
+            self.check_fit_for_definition(clause)?;
+        }
         Ok(match clause {
             Clause::Class(name, flex) => {
                 Condition::Is(self.class_for(*name, within)?, self.flex(*flex, Dimension::Pure)?)
             }
             Clause::Part(part) => Condition::Has(self.part(part)?),
             Clause::Compare(comparison) => self.comparison(comparison)?,
+            Clause::Measure(measure) => Condition::Measure(self.measure(measure)?),
             Clause::Not(inner) => Condition::Not(Box::new(self.condition(inner, within)?)),
             Clause::All(inner) => Condition::All(each(inner)?),
             Clause::Any(inner) => Condition::Any(each(inner)?),
@@ -118,6 +148,30 @@ impl Resolver<'_> {
                 return Err(error.with_help("write the whole clause after it, as in `prefer gpu: Hopper`"));
             }
         })
+    }
+
+    /// Fails if the clause has `prefer`, `flex` or a live value. Membership has no degrees, and a booking relies on it
+    /// long after live values have expired.
+    fn check_fit_for_definition(&self, clause: &Clause<'_>) -> Result<()> {
+        let refuse = |what: &str, culprit: &str| {
+            let error = self.error(Code::BadRequest, format!("a definition cannot have {what}"), culprit);
+            Err(error.with_help("keep it in the goals that use the class"))
+        };
+        let (culprit, flex, names) = match clause {
+            Clause::Prefer(keyword, _) => return refuse("`prefer`", keyword),
+            Clause::Class(name, flex) => (name.text, *flex, Vec::new()),
+            Clause::Part(part) => (part.role.unwrap_or_else(|| part.classes[0]).text, part.flex, Vec::new()),
+            Clause::Compare(it) => (it.property.text, it.flex, vec![it.property]),
+            Clause::Measure(it) => (it.text, it.flex, names_in(&it.expression)),
+            Clause::Not(_) | Clause::All(_) | Clause::Any(_) => return Ok(()),
+        };
+        let is_live =
+            |name: &&Name<'_>| self.property(**name).is_ok_and(|id| self.schema.store.is_a(id, gm::LIVE_PROPERTY));
+        match names.iter().find(is_live) {
+            Some(name) => refuse(&format!("`{}`, which is a live value", name.text), name.text),
+            None if flex.is_some() => refuse("`flex`", culprit),
+            None => Ok(()),
+        }
     }
 
     fn class(&self, name: Name<'_>) -> Result<TermId> {
@@ -142,6 +196,7 @@ impl Resolver<'_> {
         let expected = within.map_or_else(|| vec![gm::NODE, gm::ACTIVITY], |role| schema.ranges(role));
         let fits = |range: &TermId| taxonomy.is_under(class, *range) || taxonomy.is_under(*range, class);
         if !expected.is_empty()
+            && (within.is_some() || self.purpose != Purpose::AnyDefinition)
             && !expected.iter().any(fits)
             && let Ok(role) = schema.role_for(&[class], name.text)
             && schema.value_kind(role) == ValueKind::Part
@@ -181,7 +236,8 @@ impl Resolver<'_> {
     }
 
     fn property(&self, name: Name<'_>) -> Result<TermId> {
-        self.at(name.text, self.schema.property(name)).map_err(|error| {
+        let property = self.schema.property(name).map(|id| self.schema.in_our_terms(id));
+        self.at(name.text, property).map_err(|error| {
             let singular = name.text.strip_suffix('s').and_then(|it| self.schema.property_called(it).ok());
             match singular.filter(|role| self.schema.value_kind(role.id) == ValueKind::Part) {
                 Some(role) => self
@@ -233,16 +289,7 @@ impl Resolver<'_> {
             (ValueKind::Quantity(dimension), _) => {
                 Bound::Number(self.at(value.text, Quantity::parse(content, Some(dimension)))?.value, dimension)
             }
-            (ValueKind::Version, _) => match Version::parse(content) {
-                Some(version) => Bound::Version(version, content.to_owned()),
-                None => {
-                    return Err(self.error(
-                        Code::BadValue,
-                        format!("`{content}` is not a version, such as 22.04"),
-                        value.text,
-                    ));
-                }
-            },
+            (ValueKind::Version, _) => self.version(value)?,
             (kind @ (ValueKind::Resource | ValueKind::Undeclared), Some(name))
                 if *operator == Operator::Equal
                     && let Some(resource) = self.resource(name, kind)? =>
@@ -261,6 +308,53 @@ impl Resolver<'_> {
         let property = self.schema.property_term(property);
         let flex = self.flex(*flex, dimension)?;
         Ok(Condition::Compare(Comparison { property, operator: *operator, bound, flex }))
+    }
+
+    fn measure(&self, written: &ast::Measure<'_>) -> Result<MeasureComparison> {
+        let ast::Measure { text, expression, operator, value, flex } = written;
+        let formula = Formula::of(self.schema, self.text, expression)?;
+        let mut measure =
+            Measure { text: (*text).to_owned(), full_text: String::new(), formula, device_roles: Vec::new() };
+        if measure.paths().iter().any(|path| path.overall) {
+            let error = self.error(Code::BadValue, "`utility` depends on all nodes, so a goal cannot test it", text);
+            return Err(error.with_help("rank by it, with `--rank`"));
+        }
+        let properties: Vec<_> = measure.properties().collect();
+        measure.device_roles = properties.iter().copied().filter(|id| self.schema.role(*id).is_device).collect();
+        let mut copied = 0;
+        for (name, property) in names_in(expression).into_iter().zip(properties) {
+            let start = Span::of(name.text, text).start;
+            measure.full_text += &format!("{}<{}>", &text[copied..start], self.schema.store.terms.text(property));
+            copied = start + name.text.len();
+        }
+        measure.full_text += &text[copied..];
+
+        let content = value.content();
+        let bound = match measure.as_path() {
+            Some(Path { property: Some((_, Reading::Version)), aggregate, .. })
+                if *aggregate != super::Aggregate::Count =>
+            {
+                self.version(value)?
+            }
+            path => {
+                let is_count = |path: &Path| path.aggregate == super::Aggregate::Count;
+                let expected = path.map(|path| if is_count(path) { Dimension::Pure } else { path.dimension });
+                let is_undeclared = path.is_some_and(|path| {
+                    path.property.is_some_and(|(id, _)| self.schema.value_kind(id) == ValueKind::Undeclared)
+                });
+                let quantity = self.at(value.text, Quantity::parse(content, expected.filter(|_| !is_undeclared)))?;
+                Bound::Number(quantity.value, quantity.dimension)
+            }
+        };
+        let dimension = if let Bound::Number(_, dimension) = bound { dimension } else { Dimension::Pure };
+        Ok(MeasureComparison { measure, operator: *operator, bound, flex: self.flex(*flex, dimension)? })
+    }
+
+    fn version(&self, value: &ast::Value<'_>) -> Result<Bound> {
+        let content = value.content();
+        let malformed =
+            || self.error(Code::BadValue, format!("`{content}` is not a version, such as 22.04"), value.text);
+        Ok(Bound::Version(Version::parse(content).ok_or_else(malformed)?, content.to_owned()))
     }
 
     /// Returns the resource that a value names. A bare word resolves only to a class, and only for an object property;
@@ -289,6 +383,17 @@ impl Resolver<'_> {
 
     fn error(&self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
         Error::new(code, message).at(Span::of(culprit, self.text))
+    }
+}
+
+/// Lists the names of the roles and properties in the expression, in the order written.
+fn names_in<'a>(expression: &Expression<'a>) -> Vec<Name<'a>> {
+    match expression {
+        Expression::Quantity(_) => Vec::new(),
+        Expression::Path(steps) => steps.clone(),
+        Expression::Call(_, arguments) => arguments.iter().flat_map(names_in).collect(),
+        Expression::Negated(inner) => names_in(inner),
+        Expression::Binary(left, _, right) => [names_in(left), names_in(right)].concat(),
     }
 }
 

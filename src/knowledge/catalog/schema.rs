@@ -42,18 +42,26 @@ pub struct Schema<'a> {
     pub prefixes: Prefixes,
     /// A source that is being replaced, whose own declarations no longer count.
     outgoing: Option<&'a str>,
+    /// Whether any full IRI in the dictionary counts as known, even if no fact has it.
+    trusts_iris: bool,
     /// The name indexes, by `Sort`. They are built on first use, since most goals use only our own terms.
     names: [OnceCell<Names<'a>>; 2],
 }
 
 impl<'a> Schema<'a> {
     pub fn of(store: &'a Store) -> Self {
-        Self { store, prefixes: Prefixes::of(store), outgoing: None, names: Default::default() }
+        Self { store, prefixes: Prefixes::of(store), outgoing: None, trusts_iris: false, names: Default::default() }
     }
 
     /// Makes a schema that ignores the terms which only `source` describes, because that source is being replaced.
     pub fn without(store: &'a Store, source: &'a str) -> Self {
         Self { outgoing: Some(source), ..Self::of(store) }
+    }
+
+    /// Makes a schema for reading stored definitions. These stay readable when the last fact that uses one of their
+    /// terms goes.
+    pub fn trusting(store: &'a Store) -> Self {
+        Self { trusts_iris: true, ..Self::of(store) }
     }
 
     pub fn taxonomy(&self) -> Taxonomy<'a> {
@@ -62,6 +70,10 @@ impl<'a> Schema<'a> {
 
     pub fn class(&self, name: Name<'_>) -> Result<TermId> {
         self.find(Sort::Class, name)
+    }
+
+    pub fn is_known_class(&self, id: TermId) -> bool {
+        self.is(Sort::Class, id)
     }
 
     /// Looks up a class that is named in another program's file. If exactly one class outside our namespace has that
@@ -106,6 +118,27 @@ impl<'a> Schema<'a> {
         let name = parse_name(text, &|prefix| self.prefixes.contains(prefix))
             .unwrap_or(Name { text, form: NameForm::Local(text) });
         self.property(name).map(|id| self.property_term(id))
+    }
+
+    /// Returns the property of ours that this one is equivalent to, or else the property itself. A goal in a mapped
+    /// vocabulary then has our units, and books what ours would.
+    pub fn in_our_terms(&self, property: TermId) -> TermId {
+        if self.is_ours(property) {
+            return property;
+        }
+        let equivalents = self.store.facts.objects(property, owl::EQUIVALENT_PROPERTY);
+        equivalents.filter(|other| self.is_ours(*other)).min().unwrap_or(property)
+    }
+
+    /// Whether the term is in the `gm:` namespace, and not among the terms that users' concept files make.
+    pub fn is_ours(&self, id: TermId) -> bool {
+        self.store.terms.text(id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'))
+    }
+
+    /// Whether an individual is taken to have at most one value of the property. Amounts and versions are.
+    pub fn has_one_value(&self, property: TermId) -> bool {
+        matches!(self.value_kind(property), ValueKind::Quantity(_) | ValueKind::Version)
+            || self.store.is_a(property, owl::FUNCTIONAL_PROPERTY)
     }
 
     /// The names that a goal may use for properties.
@@ -220,7 +253,7 @@ impl<'a> Schema<'a> {
             NameForm::Local(local) => return self.find_local(sort, local),
             _ => self.iri(name)?.unwrap_or_default(),
         };
-        let found = self.store.terms.find_iri(&iri).filter(|id| self.is(sort, *id));
+        let found = self.store.terms.find_iri(&iri).filter(|id| self.trusts_iris || self.is(sort, *id));
         found.ok_or_else(|| self.unknown(sort, name.text, vocab::local_name(&iri)))
     }
 
@@ -228,7 +261,7 @@ impl<'a> Schema<'a> {
     /// then our terms over others', and then a term in use over a deprecated one.
     fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
         let Store { terms, facts, .. } = self.store;
-        let is_ours = |id: &TermId| terms.text(*id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'));
+        let is_ours = |id: &TermId| self.is_ours(*id);
         let short = terms.find(LiteralRef::new_simple_literal(local)).into_iter();
         let short = short.flat_map(|name| facts.subjects(gm::SHORT_NAME, name)).filter(is_ours);
         if let Some(id) = short.chain(terms.find_iri(&format!("{GM}{local}"))).find(|id| self.is(sort, *id)) {

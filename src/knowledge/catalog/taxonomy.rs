@@ -76,7 +76,10 @@ impl<'a> Taxonomy<'a> {
         for own in self.most_specific(self.ancestors(class).filter(|above| self.is_primitive(*above))) {
             let roots = self.ancestors(own).filter(|root| *root != own && self.0.is_a(*root, gm::EXCLUSIVE_TAXONOMY));
             for root in roots {
-                let related: FxHashSet<_> = self.descendants(own).flat_map(|below| self.ancestors(below)).collect();
+                let declared = self
+                    .descendants(own)
+                    .filter(|below| self.0.sources.objects(*below, gm::DEFINITION).next().is_none());
+                let related: FxHashSet<_> = declared.flat_map(|below| self.ancestors(below)).collect();
                 excluded.extend(
                     self.descendants(root).filter(|other| !related.contains(other) && self.is_primitive(*other)),
                 );
@@ -91,11 +94,19 @@ impl<'a> Taxonomy<'a> {
         self.ancestors(b).any(|above| excluded.contains(&above))
     }
 
-    /// Whether the class is primitive: its members are declared, and not defined by an equivalent class expression.
+    /// Whether a user's definition, as a goal or in OWL, is in force for the class.
+    pub fn is_defined(self, class: TermId) -> bool {
+        self.0.facts.objects(class, gm::DEFINED_AS).len() > 0
+    }
+
+    /// Whether the class is primitive: its members are declared, and not defined by a goal or by an equivalent class
+    /// expression.
     fn is_primitive(self, class: TermId) -> bool {
         let facts = &self.0.facts;
-        facts.objects(class, owl::EQUIVALENT_CLASS).all(|same| {
-            same.is_iri() && [owl::INTERSECTION_OF, owl::UNION_OF].iter().all(|p| facts.objects(same, *p).len() == 0)
-        })
+        facts.objects(class, gm::DEFINITION).len() == 0
+            && facts.objects(class, owl::EQUIVALENT_CLASS).all(|same| {
+                same.is_iri()
+                    && [owl::INTERSECTION_OF, owl::UNION_OF].iter().all(|p| facts.objects(same, *p).len() == 0)
+            })
     }
 }

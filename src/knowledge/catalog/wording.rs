@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::goal::Operator;
-use super::{Bound, Comparison, Condition, Flex, Goal, Part, Subject, Term};
+use super::{Bound, Comparison, Condition, Flex, Goal, MeasureComparison, Part, Subject, Term};
 use crate::base::values::Dimension;
 
 impl Display for Goal {
@@ -40,6 +40,11 @@ impl Display for Condition {
                 write_flex(f, *flex, Dimension::Pure)
             }
             Self::Compare(comparison) => write_comparison(f, comparison, comparison.operator.symbol()),
+            Self::Member(class) => class.fmt(f),
+            Self::Measure(MeasureComparison { measure, operator, bound, flex }) => {
+                f.write_str(if f.alternate() { &measure.full_text } else { &measure.text })?;
+                write_test(f, operator.symbol(), bound, *flex)
+            }
             Self::Has(part) => part.fmt(f),
             Self::Not(inner) => match &**inner {
                 Self::Compare(comparison) if comparison.operator == Operator::Equal => {
@@ -48,6 +53,9 @@ impl Display for Condition {
                 Self::Any(_) => write_list(f, "not (", [&**inner], "", ")"),
                 _ => write_list(f, "not ", [&**inner], "", ""),
             },
+            Self::All(inner) if inner.is_empty() => {
+                f.write_str(if f.alternate() { "<http://www.w3.org/2002/07/owl#Thing>" } else { "owl:Thing" })
+            }
             Self::All(inner) => write_list(f, "(", inner, ", ", ")"),
             Self::Any(inner) => write_list(f, "", inner, " or ", ""),
         }
@@ -94,10 +102,15 @@ impl Display for Bound {
 
 fn write_comparison(f: &mut Formatter<'_>, comparison: &Comparison, symbol: &str) -> fmt::Result {
     comparison.property.fmt(f)?;
+    write_test(f, symbol, &comparison.bound, comparison.flex)
+}
+
+/// Writes what follows the left side of a comparison.
+fn write_test(f: &mut Formatter<'_>, symbol: &str, bound: &Bound, flex: Option<Flex>) -> fmt::Result {
     write!(f, " {symbol} ")?;
-    comparison.bound.fmt(f)?;
-    let dimension = if let Bound::Number(_, dimension) = comparison.bound { dimension } else { Dimension::Pure };
-    write_flex(f, comparison.flex, dimension)
+    bound.fmt(f)?;
+    let dimension = if let Bound::Number(_, dimension) = bound { *dimension } else { Dimension::Pure };
+    write_flex(f, flex, dimension)
 }
 
 fn write_flex(f: &mut Formatter<'_>, flex: Option<Flex>, dimension: Dimension) -> fmt::Result {

@@ -44,12 +44,14 @@ pub struct Descriptions<'a> {
     pub goals: Vec<&'a str>,
 }
 
-/// A class declaration, such as `class Illumos : Solaris`.
+/// A class declaration, such as `class Illumos : Solaris` or `class Big = cpus >= 64`.
 #[derive(Debug)]
 pub struct Class<'a> {
     pub name: Name<'a>,
     pub bases: Vec<Name<'a>>,
     pub body: Body<'a>,
+    /// The clauses after `=`. There are none if the class is not defined by a goal.
+    pub definition: Vec<Clause<'a>>,
 }
 
 /// A group of statements, written `concepts NAME : KIND { … }`.
@@ -110,6 +112,7 @@ pub enum Clause<'a> {
     Class(Name<'a>, Option<Flex<'a>>),
     Part(Part<'a>),
     Compare(Comparison<'a>),
+    Measure(Measure<'a>),
     Not(Box<Clause<'a>>),
     All(Vec<Clause<'a>>),
     Any(Vec<Clause<'a>>),
@@ -131,6 +134,17 @@ pub struct Part<'a> {
 #[derive(Debug)]
 pub struct Comparison<'a> {
     pub property: Name<'a>,
+    pub operator: Operator,
+    pub value: Value<'a>,
+    pub flex: Option<Flex<'a>>,
+}
+
+/// A comparison of an expression, such as `sum(gpu.memory) >= 300GB`.
+#[derive(Debug)]
+pub struct Measure<'a> {
+    /// The expression as it was written.
+    pub text: &'a str,
+    pub expression: Expression<'a>,
     pub operator: Operator,
     pub value: Value<'a>,
     pub flex: Option<Flex<'a>>,
@@ -178,7 +192,7 @@ impl Operator {
     }
 }
 
-/// An arithmetic expression that is one sort key of `--rank`, or a part of one.
+/// An arithmetic expression: one sort key of `--rank`, the left side of a [`Measure`], or a part of those.
 #[derive(Debug)]
 pub enum Expression<'a> {
     /// A number with an optional unit, such as `2` or `16GiB`.

@@ -43,7 +43,8 @@ impl<'a> Grammar<'a, '_> {
             } else if let Ok((rest, _)) = statement_keyword("class")(input) {
                 let (rest, (name, bases)) = (|rest| self.title(rest), |rest| self.bases(rest)).parse(rest)?;
                 let (rest, body) = self.body(rest, file)?;
-                file.classes.push(Class { name, bases, body });
+                let (rest, definition) = self.definition(rest)?;
+                file.classes.push(Class { name, bases, body, definition });
                 rest
             } else if let (rest, Some(concept)) = opt(|input| self.concept(input, file)).parse(input)? {
                 body.concepts.push(concept);

@@ -11,7 +11,7 @@ use nom::combinator::{opt, value};
 use nom::multi::many0;
 
 use super::IsPrefix;
-use super::ast::{Clause, Comparison, Flex, Goal, Name, NameForm, Operator, Part, Value};
+use super::ast::{Clause, Comparison, Expression, Flex, Goal, Measure, Name, NameForm, Operator, Part, Value};
 use super::token::{
     Grammar, Parsed, failure, iri, keyword, no_match, skip_blank, skip_inline, statement_keyword, symbol, word,
 };
@@ -60,6 +60,25 @@ impl<'a> Grammar<'a, '_> {
         let parser = GoalParser { grammar: self, goal: RefCell::default() };
         self.must(input, "`{`", |input| parser.braces(input)).map(|(rest, _)| (rest, ()))
     }
+
+    /// Parses the `= GOAL` of a class, if there is one.
+    pub(super) fn definition(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        let Ok((rest, _)) = symbol('=')(input) else { return Ok((input, Vec::new())) };
+        let parser = GoalParser { grammar: self, goal: RefCell::default() };
+        match parser.clauses_until(rest, End::Statement)? {
+            (_, clauses) if clauses.is_empty() => failure(self.expected(rest, "a goal after `=`")),
+            found => Ok(found),
+        }
+    }
+}
+
+/// Where a list of clauses ends.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    /// At a closing bracket, or at the end of the text. A line end separates clauses.
+    Bracket,
+    /// Also at a line end that no comma or `and` continues, and before the next statement of a concept file.
+    Statement,
 }
 
 fn starts_with_reserved(input: &str) -> bool {
@@ -97,11 +116,18 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     /// Parses any number of clauses, separated by commas, semicolons, `and` or line ends.
-    fn clauses(&self, mut input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+    fn clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+        self.clauses_until(input, End::Bracket)
+    }
+
+    fn clauses_until(&self, mut input: &'a str, end: End) -> Parsed<'a, Vec<Clause<'a>>> {
         let grammar = self.grammar;
         let mut clauses = Vec::new();
         let mut previous_and = None;
         loop {
+            if end == End::Statement && self.starts_statement(input) {
+                return Ok((input, clauses));
+            }
             if let Ok((rest, _)) = statement_keyword("meta")(input) {
                 input = self.meta(rest)?.0;
                 continue;
@@ -128,11 +154,18 @@ impl<'a> GoalParser<'a, '_> {
             let starts_block = ["concept", "constraint", "meta"].into_iter().any(|word| keyword(word)(rest).is_ok());
             input = match skip_blank(rest).strip_prefix([',', ';']) {
                 Some(rest) => rest,
-                None if next_and.is_some() || starts_block || skip_inline(rest).starts_with(['\n', '}', ')']) => rest,
+                None if next_and.is_some() => rest,
+                None if end == End::Statement && skip_inline(rest).starts_with('\n') => return Ok((rest, clauses)),
+                None if starts_block || skip_inline(rest).starts_with(['\n', '}', ')']) => rest,
                 None if skip_blank(rest).is_empty() => rest,
                 None => return failure(grammar.expected(rest, "`,` or `or` between clauses")),
             };
         }
+    }
+
+    fn starts_statement(&self, input: &'a str) -> bool {
+        let after_count = self.grammar.count(input).map_or(input, |(rest, _)| rest);
+        ["class", "concept", "concepts", "prefix"].into_iter().any(|word| statement_keyword(word)(after_count).is_ok())
     }
 
     /// Parses what follows the word `meta`, and records it in `self.goal`.
@@ -170,6 +203,9 @@ impl<'a> GoalParser<'a, '_> {
                 grammar.nested(rest, |rest| grammar.must(rest, "a clause after `not`", |rest| self.unary(rest)))?;
             return Ok((rest, Clause::Not(Box::new(clause))));
         }
+        if let (rest, Some(measure)) = opt(|input| self.measure(input)).parse(input)? {
+            return Ok((rest, measure));
+        }
         if symbol('(')(input).is_ok() {
             let (rest, clauses) = grammar.enclosed(input, ['(', ')'], "a clause", |rest| self.some_clauses(rest))?;
             return Ok((rest, single_or(clauses, Clause::All)));
@@ -199,6 +235,32 @@ impl<'a> GoalParser<'a, '_> {
             }
             (_, None) => self.flex(rest).map(|(rest, flex)| (rest, Clause::Class(name, flex))),
         }
+    }
+
+    /// Parses a comparison of an expression that is more than one property, such as `count(gpu) = 4`.
+    fn measure(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
+        let grammar = self.grammar;
+        let input = skip_blank(input);
+        let after_name = grammar.name(input).map(|(rest, _)| rest).ok();
+        // A name may hold a `-`, so `scratch-size >= 1TB` is no subtraction.
+        if starts_with_reserved(input) || after_name.is_some_and(|rest| operator(skip_inline(rest)).is_ok()) {
+            return no_match();
+        }
+        let is_call = after_name.is_some_and(|rest| rest.starts_with('('));
+        let (rest, expression) = match grammar.expression(input) {
+            Ok((_, Expression::Quantity(_))) => return no_match(),
+            Err(_) if !is_call => return no_match(),
+            outcome => outcome?,
+        };
+        let text = &input[..input.len() - rest.len()];
+        let (rest, (operator, is_negated)) = match operator(skip_inline(rest)) {
+            Err(_) if is_call => return failure(grammar.expected(rest, "a comparison, such as `>= 2`")),
+            outcome => outcome?,
+        };
+        let (rest, value) = grammar.must(rest, "a value", |rest| self.value(rest, false))?;
+        let (rest, flex) = self.flex(rest)?;
+        let measure = Clause::Measure(Measure { text, expression, operator, value, flex });
+        Ok((rest, if is_negated { Clause::Not(Box::new(measure)) } else { measure }))
     }
 
     /// Parses a list of clauses, and fails if it is empty.

@@ -23,6 +23,12 @@ pub fn parse_rank<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Vec<Expr
 }
 
 impl<'a> Grammar<'a, '_> {
+    /// Parses one expression from the start of a longer text.
+    pub(super) fn expression(&self, input: &'a str) -> Parsed<'a, Expression<'a>> {
+        let start = &input[..input.floor_char_boundary(MAX_LENGTH)];
+        let (rest, expression) = self.operations(start, "+-")?;
+        Ok((&input[start.len() - rest.len()..], expression))
+    }
     /// Parses operands joined by any of `operators`, associating to the left. `operators` is `"+-"` or `"*/"`.
     fn operations(&self, input: &'a str, operators: &'static str) -> Parsed<'a, Expression<'a>> {
         let operand = |input| if operators == "+-" { self.operations(input, "*/") } else { self.factor(input) };

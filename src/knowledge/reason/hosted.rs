@@ -44,6 +44,7 @@ impl Rule {
         let fits = |(slot, id): (&Slot, TermId)| slot.constant().is_none_or(|own| own == id);
         let patterns = self.body.iter().filter(|premise| !matches!(premise, Premise::Call(..)));
         patterns.map(Premise::slots).any(|slots| slots.iter().zip(fact).all(fits))
+            || self.body.iter().flat_map(Premise::aggregated).any(|atom| atom.iter().zip(fact).all(fits))
     }
 
     /// Calls `found` with each solution of the rule's body over the store's facts. If `goal` is a triple, only the

@@ -182,7 +182,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         for premise in &self.rule.body {
             match premise {
                 Premise::Holds(atom) => support.extend(self.bindings.fact(atom)),
-                Premise::Call(builtin, arguments) if !builtin.lists.is_empty() => {
+                Premise::Call(builtin, arguments) if !builtin.lists.is_empty() || builtin.is_aggregate => {
                     self.answers(builtin, arguments, Some(&mut support));
                 }
                 _ => {}

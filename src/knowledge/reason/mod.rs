@@ -23,7 +23,9 @@ use std::sync::Arc;
 pub use budget::overrun;
 pub use compile::compile;
 pub use proof::{Proof, Step};
+pub use revise::Doubts;
 pub use rule::Rule;
+pub use strata::{Dependencies, Dependency, Relation};
 
 use self::budget::Budget;
 use self::join::Workspace;
@@ -87,6 +89,22 @@ impl Program {
         self.by_source.get(source).into_iter().flatten().flat_map(|rule| rule.constants())
     }
 
+    /// Returns what depends on what through the rules, for finding the cycles that a definition of a class would close.
+    /// `is_followed` tells whether to count that the rule reads the relation. Its second argument says whether the rule
+    /// is compiled into the program.
+    pub fn dependencies(&self, store: &Store, is_followed: impl Fn(&Rule, bool, Relation) -> bool) -> Dependencies {
+        let view = View { facts: &store.facts, sources: &store.sources, negated: &store.facts };
+        let mut workspace = Workspace { terms: &mut store.terms.clone(), memo: Default::default(), fuel: u64::MAX };
+        let mut dependencies = Dependencies::default();
+        for (source, rules) in self.by_source.iter() {
+            for rule in rules.iter().filter(|rule| !rule.is_hosted()) {
+                let is_followed = |read| is_followed(rule, source.starts_with(BUILT_IN), read);
+                dependencies.add_rule(rule, view, &mut workspace, &is_followed);
+            }
+        }
+        dependencies
+    }
+
     /// Searches for a proof of `fact`. Returns `None` if it is not among the store's facts.
     pub fn prove(&self, store: &Store, fact: Triple) -> Option<Proof> {
         let view = View { facts: &store.facts, sources: &store.sources, negated: &store.facts };
@@ -100,8 +118,22 @@ impl Program {
 
 /// Makes `store.facts` the closure of its sources under `program`. On entry, `store.facts` must still
 /// be the closure of `earlier`. After an error the store is inconsistent, and must be dropped.
-pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
-    close(earlier, store, program)?;
+pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<Doubts> {
+    maintain_noting(earlier, store, program, Doubts::default())
+}
+
+/// Like [`maintain`], but always lists the facts that were in doubt, even where starting afresh would be quicker.
+pub fn maintain_stepwise(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<Vec<Triple>> {
+    Ok(maintain_noting(earlier, store, program, Doubts { must_be_listed: true, ..Doubts::default() })?.facts)
+}
+
+fn maintain_noting(
+    earlier: (&Store, &Program),
+    store: &mut Store,
+    program: &Program,
+    mut doubts: Doubts,
+) -> Result<Doubts> {
+    close(earlier, store, program, &mut doubts)?;
     let (earlier, earlier_program) = earlier;
     let are_rules_the_same = std::ptr::eq(earlier_program.rules(), program.rules());
     let mut checked = are_rules_the_same.then(|| earlier.clone());
@@ -110,25 +142,26 @@ pub fn maintain(earlier: (&Store, &Program), store: &mut Store, program: &Progra
         if !defaults::note_other_values(checked.as_ref(), store, program.rules()) {
             break;
         }
-        close((&before, program), store, program)?;
+        close((&before, program), store, program, &mut doubts)?;
         checked = Some(before);
     }
-    Ok(())
+    Ok(doubts)
 }
 
 /// Does the work of [`maintain`], apart from finding the derived values that displace defaults.
 ///
-/// `noValue` is evaluated against a fixed set of facts, which at first is the earlier closure. If the new closure
+/// `noValue` and aggregates are evaluated against a fixed set of facts, which at first is the earlier closure. If the new closure
 /// differs from that set, the closure becomes the fixed set and is revised again, until the two agree. Each such pass
 /// settles one more stratum of negation, so a stratified program ends at its unique perfect model.
-fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> Result<()> {
+fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program, doubts: &mut Doubts) -> Result<()> {
     let (earlier, earlier_program) = earlier;
     let mut budget = Budget::for_store(store);
     let Store { terms, sources, facts, .. } = store;
     let mut workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
     let mut revise =
         |before: ClosureInputs<'_>, after: ClosureInputs<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
-            Revision { before, after, budget: &mut budget, workspace, recent: &mut Default::default() }.apply(facts)
+            Revision { before, after, budget: &mut budget, workspace, recent: &mut Default::default(), doubts }
+                .apply(facts)
         };
     let before = ClosureInputs { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
     let rules = program.rules();
@@ -162,5 +195,8 @@ fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program) -> R
         negated = latest;
     }
     let names: Vec<_> = rules.iter().filter(|rule| rule.negates()).map(|rule| format!("`{}`", rule.name)).collect();
-    Err(Error::new(Code::NegationCycle, format!("the rules with `noValue` never settle: {}", names.join(", "))))
+    Err(Error::new(
+        Code::NegationCycle,
+        format!("the rules with `noValue` or a count never settle: {}", names.join(", ")),
+    ))
 }

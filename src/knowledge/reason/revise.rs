@@ -14,6 +14,7 @@ use super::view::View;
 use crate::base::diagnostic::Result;
 use crate::base::parallel::{self, CORES, Queue};
 use crate::base::values::TermId;
+use crate::base::vocab::owl;
 use crate::knowledge::store::{Difference, Index, Sources, Triple};
 
 /// The number of conclusions to gather before duplicates and known facts are removed from them.
@@ -61,6 +62,44 @@ struct PremiseChanges {
     asserted: Index,
     /// The changed lists, as the subjects of triples, which matter to built-ins that read lists.
     lists: Index,
+    /// The links whose presence or whose targets have changed, which matter to aggregates.
+    aggregated: Index,
+}
+
+/// Returns the facts under which an aggregate of one of the rules may now have another result. For an aggregate over
+/// the parts of a subject, a change to a part is given as the link from the subject to that part.
+fn changed_aggregates(rules: &[Arc<Rule>], change: &Difference, facts: &Index) -> Index {
+    let mut found = Vec::new();
+    let mut patterns: Vec<Vec<_>> = Vec::new();
+    for premise in rules.iter().flat_map(|rule| &rule.body).filter(|premise| premise.is_aggregate()) {
+        let properties: Vec<_> = premise.aggregated().iter().map(|atom| atom[1].constant()).collect();
+        if !patterns.contains(&properties) {
+            patterns.push(properties);
+        }
+    }
+    for properties in patterns {
+        let is_among = |property: &Option<TermId>, fact: Triple| property.is_none_or(|id| id == fact[1]);
+        for fact in change.iter() {
+            if is_among(&properties[0], fact) {
+                found.push(fact);
+            }
+            if fact[1] == owl::SAME_AS || properties.get(1).is_some_and(|property| is_among(property, fact)) {
+                found.extend(facts.matching([None, properties[0], Some(fact[0])]));
+            }
+        }
+    }
+    found.into()
+}
+
+/// The facts that a change took away or whose proofs it broke, even if they were then proved again. A fact that is
+/// given from outside the rules may rest on those.
+#[derive(Default)]
+pub struct Doubts {
+    pub facts: Vec<Triple>,
+    /// Whether the closure was computed from scratch, so that any fact may be among them.
+    pub is_everything: bool,
+    /// Whether the closure must never be computed from scratch, however much of it is in doubt.
+    pub(super) must_be_listed: bool,
 }
 
 impl PremiseChanges {
@@ -82,6 +121,9 @@ impl PremiseChanges {
                     }
                     Premise::Call(builtin, arguments) => {
                         builtin.lists.iter().for_each(|at| drive([arguments[*at], Slot::Any, Slot::Any], &self.lists));
+                        if builtin.is_aggregate {
+                            drive([arguments[0], arguments[1], Slot::Any], &self.aggregated);
+                        }
                     }
                 }
             }
@@ -119,6 +161,7 @@ pub struct Revision<'a, 'w, 't> {
     pub budget: &'w mut Budget,
     pub workspace: &'w mut Workspace<'t>,
     pub recent: &'w mut RecentFacts,
+    pub doubts: &'w mut Doubts,
 }
 
 impl Revision<'_, '_, '_> {
@@ -134,11 +177,18 @@ impl Revision<'_, '_, '_> {
         let negates = after.rules.iter().any(|rule| rule.negates());
         let negated = if negates { before.negated.diff(after.negated) } else { Difference::default() };
 
+        let aggregated = changed_aggregates(after.rules, &negated, after.negated);
+
         // First find the facts that may have lost their support.
         let view = before.view(facts);
         let lists = changed_lists(view, self.workspace.terms, &asserted);
         let newly_stated = [&asserted.added[..], &other_values.added].concat();
-        let lost = PremiseChanges { negated: negated.added.into(), asserted: newly_stated.into(), lists };
+        let lost = PremiseChanges {
+            negated: negated.added.into(),
+            asserted: newly_stated.into(),
+            lists,
+            aggregated: aggregated.clone(),
+        };
         let dropped_rules = before.rules_not_in(after).into_iter().map(|rule| (rule, None));
         let mut suspects = self.conclude(dropped_rules.chain(lost.tasks(before.rules)), view, &Index::default())?;
         suspects.extend(&asserted.removed);
@@ -154,7 +204,8 @@ impl Revision<'_, '_, '_> {
         let mut restored = self.rederive(&overdeleted, view);
         let lists = changed_lists(view, self.workspace.terms, &asserted);
         let no_longer_stated = [asserted.removed, other_values.removed].concat();
-        let gained = PremiseChanges { negated: negated.removed.into(), asserted: no_longer_stated.into(), lists };
+        let gained =
+            PremiseChanges { negated: negated.removed.into(), asserted: no_longer_stated.into(), lists, aggregated };
         let new_rules = after.rules_not_in(before).into_iter().map(|rule| (rule, None));
         restored.extend(self.conclude(new_rules.chain(gained.tasks(after.rules)), view, facts)?);
         fresh.extend(facts.insert(restored));
@@ -163,6 +214,7 @@ impl Revision<'_, '_, '_> {
 
     /// Computes the closure of `after` from scratch.
     fn recompute(&mut self, facts: &mut Index) -> Result<()> {
+        self.doubts.is_everything = true;
         *facts = Sources::default().diff_given(self.after.sources).added.into();
         self.saturate(facts, None)
     }
@@ -180,9 +232,10 @@ impl Revision<'_, '_, '_> {
             if suspects.is_empty() {
                 return Ok(Some(overdeleted));
             }
-            if overdeleted.len() + suspects.len() > (facts.len() / 16).max(1_000) {
+            if overdeleted.len() + suspects.len() > (facts.len() / 16).max(1_000) && !self.doubts.must_be_listed {
                 return Ok(None);
             }
+            self.doubts.facts.extend(&suspects);
             let mut delta = Index::from(suspects.clone());
             let allowance = STEPS_PER_RETRACTION * (4 + delta.len() as u64);
             let mut consequences =
@@ -276,7 +329,9 @@ impl Revision<'_, '_, '_> {
         let shares = parallel::map(caches.iter_mut().collect(), |recent| {
             let mut budget = budget.clone();
             let workspace = &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel };
-            let mut revision = Revision { before: *before, after: *after, budget: &mut budget, workspace, recent };
+            let doubts = &mut Doubts::default();
+            let mut revision =
+                Revision { before: *before, after: *after, budget: &mut budget, workspace, recent, doubts };
             let found = revision.conclude(queue.drain(), view, view.facts).map(|found| view.facts.absent(found));
             assert_eq!(workspace.terms.len(), terms.len(), "a built-in that makes terms does not say so");
             (found, budget, fuel - workspace.fuel)

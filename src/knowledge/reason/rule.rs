@@ -64,6 +64,21 @@ impl Premise {
             Self::Call(_, arguments) => arguments,
         }
     }
+
+    /// The patterns of the facts that the premise counts or adds up: those of the subject, and then those of its parts.
+    pub fn aggregated(&self) -> Vec<Atom> {
+        match self {
+            Self::Call(builtin, arguments) if builtin.is_aggregate => {
+                let of_parts = (arguments.len() == 4).then(|| [Slot::Any, arguments[2], Slot::Any]);
+                std::iter::once([arguments[0], arguments[1], Slot::Any]).chain(of_parts).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Self::Call(builtin, _) if builtin.is_aggregate)
+    }
 }
 
 impl Rule {
@@ -72,9 +87,9 @@ impl Rule {
         self.body == other.body && self.head == other.head
     }
 
-    /// Whether the rule uses `noValue`, and so needs stratification.
+    /// Whether the rule uses `noValue` or an aggregate, and so needs stratification.
     pub fn negates(&self) -> bool {
-        self.body.iter().any(|premise| matches!(premise, Premise::Absent(..)))
+        self.body.iter().any(|premise| matches!(premise, Premise::Absent(..)) || premise.is_aggregate())
     }
 
     /// Whether the rule calls a built-in that may add terms to the dictionary.

@@ -7,6 +7,6 @@ use crate::knowledge::store::{Index, Sources};
 pub struct View<'a> {
     pub facts: &'a Index,
     pub sources: &'a Sources,
-    /// The facts that `noValue` looks at. They stay fixed while a closure is computed.
+    /// The facts that `noValue` and aggregates look at. They stay fixed while a closure is computed.
     pub negated: &'a Index,
 }

@@ -165,6 +165,17 @@ impl Store {
         self.facts.contains([individual, vocab::rdf::TYPE, class])
     }
 
+    /// Whether both classes are named, and `below` is strictly under `above` with no named class between them.
+    pub fn is_direct_subclass(&self, below: TermId, above: TermId) -> bool {
+        let is_under = |a, b| self.facts.contains([a, vocab::rdfs::SUB_CLASS_OF, b]);
+        let is_strictly_under = |a: TermId, b: TermId| a != b && b.is_iri() && is_under(a, b) && !is_under(b, a);
+        let is_between = |middle| is_strictly_under(below, middle) && is_strictly_under(middle, above);
+        below.is_iri()
+            && below != vocab::owl::NOTHING
+            && is_strictly_under(below, above)
+            && !self.facts.objects(below, vocab::rdfs::SUB_CLASS_OF).any(is_between)
+    }
+
     /// Lists the individual and all that are `owl:sameAs` it.
     pub fn same_as(&self, individual: TermId) -> impl Iterator<Item = TermId> + Clone {
         let others = self.facts.objects(individual, vocab::owl::SAME_AS);

@@ -66,6 +66,8 @@ pub struct Sources {
     prefixes: OrdMap<(String, Arc<str>), String>,
     /// The facts that synthesis concluded. The reasoner takes them as given, but no source asserts them.
     pub synthesised: Index,
+    /// The facts that follow from the definitions of classes. The reasoner takes these as given too.
+    pub classified: Index,
     /// The derived facts that displace a default, as if they were asserted. The reasoner keeps this up to date.
     pub other_values: Index,
     /// The merge that each subject takes part in, if it takes part in one.
@@ -93,18 +95,19 @@ impl Sources {
         self.assertions.range(&triple.map(|id| id.0)).len() > 0
     }
 
-    /// Whether the triple is asserted or synthesised, so that the reasoner needs no proof of it.
+    /// Whether the triple is asserted, synthesised or classified, so that the reasoner needs no proof of it.
     pub fn is_given(&self, triple: Triple) -> bool {
-        self.asserts(triple) || self.synthesised.contains(triple)
+        self.asserts(triple) || self.synthesised.contains(triple) || self.classified.contains(triple)
     }
 
-    /// Returns the differences from `self` to `newer` in both the asserted and the synthesised facts. A fact that is
-    /// both asserted and synthesised is listed if either of those changed.
+    /// Returns the differences from `self` to `newer` in the given facts. A fact that is given in two ways is listed if
+    /// either of those changed.
     pub fn diff_given(&self, newer: &Self) -> Difference {
         let mut change = self.diff(newer);
-        let synthesised = self.synthesised.diff(&newer.synthesised);
-        change.added.extend(synthesised.added);
-        change.removed.extend(synthesised.removed);
+        for more in [self.synthesised.diff(&newer.synthesised), self.classified.diff(&newer.classified)] {
+            change.added.extend(more.added);
+            change.removed.extend(more.removed);
+        }
         change
     }
 

@@ -3,6 +3,7 @@
 //! `not` needs to know when a clause has failed, not only when it is met. So each clause has two translations: that it
 //! certainly holds, and that it possibly does.
 
+mod measures;
 mod scope;
 mod values;
 
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 
 use oxigraph::model::{NamedNode, Variable};
 use spargebra::Query;
-use spargebra::algebra::{Expression, Function, GraphPattern};
+use spargebra::algebra::{AggregateFunction, Expression, Function, GraphPattern};
 
 use self::scope::{Scope, all, any, call, integer, not};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -105,6 +106,11 @@ impl Translator<'_> {
                 .iter()
                 .map(|way| self.on_distinct_devices(scope, x, way, mode))
                 .collect::<Result<Vec<_>>>()?),
+            (Condition::Member(class), _) => {
+                inner.triple(x, self.iri(rdf::TYPE), self.iri(class.id));
+                inner.exists()
+            }
+            (Condition::Measure(comparison), _) => self.measure(scope, x, comparison, mode)?,
             (Condition::Has(part), _) => {
                 let enough = self.has_at_least(scope, x, &[part], mode)?;
                 inner.triple(x, self.iri(part.role.term.id), self.fresh("any"));
@@ -185,7 +191,7 @@ impl Translator<'_> {
         }
         self.count_once(&mut inner, &part);
         let count = self.fresh("count");
-        scope.optional(inner.counting(&part, x, &count));
+        scope.optional(inner.aggregating(AggregateFunction::Count, &part, x, &count));
         Ok(Expression::GreaterOrEqual(
             Box::new(Expression::Coalesce(vec![count.into(), integer(0)])),
             Box::new(integer(wanted.into())),

@@ -4,7 +4,7 @@ use oxigraph::model::{Literal, NamedNode, Variable};
 use spargebra::algebra::{AggregateExpression, AggregateFunction, Expression, Function, GraphPattern};
 use spargebra::term::{TermPattern, TriplePattern};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
     triples: Vec<TriplePattern>,
     joins: Vec<GraphPattern>,
@@ -60,17 +60,21 @@ impl Scope {
         Expression::Exists(Box::new(self.pattern()))
     }
 
-    /// Makes a subquery that binds `count`, for each `owner`, to the number of distinct values of `part`.
-    pub fn counting(self, part: &Variable, owner: &Variable, count: &Variable) -> GraphPattern {
-        let aggregate = AggregateExpression::FunctionCall {
-            name: AggregateFunction::Count,
-            expr: part.clone().into(),
-            distinct: true,
-        };
+    /// Makes a subquery that binds `result`, for each `owner`, to the function of the values of `operand`. A count is
+    /// of distinct values.
+    pub fn aggregating(
+        self,
+        name: AggregateFunction,
+        operand: &Variable,
+        owner: &Variable,
+        result: &Variable,
+    ) -> GraphPattern {
+        let distinct = name == AggregateFunction::Count;
+        let aggregate = AggregateExpression::FunctionCall { name, expr: operand.clone().into(), distinct };
         GraphPattern::Group {
             inner: Box::new(self.pattern()),
             variables: vec![owner.clone()],
-            aggregates: vec![(count.clone(), aggregate)],
+            aggregates: vec![(result.clone(), aggregate)],
         }
     }
 }

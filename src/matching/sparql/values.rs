@@ -10,7 +10,7 @@ use crate::knowledge::catalog::{Bound, Comparison};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::number_literal;
 
-fn compare(value: Expression, operator: Operator, bound: Expression) -> Expression {
+pub(super) fn compare(value: Expression, operator: Operator, bound: Expression) -> Expression {
     let make = match operator {
         Operator::Equal => Expression::Equal,
         Operator::Less => Expression::Less,

@@ -30,6 +30,9 @@ impl<'a> Describer<'a> {
         }
         for statement in statements {
             let class = self.class(statement.name)?;
+            if !statement.definition.is_empty() {
+                self.defined.push(class.iri.as_str().to_owned());
+            }
             statement.body.properties.iter().try_for_each(|property| self.value(class.iri.as_ref(), property))?;
             let mut owner = Owner::new(class.iri.clone());
             for part in &statement.body.concepts {
@@ -37,6 +40,25 @@ impl<'a> Describer<'a> {
                     return Err(self.error(Code::Unsupported, "only a class of activities has parts", part.name.text));
                 }
                 self.part(&mut owner, part)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the concept is said to be in a class that a goal defines. Only meeting the goal makes a member.
+    pub(super) fn refuse_defined_classes(&mut self, concept: &Concept<'a>) -> Result<()> {
+        let own = concept.bases.is_empty().then_some(&concept.name);
+        for name in concept.bases.iter().chain(own) {
+            let Ok(class) = self.class(*name) else { continue };
+            let store = self.schema.store;
+            let is_stored =
+                |id| self.schema.is_known_class(id) && store.sources.objects(id, gm::DEFINITION).next().is_some();
+            let iri = class.iri.as_str();
+            if self.defined.iter().any(|own| own == iri) || store.terms.find_iri(iri).is_some_and(is_stored) {
+                let message = format!("`{}` is defined by a goal, so its members cannot be stated", name.text);
+                return Err(self
+                    .error(Code::BadRequest, message, name.text)
+                    .with_help("describe what it has, and it becomes a member if it meets the goal"));
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Turns a concept file into triples.
 
 mod classes;
+mod definitions;
 mod values;
 
 use std::collections::{HashMap, HashSet};
@@ -8,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{Literal, NamedNode};
 
+pub use self::definitions::define_classes;
 use super::owner::Owner;
 use super::{Schema, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result, Span};
@@ -24,6 +26,8 @@ const MAX_INDIVIDUALS: usize = 3_000_000;
 pub struct Description {
     pub document: Document,
     pub prefixes: Vec<(String, String)>,
+    /// The IRIs of the classes that the file defines by goals, in its order. [`define_classes`] adds those goals.
+    pub defined: Vec<String>,
     pub warnings: Vec<Error>,
 }
 
@@ -42,6 +46,7 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
         properties: HashMap::new(),
         roles: HashMap::new(),
         subjects: HashSet::new(),
+        defined: Vec::new(),
         individuals: 0,
         warnings: Vec::new(),
     };
@@ -51,6 +56,7 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
     }
     Ok(Description {
         document: describer.document.finish(),
+        defined: describer.defined,
         prefixes: parsed.prefixes.iter().map(|(prefix, iri)| ((*prefix).to_owned(), (*iri).to_owned())).collect(),
         warnings: describer.warnings.into_iter().map(|warning| warning.within(file, text)).collect(),
     })
@@ -73,6 +79,8 @@ struct Describer<'a> {
     roles: HashMap<Vec<TermId>, Link>,
     /// The nodes and activities described so far, which are kept to detect duplicates.
     subjects: HashSet<NamedNode>,
+    /// The IRIs of the classes that this file defines by goals.
+    defined: Vec<String>,
     individuals: usize,
     warnings: Vec<Error>,
 }
@@ -171,6 +179,7 @@ impl<'a> Describer<'a> {
 
     /// Returns `gm:Node` or `gm:Activity` if the concept describes one of those, and `None` if it describes a part.
     fn subject_root(&mut self, concept: &Concept<'a>) -> Result<Option<TermId>> {
+        self.refuse_defined_classes(concept)?;
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).filter_map(Result::ok).collect::<Vec<_>>();
         if concept.bases.is_empty() && concept.role.is_none() {
             classes.push(self.class(concept.name).map_err(|error| {
@@ -237,6 +246,7 @@ impl<'a> Describer<'a> {
 
     /// Adds as many parts to `owner` as the concept's count says.
     fn part(&mut self, owner: &mut Owner, concept: &Concept<'a>) -> Result<()> {
+        self.refuse_defined_classes(concept)?;
         let mut classes = self.classes_of(concept)?;
         let mut link = self.link(concept, &classes)?;
         // A part under `runs` describes a deployment of the activity, and not a new activity. So the activity's classes

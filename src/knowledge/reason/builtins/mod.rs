@@ -1,6 +1,7 @@
 //! The built-ins, which are the functions and tests that rules may call. The engine knows only the type [`Builtin`].
 //! The code that compiles a rule file chooses which built-ins that file may use.
 
+mod aggregates;
 mod lists;
 mod numbers;
 mod owl;
@@ -28,7 +29,7 @@ use crate::knowledge::store::{Datum, Dictionary, Triple};
 
 /// Returns the built-ins that any rule may call.
 pub fn standard() -> Vec<&'static Builtin> {
-    let groups = [terms::TESTS, numbers::ALL, text::ALL, lists::ALL];
+    let groups = [terms::TESTS, numbers::ALL, text::ALL, lists::ALL, aggregates::ALL];
     groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
 }
 
@@ -88,6 +89,8 @@ pub struct Builtin {
     pub(super) enumerates_list: bool,
     /// Whether a [`Host`] answers its calls, in place of `run`.
     pub(super) is_hosted: bool,
+    /// Whether the built-in counts or adds up facts. Its arguments are a subject, one or two properties and the result.
+    pub(super) is_aggregate: bool,
     /// Validates constant arguments when the rule is loaded.
     pub(super) check: fn(&[Slot], &Dictionary) -> Result<()>,
     /// Adds the built-in's answers to the call. The return value is ignored: it is an `Option` only so that `?` can be
@@ -114,6 +117,7 @@ impl Builtin {
             lists: &[],
             enumerates_list: false,
             is_hosted: false,
+            is_aggregate: false,
             check: |_, _| Ok(()),
             run,
         }

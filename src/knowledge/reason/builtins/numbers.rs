@@ -5,7 +5,8 @@ use oxigraph::model::vocab::xsd;
 use oxsdatatypes::Decimal;
 
 use super::{Builtin, Call, Output};
-use crate::knowledge::store::Datum;
+use crate::base::values::TermId;
+use crate::knowledge::store::{Datum, Dictionary};
 
 const fn binary(name: &'static str, run: fn(&mut Call<'_>) -> Option<()>) -> Builtin {
     Builtin::function(name, 3..=3, Output::Number, run)
@@ -33,7 +34,7 @@ pub static ALL: &[Builtin] = &[
 /// An arithmetic operation, as one function each for integers, decimals and doubles.
 type Operation = (fn(i128, i128) -> Option<i128>, fn(Decimal, Decimal) -> Option<Decimal>, fn(f64, f64) -> f64);
 
-const SUM: Operation = (i128::checked_add, Decimal::checked_add, |a, b| a + b);
+pub(super) const SUM: Operation = (i128::checked_add, Decimal::checked_add, |a, b| a + b);
 const QUOTIENT: Operation = (i128::checked_div, Decimal::checked_div, |a, b| a / b);
 
 /// Applies the operation to the first two arguments, and answers with the result.
@@ -42,7 +43,7 @@ fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
 }
 
 #[derive(Clone, Copy)]
-enum Number {
+pub(super) enum Number {
     Integer(i128),
     Decimal(Decimal),
     Double(f64),
@@ -50,11 +51,13 @@ enum Number {
 
 impl Number {
     fn of(call: &Call<'_>, at: usize) -> Option<Self> {
-        match call.datum(at)? {
+        Self::of_term(call.terms, call.arguments[at]?)
+    }
+
+    pub(super) fn of_term(terms: &Dictionary, id: TermId) -> Option<Self> {
+        match Datum::of(terms.literal(id)?) {
             Datum::Integer(value) => Some(Self::Integer(value)),
-            Datum::Decimal(value) => {
-                Some(call.terms.text(call.arguments[at]?).trim().parse().map_or(Self::Double(value), Self::Decimal))
-            }
+            Datum::Decimal(value) => Some(terms.text(id).trim().parse().map_or(Self::Double(value), Self::Decimal)),
             Datum::Double(value) => Some(Self::Double(value)),
             _ => None,
         }
@@ -62,7 +65,7 @@ impl Number {
 
     /// Applies the operation. Two integers give an integer. Other operands give a decimal if they and the result fit
     /// one, and otherwise a double.
-    fn apply(self, other: Self, (integers, decimals, doubles): Operation) -> Option<Self> {
+    pub(super) fn apply(self, other: Self, (integers, decimals, doubles): Operation) -> Option<Self> {
         if let (Self::Integer(a), Self::Integer(b)) = (self, other) {
             return integers(a, b).map(Self::Integer);
         }

@@ -9,7 +9,7 @@ use spareval::{InternalQuad, QueryableDataset};
 
 use super::budget;
 use crate::base::values::TermId;
-use crate::base::vocab::owl;
+use crate::base::vocab::{gm, owl, rdfs};
 use crate::knowledge::store::sources::Graph;
 use crate::knowledge::store::{DEFAULT_SOURCE, Index, Pattern, Store, Triple, source_graph};
 
@@ -120,6 +120,11 @@ impl<'a> Dataset<'a> {
                     && !a.is_literal() =>
             {
                 Box::new(std::iter::once(unnamed([a, owl::SAME_AS, b])))
+            }
+            DefaultGraph::Closure if let [below, Some(gm::DIRECT_SUB_CLASS_OF), above] = pattern => {
+                let links = facts.matching([below, Some(rdfs::SUB_CLASS_OF), above]);
+                let direct = links.filter(move |[below, _, above]| self.store.is_direct_subclass(*below, *above));
+                Box::new(direct.map(move |[below, _, above]| unnamed([below, gm::DIRECT_SUB_CLASS_OF, above])))
             }
             // Rules may derive a triple with a blank node as its predicate. RDF allows only an IRI there, so such
             // triples are hidden.
