@@ -22,13 +22,24 @@ pub static ALL: &[Builtin] = &[
         let is_checked = is_known_datatype(call.terms.text(call.arguments[1]?));
         call.succeed_if(is_checked && has_datatype(call) == Some(false))
     }),
-    Builtin::test("differentValues", 2, |call| {
-        let is_known = |datum| !matches!(datum, Datum::Opaque | Datum::IllFormed);
-        let a = call.datum(0)?;
-        let b = call.datum(1)?;
-        call.succeed_if(is_known(a) && is_known(b) && !same_value(call.terms, call.arguments[0]?, call.arguments[1]?))
-    }),
+    Builtin::test("differentValues", 2, different_values),
 ];
+
+/// `differentValues(?a, ?b)` holds if both are literals whose values are known to differ. The value of a string with a
+/// language tag is its text together with that tag.
+fn different_values(call: &mut Call<'_>) -> Option<()> {
+    let [a, b] = [call.arguments[0]?, call.arguments[1]?];
+    let first = call.terms.literal(a)?;
+    let second = call.terms.literal(b)?;
+    let is_known = |literal| !matches!(Datum::of(literal), Datum::Opaque | Datum::IllFormed);
+    let differ = match (first.language(), second.language()) {
+        (Some(tag), Some(other_tag)) => first.value() != second.value() || !tag.eq_ignore_ascii_case(other_tag),
+        (Some(_), None) => is_known(second),
+        (None, Some(_)) => is_known(first),
+        (None, None) => is_known(first) && is_known(second) && !same_value(call.terms, a, b),
+    };
+    call.succeed_if(differ)
+}
 
 /// `hasAllTypes(?x, ?classes)` holds if `?x` is an instance of every class in the list.
 fn has_all_types(call: &mut Call<'_>) -> Option<()> {
