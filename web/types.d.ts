@@ -108,6 +108,7 @@ interface Vocabulary {
 interface Loaded {
   sources: { name: string; added: number; removed: number; rules: number }[];
   warnings: Failure[];
+  verdict?: { passed: boolean; mistakes: number };
 }
 
 interface Argument {

@@ -8,6 +8,7 @@ pub(crate) mod agents;
 mod amendments;
 mod booking;
 pub(crate) mod caller;
+mod checking;
 mod events;
 pub(crate) mod federation;
 mod grid;
@@ -40,6 +41,7 @@ pub use booking::{
     Offers,
 };
 pub(crate) use caller::Caller;
+pub use checking::CheckVerdict;
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
 pub use grid::{
     Authorization, AuthorizationRequest, CardStatus, DeployRequest, Deployment, DeploymentState, Deployments,

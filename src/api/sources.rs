@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::diagnostic::{Error, counted};
+use crate::base::diagnostic::{Code, Error, Result, counted};
 
 /// A file's name and text. The broker itself reads no files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -41,12 +41,35 @@ pub struct LoadRequest {
     /// Only say what would happen.
     #[serde(alias = "dry-run")]
     pub dry_run: bool,
+    /// For a check: also fail on what is ignored, and on SHACL results that are milder than violations.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
+    /// For a check: also give the SHACL validation report.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub report: bool,
 }
 
 impl LoadRequest {
     /// Makes a request to load each of `files` as a source that is named after the file.
     pub fn new(files: impl IntoIterator<Item = File>) -> Self {
         Self { files: files.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Whether one of the request's files holds expectations, which are tested and never loaded.
+    pub(crate) fn holds_expectations(&self, file: &File) -> bool {
+        let extension = file.path.rsplit_once('.').map(|(_, extension)| extension);
+        [extension, self.format.as_deref()].iter().flatten().any(|format| format.eq_ignore_ascii_case("expect"))
+    }
+
+    pub(crate) fn refuse_what_only_a_check_takes(&self) -> Result<()> {
+        if let Some(file) = self.files.iter().find(|file| self.holds_expectations(file)) {
+            let error = Error::new(Code::BadRequest, "expectations cannot be loaded").about(&file.path);
+            return Err(error.with_help("give them to `gridmatch check`"));
+        }
+        if self.strict || self.report {
+            return Err(Error::new(Code::BadRequest, "`strict` and `report` are for a check, not for a load"));
+        }
+        Ok(())
     }
 }
 
@@ -95,6 +118,12 @@ pub struct Loaded {
     pub joined: Vec<String>,
     /// Warnings about the sources.
     pub warnings: Vec<Error>,
+    /// In the reply to a check, what it came to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<super::CheckVerdict>,
+    /// In the reply to a check that asked for it, the SHACL validation report, as Turtle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
 }
 
 /// What happened to one source.

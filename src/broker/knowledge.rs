@@ -68,9 +68,11 @@ impl Broker {
         self.change_sources(|sources, caller| sources.load_over(caller, request))
     }
 
-    /// What loading the files would warn of. Nothing is changed.
+    /// Judges the files together with the database: mistakes, SHACL violations and expectations. Nothing is changed.
     pub fn check(&self, request: &LoadRequest) -> Result<Loaded> {
-        self.change_sources(|sources, caller| sources.check(caller, request))
+        self.finish_upgrade()?;
+        self.monitor.refresh_live_values()?;
+        self.sources.check(&self.caller, request)
     }
 
     /// Adds an inventory as a source. An inventory that was imported before replaces its earlier source.

@@ -36,9 +36,8 @@ impl IntoResponse for Failure {
             NotFound | NotEntailed => StatusCode::NOT_FOUND,
             Conflict | NoMatch | Unavailable | NoSlot | OverQuota => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            NegationCycle | RuleBudget | QueryBudget | Inconsistent | Unclassified | CompoundBudget => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            NegationCycle | RuleBudget | QueryBudget | Inconsistent | ShapeViolation | ShapeWarning
+            | UnmetExpectation | Unclassified | CompoundBudget => StatusCode::UNPROCESSABLE_ENTITY,
             Overloaded | Unreachable => StatusCode::SERVICE_UNAVAILABLE,
             Storage | Io | Internal => {
                 tracing::error!("{}", self.0);

@@ -7,4 +7,6 @@ pub mod concept;
 pub mod import;
 pub mod merge;
 pub mod reason;
+pub mod shacl;
+pub mod spelling;
 pub mod store;

@@ -6,6 +6,7 @@ use super::changes::source_change;
 use super::commit::ChangeReply;
 use super::commit::{Changed, Revision};
 use super::disagreements::NewDisagreements;
+use super::findings::findings_in_files;
 use super::identity::Identities;
 use super::names::{find_source, guard_against_accident, source_name};
 use super::service::SourceService;
@@ -15,6 +16,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel;
 use crate::knowledge::catalog::{describe, review};
 use crate::knowledge::reason::compile;
+use crate::knowledge::shacl::new_violations;
 use crate::knowledge::store::{
     Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, file_iri, parse_rdf,
     rdf_format,
@@ -31,27 +33,25 @@ enum Format {
 impl SourceService {
     /// Adds each file as a source, or replaces the source that an earlier load of the file made.
     pub fn load(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
-        self.load_with(caller, request, request.source.is_none(), request.dry_run)
-    }
-
-    /// Reports the warnings that loading the files would give, without changing anything.
-    pub fn check(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
-        self.load_with(caller, request, false, true)
+        self.load_with(caller, request, request.source.is_none(), request.dry_run, |_| {})
     }
 
     /// Loads the files, and replaces any sources of the same names, even those that were loaded from other files.
     pub fn load_over(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
-        self.load_with(caller, request, false, false)
+        self.load_with(caller, request, false, false, |_| {})
     }
 
     /// Loads the files. If `is_guarded` is set, a file may not replace a source of its name that came from elsewhere.
-    fn load_with(
+    /// `inspect` is shown the snapshot that has the files.
+    pub(super) fn load_with(
         &self,
         caller: &Caller,
         request: &LoadRequest,
         is_guarded: bool,
         is_dry_run: bool,
+        inspect: impl Fn(&Snapshot),
     ) -> Result<Changed<Loaded>> {
+        request.refuse_what_only_a_check_takes()?;
         if request.files.is_empty() || (request.source.is_some() && request.files.len() > 1) {
             return Err(Error::new(
                 Code::BadRequest,
@@ -87,7 +87,8 @@ impl SourceService {
             let mut proposal =
                 Revision { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
             describe_all(&mut proposal, descriptions.clone())?;
-            self.concluded(caller, base, proposal, is_dry_run)
+            proposal.reply.warnings.extend(findings_in_files(&proposal.next, &names));
+            self.concluded(caller, base, proposal, is_dry_run).inspect(|revision| inspect(&revision.next))
         })
     }
 
@@ -128,9 +129,12 @@ impl SourceService {
         reply.sources = names.iter().map(|name| source_change(base, &joined, name)).collect();
         reply.totals = totals(&joined.store, Some(&names));
         reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
+        let deadline = caller.deadline.within(self.options.query_time, "validation");
+        reply.warnings.extend(new_violations(&base.store, &joined.store, &deadline));
         if is_dry_run {
             reply.note_joins(&joins);
             reply.warn(NewDisagreements::between(&base.store, &joined.store).warnings());
+            next = joined;
         }
         let mut changes = reply.sources.iter();
         edits.retain(|_| (changes.next().is_some_and(|source| source.changed) || !own_edits.is_empty()) && !is_dry_run);

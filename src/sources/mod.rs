@@ -2,9 +2,12 @@
 
 mod agent_scope;
 mod changes;
+mod checking;
 mod commit;
 mod disagreements;
 mod drains;
+mod expectations;
+mod findings;
 mod foundation;
 mod graph_store;
 mod identity;

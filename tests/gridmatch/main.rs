@@ -6,6 +6,7 @@ mod agents;
 mod agreements;
 mod booking;
 mod calendars;
+mod checking;
 mod coallocation;
 mod command_line;
 mod composing;

@@ -23,9 +23,6 @@ import { counted } from "../format.js";
 
 const MAX_FOUND = 200;
 const EXAMPLE = "# A new card takes one line.\nclass RTX7090 : NvidiaGpu\n";
-/** Warnings that do not keep a file from being loaded. */
-const HARMLESS = ["unsupported", "not-found", "unclassified"];
-
 /**
  * A branch is drawn when it is opened.
  * @type {(classes: ClassEntry[], filter: string, opened: Set<string>) => Child}
@@ -84,14 +81,14 @@ function editor(me, onLoad) {
   const checkText = () =>
     report.show(async (signal) => {
       /** @type {Loaded} */
-      const { sources, warnings } = await call("POST /v1/check", request(), signal);
-      const [{ added, removed, rules }, isSound] = [sources[0], warnings.every(({ code }) => HARMLESS.includes(code))];
-      load.disabled = !isSound || me.role === "user";
+      const { sources, warnings, verdict } = await call("POST /v1/check", request(), signal);
+      const { added = 0, removed = 0, rules = 0 } = sources[0] ?? {};
+      load.disabled = verdict?.mistakes !== 0 || sources.length === 0 || me.role === "user";
       const effect = `It adds ${counted(added, "triple")}${rules ? `, has ${counted(rules, "rule")}` : ""}.`;
-      const loss = `This replaces \`${sources[0].name}\`, and takes away ${counted(removed, "triple")} that it has now.`;
+      const loss = `This replaces \`${sources[0]?.name}\`, and takes away ${counted(removed, "triple")} that it has now.`;
       fill(load, removed > 0 ? "Replace" : "Load");
       return [
-        isSound && message({ code: "", message: "No mistakes found.", help: effect }, "exact"),
+        verdict?.passed && message({ code: "", message: "No mistakes found.", help: effect }, "exact"),
         removed > 0 &&
           message({ code: "", message: loss, help: "To keep both, give this one another file name." }, "warning"),
         warnings.map((it) => message(it, "warning")),

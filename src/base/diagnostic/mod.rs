@@ -53,6 +53,12 @@ pub enum Code {
     RuleBudget,
     /// Facts that contradict each other.
     Inconsistent,
+    /// A node that violates a SHACL shape.
+    ShapeViolation,
+    /// A node that breaks a SHACL shape whose severity is `sh:Warning` or `sh:Info`.
+    ShapeWarning,
+    /// An answer that is not what a file of expectations says it should be.
+    UnmetExpectation,
     /// Hardware that the ontology has no class for.
     Unclassified,
     /// No node has the hardware that was asked for.
@@ -105,6 +111,7 @@ impl Code {
             NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed | QueryBudget => ErrorClass::Refused,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
             | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => ErrorClass::Invalid,
+            ShapeViolation | ShapeWarning | UnmetExpectation => ErrorClass::Invalid,
             Unauthorized | Forbidden => ErrorClass::Denied,
             RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,
         }

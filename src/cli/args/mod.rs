@@ -126,8 +126,17 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Look for mistakes in files without loading them
-    Check(Files),
+    /// Look for mistakes in files without loading them, validate against shapes, and test .expect files
+    Check {
+        #[command(flatten)]
+        files: Files,
+        /// Also fail on what is ignored, and on SHACL warnings
+        #[arg(long)]
+        strict: bool,
+        /// Print the SHACL validation report, as Turtle
+        #[arg(long)]
+        report: bool,
+    },
     /// Remove a source
     Unload {
         /// The source's name, as `status` lists it

@@ -1,6 +1,7 @@
 //! Runs each command: turns its arguments into a request, and hands the reply to the printer.
 
 mod booking;
+mod check;
 mod grid;
 mod operating;
 mod runs;
@@ -48,7 +49,9 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Load { files, dry_run } => {
             loaded(&service.call::<op::Load>(&LoadRequest { dry_run, ..load_request(files)? })?, dry_run, printer)
         }
-        Command::Check(files) => return check(&service, files, printer),
+        Command::Check { files, strict, report } => {
+            return check::run(&service, &LoadRequest { strict, report, ..load_request(files)? }, printer);
+        }
         Command::Unload { name } => loaded(&service.call::<op::Unload>(&*name)?, false, printer),
         Command::Status => printer.reply(&service.call::<op::ShowStatus>(&())?, print::status),
         Command::Export { source, inferred, format } => {
@@ -170,7 +173,7 @@ fn joined(texts: Vec<String>) -> Option<String> {
 
 fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequest> {
     let files = paths.iter().map(|path| files::read(path)).collect::<Result<_>>()?;
-    Ok(LoadRequest { files, source, format, base, dry_run: false })
+    Ok(LoadRequest { files, source, format, base, ..LoadRequest::default() })
 }
 
 fn import_request(Import { format, path, source, site, node, dry_run }: Import) -> Result<ImportRequest> {
@@ -195,18 +198,4 @@ fn import_request(Import { format, path, source, site, node, dry_run }: Import) 
 fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()> {
     printer.warn(&reply.warnings);
     printer.reply(reply, |reply| print::loaded(reply, is_dry_run))
-}
-
-/// Checks files without loading them. Mistakes fail the command, but warnings about valid input that goes unused do
-/// not.
-fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
-    let reply = service.call::<op::Check>(&load_request(files)?)?;
-    printer.warn(&reply.warnings);
-    let mistakes = reply
-        .warnings
-        .iter()
-        .filter(|it| ![Code::Unsupported, Code::NotFound, Code::Unclassified].contains(&it.code()))
-        .count();
-    printer.reply(&reply, |reply| print::checked(reply, mistakes))?;
-    Ok(if mistakes == 0 { DONE } else { Code::BadValue.exit_status() })
 }

@@ -29,7 +29,7 @@ pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
 pub use self::operating::{accounts, configured, events, simulation, tokens, usage};
 pub use self::peers::{absences, network, peers};
-pub use self::sources::{checked, loaded, status};
+pub use self::sources::{loaded, status};
 pub use self::workflows::workflows;
 
 pub struct Printer {

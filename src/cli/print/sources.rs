@@ -60,15 +60,6 @@ fn totals(totals: Totals) -> Option<String> {
     (!words.is_empty()).then(|| words.join(", "))
 }
 
-pub fn checked(reply: &Loaded, mistakes: usize) -> String {
-    let names: Vec<_> = reply.sources.iter().map(|change| change.source.name.as_str()).collect();
-    format!(
-        "{}: {}",
-        names.join(", "),
-        if mistakes == 0 { "no mistakes found".to_owned() } else { counted(mistakes, "mistake") }
-    )
-}
-
 pub fn status(status: &Status) -> String {
     let mut lines = vec![format!("Database   {}", status.database.as_deref().unwrap_or("in memory"))];
     lines.push(format!("Describes  {}", totals(status.totals).unwrap_or_else(|| "nothing yet".to_owned())));

@@ -6,6 +6,7 @@ mod compile;
 mod defaults;
 mod hosted;
 mod join;
+mod patterns;
 mod proof;
 mod recent;
 mod revise;

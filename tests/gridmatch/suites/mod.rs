@@ -11,6 +11,7 @@ mod ontologies;
 mod owl;
 mod protocol;
 mod rdfs_oracle;
+mod shacl;
 mod sparql;
 mod synthesis;
 

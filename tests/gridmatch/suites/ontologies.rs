@@ -55,3 +55,31 @@ fn jena_rule_files_load_unless_their_negation_is_a_cycle() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn check_finds_no_misspelt_terms_in_published_ontologies() {
+    let brick = unpacked("data/reasoning/brick.tar.gz");
+    let lubm = unpacked("data/reasoning/lubm1.tar.gz");
+    let edam = flate2::read::GzDecoder::new(std::fs::File::open(shared("data/synthesis/EDAM_1.25.owl.gz")).unwrap());
+    let department = std::fs::read_dir(lubm.path().join("lubm1/data")).unwrap().next().unwrap().unwrap().path();
+    for files in [
+        vec![file(brick.path().join("brick/Brick.n3"))],
+        vec![file(lubm.path().join("lubm1/univ-bench.owl")), file(&department)],
+        vec![file(&department)],
+        vec![File::new("edam.owl", std::io::read_to_string(edam).unwrap())],
+    ] {
+        let mut warnings = broker("").check(&LoadRequest::new(files)).unwrap().warnings;
+        warnings.retain(|warning| warning.code() == Code::UnknownName);
+        assert_eq!(messages(&warnings), "");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn check_finds_the_brick_properties_that_soda_hall_puts_in_the_rdf_namespace() {
+    let brick = unpacked("data/reasoning/brick.tar.gz");
+    let reply = broker("").check(&LoadRequest::new([file(brick.path().join("brick/soda_hall.n3"))])).unwrap();
+    let found: Vec<_> = reply.warnings.iter().map(Error::message).collect();
+    assert_eq!(found, ["hasTag", "hasPoint", "hasPart"].map(|name| format!("rdf:{name} is not a term of RDF")));
+}

@@ -29,7 +29,6 @@ pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str
     let mut review = Review { schema: Schema::of(store), store, source: "", findings: Vec::new() };
     for source in sources {
         review.source = source;
-        review.unknown_terms(program);
         review.wrong_values();
         review.unreadable_requirements();
         review.unsatisfiable_classes();
