@@ -8,4 +8,6 @@ pub mod defined;
 pub mod import;
 pub mod merge;
 pub mod reason;
+pub mod shacl;
+pub mod spelling;
 pub mod store;

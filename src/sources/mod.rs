@@ -2,10 +2,13 @@
 
 mod agent_scope;
 mod changes;
+mod checking;
 mod commit;
 mod disagreements;
 mod draining;
 mod drains;
+mod expectations;
+mod findings;
 mod foundation;
 mod graph_store;
 mod identity;

@@ -55,6 +55,12 @@ pub enum Code {
     Inconsistent,
     /// Defined classes that always have the same members.
     Equivalent,
+    /// A node that violates a SHACL shape.
+    ShapeViolation,
+    /// A node that breaks a SHACL shape whose severity is `sh:Warning` or `sh:Info`.
+    ShapeWarning,
+    /// An answer that is not what a file of expectations says it should be.
+    UnmetExpectation,
     /// Hardware that the ontology has no class for.
     Unclassified,
     /// No node has the hardware that was asked for.
@@ -106,7 +112,8 @@ impl Code {
         match self {
             NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed | QueryBudget => ErrorClass::Refused,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
-            | NegationCycle | RuleBudget | Inconsistent | Unclassified | CompoundBudget => ErrorClass::Invalid,
+            | NegationCycle | RuleBudget | Inconsistent | Equivalent | Unclassified | CompoundBudget => ErrorClass::Invalid,
+            ShapeViolation | ShapeWarning | UnmetExpectation => ErrorClass::Invalid,
             Unauthorized | Forbidden => ErrorClass::Denied,
             RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,
         }
