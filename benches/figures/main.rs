@@ -6,6 +6,7 @@ mod agents;
 mod challenge;
 mod classads;
 mod closure;
+mod definitions;
 mod federation;
 mod growth;
 mod heap;
@@ -29,6 +30,7 @@ fn main() {
     let groups: [(&str, fn()); _] = [
         ("matching", matching::run),
         ("changes", reasoning::changes),
+        ("definitions", definitions::run),
         ("synthesis", synthesis::run),
         ("planning", planning::run),
         ("serving", serving::run),

@@ -9,6 +9,7 @@ mod amendments;
 mod booking;
 pub(crate) mod caller;
 mod checking;
+mod consequences;
 mod events;
 pub(crate) mod federation;
 mod grid;
@@ -42,6 +43,7 @@ pub use booking::{
 };
 pub(crate) use caller::Caller;
 pub use checking::CheckVerdict;
+pub use consequences::{AffectedBooking, Consequences, MembershipChange};
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
 pub use grid::{
     Authorization, AuthorizationRequest, CardStatus, DeployRequest, Deployment, DeploymentState, Deployments,

@@ -121,6 +121,9 @@ pub struct Loaded {
     pub renamed: Vec<(String, String)>,
     /// Warnings about the sources.
     pub warnings: Vec<Error>,
+    /// In the reply to a dry run, what would follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consequences: Option<super::Consequences>,
     /// In the reply to a check, what it came to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<super::CheckVerdict>,

@@ -27,6 +27,15 @@ pub struct ClassEntry {
     pub parents: Vec<String>,
     /// How many individuals are in the class, including those of its subclasses.
     pub members: usize,
+    /// For a defined class, its definition as a goal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// The names of the other classes that always have the same members.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub equivalents: Vec<String>,
+    /// Whether the class is defined so that it can have no members.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unsatisfiable: bool,
 }
 
 /// A property.

@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::proposal::{CONFIGURATION, REVIEWED};
 use super::replies::is_bound;
 use super::service::{BookingService, Committed};
-use crate::api::Caller;
+use crate::api::{AffectedBooking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
 use crate::config::StoredSettings;
@@ -40,7 +40,12 @@ pub enum Suspects {
 
 impl BookingService {
     /// Checks the bookings against a change to the sources, and warns in its reply of each that was moved or flagged.
-    pub fn follow<T: ChangeReply>(&self, caller: &Caller, Changed { mut reply, before }: Changed<T>) -> T {
+    pub fn follow<T: ChangeReply>(&self, caller: &Caller, Changed { mut reply, before, trial }: Changed<T>) -> T {
+        match (trial.map(|snapshot| self.foresee(caller, snapshot)), reply.consequences()) {
+            (Some(Ok(affected)), Some(consequences)) => consequences.bookings = affected,
+            (Some(Err(error)), _) => reply.warn(vec![error.about("what would become of the bookings is not known")]),
+            _ => {}
+        }
         if let Some(before) = before {
             // The change to the sources is already committed, so a failed review is only a warning. A later review will
             // finish the work.
@@ -48,6 +53,28 @@ impl BookingService {
             reply.warn(outcome.map_or_else(|error| vec![error], |told| warnings_of(&told)));
         }
         reply
+    }
+
+    /// Returns the bookings that a review would move or flag if `snapshot` were the latest. Nothing is changed.
+    fn foresee(&self, caller: &Caller, snapshot: Arc<Snapshot>) -> Result<Vec<AffectedBooking>> {
+        let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, None)?;
+        if draft.ledger.standing().next().is_none() {
+            return Ok(Vec::new());
+        }
+
+        let matcher = Arc::new(self.inputs.matcher.separate());
+        draft.assume(Arc::new(BookableNodes::of(caller, matcher, snapshot, draft.settings.clone())));
+        let before = draft.ledger.clone();
+        let (_, broken) = draft.find_broken(&Suspects::All)?;
+        let told = draft.move_or_flag(&broken)?;
+        caller.deadline.check()?;
+        let affected = told.iter().filter_map(|booking| {
+            let cause = broken.iter().find(|it| it.id == booking.id)?.cause.clone();
+            let moves_to =
+                before.get(&booking.id).filter(|_| booking.problem.is_none()).map(|old| new_place(old, booking));
+            Some(AffectedBooking { id: booking.id.clone(), owner: booking.customer.name.clone(), cause, moves_to })
+        });
+        Ok(affected.collect())
     }
 
     /// Renames the nodes of outside reservations, if some node has got another key since `before`.

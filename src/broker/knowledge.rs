@@ -41,7 +41,7 @@ impl Broker {
 
     /// The classes and properties that are known, apart from those of RDF and OWL themselves.
     pub fn vocabulary(&self) -> Result<Vocabulary> {
-        vocabulary(&self.snapshot()?.store)
+        vocabulary(&*self.snapshot()?)
     }
 
     /// A proof of a fact, down to asserted facts and their sources.

@@ -12,11 +12,13 @@ const MAX_FACTS: usize = 20_000;
 /// How many links are followed from a changed fact's subject up to its node, as from a GPU to a host to a node.
 const DEPTH: usize = 3;
 
-/// Returns the facts that were added or removed. Returns `None` if there are too many, or if the two stores number
-/// their terms differently.
+/// Returns the facts that were added or removed. Returns `None` if there are too many, if a class is defined anew, or
+/// if the two stores number their terms differently.
 fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
     let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
-    (change.added.len() + change.removed.len() <= MAX_FACTS).then(|| change.iter().collect())
+    // A new definition can change what a goal asks of a node whose own facts stay the same.
+    let is_redefined = change.iter().any(|fact| fact[1] == gm::DEFINED_AS);
+    (change.len() <= MAX_FACTS && !is_redefined).then(|| change.iter().collect())
 }
 
 /// Returns the nodes that differ, provided that nothing has changed but nodes' own literal values, such as their load,

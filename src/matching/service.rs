@@ -25,6 +25,12 @@ impl MatchService {
         Self { catalog: Arc::default(), views: quick_cache::sync::Cache::new(MAX_READY_VIEWS), clock, options }
     }
 
+    /// Makes a matcher with caches of its own, for a snapshot that is not published. The caches of this one follow the
+    /// published snapshots.
+    pub fn separate(&self) -> Self {
+        Self::new(self.options.clone(), self.clock.clone())
+    }
+
     /// The limits of a SPARQL query that starts now.
     pub fn limits(&self, caller: &Caller) -> Limits {
         let deadline = caller.deadline.within(self.options.query_time, "query");

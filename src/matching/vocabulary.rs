@@ -5,10 +5,11 @@ use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
 use crate::base::vocab::{rdf, rdfs};
 use crate::knowledge::catalog::{Schema, Term, ValueKind};
-use crate::knowledge::store::Store;
+use crate::snapshot::Snapshot;
 
 /// The classes and properties that are known, apart from those of RDF and OWL themselves.
-pub fn vocabulary(store: &Store) -> Result<Vocabulary> {
+pub fn vocabulary(snapshot: &Snapshot) -> Result<Vocabulary> {
+    let store = &snapshot.store;
     let schema = Schema::of(store);
     let is_own = |term: &Term| !term.iri.starts_with("http://www.w3.org/");
     let names =
@@ -21,7 +22,17 @@ pub fn vocabulary(store: &Store) -> Result<Vocabulary> {
     let classes = schema.classes().filter(is_own).map(|term| ClassEntry {
         about: about(&term),
         parents: names(schema.taxonomy().parents(term.id)),
-        members: store.facts.subjects(rdf::TYPE, term.id).len(),
+        members: store.facts.subjects(rdf::TYPE, term.id).filter(|it| store.representative(*it) == *it).count(),
+        definition: store.text_of(term.id, crate::base::vocab::gm::DEFINED_AS).map(str::to_owned),
+        equivalents: names(
+            schema
+                .taxonomy()
+                .ancestors(term.id)
+                .skip(1)
+                .filter(|it| schema.taxonomy().is_under(*it, term.id))
+                .collect(),
+        ),
+        unsatisfiable: snapshot.defined.is_empty_by_definition(term.id),
         name: term.name,
         iri: term.iri,
     });

@@ -10,7 +10,7 @@ use super::service::SourceService;
 use crate::api::{Caller, CheckVerdict, LoadRequest, Loaded};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::shacl;
-use crate::matching::MatchService;
+
 use crate::snapshot::Snapshot;
 
 /// How many violations are reported in full. The rest are counted, and the standard report has them all.
@@ -30,7 +30,8 @@ impl SourceService {
         let ignored = reply.warnings.iter().filter(|warning| is_ignored_input(warning)).count();
         // Two names for one class may well be meant.
         let remarks = reply.warnings.iter().filter(|warning| warning.code() == Code::Equivalent).count();
-        let mut verdict = CheckVerdict { ignored, mistakes: reply.warnings.len() - ignored - remarks, ..CheckVerdict::default() };
+        let mut verdict =
+            CheckVerdict { ignored, mistakes: reply.warnings.len() - ignored - remarks, ..CheckVerdict::default() };
 
         let shapes = shacl::read_shapes(&snapshot.store);
         let deadline = caller.deadline.within(self.options.query_time, "validation");
@@ -41,8 +42,7 @@ impl SourceService {
         reply.warnings.extend(shacl::warnings(&validation, MAX_VIOLATIONS_SHOWN));
         reply.report = request.report.then(|| shacl::report(&validation));
 
-        // The shared matcher's columns follow the published snapshots, so this snapshot gets a matcher of its own.
-        let matcher = MatchService::new(self.options.clone(), self.clock.clone());
+        let matcher = self.matcher.separate();
         let examiner = Examiner { matcher: &matcher, caller, snapshot: &snapshot };
         for outcome in expectations.iter().flat_map(|file| examiner.test_all(file)) {
             verdict.expectations += 1;
@@ -55,7 +55,7 @@ impl SourceService {
         let faults = verdict.mistakes + verdict.violations + verdict.unmet;
         let lesser_faults = verdict.ignored + verdict.shape_warnings;
         verdict.passed = faults == 0 && (lesser_faults == 0 || !request.strict);
-        Ok(Loaded { verdict: Some(verdict), ..reply })
+        Ok(Loaded { verdict: Some(verdict), consequences: None, ..reply })
     }
 
     /// Returns what is to be said of the files, apart from violations, and the snapshot that loading them would give.

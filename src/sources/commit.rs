@@ -14,7 +14,7 @@ use super::identity::Identities;
 use super::owners::store_owners;
 use super::providers::check_change;
 use super::service::{LogHead, SourceService};
-use crate::api::{Caller, Drained, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
+use crate::api::{Caller, Consequences, Drained, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{NodeKey, Position, TermId};
@@ -38,11 +38,13 @@ pub struct Revision<T> {
 pub struct Changed<T> {
     pub reply: T,
     pub before: Option<Arc<Snapshot>>,
+    /// In a dry run, the snapshot that the change would give.
+    pub trial: Option<Arc<Snapshot>>,
 }
 
 impl<T> Changed<T> {
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Changed<U> {
-        Changed { reply: convert(self.reply), before: self.before }
+        Changed { reply: convert(self.reply), before: self.before, trial: self.trial }
     }
 }
 
@@ -70,6 +72,11 @@ pub trait ChangeReply {
         self.warn(joins.chain(renames).take(10).map(|message| Error::new(Code::Conflict, message)).collect());
     }
 
+    /// What the change would lead to, if this is the reply to a dry run.
+    fn consequences(&mut self) -> Option<&mut Consequences> {
+        None
+    }
+
     /// Returns further events to announce in the transaction that commits the change.
     fn notices(&self) -> &[Notice] {
         &[]
@@ -91,6 +98,9 @@ impl ChangeReply for Drained {
 }
 
 impl ChangeReply for Loaded {
+    fn consequences(&mut self) -> Option<&mut Consequences> {
+        self.consequences.as_mut()
+    }
     fn note_identities(&mut self, Identities { joined, renamed, .. }: &Identities) {
         self.joined = joined.iter().map(ToString::to_string).collect();
         self.renamed = renamed.iter().map(|(old, new)| (old.to_string(), new.to_string())).collect();
@@ -136,7 +146,8 @@ impl SourceService {
             let base = self.snapshot()?;
             let mut revision = propose(&base)?;
             if revision.edits.is_empty() {
-                return Ok(Changed { reply: revision.reply, before: None });
+                let trial = revision.reply.consequences().is_some().then(|| Arc::new(revision.next));
+                return Ok(Changed { reply: revision.reply, before: None, trial });
             }
             revision.next.defined.refuse_new_faults(&base.defined)?;
             self.admit(caller, &base, &mut revision)?;
@@ -148,7 +159,7 @@ impl SourceService {
                 revision.next.position = Position(base.position.0 + 1);
                 edits.store(revision.next.position.0, std::sync::atomic::Ordering::SeqCst);
                 self.publish(revision.next);
-                return Ok(Changed { reply: revision.reply, before: Some(base) });
+                return Ok(Changed { reply: revision.reply, before: Some(base), trial: None });
             }
             self.options.report(Progress::Saving);
             let notice = self.notice_of(caller, &revision.edits, &base.store, &revision.next.store);
@@ -168,7 +179,7 @@ impl SourceService {
                 let _following = self.following.lock();
                 transaction.commit()?;
                 self.publish(next);
-                return Ok(Changed { reply, before: Some(base) });
+                return Ok(Changed { reply, before: Some(base), trial: None });
             }
             tries += 1;
             if tries >= TRIES_WITHOUT_PRECEDENCE {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::changes::source_change;
 use super::commit::ChangeReply;
 use super::commit::{Changed, Revision};
+use super::consequences::consequences;
 use super::disagreements::NewDisagreements;
 use super::findings::findings_in_files;
 use super::identity::Identities;
@@ -140,6 +141,7 @@ impl SourceService {
         reply.warnings.extend(new_violations(&base.store, &joined.store, &deadline));
         if is_dry_run {
             reply.note_identities(&identities);
+            reply.consequences = Some(consequences(base, joined, &names));
             reply.warn(NewDisagreements::between(&base.store, &joined.store).warnings());
             next = joined.clone();
         }

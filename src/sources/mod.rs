@@ -4,6 +4,7 @@ mod agent_scope;
 mod changes;
 mod checking;
 mod commit;
+mod consequences;
 mod disagreements;
 mod draining;
 mod drains;

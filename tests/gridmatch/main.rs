@@ -14,6 +14,7 @@ mod compounds;
 mod concepts;
 mod concurrency;
 mod database_file;
+mod defining;
 mod deploying;
 mod diagnosis;
 mod ensembles;

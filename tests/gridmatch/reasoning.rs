@@ -141,7 +141,7 @@ fn a_load_warns_of_an_authors_mistakes() {
         (":p rdfs:range xsd:integer . :n :p 'x' .", "has a value of the wrong datatype"),
         (
             ":X rdfs:subClassOf [ owl:unionOf (:A :B) ] .",
-            "owl:unionOf as something that follows from a class lies outside OWL 2 RL",
+            "owl:unionOf as something that follows from a class adds no facts about its members",
         ),
         (
             "[ owl:onProperty :p ; owl:minCardinality 2 ] rdfs:subClassOf :X .",

@@ -30,7 +30,7 @@ fn cpu_count() -> impl Strategy<Value = u32> {
 }
 
 /// Generates a node's facts as Turtle predicates and objects. Any of them may be missing.
-fn facts() -> impl Strategy<Value = String> {
+pub fn facts() -> impl Strategy<Value = String> {
     fn usually(fact: impl Strategy<Value = String>) -> impl Strategy<Value = Option<String>> {
         prop::option::weighted(5.0 / 6.0, fact)
     }
@@ -56,7 +56,7 @@ fn node(number: usize, facts: &str) -> String {
 prop_compose! {
     /// Generates a clause that holds no other clause about the node.
     fn simple_clause()(
-        form in 0..9_u8,
+        form in 0..12_u8,
         operator in pick(&OPERATORS),
         flex in pick(&["", "", " flex 3"]),
         (cpus, memory) in (cpu_count(), gigabytes()),
@@ -73,6 +73,9 @@ prop_compose! {
             5 => format!("cpu: {cpu}"),
             6 => format!("{few} gpu: {gpu}{flex}"),
             7 => format!("gpu: {gpu} {{ memory {operator} {memory}GB }}"),
+            8 => format!("count(gpu) {operator} {few}{flex}"),
+            9 => format!("sum(gpu.memory) {operator} {memory}GB{flex}"),
+            10 => format!("{}(gpu.memory) {operator} {memory}GB", ["min", "max"][usize::from(few - 1)]),
             _ => format!("{several} gpu {{ not {gpu} or computeCapability {operator} 8.6 }}"),
         }
     }
@@ -99,7 +102,7 @@ pub fn goal() -> impl Strategy<Value = String> {
 }
 
 /// Returns a broker with a node for each list of facts.
-fn site(nodes: &[String]) -> Broker {
+pub fn site(nodes: &[String]) -> Broker {
     let broker = broker("");
     load(&broker, "nodes.ttl", &nodes.iter().enumerate().map(|(at, facts)| node(at, facts)).collect::<String>());
     broker
@@ -112,7 +115,7 @@ pub fn fixed_site(size: usize) -> Broker {
 }
 
 /// Generates a SPARQL update of one node, which need not exist yet.
-fn change() -> impl Strategy<Value = String> {
+pub fn change() -> impl Strategy<Value = String> {
     (0..5_u8, 0..45_usize, cpu_count(), facts()).prop_map(|(form, number, cpus, facts)| {
         let name = format!("n{number}");
         match form {

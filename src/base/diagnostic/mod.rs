@@ -112,7 +112,9 @@ impl Code {
         match self {
             NoMatch | Unavailable | NoSlot | OverQuota | NotEntailed | QueryBudget => ErrorClass::Refused,
             Syntax | UnknownName | Ambiguous | BadValue | BadRequest | NotFound | Conflict | TooLarge | Unsupported
-            | NegationCycle | RuleBudget | Inconsistent | Equivalent | Unclassified | CompoundBudget => ErrorClass::Invalid,
+            | NegationCycle | RuleBudget | Inconsistent | Equivalent | Unclassified | CompoundBudget => {
+                ErrorClass::Invalid
+            }
             ShapeViolation | ShapeWarning | UnmetExpectation => ErrorClass::Invalid,
             Unauthorized | Forbidden => ErrorClass::Denied,
             RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,

@@ -175,6 +175,14 @@ pub enum Command {
     },
     /// Run a SPARQL update
     Update(Text),
+    /// Print the inferred tree of classes, with their numbers of members
+    Classes {
+        /// Only this class and those under it
+        class: Option<String>,
+        /// Also the foundation's classes that have no members
+        #[arg(long)]
+        all: bool,
+    },
     /// Prove a fact, down to what sources assert
     Why {
         /// A name such as n1, or a term as in SPARQL

@@ -78,6 +78,10 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             printer.warn(&reply.warnings);
             printer.reply(&reply, print::updated)
         }
+        Command::Classes { class, all } => {
+            let classes = print::select_classes(service.call::<op::ShowVocabulary>(&())?, class.as_deref(), all)?;
+            printer.reply(&serde_json::json!({ "classes": classes }), |_| print::class_tree(&classes))
+        }
         Command::Why { subject, predicate, object } => printer
             .reply(&service.call::<op::Prove>(&WhyRequest { subject, predicate, object })?, |it| {
                 print::proof(&it.proof)

@@ -1,6 +1,7 @@
 //! Prints replies and errors, as text for people or as JSON.
 
 mod bookings;
+mod classes;
 mod gantt;
 mod grid;
 mod knowledge;
@@ -23,6 +24,7 @@ use super::progress::Bar;
 use crate::base::diagnostic::{Error, Result};
 
 pub use self::bookings::{batch, booking, booking_in_full, bookings, history, offers};
+pub use self::classes::{class_tree, select_classes};
 pub use self::gantt::{beyond_the_page, gantt};
 pub use self::grid::{deployments, drained, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};

@@ -1,7 +1,7 @@
 //! Formats changes to sources, and the broker's status, for the terminal.
 
 use super::table::{cell, table};
-use crate::api::{Loaded, SourceChange, Status, Totals};
+use crate::api::{AffectedBooking, Consequences, Loaded, SourceChange, Status, Totals};
 use crate::base::diagnostic::counted;
 
 pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
@@ -16,10 +16,46 @@ pub fn loaded(reply: &Loaded, is_dry_run: bool) -> String {
         lines.push(format!("  renamed {}: {}", counted(renames.len(), "node"), first_of(&renames)));
     }
     lines.extend(totals(reply.totals));
+    lines.extend(reply.consequences.iter().flat_map(consequences));
     if is_dry_run {
         lines.push("This was a dry run: nothing was changed.".to_owned());
     }
     lines.join("\n")
+}
+
+fn consequences(all: &Consequences) -> Vec<String> {
+    const MAX_CLASSES: usize = 20;
+    let mut lines = Vec::new();
+    for change in all.classes.iter().take(MAX_CLASSES) {
+        for (verb, count, names) in [("gain", change.gains, &change.gained), ("lose", change.loses, &change.lost)] {
+            let more = if count > names.len() { ", …" } else { "" };
+            if count > 0 {
+                lines.push(format!(
+                    "{} would {verb} {}: {}{more}",
+                    change.class,
+                    counted(count, "member"),
+                    names.join(", ")
+                ));
+            }
+        }
+    }
+    if all.classes.len() > MAX_CLASSES {
+        lines.push(format!(
+            "The members of {} more would change; `--json` lists them",
+            counted(all.classes.len() - MAX_CLASSES, "class")
+        ));
+    }
+    for (verb, rules) in [("come", &all.rules_added), ("change", &all.rules_changed), ("go", &all.rules_removed)] {
+        if !rules.is_empty() {
+            lines.push(format!("{} would {verb}: {}", counted(rules.len(), "rule"), first_of(rules)));
+        }
+    }
+    for AffectedBooking { id, owner, cause, moves_to } in &all.bookings {
+        let outcome =
+            moves_to.as_ref().map_or("be flagged, with nowhere to go".to_owned(), |place| format!("move to {place}"));
+        lines.push(format!("The booking `{id}` of {owner} would {outcome}: {cause}"));
+    }
+    lines
 }
 
 fn change(change: &SourceChange) -> String {

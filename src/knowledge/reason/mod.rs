@@ -57,8 +57,12 @@ impl Program {
         &self.hosted
     }
 
+    pub fn rules_in(&self, source: &str) -> &[Arc<Rule>] {
+        self.by_source.get(source).map_or(&[], Vec::as_slice)
+    }
+
     pub fn count_in(&self, source: &str) -> usize {
-        self.by_source.get(source).map_or(0, Vec::len)
+        self.rules_in(source).len()
     }
 
     /// Replaces a source's rules. An unchanged rule keeps its `Arc`, so its conclusions need not be derived again.

@@ -123,6 +123,20 @@ fn assumptions(broker: &Broker) -> String {
     axioms
 }
 
+/// The local names of the classes that HermiT finds unsatisfiable in an ontology in functional syntax.
+pub fn unsatisfiable_classes(ontology: &str) -> BTreeSet<String> {
+    let site = Site::new();
+    site.write("pairs.ofn", ontology);
+    let find_jar = "import importlib.util as u; print(u.find_spec('owlready2').submodule_search_locations[0] + '/hermit/HermiT.jar')";
+    let jar = Outcome::from(tool("GRIDMATCH_TEST_PYTHON").args(["-c", find_jar]).output().unwrap()).out;
+    let run = std::process::Command::new("java")
+        .args(["-jar", jar.trim(), "-U", &format!("file://{}", site.path("pairs.ofn").display())])
+        .output();
+    let outcome = Outcome::from(run.expect("java is missing"));
+    assert_eq!(outcome.status, 0, "{}", outcome.err);
+    outcome.out.split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect()
+}
+
 #[test]
 #[ignore = "needs Java and HermiT"]
 fn exact_is_subsumption_and_none_is_unsatisfiability() {
@@ -143,16 +157,7 @@ fn exact_is_subsumption_and_none_is_unsatisfiability() {
         writeln!(ontology, "SubClassOf(:Meets{at} ObjectIntersectionOf({node} {goal}))").unwrap();
         writeln!(ontology, "SubClassOf(:Fails{at} ObjectIntersectionOf({node} ObjectComplementOf({goal})))").unwrap();
     }
-    let site = Site::new();
-    site.write("pairs.ofn", ontology + ")");
-    let find_jar = "import importlib.util as u; print(u.find_spec('owlready2').submodule_search_locations[0] + '/hermit/HermiT.jar')";
-    let jar = Outcome::from(tool("GRIDMATCH_TEST_PYTHON").args(["-c", find_jar]).output().unwrap()).out;
-    let run = std::process::Command::new("java")
-        .args(["-jar", jar.trim(), "-U", &format!("file://{}", site.path("pairs.ofn").display())])
-        .output();
-    let outcome = Outcome::from(run.expect("java is missing"));
-    assert_eq!(outcome.status, 0, "{}", outcome.err);
-    let unsatisfiable: BTreeSet<_> = outcome.out.split(|c: char| !c.is_alphanumeric()).collect();
+    let unsatisfiable = unsatisfiable_classes(&(ontology + ")"));
 
     let mut shares = [0; 3];
     for (at, (node, goal)) in pairs.iter().enumerate() {

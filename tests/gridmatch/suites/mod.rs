@@ -3,6 +3,7 @@
 
 mod book;
 mod clients;
+mod clingo;
 mod hermit;
 mod inventories;
 mod jsdl;
@@ -13,6 +14,7 @@ mod protocol;
 mod rdfs_oracle;
 mod shacl;
 mod sparql;
+mod subsumption;
 mod synthesis;
 
 use std::path::{Path, PathBuf};

@@ -78,11 +78,8 @@ impl Review<'_> {
                 .extend([(named(below, above), below, Side::Subclass), (named(below, above), above, Side::Superclass)]);
         }
         for [a, _, b] in self.statements_with(owl::EQUIVALENT_CLASS) {
-            axioms.extend(
-                [a, b]
-                    .into_iter()
-                    .flat_map(|it| [Side::Subclass, Side::Superclass].map(|side| (named(a, b), it, side))),
-            );
+            // An equivalence is there to find members, so it need add no facts about them.
+            axioms.extend([a, b].map(|it| (named(a, b), it, Side::Subclass)));
         }
         axioms.retain(|(_, expression, _)| expression.is_blank());
         // A named class with a constructor of its own is equivalent to that expression.
@@ -90,19 +87,16 @@ impl Review<'_> {
             .iter()
             .filter_map(|local| self.owl(local))
             .flat_map(|constructor| self.statements_with(constructor));
-        axioms.extend(
-            defined
-                .filter(|it| it[0].is_iri())
-                .flat_map(|[class, ..]| [Side::Subclass, Side::Superclass].map(|side| (class, class, side))),
-        );
+        axioms.extend(defined.filter(|it| it[0].is_iri()).map(|[class, ..]| (class, class, Side::Subclass)));
+        // A definition that is in force is reasoned with in full, whatever its profile.
+        axioms.retain(|(owner, _, side)| *side == Side::Superclass || !self.schema.taxonomy().is_defined(*owner));
         for (owner, expression, side) in axioms {
             if let Some(constructor) = self.outside_the_profile(expression, side, &mut BTreeSet::new()) {
-                let place = if side == Side::Superclass {
-                    "as something that follows from a class"
-                } else {
-                    "as a way into a class"
+                let effect = match side {
+                    Side::Subclass => "as a way into a class finds no members",
+                    Side::Superclass => "as something that follows from a class adds no facts about its members",
                 };
-                outside.entry(format!("owl:{constructor} {place}")).or_default().insert(owner);
+                outside.entry(format!("owl:{constructor} {effect}")).or_default().insert(owner);
             }
         }
         let reflexive = self
@@ -110,15 +104,14 @@ impl Review<'_> {
             .into_iter()
             .flat_map(|it| self.statements_with(rdf::TYPE).filter(move |fact| fact[2] == it));
         for fact in reflexive {
-            outside.entry("owl:ReflexiveProperty".into()).or_default().insert(fact[0]);
+            outside.entry("owl:ReflexiveProperty is not reasoned with".into()).or_default().insert(fact[0]);
         }
         for fact in self.owl("disjointUnionOf").into_iter().flat_map(|it| self.statements_with(it)) {
-            outside.entry("owl:disjointUnionOf".into()).or_default().insert(fact[0]);
+            outside.entry("owl:disjointUnionOf is not reasoned with".into()).or_default().insert(fact[0]);
         }
         self.report(outside.into_iter().collect(), |review, (what, owners)| {
             let examples: Vec<_> = owners.iter().take(5).map(|id| review.show(*id)).collect();
-            let message =
-                format!("{what} lies outside OWL 2 RL, and is not reasoned with ({})", counted(owners.len(), "axiom"));
+            let message = format!("{what}: it lies outside OWL 2 RL ({})", counted(owners.len(), "axiom"));
             review.finding(Code::Unsupported, message).with_notes([format!("as for {}", examples.join(", "))])
         });
     }
