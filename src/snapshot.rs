@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Error, Result};
 use crate::base::values::Position;
 use crate::knowledge::merge;
+use crate::knowledge::reason::swrl::compile_swrl;
 use crate::knowledge::reason::{Program, builtins, compile, maintain};
-use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, Store};
+use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, SourceVersions, Store};
 use crate::synthesis::{self, Synthesis};
 
 /// The facts, the rules and all that is derived from them, as of one position in the log.
@@ -23,6 +24,10 @@ pub struct Snapshot {
     pub position: Position,
     /// The provider who owns each source, as of `position`. Sources that no provider owns are not listed.
     pub owners: Arc<Owners>,
+    /// The version of each stored source, as of `position`.
+    pub versions: SourceVersions,
+    /// The stored sources whose SWRL rules cannot be run, each with a warning that says why.
+    pub suspended_rules: imbl::OrdMap<String, Error>,
     /// When the last of the snapshot's live values expires.
     pub live_until: Option<crate::base::values::Instant>,
 }
@@ -42,15 +47,17 @@ impl Snapshot {
 
     /// Changes the sources and the rules, and leaves the consequences to [`Self::materialised`].
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
-        match &edit.action {
-            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
-                let file = compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?;
-                self.program.set(&edit.source, file.rules);
-            }
-            Action::Replace(..) | Action::Remove => self.program.set(&edit.source, Vec::new()),
-            Action::Patch { .. } | Action::DropGraphs(_) => {}
-        }
         self.store.apply(edit);
+        self.suspended_rules.remove(&edit.source);
+        let rules = match &edit.action {
+            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
+                compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?.rules
+            }
+            _ => compile_swrl(&mut self.store, &edit.source),
+        };
+        if !rules.is_empty() || self.program.count_in(&edit.source) > 0 {
+            self.program.set(&edit.source, rules);
+        }
         Ok(())
     }
 

@@ -30,8 +30,14 @@ impl File {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct LoadRequest {
-    /// RDF in any syntax, concept files and rules.
+    /// RDF and OWL in any syntax, concept files and rules.
     pub files: Vec<File>,
+    /// The files that `files` import. Each is loaded as a source that is named after it, whatever the other keys say.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<File>,
+    /// Replace the source only if it is at this version, and otherwise fail with a conflict. For a single file.
+    #[serde(alias = "if-version", skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<String>,
     /// The source's name, for a single file.
     pub source: Option<String>,
     /// The format, if the extension does not give it: `turtle`, `rdfxml`, `concepts`, `rules` and so on.
@@ -138,6 +144,9 @@ pub struct Source {
     pub kind: String,
     /// The path that the source was read from.
     pub origin: Option<String>,
+    /// What `if_version` takes. It changes whenever the source does. Built-in sources and live values have none, and
+    /// the reply to a change gives it only for files that were loaded.
+    pub version: Option<String>,
     /// The provider who may change the source, besides the admins. Only the reply of `status` gives it.
     pub owner: Option<String>,
     /// The IRI of the named graph that holds the source's triples, for use in SPARQL.
@@ -185,6 +194,9 @@ pub struct Status {
     /// Where sources disagree on what a node is or has. At most 1,000 are listed.
     #[serde(default)]
     pub disagreements: Vec<Disagreement>,
+    /// Stored rules that cannot be run, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Error>,
     /// How many bookings are neither over nor cancelled.
     pub bookings: usize,
     /// The sources, in order of name.
@@ -210,6 +222,12 @@ pub struct ExportRequest {
     pub source: Option<String>,
     /// The built-in and the derived triples too.
     pub inferred: bool,
+    /// The text that the source was loaded from, in place of its triples.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub original: bool,
+    /// The foundation as one ontology, in place of the loaded sources.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub foundation: bool,
     /// An RDF syntax; by default Turtle.
     pub format: Option<String>,
 }

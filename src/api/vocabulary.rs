@@ -23,6 +23,10 @@ pub struct ClassEntry {
     pub iri: String,
     /// The class's comment, or else its label if the label says more than the name.
     pub about: Option<String>,
+    /// The `rdfs:label`, or else the `skos:prefLabel`. A goal may use it, in quotes.
+    pub label: Option<String>,
+    /// The `rdfs:comment`, or else the `skos:definition`.
+    pub comment: Option<String>,
     /// The names of the class's direct superclasses.
     pub parents: Vec<String>,
     /// How many individuals are in the class, including those of its subclasses.
@@ -39,6 +43,10 @@ pub struct PropertyEntry {
     pub iri: String,
     /// The property's comment, or else its label if the label says more than the name.
     pub about: Option<String>,
+    /// The `rdfs:label`, or else the `skos:prefLabel`. A goal may use it, in quotes.
+    pub label: Option<String>,
+    /// The `rdfs:comment`, or else the `skos:definition`.
+    pub comment: Option<String>,
     /// Whether the property links to parts, as in `gpu: Ampere`.
     pub part: bool,
     /// The names of the classes of the parts that the property links to.

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::base::diagnostic::{Code, Error, Result, Span};
 
-const MAX_NESTING: usize = 128;
+pub const MAX_NESTING: usize = 128;
 /// How many bytes XML entities may expand to in a small file. A large file is allowed ten times its size.
 const MAX_EXPANSION: usize = 16 << 20;
 

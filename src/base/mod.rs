@@ -13,6 +13,7 @@ pub mod trust;
 pub mod values;
 pub mod vocab;
 pub mod write_lock;
+pub mod xml;
 
 /// The stack size, in bytes, of each thread that handles users' input. It is large because SPARQL's parser and
 /// evaluator recurse once for each operator in a chain. Stack that is never touched takes no memory.

@@ -15,6 +15,7 @@ pub const BOOKINGS_GRAPH: &str = "urn:gridmatch:bookings";
 pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
 pub const OWL: &str = "http://www.w3.org/2002/07/owl#";
+pub const SKOS: &str = "http://www.w3.org/2004/02/skos/core#";
 pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
 /// The prefixes that every query, rule and goal can use without declaring them.

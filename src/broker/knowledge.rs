@@ -92,8 +92,13 @@ impl Broker {
         self.change_sources(|sources, caller| sources.update(caller, request))
     }
 
-    /// Writes triples to `out`, each literal spelt as it was loaded.
+    /// Writes triples to `out`, each literal spelt as it was loaded, or the text that a source was loaded from.
     pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
+        self.export_with_type(request, out).map(drop)
+    }
+
+    /// Does the work of [`Self::export`], and returns the media type of what it wrote.
+    pub(crate) fn export_with_type(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<&'static str> {
         self.monitor.refresh_live_values()?;
         self.sources.export(request, out)
     }

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod connection;
 mod files;
+mod ontologies;
 mod print;
 mod progress;
 mod secrets;

@@ -13,7 +13,6 @@ use crate::api::Method::Get;
 use crate::api::{CalendarRequest, ExportRequest, RestoreRequest, Route, Status, operations as op};
 use crate::base::diagnostic::Result;
 use crate::broker::Broker;
-use crate::sources::syntax_named;
 
 const SQLITE: &str = "application/vnd.sqlite3";
 
@@ -32,10 +31,11 @@ pub fn endpoints() -> Vec<Endpoint> {
 }
 
 async fn export(Extension(server): ForCaller, Query(request): Query<ExportRequest>) -> Result<Response, Failure> {
-    let format = syntax_named(request.format.as_deref())?;
     let mut text = Vec::new();
-    let text = server.run_at(op::EXPORT.cost, move |broker| broker.export(&request, &mut text).map(|()| text)).await?;
-    Ok(document(format.media_type(), text))
+    let write =
+        move |broker: &Broker| broker.export_with_type(&request, &mut text).map(|media_type| (media_type, text));
+    let (media_type, text) = server.run_at(op::EXPORT.cost, write).await?;
+    Ok(document(media_type, text))
 }
 
 async fn backup(Extension(server): ForCaller) -> Result<Response, Failure> {

@@ -20,6 +20,8 @@ struct Parameters {
     query: Option<String>,
     /// Leave derived facts out.
     asserted: Option<bool>,
+    /// RDF4J's way to leave derived facts out is to set this to false.
+    infer: Option<bool>,
 }
 
 pub fn endpoints() -> Vec<Endpoint> {
@@ -71,7 +73,8 @@ pub async fn handle(
         ([text], []) => {
             let request = QueryRequest {
                 query: std::mem::take(text),
-                asserted: all("asserted").iter().any(|value| value != "false"),
+                asserted: all("asserted").iter().any(|value| value != "false")
+                    || all("infer").iter().any(|value| value == "false"),
                 format: Some(negotiation::for_rows(&headers).to_owned()),
                 graph_format: Some(negotiation::for_graphs(&headers).media_type().to_owned()),
                 base: Some(endpoint),

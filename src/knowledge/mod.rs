@@ -6,5 +6,6 @@ pub mod catalog;
 pub mod concept;
 pub mod import;
 pub mod merge;
+pub mod ontology;
 pub mod reason;
 pub mod store;

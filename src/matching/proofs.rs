@@ -66,7 +66,7 @@ pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Ve
         if let Some(step) = proof.get(&fact) {
             let show = |term: Option<TermId>| term.map_or("?".to_owned(), |id| prefixes.show_id(store, id));
             line.rule = Some(step.rule.name.to_string());
-            line.rule_location = Some(format!("{}:{}", step.rule.location.file, step.rule.location.line));
+            line.rule_location = Some(step.rule.location.file_and_line());
             line.absent = step.absences.iter().map(|pattern| pattern.map(show).join(" ")).collect();
             line.repeated = !shown.insert(fact);
             pending.extend(step.premises.iter().rev().filter(|_| !line.repeated).map(|premise| (depth + 1, *premise)));

@@ -3,7 +3,7 @@
 use crate::api::{ClassEntry, PropertyEntry, Vocabulary};
 use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
-use crate::base::vocab::{rdf, rdfs};
+use crate::base::vocab::{RDFS, SKOS, rdf};
 use crate::knowledge::catalog::{Schema, Term, ValueKind};
 use crate::knowledge::store::Store;
 
@@ -13,13 +13,13 @@ pub fn vocabulary(store: &Store) -> Result<Vocabulary> {
     let is_own = |term: &Term| !term.iri.starts_with("http://www.w3.org/");
     let names =
         |ids: Vec<TermId>| ids.into_iter().map(|id| schema.term(id)).filter(is_own).map(|term| term.name).collect();
-    let comment = store.terms.find_iri("http://www.w3.org/2000/01/rdf-schema#comment");
-    let about = |term: &Term| {
-        let label = store.text_of(term.id, rdfs::LABEL).filter(|label| !label.eq_ignore_ascii_case(&term.name));
-        comment.and_then(|comment| store.text_of(term.id, comment)).or(label).map(str::to_owned)
-    };
+    let label = |term: &Term| annotation(store, term.id, [(RDFS, "label"), (SKOS, "prefLabel")]);
+    let comment = |term: &Term| annotation(store, term.id, [(RDFS, "comment"), (SKOS, "definition")]);
+    let about = |term: &Term| comment(term).or(label(term).filter(|label| !label.eq_ignore_ascii_case(&term.name)));
     let classes = schema.classes().filter(is_own).map(|term| ClassEntry {
         about: about(&term),
+        label: label(&term),
+        comment: comment(&term),
         parents: names(schema.taxonomy().parents(term.id)),
         members: store.facts.subjects(rdf::TYPE, term.id).len(),
         name: term.name,
@@ -27,6 +27,8 @@ pub fn vocabulary(store: &Store) -> Result<Vocabulary> {
     });
     let properties = schema.properties().filter(is_own).map(|term| PropertyEntry {
         about: about(&term),
+        label: label(&term),
+        comment: comment(&term),
         part: schema.value_kind(term.id) == ValueKind::Part,
         ranges: names(schema.ranges(term.id)),
         name: term.name,
@@ -36,4 +38,14 @@ pub fn vocabulary(store: &Store) -> Result<Vocabulary> {
     all.classes.sort_by_cached_key(|class| class.name.to_lowercase());
     all.properties.sort_by_cached_key(|property| property.name.to_lowercase());
     Ok(all)
+}
+
+/// The term's text for the first of `properties` that it has. A text in English, or in no language, wins over others.
+fn annotation(store: &Store, term: TermId, properties: [(&str, &str); 2]) -> Option<String> {
+    properties.into_iter().find_map(|(namespace, local)| {
+        let property = store.terms.find_iri(&format!("{namespace}{local}"))?;
+        let texts = store.facts.objects(term, property).filter_map(|text| store.terms.literal(text));
+        let best = texts.min_by_key(|text| (text.language().is_some_and(|tag| !tag.starts_with("en")), text.value()));
+        best.map(|text| text.value().to_owned())
+    })
 }

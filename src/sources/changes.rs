@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::status::{described, source};
+use super::versions::loaded_version;
 use crate::api::{ChangedNode, SourceChange};
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
@@ -32,6 +33,12 @@ pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChan
     }
     change.changed =
         change.added + change.removed > 0 || before != after || old.sources.info(name) != new.sources.info(name);
+    match loaded_version(base, next, name) {
+        Some(loaded) => change.changed |= base.versions.get(name).is_none_or(|earlier| earlier.label != loaded.label),
+        // Any other change gets its version only when it is committed.
+        None if change.changed => change.source.version = None,
+        None => {}
+    }
 
     let [had, has] = [old, new].map(|store| described(store, gm::NODE, &[name]));
     let only = |store: &Store, these: &BTreeSet<TermId>, those| {

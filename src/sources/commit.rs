@@ -13,6 +13,7 @@ use super::identity::Identities;
 use super::owners::store_owners;
 use super::providers::check_change;
 use super::service::{LogHead, SourceService};
+use super::versions::{hold_versions, store_versions};
 use crate::api::{Caller, Drained, Loaded, NodeNotice, Notice, Progress, Role, Topic, UpdateReply, View};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Error, Result};
@@ -144,6 +145,7 @@ impl SourceService {
             if let LogHead::Counted(edits) = &self.head {
                 revision.next.position = Position(base.position.0 + 1);
                 edits.store(revision.next.position.0, std::sync::atomic::Ordering::SeqCst);
+                hold_versions(&base, &mut revision.next, &revision.edits);
                 self.publish(revision.next);
                 return Ok(Changed { reply: revision.reply, before: Some(base) });
             }
@@ -154,6 +156,7 @@ impl SourceService {
             if tables.last_edit()? == base.position {
                 let Revision { mut next, edits, reply } = revision;
                 next.position = tables.append(&edits, |source| next.store.restatement(source))?;
+                store_versions(tables, &base, &mut next, &edits)?;
                 if next.owners != base.owners {
                     store_owners(tables, &next.owners)?;
                 }

@@ -5,7 +5,7 @@ use crate::base::diagnostic::Result;
 use crate::base::embed;
 use crate::base::vocab::GM;
 use crate::knowledge::reason::{builtins, compile};
-use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, parse_rdf};
+use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, parse_rdf};
 use crate::snapshot::Snapshot;
 
 /// A file's name and text.
@@ -15,6 +15,22 @@ const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
     "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");
 const RULES: [Embedded; 5] =
     embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
+
+/// The text of the built-in source of this name.
+pub fn built_in_text(source: &str) -> Option<&'static str> {
+    let file = source.strip_prefix(BUILT_IN)?;
+    ONTOLOGIES.iter().chain(&RULES).find(|(name, _)| *name == file).map(|(_, text)| *text)
+}
+
+/// The foundation ontology as one Turtle file, which keeps the comments and the order of the files that it is made of.
+pub fn foundation_turtle() -> String {
+    ONTOLOGIES.iter().map(|(_, text)| *text).collect::<Vec<_>>().join("\n")
+}
+
+/// A store that holds only the foundation ontology, whatever the broker itself reasons with.
+pub fn foundation_store() -> Result<Store> {
+    Ok(unmaterialised(&Options { inference: Inference::Full, ..Options::default() })?.store)
+}
 
 /// A snapshot of the built-in sources, whose consequences are not yet materialised.
 pub fn unmaterialised(options: &Options) -> Result<Snapshot> {

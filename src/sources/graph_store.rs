@@ -67,6 +67,9 @@ impl SourceService {
             let invalid = |cause: &dyn std::fmt::Display| {
                 Error::new(Code::Syntax, format!("not valid {}: {cause}", format.name()))
             };
+            if *format == RdfFormat::RdfXml {
+                crate::base::xml::check_whole("the body", &String::from_utf8_lossy(text), usize::MAX)?;
+            }
             let parser = RdfParser::from_format(*format).without_named_graphs();
             let parser =
                 parser.with_base_iri(graph.unwrap_or(crate::base::vocab::USER)).map_err(|cause| invalid(&cause))?;

@@ -1,5 +1,6 @@
 //! Loads RDF, concept and rule files as sources, and unloads sources.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::changes::source_change;
@@ -7,23 +8,25 @@ use super::commit::ChangeReply;
 use super::commit::{Changed, Revision};
 use super::disagreements::NewDisagreements;
 use super::identity::Identities;
-use super::names::{find_source, guard_against_accident, source_name};
+use super::names::{find_source, format_name, guard_against_accident, source_name};
 use super::service::SourceService;
 use super::status::totals;
+use super::versions::check_version;
 use crate::api::{Caller, File, LoadRequest, Loaded, Progress};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel;
 use crate::knowledge::catalog::{describe, review};
+use crate::knowledge::ontology::{Syntax, parse_ontology};
 use crate::knowledge::reason::compile;
+use crate::knowledge::reason::swrl::swrl_warnings;
 use crate::knowledge::store::{
-    Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, RdfFormat, SourceInfo, SourceKind, file_iri, parse_rdf,
-    rdf_format,
+    Action, BUILT_IN, Dictionary, Document, Edit, LIVE_SOURCE, SourceInfo, SourceKind, SourceVersion, file_iri,
 };
 use crate::snapshot::{Snapshot, offered_builtins};
 
 #[derive(Clone, Copy)]
 enum Format {
-    Rdf(RdfFormat),
+    Rdf(Syntax),
     Concepts,
     Rules,
 }
@@ -31,7 +34,7 @@ enum Format {
 impl SourceService {
     /// Adds each file as a source, or replaces the source that an earlier load of the file made.
     pub fn load(&self, caller: &Caller, request: &LoadRequest) -> Result<Changed<Loaded>> {
-        self.load_with(caller, request, request.source.is_none(), request.dry_run)
+        self.load_with(caller, request, true, request.dry_run)
     }
 
     /// Reports the warnings that loading the files would give, without changing anything.
@@ -44,7 +47,8 @@ impl SourceService {
         self.load_with(caller, request, false, false)
     }
 
-    /// Loads the files. If `is_guarded` is set, a file may not replace a source of its name that came from elsewhere.
+    /// Loads the files. If `is_guarded` is set, a file may not replace a source of its name that came from elsewhere,
+    /// unless the request names that source or its version.
     fn load_with(
         &self,
         caller: &Caller,
@@ -52,41 +56,51 @@ impl SourceService {
         is_guarded: bool,
         is_dry_run: bool,
     ) -> Result<Changed<Loaded>> {
-        if request.files.is_empty() || (request.source.is_some() && request.files.len() > 1) {
+        let names_its_source = request.source.is_some() || request.if_version.is_some();
+        if request.files.is_empty() || (names_its_source && request.files.len() > 1) {
             return Err(Error::new(
                 Code::BadRequest,
-                "a load takes one or more files, and `source` names a single one",
+                "a load takes one or more files, and only a single one with `source` or `if_version`",
             ));
         }
         let mut unparsed = Vec::new();
         let mut descriptions = Vec::new();
         let mut names = Vec::new();
-        for file in &request.files {
-            let source = source_name(request.source.as_deref(), &file.path)?;
+        // The request's `source`, `format` and `base` do not apply to the files that are imported.
+        let no_options = LoadRequest::default();
+        let imports = request.imports.iter().map(|file| (file, &no_options));
+        for (file, options) in request.files.iter().map(|file| (file, request)).chain(imports) {
+            let source = source_name(options.source.as_deref(), &file.path)?;
             if names.iter().any(|(earlier, _)| *earlier == source) {
                 return Err(Error::new(Code::Conflict, format!("two of the files are called `{source}`"))
                     .with_help("load one of them on its own, with `--source`"));
             }
             names.push((source.clone(), file));
-            match format_of(file, request.format.as_deref())? {
+            match format_of(file, options.format.as_deref())? {
                 Format::Concepts => descriptions.push((source, file)),
-                format => unparsed.push((source, file, format)),
+                format => unparsed.push((source, file, format, options.base.as_deref())),
             }
         }
-        let parse = |(source, file, format): (String, _, _)| self.parse(&source, file, format, request.base.as_deref());
-        let parsed = parallel::map(unparsed, parse).into_iter().collect::<Result<Vec<_>>>()?;
+        let parse = |(source, file, format, base): (String, _, _, _)| self.parse(&source, file, format, base);
+        let (versions, parsed) = parallel::beside(&[&names], |it| versions_of(it), || parallel::map(unparsed, parse));
+        let parsed = parsed.into_iter().collect::<Result<Vec<_>>>()?;
+        let versions = versions.into_iter().flatten().collect::<Result<Vec<_>>>()?;
         self.change(caller, |base| {
             if !is_dry_run {
                 self.check_ownership(caller, &base.store, names.iter().map(|(source, _)| &**source))?;
                 parsed.iter().try_for_each(|edit| self.check_graph_names(caller, &base.store, edit))?;
             }
-            for (source, file) in names.iter().filter(|_| is_guarded) {
+            if let Some(expected) = &request.if_version {
+                check_version(base, &names[0].0, expected)?;
+            }
+            for (source, file) in names.iter().skip(usize::from(names_its_source)).filter(|_| is_guarded) {
                 guard_against_accident(&base.store, source, Some(&origin(file)))?;
             }
             self.options.report(Progress::Reasoning);
             let mut proposal =
                 Revision { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
             describe_all(&mut proposal, descriptions.clone())?;
+            proposal.next.versions.extend(versions.iter().cloned());
             self.concluded(caller, base, proposal, is_dry_run)
         })
     }
@@ -128,6 +142,7 @@ impl SourceService {
         reply.sources = names.iter().map(|name| source_change(base, &joined, name)).collect();
         reply.totals = totals(&joined.store, Some(&names));
         reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
+        reply.warnings.extend(names.iter().flat_map(|name| swrl_warnings(&joined.store, name)));
         if is_dry_run {
             reply.note_joins(&joins);
             reply.warn(NewDisagreements::between(&base.store, &joined.store).warnings());
@@ -144,9 +159,9 @@ impl SourceService {
             let done = total.min(done.fetch_add(more, Ordering::Relaxed) + more);
             self.options.report(Progress::Parsing { file: &file.path, done, total });
         };
-        let (kind, (document, prefixes)) = if let Format::Rdf(format) = format {
+        let (kind, (document, prefixes)) = if let Format::Rdf(syntax) = format {
             let base = base.map_or_else(|| file_iri(&origin(file)), str::to_owned);
-            (SourceKind::Rdf, parse_rdf(source, &file.path, format, &base, &file.text, &progress)?)
+            (SourceKind::Rdf, parse_ontology(source, &file.path, syntax, &base, &file.text, &progress)?)
         } else {
             let compiled = compile(&file.path, &file.text, &offered_builtins(), &mut Dictionary::default())?;
             (SourceKind::Rules(file.text.clone()), (Document::default(), compiled.prefixes))
@@ -187,23 +202,28 @@ fn describe_all(proposal: &mut Revision<Loaded>, mut pending: Vec<(String, &File
     Ok(())
 }
 
+/// Gives each source the version that holds its file's text.
+fn versions_of(files: &[(String, &File)]) -> Vec<Result<(String, Arc<SourceVersion>)>> {
+    let version_of = |(source, file): &(String, &File)| {
+        let version = SourceVersion::of_text(&file.text).map_err(|cause| Error::io(&file.path, &cause))?;
+        Ok((source.clone(), Arc::new(version)))
+    };
+    files.iter().map(version_of).collect()
+}
+
 fn origin(file: &File) -> String {
     file.origin.clone().unwrap_or_else(|| file.path.clone())
 }
 
 fn format_of(file: &File, given: Option<&str>) -> Result<Format> {
-    let path = file.path.to_lowercase();
-    let name = given.map_or_else(
-        || path.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default().to_owned(),
-        str::to_lowercase,
-    );
+    let name = format_name(&file.path, given);
     match &*name {
         "concepts" | "concept" => Ok(Format::Concepts),
         "rules" | "rule" | "jena" => Ok(Format::Rules),
-        _ => rdf_format(&name).map(Format::Rdf).ok_or_else(|| {
+        _ => Syntax::named(&name, &file.text).map(Format::Rdf).ok_or_else(|| {
             let cause = given.map_or("its extension names no format that can be loaded".into(), |it| format!("`{it}` is not a format"));
             Error::new(Code::Unsupported, cause).about(&file.path).with_help(
-                "`--format` takes ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules; inventories are for `gridmatch import`",
+                "`--format` takes ttl, nt, trig, nq, rdf, n3, jsonld, owl, owx, ofn, omn, concepts or rules; inventories are for `gridmatch import`",
             )
         }),
     }

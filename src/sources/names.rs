@@ -1,4 +1,4 @@
-//! The names of sources.
+//! The names of sources, and of their formats.
 
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::store::{BUILT_IN, LIVE_SOURCE, OWN_SOURCES, SourceInfo, SourceKind, Store};
@@ -20,6 +20,13 @@ pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
         }
         name => Ok(name.to_owned()),
     }
+}
+
+/// Returns the name of a file's format in lower case: `given` if there is one, and otherwise the extension of `path`.
+pub fn format_name(path: &str, given: Option<&str>) -> String {
+    let path = path.to_lowercase();
+    let extension = path.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
+    given.unwrap_or(extension).to_lowercase()
 }
 
 /// Fails if the source exists and has another origin, so that two files which happen to share a name do not replace one

@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::embed;
 use crate::base::vocab::{BOOKINGS_GRAPH, GM, USER};
 use crate::knowledge::catalog::Schema;
-use crate::knowledge::store::sparql::{Limits, QueryResultsFormat, evaluate, parse_query, serialize, yields_graph};
+use crate::knowledge::store::sparql::{Limits, QueryResultsFormat, answer, parse_query, yields_graph};
 use crate::knowledge::store::{Prefixes, RdfFormat, Store};
 
 const SAVED: &[(&str, &str)] = &embed!("queries":
@@ -58,9 +58,7 @@ impl SourceService {
             (rows_format(request.format.as_deref())?, RdfFormat::Turtle)
         };
 
-        let body = evaluate(self.matcher.dataset(store, request.asserted), &query, &limits, |results| {
-            serialize(results, rows, graph, &limits)
-        })?;
+        let body = answer(self.matcher.dataset(store, request.asserted), &query, rows, graph, &limits)?;
         let is_for_spreadsheets =
             !yields_graph(&query) && request.format.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
         let body = if is_for_spreadsheets { crate::export::spreadsheet(&body)? } else { body };

@@ -6,6 +6,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::foundation::unmaterialised;
 use super::owners::stored_owners;
+use super::stored_rules::materialise_stored;
+use super::versions::read_versions;
 use crate::api::Options;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
@@ -87,11 +89,12 @@ impl SourceService {
         if is_shared {
             next.position = self.database.read(|tables| {
                 tables.edits_after(earlier.position, |edit| next.apply(&edit))?;
+                read_versions(tables, earlier.position, &mut next)?;
                 next.owners = stored_owners(tables)?.into();
                 tables.last_edit()
             })?;
         }
-        let mut next = next.materialised(&earlier)?;
+        let mut next = materialise_stored(next, &earlier)?;
         next.withhold_foreign_changes(&earlier)?;
         Ok(self.publish(next))
     }

@@ -1,17 +1,15 @@
-//! Reports what a broker holds, as figures for its status or as exported triples.
+//! Reports what a broker holds.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 
 use super::disagreements::all_disagreements;
-use super::names::find_source;
 use super::service::SourceService;
-use crate::api::{ExportRequest, Source, Status, Totals};
+use crate::api::{Source, Status, Totals};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::FormerKeys;
-use crate::knowledge::store::{Graph, RdfFormat, Selection, Store, rdf_format, source_graph, write_triples};
+use crate::knowledge::store::{Graph, RdfFormat, Store, rdf_format, source_graph};
 use crate::snapshot::Snapshot;
 use crate::storage::FORMAT_VERSION;
 
@@ -33,6 +31,7 @@ impl SourceService {
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
             disagreements: all_disagreements(store),
+            warnings: snapshot.suspended_rules.values().cloned().collect(),
             bookings,
             sources: store
                 .sources
@@ -40,20 +39,6 @@ impl SourceService {
                 .map(|(name, _)| Source { owner: owners.remove(name), ..source(&snapshot, name) })
                 .collect(),
         })
-    }
-
-    /// Writes triples to `out`, each literal spelt as it was loaded.
-    pub fn export(&self, request: &ExportRequest, out: &mut dyn Write) -> Result<()> {
-        let store = &self.snapshot()?.store;
-        let source = request.source.as_deref().map(|name| find_source(store, name)).transpose()?;
-        let selection = match (&source, request.inferred) {
-            (Some(_), true) => return Err(Error::new(Code::BadRequest, "derived triples belong to no one source")),
-            (Some(source), false) => Selection::Source(source),
-            (None, true) => Selection::Closure,
-            (None, false) => Selection::Asserted,
-        };
-        write_triples(store, selection, syntax_named(request.format.as_deref())?, out)
-            .map_err(|cause| Error::io("the export", &cause))
     }
 }
 
@@ -73,6 +58,7 @@ pub fn source(snapshot: &Snapshot, name: &str) -> Source {
         name: name.to_owned(),
         kind: sources.info(name).map_or("removed", |info| info.kind.label()).to_owned(),
         origin: sources.info(name).and_then(|info| info.origin.clone()),
+        version: snapshot.versions.get(name).map(|version| version.label.clone()),
         owner: None,
         graph: source_graph(name).into_string(),
         triples: sources.graphs_of(name).map(|graph| graph.triples.len()).sum(),

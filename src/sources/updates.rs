@@ -8,6 +8,7 @@ use super::service::SourceService;
 use crate::api::{Caller, UpdateReply, UpdateRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::catalog::new_contradictions;
+use crate::knowledge::reason::swrl::swrl_warnings;
 use crate::knowledge::store::Prefixes;
 use crate::knowledge::store::sparql::{Author, edits_of, parse_update};
 use crate::snapshot::Snapshot;
@@ -56,7 +57,12 @@ impl SourceService {
         }
         let next = next.materialised(&materialised)?;
         let change = base.store.sources.diff(&next.store.sources);
-        let warnings = new_contradictions(&base.store, &next.store, &next.program);
+        let mut warnings = new_contradictions(&base.store, &next.store, &next.program);
+        for source in std::collections::BTreeSet::from_iter(edits.iter().map(|edit| &edit.source)) {
+            let known = swrl_warnings(&base.store, source);
+            let is_new = |warning: &Error| known.iter().all(|it| it.message() != warning.message());
+            warnings.extend(swrl_warnings(&next.store, source).into_iter().filter(is_new));
+        }
         Ok(Revision {
             reply: UpdateReply { added: change.added.len(), removed: change.removed.len(), warnings },
             next,

@@ -55,6 +55,10 @@ impl Tables<'_> {
             .into_iter()
             .try_for_each(|source| self.insert(&Edit { source, action: Action::Remove }).map(drop))?;
         other.edits_after(Position::default(), |edit| self.insert(&edit).map(drop))?;
+        self.0.execute("DELETE FROM versions", &[])?;
+        other.0.each("SELECT source, label, original FROM versions", &[], &mut |row| {
+            self.0.execute("INSERT INTO versions VALUES ($1, $2, $3)", row).map(Continue)
+        })?;
 
         for rows in
             ["agreements", "log WHERE kind = 'agreement'", "credits", "records", "settings WHERE name NOT LIKE 'log:%'"]

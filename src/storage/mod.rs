@@ -24,6 +24,7 @@ mod sql;
 mod sqlite;
 mod tls;
 mod tokens;
+mod versions;
 
 pub use bookings::Scope;
 pub use connection::{ReadSet, Tables};

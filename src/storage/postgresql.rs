@@ -145,6 +145,7 @@ fn parameter<'a>((value, kind): (&'a Value<'_>, &Type)) -> &'a (dyn ToSql + Sync
         Value::Text(text) => text,
         Value::Bytes(bytes) => bytes,
         Value::Null if *kind == Type::INT8 => &None::<i64>,
+        Value::Null if *kind == Type::BYTEA => &None::<&[u8]>,
         Value::Null => &None::<&str>,
     }
 }

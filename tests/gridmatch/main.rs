@@ -37,6 +37,7 @@ mod pages;
 mod peers;
 mod plain_commands;
 mod postgres_urls;
+mod protege;
 mod providers;
 mod ranking;
 mod reasoning;

@@ -47,6 +47,17 @@ impl Location {
         Self { file: file.to_owned(), line, column, length, text }
     }
 
+    /// The place of something that is on no one line of its file, such as a rule that is made of triples. `text` shows
+    /// it. Its line is 0.
+    pub(crate) fn without_line(file: &str, text: &str) -> Self {
+        Self::new(file, 0, 1, text.chars().count(), text)
+    }
+
+    /// The file and the line as `FILE:LINE`, or the file alone if there is no line.
+    pub(crate) fn file_and_line(&self) -> String {
+        if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }
+    }
+
     /// A place that a parser gave as a line and a column of `text`, both from 1.
     pub(crate) fn of_position(file: &str, text: &str, line: usize, column: usize) -> Self {
         Self::new(file, line, column.max(1), 1, text.lines().nth(line.saturating_sub(1)).unwrap_or_default())

@@ -259,7 +259,11 @@ impl Error {
         self
     }
 
+    /// Gives the error a location. One that has no line is named in the message instead, with its text as a note.
     pub(crate) fn located(mut self, location: Location) -> Self {
+        if location.line == 0 {
+            return self.about(&location.file).with_notes([location.text]);
+        }
         self.0.location = Some(location);
         self
     }

@@ -118,10 +118,13 @@ pub enum Command {
     Operator(OperatorCommand),
     /// Add or replace an inventory
     Import(Import),
-    /// Add or replace sources: RDF in any syntax, .concepts and .rules, gzipped or not
+    /// Add or replace sources: RDF and OWL in any syntax, .concepts and .rules, gzipped or not
     Load {
         #[command(flatten)]
         files: Files,
+        /// Replace the source only if it is still at this version, as `status` lists it
+        #[arg(long, value_name = "VERSION")]
+        if_version: Option<String>,
         /// Only say what would happen
         #[arg(long)]
         dry_run: bool,
@@ -145,6 +148,12 @@ pub enum Command {
         /// Include the built-in and the derived triples
         #[arg(long)]
         inferred: bool,
+        /// Write the text that the source was loaded from
+        #[arg(long)]
+        original: bool,
+        /// Write the foundation as one ontology, which Protégé can import
+        #[arg(long)]
+        foundation: bool,
         /// ttl, nt, trig, nq, rdf, n3 or jsonld [default: ttl]
         #[arg(long)]
         format: Option<String>,

@@ -6,13 +6,13 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct Files {
-    /// The files to read; `-` is standard input
+    /// The files or folders to read; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub paths: Vec<PathBuf>,
     /// The source's name [default: the file's]
     #[arg(long, value_name = "NAME")]
     pub source: Option<String>,
-    /// ttl, nt, trig, nq, rdf, n3, jsonld, concepts or rules [default: by the extension]
+    /// ttl, nt, trig, nq, rdf, n3, jsonld, owl, owx, ofn, omn, concepts or rules [default: by the extension]
     #[arg(long)]
     pub format: Option<String>,
     /// The base of relative IRIs [default: the file's own IRI]

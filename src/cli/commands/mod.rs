@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
 use super::print::{self, Printer};
-use super::{connection, files};
+use super::{connection, files, ontologies};
 use crate::api::pages::Everything;
 use crate::api::{operations as op, *};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -23,8 +23,9 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
     let mut service = connection::connect(&global, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&service, &global.load[..]) {
         let scratch = broker.scratch()?;
-        let files = global.load.iter().map(|path| files::read(path)).collect::<Result<Vec<_>>>()?;
-        printer.warn(&scratch.load_over(&LoadRequest::new(files))?.warnings);
+        let (request, warnings) = ontologies::gather(&global.load, None)?;
+        printer.warn(&warnings);
+        printer.warn(&scratch.load_over(&request)?.warnings);
         service = Service::Scratch(scratch.into());
     }
     match command {
@@ -45,15 +46,16 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             let request = import_request(arguments)?;
             loaded(&service.call::<op::Import>(&request)?, request.dry_run, printer)
         }
-        Command::Load { files, dry_run } => {
-            loaded(&service.call::<op::Load>(&LoadRequest { dry_run, ..load_request(files)? })?, dry_run, printer)
+        Command::Load { files, if_version, dry_run } => {
+            let request = LoadRequest { if_version, dry_run, ..load_request(files, printer)? };
+            loaded(&service.call::<op::Load>(&request)?, dry_run, printer)
         }
         Command::Check(files) => return check(&service, files, printer),
         Command::Unload { name } => loaded(&service.call::<op::Unload>(&*name)?, false, printer),
         Command::Status => printer.reply(&service.call::<op::ShowStatus>(&())?, print::status),
-        Command::Export { source, inferred, format } => {
-            let format = if global.json { Some("jsonld".to_owned()) } else { format };
-            printer.stream(|out| service.export(&ExportRequest { source, inferred, format }, out))
+        Command::Export { source, inferred, original, foundation, format } => {
+            let format = if global.json && !original { Some("jsonld".to_owned()) } else { format };
+            printer.stream(|out| service.export(&ExportRequest { source, inferred, original, foundation, format }, out))
         }
         Command::Query { text: None, file: None, .. } => printer
             .reply(&serde_json::json!({ "queries": Broker::saved_queries() }), |_| {
@@ -168,9 +170,10 @@ fn joined(texts: Vec<String>) -> Option<String> {
     (!texts.is_empty()).then(|| texts.join(", "))
 }
 
-fn load_request(Files { paths, source, format, base }: Files) -> Result<LoadRequest> {
-    let files = paths.iter().map(|path| files::read(path)).collect::<Result<_>>()?;
-    Ok(LoadRequest { files, source, format, base, dry_run: false })
+fn load_request(Files { paths, source, format, base }: Files, printer: &mut Printer) -> Result<LoadRequest> {
+    let (request, warnings) = ontologies::gather(&paths, format.as_deref())?;
+    printer.warn(&warnings);
+    Ok(LoadRequest { source, base, ..request })
 }
 
 fn import_request(Import { format, path, source, site, node, dry_run }: Import) -> Result<ImportRequest> {
@@ -200,7 +203,7 @@ fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()>
 /// Checks files without loading them. Mistakes fail the command, but warnings about valid input that goes unused do
 /// not.
 fn check(service: &Service, files: Files, printer: &mut Printer) -> Result<u8> {
-    let reply = service.call::<op::Check>(&load_request(files)?)?;
+    let reply = service.call::<op::Check>(&load_request(files, printer)?)?;
     printer.warn(&reply.warnings);
     let mistakes = reply
         .warnings

@@ -84,6 +84,7 @@ pub fn status(status: &Status) -> String {
             counted(status.contradictions, "contradiction")
         ));
     }
+    lines.extend(status.warnings.iter().map(|warning| format!("Warning    {}", warning.message())));
     const SHOWN: usize = 10;
     lines.extend(status.disagreements.iter().take(SHOWN).map(|it| format!("Warning    {}: {}", it.node, it.message)));
     if status.disagreements.len() > SHOWN {
@@ -96,13 +97,14 @@ pub fn status(status: &Status) -> String {
             it.kind.clone(),
             it.triples.to_string(),
             cell((it.rules > 0).then_some(it.rules)),
+            cell(it.version.as_ref()),
             cell(it.owner.as_ref()),
             cell(it.origin.as_ref()),
         ]
     };
     let rows: Vec<_> = loaded.map(row).collect();
     if !rows.is_empty() {
-        lines.push(format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "OWNER", "FROM"], &rows)));
+        lines.push(format!("\n{}", table(&["SOURCE", "KIND", "TRIPLES", "RULES", "VERSION", "OWNER", "FROM"], &rows)));
     }
     lines.join("\n")
 }

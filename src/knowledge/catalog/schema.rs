@@ -8,7 +8,7 @@ use oxigraph::model::LiteralRef;
 use super::{Role, Taxonomy, Term};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, TermId};
-use crate::base::vocab::{self, GM, gm, owl, rdf, rdfs};
+use crate::base::vocab::{self, GM, SKOS, gm, owl, rdf, rdfs};
 use crate::knowledge::concept::ast::{Name, NameForm};
 use crate::knowledge::concept::parse_name;
 use crate::knowledge::store::{Datum, Prefixes, Store};
@@ -225,7 +225,8 @@ impl<'a> Schema<'a> {
     }
 
     /// Looks up a bare name. Among the candidates, a name wins over a label, then the exact letter case over another,
-    /// then our terms over others', and then a term in use over a deprecated one.
+    /// then our terms over others', then a term in use over a deprecated one, and then an
+    /// `rdfs:label` over other labels.
     fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
         let Store { terms, facts, .. } = self.store;
         let is_ours = |id: &TermId| terms.text(*id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'));
@@ -237,7 +238,9 @@ impl<'a> Schema<'a> {
         let is_deprecated = |id| self.store.text_of(id, owl::DEPRECATED) == Some("true");
         let candidates = self.names(sort).get(&local.to_lowercase()).map_or(&[][..], Vec::as_slice);
         let rank = |(id, spelling): &(TermId, &str)| {
-            (!self.is_name(*id, spelling), *spelling != local, !is_ours(id), is_deprecated(*id))
+            let is_name = self.is_name(*id, spelling);
+            let is_other_label = !is_name && facts.objects(*id, rdfs::LABEL).all(|it| terms.text(it) != *spelling);
+            (!is_name, *spelling != local, !is_ours(id), is_deprecated(*id), is_other_label)
         };
         let best = candidates.iter().map(rank).min();
         let tied: BTreeSet<_> = candidates.iter().filter(|it| Some(rank(it)) == best).map(|(id, _)| *id).collect();
@@ -315,10 +318,11 @@ impl<'a> Schema<'a> {
                 ),
                 Sort::Property => ids.extend(facts.predicates().chain(subjects_of(rdfs::RANGE))),
             }
+            let skos = ["prefLabel", "altLabel", "hiddenLabel"].map(|it| terms.find_iri(&format!("{SKOS}{it}")));
             let mut names = Names::new();
             for id in ids.into_iter().filter(|id| id.is_iri() && !self.is_outgoing(*id)) {
-                let others =
-                    [gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING].into_iter().flat_map(|kind| facts.objects(id, kind));
+                let kinds = [gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING].into_iter().chain(skos.into_iter().flatten());
+                let others = kinds.flat_map(|kind| facts.objects(id, kind));
                 for spelling in others.map(|name| terms.text(name)).chain([self.store.plain_text(id)]) {
                     names.entry(spelling.to_lowercase()).or_default().push((id, spelling));
                 }

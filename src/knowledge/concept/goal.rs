@@ -183,9 +183,9 @@ impl<'a> GoalParser<'a, '_> {
         }
         let rest = statement_keyword("property")(rest).map_or(skip_blank(rest), |(rest, _)| rest);
         let (rest, name) = match count {
-            Some(_) => grammar.must(rest, "a part after the count", |rest| grammar.name(rest))?,
+            Some(_) => grammar.must(rest, "a part after the count", |rest| grammar.name_or_label(rest))?,
             None if starts_with_reserved(rest) => return no_match(),
-            None => grammar.name(rest)?,
+            None => grammar.name_or_label(rest)?,
         };
         if count.is_some() || skip_inline(rest).starts_with([':', '{']) {
             return self.part(rest, name, count.unwrap_or(1));
@@ -214,7 +214,8 @@ impl<'a> GoalParser<'a, '_> {
         let (rest, class) = match skip_inline(input).strip_prefix(':') {
             Some(rest) if skip_inline(rest).starts_with('{') => (rest, None),
             Some(rest) => {
-                let class = |rest| if starts_with_reserved(rest) { no_match() } else { self.grammar.name(rest) };
+                let class =
+                    |rest| if starts_with_reserved(rest) { no_match() } else { self.grammar.name_or_label(rest) };
                 self.grammar.must(rest, "a class or `{`", class).map(|(rest, class)| (rest, Some(class)))?
             }
             None => (input, None),
@@ -288,7 +289,7 @@ impl<'a> GoalParser<'a, '_> {
                         rest
                     }
                     "range" => {
-                        let (rest, class) = grammar.must(rest, "a class", |rest| grammar.name(rest))?;
+                        let (rest, class) = grammar.must(rest, "a class", |rest| grammar.name_or_label(rest))?;
                         classes.push(class);
                         rest
                     }

@@ -217,6 +217,14 @@ impl<'a, 'p> Grammar<'a, 'p> {
         }
     }
 
+    /// Parses a class or a property in a goal: a name, or a label in quotes.
+    pub fn name_or_label(&self, input: &'a str) -> Parsed<'a, Name<'a>> {
+        match self.quoted(input) {
+            Err(nom::Err::Error(_)) => self.name(input),
+            _ => self.title(input),
+        }
+    }
+
     /// Parses an optional list of base classes, written `: A B`.
     pub fn bases(&self, input: &'a str) -> Parsed<'a, Vec<Name<'a>>> {
         let Some(mut rest) = skip_inline(input).strip_prefix(':') else { return Ok((input, Vec::new())) };

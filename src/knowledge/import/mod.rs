@@ -19,7 +19,7 @@ mod slurm;
 pub mod swf;
 mod tools;
 pub mod workbook;
-mod xml;
+pub mod xml;
 
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool};
 

@@ -12,6 +12,7 @@ mod revise;
 mod rule;
 mod slot;
 mod strata;
+pub mod swrl;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -54,8 +55,9 @@ impl Program {
         &self.hosted
     }
 
+    /// Counts a source's rules as they were written. One that was compiled into several counts once.
     pub fn count_in(&self, source: &str) -> usize {
-        self.by_source.get(source).map_or(0, Vec::len)
+        self.by_source.get(source).map_or(0, |rules| rules.chunk_by(|a, b| a.location == b.location).count())
     }
 
     /// Replaces a source's rules. An unchanged rule keeps its `Arc`, so its conclusions need not be derived again.

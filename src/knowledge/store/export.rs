@@ -1,5 +1,6 @@
 //! Writes a store's triples in an RDF syntax.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use oxigraph::io::RdfSerializer;
@@ -11,7 +12,7 @@ use sophia_api::term::{BnodeId, IriRef, LanguageTag, SimpleTerm};
 use sophia_turtle::serializer::turtle::{TurtleConfig, TurtleSerializer};
 
 use super::sources::Graph;
-use super::{Index, Prefixes, RdfFormat, SourceKind, Store, Triple};
+use super::{BUILT_IN, Index, Prefixes, RdfFormat, SourceKind, Store, Triple};
 use crate::base::values::TermId;
 
 /// The most triples that are written as Turtle with nested blank nodes. Nesting needs all the triples in memory, so a
@@ -27,6 +28,8 @@ pub enum Selection<'a> {
     Source(&'a str),
     /// The statements of the graphs with this name, whichever sources own them.
     Graph(TermId),
+    /// The statements of the built-in sources.
+    Foundation,
     /// Every fact that is asserted or derived.
     Closure,
 }
@@ -44,6 +47,7 @@ pub fn write_triples(
         Selection::Asserted => store.sources.graphs().filter(|graph| !is_built_in(graph)).collect(),
         Selection::Source(source) => store.sources.graphs_of(source).collect(),
         Selection::Graph(name) => store.sources.graphs_named(name).collect(),
+        Selection::Foundation => store.sources.graphs().filter(|it| it.source.starts_with(BUILT_IN)).collect(),
         Selection::Closure => Vec::new(),
     };
     // A source's own graph is written as the default graph, which is how it was read.
@@ -51,15 +55,25 @@ pub fn write_triples(
         let is_own = store.terms.find(&super::source_graph(&graph.source)) == Some(graph.name);
         (!is_own && !matches!(selection, Selection::Graph(_)) && format.supports_datasets()).then_some(graph.name)
     };
-    let mut merged = std::collections::BTreeMap::<_, Index>::new();
+    let mut merged = BTreeMap::<_, Index>::new();
     for graph in graphs {
         merged.entry(name(graph)).or_default().insert(graph.triples.iter().collect());
     }
     if matches!(selection, Selection::Closure) {
         merged.insert(None, store.facts.clone());
     }
+    write_graphs(store, &merged, format, out)
+}
+
+/// Writes graphs with the store's prefixes. Each is keyed by its name, which is `None` for the default graph.
+pub(super) fn write_graphs(
+    store: &Store,
+    graphs: &BTreeMap<Option<TermId>, Index>,
+    format: RdfFormat,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let prefixes = Prefixes::of(store);
-    match merged.get(&None) {
+    match graphs.get(&None) {
         Some(triples) if format == RdfFormat::Turtle && triples.len() <= MAX_PRETTY => {
             write_pretty(store, triples, &prefixes, out)
         }
@@ -69,7 +83,7 @@ pub fn write_triples(
                 serializer = serializer.with_prefix(prefix, namespace).map_err(io::Error::other)?;
             }
             let mut serializer = serializer.for_writer(out);
-            for (name, triples) in &merged {
+            for (name, triples) in graphs {
                 let mut quads = triples.iter().filter_map(|triple| quad(store, triple, *name));
                 quads.try_for_each(|quad| serializer.serialize_quad(quad))?;
             }

@@ -16,6 +16,7 @@ mod prefixes;
 mod sources;
 pub mod sparql;
 mod tree;
+mod version;
 
 use oxigraph::model::{NamedNode, TermRef};
 
@@ -26,9 +27,10 @@ pub use export::{Selection, write_triples};
 pub use index::{Difference, Index, Matches, Pattern, Triple};
 pub use literal::{Datum, is_known_datatype, number_literal};
 pub use overridden::topic;
-pub use parse::{RdfFormat, file_iri, parse_rdf, rdf_format};
+pub use parse::{Parsed, Progress, RdfFormat, file_iri, parse_rdf, rdf_format};
 pub use prefixes::Prefixes;
 pub use sources::{Graph, Merge, Sources, Statement};
+pub use version::{Original, SourceVersion, SourceVersions};
 
 use crate::base::values::TermId;
 use crate::base::vocab;

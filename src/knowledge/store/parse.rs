@@ -8,7 +8,7 @@ use oxigraph::io::{RdfParseError, RdfParser};
 use super::{Document, DocumentBuilder};
 use crate::base::bounds::{check_entities, check_nesting};
 use crate::base::diagnostic::{Code, Error, Location, Result};
-use crate::base::parallel;
+use crate::base::{parallel, xml};
 
 /// The most statements that one source may hold. Together with [`MAX_TERM_BYTES`], this makes sure that a source fits
 /// in one value of the database.
@@ -74,7 +74,10 @@ pub fn parse_rdf(
     let parser =
         parser.map_err(|cause| Error::new(Code::BadValue, format!("the base IRI <{base}> is not valid: {cause}")))?;
     match format {
-        RdfFormat::RdfXml => check_entities(file, text)?,
+        RdfFormat::RdfXml => {
+            check_entities(file, text)?;
+            xml::check_whole(file, text, usize::MAX)?;
+        }
         RdfFormat::JsonLd { .. } | RdfFormat::N3 => check_nesting(file, text)?,
         _ => {}
     }
@@ -126,12 +129,26 @@ impl FileParser<'_> {
         let mut quads =
             self.parser.clone().for_reader(head.as_bytes().chain(ProgressReader(text.as_bytes(), self.progress)));
         for quad in quads.by_ref().take(max_statements) {
-            document.add_quad(quad.map_err(|cause| syntax_error(self.file, self.format, cause, text))?.as_ref());
+            document.add_quad(quad.map_err(|cause| self.error(cause, text))?.as_ref());
             self.check_size(&document)?;
         }
         let mut prefixes: Vec<_> = quads.prefixes().map(|(prefix, iri)| (prefix.to_owned(), iri.to_owned())).collect();
         prefixes.sort();
         Ok((document, Context { base: quads.base_iri().map(str::to_owned), prefixes }))
+    }
+
+    /// Words the parser's error. The RDF/XML parser gives no place, so the text is given to it again a line at a time,
+    /// to see where it stops.
+    fn error(&self, cause: RdfParseError, text: &str) -> Error {
+        if self.format != RdfFormat::RdfXml {
+            return syntax_error(self.file, self.format, cause, text);
+        }
+        let mut lines = LineReader(text.as_bytes());
+        _ = self.parser.clone().for_reader(&mut lines).find(Result::is_err);
+        let read = &text.as_bytes()[..text.len() - lines.0.len()];
+        let line = read.split_inclusive(|byte| *byte == b'\n').count().max(1);
+        let error = Error::new(Code::Syntax, format!("not valid RDF/XML: {cause}"));
+        error.located(Location::of_position(self.file, text, line, 1))
     }
 
     fn check_size(&self, document: &DocumentBuilder) -> Result<()> {
@@ -149,6 +166,17 @@ struct ProgressReader<'a>(&'a [u8], Progress<'a>);
 impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         self.0.read(buffer).inspect(|bytes| self.1(*bytes))
+    }
+}
+
+/// A reader over bytes that gives at most one line to each read.
+struct LineReader<'a>(&'a [u8]);
+
+impl Read for LineReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let line_end = self.0.iter().take(buffer.len()).position(|byte| *byte == b'\n');
+        let length = line_end.map_or(buffer.len(), |at| at + 1);
+        self.0.read(&mut buffer[..length])
     }
 }
 

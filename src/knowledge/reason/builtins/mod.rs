@@ -2,8 +2,10 @@
 //! The code that compiles a rule file chooses which built-ins that file may use.
 
 mod lists;
+mod math;
 mod numbers;
 mod owl;
+mod strings;
 mod terms;
 mod text;
 
@@ -28,7 +30,7 @@ use crate::knowledge::store::{Datum, Dictionary, Triple};
 
 /// Returns the built-ins that any rule may call.
 pub fn standard() -> Vec<&'static Builtin> {
-    let groups = [terms::TESTS, numbers::ALL, text::ALL, lists::ALL];
+    let groups = [terms::TESTS, numbers::ALL, math::ALL, text::ALL, strings::ALL, lists::ALL];
     groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
 }
 
@@ -160,6 +162,8 @@ impl Builtin {
 pub struct Memo {
     /// The compiled form of each regular expression, or `None` if it is invalid.
     patterns: FxHashMap<TermId, Option<Regex>>,
+    /// The compiled form of each expression that may match any part of a text, keyed by the expression and its flags.
+    searches: FxHashMap<(TermId, Option<TermId>), Option<Rc<Regex>>>,
     /// The cached result of the built-in `nameKey`, for each name and each pattern of words to ignore.
     name_keys: FxHashMap<(TermId, TermId), TermId>,
     /// The members of each RDF list. The key is the list and the address of the `Sources` that it was read from,

@@ -37,19 +37,19 @@ const SUM: Operation = (i128::checked_add, Decimal::checked_add, |a, b| a + b);
 const QUOTIENT: Operation = (i128::checked_div, Decimal::checked_div, |a, b| a / b);
 
 /// Applies the operation to the first two arguments, and answers with the result.
-fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
+pub(super) fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
     call.result(Number::of(call, 0)?.apply(Number::of(call, 1)?, operation)?)
 }
 
 #[derive(Clone, Copy)]
-enum Number {
+pub(super) enum Number {
     Integer(i128),
     Decimal(Decimal),
     Double(f64),
 }
 
 impl Number {
-    fn of(call: &Call<'_>, at: usize) -> Option<Self> {
+    pub(super) fn of(call: &Call<'_>, at: usize) -> Option<Self> {
         match call.datum(at)? {
             Datum::Integer(value) => Some(Self::Integer(value)),
             Datum::Decimal(value) => {
@@ -72,7 +72,7 @@ impl Number {
             .or_else(|| Some(doubles(self.double(), other.double())).filter(|v| v.is_finite()).map(Self::Double))
     }
 
-    fn decimal(self) -> Option<Decimal> {
+    pub(super) fn decimal(self) -> Option<Decimal> {
         match self {
             Self::Integer(value) => value.try_into().ok(),
             Self::Decimal(value) => Some(value),
@@ -80,7 +80,7 @@ impl Number {
         }
     }
 
-    fn double(self) -> f64 {
+    pub(super) fn double(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
             Self::Decimal(value) => oxsdatatypes::Double::from(value).into(),

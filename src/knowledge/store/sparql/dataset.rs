@@ -108,7 +108,7 @@ impl Hash for Metered {
 type Quads<'a> = Box<dyn Iterator<Item = (Triple, Option<TermId>)> + 'a>;
 
 impl<'a> Dataset<'a> {
-    fn in_default_graph(self, pattern: Pattern) -> Quads<'a> {
+    pub(super) fn in_default_graph(self, pattern: Pattern) -> Quads<'a> {
         let Store { facts, sources, terms, .. } = self.store;
         let unnamed = |triple| (triple, None);
         match self.default_graph {

@@ -3,6 +3,7 @@
 mod bounds;
 mod budget;
 mod dataset;
+mod describe;
 mod layout;
 mod plan;
 mod syntax;
@@ -25,6 +26,7 @@ pub use syntax::{parse_query, parse_update};
 pub use update::{Author, edits_of};
 
 use super::RdfFormat;
+use super::export::write_graphs;
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// Runs `query`, and hands its results to `consume`, all within `limits`.
@@ -48,19 +50,35 @@ pub fn yields_graph(query: &Query) -> bool {
     matches!(query, Query::Construct { .. } | Query::Describe { .. })
 }
 
-/// Serialises the whole result in memory, so that a failure part-way never leaves output that looks complete. `rows` is
-/// the format for SELECT and ASK, and `graph` the format for CONSTRUCT and DESCRIBE.
-pub fn serialize(
-    results: QueryResults<'_>,
+/// Runs `query`, and serialises its result. `rows` is the format for SELECT and ASK, and `graph` the format for
+/// CONSTRUCT and DESCRIBE.
+pub fn answer(
+    dataset: Dataset<'_>,
+    query: &Query,
     rows: QueryResultsFormat,
     graph: RdfFormat,
     limits: &Limits,
 ) -> Result<String> {
-    let mut out = CappedBuffer { bytes: Vec::new(), cap: limits.result_bytes };
-    let full = |_| {
-        Error::new(Code::QueryBudget, format!("the result is larger than {} MiB", limits.result_bytes >> 20))
-            .with_help("add a LIMIT, or use `export` for whole sources")
+    // A DESCRIBE with `FROM` reads graphs that hold no derived facts, so the evaluator's own description will do.
+    let Query::Describe { dataset: None, pattern, base_iri } = query else {
+        return evaluate(dataset, query, limits, |results| serialize(results, rows, graph, limits));
     };
+    let resources = Query::Select { dataset: None, pattern: pattern.clone(), base_iri: base_iri.clone() };
+    let triples = evaluate(dataset, &resources, limits, |results| describe::description(dataset, results))?;
+    let mut out = CappedBuffer { bytes: Vec::new(), cap: limits.result_bytes };
+    write_graphs(dataset.store, &[(None, triples)].into(), graph, &mut out).map_err(|_| too_large(limits))?;
+    String::from_utf8(out.bytes).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
+}
+
+fn too_large(limits: &Limits) -> Error {
+    Error::new(Code::QueryBudget, format!("the result is larger than {} MiB", limits.result_bytes >> 20))
+        .with_help("add a LIMIT, or use `export` for whole sources")
+}
+
+/// Serialises the whole result in memory, so that a failure part-way never leaves output that looks complete.
+fn serialize(results: QueryResults<'_>, rows: QueryResultsFormat, graph: RdfFormat, limits: &Limits) -> Result<String> {
+    let mut out = CappedBuffer { bytes: Vec::new(), cap: limits.result_bytes };
+    let full = |_| too_large(limits);
     let serializer = QueryResultsSerializer::from_format(rows);
     match results {
         QueryResults::Boolean(value) => {

@@ -5,3 +5,7 @@ CREATE INDEX records_by_age ON records (kind, created, id);
 -- The broker does the rest when it first needs the nodes: see broker/upgrade.rs.
 INSERT INTO settings SELECT 'unfinished upgrade', 'true' WHERE EXISTS (SELECT 1 FROM log WHERE kind = 'source');
 DELETE FROM settings WHERE name = 'log:reviewed';
+
+CREATE TABLE versions (source TEXT COLLATE "C" PRIMARY KEY, label TEXT NOT NULL, original BYTEA);
+INSERT INTO versions (source, label)
+    SELECT subject, CAST(max(position) AS TEXT) FROM log WHERE kind = 'source' GROUP BY subject;

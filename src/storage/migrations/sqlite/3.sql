@@ -5,3 +5,11 @@ CREATE INDEX records_by_age ON records (kind, created, id);
 -- The broker does the rest when it first needs the nodes: see broker/upgrade.rs.
 INSERT INTO settings SELECT 'unfinished upgrade', 'true' WHERE EXISTS (SELECT 1 FROM log WHERE kind = 'source');
 DELETE FROM settings WHERE name = 'log:reviewed';
+
+CREATE TABLE versions (
+    source   TEXT PRIMARY KEY,
+    label    TEXT NOT NULL,
+    original BLOB           -- the gzipped text that the source was loaded from, unless it has changed in another way since
+) STRICT;
+INSERT INTO versions (source, label)
+    SELECT subject, CAST(max(position) AS TEXT) FROM log WHERE kind = 'source' GROUP BY subject;
