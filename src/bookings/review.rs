@@ -57,7 +57,7 @@ impl BookingService {
 
     /// Returns the bookings that a review would move or flag if `snapshot` were the latest. Nothing is changed.
     fn foresee(&self, caller: &Caller, snapshot: Arc<Snapshot>) -> Result<Vec<AffectedBooking>> {
-        let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, None)?;
+        let mut draft = self.draft(caller)?;
         if draft.ledger.standing().next().is_none() {
             return Ok(Vec::new());
         }

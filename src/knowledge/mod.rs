@@ -7,6 +7,7 @@ pub mod concept;
 pub mod defined;
 pub mod import;
 pub mod merge;
+pub mod ontology;
 pub mod reason;
 pub mod shacl;
 pub mod spelling;

@@ -39,6 +39,7 @@ mod pages;
 mod peers;
 mod plain_commands;
 mod postgres_urls;
+mod protege;
 mod providers;
 mod ranking;
 mod reasoning;

@@ -38,6 +38,30 @@ fn the_goals_that_the_manual_shows_are_understood() {
     }
 }
 
+/// A block that starts with a file's name is written to that file. A `console` block is run, and `…` in its output
+/// stands for any text.
+#[test]
+fn the_walk_through_gives_the_output_that_it_shows() {
+    let site = Site::new();
+    let mut commands = 0;
+    for block in include_str!("../../docs/first-extension.md").split("```").skip(1).step_by(2) {
+        let (language, text) = block.split_once('\n').unwrap();
+        if language != "console" {
+            site.write(text.lines().next().unwrap().strip_prefix("# ").unwrap(), text);
+            continue;
+        }
+        for step in text.split("$ gridmatch ").skip(1) {
+            let (command, shown) = step.split_once('\n').unwrap();
+            let outcome = site.run(&Vec::from_iter(command.split(' ')));
+            let pattern = regex::Regex::new(&format!("(?s)^{}$", regex::escape(shown).replace('…', ".*"))).unwrap();
+            assert_eq!((outcome.status, &*outcome.err), (0, ""), "{command}");
+            assert!(pattern.is_match(&outcome.out), "{command}\n{}", outcome.out);
+            commands += 1;
+        }
+    }
+    assert!(commands >= 5);
+}
+
 fn all_of(folder: &str) -> String {
     let paths = std::fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     paths

@@ -38,7 +38,7 @@ pub(super) const SUM: Operation = (i128::checked_add, Decimal::checked_add, |a, 
 const QUOTIENT: Operation = (i128::checked_div, Decimal::checked_div, |a, b| a / b);
 
 /// Applies the operation to the first two arguments, and answers with the result.
-fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
+pub(super) fn fold(call: &mut Call<'_>, operation: Operation) -> Option<()> {
     call.result(Number::of(call, 0)?.apply(Number::of(call, 1)?, operation)?)
 }
 
@@ -50,7 +50,7 @@ pub(super) enum Number {
 }
 
 impl Number {
-    fn of(call: &Call<'_>, at: usize) -> Option<Self> {
+    pub(super) fn of(call: &Call<'_>, at: usize) -> Option<Self> {
         Self::of_term(call.terms, call.arguments[at]?)
     }
 
@@ -75,7 +75,7 @@ impl Number {
             .or_else(|| Some(doubles(self.double(), other.double())).filter(|v| v.is_finite()).map(Self::Double))
     }
 
-    fn decimal(self) -> Option<Decimal> {
+    pub(super) fn decimal(self) -> Option<Decimal> {
         match self {
             Self::Integer(value) => value.try_into().ok(),
             Self::Decimal(value) => Some(value),
@@ -83,7 +83,7 @@ impl Number {
         }
     }
 
-    fn double(self) -> f64 {
+    pub(super) fn double(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
             Self::Decimal(value) => oxsdatatypes::Double::from(value).into(),
