@@ -9,7 +9,7 @@ use crate::knowledge::store::{Store, Triple};
 /// The left side of a clause such as `sum(gpu.memory) >= 300GB`.
 #[derive(Clone, Debug)]
 pub struct Measure {
-    /// The expression as it was written.
+    /// The expression with the shortest name for each property.
     pub text: String,
     /// The expression with a full IRI for each name.
     pub full_text: String,

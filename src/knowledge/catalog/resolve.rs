@@ -313,8 +313,7 @@ impl Resolver<'_, '_> {
     fn measure(&self, written: &ast::Measure<'_>) -> Result<MeasureComparison> {
         let ast::Measure { text, expression, operator, value, flex } = written;
         let formula = Formula::of(self.schema, self.text, expression)?;
-        let mut measure =
-            Measure { text: (*text).to_owned(), full_text: String::new(), formula, device_roles: Vec::new() };
+        let mut measure = Measure { text: String::new(), full_text: String::new(), formula, device_roles: Vec::new() };
         if measure.paths().iter().any(|path| path.overall) {
             let error = self.error(Code::BadValue, "`utility` depends on all nodes, so a goal cannot test it", text);
             return Err(error.with_help("rank by it, with `--rank`"));
@@ -324,9 +323,12 @@ impl Resolver<'_, '_> {
         let mut copied = 0;
         for (name, property) in names_in(expression).into_iter().zip(properties) {
             let start = Span::of(name.text, text).start;
-            measure.full_text += &format!("{}<{}>", &text[copied..start], self.schema.store.terms.text(property));
+            let property = self.schema.property_term(property);
+            measure.text += &format!("{}{property}", &text[copied..start]);
+            measure.full_text += &format!("{}{property:#}", &text[copied..start]);
             copied = start + name.text.len();
         }
+        measure.text += &text[copied..];
         measure.full_text += &text[copied..];
 
         let content = value.content();

@@ -10,6 +10,9 @@ use crate::base::vocab::{gm, rdf, rdfs};
 use crate::knowledge::catalog::{Recogniser, Taxonomy};
 use crate::knowledge::store::{Datum, Graph, Store};
 
+/// Tells whether two listings may be of one card.
+type PairTest<'a> = &'a dyn Fn(&Listed<'_>, &Listed<'_>) -> bool;
+
 /// A card or a slice, as one graph describes it.
 pub struct Listed<'a> {
     pub id: TermId,
@@ -144,7 +147,7 @@ impl<'a> Models<'a> {
     /// Returns, for each of `listed`, the position of the same card among `real`. Cards are paired by their UUID, then by
     /// their bus address, and then by their model and their order among cards of that model.
     pub fn pair(&self, listed: &[Listed<'_>], real: &[Listed<'_>]) -> Vec<Option<usize>> {
-        let tests: [&dyn Fn(&Listed<'_>, &Listed<'_>) -> bool; 6] = [
+        let tests: [PairTest<'_>; 6] = [
             &|a, b| a.uuid.zip(b.uuid).is_some_and(|(a, b)| is_same_uuid(a, b)),
             &|a, b| a.bus_address.is_some() && a.bus_address == b.bus_address && self.could_be_one(a, b),
             &|a, b| self.is_same_model(a, b) && is_similar_size(a.memory, b.memory) && self.could_be_one(a, b),

@@ -221,6 +221,13 @@ fn add_instance(
         [_, Some(property), _] if property != rdf::TYPE => Relation::Property(property),
         [_, property, _] => Relation::Every { classes_only: property.is_some(), written },
     };
+    // A conclusion that is also a premise adds nothing, as when a property is taken as a subproperty of itself.
+    let is_same = |a: Slot, b: Slot| a == b || bindings.get(a).is_some_and(|id| bindings.get(b) == Some(id));
+    let is_premise = |head: &Atom| {
+        rule.body
+            .iter()
+            .any(|premise| matches!(premise, Premise::Holds(atom) if (0..3).all(|at| is_same(atom[at], head[at]))))
+    };
     for (premise, atom) in
         rule.body.iter().flat_map(|premise| atoms_read(premise).into_iter().map(move |atom| (premise, atom)))
     {
@@ -234,7 +241,7 @@ fn add_instance(
             Relation::Property(property) if !must_differ(atom[0], atom[2]) => Some(Relation::Reflexive(property)),
             _ => None,
         };
-        for head in &rule.head {
+        for head in rule.head.iter().filter(|head| !is_premise(head)) {
             // A rule that copies a fact under the same variable property or class, as the `sameAs` rules do, concludes
             // the relation that it read. That needs no edge.
             let is_copy = matches!(read, Relation::Every { .. }) && selector(atom) == selector(head) && !is_negative;

@@ -73,7 +73,7 @@ fn a_way_into_a_class_is_closed_under_not() {
         exact(&broker, "not TrainingNode"),
         exact(&broker, "not (gpu: Gpu { memory >= 40GB }, network: InfiniBand)")
     );
-    assert_eq!(exact(&broker, "not TrainingNode"), ["bigmem"]);
+    assert_eq!(exact(&broker, "not TrainingNode"), ["bigmem", "instinct-1"]);
 }
 
 #[test]

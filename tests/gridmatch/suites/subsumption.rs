@@ -70,7 +70,8 @@ fn near(random: &mut Rng, clause: &Clause) -> Clause {
         Clause::Kind(_) => Clause::Kind(random.usize(..CARDS.len())),
         Clause::Size(operator, _) => Clause::Size(operator ^ random.usize(..2), random.u32(1..4)),
         Clause::Cards(_, inner) => {
-            let kept = inner.iter().filter_map(|it| random.bool().then(|| near(random, it))).collect();
+            let kept: Vec<_> = inner.iter().filter(|_| random.bool()).collect();
+            let kept = kept.into_iter().map(|it| near(random, it)).collect();
             Clause::Cards(random.u32(1..4), kept)
         }
         Clause::Not(inner) => Clause::Not(Box::new(near(random, inner))),
