@@ -24,14 +24,15 @@ fn classes() -> String {
     (1..=10).map(family).collect()
 }
 
-/// The median time of a change to one node's CPUs, and that of a change to the memory of one node's first card.
-fn costs(broker: &Broker, nodes: usize) -> [Duration; 2] {
-    let mut random = fastrand::Rng::with_seed(2);
+/// The median time of a change to one node's CPUs, and that of a change to one card's memory. Each `round` sets
+/// values that no earlier one has, so that its changes are real.
+fn costs(broker: &Broker, nodes: usize, round: u64) -> [Duration; 2] {
+    let mut random = fastrand::Rng::with_seed(round);
     let replace = |subject: &str, property: &str, value: u64| {
         let text = format!(
             "DELETE {{ <{subject}> {property} ?old }} INSERT {{ <{subject}> {property} {value} }} WHERE {{ <{subject}> {property} ?old }}"
         );
-        assert!(broker.update(&UpdateRequest::new(text)).is_ok());
+        broker.update(&UpdateRequest::new(text)).unwrap();
     };
     let cards = crate::rows(broker, "SELECT ?card { ?node gm:hasGpu ?card } LIMIT 2000");
     let cards: Vec<_> = cards.lines().skip(1).map(str::trim).collect();
@@ -39,8 +40,8 @@ fn costs(broker: &Broker, nodes: usize) -> [Duration; 2] {
     let all: Vec<_> = all.lines().skip(1).map(str::trim).collect();
     assert_eq!(all.len(), nodes);
     [
-        median(1001, || replace(all[random.usize(..nodes)], "gm:totalCPUs", 4 * random.u64(1..=64))),
-        median(1001, || replace(cards[random.usize(..cards.len())], "gm:memory", random.u64(1..=10) << 33)),
+        median(1001, || replace(all[random.usize(..nodes)], "gm:totalCPUs", 4 * random.u64(1..=64) + round)),
+        median(1001, || replace(cards[random.usize(..cards.len())], "gm:memory", (random.u64(1..=10) << 33) + round)),
     ]
 }
 
@@ -50,10 +51,10 @@ pub fn run() {
         let broker = Broker::open(Options::default()).unwrap();
         let (loading, _) =
             timed(|| broker.load(&LoadRequest::new([File::new("site.concepts", matching::site(nodes))])).unwrap());
-        let without = costs(&broker, nodes);
+        let without = costs(&broker, nodes, 1);
         let (defining, _) =
             timed(|| broker.load(&LoadRequest::new([File::new("classes.concepts", classes())])).unwrap());
-        let with = costs(&broker, nodes);
+        let with = costs(&broker, nodes, 2);
         ratio(&format!("{nodes} nodes: loading 50 classes / loading the nodes"), (defining, loading), "none");
         for (at, what) in ["a node's CPUs", "a card's memory"].into_iter().enumerate() {
             ratio(&format!("{nodes} nodes, {what}: 50 defined classes / none"), (with[at], without[at]), "at most 5");

@@ -13,6 +13,8 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, Seconds, Side};
 use crate::config::{Controls, Settings, StoredSettings};
 use crate::knowledge::catalog::Subject;
+use crate::knowledge::catalog::why_no_longer_resolved;
+use crate::knowledge::store::Store;
 use crate::matching::GoalText;
 use crate::scheduler::BookableNodes;
 use crate::snapshot::Snapshot;
@@ -27,6 +29,17 @@ fn topics(text: &str) -> BTreeSet<String> {
 }
 
 impl BookingService {
+    /// Warns of each goal in the configuration that names a term which `old` has and `new` lacks.
+    pub(super) fn orphaned_policies(&self, old: &Store, new: &Store) -> Vec<Error> {
+        let Ok(settings) = self.settings() else { return Vec::new() };
+        let orphaned = settings.controls.goals().filter_map(|nodes| {
+            let cause = why_no_longer_resolved(settings.in_full(&nodes.goal), old, new)?;
+            let message =
+                format!("the operator's policy for `{}` now applies to no node: {}", nodes.goal, cause.message());
+            Some(Error::new(Code::UnknownName, message).with_help("load that again, or change the operator's file"))
+        });
+        orphaned.collect()
+    }
     /// Replaces the operator's controls. Bookings that a maintenance window hits are moved, or else flagged.
     pub fn configure(
         &self,

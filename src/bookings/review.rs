@@ -41,6 +41,12 @@ pub enum Suspects {
 impl BookingService {
     /// Checks the bookings against a change to the sources, and warns in its reply of each that was moved or flagged.
     pub fn follow<T: ChangeReply>(&self, caller: &Caller, Changed { mut reply, before, trial }: Changed<T>) -> T {
+        if let Some(other) = before.as_ref().or(trial.as_ref())
+            && let Ok(latest) = self.sources.snapshot()
+        {
+            let (old, new) = if trial.is_some() { (&latest, other) } else { (other, &latest) };
+            reply.warn(self.orphaned_policies(&old.store, &new.store));
+        }
         match (trial.map(|snapshot| self.foresee(caller, snapshot)), reply.consequences()) {
             (Some(Ok(affected)), Some(consequences)) => consequences.bookings = affected,
             (Some(Err(error)), _) => reply.warn(vec![error.about("what would become of the bookings is not known")]),

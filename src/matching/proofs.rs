@@ -104,6 +104,8 @@ fn meanings(schema: &Schema<'_>, text: &str, is_predicate: bool) -> Result<Vec<T
         terms.find(LiteralRef::new_simple_literal(text)).into_iter().flat_map(|name| facts.subjects(gm::NAME, name));
     let by_iri = [text.to_owned(), format!("{USER}{text}")].into_iter().filter_map(|iri| terms.find_iri(&iri));
     let mut found: Vec<_> = named.chain(by_iri).chain(schema.class(name)).chain(schema.property(name)).collect();
+    found.sort_unstable();
+    found.dedup();
     if found.is_empty() {
         found.extend(facts.distinct_subjects().filter(|id| id.is_iri() && schema.store.plain_text(*id) == text));
     }

@@ -65,9 +65,12 @@ fn members_by_class(store: &Store, facts: &[Triple]) -> BTreeMap<TermId, Vec<Ter
 
 fn first_names(schema: &Schema<'_>, members: &[TermId]) -> Vec<String> {
     let store = schema.store;
-    let name = |id: &TermId| match store.is_a(*id, gm::NODE) {
-        true => key_of(store, *id).to_string(),
-        false => schema.prefixes.show_id(store, *id),
+    let is_node = |id: &TermId| store.is_a(*id, gm::NODE);
+    let owner = |part: TermId| store.facts.matching([None, None, Some(part)]).map(|fact| fact[0]).find(is_node);
+    let name = |id: &TermId| match (owner(*id), store.text_of(*id, gm::NAME)) {
+        _ if is_node(id) => key_of(store, *id).to_string(),
+        (Some(node), Some(name)) => format!("{name} of {}", key_of(store, node)),
+        _ => schema.prefixes.show_id(store, *id),
     };
     let mut names: Vec<_> = members.iter().take(MAX_NAMED).map(name).collect();
     names.sort();

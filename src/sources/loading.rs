@@ -15,6 +15,7 @@ use super::names::{find_source, format_name, guard_against_accident, source_name
 use super::service::SourceService;
 use super::status::totals;
 use super::versions::check_version;
+use super::views::orphaned_views;
 use crate::api::{Caller, File, LoadRequest, Loaded, Progress};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel;
@@ -147,6 +148,7 @@ impl SourceService {
         reply.sources = names.iter().map(|name| source_change(base, joined, name)).collect();
         reply.totals = totals(&joined.store, Some(&names));
         reply.warnings.extend(joined.defined.findings(&joined.store, (&base.defined, &base.store)));
+        reply.warnings.extend(orphaned_views(&base.store, &joined.store));
         reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
         reply.warnings.extend(names.iter().flat_map(|name| swrl_warnings(&joined.store, name)));
         if reply.sources.iter().any(|source| !source.nodes_added.is_empty()) {

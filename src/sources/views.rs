@@ -8,9 +8,20 @@ use super::service::SourceService;
 use crate::api::{Caller, View, ViewRequest, Views};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
+use crate::knowledge::catalog::why_no_longer_resolved;
 use crate::knowledge::catalog::{Condition, Subject};
-use crate::knowledge::store::{Action, Document, Edit, SourceInfo, SourceKind};
+use crate::knowledge::store::{Action, Document, Edit, SourceInfo, SourceKind, Store};
 use crate::matching::{Definition, GoalText, VIEW_PREFIX, assignment, definition, view_names};
+
+/// Warns of each view whose filter names a term which `old` has and `new` lacks.
+pub(super) fn orphaned_views(old: &Store, new: &Store) -> Vec<Error> {
+    let orphaned = view_names(new).filter_map(|name| {
+        let [_, filter] = definition(new, name).ok()?.filter?;
+        let cause = why_no_longer_resolved(&filter, old, new)?;
+        Some(Error::new(Code::UnknownName, format!("the view `{name}` can no longer be used: {}", cause.message())))
+    });
+    orphaned.collect()
+}
 
 impl SourceService {
     /// Creates a view, or replaces the one of that name.

@@ -143,10 +143,7 @@ fn a_load_warns_of_an_authors_mistakes() {
             ":X rdfs:subClassOf [ owl:unionOf (:A :B) ] .",
             "owl:unionOf as something that follows from a class adds no facts about its members",
         ),
-        (
-            "[ owl:onProperty :p ; owl:minCardinality 2 ] rdfs:subClassOf :X .",
-            "owl:minCardinality as a way into a class",
-        ),
+        ("[ owl:onProperty :p ; owl:hasSelf true ] rdfs:subClassOf :X .", "owl:hasSelf as a way into a class"),
         ("ex:o owl:imports ex:other .", "imports ex:other, which no loaded source declares"),
     ] {
         assert!(warnings(text).contains(expected), "{text}: {}", warnings(text));

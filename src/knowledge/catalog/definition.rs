@@ -70,15 +70,19 @@ impl Definition {
         let mut texts: Vec<_> = store.sources.objects(class, gm::DEFINITION).map(|id| store.terms.text(id)).collect();
         texts.sort_unstable();
         texts.dedup();
-        let goals =
-            texts.into_iter().map(|text| read_goal(schema, text).map_err(|it| it.within("the definition", text)));
-        let goals = goals.collect::<Result<Vec<_>>>()?;
-        if !goals.is_empty() {
-            return Ok(Some(Self {
-                class: schema.term(class),
-                condition: Condition::any(goals),
-                language: Language::Goal,
-            }));
+        match texts[..] {
+            [] => {}
+            [text] => {
+                let condition = read_goal(schema, text).map_err(|error| error.within("its gm:definition", text))?;
+                return Ok(Some(Self { class: schema.term(class), condition, language: Language::Goal }));
+            }
+            _ => {
+                let sources: BTreeSet<_> =
+                    store.sources.graphs_stating(class, gm::DEFINITION).map(|it| format!("`{}`", it.source)).collect();
+                let message = format!("it has more than one definition, in {}", Vec::from_iter(sources).join(" and "));
+                return Err(Error::new(Code::Conflict, message)
+                    .with_help("to replace a source with another file, load that with `--source`"));
+            }
         }
 
         let is_expression = |id: &TermId| id.is_blank();

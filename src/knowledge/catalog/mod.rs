@@ -12,6 +12,7 @@ mod expressions;
 mod former_keys;
 mod formula;
 mod goal;
+mod goal_size;
 mod inventory;
 mod measure;
 mod order;
@@ -51,7 +52,7 @@ pub use recogniser::Recogniser;
 pub use review::{new_contradictions, review};
 pub use schema::{Schema, ValueKind};
 pub use taxonomy::Taxonomy;
-pub use written_out::{StatedMembers, resolve_goal, write_out};
+pub use written_out::{StatedMembers, resolve_goal, why_no_longer_resolved, write_out};
 
 use crate::knowledge::store::{Index, Store};
 

@@ -12,10 +12,6 @@ use crate::knowledge::concept::ast::{self, Clause, Expression, Name, NameForm};
 use crate::knowledge::concept::{parse_goal, parse_name};
 use crate::knowledge::store::Store;
 
-/// The most combinations of branches that a goal may have, counting only the `or`s that contain device clauses.
-pub(super) const MAX_ALTERNATIVES: usize = 256;
-const MAX_DEVICE_CLAUSES: usize = 64;
-
 /// Parses and resolves a goal, and returns it with any warnings. Defined classes stay as they were named.
 pub(super) fn resolve_as_written(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<Error>)> {
     let mut schema = Schema::of(store);
@@ -27,21 +23,6 @@ pub(super) fn resolve_as_written(store: &Store, file: &str, text: &str) -> Resul
         resolver.error(Code::Unsupported, format!("`meta {}` is ignored", name.text), name.text).within(file, text)
     });
     Ok((goal, ignored.collect()))
-}
-
-/// Fails if judging the conditions and the preferences would take too long.
-pub(super) fn check_size(conditions: &[Condition], preferences: &[Condition]) -> Result<()> {
-    if conditions.iter().chain(preferences).map(Condition::device_clauses).sum::<usize>() > MAX_DEVICE_CLAUSES {
-        let error =
-            Error::new(Code::TooLarge, format!("a goal has at most {MAX_DEVICE_CLAUSES} clauses about devices"));
-        return Err(error.with_help("a count goes before one clause, as in `8 gpu: Gpu`"));
-    }
-    let too_many = |conditions: &[Condition]| most_alternatives(conditions).1 > MAX_ALTERNATIVES;
-    if too_many(conditions) || preferences.chunks(1).any(too_many) {
-        let message = format!("the `or`s around device clauses combine in more than {MAX_ALTERNATIVES} ways");
-        return Err(Error::new(Code::TooLarge, message).with_help("move the `or` inside: `gpu { A100 or H100 }`"));
-    }
-    Ok(())
 }
 
 /// What the clauses that are being resolved are for.
@@ -397,25 +378,4 @@ fn names_in<'a>(expression: &Expression<'a>) -> Vec<Name<'a>> {
         Expression::Negated(inner) => names_in(inner),
         Expression::Binary(left, _, right) => [names_in(left), names_in(right)].concat(),
     }
-}
-
-/// Counts the alternatives that `super::alternatives` would expand a conjunction into, without building them. Returns
-/// the conjunction's count, and the largest count among the conjunction and those nested in it.
-fn most_alternatives(conditions: &[Condition]) -> (usize, usize) {
-    conditions.iter().fold((1, 1), |(product, most), condition| {
-        let (own, within) = match condition {
-            Condition::All(inner) => most_alternatives(inner),
-            Condition::Any(inner) => {
-                let each = inner.chunks(1).map(most_alternatives);
-                let (sum, most) =
-                    each.fold((0_usize, 1), |(sum, most), one| (sum.saturating_add(one.0), most.max(one.1)));
-                (if condition.device_clauses() > 0 { sum } else { 1 }, most)
-            }
-            Condition::Not(inner) => (1, most_alternatives(std::slice::from_ref(inner)).1),
-            Condition::Has(part) => (1, most_alternatives(&part.conditions).1),
-            _ => (1, 1),
-        };
-        let product = own.saturating_mul(product);
-        (product, most.max(within).max(product))
-    })
 }

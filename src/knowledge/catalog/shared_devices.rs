@@ -1,7 +1,7 @@
 //! Restates an OWL intersection as a goal. In OWL one device may meet several restrictions, while two clauses of a goal
 //! need two devices. So each way of sharing devices becomes an alternative, and those with the fewest devices come first.
 
-use super::resolve::MAX_ALTERNATIVES;
+use super::goal_size::{MAX_ALTERNATIVES, check_size};
 use super::{Condition, Part, Taxonomy, alternatives};
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -16,7 +16,7 @@ pub(super) fn sharing_devices(taxonomy: Taxonomy<'_>, conditions: Vec<Condition>
     }
     let mut ways = vec![Way::new()];
     for condition in &on_devices {
-        super::resolve::check_size(std::slice::from_ref(condition), &[])?;
+        check_size(std::slice::from_ref(condition), &[])?;
         let mut joined = Vec::new();
         for own in alternatives([condition]) {
             for way in &ways {

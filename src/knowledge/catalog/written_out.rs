@@ -1,7 +1,8 @@
 //! Puts definitions in the place of the defined classes that a goal names. A defined class then has the degrees, the
 //! diagnosis and the booked amounts of its definition, because it is its definition.
 
-use super::resolve::{check_size, resolve_as_written};
+use super::goal_size::check_size;
+use super::resolve::resolve_as_written;
 use super::shared_devices::sharing_devices;
 use super::{Condition, Definition, Flex, Goal, Language, Part, Schema, Term};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -32,6 +33,11 @@ pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<
     }
     check_size(&goal.conditions, &goal.preferences).map_err(|error| error.within(file, text))?;
     Ok((goal, warnings))
+}
+
+/// Returns the error that a stored goal gives in the store `new`, if it gave none in `old`.
+pub fn why_no_longer_resolved(goal: &str, old: &Store, new: &Store) -> Option<Error> {
+    resolve_goal(new, "goal", goal).err().filter(|_| resolve_goal(old, "goal", goal).is_ok())
 }
 
 /// Writes out the definition of a class, for judging membership. `definition_of` gives those of other classes.

@@ -7,7 +7,7 @@ use super::set::{DefinedClass, DefinitionSet};
 use crate::base::diagnostic::{Code, Error};
 use crate::base::values::TermId;
 use crate::base::vocab::{owl, rdfs};
-use crate::knowledge::catalog::{Schema, Taxonomy};
+use crate::knowledge::catalog::{Condition, Schema, Taxonomy};
 use crate::knowledge::reason::{Dependency, Program, Relation, Rule};
 use crate::knowledge::store::Store;
 
@@ -31,7 +31,7 @@ pub fn take_out_unstratified(definitions: &mut DefinitionSet, store: &Store, pro
     for class in &definitions.classes {
         let name = class.definition.class.name.as_str();
         let edge = |is_negative| Dependency { name: name.into(), rule: None, is_negative };
-        for (read, is_negative) in relations_read(&class.criterion, false) {
+        for (read, is_negative) in dependencies_of(class, definitions) {
             dependencies.add(read, Relation::Class(class.id()), edge(is_negative));
         }
         for above in further_superclasses(store, class) {
@@ -57,14 +57,34 @@ pub fn take_out_unstratified(definitions: &mut DefinitionSet, store: &Store, pro
         let caught = definitions.classes.iter().filter(|class| stratum_of(class) == strata.get(&negated));
         faults.extend(caught.map(|class| (class.id(), Error::new(Code::NegationCycle, message.clone()))));
     }
-    for class in &mut definitions.classes {
-        let own = stratum_of(class);
-        class.is_recursive |= relations_read(&class.criterion, false).iter().any(|(read, _)| strata.get(read) == own);
-    }
+    let is_recursive = |class: &DefinedClass| {
+        dependencies_of(class, definitions).iter().any(|(read, _)| strata.get(read) == stratum_of(class))
+    };
+    let recursive: Vec<_> = definitions.classes.iter().map(is_recursive).collect();
+    definitions.classes.iter_mut().zip(recursive).for_each(|(class, is_recursive)| class.is_recursive |= is_recursive);
     definitions.classes.retain(|class| faults.iter().all(|(faulty, _)| *faulty != class.id()));
     let has_faults = !faults.is_empty();
     faults.into_iter().rev().for_each(|(class, fault)| definitions.note_fault(&schema, class, fault));
     has_faults
+}
+
+/// Lists what the class depends on, each with whether it is negated or counted. Other defined classes are taken as they
+/// were named, since writing them out could make two negations cancel.
+fn dependencies_of(class: &DefinedClass, definitions: &DefinitionSet) -> Vec<(Relation, bool)> {
+    let is_defined = |relation: &Relation| matches!(relation, Relation::Class(id) if definitions.get(*id).is_some());
+    let named = classes_named(&class.definition.condition, false).into_iter().filter(|(it, _)| is_defined(it));
+    relations_read(&class.criterion, false).into_iter().filter(|(it, _)| !is_defined(it)).chain(named).collect()
+}
+
+/// Lists the classes in the condition, each with whether it stands under a `not` or a count.
+fn classes_named(condition: &Condition, is_negative: bool) -> Vec<(Relation, bool)> {
+    let is_negative = match condition {
+        Condition::Is(class, _) => return vec![(Relation::Class(class.id), is_negative)],
+        Condition::Not(_) => true,
+        Condition::Has(part) => is_negative || part.count > 1,
+        _ => is_negative,
+    };
+    condition.inner().iter().flat_map(|inner| classes_named(inner, is_negative)).collect()
 }
 
 /// Lists what the criterion reads, each with whether it is negated or counted. `is_counted` says that the criterion

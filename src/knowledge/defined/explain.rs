@@ -104,6 +104,9 @@ impl Grounds<'_> {
                     .filter(|fact| test.is_passed_by(&Scalar::read(store, fact[2], test.comparison.bound.reading())));
                 self.explanation.premises.extend(passing.next());
             }
+            (Criterion::Value(test), false) if test.comparison.property.id == gm::MAY_HAVE => {
+                self.explanation.absences.push(format!("devices of {name} that could not be read"));
+            }
             (Criterion::Value(test), false) => {
                 let comparison = &test.comparison;
                 let not = if test.is_met { "" } else { "not " };

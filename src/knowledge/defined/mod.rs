@@ -41,6 +41,10 @@ impl DefinedClasses {
     /// Brings the conclusions from definitions, and all that follows from those, up to date after a change.
     pub fn follow(&mut self, change: Change<'_>, store: &mut Store, program: &mut Program) -> Result<()> {
         let Change { earlier, doubted, are_rules_new } = change;
+        // Without the foundation, reasoning is that of the standards alone.
+        if !store.is_a(gm::DEFINITION, owl::ANNOTATION_PROPERTY) {
+            return Ok(());
+        }
         if doubted.is_everything || are_rules_new {
             return self.start_afresh(store, program);
         }

@@ -70,6 +70,13 @@ fn a_rules_counts_and_sums_follow_the_facts() {
 }
 
 #[test]
+fn the_greatest_version_is_found_by_component() {
+    let broker = broker("concept n : Node { concept Cuda { version = 12.9 }, concept Cuda { version = 12.10 } }");
+    load(&broker, "a.rules", "[(?n rdf:type gm:Node) maxOf(?n, gm:hasSoftware, gm:version, ?v) -> (?n :newest ?v)]");
+    assert_eq!(rows(&broker, "SELECT ?v { ?n :newest ?v }"), ["12.10"]);
+}
+
+#[test]
 fn a_proof_cites_what_was_counted() {
     let lines = proof(&lab_with("a.rules", RULES), ["ampere-1", ":cards", "4"]);
     assert_eq!(lines.iter().filter(|line| line.fact.contains("gm:hasGpu")).count(), 4);

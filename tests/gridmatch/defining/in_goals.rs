@@ -109,6 +109,34 @@ fn a_foundation_class_cannot_be_defined_anew() {
 }
 
 #[test]
+fn a_second_source_cannot_define_the_class_differently() {
+    let error = try_load(&training_lab(), "b.concepts", "class TrainingNode = 2 gpu: Gpu").unwrap_err();
+    assert!(error.message().contains("in `a.concepts` and `b.concepts`"), "{error}");
+}
+
+#[test]
+fn unloading_a_class_names_the_definition_the_view_and_the_policy_that_use_it() {
+    let broker = training_lab();
+    load(&broker, "b.concepts", "class Wide = TrainingNode, cpus > 64");
+    broker.define_view(crate::request!("name": "big", "goal": "TrainingNode")).unwrap();
+    configure(
+        &broker,
+        "[[maintenance]]\nname = 'swap'\nnodes = 'TrainingNode'\nstart = '2027-03-02 09:00'\nfor = '2h'",
+    )
+    .unwrap();
+    let warnings = messages(&broker.unload("a.concepts").unwrap().warnings);
+    for user in ["`Wide` is defined with :TrainingNode", "the view `big`", "the operator's policy for `TrainingNode`"] {
+        assert!(warnings.contains(user), "{warnings}");
+    }
+}
+
+#[test]
+fn a_class_that_negates_an_open_class_is_told_why_it_is_empty() {
+    let warnings = load(&broker(""), "a.concepts", "class Login : Node\nclass Work = not Login").warnings;
+    assert!(warnings[0].help().unwrap().contains("owl:disjointWith"), "{warnings:?}");
+}
+
+#[test]
 fn a_node_cannot_be_stated_to_be_a_member() {
     let error = try_load(&training_lab(), "b.concepts", "concept fake : TrainingNode").unwrap_err();
     assert!(error.message().contains("defined by a goal"), "{error}");
@@ -127,7 +155,8 @@ fn a_cycle_through_a_negation_or_a_count_is_refused_by_name() {
     let broker = broker(LAB);
     for (classes, names) in [
         ("class A = not A", &["`A`"][..]),
-        ("class A = not B\nclass B = cpus >= 4, A", &["`A`"]),
+        ("class A = not B\nclass B = cpus >= 4, A", &["`A`", "`B`"]),
+        ("class A = cpus >= 64, not B\nclass B = memory >= 1TiB, not A", &["`A`", "`B`"]),
         ("class A = 2 host: A", &["`A`"]),
     ] {
         let error = try_load(&broker, "a.concepts", classes).unwrap_err();

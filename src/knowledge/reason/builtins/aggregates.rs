@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 
 use super::numbers::{Number, SUM};
 use super::{Builtin, Call, Output, same_value};
-use crate::base::values::TermId;
-use crate::base::vocab::owl;
+use crate::base::values::{TermId, Version};
+use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::store::Datum;
 
 const fn aggregate(name: &'static str, arity: usize, run: fn(&mut Call<'_>) -> Option<()>) -> Builtin {
@@ -49,17 +49,28 @@ fn distinct_values(call: &mut Call<'_>, subject: TermId, property: TermId) -> Ve
     values
 }
 
-/// For the arguments `(?s, P, Q, ?n)`, lists the numbers that each distinct P-part of `?s` has under Q.
-fn amounts(call: &mut Call<'_>) -> Option<Vec<TermId>> {
+/// For the arguments `(?s, P, Q, ?n)`, lists the values that each distinct P-part of `?s` has under Q.
+fn values_of_parts(call: &mut Call<'_>) -> Option<Vec<TermId>> {
     let property = call.arguments[2]?;
     let parts = distinct_values(call, call.arguments[0]?, call.arguments[1]?);
-    let mut amounts: Vec<_> = parts.into_iter().flat_map(|part| distinct_values(call, part, property)).collect();
+    Some(parts.into_iter().flat_map(|part| distinct_values(call, part, property)).collect())
+}
+
+/// Lists those values of the parts that are numbers.
+fn amounts(call: &mut Call<'_>) -> Option<Vec<TermId>> {
+    let mut amounts = values_of_parts(call)?;
     amounts.retain(|amount| Number::of_term(call.terms, *amount).is_some());
     Some(amounts)
 }
 
-/// Answers with the least or the greatest amount. There is no answer if there is no amount.
+/// Answers with the least or the greatest amount or version. There is no answer if there is none.
 fn extreme(call: &mut Call<'_>, wanted: Ordering) -> Option<()> {
+    if call.view.negated.contains([call.arguments[2]?, rdf::TYPE, gm::VERSION_PROPERTY]) {
+        let versions =
+            values_of_parts(call)?.into_iter().filter_map(|id| Some((Version::parse(call.terms.text(id))?, id)));
+        let (_, best) = versions.reduce(|best, next| if next.0.cmp(&best.0) == wanted { next } else { best })?;
+        return call.answer(3, &[best]);
+    }
     let amounts = amounts(call)?;
     let datum = |id| call.terms.literal(id).map_or(Datum::Opaque, Datum::of);
     let better = |best, next| if datum(next).compare(datum(best)) == Some(wanted) { next } else { best };
