@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use oxigraph::model::NamedNode;
 
 use super::criterion::{Compiler, Criterion};
-use crate::base::diagnostic::{Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{
     Bound, Condition, Definition, Language, Schema, Shape, StatedMembers, candidates_for_definition, write_out,
 };
 use crate::knowledge::store::Store;
+
+/// The most defined classes. Classifying them compares every pair.
+const MAX_DEFINITIONS: usize = 2_000;
 
 /// The definitions in force.
 #[derive(Default)]
@@ -71,6 +74,13 @@ impl DefinitionSet {
                 Ok(definition) => definitions.extend(definition.map(|it| (class, it))),
                 Err(fault) => set.note_fault(&schema, class, fault),
             }
+        }
+        if definitions.len() > MAX_DEFINITIONS
+            && let Some(last) = definitions.values().map(|it| &it.class).max_by_key(|class| &class.iri)
+        {
+            let fault = Error::new(Code::TooLarge, format!("at most {MAX_DEFINITIONS} classes can be defined"));
+            set.note_fault(&schema, last.id, fault);
+            return set;
         }
         let mut compiler = Compiler::new(&schema);
         for (class, definition) in &definitions {

@@ -194,6 +194,12 @@ fn definitions_are_in_force_again_when_the_database_is_opened() {
 }
 
 #[test]
+fn more_classes_than_can_be_compared_are_refused() {
+    let many: String = (0..2_001).map(|at| format!("class Wide{at} = cpus > {at}\n")).collect();
+    assert_eq!(refusal(try_load(&broker(""), "a.concepts", &many)), Code::TooLarge);
+}
+
+#[test]
 fn definitions_that_would_unfold_to_billions_of_clauses_are_refused() {
     let doubling: String = (1..40).map(|at| format!("class C{at} = C{0} or C{0}\n", at - 1)).collect();
     assert_eq!(
