@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::api::{Consequences, MembershipChange};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::{Schema, key_of};
+use crate::knowledge::catalog::{Schema, Taxonomy, key_of};
 use crate::knowledge::store::{Store, Triple};
 use crate::snapshot::Snapshot;
 
@@ -33,8 +33,8 @@ pub fn consequences(base: &Snapshot, next: &Snapshot, sources: &[&str]) -> Conse
 fn membership_changes(old: &Store, new: &Store) -> Vec<MembershipChange> {
     let difference = old.facts.diff(&new.facts);
     let [old_schema, new_schema] = [old, new].map(Schema::of);
-    let lost = members_by_class(old, &difference.removed);
-    let gained = members_by_class(new, &difference.added);
+    let lost = members_by_class(old, new, &difference.removed);
+    let gained = members_by_class(new, old, &difference.added);
     let mut changes = BTreeMap::new();
     for class in lost.keys().chain(gained.keys()).copied() {
         let schema = if new_schema.is_known_class(class) { &new_schema } else { &old_schema };
@@ -52,11 +52,16 @@ fn membership_changes(old: &Store, new: &Store) -> Vec<MembershipChange> {
     changes.into_values().collect()
 }
 
-/// Groups the memberships among the facts, leaving out those of RDF's and OWL's own classes.
-fn members_by_class(store: &Store, facts: &[Triple]) -> BTreeMap<TermId, Vec<TermId>> {
+/// Groups the memberships among the facts, which `store` has and `other` lacks. RDF's and OWL's own classes are left out.
+/// An individual that only one store knows counts only for defined classes, or each new node would show in dozens.
+fn members_by_class(store: &Store, other: &Store, facts: &[Triple]) -> BTreeMap<TermId, Vec<TermId>> {
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for &[member, _, class] in facts.iter().filter(|fact| fact[1] == rdf::TYPE && fact[2].is_iri()) {
-        if !store.terms.text(class).starts_with("http://www.w3.org/") && store.representative(member) == member {
+        let is_news = Taxonomy(store).is_defined(class) || other.facts.any([Some(member), None, None]);
+        if is_news
+            && !store.terms.text(class).starts_with("http://www.w3.org/")
+            && store.representative(member) == member
+        {
             members.entry(class).or_default().push(member);
         }
     }
