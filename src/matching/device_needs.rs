@@ -45,7 +45,10 @@ pub fn device_needs(
         let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
         needs.entry(part.role.term.id).or_default().push(need);
     }
-    for (role, comparison) in device_measures(clauses) {
+    // A sum goes before a count, which can then be met by the same devices.
+    let mut measures = device_measures(clauses);
+    measures.sort_by_key(|(_, comparison)| comparison.counts().is_some());
+    for (role, comparison) in measures {
         add_for_measure(
             judge,
             comparison,
@@ -78,8 +81,8 @@ fn device_measures<'a>(clauses: &[&'a Condition]) -> Vec<(TermId, &'a MeasureCom
     each.collect()
 }
 
-/// Raises `needs` until whichever devices are picked for them reach the measure's bound. The further devices come from
-/// as many of the largest as leaves their number lowest.
+/// Raises `needs` until whichever devices are picked for them reach the measure's bound. All are picked from as many of
+/// the largest devices as leaves their number lowest.
 fn add_for_measure(
     judge: &Judge<'_>,
     comparison: &MeasureComparison,
@@ -98,10 +101,18 @@ fn add_for_measure(
     let enough_of = |largest: usize| {
         (0..=largest).find(|count| reaches(devices[largest - count..largest].iter().map(|(size, _)| size).sum()))
     };
-    let is_needed = |(_, name): &(f64, _)| needs.iter().any(|need| need.among.contains(name));
-    let shortest = devices.iter().rposition(is_needed).map_or(0, |last| last + 1);
-    let options = (shortest..=devices.len()).rev().filter_map(|largest| Some((enough_of(largest)?, largest)));
+    let serves_needs = |largest: &usize| {
+        let among = |need: &DeviceNeed| (0..*largest).filter(|at| need.among.contains(&devices[*at].1)).collect();
+        let mut assignment = Assignment::new(needs.iter().map(among).collect());
+        needs.iter().enumerate().all(|(at, need)| assignment.fill(at, need.count) == need.count)
+    };
+    let shortest = (0..=devices.len()).find(serves_needs).unwrap_or(devices.len());
+    let options =
+        (shortest..=devices.len()).rev().filter_map(|largest| Some((enough_of(largest)?.max(total(needs)), largest)));
     let (count, largest) = options.min_by_key(|(count, _)| *count).unwrap_or((devices.len() + 1, devices.len()));
+    for need in needs.iter_mut() {
+        need.among.retain(|name| devices[..largest].iter().any(|(_, own)| own == name));
+    }
     if count > total(needs) {
         let among = devices[..largest].iter().map(|(_, name)| name.clone()).collect();
         needs.push(DeviceNeed { count: count - total(needs), among });

@@ -12,6 +12,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{GM, gm, owl, rdf};
 use crate::knowledge::catalog::{Catalog, Subject, Taxonomy, key_of};
+use crate::knowledge::defined::statements_of_definition;
 use crate::knowledge::store::{AGENT_SOURCES, BUILT_IN, Edit, Graph, Prefixes, Store, Triple};
 use crate::snapshot::Snapshot;
 
@@ -52,6 +53,7 @@ struct ForeignCause {
 pub fn check_change(provider: &str, edits: &[Edit], base: &Snapshot, next: &Snapshot, catalog: &Catalog) -> Result<()> {
     let change = base.store.facts.diff(&next.store.facts);
     check_admins_keys(&change.added, base, next)?;
+    check_definitions(provider, &change.added, base)?;
     if base.owners.values().all(|owner| owner == provider) {
         return Ok(());
     }
@@ -237,7 +239,11 @@ impl Snapshot {
             if is_foreign(&step.rule.location.file) {
                 causes.push(ForeignCause { fact, whole, source: step.rule.location.file.clone(), statement: None });
             }
-            for premise in step.premises {
+            // A membership of a defined class rests on the statements that define the class.
+            let memberships = step.premises.iter().filter(|fact| self.store.sources.classified.contains(**fact));
+            let definitions: Vec<_> =
+                memberships.flat_map(|fact| statements_of_definition(&self.store, fact[2])).collect();
+            for premise in step.premises.into_iter().chain(definitions) {
                 let graphs = Vec::from_iter(self.store.sources.graphs_asserting(premise));
                 if graphs.iter().all(|graph| is_foreign(&graph.source)) {
                     let cause = |graph: &Graph| ForeignCause {
@@ -296,4 +302,17 @@ impl Snapshot {
             .filter(|[_, property, value]| *property == gm::ALLOWED_PROVIDER && store.terms.text(*value) == provider)
             .any(|grant| store.sources.graphs_asserting(grant).any(is_admins))
     }
+}
+
+/// Fails if a goal would come to define a class that someone else has declared. Their members would no longer match it.
+fn check_definitions(provider: &str, added: &[Triple], base: &Snapshot) -> Result<()> {
+    for &[class, ..] in added.iter().filter(|fact| fact[1] == gm::DEFINITION) {
+        let is_anothers = |graph: &&Graph| base.owners.get(&*graph.source).is_none_or(|owner| owner != provider);
+        if let Some(graph) = base.store.sources.graphs_about(class).find(is_anothers) {
+            let class = Prefixes::of(&base.store).show_id(&base.store, class);
+            let message = format!("{class} is declared by `{}`, so {provider} cannot define it", graph.source);
+            return Err(Error::new(Code::Forbidden, message).with_help("choose another name for your class"));
+        }
+    }
+    Ok(())
 }

@@ -31,7 +31,7 @@ impl SourceService {
             derived: store.facts.len() - asserted,
             contradictions: store.facts.matching([None, Some(gm::CONTRADICTION), None]).count(),
             disagreements: all_disagreements(store),
-            warnings: snapshot.suspended_rules.values().cloned().collect(),
+            warnings: snapshot.suspended_rules.values().cloned().chain(snapshot.defined.faults()).collect(),
             bookings,
             sources: store
                 .sources

@@ -211,3 +211,11 @@ fn providers_who_shared_a_node_before_the_upgrade_both_stay_allowed() {
     assert_eq!(it.import(&it.second, "name,state\nn1,drained\n").status, 200);
     assert_eq!(it.load(&it.first, "more.ttl", ":n1 gm:state 'down' .").status, 200);
 }
+
+#[test]
+fn a_provider_cannot_define_a_class_that_another_has_declared() {
+    let it = Providers::new();
+    assert_eq!(it.load(&it.first, "classes.concepts", "class Prod : Node").status, 200);
+    assert_eq!(it.load(&it.second, "other.concepts", "class Prod = cpus >= 9999").status, 403);
+    assert_eq!(it.load(&it.second, "other.concepts", "class Wide = cpus >= 4").status, 200);
+}

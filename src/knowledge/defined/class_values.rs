@@ -16,6 +16,12 @@ use crate::knowledge::store::{BUILT_IN, SourceKind, Statement, Store};
 /// The name under which the program holds the rules, and which proofs give as their file.
 const SOURCE: &str = "gridmatch/class-values";
 
+/// Takes the rules for the values of classes out of the program.
+pub fn remove_rules(_: &mut Store, program: &mut Program) -> Result<()> {
+    program.set(SOURCE, Vec::new());
+    Ok(())
+}
+
 /// Replaces the program's rules for the values of classes.
 pub fn update_rules(store: &mut Store, program: &mut Program) -> Result<()> {
     let text = rule_text(store);
@@ -46,7 +52,13 @@ fn rule_text(store: &Store) -> String {
             );
             let overriding: Vec<_> = taxonomy.descendants(class).filter(is_below).collect();
             for below in &overriding {
-                let _ = writeln!(text, "[override: (?x {} {}) -> (?x {mark})]", term(rdf::TYPE), term(*below));
+                let _ = writeln!(
+                    text,
+                    "[override: (?x {} {1}) ({1} {2} ?value) -> (?x {mark})]",
+                    term(rdf::TYPE),
+                    term(*below),
+                    term(property)
+                );
             }
             if !overriding.is_empty() {
                 guards += &format!(" noOtherValue(?x, {mark})");

@@ -14,6 +14,9 @@ use crate::knowledge::store::Store;
 /// The rule that makes the members of a class members of its superclasses.
 const SUBCLASS_RULE: &str = "cax-sco";
 
+/// The rules that give the members of a restriction its value, or give their parts its class.
+const RESTRICTION_RULES: [&str; 2] = ["cls-hv1", "cls-avf"];
+
 /// Marks the recursive classes, and turns those that depend on their own negation or count into faults. Returns whether
 /// there were any of the latter.
 pub fn take_out_unstratified(definitions: &mut DefinitionSet, store: &Store, program: &Program) -> bool {
@@ -24,7 +27,7 @@ pub fn take_out_unstratified(definitions: &mut DefinitionSet, store: &Store, pro
     // on everything. A real cycle through one shows when the members never settle.
     let is_followed = |rule: &Rule, is_built_in: bool, read: Relation| match read {
         Relation::Class(class) if &*rule.name == SUBCLASS_RULE => class.is_iri() && definitions.get(class).is_none(),
-        Relation::Class(_) => !is_built_in,
+        Relation::Class(_) => !is_built_in || RESTRICTION_RULES.contains(&&*rule.name),
         _ => true,
     };
     let mut dependencies = program.dependencies(store, is_followed);
@@ -108,10 +111,13 @@ fn relations_read(criterion: &Criterion, is_counted: bool) -> Vec<(Relation, boo
     each.collect()
 }
 
-/// The named classes that the class is stated to be under, and that its members are not in already by its definition.
+/// The classes and restrictions that the class is stated to be under, and that its members are not in already by its
+/// definition.
 fn further_superclasses(store: &Store, class: &DefinedClass) -> BTreeSet<TermId> {
     let required = class.criterion.required_classes();
     let is_implied = |above: &TermId| required.iter().any(|own| Taxonomy(store).is_under(*own, *above));
     let stated = store.sources.objects(class.id(), rdfs::SUB_CLASS_OF);
-    stated.filter(|above| above.is_iri() && ![owl::THING, class.id()].contains(above) && !is_implied(above)).collect()
+    let conjuncts = |above: TermId| store.facts.objects(above, rdfs::SUB_CLASS_OF).filter(move |_| above.is_blank());
+    let stated = stated.flat_map(|above| conjuncts(above).chain([above]));
+    stated.filter(|above| ![owl::THING, class.id()].contains(above) && !is_implied(above)).collect()
 }

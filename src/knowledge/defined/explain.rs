@@ -51,7 +51,7 @@ pub fn explain(
 }
 
 /// The statements that make the class a defined one.
-fn statements_of_definition(store: &Store, class: TermId) -> impl Iterator<Item = Triple> {
+pub fn statements_of_definition(store: &Store, class: TermId) -> impl Iterator<Item = Triple> {
     let defining = [gm::DEFINITION, owl::EQUIVALENT_CLASS, owl::INTERSECTION_OF, owl::UNION_OF];
     let own = store.sources.about(class).filter(move |fact| defining.contains(&fact[1]));
     let incoming = [owl::EQUIVALENT_CLASS, rdfs::SUB_CLASS_OF]

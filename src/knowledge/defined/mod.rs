@@ -18,9 +18,9 @@ mod values;
 
 use std::sync::Arc;
 
-pub use self::explain::Explanation;
+pub use self::explain::{Explanation, statements_of_definition};
 use self::set::DefinitionSet;
-use crate::base::diagnostic::{Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{OWL, XSD, gm, owl, rdf, rdfs};
 use crate::knowledge::reason::{Doubts, Program, maintain};
@@ -66,17 +66,19 @@ impl DefinedClasses {
 
     /// Withdraws every conclusion, reads the definitions again, and draws the conclusions anew.
     fn start_afresh(&mut self, store: &mut Store, program: &mut Program) -> Result<()> {
-        conclude(store, program, |store, _| {
-            store.sources.classified = Index::default();
-            Ok(())
-        })?;
+        withdraw_all(store, program)?;
         let mut definitions = DefinitionSet::read(store);
         let mut hierarchy = hierarchy::classify(&mut definitions, store);
         conclude(store, program, |store, _| {
             store.sources.classified.insert(hierarchy.clone());
             Ok(())
         })?;
-        conclude(store, program, class_values::update_rules)?;
+        if let Some(fault) =
+            unless_cyclic(store, program, |store, program| conclude(store, program, class_values::update_rules))?
+        {
+            definitions.faults.insert("the values of classes".to_owned(), fault);
+            conclude(store, program, class_values::remove_rules)?;
+        }
         if cycles::take_out_unstratified(&mut definitions, store, program) {
             hierarchy.retain(|[class, ..]| definitions.get(*class).is_some());
             conclude(store, program, |store, _| {
@@ -84,7 +86,13 @@ impl DefinedClasses {
                 Ok(())
             })?;
         }
-        members::find_all(&definitions, store, program)?;
+        if let Some(fault) =
+            unless_cyclic(store, program, |store, program| members::find_all(&definitions, store, program))?
+        {
+            definitions.faults.insert("the members of classes".to_owned(), fault);
+            definitions = DefinitionSet { faults: definitions.faults, ..DefinitionSet::default() };
+            withdraw_all(store, program)?;
+        }
         self.0 = Arc::new(definitions);
         Ok(())
     }
@@ -94,6 +102,11 @@ impl DefinedClasses {
     pub fn refuse_new_faults(&self, earlier: &Self) -> Result<()> {
         let new = self.0.faults.iter().find(|(class, _)| !earlier.0.faults.contains_key(*class));
         new.map_or(Ok(()), |(_, fault)| Err(fault.clone()))
+    }
+
+    /// Says what is stored but is not in force, and why.
+    pub fn faults(&self) -> impl Iterator<Item = Error> {
+        self.0.faults.values().map(|fault| fault.clone().about("not applied"))
     }
 
     /// Warns of the defined classes that have come to be equivalent or empty, or to have a member that is only stated.
@@ -115,6 +128,30 @@ impl DefinedClasses {
     /// The terms that the definitions name, which must stay in the dictionary.
     pub fn constants(&self) -> impl Iterator<Item = TermId> {
         self.0.constants.iter().copied()
+    }
+}
+
+fn withdraw_all(store: &mut Store, program: &mut Program) -> Result<()> {
+    conclude(store, program, |store, _| {
+        store.sources.classified = Index::default();
+        Ok(())
+    })
+}
+
+/// Does the work, unless it runs into a cycle through negation. Then nothing is changed, and that error is returned as a
+/// fault, so that a database which has such a cycle still opens.
+fn unless_cyclic(
+    store: &mut Store,
+    program: &mut Program,
+    work: impl FnOnce(&mut Store, &mut Program) -> Result<()>,
+) -> Result<Option<Error>> {
+    let before = (store.clone(), program.clone());
+    match work(store, program) {
+        Err(error) if error.code() == Code::NegationCycle => {
+            (*store, *program) = before;
+            Ok(Some(error))
+        }
+        outcome => outcome.map(|()| None),
     }
 }
 

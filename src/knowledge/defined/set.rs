@@ -29,7 +29,7 @@ pub struct DefinitionSet {
     pub tested_classes: BTreeSet<TermId>,
     /// The classes that the definitions test the individual or any of its parts for.
     pub classes_read: BTreeSet<TermId>,
-    /// Why each definition that is not in force cannot be, by the IRI of its class.
+    /// Why each definition that is not in force cannot be, by the IRI of its class or by what else is left out.
     pub faults: BTreeMap<String, Error>,
     pub constants: Vec<TermId>,
 }

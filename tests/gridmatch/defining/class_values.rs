@@ -46,3 +46,13 @@ fn a_changed_value_reaches_the_members() {
     load(&broker, "site.concepts", "class BigNode : Node { cpus = 96 }");
     assert_eq!(cpus(&broker), ["a 96"]);
 }
+
+#[test]
+fn a_value_that_closes_a_cycle_through_negation_is_refused() {
+    let broker = broker("class Cheap : Node");
+    load(&broker, "a.rules", "[r: (?n gm:totalCPUs ?c) noValue(?n, gm:cost) -> (?n rdf:type :Cheap)]");
+    assert_eq!(
+        refusal(try_load(&broker, "site.concepts", "class Cheap : Node { cost = 1 }")),
+        gridmatch::Code::NegationCycle
+    );
+}

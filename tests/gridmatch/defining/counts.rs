@@ -45,6 +45,15 @@ fn a_booking_takes_the_cards_that_reach_the_count_or_the_sum() {
 }
 
 #[test]
+fn the_order_of_clauses_does_not_change_how_many_cards_a_sum_takes() {
+    let broker =
+        broker("concept n : Node { cpus = 8, 3 concept T4 { memory = 16GB }, concept A100 { memory = 80GB } }");
+    for other in ["count(gpu) >= 1", "gpu: Gpu"] {
+        assert_eq!(booked(&broker, &format!("{other}, sum(gpu.memory) >= 80GB")).2, 1, "{other}");
+    }
+}
+
+#[test]
 fn a_card_that_is_out_of_service_does_not_count_towards_a_booking() {
     let broker = broker("concept n : Node { cpus = 8, concept T4, concept T4 { state = down } }");
     assert_eq!(refusal(book_at(&broker, "count(gpu) = 2", "09:00", "1h")), Code::Unavailable);

@@ -179,6 +179,16 @@ fn a_member_is_not_kept_by_what_follows_from_its_membership() {
 }
 
 #[test]
+fn a_member_is_not_kept_by_a_restriction_above_its_class() {
+    let broker = broker("class Tagged = feature = a");
+    load(&broker, "a.ttl", ":Tagged rdfs:subClassOf [ owl:onProperty gm:feature ; owl:hasValue 'a' ] .");
+    update(&broker, "INSERT DATA { :n a gm:Node ; gm:name 'n' ; gm:feature 'a' }");
+    assert_eq!(members(&broker, "Tagged"), ["n"]);
+    update(&broker, "DELETE DATA { :n gm:feature 'a' }");
+    assert!(!ask(&broker, ":n a :Tagged"));
+}
+
+#[test]
 fn a_node_that_goes_is_not_kept_by_its_classes() {
     let broker = broker("class CpuNode = not gpu: Gpu");
     load(&broker, "n.ttl", ":n a gm:Node ; gm:name 'n' .");
