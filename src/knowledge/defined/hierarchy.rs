@@ -34,7 +34,9 @@ pub fn classify(definitions: &mut DefinitionSet, store: &mut Store) -> Vec<Tripl
             empty.push(class.id());
             class.meaning.required_classes()
         };
-        facts.extend(above.into_iter().map(|above| [class.id(), rdfs::SUB_CLASS_OF, above]));
+        // A class whose source has been unloaded must not stay known through this fact alone.
+        let known = above.into_iter().filter(|above| schema.is_known_class(*above));
+        facts.extend(known.map(|above| [class.id(), rdfs::SUB_CLASS_OF, above]));
     }
     definitions.classes.iter_mut().for_each(|class| class.is_satisfiable = !empty.contains(&class.id()));
     facts

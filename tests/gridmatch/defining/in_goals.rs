@@ -121,7 +121,7 @@ fn unloading_a_class_names_the_definition_the_view_and_the_policy_that_use_it() 
     broker.define_view(crate::request!("name": "big", "goal": "TrainingNode")).unwrap();
     configure(
         &broker,
-        "[[maintenance]]\nname = 'swap'\nnodes = 'TrainingNode'\nstart = '2027-03-02 09:00'\nfor = '2h'",
+        "zone = 'UTC'\n[[maintenance]]\nname = 'swap'\nnodes = 'TrainingNode'\nstart = '2027-03-02 09:00'\nfor = '2h'",
     )
     .unwrap();
     let warnings = messages(&broker.unload("a.concepts").unwrap().warnings);
