@@ -38,6 +38,15 @@ const OPERATORS: [(&str, &str, &str); 4] = [
     ("<", "maxExclusive", "minInclusive"),
 ];
 
+/// Joins two clauses with `or`, unless they are like `<= 1` and `< 1`. HermiT is wrong about such a union U: it does not
+/// find `min 2 (U and C)` to be under `min 2 U`.
+fn either(a: Clause, b: Clause) -> Clause {
+    match (&a, &b) {
+        (Clause::Size(first, bound), Clause::Size(second, other)) if first ^ second == 1 && bound == other => a,
+        _ => Clause::Either(Box::new(a), Box::new(b)),
+    }
+}
+
 fn of_card(random: &mut Rng, negates: bool) -> Clause {
     let plain = |random: &mut Rng| match random.bool() {
         true => Clause::Kind(random.usize(..CARDS.len())),
@@ -45,7 +54,7 @@ fn of_card(random: &mut Rng, negates: bool) -> Clause {
     };
     match random.u8(..8) {
         0 if negates => Clause::Not(Box::new(plain(random))),
-        1 => Clause::Either(Box::new(plain(random)), Box::new(plain(random))),
+        1 => either(plain(random), plain(random)),
         _ => plain(random),
     }
 }
@@ -57,7 +66,7 @@ fn of_node(random: &mut Rng, negates: bool) -> Clause {
     };
     match random.u8(..8) {
         0 if negates => Clause::Not(Box::new(cards(random))),
-        1 => Clause::Either(Box::new(size(random)), Box::new(size(random))),
+        1 => either(size(random), size(random)),
         2 | 3 => size(random),
         _ => cards(random),
     }
@@ -75,7 +84,7 @@ fn near(random: &mut Rng, clause: &Clause) -> Clause {
             Clause::Cards(random.u32(1..4), kept)
         }
         Clause::Not(inner) => Clause::Not(Box::new(near(random, inner))),
-        Clause::Either(a, b) => Clause::Either(Box::new(near(random, a)), Box::new(near(random, b))),
+        Clause::Either(a, b) => either(near(random, a), near(random, b)),
     }
 }
 
@@ -199,9 +208,9 @@ fn a_subsumption_is_derived_exactly_when_hermit_derives_it() {
     }
 
     let unsatisfiable = unsatisfiable_classes(&(oracle + ")"));
-    for (at, (ours, text)) in derived.iter().enumerate() {
-        assert_eq!(*ours, ["Empty", "Outside"].map(|kind| unsatisfiable.contains(&format!("{kind}{at}"))), "{text}");
-    }
+    let theirs = |at: usize| ["Empty", "Outside"].map(|kind| unsatisfiable.contains(&format!("{kind}{at}")));
+    let differing: Vec<_> = derived.iter().enumerate().filter(|(at, (ours, _))| *ours != theirs(*at)).collect();
+    assert!(differing.is_empty(), "{differing:#?}");
     let proper = derived.iter().filter(|(ours, _)| *ours == [false, true]).count();
     println!("{proper} subsumptions, and {} empty classes", derived.iter().filter(|(ours, _)| ours[0]).count());
     assert!((PAIRS / 5..PAIRS * 4 / 5).contains(&proper), "{proper}");
