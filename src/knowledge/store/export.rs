@@ -62,19 +62,23 @@ pub fn write_triples(
     if matches!(selection, Selection::Closure) {
         merged.insert(None, store.facts.clone());
     }
-    write_graphs(store, &merged, format, out)
+    // Derived facts name most blank nodes many times over, so few could be nested, and trying is slow.
+    let max_pretty = if matches!(selection, Selection::Closure) { 0 } else { MAX_PRETTY };
+    write_graphs(store, &merged, format, max_pretty, out)
 }
 
-/// Writes graphs with the store's prefixes. Each is keyed by its name, which is `None` for the default graph.
+/// Writes graphs with the store's prefixes. Each is keyed by its name, which is `None` for the default graph. Turtle
+/// of up to `max_pretty` triples has its blank nodes nested.
 pub(super) fn write_graphs(
     store: &Store,
     graphs: &BTreeMap<Option<TermId>, Index>,
     format: RdfFormat,
+    max_pretty: usize,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let prefixes = Prefixes::of(store);
     match graphs.get(&None) {
-        Some(triples) if format == RdfFormat::Turtle && triples.len() <= MAX_PRETTY => {
+        Some(triples) if format == RdfFormat::Turtle && triples.len() <= max_pretty => {
             write_pretty(store, triples, &prefixes, out)
         }
         _ => {

@@ -66,7 +66,10 @@ pub fn answer(
     let resources = Query::Select { dataset: None, pattern: pattern.clone(), base_iri: base_iri.clone() };
     let triples = evaluate(dataset, &resources, limits, |results| describe::description(dataset, results))?;
     let mut out = CappedBuffer { bytes: Vec::new(), cap: limits.result_bytes };
-    write_graphs(dataset.store, &[(None, triples)].into(), graph, &mut out).map_err(|_| too_large(limits))?;
+    // Nesting cannot be stopped at the query's deadline, so only a small result gets it.
+    const MAX_PRETTY: usize = 2_000;
+    write_graphs(dataset.store, &[(None, triples)].into(), graph, MAX_PRETTY, &mut out)
+        .map_err(|_| too_large(limits))?;
     String::from_utf8(out.bytes).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }
 
