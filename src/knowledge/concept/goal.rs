@@ -1,5 +1,5 @@
-//! Parses goals. One grammar covers the short form, such as `cpus >= 4`, and the long form of goal documents, which
-//! uses `concept`, `constraint` and `bounds`.
+//! Parses goals. One grammar covers the short form, such as `cpus >= 4`, and goal documents, whose `constraint` blocks
+//! are in `constraints.rs`.
 
 use std::cell::RefCell;
 
@@ -13,14 +13,13 @@ use nom::multi::many0;
 use super::IsPrefix;
 use super::ast::{Clause, Comparison, Expression, Flex, Goal, Measure, Name, NameForm, Operator, Part, Value};
 use super::token::{
-    Grammar, Parsed, failure, iri, keyword, no_match, skip_blank, skip_inline, statement_keyword, symbol, word,
+    Grammar, Parsed, failure, iri, keyword, no_match, skip_blank, skip_inline, statement_keyword, symbol,
 };
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::is_unit;
 
 const MAX_LENGTH: usize = 64 << 10;
 const RESERVED: [&str; 9] = ["and", "or", "not", "prefer", "flex", "per", "concept", "constraint", "bounds"];
-const BOUNDS: [&str; 6] = ["min", "max", "value", "range", "flex", "per"];
 
 /// Parses a goal: a list of clauses, a `concepts` block, or a concept file that contains one goal block.
 pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>> {
@@ -47,8 +46,8 @@ pub fn parse_goal<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<Goal<'a>
     Ok(Goal { clauses, prefixes: parser.grammar.prefixes.take(), ..parser.goal.take() })
 }
 
-struct GoalParser<'a, 'p> {
-    grammar: &'p Grammar<'a, 'p>,
+pub(super) struct GoalParser<'a, 'p> {
+    pub(super) grammar: &'p Grammar<'a, 'p>,
     /// Collects the selected properties, the concepts' names and the ignored meta properties as they are parsed. The
     /// goal's clauses and prefixes are filled in at the end.
     goal: RefCell<Goal<'a>>,
@@ -86,7 +85,7 @@ fn starts_with_reserved(input: &str) -> bool {
 }
 
 /// Returns the clause itself if there is exactly one, and otherwise wraps the clauses with `several`.
-fn single_or<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clause<'a>) -> Clause<'a> {
+pub(super) fn single_or<'a>(mut clauses: Vec<Clause<'a>>, several: fn(Vec<Clause<'a>>) -> Clause<'a>) -> Clause<'a> {
     if clauses.len() == 1 { clauses.remove(0) } else { several(clauses) }
 }
 
@@ -116,7 +115,7 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     /// Parses any number of clauses, separated by commas, semicolons, `and` or line ends.
-    fn clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+    pub(super) fn clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         self.clauses_until(input, End::Bracket)
     }
 
@@ -264,7 +263,7 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     /// Parses a list of clauses, and fails if it is empty.
-    fn some_clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+    pub(super) fn some_clauses(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         match self.clauses(input)? {
             (rest, clauses) if clauses.is_empty() => failure(self.grammar.expected(skip_blank(rest), "a clause")),
             found => Ok(found),
@@ -301,86 +300,9 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, Clause::Part(Part { count, role, classes, clauses: clauses.unwrap_or_default(), flex })))
     }
 
-    /// Parses what follows the keyword in `constraint and|or|not { … }` or `constraint property { bounds … }`.
-    fn constraint(&self, input: &'a str) -> Parsed<'a, Clause<'a>> {
-        let grammar = self.grammar;
-        let (rest, name) = grammar.must(input, "a property, `and`, `or` or `not`", |input| grammar.name(input))?;
-        grammar.must(rest, "`{`", symbol('{'))?;
-        let combine: fn(Vec<Clause<'a>>) -> Clause<'a> = match &*name.text.to_lowercase() {
-            "and" => |clauses| single_or(clauses, Clause::All),
-            "or" => |clauses| single_or(clauses, Clause::Any),
-            "not" => |clauses| Clause::Not(Box::new(single_or(clauses, Clause::All))),
-            _ => return grammar.enclosed(rest, ['{', '}'], "`bounds`, a constraint", |rest| self.bounds(rest, name)),
-        };
-        let (rest, clauses) = grammar.enclosed(rest, ['{', '}'], "a clause", |rest| self.some_clauses(rest))?;
-        Ok((rest, combine(clauses)))
-    }
-
-    /// Parses the inside of `constraint property { … }`. Bounds such as `min=4 max=8` become comparisons of the
-    /// property. `range=Class` and nested clauses become a condition on a part that has the property as its role.
-    fn bounds(&self, mut input: &'a str, property: Name<'a>) -> Parsed<'a, Clause<'a>> {
-        let grammar = self.grammar;
-        let mut limits = Vec::new();
-        let mut classes = Vec::new();
-        let mut level = None;
-        let mut per = None;
-        while let Ok((rest, _)) = keyword("bounds")(input) {
-            // At least one key, such as `min=`, must follow `bounds`. This call only looks ahead, and the loop below
-            // consumes the key.
-            grammar.must(rest, "`min=`, `max=`, `value=` or `range=`", bound_key)?;
-            input = rest;
-            while let Ok((rest, key)) = bound_key(input) {
-                let parse_value = || grammar.must(rest, "a value", |rest| self.value(rest, false));
-                let mut add_limit = |operator| {
-                    let (rest, value) = parse_value()?;
-                    limits.push((operator, value));
-                    Ok(rest)
-                };
-                input = match &*key.to_lowercase() {
-                    "min" => add_limit(Operator::AtLeast)?,
-                    "max" => add_limit(Operator::AtMost)?,
-                    "value" => add_limit(Operator::Equal)?,
-                    "per" => {
-                        let (rest, scale) = parse_value()?;
-                        per = Some((key, scale.text));
-                        rest
-                    }
-                    "flex" => {
-                        let (rest, found) = self.level(rest)?;
-                        level = Some(found);
-                        rest
-                    }
-                    "range" => {
-                        let (rest, class) = grammar.must(rest, "a class", |rest| grammar.name_or_label(rest))?;
-                        classes.push(class);
-                        rest
-                    }
-                    _ => {
-                        return failure(
-                            grammar.error(Code::Syntax, format!("`{key}` is not a bound"), key).suggesting(key, BOUNDS),
-                        );
-                    }
-                };
-            }
-        }
-        if let (None, Some((key, _))) = (level, per) {
-            let error = grammar.error(Code::Syntax, "`per=` needs `flex=`", key);
-            return failure(error.with_help("add a flexibility from 1 to 10, as in `flex=4 per=1GB`"));
-        }
-        let flex = level.map(|level| Flex { level, per: per.map(|(_, scale)| scale) });
-        let (rest, clauses) = self.clauses(input)?;
-        let comparisons =
-            limits.into_iter().map(|(operator, value)| Clause::Compare(Comparison { property, operator, value, flex }));
-        let mut all: Vec<_> = comparisons.collect();
-        if all.is_empty() || !classes.is_empty() || !clauses.is_empty() {
-            all.push(Clause::Part(Part { count: 1, role: Some(property), classes, clauses, flex }));
-        }
-        Ok((rest, single_or(all, Clause::All)))
-    }
-
     /// Parses a value: a quoted text, an IRI, a number with its unit, or a bare word. If `may_have_spaces` is set, the
     /// value may be several bare words.
-    fn value(&self, input: &'a str, may_have_spaces: bool) -> Parsed<'a, Value<'a>> {
+    pub(super) fn value(&self, input: &'a str, may_have_spaces: bool) -> Parsed<'a, Value<'a>> {
         let input = skip_inline(input);
         if let (rest, Some(quoted)) = opt(|input| self.grammar.quoted(input)).parse(input)? {
             return Ok((rest, quoted));
@@ -421,20 +343,13 @@ impl<'a> GoalParser<'a, '_> {
         Ok((rest, Some(Flex { level, per: Some(scale.text) })))
     }
 
-    fn level(&self, input: &'a str) -> Parsed<'a, u8> {
+    pub(super) fn level(&self, input: &'a str) -> Parsed<'a, u8> {
         let (rest, digits) = self.grammar.must(skip_inline(input), "a flexibility from 0 to 10", digit1)?;
         match digits.parse() {
             Ok(level @ 0..=10) => Ok((rest, level)),
             _ => failure(self.grammar.error(Code::BadValue, "a flexibility is from 0 (none) to 10", digits)),
         }
     }
-}
-
-/// Parses a key and its `=`, such as `min=`, after an optional comma. Returns the key.
-fn bound_key(input: &str) -> Parsed<'_, &str> {
-    let input = skip_inline(input);
-    let (rest, key) = word(skip_inline(input.strip_prefix(',').unwrap_or(input)))?;
-    tag("=").parse(skip_inline(rest)).map(|(rest, _)| (rest, key))
 }
 
 /// Parses a comparison operator, and also returns whether it is negated, as `!=` is.

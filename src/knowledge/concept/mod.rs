@@ -1,6 +1,7 @@
 //! Parses the concept language into syntax trees. Names are left unresolved.
 
 pub mod ast;
+mod constraints;
 mod description;
 mod goal;
 mod rank;
