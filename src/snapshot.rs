@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::Position;
+use crate::knowledge::catalog::update_named_parts;
 use crate::knowledge::defined::{Change, DefinedClasses};
 use crate::knowledge::merge;
 use crate::knowledge::reason::swrl::compile_swrl;
-use crate::knowledge::reason::{Program, builtins, compile, maintain};
+use crate::knowledge::reason::{Doubts, Program, builtins, compile, maintain};
 use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, SourceVersions, Store};
 use crate::synthesis::{self, Synthesis};
 
@@ -86,9 +87,33 @@ impl Snapshot {
 
     /// Brings the derived facts up to date. They must still be those of the store `earlier` under `program`.
     pub fn reason(&mut self, earlier: &Store, program: &Program) -> Result<()> {
-        let doubted = maintain((earlier, program), &mut self.store, &self.program)?;
+        let mut doubted = maintain((earlier, program), &mut self.store, &self.program)?;
+        self.recognise_parts(earlier, &mut doubted)?;
+        let recognised = self.store.clone();
         let change = Change { earlier, doubted, are_rules_new: !std::ptr::eq(program.rules(), self.program.rules()) };
-        self.defined.follow(change, &mut self.store, &mut self.program)
+        self.defined.follow(change, &mut self.store, &mut self.program)?;
+
+        // A part may also have its name from a class that it is in, which has only now been concluded.
+        let followed = self.store.clone();
+        let mut doubted = Doubts::default();
+        if self.recognise_parts(&recognised, &mut doubted)? {
+            let change = Change { earlier: &followed, doubted, are_rules_new: false };
+            self.defined.follow(change, &mut self.store, &mut self.program)?;
+        }
+        Ok(())
+    }
+
+    /// Classifies the parts whose names have changed since `earlier`, and derives what follows. Returns whether any
+    /// class changed.
+    fn recognise_parts(&mut self, earlier: &Store, doubted: &mut Doubts) -> Result<bool> {
+        let before = self.store.clone();
+        if !update_named_parts(earlier, &mut self.store) {
+            return Ok(false);
+        }
+        let more = maintain((&before, &self.program), &mut self.store, &self.program)?;
+        doubted.facts.extend(more.facts);
+        doubted.is_everything |= more.is_everything;
+        Ok(true)
     }
 
     pub fn collect_garbage(&mut self) {

@@ -13,14 +13,14 @@ export const noNodes = () =>
   );
 
 /** @param {Verdict} verdict */
-function reasons({ clause, degree, remark, evidence = [] }) {
+function reasons({ clause, degree, remark, reason, evidence = [] }) {
   const proof = evidence.map(({ depth, fact, sources, rule }) =>
     h("div", {}, "  ".repeat(depth), fact, "  ", faint(rule ?? sources.join(", "))),
   );
   const details =
     proof.length > 0 &&
     h("details", {}, h("summary", { class: "faint" }, "Proof"), h("div", { class: "proof scroll" }, proof));
-  return h("div", {}, badge(degree), " ", h("code", {}, clause), " ", faint(remark), details);
+  return h("div", {}, badge(degree), " ", h("code", {}, clause), " ", faint(reason ?? remark), details);
 }
 
 /** @type {(goal: string, match: Match) => void} */

@@ -22,6 +22,7 @@ interface Verdict {
   clause: string;
   degree: string;
   remark?: string;
+  reason?: string;
   evidence?: { depth: number; fact: string; sources: string[]; rule: string | null }[];
 }
 interface Match {

@@ -20,6 +20,9 @@ pub struct BookingRequest {
     /// How long to book for, such as `6h` or `1d12h`. In JSON, a number is seconds.
     #[serde(alias = "for", deserialize_with = "super::lenient::seconds")]
     pub duration: String,
+    /// When to end, in place of a duration. The booking then starts at `at`, or else at `after`, or else now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
     /// The wanted start. A booking starts exactly then, while offers may start earlier or later.
     pub at: Option<String>,
     /// Start no earlier than this time.
@@ -74,6 +77,9 @@ pub struct BookingRequest {
     pub open: bool,
     /// Only hold the slot. The hold expires unless it is accepted soon.
     pub hold: bool,
+    /// Only say what would be booked, or why it would be refused. Nothing is held, stored or charged.
+    #[serde(alias = "dry-run", skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
     /// How to lease the deployments that the goal asks for with `runs`: `shared`, which is the default, or `exclusive`.
     pub lease: Option<String>,
     /// The user who is to own the booking, if an admin makes it for someone else.
@@ -222,6 +228,9 @@ pub struct Booking {
     pub refusal: Option<String>,
     /// The id of the run that the booking was made for, if any.
     pub run: Option<String>,
+    /// Whether this only shows what would be booked. If so, it has no id and no history, and its state is `offered`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
     /// What has happened to the booking, oldest first.
     pub history: Vec<Event>,
     /// In the reply to a federated request, whether each broker answered, and if not, why not.

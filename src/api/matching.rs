@@ -127,6 +127,9 @@ pub struct ClauseVerdict {
     /// What the node has instead, unless the clause is met.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
+    /// In an explanation, why the clause is met or is not, in plain words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// In an explanation, the facts that decide the verdict, each with its proof.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<super::ProofLine>,
@@ -150,6 +153,9 @@ pub struct Summary {
     pub parts: BTreeMap<String, String>,
     /// The selected properties' values with their units.
     pub selected: BTreeMap<String, String>,
+    /// The value of each rank expression with its unit, or `?` where a fact is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rank: Vec<String>,
 }
 
 /// A set of exactly matching nodes that agree on the request's `same` properties, and together reach its `total`.
@@ -236,12 +242,15 @@ pub struct ExplainRequest {
     pub node: String,
     /// Look at the node through this view.
     pub view: Option<String>,
+    /// Whether to give the proofs as well as the reasons; by default true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<bool>,
 }
 
 impl ExplainRequest {
     /// Makes a request to explain how `node` meets `goal`.
     pub fn new(goal: impl Into<String>, node: impl Into<String>) -> Self {
-        Self { goal: goal.into(), node: node.into(), view: None }
+        Self { goal: goal.into(), node: node.into(), view: None, proof: None }
     }
 }
 

@@ -1,9 +1,11 @@
 //! What every layer uses: ids, quantities, times, our IRIs, errors and bounds.
 
+pub mod assignment;
 pub mod bounds;
 pub mod clock;
 pub mod deadline;
 pub mod diagnostic;
+pub mod links;
 pub mod parallel;
 #[cfg(test)]
 pub mod property_tests;

@@ -11,6 +11,8 @@ pub const GM: &str = "urn:gridmatch:";
 pub const USER: &str = "urn:gridmatch:user:";
 /// This prefix and a source's name make the IRI of the graph that holds the source.
 pub const SOURCE: &str = "urn:gridmatch:source:";
+/// The namespace of builds of programs for GPUs.
+pub const BUILD: &str = "urn:gridmatch:build:";
 pub const BOOKINGS_GRAPH: &str = "urn:gridmatch:bookings";
 pub const RDF: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
 pub const RDFS: &str = "http://www.w3.org/2000/01/rdf-schema#";
@@ -41,6 +43,11 @@ pub fn node_iri(site: Option<&str>, name: &str) -> String {
 /// A term of our own namespace.
 pub fn ours(local: &str) -> NamedNode {
     NamedNode::new_unchecked(format!("{GM}{local}"))
+}
+
+/// Whether the IRI is in our own namespace, and not in one below it, such as that of users' terms.
+pub fn is_ours(iri: &str) -> bool {
+    iri.strip_prefix(GM).is_some_and(|name| !name.contains(':'))
 }
 
 /// The part of an IRI after its last `#`, `/` or `:`.
@@ -103,5 +110,12 @@ vocabulary! {
         DEFINITION "definition" DEFINED_AS "definedAs" DIRECT_SUB_CLASS_OF "directSubClassOf"
         OVERRIDES "overrides" IDENTIFIES "identifies" HERITABLE_PROPERTY "HeritableProperty"
         REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
+        ALSO_NAMED_BY "alsoNamedBy" NAME_PATTERN "namePattern" AMBIGUOUS_NAME "ambiguousName"
+        SERIES_WORD "seriesWord" MOBILE_WORD "mobileWord" MODEL_MEMORY "modelMemory" SYSTEM_MEMORY "systemMemory"
+        COMPUTE_CAPABILITY "computeCapability" POSSIBLE_CAPABILITY "possibleCapability"
+        CODE_TARGET "codeTarget" POSSIBLE_TARGET "possibleTarget" CODE_TARGET_CLASS "CodeTarget" CUDA_TARGET "CudaTarget"
+        NUMBER_FORMAT "NumberFormat" SUPPORTS "supports" RUNS_CODE_FOR "runsCodeFor" CAN_RUN "canRun" CUDA "cuda"
+        GPU_BUILD "GpuBuild" TARGETS "targets" RUNS_BINARY_OF "runsBinaryOf" RUNS_PTX_OF "runsPtxOf"
+        GENERATION "generation" LINKED_TO "linkedTo" HAS_ARCHITECTURE "hasArchitecture"
     }
 }

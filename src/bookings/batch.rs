@@ -25,8 +25,10 @@ struct BatchEntry {
 impl BookingService {
     /// Books each request that fits, starting with those that have the fewest other options.
     pub fn book_all(&self, caller: &Caller, BatchRequest { requests }: &BatchRequest) -> Result<Batch> {
-        if requests.len() > MAX_BATCH || requests.iter().any(|request| request.counter.is_some() || request.federated) {
-            let message = format!("a batch has at most {MAX_BATCH} requests, and none with `counter` or `federated`");
+        let is_unfit = |request: &BookingRequest| request.counter.is_some() || request.federated || request.dry_run;
+        if requests.len() > MAX_BATCH || requests.iter().any(is_unfit) {
+            let message =
+                format!("a batch has at most {MAX_BATCH} requests, and none with `counter`, `federated` or `dry_run`");
             return Err(Error::new(Code::BadRequest, message));
         }
         // If a draft goes stale, the next one keeps the slots that are still free, and so has less to search.

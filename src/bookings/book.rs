@@ -27,6 +27,9 @@ impl BookingService {
 
     /// Books, or holds, the earliest slot at this site within the request's limits.
     pub fn book(&self, caller: &Caller, request: &BookingRequest) -> Result<Booking> {
+        if request.dry_run {
+            return self.rehearse(caller, request);
+        }
         if let Some(earlier) = self.earlier_booking(caller, request)? {
             return Ok(earlier);
         }
@@ -38,6 +41,32 @@ impl BookingService {
             }
             let (booking, swapped) = draft.find_slot(bookable, job)?;
             draft.take_slot(bookable, BookingRecord { retry: retry.clone(), ..booking }, &swapped, request)
+        })
+    }
+
+    /// Goes through all that booking does, on a draft that is thrown away, and returns what would have been booked.
+    fn rehearse(&self, caller: &Caller, request: &BookingRequest) -> Result<Booking> {
+        let request = &*self.countered(request)?;
+        let bookable = self.bookable_nodes(caller)?;
+        let caller = &caller.searching_for(self.search_time);
+        let job = Job::read(caller, &bookable, request, self.clock.now())?;
+        let mut draft = self.draft_on(caller, &bookable)?;
+        if let Some(id) = &request.counter {
+            draft.decline(draft.own(id)?, None)?;
+        }
+        let slot = draft.find_slot(&bookable, &job.as_of(draft.now));
+        caller.deadline.check()?;
+        let (booking, swapped) = slot?;
+        let booking = draft.take_slot(&bookable, booking, &swapped, request)?;
+        let state = BookingState::Offered;
+        Ok(Booking {
+            id: String::new(),
+            state,
+            dry_run: true,
+            expires: None,
+            claim_by: None,
+            history: Vec::new(),
+            ..booking
         })
     }
 
@@ -82,7 +111,15 @@ impl BookingService {
             template.ok_or_else(|| Error::new(Code::Conflict, format!("`{id}` is booked, and cannot be countered")))?;
         // The times in the offer's request were relative to when it was made, so they are dropped. The offer's own
         // start becomes the default start.
-        fields.retain(|name, _| !["at", "after", "before", "key", "hold", "counter"].contains(&&**name));
+        if fields.contains_key("until") {
+            fields.insert("duration".to_owned(), offer.span().length().to_string().into());
+        }
+        fields.retain(|name, _| {
+            !["at", "after", "before", "until", "key", "hold", "counter", "dry_run"].contains(&&**name)
+        });
+        if request.until.is_some() {
+            fields.remove("duration");
+        }
         if request.after.is_none() && request.before.is_none() && offer.span().start > self.clock.now() {
             fields.insert("at".to_owned(), offer.span().start.to_string().into());
         }

@@ -31,6 +31,7 @@ pub fn booking_reply(booking: &BookingRecord, now: Instant) -> Booking {
         enforced: state.is_standing() && booking.is_enforced(now),
         refusal: booking.refusal(now).map(str::to_owned),
         run: booking.run.clone(),
+        dry_run: false,
         history: events(booking, now).collect(),
         peers: Vec::new(),
     }

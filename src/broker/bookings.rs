@@ -8,7 +8,7 @@ use crate::api::{
     MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Role, Schedule, TerminateRequest, Ticket, Usage,
     UsageRequest,
 };
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Code, Error, Result};
 
 impl Broker {
     /// Offers slots that are still free, the nearest to the request first.
@@ -24,7 +24,10 @@ impl Broker {
     /// Books, or holds, the earliest slot within the request's limits. The booking is on disk when this returns.
     pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
-        if request.federated {
+        if request.federated && request.dry_run {
+            let error = Error::new(Code::BadRequest, "a dry run asks only this broker");
+            Err(error.with_help("to see what the peers have, ask for federated offers, which hold nothing"))
+        } else if request.federated {
             self.federation.federated_booking(&self.caller, request)
         } else {
             self.bookings.book(&self.caller, request)

@@ -171,6 +171,7 @@ impl Delegation {
             enforced: each().all(|it| it.enforced),
             refusal: joined(told(|it| it.refusal.clone())),
             run: None,
+            dry_run: false,
             history,
             peers: Vec::new(),
         })

@@ -10,7 +10,7 @@ use crate::knowledge::import::requests::Terms;
 use crate::knowledge::store::Prefixes;
 use crate::knowledge::store::sparql::parse_query;
 use crate::matching::GoalText;
-use crate::scheduler::times;
+use crate::scheduler::{Times, times};
 use crate::synthesis::datum;
 
 impl Federation {
@@ -68,10 +68,10 @@ impl Federation {
             .map(|goal| Ok(self.in_full(caller, goal, Terms::default())?.0))
             .collect::<Result<_>>()?;
         self.bookings.settings()?.controls.customer(caller.owner_of(request)?, request.project.as_deref(), None)?;
-        let [at, after, before] = times(request, &self.bookings.zone(caller)?, self.clock.now())?;
+        let Times { at, after, before, until } = times(request, &self.bookings.zone(caller)?, self.clock.now())?;
         // If `--now` replaced the clock, that time is sent as the earliest start, since a peer goes by the real clock.
         let after = after.max(self.clock.is_replaced().then(|| self.clock.now()));
-        let [at, after, before] = [at, after, before].map(|time| time.map(|it| it.to_string()));
+        let [at, after, before, until] = [at, after, before, until].map(|time| time.map(|it| it.to_string()));
         let abroad = BookingRequest {
             view: None,
             user: None,
@@ -81,6 +81,6 @@ impl Federation {
             federated: false,
             ..request.clone()
         };
-        Ok(BookingRequest { goal, nodes, exclusive, total, rank, with, at, after, before, ..abroad })
+        Ok(BookingRequest { goal, nodes, exclusive, total, rank, with, at, after, before, until, ..abroad })
     }
 }

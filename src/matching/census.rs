@@ -103,8 +103,7 @@ impl Matcher<'_> {
             for class in classes.map(|class| schema.term(class)) {
                 let iri = class.iri.clone();
                 let mut cohort = Cohort::default();
-                let part =
-                    Part { count: 1, role: role.clone(), conditions: vec![Condition::Is(class, None)], flex: None };
+                let part = Part::new(1, role.clone(), vec![Condition::Is(class, None)]);
                 for (code, nodes) in &alike {
                     match self.judge.part(&part, &column.profiles()[*code as usize], None) {
                         Verdict::EXACT => cohort.add(nodes),

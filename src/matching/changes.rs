@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::key_of;
+use crate::knowledge::catalog::{is_about_models, key_of};
 use crate::knowledge::store::{Store, Triple};
 
 /// Past this many changed facts it is cheaper to look at every node than to find those that changed.
@@ -16,8 +16,10 @@ const DEPTH: usize = 3;
 /// if the two stores number their terms differently.
 fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
     let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
-    // A new definition can change what a goal asks of a node whose own facts stay the same.
-    let is_redefined = change.iter().any(|fact| fact[1] == gm::DEFINED_AS);
+    // A new definition, or a new fact about a model or a build, can change what a node meets while its own facts stay the
+    // same.
+    let is_about_models = |fact| is_about_models(earlier, fact) || is_about_models(latest, fact);
+    let is_redefined = change.iter().any(|fact| fact[1] == gm::DEFINED_AS || is_about_models(fact));
     (change.len() <= MAX_FACTS && !is_redefined).then(|| change.iter().collect())
 }
 

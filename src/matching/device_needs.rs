@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::judge::Judge;
+use crate::base::assignment::Assignment;
+use crate::base::links::confinements;
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Aggregate, Condition, Device, MeasureComparison, Part, alternatives, devices_of};
+use crate::knowledge::catalog::{
+    Aggregate, Condition, Device, MeasureComparison, Part, Path, Profile, alternatives, devices_of, linked_sets_among,
+};
 use crate::knowledge::concept::ast::Operator;
-use crate::planning::{Assignment, DeviceNeed, NodeAllocation};
+use crate::planning::{CardLinks, DeviceNeed, NodeAllocation};
 
 pub fn total(needs: &[DeviceNeed]) -> usize {
     needs.iter().map(|need| need.count).sum()
@@ -35,37 +39,57 @@ pub fn device_needs(
     let among = |role: TermId, kinds: &[&Part]| {
         let mut devices: Vec<_> = usable.iter().filter(|device| device.role == role).collect();
         devices.retain(|device| kinds.is_empty() || kinds.iter().any(|part| meets(judge, device, part)));
-        let preferred = device_parts(preferences.iter());
-        devices.sort_by_cached_key(|device| preferred.clone().filter(|part| !meets(judge, device, part)).count());
+        devices.sort_by_cached_key(|device| missed_preferences(judge, preferences, device));
         devices.into_iter().map(|device| device.name.clone()).collect()
     };
     let parts = device_parts(clauses.iter().copied());
     let mut needs = BTreeMap::<_, Vec<_>>::new();
     for part in parts.clone() {
-        let need = DeviceNeed { count: part.count as usize, among: among(part.role.term.id, &[part]) };
+        let among = among(part.role.term.id, &[part]);
+        let need = DeviceNeed { count: part.count as usize, among, is_linked: part.is_linked };
         needs.entry(part.role.term.id).or_default().push(need);
     }
     // A sum goes before a count, which can then be met by the same devices.
     let mut measures = device_measures(clauses);
     measures.sort_by_key(|(_, comparison)| comparison.counts().is_some());
     for (role, comparison) in measures {
-        add_for_measure(
-            judge,
-            comparison,
-            needs.entry(role).or_default(),
-            usable.iter().filter(|it| it.role == role).collect(),
-        );
+        // The further cards that a sum takes must also be able to run what the clauses name.
+        let conditions = parts.clone().filter(|part| part.role.term.id == role).flat_map(|part| &part.conditions);
+        let runnable: Vec<_> = conditions.filter(|it| matches!(it, Condition::Compatible(_))).collect();
+        let is_able = |device: &&Device| judge.individual(device.id, runnable.iter().copied()).is_exact();
+        let devices = usable.iter().filter(|device| device.role == role).filter(is_able).collect();
+        add_for_measure(judge, comparison, needs.entry(role).or_default(), devices);
     }
     needs.retain(|_, needs| !needs.is_empty());
     if let Some(count) = gpus {
         let needs = needs.entry(gm::HAS_GPU).or_default();
-        if count < total(needs) {
+        let kinds: Vec<_> = parts.filter(|part| part.role.term.id == gm::HAS_GPU).collect();
+        let is_linked = !kinds.is_empty() && kinds.iter().all(|part| part.is_linked);
+        // The cards of a single linked clause stay one linked set, however many they become.
+        if count < total(needs) || (is_linked && kinds.len() == 1) {
             needs.clear();
         }
-        let kinds: Vec<_> = parts.filter(|part| part.role.term.id == gm::HAS_GPU).collect();
-        needs.push(DeviceNeed { count: count - total(needs), among: among(gm::HAS_GPU, &kinds) });
+        needs.push(DeviceNeed { count: count - total(needs), among: among(gm::HAS_GPU, &kinds), is_linked });
     }
     needs
+}
+
+fn missed_preferences(judge: &Judge<'_>, preferences: &[Condition], device: &Device) -> usize {
+    device_parts(preferences.iter()).filter(|part| !meets(judge, device, part)).count()
+}
+
+/// The linked sets among `devices`, as positions in that list.
+fn sets_among(judge: &Judge<'_>, devices: &[Device]) -> Vec<Vec<usize>> {
+    linked_sets_among(judge.store, &Vec::from_iter(devices.iter().map(|device| device.id)))
+}
+
+/// How the devices are joined to each other, for choosing among them.
+pub fn card_links(judge: &Judge<'_>, preferences: &[Condition], devices: &[Device]) -> CardLinks {
+    let names = |set: Vec<usize>| set.into_iter().map(|at| devices[at].name.clone()).collect();
+    let sets: Vec<_> = sets_among(judge, devices).into_iter().map(names).collect();
+    let misses = devices.iter().filter(|_| !sets.is_empty());
+    let misses = misses.map(|device| (device.name.clone(), missed_preferences(judge, preferences, device)));
+    CardLinks { missed_preferences: misses.filter(|(_, missed)| *missed > 0).collect(), sets }
 }
 
 /// The clauses that set a lower bound on the number of devices under a role, or on the sum of one of their amounts.
@@ -89,10 +113,10 @@ fn add_for_measure(
     needs: &mut Vec<DeviceNeed>,
     devices: Vec<&Device>,
 ) {
-    let summed =
-        comparison.measure.as_path().filter(|path| path.aggregate == Aggregate::Sum).and_then(|path| path.property);
-    let size =
-        |device: &Device| summed.map_or(1.0, |(property, _)| judge.store.number_of(device.id, property).unwrap_or(0.0));
+    let Some(path) = comparison.measure.as_path() else { return };
+    let of_one = Path { roles: Vec::new(), aggregate: Aggregate::Max, ..path.clone() };
+    let amount = |device: &Device| of_one.value(&Profile::read(judge.store, device.id, &of_one.shape())).max(0.0);
+    let size = |device: &Device| if path.aggregate == Aggregate::Sum { amount(device) } else { 1.0 };
     let mut devices: Vec<_> = devices.into_iter().map(|device| (size(device), device.name.clone())).collect();
     devices.sort_by(|a, b| b.0.total_cmp(&a.0));
     let reaches =
@@ -103,8 +127,7 @@ fn add_for_measure(
     };
     let serves_needs = |largest: &usize| {
         let among = |need: &DeviceNeed| (0..*largest).filter(|at| need.among.contains(&devices[*at].1)).collect();
-        let mut assignment = Assignment::new(needs.iter().map(among).collect());
-        needs.iter().enumerate().all(|(at, need)| assignment.fill(at, need.count) == need.count)
+        Assignment::complete(needs.iter().map(among).collect(), needs.iter().map(|need| need.count)).is_some()
     };
     let shortest = (0..=devices.len()).find(serves_needs).unwrap_or(devices.len());
     let options =
@@ -115,7 +138,7 @@ fn add_for_measure(
     }
     if count > total(needs) {
         let among = devices[..largest].iter().map(|(_, name)| name.clone()).collect();
-        needs.push(DeviceNeed { count: count - total(needs), among });
+        needs.push(DeviceNeed::of(count - total(needs), among));
     }
 }
 
@@ -126,8 +149,10 @@ pub fn can_be_met(judge: &Judge<'_>, clauses: &[&Condition], devices: &[Device])
 
 fn can_be_assigned(judge: &Judge<'_>, parts: &[&Part], devices: &[Device]) -> bool {
     let options = parts.iter().map(|part| (0..devices.len()).filter(|at| meets(judge, &devices[*at], part)).collect());
-    let mut assignment = Assignment::new(options.collect());
-    parts.iter().enumerate().all(|(at, part)| assignment.fill(at, part.count as usize) == part.count as usize)
+    let is_linked: Vec<_> = parts.iter().map(|part| part.needs_links()).collect();
+    let sets = if is_linked.contains(&true) { sets_among(judge, devices) } else { Vec::new() };
+    let counts = || parts.iter().map(|part| part.count as usize);
+    confinements(&Vec::from_iter(options), &is_linked, &sets).any(|it| Assignment::complete(it, counts()).is_some())
 }
 
 /// Whether the very devices that an allocation holds meet the conditions on its node. It may hold fewer than they ask

@@ -62,6 +62,10 @@ impl<'a> Judge<'a> {
             Condition::Member(class) if profile.classes().contains(&class.id) => Verdict::EXACT,
             Condition::Member(_) => Verdict::missed(outer_flex, || 1.0),
             Condition::Measure(comparison) => measure(comparison, profile, outer_flex),
+            Condition::Compatible(compatibility) => match self.one(&compatibility.meaning, profile, None) {
+                verdict if verdict.is_none() => Verdict::missed(compatibility.flex.or(outer_flex), || 1.0),
+                verdict => verdict,
+            },
             Condition::Has(part) => self.part(part, profile, outer_flex),
             Condition::Not(inner) => match self.one(inner, profile, None).degree {
                 Degree::Exact => Verdict::missed(inner.flex().or(outer_flex), || 1.0),
@@ -100,6 +104,11 @@ fn measure(comparison: &MeasureComparison, profile: &Profile, outer_flex: Option
 /// Judges one value against the bound. Returns `None` if they are of different kinds.
 #[inline]
 pub(super) fn compare_value(comparison: &Comparison, value: &Scalar, outer_flex: Option<Flex>) -> Option<Verdict> {
+    if let Scalar::OneOf(values) = value {
+        // A card that has one of its model's values meets what all of them meet, and misses by as little as any does.
+        let verdicts = values.iter().filter_map(|value| compare_value(comparison, value, outer_flex));
+        return comparison.is_met_by(value).and(verdicts.reduce(Verdict::or));
+    }
     let Comparison { operator, bound, flex, .. } = comparison;
     Some(match (operator.accepts(bound.order_of(value)?), value, bound) {
         (true, ..) => Verdict::EXACT,

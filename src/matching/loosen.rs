@@ -65,6 +65,9 @@ impl Judge<'_> {
             Condition::Compare(comparison) => Condition::Compare(self.loosen_comparison(comparison, profile)?),
             Condition::Has(part) => Condition::Has(self.loosen_part(part, profile)?),
             Condition::Measure(comparison) => Condition::Measure(loosen_measure(comparison, profile)?),
+            Condition::Compatible(clause) => {
+                Condition::Compatible(self.other_build(clause, profile, Verdict::is_exact)?)
+            }
             Condition::Not(_) | Condition::Member(_) => return None,
             Condition::All(inner) => {
                 Condition::All(Some(self.loosen_each(inner, profile)).filter(|left| !left.is_empty())?)
@@ -89,7 +92,16 @@ impl Judge<'_> {
     /// Moves the bound to the profile's own value. A number is rounded in the direction that keeps the clause met.
     fn loosen_comparison(&self, comparison: &Comparison, profile: &Profile) -> Option<Comparison> {
         let operator = inclusive(comparison.operator);
-        let value = profile.values(comparison.property.id).find(|value| comparison.bound.order_of(value).is_some())?;
+        let values = profile.values(comparison.property.id).flat_map(Scalar::possibilities);
+        let values = values.filter(|value| comparison.bound.order_of(value).is_some());
+        // Of the values that a model comes with, the bound has to allow the worst.
+        let is_worse = |a: &Scalar, b: &Scalar| match (a, b) {
+            (Scalar::Number(a), Scalar::Number(b)) => (a < b) == (operator == Operator::AtLeast),
+            (Scalar::Version(a), Scalar::Version(b)) => (a < b) == (operator == Operator::AtLeast),
+            _ => false,
+        };
+        let is_of_model = profile.values(comparison.property.id).any(|value| matches!(value, Scalar::OneOf(_)));
+        let value = values.reduce(|kept, next| if is_of_model && is_worse(next, kept) { next } else { kept })?;
         let bound = match (value, &comparison.bound) {
             (Scalar::Number(value), Bound::Number(_, dimension)) if value.is_finite() => {
                 Bound::Number(bound_for(*value, operator, *dimension), *dimension)
@@ -117,6 +129,13 @@ impl Judge<'_> {
             .map(|run| run.1)
             .sum::<u32>()
             .min(part.count);
-        (count > 0).then(|| Part { count, conditions, ..part.clone() })
+        let looser = Part { count, conditions, ..part.clone() };
+        if !looser.needs_links() {
+            return (count > 0).then_some(looser);
+        }
+        // Fewer linked parts are nearer to the goal than parts with no links.
+        let fewer = (2..=count).rev().map(|count| Part { count, ..looser.clone() });
+        let mut ways = fewer.chain([Part { is_linked: false, ..looser.clone() }]);
+        ways.find(|way| self.part(way, profile, None).is_exact())
     }
 }

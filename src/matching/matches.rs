@@ -9,6 +9,7 @@ use super::request::{GoalText, ResolvedGoal};
 use super::search::{Candidate, Matcher, Ranking};
 use super::service::MatchService;
 use super::sparql::to_sparql;
+use super::units::OtherUnits;
 use super::verdict::Verdict;
 use crate::api::{
     Caller, Counts, Degree, Diagnosis, Ensemble, ExplainRequest, Explanation, MatchRequest, Matches, Spread,
@@ -72,7 +73,11 @@ impl MatchService {
             reply.ensembles = Some(ensembles(&resolved, &matcher, &mut ranking, limit));
         }
         let [exact, general, possible, near] = ranking.counts;
-        let reporter = Reporter::new(&matcher.judge, goal, &ranking.population);
+        let reporter = Reporter::new(&matcher.judge, goal, &resolved.keys, &ranking.population);
+        // A second search is worth its time only if there are too few exact matches to fill the reply.
+        if exact < limit.max(resolved.ensemble.size.unwrap_or(1)) {
+            reply.warnings.extend(matcher.missed_by_units(goal, exact));
+        }
         reply.warnings.extend(unreadable_values(store, &ranking));
         Ok(Matches {
             counts: Counts { exact, general, possible, near },
@@ -118,7 +123,7 @@ impl MatchService {
         let verdict = if is_considered { judge.individual(id, &goal.conditions) } else { Verdict::NONE };
         let preferred =
             goal.preferences.iter().filter(|preference| judge.individual(id, [*preference]).is_exact()).count();
-        let mut node = Reporter::new(judge, goal, &population).report(&Candidate {
+        let mut node = Reporter::new(judge, goal, &[], &population).report(&Candidate {
             row,
             verdict,
             preferred,
@@ -126,16 +131,21 @@ impl MatchService {
         });
         let prefixes = Prefixes::of(judge.store);
         for (clause, condition) in node.clauses.iter_mut().zip(&goal.conditions) {
-            clause.evidence = judge
-                .evidence(id, condition)
-                .into_iter()
-                .flat_map(|fact| proof_lines(resolved.snapshot(), &prefixes, fact))
-                .collect();
+            clause.reason = Some(clause.remark.clone().unwrap_or_else(|| judge.reason(id, condition)));
+            if request.proof != Some(false) {
+                let facts = judge.evidence(id, condition).into_iter();
+                clause.evidence = facts.flat_map(|fact| proof_lines(resolved.snapshot(), &prefixes, fact)).collect();
+            }
         }
         let left_out = (!is_considered).then(|| {
             if goal.query.is_some() { "it is not among the query's rows" } else { "it is not in the view" }.to_owned()
         });
-        Ok(Explanation { goal: goal.to_string(), node, note: left_out.or_else(|| impossibility(judge.store, goal)) })
+        let by_units = || {
+            let other = OtherUnits::of(goal).filter(|_| !verdict.is_exact())?;
+            judge.individual(id, &other.goal.conditions).is_exact().then(|| other.remark("it"))
+        };
+        let note = left_out.or_else(|| impossibility(judge.store, goal)).or_else(by_units);
+        Ok(Explanation { goal: goal.to_string(), node, note })
     }
 }
 

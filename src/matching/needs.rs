@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::device_needs::{can_be_met, device_needs, total};
+use super::device_needs::{can_be_met, card_links, device_needs, total};
 use super::judge::Judge;
 use crate::base::diagnostic::Result;
 use crate::base::values::{CardIdentity, NodeKey, TermId};
@@ -12,7 +12,7 @@ use crate::knowledge::catalog::{
 };
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::Store;
-use crate::planning::{Amounts, DeviceNeed, Lease, Need, NodeAllocation};
+use crate::planning::{Amounts, CardLinks, DeviceNeed, Lease, Need, NodeAllocation};
 
 /// What a booking request itself asks of each node. Its amounts override those in the goal.
 #[derive(Clone, Copy, Default)]
@@ -112,6 +112,7 @@ fn need_among(
     };
     let lease = |activity| (Lease { activity, exclusive: demand.exclusive_lease }, usize::MAX);
     let need = Need {
+        links: if devices.is_empty() { CardLinks::default() } else { card_links(judge, &goal.preferences, usable) },
         gpus: devices.into_values().flatten().collect(),
         leases: leased(judge, id, &bookable).map(lease).collect(),
         clock: store
@@ -136,7 +137,8 @@ fn need_among(
     }
     let cards = usable.iter().filter(|device| [gm::HAS_GPU, gm::HAS_MIG_SLICE].contains(&device.role));
     let among: Vec<_> = cards.map(|device| device.name.clone()).collect();
-    Ok(Need { amounts: capacity, gpus: vec![DeviceNeed { count: among.len(), among }], exclusive: true, ..need })
+    let gpus = vec![DeviceNeed::of(among.len(), among)];
+    Ok(Need { amounts: capacity, gpus, links: CardLinks::default(), exclusive: true, ..need })
 }
 
 /// Limits a need that was worked out through a view to the capacity that the node really has.
@@ -156,7 +158,7 @@ pub fn need_again(store: &Store, id: TermId, allocation: &NodeAllocation) -> Res
         let device = devices.iter().find(|device| device.name == *name).ok_or_else(missing)?;
         device_out(store, device).map_or(Ok(()), Err)?;
     }
-    let gpus = vec![DeviceNeed { count: allocation.gpus.len(), among: allocation.gpus.clone() }];
+    let gpus = vec![DeviceNeed::of(allocation.gpus.len(), allocation.gpus.clone())];
     let leases = allocation.leases.iter().map(|lease| (lease.clone(), usize::MAX)).collect();
     let need = Need {
         gpus,

@@ -7,8 +7,12 @@ use smallvec::SmallVec;
 use super::judge::Judge;
 use super::verdict::Verdict;
 use crate::api::Degree;
+use crate::base::assignment::Assignment;
+use crate::base::links::confinements;
 use crate::knowledge::catalog::{Condition, Flex, Part, Profile};
-use crate::planning::Assignment;
+
+/// The most devices that are each tried alone for a flexible clause on linked devices.
+const MAX_LONE_DEVICES: usize = 16;
 
 /// Returns a part clause's own flexibility, or else that of the enclosing part clause.
 fn flex_of(part: &Part, outer_flex: Option<Flex>) -> Option<Flex> {
@@ -47,6 +51,9 @@ impl Judge<'_> {
     /// two, and so on. Each try combines the verdict on the worst part taken with the verdict on the number of parts
     /// still lacking. The best try wins.
     pub(super) fn part(&self, part: &Part, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
+        if part.needs_links() {
+            return self.assign_devices(vec![part], profile, outer_flex);
+        }
         let mut runs = self.runs(part, profile, outer_flex);
         if runs.is_empty() && !part.role.is_device {
             return Verdict::POSSIBLE;
@@ -83,8 +90,8 @@ impl Judge<'_> {
         })
     }
 
-    /// Assigns devices to several clauses on one role, and returns the best verdict. The first try uses only the
-    /// devices that match a clause exactly, and each further try also admits those of the next worse degree.
+    /// Assigns devices to the clauses on one role, and returns the best verdict. The first try uses only the devices that
+    /// match a clause exactly, and each further try also admits those of the next worse degree.
     fn assign_devices(&self, mut parts: Vec<&Part>, profile: &Profile, outer_flex: Option<Flex>) -> Verdict {
         // The least flexible clauses choose first.
         parts.sort_by_key(|part| flex_of(part, outer_flex).map_or(0, |flex| flex.level));
@@ -93,14 +100,17 @@ impl Judge<'_> {
             runs.flat_map(|(verdict, count)| std::iter::repeat_n(verdict, count as usize)).collect()
         };
         let verdicts: Vec<Vec<Verdict>> = parts.iter().map(each_device).collect();
-        let at_most = |worst: Degree| {
-            let options = verdicts.iter().map(|verdicts| {
-                let mut devices: Vec<_> =
-                    (0..verdicts.len()).filter(|device| verdicts[*device].degree <= worst).collect();
-                devices.sort_by(|a, b| verdicts[*a].compare(&verdicts[*b]));
-                devices
-            });
-            let mut assignment = Assignment::new(options.collect());
+        let mut sets = profile.linked_sets(parts[0].role.term.id);
+        // On a node that states no link at all, any devices may be linked.
+        let are_links_unknown = sets.is_empty() && parts.iter().any(|part| part.needs_links());
+        let is_linked: Vec<_> = parts.iter().map(|part| part.needs_links() && !are_links_unknown).collect();
+        if parts.iter().any(|part| part.needs_links() && flex_of(part, outer_flex).is_some()) {
+            // A device with no links is still a near match for a flexible clause.
+            sets.extend((0..verdicts[0].len()).take(MAX_LONE_DEVICES).map(|device| vec![device]));
+        }
+
+        let among = |options: Vec<Vec<usize>>| {
+            let mut assignment = Assignment::new(options);
             let lacking = parts
                 .iter()
                 .enumerate()
@@ -112,9 +122,19 @@ impl Judge<'_> {
             }
             worst_taken.into_iter().fold(lacking, Verdict::and)
         };
+        let at_most = |worst: Degree| {
+            let options = verdicts.iter().map(|verdicts| {
+                let mut devices: Vec<_> =
+                    (0..verdicts.len()).filter(|device| verdicts[*device].degree <= worst).collect();
+                devices.sort_by(|a, b| verdicts[*a].compare(&verdicts[*b]));
+                devices
+            });
+            confinements(&Vec::from_iter(options), &is_linked, &sets).map(among).fold(Verdict::NONE, Verdict::or)
+        };
         let degrees = [Degree::Exact, Degree::General, Degree::Possible, Degree::Near].into_iter();
         let occurring = degrees
             .filter(|degree| *degree == Degree::Exact || verdicts.iter().flatten().any(|it| it.degree == *degree));
-        occurring.map(at_most).fold(with_unlisted(parts[0], profile), Verdict::or)
+        let best = occurring.map(at_most).fold(with_unlisted(parts[0], profile), Verdict::or);
+        if are_links_unknown { best.and(Verdict::POSSIBLE) } else { best }
     }
 }

@@ -10,7 +10,7 @@ use crate::api::{Proof, ProofLine, WhyRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Quantity, TermId};
 use crate::base::vocab::{USER, gm, rdf};
-use crate::knowledge::catalog::Schema;
+use crate::knowledge::catalog::{Schema, names_behind};
 use crate::knowledge::concept::ast::{Name, NameForm};
 use crate::knowledge::store::sparql::parse_update;
 use crate::knowledge::store::{Datum, Prefixes, Store, Triple};
@@ -72,6 +72,13 @@ pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Ve
                     proof.entry(derived).or_insert(step);
                 }
                 pending.push((depth + 1, premise));
+            }
+        } else if line.sources.is_empty() && store.sources.recognised.contains(fact) {
+            line.rule = Some("recognise".to_owned());
+            line.repeated = !shown.insert(fact);
+            for name in names_behind(store, fact[0]).into_iter().rev().filter(|_| !line.repeated) {
+                proof.extend(snapshot.program.prove(store, name).unwrap_or_default());
+                pending.push((depth + 1, name));
             }
         } else if let Some(step) = proof.get(&fact) {
             let show = |term: Option<TermId>| term.map_or("?".to_owned(), |id| prefixes.show_id(store, id));

@@ -5,6 +5,9 @@ use super::verdict::Verdict;
 use crate::knowledge::catalog::{Bound, Comparison, Condition, Interval, MeasureComparison, Part, Profile, Scalar};
 use crate::knowledge::concept::ast::Operator;
 
+/// The most values of one property that a remark lists.
+const MAX_VALUES: usize = 5;
+
 fn describe_measure(comparison: &MeasureComparison, profile: &Profile) -> String {
     let text = &comparison.measure.text;
     let Some(Interval { least, most }) = comparison.measure.evaluate(profile) else {
@@ -12,8 +15,11 @@ fn describe_measure(comparison: &MeasureComparison, profile: &Profile) -> String
     };
     match comparison.bound {
         Bound::Number(_, dimension) if least == most => format!("{text} is {}", dimension.rounded(least)),
-        Bound::Number(_, dimension) if least > 0.0 => {
+        Bound::Number(_, dimension) if least > 0.0 && most.is_infinite() => {
             format!("{text} is at least {}, and not all is stated", dimension.rounded(least))
+        }
+        Bound::Number(_, dimension) if least.is_finite() && most.is_finite() => {
+            format!("{text} is from {} to {}", dimension.rounded(least), dimension.rounded(most))
         }
         _ if least == most => {
             format!("{text} is {} {}", if least < comparison.limit() { "below" } else { "at least" }, comparison.bound)
@@ -45,12 +51,12 @@ impl Judge<'_> {
     }
 
     /// Says what the profile has instead, or returns `None` if it meets the clause.
-    fn remark(&self, condition: &Condition, profile: &Profile) -> Option<String> {
+    pub(super) fn remark(&self, condition: &Condition, profile: &Profile) -> Option<String> {
         (!self.one(condition, profile, None).is_exact()).then(|| self.describe(condition, profile))
     }
 
     /// Describes the profile's facts that bear on the condition, whether or not it is met.
-    fn describe(&self, condition: &Condition, profile: &Profile) -> String {
+    pub(super) fn describe(&self, condition: &Condition, profile: &Profile) -> String {
         match condition {
             Condition::Is(class, _) => {
                 let related = self.classes.related(class.id, profile.classes());
@@ -65,6 +71,7 @@ impl Judge<'_> {
             Condition::Member(class) if profile.classes().contains(&class.id) => format!("is {class}"),
             Condition::Member(class) => format!("is not stated to be {class}"),
             Condition::Measure(comparison) => describe_measure(comparison, profile),
+            Condition::Compatible(compatibility) => self.describe_compatibility(compatibility, profile),
             Condition::Has(part) => self.describe_parts(part, profile),
             Condition::Not(inner) => self.describe(inner, profile),
             Condition::All(inner) | Condition::Any(inner) => self.describe_all(inner, profile),
@@ -84,6 +91,16 @@ impl Judge<'_> {
 
     fn describe_values(&self, comparison: &Comparison, profile: &Profile) -> String {
         let Comparison { property, operator, bound, .. } = comparison;
+        if let Some(Scalar::OneOf(values)) = profile.values(property.id).next() {
+            let mut values = values.to_vec();
+            values.sort_by(|a, b| match (a, b) {
+                (Scalar::Number(a), Scalar::Number(b)) => a.total_cmp(b),
+                (Scalar::Version(a), Scalar::Version(b)) => a.cmp(b),
+                _ => std::cmp::Ordering::Equal,
+            });
+            let shown: Vec<_> = values.iter().take(MAX_VALUES).map(|value| self.in_words(value, bound)).collect();
+            return format!("{} is not stated, and its model comes with {}", property.name, shown.join(" or "));
+        }
         let values = profile.values(property.id).filter(|value| bound.order_of(value).is_some());
         let shown = values.map(|value| match (value, bound) {
             (Scalar::Number(value), Bound::Number(bound, dimension)) => {
@@ -98,17 +115,37 @@ impl Judge<'_> {
                     (_, shown) => shown,
                 }
             }
-            (Scalar::Version(version), _) => version.to_string(),
-            (Scalar::Text(text), _) => format!("{text:?}"),
-            (Scalar::Resource(id), _) => self.store.plain_text(*id).to_owned(),
-            _ => String::new(),
+            _ => self.in_words(value, bound),
         });
-        match shown.take(5).collect::<Vec<_>>() {
+        match shown.take(MAX_VALUES).collect::<Vec<_>>() {
             shown if !shown.is_empty() => format!("{} is {}", property.name, shown.join(" and ")),
             _ if profile.values(property.id).next().is_some() => {
                 format!("{} has a value of the wrong kind", property.name)
             }
             _ => format!("{} is not stated", property.name),
+        }
+    }
+
+    /// Writes a value that is compared with `bound`.
+    fn in_words(&self, value: &Scalar, bound: &Bound) -> String {
+        match (value, bound) {
+            (Scalar::Number(number), Bound::Number(_, dimension)) => dimension.rounded(*number),
+            (Scalar::Version(version), _) => version.to_string(),
+            (Scalar::Text(text), _) => format!("{text:?}"),
+            (Scalar::Resource(id), _) => self.store.plain_text(*id).to_owned(),
+            _ => String::new(),
+        }
+    }
+
+    /// Says what the links lack, for a clause that enough parts would meet if they did not have to be linked.
+    fn describe_links(&self, part: &Part, profile: &Profile) -> String {
+        if profile.linked_sets(part.role.term.id).is_empty() {
+            return format!("no link between its {} is stated", part.role.term.name);
+        }
+        let is_met = |count: &u32| self.part(&Part { count: *count, ..part.clone() }, profile, None).is_exact();
+        match (2..part.count).rev().find(is_met) {
+            Some(count) => format!("at most {count} such are all linked to each other"),
+            None => "no two such are linked to each other".to_owned(),
         }
     }
 
@@ -124,6 +161,7 @@ impl Judge<'_> {
             _ if met < part.count && profile.may_have_more(part.role.term.id) => format!("{role} could not be read"),
             _ if total == 0 && part.role.is_device => format!("has no {role}"),
             _ if total == 0 => format!("{role} is not stated"),
+            _ if met >= part.count && !self.part(part, profile, None).is_exact() => self.describe_links(part, profile),
             _ if (1..part.count).contains(&met) => format!("has {met} such, short by {}", part.count - met),
             Some(remark) if remark.starts_with("is ") => format!("{role} {remark}"),
             Some(remark) if !remark.is_empty() => format!("{role}: {remark}"),

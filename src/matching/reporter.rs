@@ -3,9 +3,12 @@
 use super::diagnosis::Findings;
 use super::judge::Judge;
 use super::search::{Candidate, Ranking};
+use crate::api::Summary;
 use crate::api::{ClauseCount, ClauseVerdict, Diagnosis, Match, Spread, Suggestion};
 use crate::base::diagnostic::{Code, Error, counted};
+use crate::base::values::Dimension;
 use crate::base::vocab::gm;
+use crate::knowledge::catalog::Formula;
 use crate::knowledge::catalog::{Condition, Goal, Population, Profile, Schema, Shape, key_of};
 use crate::knowledge::store::Store;
 
@@ -39,7 +42,7 @@ pub fn spread(goal: &Goal, gpus: Option<usize>) -> Option<Spread> {
     let mut devices = goal.conditions.iter_mut().filter(|it| it.device_clauses() > 0);
     let (Some(Condition::Has(part)), None) = (devices.next(), devices.next()) else { return None };
     let count = gpus.unwrap_or(0).max(std::mem::replace(&mut part.count, 1) as usize);
-    (count > 1 && part.role.term.id == gm::HAS_GPU)
+    (count > 1 && part.role.term.id == gm::HAS_GPU && !part.is_linked)
         .then(|| Spread { goal: goal.to_string(), total: format!("gpus >= {count}") })
 }
 
@@ -50,7 +53,12 @@ pub fn change(old: &Condition, new: Option<&Condition>) -> String {
         (Condition::Compare(old), Some(Condition::Compare(new))) if old.operator == new.operator => {
             format!("{} {} instead of {}", old.property, new.bound, old.bound)
         }
-        (Condition::Has(was), Some(Condition::Has(is))) if was.conditions.len() == is.conditions.len() => {
+        (Condition::Compatible(old), Some(Condition::Compatible(new))) => {
+            format!("{} instead of {}", new.value, old.value)
+        }
+        (Condition::Has(was), Some(Condition::Has(is)))
+            if was.conditions.len() == is.conditions.len() && was.is_linked == is.is_linked =>
+        {
             let count = (was.count != is.count).then(|| format!("{} instead of {}", is.count, was.count));
             let inner = was
                 .conditions
@@ -69,19 +77,22 @@ pub struct Reporter<'a> {
     judge: &'a Judge<'a>,
     schema: Schema<'a>,
     goal: &'a Goal,
+    /// The dimension of each rank key.
+    rank_dimensions: Vec<Dimension>,
     population: &'a Population,
     shape: Shape,
     clauses: Vec<String>,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(judge: &'a Judge<'a>, goal: &'a Goal, population: &'a Population) -> Self {
+    pub fn new(judge: &'a Judge<'a>, goal: &'a Goal, keys: &[Formula], population: &'a Population) -> Self {
         let clauses = goal.conditions.iter().map(ToString::to_string).collect();
         Self {
             judge,
             schema: Schema::of(judge.store),
             goal,
             population,
+            rank_dimensions: keys.iter().map(Formula::dimension).collect(),
             shape: Shape::for_conditions(&goal.conditions),
             clauses,
         }
@@ -102,9 +113,14 @@ impl<'a> Reporter<'a> {
                 degree: verdict.degree,
                 distance: verdict.distance,
                 remark,
+                reason: None,
                 evidence: Vec::new(),
             }
         });
+        let in_words = |(rank, dimension): (&f64, &Dimension)| {
+            if rank.is_finite() { dimension.rounded(*rank) } else { "?".to_owned() }
+        };
+        let rank = candidate.ranks.iter().zip(&self.rank_dimensions).map(in_words).collect();
         Match {
             name: key.name.to_string(),
             site: key.site.as_deref().map(str::to_owned),
@@ -121,7 +137,7 @@ impl<'a> Reporter<'a> {
                 .iter()
                 .map(|property| (property.name.clone(), super::summary::values(store, id, property.id)))
                 .collect(),
-            summary: super::summary::of(&self.schema, id, self.goal),
+            summary: Summary { rank, ..super::summary::of(&self.schema, id, self.goal) },
         }
     }
 }

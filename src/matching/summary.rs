@@ -23,6 +23,7 @@ pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
         observed: store.text_of(id, gm::OBSERVED).and_then(|time| time.parse().ok()),
         parts: parts.filter(|(_, words)| !words.is_empty()).collect(),
         selected: selected.collect(),
+        rank: Vec::new(),
     }
 }
 

@@ -86,6 +86,9 @@ impl MatchService {
                 Bound::Number(number, _) => number_literal(number).into(),
                 Bound::Version(_, text) | Bound::Text(text) => Literal::from(text).into(),
                 Bound::Resource(term) => store.terms.term(term.id).into_owned(),
+                Bound::Among(_) => {
+                    return Err(Error::new(Code::BadValue, format!("`{setting}` does not give one value")));
+                }
             };
             let subjects = node.as_deref().map_or_else(|| nodes.clone(), |name| Vec::from_iter(named(name)));
             values.extend(subjects.into_iter().map(|subject| ((subject, property.id), value.clone())));

@@ -7,12 +7,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::access::{Access, Fit};
-use super::assignment::Assignment;
 use super::timeline::Timeline;
 use super::window::Window;
 use super::{Need, NodeAllocation};
+use crate::base::assignment::Assignment;
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, Interval, NodeKey, UTILITY_WEIGHTS};
+
+/// How many nodes that are free at once are compared by their links.
+const MAX_COMPARED_BY_LINKS: usize = 32;
 
 /// A node that a request could use: what it would take there, and on what conditions.
 #[derive(Clone, Copy)]
@@ -241,6 +244,34 @@ impl Calendar {
         for (at, (_, prospect)) in places.into_iter().zip(ranked) {
             prospects[at] = prospect;
         }
+    }
+
+    /// Moves to the front the prospects whose links suit their need best during the interval. It looks only until it has
+    /// seen a few that fit, so that a large site is not searched whole. The others keep their order.
+    pub fn order_by_links<'a, I: Iterator<Item = Prospect<'a>>>(
+        &self,
+        mut prospects: I,
+        window: Window,
+    ) -> impl Iterator<Item = Prospect<'a>> + use<'a, I> {
+        let interval = Interval::starting(window.first(), window.length);
+        let mut seen = Vec::new();
+        let mut fitting = 0;
+        while fitting < MAX_COMPARED_BY_LINKS
+            && let Some(prospect) = prospects.next()
+        {
+            let timeline = self.timeline(&prospect.need.node);
+            let has_room = !timeline.is_too_full(prospect.need, interval.start);
+            let choice =
+                has_room.then(|| prospect.need.best_cards(|card| timeline.is_card_free(card, interval))).flatten();
+            fitting += usize::from(choice.is_some());
+            seen.push((choice.map(|(_, cost)| cost), prospect));
+        }
+        // Those that do not fit now can be taken only at a later start, and stay where they are for that.
+        let places: Vec<_> = (0..seen.len()).filter(|at| seen[*at].0.is_some()).collect();
+        let mut ranked: Vec<_> = places.iter().map(|at| seen[*at]).collect();
+        ranked.sort_by_key(|(cost, _)| *cost);
+        places.into_iter().zip(ranked).for_each(|(at, entry)| seen[at] = entry);
+        seen.into_iter().map(|(_, prospect)| prospect).chain(prospects)
     }
 
     /// Counts the allocations on the node at an instant. With an `activity`, it counts the leases of that activity

@@ -1,9 +1,10 @@
 //! Works out when nodes are free. This layer knows node keys, amounts and time, and nothing of RDF.
 
 mod access;
-mod assignment;
+
 pub mod booking;
 mod calendar;
+mod card_choice;
 mod cover;
 mod offers;
 mod outage;
@@ -22,8 +23,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::values::{CardIdentity, NodeKey, Seconds};
 
 pub use access::{Access, Shelving, Strip};
-pub use assignment::Assignment;
+
 pub use calendar::{Calendar, Placement, Prospect};
+pub use card_choice::CardLinks;
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::{Outage, Outages};
@@ -83,6 +85,7 @@ pub struct Need {
     pub amounts: Amounts,
     /// The demands for GPUs. No device may serve two of them.
     pub gpus: Vec<DeviceNeed>,
+    pub links: CardLinks,
     pub exclusive: bool,
     /// The leases that are wanted, each with the number of bookings that may hold its activity at once.
     pub leases: Vec<(Lease, usize)>,
@@ -98,6 +101,15 @@ pub struct DeviceNeed {
     pub count: usize,
     /// The devices that would do, best first.
     pub among: Vec<Arc<str>>,
+    /// Whether the devices must all be joined to each other.
+    pub is_linked: bool,
+}
+
+impl DeviceNeed {
+    /// A demand for any `count` of the devices, linked or not.
+    pub fn of(count: usize, among: Vec<Arc<str>>) -> Self {
+        Self { count, among, is_linked: false }
+    }
 }
 
 impl NodeAllocation {
@@ -142,7 +154,17 @@ fn price(rate: f64, length: Seconds) -> u64 {
 impl Need {
     /// A need for CPUs and memory alone, which costs nothing.
     pub fn of(node: NodeKey, capacity: Amounts, amounts: Amounts) -> Self {
-        Self { node, capacity, amounts, gpus: Vec::new(), exclusive: false, leases: Vec::new(), rate: 0.0, clock: 0.0 }
+        Self {
+            node,
+            capacity,
+            amounts,
+            gpus: Vec::new(),
+            links: CardLinks::default(),
+            exclusive: false,
+            leases: Vec::new(),
+            rate: 0.0,
+            clock: 0.0,
+        }
     }
 
     /// Whether the node could meet the need if it were idle.
@@ -155,16 +177,5 @@ impl Need {
         let fits = |wanted: u64, used: u64, capacity: u64| wanted == 0 || used.saturating_add(wanted) <= capacity;
         fits(self.amounts.cpus, used.cpus, self.capacity.cpus)
             && fits(self.amounts.memory, used.memory, self.capacity.memory)
-    }
-
-    /// Picks free devices for every demand, or returns `None` if there are too few.
-    pub fn choose_gpus(&self, is_free: impl Fn(&str) -> bool) -> Option<Vec<Arc<str>>> {
-        let options = self.gpus.iter().map(|need| need.among.iter().filter(|name| is_free(name)).collect());
-        let mut assignment = Assignment::new(options.collect());
-        let is_met =
-            self.gpus.iter().enumerate().all(|(demand, need)| assignment.fill(demand, need.count) == need.count);
-        let mut chosen: Vec<Arc<str>> = assignment.taken().map(|(device, _)| Arc::clone(device)).collect();
-        chosen.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-        is_met.then_some(chosen)
     }
 }

@@ -112,7 +112,7 @@ fn check_placements(requests: Vec<Request>, tally: &mut Tally) {
         let with_cleanup = |interval: Interval| Interval { end: interval.end + access.cleanup, ..interval };
         let demand = |&(count, accepts): &(usize, [bool; 4])| {
             let accepted = GPUS.into_iter().zip(accepts).filter(|(_, is_accepted)| *is_accepted);
-            DeviceNeed { count, among: accepted.map(|(gpu, _)| Arc::from(gpu)).collect() }
+            DeviceNeed::of(count, accepted.map(|(gpu, _)| Arc::from(gpu)).collect())
         };
         let gpus: Vec<_> = request.gpus.iter().map(demand).collect();
         let Request { amounts, exclusive, count, .. } = request;

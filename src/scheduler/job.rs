@@ -37,19 +37,48 @@ pub struct JobLimits {
     pub max_cost: Option<f64>,
 }
 
-/// Parses the request's `at`, `after` and `before`, and returns them in that order.
-pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<[Option<Instant>; 3]> {
-    let time = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
-    let at = time(&request.at)?;
-    let after = time(&request.after)?;
+/// The times of a request, as instants.
+pub struct Times {
+    pub at: Option<Instant>,
+    pub after: Option<Instant>,
+    pub before: Option<Instant>,
+    pub until: Option<Instant>,
+}
+
+/// Parses the request's times. An end such as `friday` or `9:00` is the first one after the start.
+pub fn times(request: &BookingRequest, zone: &jiff::tz::TimeZone, now: Instant) -> Result<Times> {
+    let start = |text: &Option<String>| text.as_deref().map(|it| Instant::parse(it, zone, now)).transpose();
+    let at = start(&request.at)?;
+    let after = start(&request.after)?;
     let side = Side::After(after.or(at).map_or(now, |from| from.max(now)));
-    Ok([at, after, request.before.as_deref().map(|text| Instant::parse_near(text, zone, now, side)).transpose()?])
+    let end = |text: &Option<String>| text.as_deref().map(|it| Instant::parse_near(it, zone, now, side)).transpose();
+    Ok(Times { at, after, before: end(&request.before)?, until: end(&request.until)? })
+}
+
+/// Returns the request with the duration from `start` to `end` in place of its `until`.
+fn lasting_until(request: &BookingRequest, start: Instant, end: Instant) -> Result<BookingRequest> {
+    if !request.duration.trim().is_empty() {
+        return bad("give either a duration or `until`");
+    }
+    if request.workflow.is_some() {
+        return bad("a workflow's steps have durations of their own, so it takes `before` and not `until`");
+    }
+    if end <= start {
+        let message = format!("the end, {end}, is not after the start, {start}");
+        return Err(Error::new(Code::BadValue, message).with_times([end, start]));
+    }
+    Ok(BookingRequest { duration: format!("{}s", (end - start).0), until: None, ..request.clone() })
 }
 
 impl Job {
     /// Checks a booking request, parses its times and matches its goals.
     pub fn read(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest, now: Instant) -> Result<Self> {
-        let [at, after, before] = times(request, &caller.zone_or(&bookable.settings.controls.zone), now)?;
+        let Times { mut at, after, before, until } =
+            times(request, &caller.zone_or(&bookable.settings.controls.zone), now)?;
+        let lasting = until
+            .map(|end| lasting_until(request, *at.get_or_insert(after.unwrap_or(now).max(now)), end))
+            .transpose()?;
+        let request = lasting.as_ref().unwrap_or(request);
         if let Some(at) = at.filter(|at| *at < now) {
             return Err(Error::new(Code::BadValue, format!("the start, {at}, is in the past: it is now {now}"))
                 .with_times([at, now]));

@@ -22,7 +22,7 @@ pub use alternatives::offer_limit;
 pub use bookable::BookableNodes;
 pub use candidates::Candidates;
 pub use context::Scheduler;
-pub use job::{Job, resource_request_of, times};
+pub use job::{Job, Times, resource_request_of, times};
 pub use placement::Choice;
 pub use placement::PlacementContext;
 pub use planner::{Plan, Planner, place, quota_uses};

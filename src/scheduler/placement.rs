@@ -200,6 +200,10 @@ impl Candidates {
         let is_ordered = !self.resolved.keys.is_empty() || !self.resolved.goal.preferences.is_empty();
         let by_share = !is_ordered && accesses.iter().any(|access| access.by_share);
         if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_) | Choice::Among(_)) {
+            let has_links = bookable.snapshot.store.facts.any([None, Some(gm::LINKED_TO), None]);
+            if has_links && !is_ordered {
+                return Box::new(calendar.order_by_links(usable, window));
+            }
             return Box::new(usable);
         }
         let mut all: Vec<_> = usable.collect();

@@ -11,6 +11,7 @@ use super::task::Task;
 use crate::api::{Spread, Suggestion};
 use crate::base::diagnostic::{Code, Error, counted};
 use crate::base::values::{Instant, Interval, NodeKey};
+use crate::knowledge::catalog::Condition;
 use crate::matching::{Obstacle, diagnosis, impossibility, spread};
 use crate::planning::booking::ResourceRequest;
 use crate::planning::{Access, Calendar, HORIZON, Outages, Window, WindowQuota};
@@ -194,10 +195,16 @@ impl Candidates {
             let Some(findings) = matcher.diagnose(goal) else {
                 return error.with_help("`gridmatch status` says what is known");
             };
-            let suggestions = diagnosis(judge, goal, &findings).suggestions.into_iter().take(3);
+            let suggestions = diagnosis(judge, goal, &findings).suggestions;
+            // What a card can run is not plain from the goal, so the reason is given for the nearest node.
+            let is_about_code =
+                goal.conditions.iter().flat_map(Condition::walk).any(|it| matches!(it, Condition::Compatible(_)));
+            let reason = suggestions.first().filter(|_| is_about_code).map(|it| it.nearest.clone());
+            let by_units = matcher.missed_by_units(goal, 0).map(|warning| warning.message().to_owned());
             let note =
                 |it: Suggestion| format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal);
-            return error.with_notes(suggestions.map(note));
+            return error
+                .with_notes(reason.into_iter().chain(by_units).chain(suggestions.into_iter().take(3).map(note)));
         }
         let mut by_obstacle = BTreeMap::<_, Vec<_>>::new();
         let mut large_enough = Vec::new();

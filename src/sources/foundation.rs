@@ -12,9 +12,9 @@ use crate::snapshot::Snapshot;
 type Embedded = (&'static str, &'static str);
 
 const ONTOLOGIES: &[Embedded] = &embed!("ontologies":
-    "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "activities.ttl" "agreements.ttl");
-const RULES: [Embedded; 5] =
-    embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "synthesis.rules");
+    "core.ttl" "nodes.ttl" "systems.ttl" "processors.ttl" "accelerators.ttl" "nvidia.ttl" "amd.ttl" "intel.ttl"
+    "cuda.ttl" "pytorch.ttl" "activities.ttl" "agreements.ttl");
+const RULES: [Embedded; 6] = embed!("rules": "rdfs-axioms.rules" "rdfs.rules" "owl.rules" "gridmatch.rules" "compatibility.rules" "synthesis.rules");
 
 /// The text of the built-in source of this name.
 pub fn built_in_text(source: &str) -> Option<&'static str> {

@@ -21,8 +21,9 @@ use crate::snapshot::Snapshot;
 const VITAL: [TermId; 7] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND, gm::EXECUTABLE, gm::COST];
 /// The `gm:` properties that are not reserved to a node's or an activity's providers, because their values follow from
 /// classes, rules and activities that anyone may add.
-const OPEN: [&str; 9] = [
+const OPEN: [&str; 10] = [
     "feature",
+    "codeTarget",
     "computeCapability",
     "computeCapabilityText",
     "runsCodeFor",
@@ -169,7 +170,7 @@ fn is_guarded(store: &Store, [_, property, value]: Triple) -> bool {
 
 /// Whether the fact puts a part of a known model, such as an A100, into a further class of ours, such as H100.
 fn reclassifies_part(base: &Store, [part, property, class]: Triple) -> bool {
-    let is_ours = |class: TermId| base.terms.text(class).strip_prefix(GM).is_some_and(|name| !name.contains(':'));
+    let is_ours = |class: TermId| crate::base::vocab::is_ours(base.terms.text(class));
     let is_model =
         |class: TermId| is_ours(class) && Taxonomy(base).descendants(class).all(|kind| kind == class || !is_ours(kind));
     let is_built_in = || base.sources.graphs_about(class).any(|graph| graph.source.starts_with(BUILT_IN));

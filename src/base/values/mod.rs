@@ -1,8 +1,10 @@
 //! Ids, quantities, versions and instants: the small types that every layer uses.
 
 mod card;
+mod code_target;
 mod id;
 mod node_key;
+mod part_of_day;
 mod phrase;
 mod position;
 mod quantity;
@@ -11,6 +13,7 @@ mod time;
 mod version;
 
 pub use card::{CardIdentity, is_same_uuid, is_similar_size, slice_profile};
+pub use code_target::{CodeKind, ListedTarget, target_entries};
 pub use id::{TermId, TermKind};
 pub use node_key::NodeKey;
 pub use phrase::{Side, zone_named};

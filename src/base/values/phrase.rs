@@ -7,10 +7,13 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use regex::Regex;
 
+use super::part_of_day::{ClockPhrase, with_clock_time};
 use super::time::LONGEST;
 use super::{Instant, Seconds};
 use crate::base::diagnostic::{Code, Error, Result};
 
+/// How long a part of the day, such as the evening, goes on after its usual start.
+const PART_OF_DAY: Seconds = Seconds(4 * 3_600);
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const MONTHS: &str = "january february march april may june july august september october november december";
 
@@ -113,7 +116,9 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     if let Ok(local) = text.parse::<DateTime>() {
         return in_zone(text, local.date(), (text.len() > "2027-03-05".len()).then_some(local.time()), zone);
     }
-    let lowered = text.to_lowercase().replace(',', " ");
+    let Some(ClockPhrase { text: lowered, is_after_midnight, is_rough }) = with_clock_time(text)? else {
+        return Ok(None);
+    };
     let time = CLOCK.captures(&lowered).map(|found| {
         let number = |groups: &[usize]| groups.iter().find_map(|at| found.get(*at)?.as_str().parse::<i8>().ok());
         let hour = match (found.get(1), found.get(4), number(&[2, 5, 8])) {
@@ -159,7 +164,11 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
         Some((from, days)) => from.checked_add(days.days()).ok(),
         None => date(text, &words.join(" "), base.date(), looks_back)?,
     };
-    date.map_or(Ok(None), |date| in_zone(text, date, time, zone))
+    let date = if is_after_midnight { date.and_then(|date| date.tomorrow().ok()) } else { date };
+    let instant = date.map_or(Ok(None), |date| in_zone(text, date, time, zone))?;
+    // Once the evening has begun, `tonight` is now.
+    let has_begun = |start: Instant| is_rough && !looks_back && start < now && now < start + PART_OF_DAY;
+    Ok(instant.map(|start| if has_begun(start) { now } else { start }))
 }
 
 /// The position of the first name that starts with `word`, which must have at least three letters.
@@ -251,7 +260,16 @@ mod tests {
             ("02-28T23:00", "monday|1 March"),
             ("02-19T23:00", "20 feb"),
             ("03-02T07:00", "8:00"),
-            ("03-01T08:00", "now"),
+            ("03-01T08:00", "now|this morning"),
+            (
+                "03-02T08:00",
+                "tomorrow at 9|at 9 tomorrow|tomorrow 9|tomorrow morning|tomorrow at 9 o'clock|2 March at 9",
+            ),
+            ("03-01T19:00", "tonight|this evening at 8|tonight at 8pm|tonight 20:00|8 tonight|at 20"),
+            ("03-01T23:00", "tonight at midnight|midnight tonight|tonight at 12"),
+            ("03-02T00:30", "tonight at 1:30|monday night 1:30am"),
+            ("03-05T14:00", "friday afternoon at 3|friday at 3 in the afternoon|friday at 15"),
+            ("03-05T17:00", "friday evening"),
             ("03-24T23:00", "25/03/2027|03/25/2027"),
             ("10-31T01:30", "2027-10-31T02:30+01"),
         ];
@@ -284,7 +302,7 @@ mod tests {
     #[test]
     fn what_is_no_time_or_could_be_two_is_refused() {
         assert!(in_paris("2027-03-28 02:30").unwrap_err().message().contains("no such time"));
-        for text in ["2027-10-31 02:30", "05/03/2027"] {
+        for text in ["2027-10-31 02:30", "05/03/2027", "tomorrow at 3"] {
             assert_eq!(in_paris(text).unwrap_err().code(), Code::Ambiguous, "{text}");
         }
         for text in

@@ -33,6 +33,9 @@ pub enum BookingCommand {
         /// Only hold the slot, to be accepted within a few minutes
         #[arg(long)]
         hold: bool,
+        /// Only say what would be booked
+        #[arg(long)]
+        dry_run: bool,
         /// Makes the command safe to repeat: a second request with the same key books nothing more
         #[arg(long)]
         key: Option<String>,
@@ -159,6 +162,9 @@ pub struct BookingArgs {
     /// For how long: 90m, 6h, 2d; in a workflow, for each step that states no duration
     #[arg(long = "for", value_name = "LENGTH", help_heading = "When")]
     pub duration: Option<String>,
+    /// When to end, in place of --for. The booking starts now, or at --at
+    #[arg(long, value_name = "TIME", help_heading = "When", conflicts_with = "duration")]
+    pub until: Option<String>,
     /// The start: ISO 8601, 'tomorrow 9:00', friday. Offers may start earlier or later
     #[arg(long, value_name = "TIME", help_heading = "When")]
     pub at: Option<String>,

@@ -107,6 +107,9 @@ pub enum Command {
         /// Look at the node through this view
         #[arg(long, env = "GRIDMATCH_VIEW", value_name = "NAME")]
         view: Option<String>,
+        /// Also print the facts behind each reason, with their proofs
+        #[arg(long)]
+        proof: bool,
     },
     /// Find the shortest workflows from what you have to what you want
     Compose(Compose),

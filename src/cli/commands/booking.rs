@@ -21,8 +21,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
     use BookingCommand::*;
     let zone = &printer.tell_times_in(service.zone()?);
     let booking = match command {
-        Book { arguments, hold, key } => {
-            service.call::<op::Book>(&BookingRequest { hold, key, ..request(*arguments)? })?
+        Book { arguments, hold, dry_run, key } => {
+            service.call::<op::Book>(&BookingRequest { hold, dry_run, key, ..request(*arguments)? })?
         }
         Hold { id } => service.call::<op::Hold>(&*id)?,
         Accept { id } => service.call::<op::Accept>(&*id)?,
@@ -112,6 +112,7 @@ fn request(arguments: BookingArgs) -> Result<BookingRequest> {
     Ok(BookingRequest {
         goal: text_or_file(arguments.goal, arguments.file.as_deref())?,
         duration: arguments.duration.unwrap_or_default(),
+        until: arguments.until,
         at: arguments.at,
         after: arguments.after,
         before: arguments.before,

@@ -31,12 +31,10 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
     }
     match command {
         Command::Match(arguments) => return find(&service, arguments, printer),
-        Command::Explain { goal, node, view } => {
-            return explain(
-                &service,
-                &ExplainRequest { goal: text_or_file(goal.goal, goal.file.as_deref())?, node, view },
-                printer,
-            );
+        Command::Explain { goal, node, view, proof } => {
+            let goal = text_or_file(goal.goal, goal.file.as_deref())?;
+            let proof = Some(proof || printer.is_json());
+            return explain(&service, &ExplainRequest { goal, node, view, proof }, printer);
         }
         Command::Compose(arguments) => return compose(&service, arguments, printer),
         Command::View(command) => view(&service, command, printer),

@@ -25,8 +25,9 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
         };
     let action = action[..1].to_uppercase() + &action[1..];
     let length = Seconds(end.as_second() - start.as_second());
+    let title = if booking.dry_run { "Nothing was booked. It would be".to_owned() } else { format!("{action} {id}") };
     let lines = [
-        Some(format!("{action} {id}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
+        Some(format!("{title}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
         Some(format!("Goal: {}", booking.goal)),
         booking
             .history

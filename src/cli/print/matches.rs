@@ -40,12 +40,8 @@ pub fn explanation(reply: &Explanation) -> String {
         let proofs =
             clause.evidence.chunk_by(|_, next| next.depth > 0).map(super::proof).collect::<Vec<_>>().join("\n");
         let evidence: String = proofs.lines().map(|line| format!("\n    {line}")).collect();
-        format!(
-            "{}: {}{}{evidence}",
-            clause.degree,
-            clause.clause,
-            cell(clause.remark.as_ref().map(|it| format!("  ({it})")))
-        )
+        let reason = cell(clause.reason.as_ref().or(clause.remark.as_ref()).map(|it| format!("\n  {it}")));
+        format!("{}: {}{reason}{evidence}", clause.degree, clause.clause)
     }));
     sections.join("\n\n")
 }
@@ -120,7 +116,6 @@ fn listing(reply: &Matches) -> String {
         (None, _) => cell(one.summary.parts.get(name)),
     };
     let row = |one: &Match| {
-        let rank = one.rank.iter().map(|value| value.map_or("?".to_owned(), |value| Dimension::Pure.rounded(value)));
         let remarks = one.clauses.iter().filter_map(|clause| clause.remark.clone());
         let state = one.summary.state.clone().filter(|state| !is_up(state));
         let mut row = vec![
@@ -133,7 +128,7 @@ fn listing(reply: &Matches) -> String {
             cell((one.distance > 0.0).then(|| format!("{:.3}", one.distance))),
             cell((one.preferred > 0).then_some(one.preferred)),
         ]);
-        row.push(rank.collect::<Vec<_>>().join(", "));
+        row.push(one.summary.rank.join(", "));
         row.extend(facts.iter().map(|name| fact(one, name)));
         row.push(state.into_iter().chain(remarks).collect::<Vec<_>>().join("; "));
         row

@@ -117,6 +117,11 @@ fn stated_equivalents(store: &Store, class: TermId) -> impl Iterator<Item = Term
 
 fn read_goal(schema: &Schema<'_>, text: &str) -> Result<Condition> {
     let parsed = parse_goal(text, &|prefix| schema.prefixes.contains(prefix))?;
-    let resolver = Resolver { schema, text, purpose: Purpose::AnyDefinition };
-    resolver.definition(&parsed.clauses).map(Condition::all)
+    let resolver = Resolver { schema, text, purpose: Purpose::AnyDefinition, defines_cards: false };
+    let conditions = resolver.definition(&parsed.clauses)?;
+    let names_no_class = !conditions.iter().any(|it| it.walk().iter().any(|it| matches!(it, Condition::Is(..))));
+    if names_no_class || resolver.is_plainly_about_nodes(&conditions) {
+        return Resolver { purpose: Purpose::Definition, ..resolver }.definition(&parsed.clauses).map(Condition::all);
+    }
+    Ok(Condition::all(conditions))
 }

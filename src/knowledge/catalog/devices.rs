@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Taxonomy;
+use crate::base::links::linked_sets;
 use crate::base::values::{CardIdentity, TermId, is_same_uuid, is_up, slice_profile};
-use crate::base::vocab::{GM, gm, rdf};
+use crate::base::vocab::{self, gm, rdf};
 use crate::knowledge::store::Store;
 
 /// One card, slice or other device of a node.
@@ -45,6 +46,16 @@ fn devices_under(store: &Store, node: TermId, role: TermId) -> Vec<Device> {
         named.insert(natural(&name), device);
     }
     named.into_iter().map(|((_, name), id)| Device { id, role, name: name.into() }).collect()
+}
+
+/// Returns the sets of `devices` that are all joined to each other, as positions in that list.
+pub fn linked_sets_among(store: &Store, devices: &[TermId]) -> Vec<Vec<usize>> {
+    let positions: rustc_hash::FxHashMap<_, _> = devices.iter().copied().zip(0..).collect();
+    let positions = &positions;
+    let links = devices.iter().enumerate().flat_map(|(at, device)| {
+        store.facts.objects(*device, gm::LINKED_TO).filter_map(move |other| Some((at, *positions.get(&other)?)))
+    });
+    linked_sets(devices.len(), links)
 }
 
 /// Returns the nodes that list the card or the slice with this UUID.
@@ -147,7 +158,7 @@ fn describe(store: &Store, device: &Device) -> CardIdentity {
 /// of our own classes is preferred to a site's, which may only group cards.
 pub fn model_class(store: &Store, card: TermId) -> Option<TermId> {
     let taxonomy = Taxonomy(store);
-    let is_ours = |class: TermId| store.terms.text(class).strip_prefix(GM).is_some_and(|name| !name.contains(':'));
+    let is_ours = |class: TermId| vocab::is_ours(store.terms.text(class));
     let classes = store.facts.objects(card, rdf::TYPE).filter(|it| it.is_iri() && taxonomy.is_under(*it, gm::GPU));
     let models = classes.filter(|class| !taxonomy.descendants(*class).skip(1).any(is_ours));
     models.min_by_key(|class| (!is_ours(*class), store.terms.text(*class)))

@@ -1,6 +1,8 @@
 //! Resolves the expressions of ranks, totals and measures.
 
 use super::formula::Aggregate;
+use super::formula::as_sold;
+use super::goal::Operator;
 use super::{Formula, Path, Reading, Schema, Total, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result, Span};
 use crate::base::values::{Dimension, Quantity, UTILITY_WEIGHTS};
@@ -26,14 +28,14 @@ impl Total {
             let (name, least) = clause.split_once(">=").ok_or_else(malformed)?;
             let path = match &parse_rank(name, &|prefix| schema.prefixes.contains(prefix)).map_err(|_| malformed())?[..]
             {
-                [Expression::Path(steps)] => {
-                    Path::of(&schema, text, if steps.len() > 1 { Aggregate::Sum } else { Aggregate::Max }, steps)?
-                }
+                [Expression::Path(steps)] => Path::of(&schema, text, Aggregate::Sum, steps)?.for_one_node(),
                 [call @ Expression::Call(..)] if let Formula::Value(path) = Formula::of(&schema, text, call)? => path,
                 _ => return Err(malformed()),
             };
             let least =
-                Quantity::parse(least, Some(path.dimension)).map_err(|error| error.at(Span::of(least, text)))?.value;
+                Quantity::parse(&as_sold(least, Operator::AtLeast, path.is_card_memory()), Some(path.dimension))
+                    .map_err(|error| error.at(Span::of(least, text)))?
+                    .value;
             if least > 0.0 { Ok(Self { name: name.trim().to_owned(), path, least }) } else { Err(malformed()) }
         };
         text.split(',').map(one).collect::<Result<_>>().map_err(|error| error.within("total", text))
@@ -120,19 +122,24 @@ impl Formula {
 }
 
 impl Path {
+    /// Makes a sum the plain value again, if it is the node's own and not that of its parts.
+    fn for_one_node(self) -> Self {
+        if self.roles.is_empty() { Self { aggregate: Aggregate::Max, ..self } } else { self }
+    }
     fn of(schema: &Schema<'_>, text: &str, aggregate: Aggregate, steps: &[Name<'_>]) -> Result<Self> {
         let at = |culprit: &str, error: Error| error.at(Span::of(culprit, text));
         let mut path =
             Self { aggregate, roles: Vec::new(), property: None, dimension: Dimension::Pure, overall: false };
+        if let [name] = steps
+            && name.text.eq_ignore_ascii_case("vram")
+            && schema.property(*name).is_err()
+        {
+            let property = Some((gm::MEMORY, Reading::Number));
+            return Ok(Self { roles: vec![gm::HAS_GPU], property, dimension: Dimension::Size, ..path });
+        }
         for (index, name) in steps.iter().enumerate() {
             // `gpus` is a count of `gpu`.
-            let singular = || {
-                schema
-                    .property_called(name.text.strip_suffix('s')?)
-                    .ok()
-                    .map(|it| it.id)
-                    .filter(|id| schema.value_kind(*id) == ValueKind::Part)
-            };
+            let singular = || schema.role_in_plural(name.text);
             let property = schema.property(*name).or_else(|error| singular().ok_or_else(|| at(name.text, error)))?;
             let property = schema.in_our_terms(property);
             let wrong = |cause: &str| at(name.text, Error::new(Code::BadValue, format!("`{}` {cause}", name.text)));

@@ -2,6 +2,8 @@
 
 use super::{Profile, Reading, Scalar, Shape};
 use crate::base::values::{Dimension, TermId, Version};
+use crate::base::vocab::gm;
+use crate::knowledge::concept::ast::Operator;
 
 /// Arithmetic over a node's values. `P` identifies one such value: a [`Path`], or an index into a list of paths.
 #[derive(Clone, Debug)]
@@ -41,6 +43,29 @@ pub enum Aggregate {
     Count,
 }
 
+/// Which value to take of a card that states none, and whose model comes with several.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Least,
+    Most,
+}
+
+impl Formula {
+    /// The dimension of the formula's value. It is `Pure` unless the arithmetic plainly keeps one.
+    pub fn dimension(&self) -> Dimension {
+        match self {
+            Self::Constant(_) => Dimension::Pure,
+            Self::Value(path) if path.aggregate == Aggregate::Count => Dimension::Pure,
+            Self::Value(path) => path.dimension,
+            Self::Binary(left, operator, right) => match (left.dimension(), operator, right.dimension()) {
+                (kept, '+' | '-' | '*' | '/', Dimension::Pure) | (Dimension::Pure, '+' | '-' | '*', kept) => kept,
+                (left, '+' | '-', right) if left == right => left,
+                _ => Dimension::Pure,
+            },
+        }
+    }
+}
+
 impl<P> Formula<P> {
     pub fn map<'a, Q>(&'a self, change: &mut impl FnMut(&'a P) -> Q) -> Formula<Q> {
         match self {
@@ -75,7 +100,23 @@ impl<P> Formula<P> {
     }
 }
 
+/// Whether the role links to GPUs, or to slices of them.
+pub(super) fn is_role_of_cards(role: TermId) -> bool {
+    [gm::HAS_GPU, gm::HAS_SLICED_GPU, gm::HAS_MIG_SLICE].contains(&role)
+}
+
+/// Spells out a bare `G` as `GB` in a lower bound on the memory of cards, since that is how they are sold.
+pub(super) fn as_sold(size: &str, operator: Operator, is_card_memory: bool) -> String {
+    let is_lower_bound = matches!(operator, Operator::AtLeast | Operator::Greater);
+    let size = size.trim();
+    if is_card_memory && is_lower_bound && size.ends_with(['G', 'g']) { format!("{size}B") } else { size.to_owned() }
+}
+
 impl Path {
+    pub(super) fn is_card_memory(&self) -> bool {
+        self.roles.last().copied().is_some_and(is_role_of_cards)
+            && self.property.is_some_and(|(id, _)| id == gm::MEMORY)
+    }
     pub fn shape(&self) -> Shape {
         let mut shape = Shape::default();
         let inner = self.roles.iter().fold(&mut shape, |shape, role| shape.with_parts(*role));
@@ -100,10 +141,15 @@ impl Path {
         }
     }
 
-    /// Evaluates the path on one profile. The greatest or least of no values is NaN.
+    /// Evaluates the path on one profile, with the least value that each card may have.
     pub fn value(&self, profile: &Profile) -> f64 {
+        self.value_at(profile, End::Least)
+    }
+
+    /// Evaluates the path on one profile. The greatest or least of no values is NaN.
+    pub fn value_at(&self, profile: &Profile, end: End) -> f64 {
         let start = if matches!(self.aggregate, Aggregate::Sum | Aggregate::Count) { 0.0 } else { f64::NAN };
-        self.fold(profile, &self.roles, 1.0, start)
+        self.fold(profile, &self.roles, end, 1.0, start)
     }
 
     /// Whether the path's value on a single-number profile is that number, so that a column's order can rank by it.
@@ -118,17 +164,13 @@ impl Path {
 
     /// Follows `roles` and aggregates the values at their end into `so_far`. `times` is how many equal parts `profile`
     /// stands for.
-    fn fold(&self, profile: &Profile, roles: &[TermId], times: f64, so_far: f64) -> f64 {
+    fn fold(&self, profile: &Profile, roles: &[TermId], end: End, times: f64, so_far: f64) -> f64 {
         if let Some((role, rest)) = roles.split_first() {
-            let add = |so_far, (count, part)| self.fold(part, rest, times * f64::from(count), so_far);
+            let add = |so_far, (count, part)| self.fold(part, rest, end, times * f64::from(count), so_far);
             return profile.parts(*role).fold(so_far, add);
         }
         let Some((property, _)) = self.property else { return so_far + times };
-        let numbers = profile.values(property).filter_map(|value| match value {
-            Scalar::Number(number) => Some(*number),
-            Scalar::Version(version) => Some(version_number(version)),
-            _ => None,
-        });
+        let numbers = profile.values(property).filter_map(|value| number_at(value, end));
         numbers.fold(so_far, |so_far, number| match self.aggregate {
             Aggregate::Max => so_far.max(number),
             Aggregate::Min => so_far.min(number),
@@ -136,6 +178,16 @@ impl Path {
             Aggregate::Count => so_far + times,
         })
     }
+}
+
+/// Returns the value as a number, if it is one or a version.
+pub(super) fn number_at(value: &Scalar, end: End) -> Option<f64> {
+    let numbers = value.possibilities().iter().filter_map(|value| match value {
+        Scalar::Number(number) => Some(*number),
+        Scalar::Version(version) => Some(version_number(version)),
+        _ => None,
+    });
+    numbers.reduce(if end == End::Least { f64::min } else { f64::max })
 }
 
 /// Turns a version into a number that sorts as versions do: 12.10 is 12.010, which is above 12.009.

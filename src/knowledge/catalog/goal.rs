@@ -58,6 +58,7 @@ pub enum Condition {
     Member(Term),
     Compare(Comparison),
     Measure(MeasureComparison),
+    Compatible(Compatibility),
     /// The individual has enough parts of some kind.
     Has(Part),
     Not(Box<Condition>),
@@ -83,6 +84,17 @@ pub struct MeasureComparison {
     pub flex: Option<Flex>,
 }
 
+/// A clause on what a card can run: `supports = Bf16`, `runsCodeFor = sm_80` or `canRun = "torch 2.8+cu128"`.
+#[derive(Clone, Debug)]
+pub struct Compatibility {
+    pub property: Term,
+    /// The number format, the target or the build. Its name is as a goal writes it.
+    pub value: Term,
+    /// The same clause, in terms of the card's target and its CUDA.
+    pub meaning: Box<Condition>,
+    pub flex: Option<Flex>,
+}
+
 /// The right-hand side of a comparison.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bound {
@@ -91,17 +103,33 @@ pub enum Bound {
     Version(Version, String),
     Text(String),
     Resource(Term),
+    /// Any of these resources is equal to the bound. No goal is written with this: it is part of a [`Compatibility`].
+    Among(Vec<TermId>),
 }
 
 /// A clause such as `4 gpu: NvidiaGpu { memory >= 40GB }`, which asks for at least `count` parts under a role.
 #[derive(Clone, Debug)]
 pub struct Part {
     pub count: u32,
+    pub reach: Reach,
+    /// Whether the parts must all be joined to each other.
+    pub is_linked: bool,
     pub role: Role,
     /// The conditions that each counted part must meet. The classes come first.
     pub conditions: Vec<Condition>,
     /// The flexibility of the count, and of each condition that has none of its own.
     pub flex: Option<Flex>,
+}
+
+/// Which devices a clause is about. A goal is matched only once all its clauses have the reach `Own`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    /// The clause asks for devices of its own.
+    Own,
+    /// The clause is about each card that the clauses beside it ask for, as `vram >= 24GB` is.
+    EachCard,
+    /// The clause raises the count of the clauses beside it, as `gpus >= 2` does.
+    Count,
 }
 
 /// A property that links an individual to its parts.
@@ -141,13 +169,36 @@ impl Subject {
     }
 }
 
+impl Part {
+    /// A clause that asks for `count` parts of its own, and has no flexibility.
+    pub fn new(count: u32, role: Role, conditions: Vec<Condition>) -> Self {
+        Self { count, reach: Reach::Own, is_linked: false, role, conditions, flex: None }
+    }
+
+    /// Whether links between the parts decide the clause. A single part needs none.
+    pub fn needs_links(&self) -> bool {
+        self.is_linked && self.count > 1
+    }
+}
+
+impl Comparison {
+    /// Whether the value meets the comparison. It is `None` if the value is of another kind, or is one of several of which
+    /// only some meet it.
+    pub fn is_met_by(&self, value: &Scalar) -> Option<bool> {
+        let outcome = |value| self.bound.order_of(value).map(|order| self.operator.accepts(order));
+        let mut outcomes = value.possibilities().iter().filter_map(outcome);
+        let first = outcomes.next()?;
+        outcomes.all(|other| other == first).then_some(first)
+    }
+}
+
 impl MeasureComparison {
     /// The bound, as a number that the measure's values compare with.
     pub fn limit(&self) -> f64 {
         match &self.bound {
             Bound::Number(number, _) => *number,
             Bound::Version(version, _) => version_number(version),
-            Bound::Text(_) | Bound::Resource(_) => f64::NAN,
+            Bound::Text(_) | Bound::Resource(_) | Bound::Among(_) => f64::NAN,
         }
     }
 
@@ -183,7 +234,7 @@ impl Bound {
             Self::Number(..) => Reading::Number,
             Self::Version(..) => Reading::Version,
             Self::Text(_) => Reading::Text,
-            Self::Resource(_) => Reading::Resource,
+            Self::Resource(_) | Self::Among(_) => Reading::Resource,
         }
     }
 
@@ -195,6 +246,7 @@ impl Bound {
             (Scalar::Version(value), Self::Version(bound, _)) => Some(value.compare_to(bound)),
             (Scalar::Text(value), Self::Text(bound)) => Some((**value).cmp(bound)),
             (Scalar::Resource(value), Self::Resource(bound)) => Some(value.cmp(&bound.id)),
+            (Scalar::Resource(value), Self::Among(bound)) => Some(bound.contains(value).cmp(&true)),
             _ => None,
         }
     }
@@ -228,15 +280,29 @@ impl Condition {
             Self::Compare(comparison) => comparison.flex,
             Self::Measure(comparison) => comparison.flex,
             Self::Has(part) => part.flex,
+            Self::Compatible(compatibility) => compatibility.flex,
             _ => None,
         }
+    }
+
+    /// Gives this very clause the flexibility, unless it has one or cannot have any.
+    pub fn default_flex(&mut self, flex: Option<Flex>) {
+        let own = match self {
+            Self::Is(_, own) => own,
+            Self::Compare(comparison) => &mut comparison.flex,
+            Self::Measure(comparison) => &mut comparison.flex,
+            Self::Compatible(compatibility) => &mut compatibility.flex,
+            Self::Has(part) => &mut part.flex,
+            _ => return,
+        };
+        *own = own.or(flex);
     }
 
     /// The conditions directly inside this one, whether they are about the same individual or about its parts.
     pub fn inner(&self) -> &[Self] {
         match self {
             Self::Has(Part { conditions, .. }) | Self::All(conditions) | Self::Any(conditions) => conditions,
-            Self::Not(inner) => std::slice::from_ref(inner),
+            Self::Not(inner) | Self::Compatible(Compatibility { meaning: inner, .. }) => std::slice::from_ref(inner),
             Self::Is(..) | Self::Member(_) | Self::Compare(_) | Self::Measure(_) => &[],
         }
     }
@@ -281,9 +347,19 @@ impl Condition {
                     shape.with_values(crate::base::vocab::gm::MAY_HAVE, super::Reading::Resource);
                 }
                 let inner = shape.with_parts(part.role.term.id);
+                if part.needs_links() {
+                    inner.with_links();
+                }
                 part.conditions.iter().for_each(|condition| condition.add_to(inner));
             }
             Self::Not(inner) => inner.add_to(shape),
+            Self::Compatible(compatibility) => {
+                // The card's CUDA is read even if this build needs none, so that other builds can be judged in its place.
+                if compatibility.property.id == gm::CAN_RUN {
+                    shape.with_values(gm::CUDA, Reading::Version);
+                }
+                compatibility.meaning.add_to(shape);
+            }
             Self::All(inner) | Self::Any(inner) => inner.iter().for_each(|condition| condition.add_to(shape)),
         }
     }

@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use oxigraph::model::vocab::rdf;
 use oxigraph::model::{Literal, NamedNode};
 
+use super::names::{Recogniser, Recognition};
 use super::owner::Owner;
-use super::recogniser::Recogniser;
 use super::{Role, Schema, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, NodeKey, TermId};
 use crate::base::vocab::{self, ours};
 use crate::knowledge::import::{Extra, GpuList, Inventory, Machine, Part, Properties};
-use crate::knowledge::store::{DocumentBuilder, Store, number_literal};
+use crate::knowledge::store::{Datum, DocumentBuilder, Store, number_literal};
 
 /// Returns the triples for the inventory's machines and tools, in a builder to which more can be added. Also returns a
 /// warning if the tools use unknown classes.
@@ -54,8 +54,8 @@ struct Writer<'a> {
     document: DocumentBuilder,
     /// The roles that have been looked up so far, by local name.
     roles: HashMap<&'static str, (Role, Option<Recogniser<'a>>)>,
-    /// Caches the results of `hinted_classes`, since many parts of an inventory are alike.
-    classes_by_hints: HashMap<HintKey<'a>, Vec<TermId>>,
+    /// Caches the results of `to_be_stated`, since many parts of an inventory are alike.
+    classes_by_hints: HashMap<HintKey<'a>, Recognition>,
 }
 
 impl<'a> Writer<'a> {
@@ -110,7 +110,7 @@ impl<'a> Writer<'a> {
         // descriptions merge. Lists of disks or software need not line up between sources, so their IRIs include the
         // source's name.
         let is_same_in_all_sources = role.is_device
-            || recogniser.as_ref().is_some_and(|it| store.is_a(it.family, vocab::gm::EXCLUSIVE_TAXONOMY));
+            || recogniser.as_ref().is_some_and(|it| store.is_a(it.family(), vocab::gm::EXCLUSIVE_TAXONOMY));
         // A card that is cut into slices is numbered with the whole ones, as its driver does.
         let is_sliced = role.term.id == vocab::gm::HAS_SLICED_GPU;
         let stem = match is_same_in_all_sources {
@@ -123,11 +123,15 @@ impl<'a> Writer<'a> {
             let names =
                 part.properties.texts.iter().filter(|(property, _)| *property == store.plain_text(recogniser.named_by));
             let key = (part.role, names.map(|(_, name)| name.as_str()).collect(), &part.hints[..]);
-            let classes = self
+            let found = self
                 .classes_by_hints
                 .entry(key)
-                .or_insert_with_key(|(_, names, hints)| hinted_classes(&self.schema, recogniser, names, hints));
-            classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
+                .or_insert_with_key(|(_, names, hints)| to_be_stated(&self.schema, recogniser, names, hints));
+            found.classes.iter().for_each(|class| self.document.add(&iri, rdf::TYPE, store.terms.term(*class)));
+            let states_memory = part.properties.numbers.iter().any(|(property, _)| *property == "memory");
+            if let Some(size) = found.size.filter(|_| !states_memory) {
+                self.document.add(&iri, &ours("memory"), &number_literal(size));
+            }
         }
         self.properties(&iri, &part.properties);
         Ok(iri)
@@ -161,17 +165,30 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Returns the classes that `hints` name, apart from any that the part's `names` or earlier hints already imply or
-/// contradict. The classes of `names` are not returned: the rules derive them, so that a class which is loaded later
-/// still applies to the part.
-fn hinted_classes(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Vec<TermId> {
-    let taxonomy = schema.taxonomy();
-    let mut classes: Vec<_> = names.iter().flat_map(|name| recogniser.classes(name)).collect();
+/// Returns what has to be stated of a part: the classes that `hints` add to those of its `names`, and the memory that a
+/// card's name gives. The classes of `names` are not stated, so that a class which is loaded later still applies.
+fn to_be_stated(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str], hints: &[String]) -> Recognition {
+    let by_names: Vec<_> = names.iter().map(|name| recogniser.recognise(name, &[])).collect();
+    let mut classes: Vec<_> = by_names.iter().flat_map(|found| found.classes.iter().copied()).collect();
     let named = classes.len();
-    for hint in hints.iter().flat_map(|hint| recogniser.classes(hint)) {
-        if !classes.iter().any(|class| taxonomy.is_under(*class, hint) || taxonomy.exclude_each_other(*class, hint)) {
-            classes.push(hint);
-        }
+    for hint in hints {
+        let mut hinted = recogniser.recognise(hint, &classes).classes;
+        hinted.retain(|hinted| !classes.iter().any(|class| schema.taxonomy().is_under(*class, *hinted)));
+        classes.extend(hinted);
     }
-    classes.split_off(named)
+    let size = by_names.iter().find_map(|found| found.size).and_then(|size| card_memory(schema.store, &classes, size));
+    Recognition { classes: classes.split_off(named), size, ..Recognition::default() }
+}
+
+/// Returns the memory of a card whose name gives `size`. In `GH200 480GB`, that is the memory of the processor beside it.
+fn card_memory(store: &Store, classes: &[TermId], size: f64) -> Option<f64> {
+    let sizes = |property| {
+        let values = classes.iter().flat_map(move |class| store.facts.objects(*class, property));
+        values.filter_map(|value| Datum::of(store.terms.literal(value)?).number())
+    };
+    if sizes(vocab::gm::SYSTEM_MEMORY).any(|system| system == size) {
+        sizes(vocab::gm::MODEL_MEMORY).reduce(f64::min)
+    } else {
+        Some(size)
+    }
 }

@@ -1,6 +1,8 @@
 //! Evaluates an expression in a goal, such as `sum(gpu.memory)`, as far as the facts settle it.
 
 use super::formula::{Aggregate, Formula, Path};
+use super::formula::{End, number_at};
+use super::model_values::model_facts;
 use super::{Profile, Reading, Scalar, Shape};
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
@@ -67,6 +69,7 @@ impl Measure {
             for property in path.roles.iter().copied().chain(path.property.map(|it| it.0)) {
                 let step: Vec<_> =
                     subjects.iter().flat_map(|it| store.facts.matching([Some(*it), Some(property), None])).collect();
+                facts.extend(subjects.iter().flat_map(|it| model_facts(store, *it, property)));
                 subjects = step.iter().map(|fact| fact[2]).collect();
                 facts.extend(step);
             }
@@ -77,22 +80,31 @@ impl Measure {
     /// Returns `None` if the expression certainly has no value, like the largest card of a node with no cards.
     pub fn evaluate(&self, profile: &Profile) -> Option<Interval> {
         let is_complete = |path: &Path| self.is_complete(path, &path.roles, profile);
-        if self.paths().into_iter().all(is_complete) {
-            let value = self.formula.evaluate(&|path| path.value(profile));
-            return value.is_finite().then_some(Interval { least: value, most: value });
+        let ends = |path: &Path| Interval {
+            least: path.value_at(profile, End::Least),
+            most: path.value_at(profile, End::Most),
+        };
+        if let Some(path) = self.as_path() {
+            let known = ends(path);
+            return match path.aggregate {
+                _ if is_complete(path) => known.least.is_finite().then_some(known),
+                _ if known.least.is_nan() => Some(UNKNOWN),
+                Aggregate::Min => Some(Interval { most: known.most, ..UNKNOWN }),
+                _ => Some(Interval { least: known.least, ..UNKNOWN }),
+            };
         }
-        let Some(path) = self.as_path() else { return Some(UNKNOWN) };
-        Some(match path.value(profile) {
-            known if known.is_nan() => UNKNOWN,
-            known if path.aggregate == Aggregate::Min => Interval { most: known, ..UNKNOWN },
-            known => Interval { least: known, ..UNKNOWN },
-        })
+        let is_open = |known: Interval| known.least < known.most;
+        if self.paths().into_iter().any(|path| !is_complete(path) || is_open(ends(path))) {
+            return Some(UNKNOWN);
+        }
+        let value = self.formula.evaluate(&|path| path.value(profile));
+        value.is_finite().then_some(Interval { least: value, most: value })
     }
 
     /// Whether every part along `roles`, and the value at their end, is stated.
     fn is_complete(&self, path: &Path, roles: &[TermId], profile: &Profile) -> bool {
         let Some((role, rest)) = roles.split_first() else {
-            let is_number = |value: &Scalar| matches!(value, Scalar::Number(_) | Scalar::Version(_));
+            let is_number = |value: &Scalar| number_at(value, End::Least).is_some();
             return path.property.is_none_or(|(property, _)| profile.values(property).any(is_number));
         };
         let are_all_listed = match self.device_roles.contains(role) {

@@ -126,9 +126,8 @@ impl<'a, 's> OwlReader<'a, 's> {
         let has_parts =
             matches!(schema.value_kind(property), ValueKind::Part | ValueKind::Resource | ValueKind::Undeclared)
                 && !schema.store.is_a(property, owl::DATATYPE_PROPERTY);
-        let at_least = |count, each: Condition| {
-            Condition::Has(Part { count, role: schema.role(property), conditions: each.into_clauses(), flex: None })
-        };
+        let at_least =
+            |count, each: Condition| Condition::Has(Part::new(count, schema.role(property), each.into_clauses()));
         if let Some(filler) = self.argument(id, "someValuesFrom") {
             return match has_parts && !self.is_data_range(filler) {
                 true => Some(at_least(1, self.class(filler)?)),

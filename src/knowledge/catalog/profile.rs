@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::devices::linked_sets_among;
+use super::model_values::{model_facts, model_property};
 use crate::base::values::{TermId, Version};
 use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::store::{Datum, Store, Triple};
@@ -23,6 +25,8 @@ pub enum Reading {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shape {
     classes: bool,
+    /// Whether to read how the parts of this shape are joined to each other.
+    links: bool,
     values: Vec<(TermId, Reading)>,
     parts: Vec<(TermId, Shape)>,
 }
@@ -34,6 +38,8 @@ pub enum Scalar {
     Version(Arc<Version>),
     Text(Arc<str>),
     Resource(TermId),
+    /// The card states no value, and has one of these, which its model comes with.
+    OneOf(Arc<[Scalar]>),
     /// The value is not of the kind that was asked for, such as the text "8" for a number.
     Unreadable,
 }
@@ -46,11 +52,17 @@ pub struct Profile {
     classes: Box<[TermId]>,
     /// The parts as (role, count, profile). Consecutive parts with equal profiles share one entry, called a run.
     parts: Box<[(TermId, u32, Profile)]>,
+    /// The sets of parts that are all joined to each other, each as its role and its positions among that role's parts.
+    linked_sets: Box<[(TermId, Vec<usize>)]>,
 }
 
 impl Shape {
     pub fn with_classes(&mut self) {
         self.classes = true;
+    }
+
+    pub fn with_links(&mut self) {
+        self.links = true;
     }
 
     pub fn with_values(&mut self, property: TermId, reading: Reading) {
@@ -70,13 +82,18 @@ impl Shape {
 
     /// Returns the individuals whose profiles may be affected by the changed facts.
     pub fn touched(&self, store: &Store, changed: &[Triple]) -> Vec<TermId> {
-        let is_read = |predicate: TermId| {
+        let of_models: Vec<_> = self.values.iter().filter_map(|(property, _)| model_property(*property)).collect();
+        let is_read = |[subject, predicate, _]: Triple| {
             predicate == owl::SAME_AS
-                || (self.classes && predicate == rdf::TYPE)
+                || (predicate == rdf::TYPE
+                    && (self.classes || (!of_models.is_empty() && !store.is_a(subject, gm::NODE))))
+                || (self.links && predicate == gm::LINKED_TO)
                 || self.values.iter().any(|(property, _)| *property == predicate)
                 || self.parts.iter().any(|(role, _)| *role == predicate)
         };
-        let mut touched: Vec<_> = changed.iter().filter(|fact| is_read(fact[1])).map(|fact| fact[0]).collect();
+        let mut touched: Vec<_> = changed.iter().filter(|fact| is_read(**fact)).map(|fact| fact[0]).collect();
+        let models = changed.iter().filter(|fact| of_models.contains(&fact[1]));
+        touched.extend(models.flat_map(|[model, ..]| store.facts.subjects(rdf::TYPE, *model)));
         for (role, inner) in &self.parts {
             touched
                 .extend(inner.touched(store, changed).into_iter().flat_map(|part| store.facts.subjects(*role, part)));
@@ -98,6 +115,11 @@ impl Scalar {
         };
         scalar.unwrap_or(Self::Unreadable)
     }
+
+    /// The values that this may be: itself, unless it is one of several.
+    pub fn possibilities(&self) -> &[Self] {
+        if let Self::OneOf(values) = self { values } else { std::slice::from_ref(self) }
+    }
 }
 
 /// Equality is total, because `Scalar::read` never makes a NaN.
@@ -112,6 +134,7 @@ impl Hash for Scalar {
             Self::Version(version) => version.hash(state),
             Self::Text(text) => text.hash(state),
             Self::Resource(id) => id.hash(state),
+            Self::OneOf(values) => values.hash(state),
             Self::Unreadable => {}
         }
     }
@@ -119,9 +142,16 @@ impl Hash for Scalar {
 
 impl Profile {
     pub fn read(store: &Store, id: TermId, shape: &Shape) -> Self {
-        let values = shape.values.iter().flat_map(|&(property, reading)| {
-            store.facts.objects(id, property).map(move |value| (property, Scalar::read(store, value, reading)))
-        });
+        let mut values = SmallVec::new();
+        for &(property, reading) in &shape.values {
+            let read = |value| Scalar::read(store, value, reading);
+            let own = store.facts.objects(id, property);
+            if own.len() == 0 {
+                let possible: Vec<_> = model_facts(store, id, property).into_iter().map(|fact| read(fact[2])).collect();
+                values.extend((!possible.is_empty()).then(|| (property, Scalar::OneOf(possible.into()))));
+            }
+            values.extend(own.map(|value| (property, read(value))));
+        }
         let classes = if shape.classes {
             store.facts.objects(id, rdf::TYPE).filter(|class| class.is_iri()).collect()
         } else {
@@ -136,7 +166,11 @@ impl Profile {
                 }
             }
         }
-        Self { values: values.collect(), classes, parts: parts.into() }
+        let linked = shape.parts.iter().filter(|(_, inner)| inner.links).flat_map(|(role, _)| {
+            let sets = linked_sets_among(store, &Vec::from_iter(store.parts(id, *role)));
+            sets.into_iter().map(|set| (*role, set))
+        });
+        Self { values, classes, parts: parts.into(), linked_sets: linked.collect() }
     }
 
     /// Returns the number if the profile consists of one number and nothing else.
@@ -158,6 +192,12 @@ impl Profile {
     /// Returns the parts under `role`. Consecutive parts with equal profiles are given once, as a count and a profile.
     pub fn parts(&self, role: TermId) -> impl Iterator<Item = (u32, &Self)> + Clone {
         self.parts.iter().filter(move |(own, ..)| *own == role).map(|(_, count, part)| (*count, part))
+    }
+
+    /// The sets of parts under `role` that are all joined to each other. A part is known by its position, with each part
+    /// of a run counted.
+    pub fn linked_sets(&self, role: TermId) -> Vec<Vec<usize>> {
+        self.linked_sets.iter().filter(|(own, _)| *own == role).map(|(_, set)| set.clone()).collect()
     }
 
     /// Whether the individual may have more devices under `role` than it lists.

@@ -1,6 +1,7 @@
 //! Resolves a goal's text: looks up every name, and reads every value in its property's units.
 
-use super::goal::Operator;
+use super::formula::{as_sold, is_role_of_cards};
+use super::goal::{Operator, Reach};
 use super::{
     Bound, Comparison, Condition, Flex, Formula, Goal, Measure, MeasureComparison, Part, Path, Reading, Schema,
     Subject, ValueKind,
@@ -17,7 +18,7 @@ pub(super) fn resolve_as_written(store: &Store, file: &str, text: &str) -> Resul
     let mut schema = Schema::of(store);
     let parsed = parse_goal(text, &|prefix| schema.prefixes.contains(prefix)).map_err(|it| it.within(file, text))?;
     parsed.prefixes.iter().for_each(|(prefix, namespace)| schema.prefixes.declare(prefix, namespace));
-    let resolver = Resolver { schema: &schema, text, purpose: Purpose::Goal };
+    let resolver = Resolver { schema: &schema, text, purpose: Purpose::Goal, defines_cards: false };
     let goal = resolver.goal(&parsed).map_err(|error| error.within(file, text))?;
     let ignored = parsed.ignored.iter().map(|name| {
         resolver.error(Code::Unsupported, format!("`meta {}` is ignored", name.text), name.text).within(file, text)
@@ -40,14 +41,42 @@ pub(super) struct Resolver<'a, 's> {
     /// The whole text that the clauses were parsed from.
     pub text: &'a str,
     pub purpose: Purpose,
+    /// Whether the clauses define a class of cards, so that their `memory` is a card's.
+    pub defines_cards: bool,
 }
 
 impl Resolver<'_, '_> {
     /// Resolves the clauses of a definition.
     pub fn definition(&self, clauses: &[Clause<'_>]) -> Result<Vec<Condition>> {
+        let is_card = |clause: &Clause<'_>| {
+            let Clause::Class(name, _) = clause else { return false };
+            self.kind(*name).is_ok_and(|(class, _)| self.schema.taxonomy().is_under(class, gm::GPU))
+        };
+        let defines_cards =
+            self.purpose == Purpose::AnyDefinition && (self.defines_cards || clauses.iter().any(is_card));
         let mut goal = Goal::default();
-        self.subject_clauses(clauses, &mut goal)?;
+        Self { defines_cards, ..*self }.subject_clauses(clauses, &mut goal)?;
         Ok(goal.conditions)
+    }
+
+    /// Whether a definition says something that only a node can meet, as `A100, cpus >= 64` does.
+    pub fn is_plainly_about_nodes(&self, conditions: &[Condition]) -> bool {
+        let schema = self.schema;
+        let mut roles = conditions.iter().filter_map(|condition| match condition {
+            Condition::Is(class, _) => self.plain_role(class.id, &[gm::NODE, gm::ACTIVITY]),
+            _ => None,
+        });
+        let has_two_kinds_of_part = roles.next().is_some_and(|first| roles.any(|other| other != first));
+        has_two_kinds_of_part
+            || conditions.iter().any(|condition| match condition {
+                Condition::Is(class, _) => schema.taxonomy().is_under(class.id, gm::NODE),
+                Condition::Has(part) => {
+                    part.role.is_device || schema.store.facts.objects(part.role.term.id, gm::NAMES).len() > 0
+                }
+                Condition::Compare(it) => [gm::TOTAL_CPUS, gm::SITE, gm::CUDA].contains(&it.property.id),
+                Condition::Measure(it) => !it.measure.device_roles.is_empty(),
+                _ => false,
+            })
     }
     fn goal(&self, parsed: &ast::Goal<'_>) -> Result<Goal> {
         let mut goal = Goal::default();
@@ -86,7 +115,7 @@ impl Resolver<'_, '_> {
                     }
                     self.subject_clauses(&part.clauses, goal)?;
                 }
-                _ => goal.conditions.push(self.condition(clause, None)?),
+                _ => goal.conditions.extend(self.condition(clause, None)?.into_clauses()),
             }
         }
         Ok(())
@@ -109,17 +138,25 @@ impl Resolver<'_, '_> {
     }
 
     /// Resolves one clause. `within` is the role of the part that it is about, or `None` if it is about the subject.
-    fn condition(&self, clause: &Clause<'_>, within: Option<TermId>) -> Result<Condition> {
+    pub(super) fn condition(&self, clause: &Clause<'_>, within: Option<TermId>) -> Result<Condition> {
         let each = |inner: &[Clause<'_>]| inner.iter().map(|it| self.condition(it, within)).collect::<Result<Vec<_>>>();
         if self.purpose != Purpose::Goal {
             self.check_fit_for_definition(clause)?;
         }
+        if within.is_none()
+            && let Some(condition) = self.short_form(clause)?
+        {
+            return Ok(condition);
+        }
         Ok(match clause {
             Clause::Class(name, flex) => {
-                Condition::Is(self.class_for(*name, within)?, self.flex(*flex, Dimension::Pure)?)
+                let mut conditions = self.class_for(*name, within)?;
+                conditions[0].default_flex(self.flex(*flex, Dimension::Pure)?);
+                Condition::all(conditions)
             }
             Clause::Part(part) => Condition::Has(self.part(part)?),
-            Clause::Compare(comparison) => self.comparison(comparison)?,
+            Clause::Each(part) => Condition::Has(self.each_card(part)?),
+            Clause::Compare(comparison) => self.comparison(comparison, within)?,
             Clause::Measure(measure) => Condition::Measure(self.measure(measure)?),
             Clause::Not(inner) => Condition::Not(Box::new(self.condition(inner, within)?)),
             Clause::All(inner) => Condition::All(each(inner)?),
@@ -141,7 +178,9 @@ impl Resolver<'_, '_> {
         let (culprit, flex, names) = match clause {
             Clause::Prefer(keyword, _) => return refuse("`prefer`", keyword),
             Clause::Class(name, flex) => (name.text, *flex, Vec::new()),
-            Clause::Part(part) => (part.role.unwrap_or_else(|| part.classes[0]).text, part.flex, Vec::new()),
+            Clause::Part(part) | Clause::Each(part) => {
+                (part.role.unwrap_or_else(|| part.classes[0]).text, part.flex, Vec::new())
+            }
             Clause::Compare(it) => (it.property.text, it.flex, vec![it.property]),
             Clause::Measure(it) => (it.text, it.flex, names_in(&it.expression)),
             Clause::Not(_) | Clause::All(_) | Clause::Any(_) => return Ok(()),
@@ -155,7 +194,7 @@ impl Resolver<'_, '_> {
         }
     }
 
-    fn class(&self, name: Name<'_>) -> Result<TermId> {
+    pub(super) fn class(&self, name: Name<'_>) -> Result<TermId> {
         self.at(name.text, self.schema.class(name)).map_err(|error| match self.schema.property(name) {
             Ok(property) if error.code() == Code::UnknownName => {
                 let example = match self.schema.ranges(property).first() {
@@ -169,64 +208,66 @@ impl Resolver<'_, '_> {
         })
     }
 
-    /// Resolves a class, but refuses one that plainly belongs under another role than `within`, as in `cpu: Linux`.
-    fn class_for(&self, name: Name<'_>, within: Option<TermId>) -> Result<super::Term> {
+    /// Resolves a class to conditions, but refuses one that plainly belongs under another role than `within`, as in
+    /// `cpu: Linux`.
+    fn class_for(&self, name: Name<'_>, within: Option<TermId>) -> Result<Vec<Condition>> {
         let schema = &self.schema;
-        let class = self.class(name)?;
-        let taxonomy = schema.taxonomy();
-        let expected = within.map_or_else(|| vec![gm::NODE, gm::ACTIVITY], |role| schema.ranges(role));
-        let fits = |range: &TermId| taxonomy.is_under(class, *range) || taxonomy.is_under(*range, class);
-        if !expected.is_empty()
-            && (within.is_some() || self.purpose != Purpose::AnyDefinition)
-            && !expected.iter().any(fits)
-            && let Ok(role) = schema.role_for(&[class], name.text)
-            && schema.value_kind(role) == ValueKind::Part
-            && !schema.store.is_a(role, gm::INHERITING_PROPERTY)
-        {
+        let (class, conditions) = self.kind(name)?;
+        let expected = within.map_or(Vec::new(), |role| schema.ranges(role));
+        if let Some(role) = self.plain_role(class, &expected) {
             let message = format!("`{}` is not a kind of {}", name.text, schema.term(expected[0]).name);
             let help = format!("write `{}: {}`", schema.property_term(role).name, schema.term(class).name);
             return Err(self.error(Code::BadValue, message, name.text).with_help(help));
         }
-        Ok(schema.term(class))
+        Ok(conditions)
     }
 
     fn part(&self, part: &ast::Part<'_>) -> Result<Part> {
-        let role = match part.role {
-            Some(name) => self.role(name)?,
+        let (count, role, mut conditions) = match part.role.map(|name| (name, self.role(name))) {
+            Some((_, Ok(role))) => (part.count, role, Vec::new()),
+            // A property that holds values is more likely meant than a class that is unknown.
+            Some((name, Err(error))) => match self.counted_class(part, name) {
+                Some(Err(_)) if error.code() != Code::UnknownName => return Err(error),
+                outcome => outcome.unwrap_or(Err(error))?,
+            },
             None => {
                 let classes = part.classes.iter().map(|name| self.class(*name)).collect::<Result<Vec<_>>>()?;
                 let what = part.classes[0].text;
-                self.at(what, self.schema.role_for(&classes, what))?
+                (part.count, self.at(what, self.schema.role_for(&classes, what))?, Vec::new())
             }
         };
-        let classes = part.classes.iter().map(|name| Ok(Condition::Is(self.class_for(*name, Some(role))?, None)));
-        let clauses = part.clauses.iter().map(|clause| self.condition(clause, Some(role)));
-        let mut conditions = Vec::new();
-        for condition in classes.chain(clauses) {
-            match condition? {
-                Condition::All(inner) => conditions.extend(inner),
-                other => conditions.push(other),
-            }
+        for name in &part.classes {
+            conditions.extend(self.class_for(*name, Some(role))?);
         }
-        Ok(Part {
-            count: part.count,
-            role: self.schema.role(role),
-            conditions,
-            flex: self.flex(part.flex, Dimension::Pure)?,
-        })
+        for clause in &part.clauses {
+            conditions.extend(self.condition(clause, Some(role))?.into_clauses());
+        }
+        let role = self.schema.role(role);
+        if let Some(name) = part.role.filter(|_| part.is_linked && !role.is_device) {
+            return Err(self.error(Code::BadRequest, "only devices, such as GPUs, can be `linked`", name.text));
+        }
+        let flex = self.flex(part.flex, Dimension::Pure)?;
+        Ok(Part { is_linked: part.is_linked, flex, ..Part::new(count, role, conditions) })
     }
 
-    fn property(&self, name: Name<'_>) -> Result<TermId> {
-        let property = self.schema.property(name).map(|id| self.schema.in_our_terms(id));
-        self.at(name.text, property).map_err(|error| {
-            let singular = name.text.strip_suffix('s').and_then(|it| self.schema.property_called(it).ok());
-            match singular.filter(|role| self.schema.value_kind(role.id) == ValueKind::Part) {
-                Some(role) => self
-                    .error(Code::UnknownName, format!("`{}` is not a known property", name.text), name.text)
-                    .with_help(format!("a count goes before the part, as in `2 {role} {{}}` or `2 {role}: CLASS`")),
-                None => error,
-            }
-        })
+    /// Resolves `each gpu { … }`.
+    fn each_card(&self, written: &ast::Part<'_>) -> Result<Part> {
+        let part = self.part(written)?;
+        if part.role.term.id != gm::HAS_GPU || part.count > 1 || part.flex.is_some() {
+            let culprit = written.role.map_or(self.text, |name| name.text);
+            return Err(self.error(
+                Code::BadRequest,
+                "`each` is written `each gpu { … }`, with no count and no `flex`",
+                culprit,
+            ));
+        }
+        Ok(Part { reach: Reach::EachCard, ..part })
+    }
+
+    /// Resolves a property. A role may be in the plural, as in `2 gpus`.
+    pub(super) fn property(&self, name: Name<'_>) -> Result<TermId> {
+        let property = self.schema.property(name).or_else(|error| self.schema.role_in_plural(name.text).ok_or(error));
+        self.at(name.text, property.map(|id| self.schema.in_our_terms(id)))
     }
 
     fn role(&self, name: Name<'_>) -> Result<TermId> {
@@ -240,9 +281,13 @@ impl Resolver<'_, '_> {
         Ok(role)
     }
 
-    fn comparison(&self, comparison: &ast::Comparison<'_>) -> Result<Condition> {
+    fn comparison(&self, comparison: &ast::Comparison<'_>, within: Option<TermId>) -> Result<Condition> {
         let ast::Comparison { property: name, operator, value, flex } = comparison;
-        let property = self.property(*name)?;
+        let is_of_card = within.is_some_and(is_role_of_cards);
+        let property = if is_of_card && self.is_word(*name, "vram") { gm::MEMORY } else { self.property(*name)? };
+        if self.is_compatibility(property, comparison, within) {
+            return self.compatibility(property, comparison);
+        }
         let as_name =
             parse_name(value.text, &|prefix| self.schema.prefixes.contains(prefix)).filter(|_| value.quoted.is_none());
         let content = value.content();
@@ -257,7 +302,7 @@ impl Resolver<'_, '_> {
             // `os = Linux` can only mean `os: Linux`.
             (ValueKind::Part, Some(class)) if *operator == Operator::Equal && content.parse::<f64>().is_err() => {
                 let part =
-                    ast::Part { count: 1, role: Some(*name), classes: vec![class], clauses: Vec::new(), flex: *flex };
+                    ast::Part { count: 1, role: Some(*name), classes: vec![class], flex: *flex, ..Default::default() };
                 return self.part(&part).map(Condition::Has);
             }
             (ValueKind::Part, _) => {
@@ -268,7 +313,9 @@ impl Resolver<'_, '_> {
                 return Err(error.with_help(format!("ask for at least {count} with `{count} {}: {class}`", name.text)));
             }
             (ValueKind::Quantity(dimension), _) => {
-                Bound::Number(self.at(value.text, Quantity::parse(content, Some(dimension)))?.value, dimension)
+                let is_card_memory = property == gm::MEMORY && (is_of_card || (within.is_none() && self.defines_cards));
+                let quantity = Quantity::parse(&as_sold(content, *operator, is_card_memory), Some(dimension));
+                Bound::Number(self.at(value.text, quantity)?.value, dimension)
             }
             (ValueKind::Version, _) => self.version(value)?,
             (kind @ (ValueKind::Resource | ValueKind::Undeclared), Some(name))
@@ -291,7 +338,7 @@ impl Resolver<'_, '_> {
         Ok(Condition::Compare(Comparison { property, operator: *operator, bound, flex }))
     }
 
-    fn measure(&self, written: &ast::Measure<'_>) -> Result<MeasureComparison> {
+    pub(super) fn measure(&self, written: &ast::Measure<'_>) -> Result<MeasureComparison> {
         let ast::Measure { text, expression, operator, value, flex } = written;
         let formula = Formula::of(self.schema, self.text, expression)?;
         let mut measure = Measure { text: String::new(), full_text: String::new(), formula, device_roles: Vec::new() };
@@ -302,7 +349,14 @@ impl Resolver<'_, '_> {
         let properties: Vec<_> = measure.properties().collect();
         measure.device_roles = properties.iter().copied().filter(|id| self.schema.role(*id).is_device).collect();
         let mut copied = 0;
-        for (name, property) in names_in(expression).into_iter().zip(properties) {
+        let mut properties = properties.into_iter();
+        for name in names_in(expression) {
+            // The word `vram` stands for a role and a property, and is kept as it is.
+            if self.is_word(name, "vram") {
+                properties.nth(1);
+                continue;
+            }
+            let Some(property) = properties.next() else { break };
             let start = Span::of(name.text, text).start;
             let property = self.schema.property_term(property);
             measure.text += &format!("{}{property}", &text[copied..start]);
@@ -325,7 +379,8 @@ impl Resolver<'_, '_> {
                 let is_undeclared = path.is_some_and(|path| {
                     path.property.is_some_and(|(id, _)| self.schema.value_kind(id) == ValueKind::Undeclared)
                 });
-                let quantity = self.at(value.text, Quantity::parse(content, expected.filter(|_| !is_undeclared)))?;
+                let content = as_sold(content, *operator, path.is_some_and(Path::is_card_memory));
+                let quantity = self.at(value.text, Quantity::parse(&content, expected.filter(|_| !is_undeclared)))?;
                 Bound::Number(quantity.value, quantity.dimension)
             }
         };
@@ -351,7 +406,7 @@ impl Resolver<'_, '_> {
         self.schema.store.terms.find_iri(&iri).map(Some).ok_or_else(unknown)
     }
 
-    fn flex(&self, flex: Option<ast::Flex<'_>>, dimension: Dimension) -> Result<Option<Flex>> {
+    pub(super) fn flex(&self, flex: Option<ast::Flex<'_>>, dimension: Dimension) -> Result<Option<Flex>> {
         let scale = |text| match self.at(text, Quantity::parse(text, Some(dimension)))?.value {
             scale if scale > 0.0 => Ok(scale),
             _ => Err(self.error(Code::BadValue, "what follows `per` must be above zero", text)),
@@ -360,11 +415,11 @@ impl Resolver<'_, '_> {
     }
 
     /// Points an error at `culprit`, which is a slice of the goal's text.
-    fn at<T>(&self, culprit: &str, outcome: Result<T>) -> Result<T> {
+    pub(super) fn at<T>(&self, culprit: &str, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| error.at(Span::of(culprit, self.text)))
     }
 
-    fn error(&self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
+    pub(super) fn error(&self, code: Code, message: impl Into<String>, culprit: &str) -> Error {
         Error::new(code, message).at(Span::of(culprit, self.text))
     }
 }

@@ -120,6 +120,12 @@ impl<'a> Schema<'a> {
         self.property(name).map(|id| self.property_term(id))
     }
 
+    /// The role that a word such as `gpus` is the plural of.
+    pub fn role_in_plural(&self, word: &str) -> Option<TermId> {
+        let role = self.property_called(word.strip_suffix(['s', 'S'])?).ok()?.id;
+        (self.value_kind(role) == ValueKind::Part).then_some(role)
+    }
+
     /// Returns the property of ours that this one is equivalent to, or else the property itself. A goal in a mapped
     /// vocabulary then has our units, and books what ours would.
     pub fn in_our_terms(&self, property: TermId) -> TermId {
@@ -132,7 +138,7 @@ impl<'a> Schema<'a> {
 
     /// Whether the term is in the `gm:` namespace, and not among the terms that users' concept files make.
     pub fn is_ours(&self, id: TermId) -> bool {
-        self.store.terms.text(id).strip_prefix(GM).is_some_and(|rest| !rest.contains(':'))
+        vocab::is_ours(self.store.terms.text(id))
     }
 
     /// Whether an individual is taken to have at most one value of the property. Amounts and versions are.

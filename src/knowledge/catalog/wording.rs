@@ -3,8 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::goal::Operator;
+use super::goal::{Compatibility, Reach};
 use super::{Bound, Comparison, Condition, Flex, Goal, MeasureComparison, Part, Subject, Term};
 use crate::base::values::Dimension;
+use crate::base::vocab::gm;
 
 impl Display for Goal {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -45,11 +47,13 @@ impl Display for Condition {
                 f.write_str(if f.alternate() { &measure.full_text } else { &measure.text })?;
                 write_test(f, operator.symbol(), bound, *flex)
             }
+            Self::Compatible(compatibility) => write_compatibility(f, compatibility, "="),
             Self::Has(part) => part.fmt(f),
             Self::Not(inner) => match &**inner {
                 Self::Compare(comparison) if comparison.operator == Operator::Equal => {
                     write_comparison(f, comparison, "!=")
                 }
+                Self::Compatible(compatibility) => write_compatibility(f, compatibility, "!="),
                 Self::Any(_) => write_list(f, "not (", [&**inner], "", ")"),
                 _ => write_list(f, "not ", [&**inner], "", ""),
             },
@@ -64,8 +68,18 @@ impl Display for Condition {
 
 impl Display for Part {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.count > 1 {
-            write!(f, "{} ", self.count)?;
+        match self.reach {
+            Reach::Count => {
+                write!(f, "gpus >= {}", self.count)?;
+                return write_flex(f, self.flex, Dimension::Pure);
+            }
+            Reach::EachCard if self.is_linked && self.conditions.is_empty() => return f.write_str("linked"),
+            Reach::EachCard => f.write_str("each ")?,
+            Reach::Own if self.count > 1 => write!(f, "{} ", self.count)?,
+            Reach::Own => {}
+        }
+        if self.is_linked && self.reach == Reach::Own {
+            f.write_str("linked ")?;
         }
         self.role.term.fmt(f)?;
         let (has_class, rest) = match self.conditions.split_first() {
@@ -96,6 +110,7 @@ impl Display for Bound {
                 write!(f, "\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
             }
             Self::Resource(term) => term.fmt(f),
+            Self::Among(targets) => write!(f, "one of {} targets", targets.len()),
         }
     }
 }
@@ -103,6 +118,19 @@ impl Display for Bound {
 fn write_comparison(f: &mut Formatter<'_>, comparison: &Comparison, symbol: &str) -> fmt::Result {
     comparison.property.fmt(f)?;
     write_test(f, symbol, &comparison.bound, comparison.flex)
+}
+
+fn write_compatibility(f: &mut Formatter<'_>, compatibility: &Compatibility, symbol: &str) -> fmt::Result {
+    let Compatibility { property, value, flex, .. } = compatibility;
+    property.fmt(f)?;
+    write!(f, " {symbol} ")?;
+    // A target's name says more than its IRI, as in `sm_90a`, and cannot come to mean another.
+    if property.id == gm::RUNS_CODE_FOR {
+        f.write_str(&value.name)?
+    } else {
+        value.fmt(f)?
+    }
+    write_flex(f, *flex, Dimension::Pure)
 }
 
 /// Writes what follows the left side of a comparison.

@@ -1,6 +1,7 @@
 //! Puts definitions in the place of the defined classes that a goal names. A defined class then has the degrees, the
 //! diagnosis and the booked amounts of its definition, because it is its definition.
 
+use super::each_card::fold_into_cards;
 use super::goal_size::check_size;
 use super::resolve::resolve_as_written;
 use super::shared_devices::sharing_devices;
@@ -31,7 +32,11 @@ pub fn resolve_goal(store: &Store, file: &str, text: &str) -> Result<(Goal, Vec<
         let preferences = goal.preferences.iter().map(|it| writer.condition(it, place)).collect::<Result<_>>()?;
         goal = Goal { conditions, preferences, original: Some(Box::new(goal.clone())), ..goal };
     }
-    check_size(&goal.conditions, &goal.preferences).map_err(|error| error.within(file, text))?;
+    let within = |error: Error| error.within(file, text);
+    goal.conditions = fold_into_cards(goal.conditions).map_err(within)?;
+    let preferences = goal.preferences.into_iter().map(|it| fold_into_cards(vec![it]).map(Condition::all));
+    goal.preferences = preferences.collect::<Result<_>>().map_err(within)?;
+    check_size(&goal.conditions, &goal.preferences).map_err(within)?;
     Ok((goal, warnings))
 }
 
@@ -51,7 +56,7 @@ pub fn write_out(
     writer.open.push(definition.class.id);
     let is_owl = definition.language != Language::Goal;
     let place = Place { is_owl, is_outside_goals: is_owl, ..Place::default() };
-    let condition = writer.condition(&definition.condition, place)?;
+    let condition = Condition::all(fold_into_cards(vec![writer.condition(&definition.condition, place)?])?);
     check_size(std::slice::from_ref(&condition), &[])?;
     Ok(condition)
 }
@@ -127,14 +132,7 @@ impl<'a> Writer<'a> {
             }
             _ => condition.clone(),
         };
-        let own_flex = match &mut written {
-            Condition::Is(_, flex) => flex,
-            Condition::Compare(comparison) => &mut comparison.flex,
-            Condition::Measure(comparison) => &mut comparison.flex,
-            Condition::Has(part) => &mut part.flex,
-            _ => return Ok(written),
-        };
-        *own_flex = own_flex.or(place.flex);
+        written.default_flex(place.flex);
         Ok(written)
     }
 

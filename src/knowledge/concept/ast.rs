@@ -111,6 +111,8 @@ pub enum Clause<'a> {
     /// The node or part that the clause is about must be an instance of this class.
     Class(Name<'a>, Option<Flex<'a>>),
     Part(Part<'a>),
+    /// A clause written `each gpu { … }`, which holds for every card that the goal asks for.
+    Each(Part<'a>),
     Compare(Comparison<'a>),
     Measure(Measure<'a>),
     Not(Box<Clause<'a>>),
@@ -121,10 +123,15 @@ pub enum Clause<'a> {
 }
 
 /// A condition on the parts of a node or of another part, such as `4 gpu: A100 { memory >= 40GB }`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Part<'a> {
     pub count: u32,
-    /// The property that links to the part. It is `None` in `concept x : Class`, where the class implies it.
+    /// Whether the parts must all be joined to each other.
+    pub is_linked: bool,
+    /// The count and the name after it, as they were written. Together they may be one name, as in `2080 Ti`.
+    pub counted_name: Option<&'a str>,
+    /// The property that links to the part. It is `None` in `concept x : Class`, where the class implies it. In
+    /// `2 A100`, the parser cannot tell that the name is a class's, and puts it here.
     pub role: Option<Name<'a>>,
     pub classes: Vec<Name<'a>>,
     pub clauses: Vec<Clause<'a>>,

@@ -83,7 +83,7 @@ impl<'a> GoalParser<'a, '_> {
             limits.into_iter().map(|(operator, value)| Clause::Compare(Comparison { property, operator, value, flex }));
         let mut all: Vec<_> = comparisons.collect();
         if all.is_empty() || !classes.is_empty() || !clauses.is_empty() {
-            all.push(Clause::Part(Part { count: 1, role: Some(property), classes, clauses, flex }));
+            all.push(Clause::Part(Part { count: 1, role: Some(property), classes, clauses, flex, ..Part::default() }));
         }
         Ok((rest, single_or(all, Clause::All)))
     }

@@ -1,5 +1,5 @@
 //! Parses goals. One grammar covers the short form, such as `cpus >= 4`, and goal documents, whose `constraint` blocks
-//! are in `constraints.rs`.
+//! are in `constraints.rs`. Clauses on parts are in `parts.rs`.
 
 use std::cell::RefCell;
 
@@ -80,7 +80,7 @@ enum End {
     Statement,
 }
 
-fn starts_with_reserved(input: &str) -> bool {
+pub(super) fn starts_with_reserved(input: &str) -> bool {
     RESERVED.into_iter().any(|word| keyword(word)(input).is_ok())
 }
 
@@ -110,7 +110,7 @@ impl<'a> GoalParser<'a, '_> {
         grammar.must(rest, "`{`", |rest| self.braces(rest))
     }
 
-    fn braces(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
+    pub(super) fn braces(&self, input: &'a str) -> Parsed<'a, Vec<Clause<'a>>> {
         self.grammar.enclosed(input, ['{', '}'], "a clause", |rest| self.clauses(rest))
     }
 
@@ -212,18 +212,25 @@ impl<'a> GoalParser<'a, '_> {
         if let Ok((rest, _)) = statement_keyword("constraint")(input) {
             return self.constraint(rest);
         }
-        let (rest, count) = opt(|input| grammar.count(input)).parse(input)?;
+        if let (rest, Some(each)) = opt(|input| self.each(input)).parse(input)? {
+            return Ok((rest, each));
+        }
+        let (rest, count) = self.leading_count(input)?;
         if let Ok((rest, _)) = statement_keyword("concept")(rest) {
             return self.concept(rest, count.unwrap_or(1));
         }
+        let (rest, is_linked) = self.leading_linked(rest);
         let rest = statement_keyword("property")(rest).map_or(skip_blank(rest), |(rest, _)| rest);
         let (rest, name) = match count {
-            Some(_) => grammar.must(rest, "a part after the count", |rest| grammar.name_or_label(rest))?,
+            Some(_) => grammar.must(rest, "a part after the count", |rest| self.long_name(rest))?,
             None if starts_with_reserved(rest) => return no_match(),
-            None => grammar.name_or_label(rest)?,
+            None => self.long_name(rest)?,
         };
-        if count.is_some() || skip_inline(rest).starts_with([':', '{']) {
-            return self.part(rest, name, count.unwrap_or(1));
+        if count.is_some() || is_linked || skip_inline(rest).starts_with([':', '{']) {
+            let start = skip_blank(input);
+            let counted_name = count.map(|_| &start[..start.len() - rest.len()]);
+            let part = Part { count: count.unwrap_or(1), is_linked, counted_name, role: Some(name), ..Part::default() };
+            return self.part(rest, part).map(|(rest, part)| (rest, Clause::Part(part)));
         }
         match opt(operator).parse(skip_inline(rest))? {
             (rest, Some((operator, is_negated))) => {
@@ -270,25 +277,6 @@ impl<'a> GoalParser<'a, '_> {
         }
     }
 
-    /// Parses what follows the role in `role: Class { clauses } flex N`.
-    fn part(&self, input: &'a str, role: Name<'a>, count: u32) -> Parsed<'a, Clause<'a>> {
-        let (rest, class) = match skip_inline(input).strip_prefix(':') {
-            Some(rest) if skip_inline(rest).starts_with('{') => (rest, None),
-            Some(rest) => {
-                let class =
-                    |rest| if starts_with_reserved(rest) { no_match() } else { self.grammar.name_or_label(rest) };
-                self.grammar.must(rest, "a class or `{`", class).map(|(rest, class)| (rest, Some(class)))?
-            }
-            None => (input, None),
-        };
-        let (rest, (early_flex, clauses, flex)) =
-            (|r| self.flex(r), opt(|r| self.braces(r)), |r| self.flex(r)).parse(rest)?;
-        let classes = Vec::from_iter(class);
-        let clauses = clauses.unwrap_or_default();
-        let flex = flex.or(early_flex);
-        Ok((rest, Clause::Part(Part { count, role: Some(role), classes, clauses, flex })))
-    }
-
     /// Parses what follows the keyword in `concept x : Class as role { clauses }`. With no class, `x` is the class.
     fn concept(&self, input: &'a str, count: u32) -> Parsed<'a, Clause<'a>> {
         let grammar = self.grammar;
@@ -297,7 +285,8 @@ impl<'a> GoalParser<'a, '_> {
         let (rest, (clauses, flex)) = (opt(|rest| self.braces(rest)), |rest| self.flex(rest)).parse(rest)?;
         self.goal.borrow_mut().variables.push(name.text);
         let classes = if bases.is_empty() { vec![name] } else { bases };
-        Ok((rest, Clause::Part(Part { count, role, classes, clauses: clauses.unwrap_or_default(), flex })))
+        let clauses = clauses.unwrap_or_default();
+        Ok((rest, Clause::Part(Part { count, role, classes, clauses, flex, ..Part::default() })))
     }
 
     /// Parses a value: a quoted text, an IRI, a number with its unit, or a bare word. If `may_have_spaces` is set, the
@@ -335,7 +324,7 @@ impl<'a> GoalParser<'a, '_> {
     }
 
     /// Parses an optional `flex N` or `flex N per QUANTITY`.
-    fn flex(&self, input: &'a str) -> Parsed<'a, Option<Flex<'a>>> {
+    pub(super) fn flex(&self, input: &'a str) -> Parsed<'a, Option<Flex<'a>>> {
         let Ok((rest, _)) = keyword("flex")(input) else { return Ok((input, None)) };
         let (rest, level) = self.level(rest)?;
         let Ok((rest, _)) = keyword("per")(rest) else { return Ok((rest, Some(Flex { level, per: None }))) };
@@ -353,7 +342,7 @@ impl<'a> GoalParser<'a, '_> {
 }
 
 /// Parses a comparison operator, and also returns whether it is negated, as `!=` is.
-fn operator(input: &str) -> Parsed<'_, (Operator, bool)> {
+pub(super) fn operator(input: &str) -> Parsed<'_, (Operator, bool)> {
     alt((
         value((Operator::AtLeast, false), alt((tag(">="), tag("≥")))),
         value((Operator::AtMost, false), alt((tag("<="), tag("≤")))),

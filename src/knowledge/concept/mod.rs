@@ -4,6 +4,7 @@ pub mod ast;
 mod constraints;
 mod description;
 mod goal;
+mod parts;
 mod rank;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use crate::base::assignment::Assignment;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::links::confinements;
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{
@@ -28,6 +30,7 @@ pub enum Criterion {
     /// Whatever is not stated, the comparison is met (`true`) or fails (`false`).
     Measure(MeasureComparison, bool),
     AtLeast(Count),
+    Linked(Linked),
     Not(Box<Criterion>),
     All(Vec<Criterion>),
     Any(Vec<Criterion>),
@@ -48,10 +51,32 @@ pub struct Count {
     pub each: Box<Criterion>,
 }
 
+/// Each of the `demands` can have parts of its own under `role`, and those of a linked demand are joined to each other.
+#[derive(Clone, Debug)]
+pub struct Linked {
+    pub role: TermId,
+    /// Each demand, with whether it is linked.
+    pub demands: Vec<(Count, bool)>,
+}
+
+impl Linked {
+    fn holds(&self, profile: &Profile) -> bool {
+        let suitable = |(demand, _): &(Count, bool)| {
+            let runs = profile.parts(self.role).map(|(equal, part)| (demand.each.holds(part), equal as usize));
+            let each = runs.flat_map(|(holds, equal)| std::iter::repeat_n(holds, equal));
+            each.enumerate().filter_map(|(at, holds)| holds.then_some(at)).collect()
+        };
+        let options: Vec<Vec<usize>> = self.demands.iter().map(suitable).collect();
+        let is_linked: Vec<_> = self.demands.iter().map(|(_, is_linked)| *is_linked).collect();
+        let counts = || self.demands.iter().map(|(demand, _)| demand.count as usize);
+        confinements(&options, &is_linked, &profile.linked_sets(self.role))
+            .any(|options| Assignment::complete(options, counts()).is_some())
+    }
+}
+
 impl ValueTest {
     pub fn is_passed_by(&self, value: &Scalar) -> bool {
-        let Comparison { operator, bound, .. } = &self.comparison;
-        bound.order_of(value).is_some_and(|order| operator.accepts(order) == self.is_met)
+        self.comparison.is_met_by(value) == Some(self.is_met)
     }
 }
 
@@ -68,6 +93,7 @@ impl Criterion {
             Self::AtLeast(Count { count, role, each }) => {
                 profile.parts(*role).filter(|(_, part)| each.holds(part)).map(|(equal, _)| equal).sum::<u32>() >= *count
             }
+            Self::Linked(linked) => linked.holds(profile),
             Self::Not(inner) => !inner.holds(profile),
             Self::All(inner) => inner.iter().all(|it| it.holds(profile)),
             Self::Any(inner) => inner.iter().any(|it| it.holds(profile)),
@@ -96,6 +122,7 @@ impl Criterion {
         let each = self.atoms().into_iter().flat_map(|(atom, _)| match atom {
             Self::Class(class) => vec![*class],
             Self::AtLeast(count) => count.each.classes_read(),
+            Self::Linked(linked) => linked.demands.iter().flat_map(|(count, _)| count.each.classes_read()).collect(),
             _ => Vec::new(),
         });
         each.collect()
@@ -156,6 +183,7 @@ impl<'a, 's> Compiler<'a, 's> {
             }
             (Condition::Measure(comparison), Mode::Certainly) => self.measure(comparison, true),
             (Condition::Measure(comparison), Mode::Possibly) => self.measure(comparison, false).negated(),
+            (Condition::Compatible(compatibility), _) => self.one(&compatibility.meaning, mode)?,
             (Condition::Has(part), _) => self.parts(&[part], mode)?,
             (Condition::Not(inner), Mode::Certainly) => self.one(inner, Mode::Possibly)?.negated(),
             (Condition::Not(inner), Mode::Possibly) => self.one(inner, Mode::Certainly)?.negated(),
@@ -238,6 +266,20 @@ impl<'a, 's> Compiler<'a, 's> {
         Ok(Criterion::All(all))
     }
 
+    /// The criterion that the links between the parts allow the clauses. They may, if no link is stated at all.
+    fn links(&mut self, clauses: &[&Part], mode: Mode) -> Result<Criterion> {
+        let role = clauses[0].role.term.id;
+        let mut demands = Vec::new();
+        for part in clauses {
+            let each = Box::new(self.conjunction(&part.conditions, mode)?);
+            demands.push((Count { count: part.count, role, each }, part.needs_links()));
+        }
+        let allowed = Criterion::Linked(Linked { role, demands });
+        let pair = (Count { count: 2, role, each: Box::new(Criterion::TRUE) }, true);
+        let has_no_links = Criterion::Linked(Linked { role, demands: vec![pair] }).negated();
+        Ok(if mode == Mode::Certainly { allowed } else { Criterion::Any(vec![allowed, has_no_links]) })
+    }
+
     /// The criterion that clauses on one role can each have parts of their own. By Hall's theorem they can if, for every
     /// subset of the clauses, the parts that suit any of them are as many as they ask for in all.
     fn parts(&mut self, clauses: &[&Part], mode: Mode) -> Result<Criterion> {
@@ -254,6 +296,9 @@ impl<'a, 's> Compiler<'a, 's> {
             let kinds = chosen.clone().map(|part| self.conjunction(&part.conditions, mode)).collect::<Result<_>>()?;
             let count = chosen.map(|part| part.count).fold(0, u32::saturating_add);
             counts.push(Criterion::at_least(count, role, Criterion::Any(kinds)));
+        }
+        if clauses.iter().any(|part| part.needs_links()) {
+            counts.push(self.links(clauses, mode)?);
         }
         Ok(match mode {
             Mode::Certainly => Criterion::All(counts),

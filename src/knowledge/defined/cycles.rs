@@ -6,7 +6,7 @@ use super::criterion::Criterion;
 use super::set::{DefinedClass, DefinitionSet};
 use crate::base::diagnostic::{Code, Error};
 use crate::base::values::TermId;
-use crate::base::vocab::{owl, rdfs};
+use crate::base::vocab::{gm, owl, rdfs};
 use crate::knowledge::catalog::{Condition, Schema, Taxonomy};
 use crate::knowledge::reason::{Dependency, Program, Relation, Rule};
 use crate::knowledge::store::Store;
@@ -104,6 +104,10 @@ fn relations_read(criterion: &Criterion, is_counted: bool) -> Vec<(Relation, boo
             Criterion::AtLeast(count) => {
                 let is_negative = is_negative || count.count > 1;
                 [vec![(Relation::Property(count.role), is_negative)], relations_read(&count.each, is_negative)].concat()
+            }
+            Criterion::Linked(linked) => {
+                let each = linked.demands.iter().flat_map(|(count, _)| relations_read(&count.each, true));
+                each.chain([linked.role, gm::LINKED_TO].map(|id| (Relation::Property(id), true))).collect()
             }
             Criterion::Not(_) | Criterion::All(_) | Criterion::Any(_) => Vec::new(),
         }

@@ -4,6 +4,7 @@ use super::criterion::Criterion;
 use super::set::{DefinedClass, DefinitionSet};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, owl, rdf, rdfs};
+use crate::knowledge::catalog::model_facts;
 use crate::knowledge::catalog::{Profile, Scalar, Schema, Shape};
 use crate::knowledge::store::{Store, Triple};
 
@@ -103,6 +104,9 @@ impl Grounds<'_> {
                 let mut passing = values
                     .filter(|fact| test.is_passed_by(&Scalar::read(store, fact[2], test.comparison.bound.reading())));
                 self.explanation.premises.extend(passing.next());
+                let of_model = model_facts(store, individual, test.comparison.property.id);
+                self.explanation.premises.extend(of_model.first().map(|[model, ..]| [individual, rdf::TYPE, *model]));
+                self.explanation.premises.extend(of_model.into_iter().take(MAX_PARTS));
             }
             (Criterion::Value(test), false) if test.comparison.property.id == gm::MAY_HAVE => {
                 self.explanation.absences.push(format!("devices of {name} that could not be read"));
@@ -120,6 +124,13 @@ impl Grounds<'_> {
             (Criterion::Measure(comparison, _), _) => {
                 self.explanation.premises.extend(comparison.measure.facts(store, individual))
             }
+            (Criterion::Linked(linked), true) => {
+                let links = store
+                    .parts(individual, linked.role)
+                    .flat_map(|part| store.facts.matching([Some(part), Some(gm::LINKED_TO), None]));
+                self.explanation.premises.extend(links.filter(|link| link[0] < link[2]).take(MAX_PARTS));
+            }
+            (Criterion::Linked(_), false) => self.explanation.absences.push(format!("enough linked devices of {name}")),
             (Criterion::AtLeast(count), _) => {
                 let of_parts = shape.clone().with_parts(count.role).clone();
                 let is_cited = |part: &TermId| count.each.holds(&Profile::read(store, *part, &of_parts)) == holds;

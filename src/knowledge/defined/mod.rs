@@ -23,6 +23,7 @@ use self::set::DefinitionSet;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{OWL, XSD, gm, owl, rdf, rdfs};
+use crate::knowledge::catalog::is_about_models;
 use crate::knowledge::reason::{Doubts, Program, maintain};
 use crate::knowledge::store::{Index, Store, Triple};
 
@@ -56,6 +57,7 @@ impl DefinedClasses {
         let is_about_terms = |fact: &Triple| {
             let is_new_subject = last_subject.replace(fact[0]) != Some(fact[0]);
             builds_schema(store, fact[1])
+                || [earlier, &*store].iter().any(|it| is_about_models(it, *fact))
                 || (is_new_subject && [earlier, &*store].iter().any(|it| is_term(it, fact[0])))
         };
         if changed.any(is_about_terms) {

@@ -8,6 +8,7 @@ use super::criterion::{Compiler, Criterion};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
+use crate::knowledge::catalog::model_property;
 use crate::knowledge::catalog::{
     Bound, Condition, Definition, Language, Schema, Shape, StatedMembers, candidates_for_definition, write_out,
 };
@@ -141,7 +142,12 @@ fn prepare(
 fn marks(criterion: &Criterion) -> Option<Vec<Mark>> {
     match criterion {
         Criterion::Class(class) => Some(vec![Mark::Class(*class)]),
+        // A card may have the value from its model, and not state it.
+        Criterion::Value(test) if model_property(test.comparison.property.id).is_some() => {
+            Some(vec![Mark::Property(test.comparison.property.id), Mark::Class(gm::GPU)])
+        }
         Criterion::Value(test) => Some(vec![Mark::Property(test.comparison.property.id)]),
+        Criterion::Linked(linked) => Some(vec![Mark::Property(linked.role)]),
         Criterion::AtLeast(count) => Some(vec![Mark::Property(count.role)]),
         Criterion::All(inner) => inner.iter().filter_map(marks).min(),
         Criterion::Any(inner) => Some(inner.iter().map(marks).collect::<Option<Vec<_>>>()?.concat()),
@@ -154,6 +160,8 @@ fn terms_of(condition: &Condition) -> Vec<TermId> {
         Condition::Is(class, _) | Condition::Member(class) => vec![class.id],
         Condition::Has(part) => vec![part.role.term.id],
         Condition::Compare(it) if let Bound::Resource(value) = &it.bound => vec![it.property.id, value.id],
+        Condition::Compare(it) if let Bound::Among(values) = &it.bound => [&[it.property.id], &values[..]].concat(),
+        Condition::Compatible(it) => vec![it.property.id, it.value.id],
         _ => condition.compared(),
     }
 }

@@ -56,6 +56,7 @@ fn around(bound: &Bound) -> Vec<Scalar> {
             [String::new(), text.clone(), format!("{text}\0")].map(|it| Scalar::Text(it.into())).into()
         }
         Bound::Resource(term) => vec![Scalar::Resource(term.id), Scalar::Resource(owl::NOTHING)],
+        Bound::Among(values) => values.iter().chain([&owl::NOTHING]).copied().map(Scalar::Resource).collect(),
         Bound::Version(version, _) => {
             // A bound stands for all the versions that start with it, so the next range starts at its successor.
             let mut successor = version.components().to_vec();

@@ -10,9 +10,6 @@ use crate::base::diagnostic::{Code, Error, Result};
 /// The most devices of one kind that a node may have.
 const MAX_DEVICES: f64 = 10_000.0;
 
-/// Matches a memory size in a GPU's model name, such as `80GB`. The second group is `i` for a binary unit.
-static SIZE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)(?:^|[^a-z0-9])([0-9]+) ?g(i?)b\b").expect("a valid pattern"));
 /// Matches the name of a MIG profile (a size of partition of an NVIDIA GPU), and captures its memory in gigabytes. NVIDIA
 /// writes `1g.10gb`, and sites also write `1g 10gb`, `1g-10gb` and `1g10gb`.
 static PROFILE: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,18 +22,6 @@ static ACCELERATOR: LazyLock<Regex> = LazyLock::new(|| {
     let words =
         "(?:gp|v|e)?gpu[a-z]*|accel(?:erator)?s?|coprocessors?|fpgas?|[dhintx]pus?|dcu|mlu|mic|mig|nvidia|habana|gaudi";
     Regex::new(&format!("(?i)(?:^|[^a-z])(non?[^a-z])?(?:{words})(?:$|[^a-z])")).expect("a valid pattern")
-});
-
-/// Patterns for the model numbers of server processors, each with a template for the name of its series.
-static SERIES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
-    let patterns = [
-        (r"EPYC[ -]97\d4", "EPYC 9704"),
-        (r"EPYC[ -]([789])\w\d(\d)", "EPYC ${1}00$2"),
-        // Xeon models that end in H are left out, because in the third generation their microarchitecture differs from
-        // that of the rest of the series.
-        (r"Xeon.* (?:Bronze|Silver|Gold|Platinum|Max) \d(\d)\d\d(?:[^H]|$)", "Xeon Scalable $1"),
-    ];
-    patterns.map(|(pattern, name)| (Regex::new(&format!("(?i){pattern}")).expect("a valid pattern"), name))
 });
 
 /// Makes an operating system from a description such as `Ubuntu 22.04.5 LTS` or `Rocky9`. The version is taken from the
@@ -52,31 +37,13 @@ pub fn system(description: &str, properties: Properties) -> Part {
     )
 }
 
-/// Makes a processor. In a model such as `Intel(R) Xeon(R) Gold 6130` or `AMD Zen 3`, only a few of the words name a
-/// class of the ontology. So every phrase of up to three words is added to `Part::hints`, from which the processor is
-/// classified.
 pub fn processor(architecture: Option<&str>, vendor: Option<&str>, model: Option<&str>, clock: Option<f64>) -> Part {
-    let words: Vec<_> = model.into_iter().flat_map(str::split_whitespace).collect();
-    let phrases = [3, 2, 1].into_iter().flat_map(|length| words.windows(length).map(|phrase| phrase.join(" ")));
     let properties = Properties::default().text("vendor", vendor).text("model", model).number("clockSpeed", clock);
-    Part::new("hasProcessor", properties)
-        .with_hints(architecture)
-        .with_hints(vendor)
-        .with_hints(phrases)
-        .with_hints(model.and_then(series))
+    Part::new("hasProcessor", properties).with_hints(architecture).with_hints(vendor)
 }
 
-/// Derives a server processor's series from its model number. The ontology knows each series' microarchitecture.
-fn series(model: &str) -> Option<String> {
-    SERIES.iter().find_map(|(pattern, name)| {
-        let mut series = String::new();
-        pattern.captures(model)?.expand(name, &mut series);
-        Some(series)
-    })
-}
-
-/// Makes `count` GPUs, or MIG slices if the model is a MIG profile. If `memory` is `None`, the size is taken from the
-/// model's name.
+/// Makes `count` GPUs, or MIG slices if the model is a MIG profile. If a slice's `memory` is `None`, the size is that of
+/// its profile.
 pub fn gpus(
     count: f64,
     model: Option<&str>,
@@ -89,16 +56,9 @@ pub fn gpus(
     let profile = PROFILE.captures(&spaced);
     let is_slice = profile.is_some() || MIG.captures(&spaced).is_some_and(|found| found.get(1).is_none());
     let role = if is_slice { "hasMigSlice" } else { "hasGpu" };
-    // In a slice's name, a size outside the profile is that of the whole card.
-    let size = if is_slice { profile } else { SIZE.captures(&spaced) };
-    let named = size.and_then(|found| {
-        let unit = if found.get(2).is_some_and(|binary| !binary.is_empty()) { f64::from(1 << 30) } else { 1e9 };
-        Some(found[1].parse::<f64>().ok()? * unit)
-    });
-    let part = Part::new(role, properties.text("model", model).number("memory", memory.or(named)));
-    // The model's first word is added as a hint, because it may name the maker even if the ontology does not know the
-    // model.
-    Ok(vec![part.with_hints(hints.iter().copied().chain(spaced.split([' ', '-']).next())); count])
+    let of_profile = profile.and_then(|found| Some(found[1].parse::<f64>().ok()? * 1e9));
+    let part = Part::new(role, properties.text("model", model).number("memory", memory.or(of_profile)));
+    Ok(vec![part.with_hints(hints.iter().copied()); count])
 }
 
 /// Makes `count` FPGAs.

@@ -20,8 +20,8 @@ pub use machine::card_described_as;
 use pairing::Models;
 
 use crate::base::values::TermId;
-use crate::base::vocab::{gm, owl, rdfs};
-use crate::knowledge::catalog::FormerKeys;
+use crate::base::vocab::{owl, rdfs};
+use crate::knowledge::catalog::{FormerKeys, NAMING_PROPERTIES};
 use crate::knowledge::store::{Merge, SourceKind, Statement, Store};
 
 /// Decides again what is in force about the `changed` subjects, and about the machines that they belong to. The store's
@@ -76,9 +76,9 @@ pub fn outdated(earlier: &Store, store: &Store) -> Vec<TermId> {
         return merged.collect();
     }
     let change = earlier.facts.diff(facts);
-    let schema = [gm::NAME_KEY, rdfs::SUB_CLASS_OF, rdfs::SUB_PROPERTY_OF, owl::DISJOINT_WITH];
+
     let mut outdated: Vec<_> = change.iter().filter(|fact| fact[1] == owl::SAME_AS).map(|fact| fact[0]).collect();
-    if change.iter().any(|fact| schema.contains(&fact[1])) {
+    if change.iter().any(|fact| fact[1] == rdfs::SUB_PROPERTY_OF || NAMING_PROPERTIES.contains(&fact[1])) {
         outdated.extend(merged);
     }
     outdated

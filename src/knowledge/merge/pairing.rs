@@ -106,7 +106,7 @@ impl<'a> Models<'a> {
         let taxonomy = Taxonomy(self.store);
         let recogniser = self.recogniser.get_or_init(|| Recogniser::for_role(self.store, gm::HAS_GPU));
         let named = recogniser.as_ref().zip(*spelling);
-        let classes = named.iter().flat_map(|(it, name)| it.classes(name)).chain(stated.iter().copied());
+        let classes = named.iter().flat_map(|(it, name)| it.recognise(name, &[]).classes).chain(stated.iter().copied());
         let mut classes =
             taxonomy.most_specific(classes.filter(|it| *it != gm::GPU && taxonomy.is_under(*it, gm::GPU)));
         classes.sort_by_key(|class| self.store.terms.text(*class));

@@ -68,6 +68,8 @@ pub struct Sources {
     pub synthesised: Index,
     /// The facts that follow from the definitions of classes. The reasoner takes these as given too.
     pub classified: Index,
+    /// The classes that parts have by their names. The reasoner takes these as given too.
+    pub recognised: Index,
     /// The derived facts that displace a default, as if they were asserted. The reasoner keeps this up to date.
     pub other_values: Index,
     /// The merge that each subject takes part in, if it takes part in one.
@@ -95,16 +97,22 @@ impl Sources {
         self.assertions.range(&triple.map(|id| id.0)).len() > 0
     }
 
-    /// Whether the triple is asserted, synthesised or classified, so that the reasoner needs no proof of it.
+    /// The facts that no source asserts, and that the reasoner takes as given all the same.
+    fn concluded(&self) -> [&Index; 3] {
+        [&self.synthesised, &self.classified, &self.recognised]
+    }
+
+    /// Whether the triple is asserted, or was concluded outside the rules, so that the reasoner needs no proof of it.
     pub fn is_given(&self, triple: Triple) -> bool {
-        self.asserts(triple) || self.synthesised.contains(triple) || self.classified.contains(triple)
+        self.asserts(triple) || self.concluded().iter().any(|facts| facts.contains(triple))
     }
 
     /// Returns the differences from `self` to `newer` in the given facts. A fact that is given in two ways is listed if
     /// either of those changed.
     pub fn diff_given(&self, newer: &Self) -> Difference {
         let mut change = self.diff(newer);
-        for more in [self.synthesised.diff(&newer.synthesised), self.classified.diff(&newer.classified)] {
+        for (old, new) in self.concluded().into_iter().zip(newer.concluded()) {
+            let more = old.diff(new);
             change.added.extend(more.added);
             change.removed.extend(more.removed);
         }

@@ -1,13 +1,13 @@
 //! Translates a goal's counts and sums to SPARQL.
 
 use oxigraph::model::{Literal, Variable};
-use spargebra::algebra::{AggregateFunction, Expression, Function};
+use spargebra::algebra::{AggregateFunction, Expression};
 
-use super::scope::{Scope, all, any, call, not};
+use super::scope::{Scope, all, any, not};
 use super::values::compare;
 use super::{Mode, Translator};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::catalog::{Aggregate, MeasureComparison, Reading};
+use crate::knowledge::catalog::{Aggregate, End, MeasureComparison, Reading, model_property};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::number_literal;
 
@@ -29,36 +29,56 @@ impl Translator<'_> {
         };
         let is_device = comparison.measure.device_roles.contains(&role);
         let part = self.fresh("part");
-        let value = self.fresh("value");
-        let result = self.fresh("result");
+
         let mut parts = Scope::default();
         parts.triple(x, self.iri(role), part.clone());
-        let mut numbers = Scope::default();
-        if let Some((property, _)) = path.property {
-            numbers.triple(&part, self.iri(property), value.clone());
-            numbers.filter(call(Function::IsNumeric, [value.clone().into()]));
-        }
         let mut unread = Scope::default();
         unread.triple(x, self.iri(crate::base::vocab::gm::MAY_HAVE), self.iri(role));
         let are_all_listed = if is_device { not(unread.exists()) } else { parts.clone().exists() };
         let mut silent = parts.clone();
-        silent.filter(not(numbers.clone().exists()));
+        silent.filter(not(path.property.map_or(all([]), |(property, _)| self.has_amount(&part, property))));
         let is_complete = all([are_all_listed, not(silent.exists())]);
 
         self.count_once(&mut parts, &part);
-        parts.join(numbers.pattern());
+
         let (function, of_nothing) = match path.aggregate {
             Aggregate::Count => (AggregateFunction::Count, 0.0),
             Aggregate::Sum => (AggregateFunction::Sum, 0.0),
             Aggregate::Max => (AggregateFunction::Max, f64::NEG_INFINITY),
             Aggregate::Min => (AggregateFunction::Min, f64::INFINITY),
         };
-        let operand = if path.property.is_some() { &value } else { &part };
-        scope.optional(parts.aggregating(function, operand, x, &result));
-        let known = Expression::Coalesce(vec![result.clone().into(), Literal::from(of_nothing).into()]);
-        let test = |operator| compare(known.clone(), operator, number_literal(comparison.limit()).into());
-        let has_value = if of_nothing.is_finite() { all([]) } else { Expression::Bound(result) };
-        let is_met = all([has_value, test(comparison.operator)]);
+        let mut result_at = |end| {
+            let [value, result] = ["value", "result"].map(|hint| self.fresh(hint));
+            let mut parts = parts.clone();
+            if let Some((property, _)) = path.property {
+                parts.join(self.amounts(&part, property, &value, end));
+            }
+            let operand = if path.property.is_some() { &value } else { &part };
+            scope.optional(parts.aggregating(function.clone(), operand, x, &result));
+            result
+        };
+        // The two results differ only if some card has its amount from its model.
+        let least = result_at(End::Least);
+        let has_models = path.property.is_some_and(|(property, _)| model_property(property).is_some());
+        let most = if has_models { result_at(End::Most) } else { least.clone() };
+
+        let test_of = |result: &Variable, operator| {
+            let known = Expression::Coalesce(vec![result.clone().into(), Literal::from(of_nothing).into()]);
+            compare(known, operator, number_literal(comparison.limit()).into())
+        };
+        // A comparison is certainly met if it is at the end that is worse for it, and possibly if it is at the better one.
+        let (for_lower_bound, for_upper_bound) =
+            if mode == Mode::Certainly { (&least, &most) } else { (&most, &least) };
+        let is_met = match comparison.operator {
+            operator @ (Operator::AtLeast | Operator::Greater) => test_of(for_lower_bound, operator),
+            operator @ (Operator::AtMost | Operator::Less) => test_of(for_upper_bound, operator),
+            Operator::Equal => {
+                all([test_of(for_lower_bound, Operator::AtLeast), test_of(for_upper_bound, Operator::AtMost)])
+            }
+        };
+        let has_value = if of_nothing.is_finite() { all([]) } else { Expression::Bound(least.clone()) };
+        let is_met = all([has_value, is_met]);
+        let test = |operator| test_of(if path.aggregate == Aggregate::Min { &most } else { &least }, operator);
         // What is not stated can only raise the result, or for `min` only lower it.
         let (outwards, past) = match path.aggregate {
             Aggregate::Min => ([Operator::AtMost, Operator::Less], Operator::AtLeast),

@@ -3,7 +3,9 @@
 //! `not` needs to know when a clause has failed, not only when it is met. So each clause has two translations: that it
 //! certainly holds, and that it possibly does.
 
+mod links;
 mod measures;
+mod models;
 mod scope;
 mod values;
 
@@ -30,8 +32,8 @@ enum Mode {
 }
 
 pub fn to_sparql(store: &Store, goal: &Goal) -> Result<Query> {
-    let mut translator = Translator { store, variables: 0 };
     let subject = Variable::new_unchecked(goal.subject.noun());
+    let mut translator = Translator { store, subject: subject.clone(), variables: 0 };
     let mut scope = Scope::default();
     scope.triple(&subject, translator.iri(rdf::TYPE), translator.iri(goal.subject.class()));
     translator.count_once(&mut scope, &subject);
@@ -52,6 +54,8 @@ pub fn to_sparql(store: &Store, goal: &Goal) -> Result<Query> {
 
 struct Translator<'a> {
     store: &'a Store,
+    /// The variable for the goal's own node or activity.
+    subject: Variable,
     variables: usize,
 }
 
@@ -75,7 +79,9 @@ impl Translator<'_> {
         for condition in others {
             match (condition, mode) {
                 (Condition::Is(class, _), Mode::Certainly) => scope.triple(x, self.iri(rdf::TYPE), self.iri(class.id)),
-                (Condition::Compare(comparison), Mode::Certainly) => self.meet(scope, x, comparison),
+                (Condition::Compare(comparison), Mode::Certainly) if self.of_model(x, comparison).is_none() => {
+                    self.meet(scope, x, comparison)
+                }
                 (Condition::Has(part), Mode::Certainly) if part.count == 1 => {
                     self.link(scope, x, &[part], mode)?;
                 }
@@ -111,6 +117,11 @@ impl Translator<'_> {
                 inner.exists()
             }
             (Condition::Measure(comparison), _) => self.measure(scope, x, comparison, mode)?,
+            (Condition::Compatible(compatibility), _) => self.holds(scope, x, &compatibility.meaning, mode)?,
+            (Condition::Compare(comparison), _) if let Some(of_model) = self.of_model(x, comparison) => {
+                self.own_or_models_value(x, comparison, of_model, mode)
+            }
+            (Condition::Has(part), _) if part.needs_links() => self.with_links(scope, x, &[part], mode)?,
             (Condition::Has(part), _) => {
                 let enough = self.has_at_least(scope, x, &[part], mode)?;
                 inner.triple(x, self.iri(part.role.term.id), self.fresh("any"));
@@ -136,8 +147,7 @@ impl Translator<'_> {
         })
     }
 
-    /// Returns a SPARQL test that the conditions hold with no device serving two clauses. By Hall's theorem, they do
-    /// if, for every subset of a role's clauses, the devices that suit any of them are as many as they ask for in all.
+    /// Returns a SPARQL test that the conditions hold with no device serving two clauses.
     fn on_distinct_devices(
         &mut self,
         scope: &mut Scope,
@@ -154,16 +164,28 @@ impl Translator<'_> {
             }
         }
         for parts in by_role.values() {
-            if parts.len() > MAX_DEVICE_CLAUSES {
-                let message = format!(
-                    "a goal with more than {MAX_DEVICE_CLAUSES} clauses on one kind of device is not translated"
-                );
-                return Err(Error::new(Code::TooLarge, message));
-            }
-            for subset in 1..1_u32 << parts.len() {
-                let chosen: Vec<_> = (0..parts.len()).filter(|at| subset >> at & 1 == 1).map(|at| parts[at]).collect();
-                tests.push(self.has_at_least(scope, x, &chosen, mode)?);
-            }
+            let is_linked = parts.iter().any(|part| part.needs_links());
+            tests.push(if is_linked {
+                self.with_links(scope, x, parts, mode)?
+            } else {
+                self.enough_for_all(scope, x, parts, mode)?
+            });
+        }
+        Ok(all(tests))
+    }
+
+    /// Returns a test that clauses on one role can each have devices of their own, whatever their links. By Hall's theorem
+    /// they can if, for every subset of the clauses, the devices that suit any of them are as many as they ask for in all.
+    fn enough_for_all(&mut self, scope: &mut Scope, x: &Variable, parts: &[&Part], mode: Mode) -> Result<Expression> {
+        if parts.len() > MAX_DEVICE_CLAUSES {
+            let message =
+                format!("a goal with more than {MAX_DEVICE_CLAUSES} clauses on one kind of device is not translated");
+            return Err(Error::new(Code::TooLarge, message));
+        }
+        let mut tests = Vec::new();
+        for subset in 1..1_u32 << parts.len() {
+            let chosen: Vec<_> = (0..parts.len()).filter(|at| subset >> at & 1 == 1).map(|at| parts[at]).collect();
+            tests.push(self.has_at_least(scope, x, &chosen, mode)?);
         }
         Ok(all(tests))
     }

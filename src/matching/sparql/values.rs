@@ -45,17 +45,24 @@ impl Translator<'_> {
                 call(Function::Regex, [is(Function::Str), text("[0-9]")]),
             ]),
             Bound::Text(_) => not(is(Function::IsBlank)),
-            Bound::Resource(_) => not(is(Function::IsLiteral)),
+            Bound::Resource(_) | Bound::Among(_) => not(is(Function::IsLiteral)),
         });
         value
     }
 
     /// Adds patterns and a filter that require `x` to have a value that meets the comparison.
     pub(super) fn meet(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) {
+        let test = self.test(scope, x, comparison);
+        scope.filter(test);
+    }
+
+    /// Binds a variable to each value of the property, and returns a test of whether that value meets the comparison.
+    pub(super) fn test(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) -> Expression {
         let value = self.read(scope, x, comparison);
         let operator = comparison.operator;
         let spelling = call(Function::Str, [value.clone()]);
-        let test = match &comparison.bound {
+        match &comparison.bound {
+            Bound::Among(ids) => Expression::In(Box::new(value), ids.iter().map(|id| self.iri(*id).into()).collect()),
             Bound::Number(bound, _) => compare(value, operator, number_literal(*bound).into()),
             Bound::Resource(term) => compare(value, operator, self.iri(term.id).into()),
             Bound::Text(bound) => {
@@ -81,8 +88,7 @@ impl Translator<'_> {
                 });
                 all(test)
             }
-        };
-        scope.filter(test);
+        }
     }
 
     /// Binds a variable to the version's component at index `at`, or to 0 if the version has no such component.

@@ -39,7 +39,7 @@ pub fn define_classes(
 
 /// Returns the goal to store for each class. It has full IRIs, and a class of nodes or of activities says that it is one.
 fn goals(schema: &Schema<'_>, text: &str, statements: &[(TermId, &Class<'_>)]) -> Result<Vec<(TermId, String)>> {
-    let resolver = Resolver { schema, text, purpose: Purpose::AnyDefinition };
+    let resolver = Resolver { schema, text, purpose: Purpose::AnyDefinition, defines_cards: false };
     let mut definitions = BTreeMap::new();
     for (class, statement) in statements {
         let refusal = |code, cause: &str| {
@@ -49,8 +49,7 @@ fn goals(schema: &Schema<'_>, text: &str, statements: &[(TermId, &Class<'_>)]) -
             let error = refusal(Code::Conflict, "is a class of the foundation, which cannot be defined anew");
             return Err(error.with_help("choose another name, or give yours a prefix"));
         }
-        let bases = statement.bases.iter().map(|base| Ok(Condition::Is(schema.term(schema.class(*base)?), None)));
-        let conditions = [bases.collect::<Result<Vec<_>>>()?, resolver.definition(&statement.definition)?].concat();
+        let conditions = conditions_of(&resolver, statement)?;
         if definitions.insert(*class, Condition::All(conditions)).is_some() {
             return Err(refusal(Code::Conflict, "is defined twice"));
         }
@@ -60,13 +59,22 @@ fn goals(schema: &Schema<'_>, text: &str, statements: &[(TermId, &Class<'_>)]) -
     for (class, statement) in statements {
         let mut conditions = definitions[class].clone().into_clauses();
         if let Kind::Subject(root) = kinds.of_class(*class) {
-            Resolver { purpose: Purpose::Definition, ..resolver }.definition(&statement.definition)?;
+            conditions = conditions_of(&Resolver { purpose: Purpose::Definition, ..resolver }, statement)?;
             conditions.retain(|it| !matches!(it, Condition::Is(class, _) if class.id == root));
             conditions.insert(0, Condition::Is(schema.term(root), None));
         }
         goals.push((*class, conditions.iter().map(|it| format!("{it:#}")).collect::<Vec<_>>().join(", ")));
     }
     Ok(goals)
+}
+
+/// Resolves the bases and the definition of a class.
+fn conditions_of(resolver: &Resolver<'_, '_>, statement: &Class<'_>) -> Result<Vec<Condition>> {
+    let schema = resolver.schema;
+    let bases = statement.bases.iter().map(|base| schema.class(*base)).collect::<Result<Vec<_>>>()?;
+    let defines_cards = bases.iter().any(|base| schema.taxonomy().is_under(*base, gm::GPU));
+    let defined = Resolver { defines_cards, ..*resolver }.definition(&statement.definition)?;
+    Ok(bases.into_iter().map(|base| Condition::Is(schema.term(base), None)).chain(defined).collect())
 }
 
 /// What the members of a class are.
@@ -115,6 +123,12 @@ impl Kinds<'_, '_> {
     fn of_condition(&mut self, condition: &Condition) -> Kind {
         match condition {
             Condition::Is(class, _) => self.of_class(class.id),
+            Condition::All(inner)
+                if self.resolver.is_plainly_about_nodes(inner)
+                    && !inner.iter().any(|it| self.resolver.is_about_activities(it)) =>
+            {
+                NODES
+            }
             Condition::All(inner) => {
                 inner.iter().map(|it| self.of_condition(it)).find(|kind| *kind != NODES).unwrap_or(NODES)
             }

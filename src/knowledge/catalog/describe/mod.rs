@@ -149,7 +149,7 @@ impl<'a> Describer<'a> {
                 concept.name,
             )?;
             let classes = match root {
-                gm::NODE => concept.bases.iter().map(|base| self.class(*base)).collect(),
+                gm::NODE | gm::GPU_BUILD => concept.bases.iter().map(|base| self.class(*base)).collect(),
                 _ => self.classes_of(concept),
             }?;
             for number in 1..=concept.count {
@@ -177,7 +177,7 @@ impl<'a> Describer<'a> {
         Ok(())
     }
 
-    /// Returns `gm:Node` or `gm:Activity` if the concept describes one of those, and `None` if it describes a part.
+    /// Returns `gm:Node`, `gm:Activity` or `gm:GpuBuild` if the concept describes one of those, and `None` if it describes a part.
     fn subject_root(&mut self, concept: &Concept<'a>) -> Result<Option<TermId>> {
         self.refuse_defined_classes(concept)?;
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).filter_map(Result::ok).collect::<Vec<_>>();
@@ -190,15 +190,16 @@ impl<'a> Describer<'a> {
                 return Err(error.with_help(format!("write `concept NAME : {}`", concept.name.text)));
             }
         }
-        let root =
-            [gm::NODE, gm::ACTIVITY].into_iter().find(|root| classes.iter().any(|class| self.is_under(class, *root)));
+        let root = [gm::NODE, gm::ACTIVITY, gm::GPU_BUILD]
+            .into_iter()
+            .find(|root| classes.iter().any(|class| self.is_under(class, *root)));
         if root.is_none() {
             self.classes_of(concept)?;
         }
         Ok(root.filter(|_| concept.role.is_none()))
     }
 
-    /// Describes one node or activity. `suffix` tells apart the copies of a concept that has a count.
+    /// Describes one node, activity or build. `suffix` tells apart the copies of a concept that has a count.
     fn subject(
         &mut self,
         title: Name<'a>,
@@ -222,6 +223,7 @@ impl<'a> Describer<'a> {
         let iri = match &title_iri {
             Some(iri) => format!("{iri}{suffix}"),
             None if root == gm::NODE => vocab::node_iri(site.as_deref(), &name),
+            None if root == gm::GPU_BUILD => format!("{}{}", vocab::BUILD, segment(&name)),
             None => format!("{GM}activity:{}", segment(&name)),
         };
         let iri = self.valid_iri(iri, title.text)?;

@@ -6,7 +6,7 @@ use super::Review;
 use crate::base::diagnostic::{Code, Error, counted};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf};
-use crate::knowledge::catalog::recogniser::Recogniser;
+use crate::knowledge::catalog::names::Recogniser;
 use crate::knowledge::catalog::{ValueKind, key_of};
 use crate::knowledge::store::{Datum, SourceKind, Triple};
 
@@ -70,8 +70,8 @@ impl Review<'_> {
         match property {
             rdf::TYPE => !is_held(&value),
             gm::MODEL | gm::MICROARCHITECTURE => {
-                let classes = recognisers.next().map(|it| it.classes(store.terms.text(value))).unwrap_or_default();
-                classes.is_empty() || !classes.iter().all(is_held)
+                let named = recognisers.next().map(|it| it.recognise(store.terms.text(value), &[])).unwrap_or_default();
+                !named.is_exact || !named.classes.iter().all(is_held)
             }
             _ => number.is_none() || number != store.number_of(subject, property),
         }

@@ -35,6 +35,8 @@ pub fn review(earlier: &Store, store: &Store, program: &Program, sources: &[&str
         review.unsupported_axioms();
         review.missing_imports();
         review.unclassified_parts();
+        review.unreadable_patterns();
+        review.unreadable_targets();
         review.shared_devices();
         review.conflicts();
     }
@@ -103,6 +105,9 @@ impl<'a> Review<'a> {
         while let Some(fact) = pending.pop() {
             match proof.get(&fact) {
                 Some(step) => pending.extend(step.premises.iter().rev().filter(|premise| seen.insert(**premise))),
+                None if store.sources.recognised.contains(fact) && !store.sources.asserts(fact) => {
+                    pending.extend(super::names_behind(store, fact[0]).into_iter().filter(|name| seen.insert(*name)));
+                }
                 None => {
                     let sources: Vec<_> = store.sources.graphs_asserting(fact).map(|graph| &*graph.source).collect();
                     // The blank nodes inside built-in axioms would mean nothing to the reader.

@@ -29,6 +29,8 @@ pub enum Meaning {
     SystemVersion,
     Kernel,
     Cuda,
+    /// The version of the GPUs' driver. It is also kept under the column's own heading, since it need not be NVIDIA's.
+    Driver,
     Network,
     Storage,
     /// The heading is not recognised. The column becomes a property in the user's namespace, named after the heading.
@@ -37,7 +39,7 @@ pub enum Meaning {
 
 impl Meaning {
     pub fn is_hardware(self) -> bool {
-        !matches!(self, Self::Name | Self::Site | Self::State | Self::Texts(_) | Self::Other)
+        !matches!(self, Self::Name | Self::Site | Self::State | Self::Texts(_) | Self::Driver | Self::Other)
     }
 }
 
@@ -88,6 +90,7 @@ const HEADINGS: &[(&str, Meaning)] = {
         ("osversion", SystemVersion),
         ("kernel kernelversion", Kernel),
         ("cuda cudaversion", Cuda),
+        ("driver driverversion gpudriver gpudriverversion nvidiadriver nvidiadriverversion", Driver),
         ("network interconnect", Network),
         ("storage disk scratch localdisk", Storage),
     ]

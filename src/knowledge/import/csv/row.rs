@@ -7,7 +7,7 @@ use regex::Regex;
 use super::columns::{Certainty, Column, Meaning};
 use super::numbers;
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::{Dimension, Quantity, is_up};
+use crate::base::values::{Dimension, Quantity, Version, is_up};
 use crate::knowledge::import::notices::Notice;
 use crate::knowledge::import::{Extra, Machine, Part, Properties, parts};
 
@@ -65,6 +65,14 @@ impl<'a> Row<'a> {
                 Meaning::Network => machine.parts.extend(items().map(parts::network)),
                 Meaning::Storage => machine.parts.extend(self.storage(column, cell, messages)?),
                 Meaning::Cuda => machine.parts.push(parts::software("CUDA", Some(&cell.replace(',', ".")))),
+                Meaning::Driver => {
+                    let version = cell.replace(',', ".");
+                    machine
+                        .parts
+                        .extend(is_nvidias(&version).then(|| parts::software("NVIDIA driver", Some(&version))));
+                    let extra = self.extra(column, cell).unwrap_or_else(|_| Extra::Text(cell.to_owned()));
+                    machine.extras.push((column.name.clone(), extra));
+                }
                 Meaning::Other => machine.extras.push((column.name.clone(), self.extra(column, cell)?)),
                 _ => {}
             }
@@ -209,6 +217,11 @@ fn with_cpus(properties: Properties, processors: Option<f64>) -> Properties {
     let implied_cpus = cpus.filter(|_| stated("totalCPUs").is_none());
     let implied_sockets = sockets.filter(|_| stated("sockets").is_none());
     properties.number("totalCPUs", implied_cpus).number("sockets", implied_sockets)
+}
+
+/// Whether a driver's version is one of NVIDIA's, whose first number has three digits. Other makers' have one or two.
+fn is_nvidias(version: &str) -> bool {
+    Version::parse(version).is_some_and(|it| (100..1_000).contains(&it.components()[0]))
 }
 
 /// Appends the column's unit to a number that has none.

@@ -79,6 +79,7 @@ pub fn read(file: File<'_>) -> Result<Reading> {
     for (&number, fields) in &devices {
         let gpu = Gpu {
             driver: system.text("driver version").map(str::to_owned),
+            family: fields.text("gfx version").map(str::to_owned),
             index: index(number).unwrap_or(number),
             links: linked_to(number, &system).filter_map(index).collect(),
             ..card(fields)

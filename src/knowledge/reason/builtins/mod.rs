@@ -9,6 +9,7 @@ mod owl;
 mod strings;
 mod terms;
 mod text;
+mod versions;
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -32,7 +33,7 @@ use crate::knowledge::store::{Datum, Dictionary, Triple};
 /// Returns the built-ins that any rule may call.
 pub fn standard() -> Vec<&'static Builtin> {
     let groups = [terms::TESTS, numbers::ALL, math::ALL, text::ALL, strings::ALL, lists::ALL, aggregates::ALL];
-    groups.into_iter().flatten().chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
+    groups.into_iter().flatten().chain(versions::ALL).chain([&EQUAL, &NOT_EQUAL, &MAKE_SKOLEM]).collect()
 }
 
 /// Returns the standard built-ins, and the extra ones that read facts for the OWL rules. The extra ones are not for
@@ -170,6 +171,8 @@ pub struct Memo {
     searches: FxHashMap<(TermId, Option<TermId>), Option<Rc<Regex>>>,
     /// The cached result of the built-in `nameKey`, for each name and each pattern of words to ignore.
     name_keys: FxHashMap<(TermId, TermId), TermId>,
+    /// The cached answers of the built-in `listsTarget`, for each list and each kind of code.
+    listed_targets: FxHashMap<(TermId, TermId), Rc<[TermId]>>,
     /// The members of each RDF list. The key is the list and the address of the `Sources` that it was read from,
     /// because reasoning about a change reads both the old and the new sources.
     lists: FxHashMap<(TermId, usize), Option<Rc<[TermId]>>>,

@@ -20,6 +20,12 @@ impl<D: Copy + Eq + Hash> Assignment<D> {
         Self { exhausted: vec![0; options.len()], options, holder: FxHashMap::default() }
     }
 
+    /// Gives each demand its count of devices, or returns `None` if there are too few.
+    pub fn complete(options: Vec<Vec<D>>, counts: impl Iterator<Item = usize>) -> Option<Self> {
+        let mut assignment = Self::new(options);
+        counts.enumerate().all(|(demand, count)| assignment.fill(demand, count) == count).then_some(assignment)
+    }
+
     /// Gives `demand` up to `count` more devices, and says how many it got. Earlier demands may
     /// swap devices to make room, but never lose one.
     pub fn fill(&mut self, demand: usize, count: usize) -> usize {
