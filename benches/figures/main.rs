@@ -9,6 +9,7 @@ mod closure;
 mod definitions;
 mod federation;
 mod growth;
+mod hardware;
 mod heap;
 mod isolation;
 mod matching;
@@ -40,11 +41,12 @@ fn main() {
         ("classads", classads::run),
         ("closure", closure::from_scratch),
         ("rete", closure::one_change),
+        ("hardware", hardware::run),
         ("sparql", queries::run),
         ("opening", growth::opening),
         ("scaling", growth::scaling),
     ];
-    let needs_peers = |name: &str| ["classads", "closure", "rete"].contains(&name);
+    let needs_peers = |name: &str| ["classads", "closure", "rete", "hardware"].contains(&name);
     let is_wanted =
         |name: &str| if wanted.is_empty() { !needs_peers(name) } else { wanted.iter().any(|it| it == name) };
     for (name, run) in groups.into_iter().filter(|(name, _)| is_wanted(name)) {

@@ -140,7 +140,7 @@ impl Judge<'_> {
     /// Says what the links lack, for a clause that enough parts would meet if they did not have to be linked.
     fn describe_links(&self, part: &Part, profile: &Profile) -> String {
         if profile.linked_sets(part.role.term.id).is_empty() {
-            return format!("no link between its {} is stated", part.role.term.name);
+            return "no links are stated between them".to_owned();
         }
         let is_met = |count: &u32| self.part(&Part { count: *count, ..part.clone() }, profile, None).is_exact();
         match (2..part.count).rev().find(is_met) {

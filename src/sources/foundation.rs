@@ -2,8 +2,8 @@
 
 use crate::api::{Inference, Options};
 use crate::base::diagnostic::Result;
-use crate::base::embed;
 use crate::base::vocab::GM;
+use crate::base::{embed, parallel};
 use crate::knowledge::reason::{builtins, compile};
 use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, parse_rdf};
 use crate::snapshot::Snapshot;
@@ -44,10 +44,14 @@ pub fn unmaterialised(options: &Options) -> Result<Snapshot> {
     let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
     let edit =
         |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
-    for (name, text) in ontologies {
+    let parse = |(name, text): &Embedded| {
         let source = format!("{BUILT_IN}{name}");
         let (document, _) = parse_rdf(&source, name, RdfFormat::Turtle, GM, text, &|_| {})?;
-        store.apply(&edit(source, document));
+        Ok(edit(source, document))
+    };
+    let parsed: Vec<Result<Edit>> = parallel::map(ontologies.iter().collect(), parse);
+    for ontology in parsed {
+        store.apply(&ontology?);
     }
     for (name, text) in rules {
         let source = format!("{BUILT_IN}{name}");

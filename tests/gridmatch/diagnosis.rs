@@ -104,13 +104,13 @@ fn each_suggestion_yields_the_matches_that_it_promises_and_the_conflict_is_least
 #[test]
 fn explain_gives_each_clause_its_verdict_and_proves_the_facts_behind_it() {
     let site = Site::with(LAB);
-    let outcome = site.run(&["explain", "gpu: Ampere, os: Ubuntu", "a-1"]);
+    let outcome = site.run(&["explain", "--proof", "gpu: Ampere, os: Ubuntu", "a-1"]);
     assert_eq!(outcome.status, 1);
     for part in [
         "a-1 does not match",
         "exact: gpu: Ampere",
         "gm:A100 rdfs:subClassOf gm:Ampere  [asserted in built-in/",
-        "none: os: Ubuntu  (os is Rocky)",
+        "none: os: Ubuntu\n  os is Rocky",
         "gm:Rocky  [asserted in site.concepts]",
     ] {
         assert!(outcome.out.contains(part), "{part} is not in:\n{}", outcome.out);

@@ -22,6 +22,7 @@ mod fixture;
 mod formats;
 mod forwarding;
 mod hardening;
+mod hardware;
 mod horizon;
 mod house_rules;
 mod http;

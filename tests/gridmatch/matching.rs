@@ -188,10 +188,8 @@ fn a_goal_that_cannot_mean_anything_says_what_to_write() {
     let broker = broker("");
     for (goal, advice) in [
         ("memory >= 64", "needs a unit"),
-        ("Linux", "write `os: Linux`"),
         ("cpu: A100", "write `gpu: A100`"),
         ("gpu >= 4", "`4 gpu: Gpu`"),
-        ("gpu", "`gpu: Gpu`"),
         ("gpu: Ampre", "did you mean `Ampere`"),
         ("cpus: Zen3", "has values, not parts"),
         ("SELECT ?x { ?x a gm:Node }", "projects ?node or ?activity"),

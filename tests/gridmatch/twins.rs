@@ -131,7 +131,7 @@ pub fn change() -> impl Strategy<Value = String> {
 }
 
 /// Checks that the matcher and the goal's SPARQL agree. Returns whether the goal matches some nodes but not all.
-fn check_against_sparql(broker: &Broker, goal: &str) -> bool {
+pub fn check_against_sparql(broker: &Broker, goal: &str) -> bool {
     let mut request = MatchRequest::new(goal);
     request.sparql = true;
     request.limit = Some(100);

@@ -143,7 +143,7 @@ fn local(text: &str, zone: &TimeZone, Present { now, side }: Present) -> Result<
     // nearest occurrence on the wanted side of `base`. A day that is written with no time of day can mean the day of
     // `base` itself.
     let nearest = |days: i64, every: i64| match (looks_back, days) {
-        (false, 0) if time.is_some_and(|time| time < base.time()) => every,
+        (false, 0) if !is_after_midnight && time.is_some_and(|time| time < base.time()) => every,
         (true, _) if days > 0 || time.is_some_and(|time| time > base.time()) => days - every,
         _ => days,
     };

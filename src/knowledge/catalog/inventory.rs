@@ -181,7 +181,7 @@ fn to_be_stated(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str]
 }
 
 /// Returns the memory of a card whose name gives `size`. In `GH200 480GB`, that is the memory of the processor beside it.
-fn card_memory(store: &Store, classes: &[TermId], size: f64) -> Option<f64> {
+pub(super) fn card_memory(store: &Store, classes: &[TermId], size: f64) -> Option<f64> {
     let sizes = |property| {
         let values = classes.iter().flat_map(move |class| store.facts.objects(*class, property));
         values.filter_map(|value| Datum::of(store.terms.literal(value)?).number())

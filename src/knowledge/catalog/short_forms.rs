@@ -117,11 +117,7 @@ impl Resolver<'_, '_> {
         };
         let found = recogniser.recognise(text, &[]);
         let Some(&class) = found.classes.first().filter(|_| found.is_exact) else { return Ok(None) };
-        let size = found.size.filter(|size| {
-            store
-                .number_of(class, gm::SYSTEM_MEMORY)
-                .is_none_or(|_| store.number_of(class, gm::MODEL_MEMORY).is_some_and(|most| *size <= most))
-        });
+        let size = found.size.and_then(|size| super::inventory::card_memory(store, &[class], size));
         let Some(detail) = recogniser.details(&split_size(text).0).pop() else { return Ok(Some((class, size))) };
         let class = self.schema.term(class);
         let message = format!("`{text}` is not a known class: {class} does not tell cards apart by `{detail}`");

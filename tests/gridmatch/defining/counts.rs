@@ -21,7 +21,7 @@ fn a_goal_compares_the_expressions_of_a_rank() {
 
 #[test]
 fn a_sum_with_a_value_missing_is_known_only_from_below() {
-    let broker = broker("concept n : Node { concept A100 { memory = 40GB }, concept A100 }");
+    let broker = broker("concept n : Node { concept A100 { memory = 40GB }, concept Ampere }");
     let degrees = [">= 40GB", ">= 80GB", "<= 50GB", "< 40GB"]
         .map(|test| degree(&broker, &format!("sum(gpu.memory) {test}"), "n"));
     assert_eq!(degrees, [Degree::Exact, Degree::Possible, Degree::Possible, Degree::None]);

@@ -4,6 +4,7 @@
 mod book;
 mod clients;
 mod clingo;
+mod hardware;
 mod hermit;
 mod inventories;
 mod jsdl;

@@ -22,6 +22,10 @@ static SIZE: LazyLock<Regex> =
 static BRACKETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[(?:[0-9a-f]{4}(?::[0-9a-f]{4})?|AMD/ATI|([^\]]+))\]").expect("a valid pattern"));
 
+/// Matches the revision of a chip, as in `Rev. A` or `(rev a1)`.
+static REVISION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\brev\.? ?[0-9a-f]{1,2}\b").expect("a valid pattern"));
+
 /// Returns a card's name without the sizes in it, and the size in bytes if it gives exactly one. A bare `G` is 10⁹, since
 /// that is how cards are sold.
 pub fn split_size(name: &str) -> (String, Option<f64>) {
@@ -44,11 +48,16 @@ pub(super) fn recognise(index: &NameIndex<'_>, name: &str, known: &[TermId]) -> 
     }
 
     let (without_size, size) = split_size(name);
-    let mut told = index.matching(&words(&without_size));
+    let plain = REVISION.replace_all(&without_size, " ").replace(" or ", "/");
+    let mut told = index.matching(&words(&plain));
     told.retain(|class| index.agrees(*class, known));
     let reader = Reader { index, clues: [known, &told].concat() };
-    let mut found = reader.name(&without_size);
+    let mut found = reader.name(&plain);
     found.size = size.or(found.size);
+
+    // In `A100/MI250`, the maker that one alternative tells does not hold for the card.
+    let listed = Reader { index, clues: known.to_vec() }.listed_models(&plain);
+    told.retain(|class| index.agrees(*class, &listed));
 
     // A site's own class for the whole name settles what we could only guess.
     if !own.is_empty() && !found.is_exact {
@@ -74,6 +83,16 @@ impl Reader<'_> {
         let bracketed = BRACKETS.captures_iter(name).filter_map(|found| found.get(1)).last();
         let product = bracketed.map_or(name, |it| it.as_str());
         self.model(product).or_else(|| self.any_of(product)).or_else(|| self.variant(product)).unwrap_or_default()
+    }
+
+    /// The models of those alternatives in a name that can be read on their own.
+    fn listed_models(&self, name: &str) -> Vec<TermId> {
+        let alternatives = name.split('/').filter(|it| *it != name && it.trim_start().starts_with(char::is_alphabetic));
+        let read = |alternative| {
+            let clues = [self.clues.clone(), self.index.matching(&words(alternative))].concat();
+            Reader { index: self.index, clues }.model(alternative)
+        };
+        alternatives.filter_map(read).flat_map(|found| found.classes).collect()
     }
 
     /// The words of a name that tell one model from another.
@@ -185,7 +204,6 @@ impl Reader<'_> {
 
     /// Reads a name for several models, such as `Quadro RTX 6000/8000`, as what those have in common.
     fn any_of(&self, name: &str) -> Option<Recognition> {
-        let name = name.replace(" or ", "/");
         if !name.contains('/') {
             return None;
         }
@@ -222,6 +240,9 @@ impl Reader<'_> {
         let variants = self.index.texts(gm::NAME_KEY).filter(|(_, other)| is_variant(other)).map(|(class, _)| class);
         let mut models = self.candidates(&key);
         models.extend(variants.filter(|class| self.index.agrees(*class, &self.clues)));
+        // The further words may name another model, as in `V100 A100`.
+        let others = words.iter().filter(|word| word.contains(char::is_alphabetic) && word.contains(char::is_numeric));
+        models.extend(others.skip(1).flat_map(|word| self.candidates(word)));
         let above: Vec<_> = models.iter().flat_map(|model| self.index.taxonomy().parents(*model)).collect();
         Some(Recognition::roughly(self.index.common_superclasses(&above)))
     }
