@@ -111,7 +111,7 @@ vocabulary! {
         OVERRIDES "overrides" IDENTIFIES "identifies" HERITABLE_PROPERTY "HeritableProperty"
         REVOKED "revoked" MAX_NODES "maxNodes" CHARGE "Charge" RESERVATION "Reservation" CREDITS "credits"
         ALSO_NAMED_BY "alsoNamedBy" NAME_PATTERN "namePattern" AMBIGUOUS_NAME "ambiguousName"
-        SERIES_WORD "seriesWord" MOBILE_WORD "mobileWord" MODEL_MEMORY "modelMemory" SYSTEM_MEMORY "systemMemory"
+        SERIES_WORD "seriesWord" MOBILE_WORD "mobileWord" MODEL_MEMORY "modelMemory" TOTAL_MEMORY "totalMemory" NOT_FOR "notFor"
         COMPUTE_CAPABILITY "computeCapability" POSSIBLE_CAPABILITY "possibleCapability"
         CODE_TARGET "codeTarget" POSSIBLE_TARGET "possibleTarget" CODE_TARGET_CLASS "CodeTarget" CUDA_TARGET "CudaTarget"
         NUMBER_FORMAT "NumberFormat" SUPPORTS "supports" RUNS_CODE_FOR "runsCodeFor" CAN_RUN "canRun" CUDA "cuda"

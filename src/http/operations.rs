@@ -51,7 +51,7 @@ fn special_endpoints() -> Vec<Endpoint> {
         Endpoint::new(op::Book::ROUTE, book, json_of::<Booking>())
             .reading_header("Idempotency-Key", "A request that is repeated under it returns its first booking")
             .taking(json_of::<BookingRequest>())
-            .answering(created),
+            .answering(&[StatusCode::CREATED, StatusCode::OK]),
         Endpoint::new(op::Submit::ROUTE, submit, json_of::<Run>()).taking(json_of::<RunRequest>()).answering(created),
     ]
 }
@@ -148,6 +148,9 @@ async fn book(
         request.key = Some(key.trim_matches('"').to_owned());
     }
     let booking = perform::<op::Book>(server, request).await?;
+    if booking.dry_run {
+        return Ok(Json(booking).into_response());
+    }
     Ok(created(format!("/v1/bookings/{}", booking.id), booking))
 }
 

@@ -2,7 +2,7 @@
 
 use super::judge::Judge;
 use crate::base::values::{TermId, Version};
-use crate::base::vocab::gm;
+use crate::base::vocab::{gm, rdfs};
 use crate::knowledge::catalog::{
     Compatibility, Condition, Profile, Scalar, Schema, build_name, can_run, nearest_builds, targets_where,
 };
@@ -41,6 +41,10 @@ impl Judge<'_> {
 
     fn describe_build(&self, clause: &Compatibility, subject: &str, card: &Profile) -> String {
         let build = clause.value.id;
+        if let Some(class) = self.store.facts.objects(build, gm::NOT_FOR).find(|it| card.classes().contains(it)) {
+            let kind = self.store.text_of(class, rdfs::LABEL).unwrap_or(self.store.plain_text(class));
+            return format!("this build is not for a {kind}");
+        }
         let targets = targets(card);
         let binary = targets_where(self.store, gm::RUNS_BINARY_OF, build);
         let ptx = targets_where(self.store, gm::RUNS_PTX_OF, build);

@@ -8,6 +8,10 @@ use crate::knowledge::concept::ast::Operator;
 /// The most values of one property that a remark lists.
 const MAX_VALUES: usize = 5;
 
+fn is_about_code(condition: &Condition) -> bool {
+    matches!(condition, Condition::Compatible(_))
+}
+
 fn describe_measure(comparison: &MeasureComparison, profile: &Profile) -> String {
     let text = &comparison.measure.text;
     let Some(Interval { least, most }) = comparison.measure.evaluate(profile) else {
@@ -162,6 +166,9 @@ impl Judge<'_> {
             _ if total == 0 && part.role.is_device => format!("has no {role}"),
             _ if total == 0 => format!("{role} is not stated"),
             _ if met >= part.count && !self.part(part, profile, None).is_exact() => self.describe_links(part, profile),
+            Some(others) if met > 0 && met < part.count && part.conditions.iter().any(is_about_code) => {
+                format!("has {met} such, short by {}; of the others: {others}", part.count - met)
+            }
             _ if (1..part.count).contains(&met) => format!("has {met} such, short by {}", part.count - met),
             Some(remark) if remark.starts_with("is ") => format!("{role} {remark}"),
             Some(remark) if !remark.is_empty() => format!("{role}: {remark}"),

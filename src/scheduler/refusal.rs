@@ -236,7 +236,7 @@ pub fn describe_obstacle(obstacle: &Obstacle, nodes: &[&NodeKey]) -> String {
         Obstacle::DeviceOut(name, state) => &format!("without {name}, which is {state}"),
         Obstacle::SharedDevice => "sharing a device with another node",
         Obstacle::Unstated(amount) => &format!("described without {amount}"),
-        Obstacle::TooSmall => "too small for the amounts asked for",
+        Obstacle::TooSmall => "too small for the amounts asked for, counting only the devices that meet the goal",
     };
     format!("{} {} {state}", listed(nodes), if nodes.len() == 1 { "is" } else { "are" })
 }

@@ -31,7 +31,11 @@ impl CodeKind {
 
 /// Splits a list of targets into its entries. It may be a value of `TORCH_CUDA_ARCH_LIST`, or a list as Python prints it.
 pub fn target_entries(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| c.is_whitespace() || ";,'\"[]".contains(c)).filter(|entry| !entry.is_empty())
+    // A comma between two lone digits, as in `8,6`, is a decimal comma. Such an entry is kept whole, and is no target.
+    let has_decimal_comma = |entry: &str| entry.split(',').any(|part| part.len() == 1) && !entry.contains('.');
+    let entries = list.split(|c: char| c.is_whitespace() || ";'\"[]".contains(c));
+    let entries = entries.flat_map(move |entry| entry.split(move |c| c == ',' && !has_decimal_comma(entry)));
+    entries.map(|entry| entry.trim_matches(',')).filter(|entry| !entry.is_empty())
 }
 
 impl ListedTarget {

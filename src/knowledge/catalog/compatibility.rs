@@ -79,7 +79,9 @@ pub fn can_run(schema: &Schema<'_>, build: TermId) -> Compatibility {
             Condition::any(ways)
         }
     };
-    clause(schema, gm::CAN_RUN, build_term(store, build), meaning)
+    let is_not_in = |class| Condition::Not(Box::new(Condition::Member(schema.term(class))));
+    let conditions = store.facts.objects(build, gm::NOT_FOR).map(is_not_in).chain([meaning]);
+    clause(schema, gm::CAN_RUN, build_term(store, build), Condition::All(conditions.collect()))
 }
 
 /// Finds the member of `class` that is `named`, or else whose local name or spelling is `text` in any letter case.

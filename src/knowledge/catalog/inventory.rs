@@ -180,15 +180,18 @@ fn to_be_stated(schema: &Schema<'_>, recogniser: &Recogniser<'_>, names: &[&str]
     Recognition { classes: classes.split_off(named), size, ..Recognition::default() }
 }
 
-/// Returns the memory of a card whose name gives `size`. In `GH200 480GB`, that is the memory of the processor beside it.
+/// Returns the memory of one card whose name gives `size`. In `K80 24GB` that size is the board's, in `GH200 480GB` the
+/// processor's, and in `DGX A100 640GB` the whole machine's.
 pub(super) fn card_memory(store: &Store, classes: &[TermId], size: f64) -> Option<f64> {
     let sizes = |property| {
         let values = classes.iter().flat_map(move |class| store.facts.objects(*class, property));
         values.filter_map(|value| Datum::of(store.terms.literal(value)?).number())
     };
-    if sizes(vocab::gm::SYSTEM_MEMORY).any(|system| system == size) {
-        sizes(vocab::gm::MODEL_MEMORY).reduce(f64::min)
-    } else {
-        Some(size)
+    let sold = || sizes(vocab::gm::MODEL_MEMORY);
+    if sizes(vocab::gm::TOTAL_MEMORY).any(|total| total == size) {
+        let share = sold().filter(|each| *each < size && size % each == 0.0).reduce(f64::max);
+        return share.or(sold().reduce(f64::min));
     }
+    // Cards with twice their model's memory exist, but none with more.
+    sold().reduce(f64::max).is_none_or(|largest| size < 3.0 * largest).then_some(size)
 }

@@ -60,7 +60,7 @@ impl Resolver<'_, '_> {
             Clause::Compare(it) if self.is_word(it.property, "vram") => true,
             Clause::Compare(_) if self.purpose == Purpose::AnyDefinition => false,
             Clause::Compare(it) => self.property(it.property).is_ok_and(|id| self.is_compatibility(id, it, None)),
-            Clause::Not(inner) => self.is_about_each_card(inner),
+
             Clause::All(inner) | Clause::Any(inner) => inner.iter().all(|it| self.is_about_each_card(it)),
             _ => false,
         }
@@ -116,6 +116,11 @@ impl Resolver<'_, '_> {
             return Ok(None);
         };
         let found = recogniser.recognise(text, &[]);
+        if !found.candidates.is_empty() {
+            let models: Vec<_> = found.candidates.iter().map(|model| self.schema.term(*model).name).collect();
+            let error = self.error(Code::Ambiguous, format!("several models are called `{text}`"), name.text);
+            return Err(error.with_help(format!("write {}", models.join(" or "))));
+        }
         let Some(&class) = found.classes.first().filter(|_| found.is_exact) else { return Ok(None) };
         let size = found.size.and_then(|size| super::inventory::card_memory(store, &[class], size));
         let Some(detail) = recogniser.details(&split_size(text).0).pop() else { return Ok(Some((class, size))) };

@@ -226,7 +226,8 @@ impl<'a> GoalParser<'a, '_> {
             None if starts_with_reserved(rest) => return no_match(),
             None => self.long_name(rest)?,
         };
-        if count.is_some() || is_linked || skip_inline(rest).starts_with([':', '{']) {
+        let has_count = count.is_some() || Self::starts_with_trailing_count(rest);
+        if has_count || is_linked || skip_inline(rest).starts_with([':', '{']) {
             let start = skip_blank(input);
             let counted_name = count.map(|_| &start[..start.len() - rest.len()]);
             let part = Part { count: count.unwrap_or(1), is_linked, counted_name, role: Some(name), ..Part::default() };

@@ -23,9 +23,9 @@ fn joined_count(input: &str) -> Parsed<'_, u32> {
     }
 }
 
-/// Parses the count after a name, as in Slurm's `a100:2`.
+/// Parses the count after a name, as in Slurm's `a100:2`, or in `A100 x2`.
 fn trailing_count(input: &str) -> Parsed<'_, u32> {
-    let (rest, _) = char(':')(input)?;
+    let Some(rest) = input.strip_prefix(':').or(input.strip_prefix(" x")) else { return no_match() };
     terminated(joined_count, not(satisfy(|c| is_word_char(c) || "-.".contains(c)))).parse(skip_inline(rest))
 }
 
@@ -57,6 +57,10 @@ impl<'a> GoalParser<'a, '_> {
         }
     }
 
+    pub(super) fn starts_with_trailing_count(input: &str) -> bool {
+        trailing_count(input).is_ok()
+    }
+
     fn is_before_name(&self, input: &'a str) -> bool {
         !starts_with_reserved(input) && self.grammar.name_or_label(input).is_ok()
     }
@@ -69,6 +73,7 @@ impl<'a> GoalParser<'a, '_> {
             return Ok((rest, name));
         }
         while !starts_with_reserved(rest)
+            && trailing_count(rest).is_err()
             && AFTER_NAMES.iter().all(|stop| keyword(stop)(rest).is_err())
             && let Ok((after, _)) = word(skip_inline(rest))
             // The next word may start a clause, if a comma is missing.

@@ -92,6 +92,28 @@ fn a_node_that_states_no_cuda_can_only_possibly_run_a_build() {
 }
 
 #[test]
+fn a_stated_cuda_that_the_driver_cannot_run_is_reported() {
+    let broker = imported("csv", "name,gpus,cuda,driver\nodd,1 x A40,12.4,470.82.01\nfine,1 x A40,12.4,535.54\n");
+    let expected = "odd it states CUDA 12.4, but its driver supports only 11.4";
+    assert_eq!(rows(&broker, "SELECT * { ?node gm:disagreement ?text }"), [expected]);
+}
+
+#[test]
+fn pytorchs_wheels_do_not_run_beside_a_power_processor() {
+    let broker = imported("csv", "name,cpu model,gpus,cuda\np9,POWER9,4 x V100,12.4\nx86,EPYC 7302,4 x V100,12.4\n");
+    assert_eq!(found(&broker, TORCH), "x86");
+    assert_eq!(reason(&broker, TORCH, "p9"), "gpu: this build is not for a card beside a POWER processor");
+    assert!(crate::twins::check_against_sparql(&broker, TORCH));
+}
+
+#[test]
+fn a_node_with_mixed_cards_does_not_meet_both_a_clause_and_its_negation() {
+    let broker = imported("csv", "name,cpus,gpus,cuda\nmixed,16,2 x P100 + 2 x A100,12.8\n");
+    assert_eq!([found(&broker, TORCH), found(&broker, &format!("not {TORCH}"))], ["mixed", ""]);
+    assert!(reason(&broker, &format!("4 gpu, {TORCH}"), "mixed").contains("no code for sm_60"));
+}
+
+#[test]
 fn a_booking_takes_only_cards_that_can_run_the_build() {
     let broker = imported("csv", "name,cpus,gpus,cuda\nmixed,16,2 x P100 + 2 x A100,12.8\n");
     assert_eq!(book(&broker, TORCH), "mixed gpu2");

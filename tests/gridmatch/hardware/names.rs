@@ -39,11 +39,11 @@ fn a_model_is_recognised_as_drivers_schedulers_clouds_and_people_write_it() {
     assert_cards(&[
         ("A100", "NVIDIA A100-SXM4-80GB|a100_80|a100-pcie-40gb|nvidia-tesla-a100|nvidia_a100_80gb_pcie|A100 80G"),
         ("A100", "GA100 [A100 SXM4 40GB]|NVIDIA Corporation GA100 [A100 PCIe 80GB] (rev a1)|Ampere A100"),
-        ("V100", "Tesla V100-SXM2-32GB|TeslaV100|v100-32|volta v100"),
+        ("V100", "Tesla V100-SXM2-32GB|TeslaV100|V100's|v100-32|volta v100"),
         ("H100", "NVIDIA H100 80GB HBM3|nvidia-h100-mega-80gb|H100 NVL"),
         ("RTX4070TiSuper", "RTX 4070 Ti SUPER|NVIDIA GeForce RTX 4070 Ti SUPER|4070 ti super|rtx_4070_ti_super"),
         ("RTX2080Ti", "2080ti|geforce_rtx_2080_ti|TU102 [GeForce RTX 2080 Ti Rev. A]"),
-        ("RTX6000Ada", "NVIDIA RTX 6000 Ada Generation|rtx6000ada|Ada 6000"),
+        ("RTX6000Ada", "NVIDIA RTX 6000 Ada Generation|rtx6000ada|Ada 6000|RTX 6000 48GB"),
         ("K80", "Tesla K80|nvidia-tesla-k80|GK210GL [Tesla K80]"),
         ("MI210", "AMD Instinct MI210|mi210"),
         ("Max1100", "GPU Max 1100|Intel(R) Data Center GPU Max 1100"),
@@ -68,8 +68,8 @@ fn an_ambiguous_name_gets_the_common_superclass() {
     assert_cards(&[
         ("NvidiaGpu", "RTX 6000|TITAN X|V100 A100|V100/A100|V100 or A100"),
         ("Turing", "TU102GL [Quadro RTX 6000/8000]"),
-        ("Ampere", "A100/A40"),
-        ("Gpu", "A100/MI250|MI250 or A100"),
+        ("Ampere", "A100/A40|GRID A100-4C"),
+        ("Gpu", "A100/MI250|MI250 or A100|M4"),
     ]);
 }
 
@@ -120,6 +120,31 @@ fn the_system_memory_in_a_name_is_not_the_cards() {
 }
 
 #[test]
+fn the_memory_of_a_board_or_a_machine_in_a_name_is_not_the_cards() {
+    let sheet = "name,gpus,gpu model\nboard,2,Tesla K80 24GB\npair,2,H100 NVL 188GB\nmachine,8,DGX A100 640GB
+either,1,A100 PCIe 40/80GB\nmodified,1,RTX 4090 48GB\n";
+    let query = "SELECT DISTINCT ?name ?size { ?node gm:name ?name ; gm:hasGpu/gm:memory ?size }";
+    assert_eq!(rows(&imported("csv", sheet), query), ["board 12000000000", "modified 48000000000", "pair 94000000000"]);
+}
+
+#[test]
+fn a_sheet_may_name_a_card_as_lspci_does() {
+    let sheet = "name,gpus,gpu model\na,1,NVIDIA Corporation GA107GL [A2 / A16]
+b,1,\"Advanced Micro Devices, Inc. [AMD/ATI] Navi 21 [Radeon RX 6800/6800 XT / 6900 XT]\"\n";
+    let broker = imported("csv", sheet);
+    assert_eq!([found(&broker, "Ampere"), found(&broker, "Rdna2")], ["a", "b"]);
+}
+
+#[test]
+fn the_line_that_an_import_suggests_for_an_ambiguous_name_settles_it() {
+    let broker = broker("");
+    let warning = try_import(&broker, "csv", "name,gpus,gpu model\nn,1,RTX 6000\n").unwrap().warnings.remove(0);
+    assert!(warning.message().contains("it may be RTX6000 or RTX6000Ada"), "{warning}");
+    load(&broker, "cards.concepts", warning.help().unwrap().rsplit('`').nth(1).unwrap());
+    assert_eq!(found(&broker, "RTX6000"), "n");
+}
+
+#[test]
 fn a_size_with_a_bare_g_in_a_name_is_in_gigabytes() {
     let broker = imported("csv", "name,cpus,gpus\na,8,4x RTX 3090 24G\n");
     assert_eq!(rows(&broker, "SELECT DISTINCT ?size { ?card a gm:RTX3090 ; gm:memory ?size }"), ["24000000000"]);
@@ -131,6 +156,8 @@ fn processors_get_their_architecture_and_their_design() {
         ("Intel(R) Xeon(R) CPU E5-2670 v3 @ 2.30GHz", "Haswell X86_64"),
         ("Intel(R) Xeon(R) Gold 6248R CPU @ 3.00GHz", "CascadeLake X86_64"),
         ("Xeon 8468H", "SapphireRapids X86_64"),
+        ("Intel Xeon Silver 4510", "SapphireRapids"),
+        ("Intel Xeon Processor (Skylake, IBRS)", "SkylakeServer"),
         ("Xeon 6767P", "GraniteRapids X86_64"),
         ("AMD EPYC 4545P 16-Core Processor", "Zen5 X86_64"),
         ("EPYC 75F3", "Zen3 X86_64"),

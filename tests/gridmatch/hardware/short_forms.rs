@@ -10,7 +10,7 @@ fn each_short_form_is_understood_as_its_long_form() {
     let broker = lab();
     for (long, shorts) in [
         ("gpu: A100", "A100|a100|1 A100|nvidia-a100"),
-        ("2 gpu: A100", "2 A100|a100:2|2xA100|2 x A100|A100, gpus >= 2|gpus >= 2, A100|gpu:a100:2"),
+        ("2 gpu: A100", "2 A100|a100:2|2 x A100|A100 x2|2 x A100|A100, gpus >= 2|gpus >= 2, A100|gpu:a100:2"),
         ("4 gpu: A100", "4 A100, gpus >= 2"),
         ("2 gpu: RTX4090", "2 RTX 4090|2x 4090"),
         ("os: Linux", "Linux"),

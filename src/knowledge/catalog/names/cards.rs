@@ -15,24 +15,25 @@ use crate::knowledge::store::Datum;
 /// The longest name that is taken apart. Those that `lspci` gives have up to about 150 characters.
 const MAX_LENGTH: usize = 256;
 
-/// Matches a size, such as `80GB`, `24 GiB` or `24G`.
-static SIZE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\b([0-9]{1,3}(?:\.[0-9])?) ?(gib|gb|g)\b").expect("a valid pattern"));
+/// Matches a size, such as `80GB`, `24 GiB` or `24G`. In `40/80GB`, the first group holds the other size.
+static SIZE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b([0-9]{2} ?/ ?)?([0-9]{1,3}(?:\.[0-9])?) ?(gib|gb|g)\b").expect("a valid pattern")
+});
 /// Matches what `lspci` puts in brackets. The group is the product, unless the brackets hold ids or the maker.
 static BRACKETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[(?:[0-9a-f]{4}(?::[0-9a-f]{4})?|AMD/ATI|([^\]]+))\]").expect("a valid pattern"));
 
-/// Matches the revision of a chip, as in `Rev. A` or `(rev a1)`.
-static REVISION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\brev\.? ?[0-9a-f]{1,2}\b").expect("a valid pattern"));
+/// Matches what says nothing of the model: the revision of a chip, as in `(rev a1)`, and the ending of `V100's`.
+static ASIDE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\brev\.? ?[0-9a-f]{1,2}\b|['’]s\b").expect("a valid pattern"));
 
 /// Returns a card's name without the sizes in it, and the size in bytes if it gives exactly one. A bare `G` is 10⁹, since
 /// that is how cards are sold.
 pub fn split_size(name: &str) -> (String, Option<f64>) {
     let name = name.replace('_', " ");
     let sizes = SIZE.captures_iter(&name).filter_map(|found| {
-        let unit = if found[2].eq_ignore_ascii_case("gib") { f64::from(1 << 30) } else { 1e9 };
-        Some(found[1].parse::<f64>().ok()? * unit)
+        let unit = if found[3].eq_ignore_ascii_case("gib") { f64::from(1 << 30) } else { 1e9 };
+        found.get(1).is_none().then_some(found[2].parse::<f64>().ok()? * unit)
     });
     let mut sizes: Vec<_> = sizes.collect();
     sizes.dedup();
@@ -48,12 +49,17 @@ pub(super) fn recognise(index: &NameIndex<'_>, name: &str, known: &[TermId]) -> 
     }
 
     let (without_size, size) = split_size(name);
-    let plain = REVISION.replace_all(&without_size, " ").replace(" or ", "/");
+    let plain = ASIDE.replace_all(&without_size, " ").replace(" or ", "/");
     let mut told = index.matching(&words(&plain));
     told.retain(|class| index.agrees(*class, known));
     let reader = Reader { index, clues: [known, &told].concat() };
     let mut found = reader.name(&plain);
     found.size = size.or(found.size);
+    if let Some(size) = size
+        && let [model] = Vec::from_iter(found.candidates.iter().filter(|it| reader.is_sold_with(**it, size)))[..]
+    {
+        found = Recognition { size: Some(size), ..Recognition::exactly(vec![*model]) };
+    }
 
     // In `A100/MI250`, the maker that one alternative tells does not hold for the card.
     let listed = Reader { index, clues: known.to_vec() }.listed_models(&plain);
@@ -116,6 +122,20 @@ impl Reader<'_> {
             .or_else(|| self.with_bare_size(&words))
             .or_else(|| self.run_together(&words))
             .or_else(|| self.beside_generation(&words))
+            .or_else(|| self.in_plural(&words))
+    }
+
+    /// Reads a name such as `A100s`. A model that ends in an S, such as the L40S, has been found before.
+    fn in_plural(&self, words: &[String]) -> Option<Recognition> {
+        let [word] = words else { return None };
+        let singular = word.strip_suffix('s').filter(|it| it.ends_with("00"))?;
+        self.by_words(&[singular.to_owned()])
+    }
+
+    fn is_sold_with(&self, model: TermId, size: f64) -> bool {
+        let store = self.index.store;
+        let mut sizes = store.facts.objects(model, gm::MODEL_MEMORY).filter_map(|it| store.terms.literal(it));
+        sizes.any(|it| Datum::of(it).number() == Some(size))
     }
 
     /// Reads a name such as `Volta V100`. The generation is among the clues already, so its word can be dropped.
@@ -170,7 +190,8 @@ impl Reader<'_> {
         match self.candidates(key) {
             classes if classes.is_empty() => None,
             classes if classes.len() > 1 && !self.index.with_ambiguous_key(key).is_empty() => {
-                Some(Recognition::roughly(self.index.common_superclasses(&classes)))
+                let common = Recognition::roughly(self.index.common_superclasses(&classes));
+                Some(Recognition { candidates: classes, ..common })
             }
             classes => Some(Recognition::exactly(classes)),
         }
@@ -181,9 +202,7 @@ impl Reader<'_> {
         let (last, others) = words.split_last()?;
         let size = f64::from(last.parse::<u16>().ok()?) * 1e9;
         let found = self.by_words(others)?;
-        let store = self.index.store;
-        let mut sizes = found.classes.iter().flat_map(|class| store.facts.objects(*class, gm::MODEL_MEMORY));
-        let is_sold = sizes.any(|it| store.terms.literal(it).and_then(|it| Datum::of(it).number()) == Some(size));
+        let is_sold = found.classes.iter().any(|model| self.is_sold_with(*model, size));
         is_sold.then_some(Recognition { size: Some(size), ..found })
     }
 

@@ -25,15 +25,17 @@ pub struct Recognition {
     pub is_exact: bool,
     /// The size that a card's name gives, in bytes.
     pub size: Option<f64>,
+    /// The models that an ambiguous name may stand for.
+    pub candidates: Vec<TermId>,
 }
 
 impl Recognition {
     pub(super) fn exactly(classes: Vec<TermId>) -> Self {
-        Self { classes, is_exact: true, size: None }
+        Self { classes, is_exact: true, ..Self::default() }
     }
 
     pub(super) fn roughly(classes: Vec<TermId>) -> Self {
-        Self { classes, is_exact: false, size: None }
+        Self { classes, ..Self::default() }
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> Recogniser<'a> {
         classes.retain(|class| self.index.agrees(*class, known));
         let is_exact = !is_ambiguous && !classes.is_empty();
         self.add_agreeing(&mut classes, self.index.matching(&words(name)), known);
-        Recognition { classes, is_exact, size: None }
+        Recognition { classes, is_exact, ..Recognition::default() }
     }
 
     /// Reads a description such as `AMD Zen 3 at 2.4GHz`, in which only some of the words name a class.

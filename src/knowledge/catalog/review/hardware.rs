@@ -39,10 +39,12 @@ impl Review<'_> {
                 let nearest = taxonomy.most_specific(classes);
                 let is_placed = nearest.iter().any(|class| taxonomy.descendants(*class).count() == 1);
                 let name = store.terms.text(name);
-                (!is_placed && !recogniser.recognise(name, &[]).is_exact).then_some((name, count, node, nearest))
+                let found = recogniser.recognise(name, &[]);
+                (!is_placed && !found.is_exact).then_some((name, count, node, nearest, found.candidates))
             });
-            self.report(unknown.collect(), |review, (name, count, node, nearest)| {
-                let nearest: Vec<_> = nearest.iter().map(|class| review.schema.term(*class).name).collect();
+            self.report(unknown.collect(), |review, (name, count, node, nearest, candidates)| {
+                let [nearest, candidates] = [nearest, candidates]
+                    .map(|classes| Vec::from_iter(classes.iter().map(|class| review.schema.term(*class).name)));
                 let role = review.schema.property_term(role).name;
                 let node = key_of(store, node);
                 let message = format!(
@@ -51,6 +53,12 @@ impl Review<'_> {
                     nearest.join(" and ")
                 );
                 let class: String = name.chars().filter(|c| c.is_alphanumeric()).collect();
+                if let Some(first) = candidates.first() {
+                    let line = format!("class Site{class} : {first} {{ spelling = {name:?} }}");
+                    let help = format!("to say which, `gridmatch load` a file NAME.concepts with a line like `{line}`");
+                    let message = format!("{message}: it may be {}", candidates.join(" or "));
+                    return review.finding(Code::Unclassified, message).with_help(help);
+                }
                 let line = format!("class {class} : {} {{ spelling = {name:?} }}", nearest.join(" "));
                 review
                     .finding(Code::Unclassified, message)

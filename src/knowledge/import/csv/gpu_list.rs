@@ -19,10 +19,13 @@ static COUNTED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
 });
 /// Matches a count that is joined to a model which ends in a digit, as in `A100x4`.
 static JOINED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d|gb)x(\d{1,2})$"));
-/// Matches a remark in brackets, which is skipped whole, or else what separates two kinds. The `+` of a MIG profile such
-/// as `1g.10gb+me` separates nothing.
-static SEPARATOR: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\([^()]*\)|gb\+(?:me|gfx)\b|(?<separator>[+,;&\n]|\s/\s|\sand\s)"));
+/// Matches a text in brackets, which is skipped whole, or else what separates two kinds. The `+` of a MIG profile such
+/// as `1g.10gb+me` separates nothing, and nor does that of a target such as `gfx90a:xnack+`.
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\([^()]*\)|\[[^\[\]]*\]|gb\+(?:me|gfx)\b|:(?:sramecc|xnack)\+|\bai max\+|devices, inc|(?<separator>[+,;&\n]|\s/\s|\sand\s)",
+    )
+});
 /// Matches a piece that only adds to the kind before it: a size, or a remark in brackets.
 static ADDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\d+ ?gi?b?(?: hbm\w*)?$|\([^()]*\)$)"));
 /// Matches words that are no part of a model's name, and a remark on the memory of all cards together.
