@@ -72,14 +72,14 @@ pub use sources::{
 };
 pub use views::{View, ViewRequest, Views};
 pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};
-pub use workflows::{ComposeRequest, Workflows};
+pub use workflows::{ComposeRequest, LeftOut, Workflows};
 
 pub use matching::Degree;
 pub use peers::{Census, Cohort};
 pub use runs::{RunState, StepState};
 pub use simulation::NetworkScore;
 pub use sources::Cut;
-pub use workflow_steps::{Argument, MissingInput, Origin, Step, Workflow};
+pub use workflow_steps::{Argument, CwlTool, MissingInput, Origin, Step, Workflow};
 
 pub use crate::config::ServiceClass;
 pub use crate::planning::OfferKind;

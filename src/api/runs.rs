@@ -22,18 +22,27 @@ pub struct RunRequest {
     /// The inputs, each as `CLASS=FILE` or `CLASS=VALUE`. Inputs that give the same `CLASS[]` form one collection.
     #[serde(deserialize_with = "one_or_many")]
     pub have: Vec<String>,
+    /// Inputs that need not be used, written in the same way as `have`.
+    #[serde(alias = "may-use", deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    pub may_use: Vec<String>,
     /// The outputs, each as `CLASS`, or as `CLASS=FILE` to have the output put in that file.
     #[serde(deserialize_with = "one_or_many")]
     pub want: Vec<String>,
     /// A workflow from `compose` to run instead of the shortest. Then `have` and `want` name its inputs and outputs.
     #[serde(deserialize_with = "super::lenient::first_workflow")]
     pub workflow: Option<Workflow>,
-    /// Tools or operations on which the result must depend.
+    /// What the result must depend on, as for `compose`.
     #[serde(rename = "use", deserialize_with = "one_or_many")]
     pub uses: Vec<String>,
-    /// Tools or operations to do without.
+    /// What to do without, as for `compose`.
     #[serde(deserialize_with = "one_or_many")]
     pub avoid: Vec<String>,
+    /// Orders such as `A < B`, as for `compose`.
+    #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<String>,
+    /// Also consider tools with an input that takes any data at all.
+    #[serde(alias = "all-tools", skip_serializing_if = "std::ops::Not::not")]
+    pub all_tools: bool,
     /// The classes of the steps' assumptions that the user declares to be true.
     #[serde(deserialize_with = "one_or_many")]
     pub assume: Vec<String>,
@@ -100,6 +109,9 @@ pub struct Run {
     pub outputs: Vec<RunOutput>,
     /// The conditions known to hold, as classes: the assumptions that the user affirmed, and the steps' effects so far.
     pub facts: Vec<String>,
+    /// What looks wrong about the workflow's wiring, although it is allowed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// One step of a [`Run`].

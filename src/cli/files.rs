@@ -1,7 +1,8 @@
 //! Reads input files, folders and archives as text, and reads and writes backups.
 
+use std::collections::HashSet;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
@@ -9,7 +10,7 @@ use super::args::ConfigFile;
 use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::import::{Format, workbook};
+use crate::knowledge::import::{Format, is_includable, referenced_files, workbook};
 
 /// The most bytes that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
@@ -18,6 +19,9 @@ const MAX_BYTES: u64 = 2 << 30;
 const MAX_RATIO: u64 = 250;
 /// The bytes that any gzip file may unpack to, whatever its size.
 const FREE_START: u64 = 64 << 20;
+
+/// The most bytes of a file in an archive that a CWL tool may take in. A larger one is data.
+const MAX_INCLUDED: u64 = 1 << 20;
 
 /// The size of a block of a tar archive. Two blocks of zeros end an archive.
 const TAR_BLOCK: u64 = 512;
@@ -54,6 +58,7 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
     let failed = |cause: io::Error| Error::io(path.display(), &cause);
     let is_hidden = |name: &Path| name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_wanted = |name: &Path| !is_hidden(name) && (format.wants)(name.to_string_lossy().trim_end_matches(".gz"));
+    let is_cwl = format.name == "cwl";
     if is_standard_input(path) {
         add("stdin", None, &mut io::stdin())?;
     } else if path.is_dir() {
@@ -70,7 +75,9 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
         for entry in archive.entries().map_err(failed)? {
             let mut entry = entry.map_err(failed)?;
             let inner = entry.path().map_err(failed)?.into_owned();
-            if entry.header().entry_type().is_file() && is_wanted(&inner) {
+            // An archive is read once, so all that a CWL tool might take in is kept.
+            let is_included = is_cwl && is_includable(&inner.to_string_lossy()) && entry.size() < MAX_INCLUDED;
+            if entry.header().entry_type().is_file() && (is_wanted(&inner) || is_included) {
                 let name = path.join(inner).display().to_string();
                 add(&name, None, &mut entry)?;
             }
@@ -84,6 +91,40 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
         files.sort_by(|a, b| a.path.cmp(&b.path));
     } else {
         add(&path.display().to_string(), Some(absolute(path)), &mut open(path)?)?;
+    }
+    if is_cwl {
+        add_included(&mut files)?;
+    }
+    Ok(files)
+}
+
+/// Adds the files on disk that CWL files take in. One that is not there is left for the importer to report.
+fn add_included(files: &mut Vec<File>) -> Result<()> {
+    let mut seen: HashSet<_> = files.iter().filter_map(|file| file.origin.clone()).collect();
+    let mut next = 0;
+    while let Some(file) = files.get(next) {
+        next += 1;
+        for path in referenced_files(&file.path, &file.text) {
+            if path.is_file() && seen.insert(absolute(&path)) {
+                files.push(read(&path)?);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Reads APE's files, and the constraints that a configuration names. APE takes that path from where it is run, so it is
+/// looked for from here, and from each folder above the configuration.
+pub fn read_ape(paths: &[PathBuf]) -> Result<Vec<File>> {
+    let mut files = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+    let settings = files.iter().map(|file| serde_norway::from_str::<serde_json::Value>(&file.text).unwrap_or_default());
+    let settings: Vec<_> = settings.collect();
+    let named = settings.iter().zip(paths).filter_map(|(it, path)| Some((it["constraints_path"].as_str()?, path)));
+    if let Some((named, configuration)) = named.last().filter(|_| settings.iter().all(|it| it["constraints"].is_null()))
+    {
+        let configuration = PathBuf::from(absolute(configuration));
+        let mut places = [Path::new("")].into_iter().chain(configuration.ancestors()).map(|folder| folder.join(named));
+        files.push(read(&places.find(|path| path.is_file()).unwrap_or(named.into()))?);
     }
     Ok(files)
 }

@@ -70,8 +70,9 @@ impl Federation {
         let mut all = answers.remove(0);
         all.workflows
             .extend(answers.into_iter().filter(|it| it.suggested == all.suggested).flat_map(|it| it.workflows));
-        all.workflows
-            .sort_by_key(|it| (if matches!(objective, Objective::Layers) { it.layers } else { 0 }, it.steps.len()));
+        all.workflows.sort_by_key(|it| {
+            (!it.unused.is_empty(), if objective == Objective::Layers { it.layers } else { 0 }, it.steps.len())
+        });
         all.workflows.truncate(most);
         let document = all.workflows.first().zip(export).map(|(first, export)| export(first)).transpose()?;
         Ok(Workflows { complete, minimal, document, peers, ..all })

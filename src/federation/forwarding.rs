@@ -44,11 +44,16 @@ impl Federation {
         let schema = Schema::of(store);
         let in_full = |text: &String| {
             let Ok(datum) = datum(&schema, text) else { return text.clone() };
-            let classes: Vec<_> = datum.classes.iter().map(|class| format!("<{}>", store.terms.text(*class))).collect();
+            let name = |class: &crate::base::values::TermId| {
+                let text = store.terms.text(*class);
+                if class.is_iri() { format!("<{text}>") } else { text.to_owned() }
+            };
+            let classes: Vec<_> = datum.classes.iter().map(name).collect();
             classes.join("+") + if datum.is_collection { "[]" } else { "" }
         };
-        let [have, want] = [&request.have, &request.want].map(|data| data.iter().map(in_full).collect());
-        Ok(ComposeRequest { have, want, format: None, federated: false, ..request.clone() })
+        let [have, may_use, want] =
+            [&request.have, &request.may_use, &request.want].map(|data| data.iter().map(in_full).collect());
+        Ok(ComposeRequest { have, may_use, want, format: None, federated: false, ..request.clone() })
     }
 
     pub fn booking_for_peers(&self, caller: &Caller, request: &BookingRequest) -> Result<BookingRequest> {

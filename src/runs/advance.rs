@@ -91,7 +91,8 @@ impl RunService {
             .then(|| self.runnable_workflow(caller, &*self.bookings.bookable_nodes(caller)?, &known))
         {
             Some(Err(error)) if !error.is_definite() => return Err(error),
-            outcome => outcome.and_then(Result::ok),
+            // An alternative that drops some of the data is none.
+            outcome => outcome.and_then(Result::ok).filter(|workflow| workflow.unused.is_empty()),
         };
         self.amend_run(caller, &known.id, |draft, run| {
             if run.unhandled_failure().is_none_or(|it| it.step != stage.step) {

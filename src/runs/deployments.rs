@@ -116,7 +116,7 @@ impl RunService {
         let node =
             bookable.node(&key).ok_or_else(|| Error::new(Code::NotFound, format!("there is no node `{key}`")))?;
         let name = name_of(store, activity);
-        let Requirements { activities, clauses } = Requirements::of(store, activity);
+        let Requirements { activities, clauses, .. } = Requirements::of(store, activity);
         if !is_removal {
             activities.iter().try_for_each(|(id, _)| check_not_revoked(store, *id))?;
             let goal = clauses.into_iter().chain(["Node".to_owned()]).collect::<Vec<_>>().join("\n");

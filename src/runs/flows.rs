@@ -1,31 +1,50 @@
 //! Turns the data that a request has and wants into a workflow that can be run.
 
 use super::record::{Flow, RunRecord};
-use super::script::command_of;
 use super::service::{RunDraft, RunService};
+use super::step_script::check_command;
 use super::workers::Workers;
-use crate::api::{Argument, Caller, ComposeRequest, RunRequest, Workflow};
+use crate::api::{Argument, Caller, ComposeRequest, Origin, RunRequest, Workflow};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::vocab::gm;
 use crate::knowledge::store::Store;
 use crate::scheduler::{BookableNodes, MAX_TASKS};
-use crate::synthesis::{Tool, is_true};
+use crate::synthesis::{Tool, has_program, is_true, set_program};
 
 /// The most workflows that one search tries. Each new try avoids one more tool that has no node to run on.
 const MAX_DETOURS: usize = 16;
 
+/// One datum of a request, with the files or values that are given for it.
+struct Binding {
+    class: String,
+    values: Vec<String>,
+    must_be_used: bool,
+}
+
 /// Splits each `CLASS=VALUE` into its class and its value. All values of one collection class, `CLASS[]`, are grouped.
-fn bindings(texts: &[String]) -> Vec<(String, Vec<String>)> {
-    let mut all = Vec::<(String, Vec<String>)>::new();
+fn bindings(texts: &[String]) -> Vec<Binding> {
+    let mut all = Vec::<Binding>::new();
     for text in texts {
         let (class, value) =
             text.split_once('=').map_or((text.trim(), None), |(class, value)| (class.trim(), Some(value.to_owned())));
-        match all.iter_mut().find(|(known, _)| known == class && class.ends_with("[]")) {
-            Some((_, values)) => values.extend(value),
-            None => all.push((class.to_owned(), Vec::from_iter(value))),
+        match all.iter_mut().find(|known| known.class == class && class.ends_with("[]")) {
+            Some(known) => known.values.extend(value),
+            None => all.push(Binding { class: class.to_owned(), values: Vec::from_iter(value), must_be_used: true }),
         }
     }
     all
+}
+
+/// Fails if there is any `unused` data. `is_chosen` says that the user gave the workflow.
+fn check_all_used<'a>(unused: impl Iterator<Item = &'a Binding>, is_chosen: bool) -> Result<()> {
+    let unused: Vec<_> = unused.map(|binding| format!("`{}={}`", binding.class, binding.values.join(" "))).collect();
+    if unused.is_empty() {
+        return Ok(());
+    }
+    let finding =
+        if is_chosen { "the workflow leaves" } else { "no workflow uses all that you have: the shortest leaves" };
+    Err(Error::new(Code::NoMatch, format!("{finding} {} unused", unused.join(" and ")))
+        .with_help("want an output for each sample, or offer data that need not be used with `--may-use`"))
 }
 
 fn within(folder: &str, path: &str) -> String {
@@ -46,25 +65,38 @@ impl RunService {
         run: &mut RunRecord,
         request: &RunRequest,
     ) -> Result<()> {
-        let [mut have, mut want] = [&request.have, &request.want].map(|texts| bindings(texts));
-        if let Some(workflow) = &request.workflow {
-            have = matched(have, &workflow.inputs)?;
-            want = matched(want, &workflow.outputs)?;
-        }
-        let classes = |all: &[(String, Vec<String>)]| all.iter().map(|(class, _)| class.clone()).collect();
+        let [have, may_use, mut want] = [&request.have, &request.may_use, &request.want].map(|texts| bindings(texts));
+        let classes = |all: &[Binding]| all.iter().map(|binding| binding.class.clone()).collect();
         run.flow = Flow {
             have: classes(&have),
-            want: classes(&want),
+            may_use: classes(&may_use),
             uses: request.uses.clone(),
             avoid: request.avoid.clone(),
+            order: request.order.clone(),
+            all_tools: request.all_tools,
             ..Flow::default()
         };
+        let optional = may_use.into_iter().map(|binding| Binding { must_be_used: false, ..binding });
+        let mut given: Vec<_> = have.into_iter().chain(optional).collect();
+        if let Some(workflow) = &request.workflow {
+            given = matched(given, &workflow.inputs)?;
+            want = matched(want, &workflow.outputs)?;
+            // An alternative workflow has to take the data in the same order.
+            let used = given.iter().take_while(|binding| binding.must_be_used).count();
+            run.flow.have = classes(&given[..used]);
+            run.flow.may_use = classes(&given[used..]);
+        }
+        run.flow.want = classes(&want);
         let workflow = match &request.workflow {
             Some(workflow) => validated(&bookable.snapshot.store, workflow.clone())?,
             None => self.runnable_workflow(caller, bookable, run)?,
         };
-        for ((class, values), input) in have.into_iter().zip(&workflow.inputs) {
-            if values.is_empty() || values.iter().any(String::is_empty) {
+        let is_used = workflow.inputs_in_use();
+        let unused = given.iter().zip(&is_used).filter(|(binding, is_used)| binding.must_be_used && !**is_used);
+        check_all_used(unused.map(|(binding, _)| binding), request.workflow.is_some())?;
+        for (position, (Binding { class, values, .. }, input)) in given.into_iter().zip(&workflow.inputs).enumerate() {
+            let is_taken = workflow.takers(Origin { step: None, position }).next().is_some();
+            if (values.is_empty() && is_taken) || values.iter().any(String::is_empty) {
                 let what = if input.file { "FILE" } else { "VALUE" };
                 return bad(format!("`{class}` is had, but not given"))
                     .map_err(|it| it.with_help(format!("write `--have {class}={what}`")));
@@ -78,13 +110,16 @@ impl RunService {
             }
             run.flow.given.push(given);
         }
-        for ((class, targets), output) in want.into_iter().zip(&workflow.outputs) {
+        for (Binding { class, values: targets, .. }, output) in want.into_iter().zip(&workflow.outputs) {
             if output.from.is_none_or(|from| from.step.is_none()) {
                 return bad(format!("no step makes `{class}`: it is among what you have"));
             }
             let target = targets.first().filter(|it| !it.is_empty()).map(|path| within(&run.folder, path));
             if target.as_ref().is_some_and(|path| run.flow.given.iter().flatten().any(|it| it == path)) {
                 return bad(format!("`{class}` would be written over an input"));
+            }
+            if target.is_some() && run.flow.outputs.iter().any(|(_, other)| *other == target) {
+                return bad(format!("`{class}` would be written over another output"));
             }
             run.flow.outputs.push((output.clone(), target));
         }
@@ -94,15 +129,19 @@ impl RunService {
 
     /// Finds the shortest workflow whose steps all have a command and a node to run on.
     pub fn runnable_workflow(&self, caller: &Caller, bookable: &BookableNodes, run: &RunRecord) -> Result<Workflow> {
-        let Flow { have, want, uses, avoid, .. } = run.flow.clone();
-        let mut request = ComposeRequest { have, want, uses, avoid, limit: Some(1), ..ComposeRequest::default() };
+        let Flow { have, may_use, want, uses, avoid, order, all_tools, .. } = run.flow.clone();
+        let mut request = ComposeRequest { have, may_use, want, uses, avoid, order, all_tools, ..Default::default() };
+        request.limit = Some(1);
         let mut first_unrunnable = None;
-        let is_usable = |store: &Store, tool: &Tool| {
-            store.text_of(tool.id, gm::COMMAND).is_some() && !is_true(store, tool.id, gm::REVOKED)
-        };
+        let is_usable =
+            |store: &Store, tool: &Tool| has_program(store, tool.id) && !is_true(store, tool.id, gm::REVOKED);
         for _ in 0..MAX_DETOURS {
             let found = self.matcher.compose_among(caller, bookable.snapshot.clone(), &request, None, is_usable)?;
             let Some(workflow) = found.workflows.into_iter().next().filter(|_| !found.suggested) else { break };
+            // A workflow that can use all the data, on nodes that are there later, is better than one that cannot.
+            if !workflow.unused.is_empty() && first_unrunnable.is_some() {
+                break;
+            }
             let workflow = validated(&bookable.snapshot.store, workflow)?;
             let draft = RunDraft { draft: &mut self.bookings.draft(caller)?, runs: self };
             let workers = Workers::for_run(&draft, bookable, run)?;
@@ -136,15 +175,18 @@ impl RunService {
 }
 
 /// Returns one binding for each of a workflow's inputs or outputs, in their order. Fails if a binding matches none.
-fn matched(mut bindings: Vec<(String, Vec<String>)>, arguments: &[Argument]) -> Result<Vec<(String, Vec<String>)>> {
+fn matched(mut bindings: Vec<Binding>, arguments: &[Argument]) -> Result<Vec<Binding>> {
     let bound = arguments.iter().map(|it| {
-        let at = bindings
-            .iter()
-            .position(|(name, _)| [&it.name, &it.class].iter().any(|own| own.eq_ignore_ascii_case(name)));
-        (it.class.clone(), at.map(|at| bindings.remove(at).1).unwrap_or_default())
+        let is_meant =
+            |binding: &Binding| [&it.name, &it.class].iter().any(|own| own.eq_ignore_ascii_case(&binding.class));
+        let class = it.class.clone();
+        match bindings.iter().position(is_meant) {
+            Some(at) => Binding { class, ..bindings.remove(at) },
+            None => Binding { class, values: Vec::new(), must_be_used: false },
+        }
     });
     match (bound.collect(), bindings.first()) {
-        (_, Some((name, _))) => {
+        (_, Some(Binding { class: name, .. })) => {
             Err(Error::new(Code::UnknownName, format!("the workflow has no input or output `{name}`"))
                 .suggesting(name, arguments.iter().map(|it| &it.name)))
         }
@@ -167,7 +209,7 @@ fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
     for (at, step) in workflow.steps.iter_mut().enumerate() {
         let unknown = || Error::new(Code::UnknownName, format!("`{}` is not a known activity", step.name));
         let id = store.terms.find_iri(&step.iri).filter(|id| store.is_a(*id, gm::ACTIVITY)).ok_or_else(unknown)?;
-        step.command = store.text_of(id, gm::COMMAND).map(str::to_owned);
+        set_program(store, id, step);
         let is_fed = step.for_each.is_none_or(|input| step.inputs.get(input).is_some_and(|it| it.from.is_some()));
         if !is_fed || !step.inputs.iter().all(|it| is_wired(it, at, workflow.inputs.len())) {
             return bad(format!("an input of `{}` comes from nothing that is there before it", step.name));
@@ -176,7 +218,7 @@ fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
         step.after.extend(step.inputs.iter().filter_map(|it| it.from?.step));
         step.after.sort_unstable();
         step.after.dedup();
-        command_of(step)?;
+        check_command(step)?;
     }
     match workflow.outputs.iter().find(|it| !is_wired(it, sizes.len(), workflow.inputs.len())) {
         Some(output) => bad(format!("the output `{}` comes from no step", output.name)),

@@ -16,6 +16,7 @@ mod records;
 mod replies;
 mod script;
 mod service;
+mod step_script;
 mod submit;
 #[cfg(test)]
 mod tests;

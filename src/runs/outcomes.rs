@@ -178,6 +178,15 @@ impl RunDraft<'_> {
         }
     }
 
+    /// Ends the step for good, after a failure that a restart would only repeat.
+    pub fn fail_step(&mut self, run: &mut RunRecord, at: usize, cause: &str) -> Result<()> {
+        if let Some(attempt) = run.stages[at].attempts.last_mut() {
+            attempt.began.get_or_insert(self.now);
+            attempt.counts = true;
+        }
+        self.end_attempt(run, at, StepState::Failed, Some(cause.chars().take(500).collect()))
+    }
+
     /// Ends an attempt and lets the step wait for another, unless it has had [`MAX_ATTEMPTS`].
     fn repeat_attempt(&mut self, run: &mut RunRecord, at: usize, cause: String) -> Result<()> {
         let next = if run.stages[at].attempts.len() < MAX_ATTEMPTS { StepState::Waiting } else { StepState::Failed };

@@ -52,13 +52,22 @@ pub struct RunRecord {
 /// What a workflow starts from and is to reach.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flow {
-    /// The classes of the data that the workflow starts from. With `want`, `uses` and `avoid`, they form the request to
+    /// The classes of the data that the workflow has to use. With the next five fields, they form the request to
     /// `compose`, which is repeated to find an alternative workflow.
     pub have: Vec<String>,
+    #[serde(default)]
+    pub may_use: Vec<String>,
     pub want: Vec<String>,
     pub uses: Vec<String>,
     pub avoid: Vec<String>,
-    /// The files or values that were given for each entry of `have`.
+    #[serde(default)]
+    pub order: Vec<String>,
+    #[serde(default)]
+    pub all_tools: bool,
+    /// What looks wrong about the workflow's wiring.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// The files or values that were given for each entry of `have`, and then of `may_use`.
     pub given: Vec<Vec<String>>,
     /// For each entry of `want`, the output that it comes from, and the path where it is to be put.
     pub outputs: Vec<(Argument, Option<String>)>,
@@ -176,7 +185,15 @@ impl RunRecord {
 
     /// Goes on with another workflow from the same data. A step that is there already, with the same inputs, is
     /// not run again. Returns the positions of the steps that are no longer needed.
-    pub fn adopt(&mut self, workflow: Workflow) -> Vec<usize> {
+    pub fn adopt(&mut self, mut workflow: Workflow) -> Vec<usize> {
+        self.flow.warnings = std::mem::take(&mut workflow.warnings);
+        // Many tools choose a format by the ending of their output's name, so they see that of the wanted file.
+        for (output, (_, target)) in workflow.outputs.iter().zip(&self.flow.outputs).filter(|(it, _)| !it.collection) {
+            let name = target.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+            if let (Some(Origin { step: Some(step), position }), Some(dot @ 1..)) = (output.from, name.find('.')) {
+                workflow.steps[step].outputs[position].extension = Some(name[dot..].to_owned());
+            }
+        }
         let mut places = Vec::<usize>::new();
         let moved = |argument: &mut Argument, places: &[usize]| {
             argument.from = argument.from.map(|from| Origin { step: from.step.map(|it| places[it]), ..from });

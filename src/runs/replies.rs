@@ -97,5 +97,6 @@ pub fn shown(run: &RunRecord) -> api::Run {
         steps: run.stages.iter().map(step).collect(),
         outputs: outputs.collect(),
         facts: run.facts.iter().cloned().collect(),
+        warnings: run.flow.warnings.clone(),
     }
 }

@@ -3,11 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::record::{RunRecord, file_name};
-use crate::api::{Origin, Step};
+use super::record::RunRecord;
+use super::step_script::quoted;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::requests::Program;
-use crate::synthesis::{CommandLine, Piece, Word};
 
 /// The exit status of a script that could not even open its log.
 pub const NO_FOLDER: u8 = 97;
@@ -21,26 +20,10 @@ pub struct Surroundings {
     pub path: Vec<String>,
 }
 
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
 pub fn check_variable(name: &str) -> Result<()> {
     let is_name =
         name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then_some(()).ok_or_else(|| Error::new(Code::BadValue, format!("`{name}` cannot be a variable's name")))
-}
-
-/// The step's command, if it has one that can be run.
-pub fn command_of(step: &Step) -> Result<CommandLine> {
-    let unknown = || Error::new(Code::NoMatch, format!("no command is known for `{}`", step.name));
-    let about = |error: Error| error.about(format!("the command of `{}`", step.name));
-    let line = CommandLine::of(step, step.command.as_deref().ok_or_else(unknown)?).map_err(about)?;
-    let is_many = |piece: &Piece| matches!(piece, Piece::Input(at) if step.inputs[*at].collection);
-    if line.words.iter().filter(|word| word.len() > 1).chain(&line.input).flatten().any(is_many) {
-        return Err(about(Error::new(Code::BadValue, "a collection has to be an argument of its own")));
-    }
-    Ok(line)
 }
 
 impl RunRecord {
@@ -77,101 +60,6 @@ impl RunRecord {
         }
         Ok(lines.join("\n") + "\n")
     }
-
-    /// The path of a step's output within its attempt's folder, or that folder itself if the output is many files.
-    /// Returns `None` if the origin is a workflow's input.
-    pub fn output_path(&self, Origin { step, position }: Origin) -> Option<String> {
-        let place = self.place(step?);
-        let step = &self.stages[step?].step;
-        let is_many = step.for_each.is_some() || step.outputs[position].collection;
-        Some(if is_many { place } else { format!("{place}/{}", output_name(step, position)) })
-    }
-
-    /// The folder for the outputs of the latest attempt at a step.
-    fn place(&self, stage: usize) -> String {
-        self.attempt_path(stage, self.stages[stage].attempts.len().saturating_sub(1))
-    }
-
-    /// The lines that run a workflow's step, check that it wrote its outputs, and copy the wanted ones to their
-    /// targets.
-    fn step_lines(&self, stage: usize) -> Result<Vec<String>> {
-        let step = &self.stages[stage].step;
-        let place = quoted(&self.place(stage));
-        let line = command_of(step)?;
-        let word = |word: &Word| {
-            let pieces = word.iter().map(|piece| match *piece {
-                Piece::Text(ref text) => quoted(text),
-                Piece::Output(at) => quoted(&output_name(step, at)),
-                Piece::Input(at) if step.for_each == Some(at) => "\"$member\"".to_owned(),
-                Piece::Input(at) => match step.inputs[at].from {
-                    Some(origin) => self.datum(origin),
-                    None => quoted(step.inputs[at].default.as_deref().unwrap_or_default()),
-                },
-            });
-            pieces.collect::<String>()
-        };
-        let redirections =
-            [("<", &line.input), (">", &line.output)].map(|(sign, to)| Some(format!("{sign}{}", word(to.as_ref()?))));
-        let command: Vec<_> = line.words.iter().map(word).chain(redirections.into_iter().flatten()).collect();
-        let mut body = vec![format!("(exec {})", command.join(" "))];
-        for (at, output) in step.outputs.iter().enumerate() {
-            let name = quoted(&output_name(step, at));
-            let many = if output.collection { "*" } else { "" };
-            let complaint = quoted(&format!("the output `{}` was not written", output.name));
-            body.push(format!("set -- {name}{many}; [ -e \"$1\" ] || {{ printf '%s\\n' {complaint}; exit 1; }}"));
-        }
-        // Every step first checks the paths to which the run's outputs will be copied, so that a mistyped path is found
-        // before all the work is done.
-        let targets =
-            self.flow.outputs.iter().filter(|(output, _)| !output.collection).filter_map(|it| it.1.as_deref());
-        let checks = targets.map(|target| {
-            let folder = target.rsplit_once('/').map_or(".", |it| it.0);
-            let complaint = format!("{target} is a folder, or in none");
-            let [target, folder, complaint] = [target, &format!("{folder}/"), &complaint].map(quoted);
-            format!("[ ! -d {target} ] && [ -d {folder} ] || {{ printf '%s\\n' {complaint}; exit 1; }}")
-        });
-        let mut lines: Vec<_> = checks.chain([format!("mkdir -p {place}; cd {place}")]).collect();
-        match step.for_each.and_then(|at| step.inputs[at].from) {
-            // Each member of the collection gets a numbered folder. All numbers have seven digits, so that the folders
-            // sort in the members' order.
-            Some(origin) => lines.push(format!(
-                "number=1000000\nfor member in {}; do\nnumber=$((number + 1)); mkdir -p $number; cd $number\n{}\ncd ..\ndone",
-                self.datum(origin),
-                body.join("\n")
-            )),
-            None => lines.extend(body),
-        }
-        for (output, target) in &self.flow.outputs {
-            let Some((origin, target)) = output.from.filter(|it| it.step == Some(stage)).zip(target.as_deref()) else {
-                continue;
-            };
-            let files = self.datum(origin);
-            let target = quoted(target);
-            lines.push(if output.collection {
-                format!(
-                    "mkdir -p {target}; number=1000000\nfor member in {files}; do\nnumber=$((number + 1)); cp -R \"$member\" {target}/${{number#1}}\ndone"
-                )
-            } else {
-                format!("cp -R {files} {target}")
-            });
-        }
-        Ok(lines)
-    }
-
-    /// The shell words for the files or values of a workflow's input or a step's output.
-    fn datum(&self, Origin { step, position }: Origin) -> String {
-        let Some(stage) = step else {
-            return self.flow.given[position].iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" ");
-        };
-        let step = &self.stages[stage].step;
-        let each = step.for_each.map_or("", |_| "*/");
-        let many = if step.outputs[position].collection { "*" } else { "" };
-        format!("{}/{each}{}{many}", quoted(&self.place(stage)), quoted(&output_name(step, position)))
-    }
-}
-
-fn output_name(step: &Step, at: usize) -> String {
-    format!("out{}_{}", at + 1, file_name(&step.outputs[at].name))
 }
 
 /// The lines that run a plain command, with its redirections and in its directory.

@@ -141,7 +141,8 @@ impl RunService {
 
 /// The single command that a request gives, directly or as a JSDL job. Returns `None` if it asks for a workflow.
 fn program_of(request: &RunRequest) -> Result<Option<Program>> {
-    let is_workflow = request.workflow.is_some() || !request.want.is_empty() || !request.have.is_empty();
+    let has_data = [&request.have, &request.may_use, &request.want].iter().any(|data| !data.is_empty());
+    let is_workflow = request.workflow.is_some() || has_data;
     match (request.command.is_empty(), is_workflow) {
         (false, false) => Ok(Some(Program { words: request.command.clone(), ..Program::default() })),
         (true, true) => Ok(None),

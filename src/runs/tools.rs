@@ -10,7 +10,7 @@ use crate::base::vocab::{gm, rdf};
 use crate::bookings::Draft;
 use crate::knowledge::catalog::key_of;
 use crate::knowledge::store::Store;
-use crate::synthesis::is_true;
+use crate::synthesis::{has_program, is_true};
 
 /// The tools that a step needs on its node, each after those that it depends on.
 pub struct RequiredTools(Vec<Item>);
@@ -58,10 +58,7 @@ impl RequiredTools {
         let mut items = Vec::new();
         for (id, clause) in activities {
             let recipe = Recipe::of(store, id)?;
-            if recipe.is_none()
-                && store.text_of(id, gm::COMMAND).is_some()
-                && deployments_of(store, id).next().is_none()
-            {
+            if recipe.is_none() && has_program(store, id) && deployments_of(store, id).next().is_none() {
                 continue;
             }
             let limit = store.number_of(id, gm::MAX_NODES).map(|most| {

@@ -5,6 +5,7 @@ use super::record::RunRecord;
 use super::records::{Assignment, InstallTask, LogTail, RENEWAL, Worker, assignment_id};
 use super::script::NO_FOLDER;
 use super::service::{AdvanceOptions, RunService};
+use super::step_script::failed_check;
 use crate::api::agents::{AgentScope, Task, TaskState, TaskUpdate, Work, WorkRequest};
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
@@ -121,7 +122,11 @@ impl RunService {
             // the user's command instead.
             let no_folder = TaskState::Failed("its folder is not there, or cannot be written".to_owned());
             let state = if *state == TaskState::Exited(NO_FOLDER) && log.is_none() { &no_folder } else { state };
-            draft.amend_run(&run, |draft, run| draft.take_update(run, stage, state)).map(Some)
+            let outcome = draft.amend_run(&run, |draft, run| match failed_check(state, log.as_deref()) {
+                Some(cause) if run.program.is_none() => draft.fail_step(run, stage, cause),
+                _ => draft.take_update(run, stage, state),
+            });
+            outcome.map(Some)
         })?;
         if let Some(run) = run {
             self.advance(caller, &run.id, AdvanceOptions { replans: true, grace_has_passed: false })?;

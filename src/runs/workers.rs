@@ -75,7 +75,7 @@ impl Workers {
     ) -> Result<EligibleNodes> {
         let store = &bookable.snapshot.store;
         let registry = &bookable.snapshot.synthesis.registry;
-        let (length, Requirements { activities, clauses }) =
+        let (length, Requirements { activities, mut clauses, hints }) =
             match store.terms.find_iri(&step.iri).and_then(|id| registry.position(id)) {
                 _ if run.program.is_some() => (None, Requirements::default()),
                 Some(at) => (stated_length(&registry.tools[at])?, Requirements::of(store, registry.tools[at].id)),
@@ -89,9 +89,7 @@ impl Workers {
             let goal = [more, vec![&run.resources.goal]].concat().join("\n");
             modest_candidates(&draft.caller, bookable, ResourceRequest { goal, ..run.resources.clone() })
         };
-        let hardware = || clauses.iter().map(String::as_str);
-        let equipped = candidates(required_tools.clauses().chain(hardware()).collect())?;
-        let bare = candidates(hardware().collect())?;
+
         let served = |candidates: &Candidates| {
             Vec::from_iter(
                 candidates
@@ -101,6 +99,12 @@ impl Workers {
                     .map(|it| (it.id, it.key.clone())),
             )
         };
+        if !hints.is_empty() && served(&*candidates(clauses.iter().map(String::as_str).collect())?).is_empty() {
+            clauses.retain(|clause| !hints.contains(clause));
+        }
+        let hardware = || clauses.iter().map(String::as_str);
+        let equipped = candidates(required_tools.clauses().chain(hardware()).collect())?;
+        let bare = candidates(hardware().collect())?;
         let with: FxHashSet<_> = served(&equipped).into_iter().map(|(_, key)| key).collect();
         let installable = served(&bare).into_iter().map(|(id, key)| {
             Ok((required_tools.lacking(store, id, &key, self.installers.get(&key).map(|it| &**it))?, key))

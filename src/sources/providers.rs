@@ -18,10 +18,12 @@ use crate::snapshot::Snapshot;
 
 /// The properties of the vital facts, which one provider's rules and statements may not imply about another's node or
 /// activity. They say what it, or a part of it, is, whether it can be used, what it runs and what it costs.
-const VITAL: [TermId; 7] = [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND, gm::EXECUTABLE, gm::COST];
+const VITAL: [TermId; 9] =
+    [gm::NAME, gm::SITE, owl::SAME_AS, gm::STATE, gm::COMMAND, gm::CWL_FILE, gm::CWL_TEXT, gm::EXECUTABLE, gm::COST];
 /// The `gm:` properties that are not reserved to a node's or an activity's providers, because their values follow from
 /// classes, rules and activities that anyone may add.
-const OPEN: [&str; 10] = [
+const OPEN: [&str; 11] = [
+    "obsoleteOperation",
     "feature",
     "codeTarget",
     "computeCapability",
@@ -87,7 +89,7 @@ fn check_admins_keys(added: &[Triple], base: &Snapshot, next: &Snapshot) -> Resu
     for &fact @ [subject, property, _] in added {
         let stated = match property {
             gm::NAME | gm::SITE => gm::NAME,
-            gm::COMMAND | gm::EXECUTABLE => property,
+            gm::COMMAND | gm::CWL_FILE | gm::CWL_TEXT | gm::EXECUTABLE => property,
             _ => continue,
         };
         let mut statements = base.store.facts.matching([Some(subject), Some(stated), None]);

@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::arguments::{Typing, argument_and_formats, choices_of, classes_of, is_true, typing_of};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::catalog::{Taxonomy, key_of};
-use crate::knowledge::store::{Datum, Store};
+use crate::knowledge::store::Store;
 
 /// A position among [`Registry::tools`], which are in order of name.
 pub type ToolId = usize;
@@ -45,6 +46,8 @@ pub struct Port {
     /// A position among [`Registry::kinds`].
     pub kind: usize,
     pub is_collection: bool,
+    /// For an output that exists only if an optional input is fed, that input.
+    pub made_from: Option<TermId>,
 }
 
 pub struct Input {
@@ -52,6 +55,7 @@ pub struct Input {
     pub demand: DemandId,
     /// Whether the input must be fed, because it is not optional and has no default.
     pub is_required: bool,
+    pub typing: Typing,
 }
 
 /// The type that an input asks for. Each entry of `choices` lists alternative classes, and a datum meets the demand if
@@ -77,12 +81,6 @@ impl Demand {
     }
 }
 
-/// Whether `subject` has the boolean value true for `property`.
-pub fn is_true(store: &Store, subject: TermId, property: TermId) -> bool {
-    let mut values = store.facts.objects(subject, property).filter_map(|value| store.terms.literal(value));
-    values.any(|value| matches!(Datum::of(value), Datum::Boolean(true)))
-}
-
 /// Whether an activity may be a step of a compound activity. An activity that a rule derived from others may not,
 /// because compounds would then be built from compounds. Of activities that are `owl:sameAs` each other, only the
 /// representative may.
@@ -91,34 +89,14 @@ pub fn is_primitive(store: &Store, activity: TermId) -> bool {
     (is_stated || store.facts.objects(activity, gm::DEFINES).len() > 0) && store.representative(activity) == activity
 }
 
-/// The argument and its formats. The classes of a format count as classes of the argument.
-pub fn argument_and_formats(store: &Store, argument: TermId) -> impl Iterator<Item = TermId> {
-    [argument].into_iter().chain(store.facts.objects(argument, gm::FORMAT))
+/// Whether cwltool runs the activity. A command of the site's own takes the place of its CWL.
+pub fn is_run_by_cwltool(store: &Store, activity: TermId) -> bool {
+    let has = |property| store.facts.objects(activity, property).len() > 0;
+    (has(gm::CWL_FILE) || has(gm::CWL_TEXT)) && !has(gm::COMMAND)
 }
 
-/// Reads what an input asks for, as the choices of a [`Demand`]. Asserted classes are preferred to inferred ones, and
-/// superclasses are dropped, because they add nothing to the demand.
-fn choices_of(store: &Store, argument: TermId) -> Vec<Vec<TermId>> {
-    let alternatives = |choice| store.facts.objects(choice, gm::ALTERNATIVE).collect();
-    let mut choices: Vec<Vec<TermId>> = store.facts.objects(argument, gm::ACCEPTS).map(alternatives).collect();
-    let is_telling = |class: &TermId| {
-        ![gm::ARGUMENT, owl::THING].contains(class) && !store.terms.text(*class).ends_with("owl#NamedIndividual")
-    };
-    let mut classes: Vec<_> = argument_and_formats(store, argument)
-        .flat_map(|it| store.sources.objects(it, rdf::TYPE))
-        .filter(is_telling)
-        .collect();
-    if classes.is_empty() {
-        classes.extend(store.facts.objects(argument, rdf::TYPE).filter(|class| class.is_iri() && is_telling(class)));
-    }
-    classes.dedup();
-    classes.retain(|class| !choices.iter().flatten().any(|alternative| alternative == class));
-    let taxonomy = Taxonomy(store);
-    let all = classes.clone();
-    classes.retain(|class| !all.iter().any(|it| taxonomy.is_under(*it, *class) && !taxonomy.is_under(*class, *it)));
-    choices.extend(classes.into_iter().map(|class| vec![class]));
-    choices.sort_by_cached_key(|choice| choice.iter().map(|class| store.terms.text(*class)).min());
-    choices
+fn is_required(store: &Store, input: TermId) -> bool {
+    !is_true(store, input, gm::OPTIONAL) && store.text_of(input, gm::DEFAULT).is_none()
 }
 
 impl Registry {
@@ -134,21 +112,28 @@ impl Registry {
         for (name, _, id) in named {
             let [inputs, outputs] = [gm::INPUT, gm::OUTPUT].map(|role| {
                 let mut ids: Vec<_> = store.parts(id, role).collect();
-                ids.sort_by_key(|id| (store.terms.text(*id).len(), store.terms.text(*id)));
+                let position = |id: TermId| store.number_of(id, gm::POSITION).map(|it| it as i64);
+                ids.sort_by_cached_key(|id| (position(*id), store.terms.text(*id).len(), store.terms.text(*id)));
                 let port = |id| {
                     let next = kinds.len();
-                    let classes = argument_and_formats(store, id).flat_map(|it| store.facts.objects(it, rdf::TYPE));
-                    let kind = *kinds.entry(classes.collect::<Vec<_>>()).or_insert(next);
-                    Port { id, kind, is_collection: is_true(store, id, gm::COLLECTION) }
+                    let kind = *kinds.entry(classes_of(store, id)).or_insert(next);
+                    let made_from = store.facts.objects(id, gm::SAME_FORMAT_AS).find(|it| !is_required(store, *it));
+                    Port { id, kind, is_collection: is_true(store, id, gm::COLLECTION), made_from }
                 };
                 ids.into_iter().map(port).collect::<Vec<_>>()
             });
-            let input = |port: Port| Input {
-                port,
-                demand: *demands.entry(choices_of(store, port.id)).or_insert_with_key(|it| registry.add(store, it)),
-                is_required: !is_true(store, port.id, gm::OPTIONAL) && store.text_of(port.id, gm::DEFAULT).is_none(),
+            let input = |port: Port| {
+                let choices = choices_of(store, port.id);
+                let typing = typing_of(store, port.id, &choices);
+                let is_required = is_required(store, port.id);
+                // A CWL tool has dozens of options. One takes data only once the site has given it a class.
+                if !is_required && typing == Typing::Untyped && is_run_by_cwltool(store, id) {
+                    return None;
+                }
+                let demand = *demands.entry(choices).or_insert_with_key(|it| registry.add(store, it));
+                Some(Input { port, demand, is_required, typing })
             };
-            let inputs = inputs.into_iter().map(input).collect();
+            let inputs = inputs.into_iter().filter_map(input).collect();
             let [reliability, cost, duration] =
                 [gm::RELIABILITY, gm::COST, gm::DURATION].map(|property| store.number_of(id, property));
             registry.positions.insert(id, registry.tools.len());
@@ -193,7 +178,8 @@ impl Registry {
 
     /// The terms whose facts the registry was read from.
     pub fn subjects(&self, store: &Store) -> FxHashSet<TermId> {
-        let inputs = self.tools.iter().flat_map(|tool| &tool.inputs).map(|input| input.port.id);
+        let inputs: Vec<_> = self.tools.iter().flat_map(|tool| store.parts(tool.id, gm::INPUT)).collect();
+        let inputs = inputs.into_iter();
         let outputs = self.tools.iter().flat_map(|tool| &tool.outputs).map(|port| port.id);
         let choices = inputs.clone().flat_map(|input| store.facts.objects(input, gm::ACCEPTS));
         let arguments = inputs.chain(outputs).flat_map(|argument| argument_and_formats(store, argument));

@@ -15,6 +15,8 @@ pub struct Requirements {
     pub activities: Vec<(TermId, String)>,
     /// The goal clauses on the node's hardware and software.
     pub clauses: Vec<String>,
+    /// Those of `clauses` that a run does without, if none of its nodes meets them.
+    pub hints: Vec<String>,
 }
 
 impl Requirements {
@@ -36,6 +38,7 @@ impl Requirements {
                     self.clauses.push(goal);
                 }
             }
+            self.hints.extend(store.facts.objects(holder, gm::HINT).map(|goal| store.terms.text(goal).to_owned()));
             for dependency in store.facts.objects(holder, gm::DEPENDS_ON).filter(|it| it.is_iri()) {
                 self.add(store, dependency, seen);
             }
@@ -59,6 +62,6 @@ impl Requirements {
 /// Writes the goal, in the short form, for a node that can run the activity. It asks for a deployment of the activity
 /// and of each dependency, and for the hardware and software that they require.
 pub fn node_goal(store: &Store, activity: TermId) -> String {
-    let Requirements { activities, clauses } = Requirements::of(store, activity);
+    let Requirements { activities, clauses, .. } = Requirements::of(store, activity);
     activities.into_iter().rev().map(|(_, clause)| clause).chain(clauses).collect::<Vec<_>>().join("\n")
 }

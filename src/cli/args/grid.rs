@@ -110,18 +110,17 @@ pub struct Run {
     /// An input, as CLASS=FILE or CLASS=VALUE; may be repeated
     #[arg(long, value_name = "CLASS=FILE", num_args = 1.., help_heading = "A workflow")]
     pub have: Vec<String>,
+    /// An input that need not be used, written as for --have; may be repeated
+    #[arg(long, value_name = "CLASS=FILE", num_args = 1.., help_heading = "A workflow")]
+    pub may_use: Vec<String>,
     /// An output, as CLASS, or as CLASS=FILE to have it put in that file; may be repeated
     #[arg(long, value_name = "CLASS[=FILE]", num_args = 1.., help_heading = "A workflow")]
     pub want: Vec<String>,
     /// Run the first workflow in this file of `compose --json` output, instead of the shortest
     #[arg(long, value_name = "FILE", help_heading = "A workflow")]
     pub workflow: Option<PathBuf>,
-    /// A tool or an operation that the result must depend on; may be repeated
-    #[arg(long = "use", value_name = "NAME", help_heading = "A workflow")]
-    pub uses: Vec<String>,
-    /// A tool or an operation to do without; may be repeated
-    #[arg(long, value_name = "NAME", help_heading = "A workflow")]
-    pub avoid: Vec<String>,
+    #[command(flatten)]
+    pub method: super::matching::Method,
     /// An assumption of a step that you declare to be true; may be repeated
     #[arg(long, value_name = "CLASS", help_heading = "A workflow")]
     pub assume: Vec<String>,

@@ -82,11 +82,14 @@ pub struct Match {
 
 #[derive(Args)]
 pub struct Compose {
-    /// One datum that you have: a class, or several joined by `+`, with `[]` for a collection; may be repeated
+    /// One datum that is to be used: a class, or several joined by `+`, with `[]` for a collection; may be repeated
     #[arg(long, value_name = "CLASS", num_args = 1..)]
     pub have: Vec<String>,
+    /// One datum that is at hand but need not be used, written as for --have; may be repeated
+    #[arg(long, value_name = "CLASS", num_args = 1..)]
+    pub may_use: Vec<String>,
     /// One datum to produce, written as for --have; may be repeated
-    #[arg(long, value_name = "CLASS", num_args = 1.., required = true)]
+    #[arg(long, value_name = "CLASS", num_args = 1.., required_unless_present = "ape")]
     pub want: Vec<String>,
     /// What to minimise: steps or layers [default: steps]
     #[arg(long, value_name = "WHAT")]
@@ -94,12 +97,11 @@ pub struct Compose {
     /// How many workflows [default: up to 3, if they are found quickly]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
-    /// A tool or an operation that the result must depend on; may be repeated
-    #[arg(long = "use", value_name = "NAME")]
-    pub uses: Vec<String>,
-    /// A tool or an operation to do without; may be repeated
-    #[arg(long, value_name = "NAME")]
-    pub avoid: Vec<String>,
+    #[command(flatten)]
+    pub method: Method,
+    /// A configuration or a constraint file of APE; may be repeated
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub ape: Vec<PathBuf>,
     /// The lowest reliability that a workflow may have, as the product of its steps' reliabilities
     #[arg(long, value_name = "NUMBER")]
     pub min_reliability: Option<f64>,
@@ -115,4 +117,21 @@ pub struct Compose {
     /// Ask this broker's peers too
     #[arg(long)]
     pub federated: bool,
+}
+
+/// The constraints on a workflow's steps.
+#[derive(Args)]
+pub struct Method {
+    /// A tool, operation, topic, tool type, type of data or format that the result must depend on; may be repeated
+    #[arg(long = "use", value_name = "NAME", help_heading = "Constraints")]
+    pub uses: Vec<String>,
+    /// The same to do without; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Constraints")]
+    pub avoid: Vec<String>,
+    /// Names as for --use, each of which must come before the next; may be repeated
+    #[arg(long, value_name = "A < B", help_heading = "Constraints")]
+    pub order: Vec<String>,
+    /// Also consider web portals, desktop programs, and tools with an input that takes any data at all
+    #[arg(long, help_heading = "Constraints")]
+    pub all_tools: bool,
 }

@@ -22,7 +22,7 @@ pub struct Files {
 
 #[derive(Args)]
 pub struct Import {
-    /// slurm, kubernetes, htcondor, glue, csv, grid5000, nvidia-smi, rocm-smi, or local for this machine; for tools, biotools, ape or wsc
+    /// slurm, kubernetes, htcondor, glue, csv, grid5000, nvidia-smi, rocm-smi, or local for this machine; for tools, cwl, biotools, ape or wsc
     pub format: String,
     /// A file, a folder, a .tar.gz, or `-`; `local` takes none
     pub path: Option<PathBuf>,

@@ -126,23 +126,29 @@ fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -
 }
 
 fn compose(service: &Service, arguments: Compose, printer: &mut Printer) -> Result<u8> {
-    let Compose { have, want, minimize, limit, uses, avoid, min_reliability, deployed, budget, format, federated } =
-        arguments;
     let request = ComposeRequest {
-        have,
-        want,
-        minimize,
-        limit,
-        uses,
-        avoid,
-        min_reliability,
-        deployed,
-        budget,
-        format,
-        federated,
+        have: arguments.have,
+        may_use: arguments.may_use,
+        want: arguments.want,
+        minimize: arguments.minimize,
+        limit: arguments.limit,
+        uses: arguments.method.uses,
+        avoid: arguments.method.avoid,
+        order: arguments.method.order,
+        all_tools: arguments.method.all_tools,
+        ape: files::read_ape(&arguments.ape)?,
+        min_reliability: arguments.min_reliability,
+        deployed: arguments.deployed,
+        budget: arguments.budget,
+        format: arguments.format,
+        federated: arguments.federated,
     };
     let reply = service.call::<op::Compose>(&request)?;
     printer.warn(&print::absences(&reply.peers));
+    printer.warn(&reply.warnings);
+    if let Some(first) = reply.workflows.first().filter(|it| reply.document.is_some() && !it.unused.is_empty()) {
+        printer.warn(&[Error::new(Code::NoMatch, format!("this workflow does not use {}", first.unused.join(", ")))]);
+    }
     let exported = reply.workflows.iter().take(1).filter(|_| reply.document.is_some()).flat_map(|first| &first.steps);
     let unknown: Vec<_> = exported.filter(|step| step.command.is_none()).map(|step| &*step.name).collect();
     if !unknown.is_empty() {

@@ -71,9 +71,9 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
     let args::Run {
         command,
         have,
+        may_use,
         want,
-        uses,
-        avoid,
+        method,
         assume,
         after,
         booking,
@@ -101,9 +101,12 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
         class: arguments.class.and_then(|name| serde_json::from_value(name.to_lowercase().into()).ok()),
         command,
         have,
+        may_use,
         want,
-        uses,
-        avoid,
+        uses: method.uses,
+        avoid: method.avoid,
+        order: method.order,
+        all_tools: method.all_tools,
         assume,
         folder,
         after,
@@ -180,6 +183,7 @@ impl Watch<'_> {
         let started = std::time::Instant::now();
         let mut told = String::new();
         self.is_command &= run.steps.len() == 1;
+        self.printer.warn(&Vec::from_iter(run.warnings.iter().map(|text| Error::new(Code::Conflict, text))));
         while run.ended.is_none() {
             let steps =
                 run.steps.iter().filter(|it| it.state.is_under_way()).map(|it| format!(", {} {}", it.name, it.state));

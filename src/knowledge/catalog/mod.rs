@@ -28,6 +28,7 @@ mod profile;
 
 mod resolve;
 mod review;
+mod same_tool;
 mod schema;
 mod shared_devices;
 mod short_forms;

@@ -103,10 +103,20 @@ impl<'a> Schema<'a> {
             let has_data = |class: &TermId| {
                 self.store.facts.subjects(rdf::TYPE, *class).any(|it| !self.store.is_a(it, gm::ACTIVITY))
             };
-            let named = self.names(Sort::Class).get(&text.to_lowercase()).into_iter().flatten().map(|(id, _)| *id);
-            let found = BTreeSet::from_iter(named.filter(has_data));
+            let found = Vec::from_iter(self.namesakes(text).into_iter().filter(has_data));
             found.first().copied().filter(|_| found.len() == 1).ok_or(error)
         })
+    }
+
+    /// The classes that have this name or label, in any letter case, and are not deprecated.
+    pub fn namesakes(&self, text: &str) -> BTreeSet<TermId> {
+        let named = self.names(Sort::Class).get(&text.to_lowercase()).into_iter().flatten().map(|(id, _)| *id);
+        named.filter(|id| self.store.text_of(*id, owl::DEPRECATED) != Some("true")).collect()
+    }
+
+    /// The names and labels of all classes.
+    pub fn class_names(&self) -> impl Iterator<Item = &'a str> {
+        self.names(Sort::Class).values().flatten().map(|(_, spelling)| *spelling)
     }
 
     pub fn property(&self, name: Name<'_>) -> Result<TermId> {

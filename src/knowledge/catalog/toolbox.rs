@@ -7,11 +7,11 @@ use oxigraph::model::{Literal, NamedNode, TermRef};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Schema;
-use super::owner::Owner;
+use super::same_tool::described_tool;
 use crate::base::diagnostic::{Code, Error, Result, counted};
-use crate::base::vocab::{GM, local_name, ours, owl, rdfs, segment};
+use crate::base::vocab::{GM, gm, local_name, ours, rdfs, segment};
 use crate::knowledge::concept::ast::{Name, NameForm};
-use crate::knowledge::import::{Inventory, Signature, Tool};
+use crate::knowledge::import::{Inventory, Properties, Signature, Tool, ToolArgument};
 use crate::knowledge::store::{DocumentBuilder, Store};
 
 /// Adds the tools and their taxonomies. Returns a warning if they use classes of which nothing is known.
@@ -34,7 +34,14 @@ pub fn describe_tools(
         if !seen.insert(&tool.name) {
             return Err(Error::new(Code::Conflict, format!("the registry describes the tool `{}` twice", tool.name)));
         }
-        let iri = NamedNode::new_unchecked(format!("{GM}activity:{}/{}", segment(source), segment(&tool.name)));
+        let has_argument = |role, name: &str| {
+            let arguments = if role == gm::INPUT { &tool.inputs } else { &tool.outputs };
+            arguments.iter().any(|argument| argument.name.as_deref() == Some(name))
+        };
+        let iri = NamedNode::new_unchecked(match described_tool(store, source, &tool.name, has_argument) {
+            Some(described) => store.terms.text(described).to_owned(),
+            None => format!("{GM}activity:{}/{}", segment(source), segment(&tool.name)),
+        });
         writer.tool(iri, tool).map_err(|error| error.about(format!("the tool `{}`", tool.name)))?;
     }
     Ok(writer.unknown.first().map(|example| {
@@ -43,7 +50,7 @@ pub fn describe_tools(
             Code::NotFound,
             format!("{source}: no loaded ontology has {count} that it uses, such as <{example}>"),
         )
-        .with_help("load the ontology, and then import this again; until then, an output feeds only inputs of its very classes")
+        .with_help("until the ontology is loaded, an output feeds only inputs of its very classes")
     }))
 }
 
@@ -59,37 +66,67 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn tool(&mut self, iri: NamedNode, tool: &'a Tool) -> Result<()> {
         self.document.add(&iri, rdf::TYPE, &ours("Activity"));
-        for (property, text) in tool.properties.texts.iter().map(|(it, text)| (*it, text)).chain([("name", &tool.name)])
-        {
-            self.document.add(&iri, &ours(property), &Literal::from(text.as_str()));
+        self.texts(&iri, &tool.properties.clone().text("name", [&tool.name]));
+        self.flag(&iri, "incomplete", tool.is_incomplete);
+        // A rule puts the tool into the classes of its operations, so that their ontology can be loaded afterwards.
+        for (property, names) in [("operation", &tool.operations), ("topic", &tool.topics)] {
+            self.classes(names)?.iter().for_each(|class| self.document.add(&iri, &ours(property), class));
         }
-        if tool.is_incomplete {
-            self.document.add(&iri, &ours("incomplete"), &Literal::from(true));
-        }
-        let store = self.schema.store;
-        let operations = self.classes(&tool.operations)?;
-        let is_obsolete = |class: &NamedNode| {
-            store.terms.find_iri(class.as_str()).is_some_and(|id| store.text_of(id, owl::DEPRECATED) == Some("true"))
-        };
-        // EDAM declares operations disjoint with its obsolete classes. So an obsolete operation goes under a property
-        // of its own, since as a type it would be a contradiction.
-        let (obsolete, current) = operations.into_iter().partition(is_obsolete);
-        let topics = self.classes(&tool.topics)?;
-        for (property, classes) in
-            [(rdf::TYPE.into(), current), (ours("obsoleteOperation"), obsolete), (ours("topic"), topics)]
-        {
-            classes.iter().for_each(|class| self.document.add(&iri, &property, class));
-        }
-        let mut owner = Owner::new(iri);
-        for (role, signatures) in [("input", &tool.inputs), ("output", &tool.outputs)] {
-            signatures.iter().try_for_each(|signature| self.argument(&mut owner, role, signature))?;
+        for (role, arguments) in [("input", &tool.inputs), ("output", &tool.outputs)] {
+            for (position, argument) in arguments.iter().enumerate() {
+                self.argument(&iri, role, position, argument)?;
+            }
         }
         Ok(())
     }
 
-    /// Adds one input or output of a tool. The signature's first dimension is the data type; the others are formats.
-    fn argument(&mut self, owner: &mut Owner, role: &str, signature: &'a Signature) -> Result<()> {
-        let argument = owner.add_part(self.document, ours(role).as_ref(), role, false);
+    fn texts(&mut self, subject: &NamedNode, properties: &Properties) {
+        for (property, text) in &properties.texts {
+            self.document.add(subject, &ours(property), &Literal::from(text.as_str()));
+        }
+    }
+
+    fn flag(&mut self, subject: &NamedNode, property: &str, is_set: bool) {
+        if is_set {
+            self.document.add(subject, &ours(property), &Literal::from(true));
+        }
+    }
+
+    /// The IRI of a tool's argument that has a name. It is the one that the argument has already, if a concept file
+    /// describes it.
+    fn named_argument(&self, tool: &NamedNode, role: &str, name: &str) -> NamedNode {
+        let store = self.schema.store;
+        let known = store.terms.find(tool).zip(store.terms.find(&ours(role)));
+        let mut known = known.into_iter().flat_map(|(tool, role)| store.facts.objects(tool, role));
+        NamedNode::new_unchecked(match known.find(|it| store.text_of(*it, gm::NAME) == Some(name)) {
+            Some(described) => store.terms.text(described).to_owned(),
+            None => format!("{}/{role}/{}", tool.as_str(), segment(name)),
+        })
+    }
+
+    /// Adds one input or output of a tool.
+    fn argument(&mut self, tool: &NamedNode, role: &str, position: usize, described: &'a ToolArgument) -> Result<()> {
+        let argument = match &described.name {
+            Some(name) => self.named_argument(tool, role, name),
+            None => NamedNode::new_unchecked(format!("{}/{role}{position}", tool.as_str())),
+        };
+        self.document.add(tool, &ours(role), &argument);
+        if let Some(name) = &described.name {
+            self.document.add(&argument, &ours("name"), &Literal::from(name.as_str()));
+            self.document.add(&argument, &ours("position"), &Literal::from(position as u64));
+        }
+        if let Some(input) = &described.same_format_as {
+            let input = self.named_argument(tool, "input", input);
+            self.document.add(&argument, &ours("sameFormatAs"), &input);
+        }
+        self.texts(&argument, &described.properties);
+        self.flag(&argument, "optional", described.is_optional);
+        self.flag(&argument, "collection", described.is_collection);
+        self.signature(argument, role, &described.signature)
+    }
+
+    /// Adds an argument's type. The signature's first dimension is the data type; the others are formats.
+    fn signature(&mut self, argument: NamedNode, role: &str, signature: &'a Signature) -> Result<()> {
         for (at, dimension) in signature.iter().enumerate() {
             let classes = self.classes(dimension)?;
             for class in &classes {

@@ -64,14 +64,32 @@ pub type ClassName = String;
 /// input accepts any one class of each list, and the tool can produce an output in any class of the list.
 pub type Signature = Vec<Vec<ClassName>>;
 
+/// An input or an output of a tool.
+#[derive(Default)]
+pub struct ToolArgument {
+    pub signature: Signature,
+    pub name: Option<String>,
+    pub properties: Properties,
+    pub is_optional: bool,
+    pub is_collection: bool,
+    /// For an output, the name of the input whose format it has.
+    pub same_format_as: Option<String>,
+}
+
+impl From<Signature> for ToolArgument {
+    fn from(signature: Signature) -> Self {
+        Self { signature, ..Self::default() }
+    }
+}
+
 /// One activity, as a registry describes it.
 #[derive(Default)]
 pub struct Tool {
     pub name: String,
     pub operations: Vec<ClassName>,
     pub topics: Vec<ClassName>,
-    pub inputs: Vec<Signature>,
-    pub outputs: Vec<Signature>,
+    pub inputs: Vec<ToolArgument>,
+    pub outputs: Vec<ToolArgument>,
     pub properties: Properties,
     /// Whether the registry leaves out the tool's inputs or its outputs.
     pub is_incomplete: bool,

@@ -21,7 +21,8 @@ mod tools;
 pub mod workbook;
 pub mod xml;
 
-pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool};
+pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool, ToolArgument};
+pub use tools::cwl::{is_includable, referenced_files};
 
 use crate::base::diagnostic::{Code, Error, Result, Span};
 
@@ -56,6 +57,7 @@ const FORMATS: &[Format] = &[
     glue::FORMAT,
     tools::biotools::FORMAT,
     tools::ape::FORMAT,
+    tools::cwl::FORMAT,
     tools::wsc::FORMAT,
 ];
 
@@ -110,6 +112,11 @@ impl<'a> File<'a> {
     fn json<T: serde::Deserialize<'a>>(self) -> Result<T> {
         serde_json::from_str(self.text).map_err(|cause| json_error(self, &cause))
     }
+
+    pub fn yaml<T: serde::Deserialize<'a>>(self) -> Result<T> {
+        crate::base::bounds::check_nesting(self.path, self.text)?;
+        serde_norway::from_str(self.text).map_err(|cause| yaml_error(self, &cause))
+    }
 }
 
 /// Converts a JSON parser's error into one of ours that points at the same line and column of `file`.
@@ -118,4 +125,11 @@ fn json_error(file: File<'_>, cause: &serde_json::Error) -> Error {
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
     let place = crate::base::diagnostic::Location::of_position(file.path, file.text, cause.line(), cause.column());
     Error::new(if cause.is_data() { Code::BadValue } else { Code::Syntax }, message).located(place)
+}
+
+/// Converts a YAML parser's error into one of ours that points at the same line and column of `file`.
+fn yaml_error(file: File<'_>, cause: &serde_norway::Error) -> Error {
+    let (line, column) = cause.location().map_or((1, 1), |place| (place.line(), place.column()));
+    let place = crate::base::diagnostic::Location::of_position(file.path, file.text, line, column);
+    Error::new(Code::Syntax, format!("not valid YAML: {cause}")).located(place)
 }

@@ -1,154 +1,163 @@
-//! Turns a plan into a workflow: wires each input to a datum, and gives the arguments their names and types.
+//! Turns a wiring into a workflow: gives the steps and their arguments their names and types.
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::plan::Plan;
-use super::task::Task;
-use super::{Datum, Problem, Variant};
+use super::problem::{Datum, Problem, WiredStep, Wiring};
 use crate::api::{Argument, Origin, Step, Workflow};
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, owl, rdf, rdfs};
-use crate::synthesis::registry::{Kind, Port, ToolId, argument_and_formats, qualities};
+use crate::synthesis::arguments::{classes_of, is_true, secondary_files};
+use crate::synthesis::registry::{Input, Port, ToolId, qualities};
+use crate::synthesis::steps::{default_of, set_amounts, set_program};
 
-/// A datum that an input could be wired to.
-struct Supply<'a> {
-    origin: Origin,
-    /// The layer of the step that produces the datum, or 0 for an input of the workflow.
-    layer: usize,
-    kind: &'a Kind,
-    is_many: bool,
-    /// A bit mask over `Composer::uses`. A bit is set if the datum depends on a tool of that entry.
-    mark: u32,
-    /// How many inputs of the current step the datum feeds. The least used datum is preferred.
-    takers: usize,
-}
+/// What the IRI of each of EDAM's formats starts with.
+const EDAM_FORMAT: &str = "http://edamontology.org/format_";
+/// The number of EDAM's root of all formats, which says nothing of a file.
+const ANY_FORMAT: &str = "1915";
 
 impl Problem<'_, '_> {
-    pub(super) fn workflow(&self, variants: &[Variant], task: &Task, plan: &Plan) -> Workflow {
-        let steps = plan.steps.iter().map(|(layer, choices)| {
-            let labels = choices.iter().flat_map(|id| &task.actions[*id].labels);
-            (*layer, labels.map(|label| &variants[*label]).collect::<Vec<_>>())
+    pub(super) fn workflow(&self, wiring: &Wiring) -> Workflow {
+        let composer = self.composer;
+        let store = composer.schema.store;
+        let mut workflow = Workflow {
+            steps: (0..wiring.steps.len()).map(|at| self.step(wiring, at)).collect(),
+            layers: wiring.layers(),
+            inputs: self.data(&composer.given),
+            outputs: self.data(&composer.want),
+            ..Workflow::default()
+        };
+        workflow.outputs.iter_mut().zip(&wiring.outputs).for_each(|(output, origin)| output.from = *origin);
+        let had = workflow.inputs.iter().zip(workflow.inputs_in_use()).take(composer.must_use);
+        workflow.unused = had.filter(|(_, is_used)| !is_used).map(|(input, _)| input.class.clone()).collect();
+        let warning = |at: &usize| {
+            format!("two inputs of {} are different treatments of the same given data", workflow.steps[*at].name)
+        };
+        workflow.warnings = wiring.with_copies.iter().map(warning).collect();
+
+        let tools = wiring.steps.iter().map(|step| &composer.registry.tools[step.tool]);
+        let with_earlier: Vec<_> = tools.clone().zip(workflow.steps.iter().map(|step| step.after.clone())).collect();
+        [workflow.reliability, workflow.cost, workflow.duration] = qualities(&with_earlier);
+        [workflow.assumptions, workflow.effects] = [gm::HAS_ASSUMPTION, gm::HAS_EFFECT].map(|role| {
+            let parts = tools.clone().flat_map(|tool| store.parts(tool.id, role));
+            let words = parts.flat_map(|part| self.most_specific_classes(part)).map(|class| self.label(class));
+            words.collect::<BTreeSet<_>>().into_iter().collect()
         });
-        let mut steps: Vec<_> = steps.collect();
-        steps.sort_by_key(|(layer, choices)| (*layer, choices[0].tool));
-        self.wired(&steps)
+        workflow
     }
 
     /// Makes a workflow of one step. The step's required inputs become inputs of the workflow, for the user to supply.
     pub(super) fn suggestion(&self, tool: ToolId) -> Workflow {
-        let [step, delivery] = [Some(tool), None].map(|tool| Variant {
-            tool,
-            marks: vec![0; self.input_slots(tool).len()],
-            scattered: None,
-        });
-        let mut workflow = self.wired(&[(1, vec![&step]), (2, vec![&delivery])]);
+        let slots = self.input_slots(Some(tool));
+        let step = WiredStep { tool, layer: 1, choices: Vec::new(), scattered: None, inputs: vec![None; slots.len()] };
+        let outputs = self.wanted_outputs(tool).into_iter().map(|it| Some(Origin { step: Some(0), position: it? }));
+        let mut workflow =
+            self.workflow(&Wiring { steps: vec![step], outputs: outputs.collect(), ..Wiring::default() });
         workflow.outputs.retain(|output| output.from.is_some());
-        for (input, slot) in workflow.steps[0].inputs.iter_mut().zip(self.input_slots(Some(tool))) {
-            if slot.is_required {
-                workflow.inputs.push(input.clone());
-                input.from = Some(Origin { step: None, position: workflow.inputs.len() - 1 });
-            }
+        for (input, _) in workflow.steps[0].inputs.iter_mut().zip(slots).filter(|(_, slot)| slot.is_required) {
+            workflow.inputs.push(input.clone());
+            input.from = Some(Origin { step: None, position: workflow.inputs.len() - 1 });
         }
         workflow
     }
 
-    /// Builds the workflow from each step's layer and its alternative variants. The steps must be in order of layer.
-    /// The last must be the delivery, which runs no tool and takes the wanted data as its inputs.
-    fn wired(&self, steps: &[(usize, Vec<&Variant>)]) -> Workflow {
-        let composer = self.composer;
+    fn step(&self, wiring: &Wiring, at: usize) -> Step {
         let registry = self.composer.registry;
         let store = self.composer.schema.store;
-        let given = self.given.iter().zip(&composer.have).enumerate().map(|(position, (kind, datum))| {
-            let origin = Origin { step: None, position };
-            Supply { origin, layer: 0, kind, is_many: datum.is_collection, mark: 0, takers: 0 }
-        });
-        let mut supplies: Vec<_> = given.collect();
-        let mut workflow = Workflow { inputs: self.data(&composer.have), ..Workflow::default() };
-        let mut tools = Vec::new();
-        for (layer, choices) in steps {
-            let variant = choices[0];
-            for supply in &mut supplies {
-                supply.takers = 0;
-            }
-            let origins = self.input_slots(variant.tool).into_iter().enumerate().map(|(at, slot)| {
-                let is_many = slot.is_collection || variant.scattered == Some(at);
-                let mark = variant.marks[at];
-                let fitting = supplies.iter_mut().filter(|it| {
-                    (it.layer < *layer && it.is_many == is_many && it.mark & mark == mark)
-                        && self.meets(it.kind).any(|demand| demand == slot.demand)
-                });
-                let supply = fitting.min_by_key(|supply| supply.takers)?;
-                supply.takers += 1;
-                Some(supply.origin)
-            });
-            let origins: Vec<_> = origins.collect();
-            let wire = |arguments: Vec<Argument>| -> Vec<_> {
-                arguments
-                    .into_iter()
-                    .zip(&origins)
-                    .map(|(argument, from)| Argument { from: *from, ..argument })
-                    .collect()
-            };
-            let Some(tool) = variant.tool.map(|tool| &registry.tools[tool]) else {
-                workflow.outputs = wire(self.data(&composer.want));
-                break;
-            };
+        let wired = &wiring.steps[at];
+        let tool = &registry.tools[wired.tool];
+        let inputs = tool.inputs.iter().zip(&wired.inputs).map(|(input, from)| self.input(wiring, input, *from));
+        let fed_by = wired.inputs.iter().filter_map(|origin| origin.as_ref()?.step);
+        let after: BTreeSet<_> = fed_by.chain(at.checked_sub(1).filter(|_| wiring.is_sequence)).collect();
+        let mut step = Step {
+            name: tool.name.clone(),
+            iri: store.terms.text(tool.id).to_owned(),
+            layer: wired.layer,
+            choices: wired.choices.iter().map(|other| registry.tools[*other].name.clone()).collect(),
+            after: after.into_iter().collect(),
+            inputs: distinct(inputs),
+            outputs: distinct(tool.outputs.iter().map(|port| self.output(*port))),
+            for_each: wired.scattered,
+            ..Step::default()
+        };
+        set_program(store, tool.id, &mut step);
+        set_amounts(store, tool.id, &mut step);
+        step
+    }
 
-            let is_scattered = variant.scattered.is_some();
-            for (position, port) in
-                tool.outputs.iter().enumerate().filter(|(_, it)| !(it.is_collection && is_scattered))
-            {
-                let origin = Origin { step: Some(tools.len()), position };
-                let kind = &registry.kinds[port.kind];
-                let is_many = port.is_collection || is_scattered;
-                supplies.push(Supply { origin, layer: *layer, kind, is_many, mark: self.mark(variant), takers: 0 });
-            }
-            let inputs = tool.inputs.iter().map(|it| self.argument(it.port, &registry.demands[it.demand].choices));
-            let outputs = tool.outputs.iter().map(|port| {
-                let mut classes = self.most_specific_classes(port.id);
-                classes.retain(|class| *class != gm::ARGUMENT);
-                self.argument(*port, &classes.into_iter().map(|class| vec![class]).collect::<Vec<_>>())
-            });
-            let before: BTreeSet<_> = origins.iter().filter_map(|origin| origin.as_ref()?.step).collect();
-            workflow.steps.push(Step {
-                name: tool.name.clone(),
-                iri: store.terms.text(tool.id).to_owned(),
-                layer: *layer,
-                choices: choices[1..].iter().filter_map(|it| Some(registry.tools[it.tool?].name.clone())).collect(),
-                after: before.iter().copied().collect(),
-                inputs: wire(distinct(inputs)),
-                outputs: distinct(outputs),
-                for_each: variant.scattered,
-                command: store.text_of(tool.id, gm::COMMAND).map(str::to_owned),
-            });
-            tools.push((tool, before.into_iter().collect()));
-        }
-        [workflow.reliability, workflow.cost, workflow.duration] = qualities(&tools);
-        [workflow.assumptions, workflow.effects] = [gm::HAS_ASSUMPTION, gm::HAS_EFFECT].map(|role| {
-            let parts = tools.iter().flat_map(|(tool, _)| store.parts(tool.id, role));
-            let words = parts.flat_map(|part| self.most_specific_classes(part)).map(|class| self.label(class));
-            words.collect::<BTreeSet<_>>().into_iter().collect()
+    fn input(&self, wiring: &Wiring, input: &Input, from: Option<Origin>) -> Argument {
+        let registry = self.composer.registry;
+        let store = self.composer.schema.store;
+        let fed = from.map(|Origin { step, position }| match step {
+            Some(step) => &registry.kinds[registry.tools[wiring.steps[step].tool].outputs[position].kind],
+            None => &self.given[position],
         });
-        Workflow { layers: workflow.steps.last().map_or(0, |step| step.layer), ..workflow }
+        // Of the formats that the input takes, it is given the one that its datum has.
+        let mut formats = self.stated_formats(input.port.id);
+        formats.retain(|format| fed.is_some_and(|kind| kind.classes.contains(format)));
+        let format = self.only_format(&classes_of(store, input.port.id));
+        let format = formats.first().map(|format| store.terms.text(*format).to_owned()).or(format);
+        Argument { from, format, ..self.argument(input.port, &registry.demands[input.demand].choices) }
+    }
+
+    fn output(&self, port: Port) -> Argument {
+        let store = self.composer.schema.store;
+        let mut classes = self.most_specific_classes(port.id);
+        classes.retain(|class| *class != gm::ARGUMENT);
+        classes.extend(secondary_files(store, port.id));
+        let stated = match self.stated_formats(port.id)[..] {
+            [format] if !store.terms.text(format).ends_with(ANY_FORMAT) => Some(store.terms.text(format).to_owned()),
+            _ => None,
+        };
+        Argument {
+            format: stated.or_else(|| self.only_format(&classes)),
+            extension: store.text_of(port.id, gm::EXTENSION).map(|it| format!(".{}", it.trim_start_matches('.'))),
+            prefix_only: is_true(store, port.id, gm::PREFIX_ONLY),
+            optional: is_true(store, port.id, gm::OPTIONAL),
+            ..self.argument(port, &classes.into_iter().map(|class| vec![class]).collect::<Vec<_>>())
+        }
+    }
+
+    /// The classes of an argument's `gm:format` parts, in order of IRI.
+    fn stated_formats(&self, argument: TermId) -> Vec<TermId> {
+        let store = self.composer.schema.store;
+        let parts = store.facts.objects(argument, gm::FORMAT);
+        let mut formats: Vec<_> = parts.flat_map(|part| store.sources.objects(part, rdf::TYPE)).collect();
+        formats.sort_by_key(|format| store.terms.text(*format));
+        formats
+    }
+
+    /// The IRI of the most specific of EDAM's formats that the classes are under, if there is just one.
+    fn only_format(&self, classes: &[TermId]) -> Option<String> {
+        let schema = self.composer.schema;
+        let number = |class: &TermId| schema.store.terms.text(*class).strip_prefix(EDAM_FORMAT);
+        let all: BTreeSet<_> = classes.iter().flat_map(|class| schema.taxonomy().ancestors(*class)).collect();
+        let formats = all.into_iter().filter(|class| number(class).is_some_and(|number| number != ANY_FORMAT));
+        match schema.taxonomy().most_specific(formats)[..] {
+            [format] => Some(schema.store.terms.text(format).to_owned()),
+            _ => None,
+        }
     }
 
     /// An individual's most specific classes, in order of IRI.
     fn most_specific_classes(&self, id: TermId) -> Vec<TermId> {
         let schema = self.composer.schema;
-        let classes = argument_and_formats(schema.store, id).flat_map(|it| schema.store.facts.objects(it, rdf::TYPE));
-        let mut classes = schema.taxonomy().most_specific(classes);
+        let mut classes = schema.taxonomy().most_specific(classes_of(schema.store, id).into_iter());
         classes.sort_by_key(|class| schema.store.terms.text(*class));
+        classes.dedup();
         classes
     }
 
-    /// Describes the available or the wanted data as arguments of the workflow.
+    /// Describes the given or the wanted data as arguments of the workflow.
     fn data(&self, data: &[Datum]) -> Vec<Argument> {
         let taxonomy = self.composer.schema.taxonomy();
+        let is_under = |datum: &Datum, root| datum.classes.iter().any(|class| taxonomy.is_under(*class, root));
         distinct(data.iter().map(|datum| Argument {
             name: self.composer.schema.store.plain_text(datum.classes[0]).to_owned(),
             class: self.type_text(&datum.classes.iter().map(|it| vec![*it]).collect::<Vec<_>>(), datum.is_collection),
             collection: datum.is_collection,
-            file: !datum.classes.iter().any(|class| taxonomy.is_under(*class, gm::PRIMITIVE_ARGUMENT)),
+            file: !is_under(datum, gm::PRIMITIVE_ARGUMENT),
+            directory: is_under(datum, gm::DIRECTORY_ARGUMENT),
+            format: self.only_format(&datum.classes),
             ..Argument::default()
         }))
     }
@@ -156,13 +165,17 @@ impl Problem<'_, '_> {
     fn argument(&self, port: Port, choices: &[Vec<TermId>]) -> Argument {
         let store = self.composer.schema.store;
         let class = choices.iter().flatten().find(|class| class.is_iri()).map(|class| store.plain_text(*class));
+        let patterns = store.facts.objects(port.id, gm::SECONDARY_FILE).map(|it| store.terms.text(it).to_owned());
         Argument {
             name: store.text_of(port.id, gm::NAME).or(class).unwrap_or("data").to_owned(),
             class: self.type_text(choices, port.is_collection),
             collection: port.is_collection,
             file: !store.is_a(port.id, gm::PRIMITIVE_ARGUMENT),
-            default: store.text_of(port.id, gm::DEFAULT).map(str::to_owned),
-            from: None,
+            directory: store.is_a(port.id, gm::DIRECTORY_ARGUMENT),
+            secondary_files: patterns.collect::<BTreeSet<_>>().into_iter().collect(),
+            cwl_type: store.text_of(port.id, gm::CWL_TYPE).map(str::to_owned),
+            default: default_of(store, port.id).map(str::to_owned),
+            ..Argument::default()
         }
     }
 

@@ -1,6 +1,8 @@
 //! The dataflow graph of a compound activity. A larger graph is built by running two in sequence, or by scattering,
 //! which runs some steps once for each member of a collection.
 
+use std::cmp::Reverse;
+
 use crate::synthesis::registry::{Input, Port, Registry, ToolId};
 
 /// One end of a wire: a step, and a position among its inputs or its outputs.
@@ -61,7 +63,7 @@ impl Dataflow {
         Self { steps: vec![tool], wires: Vec::new(), scattered: Vec::new() }
     }
 
-    fn outputs(&self, registry: &Registry) -> impl DoubleEndedIterator<Item = Endpoint> {
+    fn outputs(&self, registry: &Registry) -> impl Iterator<Item = Endpoint> {
         self.steps.iter().flat_map(|step| (0..registry.tools[*step].outputs.len()).map(|at| (*step, at)))
     }
 
@@ -101,6 +103,37 @@ impl Dataflow {
         found
     }
 
+    /// Whether two inputs of one class on some step take the same datum, or a datum and something derived from it.
+    fn has_dependent_inputs(&self, registry: &Registry) -> bool {
+        let stems_from = |datum: Endpoint, other: Endpoint| {
+            let takes_other = |step: &ToolId| self.wires.iter().any(|wire| wire.to.0 == *step && wire.from == other);
+            datum == other || self.upstream(datum.0).iter().any(takes_other)
+        };
+        self.wires.chunk_by(|a, b| a.to.0 == b.to.0).any(|wires| {
+            let pairs = wires.iter().flat_map(|a| wires.iter().map(move |b| (a, b))).filter(|(a, b)| a != b);
+            let mut twins = pairs.filter(|(a, b)| registry.input(a.to).demand == registry.input(b.to).demand);
+            twins.any(|(a, b)| stems_from(a.from, b.from))
+        })
+    }
+
+    /// Whether the dataflow can have one more wire, and still give independent data to inputs of one class.
+    fn can_take(&self, wire: Wire, registry: &Registry) -> bool {
+        let has_twins = |step: ToolId| {
+            let inputs = &registry.tools[step].inputs;
+            (1..inputs.len()).any(|at| inputs[..at].iter().any(|other| other.demand == inputs[at].demand))
+        };
+        if !self.steps.iter().any(|step| has_twins(*step)) {
+            return true;
+        }
+        let mut wired = self.clone();
+        wired.add(wire);
+        !wired.has_dependent_inputs(registry)
+    }
+
+    fn add(&mut self, wire: Wire) {
+        self.wires.insert(self.wires.partition_point(|other| *other < wire), wire);
+    }
+
     /// Builds the sequence of `self` and `next`. Returns `None` if `next` takes none of the unused outputs of `self`.
     /// Also returns `None` if the result has a redundant step, or an unused output that could feed an unfed input.
     pub fn then(&self, next: &Self, registry: &Registry) -> Option<Self> {
@@ -120,13 +153,22 @@ impl Dataflow {
     }
 
     /// Appends `next`, and wires each of its unfed inputs to an output of `self` that fits. An output with the `wanted`
-    /// flow is preferred, then an unused one, then the latest. Returns `None` if the two share a step, or if no unused
-    /// output is wired with the `wanted` flow.
+    /// flow is preferred, then an unused one, then the first of the latest step. Returns `None` if the two share a step,
+    /// or if no unused output is wired with the `wanted` flow.
     fn joined(&self, next: &Self, wanted: Flow, registry: &Registry) -> Option<Self> {
         if next.steps.iter().any(|step| self.steps.contains(step)) {
             return None;
         }
-        let mut links = Vec::<Wire>::new();
+        fn merged<T: Copy + Ord>(a: &[T], b: &[T]) -> Vec<T> {
+            let mut both = [a, b].concat();
+            both.sort_unstable();
+            both
+        }
+        let mut dataflow = Self {
+            steps: merged(&self.steps, &next.steps),
+            wires: merged(&self.wires, &next.wires),
+            scattered: merged(&self.scattered, &next.scattered),
+        };
         let mut is_joined = false;
         for to in next.open_inputs(registry) {
             let input = registry.input(to);
@@ -135,28 +177,23 @@ impl Dataflow {
                 Flow::between(is_many, input.port.is_collection)
             };
             let fits = |from: &Endpoint| {
-                registry.fits(registry.output(*from), input) && [wanted, Flow::Direct].contains(&flow(*from))
+                registry.fits(registry.output(*from), input)
+                    && [wanted, Flow::Direct].contains(&flow(*from))
+                    && dataflow.can_take(Wire { from: *from, to }, registry)
             };
             let merit = |from: &Endpoint| {
-                (flow(*from) != wanted, self.is_consumed(*from), links.iter().any(|wire| wire.from == *from))
+                let place = Reverse(self.steps.iter().position(|step| *step == from.0));
+                (flow(*from) != wanted, self.is_consumed(*from), dataflow.is_consumed(*from), place)
             };
-            if let Some(from) = self.outputs(registry).rev().filter(fits).min_by_key(merit) {
+            if let Some(from) = self.outputs(registry).filter(fits).min_by_key(merit) {
                 is_joined |= flow(from) == wanted && !self.is_consumed(from);
-                links.push(Wire { from, to });
+                dataflow.add(Wire { from, to });
             }
         }
-        let merged = |a: &[ToolId], b: &[ToolId]| {
-            let mut both = [a, b].concat();
-            both.sort_unstable();
-            both
-        };
         if !is_joined {
             return None;
         }
-        let mut wires = [&self.wires[..], &next.wires, &links].concat();
-        wires.sort_unstable();
-        let mut dataflow = Self { steps: Vec::new(), wires, scattered: merged(&self.scattered, &next.scattered) };
-        let mut waiting = merged(&self.steps, &next.steps);
+        let mut waiting = std::mem::take(&mut dataflow.steps);
         // Sort topologically, by always taking the first step that waits for no other.
         while let Some(at) =
             waiting.iter().position(|it| dataflow.before(*it).all(|e| waiting.binary_search(&e).is_err()))
@@ -179,9 +216,15 @@ impl Dataflow {
                 let is_many = registry.output(wire.from).is_collection;
                 outputs.chain(taken).any(|port| port.is_collection == is_many && registry.fits(*port, input))
             };
+            // A step that gives independent data to two inputs of one class cannot be replaced by one datum.
+            let own = || self.wires.iter().filter(|wire| wire.from.0 == step);
+            let is_twin = |a: &Wire, b: &Wire| {
+                a != b && a.to.0 == b.to.0 && registry.input(a.to).demand == registry.input(b.to).demand
+            };
             (0..tool.outputs.len()).all(|at| self.is_consumed((step, at)))
+                && !own().any(|a| own().any(|b| is_twin(a, b)))
                 && !tool.outputs.is_empty()
-                && self.wires.iter().filter(|wire| wire.from.0 == step).all(is_spare)
+                && own().all(is_spare)
         })
     }
 
@@ -194,6 +237,7 @@ impl Dataflow {
                 output.is_collection == input.port.is_collection
                     && registry.fits(output, input)
                     && !self.upstream(from.0).contains(&to.0)
+                    && self.can_take(Wire { from, to }, registry)
             })
         })
     }

@@ -3,73 +3,34 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::api::{Argument, Origin, Step, Workflow};
+use super::cwl_tool::{declaration, identifier, named, process};
+use crate::api::{Argument, CwlTool, Origin, Step, Workflow};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::synthesis::command::{CommandLine, Piece, Word};
-
-/// Makes a valid CWL identifier, such as `in2_reads`. The prefix `sort` and the position keep equal names apart.
-fn identifier(name: &str, sort: &str, position: usize) -> String {
-    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-    format!("{sort}{}_{name}", position + 1)
-}
-
-/// Pairs each argument with its identifier.
-fn named<'a>(arguments: &'a [Argument], sort: &'a str) -> impl Iterator<Item = (String, &'a Argument)> + Clone {
-    arguments.iter().enumerate().map(move |(at, argument)| (identifier(&argument.name, sort, at), argument))
-}
-
-fn declaration(argument: &Argument, is_file: bool) -> Value {
-    let many = if argument.collection { "[]" } else { "" };
-    json!({ "type": format!("{}{many}", if is_file { "File" } else { "string" }), "doc": argument.class })
-}
+use crate::knowledge::store::file_iri;
 
 pub fn to_cwl(workflow: &Workflow) -> Result<String> {
-    let source = |origin: Origin| {
-        let name = &workflow.datum(origin).name;
-        match origin.step {
-            Some(step) => {
-                format!(
-                    "{}/{}",
-                    identifier(&workflow.steps[step].name, "step", step),
-                    identifier(name, "out", origin.position)
-                )
-            }
-            None => identifier(name, "have", origin.position),
-        }
-    };
-    // A step's outputs are files, whatever they hold.
-    let holds_file = |input: &Argument| match input.from {
-        Some(origin) => origin.step.is_some() || workflow.datum(origin).file,
-        None => false,
-    };
-    let mut steps = Map::new();
-    for (at, step) in workflow.steps.iter().enumerate() {
-        let inputs = step.inputs.iter().map(|input| Argument { file: holds_file(input), ..input.clone() });
-        let step = &Step { inputs: inputs.collect(), ..step.clone() };
-        let wires = named(&step.inputs, "in").filter_map(|(id, input)| Some((id, source(input.from?).into())));
-        let mut entry = json!({
-            "label": step.name,
-            "in": Map::from_iter(wires),
-            "out": Vec::from_iter(named(&step.outputs, "out").map(|(id, _)| id)),
-            "run": process(step).map_err(|error| error.about(format!("the command of `{}`", step.name)))?,
-        });
-        if let Some(at) = step.for_each {
-            entry["scatter"] = identifier(&step.inputs[at].name, "in", at).into();
-        }
-        steps.insert(identifier(&step.name, "step", at), entry);
+    let mut document = json!({ "cwlVersion": "v1.2", "class": "Workflow", "inputs": {}, "outputs": {}, "steps": {} });
+    let is_used = workflow.inputs_in_use();
+    for (position, (id, _)) in named(&workflow.inputs, "have").enumerate().filter(|(at, _)| is_used[*at]) {
+        document["inputs"][id] = declaration(&as_passed(workflow, Origin { step: None, position }));
     }
-    let outputs = named(&workflow.outputs, "want").filter_map(|(id, output)| {
-        let mut declared = declaration(output, holds_file(output));
-        declared["outputSource"] = source(output.from?).into();
-        Some((id, declared))
-    });
-    let mut document = json!({
-        "cwlVersion": "v1.2",
-        "class": "Workflow",
-        "inputs": Map::from_iter(named(&workflow.inputs, "have").map(|(id, it)| (id, declaration(it, it.file)))),
-        "outputs": Map::from_iter(outputs),
-        "steps": steps,
-    });
+    for (id, from) in named(&workflow.outputs, "want").filter_map(|(id, output)| Some((id, output.from?))) {
+        let is_many = from.step.is_some_and(|step| workflow.steps[step].for_each.is_some());
+        let datum = as_passed(workflow, from);
+        let collection = datum.collection || is_many;
+        let mut declared = declaration(&Argument { collection, format: None, secondary_files: Vec::new(), ..datum });
+        declared["outputSource"] = source(workflow, from).into();
+        document["outputs"][id] = declared;
+    }
+    for (at, step) in workflow.steps.iter().enumerate() {
+        let mut entry = entry(workflow, at).map_err(|error| error.about(format!("the step `{}`", step.name)))?;
+        // Only a whole document declares prefixes.
+        let namespaces = entry["run"].as_object_mut().and_then(|tool| tool.remove("$namespaces"));
+        for (prefix, namespace) in namespaces.iter().filter_map(Value::as_object).flatten() {
+            document["$namespaces"][prefix] = namespace.clone();
+        }
+        document["steps"][identifier(&step.name, "step", at)] = entry;
+    }
     if workflow.steps.iter().any(|step| step.for_each.is_some()) {
         document["requirements"] = json!({ "ScatterFeatureRequirement": {} });
     }
@@ -81,57 +42,75 @@ pub fn to_cwl(workflow: &Workflow) -> Result<String> {
     serde_norway::to_string(&document).map_err(|cause| Error::new(Code::Internal, cause.to_string()))
 }
 
-/// Writes what a step runs: a `CommandLineTool`, or an `Operation` if its command is unknown.
-fn process(step: &Step) -> Result<Value> {
-    let fed = named(&step.inputs, "in").filter(|(_, input)| input.from.is_some() || input.default.is_some());
-    let inputs = Map::from_iter(fed.map(|(id, input)| {
-        let is_default = input.from.is_none();
-        let mut declared =
-            declaration(&Argument { collection: input.collection && !is_default, ..input.clone() }, input.file);
-        if is_default && let Some(value) = &input.default {
-            declared["default"] = value.as_str().into();
-        }
-        (id, declared)
-    }));
-    let mut outputs = Map::from_iter(named(&step.outputs, "out").map(|(id, it)| (id, declaration(it, true))));
-    let Some(command) = &step.command else {
-        let doc = "No command is known for this step.";
-        return Ok(json!({ "class": "Operation", "doc": doc, "inputs": inputs, "outputs": outputs }));
-    };
-
-    let line = CommandLine::of(step, command)?;
-    for (id, output) in named(&step.outputs, "out") {
-        let pattern = if output.collection { format!("{id}*") } else { id.clone() };
-        outputs[&id]["outputBinding"] = json!({ "glob": pattern });
-    }
-    let arguments: Vec<_> = line.words.iter().map(|word| notation(step, word)).collect();
-    let mut tool = json!({ "class": "CommandLineTool", "arguments": arguments, "inputs": inputs, "outputs": outputs });
-    for (key, value) in [("stdin", line.input), ("stdout", line.output)] {
-        if let Some(word) = value {
-            tool[key] = notation(step, &word).into();
-        }
-    }
-    Ok(tool)
+/// The id of a step's argument. That of a CWL tool keeps its own.
+fn id_in(step: &Step, argument: &Argument, sort: &str, position: usize) -> String {
+    if step.cwl.is_some() { argument.name.clone() } else { identifier(&argument.name, sort, position) }
 }
 
-/// Writes a word of a command in CWL's notation, with a parameter reference for each input.
-fn notation(step: &Step, word: &Word) -> String {
-    // Each piece becomes a text and a flag that says whether CWL is to evaluate it.
-    let pieces = word.iter().map(|piece| match *piece {
-        Piece::Text(ref text) => (text.clone(), false),
-        Piece::Output(at) => (identifier(&step.outputs[at].name, "out", at), false),
-        Piece::Input(at) => {
-            let Argument { name, file, collection, .. } = &step.inputs[at];
-            (
-                format!("$(inputs.{}{})", identifier(name, "in", at), if *file && !collection { ".path" } else { "" }),
-                true,
-            )
+fn source(workflow: &Workflow, origin: Origin) -> String {
+    let datum = workflow.datum(origin);
+    let Some(at) = origin.step else { return identifier(&datum.name, "have", origin.position) };
+    let step = &workflow.steps[at];
+    format!("{}/{}", identifier(&step.name, "step", at), id_in(step, datum, "out", origin.position))
+}
+
+/// Describes a datum as it passes along its wires. A CWL tool checks a file's format by its IRI, so a datum that feeds
+/// one is declared in that tool's terms.
+fn as_passed(workflow: &Workflow, origin: Origin) -> Argument {
+    let mut datum = workflow.datum(origin).clone();
+    if origin.step.is_some_and(|step| workflow.steps[step].cwl.is_some()) {
+        return datum;
+    }
+    let takers = || workflow.takers(origin);
+    let by_cwl = takers().filter(|(step, _)| step.cwl.is_some()).map(|(_, input)| input);
+    let formats = by_cwl.chain([workflow.datum(origin)]).chain(takers().map(|(_, input)| input));
+    datum.format = formats.filter_map(|it| it.format.clone()).next();
+    if origin.step.is_some() {
+        // A command's outputs are files, whatever they hold.
+        return Argument { file: true, cwl_type: None, ..datum };
+    }
+    datum.cwl_type = takers().find_map(|(_, input)| input.cwl_type.clone());
+    datum.directory |= takers().any(|(_, input)| input.directory);
+    datum.secondary_files = takers().flat_map(|(_, input)| input.secondary_files.clone()).collect();
+    datum.secondary_files.sort();
+    datum.secondary_files.dedup();
+    datum
+}
+
+/// Writes the step at position `at`.
+fn entry(workflow: &Workflow, at: usize) -> Result<Value> {
+    let step = &workflow.steps[at];
+    let inputs = || step.inputs.iter().enumerate().map(|(at, input)| (id_in(step, input, "in", at), input));
+    let wires = inputs().filter_map(|(id, input)| Some((id, source(workflow, input.from?).into())));
+    let values = step.cwl.iter().flat_map(|tool| &tool.values).map(|(id, it)| (id.clone(), json!({ "default": it })));
+    let outputs = step.outputs.iter().enumerate().map(|(at, output)| id_in(step, output, "out", at));
+    let mut entry =
+        json!({ "label": step.name, "in": Map::from_iter(values.chain(wires)), "out": Vec::from_iter(outputs) });
+    if let Some((id, _)) = step.for_each.and_then(|at| inputs().nth(at)) {
+        entry["scatter"] = id.into();
+    }
+    entry["run"] = match &step.cwl {
+        Some(CwlTool { file: Some(path), .. }) => file_iri(path).into(),
+        Some(CwlTool { text, .. }) => {
+            let unreadable =
+                |cause: serde_json::Error| Error::new(Code::BadValue, format!("its CWL is no JSON: {cause}"));
+            serde_json::from_str(text.as_deref().unwrap_or_default()).map_err(unreadable)?
         }
-    });
-    // CWL reads escapes only in a text that has something to evaluate.
-    let is_read = pieces.clone().any(|(text, _)| text.contains("$(") || text.contains("${"));
-    let escaped = pieces.map(|(text, is_live)| {
-        if is_read && !is_live { text.replace('\\', "\\\\").replace("$(", "\\$(").replace("${", "\\${") } else { text }
-    });
-    escaped.collect()
+        None => process(&with_passed_types(workflow, at))?,
+    };
+    Ok(entry)
+}
+
+/// The step at position `at`, with each argument declared as its datum is.
+fn with_passed_types(workflow: &Workflow, at: usize) -> Step {
+    let mut step = workflow.steps[at].clone();
+    for input in &mut step.inputs {
+        let datum = input.from.map(|origin| as_passed(workflow, origin)).unwrap_or_default();
+        *input = Argument { file: datum.file, directory: datum.directory, format: datum.format, ..input.clone() };
+        input.cwl_type = datum.cwl_type;
+    }
+    for (position, output) in step.outputs.iter_mut().enumerate() {
+        *output = as_passed(workflow, Origin { step: Some(at), position });
+    }
+    step
 }

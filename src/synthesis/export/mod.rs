@@ -1,6 +1,7 @@
 //! Writes a workflow in other programs' languages.
 
 mod cwl;
+mod cwl_tool;
 mod dot;
 
 pub use cwl::to_cwl;

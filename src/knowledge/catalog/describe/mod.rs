@@ -2,6 +2,7 @@
 
 mod classes;
 mod definitions;
+mod imported_tools;
 mod values;
 
 use std::collections::{HashMap, HashSet};
@@ -46,6 +47,7 @@ pub fn describe(store: &Store, source: &str, file: &str, text: &str) -> Result<D
         properties: HashMap::new(),
         roles: HashMap::new(),
         subjects: HashSet::new(),
+        adopted: HashMap::new(),
         defined: Vec::new(),
         individuals: 0,
         warnings: Vec::new(),
@@ -79,6 +81,8 @@ struct Describer<'a> {
     roles: HashMap<Vec<TermId>, Link>,
     /// The nodes and activities described so far, which are kept to detect duplicates.
     subjects: HashSet<NamedNode>,
+    /// The IRI of each argument of an imported tool that the file describes, by where its concept stands in the text.
+    adopted: HashMap<*const u8, NamedNode>,
     /// The IRIs of the classes that this file defines by goals.
     defined: Vec<String>,
     individuals: usize,
@@ -219,8 +223,15 @@ impl<'a> Describer<'a> {
         } else {
             vocab::local_name(title_iri.as_deref().unwrap_or_default())
         };
-        let name = format!("{}{suffix}", stated_name.as_deref().unwrap_or(written));
+        let mut name = format!("{}{suffix}", stated_name.as_deref().unwrap_or(written));
+        let store = self.schema.store;
+        let imported =
+            if root == gm::ACTIVITY { self.imported_tool(title, &name, title_iri.as_deref(), body)? } else { None };
+        if let Some(own) = imported.and_then(|tool| store.text_of(tool, gm::NAME)) {
+            name = own.to_owned();
+        }
         let iri = match &title_iri {
+            _ if let Some(tool) = imported => store.terms.text(tool).to_owned(),
             Some(iri) => format!("{iri}{suffix}"),
             None if root == gm::NODE => vocab::node_iri(site.as_deref(), &name),
             None if root == gm::GPU_BUILD => format!("{}{}", vocab::BUILD, segment(&name)),
@@ -263,8 +274,18 @@ impl<'a> Describer<'a> {
         }
         let is_unnamed = self.stated(&concept.body.properties.iter().collect::<Vec<_>>(), "name").is_none();
         for _ in 0..concept.count {
-            let iri =
-                owner.add_part(&mut self.document, link.iri.as_ref(), &link.short_name, link.is_device && is_unnamed);
+            let iri = match self.adopted.get(&concept.name.text.as_ptr()) {
+                Some(imported) => {
+                    self.document.add(&owner.iri, &link.iri, imported);
+                    imported.clone()
+                }
+                None => owner.add_part(
+                    &mut self.document,
+                    link.iri.as_ref(),
+                    &link.short_name,
+                    link.is_device && is_unnamed,
+                ),
+            };
             if let Some(activity) = &deployed {
                 self.document.add(&iri, &vocab::ours("deploys"), &activity.iri);
             }

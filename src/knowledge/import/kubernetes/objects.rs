@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::truncation;
 use super::values::text;
-use crate::base::diagnostic::{Code, Error, Location, Result};
-use crate::knowledge::import::{File, json_error};
+use crate::base::diagnostic::Result;
+use crate::knowledge::import::{File, json_error, yaml_error};
 
 /// The objects of an inventory. Nodes and slices come with the path of their file.
 #[derive(Default)]
@@ -70,11 +70,7 @@ fn documents(file: File<'_>) -> Result<Vec<Value>> {
     }
     crate::base::bounds::check_nesting(file.path, file.text)?;
     let documents = serde_norway::Deserializer::from_str(file.text).map(Value::deserialize);
-    let documents = documents.collect::<Result<Vec<_>, _>>().map_err(|cause| {
-        let (line, column) = cause.location().map_or((1, 1), |place| (place.line(), place.column()));
-        Error::new(Code::Syntax, format!("not valid YAML: {cause}"))
-            .located(Location::of_position(file.path, file.text, line, column))
-    })?;
+    let documents = documents.collect::<Result<Vec<_>, _>>().map_err(|cause| yaml_error(file, &cause))?;
     truncation::check_yaml(file.text, &documents).map_err(|error| error.about(file.path))?;
     Ok(documents)
 }

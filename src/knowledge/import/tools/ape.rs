@@ -95,8 +95,8 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
         Tool {
             name: function.label.as_ref().filter(|_| namesakes[&function.id] > 1).unwrap_or(&function.id).clone(),
             operations: function.taxonomy_operations.names(),
-            inputs: function.inputs.iter().map(|port| signature(port, false)).collect(),
-            outputs: function.outputs.iter().map(|port| signature(port, true)).collect(),
+            inputs: function.inputs.iter().map(|port| signature(port, false).into()).collect(),
+            outputs: function.outputs.iter().map(|port| signature(port, true).into()).collect(),
             properties: Properties::default()
                 .text("tool", &function.label)
                 .text("implementation", function.implementation.iter().flat_map(BTreeMap::values)),

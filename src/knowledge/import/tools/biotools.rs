@@ -124,8 +124,8 @@ fn functions(id: &str, record: Record) -> impl Iterator<Item = Tool> {
             operations: iris(function.operation),
             topics: topics.clone(),
             is_incomplete: inputs.is_empty() || outputs.is_empty(),
-            inputs,
-            outputs,
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            outputs: outputs.into_iter().map(Into::into).collect(),
             properties: properties.clone().text("implementation", function.cmd),
         }
     })

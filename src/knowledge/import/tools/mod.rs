@@ -2,4 +2,5 @@
 
 pub mod ape;
 pub mod biotools;
+pub mod cwl;
 pub mod wsc;

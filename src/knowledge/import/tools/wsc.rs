@@ -65,7 +65,7 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
             let parameters = xml::elements(service).filter(|it| xml::name(*it) == side).flat_map(xml::elements);
             let signatures =
                 parameters.map(|parameter| match (concepts.get(name(file, parameter)?), name(file, parameter)?) {
-                    (Some(concept), _) => Ok(vec![vec![concept.as_str().to_owned()]]),
+                    (Some(concept), _) => Ok(vec![vec![concept.as_str().to_owned()]].into()),
                     (None, name) => {
                         Err(xml::error(file, parameter, Code::UnknownName, format!("the taxonomy has no `{name}`")))
                     }

@@ -11,19 +11,7 @@ use fixedbitset::FixedBitSet;
 use super::plan::Plan;
 use super::task::{ActionId, GOAL, Task, UNREACHED};
 use crate::base::deadline::Deadline;
-
-/// The operations that may go into optional improvements once a shortest plan is known: a better ranking of equally
-/// short plans, and alternatives that were not asked for.
-const IMPROVEMENT_WORK: u64 = 10_000_000;
-
-/// What the search minimises.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Objective {
-    /// The number of steps.
-    Steps,
-    /// The number of layers, which are rounds of steps that can run at the same time. Fewer steps break a tie.
-    Layers,
-}
+use crate::synthesis::compose::problem::{IMPROVEMENT_WORK, Objective};
 
 #[derive(Clone, Copy)]
 pub struct SearchOptions {
