@@ -121,10 +121,14 @@ interface Workflow {
   layers: number;
   inputs: Argument[];
   outputs: Argument[];
+  unused: string[];
+  warnings?: string[];
   reliability: number | null;
   duration: number | null;
 }
 interface Workflows {
+  left_out: { reason: string; count: number; examples: string[] }[];
+  note?: string;
   workflows: Workflow[];
   complete: boolean;
   suggested: boolean;

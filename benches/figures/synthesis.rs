@@ -37,7 +37,9 @@ fn registry() {
         broker
     };
     let without = empty(0);
-    ratio("EDAM and bio.tools, no compounds: load / parse", (median(5, || load(&without)), parsing), "at most 5");
+    let loading = median(5, || load(&without));
+    ratio("EDAM and bio.tools, no compounds: load / parse", (loading, parsing), "at most 5");
+    constrained(&load(&without), loading);
 
     heap::start_counting();
     let broker = load(&empty(Options::default().compound_budget));
@@ -47,6 +49,24 @@ fn registry() {
     assert!(found.matches.iter().any(|it| it.name == "povray·png2yuv·ffmpeg"));
     println!("with the default budget: a peak of {} MB (target: under 500)", heap::peak() / 1_000_000);
     heap::stop_counting();
+}
+
+/// Searches all of bio.tools for ways from paired reads and a reference to variants, under ever more constraints.
+fn constrained(broker: &Broker, loading: std::time::Duration) {
+    let have = ["DNA sequence+FASTQ", "DNA sequence+FASTQ", "DNA sequence+FASTA"];
+    let mut request = ComposeRequest::new(have, ["Sequence variations+VCF"]);
+    let mut measure = |name: &str, add: fn(&mut ComposeRequest)| {
+        add(&mut request);
+        let found = broker.compose(&request).unwrap();
+        assert!(found.minimal && found.workflows[0].unused.is_empty());
+        let searching = median(5, || broker.compose(&request).unwrap());
+        let steps = found.workflows[0].steps.len();
+        ratio(&format!("bio.tools, {name}, {steps} steps: load / search"), (loading, searching), "above 1");
+    };
+    measure("two uses", |it| it.uses = vec!["Read mapping".into(), "Variant calling".into()]);
+    measure("and a topic avoided", |it| it.avoid.push("Virology".into()));
+    measure("and an order", |it| it.order.push("Sequence trimming < Read mapping < Variant calling".into()));
+    measure("and a fourth use", |it| it.uses.push("Sequencing quality control".into()));
 }
 
 fn set(name: &str, [taxonomy, services, problem]: [String; 3]) {
@@ -63,6 +83,7 @@ fn set(name: &str, [taxonomy, services, problem]: [String; 3]) {
         side.children().filter_map(|it| it.attribute("name")).collect::<Vec<_>>()
     });
     let mut request = ComposeRequest::new(have, want);
+    request.may_use = std::mem::take(&mut request.have);
     request.limit = Some(1);
     let found = broker.compose(&request).unwrap();
     let steps = found.workflows[0].steps.len();

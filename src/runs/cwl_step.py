@@ -4,16 +4,18 @@ step.json describes the step. The arguments are the paths or values of its input
 before those of each input.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any, Dict, List
+from typing import Any
 
 
-def member(described: Dict[str, Any], word: str) -> Any:
+def member(described: dict[str, Any], word: str) -> Any:
     """One file or value, as a job for cwltool gives it."""
     if described["type"] in ("File", "Directory"):
         path = Path(word).resolve() if described["made"] else Path(word).absolute()
@@ -26,8 +28,8 @@ def member(described: Dict[str, Any], word: str) -> Any:
         sys.exit(f"`{described['name']}` takes a value of the type {described['type']}, and not `{text}`")
 
 
-def job(step: Dict[str, Any]) -> Dict[str, Any]:
-    groups: List[List[str]] = []
+def job(step: dict[str, Any]) -> dict[str, Any]:
+    groups: list[list[str]] = []
     for word in sys.argv[1:]:
         if word:
             groups[-1].append(word)
@@ -40,13 +42,13 @@ def job(step: Dict[str, Any]) -> Dict[str, Any]:
     return values
 
 
-def container_options() -> List[str]:
+def container_options() -> list[str]:
     """The options for the first container engine that works here. CWLTOOL_OPTIONS leaves the choice to its user."""
     engines = [("docker", "info", []), ("podman", "info", ["--podman"]), ("singularity", "version", ["--singularity"])]
     if "CWLTOOL_OPTIONS" in os.environ:
         return []
     for engine, probe, options in engines:
-        if shutil.which(engine) and subprocess.run([engine, probe], capture_output=True).returncode == 0:
+        if shutil.which(engine) and subprocess.run([engine, probe], check=False, capture_output=True).returncode == 0:
             return options
     return ["--no-container"]
 
@@ -71,7 +73,7 @@ def main() -> None:
     if "CUDA_VISIBLE_DEVICES" in os.environ:
         options += ["--preserve-environment", "CUDA_VISIBLE_DEVICES"]
     command = ["cwltool", *options, *container_options(), tool.absolute().as_uri(), "job.json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE)
+    done = subprocess.run(command, check=False, stdout=subprocess.PIPE)
     if done.returncode != 0:
         sys.exit(done.returncode)
     results = json.loads(done.stdout)

@@ -33,6 +33,8 @@ pub struct Tool {
     pub name: String,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Port>,
+    /// Whether two of its inputs have the same class.
+    pub has_twins: bool,
     pub reliability: Option<f64>,
     pub cost: Option<f64>,
     /// The expected run time, in seconds.
@@ -56,6 +58,8 @@ pub struct Input {
     /// Whether the input must be fed, because it is not optional and has no default.
     pub is_required: bool,
     pub typing: Typing,
+    /// Whether compounds may feed it. An untyped input of a CWL tool would take every output there is.
+    pub is_linkable: bool,
 }
 
 /// The type that an input asks for. Each entry of `choices` lists alternative classes, and a datum meets the demand if
@@ -126,18 +130,28 @@ impl Registry {
                 let choices = choices_of(store, port.id);
                 let typing = typing_of(store, port.id, &choices);
                 let is_required = is_required(store, port.id);
+                let is_linkable = typing != Typing::Untyped || !is_run_by_cwltool(store, id);
                 // A CWL tool has dozens of options. One takes data only once the site has given it a class.
-                if !is_required && typing == Typing::Untyped && is_run_by_cwltool(store, id) {
-                    return None;
-                }
-                let demand = *demands.entry(choices).or_insert_with_key(|it| registry.add(store, it));
-                Some(Input { port, demand, is_required, typing })
+                (is_required || is_linkable).then(|| {
+                    let demand = *demands.entry(choices).or_insert_with_key(|it| registry.add(store, it));
+                    Input { port, demand, is_required, typing, is_linkable }
+                })
             };
-            let inputs = inputs.into_iter().filter_map(input).collect();
+            let inputs: Vec<_> = inputs.into_iter().filter_map(input).collect();
+            let has_twins = inputs.iter().map(|input| input.demand).collect::<FxHashSet<_>>().len() < inputs.len();
             let [reliability, cost, duration] =
                 [gm::RELIABILITY, gm::COST, gm::DURATION].map(|property| store.number_of(id, property));
             registry.positions.insert(id, registry.tools.len());
-            registry.tools.push(Tool { id, name: name.to_string(), inputs, outputs, reliability, cost, duration });
+            registry.tools.push(Tool {
+                id,
+                name: name.to_string(),
+                inputs,
+                outputs,
+                has_twins,
+                reliability,
+                cost,
+                duration,
+            });
         }
         let mut kinds: Vec<_> = kinds.into_iter().collect();
         kinds.sort_unstable_by_key(|(_, position)| *position);
@@ -173,7 +187,7 @@ impl Registry {
 
     /// Whether the classes of `datum` meet the demand of `input`. It does not matter whether either is a collection.
     pub fn fits(&self, datum: Port, input: &Input) -> bool {
-        self.kinds[datum.kind].meets.binary_search(&input.demand).is_ok()
+        input.is_linkable && self.kinds[datum.kind].meets.binary_search(&input.demand).is_ok()
     }
 
     /// The terms whose facts the registry was read from.

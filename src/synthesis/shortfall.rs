@@ -100,7 +100,7 @@ impl<'a, 's> Shortfall<'a, 's> {
         });
         Ok(omitted.next().map(|(name, reason)| {
             format!(
-                "each one has a step that was left out, such as {name}, which {reason}. \
+                "each workflow has a step that was left out, such as {name}, which {reason}. \
                 Ask for it with `--use '{name}'`, or add `--all-tools`"
             )
         }))

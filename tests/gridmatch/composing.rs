@@ -83,7 +83,9 @@ fn interchangeable_tools_are_choices_and_the_specific_one_leads() {
     let broker = broker(&tools(
         "any: Data > Tree; zz: Fasta<Data > Tree; also: Fasta > Tree Log; fetch: Id > Fasta; get: Id > Fasta; vague: Id > Data",
     ));
-    assert_eq!(composed(&broker, "Id", "Tree"), ["fetch|get also|zz|any", "vague|fetch|get any"]);
+    let at_hand = composing_from(&broker, "Id", "Tree", |_| ());
+    assert_eq!(outline(&at_hand), ["fetch|get also|zz|any", "vague|fetch|get any"]);
+    assert_eq!(composed(&broker, "Id", "Tree")[0], "fetch|get also|zz|any");
 }
 
 #[test]
@@ -169,7 +171,7 @@ fn check_composition(have: u32, want: u32, signatures: &[(u32, u32)]) -> bool {
         })
     };
 
-    let by_steps = composing(&broker, &names(have), &names(want), |it| it.limit = Some(1000));
+    let by_steps = composing_from(&broker, &names(have), &names(want), |it| it.limit = Some(1000));
     let size = |workflow: &Workflow| workflow.steps.len() as u32;
     assert!(by_steps.complete && by_steps.workflows.is_sorted_by_key(size));
     assert_eq!(by_steps.workflows.first().map(size), valid().map(|(set, _)| set.count_ones()).min());
@@ -178,12 +180,14 @@ fn check_composition(have: u32, want: u32, signatures: &[(u32, u32)]) -> bool {
     assert!(shown.is_superset(&unpadded), "{signatures:?}");
     assert!(by_steps.workflows.iter().all(|it| unpadded.contains(combinations(it).last().unwrap())));
 
-    let by_layers = composing(&broker, &names(have), &names(want), |it| it.minimize = Some("layers".into()));
+    let by_layers = composing_from(&broker, &names(have), &names(want), |it| it.minimize = Some("layers".into()));
     let best = by_layers.workflows.first().map(|it| (it.layers, size(it)));
     assert_eq!(best, valid().map(|(set, layers)| (layers, set.count_ones())).min());
 
     let more: String = by_steps.missing.iter().map(|it| format!(" {}", it.class)).collect();
-    assert!(more.is_empty() || !composing(&broker, &(names(have) + &more), &names(want), |_| ()).workflows.is_empty());
+    assert!(
+        more.is_empty() || !composing_from(&broker, &(names(have) + &more), &names(want), |_| ()).workflows.is_empty()
+    );
     best.is_some_and(|(_, size)| size > 1)
 }
 
@@ -195,7 +199,7 @@ fn a_workflow_is_kept_when_another_shows_only_some_of_its_choices() {
 }
 
 #[test]
-fn compose_agrees_with_brute_force() {
+fn with_data_merely_at_hand_compose_agrees_with_brute_force() {
     let solvable = Cell::new(0);
     let have = (types(2), types(2)).prop_map(|(some, more)| some | more);
     let signatures = prop::collection::vec((types(2), types(3)), 10);
@@ -204,17 +208,6 @@ fn compose_agrees_with_brute_force() {
         solvable.update(|count| count + usize::from(has_several_steps));
     });
     assert!(solvable.get() >= 25, "{solvable:?}");
-}
-
-fn uncompounded(concepts: &str) -> Broker {
-    static FOUNDATION: std::sync::LazyLock<Broker> = std::sync::LazyLock::new(|| {
-        let mut options = options();
-        options.compound_budget = 0;
-        Broker::open(options).unwrap()
-    });
-    let broker = FOUNDATION.scratch().unwrap();
-    load(&broker, "tools.concepts", concepts);
-    broker
 }
 
 #[test]

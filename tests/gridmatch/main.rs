@@ -57,3 +57,4 @@ mod storage;
 mod suites;
 mod twins;
 mod views;
+mod workflows;

@@ -4,16 +4,6 @@ use serde_json::{Value, json};
 
 use crate::fixture::*;
 
-/// `name: Input > Output = command`, with further properties after ` / `.
-fn commands(list: &[&str]) -> String {
-    let tool = |text: &&str| {
-        let (text, more) = text.split_once(" / ").unwrap_or((text, ""));
-        let (signature, command) = text.split_once(" = ").unwrap();
-        tools(signature).replace("\n}\n", &format!("command = {command:?}\n{more}\n}}\n"))
-    };
-    list.iter().map(tool).collect()
-}
-
 /// Each step's name and state, and how many attempts it had.
 fn course(run: &Value) -> Vec<String> {
     let step = |step: &Value| {

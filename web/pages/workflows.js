@@ -41,6 +41,8 @@ function shown(workflow, title, actions, canBook) {
       const rest = choices.length > 6 ? `, or ${choices.length - 6} more` : "";
       return h("p", { class: "faint" }, `Instead of ${name}: ${choices.slice(0, 6).join(", ")}${rest}`);
     });
+  const doubts = [...workflow.unused.map((name) => `It does not use ${name}.`), ...(workflow.warnings ?? [])];
+  const warnings = doubts.map((text) => message({ code: "", message: text }, "warning"));
   const booking = h("div", { class: "stack" });
   const book = canBook && button("Book it", "small", () => fill(booking, offerPanel(() => ({ workflow })).element));
   const summary = h(
@@ -49,7 +51,7 @@ function shown(workflow, title, actions, canBook) {
     h("h2", {}, title),
     facts.map((fact) => fact && badge("plain", fact)),
   );
-  return card(row(summary, actions, book), h("div", { class: "scroll" }, graph(workflow)), others, booking);
+  return card(row(summary, actions, book), warnings, h("div", { class: "scroll" }, graph(workflow)), others, booking);
 }
 
 /** @type {Page} */
@@ -60,6 +62,7 @@ export function workflows(query) {
     placeholder: "nothing, to see what could come last",
     autofocus: true,
   });
+  const mayUse = h("input", { class: "mono", value: query.get("may_use") ?? "", placeholder: "need not be used" });
   const want = h("input", { class: "mono", value: query.get("want") ?? "", required: true });
   const minimize = h("select", {}, h("option", {}, "steps"), h("option", {}, "layers"));
   const [results, list] = [
@@ -73,12 +76,20 @@ export function workflows(query) {
 
   const compose = () =>
     results.show(async (signal) => {
-      remember("workflows", { have: have.value, want: want.value });
-      const request = { have: list(have.value), want: list(want.value), minimize: minimize.value };
+      remember("workflows", { have: have.value, may_use: mayUse.value, want: want.value });
+      const request = {
+        have: list(have.value),
+        may_use: list(mayUse.value),
+        want: list(want.value),
+        minimize: minimize.value,
+      };
       /** @type {Workflows} */
       const reply = await call("POST /v1/compose", request, signal);
       const missing = reply.missing.map((it) => h("div", {}, `${it.needed_by} would need `, h("code", {}, it.class)));
-      if (reply.workflows.length === 0) return card(empty("There is no such workflow", reply.reason, missing));
+      const leftOut = reply.left_out.map(({ reason, count, examples }) =>
+        h("p", { class: "faint" }, `Left out ${counted(count, "tool")}, such as ${examples[0]}: ${reason}.`),
+      );
+      if (reply.workflows.length === 0) return card(empty("There is no such workflow", reply.reason, missing), leftOut);
       const save = (/** @type {string} */ format) => async () => {
         /** @type {{ document: string }} */
         const exported = await call("POST /v1/compose", { ...request, format });
@@ -93,6 +104,8 @@ export function workflows(query) {
         !reply.complete &&
           message({ code: "", message: "The search ran out of budget. This is the best so far." }, "warning"),
         reply.workflows.map((workflow, at) => shown(workflow, title(at), at === 0 ? exports : [], !reply.suggested)),
+        leftOut,
+        reply.note && h("p", { class: "faint" }, reply.note),
       ];
     });
   if (want.value) compose();
@@ -102,6 +115,7 @@ export function workflows(query) {
     );
   const controls = [
     field("I have", completing(have, types), "grow"),
+    field("Also at hand", completing(mayUse, types), "grow"),
     field("I want", completing(want, types), "grow"),
     field("Fewest", minimize),
   ];

@@ -96,7 +96,7 @@ fn wire(problem: &Problem<'_, '_>, rules: Rules, limits: Limits) -> Result<Outco
         return Ok(outcome);
     }
     let outcome = search.shortest(limits, 0);
-    Ok(if outcome.wirings.is_empty() && !outcome.is_complete { search.any() } else { outcome })
+    Ok(if outcome.wirings.is_empty() && !outcome.is_complete { search.any(limits.budget / 2) } else { outcome })
 }
 
 /// Tries to wire the steps that the search by types finds. No workflow is shorter than that, so if they can be wired by

@@ -118,11 +118,7 @@ impl Dataflow {
 
     /// Whether the dataflow can have one more wire, and still give independent data to inputs of one class.
     fn can_take(&self, wire: Wire, registry: &Registry) -> bool {
-        let has_twins = |step: ToolId| {
-            let inputs = &registry.tools[step].inputs;
-            (1..inputs.len()).any(|at| inputs[..at].iter().any(|other| other.demand == inputs[at].demand))
-        };
-        if !self.steps.iter().any(|step| has_twins(*step)) {
+        if !self.steps.iter().any(|step| registry.tools[*step].has_twins) {
             return true;
         }
         let mut wired = self.clone();

@@ -67,7 +67,7 @@ impl<'a> BuiltinHost<'a> {
                 }
             }
         }
-        for input in registry.tools.iter().flat_map(|tool| &tool.inputs) {
+        for input in registry.tools.iter().flat_map(|tool| &tool.inputs).filter(|input| input.is_linkable) {
             let previous = ports.insert(input.port.id, (input.port, Some(input.demand)));
             if previous.is_none_or(|(_, demand)| demand.is_none()) {
                 inputs[input.demand].push(input.port);

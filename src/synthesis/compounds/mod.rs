@@ -144,7 +144,7 @@ fn groups(registry: &Registry) -> Vec<(usize, Vec<ToolId>)> {
         for demand in met {
             users[*demand].0.push(at);
         }
-        for input in &tool.inputs {
+        for input in tool.inputs.iter().filter(|input| input.is_linkable) {
             users[input.demand].1.push(at);
         }
     }

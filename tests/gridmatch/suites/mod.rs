@@ -1,9 +1,12 @@
 //! Public inventories and conformance suites. They are kept beside the checkout, in ../shared, so
 //! these tests are ignored unless asked for; `.ci/run` asks.
 
+mod ape;
+mod biotools;
 mod book;
 mod clients;
 mod clingo;
+mod cwl;
 mod hardware;
 mod hermit;
 mod inventories;
@@ -49,6 +52,20 @@ pub fn tool(variable: &str) -> std::process::Command {
     std::process::Command::new(
         std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set: see .ci/run")),
     )
+}
+
+/// The setting of `PATH` under which a run finds cwltool.
+pub fn with_cwltool() -> String {
+    let program = PathBuf::from(tool("GRIDMATCH_TEST_CWLTOOL").get_program());
+    format!("PATH={}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
+/// Runs cwltool in the site's folder, and fails if that does.
+pub fn cwltool(site: &crate::fixture::Site, arguments: &[&str]) {
+    let mut command = tool("GRIDMATCH_TEST_CWLTOOL");
+    let output =
+        command.args(["--quiet", "--skip-schemas"]).args(arguments).current_dir(site.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 /// Fails unless the cases that failed are exactly those excluded, each of which has its reason.

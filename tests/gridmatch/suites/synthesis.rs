@@ -72,7 +72,7 @@ fn the_web_service_challenge_sets_give_the_known_minima() {
         let set = Set::read(&["taxonomy", "services", "problem"].map(|it| text(folder.join(format!("{it}.xml")))));
         let [have, want] = set.task();
         for objective in ["steps", "layers"] {
-            let reply = composing(&broker, &have, &want, |it| it.minimize = Some(objective.into()));
+            let reply = composing_from(&broker, &have, &want, |it| it.minimize = Some(objective.into()));
             assert!(reply.complete && reply.minimal);
             for workflow in &reply.workflows {
                 let own: Vec<_> = workflow.steps.iter().map(|it| &*it.name).collect();
@@ -82,6 +82,10 @@ fn the_web_service_challenge_sets_give_the_known_minima() {
             assert_eq!(reply.workflows[0].steps.len(), steps, "set {number}");
             assert!(objective == "steps" || reply.workflows[0].layers == layers, "set {number}");
         }
+        let using_all = composing(&broker, &have, &want, |it| (it.limit, it.budget) = (Some(1), Some(20)));
+        let workflow = &using_all.workflows[0];
+        assert_eq!(set.check(&Vec::from_iter(workflow.steps.iter().map(|it| &*it.name))), workflow.layers);
+        assert!(workflow.steps.len() >= steps, "set {number}");
     }
 }
 
@@ -91,7 +95,7 @@ fn the_minimum_is_still_proven_among_8000_services() {
     broker.import(&ImportRequest::new("wsc", texts[..2].iter().map(|text| File::new("set.xml", &**text)))).unwrap();
     let set = Set::read(&texts);
     let [have, want] = set.task();
-    let reply = composing(&broker, &have, &want, |it| it.limit = Some(1));
+    let reply = composing_from(&broker, &have, &want, |it| it.limit = Some(1));
     let steps: Vec<_> = reply.workflows[0].steps.iter().map(|it| &*it.name).collect();
     assert!(reply.minimal && steps.len() <= challenge::ROUTES[0]);
     assert_eq!(set.check(&steps), reply.workflows[0].layers);
@@ -114,12 +118,13 @@ fn the_biotools_goals_have_the_listed_lengths_and_a_small_group_keeps_its_compou
         ("data_3495+format_1930", "data_3112+format_3475", None),
     ];
     for (have, want, steps) in goals {
-        let reply = composing(&broker, have, want, |_| ());
+        let reply = composing_from(&broker, have, want, |_| ());
         assert_eq!((reply.workflows.first().map(|it| it.steps.len()), reply.complete), (steps, true), "{want}");
     }
     let by_label = broker.compose(&ComposeRequest::new(["DNA sequence+FASTQ"], ["Sequence variations+VCF"])).unwrap();
     assert_eq!(by_label.workflows[0].steps.len(), 1);
-    let also_an_operation = ComposeRequest::new(["data_0943+format_3712"], ["Peptide identification+mzIdentML"]);
+    let mut also_an_operation = ComposeRequest::new(["data_0943+format_3712"], ["Peptide identification+mzIdentML"]);
+    also_an_operation.all_tools = true;
     assert_eq!(broker.compose(&also_an_operation).unwrap().workflows[0].steps.len(), 2);
     assert_eq!(rows(&broker, "SELECT (count(*) AS ?n) { [ gm:tool [] ] gm:feeds [] }"), ["291824"]);
     assert!(ask(&broker, "[] gm:name 'povray·png2jpg·jpg2yuv·ffmpeg'"));

@@ -14,8 +14,8 @@ const MAX_STEPS: usize = 256;
 const MAX_INPUTS: usize = 1_024;
 /// The operations that one draft costs for each of its steps, beside those that its tables cost.
 const WORK_PER_STEP: u64 = 30;
-/// The budget of the search that settles for any workflow.
-const GREEDY_WORK: u64 = 500_000_000;
+/// The least budget of the search that settles for any workflow.
+const GREEDY_WORK: u64 = 1_000_000;
 
 pub struct Search<'p, 'a, 's> {
     domain: Domain<'p, 'a, 's>,
@@ -65,8 +65,8 @@ impl<'p, 'a, 's> Search<'p, 'a, 's> {
     }
 
     /// Finds some workflow quickly, with no proof that it is the shortest.
-    pub fn any(&self) -> Outcome {
-        let limits = Limits { objective: Objective::Steps, count: Some(1), budget: GREEDY_WORK };
+    pub fn any(&self, budget: u64) -> Outcome {
+        let limits = Limits { objective: Objective::Steps, count: Some(1), budget: budget.max(GREEDY_WORK) };
         let size = self.domain.problem.composer.method.most_steps.map_or(MAX_STEPS, |most| most.min(MAX_STEPS));
         let mut pass = Pass { is_greedy: true, size, ..self.pass(limits) };
         _ = pass.explore(&Draft::new(&self.domain));
@@ -137,6 +137,7 @@ impl Pass<'_, '_, '_, '_> {
         }
         let mut drafts: Vec<_> =
             moves.into_iter().filter_map(|(feed, it)| self.after(draft, inlet, feed, it)).collect();
+        self.work += drafts.len() as u64 * WORK_PER_STEP * self.bounds.cost();
         drafts.sort_by_cached_key(|next| next.size() + self.bounds.outlook(self.domain, next).guess(MAX_STEPS));
         drafts.iter().try_for_each(|next| self.explore(next))
     }
