@@ -49,7 +49,12 @@ fn a_configuration_finds_its_constraint_file_and_a_formula_is_named_as_not_honou
     let site = Site::new();
     site.json(&["import", "ape", &path("")]);
     let reply = site.json(&["compose", "--limit", "1", "--ape", &path("E0/config.json")]);
-    assert_eq!(reply["workflows"][0]["steps"].as_array().unwrap().len(), 6);
+    assert!(reply["workflows"][0]["unused"].to_string().contains("PostScript"), "{reply}");
+    // The published run had the two tables alone.
+    let table = |label| serde_json::json!({ "TypesTaxonomy": ["XYZ_table_file"], "APE_label": [label] });
+    site.write("tables.json", serde_json::json!({ "inputs": [table("cities"), table("birds")] }).to_string());
+    let reply = site.json(&["compose", "--limit", "1", "--ape", &path("E0/config.json"), "tables.json"]);
+    assert_eq!(reply["workflows"][0]["steps"].as_array().unwrap().len(), 6, "{reply}");
     let refused = site.run(&["compose", "--ape", &path("E1/config.json"), &path("E1/constraints_e1_SLTLx.json")]);
     assert!(refused.status == 2 && refused.err.contains("`SLTLx` F<'Draw_water'"), "{}", refused.err);
 }

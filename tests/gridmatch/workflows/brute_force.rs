@@ -117,7 +117,8 @@ impl Case {
         let delivered = fed(&firsts, &workflow.outputs);
         assert!(may_feed(&data, &self.want, &delivered) && is_in_order(&data, &self.want, &delivered));
         let reached = lineage(&data, &delivered);
-        let ignored = (0..self.have.len()).filter(|at| reached >> at & 1 == 0).map(|at| format!("T{}", self.have[at]));
+        let ignored =
+            (0..self.have.len()).filter(|at| reached >> at & 1 == 0).map(|at| format!("Kind{}", self.have[at]));
         assert_eq!(workflow.unused, Vec::from_iter(ignored));
         for (step, first) in workflow.steps.iter().zip(firsts) {
             assert!(reached >> first & ((1 << step.outputs.len()) - 1) != 0, "{} leads nowhere", step.name);
@@ -125,12 +126,15 @@ impl Case {
     }
 
     fn composed(&self) -> Workflows {
-        let names = |types: &[usize]| types.iter().map(|it| format!("T{it} ")).collect::<String>();
+        let names = |types: &[usize]| types.iter().map(|it| format!("Kind{it} ")).collect::<String>();
         let listed =
             self.tools.iter().enumerate().map(|(at, (from, to))| format!("t{at}: {} > {}", names(from), names(to)));
-        let classes: String = (0..TYPES).map(|it| format!("class T{it} : Argument\n")).collect();
-        let broker =
-            uncompounded(&format!("{classes}class T{} : T0\n{}", TYPES - 1, tools(&Vec::from_iter(listed).join(";"))));
+        let classes: String = (0..TYPES).map(|it| format!("class Kind{it} : Argument\n")).collect();
+        let broker = uncompounded(&format!(
+            "{classes}class Kind{} : Kind0\n{}",
+            TYPES - 1,
+            tools(&Vec::from_iter(listed).join(";"))
+        ));
         composing(&broker, &names(&self.have), &names(&self.want), |it| (it.limit, it.budget) = (Some(2), Some(2)))
     }
 }
@@ -148,7 +152,7 @@ fn types(most: usize) -> impl Strategy<Value = Vec<usize>> {
 #[test]
 fn compose_agrees_with_brute_force_on_repeated_tools_independent_inputs_and_unused_data() {
     let [repeating, with_twins, with_unused] = [0; 3].map(Cell::new);
-    proptest!(seeded(250), |(tools in vec((types(2), types(2)), 4), have in types(3), want in prop_oneof![types(1), types(2)])| {
+    proptest!(seeded(400), |(tools in vec((types(2), types(2)), 4), have in types(3), want in prop_oneof![types(1), types(2)])| {
         let case = Case { tools, have, want };
         let reply = case.composed();
         reply.workflows.iter().for_each(|workflow| case.check(workflow));

@@ -12,7 +12,7 @@ const JOIN: &str = r#"cwlVersion: v1.0
 class: CommandLineTool
 $namespaces: { edam: "http://edamontology.org/" }
 hints:
-  - { class: ResourceRequirement, coresMin: 4096, ramMin: $(2 * 1024) }
+  - { class: ResourceRequirement, coresMin: 4096, ramMin: 2048 }
   - { $import: ../container.yml }
 baseCommand: [sh, -c, 'cat "$@" > joined.txt; wc -c < joined.txt > joined.size', sh]
 inputs:
@@ -86,6 +86,12 @@ fn each_way_to_write_a_type_is_read() {
     let expected =
         ["a File true true", "b Directory true true", "c File - -", "d string - -", "e float - true", "f Any - -"];
     assert_eq!(rows(&tool(json!({ "inputs": inputs })).unwrap(), query), expected);
+}
+
+#[test]
+fn a_need_may_be_a_product_of_numbers() {
+    let broker = tool(json!({ "hints": { "ResourceRequirement": { "ramMin": "$(2 * 1024)" } } })).unwrap();
+    assert_eq!(rows(&broker, "SELECT ?goal { [] gm:requires ?goal }"), ["memory >= 2048MiB"]);
 }
 
 #[test]

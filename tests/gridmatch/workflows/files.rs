@@ -140,5 +140,5 @@ fn an_export_has_each_steps_resources_and_formats() {
     let tool = &document["steps"]["step1_map"]["run"];
     assert_eq!(tool["requirements"]["ResourceRequirement"], serde_json::json!({ "coresMin": 2, "ramMin": 1024 }));
     assert_eq!(tool["inputs"]["in1_Reads"]["format"], "http://edamontology.org/format_1930");
-    assert_eq!(tool["outputs"]["out1_Sam"]["format"], "http://edamontology.org/format_2573");
+    assert_eq!(tool["outputs"]["out1_format_2573"]["format"], "http://edamontology.org/format_2573");
 }

@@ -60,6 +60,15 @@ fn many_samples_are_all_used_even_if_the_budget_ends_the_proof() {
 }
 
 #[test]
+fn many_pairs_of_reads_are_each_mapped_once_against_one_reference() {
+    let registry =
+        "index: Ref > Index; map: Index Reads Reads > Sam; sort: Sam > Bam; merge: Bam Bam > Bam; call: Ref Bam > Vcf";
+    let have = format!("Ref {}", "Reads ".repeat(24));
+    let reply = composing(&broker(&tools(registry)), &have, "Vcf", |it| it.budget = Some(10));
+    assert_eq!((reply.workflows[0].steps.len(), reply.workflows[0].unused.len()), (1 + 12 + 12 + 11 + 1, 0));
+}
+
+#[test]
 fn where_no_workflow_uses_all_compose_names_the_rest_and_run_refuses() {
     let site = Site::live(&commands(&["sort: Sam > Bam = cat", "other: Bed > Log = cat"]), "");
     ["a", "b"].into_iter().for_each(|name| site.write(name, name));

@@ -172,6 +172,15 @@ impl Outlook<'_> {
         Vec::from_iter(0..most).partition_point(is_too_few) + depths
     }
 
+    /// Whether one of the shallowest ways to get the fact brings a mark that the draft lacks.
+    pub fn gains_by(&self, fact: Fact) -> bool {
+        self.bounds.tables.iter().any(|Tables { group, whole, .. }| {
+            let family = whole.of_fact(whole.depth(fact), fact);
+            let lacking = group.mask(self.lacking);
+            (0..group.length).any(|mark| lacking >> mark & 1 == 1 && family.has(1 << mark))
+        })
+    }
+
     /// Whether the draft has all the marks that it needs.
     pub fn has_all_marks(&self) -> bool {
         self.lacking.is_empty()

@@ -138,7 +138,13 @@ impl Pass<'_, '_, '_, '_> {
         let mut drafts: Vec<_> =
             moves.into_iter().filter_map(|(feed, it)| self.after(draft, inlet, feed, it)).collect();
         self.work += drafts.len() as u64 * WORK_PER_STEP * self.bounds.cost();
-        drafts.sort_by_cached_key(|next| next.size() + self.bounds.outlook(self.domain, next).guess(MAX_STEPS));
+        // To use a datum again looks cheap, but it only puts off the data that is still to be used.
+        let could_gain = self.bounds.outlook(self.domain, draft).gains_by(draft.slot(self.domain, inlet).fact);
+        drafts.sort_by_cached_key(|next| {
+            let source = next.steps[inlet.step].feeds[inlet.slot].source();
+            let puts_off = could_gain && source.is_some_and(|source| draft.is_used(source));
+            (puts_off, next.size() + self.bounds.outlook(self.domain, next).guess(MAX_STEPS))
+        });
         drafts.iter().try_for_each(|next| self.explore(next))
     }
 
