@@ -119,9 +119,9 @@ pub fn read_ape(paths: &[PathBuf]) -> Result<Vec<File>> {
     let mut files = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
     let settings = files.iter().map(|file| serde_norway::from_str::<serde_json::Value>(&file.text).unwrap_or_default());
     let settings: Vec<_> = settings.collect();
-    let named = settings.iter().zip(paths).filter_map(|(it, path)| Some((it["constraints_path"].as_str()?, path)));
-    if let Some((named, configuration)) = named.last().filter(|_| settings.iter().all(|it| it["constraints"].is_null()))
-    {
+    let has_constraints = settings.iter().any(|it| !it["constraints"].is_null());
+    let named = settings.iter().zip(paths).rev().find_map(|(it, path)| Some((it["constraints_path"].as_str()?, path)));
+    if !has_constraints && let Some((named, configuration)) = named {
         let configuration = PathBuf::from(absolute(configuration));
         let mut places = [Path::new("")].into_iter().chain(configuration.ancestors()).map(|folder| folder.join(named));
         files.push(read(&places.find(|path| path.is_file()).unwrap_or(named.into()))?);

@@ -88,7 +88,8 @@ fn each_of_apes_templates_on_operations_is_honoured() {
     let [a, b, c, end, log] = ["a", "b", "c", "end", "log"].map(|name| json!({ "Tool": [name] }));
     let two = |first: &Value, second: &Value| [first.clone(), second.clone()];
     let uses_a = ("use_m", std::slice::from_ref(&a));
-    let cases: [(&[(&str, &[Value])], &str); 8] = [
+        type Template<'a> = (&'a str, &'a [Value]);
+    let cases: [(&[Template], &str); 8] = [
         (&[uses_a, ("ite_m", &two(&a, &b))], "a b end"),
         (&[uses_a, ("depend_m", &two(&a, &b))], "b a end"),
         (&[uses_a, ("next_m", &two(&a, &c)), ("prev_m", &two(&a, &b))], "b a c end"),

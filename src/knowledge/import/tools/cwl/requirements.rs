@@ -13,9 +13,7 @@ pub fn add_to(mut properties: Properties, document: &Value) -> Properties {
     };
     // A requirement takes the place of a hint of its class.
     let either = |class: &str| find("requirements", class).or_else(|| find("hints", class));
-    let goals: [(&str, fn(&Value) -> Vec<String>); 2] =
-        [("ResourceRequirement", resources), ("CUDARequirement", cards)];
-    for (class, clauses) in goals {
+    for (class, clauses) in [("ResourceRequirement", resources as fn(&Value) -> _), ("CUDARequirement", cards)] {
         let goal = either(class).map(|requirement| clauses(requirement).join(", "));
         let is_hint = find("requirements", class).is_none();
         properties = properties.text("requires", &goal).text("hint", goal.filter(|_| is_hint));
