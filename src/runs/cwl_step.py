@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 
 def member(described: dict[str, Any], word: str) -> Any:
@@ -28,6 +29,15 @@ def member(described: dict[str, Any], word: str) -> Any:
         sys.exit(f"`{described['name']}` takes a value of the type {described['type']}, and not `{text}`")
 
 
+def rooted(value: Any, folder: str) -> Any:
+    """A default, with each relative path starting from the run's folder."""
+    if isinstance(value, list):
+        return [rooted(one, folder) for one in value]
+    if isinstance(value, dict) and "location" in value:
+        return {**value, "location": urljoin(Path(folder).as_uri() + "/", value["location"])}
+    return value
+
+
 def job(step: dict[str, Any]) -> dict[str, Any]:
     groups: list[list[str]] = []
     for word in sys.argv[1:]:
@@ -35,7 +45,7 @@ def job(step: dict[str, Any]) -> dict[str, Any]:
             groups[-1].append(word)
         else:
             groups.append([])
-    values = dict(step["tool"]["values"])
+    values = {name: rooted(value, step["folder"]) for name, value in step["tool"]["values"].items()}
     for described, words in zip(step["inputs"], groups):
         members = [member(described, word) for word in words]
         values[described["name"]] = members if described["many"] else members[0]

@@ -1,5 +1,8 @@
 //! Turns the data that a request has and wants into a workflow that can be run.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use super::record::{Flow, RunRecord};
 use super::service::{RunDraft, RunService};
 use super::step_script::check_command;
@@ -47,8 +50,21 @@ fn check_all_used<'a>(unused: impl Iterator<Item = &'a Binding>, is_chosen: bool
         .with_help("want an output for each sample, or offer data that need not be used with `--may-use`"))
 }
 
+/// Fails if one file is given as two data of one class, which would pass for independent.
+fn check_distinct(folder: &str, given: &[Binding], inputs: &[Argument]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (binding, _) in given.iter().zip(inputs).filter(|(binding, input)| binding.must_be_used && input.file) {
+        let [path] = &binding.values[..] else { continue };
+        if !seen.insert((&binding.class, Path::new(folder).join(path))) {
+            return Err(Error::new(Code::BadValue, format!("`{}={path}` is given twice", binding.class))
+                .with_help("if that is meant, write `--may-use` for one of them"));
+        }
+    }
+    Ok(())
+}
+
 fn within(folder: &str, path: &str) -> String {
-    std::path::Path::new(folder).join(path).display().to_string()
+    Path::new(folder).join(path).display().to_string()
 }
 
 fn check_exists(class: &str, path: &str) -> Result<()> {
@@ -79,6 +95,10 @@ impl RunService {
         let optional = may_use.into_iter().map(|binding| Binding { must_be_used: false, ..binding });
         let mut given: Vec<_> = have.into_iter().chain(optional).collect();
         if let Some(workflow) = &request.workflow {
+            if [&request.uses, &request.avoid, &request.order].iter().any(|names| !names.is_empty()) {
+                return Err(Error::new(Code::BadRequest, "`use`, `avoid` and `order` cannot change a given workflow")
+                    .with_help("give them to the `compose` that makes it"));
+            }
             given = matched(given, &workflow.inputs)?;
             want = matched(want, &workflow.outputs)?;
             // An alternative workflow has to take the data in the same order.
@@ -94,6 +114,7 @@ impl RunService {
         let is_used = workflow.inputs_in_use();
         let unused = given.iter().zip(&is_used).filter(|(binding, is_used)| binding.must_be_used && !**is_used);
         check_all_used(unused.map(|(binding, _)| binding), request.workflow.is_some())?;
+        check_distinct(&run.folder, &given, &workflow.inputs)?;
         for (position, (Binding { class, values, .. }, input)) in given.into_iter().zip(&workflow.inputs).enumerate() {
             let is_taken = workflow.takers(Origin { step: None, position }).next().is_some();
             if (values.is_empty() && is_taken) || values.iter().any(String::is_empty) {
@@ -186,6 +207,9 @@ fn matched(mut bindings: Vec<Binding>, arguments: &[Argument]) -> Result<Vec<Bin
         }
     });
     match (bound.collect(), bindings.first()) {
+        (_, Some(Binding { class, .. })) if arguments.iter().any(|it| it.class.eq_ignore_ascii_case(class)) => {
+            bad(format!("`{class}` is given more often than the workflow has it"))
+        }
         (_, Some(Binding { class: name, .. })) => {
             Err(Error::new(Code::UnknownName, format!("the workflow has no input or output `{name}`"))
                 .suggesting(name, arguments.iter().map(|it| &it.name)))

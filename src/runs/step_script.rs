@@ -182,7 +182,7 @@ impl RunRecord {
         let outputs = step.outputs.iter().enumerate().map(
             |(at, output)| json!({ "name": output.name, "link": output_name(step, at), "many": output.collection }),
         );
-        let described = json!({ "tool": tool, "inputs": Vec::from_iter(inputs), "outputs": Vec::from_iter(outputs) });
+        let described = json!({ "tool": tool, "folder": self.folder, "inputs": Vec::from_iter(inputs), "outputs": Vec::from_iter(outputs) });
         let words: String = fed().map(|(at, ..)| format!(" '' {}", self.input_words(step, at))).collect();
         vec![
             check("command -v cwltool >/dev/null", "cwltool is not on the PATH"),

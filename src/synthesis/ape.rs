@@ -7,13 +7,24 @@ use super::method::{DataTest, Place, SequenceRule, Subject, ToolSet, WireTest};
 use super::request::{MAX_CONSTRAINTS, Resolved};
 use super::selection::Selector;
 use crate::api::File;
-use crate::base::diagnostic::{Code, Error, Result, bad};
+use crate::base::diagnostic::{Code, Error, Result, bad, is_slip_of};
 use crate::base::values::TermId;
 use crate::knowledge::concept::ast::{Name, NameForm};
 use crate::knowledge::import;
 
 /// The key of a datum that holds its label, and not a class.
 const LABEL: &str = "APE_label";
+/// The keys of a file that change which workflows are found.
+const KEYS: [&str; 8] = [
+    "constraints",
+    "constraints_path",
+    "inputs",
+    "outputs",
+    "solution_length",
+    "use_workflow_input",
+    "use_all_generated_data",
+    "tool_seq_repeat",
+];
 const SEQUENCE_TEMPLATES: [(&str, Place); 5] = [
     ("ite_m", Place::Later),
     ("itn_m", Place::NeverLater),
@@ -35,6 +46,7 @@ pub fn add_to(request: &mut Resolved, selector: Selector<'_, '_>, files: &[File]
         let Value::Object(mut own) = source.yaml()? else {
             return bad(format!("{} is neither a configuration nor a constraint file of APE", file.path));
         };
+        check_keys(&own).map_err(|error| error.about(&file.path))?;
         let listed = own.remove("constraints").into_iter().flat_map(|it| entries(&it).to_vec());
         constraints.extend(listed.zip(1..).map(|(it, number)| (format!("{}: constraint {number}", file.path), it)));
         settings.extend(own);
@@ -66,6 +78,20 @@ pub fn add_to(request: &mut Resolved, selector: Selector<'_, '_>, files: &[File]
     }
     let error = Error::new(Code::Unsupported, "these constraints cannot be honoured").with_notes(unsupported);
     Err(error.with_help("take them out, or write them with APE's templates on operations"))
+}
+
+/// Fails on a key that is nearly one of [`KEYS`], and on a list that is none. APE has many other keys, which are passed over.
+fn check_keys(file: &Map<String, Value>) -> Result<()> {
+    for (key, value) in file {
+        let is_near = |known: &&str| known != key && (known.eq_ignore_ascii_case(key) || is_slip_of(key, known));
+        if let Some(meant) = KEYS.into_iter().find(is_near) {
+            return bad(format!("`{key}` is not a key of APE; did you mean `{meant}`?"));
+        }
+        if ["constraints", "inputs", "outputs"].contains(&key.as_str()) && !value.is_array() && !value.is_null() {
+            return bad(format!("`{key}` is not a list"));
+        }
+    }
+    Ok(())
 }
 
 fn entries(list: &Value) -> &[Value] {
@@ -171,7 +197,11 @@ impl Reader<'_, '_, '_> {
         let setting = |key: &str| Self::word(self.settings.get(key));
         let length = |end: &str| {
             let text = Self::word(self.settings.get("solution_length").and_then(|it| it.get(end)));
-            text.map(|it| it.parse().or_else(|_| bad(format!("`{it}` is not a length of a solution")))).transpose()
+            text.filter(|it| it != "null")
+                .map(|it| {
+                    it.trim_end_matches(".0").parse().or_else(|_| bad(format!("`{it}` is not a length of a solution")))
+                })
+                .transpose()
         };
         let method = &mut self.request.method;
         method.least_steps = length("min")?.unwrap_or(0);

@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use strsim::damerau_levenshtein;
 
+use super::shell::with_file_names_as_text;
 use crate::api::{Argument, Step};
-use crate::base::diagnostic::{Code, Error, Result, is_slip_of};
+use crate::base::diagnostic::{Code, Error, Result};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w.-]+)\}").expect("a valid pattern"));
 
@@ -34,7 +36,10 @@ pub struct CommandLine {
 pub fn words_of(command: &str) -> Result<Vec<String>> {
     let words = shlex::split(command).filter(|words| !words.is_empty());
     let words = words.ok_or_else(|| Error::new(Code::BadValue, "it is empty, or a quote is not closed"))?;
-    match words.iter().find(|word| ["|", "&&", "||", ">>"].contains(&word.as_str())) {
+    match words
+        .iter()
+        .find(|word| ["|", "&&", "||", ">>", "2>", "2>>", "2>&1", "2>/dev/null", "&>"].contains(&word.as_str()))
+    {
         Some(word) => Err(Error::new(Code::BadValue, format!("`{word}` needs a shell"))
             .with_help("write `sh -c '… \"$1\"' sh {Input}`")),
         None => Ok(words),
@@ -73,6 +78,7 @@ impl CommandLine {
                 return Err(error.with_help(format!("put `{{{}}}` in it", output.name)));
             }
         }
+        line.words = with_file_names_as_text(step, line.words);
         Ok(line)
     }
 }
@@ -121,7 +127,8 @@ fn argument_called(step: &Step, name: &str) -> Result<Option<Piece>> {
 fn check_spelling(step: &Step, command: &str, used: &[Piece]) -> Result<()> {
     for found in PLACEHOLDER.captures_iter(command) {
         let name = &found[1];
-        let is_near = |own: &str| own.eq_ignore_ascii_case(name) || is_slip_of(name, own);
+        let is_near =
+            |own: &str| damerau_levenshtein(&own.to_lowercase(), &name.to_lowercase()) <= usize::from(name.len() > 2);
         let is_needed = |it: &(Piece, &Argument)| {
             !used.contains(&it.0) && (it.1.from.is_some() || matches!(it.0, Piece::Output(_)))
         };

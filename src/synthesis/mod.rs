@@ -14,6 +14,7 @@ mod registry;
 mod request;
 mod requirements;
 mod selection;
+mod shell;
 mod shortfall;
 mod steps;
 

@@ -63,11 +63,17 @@ fn sites_default(store: &Store, input: TermId) -> Option<&str> {
     store.facts.objects(input, gm::DEFAULT).filter(|it| !is_imported(it)).map(|it| store.plain_text(it)).min()
 }
 
+/// A path as CWL writes it. A relative one stays relative, and starts from the run's folder or from the exported file.
+fn location_of(path: &str) -> String {
+    let iri = file_iri(path);
+    if path.starts_with('/') { iri } else { iri.trim_start_matches("file:///").to_owned() }
+}
+
 /// The name of a CWL tool's input, with the default that the site has given it.
 fn value_for_cwl(store: &Store, input: TermId) -> Option<(String, Value)> {
     let text = sites_default(store, input)?;
     let one = match store.text_of(input, gm::CWL_TYPE)? {
-        class @ ("File" | "Directory") => json!({ "class": class, "location": file_iri(text) }),
+        class @ ("File" | "Directory") => json!({ "class": class, "location": location_of(text) }),
         "string" if !is_true(store, input, gm::COLLECTION) => text.into(),
         // cwltool says what is wrong with a value that is not JSON.
         _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),

@@ -29,10 +29,16 @@ impl Problem<'_, '_> {
         workflow.outputs.iter_mut().zip(&wiring.outputs).for_each(|(output, origin)| output.from = *origin);
         let had = workflow.inputs.iter().zip(workflow.inputs_in_use()).take(composer.must_use);
         workflow.unused = had.filter(|(_, is_used)| !is_used).map(|(input, _)| input.class.clone()).collect();
-        let warning = |at: &usize| {
-            format!("two inputs of {} are different treatments of the same given data", workflow.steps[*at].name)
-        };
-        workflow.warnings = wiring.with_copies.iter().map(warning).collect();
+        for at in &wiring.with_copies {
+            let name = &workflow.steps[*at].name;
+            workflow.warnings.push(format!("two inputs of {name} are different treatments of the same given data"));
+        }
+        for at in &wiring.with_dropped_mates {
+            let name = &workflow.steps[*at].name;
+            workflow.warnings.push(format!(
+                "only one of the like outputs of {name} is used: if it makes one from each input, the other inputs are lost"
+            ));
+        }
 
         let tools = wiring.steps.iter().map(|step| &composer.registry.tools[step.tool]);
         let with_earlier: Vec<_> = tools.clone().zip(workflow.steps.iter().map(|step| step.after.clone())).collect();

@@ -88,6 +88,8 @@ pub struct Wiring {
     pub is_sequence: bool,
     /// The steps on which two inputs of one class are different treatments of the same given data.
     pub with_copies: Vec<usize>,
+    /// The steps that make like outputs from two inputs of one class, where only one of those outputs is used.
+    pub with_dropped_mates: Vec<usize>,
 }
 
 /// What a search has found.

@@ -83,12 +83,23 @@ fn with_ape(broker: &Broker, constraints: &[(&str, &[Value])]) -> Result<Workflo
 }
 
 #[test]
+fn a_misspelt_key_of_apes_is_refused() {
+    let broker = uncompounded(&tools("a: T > Out"));
+    for (text, words) in
+        [(r#"{ "constraint": [] }"#, "did you mean `constraints`"), (r#"{ "constraints": {} }"#, "not a list")]
+    {
+        let error = try_compose(&broker, "T", "Out", |it| it.ape = vec![File::new("c.json", text)]).unwrap_err();
+        assert!(error.message().contains(words), "{error}");
+    }
+}
+
+#[test]
 fn each_of_apes_templates_on_operations_is_honoured() {
     let broker = uncompounded(&tools("a: T > T; b: T > T; c: T > T; end: T > Out; log: Out > Out"));
     let [a, b, c, end, log] = ["a", "b", "c", "end", "log"].map(|name| json!({ "Tool": [name] }));
     let two = |first: &Value, second: &Value| [first.clone(), second.clone()];
     let uses_a = ("use_m", std::slice::from_ref(&a));
-        type Template<'a> = (&'a str, &'a [Value]);
+    type Template<'a> = (&'a str, &'a [Value]);
     let cases: [(&[Template], &str); 8] = [
         (&[uses_a, ("ite_m", &two(&a, &b))], "a b end"),
         (&[uses_a, ("depend_m", &two(&a, &b))], "b a end"),

@@ -129,6 +129,38 @@ fn an_output_has_the_format_of_its_input_and_exists_only_if_that_is_fed() {
 }
 
 #[test]
+fn a_mate_feeds_an_optional_input_that_names_only_a_format() {
+    let site = Site::new();
+    let file = |sort: &str, format: &str| json!({ "type": sort, "format": format!("http://example.org/{format}") });
+    let write = |name: &str, inputs: Value, outputs: Value| {
+        let tool = json!({ "cwlVersion": "v1.2", "class": "CommandLineTool", "inputs": inputs, "outputs": outputs });
+        site.write(name, tool.to_string());
+        site.json(&["import", "cwl", name]);
+    };
+    let pair = |format: &str, second: &str| json!({ "a": file("File", format), "b": file(second, format) });
+    write("trim.cwl", pair("Raw", "File"), pair("Trimmed", "File"));
+    write("align.cwl", pair("Trimmed", "File?"), json!({ "sam": file("File", "Sam") }));
+    assert_eq!(best(&composing(&site.open(), "Raw Raw", "Sam", |_| ())), "align(trim(0, 1), trim(0, 1).1)");
+}
+
+#[test]
+#[ignore = "needs cwltool"]
+fn a_relative_default_starts_from_the_runs_folder() {
+    let site = Site::live("", "");
+    let input = |position: u8| json!({ "type": "File", "inputBinding": { "position": position } });
+    let tool = json!({ "cwlVersion": "v1.2", "class": "CommandLineTool", "baseCommand": "cat",
+        "inputs": { "a": input(1), "b": input(2) }, "outputs": { "both": "stdout" } });
+    site.write("cat.cwl", tool.to_string());
+    site.write("types.concepts", "concept cat : Activity { concept A : FileArgument as input { name = a }
+        concept B : FileArgument as input { name = b, default = \"b.txt\" }, concept C : FileArgument as output { name = both } }");
+    ["a.txt", "b.txt"].into_iter().for_each(|name| site.write(name, name));
+    site.json(&["import", "cwl", "cat.cwl"]);
+    site.json(&["load", "types.concepts"]);
+    site.json(&["run", "--have", "A=a.txt", "--want", "C=out", "--env", &with_cwltool()]);
+    assert_eq!(site.read("out"), "a.txtb.txt");
+}
+
+#[test]
 fn a_concept_file_types_a_tools_arguments_before_the_import_or_after() {
     for order in [[0, 1, 0, 1], [1, 0, 1, 0]] {
         let site = site();

@@ -28,10 +28,34 @@ fn a_placeholder_may_give_the_class_of_an_argument_that_has_a_name() {
     assert_eq!(site.read("out"), "text\n");
 }
 
+/// A script that names its input with no quotes, in double quotes and in single quotes.
+const IN_SCRIPT: &str = r#"concept Txt as input, concept Out as output
+    command = "sh -ec 'cat {Txt} \"{Txt}\" '\"'{Txt}'\"' | rev > {Out}'""#;
+
+#[test]
+fn a_files_name_stays_text_in_a_shells_script() {
+    let site = site(IN_SCRIPT);
+    let name = "it's $(a) \"b\"; c";
+    site.write(name, "ab\n");
+    site.json(&["run", "--have", &format!("Txt={name}"), "--want", "Out=out"]);
+    assert_eq!(site.read("out"), "ba\nba\nba\n");
+}
+
+#[test]
+#[ignore = "needs cwltool"]
+fn an_exported_script_reads_its_input_too() {
+    let site = site(IN_SCRIPT);
+    site.write("flow.cwl", site.run(&["compose", "--have", "Txt", "--want", "Out", "--format", "cwl"]).out);
+    crate::suites::cwltool(&site, &["flow.cwl", "--have1_Txt", "a.txt"]);
+    assert_eq!(site.read("out1_Out"), "txet\ntxet\ntxet\n");
+}
+
 #[test]
 fn a_placeholder_that_is_misspelt_or_fits_two_arguments_is_refused() {
     for (body, words) in [
         (r#"concept Txt as input, command = "cat {txt}""#, "did you mean `{Txt}`"),
+        (r#"concept Txt as input, command = "cat {Ttx}""#, "did you mean `{Txt}`"),
+        (r#"concept Txt as input, command = "cat {Txt} 2> log""#, "`2>` needs a shell"),
         (
             r#"concept Txt as input { name = a }, concept Txt as output { name = b }, command = "cp {Txt} {b}""#,
             "more than one",

@@ -39,6 +39,48 @@ fn a_required_step_treats_both_mates_alike() {
 }
 
 #[test]
+fn required_data_is_made_from_both_mates() {
+    let reply = composing(&broker(&tools(VARIANTS)), "Reads Ref Reads", "Vcf", |it| it.uses = strings(&["Trimmed"]));
+    assert_eq!(best(&reply), "call(1, sort(map(1, trim(0), trim(2))))");
+}
+
+#[test]
+fn the_outputs_of_a_trimmer_of_pairs_stay_together() {
+    for registry in [
+        "trim: Raw Raw > Trimmed Trimmed; align: Trimmed Trimmed > Sam",
+        "trim: Raw Raw > Trimmed<Raw Trimmed<Raw; align: Raw Raw > Sam",
+    ] {
+        let reply =
+            composing(&broker(&tools(registry)), "Raw Raw Raw Raw", "Sam Sam", |it| it.uses = strings(&["trim"]));
+        assert_eq!(best(&reply), "align(trim(0, 1), trim(0, 1).1), align(trim(2, 3), trim(2, 3).1)");
+        assert_eq!(reply.workflows[0].warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_tool_that_takes_both_mates_comes_first_and_one_that_drops_a_mate_is_warned_of() {
+    let broker = broker(&tools("trim: Raw Raw > Trimmed Trimmed; one: Trimmed > Sam; two: Trimmed Trimmed > Sam"));
+    assert_eq!(best(&plain(&broker, "Raw Raw", "Sam")), "two(trim(0, 1), trim(0, 1).1)");
+    let without = composing(&broker, "Raw Raw", "Sam", |it| it.avoid = strings(&["two"]));
+    assert!(without.workflows[0].warnings[0].starts_with("only one of the like outputs of trim"));
+}
+
+#[test]
+fn a_run_refuses_one_file_as_both_mates_and_constraints_on_a_given_workflow() {
+    let site = Site::live(&commands(&["align: Raw Raw > Sam = cat"]), "");
+    ["a", "b"].into_iter().for_each(|name| site.write(name, name));
+    site.write("flow.json", site.json(&["compose", "--have", "Raw", "Raw", "--want", "Sam"]).to_string());
+    for (more, words) in [
+        (&["Raw=./a"][..], "`Raw=./a` is given twice"),
+        (&["Raw=b", "--workflow", "flow.json", "--avoid", "align"], "cannot change a given workflow"),
+        (&["Raw=b", "Raw=c", "--workflow", "flow.json"], "`Raw` is given more often"),
+    ] {
+        let refused = site.run(&[&["run", "--want", "Sam=out", "--have", "Raw=a"], more].concat());
+        assert!(refused.status == 2 && refused.err.contains(words), "{}", refused.err);
+    }
+}
+
+#[test]
 fn a_longer_workflow_is_taken_if_it_uses_all_the_data() {
     let broker = broker(&tools(&format!("{VARIANTS}; merge: Bam Bam > Bam")));
     assert_eq!(best(&plain(&broker, "Ref Sam Sam", "Vcf")), "call(0, merge(sort(1), sort(2)))");

@@ -8,6 +8,7 @@ mod bits;
 mod bounds;
 mod domain;
 mod draft;
+mod mates;
 mod ranking;
 mod reach;
 mod rules;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::domain::{Domain, Fact, OperatorId};
 use super::draft::{Draft, Feed, Inlet, RESULT, Source};
+use super::mates::{count_parted, mates_of};
 use super::wiring::{steps_with_copies, wiring};
 use crate::base::assignment::Assignment;
 use crate::base::vocab::gm;
@@ -36,6 +37,7 @@ pub struct Merit {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Flaws {
     unused_data: usize,
+    parted_mates: usize,
     steps_with_copies: usize,
 }
 
@@ -49,7 +51,11 @@ pub struct Found {
 
 fn flaws(domain: &Domain<'_, '_, '_>, draft: &Draft) -> Flaws {
     let unused = domain.marks_of_data().filter(|mark| !draft.steps[RESULT].inherited.has(*mark));
-    Flaws { unused_data: unused.count(), steps_with_copies: steps_with_copies(domain, draft).len() }
+    Flaws {
+        unused_data: unused.count(),
+        parted_mates: count_parted(domain, draft),
+        steps_with_copies: steps_with_copies(domain, draft).len(),
+    }
 }
 
 impl Found {
@@ -270,18 +276,20 @@ fn put_best_first(
     }
 }
 
-/// Feeds each optional input that names a class from a datum of an earlier layer, where the rules allow it.
+/// Feeds optional inputs from data of an earlier layer, where the rules allow it. An input that names only a format says too
+/// little of its purpose, so it takes nothing but a mate of what its step has already.
 fn with_options_fed(domain: &Domain<'_, '_, '_>, mut draft: Draft) -> Draft {
     let layers = draft.layer_of_each();
-    let unfed = draft
-        .inlets()
-        .filter(|(inlet, feed)| *feed == Feed::Unfed && draft.slot(domain, *inlet).typing == Typing::ByClass);
+    let unfed = draft.inlets().filter(|(_, feed)| *feed == Feed::Unfed);
     for inlet in Vec::from_iter(unfed.map(|(inlet, _)| inlet)) {
+        let mates: Vec<_> = draft.steps[inlet.step].sources().flat_map(|own| mates_of(domain, &draft, own)).collect();
+        let names_class = draft.slot(domain, inlet).typing == Typing::ByClass;
         let is_earlier =
             |source: &Source| !matches!(source, Source::Output(step, _) if layers[*step] >= layers[inlet.step]);
         let is_new = |source: &Source| draft.steps[inlet.step].sources().all(|own| own != *source);
         let mut supplies: Vec<_> = draft.supplies(domain, inlet).filter(is_earlier).filter(is_new).collect();
-        supplies.sort_by_key(|source| draft.is_used(*source));
+        supplies.retain(|source| names_class || mates.contains(source));
+        supplies.sort_by_key(|source| (!mates.contains(source), draft.is_used(*source)));
         let mut fed = supplies.into_iter().map(|source| {
             let mut fed = draft.clone();
             fed.feed(domain, inlet, Feed::From(source));

@@ -72,7 +72,7 @@ impl Domain<'_, '_, '_> {
         let uses: Bits = (0..data.start).collect();
         let passed = |mark: usize| {
             let steps = (0..draft.steps.len()).filter(|step| draft.steps[*step].inherited.has(mark));
-            steps.fold(Bits::default(), |all, step| all | draft.operator(self, step).marks) & uses
+            steps.fold(Bits::default(), |all, step| all | draft.operator(self, step).all_marks()) & uses
         };
         let only_in = |a: Source, b: Source| {
             Vec::from_iter((draft.marks(self, a) - draft.marks(self, b)).members().filter(|mark| data.contains(mark)))

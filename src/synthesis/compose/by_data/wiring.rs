@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::domain::Domain;
 use super::draft::{Draft, RESULT, Source};
+use super::mates::steps_with_dropped_mates;
 use super::sequence::sequence_of;
 use crate::api::Origin;
 use crate::synthesis::compose::problem::{WiredStep, Wiring};
@@ -68,5 +69,6 @@ pub fn wiring(domain: &Domain<'_, '_, '_>, draft: &Draft, tools: &[Vec<ToolId>])
         outputs: inputs(RESULT),
         is_sequence: sequence.is_some(),
         with_copies: steps_with_copies(domain, draft).into_iter().map(|step| positions[step]).collect(),
+        with_dropped_mates: steps_with_dropped_mates(domain, draft).into_iter().map(|step| positions[step]).collect(),
     }
 }
