@@ -14,7 +14,6 @@ mod registry;
 mod request;
 mod requirements;
 mod selection;
-mod shell;
 mod shortfall;
 mod steps;
 

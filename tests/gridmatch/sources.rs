@@ -85,7 +85,7 @@ fn the_foundation_and_the_examples_have_no_mistakes() {
         |path: std::path::PathBuf| File::new(path.display().to_string(), std::fs::read_to_string(&path).unwrap());
     let files = |folder| std::fs::read_dir(repository().join(folder)).unwrap().map(|entry| read(entry.unwrap().path()));
     let (broker, loadable) =
-        (broker(""), |file: &File| ![".goal", ".csv", ".toml"].iter().any(|it| file.path.ends_with(it)));
+        (broker(""), |file: &File| ![".goal", ".csv", ".toml", ".py"].iter().any(|it| file.path.ends_with(it)));
     assert_eq!(broker.status().unwrap().contradictions, 0);
     assert_eq!(messages(&broker.check(&LoadRequest::new(files("ontologies"))).unwrap().warnings), "");
     assert_eq!(messages(&broker.load(&LoadRequest::new(files("examples").filter(loadable))).unwrap().warnings), "");

@@ -1,27 +1,19 @@
 //! Parses a step's command into words, placeholders and redirections. No shell reads the command.
 
+mod shell;
+mod word;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 use strsim::damerau_levenshtein;
 
-use super::shell::with_file_names_as_text;
+use self::shell::with_file_names_as_text;
+pub use self::word::{Piece, Word};
 use crate::api::{Argument, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([\w.-]+)\}").expect("a valid pattern"));
-
-/// A part of a word: literal text, or a placeholder for one of the step's arguments.
-#[derive(Clone, PartialEq)]
-pub enum Piece {
-    Text(String),
-    /// An index into the step's inputs.
-    Input(usize),
-    /// An index into the step's outputs.
-    Output(usize),
-}
-
-pub type Word = Vec<Piece>;
 
 #[derive(Default)]
 pub struct CommandLine {

@@ -1,6 +1,6 @@
 //! Keeps a file's name from being read as code, where a command such as `sh -c 'cat {Bam} | wc -l'` puts it into a script.
 
-use super::command::{Piece, Word};
+use super::word::{Piece, Word};
 use crate::api::Step;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
