@@ -44,8 +44,15 @@ fn bound(random: &mut Rng, property: &str, value: u32) -> (&'static str, String)
     )
 }
 
+/// What is known of the memory of a card that states none: it is one of the sizes that its model is sold in.
+fn sold_sizes(foundation: &Broker, card: &str) -> String {
+    let query = format!("SELECT (STR(xsd:integer(?bytes / 1e9)) AS ?size) {{ gm:{card} gm:modelMemory ?bytes }}");
+    let sizes: String = rows(foundation, &query).iter().map(|size| format!("\"{size}\"^^xsd:integer ")).collect();
+    if sizes.is_empty() { sizes } else { format!("DataSomeValuesFrom(:memory DataOneOf({sizes}))") }
+}
+
 /// A node, and a goal that is drawn near it so that all degrees occur.
-fn pair(random: &mut Rng) -> (Both, Both) {
+fn pair(random: &mut Rng, foundation: &Broker) -> (Both, Both) {
     let (mut node, mut goal) = (Both::default(), Both::default());
     let near =
         |random: &mut Rng, own, classes: &[&'static str]| if random.u8(..3) == 0 { own } else { pick(random, classes) };
@@ -72,7 +79,7 @@ fn pair(random: &mut Rng) -> (Both, Both) {
     for kind in 0..random.u8(..3) {
         let (count, memory) = (random.u8(1..3), random.bool().then(|| 16 << random.u32(..3)));
         card = pick(random, &GPUS);
-        let stated = memory.map_or((String::new(), String::new()), |it| {
+        let stated = memory.map_or((String::new(), sold_sizes(foundation, card)), |it| {
             (format!("memory = {it}GB"), format!("DataHasValue(:memory \"{it}\"^^xsd:integer)"))
         });
         node.add(
@@ -141,7 +148,8 @@ pub fn unsatisfiable_classes(ontology: &str) -> BTreeSet<String> {
 #[ignore = "needs Java and HermiT"]
 fn exact_is_subsumption_and_none_is_unsatisfiability() {
     let mut random = Rng::with_seed(8);
-    let pairs: Vec<_> = (0..PAIRS).map(|_| pair(&mut random)).collect();
+    let foundation = broker("");
+    let pairs: Vec<_> = (0..PAIRS).map(|_| pair(&mut random, &foundation)).collect();
     let broker = broker(
         &pairs
             .iter()
