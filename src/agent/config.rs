@@ -9,6 +9,7 @@ use super::process::MINUTE;
 use crate::api::File;
 use crate::base::diagnostic::{Result, from_toml};
 use crate::base::values::{Length, Seconds};
+use crate::planning::clusters::Resource;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +25,10 @@ pub struct Config {
     pub(super) benchmarks: Vec<Benchmark>,
     pub(super) recipes: Vec<String>,
     pub(super) users: BTreeMap<String, Login>,
+    /// Whether a user who is not under `users` gets the login of the same name.
+    pub(super) same_login: bool,
+
+    pub(super) cards: Cards,
     pub(super) run_as: Option<Words>,
     #[serde(rename = "source")]
     pub(super) sources: Vec<Source>,
@@ -57,7 +62,7 @@ pub struct Identifier(pub String);
 pub struct AtMostAMinute(pub Seconds);
 
 /// The local login, and optionally the Slurm account, under which a user's tasks run.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "expected a login name, or `{ login = …, account = … }`")]
 pub enum Login {
     Plain(String),
@@ -83,9 +88,46 @@ pub struct Source {
 pub struct Slurm {
     pub name: String,
     site: Option<String>,
-    every: Option<Length>,
+    pub every: Option<Length>,
     pub prefix: Identifier,
     pub count_jobs: bool,
+    pub reserve_nodes_for: Vec<Resource>,
+}
+
+/// What the agent does about logins that use this machine's cards without a booking.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cards {
+    pub policy: CardPolicy,
+    /// How long processes may go on after their login was warned, before they are stopped.
+    pub grace: Length,
+    /// Whether the policy also applies to cards that nobody has booked.
+    pub require_booking: bool,
+    /// The logins and programs whose use of a card does not count.
+    pub ignore: Vec<String>,
+    /// Where the machine's `dev` and `proc/driver` are, for an agent in a container.
+    pub system_root: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CardPolicy {
+    Report,
+    Warn,
+    Stop,
+    Lock,
+}
+
+impl Default for Cards {
+    fn default() -> Self {
+        Self {
+            policy: CardPolicy::Report,
+            grace: Length(Seconds(300)),
+            require_booking: false,
+            ignore: Vec::new(),
+            system_root: "/".into(),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -157,6 +199,7 @@ impl Default for Slurm {
             every: None,
             prefix: Identifier("gridmatch".to_owned()),
             count_jobs: true,
+            reserve_nodes_for: vec![Resource::Gpus, Resource::Memory],
         }
     }
 }

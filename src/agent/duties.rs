@@ -1,14 +1,19 @@
 //! The agent's main loop. Each duty runs on a thread of its own, so that none delays the heartbeat.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::config::{Config, Source, at_least_a_second};
+use super::connector::Connector;
+use super::guard::{CardGuard, Locks};
 use super::hardware;
 use super::hooks::Hooks;
 use super::process::Call;
 use super::reporter::{Mode, StatusReporter};
-use super::slurm::Connector;
+use super::signals::before_stopping;
 use super::state::Memory;
 use super::worker::{Worker, is_transient};
 use crate::api::agents::{AgentScope, Refresh};
@@ -38,7 +43,7 @@ pub struct Pass {
 pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
     let mut pass = Pass::default();
     for source in config.all_sources() {
-        pass.sources.insert(source.name(), refresh(service, &source)?);
+        pass.sources.insert(source.name(), refresh(service, &source, Mode::Once)?);
     }
     if config.reports() {
         let reporter = StatusReporter::new(service, config, Mode::Once)?;
@@ -48,16 +53,25 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
     }
     pass.warnings.extend(config.unknown_logins());
     if let Some(mut connector) = Connector::of(service, config) {
-        connector.enforce()?;
+        pass.warnings.extend(connector.enforce(None)?);
     }
     Ok(pass)
 }
 
-/// Runs the agent forever, and returns only if it cannot start. If the broker is unreachable, it waits for it.
-pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
+/// Runs the agent forever, and returns only if it cannot start. If the broker is unreachable, it waits for it. A
+/// stop signal unlocks the cards and then calls `on_stop`, which gives the exit status.
+pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u8 + Send + 'static) -> Result<()> {
+    let locks = Arc::new(OnceLock::<Locks>::new());
+    let locks_at_stop = locks.clone();
+    before_stopping(move || {
+        if let Some(Err(error)) = locks_at_stop.get().map(Locks::release) {
+            tracing::warn!("unlocking the cards: {error}");
+        }
+        on_stop()
+    })?;
     let sources = config.all_sources();
     for source in &sources {
-        retrying(|| refresh(service, source))?;
+        retrying(|| refresh(service, source, Mode::Heartbeat))?;
     }
     let reporter =
         config.reports().then(|| retrying(|| StatusReporter::new(service, config, Mode::Heartbeat))).transpose()?;
@@ -75,27 +89,35 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
 
     config.unknown_logins().for_each(|error| tracing::warn!("{error}"));
 
-    let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
+    let memory = reporter.as_ref().map(|it| &*it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
     let hooks = memory.map(|memory| Hooks { service, config, memory, scopes, turn: Default::default() });
+    let guard = reporter
+        .as_ref()
+        .map(|reporter| Mutex::new(CardGuard::new(reporter, locks.get_or_init(|| Locks::new(reporter)))));
     let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));
     let poll = config.poll().duration();
     if let Some(worker) = &mut worker {
         worker.hooks = hooks.as_ref();
+        worker.guard = guard.as_ref();
     }
     let mut duties: Vec<Duty<'_>> = worker.iter().flat_map(duties_on_node).collect();
+    if let Some(guard) = &guard {
+        duties.push(Box::new(move || guard.lock().tend().map(|()| (poll, Vec::new()))));
+    }
     for source in &sources {
         // The source has only just been imported, so the first round waits.
         let mut is_fresh = true;
         duties.push(Box::new(move || {
             if !std::mem::take(&mut is_fresh) {
-                refresh(service, source)?;
+                refresh(service, source, Mode::Heartbeat)?;
             }
             Ok((period_of(source).duration(), Vec::new()))
         }));
     }
     if let Some(mut connector) = Connector::of(service, config) {
         duties.push(Box::new(move || {
-            connector.tend().map(|is_busy| (if is_busy { poll.min(4 * BUSY_POLL) } else { poll }, Vec::new()))
+            let faults = connector.tend()?;
+            Ok((if connector.is_busy() { poll.min(4 * BUSY_POLL) } else { poll }, faults))
         }));
     }
     if let Some(hooks) = &hooks {
@@ -117,7 +139,7 @@ pub fn run_agent(service: &Service, config: &Config) -> Result<()> {
 type Duty<'a> = Box<dyn FnMut() -> Result<(Duration, Vec<Error>)> + Send + 'a>;
 
 /// The duties of an agent that reports this machine as a node: heartbeat, providers, benchmarks, steps and tools.
-fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
+fn duties_on_node<'a>(worker: &'a Worker<'_>) -> Vec<Duty<'a>> {
     let reporter = worker.reporter;
     let config = worker.reporter.config;
     let mut tried = BTreeMap::new();
@@ -145,7 +167,7 @@ fn duties_on_node<'a>(worker: &'a Worker<'a>) -> Vec<Duty<'a>> {
     let mut inspected = None::<(Instant, Vec<Error>)>;
     if !config.recipes.is_empty()
         || !reporter.memory.recall().tools.is_empty()
-        || (!config.users.is_empty() && config.slurm.is_none())
+        || ((config.same_login || !config.users.is_empty()) && config.slurm.is_none())
     {
         duties.push(Box::new(move || {
             worker
@@ -197,7 +219,7 @@ fn period_of(source: &Source) -> Seconds {
 }
 
 /// Runs a source's command, imports its output, and returns the number of nodes that the source describes.
-fn refresh(service: &Service, source: &Source) -> Result<usize> {
+fn refresh(service: &Service, source: &Source, mode: Mode) -> Result<usize> {
     let about = |error: Error| error.about(format!("the source `{}`", source.name()));
     let files = vec![File::new(&source.command.0[0], Call::of(&source.command.0).output().map_err(about)?)];
     let inventory = ImportRequest {
@@ -206,6 +228,8 @@ fn refresh(service: &Service, source: &Source) -> Result<usize> {
         ..ImportRequest::new(&source.format, files)
     };
     let period = period_of(source).0.try_into().unwrap_or(u32::MAX);
-    let request = Refresh { inventory, period, has_reservations: source.has_reservations };
+    // Nothing runs on a batch system's nodes without its agent, so there the agent's silence closes them.
+    let heartbeat = source.has_reservations && mode == Mode::Heartbeat;
+    let request = Refresh { inventory, period, has_reservations: source.has_reservations, heartbeat };
     Ok(service.call::<op::RefreshInventory>(&request).map_err(about)?.totals.nodes)
 }

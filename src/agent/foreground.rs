@@ -12,21 +12,21 @@ use crate::broker::{Broker, Service};
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// A worker that takes only the work of one command, and lives for as long as that command.
-pub struct Foreground<'a> {
+pub struct Foreground<'w, 'a> {
     pub name: String,
     /// The broker's name for this machine.
     pub node: &'a str,
-    worker: &'a Worker<'a>,
+    worker: &'w Worker<'a>,
 }
 
-impl Foreground<'_> {
+impl Foreground<'_, '_> {
     /// Reports this machine to the broker in this process, and calls `work` with a private worker. The worker is called
     /// `name`, or gets a random name, and is dismissed afterwards.
     pub fn with<T>(
         broker: &Broker,
         config: &Config,
         name: Option<String>,
-        work: impl FnOnce(&Foreground<'_>) -> Result<T>,
+        work: impl FnOnce(&Foreground<'_, '_>) -> Result<T>,
     ) -> Result<T> {
         let name = name.unwrap_or_else(|| format!("foreground/{:016x}", fastrand::u64(..)));
         let operator = broker.as_operator();

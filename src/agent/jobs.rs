@@ -1,41 +1,59 @@
-//! Runs tasks as processes on this machine.
+//! Runs tasks as children of this process.
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use super::gpus::visibility;
-use super::logins::Logins;
 use super::reporter::StatusReporter;
 use super::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::{Error, Result};
 
-/// A shell program that reads a script's length and the script from its input, and runs the script beside a watchdog.
-/// The watchdog reads signal names from the same input and sends them to the whole process group, and kills the group
-/// when the input is closed. So a task ends with its worker however that ends, and a worker can stop a task that runs
-/// under another login.
-const WATCHDOG: &str = r#"
+/// A command that reads a script's length and the script from its input, and runs the script beside a watchdog. The
+/// watchdog reads signal names from the same input and sends them to the whole process group, or to the script alone if
+/// a second word follows. It kills the group when the input is closed. So a task ends with its parent however that
+/// ends, and the parent can stop a task that runs under another login.
+pub const WATCHDOG: [&str; 3] = [
+    "sh",
+    "-c",
+    r#"
 read -r length && script=$(dd bs=1 count="$length" 2>/dev/null) || exit
 exec 3<&0 </dev/null
-( (trap '' HUP INT TERM TSTP
-   while read -r signal <&3; do kill -s "$signal" 0; done
+( (trap '' HUP INT TERM TSTP USR1 USR2
+   while read -r signal alone <&3; do
+     if [ "$alone" ]; then kill -s "$signal" $$; else kill -s "$signal" 0; fi
+   done
    kill -s TERM 0; kill -s CONT 0; sleep 2; kill -s KILL 0) & )
 exec 3<&-
 eval "$script"
-"#;
+"#,
+];
+
+/// Gives the command that runs [`WATCHDOG`] under a task's login, and the script for it.
+type Launch<'a> = Box<dyn Fn(&Task) -> Result<(Command, String)> + Send + 'a>;
 
 pub struct Processes<'a> {
-    logins: Logins<'a>,
-    /// The reporter, which knows this machine's cards.
-    reporter: &'a StatusReporter<'a>,
+    launch: Launch<'a>,
     /// The child process of each task, by the task's id, with whether it is suspended.
     children: BTreeMap<String, (Child, bool)>,
 }
 
+/// A task's script, after the lines that select its cards on this machine.
+pub fn local_script(task: &Task, reporter: &StatusReporter<'_>) -> Result<String> {
+    Ok(visibility(task, &reporter.latest().machine.gpus)? + &task.script)
+}
+
 impl<'a> Processes<'a> {
-    pub fn new(logins: Logins<'a>, reporter: &'a StatusReporter<'a>) -> Self {
-        Self { logins, reporter, children: BTreeMap::new() }
+    pub fn new(launch: impl Fn(&Task) -> Result<(Command, String)> + Send + 'a) -> Self {
+        Self { launch: Box::new(launch), children: BTreeMap::new() }
+    }
+
+    fn stop(&mut self, is_stopped: impl Fn(&str) -> bool) {
+        for (_, (mut child, _)) in self.children.extract_if(.., |id, _| is_stopped(id)) {
+            // `wait` closes the child's input, which makes the watchdog kill the process group.
+            std::thread::spawn(move || child.wait());
+        }
     }
 }
 
@@ -51,9 +69,7 @@ impl Executor for Processes<'_> {
     }
 
     fn start(&mut self, task: &Task) -> Result<bool> {
-        self.logins.check(&task.user)?;
-        let script = visibility(task, &self.reporter.latest().machine.gpus)? + &task.script;
-        let mut command = self.logins.call(&task.user, &["sh", "-c", WATCHDOG])?.command;
+        let (mut command, script) = (self.launch)(task)?;
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut child = spawned.map_err(|cause| Error::io(command.get_program().display(), &cause))?;
         // If the write fails, the child has already ended, and its exit status will say so.
@@ -65,16 +81,25 @@ impl Executor for Processes<'_> {
     }
 
     fn order(&mut self, task: &Task, order: Instruction) -> Result<()> {
-        let Some((mut child, _)) = self.children.remove(&task.id) else { return Ok(()) };
-        if order == Instruction::Stop {
-            // `wait` closes the child's input, which makes the watchdog kill the process group.
-            std::thread::spawn(move || child.wait());
-        } else {
-            if let Some(input) = &mut child.stdin {
-                _ = writeln!(input, "{}", if order == Instruction::Suspend { "TSTP" } else { "CONT" });
+        let line = match order {
+            Instruction::Stop => {
+                self.stop(|id| id == task.id);
+                return Ok(());
             }
-            self.children.insert(task.id.clone(), (child, order == Instruction::Suspend));
+            Instruction::Suspend => "TSTP".to_owned(),
+            Instruction::Resume => "CONT".to_owned(),
+            Instruction::Warn(warning) if warning.is_for_all => warning.signal.to_string(),
+            Instruction::Warn(warning) => format!("{} alone", warning.signal),
+        };
+        if let Some((Child { stdin: Some(input), .. }, is_suspended)) = self.children.get_mut(&task.id) {
+            _ = writeln!(input, "{line}");
+            *is_suspended = order == Instruction::Suspend;
         }
+        Ok(())
+    }
+
+    fn sweep(&mut self, wanted: &[&str]) -> Result<()> {
+        self.stop(|id| !wanted.contains(&id));
         Ok(())
     }
 }

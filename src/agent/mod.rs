@@ -1,14 +1,17 @@
 //! All that touches a machine: probing it, the agent, Slurm, and running and installing on it.
 
 mod config;
+mod connector;
 mod dialogue;
 mod duties;
 mod foreground;
 mod gpus;
+mod guard;
 mod hardware;
 mod hooks;
 mod installer;
 mod jobs;
+mod keeper;
 mod libraries;
 mod logins;
 mod measurements;
@@ -26,4 +29,5 @@ pub use config::Config;
 pub use duties::{report_once, run_agent};
 pub use foreground::Foreground;
 pub use hardware::probe;
-pub use signals::{before_stopping, interruption, stop_signal};
+pub use keeper::keep;
+pub use signals::{interruption, stop_signal};

@@ -1,6 +1,7 @@
 //! This machine's reports to the broker.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,6 +16,7 @@ use crate::api::agents::{Acknowledgement, Description, Report};
 use crate::api::operations as op;
 use crate::base::diagnostic::Result;
 use crate::broker::Service;
+use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::import::local;
 
 /// The interval between probes of the hardware. The GPUs are probed for every report.
@@ -25,7 +27,7 @@ pub struct StatusReporter<'a> {
     pub config: &'a Config,
     /// The broker's name for this machine, as of the agent's start.
     pub node: String,
-    pub memory: Memory,
+    pub memory: Arc<Memory>,
     /// The sensors, and when the hardware was last probed. The lock is held throughout a report, so that an older
     /// description never overtakes a newer one.
     sensors: Mutex<(Sensors, GpuWatch, Instant)>,
@@ -51,6 +53,21 @@ pub struct Latest {
     pub values: BTreeMap<String, f64>,
     pub provided: BTreeMap<String, String>,
     pub acknowledgement: Acknowledgement,
+    uses: Vec<CardUse>,
+    /// When the driver was asked what the cards were doing.
+    pub uses_read_at: Option<Instant>,
+}
+
+impl Latest {
+    /// For how long a reading of the cards counts: until a report has been missed.
+    pub fn validity(&self) -> Duration {
+        Duration::from_secs(2 * self.acknowledgement.period.max(1) + 1)
+    }
+
+    /// What the cards are doing. It is empty if the last reading is too old.
+    pub fn recent_uses(&self) -> &[CardUse] {
+        if self.uses_read_at.is_some_and(|at| at.elapsed() <= self.validity()) { &self.uses } else { &[] }
+    }
 }
 
 /// A report that only names the node. It leaves the site to the broker unless the configuration gives one, so that the
@@ -77,7 +94,7 @@ impl<'a> StatusReporter<'a> {
         let machine = with_gpus(probe_without_gpus(&config.libraries), &gpus);
         let latest =
             Latest { values: sensors.read(&machine, &gpus).0, machine, acknowledgement, ..Latest::default() }.into();
-        let memory = Memory::open(config, &node)?;
+        let memory = Memory::open(config, &node)?.into();
         let sensors = (sensors, gpu_watch, Instant::now()).into();
         Ok(Self { service, config, node, memory, sensors, latest, mode })
     }
@@ -122,7 +139,7 @@ impl<'a> StatusReporter<'a> {
             digest,
             values: values.clone(),
             busy: Some(busy),
-            cards,
+            cards: cards.clone(),
             provided,
             ..blank_report(self.config)
         };
@@ -133,6 +150,8 @@ impl<'a> StatusReporter<'a> {
         let latest = &mut *self.latest.lock();
         latest.machine = machine;
         latest.values = values;
+        latest.uses = cards;
+        latest.uses_read_at = gpu_watch.read_at;
         latest.acknowledgement = acknowledgement.clone();
         Ok(acknowledgement)
     }

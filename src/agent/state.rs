@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
+use super::guard::Ownership;
 use crate::api::Holding;
 use crate::api::agents::Installed;
 use crate::api::recipe::Recipe;
@@ -27,6 +28,8 @@ pub struct AgentState {
     pub holdings: Vec<Holding>,
     /// The id of the last event that the hooks have seen.
     pub event: Option<u64>,
+    /// The device files that are locked, each as it was before.
+    pub locked: BTreeMap<PathBuf, Ownership>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::logins::Logins;
 use crate::api::StepState;
-use crate::api::agents::{Task, TaskState, TaskUpdate};
+use crate::api::agents::{EndWarning, Task, TaskState, TaskUpdate};
 use crate::base::diagnostic::Result;
 use crate::config::Overrun;
 
@@ -20,6 +20,7 @@ pub enum Instruction {
     Suspend,
     Resume,
     Stop,
+    Warn(EndWarning),
 }
 
 /// A back end that runs tasks: processes on this machine, or a batch system.
@@ -31,13 +32,19 @@ pub trait Executor {
     fn start(&mut self, task: &Task) -> Result<bool>;
 
     fn order(&mut self, task: &Task, order: Instruction) -> Result<()>;
+
+    /// Stops and forgets the tasks that are not `wanted`, those of an earlier agent included.
+    fn sweep(&mut self, wanted: &[&str]) -> Result<()>;
 }
 
-pub struct TaskSupervisor<'a, E> {
-    pub executor: E,
+pub struct TaskSupervisor<'a, E: ?Sized> {
+    pub executor: Box<E>,
     logins: Logins<'a>,
     /// The tasks by id, each with its state, which is `None` until it is started.
     tasks: BTreeMap<String, (Task, Option<TaskState>)>,
+    /// For each task that needs no further warning, the end that this holds for. An extension brings a new warning.
+    warned: BTreeMap<String, Timestamp>,
+    has_swept: bool,
 }
 
 /// What a script's exit status means.
@@ -49,9 +56,13 @@ pub fn outcome(status: std::process::ExitStatus) -> TaskState {
     }
 }
 
-impl<'a, E: Executor> TaskSupervisor<'a, E> {
-    pub fn new(executor: E, logins: Logins<'a>) -> Self {
-        Self { executor, logins, tasks: BTreeMap::new() }
+impl<'a, E: Executor + ?Sized> TaskSupervisor<'a, E> {
+    pub fn new(executor: Box<E>, logins: Logins<'a>) -> Self {
+        Self { executor, logins, tasks: BTreeMap::new(), warned: BTreeMap::new(), has_swept: false }
+    }
+
+    pub fn state_of(&self, id: &str) -> Option<&TaskState> {
+        self.tasks.get(id)?.1.as_ref()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -62,7 +73,7 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
         self.tasks.contains_key(id)
     }
 
-    /// Observes each unfinished task, and starts, stops, suspends or resumes it as its booking requires.
+    /// Observes each unfinished task, and starts, stops, warns, suspends or resumes it as its booking requires.
     pub fn tend(&mut self) -> Result<()> {
         let open = self.tasks.values_mut().filter(|(_, state)| state.as_ref().is_none_or(|it| !it.is_over()));
         let open: Vec<_> = open.collect();
@@ -73,6 +84,9 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
         for (task, state) in open {
             let is_booked = task.is_booked(Timestamp::now());
             let executor = &mut self.executor;
+            let is_due = |warning: &EndWarning| task.end().as_second() - Timestamp::now().as_second() <= warning.before;
+            let warning = task.warning.filter(|it| is_due(it) && self.warned.get(&task.id) != Some(&task.end()));
+            let has_run = *state == Some(TaskState::Running) || (state.is_none() && task.state == StepState::Running);
             let too_late = || TaskState::Lost("it did not start within its booking".to_owned());
             *state = Some(match found.remove(&task.id) {
                 None if state.is_some() || task.state != StepState::Queued => {
@@ -84,7 +98,7 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
                     Ok(false) => continue,
                     Err(error) => TaskState::Failed(error.message().to_owned()),
                 },
-                Some(TaskState::Queued) if !is_booked => {
+                Some(TaskState::Queued | TaskState::Waiting(_)) if !is_booked => {
                     executor.order(task, Instruction::Stop).map(|()| too_late())?
                 }
                 Some(TaskState::Running) if !is_booked => match task.overrun {
@@ -96,6 +110,13 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
                 }
                 Some(state) => state,
             });
+            if let Some(warning) = warning.filter(|_| *state == Some(TaskState::Running)) {
+                // A task that has only just started has nothing to save, and may not yet be ready for the signal.
+                if has_run {
+                    executor.order(task, Instruction::Warn(warning))?;
+                }
+                self.warned.insert(task.id.clone(), task.end());
+            }
         }
         Ok(())
     }
@@ -118,12 +139,14 @@ impl<'a, E: Executor> TaskSupervisor<'a, E> {
             let state = self.tasks.remove(&task.id).and_then(|(_, state)| state);
             self.tasks.insert(task.id.clone(), (task, state));
         }
+        self.has_swept &= unwanted.is_empty();
         for id in unwanted {
-            let (task, state) = &self.tasks[&id];
-            if state.as_ref().is_none_or(|it| !it.is_over()) {
-                self.executor.order(task, Instruction::Stop)?;
-            }
             self.tasks.remove(&id);
+            self.warned.remove(&id);
+        }
+        if !self.has_swept {
+            self.executor.sweep(&Vec::from_iter(self.tasks.keys().map(String::as_str)))?;
+            self.has_swept = true;
         }
         Ok(())
     }

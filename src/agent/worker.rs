@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use super::guard::CardGuard;
 use super::hooks::Hooks;
 use super::installer::Installer;
-use super::jobs::Processes;
+use super::jobs::{Processes, WATCHDOG, local_script};
+use super::keeper::Keepers;
 use super::logins::Logins;
 use super::reporter::StatusReporter;
-use super::supervisor::TaskSupervisor;
-use crate::api::agents::{AgentScope, Install, WorkRequest};
+use super::supervisor::{Executor, TaskSupervisor};
+use crate::api::agents::{AgentScope, Install, Task, WorkRequest};
 use crate::api::operations as op;
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -24,8 +26,10 @@ pub struct Worker<'a> {
     /// The owner's hooks. The worker runs a booking's start hooks itself, so that they come before the booking's first
     /// step.
     pub hooks: Option<&'a Hooks<'a>>,
+    /// The guard of the machine's cards. The worker calls on it too, so that a step finds its cards unlocked.
+    pub guard: Option<&'a Mutex<CardGuard<'a>>>,
     private: Option<String>,
-    supervisor: Mutex<TaskSupervisor<'a, Processes<'a>>>,
+    supervisor: Mutex<TaskSupervisor<'a, dyn Executor + Send + 'a>>,
     /// The install tasks, by id.
     installs: Mutex<BTreeMap<String, InstallTask>>,
     is_busy: AtomicBool,
@@ -33,11 +37,23 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// Makes a worker. One with a `private` name takes only the work addressed to that name, and runs it under this
-    /// process's login.
+    /// process's login and for no longer than this process lives.
     pub fn new(reporter: &'a StatusReporter<'a>, private: Option<String>) -> Self {
         let logins = if private.is_some() { Logins::Own } else { Logins::Mapped(reporter.config) };
-        let supervisor = TaskSupervisor::new(Processes::new(logins, reporter), logins).into();
-        Self { reporter, hooks: None, private, supervisor, installs: Mutex::default(), is_busy: false.into() }
+        let launch =
+            move |task: &Task| Ok((logins.call(&task.user, &WATCHDOG)?.command, local_script(task, reporter)?));
+        let executor: Box<dyn Executor + Send> =
+            if private.is_some() { Box::new(Processes::new(launch)) } else { Box::new(Keepers::new(reporter)) };
+        let supervisor = TaskSupervisor::new(executor, logins).into();
+        Self {
+            reporter,
+            hooks: None,
+            guard: None,
+            private,
+            supervisor,
+            installs: Mutex::default(),
+            is_busy: false.into(),
+        }
     }
 
     /// Whether the worker has steps under way.
@@ -58,6 +74,7 @@ impl<'a> Worker<'a> {
             scope: AgentScope::Node(node.clone()),
             private: self.private.clone(),
             users: config.users.keys().filter(|_| config.slurm.is_none()).cloned().collect(),
+            has_same_logins: config.same_login && config.slurm.is_none(),
             recipes: config.recipes.clone(),
             tasks: supervisor.news(),
             installs: self.installs.lock().iter().filter_map(outcome).collect(),
@@ -70,8 +87,10 @@ impl<'a> Worker<'a> {
                 installs.entry(install.id.clone()).or_insert((install, None));
             }
         }
-        if let Some(hooks) = self.hooks.filter(|_| work.tasks.iter().any(|task| !supervisor.has(&task.id))) {
-            hooks.follow_holdings()?;
+        if work.tasks.iter().any(|task| !supervisor.has(&task.id)) {
+            self.hooks.map_or(Ok(()), Hooks::follow_holdings)?;
+            // The guard's own duty logs its faults, and they must not hold up a step.
+            _ = self.guard.map(|guard| guard.lock().tend());
         }
         supervisor.align(work.tasks)?;
         self.is_busy.store(!supervisor.is_idle(), Ordering::Relaxed);

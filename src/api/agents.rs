@@ -17,6 +17,7 @@ use crate::base::values::CardIdentity;
 use crate::config::Overrun;
 use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::import::local;
+use crate::planning::booking::JobShape;
 
 /// An agent's report on the state of one node.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +88,8 @@ pub struct Refresh {
     /// Whether the agent also reports the batch system's reservations. Those tell when maintenance ends, which the
     /// state of a node does not.
     pub has_reservations: bool,
+    /// Whether the nodes are taken to be unreachable if the inventory stops coming.
+    pub heartbeat: bool,
 }
 
 /// The nodes that an agent speaks for.
@@ -118,71 +121,6 @@ pub struct Holding {
     pub allocation: Allocation,
 }
 
-/// An agent's report of the reservations in a batch system.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Enforcement {
-    /// The source that describes the batch system's nodes.
-    pub source: String,
-    /// The reservations that others have made in the batch system.
-    pub outside: Vec<OutsideReservation>,
-    /// The reservations that the broker last asked for. Each that the batch system does not have comes with the reason.
-    pub answers: Vec<(Reservation, Option<String>)>,
-}
-
-/// A reservation that someone other than the broker made in a batch system.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct OutsideReservation {
-    pub name: String,
-    /// The start and the end of each occurrence.
-    #[schemars(with = "Vec<(Time, Time)>")]
-    pub times: Vec<(Timestamp, Timestamp)>,
-    /// How much is taken of each node, keyed by the node's name.
-    pub nodes: BTreeMap<String, Share>,
-}
-
-/// How much of a node a reservation takes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Share {
-    Whole,
-    Cores(u32),
-    Cpus(u32),
-}
-
-/// The reservations that a batch system should have.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Reservations {
-    pub reservations: Vec<Reservation>,
-}
-
-/// One leg of a booking, as a batch system should reserve it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reservation {
-    /// The booking's id, followed by the leg's number for each leg after the first.
-    pub name: String,
-    pub booking: String,
-    pub user: String,
-    #[schemars(with = "Time")]
-    pub start: Timestamp,
-    #[schemars(with = "Time")]
-    pub end: Timestamp,
-    pub nodes: Vec<Reserved>,
-    /// Whether a job may stay in the batch system, suspended, after the reservation ends.
-    pub is_flexible: bool,
-}
-
-/// What a reservation takes of one node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reserved {
-    pub node: String,
-    pub cpus: u64,
-    /// How many physical cores provide the reserved CPUs.
-    pub cores: u64,
-    pub gpus: usize,
-    pub is_whole: bool,
-}
-
 /// A worker's request for work. It says what the worker is willing to do, and what has become of its tasks.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -193,6 +131,9 @@ pub struct WorkRequest {
     pub private: Option<String>,
     /// The users whose steps the worker runs.
     pub users: Vec<String>,
+    /// Whether the worker also runs the steps of any user who has a login of the same name.
+    #[serde(default)]
+    pub has_same_logins: bool,
     /// The recipes that the worker may install.
     pub recipes: Vec<String>,
     pub tasks: Vec<TaskUpdate>,
@@ -214,6 +155,8 @@ pub struct TaskUpdate {
 #[serde(rename_all = "lowercase")]
 pub enum TaskState {
     Queued,
+    /// The task is queued, and a batch system gives this reason for it.
+    Waiting(String),
     Running,
     Suspended,
     Succeeded,
@@ -246,13 +189,45 @@ pub struct Task {
     pub script: String,
     /// The file that the script writes its log to.
     pub log: String,
-    /// The name of the batch system's reservation that the task runs in.
-    pub reservation: String,
+    /// On a cluster, the job that the task runs as, or why there can be none.
+    pub job: Option<Result<JobShape, String>>,
+    /// Why the task waits, as far as the broker knows.
+    pub waiting: Option<String>,
+    /// Whether the broker starts the step again elsewhere if this task's agent falls silent.
+    pub is_restartable: bool,
+    pub warning: Option<EndWarning>,
     pub allocations: Vec<Allocation>,
     /// The name and the identity of each device that the task has on its first node.
     #[serde(default)]
     pub cards: Vec<(String, CardIdentity)>,
     pub overrun: Overrun,
+}
+
+/// The signal that a run gets before its booking ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EndWarning {
+    pub signal: WarningSignal,
+    /// How many seconds before the end it is sent.
+    pub before: i64,
+    /// Whether all of the task's processes get it, and not only the first.
+    pub is_for_all: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum WarningSignal {
+    #[default]
+    Usr1,
+    Usr2,
+    Term,
+    Int,
+    Hup,
+}
+
+impl std::fmt::Display for WarningSignal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// A task to install or uninstall an activity.
@@ -267,7 +242,7 @@ pub struct Install {
 
 impl TaskState {
     pub fn is_over(&self) -> bool {
-        !matches!(self, Self::Queued | Self::Running | Self::Suspended)
+        !matches!(self, Self::Queued | Self::Waiting(_) | Self::Running | Self::Suspended)
     }
 }
 
@@ -278,10 +253,16 @@ impl Task {
         self.allocations.iter().all(|it| now < it.end && (it.start <= now || self.state != StepState::Suspended))
     }
 
+    /// When the task's earliest allocation ends.
+    pub fn end(&self) -> Timestamp {
+        self.allocations.iter().map(|it| it.end).min().unwrap_or_default()
+    }
+
     /// Whether `state`, which the worker sees, is a change that the broker has yet to hear of.
     pub fn is_news(&self, state: &TaskState) -> bool {
         match state {
             TaskState::Queued => false,
+            TaskState::Waiting(reason) => self.waiting.as_ref() != Some(reason),
             TaskState::Running => self.state != StepState::Running,
             TaskState::Suspended => self.state != StepState::Suspended,
             _ => true,

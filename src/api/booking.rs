@@ -185,6 +185,12 @@ pub struct Offer {
     pub cost: u64,
     /// What the offer would take of each node.
     pub allocations: Vec<Allocation>,
+    /// Why a batch system could not enforce the booking, if that is known already.
+    #[serde(default)]
+    pub refusal: Option<String>,
+    /// What the user should know before accepting, such as that a card is in use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// An offer, a hold or a booking, at any point of its life cycle.
@@ -221,11 +227,20 @@ pub struct Booking {
     pub claim_by: Option<Timestamp>,
     /// Why the booking's nodes can no longer provide what was booked, if they cannot.
     pub problem: Option<String>,
-    /// Whether a batch system has confirmed that it keeps others off all that the booking holds.
+    /// Whether others are kept off all that the booking holds, by a batch system or by locks on its cards.
     #[serde(default)]
     pub enforced: bool,
-    /// The batch system's reason, if it has refused to enforce the booking.
+    /// Why the booking is not enforced, on a node where bookings should be.
     pub refusal: Option<String>,
+    /// On a cluster, the commands that submit jobs which take what was booked. A script's name goes after each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub submit: Vec<String>,
+    /// The ids of the first few batch jobs that were submitted by hand in the booking, and have not ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<String>,
+    /// In the reply that makes the booking, what its owner should know, such as that a card is in use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The id of the run that the booking was made for, if any.
     pub run: Option<String>,
     /// Whether this only shows what would be booked. If so, it has no id and no history, and its state is `offered`.

@@ -10,6 +10,7 @@ mod booking;
 pub(crate) mod caller;
 mod checking;
 mod consequences;
+pub(crate) mod enforcement;
 mod events;
 pub(crate) mod federation;
 mod grid;

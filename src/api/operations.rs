@@ -1,9 +1,8 @@
 //! The one table of operations. The router, the OpenAPI document, the client and the check for writes all come from it.
 
 use super::Role::{Admin, Agent, Provider};
-use super::agents::{
-    Acknowledgement, AgentScope, Enforcement, Holdings, Refresh, Report, Reservations, Work, WorkRequest,
-};
+use super::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
+use super::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
 use super::federation::{
     Availabilities, AvailabilityRequest, Findings, Inquiry, PeerChangeRequest, Quote, QuoteRequest,
 };
@@ -68,6 +67,8 @@ macro_rules! for_all_operations {
             ShowBooking = booking(id str) -> Booking: Route::new(Get, "/v1/bookings/{id}", "Show one booking or offer");
             Cancel = cancel(id str) -> Booking:
                 Route::new(Delete, "/v1/bookings/{id}", "Cancel a booking, or turn an offer down");
+            CancelWithJobs = cancel_with_jobs(id str) -> Booking:
+                Route::new(Post, "/v1/bookings/{id}/cancel-with-jobs", "Cancel a booking and the batch jobs in it");
             Extend = extend(id_and_body (String, ResizeRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/extend", "Keep the same devices for longer");
             Shorten = shorten(id_and_body (String, ResizeRequest)) -> Booking:
@@ -120,6 +121,9 @@ macro_rules! for_all_operations {
                 Route::new(Post, "/v1/agent/inventories", "Refresh an inventory").only(Provider).for_uploads();
             Enforce = enforce(body Enforcement) -> Reservations:
                 Route::new(Post, "/v1/agent/reservations", "Keep a batch system in step").only(Provider).for_uploads();
+            GuardCards = guard_cards(body CardFindings) -> CardBookings:
+                Route::new(Post, "/v1/agent/cards", "Tell how a node's cards are used, and get their bookings")
+                    .only(Provider).also_for(Agent);
 
             ListPeers = peers(none ()) -> Peers: Route::new(Get, "/v1/peers", "List the agreements with other brokers");
             AddPeer = add_peer(body PeerRequest) -> Peer:

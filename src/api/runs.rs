@@ -63,6 +63,13 @@ pub struct RunRequest {
     /// The service class, which sets time limits and how often a step is restarted. By default the time limits are
     /// those of `silver`. A workflow's steps are then restarted as for `silver`, but a command is not restarted.
     pub class: Option<ServiceClass>,
+    /// How long before the end of its booking a step gets a signal, so that it can save its state. By default it gets
+    /// none.
+    #[serde(deserialize_with = "super::lenient::seconds", skip_serializing_if = "String::is_empty")]
+    pub warn: String,
+    /// That signal: `USR1`, which is the default, `USR2`, `TERM`, `INT` or `HUP`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
     /// Nodes for each step; by default one.
     pub nodes: Option<usize>,
     /// CPUs on each node; by default what the goal implies, or else one.

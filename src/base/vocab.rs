@@ -119,6 +119,7 @@ vocabulary! {
         CODE_TARGET "codeTarget" POSSIBLE_TARGET "possibleTarget" CODE_TARGET_CLASS "CodeTarget" CUDA_TARGET "CudaTarget"
         NUMBER_FORMAT "NumberFormat" SUPPORTS "supports" RUNS_CODE_FOR "runsCodeFor" CAN_RUN "canRun" CUDA "cuda"
         GPU_BUILD "GpuBuild" TARGETS "targets" RUNS_BINARY_OF "runsBinaryOf" RUNS_PTX_OF "runsPtxOf"
+        SLURM "Slurm" SLICE_OF "sliceOf" USED_BY "usedBy" UTILIZATION "utilization"
         GENERATION "generation" LINKED_TO "linkedTo" HAS_ARCHITECTURE "hasArchitecture"
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, Party};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::Instant;
+use crate::base::values::{Instant, Seconds};
 use crate::config::{ForwardedUse, Policy};
 use crate::planning::booking::{BookingRecord, Customer, Leg, Stage};
 use crate::planning::{Calendar, Placement};
@@ -61,6 +61,15 @@ impl Draft {
             return Err(Error::new(Code::NoSlot, "it would end after the year 9999"));
         }
         let over = |message: String| Err(Error::new(Code::OverQuota, message));
+        for (interval, allocation) in booking.legs.iter().flat_map(Leg::parts) {
+            let on_cluster = self.ledger.calendar().clusters().node(&allocation.node);
+            let longest =
+                on_cluster.and_then(|node| node.open_partitions().max_by_key(|it| it.longest.unwrap_or(i64::MAX)));
+            if let Some(partition) = longest.filter(|it| !it.allows_length(interval.length())) {
+                let longest = Seconds(partition.longest.unwrap_or_default());
+                return over(format!("the partition `{}` runs a job for at most {longest}", partition.name));
+            }
+        }
         let accesses = self.planner(bookable, customer, &booking.id)?.accesses;
         if accesses.iter().any(|access| access.longest.is_some() || access.window_quota.is_some()) {
             for (interval, allocation) in booking.holdings() {

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::draft::Draft;
-use super::replies::{booking_reply, is_bound};
+use super::replies::is_bound;
 use super::service::BookingService;
 use crate::api::{Booking, Caller, ReleaseRequest, ResizeRequest};
 use crate::base::diagnostic::{Code, Error, Result, bad, counted};
@@ -69,7 +69,7 @@ impl BookingService {
                 draft.charge(&after, i64::try_from(more).unwrap_or(i64::MAX));
                 draft.note(&mut after, Change::Extended, Some(format!("from {} to {}", extra.start, extra.end)));
                 draft.place(bookable, &after)?;
-                Ok(booking_reply(&after, draft.now))
+                draft.reply(&after)
             },
         )
     }
@@ -106,59 +106,74 @@ impl BookingService {
         if is_whole && request.node.is_empty() {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
-        self.amend(caller, id, |draft| {
-            let mut booking = draft.booked(id, "released")?;
-            let now = draft.now;
-            let mut refund = 0.0;
-            let names = |allocation: &NodeAllocation, name: &String| {
-                *allocation.node.name == **name || allocation.node.to_string() == *name
+        self.amend(caller, id, |draft| draft.release(draft.booked(id, "released")?, request, amounts, None))
+    }
+}
+
+impl Draft {
+    /// Takes `amounts` and the request's cards off the request's nodes, or takes those nodes whole if there are neither.
+    /// A `cause` says why the broker does this unasked.
+    pub(super) fn release(
+        &mut self,
+        mut booking: BookingRecord,
+        request: &ReleaseRequest,
+        amounts: Amounts,
+        cause: Option<String>,
+    ) -> Result<BookingRecord> {
+        let id = booking.id.clone();
+        let is_whole = amounts == Amounts::default() && request.gpu.is_empty();
+        let now = self.now;
+        let mut refund = 0.0;
+        let names = |allocation: &NodeAllocation, name: &String| {
+            *allocation.node.name == **name || allocation.node.to_string() == *name
+        };
+        let is_meant = |allocation: &NodeAllocation| {
+            request.node.is_empty() || request.node.iter().any(|name| names(allocation, name))
+        };
+        let ahead = || booking.legs.iter().filter(|leg| leg.interval.end > now).flat_map(|leg| &leg.allocations);
+        let lacking = request.node.iter().find(|name| !ahead().any(|allocation| names(allocation, name)));
+        let has_gpu = |name: &String| ahead().any(|it| is_meant(it) && it.gpus.iter().any(|gpu| **gpu == **name));
+        if let Some(name) = lacking.or(request.gpu.iter().find(|name| !has_gpu(name))) {
+            return Err(Error::new(Code::NotFound, format!("`{id}` does not hold `{name}`")));
+        }
+        let mut words = Vec::new();
+        let is_hidden = !is_bound(&booking, now);
+        for leg in booking.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.allocations.iter().any(is_meant))
+        {
+            let worth = leg.worth_from(now);
+            let used = leg.interval.within(Interval::until(now));
+            let given: Vec<_> = if is_whole {
+                leg.allocations.extract_if(.., |allocation| is_meant(allocation)).collect()
+            } else {
+                leg.allocations
+                    .iter_mut()
+                    .filter(|it| is_meant(it))
+                    .map(|it| split(it, amounts, &request.gpu))
+                    .collect::<Result<_>>()?
             };
-            let is_meant = |allocation: &NodeAllocation| {
-                request.node.is_empty() || request.node.iter().any(|name| names(allocation, name))
-            };
-            let ahead = || booking.legs.iter().filter(|leg| leg.interval.end > now).flat_map(|leg| &leg.allocations);
-            let lacking = request.node.iter().find(|name| !ahead().any(|allocation| names(allocation, name)));
-            let has_gpu = |name: &String| ahead().any(|it| is_meant(it) && it.gpus.iter().any(|gpu| **gpu == **name));
-            if let Some(name) = lacking.or(request.gpu.iter().find(|name| !has_gpu(name))) {
-                return Err(Error::new(Code::NotFound, format!("`{id}` does not hold `{name}`")));
-            }
-            let mut words = Vec::new();
-            let is_hidden = !is_bound(&booking, now);
-            for leg in
-                booking.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.allocations.iter().any(is_meant))
-            {
-                let worth = leg.worth_from(now);
-                let used = leg.interval.within(Interval::until(now));
-                let given: Vec<_> = if is_whole {
-                    leg.allocations.extract_if(.., |allocation| is_meant(allocation)).collect()
+            for allocation in given {
+                words.push(if is_hidden {
+                    "a part".to_owned()
                 } else {
-                    leg.allocations
-                        .iter_mut()
-                        .filter(|it| is_meant(it))
-                        .map(|it| split(it, amounts, &request.gpu))
-                        .collect::<Result<_>>()?
-                };
-                for allocation in given {
-                    words.push(if is_hidden {
-                        "a part".to_owned()
-                    } else {
-                        format!("{} of {}", holding(&allocation), allocation.node)
-                    });
-                    if let Some(used) = used {
-                        booking.released.push((used, allocation));
-                    }
+                    format!("{} of {}", holding(&allocation), allocation.node)
+                });
+                if let Some(used) = used {
+                    booking.released.push((used, allocation));
                 }
-                let rest = Interval { start: leg.interval.start.max(now), ..leg.interval };
-                refund += draft.settings.controls.prices.refund(worth.saturating_sub(leg.worth_from(now)), rest, now);
-                shrink_request(leg, is_whole);
             }
-            booking.legs.retain(|leg| !leg.allocations.is_empty());
-            if booking.legs.iter().all(|leg| leg.interval.end <= now) {
-                return Err(Error::new(Code::BadRequest, format!("that is all that `{id}` holds"))
-                    .with_help("cancel it instead"));
-            }
-            draft.amended(booking, Change::Released, words, refund)
-        })
+            let rest = Interval { start: leg.interval.start.max(now), ..leg.interval };
+            refund += self.settings.controls.prices.refund(worth.saturating_sub(leg.worth_from(now)), rest, now);
+            shrink_request(leg, is_whole);
+        }
+        booking.legs.retain(|leg| !leg.allocations.is_empty());
+        if booking.legs.iter().all(|leg| leg.interval.end <= now) {
+            return Err(
+                Error::new(Code::BadRequest, format!("that is all that `{id}` holds")).with_help("cancel it instead")
+            );
+        }
+        let Some(cause) = cause else { return self.amended(booking, Change::Released, words, refund) };
+        let note = [cause].into_iter().chain(self.refund(&mut booking, refund)).collect::<Vec<_>>().join("; ");
+        Ok(self.tell(booking, Change::Released, Some(note)))
     }
 }
 

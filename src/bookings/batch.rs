@@ -2,7 +2,7 @@
 
 use super::book::retry_key;
 use super::draft::Draft;
-use super::replies::booking_reply;
+
 use super::service::BookingService;
 use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -118,7 +118,7 @@ fn take(
 ) -> Result<Booking> {
     let retry = retry_key(request)?;
     if let Some(earlier) = draft.earlier_try(draft.caller.owner_of(request)?, retry.as_ref())? {
-        return Ok(booking_reply(&earlier, draft.now));
+        return draft.reply(&earlier);
     }
     let (slot, swapped) = find_slot(draft)?;
     draft.take_slot(bookable, BookingRecord { retry, ..slot }, &swapped, request)

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::cautions::cautions;
 use super::draft::Draft;
-use super::replies::booking_reply;
 use super::service::BookingService;
 use crate::api::federation::set_fields;
 use crate::api::{Booking, BookingRequest, Caller};
@@ -22,7 +22,7 @@ impl BookingService {
         let Some(retry) = retry_key(request)? else { return Ok(None) };
         let owner = caller.owner_of(request)?;
         let earlier = self.database.read_one(|tables| tables.booking_by_retry_key(owner, &retry.key))?;
-        Ok(same_request(earlier, &retry)?.map(|earlier| booking_reply(&earlier, self.clock.now())))
+        same_request(earlier, &retry)?.map(|earlier| Ok(self.replies()?.booking(&earlier))).transpose()
     }
 
     /// Books, or holds, the earliest slot at this site within the request's limits.
@@ -37,7 +37,7 @@ impl BookingService {
         let request = &*self.countered(request)?;
         self.with_job(caller, request, |draft, bookable, job| {
             if let Some(earlier) = draft.earlier_try(&job.customer.name, retry.as_ref())? {
-                return Ok(booking_reply(&earlier, draft.now));
+                return draft.reply(&earlier);
             }
             let (booking, swapped) = draft.find_slot(bookable, job)?;
             draft.take_slot(bookable, BookingRecord { retry: retry.clone(), ..booking }, &swapped, request)
@@ -66,6 +66,7 @@ impl BookingService {
             expires: None,
             claim_by: None,
             history: Vec::new(),
+            submit: Vec::new(),
             ..booking
         })
     }
@@ -99,7 +100,8 @@ impl BookingService {
 
     /// Returns a booking or an offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
-        Ok(booking_reply(&self.booking_record(id)?, self.clock.now()))
+        let record = self.booking_record(id)?;
+        Ok(self.replies()?.booking(&record))
     }
 
     /// Returns the request, with the fields that it leaves unset taken from the offer that it counters.
@@ -139,14 +141,14 @@ impl BookingService {
                 let mut booking = draft.own(id)?;
                 let now = draft.now;
                 match booking.state(now) {
-                    BookingState::Held if only_holds => return Ok(booking_reply(&booking, now)),
+                    BookingState::Held if only_holds => return draft.reply(&booking),
                     BookingState::Offered | BookingState::Held => {}
                     BookingState::Expired => {
                         let expiry = booking.expiry().unwrap_or(now);
                         let error = Error::new(Code::NoSlot, format!("the offer `{id}` expired at {expiry}"));
                         return Err(error.with_times([expiry]).with_help("ask for a new one"));
                     }
-                    _ if booking.stage == Stage::Accepted && !only_holds => return Ok(booking_reply(&booking, now)),
+                    _ if booking.stage == Stage::Accepted && !only_holds => return draft.reply(&booking),
                     _ => return Err(draft.too_late(&booking, if only_holds { "held" } else { "accepted" })),
                 }
                 if let Some(renamed) = bookable.renamed(&booking) {
@@ -250,7 +252,7 @@ impl Draft {
         }
         booking.problem = None;
         self.place(bookable, &booking)?;
-        Ok(booking_reply(&booking, self.now))
+        Ok(Booking { warnings: cautions(bookable, &booking, self.now), ..self.reply(&booking)? })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::amendments::holding;
 use super::ledger_cache::OutsideReservations;
-use super::replies::{booking_reply, events, is_bound};
+use super::replies::{events, is_bound};
 use super::service::BookingService;
 use crate::api::pages::MAX_PAGE;
 use crate::api::{CalendarRequest, Caller, History, HistoryRequest, NodeSchedule, Schedule, Slot};
@@ -130,7 +130,8 @@ impl BookingService {
             None | Some("text" | "json") => None,
             Some("svg") => Some(export::gantt(&schedule, &self.zone(caller)?)),
             Some("ics" | "ical" | "icalendar") => {
-                Some(export::icalendar(listed.into_iter().map(|it| booking_reply(it, now))))
+                let replies = self.replies()?;
+                Some(export::icalendar(listed.into_iter().map(|it| replies.booking(it))))
             }
             Some(other) => {
                 return Err(Error::new(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::proposal::CONFIGURATION;
-use super::replies::booking_reply;
+
 use super::review::Suspects;
 use super::service::BookingService;
 use crate::api::{Caller, ConfigureRequest, Configured, File, Maintenance, MaintenanceRequest, Role};
@@ -104,9 +104,10 @@ impl BookingService {
             let nodes = bookable.nodes_under_maintenance(at);
             Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), nodes })
         });
+        let replies = self.replies()?;
         Ok(Configured {
             maintenance: next_windows.collect(),
-            hit: hit.iter().map(|booking| booking_reply(booking, now)).collect(),
+            hit: hit.iter().map(|booking| replies.booking(booking)).collect(),
             warnings,
             zone: caller.zone_or(&controls.zone).iana_name().map(str::to_owned),
         })

@@ -9,8 +9,7 @@ use rustc_hash::FxHashMap;
 use super::inputs::Inputs;
 use super::ledger_cache::{LedgerCache, LedgerState};
 use super::proposal::{BookingWrite, Proposal, RoomNeeded};
-use super::replies::notice;
-use crate::api::{Caller, Notice};
+use crate::api::{Caller, Notice, Topic};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::base::values::{Instant, Interval};
@@ -339,6 +338,12 @@ impl Draft {
     pub(super) fn too_late(&self, booking: &BookingRecord, action: &str) -> Error {
         Error::new(Code::Conflict, format!("`{}` is {}, and cannot be {action}", booking.id, booking.state(self.now)))
     }
+}
+
+fn notice(booking: &BookingRecord, Entry { at, change, by, note }: Entry) -> Notice {
+    let owner = Some(booking.customer.name.clone());
+    let booking = Some(booking.id.clone());
+    Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }
 
 pub fn no_such_booking(id: &str) -> Error {

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::proposal::Proposal;
 use crate::base::diagnostic::Result;
-use crate::base::values::Position;
+use crate::base::values::{NodeKey, Position};
+use crate::planning::Amounts;
 use crate::planning::booking::{Ledger, Outside, Present};
+use crate::planning::clusters::{Cluster, Clusters};
 use crate::sources::LogHead;
 use crate::storage::{Database, Record, Scope, Tables};
 
@@ -18,6 +20,22 @@ use crate::storage::{Database, Record, Scope, Tables};
 pub struct OutsideReservations {
     pub source: String,
     pub outside: Vec<Outside>,
+}
+
+/// What one source's batch system allows, with the key and the capacity of each of its nodes.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ClusterRecord {
+    pub source: String,
+    pub cluster: Cluster,
+    pub nodes: Vec<(NodeKey, Amounts)>,
+}
+
+impl Record for ClusterRecord {
+    const KIND: &str = "cluster";
+
+    fn id(&self) -> String {
+        self.source.clone()
+    }
 }
 
 impl Record for OutsideReservations {
@@ -99,7 +117,9 @@ fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: 
         Some(known) => known,
         None => {
             let reserved = tables.open_records::<OutsideReservations>()?;
-            let ledger = Ledger::with_outside(reserved.iter().flat_map(|it| &it.outside));
+            let clusters = tables.open_records::<ClusterRecord>()?;
+            let clusters = Clusters::of(clusters.iter().map(|it| (&it.cluster, &it.nodes[..])));
+            let ledger = Ledger::with_outside(clusters, reserved.iter().flat_map(|it| &it.outside));
             let state = LedgerState { ledger, position: tables.last_booking_change()? };
             (state, tables.booking_records(Scope::from(present.earlier()))?)
         }

@@ -1,5 +1,7 @@
 //! Claiming a booking, issuing a ticket with which others can claim it, and ending it.
 
+use std::sync::Arc;
+
 use super::draft::Draft;
 use super::service::BookingService;
 use crate::api::{Booking, Caller, ClaimRequest, Role, TerminateRequest, Ticket};
@@ -11,14 +13,32 @@ use crate::planning::booking::{BookingRecord, BookingState, Change, Stage};
 impl BookingService {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
     pub fn cancel(&self, caller: &Caller, id: &str) -> Result<Booking> {
+        self.give_back(caller, id, false)
+    }
+
+    /// Gives a booking back, and has the batch jobs that were submitted in it cancelled.
+    pub fn cancel_with_jobs(&self, caller: &Caller, id: &str) -> Result<Booking> {
+        self.give_back(caller, id, true)
+    }
+
+    fn give_back(&self, caller: &Caller, id: &str, may_end_jobs: bool) -> Result<Booking> {
         self.amend(caller, id, |draft| {
-            let booking = draft.own(id)?;
+            let mut booking = draft.own(id)?;
+            booking.usage.may_end_jobs |= may_end_jobs;
             match booking.state(draft.now) {
-                BookingState::Cancelled => Ok(booking),
+                BookingState::Cancelled => {
+                    if may_end_jobs {
+                        draft.save(&booking);
+                    }
+                    Ok(booking)
+                }
                 BookingState::Offered | BookingState::Held | BookingState::Declined | BookingState::Expired => {
                     draft.decline(booking, None)
                 }
-                _ => draft.close(booking, BookingState::Cancelled, Change::Cancelled, None),
+                _ => {
+                    draft.check_ends_no_jobs(&booking)?;
+                    draft.close(booking, BookingState::Cancelled, Change::Cancelled, None)
+                }
             }
         })
     }
@@ -54,6 +74,7 @@ impl BookingService {
                 return Ok(booking);
             }
             draft.check_running(&booking, "completed")?;
+            draft.check_ends_no_jobs(&booking)?;
             draft.close(booking, BookingState::Completed, Change::Completed, None)
         })
     }
@@ -63,7 +84,7 @@ impl BookingService {
         caller.require(Role::Admin, "terminate a booking")?;
         self.amend(caller, id, |draft| match draft.find(id)? {
             booking if booking.state(draft.now) == BookingState::Terminated => Ok(booking),
-            booking => draft.close(booking, BookingState::Terminated, Change::Terminated, request.reason.clone()),
+            booking => draft.close_blamelessly(booking, request.reason.clone()),
         })
     }
 
@@ -118,6 +139,16 @@ impl Draft {
         Ok(booking)
     }
 
+    /// Claims a booking because an agent has seen its owner use it. `note` says what was seen.
+    pub(super) fn claim_by_use(&mut self, id: &str, note: String) -> Result<()> {
+        let is_unclaimed = |it: &&Arc<BookingRecord>| it.state(self.now) == BookingState::Active;
+        if self.ledger.get(id).filter(is_unclaimed).is_some() {
+            let booking = BookingRecord { is_claimed: true, ..self.find(id)? };
+            self.tell(booking, Change::Claimed, Some(note));
+        }
+        Ok(())
+    }
+
     /// Returns the booking if the request has its ticket. Without a ticket, the caller must be allowed to change it.
     fn presented(&self, id: &str, request: &ClaimRequest) -> Result<BookingRecord> {
         let Some(ticket) = &request.ticket else { return self.own(id) };
@@ -138,19 +169,46 @@ impl Draft {
         }
     }
 
-    /// Ends an accepted booking and refunds its unused time: in full if it was terminated or flagged, and otherwise as
-    /// the refund policy says.
-    fn close(
+    /// Fails if ending the booking would end batch jobs, and its owner has not agreed to that.
+    fn check_ends_no_jobs(&self, booking: &BookingRecord) -> Result<()> {
+        let BookingRecord { id, usage, .. } = booking;
+        if usage.jobs.is_empty() || usage.may_end_jobs || !booking.state(self.now).is_standing() {
+            return Ok(());
+        }
+        let message = format!("`{id}` has batch jobs that would be killed with it: {}", usage.jobs.join(", "));
+        let help = format!("to end them too, run `gridmatch cancel {id} --with-jobs`");
+        Err(Error::new(Code::Conflict, message).with_help(help))
+    }
+
+    /// Ends an accepted booking, and refunds its unused time as the refund policy says. A flagged booking gets all of
+    /// it back.
+    pub(super) fn close(
+        &mut self,
+        booking: BookingRecord,
+        state: BookingState,
+        change: Change,
+        note: Option<String>,
+    ) -> Result<BookingRecord> {
+        let is_blameless = booking.problem.is_some();
+        self.close_with_refund(booking, state, change, note, is_blameless)
+    }
+
+    /// Terminates an accepted booking, and refunds all of its unused time.
+    fn close_blamelessly(&mut self, booking: BookingRecord, note: Option<String>) -> Result<BookingRecord> {
+        self.close_with_refund(booking, BookingState::Terminated, Change::Terminated, note, true)
+    }
+
+    fn close_with_refund(
         &mut self,
         mut booking: BookingRecord,
         state: BookingState,
         change: Change,
         note: Option<String>,
+        is_blameless: bool,
     ) -> Result<BookingRecord> {
         if booking.stage != Stage::Accepted || !booking.state(self.now).is_standing() {
             return Err(self.too_late(&booking, &state.to_string()));
         }
-        let is_blameless = state == BookingState::Terminated || booking.problem.is_some();
         let unused = booking.legs.iter().filter_map(|leg| {
             let rest = leg.interval.within(Interval::onward(self.now))?;
             let credits = leg.worth_from(self.now);

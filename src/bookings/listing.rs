@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow::Continue;
 
-use super::replies::booking_reply;
 use super::service::BookingService;
 use crate::api::{Booking, BookingsRequest};
 use crate::base::diagnostic::Result;
@@ -25,14 +24,15 @@ impl BookingService {
         cursor.as_deref().map(|id| self.booking_record(id)).transpose()?;
         let is_wanted = |it: &BookingRecord| (*all || it.state(now).is_standing()) && !hidden.contains(&it.id);
         let bookings = self.database.read(|tables| tables.first_bookings(scope, limit, is_wanted))?;
-        Ok(bookings.iter().map(|booking| booking_reply(booking, now)).collect())
+        let replies = self.replies()?;
+        Ok(bookings.iter().map(|booking| replies.booking(booking)).collect())
     }
 
     /// Passes every stored hold and booking to `visit`, one at a time, until `visit` fails.
     pub fn each_booking(&self, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<()> {
-        let now = self.clock.now();
+        let replies = self.replies()?;
         self.database.read(|tables| {
-            tables.each_booking(Scope::from(Instant(-1)), |it| visit(booking_reply(&it, now)).map(Continue))
+            tables.each_booking(Scope::from(Instant(-1)), |it| visit(replies.booking(&it)).map(Continue))
         })
     }
 }

@@ -8,14 +8,18 @@ mod amendments;
 mod batch;
 mod book;
 mod calendar;
+mod cards;
+mod cautions;
+mod cluster;
 mod configure;
 mod draft;
 mod duties;
-mod enforcement;
+mod enforcers;
 #[cfg(test)]
 pub mod fixture;
 mod graph;
 mod holdings;
+mod idleness;
 mod inputs;
 mod ledger_cache;
 mod life;
@@ -33,7 +37,7 @@ mod tests;
 pub use amendments::new_end;
 pub use book::{key_in_use, retry_key};
 pub use draft::Draft;
-pub use enforcement::reservation_name;
+
 pub use graph::BookingsGraph;
 pub use inputs::Forwarded;
 pub use replies::allocation_reply;

@@ -1,6 +1,6 @@
 //! Making offers. They are stored, so that they can be accepted by their ids, but they hold nothing.
 
-use super::replies::booking_reply;
+use super::cautions::cautions;
 use super::service::BookingService;
 use crate::api::{Booking, BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
@@ -33,7 +33,7 @@ impl BookingService {
                     let key = key_prefix.map(|prefix| format!("{prefix}{}", booking.id));
                     booking.retry = key.map(|key| RetryKey { key, request: String::new() });
                     draft.save(&booking);
-                    let Booking { id, start, end, allocations, cost, .. } = booking_reply(&booking, draft.now);
+                    let Booking { id, start, end, allocations, cost, refusal, .. } = draft.reply(&booking)?;
                     let distance = alternative.distance();
                     let gives_up = alternative.concessions.into_iter().map(|(words, _)| words).collect();
                     offers.push(Offer {
@@ -46,6 +46,8 @@ impl BookingService {
                         gives_up,
                         cost,
                         allocations,
+                        refusal,
+                        warnings: cautions(bookable, &booking, draft.now),
                     });
                 }
             }

@@ -1,39 +1,115 @@
-//! Turns stored offers, holds and bookings into API replies and notices.
+//! Turns stored offers, holds and bookings into API replies.
 
-use crate::api::{Allocation, Booking, Event, Notice, Topic};
+use super::draft::Draft;
+use super::enforcers::Enforcer;
+use super::service::BookingService;
+use crate::api::{Allocation, Booking, Event};
+use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
+use crate::export::submit_line;
 use crate::planning::NodeAllocation;
-use crate::planning::booking::{BookingRecord, Entry, Leg};
+use crate::planning::booking::{BookingRecord, BookingState, Entry, Leg, Stage};
+use crate::planning::clusters::Clusters;
 
-pub fn booking_reply(booking: &BookingRecord, now: Instant) -> Booking {
-    let span = booking.span();
-    let state = booking.state(now);
-    Booking {
-        id: booking.id.clone(),
-        state,
-        start: span.start.timestamp(),
-        end: span.end.timestamp(),
-        goal: booking.goal.clone(),
-        allocations: booking
-            .legs
-            .iter()
-            .flat_map(|leg| {
-                leg.allocations.iter().map(|allocation| allocation_reply(leg, allocation, is_bound(booking, now)))
-            })
-            .collect(),
-        owner: booking.customer.name.clone(),
-        project: booking.customer.project.clone(),
-        cost: booking.cost,
-        open: booking.is_open,
-        expires: booking.expiry().map(Instant::timestamp),
-        claim_by: booking.no_show().map(Instant::timestamp),
-        problem: booking.problem.clone().filter(|_| state.is_standing()),
-        enforced: state.is_standing() && booking.is_enforced(now),
-        refusal: booking.refusal(now).map(str::to_owned),
-        run: booking.run.clone(),
-        dry_run: false,
-        history: events(booking, now).collect(),
-        peers: Vec::new(),
+/// What a reply about a booking depends on, besides its record.
+pub struct Replies {
+    now: Instant,
+    clusters: Clusters,
+    enforcers: Vec<Enforcer>,
+}
+
+impl BookingService {
+    pub fn replies(&self) -> Result<Replies> {
+        let enforcers = self.database.read_one(|tables| tables.open_records::<Enforcer>())?;
+        // A site with no such agent has no clusters, and need not load its ledger to show a booking.
+        let clusters =
+            if enforcers.is_empty() { Clusters::default() } else { self.ledger()?.calendar().clusters().clone() };
+        Ok(Replies { now: self.clock.now(), clusters, enforcers })
+    }
+}
+
+impl Draft {
+    /// The reply about a booking that this draft has saved or read.
+    pub(super) fn reply(&self, booking: &BookingRecord) -> Result<Booking> {
+        let clusters = self.ledger.calendar().clusters().clone();
+        let mut enforcers = Vec::new();
+        if !booking.receipts.is_empty() {
+            enforcers = self.read_unrecorded(|tables| tables.open_records())?;
+        }
+        // Only the saved record says which model each card is.
+        let saved = if clusters.is_empty() { None } else { Some(self.find(&booking.id)?) };
+        Ok(Replies { now: self.now, clusters, enforcers }.booking(saved.as_ref().unwrap_or(booking)))
+    }
+}
+
+impl Replies {
+    /// Why a booking that agents have answered for, or that is on a cluster, is not enforced.
+    fn refusal(&self, booking: &BookingRecord) -> Option<String> {
+        let now = self.now;
+        let mut receipts = booking.answers(now).flatten().peekable();
+        let is_answered = receipts.peek().is_some();
+        let is_heard =
+            |name: &str| self.enforcers.iter().any(|it| it.name == name && it.until.is_none_or(|at| now < at));
+        if let Some(silent) = receipts.find(|receipt| !is_heard(&receipt.enforcer)) {
+            return Some(format!("the agent that keeps others off {} has not been heard from", silent.node));
+        }
+        let restriction = || self.clusters.restriction(booking, now).filter(|_| !is_answered);
+        booking.refusal(now).map(str::to_owned).or_else(|| self.clusters.doubt(booking, now)).or_else(restriction)
+    }
+
+    fn submit_lines(&self, booking: &BookingRecord) -> Vec<String> {
+        let now = self.now;
+        let is_usable = booking.stage == Stage::Accepted && booking.state(now).is_standing();
+        if !is_usable || booking.run.is_some() || !is_bound(booking, now) {
+            return Vec::new();
+        }
+        let mut lines = Vec::new();
+        for (at, Leg { interval, .. }) in booking.legs.iter().enumerate().filter(|(_, leg)| leg.interval.end > now) {
+            let time_left = interval.end - interval.start.max(now);
+            let jobs = self.clusters.jobs(booking, at).unwrap_or_default();
+            lines.extend(jobs.iter().map(|job| submit_line(job, job.minutes(time_left))));
+        }
+        lines
+    }
+
+    pub fn booking(&self, booking: &BookingRecord) -> Booking {
+        let now = self.now;
+        let span = booking.span();
+        let state = booking.state(now);
+        let refusal = (state.is_standing() || state == BookingState::Offered).then(|| self.refusal(booking)).flatten();
+        Booking {
+            id: booking.id.clone(),
+            state,
+            start: span.start.timestamp(),
+            end: span.end.timestamp(),
+            goal: booking.goal.clone(),
+            allocations: booking
+                .legs
+                .iter()
+                .flat_map(|leg| {
+                    leg.allocations.iter().map(|allocation| allocation_reply(leg, allocation, is_bound(booking, now)))
+                })
+                .collect(),
+            owner: booking.customer.name.clone(),
+            project: booking.customer.project.clone(),
+            cost: booking.cost,
+            open: booking.is_open,
+            expires: booking.expiry().map(Instant::timestamp),
+            claim_by: booking.no_show().map(Instant::timestamp),
+            problem: booking.problem.clone().filter(|_| state.is_standing()),
+            enforced: state.is_standing()
+                && booking.problem.is_none()
+                && refusal.is_none()
+                && booking.is_confirmed(now),
+            refusal,
+            submit: self.submit_lines(booking),
+            jobs: if state.is_standing() { booking.usage.jobs.clone() } else { Vec::new() },
+            warnings: Vec::new(),
+            run: booking.run.clone(),
+            dry_run: false,
+            history: events(booking, now).collect(),
+            peers: Vec::new(),
+        }
     }
 }
 
@@ -66,10 +142,4 @@ pub fn events(booking: &BookingRecord, now: Instant) -> impl Iterator<Item = Eve
     let event =
         |Entry { at, change, by, note }| Event { at: at.timestamp(), booking: booking.id.clone(), change, by, note };
     booking.history_at(now).into_iter().map(event)
-}
-
-pub fn notice(booking: &BookingRecord, Entry { at, change, by, note }: Entry) -> Notice {
-    let owner = Some(booking.customer.name.clone());
-    let booking = Some(booking.id.clone());
-    Notice { booking, owner, change: Some(change), by, note, ..Notice::new(Topic::Booking, at.timestamp()) }
 }

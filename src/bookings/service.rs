@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, no_such_booking};
 use super::inputs::{Forwarded, Inputs};
-use super::ledger_cache::{LedgerCache, Outcome, OutsideReservations};
+use super::ledger_cache::{ClusterRecord, LedgerCache, Outcome, OutsideReservations};
 use super::proposal::{CONFIGURATION, Proposal};
 use crate::api::Caller;
 use crate::base::clock::Clock;
@@ -266,6 +266,7 @@ impl BookingService {
     /// request there is answered as it would be here.
     pub fn copy_to(&self, caller: &Caller, copy: &Database) -> Result<()> {
         let now = self.clock.now();
+        let clusters = self.database.read_one(|tables| tables.open_records::<ClusterRecord>())?;
         let (bookings, balances, reserved) = self.database.read(|tables| {
             Ok((
                 tables.booking_records(Scope::from(now))?,
@@ -281,6 +282,7 @@ impl BookingService {
             tables.post(&account, Posting { at: now, amount, booking: None, actor: caller.name().to_owned() })?;
         }
         reserved.iter().try_for_each(|record| tables.put(record))?;
+        clusters.iter().try_for_each(|record| tables.put(record))?;
         settings.stored.iter().try_for_each(|stored| tables.set(CONFIGURATION, stored))?;
         transaction.commit()
     }

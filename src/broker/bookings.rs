@@ -67,10 +67,17 @@ impl Broker {
         self.federation.list_bookings(request)
     }
 
-    /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
+    /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more. It is refused while
+    /// the booking has batch jobs that were submitted by hand.
     pub fn cancel(&self, id: &str) -> Result<Booking> {
         self.federation
             .here_or_forwarded(&self.caller, id, BookingChange::Cancel, || self.bookings.cancel(&self.caller, id))
+    }
+
+    /// Gives a booking back, and cancels the batch jobs that were submitted in it.
+    pub fn cancel_with_jobs(&self, id: &str) -> Result<Booking> {
+        let here = || self.bookings.cancel_with_jobs(&self.caller, id);
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Cancel, here)
     }
 
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last

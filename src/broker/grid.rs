@@ -1,9 +1,8 @@
 //! Requests about nodes, runs and deployments, and those that agents make.
 
 use super::facade::Broker;
-use crate::api::agents::{
-    Acknowledgement, AgentScope, Enforcement, Holdings, Refresh, Report, Reservations, Work, WorkRequest,
-};
+use crate::api::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
+use crate::api::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
 use crate::api::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, DrainRequest, Drained, Events,
     EventsRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs, RunsRequest,
@@ -126,6 +125,10 @@ impl Broker {
 
     pub(crate) fn enforce(&self, request: &Enforcement) -> Result<Reservations> {
         self.bookings.enforce(&self.caller, request)
+    }
+
+    pub(crate) fn guard_cards(&self, findings: &CardFindings) -> Result<CardBookings> {
+        self.bookings.guard_cards(&self.caller, findings)
     }
 
     pub(crate) fn work(&self, request: &WorkRequest) -> Result<Work> {

@@ -13,6 +13,9 @@ use crate::base::values::{Instant, Interval, Seconds};
 use crate::planning::booking::{Class, Customer};
 use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 
+/// A booking that starts within this time avoids the cards that are in use.
+pub const SOON: Seconds = Seconds(4 * Seconds::HOUR.0);
+
 /// The operator's configuration, checked and with its defaults filled in. The default is what an empty file gives.
 pub struct Controls {
     pub zone: Option<TimeZone>,
@@ -22,6 +25,8 @@ pub struct Controls {
     pub hold: Seconds,
     /// How soon after its start a booking must be claimed. With `None` it need not be.
     pub claim_within: Option<Seconds>,
+    /// How long a booked card may be idle before it is taken back. With `None` it never is.
+    pub idle_limit: Option<Seconds>,
     /// How long ended runs, their logs and closed forwarded bookings are kept. With `None` they are never deleted.
     pub retention: Option<Seconds>,
     /// The groups of nodes. A node belongs to the first group whose goal it meets, and the last group takes all the
@@ -173,6 +178,7 @@ impl Controls {
             longest: *longest,
             outages: maintenance.iter().map(|at| self.maintenance[*at].1.clone()).collect(),
             lead: self.prices.lead.iter().map(|(within, factor)| (now + *within, *factor)).collect(),
+            avoids_use_until: Some(now + SOON),
             ..Access::default()
         };
         match policy {

@@ -7,7 +7,7 @@ mod quota;
 mod service;
 mod settings;
 
-pub use controls::{Controls, Policy};
+pub use controls::{Controls, Policy, SOON};
 pub use federation::{FederationSettings, PeerChoice};
 pub use quota::{ForwardedUse, Quota};
 pub use service::{CapacityModel, Overrun, ServiceClass};

@@ -3,6 +3,7 @@
 mod axis;
 mod gantt;
 mod icalendar;
+mod job_options;
 mod plot;
 mod spreadsheet;
 mod svg;
@@ -11,6 +12,7 @@ mod ws_agreement;
 pub use self::axis::Axis;
 pub use self::gantt::gantt;
 pub use self::icalendar::icalendar;
+pub use self::job_options::{job_options, submit_line};
 pub use self::plot::plot;
 pub use self::spreadsheet::spreadsheet;
 pub use self::ws_agreement::ws_agreement;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::device_needs::{can_be_met, card_links, device_needs, total};
+use super::device_needs::{can_be_met, card_links, device_needs};
 use super::judge::Judge;
+use super::shares::{cpu_step, device_share, in_use};
 use crate::base::diagnostic::Result;
 use crate::base::values::{CardIdentity, NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
@@ -94,26 +95,30 @@ fn need_among(
     let mut bookable = Vec::new();
     collect_bookable(judge, id, goal.conditions.iter().collect(), usable, &mut bookable);
     let cpus = demand.cpus.or_else(|| least(&bookable, gm::FREE_CPUS).or(least(&bookable, gm::TOTAL_CPUS)));
+    let step = cpu_step(store, id);
+    let cpus = cpus.map(|cpus| step.map_or(cpus, |step| cpus.max(1).div_ceil(step).saturating_mul(step)));
     let memory = demand.memory.or_else(|| least(&bookable, gm::FREE_MEMORY).or(least(&bookable, gm::MEMORY)));
     let devices = device_needs(judge, &goal.preferences, usable, &bookable, demand.gpus);
 
     // Find the largest share of any resource that is asked for, as a numerator and a denominator.
-    let device_shares =
-        devices.iter().map(|(role, needs)| (total(needs) as u64, store.parts(id, *role).count() as u64));
+    let device_shares = devices.iter().map(|(role, needs)| device_share(store, id, *role, needs, usable));
     let shares =
         [(cpus.unwrap_or(0), capacity.cpus), (memory.unwrap_or(0), capacity.memory)].into_iter().chain(device_shares);
     let share =
         shares.filter(|(part, _)| *part > 0).map(|(part, whole)| (u128::from(part), u128::from(whole.max(part))));
     let share = share.max_by(|a, b| (a.0 * b.1).cmp(&(b.0 * a.1)));
     let in_proportion = |whole: u64| share.map_or(whole, |(part, of)| (u128::from(whole) * part / of) as u64);
+    let in_whole_cores = |cpus: u64| step.map_or(cpus, |step| (cpus / step).max(1) * step);
     let amounts = Amounts {
-        cpus: cpus.unwrap_or(in_proportion(capacity.cpus)),
+        cpus: cpus.unwrap_or(in_whole_cores(in_proportion(capacity.cpus))),
         memory: memory.unwrap_or(in_proportion(capacity.memory)),
     };
     let lease = |activity| (Lease { activity, exclusive: demand.exclusive_lease }, usize::MAX);
     let need = Need {
         links: if devices.is_empty() { CardLinks::default() } else { card_links(judge, &goal.preferences, usable) },
         gpus: devices.into_values().flatten().collect(),
+        asked: Amounts { cpus: cpus.unwrap_or(0), memory: memory.unwrap_or(0) },
+        in_use: in_use(store, usable),
         leases: leased(judge, id, &bookable).map(lease).collect(),
         clock: store
             .parts(id, gm::HAS_PROCESSOR)

@@ -41,13 +41,19 @@ pub fn add_mark(document: &mut DocumentBuilder, key: &Key) {
 }
 
 pub fn is_marked_down(store: &Store, key: &Key) -> bool {
-    let mut graphs = store.sources.graphs_of(&key.source);
-    store.terms.find_iri(&key.node).is_some_and(|id| graphs.any(|it| it.triples.any([Some(id), Some(gm::STATE), None])))
+    let mark = store.terms.find(&Literal::from(UNREACHABLE));
+    let marked = store.terms.find_iri(&key.node).zip(mark);
+    marked.is_some_and(|(id, mark)| {
+        store.sources.graphs_of(&key.source).any(|it| it.triples.contains([id, gm::STATE, mark]))
+    })
 }
 
-/// Whether the row's expiry means that its node is down: it is a heartbeat, and its source still exists.
-fn is_watched(store: &Store, row: &Row) -> bool {
-    row.is_heartbeat && store.sources.info(&row.key.source).is_some()
+/// Whether the row's expiry means that its node is down: it is a heartbeat, and its source still exists. A batch
+/// system's source must also still have the node, and not have been replaced by a file.
+fn is_watched(store: &Store, Row { key, is_heartbeat, .. }: &Row) -> bool {
+    let Some(info) = store.sources.info(&key.source).filter(|_| *is_heartbeat) else { return false };
+    let has_node = |id| store.sources.graphs_of(&key.source).any(|it| it.triples.any([Some(id), Some(gm::NAME), None]));
+    key.is_agent || (info.origin.is_none() && store.terms.find_iri(&key.node).is_some_and(has_node))
 }
 
 /// The edit that adds or removes a node's mark as unreachable.
@@ -95,6 +101,14 @@ impl Monitor {
             old.iter().for_each(|key| self.live_table.lock().forget(key));
         }
         Ok(())
+    }
+
+    /// Announces that nodes whose marks a new inventory has removed are back.
+    pub fn announce_reachable(&self, nodes: &[(Key, NodeKey)]) -> Result<()> {
+        let change = |(key, node): &(Key, NodeKey)| {
+            (marking(key, false), monitor_notice(node, "reachable", None, self.clock.now()))
+        };
+        self.change_sources(|base| proposal(base, nodes.iter().map(change).collect())).map(drop)
     }
 
     pub fn mark_reachable(&self, key: &Key, node: &NodeKey) -> Result<()> {

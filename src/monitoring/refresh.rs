@@ -1,6 +1,7 @@
 //! Takes in an inventory that an agent sends periodically. Only changes to it are logged, and its live values never
 //! are.
 
+use super::health::is_marked_down;
 use super::row::{Key, Row};
 use super::service::Monitor;
 use crate::api::agents::Refresh;
@@ -15,7 +16,7 @@ impl Monitor {
     pub fn refresh(
         &self,
         caller: &Caller,
-        Refresh { inventory, period, has_reservations }: &Refresh,
+        Refresh { inventory, period, has_reservations, heartbeat }: &Refresh,
     ) -> Result<Loaded> {
         let mut import = Import::read(inventory)?;
         for machine in import.inventory.machines.iter_mut().filter(|_| *has_reservations) {
@@ -36,17 +37,23 @@ impl Monitor {
             let key = Key { node, is_agent: false, source: import.source.clone() };
             let node = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
             let mut row = Row::new(key.clone(), node, now, until);
+            row.is_heartbeat = *heartbeat;
             let live = machine.properties.numbers.extract_if(.., |(name, _)| is_live(name));
             row.values
                 .extend(live.filter(|(_, value)| value.is_finite()).map(|(name, value)| (name.to_owned(), value)));
             (key, row)
         });
         let rows: Vec<_> = rows.collect();
+        let marked = rows.iter().filter(|(key, _)| is_marked_down(store, key));
+        let returned: Vec<_> = marked.map(|(key, row)| (key.clone(), row.node.clone())).collect();
         let changed = self.sources.add_import(caller, &import, inventory)?;
         let reply = self.bookings.follow(caller, changed);
         if !inventory.dry_run {
             self.inbox.lock().extend(rows);
             self.publish_reports()?;
+            if !returned.is_empty() {
+                self.announce_reachable(&returned)?;
+            }
         }
         Ok(reply)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::timeline::{Lane, Timeline};
-use super::{Need, NodeAllocation, Outages, Window, WindowQuota};
+use super::{Amounts, Need, NodeAllocation, Outages, Window, WindowQuota};
 use crate::base::values::{Instant, Interval, Seconds};
 
 /// The conditions that the operator's policy sets for one client on a node.
@@ -21,6 +21,8 @@ pub struct Access {
     /// The price tiers for lead time, earliest first. Each is the instant at which the tier ends, and its price factor.
     /// A start is priced by the first tier that ends after it.
     pub lead: Vec<(Instant, f64)>,
+    /// A booking that starts before this time avoids the cards that are in use at present.
+    pub avoids_use_until: Option<Instant>,
 }
 
 /// The layout of the `vshsh` policy: a node's CPUs are split into strips, and each strip's time into shelves.
@@ -64,6 +66,7 @@ pub(super) struct Fit {
     pub start: Instant,
     /// The shelf in which the booking would start.
     pub shelf: Option<Interval>,
+    pub amounts: Amounts,
     gpus: Vec<Arc<str>>,
     strip: Option<u8>,
     rate: f64,
@@ -71,8 +74,8 @@ pub(super) struct Fit {
 
 impl Fit {
     pub fn into_allocation(self, need: &Need, access: &Access) -> NodeAllocation {
-        let Self { gpus, strip, rate, .. } = self;
-        let &Need { amounts, exclusive, .. } = need;
+        let Self { amounts, gpus, strip, rate, .. } = self;
+        let exclusive = need.exclusive;
         let leases = need.leases.iter().map(|(lease, _)| lease.clone()).collect();
         let plain = NodeAllocation::of(need.node.clone(), amounts);
         NodeAllocation { gpus, exclusive, leases, strip, cleanup: access.cleanup, rate, ..plain }
@@ -129,11 +132,20 @@ impl Access {
             if free == start {
                 let rate = self.rate(need, way.factor, start);
                 let strip = way.lane.and_then(|lane| lane.strip);
-                return Some(Fit { start, shelf: way.shelf_at(start), gpus, strip, rate });
+                let idle = self
+                    .avoids_use(need, start)
+                    .then(|| timeline.idle_gpus(need, Interval::starting(start, held.length)));
+                let gpus = idle.flatten().unwrap_or(gpus);
+                return Some(Fit { start, shelf: way.shelf_at(start), amounts: need.amounts, gpus, strip, rate });
             }
             start = free;
         }
         None
+    }
+
+    /// Whether some of the node's cards are in use, and `start` is so soon that they may still be then.
+    pub(super) fn avoids_use(&self, need: &Need, start: Instant) -> bool {
+        !need.in_use.is_empty() && self.avoids_use_until.is_some_and(|until| start < until)
     }
 
     /// Finds a period that a booking over `interval` must lie wholly before or after: a price tier that is over the

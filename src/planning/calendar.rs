@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::access::{Access, Fit};
+use super::clusters::Clusters;
 use super::timeline::Timeline;
 use super::window::Window;
 use super::{Need, NodeAllocation};
@@ -41,6 +42,8 @@ pub struct Calendar {
         imbl::GenericHashMap<NodeKey, Arc<Timeline>, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>,
     /// The deadline for searches. Once it has passed, every node is treated as having no room, which ends any search.
     deadline: Deadline,
+    /// What batch systems allow on their nodes. A need that no partition would run fits at no time.
+    clusters: Clusters,
 }
 
 impl Placement {
@@ -56,7 +59,43 @@ impl Calendar {
     /// Returns a copy whose searches give up at the deadline. A caller who finds nothing must check the deadline, to
     /// tell a timeout from a full calendar.
     pub fn until(&self, deadline: &Deadline) -> Self {
-        Self { timelines: self.timelines.clone(), deadline: deadline.clone() }
+        Self { deadline: deadline.clone(), ..self.clone() }
+    }
+
+    pub fn with_clusters(self, clusters: Clusters) -> Self {
+        Self { clusters, ..self }
+    }
+
+    pub fn clusters(&self) -> &Clusters {
+        &self.clusters
+    }
+
+    /// Moves to the end the prospects on which the booking may be of no use: those that have too few idle cards, and
+    /// those that only some people may run jobs on. The others are read only as they are needed.
+    pub fn doubtful_last<'a>(
+        &'a self,
+        mut prospects: impl Iterator<Item = Prospect<'a>>,
+        window: Window,
+    ) -> impl Iterator<Item = Prospect<'a>> {
+        let interval = Interval::starting(window.first(), window.length);
+        let is_doubtful = move |Prospect { need, access }: Prospect<'_>| {
+            let is_restricted = self
+                .clusters
+                .node(&need.node)
+                .is_some_and(|node| node.partitions_for(need, window.length).all(|partition| partition.is_restricted));
+            let has_idle_cards = || self.timeline(&need.node).idle_gpus(need, interval).is_some();
+            is_restricted || (access.avoids_use(need, interval.start) && !has_idle_cards())
+        };
+        let mut put_off = std::collections::VecDeque::new();
+        std::iter::from_fn(move || {
+            for prospect in prospects.by_ref() {
+                if !is_doubtful(prospect) {
+                    return Some(prospect);
+                }
+                put_off.push_back(prospect);
+            }
+            put_off.pop_front()
+        })
     }
 
     /// The first `count` prospects that fit at the window's very first start.
@@ -297,6 +336,14 @@ impl Calendar {
         if self.deadline.has_passed() {
             return None;
         }
-        access.fit(self.timeline(&need.node), need, window)
+        let timeline = self.timeline(&need.node);
+        let Some(node) = self.clusters.node(&need.node) else { return access.fit(timeline, need, window) };
+        let allowed = node.partitions_for(need, window.length).map(|partition| partition.limited(need.amounts));
+        let allowed = allowed.max_by_key(|amounts| (amounts.cpus, amounts.memory))?;
+        let mut fit = access.fit(timeline, need, window)?;
+        if !need.exclusive {
+            fit.amounts = allowed;
+        }
+        Some(fit)
     }
 }

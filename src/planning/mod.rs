@@ -5,6 +5,7 @@ mod access;
 pub mod booking;
 mod calendar;
 mod card_choice;
+pub mod clusters;
 mod cover;
 mod offers;
 mod outage;
@@ -83,6 +84,10 @@ pub struct Need {
     pub capacity: Amounts,
     /// What the request would take.
     pub amounts: Amounts,
+    /// The part of `amounts` that the request asks for. The rest is only its share of the node.
+    pub asked: Amounts,
+    /// The cards that someone is using at present.
+    pub in_use: Vec<Arc<str>>,
     /// The demands for GPUs. No device may serve two of them.
     pub gpus: Vec<DeviceNeed>,
     pub links: CardLinks,
@@ -158,6 +163,8 @@ impl Need {
             node,
             capacity,
             amounts,
+            asked: amounts,
+            in_use: Vec::new(),
             gpus: Vec::new(),
             links: CardLinks::default(),
             exclusive: false,

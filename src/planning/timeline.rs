@@ -167,6 +167,12 @@ impl Timeline {
         .map(|(at, _)| *at)
     }
 
+    /// The GPUs that `need` would get among those that are free for the interval, and that nobody is using at present.
+    pub fn idle_gpus(&self, need: &Need, interval: Interval) -> Option<Vec<Arc<str>>> {
+        let is_in_use = |card: &str| need.in_use.iter().any(|used| **used == *card);
+        need.choose_gpus(|card| !is_in_use(card) && self.is_card_free(card, interval))
+    }
+
     pub fn is_card_free(&self, card: &str, interval: Interval) -> bool {
         self.steps(interval).all(|(_, used)| !used.has_gpu(card))
     }

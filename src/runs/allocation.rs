@@ -99,6 +99,7 @@ impl RunDraft<'_> {
             problem: None,
             announced: Default::default(),
             receipts: Vec::new(),
+            usage: Default::default(),
             released: Vec::new(),
             ..booking
         };

@@ -84,6 +84,7 @@ impl RunDraft<'_> {
             status: None,
             counts: false,
             suspensions: 0,
+            waiting: None,
         };
         run.stages[at].attempts.push(attempt);
         run.stages[at].state = StepState::Queued;

@@ -24,11 +24,13 @@ impl RunDraft<'_> {
     pub fn take_update(&mut self, run: &mut RunRecord, at: usize, news: &TaskState) -> Result<()> {
         let stage = &mut run.stages[at];
         let Some(attempt) = stage.attempts.last_mut() else { return Ok(()) };
-        if !matches!(news, TaskState::Queued | TaskState::Lost(_)) {
+        attempt.waiting = None;
+        if !matches!(news, TaskState::Queued | TaskState::Waiting(_) | TaskState::Lost(_)) {
             attempt.began.get_or_insert(self.now);
         }
         match news {
             TaskState::Queued => {}
+            TaskState::Waiting(reason) => attempt.waiting = Some(reason.chars().take(500).collect()),
             TaskState::Running => stage.state = StepState::Running,
             TaskState::Suspended if attempt.suspensions < MAX_SUSPENSIONS => stage.state = StepState::Suspended,
             // An overrun is not retried, because the step would only overrun again.
@@ -109,18 +111,29 @@ impl RunDraft<'_> {
             let is_silent = grace_has_passed && self.now > leg.interval.end + Seconds::HOUR;
             let is_silent =
                 is_silent && !self.record::<Worker>(&attempt.worker)?.is_some_and(|it| it.is_present(self.now));
+            let outlasts_silence = run.outlasts_silence(&attempt) && attempt.began.is_some();
+            let mut unheard = None;
             let fault = allocations.iter().find_map(|allocation| {
                 match bookable.node(&allocation.node).map(|id| bookable.need_again(id, allocation)) {
                     None => Some(format!("{} is gone", allocation.node)),
+                    Some(Err(obstacle))
+                        if outlasts_silence && is_unreachable(&obstacle) && self.now < leg.interval.end =>
+                    {
+                        unheard = Some(format!("the agent of {} has not been heard from", allocation.node));
+                        None
+                    }
                     Some(Err(obstacle)) if is_fatal(&obstacle) || attempt.began.is_none() => {
                         Some(describe_obstacle(&obstacle, &[&allocation.node]))
                     }
                     Some(_) => None,
                 }
             });
-            let refusal = booking
-                .refusal(self.now)
-                .filter(|_| state == StepState::Queued && self.now > attempt.dispatched + PATIENCE);
+            if let Some(attempt) = run.stages[at].attempts.last_mut().filter(|it| it.began.is_some()) {
+                attempt.waiting = unheard;
+            }
+            let is_unsubmitted = state == StepState::Queued && attempt.waiting.is_none();
+            let refusal =
+                booking.refusal(self.now).filter(|_| is_unsubmitted && self.now > attempt.dispatched + PATIENCE);
             match (fault.or(refusal.map(str::to_owned)), booking.problem.clone()) {
                 (Some(cause), _) if attempt.began.is_some() || refusal.is_some() => {
                     self.fail_attempt(run, at, cause)?
@@ -235,4 +248,8 @@ impl RunDraft<'_> {
 /// Whether the obstacle ends an attempt that has begun. A node that is only draining lets its jobs finish.
 fn is_fatal(obstacle: &Obstacle) -> bool {
     matches!(obstacle, Obstacle::NotUp(state, _) if ["down", "unreachable"].contains(&state.as_str()))
+}
+
+fn is_unreachable(obstacle: &Obstacle) -> bool {
+    matches!(obstacle, Obstacle::NotUp(state, _) if state == "unreachable")
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::agents::EndWarning;
 use crate::api::{Argument, Origin, RunState, Step, StepState, Workflow};
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::config::{Overrun, ServiceClass};
@@ -23,6 +24,8 @@ pub struct RunRecord {
     #[serde(default)]
     pub runs_once: bool,
     pub overrun: Overrun,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<EndWarning>,
     /// The run's working folder, as an absolute path that is the same on all its nodes.
     pub folder: String,
     pub submitted: Instant,
@@ -98,6 +101,9 @@ pub struct Attempt {
     /// Whether the attempt's failure counts against the restarts that the run's class allows.
     pub counts: bool,
     pub suspensions: usize,
+    /// What the attempt waits for: its turn in a batch system, or word from its agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<String>,
 }
 
 /// Where an attempt runs: some nodes of the leg of `booking` that starts at `start`.
@@ -159,6 +165,12 @@ impl RunRecord {
 
     pub fn has_begun(&self) -> bool {
         self.stages.iter().flat_map(|stage| &stage.attempts).any(|attempt| attempt.began.is_some())
+    }
+
+    /// Whether an attempt that has begun is left to go on while its agent is silent. That is so if no other attempt may
+    /// take its place, and if it is a batch job, which needs no agent.
+    pub fn outlasts_silence(&self, attempt: &Attempt) -> bool {
+        self.worker.is_none() && (self.runs_once || attempt.worker.starts_with("source/"))
     }
 
     /// Whether the step at position `at` is waiting, and all the steps that it comes after have succeeded.
@@ -223,10 +235,11 @@ pub fn file_name(text: &str) -> String {
     text.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
-/// Why the run ended, or why it cannot be booked.
+/// Why the run ended, why it cannot be booked, or what one of its steps waits for.
 pub fn reason(run: &RunRecord) -> Option<String> {
+    let waiting = || run.stages.iter().find_map(|stage| stage.current()?.waiting.clone());
     match &run.end {
         Some(end) => end.cause.clone(),
-        None => run.stuck.as_ref().map(|(_, cause)| cause.clone()),
+        None => run.stuck.as_ref().map(|(_, cause)| cause.clone()).or_else(waiting),
     }
 }

@@ -46,6 +46,9 @@ pub struct Worker {
     pub is_private: bool,
     /// The users whose steps the worker runs.
     pub users: Vec<String>,
+    /// Whether it also runs the steps of any user who has a login of the same name.
+    #[serde(default)]
+    pub has_same_logins: bool,
     /// The recipes that the machine's owner allows the worker to install.
     pub recipes: Vec<String>,
     pub seen: Instant,
@@ -60,6 +63,10 @@ impl Record for Worker {
 }
 
 impl Worker {
+    pub fn serves(&self, user: &str) -> bool {
+        self.has_same_logins || self.users.iter().any(|it| it == user)
+    }
+
     pub fn is_present(&self, now: Instant) -> bool {
         (now - self.seen).0 <= 3 * RENEWAL.0
     }

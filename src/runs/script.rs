@@ -41,6 +41,8 @@ impl RunRecord {
             ),
             format!("exec >>{log} 2>&1 </dev/null"),
         ];
+        // All of a step's processes get the warning, but it is meant for the tool alone.
+        lines.extend(self.warning.filter(|it| it.is_for_all).map(|it| format!("trap '' {}", it.signal)));
         // An agent can die after it has started the command, and before the broker has heard of that. So the script
         // leaves a marker folder, which stops a second start.
         if self.runs_once && self.worker.is_none() {

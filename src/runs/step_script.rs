@@ -168,7 +168,8 @@ impl RunRecord {
         let redirections =
             [("<", &line.input), (">", &line.output)].map(|(sign, to)| Some(format!("{sign}{}", word(to.as_ref()?))));
         let command: Vec<_> = line.words.iter().map(word).chain(redirections.into_iter().flatten()).collect();
-        lines.push(format!("(exec {})", command.join(" ")));
+        let hear_warning = self.warning.map(|it| format!("trap - {}; ", it.signal)).unwrap_or_default();
+        lines.push(format!("({hear_warning}exec {})", command.join(" ")));
         Ok(lines)
     }
 

@@ -5,6 +5,7 @@ use super::record::{Flow, RunRecord, StepRecord};
 use super::replies::shown;
 use super::script::check_variable;
 use super::service::{AdvanceOptions, RunDraft, RunService};
+use crate::api::agents::{EndWarning, WarningSignal};
 use crate::api::{self, BookingRequest, Caller, RunRequest, RunState, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
@@ -111,6 +112,7 @@ impl RunService {
             class: request.class.unwrap_or_default(),
             runs_once: program.is_some() && request.class.is_none(),
             overrun: if booking.is_some() { Overrun::Stop } else { controls.runs.overrun },
+            warning: warning_of(request, program.is_none())?,
             folder: request.folder.clone(),
             submitted: now,
             not_before: self
@@ -135,6 +137,10 @@ impl RunService {
             self.lay_out(caller, &bookable, &mut run, request)?;
             check_affirmed(&schema, &run)?;
         }
+        let has_own_length = run.program.is_some() && run.booking.is_none();
+        if has_own_length && run.warning.is_some_and(|warning| warning.before >= run.length.0) {
+            return Err(Error::new(Code::BadValue, format!("`warn` has to be shorter than the run's {}", run.length)));
+        }
         check_texts(&run).map(|()| run)
     }
 }
@@ -152,6 +158,22 @@ fn program_of(request: &RunRequest) -> Result<Option<Program>> {
         _ => Err(Error::new(Code::BadRequest, "a run is one of a command, a workflow and a JSDL job")
             .with_help("write `gridmatch run -- COMMAND`, or give `--have` and `--want`, or `-f job.jsdl`")),
     }
+}
+
+/// The signal that a request asks for before the end of each booking.
+fn warning_of(request: &RunRequest, is_workflow: bool) -> Result<Option<EndWarning>> {
+    let bad = |message: &str| Error::new(Code::BadValue, message);
+    if request.warn.is_empty() {
+        return request.signal.as_ref().map_or(Ok(None), |_| Err(bad("`signal` goes with `warn`, which says when")));
+    }
+    let name = request.signal.as_deref().unwrap_or("USR1").to_uppercase();
+    let signal = serde_json::from_value(name.trim_start_matches("SIG").into());
+    let signal = signal.map_err(|_| bad("`signal` is one of USR1, USR2, TERM, INT and HUP"))?;
+    // The other signals would also end the program by which the agent changes user.
+    if is_workflow && ![WarningSignal::Usr1, WarningSignal::Usr2].contains(&signal) {
+        return Err(bad("a workflow's `signal` is USR1 or USR2"));
+    }
+    Ok(Some(EndWarning { signal, before: Seconds::parse(&request.warn)?.0, is_for_all: is_workflow }))
 }
 
 fn step_of(program: &Program) -> Step {

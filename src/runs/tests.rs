@@ -21,6 +21,7 @@ fn ask_for_work(runs: &RunService, tasks: Vec<TaskUpdate>) -> Vec<Task> {
         scope: AgentScope::Node("n1".to_owned()),
         private: None,
         users: vec![user().name().to_owned()],
+        has_same_logins: false,
         recipes: Vec::new(),
         tasks,
         installs: Default::default(),

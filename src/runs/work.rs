@@ -9,10 +9,11 @@ use super::step_script::failed_check;
 use crate::api::agents::{AgentScope, Task, TaskState, TaskUpdate, Work, WorkRequest};
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
-use crate::bookings::{allocation_reply, reservation_name};
+use crate::bookings::allocation_reply;
 use crate::knowledge::catalog::{FormerKeys, iri_of_key};
 use crate::knowledge::store::Store;
 use crate::planning::booking::Stage;
+use crate::planning::clusters::Clusters;
 use crate::sources::agent_name;
 use crate::storage::{Record, Tables};
 
@@ -44,9 +45,15 @@ impl RunService {
             }
             transaction.commit()?;
         }
+        let clusters = match request.scope {
+            AgentScope::Source(_) => Some(self.bookings.ledger()?.calendar().clusters().clone()),
+            AgentScope::Node(_) => None,
+        };
         self.database.read(|tables| {
-            let tasks =
-                tables.records(&prefix)?.into_iter().filter_map(|assignment| task(tables, assignment).transpose());
+            let tasks = tables
+                .records(&prefix)?
+                .into_iter()
+                .filter_map(|assignment| task(tables, assignment, clusters.as_ref()).transpose());
             let install_tasks = tables.records::<InstallTask>(&prefix)?.into_iter().filter(Record::is_open);
             Ok(Work {
                 tasks: tasks.collect::<Result<_>>()?,
@@ -57,9 +64,7 @@ impl RunService {
 
     /// Whether some agent runs the caller's jobs.
     pub fn has_workers(&self, caller: &Caller) -> Result<bool> {
-        let is_mine = |it: &Worker| {
-            !it.is_private && it.is_present(self.clock.now()) && it.users.iter().any(|user| user == caller.name())
-        };
+        let is_mine = |it: &Worker| !it.is_private && it.is_present(self.clock.now()) && it.serves(caller.name());
         Ok(self.database.read(|tables| tables.open_records::<Worker>())?.iter().any(is_mine))
     }
 
@@ -85,7 +90,7 @@ impl RunService {
     fn register_worker(
         &self,
         caller: &Caller,
-        WorkRequest { scope, private, users, recipes, .. }: &WorkRequest,
+        WorkRequest { scope, private, users, has_same_logins, recipes, .. }: &WorkRequest,
     ) -> Result<String> {
         let store = &self.sources.snapshot()?.store;
         self.sources.check_scope(caller, store, scope)?;
@@ -97,8 +102,15 @@ impl RunService {
         let scope = scope.clone();
         let users = users.clone();
         let recipes = recipes.clone();
-        let worker =
-            Worker { name: name.clone(), scope, is_private: private.is_some(), users, recipes, seen: self.clock.now() };
+        let worker = Worker {
+            name: name.clone(),
+            scope,
+            is_private: private.is_some(),
+            users,
+            has_same_logins: *has_same_logins,
+            recipes,
+            seen: self.clock.now(),
+        };
         let known = self.database.read_one(|tables| tables.record::<Worker>(&name))?;
         if known.is_none_or(|it| worker.seen - it.seen >= RENEWAL || worker != Worker { seen: worker.seen, ..it }) {
             let transaction = self.database.write()?;
@@ -136,7 +148,9 @@ impl RunService {
 }
 
 /// Turns an assignment into the task that its worker is sent. Returns `None` if its attempt or its booking is gone.
-fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: Assignment) -> Result<Option<Task>> {
+/// `clusters` is given if the worker is a batch system's.
+fn task(tables: Tables<'_>, assignment: Assignment, clusters: Option<&Clusters>) -> Result<Option<Task>> {
+    let Assignment { attempt: id, run, stage, script, .. } = assignment;
     let Some(run) = tables.record::<RunRecord>(&run)? else { return Ok(None) };
     let Some(attempt) = run.stages[stage].current() else { return Ok(None) };
     let booking = tables.booking_record(&attempt.step_allocation.booking)?.filter(|it| it.stage == Stage::Accepted);
@@ -152,7 +166,10 @@ fn task(tables: Tables<'_>, Assignment { attempt: id, run, stage, script, .. }: 
             state: run.stages[stage].state,
             script,
             log: format!("{}.log", run.attempt_path(stage, run.stages[stage].attempts.len() - 1)),
-            reservation: reservation_name(&booking, at),
+            job: clusters.map(|clusters| clusters.job(&booking, at, &allocations)),
+            waiting: attempt.waiting.clone(),
+            is_restartable: !run.outlasts_silence(attempt),
+            warning: run.warning,
             allocations: allocations.into_iter().map(|allocation| allocation_reply(leg, allocation, true)).collect(),
             overrun: run.overrun,
         })

@@ -50,7 +50,7 @@ impl Workers {
         let mut workers = Self::default();
         for worker in present.into_iter().map(Arc::new) {
             for node in draft.runs.sources.nodes_within(&bookable.snapshot.store, &worker.scope) {
-                if worker.is_private || worker.users.iter().any(|it| it == user) {
+                if worker.is_private || worker.serves(user) {
                     workers.runners.insert(node.clone(), worker.clone());
                 }
                 if matches!(worker.scope, AgentScope::Node(_)) {

@@ -1,5 +1,6 @@
 //! Finding a resource request's candidate nodes, what it would take of each, and the earliest placement among them.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
@@ -155,7 +156,29 @@ impl Candidates {
     }
 
     /// Finds the first placement of the request within the window, keeping to its `same` properties and its totals.
+    /// Several nodes of a cluster are taken from one partition if that is possible, so that one job can have them all.
     pub fn place(&self, context: PlacementContext<'_>, window: Window) -> Option<Placement> {
+        let placement = self.place_anywhere(context, window)?;
+        let clusters = context.calendar.clusters();
+        let nodes: Vec<_> = placement.allocations.iter().map(|allocation| &allocation.node).collect();
+        let is_on_cluster = nodes.iter().all(|node| clusters.node(node).is_some());
+        if nodes.len() == 1 || !is_on_cluster || !clusters.shared_partitions(&nodes, window.length).is_empty() {
+            return Some(placement);
+        }
+        let mut by_partition = BTreeMap::<&str, FxHashSet<NodeKey>>::new();
+        for Prospect { need, .. } in self.prospects(context, window) {
+            let partitions =
+                clusters.node(&need.node).into_iter().flat_map(|it| it.partitions_for(need, window.length));
+            for partition in partitions.filter(|it| it.allows_nodes(nodes.len())) {
+                by_partition.entry(&partition.name).or_default().insert(need.node.clone());
+            }
+        }
+        let within =
+            |members| self.place_anywhere(PlacementContext { choice: Choice::Among(members), ..context }, window);
+        by_partition.values().filter_map(within).min_by_key(|it| window.order(it.interval.start)).or(Some(placement))
+    }
+
+    fn place_anywhere(&self, context: PlacementContext<'_>, window: Window) -> Option<Placement> {
         let ensemble = &self.ensemble;
         let goal = &self.resolved.goal;
         let calendar = context.calendar;
@@ -202,9 +225,9 @@ impl Candidates {
         if !by_share && matches!(choice, Choice::Best | Choice::Avoiding(_) | Choice::Among(_)) {
             let has_links = bookable.snapshot.store.facts.any([None, Some(gm::LINKED_TO), None]);
             if has_links && !is_ordered {
-                return Box::new(calendar.order_by_links(usable, window));
+                return Box::new(calendar.doubtful_last(calendar.order_by_links(usable, window), window));
             }
-            return Box::new(usable);
+            return Box::new(calendar.doubtful_last(usable, window));
         }
         let mut all: Vec<_> = usable.collect();
         match choice {
@@ -212,7 +235,10 @@ impl Candidates {
             Choice::Preferring(nodes) => all.sort_by_key(|it| !nodes.contains(&it.need.node)),
             _ => calendar.order_by_share(&mut all, Interval::starting(window.first(), window.length)),
         }
-        Box::new(all.into_iter())
+        match choice {
+            Choice::Cheapest | Choice::Preferring(_) => Box::new(all.into_iter()),
+            _ => Box::new(calendar.doubtful_last(all.into_iter(), window)),
+        }
     }
 }
 

@@ -99,6 +99,7 @@ impl Plan {
             request: None,
             receipts: Vec::new(),
             run: None,
+            usage: Default::default(),
         }
     }
 }

@@ -51,6 +51,23 @@ impl Planner<'_> {
         Some((format!("several nodes have them from {start}{nodes}: ask for '{goal}' with --total '{total}'"), start))
     }
 
+    /// The error for a task that has enough nodes, but too few on which a partition would run it.
+    fn against_partitions(&self, Task { candidates, length, .. }: &Task) -> Option<Error> {
+        let clusters = self.scheduler.ledger.calendar().clusters();
+        let mut by_objection = BTreeMap::<_, Vec<_>>::new();
+        let mut allowed = 0;
+        for need in candidates.members.iter().filter_map(|member| candidates.need(self.bookable, member).ok()) {
+            match clusters.node(&need.node).and_then(|node| node.objections(need, *length)) {
+                Some(objections) => by_objection.entry(objections).or_default().push(&need.node),
+                None => allowed += 1,
+            }
+        }
+        let causes: Vec<_> =
+            by_objection.iter().map(|(cause, nodes)| format!("on {}, {cause}", listed(nodes))).collect();
+        let message = format!("the batch system would not run it: {}", causes.join("; "));
+        (allowed < candidates.size() && !causes.is_empty()).then(|| Error::new(Code::NoMatch, message))
+    }
+
     /// Finds what stands in the job's way, by planning again with one limit after another lifted.
     fn cause(&self, job: &Job, limits: JobLimits) -> Error {
         if let Some(task) = job.tasks.iter().find(|task| !task.candidates.is_ever_possible(self.bookable)) {
@@ -59,6 +76,9 @@ impl Planner<'_> {
                 Some(step) => error.about(format!("the step `{step}`")),
                 None => error,
             };
+        }
+        if let Some(error) = job.tasks.iter().find_map(|task| self.against_partitions(task)) {
+            return error;
         }
         let Window { earliest, latest, length, .. } = limits.starts;
         let without = |lift: fn(Access) -> Access, limits: JobLimits| {

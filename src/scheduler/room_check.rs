@@ -44,6 +44,11 @@ impl<'s> Scheduler<'s> {
             if goal.as_ref().is_some_and(|goal| !still_suits(goal, id, allocation)) {
                 return Err(Error::new(Code::NoMatch, format!("{} does not meet its goal any more", allocation.node)));
             }
+            let on_cluster = self.ledger.calendar().clusters().node(&allocation.node);
+            let closed = on_cluster.filter(|node| node.open_partitions().next().is_none());
+            if let Some(cause) = closed.and_then(|node| node.objections(&need, leg.interval.length())) {
+                return Err(Error::new(Code::Unavailable, format!("on {}, {cause}", allocation.node)));
+            }
             Ok(Pinned { allocation, need, node_policy: bookable.node_policy(id) })
         };
         leg.allocations.iter().map(pin).collect()

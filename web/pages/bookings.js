@@ -59,10 +59,13 @@ function actions(booking, refresh) {
     );
   }
   const what = `${booking.allocations.map(where).join(", ")}, ${period(booking)}. Others can then book this time.`;
+  const jobs = booking.jobs ?? [];
   const cancel = () =>
-    ask("Cancel this booking?", h("p", {}, what), "Cancel booking", () =>
-      act(`DELETE /v1/bookings/${id}`, "Cancelled"),
-    );
+    jobs.length > 0
+      ? ask("Cancel this booking and its jobs?", h("p", {}, `${what} These jobs end: ${jobs.join(", ")}.`), "Cancel all", () =>
+          act(`POST /v1/bookings/${id}/cancel-with-jobs`, "Cancelled"),
+        )
+      : ask("Cancel this booking?", h("p", {}, what), "Cancel booking", () => act(`DELETE /v1/bookings/${id}`, "Cancelled"));
   /** @type {[boolean, string, () => unknown][]} */
   const all = [
     [state === "held", "Accept", () => act(`POST /v1/offers/${id}/accept`, "Booked")],

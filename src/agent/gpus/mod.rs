@@ -10,12 +10,9 @@ use std::time::{Duration, Instant};
 pub use pci::can_find_all_gpus;
 pub use probe::Outcome;
 use probe::{PATIENCE, Prober};
-pub use visible::visibility;
+pub use visible::{find, visibility};
 
-use crate::knowledge::import::drivers::{CardUse, Gpu, Reading};
-
-/// A GPU is idle if both its utilisation and its share of memory in use are under about this percentage.
-const IDLE: f64 = 5.0;
+use crate::knowledge::import::drivers::{CardUse, Gpu, IDLE, Reading};
 
 /// Probes the cards on a thread of its own. A tool that hangs in the driver cannot be killed, and must not stop the
 /// agent's reports.
@@ -25,11 +22,13 @@ pub struct GpuWatch {
     /// When the probe that is under way began, and where its prober and its outcome will arrive.
     at_work: Option<(Instant, Receiver<(Prober, Outcome)>)>,
     latest: Option<Outcome>,
+    /// When the probe began that gave `latest`.
+    pub read_at: Option<Instant>,
 }
 
 impl GpuWatch {
     pub fn new() -> Self {
-        Self { idle: Some(Prober::default()), at_work: None, latest: None }
+        Self { idle: Some(Prober::default()), at_work: None, latest: None, read_at: None }
     }
 
     /// Probes the cards. If that takes longer than `wait`, it returns what the probe before found, and a later call
@@ -47,7 +46,9 @@ impl GpuWatch {
         if let Some((began, receiver)) = &self.at_work {
             let time_left = (PATIENCE.duration() + Duration::from_secs(2)).saturating_sub(began.elapsed());
             match receiver.recv_timeout(if self.latest.is_some() { wait.min(time_left) } else { time_left }) {
-                Ok((prober, outcome)) => *self = Self { idle: Some(prober), at_work: None, latest: Some(outcome) },
+                Ok((prober, outcome)) => {
+                    *self = Self { idle: Some(prober), at_work: None, latest: Some(outcome), read_at: Some(*began) }
+                }
                 Err(RecvTimeoutError::Timeout) if began.elapsed() < PATIENCE.duration() => {}
                 Err(RecvTimeoutError::Timeout) => self.latest = Some(hung()),
                 Err(RecvTimeoutError::Disconnected) => {

@@ -3,7 +3,7 @@
 use crate::api::agents::Task;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{CardIdentity, is_same_uuid};
-use crate::base::vocab::{GM, local_name};
+use crate::base::vocab::local_name;
 use crate::knowledge::import::drivers::Gpu;
 
 /// Returns the lines of shell that select the task's cards among `gpus`, which this machine has. Each maker's runtime
@@ -11,8 +11,7 @@ use crate::knowledge::import::drivers::Gpu;
 pub fn visibility(task: &Task, gpus: &[Gpu]) -> Result<String> {
     let mut nvidia = Vec::new();
     let mut amd = Vec::new();
-    let is_gpu = |card: &CardIdentity| matches!(card.role.strip_prefix(GM), Some("hasGpu" | "hasMigSlice"));
-    for (name, card) in task.cards.iter().filter(|(_, card)| is_gpu(card)) {
+    for (name, card) in task.cards.iter().filter(|(_, card)| card.is_gpu()) {
         let found = find(card, gpus);
         let number = || name.strip_prefix("gpu")?.parse().ok();
         let index = found.map(|gpu| gpu.index).or_else(number).map(|index: usize| index.to_string());
@@ -34,7 +33,7 @@ pub fn visibility(task: &Task, gpus: &[Gpu]) -> Result<String> {
 }
 
 /// Finds a booked card among the machine's. A card that only a description knows is found by its model and its order.
-fn find<'a>(card: &CardIdentity, gpus: &'a [Gpu]) -> Option<&'a Gpu> {
+pub fn find<'a>(card: &CardIdentity, gpus: &'a [Gpu]) -> Option<&'a Gpu> {
     if let Some(uuid) = &card.uuid {
         return gpus.iter().find(|gpu| gpu.uuid.as_ref().is_some_and(|own| is_same_uuid(own, uuid)));
     }

@@ -1,4 +1,4 @@
-//! Reads Slurm's reservations and running jobs, from the text output that every version of Slurm has.
+//! Reads Slurm's reservations.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,8 @@ use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-use super::cluster::{Cluster, slurm};
-use crate::api::agents::{OutsideReservation, Share};
+use super::commands::{Fields, slurm, time};
+use crate::api::enforcement::{OutsideReservation, Share};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::import::hostlist;
 
@@ -15,18 +15,16 @@ use crate::knowledge::import::hostlist;
 const HORIZON: i64 = 56;
 
 /// A reservation as Slurm lists it.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Existing {
     pub name: String,
     pub start: Timestamp,
     pub end: Timestamp,
     pub nodes: BTreeMap<String, Share>,
+    /// The cores on all its nodes together.
+    pub cores: u64,
     pub users: String,
     pub flags: Vec<String>,
-}
-
-fn time(seconds: &str) -> Option<Timestamp> {
-    Timestamp::from_second(seconds.parse().ok()?).ok()
 }
 
 pub fn reservations() -> Result<Vec<Existing>> {
@@ -38,12 +36,11 @@ pub fn reservations() -> Result<Vec<Existing>> {
 }
 
 fn reservation(line: &str) -> Option<Existing> {
-    let fields: Vec<_> =
-        line.split_whitespace().filter_map(|field| field.split_once('=')).filter(|it| it.1 != "(null)").collect();
-    let field = |name: &str| fields.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value);
+    let fields = Fields::of(line);
+    let field = |name: &str| fields.get(name);
     let mut nodes: BTreeMap<_, _> =
         hostlist::expand(field("Nodes")).ok()?.into_iter().map(|node| (node, Share::Whole)).collect();
-    for pair in fields.windows(2) {
+    for pair in fields.0.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair {
             nodes.insert((*node).to_owned(), Share::Cores(hostlist::expand(&format!("[{ids}]")).ok()?.len() as u32));
         }
@@ -53,6 +50,7 @@ fn reservation(line: &str) -> Option<Existing> {
         start: time(field("StartTime"))?,
         end: time(field("EndTime"))?,
         nodes,
+        cores: fields.number("CoreCnt").unwrap_or(0),
         users: field("Users").to_owned(),
         flags: field("Flags").split(',').map(str::to_owned).collect(),
     })
@@ -63,12 +61,18 @@ impl Existing {
         self.flags.iter().any(|it| it == flag)
     }
 
+    pub fn as_outside(&self) -> OutsideReservation {
+        let times = self.occurrences(&TimeZone::system());
+        OutsideReservation { name: self.name.clone(), times, nodes: self.nodes.clone() }
+    }
+
     /// The start and end of each occurrence within the horizon. Slurm lists only the next occurrence of a repeating
     /// reservation.
     fn occurrences(&self, zone: &TimeZone) -> Vec<(Timestamp, Timestamp)> {
         let first = zone.to_datetime(self.start);
         let length = self.end.duration_since(self.start);
-        let later = (1..=HORIZON * 24).filter_map(|hours| {
+        let repeats = ["HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"].iter().any(|flag| self.has_flag(flag));
+        let later = (1..=HORIZON * 24).take_while(|_| repeats).filter_map(|hours| {
             let start = first.checked_add(hours.hours()).ok()?;
             let is_day = hours % 24 == 0;
             let is_weekend = matches!(start.weekday(), Weekday::Saturday | Weekday::Sunday);
@@ -87,42 +91,6 @@ impl Existing {
             .filter_map(|start| Some((start, start.checked_add(length).ok()?)))
             .collect()
     }
-}
-
-impl Cluster<'_> {
-    /// Lists what occupies nodes outside the broker's control: other people's reservations, and jobs that run in no
-    /// reservation, until their time limits. Slurm would refuse to reserve over either.
-    pub fn outside(self, existing: &[Existing]) -> Result<Vec<OutsideReservation>> {
-        // A floating reservation stays a fixed time ahead of the clock, so it never starts.
-        let others = existing.iter().filter(|it| self.own(&it.name).is_none() && !it.has_flag("TIME_FLOAT"));
-        let zone = TimeZone::system();
-        let others = others.map(|it| OutsideReservation {
-            name: it.name.clone(),
-            times: it.occurrences(&zone),
-            nodes: it.nodes.clone(),
-        });
-        let jobs = if self.settings.count_jobs {
-            slurm(["squeue", "--all", "--noheader", "--states=running", "--sort=i", "--format=%i|%S|%e|%C|%N|%v"])?
-        } else {
-            String::new()
-        };
-        Ok(others.chain(jobs.lines().filter_map(job)).collect())
-    }
-}
-
-/// Parses a line of `squeue`, unless the job runs in a reservation. The job's CPUs are taken to be spread evenly over
-/// its nodes. A job with no time limit counts for a year, as it does for Slurm.
-fn job(line: &str) -> Option<OutsideReservation> {
-    let [id, start, end, cpus, nodes, "(null)" | ""] = line.split('|').collect::<Vec<_>>()[..] else { return None };
-    let start = time(start)?;
-    let nodes = hostlist::expand(nodes).ok()?;
-    let share = Share::Cpus(cpus.parse::<u32>().ok()?.div_ceil(nodes.len().max(1) as u32));
-    let end = time(end).or_else(|| start.checked_add((365 * 24).hours()).ok())?;
-    Some(OutsideReservation {
-        name: format!("job {id}"),
-        times: vec![(start, end)],
-        nodes: nodes.into_iter().map(|it| (it, share)).collect(),
-    })
 }
 
 #[cfg(test)]

@@ -1,76 +1,103 @@
-//! Keeps Slurm in step with the broker. Each round reads Slurm's state, and corrects what differs from the broker's.
+//! Slurm as a batch system. It is driven through the text of its commands, which every version has.
 
-mod batch;
-mod cluster;
+mod access;
+mod commands;
+mod jobs;
 mod listing;
+mod partitions;
+mod reconcile;
 mod reservations;
+mod setup;
+mod steps;
 
-use self::batch::Batch;
-use self::cluster::Cluster;
-use super::config::Config;
-use super::logins::Logins;
-use super::supervisor::TaskSupervisor;
-use crate::api::agents::{AgentScope, Enforcement, Reservation, WorkRequest};
-use crate::api::operations as op;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use self::jobs::JobShares;
+use self::listing::Existing;
+use self::partitions::SlurmPartition;
+use self::reconcile::Verdict;
+use self::setup::Setup;
+use super::config::{self, Config, at_least_a_second};
+use super::connector::{BatchSystem, Reserved, Survey};
+use crate::api::enforcement::Reservations;
 use crate::base::diagnostic::Result;
-use crate::broker::Service;
+use crate::base::values::Seconds;
+use crate::planning::clusters::{Cluster, ClusterRules, SystemKind};
 
-pub struct Connector<'a> {
-    service: &'a Service,
-    cluster: Cluster<'a>,
-    supervisor: TaskSupervisor<'a, Batch<'a>>,
-    /// The reservations of the last round, each with the reason if Slurm does not fully enforce it.
-    answers: Vec<(Reservation, Option<String>)>,
-    /// Whether the jobs left by an earlier agent have been cancelled, which is done once.
-    has_swept: bool,
+pub struct Slurm<'a> {
+    config: &'a Config,
+    settings: &'a config::Slurm,
+    /// What the names of our reservations and jobs start with.
+    prefix: String,
+    setup: Setup,
+    setup_read_at: Option<Instant>,
+    /// The partitions and the reservations, as the last survey found them.
+    partitions: Vec<SlurmPartition>,
+    existing: Vec<Existing>,
+    job_shares: JobShares,
+    /// The ids of the jobs that are steps of runs.
+    step_ids: BTreeSet<String>,
+    /// What was last found out about each of our reservations that is in place, by its name in Slurm.
+    verdicts: BTreeMap<String, Verdict>,
 }
 
-impl<'a> Connector<'a> {
-    pub fn of(service: &'a Service, config: &'a Config) -> Option<Self> {
-        let cluster = Cluster { config, settings: config.slurm.as_ref()? };
-        let supervisor = TaskSupervisor::new(Batch { cluster, reserved: Vec::new() }, Logins::Mapped(config));
-        Some(Self { service, cluster, supervisor, answers: Vec::new(), has_swept: false })
+impl<'a> Slurm<'a> {
+    pub fn new(config: &'a Config, settings: &'a config::Slurm) -> Self {
+        Self {
+            config,
+            settings,
+            prefix: format!("{}-", settings.prefix.0),
+            setup: Setup::default(),
+            setup_read_at: None,
+            partitions: Vec::new(),
+            existing: Vec::new(),
+            job_shares: JobShares::default(),
+            step_ids: BTreeSet::new(),
+            verdicts: BTreeMap::new(),
+        }
     }
 
-    /// Runs one round: exchanges tasks with the broker and updates the reservations. Returns whether any job is under
-    /// way.
-    pub fn tend(&mut self) -> Result<bool> {
-        self.supervisor.tend()?;
-        let request = WorkRequest {
-            scope: AgentScope::Source(self.cluster.settings.name.clone()),
-            private: None,
-            users: self.cluster.config.users.keys().cloned().collect(),
-            recipes: Vec::new(),
-            tasks: self.supervisor.news(),
-            installs: Default::default(),
-        };
-        self.supervisor.align(self.service.call::<op::ExchangeWork>(&request)?.tasks)?;
-        if !self.has_swept {
-            self.cluster.cancel_strays(|id| self.supervisor.has(id))?;
-            self.has_swept = true;
-        }
-        self.enforce()?;
-        self.supervisor.tend().map(|()| !self.supervisor.is_idle())
+    /// The broker's name for one of our reservations or jobs. It is `None` if Slurm's name lacks our prefix.
+    fn own<'n>(&self, name: &'n str) -> Option<&'n str> {
+        name.strip_prefix(&self.prefix)
     }
 
-    /// Tells the broker what else occupies the cluster, makes the reservations that the broker wants, and reports which
-    /// of them Slurm enforces.
-    pub fn enforce(&mut self) -> Result<()> {
-        let existing = listing::reservations()?;
-        let outside = self.cluster.outside(&existing)?;
-        let mut request = Enforcement {
-            source: self.cluster.settings.name.clone(),
-            outside,
-            answers: std::mem::take(&mut self.answers),
+    /// The reservations of others that will hold nodes. A floating one stays ahead of the clock, so it never starts.
+    fn others_reservations(&self) -> impl Iterator<Item = &Existing> {
+        self.existing.iter().filter(|it| self.own(&it.name).is_none() && !it.has_flag("TIME_FLOAT"))
+    }
+
+    fn cluster(&self) -> Cluster {
+        let users = self.config.users.iter().map(|(user, login)| (user.clone(), login.account().map(str::to_owned)));
+        let rules = ClusterRules {
+            system: SystemKind::Slurm,
+            prefix: self.prefix.clone(),
+            counts_memory: self.setup.counts_memory,
+            counts_jobs: self.settings.count_jobs,
+            reserves_nodes_for: self.settings.reserve_nodes_for.clone(),
+            users: users.collect(),
+            has_same_logins: self.config.same_login,
         };
-        let tell = |request: &Enforcement| self.service.call::<op::Enforce>(request);
-        let (answers, reserved) = self.cluster.reconcile(&existing, tell(&request)?.reservations);
-        self.supervisor.executor.reserved = reserved;
-        let previous_answers = std::mem::replace(&mut request.answers, answers);
-        if previous_answers != request.answers {
-            tell(&request)?;
+        let partitions = self.partitions.iter().map(|it| (it.limits.clone(), it.nodes.clone())).collect();
+        Cluster { rules, partitions, gpu_types: self.setup.gpu_types.clone() }
+    }
+}
+
+impl BatchSystem for Slurm<'_> {
+    fn survey(&mut self) -> Result<Survey> {
+        let period = at_least_a_second(self.settings.every, Seconds(30)).duration();
+        if self.setup_read_at.is_none_or(|at| at.elapsed() >= period) {
+            self.setup = Setup::read()?;
+            self.setup_read_at = Some(Instant::now());
         }
-        self.answers = request.answers;
-        Ok(())
+        self.partitions = partitions::read(&self.setup)?;
+        self.existing = listing::reservations()?;
+        let outside = self.others_reservations().map(Existing::as_outside).collect();
+        Ok(Survey { cluster: self.cluster(), outside, jobs: self.jobs()? })
+    }
+
+    fn reserve(&mut self, wanted: &Reservations) -> Result<Reserved> {
+        self.reconcile(wanted)
     }
 }

@@ -31,6 +31,15 @@ pub struct CardIdentity {
 }
 
 impl CardIdentity {
+    /// Whether the device is a GPU or a slice of one.
+    pub fn is_gpu(&self) -> bool {
+        self.role.ends_with("hasGpu") || self.is_slice()
+    }
+
+    pub fn is_slice(&self) -> bool {
+        self.role.ends_with("hasMigSlice")
+    }
+
     /// Returns what is now known of this card. Its UUID and address are kept while no source gives them.
     pub fn updated_to(&self, present: &Self) -> Self {
         let uuid = present.uuid.clone().or_else(|| self.uuid.clone());

@@ -105,6 +105,9 @@ pub enum BookingCommand {
     Cancel {
         /// The id of the booking, the offer or the run
         id: String,
+        /// Also cancel the batch jobs that were submitted by hand in the booking
+        #[arg(long)]
+        with_jobs: bool,
     },
     /// Draw the bookings as a Gantt chart, or export them
     Calendar {

@@ -157,6 +157,12 @@ pub struct Run {
     /// How long to book for each step that states no duration [default: 1h]
     #[arg(long = "for", value_name = "LENGTH")]
     pub duration: Option<String>,
+    /// Send a signal this long before the booking ends, so that the program can save its state
+    #[arg(long, value_name = "LENGTH")]
+    pub warn: Option<String>,
+    /// That signal: USR1, USR2, TERM, INT or HUP [default: USR1]
+    #[arg(long, value_name = "NAME", requires = "warn")]
+    pub signal: Option<String>,
     /// Start no earlier than this time
     #[arg(long, value_name = "TIME")]
     pub after: Option<String>,

@@ -209,6 +209,15 @@ pub enum Command {
     Serve(Serve),
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
+    /// Supervise one task for an agent, which starts this by itself
+    #[command(hide = true)]
+    Keep {
+        /// The task's folder
+        folder: PathBuf,
+        /// What runs the task
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
 }
 
 impl Command {

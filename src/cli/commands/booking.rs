@@ -26,7 +26,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         }
         Hold { id } => service.call::<op::Hold>(&*id)?,
         Accept { id } => service.call::<op::Accept>(&*id)?,
-        Cancel { id } => match service.call::<op::Cancel>(&*id) {
+        Cancel { id, with_jobs: true } => service.call::<op::CancelWithJobs>(&*id)?,
+        Cancel { id, .. } => match service.call::<op::Cancel>(&*id) {
             Err(error) if error.code() == Code::NotFound => {
                 return as_run::<op::CancelRun>(service, &id, error, printer);
             }
@@ -90,7 +91,12 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         }
     };
     printer.warn(&print::absences(&booking.peers));
+    printer.warn(&cautions(&booking.warnings));
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
+}
+
+fn cautions(texts: &[String]) -> Vec<Error> {
+    texts.iter().map(|text| Error::new(Code::Conflict, text)).collect()
 }
 
 /// Applies the run operation `O` to an id that names no booking, in case the id names a run. If it names no run either,

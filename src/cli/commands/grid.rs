@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{DONE, runs};
-use crate::agent::{Config, Foreground, before_stopping, report_once, run_agent};
+use crate::agent::{Config, Foreground, report_once, run_agent};
 use crate::api::pages::Everything;
 use crate::api::{
     AuthorizationRequest, DeployRequest, Deployment, DeploymentState, Deployments, DrainRequest, Drained, NodesRequest,
@@ -66,10 +66,9 @@ fn agent(service: &Service, config: &Config, is_once: bool, printer: &mut Printe
     };
     if !is_once {
         printer.start_log(printer.is_json());
-        if let Service::Local(broker) = service.clone() {
-            before_stopping(move || broker.close().map_or_else(|error| Printer::new(false).fail(&error), |()| DONE))?;
-        }
-        return run_agent(service, config);
+        let broker = service.broker().cloned();
+        let close = move || broker.map_or(Ok(()), |broker| broker.close());
+        return run_agent(service, config, || close().map_or_else(|error| Printer::new(false).fail(&error), |()| DONE));
     }
     let pass = report_once(service, config)?;
     printer.warn(&pass.warnings);
@@ -89,7 +88,7 @@ fn deploy<O: Perform<Request = DeployRequest, Reply = Deployment>>(
     Deploy { activity, node, detach, config }: Deploy,
     printer: &mut Printer,
 ) -> Result<()> {
-    let see_through = |node: String, foreground: Option<&Foreground<'_>>| {
+    let see_through = |node: String, foreground: Option<&Foreground<'_, '_>>| {
         let request = DeployRequest { activity: activity.clone(), node, worker: foreground.map(|it| it.name.clone()) };
         let asked = service.call::<O>(&request)?;
         loop {

@@ -21,6 +21,9 @@ const DONE: u8 = 0;
 
 /// Connects to the broker, runs the command, and returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
+    if let Command::Keep { folder, command } = &command {
+        return crate::agent::keep(folder, command).map(|()| DONE);
+    }
     let mut service = connection::connect(&global, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&service, &global.load[..]) {
         let scratch = broker.scratch()?;
@@ -86,6 +89,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             .reply(&service.call::<op::Prove>(&WhyRequest { subject, predicate, object })?, |it| {
                 print::proof(&it.proof)
             }),
+        Command::Keep { .. } => unreachable!("a keeper needs no broker, and has returned above"),
         Command::Serve(arguments) => serve::run(service, arguments, printer),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -98,6 +98,8 @@ fn request(arguments: args::Run) -> Result<RunRequest> {
         goal: text_or_file(arguments.goal, arguments.file.as_deref())?,
         env: arguments.env.iter().map(variable).collect::<Result<_>>()?,
         duration: arguments.duration.unwrap_or_default(),
+        warn: arguments.warn.unwrap_or_default(),
+        signal: arguments.signal,
         class: arguments.class.and_then(|name| serde_json::from_value(name.to_lowercase().into()).ok()),
         command,
         have,

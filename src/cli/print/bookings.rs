@@ -37,8 +37,10 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
             .map(|note| format!("Note: {note}")),
         (booking.cost > 0).then(|| format!("Cost: {}", counted(booking.cost as usize, "credit"))),
         booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
-        booking.enforced.then(|| "Enforced by the batch system.".to_owned()),
-        booking.refusal.as_ref().map(|cause| format!("Not enforced: {cause}")),
+        enforcement(booking),
+        (!booking.submit.is_empty())
+            .then(|| format!("To use it: {} SCRIPT", booking.submit.join(" SCRIPT\n       and: "))),
+        (!booking.jobs.is_empty()).then(|| format!("Jobs in it: {}", booking.jobs.join(", "))),
         booking
             .expires
             .filter(|_| booking.state != BookingState::Expired)
@@ -54,6 +56,15 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
         table(&ALLOCATION, &rows.collect::<Vec<_>>())
     )
+}
+
+fn enforcement(booking: &Booking) -> Option<String> {
+    match &booking.refusal {
+        Some(cause) => Some(format!("Not enforced: {cause}")),
+        None if booking.enforced => Some("Enforced: others are kept off it.".to_owned()),
+        None if booking.submit.is_empty() || booking.dry_run || booking.problem.is_some() => None,
+        None => Some(format!("The batch system has yet to confirm it; `gridmatch show {}` will tell.", booking.id)),
+    }
 }
 
 pub fn booking_in_full(booking: &Booking, zone: &TimeZone) -> String {
@@ -86,7 +97,16 @@ pub fn offers(reply: &Offers, zone: &TimeZone) -> String {
             .first()
             .map(|it| format!("Nothing is held. To book the first, {}", todo("accept", &it.id, it.expires, zone))),
     );
-    format!("Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{first}", reply.goal, day_and_time(reply.start, zone))
+    let remarks = reply.offers.iter().flat_map(|offer| {
+        let refusal = offer.refusal.iter().map(|cause| format!("would not be enforced: {cause}"));
+        refusal.chain(offer.warnings.iter().cloned()).map(|remark| format!("{}: {remark}\n", offer.id))
+    });
+    let remarks: String = remarks.collect();
+    format!(
+        "Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{remarks}{first}",
+        reply.goal,
+        day_and_time(reply.start, zone)
+    )
 }
 
 pub fn batch(reply: &Batch, zone: &TimeZone) -> String {

@@ -22,6 +22,7 @@ pub mod workbook;
 pub mod xml;
 
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool, ToolArgument};
+pub use slurm::gpus_in as gpus_in_gres;
 pub use tools::cwl::{is_includable, referenced_files};
 
 use crate::base::diagnostic::{Code, Error, Result, Span};

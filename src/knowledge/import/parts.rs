@@ -8,7 +8,7 @@ use super::{Part, Properties};
 use crate::base::diagnostic::{Code, Error, Result};
 
 /// The most devices of one kind that a node may have.
-const MAX_DEVICES: f64 = 10_000.0;
+pub const MAX_DEVICES: f64 = 10_000.0;
 
 /// Matches the name of a MIG profile (a size of partition of an NVIDIA GPU), and captures its memory in gigabytes. NVIDIA
 /// writes `1g.10gb`, and sites also write `1g 10gb`, `1g-10gb` and `1g10gb`.

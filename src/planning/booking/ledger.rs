@@ -8,6 +8,7 @@ use crate::base::clock::Clock;
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::planning::calendar::Calendar;
+use crate::planning::clusters::Clusters;
 
 /// The time at which a request is taken to be made, and the real time. They differ under `--now`.
 #[derive(Clone, Copy)]
@@ -54,8 +55,8 @@ pub struct Ledger {
 
 impl Ledger {
     /// Makes a ledger that has no bookings yet, and whose calendar holds what batch systems have reserved for others.
-    pub fn with_outside<'a>(outside: impl IntoIterator<Item = &'a Outside>) -> Self {
-        let mut ledger = Self::default();
+    pub fn with_outside<'a>(clusters: Clusters, outside: impl IntoIterator<Item = &'a Outside>) -> Self {
+        let mut ledger = Self { calendar: Calendar::default().with_clusters(clusters), ..Self::default() };
         for (interval, allocation) in outside.into_iter().flat_map(Outside::holdings) {
             ledger.calendar.add(interval, allocation);
         }

@@ -67,10 +67,12 @@ pub enum Change {
     Flagged,
     /// The node of a flagged booking can honour it again.
     Restored,
-    /// A batch system confirmed that it keeps others off the booking's nodes.
+    /// A batch system or a lock on the cards keeps others off what the booking holds.
     Enforced,
-    /// A batch system refused to keep others off the booking's nodes.
+    /// Others cannot be kept off what the booking holds.
     Refused,
+    /// Some of the booking's cards are idle, and will be taken back unless they are used.
+    Idle,
     Completed,
     Cancelled,
     Terminated,

@@ -1,11 +1,13 @@
 //! Bookings as they are stored, their life cycle, and the calendar that they add up to.
 
 mod announcements;
+mod cluster_jobs;
 mod enforcement;
 mod ledger;
 mod life;
 mod record;
 
+pub use cluster_jobs::{Extent, JobShape};
 pub use enforcement::Outside;
 pub use ledger::{Ledger, Present};
 pub use life::{BookingState, Change, Entry, Stage};

@@ -1,5 +1,8 @@
 //! The stored record of an offer, a hold or a booking, and what follows from it at a given time.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::life::{BookingState, Change, Entry, Stage};
@@ -40,12 +43,32 @@ pub struct BookingRecord {
     pub retry: Option<RetryKey>,
     /// The request as JSON, from which a counter-offer starts. It is kept until the booking is accepted.
     pub request: Option<String>,
-    /// The batch systems' answers about enforcing the allocations.
+    /// The agents' answers about enforcing the allocations.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub receipts: Vec<Receipt>,
     /// The id of the run, if the booking was made for one of a run's steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    #[serde(default, skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+}
+
+/// What agents have seen of a booking's use.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// The ids of the first few batch jobs that were submitted by hand in the booking, and have not ended.
+    pub jobs: Vec<String>,
+    /// Whether the owner has agreed that those jobs end with the booking.
+    pub may_end_jobs: bool,
+    /// When the owner was warned that a card is idle, by the node's key and then by the card's name.
+    pub idle_warnings: BTreeMap<String, BTreeMap<String, Instant>>,
+}
+
+impl Usage {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The user whom a booking is for, and the project that it counts against.
@@ -209,14 +232,19 @@ pub struct Announced {
     pub(super) end: bool,
 }
 
-/// A batch system's answer about one allocation. It applies only to this interval, node and number of CPUs, so a
+/// An agent's answer about one allocation. It applies only to this interval, node, number of CPUs and these cards, so a
 /// booking that changes is unenforced until the next answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
+    /// The name of the agent that answered. The answer counts only while that agent is heard from.
+    #[serde(default)]
+    pub enforcer: String,
     pub interval: Interval,
     pub node: NodeKey,
     pub cpus: u64,
-    /// Why the batch system did not make the reservation, or `None` if it did.
+    #[serde(default)]
+    pub gpus: Vec<Arc<str>>,
+    /// Why others are not kept off, or `None` if they are.
     pub refusal: Option<String>,
 }
 

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::diagnostic::Error;
 use crate::knowledge::import::{Part, Properties, parts};
 
+/// A card is idle if its utilisation is under this percentage.
+pub const IDLE: f64 = 5.0;
+
 /// What one driver reports.
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
@@ -32,6 +35,9 @@ pub struct Gpu {
     pub bus_address: Option<String>,
     /// The number by which the maker's runtime selects the card.
     pub index: usize,
+    /// The number in the name of an NVIDIA card's device file.
+    #[serde(skip)]
+    pub minor_number: Option<u32>,
     /// What is wrong with the card, if the driver says that it cannot be used.
     pub fault: Option<String>,
     /// The card's slices, if it is in a mode in which only those can be used.

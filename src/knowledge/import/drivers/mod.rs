@@ -5,7 +5,7 @@ mod card;
 pub mod nvidia;
 
 pub use super::parts::bus_address;
-pub use card::{CardUse, Gpu, GpuProcess, Reading, add_gpus};
+pub use card::{CardUse, Gpu, GpuProcess, IDLE, Reading, add_gpus};
 
 use super::{File, Format, GpuList, Inventory, Machine};
 use crate::base::diagnostic::{Code, Error, Result};

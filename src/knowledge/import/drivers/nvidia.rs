@@ -100,6 +100,7 @@ fn card(element: Node<'_, '_>, index: usize, appendix: &str) -> Gpu {
         compute_capability: capability.map(str::to_owned),
         bus_address: value(element, &["pci", "pci_bus_id"]).or(element.attribute("id")).and_then(parts::bus_address),
         index,
+        minor_number: value(element, &["minor_number"]).and_then(|number| number.parse().ok()),
         fault: fault(element),
         slices: is_sliced.then(|| slices.collect()),
         links: links(index, appendix),

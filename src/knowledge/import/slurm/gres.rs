@@ -70,6 +70,16 @@ fn resources(list: Option<&str>) -> Vec<Resource> {
     hostlist::split(list.unwrap_or_default()).filter_map(present).map(Resource::parse).collect()
 }
 
+/// The type of each GPU in a list of resources, with its position among its node's GPUs if the list gives that.
+pub fn gpus_in(list: &str) -> Vec<(Option<String>, Option<usize>)> {
+    let mut gpus = Vec::new();
+    for resource in resources(Some(list)).iter().filter(|it| it.name == "gpu" && it.is_consumed) {
+        let count = resource.count.unwrap_or(0.0).min(parts::MAX_DEVICES) as usize;
+        gpus.extend((0..count).map(|at| (resource.model.clone(), resource.indexes.get(at).copied())));
+    }
+    gpus
+}
+
 /// Adds the node's resources to `machine`. A resource that is not a GPU is kept as a feature.
 pub fn add(machine: &mut Machine, node: &Node, messages: &mut Vec<String>) {
     let mut listed = resources(node.gres.as_deref());

@@ -9,6 +9,7 @@ mod scontrol;
 mod state;
 mod truncation;
 
+pub use self::gres::gpus_in;
 use super::notices::Notices;
 use super::{File, Format, GpuList, Inventory, MEBIBYTE, Machine, Properties, parts};
 use crate::base::diagnostic::Result;

@@ -1,0 +1,101 @@
+//! Puts together, for each card, who has booked it and who is using it.
+
+use jiff::Timestamp;
+use nix::unistd::User;
+
+use crate::agent::config::Config;
+use crate::agent::gpus::find;
+use crate::agent::logins::is_system_id;
+use crate::agent::reporter::Latest;
+use crate::api::enforcement::{BookedCard, CardBooking, CardBookings};
+use crate::base::values::is_same_uuid;
+use crate::knowledge::import::drivers::{CardUse, Gpu, GpuProcess, IDLE};
+
+/// Programs that hold cards open for the machine's sake, and do nobody's work.
+const SERVICES: [&str; 12] = [
+    "Xorg",
+    "Xwayland",
+    "gnome-shell",
+    "gnome-remote-desktop-daemon",
+    "kwin_wayland",
+    "kwin_x11",
+    "nvidia-persistenced",
+    "nvidia-cuda-mps-server",
+    "nv-fabricmanager",
+    "nv-hostengine",
+    "dcgm-exporter",
+    "nvidia-smi",
+];
+
+/// One card or slice at one moment.
+pub struct Card<'a> {
+    pub name: &'a str,
+    /// The card as its driver describes it. It is `None` for a slice, and for a card that the driver does not list.
+    pub gpu: Option<&'a Gpu>,
+    /// What the card is doing. It is `None` if there is no recent reading.
+    reading: Option<&'a CardUse>,
+    /// The booking that holds the card now.
+    pub booking: Option<&'a CardBooking>,
+    /// The booking that holds the card now or soon.
+    pub next_booking: Option<&'a CardBooking>,
+    /// The login of the present booking's owner, if the configuration says which that is.
+    pub owner: Option<String>,
+    /// The processes that count as use.
+    pub processes: Vec<&'a GpuProcess>,
+}
+
+pub fn cards_of<'a>(bookings: &'a CardBookings, latest: &'a Latest, config: &Config, now: Timestamp) -> Vec<Card<'a>> {
+    let card = |BookedCard { name, identity, bookings }: &'a BookedCard| {
+        let gpu = find(identity, &latest.machine.gpus).filter(|_| !identity.is_slice());
+        let address = gpu.and_then(Gpu::address).or(identity.uuid.as_ref());
+        let mut readings = latest.recent_uses().iter();
+        let reading = address.and_then(|address| readings.find(|it| is_same_uuid(&it.card, address)));
+        let next_booking = bookings.iter().find(|booking| now < booking.end);
+        let booking = next_booking.filter(|booking| booking.start <= now);
+        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).map(|login| login.name().to_owned());
+        let counts =
+            |it: &&GpuProcess| !it.is_graphics && !is_ignored(it.login.as_deref(), it.program.as_deref(), config);
+        let processes = reading.iter().flat_map(|it| &it.processes).filter(counts).collect();
+        Card { name, gpu, reading, booking, next_booking, owner, processes }
+    };
+    bookings.cards.iter().map(card).collect()
+}
+
+/// Whether a process is a service, or one that the configuration exempts. Anyone can give a program any name, so a
+/// service's name counts only under a system account.
+pub fn is_ignored(login: Option<&str>, program: Option<&str>, config: &Config) -> bool {
+    let is_system = |login| User::from_name(login).ok().flatten().is_some_and(|it| is_system_id(it.uid.as_raw()));
+    let is_service = program.is_some_and(|name| SERVICES.contains(&name)) && login.is_none_or(is_system);
+    is_service || config.cards.ignore.iter().any(|name| [login, program].contains(&Some(name)))
+}
+
+impl Card<'_> {
+    /// Whether a login is taken for that of the booking's owner. With no word from the configuration, that is the login
+    /// of the same name.
+    pub fn is_owner(&self, login: &str) -> bool {
+        self.booking.is_some_and(|booking| self.owner.as_ref().unwrap_or(&booking.user) == login)
+    }
+
+    /// Whether a process may be the owner's. Containers run under root whoever starts them, and an agent that knows no
+    /// login for the owner cannot rule anyone out.
+    fn may_be_owners(&self, process: &GpuProcess) -> bool {
+        self.owner.is_none() || process.login.as_deref().is_none_or(|login| login == "root" || self.is_owner(login))
+    }
+
+    /// Whether the owner is at work on the card, as far as can be told.
+    pub fn is_used_by_owner(&self) -> bool {
+        let computes = self.reading.is_some_and(|it| it.utilization.is_some_and(|share| share >= IDLE));
+        self.processes.iter().any(|it| self.may_be_owners(it)) || (computes && self.processes.is_empty())
+    }
+
+    /// Whether the card does no work, or `None` if that cannot be told. A process that only holds memory does none. The
+    /// driver gives no utilisation for a slice, so there any process counts.
+    pub fn is_idle(&self) -> Option<bool> {
+        let reading = self.reading?;
+        match reading.utilization {
+            Some(share) => Some(share < IDLE),
+            None if self.gpu.is_none() => Some(self.processes.is_empty()),
+            None => None,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Makes bookings hold on a plain server. Each round compares who uses the cards with who has booked them, tells the
+//! broker, and does what the machine's owner has chosen about those who have no booking.
+
+mod cards;
+mod idleness;
+mod intruders;
+mod locks;
+mod terminals;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use self::cards::{Card, cards_of};
+use self::idleness::Idleness;
+use self::intruders::Intruders;
+pub use self::locks::{Locks, Ownership};
+use super::config::CardPolicy;
+use super::reporter::StatusReporter;
+use crate::api::enforcement::{BookingFindings, CardBookings, CardFindings};
+use crate::api::operations as op;
+use crate::base::diagnostic::Result;
+
+pub struct CardGuard<'a> {
+    reporter: &'a StatusReporter<'a>,
+    locks: &'a Locks,
+    /// The bookings as the broker last gave them. They start and end by this machine's clock, with or without a broker.
+    bookings: Option<CardBookings>,
+    intruders: Intruders,
+    idleness: Idleness,
+}
+
+impl<'a> CardGuard<'a> {
+    pub fn new(reporter: &'a StatusReporter<'a>, locks: &'a Locks) -> Self {
+        Self { reporter, locks, bookings: None, intruders: Intruders::default(), idleness: Idleness::default() }
+    }
+
+    pub fn tend(&mut self) -> Result<()> {
+        let StatusReporter { config, service, node, .. } = self.reporter;
+        let latest = self.reporter.latest();
+        if latest.machine.gpus.is_empty() && !self.locks.are_set() {
+            return Ok(());
+        }
+        if config.cards.policy != CardPolicy::Lock {
+            self.locks.align(&[], config)?;
+        }
+        let period = config.poll().0.try_into().unwrap_or(u32::MAX);
+        let mut findings = CardFindings { node: node.clone(), period, ..CardFindings::default() };
+        // Nobody is judged by bookings that may have changed since the last round.
+        let answer = service.call::<op::GuardCards>(&findings);
+        let is_current = answer.is_ok();
+        if let Ok(bookings) = &answer {
+            self.bookings = Some(bookings.clone());
+        }
+        let Some(bookings) = &self.bookings else { return answer.map(drop) };
+        let cards = cards_of(bookings, &latest, config, Timestamp::now());
+        let locked =
+            if config.cards.policy == CardPolicy::Lock { self.locks.align(&cards, config)? } else { BTreeMap::new() };
+        if !is_current {
+            return answer.map(drop);
+        }
+        findings.intrusions = self.intruders.follow(&cards, config, latest.uses_read_at);
+        self.idleness.follow(&cards, &latest);
+        findings.bookings = self.findings_on_bookings(&cards, &locked);
+        if !findings.intrusions.is_empty() || !findings.bookings.is_empty() {
+            service.call::<op::GuardCards>(&findings)?;
+            self.intruders.mark_told();
+        }
+        Ok(())
+    }
+
+    /// `locked` has each card that was to be locked, with the reason if its lock does not hold.
+    fn findings_on_bookings(
+        &self,
+        cards: &[Card<'_>],
+        locked: &BTreeMap<String, Option<String>>,
+    ) -> BTreeMap<String, BookingFindings> {
+        let mut all = BTreeMap::<_, BookingFindings>::new();
+        for (card, booking) in cards.iter().filter_map(|card| Some((card, card.booking?))) {
+            let findings = all.entry(booking.id.clone()).or_default();
+            findings.is_used |= card.is_used_by_owner();
+            findings.idle.extend(self.idleness.seconds(card).map(|seconds| (card.name.to_owned(), seconds)));
+            if let Some(fault) = locked.get(card.name) {
+                let (names, refusal) = findings.lock.get_or_insert_default();
+                names.push(card.name.to_owned());
+                *refusal = refusal.take().or(fault.clone());
+            }
+        }
+        all
+    }
+}
