@@ -1,40 +1,16 @@
 //! Keeps a batch system in step with the broker. Each round reads the batch system's state, tells the broker, and
 //! corrects what differs from the broker's answer. Nothing here knows which batch system it is.
 
+use super::batch_system::{BatchSystem, Reserved, Survey};
 use super::config::Config;
 use super::logins::Logins;
 use super::slurm::Slurm;
-use super::supervisor::{Executor, TaskSupervisor};
+use super::supervisor::TaskSupervisor;
 use crate::api::agents::{AgentScope, WorkRequest};
-use crate::api::enforcement::{ClusterJob, Enforcement, OutsideReservation, Reservation, Reservations};
+use crate::api::enforcement::{Enforcement, Reservation, Reservations};
 use crate::api::operations as op;
 use crate::base::diagnostic::{Error, Result};
 use crate::broker::Service;
-use crate::planning::clusters::Cluster;
-
-/// All that the agent needs of a batch system. As an [`Executor`] it runs tasks as jobs, each in its reservation.
-pub trait BatchSystem: Executor + Send {
-    /// Reads what the batch system allows, and what it has given out.
-    fn survey(&mut self) -> Result<Survey>;
-
-    /// Makes the batch system's reservations, as the last survey found them, into those that are wanted.
-    fn reserve(&mut self, wanted: &Reservations) -> Result<Reserved>;
-}
-
-pub struct Survey {
-    pub cluster: Cluster,
-    pub outside: Vec<OutsideReservation>,
-    pub jobs: Vec<ClusterJob>,
-}
-
-#[derive(Default)]
-pub struct Reserved {
-    /// The bookings' reservations, each with the reason if its user cannot rely on it. One that is still being seen to
-    /// is left out.
-    pub answers: Vec<(Reservation, Option<String>)>,
-    /// What else could not be done.
-    pub faults: Vec<Error>,
-}
 
 pub struct Connector<'a> {
     service: &'a Service,

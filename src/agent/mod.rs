@@ -1,5 +1,6 @@
 //! All that touches a machine: probing it, the agent, Slurm, and running and installing on it.
 
+mod batch_system;
 mod config;
 mod connector;
 mod dialogue;

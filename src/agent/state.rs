@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::guard::Ownership;
 use crate::api::Holding;
 use crate::api::agents::Installed;
 use crate::api::recipe::Recipe;
@@ -37,6 +36,13 @@ pub struct Tool {
     pub recipe: Recipe,
     pub installed: Installed,
     pub is_healthy: bool,
+}
+
+/// Who owns a file, and its mode.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Ownership {
+    pub uid: u32,
+    pub mode: u32,
 }
 
 /// The agent's state, together with the folder in which it is saved.

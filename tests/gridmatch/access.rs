@@ -20,19 +20,21 @@ const FOR_ADMINS: [&str; 11] = [
     "POST /v1/grants",
     "POST /v1/bookings/{id}/terminate",
 ];
-const FOR_AGENTS: [&str; 5] = [
+const FOR_AGENTS: [&str; 6] = [
     "GET /v1/changes",
     "POST /v1/agent/reports",
     "POST /v1/agent/holdings",
     "POST /v1/agent/work",
+    "POST /v1/agent/cards",
     "GET /v1/authorization",
 ];
-const FOR_PROVIDERS: [&str; 14] = [
+const FOR_PROVIDERS: [&str; 15] = [
     "POST /v1/drain",
     "POST /v1/resume",
     "POST /v1/agent/reports",
     "POST /v1/agent/holdings",
     "POST /v1/agent/work",
+    "POST /v1/agent/cards",
     "POST /v1/agent/inventories",
     "POST /v1/agent/reservations",
     "POST /v1/deployments/removals",

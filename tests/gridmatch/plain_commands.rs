@@ -81,22 +81,27 @@ fn a13_a_class_that_is_given_keeps_its_restarts() {
 }
 
 #[test]
-fn a13_a_command_is_not_run_again_when_its_agent_restarts() {
+fn a13_a_command_goes_on_and_is_not_run_again_when_its_agent_restarts() {
     // The agent dies either after the server has heard that the command began, or before.
     for is_heard in [true, false] {
         let site = Site::live(LAB, "");
         let server = site.serve(&[]);
         let agent = site.agent(&server, "gpu01", &users());
         let kill = if is_heard { String::new() } else { format!("kill -s KILL {};", agent.0.id()) };
-        let script = format!("echo x >> f; {kill} sleep 600");
+        let script = format!("echo x >> f; {kill} until [ -e go ]; do sleep 0.1; done; exit 7");
         let submit = ["--user", "ada", "--json", "run", "--detach", "--", "sh", "-c", &script];
         eventually("the agent took work", || site.run(&submit).status == 0);
         let run = || site.json(&["runs", "--all"])["runs"][0].clone();
         eventually("the command began", || site.read("f") == "x\n" && (!is_heard || run()["state"] == "running"));
         drop(agent);
+        if is_heard {
+            eventually("the silence was noticed", || run()["reason"] == "the agent of gpu01 has not been heard from");
+        }
+        site.write("go", "");
+        site.write("gpu01.log", "");
         let _agent = site.agent(&server, "gpu01", &users());
-        eventually("the run failed", || run()["state"] == "failed");
-        assert_eq!(site.read("f"), "x\n");
+        eventually("the run ended", || run()["state"] == "failed");
+        assert_eq!((&*site.read("f"), &run()["steps"][0]["attempts"][0]["status"]), ("x\n", &json!(7)));
     }
 }
 
@@ -105,4 +110,39 @@ fn a_command_that_only_other_nodes_could_hold_is_refused_at_once() {
     let site = Site::live("concept big : Node { cpus = 100000 }", "");
     let outcome = site.run(&["run", "--cpus", "90000", "--", "true"]);
     assert!(outcome.status == 1 && outcome.err.contains("it does not fit this machine"), "{}", outcome.err);
+}
+
+#[test]
+fn a_command_is_warned_and_ends_with_its_booking_while_its_agent_is_away() {
+    let site = Site::live(LAB, "");
+    let server = site.serve(&[]);
+    let agent = site.agent(&server, "gpu01", &users());
+    let script = "trap 'touch saved' USR2; echo $$ > pid; while sleep 0.1; do :; done";
+    let submit = [
+        "--user", "ada", "run", "--detach", "--for", "12s", "--warn", "3s", "--signal", "sigusr2", "--", "sh", "-c",
+        script,
+    ];
+    eventually("the agent took work", || site.run(&submit).status == 0);
+    eventually("the command began", || site.read("pid").ends_with('\n'));
+    drop(agent);
+    eventually("it was stopped", || !is_alive(&site.read("pid")));
+    assert!(site.path("saved").exists());
+}
+
+#[test]
+fn a_workflows_warning_reaches_its_tool() {
+    let tool = "save: Name > State = sh -c 'trap \"echo saved; exit\" USR1; while :; do sleep 0.1; done'";
+    let site = Site::live(&commands(&[tool]), "");
+    site.write("name", "x");
+    site.json(&["run", "--have", "Name=name", "--want", "State=state.txt", "--for", "60s", "--warn", "55s"]);
+    assert_eq!(site.read("state.txt"), "saved\n");
+}
+
+#[test]
+fn a_warning_that_cannot_be_given_is_refused() {
+    let site = Site::live("", "");
+    for (flags, cause) in [(["--for", "5m"], "shorter than the run's 5m"), (["--signal", "KILL"], "is one of USR1")] {
+        let outcome = site.run(&[&["run", "--warn", "10m"], &flags[..], &["--", "true"]].concat());
+        assert!(outcome.status == 2 && outcome.err.contains(cause), "{}", outcome.err);
+    }
 }

@@ -8,24 +8,16 @@ use std::sync::Arc;
 
 use nix::unistd::User;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 use super::cards::{Card, is_ignored};
 use crate::agent::config::Config;
 use crate::agent::logins::is_system_id;
 use crate::agent::reporter::StatusReporter;
-use crate::agent::state::Memory;
+use crate::agent::state::{Memory, Ownership};
 use crate::api::enforcement::CardFindings;
 use crate::api::operations as op;
 use crate::base::diagnostic::{Error, Result};
 use crate::broker::Service;
-
-/// Who owns a file, and its mode.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Ownership {
-    uid: u32,
-    mode: u32,
-}
 
 /// The locks of one machine. What a file was like is saved before it is changed, so any later agent can put it back.
 pub struct Locks {

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use self::cards::{Card, cards_of};
 use self::idleness::Idleness;
 use self::intruders::Intruders;
-pub use self::locks::{Locks, Ownership};
+pub use self::locks::Locks;
 use super::config::CardPolicy;
 use super::reporter::StatusReporter;
 use crate::api::enforcement::{BookingFindings, CardBookings, CardFindings};

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::Slurm;
 use super::commands::{PLAIN_TIMES, time_argument};
+use super::state::Slurm;
 use crate::agent::logins::Logins;
 use crate::agent::process::Call;
 use crate::api::enforcement::Reservation;

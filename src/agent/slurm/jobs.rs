@@ -1,33 +1,18 @@
-//! Reads Slurm's jobs, and what each holds of each node.
+//! Lists Slurm's jobs, each with what it holds and for how long.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Slurm;
-use super::commands::{Fields, slurm, time};
+use super::commands::{slurm, time};
+use super::shares::{Shares, Started};
+use super::state::Slurm;
 use crate::api::enforcement::{ClusterJob, JobShare, Share};
 use crate::base::diagnostic::Result;
-use crate::knowledge::import::{gpus_in_gres, hostlist};
+use crate::knowledge::import::hostlist;
 
-/// Up to this many new jobs are asked about one by one. For more, one listing of all jobs is cheaper.
-const FEW: usize = 10;
 /// Slurm ends a job within this many seconds of its limit. One that is still there after that is taken to go on.
 const ENDING: i64 = 90;
-
-/// What a job holds of each node, by the node's name.
-type Shares = BTreeMap<String, JobShare>;
-
-/// The shares of the jobs that have started. They are kept, since they stay the same while the key does.
-#[derive(Default)]
-pub struct JobShares(BTreeMap<Started, Shares>);
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Started {
-    id: String,
-    start: Timestamp,
-    nodes: String,
-}
 
 /// A line of `squeue`. It has no field that a user can fill with text of their own.
 struct Listed<'a> {
@@ -46,50 +31,6 @@ fn listed(line: &str) -> Option<Listed<'_>> {
     let start = time(start).filter(|_| state != "PENDING");
     let started = start.map(|start| Started { id: id.to_owned(), start, nodes: nodes.to_owned() });
     Some(Listed { id, started, is_suspended: state == "SUSPENDED", end: time(end), partition, reservation })
-}
-
-/// Reads the shares out of `scontrol --details show job`, by the job's id. A job's name or comment could imitate such
-/// lines, so where two tell of one node, the greater amounts count.
-fn shares_in(listing: &str) -> BTreeMap<&str, Shares> {
-    let mut jobs = BTreeMap::<_, Shares>::new();
-    let mut id = "";
-    for line in listing.lines() {
-        if line.starts_with("JobId=") {
-            id = Fields::of(line).get("JobId");
-        } else if line.trim_start().starts_with("Nodes=") && line.contains(" CPU_IDs=") {
-            let fields = Fields::of(line);
-            let cpus = hostlist::expand(&format!("[{}]", fields.get("CPU_IDs"))).map_or(0, |ids| ids.len() as u64);
-            let memory = fields.number::<u64>("Mem").unwrap_or(0).saturating_mul(1 << 20);
-            let gpus = gpus_in_gres(fields.get("GRES"));
-            for node in hostlist::expand(fields.get("Nodes")).unwrap_or_default() {
-                let share = jobs.entry(id).or_default().entry(node).or_default();
-                share.cpus = share.cpus.max(cpus);
-                share.memory = share.memory.max(memory);
-                if gpus.len() > share.gpus.len() {
-                    share.gpus = gpus.clone();
-                }
-            }
-        }
-    }
-    jobs
-}
-
-impl JobShares {
-    /// Forgets the jobs that have ended, and asks about those that are new.
-    fn follow(&mut self, started: &BTreeSet<&Started>) -> Result<()> {
-        self.0.retain(|job, _| started.contains(job));
-        let new: Vec<_> = started.iter().filter(|job| !self.0.contains_key(job)).collect();
-        let show = ["scontrol", "--all", "--details", "show", "job"];
-        let listing = if new.len() > FEW {
-            slurm(show)?
-        } else {
-            // This fails for a job that has ended meanwhile.
-            new.iter().filter_map(|job| slurm(show.iter().chain([&&*job.id])).ok()).collect()
-        };
-        let mut found = shares_in(&listing);
-        self.0.extend(new.into_iter().filter_map(|job| Some((Started::clone(job), found.remove(&*job.id)?))));
-        Ok(())
-    }
 }
 
 impl Slurm<'_> {
@@ -132,7 +73,7 @@ impl Slurm<'_> {
 
     /// What a job holds beyond any reservation of someone else's that it runs in, which is counted already.
     fn shares(&self, job: &Listed<'_>, started: &Started) -> Shares {
-        let known = self.job_shares.0.get(started);
+        let known = self.job_shares.of(started);
         let reservation = self.others_reservations().find(|it| it.name == job.reservation);
         let mut shares = Shares::new();
         for node in hostlist::expand(&started.nodes).unwrap_or_default() {
@@ -155,21 +96,5 @@ impl Slurm<'_> {
     fn all_of(&self, node: &str) -> JobShare {
         let gpus = self.setup.gpu_types.get(node).into_iter().flatten().map(|gpu_type| (gpu_type.clone(), None));
         JobShare { cpus: u32::MAX.into(), memory: 1 << 52, gpus: gpus.collect() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_jobs_name_cannot_make_its_share_look_smaller() {
-        let listing = "JobId=7 JobName=x\n     Nodes=a1 CPU_IDs=0 Mem=1 GRES=\n   JOB_GRES=gpu:t4:2\n     \
-            Nodes=a[1-2] CPU_IDs=0-3,8 Mem=1024 GRES=gpu:t4:2(IDX:0,2)\n     Nodes=b CPU_IDs=0-1 Mem=2 GRES=\n   \
-            Comment=\n Nodes=a2 CPU_IDs=0 Mem=1\n";
-        let shares = &shares_in(listing)["7"];
-        let gpus = [0, 2].map(|index| (Some("t4".to_owned()), Some(index))).into();
-        assert_eq!(shares["a1"], JobShare { cpus: 5, memory: 1 << 30, gpus });
-        assert_eq!((&shares["a2"], shares["b"].cpus), (&shares["a1"], 2));
     }
 }

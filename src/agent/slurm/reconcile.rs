@@ -5,32 +5,17 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::Slurm;
 use super::commands::slurm;
 use super::listing::{self, Existing};
 use super::reservations::{Wanted, delete};
-use crate::agent::connector::Reserved;
+use super::state::Slurm;
+use super::verdict::Verdict;
+use crate::agent::batch_system::Reserved;
 use crate::api::enforcement::{OutsideReservation, Reservation, Reservations};
 use crate::base::diagnostic::{Code, Error, Result};
 
-/// How long it counts that Slurm would take a booking's jobs, and how long that it would not.
-const ACCEPTANCE_LASTS: Duration = Duration::from_secs(300);
-const REFUSAL_LASTS: Duration = Duration::from_secs(20);
-/// How long one round may spend on asking that. The remaining bookings wait for the next.
+/// How long one round may spend on asking whether Slurm would take jobs. The remaining bookings wait for the next.
 const TIME_FOR_TRIALS: Duration = Duration::from_secs(5);
-
-/// Whether Slurm would take the jobs of a reservation.
-pub struct Verdict {
-    reservation: Reservation,
-    refusal: Option<String>,
-    at: Instant,
-}
-
-impl Verdict {
-    fn is_fresh(&self) -> bool {
-        self.at.elapsed() < if self.refusal.is_some() { REFUSAL_LASTS } else { ACCEPTANCE_LASTS }
-    }
-}
 
 impl Slurm<'_> {
     pub(super) fn reconcile(&mut self, request: &Reservations) -> Result<Reserved> {

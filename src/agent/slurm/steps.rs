@@ -5,8 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 
 use jiff::Timestamp;
 
-use super::Slurm;
 use super::commands::slurm;
+use super::state::Slurm;
 use crate::agent::supervisor::{Executor, Instruction, outcome};
 use crate::api::StepState;
 use crate::api::agents::{Task, TaskState};

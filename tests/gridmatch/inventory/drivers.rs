@@ -121,3 +121,19 @@ fn amds_built_in_graphics_and_partitions_are_no_cards() {
     assert_eq!(broker.import(&request).unwrap().totals.gpus, 2);
     assert!(ask(&broker, "[ a gm:MI100 ; gm:uuid 'GPU-00000000000000a1' ] gm:linkedTo [ a gm:MI300X ]"));
 }
+
+#[test]
+fn the_share_of_a_node_that_slices_take_is_that_of_their_card() {
+    let broker = broker("");
+    slurm(&broker, "gpu:a100:3,gpu:1g.10gb:7");
+    let booked = broker.book(&booking("7 mig: MigSlice", "1h", |_| {})).unwrap();
+    assert_eq!((booked.allocations[0].gpus.len(), booked.allocations[0].cpus), (7, 8));
+}
+
+#[test]
+fn a_booking_that_leaves_cards_with_no_cpus_comes_with_a_warning() {
+    let broker = broker("concept n1 : Node { cpus = 32, memory = 128GB, 4 concept A100 }");
+    let booked = broker.book(&booking("gpu: Gpu, cpus >= 32", "1h", |_| {})).unwrap();
+    assert!(matches!(&booked.warnings[..], [only] if only.contains("3 cards") && only.contains("`--cpus`")));
+    assert!(broker.book(&booking("gpu: Gpu", "1h", |_| {})).unwrap().warnings.is_empty());
+}

@@ -4,6 +4,7 @@ mod agent;
 mod cards;
 mod drains;
 mod drivers;
+mod guard;
 mod mapped;
 mod nodes;
 mod observed;
