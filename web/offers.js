@@ -49,7 +49,9 @@ const cells = (offer, at) => [
   offer.allocations.map((it) =>
     h("div", {}, it.step && `${it.step} on `, h("strong", {}, where(it)), " ", faint(share(it))),
   ),
-  offer.gives_up.join("; "),
+  [...offer.gives_up, ...(offer.refusal ? [`not enforced: ${offer.refusal}`] : []), ...(offer.warnings ?? [])].join(
+    "; ",
+  ),
   offer.cost > 0 && counted(offer.cost, "credit"),
   button("Book", "small", () => accept(offer), `Book offer ${at + 1}`),
 ];

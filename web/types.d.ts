@@ -67,6 +67,8 @@ interface Offer extends Period {
   id: string;
   cost: number;
   gives_up: string[];
+  refusal: string | null;
+  warnings?: string[];
   allocations: Allocation[];
 }
 interface Offers {
@@ -80,6 +82,10 @@ interface Booking extends Period {
   owner: string;
   cost: number;
   problem: string | null;
+  enforced: boolean;
+  refusal: string | null;
+  submit?: string[];
+  jobs?: string[];
   claim_by: string | null;
   allocations: Allocation[];
   history: { at: string; change: string; by: string | null; note: string | null }[];

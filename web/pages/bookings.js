@@ -62,10 +62,15 @@ function actions(booking, refresh) {
   const jobs = booking.jobs ?? [];
   const cancel = () =>
     jobs.length > 0
-      ? ask("Cancel this booking and its jobs?", h("p", {}, `${what} These jobs end: ${jobs.join(", ")}.`), "Cancel all", () =>
-          act(`POST /v1/bookings/${id}/cancel-with-jobs`, "Cancelled"),
+      ? ask(
+          "Cancel this booking and its jobs?",
+          h("p", {}, `${what} These jobs end: ${jobs.join(", ")}.`),
+          "Cancel all",
+          () => act(`POST /v1/bookings/${id}/cancel-with-jobs`, "Cancelled"),
         )
-      : ask("Cancel this booking?", h("p", {}, what), "Cancel booking", () => act(`DELETE /v1/bookings/${id}`, "Cancelled"));
+      : ask("Cancel this booking?", h("p", {}, what), "Cancel booking", () =>
+          act(`DELETE /v1/bookings/${id}`, "Cancelled"),
+        );
   /** @type {[boolean, string, () => unknown][]} */
   const all = [
     [state === "held", "Accept", () => act(`POST /v1/offers/${id}/accept`, "Booked")],
@@ -109,6 +114,9 @@ export function bookings(_query, left, me) {
         ),
       ),
       it.problem && message({ code: "unavailable", message: it.problem }, "warning"),
+      it.enforced && h("div", { class: "faint" }, "Enforced: others are kept off it"),
+      it.refusal && message({ code: "unavailable", message: `Not enforced: ${it.refusal}` }, "warning"),
+      it.submit?.map((line) => h("div", {}, h("code", {}, `${line} SCRIPT`))),
     ],
     it.cost > 0 && h("span", { class: "tight" }, counted(it.cost, "credit")),
     STANDING.includes(it.state) && (it.owner === me.name || me.role === "admin") && actions(it, refresh),

@@ -43,7 +43,7 @@ fn the_limits_of_partitions_and_nodes_are_known_before_booking(version: SlurmVer
     };
     assert!(refusal(&["gpu: A100", "--for", "13h"]).contains("the partition `gpu` runs a job for at most 12h"));
     assert!(refusal(&["name = retired", "--for", "1h"]).contains("the partition `old` is inactive"));
-    assert!(refusal(&["name = n2", "--memory", "63GiB", "--for", "1h"]).contains("memory"));
+    assert!(refusal(&["name = n2", "--memory", "63GiB", "--for", "1h"]).contains("n2 is too small"));
     cluster.ada(&["run", "--goal", "name = n2", "--exclusive", "--", "true"]);
 
     let id = cluster.book(&["gpu: A100", "--for", "1h"]);
