@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::config::{Config, Source, at_least_a_second};
+use super::config::{CardPolicy, Config, Source, at_least_a_second};
 use super::connector::Connector;
-use super::guard::{CardGuard, Locks};
+use super::guard::{CardGuard, DeviceFiles, stand_down};
 use super::hardware;
 use super::hooks::Hooks;
 use super::process::Call;
@@ -61,21 +61,29 @@ pub fn report_once(service: &Service, config: &Config) -> Result<Pass> {
 /// Runs the agent forever, and returns only if it cannot start. If the broker is unreachable, it waits for it. A
 /// stop signal unlocks the cards and then calls `on_stop`, which gives the exit status.
 pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u8 + Send + 'static) -> Result<()> {
-    let locks = Arc::new(OnceLock::<Locks>::new());
-    let locks_at_stop = locks.clone();
+    let device_files = if config.reports() { DeviceFiles::open(config)?.map(Arc::new) } else { None };
+    let node = Arc::new(OnceLock::new());
+    let at_stop = device_files.clone().map(|files| (files, service.clone(), node.clone()));
     before_stopping(move || {
-        if let Some(Err(error)) = locks_at_stop.get().map(Locks::release) {
+        if let Some(Err(error)) = at_stop.map(|(files, service, node)| stand_down(&files, &service, node.get())) {
             tracing::warn!("unlocking the cards: {error}");
         }
         on_stop()
     })?;
+    // With no broker it is not known whose the cards are by now, so an earlier agent's locks must go.
+    let unlock = || {
+        if let Some(Err(error)) = device_files.as_ref().map(|files| files.unlock_all_but(&[])) {
+            tracing::warn!("unlocking the cards: {error}");
+        }
+    };
     let sources = config.all_sources();
     for source in &sources {
-        retrying(|| refresh(service, source, Mode::Heartbeat))?;
+        retrying(|| refresh(service, source, Mode::Heartbeat).inspect_err(|_| unlock()))?;
     }
-    let reporter =
-        config.reports().then(|| retrying(|| StatusReporter::new(service, config, Mode::Heartbeat))).transpose()?;
+    let new_reporter = || StatusReporter::new(service, config, Mode::Heartbeat).inspect_err(|_| unlock());
+    let reporter = config.reports().then(|| retrying(new_reporter)).transpose()?;
     if let Some(reporter) = &reporter {
+        node.get_or_init(|| reporter.node.clone());
         retrying(|| reporter.report())?;
     }
     let own_memory = reporter.is_none().then(|| Memory::open(config, &hardware::host_name())).transpose()?;
@@ -88,12 +96,13 @@ pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u
     tracing::info!("speaking for {}", names.reduce(|a, b| format!("{a}, {b}")).unwrap_or("no node".to_owned()));
 
     config.unknown_logins().for_each(|error| tracing::warn!("{error}"));
+    if config.cards.policy != CardPolicy::Report && config.users.is_empty() && !config.same_login {
+        tracing::warn!("the policy for cards needs the owners' logins: set `same_login`, or list `[users]`");
+    }
 
-    let memory = reporter.as_ref().map(|it| &*it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
+    let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
     let hooks = memory.map(|memory| Hooks { service, config, memory, scopes, turn: Default::default() });
-    let guard = reporter
-        .as_ref()
-        .map(|reporter| Mutex::new(CardGuard::new(reporter, locks.get_or_init(|| Locks::new(reporter)))));
+    let guard = reporter.as_ref().map(|reporter| Mutex::new(CardGuard::new(reporter, device_files.as_deref())));
     let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));
     let poll = config.poll().duration();
     if let Some(worker) = &mut worker {

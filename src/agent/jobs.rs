@@ -10,25 +10,9 @@ use super::supervisor::{Executor, Instruction, outcome};
 use crate::api::agents::{Task, TaskState};
 use crate::base::diagnostic::{Error, Result};
 
-/// A command that reads a script's length and the script from its input, and runs the script beside a watchdog. The
-/// watchdog reads signal names from the same input and sends them to the whole process group, or to the script alone if
-/// a second word follows. It kills the group when the input is closed. So a task ends with its parent however that
-/// ends, and the parent can stop a task that runs under another login.
-pub const WATCHDOG: [&str; 3] = [
-    "sh",
-    "-c",
-    r#"
-read -r length && script=$(dd bs=1 count="$length" 2>/dev/null) || exit
-exec 3<&0 </dev/null
-( (trap '' HUP INT TERM TSTP USR1 USR2
-   while read -r signal alone <&3; do
-     if [ "$alone" ]; then kill -s "$signal" $$; else kill -s "$signal" 0; fi
-   done
-   kill -s TERM 0; kill -s CONT 0; sleep 2; kill -s KILL 0) & )
-exec 3<&-
-eval "$script"
-"#,
-];
+/// The command that runs a script beside a watchdog, as `watchdog.sh` describes. So a task ends with its parent however
+/// that ends, and the parent can stop a task that runs under another login.
+pub const WATCHDOG: [&str; 3] = ["sh", "-c", include_str!("watchdog.sh")];
 
 /// Gives the command that runs [`WATCHDOG`] under a task's login, and the script for it.
 type Launch<'a> = Box<dyn Fn(&Task) -> Result<(Command, String)> + Send + 'a>;
@@ -51,7 +35,7 @@ impl<'a> Processes<'a> {
 
     fn stop(&mut self, is_stopped: impl Fn(&str) -> bool) {
         for (_, (mut child, _)) in self.children.extract_if(.., |id, _| is_stopped(id)) {
-            // `wait` closes the child's input, which makes the watchdog kill the process group.
+            // `wait` closes the child's input, which makes the watchdog kill the task's processes.
             std::thread::spawn(move || child.wait());
         }
     }
@@ -74,7 +58,7 @@ impl Executor for Processes<'_> {
         let mut child = spawned.map_err(|cause| Error::io(command.get_program().display(), &cause))?;
         // If the write fails, the child has already ended, and its exit status will say so.
         if let Some(input) = &mut child.stdin {
-            _ = write!(input, "{}\n{script}", script.len());
+            _ = write!(input, "{} {}\n{script}", script.len(), task.id);
         }
         self.children.insert(task.id.clone(), (child, false));
         Ok(true)

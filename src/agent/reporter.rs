@@ -1,7 +1,7 @@
 //! This machine's reports to the broker.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -27,7 +27,7 @@ pub struct StatusReporter<'a> {
     pub config: &'a Config,
     /// The broker's name for this machine, as of the agent's start.
     pub node: String,
-    pub memory: Arc<Memory>,
+    pub memory: Memory,
     /// The sensors, and when the hardware was last probed. The lock is held throughout a report, so that an older
     /// description never overtakes a newer one.
     sensors: Mutex<(Sensors, GpuWatch, Instant)>,
@@ -59,9 +59,9 @@ pub struct Latest {
 }
 
 impl Latest {
-    /// For how long a reading of the cards counts: until a report has been missed.
+    /// For how long a reading of the cards counts: a slow driver's answer is up to three periods old.
     pub fn validity(&self) -> Duration {
-        Duration::from_secs(2 * self.acknowledgement.period.max(1) + 1)
+        Duration::from_secs(3 * self.acknowledgement.period.max(1) + 1)
     }
 
     /// What the cards are doing. It is empty if the last reading is too old.
@@ -94,7 +94,7 @@ impl<'a> StatusReporter<'a> {
         let machine = with_gpus(probe_without_gpus(&config.libraries), &gpus);
         let latest =
             Latest { values: sensors.read(&machine, &gpus).0, machine, acknowledgement, ..Latest::default() }.into();
-        let memory = Memory::open(config, &node)?.into();
+        let memory = Memory::open(config, &node)?;
         let sensors = (sensors, gpu_watch, Instant::now()).into();
         Ok(Self { service, config, node, memory, sensors, latest, mode })
     }

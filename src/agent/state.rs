@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
@@ -27,8 +28,6 @@ pub struct AgentState {
     pub holdings: Vec<Holding>,
     /// The id of the last event that the hooks have seen.
     pub event: Option<u64>,
-    /// The device files that are locked, each as it was before.
-    pub locked: BTreeMap<PathBuf, Ownership>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -38,24 +37,18 @@ pub struct Tool {
     pub is_healthy: bool,
 }
 
-/// Who owns a file, and its mode.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Ownership {
-    pub uid: u32,
-    pub mode: u32,
-}
-
 /// The agent's state, together with the folder in which it is saved.
-pub struct Memory {
+pub struct Memory<T = AgentState> {
     pub folder: PathBuf,
-    contents: Mutex<AgentState>,
+    file: PathBuf,
+    contents: Mutex<T>,
 }
 
 impl Memory {
     /// Reads the state file, if there is one. Nothing is written until the state first changes.
     pub fn open(config: &Config, name: &str) -> Result<Self> {
         let usual = || {
-            let folder = |name: &str| Some(dirs::data_dir()?.join("gridmatch/agent").join(segment(name)));
+            let folder = |name: &str| Some(usual_folder()?.join(segment(name)));
             let own = folder(name)?;
             // A node keeps the folder that it had before it was given a site.
             let earlier = name.split_once('@').and_then(|(bare, _)| folder(bare));
@@ -66,22 +59,33 @@ impl Memory {
                 .with_help("set `state` in the agent's configuration")
         };
         let folder = config.state.clone().or_else(usual).ok_or_else(none)?;
+        Self::in_file(folder, "agent.json")
+    }
+}
+
+/// The folder under which agents keep their state, unless their configurations say otherwise.
+pub fn usual_folder() -> Option<PathBuf> {
+    Some(dirs::data_dir()?.join("gridmatch/agent"))
+}
+
+impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Memory<T> {
+    pub fn in_file(folder: PathBuf, name: &str) -> Result<Self> {
         let folder = std::path::absolute(&folder).map_err(|cause| Error::io(folder.display(), &cause))?;
-        let path = file_in(&folder);
+        let path = folder.join(name);
         let contents = match std::fs::read(&path) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(AgentState::default()),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
             bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
         };
-        Ok(Self { contents: contents.map_err(|cause| Error::io(path.display(), &cause))?.into(), folder })
+        Ok(Self { contents: contents.map_err(|cause| Error::io(path.display(), &cause))?.into(), folder, file: path })
     }
 
     /// Returns a copy of the state.
-    pub fn recall(&self) -> AgentState {
+    pub fn recall(&self) -> T {
         self.contents.lock().clone()
     }
 
     /// Applies `change` to the state, and replaces the file atomically before returning.
-    pub fn amend(&self, change: impl FnOnce(&mut AgentState)) -> Result<()> {
+    pub fn amend(&self, change: impl FnOnce(&mut T)) -> Result<()> {
         let mut contents = self.contents.lock();
         let mut next = contents.clone();
         change(&mut next);
@@ -89,7 +93,7 @@ impl Memory {
             std::fs::create_dir_all(&self.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(&serde_json::to_vec_pretty(&next)?).and_then(|()| file.as_file().sync_all())?;
-            Ok(file.persist(file_in(&self.folder)).map(drop)?)
+            Ok(file.persist(&self.file).map(drop)?)
         };
         if next != *contents {
             write().map_err(|cause| Error::io(self.folder.display(), &cause))?;
@@ -97,8 +101,4 @@ impl Memory {
         }
         Ok(())
     }
-}
-
-fn file_in(folder: &Path) -> PathBuf {
-    folder.join("agent.json")
 }

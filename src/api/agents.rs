@@ -224,6 +224,19 @@ pub enum WarningSignal {
     Hup,
 }
 
+impl WarningSignal {
+    pub fn number(self) -> i32 {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+        match self {
+            Self::Usr1 => SIGUSR1,
+            Self::Usr2 => SIGUSR2,
+            Self::Term => SIGTERM,
+            Self::Int => SIGINT,
+            Self::Hup => SIGHUP,
+        }
+    }
+}
+
 impl std::fmt::Display for WarningSignal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)

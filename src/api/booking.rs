@@ -238,7 +238,7 @@ pub struct Booking {
     /// The ids of the first few batch jobs that were submitted by hand in the booking, and have not ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<String>,
-    /// In the reply that makes the booking, what its owner should know, such as that a card is in use.
+    /// In the reply that makes or changes the booking, what its owner should know, such as that a card is in use.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// The id of the run that the booking was made for, if any.

@@ -53,6 +53,7 @@ pub struct ClusterJob {
     pub id: String,
     /// The broker's name for the job's reservation, if that is one of the broker's.
     pub reservation: Option<String>,
+    pub partition: String,
     /// Whether an agent submitted the job, for a step of a run.
     pub is_step: bool,
     pub is_suspended: bool,

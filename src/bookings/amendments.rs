@@ -11,6 +11,14 @@ use crate::base::values::{Dimension, Instant, Interval, Quantity, Seconds, Side}
 use crate::planning::booking::{BookingRecord, Change, Leg};
 use crate::planning::{Amounts, NodeAllocation};
 
+/// Adds a warning of what a change means for the batch jobs that were submitted by hand in the booking, if it has any.
+fn with_word_on_jobs(mut booking: Booking, consequence: &str) -> Booking {
+    if !booking.jobs.is_empty() {
+        booking.warnings.push(format!("its batch jobs ({}) {consequence}", booking.jobs.join(", ")));
+    }
+    booking
+}
+
 impl BookingService {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
     /// are extended.
@@ -69,14 +77,14 @@ impl BookingService {
                 draft.charge(&after, i64::try_from(more).unwrap_or(i64::MAX));
                 draft.note(&mut after, Change::Extended, Some(format!("from {} to {}", extra.start, extra.end)));
                 draft.place(bookable, &after)?;
-                draft.reply(&after)
+                Ok(with_word_on_jobs(draft.reply(&after)?, "keep their own time limits"))
             },
         )
     }
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.amend(caller, id, |draft| {
+        let reply = self.amend(caller, id, |draft| {
             let mut booking = draft.booked(id, "shortened")?;
             let mut refund = 0.0;
             let was = booking.span().end;
@@ -94,8 +102,9 @@ impl BookingService {
                 );
                 leg.interval.end = end;
             }
-            draft.amended(booking, Change::Shortened, vec![format!("from {was} to {end}")], refund)
-        })
+            draft.amended(booking, Change::Shortened, vec![format!("the end moved from {was} to {end}")], refund)
+        })?;
+        Ok(with_word_on_jobs(reply, "are killed at its new end"))
     }
 
     /// Gives back some nodes, devices, CPUs or memory for the rest of a booking's time.
@@ -106,7 +115,9 @@ impl BookingService {
         if is_whole && request.node.is_empty() {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
-        self.amend(caller, id, |draft| draft.release(draft.booked(id, "released")?, request, amounts, None))
+        let reply =
+            self.amend(caller, id, |draft| draft.release(draft.booked(id, "released")?, request, amounts, None))?;
+        Ok(with_word_on_jobs(reply, "keep all that they hold until they end"))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::base::values::{Interval, NodeKey, Position};
 use crate::config::StoredSettings;
 use crate::knowledge::catalog::FormerKeys;
 use crate::matching::changed_nodes;
-use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
+use crate::planning::booking::{BookingRecord, Change, Entry, Leg, Stage};
 use crate::scheduler::{BookableNodes, Candidates, listed};
 use crate::snapshot::Snapshot;
 use crate::sources::{ChangeReply, Changed};
@@ -258,6 +258,13 @@ pub struct Broken {
 }
 
 impl Draft {
+    /// A flagged booking as it is once all is well again. Its time to be claimed starts anew.
+    fn without_problem(&self, booking: BookingRecord) -> BookingRecord {
+        let within = self.settings.controls.claim_within.filter(|_| booking.stage == Stage::Accepted);
+        let claim_by = within.map(|within| booking.span().start.max(self.now) + within);
+        BookingRecord { problem: None, claim_by, ..booking }
+    }
+
     /// Takes the flag off the suspects that fit again. Returns two lists: the bookings that were restored in this way,
     /// and the suspects that cannot stay where they are, with the hardest to move first.
     pub fn find_broken(&mut self, suspects: &Suspects) -> Result<(Vec<BookingRecord>, Vec<Broken>)> {
@@ -282,7 +289,7 @@ impl Draft {
                     booking.add_to(&mut sound);
                     if booking.problem.is_some() {
                         restored.push(self.tell(
-                            BookingRecord { problem: None, ..BookingRecord::clone(&booking) },
+                            self.without_problem(BookingRecord::clone(&booking)),
                             Change::Restored,
                             None,
                         ));
@@ -326,7 +333,12 @@ impl Draft {
                 }
                 None if booking.problem.as_ref() == Some(cause) => {}
                 None => {
-                    let flagged = BookingRecord { problem: Some(cause.clone()), ..BookingRecord::clone(&booking) };
+                    // Its use may not be possible, or may not be seen, so it does not lapse for want of a claim.
+                    let flagged = BookingRecord {
+                        problem: Some(cause.clone()),
+                        claim_by: None,
+                        ..BookingRecord::clone(&booking)
+                    };
                     told.push(self.tell(flagged, Change::Flagged, Some(cause.clone())));
                 }
             }

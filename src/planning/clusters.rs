@@ -70,11 +70,13 @@ pub struct Partition {
     pub is_restricted: bool,
     /// Whether each job takes its nodes whole.
     pub is_exclusive: bool,
+    /// Whether a node runs the jobs of only one user at a time.
+    pub is_for_one_user: bool,
     /// A job's greatest time limit, in seconds.
     pub longest: Option<i64>,
     pub min_nodes: usize,
     pub max_nodes: Option<usize>,
-    /// The most CPUs on each node.
+    /// The most CPUs on each node, for all the partition's jobs together.
     pub max_cpus: Option<u64>,
     /// The most memory on each node.
     pub max_memory: Option<u64>,
@@ -139,9 +141,16 @@ impl Partition {
         let words = match objection {
             Objection::Closed => format!("is {}", self.closed.as_deref().unwrap_or_default()),
             Objection::TooLong => format!("runs a job for at most {}", Seconds(self.longest.unwrap_or_default())),
-            Objection::NotWhole => "hands out only whole nodes".to_owned(),
+            Objection::NotWhole => "hands out only whole nodes, which `--exclusive` asks for".to_owned(),
             Objection::TooMuch(Amounts { cpus, memory }) => {
-                format!("allows only {} and {}", counted(cpus as usize, "CPU"), Dimension::Size.rounded(memory as f64))
+                let size = |bytes: u64| Dimension::Size.rounded(bytes as f64);
+                let rate = self.max_memory_per_cpu.map(|each| format!(", at {} for each CPU", size(each)));
+                format!(
+                    "allows only {} and {}{}",
+                    counted(cpus as usize, "CPU"),
+                    size(memory),
+                    rate.unwrap_or_default()
+                )
             }
         };
         format!("the partition `{}` {words}", self.name)
@@ -201,6 +210,10 @@ impl Clusters {
 impl ClusterNode {
     pub fn open_partitions(&self) -> impl Iterator<Item = &Arc<Partition>> {
         self.partitions.iter().filter(|partition| partition.closed.is_none())
+    }
+
+    pub fn partition(&self, name: &str) -> Option<&Arc<Partition>> {
+        self.partitions.iter().find(|partition| partition.name == name)
     }
 
     pub fn is_in(&self, partition: &Arc<Partition>) -> bool {

@@ -22,6 +22,11 @@ const PATIENCE: Seconds = Seconds(60);
 impl RunDraft<'_> {
     /// Updates the step at position `at` from the state that its worker reports.
     pub fn take_update(&mut self, run: &mut RunRecord, at: usize, news: &TaskState) -> Result<()> {
+        let warning = run.warning.map(|it| it.signal);
+        let of_warning = |status: u8| match warning.filter(|signal| 128 + signal.number() == i32::from(status)) {
+            Some(signal) => format!(": it does not handle SIG{signal}, which `--warn` sends"),
+            None => String::new(),
+        };
         let stage = &mut run.stages[at];
         let Some(attempt) = stage.attempts.last_mut() else { return Ok(()) };
         attempt.waiting = None;
@@ -50,11 +55,15 @@ impl RunDraft<'_> {
             TaskState::Failed(cause) => return self.fail_attempt(run, at, cause.chars().take(500).collect()),
             TaskState::Exited(status) => {
                 attempt.status = Some(*status);
-                return self.fail_attempt(run, at, format!("it exited with {status}"));
+                return self.fail_attempt(run, at, format!("it exited with {status}{}", of_warning(*status)));
             }
             TaskState::Killed(signal) => {
                 attempt.status = Some(signal.saturating_add(128));
-                return self.fail_attempt(run, at, format!("it was killed by signal {signal}"));
+                return self.fail_attempt(
+                    run,
+                    at,
+                    format!("it was killed by signal {signal}{}", of_warning(signal.saturating_add(128))),
+                );
             }
             // If a command that may run only once is lost after it began, it fails. A run in the foreground is exempt:
             // a loss is reported there only after `--resume`, by which the owner asks for a restart.

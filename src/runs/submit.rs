@@ -59,8 +59,12 @@ impl RunService {
 
     /// Stops a run's steps, and gives back their bookings. Doing so again does nothing more.
     pub fn cancel_run(&self, caller: &Caller, id: &str) -> Result<api::Run> {
-        caller.check_owner(id, &self.stored_run(id)?.customer.name)?;
-        let cause = Some(format!("{} cancelled it", caller.actor()));
+        let run = self.stored_run(id)?;
+        caller.check_owner(id, &run.customer.name)?;
+        let is_unheard =
+            run.stages.iter().filter_map(StepRecord::current).any(|it| it.began.is_some() && it.waiting.is_some());
+        let delay = if is_unheard { "; it goes on until its agent is back, or its booked time is up" } else { "" };
+        let cause = Some(format!("{} cancelled it{delay}", caller.actor()));
         match self.amend_run(caller, id, |draft, run| draft.end_run(run, RunState::Cancelled, cause.clone()))? {
             run if run.state() == RunState::Cancelled => Ok(shown(&run)),
             run => Err(Error::new(Code::Conflict, format!("`{id}` has {}, and cannot be cancelled", run.state()))),

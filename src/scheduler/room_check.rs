@@ -74,6 +74,10 @@ impl<'s> Scheduler<'s> {
                             format!("{node} is closed for {} from {start} to {end}", outage.name),
                         )
                         .with_times([start, end]),
+                        None if calendar.clusters().node(node).is_some() => Error::new(
+                            Code::NoSlot,
+                            format!("{node} has no room for it beside other bookings, jobs or reservations"),
+                        ),
                         None => Error::new(Code::NoSlot, format!("{node} has no room for it beside other bookings")),
                     });
                 }

@@ -131,7 +131,7 @@ fn a_command_is_warned_and_ends_with_its_booking_while_its_agent_is_away() {
 
 #[test]
 fn a_workflows_warning_reaches_its_tool() {
-    let tool = "save: Name > State = sh -c 'trap \"echo saved; exit\" USR1; while :; do sleep 0.1; done'";
+    let tool = "save: Name > State = sh -c 'trap \"echo saved; exit 0\" USR1; while :; do sleep 0.1; done'";
     let site = Site::live(&commands(&[tool]), "");
     site.write("name", "x");
     site.json(&["run", "--have", "Name=name", "--want", "State=state.txt", "--for", "60s", "--warn", "55s"]);
@@ -145,4 +145,21 @@ fn a_warning_that_cannot_be_given_is_refused() {
         let outcome = site.run(&[&["run", "--warn", "10m"], &flags[..], &["--", "true"]].concat());
         assert!(outcome.status == 2 && outcome.err.contains(cause), "{}", outcome.err);
     }
+}
+
+#[test]
+fn a_command_that_dies_of_its_warning_is_said_to() {
+    let outcome = Site::live("", "").run(&["run", "--for", "60s", "--warn", "55s", "--", "sleep", "50"]);
+    assert!(outcome.err.contains("it does not handle SIGUSR1"), "{}", outcome.err);
+}
+
+#[test]
+fn processes_that_leave_their_group_end_with_the_run() {
+    let site = Site::live("", "");
+    let script =
+        "setsid sh -c 'echo $$ > daemon; exec sleep 100' & exec timeout 100 sh -c 'echo $$ > pid; exec sleep 100'";
+    site.run(&["run", "--for", "5s", "--", "sh", "-c", script]);
+    let started = std::time::Instant::now();
+    eventually("both had ended", || !is_alive(&site.read("pid")) && !is_alive(&site.read("daemon")));
+    assert!(started.elapsed().as_secs() < 90, "they ended only by themselves");
 }

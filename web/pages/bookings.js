@@ -114,7 +114,7 @@ export function bookings(_query, left, me) {
         ),
       ),
       it.problem && message({ code: "unavailable", message: it.problem }, "warning"),
-      it.enforced && h("div", { class: "faint" }, "Enforced: others are kept off it"),
+      it.enforced && h("div", { class: "faint" }, "Enforced"),
       it.refusal && message({ code: "unavailable", message: `Not enforced: ${it.refusal}` }, "warning"),
       it.submit?.map((line) => h("div", {}, h("code", {}, `${line} SCRIPT`))),
     ],

@@ -1,5 +1,8 @@
 //! Puts together, for each card, who has booked it and who is using it.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
 use jiff::Timestamp;
 use nix::unistd::User;
 
@@ -39,7 +42,7 @@ pub struct Card<'a> {
     /// The booking that holds the card now or soon.
     pub next_booking: Option<&'a CardBooking>,
     /// The login of the present booking's owner, if the configuration says which that is.
-    pub owner: Option<String>,
+    pub owner: Option<User>,
     /// The processes that count as use.
     pub processes: Vec<&'a GpuProcess>,
 }
@@ -52,20 +55,36 @@ pub fn cards_of<'a>(bookings: &'a CardBookings, latest: &'a Latest, config: &Con
         let reading = address.and_then(|address| readings.find(|it| is_same_uuid(&it.card, address)));
         let next_booking = bookings.iter().find(|booking| now < booking.end);
         let booking = next_booking.filter(|booking| booking.start <= now);
-        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).map(|login| login.name().to_owned());
-        let counts =
-            |it: &&GpuProcess| !it.is_graphics && !is_ignored(it.login.as_deref(), it.program.as_deref(), config);
+        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).and_then(|login| account(login.name()));
+        let counts = |it: &&GpuProcess| {
+            let folder = format!("/proc/{}", it.pid);
+            !it.is_graphics && !is_ignored(folder.as_ref(), it.login.as_deref(), it.program.as_deref(), config)
+        };
         let processes = reading.iter().flat_map(|it| &it.processes).filter(counts).collect();
         Card { name, gpu, reading, booking, next_booking, owner, processes }
     };
     bookings.cards.iter().map(card).collect()
 }
 
-/// Whether a process is a service, or one that the configuration exempts. Anyone can give a program any name, so a
-/// service's name counts only under a system account.
-pub fn is_ignored(login: Option<&str>, program: Option<&str>, config: &Config) -> bool {
-    let is_system = |login| User::from_name(login).ok().flatten().is_some_and(|it| is_system_id(it.uid.as_raw()));
-    let is_service = program.is_some_and(|name| SERVICES.contains(&name)) && login.is_none_or(is_system);
+pub fn account(login: &str) -> Option<User> {
+    User::from_name(login).ok().flatten()
+}
+
+/// Whether a process can be laid at a login's door. Containers run as root, or under ids that no login has, whoever
+/// starts them.
+pub fn is_personal(login: &str) -> bool {
+    account(login).is_some_and(|it| !it.uid.is_root())
+}
+
+/// Whether the process with this folder in /proc is a service, or one that the configuration exempts. Anyone can give a
+/// program any name, so a person's process is a service only if it runs the system's own file of that name.
+pub fn is_ignored(folder: &Path, login: Option<&str>, program: Option<&str>, config: &Config) -> bool {
+    let is_system = |login| account(login).is_some_and(|it| is_system_id(it.uid.as_raw()));
+    let executable = folder.join("exe");
+    let is_installed = executable.metadata().is_ok_and(|it| it.uid() == 0)
+        && executable.read_link().is_ok_and(|path| SERVICES.iter().any(|name| path.ends_with(name)));
+    let is_service =
+        is_installed || (program.is_some_and(|name| SERVICES.contains(&name)) && login.is_none_or(is_system));
     is_service || config.cards.ignore.iter().any(|name| [login, program].contains(&Some(name)))
 }
 
@@ -73,25 +92,29 @@ impl Card<'_> {
     /// Whether a login is taken for that of the booking's owner. With no word from the configuration, that is the login
     /// of the same name.
     pub fn is_owner(&self, login: &str) -> bool {
-        self.booking.is_some_and(|booking| self.owner.as_ref().unwrap_or(&booking.user) == login)
+        match &self.owner {
+            Some(owner) => account(login).is_some_and(|it| it.uid == owner.uid),
+            None => self.booking.is_some_and(|booking| booking.user == login),
+        }
     }
 
-    /// Whether a process may be the owner's. Containers run under root whoever starts them, and an agent that knows no
-    /// login for the owner cannot rule anyone out.
+    /// Whether a process may be the owner's. An agent that knows no login for the owner cannot rule anyone out.
     fn may_be_owners(&self, process: &GpuProcess) -> bool {
-        self.owner.is_none() || process.login.as_deref().is_none_or(|login| login == "root" || self.is_owner(login))
+        self.owner.is_none() || process.login.as_deref().is_none_or(|login| !is_personal(login) || self.is_owner(login))
     }
 
     /// Whether the owner is at work on the card, as far as can be told.
     pub fn is_used_by_owner(&self) -> bool {
-        let computes = self.reading.is_some_and(|it| it.utilization.is_some_and(|share| share >= IDLE));
-        self.processes.iter().any(|it| self.may_be_owners(it)) || (computes && self.processes.is_empty())
+        // An agent in a container may see no processes at all.
+        let computes = |it: &CardUse| it.processes.is_empty() && it.utilization.is_some_and(|share| share >= IDLE);
+        self.processes.iter().any(|it| self.may_be_owners(it)) || self.reading.is_some_and(computes)
     }
 
     /// Whether the card does no work, or `None` if that cannot be told. A process that only holds memory does none. The
     /// driver gives no utilisation for a slice, so there any process counts.
     pub fn is_idle(&self) -> Option<bool> {
-        let reading = self.reading?;
+        // An owner whom someone else keeps from the card is not to lose it for that.
+        let reading = self.reading.filter(|_| self.processes.iter().all(|it| self.may_be_owners(it)))?;
         match reading.utilization {
             Some(share) => Some(share < IDLE),
             None if self.gpu.is_none() => Some(self.processes.is_empty()),

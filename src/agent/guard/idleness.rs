@@ -43,10 +43,10 @@ impl Idleness {
         for card in cards {
             let Some((booking, deadline)) = card.booking.and_then(|it| Some((it, it.reclaimed_at?))) else { continue };
             let warning = (card.name.to_owned(), deadline);
-            if let Some(login) = card.owner.as_ref().filter(|_| !earlier.contains(&warning)) {
+            if let Some(owner) = card.owner.as_ref().filter(|_| !earlier.contains(&warning)) {
                 let time = terminals::local_time(deadline);
                 terminals::tell(
-                    login,
+                    &owner.name,
                     &format!("{} of your booking {} is idle, and will be taken back at {time}.", card.name, booking.id),
                 );
             }

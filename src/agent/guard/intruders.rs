@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
-use nix::unistd::User;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::cards::Card;
+use super::cards::{Card, account, is_personal};
 use super::terminals;
 use crate::agent::config::{CardPolicy, Config};
 use crate::api::enforcement::Intrusion;
@@ -48,7 +47,7 @@ impl Intruders {
             }
             // A process whose login cannot be seen may well be the owner's.
             by_login.retain(|login, _| login.map_or(card.booking.is_none(), |login| !card.is_owner(login)));
-            for (login, pids) in by_login {
+            for (login, mut pids) in by_login {
                 let intrusion = Intrusion {
                     login: login.map(str::to_owned),
                     card: card.name.to_owned(),
@@ -57,7 +56,10 @@ impl Intruders {
                 };
                 let case = self.0.entry(intrusion).or_insert_with(Case::new);
                 case.last_seen = Instant::now();
-                if let Some((login, read_at)) = login.zip(read_at).filter(|_| applies(card, config)) {
+                // Many programs touch every card that they see. On a free card, that must not cost them a booked one.
+                pids.retain(|pid| card.booking.is_some() || !works_for_an_owner(cards, *pid));
+                let login = login.filter(|login| is_personal(login) && !pids.is_empty() && applies(card, config));
+                if let Some((login, read_at)) = login.zip(read_at) {
                     case.apply_policy(card, login, &pids, config, read_at);
                 }
             }
@@ -78,6 +80,12 @@ fn applies(card: &Card<'_>, config: &Config) -> bool {
     is_kept && config.cards.policy != CardPolicy::Report
 }
 
+/// Whether a process is on a card that its login has booked.
+fn works_for_an_owner(cards: &[Card<'_>], pid: u32) -> bool {
+    let mut uses = cards.iter().flat_map(|card| card.processes.iter().map(move |process| (card, process)));
+    uses.any(|(card, process)| process.pid == pid && process.login.as_deref().is_some_and(|login| card.is_owner(login)))
+}
+
 impl Case {
     fn new() -> Self {
         Self {
@@ -91,7 +99,7 @@ impl Case {
 
     fn apply_policy(&mut self, card: &Card<'_>, login: &str, pids: &[u32], config: &Config, read_at: Instant) {
         let grace = config.cards.grace.0;
-        let stops = config.cards.policy == CardPolicy::Stop && login != "root";
+        let stops = config.cards.policy == CardPolicy::Stop;
         match self.warned_at {
             // Only a reading from after the grace period shows that the processes are still on the card.
             Some(at) if stops && read_at > at + grace.duration() => pids.iter().for_each(|pid| self.stop(*pid, login)),
@@ -105,7 +113,7 @@ impl Case {
 
     fn stop(&mut self, pid: u32, login: &str) {
         // The id may have passed to another process since the reading.
-        let uid = User::from_name(login).ok().flatten().map(|user| user.uid.as_raw()).or(login.parse().ok());
+        let uid = account(login).map(|user| user.uid.as_raw());
         let is_theirs = std::fs::metadata(format!("/proc/{pid}")).is_ok_and(|it| Some(it.uid()) == uid);
         let Some(process) = i32::try_from(pid).ok().and_then(Pid::from_raw).filter(|_| is_theirs) else { return };
         let signal = match self.terminated.get(&pid) {

@@ -2,6 +2,7 @@
 //! broker, and does what the machine's owner has chosen about those who have no booking.
 
 mod cards;
+mod device_files;
 mod idleness;
 mod intruders;
 mod locks;
@@ -12,37 +13,49 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use self::cards::{Card, cards_of};
+pub use self::device_files::DeviceFiles;
 use self::idleness::Idleness;
 use self::intruders::Intruders;
-pub use self::locks::Locks;
-use super::config::CardPolicy;
 use super::reporter::StatusReporter;
 use crate::api::enforcement::{BookingFindings, CardBookings, CardFindings};
 use crate::api::operations as op;
 use crate::base::diagnostic::Result;
+use crate::broker::Service;
 
 pub struct CardGuard<'a> {
     reporter: &'a StatusReporter<'a>,
-    locks: &'a Locks,
+    /// The cards' device files, if the policy is to lock them.
+    files: Option<&'a DeviceFiles>,
     /// The bookings as the broker last gave them. They start and end by this machine's clock, with or without a broker.
     bookings: Option<CardBookings>,
     intruders: Intruders,
     idleness: Idleness,
 }
 
+/// Unlocks all cards for good, and tells the broker so if the node's name is known.
+pub fn stand_down(files: &DeviceFiles, service: &Service, node: Option<&String>) -> Result<()> {
+    let were_locked = files.are_locked();
+    files.release()?;
+    if let Some(node) = node.filter(|_| were_locked) {
+        service.call::<op::GuardCards>(&CardFindings {
+            node: node.clone(),
+            has_stopped: true,
+            ..CardFindings::default()
+        })?;
+    }
+    Ok(())
+}
+
 impl<'a> CardGuard<'a> {
-    pub fn new(reporter: &'a StatusReporter<'a>, locks: &'a Locks) -> Self {
-        Self { reporter, locks, bookings: None, intruders: Intruders::default(), idleness: Idleness::default() }
+    pub fn new(reporter: &'a StatusReporter<'a>, files: Option<&'a DeviceFiles>) -> Self {
+        Self { reporter, files, bookings: None, intruders: Intruders::default(), idleness: Idleness::default() }
     }
 
     pub fn tend(&mut self) -> Result<()> {
         let StatusReporter { config, service, node, .. } = self.reporter;
         let latest = self.reporter.latest();
-        if latest.machine.gpus.is_empty() && !self.locks.are_set() {
+        if latest.machine.gpus.is_empty() && !self.files.is_some_and(DeviceFiles::are_locked) {
             return Ok(());
-        }
-        if config.cards.policy != CardPolicy::Lock {
-            self.locks.align(&[], config)?;
         }
         let period = config.poll().0.try_into().unwrap_or(u32::MAX);
         let mut findings = CardFindings { node: node.clone(), period, ..CardFindings::default() };
@@ -54,8 +67,7 @@ impl<'a> CardGuard<'a> {
         }
         let Some(bookings) = &self.bookings else { return answer.map(drop) };
         let cards = cards_of(bookings, &latest, config, Timestamp::now());
-        let locked =
-            if config.cards.policy == CardPolicy::Lock { self.locks.align(&cards, config)? } else { BTreeMap::new() };
+        let locked = self.files.map(|files| locks::align(files, &cards, config)).transpose()?.unwrap_or_default();
         if !is_current {
             return answer.map(drop);
         }

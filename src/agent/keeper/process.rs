@@ -3,7 +3,11 @@
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT};
 
 use super::folder::{AGENT_LOCK, TaskFolder};
 use crate::agent::jobs::Processes;
@@ -19,6 +23,10 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// the watchdog stops whatever is left of the task.
 pub fn keep(folder: &Path, command: &[String]) -> Result<()> {
     let fault = |cause| Error::io(folder.display(), &cause);
+    // A task would inherit a signal that is ignored, as under `nohup`, but starts with the default for one that is caught.
+    for signal in [SIGHUP, SIGINT] {
+        signal_hook::flag::register(signal, Arc::<AtomicBool>::default()).map_err(fault)?;
+    }
     let files = TaskFolder(folder.to_owned());
     let script = std::fs::read_to_string(files.script()).map_err(fault)?;
     let mut orders = files.orders().map_err(fault)?;

@@ -1,10 +1,12 @@
 //! Lists Slurm's jobs, each with what it holds and for how long.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::commands::{slurm, time};
+use super::partitions::SlurmPartition;
 use super::shares::{Shares, Started};
 use super::state::Slurm;
 use crate::api::enforcement::{ClusterJob, JobShare, Share};
@@ -33,6 +35,16 @@ fn listed(line: &str) -> Option<Listed<'_>> {
     Some(Listed { id, started, is_suspended: state == "SUSPENDED", end: time(end), partition, reservation })
 }
 
+/// Leaves a card that several jobs share only with the job that ends last.
+fn count_shared_cards_once(jobs: &mut [ClusterJob]) {
+    let mut latest_first: Vec<_> = jobs.iter_mut().collect();
+    latest_first.sort_by_key(|job| Reverse(job.times.map(|(_, end)| end)));
+    let mut taken = BTreeSet::new();
+    for (node, share) in latest_first.into_iter().flat_map(|job| &mut job.nodes) {
+        share.gpus.retain(|(_, position)| position.is_none_or(|at| taken.insert((node, at))));
+    }
+}
+
 impl Slurm<'_> {
     /// The jobs that hold something, and those that wait in one of our reservations.
     pub(super) fn jobs(&mut self) -> Result<Vec<ClusterJob>> {
@@ -46,12 +58,15 @@ impl Slurm<'_> {
         let job = |job: &Listed<'_>| ClusterJob {
             id: job.id.to_owned(),
             reservation: self.own(job.reservation).map(str::to_owned),
+            partition: job.partition.to_owned(),
             is_step: self.step_ids.contains(job.id),
             is_suspended: job.is_suspended,
             times: job.started.as_ref().map(|started| (started.start, self.latest_end(job, started))),
             nodes: job.started.as_ref().map(|started| self.shares(job, started)).unwrap_or_default(),
         };
-        Ok(jobs.iter().map(job).collect())
+        let mut jobs: Vec<_> = jobs.iter().map(job).collect();
+        count_shared_cards_once(&mut jobs);
+        Ok(jobs)
     }
 
     /// When a job will have been ended. One with no time limit counts for a year, as it does for Slurm.
@@ -73,12 +88,18 @@ impl Slurm<'_> {
 
     /// What a job holds beyond any reservation of someone else's that it runs in, which is counted already.
     fn shares(&self, job: &Listed<'_>, started: &Started) -> Shares {
-        let known = self.job_shares.of(started);
+        let is_for_one_user = |it: &SlurmPartition| it.limits.name == job.partition && it.limits.is_for_one_user;
+        let is_alone = self.own(job.reservation).is_none() && self.partitions.iter().any(is_for_one_user);
+        let known = self.job_shares.of(started).filter(|_| !is_alone);
         let reservation = self.others_reservations().find(|it| it.name == job.reservation);
         let mut shares = Shares::new();
         for node in hostlist::expand(&started.nodes).unwrap_or_default() {
             let mut share = known.and_then(|shares| shares.get(&node)).cloned().unwrap_or_else(|| self.all_of(&node));
             share.cpus = share.cpus.div_ceil(self.setup.uncounted_threads.get(&node).copied().unwrap_or(1));
+            let types = self.setup.gpu_types.get(&node).map_or(&[][..], Vec::as_slice);
+            for (gpu_type, position) in share.gpus.iter_mut().filter(|(gpu_type, _)| gpu_type.is_none()) {
+                *gpu_type = position.and_then(|at| types.get(at)).cloned().flatten();
+            }
             if !self.setup.counts_memory {
                 share.memory = 0;
             }

@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod job_script;
 mod jobs;
 mod listing;
 mod partitions;
@@ -31,7 +32,11 @@ impl BatchSystem for Slurm<'_> {
             self.setup = Setup::read()?;
             self.setup_read_at = Some(Instant::now());
         }
-        self.partitions = partitions::read(&self.setup)?;
+        let partitions = partitions::read(&self.setup)?;
+        if partitions != self.partitions {
+            self.partitions = partitions;
+            self.verdicts.clear();
+        }
         self.existing = listing::reservations()?;
         let outside = self.others_reservations().map(Existing::as_outside).collect();
         Ok(Survey { cluster: self.cluster(), outside, jobs: self.jobs()? })

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use super::commands::{Fields, slurm};
-use super::setup::Setup;
+use super::setup::{Setup, overtime};
 use crate::base::diagnostic::Result;
 use crate::knowledge::import::hostlist;
 use crate::planning::clusters::Partition;
 
+#[derive(PartialEq)]
 pub struct SlurmPartition {
     pub limits: Partition,
     pub nodes: Vec<String>,
@@ -50,6 +51,7 @@ fn partition(fields: &Fields<'_>, setup: &Setup) -> SlurmPartition {
         is_exclusive: setup.is_exclusive
             || fields.get("OverSubscribe") == "EXCLUSIVE"
             || fields.get("Exclusive") == "NODE",
+        is_for_one_user: fields.get("ExclusiveUser") == "YES" || fields.get("Exclusive") == "USER",
         longest: seconds(fields.get("MaxTime")),
         min_nodes: fields.number("MinNodes").unwrap_or(0),
         max_nodes: fields.number("MaxNodes"),
@@ -61,7 +63,7 @@ fn partition(fields: &Fields<'_>, setup: &Setup) -> SlurmPartition {
         limits,
         nodes: hostlist::expand(fields.get("Nodes")).unwrap_or_default(),
         groups: allowed("AllowGroups").iter().flat_map(|list| list.split(',')).map(str::to_owned).collect(),
-        overtime: fields.number("OverTimeLimit").unwrap_or(setup.overtime),
+        overtime: overtime(fields.get("OverTimeLimit")).unwrap_or(setup.overtime),
         is_default: fields.get("Default") == "YES",
         is_preemptible: !["", "OFF"].contains(&fields.get("PreemptMode")),
     }

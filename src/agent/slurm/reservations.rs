@@ -33,7 +33,8 @@ pub fn delete(name: &str) -> Result<()> {
 
 impl Wanted {
     /// Whole nodes are reserved whatever runs on them. The broker judges whether those jobs leave the booking room, and
-    /// no further job gets in meanwhile.
+    /// no further job gets in meanwhile. `OVERLAP` lets bookings share a node. It also lets an operator reserve over
+    /// them, so a booking of whole nodes goes without it.
     pub fn of_booking(reservation: &Reservation, prefix: &str, login: &str, version: (u32, u32)) -> Self {
         let mut nodes: Vec<_> = reservation.cores.keys().cloned().collect();
         nodes.sort_by_key(|name| {

@@ -26,6 +26,11 @@ pub struct Setup {
     pub uncounted_threads: BTreeMap<String, u64>,
 }
 
+/// Reads an `OverTimeLimit`, in minutes. No limit counts as a year, as it does for Slurm.
+pub fn overtime(text: &str) -> Option<i64> {
+    if text == "UNLIMITED" { Some(365 * 24 * 60) } else { text.split(' ').next()?.parse().ok() }
+}
+
 impl Setup {
     pub fn read() -> Result<Self> {
         let mut setup = Self::of_configuration(&slurm(["scontrol", "show", "config"])?);
@@ -46,7 +51,7 @@ impl Setup {
             operator: setting("SlurmUser").split('(').next().unwrap_or_default().to_owned(),
             counts_memory: setting("SelectTypeParameters").to_uppercase().contains("MEMORY"),
             is_exclusive: setting("SelectType").ends_with("linear"),
-            overtime: number("OverTimeLimit").unwrap_or(0) as i64,
+            overtime: overtime(setting("OverTimeLimit")).unwrap_or(0),
             max_memory: number("MaxMemPerNode"),
             max_memory_per_cpu: number("MaxMemPerCPU"),
             ..Self::default()

@@ -11,6 +11,8 @@ use crate::knowledge::import::{gpus_in_gres, hostlist};
 
 /// Up to this many new jobs are asked about one by one. For more, one listing of all jobs is cheaper.
 const FEW: usize = 10;
+/// How a job that was submitted with `--exclusive=user` or the like is listed.
+const KEEPS_OTHERS_OFF: [&str; 4] = ["OverSubscribe=USER", "OverSubscribe=MCS", "Exclusive=USER", "Exclusive=MCS"];
 
 /// What a job holds of each node, by the node's name.
 pub type Shares = BTreeMap<String, JobShare>;
@@ -26,19 +28,37 @@ pub struct Started {
     pub nodes: String,
 }
 
+/// The positions of the cards of which a list of resources has a share, as in `mps:50(IDX:1)` or `shard:1(0/4,1/4)`.
+fn shared_cards(resources: &str) -> Vec<usize> {
+    let shares = resources.split_inclusive(')').filter(|it| it.contains("shard:") || it.contains("mps:"));
+    let details = shares.filter_map(|it| it.rsplit_once('(')?.1.strip_suffix(')'));
+    let positions = |details: &str| match details.strip_prefix("IDX:") {
+        Some(list) => hostlist::expand(&format!("[{list}]")).into_iter().flatten().flat_map(|it| it.parse()).collect(),
+        None => {
+            Vec::from_iter(details.split(',').enumerate().filter(|(_, it)| !it.starts_with("0/")).map(|(at, _)| at))
+        }
+    };
+    details.flat_map(positions).collect()
+}
+
 /// Reads the shares out of `scontrol --details show job`, by the job's id. A job's name or comment could imitate such
-/// lines, so where two tell of one node, the greater amounts count.
+/// lines, so where two tell of one node, the greater amounts count. A job that keeps other users off its nodes gets no shares, and so
+/// counts as holding all of them.
 fn shares_in(listing: &str) -> BTreeMap<&str, Shares> {
     let mut jobs = BTreeMap::<_, Shares>::new();
     let mut id = "";
+    let mut unshared = BTreeSet::new();
     for line in listing.lines() {
         if line.starts_with("JobId=") {
             id = Fields::of(line).get("JobId");
+        } else if line.split(' ').any(|field| KEEPS_OTHERS_OFF.contains(&field)) {
+            unshared.insert(id);
         } else if line.trim_start().starts_with("Nodes=") && line.contains(" CPU_IDs=") {
             let fields = Fields::of(line);
             let cpus = hostlist::expand(&format!("[{}]", fields.get("CPU_IDs"))).map_or(0, |ids| ids.len() as u64);
             let memory = fields.number::<u64>("Mem").unwrap_or(0).saturating_mul(1 << 20);
-            let gpus = gpus_in_gres(fields.get("GRES"));
+            let mut gpus = gpus_in_gres(fields.get("GRES"));
+            gpus.extend(shared_cards(fields.get("GRES")).into_iter().map(|position| (None, Some(position))));
             for node in hostlist::expand(fields.get("Nodes")).unwrap_or_default() {
                 let share = jobs.entry(id).or_default().entry(node).or_default();
                 share.cpus = share.cpus.max(cpus);
@@ -48,6 +68,9 @@ fn shares_in(listing: &str) -> BTreeMap<&str, Shares> {
                 }
             }
         }
+    }
+    for (_, shares) in jobs.iter_mut().filter(|(id, _)| unshared.contains(*id)) {
+        shares.clear();
     }
     jobs
 }
@@ -77,6 +100,13 @@ impl JobShares {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_share_of_a_card_is_found_in_both_spellings() {
+        assert_eq!(shared_cards("shard:a100:3(0/4,1/4,2/4)"), [1, 2]);
+        assert_eq!(shared_cards("gpu:1(IDX:0),mps:50(IDX:1-2)"), [1, 2]);
+        assert!(shared_cards("gpu:t4:2(IDX:0,2)").is_empty());
+    }
 
     #[test]
     fn a_jobs_name_cannot_make_its_share_look_smaller() {

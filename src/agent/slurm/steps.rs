@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use jiff::Timestamp;
 
 use super::commands::slurm;
+use super::job_script::{job_script, status_file};
 use super::state::Slurm;
 use crate::agent::supervisor::{Executor, Instruction, outcome};
 use crate::api::StepState;
@@ -70,6 +71,13 @@ impl Slurm<'_> {
         format!("{}step-{task}", self.prefix)
     }
 
+    /// How a task ended whose job Slurm has forgotten.
+    fn recorded_outcome(&self, task: &Task) -> Option<TaskState> {
+        let call = self.logins().call(&task.user, &["head", "-c", "8", "--", &status_file(task)]).ok()?;
+        let status: u8 = call.output().ok()?.trim().parse().ok()?;
+        Some(if status == 0 { TaskState::Succeeded } else { TaskState::Exited(status) })
+    }
+
     /// Finds the job of each task, keyed by the task's id. Anyone can give a job any name, so a job counts only if it
     /// runs under the login of the task's user.
     fn jobs_of(&self, tasks: &[&Task]) -> Result<BTreeMap<String, Job>> {
@@ -106,7 +114,11 @@ impl Executor for Slurm<'_> {
     fn observe(&mut self, tasks: &[&Task]) -> Result<BTreeMap<String, TaskState>> {
         let mut jobs = self.jobs_of(tasks)?;
         let mut states = BTreeMap::new();
-        for (task, job) in tasks.iter().filter_map(|task| Some((task, jobs.remove(&task.id)?))) {
+        for task in tasks {
+            let Some(job) = jobs.remove(&task.id) else {
+                states.extend(self.recorded_outcome(task).map(|state| (task.id.clone(), state)));
+                continue;
+            };
             job.raise_limit(task);
             states.insert(task.id.clone(), job.state_of(task));
             self.step_ids.insert(job.id);
@@ -124,7 +136,7 @@ impl Executor for Slurm<'_> {
         options.push(format!("--job-name={}", self.job_name(&task.id)));
         let fixed = ["sbatch", "--parsable", "--no-requeue", "--chdir=/", "--output=/dev/null"];
         let words: Vec<_> = fixed.into_iter().chain(options.iter().map(String::as_str)).collect();
-        let reply = self.logins().call(&task.user, &words)?.reading(format!("#!/bin/sh\n{}", task.script)).output()?;
+        let reply = self.logins().call(&task.user, &words)?.reading(job_script(task)).output()?;
         self.step_ids.extend(reply.trim().split(';').next().map(str::to_owned));
         Ok(true)
     }
@@ -143,12 +155,16 @@ impl Executor for Slurm<'_> {
     }
 
     fn sweep(&mut self, wanted: &[&str]) -> Result<()> {
-        let listing = slurm(["squeue", "--all", "--noheader", "--format=%A %j"])?;
-        for (id, name) in listing.lines().filter_map(|line| line.split_once(' ')) {
-            match self.own(name).and_then(|name| name.strip_prefix("step-")) {
+        let listing = slurm(["squeue", "--all", "--noheader", "--format=%A|%v|%j"])?;
+        for line in listing.lines() {
+            let [id, reservation, name] = line.splitn(3, '|').collect::<Vec<_>>()[..] else { continue };
+            // Anyone can give a job such a name, but only a booking's owner can have it in our reservation.
+            match self.own(reservation).and(self.own(name)).and_then(|name| name.strip_prefix("step-")) {
                 Some(task) if wanted.contains(&task) => drop(self.step_ids.insert(id.to_owned())),
                 // A job's name could imitate a further line, so the id is not to be trusted here.
-                Some(_) => drop(slurm(["scancel", &format!("--name={name}")])?),
+                Some(_) => {
+                    drop(slurm(["scancel", &format!("--name={name}"), &format!("--reservation={reservation}")])?)
+                }
                 None => {}
             }
         }

@@ -61,6 +61,12 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
 fn enforcement(booking: &Booking) -> Option<String> {
     match &booking.refusal {
         Some(cause) => Some(format!("Not enforced: {cause}")),
+        None if booking.enforced
+            && booking.submit.is_empty()
+            && booking.allocations.iter().all(|it| it.devices > 0) =>
+        {
+            Some("Enforced: others are kept off its cards.".to_owned())
+        }
         None if booking.enforced => Some("Enforced: others are kept off it.".to_owned()),
         None if booking.submit.is_empty() || booking.dry_run || booking.problem.is_some() => None,
         None => Some(format!("The batch system has yet to confirm it; `gridmatch show {}` will tell.", booking.id)),

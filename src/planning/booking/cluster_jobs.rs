@@ -153,14 +153,18 @@ impl Clusters {
         if !rules.has_same_logins && !rules.users.contains_key(user) {
             return Some(format!("{user} is not among the `users` in the configuration of {system}'s agent"));
         }
-        if let Err(cause) = self.jobs(booking, at) {
-            return Some(cause);
-        }
+        let jobs = match self.jobs(booking, at) {
+            Ok(jobs) => jobs,
+            Err(cause) => return Some(cause),
+        };
         if self.extent(leg) != Extent::Cores {
             return None;
         }
         let exposed = located.iter().find_map(|(allocation, node)| {
-            if !allocation.gpus.is_empty() || node.is_reserved_whole() {
+            let mut partitions = jobs.iter().filter_map(|job| node.partition(&job.partition));
+            if partitions.any(|it| it.is_for_one_user || it.max_cpus.is_some_and(|most| most < node.capacity.cpus)) {
+                Some("place in the partition")
+            } else if !allocation.gpus.is_empty() || node.is_reserved_whole() {
                 Some(if allocation.gpus.is_empty() { "part of a node" } else { "GPUs" })
             } else {
                 node.has_open_memory().then_some("memory")

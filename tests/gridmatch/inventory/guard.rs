@@ -183,6 +183,7 @@ fn the_second_login_is_stopped_after_the_grace_period_and_the_owner_and_root_are
     eventually("bob was stopped again", || later.has_ended());
     eventually("both were told of", || lab.events("use-stopped").len() == 2);
     assert_eq!((ada.screen(), ada.has_ended(), root.has_ended()), (String::new(), false, false));
+    assert!(!root.screen().contains(&format!("process {})", root.process.0.id())));
 }
 
 #[test]
@@ -200,6 +201,11 @@ fn a_locked_card_is_enforced_only_while_the_lock_holds() {
 
     lab.site.set_mode("dev/nvidia0", 0o666);
     eventually("it was locked again", || !lab.can_open(BOB, "dev/nvidia0"));
+    let driver = lab.site.read("smi.sh");
+    lab.site.write("smi.sh", "exit 9");
+    lab.until_refused(id, "the driver does not list it");
+    assert!(!lab.can_open(BOB, "dev/nvidia0"));
+    lab.site.write("smi.sh", driver);
     lab.site.write("proc/driver/nvidia/params", "ModifyDeviceFiles: 1\n");
     lab.until_refused(id, "NVreg_ModifyDeviceFiles=0");
     lab.site.json(&["--user", "ada", "cancel", id]);
@@ -257,4 +263,36 @@ fn a_card_that_cannot_be_read_is_not_taken_back() {
         lab.show(id)["allocations"][0]["gpus"] == serde_json::json!(["gpu0"])
     });
     assert_eq!(lab.show(id)["state"], "active");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn an_agent_that_starts_with_no_broker_undoes_the_locks_of_the_one_before() {
+    let mut lab = SharedServer::start("", "policy = 'lock'\nrequire_booking = true");
+    eventually("it was locked", || !lab.can_open(BOB, "dev/nvidia0"));
+    lab.agent = None;
+    lab.server.stop();
+    let _agent = lab.site.spawn("agent.log", &["agent", "--server", &lab.server.url, "--config", "agent.toml"]);
+    eventually("it was unlocked", || lab.can_open(BOB, "dev/nvidia0"));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn nobody_is_stopped_for_an_owner_whose_login_is_mistyped() {
+    let _turn = turn();
+    let lab = SharedServer::start("", "policy = 'stop'\ngrace = '1s'\n[users]\nada = 'adda'");
+    let (_, mut ada, mut bob) = lab.with_intruder();
+    assert_eq!([ada.screen(), bob.screen()], [""; 2]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_booking_does_not_lapse_unclaimed_while_its_agent_is_silent() {
+    let mut lab = SharedServer::start("claim_within = '10m'", "");
+    let id = &lab.book("gpu: T4");
+    lab.agent = None;
+    eventually("it was flagged", || lab.show(id)["problem"].is_string());
+    assert!(lab.show(id)["claim_by"].is_null());
+    lab.start_agent("");
+    eventually("it had to be claimed again", || lab.show(id)["claim_by"].is_string());
 }

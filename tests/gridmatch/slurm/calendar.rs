@@ -5,6 +5,7 @@ use super::*;
 on_both_versions!(
     each_jobs_cores_memory_and_cards_are_busy_on_each_node,
     whole_cores_are_counted,
+    jobs_that_hold_more_than_they_show_are_counted,
     the_limits_of_partitions_and_nodes_are_known_before_booking,
     others_reservations_are_busy_for_as_long_as_they_last,
 );
@@ -20,6 +21,26 @@ fn each_jobs_cores_memory_and_cards_are_busy_on_each_node(version: SlurmVersion)
     assert_eq!([cluster.wait_for(&["gpu: A100"]), cluster.wait_for(&["2 T4"])], [600, 0]);
     let with_memory = |size| cluster.wait_for(&["name = n1", "--cpus", "2", "--memory", size]);
     assert_eq!([with_memory("8GiB"), with_memory("2GiB")], [300, 0]);
+}
+
+fn jobs_that_hold_more_than_they_show_are_counted(version: SlurmVersion) {
+    let cluster = Cluster::start(version);
+    let slurm = &cluster.slurm;
+    let partitions =
+        ["solo Nodes=n2 ExclusiveUser=YES", "few Nodes=n3 MaxCPUsPerNode=8", "late Nodes=n4 OverTimeLimit=UNLIMITED"];
+    slurm.ok("scontrol update PartitionName=main Nodes=n1");
+    partitions.iter().for_each(|fields| drop(slurm.ok(&format!("scontrol create PartitionName={fields}"))));
+    for options in ["-p few -c 8 -t 120", "-p late -c 16 -t 10", "-w n1 --exclusive=user -t 120"] {
+        slurm.until_running(&slurm.submit("eve", &format!("sbatch {options}")));
+    }
+    eventually("the last job was counted", || cluster.wait_for(&["name = n1", "--cpus", "2"]) == 120);
+    assert!(cluster.wait_for(&["name = n4", "--cpus", "2"]) > 300 * 24 * 60);
+
+    let part_of =
+        |user, goal| text(&cluster.site.json(&["--user", user, "book", goal, "--cpus", "4", "--for", "1h"])["id"]);
+    cluster.until_refused(&part_of("ada", "name = n3"), "the partition `few` may use 8 CPUs of n3");
+    cluster.until_reserved(&part_of("ada", "name = n2"), "Nodes=n2 ");
+    cluster.until_refused(&part_of("bob", "name = n2"), "ada has also booked n2");
 }
 
 fn whole_cores_are_counted(version: SlurmVersion) {

@@ -8,6 +8,7 @@ on_both_versions!(
     some_of_a_nodes_cards_are_kept_from_outside_jobs,
     what_cannot_be_enforced_is_said_before_the_user_relies_on_it,
     maintenance_keeps_jobs_off,
+    an_operator_can_reserve_over_a_shared_node_and_that_is_noticed,
     jobs_that_were_submitted_by_hand_are_cancelled_only_once_the_user_confirms,
 );
 
@@ -88,6 +89,18 @@ fn what_cannot_be_enforced_is_said_before_the_user_relies_on_it(version: SlurmVe
         cluster.until_refused(&id, cause);
         assert!(!cluster.reservation(&id).contains("Nodes="));
     }
+}
+
+fn an_operator_can_reserve_over_a_shared_node_and_that_is_noticed(version: SlurmVersion) {
+    let cluster = Cluster::start(version);
+    let [whole, part] = ["name = n1", "gpu: A100"].map(|goal| cluster.book(&[goal, "--for", "1h"]));
+    cluster.until_reserved(&whole, "Nodes=n1 ");
+    cluster.until_reserved(&part, "Nodes=mix ");
+    let reserve = |node| {
+        cluster.slurm.run(&format!("scontrol create reservation Users=eve StartTime=now Duration=5 Nodes={node}"))
+    };
+    assert_eq!(["n1", "mix"].map(|node| reserve(node).status), [1, 0]);
+    cluster.until_refused(&part, "has its node");
 }
 
 fn maintenance_keeps_jobs_off(version: SlurmVersion) {

@@ -5,6 +5,7 @@ use super::*;
 on_both_versions!(
     a_run_gets_the_partition_and_the_model_that_were_booked,
     a_run_that_waits_shows_slurms_reason,
+    a_run_that_slurm_has_forgotten_keeps_its_outcome,
     a_job_outlives_its_agent_and_ends_with_its_booking,
     a_step_is_warned_of_the_end_and_goes_on_in_its_next_booking,
 );
@@ -56,6 +57,21 @@ fn a_job_outlives_its_agent_and_ends_with_its_booking(version: SlurmVersion) {
     eventually("all was gone", || !cluster.reservation(id).contains("Nodes=") && !is_alive(&cluster.site.read("pid")));
     cluster.until(run, "it was cancelled", |shown| shown["state"] == "cancelled");
     assert_eq!(cluster.ada(&["runs", run])["steps"][0]["attempts"].as_array().unwrap().len(), 1);
+}
+
+fn a_run_that_slurm_has_forgotten_keeps_its_outcome(version: SlurmVersion) {
+    let mut cluster = Cluster::start(version);
+    cluster.slurm.ok("sed -i s/MinJobAge=300/MinJobAge=2/ slurm.conf; scontrol reconfigure");
+    let script = "until [ -e go ]; do sleep 0.1; done";
+    let run = &text(&cluster.ada(&["run", "--detach", "--goal", "name = n1", "--", "sh", "-c", script])["id"]);
+    cluster.until(run, "it ran", |shown| shown["state"] == "running");
+    let namesake = cluster.slurm.submit("eve", "sbatch -w n4 -J gridmatch-step-1");
+    cluster.agent = None;
+    cluster.site.write("go", "");
+    eventually("Slurm forgot the job", || cluster.slurm.ok("squeue -h -t all -u ada").is_empty());
+    cluster.start_agent();
+    cluster.until(run, "it succeeded", |shown| shown["state"] == "succeeded");
+    cluster.slurm.until_running(&namesake);
 }
 
 fn a_step_is_warned_of_the_end_and_goes_on_in_its_next_booking(version: SlurmVersion) {
