@@ -112,7 +112,10 @@ impl Fuse {
         let fuse = self.clone();
         Relay::to(&member.server.url, move |request, _| {
             let mut fuse = fuse.0.lock().unwrap();
-            let Some((steps, signal)) = fuse.take_if(|_| request.contains("/bookings")) else { return true };
+            // A server also retries the cancellations of earlier attempts, which are no steps of this one.
+            let is_step =
+                request.contains("/bookings") && ["\"reserve\"", "\"accept\""].iter().any(|it| request.contains(it));
+            let Some((steps, signal)) = fuse.take_if(|_| is_step) else { return true };
             *fuse = steps.checked_sub(1).map(|steps| (steps, signal.clone()));
             steps > 0 || (0..2).any(|_| signal.send(()).is_err())
         })
@@ -122,7 +125,7 @@ impl Fuse {
         let (signal, signals) = mpsc::sync_channel(0);
         *self.0.lock().unwrap() = Some((step, signal));
         start();
-        signals.recv().unwrap();
+        signals.recv_timeout(std::time::Duration::from_secs(120)).expect("the step never came");
         kill();
         signals.recv().unwrap();
     }
@@ -136,7 +139,7 @@ fn after_a_kill_at_any_step_a_co_allocation_is_wholly_booked_or_wholly_released(
     );
     let relays = [fuse.relay(&members[1]), fuse.relay(&members[2])];
     relays.iter().zip(["b", "c"]).for_each(|(relay, name)| members[0].knows(name, &relay.url, 5));
-    members[0].site.write("site.toml", "[federation]\nwait = '2s'");
+    members[0].site.write("site.toml", "[federation]\nwait = '4s'");
     members[0].site.json(&["configure", "site.toml"]);
     // The home broker at every step, and then the peer whose step it is.
     for (step, victim) in (0..STEPS).map(|step| (step, 0)).chain((0..STEPS).map(|step| (step, 1 + step / 2 % 2))) {
