@@ -108,6 +108,8 @@ pub enum BookingChange {
     Accept,
     Show,
     Cancel,
+    /// Cancels, and also ends the batch jobs that were submitted in the booking.
+    CancelWithJobs,
     Extend(ResizeRequest),
     Shorten(ResizeRequest),
     Release(ReleaseRequest),

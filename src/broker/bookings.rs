@@ -77,7 +77,7 @@ impl Broker {
     /// Gives a booking back, and cancels the batch jobs that were submitted in it.
     pub fn cancel_with_jobs(&self, id: &str) -> Result<Booking> {
         let here = || self.bookings.cancel_with_jobs(&self.caller, id);
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Cancel, here)
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::CancelWithJobs, here)
     }
 
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
@@ -120,7 +120,7 @@ impl Broker {
     /// The operator ends a booking. All of its unused time is refunded.
     pub fn terminate(&self, id: &str, request: &TerminateRequest) -> Result<Booking> {
         self.caller.require(Role::Admin, "terminate a booking")?;
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Cancel, || {
+        self.federation.here_or_forwarded(&self.caller, id, BookingChange::CancelWithJobs, || {
             self.bookings.terminate(&self.caller, id, request)
         })
     }

@@ -74,6 +74,7 @@ impl Federation {
             BookingChange::Accept => self.bookings.accept(caller, &id()?),
             BookingChange::Show => self.bookings.booking(&id()?),
             BookingChange::Cancel => self.bookings.cancel(caller, &id()?),
+            BookingChange::CancelWithJobs => self.bookings.cancel_with_jobs(caller, &id()?),
             BookingChange::Extend(request) => self.bookings.extend(caller, &id()?, request),
             BookingChange::Shorten(request) => self.bookings.shorten(caller, &id()?, request),
             BookingChange::Release(request) => self.bookings.release(caller, &id()?, request),

@@ -110,6 +110,10 @@ impl Federation {
     /// broker denies it, since the booking then stands and asking again would not help.
     fn give_back(&self, delegation: &mut Delegation) -> Result<Phase> {
         let errors = self.tell_parts(delegation, &BookingChange::Cancel);
+        // A conflict means either that a part is over already, or that it has batch jobs. The part's state tells which.
+        if errors.iter().any(|error| error.code() == Code::Conflict) {
+            self.tell_parts(delegation, &BookingChange::Show);
+        }
         let now = self.clock.now().timestamp();
         let standing: Vec<_> =
             delegation.seen().map(|(_, seen)| seen).filter(|seen| seen.state.is_standing() && seen.end > now).collect();
@@ -120,7 +124,10 @@ impl Federation {
                 None => Phase::Closed,
             });
         }
-        let denial = errors.into_iter().find(|error| error.class() == ErrorClass::Denied);
+        let has_jobs = standing.iter().any(|seen| !seen.jobs.is_empty());
+        let is_denial =
+            |error: &Error| error.class() == ErrorClass::Denied || (has_jobs && error.code() == Code::Conflict);
+        let denial = errors.into_iter().find(is_denial);
         let Some(denial) = denial.filter(|_| !standing.is_empty()) else { return Ok(Phase::Closed) };
         let is_only_held = standing.iter().all(|seen| seen.state == BookingState::Held);
         let Some(failure) = delegation.failure.take() else {

@@ -31,8 +31,12 @@ impl Federation {
         let mut delegation = self.settle(delegation)?;
         let delegation = match (&change, delegation.phase) {
             (BookingChange::Show, _) => return self.followed(delegation),
-            (BookingChange::Cancel, Phase::Closed) => return self.followed(delegation),
-            (BookingChange::Cancel, _) => {
+            (BookingChange::Cancel | BookingChange::CancelWithJobs, Phase::Closed) => return self.followed(delegation),
+            (BookingChange::Cancel | BookingChange::CancelWithJobs, phase) => {
+                if matches!(change, BookingChange::CancelWithJobs) && phase == Phase::Booked {
+                    // A broker that misses this is asked again below, and refuses then if its part has jobs.
+                    self.tell_parts(&mut delegation, &change);
+                }
                 while ![Phase::Releasing, Phase::Closed].contains(&delegation.phase) {
                     delegation = self.move_on(&delegation, Phase::Releasing)?;
                 }

@@ -9,6 +9,7 @@ use serde_json::{Value, from_value, to_vec};
 
 use super::transport::Transport;
 use super::{FORWARDED, Federation};
+use crate::api::enforcement::{ClusterJob, Enforcement};
 use crate::api::federation::{AvailabilityRequest, BookingChange, Inquiry, PeerChangeRequest, QuoteRequest};
 use crate::api::{
     Booking, BookingRequest, BookingState, BookingsRequest, Caller, Operation, PeerRequest, Role, Route,
@@ -157,6 +158,44 @@ fn t6_a_cancellation_that_is_denied_fails_and_the_booking_stands() {
     let booking = brokers.book_both().unwrap();
     assert_eq!(brokers.cancel(&booking.id).unwrap_err().code(), Code::Unauthorized);
     assert_eq!((brokers.states(), brokers.do_duties()), ([ACCEPTED; 3], 0));
+}
+
+#[test]
+fn a_part_with_batch_jobs_stands_until_its_owner_cancels_those_too() {
+    let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
+    let id = brokers.book_both().unwrap().id;
+    let peer = brokers.network.peers.lock()["http://b"].clone();
+    let part = peer.list_bookings(&BookingsRequest::default()).unwrap().bookings.remove(0);
+    let job = ClusterJob {
+        id: "77".to_owned(),
+        reservation: Some(part.id),
+        partition: "main".to_owned(),
+        is_step: false,
+        is_suspended: false,
+        times: None,
+        nodes: Default::default(),
+    };
+    let report = Enforcement { source: "site.concepts".to_owned(), jobs: vec![job], ..Enforcement::default() };
+    let jobs_to_cancel = || peer.bookings.enforce(&admin(), &report).unwrap().jobs_to_cancel;
+    assert!(jobs_to_cancel().is_empty());
+
+    let refusal = serde_json::to_string(&brokers.cancel(&id).unwrap_err()).unwrap();
+    assert!(refusal.contains("killed with it: 77") && refusal.contains(&format!("{id} --with-jobs")), "{refusal}");
+    assert_eq!((brokers.states(), jobs_to_cancel().len()), ([ACCEPTED, ACCEPTED, None], 0));
+
+    brokers.home.here_or_forwarded(&user(), &id, BookingChange::CancelWithJobs, || unreachable!()).unwrap();
+    assert_eq!((brokers.states(), jobs_to_cancel()), ([None; 3], vec!["77".to_owned()]));
+}
+
+#[test]
+fn a_part_that_its_broker_has_ended_does_not_hold_up_a_cancellation() {
+    let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
+    let id = brokers.book_both().unwrap().id;
+    let peer = brokers.network.peers.lock()["http://b"].clone();
+    let part = peer.list_bookings(&BookingsRequest::default()).unwrap().bookings.remove(0);
+    peer.bookings.terminate(&admin(), &part.id, &Default::default()).unwrap();
+    brokers.cancel(&id).unwrap();
+    assert_eq!(brokers.states(), [None; 3]);
 }
 
 #[test]

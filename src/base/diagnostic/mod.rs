@@ -304,9 +304,10 @@ impl Error {
         self
     }
 
-    /// Replaces the quoted name `theirs` in the message with `ours`, the name that the user knows.
+    /// Replaces the id `theirs` in the message and the help with `ours`, the id that the user knows.
     pub(crate) fn renaming(mut self, theirs: &str, ours: &str) -> Self {
         self.0.message = self.0.message.replace(&format!("`{theirs}`"), &format!("`{ours}`"));
+        self.0.help = self.0.help.take().map(|help| help.replace(theirs, ours));
         self
     }
 
