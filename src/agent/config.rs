@@ -27,7 +27,6 @@ pub struct Config {
     pub(super) users: BTreeMap<String, Login>,
     /// Whether a user who is not under `users` gets the login of the same name.
     pub(super) same_login: bool,
-
     pub(super) cards: Cards,
     pub(super) run_as: Option<Words>,
     #[serde(rename = "source")]

@@ -24,6 +24,16 @@ pub enum Logins<'a> {
     Mapped(&'a Config),
 }
 
+/// This machine's entry for a login, if it has one.
+pub fn find_login(name: &str) -> Option<User> {
+    User::from_name(name).ok().flatten()
+}
+
+/// The name of the login that has a user id, or the number if no login has it.
+pub fn login_name(uid: u32) -> String {
+    User::from_uid(uid.into()).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+}
+
 /// Whether a user id is one that Linux systems keep for root, for daemons or for `nobody`.
 pub fn is_system_id(uid: u32) -> bool {
     uid < 1_000 || (61_184..=65_535).contains(&uid) || uid >= u32::MAX - 1
@@ -52,7 +62,7 @@ impl Config {
             return refusal(format!("{user} is not among the `users` in the agent's configuration"));
         }
         // Some directories ignore letter case, and would give `Ada` the login of `ada`.
-        match User::from_name(user).ok().flatten().filter(|login| login.name == user && !user.starts_with('-')) {
+        match find_login(user).filter(|login| login.name == user && !user.starts_with('-')) {
             None => refusal(format!("{user} has no login here")),
             Some(login) if is_person(&login) => Ok(Login::Plain(login.name)),
             Some(_) => {
@@ -68,9 +78,9 @@ impl Logins<'_> {
         let Self::Mapped(config @ Config { run_as: None, .. }) = self else { return Ok(()) };
         let login = config.login_of(user)?;
         let login = login.name();
-        match User::from_name(login) {
-            Ok(Some(_)) => Ok(()),
-            _ => Err(Error::new(
+        match find_login(login) {
+            Some(_) => Ok(()),
+            None => Err(Error::new(
                 Code::NotFound,
                 format!("`[users]` gives {user} the login `{login}`, which does not exist"),
             )),

@@ -1,7 +1,6 @@
 //! This machine's reports to the broker.
 
 use std::collections::BTreeMap;
-
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;

@@ -78,7 +78,7 @@ pub struct JobShare {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Reservations {
     pub reservations: Vec<Reservation>,
-    pub maintenance: Vec<Closure>,
+    pub maintenance: Vec<MaintenanceReservation>,
     /// The ids of the jobs that are to be cancelled, because their bookings are over.
     pub jobs_to_cancel: Vec<String>,
 }
@@ -105,7 +105,7 @@ pub struct Reservation {
 
 /// One occurrence of a maintenance window, in which no job may run on some nodes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Closure {
+pub struct MaintenanceReservation {
     pub name: String,
     #[schemars(with = "Time")]
     pub start: Timestamp,

@@ -10,6 +10,7 @@ pub mod parallel;
 #[cfg(test)]
 pub mod property_tests;
 pub mod secrets;
+pub mod shell;
 pub mod supervision;
 pub mod trust;
 pub mod values;

@@ -2,7 +2,6 @@
 
 use super::book::retry_key;
 use super::draft::Draft;
-
 use super::service::BookingService;
 use crate::api::{Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::cautions::cautions;
 use super::draft::Draft;
 use super::service::BookingService;
+use super::warnings::warnings_about;
 use crate::api::federation::set_fields;
 use crate::api::{Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -252,7 +252,7 @@ impl Draft {
         }
         booking.problem = None;
         self.place(bookable, &booking)?;
-        Ok(Booking { warnings: cautions(bookable, &booking, self.now), ..self.reply(&booking)? })
+        Ok(Booking { warnings: warnings_about(bookable, &booking, self.now), ..self.reply(&booking)? })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::values::{Interval, NodeKey, Seconds};
 use crate::base::vocab::gm;
 use crate::config::SOON;
 use crate::knowledge::catalog::{Identified, devices_of};
-use crate::planning::booking::{BookingRecord, Leg, Receipt, Stage};
+use crate::planning::booking::{Leg, Receipt};
 use crate::sources::agent_name;
 
 /// The most intrusions and bookings that one node's findings may tell of, and the most bytes in a name.
@@ -105,10 +105,9 @@ impl Draft {
 
     /// The accepted bookings of a card that are running or start soon, in order.
     fn bookings_of_card(&self, node: &NodeKey, card: &str) -> Vec<CardBooking> {
-        let is_booked = |it: &&BookingRecord| it.stage == Stage::Accepted && it.state(self.now).is_standing();
         let soon = Interval::starting(self.now, SOON);
         let mut found = Vec::new();
-        for booking in self.ledger.on_node(node).map(|it| &**it).filter(is_booked) {
+        for booking in self.ledger.on_node(node).filter(|it| it.is_booked(self.now)) {
             for (interval, allocation) in booking.legs.iter().flat_map(Leg::parts) {
                 if interval.overlaps(soon) && allocation.node == *node && allocation.gpus.iter().any(|it| **it == *card)
                 {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::proposal::CONFIGURATION;
-
 use super::review::Suspects;
 use super::service::BookingService;
 use crate::api::{Caller, ConfigureRequest, Configured, File, Maintenance, MaintenanceRequest, Role};

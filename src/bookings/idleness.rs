@@ -7,7 +7,7 @@ use super::draft::Draft;
 use crate::api::ReleaseRequest;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, Seconds};
-use crate::planning::booking::{BookingRecord, BookingState, Change, Stage};
+use crate::planning::booking::{BookingRecord, BookingState, Change};
 use crate::planning::{Amounts, NodeAllocation};
 
 /// How long before a card is taken back its owner is warned.
@@ -28,9 +28,10 @@ impl Draft {
         let Some(limit) = self.settings.controls.idle_limit else { return Ok(()) };
         let mut booking = self.find(id)?;
         let moment = Interval::starting(self.now, Seconds(1));
-        let running = booking.legs.iter().filter(|leg| leg.interval.overlaps(moment)).flat_map(|leg| &leg.allocations);
-        let Some(allocation) = running.into_iter().find(|it| it.node == *node).cloned() else { return Ok(()) };
-        if booking.stage != Stage::Accepted || !booking.state(self.now).is_standing() || booking.problem.is_some() {
+        let mut running =
+            booking.legs.iter().filter(|leg| leg.interval.overlaps(moment)).flat_map(|leg| &leg.allocations);
+        let Some(allocation) = running.find(|it| it.node == *node).cloned() else { return Ok(()) };
+        if !booking.is_booked(self.now) || booking.problem.is_some() {
             return Ok(());
         }
         let idle_for = |card: &str| Seconds(idle.get(card).map_or(0, |seconds| (*seconds).min(i32::MAX as u64) as i64));

@@ -118,11 +118,7 @@ impl Draft {
     /// Returns a booking of the caller's that was accepted and is not over. `action` follows "cannot be" in the error.
     pub fn booked(&self, id: &str, action: &str) -> Result<BookingRecord> {
         let booking = self.own(id)?;
-        if booking.stage == Stage::Accepted && booking.state(self.now).is_standing() {
-            Ok(booking)
-        } else {
-            Err(self.too_late(&booking, action))
-        }
+        if booking.is_booked(self.now) { Ok(booking) } else { Err(self.too_late(&booking, action)) }
     }
 
     /// Turns an offer or a hold down. One that was declined or has expired is returned unchanged.
@@ -206,7 +202,7 @@ impl Draft {
         note: Option<String>,
         is_blameless: bool,
     ) -> Result<BookingRecord> {
-        if booking.stage != Stage::Accepted || !booking.state(self.now).is_standing() {
+        if !booking.is_booked(self.now) {
             return Err(self.too_late(&booking, &state.to_string()));
         }
         let unused = booking.legs.iter().filter_map(|leg| {

@@ -9,7 +9,6 @@ mod batch;
 mod book;
 mod calendar;
 mod cards;
-mod cautions;
 mod cluster;
 mod configure;
 mod draft;
@@ -33,11 +32,11 @@ mod review;
 mod service;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 pub use amendments::new_end;
 pub use book::{key_in_use, retry_key};
 pub use draft::Draft;
-
 pub use graph::BookingsGraph;
 pub use inputs::Forwarded;
 pub use replies::allocation_reply;

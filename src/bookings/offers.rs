@@ -1,7 +1,7 @@
 //! Making offers. They are stored, so that they can be accepted by their ids, but they hold nothing.
 
-use super::cautions::cautions;
 use super::service::BookingService;
+use super::warnings::warnings_about;
 use crate::api::{Booking, BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Seconds};
@@ -47,7 +47,7 @@ impl BookingService {
                         cost,
                         allocations,
                         refusal,
-                        warnings: cautions(bookable, &booking, draft.now),
+                        warnings: warnings_about(bookable, &booking, draft.now),
                     });
                 }
             }

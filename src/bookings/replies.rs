@@ -8,7 +8,7 @@ use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
 use crate::export::submit_line;
 use crate::planning::NodeAllocation;
-use crate::planning::booking::{BookingRecord, BookingState, Entry, Leg, Stage};
+use crate::planning::booking::{BookingRecord, BookingState, Entry, Leg};
 use crate::planning::clusters::Clusters;
 
 /// What a reply about a booking depends on, besides its record.
@@ -59,8 +59,7 @@ impl Replies {
 
     fn submit_lines(&self, booking: &BookingRecord) -> Vec<String> {
         let now = self.now;
-        let is_usable = booking.stage == Stage::Accepted && booking.state(now).is_standing();
-        if !is_usable || booking.run.is_some() || !is_bound(booking, now) {
+        if !booking.is_booked(now) || booking.run.is_some() || !is_bound(booking, now) {
             return Vec::new();
         }
         let mut lines = Vec::new();

@@ -1,5 +1,6 @@
 //! Writes a job's shape in the words of its batch system's commands.
 
+use crate::base::shell::quoted;
 use crate::planning::booking::JobShape;
 use crate::planning::clusters::SystemKind;
 
@@ -16,8 +17,8 @@ pub fn submit_line(job: &JobShape, minutes: i64) -> String {
         SystemKind::Slurm => "sbatch",
     };
     let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=:,./+@".contains(c));
-    let quoted = |word: String| if is_plain(&word) { word } else { format!("'{}'", word.replace('\'', r"'\''")) };
-    let options: Vec<_> = job_options(job, minutes).into_iter().map(quoted).collect();
+    let as_typed = |word: String| if is_plain(&word) { word } else { quoted(&word) };
+    let options: Vec<_> = job_options(job, minutes).into_iter().map(as_typed).collect();
     format!("{program} {}", options.join(" "))
 }
 

@@ -68,6 +68,11 @@ fn marking(key: &Key, is_down: bool) -> Edit {
     Edit { source: key.source.clone(), action }
 }
 
+/// The edit that removes a node's mark, with the notice that the node is back.
+fn unmarking(key: &Key, node: &NodeKey, now: Instant) -> (Edit, Notice) {
+    (marking(key, false), monitor_notice(node, "reachable", None, now))
+}
+
 fn proposal(base: &Snapshot, changes: Vec<(Edit, Notice)>) -> Result<Revision<Vec<Notice>>> {
     let (edits, reply): (Vec<_>, _) = changes.into_iter().unzip();
     Ok(Revision { next: base.revised(&edits)?, edits, reply })
@@ -105,14 +110,12 @@ impl Monitor {
 
     /// Announces that nodes whose marks a new inventory has removed are back.
     pub fn announce_reachable(&self, nodes: &[(Key, NodeKey)]) -> Result<()> {
-        let change = |(key, node): &(Key, NodeKey)| {
-            (marking(key, false), monitor_notice(node, "reachable", None, self.clock.now()))
-        };
+        let change = |(key, node): &(Key, NodeKey)| unmarking(key, node, self.clock.now());
         self.change_sources(|base| proposal(base, nodes.iter().map(change).collect())).map(drop)
     }
 
     pub fn mark_reachable(&self, key: &Key, node: &NodeKey) -> Result<()> {
-        let change = || (marking(key, false), monitor_notice(node, "reachable", None, self.clock.now()));
+        let change = || unmarking(key, node, self.clock.now());
         self.change_sources(|base| proposal(base, Vec::from_iter(is_marked_down(&base.store, key).then(change))))
             .map(drop)
     }

@@ -71,7 +71,7 @@ impl RunDraft<'_> {
 
     /// The booking with this id, if it was accepted and is not over.
     pub fn standing(&self, id: Option<&str>) -> Option<Arc<BookingRecord>> {
-        self.ledger.get(id?).filter(|it| it.stage == Stage::Accepted && it.state(self.now).is_standing()).cloned()
+        self.ledger.get(id?).filter(|it| it.is_booked(self.now)).cloned()
     }
 
     /// Books a suspended step's own nodes and devices again, at the first time that they are free, unless the step

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::record::RunRecord;
-use super::step_script::quoted;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::quoted;
 use crate::knowledge::import::requests::Program;
 
 /// The exit status of a script that could not even open its log.

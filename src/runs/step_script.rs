@@ -9,6 +9,7 @@ use super::record::{RunRecord, file_name};
 use crate::api::agents::TaskState;
 use crate::api::{Argument, CwlTool, Origin, Step};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::quoted;
 use crate::synthesis::{CommandLine, Piece, Word};
 
 /// The exit status of a script one of whose own checks has failed. The last line of its log then says which.
@@ -28,10 +29,6 @@ pattern=${pattern#^}; case ${file##*/} in ?*.*) file=${file%.*};; esac
 done
 printf %s "$file$pattern"
 )"#;
-
-pub fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
 
 /// The cause, if a task ended because a check of its script failed.
 pub fn failed_check<'a>(state: &TaskState, log: Option<&'a str>) -> Option<&'a str> {

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::quoted;
 use crate::base::values::TermId;
 use crate::base::vocab::{GM, gm, owl, rdf};
 use crate::knowledge::catalog::{Catalog, Subject, Taxonomy, key_of};
@@ -278,7 +279,7 @@ impl Snapshot {
         let subject = self.store.terms.term(self.store.representative(individual));
         let provider = oxigraph::model::Literal::from(provider);
         let update = format!("INSERT DATA {{ {subject} gm:allowedProvider {provider} }}");
-        format!("an admin can allow several providers with `gridmatch update '{}'`", update.replace('\'', r"'\''"))
+        format!("an admin can allow several providers with `gridmatch update {}`", quoted(&update))
     }
 
     /// Returns a provider who owns the individual, if `provider` may not change it. Returns `None` if it has no owner,

@@ -3,9 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{Uid, User};
-
 use super::pci::{self, Bus};
+use crate::agent::logins::login_name;
 use crate::agent::process::Call;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
@@ -105,8 +104,7 @@ fn amd(bus: &Bus) -> Result<Reading> {
 fn add_owner(process: &mut GpuProcess) {
     let folder = PathBuf::from(format!("/proc/{}", process.pid));
     let Ok(uid) = folder.metadata().map(|it| it.uid()) else { return };
-    let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
-    process.login = Some(user.map_or_else(|| uid.to_string(), |user| user.name));
+    process.login = Some(login_name(uid));
     if process.program.is_none() {
         process.program = std::fs::read_to_string(folder.join("comm")).ok().map(|name| name.trim().to_owned());
     }

@@ -2,6 +2,7 @@
 
 use crate::api::agents::Task;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::quoted;
 use crate::base::values::{CardIdentity, is_same_uuid};
 use crate::base::vocab::local_name;
 use crate::knowledge::import::drivers::Gpu;
@@ -21,13 +22,12 @@ pub fn visibility(task: &Task, gpus: &[Gpu]) -> Result<String> {
         let list = if found.is_some_and(|gpu| gpu.vendor == "AMD") { &mut amd } else { &mut nvidia };
         list.push(selector.ok_or_else(unknown)?);
     }
-    let quoted = |cards: &[String]| format!("'{}'", cards.join(",").replace('\'', r"'\''"));
-    let mut lines = format!("export CUDA_DEVICE_ORDER=PCI_BUS_ID ROCR_VISIBLE_DEVICES={}\n", quoted(&amd));
+    let mut lines = format!("export CUDA_DEVICE_ORDER=PCI_BUS_ID ROCR_VISIBLE_DEVICES={}\n", quoted(&amd.join(",")));
     // AMD's runtime applies these two on top of its own variable, to the cards that that leaves.
     lines += &if nvidia.is_empty() && !amd.is_empty() {
         "unset CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES\n".to_owned()
     } else {
-        format!("export CUDA_VISIBLE_DEVICES={}\n", quoted(&nvidia))
+        format!("export CUDA_VISIBLE_DEVICES={}\n", quoted(&nvidia.join(",")))
     };
     Ok(lines)
 }

@@ -8,7 +8,7 @@ use nix::unistd::User;
 
 use crate::agent::config::Config;
 use crate::agent::gpus::find;
-use crate::agent::logins::is_system_id;
+use crate::agent::logins::{find_login, is_system_id};
 use crate::agent::reporter::Latest;
 use crate::api::enforcement::{BookedCard, CardBooking, CardBookings};
 use crate::base::values::is_same_uuid;
@@ -55,7 +55,7 @@ pub fn cards_of<'a>(bookings: &'a CardBookings, latest: &'a Latest, config: &Con
         let reading = address.and_then(|address| readings.find(|it| is_same_uuid(&it.card, address)));
         let next_booking = bookings.iter().find(|booking| now < booking.end);
         let booking = next_booking.filter(|booking| booking.start <= now);
-        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).and_then(|login| account(login.name()));
+        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).and_then(|login| find_login(login.name()));
         let counts = |it: &&GpuProcess| {
             let folder = format!("/proc/{}", it.pid);
             !it.is_graphics && !is_ignored(folder.as_ref(), it.login.as_deref(), it.program.as_deref(), config)
@@ -66,20 +66,16 @@ pub fn cards_of<'a>(bookings: &'a CardBookings, latest: &'a Latest, config: &Con
     bookings.cards.iter().map(card).collect()
 }
 
-pub fn account(login: &str) -> Option<User> {
-    User::from_name(login).ok().flatten()
-}
-
-/// Whether a process can be laid at a login's door. Containers run as root, or under ids that no login has, whoever
-/// starts them.
+/// Whether a login's processes are known to be its own. Containers run as root, or under ids that no login has,
+/// whoever starts them.
 pub fn is_personal(login: &str) -> bool {
-    account(login).is_some_and(|it| !it.uid.is_root())
+    find_login(login).is_some_and(|it| !it.uid.is_root())
 }
 
 /// Whether the process with this folder in /proc is a service, or one that the configuration exempts. Anyone can give a
 /// program any name, so a person's process is a service only if it runs the system's own file of that name.
 pub fn is_ignored(folder: &Path, login: Option<&str>, program: Option<&str>, config: &Config) -> bool {
-    let is_system = |login| account(login).is_some_and(|it| is_system_id(it.uid.as_raw()));
+    let is_system = |login| find_login(login).is_some_and(|it| is_system_id(it.uid.as_raw()));
     let executable = folder.join("exe");
     let is_installed = executable.metadata().is_ok_and(|it| it.uid() == 0)
         && executable.read_link().is_ok_and(|path| SERVICES.iter().any(|name| path.ends_with(name)));
@@ -93,7 +89,7 @@ impl Card<'_> {
     /// of the same name.
     pub fn is_owner(&self, login: &str) -> bool {
         match &self.owner {
-            Some(owner) => account(login).is_some_and(|it| it.uid == owner.uid),
+            Some(owner) => find_login(login).is_some_and(|it| it.uid == owner.uid),
             None => self.booking.is_some_and(|booking| booking.user == login),
         }
     }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::cards::{Card, account, is_personal};
+use super::cards::{Card, is_personal};
 use super::terminals;
 use crate::agent::config::{CardPolicy, Config};
+use crate::agent::logins::find_login;
 use crate::api::enforcement::Intrusion;
 use crate::base::values::Seconds;
 
@@ -113,7 +114,7 @@ impl Case {
 
     fn stop(&mut self, pid: u32, login: &str) {
         // The id may have passed to another process since the reading.
-        let uid = account(login).map(|user| user.uid.as_raw());
+        let uid = find_login(login).map(|user| user.uid.as_raw());
         let is_theirs = std::fs::metadata(format!("/proc/{pid}")).is_ok_and(|it| Some(it.uid()) == uid);
         let Some(process) = i32::try_from(pid).ok().and_then(Pid::from_raw).filter(|_| is_theirs) else { return };
         let signal = match self.terminated.get(&pid) {

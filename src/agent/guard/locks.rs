@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::User;
-
 use super::cards::{Card, is_ignored};
 use super::device_files::DeviceFiles;
 use crate::agent::config::Config;
-use crate::agent::logins::is_system_id;
+use crate::agent::logins::{is_system_id, login_name};
 use crate::base::diagnostic::Result;
 
 /// A device file that has been given to a card's owner.
@@ -86,7 +84,7 @@ fn openers(files: &[PathBuf], config: &Config) -> Vec<(PathBuf, String)> {
         // A file that has been made anew is still open under its old name, with this mark.
         let paths = targets.map(|it| PathBuf::from(it.to_string_lossy().trim_end_matches(" (deleted)")));
         for file in paths.filter(|it| files.contains(it)) {
-            let login = User::from_uid(uid.into()).ok().flatten().map_or(uid.to_string(), |user| user.name);
+            let login = login_name(uid);
             let program = std::fs::read_to_string(process.path().join("comm")).unwrap_or_default();
             if !is_ignored(&process.path(), Some(&login), Some(program.trim()), config) {
                 found.push((file, login));

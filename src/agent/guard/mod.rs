@@ -59,18 +59,15 @@ impl<'a> CardGuard<'a> {
         }
         let period = config.poll().0.try_into().unwrap_or(u32::MAX);
         let mut findings = CardFindings { node: node.clone(), period, ..CardFindings::default() };
-        // Nobody is judged by bookings that may have changed since the last round.
         let answer = service.call::<op::GuardCards>(&findings);
-        let is_current = answer.is_ok();
         if let Ok(bookings) = &answer {
             self.bookings = Some(bookings.clone());
         }
         let Some(bookings) = &self.bookings else { return answer.map(drop) };
         let cards = cards_of(bookings, &latest, config, Timestamp::now());
         let locked = self.files.map(|files| locks::align(files, &cards, config)).transpose()?.unwrap_or_default();
-        if !is_current {
-            return answer.map(drop);
-        }
+        // Nobody is judged by bookings that may have changed since the last round.
+        answer?;
         findings.intrusions = self.intruders.follow(&cards, config, latest.uses_read_at);
         self.idleness.follow(&cards, &latest);
         findings.bookings = self.findings_on_bookings(&cards, &locked);

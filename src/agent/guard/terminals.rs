@@ -6,13 +6,14 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use nix::unistd::User;
 use rustix::fs::OFlags;
+
+use crate::agent::logins::find_login;
 
 /// Writes to each pseudo-terminal that the login owns. Unlike the record of logins, that includes those inside `tmux`.
 /// A terminal that is blocked or closed to us is passed over.
 pub fn tell(login: &str, message: &str) {
-    let Ok(Some(user)) = User::from_name(login) else { return };
+    let Some(user) = find_login(login) else { return };
     // A user's name is part of some messages, and must not carry control sequences onto another's screen.
     let message: String = message.chars().filter(|c| !c.is_control()).collect();
     for entry in std::fs::read_dir("/dev/pts").into_iter().flatten().flatten().filter(|it| it.file_name() != "ptmx") {

@@ -2,6 +2,7 @@
 //! for an agent that was away for longer.
 
 use crate::api::agents::{EndWarning, Task, WarningSignal};
+use crate::base::shell::quoted;
 
 pub fn status_file(task: &Task) -> String {
     format!("{}.status", task.log)
@@ -20,8 +21,8 @@ pub fn job_script(task: &Task) -> String {
         ),
         _ => format!("trap : USR1 USR2\n(\n{script}\n)\nstatus=$?"),
     };
-    let file = status_file(task).replace('\'', r"'\''");
+    let file = quoted(&status_file(task));
     format!(
-        "#!/bin/sh\nended=\ntrap 'woken=1 ended=1' TERM\n{run}\n[ \"$ended\" ] || echo $status >'{file}'\nexit $status\n"
+        "#!/bin/sh\nended=\ntrap 'woken=1 ended=1' TERM\n{run}\n[ \"$ended\" ] || echo $status >{file}\nexit $status\n"
     )
 }

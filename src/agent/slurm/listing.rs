@@ -42,7 +42,7 @@ fn reservation(line: &str) -> Option<Existing> {
         hostlist::expand(field("Nodes")).ok()?.into_iter().map(|node| (node, Share::Whole)).collect();
     for pair in fields.0.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair {
-            nodes.insert((*node).to_owned(), Share::Cores(hostlist::expand(&format!("[{ids}]")).ok()?.len() as u32));
+            nodes.insert((*node).to_owned(), Share::Cores(hostlist::numbers(ids).ok()?.len() as u32));
         }
     }
     Some(Existing {

@@ -25,12 +25,12 @@ impl Slurm<'_> {
         }
         let outside: Vec<_> = self.others_reservations().map(Existing::as_outside).collect();
         let mut bookings: Vec<_> = request.reservations.iter().map(|it| self.wanted_for(it, &outside)).collect();
-        let mut closures: Vec<_> =
+        let mut maintenance: Vec<_> =
             request.maintenance.iter().map(|it| Ok(Wanted::of_maintenance(it, &self.prefix))).collect();
-        let lingering = self.delete_all_but(bookings.iter().chain(&closures).flatten());
-        self.put_in_place(bookings.iter_mut().chain(&mut closures).collect())?;
+        let lingering = self.delete_all_but(bookings.iter().chain(&maintenance).flatten());
+        self.put_in_place(bookings.iter_mut().chain(&mut maintenance).collect())?;
 
-        let faults = closures.into_iter().filter_map(Result::err);
+        let faults = maintenance.into_iter().filter_map(Result::err);
         let mut reserved =
             Reserved { faults: faults.map(|it| it.about("maintenance")).collect(), ..Reserved::default() };
         let mut earlier = std::mem::take(&mut self.verdicts);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::commands::{slurm, time_argument};
 use super::listing::Existing;
-use crate::api::enforcement::{Closure, Reservation, Share};
+use crate::api::enforcement::{MaintenanceReservation, Reservation, Share};
 use crate::base::diagnostic::Result;
 use crate::planning::booking::Extent;
 
@@ -62,7 +62,10 @@ impl Wanted {
         }
     }
 
-    pub fn of_maintenance(Closure { name, start, end, nodes }: &Closure, prefix: &str) -> Self {
+    pub fn of_maintenance(
+        MaintenanceReservation { name, start, end, nodes }: &MaintenanceReservation,
+        prefix: &str,
+    ) -> Self {
         Self {
             name: format!("{prefix}{name}"),
             login: "root".to_owned(),

@@ -33,7 +33,7 @@ fn shared_cards(resources: &str) -> Vec<usize> {
     let shares = resources.split_inclusive(')').filter(|it| it.contains("shard:") || it.contains("mps:"));
     let details = shares.filter_map(|it| it.rsplit_once('(')?.1.strip_suffix(')'));
     let positions = |details: &str| match details.strip_prefix("IDX:") {
-        Some(list) => hostlist::expand(&format!("[{list}]")).into_iter().flatten().flat_map(|it| it.parse()).collect(),
+        Some(list) => hostlist::numbers(list).unwrap_or_default(),
         None => {
             Vec::from_iter(details.split(',').enumerate().filter(|(_, it)| !it.starts_with("0/")).map(|(at, _)| at))
         }
@@ -42,8 +42,8 @@ fn shared_cards(resources: &str) -> Vec<usize> {
 }
 
 /// Reads the shares out of `scontrol --details show job`, by the job's id. A job's name or comment could imitate such
-/// lines, so where two tell of one node, the greater amounts count. A job that keeps other users off its nodes gets no shares, and so
-/// counts as holding all of them.
+/// lines, so where two tell of one node, the greater amounts count. A job that keeps other users off its nodes gets no
+/// shares, and so counts as holding all of them.
 fn shares_in(listing: &str) -> BTreeMap<&str, Shares> {
     let mut jobs = BTreeMap::<_, Shares>::new();
     let mut id = "";
@@ -55,7 +55,7 @@ fn shares_in(listing: &str) -> BTreeMap<&str, Shares> {
             unshared.insert(id);
         } else if line.trim_start().starts_with("Nodes=") && line.contains(" CPU_IDs=") {
             let fields = Fields::of(line);
-            let cpus = hostlist::expand(&format!("[{}]", fields.get("CPU_IDs"))).map_or(0, |ids| ids.len() as u64);
+            let cpus = hostlist::numbers(fields.get("CPU_IDs")).map_or(0, |ids| ids.len() as u64);
             let memory = fields.number::<u64>("Mem").unwrap_or(0).saturating_mul(1 << 20);
             let mut gpus = gpus_in_gres(fields.get("GRES"));
             gpus.extend(shared_cards(fields.get("GRES")).into_iter().map(|position| (None, Some(position))));

@@ -45,7 +45,7 @@ impl BookingService {
             Ok(Reservations {
                 jobs_to_cancel: draft.follow_jobs(&nodes, &report.jobs)?,
                 reservations: nodes.reservations(draft),
-                maintenance: nodes.closures(draft.now),
+                maintenance: nodes.maintenance(draft.now),
             })
         })
     }

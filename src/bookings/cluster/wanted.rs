@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::nodes::ClusterNodes;
-use crate::api::enforcement::{Closure, Reservation};
+use crate::api::enforcement::{MaintenanceReservation, Reservation};
 use crate::base::values::{Instant, Interval, Seconds};
 use crate::bookings::draft::Draft;
 use crate::config::Overrun;
-use crate::planning::booking::{BookingRecord, Stage};
+use crate::planning::booking::BookingRecord;
 
 /// How far ahead the occurrences of a repeating maintenance window are reserved. The next one always is.
 const MAINTENANCE_HORIZON: Seconds = Seconds(56 * Seconds::DAY.0);
@@ -17,8 +17,7 @@ const MAINTENANCE_HORIZON: Seconds = Seconds(56 * Seconds::DAY.0);
 impl ClusterNodes<'_> {
     /// A reservation for each leg of a booking that is not over and has nodes in this cluster, in order of start.
     pub fn reservations(&self, draft: &Draft) -> Vec<Reservation> {
-        let booked =
-            draft.ledger.standing().filter(|it| it.stage == Stage::Accepted && it.state(draft.now).is_standing());
+        let booked = draft.ledger.standing().filter(|it| it.is_booked(draft.now));
         let legs = booked.flat_map(|booking| (0..booking.legs.len()).map(move |leg| (booking, leg)));
         let mut reservations: Vec<_> =
             legs.filter_map(|(booking, leg)| self.reservation(draft, booking, leg)).collect();
@@ -50,9 +49,9 @@ impl ClusterNodes<'_> {
     }
 
     /// The coming occurrences of the maintenance windows that close nodes of this cluster.
-    pub fn closures(&self, now: Instant) -> Vec<Closure> {
+    pub fn maintenance(&self, now: Instant) -> Vec<MaintenanceReservation> {
         let bookable = self.bookable;
-        let mut closures = Vec::new();
+        let mut maintenance = Vec::new();
         for (window, (goal, outage)) in bookable.settings.controls.maintenance.iter().enumerate() {
             let closed = self
                 .all()
@@ -64,9 +63,14 @@ impl ClusterNodes<'_> {
                 // The name stays the same while the window does, whatever else the operator's file says.
                 let identity = format!("{} {:?} {start} {end}", outage.name, goal.as_ref().map(|it| &it.goal));
                 let name = format!("maintenance-{:012x}", xxh3_64(identity.as_bytes()) >> 16);
-                closures.push(Closure { name, start: start.timestamp(), end: end.timestamp(), nodes: nodes.clone() });
+                maintenance.push(MaintenanceReservation {
+                    name,
+                    start: start.timestamp(),
+                    end: end.timestamp(),
+                    nodes: nodes.clone(),
+                });
             }
         }
-        closures
+        maintenance
     }
 }

@@ -91,11 +91,11 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         }
     };
     printer.warn(&print::absences(&booking.peers));
-    printer.warn(&cautions(&booking.warnings));
+    printer.warn(&as_warnings(&booking.warnings));
     printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
 }
 
-fn cautions(texts: &[String]) -> Vec<Error> {
+fn as_warnings(texts: &[String]) -> Vec<Error> {
     texts.iter().map(|text| Error::new(Code::Conflict, text)).collect()
 }
 

@@ -3,6 +3,7 @@
 use super::table::{cell, table};
 use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
 use crate::base::diagnostic::counted;
+use crate::base::shell::quoted;
 use crate::base::values::{Dimension, is_up};
 
 pub fn matches(reply: &Matches) -> String {
@@ -76,13 +77,8 @@ fn ensembles(sets: &[Ensemble], subject: &str) -> String {
 }
 
 fn diagnosis(diagnosis: &Diagnosis, Matches { subject, peers, .. }: &Matches) -> Vec<String> {
-    let command = |goal: &str| {
-        format!(
-            "gridmatch match '{}'{}",
-            goal.replace('\'', "'\\''"),
-            if peers.is_empty() { "" } else { " --federated" }
-        )
-    };
+    let command =
+        |goal: &str| format!("gridmatch match {}{}", quoted(goal), if peers.is_empty() { "" } else { " --federated" });
     let rows: Vec<_> = diagnosis.clauses.iter().map(|it| vec![it.matches.to_string(), it.clause.clone()]).collect();
     let together = if diagnosis.conflict.len() > 1 { " together" } else { "" };
     let mut sections = Vec::new();

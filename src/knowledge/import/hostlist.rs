@@ -57,6 +57,11 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
     Ok(hosts)
 }
 
+/// Expands a list of numbers such as `0,2-3`, as Slurm writes the ids of CPUs and the positions of cards.
+pub fn numbers(list: &str) -> Result<Vec<usize>> {
+    Ok(expand(&format!("[{list}]"))?.iter().filter_map(|number| number.parse().ok()).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -263,6 +263,11 @@ impl BookingRecord {
         }
     }
 
+    /// Whether the booking has been accepted, and has not ended.
+    pub fn is_booked(&self, now: Instant) -> bool {
+        self.stage == Stage::Accepted && self.state(now).is_standing()
+    }
+
     /// For an offer or a hold, when it can no longer be accepted.
     pub fn expiry(&self) -> Option<Instant> {
         if let Stage::Offered { expires } | Stage::Held { expires } = self.stage { Some(expires) } else { None }

@@ -36,15 +36,14 @@ impl Resource {
         fields.retain(|field| !is_flag(field));
         let stated = fields.last().and_then(|last| count(last));
         let named = &fields[..fields.len() - usize::from(stated.is_some())];
-        let indexes = brackets.strip_prefix("IDX:").map(|list| format!("[{}]", list.trim_end_matches(')')));
-        let indexes = indexes.and_then(|list| hostlist::expand(&list).ok()).unwrap_or_default();
+        let indexes = brackets.strip_prefix("IDX:").and_then(|list| hostlist::numbers(list.trim_end_matches(')')).ok());
         Self {
             written: written.to_owned(),
             name: named.first().map(|name| name.to_lowercase()).unwrap_or_default(),
             model: named.get(1).map(|model| (*model).to_owned()),
             count: (named.len() <= 2).then_some(stated.unwrap_or(1.0)),
             is_consumed,
-            indexes: indexes.iter().filter_map(|index| index.parse().ok()).collect(),
+            indexes: indexes.unwrap_or_default(),
         }
     }
 

@@ -11,15 +11,15 @@ use crate::planning::booking::{BookingRecord, Leg};
 use crate::scheduler::BookableNodes;
 
 /// The most warnings in one reply. A booking of many nodes would repeat the same one.
-const MAX_CAUTIONS: usize = 5;
+const MAX_WARNINGS: usize = 5;
 
-pub fn cautions(bookable: &BookableNodes, booking: &BookingRecord, now: Instant) -> Vec<String> {
+pub fn warnings_about(bookable: &BookableNodes, booking: &BookingRecord, now: Instant) -> Vec<String> {
     let named = booking.legs.iter().flat_map(Leg::parts).filter(|_| !booking.is_open);
     let each = named.flat_map(|(interval, allocation)| {
         let used = used_cards(bookable, allocation).filter(|_| interval.start <= now + SOON);
         used.into_iter().chain(stranded_cards(bookable, allocation))
     });
-    each.take(MAX_CAUTIONS).collect()
+    each.take(MAX_WARNINGS).collect()
 }
 
 fn used_cards(bookable: &BookableNodes, allocation: &NodeAllocation) -> Option<String> {
