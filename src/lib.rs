@@ -18,6 +18,7 @@
 
 #![warn(missing_docs)]
 
+mod access;
 mod agent;
 mod api;
 mod base;
@@ -32,6 +33,7 @@ mod http;
 mod knowledge;
 mod matching;
 mod monitoring;
+mod notices;
 mod planning;
 mod runs;
 mod scheduler;

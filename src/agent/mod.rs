@@ -29,6 +29,6 @@ mod worker;
 pub use config::Config;
 pub use duties::{report_once, run_agent};
 pub use foreground::Foreground;
-pub use hardware::probe;
+pub use hardware::{host_name, probe};
 pub use keeper::keep;
 pub use signals::{interruption, stop_signal};

@@ -48,6 +48,8 @@ pub struct Me {
     /// The zone for times that are written without an offset. It is an IANA name, or the zone's rule or offset if the
     /// zone has no name.
     pub zone: String,
+    /// The token that the caller presented, without its secret.
+    pub token: Option<Token>,
 }
 
 /// A token to create.
@@ -55,10 +57,40 @@ pub struct Me {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TokenRequest {
-    /// The name of the token's holder. One name may have several tokens.
+    /// The name of the token's holder; by default the caller's. One name may have several tokens.
     pub name: String,
     /// What the token allows; by default `user`.
     pub role: Role,
+    /// How long the token lasts, such as `30d`. By default a personal token lasts as long as it may, and any other for
+    /// ever.
+    #[serde(alias = "for")]
+    pub duration: Option<String>,
+    /// What the token is for, such as `laptop`.
+    pub label: Option<String>,
+}
+
+/// How a token came about, which decides what it allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TokenKind {
+    /// An admin gave it, directly or by an invitation. Its role holds until it is revoked.
+    #[default]
+    Issued,
+    /// Its holder made it. It expires, and allows no more than the holder's present role.
+    Personal,
+    /// A browser got it by signing in. It expires, and allows no more than the holder's present role.
+    Session,
+    /// It can only be exchanged, once, for an issued token.
+    Invitation,
+    /// It can only read its holder's calendar.
+    Calendar,
+}
+
+impl std::fmt::Display for TokenKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// A token, which is stored only as a digest.
@@ -71,6 +103,14 @@ pub struct Token {
     pub name: String,
     /// What the token allows.
     pub role: Role,
+    /// How the token came about.
+    #[serde(default)]
+    pub kind: TokenKind,
+    /// What the token is for.
+    pub label: Option<String>,
+    /// When the token ceases to work, if it does.
+    #[schemars(with = "Option<Time>")]
+    pub expires: Option<Timestamp>,
     /// When the token was created.
     #[schemars(with = "Time")]
     pub created: Timestamp,

@@ -62,3 +62,27 @@ pub struct Ticket {
     /// The secret.
     pub ticket: String,
 }
+
+/// Changes to how a booking is labelled and used. What is left out stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EditRequest {
+    /// The new note. An empty text removes the note.
+    pub note: Option<String>,
+    /// Whether the members of the booking's project may use it too.
+    pub share: Option<bool>,
+    /// Whether the booking is to move up when an earlier slot comes free.
+    pub wait: Option<bool>,
+}
+
+/// A request to cancel one date of a series.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CancelDateRequest {
+    /// The day on which the date starts, such as `2027-03-08` or `friday`.
+    pub date: String,
+    /// Also cancel the batch jobs that were submitted by hand in it.
+    pub with_jobs: bool,
+}

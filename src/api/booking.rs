@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 use super::workflow_steps::Workflow;
-use crate::base::diagnostic::Error;
+use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::planning::OfferKind;
 use crate::planning::booking::{BookingState, Change};
+
+/// The most characters in a booking's note.
+const MAX_NOTE: usize = 1_000;
 
 /// What to offer or book. A time is ISO 8601, or a phrase such as `tomorrow 9:00`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -95,12 +98,67 @@ pub struct BookingRequest {
     pub key: Option<String>,
     /// Ask this broker's peers too.
     pub federated: bool,
+    /// A remark on the booking, which anyone can read.
+    pub note: Option<String>,
+    /// Let the members of the booking's project use it too.
+    pub share: bool,
+    /// Take the earliest slot, and move up when an earlier one comes free. `at` is then the earliest start.
+    pub wait: bool,
+    /// Book a series under one id, at the same local time every `day`, `week`, `2 weeks` and so on.
+    pub every: Option<String>,
+    /// How many dates the series has.
+    pub times: Option<usize>,
+    /// Leave out the dates of a series that cannot be booked. Otherwise all are booked, or none.
+    pub skip: bool,
+    /// For an admin: book at the wanted start, over others' bookings. If any are in the way and `confirm` is not given,
+    /// the reply is a preview.
+    pub displace: bool,
+    /// The `confirmation` of a preview, to go ahead as it showed.
+    pub confirm: Option<String>,
 }
 
 impl BookingRequest {
     /// Makes a request for one node that meets `goal`, for `duration`, as early as possible.
     pub fn new(goal: impl Into<String>, duration: impl Into<String>) -> Self {
         Self { goal: goal.into(), duration: duration.into(), ..Self::default() }
+    }
+
+    /// Fails if the request has flags that cannot go together, or lacks one that another needs.
+    pub(crate) fn check_flags(&self) -> Result<()> {
+        let wait = ("wait", self.wait);
+        let every = ("every", self.every.is_some());
+        let displace = ("displace", self.displace);
+        let federated = ("federated", self.federated);
+        let hold = ("hold", self.hold);
+        let counter = ("counter", self.counter.is_some());
+        let workflow = ("workflow", self.workflow.is_some());
+        let exclusions = [
+            (wait, vec![every, displace, federated, ("until", self.until.is_some())]),
+            (every, vec![federated, hold, counter, workflow, ("before", self.before.is_some())]),
+            (displace, vec![federated, hold, counter, workflow]),
+            (("share", self.share), vec![federated]),
+        ];
+        for ((flag, _), others) in exclusions.iter().filter(|((_, is_set), _)| *is_set) {
+            if let Some((other, _)) = others.iter().find(|(_, is_set)| *is_set) {
+                return Err(Error::new(Code::BadRequest, format!("`{flag}` cannot go with `{other}`")));
+            }
+        }
+        let times = ("times", self.times.is_some());
+        let needs = [
+            (every, times),
+            (times, every),
+            (("skip", self.skip), every),
+            (("confirm", self.confirm.is_some()), displace),
+        ];
+        match needs.iter().find(|((_, is_set), (_, is_there))| *is_set && !is_there) {
+            Some(((flag, _), (other, _))) => Err(Error::new(Code::BadRequest, format!("`{flag}` needs `{other}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the request is one that only `book` takes, and neither `offer` nor `batch`.
+    pub(crate) fn is_for_book_alone(&self) -> bool {
+        self.every.is_some() || self.displace
     }
 
     /// Whether the request's nodes may come from several brokers.
@@ -112,6 +170,14 @@ impl BookingRequest {
     pub(crate) fn shares(&self) -> usize {
         self.nodes.filter(|_| self.is_divisible()).unwrap_or(1)
     }
+}
+
+/// Returns a note without the space around it, or `None` if it is empty.
+pub(crate) fn checked_note(text: &str) -> Result<Option<String>> {
+    if text.chars().count() > MAX_NOTE {
+        return bad(format!("a note has at most {MAX_NOTE} characters"));
+    }
+    Ok(Some(text.trim().to_owned()).filter(|note| !note.is_empty()))
 }
 
 /// Requests that compete for nodes, and are booked with the most constrained first.
@@ -246,11 +312,66 @@ pub struct Booking {
     /// Whether this only shows what would be booked. If so, it has no id and no history, and its state is `offered`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
+    /// The owner's remark on the booking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Whether the members of the booking's project may use it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// Whether the booking will move up if an earlier slot comes free.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiting: bool,
+    /// For a series, its dates. The other fields then cover those that stand, or all if none does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dates: Vec<SeriesDate>,
+    /// In the reply to a request with `displace`, what becomes of the bookings that were in the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaced: Vec<Displaced>,
+    /// In a preview of displacing others, the value of `confirm` that goes ahead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<String>,
     /// What has happened to the booking, oldest first.
     pub history: Vec<Event>,
     /// In the reply to a federated request, whether each broker answered, and if not, why not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<super::PeerOutcome>,
+}
+
+/// One date of a series. It is a booking of its own, which can be changed or cancelled by its id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SeriesDate {
+    /// The id of the series, a dot and the date's number.
+    pub id: String,
+    /// The date's state.
+    pub state: BookingState,
+    /// When the date starts.
+    #[schemars(with = "Time")]
+    pub start: Timestamp,
+    /// When the date ends.
+    #[schemars(with = "Time")]
+    pub end: Timestamp,
+}
+
+/// A booking that gives way to an admin's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Displaced {
+    /// The booking's id.
+    pub id: String,
+    /// The user who owns it.
+    pub owner: String,
+    /// `moved` to other nodes or cards at the same time, `shortened`, or `terminated`.
+    pub change: Change,
+    /// The credits that are given back.
+    pub refund: u64,
+    /// The id of the hold that keeps the next slot for the owner, if one was found. A preview has none.
+    pub offer: Option<String>,
+    /// When that slot starts.
+    #[schemars(with = "Option<Time>")]
+    pub next_start: Option<Timestamp>,
+    /// The ids of the batch jobs that were submitted by hand in the booking.
+    pub jobs: Vec<String>,
 }
 
 /// Something that happened to an offer, a hold or a booking.
@@ -287,11 +408,14 @@ pub struct Allocation {
     pub memory: u64,
     /// The names of the GPUs that are held.
     pub gpus: Vec<String>,
+    /// The model of each of those GPUs, in the same order. It is empty for one whose model is not known.
+    #[serde(default)]
+    pub models: Vec<String>,
     /// How many GPUs are held, even if they are not named yet.
     pub devices: usize,
     /// Whether the booking holds the whole node, so that no other booking may share it.
     pub exclusive: bool,
-    /// When the allocation starts. It differs from the booking's start only in a workflow.
+    /// When the allocation starts. It differs from the booking's start only in a workflow or a series.
     #[schemars(with = "Time")]
     pub start: Timestamp,
     /// When the allocation ends. The end itself is not included.
@@ -314,6 +438,10 @@ pub struct BookingsRequest {
     pub owner: Option<String>,
     /// List only this project's bookings.
     pub project: Option<String>,
+    /// List only the caller's bookings, and those that are shared with the caller.
+    pub mine: bool,
+    /// List only the bookings of this node, given as `NAME`, `NAME@SITE` or `SITE/NAME`.
+    pub node: Option<String>,
     /// The most bookings to list.
     pub limit: Option<usize>,
     /// Where to continue the list: the `next` of the previous page.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::access::{Identity, Role};
+use super::access::{Identity, Role, Token};
 use super::booking::BookingRequest;
 use crate::base::deadline::Deadline;
 use crate::base::diagnostic::{Code, Error, Result};
@@ -18,8 +18,8 @@ pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
 #[derive(Clone)]
 pub struct Caller {
     pub identity: Identity,
-    /// The name on the token that the caller presented. It does not change when an admin acts as a user.
-    pub bearer: Option<String>,
+    /// The token that the caller presented. It does not change when an admin acts as a user.
+    pub token: Option<Arc<Token>>,
     /// The caller's own zone for times that are written without an offset.
     pub zone: Option<TimeZone>,
     pub deadline: Deadline,
@@ -32,12 +32,13 @@ impl Caller {
     /// Makes a caller who has no token: a local login, or the program that has the database open.
     pub fn new(name: &str, role: Role) -> Self {
         let identity = Identity { name: name.to_owned(), role };
-        Self { identity, bearer: None, zone: None, deadline: Deadline::default(), query_gate: None }
+        Self { identity, token: None, zone: None, deadline: Deadline::default(), query_gate: None }
     }
 
-    /// Makes a caller who has presented a token with this name and role.
-    pub fn with_token(name: &str, role: Role) -> Self {
-        Self { bearer: Some(name.to_owned()), ..Self::new(name, role) }
+    /// Makes a caller who has presented a token, which gives them this role at present.
+    pub fn with_token(token: Token, role: Role) -> Self {
+        let caller = Self::new(&token.name, role);
+        Self { token: Some(token.into()), ..caller }
     }
 
     pub fn name(&self) -> &str {
@@ -50,7 +51,7 @@ impl Caller {
 
     /// The name that histories and accounts record for the caller's actions: the name on the token, if one was shown.
     pub fn actor(&self) -> String {
-        self.bearer.as_ref().unwrap_or(&self.identity.name).clone()
+        self.token.as_ref().map_or(&self.identity.name, |token| &token.name).clone()
     }
 
     /// Returns this caller under another name and role, with no check of the right to take them.

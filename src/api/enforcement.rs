@@ -90,6 +90,8 @@ pub struct Reservation {
     pub name: String,
     pub booking: String,
     pub user: String,
+    /// The other users whom the booking is shared with.
+    pub sharers: Vec<String>,
     #[schemars(with = "Time")]
     pub start: Timestamp,
     #[schemars(with = "Time")]
@@ -173,6 +175,8 @@ pub struct BookedCard {
 pub struct CardBooking {
     pub id: String,
     pub user: String,
+    /// The other users whom the booking is shared with.
+    pub sharers: Vec<String>,
     #[schemars(with = "Time")]
     pub start: Timestamp,
     #[schemars(with = "Time")]

@@ -45,6 +45,9 @@ pub struct NodeStatus {
     pub age: Option<u64>,
     /// The node's live values in base units, keyed by property. Values that have expired are left out.
     pub values: BTreeMap<String, f64>,
+    /// How many of the node's working cards nobody holds at present, in use or not. It is null if the node has no card.
+    #[serde(default)]
+    pub unbooked_gpus: Option<usize>,
     /// The node's cards, slices and other devices.
     #[serde(default)]
     pub gpus: Vec<CardStatus>,

@@ -8,6 +8,7 @@ pub(crate) mod agents;
 mod amendments;
 mod booking;
 pub(crate) mod caller;
+mod cards;
 mod checking;
 mod consequences;
 pub(crate) mod enforcement;
@@ -17,11 +18,13 @@ mod grid;
 mod knowledge;
 mod lenient;
 mod matching;
+mod notices;
 mod operating;
 pub(crate) mod operations;
 mod options;
 pub(crate) mod pages;
 mod peers;
+pub(crate) mod people;
 pub(crate) mod recipe;
 pub(crate) mod route;
 mod runs;
@@ -35,14 +38,18 @@ mod workflows;
 
 pub use crate::knowledge::import::drivers::GpuProcess;
 pub(crate) use access::Me;
-pub use access::{Identity, RestoreRequest, Role, Token, TokenRequest, Tokens};
+pub use access::{Identity, RestoreRequest, Role, Token, TokenKind, TokenRequest, Tokens};
 pub use agents::Holding;
-pub use amendments::{ClaimRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket};
+pub use amendments::{
+    CancelDateRequest, ClaimRequest, EditRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket,
+};
+pub(crate) use booking::checked_note;
 pub use booking::{
-    Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Event, Offer,
-    Offers,
+    Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Displaced,
+    Event, Offer, Offers, SeriesDate,
 };
 pub(crate) use caller::Caller;
+pub use cards::{CardAvailability, Environment, FreeCards, FreeRequest, NodeEnvironment};
 pub use checking::CheckVerdict;
 pub use consequences::{AffectedBooking, Consequences, MembershipChange};
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
@@ -56,6 +63,7 @@ pub use matching::{
     ClauseCount, ClauseVerdict, Counts, Diagnosis, Ensemble, ExplainRequest, Explanation, Match, MatchRequest, Matches,
     Spread, Suggestion, Summary,
 };
+pub use notices::{NoticeChoices, NoticesRequest, Outbox, OutboxMessage, Subscription};
 pub use operating::{
     Account, Accounts, AccountsRequest, ConfigureRequest, Configured, GrantRequest, Maintenance, MaintenanceRequest,
     Posting, Usage, UsageRequest, UsageRow,
@@ -63,6 +71,7 @@ pub use operating::{
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
 pub use peers::{Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
+pub use people::{Invitation, Invitations, InviteRequest, LinkRequest, People, Person};
 pub(crate) use route::{Method, Operation, Route};
 pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
@@ -82,7 +91,7 @@ pub use simulation::NetworkScore;
 pub use sources::Cut;
 pub use workflow_steps::{Argument, CwlTool, MissingInput, Origin, Step, Workflow};
 
-pub use crate::config::ServiceClass;
+pub use crate::config::{NoticeKind, ServiceClass};
 pub use crate::planning::OfferKind;
 pub use crate::planning::booking::{BookingState, Change};
 pub use crate::planning::simulation::Score;

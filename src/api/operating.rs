@@ -139,7 +139,7 @@ pub struct UsageRequest {
     pub after: Option<String>,
     /// The end of the period; by default now.
     pub before: Option<String>,
-    /// What to group by: `user`, which is the default, `project` or `node`.
+    /// What to group by: `user`, which is the default, `project`, `node` or `model`, or several with commas between.
     pub by: Option<String>,
 }
 
@@ -151,12 +151,16 @@ pub struct Usage {
     pub rows: Vec<UsageRow>,
 }
 
-/// What one user, project or node has booked within the period.
+/// What one user, project, node or model of card has had booked within the period.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageRow {
-    /// The name of the user, the project or the node. It is empty for the row of bookings that have no project.
+    /// The name of the user, the project, the node or the model. It is empty for bookings that have no project, or no
+    /// card. If the rows are grouped by several things, it has their names with commas between.
     pub name: String,
+    /// The row's name under each thing that the rows are grouped by.
+    #[serde(default)]
+    pub by: std::collections::BTreeMap<String, String>,
     /// How many bookings the row covers.
     pub bookings: usize,
     /// How many of the row's bookings were not claimed in time.
@@ -165,6 +169,12 @@ pub struct UsageRow {
     pub cpu_hours: f64,
     /// The GPUs that were booked, multiplied by the hours for which they were booked.
     pub gpu_hours: f64,
+    /// The part of `gpu_hours` in which an agent could see whether the cards were used.
+    #[serde(default)]
+    pub measured_gpu_hours: f64,
+    /// The part of `measured_gpu_hours` in which the cards were at work. It is null if nothing was measured.
+    #[serde(default)]
+    pub used_gpu_hours: Option<f64>,
     /// The credits paid for the row's bookings that start within the period.
     pub credits: u64,
 }

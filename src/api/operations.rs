@@ -69,6 +69,12 @@ macro_rules! for_all_operations {
                 Route::new(Delete, "/v1/bookings/{id}", "Cancel a booking, or turn an offer down");
             CancelWithJobs = cancel_with_jobs(id str) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/cancel-with-jobs", "Cancel a booking and the batch jobs in it");
+            CancelDate = cancel_date(id_and_body (String, CancelDateRequest)) -> Booking:
+                Route::new(Post, "/v1/bookings/{id}/cancel-date", "Cancel one date of a series");
+            Edit = edit(id_and_body (String, EditRequest)) -> Booking:
+                Route::new(Post, "/v1/bookings/{id}/edit", "Change a booking's note, or whether it is shared or waits");
+            ShowEnvironment = environment(id str) -> Environment:
+                Route::new(Get, "/v1/bookings/{id}/env", "How to get to work in a booking");
             Extend = extend(id_and_body (String, ResizeRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/extend", "Keep the same devices for longer");
             Shorten = shorten(id_and_body (String, ResizeRequest)) -> Booking:
@@ -89,7 +95,9 @@ macro_rules! for_all_operations {
                 Route::new(Get, "/v1/history", "List who did what to which booking");
 
             ListNodes = nodes(list NodesRequest) -> Nodes: Route::new(Get, "/v1/nodes", "How the nodes are doing");
-                        Drain = drain(body DrainRequest) -> Drained:
+            ListCards = free(list FreeRequest) -> FreeCards:
+                Route::new(Get, "/v1/free", "Who holds each card, and when it is next free");
+            Drain = drain(body DrainRequest) -> Drained:
                 Route::new(Post, "/v1/drain", "Take a node or a card out of service").only(Provider);
             Resume = resume(body ResumeRequest) -> Drained:
                 Route::new(Post, "/v1/resume", "Put a node or a card back into service").only(Provider);
@@ -151,11 +159,33 @@ macro_rules! for_all_operations {
 
             ShowCaller = me(none ()) -> Me: Route::new(Get, "/v1/me", "Who the caller is");
             ListTokens = tokens(list_all Everything) -> Tokens:
-                Route::new(Get, "/v1/tokens", "List the tokens").only(Admin);
+                Route::new(Get, "/v1/tokens", "List your tokens, or as an admin everyone's");
             CreateToken = create_token(body TokenRequest) -> Token:
-                Route::new(Post, "/v1/tokens", "Create a token").only(Admin);
+                Route::new(Post, "/v1/tokens", "Create a token for yourself, or as an admin for anyone");
             RevokeToken = revoke_token(id str) -> Tokens:
-                Route::new(Delete, "/v1/tokens/{id}", "Revoke a token, or all those of one name").only(Admin);
+                Route::new(Delete, "/v1/tokens/{id}", "Revoke a token, or all those of one name");
+            Invite = invite(body InviteRequest) -> Invitations:
+                Route::new(Post, "/v1/invitations", "Invite a list of people").only(Admin);
+            ListPeople = people(list_all Everything) -> People:
+                Route::new(Get, "/v1/people", "List who may enter, and who waits for a link").only(Admin);
+            Link = link(id_and_body (String, LinkRequest)) -> Person:
+                Route::new(Post, "/v1/people/{name}/link", "Give a name to an account at the provider").only(Admin);
+            Block = block(id str) -> Person:
+                Route::new(Post, "/v1/people/{name}/block", "Keep someone out, and revoke their tokens").only(Admin);
+            Unblock = unblock(id str) -> Person:
+                Route::new(Post, "/v1/people/{name}/unblock", "Let someone sign in again").only(Admin);
+            ShowNotices = notices(none ()) -> NoticeChoices:
+                Route::new(Get, "/v1/notices", "What you are told, and where");
+            ChooseNotices = choose_notices(body NoticesRequest) -> NoticeChoices:
+                Route::new(Post, "/v1/notices", "Choose what you are told, and where");
+            Subscribe = subscribe(none ()) -> Subscription:
+                Route::new(Post, "/v1/subscription", "Make a new address for your calendar, in place of any other");
+            Unsubscribe = unsubscribe(none ()) -> Tokens:
+                Route::new(Delete, "/v1/subscription", "Revoke the address of your calendar");
+            ListOutbox = outbox(list_all Everything) -> Outbox:
+                Route::new(Get, "/v1/outbox", "List the messages that are not delivered yet").only(Admin);
+            SendOutbox = send_outbox(none ()) -> Outbox:
+                Route::new(Post, "/v1/outbox/send", "Try to deliver them now").only(Admin).heavy();
             ShowConfiguration = configuration(none ()) -> File:
                 Route::new(Get, "/v1/configuration", "Show the operator's controls");
             Configure = configure(body ConfigureRequest) -> Configured:
@@ -199,3 +229,6 @@ for_all_operations!(declare);
 pub const EXPORT: Route = Route::new(Get, "/v1/export", "Write out triples").heavy();
 pub const BACKUP: Route = Route::new(Get, "/v1/backup", "Make a backup").only(Admin).heavy();
 pub const RESTORE: Route = Route::new(Post, "/v1/restore", "Restore a backup").only(Admin).for_uploads();
+
+/// The route that exchanges an invitation for a token. It is called without one.
+pub const REDEEM: Route = Route::new(Post, "/auth/invitation", "Exchange an invitation for a token");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Accounts, Bookings, Deployments, History, Nodes, Runs, Tokens, Usage, Views};
+use super::{Accounts, Bookings, Deployments, FreeCards, History, Nodes, Outbox, People, Runs, Tokens, Usage, Views};
 
 /// The most items on a page.
 pub const MAX_PAGE: usize = 1_000;
@@ -91,9 +91,32 @@ lists! {
     Deployments.deployments by MAX_NODES_PAGE;
     History.events by MAX_PAGE;
     Nodes.nodes by MAX_NODES_PAGE;
+    Outbox.messages by MAX_PAGE;
+    People.people by MAX_PAGE;
     Tokens.tokens by MAX_PAGE;
     Usage.rows by MAX_NODES_PAGE;
     Views.views by MAX_PAGE;
+}
+
+/// A later page is read a little later, so its cards that are free at once are given the first page's moment.
+impl List for FreeCards {
+    const PAGE: usize = MAX_NODES_PAGE;
+
+    fn len(&self) -> usize {
+        self.gpus.len()
+    }
+
+    fn keep(&mut self, range: Range<usize>) {
+        keep(&mut self.gpus, range);
+    }
+
+    fn append(&mut self, mut page: Self) {
+        page.gpus
+            .iter_mut()
+            .filter(|card| card.next_free == Some(page.at))
+            .for_each(|card| card.next_free = Some(self.at));
+        self.gpus.append(&mut page.gpus);
+    }
 }
 
 /// The first page of runs has the latest ones, and later pages go back in time. Within a page the oldest run is first.

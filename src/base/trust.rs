@@ -32,3 +32,9 @@ pub fn with_advice(error: Error) -> Error {
         None => error,
     }
 }
+
+/// Whether a host's name or address is that of this machine's loopback interface.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}

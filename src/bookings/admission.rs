@@ -5,14 +5,14 @@ use rustc_hash::FxHashSet;
 use super::draft::{Draft, Party};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
-use crate::config::{ForwardedUse, Policy};
+use crate::config::{Policy, Quota, QuotaUse};
 use crate::planning::booking::{BookingRecord, Customer, Leg, Stage};
 use crate::planning::{Calendar, Placement};
-use crate::scheduler::{BookableNodes, Planner, over_window_quota, quota_uses};
+use crate::scheduler::{Allowance, BookableNodes, Planner, quota_uses};
 
 impl Draft {
     /// Returns a planner for the client. The client's bookings, apart from the one with the id `besides`, count against
-    /// the window quotas.
+    /// the quotas.
     pub fn planner<'a>(
         &'a self,
         bookable: &'a BookableNodes,
@@ -27,7 +27,33 @@ impl Draft {
             Some(window) => self.bookings_of(&Party::User(customer.name.clone()), self.now - window)?,
             None => Vec::new(),
         };
-        Ok(self.scheduler(bookable).planner(customer.class, own.iter().map(|it| &**it).filter(|it| it.id != besides)))
+        let mut allowances = Vec::new();
+        for (party, quota) in self.quotas(customer).filter(|(_, it)| it.limits_cards() || it.ahead().is_some()) {
+            let cards = quota.card_limits(&self.quota_use(bookable, &party, quota, besides)?).into();
+            allowances.push(Allowance { name: party.name().to_owned(), quota, cards });
+        }
+        let own = own.iter().map(|it| &**it).filter(|it| it.id != besides);
+        Ok(self.scheduler(bookable).planner(customer.class, own, allowances))
+    }
+
+    /// The quotas of the client and of the client's project, unless they are unlimited.
+    pub(super) fn quotas(&self, customer: &Customer) -> impl Iterator<Item = (Party, Quota)> + use<> {
+        let controls = &self.settings.controls;
+        let of_user = (Party::User(customer.name.clone()), controls.user_quota(&customer.name));
+        let of_project = customer.project.as_ref().map(|it| (Party::Project(it.clone()), controls.project_quota(it)));
+        [of_user].into_iter().chain(of_project).filter(|(_, quota)| !quota.is_unlimited())
+    }
+
+    /// What counts against the party's quota, apart from the booking with the id `besides`.
+    fn quota_use(&self, bookable: &BookableNodes, party: &Party, quota: Quota, besides: &str) -> Result<QuotaUse> {
+        let mut held = match party {
+            Party::User(name) => self.read(|tables| (self.inputs.forwarded.use_of)(tables, name, self.now))?,
+            Party::Project(_) => QuotaUse::default(),
+        };
+        for booking in self.bookings_of(party, quota.counts_from(self.now))?.iter().filter(|it| it.id != besides) {
+            held.add(booking, self.now, |allocation| bookable.weight_of(allocation));
+        }
+        Ok(held)
     }
 
     /// Fails unless the booking fits beside the others. Open reservations make room for it if they must.
@@ -83,23 +109,21 @@ impl Draft {
                 if let Some(window_quota) =
                     accesses[node_policy].window_quota.as_ref().filter(|it| it.obstruction(interval, cpus).is_some())
                 {
-                    return Err(over_window_quota(&customer.name, window_quota));
+                    return over(window_quota.in_words(&customer.name));
                 }
             }
         }
-        let of_user = (&customer.name, Party::User(customer.name.clone()), controls.user_quota(&customer.name));
-        let of_project =
-            customer.project.as_ref().map(|name| (name, Party::Project(name.clone()), controls.project_quota(name)));
-        for (name, party, quota) in [of_user].into_iter().chain(of_project).filter(|(.., quota)| !quota.is_unlimited())
-        {
-            let held = self.bookings_of(&party, self.now)?;
-            let others = held.iter().map(|it| &**it).filter(|it| it.id != booking.id);
-            let forwarded = match party {
-                Party::User(_) => self.read(|tables| (self.inputs.forwarded.use_of)(tables, name, self.now))?,
-                Party::Project(_) => ForwardedUse::default(),
-            };
-            if let Some(excess) = quota.excess(others.chain([booking]), &forwarded, self.now) {
-                return over(format!("{name} {excess}"));
+        let is_new = self.ledger.get(&booking.id).is_none();
+        for (party, quota) in self.quotas(customer) {
+            if let Some(excess) = quota.excess_ahead(booking.span().start, self.now).filter(|_| is_new) {
+                let error = Error::new(Code::OverQuota, format!("{} {excess}", party.name()));
+                return Err(error.with_times(quota.ahead().map(|ahead| self.now + ahead)));
+            }
+            let mut more = QuotaUse::default();
+            more.add(booking, self.now, |allocation| bookable.weight_of(allocation));
+            if let Some(excess) = quota.excess(&self.quota_use(bookable, &party, quota, &booking.id)?, &more, self.now)
+            {
+                return over(format!("{} {excess}", party.name()));
             }
         }
         if controls.prices.prepaid && credits > 0 {

@@ -10,6 +10,7 @@ use crate::base::diagnostic::{Code, Error, Result, bad, counted};
 use crate::base::values::{Dimension, Instant, Interval, Quantity, Seconds, Side};
 use crate::planning::booking::{BookingRecord, Change, Leg};
 use crate::planning::{Amounts, NodeAllocation};
+use crate::scheduler::BookableNodes;
 
 /// Adds a warning of what a change means for the batch jobs that were submitted by hand in the booking, if it has any.
 fn with_word_on_jobs(mut booking: Booking, consequence: &str) -> Booking {
@@ -23,67 +24,42 @@ impl BookingService {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
     /// are extended.
     pub fn extend(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.booking_record(id)?;
-        self.plan(
-            caller,
-            |_, _| Ok(()),
-            |draft, bookable, ()| {
-                let before = draft.booked(id, "extended")?;
-                let extra = Interval { start: before.span().end, end: draft.new_end(request, before.span().end, 1)? };
-                if extra.end <= extra.start {
-                    let Interval { start, end } = extra;
-                    let message = format!("`{id}` already runs until {start}, and the new end would be {end}");
-                    return Err(Error::new(Code::BadValue, message).with_times([start, end]));
-                }
-                let accesses = bookable.accesses(before.customer.class, draft.now);
-                let calendar = draft.ledger.calendar_without(id);
-                let mut after = before.clone();
-                let mut furthest = extra.end;
-                for (leg, was) in
-                    after.legs.iter_mut().zip(&before.legs).filter(|(_, was)| was.interval.end == extra.start)
-                {
-                    leg.interval.end = extra.end;
-                    for (allocation, pinned) in leg.allocations.iter_mut().zip(draft.scheduler(bookable).pinned(was)?) {
-                        let no_borrowing =
-                            || Error::new(Code::NoSlot, format!("`{id}` may not run past the end of its shelf"));
-                        allocation.rate = accesses[pinned.node_policy]
-                            .rate_until(allocation, was.interval, extra.end)
-                            .ok_or_else(no_borrowing)?;
-                        furthest = furthest.min(pinned.free_until(&calendar, &accesses, extra));
-                    }
-                    after.cost = after
-                        .cost
-                        .saturating_add(leg.worth_from(Instant(0)).saturating_sub(was.worth_from(Instant(0))));
-                }
-                let more = after.cost - before.cost;
-                draft.check_limits(bookable, &after, more)?;
-                if let Err(error) = draft.take_room(bookable, &after) {
-                    let is_hidden = !is_bound(&before, draft.now);
-                    let error = if is_hidden {
-                        Error::new(Code::NoSlot, "no matching nodes are free for so long")
-                    } else {
-                        error
-                    };
-                    let note = (furthest > extra.start).then(|| format!("it can be extended until {furthest}"));
-                    let refusal = error
-                        .about(format!("`{id}` cannot run until {}", extra.end))
-                        .with_notes(note)
-                        .with_times([extra.end, furthest]);
-                    after = is_hidden
-                        .then(|| draft.scheduler(bookable).reallocated(&calendar, &after))
-                        .flatten()
-                        .ok_or(refusal)?;
-                }
-                draft.charge(&after, i64::try_from(more).unwrap_or(i64::MAX));
-                draft.note(&mut after, Change::Extended, Some(format!("from {} to {}", extra.start, extra.end)));
-                draft.place(bookable, &after)?;
-                Ok(with_word_on_jobs(draft.reply(&after)?, "keep their own time limits"))
-            },
-        )
+        let id = &self.current_date(id)?.id;
+        let extend = |draft: &mut Draft, bookable: &BookableNodes, _: &()| {
+            let end = draft.new_end(request, draft.booked(id, "extended")?.span().end, 1)?;
+            let extended = draft.extend(bookable, id, end)?;
+            Ok(with_word_on_jobs(draft.reply(&extended)?, "keep their own time limits"))
+        };
+        self.plan(caller, |_, _| Ok(()), extend)
+    }
+
+    /// How far a booking could be extended, up to `most` beyond its end, as its owner's limits and credits allow.
+    pub fn furthest_end(&self, caller: &Caller, id: &str, most: Seconds) -> Result<Instant> {
+        let end = self.booking_record(id)?.span().end;
+        let bookable = self.bookable_nodes(caller)?;
+        let is_possible = |minutes: i64| {
+            let extended = self.draft_on(caller, &bookable)?.extend(&bookable, id, end + Seconds(60 * minutes));
+            match extended {
+                Err(error) if !error.is_definite() => Err(error),
+                outcome => Ok(outcome.is_ok()),
+            }
+        };
+        let mut possible = 0;
+        let mut too_many = most.0 / 60 + 1;
+        while possible + 1 < too_many {
+            let middle = (possible + too_many) / 2;
+            if is_possible(middle)? {
+                possible = middle;
+            } else {
+                too_many = middle;
+            }
+        }
+        Ok(end + Seconds(60 * possible))
     }
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
+        let id = &self.current_date(id)?.id;
         let reply = self.amend(caller, id, |draft| {
             let mut booking = draft.booked(id, "shortened")?;
             let mut refund = 0.0;
@@ -115,6 +91,7 @@ impl BookingService {
         if is_whole && request.node.is_empty() {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
+        let id = &self.current_date(id)?.id;
         let reply =
             self.amend(caller, id, |draft| draft.release(draft.booked(id, "released")?, request, amounts, None))?;
         Ok(with_word_on_jobs(reply, "keep all that they hold until they end"))
@@ -122,6 +99,51 @@ impl BookingService {
 }
 
 impl Draft {
+    /// Moves a booking's end to the later time `end`, and charges for that.
+    fn extend(&mut self, bookable: &BookableNodes, id: &str, end: Instant) -> Result<BookingRecord> {
+        let before = self.booked(id, "extended")?;
+        let extra = Interval { start: before.span().end, end };
+        if extra.end <= extra.start {
+            let Interval { start, end } = extra;
+            let message = format!("`{id}` already runs until {start}, and the new end would be {end}");
+            return Err(Error::new(Code::BadValue, message).with_times([start, end]));
+        }
+        let accesses = bookable.accesses(before.customer.class, self.now);
+        let calendar = self.ledger.calendar_without(id);
+        let mut after = before.clone();
+        let mut furthest = extra.end;
+        for (leg, was) in after.legs.iter_mut().zip(&before.legs).filter(|(_, was)| was.interval.end == extra.start) {
+            leg.interval.end = extra.end;
+            for (allocation, pinned) in leg.allocations.iter_mut().zip(self.scheduler(bookable).pinned(was)?) {
+                let no_borrowing = || Error::new(Code::NoSlot, format!("`{id}` may not run past the end of its shelf"));
+                allocation.rate = accesses[pinned.node_policy]
+                    .rate_until(allocation, was.interval, extra.end)
+                    .ok_or_else(no_borrowing)?;
+                furthest = furthest.min(pinned.free_until(&calendar, &accesses, extra));
+            }
+            after.cost =
+                after.cost.saturating_add(leg.worth_from(Instant(0)).saturating_sub(was.worth_from(Instant(0))));
+        }
+        let more = after.cost - before.cost;
+        self.check_limits(bookable, &after, more)?;
+        if let Err(error) = self.take_room(bookable, &after) {
+            let is_hidden = !is_bound(&before, self.now);
+            let error =
+                if is_hidden { Error::new(Code::NoSlot, "no matching nodes are free for so long") } else { error };
+            let note = (furthest > extra.start).then(|| format!("it can be extended until {furthest}"));
+            let refusal = error
+                .about(format!("`{id}` cannot run until {}", extra.end))
+                .with_notes(note)
+                .with_times([extra.end, furthest]);
+            after =
+                is_hidden.then(|| self.scheduler(bookable).reallocated(&calendar, &after)).flatten().ok_or(refusal)?;
+        }
+        self.charge(&after, i64::try_from(more).unwrap_or(i64::MAX));
+        self.note(&mut after, Change::Extended, Some(format!("from {} to {}", extra.start, extra.end)));
+        self.place(bookable, &after)?;
+        Ok(after)
+    }
+
     /// Takes `amounts` and the request's cards off the request's nodes, or takes those nodes whole if there are neither.
     /// A `cause` says why the broker does this unasked.
     pub(super) fn release(
@@ -147,6 +169,8 @@ impl Draft {
         if let Some(name) = lacking.or(request.gpu.iter().find(|name| !has_gpu(name))) {
             return Err(Error::new(Code::NotFound, format!("`{id}` does not hold `{name}`")));
         }
+        let has_card_classes = !self.settings.controls.card_classes.is_empty();
+        let bookable = has_card_classes.then(|| self.bookable_nodes()).transpose()?;
         let mut words = Vec::new();
         let is_hidden = !is_bound(&booking, now);
         for leg in booking.legs.iter_mut().filter(|leg| leg.interval.end > now && leg.allocations.iter().any(is_meant))
@@ -159,7 +183,7 @@ impl Draft {
                 leg.allocations
                     .iter_mut()
                     .filter(|it| is_meant(it))
-                    .map(|it| split(it, amounts, &request.gpu))
+                    .map(|it| split(it, amounts, &request.gpu, bookable.as_deref()))
                     .collect::<Result<_>>()?
             };
             for allocation in given {
@@ -227,8 +251,13 @@ impl Draft {
 }
 
 /// Takes the amounts and the named GPUs off an allocation, and returns them as an allocation with its share of the
-/// rate.
-fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> Result<NodeAllocation> {
+/// rate. `bookable` is given if cards have prices by their classes.
+fn split(
+    allocation: &mut NodeAllocation,
+    amounts: Amounts,
+    gpus: &[String],
+    bookable: Option<&BookableNodes>,
+) -> Result<NodeAllocation> {
     let whole = allocation.clone();
     let (Some(cpus), Some(memory)) =
         (whole.amounts.cpus.checked_sub(amounts.cpus), whole.amounts.memory.checked_sub(amounts.memory))
@@ -249,7 +278,9 @@ fn split(allocation: &mut NodeAllocation, amounts: Amounts, gpus: &[String]) -> 
     } else {
         (gpus.len() as u64, whole.gpus.len() as u64)
     };
-    let rate = whole.rate * part as f64 / of.max(1) as f64;
+    let prices = bookable.map(|bookable| [&whole, &*allocation].map(|it| bookable.price_of_cards(it)));
+    let by_price = prices.filter(|[all, _]| *all > 0.0).map(|[all, kept]| (all - kept) / all);
+    let rate = whole.rate * by_price.unwrap_or(part as f64 / of.max(1) as f64);
     allocation.rate -= rate;
     Ok(NodeAllocation { amounts, gpus, exclusive: false, leases: Vec::new(), rate, ..whole })
 }

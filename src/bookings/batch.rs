@@ -24,10 +24,13 @@ struct BatchEntry {
 impl BookingService {
     /// Books each request that fits, starting with those that have the fewest other options.
     pub fn book_all(&self, caller: &Caller, BatchRequest { requests }: &BatchRequest) -> Result<Batch> {
-        let is_unfit = |request: &BookingRequest| request.counter.is_some() || request.federated || request.dry_run;
+        let is_unfit = |request: &BookingRequest| {
+            request.counter.is_some() || request.federated || request.dry_run || request.is_for_book_alone()
+        };
         if requests.len() > MAX_BATCH || requests.iter().any(is_unfit) {
-            let message =
-                format!("a batch has at most {MAX_BATCH} requests, and none with `counter`, `federated` or `dry_run`");
+            let message = format!(
+                "a batch has at most {MAX_BATCH} requests, and none with `counter`, `federated`, `dry_run`, `every` or `displace`"
+            );
             return Err(Error::new(Code::BadRequest, message));
         }
         // If a draft goes stale, the next one keeps the slots that are still free, and so has less to search.

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::draft::Draft;
+use super::displacement::{check_confirmed, confirmation_of};
+use super::draft::{Draft, no_such_booking};
 use super::service::BookingService;
 use super::warnings::warnings_about;
 use crate::api::federation::set_fields;
-use crate::api::{Booking, BookingRequest, Caller};
+use crate::api::{Booking, BookingRequest, Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::planning::booking::{BookingRecord, BookingState, Change, RetryKey, Stage};
 use crate::scheduler::{BookableNodes, Choice, Job};
@@ -22,25 +23,35 @@ impl BookingService {
         let Some(retry) = retry_key(request)? else { return Ok(None) };
         let owner = caller.owner_of(request)?;
         let earlier = self.database.read_one(|tables| tables.booking_by_retry_key(owner, &retry.key))?;
-        same_request(earlier, &retry)?.map(|earlier| Ok(self.replies()?.booking(&earlier))).transpose()
+        same_request(earlier, &retry)?.map(|earlier| self.booking(earlier.series().unwrap_or(&earlier.id))).transpose()
     }
 
     /// Books, or holds, the earliest slot at this site within the request's limits.
     pub fn book(&self, caller: &Caller, request: &BookingRequest) -> Result<Booking> {
+        if request.displace {
+            caller.require(Role::Admin, "book over others")?;
+        }
         if request.dry_run {
             return self.rehearse(caller, request);
         }
         if let Some(earlier) = self.earlier_booking(caller, request)? {
             return Ok(earlier);
         }
+        if request.displace && request.confirm.is_none() {
+            let preview = self.rehearse(caller, request)?;
+            if preview.confirmation.is_some() {
+                return Ok(preview);
+            }
+        }
         let retry = retry_key(request)?;
         let request = &*self.countered(request)?;
         self.with_job(caller, request, |draft, bookable, job| {
             if let Some(earlier) = draft.earlier_try(&job.customer.name, retry.as_ref())? {
-                return draft.reply(&earlier);
+                return self.booking(earlier.series().unwrap_or(&earlier.id));
             }
-            let (booking, swapped) = draft.find_slot(bookable, job)?;
-            draft.take_slot(bookable, BookingRecord { retry: retry.clone(), ..booking }, &swapped, request)
+            let booking = draft.book(bookable, job, request, retry.clone())?;
+            check_confirmed(&booking, request)?;
+            Ok(booking)
         })
     }
 
@@ -54,15 +65,19 @@ impl BookingService {
         if let Some(id) = &request.counter {
             draft.decline(draft.own(id)?, None)?;
         }
-        let slot = draft.find_slot(&bookable, &job.as_of(draft.now));
+        let booking = draft.book(&bookable, &job.as_of(draft.now), request, None);
         caller.deadline.check()?;
-        let (booking, swapped) = slot?;
-        let booking = draft.take_slot(&bookable, booking, &swapped, request)?;
-        let state = BookingState::Offered;
+        let mut booking = booking?;
+        for date in &mut booking.dates {
+            date.id.clear();
+            date.state = BookingState::Offered;
+        }
+        booking.displaced.iter_mut().for_each(|displaced| displaced.offer = None);
         Ok(Booking {
             id: String::new(),
-            state,
+            state: BookingState::Offered,
             dry_run: true,
+            confirmation: confirmation_of(&booking),
             expires: None,
             claim_by: None,
             history: Vec::new(),
@@ -98,10 +113,14 @@ impl BookingService {
         self.take_up(caller, id, true)
     }
 
-    /// Returns a booking or an offer, whatever its state.
+    /// Returns a booking, a series or an offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
-        let record = self.booking_record(id)?;
-        Ok(self.replies()?.booking(&record))
+        let records = self.records_called(id)?;
+        let replies = self.replies()?;
+        match &records[..] {
+            [only] if only.id == id => Ok(replies.booking(only)),
+            dates => replies.series(id, dates).ok_or_else(|| no_such_booking(id)),
+        }
     }
 
     /// Returns the request, with the fields that it leaves unset taken from the offer that it counters.
@@ -200,6 +219,24 @@ impl Draft {
         same_request(drafted.or(stored), retry)
     }
 
+    /// Books what the request asks for: one slot or a series, beside others or over them.
+    fn book(
+        &mut self,
+        bookable: &BookableNodes,
+        job: &Job,
+        request: &BookingRequest,
+        retry: Option<RetryKey>,
+    ) -> Result<Booking> {
+        if request.is_for_book_alone() {
+            return self.book_dates(bookable, job, request, retry);
+        }
+        let (booking, swapped) = self.find_slot(bookable, job)?;
+        let delay = self.planner(bookable, &job.customer, "")?.delay(job, job.firm_limits(), booking.span().start);
+        let mut reply = self.take_slot(bookable, BookingRecord { retry, ..booking }, &swapped, request)?;
+        reply.warnings.extend(delay);
+        Ok(reply)
+    }
+
     /// Plans the job. Returns the booking that it would get, which has no id yet, and the open reservations that would
     /// move to make room for it, on their new nodes.
     pub fn find_slot(&self, bookable: &BookableNodes, job: &Job) -> Result<(BookingRecord, Vec<BookingRecord>)> {
@@ -233,7 +270,7 @@ impl Draft {
     }
 
     /// Holds the booking if `only_holds` is set, and otherwise accepts it and charges for it.
-    fn hold_or_accept(
+    pub(super) fn hold_or_accept(
         &mut self,
         bookable: &BookableNodes,
         mut booking: BookingRecord,
@@ -246,6 +283,10 @@ impl Draft {
         } else {
             booking.stage = Stage::Accepted;
             booking.request = None;
+            if let Some(waiting) = &mut booking.waiting {
+                waiting.number = self.ledger.waiting().next_number();
+                self.proposal.needs_same_ledger = true;
+            }
             booking.claim_by = controls.claim_within.map(|within| span.start.max(self.now) + within);
             let too_high = |_| Error::new(Code::TooLarge, "the price is too high to charge");
             self.charge(&booking, i64::try_from(booking.cost).map_err(too_high)?);

@@ -18,6 +18,8 @@ use crate::storage::Scope;
 const DEFAULT_PERIOD: Seconds = Seconds(92 * Seconds::DAY.0);
 /// The longest period that a calendar shows.
 const MAX_PERIOD: Seconds = Seconds(366 * Seconds::DAY.0);
+/// How far back a calendar that a user subscribes to reaches.
+const SUBSCRIBED_PAST: Seconds = Seconds(31 * Seconds::DAY.0);
 /// A page of the calendar ends with the node that brings it to this many slots.
 const MAX_SLOTS: usize = 20_000;
 
@@ -141,6 +143,22 @@ impl BookingService {
             }
         };
         Ok(Schedule { document, ..schedule })
+    }
+
+    /// The bookings that a user owns or shares, as iCalendar with alarms. Those that never took place are left out.
+    pub fn personal_calendar(&self, user: &str) -> Result<String> {
+        let now = self.clock.now();
+        let controls = &self.settings()?.controls;
+        let scope = Scope::from(now - SUBSCRIBED_PAST);
+        let mut bookings = self.database.read(|tables| tables.booking_records(Scope { owner: Some(user), ..scope }))?;
+        for project in controls.projects_of(user) {
+            let all = self.database.read(|tables| tables.booking_records(Scope { project: Some(project), ..scope }))?;
+            bookings.extend(all.into_iter().filter(|it| it.is_shared && it.customer.name != user));
+        }
+        bookings.retain(|it| it.run.is_none() && it.holdings_at(now).next().is_some());
+        let replies = self.replies()?;
+        let bookings: Vec<_> = bookings.iter().map(|booking| replies.booking(booking)).collect();
+        Ok(export::personal_calendar(&bookings, controls.notices.remind.0))
     }
 
     /// Lists what has happened to the holds and bookings within a period, and who did it.

@@ -114,6 +114,7 @@ impl Draft {
                     found.push(CardBooking {
                         id: booking.id.clone(),
                         user: booking.customer.name.clone(),
+                        sharers: self.settings.controls.sharers(booking).cloned().collect(),
                         start: interval.start.timestamp(),
                         end: interval.end.timestamp(),
                         reclaimed_at: self.reclaimed_at(booking, node, card).map(|at| at.timestamp()),

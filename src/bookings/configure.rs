@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::draft::Draft;
+use super::environment::check_host_template;
 use super::proposal::CONFIGURATION;
 use super::review::Suspects;
 use super::service::BookingService;
@@ -67,9 +68,11 @@ impl BookingService {
         })
     }
 
-    /// Returns the configuration file in force, which is empty if none was ever given.
-    pub fn configuration(&self) -> Result<File> {
-        Ok(File::new(CONFIGURATION, self.settings()?.text()))
+    /// Returns the configuration file in force, which is empty if none was ever given. Only an admin sees its secrets.
+    pub fn configuration(&self, caller: &Caller) -> Result<File> {
+        let settings = self.settings()?;
+        let text = if caller.role() == Role::Admin { settings.text().to_owned() } else { settings.public_text() };
+        Ok(File::new(CONFIGURATION, text))
     }
 
     /// Calls `edit` on the present configuration to get a new file, puts that file into force, and then reviews all
@@ -144,6 +147,10 @@ impl BookingService {
         {
             let start = outage.first.start;
             warnings.push(doubt(format!("`{}`, from {start}, lies in the past", outage.name)).with_times([start]));
+        }
+        if let Some(template) = &controls.ssh_host {
+            check_host_template(template, &snapshot.store)
+                .map_err(|error| error.about(format!("{}: `ssh_host`", file.path)))?;
         }
         let tools = &snapshot.synthesis.registry.tools;
         for name in controls.seats.keys().filter(|name| tools.iter().all(|tool| tool.name.to_lowercase() != **name)) {

@@ -61,6 +61,13 @@ pub enum Party {
     Project(String),
 }
 
+impl Party {
+    pub fn name(&self) -> &str {
+        let (Self::User(name) | Self::Project(name)) = self;
+        name
+    }
+}
+
 impl Draft {
     /// Starts a draft on the latest ledger and configuration. `bookable` comes from an earlier try at the same change,
     /// and is reused with its cached matches unless the configuration has changed.
@@ -148,9 +155,15 @@ impl Draft {
         self.caller.check_owner(id, &booking.customer.name).map(|()| booking)
     }
 
+    /// Returns a booking, or fails unless the caller may change it or it is shared with the caller.
+    pub(super) fn usable(&self, id: &str) -> Result<BookingRecord> {
+        let booking = self.find(id)?;
+        if self.settings.controls.may_use(self.caller.name(), &booking) { Ok(booking) } else { self.own(id) }
+    }
+
     /// Looks for a booking without asking the database: among the draft's writes, in the ledger, and among earlier
     /// reads.
-    fn known(&self, id: &str) -> Option<Arc<BookingRecord>> {
+    pub(super) fn known(&self, id: &str) -> Option<Arc<BookingRecord>> {
         let written = self.written.get(id).map(|at| &self.proposal.bookings[*at].after);
         written.or(self.ledger.get(id)).cloned().or_else(|| self.reads.borrow().bookings.get(id).cloned())
     }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::{BookingService, Forwarded};
 use crate::api::{Caller, ConfigureRequest, File, LoadRequest, Options, Role};
 use crate::base::clock::Clock;
-use crate::config::ForwardedUse;
+use crate::config::QuotaUse;
 use crate::matching::MatchService;
 use crate::sources::SourceService;
 use crate::storage::Database;
 
 pub const NOTHING_FORWARDED: Forwarded =
-    Forwarded { check_key: |_, _, _| Ok(()), use_of: |_, _, _| Ok(ForwardedUse::default()) };
+    Forwarded { check_key: |_, _, _| Ok(()), use_of: |_, _, _| Ok(QuotaUse::default()) };
 
 pub struct Site {
     pub database: Arc<Database>,

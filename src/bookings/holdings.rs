@@ -24,9 +24,17 @@ impl BookingService {
         } else {
             self.sources.known_node(store, node)?
         };
-        let (holdings, others): (Vec<_>, Vec<_>) =
-            self.held_of(std::slice::from_ref(&node))?.into_iter().partition(|it| it.user == *user);
+        let settings = self.settings()?;
+        let mut holdings = Vec::new();
+        let mut others = Vec::new();
+        for holding in self.held_of(std::slice::from_ref(&node))? {
+            let may_use = settings.controls.may_use(user, &self.booking_record(&holding.booking)?);
+            if may_use { &mut holdings } else { &mut others }.push(holding);
+        }
         let (allowed, reason) = match (holdings.first(), others.first()) {
+            (Some(shared), _) if shared.user != *user => {
+                (true, format!("{} shares {node} with {user} until {}", shared.user, shared.allocation.end))
+            }
             (Some(own), _) => (true, format!("{user} has booked {node} until {}", own.allocation.end)),
             (None, None) if *or_unbooked => (true, format!("nobody has booked {node}")),
             (None, None) => (false, format!("{user} has not booked {node}")),

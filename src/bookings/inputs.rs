@@ -8,7 +8,7 @@ use super::proposal::CONFIGURATION;
 use crate::api::Caller;
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
-use crate::config::{Controls, ForwardedUse, Settings, StoredSettings};
+use crate::config::{Controls, QuotaUse, Settings, StoredSettings};
 use crate::matching::MatchService;
 use crate::planning::booking::RetryKey;
 use crate::scheduler::BookableNodes;
@@ -23,7 +23,7 @@ pub struct Forwarded {
     /// Fails if the owner has used the key for a forwarded booking.
     pub check_key: fn(Tables<'_>, &str, &RetryKey) -> Result<()>,
     /// Returns what the owner holds at other brokers.
-    pub use_of: fn(Tables<'_>, &str, Instant) -> Result<ForwardedUse>,
+    pub use_of: fn(Tables<'_>, &str, Instant) -> Result<QuotaUse>,
 }
 
 pub struct Inputs {

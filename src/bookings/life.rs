@@ -22,7 +22,7 @@ impl BookingService {
     }
 
     fn give_back(&self, caller: &Caller, id: &str, may_end_jobs: bool) -> Result<Booking> {
-        self.amend(caller, id, |draft| {
+        self.amend_each(caller, id, |draft, id| {
             let mut booking = draft.own(id)?;
             booking.usage.may_end_jobs |= may_end_jobs;
             match booking.state(draft.now) {
@@ -30,14 +30,14 @@ impl BookingService {
                     if may_end_jobs {
                         draft.save(&booking);
                     }
-                    Ok(booking)
+                    Ok(())
                 }
                 BookingState::Offered | BookingState::Held | BookingState::Declined | BookingState::Expired => {
-                    draft.decline(booking, None)
+                    draft.decline(booking, None).map(drop)
                 }
                 _ => {
                     draft.check_ends_no_jobs(&booking)?;
-                    draft.close(booking, BookingState::Cancelled, Change::Cancelled, None)
+                    draft.close(booking, BookingState::Cancelled, Change::Cancelled, None).map(drop)
                 }
             }
         })
@@ -45,8 +45,9 @@ impl BookingService {
 
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
+        let id = &self.current_date(id)?.id;
         self.amend(caller, id, |draft| {
-            let mut booking = draft.presented(id, request)?;
+            let mut booking = if request.ticket.is_some() { draft.presented(id, request) } else { draft.usable(id) }?;
             match booking.state(draft.now) {
                 BookingState::Claimed => return Ok(booking),
                 _ => draft.check_running(&booking, "claimed")?,
@@ -68,6 +69,7 @@ impl BookingService {
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
+        let id = &self.current_date(id)?.id;
         self.amend(caller, id, |draft| {
             let booking = draft.presented(id, request)?;
             if booking.state(draft.now) == BookingState::Completed {
@@ -82,14 +84,15 @@ impl BookingService {
     /// Ends a booking on the operator's order, and refunds all of its unused time.
     pub fn terminate(&self, caller: &Caller, id: &str, request: &TerminateRequest) -> Result<Booking> {
         caller.require(Role::Admin, "terminate a booking")?;
-        self.amend(caller, id, |draft| match draft.find(id)? {
-            booking if booking.state(draft.now) == BookingState::Terminated => Ok(booking),
-            booking => draft.close_blamelessly(booking, request.reason.clone()),
+        self.amend_each(caller, id, |draft, id| match draft.find(id)? {
+            booking if booking.state(draft.now) == BookingState::Terminated => Ok(()),
+            booking => draft.close_blamelessly(booking, request.reason.clone()).map(drop),
         })
     }
 
     /// Issues a ticket with which others can claim the booking. It replaces any earlier ticket.
     pub fn ticket(&self, caller: &Caller, id: &str) -> Result<Ticket> {
+        let id = &self.current_date(id)?.id;
         let ticket = secret()?;
         self.amend(caller, id, |draft| {
             let mut booking = draft.booked(id, "delegated")?;
@@ -110,6 +113,25 @@ impl BookingService {
         work: impl FnMut(&mut Draft) -> Result<BookingRecord>,
     ) -> Result<Booking> {
         self.change(caller, work)?;
+        self.booking(id)
+    }
+
+    /// Changes one booking, or each date of a series that stands, all in one change. `work` is given each id in turn.
+    /// If no date stands, it is given that of the date which was changed last, to answer as it would for that one.
+    pub(super) fn amend_each(
+        &self,
+        caller: &Caller,
+        id: &str,
+        mut work: impl FnMut(&mut Draft, &str) -> Result<()>,
+    ) -> Result<Booking> {
+        let dates = self.records_called(id)?;
+        self.change(caller, |draft| {
+            let mut chosen: Vec<_> = dates.iter().filter(|date| date.state(draft.now).is_standing()).collect();
+            if chosen.is_empty() {
+                chosen.extend(dates.iter().max_by_key(|date| date.history.last().map(|entry| entry.at)));
+            }
+            chosen.into_iter().try_for_each(|date| work(draft, &date.id))
+        })?;
         self.booking(id)
     }
 }

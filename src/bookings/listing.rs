@@ -1,31 +1,89 @@
 //! Listing the bookings at this site.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::service::BookingService;
-use crate::api::{Booking, BookingsRequest};
+use crate::api::{Allocation, Booking, BookingsRequest, Caller};
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
 use crate::planning::booking::BookingRecord;
 use crate::storage::Scope;
 
+/// Whether a booking is known to hold a part of the node that is given as `NAME`, `NAME@SITE` or `SITE/NAME`.
+pub fn is_on_node(booking: &Booking, node: &str) -> bool {
+    booking.allocations.iter().any(|Allocation { node: name, site, .. }| {
+        let with_site = site.iter().flat_map(|site| [format!("{name}@{site}"), format!("{site}/{name}")]);
+        !name.is_empty() && with_site.chain([name.clone()]).any(|it| it.eq_ignore_ascii_case(node))
+    })
+}
+
 impl BookingService {
-    /// Up to `limit` of the holds and bookings that the request asks for, in order of start, leaving out `hidden`.
-    pub fn list(&self, request: &BookingsRequest, hidden: &HashSet<String>, limit: usize) -> Result<Vec<Booking>> {
-        let BookingsRequest { all, owner, project, cursor, .. } = request;
+    /// Up to `limit` of the holds and bookings that the request asks for, in order of start, leaving out `hidden`. A
+    /// series is listed once, in the place of the first of its dates that is asked for.
+    pub fn list(
+        &self,
+        caller: &Caller,
+        request: &BookingsRequest,
+        hidden: &HashSet<String>,
+        limit: usize,
+    ) -> Result<Vec<Booking>> {
+        let BookingsRequest { all, owner, project, mine, node, cursor, .. } = request;
         let now = self.clock.now();
+        let settings = self.settings()?;
+        let replies = self.replies()?;
+        let is_wanted = |it: &BookingRecord| {
+            (*all || it.state(now).is_standing())
+                && !hidden.contains(&it.id)
+                && (!*mine || settings.controls.may_use(caller.name(), it))
+                && node.as_ref().is_none_or(|node| is_on_node(&replies.booking(it), node))
+        };
+        let following = match cursor {
+            Some(id) => {
+                let dates = self.records_called(id)?;
+                dates.iter().find(|date| is_wanted(date)).or(dates.first()).map(|record| record.id.clone())
+            }
+            None => None,
+        };
         let scope = Scope {
             owner: owner.as_deref(),
             project: project.as_deref(),
-            following: cursor.as_deref(),
             ..Scope::from(if *all { Instant(-1) } else { now })
         };
-        cursor.as_deref().map(|id| self.booking_record(id)).transpose()?;
-        let is_wanted = |it: &BookingRecord| (*all || it.state(now).is_standing()) && !hidden.contains(&it.id);
-        let bookings = self.database.read(|tables| tables.first_bookings(scope, limit, is_wanted))?;
-        let replies = self.replies()?;
-        Ok(bookings.iter().map(|booking| replies.booking(booking)).collect())
+        // The series that an earlier page has listed are not known here, so a page may need further rounds to fill up.
+        let mut found = Vec::new();
+        let mut seen_series = HashSet::new();
+        let mut passed = following;
+        while found.len() < limit {
+            let mut records = Vec::new();
+            let mut last = None;
+            self.database.read(|tables| {
+                tables.each_booking(Scope { following: passed.as_deref(), ..scope }, |record| {
+                    if is_wanted(&record) && record.series().is_none_or(|series| seen_series.insert(series.to_owned()))
+                    {
+                        records.push(record);
+                    }
+                    let is_full = found.len() + records.len() == limit;
+                    last = records.last().filter(|_| is_full).map(|record| record.id.clone());
+                    Ok(if is_full { Break(()) } else { Continue(()) })
+                })
+            })?;
+            for record in records {
+                let Some(series) = record.series() else {
+                    found.push(replies.booking(&record));
+                    continue;
+                };
+                let dates = self.records_called(series)?;
+                if dates.iter().find(|date| is_wanted(date)).is_some_and(|first| first.id == record.id) {
+                    found.extend(replies.series(series, &dates));
+                }
+            }
+            if last.is_none() {
+                break;
+            }
+            passed = last;
+        }
+        Ok(found)
     }
 
     /// Passes every stored hold and booking to `visit`, one at a time, until `visit` fails.

@@ -3,10 +3,10 @@
 use super::service::BookingService;
 use super::warnings::warnings_about;
 use crate::api::{Booking, BookingRequest, Caller, Offer, Offers};
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Seconds};
 use crate::planning::booking::{Change, RetryKey, Stage};
-use crate::scheduler::offer_limit;
+use crate::scheduler::{JobLimits, offer_limit};
 
 /// An offer can still be accepted this long after its start.
 const GRACE: Seconds = Seconds(15 * 60);
@@ -15,12 +15,21 @@ impl BookingService {
     /// Offers slots at this site that are free, the nearest to the request first. With a `key_prefix`, each offer gets
     /// a retry key made of that prefix and its id.
     pub fn offer(&self, caller: &Caller, request: &BookingRequest, key_prefix: Option<&str>) -> Result<Offers> {
+        if request.is_for_book_alone() {
+            let error = Error::new(Code::BadRequest, "`every` and `displace` go with `book`, and not with offers");
+            return Err(error.with_help("to see what would be booked, add `dry_run`"));
+        }
         let request = &*self.countered(request)?;
         let limit = offer_limit(request)?;
         self.with_job(caller, request, |draft, bookable, job| {
             let planner = draft.planner(bookable, &job.customer, "")?;
             let alternatives = planner.alternatives(job, limit)?;
             let mut refusal = alternatives.is_empty().then(|| planner.refusal(job, job.soft_limits()));
+            let starts = alternatives.iter().map(|it| it.plan.span().start);
+            let first_late = starts.filter(|start| *start >= job.wanted_start()).min();
+            let from_wanted =
+                JobLimits { starts: job.soft_limits().starts.onward(job.wanted_start()), ..job.soft_limits() };
+            let delay = first_late.and_then(|start| planner.delay(job, from_wanted, start));
             let mut offers = Vec::new();
             for alternative in alternatives {
                 let span = alternative.plan.span();
@@ -36,6 +45,8 @@ impl BookingService {
                     let Booking { id, start, end, allocations, cost, refusal, .. } = draft.reply(&booking)?;
                     let distance = alternative.distance();
                     let gives_up = alternative.concessions.into_iter().map(|(words, _)| words).collect();
+                    let mut warnings = warnings_about(bookable, &booking, draft.now);
+                    warnings.extend(delay.clone().filter(|_| span.start > job.wanted_start()));
                     offers.push(Offer {
                         id,
                         start,
@@ -47,7 +58,7 @@ impl BookingService {
                         cost,
                         allocations,
                         refusal,
-                        warnings: warnings_about(bookable, &booking, draft.now),
+                        warnings,
                     });
                 }
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::api::Notice;
 use crate::base::diagnostic::Result;
-use crate::base::values::{Instant, Interval, Position};
+use crate::base::values::{Instant, Interval, NodeKey, Position};
 use crate::config::StoredSettings;
 use crate::planning::booking::{BookingRecord, Ledger};
 use crate::planning::{Access, Need, NodeAllocation, Prospect};
@@ -21,6 +21,11 @@ pub const REVIEWED: &str = "log:reviewed";
 pub struct Proposal {
     /// The log position of the ledger that the change was planned on.
     pub ledger_position: Position,
+    /// Whether the change is stale if any booking has changed since. That is so for a change that takes a place on the
+    /// waiting list, which must not miss room that comes free meanwhile.
+    pub needs_same_ledger: bool,
+    /// The room that the change frees.
+    pub freed: Vec<(NodeKey, Interval)>,
     /// The log position of the sources that the change was planned on, if it depends on them.
     pub sources_position: Option<Position>,
     /// The queries whose results the change rests on.
@@ -71,8 +76,31 @@ impl Proposal {
         self.bookings.iter().map(|write| (write.before.as_ref(), &write.after))
     }
 
-    /// Whether the chosen nodes have room in a ledger that has changed since the proposal was planned.
+    /// What the changed bookings held before, and no longer hold in full.
+    pub fn room_given_up(&self) -> Vec<(NodeKey, Interval)> {
+        let mut freed = Vec::new();
+        for (before, after) in self.changed_bookings() {
+            // A hold that has expired, or a booking that was not claimed in time, still lists its holdings. Once its end
+            // is announced, all of them count as freed.
+            let has_lapsed = after.has_timed_end_announced();
+            for holding @ (interval, allocation) in before.iter().flat_map(|before| before.holdings()) {
+                if has_lapsed || !after.holdings().any(|kept| kept == holding) {
+                    freed.push((
+                        allocation.node.clone(),
+                        Interval { end: interval.end + allocation.cleanup, ..interval },
+                    ));
+                }
+            }
+        }
+        freed
+    }
+
+    /// Whether the proposal still suits a ledger that has changed since it was planned.
     pub fn fits(&self, ledger: &Ledger) -> bool {
+        // Freed room was offered only to the waiters, and in the calendar, that the draft saw.
+        if self.needs_same_ledger || (!self.freed.is_empty() && !ledger.waiting().is_empty()) {
+            return false;
+        }
         let (placed, others): (Vec<_>, Vec<_>) = self.bookings.iter().partition(|write| !write.room.is_empty());
         if placed.is_empty() {
             return true;

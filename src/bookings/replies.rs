@@ -3,9 +3,9 @@
 use super::draft::Draft;
 use super::enforcers::Enforcer;
 use super::service::BookingService;
-use crate::api::{Allocation, Booking, Event};
+use crate::api::{Allocation, Booking, Event, SeriesDate};
 use crate::base::diagnostic::Result;
-use crate::base::values::Instant;
+use crate::base::values::{Instant, Seconds};
 use crate::export::submit_line;
 use crate::planning::NodeAllocation;
 use crate::planning::booking::{BookingRecord, BookingState, Entry, Leg};
@@ -16,6 +16,7 @@ pub struct Replies {
     now: Instant,
     clusters: Clusters,
     enforcers: Vec<Enforcer>,
+    move_up_notice: Seconds,
 }
 
 impl BookingService {
@@ -24,21 +25,24 @@ impl BookingService {
         // A site with no such agent has no clusters, and need not load its ledger to show a booking.
         let clusters =
             if enforcers.is_empty() { Clusters::default() } else { self.ledger()?.calendar().clusters().clone() };
-        Ok(Replies { now: self.clock.now(), clusters, enforcers })
+        let move_up_notice = self.settings()?.controls.move_up_notice;
+        Ok(Replies { now: self.clock.now(), clusters, enforcers, move_up_notice })
     }
 }
 
 impl Draft {
     /// The reply about a booking that this draft has saved or read.
     pub(super) fn reply(&self, booking: &BookingRecord) -> Result<Booking> {
-        let clusters = self.ledger.calendar().clusters().clone();
-        let mut enforcers = Vec::new();
-        if !booking.receipts.is_empty() {
-            enforcers = self.read_unrecorded(|tables| tables.open_records())?;
-        }
         // Only the saved record says which model each card is.
-        let saved = if clusters.is_empty() { None } else { Some(self.find(&booking.id)?) };
-        Ok(Replies { now: self.now, clusters, enforcers }.booking(saved.as_ref().unwrap_or(booking)))
+        let saved = self.known(&booking.id);
+        Ok(self.replies(!booking.receipts.is_empty())?.booking(saved.as_deref().unwrap_or(booking)))
+    }
+
+    /// `has_receipts` says whether agents have answered for the bookings that the replies will be about.
+    pub(super) fn replies(&self, has_receipts: bool) -> Result<Replies> {
+        let enforcers = if has_receipts { self.read_unrecorded(|tables| tables.open_records())? } else { Vec::new() };
+        let clusters = self.ledger.calendar().clusters().clone();
+        Ok(Replies { now: self.now, clusters, enforcers, move_up_notice: self.settings.controls.move_up_notice })
     }
 }
 
@@ -106,15 +110,53 @@ impl Replies {
             warnings: Vec::new(),
             run: booking.run.clone(),
             dry_run: false,
+            note: booking.note.clone(),
+            shared: booking.is_shared,
+            waiting: state.is_standing()
+                && booking.waiting.is_some_and(|it| span.start > it.earliest.max(now + self.move_up_notice)),
+            dates: Vec::new(),
+            displaced: Vec::new(),
+            confirmation: None,
             history: events(booking, now).collect(),
             peers: Vec::new(),
         }
+    }
+
+    /// A series as one booking. Its state, and the way to use it, are those of the date that is running or comes next.
+    pub fn series(&self, id: &str, dates: &[BookingRecord]) -> Option<Booking> {
+        let all: Vec<_> = dates.iter().map(|date| self.booking(date)).collect();
+        let mut shown: Vec<_> = all.iter().filter(|date| date.state.is_standing()).collect();
+        let current =
+            shown.first().copied().or_else(|| all.iter().max_by_key(|it| it.history.last().map(|it| it.at)))?;
+        if shown.is_empty() {
+            shown.extend(&all);
+        }
+        let first_of = |text: fn(&Booking) -> &Option<String>| {
+            shown.iter().find_map(|date| Some(format!("{}: {}", date.id, text(date).as_ref()?)))
+        };
+        let mut history: Vec<_> = all.iter().flat_map(|date| date.history.clone()).collect();
+        history.sort_by_key(|event| event.at);
+        let date = |it: &Booking| SeriesDate { id: it.id.clone(), state: it.state, start: it.start, end: it.end };
+        Some(Booking {
+            id: id.to_owned(),
+            start: shown.first()?.start,
+            end: shown.last()?.end,
+            allocations: shown.iter().flat_map(|date| date.allocations.clone()).collect(),
+            cost: all.iter().map(|date| date.cost).fold(0, u64::saturating_add),
+            problem: first_of(|date| &date.problem),
+            refusal: first_of(|date| &date.refusal),
+            enforced: shown.iter().all(|date| date.enforced),
+            dates: all.iter().map(date).collect(),
+            history,
+            ..current.clone()
+        })
     }
 }
 
 /// Describes an allocation. Unless `is_bound` is set, the names of its node and GPUs are left out.
 pub fn allocation_reply(leg: &Leg, allocation: &NodeAllocation, is_bound: bool) -> Allocation {
     let bound = is_bound.then_some(allocation);
+    let model = |card| allocation.identities.get(card).and_then(|it| it.model_name()).unwrap_or_default().to_owned();
     Allocation {
         node: bound.map_or("", |it| &it.node.name).to_owned(),
         site: bound.and_then(|it| it.node.site.as_deref()).map(str::to_owned),
@@ -122,6 +164,7 @@ pub fn allocation_reply(leg: &Leg, allocation: &NodeAllocation, is_bound: bool) 
         cpus: allocation.amounts.cpus,
         memory: allocation.amounts.memory,
         gpus: bound.iter().flat_map(|it| &it.gpus).map(ToString::to_string).collect(),
+        models: bound.iter().flat_map(|it| &it.gpus).map(model).collect(),
         devices: allocation.gpus.len(),
         exclusive: allocation.exclusive,
         start: leg.interval.start.timestamp(),

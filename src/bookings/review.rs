@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::proposal::{CONFIGURATION, REVIEWED};
 use super::replies::is_bound;
 use super::service::{BookingService, Committed};
+use super::waiting::Favoured;
 use crate::api::{AffectedBooking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
@@ -177,7 +178,8 @@ impl BookingService {
         reply
     }
 
-    /// Checks the suspects, and moves or flags those that cannot stay. Returns the bookings whose owners are notified.
+    /// Checks the suspects, and moves or flags those that cannot stay. Waiting bookings then move up, if the nodes
+    /// have room for them. Returns the bookings that were moved, flagged or restored.
     pub fn review(&self, caller: &Caller, suspects: &Suspects) -> Result<Vec<BookingRecord>> {
         if self.has_private_node() {
             return Ok(Vec::new());
@@ -196,6 +198,18 @@ impl BookingService {
             if self.times_freed.load(Ordering::SeqCst) != times_freed {
                 told.extend(move_or_flag()?.reply);
             }
+        }
+        let (room, favoured) = match suspects {
+            Suspects::All => (Vec::new(), Favoured::everyone()),
+            Suspects::OnNodes(nodes) => {
+                let always = Interval::onward(self.clock.now());
+                (nodes.iter().map(|node| (node.clone(), always)).collect(), Favoured::default())
+            }
+            // The change that freed this room has offered it to the waiting list.
+            Suspects::WaitingFor(_) => return Ok(told),
+        };
+        if !self.ledger()?.waiting().is_empty() {
+            self.commit_draft(caller, Some(bookable), &mut |draft| draft.move_up(room.clone(), &favoured))?;
         }
         Ok(told)
     }
@@ -240,7 +254,7 @@ fn warnings_of(told: &[BookingRecord]) -> Vec<Error> {
 }
 
 /// Names the nodes that a booking has moved to, or its cards if it has kept its nodes.
-fn new_place(before: &BookingRecord, after: &BookingRecord) -> String {
+pub(super) fn new_place(before: &BookingRecord, after: &BookingRecord) -> String {
     let [old, new] = [before, after].map(|it| Vec::from_iter(it.holdings().map(|(_, allocation)| &allocation.node)));
     let cards: Vec<_> =
         after.legs.iter().flat_map(|leg| &leg.allocations).flat_map(|it| &it.gpus).map(|it| &**it).collect();
@@ -318,9 +332,7 @@ impl Draft {
             if booking.problem.is_none() && scheduler.check_room(&calendar, &booking).is_ok() {
                 continue;
             }
-            let fits = |moved: &BookingRecord| scheduler.check_room(&calendar, moved).is_ok();
-            let on_other_cards = scheduler.with_other_cards(&calendar, &booking).filter(fits);
-            match on_other_cards.or_else(|| scheduler.reallocated(&calendar, &booking).filter(fits)) {
+            match scheduler.elsewhere(&calendar, &booking) {
                 Some(moved) if !is_bound(&moved, self.now) && booking.problem.is_none() => {
                     self.place(bookable, &moved)?
                 }

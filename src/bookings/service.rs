@@ -143,7 +143,7 @@ impl BookingService {
         loop {
             let started = std::time::Instant::now();
             let mut draft = Draft::begin(&self.inputs, &self.ledger, &self.clock, caller, bookable)?;
-            let reply = work(&mut draft);
+            let reply = work(&mut draft).and_then(|reply| self.serve_waiting_list(&mut draft).map(|()| reply));
             // A search that was cut short found nothing, or not the best, so its result counts for nothing.
             caller.deadline.check()?;
             let mut proposal;
@@ -171,7 +171,7 @@ impl BookingService {
             drop(shared_turn);
             match outcome {
                 Outcome::Committed if renames.is_some() => {}
-                Outcome::Committed => return Ok(Committed { reply, freed: freed_by(&proposal) }),
+                Outcome::Committed => return Ok(Committed { reply, freed: proposal.freed }),
                 Outcome::Stale if is_quick || conflicts >= MAX_CONFLICTS => {
                     // If a conflict happens while we hold `turn` for writing, it comes from a writer that does not use
                     // that lock, such as another process. So we back off for a random time.
@@ -234,6 +234,23 @@ impl BookingService {
         self.database.read_one(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))
     }
 
+    /// The booking or the offer with this id, or the dates of the series with it. There is at least one.
+    pub fn records_called(&self, id: &str) -> Result<Vec<BookingRecord>> {
+        let records = self.database.read_one(|tables| match tables.booking_record(id)? {
+            Some(record) => Ok(vec![record]),
+            None => tables.series_dates(id),
+        })?;
+        if records.is_empty() { Err(no_such_booking(id)) } else { Ok(records) }
+    }
+
+    /// The booking with this id. For a series, it is the date that is running or comes next, or else the last.
+    pub fn current_date(&self, id: &str) -> Result<BookingRecord> {
+        let mut records = self.records_called(id)?;
+        let now = self.clock.now();
+        let at = records.iter().position(|it| it.state(now).is_standing()).unwrap_or(records.len() - 1);
+        Ok(records.swap_remove(at))
+    }
+
     /// The zone for times that are written without an offset.
     pub fn zone(&self, caller: &Caller) -> Result<TimeZone> {
         Ok(caller.zone_or(&self.settings()?.controls.zone))
@@ -286,20 +303,4 @@ impl BookingService {
         settings.stored.iter().try_for_each(|stored| tables.set(CONFIGURATION, stored))?;
         transaction.commit()
     }
-}
-
-/// What the proposal's bookings held before, and no longer hold in full.
-fn freed_by(proposal: &Proposal) -> Vec<(NodeKey, Interval)> {
-    let mut freed = Vec::new();
-    for (before, after) in proposal.changed_bookings() {
-        // A hold that has expired, or a booking that was not claimed in time, still lists its holdings. Once its end is
-        // announced, all of them count as freed.
-        let has_lapsed = after.has_timed_end_announced();
-        for holding @ (interval, allocation) in before.iter().flat_map(|before| before.holdings()) {
-            if has_lapsed || !after.holdings().any(|kept| kept == holding) {
-                freed.push((allocation.node.clone(), Interval { end: interval.end + allocation.cleanup, ..interval }));
-            }
-        }
-    }
-    freed
 }

@@ -4,9 +4,9 @@ use super::facade::Broker;
 use crate::api::federation::BookingChange;
 use crate::api::{
     Accounts, AccountsRequest, Batch, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest,
-    CalendarRequest, ClaimRequest, ConfigureRequest, Configured, File, GrantRequest, History, HistoryRequest,
-    MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Role, Schedule, TerminateRequest, Ticket, Usage,
-    UsageRequest,
+    CalendarRequest, CancelDateRequest, ClaimRequest, ConfigureRequest, Configured, EditRequest, Environment, File,
+    GrantRequest, History, HistoryRequest, MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Role, Schedule,
+    TerminateRequest, Ticket, Usage, UsageRequest,
 };
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -64,7 +64,7 @@ impl Broker {
     /// Holds and bookings, in order of start.
     pub fn bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
         self.try_to_finish_upgrade()?;
-        self.federation.list_bookings(request)
+        self.federation.list_bookings(&self.caller, request)
     }
 
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more. It is refused while
@@ -78,6 +78,25 @@ impl Broker {
     pub fn cancel_with_jobs(&self, id: &str) -> Result<Booking> {
         let here = || self.bookings.cancel_with_jobs(&self.caller, id);
         self.federation.here_or_forwarded(&self.caller, id, BookingChange::CancelWithJobs, here)
+    }
+
+    /// Cancels one date of a series, and returns that date.
+    pub fn cancel_date(&self, id: &str, request: &CancelDateRequest) -> Result<Booking> {
+        self.federation.check_is_local(id, "has no dates")?;
+        self.bookings.cancel_date(&self.caller, id, request)
+    }
+
+    /// Changes a booking's note, whether it is shared with its project, or whether it waits for an earlier slot.
+    pub fn edit(&self, id: &str, request: &EditRequest) -> Result<Booking> {
+        self.federation.check_is_local(id, "cannot be edited")?;
+        self.bookings.edit(&self.caller, id, request)
+    }
+
+    /// Says how to get to work in a booking: where to log in, and which variables select its cards.
+    pub fn environment(&self, id: &str) -> Result<Environment> {
+        self.try_to_finish_upgrade()?;
+        self.federation.check_is_local(id, "is reached as that broker's operator says")?;
+        self.bookings.environment(&self.caller, id)
     }
 
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
@@ -127,7 +146,7 @@ impl Broker {
 
     /// A new ticket for the booking, with which others can claim it.
     pub fn ticket(&self, id: &str) -> Result<Ticket> {
-        self.federation.check_has_tickets(id)?;
+        self.federation.check_is_local(id, "has no tickets")?;
         self.bookings.ticket(&self.caller, id)
     }
 
@@ -155,7 +174,7 @@ impl Broker {
 
     /// The file that was last given to [`Self::configure`]; an empty one if none was.
     pub fn configuration(&self) -> Result<File> {
-        self.bookings.configuration()
+        self.bookings.configuration(&self.caller)
     }
 
     /// Adds a maintenance window to the end of the operator's file.

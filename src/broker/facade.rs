@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use jiff::tz::TimeZone;
 
+use crate::access::AccessService;
 use crate::api::{Caller, Inference, Options, Role};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
@@ -13,6 +14,7 @@ use crate::bookings::BookingService;
 use crate::federation::{FORWARDED, Federation, HttpTransport};
 use crate::matching::MatchService;
 use crate::monitoring::Monitor;
+use crate::notices::NoticeService;
 use crate::runs::RunService;
 use crate::snapshot::Snapshot;
 use crate::sources::{ChangeReply, Changed, SourceService};
@@ -35,6 +37,8 @@ pub struct Broker {
     pub(super) monitor: Arc<Monitor>,
     pub(super) runs: Arc<RunService>,
     pub(super) federation: Arc<Federation>,
+    pub(super) notices: Arc<NoticeService>,
+    pub(super) access: Arc<AccessService>,
     /// Whether a server's background work runs on this broker, so that requests can leave housekeeping to it.
     pub(super) is_served: Arc<AtomicBool>,
 }
@@ -93,6 +97,8 @@ impl Broker {
             transport,
         )
         .into();
+        let notices = NoticeService::new(database.clone(), bookings.clone(), clock.clone()).into();
+        let access = AccessService::new(database.clone(), sources.clone(), bookings.clone(), clock.clone()).into();
         Self {
             caller,
             options,
@@ -104,6 +110,8 @@ impl Broker {
             monitor,
             runs,
             federation,
+            notices,
+            access,
             is_served: Arc::default(),
         }
     }
@@ -114,14 +122,16 @@ impl Broker {
         self.sources.snapshot()
     }
 
-    /// Prepares for a request that plans: it freshens the live values, and finishes a review whose process died.
+    /// Prepares for a request that plans: it freshens the live values, finishes a review whose process died, and lets
+    /// waiting bookings have the room that has come free with time.
     pub(super) fn prepare_to_plan(&self) -> Result<()> {
         self.finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         if self.is_served.load(std::sync::atomic::Ordering::Relaxed) {
             Ok(())
         } else {
-            self.bookings.review_if_due(&self.caller)
+            self.bookings.review_if_due(&self.caller)?;
+            self.bookings.offer_lapsed_room(&self.caller)
         }
     }
 

@@ -5,7 +5,8 @@ use crate::api::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report,
 use crate::api::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
 use crate::api::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, DrainRequest, Drained, Events,
-    EventsRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs, RunsRequest,
+    EventsRequest, FreeCards, FreeRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs,
+    RunsRequest,
 };
 use crate::base::diagnostic::Result;
 
@@ -15,6 +16,13 @@ impl Broker {
         self.try_to_finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         self.monitor.nodes(&self.caller, request)
+    }
+
+    /// A row for each card: who holds it, whether it is in use, and when it can next be booked.
+    pub fn free(&self, request: &FreeRequest) -> Result<FreeCards> {
+        self.try_to_finish_upgrade()?;
+        self.monitor.refresh_live_values()?;
+        self.monitor.free(&self.caller, request)
     }
 
     /// Takes a node or one card out of service. Its bookings move to others that meet their goals, or are flagged.

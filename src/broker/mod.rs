@@ -7,6 +7,7 @@ mod bookings;
 mod facade;
 mod grid;
 mod knowledge;
+mod notices;
 mod peers;
 mod service;
 mod simulations;

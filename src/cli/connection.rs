@@ -5,14 +5,20 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::args::{self, Global};
+use super::login::Login;
 use crate::api::{Inference, Options, Reporter};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds};
 use crate::broker::{Broker, Service};
 use crate::client::Client;
 
-pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {
-    let Some(url) = global.server.as_deref().filter(|url| !url.is_empty()) else {
+/// `may_use_login` says whether the server that `login` stored is used if the flags name neither a server, a database
+/// nor files to load.
+pub fn connect(global: &Global, may_use_login: bool, reporter: Reporter) -> Result<Service> {
+    let named = global.server.as_deref().filter(|url| !url.is_empty());
+    let is_local = named.is_none() && (!may_use_login || global.db.is_some() || !global.load.is_empty());
+    let login = if is_local { None } else { Login::stored()? };
+    let Some(url) = named.or(login.as_ref().map(|login| &*login.server)) else {
         let broker = Broker::open(options(global, reporter)?)?;
         return Ok(Service::Local(Box::new(
             global.user.iter().try_fold(broker, |broker, user| broker.on_behalf_of(user))?,
@@ -31,9 +37,13 @@ pub fn connect(global: &Global, reporter: Reporter) -> Result<Service> {
         return Err(Error::new(
             Code::BadRequest,
             format!("`{flag}` is for a local database, and cannot go with `--server`"),
-        ));
+        )
+        .with_notes(named.is_none().then(|| format!("you are logged in to {url}; `--db` names a local database"))));
     }
-    Ok(Service::Remote(Client::new(url, global.token.clone(), global.user.clone(), global.zone.clone())))
+    // A stored token is shown to no other server than its own.
+    let is_its_server = |login: &&Login| login.server == Client::new(url, None, None, None).url();
+    let token = global.token.clone().or_else(|| login.as_ref().filter(is_its_server)?.token.clone());
+    Ok(Service::Remote(Client::new(url, token, global.user.clone(), global.zone.clone())))
 }
 
 fn options(global: &Global, reporter: Reporter) -> Result<Options> {

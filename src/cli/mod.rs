@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod connection;
 mod files;
+mod login;
 mod ontologies;
 mod print;
 mod progress;
@@ -50,7 +51,7 @@ fn run() -> u8 {
 
 /// Parses the command line. A `--db` flag on the command line overrides a server that only the environment names.
 fn parse() -> Result<Arguments, clap::Error> {
-    let matches = Arguments::command().try_get_matches()?;
+    let matches = args::grouped_by_task(Arguments::command()).try_get_matches()?;
     let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
     let mut arguments = Arguments::from_arg_matches(&matches)?;
     arguments.global.server.take_if(|_| is_typed("db") && !is_typed("server"));

@@ -10,9 +10,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ureq::http::{Request, Response};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
+use super::agent::agent_config;
 use crate::api::pages::List;
 use crate::api::{Me, Method, Operation, Route, USER_HEADER, ZONE_HEADER, operations as op};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -54,6 +54,11 @@ impl Client {
             timeout: None,
             connections: Arc::default(),
         }
+    }
+
+    /// The server's URL, with its scheme and with no slash at its end.
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     /// Returns a copy that acts for no user, as an agent does when it speaks for a machine.
@@ -183,15 +188,7 @@ impl Client {
     }
 
     fn agent(&self) -> Result<Agent> {
-        let roots = if self.url.starts_with("https") { trust::roots(None)? } else { Vec::new() };
-        let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-        let provider = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().into();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&roots))
-            .unversioned_rustls_crypto_provider(provider)
-            .build();
-        let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0).tls_config(tls);
-        Ok(config.timeout_connect(Some(Duration::from_secs(10))).build().new_agent())
+        Ok(agent_config(&self.url)?.proxy(None).build().new_agent())
     }
 
     fn failure(&self, cause: &dyn std::fmt::Display) -> Error {

@@ -6,11 +6,14 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::federation::FederationSettings;
+use super::notices::{MailAddress, NoticeSettings};
 use super::quota::Quota;
 use super::service::{CapacityModel, Monitoring, Running};
+use super::sign_in::SignInSettings;
+use super::web_address::WebAddress;
 use crate::base::diagnostic::{Code, Error, Result, Span};
 use crate::base::values::{Instant, Interval, Seconds};
-use crate::planning::booking::{Class, Customer};
+use crate::planning::booking::{BookingRecord, Class, Customer};
 use crate::planning::{Access, Outage, Shelving, Strip, WindowQuota};
 
 /// A booking that starts within this time avoids the cards that are in use.
@@ -29,6 +32,20 @@ pub struct Controls {
     pub idle_limit: Option<Seconds>,
     /// How long ended runs, their logs and closed forwarded bookings are kept. With `None` they are never deleted.
     pub retention: Option<Seconds>,
+    /// The least time between now and the start that a waiting booking moves up to, so that its owner can hear of it.
+    pub move_up_notice: Seconds,
+    /// The longest life of a token that users make for themselves.
+    pub longest_token: Seconds,
+    /// The address at which people reach the server.
+    pub url: Option<WebAddress>,
+    /// How a node is reached over ssh. A property's name in braces stands for the node's value.
+    pub ssh_host: Option<String>,
+    /// The classes of card. A card belongs to the first whose goal asks for it.
+    pub card_classes: Vec<CardClass>,
+    pub notices: NoticeSettings,
+    /// When a mail server or a webhook was first set. Nobody is told of what happened before.
+    pub notices_since: Option<Instant>,
+    pub sign_in: Option<SignInSettings>,
     /// The groups of nodes. A node belongs to the first group whose goal it meets, and the last group takes all the
     /// rest.
     pub groups: Vec<Group>,
@@ -36,7 +53,8 @@ pub struct Controls {
     pub maintenance: Vec<(Option<Nodes>, Outage)>,
     /// How many bookings may share one deployment of an activity, keyed by the activity's name in lower case.
     pub seats: BTreeMap<String, usize>,
-    /// When each maintenance window was first read, keyed by its name and its start as they are written.
+    /// When each maintenance window was first read, keyed by its name and its start as they are written. It also
+    /// keeps `notices_since`.
     pub first_read: BTreeMap<String, Instant>,
     pub prices: Prices,
     pub monitoring: Monitoring,
@@ -54,6 +72,14 @@ pub struct Controls {
 pub struct Nodes {
     pub goal: String,
     pub span: Span,
+}
+
+/// Cards that have a weight or a price of their own.
+pub struct CardClass {
+    pub cards: Nodes,
+    /// The GPU hours that one hour of such a card counts for in quotas.
+    pub weight: f64,
+    pub gpu_hour: f64,
 }
 
 /// Nodes that share a booking policy. With no goal, the group takes any node.
@@ -98,6 +124,7 @@ pub struct Prices {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct User {
     class: Option<Class>,
+    email: Option<MailAddress>,
     quota: Quota,
 }
 
@@ -135,8 +162,7 @@ impl Controls {
     /// by default.
     pub fn customer(&self, name: &str, project: Option<&str>, cost_flexibility: Option<u8>) -> Result<Customer> {
         let is_member = |project: &Project| project.members.as_ref().map(|members| members.iter().any(|it| it == name));
-        let own: Vec<_> =
-            self.projects.iter().filter(|(_, it)| is_member(it) == Some(true)).map(|(name, _)| &**name).collect();
+        let own: Vec<_> = self.projects_of(name).collect();
         match project.map(|project| (project, self.projects.get(project))) {
             Some((project, None)) if !self.projects.is_empty() => {
                 let error = Error::new(Code::UnknownName, format!("there is no project `{project}`"));
@@ -156,6 +182,52 @@ impl Controls {
         Ok(Customer { name: name.to_owned(), project, class: class.unwrap_or(Class::Moderate) })
     }
 
+    /// The projects that list the user among their members.
+    pub fn projects_of<'a>(&'a self, user: &'a str) -> impl Iterator<Item = &'a str> {
+        self.projects
+            .keys()
+            .map(String::as_str)
+            .filter(move |project| self.members(project).iter().any(|it| it == user))
+    }
+
+    /// The listed members of a project.
+    pub fn members(&self, project: &str) -> &[String] {
+        self.projects.get(project).and_then(|project| project.members.as_deref()).unwrap_or_default()
+    }
+
+    /// Fails unless the client books for a project that lists its members.
+    pub fn check_can_share(&self, customer: &Customer) -> Result<()> {
+        match &customer.project {
+            Some(project) if !self.members(project).is_empty() => Ok(()),
+            Some(project) => {
+                Err(Error::new(Code::BadRequest, format!("the project `{project}` lists no members to share with"))
+                    .with_help("the operator lists them under `[projects.NAME]`, as `members`"))
+            }
+            None => Err(Error::new(Code::BadRequest, "a booking is shared with its project, and this one has none")
+                .with_help("book it with `--project NAME`")),
+        }
+    }
+
+    /// Those who may use a booking besides its owner.
+    pub fn sharers<'a>(&'a self, booking: &'a BookingRecord) -> impl Iterator<Item = &'a String> {
+        let project = booking.customer.project.as_deref().filter(|_| booking.is_shared);
+        project.into_iter().flat_map(|project| self.members(project)).filter(|name| **name != booking.customer.name)
+    }
+
+    /// Whether the user owns the booking, or it is shared with them.
+    pub fn may_use(&self, user: &str, booking: &BookingRecord) -> bool {
+        booking.customer.name == user || self.sharers(booking).any(|name| name == user)
+    }
+
+    /// Every user whom the file names.
+    pub fn named_users(&self) -> impl Iterator<Item = &String> {
+        self.users.keys().chain(self.projects.values().flat_map(|project| project.members.iter().flatten()))
+    }
+
+    pub fn email_of(&self, user: &str) -> Option<&MailAddress> {
+        self.users.get(user)?.email.as_ref()
+    }
+
     pub fn user_quota(&self, name: &str) -> Quota {
         self.users.get(name).map_or(self.user_quota, |user| user.quota.over(self.user_quota))
     }
@@ -164,9 +236,16 @@ impl Controls {
         self.projects.get(name).map_or(self.project_quota, |project| project.quota.over(self.project_quota))
     }
 
-    /// Yields the goals of all groups and maintenance windows.
+    /// Whether any group limits what a user may have in each window of time.
+    pub fn has_window_quotas(&self) -> bool {
+        self.groups.iter().any(|group| matches!(group.policy, Policy::Progressive(_)))
+    }
+
+    /// Yields the goals of all groups, maintenance windows and classes of card.
     pub fn goals(&self) -> impl Iterator<Item = &Nodes> {
-        self.groups.iter().map(|group| &group.nodes).chain(self.maintenance.iter().map(|(nodes, _)| nodes)).flatten()
+        let of_groups = self.groups.iter().filter_map(|group| group.nodes.as_ref());
+        let of_windows = self.maintenance.iter().filter_map(|(nodes, _)| nodes.as_ref());
+        of_groups.chain(of_windows).chain(self.card_classes.iter().map(|class| &class.cards))
     }
 
     /// The conditions of access to a node, for a client of `class` who has booked nothing yet. `group` and

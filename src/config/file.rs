@@ -6,16 +6,21 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::controls::{Controls, Group, Nodes, Policy, Prices, Project, User};
+use super::controls::{CardClass, Controls, Group, Nodes, Policy, Prices, Project, User};
 use super::federation::FederationSettings;
+use super::notices::NoticeSettings;
 use super::quota::Quota;
 use super::service::{Capacity, Monitoring, Running};
+use super::sign_in::SignInSettings;
+use super::web_address::WebAddress;
 use crate::base::diagnostic::{Code, Error, Result, Span, from_toml};
 use crate::base::values::{Instant, Interval, Length, Seconds, zone_named};
 use crate::planning::booking::Class;
-use crate::planning::{MAX_STRIPS, Outage, Shelving, Strip, WindowQuota};
+use crate::planning::{MAX_STRIPS, Outage, Repetition, Shelving, Strip, WindowQuota};
 
 const MAX_BYTES: usize = 1 << 20;
+/// The key in `first_read` of the time from which notices are sent.
+const NOTICES: &str = "notices";
 
 /// The file as it is written.
 #[derive(Default, Deserialize)]
@@ -29,6 +34,13 @@ struct File {
     claim_within: Option<Length>,
     idle_limit: Option<Length>,
     retention: Option<Length>,
+    move_up_notice: Option<Length>,
+    longest_token: Option<Length>,
+    url: Option<WebAddress>,
+    ssh_host: Option<String>,
+    cards: Vec<CardEntry>,
+    notices: NoticeSettings,
+    sign_in: Option<Spanned<SignInSettings>>,
     group: Vec<Spanned<GroupEntry>>,
     maintenance: Vec<Spanned<Maintenance>>,
     seats: BTreeMap<String, std::num::NonZeroUsize>,
@@ -54,6 +66,14 @@ struct GroupEntry {
     cpus: Option<u64>,
     borrowing: Option<Factor>,
     strip: Vec<StripEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CardEntry {
+    goal: Spanned<String>,
+    weight: Option<Factor>,
+    gpu_hour: Option<Factor>,
 }
 
 #[derive(Deserialize)]
@@ -185,8 +205,21 @@ impl File {
             })
         });
         let key = |it: &Spanned<Maintenance>| it.get_ref().key();
-        let first_read: BTreeMap<_, _> =
+        let mut first_read: BTreeMap<_, _> =
             self.maintenance.iter().map(|it| (key(it), earlier.get(&key(it)).copied().unwrap_or(now))).collect();
+        let notices_since = self.notices.has_channel().then(|| earlier.get(NOTICES).copied().unwrap_or(now));
+        first_read.extend(notices_since.map(|since| (NOTICES.to_owned(), since)));
+        if let Some(sign_in) = &self.sign_in
+            && let Some(flaw) = sign_in.get_ref().flaw(self.url.as_ref())
+        {
+            return bad(sign_in, flaw);
+        }
+        let card_classes = self.cards.iter().map(|entry| CardClass {
+            cards: Nodes { goal: entry.goal.get_ref().clone(), span: span(&entry.goal) },
+            weight: entry.weight.map_or(1.0, |it| it.0),
+            gpu_hour: entry.gpu_hour.unwrap_or(self.prices.gpu_hour).0,
+        });
+        let card_classes = card_classes.collect();
         let maintenance = self
             .maintenance
             .iter()
@@ -205,6 +238,14 @@ impl File {
             claim_within: positive(self.claim_within),
             idle_limit: positive(self.idle_limit),
             retention: positive(self.retention),
+            move_up_notice: length(self.move_up_notice).unwrap_or(Seconds(30 * 60)),
+            longest_token: positive(self.longest_token).unwrap_or(Seconds(90 * Seconds::DAY.0)),
+            url: self.url,
+            ssh_host: self.ssh_host,
+            card_classes,
+            notices: self.notices,
+            notices_since,
+            sign_in: self.sign_in.map(Spanned::into_inner),
             groups: groups.collect::<Result<_>>()?,
             maintenance: maintenance.collect::<Result<_>>()?,
             seats: self.seats.into_iter().map(|(name, seats)| (name.to_lowercase(), seats.get())).collect(),
@@ -298,15 +339,13 @@ fn outage(entry: &Spanned<Maintenance>, general: &Option<TimeZone>, now: Instant
     if first.end <= start {
         return bad(entry, "this maintenance window does not end after it starts");
     }
-    let days = own.every.as_ref().map(|every| {
-        let text = every.get_ref().to_lowercase().replace("daily", "day").replace("weekly", "week");
-        let period = Seconds::parse(&text).or_else(|_| Seconds::parse(&format!("1 {text}")));
-        match period.ok().filter(|period| period.0 % Seconds::DAY.0 == 0 && *period > first.length()) {
-            Some(period) => Ok(period.0 / Seconds::DAY.0),
+    let repeats = own.every.as_ref().map(|every| {
+        match Repetition::parse(every.get_ref(), zone.clone()).filter(|it| it.period() > first.length()) {
+            Some(repetition) => Ok(repetition),
             None => bad(every, "`every` is `day`, `week` or a number of either, and is longer than the window"),
         }
     });
     let until = own.until.as_ref().map_or(Ok(Instant::NEVER), |until| time(until, now))?;
     let name = own.name.clone().unwrap_or_else(|| "maintenance".to_owned());
-    Ok(Outage { name, first, until, repeats: days.transpose()?.map(|days| (days, zone)) })
+    Ok(Outage { name, first, until, repeats: repeats.transpose()? })
 }

@@ -2,24 +2,48 @@
 
 use serde::Deserialize;
 
-use crate::base::values::{Dimension, Instant, Interval};
+use crate::base::values::{Dimension, Instant, Interval, Length, Seconds};
 use crate::planning::booking::BookingRecord;
+use crate::planning::{CardHolding, CardLimits, NodeAllocation, WEEK};
 
-/// The most that a user or a project may have booked from now on. Holds count as bookings.
+/// The most that a user or a project may have booked. Holds count as bookings.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quota {
+    /// How many bookings may stand. This and the next two count what is held from now on.
     bookings: Option<u64>,
     cpu_hours: Option<u64>,
     gpu_hours: Option<u64>,
+    /// The most cards that are held at any one time.
+    gpus: Option<u64>,
+    /// The most GPU hours in any seven days, past or future.
+    weekly_gpu_hours: Option<u64>,
+    /// How far from now a booking may start.
+    ahead: Option<Length>,
 }
 
-/// What a user holds at other brokers.
+/// What some bookings count against a quota.
 #[derive(Default)]
-pub struct ForwardedUse {
+pub struct QuotaUse {
+    /// How many of the bookings still stand.
     pub bookings: usize,
-    /// Each time for which a node is held, with the numbers of CPUs and of GPUs.
-    pub amounts: Vec<(Interval, u64, usize)>,
+    /// What they hold or have held of each node: the cards, and the number of CPUs.
+    pub holdings: Vec<(CardHolding, u64)>,
+}
+
+impl QuotaUse {
+    /// Counts a booking. `weigh` gives the sum of the weights of an allocation's cards.
+    pub fn add(&mut self, booking: &BookingRecord, now: Instant, weigh: impl Fn(&NodeAllocation) -> f64) {
+        self.bookings += usize::from(booking.state(now).is_standing());
+        for (interval, allocation) in booking.holdings_at(now) {
+            let cards = CardHolding { interval, cards: allocation.gpus.len(), weight: weigh(allocation) };
+            self.holdings.push((cards, allocation.amounts.cpus));
+        }
+    }
+
+    fn cards(&self) -> Vec<CardHolding> {
+        self.holdings.iter().map(|(cards, _)| *cards).collect()
+    }
 }
 
 impl Quota {
@@ -29,39 +53,60 @@ impl Quota {
             bookings: self.bookings.or(general.bookings),
             cpu_hours: self.cpu_hours.or(general.cpu_hours),
             gpu_hours: self.gpu_hours.or(general.gpu_hours),
+            gpus: self.gpus.or(general.gpus),
+            weekly_gpu_hours: self.weekly_gpu_hours.or(general.weekly_gpu_hours),
+            ahead: self.ahead.or(general.ahead),
         }
     }
 
     pub fn is_unlimited(self) -> bool {
-        self.bookings.or(self.cpu_hours).or(self.gpu_hours).is_none()
+        self.bookings.or(self.cpu_hours).or(self.gpu_hours).is_none() && !self.limits_cards() && self.ahead.is_none()
     }
 
-    /// Describes the first limit that is exceeded, if any, by the bookings here together with those `forwarded` to
-    /// peers.
-    pub fn excess<'a>(
-        self,
-        bookings: impl IntoIterator<Item = &'a BookingRecord>,
-        forwarded: &ForwardedUse,
-        now: Instant,
-    ) -> Option<String> {
-        let standing: Vec<_> = bookings.into_iter().filter(|it| it.state(now).is_standing()).collect();
-        let bookings = standing.len() + forwarded.bookings;
-        let here = standing.iter().flat_map(|it| it.holdings());
-        let uses = here
-            .map(|(when, allocation)| (when, allocation.amounts.cpus, allocation.gpus.len()))
-            .chain(forwarded.amounts.iter().copied());
-        let (cpus, gpus) = uses.fold((0.0, 0.0), |sums, (interval, cpus, gpus)| {
-            let hours = interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
-            (sums.0 + hours * cpus as f64, sums.1 + hours * gpus as f64)
-        });
+    /// Whether the quota limits the cards at once, or their hours in a week.
+    pub fn limits_cards(self) -> bool {
+        self.gpus.or(self.weekly_gpu_hours).is_some()
+    }
+
+    /// How far from now a booking may start.
+    pub fn ahead(self) -> Option<Seconds> {
+        self.ahead.map(|length| length.0)
+    }
+
+    /// Bookings that are over by this time do not count against the quota.
+    pub fn counts_from(self, now: Instant) -> Instant {
+        if self.weekly_gpu_hours.is_some() { now - WEEK } else { now }
+    }
+
+    pub fn card_limits(self, held: &QuotaUse) -> CardLimits {
+        CardLimits::new(self.gpus, self.weekly_gpu_hours, held.cards())
+    }
+
+    /// Describes how a new booking with this start would be too far ahead, if it would.
+    pub fn excess_ahead(self, start: Instant, now: Instant) -> Option<String> {
+        let ahead = self.ahead().filter(|ahead| start > now + *ahead)?;
+        Some(format!("may book at most {ahead} ahead, so it would have to start by {}", now + ahead))
+    }
+
+    /// Describes the first limit on amounts that `more` would pass, beside what is `held`.
+    pub fn excess(self, held: &QuotaUse, more: &QuotaUse, now: Instant) -> Option<String> {
+        let mut cpu_hours = 0.0;
+        let mut gpu_hours = 0.0;
+        for (cards, cpus) in held.holdings.iter().chain(&more.holdings) {
+            let hours = cards.interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
+            cpu_hours += hours * *cpus as f64;
+            gpu_hours += hours * cards.weight;
+        }
         let limits = [
-            ("bookings", bookings as f64, self.bookings),
-            ("CPU hours", cpus, self.cpu_hours),
-            ("GPU hours", gpus, self.gpu_hours),
+            ("bookings", (held.bookings + more.bookings) as f64, self.bookings),
+            ("CPU hours", cpu_hours, self.cpu_hours),
+            ("GPU hours", gpu_hours, self.gpu_hours),
         ];
-        limits.into_iter().find_map(|(unit, held, limit)| {
+        let of_totals = limits.into_iter().find_map(|(unit, held, limit)| {
             let limit = limit.filter(|limit| held > *limit as f64 + 1e-6)?;
             Some(format!("would hold {} {unit}, and the quota is {limit}", Dimension::Pure.rounded(held)))
-        })
+        });
+        let of_cards = || Some(self.card_limits(held).excess_of_parts(&more.cards())?.1.words);
+        of_totals.or_else(|| self.limits_cards().then(of_cards).flatten())
     }
 }

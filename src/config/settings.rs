@@ -34,4 +34,15 @@ impl Settings {
     pub fn text(&self) -> &str {
         self.stored.as_ref().map_or("", |stored| &stored.text)
     }
+
+    /// The file for those who may not see its secrets. If it has tables that can hold some, it is written anew without
+    /// them and without its comments.
+    pub fn public_text(&self) -> String {
+        let mut table: toml::Table = self.text().parse().unwrap_or_default();
+        let secret = ["notices", "sign_in"].map(|name| table.remove(name));
+        if secret.iter().all(Option::is_none) {
+            return self.text().to_owned();
+        }
+        format!("# Only an admin sees [notices] and [sign_in].\n\n{table}")
+    }
 }

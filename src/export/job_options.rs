@@ -1,6 +1,6 @@
 //! Writes a job's shape in the words of its batch system's commands.
 
-use crate::base::shell::quoted;
+use crate::base::shell::typed;
 use crate::planning::booking::JobShape;
 use crate::planning::clusters::SystemKind;
 
@@ -16,10 +16,31 @@ pub fn submit_line(job: &JobShape, minutes: i64) -> String {
     let program = match job.system {
         SystemKind::Slurm => "sbatch",
     };
-    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=:,./+@".contains(c));
-    let as_typed = |word: String| if is_plain(&word) { word } else { quoted(&word) };
-    let options: Vec<_> = job_options(job, minutes).into_iter().map(as_typed).collect();
+    let options: Vec<_> = job_options(job, minutes).iter().map(|word| typed(word)).collect();
     format!("{program} {}", options.join(" "))
+}
+
+/// The words of the command that runs a program as such a job, and waits for it.
+pub fn job_launcher(job: &JobShape, minutes: i64) -> Vec<String> {
+    let program = match job.system {
+        SystemKind::Slurm => "srun",
+    };
+    [vec![program.to_owned()], job_options(job, minutes)].concat()
+}
+
+/// The environment variables that send a user's own jobs to the job's reservation, partition and account.
+pub fn job_variables(job: &JobShape) -> Vec<(String, String)> {
+    let prefixes = match job.system {
+        SystemKind::Slurm => ["SBATCH", "SALLOC", "SLURM"],
+    };
+    let values = [
+        ("RESERVATION", Some(&job.reservation)),
+        ("PARTITION", Some(&job.partition)),
+        ("ACCOUNT", job.account.as_ref()),
+    ];
+    let each =
+        |prefix| values.into_iter().filter_map(move |(name, value)| Some((format!("{prefix}_{name}"), value?.clone())));
+    prefixes.into_iter().flat_map(each).collect()
 }
 
 fn slurm_options(job: &JobShape, minutes: i64) -> Vec<String> {

@@ -48,11 +48,11 @@ impl Federation {
     /// Stores the decision to go on to `next`, or to give everything back. The owner's quota here also bounds what they
     /// book elsewhere, and is checked in the same transaction, so that two bookings cannot both take the last of it.
     fn decide(&self, mut delegation: Delegation, next: Phase) -> Result<Delegation> {
-        let quota = self.bookings.settings()?.controls.user_quota(&delegation.owner);
+        let bookable = self.bookings.bookable_nodes(&Caller::new(&delegation.owner, Role::User))?;
         let transaction = self.database.write()?;
         let tables = transaction.tables();
         if delegation.failure.is_none()
-            && let Some(excess) = excess_with(tables, &delegation, quota, self.clock.now())?
+            && let Some(excess) = excess_with(tables, &delegation, &bookable, self.clock.now())?
         {
             delegation.failure = Some(Error::new(Code::OverQuota, format!("{} {excess}", delegation.owner)));
         }

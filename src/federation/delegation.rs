@@ -175,6 +175,12 @@ impl Delegation {
             warnings: Vec::new(),
             run: None,
             dry_run: false,
+            note: first.note.clone(),
+            shared: false,
+            waiting: false,
+            dates: Vec::new(),
+            displaced: Vec::new(),
+            confirmation: None,
             history,
             peers: Vec::new(),
         })

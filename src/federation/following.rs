@@ -7,10 +7,11 @@ use crate::api::{Booking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 
 impl Federation {
-    /// Fails if the id is that of a forwarded booking, since this broker issues no tickets for those.
-    pub fn check_has_tickets(&self, id: &str) -> Result<()> {
+    /// Fails if the id is that of a forwarded booking, for a request that peers do not take. `consequence` ends the
+    /// message.
+    pub fn check_is_local(&self, id: &str, consequence: &str) -> Result<()> {
         match self.delegation(id)? {
-            Some(_) => Err(Error::new(Code::Unsupported, format!("`{id}` is with another broker, and has no tickets"))),
+            Some(_) => Err(Error::new(Code::Unsupported, format!("`{id}` is with another broker, and {consequence}"))),
             None => Ok(()),
         }
     }

@@ -57,6 +57,7 @@ impl Federation {
     }
 
     pub fn booking_for_peers(&self, caller: &Caller, request: &BookingRequest) -> Result<BookingRequest> {
+        request.check_flags()?;
         if request.counter.is_some() {
             return Err(Error::new(Code::BadRequest, "`counter` cannot go with `federated`").with_help("ask anew"));
         }

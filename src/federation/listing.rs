@@ -5,15 +5,15 @@ use std::ops::ControlFlow::Continue;
 
 use super::delegation::{Delegation, Phase};
 use super::service::Federation;
-use crate::api::{Booking, Bookings, BookingsRequest};
+use crate::api::{Booking, Bookings, BookingsRequest, Caller};
 use crate::base::diagnostic::Result;
-use crate::bookings::BookingsGraph;
+use crate::bookings::{BookingsGraph, is_on_node};
 use crate::knowledge::store::Store;
 use crate::knowledge::store::sparql::Limits;
 
 impl Federation {
     /// One page of holds and bookings: first those here and then the forwarded ones, each in order of start.
-    pub fn list_bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
+    pub fn list_bookings(&self, caller: &Caller, request: &BookingsRequest) -> Result<Bookings> {
         let now = self.clock.now().timestamp();
         let limit = request.limit.unwrap_or(usize::MAX);
         // One booking more than the limit is fetched, to tell whether there is a next page.
@@ -25,6 +25,8 @@ impl Federation {
             (request.all || booking.state.is_standing())
                 && request.owner.as_ref().is_none_or(|owner| *owner == booking.owner)
                 && (request.project.is_none() || request.project == booking.project)
+                && (!request.mine || booking.owner == caller.name())
+                && request.node.as_ref().is_none_or(|node| is_on_node(booking, node))
                 && Some(place(booking)) > after
         };
         let mut forwarded = BTreeMap::new();
@@ -38,7 +40,7 @@ impl Federation {
             Ok(())
         })?;
         let mut bookings =
-            if cursor.is_some() { Vec::new() } else { self.bookings.list(request, &parts_here, enough)? };
+            if cursor.is_some() { Vec::new() } else { self.bookings.list(caller, request, &parts_here, enough)? };
         bookings.extend(forwarded.into_values());
         let has_more = bookings.len() > limit;
         bookings.truncate(limit);

@@ -93,7 +93,7 @@ impl Brokers {
     fn states(&self) -> [Option<BookingState>; 3] {
         let peers = self.network.peers.lock().clone();
         [&self.home, &peers["http://b"], &peers["http://c"]].map(|broker| {
-            let listed = broker.list_bookings(&BookingsRequest::default()).unwrap();
+            let listed = broker.list_bookings(&admin(), &BookingsRequest::default()).unwrap();
             listed.bookings.first().map(|booking| booking.state)
         })
     }
@@ -165,7 +165,7 @@ fn a_part_with_batch_jobs_stands_until_its_owner_cancels_those_too() {
     let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
     let id = brokers.book_both().unwrap().id;
     let peer = brokers.network.peers.lock()["http://b"].clone();
-    let part = peer.list_bookings(&BookingsRequest::default()).unwrap().bookings.remove(0);
+    let part = peer.list_bookings(&admin(), &BookingsRequest::default()).unwrap().bookings.remove(0);
     let job = ClusterJob {
         id: "77".to_owned(),
         reservation: Some(part.id),
@@ -192,7 +192,7 @@ fn a_part_that_its_broker_has_ended_does_not_hold_up_a_cancellation() {
     let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
     let id = brokers.book_both().unwrap().id;
     let peer = brokers.network.peers.lock()["http://b"].clone();
-    let part = peer.list_bookings(&BookingsRequest::default()).unwrap().bookings.remove(0);
+    let part = peer.list_bookings(&admin(), &BookingsRequest::default()).unwrap().bookings.remove(0);
     peer.bookings.terminate(&admin(), &part.id, &Default::default()).unwrap();
     brokers.cancel(&id).unwrap();
     assert_eq!(brokers.states(), [None; 3]);

@@ -4,7 +4,6 @@
 //! page can make a browser call loopback, so in that mode the server refuses requests that foreign pages send. A
 //! browser never sends a bearer token by itself, so requests with a token need no such check.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Extension;
@@ -21,6 +20,7 @@ use super::reply::Failure;
 use super::server::{Server, host};
 use crate::api::{Caller, Role, USER_HEADER, ZONE_HEADER};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::trust::is_loopback;
 use crate::base::values::zone_named;
 use crate::broker::Broker;
 
@@ -36,12 +36,7 @@ pub async fn admit(
 ) -> Response {
     let caller = match identify(&server, connection, request.method(), request.headers()).await {
         Ok(caller) => caller,
-        // The error may say where the database is, which an unidentified caller must not learn.
-        Err(error) if matches!(error.code(), Code::Unreachable | Code::Storage) => {
-            tracing::warn!("{error}");
-            return Failure(Error::new(error.code(), "the server cannot read its database")).into_response();
-        }
-        Err(error) => return Failure(error).into_response(),
+        Err(error) => return Failure(without_database_details(error)).into_response(),
     };
     let identity = caller.broker.caller().identity.clone();
     let shared = &server.shared;
@@ -60,6 +55,15 @@ pub async fn admit(
     response
 }
 
+/// Replaces an error that may say where the database is, which an unidentified caller must not learn.
+pub fn without_database_details(error: Error) -> Error {
+    if !matches!(error.code(), Code::Unreachable | Code::Storage) {
+        return error;
+    }
+    tracing::warn!("{error}");
+    Error::new(error.code(), "the server cannot read its database")
+}
+
 /// Returns a server whose broker acts for the caller, with the user and zone headers applied.
 pub async fn identify(
     server: &Server,
@@ -74,10 +78,10 @@ pub async fn identify(
     let is_local = server.shared.settings.address.ip().is_loopback();
     let look_up = move |broker: &Broker| match token.map(|token| broker.for_token(&token)).transpose()?.flatten() {
         Some(holder) => Ok((holder, true)),
-        None if is_local && !broker.has_tokens()? => Ok((for_login(broker, &connection)?, false)),
+        None if is_local && !broker.needs_tokens()? => Ok((for_login(broker, &connection)?, false)),
         None if has_token => Err(Error::new(Code::Unauthorized, "this token is unknown, or was revoked")),
         None => Err(Error::new(Code::Unauthorized, "this server needs a token")
-            .with_help("give yours in GRIDMATCH_TOKEN, or as `Authorization: Bearer`")),
+            .with_help("run `gridmatch login URL`, or give yours in GRIDMATCH_TOKEN or as `Authorization: Bearer`")),
     };
     let (mut broker, is_by_token) = server.run_blocking(look_up).await?;
     if !is_by_token {
@@ -114,10 +118,6 @@ fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
 /// Refuses a request whose `Host` is not loopback, which indicates DNS rebinding. Also refuses a write from another
 /// site's page, unless the server's settings allow that page's origin.
 fn refuse_cross_site(server: &Server, method: &Method, headers: &HeaderMap) -> Result<()> {
-    let is_loopback = |name: &str| {
-        name.eq_ignore_ascii_case("localhost")
-            || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-    };
     if !host(headers).parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host())) {
         let message =
             format!("with no token created, the server answers only to a loopback address, not to `{}`", host(headers));

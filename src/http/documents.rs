@@ -10,14 +10,16 @@ use super::endpoint::{Content, Endpoint, json, json_of};
 use super::negotiation::FOR_GRAPHS;
 use super::reply::{Failure, document};
 use crate::api::Method::Get;
-use crate::api::{CalendarRequest, ExportRequest, RestoreRequest, Route, Status, operations as op};
+use crate::api::{CalendarRequest, ExportRequest, RestoreRequest, Route, Status, UsageRequest, operations as op};
 use crate::base::diagnostic::Result;
 use crate::broker::Broker;
+use crate::export::usage_csv;
 
 const SQLITE: &str = "application/vnd.sqlite3";
 
 pub fn endpoints() -> Vec<Endpoint> {
     let as_agreement = Route::new(Get, "/v1/bookings/{id}/agreement.xml", "A booking as WS-Agreement");
+    let as_table = Route::new(Get, "/v1/usage.csv", "What was booked and used, for a spreadsheet");
     vec![
         Endpoint::new(op::EXPORT, export, Content::Document(FOR_GRAPHS)).asking::<ExportRequest>(),
         Endpoint::new(op::BACKUP, backup, Content::Document(&[SQLITE])),
@@ -25,6 +27,7 @@ pub fn endpoints() -> Vec<Endpoint> {
             .asking::<RestoreRequest>()
             .taking(Content::Document(&["application/octet-stream"])),
         Endpoint::new(as_agreement, agreement, Content::Document(&["application/xml"])),
+        Endpoint::new(as_table, usage, Content::Document(&["text/csv"])).asking::<UsageRequest>(),
         calendar("/v1/calendar.ics", "ics", &["text/calendar"]),
         calendar("/v1/calendar.svg", "svg", &["image/svg+xml"]),
     ]
@@ -52,6 +55,11 @@ async fn restore(
 
 async fn agreement(Extension(server): ForCaller, Path(id): Path<String>) -> Result<Response, Failure> {
     Ok(document("application/xml", server.run(move |broker| broker.agreement_document(&id)).await?))
+}
+
+async fn usage(Extension(server): ForCaller, Query(request): Query<UsageRequest>) -> Result<Response, Failure> {
+    let table = server.run(move |broker| usage_csv(&broker.usage(&request)?, request.by.as_deref())).await?;
+    Ok(document("text/csv", table))
 }
 
 fn calendar(path: &'static str, format: &'static str, media_type: &'static [&'static str; 1]) -> Endpoint {

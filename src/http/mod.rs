@@ -9,6 +9,7 @@ mod console;
 mod description;
 mod documents;
 mod endpoint;
+mod entrance;
 mod events;
 mod graphs;
 mod login;

@@ -7,7 +7,9 @@ use tower_http::cors::CorsLayer;
 
 use super::endpoint::{Endpoint, json_of};
 use super::server::Server;
-use super::{access, console, documents, events, graphs, observation, openapi, operations, probes, reply, sparql};
+use super::{
+    access, console, documents, entrance, events, graphs, observation, openapi, operations, probes, reply, sparql,
+};
 use crate::api::Method::Get;
 use crate::api::{Route, USER_HEADER, ZONE_HEADER};
 
@@ -37,7 +39,9 @@ fn endpoints() -> Vec<Endpoint> {
 pub fn router(server: Server) -> Router {
     let aliases = sparql::endpoints().into_iter().map(|endpoint| endpoint.also_at("/sparql/"));
     let guarded = endpoints().into_iter().chain(aliases).fold(Router::new(), Endpoint::add_to);
-    let open = console::files().route("/healthz", get(|| async { Json(serde_json::json!({ "status": "ok" })) }));
+    let open = console::files()
+        .merge(entrance::routes())
+        .route("/healthz", get(|| async { Json(serde_json::json!({ "status": "ok" })) }));
     open.merge(guarded.layer(middleware::from_fn_with_state(server.clone(), access::admit)))
         .layer(middleware::from_fn(reply::finish))
         .layer(cors(&server.shared.settings.origins))

@@ -28,7 +28,7 @@ const RETRY: Duration = Duration::from_millis(500);
 pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&str)) -> Result<()> {
     let address = settings.address;
     let scheme = settings.scheme();
-    if !address.ip().is_loopback() && !broker.has_tokens()? {
+    if !address.ip().is_loopback() && !broker.needs_tokens()? {
         let error =
             Error::new(Code::BadValue, format!("{address} is not a loopback address, and there is no token yet"));
         return Err(error.with_help("create one with `gridmatch token create NAME --role admin`"));
@@ -47,7 +47,7 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
         .map_err(failed)?;
     broker.catch_up()?;
     let listener = runtime.block_on(async { bind(address) }).map_err(failed)?;
-    if !broker.has_tokens()? && !login::can_identify_callers(address) {
+    if !broker.needs_tokens()? && !login::can_identify_callers(address) {
         make_owners_token(&broker)?;
     }
     let connections = connection_limit();
@@ -63,9 +63,13 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
     // `server` is made outside the async runtime and outlives it, because a connection to PostgreSQL cannot be closed
     // inside a runtime.
     let server = Server { broker, shared: Arc::new(shared) };
-    for (work, server) in [follow, do_peer_duties].map(|work: fn(&Server)| (work, server.clone())) {
-        std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)?;
-    }
+    let spawn = |work: fn(&Server)| {
+        let server = server.clone();
+        std::thread::Builder::new().stack_size(crate::base::STACK_SIZE).spawn(move || work(&server)).map_err(failed)
+    };
+    spawn(follow)?;
+    spawn(do_peer_duties)?;
+    let notices = spawn(send_notices)?;
     let outcome = runtime.block_on(async {
         let told_to_stop = stop_signal()?;
         on_ready(&format!("{scheme}://{}", listener.local_addr()?));
@@ -86,6 +90,13 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
         }
     });
     runtime.shutdown_timeout(RETRY);
+    // A message that is on its way is seen through, or the next server would send it again.
+    server.shared.is_stopping.send_replace(true);
+    notices.thread().unpark();
+    let stopped_at = std::time::Instant::now();
+    while !notices.is_finished() && stopped_at.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     outcome.map_err(failed).and(server.broker.close())
 }
 
@@ -108,7 +119,11 @@ fn make_owners_token(broker: &Broker) -> Result<()> {
     let failed = |cause| Error::io(folder.display(), &cause);
     std::fs::create_dir_all(&folder).map_err(failed)?;
     let mut file = tempfile::Builder::new().prefix("token-").tempfile_in(&folder).map_err(failed)?;
-    let token = broker.create_token(&TokenRequest { name: broker.caller().name().to_owned(), role: Role::Admin })?;
+    let token = broker.create_token(&TokenRequest {
+        name: broker.caller().name().to_owned(),
+        role: Role::Admin,
+        ..TokenRequest::default()
+    })?;
     writeln!(file, "{}", token.token.unwrap_or_default()).map_err(failed)?;
     let (_, path) = file.keep().map_err(|cause| failed(cause.error))?;
     tracing::warn!(
@@ -182,6 +197,20 @@ fn do_peer_duties(Server { broker, shared }: &Server) {
             tracing::warn!("cannot keep up with the peers: {error}");
         }
         std::thread::sleep(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));
+    }
+}
+
+/// Writes and delivers notices. It runs on a thread of its own, so that a mail server which hangs delays nothing else.
+fn send_notices(Server { broker, shared }: &Server) {
+    let mut rounds = Rounds { failing_threads: &shared.failing_threads, is_failing: false };
+    let is_stopping = || *shared.is_stopping.borrow();
+    while !is_stopping() {
+        let started = std::time::Instant::now();
+        let is_leader = shared.server_status.borrow().is_leader;
+        if is_leader && let Err(error) = rounds.run(|| broker.do_notice_round(is_stopping)) {
+            tracing::warn!("cannot send notices: {error}");
+        }
+        std::thread::park_timeout(started.elapsed().clamp(Duration::from_secs(1), Duration::from_secs(10)));
     }
 }
 

@@ -74,6 +74,24 @@ pub fn device_needs(
     needs
 }
 
+/// Returns those of a matching node's `devices` that the conditions ask for, or `None` if they ask for no device.
+pub fn devices_asked_for<'d>(
+    judge: &Judge<'_>,
+    conditions: &[Condition],
+    node: TermId,
+    devices: &'d [Device],
+) -> Option<Vec<&'d Device>> {
+    let mut ways = alternatives(conditions);
+    if ways.len() > 1 {
+        ways.retain(|way| judge.individual(node, way.iter().copied()).is_exact());
+    }
+    let parts: Vec<Vec<_>> = ways.iter().map(|way| device_parts(way.iter().copied()).collect()).collect();
+    if parts.iter().any(Vec::is_empty) {
+        return None;
+    }
+    Some(devices.iter().filter(|device| parts.iter().flatten().any(|part| meets(judge, device, part))).collect())
+}
+
 fn missed_preferences(judge: &Judge<'_>, preferences: &[Condition], device: &Device) -> usize {
     device_parts(preferences.iter()).filter(|part| !meets(judge, device, part)).count()
 }

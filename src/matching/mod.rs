@@ -33,7 +33,7 @@ mod vocabulary;
 mod workflows;
 
 pub use changes::{changed_nodes, nodes_with_new_values};
-pub use device_needs::holds_what_it_asked_for;
+pub use device_needs::{devices_asked_for, holds_what_it_asked_for};
 pub use ensemble::Ensemble;
 pub use impossible::impossibility;
 pub use matches::DEFAULT_LIMIT;

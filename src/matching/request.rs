@@ -7,6 +7,7 @@ use regex::Regex;
 use spareval::QueryResults;
 
 use super::ensemble::Ensemble;
+use super::judge::Judge;
 use super::search::Matcher;
 use super::service::MatchService;
 use super::viewed::AppliedView;
@@ -67,6 +68,11 @@ impl ResolvedGoal {
     pub fn exact_nodes(&self) -> Vec<TermId> {
         let ranking = self.matcher().rank(&self.goal, &self.keys, Degree::Exact, usize::MAX);
         ranking.candidates.iter().map(|candidate| ranking.population.id(candidate.row)).collect()
+    }
+
+    /// A judge of single individuals, which searches nothing.
+    pub fn judge(&self) -> Judge<'_> {
+        Judge::new(&self.snapshot().store)
     }
 
     pub fn matcher(&self) -> Matcher<'_> {

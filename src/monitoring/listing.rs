@@ -1,10 +1,12 @@
 //! Lists how the nodes and their cards are doing.
 
-use super::row::Row;
+use std::collections::BTreeSet;
+
+use super::row::{Row, working_cards};
 use super::service::Monitor;
-use crate::api::{Caller, CardStatus, NodeStatus, Nodes, NodesRequest};
+use crate::api::{Caller, CardStatus, FreeCards, FreeRequest, NodeStatus, Nodes, NodesRequest};
 use crate::base::diagnostic::Result;
-use crate::base::values::{Interval, Seconds};
+use crate::base::values::{Interval, Seconds, TermId};
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::catalog::{
     Device, FormerKeys, Schema, bad_state, devices_and_sliced_cards, iri_of_key, key_of, model_class, state_reason,
@@ -25,16 +27,20 @@ impl Monitor {
         let properties: Vec<_> =
             store.facts.subjects(rdf::TYPE, gm::LIVE_PROPERTY).map(|id| schema.property_term(id)).collect();
         let now = self.clock.now();
+        let moment = Interval::starting(now, Seconds(1));
+        let ledger = self.bookings.ledger()?;
         let status = |id| {
             let key = key_of(store, id);
-            let former = store.same_as(id).flat_map(|same| FormerKeys::of(store).of_node(same));
-            let iris: Vec<_> = former.map(|it| store.terms.text(it).to_owned()).chain([iri_of_key(&key)]).collect();
+            let iris = iris_of(store, id);
             let live_table = self.live_table.lock();
             let rows: Vec<_> = iris.iter().flat_map(|iri| live_table.rows_on(iri)).collect();
             let fresh: Vec<_> = rows.iter().copied().filter(|row| row.until > now).collect();
             let state = bad_state(store, id)
-                .or(bookable.is_closed(id, Interval::starting(now, Seconds(1))).then_some("maintenance"))
+                .or(bookable.is_closed(id, moment).then_some("maintenance"))
                 .unwrap_or(if fresh.iter().any(|row| row.is_overloaded) { "overloaded" } else { "up" });
+            let unbooked = working_cards(store, id)
+                .into_iter()
+                .filter(|it| ledger.calendar().is_card_free(&key, &it.name, moment));
             NodeStatus {
                 name: key.name.to_string(),
                 site: key.site.as_deref().map(str::to_owned),
@@ -45,17 +51,46 @@ impl Monitor {
                     .iter()
                     .filter_map(|it| Some((it.name.clone(), store.number_of(id, it.id)?)))
                     .collect(),
+                unbooked_gpus: store.parts(id, gm::HAS_GPU).next().map(|_| unbooked.count()),
                 gpus: devices_and_sliced_cards(store, id).iter().map(|it| card_status(store, it, &fresh)).collect(),
                 disagreements: disagreements_on(store, id),
             }
         };
         Ok(Nodes { nodes: ids.into_iter().map(status).collect() })
     }
+
+    /// Who holds each card, whether it is in use, and when it can next be booked.
+    pub fn free(&self, caller: &Caller, request: &FreeRequest) -> Result<FreeCards> {
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let store = &bookable.snapshot.store;
+        let now = self.clock.now();
+        let mut gpus = Vec::new();
+        for ([node, card], mut row) in
+            self.bookings.card_availability(caller, &bookable, request.goal.as_deref(), now)?
+        {
+            let iris = iris_of(store, node);
+            let live_table = self.live_table.lock();
+            let mut reports = iris.iter().flat_map(|iri| live_table.rows_on(iri)).filter(|report| report.until > now);
+            if let Some((report, card_use)) = reports.find_map(|report| Some((report, report.use_of(store, card)?))) {
+                let logins: BTreeSet<_> = card_use.working_processes().filter_map(|it| it.login.clone()).collect();
+                row.in_use = report.is_in_use(store, card);
+                row.used_by = logins.into_iter().collect();
+            }
+            gpus.push(row);
+        }
+        Ok(FreeCards { gpus, at: now.timestamp() })
+    }
+}
+
+/// The IRIs under which there may be reports on a node: that of its key, and those that it had before.
+fn iris_of(store: &Store, node: TermId) -> Vec<String> {
+    let former = store.same_as(node).flat_map(|same| FormerKeys::of(store).of_node(same));
+    former.map(|it| store.terms.text(it).to_owned()).chain([iri_of_key(&key_of(store, node))]).collect()
 }
 
 /// Says how a card is doing, given the unexpired reports on its node.
 fn card_status(store: &Store, device: &Device, reports: &[&Row]) -> CardStatus {
-    let card_use = reports.iter().flat_map(|row| &row.cards).find(|it| it.card == store.terms.text(device.id));
+    let card_use = reports.iter().find_map(|row| row.use_of(store, device.id));
     let class = || model_class(store, device.id).map(|class| store.plain_text(class));
     let healthy = if device.role == gm::HAS_SLICED_GPU { "sliced" } else { "up" };
     CardStatus {

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::capacity::Estimate;
 use crate::api::{Notice, Topic};
-use crate::base::values::{Instant, NodeKey, TermId};
+use crate::base::values::{Instant, Interval, NodeKey, TermId};
 use crate::base::vocab::gm;
+use crate::bookings::CardReading;
 use crate::config::Controls;
-use crate::knowledge::catalog::{FormerKeys, devices_and_sliced_cards, key_of};
+use crate::knowledge::catalog::{Device, FormerKeys, bad_state, devices_and_sliced_cards, devices_of, key_of};
 use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::store::Store;
 use crate::planning::Calendar;
@@ -18,6 +19,9 @@ use crate::planning::Calendar;
 /// An overloaded node stops counting as overloaded once its unbooked load falls to this share of the threshold. The gap
 /// keeps a node near the threshold from switching back and forth.
 const RELIEF: f64 = 0.9;
+
+/// The property that counts the cards which nobody is using, booked or not.
+pub const IDLE_GPUS: &str = "idleGPUs";
 
 /// Identifies a row of the live table. If several rows of one node give a value for a property, the row with the
 /// smallest key wins.
@@ -51,6 +55,9 @@ pub struct Row {
     /// What each card is doing. The report names cards by their UUIDs, and `complete` replaces those with their IRIs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cards: Vec<CardUse>,
+    /// The names of the node's working cards, each with whether it is idle, if that is known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub working_cards: BTreeMap<String, Option<bool>>,
     pub is_overloaded: bool,
     /// The capacity estimates, by the IRI of the node or of a deployment on it.
     pub estimates: BTreeMap<String, Estimate>,
@@ -76,6 +83,13 @@ fn by_iri(store: &Store, node: TermId, uses: Vec<CardUse>) -> Vec<CardUse> {
     uses.into_iter().filter_map(with_iri).collect()
 }
 
+/// A node's whole cards that are in service.
+pub fn working_cards(store: &Store, node: TermId) -> Vec<Device> {
+    let mut cards = devices_of(store, node);
+    cards.retain(|card| card.role == gm::HAS_GPU && bad_state(store, card.id).is_none());
+    cards
+}
+
 pub fn monitor_notice(node: &NodeKey, state: &str, note: Option<String>, at: Instant) -> Notice {
     let node = Some(node.to_string());
     let state = Some(state.to_owned());
@@ -95,6 +109,7 @@ impl Row {
             provided,
             busy: None,
             cards: Vec::new(),
+            working_cards: BTreeMap::new(),
             is_overloaded: false,
             estimates,
             maxima,
@@ -110,11 +125,18 @@ impl Row {
         calendar: &Calendar,
         controls: &Controls,
     ) -> Option<Notice> {
+        // A machine knows nothing of bookings, so the cards that it reports as free are those that are idle.
+        if let Some(idle) = self.values.get("freeGPUs").copied() {
+            self.values.insert(IDLE_GPUS.to_owned(), idle);
+        }
         let uses = std::mem::take(&mut self.cards);
         let former_keys = FormerKeys::of(store);
         let id = former_keys.individual(&self.key.node)?;
         self.node = former_keys.present_key(&self.node).unwrap_or(self.node.clone());
         self.cards = by_iri(store, id, uses);
+        let cards = working_cards(store, id).into_iter();
+        let is_idle = |card: TermId| Some(!self.is_in_use(store, card)?);
+        self.working_cards = cards.map(|card| (card.name.to_string(), is_idle(card.id))).collect();
         self.estimate(earlier, store, id, calendar, controls);
         let was_overloaded = earlier.is_some_and(|it| it.is_overloaded);
         self.is_overloaded = was_overloaded;
@@ -126,6 +148,29 @@ impl Row {
         let note = format!("work that is not booked takes {:.0}% of its CPUs", 100.0 * outside);
         let state = if self.is_overloaded { "overloaded" } else { "relieved" };
         (self.is_overloaded != was_overloaded).then(|| monitor_notice(&self.node, state, Some(note), self.at))
+    }
+
+    pub fn use_of(&self, store: &Store, card: TermId) -> Option<&CardUse> {
+        self.cards.iter().find(|it| it.card == store.terms.text(card))
+    }
+
+    /// Whether a card is in use, or `None` if the report does not tell of it.
+    pub fn is_in_use(&self, store: &Store, card: TermId) -> Option<bool> {
+        let memory = store.number_of(card, gm::MEMORY).map(|bytes| bytes as u64);
+        Some(self.use_of(store, card)?.is_in_use(memory))
+    }
+
+    /// What the node's cards were doing since the `earlier` report, if the reports have not been broken off.
+    pub fn card_reading(&self, earlier: Option<&Self>, store: &Store) -> Option<CardReading> {
+        let start = earlier.filter(|it| it.until >= self.at && !self.cards.is_empty())?.at;
+        let devices = devices_of(store, FormerKeys::of(store).individual(&self.key.node)?);
+        let cards =
+            devices.iter().filter_map(|it| Some((it.name.to_string(), self.use_of(store, it.id)?.is_at_work())));
+        Some(CardReading {
+            node: self.node.clone(),
+            interval: Interval { start, end: self.at },
+            cards: cards.collect(),
+        })
     }
 
     /// Updates the capacity estimates of the node and of each service that is deployed on it.

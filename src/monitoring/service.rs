@@ -14,7 +14,7 @@ use super::table::LiveTable;
 use crate::api::Caller;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
-use crate::bookings::BookingService;
+use crate::bookings::{BookingService, record_card_time};
 use crate::matching::MatchService;
 use crate::snapshot::Snapshot;
 use crate::sources::{ChangeReply, Revision, SourceService, UnloggedEditor};
@@ -122,12 +122,18 @@ impl Monitor {
         let ledger = self.bookings.ledger()?;
         let mut notices = Vec::new();
         let mut complete = Vec::new();
+        let mut readings = Vec::new();
         for (mut row, earlier) in rows.into_values().zip(earlier) {
             notices.extend(row.complete(earlier.as_ref(), &snapshot.store, ledger.calendar(), &settings.controls));
+            // A batch system chooses a job's cards itself, so there the jobs tell which bookings are used.
+            if ledger.on_node(&row.node).next().is_some() && ledger.calendar().clusters().node(&row.node).is_none() {
+                readings.extend(row.card_reading(earlier.as_ref(), &snapshot.store));
+            }
             complete.push((row.key.to_string(), row));
         }
         let transaction = self.database.write()?;
         notices.iter().try_for_each(|notice| transaction.tables().announce(notice))?;
+        readings.iter().try_for_each(|reading| record_card_time(transaction.tables(), &ledger, reading))?;
         transaction.tables().share(complete)?;
         transaction.commit()
     }
@@ -144,7 +150,10 @@ impl Monitor {
     fn show_live_values(&self, editor: &UnloggedEditor<'_>) -> Result<()> {
         *self.shown_at.lock() = Some(std::time::Instant::now());
         self.read_live_table()?;
-        let news = self.live_table.lock().news(self.clock.now());
+        let now = self.clock.now();
+        let has_cards = self.live_table.lock().rows().any(|row| row.until > now && !row.working_cards.is_empty());
+        let ledger = if has_cards { self.bookings.ledger()? } else { Default::default() };
+        let news = self.live_table.lock().news(now, ledger.calendar());
         if news.is_empty() {
             return Ok(());
         }

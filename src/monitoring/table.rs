@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use oxigraph::model::vocab::xsd;
 use oxigraph::model::{Literal, NamedNodeRef};
 
-use super::row::{Key, Row};
-use crate::base::values::Instant;
+use super::row::{IDLE_GPUS, Key, Row};
+use crate::base::values::{Instant, Interval, Seconds};
 use crate::base::vocab::GM;
 use crate::knowledge::import::drivers::CardUse;
 use crate::knowledge::store::{
     Action, DocumentBuilder, Edit, LIVE_SOURCE, SourceInfo, SourceKind, Store, number_literal,
 };
+use crate::planning::Calendar;
 
 #[derive(Default)]
 pub struct LiveTable {
@@ -22,6 +23,16 @@ pub struct LiveTable {
     batch: i64,
     /// The nodes whose rows have changed, each with the subjects that its replaced or expired rows had values for.
     changed: BTreeMap<String, BTreeSet<String>>,
+    /// The counts of each row's cards that the snapshot shows.
+    shown_counts: BTreeMap<Key, CardCounts>,
+}
+
+/// How many of a node's working cards nobody holds at present, and how many of those are idle too.
+#[derive(Clone, Copy, PartialEq)]
+struct CardCounts {
+    unbooked: usize,
+    /// This is `None` if the report does not tell what is idle.
+    free: Option<usize>,
 }
 
 /// New live values for some subjects, such as nodes. They replace all the live values that those subjects had.
@@ -65,10 +76,20 @@ impl LiveTable {
 
     pub fn forget(&mut self, key: &Key) {
         self.rows.remove(key);
+        self.shown_counts.remove(key);
     }
 
-    /// Returns the changes since the last call: the values that have been reported, and those that have expired.
-    pub fn news(&mut self, now: Instant) -> LiveDelta {
+    /// Returns the changes since the last call: the values that have been reported, those that have expired, and the
+    /// counts of cards that bookings have changed.
+    pub fn news(&mut self, now: Instant, calendar: &Calendar) -> LiveDelta {
+        for (key, (row, _)) in self.rows.iter().filter(|(_, (row, _))| row.until > now && !row.working_cards.is_empty())
+        {
+            let counts = row.card_counts(now, calendar);
+            if self.shown_counts.get(key) != Some(&counts) {
+                self.shown_counts.insert(key.clone(), counts);
+                self.changed.entry(key.node.clone()).or_default();
+            }
+        }
         for (row, is_fresh) in self.rows.values_mut().filter(|(row, is_fresh)| *is_fresh && row.until <= now) {
             self.changed.entry(row.key.node.clone()).or_default().extend(row.subjects());
             *is_fresh = false;
@@ -78,7 +99,9 @@ impl LiveTable {
         for (node, mut subjects) in std::mem::take(&mut self.changed) {
             for row in self.rows_on(&node).filter(|row| row.until > now) {
                 subjects.extend(row.subjects());
-                let single = row.statements().map(|(place, value)| (place, vec![value]));
+                let single = row
+                    .statements(self.shown_counts.get(&row.key).filter(|_| !row.working_cards.is_empty()))
+                    .map(|(place, value)| (place, vec![value]));
                 for (place, values) in single.chain(row.cards.iter().flat_map(card_statements)) {
                     news.values.entry(place).or_insert(values);
                 }
@@ -96,9 +119,19 @@ impl Row {
         provided.chain(cards).chain(self.estimates.keys()).chain([&self.key.node]).cloned()
     }
 
+    fn card_counts(&self, now: Instant, calendar: &Calendar) -> CardCounts {
+        let moment = Interval::starting(now, Seconds(1));
+        let unbooked = self.working_cards.iter().filter(|(card, _)| calendar.is_card_free(&self.node, card, moment));
+        let may_be_idle = unbooked.clone().filter(|(_, is_idle)| **is_idle != Some(false)).count();
+        CardCounts {
+            unbooked: unbooked.count(),
+            free: self.values.get(IDLE_GPUS).map(|idle| may_be_idle.min(*idle as usize)),
+        }
+    }
+
     /// The row's values, each under its subject and property. If such a pair occurs twice, `news` keeps the first
     /// value.
-    fn statements(&self) -> impl Iterator<Item = ((String, String), Literal)> {
+    fn statements(&self, counts: Option<&CardCounts>) -> impl Iterator<Item = ((String, String), Literal)> {
         let ours = |subject: &String, name: &str| (subject.clone(), format!("{GM}{name}"));
         let provided =
             self.provided.iter().map(|(subject, property, value)| ((subject.clone(), property.clone()), *value));
@@ -106,7 +139,10 @@ impl Row {
         // it inherits the values of its computing element.
         let is_provided =
             |name: &str| self.provided.iter().any(|(_, property, _)| property.strip_prefix(GM) == Some(name));
-        let own = self.values.iter().filter(move |(name, _)| !is_provided(name));
+        let counted = [("unbookedGPUs", counts.map(|it| it.unbooked)), ("freeGPUs", counts.and_then(|it| it.free))];
+        let counted = counted.into_iter().filter_map(|(name, count)| Some((name, count? as f64)));
+        let reported = self.values.iter().map(|(name, value)| (name.as_str(), *value));
+        let own = counted.chain(reported).filter(move |(name, _)| !is_provided(name));
         let estimates = self.estimates.iter().flat_map(move |(subject, it)| {
             let values = [
                 ("serviceCapacity", it.capacity),
@@ -117,7 +153,7 @@ impl Row {
             values.map(|(name, value)| (ours(subject, name), (value * 100.0).round() / 100.0))
         });
         let numbers =
-            provided.chain(own.map(move |(name, value)| (ours(&self.key.node, name), *value))).chain(estimates);
+            provided.chain(own.map(move |(name, value)| (ours(&self.key.node, name), value))).chain(estimates);
         let observed =
             (ours(&self.key.node, "observed"), Literal::new_typed_literal(self.at.to_string(), xsd::DATE_TIME));
         numbers.map(|(place, value)| (place, number_literal(value))).chain([observed])

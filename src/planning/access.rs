@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::timeline::{Lane, Timeline};
-use super::{Amounts, Need, NodeAllocation, Outages, Window, WindowQuota};
+use super::{Amounts, CardHolding, CardLimits, Need, NodeAllocation, Outages, Window, WindowQuota};
 use crate::base::values::{Instant, Interval, Seconds};
 
 /// The conditions that the operator's policy sets for one client on a node.
@@ -15,6 +15,10 @@ pub struct Access {
     pub longest: Option<Seconds>,
     pub outages: Outages,
     pub window_quota: Option<WindowQuota>,
+    /// The limits on the cards of the client, and of the client's project.
+    pub card_limits: Vec<Arc<CardLimits>>,
+    /// The latest start that the client may book at present.
+    pub last_start: Option<Instant>,
     pub shelving: Option<Shelving>,
     /// Whether the node is under the share-based policy, which ranks nodes by their utility to the provider.
     pub by_share: bool,
@@ -102,6 +106,7 @@ impl Access {
         if self.longest.is_some_and(|longest| window.length > longest) {
             return None;
         }
+        let window = Window { latest: self.last_start.map_or(window.latest, |last| last.min(window.latest)), ..window };
         let Some(shelving) = &self.shelving else {
             return self.fit_on(Way { lane: None, shelves: None, factor: 1.0 }, timeline, need, window);
         };
@@ -129,16 +134,21 @@ impl Access {
             }
             let held = Window { length: Seconds(window.length.0 + self.cleanup.0), ..window.onward(start) };
             let (free, gpus) = timeline.seek(need, way.lane, held)?;
-            if free == start {
-                let rate = self.rate(need, way.factor, start);
-                let strip = way.lane.and_then(|lane| lane.strip);
-                let idle = self
-                    .avoids_use(need, start)
-                    .then(|| timeline.idle_gpus(need, Interval::starting(start, held.length)));
-                let gpus = idle.flatten().unwrap_or(gpus);
-                return Some(Fit { start, shelf: way.shelf_at(start), amounts: need.amounts, gpus, strip, rate });
+            if free != start {
+                start = free;
+                continue;
             }
-            start = free;
+            let idle =
+                self.avoids_use(need, start).then(|| timeline.idle_gpus(need, Interval::starting(start, held.length)));
+            let gpus = idle.flatten().unwrap_or(gpus);
+            let holding = CardHolding { interval, cards: gpus.len(), weight: need.weight_of(&gpus) };
+            if let Some(excess) = self.card_limits.iter().find_map(|limits| limits.excess(holding)) {
+                start = window.pick(excess.period.end, excess.period.start - window.length);
+                continue;
+            }
+            let rate = need.rate_with(&gpus) * self.factor(way, start);
+            let strip = way.lane.and_then(|lane| lane.strip);
+            return Some(Fit { start, shelf: way.shelf_at(start), amounts: need.amounts, gpus, strip, rate });
         }
         None
     }
@@ -159,7 +169,7 @@ impl Access {
         };
         let too_dear = || {
             budget.filter(|budget| {
-                super::price(self.rate(need, way.factor, interval.start), interval.length()) as f64 > *budget
+                super::price(need.rate * self.factor(way, interval.start), interval.length()) as f64 > *budget
             })?;
             let tier = self.lead.partition_point(|(until, _)| *until <= interval.start);
             let from = tier.checked_sub(1).map_or(Instant(0), |before| self.lead[before].0);
@@ -189,8 +199,9 @@ impl Access {
         on_shelves.into_iter().chain(on_bookings).flatten().min_by_key(|start| window.order(*start))
     }
 
-    fn rate(&self, need: &Need, factor: f64, start: Instant) -> f64 {
-        need.rate * factor * self.lead.iter().find(|(until, _)| start < *until).map_or(1.0, |(_, factor)| *factor)
+    /// What the price is multiplied by, for the strip and for the lead time.
+    fn factor(&self, way: Way, start: Instant) -> f64 {
+        way.factor * self.lead.iter().find(|(until, _)| start < *until).map_or(1.0, |(_, factor)| *factor)
     }
 
     /// The allocation's rate if it is extended to `end`. Returns `None` if it would have to borrow from the next shelf,

@@ -190,10 +190,6 @@ impl Clusters {
         Self(all.into())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn node(&self, key: &NodeKey) -> Option<&ClusterNode> {
         self.0.get(key)
     }

@@ -5,10 +5,12 @@ mod access;
 pub mod booking;
 mod calendar;
 mod card_choice;
+mod card_limits;
 pub mod clusters;
 mod cover;
 mod offers;
 mod outage;
+mod repetition;
 pub mod simulation;
 #[cfg(test)]
 mod tests;
@@ -27,9 +29,11 @@ pub use access::{Access, Shelving, Strip};
 
 pub use calendar::{Calendar, Placement, Prospect};
 pub use card_choice::CardLinks;
+pub use card_limits::{CardHolding, CardLimits, Excess, WEEK};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::{Outage, Outages};
+pub use repetition::Repetition;
 pub use timeline::MAX_STRIPS;
 pub use window::{Direction, HORIZON, Window};
 pub use window_quota::WindowQuota;
@@ -94,10 +98,22 @@ pub struct Need {
     pub exclusive: bool,
     /// The leases that are wanted, each with the number of bookings that may hold its activity at once.
     pub leases: Vec<(Lease, usize)>,
-    /// The price in credits an hour, before the factors for strips and lead time.
+    /// The price in credits an hour with the cheapest cards, before the factors for strips and lead time.
     pub rate: f64,
+    /// The terms of each card that the need could get. It is empty if the operator has set no classes of card.
+    pub card_terms: Vec<CardTerms>,
     /// The node's clock speed, or 0 if it is unknown.
     pub clock: f64,
+}
+
+/// What one card counts for, by the operator's classes of card.
+#[derive(Clone, Debug)]
+pub struct CardTerms {
+    pub name: Arc<str>,
+    /// The GPU hours that one hour of the card counts for.
+    pub weight: f64,
+    /// How many more credits an hour it costs than the cheapest card that the need could get.
+    pub surcharge: f64,
 }
 
 /// A demand for some number of a node's devices.
@@ -170,8 +186,28 @@ impl Need {
             exclusive: false,
             leases: Vec::new(),
             rate: 0.0,
+            card_terms: Vec::new(),
             clock: 0.0,
         }
+    }
+
+    /// How many devices the need takes.
+    pub fn device_count(&self) -> usize {
+        self.gpus.iter().map(|demand| demand.count).sum()
+    }
+
+    /// The sum of these cards' weights.
+    fn weight_of(&self, cards: &[Arc<str>]) -> f64 {
+        cards.iter().map(|card| self.terms_of(card).map_or(1.0, |terms| terms.weight)).sum()
+    }
+
+    /// The price in credits an hour with these very cards.
+    fn rate_with(&self, cards: &[Arc<str>]) -> f64 {
+        self.rate + cards.iter().filter_map(|card| self.terms_of(card)).map(|terms| terms.surcharge).sum::<f64>()
+    }
+
+    fn terms_of(&self, card: &str) -> Option<&CardTerms> {
+        self.card_terms.iter().find(|terms| *terms.name == *card)
     }
 
     /// Whether the node could meet the need if it were idle.

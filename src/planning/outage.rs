@@ -2,10 +2,7 @@
 
 use std::cell::Cell;
 
-use jiff::ToSpan;
-use jiff::tz::TimeZone;
-
-use super::Window;
+use super::{Repetition, Window};
 use crate::base::values::{Instant, Interval, Seconds};
 
 /// A maintenance window, which may come again at the same local time.
@@ -14,8 +11,7 @@ pub struct Outage {
     pub name: String,
     /// The first occurrence.
     pub first: Interval,
-    /// The number of days between occurrences, and the zone whose local time they keep.
-    pub repeats: Option<(i64, TimeZone)>,
+    pub repeats: Option<Repetition>,
     /// No occurrence starts at or after this time.
     pub until: Instant,
 }
@@ -61,11 +57,7 @@ impl Outage {
     pub fn during(&self, period: Interval) -> impl Iterator<Item = Interval> {
         let passed = self.period().map_or(0, |every| (period.start - self.first.end).0.max(0) / every.0);
         let starts = (passed..).map_while(|number| match &self.repeats {
-            Some((days, zone)) => {
-                let local = zone.to_datetime(self.first.start.timestamp());
-                let later = local.checked_add(0.days().try_days(number * days).ok()?).ok()?;
-                zone.to_timestamp(later).ok().map(Instant::from)
-            }
+            Some(repetition) => repetition.after(self.first.start, number),
             None => (number == 0).then_some(self.first.start),
         });
         let occurrences = starts.map(|start| Interval::starting(start, self.first.length()));
@@ -87,6 +79,6 @@ impl Outage {
     }
 
     fn period(&self) -> Option<Seconds> {
-        self.repeats.as_ref().map(|(days, _)| Seconds(days * Seconds::DAY.0))
+        self.repeats.as_ref().map(Repetition::period)
     }
 }

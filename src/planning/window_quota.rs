@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::diagnostic::counted;
 use crate::base::values::{Instant, Interval, Seconds};
 
 /// A limit on one user's bookings and CPUs in each of a series of equal windows, and what the user has so far.
@@ -40,6 +41,14 @@ impl WindowQuota {
         let mut windows = self.used.range(self.touched(interval));
         let (number, _) = windows.find(|(_, used)| used.0 >= self.bookings || used.1 + cpus > self.cpus)?;
         Some(Interval::starting(self.origin + Seconds(number * self.window.0), self.window))
+    }
+
+    /// Says what the quota allows a user.
+    pub fn in_words(&self, user: &str) -> String {
+        let limits =
+            [(self.bookings, "booking"), (self.cpus, "CPU")].into_iter().filter(|(limit, _)| *limit < u64::MAX);
+        let limits: Vec<_> = limits.map(|(limit, noun)| counted(limit as usize, noun)).collect();
+        format!("on these nodes {user} may have {} in each window of {}", limits.join(" and "), self.window)
     }
 
     /// The numbers of the windows that `interval` overlaps.

@@ -249,6 +249,9 @@ fn job(
         is_thrifty: false,
         speedup: None,
         is_open: false,
+        note: None,
+        is_shared: false,
+        waits: false,
     }
 }
 

@@ -13,7 +13,7 @@ use crate::config::Overrun;
 use crate::knowledge::catalog::{Schema, Subject};
 use crate::knowledge::import::File;
 use crate::knowledge::import::requests::{Program, program};
-use crate::planning::booking::ResourceRequest;
+use crate::planning::booking::{Customer, ResourceRequest};
 use crate::scheduler::resource_request_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
@@ -103,15 +103,15 @@ impl RunService {
         let schema = Schema::of(&bookable.snapshot.store);
         let controls = &bookable.settings.controls;
         let affirmed = request.assume.iter().map(|name| Ok(schema.term(schema.class_called(name)?).name));
-        let booking = request.booking.as_deref().map(|id| self.bookings.booking_record(id)).transpose()?;
-        if let Some(booking) = booking.as_ref().filter(|it| it.customer.name != caller.name()) {
+        let booking = request.booking.as_deref().map(|id| self.bookings.current_date(id)).transpose()?;
+        if let Some(booking) = booking.as_ref().filter(|it| !controls.may_use(caller.name(), it)) {
             return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.customer.name)));
         }
         let mut run = RunRecord {
             id: String::new(),
             customer: booking.as_ref().map_or_else(
                 || controls.customer(caller.name(), request.project.as_deref(), None),
-                |it| Ok(it.customer.clone()),
+                |it| Ok(Customer { name: caller.name().to_owned(), ..it.customer.clone() }),
             )?,
             class: request.class.unwrap_or_default(),
             runs_once: program.is_some() && request.class.is_none(),
@@ -123,11 +123,11 @@ impl RunService {
                 .bookings
                 .instant(caller, request.after.as_deref())?
                 .into_iter()
-                .chain(booking.map(|it| it.span().start))
+                .chain(booking.as_ref().filter(|it| it.waiting.is_none()).map(|it| it.span().start))
                 .fold(now, Ord::max),
             resources: ResourceRequest::clone(&candidates.resources),
             length: length.or(program.as_ref().and_then(|it| it.wall_time)).unwrap_or(Seconds::HOUR),
-            booking: request.booking.clone(),
+            booking: booking.as_ref().map(|it| it.id.clone()),
             worker: request.worker.clone(),
             environment: request.env.clone(),
             facts: affirmed.collect::<Result<_>>()?,

@@ -33,6 +33,8 @@ pub struct BookableNodes {
     /// Each node's position in `node_policies`. A node that is absent has the first policy.
     policy_of_node: FxHashMap<TermId, usize>,
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
+    /// The goal of each class of card, with the nodes that meet it. It is `None` if its terms are no longer known.
+    pub(super) card_goals: Vec<Option<(ResolvedGoal, FxHashSet<TermId>)>>,
     pub matcher: Arc<MatchService>,
     candidate_sets: Cache<ResourceRequest, Candidates>,
     /// Resolved goals, by their text and their view. Checking a booking needs only these, and no search.
@@ -53,15 +55,15 @@ impl BookableNodes {
         // Other requests will use the result, so the current request's deadline must not cut the work short.
         let caller = &caller.detached();
         // A goal whose class has since been unloaded is met by no node.
-        let meeting = |goal: &str| {
-            let resolved = matcher.resolve(
-                caller,
-                snapshot.clone(),
-                GoalText { goal: settings.in_full(goal), ..GoalText::default() },
-            );
-            resolved.map(|resolved| FxHashSet::from_iter(resolved.exact_nodes())).unwrap_or_default()
+        let resolve = |goal: &str| {
+            let goal = GoalText { goal: settings.in_full(goal), ..GoalText::default() };
+            let resolved = matcher.resolve(caller, snapshot.clone(), goal).ok()?;
+            let nodes = FxHashSet::from_iter(resolved.exact_nodes());
+            Some((resolved, nodes))
         };
+        let meeting = |goal: &str| resolve(goal).map(|(_, nodes)| nodes).unwrap_or_default();
         let controls = &settings.controls;
+        let card_goals = controls.card_classes.iter().map(|class| resolve(&class.cards.goal)).collect();
         let groups: Vec<_> = controls.groups.iter().map(|it| it.nodes.as_ref().map(|it| meeting(&it.goal))).collect();
         let windows: Vec<_> = controls.maintenance.iter().map(|it| it.0.as_ref().map(|it| meeting(&it.goal))).collect();
         let node_policy = |node: Option<TermId>| {
@@ -89,6 +91,7 @@ impl BookableNodes {
             node_policies,
             policy_of_node,
             by_key: OnceLock::new(),
+            card_goals,
             matcher,
             candidate_sets: Cache::new(MAX_CANDIDATE_SETS),
             goals: Cache::new(MAX_GOALS),
@@ -169,7 +172,8 @@ impl BookableNodes {
             *seats = controls.seats.get(&lease.activity.to_lowercase()).copied().unwrap_or(usize::MAX);
         }
         let cpus = need.amounts.cpus as f64;
-        let gpus = need.gpus.iter().map(|it| it.count).sum::<usize>() as f64;
+        let gpus = need.device_count() as f64;
+        let gpu_hour = self.set_card_terms(node, &mut need);
         need.rate = match store.number_of(node, crate::base::vocab::gm::COST) {
             Some(cost) if need.exclusive => cost,
             Some(cost) => {
@@ -181,7 +185,7 @@ impl BookableNodes {
                 let shares = [cpus, need.amounts.memory as f64, gpus].into_iter().zip(wholes);
                 cost * shares.map(|(part, whole)| (part / whole.max(1) as f64).min(1.0)).fold(0.0, f64::max)
             }
-            None => cpus * controls.prices.cpu_hour + gpus * controls.prices.gpu_hour,
+            None => cpus * controls.prices.cpu_hour + gpus * gpu_hour,
         }
         .clamp(0.0, 1e9);
         need

@@ -3,11 +3,11 @@
 use super::bookable::BookableNodes;
 use super::steps::Steps;
 use super::task::{MAX_TASKS, Task};
-use crate::api::{BookingRequest, Caller};
+use crate::api::{BookingRequest, Caller, checked_note};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
 use crate::knowledge::catalog::Subject;
-use crate::planning::booking::{Class, Customer, ResourceRequest};
+use crate::planning::booking::{BookingRecord, Class, Customer, ResourceRequest};
 use crate::planning::{Flexibility, Speedup, Window};
 
 #[derive(Clone)]
@@ -27,6 +27,11 @@ pub struct Job {
     pub is_thrifty: bool,
     pub speedup: Option<Speedup>,
     pub is_open: bool,
+    pub note: Option<String>,
+    /// Whether the members of the client's project may use the booking too.
+    pub is_shared: bool,
+    /// Whether the booking is to move up when an earlier slot comes free.
+    pub waits: bool,
 }
 
 /// What a plan has to keep to.
@@ -73,7 +78,8 @@ fn lasting_until(request: &BookingRequest, start: Instant, end: Instant) -> Resu
 impl Job {
     /// Checks a booking request, parses its times and matches its goals.
     pub fn read(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest, now: Instant) -> Result<Self> {
-        let Times { mut at, after, before, until } =
+        request.check_flags()?;
+        let Times { mut at, mut after, before, until } =
             times(request, &caller.zone_or(&bookable.settings.controls.zone), now)?;
         let lasting = until
             .map(|end| lasting_until(request, *at.get_or_insert(after.unwrap_or(now).max(now)), end))
@@ -82,6 +88,10 @@ impl Job {
         if let Some(at) = at.filter(|at| *at < now) {
             return Err(Error::new(Code::BadValue, format!("the start, {at}, is in the past: it is now {now}"))
                 .with_times([at, now]));
+        }
+        // A request that waits takes the first slot from the start that it wants, and moves up towards that.
+        if request.wait {
+            after = after.max(at.take());
         }
         let BookingRequest { flex_start, flex_end, flex_cost, max_cost, .. } = *request;
         if flex_start.max(flex_end).max(flex_cost) > Some(10) {
@@ -92,6 +102,9 @@ impl Job {
         }
         let customer =
             bookable.settings.controls.customer(caller.owner_of(request)?, request.project.as_deref(), flex_cost)?;
+        if request.share {
+            bookable.settings.controls.check_can_share(&customer)?;
+        }
         let start = flex_start.unwrap_or(Flexibility::MIDDLING);
         let end = flex_end.unwrap_or(0);
         let job = Self {
@@ -105,6 +118,9 @@ impl Job {
             flex: Flexibility { start, end, cost: flex_cost.unwrap_or(0) },
             speedup: speedup(request)?,
             is_open: request.open,
+            note: request.note.as_deref().map(checked_note).transpose()?.flatten(),
+            is_shared: request.share,
+            waits: request.wait,
         };
         let length = job.length();
         let deadline = before.filter(|_| end == 0);
@@ -115,7 +131,27 @@ impl Job {
             )
             .with_times([earliest, latest])),
             _ if job.speedup.is_some() && job.tasks.len() > 1 => bad("only a request for one goal can be malleable"),
+            _ if job.waits && job.is_workflow() => bad("a workflow cannot wait for an earlier slot"),
             _ => Ok(job),
+        }
+    }
+
+    /// A job for the first slot from `earliest` on, for the owner of an earlier booking and on its terms.
+    pub fn again(booking: &BookingRecord, tasks: Vec<Task>, earliest: Instant) -> Self {
+        Self {
+            tasks,
+            customer: booking.customer.clone(),
+            at: None,
+            earliest,
+            before: None,
+            max_cost: None,
+            flex: Flexibility { start: Flexibility::MIDDLING, end: 0, cost: 0 },
+            is_thrifty: false,
+            speedup: None,
+            is_open: booking.is_open,
+            note: booking.note.clone(),
+            is_shared: booking.is_shared,
+            waits: booking.waiting.is_some(),
         }
     }
 

@@ -36,6 +36,13 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
     }
 }
 
+/// Whether the node meets the goal, apart from its clauses on live values.
+pub fn meets_lastingly(resolved: &ResolvedGoal, node: TermId) -> bool {
+    let judge = resolved.judge();
+    let conditions = lasting(judge.store, &resolved.goal.conditions);
+    judge.individual(node, conditions.as_ref().unwrap_or(&resolved.goal.conditions)).is_exact()
+}
+
 /// Whether the node, and the very devices that the allocation holds of it, meet the goal apart from its clauses on live
 /// values.
 pub fn still_suits(resolved: &ResolvedGoal, node: TermId, allocation: &NodeAllocation) -> bool {

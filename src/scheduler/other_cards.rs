@@ -6,9 +6,18 @@ use crate::planning::booking::{BookingRecord, Leg};
 use crate::planning::{Calendar, NodeAllocation};
 
 impl Scheduler<'_> {
+    /// Returns the booking at the same time on other cards of its nodes, or else on other nodes. `calendar` must not
+    /// contain the booking.
+    pub fn elsewhere(&self, calendar: &Calendar, booking: &BookingRecord) -> Option<BookingRecord> {
+        let fits = |moved: &BookingRecord| self.check_room(calendar, moved).is_ok();
+        self.with_other_cards(calendar, booking)
+            .filter(fits)
+            .or_else(|| self.reallocated(calendar, booking).filter(fits))
+    }
+
     /// Returns the booking with the same nodes, amounts and price, and as many of its cards as can stay. `calendar` must
     /// not contain the booking. The caller still has to check that the result fits.
-    pub fn with_other_cards(&self, calendar: &Calendar, booking: &BookingRecord) -> Option<BookingRecord> {
+    fn with_other_cards(&self, calendar: &Calendar, booking: &BookingRecord) -> Option<BookingRecord> {
         // A run's step that has begun cannot be shown other cards.
         if booking.run.is_some() && booking.is_claimed {
             return None;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::bookable::BookableNodes;
 use super::candidates::{Candidates, Member};
+use super::card_classes::prefer_cheap_cards;
 use super::lasting::lasting;
 use crate::api::{Caller, Degree};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -137,7 +138,11 @@ impl Candidates {
     pub fn need<'a>(&self, bookable: &BookableNodes, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
         let work_out = || {
             let need = need(&self.resolved.matcher().judge, &self.resolved.goal, member.id, &member.key, self.demand)?;
-            Ok(bookable.on_terms(member.id, confine(need, &self.resolved.real.store, member.id)?))
+            let mut need = bookable.on_terms(member.id, confine(need, &self.resolved.real.store, member.id)?);
+            if self.resolved.goal.preferences.is_empty() {
+                prefer_cheap_cards(&mut need);
+            }
+            Ok(need)
         };
         (**member.need.get_or_init(|| self.known.get(member.id, work_out))).as_ref()
     }

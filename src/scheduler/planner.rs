@@ -1,6 +1,7 @@
 //! From a job to places in the calendar.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::bookable::BookableNodes;
 use super::candidates::Candidates;
@@ -9,8 +10,9 @@ use super::job::{Job, JobLimits};
 use super::placement::{Choice, PlacementContext, ids};
 use super::task::Task;
 use crate::base::values::{Instant, Interval, NodeKey};
-use crate::planning::booking::{BookingRecord, Class, Leg, Stage};
-use crate::planning::{Access, Calendar, Direction, Placement, Window};
+use crate::config::Quota;
+use crate::planning::booking::{BookingRecord, Class, Leg, Stage, Waiting};
+use crate::planning::{Access, Calendar, CardHolding, CardLimits, Direction, Excess, HORIZON, Placement, Window};
 
 /// Finds plans for one client's jobs, under the conditions that the node policies set for that client.
 pub struct Planner<'a> {
@@ -18,6 +20,17 @@ pub struct Planner<'a> {
     pub bookable: &'a BookableNodes,
     /// What the client is allowed under each node policy.
     pub accesses: Vec<Access>,
+    /// The quotas of the client and of the client's project, if they restrict when a booking can be.
+    pub allowances: Vec<Allowance>,
+}
+
+/// The part of a user's or a project's quota that restricts when a booking can be.
+#[derive(Clone)]
+pub struct Allowance {
+    /// The name of the user or the project.
+    pub name: String,
+    pub quota: Quota,
+    pub cards: Arc<CardLimits>,
 }
 
 /// One placement for each task.
@@ -37,14 +50,24 @@ pub fn price(placements: &[Placement]) -> u64 {
 impl<'s> Scheduler<'s> {
     /// Returns a planner for a client of this class. `own` are the client's bookings, which count against the window
     /// quotas.
-    pub fn planner<'b>(self, class: Class, own: impl Iterator<Item = &'b BookingRecord>) -> Planner<'s> {
+    pub fn planner<'b>(
+        self,
+        class: Class,
+        own: impl Iterator<Item = &'b BookingRecord>,
+        allowances: Vec<Allowance>,
+    ) -> Planner<'s> {
         let mut accesses = self.bookable.accesses(class, self.now);
+        for access in &mut accesses {
+            let limiting = allowances.iter().filter(|it| it.quota.limits_cards());
+            access.card_limits = limiting.map(|it| it.cards.clone()).collect();
+            access.last_start = allowances.iter().filter_map(|it| Some(self.now + it.quota.ahead()?)).min();
+        }
         for (node_policy, interval, cpus) in own.flat_map(|booking| quota_uses(self.bookable, booking, self.now)) {
             if let Some(window_quota) = &mut accesses[node_policy].window_quota {
                 window_quota.count(interval, cpus);
             }
         }
-        Planner { scheduler: self, bookable: self.bookable, accesses }
+        Planner { scheduler: self, bookable: self.bookable, accesses, allowances }
     }
 }
 
@@ -100,6 +123,9 @@ impl Plan {
             receipts: Vec::new(),
             run: None,
             usage: Default::default(),
+            note: job.note.clone(),
+            is_shared: job.is_shared,
+            waiting: job.waits.then_some(Waiting { earliest: job.earliest, number: 0 }),
         }
     }
 }
@@ -107,13 +133,7 @@ impl Plan {
 impl Planner<'_> {
     /// Finds the first plan within the limits. Open reservations make room if that brings the plan forward.
     pub fn plan(&self, job: &Job, limits: JobLimits, choice: Choice<'_>) -> Option<Plan> {
-        let place = |calendar: &Calendar| {
-            within_budget(
-                &job.tasks,
-                PlacementContext { bookable: self.bookable, calendar, accesses: &self.accesses, choice },
-                limits,
-            )
-        };
+        let place = |calendar: &Calendar| self.place_in(calendar, &job.tasks, limits, choice);
         let calendar = self.scheduler.ledger.calendar();
         let starts = limits.starts;
         let plain = place(calendar).map(|placements| Plan { placements, swapped: Vec::new() });
@@ -131,6 +151,46 @@ impl Planner<'_> {
             it.holdings().any(|(_, allocation)| is_candidate(&allocation.node))
         });
         self.scheduler.making_room(calendar, movable, place_sooner).or(plain)
+    }
+
+    /// Finds the first placement of the tasks in a calendar. Each node's `Access` checks the limits on cards for that
+    /// node alone, so this checks them for all nodes together, and searches on past an excess.
+    pub(super) fn place_in(
+        &self,
+        calendar: &Calendar,
+        tasks: &[Task],
+        mut limits: JobLimits,
+        choice: Choice<'_>,
+    ) -> Option<Vec<Placement>> {
+        let context = PlacementContext { bookable: self.bookable, calendar, accesses: &self.accesses, choice };
+        let from = limits.starts.first();
+        loop {
+            let placements = within_budget(tasks, context, limits)?;
+            let Some((_, part, excess)) = self.excess_of(&placements) else { return Some(placements) };
+            let shift = match limits.starts.direction {
+                Direction::Forward => excess.period.end - part.interval.start,
+                Direction::Backward => excess.period.start - part.interval.end,
+            };
+            let next = placements.iter().map(|it| it.interval.start).min()? + shift;
+            if !limits.starts.allows(next) || (next - from).0.abs() > HORIZON.0 {
+                return None;
+            }
+            limits.starts = limits.starts.onward(next);
+        }
+    }
+
+    /// The first limit on cards that the placements would pass: whose it is, the part that passes it, and how.
+    pub(super) fn excess_of(&self, placements: &[Placement]) -> Option<(&str, CardHolding, Excess)> {
+        let holding = |Placement { interval, allocations, .. }: &Placement| CardHolding {
+            interval: *interval,
+            cards: allocations.iter().map(|it| it.gpus.len()).sum(),
+            weight: allocations.iter().map(|it| self.bookable.weight_of(it)).sum(),
+        };
+        self.allowances.iter().filter(|it| it.quota.limits_cards()).find_map(|allowance| {
+            let parts: Vec<_> = placements.iter().map(holding).collect();
+            let (part, excess) = allowance.cards.excess_of_parts(&parts)?;
+            Some((&*allowance.name, part, excess))
+        })
     }
 }
 

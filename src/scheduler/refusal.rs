@@ -14,7 +14,7 @@ use crate::base::values::{Instant, Interval, NodeKey};
 use crate::knowledge::catalog::Condition;
 use crate::matching::{Obstacle, diagnosis, impossibility, spread};
 use crate::planning::booking::ResourceRequest;
-use crate::planning::{Access, Calendar, HORIZON, Outages, Window, WindowQuota};
+use crate::planning::{Access, Calendar, HORIZON, Outages, Window};
 
 impl Planner<'_> {
     /// Returns the error that explains why the job has no plan within the limits.
@@ -83,7 +83,7 @@ impl Planner<'_> {
         let Window { earliest, latest, length, .. } = limits.starts;
         let without = |lift: fn(Access) -> Access, limits: JobLimits| {
             let accesses = self.accesses.iter().cloned().map(lift).collect();
-            Planner { accesses, ..*self }.plan(job, limits, Choice::Best)
+            Planner { accesses, allowances: self.allowances.clone(), ..*self }.plan(job, limits, Choice::Best)
         };
         let later = self.plan(job, limits.without_deadline(), Choice::Best);
         let note = later.as_ref().map(|plan| format!("the earliest start is {}{}", plan.span().start, on(job, plan)));
@@ -104,10 +104,9 @@ impl Planner<'_> {
                 .is_some()
         {
             Error::new(Code::OverQuota, format!("the longest booking allowed is {longest}"))
-        } else if let Some(window_quota) = accesses.clone().find_map(|access| access.window_quota.as_ref())
-            && without(|it| Access { window_quota: None, ..it }, limits).is_some()
-        {
-            over_window_quota(&job.customer.name, window_quota)
+        } else if let Some((_, limit)) = self.limit_in_the_way(job, limits, None) {
+            let times = self.accesses.iter().filter_map(|access| access.last_start).take(1);
+            Error::new(Code::OverQuota, limit).with_times(times)
         } else if accesses.clone().any(|access| access.shelving.is_some())
             && without(|it| Access { shelving: None, ..it }, limits).is_some()
         {
@@ -177,17 +176,6 @@ impl Planner<'_> {
         }
         error.with_notes(note).with_times(later.map(|plan| plan.span().start))
     }
-}
-
-pub fn over_window_quota(user: &str, window_quota: &WindowQuota) -> Error {
-    let limits = [(window_quota.bookings, "booking"), (window_quota.cpus, "CPU")]
-        .into_iter()
-        .filter(|(limit, _)| *limit < u64::MAX);
-    let limits = limits.map(|(limit, noun)| counted(limit as usize, noun)).collect::<Vec<_>>().join(" and ");
-    Error::new(
-        Code::OverQuota,
-        format!("on these nodes {user} may have {limits} in each window of {}", window_quota.window),
-    )
 }
 
 /// Returns `, on n1, n2` for a message, or nothing for an open reservation, whose nodes are hidden.

@@ -40,10 +40,17 @@ impl Tables<'_> {
         Ok(self.0.all("SELECT body FROM agreements WHERE id = $1", values![id], |row| decoded(row[0]))?.pop())
     }
 
-    /// Whether a booking or a run has this id.
+    /// Returns the dates of the series with this id, in order of start. There are none if no series has the id.
+    pub fn series_dates(self, id: &str) -> Result<Vec<BookingRecord>> {
+        // A slash is the character after the dot.
+        let query = "SELECT body FROM agreements WHERE id > $1 AND id < $2 ORDER BY starts";
+        self.0.all(query, values![&*format!("{id}."), &*format!("{id}/")], |row| decoded(row[0]))
+    }
+
+    /// Whether a booking, a series or a run has this id.
     pub fn is_id_taken(self, id: &str) -> Result<bool> {
-        let query = "SELECT starts FROM agreements WHERE id = $1 UNION ALL SELECT created FROM records WHERE kind = 'run' AND id = $1";
-        Ok(self.0.number(query, values![id])?.is_some())
+        let query = "SELECT starts FROM agreements WHERE id >= $1 AND id < $2 UNION ALL SELECT created FROM records WHERE kind = 'run' AND id = $1";
+        Ok(self.0.number(query, values![id, &*format!("{id}/")])?.is_some())
     }
 
     /// Returns the bookings in a period that were given a deadline for being claimed. Some may have been claimed since.

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::fixture::*;
 
 /// The top-level modules, lowest first. Each imports only from the rows above its own.
-const LAYERS: [&[&str]; 15] = [
+const LAYERS: [&[&str]; 16] = [
     &["base"],
     &["knowledge"],
     &["planning"],
@@ -18,7 +18,8 @@ const LAYERS: [&[&str]; 15] = [
     &["matching"],
     &["sources", "scheduler"],
     &["bookings"],
-    &["monitoring", "runs", "federation"],
+    &["monitoring", "runs", "federation", "notices"],
+    &["access"],
     &["broker"],
     &["agent"],
     &["http"],

@@ -12,7 +12,7 @@ pub use probe::Outcome;
 use probe::{PATIENCE, Prober};
 pub use visible::{find, visibility};
 
-use crate::knowledge::import::drivers::{CardUse, Gpu, IDLE, Reading};
+use crate::knowledge::import::drivers::Reading;
 
 /// Probes the cards on a thread of its own. A tool that hangs in the driver cannot be killed, and must not stop the
 /// agent's reports.
@@ -63,27 +63,20 @@ impl GpuWatch {
 /// Counts the whole cards that work and that nobody uses.
 pub fn count_idle(Reading { gpus, uses, .. }: &Reading) -> usize {
     let usable = gpus.iter().filter(|gpu| gpu.fault.is_none() && gpu.slices.is_none());
-    usable.filter(|gpu| uses.iter().filter(|it| Some(&it.card) == gpu.address()).all(|it| is_idle(gpu, it))).count()
-}
-
-/// Whether a card neither computes nor holds much. What a display server holds does not count, and a missing figure
-/// counts as zero.
-fn is_idle(gpu: &Gpu, CardUse { utilization, used_memory, processes, .. }: &CardUse) -> bool {
-    let display: u64 = processes.iter().filter(|it| it.is_graphics).filter_map(|it| it.memory).sum();
-    let held = used_memory.unwrap_or(0).saturating_sub(display);
-    utilization.unwrap_or(0.0) < IDLE && 100.0 * held as f64 <= IDLE * gpu.memory.unwrap_or(0) as f64
+    usable
+        .filter(|gpu| uses.iter().filter(|it| Some(&it.card) == gpu.address()).all(|it| !it.is_in_use(gpu.memory)))
+        .count()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::knowledge::import::drivers::GpuProcess;
+    use crate::knowledge::import::drivers::{CardUse, Gpu, GpuProcess};
 
     #[test]
     fn a_card_that_computes_or_holds_a_model_is_not_idle() {
         let gpu = Gpu { memory: Some(80_000), ..Gpu::default() };
         let idle = |utilization, used, processes| {
-            is_idle(&gpu, &CardUse { utilization, used_memory: Some(used), processes, ..CardUse::default() })
+            !CardUse { utilization, used_memory: Some(used), processes, ..CardUse::default() }.is_in_use(gpu.memory)
         };
         let display = GpuProcess { memory: Some(6_000), is_graphics: true, ..GpuProcess::default() };
         assert!(idle(Some(0.0), 4, vec![]) && idle(None, 9, vec![]) && idle(Some(1.0), 6_004, vec![display]));

@@ -43,6 +43,8 @@ pub struct Card<'a> {
     pub next_booking: Option<&'a CardBooking>,
     /// The login of the present booking's owner, if the configuration says which that is.
     pub owner: Option<User>,
+    /// The logins of those whom that booking is shared with, as far as the configuration says.
+    pub sharers: Vec<User>,
     /// The processes that count as use.
     pub processes: Vec<&'a GpuProcess>,
 }
@@ -55,13 +57,15 @@ pub fn cards_of<'a>(bookings: &'a CardBookings, latest: &'a Latest, config: &Con
         let reading = address.and_then(|address| readings.find(|it| is_same_uuid(&it.card, address)));
         let next_booking = bookings.iter().find(|booking| now < booking.end);
         let booking = next_booking.filter(|booking| booking.start <= now);
-        let owner = booking.and_then(|it| config.login_of(&it.user).ok()).and_then(|login| find_login(login.name()));
+        let login_of = |user: &String| find_login(config.login_of(user).ok()?.name());
+        let owner = booking.and_then(|it| login_of(&it.user));
+        let sharers = booking.iter().flat_map(|it| &it.sharers).filter_map(login_of).collect();
         let counts = |it: &&GpuProcess| {
             let folder = format!("/proc/{}", it.pid);
             !it.is_graphics && !is_ignored(folder.as_ref(), it.login.as_deref(), it.program.as_deref(), config)
         };
         let processes = reading.iter().flat_map(|it| &it.processes).filter(counts).collect();
-        Card { name, gpu, reading, booking, next_booking, owner, processes }
+        Card { name, gpu, reading, booking, next_booking, owner, sharers, processes }
     };
     bookings.cards.iter().map(card).collect()
 }
@@ -85,12 +89,14 @@ pub fn is_ignored(folder: &Path, login: Option<&str>, program: Option<&str>, con
 }
 
 impl Card<'_> {
-    /// Whether a login is taken for that of the booking's owner. With no word from the configuration, that is the login
+    /// Whether a login is taken for that of the booking's owner, or of one whom it is shared with. With no word from the configuration, that is the login
     /// of the same name.
     pub fn is_owner(&self, login: &str) -> bool {
         match &self.owner {
-            Some(owner) => find_login(login).is_some_and(|it| it.uid == owner.uid),
-            None => self.booking.is_some_and(|booking| booking.user == login),
+            Some(owner) => {
+                find_login(login).is_some_and(|it| self.sharers.iter().chain([owner]).any(|user| user.uid == it.uid))
+            }
+            None => self.booking.is_some_and(|it| it.user == login || it.sharers.iter().any(|user| user == login)),
         }
     }
 

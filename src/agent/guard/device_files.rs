@@ -10,14 +10,17 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::access_list;
 use crate::agent::config::{CardPolicy, Config};
 use crate::agent::state::{Memory, usual_folder};
 use crate::base::diagnostic::{Code, Error, Result};
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Ownership {
     uid: u32,
     mode: u32,
+    #[serde(default)]
+    access_list: Option<Vec<u8>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -35,11 +38,16 @@ pub struct DeviceFiles {
 
 impl Ownership {
     fn of(path: &Path) -> io::Result<Self> {
-        std::fs::metadata(path).map(|it| Self { uid: it.uid(), mode: it.mode() & 0o7777 })
+        std::fs::metadata(path).map(|it| Self {
+            uid: it.uid(),
+            mode: it.mode() & 0o7777,
+            access_list: access_list::read(path),
+        })
     }
 
-    fn give(self, path: &Path) -> io::Result<()> {
+    fn give(&self, path: &Path) -> io::Result<()> {
         std::os::unix::fs::chown(path, Some(self.uid), None)?;
+        access_list::write(path, self.access_list.as_deref())?;
         std::fs::set_permissions(path, PermissionsExt::from_mode(self.mode))
     }
 }
@@ -74,17 +82,21 @@ impl DeviceFiles {
         self.locked.recall().into_iter().find(|(_, locked)| locked.card == card).map(|(path, _)| path)
     }
 
-    /// Lets only `uid` and root open a card's file.
-    pub fn lock(&self, card: &str, path: &Path, uid: u32) -> Result<()> {
+    /// Lets only `uid`, `sharers` and root open a card's file.
+    pub fn lock(&self, card: &str, path: &Path, uid: u32, sharers: &[u32]) -> Result<()> {
         let turn = self.turn.lock();
         if turn.is_none() {
             return Err(Error::new(Code::Unavailable, "the agent is stopping"));
         }
         let fault = |cause| Error::io(path.display(), &cause);
-        let wanted = Ownership { uid, mode: 0o600 };
+        // With an access list, the mode's bits for the group are the most that the list may give.
+        let wanted = match sharers {
+            [] => Ownership { uid, mode: 0o600, access_list: None },
+            _ => Ownership { uid, mode: 0o660, access_list: Some(access_list::letting_in(sharers)) },
+        };
         let present = Ownership::of(path).map_err(fault)?;
         self.locked.amend(|all| {
-            let original = all.get(path).map_or(present, |earlier| earlier.original);
+            let original = all.get(path).map_or(&present, |earlier| &earlier.original).clone();
             all.insert(path.to_owned(), Locked { card: card.to_owned(), original });
         })?;
         if present == wanted { Ok(()) } else { wanted.give(path).map_err(fault) }

@@ -54,7 +54,8 @@ fn lock(files: &DeviceFiles, card: &Card<'_>, root: &Path) -> Result<Lock, Strin
         (Err(_), Some(path)) => Lock { path, doubt: Some("the driver does not list it at present".to_owned()) },
         (Err(cause), None) => return Err(cause),
     };
-    files.lock(card.name, &lock.path, uid).map_err(|error| error.message().to_owned())?;
+    let sharers: Vec<_> = card.sharers.iter().map(|user| user.uid.as_raw()).collect();
+    files.lock(card.name, &lock.path, uid, &sharers).map_err(|error| error.message().to_owned())?;
     Ok(lock)
 }
 

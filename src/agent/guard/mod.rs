@@ -1,6 +1,7 @@
 //! Makes bookings hold on a plain server. Each round compares who uses the cards with who has booked them, tells the
 //! broker, and does what the machine's owner has chosen about those who have no booking.
 
+mod access_list;
 mod cards;
 mod device_files;
 mod idleness;

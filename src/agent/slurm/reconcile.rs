@@ -11,6 +11,7 @@ use super::reservations::{Wanted, delete};
 use super::state::Slurm;
 use super::verdict::Verdict;
 use crate::agent::batch_system::Reserved;
+use crate::agent::logins::find_login;
 use crate::api::enforcement::{OutsideReservation, Reservation, Reservations};
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -54,8 +55,14 @@ impl Slurm<'_> {
     }
 
     fn wanted_for(&self, reservation: &Reservation, outside: &[OutsideReservation]) -> Result<Wanted> {
-        let wanted =
-            Wanted::of_booking(reservation, &self.prefix, &self.login_of(&reservation.user)?, self.setup.version);
+        let mut logins = vec![self.login_of(&reservation.user)?];
+        // A member with no login here must not cost the others their reservation.
+        for login in reservation.sharers.iter().filter_map(|user| self.login_of(user).ok()) {
+            if !logins.contains(&login) && find_login(&login).is_some() {
+                logins.push(login);
+            }
+        }
+        let wanted = Wanted::of_booking(reservation, &self.prefix, &logins, self.setup.version);
         let start = wanted.start.max(Timestamp::now());
         let is_in_the_way = |other: &&OutsideReservation| {
             let shares_node = wanted.nodes.iter().any(|node| other.nodes.contains_key(node));

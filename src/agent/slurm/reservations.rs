@@ -16,7 +16,8 @@ const NO_CORE_LISTS: (u32, u32) = (23, 11);
 #[derive(Clone, PartialEq)]
 pub struct Wanted {
     pub name: String,
-    pub login: String,
+    /// The logins that may use the reservation, with commas between.
+    pub logins: String,
     pub start: Timestamp,
     pub end: Timestamp,
     /// The nodes, in the order in which Slurm reads a list of core counts.
@@ -35,7 +36,7 @@ impl Wanted {
     /// Whole nodes are reserved whatever runs on them. The broker judges whether those jobs leave the booking room, and
     /// no further job gets in meanwhile. `OVERLAP` lets bookings share a node. It also lets an operator reserve over
     /// them, so a booking of whole nodes goes without it.
-    pub fn of_booking(reservation: &Reservation, prefix: &str, login: &str, version: (u32, u32)) -> Self {
+    pub fn of_booking(reservation: &Reservation, prefix: &str, logins: &[String], version: (u32, u32)) -> Self {
         let mut nodes: Vec<_> = reservation.cores.keys().cloned().collect();
         nodes.sort_by_key(|name| {
             (name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned(), name.len(), name.clone())
@@ -52,7 +53,7 @@ impl Wanted {
         let name = format!("{prefix}{}", reservation.name);
         Self {
             name,
-            login: login.to_owned(),
+            logins: logins.join(","),
             start: reservation.start,
             end: reservation.end,
             nodes,
@@ -68,7 +69,7 @@ impl Wanted {
     ) -> Self {
         Self {
             name: format!("{prefix}{name}"),
-            login: "root".to_owned(),
+            logins: "root".to_owned(),
             start: *start,
             end: *end,
             nodes: nodes.clone(),
@@ -107,7 +108,7 @@ impl Wanted {
         let has_nodes = existing.nodes.len() == self.nodes.len() && self.has_room(existing);
         let changes = [
             (existing.end != self.end).then(|| format!("EndTime={}", time_argument(self.end))),
-            (existing.users != self.login).then(|| format!("Users={}", self.login)),
+            (existing.users != self.logins).then(|| format!("Users={}", self.logins)),
             (is_whole && !has_nodes).then(|| format!("Nodes={}", self.nodes.join(","))),
             (is_whole && self.may_overlap() && !existing.has_flag("OVERLAP")).then(|| "Flags=OVERLAP".to_owned()),
         ];
@@ -143,7 +144,7 @@ impl Wanted {
             format!("StartTime={}", time_argument(self.start)),
             format!("EndTime={}", time_argument(self.end)),
             format!("Nodes={}", self.nodes.join(",")),
-            format!("Users={}", self.login),
+            format!("Users={}", self.logins),
         ];
         fields.extend(self.cores.as_ref().map(|cores| match &cores[..] {
             // In a reservation, Slurm takes this number of `cpu` to mean cores.

@@ -20,6 +20,9 @@ pub struct CardIdentity {
     /// The letters and digits of the model's name, in lower case. For a slice it is the profile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The model's name for people, as a source spelt it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The IRI of the model's class, if the ontology knows the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
@@ -38,6 +41,20 @@ impl CardIdentity {
 
     pub fn is_slice(&self) -> bool {
         self.role.ends_with("hasMigSlice")
+    }
+
+    /// The model's name for people.
+    pub fn model_name(&self) -> Option<&str> {
+        self.label.as_deref().or(self.class_name())
+    }
+
+    /// The name under which cards of one model are counted together, however their sources spell it.
+    pub fn model_group(&self) -> &str {
+        self.class_name().or(self.label.as_deref()).unwrap_or("unknown")
+    }
+
+    fn class_name(&self) -> Option<&str> {
+        self.class.as_deref()?.rsplit(['#', '/', ':']).next()
     }
 
     /// Returns what is now known of this card. Its UUID and address are kept while no source gives them.

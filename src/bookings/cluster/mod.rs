@@ -2,6 +2,7 @@
 //! records what the batch system allows, what it has reserved for the broker, and what it has given to others.
 
 mod answers;
+mod card_use;
 mod jobs;
 mod nodes;
 mod outside;
@@ -40,6 +41,7 @@ impl BookingService {
         self.set_cluster(caller, ClusterRecord { source, cluster: report.cluster.clone(), nodes: nodes.capacities() })?;
         let outside = nodes.held_by_others(report, &self.ledger()?, self.clock.now());
         self.set_reserved(caller, OutsideReservations { source: report.source.clone(), outside })?;
+        self.record_use_by_jobs(&nodes, report)?;
         self.change(caller, |draft| {
             draft.take_answers(&nodes, &enforcer, report);
             Ok(Reservations {

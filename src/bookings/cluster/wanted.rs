@@ -39,6 +39,7 @@ impl ClusterNodes<'_> {
             name: booking.reservation_name(at),
             booking: booking.id.clone(),
             user: booking.customer.name.clone(),
+            sharers: draft.settings.controls.sharers(booking).cloned().collect(),
             start: leg.interval.start.timestamp(),
             end: leg.interval.end.timestamp(),
             extent: clusters.extent(leg),

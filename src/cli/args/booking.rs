@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
 
 use super::Choice;
@@ -39,6 +40,43 @@ pub enum BookingCommand {
         /// Makes the command safe to repeat: a second request with the same key books nothing more
         #[arg(long)]
         key: Option<String>,
+        /// For an admin: book for this user
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+        #[command(flatten)]
+        busy: Busy,
+    },
+    /// List each card: who holds it, whether it is in use, and when it is next free
+    Free {
+        /// Only the cards that this goal asks for, such as 'vram >= 40GB'
+        goal: Option<String>,
+    },
+    /// Print `export` lines that select a booking's cards
+    Env(Workplace),
+    /// Open a shell on a booking's cards: here, over ssh, or through Slurm
+    Shell {
+        #[command(flatten)]
+        place: Workplace,
+        /// This machine is the booking's node, whatever its host name
+        #[arg(long)]
+        here: bool,
+        /// A program to run in place of the shell, after `--`
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// Change a booking's note, or whether it is shared or waits
+    Edit {
+        /// The booking's id
+        id: String,
+        /// The new note; '' removes it
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// Whether the members of its project may use it too
+        #[arg(long, value_name = "yes|no", num_args = 0..=1, default_missing_value = "yes", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        share: Option<bool>,
+        /// Whether it moves up when an earlier slot comes free
+        #[arg(long, value_name = "yes|no", num_args = 0..=1, default_missing_value = "yes", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+        wait: Option<bool>,
     },
     /// Book requests that compete for nodes, the most constrained first
     Batch {
@@ -56,6 +94,12 @@ pub enum BookingCommand {
         /// Only this project's bookings
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
+        /// Only your bookings, and those that are shared with you
+        #[arg(long, conflicts_with = "owner")]
+        mine: bool,
+        /// Only the bookings of this node
+        #[arg(long, value_name = "NAME")]
+        node: Option<String>,
         /// The most bookings to list
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
@@ -105,6 +149,9 @@ pub enum BookingCommand {
     Cancel {
         /// The id of the booking, the offer or the run
         id: String,
+        /// Of a series, only the date on this day
+        #[arg(long, value_name = "DAY")]
+        date: Option<String>,
         /// Also cancel the batch jobs that were submitted by hand in the booking
         #[arg(long)]
         with_jobs: bool,
@@ -161,6 +208,12 @@ pub struct BookingArgs {
     /// Promise nodes that meet the goal, and name them only at the start
     #[arg(long)]
     pub open: bool,
+    /// A remark on the booking, which anyone can read
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
+    /// Let the members of the booking's project use it too
+    #[arg(long)]
+    pub share: bool,
 
     /// For how long: 90m, 6h, 2d; in a workflow, for each step that states no duration
     #[arg(long = "for", value_name = "LENGTH", help_heading = "When")]
@@ -218,6 +271,38 @@ pub struct BookingArgs {
 
     #[command(flatten)]
     pub choice: Choice,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Waiting, series, and booking over others")]
+pub struct Busy {
+    /// Take the earliest slot, and move up when an earlier one comes free
+    #[arg(long)]
+    pub wait: bool,
+    /// Book a series under one id, at the same local time every day, week or '2 weeks'
+    #[arg(long, value_name = "PERIOD", requires = "times")]
+    pub every: Option<String>,
+    /// How many dates the series has
+    #[arg(long, value_name = "N", requires = "every")]
+    pub times: Option<usize>,
+    /// Leave out the dates that cannot be booked [default: book all, or none]
+    #[arg(long, requires = "every")]
+    pub skip: bool,
+    /// For an admin: book at the wanted start, over others. It first shows who is in the way
+    #[arg(long)]
+    pub displace: bool,
+    /// Go ahead as that preview showed
+    #[arg(long, value_name = "CODE", requires = "displace")]
+    pub confirm: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Workplace {
+    /// The booking's id
+    pub id: String,
+    /// Which of the booking's nodes [default: this machine if it is one, or else the first]
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
 }
 
 #[derive(Args)]

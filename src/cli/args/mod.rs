@@ -2,8 +2,10 @@
 
 mod booking;
 mod grid;
+mod help;
 mod matching;
 mod operating;
+mod people;
 mod sources;
 
 use std::path::PathBuf;
@@ -11,17 +13,20 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-pub use self::booking::{BookingArgs, BookingCommand, Period, Resize};
+pub use self::booking::{BookingArgs, BookingCommand, Busy, Period, Resize, Workplace};
 pub use self::grid::{ConfigFile, Deploy, GridCommand, Run};
+pub use self::help::grouped_by_task;
 pub use self::matching::{Choice, Compose, Goal, Match, ViewCommand};
-pub use self::operating::{Network, OperatorCommand, PeerCommand, Serve, TokenCommand};
+pub use self::operating::{Network, OperatorCommand, PeerCommand, Serve};
+pub use self::people::{PeopleCommand, PersonCommand, TokenCommand};
 pub use self::sources::{Files, Import};
 
 const EXAMPLES: &str = "\
 Examples:
-  gridmatch import grid5000 ./reference-repository
+  gridmatch free 'vram >= 40GB'
+  gridmatch book '2 A100' --for 6h --wait
+  gridmatch shell ID
   gridmatch match '4 gpu: NvidiaGpu { memory >= 40GB }, os: Linux'
-  gridmatch book '4 gpu: Ampere' --for 6h --before 2027-03-05
   gridmatch query 'SELECT ?n { ?n gm:hasGpu [ a gm:Hopper ] }'
 
 Exit status: 0 done; 1 no exact match or no slot; 2 bad input; 3 any other failure.";
@@ -119,6 +124,15 @@ pub enum Command {
     Grid(GridCommand),
     #[command(flatten)]
     Operator(OperatorCommand),
+    #[command(flatten)]
+    People(PeopleCommand),
+    /// Store a server and your token for later commands
+    Login {
+        /// The server's address. The token or the invitation is asked for, or read from standard input
+        url: String,
+    },
+    /// Forget the stored server and token
+    Logout,
     /// Add or replace an inventory
     Import(Import),
     /// Add or replace sources: RDF and OWL in any syntax, .concepts and .rules, gzipped or not

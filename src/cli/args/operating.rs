@@ -52,17 +52,17 @@ pub enum OperatorCommand {
         #[arg(long, value_name = "N", requires = "account", allow_negative_numbers = true)]
         add: Option<i64>,
     },
-    /// Add up what was booked
+    /// Add up what was booked, and how much of it was used
     Usage {
         #[command(flatten)]
         period: Period,
-        /// What to group by: user, project or node [default: user]
+        /// What to group by: user, project, node or model, or several with commas between [default: user]
         #[arg(long, value_name = "WHAT")]
         by: Option<String>,
+        /// Print it for a spreadsheet
+        #[arg(long, value_parser = ["csv"], ignore_case = true)]
+        format: Option<String>,
     },
-    /// Create, list and revoke the tokens that a server asks for
-    #[command(subcommand)]
-    Token(TokenCommand),
     /// Make, list and end agreements with other brokers
     #[command(subcommand)]
     Peer(PeerCommand),
@@ -162,26 +162,6 @@ pub enum PeerCommand {
     List,
     /// End an agreement
     Remove { name: String },
-}
-
-#[derive(Subcommand)]
-pub enum TokenCommand {
-    /// Create a token and print it. From then on every server of this database asks for a token
-    Create {
-        /// The user, node or peer that the token is for
-        name: String,
-        /// A user books, a provider also manages sources, and an admin may do everything. An agent speaks for the node
-        /// NAME, and a peer is the broker NAME
-        #[arg(long, default_value = "user", value_parser = ["user", "provider", "admin", "agent", "peer"], ignore_case = true)]
-        role: String,
-    },
-    /// List the tokens, without their secrets
-    List,
-    /// Revoke one token, or all those of one name
-    Revoke {
-        /// The token's id, or its holder's name
-        which: String,
-    },
 }
 
 #[derive(Args)]

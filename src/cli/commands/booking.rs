@@ -5,28 +5,55 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{DONE, joined, text_or_file};
+use super::{DONE, joined, shell, text_or_file};
 use crate::api::{
-    BatchRequest, BookingRequest, BookingsRequest, CalendarRequest, ClaimRequest, HistoryRequest, ReleaseRequest,
-    ResizeRequest, Run, operations as op,
+    BatchRequest, Booking, BookingRequest, BookingsRequest, CalendarRequest, CancelDateRequest, Change, ClaimRequest,
+    EditRequest, Environment, FreeRequest, HistoryRequest, ReleaseRequest, ResizeRequest, Run, operations as op,
 };
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::broker::{Perform, Service};
-use crate::cli::args::{BookingArgs, BookingCommand, Choice, Period, Resize};
+use crate::cli::args::{BookingArgs, BookingCommand, Busy, Choice, Period, Resize};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
+use crate::export::with_local_times;
 
 /// Runs a booking command, and returns the exit status.
 pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) -> Result<u8> {
     use BookingCommand::*;
     let zone = &printer.tell_times_in(service.zone()?);
     let booking = match command {
-        Book { arguments, hold, dry_run, key } => {
-            service.call::<op::Book>(&BookingRequest { hold, dry_run, key, ..request(*arguments)? })?
+        Book { arguments, hold, dry_run, key, owner, busy: Busy { wait, every, times, skip, displace, confirm } } => {
+            let request = BookingRequest {
+                hold,
+                dry_run,
+                key,
+                user: owner,
+                wait,
+                every,
+                times,
+                skip,
+                displace,
+                confirm,
+                ..request(*arguments)?
+            };
+            let booking = service.call::<op::Book>(&request)?;
+            print_booking(service, &booking, printer)?;
+            // A preview that was not asked for must not pass for a booking.
+            return Ok(if booking.dry_run && !dry_run { Code::NoSlot.exit_status() } else { DONE });
         }
+        Free { goal } => {
+            let cards = service.list::<op::ListCards>(&FreeRequest { goal })?;
+            return printer.reply(&cards, |it| print::free(it, zone)).map(|()| DONE);
+        }
+        Env(place) => return shell::env(service, &place, printer).map(|()| DONE),
+        Shell { place, here, command } => return shell::shell(service, &place, here, &command, printer).map(|()| DONE),
+        Edit { id, note, share, wait } => service.call::<op::Edit>(&(id, EditRequest { note, share, wait }))?,
         Hold { id } => service.call::<op::Hold>(&*id)?,
         Accept { id } => service.call::<op::Accept>(&*id)?,
-        Cancel { id, with_jobs: true } => service.call::<op::CancelWithJobs>(&*id)?,
+        Cancel { id, date: Some(date), with_jobs } => {
+            service.call::<op::CancelDate>(&(id, CancelDateRequest { date, with_jobs }))?
+        }
+        Cancel { id, with_jobs: true, .. } => service.call::<op::CancelWithJobs>(&*id)?,
         Cancel { id, .. } => match service.call::<op::Cancel>(&*id) {
             Err(error) if error.code() == Code::NotFound => {
                 return as_run::<op::CancelRun>(service, &id, error, printer);
@@ -46,8 +73,16 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             printer.warn(&print::absences(&offers.peers));
             return printer.reply(&offers, |it| print::offers(it, zone)).map(|()| DONE);
         }
-        Bookings { all, owner, project, limit, cursor } => {
-            let bookings = service.list::<op::ListBookings>(&BookingsRequest { all, owner, project, limit, cursor })?;
+        Bookings { all, owner, project, mine, node, limit, cursor } => {
+            let bookings = service.list::<op::ListBookings>(&BookingsRequest {
+                all,
+                owner,
+                project,
+                mine,
+                node,
+                limit,
+                cursor,
+            })?;
             return printer.reply(&bookings, |it| print::bookings(&it.bookings, zone)).map(|()| DONE);
         }
         Show { id, format } => {
@@ -59,8 +94,9 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 booking => booking?,
             };
             let document = format.map(|_| crate::export::ws_agreement(&booking));
+            let way = way_in(service, &booking, printer);
             return printer
-                .document_or(document.as_deref(), &booking, |it| print::booking_in_full(it, zone))
+                .document_or(document.as_deref(), &booking, |it| print::booking_in_full(it, way.as_ref(), zone))
                 .map(|()| DONE);
         }
         Ticket { id } => {
@@ -90,13 +126,24 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };
-    printer.warn(&print::absences(&booking.peers));
-    printer.warn(&as_warnings(&booking.warnings));
-    printer.reply(&booking, |it| print::booking(it, zone)).map(|()| DONE)
+    print_booking(service, &booking, printer).map(|()| DONE)
 }
 
-fn as_warnings(texts: &[String]) -> Vec<Error> {
-    texts.iter().map(|text| Error::new(Code::Conflict, text)).collect()
+fn print_booking(service: &Service, booking: &Booking, printer: &mut Printer) -> Result<()> {
+    let zone = service.zone()?;
+    let warning = |text: &String| Error::new(Code::Conflict, with_local_times(text, &zone));
+    printer.warn(&print::absences(&booking.peers));
+    printer.warn(&Vec::from_iter(booking.warnings.iter().map(warning)));
+    let is_new =
+        booking.history.iter().rfind(|event| event.by.is_some()).is_some_and(|it| it.change == Change::Accepted);
+    let way = is_new.then(|| way_in(service, booking, printer)).flatten();
+    printer.reply(booking, |it| print::booking(it, way.as_ref(), &zone))
+}
+
+/// How the caller reaches a booking, for a reply in words. It is `None` if they cannot, or not yet.
+fn way_in(service: &Service, booking: &Booking, printer: &Printer) -> Option<Environment> {
+    let is_wanted = !printer.is_json() && booking.state.is_standing() && booking.run.is_none();
+    is_wanted.then(|| service.call::<op::ShowEnvironment>(&*booking.id).ok()).flatten()
 }
 
 /// Applies the run operation `O` to an id that names no booking, in case the id names a run. If it names no run either,
@@ -134,6 +181,8 @@ fn request(arguments: BookingArgs) -> Result<BookingRequest> {
         amdahl: arguments.amdahl,
         speedups: arguments.speedups,
         open: arguments.open,
+        note: arguments.note,
+        share: arguments.share,
         lease: arguments.lease,
         project: arguments.project,
         counter: arguments.counter,

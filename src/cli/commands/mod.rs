@@ -4,14 +4,16 @@ mod booking;
 mod check;
 mod grid;
 mod operating;
+mod people;
 mod runs;
 mod serve;
+mod shell;
 
 use std::path::Path;
 
 use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
 use super::print::{self, Printer};
-use super::{connection, files, ontologies};
+use super::{connection, files, login, ontologies};
 use crate::api::pages::Everything;
 use crate::api::{operations as op, *};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -21,10 +23,14 @@ const DONE: u8 = 0;
 
 /// Connects to the broker, runs the command, and returns the exit status.
 pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> Result<u8> {
-    if let Command::Keep { folder, command } = &command {
-        return crate::agent::keep(folder, command).map(|()| DONE);
+    match &command {
+        Command::Keep { folder, command } => return crate::agent::keep(folder, command).map(|()| DONE),
+        Command::Login { url } => return login::login(url, &global, printer).map(|()| DONE),
+        Command::Logout => return login::logout(printer).map(|()| DONE),
+        _ => {}
     }
-    let mut service = connection::connect(&global, printer.progress.reporter())?;
+    let may_use_login = !matches!(command, Command::Serve(_));
+    let mut service = connection::connect(&global, may_use_login, printer.progress.reporter())?;
     if let (Service::Local(broker), [_, ..]) = (&service, &global.load[..]) {
         let scratch = broker.scratch()?;
         let (request, warnings) = ontologies::gather(&global.load, None)?;
@@ -44,6 +50,7 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         Command::Booking(command) => return booking::run(&service, command, printer),
         Command::Grid(command) => return grid::run(&service, command, printer),
         Command::Operator(command) => operating::run(&service, command, printer),
+        Command::People(command) => return people::run(&service, command, printer),
         Command::Import(arguments) => {
             let request = import_request(arguments)?;
             loaded(&service.call::<op::Import>(&request)?, request.dry_run, printer)
@@ -89,7 +96,9 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
             .reply(&service.call::<op::Prove>(&WhyRequest { subject, predicate, object })?, |it| {
                 print::proof(&it.proof)
             }),
-        Command::Keep { .. } => unreachable!("a keeper needs no broker, and has returned above"),
+        Command::Keep { .. } | Command::Login { .. } | Command::Logout => {
+            unreachable!("these need no broker, and have returned above")
+        }
         Command::Serve(arguments) => serve::run(service, arguments, printer),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,14 +1,13 @@
 //! The commands for whoever runs the site.
 
-use crate::api::pages::Everything;
 use crate::api::{
     AccountsRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest, NetworkRequest,
-    PeerRequest, RestoreRequest, Role, SimulateRequest, TerminateRequest, TokenRequest, UsageRequest, operations as op,
+    PeerRequest, RestoreRequest, SimulateRequest, TerminateRequest, UsageRequest, operations as op,
 };
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Dimension, zone_named};
 use crate::broker::Service;
-use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period, TokenCommand};
+use crate::cli::args::{Network, OperatorCommand, PeerCommand, Period};
 use crate::cli::files;
 use crate::cli::print::{self, Printer};
 
@@ -29,7 +28,7 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
         OperatorCommand::Terminate { id, reason } => {
             let booking = service.call::<op::Terminate>(&(id, TerminateRequest { reason }))?;
             let zone = printer.tell_times_in(service.zone()?);
-            printer.reply(&booking, |booking| print::booking(booking, &zone))
+            printer.reply(&booking, |booking| print::booking(booking, None, &zone))
         }
         OperatorCommand::Credits { account, add } => {
             let accounts = match (account, add) {
@@ -39,10 +38,12 @@ pub fn run(service: &Service, command: OperatorCommand, printer: &mut Printer) -
             let zone = service.zone()?;
             printer.reply(&accounts, |accounts| print::accounts(accounts, &zone))
         }
-        OperatorCommand::Usage { period: Period { after, before }, by } => {
-            printer.reply(&service.list::<op::ShowUsage>(&UsageRequest { after, before, by })?, print::usage)
+        OperatorCommand::Usage { period: Period { after, before }, by, format } => {
+            let request = UsageRequest { after, before, by };
+            let usage = service.list::<op::ShowUsage>(&request)?;
+            let table = format.map(|_| crate::export::usage_csv(&usage, request.by.as_deref())).transpose()?;
+            printer.document_or(table.as_deref(), &usage, print::usage)
         }
-        OperatorCommand::Token(command) => token(service, command, printer),
         OperatorCommand::Peer(command) => peer(service, command, printer),
         OperatorCommand::Events { after, limit } => {
             let events = service.call::<op::ListEvents>(&EventsRequest { after, limit })?;
@@ -90,23 +91,6 @@ fn configured(service: &Service, reply: &Configured, is_dry_run: bool, printer: 
     let zone = printer.tell_times_in(reply.zone.as_deref().map_or_else(|| service.zone(), zone_named)?);
     printer.warn(&reply.warnings);
     printer.reply(reply, |reply| print::configured(reply, is_dry_run, &zone))
-}
-
-fn token(service: &Service, command: TokenCommand, printer: &mut Printer) -> Result<()> {
-    let tokens = match command {
-        TokenCommand::Create { name, role } => {
-            let role = [Role::Peer, Role::Agent, Role::Provider, Role::Admin]
-                .into_iter()
-                .find(|it| role.eq_ignore_ascii_case(&it.to_string()))
-                .unwrap_or_default();
-            let token = service.call::<op::CreateToken>(&TokenRequest { name, role })?;
-            return printer.reply(&token, |it| it.token.clone().unwrap_or_default());
-        }
-        TokenCommand::List => service.list::<op::ListTokens>(&Everything {})?,
-        TokenCommand::Revoke { which } => service.call::<op::RevokeToken>(&*which)?,
-    };
-    let zone = service.zone()?;
-    printer.reply(&tokens, |tokens| print::tokens(tokens, &zone))
 }
 
 fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Result<()> {

@@ -3,28 +3,39 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::table::{cell, table};
-use crate::api::{Allocation, Batch, Booking, Event, Offers};
+use super::cards::ways_in;
+use super::table::{cell, escape_controls, table};
+use crate::api::{Allocation, Batch, Booking, Displaced, Environment, Event, Offers};
 use crate::base::diagnostic::counted;
 use crate::base::values::{Dimension, Seconds};
+use crate::export::{day_and_time, time};
 use crate::planning::booking::{BookingState, Change};
 
-const ALLOCATION: [&str; 9] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS"];
+const ALLOCATION: [&str; 10] = ["STEP", "START", "END", "NODE", "SITE", "BROKER", "CPUS", "MEMORY", "GPUS", "MODEL"];
 
-/// Formats one booking. The first word says what was last done to it, such as "Booked" or "Extended".
-pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
+/// Formats one booking. The first word says what was last done to it, such as "Booked" or "Extended". `way` says how
+/// the user reaches it.
+pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) -> String {
     let Booking { id, start, end, .. } = booking;
     let action =
         match (booking.state, booking.history.iter().rfind(|event| event.by.is_some()).map(|event| event.change)) {
             (BookingState::Accepted | BookingState::Active | BookingState::Claimed, Some(change)) => match change {
                 Change::Released => "released a part of".to_owned(),
-                Change::Extended | Change::Shortened | Change::Claimed => change.to_string(),
+                Change::Extended | Change::Shortened | Change::Claimed | Change::Edited => change.to_string(),
                 _ => "booked".to_owned(),
             },
             (state, _) => state.to_string(),
         };
     let action = action[..1].to_uppercase() + &action[1..];
-    let length = Seconds(end.as_second() - start.as_second());
+    let length = match &booking.dates[..] {
+        [] => Seconds(end.as_second() - start.as_second()).to_string(),
+        dates => {
+            let standing = dates.iter().filter(|date| date.state.is_standing()).count();
+            counted(if standing > 0 { standing } else { dates.len() }, "date")
+        }
+    };
+    let submit = booking.submit.iter().map(|line| format!("{line} SCRIPT"));
+    let ways: Vec<_> = submit.chain(way.iter().flat_map(|way| ways_in(id, way))).collect();
     let title = if booking.dry_run { "Nothing was booked. It would be".to_owned() } else { format!("{action} {id}") };
     let lines = [
         Some(format!("{title}: {} to {} ({length})", time(*start, zone), time(*end, zone))),
@@ -33,13 +44,15 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
             .history
             .last()
             .and_then(|event| event.note.as_ref())
-            .filter(|_| booking.problem.is_none() && booking.refusal.is_none())
+            .filter(|_| booking.problem.is_none() && booking.refusal.is_none() && booking.dates.is_empty())
             .map(|note| format!("Note: {note}")),
+        booking.note.as_ref().map(|note| format!("Its owner's note: {}", escape_controls(note))),
+        booking.shared.then(|| format!("Shared with the members of {}.", cell(booking.project.as_ref()))),
+        booking.waiting.then(|| "It moves up if an earlier slot comes free.".to_owned()),
         (booking.cost > 0).then(|| format!("Cost: {}", counted(booking.cost as usize, "credit"))),
         booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
         enforcement(booking),
-        (!booking.submit.is_empty())
-            .then(|| format!("To use it: {} SCRIPT", booking.submit.join(" SCRIPT\n       and: "))),
+        (!ways.is_empty()).then(|| format!("To use it: {}", ways.join("\n       or: "))),
         (!booking.jobs.is_empty()).then(|| format!("Jobs in it: {}", booking.jobs.join(", "))),
         booking
             .expires
@@ -50,11 +63,36 @@ pub fn booking(booking: &Booking, zone: &TimeZone) -> String {
             .filter(|_| booking.state.is_standing())
             .map(|by| format!("Once it starts, {}", todo("claim", id, by, zone))),
     ];
-    let rows = booking.allocations.iter().map(|it| allocation(it, it.step.is_some().then_some(zone)));
-    format!(
-        "{}\n\n{}",
-        lines.into_iter().flatten().collect::<Vec<_>>().join("\n"),
-        table(&ALLOCATION, &rows.collect::<Vec<_>>())
+    let has_times = |it: &Allocation| it.step.is_some() || !booking.dates.is_empty();
+    let rows = booking.allocations.iter().map(|it| {
+        let date = booking.dates.iter().find(|date| date.start == it.start).map(|date| &date.id);
+        [vec![cell(date)], allocation(it, has_times(it).then_some(zone))].concat()
+    });
+    let parts = [
+        Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n")),
+        Some(table(&[&["DATE"][..], &ALLOCATION].concat(), &rows.collect::<Vec<_>>())),
+        (!booking.displaced.is_empty()).then(|| displaced(&booking.displaced, zone)),
+        booking.confirmation.as_ref().map(|code| format!("To go ahead, repeat the command with `--confirm {code}`.")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+fn displaced(all: &[Displaced], zone: &TimeZone) -> String {
+    let row = |it: &Displaced| {
+        let next = cell(it.next_start.map(|start| time(start, zone)));
+        vec![
+            it.id.clone(),
+            it.owner.clone(),
+            it.change.to_string(),
+            credits(it.refund),
+            next,
+            cell(it.offer.as_ref()),
+            it.jobs.join(" "),
+        ]
+    };
+    table(
+        &["IN THE WAY", "OWNER", "IS", "REFUND", "NEXT SLOT", "HELD AS", "JOBS"],
+        &Vec::from_iter(all.iter().map(row)),
     )
 }
 
@@ -73,10 +111,10 @@ fn enforcement(booking: &Booking) -> Option<String> {
     }
 }
 
-pub fn booking_in_full(booking: &Booking, zone: &TimeZone) -> String {
+pub fn booking_in_full(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) -> String {
     let project = cell(booking.project.as_ref().map(|project| format!(", for {project}")));
     let standing = format!("It is {}, and belongs to {}{project}.", booking.state, booking.owner);
-    format!("{}\n\n{standing}\n\n{}", self::booking(booking, zone), history(&booking.history, zone))
+    format!("{}\n\n{standing}\n\n{}", self::booking(booking, way, zone), history(&booking.history, zone))
 }
 
 pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
@@ -136,15 +174,6 @@ pub fn history(events: &[Event], zone: &TimeZone) -> String {
     }
 }
 
-pub fn time(time: Timestamp, zone: &TimeZone) -> String {
-    let format = if time.as_second() % 60 == 0 { "%Y-%m-%d %H:%M %Z" } else { "%Y-%m-%d %H:%M:%S %Z" };
-    time.to_zoned_datetime(zone.clone()).strftime(format).to_string()
-}
-
-pub fn day_and_time(instant: Timestamp, zone: &TimeZone) -> String {
-    format!("{} {}", zone.to_datetime(instant).strftime("%a"), time(instant, zone))
-}
-
 fn todo(command: &str, id: &str, by: Timestamp, zone: &TimeZone) -> String {
     format!("run `gridmatch {command} {id}` by {}.", time(by, zone))
 }
@@ -155,13 +184,19 @@ fn note(booking: &Booking) -> Option<String> {
     let parts = [
         booking.problem.clone().or_else(|| move_of(booking)),
         booking.run.as_ref().map(|id| format!("run {id}")),
+        booking.waiting.then(|| "waiting".to_owned()),
+        booking.shared.then(|| "shared".to_owned()),
         enforcement,
+        booking.note.clone(),
     ];
     parts.into_iter().flatten().reduce(|a, b| format!("{a}; {b}"))
 }
 
 fn move_of(booking: &Booking) -> Option<String> {
-    let event = booking.history.iter().rfind(|event| matches!(event.change, Change::Moved | Change::Restored))?;
+    let event = booking
+        .history
+        .iter()
+        .rfind(|event| matches!(event.change, Change::Moved | Change::MovedUp | Change::Restored))?;
     Some(event.note.iter().fold(event.change.to_string(), |change, note| format!("{change}: {note}")))
 }
 
@@ -170,7 +205,7 @@ fn credits(cost: u64) -> String {
 }
 
 /// Makes one table row for each allocation. Only the first row has the cells of `lead` and `tail` around it. The other
-/// rows show their times only if their allocations belong to a workflow's step.
+/// rows show their times only if they differ, as in a workflow or a series.
 fn rows<const N: usize>(
     mut lead: [String; N],
     allocations: &[Allocation],
@@ -178,7 +213,8 @@ fn rows<const N: usize>(
     zone: &TimeZone,
 ) -> Vec<Vec<String>> {
     let row = |(at, it): (usize, &Allocation)| {
-        let middle = allocation(it, (at == 0 || it.step.is_some()).then_some(zone));
+        let middle =
+            allocation(it, (at == 0 || it.step.is_some() || it.start != allocations[at - 1].start).then_some(zone));
         lead.iter_mut().map(std::mem::take).chain(middle).chain(tail.iter_mut().map(std::mem::take)).collect()
     };
     allocations.iter().enumerate().map(row).collect()
@@ -193,6 +229,8 @@ fn allocation(booked: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
     let [start, end] = [booked.start, booked.end].map(|at| cell(zone.map(|zone| time(at, zone))));
     let node = format!("{name}{}", if booked.exclusive { " (whole)" } else { "" });
     let memory = Dimension::Size.rounded(booked.memory as f64);
+    let mut models: Vec<_> = booked.models.iter().map(String::as_str).filter(|model| !model.is_empty()).collect();
+    models.dedup();
     vec![
         cell(booked.step.as_ref()),
         start,
@@ -203,5 +241,6 @@ fn allocation(booked: &Allocation, zone: Option<&TimeZone>) -> Vec<String> {
         booked.cpus.to_string(),
         memory,
         gpus,
+        models.join(", "),
     ]
 }

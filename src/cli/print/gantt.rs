@@ -3,11 +3,11 @@
 use jiff::tz::TimeZone;
 use rustc_hash::FxHashMap;
 
-use super::bookings::time;
 use super::table::{cell, table};
 use crate::api::Schedule;
 use crate::base::diagnostic::{Code, Error};
 use crate::export::Axis;
+use crate::export::time;
 
 const WIDTH: usize = 72;
 /// The letters that mark bookings. They are reused in a chart with more bookings than letters.

@@ -2,10 +2,10 @@
 
 use jiff::tz::TimeZone;
 
-use super::bookings::time;
 use super::table::{cell, table};
 use crate::api::{Deployment, Deployments, Drained, NodeStatus, Nodes, Run, RunStep, Runs, StepState};
 use crate::base::values::{Dimension, Seconds};
+use crate::export::time;
 
 fn length(seconds: i64) -> String {
     if seconds > 0 { Seconds(seconds).to_string() } else { "0s".to_owned() }
@@ -65,13 +65,37 @@ pub fn nodes(Nodes { nodes }: &Nodes) -> String {
     let row = |it: &NodeStatus| {
         let value =
             |(name, dimension): (&str, Dimension)| cell(it.values.get(name).map(|value| dimension.rounded(*value)));
-        let [load, cpus, gpus, capacity, slots] =
-            ["load", "freeCPUs", "freeGPUs", "serviceCapacity", "freeSlots"].map(|name| value((name, Dimension::Pure)));
+        let [load, cpus, idle, capacity, slots] =
+            ["load", "freeCPUs", "idleGPUs", "serviceCapacity", "freeSlots"].map(|name| value((name, Dimension::Pure)));
         let age = cell(it.age.map(|age| length(age as i64)));
         let memory = value(("freeMemory", Dimension::Size));
-        vec![it.name.clone(), cell(it.site.as_ref()), it.state.clone(), age, load, cpus, memory, gpus, capacity, slots]
+        vec![
+            it.name.clone(),
+            cell(it.site.as_ref()),
+            it.state.clone(),
+            age,
+            load,
+            cpus,
+            memory,
+            cell(it.unbooked_gpus),
+            idle,
+            capacity,
+            slots,
+        ]
     };
-    let header = ["NODE", "SITE", "STATE", "AGE", "LOAD", "FREE CPUS", "FREE MEMORY", "FREE GPUS", "CAPACITY", "SLOTS"];
+    let header = [
+        "NODE",
+        "SITE",
+        "STATE",
+        "AGE",
+        "LOAD",
+        "FREE CPUS",
+        "FREE MEMORY",
+        "UNBOOKED GPUS",
+        "IDLE GPUS",
+        "CAPACITY",
+        "SLOTS",
+    ];
     if nodes.is_empty() {
         return "No nodes.".to_owned();
     }

@@ -1,6 +1,7 @@
 //! Prints replies and errors, as text for people or as JSON.
 
 mod bookings;
+mod cards;
 mod classes;
 mod gantt;
 mod grid;
@@ -8,29 +9,31 @@ mod knowledge;
 mod matches;
 mod operating;
 mod peers;
+mod people;
 mod sources;
 mod table;
 mod workflows;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::sync::LazyLock;
 
 use annotate_snippets::Level;
 use jiff::tz::TimeZone;
-use regex::{Captures, Regex};
 use serde::Serialize;
 
 use super::progress::Bar;
 use crate::base::diagnostic::{Error, Result};
+use crate::export::{day_and_time, with_local_times};
 
 pub use self::bookings::{batch, booking, booking_in_full, bookings, history, offers};
+pub use self::cards::{export_lines, free};
 pub use self::classes::{class_tree, select_classes};
 pub use self::gantt::{beyond_the_page, gantt};
 pub use self::grid::{deployments, drained, nodes, run, runs};
 pub use self::knowledge::{proof, results, saved_queries, updated};
 pub use self::matches::{explanation, matches, views};
-pub use self::operating::{accounts, configured, events, simulation, tokens, usage};
+pub use self::operating::{accounts, configured, events, simulation, usage};
 pub use self::peers::{absences, network, peers};
+pub use self::people::{invitations, notice_choices, outbox, people, tokens};
 pub use self::sources::{loaded, status};
 pub use self::workflows::workflows;
 
@@ -92,17 +95,8 @@ impl Printer {
         self.zone.insert(zone).clone()
     }
 
-    /// Rewrites the UTC times in `text` in the printer's zone. Each time gets its weekday, so that the user can see how
-    /// a word such as `friday` was understood. A time in backquotes is the user's own text, and is left alone.
     fn with_local_times(&self, text: &str) -> String {
-        static TIME: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r" (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)").expect("a valid pattern"));
-        let Some(zone) = &self.zone else { return text.to_owned() };
-        let local = |found: &Captures<'_>| match found[1].parse() {
-            Ok(time) => format!(" {}", bookings::day_and_time(time, zone)),
-            Err(_) => found[0].to_owned(),
-        };
-        TIME.replace_all(text, local).into_owned()
+        self.zone.as_ref().map_or_else(|| text.to_owned(), |zone| with_local_times(text, zone))
     }
 
     pub fn reply<T: Serialize>(&mut self, reply: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
@@ -155,8 +149,7 @@ impl Printer {
     fn diagnose(&mut self, error: &Error, level: Level<'static>) {
         self.progress.clear();
         let in_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let spell =
-            |time| self.zone.as_ref().map_or_else(|| format!("{time}"), |zone| bookings::day_and_time(time, zone));
+        let spell = |time| self.zone.as_ref().map_or_else(|| format!("{time}"), |zone| day_and_time(time, zone));
         _ = writeln!(io::stderr(), "{}", error.with_times_spelt(spell).render(level, in_colour));
     }
 }

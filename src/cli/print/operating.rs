@@ -1,13 +1,12 @@
-//! Formats the replies to an operator's commands: configuration, accounts, usage, simulations, tokens and events.
+//! Formats the replies to an operator's commands: configuration, accounts, usage, simulations and events.
 
 use jiff::tz::TimeZone;
 
-use super::bookings::{bookings, time};
+use super::bookings::bookings;
 use super::table::{cell, table};
-use crate::api::{
-    Accounts, Configured, Events, Maintenance, Notice, Posting, Score, Simulation, Token, Tokens, Usage, UsageRow,
-};
+use crate::api::{Accounts, Configured, Events, Maintenance, Notice, Posting, Score, Simulation, Usage, UsageRow};
 use crate::base::diagnostic::counted;
+use crate::export::time;
 
 pub fn configured(reply: &Configured, is_dry_run: bool, zone: &TimeZone) -> String {
     let row = |it: &Maintenance| vec![it.name.clone(), time(it.start, zone), time(it.end, zone), it.nodes.to_string()];
@@ -38,7 +37,17 @@ pub fn accounts(Accounts { accounts }: &Accounts, zone: &TimeZone) -> String {
 }
 
 pub fn usage(Usage { rows }: &Usage) -> String {
-    let row = |UsageRow { name, bookings, no_shows, cpu_hours, gpu_hours, credits }: &UsageRow| {
+    let row = |UsageRow {
+                   name,
+                   bookings,
+                   no_shows,
+                   cpu_hours,
+                   gpu_hours,
+                   measured_gpu_hours,
+                   used_gpu_hours,
+                   credits,
+                   ..
+               }: &UsageRow| {
         let name = if name.is_empty() { "(none)" } else { name };
         vec![
             name.to_owned(),
@@ -46,13 +55,15 @@ pub fn usage(Usage { rows }: &Usage) -> String {
             no_shows.to_string(),
             format!("{cpu_hours:.1}"),
             format!("{gpu_hours:.1}"),
+            cell(used_gpu_hours.map(|_| format!("{measured_gpu_hours:.1}"))),
+            cell(used_gpu_hours.map(|used| format!("{used:.1}"))),
             credits.to_string(),
         ]
     };
     match &rows[..] {
         [] => "Nothing was booked.".to_owned(),
         _ => table(
-            &["NAME", "BOOKINGS", "NO-SHOWS", "CPU HOURS", "GPU HOURS", "CREDITS"],
+            &["NAME", "BOOKINGS", "NO-SHOWS", "CPU HOURS", "GPU HOURS", "MEASURED", "USED", "CREDITS"],
             &rows.iter().map(row).collect::<Vec<_>>(),
         ),
     }
@@ -69,22 +80,6 @@ pub fn simulation(reply: &Simulation) -> String {
     let skipped = cell((reply.skipped > 0).then(|| format!("; {} more had no run time or no CPUs", reply.skipped)));
     let scores = table(&header, &reply.scores.iter().map(row).collect::<Vec<_>>());
     format!("{} on {nodes} with {cpus}{skipped}\n\n{scores}", counted(reply.jobs, "job"))
-}
-
-pub fn tokens(Tokens { tokens }: &Tokens, zone: &TimeZone) -> String {
-    let row = |it: &Token| {
-        vec![
-            it.id.clone(),
-            it.name.clone(),
-            it.role.to_string(),
-            time(it.created, zone),
-            cell(it.revoked.map(|at| time(at, zone))),
-        ]
-    };
-    match &tokens[..] {
-        [] => "No tokens. A server is open, on loopback only.".to_owned(),
-        _ => table(&["ID", "NAME", "ROLE", "CREATED", "REVOKED"], &tokens.iter().map(row).collect::<Vec<_>>()),
-    }
 }
 
 pub fn events(Events { events, missed, .. }: &Events, zone: &TimeZone) -> String {

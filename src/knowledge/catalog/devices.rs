@@ -148,6 +148,7 @@ fn describe(store: &Store, device: &Device) -> CardIdentity {
         uuid: text(gm::UUID).map(str::to_owned),
         bus_address: text(gm::BUS_ADDRESS).map(str::to_owned),
         model,
+        label: text(gm::MODEL).map(str::to_owned),
         class: model_class(store, device.id).map(|class| store.terms.text(class).to_owned()),
         memory: store.number_of(device.id, gm::MEMORY).map(f64::round),
         order: 0,

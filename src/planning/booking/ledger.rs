@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::enforcement::Outside;
 use super::record::BookingRecord;
+use super::waiting_list::WaitingList;
 use crate::base::clock::Clock;
 use crate::base::deadline::Deadline;
 use crate::base::values::{Instant, NodeKey, Seconds};
@@ -51,6 +52,7 @@ pub struct Ledger {
     open: imbl::OrdMap<(Instant, Arc<str>), Arc<BookingRecord>>,
     /// The bookings that their nodes cannot honour.
     flagged: imbl::OrdMap<Arc<str>, Arc<BookingRecord>>,
+    waiting: WaitingList,
 }
 
 impl Ledger {
@@ -94,6 +96,10 @@ impl Ledger {
         self.flagged.values()
     }
 
+    pub fn waiting(&self) -> &WaitingList {
+        &self.waiting
+    }
+
     /// A copy of the calendar in which one booking holds nothing.
     pub fn calendar_without(&self, id: &str) -> Calendar {
         let mut calendar = self.calendar.clone();
@@ -121,6 +127,7 @@ impl Ledger {
         if booking.problem.is_some() {
             self.flagged.insert(id.clone(), booking.clone());
         }
+        self.waiting.add(&id, &booking);
         self.standing.insert(id, booking);
     }
 
@@ -141,6 +148,7 @@ impl Ledger {
             }
         }
         self.flagged.remove(&id);
+        self.waiting.remove(&id, &booking);
         self.open.remove(&(booking.span().start, id.clone()));
         self.by_lapse.remove(&(booking.lapses_at(), id));
     }

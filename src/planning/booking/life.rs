@@ -61,6 +61,11 @@ pub enum Change {
     Released,
     /// The booking was moved to other nodes or cards, because its own could no longer honour it.
     Moved,
+    /// The booking was waiting, and has moved to an earlier slot.
+    #[serde(rename = "moved-up")]
+    MovedUp,
+    /// The booking's note was changed, or whether it is shared or waits.
+    Edited,
     /// The booking holds the same as before, but its node or one of its cards has another name.
     Renamed,
     /// The booking's node can no longer honour it, and it was not moved.

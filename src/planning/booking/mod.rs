@@ -6,9 +6,11 @@ mod enforcement;
 mod ledger;
 mod life;
 mod record;
+mod waiting_list;
 
 pub use cluster_jobs::{Extent, JobShape};
 pub use enforcement::Outside;
 pub use ledger::{Ledger, Present};
 pub use life::{BookingState, Change, Entry, Stage};
-pub use record::{BookingRecord, Class, Customer, Leg, Receipt, ResourceRequest, RetryKey};
+pub use record::{BookingRecord, Class, Customer, Leg, Receipt, ResourceRequest, RetryKey, Waiting};
+pub use waiting_list::Waiter;

@@ -51,6 +51,24 @@ pub struct BookingRecord {
     pub run: Option<String>,
     #[serde(default, skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
+    /// What the owner has written about the booking, for anyone to read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Whether the members of the booking's project may use it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_shared: bool,
+    /// This is set if the booking is to move up when an earlier slot comes free.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Waiting>,
+}
+
+/// A booking's place on the waiting list.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    /// The booking does not move to a start before this.
+    pub earliest: Instant,
+    /// Bookings with lower numbers began to wait earlier. The number is given when the booking is accepted.
+    pub number: u64,
 }
 
 /// What agents have seen of a booking's use.
@@ -154,6 +172,11 @@ impl BookingRecord {
         let intervals = self.legs.iter().map(|leg| leg.interval);
         let whole = intervals.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
         whole.unwrap_or(Interval::until(Instant(0)))
+    }
+
+    /// The id of the series that the booking is one date of. A date's id is that id, a dot and the date's number.
+    pub fn series(&self) -> Option<&str> {
+        self.id.split_once('.').map(|(series, _)| series)
     }
 
     pub fn is_workflow(&self) -> bool {

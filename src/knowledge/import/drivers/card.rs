@@ -69,6 +69,27 @@ pub struct CardUse {
     pub processes: Vec<GpuProcess>,
 }
 
+impl CardUse {
+    /// The processes that do someone's work, which a display server's do not.
+    pub fn working_processes(&self) -> impl Iterator<Item = &GpuProcess> {
+        self.processes.iter().filter(|process| !process.is_graphics)
+    }
+
+    /// Whether the card computes. The driver gives no utilisation for a slice, so there any process counts.
+    pub fn is_at_work(&self) -> bool {
+        self.utilization.map_or_else(|| self.working_processes().next().is_some(), |share| share >= IDLE)
+    }
+
+    /// Whether the card computes, has a process on it, or holds a good part of its `memory`. What a display server
+    /// holds does not count.
+    pub fn is_in_use(&self, memory: Option<u64>) -> bool {
+        let display: u64 = self.processes.iter().filter(|it| it.is_graphics).filter_map(|it| it.memory).sum();
+        let held = self.used_memory.unwrap_or(0).saturating_sub(display);
+        let holds_much = memory.is_some_and(|memory| 100.0 * held as f64 > IDLE * memory as f64);
+        self.is_at_work() || self.working_processes().next().is_some() || holds_much
+    }
+}
+
 /// A process that uses a card.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

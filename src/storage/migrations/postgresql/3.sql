@@ -9,3 +9,8 @@ DELETE FROM settings WHERE name = 'log:reviewed';
 CREATE TABLE versions (source TEXT COLLATE "C" PRIMARY KEY, label TEXT NOT NULL, original BYTEA);
 INSERT INTO versions (source, label)
     SELECT subject, CAST(max(position) AS TEXT) FROM log WHERE kind = 'source' GROUP BY subject;
+
+ALTER TABLE tokens ADD COLUMN kind TEXT NOT NULL DEFAULT 'issued';
+ALTER TABLE tokens ADD COLUMN expires BIGINT;
+ALTER TABLE tokens ADD COLUMN label TEXT;
+CREATE INDEX tokens_by_name ON tokens (name);

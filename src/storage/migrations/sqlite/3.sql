@@ -13,3 +13,8 @@ CREATE TABLE versions (
 ) STRICT;
 INSERT INTO versions (source, label)
     SELECT subject, CAST(max(position) AS TEXT) FROM log WHERE kind = 'source' GROUP BY subject;
+
+ALTER TABLE tokens ADD COLUMN kind TEXT NOT NULL DEFAULT 'issued';
+ALTER TABLE tokens ADD COLUMN expires INTEGER;
+ALTER TABLE tokens ADD COLUMN label TEXT;
+CREATE INDEX tokens_by_name ON tokens (name);

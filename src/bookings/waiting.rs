@@ -1,0 +1,206 @@
+//! Moves waiting bookings up into room that has come free, first come first served.
+//!
+//! That is done in the very change which frees the room, so no newcomer can get in between, and no crash can.
+
+use rustc_hash::FxHashSet;
+
+use super::draft::Draft;
+use super::review::Suspects;
+use super::service::BookingService;
+use crate::api::Caller;
+use crate::base::diagnostic::Result;
+use crate::base::values::{Instant, Interval, NodeKey};
+use crate::planning::booking::{BookingRecord, Change, Entry, Waiter};
+use crate::scheduler::{BookableNodes, FreedRoom, RoomSearch, listed};
+
+/// If room comes free on more nodes than this, each waiter searches all nodes. That costs less than asking about each.
+const MAX_ROOMS: usize = 256;
+/// The most lapsed holds and no-shows that are looked at under a replaced clock.
+const MAX_LAPSED: i64 = 1_000;
+
+/// Which waiters search all nodes, because more than some room may have changed in their favour.
+#[derive(Default)]
+pub struct Favoured {
+    is_everyone: bool,
+    /// The hashes of the users, and the names of the projects, that now hold less against a limit.
+    owners: FxHashSet<u64>,
+    projects: FxHashSet<String>,
+}
+
+impl Favoured {
+    pub fn everyone() -> Self {
+        Self { is_everyone: true, ..Self::default() }
+    }
+
+    pub fn owner_of(booking: &BookingRecord) -> Self {
+        Self { owners: [Waiter::hash_of_owner(booking)].into_iter().collect(), ..Self::default() }
+    }
+
+    fn includes(&self, waiter: &Waiter) -> bool {
+        let is_of_project = || waiter.booking.customer.project.as_ref().is_some_and(|it| self.projects.contains(it));
+        self.is_everyone || self.owners.contains(&waiter.owner_hash) || (!self.projects.is_empty() && is_of_project())
+    }
+}
+
+impl BookingService {
+    /// Notes the room that a draft has freed, and offers it to the waiting list. Flagged bookings were promised their
+    /// time, so they get it first.
+    pub(super) fn serve_waiting_list(&self, draft: &mut Draft) -> Result<()> {
+        let mut freed = draft.proposal.room_given_up();
+        freed.retain(|(_, interval)| interval.end > draft.now);
+        draft.proposal.freed.clone_from(&freed);
+        if freed.is_empty() || draft.ledger.waiting().is_empty() || self.has_private_node() {
+            return Ok(());
+        }
+        let favoured = draft.relieved_clients();
+        if draft.ledger.flagged().next().is_some() {
+            let (_, broken) = draft.find_broken(&Suspects::WaitingFor(freed.clone()))?;
+            draft.move_or_flag(&broken)?;
+        }
+        draft.move_up(freed, &favoured)?;
+        draft.proposal.freed = draft.proposal.room_given_up();
+        Ok(())
+    }
+
+    /// Offers the room of holds that have expired, and of bookings that were not claimed, to the waiting list. A server
+    /// does that as time passes; with none, it has to be done before anyone else is given the room.
+    pub fn offer_lapsed_room(&self, caller: &Caller) -> Result<()> {
+        if self.ledger()?.waiting().is_empty() || self.has_private_node() {
+            return Ok(());
+        }
+        if !self.clock.is_replaced() {
+            return self.do_timed_duties(caller);
+        }
+        self.change(caller, |draft| {
+            let due = draft.read_unrecorded(|tables| tables.bookings_due(draft.now, MAX_LAPSED))?;
+            let lapsed = due.iter().filter(|it| it.lapses_at() <= draft.now && it.done_at() > draft.now);
+            let room = lapsed.flat_map(room_of).collect();
+            draft.move_up(room, &Favoured::default())
+        })
+    }
+}
+
+fn room_of(booking: &BookingRecord) -> impl Iterator<Item = (NodeKey, Interval)> {
+    booking.holdings().map(|(interval, it)| (it.node.clone(), Interval { end: interval.end + it.cleanup, ..interval }))
+}
+
+impl Draft {
+    /// The users and the projects that this draft leaves with less against a limit on cards or a window's quota.
+    fn relieved_clients(&self) -> Favoured {
+        let controls = &self.settings.controls;
+        let mut favoured = Favoured::default();
+        for booking in self.proposal.changed_bookings().filter_map(|(before, _)| before) {
+            let customer = &booking.customer;
+            if controls.user_quota(&customer.name).limits_cards() || controls.has_window_quotas() {
+                favoured.owners.insert(Waiter::hash_of_owner(booking));
+            }
+            favoured.projects.extend(customer.project.clone().filter(|it| controls.project_quota(it).limits_cards()));
+        }
+        favoured
+    }
+
+    /// Offers room to each waiter in turn. The slot that one of them leaves is offered to all, from the first again.
+    pub(super) fn move_up(&mut self, room: Vec<(NodeKey, Interval)>, favoured: &Favoured) -> Result<()> {
+        if self.ledger.waiting().is_empty() {
+            return Ok(());
+        }
+        let bookable = &*self.bookable_nodes()?;
+        let soonest = self.now + self.settings.controls.move_up_notice;
+        let everyone = Favoured::everyone();
+        let (room, favoured) = if room.len() > MAX_ROOMS { (Vec::new(), &everyone) } else { (room, favoured) };
+        let mut searches = self.room_searches(bookable, room, soonest);
+        // The favoured waiters from this number on have not searched all nodes yet.
+        let mut next_favoured = 0;
+        loop {
+            self.caller.deadline.check()?;
+            let from = searches.iter().map(|search| search.next_number).fold(next_favoured, u64::min);
+            let Some((waiter, moved)) =
+                self.first_to_move(bookable, from, &mut searches, (favoured, next_favoured), soonest)?
+            else {
+                return Ok(());
+            };
+            let next = waiter.number + 1;
+            next_favoured = next_favoured.max(next);
+            searches.iter_mut().for_each(|search| search.next_number = search.next_number.max(next));
+            self.take_earlier_slot(bookable, &waiter.booking, moved)?;
+            searches.extend(self.room_searches(bookable, room_of(&waiter.booking).collect(), soonest));
+        }
+    }
+
+    fn room_searches(
+        &self,
+        bookable: &BookableNodes,
+        room: Vec<(NodeKey, Interval)>,
+        soonest: Instant,
+    ) -> Vec<RoomSearch> {
+        let usable = room.into_iter().filter(|(_, interval)| interval.end > soonest);
+        usable.map(|(node, interval)| RoomSearch::new(self.scheduler(bookable), FreedRoom { node, interval })).collect()
+    }
+
+    /// Finds the first waiter, from the number `from` on, that can move up. Returns it with its booking as it would be.
+    fn first_to_move(
+        &self,
+        bookable: &BookableNodes,
+        from: u64,
+        searches: &mut [RoomSearch],
+        (favoured, next_favoured): (&Favoured, u64),
+        soonest: Instant,
+    ) -> Result<Option<(Waiter, BookingRecord)>> {
+        let scheduler = self.scheduler(bookable);
+        for waiter in self.ledger.waiting().starting_at(from) {
+            let earliest = soonest.max(waiter.earliest);
+            if waiter.slot.start <= earliest {
+                continue;
+            }
+            let mut promising = Vec::new();
+            for search in searches.iter_mut().filter(|search| search.next_number <= waiter.number) {
+                if search.could_help(scheduler, waiter, soonest) {
+                    promising.push(search);
+                }
+            }
+            let is_favoured = waiter.number >= next_favoured && favoured.includes(waiter);
+            if promising.is_empty() && !is_favoured {
+                continue;
+            }
+
+            let booking = &*waiter.booking;
+            let has_one_node = booking.holdings().count() == 1 && booking.legs[0].resources.total.is_none();
+            let nodes: FxHashSet<_> = promising.iter().map(|search| search.room.node.clone()).collect();
+            let planner = self.planner(bookable, &booking.customer, &booking.id)?;
+            match planner.earlier_slot(booking, earliest, (has_one_node && !is_favoured).then_some(&nodes)) {
+                Some(moved) => match self.check_limits(bookable, &moved, 0) {
+                    Ok(()) => return Ok(Some((waiter.clone(), moved))),
+                    Err(error) if error.is_refusal() => {}
+                    Err(error) => return Err(error),
+                },
+                None if planner.allowances.is_empty() && !self.settings.controls.has_window_quotas() => {
+                    promising.into_iter().for_each(|search| search.note_failure(waiter, soonest));
+                }
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Saves a booking in its earlier slot, and refunds the difference if that is cheaper.
+    fn take_earlier_slot(
+        &mut self,
+        bookable: &BookableNodes,
+        before: &BookingRecord,
+        mut moved: BookingRecord,
+    ) -> Result<()> {
+        let start = moved.span().start;
+        let mut note = format!("from {} to {start}", before.span().start);
+        if !moved.is_open {
+            note += &format!(", on {}", listed(&Vec::from_iter(moved.holdings().map(|(_, it)| &it.node))));
+        }
+        let worth = moved.legs.iter().map(|leg| leg.worth_from(start)).fold(0, u64::saturating_add);
+        if let Some(refunded) = self.refund(&mut moved, before.cost.saturating_sub(worth) as f64) {
+            note += &format!("; {refunded}");
+        }
+        moved.problem = None;
+        moved.claim_by = self.settings.controls.claim_within.map(|within| start + within);
+        moved.history.push(Entry { at: self.now, change: Change::MovedUp, by: None, note: Some(note) });
+        self.place(bookable, &moved)
+    }
+}

@@ -1,0 +1,86 @@
+//! Writes the notices of what has happened, by following the log of events.
+
+use super::letter::Letter;
+use super::outbox::Postbox;
+use super::service::NoticeService;
+use crate::api::{Caller, Change, Notice, Role, Topic};
+use crate::base::diagnostic::Result;
+use crate::base::values::Instant;
+use crate::config::{NoticeKind, Settings};
+use crate::planning::booking::BookingRecord;
+use crate::storage::Tables;
+
+/// The setting that holds the id of the last event whose notices are in the outbox.
+const LAST_NOTICED: &str = "log:noticed";
+/// How many events are handled in one transaction, so that a backlog does not hold the write lock for long.
+const BATCH: i64 = 200;
+
+impl NoticeService {
+    /// Puts the notices of all new events into the outbox. They are written in the transaction that marks their events
+    /// as handled, so each is written once, however many processes do this.
+    pub(super) fn notice_events(&self, caller: &Caller, settings: &Settings) -> Result<()> {
+        let Some(since) = settings.controls.notices_since else { return Ok(()) };
+        let last_noticed = |tables: Tables<'_>| tables.setting::<i64>(LAST_NOTICED).map(Option::unwrap_or_default);
+        while self.database.read(|tables| Ok(last_noticed(tables)? < tables.last_event()?))? {
+            let replies = self.bookings.replies()?;
+            let zone = self.bookings.zone(caller)?;
+            let transaction = self.database.write()?;
+            let tables = transaction.tables();
+            let events = tables.events_after::<Notice>(last_noticed(tables)?, BATCH)?;
+            let mut postbox = Postbox::new(tables, &settings.controls, self.clock.real().into());
+            for (_, event) in events.iter().filter(|(_, event)| Instant::from(event.at) >= since) {
+                let Some((id, owner)) = event.booking.as_ref().zip(event.owner.as_ref()) else { continue };
+                let record = tables.booking_record(id)?;
+                let Some((kind, news)) = meaning_of(event, owner, record.as_ref()) else { continue };
+                if is_peer(tables, owner, self.clock.now())? {
+                    continue;
+                }
+                let booking = record.as_ref().map(|record| replies.booking(record));
+                let by = event.by.iter().map(|name| format!("That was done by {name}."));
+                let lines = event.note.iter().map(|note| format!("Details: {note}")).chain(by).collect();
+                let letter = Letter::about(booking.as_ref(), &format!("Booking {id} {news}"), lines, &zone);
+                let concerns_all = ![NoticeKind::Idle, NoticeKind::Intruder].contains(&kind);
+                let sharers = record.iter().filter(|_| concerns_all).flat_map(|it| settings.controls.sharers(it));
+                postbox.post(Some(kind), owner, &Vec::from_iter(sharers.cloned()), &letter)?;
+            }
+            if let Some((last, _)) = events.last() {
+                tables.set(LAST_NOTICED, last)?;
+            }
+            transaction.commit()?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether the name is another broker's, which tells its own users.
+pub(super) fn is_peer(tables: Tables<'_>, name: &str, now: Instant) -> Result<bool> {
+    Ok(tables.valid_tokens_of(name, now)?.iter().any(|token| token.role == Role::Peer))
+}
+
+/// The kind of notice that an event calls for, and the words that follow the booking's id in its subject. `record` is
+/// `None` for a booking at a peer.
+fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Option<(NoticeKind, &'static str)> {
+    if event.topic == Topic::Monitor {
+        return (event.state.as_deref() == Some("unbooked-use"))
+            .then_some((NoticeKind::Intruder, "has someone else on its card"));
+    }
+    let change = event.change?;
+    // A run makes, moves and gives back the bookings of its steps by itself.
+    if record.is_some_and(|it| it.run.is_some()) && change != Change::Terminated {
+        return None;
+    }
+    let is_by_another = record.is_some() && event.by.as_ref().is_some_and(|name| name != owner);
+    let had_ended = record.is_some_and(|it| !it.state(event.at.into()).is_standing());
+    Some(match change {
+        Change::Moved => (NoticeKind::Moved, "has moved"),
+        Change::MovedUp => (NoticeKind::MovedUp, "has moved up to an earlier start"),
+        Change::Flagged if !had_ended => (NoticeKind::AtRisk, "is at risk"),
+        Change::Restored => (NoticeKind::AtRisk, "is no longer at risk"),
+        Change::Idle => (NoticeKind::Idle, "has an idle card"),
+        Change::Released if event.by.is_none() => (NoticeKind::Idle, "has lost an idle card"),
+        Change::Terminated => (NoticeKind::Terminated, "was terminated"),
+        Change::Cancelled if is_by_another => (NoticeKind::Terminated, "was cancelled"),
+        Change::Shortened | Change::Released if is_by_another => (NoticeKind::Terminated, "was cut short"),
+        _ => return None,
+    })
+}

@@ -1,0 +1,86 @@
+//! The weights and the prices of cards, by the classes that the operator has given as goals.
+
+use std::sync::Arc;
+
+use super::bookable::BookableNodes;
+use crate::base::values::TermId;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::devices_of;
+use crate::matching::devices_asked_for;
+use crate::planning::{CardTerms, Need, NodeAllocation};
+
+/// One card's weight, and its price in credits an hour.
+struct Rated {
+    name: Arc<str>,
+    weight: f64,
+    price: f64,
+}
+
+impl BookableNodes {
+    /// Rates each of a node's devices. The list is empty if the operator has set no classes.
+    fn rated_cards(&self, node: TermId) -> Vec<Rated> {
+        let controls = &self.settings.controls;
+        if controls.card_classes.is_empty() {
+            return Vec::new();
+        }
+        let devices = devices_of(&self.snapshot.store, node);
+        let mut rated = Vec::<Rated>::new();
+        for (class, goal) in controls.card_classes.iter().zip(&self.card_goals) {
+            let Some((resolved, _)) = goal.as_ref().filter(|(_, nodes)| nodes.contains(&node)) else { continue };
+            let asked_for = devices_asked_for(&resolved.judge(), &resolved.goal.conditions, node, &devices);
+            for device in asked_for.unwrap_or_else(|| devices.iter().collect()) {
+                if rated.iter().all(|card| card.name != device.name) {
+                    rated.push(Rated { name: device.name.clone(), weight: class.weight, price: class.gpu_hour });
+                }
+            }
+        }
+        for device in &devices {
+            if rated.iter().all(|card| card.name != device.name) {
+                rated.push(Rated { name: device.name.clone(), weight: 1.0, price: controls.prices.gpu_hour });
+            }
+        }
+        rated
+    }
+
+    /// Adds up `amount` over an allocation's cards. A card that is not rated, or is gone, counts as `usual`.
+    fn sum_over(&self, allocation: &NodeAllocation, amount: fn(&Rated) -> f64, usual: f64) -> f64 {
+        let is_rated = !self.card_goals.is_empty() && !allocation.gpus.is_empty();
+        let node = is_rated.then(|| self.node(&allocation.node)).flatten();
+        let rated = node.map(|node| self.rated_cards(node)).unwrap_or_default();
+        allocation.gpus.iter().map(|name| rated.iter().find(|card| card.name == *name).map_or(usual, amount)).sum()
+    }
+
+    /// The GPU hours that one hour of an allocation counts for in quotas.
+    pub fn weight_of(&self, allocation: &NodeAllocation) -> f64 {
+        self.sum_over(allocation, |card| card.weight, 1.0)
+    }
+
+    /// The price of an allocation's cards by their classes, in credits an hour.
+    pub fn price_of_cards(&self, allocation: &NodeAllocation) -> f64 {
+        self.sum_over(allocation, |card| card.price, self.settings.controls.prices.gpu_hour)
+    }
+
+    /// Sets the terms of the cards that a need could get, and returns the price of the cheapest.
+    pub(super) fn set_card_terms(&self, node: TermId, need: &mut Need) -> f64 {
+        let mut rated = self.rated_cards(node);
+        rated.retain(|card| need.gpus.iter().any(|demand| demand.among.contains(&card.name)));
+        let cheapest = rated.iter().map(|card| card.price).reduce(f64::min);
+        let cheapest = cheapest.unwrap_or(self.settings.controls.prices.gpu_hour);
+        let has_own_cost = self.snapshot.store.number_of(node, gm::COST).is_some();
+        let terms = |Rated { name, weight, price }| CardTerms {
+            name,
+            weight,
+            surcharge: if has_own_cost { 0.0 } else { price - cheapest },
+        };
+        need.card_terms = rated.into_iter().map(terms).collect();
+        cheapest
+    }
+}
+
+/// Orders the cards that a need could get so that it takes the cheapest, and among those the lightest.
+pub fn prefer_cheap_cards(Need { gpus, card_terms, .. }: &mut Need) {
+    let burden = |name: &Arc<str>| card_terms.iter().find(|it| it.name == *name).map(|it| (it.surcharge, it.weight));
+    for demand in gpus {
+        demand.among.sort_by(|a, b| burden(a).partial_cmp(&burden(b)).unwrap_or(std::cmp::Ordering::Equal));
+    }
+}
