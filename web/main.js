@@ -1,13 +1,15 @@
-// The frame: signing in, the theme, and which page is shown.
+// The frame: who is signed in, the theme, and which page is shown.
 
-import { call, follow, news, Refusal, setToken, token } from "./api.js";
-import { badge, button, failure, faint, field, fill, form, h, heading, row } from "./dom.js";
+import { call, follow, news, Refusal, token } from "./api.js";
+import { badge, button, failure, fill, h, row } from "./dom.js";
+import { account } from "./pages/account.js";
 import { bookings } from "./pages/bookings.js";
 import { find } from "./pages/find.js";
 import { nodes } from "./pages/nodes.js";
 import { ontology } from "./pages/ontology.js";
 import { sparql } from "./pages/sparql.js";
 import { workflows } from "./pages/workflows.js";
+import { finishSignIn, signInPage, signOut } from "./sign-in.js";
 
 /** @type {[string, Page][]} */
 const PAGES = [
@@ -17,10 +19,11 @@ const PAGES = [
   ["Ontology", ontology],
   ["Workflows", workflows],
   ["SPARQL", sparql],
+  ["Account", account],
 ];
 const THEME = "gridmatch-theme";
 
-const [main, nav, account] = ["main", "nav", "#account"].map(
+const [main, nav, corner] = ["main", "nav", "#corner"].map(
   (name) => /** @type {HTMLElement} */ (document.querySelector(name)),
 );
 let [visit, page] = [new AbortController(), new AbortController()];
@@ -62,60 +65,32 @@ function themeButton() {
   return element;
 }
 
-/** @param {string | null} secret */
-function useToken(secret) {
-  setToken(secret);
-  return start();
-}
-
-/** @param {Refusal} refusal */
-function signIn(refusal) {
-  const input = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
-  const help = faint(
-    "An admin makes one with ",
-    h("code", {}, "gridmatch token create NAME"),
-    ". It is kept in this browser until you sign out.",
-  );
-  const content = [
-    heading("Sign in", "This site asks for a token."),
-    field("Token", input),
-    token() && failure(refusal),
-    row(h("button", { class: "primary" }, "Sign in")),
-    help,
-  ];
-  return form("card narrow", () => useToken(input.value.trim()), content);
-}
-
-async function start() {
+/** @param {unknown} [problem] Why signing in has just failed. */
+async function start(problem) {
   visit.abort();
   page.abort();
   visit = new AbortController();
   const { signal } = visit;
+  const again = () => start();
   try {
     /** @type {Identity} */
     const me = await call("GET /v1/me");
-    fill(
-      account,
-      me.name,
-      badge("plain", me.role),
-      token() && button("Sign out", "small", () => useToken(null)),
-      themeButton(),
-    );
+    const leave = () => signOut(me).then(again);
+    fill(corner, me.name, badge("plain", me.role), token() && button("Sign out", "small", leave), themeButton());
     addEventListener("hashchange", () => turn(me), { signal });
-    news.addEventListener("unauthorized", start, { signal });
+    news.addEventListener("unauthorized", again, { signal });
     follow(signal);
     turn(me);
   } catch (error) {
     fill(nav);
-    fill(account, themeButton());
-    display(
-      error instanceof Refusal && error.failure.code === "unauthorized"
-        ? signIn(error)
-        : [failure(error), row(button("Try again", "", start))],
-    );
+    fill(corner, themeButton());
+    /** @param {unknown} cause */
+    const broken = (cause) => [failure(cause), row(button("Try again", "", again))];
+    const needsSignIn = error instanceof Refusal && error.failure.code === "unauthorized";
+    display(needsSignIn ? await signInPage(problem ?? (token() && error), again).catch(broken) : broken(error));
   }
 }
 
 const theme = localStorage.getItem(THEME);
 if (theme) document.documentElement.dataset.theme = theme;
-start();
+finishSignIn().then(() => start(), start);

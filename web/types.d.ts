@@ -9,6 +9,24 @@ type Page = (query: URLSearchParams, left: AbortSignal, me: Identity) => Child;
 interface Identity {
   name: string;
   role: "user" | "provider" | "admin";
+  token: Token | null;
+}
+interface Token {
+  id: string;
+  name: string;
+  role: string;
+  kind: string;
+  label: string | null;
+  expires: string | null;
+  revoked: string | null;
+  token?: string;
+}
+interface NoticeChoices {
+  email: string | null;
+  mail: string[];
+  chat: string[];
+  has_mail_server: boolean;
+  has_webhook: boolean;
 }
 interface Failure {
   code: string;
@@ -59,6 +77,7 @@ interface Allocation extends Period {
   cpus: number;
   memory: number;
   gpus: string[];
+  models: string[];
   devices: number;
   exclusive: boolean;
   step: string | null;
@@ -86,6 +105,9 @@ interface Booking extends Period {
   refusal: string | null;
   submit?: string[];
   jobs?: string[];
+  note?: string;
+  waiting?: boolean;
+  dates?: (Period & { id: string; state: string })[];
   claim_by: string | null;
   allocations: Allocation[];
   history: { at: string; change: string; by: string | null; note: string | null }[];

@@ -34,6 +34,7 @@ fn main() {
         ("definitions", definitions::run),
         ("synthesis", synthesis::run),
         ("planning", planning::run),
+        ("waiting", planning::waiting),
         ("serving", serving::run),
         ("isolation", isolation::run),
         ("agents", agents::run),

@@ -31,6 +31,51 @@ pub fn run() {
     finished(folder.path());
 }
 
+/// Every card is booked for 10 to 12 hours. One booking of an hour, ahead of those, is cancelled and made again. Each
+/// waiter needs longer than that, so none can move up.
+pub fn waiting() {
+    let lab = |waiters: usize| {
+        let broker = site(None);
+        let mut random = fastrand::Rng::with_seed(1);
+        let at = |start: i64| Some(Timestamp::from_second(NOW + start).unwrap().to_string());
+        for number in 1..=NODES {
+            let mut request = BookingRequest::new(
+                format!("name = n-{number}, 4 gpu: Gpu"),
+                format!("{}s", random.i64(10 * HOUR..12 * HOUR)),
+            );
+            request.at = at(HOUR + HOUR / 2);
+            broker.book(&request).unwrap();
+        }
+        for number in 0..waiters {
+            let goal = format!("{} gpu: {}", random.usize(1..=4), ["Gpu", "Ampere", "A100"][number % 3]);
+            let mut request = BookingRequest::new(goal, format!("{}m", random.usize(120..480)));
+            request.user = Some(format!("user-{}", number % 40));
+            request.wait = true;
+            assert!(broker.book(&request).unwrap().waiting);
+        }
+        broker
+    };
+    let cancellation = |broker: &Broker| {
+        let mut request = BookingRequest::new("4 gpu: Gpu", "1h");
+        request.at = Some(Timestamp::from_second(NOW + HOUR / 2).unwrap().to_string());
+        let id = broker.book(&request).unwrap().id;
+        timed(|| broker.cancel(&id).unwrap()).0
+    };
+    let labs = [lab(1_000), lab(0)];
+    let starts = || {
+        let pages = labs[0].bookings(&serde_json::from_value(serde_json::json!({ "owner": "user-1" })).unwrap());
+        Vec::from_iter(pages.unwrap().bookings.into_iter().map(|it| it.start))
+    };
+    let before = starts();
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..1_001 {
+        times.iter_mut().zip(&labs).for_each(|(times, lab)| times.push(cancellation(lab)));
+    }
+    assert_eq!(starts(), before);
+    let [crowded, empty] = times.map(|mut times| *times.select_nth_unstable(500).1);
+    ratio("a cancellation that helps nobody, with 1,000 waiting / with none", (crowded, empty), "at most 3");
+}
+
 pub fn open(database: Option<&Path>, now: i64) -> Broker {
     let mut options = Options::default();
     (options.database, options.now) = (database.map(Path::to_owned), Some(Timestamp::from_second(now).unwrap()));

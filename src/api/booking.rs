@@ -86,6 +86,7 @@ pub struct BookingRequest {
     /// How to lease the deployments that the goal asks for with `runs`: `shared`, which is the default, or `exclusive`.
     pub lease: Option<String>,
     /// The user who is to own the booking, if an admin makes it for someone else.
+    #[serde(alias = "owner")]
     pub user: Option<String>,
     /// The project whose quota and account the booking counts against.
     pub project: Option<String>,

@@ -9,7 +9,6 @@ use super::draft::Draft;
 use super::proposal::{CONFIGURATION, REVIEWED};
 use super::replies::is_bound;
 use super::service::{BookingService, Committed};
-use super::waiting::Favoured;
 use crate::api::{AffectedBooking, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Interval, NodeKey, Position};
@@ -199,17 +198,14 @@ impl BookingService {
                 told.extend(move_or_flag()?.reply);
             }
         }
-        let (room, favoured) = match suspects {
-            Suspects::All => (Vec::new(), Favoured::everyone()),
-            Suspects::OnNodes(nodes) => {
-                let always = Interval::onward(self.clock.now());
-                (nodes.iter().map(|node| (node.clone(), always)).collect(), Favoured::default())
-            }
+        let changed_nodes = match suspects {
+            Suspects::All => None,
+            Suspects::OnNodes(nodes) => Some(nodes),
             // The change that freed this room has offered it to the waiting list.
             Suspects::WaitingFor(_) => return Ok(told),
         };
         if !self.ledger()?.waiting().is_empty() {
-            self.commit_draft(caller, Some(bookable), &mut |draft| draft.move_up(room.clone(), &favoured))?;
+            self.commit_draft(caller, Some(bookable), &mut |draft| draft.move_up_on(changed_nodes))?;
         }
         Ok(told)
     }

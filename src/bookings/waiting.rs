@@ -10,7 +10,7 @@ use super::service::BookingService;
 use crate::api::Caller;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey};
-use crate::planning::booking::{BookingRecord, Change, Entry, Waiter};
+use crate::planning::booking::{BookingRecord, Change, Entry, Stage, Waiter};
 use crate::scheduler::{BookableNodes, FreedRoom, RoomSearch, listed};
 
 /// If room comes free on more nodes than this, each waiter searches all nodes. That costs less than asking about each.
@@ -28,7 +28,7 @@ pub struct Favoured {
 }
 
 impl Favoured {
-    pub fn everyone() -> Self {
+    fn everyone() -> Self {
         Self { is_everyone: true, ..Self::default() }
     }
 
@@ -85,18 +85,27 @@ fn room_of(booking: &BookingRecord) -> impl Iterator<Item = (NodeKey, Interval)>
 }
 
 impl Draft {
-    /// The users and the projects that this draft leaves with less against a limit on cards or a window's quota.
+    /// The users and the projects that this draft leaves with less against a limit on cards or a window's quota, and
+    /// the users whose waiting bookings now need less.
     fn relieved_clients(&self) -> Favoured {
         let controls = &self.settings.controls;
         let mut favoured = Favoured::default();
-        for booking in self.proposal.changed_bookings().filter_map(|(before, _)| before) {
+        for (_, booking) in self.proposal.changed_bookings().filter(|(before, _)| before.is_some()) {
             let customer = &booking.customer;
-            if controls.user_quota(&customer.name).limits_cards() || controls.has_window_quotas() {
+            let still_waits = booking.waiting.is_some() && booking.stage == Stage::Accepted;
+            if still_waits || controls.user_quota(&customer.name).limits_cards() || controls.has_window_quotas() {
                 favoured.owners.insert(Waiter::hash_of_owner(booking));
             }
             favoured.projects.extend(customer.project.clone().filter(|it| controls.project_quota(it).limits_cards()));
         }
         favoured
+    }
+
+    /// Offers all the time of some nodes to the waiting list, or with `None` that of all nodes.
+    pub(super) fn move_up_on<'a>(&mut self, nodes: Option<impl IntoIterator<Item = &'a NodeKey>>) -> Result<()> {
+        let Some(nodes) = nodes else { return self.move_up(Vec::new(), &Favoured::everyone()) };
+        let room = nodes.into_iter().map(|node| (node.clone(), Interval::onward(self.now))).collect();
+        self.move_up(room, &Favoured::default())
     }
 
     /// Offers room to each waiter in turn. The slot that one of them leaves is offered to all, from the first again.

@@ -9,7 +9,7 @@ use crate::base::embed;
 
 const FILES: &[(&str, &str)] = &embed!("web":
     "index.html" "style.css" "icon.svg" "main.js" "api.js" "completion.js" "dom.js" "format.js" "gantt.js" "graph.js" "matches.js" "offers.js"
-    "pages/bookings.js" "pages/find.js" "pages/nodes.js" "pages/ontology.js" "pages/sparql.js" "pages/workflows.js"
+    "sign-in.js" "pages/account.js" "pages/bookings.js" "pages/find.js" "pages/nodes.js" "pages/ontology.js" "pages/sparql.js" "pages/workflows.js"
 );
 
 pub fn files() -> Router<Server> {

@@ -7,15 +7,19 @@ use crate::fixture::*;
 const LAB: &str = "concept n1 : Node { cpus = 8, 2 concept A100 }";
 
 /// Written out here, so that a change to a route's role does not also change what is expected.
-const FOR_ADMINS: [&str; 11] = [
+const FOR_ADMINS: [&str; 15] = [
     "POST /v1/maintenance",
     "POST /v1/peers",
     "DELETE /v1/peers/{name}",
     "GET /v1/backup",
     "POST /v1/restore",
-    "GET /v1/tokens",
-    "POST /v1/tokens",
-    "DELETE /v1/tokens/{id}",
+    "POST /v1/invitations",
+    "GET /v1/people",
+    "POST /v1/people/{name}/link",
+    "POST /v1/people/{name}/block",
+    "POST /v1/people/{name}/unblock",
+    "GET /v1/outbox",
+    "POST /v1/outbox/send",
     "POST /v1/configuration",
     "POST /v1/grants",
     "POST /v1/bookings/{id}/terminate",

@@ -28,6 +28,7 @@ mod house_rules;
 mod http;
 mod importing;
 mod inventory;
+mod lab;
 mod live;
 mod logins;
 mod manual;

@@ -29,6 +29,12 @@ import { where } from "../offers.js";
 const PAGE = 50;
 const STANDING = ["held", "accepted", "active", "claimed"];
 
+/** @param {Allocation} held */
+const cards = ({ gpus, models }) => gpus.map((name, at) => (models[at] ? `${name} (${models[at]})` : name)).join(", ");
+
+/** @param {Booking} booking */
+const standingDates = ({ dates = [] }) => dates.filter((date) => STANDING.includes(date.state));
+
 /** @param {Booking} booking */
 function showHistory({ id, history }) {
   const rows = history.map(({ at, change, by, note }) => [moment(at), change, by, note]);
@@ -58,7 +64,9 @@ function actions(booking, refresh) {
       act(`POST /v1/bookings/${id}/extend`, "Extended", { by: by.value }),
     );
   }
-  const what = `${booking.allocations.map(where).join(", ")}, ${period(booking)}. Others can then book this time.`;
+  const places = [...new Set(booking.allocations.map(where))].join(", ");
+  const times = booking.dates ? `on all its dates: ${standingDates(booking).map(period).join("; ")}` : period(booking);
+  const what = `${places}, ${times}. Others can then book this time.`;
   const jobs = booking.jobs ?? [];
   const cancel = () =>
     jobs.length > 0
@@ -99,6 +107,8 @@ export function bookings(_query, left, me) {
     everyone.checked && it.owner,
     [
       h("div", { class: "tight" }, period(it)),
+      it.dates && h("div", { class: "faint" }, `A series with ${counted(standingDates(it).length, "date")} left`),
+      it.waiting && h("div", { class: "faint" }, "Waits for an earlier slot"),
       it.claim_by && STANDING.includes(it.state) && h("div", { class: "faint" }, `Claim it by ${moment(it.claim_by)}`),
     ],
     [
@@ -110,9 +120,10 @@ export function bookings(_query, left, me) {
           h("strong", {}, where(held)),
           " ",
           faint(share(held)),
-          held.gpus.length > 0 && h("div", { class: "faint" }, held.gpus.join(", ")),
+          held.gpus.length > 0 && h("div", { class: "faint" }, cards(held)),
         ),
       ),
+      it.note && h("div", {}, it.note),
       it.problem && message({ code: "unavailable", message: it.problem }, "warning"),
       it.enforced && h("div", { class: "faint" }, "Enforced"),
       it.refusal && message({ code: "unavailable", message: `Not enforced: ${it.refusal}` }, "warning"),

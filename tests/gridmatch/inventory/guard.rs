@@ -296,3 +296,69 @@ fn a_booking_does_not_lapse_unclaimed_while_its_agent_is_silent() {
     lab.start_agent("");
     eventually("it had to be claimed again", || lab.show(id)["claim_by"].is_string());
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_shared_card_is_locked_for_all_the_members() {
+    let lab = SharedServer::start("[projects.course]\nmembers = ['ada', 'bob']", "policy = 'lock'");
+    let id = &lab.book("gpu: T4");
+    let access = || [ADA, BOB, BOB + 1].map(|uid| lab.can_open(uid, "dev/nvidia0"));
+    eventually("it was ada's", || access() == [true, false, false]);
+    lab.site.json(&["edit", id, "--share"]);
+    eventually("it was the course's", || access() == [true, true, false]);
+    lab.site.json(&["edit", id, "--share", "no"]);
+    eventually("it was ada's again", || access() == [true, false, false]);
+    lab.site.json(&["edit", id, "--share"]);
+    eventually("it was the course's again", || access() == [true, true, false]);
+    lab.site.json(&["cancel", id]);
+    eventually("it was unlocked", || access() == [true; 3]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn unbooked_and_idle_are_told_apart() {
+    let _turn = turn();
+    let lab = SharedServer::start("", "");
+    lab.book("gpu: T4");
+    let bob = lab.work(BOB, "dev/nvidia1");
+    lab.show_use([(0, &[]), (99, &[&bob])]);
+    let cards = || {
+        let listed = lab.site.json(&["free"]);
+        [0, 1].map(|at| ["booked_by", "in_use", "used_by"].map(|key| listed["gpus"][at][key].to_string()).join(" "))
+    };
+    eventually("the use was known", || cards() == [r#""ada" false []"#, r#"null true ["bob"]"#]);
+    let goal = "idleGPUs = 1, unbookedGPUs = 1, freeGPUs = 0";
+    eventually("goals knew it", || lab.site.run(&["match", goal]).status == 0);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn usage_sets_used_hours_against_booked_ones() {
+    let _turn = turn();
+    let lab = SharedServer::start("", "");
+    let ada = lab.work(ADA, "dev/nvidia0");
+    lab.show_use([(99, &[&ada]), (0, &[])]);
+    eventually("the use was known", || lab.site.json(&["free"])["gpus"][0]["in_use"] == true);
+    let id = &lab.book("2 T4");
+    let hours = || {
+        let row = lab.site.json(&["usage"])["rows"][0].clone();
+        ["gpu_hours", "measured_gpu_hours", "used_gpu_hours"].map(|key| row[key].as_f64().unwrap_or_default())
+    };
+    eventually("some time had passed", || hours()[0] > 12.0 / 3600.0);
+    lab.site.json(&["complete", id]);
+    eventually("it was measured", || hours()[1] > 0.0);
+    let [booked, measured, used] = hours();
+    assert!(measured <= booked && (used / measured - 0.5).abs() < 0.01, "{:?}", hours());
+}
+
+#[test]
+#[ignore = "needs root"]
+fn the_owner_is_told_of_an_intruder_and_of_an_idle_card() {
+    let _turn = turn();
+    let mail = "[notices.mail]\nhost = '127.0.0.1'\nport = 1\nfrom = 'gpus@lab.example'\ndomain = 'lab.example'";
+    let lab = SharedServer::start(&format!("idle_limit = '6s'\n{mail}"), "");
+    let (id, _ada, _bob) = lab.with_intruder();
+    for news in ["has someone else on its card", "has an idle card", "has lost an idle card"] {
+        eventually(news, || lab.site.run(&["outbox"]).out.contains(&format!("Booking {id} {news}")));
+    }
+}

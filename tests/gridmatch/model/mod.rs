@@ -1,9 +1,11 @@
 //! Random sequences of operations, with restarts and a clock that moves, against a model that only looks at replies.
 
 mod hardware;
+mod oracle;
+mod promises;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use gridmatch::*;
 use jiff::{SignedDuration, Timestamp};
@@ -11,112 +13,21 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use self::oracle::{Situation, Wanted};
+use self::promises::{ModelSite, USERS};
 use crate::fixture::*;
 use crate::request;
-
-const SITE: &str = "concept a : Node { cpus = 8, 4 concept A100 }\n concept b : Node { cpus = 8, 2 concept A100 }\n concept c : Node { cpus = 12, 2 concept T4 }";
-/// Each node's CPUs, GPUs and their model.
-const NODES: [(&str, u64, usize, &str); 3] = [("a", 8, 4, "A100"), ("b", 8, 2, "A100"), ("c", 12, 2, "T4")];
-const CONTROLS: &str =
-    "hold = '2h'\n[prices]\ncpu_hour = 0.7\ngpu_hour = 3\nnotice = '3h'\nlate_refund = 0.3\nprepaid = true";
-const USERS: [&str; 2] = ["one", "two"];
-const GRANT: i64 = 1_200;
-
-struct Wish {
-    model: &'static str,
-    cpus: u64,
-    gpus: usize,
-    nodes: usize,
-    hours: i64,
-    after: Timestamp,
-}
 
 fn hours(count: i64) -> SignedDuration {
     SignedDuration::from_hours(count)
 }
 
-impl Wish {
-    fn request(&self, is_open: bool, only_holds: bool) -> BookingRequest {
-        booking(&format!("{} gpu: {}", self.gpus, self.model), &format!("{}h", self.hours), |it| {
-            (it.cpus, it.nodes, it.after, it.open, it.hold) =
-                (Some(self.cpus), Some(self.nodes), Some(self.after.to_string()), is_open, only_holds);
-        })
-    }
-
-    /// By trying each hour on each node.
-    fn earliest(&self, held: &[Allocation]) -> Option<Timestamp> {
-        let fits = |(name, cpus, gpus, model): (&str, u64, usize, &str), start: Timestamp| {
-            let during = |hour| {
-                held.iter().filter(move |it| it.node == name && (it.start..it.end).contains(&(start + hours(hour))))
-            };
-            let taken: BTreeSet<_> = (0..self.hours).flat_map(during).flat_map(|it| &it.gpus).collect();
-            let has_cpus = (0..self.hours).all(|hour| during(hour).map(|it| it.cpus).sum::<u64>() + self.cpus <= cpus);
-            ["Gpu", model].contains(&self.model) && has_cpus && taken.len() + self.gpus <= gpus
-        };
-        (0..500)
-            .map(|hour| self.after + hours(hour))
-            .find(|start| NODES.into_iter().filter(|node| fits(*node, *start)).count() >= self.nodes)
-    }
-}
-
-struct Run {
-    site: Site,
-    broker: Broker,
-    now: Timestamp,
-    /// What each agreement was promised: the GPU's model, and its start.
-    promised: BTreeMap<String, (&'static str, Timestamp)>,
-}
-
-impl Run {
-    /// What is held from now on. A clock set far ahead shows the nodes that back the open reservations.
-    fn held(&self, future: &Broker) -> Vec<Allocation> {
-        let standing = self.broker.bookings(request!()).unwrap().bookings;
-        let bound = standing.iter().flat_map(|booking| {
-            let (model, start) = self.promised[&booking.id];
-            assert!(booking.start == start && booking.problem.is_none(), "{booking:?}");
-            assert!(booking.state != BookingState::Held || booking.expires.unwrap() > self.now, "{booking:?}");
-            let allocations = future.booking(&booking.id).unwrap().allocations;
-            for (bound, shown) in allocations.iter().zip(&booking.allocations) {
-                let (.., own) = NODES.iter().find(|node| node.0 == bound.node).expect("it is backed");
-                assert!(
-                    ["Gpu", own].contains(&model) && (bound.cpus, bound.gpus.len()) == (shown.cpus, shown.devices),
-                    "{booking:?}"
-                );
-            }
-            assert_eq!(BTreeSet::from_iter(allocations.iter().map(|it| &it.node)).len(), allocations.len());
-            allocations
-        });
-        bound.collect()
-    }
-
-    fn check(&self, held: &[Allocation]) {
-        for ((name, cpus, ..), time) in
-            NODES.iter().flat_map(|node| held.iter().map(move |it| (node, it.start.max(self.now))))
-        {
-            let there = || held.iter().filter(|it| it.node == *name && (it.start..it.end).contains(&time));
-            assert!(there().map(|it| it.cpus).sum::<u64>() <= *cpus, "{name} is overbooked at {time}");
-            assert_eq!(
-                there().flat_map(|it| &it.gpus).count(),
-                BTreeSet::from_iter(there().flat_map(|it| &it.gpus)).len()
-            );
-        }
-        for user in USERS {
-            let own = self.broker.bookings(request!("all": true, "owner": user)).unwrap().bookings;
-            let paid: u64 = own
-                .iter()
-                .filter(|it| it.history.iter().any(|event| event.change == Change::Accepted))
-                .map(|it| it.cost)
-                .sum();
-            let account = self.broker.accounts(request!("account": user)).unwrap().accounts.remove(0);
-            assert_eq!([account.balance, account.postings.iter().map(|it| it.amount).sum()], [GRANT - paid as i64; 2]);
-            assert!(account.balance >= 0);
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 enum Operation {
     Book { is_open: bool, only_holds: bool },
+    Wait,
+    Series { skip: bool },
+    Displace,
     Offer,
     Accept,
     Hold,
@@ -136,6 +47,8 @@ fn operation() -> impl Strategy<Value = Operation> {
         (any::<bool>(), prop::bool::weighted(0.25)).prop_map(|(is_open, only_holds)| Book { is_open, only_holds });
     prop_oneof![
         6 => book,
+        3 => Just(Wait),
+        2 => select(&[Series { skip: false }, Series { skip: true }, Displace][..]),
         6 => select(&[Offer, Accept, Extend][..]),
         5 => select(&[Hold, Cancel, Shorten, ReleaseCpu, ReleaseNode][..]),
         1 => select(&[Complete, Terminate][..]),
@@ -175,83 +88,177 @@ prop_compose! {
     }
 }
 
-/// Takes the steps on a new site, and checks every promise between them. `done` counts the operations that succeed.
-fn check_steps(steps: Vec<Step>, allows_open: bool, done: &mut BTreeMap<&'static str, usize>) {
-    let site = Site::with(SITE);
-    let broker = site.open();
-    let future = site.open_at(at("08:00") + hours(10_000));
-    configure(&broker, CONTROLS).unwrap();
-    USERS.iter().for_each(|user| drop(broker.grant(request!("account": user, "add": GRANT)).unwrap()));
-    let mut run = Run { site, broker, now: at("08:00"), promised: BTreeMap::new() };
-    let mut ids = vec![String::new()];
-    for Step { operation, user, target, model, cpus, gpus, nodes, length, delay } in steps {
-        let held = run.held(&future);
-        let before = run.broker.bookings(request!()).unwrap().bookings;
-        run.check(&held);
-        let wish = Wish { model, cpus, gpus, nodes, hours: length, after: run.now + hours(delay) };
-        let user = run.broker.on_behalf_of(user).unwrap();
-        let id = &ids[ids.len() - 1 - target.index(ids.len().min(8))].clone();
-        // An open reservation that makes way can only bring a start forward.
-        let has_open = before.iter().any(|it| it.open && it.start > run.now);
-        let mut note = |id: &str, start: Timestamp| {
-            let earliest = wish.earliest(&held).unwrap();
-            assert!(start == earliest || (has_open && start < earliest), "{start}, not {earliest}");
-            *done.entry(if start < earliest { "swap" } else { "place" }).or_default() += 1;
-            run.promised.insert(id.to_owned(), (wish.model, start));
-            ids.push(id.to_owned());
-        };
-        let (name, outcome) = match operation {
+/// What a run of steps may use.
+#[derive(Clone, Copy)]
+struct Features {
+    /// Without open reservations the model knows each start exactly.
+    has_open: bool,
+    has_limits: bool,
+}
+
+/// A run of steps on one site.
+struct Run<'a> {
+    site: ModelSite,
+    features: Features,
+    /// The ids that later steps can pick.
+    ids: Vec<String>,
+    /// How often each kind of thing has happened.
+    done: &'a mut BTreeMap<&'static str, usize>,
+}
+
+impl Run<'_> {
+    fn count(&mut self, what: &'static str, times: usize) {
+        *self.done.entry(what).or_default() += times;
+    }
+
+    fn note(&mut self, id: &str, wanted: &Wanted, start: Timestamp) {
+        self.site.promise(id, wanted.model, start);
+        self.ids.push(id.to_owned());
+    }
+
+    /// Checks that a request got its earliest start. An open reservation that makes way can only bring that forward.
+    fn note_earliest(&mut self, id: &str, start: Timestamp, wanted: &Wanted, situation: &Situation) {
+        let earliest = wanted.earliest(situation).unwrap();
+        assert!(start == earliest || (self.features.has_open && start < earliest), "{start}, not {earliest}");
+        self.count(if start < earliest { "swap" } else { "place" }, 1);
+        let unlimited = Situation { own: None, held: situation.held.clone(), now: situation.now };
+        self.count("wait for a limit", usize::from(wanted.earliest(&unlimited) < Some(start)));
+        self.note(id, wanted, start);
+    }
+
+    /// Books three days. Exactly the dates that have room are booked, unless credits, a limit or a swap have a say.
+    fn book_series(&mut self, user: &Broker, wanted: &Wanted, situation: &Situation, skip: bool) -> Result<()> {
+        let outcome = user.book(&wanted.request(|it| {
+            it.at = it.after.take();
+            it.every = Some("day".into());
+            it.times = Some(3);
+            it.skip = skip;
+        }));
+        let starts = [0, 24, 48].map(|later| wanted.after + hours(later));
+        let fitting: Vec<_> = starts.into_iter().filter(|start| wanted.fits(situation, *start)).collect();
+        let dates = outcome.as_ref().map_or(&[][..], |series| &series.dates);
+        assert!(skip || [0, 3].contains(&dates.len()), "{dates:?}");
+        let causes = outcome.as_ref().map_or_else(ToString::to_string, |series| series.warnings.concat());
+        if !(self.features.has_open || self.features.has_limits || causes.contains("credits")) {
+            let expected = if skip || fitting.len() == 3 { &fitting[..] } else { &[] };
+            assert_eq!(Vec::from_iter(dates.iter().map(|date| date.start)), expected);
+        }
+        dates.iter().for_each(|date| self.note(&date.id, wanted, date.start));
+        outcome.map(|series| self.ids.push(series.id))
+    }
+
+    /// Books for the user over others. Only those whom the preview named may lose anything.
+    fn displace(&mut self, user: &str, wanted: &Wanted, before: &[Booking]) -> Result<()> {
+        let mut request = wanted.request(|it| {
+            it.at = it.after.take();
+            it.user = Some(user.into());
+            it.displace = true;
+        });
+        let mut booked = self.site.broker.book(&request)?;
+        if booked.dry_run {
+            assert_eq!(self.site.standing(), before, "a preview changed something");
+            request.confirm = booked.confirmation;
+            booked = self.site.broker.book(&request).unwrap();
+        }
+        assert_eq!(booked.start, wanted.after);
+        self.note(&booked.id, wanted, booked.start);
+        for old in before {
+            let new = self.site.broker.booking(&old.id).unwrap();
+            let displaced = booked.displaced.iter().find(|it| it.id == old.id);
+            let Some(displaced) = displaced.filter(|it| it.change != Change::Moved) else {
+                assert_eq!(
+                    (new.state, new.end.duration_since(new.start)),
+                    (old.state, old.end.duration_since(old.start))
+                );
+                continue;
+            };
+            self.count("displace a booking", 1);
+            assert!(old.state != BookingState::Accepted || (displaced.refund, new.cost) == (old.cost, 0), "{new:?}");
+            if let Some((offer, start)) = displaced.offer.as_ref().zip(displaced.next_start) {
+                self.note(offer, &Wanted { model: self.site.promised[&old.id].model, ..*wanted }, start);
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, Step { operation, user: name, target, model, cpus, gpus, nodes, length, delay }: Step) {
+        let before = self.site.standing();
+        let moved_up = self.site.check(&before);
+        self.count("move up", moved_up);
+        let situation = &self.site.situation(&before, name);
+        let wanted = &Wanted { model, cpus, gpus, nodes, hours: length, after: self.site.now + hours(delay) };
+        let admin = &self.site.broker.clone();
+        let user = &admin.on_behalf_of(name).unwrap();
+        let id = &self.ids[self.ids.len() - 1 - target.index(self.ids.len().min(8))].clone();
+        let (what, outcome) = match operation {
             Operation::Book { is_open, only_holds } => {
-                let booked = user.book(&wish.request(allows_open && is_open, only_holds));
-                ("book", booked.map(|it| note(&it.id, it.start)))
+                let is_open = is_open && self.features.has_open;
+                let booked = user.book(&wanted.request(|it| (it.open, it.hold) = (is_open, only_holds)));
+                ("book", booked.map(|it| self.note_earliest(&it.id, it.start, wanted, situation)))
+            }
+            Operation::Wait => {
+                let note = |booking: Booking| {
+                    self.note_earliest(&booking.id, booking.start, wanted, situation);
+                    self.site.promised.get_mut(&booking.id).unwrap().waiting = Some(wanted.after);
+                };
+                ("wait", user.book(&wanted.request(|it| it.wait = true)).map(note))
             }
             Operation::Offer => {
-                let offered = user.offer(&wish.request(false, false));
-                ("offer", offered.map(|it| note(&it.offers[0].id, it.offers[0].start)))
+                let offered = user.offer(&wanted.request(|_| {})).map(|mut it| it.offers.remove(0));
+                ("offer", offered.map(|it| self.note_earliest(&it.id, it.start, wanted, situation)))
             }
-            Operation::Accept => ("accept", run.broker.accept(id).map(drop)),
-            Operation::Hold => ("hold", run.broker.hold(id).map(drop)),
+            Operation::Series { skip } => ("book a series", self.book_series(user, wanted, situation, skip)),
+            Operation::Displace => ("book over others", self.displace(name, wanted, &before)),
+            Operation::Accept => ("accept", admin.accept(id).map(drop)),
+            Operation::Hold => ("hold", admin.hold(id).map(drop)),
             Operation::Cancel => ("cancel", user.cancel(id).map(drop)),
-            Operation::Extend => ("extend", run.broker.extend(id, request!("by": "2h")).map(drop)),
-            Operation::Shorten => ("shorten", run.broker.shorten(id, request!("by": "1h")).map(drop)),
-            Operation::ReleaseCpu => ("release", run.broker.release(id, request!("cpus": 1)).map(drop)),
-            Operation::ReleaseNode => ("release a node", run.broker.release(id, request!("node": "b")).map(drop)),
-            Operation::Complete => ("end", run.broker.complete(id, request!()).map(drop)),
-            Operation::Terminate => ("end", run.broker.terminate(id, request!()).map(drop)),
+            Operation::Extend => ("extend", admin.extend(id, request!("by": "2h")).map(drop)),
+            Operation::Shorten => ("shorten", admin.shorten(id, request!("by": "1h")).map(drop)),
+            Operation::ReleaseCpu => ("release", admin.release(id, request!("cpus": 1)).map(drop)),
+            Operation::ReleaseNode => ("release a node", admin.release(id, request!("node": "b")).map(drop)),
+            Operation::Complete => ("end", admin.complete(id, request!()).map(drop)),
+            Operation::Terminate => ("end", admin.terminate(id, request!()).map(drop)),
             Operation::Restart { hours_later } => {
-                run.now += hours(hours_later);
-                run.broker = run.site.open_at(run.now);
+                self.site.restart(hours_later);
                 ("restart", Ok(()))
             }
         };
-        match outcome {
-            Ok(()) => *done.entry(name).or_default() += 1,
-            Err(error) => {
-                assert!(![Code::Internal, Code::Storage].contains(&error.code()), "{error}");
-                assert!(
-                    !["book", "offer"].contains(&name)
-                        || error.code() == Code::OverQuota
-                        || wish.earliest(&held).is_none(),
-                    "{error}"
-                );
-                assert_eq!(
-                    (run.held(&future), run.broker.bookings(request!()).unwrap().bookings),
-                    (held, before),
-                    "a refused {name} changed something"
-                );
-            }
-        }
+        let Err(error) = outcome else { return self.count(what, 1) };
+        assert!(![Code::Internal, Code::Storage].contains(&error.code()), "{error}");
+        let wants_earliest = ["book", "wait", "offer"].contains(&what);
+        assert!(
+            !wants_earliest || error.message().contains("credits") || wanted.earliest(situation).is_none(),
+            "{error}"
+        );
+        assert_eq!(self.site.standing(), before, "a refused {what} changed something");
     }
+}
+
+/// Takes random steps on new sites, and checks every promise between them. All but `absent` must happen often.
+fn check_sequences(cases: u32, features: Features, absent: &[&str]) {
+    let done = RefCell::new(BTreeMap::new());
+    let config = ProptestConfig { rng_seed: RngSeed::Fixed(cases.into()), ..seeded(cases) };
+    proptest!(config, |(steps in sequence(step(), 160))| {
+        let site = ModelSite::new(features.has_limits);
+        let mut run = Run { site, features, ids: vec![String::new()], done: &mut done.borrow_mut() };
+        steps.into_iter().for_each(|step| run.take(step));
+    });
+    let mut done = done.into_inner();
+    done.retain(|what, _| !absent.contains(what));
+    assert!(done.len() + absent.len() == 19 && done.values().all(|count| *count >= 2), "{done:?}");
 }
 
 #[test]
 fn no_sequence_of_operations_breaks_a_promise() {
-    let done = RefCell::new(BTreeMap::new());
-    // Without open reservations the model knows each start exactly, so some sequences have none.
-    for (cases, allows_open) in [(2, false), (4, true)] {
-        let config = ProptestConfig { rng_seed: RngSeed::Fixed(cases.into()), ..seeded(cases) };
-        proptest!(config, |(steps in sequence(step(), 160))| check_steps(steps, allows_open, &mut done.borrow_mut()));
-    }
-    let done = done.into_inner();
-    assert!(done.len() == 13 && done.values().all(|count| *count >= 3), "{done:?}");
+    check_sequences(3, Features { has_open: false, has_limits: false }, &["swap", "wait for a limit"]);
+}
+
+#[test]
+fn no_sequence_with_open_reservations_breaks_a_promise() {
+    check_sequences(4, Features { has_open: true, has_limits: false }, &["wait for a limit"]);
+}
+
+#[test]
+fn no_sequence_under_limits_breaks_a_promise() {
+    check_sequences(3, Features { has_open: false, has_limits: true }, &["swap"]);
 }

@@ -10,6 +10,7 @@ on_both_versions!(
     maintenance_keeps_jobs_off,
     an_operator_can_reserve_over_a_shared_node_and_that_is_noticed,
     jobs_that_were_submitted_by_hand_are_cancelled_only_once_the_user_confirms,
+    a_member_gets_a_shell_in_a_shared_booking,
 );
 
 fn a_reservation_follows_its_booking_through_changes_and_restarts(version: SlurmVersion) {
@@ -130,4 +131,20 @@ fn jobs_that_were_submitted_by_hand_are_cancelled_only_once_the_user_confirms(ve
     eventually("all was gone", || {
         cluster.slurm.state_of(&job).starts_with("CANCELLED") && !cluster.reservation(id).contains("Nodes=")
     });
+}
+
+fn a_member_gets_a_shell_in_a_shared_booking(version: SlurmVersion) {
+    let course = "[projects.course]\nmembers = ['ada', 'vision']";
+    let cluster = Cluster::on(Slurm::start(version, "CR_Core_Memory"), course, "");
+    let id = &cluster.book(&["name = n1", "--for", "1h", "--share"]);
+    cluster.until_reserved(id, "Users=ada,bob ");
+
+    // The command runs as bob, as it would on a login node.
+    let token = cluster.site.token("vision", "user");
+    let gridmatch = cluster.site.path("gridmatch");
+    std::fs::copy(env!("CARGO_BIN_EXE_gridmatch"), &gridmatch).unwrap();
+    let report = "sh -c 'echo $(id -un) $SLURM_JOB_RESERVATION $SLURMD_NODENAME $GRIDMATCH_BOOKING'";
+    let client = format!("{} --server {} --token {token}", gridmatch.display(), cluster.server.url);
+    let shown = cluster.slurm.ok(&format!("runuser -u bob -- {client} shell {id} -- {report}"));
+    assert_eq!(shown, format!("bob gridmatch-{id} n1 {id}"));
 }
