@@ -65,7 +65,7 @@ impl AccessService {
                 post_mail(
                     tables,
                     controls,
-                    self.clock.real().into(),
+                    self.clock.real(),
                     &name,
                     address,
                     &letter(&name, &code, url, expires, &zone),

@@ -278,6 +278,7 @@ impl Draft {
     ) -> Result<Booking> {
         let span = booking.span();
         let controls = &self.settings.controls;
+        let was_planned_earlier = booking.stage != Stage::Accepted;
         if only_holds {
             booking.stage = Stage::Held { expires: span.end.min(self.now + controls.hold) };
         } else {
@@ -293,6 +294,11 @@ impl Draft {
         }
         booking.problem = None;
         self.place(bookable, &booking)?;
+        // Room may have come free while it was only an offer or a hold.
+        if was_planned_earlier && !only_holds && booking.waiting.is_some() {
+            self.move_up_for_owner_of(&booking)?;
+            booking = self.find(&booking.id)?;
+        }
         Ok(Booking { warnings: warnings_about(bookable, &booking, self.now), ..self.reply(&booking)? })
     }
 }

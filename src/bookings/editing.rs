@@ -2,7 +2,6 @@
 
 use super::draft::Draft;
 use super::service::BookingService;
-use super::waiting::Favoured;
 use crate::api::{Booking, Caller, EditRequest, checked_note};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::planning::booking::{BookingRecord, Change, Waiting};
@@ -45,6 +44,6 @@ impl Draft {
         }
         self.note(&mut booking, Change::Edited, Some(words.join("; ")));
         self.save(&booking);
-        if begins_to_wait { self.move_up(Vec::new(), &Favoured::owner_of(&booking)) } else { Ok(()) }
+        if begins_to_wait { self.move_up_for_owner_of(&booking) } else { Ok(()) }
     }
 }

@@ -10,6 +10,7 @@ use super::service::BookingService;
 use crate::api::Caller;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey};
+use crate::config::Controls;
 use crate::planning::booking::{BookingRecord, Change, Entry, Stage, Waiter};
 use crate::scheduler::{BookableNodes, FreedRoom, RoomSearch, listed};
 
@@ -20,7 +21,7 @@ const MAX_LAPSED: i64 = 1_000;
 
 /// Which waiters search all nodes, because more than some room may have changed in their favour.
 #[derive(Default)]
-pub struct Favoured {
+struct Favoured {
     is_everyone: bool,
     /// The hashes of the users, and the names of the projects, that now hold less against a limit.
     owners: FxHashSet<u64>,
@@ -32,8 +33,17 @@ impl Favoured {
         Self { is_everyone: true, ..Self::default() }
     }
 
-    pub fn owner_of(booking: &BookingRecord) -> Self {
-        Self { owners: [Waiter::hash_of_owner(booking)].into_iter().collect(), ..Self::default() }
+    /// Adds a booking's owner and its project, if they have a limit on cards or a window's quota.
+    fn add_limited_clients(&mut self, controls: &Controls, booking: &BookingRecord) {
+        let customer = &booking.customer;
+        if controls.user_quota(&customer.name).limits_cards() || controls.has_window_quotas() {
+            self.owners.insert(Waiter::hash_of_owner(booking));
+        }
+        self.projects.extend(customer.project.clone().filter(|it| controls.project_quota(it).limits_cards()));
+    }
+
+    fn is_empty(&self) -> bool {
+        !self.is_everyone && self.owners.is_empty() && self.projects.is_empty()
     }
 
     fn includes(&self, waiter: &Waiter) -> bool {
@@ -74,8 +84,9 @@ impl BookingService {
         self.change(caller, |draft| {
             let due = draft.read_unrecorded(|tables| tables.bookings_due(draft.now, MAX_LAPSED))?;
             let lapsed = due.iter().filter(|it| it.lapses_at() <= draft.now && it.done_at() > draft.now);
-            let room = lapsed.flat_map(room_of).collect();
-            draft.move_up(room, &Favoured::default())
+            let mut favoured = Favoured::default();
+            lapsed.clone().for_each(|booking| favoured.add_limited_clients(&draft.settings.controls, booking));
+            draft.move_up(lapsed.flat_map(room_of).collect(), &favoured)
         })
     }
 }
@@ -85,20 +96,23 @@ fn room_of(booking: &BookingRecord) -> impl Iterator<Item = (NodeKey, Interval)>
 }
 
 impl Draft {
-    /// The users and the projects that this draft leaves with less against a limit on cards or a window's quota, and
-    /// the users whose waiting bookings now need less.
+    /// The users and the projects that this draft leaves with less against a limit, and the users whose waiting bookings
+    /// now need less.
     fn relieved_clients(&self) -> Favoured {
-        let controls = &self.settings.controls;
         let mut favoured = Favoured::default();
         for (_, booking) in self.proposal.changed_bookings().filter(|(before, _)| before.is_some()) {
-            let customer = &booking.customer;
-            let still_waits = booking.waiting.is_some() && booking.stage == Stage::Accepted;
-            if still_waits || controls.user_quota(&customer.name).limits_cards() || controls.has_window_quotas() {
+            favoured.add_limited_clients(&self.settings.controls, booking);
+            if booking.waiting.is_some() && booking.stage == Stage::Accepted {
                 favoured.owners.insert(Waiter::hash_of_owner(booking));
             }
-            favoured.projects.extend(customer.project.clone().filter(|it| controls.project_quota(it).limits_cards()));
         }
         favoured
+    }
+
+    /// Searches all nodes for each waiting booking of this booking's owner.
+    pub(super) fn move_up_for_owner_of(&mut self, booking: &BookingRecord) -> Result<()> {
+        let owners = [Waiter::hash_of_owner(booking)].into_iter().collect();
+        self.move_up(Vec::new(), &Favoured { owners, ..Favoured::default() })
     }
 
     /// Offers all the time of some nodes to the waiting list, or with `None` that of all nodes.
@@ -108,11 +122,22 @@ impl Draft {
         self.move_up(room, &Favoured::default())
     }
 
-    /// Offers room to each waiter in turn. The slot that one of them leaves is offered to all, from the first again.
-    pub(super) fn move_up(&mut self, room: Vec<(NodeKey, Interval)>, favoured: &Favoured) -> Result<()> {
+    /// Moves up all who can. A move may leave its client room under a limit, which then takes another round.
+    fn move_up(&mut self, room: Vec<(NodeKey, Interval)>, favoured: &Favoured) -> Result<()> {
         if self.ledger.waiting().is_empty() {
             return Ok(());
         }
+        let mut relieved = self.offer_in_turn(room, favoured)?;
+        while !relieved.is_empty() {
+            relieved = self.offer_in_turn(Vec::new(), &relieved)?;
+        }
+        Ok(())
+    }
+
+    /// Offers room to each waiter in turn. The slot that one of them leaves is offered to all, from the first again.
+    /// Returns the clients with limits whose bookings have moved.
+    fn offer_in_turn(&mut self, room: Vec<(NodeKey, Interval)>, favoured: &Favoured) -> Result<Favoured> {
+        let mut relieved = Favoured::default();
         let bookable = &*self.bookable_nodes()?;
         let soonest = self.now + self.settings.controls.move_up_notice;
         let everyone = Favoured::everyone();
@@ -126,8 +151,9 @@ impl Draft {
             let Some((waiter, moved)) =
                 self.first_to_move(bookable, from, &mut searches, (favoured, next_favoured), soonest)?
             else {
-                return Ok(());
+                return Ok(relieved);
             };
+            relieved.add_limited_clients(&self.settings.controls, &waiter.booking);
             let next = waiter.number + 1;
             next_favoured = next_favoured.max(next);
             searches.iter_mut().for_each(|search| search.next_number = search.next_number.max(next));

@@ -51,7 +51,7 @@ impl NoticeService {
         if request.test {
             let letter =
                 Letter::new("A test of your notices", [format!("Notices reach {} here.", caller.name())], &zone);
-            if Postbox::new(tables, controls, self.clock.real().into()).post(None, caller.name(), &[], &letter)? == 0 {
+            if Postbox::new(tables, controls, self.clock.real()).post(None, caller.name(), &[], &letter)? == 0 {
                 let cause = match controls.notices.mail {
                     Some(_) => "no mail address of yours is known",
                     None => "the operator has set no mail server and no webhook",

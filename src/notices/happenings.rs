@@ -27,7 +27,7 @@ impl NoticeService {
             let transaction = self.database.write()?;
             let tables = transaction.tables();
             let events = tables.events_after::<Notice>(last_noticed(tables)?, BATCH)?;
-            let mut postbox = Postbox::new(tables, &settings.controls, self.clock.real().into());
+            let mut postbox = Postbox::new(tables, &settings.controls, self.clock.real());
             for (_, event) in events.iter().filter(|(_, event)| Instant::from(event.at) >= since) {
                 let Some((id, owner)) = event.booking.as_ref().zip(event.owner.as_ref()) else { continue };
                 let record = tables.booking_record(id)?;
@@ -70,12 +70,13 @@ fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Op
         return None;
     }
     let is_by_another = record.is_some() && event.by.as_ref().is_some_and(|name| name != owner);
+    // Nobody needs to hear of the risk to a booking that has been ended meanwhile.
     let had_ended = record.is_some_and(|it| !it.state(event.at.into()).is_standing());
     Some(match change {
         Change::Moved => (NoticeKind::Moved, "has moved"),
         Change::MovedUp => (NoticeKind::MovedUp, "has moved up to an earlier start"),
         Change::Flagged if !had_ended => (NoticeKind::AtRisk, "is at risk"),
-        Change::Restored => (NoticeKind::AtRisk, "is no longer at risk"),
+        Change::Restored if !had_ended => (NoticeKind::AtRisk, "is no longer at risk"),
         Change::Idle => (NoticeKind::Idle, "has an idle card"),
         Change::Released if event.by.is_none() => (NoticeKind::Idle, "has lost an idle card"),
         Change::Terminated => (NoticeKind::Terminated, "was terminated"),

@@ -1,5 +1,6 @@
 //! The messages that wait to be delivered, and the choice of who gets which.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::choices::Choices;
@@ -58,14 +59,14 @@ impl Record for Message {
 pub struct Postbox<'a> {
     tables: Tables<'a>,
     controls: &'a Controls,
-    /// The real time.
-    now: Instant,
-    /// How many messages have been written, which keeps them in order.
+    /// The real time. It and `count` keep the messages in order.
+    now: Timestamp,
+    /// How many messages have been written.
     count: usize,
 }
 
 impl<'a> Postbox<'a> {
-    pub fn new(tables: Tables<'a>, controls: &'a Controls, now: Instant) -> Self {
+    pub fn new(tables: Tables<'a>, controls: &'a Controls, now: Timestamp) -> Self {
         Self { tables, controls, now, count: 0 }
     }
 
@@ -93,13 +94,13 @@ impl<'a> Postbox<'a> {
     fn add(&mut self, user: &str, destination: Destination, letter: &Letter) -> Result<()> {
         self.count += 1;
         self.tables.put(&Message {
-            id: format!("{:012}.{:06}.{}", self.now.0, self.count, &secret()?[..16]),
+            id: format!("{:018}.{:06}.{}", self.now.as_microsecond(), self.count, &secret()?[..16]),
             user: user.to_owned(),
             destination,
             letter: letter.clone(),
-            created: self.now,
+            created: self.now.into(),
             tries: 0,
-            due: self.now,
+            due: self.now.into(),
             taken_until: Instant(0),
             failure: None,
         })
@@ -110,7 +111,7 @@ impl<'a> Postbox<'a> {
 pub fn post_mail(
     tables: Tables<'_>,
     controls: &Controls,
-    now: Instant,
+    now: Timestamp,
     user: &str,
     address: &str,
     letter: &Letter,

@@ -74,7 +74,7 @@ impl NoticeService {
                 let tables = transaction.tables();
                 let owner = &booking.customer.name;
                 if tables.record::<Reminded>(&mark.id)?.is_none() && !is_peer(tables, owner, now)? {
-                    let mut postbox = Postbox::new(tables, controls, self.clock.real().into());
+                    let mut postbox = Postbox::new(tables, controls, self.clock.real());
                     postbox.post(Some(kind), owner, &Vec::from_iter(sharers.cloned()), &letter)?;
                 }
                 tables.put(&mark)?;

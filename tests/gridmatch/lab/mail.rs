@@ -37,12 +37,13 @@ fn each_reminder_comes_once_and_the_last_says_how_far_one_could_extend() {
     ["09:00", "09:40", "09:50", "10:10", "10:40", "10:45"].iter().for_each(|time| drop(send_at(&site, time)));
     site.open_at(at("10:50")).claim(id, request!()).unwrap();
     ["13:00", "13:40", "13:50", "14:10"].iter().for_each(|time| drop(send_at(&site, time)));
-    let expected = ["starts at 2027-03-01 11:00", "must be claimed by 2027-03-01 12:00", "ends at 2027-03-01 15:00"];
+    let expected =
+        ["starts at Mon 2027-03-01 11:00", "must be claimed by Mon 2027-03-01 12:00", "ends at Mon 2027-03-01 15:00"];
     assert_eq!(subjects(&site), expected.map(|news| format!("[gridmatch] Booking {id} {news} CET")));
     let last = &mails(&site)[2];
     assert_eq!(last["to"], json!(["ada@lab.example"]));
     assert!(
-        text(&last["body"]).contains(&format!("until 2027-03-01 18:00 CET: gridmatch extend {id} --by 3h")),
+        text(&last["body"]).contains(&format!("until Mon 2027-03-01 18:00 CET: gridmatch extend {id} --by 3h")),
         "{last}"
     );
     assert_eq!(chat_messages(&site).len(), 3);

@@ -13,8 +13,7 @@ fn told(broker: &Broker, booking: &Booking) -> Vec<String> {
 
 #[test]
 fn what_others_do_to_a_booking_is_told_and_what_its_owner_does_is_not() {
-    let site = lab(MAIL);
-    let broker = site.open();
+    let broker = configured(LAB, MAIL);
     let booking = book(&broker, "ada", "2 gpu: Gpu", "3h", json!({ "at": "12:00" }));
     user(&broker, "ada").shorten(&booking.id, request!("by": "1h")).unwrap();
     assert_eq!(told(&broker, &booking), [""; 0]);
@@ -23,7 +22,8 @@ fn what_others_do_to_a_booking_is_told_and_what_its_owner_does_is_not() {
     let other = broker.booking(&booking.id).unwrap().allocations.remove(0).node;
     broker.drain(request!("node": other)).unwrap();
     broker.resume(request!("node": other)).unwrap();
-    site.open_at(at("09:00")).terminate(&booking.id, request!()).unwrap();
+    assert_eq!(told(&broker, &booking).len(), 3);
+    broker.terminate(&booking.id, request!()).unwrap();
     let expected = ["has moved", "is at risk", "is no longer at risk", "was terminated"];
     assert_eq!(told(&broker, &booking), expected.map(|news| format!("ada@lab.example: Booking ID {news}")));
 }
@@ -43,13 +43,13 @@ fn those_who_move_up_or_are_displaced_are_told() {
 
 #[test]
 fn users_choose_what_they_get_and_where() {
-    let site = lab(&format!("{MAIL}\n[[notices.webhook]]\nurl = 'http://127.0.0.1:1/hook'"));
-    let broker = site.open();
+    let broker = configured(LAB, &format!("{MAIL}\n[[notices.webhook]]\nurl = 'http://127.0.0.1:1/hook'"));
     let choices = request!("email": "ada@home.example", "mail": ["at-risk"], "chat": ["terminated"]);
     user(&broker, "ada").choose_notices(choices).unwrap();
     let booking = book(&broker, "ada", "2 A100", "3h", json!({ "at": "12:00" }));
     broker.drain(request!("node": "big")).unwrap();
-    site.open_at(at("09:00")).terminate(&booking.id, request!()).unwrap();
+    assert_eq!(told(&broker, &booking).len(), 1);
+    broker.terminate(&booking.id, request!()).unwrap();
     let expected = ["ada@home.example: Booking ID is at risk", "webhook 1: Booking ID was terminated"];
     assert_eq!(told(&broker, &booking), expected);
 }

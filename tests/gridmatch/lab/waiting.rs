@@ -102,3 +102,12 @@ fn moving_up_keeps_to_the_limit_on_cards() {
     broker.cancel(&own.id).unwrap();
     assert_eq!(start_of(&broker, &waiter), "08:30");
 }
+
+#[test]
+fn a_hold_that_waits_moves_up_when_it_is_accepted() {
+    let broker = broker(LAB);
+    let blocker = book(&broker, "ada", "2 A100", "10h", json!({}));
+    let hold = book(&broker, "bob", "2 A100", "2h", json!({ "wait": true, "hold": true }));
+    broker.cancel(&blocker.id).unwrap();
+    assert_eq!(clock(broker.accept(&hold.id).unwrap().start), "08:30");
+}

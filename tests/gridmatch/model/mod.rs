@@ -14,7 +14,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use self::oracle::{Situation, Wanted};
-use self::promises::{ModelSite, USERS};
+use self::promises::{ModelSite, Promise, USERS};
 use crate::fixture::*;
 use crate::request;
 
@@ -49,8 +49,8 @@ fn operation() -> impl Strategy<Value = Operation> {
         6 => book,
         3 => Just(Wait),
         2 => select(&[Series { skip: false }, Series { skip: true }, Displace][..]),
-        6 => select(&[Offer, Accept, Extend][..]),
-        5 => select(&[Hold, Cancel, Shorten, ReleaseCpu, ReleaseNode][..]),
+        6 => select(&[Offer, Accept, Extend, Hold][..]),
+        5 => select(&[Cancel, Shorten, ReleaseCpu, ReleaseNode][..]),
         1 => select(&[Complete, Terminate][..]),
         2 => (0..3_i64).prop_map(|hours_later| Restart { hours_later }),
     ]
@@ -118,9 +118,11 @@ impl Run<'_> {
 
     /// Checks that a request got its earliest start. An open reservation that makes way can only bring that forward.
     fn note_earliest(&mut self, id: &str, start: Timestamp, wanted: &Wanted, situation: &Situation) {
-        let earliest = wanted.earliest(situation).unwrap();
-        assert!(start == earliest || (self.features.has_open && start < earliest), "{start}, not {earliest}");
-        self.count(if start < earliest { "swap" } else { "place" }, 1);
+        let earliest = wanted.earliest(situation);
+        let is_swapped = !wanted.fits(situation, start);
+        assert!(start >= wanted.after && earliest.is_none_or(|it| start <= it), "{start}, not {earliest:?}");
+        assert!(!is_swapped || self.features.has_open, "it does not fit at {start}");
+        self.count(if is_swapped { "swap" } else { "place" }, 1);
         let unlimited = Situation { own: None, held: situation.held.clone(), now: situation.now };
         self.count("wait for a limit", usize::from(wanted.earliest(&unlimited) < Some(start)));
         self.note(id, wanted, start);
@@ -173,9 +175,16 @@ impl Run<'_> {
                 continue;
             };
             self.count("displace a booking", 1);
-            assert!(old.state != BookingState::Accepted || (displaced.refund, new.cost) == (old.cost, 0), "{new:?}");
+            assert!(
+                old.start <= self.site.now
+                    || old.state == BookingState::Held
+                    || (displaced.refund, new.cost) == (old.cost, 0),
+                "{new:?}"
+            );
             if let Some((offer, start)) = displaced.offer.as_ref().zip(displaced.next_start) {
-                self.note(offer, &Wanted { model: self.site.promised[&old.id].model, ..*wanted }, start);
+                let Promise { model, waiting, .. } = self.site.promised[&old.id];
+                self.note(offer, &Wanted { model, ..*wanted }, start);
+                self.site.promised.get_mut(offer).unwrap().waiting = waiting.map(|_| old.start.max(wanted.after));
             }
         }
         Ok(())

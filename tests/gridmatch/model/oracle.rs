@@ -18,28 +18,28 @@ pub const LIMITS: &str = "[quota.user]\ngpus = 4\nweekly_gpu_hours = 120\nahead 
 const MAX_GPUS: usize = 4;
 const MAX_WEEKLY_HOURS: f64 = 120.0;
 pub const HOURS_AHEAD: i64 = 8 * 24;
-const WEEK: i64 = 7 * 24;
 
-/// Some cards that a user holds, or has held, from one whole hour to another.
+/// Some cards that a user holds, or has held.
 #[derive(Clone, Copy, Debug)]
 pub struct CardUse {
-    start: i64,
-    end: i64,
+    start: Timestamp,
+    end: Timestamp,
     cards: usize,
     weight: f64,
-}
-
-fn hour_of(time: Timestamp) -> i64 {
-    time.as_second() / 3_600
 }
 
 impl CardUse {
     /// The part of an allocation that lies in a period.
     pub fn of(allocation: &Allocation, from: Timestamp, until: Timestamp) -> Option<Self> {
-        let start = hour_of(allocation.start.max(from));
-        let end = hour_of(allocation.end.min(until));
+        let start = allocation.start.max(from);
+        let end = allocation.end.min(until);
         let cards = allocation.gpus.len();
         (start < end).then(|| Self { start, end, cards, weight: cards as f64 * weight_on(&allocation.node) })
+    }
+
+    fn weighted_hours_within(&self, from: Timestamp, until: Timestamp) -> f64 {
+        let seconds = self.end.min(until).duration_since(self.start.max(from)).as_secs().max(0);
+        self.weight * seconds as f64 / 3_600.0
     }
 }
 
@@ -49,14 +49,11 @@ fn weight_on(node: &str) -> f64 {
 
 /// Whether one user's cards keep to the limits. The most is always reached at the start or the end of a use.
 pub fn keeps_to_limits(uses: &[CardUse]) -> bool {
-    let cards_at = |hour| uses.iter().filter(|it| (it.start..it.end).contains(&hour)).map(|it| it.cards).sum::<usize>();
-    let week_from = |hour: i64| {
-        uses.iter().map(|it| it.weight * (it.end.min(hour + WEEK) - it.start.max(hour)).max(0) as f64).sum::<f64>()
-    };
-    let is_within = |it: &CardUse| {
-        cards_at(it.start) <= MAX_GPUS && week_from(it.start).max(week_from(it.end - WEEK)) <= MAX_WEEKLY_HOURS
-    };
-    uses.iter().all(is_within)
+    let week = hours(7 * 24);
+    let cards_at = |time| uses.iter().filter(|it| (it.start..it.end).contains(&time)).map(|it| it.cards).sum::<usize>();
+    let week_from = |time| uses.iter().map(|it| it.weighted_hours_within(time, time + week)).sum::<f64>();
+    let most_hours = |it: &CardUse| week_from(it.start).max(week_from(it.end - week));
+    uses.iter().all(|it| cards_at(it.start) <= MAX_GPUS && most_hours(it) <= MAX_WEEKLY_HOURS + 1e-6)
 }
 
 /// What a request is placed among.
@@ -93,29 +90,39 @@ impl Wanted {
         (name, cpus, gpus, model): (&str, u64, usize, &str),
         start: Timestamp,
     ) -> bool {
-        let during =
-            |hour| held.iter().filter(move |it| it.node == name && (it.start..it.end).contains(&(start + hours(hour))));
-        let taken: BTreeSet<_> = (0..self.hours).flat_map(during).flat_map(|it| &it.gpus).collect();
-        let has_cpus = (0..self.hours).all(|hour| during(hour).map(|it| it.cpus).sum::<u64>() + self.cpus <= cpus);
+        let end = start + hours(self.hours);
+        let during: Vec<_> = held.iter().filter(|it| it.node == name && it.start < end && start < it.end).collect();
+        let taken: BTreeSet<_> = during.iter().flat_map(|it| &it.gpus).collect();
+        let cpus_at =
+            |time| during.iter().filter(|it| (it.start..it.end).contains(&time)).map(|it| it.cpus).sum::<u64>();
+        let has_cpus = during.iter().all(|it| cpus_at(it.start.max(start)) + self.cpus <= cpus);
         ["Gpu", model].contains(&self.model) && has_cpus && taken.len() + self.gpus <= gpus
     }
 
     /// Whether it could start then, on the nodes whose cards weigh least.
-    pub fn fits(&self, Situation { now, held, own }: &Situation, start: Timestamp) -> bool {
+    pub fn fits(&self, situation: &Situation, start: Timestamp) -> bool {
+        self.fits_weighed(situation, start, |weights| weights.iter().sum())
+    }
+
+    fn fits_weighed(
+        &self,
+        Situation { now, held, own }: &Situation,
+        start: Timestamp,
+        weigh: fn(&[f64]) -> f64,
+    ) -> bool {
         let free = NODES.into_iter().rev().filter(|node| self.has_room(held, *node, start));
         let weights: Vec<_> = free.take(self.nodes).map(|node| weight_on(node.0) * self.gpus as f64).collect();
-        let new = CardUse {
-            start: hour_of(start),
-            end: hour_of(start) + self.hours,
-            cards: self.gpus * self.nodes,
-            weight: weights.iter().sum(),
-        };
+        let new =
+            CardUse { start, end: start + hours(self.hours), cards: self.gpus * self.nodes, weight: weigh(&weights) };
         let is_allowed =
             |own: &Vec<_>| start <= *now + hours(HOURS_AHEAD) && keeps_to_limits(&[own, &[new][..]].concat());
         weights.len() == self.nodes && own.as_ref().is_none_or(is_allowed)
     }
 
+    /// The first whole hour at which it fits, if each node counts as much as the heaviest, as it does in a search. A
+    /// weekly limit can let it start between two such hours.
     pub fn earliest(&self, situation: &Situation) -> Option<Timestamp> {
-        (0..500).map(|hour| self.after + hours(hour)).find(|start| self.fits(situation, *start))
+        let as_heaviest = |weights: &[f64]| weights.iter().copied().fold(0.0, f64::max) * weights.len() as f64;
+        (0..500).map(|hour| self.after + hours(hour)).find(|start| self.fits_weighed(situation, *start, as_heaviest))
     }
 }

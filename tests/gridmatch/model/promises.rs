@@ -53,7 +53,7 @@ impl ModelSite {
         self.now = later;
         self.broker = self.site.open_at(later);
         // With no server, the room of holds that have expired is passed on by the next command that looks for room.
-        self.broker.free(request!()).unwrap();
+        self.broker.offer(request!("goal": "name = nowhere", "for": "1h")).unwrap_err();
     }
 
     /// The bookings that a request lists, with each date of a series by itself.
@@ -144,7 +144,9 @@ impl ModelSite {
     fn check_waiting_list(&self, standing: &[Booking]) {
         for booking in standing {
             let promise = &self.promised[&booking.id];
-            let Some(earliest) = promise.waiting.filter(|_| booking.start > self.now) else { continue };
+            let Some(earliest) = promise.waiting.filter(|_| booking.start > self.now && is_paid(booking)) else {
+                continue;
+            };
             let allocations = &booking.allocations;
             let wanted = Wanted {
                 model: promise.model,
