@@ -52,7 +52,12 @@ security = {}
 if pathlib.Path("chain.pem").exists():
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain("chain.pem", "key.pem")
-    security = {"tls_context": context, "require_starttls": True, "auth_required": True, "authenticator": check_password}
+    security = {
+        "tls_context": context,
+        "require_starttls": True,
+        "auth_required": True,
+        "authenticator": check_password,
+    }
 Controller(Mail(), hostname="127.0.0.1", port=MAIL_PORT, ready_timeout=60, **security).start()
 chat = http.server.ThreadingHTTPServer(("127.0.0.1", CHAT_PORT), Chat)
 print("ready", flush=True)
