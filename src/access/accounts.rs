@@ -80,3 +80,12 @@ pub fn present_role(tables: Tables<'_>, controls: &Controls, name: &str, now: In
     let by_account = holder.account(tables)?.and_then(|account| account.role(controls));
     Ok(issued.map(|token| token.role).chain(by_account).filter(|role| *role >= Role::User).max())
 }
+
+/// Runs a restore, and then puts the present blocks, links and accounts back, so that it returns nobody's access.
+pub fn keeping_people(tables: Tables<'_>, restore: impl FnOnce() -> Result<()>) -> Result<()> {
+    let holders = tables.open_records::<Holder>()?;
+    let accounts = tables.open_records::<Account>()?;
+    restore()?;
+    holders.iter().try_for_each(|holder| tables.put(holder))?;
+    accounts.iter().try_for_each(|account| tables.put(account))
+}

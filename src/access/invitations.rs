@@ -13,7 +13,9 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::secrets::digest;
 use crate::base::values::{Instant, Seconds};
 use crate::config::WebAddress;
-use crate::notices::{Letter, address_of, learn_address, post_mail};
+use crate::notices::{
+    Letter, address_of, forget_own_address, learn_address, post_invitation_mail, withdraw_invitation_mail,
+};
 
 const INVITATION_LIFE: Seconds = Seconds(14 * Seconds::DAY.0);
 
@@ -37,6 +39,9 @@ impl AccessService {
 
         let transaction = self.database.write()?;
         let tables = transaction.tables();
+        if request.again {
+            withdraw_invitation_mail(tables, &roster.entries.iter().map(|entry| entry.name.clone()).collect())?;
+        }
         let mut invitations = Vec::new();
         for Entry { name, email, role } in roster.entries {
             let is_in = tables
@@ -52,17 +57,18 @@ impl AccessService {
                     .push(warning(format!("{name} has a token or an invitation, and is left out without `--again`")));
                 continue;
             }
+            // Whoever had the name's last token could have chosen where its mail goes.
+            forget_own_address(tables, &name)?;
             if let Some(email) = &email {
                 learn_address(tables, &name, email)?;
             }
             revoke_kinds(tables, &name, &[TokenKind::Invitation], now)?;
-            let invitation =
-                NewToken { name: &name, role, kind: TokenKind::Invitation, expires: Some(expires), label: None };
+            let invitation = NewToken { expires: Some(expires), ..NewToken::new(&name, role, TokenKind::Invitation) };
             let code = invitation.store(tables, now)?.token.unwrap_or_default();
             let email = email.or(address_of(tables, controls, &name)?);
             let mail = email.as_ref().zip(controls.url.as_ref()).filter(|_| controls.notices.mail.is_some());
             if let Some((address, url)) = mail {
-                post_mail(
+                post_invitation_mail(
                     tables,
                     controls,
                     self.clock.real(),
@@ -97,8 +103,7 @@ impl AccessService {
         let tables = transaction.tables();
         let invitation = find(tables)?.ok_or_else(invalid)?;
         let label = Some("by invitation".to_owned());
-        let token =
-            NewToken { name: &invitation.name, role: invitation.role, kind: TokenKind::Issued, expires: None, label };
+        let token = NewToken { label, ..NewToken::new(&invitation.name, invitation.role, TokenKind::Issued) };
         let token = token.store(tables, now)?;
         revoke(tables, vec![invitation], now)?;
         transaction.commit()?;

@@ -10,4 +10,5 @@ mod sign_in;
 mod subscriptions;
 mod tokens;
 
+pub use accounts::keeping_people;
 pub use service::AccessService;

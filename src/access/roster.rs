@@ -45,13 +45,21 @@ impl Columns {
     /// Reads a row as headings. Returns `None` if none of them says who someone is.
     fn from_headings(row: &Row) -> Option<Self> {
         let plain = |cell: &String| cell.to_lowercase().replace(|c: char| !c.is_alphabetic() && c != '@', "");
-        let find = |words: &str| row.cells.iter().position(|cell| words.split(' ').any(|word| word == plain(cell)));
+        let is_one_of = |words: &str, cell: &String| {
+            words.split(' ').any(|word| [word, &format!("{word}s")].contains(&&*plain(cell)))
+        };
+        let find = |words: &str| row.cells.iter().position(|cell| is_one_of(words, cell));
         let columns = Self {
             login: find("login loginname loginid user username account uid unixlogin netid"),
-            name: find("name"),
+            name: find("name student member people"),
             email: find("email mail emailaddress mailaddress"),
             role: find("role"),
         };
+        // After someone's login, and with no other heading, `user` is a role.
+        let is_alone = columns.name.or(columns.email).or(columns.role).is_none();
+        if is_alone && columns.login.is_some_and(|at| at > 0 && role_called(&row.cells[at]).is_some()) {
+            return None;
+        }
         columns.login.or(columns.name).or(columns.email).map(|_| columns)
     }
 
@@ -112,8 +120,8 @@ pub fn read(file: &File) -> Result<Roster> {
     let mut lines = HashMap::<String, (usize, usize)>::new();
     for row in body {
         let entry = match &headings {
-            Some((_, columns)) => entry_from(row, columns),
-            None => entry_from(row, &Columns::from_cells(row)),
+            Some((at, columns)) => entry_under(row, &rows[*at], columns),
+            None => entry_without_headings(row),
         };
         let entry = entry.map_err(|cause| fault(Code::BadValue, row.line, cause))?;
         match lines.get(&entry.name.to_lowercase()) {
@@ -134,6 +142,15 @@ pub fn read(file: &File) -> Result<Roster> {
     if entries.is_empty() {
         return Err(Error::new(Code::BadValue, format!("{}: it lists nobody", file.path)));
     }
+    let has_capitals = |entry: &Entry| entry.name.contains(char::is_uppercase);
+    if let (None, [first, others @ ..]) = (&headings, &entries[..])
+        && has_capitals(first)
+        && !others.is_empty()
+        && !others.iter().any(has_capitals)
+    {
+        let cause = format!("`{}` may be a title or a login: put the heading `login` above the logins", first.name);
+        return Err(fault(Code::Ambiguous, body[0].line, cause));
+    }
     let unused = headings.iter().flat_map(|(at, columns)| {
         let cells = rows[*at].cells.iter().enumerate();
         cells
@@ -141,6 +158,26 @@ pub fn read(file: &File) -> Result<Roster> {
             .map(|(_, cell)| cell.clone())
     });
     Ok(Roster { entries, unused: unused.collect() })
+}
+
+const SEVERAL: &str = "this line may name several people: give each a line of their own";
+
+fn entry_under(row: &Row, headings: &Row, columns: &Columns) -> Result<Entry, String> {
+    let is_too_long = row.cells.iter().skip(headings.cells.len()).any(|cell| !cell.is_empty());
+    let has_two_addresses =
+        row.cells.iter().enumerate().any(|(at, it)| Some(at) == columns.email && it.matches('@').count() > 1);
+    if is_too_long || has_two_addresses { Err(SEVERAL.to_owned()) } else { entry_from(row, columns) }
+}
+
+/// Beside one address, further cells are the parts of a full name. Otherwise nothing says what they are.
+fn entry_without_headings(row: &Row) -> Result<Entry, String> {
+    let columns = Columns::from_cells(row);
+    let has_unused = row.cells.iter().enumerate().any(|(at, it)| !it.is_empty() && !columns.used().contains(&Some(at)));
+    match row.cells.concat().matches('@').count() {
+        0 if !has_unused => entry_from(row, &columns),
+        1 => entry_from(row, &columns),
+        _ => Err(SEVERAL.to_owned()),
+    }
 }
 
 /// Reads one person. Someone with no login is named after the first part of their address.
@@ -185,13 +222,25 @@ mod tests {
         ] {
             assert_eq!(people(text).unwrap(), ["one one@lab.example user", "two two@lab.example admin"], "{text}");
         }
-        assert_eq!(people("one\ntwo\n").unwrap(), ["one  user", "two  user"]);
+        for text in ["one\ntwo\n", "Students\none\ntwo", "one,user\ntwo,User"] {
+            assert_eq!(people(text).unwrap(), ["one  user", "two  user"], "{text}");
+        }
+    }
+
+    #[test]
+    fn nobody_is_dropped_from_a_line_with_several_people() {
+        for text in
+            ["one, two", "one@a.example, two@a.example", "One <one@a.example>; Two <two@a.example>", "login\none,two"]
+        {
+            assert!(people(text).unwrap_err().message().ends_with(SEVERAL), "{text}");
+        }
     }
 
     #[test]
     fn a_doubtful_row_is_refused_with_its_line() {
         for (text, message) in [
             ("one@a.example\n\n\none@b.example", "list.csv:4: `one` is also the login on line 1"),
+            ("Autumn\none", "list.csv:1: `Autumn` may be a title or a login: put the heading `login` above the logins"),
             ("name\nNumber One", "list.csv:2: `Number One` cannot be a login: add a column `login`"),
             ("email,role\none@a.example,student", "list.csv:2: `student` is not a role: user, provider or admin"),
             ("login,email\none,one at a.example", "list.csv:2: `one at a.example` is not a mail address"),

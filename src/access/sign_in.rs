@@ -39,7 +39,12 @@ impl AccessService {
         let transaction = self.database.write()?;
         let tables = transaction.tables();
         let earlier = tables.record::<Account>(&account.id())?;
-        account.name = earlier.as_ref().and_then(|earlier| earlier.name.clone());
+        // A restore can bring back an account whose name has been linked to another since.
+        if let Some(name) = earlier.as_ref().and_then(|earlier| earlier.name.clone())
+            && Holder::of(tables, &name)?.account == Some(account.id())
+        {
+            account.name = Some(name);
+        }
         if let Some(wanted) = account.wanted_name.clone().filter(|_| account.name.is_none() && role.is_some())
             && !is_known_elsewhere
             && !is_taken(tables, &wanted)?
@@ -58,7 +63,7 @@ impl AccessService {
                     learn_address(tables, name, email)?;
                 }
                 let expires = Some(now + provider.settings.session.0);
-                let session = NewToken { name, role, kind: TokenKind::Session, expires, label: None };
+                let session = NewToken { expires, ..NewToken::new(name, role, TokenKind::Session) };
                 check_not_blocked(tables, name).and_then(|()| session.store(tables, now))
             }
         };

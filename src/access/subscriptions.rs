@@ -6,6 +6,7 @@ use super::tokens::{NewToken, revoke_kinds};
 use crate::api::{Caller, Role, Subscription, TokenKind, Tokens};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::secrets::digest;
+use crate::storage::TokenRow;
 
 impl AccessService {
     /// Makes a new address for the caller's calendar, and revokes any earlier one.
@@ -14,8 +15,8 @@ impl AccessService {
         let settings = self.bookings.settings()?;
         let transaction = self.database.write()?;
         revoke_kinds(transaction.tables(), caller.name(), &[TokenKind::Calendar], now)?;
-        let token =
-            NewToken { name: caller.name(), role: Role::User, kind: TokenKind::Calendar, expires: None, label: None };
+        let parent = caller.token.as_ref().filter(|token| token.name == caller.name()).map(|token| token.id.clone());
+        let token = NewToken { parent, ..NewToken::new(caller.name(), Role::User, TokenKind::Calendar) };
         let secret = token.store(transaction.tables(), now)?.token.unwrap_or_default();
         transaction.commit()?;
         let path = format!("/calendars/{secret}.ics");
@@ -35,9 +36,10 @@ impl AccessService {
         let controls = &self.bookings.settings()?.controls;
         let user = self.database.read(|tables| {
             let token = tables.token(&digest(secret))?.filter(|it| it.kind == TokenKind::Calendar && it.is_valid(now));
-            let Some(name) = token.map(|token| token.name) else { return Ok(None) };
-            let has_account = Holder::of(tables, &name)?.account.is_some();
-            let is_shut_out = has_account && present_role(tables, controls, &name, now)?.is_none();
+            let Some(TokenRow { name, parent, .. }) = token else { return Ok(None) };
+            // Someone who is known by their login has no role that could be withdrawn.
+            let needs_role = parent.is_some() || Holder::of(tables, &name)?.account.is_some();
+            let is_shut_out = needs_role && present_role(tables, controls, &name, now)?.is_none();
             Ok((!is_shut_out).then_some(name))
         })?;
         let unknown = || Error::new(Code::NotFound, "this calendar's address is unknown, or was revoked");

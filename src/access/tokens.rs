@@ -23,12 +23,19 @@ pub struct NewToken<'a> {
     pub kind: TokenKind,
     pub expires: Option<Instant>,
     pub label: Option<String>,
+    /// The id of the token with which this one is made, if this one is to be revoked together with it.
+    pub parent: Option<String>,
 }
 
-impl NewToken<'_> {
+impl<'a> NewToken<'a> {
+    /// A token that lasts for ever, with no label and no parent.
+    pub fn new(name: &'a str, role: Role, kind: TokenKind) -> Self {
+        Self { name, role, kind, expires: None, label: None, parent: None }
+    }
+
     /// Stores the token's digest, and returns the token. That is the only place where its secret ever appears.
     pub fn store(self, tables: Tables<'_>, now: Instant) -> Result<Token> {
-        let Self { name, role, kind, expires, label } = self;
+        let Self { name, role, kind, expires, label, parent } = self;
         // Every secret has a prefix, so that secret scanners can spot a leaked one.
         let prefix = match kind {
             TokenKind::Issued | TokenKind::Personal | TokenKind::Session => "gm_",
@@ -45,6 +52,7 @@ impl NewToken<'_> {
             kind,
             expires,
             label,
+            parent,
         };
         tables.save_token(&row)?;
         Ok(Token { token: Some(secret), ..shown(row) })
@@ -85,11 +93,12 @@ impl AccessService {
         let label = request.label.clone();
         let token = if is_personal {
             let expires = Some(self.personal_expiry(caller, request.role, asked)?);
-            NewToken { name: caller.name(), role: request.role, kind: TokenKind::Personal, expires, label }
+            let parent = caller.token.as_ref().map(|token| token.id.clone());
+            NewToken { expires, label, parent, ..NewToken::new(caller.name(), request.role, TokenKind::Personal) }
         } else {
             caller.require(Role::Admin, "create a token for someone else")?;
             checked_name(&request.name)?;
-            NewToken { name: &request.name, role: request.role, kind: TokenKind::Issued, expires: asked, label }
+            NewToken { expires: asked, label, ..NewToken::new(&request.name, request.role, TokenKind::Issued) }
         };
 
         let transaction = self.database.write()?;
@@ -137,17 +146,22 @@ impl AccessService {
         Ok(Tokens { tokens: rows.into_iter().map(shown).collect() })
     }
 
-    /// Revokes the token with this id or secret, or all the tokens of this name, and returns them.
+    /// Revokes the token with this id or secret, or all the tokens of this name, and returns them. Those that were made
+    /// with them go too, since whoever had a leaked token could have made more. Only signing out leaves those alone.
     pub fn revoke_token(&self, caller: &Caller, which: &str) -> Result<Tokens> {
         let transaction = self.database.write()?;
-        let mut rows = transaction.tables().tokens()?;
         let of_secret = digest(which);
-        rows.retain(|row| row.name == which || row.digest.get(..ID_LENGTH) == Some(which) || row.digest == of_secret);
-        rows.retain(|row| is_visible(caller, row));
+        let is_meant = |row: &TokenRow| row.name == which || id_of(row) == which || row.digest == of_secret;
+        let all = transaction.tables().tokens()?.into_iter();
+        let (mut rows, others): (Vec<_>, Vec<_>) = all.partition(|row| is_meant(row) && is_visible(caller, row));
         if rows.is_empty() {
             let whose = if caller.role() == Role::Admin { "" } else { " of yours" };
             return Err(Error::new(Code::NotFound, format!("no token{whose} has that name or id"))
                 .with_help("`gridmatch token list` lists them"));
+        }
+        let is_signing_out = caller.token.as_ref().is_some_and(|it| it.kind == TokenKind::Session && it.id == which);
+        if !is_signing_out {
+            add_descendants(&mut rows, others);
         }
         let tokens = revoke(transaction.tables(), rows, self.clock.now())?;
         transaction.commit()?;
@@ -192,13 +206,28 @@ pub fn check_not_blocked(tables: Tables<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
+fn id_of(row: &TokenRow) -> &str {
+    row.digest.get(..ID_LENGTH).unwrap_or_default()
+}
+
+/// Adds those of `others` that were made with one of `rows`, directly or in turn.
+fn add_descendants(rows: &mut Vec<TokenRow>, mut others: Vec<TokenRow>) {
+    let mut next = 0;
+    while let Some(parent) = rows.get(next).map(|row| id_of(row).to_owned()) {
+        rows.extend(others.extract_if(.., |row| row.parent.as_ref() == Some(&parent)));
+        next += 1;
+    }
+}
+
 /// Whether the caller may see and revoke a token. An agent or a peer may have a user's name, and its token is not theirs.
+/// Nor is one that an admin has issued with a higher role.
 fn is_visible(caller: &Caller, row: &TokenRow) -> bool {
-    caller.role() == Role::Admin || (row.name == caller.name() && row.role >= Role::User)
+    let is_above = row.kind == TokenKind::Issued && row.role > caller.role();
+    caller.role() == Role::Admin || (row.name == caller.name() && row.role >= Role::User && !is_above)
 }
 
 /// Converts a stored token to its reply, which lacks the secret.
-fn shown(TokenRow { digest, name, role, created, revoked, kind, expires, label }: TokenRow) -> Token {
+fn shown(TokenRow { digest, name, role, created, revoked, kind, expires, label, .. }: TokenRow) -> Token {
     let id = digest.chars().take(ID_LENGTH).collect();
     let [revoked, expires] = [revoked, expires].map(|time| time.map(Instant::timestamp));
     Token { id, name, role, kind, label, expires, created: created.timestamp(), revoked, token: None }

@@ -183,7 +183,7 @@ macro_rules! for_all_operations {
             Unsubscribe = unsubscribe(none ()) -> Tokens:
                 Route::new(Delete, "/v1/subscription", "Revoke the address of your calendar");
             ListOutbox = outbox(list_all Everything) -> Outbox:
-                Route::new(Get, "/v1/outbox", "List the messages that are not delivered yet").only(Admin);
+                Route::new(Get, "/v1/outbox", "List your undelivered messages, or as an admin all");
             SendOutbox = send_outbox(none ()) -> Outbox:
                 Route::new(Post, "/v1/outbox/send", "Try to deliver them now").only(Admin).heavy();
             ShowConfiguration = configuration(none ()) -> File:

@@ -30,7 +30,14 @@ impl BookingService {
             let extended = draft.extend(bookable, id, end)?;
             Ok(with_word_on_jobs(draft.reply(&extended)?, "keep their own time limits"))
         };
-        self.plan(caller, |_, _| Ok(()), extend)
+        let error = match self.plan(caller, |_, _| Ok(()), extend) {
+            Err(error) if error.code() == Code::OverQuota => error,
+            outcome => return outcome,
+        };
+        let end = self.booking_record(id)?.span().end;
+        let furthest = self.furthest_end(caller, id, self.draft(caller)?.new_end(request, end, 1)? - end)?;
+        let note = (furthest > end).then(|| format!("it can be extended until {furthest}"));
+        Err(error.with_notes(note).with_times([furthest]))
     }
 
     /// How far a booking could be extended, up to `most` beyond its end, as its owner's limits and credits allow.

@@ -77,7 +77,7 @@ impl BookingService {
             id: String::new(),
             state: BookingState::Offered,
             dry_run: true,
-            confirmation: confirmation_of(&booking),
+            confirmation: confirmation_of(&booking, request),
             expires: None,
             claim_by: None,
             history: Vec::new(),

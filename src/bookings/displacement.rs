@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::review::new_place;
+use crate::api::federation::set_fields;
 use crate::api::{Booking, BookingRequest, Displaced};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::secrets::digest;
@@ -15,25 +16,31 @@ use crate::scheduler::{BookableNodes, Choice, Job, Task};
 /// The length of the code by which a preview is confirmed.
 const CONFIRMATION_LENGTH: usize = 8;
 
-/// The bookings that have given way in one draft, each as it was before, with the time that it has lost. One that has
-/// moved has lost none.
+/// The bookings that have given way in one draft, each as it was before.
 #[derive(Default)]
-pub struct Displacements(Vec<(Arc<BookingRecord>, Option<Interval>)>);
+pub struct Displacements(Vec<(Arc<BookingRecord>, Fate)>);
 
-/// A code that stands for which bookings a reply displaces, and how. It is `None` if there are none.
-pub fn confirmation_of(reply: &Booking) -> Option<String> {
+enum Fate {
+    MovedToOtherNodes,
+    Lost(Interval),
+}
+
+/// A code that stands for a request, and for which bookings its reply displaces and how. It is `None` if there are none.
+pub fn confirmation_of(reply: &Booking, request: &BookingRequest) -> Option<String> {
     let mut changes: Vec<_> = reply.displaced.iter().map(|it| format!("{} {}", it.id, it.change)).collect();
     changes.sort();
-    (!changes.is_empty()).then(|| digest(&changes.join(","))[..CONFIRMATION_LENGTH].to_owned())
+    let asked = set_fields(&BookingRequest { confirm: None, dry_run: false, key: None, ..request.clone() });
+    let all = serde_json::json!([asked, changes]).to_string();
+    (!changes.is_empty()).then(|| digest(&all)[..CONFIRMATION_LENGTH].to_owned())
 }
 
 /// Fails if a booking displaces others, and not just as the preview that the request confirms.
 pub fn check_confirmed(reply: &Booking, request: &BookingRequest) -> Result<()> {
-    match confirmation_of(reply) {
+    match confirmation_of(reply, request) {
         Some(code) if request.confirm.as_deref().map(str::trim) != Some(&code) => {
             let error = Error::new(
                 Code::Conflict,
-                "the bookings in the way are not those of the preview, so nothing was changed",
+                "the request or the bookings in its way differ from the preview, so nothing was changed",
             );
             Err(error.with_help("leave `--confirm` out for a new preview"))
         }
@@ -59,21 +66,25 @@ impl Draft {
         for other in running {
             let cleanup = other.holdings().map(|(_, it)| it.cleanup).max().unwrap_or_default();
             let end = (new.span().start - cleanup).max(self.now);
-            let rest = self.cut_off(other, end);
+            let mut rest = self.cut_off(other, end);
+            // If the new booking starts at once, there is no time to clean up.
+            for allocation in rest.legs.iter_mut().flat_map(|leg| &mut leg.allocations) {
+                allocation.cleanup = allocation.cleanup.min((new.span().start - end).max(Seconds(0)));
+            }
             rest.add_to(&mut calendar);
             self.save(&rest);
-            displaced.push((other.clone(), Some(Interval { start: end, end: other.span().end })));
+            displaced.push((other.clone(), Fate::Lost(Interval { start: end, end: other.span().end })));
         }
         for other in ahead {
             match self.scheduler(bookable).elsewhere(&calendar, other) {
                 Some(moved) => {
                     moved.add_to(&mut calendar);
                     self.place(bookable, &moved)?;
-                    displaced.push((other.clone(), None));
+                    displaced.push((other.clone(), Fate::MovedToOtherNodes));
                 }
                 None => {
                     self.save(&self.cut_off(other, self.now));
-                    displaced.push((other.clone(), Some(other.span())));
+                    displaced.push((other.clone(), Fate::Lost(other.span())));
                 }
             }
         }
@@ -106,7 +117,7 @@ impl Draft {
         new_id: &str,
     ) -> Result<Vec<Displaced>> {
         let mut replies = Vec::new();
-        for (before, lost) in displaced {
+        for (before, fate) in displaced {
             let mut booking = self.find(&before.id)?;
             let cause = format!("it gave way to `{new_id}`");
             let mut reply = Displaced {
@@ -118,7 +129,7 @@ impl Draft {
                 next_start: None,
                 jobs: before.usage.jobs.clone(),
             };
-            let Some(lost) = lost else {
+            let Fate::Lost(lost) = fate else {
                 let note = format!("{cause}, so it is now on {}", new_place(&before, &booking));
                 self.note(&mut booking, Change::Moved, Some(if before.is_open { cause } else { note }));
                 self.save(&booking);
@@ -128,7 +139,7 @@ impl Draft {
 
             let is_shortened = booking.stage == Stage::Accepted;
             let mut words = vec![if is_shortened { format!("{cause}, and now ends at {}", lost.start) } else { cause }];
-            let worth = before.legs.iter().map(|leg| leg.worth_from(lost.start)).fold(0, u64::saturating_add);
+            let worth = before.worth_from(lost.start);
             let paid = booking.cost;
             words.extend(self.refund(&mut booking, worth as f64));
             reply.refund = paid - booking.cost;
@@ -151,7 +162,7 @@ impl Draft {
         Ok(replies)
     }
 
-    /// Holds the first slot that makes up for the time which a booking has lost. Returns the hold and its expiry.
+    /// Holds the first slot that makes up for the time which a booking has lost, at no higher price. Returns the hold and its expiry.
     fn hold_next_slot(
         &mut self,
         bookable: &BookableNodes,
@@ -175,6 +186,9 @@ impl Draft {
         let expires = (self.now + controls.offer_life).min(plan.span().start + controls.hold).min(plan.span().end);
         let mut hold = plan.booking_record(&job, Stage::Held { expires });
         hold.id = self.new_id()?;
+        let lost_worth = before.worth_from(lost.start);
+        hold.cap_rates(lost_worth);
+        hold.cost = hold.cost.min(lost_worth);
         self.note(&mut hold, Change::Held, Some(format!("in place of `{}`", before.id)));
         plan.swapped.iter().try_for_each(|moved| self.place(bookable, moved))?;
         self.place(bookable, &hold)?;

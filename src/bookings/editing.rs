@@ -35,7 +35,12 @@ impl Draft {
             if booking.is_workflow() || booking.run.is_some() || booking.series().is_some() {
                 return bad("a workflow, a run's step or a series cannot wait for an earlier slot");
             }
-            booking.waiting = Some(Waiting { earliest: self.now, number: self.ledger.waiting().next_number() });
+            let earliest = booking.wanted_start.unwrap_or(self.now);
+            if earliest >= booking.span().start {
+                let message = format!("`{}` starts as early as was asked, so it has nothing to wait for", booking.id);
+                return Err(Error::new(Code::Conflict, message).with_help("book again with `--wait`, and cancel this"));
+            }
+            booking.waiting = Some(Waiting { earliest, number: self.ledger.waiting().next_number() });
             self.proposal.needs_same_ledger = true;
         }
         if let Some(wait) = *wait {

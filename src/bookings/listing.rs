@@ -4,21 +4,36 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::service::BookingService;
-use crate::api::{Allocation, Booking, BookingsRequest, Caller};
-use crate::base::diagnostic::Result;
+use crate::api::{Booking, BookingsRequest, Caller};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Instant;
+use crate::base::vocab::{gm, rdf};
+use crate::knowledge::catalog::key_of;
 use crate::planning::booking::BookingRecord;
 use crate::storage::Scope;
 
 /// Whether a booking is known to hold a part of the node that is given as `NAME`, `NAME@SITE` or `SITE/NAME`.
 pub fn is_on_node(booking: &Booking, node: &str) -> bool {
-    booking.allocations.iter().any(|Allocation { node: name, site, .. }| {
-        let with_site = site.iter().flat_map(|site| [format!("{name}@{site}"), format!("{site}/{name}")]);
-        !name.is_empty() && with_site.chain([name.clone()]).any(|it| it.eq_ignore_ascii_case(node))
-    })
+    booking.allocations.iter().any(|it| is_called(&it.node, it.site.as_deref(), node))
+}
+
+fn is_called(name: &str, site: Option<&str>, text: &str) -> bool {
+    let with_site = site.iter().flat_map(|site| [format!("{name}@{site}"), format!("{site}/{name}")]);
+    !name.is_empty() && with_site.chain([name.to_owned()]).any(|it| it.eq_ignore_ascii_case(text))
 }
 
 impl BookingService {
+    /// Fails if no node is called so, so that a mistyped name is not taken for a node with no bookings.
+    pub fn check_node_is_known(&self, caller: &Caller, node: &str) -> Result<()> {
+        let store = &self.bookable_nodes(caller)?.snapshot.store;
+        let mut keys = store.facts.subjects(rdf::TYPE, gm::NODE).map(|id| key_of(store, id));
+        if keys.any(|key| is_called(&key.name, key.site.as_deref(), node)) {
+            return Ok(());
+        }
+        Err(Error::new(Code::UnknownName, format!("no node is called `{node}`"))
+            .with_help("`gridmatch nodes` lists them"))
+    }
+
     /// Up to `limit` of the holds and bookings that the request asks for, in order of start, leaving out `hidden`. A
     /// series is listed once, in the place of the first of its dates that is asked for.
     pub fn list(

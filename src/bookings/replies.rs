@@ -136,6 +136,9 @@ impl Replies {
         };
         let mut history: Vec<_> = all.iter().flat_map(|date| date.history.clone()).collect();
         history.sort_by_key(|event| event.at);
+        let notes: Vec<_> =
+            shown.iter().filter_map(|date| Some(format!("{}: {}", date.id, date.note.as_ref()?))).collect();
+        let has_one_note = shown.iter().all(|date| date.note == current.note);
         let date = |it: &Booking| SeriesDate { id: it.id.clone(), state: it.state, start: it.start, end: it.end };
         Some(Booking {
             id: id.to_owned(),
@@ -146,6 +149,8 @@ impl Replies {
             problem: first_of(|date| &date.problem),
             refusal: first_of(|date| &date.refusal),
             enforced: shown.iter().all(|date| date.enforced),
+            shared: shown.iter().all(|date| date.shared),
+            note: if has_one_note { current.note.clone() } else { Some(notes.join("; ")) },
             dates: all.iter().map(date).collect(),
             history,
             ..current.clone()

@@ -127,7 +127,10 @@ impl Draft {
         let choice = if usual_nodes.is_empty() { Choice::Best } else { Choice::Preferring(usual_nodes) };
         let beside_others = planner.plan(job, limits, choice).map(|plan| (plan, Vec::new()));
         let found = beside_others.or_else(|| displacements.as_ref().and_then(|_| planner.over_others(job)));
-        let (plan, in_the_way) = found.ok_or_else(|| planner.refusal(job, limits))?;
+        let (plan, in_the_way) = found.ok_or_else(|| {
+            let own = format!("{}'s own bookings, maintenance and outside jobs are not displaced", job.customer.name);
+            planner.refusal(job, limits).with_notes(displacements.is_some().then_some(own))
+        })?;
         let booking = plan.booking_record(job, Stage::Accepted);
         self.check_limits(bookable, &booking, booking.cost)?;
         plan.swapped.iter().try_for_each(|moved| self.place(bookable, moved))?;

@@ -229,8 +229,8 @@ impl Draft {
         if !moved.is_open {
             note += &format!(", on {}", listed(&Vec::from_iter(moved.holdings().map(|(_, it)| &it.node))));
         }
-        let worth = moved.legs.iter().map(|leg| leg.worth_from(start)).fold(0, u64::saturating_add);
-        if let Some(refunded) = self.refund(&mut moved, before.cost.saturating_sub(worth) as f64) {
+        let saving = before.worth_from(start).saturating_sub(moved.worth_from(start));
+        if let Some(refunded) = self.refund(&mut moved, saving as f64) {
             note += &format!("; {refunded}");
         }
         moved.problem = None;

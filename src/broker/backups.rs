@@ -1,11 +1,17 @@
 //! Backing the database up, and restoring it.
 
 use super::facade::Broker;
+use crate::access::keeping_people;
 use crate::api::{Notice, RestoreRequest, Role, Status, Topic};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::storage::Database;
 
 impl Broker {
+    /// Whether the database has no source, booking or setting.
+    pub(crate) fn is_unused(&self) -> Result<bool> {
+        self.database.read(|tables| tables.is_empty())
+    }
+
     /// Returns all that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
     pub fn backup(&self) -> Result<Vec<u8>> {
         self.caller.require(Role::Admin, "make a backup")?;
@@ -17,6 +23,10 @@ impl Broker {
                 Code::NotFound,
                 format!("nothing is stored in {name}, so there is nothing to back up"),
             ));
+        }
+        // A backup has no events, so their notices have to be in the outbox. A full disk must not prevent the backup.
+        if let Err(error) = self.notices.catch_up(&self.caller) {
+            tracing::warn!("the backup may lack the latest notices: {error}");
         }
         self.database.image()
     }
@@ -41,7 +51,7 @@ impl Broker {
             return Err(Error::new(Code::Conflict, "the database is not empty")
                 .with_help("to replace all that it holds, add `--replace`"));
         }
-        source.read(|tables| transaction.tables().replace_with(tables))?;
+        keeping_people(transaction.tables(), || source.read(|tables| transaction.tables().replace_with(tables)))?;
         transaction.tables().announce(&Notice {
             by: Some(self.caller.name().to_owned()),
             ..Notice::new(Topic::Restore, self.clock.now().timestamp())

@@ -64,7 +64,11 @@ impl Broker {
     /// Holds and bookings, in order of start.
     pub fn bookings(&self, request: &BookingsRequest) -> Result<Bookings> {
         self.try_to_finish_upgrade()?;
-        self.federation.list_bookings(&self.caller, request)
+        let listed = self.federation.list_bookings(&self.caller, request)?;
+        if let Some(node) = request.node.as_ref().filter(|_| listed.bookings.is_empty()) {
+            self.bookings.check_node_is_known(&self.caller, node)?;
+        }
+        Ok(listed)
     }
 
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more. It is refused while

@@ -15,7 +15,7 @@ impl Broker {
         self.notices.choose(&self.caller, request)
     }
 
-    /// Lists the messages that have not been delivered yet.
+    /// Lists the caller's messages that have not been delivered yet, or for an admin everyone's.
     pub fn outbox(&self) -> Result<Outbox> {
         self.notices.outbox(&self.caller)
     }

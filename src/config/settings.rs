@@ -35,14 +35,11 @@ impl Settings {
         self.stored.as_ref().map_or("", |stored| &stored.text)
     }
 
-    /// The file for those who may not see its secrets. If it has tables that can hold some, it is written anew without
-    /// them and without its comments.
+    /// The file for those who may not see its secrets. It is written anew, without the tables that can hold some, and
+    /// without its comments, in which such a table may have been put aside.
     pub fn public_text(&self) -> String {
         let mut table: toml::Table = self.text().parse().unwrap_or_default();
-        let secret = ["notices", "sign_in"].map(|name| table.remove(name));
-        if secret.iter().all(Option::is_none) {
-            return self.text().to_owned();
-        }
-        format!("# Only an admin sees [notices] and [sign_in].\n\n{table}")
+        table.retain(|name, _| !["notices", "sign_in"].contains(&name));
+        table.to_string()
     }
 }

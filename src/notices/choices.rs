@@ -59,3 +59,8 @@ pub fn address_of(tables: Tables<'_>, controls: &Controls, user: &str) -> Result
 pub fn learn_address(tables: Tables<'_>, user: &str, address: &str) -> Result<()> {
     tables.put(&Choices { learnt_address: Some(address.to_owned()), ..Choices::of(tables, user)? })
 }
+
+/// Sends a user's mail to the address that the site knows again.
+pub fn forget_own_address(tables: Tables<'_>, user: &str) -> Result<()> {
+    tables.put(&Choices { own_address: None, ..Choices::of(tables, user)? })
+}

@@ -5,6 +5,7 @@ use super::service::NoticeService;
 use super::{mail, webhook};
 use crate::api::{Caller, Outbox, OutboxMessage, Role};
 use crate::base::diagnostic::Result;
+use crate::base::secrets::digest;
 use crate::base::values::{Instant, Seconds};
 use crate::config::Controls;
 
@@ -28,9 +29,14 @@ impl NoticeService {
         self.outbox(caller)
     }
 
+    /// Puts the notices of all that has happened so far into the outbox.
+    pub fn catch_up(&self, caller: &Caller) -> Result<()> {
+        self.notice_events(&in_site_zone(caller), &*self.bookings.settings()?)
+    }
+
+    /// Lists the caller's messages, or for an admin everyone's.
     pub fn outbox(&self, caller: &Caller) -> Result<Outbox> {
-        caller.require(Role::Admin, "list the outbox")?;
-        self.notice_events(&in_site_zone(caller), &*self.bookings.settings()?)?;
+        self.catch_up(caller)?;
         let shown = |Message { user, destination, letter, created, tries, failure, .. }| OutboxMessage {
             user,
             to: match destination {
@@ -42,7 +48,8 @@ impl NoticeService {
             tries,
             failure,
         };
-        let messages = self.database.read_one(|tables| tables.open_records::<Message>())?;
+        let mut messages = self.database.read_one(|tables| tables.open_records::<Message>())?;
+        messages.retain(|message| caller.role() == Role::Admin || message.user == caller.name());
         Ok(Outbox { messages: messages.into_iter().map(shown).collect() })
     }
 
@@ -96,6 +103,8 @@ impl NoticeService {
                 tracing::error!("a notice for {} is given up after {PATIENCE}: {cause}", message.user);
                 tables.delete::<Message>(&message.id)?;
             }
+            // It may have been withdrawn while it was being tried.
+            Err(_) if tables.record::<Message>(&message.id)?.is_none() => {}
             Err(Failure::Service(cause) | Failure::Message(cause)) => {
                 if message.failure.as_ref() != Some(&cause) {
                     tracing::warn!("a notice for {} could not be delivered, and is tried again: {cause}", message.user);
@@ -124,16 +133,18 @@ fn service_of(destination: &Destination) -> Option<usize> {
 }
 
 fn send(controls: &Controls, message: &Message) -> Result<(), Failure> {
-    let unset = |what: &str| Failure::Service(format!("the operator's file no longer has {what}"));
+    let unset = |what: &str| Failure::Message(format!("the operator's file no longer has {what}"));
     match &message.destination {
         Destination::Mail(address) => {
             let server = controls.notices.mail.as_ref().ok_or_else(|| unset("a mail server"))?;
             mail::send(server, address, message)
         }
-        Destination::Webhook { digest, position } => {
+        Destination::Webhook { digests, position } => {
             let webhooks = &controls.notices.webhooks;
-            let same = webhooks.iter().find(|it| crate::base::secrets::digest(&it.url.text) == *digest);
-            webhook::send(&same.or(webhooks.get(*position)).ok_or_else(|| unset("its webhook"))?.url, message)
+            let same = webhooks.iter().find(|it| Some(&digest(&it.url.text)) == digests.get(*position));
+            // A new URL in the same place is a correction. One that was there before is another channel.
+            let corrected = webhooks.get(*position).filter(|it| !digests.contains(&digest(&it.url.text)));
+            webhook::send(&same.or(corrected).ok_or_else(|| unset("its webhook"))?.url, message)
         }
     }
 }

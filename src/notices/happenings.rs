@@ -28,7 +28,10 @@ impl NoticeService {
             let tables = transaction.tables();
             let events = tables.events_after::<Notice>(last_noticed(tables)?, BATCH)?;
             let mut postbox = Postbox::new(tables, &settings.controls, self.clock.real());
-            for (_, event) in events.iter().filter(|(_, event)| Instant::from(event.at) >= since) {
+            let recent: Vec<_> =
+                events.iter().map(|(_, event)| event).filter(|it| Instant::from(it.at) >= since).collect();
+            for alike in recent.chunk_by(|first, second| end_one_series(first, second)) {
+                let event = alike[0];
                 let Some((id, owner)) = event.booking.as_ref().zip(event.owner.as_ref()) else { continue };
                 let record = tables.booking_record(id)?;
                 let Some((kind, news)) = meaning_of(event, owner, record.as_ref()) else { continue };
@@ -36,12 +39,15 @@ impl NoticeService {
                     continue;
                 }
                 let booking = record.as_ref().map(|record| replies.booking(record));
-                let by = event.by.iter().map(|name| format!("That was done by {name}."));
-                let lines = event.note.iter().map(|note| format!("Details: {note}")).chain(by).collect();
-                let letter = Letter::about(booking.as_ref(), &format!("Booking {id} {news}"), lines, &zone);
+                let letter = Letter::about(booking.as_ref(), &format!("Booking {id} {news}"), details(alike), &zone);
                 let concerns_all = ![NoticeKind::Idle, NoticeKind::Intruder].contains(&kind);
                 let sharers = record.iter().filter(|_| concerns_all).flat_map(|it| settings.controls.sharers(it));
-                postbox.post(Some(kind), owner, &Vec::from_iter(sharers.cloned()), &letter)?;
+                let sharers = Vec::from_iter(sharers.cloned());
+                if kind == NoticeKind::Terminated && event.by.as_ref() == Some(owner) {
+                    sharers.iter().try_for_each(|sharer| postbox.mail(Some(kind), sharer, &letter))?;
+                } else {
+                    postbox.post(Some(kind), owner, &sharers, &letter)?;
+                }
             }
             if let Some((last, _)) = events.last() {
                 tables.set(LAST_NOTICED, last)?;
@@ -50,6 +56,26 @@ impl NoticeService {
         }
         Ok(())
     }
+}
+
+/// Whether two events end dates of one series by one command, and so go into one letter.
+fn end_one_series(first: &Notice, second: &Notice) -> bool {
+    let series = |event: &Notice| Some(event.booking.as_ref()?.split_once('.')?.0.to_owned());
+    matches!(first.change, Some(Change::Cancelled | Change::Terminated))
+        && series(first).is_some()
+        && (series(first), first.change, first.at, &first.by) == (series(second), second.change, second.at, &second.by)
+}
+
+/// The lines that say more about the first of some events, and name the bookings of the others.
+fn details(events: &[&Notice]) -> Vec<String> {
+    let first = events[0];
+    let others: Vec<_> = events[1..].iter().filter_map(|event| event.booking.as_deref()).collect();
+    let lines = [
+        (!others.is_empty()).then(|| format!("So were these other dates of its series: {}.", others.join(", "))),
+        first.note.as_ref().map(|note| format!("Details: {note}")),
+        first.by.as_ref().map(|name| format!("That was done by {name}.")),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 /// Whether the name is another broker's, which tells its own users.
@@ -70,6 +96,8 @@ fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Op
         return None;
     }
     let is_by_another = record.is_some() && event.by.as_ref().is_some_and(|name| name != owner);
+    // What the owner does is news only to those who share the booking.
+    let is_news = is_by_another || record.is_some_and(|it| it.is_shared);
     // Nobody needs to hear of the risk to a booking that has been ended meanwhile.
     let had_ended = record.is_some_and(|it| !it.state(event.at.into()).is_standing());
     Some(match change {
@@ -80,8 +108,9 @@ fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Op
         Change::Idle => (NoticeKind::Idle, "has an idle card"),
         Change::Released if event.by.is_none() => (NoticeKind::Idle, "has lost an idle card"),
         Change::Terminated => (NoticeKind::Terminated, "was terminated"),
-        Change::Cancelled if is_by_another => (NoticeKind::Terminated, "was cancelled"),
-        Change::Shortened | Change::Released if is_by_another => (NoticeKind::Terminated, "was cut short"),
+        Change::Cancelled if is_news => (NoticeKind::Terminated, "was cancelled"),
+        Change::Completed if is_news && event.by.is_some() => (NoticeKind::Terminated, "was ended early"),
+        Change::Shortened | Change::Released if is_news => (NoticeKind::Terminated, "was cut short"),
         _ => return None,
     })
 }

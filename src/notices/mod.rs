@@ -14,7 +14,7 @@ mod reminders;
 mod service;
 mod webhook;
 
-pub use choices::{address_of, learn_address};
+pub use choices::{address_of, forget_own_address, learn_address};
 pub use letter::Letter;
-pub use outbox::post_mail;
+pub use outbox::{post_invitation_mail, withdraw_invitation_mail};
 pub use service::NoticeService;

@@ -1,5 +1,7 @@
 //! The messages that wait to be delivered, and the choice of who gets which.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,7 @@ pub struct Message {
     pub user: String,
     pub destination: Destination,
     pub letter: Letter,
+    pub is_invitation: bool,
     pub created: Instant,
     pub tries: u32,
     /// When the message is next tried, by the real clock.
@@ -32,9 +35,10 @@ pub struct Message {
 #[serde(rename_all = "lowercase")]
 pub enum Destination {
     Mail(String),
-    /// A webhook, by the digest of its URL. If the operator has corrected the URL, it goes by its position in the file.
+    /// One of the webhooks that the operator's file had when the message was written.
     Webhook {
-        digest: String,
+        /// The digests of all their URLs.
+        digests: Vec<String>,
         position: usize,
     },
 }
@@ -75,29 +79,43 @@ impl<'a> Postbox<'a> {
     pub fn post(&mut self, kind: Option<NoticeKind>, owner: &str, others: &[String], letter: &Letter) -> Result<usize> {
         let before = self.count;
         let controls = self.controls;
-        let is_among = |kinds: &std::collections::BTreeSet<NoticeKind>| kind.is_some_and(|kind| kinds.contains(&kind));
-        for user in others.iter().map(String::as_str).chain([owner]).filter(|_| controls.notices.mail.is_some()) {
-            let choices = Choices::of(self.tables, user)?;
-            if let Some(address) = choices.address(controls).filter(|_| !is_among(&choices.not_by_mail)) {
-                self.add(user, Destination::Mail(address.to_string()), letter)?;
-            }
+        let is_among = |kinds: &BTreeSet<NoticeKind>| kind.is_some_and(|kind| kinds.contains(&kind));
+        for user in others.iter().map(String::as_str).chain([owner]) {
+            self.mail(kind, user, letter)?;
         }
         let is_muted = is_among(&Choices::of(self.tables, owner)?.not_in_chat);
         for (position, webhook) in controls.notices.webhooks.iter().enumerate().filter(|_| !is_muted) {
             if kind.is_none() || webhook.kinds.as_ref().is_none_or(is_among) {
-                self.add(owner, Destination::Webhook { digest: digest(&webhook.url.text), position }, letter)?;
+                let digests = controls.notices.webhooks.iter().map(|it| digest(&it.url.text)).collect();
+                self.add(owner, Destination::Webhook { digests, position }, letter)?;
             }
         }
         Ok(self.count - before)
     }
 
+    /// Posts a letter by mail alone, if the user has an address and has not turned its kind off.
+    pub fn mail(&mut self, kind: Option<NoticeKind>, user: &str, letter: &Letter) -> Result<()> {
+        let choices = Choices::of(self.tables, user)?;
+        let is_wanted = kind.is_none_or(|kind| !choices.not_by_mail.contains(&kind));
+        match choices.address(self.controls).filter(|_| is_wanted && self.controls.notices.mail.is_some()) {
+            Some(address) => self.add(user, Destination::Mail(address.to_string()), letter),
+            None => Ok(()),
+        }
+    }
+
     fn add(&mut self, user: &str, destination: Destination, letter: &Letter) -> Result<()> {
+        let message = self.next_message(user, destination, letter)?;
+        self.tables.put(&message)
+    }
+
+    fn next_message(&mut self, user: &str, destination: Destination, letter: &Letter) -> Result<Message> {
         self.count += 1;
-        self.tables.put(&Message {
+        Ok(Message {
             id: format!("{:018}.{:06}.{}", self.now.as_microsecond(), self.count, &secret()?[..16]),
             user: user.to_owned(),
             destination,
             letter: letter.clone(),
+            is_invitation: false,
             created: self.now.into(),
             tries: 0,
             due: self.now.into(),
@@ -107,8 +125,8 @@ impl<'a> Postbox<'a> {
     }
 }
 
-/// Puts one mail into the outbox, whatever its reader has chosen. `now` is the real time.
-pub fn post_mail(
+/// Puts an invitation into the outbox, whatever its reader has chosen. `now` is the real time.
+pub fn post_invitation_mail(
     tables: Tables<'_>,
     controls: &Controls,
     now: Timestamp,
@@ -116,5 +134,15 @@ pub fn post_mail(
     address: &str,
     letter: &Letter,
 ) -> Result<()> {
-    Postbox::new(tables, controls, now).add(user, Destination::Mail(address.to_owned()), letter)
+    let message =
+        Postbox::new(tables, controls, now).next_message(user, Destination::Mail(address.to_owned()), letter)?;
+    tables.put(&Message { is_invitation: true, ..message })
+}
+
+/// Takes the invitations of these users out of the outbox.
+pub fn withdraw_invitation_mail(tables: Tables<'_>, users: &BTreeSet<String>) -> Result<()> {
+    let messages = tables.open_records::<Message>()?.into_iter();
+    messages
+        .filter(|it| it.is_invitation && users.contains(&it.user))
+        .try_for_each(|it| tables.delete::<Message>(&it.id))
 }

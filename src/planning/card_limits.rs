@@ -28,9 +28,16 @@ pub struct CardLimits {
     steps: Steps,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CardLimit {
+    AtOnce,
+    WeeklyHours,
+}
+
 /// How a booking would pass a limit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Excess {
+    pub limit: CardLimit,
     /// The booking passes the limit unless it ends by this period's start, or starts from its end.
     pub period: Interval,
     /// The excess in words, which follow the name of the user or the project.
@@ -132,11 +139,11 @@ impl CardLimits {
             format!("would hold {} at once, and the quota is {limit}", counted(held as usize + more.cards, "card"))
         };
         if more.cards as u64 > limit {
-            return Some(Excess { period: Interval::until(Instant::NEVER), words: words(0) });
+            return Some(Excess { limit: CardLimit::AtOnce, period: Interval::until(Instant::NEVER), words: words(0) });
         }
         let is_too_full = |(step, _): &(&Step, Instant)| step.cards as u64 + more.cards as u64 > limit;
         let (step, end) = self.steps.during(more.interval).find(is_too_full)?;
-        Some(Excess { period: Interval { start: step.start, end }, words: words(step.cards) })
+        Some(Excess { limit: CardLimit::AtOnce, period: Interval { start: step.start, end }, words: words(step.cards) })
     }
 
     fn excess_in_week(&self, more: CardHolding) -> Option<Excess> {
@@ -148,7 +155,11 @@ impl CardLimits {
         };
         let alone = more.weight * more.interval.length().min(WEEK).0 as f64;
         if alone > limit + ROUNDING {
-            return Some(Excess { period: Interval::until(Instant::NEVER), words: words(alone) });
+            return Some(Excess {
+                limit: CardLimit::WeeklyHours,
+                period: Interval::until(Instant::NEVER),
+                words: words(alone),
+            });
         }
 
         // The fullest week begins or ends where the use changes, or else it barely touches the new holding.
@@ -171,7 +182,7 @@ impl CardLimits {
                 fullest = fullest.max(with_more);
             }
         }
-        period.map(|period| Excess { period, words: words(fullest) })
+        period.map(|period| Excess { limit: CardLimit::WeeklyHours, period, words: words(fullest) })
     }
 }
 

@@ -3,8 +3,8 @@
 use super::job::{Job, JobLimits};
 use super::placement::Choice;
 use super::planner::{Plan, Planner};
-use crate::base::values::Instant;
-use crate::planning::Access;
+use crate::base::values::{Instant, Seconds};
+use crate::planning::{Access, Window};
 
 impl Planner<'_> {
     /// If the job could start before `start` but for a limit of its client's, says when and which limit. `start` is
@@ -26,7 +26,17 @@ impl Planner<'_> {
         if start.is_some_and(|start| start <= free_from) {
             return None;
         }
-        Some((free_from, self.limit_passed_by(job, &plan)?))
+        let mut words = self.limit_passed_by(job, &plan)?;
+        // Another limit may be what holds the job back in the end.
+        let just_before = start.and_then(|start| {
+            let starts = Window { earliest: start - Seconds(1), latest: start - Seconds(1), ..limits.starts };
+            self.excess_of(&unlimited.plan(job, JobLimits { starts, ..limits }, Choice::Best)?.placements)
+        });
+        let first = self.excess_of(&plan.placements).map(|(name, _, excess)| (name, excess.limit));
+        if let Some((name, _, last)) = just_before.filter(|(name, _, last)| first != Some((name, last.limit))) {
+            words += &format!("; after that, {name} {}", last.words);
+        }
+        Some((free_from, words))
     }
 
     /// Words for why a slot that starts at `start` is later than the nodes are free, if a limit is the reason.

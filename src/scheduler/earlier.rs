@@ -9,7 +9,7 @@ use super::context::Scheduler;
 use super::job::JobLimits;
 use super::lasting::meets_lastingly;
 use super::placement::Choice;
-use super::planner::{Planner, price};
+use super::planner::Planner;
 use super::task::Task;
 use crate::base::values::{Instant, Interval, NodeKey, Seconds};
 use crate::planning::booking::{BookingRecord, Leg, Waiter};
@@ -112,7 +112,7 @@ impl RoomSearch {
 impl Planner<'_> {
     /// Returns the booking in the first slot that starts from `earliest` and before its own, if there is one. With
     /// `among`, only those nodes are searched. The booking's rates are those of the new slot, but never add up to more
-    /// than was paid.
+    /// than those of the old one.
     pub fn earlier_slot(
         &self,
         booking: &BookingRecord,
@@ -130,13 +130,12 @@ impl Planner<'_> {
         let calendar = self.scheduler.ledger.calendar_without(&booking.id);
         let placements = self.place_in(&calendar, &tasks, limits, among.map_or(Choice::Best, Choice::Among))?;
 
-        let discount = (booking.cost as f64 / price(&placements).max(1) as f64).min(1.0);
         let mut moved = booking.clone();
         for (leg, placement) in moved.legs.iter_mut().zip(placements) {
             leg.interval = placement.interval;
             leg.allocations = placement.allocations;
-            leg.allocations.iter_mut().for_each(|allocation| allocation.rate *= discount);
         }
+        moved.cap_rates(booking.worth_from(slot.start));
         Some(moved)
     }
 }

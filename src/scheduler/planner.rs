@@ -125,6 +125,7 @@ impl Plan {
             usage: Default::default(),
             note: job.note.clone(),
             is_shared: job.is_shared,
+            wanted_start: Some(job.wanted_start()),
             waiting: job.waits.then_some(Waiting { earliest: job.earliest, number: 0 }),
         }
     }

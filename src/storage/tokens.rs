@@ -9,7 +9,7 @@ use crate::api::{Role, TokenKind};
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
 
-const SELECT: &str = "SELECT digest, name, role, created, revoked, kind, expires, label FROM tokens";
+const SELECT: &str = "SELECT digest, name, role, created, revoked, kind, expires, label, parent FROM tokens";
 
 #[derive(Clone)]
 pub struct TokenRow {
@@ -21,6 +21,8 @@ pub struct TokenRow {
     pub kind: TokenKind,
     pub expires: Option<Instant>,
     pub label: Option<String>,
+    /// For a personal token or a calendar's secret, the id of the token with which it was made.
+    pub parent: Option<String>,
 }
 
 impl TokenRow {
@@ -32,6 +34,7 @@ impl TokenRow {
 
 fn decoded(row: &[Value<'_>]) -> Result<TokenRow> {
     let time = |at: usize| row[at].optional().map(|value| value.integer().map(Instant)).transpose();
+    let text = |at: usize| row[at].optional().map(|value| value.text().map(str::to_owned)).transpose();
     Ok(TokenRow {
         digest: row[0].text()?.to_owned(),
         name: row[1].text()?.to_owned(),
@@ -40,7 +43,8 @@ fn decoded(row: &[Value<'_>]) -> Result<TokenRow> {
         revoked: time(4)?,
         kind: variant(row[5])?,
         expires: time(6)?,
-        label: row[7].optional().map(Value::text).transpose()?.map(str::to_owned),
+        label: text(7)?,
+        parent: text(8)?,
     })
 }
 
@@ -83,13 +87,13 @@ impl Tables<'_> {
     }
 
     pub fn save_token(self, token: &TokenRow) -> Result<()> {
-        let upsert = "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+        let upsert = "INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
             ON CONFLICT (digest) DO UPDATE SET revoked = coalesce(tokens.revoked, $5)";
-        let TokenRow { digest, name, role, created, revoked, kind, expires, label } = token;
+        let TokenRow { digest, name, role, created, revoked, kind, expires, label, parent } = token;
         let [revoked, expires] = [revoked, expires].map(|time| time.map(|at| at.0));
         let role = role.to_string();
         let kind = kind.to_string();
-        self.0
-            .execute(upsert, values![&**digest, &**name, &*role, created.0, revoked, &*kind, expires, label.as_deref()])
+        let [label, parent] = [label, parent].map(Option::as_deref);
+        self.0.execute(upsert, values![&**digest, &**name, &*role, created.0, revoked, &*kind, expires, label, parent])
     }
 }

@@ -7,7 +7,7 @@ use crate::fixture::*;
 const LAB: &str = "concept n1 : Node { cpus = 8, 2 concept A100 }";
 
 /// Written out here, so that a change to a route's role does not also change what is expected.
-const FOR_ADMINS: [&str; 15] = [
+const FOR_ADMINS: [&str; 14] = [
     "POST /v1/maintenance",
     "POST /v1/peers",
     "DELETE /v1/peers/{name}",
@@ -18,7 +18,6 @@ const FOR_ADMINS: [&str; 15] = [
     "POST /v1/people/{name}/link",
     "POST /v1/people/{name}/block",
     "POST /v1/people/{name}/unblock",
-    "GET /v1/outbox",
     "POST /v1/outbox/send",
     "POST /v1/configuration",
     "POST /v1/grants",

@@ -28,7 +28,7 @@ pub enum PeopleCommand {
         #[arg(long)]
         revoke: bool,
     },
-    /// List the notices that have not been delivered yet
+    /// List your notices that have not been delivered yet, or as an admin everyone's
     Outbox {
         /// First try to deliver them, as a server does by itself
         #[arg(long)]

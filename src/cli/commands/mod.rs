@@ -11,7 +11,7 @@ mod shell;
 
 use std::path::Path;
 
-use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, ViewCommand};
+use super::args::{Arguments, Choice, Command, Compose, Files, Import, Match, PeopleCommand, ViewCommand};
 use super::print::{self, Printer};
 use super::{connection, files, login, ontologies};
 use crate::api::pages::Everything;
@@ -37,6 +37,9 @@ pub fn run(Arguments { command, global }: Arguments, printer: &mut Printer) -> R
         printer.warn(&warnings);
         printer.warn(&scratch.load_over(&request)?.warnings);
         service = Service::Scratch(scratch.into());
+    }
+    if global.db.is_none() && global.load.is_empty() && is_everyday(&command) {
+        warn_if_no_site(&service, printer)?;
     }
     match command {
         Command::Match(arguments) => return find(&service, arguments, printer),
@@ -222,4 +225,22 @@ fn import_request(Import { format, path, source, site, node, dry_run }: Import) 
 fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()> {
     printer.warn(&reply.warnings);
     printer.reply(reply, |reply| print::loaded(reply, is_dry_run))
+}
+
+/// Whether the command is one that a lab's users run before they know that they have to log in.
+fn is_everyday(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Booking(_) | Command::People(PeopleCommand::Notices { .. } | PeopleCommand::Subscribe { .. })
+    )
+}
+
+fn warn_if_no_site(service: &Service, printer: &mut Printer) -> Result<()> {
+    if let Service::Local(broker) = service
+        && broker.is_unused()?
+    {
+        let warning = Error::new(Code::NotFound, "you are not logged in to a server, and your own database is empty");
+        printer.warn(&[warning.with_help("run `gridmatch login URL`, or describe a site with `gridmatch import`")]);
+    }
+    Ok(())
 }

@@ -30,8 +30,12 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
     let length = match &booking.dates[..] {
         [] => Seconds(end.as_second() - start.as_second()).to_string(),
         dates => {
-            let standing = dates.iter().filter(|date| date.state.is_standing()).count();
-            counted(if standing > 0 { standing } else { dates.len() }, "date")
+            let standing = dates.iter().filter(|date| date.state.is_standing() || booking.dry_run).count();
+            let alike = dates.iter().filter(|date| date.state == booking.state).count();
+            match if standing > 0 { standing } else { alike } {
+                all if all == dates.len() => counted(all, "date"),
+                some => format!("{some} of {} dates", dates.len()),
+            }
         }
     };
     let submit = booking.submit.iter().map(|line| format!("{line} SCRIPT"));
@@ -46,6 +50,7 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
             .and_then(|event| event.note.as_ref())
             .filter(|_| booking.problem.is_none() && booking.refusal.is_none() && booking.dates.is_empty())
             .map(|note| format!("Note: {note}")),
+        last_change_of_series(booking),
         booking.note.as_ref().map(|note| format!("Its owner's note: {}", escape_controls(note))),
         booking.shared.then(|| format!("Shared with the members of {}.", cell(booking.project.as_ref()))),
         booking.waiting.then(|| "It moves up if an earlier slot comes free.".to_owned()),
@@ -65,7 +70,10 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
     ];
     let has_times = |it: &Allocation| it.step.is_some() || !booking.dates.is_empty();
     let rows = booking.allocations.iter().map(|it| {
-        let date = booking.dates.iter().find(|date| date.start == it.start).map(|date| &date.id);
+        let date = booking.dates.iter().find(|date| date.start == it.start);
+        let date = date.map(|it| {
+            if it.state.is_standing() || booking.dry_run { it.id.clone() } else { format!("{} ({})", it.id, it.state) }
+        });
         [vec![cell(date)], allocation(it, has_times(it).then_some(zone))].concat()
     });
     let parts = [
@@ -75,6 +83,14 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
         booking.confirmation.as_ref().map(|code| format!("To go ahead, repeat the command with `--confirm {code}`.")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// The notes of the latest change to a series, such as its refunds, each with its date.
+fn last_change_of_series(booking: &Booking) -> Option<String> {
+    let last = booking.history.last().filter(|_| !booking.dates.is_empty())?;
+    let together = booking.history.iter().filter(|event| (event.at, event.change) == (last.at, last.change));
+    let notes = together.filter_map(|event| Some(format!("Note on {}: {}", event.booking, event.note.as_ref()?)));
+    notes.reduce(|above, note| format!("{above}\n{note}"))
 }
 
 fn displaced(all: &[Displaced], zone: &TimeZone) -> String {
@@ -141,11 +157,18 @@ pub fn offers(reply: &Offers, zone: &TimeZone) -> String {
             .first()
             .map(|it| format!("Nothing is held. To book the first, {}", todo("accept", &it.id, it.expires, zone))),
     );
-    let remarks = reply.offers.iter().flat_map(|offer| {
+    // A remark that several offers have is printed once, after all their ids.
+    let mut grouped = Vec::<(String, Vec<&str>)>::new();
+    for offer in &reply.offers {
         let refusal = offer.refusal.iter().map(|cause| format!("would not be enforced: {cause}"));
-        refusal.chain(offer.warnings.iter().cloned()).map(|remark| format!("{}: {remark}\n", offer.id))
-    });
-    let remarks: String = remarks.collect();
+        for remark in refusal.chain(offer.warnings.iter().cloned()) {
+            match grouped.iter_mut().find(|(known, _)| *known == remark) {
+                Some((_, ids)) => ids.push(&offer.id),
+                None => grouped.push((remark, vec![&offer.id])),
+            }
+        }
+    }
+    let remarks: String = grouped.iter().map(|(remark, ids)| format!("{}: {remark}\n", ids.join(", "))).collect();
     format!(
         "Goal: {}\nWanted: from {}{deadline}\n\n{listing}\n\n{remarks}{first}",
         reply.goal,
@@ -197,7 +220,9 @@ fn move_of(booking: &Booking) -> Option<String> {
         .history
         .iter()
         .rfind(|event| matches!(event.change, Change::Moved | Change::MovedUp | Change::Restored))?;
-    Some(event.note.iter().fold(event.change.to_string(), |change, note| format!("{change}: {note}")))
+    let what =
+        if booking.dates.is_empty() { event.change.to_string() } else { format!("{} {}", event.booking, event.change) };
+    Some(event.note.iter().fold(what, |what, note| format!("{what}: {note}")))
 }
 
 fn credits(cost: u64) -> String {

@@ -46,11 +46,10 @@ pub fn people(People { people }: &People, zone: &TimeZone) -> String {
     )
 }
 
-/// The codes are shown only for those who get no mail.
 pub fn invitations(Invitations { invitations, .. }: &Invitations, is_dry_run: bool) -> String {
     let row = |it: &Invitation| {
-        let code = if it.is_mailed { "by mail".to_owned() } else { cell(it.code.as_ref()) };
-        vec![it.name.clone(), it.role.to_string(), cell(it.email.as_ref()), code]
+        let mailed = if it.is_mailed { "yes" } else { "no" }.to_owned();
+        vec![it.name.clone(), it.role.to_string(), cell(it.email.as_ref()), mailed, cell(it.code.as_ref())]
     };
     let Some(first) = invitations.first() else { return "Nobody was invited.".to_owned() };
     let count = counted(invitations.len(), "invitation");
@@ -59,7 +58,7 @@ pub fn invitations(Invitations { invitations, .. }: &Invitations, is_dry_run: bo
     } else {
         format!("Made {count}. Each works once, with `gridmatch login URL` or in the console, until {}.", first.expires)
     };
-    format!("{title}\n\n{}", listing(&["NAME", "ROLE", "EMAIL", "INVITATION"], invitations, row, ""))
+    format!("{title}\n\n{}", listing(&["NAME", "ROLE", "EMAIL", "MAILED", "INVITATION"], invitations, row, ""))
 }
 
 pub fn notice_choices(choices: &NoticeChoices) -> String {

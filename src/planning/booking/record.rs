@@ -57,6 +57,9 @@ pub struct BookingRecord {
     /// Whether the members of the booking's project may use it too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_shared: bool,
+    /// The start that was asked for, or else the earliest that was allowed. Bookings of format 2 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wanted_start: Option<Instant>,
     /// This is set if the booking is to move up when an earlier slot comes free.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Waiting>,
@@ -177,6 +180,17 @@ impl BookingRecord {
     /// The id of the series that the booking is one date of. A date's id is that id, a dot and the date's number.
     pub fn series(&self) -> Option<&str> {
         self.id.split_once('.').map(|(series, _)| series)
+    }
+
+    /// What the legs come to at their rates. It is less than `cost` if time was given back without a full refund.
+    pub fn worth_from(&self, time: Instant) -> u64 {
+        self.legs.iter().map(|leg| leg.worth_from(time)).fold(0, u64::saturating_add)
+    }
+
+    /// Lowers all rates in proportion, if the legs come to more than `most`.
+    pub fn cap_rates(&mut self, most: u64) {
+        let discount = (most as f64 / self.worth_from(Instant(0)).max(1) as f64).min(1.0);
+        self.legs.iter_mut().flat_map(|leg| &mut leg.allocations).for_each(|allocation| allocation.rate *= discount);
     }
 
     pub fn is_workflow(&self) -> bool {

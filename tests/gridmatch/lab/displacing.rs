@@ -72,3 +72,30 @@ fn only_an_admin_displaces() {
     book(&broker, "ada", "2 A100", "5h", json!({}));
     assert_eq!(refusal(displace(&user(&broker, "bob"), "2 A100", None)), Code::Forbidden);
 }
+
+#[test]
+fn a_confirmation_does_not_cover_another_request() {
+    let broker = broker(LAB);
+    book(&broker, "ada", "2 A100", "1h", json!({ "at": "11:00" }));
+    let code = displace(&broker, "2 A100", None).unwrap().confirmation;
+    let longer = request!("goal": "2 A100", "duration": "40h", "at": "10:00", "displace": true, "confirm": code);
+    assert_eq!(refusal(broker.book(longer)), Code::Conflict);
+}
+
+#[test]
+fn the_next_slot_costs_no_more_than_the_one_that_was_lost() {
+    let site = lab("[prices]\ngpu_hour = 1\nlead = [{ within = '1d', factor = 3 }]");
+    book(&site.open_at("2027-02-20T08:00Z".parse().unwrap()), "ada", "2 A100", "3h", json!({ "at": at("11:00") }));
+    let offer = displace_confirmed(&site.open(), "2 A100").displaced.remove(0).offer.unwrap();
+    assert_eq!((site.open().accept(&offer).unwrap().cost, balance(&site.open(), "ada")), (6, -6));
+}
+
+#[test]
+fn a_booking_that_displaces_at_once_is_not_put_at_risk_by_the_cleaning_up() {
+    let site = lab("cleanup = '10m'");
+    book(&site.open(), "ada", "2 A100", "5h", json!({}));
+    let broker = site.open_at(at("10:00"));
+    let id = displace_confirmed(&broker, "2 A100").id;
+    configure(&broker, "cleanup = '10m'\nlongest = '5d'").unwrap();
+    assert_eq!(broker.booking(&id).unwrap().problem, None);
+}

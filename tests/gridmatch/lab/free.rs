@@ -67,6 +67,7 @@ fn bookings_are_filtered_to_mine_or_to_a_node() {
     assert_eq!(listed(request!("mine": true)), [true, true, false]);
     assert_eq!(listed(request!("node": "small")), [false, true, true]);
     assert_eq!(listed(request!("node": "small", "mine": true)), [false, true, false]);
+    assert_eq!(refusal(broker.bookings(request!("node": "smal"))), Code::UnknownName);
 }
 
 #[test]

@@ -63,3 +63,23 @@ fn someone_who_is_blocked_loses_every_way_in() {
     ];
     assert_eq!(replies.map(|reply| reply.status), [401, 401, 404]);
 }
+
+#[test]
+fn a_restore_lifts_no_block() {
+    let site = lab("");
+    site.token("eve", "user");
+    site.json(&["backup", "before.db"]);
+    site.json(&["people", "block", "eve"]);
+    site.json(&["restore", "before.db", "--replace"]);
+    assert_eq!(site.json(&["people", "list"])["people"][0]["state"], "blocked");
+}
+
+#[test]
+fn a_new_invitation_replaces_the_old_mail_and_ignores_an_address_that_a_tokens_holder_chose() {
+    let site = lab(&format!("url = 'https://gpus.lab.example'\n{MAIL}"));
+    invite(&site, "ada,ada@lab.example", &[]);
+    site.json(&["--user", "ada", "notices", "--email", "eve@elsewhere.example"]);
+    invite(&site, "ada", &["--again"]);
+    let addresses = site.open().outbox().unwrap().messages.into_iter().map(|message| message.to);
+    assert_eq!(Vec::from_iter(addresses), ["ada@lab.example"]);
+}

@@ -75,3 +75,19 @@ fn a_mistyped_class_of_card_is_refused_at_its_line() {
     let error = configure(&broker(LAB), "\n[[cards]]\ngoal = 'gpu: Ampeer'").unwrap_err();
     assert!(error.to_string().contains("site.toml:3"), "{error}");
 }
+
+#[test]
+fn an_offer_that_waits_for_two_limits_names_both() {
+    let broker = configured(LAB, "[quota.user]\ngpus = 2\nweekly_gpu_hours = 24");
+    book(&broker, "ada", "2 A100", "10h", json!({}));
+    let warning = first_offer(&broker, "ada", "gpu: T4", "10h").warnings.concat();
+    assert!(warning.contains("3 cards at once") && warning.contains("within 7 days"), "{warning}");
+}
+
+#[test]
+fn an_extension_that_a_limit_refuses_says_how_far_it_could_go() {
+    let broker = configured(LAB, "[quota.user]\nweekly_gpu_hours = 10");
+    let id = book(&broker, "ada", "2 A100", "3h", json!({})).id;
+    let error = broker.extend(&id, request!("by": "5h")).unwrap_err();
+    assert!(error.notes().concat().contains("until 2027-03-01T13:00"), "{:?}", error.notes());
+}

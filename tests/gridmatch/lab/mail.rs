@@ -173,3 +173,19 @@ fn an_invitation_comes_by_mail_and_works() {
     assert_eq!(site.serve(&[]).post("/auth/invitation", json!({ "code": code })).json()["name"], "ada");
     assert!(chat_messages(&site).is_empty());
 }
+
+#[test]
+#[ignore = "needs Python with aiosmtpd"]
+fn a_waiting_message_follows_a_corrected_url_but_goes_to_no_other_channel() {
+    let mut inbox = Inbox::new();
+    let mistyped = "[[notices.webhook]]\nurl = 'http://127.0.0.1:1/hook'\n";
+    let site = lab(&format!("{mistyped}{}kinds = []", inbox.settings("")));
+    inbox.start(&site);
+    terminated(&site.open(), "ada", json!({}));
+    send_at(&site, "08:00");
+    configure(&site.open(), &inbox.settings("")).unwrap();
+    send_at(&site, "08:00");
+    assert!(chat_messages(&site).is_empty());
+    configure(&site.open(), &inbox.settings("").replace("/hooks/", "/corrected/")).unwrap();
+    assert_eq!((send_at(&site, "08:00")["messages"].clone(), chat_messages(&site).len()), (json!([]), 1));
+}

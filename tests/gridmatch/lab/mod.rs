@@ -24,6 +24,9 @@ use crate::request;
 
 const LAB: &str = "concept big : Node { cpus = 16, 2 concept A100 }\n concept small : Node { cpus = 16, 2 concept T4 }";
 
+/// A mail server that nothing here tries to reach.
+const MAIL: &str = "[notices.mail]\nhost = '127.0.0.1'\nport = 1\nfrom = 'gpus@lab.example'\ndomain = 'lab.example'";
+
 /// A site with the lab, and these controls.
 fn lab(controls: &str) -> Site {
     let site = Site::with(LAB);

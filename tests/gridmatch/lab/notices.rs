@@ -2,9 +2,6 @@
 
 use super::*;
 
-/// A mail server that nothing here tries to reach.
-const MAIL: &str = "[notices.mail]\nhost = '127.0.0.1'\nport = 1\nfrom = 'gpus@lab.example'\ndomain = 'lab.example'";
-
 /// Each message as `address: subject`, with `ID` for the booking's id.
 fn told(broker: &Broker, booking: &Booking) -> Vec<String> {
     let messages = broker.outbox().unwrap().messages.into_iter();
@@ -100,4 +97,38 @@ fn a_calendar_address_shows_ones_own_bookings_with_alarms_and_opens_nothing_else
     server.call(&token, "DELETE /v1/subscription", Value::Null);
     assert_eq!(server.get(&second).status, 404);
     assert!(!site.read("server.log").contains(secret));
+}
+
+#[test]
+fn a_secret_that_is_commented_out_is_not_shown_to_users() {
+    let broker = configured(LAB, "longest = '5d'\n# [notices.mail]\n# password = 's3cret'");
+    assert_eq!(user(&broker, "ada").configuration().unwrap().text, "longest = \"5d\"\n");
+}
+
+#[test]
+fn an_owner_is_told_when_an_admin_completes_their_booking() {
+    let site = lab(MAIL);
+    let booking = book(&site.open(), "ada", "2 A100", "3h", json!({}));
+    site.open_at(at("09:00")).complete(&booking.id, request!()).unwrap();
+    assert_eq!(told(&site.open(), &booking), ["ada@lab.example: Booking ID was ended early"]);
+}
+
+#[test]
+fn members_get_one_mail_when_the_owner_cancels_a_shared_series() {
+    let broker = configured(LAB, &format!("[projects.course]\nmembers = ['ada', 'bob']\n{MAIL}"));
+    let series =
+        book(&broker, "ada", "2 T4", "1h", json!({ "at": "12:00", "every": "day", "times": 3, "share": true }));
+    user(&broker, "ada").cancel(&series.id).unwrap();
+    assert_eq!(told(&broker, &series), ["bob@lab.example: Booking ID.1 was cancelled"]);
+    assert_eq!(told(&user(&broker, "eve"), &series), [""; 0]);
+}
+
+#[test]
+fn a_backup_has_the_notices_of_all_that_has_happened() {
+    let site = lab(MAIL);
+    let booking = book(&site.open(), "ada", "2 A100", "3h", json!({}));
+    site.open().terminate(&booking.id, request!()).unwrap();
+    let elsewhere = Site::new();
+    elsewhere.open().restore(&site.open().backup().unwrap(), request!()).unwrap();
+    assert_eq!(told(&elsewhere.open(), &booking), ["ada@lab.example: Booking ID was terminated"]);
 }

@@ -91,3 +91,23 @@ fn a_series_that_makes_no_sense_is_refused_with_the_cause() {
         assert!(error.message().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_series_is_called_shared_only_if_all_its_dates_are() {
+    let broker = configured(LAB, "[projects.course]\nmembers = ['ada', 'bob']");
+    let id =
+        &book(&broker, "ada", "2 T4", "1h", json!({ "every": "day", "times": 2, "share": true, "note": "class" })).id;
+    broker.edit(&format!("{id}.2"), request!("share": false, "note": "quiz")).unwrap();
+    let series = broker.booking(id).unwrap();
+    assert_eq!((series.shared, series.note), (false, Some(format!("{id}.1: class; {id}.2: quiz"))));
+}
+
+#[test]
+fn cancelling_a_series_says_which_dates_went_and_what_was_refunded() {
+    let site = lab("[prices]\ngpu_hour = 1");
+    let id = &book(&site.open(), "ada", "2 T4", "2h", weekly(3)).id;
+    let shown = site.run(&["--now", "2027-03-05T00:00Z", "cancel", id]).out;
+    for words in ["(2 of 3 dates)".to_owned(), format!("{id}.1 (completed)"), format!("{id}.3: 4 credits refunded")] {
+        assert!(shown.contains(&words), "{shown}");
+    }
+}

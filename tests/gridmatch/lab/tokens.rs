@@ -58,14 +58,40 @@ fn a_user_makes_no_token_for_another_name_or_role() {
 #[test]
 fn a_personal_token_never_exceeds_its_makers_present_role() {
     let site = lab("");
-    let [as_admin, as_user] = ["admin", "user"].map(|role| site.json(&["token", "create", "ada", "--role", role]));
+    let as_admin = site.json(&["token", "create", "ada", "--role", "admin", "--for", "1d"]);
+    site.json(&["token", "create", "ada", "--for", "2d"]);
     let server = site.serve(&[]);
     let own = create(&server, text(&as_admin["token"]), json!({ "role": "admin" })).json();
-    assert_eq!(role_of(&server, &own), "admin");
-    site.json(&["token", "revoke", text(&as_admin["id"])]);
-    assert_eq!(role_of(&server, &own), "user");
-    site.json(&["token", "revoke", text(&as_user["id"])]);
-    assert_eq!(role_of(&server, &own), Value::Null);
+    let roles = ["01", "02", "03"].map(|day| role_of(&site.serve(&["--now", &format!("2027-03-{day}T09:00Z")]), &own));
+    assert_eq!(roles, [json!("admin"), json!("user"), Value::Null]);
+}
+
+#[test]
+fn what_was_made_with_a_token_is_revoked_with_it_for_good() {
+    let site = lab("");
+    let leaked = site.json(&["token", "create", "ada"]);
+    let server = site.serve(&[]);
+    let child = create(&server, text(&leaked["token"]), json!({})).json();
+    let grandchild = create(&server, text(&child["token"]), json!({})).json();
+    let calendar = server.call(text(&grandchild["token"]), "POST /v1/subscription", Value::Null).json();
+    site.json(&["token", "revoke", text(&leaked["id"])]);
+    site.token("ada", "user");
+    assert_eq!([role_of(&server, &child), role_of(&server, &grandchild)], [Value::Null, Value::Null]);
+    assert_eq!(server.get(text(&calendar["path"])).status, 404);
+}
+
+#[test]
+fn a_users_token_cannot_revoke_an_admins_of_the_same_name() {
+    let site = lab("");
+    let [as_admin, as_user] = ["admin", "user"].map(|role| site.json(&["token", "create", "ada", "--role", role]));
+    let server = site.serve(&[]);
+    server.call(text(&as_user["token"]), "DELETE /v1/tokens/ada", Value::Null);
+    assert_eq!([role_of(&server, &as_admin), role_of(&server, &as_user)], [json!("admin"), Value::Null]);
+}
+
+#[test]
+fn someone_who_has_not_logged_in_is_told_so() {
+    assert!(at_home(&Site::new(), &["free"]).err.contains("you are not logged in"));
 }
 
 #[test]

@@ -111,3 +111,24 @@ fn a_hold_that_waits_moves_up_when_it_is_accepted() {
     broker.cancel(&blocker.id).unwrap();
     assert_eq!(clock(broker.accept(&hold.id).unwrap().start), "08:30");
 }
+
+#[test]
+fn a_booking_that_is_told_to_wait_keeps_to_the_start_that_it_asked_for() {
+    let broker = broker(LAB);
+    let blocker = book(&broker, "ada", "2 A100", "10h", json!({}));
+    let after = book(&broker, "bob", "2 A100", "1h", json!({ "after": "13:00" }));
+    let fixed = book(&broker, "bob", "2 A100", "1h", json!({ "at": "20:00" }));
+    broker.cancel(&blocker.id).unwrap();
+    assert_eq!(clock(broker.edit(&after.id, request!("wait": true)).unwrap().start), "13:00");
+    assert_eq!(refusal(broker.edit(&fixed.id, request!("wait": true))), Code::Conflict);
+}
+
+#[test]
+fn moving_up_refunds_nothing_that_was_forfeited() {
+    let broker = configured(LAB, "[prices]\ngpu_hour = 1\nnotice = '2d'\nlate_refund = 0");
+    let blocker = book(&broker, "ada", "2 A100", "10h", json!({}));
+    let waiter = wait(&broker, "bob", "10h");
+    user(&broker, "bob").shorten(&waiter.id, request!("by": "9h")).unwrap();
+    broker.cancel(&blocker.id).unwrap();
+    assert_eq!((start_of(&broker, &waiter), balance(&broker, "bob")), ("08:30".to_owned(), -20));
+}

@@ -37,14 +37,14 @@ fn the_commands_of_the_walk_through_run() {
     let (day, upkeep) = rest.split_once("\n## ").unwrap();
     let own_booking = r#"$(gridmatch bookings --mine | awk 'NR == 2 { print $1 }')"#;
     site.write("day.sh", script_of(day).replace(" ID ", &format!(" {own_booking} ")));
-    let as_student = "until gridmatch free | grep -q 'gpu01 .* no '; do sleep 0.2; done\n\
+    let as_student = "until gridmatch free | grep -q 'gpu01 .* idle '; do sleep 0.2; done\n\
         awk '$1 == \"ada\" { print $NF }' invitations.txt | runuser -u ada -- env -C /home/ada HOME=/home/ada sh -e $PWD/day.sh\n";
     site.write("script.sh", script_of(setting_up) + as_student + &script_of(upkeep));
 
     let mut machine = Command::new("timeout");
     machine.args([
         "--signal=KILL",
-        "300",
+        "150",
         "unshare",
         "--mount",
         "--net",

@@ -17,4 +17,5 @@ INSERT INTO versions (source, label)
 ALTER TABLE tokens ADD COLUMN kind TEXT NOT NULL DEFAULT 'issued';
 ALTER TABLE tokens ADD COLUMN expires INTEGER;
 ALTER TABLE tokens ADD COLUMN label TEXT;
+ALTER TABLE tokens ADD COLUMN parent TEXT;
 CREATE INDEX tokens_by_name ON tokens (name);
