@@ -195,7 +195,9 @@ fn entry_from(row: &Row, columns: &Columns) -> Result<Entry, String> {
     match name {
         None => Err("this row has neither a login nor an address".to_owned()),
         Some(name) if !is_login(&name) => {
-            Err(format!("`{}` cannot be a login: add a column `login`", name.escape_debug()))
+            let advice =
+                if columns.login.is_some() { "use only a-z, digits and `._-`" } else { "add a column `login`" };
+            Err(format!("`{}` cannot be a login: {advice}", name.escape_debug()))
         }
         Some(name) => {
             Ok(Entry { name, email: email.map(|it| it.to_string()), role: role.transpose()?.unwrap_or_default() })

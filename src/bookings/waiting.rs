@@ -52,6 +52,31 @@ impl Favoured {
     }
 }
 
+/// One pass of freed room through the waiting list. Waiters go by their numbers.
+struct Round<'a> {
+    /// Each piece of room, with the number of the next waiter that it is to be offered to.
+    searches: Vec<RoomSearch>,
+    favoured: &'a Favoured,
+    /// The favoured waiters from this number on have not searched all nodes yet.
+    next_favoured: u64,
+    /// The earliest start that anyone can hear of in time.
+    soonest: Instant,
+}
+
+impl Round<'_> {
+    /// The number of the first waiter that has anything left to try.
+    fn first_number(&self) -> u64 {
+        self.searches.iter().map(|search| search.next_number).fold(self.next_favoured, u64::min)
+    }
+
+    /// Notes that all waiters up to this one have tried all that there is so far.
+    fn pass(&mut self, waiter: &Waiter) {
+        let next = waiter.number + 1;
+        self.next_favoured = self.next_favoured.max(next);
+        self.searches.iter_mut().for_each(|search| search.next_number = search.next_number.max(next));
+    }
+}
+
 impl BookingService {
     /// Notes the room that a draft has freed, and offers it to the waiting list. Flagged bookings were promised their
     /// time, so they get it first.
@@ -142,24 +167,15 @@ impl Draft {
         let soonest = self.now + self.settings.controls.move_up_notice;
         let everyone = Favoured::everyone();
         let (room, favoured) = if room.len() > MAX_ROOMS { (Vec::new(), &everyone) } else { (room, favoured) };
-        let mut searches = self.room_searches(bookable, room, soonest);
-        // The favoured waiters from this number on have not searched all nodes yet.
-        let mut next_favoured = 0;
-        loop {
-            self.caller.deadline.check()?;
-            let from = searches.iter().map(|search| search.next_number).fold(next_favoured, u64::min);
-            let Some((waiter, moved)) =
-                self.first_to_move(bookable, from, &mut searches, (favoured, next_favoured), soonest)?
-            else {
-                return Ok(relieved);
-            };
+        let searches = self.room_searches(bookable, room, soonest);
+        let mut round = Round { searches, favoured, next_favoured: 0, soonest };
+        while let Some((waiter, moved)) = self.first_to_move(bookable, &mut round)? {
+            round.pass(&waiter);
             relieved.add_limited_clients(&self.settings.controls, &waiter.booking);
-            let next = waiter.number + 1;
-            next_favoured = next_favoured.max(next);
-            searches.iter_mut().for_each(|search| search.next_number = search.next_number.max(next));
             self.take_earlier_slot(bookable, &waiter.booking, moved)?;
-            searches.extend(self.room_searches(bookable, room_of(&waiter.booking).collect(), soonest));
+            round.searches.extend(self.room_searches(bookable, room_of(&waiter.booking).collect(), soonest));
         }
+        Ok(relieved)
     }
 
     fn room_searches(
@@ -172,28 +188,27 @@ impl Draft {
         usable.map(|(node, interval)| RoomSearch::new(self.scheduler(bookable), FreedRoom { node, interval })).collect()
     }
 
-    /// Finds the first waiter, from the number `from` on, that can move up. Returns it with its booking as it would be.
+    /// Finds the first waiter that can move up. Returns it with its booking as it would be.
     fn first_to_move(
         &self,
         bookable: &BookableNodes,
-        from: u64,
-        searches: &mut [RoomSearch],
-        (favoured, next_favoured): (&Favoured, u64),
-        soonest: Instant,
+        round: &mut Round<'_>,
     ) -> Result<Option<(Waiter, BookingRecord)>> {
+        self.caller.deadline.check()?;
         let scheduler = self.scheduler(bookable);
-        for waiter in self.ledger.waiting().starting_at(from) {
+        let soonest = round.soonest;
+        for waiter in self.ledger.waiting().starting_at(round.first_number()) {
             let earliest = soonest.max(waiter.earliest);
             if waiter.slot.start <= earliest {
                 continue;
             }
             let mut promising = Vec::new();
-            for search in searches.iter_mut().filter(|search| search.next_number <= waiter.number) {
+            for search in round.searches.iter_mut().filter(|search| search.next_number <= waiter.number) {
                 if search.could_help(scheduler, waiter, soonest) {
                     promising.push(search);
                 }
             }
-            let is_favoured = waiter.number >= next_favoured && favoured.includes(waiter);
+            let is_favoured = waiter.number >= round.next_favoured && round.favoured.includes(waiter);
             if promising.is_empty() && !is_favoured {
                 continue;
             }

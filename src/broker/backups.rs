@@ -7,9 +7,9 @@ use crate::base::diagnostic::{Code, Error, Result};
 use crate::storage::Database;
 
 impl Broker {
-    /// Whether the database has no source, booking or setting.
-    pub(crate) fn is_unused(&self) -> Result<bool> {
-        self.database.read(|tables| tables.is_empty())
+    /// Whether the database exists, and has a source, a booking, a setting or a token.
+    pub(crate) fn has_stored_anything(&self) -> Result<bool> {
+        self.database.read(|tables| Ok(!tables.is_empty()? || tables.has_tokens()?))
     }
 
     /// Returns all that is stored, as the bytes of an SQLite file. Others can go on writing meanwhile.
@@ -17,7 +17,7 @@ impl Broker {
         self.caller.require(Role::Admin, "make a backup")?;
         // An empty database is refused, so that a mistyped database name cannot put an empty backup in place of a good
         // one.
-        if !self.database.read(|tables| Ok(!tables.is_empty()? || tables.has_tokens()?))? {
+        if !self.has_stored_anything()? {
             let name = self.database.name().unwrap_or_else(|| "memory".to_owned());
             return Err(Error::new(
                 Code::NotFound,

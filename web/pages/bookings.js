@@ -35,6 +35,18 @@ const cards = ({ gpus, models }) => gpus.map((name, at) => (models[at] ? `${name
 /** @param {Booking} booking */
 const standingDates = ({ dates = [] }) => dates.filter((date) => STANDING.includes(date.state));
 
+/**
+ * Of a series, only its next date is shown.
+ * @param {Booking} booking
+ * @returns {Booking}
+ */
+function asNextDate(booking) {
+  const next = standingDates(booking)[0] ?? booking.dates?.at(-1);
+  if (!next) return booking;
+  const allocations = booking.allocations.filter((held) => held.start === next.start);
+  return { ...booking, start: next.start, end: next.end, allocations };
+}
+
 /** @param {Booking} booking */
 function showHistory({ id, history }) {
   const rows = history.map(({ at, change, by, note }) => [moment(at), change, by, note]);
@@ -157,7 +169,7 @@ export function bookings(_query, left, me) {
         card(
           table(
             ["Booking", "State", "Owner", "When", "Where", "Cost", "Actions"],
-            reply.bookings.map(cells),
+            reply.bookings.map(asNextDate).map(cells),
             "wrapping",
           ),
           reply.next && row(button("Show more", "small", more, "Show more")),

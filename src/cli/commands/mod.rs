@@ -237,7 +237,7 @@ fn is_everyday(command: &Command) -> bool {
 
 fn warn_if_no_site(service: &Service, printer: &mut Printer) -> Result<()> {
     if let Service::Local(broker) = service
-        && broker.is_unused()?
+        && !broker.has_stored_anything()?
     {
         let warning = Error::new(Code::NotFound, "you are not logged in to a server, and your own database is empty");
         printer.warn(&[warning.with_help("run `gridmatch login URL`, or describe a site with `gridmatch import`")]);

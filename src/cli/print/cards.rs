@@ -14,7 +14,7 @@ const MAX_WAYS: usize = 4;
 
 pub fn free(FreeCards { gpus, at }: &FreeCards, zone: &TimeZone) -> String {
     if gpus.is_empty() {
-        return "No card meets that.".to_owned();
+        return "No card was found.".to_owned();
     }
     let short = |time: Timestamp| zone.to_datetime(time).strftime("%a %Y-%m-%d %H:%M").to_string();
     let is_unbooked = |card: &&CardAvailability| card.next_free == Some(*at);

@@ -64,7 +64,7 @@ fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_documen
         "--seed",
         "1",
     ]);
-    // A stream has no end, it would revoke its own token by the id that it finds in the list, and the server would call the peers that it makes up.
+    // A stream has no end, it would revoke its own token or block itself by what it finds in the lists, and the server would call the peers that it makes up.
     fuzzer.args([
         "--exclude-path",
         "/v1/peers",
@@ -72,6 +72,8 @@ fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_documen
         "/v1/events",
         "--exclude-path",
         "/v1/tokens/{id}",
+        "--exclude-path",
+        "/v1/people/{name}/block",
         "--suppress-health-check",
         "all",
     ]);
