@@ -67,7 +67,7 @@ fn a1_the_login_that_started_the_server_and_root_are_its_admins() {
     let _server = Process(command.stdout(std::fs::File::create(site.path("url")).unwrap()).spawn().unwrap());
     eventually("the server listened", || site.read("url").contains('}'));
     let url = site.read("url").split('"').nth(3).unwrap().to_owned();
-    let statuses = [DAEMON, 0, NOBODY].map(|login| run_as(&site, login, &["--server", &url, "token", "list"]).status);
+    let statuses = [DAEMON, 0, NOBODY].map(|login| run_as(&site, login, &["--server", &url, "people", "list"]).status);
     assert_eq!(statuses, [0, 0, 3]);
 }
 
