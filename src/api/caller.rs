@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 
 use super::access::{Identity, Role, Token};
-use super::booking::BookingRequest;
+use super::booking_request::BookingRequest;
 use crate::base::deadline::Deadline;
 use crate::base::diagnostic::{Code, Error, Result};
 

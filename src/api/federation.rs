@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Time;
 use super::amendments::{ReleaseRequest, ResizeRequest};
-use super::booking::BookingRequest;
+use super::booking_request::BookingRequest;
 use super::peers::{PeerOutcome, PeerStatus};
 use crate::base::diagnostic::{Error, Result};
 

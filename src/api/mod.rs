@@ -7,6 +7,7 @@ mod access;
 pub(crate) mod agents;
 mod amendments;
 mod booking;
+mod booking_request;
 pub(crate) mod caller;
 mod cards;
 mod checking;
@@ -43,11 +44,9 @@ pub use agents::Holding;
 pub use amendments::{
     CancelDateRequest, ClaimRequest, EditRequest, ReleaseRequest, ResizeRequest, TerminateRequest, Ticket,
 };
-pub(crate) use booking::checked_note;
-pub use booking::{
-    Allocation, Batch, BatchOutcome, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest, Displaced,
-    Event, Offer, Offers, SeriesDate,
-};
+pub use booking::{Allocation, Batch, BatchOutcome, Booking, Bookings, Displaced, Event, Offer, Offers, SeriesDate};
+pub(crate) use booking_request::checked_note;
+pub use booking_request::{BatchRequest, BookingRequest, BookingsRequest};
 pub(crate) use caller::Caller;
 pub use cards::{CardAvailability, Environment, FreeCards, FreeRequest, NodeEnvironment};
 pub use checking::CheckVerdict;

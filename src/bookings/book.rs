@@ -13,7 +13,7 @@ use crate::api::federation::set_fields;
 use crate::api::{Booking, BookingRequest, Caller, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::planning::booking::{BookingRecord, BookingState, Change, RetryKey, Stage};
-use crate::scheduler::{BookableNodes, Choice, Job};
+use crate::scheduler::{BookableNodes, Choice, Job, Planner};
 
 const MAX_KEY_LENGTH: usize = 255;
 
@@ -116,11 +116,7 @@ impl BookingService {
     /// Returns a booking, a series or an offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
         let records = self.records_called(id)?;
-        let replies = self.replies()?;
-        match &records[..] {
-            [only] if only.id == id => Ok(replies.booking(only)),
-            dates => replies.series(id, dates).ok_or_else(|| no_such_booking(id)),
-        }
+        self.replies()?.booking_or_series(id, &records).ok_or_else(|| no_such_booking(id))
     }
 
     /// Returns the request, with the fields that it leaves unset taken from the offer that it counters.
@@ -230,8 +226,9 @@ impl Draft {
         if request.is_for_book_alone() {
             return self.book_dates(bookable, job, request, retry);
         }
-        let (booking, swapped) = self.find_slot(bookable, job)?;
-        let delay = self.planner(bookable, &job.customer, "")?.delay(job, job.firm_limits(), booking.span().start);
+        let planner = self.planner(bookable, &job.customer, "")?;
+        let (booking, swapped) = first_slot(&planner, job)?;
+        let delay = planner.delay(job, job.firm_limits(), booking.span().start);
         let mut reply = self.take_slot(bookable, BookingRecord { retry, ..booking }, &swapped, request)?;
         reply.warnings.extend(delay);
         Ok(reply)
@@ -240,10 +237,7 @@ impl Draft {
     /// Plans the job. Returns the booking that it would get, which has no id yet, and the open reservations that would
     /// move to make room for it, on their new nodes.
     pub fn find_slot(&self, bookable: &BookableNodes, job: &Job) -> Result<(BookingRecord, Vec<BookingRecord>)> {
-        let planner = self.planner(bookable, &job.customer, "")?;
-        let limits = job.firm_limits();
-        let plan = planner.plan(job, limits, Choice::Best).ok_or_else(|| planner.refusal(job, limits))?;
-        Ok((plan.booking_record(job, Stage::Accepted), plan.swapped))
+        first_slot(&self.planner(bookable, &job.customer, "")?, job)
     }
 
     /// Books or holds what [`Self::find_slot`] found, if the client's limits allow it.
@@ -301,6 +295,13 @@ impl Draft {
         }
         Ok(Booking { warnings: warnings_about(bookable, &booking, self.now), ..self.reply(&booking)? })
     }
+}
+
+/// Does the work of [`Draft::find_slot`] with a planner that the caller has made.
+fn first_slot(planner: &Planner<'_>, job: &Job) -> Result<(BookingRecord, Vec<BookingRecord>)> {
+    let limits = job.firm_limits();
+    let plan = planner.plan(job, limits, Choice::Best).ok_or_else(|| planner.refusal(job, limits))?;
+    Ok((plan.booking_record(job, Stage::Accepted), plan.swapped))
 }
 
 /// Returns the request's retry key, with a digest of the request that tells a retry from a reuse of the key.

@@ -122,6 +122,14 @@ impl Replies {
         }
     }
 
+    /// The reply for the records that go by one id: a booking, or the dates of a series. `None` if there are none.
+    pub fn booking_or_series(&self, id: &str, records: &[BookingRecord]) -> Option<Booking> {
+        match records {
+            [only] if only.id == id => Some(self.booking(only)),
+            dates => self.series(id, dates),
+        }
+    }
+
     /// A series as one booking. Its state, and the way to use it, are those of the date that is running or comes next.
     pub fn series(&self, id: &str, dates: &[BookingRecord]) -> Option<Booking> {
         let all: Vec<_> = dates.iter().map(|date| self.booking(date)).collect();

@@ -72,12 +72,7 @@ impl Draft {
             }
             dates.push(self.find(&reply.id)?);
         }
-        let replies = self.replies(false)?;
-        let reply = match &dates[..] {
-            [only] if only.id == id => Some(replies.booking(only)),
-            dates => replies.series(&id, dates),
-        };
-        let Some(mut reply) = reply else {
+        let Some(mut reply) = self.replies(false)?.booking_or_series(&id, &dates) else {
             return Err(refusals.swap_remove(0).about("no date can be booked"));
         };
         if job.max_cost.is_some_and(|most| reply.cost as f64 > most) {

@@ -60,10 +60,10 @@ impl NoticeService {
 
 /// Whether two events end dates of one series by one command, and so go into one letter.
 fn end_one_series(first: &Notice, second: &Notice) -> bool {
-    let series = |event: &Notice| Some(event.booking.as_ref()?.split_once('.')?.0.to_owned());
+    let [series, other_series] = [first, second].map(|event| BookingRecord::series_of(event.booking.as_ref()?));
     matches!(first.change, Some(Change::Cancelled | Change::Terminated))
-        && series(first).is_some()
-        && (series(first), first.change, first.at, &first.by) == (series(second), second.change, second.at, &second.by)
+        && series.is_some()
+        && (series, first.change, first.at, &first.by) == (other_series, second.change, second.at, &second.by)
 }
 
 /// The lines that say more about the first of some events, and name the bookings of the others.

@@ -28,6 +28,7 @@ pub struct CardLimits {
     steps: Steps,
 }
 
+/// Which of the two limits on cards is meant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CardLimit {
     AtOnce,

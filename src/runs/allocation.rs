@@ -123,7 +123,7 @@ impl RunDraft<'_> {
         let Some(booking) = self.standing(run.stages[at].booking.as_deref()) else { return Ok(()) };
         let mut booking = BookingRecord::clone(&booking);
         // Nobody knows beforehand how long a step takes, so the booked time that it did not use is refunded.
-        let unused = booking.legs.iter().map(|leg| leg.worth_from(self.now)).sum::<u64>();
+        let unused = booking.worth_from(self.now);
         let note = self.draft.refund(&mut booking, unused as f64);
         let (state, change) = if booking.is_claimed {
             (BookingState::Completed, Change::Completed)

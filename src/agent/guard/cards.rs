@@ -89,8 +89,8 @@ pub fn is_ignored(folder: &Path, login: Option<&str>, program: Option<&str>, con
 }
 
 impl Card<'_> {
-    /// Whether a login is taken for that of the booking's owner, or of one whom it is shared with. With no word from the configuration, that is the login
-    /// of the same name.
+    /// Whether a login is taken for that of the booking's owner, or of one whom it is shared with. With no word from the
+    /// configuration, that is the login of the same name.
     pub fn is_owner(&self, login: &str) -> bool {
         match &self.owner {
             Some(owner) => {

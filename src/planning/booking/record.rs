@@ -177,12 +177,17 @@ impl BookingRecord {
         whole.unwrap_or(Interval::until(Instant(0)))
     }
 
-    /// The id of the series that the booking is one date of. A date's id is that id, a dot and the date's number.
+    /// The id of the series that the booking is one date of.
     pub fn series(&self) -> Option<&str> {
-        self.id.split_once('.').map(|(series, _)| series)
+        Self::series_of(&self.id)
     }
 
-    /// What the legs come to at their rates. It is less than `cost` if time was given back without a full refund.
+    /// The id of a date's series. A date's id is that id, a dot and the date's number.
+    pub fn series_of(id: &str) -> Option<&str> {
+        id.split_once('.').map(|(series, _)| series)
+    }
+
+    /// The credits that were paid for the legs from `time` on. What was forfeited for time given back is not among them.
     pub fn worth_from(&self, time: Instant) -> u64 {
         self.legs.iter().map(|leg| leg.worth_from(time)).fold(0, u64::saturating_add)
     }
