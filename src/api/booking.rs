@@ -71,6 +71,9 @@ pub struct Offer {
     pub cost: u64,
     /// What the offer would take of each node.
     pub allocations: Vec<Allocation>,
+    /// For each expression of `rank`, the value of the offer's worst node. It is null where that is not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rank: Vec<Option<f64>>,
     /// Why a batch system could not enforce the booking, if that is known already.
     #[serde(default)]
     pub refusal: Option<String>,
@@ -101,6 +104,12 @@ pub struct Booking {
     pub owner: String,
     /// The project whose quota and account the booking counts against.
     pub project: Option<String>,
+    /// If the owner is a peer, the user for whom it has booked, as `user@broker`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<String>,
+    /// For a booking at other brokers, how its user gets onto the nodes of each, or why they cannot.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub access: Vec<String>,
     /// The cost in credits, less refunds.
     pub cost: u64,
     /// Whether this is an open reservation, whose nodes may be swapped until it starts.

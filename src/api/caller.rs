@@ -10,6 +10,7 @@ use super::access::{Identity, Role, Token};
 use super::booking_request::BookingRequest;
 use crate::base::deadline::Deadline;
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::planning::booking::FederatedUser;
 
 /// Waits for one of the server's query slots. The slot is given back when the returned value is dropped.
 pub type QueryGate = Arc<dyn Fn() -> Result<Box<dyn Any>> + Send + Sync>;
@@ -20,6 +21,8 @@ pub struct Caller {
     pub identity: Identity,
     /// The token that the caller presented. It does not change when an admin acts as a user.
     pub token: Option<Arc<Token>>,
+    /// If the caller is a peer, the user whose request it passes on.
+    pub relaying: Option<FederatedUser>,
     /// The caller's own zone for times that are written without an offset.
     pub zone: Option<TimeZone>,
     pub deadline: Deadline,
@@ -32,7 +35,7 @@ impl Caller {
     /// Makes a caller who has no token: a local login, or the program that has the database open.
     pub fn new(name: &str, role: Role) -> Self {
         let identity = Identity { name: name.to_owned(), role };
-        Self { identity, token: None, zone: None, deadline: Deadline::default(), query_gate: None }
+        Self { identity, token: None, relaying: None, zone: None, deadline: Deadline::default(), query_gate: None }
     }
 
     /// Makes a caller who has presented a token, which gives them this role at present.
@@ -50,7 +53,11 @@ impl Caller {
     }
 
     /// The name that histories and accounts record for the caller's actions: the name on the token, if one was shown.
+    /// For a peer's user it is `user@broker`.
     pub fn actor(&self) -> String {
+        if let Some(user) = &self.relaying {
+            return user.to_string();
+        }
         self.token.as_ref().map_or(&self.identity.name, |token| &token.name).clone()
     }
 

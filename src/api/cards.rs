@@ -93,7 +93,10 @@ pub struct NodeEnvironment {
     pub node: String,
     /// The node's site.
     pub site: Option<String>,
-    /// The host name by which ssh reaches the node.
+    /// The broker that has the node, if it is another. Its node is reached over ssh, even to start a job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<String>,
+    /// The host name by which ssh reaches the node. For another broker's node it is `LOGIN@HOST`.
     pub host: String,
     /// The environment variables to set, such as `CUDA_VISIBLE_DEVICES`.
     pub variables: BTreeMap<String, String>,

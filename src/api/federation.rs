@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::Time;
-use super::amendments::{ReleaseRequest, ResizeRequest};
 use super::booking_request::BookingRequest;
 use super::peers::{PeerOutcome, PeerStatus};
 use crate::base::diagnostic::{Error, Result};
@@ -55,11 +54,17 @@ pub struct QuoteRequest {
     pub booking: BookingRequest,
 }
 
-/// When a broker could start all of a request.
+/// When a broker could start all of a request, and on what terms.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Quote {
     #[schemars(with = "Time")]
     pub start: Timestamp,
+    /// The cost, in credits.
+    #[serde(default)]
+    pub cost: u64,
+    /// For each expression of the request's `rank`, the value of the worst node that would be booked.
+    #[serde(default)]
+    pub rank: Vec<Option<f64>>,
 }
 
 /// Asks how many nodes a broker could give for each goal at one time.
@@ -85,38 +90,6 @@ pub struct Availability {
     pub next: Option<Timestamp>,
 }
 
-/// A request to change a booking at the broker that `route` leads to. The booking is named by the key that its home
-/// broker chose, so that it can be found even if the reply with its id was lost.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct PeerChangeRequest {
-    #[serde(rename = "journey")]
-    pub hop_context: HopContext,
-    pub route: Vec<String>,
-    pub key: String,
-    #[serde(rename = "deed")]
-    pub change: BookingChange,
-}
-
-/// What a broker asks a peer to do with a booking.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum BookingChange {
-    /// Finds a slot, and holds it.
-    Reserve(#[serde(serialize_with = "only_set_fields")] Box<BookingRequest>),
-    /// Holds the slot of an offer that was made earlier.
-    Hold,
-    Accept,
-    Show,
-    Cancel,
-    /// Cancels, and also ends the batch jobs that were submitted in the booking.
-    CancelWithJobs,
-    Extend(ResizeRequest),
-    Shorten(ResizeRequest),
-    Release(ReleaseRequest),
-    Claim,
-    Complete,
-}
-
 /// The name that replies give the broker at the end of a route.
 pub fn broker_at(route: &[String]) -> String {
     if route.is_empty() { LOCAL.to_owned() } else { route.join("/") }
@@ -139,7 +112,7 @@ pub fn set_fields(request: &impl Serialize) -> Map<String, Value> {
 }
 
 /// Serialises only the fields that [`set_fields`] keeps.
-fn only_set_fields<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S::Error> {
+pub(super) fn only_set_fields<S: Serializer>(request: &impl Serialize, out: S) -> Result<S::Ok, S::Error> {
     set_fields(request).serialize(out)
 }
 

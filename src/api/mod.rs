@@ -17,6 +17,7 @@ mod events;
 pub(crate) mod federation;
 mod grid;
 mod knowledge;
+pub(crate) mod lending;
 mod lenient;
 mod matching;
 mod notices;
@@ -69,7 +70,7 @@ pub use operating::{
 };
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
-pub use peers::{Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
+pub use peers::{AdoptRequest, Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
 pub use people::{Invitation, Invitations, InviteRequest, LinkRequest, People, Person};
 pub(crate) use route::{Method, Operation, Route};
 pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};

@@ -3,9 +3,8 @@
 use super::Role::{Admin, Agent, Provider};
 use super::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
 use super::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
-use super::federation::{
-    Availabilities, AvailabilityRequest, Findings, Inquiry, PeerChangeRequest, Quote, QuoteRequest,
-};
+use super::federation::{Availabilities, AvailabilityRequest, Findings, Inquiry, Quote, QuoteRequest};
+use super::lending::{LentBooking, PeerChangeRequest, Statement, StatementRequest};
 use super::pages::Everything;
 use super::route::Method::{Delete, Get, Post};
 use super::route::{Operation, Route};
@@ -136,6 +135,11 @@ macro_rules! for_all_operations {
             ListPeers = peers(none ()) -> Peers: Route::new(Get, "/v1/peers", "List the agreements with other brokers");
             AddPeer = add_peer(body PeerRequest) -> Peer:
                 Route::new(Post, "/v1/peers", "Make or change an agreement").only(Admin);
+            Reconcile = reconcile(none ()) -> Peers:
+                Route::new(Post, "/v1/reconciliations", "Compare bookings with the peers, and mend what differs")
+                    .only(Admin);
+            Adopt = adopt(id_and_body (String, AdoptRequest)) -> Booking:
+                Route::new(Post, "/v1/bookings/{id}/adopt", "Take a stray booking at a peer into the records").only(Admin);
             RemovePeer = remove_peer(id str) -> Peer:
                 Route::new(Delete, "/v1/peers/{name}", "End an agreement").only(Admin);
             AskSummary = site_summary(none ()) -> SiteSummary:
@@ -153,7 +157,10 @@ macro_rules! for_all_operations {
             AskAvailability = take_inquiry(body Inquiry<AvailabilityRequest>) -> Findings<Availabilities>:
                 Route::new(Post, "/v1/federation/rooms", "How much of a peer's request could be had at one time")
                     .also_for(Role::Peer).reads();
-            ChangeAtPeer = take_peer_change(body PeerChangeRequest) -> Booking:
+            AskStatement = statement(body StatementRequest) -> Statement:
+                Route::new(Post, "/v1/federation/statements", "A peer's bookings and balance")
+                    .also_for(Role::Peer).reads();
+            ChangeAtPeer = take_peer_change(body PeerChangeRequest) -> LentBooking:
                 Route::new(Post, "/v1/federation/bookings", "Hold, confirm or change a peer's booking")
                     .also_for(Role::Peer);
 

@@ -58,11 +58,28 @@ pub struct Peer {
     pub entropy: Option<f64>,
     /// Whether the peer is a neighbour, which is one of the peers that this broker asks first.
     pub neighbour: bool,
-    /// Why the peer gave no summary when it was last asked.
+    /// The balance of this broker's account at the peer, in credits. It is null if the peer did not say.
+    #[serde(default)]
+    pub balance: Option<i64>,
+    /// The ids of the bookings that the peer has for this broker, and of which this broker had no record.
+    #[serde(default)]
+    pub strays: Vec<String>,
+    /// Why the peer gave no summary, or no statement of its bookings, when it was last asked.
     pub error: Option<Error>,
     /// In the reply to a removal, warnings about what the end of the agreement affects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Error>,
+}
+
+/// A request to take a stray booking into this broker's records, and to charge for it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AdoptRequest {
+    /// The user who is to own the booking; by default the one whom the peer names.
+    pub owner: Option<String>,
+    /// The project whose quota and account the booking is to count against.
+    pub project: Option<String>,
 }
 
 /// All the agreements with other brokers.

@@ -32,7 +32,7 @@ impl Draft {
             let cards = quota.card_limits(&self.quota_use(bookable, &party, quota, besides)?).into();
             allowances.push(Allowance { name: party.name().to_owned(), quota, cards });
         }
-        let own = own.iter().map(|it| &**it).filter(|it| it.id != besides);
+        let own = own.iter().map(|it| &**it).filter(|it| it.id != besides && it.forwarding.is_none());
         Ok(self.scheduler(bookable).planner(customer.class, own, allowances))
     }
 
@@ -46,12 +46,9 @@ impl Draft {
 
     /// What counts against the party's quota, apart from the booking with the id `besides`.
     fn quota_use(&self, bookable: &BookableNodes, party: &Party, quota: Quota, besides: &str) -> Result<QuotaUse> {
-        let mut held = match party {
-            Party::User(name) => self.read(|tables| (self.inputs.forwarded.use_of)(tables, name, self.now))?,
-            Party::Project(_) => QuotaUse::default(),
-        };
+        let mut held = QuotaUse::default();
         for booking in self.bookings_of(party, quota.counts_from(self.now))?.iter().filter(|it| it.id != besides) {
-            held.add(booking, self.now, |allocation| bookable.weight_of(allocation));
+            held.add(booking, self.now, |allocation| bookable.weight_in(booking, allocation));
         }
         Ok(held)
     }
@@ -87,7 +84,8 @@ impl Draft {
             return Err(Error::new(Code::NoSlot, "it would end after the year 9999"));
         }
         let over = |message: String| Err(Error::new(Code::OverQuota, message));
-        for (interval, allocation) in booking.legs.iter().flat_map(Leg::parts) {
+        let legs_here = booking.legs.iter().filter(|_| booking.forwarding.is_none());
+        for (interval, allocation) in legs_here.flat_map(Leg::parts) {
             let on_cluster = self.ledger.calendar().clusters().node(&allocation.node);
             let longest =
                 on_cluster.and_then(|node| node.open_partitions().max_by_key(|it| it.longest.unwrap_or(i64::MAX)));
@@ -97,7 +95,13 @@ impl Draft {
             }
         }
         let accesses = self.planner(bookable, customer, &booking.id)?.accesses;
-        if accesses.iter().any(|access| access.longest.is_some() || access.window_quota.is_some()) {
+        if booking.forwarding.is_some() {
+            // Other brokers' nodes are in none of the operator's groups, so the limit for all the rest applies.
+            let is_too_long = |longest: &Seconds| booking.holdings().any(|(interval, _)| interval.length() > *longest);
+            if let Some(longest) = accesses[0].longest.filter(is_too_long) {
+                return over(format!("the longest booking allowed is {longest}"));
+            }
+        } else if accesses.iter().any(|access| access.longest.is_some() || access.window_quota.is_some()) {
             for (interval, allocation) in booking.holdings() {
                 let longest =
                     bookable.node(&allocation.node).and_then(|node| accesses[bookable.node_policy(node)].longest);
@@ -113,14 +117,17 @@ impl Draft {
                 }
             }
         }
-        let is_new = self.ledger.get(&booking.id).is_none();
+        let is_new = match booking.forwarding {
+            Some(_) => self.known(&booking.id).is_none_or(|known| !known.state(self.now).is_standing()),
+            None => self.ledger.get(&booking.id).is_none(),
+        };
         for (party, quota) in self.quotas(customer) {
             if let Some(excess) = quota.excess_ahead(booking.span().start, self.now).filter(|_| is_new) {
                 let error = Error::new(Code::OverQuota, format!("{} {excess}", party.name()));
                 return Err(error.with_times(quota.ahead().map(|ahead| self.now + ahead)));
             }
             let mut more = QuotaUse::default();
-            more.add(booking, self.now, |allocation| bookable.weight_of(allocation));
+            more.add(booking, self.now, |allocation| bookable.weight_in(booking, allocation));
             if let Some(excess) = quota.excess(&self.quota_use(bookable, &party, quota, &booking.id)?, &more, self.now)
             {
                 return over(format!("{} {excess}", party.name()));

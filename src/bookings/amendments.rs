@@ -24,10 +24,25 @@ impl BookingService {
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
     /// are extended.
     pub fn extend(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
+        self.extend_within(caller, id, request, None)
+    }
+
+    /// Extends a booking, unless that would cost more than `max_cost`.
+    pub fn extend_within(
+        &self,
+        caller: &Caller,
+        id: &str,
+        request: &ResizeRequest,
+        max_cost: Option<u64>,
+    ) -> Result<Booking> {
         let id = &self.current_date(id)?.id;
         let extend = |draft: &mut Draft, bookable: &BookableNodes, _: &()| {
-            let end = draft.new_end(request, draft.booked(id, "extended")?.span().end, 1)?;
-            let extended = draft.extend(bookable, id, end)?;
+            let before = draft.booked(id, "extended")?;
+            let extended = draft.extend(bookable, id, draft.new_end(request, before.span().end, 1)?)?;
+            let more = extended.cost - before.cost;
+            if let Some(most) = max_cost.filter(|most| more > *most) {
+                return Err(Error::new(Code::NoSlot, format!("it costs {more} credits, and only {most} can be paid")));
+            }
             Ok(with_word_on_jobs(draft.reply(&extended)?, "keep their own time limits"))
         };
         let error = match self.plan(caller, |_, _| Ok(()), extend) {

@@ -209,7 +209,7 @@ impl Draft {
         };
         let drafted = self.proposal.changed_bookings().map(|(_, after)| &**after).find(has_key).cloned();
         let stored = self.read(|tables| {
-            (self.inputs.forwarded.check_key)(tables, owner, retry)?;
+            (self.inputs.check_key)(tables, owner, retry)?;
             tables.booking_by_retry_key(owner, &retry.key)
         })?;
         same_request(drafted.or(stored), retry)

@@ -149,7 +149,7 @@ impl BookingService {
     pub fn personal_calendar(&self, user: &str) -> Result<String> {
         let now = self.clock.now();
         let controls = &self.settings()?.controls;
-        let scope = Scope::from(now - SUBSCRIBED_PAST);
+        let scope = Scope::from(now - SUBSCRIBED_PAST).with_forwarded();
         let mut bookings = self.database.read(|tables| tables.booking_records(Scope { owner: Some(user), ..scope }))?;
         for project in controls.projects_of(user) {
             let all = self.database.read(|tables| tables.booking_records(Scope { project: Some(project), ..scope }))?;
@@ -167,7 +167,9 @@ impl BookingService {
         let week_ago = now - Seconds(7 * Seconds::DAY.0);
         let period = self.past_period(caller, request.after.as_deref(), request.before.as_deref(), week_ago)?;
         let times = period.start.timestamp()..period.end.timestamp();
-        let bookings = self.database.read(|tables| tables.booking_records(Scope::from(period.start - Seconds(1))))?;
+        let bookings = self
+            .database
+            .read(|tables| tables.booking_records(Scope::from(period.start - Seconds(1)).with_forwarded()))?;
         let mut all = Vec::new();
         for booking in &bookings {
             // At one instant, ends are listed before other events. A booking's events at the instant of its own end

@@ -68,7 +68,7 @@ impl Draft {
         let login = login.as_deref().unwrap_or("someone");
         let booking = self.ledger.on_node(node).find(|it| Some(&it.id) == booking.as_ref()).cloned();
         let in_the_way = booking.as_ref().map_or("; nobody has booked it".to_owned(), |it| {
-            format!(", in the way of {}'s booking `{}`", it.customer.name, it.id)
+            format!(", in the way of {}'s booking `{}`", it.customer.login(), it.id)
         });
         let (state, note) = if *is_stopped {
             ("use-stopped", format!("the processes of {login} on {card} were stopped{in_the_way}"))
@@ -113,7 +113,7 @@ impl Draft {
                 {
                     found.push(CardBooking {
                         id: booking.id.clone(),
-                        user: booking.customer.name.clone(),
+                        user: booking.customer.login(),
                         sharers: self.settings.controls.sharers(booking).cloned().collect(),
                         start: interval.start.timestamp(),
                         end: interval.end.timestamp(),

@@ -95,6 +95,7 @@ impl BookingService {
             let (settings, warnings) = self.change(caller, |draft| {
                 let (settings, warnings) = read(draft)?;
                 draft.proposal.configuration = settings.stored.clone();
+                draft.give_logins(&settings.controls.federation);
                 Ok((settings, warnings))
             })?;
             (bookable_under(settings), warnings, self.review_edits(caller, None)?)

@@ -141,11 +141,18 @@ impl Draft {
 
     /// Returns an offer, hold or booking as this draft sees it.
     pub fn find(&self, id: &str) -> Result<BookingRecord> {
+        self.look_up(id)?.ok_or_else(|| no_such_booking(id))
+    }
+
+    /// As [`Self::find`], for a record that need not exist.
+    pub fn look_up(&self, id: &str) -> Result<Option<BookingRecord>> {
         if let Some(known) = self.known(id) {
-            return Ok(BookingRecord::clone(&known));
+            return Ok(Some(BookingRecord::clone(&known)));
         }
-        let stored = self.read_unrecorded(|tables| tables.booking_record(id))?.ok_or_else(|| no_such_booking(id))?;
-        self.reads.borrow_mut().bookings.insert(id.to_owned(), stored.clone().into());
+        let stored = self.read_unrecorded(|tables| tables.booking_record(id))?;
+        if let Some(stored) = &stored {
+            self.reads.borrow_mut().bookings.insert(id.to_owned(), stored.clone().into());
+        }
         Ok(stored)
     }
 
@@ -177,7 +184,7 @@ impl Draft {
         };
         let key = (party.clone(), from.0);
         if !self.reads.borrow().by_party.contains_key(&key) {
-            let stored = self.read(|tables| tables.booking_records(scope))?;
+            let stored = self.read(|tables| tables.booking_records(scope.with_forwarded()))?;
             self.reads.borrow_mut().by_party.insert(key.clone(), stored.into_iter().map(Arc::new).collect());
         }
         let is_theirs = |it: &&Arc<BookingRecord>| match party {
@@ -216,7 +223,7 @@ impl Draft {
     /// with time are not announced if the clock has been replaced, as with `--now`.
     pub fn save(&mut self, booking: &BookingRecord) {
         let mut after = booking.clone();
-        if let Some(bookable) = self.bookable.get() {
+        if let Some(bookable) = self.bookable.get().filter(|_| after.forwarding.is_none()) {
             bookable.identify_cards(&mut after);
         }
         let news = after.take_unannounced(self.now, !self.is_clock_replaced);

@@ -64,6 +64,7 @@ impl BookingService {
                 let mut environment = NodeEnvironment {
                     node: allocation.node.name.to_string(),
                     site: allocation.node.site.as_deref().map(str::to_owned),
+                    broker: None,
                     host: host.unwrap_or_else(|| allocation.node.name.to_string()),
                     variables: booking_variables(id, &names, allocation),
                     unset: Vec::new(),
@@ -157,7 +158,7 @@ fn select_cards(
 }
 
 /// Fills a node's values into the operator's `ssh_host`. Returns `None` if the node lacks one of them.
-fn host_of(template: &str, store: &Store, node: TermId) -> Option<String> {
+pub(super) fn host_of(template: &str, store: &Store, node: TermId) -> Option<String> {
     let schema = Schema::of(store);
     let key = crate::knowledge::catalog::key_of(store, node);
     let mut host = template.to_owned();

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{BookingService, Forwarded};
+use super::BookingService;
+use super::inputs::KeyCheck;
 use crate::api::{Caller, ConfigureRequest, File, LoadRequest, Options, Role};
 use crate::base::clock::Clock;
-use crate::config::QuotaUse;
 use crate::matching::MatchService;
 use crate::sources::SourceService;
 use crate::storage::Database;
 
-pub const NOTHING_FORWARDED: Forwarded =
-    Forwarded { check_key: |_, _, _| Ok(()), use_of: |_, _, _| Ok(QuotaUse::default()) };
+pub const NOTHING_FORWARDED: KeyCheck = |_, _, _| Ok(());
 
 pub struct Site {
     pub database: Arc<Database>,
@@ -30,7 +29,7 @@ pub fn user() -> Caller {
 }
 
 impl Site {
-    pub fn new(concepts: &str, configuration: &str, clock: &Clock, forwarded: Forwarded) -> Self {
+    pub fn new(concepts: &str, configuration: &str, clock: &Clock, check_key: KeyCheck) -> Self {
         let options = Arc::new(Options::default());
         let database = Arc::new(Database::in_memory());
         let matcher = Arc::new(MatchService::new(options.clone(), clock.clone()));
@@ -42,7 +41,7 @@ impl Site {
             matcher.clone(),
             clock.clone(),
             search_time,
-            forwarded,
+            check_key,
         );
         let site = Self { database, matcher, sources, bookings: bookings.into() };
         site.load(concepts);

@@ -27,8 +27,15 @@ impl BookingService {
         let settings = self.settings()?;
         let mut holdings = Vec::new();
         let mut others = Vec::new();
-        for holding in self.held_of(std::slice::from_ref(&node))? {
-            let may_use = settings.controls.may_use(user, &self.booking_record(&holding.booking)?);
+        for mut holding in self.held_of(std::slice::from_ref(&node))? {
+            let booking = self.booking_record(&holding.booking)?;
+            let may_use = match &booking.customer.guest {
+                Some(guest) => *user == holding.user || *user == guest.user.to_string(),
+                None => settings.controls.may_use(user, &booking),
+            };
+            if may_use && booking.customer.guest.is_some() {
+                holding.user.clone_from(user);
+            }
             if may_use { &mut holdings } else { &mut others }.push(holding);
         }
         let (allowed, reason) = match (holdings.first(), others.first()) {
@@ -65,7 +72,7 @@ impl BookingService {
                 holdings.extend(leg.allocations.iter().filter(|allocation| nodes.contains(&allocation.node)).map(
                     |allocation| Holding {
                         booking: booking.id.clone(),
-                        user: booking.customer.name.clone(),
+                        user: booking.customer.login(),
                         allocation: allocation_reply(leg, allocation, true),
                     },
                 ));

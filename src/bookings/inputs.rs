@@ -8,7 +8,7 @@ use super::proposal::CONFIGURATION;
 use crate::api::Caller;
 use crate::base::diagnostic::Result;
 use crate::base::values::Instant;
-use crate::config::{Controls, QuotaUse, Settings, StoredSettings};
+use crate::config::{Controls, Settings, StoredSettings};
 use crate::matching::MatchService;
 use crate::planning::booking::RetryKey;
 use crate::scheduler::BookableNodes;
@@ -16,21 +16,14 @@ use crate::snapshot::Snapshot;
 use crate::sources::SourceService;
 use crate::storage::{Database, ReadSet, Tables};
 
-/// Queries about the bookings that were forwarded to peers, which retry keys and quotas cover too. The federation
-/// supplies them.
-#[derive(Clone, Copy)]
-pub struct Forwarded {
-    /// Fails if the owner has used the key for a forwarded booking.
-    pub check_key: fn(Tables<'_>, &str, &RetryKey) -> Result<()>,
-    /// Returns what the owner holds at other brokers.
-    pub use_of: fn(Tables<'_>, &str, Instant) -> Result<QuotaUse>,
-}
+/// Fails if the owner has used the retry key for a booking that was forwarded to a peer. The federation supplies it.
+pub type KeyCheck = fn(Tables<'_>, &str, &RetryKey) -> Result<()>;
 
 pub struct Inputs {
     pub database: Arc<Database>,
     pub sources: Arc<SourceService>,
     pub matcher: Arc<MatchService>,
-    pub forwarded: Forwarded,
+    pub check_key: KeyCheck,
     /// The configuration as it was last parsed.
     settings: Mutex<Arc<Settings>>,
     /// The bookable nodes as they were last built. They are reused until the snapshot or the configuration changes.
@@ -42,9 +35,9 @@ impl Inputs {
         database: Arc<Database>,
         sources: Arc<SourceService>,
         matcher: Arc<MatchService>,
-        forwarded: Forwarded,
+        check_key: KeyCheck,
     ) -> Self {
-        Self { database, sources, matcher, forwarded, settings: Mutex::default(), bookable: Mutex::default() }
+        Self { database, sources, matcher, check_key, settings: Mutex::default(), bookable: Mutex::default() }
     }
 
     /// Returns the configuration in force, and adds the query for it to `reads`.

@@ -13,15 +13,16 @@ use crate::planning::booking::{BookingRecord, BookingState, Change, Stage};
 impl BookingService {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more.
     pub fn cancel(&self, caller: &Caller, id: &str) -> Result<Booking> {
-        self.give_back(caller, id, false)
+        self.give_back(caller, id, false, None)
     }
 
     /// Gives a booking back, and has the batch jobs that were submitted in it cancelled.
     pub fn cancel_with_jobs(&self, caller: &Caller, id: &str) -> Result<Booking> {
-        self.give_back(caller, id, true)
+        self.give_back(caller, id, true, None)
     }
 
-    fn give_back(&self, caller: &Caller, id: &str, may_end_jobs: bool) -> Result<Booking> {
+    /// Gives a booking back. The `reason` goes into its history.
+    pub fn give_back(&self, caller: &Caller, id: &str, may_end_jobs: bool, reason: Option<&str>) -> Result<Booking> {
         self.amend_each(caller, id, |draft, id| {
             let mut booking = draft.own(id)?;
             booking.usage.may_end_jobs |= may_end_jobs;
@@ -37,7 +38,9 @@ impl BookingService {
                 }
                 _ => {
                     draft.check_ends_no_jobs(&booking)?;
-                    draft.close(booking, BookingState::Cancelled, Change::Cancelled, None).map(drop)
+                    draft
+                        .close(booking, BookingState::Cancelled, Change::Cancelled, reason.map(str::to_owned))
+                        .map(drop)
                 }
             }
         })
@@ -193,9 +196,7 @@ impl Draft {
         if usage.jobs.is_empty() || usage.may_end_jobs || !booking.state(self.now).is_standing() {
             return Ok(());
         }
-        let message = format!("`{id}` has batch jobs that would be killed with it: {}", usage.jobs.join(", "));
-        let help = format!("to end them too, run `gridmatch cancel {id} --with-jobs`");
-        Err(Error::new(Code::Conflict, message).with_help(help))
+        Err(jobs_in_the_way(id, &usage.jobs))
     }
 
     /// Ends an accepted booking, and refunds its unused time as the refund policy says. A flagged booking gets all of
@@ -243,4 +244,11 @@ impl Draft {
         self.save(&booking);
         Ok(booking)
     }
+}
+
+/// The error for ending a booking without its batch jobs.
+pub fn jobs_in_the_way(id: &str, jobs: &[String]) -> Error {
+    let message = format!("`{id}` has batch jobs that would be killed with it: {}", jobs.join(", "));
+    let help = format!("to end them too, run `gridmatch cancel {id} --with-jobs`");
+    Error::new(Code::Conflict, message).with_help(help)
 }

@@ -57,6 +57,7 @@ impl BookingService {
                         gives_up,
                         cost,
                         allocations,
+                        rank: alternative.job.rank_of(&booking),
                         refusal,
                         warnings,
                     });

@@ -7,7 +7,7 @@ use crate::api::Notice;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, Position};
 use crate::config::StoredSettings;
-use crate::planning::booking::{BookingRecord, Ledger};
+use crate::planning::booking::{BookingRecord, Ledger, Stage};
 use crate::planning::{Access, Need, NodeAllocation, Prospect};
 use crate::storage::{Posting, ReadSet, RecordRow, Tables};
 
@@ -129,6 +129,11 @@ impl Proposal {
 
     pub fn write(&self, tables: Tables<'_>) -> Result<()> {
         self.bookings.iter().try_for_each(|write| tables.save(&write.after))?;
+        for (_, booking) in self.changed_bookings() {
+            if booking.peer_key().is_some() && !matches!(booking.stage, Stage::Offered { .. }) {
+                tables.renew_lent_mark(&booking.customer.name)?;
+            }
+        }
         for ((kind, id), row) in &self.records {
             match row {
                 Some(row) => tables.put_row(row)?,

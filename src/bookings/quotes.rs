@@ -20,7 +20,7 @@ impl BookingService {
         self.with_job(caller, request, |draft, bookable, job| {
             let (booking, _) = draft.find_slot(bookable, job)?;
             draft.check_limits(bookable, &booking, booking.cost)?;
-            Ok(Quote { start: booking.span().start.timestamp() })
+            Ok(Quote { start: booking.span().start.timestamp(), cost: booking.cost, rank: job.rank_of(&booking) })
         })
     }
 

@@ -63,7 +63,7 @@ impl Replies {
 
     fn submit_lines(&self, booking: &BookingRecord) -> Vec<String> {
         let now = self.now;
-        if !booking.is_booked(now) || booking.run.is_some() || !is_bound(booking, now) {
+        if !booking.is_booked(now) || booking.run.is_some() || booking.forwarding.is_some() || !is_bound(booking, now) {
             return Vec::new();
         }
         let mut lines = Vec::new();
@@ -79,7 +79,8 @@ impl Replies {
         let now = self.now;
         let span = booking.span();
         let state = booking.state(now);
-        let refusal = (state.is_standing() || state == BookingState::Offered).then(|| self.refusal(booking)).flatten();
+        let is_current = state.is_standing() || state == BookingState::Offered;
+        let refusal = (is_current && booking.forwarding.is_none()).then(|| self.refusal(booking)).flatten();
         Booking {
             id: booking.id.clone(),
             state,
@@ -95,6 +96,8 @@ impl Replies {
                 .collect(),
             owner: booking.customer.name.clone(),
             project: booking.customer.project.clone(),
+            guest: booking.customer.guest.as_ref().map(|guest| guest.user.to_string()),
+            access: Vec::new(),
             cost: booking.cost,
             open: booking.is_open,
             expires: booking.expiry().map(Instant::timestamp),

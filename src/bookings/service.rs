@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, no_such_booking};
-use super::inputs::{Forwarded, Inputs};
+use super::inputs::{Inputs, KeyCheck};
 use super::ledger_cache::{ClusterRecord, LedgerCache, Outcome, OutsideReservations};
 use super::proposal::{CONFIGURATION, Proposal};
 use crate::api::Caller;
@@ -72,10 +72,10 @@ impl BookingService {
         matcher: Arc<MatchService>,
         clock: Clock,
         search_time: Duration,
-        forwarded: Forwarded,
+        check_key: KeyCheck,
     ) -> Self {
         Self {
-            inputs: Inputs::new(database.clone(), sources.clone(), matcher.clone(), forwarded).into(),
+            inputs: Inputs::new(database.clone(), sources.clone(), matcher.clone(), check_key).into(),
             database,
             sources,
             matcher,
@@ -286,7 +286,7 @@ impl BookingService {
         let clusters = self.database.read_one(|tables| tables.open_records::<ClusterRecord>())?;
         let (bookings, balances, reserved) = self.database.read(|tables| {
             Ok((
-                tables.booking_records(Scope::from(now))?,
+                tables.booking_records(Scope::from(now).with_forwarded())?,
                 tables.balances()?,
                 tables.open_records::<OutsideReservations>()?,
             ))

@@ -20,6 +20,13 @@ enum Grouping {
     Model,
 }
 
+impl Grouping {
+    /// Whether one booking can have a part in several rows.
+    fn is_of_parts(self) -> bool {
+        matches!(self, Self::Node | Self::Model)
+    }
+}
+
 const GROUPINGS: [(&str, Grouping); 4] =
     [("user", Grouping::User), ("project", Grouping::Project), ("node", Grouping::Node), ("model", Grouping::Model)];
 
@@ -43,7 +50,7 @@ impl BookingService {
         let mut report =
             Report { by: groupings(request.by.as_deref().unwrap_or("user"))?, period, now, rows: BTreeMap::new() };
         self.database.read(|tables| {
-            for booking in tables.booking_records(Scope::during(period))? {
+            for booking in tables.booking_records(Scope::during(period).with_forwarded())? {
                 if matches!(booking.stage, Stage::Held { .. } | Stage::Closed { state: BookingState::Declined, .. }) {
                     continue;
                 }
@@ -122,7 +129,8 @@ impl Report {
         let count = all_names.len() as u64;
         for (names, position) in all_names.into_iter().zip(0..) {
             let row = self.rows.entry(names).or_default();
-            row.bookings += 1;
+            row.bookings +=
+                usize::from(booking.counts_as_a_booking() || self.by.iter().any(|(_, by)| by.is_of_parts()));
             row.no_shows += usize::from(booking.no_show().is_some_and(|at| at <= self.now));
             row.credits += paid / count + u64::from(position < paid % count);
         }

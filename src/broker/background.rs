@@ -110,6 +110,7 @@ impl Broker {
 
     /// One round of a server's work with its peers, which may have to wait for them.
     pub(crate) fn do_peer_duties(&self) -> Result<()> {
+        self.finish_upgrade()?;
         self.federation.do_peer_duties()
     }
 

@@ -1,21 +1,48 @@
 //! Requests about bookings. Each goes to the federation if other brokers have a part in it.
 
 use super::facade::Broker;
-use crate::api::federation::BookingChange;
+use crate::api::lending::BookingChange;
 use crate::api::{
     Accounts, AccountsRequest, Batch, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest,
     CalendarRequest, CancelDateRequest, ClaimRequest, ConfigureRequest, Configured, EditRequest, Environment, File,
-    GrantRequest, History, HistoryRequest, MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Role, Schedule,
+    GrantRequest, History, HistoryRequest, MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Schedule,
     TerminateRequest, Ticket, Usage, UsageRequest,
 };
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::federation::BrokerFilter;
 
 impl Broker {
+    /// Applies `change` to the forwarded booking with this id. If there is none, it calls `here` instead.
+    fn here_or_forwarded(
+        &self,
+        id: &str,
+        change: BookingChange,
+        here: impl FnOnce() -> Result<Booking>,
+    ) -> Result<Booking> {
+        self.try_to_finish_upgrade()?;
+        self.federation.here_or_forwarded(&self.caller, id, change, here)
+    }
+
+    /// Takes the clauses about brokers out of the request's goals, and returns them for each goal. A request that
+    /// allows a peer by such a clause is federated.
+    fn split_goals(&self, request: &BookingRequest) -> Result<(BookingRequest, Vec<BrokerFilter>)> {
+        let mut request = request.clone();
+        let mut brokers = Vec::new();
+        for goal in [&mut request.goal].into_iter().chain(&mut request.with) {
+            let filter;
+            (*goal, filter) = self.federation.split_goal(goal)?;
+            brokers.push(filter);
+        }
+        request.federated |= brokers.iter().any(BrokerFilter::asks_for_peers);
+        Ok((request, brokers))
+    }
+
     /// Offers slots that are still free, the nearest to the request first.
     pub fn offer(&self, request: &BookingRequest) -> Result<Offers> {
         self.prepare_to_plan()?;
+        let (request, brokers) = &self.split_goals(request)?;
         if request.federated {
-            self.federation.federated_offers(&self.caller, request)
+            self.federation.federated_offers(&self.caller, request, brokers)
         } else {
             self.bookings.offer(&self.caller, request, None)
         }
@@ -24,11 +51,12 @@ impl Broker {
     /// Books, or holds, the earliest slot within the request's limits. The booking is on disk when this returns.
     pub fn book(&self, request: &BookingRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
+        let (request, brokers) = &self.split_goals(request)?;
         if request.federated && request.dry_run {
             let error = Error::new(Code::BadRequest, "a dry run asks only this broker");
             Err(error.with_help("to see what the peers have, ask for federated offers, which hold nothing"))
         } else if request.federated {
-            self.federation.federated_booking(&self.caller, request)
+            self.federation.federated_booking(&self.caller, request, brokers)
         } else {
             self.bookings.book(&self.caller, request)
         }
@@ -43,22 +71,19 @@ impl Broker {
     /// Keeps an offer's slot free for a short while, at no charge.
     pub fn hold(&self, id: &str) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation
-            .here_or_forwarded(&self.caller, id, BookingChange::Hold, || self.bookings.hold(&self.caller, id))
+        self.here_or_forwarded(id, BookingChange::Hold, || self.bookings.hold(&self.caller, id))
     }
 
     /// Books an offer or a hold as it was shown, if all of it is still there and free. Accepting it again does nothing
     /// more.
     pub fn accept(&self, id: &str) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation
-            .here_or_forwarded(&self.caller, id, BookingChange::Accept, || self.bookings.accept(&self.caller, id))
+        self.here_or_forwarded(id, BookingChange::Accept, || self.bookings.accept(&self.caller, id))
     }
 
     /// One booking or offer, whatever its state.
     pub fn booking(&self, id: &str) -> Result<Booking> {
-        self.try_to_finish_upgrade()?;
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Show, || self.bookings.booking(id))
+        self.here_or_forwarded(id, BookingChange::Show, || self.bookings.booking(id))
     }
 
     /// Holds and bookings, in order of start.
@@ -74,14 +99,13 @@ impl Broker {
     /// Gives a booking back, or turns an offer or a hold down. Doing so again does nothing more. It is refused while
     /// the booking has batch jobs that were submitted by hand.
     pub fn cancel(&self, id: &str) -> Result<Booking> {
-        self.federation
-            .here_or_forwarded(&self.caller, id, BookingChange::Cancel, || self.bookings.cancel(&self.caller, id))
+        self.here_or_forwarded(id, BookingChange::Cancel, || self.bookings.cancel(&self.caller, id))
     }
 
     /// Gives a booking back, and cancels the batch jobs that were submitted in it.
     pub fn cancel_with_jobs(&self, id: &str) -> Result<Booking> {
         let here = || self.bookings.cancel_with_jobs(&self.caller, id);
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::CancelWithJobs, here)
+        self.here_or_forwarded(id, BookingChange::CancelWithJobs, here)
     }
 
     /// Cancels one date of a series, and returns that date.
@@ -99,53 +123,46 @@ impl Broker {
     /// Says how to get to work in a booking: where to log in, and which variables select its cards.
     pub fn environment(&self, id: &str) -> Result<Environment> {
         self.try_to_finish_upgrade()?;
-        self.federation.check_is_local(id, "is reached as that broker's operator says")?;
-        self.bookings.environment(&self.caller, id)
+        self.federation.environment(&self.caller, id)
     }
 
     /// Keeps the same nodes and devices for longer, at the rate that was agreed. In a workflow, the steps that end last
     /// are extended.
     pub fn extend(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
         self.prepare_to_plan()?;
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Extend(request.clone()), || {
+        self.here_or_forwarded(id, BookingChange::Extend(request.clone()), || {
             self.bookings.extend(&self.caller, id, request)
         })
     }
 
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, id: &str, request: &ResizeRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Shorten(request.clone()), || {
+        self.here_or_forwarded(id, BookingChange::Shorten(request.clone()), || {
             self.bookings.shorten(&self.caller, id, request)
         })
     }
 
     /// Gives back some nodes, devices, CPUs or memory for the rest of a booking's time.
     pub fn release(&self, id: &str, request: &ReleaseRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Release(request.clone()), || {
+        self.here_or_forwarded(id, BookingChange::Release(request.clone()), || {
             self.bookings.release(&self.caller, id, request)
         })
     }
 
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Claim, || {
-            self.bookings.claim(&self.caller, id, request)
-        })
+        self.here_or_forwarded(id, BookingChange::Claim, || self.bookings.claim(&self.caller, id, request))
     }
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, id: &str, request: &ClaimRequest) -> Result<Booking> {
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::Complete, || {
-            self.bookings.complete(&self.caller, id, request)
-        })
+        self.here_or_forwarded(id, BookingChange::Complete, || self.bookings.complete(&self.caller, id, request))
     }
 
     /// The operator ends a booking. All of its unused time is refunded.
     pub fn terminate(&self, id: &str, request: &TerminateRequest) -> Result<Booking> {
-        self.caller.require(Role::Admin, "terminate a booking")?;
-        self.federation.here_or_forwarded(&self.caller, id, BookingChange::CancelWithJobs, || {
-            self.bookings.terminate(&self.caller, id, request)
-        })
+        self.try_to_finish_upgrade()?;
+        self.federation.terminate(&self.caller, id, request)
     }
 
     /// A new ticket for the booking, with which others can claim it.
@@ -167,6 +184,7 @@ impl Broker {
 
     /// What has happened to the holds and bookings, and who did it.
     pub fn history(&self, request: &HistoryRequest) -> Result<History> {
+        self.try_to_finish_upgrade()?;
         self.bookings.history(&self.caller, request)
     }
 
@@ -199,6 +217,7 @@ impl Broker {
 
     /// What was booked within a period, which by default ends now.
     pub fn usage(&self, request: &UsageRequest) -> Result<Usage> {
+        self.try_to_finish_upgrade()?;
         self.bookings.usage(&self.caller, request)
     }
 }

@@ -11,7 +11,7 @@ use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
 use crate::base::values::zone_named;
 use crate::bookings::BookingService;
-use crate::federation::{FORWARDED, Federation, HttpTransport};
+use crate::federation::{Federation, HttpTransport, check_not_forwarded};
 use crate::matching::MatchService;
 use crate::monitoring::Monitor;
 use crate::notices::NoticeService;
@@ -74,7 +74,7 @@ impl Broker {
             matcher.clone(),
             clock.clone(),
             options.query_time,
-            FORWARDED,
+            check_not_forwarded,
         ));
         let monitor = Monitor::new(
             database.clone(),

@@ -16,8 +16,10 @@ impl Broker {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
     pub fn matches(&self, request: &MatchRequest) -> Result<Matches> {
         let snapshot = self.snapshot()?;
-        if request.federated {
-            self.federation.federated_matches(&self.caller, request)
+        let (goal, brokers) = self.federation.split_goal(&request.goal)?;
+        let request = &MatchRequest { goal, ..request.clone() };
+        if request.federated || brokers.asks_for_peers() {
+            self.federation.federated_matches(&self.caller, request, &brokers)
         } else {
             self.matcher.matches(&self.caller, snapshot, request)
         }

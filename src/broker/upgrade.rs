@@ -19,6 +19,7 @@ impl Broker {
             return Ok(());
         }
         let operator = &Caller::new(&self.options.operator, Role::Admin);
+        self.federation.account_for_older_bookings(operator)?;
         self.bookings.identify_cards(operator)?;
         let reported = self.bookings.follow(operator, self.sources.report_namesakes(operator)?);
         reported.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

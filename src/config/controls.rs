@@ -179,7 +179,7 @@ impl Controls {
         }
         let class = self.users.get(name).and_then(|user| user.class).or(cost_flexibility.map(Class::of_flexibility));
         let project = project.or(own.first().copied()).map(str::to_owned);
-        Ok(Customer { name: name.to_owned(), project, class: class.unwrap_or(Class::Moderate) })
+        Ok(Customer { name: name.to_owned(), project, class: class.unwrap_or(Class::Moderate), guest: None })
     }
 
     /// The projects that list the user among their members.

@@ -1,5 +1,6 @@
 //! The operator's terms for dealing with other brokers, as the file gives them.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU8;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use super::service::{Fraction, count};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Length, Seconds};
+use crate::planning::booking::FederatedUser;
 
 /// The `[federation]` table of the operator's file, which says how peers are asked and chosen.
 #[derive(Deserialize)]
@@ -34,6 +36,35 @@ pub struct FederationSettings {
     pub fanout: NonZeroU8,
     /// The chance of asking some other peer instead of a neighbour.
     pub exploration: Fraction,
+    /// The logins of the peers' users.
+    logins: BTreeMap<GuestName, Login>,
+}
+
+/// `USER@BROKER`, or `*@BROKER` for all the users of a broker.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct GuestName(String);
+
+impl TryFrom<String> for GuestName {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_whole = text.rsplit_once('@').is_some_and(|(user, broker)| !user.is_empty() && !broker.is_empty());
+        if is_whole && !text.ends_with("@*") { Ok(Self(text)) } else { Err(r#"expected "USER@BROKER" or "*@BROKER""#) }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Login(String);
+
+impl TryFrom<String> for Login {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_plain = text.chars().all(|c| c.is_alphanumeric() || "._-@".contains(c));
+        if is_plain && !text.is_empty() && !text.starts_with('-') { Ok(Self(text)) } else { Err("expected a login") }
+    }
 }
 
 /// A trust threshold, from 0 to 10.
@@ -63,11 +94,19 @@ impl Default for FederationSettings {
             neighbours: None,
             fanout: count(2),
             exploration: Fraction(0.1),
+            logins: BTreeMap::new(),
         }
     }
 }
 
 impl FederationSettings {
+    /// The login that the operator gives a peer's user, if any.
+    pub fn login_of(&self, user: &FederatedUser) -> Option<String> {
+        let anyone = FederatedUser { name: "*".to_owned(), ..user.clone() };
+        let login = [user, &anyone].into_iter().find_map(|it| self.logins.get(&GuestName(it.to_string())))?;
+        Some(login.0.clone())
+    }
+
     /// How long to wait for the answers of all peers to one question.
     pub fn wait(&self) -> Duration {
         self.wait.0.clamp(Seconds(1), Seconds(600)).duration()

@@ -34,7 +34,7 @@ pub struct QuotaUse {
 impl QuotaUse {
     /// Counts a booking. `weigh` gives the sum of the weights of an allocation's cards.
     pub fn add(&mut self, booking: &BookingRecord, now: Instant, weigh: impl Fn(&NodeAllocation) -> f64) {
-        self.bookings += usize::from(booking.state(now).is_standing());
+        self.bookings += usize::from(booking.state(now).is_standing() && booking.counts_as_a_booking());
         for (interval, allocation) in booking.holdings_at(now) {
             let cards = CardHolding { interval, cards: allocation.gpus.len(), weight: weigh(allocation) };
             self.holdings.push((cards, allocation.amounts.cpus));

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use super::broker_filter::BrokerFilter;
 use super::service::Federation;
 use crate::api::federation::broker_at;
 use crate::api::{Caller, ComposeRequest, Degree, Ensemble, Match, MatchRequest, Matches, Workflows};
@@ -11,7 +12,12 @@ use crate::synthesis::{Objective, settings};
 
 impl Federation {
     /// Matches a goal here and at the peers, and merges the answers.
-    pub fn federated_matches(&self, caller: &Caller, request: &MatchRequest) -> Result<Matches> {
+    pub fn federated_matches(
+        &self,
+        caller: &Caller,
+        request: &MatchRequest,
+        brokers: &BrokerFilter,
+    ) -> Result<Matches> {
         let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
         let abroad = self.match_for_peers(caller, request)?;
         // If the request is for a number of nodes that need have nothing in common, they may come from different
@@ -22,8 +28,9 @@ impl Federation {
         let abroad = MatchRequest { nodes, limit: Some(each), offset: 0, ..abroad };
         let goal = if loose.is_some() { &abroad.goal } else { &request.goal }.clone();
         let here = MatchRequest { goal, view: request.view.clone(), sparql: request.sparql, ..abroad.clone() };
-        let survey =
-            self.survey(&abroad, || self.matcher.matches(caller, self.sources.snapshot()?, &here))?.answered()?;
+        let survey = self
+            .survey(&abroad, brokers, || self.matcher.matches(caller, self.sources.snapshot()?, &here))?
+            .answered()?;
         let peers = survey.outcomes();
         let answers = survey.into_answers().map(|(route, answer)| labelled(answer, &route));
         let mut all = Matches { peers, ..answers.reduce(joined).unwrap_or_default() };
@@ -55,8 +62,11 @@ impl Federation {
         let (objective, export) = settings(request)?;
         let abroad = self.composition_for_peers(request)?;
         let here = ComposeRequest { format: None, federated: false, ..request.clone() };
-        let survey =
-            self.survey(&abroad, || self.matcher.compose(caller, self.sources.snapshot()?, &here))?.answered()?;
+        let survey = self
+            .survey(&abroad, &BrokerFilter::default(), || {
+                self.matcher.compose(caller, self.sources.snapshot()?, &here)
+            })?
+            .answered()?;
         let peers = survey.outcomes();
         let mut answers = Vec::new();
         for (route, mut answer) in survey.into_answers() {

@@ -1,15 +1,16 @@
 //! Another broker as a caller: what it may ask, and what it may do.
 
 use super::service::Federation;
-use crate::api::federation::{BookingChange, PeerChangeRequest};
-use crate::api::{Allocation, Booking, BookingRequest, Caller, ClaimRequest, Role};
+use crate::api::caller::checked_name;
+use crate::api::lending::{BookingChange, ChangeDetails, LentBooking, PeerChangeRequest, Statement, StatementRequest};
+use crate::api::{Allocation, Booking, BookingRequest, Caller, ClaimRequest, Role, checked_note};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::catalog::key_of;
 use crate::matching::{GoalText, SPARQL};
-use crate::planning::booking::BookingState;
+use crate::planning::booking::{BookingState, FederatedUser, Guest, PEER_KEY_PREFIX};
 
-/// The prefix of the keys of federated bookings, which keeps them apart from the keys that users choose.
-pub const KEY_PREFIX: &str = "federation/";
+/// What a broker says of a key that it does not know.
+pub const NO_RECORD: &str = "it has no record of the booking";
 
 /// A peer that is making a request. It has a user's rights, and sees only the view that its agreement names.
 pub struct PeerCaller {
@@ -32,55 +33,89 @@ impl Federation {
         Ok(PeerCaller {
             caller: caller.acting_as(&name, Role::User),
             view: peer.and_then(|it| it.view),
-            scope: format!("{KEY_PREFIX}{scope}"),
+            scope: format!("{PEER_KEY_PREFIX}{scope}"),
         })
     }
 
-    /// Applies a peer's change to a booking here, or passes it on along its route. A broker that relays a change stores
-    /// nothing about it.
-    pub fn take_peer_change(
-        &self,
-        caller: &Caller,
-        PeerChangeRequest { hop_context, route, key, change }: &PeerChangeRequest,
-    ) -> Result<Booking> {
-        let peer_caller = self.peer_caller(caller, &hop_context.scope)?;
+    /// The calling peer's balance and bookings.
+    pub fn statement(&self, caller: &Caller, request: &StatementRequest) -> Result<Statement> {
+        self.peer_caller(caller, "")?;
+        self.bookings.statement(caller, request)
+    }
+
+    /// Applies a peer's change to a booking here, or passes it on along its route.
+    pub fn take_peer_change(&self, caller: &Caller, request: &PeerChangeRequest) -> Result<LentBooking> {
+        let PeerChangeRequest { hop_context, route, key, change, details } = request;
+        let mut peer_caller = self.peer_caller(caller, &hop_context.scope)?;
+        let as_known_here = |user: &FederatedUser| {
+            user.route.iter().chain([&user.name]).try_for_each(|name| checked_name(name).map(drop))?;
+            let too_far = || Error::new(Code::TooLarge, "a user is at most 255 hops away");
+            u8::try_from(user.route.len()).map(|_| user.behind(caller.name())).map_err(|_| too_far())
+        };
+        checked_note(details.reason.as_deref().unwrap_or_default())?;
+        peer_caller.caller.relaying = details.by.as_ref().map(as_known_here).transpose()?;
+        let sender = hop_context.through.last().cloned().unwrap_or_default();
+        let user = details.user.as_ref().map(as_known_here).transpose()?;
+        let guest = user.map(|user| Guest { user, sender, login: None, was_named_late: false });
+        if !route.is_empty() {
+            return self.relay(&peer_caller.caller, request, guest);
+        }
         let change = match change {
-            _ if !route.is_empty() => return self.send_change(&self.relayed(caller, hop_context)?, route, key, change),
             BookingChange::Reserve(request) => &BookingChange::Reserve(peer_caller.confined(request)?.into()),
             other => other,
         };
         let key = format!("{}{key}", peer_caller.scope);
         if matches!(change, BookingChange::Hold | BookingChange::Accept | BookingChange::Extend(_)) {
-            peer_caller.check_still_shared(
-                self,
-                &self.apply_change(&peer_caller.caller, &key, &BookingChange::Show)?,
-                change,
-            )?;
+            let booking = self.bookings.booking(&self.id_under(&peer_caller.caller, &key)?)?;
+            peer_caller.check_still_shared(self, &booking, change)?;
         }
-        self.apply_change(&peer_caller.caller, &key, change)
+        self.apply_change(&peer_caller.caller, &key, change, details, guest.as_ref())
     }
 
-    /// Applies a change to the caller's own offer, hold or booking that has this key.
-    pub fn apply_change(&self, caller: &Caller, key: &str, change: &BookingChange) -> Result<Booking> {
-        let id = || {
-            let found = self.database.read(|tables| tables.booking_by_retry_key(caller.name(), key))?;
-            found.map(|it| it.id).ok_or_else(|| Error::new(Code::NotFound, "it has no such offer or booking"))
-        };
-        match change {
-            BookingChange::Reserve(request) => self
-                .bookings
-                .book(caller, &BookingRequest { hold: true, key: Some(key.to_owned()), ..*request.clone() }),
-            BookingChange::Hold => self.bookings.hold(caller, &id()?),
-            BookingChange::Accept => self.bookings.accept(caller, &id()?),
-            BookingChange::Show => self.bookings.booking(&id()?),
-            BookingChange::Cancel => self.bookings.cancel(caller, &id()?),
-            BookingChange::CancelWithJobs => self.bookings.cancel_with_jobs(caller, &id()?),
-            BookingChange::Extend(request) => self.bookings.extend(caller, &id()?, request),
-            BookingChange::Shorten(request) => self.bookings.shorten(caller, &id()?, request),
-            BookingChange::Release(request) => self.bookings.release(caller, &id()?, request),
-            BookingChange::Claim => self.bookings.claim(caller, &id()?, &ClaimRequest::default()),
-            BookingChange::Complete => self.bookings.complete(caller, &id()?, &ClaimRequest::default()),
+    /// The id of the caller's own offer, hold or booking that has this key.
+    fn id_under(&self, caller: &Caller, key: &str) -> Result<String> {
+        let found = self.database.read(|tables| tables.booking_by_retry_key(caller.name(), key))?;
+        found.filter(|it| it.forwarding.is_none()).map(|it| it.id).ok_or_else(|| Error::new(Code::Lost, NO_RECORD))
+    }
+
+    /// Applies a change to the caller's own offer, hold or booking that has this key. `guest` is whom it is for.
+    pub fn apply_change(
+        &self,
+        caller: &Caller,
+        key: &str,
+        change: &BookingChange,
+        details: &ChangeDetails,
+        guest: Option<&Guest>,
+    ) -> Result<LentBooking> {
+        let bookings = &self.bookings;
+        let mut warnings = Vec::new();
+        if let BookingChange::Reserve(request) = change {
+            let request = BookingRequest { hold: true, key: Some(key.to_owned()), ..*request.clone() };
+            warnings = bookings.book(caller, &request)?.warnings;
         }
+        let id = &self.id_under(caller, key)?;
+        if let Some(guest) = guest {
+            bookings.name_guest(caller, id, &guest.user, &guest.sender)?;
+        }
+        let reason = details.reason.as_deref();
+        let changed = match change {
+            BookingChange::Reserve(_) | BookingChange::Show | BookingChange::Environment => None,
+            BookingChange::Hold => Some(bookings.hold(caller, id)?),
+            BookingChange::Accept => Some(bookings.accept(caller, id)?),
+            BookingChange::Cancel => Some(bookings.give_back(caller, id, false, reason)?),
+            BookingChange::CancelWithJobs => Some(bookings.give_back(caller, id, true, reason)?),
+            BookingChange::Extend(request) => Some(bookings.extend_within(caller, id, request, details.max_cost)?),
+            BookingChange::Shorten(request) => Some(bookings.shorten(caller, id, request)?),
+            BookingChange::Release(request) => Some(bookings.release(caller, id, request)?),
+            BookingChange::Claim => Some(bookings.claim(caller, id, &ClaimRequest::default())?),
+            BookingChange::Complete => Some(bookings.complete(caller, id, &ClaimRequest::default())?),
+        };
+        let mut lent = bookings.lent(caller, &bookings.booking_record(id)?)?;
+        lent.booking.warnings = changed.map_or(warnings, |booking| booking.warnings);
+        if matches!(change, BookingChange::Environment) && (guest.is_none() || lent.login.is_some()) {
+            lent.environment = Some(bookings.environment(caller, id)?);
+        }
+        Ok(lent)
     }
 }
 

@@ -1,40 +1,77 @@
-//! The home broker's record of a booking whose parts are at other brokers.
+//! The home broker's record of a booking whose parts are at other brokers. A relay keeps one too, for each booking that
+//! passes through it.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::broker_filter::BrokerFilter;
+use super::part::{Loss, Part, Purpose};
 use super::service::Federation;
-use crate::api::federation::broker_at;
-use crate::api::{Allocation, Booking, Event, Notice, Topic};
-use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::{Error, Result};
 use crate::base::secrets::{digest, secret};
+use crate::base::values::Instant;
 use crate::bookings::key_in_use;
-use crate::planning::booking::{BookingState, Change, RetryKey};
-use crate::storage::{Record, Tables};
+use crate::planning::booking::{BookingState, Entry, FederatedUser, Guest, RetryKey};
+use crate::storage::{Record, Scope, Tables};
 
 /// The length of a delegation's id. No local booking's id is this long.
 const ID_LENGTH: usize = 12;
 
 /// A forwarded booking: one booking to its owner, made of parts that are bookings at one or more brokers.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Delegation {
     pub id: String,
     pub owner: String,
+    pub project: Option<String>,
     pub goal: String,
     /// The digest of the request, if it came with a retry key. It tells a repeat from another request with the same
     /// key.
     pub request: Option<String>,
+    /// How many attempts under the same retry key have failed before this one.
+    pub attempt: u32,
+    /// The brokers at which a part may be booked again, and the view through which that is done here.
+    pub brokers: BrokerFilter,
+    pub view: Option<String>,
+    pub origin: Origin,
     pub phase: Phase,
+    /// Whether the owner's limits have let the booking through. From then on it counts against them.
+    pub is_admitted: bool,
     /// Why the booking is being undone, or was, if its owner did not ask for that.
     pub failure: Option<Error>,
-    /// The latest error with which a broker answered a change.
-    pub trouble: Option<String>,
+    /// The request to end the booking, if there was one.
+    pub cancellation: Option<Cancellation>,
     pub parts: Vec<Part>,
+    /// What has happened to the parts at other brokers, as events of the whole booking.
+    pub history: Vec<Entry>,
+}
+
+/// How this broker came to have a delegation.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    /// One of its users booked.
+    #[default]
+    User,
+    /// The owner is a peer, which booked through this broker. The guest is that peer's user, if it has named one.
+    Relayed(Option<Guest>),
+    /// A peer has the booking, and this broker had lost it. It counts for nobody until an admin adopts or cancels it.
+    Stray,
+}
+
+/// Who has asked for a booking to end, and how. It is stored, so that a later try says the same.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cancellation {
+    pub by: Option<FederatedUser>,
+    pub reason: Option<String>,
+    pub ends_jobs: bool,
+    /// Whether an admin terminates the booking.
+    pub is_termination: bool,
 }
 
 /// How far a delegation has got. Each phase is stored before the messages that it calls for are sent, so any process
 /// can continue from it.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
     /// The parts are offers, which expire at `until`.
@@ -57,20 +94,8 @@ pub enum Phase {
     Sweeping {
         until: Timestamp,
     },
+    #[default]
     Closed,
-}
-
-/// The share of a forwarded booking that one broker holds.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Part {
-    /// The peers through which the part's broker is reached. It is empty for a part at this broker.
-    pub route: Vec<String>,
-    /// The key by which the part's broker finds its offer or booking.
-    pub key: String,
-    /// The part as its broker last showed it.
-    pub seen: Option<Booking>,
-    /// Whether the booking's owner gave this part back, and kept the others.
-    pub is_released: bool,
 }
 
 impl Record for Delegation {
@@ -80,8 +105,18 @@ impl Record for Delegation {
         self.id.clone()
     }
 
+    /// A booking that is as it should be needs no work, so that a round's cost does not grow with their number.
     fn is_open(&self) -> bool {
-        self.phase != Phase::Closed
+        let is_unsound = |part: &Part| part.is_wanted() && (part.loss().is_some() || part.is_only_held());
+        let needs_work = |part: &Part| {
+            part.needs_cancelling
+                || part.agreed.is_some()
+                || matches!(part.purpose, Purpose::Candidate { .. })
+                || (self.phase == Phase::Booked && is_unsound(part))
+        };
+        !matches!(self.phase, Phase::Held | Phase::Booked | Phase::Closed)
+            || self.is_stray()
+            || self.parts.iter().any(needs_work)
     }
 }
 
@@ -89,6 +124,11 @@ impl Record for Delegation {
 pub fn delegation_id(owner: &str, retry: Option<&RetryKey>) -> Result<String> {
     let seed = retry.map_or_else(secret, |retry| Ok(format!("{owner}/{}", retry.key)))?;
     Ok(digest(&seed)[..ID_LENGTH].to_owned())
+}
+
+/// The id of a delegation that is known only by its part: one that is relayed, or a stray.
+pub fn id_of_part(peer: &str, key: &str) -> String {
+    digest(&format!("/{peer}/{key}"))[..ID_LENGTH].to_owned()
 }
 
 /// Fails if the owner has used this retry key for a forwarded booking. One key makes at most one booking, whether here
@@ -100,10 +140,18 @@ pub fn check_not_forwarded(tables: Tables<'_>, owner: &str, retry: &RetryKey) ->
     }
 }
 
-impl Part {
-    pub fn new(route: Vec<String>, key: String) -> Self {
-        Self { route, key, seen: None, is_released: false }
-    }
+/// The delegations that need work, and those that were not over at `since`.
+pub fn delegations_since(tables: Tables<'_>, since: Instant) -> Result<Vec<Delegation>> {
+    let mut delegations = tables.open_records::<Delegation>()?;
+    tables.each_booking(Scope::from(since).with_forwarded(), |booking| {
+        if booking.forwarding.is_some() {
+            delegations.extend(tables.record::<Delegation>(&booking.id)?);
+        }
+        Ok(std::ops::ControlFlow::Continue(()))
+    })?;
+    delegations.sort_by(|a, b| a.id.cmp(&b.id));
+    delegations.dedup_by(|a, b| a.id == b.id);
+    Ok(delegations)
 }
 
 impl Delegation {
@@ -112,101 +160,77 @@ impl Delegation {
         matches!(self.phase, Phase::Closed | Phase::Sweeping { .. }) && self.failure.is_some()
     }
 
-    /// The parts that their brokers have shown, each with the booking that was last shown.
-    pub fn seen(&self) -> impl Iterator<Item = (&Part, &Booking)> + Clone {
-        self.parts.iter().filter_map(|part| Some((part, part.seen.as_ref()?)))
+    pub fn is_stray(&self) -> bool {
+        matches!(self.origin, Origin::Stray)
     }
 
-    /// Whether a part that still holds something is reached through this peer.
-    pub fn stands_at(&self, peer: &str, now: Timestamp) -> bool {
-        let mut through = self.seen().filter(|(part, _)| part.route.first().is_some_and(|first| first == peer));
-        through.any(|(_, seen)| state_at(seen, now).is_standing())
+    pub fn is_relayed(&self) -> bool {
+        matches!(self.origin, Origin::Relayed(_))
     }
 
-    /// Combines the parts into the one booking that the owner sees. Returns `None` if no part has been seen.
-    pub fn shown(&self, now: Timestamp) -> Option<Booking> {
-        let parts = self.seen().map(|(part, seen)| (broker_at(&part.route), state_at(seen, now), seen));
-        let standing = parts.clone().filter(|(_, state, _)| state.is_standing());
-        // Parts that are over or were given back are left out for as long as another part stands.
-        let parts: Vec<_> = if standing.clone().next().is_some() { standing.collect() } else { parts.collect() };
-        let &(_, state, first) = parts.iter().min_by_key(|(_, state, _)| *state as u8)?;
-        let each = || parts.iter().map(|it| it.2);
-        let allocations = parts.iter().flat_map(|(broker, _, seen)| {
-            seen.allocations.iter().map(|it| Allocation { broker: Some(broker.clone()), ..it.clone() })
-        });
-        let mut history: Vec<_> =
-            self.seen().flat_map(|(part, seen)| seen.history.iter().map(|it| self.event(part, it))).collect();
-        history.sort_by_key(|event| event.at);
-        let told = |text: fn(&Booking) -> Option<String>| {
-            Vec::from_iter(
-                self.seen().filter_map(|(part, seen)| Some(format!("{}: {}", broker_at(&part.route), text(seen)?))),
-            )
+    /// The user whom the lenders are told of.
+    pub fn user(&self) -> Option<FederatedUser> {
+        match &self.origin {
+            Origin::User => Some(FederatedUser::local(self.owner.clone())),
+            Origin::Relayed(guest) => guest.as_ref().map(|guest| guest.user.clone()),
+            Origin::Stray => None,
+        }
+    }
+
+    pub fn wanted(&self) -> impl Iterator<Item = &Part> + Clone {
+        self.parts.iter().filter(|part| part.is_wanted())
+    }
+
+    pub fn part(&self, key: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.key == key)
+    }
+
+    pub fn part_mut(&mut self, key: &str) -> Option<&mut Part> {
+        self.parts.iter_mut().find(|part| part.key == key)
+    }
+
+    /// Whether a part was lost, and is to be booked again. What a lender ends on purpose is replaced only for the sake
+    /// of the other parts.
+    pub fn awaits_replacement(&self, part: &Part, now: Timestamp) -> bool {
+        let is_needed = match part.loss() {
+            Some(Loss::Forgotten) => true,
+            Some(Loss::Withdrawn) => self.wanted().any(|other| other.stands(now)),
+            None => false,
         };
-        let mut problems = told(|it| it.problem.clone());
-        let lost = self.seen().filter(|(part, it)| state.is_standing() && !it.state.is_standing() && !part.is_released);
-        let lost = lost.filter(|(_, it)| it.state != BookingState::Completed && self.phase != Phase::Releasing);
-        problems.extend(lost.map(|(part, it)| format!("its part at {} is {}", broker_at(&part.route), it.state)));
-        problems.extend(self.failure.iter().map(|it| it.message().to_owned()));
-        problems.extend(match self.phase {
-            Phase::Holding { .. } | Phase::Confirming => Some("not all brokers have confirmed it yet".to_owned()),
-            Phase::Releasing => Some("not all brokers have given it back yet".to_owned()),
-            _ => None,
-        });
-        let joined = |texts: Vec<String>| Some(texts.join("; ")).filter(|it| !it.is_empty());
-        let is_partial = state.is_standing() && matches!(self.phase, Phase::Holding { .. } | Phase::Confirming);
-        Some(Booking {
-            id: self.id.clone(),
-            state: if is_partial { BookingState::Held } else { state },
-            start: each().map(|it| it.start).min()?,
-            end: each().map(|it| it.end).max()?,
-            goal: self.goal.clone(),
-            allocations: allocations.collect(),
-            owner: self.owner.clone(),
-            project: each().find_map(|it| it.project.clone()),
-            cost: self.seen().map(|(_, it)| it.cost).fold(0, u64::saturating_add),
-            open: first.open,
-            expires: each().filter_map(|it| it.expires).min(),
-            claim_by: each().filter_map(|it| it.claim_by).min(),
-            problem: joined(problems),
-            enforced: each().all(|it| it.enforced),
-            refusal: joined(told(|it| it.refusal.clone())),
-            submit: Vec::new(),
-            jobs: Vec::new(),
-            warnings: Vec::new(),
-            run: None,
-            dry_run: false,
-            note: first.note.clone(),
-            shared: false,
-            waiting: false,
-            dates: Vec::new(),
-            displaced: Vec::new(),
-            confirmation: None,
-            history,
-            peers: Vec::new(),
-        })
+        let has_time_left = part.current().is_some_and(|seen| seen.end > now);
+        is_needed
+            && has_time_left
+            && part.is_wanted()
+            && self.phase == Phase::Booked
+            && matches!(self.origin, Origin::User)
     }
 
-    /// Rewrites an event of one part as an event of the whole forwarded booking.
-    fn event(&self, part: &Part, event: &Event) -> Event {
-        let change =
-            if part.is_released && event.change == Change::Cancelled { Change::Released } else { event.change };
-        let by = Some(format!("{} at {}", event.by.as_deref().unwrap_or("the broker"), broker_at(&part.route)));
-        Event { booking: self.id.clone(), by, change, ..event.clone() }
+    /// The parts that stand, or that are to be booked again.
+    pub fn going_on(&self, now: Timestamp) -> impl Iterator<Item = &Part> + Clone {
+        self.wanted().filter(move |part| part.stands(now) || self.awaits_replacement(part, now))
     }
 
-    /// Whether both records are of the same attempt at a booking. A retry has the same id, but new keys for its parts.
-    fn is(&self, other: &Self) -> bool {
-        self.parts.iter().map(|it| &it.key).eq(other.parts.iter().map(|it| &it.key))
+    /// The state of the whole booking, or `None` if no part has been seen.
+    pub fn state(&self, now: Timestamp) -> Option<BookingState> {
+        let running = |part: &Part| match part.state(now)? {
+            BookingState::Held if self.phase != Phase::Booked => Some(BookingState::Held),
+            BookingState::Claimed => Some(BookingState::Claimed),
+            _ if part.current()?.start < now => Some(BookingState::Active),
+            _ => Some(BookingState::Accepted),
+        };
+        if let Some(state) = self.going_on(now).filter_map(running).min_by_key(|state| *state as u8) {
+            let is_partial = matches!(self.phase, Phase::Holding { .. } | Phase::Confirming);
+            return Some(if is_partial { BookingState::Held } else { state });
+        }
+        let is_terminated = self.cancellation.as_ref().is_some_and(|it| it.is_termination);
+        match self.wanted().filter_map(|part| part.state(now)).min_by_key(|state| *state as u8)? {
+            BookingState::Cancelled if is_terminated => Some(BookingState::Terminated),
+            state => Some(state),
+        }
     }
-}
 
-/// The state that a booking has at `now`, going by the clock and by how it was last seen.
-pub fn state_at(seen: &Booking, now: Timestamp) -> BookingState {
-    match seen.state {
-        BookingState::Offered | BookingState::Held if seen.expires.is_some_and(|at| at <= now) => BookingState::Expired,
-        state if state.is_standing() && seen.end <= now => BookingState::Completed,
-        BookingState::Accepted if seen.start < now => BookingState::Active,
-        state => state,
+    pub fn stands(&self, now: Timestamp) -> bool {
+        self.going_on(now).next().is_some()
     }
 }
 
@@ -215,45 +239,4 @@ impl Federation {
     pub fn delegation(&self, id: &str) -> Result<Option<Delegation>> {
         if id.len() == ID_LENGTH { self.database.read_one(|tables| tables.record(id)) } else { Ok(None) }
     }
-
-    /// Stores the parts as they were last seen, and moves the delegation to `phase` unless another process has changed
-    /// its phase meanwhile. Returns the stored record.
-    pub fn move_on(&self, known: &Delegation, phase: Phase) -> Result<Delegation> {
-        let transaction = self.database.write()?;
-        let stored = store_progress(transaction.tables(), known, phase)?;
-        transaction.commit()?;
-        Ok(stored)
-    }
-}
-
-/// Does the work of [`Federation::move_on`] within a transaction, and announces what the brokers have reported.
-pub fn store_progress(tables: Tables<'_>, known: &Delegation, phase: Phase) -> Result<Delegation> {
-    let gone = || Error::new(Code::Conflict, format!("`{}` was given up meanwhile", known.id));
-    let mut stored = tables.record::<Delegation>(&known.id)?.filter(|it| it.is(known)).ok_or_else(gone)?;
-    if stored.phase == known.phase {
-        stored.phase = phase;
-        stored.failure = known.failure.clone();
-        stored.trouble = known.trouble.clone();
-    }
-    for (own, part) in stored.parts.iter_mut().zip(&known.parts) {
-        // A history only grows, so the copy with the longer history is the newer.
-        let told = own.seen.as_ref().map_or(0, |it| it.history.len());
-        let Some(seen) = part.seen.as_ref().filter(|it| it.history.len() >= told) else { continue };
-        own.seen = Some(seen.clone());
-        own.is_released |= part.is_released;
-        for Event { at, booking, change, by, note } in seen.history[told..].iter().map(|it| known.event(part, it)) {
-            let booking = Some(booking);
-            let owner = Some(known.owner.clone());
-            tables.announce(&Notice {
-                booking,
-                owner,
-                change: Some(change),
-                by,
-                note,
-                ..Notice::new(Topic::Booking, at)
-            })?;
-        }
-    }
-    tables.put(&stored)?;
-    Ok(stored)
 }

@@ -1,40 +1,47 @@
 //! A server's periodic work on its peers and its forwarded bookings.
 
-use std::collections::HashSet;
-
 use super::delegation::{Delegation, Phase};
+use super::part::Part;
 use super::service::Federation;
-use crate::api::Booking;
+use super::summaries::is_within;
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Seconds};
 
 impl Federation {
-    /// Does one round of a server's work: refreshes the peers' summaries, finishes interrupted delegations, and fetches
-    /// the state of the bookings at peers that have just answered.
+    /// Does one round of a server's work: refreshes the peers' summaries, and finishes interrupted delegations. Once in
+    /// a period it also reconciles with the peers.
     pub fn do_peer_duties(&self) -> Result<()> {
-        let before = self.peer_records()?;
-        let after = self.refreshed(before.clone())?;
-        let heard = before.iter().zip(&after).filter(|(was, is)| was.asked != is.asked && is.failure.is_none());
-        let heard: HashSet<_> = heard.map(|(_, peer)| &peer.name).collect();
-        for delegation in self.database.read_one(|tables| tables.open_records::<Delegation>())? {
-            let is_due = delegation.phase == Phase::Booked
-                && delegation.parts.iter().filter_map(|part| part.route.first()).any(|peer| heard.contains(peer));
-            let id = delegation.id.clone();
-            let outcome = if is_due { self.followed(delegation).map(drop) } else { self.settle(delegation).map(drop) };
-            if let Err(error) = outcome {
-                tracing::warn!("the forwarded booking `{id}` is held up: {error}");
+        let peers = self.refreshed(self.peer_records()?)?;
+        let period = self.bookings.settings()?.controls.federation.period();
+        let now = self.clock.real();
+        let is_due = self.reconciled.lock().is_none_or(|at| !is_within(at, period, now));
+        if is_due {
+            *self.reconciled.lock() = Some(now);
+            let answering: Vec<_> = peers.iter().filter(|peer| peer.failure.is_none()).collect();
+            for (peer, comparison) in answering.iter().zip(self.compare_with_all(&answering)) {
+                comparison.failure.inspect(|error| tracing::warn!("cannot reconcile with `{}`: {error}", peer.name));
             }
         }
+        self.advance_open_delegations(is_due)?;
         self.keep_offers(&[])
     }
 
-    /// Deletes the records of the forwarded bookings that ended before `bar`.
+    /// Does what the delegations still need. Lost parts are booked again only if `replaces` is set.
+    pub fn advance_open_delegations(&self, replaces: bool) -> Result<()> {
+        for delegation in self.database.read_one(|tables| tables.open_records::<Delegation>())? {
+            let mut coordinator = self.coordinate(delegation, None)?;
+            let outcome = if replaces { coordinator.replace_lost_parts() } else { coordinator.settle() };
+            if let Err(error) = outcome {
+                tracing::warn!("the forwarded booking `{}` is held up: {error}", coordinator.delegation.id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the delegations of the forwarded bookings that ended before `bar`. Their place in reports stays.
     pub fn delete_forwarded_before(&self, bar: Instant) -> Result<()> {
-        let end_of = |seen: &Booking| match seen.history.last() {
-            Some(last) if !seen.state.is_standing() => last.at,
-            _ => seen.end,
-        };
-        let has_expired = |delegation: &Delegation| delegation.seen().all(|(_, seen)| end_of(seen) < bar.timestamp());
+        let has_expired =
+            |delegation: &Delegation| delegation.parts.iter().filter_map(Part::over_at).all(|at| at < bar.timestamp());
         self.database.delete_closed(bar, has_expired, |_, _| Ok(()))
     }
 

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use super::broker_filter::BrokerFilter;
 use super::peer::PeerRecord;
 use super::questions::Question;
 use super::rounds::{Hop, Rounds, passed_over};
 use super::service::Federation;
-use crate::api::federation::{Finding, Findings, HopContext, Inquiry, broker_at};
-use crate::api::{Caller, PeerOutcome, PeerStatus};
+use super::survey::Survey;
+use crate::api::federation::{Finding, Findings, HopContext, Inquiry};
+use crate::api::{Caller, PeerStatus};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel::beside;
 use crate::base::secrets::secret;
@@ -16,10 +18,6 @@ use crate::base::secrets::secret;
 /// A peer has to answer within this fraction of the time that its caller waits. So its reply arrives in time even if it
 /// has waited in vain for peers of its own.
 const PASSED_ON: f64 = 0.8;
-
-/// Each broker's answer to one question, or why it gave none. This broker comes first, and the others follow in order
-/// of their number of hops.
-pub struct Survey<A>(pub Vec<Finding<A>>);
 
 impl Federation {
     /// The hop context for a request that starts at this broker.
@@ -54,22 +52,36 @@ impl Federation {
         })
     }
 
-    /// Puts a question to this broker and its peers. `here` gives this broker's own answer, to the request as its user
-    /// wrote it.
+    /// Puts a question to this broker and its peers, and keeps what the `brokers` that may answer say. `here` gives this
+    /// broker's own answer, to the request as its user wrote it.
     pub fn survey<Q: Question>(
         &self,
         question: &Q,
+        brokers: &BrokerFilter,
         here: impl FnOnce() -> Result<Q::Answer>,
     ) -> Result<Survey<Q::Answer>> {
-        let mut findings = self.inquire(question, &self.new_hop_context()?, here)?;
+        let mut findings = self.inquire(question, &self.new_hop_context()?, brokers, here)?;
         // A broker that was reached in several ways counts once.
         let merit = |it: &Finding<Q::Answer>| {
-            (!it.route.is_empty(), it.answer.is_none(), it.route.len(), it.status as u8, it.route.clone())
+            (
+                !it.route.is_empty(),
+                it.answer.is_none(),
+                !brokers.leads_through(&it.route),
+                it.route.len(),
+                it.status as u8,
+                it.route.clone(),
+            )
         };
         let mut seen = HashSet::new();
         findings.sort_by_cached_key(merit);
         findings.retain(|it| {
             it.id.clone().is_none_or(|id| seen.insert(id)) || (it.route.len() == 1 && it.answer.is_none())
+        });
+        // A mistake that this broker finds in the request counts whichever brokers may answer.
+        findings.retain(|it| {
+            let has_failed =
+                it.error.as_ref().is_some_and(|error| !error.is_refusal() && error.code() != Code::UnknownName);
+            brokers.allows(&it.route) || (has_failed && (it.route.is_empty() || brokers.leads_through(&it.route)))
         });
         findings.sort_by(|a, b| (a.route.len(), &a.route).cmp(&(b.route.len(), &b.route)));
         Ok(Survey(findings))
@@ -100,7 +112,7 @@ impl Federation {
             !hop_context.through.contains(&id) && self.visits.lock().is_new(hop_context, peer_caller.view.as_deref());
         Ok(Findings {
             findings: if is_new {
-                self.inquire(request, &onward, || request.answer(self, &peer_caller))?
+                self.inquire(request, &onward, &BrokerFilter::default(), || request.answer(self, &peer_caller))?
             } else {
                 Vec::new()
             },
@@ -144,6 +156,7 @@ impl Federation {
         &self,
         question: &Q,
         hop_context: &HopContext,
+        brokers: &BrokerFilter,
         here: impl FnOnce() -> Result<Q::Answer>,
     ) -> Result<Vec<Finding<Q::Answer>>> {
         let deadline = Instant::now() + Duration::from_millis(hop_context.milliseconds);
@@ -162,7 +175,7 @@ impl Federation {
         let mut findings = vec![own_finding(id, own)];
         findings.extend(heard.into_iter().flatten());
         let is_met = |finding: &Finding<Q::Answer>| finding.answer.as_ref().is_some_and(Q::is_met);
-        while !findings.iter().any(is_met)
+        while !findings.iter().any(|finding| is_met(finding) && brokers.allows(&finding.route))
             && Instant::now() < deadline
             && let next_hops @ [_, ..] = &rounds.next()[..]
         {
@@ -206,46 +219,4 @@ fn own_finding<A>(id: String, outcome: Result<A>) -> Finding<A> {
 /// is the fraction [`PASSED_ON`] of that.
 fn passed_on(hop_context: HopContext, wait: Duration) -> HopContext {
     HopContext { milliseconds: wait.mul_f64(PASSED_ON).as_millis() as u64, ..hop_context }
-}
-
-impl<A> Survey<A> {
-    pub fn outcomes(&self) -> Vec<PeerOutcome> {
-        self.0.iter().map(Finding::outcome).collect()
-    }
-
-    /// The answers, each with the route to the broker that gave it.
-    pub fn into_answers(self) -> impl Iterator<Item = (Vec<String>, A)> {
-        self.0.into_iter().filter_map(|it| Some((it.route, it.answer?)))
-    }
-
-    /// The error for when no broker has an answer: the refusal that came nearest to success, with the others as notes.
-    /// A mistake that this broker found in the request comes first, unless it is an unknown name, which a peer may
-    /// know.
-    pub fn refusal(&self) -> Error {
-        let nearness = |finding: &Finding<A>, error: &Error| match error.code() {
-            Code::NoSlot => 1,
-            Code::OverQuota => 2,
-            Code::Unavailable => 3,
-            Code::NoMatch => 4,
-            Code::UnknownName => 5,
-            _ if finding.route.is_empty() => 0,
-            _ => 6,
-        };
-        let mut errors: Vec<_> = self.0.iter().filter_map(|it| Some((it, it.error.as_ref()?))).collect();
-        errors.sort_by_key(|(finding, error)| nearness(finding, error));
-        let Some(((finding, nearest), others)) = errors.split_first() else {
-            return Error::new(Code::NoMatch, "no broker has an answer");
-        };
-        let notes = others.iter().filter(|(_, it)| it.message() != nearest.message() || it.is_refusal());
-        let error = Error::clone(nearest)
-            .with_notes(notes.map(|(at, it)| format!("{}: {}", broker_at(&at.route), it.message())));
-        if finding.route.is_empty() { error } else { error.about(broker_at(&finding.route)) }
-    }
-
-    /// Fails if no broker has answered, or if this broker found a mistake in the request other than an unknown name.
-    pub fn answered(self) -> Result<Self> {
-        let is_mistake = |error: &Error| !error.is_refusal() && error.code() != Code::UnknownName;
-        let is_void = self.0.iter().all(|it| it.answer.is_none()) || self.0[0].error.as_ref().is_some_and(is_mistake);
-        if is_void { Err(self.refusal()) } else { Ok(self) }
-    }
 }

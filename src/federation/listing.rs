@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow::Continue;
 
-use super::delegation::{Delegation, Phase};
+use super::delegation::{Delegation, Phase, delegations_since};
 use super::service::Federation;
-use crate::api::{Booking, Bookings, BookingsRequest, Caller};
+use crate::api::{Booking, Bookings, BookingsRequest, Caller, Role};
 use crate::base::diagnostic::Result;
 use crate::bookings::{BookingsGraph, is_on_node};
 use crate::knowledge::store::Store;
@@ -30,7 +30,7 @@ impl Federation {
                 && Some(place(booking)) > after
         };
         let mut forwarded = BTreeMap::new();
-        let parts_here = self.each_forwarded(request.all, |booking| {
+        let parts_here = self.each_forwarded(request.all, caller.role() == Role::Admin, |booking| {
             if is_wanted(&booking) {
                 forwarded.insert(place(&booking), booking);
             }
@@ -50,7 +50,7 @@ impl Federation {
     /// A copy of the store with the graph of all bookings in it. Building that counts against the query's limits.
     pub fn with_bookings_graph(&self, store: &Store, limits: &Limits) -> Result<Store> {
         let mut graph = BookingsGraph::new(store, &self.matcher.catalog, limits);
-        let parts_here = self.each_forwarded(true, |booking| graph.add(booking))?;
+        let parts_here = self.each_forwarded(true, false, |booking| graph.add(booking))?;
         self.bookings
             .each_booking(|booking| if parts_here.contains(&booking.id) { Ok(()) } else { graph.add(booking) })?;
         Ok(graph.finish())
@@ -58,20 +58,26 @@ impl Federation {
 
     /// Calls `visit` with each forwarded booking, including the closed ones if `all` is set. Returns the ids of the
     /// local bookings that are only parts of them.
-    fn each_forwarded(&self, all: bool, mut visit: impl FnMut(Booking) -> Result<()>) -> Result<HashSet<String>> {
-        let now = self.clock.now().timestamp();
+    fn each_forwarded(
+        &self,
+        all: bool,
+        with_strays: bool,
+        mut visit: impl FnMut(Booking) -> Result<()>,
+    ) -> Result<HashSet<String>> {
+        let now = self.clock.now();
         let mut parts_here = HashSet::new();
         let mut take = |delegation: Delegation| {
-            let here = delegation.seen().filter(|(part, _)| part.route.is_empty());
-            parts_here.extend(here.map(|(_, seen)| seen.id.clone()));
+            let here = delegation.parts.iter().filter(|part| part.is_here());
+            parts_here.extend(here.filter_map(|part| Some(part.seen.as_ref()?.id.clone())));
             let was_booked = !matches!(delegation.phase, Phase::Offered { .. }) && !delegation.is_void();
-            delegation.shown(now).filter(|_| was_booked).map_or(Ok(()), &mut visit)
+            let is_listed = was_booked && (with_strays || !delegation.is_stray());
+            delegation.shown(now.timestamp()).filter(|_| is_listed).map_or(Ok(()), &mut visit)
         };
         self.database.read(|tables| {
             if all {
                 tables.each_record(|delegation| take(delegation).map(Continue))
             } else {
-                tables.open_records()?.into_iter().try_for_each(take)
+                delegations_since(tables, now)?.into_iter().try_for_each(take)
             }
         })?;
         Ok(parts_here)

@@ -2,14 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::callers::KEY_PREFIX;
-use super::delegation::{Delegation, Part, Phase};
-use super::placing::{PeerPath, for_owner_of};
+use super::broker_filter::BrokerFilter;
+use super::delegation::{Delegation, Phase};
+use super::part::Part;
+use super::placing::{PeerPath, by_rank, for_owner_of};
 use super::service::Federation;
 use super::spreading::Share;
 use crate::api::federation::broker_at;
 use crate::api::{BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
+use crate::planning::booking::PEER_KEY_PREFIX;
 use crate::scheduler::offer_limit;
 
 /// Combines several brokers' offers for one time into one offer. Also returns the parts by which to take it up.
@@ -32,20 +34,27 @@ fn as_one(offers: Vec<(PeerPath, Offer)>) -> Option<(Vec<Part>, Offer)> {
 impl Federation {
     /// Collects offers from this broker and its peers, nearest to the request first. If no broker has one alone, it
     /// tries to spread the request over several. An offer that involves a peer is stored as a delegation.
-    pub fn federated_offers(&self, caller: &Caller, request: &BookingRequest) -> Result<Offers> {
+    pub fn federated_offers(
+        &self,
+        caller: &Caller,
+        request: &BookingRequest,
+        brokers: &[BrokerFilter],
+    ) -> Result<Offers> {
         let limit = offer_limit(request)?;
         let abroad = self.booking_for_peers(caller, request)?;
         let owner = &for_owner_of(caller, request)?;
-        let survey = self.survey(&abroad, || self.bookings.offer(caller, request, None))?;
+        let survey =
+            self.survey(&abroad, &BrokerFilter::All(brokers.to_vec()), || self.bookings.offer(caller, request, None))?;
         let peers = survey.outcomes();
         let refusal = survey.refusal();
+        let outage = survey.outage();
         let mut answers: Vec<_> = survey.answered().into_iter().flat_map(|it| it.into_answers()).collect();
         let each =
             answers.iter_mut().flat_map(|(route, it)| it.offers.drain(..).map(|offer| vec![(route.clone(), offer)]));
         let mut drafts: Vec<_> = each.collect();
         if drafts.is_empty() && refusal.is_refusal() {
             answers = self
-                .spread(owner, &abroad, request)?
+                .spread(owner, &abroad, request, brokers)?
                 .into_iter()
                 .flatten()
                 .map(|it| self.offer_of(owner, it))
@@ -59,15 +68,17 @@ impl Federation {
         offers.retain(|(_, it)| {
             request.flex_cost > Some(0) || request.max_cost.is_none_or(|most| it.cost as f64 <= most)
         });
-        offers.sort_by(|a, b| a.1.distance.total_cmp(&b.1.distance));
+        offers.sort_by(|(_, a), (_, b)| {
+            a.distance.total_cmp(&b.distance).then(by_rank(&a.rank, &b.rank)).then(a.cost.cmp(&b.cost))
+        });
         offers.truncate(limit);
         for (parts, offer) in offers.iter_mut().filter(|(parts, _)| parts.iter().any(|part| !part.route.is_empty())) {
-            let it = self.new_delegation(owner, request, None, Phase::Offered { until: offer.expires })?;
+            let it = self.new_delegation(owner, request, brokers, None, Phase::Offered { until: offer.expires })?;
             offer.id.clone_from(&it.id);
             kept.push(Delegation { parts: std::mem::take(parts), ..it });
         }
         self.keep_offers(&kept)?;
-        let (_, first) = answers.into_iter().next().filter(|_| !offers.is_empty()).ok_or(refusal)?;
+        let (_, first) = answers.into_iter().next().filter(|_| !offers.is_empty()).ok_or(outage.unwrap_or(refusal))?;
         let goal = kept.first().map_or(first.goal.clone(), |it| it.goal.clone());
         Ok(Offers { goal, offers: offers.into_iter().map(|(_, offer)| offer).collect(), peers, ..first })
     }
@@ -76,7 +87,7 @@ impl Federation {
     fn offer_of(&self, caller: &Caller, Share { route, request }: Share) -> Result<(PeerPath, Offers)> {
         let request = BookingRequest { limit: Some(1), amdahl: None, speedups: None, ..request };
         let offers = if route.is_empty() {
-            self.bookings.offer(caller, &request, Some(KEY_PREFIX))?
+            self.bookings.offer(caller, &request, Some(PEER_KEY_PREFIX))?
         } else {
             self.ask_only(&self.new_hop_context()?, &route, &request).map_err(|it| it.about(broker_at(&route)))?
         };

@@ -26,6 +26,14 @@ pub struct PeerRecord {
     pub states: Vec<u8>,
     /// Whether each hold that was asked of the peer succeeded, with the latest last.
     pub outcomes: Vec<bool>,
+    /// The marks of both sides when their bookings last agreed.
+    pub compared: Option<Marks>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Marks {
+    pub own: u64,
+    pub theirs: String,
 }
 
 impl Record for PeerRecord {

@@ -1,5 +1,6 @@
 //! Agreements with other brokers, and what is known of each.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -7,15 +8,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::choice::{confidence, entropy};
-use super::delegation::Delegation;
+use super::delegation::{Delegation, delegations_since};
 use super::peer::PeerRecord;
+use super::reconciling::Comparison;
 use super::service::Federation;
 use crate::api::caller::checked_name;
 use crate::api::federation::LOCAL;
 use crate::api::{Caller, Peer, PeerRequest, Peers, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::secrets::secret;
-use crate::storage::Database;
+use crate::storage::{Database, Scope};
 
 const MAX_PEERS: usize = 256;
 /// The name of the setting that holds this broker's id.
@@ -39,6 +41,8 @@ impl PeerRecord {
             error: self.failure,
             summary,
             neighbour,
+            balance: None,
+            strays: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -87,15 +91,42 @@ impl Federation {
         Ok(self.refreshed(vec![peer])?.remove(0).shown(false, self.clock.real()))
     }
 
-    /// All the agreements. Summaries that are stale are asked for again.
+    /// All the agreements. Summaries that are stale are asked for again, and the bookings are compared.
     pub fn peers(&self) -> Result<Peers> {
-        let peers = self.refreshed(self.peer_records()?)?;
+        let before = self.peer_records()?;
+        let peers = self.refreshed(before.clone())?;
+        let has_just_failed = |was: &PeerRecord, is: &PeerRecord| was.asked != is.asked && is.failure.is_some();
+        let asked: Vec<_> =
+            before.iter().zip(&peers).filter(|(was, is)| !has_just_failed(was, is)).map(|it| it.1).collect();
+        let names: Vec<_> = asked.iter().map(|peer| peer.name.clone()).collect();
+        let mut comparisons: HashMap<_, _> = names.into_iter().zip(self.compare_with_all(&asked)).collect();
         let neighbours = self.stored_neighbours()?;
+        let open = self.database.read_one(|tables| tables.open_records::<Delegation>())?;
         let shown = |peer: PeerRecord| {
             let is_neighbour = neighbours.iter().flat_map(|it| it.peers()).any(|name| *name == peer.name);
-            peer.shown(is_neighbour, self.clock.real())
+            let strays = open
+                .iter()
+                .filter(|it| it.is_stray() && it.parts.iter().any(|part| part.route.first() == Some(&peer.name)));
+            let strays = strays.map(|stray| stray.id.clone()).collect();
+            let comparison = comparisons.remove(&peer.name);
+            let shown = Peer { strays, ..peer.shown(is_neighbour, self.clock.real()) };
+            match comparison {
+                Some(Comparison { balance, failure }) => Peer { balance, error: failure, ..shown },
+                None => shown,
+            }
         };
         Ok(Peers { peers: peers.into_iter().map(shown).collect() })
+    }
+
+    /// Does at once what a server does in each round: compares the bookings, and books lost ones again.
+    pub fn reconcile(&self, caller: &Caller) -> Result<Peers> {
+        caller.require(Role::Admin, "reconcile with the peers")?;
+        let peers = self.peers()?;
+        if self.database.read_one(|tables| tables.count_open::<Delegation>())? == 0 {
+            return Ok(peers);
+        }
+        self.advance_open_delegations(true)?;
+        self.peers()
     }
 
     /// Ends an agreement. Bookings that were made under it stay on both sides, but can no longer be reached through it.
@@ -103,15 +134,29 @@ impl Federation {
         caller.require(Role::Admin, "end an agreement with a peer")?;
         let unknown = || Error::new(Code::NotFound, format!("there is no peer `{name}`"));
         let transaction = self.database.write()?;
-        let peer = transaction.tables().record::<PeerRecord>(name)?.ok_or_else(unknown)?;
-        let now = self.clock.now().timestamp();
-        let open = transaction.tables().open_records::<Delegation>()?;
-        let stranded = open.iter().filter(|it| it.stands_at(name, now)).map(|it| {
-            Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", it.id))
-                .with_help("to change or cancel it from here, add the peer again")
-        });
-        let warnings = stranded.collect();
-        transaction.tables().delete::<PeerRecord>(name)?;
+        let tables = transaction.tables();
+        let peer = tables.record::<PeerRecord>(name)?.ok_or_else(unknown)?;
+        let now = self.clock.now();
+        let mut warnings = Vec::new();
+        for delegation in delegations_since(tables, now)? {
+            if delegation.wanted().any(|it| it.route.first() == Some(&peer.name) && it.stands(now.timestamp())) {
+                let error =
+                    Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", delegation.id));
+                warnings.push(error.with_help("to change or cancel it from here, add the peer again"));
+            }
+        }
+        for lent in tables.booking_records(Scope { owner: Some(name), ..Scope::from(now).with_forwarded() })? {
+            if lent.peer_key().is_some() && lent.state(now).is_standing() {
+                let user = lent.customer.guest.as_ref().map_or(name.to_owned(), |guest| guest.user.to_string());
+                let message = format!(
+                    "the booking `{}` of {user} still stands here, and `{name}` can no longer reach it",
+                    lent.id
+                );
+                let help = format!("to end it, run `gridmatch terminate {}`", lent.id);
+                warnings.push(Error::new(Code::Conflict, message).with_help(help));
+            }
+        }
+        tables.delete::<PeerRecord>(name)?;
         transaction.commit().map(|()| Peer { warnings, ..peer.shown(false, self.clock.real()) })
     }
 

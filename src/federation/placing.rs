@@ -1,11 +1,17 @@
 //! Chooses the broker or brokers at which a federated booking is made, and makes it there.
 
+use std::cmp::Ordering;
+
+use super::broker_filter::BrokerFilter;
 use super::choice::{availability, confidence, entropy};
-use super::delegation::{Delegation, Part, Phase, check_not_forwarded, delegation_id};
+use super::coordinator::{Coordinator, store};
+use super::delegation::{Delegation, Phase, check_not_forwarded, delegation_id};
+use super::part::{Part, Purpose};
 use super::peer::PeerRecord;
 use super::service::Federation;
 use super::spreading::Share;
-use crate::api::federation::{BookingChange, QuoteRequest, broker_at};
+use crate::api::federation::{Quote, QuoteRequest, broker_at, set_fields};
+use crate::api::lending::BookingChange;
 use crate::api::{Booking, BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Result};
 use crate::base::secrets::secret;
@@ -30,9 +36,20 @@ pub fn for_owner_of(caller: &Caller, request: &BookingRequest) -> Result<Caller>
     request.user.as_deref().map_or_else(|| Ok(caller.clone()), |user| caller.on_behalf_of(user))
 }
 
+/// Orders the values of `rank` that two brokers give, the higher first. A value that is not known comes last.
+pub fn by_rank(first: &[Option<f64>], second: &[Option<f64>]) -> Ordering {
+    second.partial_cmp(first).unwrap_or(Ordering::Equal)
+}
+
 impl Federation {
-    /// Books at the broker that the policy prefers, or else at several together.
-    pub fn federated_booking(&self, caller: &Caller, request: &BookingRequest) -> Result<Booking> {
+    /// Books at the broker that the policy prefers, or else at several together. `brokers` has those that may meet
+    /// each goal.
+    pub fn federated_booking(
+        &self,
+        caller: &Caller,
+        request: &BookingRequest,
+        brokers: &[BrokerFilter],
+    ) -> Result<Booking> {
         if let Some(earlier) = self.bookings.earlier_booking(caller, request)? {
             return Ok(earlier);
         }
@@ -40,25 +57,25 @@ impl Federation {
         let owner = &for_owner_of(caller, request)?;
         if let Some(retry) = &retry
             && let Some(earlier) = self.delegation(&delegation_id(owner.name(), Some(retry))?)?
-            && let earlier = self.settle(earlier)?
-            && !earlier.is_void()
         {
-            let is_same = earlier.request.as_ref() == Some(&retry.request) && earlier.owner == owner.name();
-            return if is_same { self.verdict(&earlier) } else { Err(key_in_use(retry, &earlier.id)) };
+            let mut coordinator = self.coordinate(earlier, Some(owner))?;
+            coordinator.settle()?;
+            let earlier = &coordinator.delegation;
+            if !earlier.is_void() {
+                let is_same = earlier.request.as_ref() == Some(&retry.request) && earlier.owner == owner.name();
+                return if is_same { coordinator.verdict() } else { Err(key_in_use(retry, &earlier.id)) };
+            }
         }
         let question = QuoteRequest { booking: self.booking_for_peers(caller, request)? };
-        let survey = self.survey(&question, || self.bookings.quote(caller, request))?;
+        let survey =
+            self.survey(&question, &BrokerFilter::All(brokers.to_vec()), || self.bookings.quote(caller, request))?;
         let peers = survey.outcomes();
         let mut refusal = survey.refusal();
+        let mut outage = survey.outage();
         let abroad = &question.booking;
         let quotes = survey.answered().into_iter().flat_map(|it| it.into_answers());
-        let choices = self.in_order_of_choice(
-            caller,
-            quotes.map(|(route, it)| (route, it.start.into())).collect(),
-            request,
-            abroad,
-        )?;
-        let spread = (choices.is_empty() && refusal.is_refusal()).then(|| self.spread(owner, abroad, request));
+        let choices = self.in_order_of_choice(caller, quotes.collect(), request, abroad)?;
+        let spread = (choices.is_empty() && refusal.is_refusal()).then(|| self.spread(owner, abroad, request, brokers));
         if matches!(spread, Some(Ok(None))) && abroad.shares() + abroad.with.len() > 1 {
             refusal = refusal.about("no broker can meet it alone, nor several together at one time");
         }
@@ -69,11 +86,12 @@ impl Federation {
                     booking.allocations.iter_mut().for_each(|it| it.broker = Some(broker_at(route)));
                     booking
                 }),
-                _ => match self.delegate(owner, shares, request, retry.as_ref())? {
-                    failed if failed.is_void() => self.verdict(&failed),
-                    it => return self.verdict(&it).map(|booking| Booking { peers, ..booking }),
+                _ => match self.delegate(owner, shares, request, brokers, retry.as_ref())? {
+                    failed if failed.delegation.is_void() => failed.verdict(),
+                    it => return it.verdict().map(|booking| Booking { peers, ..booking }),
                 },
             };
+            outage = None;
             // Another booking may have taken the slot, or the peer may have gone since it answered. Try the next
             // choice.
             refusal = match outcome {
@@ -81,22 +99,24 @@ impl Federation {
                 outcome => return outcome.map(|booking| Booking { peers, ..booking }),
             }
         }
-        Err(refusal)
+        Err(outage.unwrap_or(refusal))
     }
 
-    /// Orders the brokers that could book the whole request. Those that start soon enough come first, in the order of
-    /// the policy.
+    /// Orders the brokers that could book the whole request. Those that start soon enough come first. Among them
+    /// the request's `rank` decides, and then the price and the policy.
     fn in_order_of_choice(
         &self,
         caller: &Caller,
-        mut quotes: Vec<(PeerPath, Instant)>,
+        mut quotes: Vec<(PeerPath, Quote)>,
         request: &BookingRequest,
         abroad: &BookingRequest,
     ) -> Result<Vec<PeerPath>> {
         let terms = &self.bookings.settings()?.controls.federation;
         let goal = self.goal_in(&abroad.goal)?.unwrap_or_default();
-        let Some(earliest) = quotes.iter().map(|(_, start)| *start).min() else { return Ok(Vec::new()) };
-        let own = quotes.iter().find(|(route, _)| route.is_empty()).map(|it| it.1);
+        let Some(earliest) = quotes.iter().map(|(_, quote)| Instant::from(quote.start)).min() else {
+            return Ok(Vec::new());
+        };
+        let own = quotes.iter().find(|(route, _)| route.is_empty()).map(|(_, quote)| Instant::from(quote.start));
         let schedule = terms.time_to_schedule();
         let stays = match own {
             Some(own) if own <= earliest + SAME_START => true,
@@ -120,12 +140,28 @@ impl Federation {
         };
         let soon = earliest + if terms.choice == PeerChoice::Rank { SAME_START } else { schedule };
         let soon = own.filter(|_| !stays).map_or(soon, |own| soon.min(own - Seconds(1)));
-        let place = |(route, start): &(PeerPath, Instant)| {
+        let by_time = |(route, quote): &(PeerPath, Quote)| (!(stays && route.is_empty()), soon.max(quote.start.into()));
+        let by_terms = |(route, quote): &(PeerPath, Quote)| {
             let merit = peers.iter().find(|it| route.first() == Some(&it.name)).map_or(0.0, merit);
-            (!(stays && route.is_empty()), soon.max(*start), route.len(), -merit, *start)
+            // An operator who chooses by confidence or by entropy has put that before the price.
+            let leading_price = if terms.choice == PeerChoice::Rank { quote.cost } else { 0 };
+            (leading_price, route.len(), -merit, quote.cost, quote.start)
         };
-        quotes.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
+        quotes.sort_by(|a, b| {
+            let by_terms = by_terms(a).partial_cmp(&by_terms(b)).unwrap_or(Ordering::Equal);
+            by_time(a).cmp(&by_time(b)).then(by_rank(&a.1.rank, &b.1.rank)).then(by_terms)
+        });
         Ok(quotes.into_iter().map(|(route, _)| route).collect())
+    }
+
+    /// The request's goals as this broker understands them.
+    pub fn goal_in_words(&self, request: &BookingRequest) -> Result<String> {
+        if let Some(workflow) = &request.workflow {
+            return Ok(Vec::from_iter(workflow.steps.iter().map(|step| &*step.name)).join("·"));
+        }
+        let understood = |text: &String| Ok(self.goal_in(text)?.map_or_else(|| text.clone(), |goal| goal.to_string()));
+        let goals = [&request.goal].into_iter().chain(&request.with).map(understood);
+        Ok(goals.collect::<Result<Vec<_>>>()?.join("; with "))
     }
 
     /// Makes a delegation that the caller owns. It has no parts yet, and is not stored.
@@ -133,30 +169,21 @@ impl Federation {
         &self,
         caller: &Caller,
         request: &BookingRequest,
+        brokers: &[BrokerFilter],
         retry: Option<&RetryKey>,
         phase: Phase,
     ) -> Result<Delegation> {
-        let understood = |text: &String| Ok(self.goal_in(text)?.map_or_else(|| text.clone(), |goal| goal.to_string()));
-        let goal = match &request.workflow {
-            Some(workflow) => Vec::from_iter(workflow.steps.iter().map(|step| &*step.name)).join("·"),
-            None => [&request.goal]
-                .into_iter()
-                .chain(&request.with)
-                .map(understood)
-                .collect::<Result<Vec<_>>>()?
-                .join("; with "),
-        };
-        let id = delegation_id(caller.name(), retry)?;
-        let owner = caller.name().to_owned();
+        let controls = &self.bookings.settings()?.controls;
         Ok(Delegation {
-            id,
-            owner,
-            goal,
+            id: delegation_id(caller.name(), retry)?,
+            owner: caller.name().to_owned(),
+            project: controls.customer(caller.name(), request.project.as_deref(), None)?.project,
+            goal: self.goal_in_words(request)?,
             request: retry.map(|it| it.request.clone()),
+            brokers: BrokerFilter::All(brokers.to_vec()),
+            view: request.view.clone(),
             phase,
-            failure: None,
-            trouble: None,
-            parts: Vec::new(),
+            ..Delegation::default()
         })
     }
 
@@ -166,28 +193,46 @@ impl Federation {
         caller: &Caller,
         shares: Vec<Share>,
         request: &BookingRequest,
+        brokers: &[BrokerFilter],
         retry: Option<&RetryKey>,
-    ) -> Result<Delegation> {
-        let mut delegation = self.new_delegation(caller, request, retry, self.holding(shares.len())?)?;
+    ) -> Result<Coordinator<'_>> {
+        let holding = Phase::Holding { until: self.deadline_for(shares.len())? };
+        let mut delegation = self.new_delegation(caller, request, brokers, retry, holding)?;
         let mut changes = Vec::new();
         for Share { route, request } in shares {
-            delegation.parts.push(Part::new(route, secret()?));
+            delegation.parts.push(Part { request: set_fields(&request), ..Part::new(route, secret()?) });
             changes.push(BookingChange::Reserve(request.into()));
         }
-        let transaction = self.database.write()?;
-        if let Some(retry) = retry {
-            check_not_forwarded(transaction.tables(), &delegation.owner, retry)?;
-            if let Some(earlier) = transaction.tables().booking_by_retry_key(&delegation.owner, &retry.key)? {
-                return Err(key_in_use(retry, &earlier.id));
+        let stored = self.bookings.change(caller, |draft| {
+            if let Some(retry) = retry {
+                draft.read(|tables| check_not_forwarded(tables, &delegation.owner, retry))?;
+                if let Some(earlier) =
+                    draft.read(|tables| tables.booking_by_retry_key(&delegation.owner, &retry.key))?
+                {
+                    return Err(key_in_use(retry, &earlier.id));
+                }
             }
-        }
-        transaction.tables().put(&delegation)?;
-        transaction.commit()?;
-        self.commit_to(
-            delegation,
+            let failed = draft.record::<Delegation>(&delegation.id)?;
+            let mut next = failed.clone().map_or(delegation.clone(), |failed| delegation.clone().after(failed));
+            store(draft, failed.as_ref(), &mut next)?;
+            Ok(next)
+        })?;
+        let mut coordinator = self.coordinate(stored, Some(caller))?;
+        coordinator.commit_to(
             &changes,
             request.max_cost,
             if request.hold { Phase::Held } else { Phase::Confirming },
-        )
+        )?;
+        Ok(coordinator)
+    }
+}
+
+impl Delegation {
+    /// This delegation as the next attempt after one that failed under the same retry key. What that one has cost stays
+    /// in the account.
+    fn after(mut self, failed: Self) -> Self {
+        self.parts.extend(failed.parts.into_iter().map(|part| Part { purpose: Purpose::Dropped, ..part }));
+        let history = if failed.is_admitted { failed.history } else { Vec::new() };
+        Self { attempt: failed.attempt + 1, is_admitted: failed.is_admitted, history, ..self }
     }
 }

@@ -91,11 +91,11 @@ impl<'a> Rounds<'a> {
             match hop_context.onward(own_id, peer.confidence) {
                 Err(cause) => rounds.untrusted.push((peer, cause)),
                 Ok(hop_context) => {
-                    // A summary says nothing of the brokers behind the peer, so a peer that could relay is not ruled
-                    // out.
+                    // A summary says nothing of the brokers behind the peer, and those may be newer than it. So a peer
+                    // that is trusted enough to relay is never ruled out.
                     let is_out =
                         peer.fresh_summary(terms.period(), federation.clock.real()).zip(goal.as_ref()).is_some_and(
-                            |((_, it), goal)| it.census.rules_out(goal) && hop_context.onward("", it.relays).is_err(),
+                            |((_, it), goal)| it.census.rules_out(goal) && hop_context.onward("", u8::MAX).is_err(),
                         );
                     let group = if is_out { &mut rounds.ruled_out } else { &mut rounds.hopeful };
                     group.push(Hop { peer, hop_context });

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::hops::Visits;
@@ -21,6 +22,8 @@ pub struct Federation {
     pub(super) transport: Arc<dyn Transport>,
     /// The peers' requests that arrived lately.
     pub(super) visits: Mutex<Visits>,
+    /// When this server last reconciled with its peers, by the real clock.
+    pub(super) reconciled: Mutex<Option<Timestamp>>,
 }
 
 impl Federation {
@@ -32,6 +35,15 @@ impl Federation {
         clock: Clock,
         transport: Arc<dyn Transport>,
     ) -> Self {
-        Self { database, sources, matcher, bookings, clock, transport, visits: Mutex::default() }
+        Self {
+            database,
+            sources,
+            matcher,
+            bookings,
+            clock,
+            transport,
+            visits: Mutex::default(),
+            reconciled: Mutex::default(),
+        }
     }
 }

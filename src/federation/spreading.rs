@@ -1,8 +1,9 @@
 //! Spreads a request that no broker can meet alone over several brokers, with one common start.
 
-use super::inquiry::Survey;
+use super::broker_filter::BrokerFilter;
 use super::service::Federation;
 use super::sharing::share_out;
+use super::survey::Survey;
 use crate::api::federation::{Availabilities, Availability, AvailabilityRequest, QuoteRequest};
 use crate::api::{BookingRequest, Caller};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -36,12 +37,13 @@ impl Federation {
     }
 
     /// Divides a request among brokers at the earliest common start. Returns `None` if there is no such start, or if
-    /// the request cannot be divided.
+    /// the request cannot be divided. `brokers` has those that may meet each goal.
     pub fn spread(
         &self,
         caller: &Caller,
         abroad: &BookingRequest,
         request: &BookingRequest,
+        brokers: &[BrokerFilter],
     ) -> Result<Option<Vec<Share>>> {
         let is_one = abroad.shares() + abroad.with.len() < 2;
         if is_one || abroad.workflow.is_some() || !(abroad.same.is_empty() || abroad.with.is_empty()) {
@@ -67,8 +69,15 @@ impl Federation {
                 at: at.timestamp(),
                 goals: goals.iter().map(|it| QuoteRequest { booking: it.clone() }).collect(),
             };
-            let survey: Survey<Availabilities> = self.survey(&question, || self.availabilities(caller, &here, at))?;
-            let answers: Vec<_> = survey.into_answers().filter(|(_, it)| it.rooms.len() == goals.len()).collect();
+            let survey: Survey<Availabilities> =
+                self.survey(&question, &BrokerFilter::Any(brokers.to_vec()), || {
+                    self.availabilities(caller, &here, at)
+                })?;
+            let mut answers: Vec<_> = survey.into_answers().filter(|(_, it)| it.rooms.len() == goals.len()).collect();
+            for (route, answer) in &mut answers {
+                let barred = answer.rooms.iter_mut().zip(brokers).filter(|(_, brokers)| !brokers.allows(route));
+                barred.for_each(|(room, _)| *room = Availability::default());
+            }
             let rooms: Vec<Vec<_>> = answers
                 .iter()
                 .map(|(_, it)| it.rooms.iter().zip(&wanted).map(|(it, most)| it.nodes.min(*most)).collect())

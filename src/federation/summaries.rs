@@ -13,7 +13,7 @@ use crate::matching::GoalText;
 /// The number of levels into which a peer's free share of CPUs is rounded, for computing the entropy of its reports.
 const STATES: f64 = 5.0;
 
-fn is_within(time: Timestamp, period: Seconds, now: Timestamp) -> bool {
+pub fn is_within(time: Timestamp, period: Seconds, now: Timestamp) -> bool {
     (0..period.0).contains(&(Instant::from(now) - Instant::from(time)).0)
 }
 

@@ -33,7 +33,7 @@ impl IntoResponse for Failure {
             Unauthorized => StatusCode::UNAUTHORIZED,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Forbidden => StatusCode::FORBIDDEN,
-            NotFound | NotEntailed => StatusCode::NOT_FOUND,
+            NotFound | NotEntailed | Lost => StatusCode::NOT_FOUND,
             Conflict | NoMatch | Unavailable | NoSlot | OverQuota => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             NegationCycle | RuleBudget | QueryBudget | Inconsistent | Equivalent | ShapeViolation | ShapeWarning

@@ -36,6 +36,7 @@ pub use changes::{changed_nodes, nodes_with_new_values};
 pub use device_needs::{devices_asked_for, holds_what_it_asked_for};
 pub use ensemble::Ensemble;
 pub use impossible::impossibility;
+pub use judge::Judge;
 pub use matches::DEFAULT_LIMIT;
 pub use needs::{Demand, MISSING, Obstacle, confine, need, need_again};
 pub use proofs::why;

@@ -146,11 +146,25 @@ fn need_among(
     Ok(Need { amounts: capacity, gpus, links: CardLinks::default(), exclusive: true, ..need })
 }
 
-/// Limits a need that was worked out through a view to the capacity that the node really has.
-pub fn confine(need: Need, real: &Store, id: TermId) -> Result<Need, Obstacle> {
-    let real = capacity(real, id)?;
+/// Limits a need that was worked out through a view to the capacity that the node really has. If the view shows only a
+/// part of the node, the need leaves the rest to others, even if it is exclusive.
+pub fn confine(need: Need, store: &Store, id: TermId) -> Result<Need, Obstacle> {
+    let real = capacity(store, id)?;
     let capacity = Amounts { cpus: need.capacity.cpus.min(real.cpus), memory: need.capacity.memory.min(real.memory) };
-    let need = Need { capacity, amounts: if need.exclusive { capacity } else { need.amounts }, ..need };
+    let mut amounts = if need.exclusive { capacity } else { need.amounts };
+    // What is not asked for follows the largest share that is asked for, and that share is of the view's part alone.
+    let part =
+        |amount: u64, shown: u64, whole: u64| (u128::from(amount) * u128::from(shown) / u128::from(whole)) as u64;
+    if need.exclusive || need.gpus.is_empty() {
+        if capacity.cpus < real.cpus && capacity.memory == real.memory {
+            amounts.memory = part(amounts.memory, capacity.cpus, real.cpus).max(need.asked.memory);
+        } else if capacity.memory < real.memory && capacity.cpus == real.cpus && amounts.cpus > 0 {
+            let step = cpu_step(store, id).unwrap_or(1);
+            amounts.cpus =
+                ((part(amounts.cpus, capacity.memory, real.memory) / step).max(1) * step).max(need.asked.cpus);
+        }
+    }
+    let need = Need { capacity, amounts, exclusive: need.exclusive && capacity == real, ..need };
     if need.could_fit() { Ok(need) } else { Err(Obstacle::TooSmall) }
 }
 

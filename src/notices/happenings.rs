@@ -84,7 +84,7 @@ pub(super) fn is_peer(tables: Tables<'_>, name: &str, now: Instant) -> Result<bo
 }
 
 /// The kind of notice that an event calls for, and the words that follow the booking's id in its subject. `record` is
-/// `None` for a booking at a peer.
+/// `None` for a hold that has been deleted.
 fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Option<(NoticeKind, &'static str)> {
     if event.topic == Topic::Monitor {
         return (event.state.as_deref() == Some("unbooked-use"))

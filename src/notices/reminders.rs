@@ -45,7 +45,7 @@ fn reminders(booking: &BookingRecord, now: Instant, remind: Seconds) -> Vec<(Not
     let span = booking.span();
     let mut coming = vec![(NoticeKind::Starting, span.start)];
     if span.start <= now {
-        coming.extend(booking.no_show().map(|deadline| (NoticeKind::ClaimDue, deadline)));
+        coming.extend(booking.claim_deadline().map(|deadline| (NoticeKind::ClaimDue, deadline)));
         coming.push((NoticeKind::Ending, span.end));
     }
     coming.retain(|(_, at)| now < *at && *at <= now + remind);
@@ -62,7 +62,7 @@ impl NoticeService {
         let now = self.clock.now();
         let remind = controls.notices.remind.0;
         let near = self.database.read_one(|tables| tables.bookings_due(now + remind + Seconds(1), i64::MAX))?;
-        for booking in near.iter().filter(|it| it.is_booked(now) && it.run.is_none()) {
+        for booking in near.iter().filter(|it| it.is_booked(now) && it.run.is_none() && it.counts_as_a_booking()) {
             for (kind, at) in reminders(booking, now, remind) {
                 let mark = Reminded { id: format!("{} {kind} {}", booking.id, at.0), at };
                 if self.database.read_one(|tables| tables.record::<Reminded>(&mark.id))?.is_some() {
@@ -89,7 +89,7 @@ impl NoticeService {
         let (subject, mut lines) = match kind {
             NoticeKind::Starting => {
                 let claim = booking
-                    .no_show()
+                    .claim_deadline()
                     .map(|deadline| format!("It is terminated unless you use or claim it by {deadline}."));
                 let start = format!("To get to work: gridmatch shell {id}");
                 (format!("Booking {id} starts at {at}"), [start].into_iter().chain(claim).collect())
@@ -97,6 +97,10 @@ impl NoticeService {
             NoticeKind::ClaimDue => (
                 format!("Booking {id} must be claimed by {at}"),
                 vec![format!("It is terminated then, with no refund, unless you use it or run: gridmatch claim {id}")],
+            ),
+            _ if booking.forwarding.is_some() => (
+                format!("Booking {id} ends at {at}"),
+                vec![format!("To ask for more time: gridmatch extend {id} --by 2h")],
             ),
             _ => (format!("Booking {id} ends at {at}"), vec![self.extension_advice(caller, id, at)?]),
         };

@@ -6,6 +6,7 @@ use super::replies::shown;
 use super::script::check_variable;
 use super::service::{AdvanceOptions, RunDraft, RunService};
 use crate::api::agents::{EndWarning, WarningSignal};
+use crate::api::federation::broker_at;
 use crate::api::{self, BookingRequest, Caller, RunRequest, RunState, Step};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
@@ -13,7 +14,7 @@ use crate::config::Overrun;
 use crate::knowledge::catalog::{Schema, Subject};
 use crate::knowledge::import::File;
 use crate::knowledge::import::requests::{Program, program};
-use crate::planning::booking::{Customer, ResourceRequest};
+use crate::planning::booking::{BookingRecord, Customer, ResourceRequest};
 use crate::scheduler::resource_request_of;
 
 const MAX_OPEN_RUNS: usize = 10_000;
@@ -106,6 +107,13 @@ impl RunService {
         let booking = request.booking.as_deref().map(|id| self.bookings.current_date(id)).transpose()?;
         if let Some(booking) = booking.as_ref().filter(|it| !controls.may_use(caller.name(), it)) {
             return Err(Error::new(Code::Forbidden, format!("`{}` belongs to {}", booking.id, booking.customer.name)));
+        }
+        if let Some(BookingRecord { id, forwarding: Some(forwarding), .. }) = &booking {
+            let message =
+                format!("`{id}` is at {}, and a run can use only this broker's nodes", broker_at(&forwarding.route));
+            return Err(
+                Error::new(Code::Unsupported, message).with_help(format!("run `gridmatch shell {id} -- COMMAND`"))
+            );
         }
         let mut run = RunRecord {
             id: String::new(),

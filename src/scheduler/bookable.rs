@@ -35,6 +35,8 @@ pub struct BookableNodes {
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
     /// The goal of each class of card, with the nodes that meet it. It is `None` if its terms are no longer known.
     pub(super) card_goals: Vec<Option<(ResolvedGoal, FxHashSet<TermId>)>>,
+    /// The weights of the kinds of card that bookings at other brokers hold.
+    pub(super) weights_of_kinds: Cache<String, f64>,
     pub matcher: Arc<MatchService>,
     candidate_sets: Cache<ResourceRequest, Candidates>,
     /// Resolved goals, by their text and their view. Checking a booking needs only these, and no search.
@@ -92,6 +94,7 @@ impl BookableNodes {
             policy_of_node,
             by_key: OnceLock::new(),
             card_goals,
+            weights_of_kinds: Cache::new(MAX_GOALS),
             matcher,
             candidate_sets: Cache::new(MAX_CANDIDATE_SETS),
             goals: Cache::new(MAX_GOALS),

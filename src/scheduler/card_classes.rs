@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::bookable::BookableNodes;
-use crate::base::values::TermId;
-use crate::base::vocab::gm;
+use crate::base::values::{CardIdentity, TermId};
+use crate::base::vocab::{gm, ours, rdf};
 use crate::knowledge::catalog::devices_of;
-use crate::matching::devices_asked_for;
+use crate::knowledge::store::{Action, Document, DocumentBuilder, Edit, number_literal};
+use crate::matching::{Judge, ResolvedGoal, devices_asked_for};
+use crate::planning::booking::BookingRecord;
 use crate::planning::{CardTerms, Need, NodeAllocation};
+use crate::snapshot::Snapshot;
 
 /// One card's weight, and its price in credits an hour.
 struct Rated {
@@ -55,6 +58,32 @@ impl BookableNodes {
         self.sum_over(allocation, |card| card.weight, 1.0)
     }
 
+    /// As [`Self::weight_of`], for an allocation of a booking that may be at another broker.
+    pub fn weight_in(&self, booking: &BookingRecord, allocation: &NodeAllocation) -> f64 {
+        if booking.forwarding.is_none() {
+            return self.weight_of(allocation);
+        }
+        let weigh = |name| allocation.identities.get(name).and_then(|card| self.weight_of_kind(card)).unwrap_or(1.0);
+        allocation.gpus.iter().map(weigh).sum()
+    }
+
+    /// The weight that a card of this model and size would have, in a node of which nothing else is known.
+    fn weight_of_kind(&self, card: &CardIdentity) -> Option<f64> {
+        if self.card_goals.is_empty() {
+            return None;
+        }
+        let kind = format!("{} {:?} {:?}", card.role, card.class, card.memory);
+        let work_out = || {
+            let (snapshot, node) = with_node_that_has(&self.snapshot, card).ok_or(())?;
+            let judge = Judge::new(&snapshot.store);
+            let is_met = |goal: &ResolvedGoal| judge.individual(node, &goal.goal.conditions).is_exact();
+            let mut classes = self.settings.controls.card_classes.iter().zip(&self.card_goals);
+            let class = classes.find(|(_, goal)| goal.as_ref().is_some_and(|(resolved, _)| is_met(resolved)));
+            Ok::<_, ()>(class.map_or(1.0, |(class, _)| class.weight).into())
+        };
+        self.weights_of_kinds.get_or_insert_with(&kind, work_out).ok().map(|weight| *weight)
+    }
+
     /// The price of an allocation's cards by their classes, in credits an hour.
     pub fn price_of_cards(&self, allocation: &NodeAllocation) -> f64 {
         self.sum_over(allocation, |card| card.price, self.settings.controls.prices.gpu_hour)
@@ -75,6 +104,25 @@ impl BookableNodes {
         need.card_terms = rated.into_iter().map(terms).collect();
         cheapest
     }
+}
+
+/// A copy of the snapshot with one more node, whose only part is a card of this kind. Returns the node too.
+fn with_node_that_has(snapshot: &Snapshot, card: &CardIdentity) -> Option<(Snapshot, TermId)> {
+    let terms = &snapshot.store.terms;
+    let node = ours("node-of-a-peer");
+    let device = ours("card-of-a-peer");
+    let class = card.class.as_deref().and_then(|iri| terms.find_iri(iri)).unwrap_or(gm::GPU);
+    let mut added = DocumentBuilder::default();
+    added.add(&node, terms.term(rdf::TYPE), terms.term(gm::NODE));
+    added.add(&node, terms.term(terms.find_iri(&card.role)?), &device);
+    added.add(&device, terms.term(rdf::TYPE), terms.term(class));
+    if let Some(memory) = card.memory {
+        added.add(&device, terms.term(gm::MEMORY), &number_literal(memory));
+    }
+    let action = Action::Patch { removed: Document::default(), added: added.finish() };
+    let revised = snapshot.revised(&[Edit { source: "a peer".to_owned(), action }]).ok()?;
+    let node = revised.store.terms.find(&node)?;
+    Some((revised, node))
 }
 
 /// Orders the cards that a need could get so that it takes the cheapest, and among those the lightest.

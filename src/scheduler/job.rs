@@ -3,7 +3,7 @@
 use super::bookable::BookableNodes;
 use super::steps::Steps;
 use super::task::{MAX_TASKS, Task};
-use crate::api::{BookingRequest, Caller, checked_note};
+use crate::api::{BookingRequest, Caller, Degree, checked_note};
 use crate::base::diagnostic::{Code, Error, Result, bad};
 use crate::base::values::{Dimension, Instant, Quantity, Seconds, Side};
 use crate::knowledge::catalog::Subject;
@@ -76,6 +76,22 @@ fn lasting_until(request: &BookingRequest, start: Instant, end: Instant) -> Resu
 }
 
 impl Job {
+    /// For each expression by which the job ranks nodes, the lowest value among the nodes of its booking.
+    pub fn rank_of(&self, booking: &BookingRecord) -> Vec<Option<f64>> {
+        let candidates = &self.tasks[0].candidates;
+        let resolved = &candidates.resolved;
+        if resolved.keys.is_empty() {
+            return Vec::new();
+        }
+        let members = booking.legs[0].allocations.iter().filter_map(|allocation| candidates.member(&allocation.node));
+        let nodes: Vec<_> = members.map(|member| member.id).collect();
+        let ranking = resolved.matcher().rank(&resolved.goal, &resolved.keys, Degree::Exact, usize::MAX);
+        let booked: Vec<_> =
+            ranking.candidates.iter().filter(|it| nodes.contains(&ranking.population.id(it.row))).collect();
+        let lowest = |key: usize| booked.iter().map(|it| it.ranks[key]).reduce(f64::min).filter(|it| it.is_finite());
+        (0..resolved.keys.len()).map(lowest).collect()
+    }
+
     /// Checks a booking request, parses its times and matches its goals.
     pub fn read(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest, now: Instant) -> Result<Self> {
         request.check_flags()?;

@@ -103,30 +103,14 @@ impl Plan {
             resources: task.candidates.resources.clone(),
             step: task.step.clone(),
         };
+        let legs = self.placements.iter().zip(&job.tasks).map(leg).collect();
         BookingRecord {
-            id: String::new(),
-            stage,
-            customer: job.customer.clone(),
-            goal: job.goal(),
-            legs: self.placements.iter().zip(&job.tasks).map(leg).collect(),
-            released: Vec::new(),
             is_open: job.is_open,
-            cost: price(&self.placements),
-            claim_by: None,
-            is_claimed: false,
-            ticket: None,
-            problem: None,
-            history: Vec::new(),
-            announced: Default::default(),
-            retry: None,
-            request: None,
-            receipts: Vec::new(),
-            run: None,
-            usage: Default::default(),
             note: job.note.clone(),
             is_shared: job.is_shared,
             wanted_start: Some(job.wanted_start()),
             waiting: job.waits.then_some(Waiting { earliest: job.earliest, number: 0 }),
+            ..BookingRecord::new(stage, job.customer.clone(), job.goal(), legs, price(&self.placements))
         }
     }
 }

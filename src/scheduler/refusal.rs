@@ -65,7 +65,8 @@ impl Planner<'_> {
         let causes: Vec<_> =
             by_objection.iter().map(|(cause, nodes)| format!("on {}, {cause}", listed(nodes))).collect();
         let message = format!("the batch system would not run it: {}", causes.join("; "));
-        (allowed < candidates.size() && !causes.is_empty()).then(|| Error::new(Code::NoMatch, message))
+        (allowed < candidates.size() && !causes.is_empty())
+            .then(|| Error::new(Code::NoMatch, message).despite_matching_nodes())
     }
 
     /// Finds what stands in the job's way, by planning again with one limit after another lifted.
@@ -123,7 +124,8 @@ impl Planner<'_> {
                 PlacementContext { bookable: self.bookable, calendar, accesses, choice: Choice::Best },
                 limits.without_deadline(),
             ) {
-                None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together"),
+                None => Error::new(Code::NoMatch, "there are too few distinct nodes for all the goals together")
+                    .despite_matching_nodes(),
                 Some(_) => {
                     let has_room = place(
                         &job.tasks,
@@ -233,7 +235,7 @@ impl Candidates {
         let reasons =
             shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| describe_obstacle(obstacle, nodes)));
         let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));
-        Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message)
+        Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message).despite_matching_nodes()
     }
 }
 

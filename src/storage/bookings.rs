@@ -10,6 +10,9 @@ use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, Position};
 use crate::planning::booking::{BookingRecord, BookingState, Stage};
 
+/// The prefix of the settings that hold each peer's mark.
+const LENT_MARK: &str = "lent/";
+
 /// Selects the holds and bookings to read. Offers are never among them.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -19,11 +22,17 @@ pub struct Scope<'a> {
     pub project: Option<&'a str>,
     /// Selects only the bookings that are listed after the one with this id, for paging.
     pub following: Option<&'a str>,
+    /// Whether to select the records of forwarded bookings too, which hold nothing here.
+    pub includes_forwarded: bool,
 }
 
 impl Scope<'_> {
     pub fn during(period: Interval) -> Self {
-        Self { period, owner: None, project: None, following: None }
+        Self { period, owner: None, project: None, following: None, includes_forwarded: false }
+    }
+
+    pub fn with_forwarded(self) -> Self {
+        Self { includes_forwarded: true, ..self }
     }
 
     pub fn from(start: Instant) -> Self {
@@ -107,9 +116,10 @@ impl Tables<'_> {
              AND ((starts, serial) > (SELECT starts, serial FROM agreements WHERE id = $5) OR $5 IS NULL)
              ORDER BY starts, serial"
         );
-        let Scope { period, owner, project, following } = scope;
+        let Scope { period, owner, project, following, includes_forwarded } = scope;
         self.0.each(query, values![period.start.0, period.end.0, owner, project, following], &mut |row| {
-            visit(decoded(row[0])?)
+            let booking = decoded(row[0])?;
+            if includes_forwarded || booking.forwarding.is_none() { visit(booking) } else { Ok(Continue(())) }
         })
     }
 
@@ -124,6 +134,16 @@ impl Tables<'_> {
         self.0.all("SELECT body FROM agreements WHERE due <= $1 ORDER BY due LIMIT $2", values![now.0, limit], |row| {
             decoded(row[0])
         })
+    }
+
+    /// A random number that is drawn anew whenever one of the peer's bookings changes. A restore, by whatever means,
+    /// brings back the number together with the bookings that it stood for.
+    pub fn lent_mark(self, peer: &str) -> Result<u64> {
+        Ok(self.setting(&format!("{LENT_MARK}{peer}"))?.unwrap_or_default())
+    }
+
+    pub fn renew_lent_mark(self, peer: &str) -> Result<()> {
+        self.set(&format!("{LENT_MARK}{peer}"), &fastrand::u64(1..))
     }
 
     pub fn last_booking_change(self) -> Result<Position> {
@@ -170,7 +190,7 @@ impl Tables<'_> {
         let key = retry.as_ref().map(|it| &*it.key);
         let body = to_json(booking)?;
         let upsert = "INSERT INTO agreements VALUES ($1, $2, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE
-            SET position = $2, serial = coalesce(agreements.serial, $2), starts = $3, done = $4, expires = $5, due = $6, body = $10";
+            SET position = $2, serial = coalesce(agreements.serial, $2), starts = $3, done = $4, expires = $5, due = $6, project = $8, body = $10";
         self.0.execute(
             upsert,
             values![&**id, position, starts, done, expires, due, &*customer.name, project, key, &*body],

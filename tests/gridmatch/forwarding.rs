@@ -39,7 +39,7 @@ fn a_booking_two_hops_away_is_followed_changed_and_cancelled_at_home() {
     a.site.json(&["extend", id, "--by", "2h"]);
     a.site.json(&["shorten", id, "--until", "12:30"]);
     assert_eq!(a.site.json(&["release", id, "--gpu", "gpu0"])["allocations"][0]["gpus"], json!(["gpu1", "gpu2"]));
-    assert_eq!([standing(&a), standing(&b), standing(&c)].concat(), ["accepted 2027-03-01T12:30:00Z"; 2]);
+    assert_eq!([standing(&a), standing(&b), standing(&c)].concat(), ["accepted 2027-03-01T12:30:00Z"; 3]);
 
     // The forwarded ones come after the others, page by page.
     assert_eq!(held(&book(&a, &["Node", "--at", "15:00"])), ["a1 local"]);

@@ -29,6 +29,7 @@ mod http;
 mod importing;
 mod inventory;
 mod lab;
+mod lending;
 mod live;
 mod logins;
 mod manual;

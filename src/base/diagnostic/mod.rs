@@ -37,6 +37,8 @@ pub enum Code {
     BadRequest,
     /// A file, source, query or booking that does not exist.
     NotFound,
+    /// A forwarded booking of which its broker has no record, as after a restore there.
+    Lost,
     /// A name or key that is already in use for something else.
     Conflict,
     /// A request with no token, or one that is unknown or revoked.
@@ -115,7 +117,7 @@ impl Code {
             | NegationCycle | RuleBudget | Inconsistent | Equivalent | Unclassified | CompoundBudget => {
                 ErrorClass::Invalid
             }
-            ShapeViolation | ShapeWarning | UnmetExpectation => ErrorClass::Invalid,
+            ShapeViolation | ShapeWarning | UnmetExpectation | Lost => ErrorClass::Invalid,
             Unauthorized | Forbidden => ErrorClass::Denied,
             RateLimited | Unreachable | Overloaded | Storage | Io | Internal => ErrorClass::OutcomeUnknown,
         }
@@ -151,6 +153,9 @@ struct Details {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<String>")]
     times: Vec<jiff::Timestamp>,
+    /// For `no-match`, whether some nodes meet the goal, and it is something else that they cannot give.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_matching_nodes: bool,
     /// Whether the request will be refused until somebody sets something up, so that waiting is of no use.
     #[serde(skip)]
     needs_setup: bool,
@@ -200,6 +205,7 @@ impl Error {
             notes: Vec::new(),
             help: None,
             times: Vec::new(),
+            has_matching_nodes: false,
             needs_setup: false,
             span: None,
         }))
@@ -217,6 +223,16 @@ impl Error {
     /// Whether the request is known to have had no effect, and asking again at once would not help.
     pub(crate) fn is_definite(&self) -> bool {
         self.class() != ErrorClass::OutcomeUnknown
+    }
+
+    pub(crate) fn has_matching_nodes(&self) -> bool {
+        self.0.has_matching_nodes
+    }
+
+    /// Marks a refusal as one that is not for lack of nodes which meet the goal.
+    pub(crate) fn despite_matching_nodes(mut self) -> Self {
+        self.0.has_matching_nodes = true;
+        self
     }
 
     pub(crate) fn needs_setup(&self) -> bool {

@@ -38,7 +38,7 @@ impl ClusterNodes<'_> {
         Some(Reservation {
             name: booking.reservation_name(at),
             booking: booking.id.clone(),
-            user: booking.customer.name.clone(),
+            user: booking.customer.login(),
             sharers: draft.settings.controls.sharers(booking).cloned().collect(),
             start: leg.interval.start.timestamp(),
             end: leg.interval.end.timestamp(),

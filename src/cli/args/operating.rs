@@ -158,8 +158,20 @@ pub enum PeerCommand {
         #[arg(long, value_name = "NAME")]
         view: Option<String>,
     },
-    /// List the agreements, with each peer's summary
+    /// List the agreements, with each peer's summary, our balance there, and any stray bookings
     List,
+    /// Compare bookings with the peers now, and book again what they have lost; a server does this by itself
+    Reconcile,
+    /// Take a stray booking, which a peer has and this broker had lost, into the records, and charge for it
+    Adopt {
+        id: String,
+        /// The user who is to own it [default: the one whom the peer names]
+        #[arg(long, value_name = "USER")]
+        owner: Option<String>,
+        /// The project whose quota and account it is to count against
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
+    },
     /// End an agreement
     Remove { name: String },
 }

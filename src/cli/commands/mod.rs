@@ -132,7 +132,9 @@ fn find(service: &Service, Match { goal, limit, offset, choice, sparql }: Match,
     printer.warn(&print::absences(&reply.peers));
     printer.reply(&reply, |reply| reply.sparql.clone().unwrap_or_else(|| print::matches(reply)))?;
     let is_found = reply.counts.exact > 0 && reply.ensembles.as_ref().is_none_or(|sets| !sets.is_empty());
-    Ok(if is_found || sparql { DONE } else { Code::NoMatch.exit_status() })
+    let has_outage = reply.peers.iter().any(|peer| peer.status == crate::api::PeerStatus::Silent);
+    let cause = if has_outage { Code::Unreachable } else { Code::NoMatch };
+    Ok(if is_found || sparql { DONE } else { cause.exit_status() })
 }
 
 fn explain(service: &Service, request: &ExplainRequest, printer: &mut Printer) -> Result<u8> {

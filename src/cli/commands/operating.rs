@@ -1,8 +1,8 @@
 //! The commands for whoever runs the site.
 
 use crate::api::{
-    AccountsRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest, NetworkRequest,
-    PeerRequest, RestoreRequest, SimulateRequest, TerminateRequest, UsageRequest, operations as op,
+    AccountsRequest, AdoptRequest, ConfigureRequest, Configured, EventsRequest, GrantRequest, MaintenanceRequest,
+    NetworkRequest, PeerRequest, RestoreRequest, SimulateRequest, TerminateRequest, UsageRequest, operations as op,
 };
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Dimension, zone_named};
@@ -104,6 +104,12 @@ fn peer(service: &Service, command: PeerCommand, printer: &mut Printer) -> Resul
             printer.reply(&peer, |peer| print::peers(std::slice::from_ref(peer)))
         }
         PeerCommand::List => printer.reply(&service.call::<op::ListPeers>(&())?, |it| print::peers(&it.peers)),
+        PeerCommand::Reconcile => printer.reply(&service.call::<op::Reconcile>(&())?, |it| print::peers(&it.peers)),
+        PeerCommand::Adopt { id, owner, project } => {
+            let zone = printer.tell_times_in(service.zone()?);
+            let booking = service.call::<op::Adopt>(&(id, AdoptRequest { owner, project }))?;
+            printer.reply(&booking, |it| print::booking(it, None, &zone))
+        }
         PeerCommand::Remove { name } => {
             let peer = service.call::<op::RemovePeer>(&*name)?;
             printer.warn(&peer.warnings);

@@ -41,7 +41,9 @@ pub fn shell(
         return Err(not_started(&environment));
     }
     let node = chosen_node(&environment, place.node.as_deref())?;
-    let mut command = if !node.launcher.is_empty() {
+    let mut command = if node.broker.is_some() && !is_here {
+        over_ssh(node, program)
+    } else if !node.launcher.is_empty() {
         through_batch_system(node, program)
     } else if is_here || is_this_machine(node) {
         on_this_machine(node, program)
@@ -80,10 +82,11 @@ fn is_this_machine(node: &NodeEnvironment) -> bool {
     let own = host_name().to_lowercase();
     let is_short_for =
         |short: &str, long: &str| long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    [&node.node, &node.host]
-        .map(|name| name.to_lowercase())
-        .iter()
-        .any(|it| is_short_for(it, &own) || is_short_for(&own, it))
+    node.broker.is_none()
+        && [&node.node, &node.host]
+            .map(|name| name.to_lowercase())
+            .iter()
+            .any(|it| is_short_for(it, &own) || is_short_for(&own, it))
 }
 
 fn on_this_machine(node: &NodeEnvironment, program: &[String]) -> Command {
@@ -97,7 +100,9 @@ fn on_this_machine(node: &NodeEnvironment, program: &[String]) -> Command {
 fn over_ssh(node: &NodeEnvironment, program: &[String]) -> Command {
     let unset = node.unset.iter().flat_map(|name| ["-u".to_owned(), name.clone()]);
     let set = node.variables.iter().map(|(name, value)| format!("{name}={value}"));
-    let words = ["env".to_owned()].into_iter().chain(unset).chain(set).chain(program_or_shell(program));
+    let terminal = (is_interactive() && !node.launcher.is_empty()).then(|| "--pty".to_owned());
+    let launcher = node.launcher.iter().cloned().chain(terminal);
+    let words = ["env".to_owned()].into_iter().chain(unset).chain(set).chain(launcher).chain(program_or_shell(program));
     // ssh hands the remote shell one line, so each word is quoted for that.
     let line: Vec<_> = words.map(|word| typed(&word)).collect();
     let mut command = Command::new("ssh");

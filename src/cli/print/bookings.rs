@@ -58,6 +58,11 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
         booking.problem.as_ref().map(|problem| format!("Problem: {problem}")),
         enforcement(booking),
         (!ways.is_empty()).then(|| format!("To use it: {}", ways.join("\n       or: "))),
+        booking
+            .access
+            .iter()
+            .map(|line| format!("Access: {}", escape_controls(line)))
+            .reduce(|a, b| format!("{a}\n{b}")),
         (!booking.jobs.is_empty()).then(|| format!("Jobs in it: {}", booking.jobs.join(", "))),
         booking
             .expires
@@ -129,13 +134,19 @@ fn enforcement(booking: &Booking) -> Option<String> {
 
 pub fn booking_in_full(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) -> String {
     let project = cell(booking.project.as_ref().map(|project| format!(", for {project}")));
-    let standing = format!("It is {}, and belongs to {}{project}.", booking.state, booking.owner);
+    let guest = cell(booking.guest.as_ref().map(|guest| format!(" It is for {guest}.")));
+    let standing = format!("It is {}, and belongs to {}{project}.{guest}", booking.state, booking.owner);
     format!("{}\n\n{standing}\n\n{}", self::booking(booking, way, zone), history(&booking.history, zone))
 }
 
 pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
     let rows = bookings.iter().flat_map(|it| {
-        let lead = [it.id.clone(), it.state.to_string(), it.owner.clone(), cell(it.project.as_ref())];
+        let lead = [
+            it.id.clone(),
+            it.state.to_string(),
+            it.guest.as_ref().unwrap_or(&it.owner).clone(),
+            cell(it.project.as_ref()),
+        ];
         rows(lead, &it.allocations, [credits(it.cost), cell(note(it))], zone)
     });
     match rows.collect::<Vec<_>>() {

@@ -75,15 +75,20 @@ pub fn export_lines(node: &NodeEnvironment) -> Vec<String> {
 
 /// The commands that get a user to work in a booking, besides a batch system's own.
 pub fn ways_in(id: &str, environment: &Environment) -> Vec<String> {
-    let by_hand = environment.nodes.iter().filter(|node| node.launcher.is_empty()).take(MAX_WAYS).map(|node| {
-        let selectors =
-            node.variables.iter().filter(|(name, value)| name.ends_with("_VISIBLE_DEVICES") && !value.is_empty());
-        let mut selectors: Vec<_> = selectors.map(|(name, value)| format!("{name}={}", typed(value))).collect();
-        if selectors.iter().any(|it| it.starts_with("CUDA") && !it.contains('-')) {
-            selectors.insert(0, "CUDA_DEVICE_ORDER=PCI_BUS_ID".to_owned());
-        }
-        let there = cell((!selectors.is_empty()).then(|| format!(", and there: export {}", selectors.join(" "))));
-        format!("ssh {}{there}", typed(&node.host))
-    });
+    let by_hand = environment
+        .nodes
+        .iter()
+        .filter(|node| node.launcher.is_empty() && node.broker.is_none())
+        .take(MAX_WAYS)
+        .map(|node| {
+            let selectors =
+                node.variables.iter().filter(|(name, value)| name.ends_with("_VISIBLE_DEVICES") && !value.is_empty());
+            let mut selectors: Vec<_> = selectors.map(|(name, value)| format!("{name}={}", typed(value))).collect();
+            if selectors.iter().any(|it| it.starts_with("CUDA") && !it.contains('-')) {
+                selectors.insert(0, "CUDA_DEVICE_ORDER=PCI_BUS_ID".to_owned());
+            }
+            let there = cell((!selectors.is_empty()).then(|| format!(", and there: export {}", selectors.join(" "))));
+            format!("ssh {}{there}", typed(&node.host))
+        });
     [format!("gridmatch shell {id}")].into_iter().chain(by_hand).collect()
 }

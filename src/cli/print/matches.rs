@@ -1,7 +1,7 @@
 //! Formats matches, their explanations and diagnoses, and views for the terminal.
 
 use super::table::{cell, table};
-use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, View};
+use crate::api::{Degree, Diagnosis, Ensemble, Explanation, Match, Matches, PeerStatus, View};
 use crate::base::diagnostic::counted;
 use crate::base::shell::quoted;
 use crate::base::values::{Dimension, is_up};
@@ -138,6 +138,11 @@ fn listing(reply: &Matches) -> String {
 
 /// The line that counts the matches of each degree.
 fn tally(reply: &Matches) -> String {
+    let silent: Vec<_> =
+        reply.peers.iter().filter(|it| it.status == PeerStatus::Silent).map(|it| &*it.broker).collect();
+    if reply.counts.exact == 0 && !silent.is_empty() {
+        return format!("{} did not answer, and the other brokers have no exact match.", silent.join(" and "));
+    }
     if reply.known == 0 {
         return format!("No {} is known yet. Add some with `gridmatch import` or `gridmatch load`.", reply.subject);
     }

@@ -18,11 +18,21 @@ pub fn peers(peers: &[Peer]) -> String {
             cell(summary.map(|it| it.cpus)),
             cell(summary.map(|it| format!("{:.0}%", 100.0 * it.load))),
             cell(peer.age.map(|age| Seconds(age.max(1) as i64))),
+            cell(peer.balance),
             cell(peer.error.as_ref().map(Error::message).or(neighbour)),
         ]
     };
-    let header = ["PEER", "URL", "CONFIDENCE", "ITS VIEW", "NODES", "CPUS", "LOAD", "AGE", "NOTE"];
-    if peers.is_empty() { "No peers.".to_owned() } else { table(&header, &peers.iter().map(row).collect::<Vec<_>>()) }
+    let header = ["PEER", "URL", "CONFIDENCE", "ITS VIEW", "NODES", "CPUS", "LOAD", "AGE", "OUR BALANCE", "NOTE"];
+    if peers.is_empty() {
+        return "No peers.".to_owned();
+    }
+    let strays = peers.iter().filter(|peer| !peer.strays.is_empty()).map(|peer| {
+        let count = counted(peer.strays.len(), "booking");
+        let advice = "`gridmatch show ID` says whose; an admin can `peer adopt ID` or `cancel ID`";
+        format!("{} has {count} that this broker had no record of: {}.\n{advice}.", peer.name, peer.strays.join(", "))
+    });
+    let rows: Vec<_> = peers.iter().map(row).collect();
+    Vec::from_iter([table(&header, &rows)].into_iter().chain(strays)).join("\n\n")
 }
 
 /// A warning for each broker whose answer is missing. A broker that merely has nothing to offer counts as having

@@ -119,7 +119,7 @@ impl Clusters {
             system: first.rules.system,
             reservation: format!("{}{}", first.rules.prefix, booking.reservation_name(leg)),
             partition: partition.name.clone(),
-            account: first.rules.users.get(&booking.customer.name).cloned().flatten(),
+            account: first.rules.users.get(&booking.customer.login()).cloned().flatten(),
             nodes: nodes.iter().map(|key| key.name.to_string()).collect(),
             cpus,
             memory,
@@ -147,7 +147,7 @@ impl Clusters {
     pub fn doubt_on(&self, booking: &BookingRecord, at: usize) -> Option<String> {
         let leg = &booking.legs[at];
         let located = self.locate(&leg.allocations);
-        let user = &booking.customer.name;
+        let user = &booking.customer.login();
         let rules = &located.first()?.1.rules;
         let system = rules.system;
         if !rules.has_same_logins && !rules.users.contains_key(user) {
@@ -179,7 +179,7 @@ impl Clusters {
         let located = self.locate(ahead.flat_map(|leg| &leg.allocations));
         let (_, node) = located.into_iter().find(|(_, node)| node.open_partitions().all(|it| it.is_restricted))?;
         let partition = &node.open_partitions().next()?.name;
-        let user = &booking.customer.name;
+        let user = &booking.customer.login();
         Some(format!("not everyone may use the partition `{partition}`, and it is not yet known whether {user} may"))
     }
 }

@@ -112,7 +112,7 @@ impl Ledger {
     /// Brings the ledger into line with a booking's latest state. Recording the same state twice is harmless.
     pub fn record(&mut self, booking: Arc<BookingRecord>, present: Present) {
         self.forget(&booking.id);
-        if present.has_lapsed(&booking) || booking.holdings().next().is_none() {
+        if booking.forwarding.is_some() || present.has_lapsed(&booking) || booking.holdings().next().is_none() {
             return;
         }
         let id = Arc::<str>::from(&*booking.id);

@@ -3,6 +3,7 @@
 mod announcements;
 mod cluster_jobs;
 mod enforcement;
+mod federated;
 mod ledger;
 mod life;
 mod record;
@@ -10,6 +11,7 @@ mod waiting_list;
 
 pub use cluster_jobs::{Extent, JobShape};
 pub use enforcement::Outside;
+pub use federated::{FederatedUser, Forwarding, Guest, PEER_KEY_PREFIX};
 pub use ledger::{Ledger, Present};
 pub use life::{BookingState, Change, Entry, Stage};
 pub use record::{BookingRecord, Class, Customer, Leg, Receipt, ResourceRequest, RetryKey, Waiting};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::federated::{Forwarding, Guest};
 use super::life::{BookingState, Change, Entry, Stage};
 use crate::base::values::{Instant, Interval, NodeKey};
 use crate::planning::NodeAllocation;
@@ -63,6 +64,9 @@ pub struct BookingRecord {
     /// This is set if the booking is to move up when an earlier slot comes free.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<Waiting>,
+    /// This is set if the booking's nodes belong to other brokers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forwarding: Option<Forwarding>,
 }
 
 /// A booking's place on the waiting list.
@@ -98,6 +102,9 @@ pub struct Customer {
     pub name: String,
     pub project: Option<String>,
     pub class: Class,
+    /// If the client is a peer, the user for whom it books.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guest: Option<Box<Guest>>,
 }
 
 /// One part of a booking: nodes that meet one goal, for one interval.
@@ -164,6 +171,36 @@ impl Leg {
 }
 
 impl BookingRecord {
+    /// Makes the record of a booking that has no id and no history yet, and no terms but its cost.
+    pub fn new(stage: Stage, customer: Customer, goal: String, legs: Vec<Leg>, cost: u64) -> Self {
+        Self {
+            id: String::new(),
+            stage,
+            customer,
+            goal,
+            legs,
+            released: Vec::new(),
+            is_open: false,
+            cost,
+            claim_by: None,
+            is_claimed: false,
+            ticket: None,
+            problem: None,
+            history: Vec::new(),
+            announced: Announced::default(),
+            retry: None,
+            request: None,
+            receipts: Vec::new(),
+            run: None,
+            usage: Usage::default(),
+            note: None,
+            is_shared: false,
+            wanted_start: None,
+            waiting: None,
+            forwarding: None,
+        }
+    }
+
     /// Makes a random id that is short enough to type, and has no characters that look alike.
     pub fn new_id(random: &mut fastrand::Rng) -> String {
         const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
@@ -231,7 +268,12 @@ impl BookingRecord {
 
     /// When the last of the booking's nodes has been cleaned up, or when it was closed if that is later.
     pub fn done_at(&self) -> Instant {
-        let closed = if let Stage::Closed { at, .. } = self.stage { at } else { Instant(0) };
+        let closed = match self.stage {
+            Stage::Closed { at, .. } => at,
+            // A forwarded booking that its lender has lost holds nothing, and yet is not over.
+            _ if self.forwarding.is_some() => self.span().end,
+            _ => Instant(0),
+        };
         self.holdings().map(|(interval, allocation)| interval.end + allocation.cleanup).fold(closed, Instant::max)
     }
 

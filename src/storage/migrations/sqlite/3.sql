@@ -3,7 +3,8 @@ ALTER TABLE records ADD COLUMN created INTEGER NOT NULL DEFAULT 0;
 UPDATE records SET created = json_extract(body, '$.submitted') WHERE kind = 'run';
 CREATE INDEX records_by_age ON records (kind, created, id);
 -- The broker does the rest when it first needs the nodes: see broker/upgrade.rs.
-INSERT INTO settings SELECT 'unfinished upgrade', 'true' WHERE EXISTS (SELECT 1 FROM log WHERE kind = 'source');
+INSERT INTO settings SELECT 'unfinished upgrade', 'true'
+    WHERE EXISTS (SELECT 1 FROM log WHERE kind = 'source') OR EXISTS (SELECT 1 FROM records WHERE kind = 'delegation');
 DELETE FROM settings WHERE name = 'log:reviewed';
 
 CREATE TABLE versions (

@@ -1,54 +1,18 @@
-//! Two-phase commit among brokers in one process, on a clock that the test moves and a network that it breaks.
+//! Two-phase commit, when messages are lost or denied.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use parking_lot::Mutex;
-use serde_json::{Value, from_value, to_vec};
-
-use super::transport::Transport;
-use super::{FORWARDED, Federation};
+use super::network::Network;
 use crate::api::enforcement::{ClusterJob, Enforcement};
-use crate::api::federation::{AvailabilityRequest, BookingChange, Inquiry, PeerChangeRequest, QuoteRequest};
-use crate::api::{
-    Booking, BookingRequest, BookingState, BookingsRequest, Caller, Operation, PeerRequest, Role, Route,
-    operations as op,
-};
+use crate::api::lending::BookingChange;
+use crate::api::{Booking, BookingRequest, BookingState, BookingsRequest};
 use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::bookings::fixture::{Site, admin, user};
+use crate::bookings::fixture::{admin, user};
+use crate::federation::{BrokerFilter, Federation};
 
-/// Decides whether a change gets through to the peer at a URL.
+/// Decides whether a change gets through to the peer of a name.
 type Filter = fn(&str, &BookingChange) -> Result<()>;
-
-struct Network {
-    peers: Mutex<HashMap<String, Arc<Federation>>>,
-    filter: Mutex<Filter>,
-    changes_sent: Mutex<usize>,
-}
-
-impl Transport for Network {
-    fn send(&self, url: &str, _: Option<&str>, route: Route, request: &Value, _: Duration) -> Result<Vec<u8>> {
-        let peer = self.peers.lock()[url].clone();
-        let home = &Caller::new("home", Role::User);
-        let request = request.clone();
-        let reply = if route.path == op::AskSummary::ROUTE.path {
-            to_vec(&peer.site_summary(home)?)
-        } else if route.path == op::AskQuote::ROUTE.path {
-            to_vec(&peer.take_inquiry(home, &from_value::<Inquiry<QuoteRequest>>(request).unwrap())?)
-        } else if route.path == op::AskAvailability::ROUTE.path {
-            to_vec(&peer.take_inquiry(home, &from_value::<Inquiry<AvailabilityRequest>>(request).unwrap())?)
-        } else {
-            let request: PeerChangeRequest = from_value(request).unwrap();
-            *self.changes_sent.lock() += 1;
-            let filter = *self.filter.lock();
-            filter(url, &request.change)?;
-            to_vec(&peer.take_peer_change(home, &request)?)
-        };
-        Ok(reply.unwrap())
-    }
-}
 
 /// A home broker with no nodes, whose peers `b` and `c` have one each.
 struct Brokers {
@@ -58,31 +22,24 @@ struct Brokers {
 
 impl Brokers {
     fn new(clock: &Clock, filter: Filter) -> Self {
-        let network = Arc::new(Network { peers: Mutex::default(), filter: filter.into(), changes_sent: 0.into() });
-        let broker = |concepts: &str| {
-            let site = Site::new(concepts, "[federation]\nwait = '60s'", clock, FORWARDED);
-            Arc::new(Federation::new(
-                site.database,
-                site.sources,
-                site.matcher,
-                site.bookings,
-                clock.clone(),
-                network.clone(),
-            ))
-        };
-        let home = broker("class Unused : Node");
+        let network = Network::new();
+        network.add_broker("home", "class Unused : Node", "[federation]\nwait = '60s'", clock);
         for name in ["b", "c"] {
-            let url = format!("http://{name}");
-            network.peers.lock().insert(url.clone(), broker(&format!("concept {name}1 : Node {{ cpus = 8 }}")));
-            home.add_peer(&admin(), &PeerRequest { name: name.to_owned(), url: Some(url), ..PeerRequest::default() })
-                .unwrap();
+            network.add_broker(name, &format!("concept {name}1 : Node {{ cpus = 8 }}"), "", clock);
+            network.connect("home", name);
         }
-        Self { home, network }
+        let brokers = Self { home: network.broker("home"), network };
+        brokers.set_filter(filter);
+        brokers
+    }
+
+    fn set_filter(&self, filter: Filter) {
+        self.network.set_filter(move |message| message.change.map_or(Ok(()), |change| filter(message.to, change)));
     }
 
     fn book_both(&self) -> Result<Booking> {
         let request = BookingRequest { nodes: Some(2), federated: true, ..BookingRequest::new("Node", "1h") };
-        self.home.federated_booking(&user(), &request)
+        self.home.federated_booking(&user(), &request, &[BrokerFilter::default()])
     }
 
     fn cancel(&self, id: &str) -> Result<Booking> {
@@ -91,9 +48,8 @@ impl Brokers {
 
     /// The state of the standing booking, if there is one, at home, at `b` and at `c`.
     fn states(&self) -> [Option<BookingState>; 3] {
-        let peers = self.network.peers.lock().clone();
-        [&self.home, &peers["http://b"], &peers["http://c"]].map(|broker| {
-            let listed = broker.list_bookings(&admin(), &BookingsRequest::default()).unwrap();
+        ["home", "b", "c"].map(|name| {
+            let listed = self.network.broker(name).list_bookings(&admin(), &BookingsRequest::default()).unwrap();
             listed.bookings.first().map(|booking| booking.state)
         })
     }
@@ -113,14 +69,14 @@ fn fail_if(condition: bool, code: Code) -> Result<()> {
 const ACCEPTED: Option<BookingState> = Some(BookingState::Accepted);
 const HELD: Option<BookingState> = Some(BookingState::Held);
 const C_MISSES_CONFIRMATION: Filter =
-    |url, change| fail_if(url == "http://c" && matches!(change, BookingChange::Accept), Code::Unreachable);
+    |peer, change| fail_if(peer == "c" && matches!(change, BookingChange::Accept), Code::Unreachable);
 
 #[test]
 fn a_confirmation_that_is_lost_is_sent_again() {
     let brokers = Brokers::new(&Clock::manual().0, C_MISSES_CONFIRMATION);
     assert_eq!(brokers.book_both().unwrap_err().code(), Code::Unreachable);
     assert_eq!(brokers.states(), [HELD, ACCEPTED, HELD]);
-    *brokers.network.filter.lock() = |_, _| Ok(());
+    brokers.set_filter(|_, _| Ok(()));
     brokers.do_duties();
     assert_eq!(brokers.states(), [ACCEPTED; 3]);
 }
@@ -131,7 +87,7 @@ fn if_a_hold_lapses_before_its_confirmation_gets_through_all_is_given_back() {
     let brokers = Brokers::new(&clock, C_MISSES_CONFIRMATION);
     brokers.book_both().unwrap_err();
     wait("16m");
-    *brokers.network.filter.lock() = |_, _| Ok(());
+    brokers.set_filter(|_, _| Ok(()));
     brokers.do_duties();
     assert_eq!(brokers.states(), [None; 3]);
 }
@@ -140,7 +96,7 @@ fn if_a_hold_lapses_before_its_confirmation_gets_through_all_is_given_back() {
 fn t6_a_peer_that_denies_a_confirmation_is_not_asked_again() {
     let (clock, wait) = Clock::manual();
     let denies: Filter =
-        |url, change| fail_if(url == "http://c" && !matches!(change, BookingChange::Reserve(_)), Code::Forbidden);
+        |peer, change| fail_if(peer == "c" && !matches!(change, BookingChange::Reserve(_)), Code::Forbidden);
     let brokers = Brokers::new(&clock, denies);
     let error = brokers.book_both().unwrap_err();
     assert_eq!(error.code(), Code::Forbidden);
@@ -161,10 +117,10 @@ fn t6_a_cancellation_that_is_denied_fails_and_the_booking_stands() {
 }
 
 #[test]
-fn a_part_with_batch_jobs_stands_until_its_owner_cancels_those_too() {
+fn a_booking_with_batch_jobs_in_one_part_stands_whole_until_its_owner_cancels_those_too() {
     let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
     let id = brokers.book_both().unwrap().id;
-    let peer = brokers.network.peers.lock()["http://b"].clone();
+    let peer = brokers.network.broker("b");
     let part = peer.list_bookings(&admin(), &BookingsRequest::default()).unwrap().bookings.remove(0);
     let job = ClusterJob {
         id: "77".to_owned(),
@@ -181,7 +137,7 @@ fn a_part_with_batch_jobs_stands_until_its_owner_cancels_those_too() {
 
     let refusal = serde_json::to_string(&brokers.cancel(&id).unwrap_err()).unwrap();
     assert!(refusal.contains("killed with it: 77") && refusal.contains(&format!("{id} --with-jobs")), "{refusal}");
-    assert_eq!((brokers.states(), jobs_to_cancel().len()), ([ACCEPTED, ACCEPTED, None], 0));
+    assert_eq!((brokers.states(), jobs_to_cancel().len()), ([ACCEPTED; 3], 0));
 
     brokers.home.here_or_forwarded(&user(), &id, BookingChange::CancelWithJobs, || unreachable!()).unwrap();
     assert_eq!((brokers.states(), jobs_to_cancel()), ([None; 3], vec!["77".to_owned()]));
@@ -191,7 +147,7 @@ fn a_part_with_batch_jobs_stands_until_its_owner_cancels_those_too() {
 fn a_part_that_its_broker_has_ended_does_not_hold_up_a_cancellation() {
     let brokers = Brokers::new(&Clock::manual().0, |_, _| Ok(()));
     let id = brokers.book_both().unwrap().id;
-    let peer = brokers.network.peers.lock()["http://b"].clone();
+    let peer = brokers.network.broker("b");
     let part = peer.list_bookings(&admin(), &BookingsRequest::default()).unwrap().bookings.remove(0);
     peer.bookings.terminate(&admin(), &part.id, &Default::default()).unwrap();
     brokers.cancel(&id).unwrap();

@@ -1,0 +1,5 @@
+//! Brokers in one process, on a clock that the test moves and a network that it breaks.
+
+mod commitment;
+mod model;
+mod network;
