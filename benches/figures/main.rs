@@ -39,6 +39,7 @@ fn main() {
         ("isolation", isolation::run),
         ("agents", agents::run),
         ("federation", federation::run),
+        ("reconciling", federation::reconciling),
         ("classads", classads::run),
         ("closure", closure::from_scratch),
         ("rete", closure::one_change),

@@ -137,11 +137,12 @@ pub struct Hook {
     pub timeout: Option<Length>,
 }
 
-/// The event on which a hook runs: the start or end of a booking, or a change in a node's health.
+/// The event on which a hook runs: the start of a booking, a change to it or its end, or a change in a node's health.
 #[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Occasion {
     Start,
+    Change,
     End,
     Unreachable,
     Reachable,

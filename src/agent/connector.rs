@@ -3,6 +3,7 @@
 
 use super::batch_system::{BatchSystem, Reserved, Survey};
 use super::config::Config;
+use super::hooks::Hooks;
 use super::logins::Logins;
 use super::slurm::Slurm;
 use super::supervisor::TaskSupervisor;
@@ -37,7 +38,7 @@ impl<'a> Connector<'a> {
     }
 
     /// Runs one round: exchanges tasks with the broker and updates the reservations. Returns warnings.
-    pub fn tend(&mut self) -> Result<Vec<Error>> {
+    pub fn tend(&mut self, hooks: Option<&Hooks<'_>>) -> Result<Vec<Error>> {
         self.supervisor.tend()?;
         let request = WorkRequest {
             scope: AgentScope::Source(self.source.to_owned()),
@@ -48,7 +49,11 @@ impl<'a> Connector<'a> {
             tasks: self.supervisor.news(),
             installs: Default::default(),
         };
-        self.supervisor.align(self.service.call::<op::ExchangeWork>(&request)?.tasks)?;
+        let tasks = self.service.call::<op::ExchangeWork>(&request)?.tasks;
+        if let Some(hooks) = hooks {
+            self.supervisor.held = hooks.hold_back(&tasks, |task| !self.supervisor.has(&task.id))?;
+        }
+        self.supervisor.align(tasks)?;
         let faults = self.enforce(Some(self.config.poll().0.try_into().unwrap_or(u32::MAX)))?;
         self.supervisor.tend().map(|()| faults)
     }

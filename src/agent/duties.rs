@@ -101,7 +101,7 @@ pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u
     }
 
     let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
-    let hooks = memory.map(|memory| Hooks { service, config, memory, scopes, turn: Default::default() });
+    let hooks = memory.map(|memory| Hooks::new(service, config, memory, scopes));
     let guard = reporter.as_ref().map(|reporter| Mutex::new(CardGuard::new(reporter, device_files.as_deref())));
     let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));
     let poll = config.poll().duration();
@@ -124,8 +124,9 @@ pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u
         }));
     }
     if let Some(mut connector) = Connector::of(service, config) {
+        let hooks = hooks.as_ref();
         duties.push(Box::new(move || {
-            let faults = connector.tend()?;
+            let faults = connector.tend(hooks)?;
             Ok((if connector.is_busy() { poll.min(4 * BUSY_POLL) } else { poll }, faults))
         }));
     }

@@ -32,27 +32,41 @@ fn failure(cause: String) -> Error {
 }
 
 impl Installer<'_> {
-    /// Removes the tool that the task names for removal, or else installs its recipes in order.
-    pub fn carry_out(&self, Install { recipes, removal, .. }: &Install) -> Result<()> {
+    /// Removes what the task names for removal, or else installs its recipes in order.
+    pub fn carry_out(&self, Install { recipes, removal, digest, uses, .. }: &Install) -> Result<()> {
         if let Some(activity) = removal {
-            let foreign = || Error::new(Code::NotFound, "this agent did not install it");
-            return self.remove(&self.memory.recall().tools.remove(activity).ok_or_else(foreign)?);
+            let mut tools = self.memory.recall().tools;
+            tools.retain(|_, Tool { recipe, .. }| {
+                recipe.activity == *activity && digest.as_ref().is_none_or(|it| *it == recipe.digest())
+            });
+            if tools.is_empty() && digest.is_none() {
+                return Err(Error::new(Code::NotFound, "this agent did not install it"));
+            }
+            let outcomes: Vec<_> = tools.iter().map(|(key, tool)| self.remove(key, tool)).collect();
+            return outcomes.into_iter().collect();
         }
-        recipes
-            .iter()
-            .try_for_each(|recipe| self.install(recipe).map_err(|error| error.about(format!("`{}`", recipe.name))))
+        for recipe in recipes {
+            let built_with = uses.iter().take_while(|it| **it != recipe.digest()).cloned().collect();
+            self.install(recipe, built_with).map_err(|error| error.about(format!("`{}`", recipe.name)))?;
+        }
+        Ok(())
     }
 
-    /// Checks each tool's health, and if `may_remove`, removes those that have expired. Returns what went wrong.
+    /// Checks each tool's health, and returns what went wrong. The broker says when a tool is to be removed, but it does
+    /// not know of broken ones. So if `may_remove`, those go once they have expired or been replaced.
     pub fn inspect(&self, may_remove: bool) -> Vec<Error> {
-        let faults = self.memory.recall().tools.into_iter().filter_map(|(activity, tool)| {
+        let tools = self.memory.recall().tools;
+        let faults = tools.iter().filter_map(|(key, tool)| {
+            let health = self.check(tool);
             let has_expired = tool.installed.expires.is_some_and(|at| at <= Timestamp::now());
-            let outcome = if has_expired && may_remove {
-                self.remove(&tool)
+            let replaces = |other: &Tool| {
+                other.is_healthy && other.recipe.activity == tool.recipe.activity && other.recipe != tool.recipe
+            };
+            let outcome = if health.is_err() && may_remove && (has_expired || tools.values().any(replaces)) {
+                self.remove(key, tool)
             } else {
-                let health = self.check(&tool.recipe, &tool.installed);
                 let saved = self.memory.amend(|state| {
-                    if let Some(stored) = state.tools.get_mut(&activity) {
+                    if let Some(stored) = state.tools.get_mut(key) {
                         stored.is_healthy = health.is_ok();
                     }
                 });
@@ -63,97 +77,108 @@ impl Installer<'_> {
         faults.collect()
     }
 
-    /// Installs a recipe, unless it is already installed and healthy. A failed install leaves no folder and no record.
-    fn install(&self, recipe: &Recipe) -> Result<()> {
-        if self
-            .memory
-            .recall()
-            .tools
-            .get(&recipe.activity)
-            .is_some_and(|tool| tool.is_healthy && tool.recipe == *recipe)
-        {
+    /// Installs a recipe beside any other version of its tool, unless it is already installed and healthy. A failed
+    /// install leaves no folder and no record.
+    fn install(&self, recipe: &Recipe, built_with: Vec<String>) -> Result<()> {
+        let known = self.memory.recall().tools.into_iter().find(|(_, tool)| tool.recipe == *recipe);
+        if known.as_ref().is_some_and(|(_, tool)| tool.is_healthy) {
             return Ok(());
         }
-        let context = self.context(recipe)?;
+        let digest = recipe.digest();
+        let installed = Installed {
+            activity: recipe.activity.clone(),
+            executable: None,
+            version: recipe.version.clone(),
+            digest: Some(digest.clone()),
+            built_with,
+            expires: None,
+        };
+        let folder = Some(format!("{}-{}", segment(&recipe.name), &digest[..12]));
+        let mut tool = Tool { recipe: recipe.clone(), installed, is_healthy: true, folder };
+        let context = self.context(&tool)?;
         let folder = &context.folder;
-        self.memory.amend(|state| {
-            state.tools.remove(&recipe.activity);
-        })?;
+        if let Some((key, broken)) = known {
+            self.memory.amend(|state| _ = state.tools.remove(&key))?;
+            _ = std::fs::remove_dir_all(self.folder(&broken));
+        }
         _ = std::fs::remove_dir_all(folder);
         let build = || {
             std::fs::create_dir_all(folder).map_err(|cause| Error::io(folder.display(), &cause))?;
-            recipe
-                .steps
-                .iter()
-                .try_for_each(|step| context.take(step).map_err(|it| it.about(format!("the step `{}`", step.name))))?;
-            let installed = Installed {
-                activity: recipe.activity.clone(),
-                executable: recipe
-                    .installs
-                    .as_ref()
-                    .map(|path| folder.join(context.filled(path)).display().to_string()),
-                version: recipe.version.clone(),
-                expires: recipe.lifetime.map(|it| (Instant::from(Timestamp::now()) + Seconds(it.into())).timestamp()),
-            };
-            self.check(recipe, &installed)?;
-            let tool = Tool { recipe: recipe.clone(), installed, is_healthy: true };
-            self.memory.amend(|state| {
-                state.tools.insert(recipe.activity.clone(), tool);
-            })
+            for step in &recipe.steps {
+                context.take(step).map_err(|error| error.about(format!("the step `{}`", step.name)))?;
+            }
+            tool.installed.executable =
+                recipe.installs.as_ref().map(|path| folder.join(context.filled(path)).display().to_string());
+            tool.installed.expires =
+                recipe.lifetime.map(|it| (Instant::from(Timestamp::now()) + Seconds(it.into())).timestamp());
+            self.check(&tool)?;
+            self.memory.amend(|state| _ = state.tools.insert(format!("{} {digest}", recipe.activity), tool))
         };
         build().inspect_err(|_| _ = std::fs::remove_dir_all(folder))
     }
 
-    fn check(&self, recipe: &Recipe, installed: &Installed) -> Result<()> {
-        if let Some(path) = installed.executable.as_ref().filter(|path| !Path::new(path).is_file()) {
+    fn check(&self, tool: &Tool) -> Result<()> {
+        if let Some(path) = tool.installed.executable.as_ref().filter(|path| !Path::new(path).is_file()) {
             return Err(failure(format!("its executable, {path}, is not there")));
         }
-        let context = self.context(recipe)?;
-        recipe
-            .check
-            .iter()
-            .try_for_each(|words| context.run(words, &[], &[], MINUTE))
-            .map_err(|error| error.about("its check"))
+        if self.is_superseded(&tool.recipe) {
+            return Ok(());
+        }
+        let context = self.context(tool)?;
+        let outcome = tool.recipe.check.iter().try_for_each(|words| context.run(words, &[], &[], MINUTE));
+        outcome.map_err(|error| error.about("its check"))
+    }
+
+    /// Whether the owner now allows another text of the recipe in place of this one. What it has installed may still be
+    /// in use, but its commands no longer run.
+    fn is_superseded(&self, recipe: &Recipe) -> bool {
+        let is_other_text = |entry: &String| entry.rsplit_once('@').is_some_and(|(name, _)| name == recipe.name);
+        !recipe.is_among(&self.config.recipes) && self.config.recipes.iter().any(is_other_text)
     }
 
     /// Uninstalls a tool. Its record and its folder are removed even if the recipe's uninstall command fails.
-    fn remove(&self, Tool { recipe, .. }: &Tool) -> Result<()> {
-        self.memory.amend(|state| {
-            state.tools.remove(&recipe.activity);
-        })?;
-        let outcome =
-            recipe.uninstall.iter().try_for_each(|words| self.context(recipe)?.run(words, &[], &[], Seconds(600)));
-        _ = std::fs::remove_dir_all(self.folder(recipe));
+    fn remove(&self, key: &str, tool: &Tool) -> Result<()> {
+        self.memory.amend(|state| _ = state.tools.remove(key))?;
+        let mut uninstall = tool.recipe.uninstall.iter().filter(|_| !self.is_superseded(&tool.recipe));
+        let outcome = uninstall.try_for_each(|words| self.context(tool)?.run(words, &[], &[], Seconds(600)));
+        _ = std::fs::remove_dir_all(self.folder(tool));
         outcome
     }
 
-    fn folder(&self, recipe: &Recipe) -> PathBuf {
-        let digest = xxhash_rust::xxh3::xxh3_64(recipe.activity.as_bytes()) as u32;
-        self.memory.folder.join("tools").join(format!("{}-{digest:08x}", segment(&recipe.name)))
+    fn folder(&self, Tool { recipe, folder, .. }: &Tool) -> PathBuf {
+        let of_activity = || {
+            format!("{}-{:08x}", segment(&recipe.name), xxhash_rust::xxh3::xxh3_64(recipe.activity.as_bytes()) as u32)
+        };
+        self.memory.folder.join("tools").join(folder.clone().unwrap_or_else(of_activity))
     }
 
     /// Makes the context for a recipe's commands, or fails if the owner does not allow the recipe. Every command needs
     /// a context, so this is the one place that checks permission.
-    fn context(&self, recipe: &Recipe) -> Result<RecipeContext> {
-        if !recipe.is_among(&self.config.recipes) {
+    fn context(&self, tool: &Tool) -> Result<RecipeContext> {
+        if !tool.recipe.is_among(&self.config.recipes) {
             return Err(Error::new(
                 Code::Forbidden,
                 "its recipe is not among the `recipes` in the agent's configuration",
             ));
         }
-        let folder = self.folder(recipe);
-        let tools = self.memory.recall().tools;
-        let others =
-            tools.values().filter_map(|tool| Some(tool.installed.executable.as_ref()?.rsplit_once('/')?.0.to_owned()));
+        let folder = self.folder(tool);
+        // The tool's own folder and the versions that it is built with come first, and its other versions not at all.
+        let mut tools = Vec::from_iter(self.memory.recall().tools.into_values());
+        tools.retain(|other| other.recipe.activity != tool.recipe.activity);
+        tools.sort_by_cached_key(|other| !tool.installed.built_with.contains(&other.recipe.digest()));
+        let folders = [tool]
+            .into_iter()
+            .chain(&tools)
+            .filter_map(|it| Some(it.installed.executable.as_ref()?.rsplit_once('/')?.0.to_owned()));
         let variables = [
             ("DEPLOYMENT_DIR", folder.display().to_string()),
             ("SCRATCH_DIR", std::env::temp_dir().display().to_string()),
             ("USER_HOME", dirs::home_dir().unwrap_or_default().display().to_string()),
-            ("PATH", others.chain(std::env::var("PATH")).collect::<Vec<_>>().join(":")),
+            ("PATH", folders.chain(std::env::var("PATH")).collect::<Vec<_>>().join(":")),
         ];
         let mut context =
             RecipeContext { folder, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() };
-        context.variables = context.with(&recipe.environment);
+        context.variables = context.with(&tool.recipe.environment);
         Ok(context)
     }
 }

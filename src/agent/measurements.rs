@@ -8,6 +8,8 @@ use super::config::{Benchmark, at_least_a_second};
 use super::process::{Call, MINUTE};
 use super::providers::{provide, result_of};
 use super::reporter::{Latest, StatusReporter};
+use crate::api::agents::AgentScope;
+use crate::api::faults::{Fault, FaultKind, FaultReport};
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::{Instant, Quantity, Seconds};
 
@@ -22,25 +24,32 @@ impl StatusReporter<'_> {
                 Ok(value) => {
                     provided.insert(id, value);
                 }
-                Err(error) => faults.push(error.about(format!("`{expression}`"))),
+                Err(error) => faults.push(Fault::of(format!("`{expression}`"), &error)),
             }
         }
         self.set_provided(provided);
-        faults
+        self.tell_of(FaultKind::Provider, faults)
     }
 
-    /// Runs the benchmarks that are due, and returns the errors. A benchmark that fails loses its previous result.
-    /// `tried` records when each was last run.
-    pub fn run_benchmarks(&self, tried: &mut BTreeMap<String, Instant>) -> Vec<Error> {
+    /// Tells the broker of all the faults of a kind, and returns them as warnings.
+    fn tell_of(&self, kind: FaultKind, faults: Vec<Fault>) -> Vec<Error> {
+        let mut warnings: Vec<_> = faults.iter().map(Fault::as_warning).collect();
+        let report = FaultReport { scope: AgentScope::Node(self.node.clone()), kind, faults };
+        warnings.extend(self.faults.send(self.service, report).err());
+        warnings
+    }
+
+    /// Runs the benchmarks that are due, and returns the errors of all that fail. A benchmark that fails loses its
+    /// previous result. `tried` records when each was last run, and its error.
+    pub fn run_benchmarks(&self, tried: &mut BTreeMap<String, (Instant, Option<Error>)>) -> Vec<Error> {
         let known = self.memory.recall().benchmarks;
         let now = Instant::from(Timestamp::now());
-        let faults = self.config.benchmarks.iter().filter_map(|benchmark| {
+        for benchmark in &self.config.benchmarks {
             let name = &benchmark.name.0;
-            let last = tried.get(name).copied().or(known.get(name).map(|(_, at)| (*at).into()));
+            let last = tried.get(name).map(|(at, _)| *at).or(known.get(name).map(|(_, at)| (*at).into()));
             if last.is_some_and(|at| now - at < at_least_a_second(benchmark.every, Seconds::DAY)) {
-                return None;
+                continue;
             }
-            tried.insert(name.clone(), now);
             let result = measure(benchmark);
             let kept = self.memory.amend(|state| {
                 if let Ok(text) = &result {
@@ -49,9 +58,12 @@ impl StatusReporter<'_> {
                     state.benchmarks.remove(name);
                 }
             });
-            result.and(kept).err().map(|error| error.about(format!("the benchmark `{name}`")))
-        });
-        faults.collect()
+            tried.insert(name.clone(), (now, result.and(kept).err()));
+        }
+        let failed = tried
+            .iter()
+            .filter_map(|(name, (_, error))| Some(Fault::of(format!("the benchmark `{name}`"), error.as_ref()?)));
+        self.tell_of(FaultKind::Benchmark, failed.collect())
     }
 }
 

@@ -5,6 +5,7 @@ mod config;
 mod connector;
 mod dialogue;
 mod duties;
+mod faults;
 mod foreground;
 mod gpus;
 mod guard;

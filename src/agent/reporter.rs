@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::config::Config;
+use super::faults::FaultSender;
 use super::gpus::GpuWatch;
 use super::hardware::{host_name, probe_without_gpus, with_gpus};
 use super::sensors::{Sensors, coarse};
-use super::state::{AgentState, Memory};
-use crate::api::agents::{Acknowledgement, Description, Report};
+use super::state::{AgentState, Memory, Tool};
+use crate::api::agents::{Acknowledgement, Description, Installed, Report};
 use crate::api::operations as op;
 use crate::base::diagnostic::Result;
 use crate::broker::Service;
@@ -27,6 +28,7 @@ pub struct StatusReporter<'a> {
     /// The broker's name for this machine, as of the agent's start.
     pub node: String,
     pub memory: Memory,
+    pub faults: FaultSender,
     /// The sensors, and when the hardware was last probed. The lock is held throughout a report, so that an older
     /// description never overtakes a newer one.
     sensors: Mutex<(Sensors, GpuWatch, Instant)>,
@@ -75,6 +77,10 @@ fn blank_report(config: &Config) -> Report {
     Report { node: config.node.clone(), host: host_name(), ..Report::default() }
 }
 
+fn described(Tool { recipe, installed, .. }: Tool) -> Installed {
+    Installed { digest: Some(recipe.digest()), ..installed }
+}
+
 fn send(service: &Service, mode: Mode, report: &Report) -> Result<Acknowledgement> {
     match service.broker() {
         Some(broker) if mode == Mode::Foreground => broker.take_foreground_report(report),
@@ -95,7 +101,7 @@ impl<'a> StatusReporter<'a> {
             Latest { values: sensors.read(&machine, &gpus).0, machine, acknowledgement, ..Latest::default() }.into();
         let memory = Memory::open(config, &node)?;
         let sensors = (sensors, gpu_watch, Instant::now()).into();
-        Ok(Self { service, config, node, memory, sensors, latest, mode })
+        Ok(Self { service, config, node, memory, faults: FaultSender::default(), sensors, latest, mode })
     }
 
     pub fn latest(&self) -> Latest {
@@ -128,7 +134,9 @@ impl<'a> StatusReporter<'a> {
         let description = Description {
             machine: machine.clone(),
             benchmarks: benchmarks.into_iter().map(|(name, (result, _))| (name, result)).collect(),
-            deployments: tools.into_values().filter(|tool| tool.is_healthy).map(|tool| tool.installed).collect(),
+            deployments: tools.into_values().filter(|tool| tool.is_healthy).map(described).collect(),
+            // After a single report, no agent is left to install anything.
+            recipes: if self.mode == Mode::Once { Vec::new() } else { self.config.recipes.clone() },
         };
         let digest = format!("{:016x}", xxh3_64(serde_json::json!(description).to_string().as_bytes()));
 

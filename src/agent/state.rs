@@ -22,10 +22,12 @@ use crate::base::vocab::segment;
 pub struct AgentState {
     /// Each benchmark's last result and the time when it was measured, by name.
     pub benchmarks: BTreeMap<String, (String, Timestamp)>,
-    /// The installed tools, by their activity's IRI.
+    /// The installed tools. Each version of a tool has a key of its own.
     pub tools: BTreeMap<String, Tool>,
-    /// The allocations whose start hooks have run, and whose end hooks have not.
+    /// The allocations that have started, and whose end hooks have not run.
     pub holdings: Vec<Holding>,
+    /// Those of `holdings` whose start hooks have not all succeeded yet.
+    pub unready: Vec<Holding>,
     /// The id of the last event that the hooks have seen.
     pub event: Option<u64>,
 }
@@ -35,6 +37,9 @@ pub struct Tool {
     pub recipe: Recipe,
     pub installed: Installed,
     pub is_healthy: bool,
+    /// The name of the tool's folder. Without one, it is the activity's name alone.
+    #[serde(default)]
+    pub folder: Option<String>,
 }
 
 /// The agent's state, together with the folder in which it is saved.

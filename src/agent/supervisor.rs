@@ -39,6 +39,8 @@ pub trait Executor {
 
 pub struct TaskSupervisor<'a, E: ?Sized> {
     pub executor: Box<E>,
+    /// The tasks that may not start yet, by id, each with the reason.
+    pub held: BTreeMap<String, String>,
     logins: Logins<'a>,
     /// The tasks by id, each with its state, which is `None` until it is started.
     tasks: BTreeMap<String, (Task, Option<TaskState>)>,
@@ -58,7 +60,14 @@ pub fn outcome(status: std::process::ExitStatus) -> TaskState {
 
 impl<'a, E: Executor + ?Sized> TaskSupervisor<'a, E> {
     pub fn new(executor: Box<E>, logins: Logins<'a>) -> Self {
-        Self { executor, logins, tasks: BTreeMap::new(), warned: BTreeMap::new(), has_swept: false }
+        Self {
+            executor,
+            held: BTreeMap::new(),
+            logins,
+            tasks: BTreeMap::new(),
+            warned: BTreeMap::new(),
+            has_swept: false,
+        }
     }
 
     pub fn state_of(&self, id: &str) -> Option<&TaskState> {
@@ -93,6 +102,7 @@ impl<'a, E: Executor + ?Sized> TaskSupervisor<'a, E> {
                     TaskState::Lost("its worker has lost it".to_owned())
                 }
                 None if !is_booked => too_late(),
+                None if self.held.contains_key(&task.id) => continue,
                 None => match executor.start(task) {
                     Ok(true) => TaskState::Queued,
                     Ok(false) => continue,
@@ -124,7 +134,8 @@ impl<'a, E: Executor + ?Sized> TaskSupervisor<'a, E> {
     /// The changes of state that the broker has not seen yet. A finished task comes with the end of its log.
     pub fn news(&self) -> Vec<TaskUpdate> {
         let news = self.tasks.values().filter_map(|(task, state)| {
-            let state = state.clone().filter(|state| task.is_news(state))?;
+            let held = || self.held.get(&task.id).cloned().map(TaskState::Waiting);
+            let state = state.clone().or_else(held).filter(|state| task.is_news(state))?;
             let tail = || self.logins.call(&task.user, &["tail", "-c", TAIL, "--", &task.log])?.output();
             Some(TaskUpdate { id: task.id.clone(), log: state.is_over().then(tail).and_then(Result::ok), state })
         });

@@ -87,8 +87,10 @@ impl<'a> Worker<'a> {
                 installs.entry(install.id.clone()).or_insert((install, None));
             }
         }
+        if let Some(hooks) = self.hooks {
+            supervisor.held = hooks.hold_back(&work.tasks, |task| !supervisor.has(&task.id))?;
+        }
         if work.tasks.iter().any(|task| !supervisor.has(&task.id)) {
-            self.hooks.map_or(Ok(()), Hooks::follow_holdings)?;
             // The guard's own duty logs its faults, and they must not hold up a step.
             _ = self.guard.map(|guard| guard.lock().tend());
         }
@@ -117,7 +119,7 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Checks the installed tools, and returns the faults. Expired tools are removed only while no step is under way.
+    /// Checks the installed tools, and returns the faults. Broken ones are cleared away only while no step is under way.
     pub fn inspect_tools(&self) -> Vec<Error> {
         self.installer().inspect(!self.is_busy())
     }

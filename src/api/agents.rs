@@ -51,6 +51,9 @@ pub struct Description {
     pub benchmarks: BTreeMap<String, String>,
     /// The installed tools that are healthy.
     pub deployments: Vec<Installed>,
+    /// The recipes that the agent may follow.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recipes: Vec<String>,
 }
 
 /// A tool that is installed on a node.
@@ -60,6 +63,12 @@ pub struct Installed {
     pub activity: String,
     pub executable: Option<String>,
     pub version: Option<String>,
+    /// The digest of the recipe that the tool was installed by.
+    #[serde(default)]
+    pub digest: Option<String>,
+    /// The digests of the versions of its dependencies that the tool was installed with.
+    #[serde(default)]
+    pub built_with: Vec<String>,
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
 }
@@ -182,6 +191,9 @@ pub struct Work {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub id: String,
+    /// The id of the booking that the task runs in.
+    #[serde(default)]
+    pub booking: String,
     pub user: String,
     /// The step's state, as far as the broker knows.
     pub state: StepState,
@@ -244,13 +256,20 @@ impl std::fmt::Display for WarningSignal {
 }
 
 /// A task to install or uninstall an activity.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Install {
     pub id: String,
     /// The recipes to install, each after those that it depends on.
     pub recipes: Vec<Recipe>,
     /// The IRI of an activity to uninstall, if the task is a removal.
     pub removal: Option<String>,
+    /// For a removal, the digest of the one version to remove. With none, all versions go.
+    #[serde(default)]
+    pub digest: Option<String>,
+    /// The digests of the versions that the recipes are to be installed with: of the recipes themselves and of all that
+    /// they depend on, each after its dependencies.
+    #[serde(default)]
+    pub uses: Vec<String>,
 }
 
 impl TaskState {

@@ -100,6 +100,9 @@ pub struct NodeEnvironment {
     pub host: String,
     /// The environment variables to set, such as `CUDA_VISIBLE_DEVICES`.
     pub variables: BTreeMap<String, String>,
+    /// The folders to put first on the PATH, for the tools that the goal asks for with `runs`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<String>,
     /// The environment variables that must not be set.
     pub unset: Vec<String>,
     /// On a cluster, the words of the command that starts a job in the booking. A program goes after them.

@@ -42,7 +42,8 @@ pub enum Topic {
     Nodes,
     /// A backup replaced everything.
     Restore,
-    /// A node became `unreachable`, `reachable`, `overloaded` or `relieved`, or a `disagreement` about it began or was `resolved`.
+    /// A node became `unreachable`, `reachable`, `overloaded` or `relieved`, or a `disagreement` about it began or was
+    /// `resolved`. Or something failed there, as in `hook-failed`, or has `recovered`.
     Monitor,
     /// A run is in a new state.
     Run,

@@ -54,6 +54,9 @@ pub struct NodeStatus {
     /// Where sources disagree on what the node is or has.
     #[serde(default)]
     pub disagreements: Vec<String>,
+    /// The start hooks, benchmarks and providers that fail on the node at present, each with the cause.
+    #[serde(default)]
+    pub faults: Vec<String>,
 }
 
 /// How a card, a slice or another device is doing.
@@ -155,6 +158,8 @@ pub struct DeployRequest {
     pub activity: String,
     /// The node's name, or `NAME@SITE`.
     pub node: String,
+    /// For an admin: remove the deployment even if runs, bookings or other deployments need it. Their owners are told.
+    pub force: bool,
     /// The name of the worker in this process that is to do the install or the removal, instead of an agent.
     #[serde(skip)]
     pub(crate) worker: Option<String>,
@@ -181,9 +186,15 @@ pub struct Deployment {
     pub node: String,
     /// The deployment's state.
     pub state: DeploymentState,
+    /// The version that the deployment's recipe or description states.
+    #[serde(default)]
+    pub version: Option<String>,
+    /// The digest of the recipe that it was installed by.
+    #[serde(default)]
+    pub digest: Option<String>,
     /// The path of the installed executable.
     pub executable: Option<String>,
-    /// When the deployment expires and is removed.
+    /// When the deployment expires. It is removed then, or as soon as nothing needs it.
     #[schemars(with = "Option<Time>")]
     pub expires: Option<Timestamp>,
     /// Why the activity could not be installed or removed.
@@ -198,6 +209,8 @@ pub struct Deployment {
 pub enum DeploymentState {
     Installing,
     Deployed,
+    /// The tool's recipe has changed since it was installed.
+    Outdated,
     Removing,
     Revoked,
     Failed,

@@ -14,6 +14,7 @@ mod checking;
 mod consequences;
 pub(crate) mod enforcement;
 mod events;
+pub(crate) mod faults;
 pub(crate) mod federation;
 mod grid;
 mod knowledge;

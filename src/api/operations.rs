@@ -3,6 +3,7 @@
 use super::Role::{Admin, Agent, Provider};
 use super::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
 use super::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
+use super::faults::{Ending, EndingRequest, FaultReport, FaultsNoted};
 use super::federation::{Availabilities, AvailabilityRequest, Findings, Inquiry, Quote, QuoteRequest};
 use super::lending::{LentBooking, PeerChangeRequest, Statement, StatementRequest};
 use super::pages::Everything;
@@ -121,6 +122,12 @@ macro_rules! for_all_operations {
             ListHoldings = holdings(body AgentScope) -> Holdings:
                 Route::new(Post, "/v1/agent/holdings", "What running bookings hold of an agent's nodes")
                     .only(Provider).also_for(Agent).reads();
+            ShowEnding = ending(body EndingRequest) -> Ending:
+                Route::new(Post, "/v1/agent/endings", "Why a booking no longer holds an agent's node")
+                    .only(Provider).also_for(Agent).reads();
+            TakeFaults = take_faults(body FaultReport) -> FaultsNoted:
+                Route::new(Post, "/v1/agent/faults", "Tell of hooks, benchmarks and providers that fail")
+                    .only(Provider).also_for(Agent);
             ExchangeWork = work(body WorkRequest) -> Work:
                 Route::new(Post, "/v1/agent/work", "Tell of steps and installs, and get more")
                     .only(Provider).also_for(Agent);

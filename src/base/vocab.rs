@@ -107,6 +107,8 @@ vocabulary! {
         WIRE "wire" FROM_STEP "fromStep" FROM_OUTPUT "fromOutput" TO_STEP "toStep" TO_INPUT "toInput"
         LIVE_PROPERTY "LiveProperty" OBSERVED "observed" PROVIDER "provider" PROVIDES "provides" EXPRESSION "expression"
         CORES "cores" HAS_LRM "hasLRM" HAS_DEPLOYMENT "hasDeployment" DEPLOYS "deploys" EXECUTABLE "executable"
+        DEPLOYMENT_OF "deploymentOf" RECIPE_DIGEST "recipeDigest" ALLOWS_RECIPE "allowsRecipe" HAS_RECIPE "hasRecipe"
+        EXPIRES "expires" BUILT_WITH "builtWith"
                 ALLOWED_PROVIDER "allowedProvider" NOW_KNOWN_AS "nowKnownAs" DISAGREEMENT "disagreement"
         GPU "Gpu" HAS_MIG_SLICE "hasMigSlice" HAS_SLICED_GPU "hasSlicedGpu" UUID "uuid" BUS_ADDRESS "busAddress"
         STATE_REASON "stateReason" MAY_HAVE "mayHave" HAS_NO "hasNo"

@@ -226,6 +226,12 @@ impl Draft {
         if let Some(bookable) = self.bookable.get().filter(|_| after.forwarding.is_none()) {
             bookable.identify_cards(&mut after);
         }
+        if !after.usage.faults.is_empty() {
+            // A fault is about one node, whose key ends its name. A booking that has moved leaves it behind.
+            let nodes: Vec<_> =
+                after.legs.iter().flat_map(|leg| &leg.allocations).map(|it| format!(" {}", it.node)).collect();
+            after.usage.faults.retain(|about, _| nodes.iter().any(|node| about.ends_with(node)));
+        }
         let news = after.take_unannounced(self.now, !self.is_clock_replaced);
         self.proposal.notices.extend(news.into_iter().map(|entry| notice(&after, entry)));
         let after = Arc::new(after);

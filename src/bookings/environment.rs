@@ -16,6 +16,8 @@ use crate::knowledge::catalog::{Identified, Schema, devices_of};
 use crate::knowledge::store::Store;
 use crate::planning::NodeAllocation;
 use crate::planning::booking::BookingState;
+use crate::scheduler::tools::{Pins, Versions, folder_of, name_of};
+use crate::synthesis::Requirements;
 
 /// A property's name in the operator's `ssh_host`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([^{}]*)\}").expect("a valid pattern"));
@@ -45,7 +47,7 @@ impl BookingService {
         let bookable = draft.bookable_nodes()?;
         let store = &bookable.snapshot.store;
         let clusters = draft.ledger.calendar().clusters();
-        let mut warnings = Vec::from_iter(booking.problem.as_ref().map(|problem| format!("it is at risk: {problem}")));
+        let mut warnings = Vec::from_iter(booking.flag().map(|problem| format!("it is at risk: {problem}")));
 
         // Of a workflow, only the steps that are running count, or else those that come next.
         let ahead = booking.legs.iter().filter(|leg| leg.interval.end > now);
@@ -68,8 +70,24 @@ impl BookingService {
                     host: host.unwrap_or_else(|| allocation.node.name.to_string()),
                     variables: booking_variables(id, &names, allocation),
                     unset: Vec::new(),
+                    path: Vec::new(),
                     launcher: Vec::new(),
                 };
+                for tool in node.iter().flat_map(|node| bookable.tools_for(&leg.resources, *node)) {
+                    let Some(deployment) = tool.deployment else {
+                        let message =
+                            format!("`{}` is not yet installed on {}", name_of(store, tool.activity), allocation.node);
+                        if start <= now {
+                            let error = Error::new(Code::Unavailable, message).with_notes(booking.flag());
+                            return Err(error.with_help("`gridmatch deployments` shows how that is going"));
+                        }
+                        warnings.push(message);
+                        continue;
+                    };
+                    environment
+                        .path
+                        .extend(node.iter().flat_map(|node| path_of(store, *node, tool.activity, deployment)));
+                }
                 if let Some(on_cluster) = clusters.node(&allocation.node) {
                     let no_job = |cause| Error::new(Code::Unavailable, cause);
                     let mut job = clusters.job(&booking, at, &[allocation]).map_err(no_job)?;
@@ -97,6 +115,14 @@ impl BookingService {
             warnings,
         })
     }
+}
+
+/// The folders of a tool's deployment, and then of the tools that it depends on.
+fn path_of(store: &Store, node: TermId, activity: TermId, deployment: TermId) -> Vec<String> {
+    let versions = Versions::new(store, Pins::new());
+    let dependencies = Requirements::of(store, activity).activities.into_iter().rev().filter(|(id, _)| *id != activity);
+    let deployments = [deployment].into_iter().chain(dependencies.filter_map(|(id, _)| versions.current_on(node, id)));
+    deployments.filter_map(|deployment| folder_of(store, deployment)).map(str::to_owned).collect()
 }
 
 /// The variables that a run's step gets too.

@@ -31,7 +31,7 @@ impl Draft {
         let mut running =
             booking.legs.iter().filter(|leg| leg.interval.overlaps(moment)).flat_map(|leg| &leg.allocations);
         let Some(allocation) = running.find(|it| it.node == *node).cloned() else { return Ok(()) };
-        if !booking.is_booked(self.now) || booking.problem.is_some() {
+        if !booking.is_booked(self.now) || booking.flag().is_some() {
             return Ok(());
         }
         let idle_for = |card: &str| Seconds(idle.get(card).map_or(0, |seconds| (*seconds).min(i32::MAX as u64) as i64));

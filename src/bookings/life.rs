@@ -208,7 +208,7 @@ impl Draft {
         change: Change,
         note: Option<String>,
     ) -> Result<BookingRecord> {
-        let is_blameless = booking.problem.is_some();
+        let is_blameless = booking.flag().is_some();
         self.close_with_refund(booking, state, change, note, is_blameless)
     }
 

@@ -18,6 +18,7 @@ mod duties;
 mod editing;
 mod enforcers;
 mod environment;
+mod faults;
 #[cfg(test)]
 pub mod fixture;
 mod forwarded;
@@ -48,6 +49,7 @@ pub use amendments::new_end;
 pub use book::{key_in_use, retry_key};
 pub use card_time::{CardReading, record_card_time};
 pub use draft::Draft;
+pub use faults::StandingFaults;
 pub use graph::BookingsGraph;
 pub use life::jobs_in_the_way;
 pub use listing::is_on_node;

@@ -102,7 +102,7 @@ impl Replies {
             open: booking.is_open,
             expires: booking.expiry().map(Instant::timestamp),
             claim_by: booking.no_show().map(Instant::timestamp),
-            problem: booking.problem.clone().filter(|_| state.is_standing()),
+            problem: booking.flag().filter(|_| state.is_standing()),
             enforced: state.is_standing()
                 && booking.problem.is_none()
                 && refusal.is_none()

@@ -269,7 +269,7 @@ pub struct Broken {
 
 impl Draft {
     /// A flagged booking as it is once all is well again. Its time to be claimed starts anew.
-    fn without_problem(&self, booking: BookingRecord) -> BookingRecord {
+    pub(super) fn without_problem(&self, booking: BookingRecord) -> BookingRecord {
         let within = self.settings.controls.claim_within.filter(|_| booking.stage == Stage::Accepted);
         let claim_by = within.map(|within| booking.span().start.max(self.now) + within);
         BookingRecord { problem: None, claim_by, ..booking }

@@ -9,6 +9,7 @@ use crate::matching::in_use;
 use crate::planning::NodeAllocation;
 use crate::planning::booking::{BookingRecord, Leg};
 use crate::scheduler::BookableNodes;
+use crate::scheduler::tools::name_of;
 
 /// The most warnings in one reply. A booking of many nodes would repeat the same one.
 const MAX_WARNINGS: usize = 5;
@@ -19,7 +20,20 @@ pub fn warnings_about(bookable: &BookableNodes, booking: &BookingRecord, now: In
         let used = used_cards(bookable, allocation).filter(|_| interval.start <= now + SOON);
         used.into_iter().chain(stranded_cards(bookable, allocation))
     });
-    each.take(MAX_WARNINGS).collect()
+    let legs = booking.legs.iter().filter(|_| !booking.is_open);
+    each.chain(legs.flat_map(|leg| installs(bookable, leg))).take(MAX_WARNINGS).collect()
+}
+
+/// Says which of the leg's tools have yet to be installed.
+fn installs(bookable: &BookableNodes, leg: &Leg) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for allocation in leg.allocations.iter().filter(|allocation| !allocation.leases.is_empty()) {
+        let Some(node) = bookable.node(&allocation.node) else { continue };
+        let lacking = bookable.tools_for(&leg.resources, node).into_iter().filter(|tool| tool.deployment.is_none());
+        let names = lacking.map(|tool| name_of(&bookable.snapshot.store, tool.activity));
+        warnings.extend(names.map(|name| format!("the agent of {} has yet to install `{name}`", allocation.node)));
+    }
+    warnings
 }
 
 fn used_cards(bookable: &BookableNodes, allocation: &NodeAllocation) -> Option<String> {

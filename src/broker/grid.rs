@@ -3,6 +3,7 @@
 use super::facade::Broker;
 use crate::api::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
 use crate::api::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
+use crate::api::faults::{Ending, EndingRequest, FaultReport, FaultsNoted};
 use crate::api::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, DrainRequest, Drained, Events,
     EventsRequest, FreeCards, FreeRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs,
@@ -83,7 +84,7 @@ impl Broker {
         self.runs.deploy(&self.caller, request)
     }
 
-    /// Has the node's agent remove an activity that it installed.
+    /// Has the node's agent remove an activity that it installed. That is refused while something needs it.
     pub fn undeploy(&self, request: &DeployRequest) -> Result<Deployment> {
         self.runs.undeploy(&self.caller, request)
     }
@@ -129,6 +130,14 @@ impl Broker {
 
     pub(crate) fn holdings(&self, scope: &AgentScope) -> Result<Holdings> {
         self.bookings.holdings(&self.caller, scope)
+    }
+
+    pub(crate) fn ending(&self, request: &EndingRequest) -> Result<Ending> {
+        self.bookings.ending(&self.caller, request)
+    }
+
+    pub(crate) fn take_faults(&self, report: &FaultReport) -> Result<FaultsNoted> {
+        self.bookings.take_faults(&self.caller, report).map(|()| FaultsNoted {})
     }
 
     pub(crate) fn enforce(&self, request: &Enforcement) -> Result<Reservations> {

@@ -21,7 +21,11 @@ impl Broker {
         if request.federated || brokers.asks_for_peers() {
             self.federation.federated_matches(&self.caller, request, &brokers)
         } else {
-            self.matcher.matches(&self.caller, snapshot, request)
+            let mut matches = self.matcher.matches(&self.caller, snapshot, request)?;
+            if matches.counts.exact == 0 && request.goal.contains("runs") {
+                matches.warnings.extend(self.runs.note_on_installs(&self.caller, request)?);
+            }
+            Ok(matches)
         }
     }
 

@@ -58,6 +58,9 @@ impl Monitor {
             for (property, value) in &report.values {
                 document.add(&iri_of(node), &ours(property), &number_literal(*value));
             }
+            for entry in &description.recipes {
+                document.add(&iri_of(node), &ours("allowsRecipe"), &Literal::from(&**entry));
+            }
             base.revised(&[Edit { source: SOURCE.to_owned(), action: replacement(document) }])
         })
     }

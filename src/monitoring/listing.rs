@@ -8,6 +8,7 @@ use crate::api::{Caller, CardStatus, FreeCards, FreeRequest, NodeStatus, Nodes, 
 use crate::base::diagnostic::Result;
 use crate::base::values::{Interval, Seconds, TermId};
 use crate::base::vocab::{gm, rdf};
+use crate::bookings::StandingFaults;
 use crate::knowledge::catalog::{
     Device, FormerKeys, Schema, bad_state, devices_and_sliced_cards, iri_of_key, key_of, model_class, state_reason,
 };
@@ -29,6 +30,12 @@ impl Monitor {
         let now = self.clock.now();
         let moment = Interval::starting(now, Seconds(1));
         let ledger = self.bookings.ledger()?;
+        let mut faults = std::collections::HashMap::<_, Vec<_>>::new();
+        for fault in
+            self.database.read_one(|tables| tables.open_records::<StandingFaults>())?.iter().flat_map(|it| &it.faults)
+        {
+            faults.entry(fault.node.clone()).or_default().push(fault.in_words());
+        }
         let status = |id| {
             let key = key_of(store, id);
             let iris = iris_of(store, id);
@@ -54,6 +61,7 @@ impl Monitor {
                 unbooked_gpus: store.parts(id, gm::HAS_GPU).next().map(|_| unbooked.count()),
                 gpus: devices_and_sliced_cards(store, id).iter().map(|it| card_status(store, it, &fresh)).collect(),
                 disagreements: disagreements_on(store, id),
+                faults: faults.get(&Some(key.to_string())).cloned().unwrap_or_default(),
             }
         };
         Ok(Nodes { nodes: ids.into_iter().map(status).collect() })

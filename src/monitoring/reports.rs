@@ -113,11 +113,13 @@ impl Monitor {
         description: &Description,
         provided: &[Statement],
     ) -> Result<Loaded> {
-        let Description { machine: report, benchmarks, deployments } = description;
+        let Description { machine: report, benchmarks, deployments, recipes } = description;
         let slices = report.gpus.iter().flat_map(|gpu| &gpu.slices).flatten().count();
         let counts = [
             benchmarks.len(),
             deployments.len(),
+            recipes.len(),
+            deployments.iter().map(|it| it.built_with.len()).max().unwrap_or(0),
             report.libraries.len(),
             report.gpus.len() + slices,
             report.file_systems.len(),
@@ -153,6 +155,7 @@ impl Monitor {
                 describe_inventory(store, source, &Inventory { machines: vec![machine], ..Inventory::default() })?;
             provided.iter().for_each(|(subject, property, value)| document.add(subject, property, value));
             deployments.iter().for_each(|it| add_deployment(&mut document, store, &iri, it));
+            recipes.iter().for_each(|entry| document.add(&iri, &ours("allowsRecipe"), &Literal::from(&**entry)));
             // A node that is marked as unreachable keeps its mark here. `take_report` removes the mark next, and
             // announces that the node is back.
             let key = Key { node: iri.as_str().to_owned(), is_agent: true, source: source.to_owned() };
@@ -203,7 +206,10 @@ fn providers(store: &Store, node: TermId) -> Vec<Provider> {
                 let properties = store.facts.objects(object, gm::PROVIDES);
                 let allowed = properties.filter(|it| *it != gm::SITE && (*it != gm::NAME || subject != node));
                 found.extend(allowed.map(|property| Provider { id: object, subject, property }));
-            } else if store.is_a(predicate, gm::PART_PROPERTY) && predicate != gm::RUNS && !subjects.contains(&object) {
+            } else if store.is_a(predicate, gm::PART_PROPERTY)
+                && ![gm::RUNS, gm::DEPLOYMENT_OF].contains(&predicate)
+                && !subjects.contains(&object)
+            {
                 subjects.push(object);
             }
         }
@@ -269,13 +275,18 @@ fn benchmark(store: &Store, name: &str, text: &str) -> Result<Quantity> {
 /// Describes a tool as deployed on the node. Adds nothing if the activity is no longer known.
 pub fn add_deployment(document: &mut DocumentBuilder, store: &Store, node: &NamedNode, installed: &Installed) {
     let Some(activity) = store.terms.find_iri(&installed.activity) else { return };
-    let iri = NamedNode::new_unchecked(format!("{}/deployment-{}", node.as_str(), segment(&installed.activity)));
+    // Several versions of one tool may be installed side by side.
+    let name = installed.digest.iter().fold(installed.activity.clone(), |name, digest| format!("{name}-{digest}"));
+    let iri = NamedNode::new_unchecked(format!("{}/deployment-{}", node.as_str(), segment(&name)));
+    installed.built_with.iter().for_each(|digest| document.add(&iri, &ours("builtWith"), &Literal::from(&**digest)));
     document.add(node, &ours("hasDeployment"), &iri);
     document.add(&iri, &ours("deploys"), store.terms.term(activity));
     let expires = installed.expires.map(|at| Literal::new_typed_literal(at.to_string(), xsd::DATE_TIME));
-    let [executable, version] =
-        [&installed.executable, &installed.version].map(|text| text.as_deref().map(Literal::from));
-    for (property, value) in [("executable", executable), ("version", version), ("expires", expires)] {
+    let [executable, version, digest] =
+        [&installed.executable, &installed.version, &installed.digest].map(|text| text.as_deref().map(Literal::from));
+    for (property, value) in
+        [("executable", executable), ("version", version), ("recipeDigest", digest), ("expires", expires)]
+    {
         if let Some(value) = &value {
             document.add(&iri, &ours(property), value);
         }

@@ -87,8 +87,12 @@ pub(super) fn is_peer(tables: Tables<'_>, name: &str, now: Instant) -> Result<bo
 /// `None` for a hold that has been deleted.
 fn meaning_of(event: &Notice, owner: &str, record: Option<&BookingRecord>) -> Option<(NoticeKind, &'static str)> {
     if event.topic == Topic::Monitor {
-        return (event.state.as_deref() == Some("unbooked-use"))
-            .then_some((NoticeKind::Intruder, "has someone else on its card"));
+        return match event.state.as_deref()? {
+            "unbooked-use" => Some((NoticeKind::Intruder, "has someone else on its card")),
+            "hook-failed" => Some((NoticeKind::AtRisk, "had a hook fail on its node")),
+            "deployment-removed" => Some((NoticeKind::Terminated, "has lost a tool that its run needed")),
+            _ => None,
+        };
     }
     let change = event.change?;
     // A run makes, moves and gives back the bookings of its steps by itself.

@@ -104,7 +104,7 @@ impl NoticeService {
             ),
             _ => (format!("Booking {id} ends at {at}"), vec![self.extension_advice(caller, id, at)?]),
         };
-        lines.extend(booking.problem.iter().map(|problem| format!("It is at risk: {problem}")));
+        lines.extend(booking.flag().iter().map(|problem| format!("It is at risk: {problem}")));
         let shown = self.bookings.replies()?.booking(booking);
         Ok(Letter::about(Some(&shown), &subject, lines, &self.bookings.zone(caller)?))
     }

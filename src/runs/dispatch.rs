@@ -6,6 +6,7 @@ use super::record::{Attempt, RunRecord, StepAllocation};
 use super::records::Assignment;
 use super::script::Surroundings;
 use super::service::RunDraft;
+use super::tools::{Pending, RequiredTools};
 use super::workers::{EligibleNodes, Workers};
 use crate::api::StepState;
 use crate::base::diagnostic::Result;
@@ -13,6 +14,7 @@ use crate::base::values::{Interval, NodeKey, Seconds};
 use crate::planning::NodeAllocation;
 use crate::planning::booking::{BookingRecord, Change, Entry, Leg};
 use crate::scheduler::BookableNodes;
+use crate::scheduler::tools::folder_of;
 
 /// Finds a step's allocation in its booking. Returns the position of the leg, the leg, and the allocations of the
 /// step's nodes in it, or `None` if the booking no longer has them all.
@@ -91,17 +93,17 @@ impl RunDraft<'_> {
         if let Some(cause) = self.unmet_assumption(bookable, run, &run.stages[at].step, &nodes)? {
             return self.fail_attempt(run, at, cause);
         }
-        for (key, id) in nodes
-            .iter()
-            .filter(|key| !eligible.equipped.1.contains(key))
-            .filter_map(|key| Some((key, bookable.node(key)?)))
-        {
+        let pending = Pending::of(self)?;
+        let mut tools = Vec::new();
+        for (key, id) in nodes.iter().filter_map(|key| Some((key, bookable.node(key)?))) {
+            let required = self.tools_of_step(bookable, run, &eligible.tools, id);
             let installer = workers.installers.get(key).map(|it| &**it);
-            let recipes = eligible.required_tools.lacking(store, id, key, installer)?;
-            if let Some(installer) = installer.filter(|_| !recipes.is_empty()) {
-                self.send_install_task(installer, key, &run.stages[at].step.name, recipes, None)?;
+            let install = required.lacking(key, installer, &pending)?;
+            if let Some(installer) = installer.filter(|_| !install.recipes.is_empty()) {
+                self.send_install_task(installer, key, &run.stages[at].step.name, install, &run.customer.name)?;
                 run.stages[at].state = StepState::Deploying;
             }
+            tools.push(required);
         }
         if run.stages[at].state == StepState::Deploying {
             return Ok(());
@@ -110,9 +112,9 @@ impl RunDraft<'_> {
         let mut booking = self.find(&step_allocation.booking)?;
         let allocations =
             allocations_of(&booking, &step_allocation).map(|(.., allocations)| allocations).unwrap_or_default();
-        let executables =
-            bookable.node(&nodes[0]).map(|id| eligible.required_tools.executables(store, id)).unwrap_or_default();
-        let path = executables.iter().filter_map(|it| Some(it.rsplit_once('/')?.0.to_owned())).collect();
+        let deployments = tools.first().into_iter().flat_map(RequiredTools::deployments);
+        let path = deployments.filter_map(|deployment| folder_of(store, deployment)).map(str::to_owned).collect();
+        run.pins.extend(tools.iter().flat_map(RequiredTools::pins));
         let script =
             run.script(at, &Surroundings { variables: variables(run, &step_allocation, &allocations), path })?;
         let attempt = run.attempt_id(at, run.stages[at].attempts.len() - 1);

@@ -9,8 +9,9 @@ mod assumptions;
 mod deployments;
 mod dispatch;
 mod flows;
+mod in_use;
+mod installs;
 mod outcomes;
-mod recipe;
 mod record;
 mod records;
 mod replies;
@@ -21,6 +22,7 @@ mod submit;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod upkeep;
 mod work;
 mod workers;
 

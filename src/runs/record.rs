@@ -10,6 +10,7 @@ use crate::base::values::{Instant, NodeKey, Seconds};
 use crate::config::{Overrun, ServiceClass};
 use crate::knowledge::import::requests::Program;
 use crate::planning::booking::{Customer, ResourceRequest};
+use crate::scheduler::tools::Pins;
 use crate::storage::Record;
 
 /// A command or a workflow that was submitted, with the progress of each step.
@@ -47,6 +48,9 @@ pub struct RunRecord {
     pub flow: Flow,
     /// The steps, each after those that it waits for. The steps of an alternative workflow are added at the end.
     pub stages: Vec<StepRecord>,
+    /// The version of each tool that a step has been started with. Later steps and restarts keep to it.
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub pins: Pins,
     /// Since when a step could not be booked, and why.
     pub stuck: Option<(Instant, String)>,
     pub end: Option<End>,

@@ -14,13 +14,18 @@ pub struct InstallTask {
     pub activity: String,
     pub install: Install,
     pub failure: Option<(Instant, String)>,
+    /// The user who has asked for it, or whose run or booking needs it.
+    #[serde(default)]
+    pub owner: Option<String>,
 }
 
 impl Record for InstallTask {
     const KIND: &str = "errand";
 
     fn id(&self) -> String {
-        install_task_id(&self.worker, &self.activity)
+        let id = install_task_id(&self.worker, &self.activity);
+        // One version may be removed while another is installed.
+        self.install.digest.iter().fold(id, |id, digest| format!("{id}\t{digest}"))
     }
 
     fn is_open(&self) -> bool {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::record::RunRecord;
-use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::Result;
 use crate::base::shell::quoted;
 use crate::knowledge::import::requests::Program;
 
@@ -18,12 +18,6 @@ pub struct Surroundings {
     pub variables: BTreeMap<&'static str, String>,
     /// The folders of the executables that are deployed for the step. They are put first in `PATH`.
     pub path: Vec<String>,
-}
-
-pub fn check_variable(name: &str) -> Result<()> {
-    let is_name =
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then_some(()).ok_or_else(|| Error::new(Code::BadValue, format!("`{name}` cannot be a variable's name")))
 }
 
 impl RunRecord {

@@ -3,12 +3,12 @@
 use super::assumptions::check_affirmed;
 use super::record::{Flow, RunRecord, StepRecord};
 use super::replies::shown;
-use super::script::check_variable;
 use super::service::{AdvanceOptions, RunDraft, RunService};
 use crate::api::agents::{EndWarning, WarningSignal};
 use crate::api::federation::broker_at;
 use crate::api::{self, BookingRequest, Caller, RunRequest, RunState, Step};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::check_variable;
 use crate::base::values::Seconds;
 use crate::config::Overrun;
 use crate::knowledge::catalog::{Schema, Subject};
@@ -119,7 +119,7 @@ impl RunService {
             id: String::new(),
             customer: booking.as_ref().map_or_else(
                 || controls.customer(caller.name(), request.project.as_deref(), None),
-                |it| Ok(Customer { name: caller.name().to_owned(), ..it.customer.clone() }),
+                |it| Ok(Customer { name: caller.name().to_owned(), guest: None, ..it.customer.clone() }),
             )?,
             class: request.class.unwrap_or_default(),
             runs_once: program.is_some() && request.class.is_none(),
@@ -142,6 +142,7 @@ impl RunService {
             stages: Vec::from_iter(program.iter().map(|it| StepRecord::of(step_of(it)))),
             program,
             flow: Flow::default(),
+            pins: Default::default(),
             stuck: None,
             end: None,
         };

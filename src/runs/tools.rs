@@ -1,112 +1,148 @@
-//! What a step needs on its node, and whether that may be installed there.
+//! What a step or a booking needs on its node, and whether that may be installed there.
 
 use std::collections::BTreeSet;
 
 use super::records::{InstallTask, Worker};
+use crate::api::agents::Install;
 use crate::api::recipe::Recipe;
 use crate::base::diagnostic::{Code, Error, Result, counted};
 use crate::base::values::{NodeKey, TermId};
-use crate::base::vocab::{gm, rdf};
+use crate::base::vocab::gm;
 use crate::bookings::Draft;
 use crate::knowledge::catalog::key_of;
 use crate::knowledge::store::Store;
-use crate::synthesis::{has_program, is_true};
+use crate::scheduler::tools::{
+    ChosenTool, Pin, Pins, Versions, activity_of, deployments_of, deployments_on, digest_of, is_on_every_path, name_of,
+};
+use crate::synthesis::Requirements;
 
-/// The tools that a step needs on its node, each after those that it depends on.
-pub struct RequiredTools(Vec<Item>);
-
-struct Item {
-    id: TermId,
-    name: String,
-    /// The clause of a goal that a node meets if it has this tool.
-    clause: String,
-    recipe: Option<Recipe>,
-    /// The most nodes that may have the tool, and the nodes that have it or are installing it.
-    limit: Option<(usize, BTreeSet<NodeKey>)>,
+/// The tools that are needed on one node, each after those that it depends on, and each in one version.
+pub struct RequiredTools<'a> {
+    versions: Versions<'a>,
+    node: TermId,
+    activities: Vec<TermId>,
 }
 
-pub fn name_of(store: &Store, activity: TermId) -> &str {
-    store.text_of(activity, gm::NAME).unwrap_or_else(|| store.plain_text(activity))
-}
+/// The installs and removals that are under way.
+pub struct Pending(Vec<InstallTask>);
 
-pub fn check_not_revoked(store: &Store, activity: TermId) -> Result<()> {
-    if is_true(store, activity, gm::REVOKED) {
-        Err(Error::new(Code::NoMatch, format!("`{}` is revoked", name_of(store, activity))))
-    } else {
-        Ok(())
+impl Pending {
+    pub fn of(draft: &Draft) -> Result<Self> {
+        draft.open_records().map(Self)
+    }
+
+    fn removes(&self, store: &Store, node: &NodeKey, deployment: TermId) -> bool {
+        let activity = activity_of(store, deployment).map(|activity| store.terms.text(activity));
+        self.0.iter().any(|InstallTask { node: own, install, .. }| {
+            let is_meant = install.digest.is_none() || install.digest.as_deref() == digest_of(store, deployment);
+            own == node && install.removal.is_some() && install.removal.as_deref() == activity && is_meant
+        })
+    }
+
+    /// The nodes that have the activity, or are installing it.
+    fn holders(&self, store: &Store, activity: TermId) -> BTreeSet<NodeKey> {
+        let holders = deployments_of(store, activity).flat_map(|it| store.facts.subjects(gm::HAS_DEPLOYMENT, it));
+        let installs =
+            |task: &&InstallTask| task.install.recipes.iter().any(|it| it.activity == store.terms.text(activity));
+        holders
+            .map(|node| key_of(store, node))
+            .chain(self.0.iter().filter(installs).map(|task| task.node.clone()))
+            .collect()
     }
 }
 
-/// The deployments of the activity, of its type, or of a type under that.
-pub fn deployments_of(store: &Store, activity: TermId) -> impl Iterator<Item = TermId> {
-    let class = store.facts.objects(activity, gm::DEFINES).next().unwrap_or(activity);
-    let kinds =
-        crate::knowledge::catalog::Taxonomy(store).descendants(class).chain(store.facts.subjects(rdf::TYPE, class));
-    BTreeSet::from_iter(kinds.chain([class, activity]))
-        .into_iter()
-        .flat_map(|kind| store.facts.subjects(gm::DEPLOYS, kind))
+/// Whether a tool has to be deployed before it can be used. Fails if its recipe is faulty.
+pub fn needs_deployment(store: &Store, activity: TermId) -> Result<bool> {
+    Ok(Recipe::of(store, activity)?.is_some() || !is_on_every_path(store, activity))
 }
 
-pub fn deployment_on(store: &Store, node: TermId, activity: TermId) -> Option<TermId> {
-    deployments_of(store, activity).find(|it| store.facts.contains([node, gm::HAS_DEPLOYMENT, *it]))
-}
+impl<'a> RequiredTools<'a> {
+    /// The `own` activities, and those that were `chosen` for a goal together with their dependencies.
+    pub fn new(store: &'a Store, node: TermId, own: &[TermId], chosen: &[ChosenTool], mut pins: Pins) -> Self {
+        let present = Versions::new(store, Pins::new());
+        let mut activities = Vec::new();
+        for &ChosenTool { activity, deployment } in chosen {
+            // A goal may ask for a version that the present recipe no longer gives.
+            if let Some(digest) = deployment.filter(|it| present.is_outdated(*it)).and_then(|it| digest_of(store, it)) {
+                let pin = Pin { digest: digest.to_owned(), recipe: None };
+                pins.entry(store.terms.text(activity).to_owned()).or_insert(pin);
+            }
+            // A tool that a file describes may have dependencies that none does.
+            let is_known =
+                |tool: &TermId| present.wanted(*tool).is_some() || deployments_on(store, node, *tool).next().is_some();
+            activities.extend(Requirements::of(store, activity).activities.into_iter().map(|it| it.0).filter(is_known));
+        }
+        activities.extend(own);
+        let mut seen = BTreeSet::new();
+        activities.retain(|activity| seen.insert(*activity));
+        Self { versions: Versions::new(store, pins), node, activities }
+    }
 
-impl RequiredTools {
-    /// Looks up the activities' recipes and limits. An activity with a command, no recipe and no deployment anywhere is
-    /// taken to be on every node's PATH, and is left out.
-    pub fn of(draft: &Draft, store: &Store, activities: Vec<(TermId, String)>) -> Result<Self> {
-        let mut items = Vec::new();
-        for (id, clause) in activities {
-            let recipe = Recipe::of(store, id)?;
-            if recipe.is_none() && has_program(store, id) && deployments_of(store, id).next().is_none() {
+    pub fn activities(&self) -> &[TermId] {
+        &self.activities
+    }
+
+    /// The deployments that the node has of the tools, in the order of the tools.
+    pub fn deployments(&self) -> impl Iterator<Item = TermId> {
+        self.activities.iter().filter_map(|activity| self.versions.current_on(self.node, *activity))
+    }
+
+    /// The version of each tool that has a recipe.
+    pub fn pins(&self) -> impl Iterator<Item = (String, Pin)> {
+        let store = self.versions.store;
+        let installed =
+            self.deployments().filter(|it| digest_of(store, *it).is_some()).filter_map(|it| activity_of(store, it));
+        installed.filter_map(|activity| {
+            Some((store.terms.text(activity).to_owned(), Pin::clone(&*self.versions.wanted(activity)?)))
+        })
+    }
+
+    /// The task that installs what the node does not have, or why one of those cannot be installed there. It has no
+    /// recipes if nothing is lacking.
+    pub fn lacking(&self, key: &NodeKey, installer: Option<&Worker>, pending: &Pending) -> Result<Install> {
+        let store = self.versions.store;
+        let mut install = Install::default();
+        for &activity in &self.activities {
+            let present = self.versions.current_on(self.node, activity).filter(|it| !pending.removes(store, key, *it));
+            if let Some(deployment) = present {
+                install.uses.extend(digest_of(store, deployment).map(str::to_owned));
                 continue;
             }
-            let limit = store.number_of(id, gm::MAX_NODES).map(|most| {
-                let holders = deployments_of(store, id).flat_map(|it| store.facts.subjects(gm::HAS_DEPLOYMENT, it));
-                let mut install_tasks = draft.open_records::<InstallTask>()?;
-                install_tasks.retain(|install_task| {
-                    install_task.install.recipes.iter().any(|it| it.activity == store.terms.text(id))
-                });
-                let nodes = holders.map(|node| key_of(store, node)).chain(install_tasks.into_iter().map(|it| it.node));
-                Ok::<_, Error>((most as usize, nodes.collect()))
-            });
-            items.push(Item { id, name: name_of(store, id).to_owned(), clause, recipe, limit: limit.transpose()? });
+            let recipe = self.recipe_for(activity, key, installer, pending)?;
+            install.uses.push(recipe.digest());
+            install.recipes.push(recipe);
         }
-        Ok(Self(items))
+        Ok(install)
     }
 
-    pub fn clauses(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|item| &*item.clause)
-    }
-
-    /// The paths of the tools' executables on the node, in the order of the tools.
-    pub fn executables<'a>(&self, store: &'a Store, node: TermId) -> Vec<&'a str> {
-        self.0.iter().filter_map(|item| store.text_of(deployment_on(store, node, item.id)?, gm::EXECUTABLE)).collect()
-    }
-
-    /// The recipes for what the node does not have, or why one of those cannot be installed there.
-    pub fn lacking(
+    fn recipe_for(
         &self,
-        store: &Store,
-        node: TermId,
+        activity: TermId,
         key: &NodeKey,
         installer: Option<&Worker>,
-    ) -> Result<Vec<Recipe>> {
-        let recipe = |Item { name, recipe, limit, .. }: &Item| {
-            let refusal =
-                |code, cause: String| Error::new(code, format!("`{name}` is not deployed on {key}, and {cause}"));
-            match (recipe, limit) {
-                (None, _) => Err(refusal(Code::NoMatch, "has no recipe".to_owned())),
-                (_, Some((most, nodes))) if nodes.len() >= *most && !nodes.contains(key) => {
-                    Err(refusal(Code::OverQuota, format!("may be on {} at most", counted(*most, "node"))))
-                }
-                (Some(recipe), _) if installer.is_some_and(|it| recipe.is_among(&it.recipes)) => Ok(recipe.clone()),
-                (Some(recipe), _) => Err(refusal(Code::Unavailable, "no agent there allows its recipe".to_owned())
-                    .with_setup_help(format!("its owner would add `recipes = [\"{name}@{}\"]` to the agent's configuration, which `--config` names",
-                        recipe.digest()
-                    ))),
-            }
+        pending: &Pending,
+    ) -> Result<Recipe> {
+        let store = self.versions.store;
+        let name = name_of(store, activity);
+        let is_outdated = deployments_on(store, self.node, activity).any(|it| self.versions.is_outdated(it));
+        let state = if is_outdated { "outdated" } else { "not deployed" };
+        let refusal = |code, cause: &str| Error::new(code, format!("`{name}` is {state} on {key}, and {cause}"));
+        let Some(recipe) = self.versions.wanted(activity).and_then(|pin| pin.recipe.clone()) else {
+            return Err(refusal(Code::NoMatch, "has no recipe"));
         };
-        self.0.iter().filter(|item| deployment_on(store, node, item.id).is_none()).map(recipe).collect()
+        if let Some(most) = store.number_of(activity, gm::MAX_NODES).map(|most| most as usize) {
+            let holders = pending.holders(store, activity);
+            if holders.len() >= most && !holders.contains(key) {
+                return Err(refusal(Code::OverQuota, &format!("may be on {} at most", counted(most, "node"))));
+            }
+        }
+        if installer.is_some_and(|it| recipe.is_among(&it.recipes)) {
+            return Ok(recipe);
+        }
+        let entry = format!("{name}@{}", recipe.digest());
+        let help = format!(
+            "its owner would add `recipes = [\"{entry}\"]` to the agent's configuration, which `--config` names"
+        );
+        Err(refusal(Code::Unavailable, "no agent there allows its recipe").with_setup_help(help))
     }
 }

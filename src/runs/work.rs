@@ -17,7 +17,7 @@ use crate::planning::clusters::Clusters;
 use crate::sources::agent_name;
 use crate::storage::{Record, Tables};
 
-/// The bytes that are kept of a log, or of the cause of a failed install.
+/// The bytes that are kept of a log.
 const MAX_TAIL: usize = 64 << 10;
 
 fn tail(text: &str) -> String {
@@ -27,23 +27,15 @@ fn tail(text: &str) -> String {
 impl RunService {
     /// Takes in a worker's news of its attempts and installs, and returns all those that it should have under way.
     pub fn work(&self, caller: &Caller, request: &WorkRequest) -> Result<Work> {
-        let name = self.register_worker(caller, request)?;
-        request.tasks.iter().try_for_each(|news| self.take_task_news(caller, &name, news))?;
+        let worker = self.register_worker(caller, request)?;
+        let name = &worker.name;
+        request.tasks.iter().try_for_each(|news| self.take_task_news(caller, name, news))?;
         let prefix = format!("{name}\t");
         if !request.installs.is_empty() {
-            let transaction = self.database.write()?;
-            for install_task in
-                transaction.tables().records::<InstallTask>(&prefix)?.into_iter().filter(Record::is_open)
-            {
-                match request.installs.get(&install_task.install.id) {
-                    Some(None) => transaction.tables().delete::<InstallTask>(&install_task.id())?,
-                    Some(Some(cause)) => transaction
-                        .tables()
-                        .put(&InstallTask { failure: Some((self.clock.now(), tail(cause))), ..install_task })?,
-                    None => {}
-                }
-            }
-            transaction.commit()?;
+            self.take_install_news(caller, name, &request.installs)?;
+        }
+        if let Err(error) = self.keep_up_tools(caller, &worker) {
+            tracing::warn!("the tools of `{name}` are not kept up: {error}");
         }
         let clusters = match request.scope {
             AgentScope::Source(_) => Some(self.bookings.ledger()?.calendar().clusters().clone()),
@@ -86,12 +78,12 @@ impl RunService {
             .map_or(name, |worker| worker.name))
     }
 
-    /// Stores the worker's record if that has changed or is due for renewal, and returns the worker's name.
+    /// Stores the worker's record if that has changed or is due for renewal, and returns it.
     fn register_worker(
         &self,
         caller: &Caller,
         WorkRequest { scope, private, users, has_same_logins, recipes, .. }: &WorkRequest,
-    ) -> Result<String> {
+    ) -> Result<Worker> {
         let store = &self.sources.snapshot()?.store;
         self.sources.check_scope(caller, store, scope)?;
         let name = match (private, scope) {
@@ -117,7 +109,7 @@ impl RunService {
             transaction.tables().put(&worker)?;
             transaction.commit()?;
         }
-        Ok(name)
+        Ok(worker)
     }
 
     /// Applies a worker's news of one attempt, and advances its run. News of an attempt that has ended, or that is
@@ -162,6 +154,7 @@ fn task(tables: Tables<'_>, assignment: Assignment, clusters: Option<&Clusters>)
         Some(Task {
             cards,
             id,
+            booking: booking.id.clone(),
             user: run.customer.name.clone(),
             state: run.stages[stage].state,
             script,

@@ -7,12 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::record::RunRecord;
 use super::records::Worker;
 use super::service::RunDraft;
-use super::tools::{RequiredTools, check_not_revoked};
+use super::tools::{Pending, RequiredTools, needs_deployment};
 use crate::api::agents::AgentScope;
 use crate::api::{Caller, Step};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::{NodeKey, Seconds};
-use crate::planning::booking::ResourceRequest;
+use crate::base::values::{NodeKey, Seconds, TermId};
+use crate::planning::booking::{Leg, ResourceRequest};
+use crate::scheduler::tools::check_not_revoked;
 use crate::scheduler::{BookableNodes, Candidates, stated_length};
 use crate::synthesis::Requirements;
 
@@ -28,7 +29,8 @@ pub struct Workers {
 /// Where one step could run.
 pub struct EligibleNodes {
     pub length: Seconds,
-    pub required_tools: RequiredTools,
+    /// The step's own tool and its dependencies, apart from those that are on every PATH.
+    pub tools: Vec<TermId>,
     /// The candidates that already have the step's tools, and the keys of those among them on which a worker could run
     /// it.
     pub equipped: (Arc<Candidates>, FxHashSet<NodeKey>),
@@ -84,7 +86,14 @@ impl Workers {
                 }
             };
         activities.iter().try_for_each(|(id, _)| check_not_revoked(store, *id))?;
-        let required_tools = RequiredTools::of(draft, store, activities)?;
+        let mut tools = Vec::new();
+        let mut tool_clauses = Vec::new();
+        for (activity, clause) in &activities {
+            if needs_deployment(store, *activity)? {
+                tools.push(*activity);
+                tool_clauses.push(clause.as_str());
+            }
+        }
         let candidates = |more: Vec<&str>| {
             let goal = [more, vec![&run.resources.goal]].concat().join("\n");
             modest_candidates(&draft.caller, bookable, ResourceRequest { goal, ..run.resources.clone() })
@@ -103,18 +112,26 @@ impl Workers {
             clauses.retain(|clause| !hints.contains(clause));
         }
         let hardware = || clauses.iter().map(String::as_str);
-        let equipped = candidates(required_tools.clauses().chain(hardware()).collect())?;
+        let equipped = candidates(tool_clauses.into_iter().chain(hardware()).collect())?;
         let bare = candidates(hardware().collect())?;
-        let with: FxHashSet<_> = served(&equipped).into_iter().map(|(_, key)| key).collect();
-        let installable = served(&bare).into_iter().map(|(id, key)| {
-            Ok((required_tools.lacking(store, id, &key, self.installers.get(&key).map(|it| &**it))?, key))
-        });
-        let installable: Vec<Result<_>> = installable.collect();
-        let without: FxHashSet<_> = installable.iter().flatten().map(|(_, key)| key.clone()).collect();
-        match installable.into_iter().find_map(Result::err) {
-            _ if !with.is_empty() || !without.is_empty() => Ok(EligibleNodes {
+        let pending = Pending::of(draft)?;
+        let mut with = FxHashSet::default();
+        let mut without = FxHashSet::default();
+        let mut obstacle = None;
+        for (id, key) in served(&bare) {
+            let installer = self.installers.get(&key).map(|it| &**it);
+            match draft.tools_of_step(bookable, run, &tools, id).lacking(&key, installer, &pending) {
+                Ok(install) => {
+                    with.extend((install.recipes.is_empty() && equipped.member(&key).is_some()).then(|| key.clone()));
+                    without.insert(key);
+                }
+                Err(error) => obstacle = obstacle.or(Some(error)),
+            }
+        }
+        match obstacle {
+            _ if !without.is_empty() => Ok(EligibleNodes {
                 length: length.unwrap_or(run.length),
-                required_tools,
+                tools,
                 equipped: (equipped, with),
                 bare: (bare, without),
             }),
@@ -130,6 +147,25 @@ impl Workers {
                     .with_setup_help("an agent's configuration lists the users whom it serves; with no `--server` and no `--detach`, `--here` needs none"))
             }
         }
+    }
+}
+
+impl RunDraft<'_> {
+    /// What a step needs on a node: its `own` tools, and those that the goals of the run and of its booking ask for.
+    pub fn tools_of_step<'a>(
+        &self,
+        bookable: &'a BookableNodes,
+        run: &RunRecord,
+        own: &[TermId],
+        node: TermId,
+    ) -> RequiredTools<'a> {
+        let booking = self.standing(run.booking.as_deref());
+        let is_on_node =
+            |leg: &&Leg| leg.step.is_none() && leg.allocations.iter().any(|it| bookable.node(&it.node) == Some(node));
+        let of_booking = booking.iter().flat_map(|booking| &booking.legs).filter(is_on_node).map(|leg| &leg.resources);
+        let chosen: Vec<_> =
+            of_booking.chain([&run.resources]).flat_map(|goal| bookable.tools_for(goal, node)).collect();
+        RequiredTools::new(&bookable.snapshot.store, node, own, &chosen, run.pins.clone())
     }
 }
 

@@ -6,12 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidates;
 use super::known_needs::KnownNeeds;
-use crate::api::Caller;
+use super::tools::{ChosenTool, ToolGoal};
+use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, TermId};
 use crate::config::Settings;
 use crate::knowledge::catalog::{Population, Subject};
-use crate::matching::{GoalText, MatchService, Obstacle, ResolvedGoal, need_again, nodes_with_new_values};
+use crate::matching::{GoalText, MatchService, Obstacle, ResolvedGoal, SPARQL, need_again, nodes_with_new_values};
 use crate::planning::booking::{Class, ResourceRequest};
 use crate::planning::{Access, Need, NodeAllocation};
 use crate::snapshot::Snapshot;
@@ -206,6 +207,18 @@ impl BookableNodes {
         let candidates = Arc::new(Candidates::of(caller, self, resources)?);
         self.candidate_sets.insert(resources.clone(), candidates.clone());
         Ok(candidates)
+    }
+
+    /// The tools that a request's goal gets on a node. There are none if the goal can no longer be read or met.
+    pub fn tools_for(&self, resources: &ResourceRequest, node: TermId) -> Vec<ChosenTool> {
+        if SPARQL.is_match(&resources.goal) {
+            return Vec::new();
+        }
+        let caller = &Caller::new("", Role::User);
+        let resources = ResourceRequest { goal: resources.goal.clone(), ..ResourceRequest::default() };
+        let Ok(resolved) = self.resolved_goal(caller, &resources) else { return Vec::new() };
+        let tools = ToolGoal::of(&self.snapshot.store, &resolved.goal.conditions);
+        tools.and_then(|tools| tools.tools_on(node)).unwrap_or_default()
     }
 
     /// The request's goal, resolved against this snapshot.

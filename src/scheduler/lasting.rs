@@ -1,6 +1,9 @@
 //! Removes the clauses on live values from a goal. Such clauses do not constrain a booking that starts after the live
 //! values have expired.
 
+use std::borrow::Cow;
+
+use super::tools::ToolGoal;
 use crate::base::values::TermId;
 use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Condition, Part};
@@ -36,19 +39,23 @@ fn without_live(store: &Store, condition: &Condition) -> Option<Condition> {
     }
 }
 
+/// The goal's conditions without those on live values, and without the tools that can be installed on the node.
+fn conditions_for<'a>(store: &Store, resolved: &'a ResolvedGoal, node: TermId) -> Cow<'a, [Condition]> {
+    let all = &resolved.goal.conditions;
+    let left = ToolGoal::of(store, all).map_or(Cow::Borrowed(&all[..]), |tools| tools.left_for(node).into());
+    lasting(store, &left).map_or(left, Cow::Owned)
+}
+
 /// Whether the node meets the goal, apart from its clauses on live values.
 pub fn meets_lastingly(resolved: &ResolvedGoal, node: TermId) -> bool {
     let judge = resolved.judge();
-    let conditions = lasting(judge.store, &resolved.goal.conditions);
-    judge.individual(node, conditions.as_ref().unwrap_or(&resolved.goal.conditions)).is_exact()
+    judge.individual(node, conditions_for(judge.store, resolved, node).iter()).is_exact()
 }
 
 /// Whether the node, and the very devices that the allocation holds of it, meet the goal apart from its clauses on live
 /// values.
 pub fn still_suits(resolved: &ResolvedGoal, node: TermId, allocation: &NodeAllocation) -> bool {
     let judge = resolved.matcher().judge;
-    let conditions = lasting(judge.store, &resolved.goal.conditions);
     let is_among_rows = resolved.goal.query.as_ref().is_none_or(|(_, rows)| rows.binary_search(&node).is_ok());
-    let conditions = conditions.as_ref().unwrap_or(&resolved.goal.conditions);
-    is_among_rows && holds_what_it_asked_for(&judge, conditions, node, allocation)
+    is_among_rows && holds_what_it_asked_for(&judge, &conditions_for(judge.store, resolved, node), node, allocation)
 }

@@ -21,6 +21,7 @@ mod room_check;
 mod steps;
 mod swaps;
 mod task;
+pub mod tools;
 
 pub use alternatives::offer_limit;
 pub use bookable::BookableNodes;

@@ -9,15 +9,16 @@ use super::bookable::BookableNodes;
 use super::candidates::{Candidates, Member};
 use super::card_classes::prefer_cheap_cards;
 use super::lasting::lasting;
+use super::tools::ToolGoal;
 use crate::api::{Caller, Degree};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Goal, Subject};
+use crate::knowledge::catalog::{Goal, Subject, key_of};
 use crate::knowledge::import::requests::Terms;
-use crate::matching::{Demand, GoalText, Obstacle, confine, impossibility, need};
+use crate::matching::{Demand, GoalText, Obstacle, ResolvedGoal, confine, impossibility, need};
 use crate::planning::booking::ResourceRequest;
-use crate::planning::{Access, Calendar, Need, Placement, Prospect, Window};
+use crate::planning::{Access, Calendar, Lease, Need, Placement, Prospect, Window};
 
 /// What a search for a placement works on: the nodes, the calendar, and what the client is allowed.
 #[derive(Clone, Copy)]
@@ -37,6 +38,35 @@ pub enum Choice<'a> {
     Preferring(&'a FxHashSet<NodeKey>),
     Avoiding(&'a FxHashSet<NodeKey>),
     Among(&'a FxHashSet<NodeKey>),
+}
+
+/// Drops the members whose tools are outdated and cannot be replaced, and adds the nodes that would meet the goal once
+/// their agents had installed its tools. Nodes that need no install come first.
+fn with_tools(
+    resolved: &ResolvedGoal,
+    bookable: &BookableNodes,
+    mut members: Vec<Member>,
+    is_possible: bool,
+) -> Vec<Member> {
+    let store = &resolved.snapshot().store;
+    let tools = ToolGoal::of(store, &resolved.goal.conditions).filter(|it| is_possible && !it.recipes().is_empty());
+    let Some(tools) = tools else { return members };
+    let bare = Goal { conditions: tools.without_tools(), ..resolved.goal.clone() };
+    let ranking = resolved.matcher().rank(&bare, &resolved.keys, Degree::Exact, usize::MAX);
+    let mut seen: FxHashSet<_> = members.iter().map(|member| member.key.clone()).collect();
+    for candidate in &ranking.candidates {
+        let id = ranking.population.id(candidate.row);
+        let key = ranking.population.key(candidate.row);
+        let has_agent = store.facts.objects(id, gm::ALLOWS_RECIPE).len() > 0;
+        if has_agent && resolved.judge().individual(id, &tools.left_for(id)).is_exact() && seen.insert(key.clone()) {
+            let node_policy = bookable.node_policy(id);
+            members.push(Member { id, key: key.clone(), node_policy, is_exact: true, need: OnceLock::new() });
+        }
+    }
+    let installs = |member: &Member| Some(tools.tools_on(member.id)?.iter().any(|tool| tool.deployment.is_none()));
+    members.retain(|member| installs(member).is_some());
+    members.sort_by_cached_key(|member| (!member.is_exact, installs(member)));
+    members
 }
 
 impl Candidates {
@@ -86,6 +116,7 @@ impl Candidates {
             Member { id, key, node_policy: bookable.node_policy(id), is_exact, need: OnceLock::new() }
         });
         let members: Vec<_> = members.collect();
+        let members = with_tools(&resolved, bookable, members, is_possible);
         let mut candidates = Self {
             resources: ResourceRequest {
                 goal: format!("{:#}", resolved.goal.as_written()),
@@ -137,7 +168,7 @@ impl Candidates {
     /// Returns what the request would take of the member, or why the member cannot be booked.
     pub fn need<'a>(&self, bookable: &BookableNodes, member: &'a Member) -> Result<&'a Need, &'a Obstacle> {
         let work_out = || {
-            let need = need(&self.resolved.matcher().judge, &self.resolved.goal, member.id, &member.key, self.demand)?;
+            let need = self.need_with_tools(member)?;
             let mut need = bookable.on_terms(member.id, confine(need, &self.resolved.real.store, member.id)?);
             if self.resolved.goal.preferences.is_empty() {
                 prefer_cheap_cards(&mut need);
@@ -145,6 +176,25 @@ impl Candidates {
             Ok(need)
         };
         (**member.need.get_or_init(|| self.known.get(member.id, work_out))).as_ref()
+    }
+
+    /// What the request would take of the member, counting the tools that are to be installed there as its own.
+    fn need_with_tools(&self, member: &Member) -> Result<Need, Obstacle> {
+        let judge = &self.resolved.matcher().judge;
+        let goal = &self.resolved.goal;
+        let Some(tools) = ToolGoal::of(judge.store, &goal.conditions) else {
+            return need(judge, goal, member.id, &member.key, self.demand);
+        };
+        let left = Goal { conditions: tools.left_for(member.id), ..goal.clone() };
+        let mut need = need(judge, &left, member.id, &member.key, self.demand)?;
+        for tool in tools.tools_on(member.id).unwrap_or_default() {
+            let lease =
+                Lease { activity: key_of(judge.store, tool.activity).name, exclusive: self.demand.exclusive_lease };
+            if need.leases.iter().all(|(known, _)| *known != lease) {
+                need.leases.push((lease, usize::MAX));
+            }
+        }
+        Ok(need)
     }
 
     pub fn member(&self, node: &NodeKey) -> Option<&Member> {

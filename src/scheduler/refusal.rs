@@ -8,10 +8,12 @@ use super::job::{Job, JobLimits};
 use super::placement::{Choice, PlacementContext};
 use super::planner::{Plan, Planner, place, price};
 use super::task::Task;
-use crate::api::{Spread, Suggestion};
+use super::tools::ToolGoal;
+use crate::api::recipe::Recipe;
+use crate::api::{Degree, Spread, Suggestion};
 use crate::base::diagnostic::{Code, Error, counted};
 use crate::base::values::{Instant, Interval, NodeKey};
-use crate::knowledge::catalog::Condition;
+use crate::knowledge::catalog::{Condition, Goal};
 use crate::matching::{Obstacle, diagnosis, impossibility, spread};
 use crate::planning::booking::ResourceRequest;
 use crate::planning::{Access, Calendar, HORIZON, Outages, Window};
@@ -192,6 +194,25 @@ fn on(job: &Job, plan: &Plan) -> String {
 }
 
 impl Candidates {
+    /// The error for a goal that some node would meet, if it could have the present version of the goal's tools.
+    fn why_not_installed(&self) -> Option<Error> {
+        let resolved = &self.resolved;
+        let tools = ToolGoal::of(&resolved.snapshot().store, &resolved.goal.conditions)?;
+        let recipes = Some(tools.recipes()).filter(|recipes| !recipes.is_empty())?;
+        let bare = Goal { conditions: tools.without_tools(), ..resolved.goal.clone() };
+        resolved.matcher().rank(&bare, &[], Degree::Exact, 1).candidates.first()?;
+        let version = |recipe: &Recipe| recipe.version.as_ref().map_or(String::new(), |version| format!(" {version}"));
+        let names: Vec<_> = recipes.iter().map(|recipe| format!("`{}`{}", recipe.name, version(recipe))).collect();
+        let entries: Vec<_> = recipes.iter().map(|recipe| format!("\"{}@{}\"", recipe.name, recipe.digest())).collect();
+        let message = format!("no node meets `{}`, and no agent can install what it lacks", resolved.goal);
+        let error =
+            Error::new(Code::NoMatch, message).with_notes([format!("there is a recipe for {}", names.join(", "))]);
+        Some(error.with_help(format!(
+            "a node's owner allows it with `recipes = [{}]` in the agent's configuration",
+            entries.join(", ")
+        )))
+    }
+
     /// Returns the error that explains why the request could not be booked even on an empty calendar.
     pub fn why_impossible(&self, bookable: &BookableNodes) -> Error {
         let goal = &self.resolved.goal;
@@ -199,6 +220,9 @@ impl Candidates {
         let judge = &matcher.judge;
         if let Some(cause) = impossibility(judge.store, goal) {
             return Error::new(Code::NoMatch, format!("no machine could meet this goal: {cause}"));
+        }
+        if let Some(error) = self.why_not_installed().filter(|_| self.members.is_empty()) {
+            return error;
         }
         if self.members.is_empty() {
             let error = Error::new(Code::NoMatch, format!("no node meets `{goal}`"));

@@ -71,3 +71,26 @@ fn every_kind_of_record_of_format_2_opens_whole() {
     assert_eq!(listed(&["peer", "list"], "peers", &["name", "confidence"]), ["lyon 9"]);
     assert_eq!(listed(&["show", "7d90a0dd4c16"], "allocations", &["node", "broker"]), ["far lyon"]);
 }
+
+#[test]
+fn a_forwarded_booking_of_format_2_counts_towards_quotas_and_is_not_charged() {
+    let site = Site::new();
+    site.write("site.db", include_bytes!("../formats/2-records.db"));
+    // Its one forwarded booking is made to stand, for the whole of the second of March and at a price.
+    let standing = "UPDATE records SET is_open = 1, body = json_remove(json_set(body, '$.phase', 'booked',
+        '$.parts[0].seen.state', 'accepted', '$.parts[0].seen.cost', 24,
+        '$.parts[0].seen.start', :start, '$.parts[0].seen.allocations[0].start', :start,
+        '$.parts[0].seen.end', :end, '$.parts[0].seen.allocations[0].end', :end), '$.parts[0].seen.history[2]')
+        WHERE kind = 'delegation'";
+    let times = [(":start", "2027-03-02T00:00:00Z"), (":end", "2027-03-03T00:00:00Z")];
+    rusqlite::Connection::open(site.path("site.db")).unwrap().execute(standing, &times).unwrap();
+    let broker = site.open();
+    let before = balance(&broker, "operator");
+    load(&broker, "hopper.concepts", "concept h1 : Node { cpus = 8, concept H100 }");
+    configure(&broker, "[quota.user]\ngpu_hours = 25").unwrap();
+    let error = broker.book(&booking("H100", "2h", |it| it.user = Some("operator".into()))).unwrap_err();
+    assert!(error.message().contains("operator would hold 26 GPU hours"), "{error}");
+    let shown = broker.booking("7d90a0dd4c16").unwrap();
+    assert_eq!((shown.state, shown.cost, shown.history.len()), (BookingState::Accepted, 24, 2));
+    assert_eq!(balance(&broker, "operator"), before);
+}

@@ -58,5 +58,6 @@ mod sparql;
 mod storage;
 mod suites;
 mod twins;
+mod upkeep;
 mod views;
 mod workflows;

@@ -30,7 +30,7 @@ pub enum GridCommand {
     /// Install an activity on a node by its recipe, with all that it depends on
     Deploy(Deploy),
     /// Remove an activity from a node
-    Undeploy(Deploy),
+    Undeploy(Undeploy),
     /// List what is installed where, and the recipes
     Deployments,
     /// List how the nodes are doing
@@ -100,6 +100,15 @@ pub struct Deploy {
     pub detach: bool,
     #[command(flatten)]
     pub config: ConfigFile,
+}
+
+#[derive(Args)]
+pub struct Undeploy {
+    #[command(flatten)]
+    pub what: Deploy,
+    /// For an admin: remove it even if runs, bookings or other deployments need it; their owners are told
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Args)]

@@ -32,8 +32,8 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
         }
         GridCommand::Runs { all, owner, limit, .. } => printer
             .reply(&service.list::<op::ListRuns>(&RunsRequest { all, owner, limit })?, |it| print::runs(it, zone)),
-        GridCommand::Deploy(arguments) => deploy::<op::Deploy>(service, arguments, printer),
-        GridCommand::Undeploy(arguments) => deploy::<op::Undeploy>(service, arguments, printer),
+        GridCommand::Deploy(arguments) => deploy::<op::Deploy>(service, arguments, false, printer),
+        GridCommand::Undeploy(arguments) => deploy::<op::Undeploy>(service, arguments.what, arguments.force, printer),
         GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
         GridCommand::Nodes { goal } => {
             printer.reply(&service.list::<op::ListNodes>(&NodesRequest { goal })?, print::nodes)
@@ -86,10 +86,12 @@ fn deployments(service: &Service) -> Result<Deployments> {
 fn deploy<O: Perform<Request = DeployRequest, Reply = Deployment>>(
     service: &Service,
     Deploy { activity, node, detach, config }: Deploy,
+    force: bool,
     printer: &mut Printer,
 ) -> Result<()> {
     let see_through = |node: String, foreground: Option<&Foreground<'_, '_>>| {
-        let request = DeployRequest { activity: activity.clone(), node, worker: foreground.map(|it| it.name.clone()) };
+        let request =
+            DeployRequest { activity: activity.clone(), node, force, worker: foreground.map(|it| it.name.clone()) };
         let asked = service.call::<O>(&request)?;
         loop {
             if let Some(foreground) = foreground {

@@ -93,6 +93,9 @@ fn on_this_machine(node: &NodeEnvironment, program: &[String]) -> Command {
     let shell = std::env::var("SHELL").ok().filter(|shell| !shell.is_empty()).unwrap_or_else(|| "sh".to_owned());
     let mut command = Command::new(program.first().unwrap_or(&shell));
     command.args(program.iter().skip(1)).envs(&node.variables);
+    if !node.path.is_empty() {
+        command.env("PATH", Vec::from_iter(node.path.iter().cloned().chain(std::env::var("PATH"))).join(":"));
+    }
     node.unset.iter().for_each(|name| _ = command.env_remove(name));
     command
 }
@@ -102,7 +105,8 @@ fn over_ssh(node: &NodeEnvironment, program: &[String]) -> Command {
     let set = node.variables.iter().map(|(name, value)| format!("{name}={value}"));
     let terminal = (is_interactive() && !node.launcher.is_empty()).then(|| "--pty".to_owned());
     let launcher = node.launcher.iter().cloned().chain(terminal);
-    let words = ["env".to_owned()].into_iter().chain(unset).chain(set).chain(launcher).chain(program_or_shell(program));
+    let words =
+        ["env".to_owned()].into_iter().chain(unset).chain(set).chain(launcher).chain(program_or_shell(node, program));
     // ssh hands the remote shell one line, so each word is quoted for that.
     let line: Vec<_> = words.map(|word| typed(&word)).collect();
     let mut command = Command::new("ssh");
@@ -113,12 +117,22 @@ fn over_ssh(node: &NodeEnvironment, program: &[String]) -> Command {
 fn through_batch_system(node: &NodeEnvironment, program: &[String]) -> Command {
     let mut command = Command::new(&node.launcher[0]);
     command.args(&node.launcher[1..]).args(is_interactive().then_some("--pty"));
-    command.args(program_or_shell(program)).envs(&node.variables);
+    command.args(program_or_shell(node, program)).envs(&node.variables);
     command
 }
 
-fn program_or_shell(program: &[String]) -> Vec<String> {
-    if program.is_empty() { LOGIN_SHELL.map(str::to_owned).into() } else { program.to_vec() }
+/// The words that start the program, or else a shell, with the booking's tools first on the PATH.
+fn program_or_shell(node: &NodeEnvironment, program: &[String]) -> Vec<String> {
+    let owned = |words: &[&str]| Vec::from_iter(words.iter().map(|word| (*word).to_owned()));
+    match (&node.path[..], program) {
+        ([], []) => owned(&LOGIN_SHELL),
+        ([], program) => program.to_vec(),
+        // A login shell would set the PATH anew.
+        (path, []) => owned(&["sh", "-c", r#"PATH="$0:$PATH" exec "${SHELL:-sh}""#, &path.join(":")]),
+        (path, program) => {
+            [owned(&["sh", "-c", r#"export PATH="$0:$PATH"; exec "$@""#, &path.join(":")]), program.to_vec()].concat()
+        }
+    }
 }
 
 fn is_interactive() -> bool {

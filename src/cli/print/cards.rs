@@ -70,7 +70,8 @@ pub fn free(FreeCards { gpus, at }: &FreeCards, zone: &TimeZone) -> String {
 /// The lines of shell that set a node's variables.
 pub fn export_lines(node: &NodeEnvironment) -> Vec<String> {
     let exports = node.variables.iter().map(|(name, value)| format!("export {name}={}", typed(value)));
-    exports.chain(node.unset.iter().map(|name| format!("unset {name}"))).collect()
+    let path = (!node.path.is_empty()).then(|| format!("export PATH={}:\"$PATH\"", typed(&node.path.join(":"))));
+    exports.chain(path).chain(node.unset.iter().map(|name| format!("unset {name}"))).collect()
 }
 
 /// The commands that get a user to work in a booking, besides a batch system's own.

@@ -112,7 +112,8 @@ fn with_reason(state: &str, reason: Option<&str>) -> String {
     reason.map_or(state.to_owned(), |reason| format!("{state} ({reason})"))
 }
 
-/// Lines that say why a node or some of its cards are out of service, and where its sources disagree.
+/// Lines that say why a node or some of its cards are out of service, where its sources disagree, and what fails
+/// on it.
 fn remarks_on(node: &NodeStatus) -> Vec<String> {
     let own = node.reason.as_deref().map(|reason| with_reason(&node.state, Some(reason)));
     let out: Vec<_> = node.gpus.iter().filter(|card| card.state != "up").collect();
@@ -121,7 +122,7 @@ fn remarks_on(node: &NodeStatus) -> Vec<String> {
         let verb = if alike.len() == 1 { "is" } else { "are" };
         format!("{} {verb} {}", names.join(", "), with_reason(&alike[0].state, alike[0].reason.as_deref()))
     });
-    let remarks = own.into_iter().chain(cards).chain(node.disagreements.iter().cloned());
+    let remarks = own.into_iter().chain(cards).chain(node.disagreements.iter().chain(&node.faults).cloned());
     remarks.map(|remark| format!("{}: {remark}", node_name(&node.name, node.site.as_deref()))).collect()
 }
 
@@ -137,6 +138,7 @@ pub fn deployments(Deployments { deployments, recipes }: &Deployments, zone: &Ti
             it.activity.clone(),
             it.node.clone(),
             it.state.to_string(),
+            cell(it.version.as_ref()),
             cell(it.executable.as_ref()),
             expires,
             cell(it.failure.as_ref()),
@@ -145,7 +147,7 @@ pub fn deployments(Deployments { deployments, recipes }: &Deployments, zone: &Ti
     let listing = match &deployments[..] {
         [] => "Nothing is deployed.".to_owned(),
         _ => table(
-            &["ACTIVITY", "NODE", "STATE", "EXECUTABLE", "EXPIRES", "NOTE"],
+            &["ACTIVITY", "NODE", "STATE", "VERSION", "EXECUTABLE", "EXPIRES", "NOTE"],
             &deployments.iter().map(row).collect::<Vec<_>>(),
         ),
     };

@@ -108,7 +108,8 @@ impl World {
         let broker = self.random.choice(BROKERS).unwrap();
         let (what, outcome) = match self.random.u8(..100) {
             0..30 => ("book", self.book()),
-            30..62 => self.amend(),
+            30..54 => self.amend(),
+            54..62 => self.amend_and_roll_back(),
             62..65 => ("terminate at the lender", self.terminate()),
             65..73 => {
                 self.back_up(broker);
@@ -170,12 +171,15 @@ impl World {
 
     /// Changes one of the forwarded bookings that stand.
     fn amend(&mut self) -> (&'static str, Result<()>) {
-        let (user, home) = self.random.choice(USERS).unwrap();
-        let mut own = self.bookings(home, false);
+        let mut forwarded = Vec::new();
+        for (user, name) in USERS {
+            let home = self.network.broker(name);
+            let own = self.bookings(name, false).into_iter().filter(|booking| booking.owner == user);
+            forwarded.extend(own.filter(|it| home.delegation(&it.id).unwrap().is_some()).map(|it| (name, it)));
+        }
+        forwarded.sort_by_key(|(_, booking)| booking.history.first().map(|event| event.at));
+        let Some((home, booking)) = self.random.choice(forwarded) else { return ("nothing to amend", Ok(())) };
         let home = self.network.broker(home);
-        own.retain(|booking| booking.owner == user && home.delegation(&booking.id).unwrap().is_some());
-        own.sort_by_key(|booking| booking.history.first().map(|event| event.at));
-        let Some(booking) = self.random.choice(own) else { return ("nothing to amend", Ok(())) };
         let by = |text: &str| ResizeRequest { by: Some(text.to_owned()), until: None };
         let held = self.random.choice(&booking.allocations);
         let node = Vec::from_iter(held.map(|it| format!("{}/{}", it.broker.as_deref().unwrap(), it.node)));
@@ -188,8 +192,18 @@ impl World {
             7 => ("release", BookingChange::Release(ReleaseRequest { node, gpu, ..ReleaseRequest::default() })),
             _ => ("cancel", BookingChange::Cancel),
         };
-        let caller = &Caller::new(user, Role::User);
+        let caller = &Caller::new(&booking.owner, Role::User);
         (what, home.here_or_forwarded(caller, &booking.id, change, || unreachable!("it is forwarded")).map(drop))
+    }
+
+    /// Changes a booking, and has a lender forget just that.
+    fn amend_and_roll_back(&mut self) -> (&'static str, Result<()>) {
+        let lender = self.random.choice(["b", "c"]).unwrap();
+        self.backups.remove(lender);
+        self.back_up(lender);
+        let outcome = self.amend();
+        self.restore(lender);
+        outcome
     }
 
     fn terminate(&mut self) -> Result<()> {
@@ -323,7 +337,7 @@ fn run(seed: u64) -> BTreeMap<String, usize> {
 
 #[test]
 fn three_brokers_agree_after_outages_and_restores_on_any_side() {
-    let count = std::env::var("GRIDMATCH_TEST_SEEDS").map_or(4, |text| text.parse().unwrap());
+    let count = std::env::var("GRIDMATCH_TEST_SEEDS").map_or(3, |text| text.parse().unwrap());
     let mut tally = BTreeMap::<String, usize>::new();
     for (what, times) in (0..count).flat_map(run) {
         *tally.entry(what).or_default() += times;

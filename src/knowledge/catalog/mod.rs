@@ -33,6 +33,7 @@ mod schema;
 mod shared_devices;
 mod short_forms;
 mod taxonomy;
+mod tool_version;
 mod toolbox;
 mod wording;
 mod written_out;

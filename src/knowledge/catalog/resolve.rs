@@ -2,6 +2,7 @@
 
 use super::formula::{as_sold, is_role_of_cards};
 use super::goal::{Operator, Reach};
+use super::tool_version::with_deployed_version;
 use super::{
     Bound, Comparison, Condition, Flex, Formula, Goal, Measure, MeasureComparison, Part, Path, Reading, Schema,
     Subject, ValueKind,
@@ -154,7 +155,7 @@ impl Resolver<'_, '_> {
                 conditions[0].default_flex(self.flex(*flex, Dimension::Pure)?);
                 Condition::all(conditions)
             }
-            Clause::Part(part) => Condition::Has(self.part(part)?),
+            Clause::Part(part) => with_deployed_version(self.schema, self.part(part)?),
             Clause::Each(part) => Condition::Has(self.each_card(part)?),
             Clause::Compare(comparison) => self.comparison(comparison, within)?,
             Clause::Measure(measure) => Condition::Measure(self.measure(measure)?),

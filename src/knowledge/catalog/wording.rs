@@ -36,6 +36,9 @@ impl Display for Term {
 
 impl Display for Condition {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(as_written) = self.as_versioned_tool() {
+            return as_written.fmt(f);
+        }
         match self {
             Self::Is(class, flex) => {
                 class.fmt(f)?;

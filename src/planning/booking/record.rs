@@ -88,6 +88,9 @@ pub struct Usage {
     pub may_end_jobs: bool,
     /// When the owner was warned that a card is idle, by the node's key and then by the card's name.
     pub idle_warnings: BTreeMap<String, BTreeMap<String, Instant>>,
+    /// Why a node is not ready for the booking, such as a start hook that fails, by what it is about.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub faults: BTreeMap<String, String>,
 }
 
 impl Usage {
@@ -235,6 +238,11 @@ impl BookingRecord {
         self.legs.iter_mut().flat_map(|leg| &mut leg.allocations).for_each(|allocation| allocation.rate *= discount);
     }
 
+    /// Why the booking is flagged: its nodes cannot honour it, or are not ready for it.
+    pub fn flag(&self) -> Option<String> {
+        self.problem.iter().chain(self.usage.faults.values()).cloned().reduce(|all, next| format!("{all}; {next}"))
+    }
+
     pub fn is_workflow(&self) -> bool {
         self.legs.iter().any(|leg| leg.step.is_some())
     }
@@ -359,7 +367,9 @@ impl BookingRecord {
 
     /// When the booking is terminated for not having been claimed, or `None` if that is not going to happen.
     pub fn no_show(&self) -> Option<Instant> {
-        self.claim_by.filter(|at| self.stage == Stage::Accepted && !self.is_claimed && *at < self.span().end)
+        self.claim_by.filter(|at| {
+            self.stage == Stage::Accepted && !self.is_claimed && self.usage.faults.is_empty() && *at < self.span().end
+        })
     }
 
     /// The stored decisions together with the start and the end that the clock has brought about by `now`, oldest

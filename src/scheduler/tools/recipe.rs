@@ -1,8 +1,8 @@
 //! How an activity is installed, as its description says.
 
-use super::script::check_variable;
 use crate::api::recipe::{Recipe, RecipeStep};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::shell::check_variable;
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, ours};
 use crate::knowledge::catalog::key_of;
