@@ -81,7 +81,8 @@ impl Coordinator<'_> {
                 Phase::Confirming => self.confirm()?,
                 Phase::Releasing => self.give_back()?,
                 Phase::Sweeping { until } => {
-                    if until < real || self.cancel_parts().iter().all(Error::is_definite) {
+                    let is_swept = until < real || self.cancel_parts().iter().all(Error::is_definite);
+                    if is_swept {
                         self.move_on(Phase::Closed, failure)?;
                     }
                 }
