@@ -100,7 +100,7 @@ pub fn run_agent(service: &Service, config: &Config, on_stop: impl FnOnce() -> u
         tracing::warn!("the policy for cards needs the owners' logins: set `same_login`, or list `[users]`");
     }
 
-    let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref()).filter(|_| !config.hooks.is_empty());
+    let memory = reporter.as_ref().map(|it| &it.memory).or(own_memory.as_ref());
     let hooks = memory.map(|memory| Hooks::new(service, config, memory, scopes));
     let guard = reporter.as_ref().map(|reporter| Mutex::new(CardGuard::new(reporter, device_files.as_deref())));
     let mut worker = reporter.as_ref().map(|reporter| Worker::new(reporter, None));

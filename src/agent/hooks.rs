@@ -77,7 +77,9 @@ impl<'a> Hooks<'a> {
     /// have started.
     fn follow_holdings(&self) -> Result<()> {
         if !self.config.hooks.iter().any(|hook| is_for_bookings(hook.on)) {
-            return Ok(());
+            // The owner may have removed a start hook that was failing.
+            let has_unready = !self.memory.recall().unready.is_empty();
+            return if has_unready { self.memory.amend(|state| state.unready.clear()) } else { Ok(()) };
         }
         let _turn = self.turn.lock();
         let mut started = Vec::new();
@@ -129,7 +131,8 @@ impl<'a> Hooks<'a> {
             let released = ("GRIDMATCH_RELEASED_GPUS", Vec::from_iter(released.cloned()).join(","));
             self.fire(Occasion::Change, &[variables(after), vec![released]].concat(), &details);
         }
-        if place(before) != place(after) {
+        // Start hooks that have not all succeeded begin again, so that each sees what the booking holds now.
+        if variables(before) != variables(after) {
             self.retries.lock().remove(&place(before));
         }
         self.memory.amend(|state| {

@@ -54,7 +54,7 @@ impl Installer<'_> {
 
     /// Checks each tool's health, and returns what went wrong. The broker says when a tool is to be removed, but it does
     /// not know of broken ones. So if `may_remove`, those go once they have expired or been replaced.
-    pub fn inspect(&self, may_remove: bool) -> Vec<Error> {
+    pub fn inspect(&self, may_remove: impl Fn() -> bool) -> Vec<Error> {
         let tools = self.memory.recall().tools;
         let faults = tools.iter().filter_map(|(key, tool)| {
             let health = self.check(tool);
@@ -62,7 +62,7 @@ impl Installer<'_> {
             let replaces = |other: &Tool| {
                 other.is_healthy && other.recipe.activity == tool.recipe.activity && other.recipe != tool.recipe
             };
-            let outcome = if health.is_err() && may_remove && (has_expired || tools.values().any(replaces)) {
+            let outcome = if health.is_err() && (has_expired || tools.values().any(replaces)) && may_remove() {
                 self.remove(key, tool)
             } else {
                 let saved = self.memory.amend(|state| {

@@ -119,9 +119,13 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Checks the installed tools, and returns the faults. Broken ones are cleared away only while no step is under way.
+    /// Checks the installed tools, and returns the faults. Broken ones are cleared away only while no step is under way
+    /// and no booking holds the node.
     pub fn inspect_tools(&self) -> Vec<Error> {
-        self.installer().inspect(!self.is_busy())
+        let scope = AgentScope::Node(self.reporter.node.clone());
+        let is_unbooked =
+            || self.reporter.service.call::<op::ListHoldings>(&scope).is_ok_and(|it| it.holdings.is_empty());
+        self.installer().inspect(|| !self.is_busy() && is_unbooked())
     }
 
     fn installer(&self) -> Installer<'_> {

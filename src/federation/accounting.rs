@@ -23,10 +23,10 @@ const MAX_CARDS: usize = 4_096;
 
 impl Delegation {
     /// What the part's broker charges for it, or will once it is confirmed.
-    fn price_of(&self, part: &Part) -> u64 {
+    pub fn price_of(&self, part: &Part) -> u64 {
         let Some(seen) = part.current().filter(|_| !part.is_missing) else { return 0 };
         let is_pending = part.is_wanted() && part.ended.is_none();
-        if was_booked(seen) || is_pending { seen.cost } else { 0 }
+        if was_booked(seen) || is_pending { seen.cost.saturating_sub(part.borne) } else { 0 }
     }
 
     /// What all the parts cost.

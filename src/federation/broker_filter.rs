@@ -42,6 +42,14 @@ impl BrokerFilter {
         }
     }
 
+    /// Of a filter that joins those of several goals, keeps those whose goals the broker at `route` may have had.
+    pub fn for_goals_at(&self, route: &[String]) -> Self {
+        match self {
+            Self::All(of_goals) => Self::All(of_goals.iter().filter(|it| it.allows(route)).cloned().collect()),
+            other => other.clone(),
+        }
+    }
+
     /// Whether a broker that is named, and allowed, lies behind this route.
     pub fn leads_through(&self, route: &[String]) -> bool {
         let route_of = |name: &str| Vec::from_iter(name.split('/').map(str::to_owned));

@@ -63,11 +63,15 @@ impl Federation {
 
 /// A lender's environment, as it serves a user who has to log in there first.
 fn from_afar(mut environment: Environment, part: &Part, login: &str) -> Environment {
-    for NodeEnvironment { broker, host, variables, unset, .. } in &mut environment.nodes {
+    for NodeEnvironment { broker, host, variables, unset, path, launcher, .. } in &mut environment.nodes {
         *broker = Some(part.broker());
         *host = format!("{login}@{host}");
         variables.retain(|name, _| may_be_set(name));
         unset.retain(|name| may_be_set(name));
+        path.retain(|folder| folder.starts_with('/') && !folder.contains(':'));
+        if launcher.first().is_some_and(|program| program != "srun") {
+            launcher.clear();
+        }
     }
     environment
 }

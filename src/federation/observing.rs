@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use super::delegation::{Cancellation, Delegation, Origin, Phase};
-use super::part::{Ending, Loss, Part, Purpose};
+use super::part::{Ending, Loss, Part, Purpose, was_booked};
 use crate::api::lending::LentBooking;
 use crate::api::{Allocation, Booking, Event};
 use crate::base::diagnostic::{Error, counted};
@@ -97,9 +97,17 @@ impl Delegation {
         let holds_more = if seen.state.is_standing() {
             self.take_standing(at, &before, was_rolled_back, now)
         } else {
-            self.take_end(at, seen, now);
+            let has_ended_too_soon = was_rolled_back && self.take_end_after_lost_change(at, &before, now);
+            if !has_ended_too_soon {
+                self.take_end(at, seen, now);
+            }
             false
         };
+        // What a part costs its owner is settled when it ends. If its broker forgets that, this broker bears the cost.
+        if before.ended.is_some() && self.parts[at].ended.is_some() {
+            let settled = self.price_of(&before);
+            self.parts[at].borne = if was_booked(seen) { seen.cost.saturating_sub(settled) } else { 0 };
+        }
         let is_being_mended = before.agreed.is_some() && seen.state.is_standing();
         if !was_rolled_back && !is_being_mended && before.ended.is_none() && before.is_wanted() && !before.is_here() {
             for event in news(before.seen.as_deref(), seen) {
@@ -151,6 +159,22 @@ impl Delegation {
             return is_back;
         }
         is_back || (is_in_force && has_grown(earlier, seen))
+    }
+
+    /// Takes a part for lost if its time has run out at its broker only because that has lost an extension or a claim.
+    /// Returns whether that is so.
+    fn take_end_after_lost_change(&mut self, at: usize, before: &Part, now: Timestamp) -> bool {
+        let is_relied_on = self.phase == Phase::Booked && before.is_wanted() && before.stands(now);
+        let part = &mut self.parts[at];
+        let Some((agreed, seen)) = before.current().zip(part.seen.as_mut()) else { return false };
+        if !is_relied_on || !was_booked(seen) || !seen.history.last().is_some_and(is_timed) {
+            return false;
+        }
+        seen.booking.end = agreed.end;
+        part.agreed = None;
+        part.ended = Some(Ending { at: now, state: BookingState::Terminated, loss: Some(Loss::Forgotten) });
+        self.tell(Change::Flagged, format!("{} has lost a change to it, and has ended it", before.broker()), now);
+        true
     }
 
     /// Does the work of [`Self::take_seen`] for a part that does not stand at its broker.

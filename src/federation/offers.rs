@@ -8,7 +8,7 @@ use super::part::Part;
 use super::placing::{PeerPath, by_rank, for_owner_of};
 use super::service::Federation;
 use super::spreading::Share;
-use crate::api::federation::broker_at;
+use crate::api::federation::{broker_at, set_fields};
 use crate::api::{BookingRequest, Caller, Offer, Offers};
 use crate::base::diagnostic::Result;
 use crate::planning::booking::PEER_KEY_PREFIX;
@@ -75,6 +75,9 @@ impl Federation {
         for (parts, offer) in offers.iter_mut().filter(|(parts, _)| parts.iter().any(|part| !part.route.is_empty())) {
             let it = self.new_delegation(owner, request, brokers, None, Phase::Offered { until: offer.expires })?;
             offer.id.clone_from(&it.id);
+            // A part that is lost is booked again within the owner's bound.
+            let bound = set_fields(&BookingRequest { max_cost: request.max_cost, ..BookingRequest::default() });
+            parts.iter_mut().for_each(|part| part.request.clone_from(&bound));
             kept.push(Delegation { parts: std::mem::take(parts), ..it });
         }
         self.keep_offers(&kept)?;

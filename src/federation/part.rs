@@ -37,6 +37,8 @@ pub struct Part {
     pub needs_cancelling: bool,
     /// The credits that the owner is not charged, because the part is older than this broker's accounts of it.
     pub waived: u64,
+    /// The credits that the part's broker has charged since the part ended. They are no part of its price.
+    pub borne: u64,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

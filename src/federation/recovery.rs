@@ -19,8 +19,8 @@ impl Federation {
         let id = id_of_part(peer, &entry.key);
         let route = [&[peer.to_owned()], &entry.route[..]].concat();
         let (owner, origin) = match entry.key.split_once('/') {
-            Some((sender, _)) => (sender, Origin::Relayed(None)),
-            None => ("unknown", Origin::Stray),
+            Some((sender, _)) if self.peer_record(sender)?.is_some() => (sender, Origin::Relayed(None)),
+            _ => ("unknown", Origin::Stray),
         };
         let parts = vec![Part::new(route, entry.key.clone())];
         let delegation = Delegation { id, owner: owner.to_owned(), origin, parts, ..Delegation::default() };

@@ -45,7 +45,8 @@ impl Coordinator<'_> {
         let federation = self.federation;
         let question = QuoteRequest { booking: self.request_for(false, request) };
         let here = || federation.bookings.quote(&self.caller(), &self.request_for(true, request));
-        let mut quotes: Vec<_> = federation.survey(&question, &self.delegation.brokers, here)?.into_answers().collect();
+        let brokers = self.delegation.brokers.for_goals_at(&lost.route);
+        let mut quotes: Vec<_> = federation.survey(&question, &brokers, here)?.into_answers().collect();
         quotes.retain(|(route, _)| *route != lost.route || lost.loss() == Some(Loss::Forgotten));
         quotes.sort_by_key(|(route, quote)| (*route != lost.route, quote.cost, route.len()));
         Ok(quotes.into_iter().map(|(route, _)| route).collect())
@@ -84,7 +85,7 @@ impl Delegation {
     fn request_to_replace(&self, lost: &Part, now: Timestamp) -> Option<BookingRequest> {
         let seen = lost.current()?;
         let mut request: BookingRequest = serde_json::from_value(lost.request.clone().into()).ok()?;
-        let is_unknown = lost.request.is_empty();
+        let is_unknown = request.goal.is_empty() && request.workflow.is_none();
         if is_unknown {
             let mut goals = seen.goal.split("; with ").map(str::to_owned);
             request.goal = goals.next()?;

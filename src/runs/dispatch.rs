@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::record::{Attempt, RunRecord, StepAllocation};
 use super::records::Assignment;
+use super::records::install_task_id;
 use super::script::Surroundings;
 use super::service::RunDraft;
 use super::tools::{Pending, RequiredTools};
@@ -87,6 +88,7 @@ impl RunDraft<'_> {
             counts: false,
             suspensions: 0,
             waiting: None,
+            install_tasks: Vec::new(),
         };
         run.stages[at].attempts.push(attempt);
         run.stages[at].state = StepState::Queued;
@@ -98,10 +100,17 @@ impl RunDraft<'_> {
         for (key, id) in nodes.iter().filter_map(|key| Some((key, bookable.node(key)?))) {
             let required = self.tools_of_step(bookable, run, &eligible.tools, id);
             let installer = workers.installers.get(key).map(|it| &**it);
-            let install = required.lacking(key, installer, &pending)?;
-            if let Some(installer) = installer.filter(|_| !install.recipes.is_empty()) {
-                self.send_install_task(installer, key, &run.stages[at].step.name, install, &run.customer.name)?;
-                run.stages[at].state = StepState::Deploying;
+            let install = match required.lacking(key, installer, &pending) {
+                Ok(install) => install,
+                Err(error) => return self.fail_attempt(run, at, error.message().to_owned()),
+            };
+            if let Some((installer, name)) = installer.zip(install.recipes.last().map(|recipe| recipe.name.clone())) {
+                self.send_install_task(installer, key, &name, install, &run.customer.name)?;
+                let stage = &mut run.stages[at];
+                stage.state = StepState::Deploying;
+                if let Some(attempt) = stage.attempts.last_mut() {
+                    attempt.install_tasks.push(install_task_id(&installer.name, &name));
+                }
             }
             tools.push(required);
         }

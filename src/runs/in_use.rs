@@ -78,7 +78,10 @@ impl RunDraft<'_> {
                 let tool = store.terms.find_iri(&stage.step.iri);
                 let own = tool.into_iter().flat_map(|tool| Requirements::of(store, tool).activities).map(|it| it.0);
                 let tools = self.tools_of_step(bookable, &run, &Vec::from_iter(own), node);
-                tools.deployments().any(|needed| needed == deployment).then_some(booking)
+                // A step keeps the tool that it began with, even if its goal would now get another.
+                let is_pinned = run.pins.values().any(|pin| Some(&*pin.digest) == digest_of(store, deployment));
+                let is_needed = tools.deployments().any(|needed| needed == deployment);
+                (is_needed || (is_pinned && stage.state.is_under_way())).then_some(booking)
             });
             dependents.extend(booking.map(|booking| Dependent::Run(run.into(), booking)));
         }

@@ -2,16 +2,15 @@
 
 use super::dispatch::allocations_of;
 use super::record::{End, RunRecord};
-use super::records::{Assignment, InstallTask, Worker, assignment_id, install_task_id};
+use super::records::{Assignment, InstallTask, Worker, assignment_id};
 use super::service::RunDraft;
-use super::workers::Workers;
 use crate::api::agents::TaskState;
 use crate::api::{RunState, StepState};
 use crate::base::diagnostic::Result;
 use crate::base::values::Seconds;
 use crate::matching::Obstacle;
 use crate::planning::booking::Stage;
-use crate::scheduler::{BookableNodes, describe_obstacle};
+use crate::scheduler::describe_obstacle;
 
 /// The most attempts at one step, including those that ended through no fault of the step.
 const MAX_ATTEMPTS: usize = 50;
@@ -152,7 +151,7 @@ impl RunDraft<'_> {
                 (_, Some(problem)) if state == StepState::Queued && run.booking.is_none() => {
                     self.repeat_attempt(run, at, problem)?
                 }
-                _ if state == StepState::Deploying => self.check_install_tasks(&bookable, run, at)?,
+                _ if state == StepState::Deploying => self.check_install_tasks(run, at)?,
                 _ => {}
             }
         }
@@ -162,16 +161,9 @@ impl RunDraft<'_> {
     /// Checks the install tasks of the deploying step at position `at`, and fails its attempt if one has failed. Once
     /// all are done, the attempt is dropped and the step waits again, so that it is booked anew if installing has used
     /// up too much of its booking.
-    fn check_install_tasks(&mut self, bookable: &BookableNodes, run: &mut RunRecord, at: usize) -> Result<()> {
-        let workers = Workers::for_run(self, bookable, run)?;
-        let stage = &run.stages[at];
-        let installers = stage
-            .current()
-            .into_iter()
-            .flat_map(|it| &it.step_allocation.nodes)
-            .filter_map(|node| workers.installers.get(node));
-        let install_tasks =
-            installers.map(|worker| self.record::<InstallTask>(&install_task_id(&worker.name, &stage.step.name)));
+    fn check_install_tasks(&mut self, run: &mut RunRecord, at: usize) -> Result<()> {
+        let ids = run.stages[at].current().into_iter().flat_map(|attempt| &attempt.install_tasks);
+        let install_tasks = ids.map(|id| self.record::<InstallTask>(id));
         let install_tasks = install_tasks.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
         match install_tasks.iter().find_map(|install_task| install_task.failure.clone()) {
             Some((_, cause)) => return self.fail_attempt(run, at, format!("it could not be deployed: {cause}")),

@@ -108,6 +108,9 @@ pub struct Attempt {
     /// What the attempt waits for: its turn in a batch system, or word from its agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting: Option<String>,
+    /// The ids of the tasks that install what the attempt lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub install_tasks: Vec<String>,
 }
 
 /// Where an attempt runs: some nodes of the leg of `booking` that starts at `start`.

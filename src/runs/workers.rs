@@ -163,8 +163,10 @@ impl RunDraft<'_> {
         let is_on_node =
             |leg: &&Leg| leg.step.is_none() && leg.allocations.iter().any(|it| bookable.node(&it.node) == Some(node));
         let of_booking = booking.iter().flat_map(|booking| &booking.legs).filter(is_on_node).map(|leg| &leg.resources);
-        let chosen: Vec<_> =
-            of_booking.chain([&run.resources]).flat_map(|goal| bookable.tools_for(goal, node)).collect();
+        let of_run = bookable.tools_for(&run.resources, node);
+        let mut chosen: Vec<_> = of_booking.flat_map(|goal| bookable.tools_for(goal, node)).collect();
+        chosen.retain(|tool| of_run.iter().all(|own| own.activity != tool.activity));
+        chosen.extend(of_run);
         RequiredTools::new(&bookable.snapshot.store, node, own, &chosen, run.pins.clone())
     }
 }

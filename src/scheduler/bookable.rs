@@ -209,7 +209,7 @@ impl BookableNodes {
         Ok(candidates)
     }
 
-    /// The tools that a request's goal gets on a node. There are none if the goal can no longer be read or met.
+    /// The tools that a request's goal needs on a node. There are none if the goal can no longer be read.
     pub fn tools_for(&self, resources: &ResourceRequest, node: TermId) -> Vec<ChosenTool> {
         if SPARQL.is_match(&resources.goal) {
             return Vec::new();
@@ -218,7 +218,7 @@ impl BookableNodes {
         let resources = ResourceRequest { goal: resources.goal.clone(), ..ResourceRequest::default() };
         let Ok(resolved) = self.resolved_goal(caller, &resources) else { return Vec::new() };
         let tools = ToolGoal::of(&self.snapshot.store, &resolved.goal.conditions);
-        tools.and_then(|tools| tools.tools_on(node)).unwrap_or_default()
+        tools.map(|tools| tools.tools_needed_on(node)).unwrap_or_default()
     }
 
     /// The request's goal, resolved against this snapshot.

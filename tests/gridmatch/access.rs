@@ -7,7 +7,10 @@ use crate::fixture::*;
 const LAB: &str = "concept n1 : Node { cpus = 8, 2 concept A100 }";
 
 /// Written out here, so that a change to a route's role does not also change what is expected.
-const FOR_ADMINS: [&str; 14] = [
+const FOR_ADMINS: [&str; 17] = [
+    "POST /v1/reconciliations",
+    "POST /v1/bookings/{id}/adopt",
+    "POST /v1/maintenance/removals",
     "POST /v1/maintenance",
     "POST /v1/peers",
     "DELETE /v1/peers/{name}",
@@ -23,7 +26,9 @@ const FOR_ADMINS: [&str; 14] = [
     "POST /v1/grants",
     "POST /v1/bookings/{id}/terminate",
 ];
-const FOR_AGENTS: [&str; 6] = [
+const FOR_AGENTS: [&str; 8] = [
+    "POST /v1/agent/endings",
+    "POST /v1/agent/faults",
     "GET /v1/changes",
     "POST /v1/agent/reports",
     "POST /v1/agent/holdings",
@@ -31,7 +36,10 @@ const FOR_AGENTS: [&str; 6] = [
     "POST /v1/agent/cards",
     "GET /v1/authorization",
 ];
-const FOR_PROVIDERS: [&str; 15] = [
+const FOR_PROVIDERS: [&str; 18] = [
+    "POST /v1/agent/endings",
+    "POST /v1/agent/faults",
+    "POST /v1/sources/{name}/unload",
     "POST /v1/drain",
     "POST /v1/resume",
     "POST /v1/agent/reports",

@@ -3,3 +3,4 @@
 mod commitment;
 mod model;
 mod network;
+mod rollbacks;

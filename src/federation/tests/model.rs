@@ -20,6 +20,7 @@ use crate::base::clock::Clock;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Seconds;
 use crate::bookings::fixture::admin;
+use crate::federation::delegation::Delegation;
 use crate::federation::{BrokerFilter, Federation};
 use crate::storage::Database;
 
@@ -293,7 +294,8 @@ impl World {
         assert!(of_project <= PROJECT_HOURS + 1e-6, "the project holds {of_project} GPU hours");
     }
 
-    /// What a broker has charged for forwarded bookings is what its lender has charged it.
+    /// What a broker has charged for forwarded bookings is what its lender has charged it, less what the lender charged
+    /// for parts after they had ended.
     fn check_accounts(&self) {
         let charged = |broker: &str, accounts: &[&str], only_forwarded: bool| {
             let broker = self.network.broker(broker);
@@ -302,8 +304,13 @@ impl World {
             let is_counted = |id: &String| !only_forwarded || broker.delegation(id).unwrap().is_some();
             postings.filter(|it| it.booking.as_ref().is_some_and(is_counted)).map(|it| -it.amount).sum::<i64>()
         };
-        assert_eq!(charged("a", &["project/lab"], true), charged("b", &["a"], false), "between a and b");
-        assert_eq!(charged("b", &["a", "cy"], true), charged("c", &["b"], false), "between b and c");
+        let borne = |broker: &str| {
+            let all = self.network.broker(broker).database.read(|tables| tables.records::<Delegation>("")).unwrap();
+            let parts = all.iter().flat_map(|it| &it.parts).filter(|part| !part.is_missing && !part.is_here());
+            parts.map(|part| part.borne as i64).sum::<i64>()
+        };
+        assert_eq!(charged("a", &["project/lab"], true) + borne("a"), charged("b", &["a"], false), "between a and b");
+        assert_eq!(charged("b", &["a", "cy"], true) + borne("b"), charged("c", &["b"], false), "between b and c");
         let listed = self.network.broker("a").peers().unwrap().peers.remove(0).balance;
         assert_eq!(listed, Some(2_000 - charged("b", &["a"], false)));
     }

@@ -149,6 +149,22 @@ impl<'a> ToolGoal<'a> {
         self.tools_for_all(self.conditions, node)
     }
 
+    /// The tools that a booking with this goal needs on its node. One that the node cannot be given counts as one that is
+    /// to be installed, so that the booking hears of it and does not get another program of that name.
+    pub fn tools_needed_on(&self, node: TermId) -> Vec<ChosenTool> {
+        let lacking = |clause: Clause<'_>| {
+            let outdated = self.deployments_for(&clause, node).first().map(|(activity, _)| *activity);
+            let mut with_recipe = self.installable.iter().map(|it| it.activity);
+            let activity = outdated.or_else(|| with_recipe.find(|it| clause.is_for(&self.judge, *it)))?;
+            Some(ChosenTool { activity, deployment: None })
+        };
+        let needed = |condition| {
+            let all_lacking = || Clause::all_in(condition).into_iter().filter_map(lacking).collect();
+            self.tools_for(condition, node).unwrap_or_else(all_lacking)
+        };
+        self.conditions.iter().filter(|condition| !Clause::all_in(condition).is_empty()).flat_map(needed).collect()
+    }
+
     fn tools_for_all(&self, conditions: &[Condition], node: TermId) -> Option<Vec<ChosenTool>> {
         let about_tools = conditions.iter().filter(|condition| !Clause::all_in(condition).is_empty());
         Some(about_tools.map(|condition| self.tools_for(condition, node)).collect::<Option<Vec<_>>>()?.concat())

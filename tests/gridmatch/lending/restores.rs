@@ -105,3 +105,15 @@ fn the_lost_part_of_a_co_allocation_is_replaced_if_it_can_be_and_otherwise_flagg
     assert_eq!((held(&mended), &mended["problem"]), (vec!["lyon1 lyon".into(), "lille1 lille".into()], &Value::Null));
     assert_eq!([&lyon, &nancy, &lille].map(|lab| lab.standing().len()), [1, 0, 1]);
 }
+
+#[test]
+fn the_lost_part_of_a_co_allocation_is_booked_again_at_the_broker_that_its_goal_names() {
+    let (home, lyon) = pair();
+    let nancy = Lab::with_cards("nancy", "");
+    home.borrows_from(&nancy);
+    lyon.back_up();
+    let id = home.book("'A100, broker = lyon' --with 'A100, broker = nancy' --for 2h --at 12:00");
+    lyon.restore();
+    home.json("peer reconcile");
+    assert_eq!(held(&home.json(&format!("show {id}"))), ["nancy1 nancy", "lyon1 lyon"]);
+}

@@ -59,3 +59,16 @@ fn d6_a_release_and_an_extension_are_changes_and_an_end_says_why() {
     eventually("it ended", || machine.site.read(&booking).contains("end"));
     assert_eq!(machine.site.read(&booking), "start 2\nchange 1\nchange 1\nend 1 terminated misuse\n");
 }
+
+#[test]
+fn a_booking_is_sound_again_once_its_failing_start_hook_is_taken_out() {
+    let Machine { _agent: agent, _server: server, site } = Machine::new("", "");
+    drop(agent);
+    let agent = site.agent(&server, "n", &hook("start", "exit 3"));
+    let booking = site.json(&words("book 'cpus >= 1' --for 1h"))["id"].as_str().unwrap().to_owned();
+    let is_flagged = || site.json(&["show", &booking])["problem"].is_string();
+    eventually("it was flagged", is_flagged);
+    drop(agent);
+    let _agent = site.agent(&server, "n", "");
+    eventually("it was sound", || !is_flagged());
+}

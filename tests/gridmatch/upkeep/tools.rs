@@ -149,3 +149,16 @@ fn a_failed_install_is_an_event_and_flags_the_booking_until_the_recipe_is_mended
     eventually("it was sound", || machine.shown(&booking, "problem").is_empty());
     assert_eq!(machine.deployments(), ["lint 2 deployed"]);
 }
+
+#[test]
+fn a_booking_whose_tool_is_outdated_and_cannot_be_replaced_is_flagged_and_gets_no_other_program() {
+    let first = tool("lint", 1, "", "");
+    let allowed = Site::with(&first).json(&["deployments"])["recipes"]["lint"].clone();
+    let machine = Machine::new(&first, &format!("recipes = [{allowed}]"));
+    let booking = machine.id_of("book 'runs: lint' --for 1h");
+    eventually("it was installed", || machine.deployments() == ["lint 1 deployed"]);
+
+    machine.describe(&tool("lint", 2, "", ""));
+    eventually("it was flagged", || machine.shown(&booking, "problem").contains("no agent there allows its recipe"));
+    assert_ne!(machine.run(&format!("--user ada env {booking}")).status, 0);
+}
