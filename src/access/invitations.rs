@@ -53,8 +53,10 @@ impl AccessService {
                 continue;
             }
             if is_in && !request.again {
-                warnings
-                    .push(warning(format!("{name} has a token or an invitation, and is left out without `--again`")));
+                warnings.push(
+                    warning(format!("{name} has a token or an invitation, and is left out"))
+                        .with_command_help("`--again` invites them all the same"),
+                );
                 continue;
             }
             // Whoever had the name's last token could have chosen where its mail goes.

@@ -72,7 +72,7 @@ impl AccessService {
         self.change_person(name, |tables, _, holder| {
             if tables.record::<Holder>(name)?.is_none() && tables.tokens()?.iter().all(|token| token.name != name) {
                 let error = Error::new(Code::NotFound, format!("nobody is called `{name}`"));
-                return Err(error.with_help("`gridmatch people list` lists them"));
+                return Err(error.with_command_help("`gridmatch people list` lists them"));
             }
             holder.is_blocked = is_blocked;
             let now = self.clock.now();
@@ -137,5 +137,5 @@ fn only_account_waiting_for(tables: Tables<'_>, controls: &Controls, name: &str)
         0 => Error::new(Code::NotFound, format!("no account waits for the name `{name}`")),
         count => Error::new(Code::Ambiguous, format!("{count} accounts wait for the name `{name}`")),
     };
-    Err(error.with_help("name the account with `--subject`, as `gridmatch people list` shows it"))
+    Err(error.with_command_help("name the account with `--subject`, as `gridmatch people list` shows it"))
 }

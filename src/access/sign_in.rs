@@ -127,11 +127,10 @@ fn name_from(claimed: &str, suffix: &str) -> Option<String> {
 }
 
 fn no_name(account: &Account, settings: &SignInSettings) -> Error {
-    let (cause, name) = match &account.wanted_name {
-        Some(name) => (format!("the name `{name}` exists here already"), &**name),
-        None => (format!("your `{}` at the provider cannot be a name here", settings.name_claim), "NAME"),
+    let cause = match &account.wanted_name {
+        Some(name) => format!("the name `{name}` exists here already"),
+        None => format!("your `{}` at the provider cannot be a name here", settings.name_claim),
     };
-    let command = format!("gridmatch people link {name} --subject {}", crate::base::shell::typed(&account.subject));
     Error::new(Code::Forbidden, format!("{cause}, so an admin has to link your account"))
-        .with_help(format!("ask one to run `{command}`, and then sign in again"))
+        .with_help(format!("ask one to link `{}` in the list of people, and then sign in again", account.subject))
 }

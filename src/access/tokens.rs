@@ -118,7 +118,7 @@ impl AccessService {
         let Some(presented) = caller.token.as_ref().filter(|token| token.name == caller.name()) else {
             let error =
                 Error::new(Code::Forbidden, "a personal token is made by someone who has signed in, or has a token");
-            return Err(error.with_help("an admin gives a first one with `gridmatch token create NAME`"));
+            return Err(error.with_command_help("an admin gives a first one with `gridmatch token create NAME`"));
         };
         if role < Role::User || role > caller.role() {
             let message = format!("your role is {}, so a token of yours cannot have the role {role}", caller.role());
@@ -157,7 +157,7 @@ impl AccessService {
         if rows.is_empty() {
             let whose = if caller.role() == Role::Admin { "" } else { " of yours" };
             return Err(Error::new(Code::NotFound, format!("no token{whose} has that name or id"))
-                .with_help("`gridmatch token list` lists them"));
+                .with_command_help("`gridmatch token list` lists them"));
         }
         let is_signing_out = caller.token.as_ref().is_some_and(|it| it.kind == TokenKind::Session && it.id == which);
         if !is_signing_out {

@@ -193,6 +193,9 @@ pub struct BatchRequest {
 pub struct BookingsRequest {
     /// Also list the bookings that are over or cancelled.
     pub all: bool,
+    /// With `all`, leave out the bookings that were over by this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
     /// List only this user's bookings.
     pub owner: Option<String>,
     /// List only this project's bookings.

@@ -18,6 +18,23 @@ use crate::knowledge::import::drivers::GpuProcess;
 pub struct NodesRequest {
     /// List only the nodes that meet this goal; by default all.
     pub goal: Option<String>,
+    /// List only the nodes whose `SITE/NAME` contains this text, in any letter case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// List only the nodes that are doing so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only: Option<NodeSelection>,
+}
+
+/// A way in which a node can be doing.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum NodeSelection {
+    /// The node or one of its cards cannot be booked now.
+    OutOfService,
+    /// An agent has reported on the node.
+    Reporting,
 }
 
 /// The answer to a [`NodesRequest`].
@@ -41,6 +58,9 @@ pub struct NodeStatus {
     /// The reason that was given for that state.
     #[serde(default)]
     pub reason: Option<String>,
+    /// The node's CPUs, memory and parts.
+    #[serde(default)]
+    pub summary: super::Summary,
     /// The seconds since the last report on the node, if there has been one.
     pub age: Option<u64>,
     /// The node's live values in base units, keyed by property. Values that have expired are left out.
@@ -92,6 +112,9 @@ pub struct DrainRequest {
     pub gpu: Option<String>,
     /// Why, for those whose bookings move.
     pub reason: Option<String>,
+    /// Only say what would happen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
 }
 
 /// A request to put a drained node or card back into service.
@@ -121,6 +144,9 @@ pub struct Drained {
     pub reason: Option<String>,
     /// The bookings that were moved or flagged, and anything else that keeps it out of service.
     pub warnings: Vec<Error>,
+    /// In the reply to a dry run, what would become of the bookings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consequences: Option<super::Consequences>,
 }
 
 /// Asks whether a user may use a node at this moment.

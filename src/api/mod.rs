@@ -17,6 +17,7 @@ mod events;
 pub(crate) mod faults;
 pub(crate) mod federation;
 mod grid;
+pub(crate) mod hardware;
 mod knowledge;
 pub(crate) mod lending;
 mod lenient;
@@ -28,12 +29,15 @@ mod options;
 pub(crate) mod pages;
 mod peers;
 pub(crate) mod people;
+pub(crate) mod previews;
+mod reading;
 pub(crate) mod recipe;
 pub(crate) mod route;
 mod runs;
 mod schedule;
 mod simulation;
 mod sources;
+pub(crate) mod timeline;
 mod views;
 mod vocabulary;
 mod workflow_steps;
@@ -54,6 +58,7 @@ pub use cards::{CardAvailability, Environment, FreeCards, FreeRequest, NodeEnvir
 pub use checking::CheckVerdict;
 pub use consequences::{AffectedBooking, Consequences, MembershipChange};
 pub use events::{Events, EventsRequest, NodeNotice, Notice, Topic};
+pub use grid::NodeSelection;
 pub use grid::{
     Authorization, AuthorizationRequest, CardStatus, DeployRequest, Deployment, DeploymentState, Deployments,
     DrainRequest, Drained, NodeStatus, Nodes, NodesRequest, ResumeRequest,
@@ -69,20 +74,25 @@ pub use operating::{
     Account, Accounts, AccountsRequest, ConfigureRequest, Configured, GrantRequest, Maintenance, MaintenanceRequest,
     Posting, Usage, UsageRequest, UsageRow,
 };
+pub(crate) use operating::{MaintenanceList, MaintenanceRemoval};
 pub use options::{Inference, Options};
 pub(crate) use options::{Progress, Reporter};
 pub use peers::{AdoptRequest, Peer, PeerOutcome, PeerRequest, PeerStatus, Peers, SiteSummary};
 pub use people::{Invitation, Invitations, InviteRequest, LinkRequest, People, Person};
+pub use reading::{ColumnReading, InventoryReading, ModelReading};
 pub(crate) use route::{Method, Operation, Route};
 pub use runs::{Attempt, Log, Logs, Run, RunOutput, RunRequest, RunStep, Runs, RunsRequest};
 pub use schedule::{CalendarRequest, History, HistoryRequest, NodeSchedule, Schedule, Slot};
 pub use simulation::{NetworkRequest, NetworkSimulation, SimulateRequest, Simulation};
+pub(crate) use sources::UnloadRequest;
+pub use sources::Upload;
 pub use sources::{
     ChangedNode, Disagreement, ExportRequest, File, ImportRequest, LoadRequest, Loaded, Source, SourceChange, Status,
     Totals,
 };
 pub use views::{View, ViewRequest, Views};
 pub use vocabulary::{ClassEntry, PropertyEntry, Vocabulary};
+pub(crate) use workflows::WorkflowExport;
 pub use workflows::{ComposeRequest, LeftOut, Workflows};
 
 pub use matching::Degree;
@@ -101,6 +111,8 @@ pub use crate::planning::simulation::Score;
 pub(crate) const USER_HEADER: &str = "gridmatch-user";
 /// The header that gives the caller's time zone. Its value is percent-encoded.
 pub(crate) const ZONE_HEADER: &str = "gridmatch-zone";
+/// The most bytes in a retry key.
+pub(crate) const MAX_KEY_LENGTH: usize = 255;
 
 /// The schema of a timestamp.
 #[derive(schemars::JsonSchema)]

@@ -75,6 +75,26 @@ pub struct Maintenance {
     pub nodes: usize,
 }
 
+/// The maintenance windows that are not over.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct MaintenanceList {
+    /// The present or the next occurrence of each window.
+    pub maintenance: Vec<Maintenance>,
+}
+
+/// A maintenance window to take out of the operator's file, with all its occurrences.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MaintenanceRemoval {
+    pub name: String,
+    /// The window's start, as the list gives it.
+    #[schemars(with = "Time")]
+    pub start: Timestamp,
+    /// Only say what would happen.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
 /// Credits to add to an account.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

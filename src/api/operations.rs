@@ -5,10 +5,14 @@ use super::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work
 use super::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
 use super::faults::{Ending, EndingRequest, FaultReport, FaultsNoted};
 use super::federation::{Availabilities, AvailabilityRequest, Findings, Inquiry, Quote, QuoteRequest};
+use super::hardware::{Hardware, NodeDetails};
 use super::lending::{LentBooking, PeerChangeRequest, Statement, StatementRequest};
 use super::pages::Everything;
+use super::previews::{Allowances, Preview, PreviewRequest};
 use super::route::Method::{Delete, Get, Post};
+use super::route::Retry::{ByItself, WithoutReply};
 use super::route::{Operation, Route};
+use super::timeline::{Timeline, TimelineRequest};
 use super::*;
 
 /// Hands the table to another macro. A row names an operation, the method of `Broker` that performs it, the form and
@@ -27,6 +31,10 @@ macro_rules! for_all_operations {
                 Route::new(Post, "/v1/explain", "Say why one node does or does not meet a goal").reads();
             Compose = compose(body ComposeRequest) -> Workflows:
                 Route::new(Post, "/v1/compose", "Find the shortest workflows").reads().heavy();
+            ExportWorkflow = export_workflow(body WorkflowExport) -> File:
+                Route::new(Post, "/v1/workflows/export", "Write one workflow as DOT or CWL").reads();
+            ShowHardware = hardware(none ()) -> Hardware:
+                Route::new(Get, "/v1/hardware", "List the site's models and sizes");
             ShowVocabulary = vocabulary(none ()) -> Vocabulary:
                 Route::new(Get, "/v1/vocabulary", "List the classes and properties that goals can use");
             Prove = why(body WhyRequest) -> Proof: Route::new(Post, "/v1/why", "Prove a fact").reads();
@@ -37,6 +45,9 @@ macro_rules! for_all_operations {
                 Route::new(Post, "/v1/sources", "Add or replace sources").only(Provider).for_uploads();
             Unload = unload(id str) -> Loaded:
                 Route::new(Delete, "/v1/sources/{name}", "Remove a source").only(Provider);
+            UnloadIf = unload_if(id_and_body (String, UnloadRequest)) -> Loaded:
+                Route::new(Post, "/v1/sources/{name}/unload", "Remove one version of a source, or say what that would do")
+                    .only(Provider);
             Import = import(body ImportRequest) -> Loaded:
                 Route::new(Post, "/v1/imports", "Add or replace an inventory").only(Provider).for_uploads();
             Check = check(body LoadRequest) -> Loaded:
@@ -59,7 +70,8 @@ macro_rules! for_all_operations {
             Hold = hold(id str) -> Booking:
                 Route::new(Post, "/v1/offers/{id}/hold", "Keep an offer's slot free for a few minutes");
             Accept = accept(id str) -> Booking: Route::new(Post, "/v1/offers/{id}/accept", "Book an offer or a hold");
-            Book = book(body BookingRequest) -> Booking: Route::new(Post, "/v1/bookings", "Book the earliest slot");
+            Book = book(body BookingRequest) -> Booking:
+                Route::new(Post, "/v1/bookings", "Book the earliest slot").retried(ByItself);
             BookAll = book_all(body BatchRequest) -> Batch:
                 Route::new(Post, "/v1/batches", "Book requests that compete for nodes");
             ListBookings = bookings(query BookingsRequest) -> Bookings:
@@ -82,19 +94,28 @@ macro_rules! for_all_operations {
             Release = release(id_and_body (String, ReleaseRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/release", "Give back a part of a booking");
             MakeTicket = ticket(id str) -> Ticket:
-                Route::new(Post, "/v1/bookings/{id}/ticket", "Make a secret with which others can claim a booking");
+                Route::new(Post, "/v1/bookings/{id}/ticket", "Make a secret with which others can claim a booking")
+                    .retried(WithoutReply);
             Claim = claim(id_and_body (String, ClaimRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/claim", "Take a booking up");
             Complete = complete(id_and_body (String, ClaimRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/complete", "End a booking whose work is done");
             Terminate = terminate(id_and_body (String, TerminateRequest)) -> Booking:
                 Route::new(Post, "/v1/bookings/{id}/terminate", "End anyone's booking").only(Admin);
+            PreviewChange = preview(id_and_body (String, PreviewRequest)) -> Preview:
+                Route::new(Post, "/v1/bookings/{id}/preview", "What a change would cost, and whom it would affect").reads();
+            ShowAllowances = allowances(none ()) -> Allowances:
+                Route::new(Get, "/v1/allowances", "Your credits and limits");
+            ShowTimeline = timeline(query TimelineRequest) -> Timeline:
+                Route::new(Get, "/v1/timeline", "Who has which card at what time");
             ShowCalendar = calendar(query CalendarRequest) -> Schedule:
                 Route::new(Get, "/v1/calendar", "What is held of which node");
             ListHistory = history(list HistoryRequest) -> History:
                 Route::new(Get, "/v1/history", "List who did what to which booking");
 
             ListNodes = nodes(list NodesRequest) -> Nodes: Route::new(Get, "/v1/nodes", "How the nodes are doing");
+            ShowNode = node(id str) -> NodeDetails:
+                Route::new(Get, "/v1/nodes/{name}", "All that is known of a node, and which source says so");
             ListCards = free(list FreeRequest) -> FreeCards:
                 Route::new(Get, "/v1/free", "Who holds each card, and when it is next free");
             Drain = drain(body DrainRequest) -> Drained:
@@ -175,11 +196,13 @@ macro_rules! for_all_operations {
             ListTokens = tokens(list_all Everything) -> Tokens:
                 Route::new(Get, "/v1/tokens", "List your tokens, or as an admin everyone's");
             CreateToken = create_token(body TokenRequest) -> Token:
-                Route::new(Post, "/v1/tokens", "Create a token for yourself, or as an admin for anyone");
+                Route::new(Post, "/v1/tokens", "Create a token for yourself, or as an admin for anyone")
+                    .retried(WithoutReply);
             RevokeToken = revoke_token(id str) -> Tokens:
                 Route::new(Delete, "/v1/tokens/{id}", "Revoke a token, or all those of one name");
             Invite = invite(body InviteRequest) -> Invitations:
-                Route::new(Post, "/v1/invitations", "Invite a list of people").only(Admin);
+                Route::new(Post, "/v1/invitations", "Invite a list of people").only(Admin)
+                    .retried(WithoutReply);
             ListPeople = people(list_all Everything) -> People:
                 Route::new(Get, "/v1/people", "List who may enter, and who waits for a link").only(Admin);
             Link = link(id_and_body (String, LinkRequest)) -> Person:
@@ -193,7 +216,8 @@ macro_rules! for_all_operations {
             ChooseNotices = choose_notices(body NoticesRequest) -> NoticeChoices:
                 Route::new(Post, "/v1/notices", "Choose what you are told, and where");
             Subscribe = subscribe(none ()) -> Subscription:
-                Route::new(Post, "/v1/subscription", "Make a new address for your calendar, in place of any other");
+                Route::new(Post, "/v1/subscription", "Make a new address for your calendar, in place of any other")
+                    .retried(WithoutReply);
             Unsubscribe = unsubscribe(none ()) -> Tokens:
                 Route::new(Delete, "/v1/subscription", "Revoke the address of your calendar");
             ListOutbox = outbox(list_all Everything) -> Outbox:
@@ -206,6 +230,10 @@ macro_rules! for_all_operations {
                 Route::new(Post, "/v1/configuration", "Replace the operator's controls").only(Admin);
             AddMaintenance = add_maintenance(body MaintenanceRequest) -> Configured:
                 Route::new(Post, "/v1/maintenance", "Close some nodes for a while").only(Admin);
+            ListMaintenance = maintenance(none ()) -> MaintenanceList:
+                Route::new(Get, "/v1/maintenance", "List the maintenance windows");
+            RemoveMaintenance = remove_maintenance(body MaintenanceRemoval) -> Configured:
+                Route::new(Post, "/v1/maintenance/removals", "Take a maintenance window out").only(Admin);
             ListAccounts = accounts(list AccountsRequest) -> Accounts:
                 Route::new(Get, "/v1/accounts", "List the accounts, or show one");
             Grant = grant(body GrantRequest) -> Accounts:

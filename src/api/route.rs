@@ -25,6 +25,7 @@ pub struct Route {
     /// A role below `User`, such as `Agent` or `Peer`, that may call the operation too.
     pub also_role: Option<Role>,
     pub effect: Effect,
+    pub retry: Retry,
     pub cost: Cost,
     /// Whether the request's body may hold files, and so gets the larger limit on size.
     pub takes_uploads: bool,
@@ -46,6 +47,17 @@ pub enum Effect {
     /// Examples are an offer and a run in the foreground.
     Tries,
     Writes,
+}
+
+/// What a request gets that is repeated under its retry key, if the operation changes something.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    /// The first reply, which the server has stored.
+    WithReply,
+    /// Word that it was done. The first reply holds a secret, and is not stored.
+    WithoutReply,
+    /// What the operation itself makes of the key.
+    ByItself,
 }
 
 /// How a server schedules an operation.
@@ -81,6 +93,7 @@ impl Route {
             role: Role::User,
             also_role: None,
             effect,
+            retry: Retry::WithReply,
             cost: Cost::Light,
             takes_uploads: false,
         }
@@ -100,6 +113,10 @@ impl Route {
 
     pub const fn tries(self) -> Self {
         Self { effect: Effect::Tries, ..self }
+    }
+
+    pub const fn retried(self, retry: Retry) -> Self {
+        Self { retry, ..self }
     }
 
     pub const fn heavy(self) -> Self {

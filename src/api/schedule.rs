@@ -96,6 +96,9 @@ pub struct HistoryRequest {
     pub after: Option<String>,
     /// The end of the period; by default now.
     pub before: Option<String>,
+    /// List only the events of this user's bookings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     /// The most events to list.
     pub limit: Option<usize>,
     /// How many events to skip.

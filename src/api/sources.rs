@@ -35,7 +35,8 @@ pub struct LoadRequest {
     /// The files that `files` import. Each is loaded as a source that is named after it, whatever the other keys say.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub imports: Vec<File>,
-    /// Replace the source only if it is at this version, and otherwise fail with a conflict. For a single file.
+    /// Replace the source only if it is at this version, and otherwise fail with a conflict. With `none`, there must be
+    /// no such source yet. For a single file.
     #[serde(alias = "if-version", skip_serializing_if = "Option::is_none")]
     pub if_version: Option<String>,
     /// The source's name, for a single file.
@@ -70,7 +71,7 @@ impl LoadRequest {
     pub(crate) fn refuse_what_only_a_check_takes(&self) -> Result<()> {
         if let Some(file) = self.files.iter().find(|file| self.holds_expectations(file)) {
             let error = Error::new(Code::BadRequest, "expectations cannot be loaded").about(&file.path);
-            return Err(error.with_help("give them to `gridmatch check`"));
+            return Err(error.with_command_help("give them to `gridmatch check`"));
         }
         if self.strict || self.report {
             return Err(Error::new(Code::BadRequest, "`strict` and `report` are for a check, not for a load"));
@@ -91,6 +92,12 @@ pub struct ImportRequest {
     pub path: Option<String>,
     /// The inventory's files.
     pub files: Vec<File>,
+    /// Further files, which are not yet text, such as workbooks. Of several, those are read that suit the format.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uploads: Vec<Upload>,
+    /// Replace the source only if it is at this version, as for a load.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_version: Option<String>,
     /// The source's name.
     pub source: Option<String>,
     /// The site that all the inventory's nodes belong to.
@@ -100,6 +107,27 @@ pub struct ImportRequest {
     pub node: Option<String>,
     /// Only say what would happen.
     #[serde(alias = "dry-run")]
+    pub dry_run: bool,
+}
+
+/// A file as it lies on a disk.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Upload {
+    /// The name that messages give the file.
+    pub path: String,
+    /// The file's bytes, in base64.
+    pub base64: String,
+}
+
+/// How to remove a source.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UnloadRequest {
+    /// Remove the source only if it is at this version, and otherwise fail with a conflict.
+    pub if_version: Option<String>,
+    /// Only say what would happen.
     pub dry_run: bool,
 }
 
@@ -130,6 +158,9 @@ pub struct Loaded {
     /// In the reply to a dry run, what would follow.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub consequences: Option<super::Consequences>,
+    /// In the reply to the dry run of an import, how the inventory was understood.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<super::InventoryReading>,
     /// In the reply to a check, what it came to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<super::CheckVerdict>,
@@ -145,6 +176,9 @@ pub struct SourceChange {
     /// The source as it is now.
     #[serde(flatten)]
     pub source: Source,
+    /// The version that the source had before, if it existed.
+    #[serde(default)]
+    pub earlier_version: Option<String>,
     /// Whether the source differs at all from what it was.
     pub changed: bool,
     /// How many triples the source gained.

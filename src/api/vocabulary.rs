@@ -29,6 +29,9 @@ pub struct ClassEntry {
     pub comment: Option<String>,
     /// The names of the class's direct superclasses.
     pub parents: Vec<String>,
+    /// Those of the `parents` that no source states, and that follow from definitions or other axioms.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inferred_parents: Vec<String>,
     /// How many individuals are in the class, including those of its subclasses.
     pub members: usize,
     /// For a defined class, its definition as a goal.

@@ -109,3 +109,11 @@ pub struct LeftOut {
     /// The names of the first few.
     pub examples: Vec<String>,
 }
+
+/// A workflow of `compose`, to be written as `dot` or `cwl`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkflowExport {
+    pub workflow: Workflow,
+    pub format: String,
+}

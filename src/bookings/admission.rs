@@ -45,7 +45,13 @@ impl Draft {
     }
 
     /// What counts against the party's quota, apart from the booking with the id `besides`.
-    fn quota_use(&self, bookable: &BookableNodes, party: &Party, quota: Quota, besides: &str) -> Result<QuotaUse> {
+    pub(super) fn quota_use(
+        &self,
+        bookable: &BookableNodes,
+        party: &Party,
+        quota: Quota,
+        besides: &str,
+    ) -> Result<QuotaUse> {
         let mut held = QuotaUse::default();
         for booking in self.bookings_of(party, quota.counts_from(self.now))?.iter().filter(|it| it.id != besides) {
             held.add(booking, self.now, |allocation| bookable.weight_in(booking, allocation));

@@ -1,6 +1,7 @@
 //! Extending a booking, shortening it, or releasing a part of it. Each change is all or nothing.
 
 use jiff::tz::TimeZone;
+use serde_json::json;
 
 use super::draft::Draft;
 use super::replies::is_bound;
@@ -18,6 +19,17 @@ fn with_word_on_jobs(mut booking: Booking, consequence: &str) -> Booking {
         booking.warnings.push(format!("its batch jobs ({}) {consequence}", booking.jobs.join(", ")));
     }
     booking
+}
+
+/// Adds to the refusal of an extension how far the booking can be extended, if that is past its present `end`.
+fn with_furthest_end(refusal: Error, end: Instant, furthest: Instant) -> Error {
+    if furthest <= end {
+        return refusal;
+    }
+    refusal
+        .with_notes([format!("it can be extended until {furthest}")])
+        .with_times([furthest])
+        .with_alternative("Extend it that far", json!({ "by": null, "until": furthest.timestamp() }))
 }
 
 impl BookingService {
@@ -45,14 +57,23 @@ impl BookingService {
             }
             Ok(with_word_on_jobs(draft.reply(&extended)?, "keep their own time limits"))
         };
-        let error = match self.plan(caller, |_, _| Ok(()), extend) {
-            Err(error) if error.code() == Code::OverQuota => error,
-            outcome => return outcome,
-        };
+        self.plan(caller, |_, _| Ok(()), extend).or_else(|error| self.refuse_extension(caller, id, request, error))
+    }
+
+    /// Fails with `error`. If a limit is in the way, it adds how far the booking could be extended.
+    pub(super) fn refuse_extension<T>(
+        &self,
+        caller: &Caller,
+        id: &str,
+        request: &ResizeRequest,
+        error: Error,
+    ) -> Result<T> {
+        if error.code() != Code::OverQuota {
+            return Err(error);
+        }
         let end = self.booking_record(id)?.span().end;
         let furthest = self.furthest_end(caller, id, self.draft(caller)?.new_end(request, end, 1)? - end)?;
-        let note = (furthest > end).then(|| format!("it can be extended until {furthest}"));
-        Err(error.with_notes(note).with_times([furthest]))
+        Err(with_furthest_end(error, end, furthest))
     }
 
     /// How far a booking could be extended, up to `most` beyond its end, as its owner's limits and credits allow.
@@ -82,47 +103,52 @@ impl BookingService {
     /// Ends a booking sooner, and refunds the rest.
     pub fn shorten(&self, caller: &Caller, id: &str, request: &ResizeRequest) -> Result<Booking> {
         let id = &self.current_date(id)?.id;
-        let reply = self.amend(caller, id, |draft| {
-            let mut booking = draft.booked(id, "shortened")?;
-            let mut refund = 0.0;
-            let was = booking.span().end;
-            let end = draft.new_end(request, booking.span().end, -1)?;
-            let least = booking.legs.iter().map(|leg| leg.interval.start).fold(draft.now, Instant::max);
-            if end <= least || end >= was {
-                let message = format!("the new end, {end}, has to lie between {least} and {was}");
-                return Err(Error::new(Code::BadValue, message).with_times([end, least, was]));
-            }
-            for leg in booking.legs.iter_mut().filter(|leg| leg.interval.end > end) {
-                refund += draft.settings.controls.prices.refund(
-                    leg.worth_from(end),
-                    Interval { start: end, ..leg.interval },
-                    draft.now,
-                );
-                leg.interval.end = end;
-            }
-            draft.amended(booking, Change::Shortened, vec![format!("the end moved from {was} to {end}")], refund)
-        })?;
+        let reply = self.amend(caller, id, |draft| draft.shorten(id, request))?;
         Ok(with_word_on_jobs(reply, "are killed at its new end"))
     }
 
     /// Gives back some nodes, devices, CPUs or memory for the rest of a booking's time.
     pub fn release(&self, caller: &Caller, id: &str, request: &ReleaseRequest) -> Result<Booking> {
+        let id = &self.current_date(id)?.id;
+        let reply = self.amend(caller, id, |draft| draft.release_as_asked(id, request))?;
+        Ok(with_word_on_jobs(reply, "keep all that they hold until they end"))
+    }
+}
+
+impl Draft {
+    pub(super) fn shorten(&mut self, id: &str, request: &ResizeRequest) -> Result<BookingRecord> {
+        let mut booking = self.booked(id, "shortened")?;
+        let mut refund = 0.0;
+        let was = booking.span().end;
+        let end = self.new_end(request, booking.span().end, -1)?;
+        let least = booking.legs.iter().map(|leg| leg.interval.start).fold(self.now, Instant::max);
+        if end <= least || end >= was {
+            let message = format!("the new end, {end}, has to lie between {least} and {was}");
+            return Err(Error::new(Code::BadValue, message).with_times([end, least, was]));
+        }
+        for leg in booking.legs.iter_mut().filter(|leg| leg.interval.end > end) {
+            refund += self.settings.controls.prices.refund(
+                leg.worth_from(end),
+                Interval { start: end, ..leg.interval },
+                self.now,
+            );
+            leg.interval.end = end;
+        }
+        self.amended(booking, Change::Shortened, vec![format!("the end moved from {was} to {end}")], refund)
+    }
+
+    pub(super) fn release_as_asked(&mut self, id: &str, request: &ReleaseRequest) -> Result<BookingRecord> {
         let memory = request.memory.as_deref().map(|text| Quantity::parse(text, Some(Dimension::Size))).transpose()?;
         let amounts = Amounts { cpus: request.cpus.unwrap_or(0), memory: memory.map_or(0, |it| it.value as u64) };
         let is_whole = amounts == Amounts::default() && request.gpu.is_empty();
         if is_whole && request.node.is_empty() {
             return Err(Error::new(Code::BadRequest, "say what to give back: a node, a GPU, CPUs or memory"));
         }
-        let id = &self.current_date(id)?.id;
-        let reply =
-            self.amend(caller, id, |draft| draft.release(draft.booked(id, "released")?, request, amounts, None))?;
-        Ok(with_word_on_jobs(reply, "keep all that they hold until they end"))
+        self.release(self.booked(id, "released")?, request, amounts, None)
     }
-}
 
-impl Draft {
     /// Moves a booking's end to the later time `end`, and charges for that.
-    fn extend(&mut self, bookable: &BookableNodes, id: &str, end: Instant) -> Result<BookingRecord> {
+    pub(super) fn extend(&mut self, bookable: &BookableNodes, id: &str, end: Instant) -> Result<BookingRecord> {
         let before = self.booked(id, "extended")?;
         let extra = Interval { start: before.span().end, end };
         if extra.end <= extra.start {
@@ -152,11 +178,8 @@ impl Draft {
             let is_hidden = !is_bound(&before, self.now);
             let error =
                 if is_hidden { Error::new(Code::NoSlot, "no matching nodes are free for so long") } else { error };
-            let note = (furthest > extra.start).then(|| format!("it can be extended until {furthest}"));
-            let refusal = error
-                .about(format!("`{id}` cannot run until {}", extra.end))
-                .with_notes(note)
-                .with_times([extra.end, furthest]);
+            let error = error.about(format!("`{id}` cannot run until {}", extra.end)).with_times([extra.end]);
+            let refusal = with_furthest_end(error, extra.start, furthest);
             after =
                 is_hidden.then(|| self.scheduler(bookable).reallocated(&calendar, &after)).flatten().ok_or(refusal)?;
         }
@@ -253,7 +276,7 @@ pub fn new_end(
 }
 
 impl Draft {
-    fn new_end(&self, request: &ResizeRequest, end: Instant, sign: i64) -> Result<Instant> {
+    pub(super) fn new_end(&self, request: &ResizeRequest, end: Instant, sign: i64) -> Result<Instant> {
         new_end(request, end, sign, &self.caller.zone_or(&self.settings.controls.zone), self.now)
     }
 

@@ -10,12 +10,10 @@ use super::draft::{Draft, no_such_booking};
 use super::service::BookingService;
 use super::warnings::warnings_about;
 use crate::api::federation::set_fields;
-use crate::api::{Booking, BookingRequest, Caller, Role};
+use crate::api::{Booking, BookingRequest, Caller, MAX_KEY_LENGTH, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::planning::booking::{BookingRecord, BookingState, Change, RetryKey, Stage};
 use crate::scheduler::{BookableNodes, Choice, Job, Planner};
-
-const MAX_KEY_LENGTH: usize = 255;
 
 impl BookingService {
     /// Returns the booking that an earlier try of this request made under its retry key, if there is one.
@@ -149,40 +147,7 @@ impl BookingService {
     /// Accepts an offer or a hold, or with `only_holds` turns an offer into a hold.
     fn take_up(&self, caller: &Caller, id: &str, only_holds: bool) -> Result<Booking> {
         self.booking_record(id)?;
-        self.plan(
-            caller,
-            |_, _| Ok(()),
-            |draft, bookable, ()| {
-                let mut booking = draft.own(id)?;
-                let now = draft.now;
-                match booking.state(now) {
-                    BookingState::Held if only_holds => return draft.reply(&booking),
-                    BookingState::Offered | BookingState::Held => {}
-                    BookingState::Expired => {
-                        let expiry = booking.expiry().unwrap_or(now);
-                        let error = Error::new(Code::NoSlot, format!("the offer `{id}` expired at {expiry}"));
-                        return Err(error.with_times([expiry]).with_help("ask for a new one"));
-                    }
-                    _ if booking.stage == Stage::Accepted && !only_holds => return draft.reply(&booking),
-                    _ => return Err(draft.too_late(&booking, if only_holds { "held" } else { "accepted" })),
-                }
-                if let Some(renamed) = bookable.renamed(&booking) {
-                    booking = renamed.booking;
-                }
-                draft.check_limits(bookable, &booking, booking.cost)?;
-                if let Err(error) = draft.take_room(bookable, &booking) {
-                    // An open reservation promises no particular nodes, so others may be taken instead.
-                    let elsewhere = booking
-                        .is_open
-                        .then(|| draft.scheduler(bookable).reallocated(&draft.ledger.calendar_without(id), &booking));
-                    let gone =
-                        || error.about(format!("the offer `{id}` no longer stands")).with_help("ask for a new one");
-                    booking = elsewhere.flatten().ok_or_else(gone)?;
-                }
-                draft.note(&mut booking, if only_holds { Change::Held } else { Change::Accepted }, None);
-                draft.hold_or_accept(bookable, booking, only_holds)
-            },
-        )
+        self.plan(caller, |_, _| Ok(()), |draft, bookable, ()| draft.take_up(bookable, id, only_holds))
     }
 }
 
@@ -201,6 +166,36 @@ pub fn key_in_use(retry: &RetryKey, id: &str) -> Error {
 }
 
 impl Draft {
+    pub(super) fn take_up(&mut self, bookable: &BookableNodes, id: &str, only_holds: bool) -> Result<Booking> {
+        let mut booking = self.own(id)?;
+        let now = self.now;
+        match booking.state(now) {
+            BookingState::Held if only_holds => return self.reply(&booking),
+            BookingState::Offered | BookingState::Held => {}
+            BookingState::Expired => {
+                let expiry = booking.expiry().unwrap_or(now);
+                let error = Error::new(Code::NoSlot, format!("the offer `{id}` expired at {expiry}"));
+                return Err(error.with_times([expiry]).with_help("ask for a new one"));
+            }
+            _ if booking.stage == Stage::Accepted && !only_holds => return self.reply(&booking),
+            _ => return Err(self.too_late(&booking, if only_holds { "held" } else { "accepted" })),
+        }
+        if let Some(renamed) = bookable.renamed(&booking) {
+            booking = renamed.booking;
+        }
+        self.check_limits(bookable, &booking, booking.cost)?;
+        if let Err(error) = self.take_room(bookable, &booking) {
+            // An open reservation promises no particular nodes, so others may be taken instead.
+            let elsewhere = booking
+                .is_open
+                .then(|| self.scheduler(bookable).reallocated(&self.ledger.calendar_without(id), &booking));
+            let gone = || error.about(format!("the offer `{id}` no longer stands")).with_help("ask for a new one");
+            booking = elsewhere.flatten().ok_or_else(gone)?;
+        }
+        self.note(&mut booking, if only_holds { Change::Held } else { Change::Accepted }, None);
+        self.hold_or_accept(bookable, booking, only_holds)
+    }
+
     /// Returns the booking that the owner has already made under this retry key, whether stored or in this draft.
     pub fn earlier_try(&self, owner: &str, retry: Option<&RetryKey>) -> Result<Option<BookingRecord>> {
         let Some(retry) = retry else { return Ok(None) };

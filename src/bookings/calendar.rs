@@ -17,11 +17,11 @@ use crate::storage::Scope;
 /// How far ahead a calendar may reach if no end is given.
 const DEFAULT_PERIOD: Seconds = Seconds(92 * Seconds::DAY.0);
 /// The longest period that a calendar shows.
-const MAX_PERIOD: Seconds = Seconds(366 * Seconds::DAY.0);
+pub(super) const MAX_PERIOD: Seconds = Seconds(366 * Seconds::DAY.0);
 /// How far back a calendar that a user subscribes to reaches.
 const SUBSCRIBED_PAST: Seconds = Seconds(31 * Seconds::DAY.0);
 /// A page of the calendar ends with the node that brings it to this many slots.
-const MAX_SLOTS: usize = 20_000;
+pub(super) const MAX_SLOTS: usize = 20_000;
 
 impl BookingService {
     /// Returns a page of the calendar: for each node, its bookings, outside reservations and maintenance windows.
@@ -167,9 +167,8 @@ impl BookingService {
         let week_ago = now - Seconds(7 * Seconds::DAY.0);
         let period = self.past_period(caller, request.after.as_deref(), request.before.as_deref(), week_ago)?;
         let times = period.start.timestamp()..period.end.timestamp();
-        let bookings = self
-            .database
-            .read(|tables| tables.booking_records(Scope::from(period.start - Seconds(1)).with_forwarded()))?;
+        let scope = Scope { owner: request.owner.as_deref(), ..Scope::from(period.start - Seconds(1)) };
+        let bookings = self.database.read(|tables| tables.booking_records(scope.with_forwarded()))?;
         let mut all = Vec::new();
         for booking in &bookings {
             // At one instant, ends are listed before other events. A booking's events at the instant of its own end

@@ -1,16 +1,17 @@
-//! Changes the operator's configuration file, as a whole or by adding one maintenance window.
+//! Changes the operator's configuration file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::draft::Draft;
 use super::environment::check_host_template;
+use super::maintenance::next_windows;
 use super::proposal::CONFIGURATION;
 use super::review::Suspects;
 use super::service::BookingService;
-use crate::api::{Caller, ConfigureRequest, Configured, File, Maintenance, MaintenanceRequest, Role};
+use crate::api::{Caller, ConfigureRequest, Configured, File, Role};
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::base::values::{Instant, Interval, Seconds, Side};
+use crate::base::values::Interval;
 use crate::config::{Controls, Settings, StoredSettings};
 use crate::knowledge::catalog::Subject;
 use crate::knowledge::catalog::why_no_longer_resolved;
@@ -46,26 +47,7 @@ impl BookingService {
         caller: &Caller,
         ConfigureRequest { file, dry_run }: &ConfigureRequest,
     ) -> Result<Configured> {
-        self.reconfigure(caller, *dry_run, |_| file.clone())
-    }
-
-    /// Adds a maintenance window to the end of the operator's file.
-    pub fn add_maintenance(&self, caller: &Caller, request: &MaintenanceRequest) -> Result<Configured> {
-        let now = self.clock.now();
-        let start = self.instant(caller, request.at.as_deref())?.unwrap_or(now);
-        let end = match (&request.until, &request.duration) {
-            (Some(until), None) => Instant::parse_near(until, &self.zone(caller)?, now, Side::After(start))?,
-            (None, Some(length)) => start + Seconds::parse(length)?,
-            _ => return Err(Error::new(Code::BadRequest, "give either `until` or `for`")),
-        };
-        // A JSON string is also a valid TOML string, so JSON does the quoting.
-        let name = serde_json::Value::from(request.name.as_deref().unwrap_or(&request.goal));
-        let nodes = serde_json::Value::from(&*request.goal);
-        let window =
-            format!("[[maintenance]]\nname = {name}\nnodes = {nodes}\nzone = \"UTC\"\nstart = {start}\nend = {end}\n");
-        self.reconfigure(caller, request.dry_run, |earlier| {
-            File::new(CONFIGURATION, format!("{}\n{window}", earlier.text()))
-        })
+        self.reconfigure(caller, *dry_run, |_| Ok(file.clone()))
     }
 
     /// Returns the configuration file in force, which is empty if none was ever given. Only an admin sees its secrets.
@@ -77,11 +59,16 @@ impl BookingService {
 
     /// Calls `edit` on the present configuration to get a new file, puts that file into force, and then reviews all
     /// bookings. A dry run stores nothing.
-    fn reconfigure(&self, caller: &Caller, is_dry_run: bool, edit: impl Fn(&Settings) -> File) -> Result<Configured> {
+    pub(super) fn reconfigure(
+        &self,
+        caller: &Caller,
+        is_dry_run: bool,
+        edit: impl Fn(&Settings) -> Result<File>,
+    ) -> Result<Configured> {
         caller.require(Role::Admin, "configure the broker")?;
         let caller = &caller.detached();
         let snapshot = self.sources.snapshot()?;
-        let read = |draft: &Draft| self.read_configuration(caller, &snapshot, &edit(&draft.settings), &draft.settings);
+        let read = |draft: &Draft| self.read_configuration(caller, &snapshot, &edit(&draft.settings)?, &draft.settings);
         let bookable_under =
             |settings| Arc::new(BookableNodes::of(caller, self.matcher.clone(), snapshot.clone(), Arc::new(settings)));
         let (bookable, warnings, hit) = if is_dry_run {
@@ -100,16 +87,10 @@ impl BookingService {
             })?;
             (bookable_under(settings), warnings, self.review_edits(caller, None)?)
         };
-        let now = self.clock.now();
         let controls = &bookable.settings.controls;
-        let next_windows = controls.maintenance.iter().enumerate().filter_map(|(at, (_, outage))| {
-            let Interval { start, end } = outage.during(Interval::onward(now)).next()?;
-            let nodes = bookable.nodes_under_maintenance(at);
-            Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), nodes })
-        });
         let replies = self.replies()?;
         Ok(Configured {
-            maintenance: next_windows.collect(),
+            maintenance: next_windows(&bookable, self.clock.now()),
             hit: hit.iter().map(|booking| replies.booking(booking)).collect(),
             warnings,
             zone: caller.zone_or(&controls.zone).iana_name().map(str::to_owned),
@@ -161,7 +142,7 @@ impl BookingService {
         if !dropped.is_empty() {
             let help =
                 "a file replaces the whole configuration; `gridmatch configure` prints the one in force, to start from";
-            warnings.push(doubt(format!("it drops what was set for {}", dropped.join(", "))).with_help(help));
+            warnings.push(doubt(format!("it drops what was set for {}", dropped.join(", "))).with_command_help(help));
         }
         let stored = Some(StoredSettings { text: file.text.clone(), first_read: controls.first_read.clone(), goals });
         Ok((Settings { controls, stored }, warnings))

@@ -42,7 +42,7 @@ pub fn check_confirmed(reply: &Booking, request: &BookingRequest) -> Result<()> 
                 Code::Conflict,
                 "the request or the bookings in its way differ from the preview, so nothing was changed",
             );
-            Err(error.with_help("leave `--confirm` out for a new preview"))
+            Err(error.with_command_help("leave `--confirm` out for a new preview"))
         }
         _ => Ok(()),
     }
@@ -146,9 +146,7 @@ impl Draft {
             match self.hold_next_slot(bookable, &before, lost)? {
                 Some((hold, expires)) => {
                     let (id, start) = (&hold.id, hold.span().start);
-                    words.push(format!(
-                        "the slot from {start} is held until {expires}: `gridmatch accept {id}` books it"
-                    ));
+                    words.push(format!("the slot from {start} is held until {expires}: accept `{id}` to book it"));
                     reply.offer = Some(hold.id.clone());
                     reply.next_start = Some(start.timestamp());
                 }

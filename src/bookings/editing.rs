@@ -38,7 +38,9 @@ impl Draft {
             let earliest = booking.wanted_start.unwrap_or(self.now);
             if earliest >= booking.span().start {
                 let message = format!("`{}` starts as early as was asked, so it has nothing to wait for", booking.id);
-                return Err(Error::new(Code::Conflict, message).with_help("book again with `--wait`, and cancel this"));
+                return Err(
+                    Error::new(Code::Conflict, message).with_command_help("book again with `--wait`, and cancel this")
+                );
             }
             booking.waiting = Some(Waiting { earliest, number: self.ledger.waiting().next_number() });
             self.proposal.needs_same_ledger = true;

@@ -34,7 +34,7 @@ impl BookingService {
             let error = draft.too_late(&booking, "used");
             let is_unaccepted = matches!(booking.state(now), BookingState::Offered | BookingState::Held);
             return Err(if is_unaccepted {
-                error.with_help(format!("book it with `gridmatch accept {id}`"))
+                error.with_command_help(format!("book it with `gridmatch accept {id}`"))
             } else {
                 error
             });
@@ -74,12 +74,18 @@ impl BookingService {
                     launcher: Vec::new(),
                 };
                 for tool in node.iter().flat_map(|node| bookable.tools_for(&leg.resources, *node)) {
-                    let Some(deployment) = tool.deployment else {
-                        let message =
-                            format!("`{}` is not yet installed on {}", name_of(store, tool.activity), allocation.node);
+                    let name = name_of(store, tool.activity);
+                    if tool.outdated.is_some() {
+                        let node = &allocation.node;
+                        warnings.push(format!(
+                            "`{name}` on {node} is outdated, and is used until its new version is installed"
+                        ));
+                    }
+                    let Some(deployment) = tool.deployment.or(tool.outdated) else {
+                        let message = format!("`{name}` is not yet installed on {}", allocation.node);
                         if start <= now {
                             let error = Error::new(Code::Unavailable, message).with_notes(booking.flag());
-                            return Err(error.with_help("`gridmatch deployments` shows how that is going"));
+                            return Err(error.with_command_help("`gridmatch deployments` shows how that is going"));
                         }
                         warnings.push(message);
                         continue;

@@ -126,10 +126,12 @@ impl Draft {
             FaultKind::Benchmark => "benchmark-failed",
             FaultKind::Provider => "provider-failed",
         };
+        let whose = booking.as_ref().map_or(String::new(), |booking| format!(", for `{}`", booking.id));
+        let note = if is_over { format!("{} no longer fails", fault.subject) } else { fault.in_words() };
         self.announce(Notice {
             node: Some(node),
             state: Some(state.to_owned()),
-            note: Some(if is_over { format!("{} no longer fails", fault.subject) } else { fault.in_words() }),
+            note: Some(note + &whose),
             owner: booking.as_ref().map(|it| it.customer.name.clone()),
             booking: booking.map(|it| it.id),
             ..Notice::new(Topic::Monitor, self.now.timestamp())

@@ -8,8 +8,8 @@ use crate::api::{Caller, CardAvailability};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Device, bad_state, devices_of, key_of, model_class};
-use crate::matching::{GoalText, devices_asked_for};
+use crate::knowledge::catalog::{Device, bad_state, devices_of, key_of, model_name};
+use crate::matching::{GoalText, ResolvedGoal, devices_asked_for};
 use crate::planning::booking::{Class, Ledger};
 use crate::planning::{Access, Amounts, HORIZON, NodeAllocation, Prospect, Window};
 use crate::scheduler::BookableNodes;
@@ -54,29 +54,24 @@ impl BookingService {
         let accesses: Vec<_> = bookable.accesses(Class::Moderate, now).into_iter().map(plain).collect();
 
         let mut nodes: Vec<_> = resolved.exact_nodes().into_iter().map(|id| (key_of(store, id), id)).collect();
-        nodes.sort_by_cached_key(|(key, _)| {
-            let stem = key.name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
-            (key.site.clone(), stem, key.name.len(), key.name.clone())
-        });
+        nodes.sort_by_cached_key(|(key, _)| key.natural_order());
         let mut rows = Vec::new();
         for (key, node) in nodes {
             caller.deadline.check()?;
-            let mut cards = devices_of(store, node);
-            cards.retain(|device| [gm::HAS_GPU, gm::HAS_MIG_SLICE].contains(&device.role));
-            let asked_for = devices_asked_for(&resolved.judge(), &resolved.goal.conditions, node, &cards);
             let mut holders = booked_holders(&ledger, &key, moment);
             holders.extend(outsiders.remove(&key).unwrap_or_default());
             let closed = bookable.is_closed(node, moment).then_some("maintenance");
-            for card in asked_for.unwrap_or_else(|| cards.iter().collect()) {
+            for card in &cards_asked_for(&resolved, node) {
                 let holder =
                     holders.iter().find(|it| it.allocation.exclusive || it.allocation.gpus.contains(&card.name));
-                let class = || model_class(store, card.id).map(|class| store.plain_text(class));
-                let free = next_free(bookable, &ledger, &accesses[bookable.node_policy(node)], (node, &key), card, now);
+                let access = &accesses[bookable.node_policy(node)];
+                let free =
+                    next_free(bookable, &ledger, access, (node, &key), Some(card), Interval::starting(now, HORIZON));
                 let row = CardAvailability {
                     node: key.name.to_string(),
                     site: key.site.as_deref().map(str::to_owned),
                     name: card.name.to_string(),
-                    model: store.text_of(card.id, gm::MODEL).or_else(class).map(str::to_owned),
+                    model: model_name(store, card.id).map(str::to_owned),
                     memory: store.number_of(card.id, gm::MEMORY).map(|bytes| bytes as u64),
                     state: bad_state(store, node).or(bad_state(store, card.id)).or(closed).unwrap_or("up").to_owned(),
                     booked_by: holder.map(|it| it.name.to_owned()),
@@ -93,6 +88,14 @@ impl BookingService {
         }
         Ok(rows)
     }
+}
+
+/// The node's cards and slices that a goal asks for, or all of them if it asks for none.
+pub(super) fn cards_asked_for(resolved: &ResolvedGoal, node: TermId) -> Vec<Device> {
+    let mut cards = devices_of(&resolved.snapshot().store, node);
+    cards.retain(|device| [gm::HAS_GPU, gm::HAS_MIG_SLICE].contains(&device.role));
+    let asked_for = devices_asked_for(&resolved.judge(), &resolved.goal.conditions, node, &cards);
+    asked_for.map(|some| some.into_iter().cloned().collect()).unwrap_or(cards)
 }
 
 fn booked_holders<'a>(ledger: &'a Ledger, node: &NodeKey, moment: Interval) -> Vec<Holder<'a>> {
@@ -113,22 +116,23 @@ fn booked_holders<'a>(ledger: &'a Ledger, node: &NodeKey, moment: Interval) -> V
     holders
 }
 
-/// The first period in which the card could be booked. That takes a CPU too, if its node states how many it has.
-fn next_free(
+/// The first period that begins within `starts`, and in which the card could be booked. That takes a CPU too, if its
+/// node states how many it has.
+pub(super) fn next_free(
     bookable: &BookableNodes,
     ledger: &Ledger,
     access: &Access,
     (node, key): (TermId, &NodeKey),
-    card: &Device,
-    now: Instant,
+    card: Option<&Device>,
+    starts: Interval,
 ) -> Option<Interval> {
     let cpus = u64::from(bookable.snapshot.store.number_of(node, gm::TOTAL_CPUS).is_some_and(|cpus| cpus >= 1.0));
     let wanted = NodeAllocation {
-        gpus: vec![card.name.clone()],
+        gpus: Vec::from_iter(card.map(|card| card.name.clone())),
         ..NodeAllocation::of(key.clone(), Amounts { cpus, memory: 0 })
     };
     let prospect = Prospect { need: &bookable.need_again(node, &wanted).ok()?, access };
-    let placement = ledger.calendar().place([prospect], 1, Window::new(now, now + HORIZON, SHORTEST_GAP))?;
+    let placement = ledger.calendar().place([prospect], 1, Window::new(starts.start, starts.end, SHORTEST_GAP))?;
     let start = placement.interval.start;
     let end = ledger.calendar().free_until(prospect, &placement.allocations[0], Interval::starting(start, HORIZON));
     Some(Interval { start, end })

@@ -23,74 +23,25 @@ impl BookingService {
 
     /// Gives a booking back. The `reason` goes into its history.
     pub fn give_back(&self, caller: &Caller, id: &str, may_end_jobs: bool, reason: Option<&str>) -> Result<Booking> {
-        self.amend_each(caller, id, |draft, id| {
-            let mut booking = draft.own(id)?;
-            booking.usage.may_end_jobs |= may_end_jobs;
-            match booking.state(draft.now) {
-                BookingState::Cancelled => {
-                    if may_end_jobs {
-                        draft.save(&booking);
-                    }
-                    Ok(())
-                }
-                BookingState::Offered | BookingState::Held | BookingState::Declined | BookingState::Expired => {
-                    draft.decline(booking, None).map(drop)
-                }
-                _ => {
-                    draft.check_ends_no_jobs(&booking)?;
-                    draft
-                        .close(booking, BookingState::Cancelled, Change::Cancelled, reason.map(str::to_owned))
-                        .map(drop)
-                }
-            }
-        })
+        self.amend_each(caller, id, |draft, id| draft.give_back(id, may_end_jobs, reason))
     }
 
     /// Says that a running booking is in use, which keeps it from being reclaimed as a no-show.
     pub fn claim(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
         let id = &self.current_date(id)?.id;
-        self.amend(caller, id, |draft| {
-            let mut booking = if request.ticket.is_some() { draft.presented(id, request) } else { draft.usable(id) }?;
-            match booking.state(draft.now) {
-                BookingState::Claimed => return Ok(booking),
-                _ => draft.check_running(&booking, "claimed")?,
-            }
-            // A process whose clock is set ahead may have seen the booking lapse, and given its nodes to another.
-            let could_have_lapsed = booking.no_show().is_some() && booking.problem.is_none();
-            booking.is_claimed = true;
-            draft.note(&mut booking, Change::Claimed, request.ticket.as_ref().map(|_| "with its ticket".to_owned()));
-            if could_have_lapsed {
-                let bookable = draft.bookable_nodes()?;
-                draft.scheduler(&bookable).check_room(&draft.ledger.calendar_without(id), &booking)?;
-                draft.place(&bookable, &booking)?;
-            } else {
-                draft.save(&booking);
-            }
-            Ok(booking)
-        })
+        self.amend(caller, id, |draft| draft.claim(id, request))
     }
 
     /// Ends a running booking whose work is done, and frees the rest of its time.
     pub fn complete(&self, caller: &Caller, id: &str, request: &ClaimRequest) -> Result<Booking> {
         let id = &self.current_date(id)?.id;
-        self.amend(caller, id, |draft| {
-            let booking = draft.presented(id, request)?;
-            if booking.state(draft.now) == BookingState::Completed {
-                return Ok(booking);
-            }
-            draft.check_running(&booking, "completed")?;
-            draft.check_ends_no_jobs(&booking)?;
-            draft.close(booking, BookingState::Completed, Change::Completed, None)
-        })
+        self.amend(caller, id, |draft| draft.complete(id, request))
     }
 
     /// Ends a booking on the operator's order, and refunds all of its unused time.
     pub fn terminate(&self, caller: &Caller, id: &str, request: &TerminateRequest) -> Result<Booking> {
         caller.require(Role::Admin, "terminate a booking")?;
-        self.amend_each(caller, id, |draft, id| match draft.find(id)? {
-            booking if booking.state(draft.now) == BookingState::Terminated => Ok(()),
-            booking => draft.close_blamelessly(booking, request.reason.clone()).map(drop),
-        })
+        self.amend_each(caller, id, |draft, id| draft.terminate(id, request))
     }
 
     /// Issues a ticket with which others can claim the booking. It replaces any earlier ticket.
@@ -119,8 +70,7 @@ impl BookingService {
         self.booking(id)
     }
 
-    /// Changes one booking, or each date of a series that stands, all in one change. `work` is given each id in turn.
-    /// If no date stands, it is given that of the date which was changed last, to answer as it would for that one.
+    /// Changes one booking, or each date of a series that stands, all in one change.
     pub(super) fn amend_each(
         &self,
         caller: &Caller,
@@ -128,18 +78,83 @@ impl BookingService {
         mut work: impl FnMut(&mut Draft, &str) -> Result<()>,
     ) -> Result<Booking> {
         let dates = self.records_called(id)?;
-        self.change(caller, |draft| {
-            let mut chosen: Vec<_> = dates.iter().filter(|date| date.state(draft.now).is_standing()).collect();
-            if chosen.is_empty() {
-                chosen.extend(dates.iter().max_by_key(|date| date.history.last().map(|entry| entry.at)));
-            }
-            chosen.into_iter().try_for_each(|date| work(draft, &date.id))
-        })?;
+        self.change(caller, |draft| draft.change_each(&dates, &mut work))?;
         self.booking(id)
     }
 }
 
 impl Draft {
+    /// Gives `work` the id of each date that stands. If none does, it gives that of the date which was changed last, to
+    /// answer as it would for that one.
+    pub(super) fn change_each(
+        &mut self,
+        dates: &[BookingRecord],
+        mut work: impl FnMut(&mut Self, &str) -> Result<()>,
+    ) -> Result<()> {
+        let mut chosen: Vec<_> = dates.iter().filter(|date| date.state(self.now).is_standing()).collect();
+        if chosen.is_empty() {
+            chosen.extend(dates.iter().max_by_key(|date| date.history.last().map(|entry| entry.at)));
+        }
+        chosen.into_iter().try_for_each(|date| work(self, &date.id))
+    }
+
+    pub(super) fn give_back(&mut self, id: &str, may_end_jobs: bool, reason: Option<&str>) -> Result<()> {
+        let mut booking = self.own(id)?;
+        booking.usage.may_end_jobs |= may_end_jobs;
+        match booking.state(self.now) {
+            BookingState::Cancelled => {
+                if may_end_jobs {
+                    self.save(&booking);
+                }
+                Ok(())
+            }
+            BookingState::Offered | BookingState::Held | BookingState::Declined | BookingState::Expired => {
+                self.decline(booking, None).map(drop)
+            }
+            _ => {
+                self.check_ends_no_jobs(&booking)?;
+                self.close(booking, BookingState::Cancelled, Change::Cancelled, reason.map(str::to_owned)).map(drop)
+            }
+        }
+    }
+
+    pub(super) fn claim(&mut self, id: &str, request: &ClaimRequest) -> Result<BookingRecord> {
+        let mut booking = if request.ticket.is_some() { self.presented(id, request) } else { self.usable(id) }?;
+        match booking.state(self.now) {
+            BookingState::Claimed => return Ok(booking),
+            _ => self.check_running(&booking, "claimed")?,
+        }
+        // A process whose clock is set ahead may have seen the booking lapse, and given its nodes to another.
+        let could_have_lapsed = booking.no_show().is_some() && booking.problem.is_none();
+        booking.is_claimed = true;
+        self.note(&mut booking, Change::Claimed, request.ticket.as_ref().map(|_| "with its ticket".to_owned()));
+        if could_have_lapsed {
+            let bookable = self.bookable_nodes()?;
+            self.scheduler(&bookable).check_room(&self.ledger.calendar_without(id), &booking)?;
+            self.place(&bookable, &booking)?;
+        } else {
+            self.save(&booking);
+        }
+        Ok(booking)
+    }
+
+    pub(super) fn complete(&mut self, id: &str, request: &ClaimRequest) -> Result<BookingRecord> {
+        let booking = self.presented(id, request)?;
+        if booking.state(self.now) == BookingState::Completed {
+            return Ok(booking);
+        }
+        self.check_running(&booking, "completed")?;
+        self.check_ends_no_jobs(&booking)?;
+        self.close(booking, BookingState::Completed, Change::Completed, None)
+    }
+
+    pub(super) fn terminate(&mut self, id: &str, request: &TerminateRequest) -> Result<()> {
+        match self.find(id)? {
+            booking if booking.state(self.now) == BookingState::Terminated => Ok(()),
+            booking => self.close_blamelessly(booking, request.reason.clone()).map(drop),
+        }
+    }
+
     /// Returns a booking of the caller's that was accepted and is not over. `action` follows "cannot be" in the error.
     pub fn booked(&self, id: &str, action: &str) -> Result<BookingRecord> {
         let booking = self.own(id)?;
@@ -250,5 +265,5 @@ impl Draft {
 pub fn jobs_in_the_way(id: &str, jobs: &[String]) -> Error {
     let message = format!("`{id}` has batch jobs that would be killed with it: {}", jobs.join(", "));
     let help = format!("to end them too, run `gridmatch cancel {id} --with-jobs`");
-    Error::new(Code::Conflict, message).with_help(help)
+    Error::new(Code::Conflict, message).with_command_help(help)
 }

@@ -31,7 +31,13 @@ impl BookingService {
             return Ok(());
         }
         Err(Error::new(Code::UnknownName, format!("no node is called `{node}`"))
-            .with_help("`gridmatch nodes` lists them"))
+            .with_command_help("`gridmatch nodes` lists them"))
+    }
+
+    /// The time by which a booking must not be over, if the request is to list it.
+    pub fn listed_from(&self, caller: &Caller, request: &BookingsRequest) -> Result<Instant> {
+        let since = self.past_period(caller, request.after.as_deref(), None, Instant(-1))?.start;
+        Ok(if request.all { since } else { self.clock.now() })
     }
 
     /// Up to `limit` of the holds and bookings that the request asks for, in order of start, leaving out `hidden`. A
@@ -63,7 +69,7 @@ impl BookingService {
         let scope = Scope {
             owner: owner.as_deref(),
             project: project.as_deref(),
-            ..Scope::from(if *all { Instant(-1) } else { now })
+            ..Scope::from(self.listed_from(caller, request)?)
         };
         // The series that an earlier page has listed are not known here, so a page may need further rounds to fill up.
         let mut found = Vec::new();

@@ -4,6 +4,7 @@
 
 mod accounts;
 mod admission;
+mod allowances;
 mod amendments;
 mod batch;
 mod book;
@@ -31,7 +32,9 @@ mod ledger_cache;
 mod lending;
 mod life;
 mod listing;
+mod maintenance;
 mod offers;
+mod previews;
 mod proposal;
 mod quotes;
 mod renames;
@@ -41,6 +44,7 @@ mod series;
 mod service;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod usage;
 mod waiting;
 mod warnings;
@@ -55,3 +59,4 @@ pub use life::jobs_in_the_way;
 pub use listing::is_on_node;
 pub use replies::allocation_reply;
 pub use service::BookingService;
+pub use timeline::TimelinePage;

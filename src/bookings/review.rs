@@ -244,7 +244,7 @@ fn warnings_of(told: &[BookingRecord]) -> Vec<Error> {
     let mut warnings: Vec<_> = told.iter().filter_map(warning).collect();
     if warnings.len() > MAX_WARNINGS {
         let others = warnings.drain(MAX_WARNINGS..).count();
-        warnings.push(Error::new(Code::Unavailable, format!("and {others} more, which `gridmatch history` lists")));
+        warnings.push(Error::new(Code::Unavailable, format!("and {others} more, which the history lists")));
     }
     warnings
 }

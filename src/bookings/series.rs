@@ -1,6 +1,7 @@
 //! Books a series under one id. Each of its dates is a booking of its own, so it is claimed, moved and enforced alone.
 
 use rustc_hash::FxHashSet;
+use serde_json::json;
 
 use super::displacement::Displacements;
 use super::draft::Draft;
@@ -23,7 +24,7 @@ impl BookingService {
         let dates = self.records_called(id)?;
         let Some(date) = dates.iter().find(|date| day_of(date.span().start) == day) else {
             let error = Error::new(Code::NotFound, format!("`{id}` has no date on {day}"));
-            return Err(error.with_help(format!("`gridmatch show {id}` lists its dates")));
+            return Err(error.with_command_help(format!("`gridmatch show {id}` lists its dates")));
         };
         if request.with_jobs { self.cancel_with_jobs(caller, &date.id) } else { self.cancel(caller, &date.id) }
     }
@@ -54,9 +55,9 @@ impl Draft {
                 Err(error) if error.is_refusal() && request.every.is_some() => {
                     let error = error.about(format!("date {number}, from {start}")).with_times([start]);
                     if !request.skip {
-                        return Err(
-                            error.with_help("nothing was booked; `--skip` leaves out the dates that do not fit")
-                        );
+                        return Err(error
+                            .with_command_help("nothing was booked; `--skip` leaves out the dates that do not fit")
+                            .with_alternative("Leave out the dates that do not fit", json!({ "skip": true })));
                     }
                     refusals.push(error);
                     continue;

@@ -49,7 +49,7 @@ impl Broker {
         let transaction = self.database.write()?;
         if !request.replace && !transaction.tables().is_empty()? {
             return Err(Error::new(Code::Conflict, "the database is not empty")
-                .with_help("to replace all that it holds, add `--replace`"));
+                .with_command_help("to replace all that it holds, add `--replace`"));
         }
         keeping_people(transaction.tables(), || source.read(|tables| transaction.tables().replace_with(tables)))?;
         transaction.tables().announce(&Notice {

@@ -2,11 +2,12 @@
 
 use super::facade::Broker;
 use crate::api::lending::BookingChange;
+use crate::api::previews::{Allowances, Preview, PreviewRequest};
 use crate::api::{
     Accounts, AccountsRequest, Batch, BatchRequest, Booking, BookingRequest, Bookings, BookingsRequest,
     CalendarRequest, CancelDateRequest, ClaimRequest, ConfigureRequest, Configured, EditRequest, Environment, File,
-    GrantRequest, History, HistoryRequest, MaintenanceRequest, Offers, ReleaseRequest, ResizeRequest, Schedule,
-    TerminateRequest, Ticket, Usage, UsageRequest,
+    GrantRequest, History, HistoryRequest, MaintenanceList, MaintenanceRemoval, MaintenanceRequest, Offers,
+    ReleaseRequest, ResizeRequest, Schedule, TerminateRequest, Ticket, Usage, UsageRequest,
 };
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::federation::BrokerFilter;
@@ -165,6 +166,17 @@ impl Broker {
         self.federation.terminate(&self.caller, id, request)
     }
 
+    pub(crate) fn preview(&self, id: &str, request: &PreviewRequest) -> Result<Preview> {
+        self.prepare_to_plan()?;
+        self.federation.preview(&self.caller, id, request)
+    }
+
+    pub(crate) fn allowances(&self) -> Result<Allowances> {
+        self.try_to_finish_upgrade()?;
+        let has_peers = self.federation.peer_records()?.iter().any(|peer| peer.url.is_some());
+        self.bookings.allowances(&self.caller, has_peers)
+    }
+
     /// A new ticket for the booking, with which others can claim it.
     pub fn ticket(&self, id: &str) -> Result<Ticket> {
         self.federation.check_is_local(id, "has no tickets")?;
@@ -203,6 +215,15 @@ impl Broker {
     pub fn add_maintenance(&self, request: &MaintenanceRequest) -> Result<Configured> {
         self.monitor.refresh_live_values()?;
         self.bookings.add_maintenance(&self.caller, request)
+    }
+
+    pub(crate) fn maintenance(&self) -> Result<MaintenanceList> {
+        self.bookings.maintenance(&self.caller)
+    }
+
+    pub(crate) fn remove_maintenance(&self, request: &MaintenanceRemoval) -> Result<Configured> {
+        self.monitor.refresh_live_values()?;
+        self.bookings.remove_maintenance(&self.caller, request)
     }
 
     /// Adds credits to an account, and returns the account.

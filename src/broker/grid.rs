@@ -4,6 +4,8 @@ use super::facade::Broker;
 use crate::api::agents::{Acknowledgement, AgentScope, Holdings, Refresh, Report, Work, WorkRequest};
 use crate::api::enforcement::{CardBookings, CardFindings, Enforcement, Reservations};
 use crate::api::faults::{Ending, EndingRequest, FaultReport, FaultsNoted};
+use crate::api::hardware::NodeDetails;
+use crate::api::timeline::{Timeline, TimelineRequest};
 use crate::api::{
     Authorization, AuthorizationRequest, DeployRequest, Deployment, Deployments, DrainRequest, Drained, Events,
     EventsRequest, FreeCards, FreeRequest, Loaded, Logs, Nodes, NodesRequest, ResumeRequest, Run, RunRequest, Runs,
@@ -24,6 +26,18 @@ impl Broker {
         self.try_to_finish_upgrade()?;
         self.monitor.refresh_live_values()?;
         self.monitor.free(&self.caller, request)
+    }
+
+    pub(crate) fn node(&self, name: &str) -> Result<NodeDetails> {
+        self.try_to_finish_upgrade()?;
+        self.monitor.refresh_live_values()?;
+        self.monitor.node(&self.caller, name)
+    }
+
+    pub(crate) fn timeline(&self, request: &TimelineRequest) -> Result<Timeline> {
+        self.try_to_finish_upgrade()?;
+        self.monitor.refresh_live_values()?;
+        self.monitor.timeline(&self.caller, request)
     }
 
     /// Takes a node or one card out of service. Its bookings move to others that meet their goals, or are flagged.

@@ -3,14 +3,17 @@
 use std::io::Write;
 
 use super::facade::Broker;
+use crate::api::hardware::Hardware;
 use crate::api::{
-    ComposeRequest, ExplainRequest, Explanation, ExportRequest, ImportRequest, LoadRequest, Loaded, MatchRequest,
-    Matches, Proof, QueryReply, QueryRequest, SavedQueries, SavedQuery, Status, UpdateReply, UpdateRequest, View,
-    ViewRequest, Views, Vocabulary, WhyRequest, Workflows,
+    ComposeRequest, ExplainRequest, Explanation, ExportRequest, File, ImportRequest, LoadRequest, Loaded, MatchRequest,
+    Matches, Proof, QueryReply, QueryRequest, SavedQueries, SavedQuery, Status, UnloadRequest, UpdateReply,
+    UpdateRequest, View, ViewRequest, Views, Vocabulary, WhyRequest, WorkflowExport, Workflows,
 };
 use crate::base::diagnostic::Result;
-use crate::matching::{vocabulary, why};
+use crate::matching::{hardware, vocabulary, why};
+use crate::runs::with_known_steps;
 use crate::sources::SourceService;
+use crate::synthesis::exporter;
 
 impl Broker {
     /// The nodes or activities that meet a goal, best first. The calendar plays no part.
@@ -43,6 +46,15 @@ impl Broker {
         } else {
             self.matcher.compose(&self.caller, snapshot, request)
         }
+    }
+
+    pub(crate) fn export_workflow(&self, WorkflowExport { workflow, format }: &WorkflowExport) -> Result<File> {
+        let workflow = with_known_steps(&self.snapshot()?.store, workflow.clone())?;
+        Ok(File::new(format!("workflow.{}", format.to_lowercase()), exporter(format)?(&workflow)?))
+    }
+
+    pub(crate) fn hardware(&self) -> Result<Hardware> {
+        Ok(hardware(&self.snapshot()?.store))
     }
 
     /// The classes and properties that are known, apart from those of RDF and OWL themselves.
@@ -88,8 +100,12 @@ impl Broker {
 
     /// Removes a source, and all that followed from it alone.
     pub fn unload(&self, name: &str) -> Result<Loaded> {
-        let reply = self.change_sources(|sources, caller| sources.unload(caller, name))?;
-        for removed in &reply.sources {
+        self.unload_if(name, &UnloadRequest::default())
+    }
+
+    pub(crate) fn unload_if(&self, name: &str, request: &UnloadRequest) -> Result<Loaded> {
+        let reply = self.change_sources(|sources, caller| sources.unload(caller, name, request))?;
+        for removed in reply.sources.iter().filter(|_| !request.dry_run) {
             self.bookings.forget_reserved(&self.caller, &removed.source.name)?;
         }
         Ok(reply)

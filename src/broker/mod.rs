@@ -9,6 +9,7 @@ mod grid;
 mod knowledge;
 mod notices;
 mod peers;
+mod retries;
 mod service;
 mod simulations;
 mod upgrade;

@@ -118,5 +118,5 @@ impl Service {
 /// The refusal of a command that would change a scratch copy, and so be lost.
 pub fn load_is_read_only() -> Error {
     Error::new(Code::BadRequest, "`--load` adds files for one read-only command")
-        .with_help("keep them with `gridmatch load FILE`")
+        .with_command_help("keep them with `gridmatch load FILE`")
 }

@@ -21,7 +21,9 @@ impl Broker {
     /// Replays a workload under each policy. It neither reads nor changes the site.
     pub fn simulate(&self, request: &SimulateRequest) -> Result<Simulation> {
         let interruption = self.simulation_interruption();
-        Self::replay(request, &|| Some(interruption()?.with_help("with no `--server`, a simulation has no deadline")))
+        Self::replay(request, &|| {
+            Some(interruption()?.with_command_help("with no `--server`, a simulation has no deadline"))
+        })
     }
 
     /// Runs the code that chooses among peers on an imagined federation. It neither reads nor changes the site.
@@ -84,7 +86,7 @@ impl Broker {
         };
         if jobs.len() > MAX_JOBS {
             return Err(Error::new(Code::TooLarge, format!("the trace has over {MAX_JOBS} jobs"))
-                .with_help("take the first with `--jobs`"));
+                .with_command_help("take the first with `--jobs`"));
         }
         let nodes = if request.nodes.is_empty() { own_nodes } else { request.nodes.clone() };
         if nodes.len() > MAX_NODES || nodes.iter().any(|cpus| !(1..=MAX_CPUS).contains(cpus)) {

@@ -10,7 +10,7 @@ use super::args::ConfigFile;
 use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::import::{Format, is_includable, referenced_files, workbook};
+use crate::knowledge::import::{Format, decode, is_includable, referenced_files, texts_in};
 
 /// The most bytes that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
@@ -25,8 +25,6 @@ const MAX_INCLUDED: u64 = 1 << 20;
 
 /// The size of a block of a tar archive. Two blocks of zeros end an archive.
 const TAR_BLOCK: u64 = 512;
-
-const SAVING: &str = "save it as text with the encoding UTF-8, which a spreadsheet calls \"CSV UTF-8\"";
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -47,11 +45,8 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
     let mut allowance = MAX_BYTES;
     let mut add = |name: &str, origin: Option<String>, input: &mut dyn Read| -> Result<()> {
         let bytes = bytes(name, input, &mut allowance)?;
-        if format.name == "csv" && workbook::is_workbook(&bytes) {
-            let sheets = workbook::sheets(name, &bytes)?;
-            files.extend(sheets.into_iter().map(|sheet| File::new(sheet.path, sheet.text)));
-        } else {
-            files.push(File { text: decode(name, &bytes)?, origin, path: name.to_owned() });
+        for (path, text) in texts_in(name, &bytes, format)? {
+            files.push(File { origin: origin.clone().filter(|_| path == name), path, text });
         }
         Ok(())
     };
@@ -204,23 +199,6 @@ fn bytes(name: &str, input: impl Read, allowance: &mut u64) -> Result<Vec<u8>> {
         || Error::new(Code::TooLarge, format!("{name}: an input is at most {} GiB, unpacked", MAX_BYTES >> 30));
     *allowance = allowance.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
     Ok(bytes)
-}
-
-/// Decodes `bytes` as UTF-8, or as their byte order mark says.
-fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        // Excel for the Mac ends its lines with a carriage return alone.
-        (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
-        (text, _, false) => Ok(text.into_owned()),
-        _ if workbook::is_workbook(bytes) => {
-            Err(Error::new(Code::BadValue, format!("{name}: this is a workbook or a zip archive, not text"))
-                .with_help("`gridmatch import csv` reads workbooks"))
-        }
-        (text, _, true) => {
-            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-            Err(Error::new(Code::BadValue, format!("{name}: line {line} is not UTF-8")).with_help(SAVING))
-        }
-    }
 }
 
 pub fn read_config(ConfigFile { config }: &ConfigFile) -> Result<Config> {

@@ -173,7 +173,7 @@ impl Controls {
             }
             None if own.len() > 1 => {
                 let error = Error::new(Code::Ambiguous, format!("{name} is a member of {}", own.join(" and ")));
-                return Err(error.with_help("name one with `--project`"));
+                return Err(error.with_command_help("name one with `--project`"));
             }
             _ => {}
         }
@@ -204,7 +204,7 @@ impl Controls {
                     .with_help("the operator lists them under `[projects.NAME]`, as `members`"))
             }
             None => Err(Error::new(Code::BadRequest, "a booking is shared with its project, and this one has none")
-                .with_help("book it with `--project NAME`")),
+                .with_command_help("book it with `--project NAME`")),
         }
     }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::base::values::{Dimension, Instant, Interval, Length, Seconds};
 use crate::planning::booking::BookingRecord;
-use crate::planning::{CardHolding, CardLimits, NodeAllocation, WEEK};
+use crate::planning::{CardHolding, CardLimits, NodeAllocation, WEEK, fullest};
 
 /// The most that a user or a project may have booked. Holds count as bookings.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -44,6 +44,18 @@ impl QuotaUse {
     fn cards(&self) -> Vec<CardHolding> {
         self.holdings.iter().map(|(cards, _)| *cards).collect()
     }
+}
+
+/// The CPU hours and the weighted GPU hours that some holdings have from `now` on.
+fn hours_ahead<'a>(holdings: impl IntoIterator<Item = &'a (CardHolding, u64)>, now: Instant) -> [f64; 2] {
+    let mut cpu_hours = 0.0;
+    let mut gpu_hours = 0.0;
+    for (cards, cpus) in holdings {
+        let hours = cards.interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
+        cpu_hours += hours * *cpus as f64;
+        gpu_hours += hours * cards.weight;
+    }
+    [cpu_hours, gpu_hours]
 }
 
 impl Quota {
@@ -88,15 +100,23 @@ impl Quota {
         Some(format!("may book at most {ahead} ahead, so it would have to start by {}", now + ahead))
     }
 
+    /// Yields each limit on amounts that is set, as its key, its value, and how much of it is `held`.
+    pub fn taken_by(self, held: &QuotaUse, now: Instant) -> impl Iterator<Item = (&'static str, u64, f64)> + use<> {
+        let [cpu_hours, gpu_hours] = hours_ahead(&held.holdings, now);
+        let [at_once, in_a_week] = fullest(&held.cards(), now);
+        let limits = [
+            ("bookings", self.bookings, held.bookings as f64),
+            ("cpu_hours", self.cpu_hours, cpu_hours),
+            ("gpu_hours", self.gpu_hours, gpu_hours),
+            ("gpus", self.gpus, at_once),
+            ("weekly_gpu_hours", self.weekly_gpu_hours, in_a_week),
+        ];
+        limits.into_iter().filter_map(|(key, most, held)| Some((key, most?, held)))
+    }
+
     /// Describes the first limit on amounts that `more` would pass, beside what is `held`.
     pub fn excess(self, held: &QuotaUse, more: &QuotaUse, now: Instant) -> Option<String> {
-        let mut cpu_hours = 0.0;
-        let mut gpu_hours = 0.0;
-        for (cards, cpus) in held.holdings.iter().chain(&more.holdings) {
-            let hours = cards.interval.within(Interval::onward(now)).map_or(0.0, |ahead| ahead.length().hours());
-            cpu_hours += hours * *cpus as f64;
-            gpu_hours += hours * cards.weight;
-        }
+        let [cpu_hours, gpu_hours] = hours_ahead(held.holdings.iter().chain(&more.holdings), now);
         let limits = [
             ("bookings", (held.bookings + more.bookings) as f64, self.bookings),
             ("CPU hours", cpu_hours, self.cpu_hours),

@@ -39,9 +39,8 @@ impl Coordinator<'_> {
         let is_resize = matches!(change, BookingChange::Extend(_) | BookingChange::Shorten(_));
         if standing.iter().any(|part| part.agreed.is_some()) || (has_lost_part && standing.is_empty()) {
             let message = format!("`{id}` cannot be changed at present: {}", delegation.problems(now).join("; "));
-            return Err(
-                Error::new(Code::Conflict, message).with_help(format!("to give it up, run `gridmatch cancel {id}`"))
-            );
+            return Err(Error::new(Code::Conflict, message)
+                .with_command_help(format!("to give it up, run `gridmatch cancel {id}`")));
         }
         if standing.is_empty() {
             let state = delegation.state(now).unwrap_or(BookingState::Expired);

@@ -28,7 +28,7 @@ impl Federation {
         let peer = self.peer_record(caller.name())?;
         if peer.is_none() && caller.role() < Role::User {
             let error = Error::new(Code::Forbidden, format!("this broker has no agreement with `{name}`"));
-            return Err(error.with_help(format!("its admin would make one with `gridmatch peer add {name}`")));
+            return Err(error.with_command_help(format!("its admin would make one with `gridmatch peer add {name}`")));
         }
         Ok(PeerCaller {
             caller: caller.acting_as(&name, Role::User),

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 
 use super::coordinator::{Coordinator, refusal_in};
 use super::delegation::Phase;
-use super::part::Part;
+use super::part::{Ending, Part};
 use super::service::Federation;
 use crate::api::Booking;
-use crate::api::lending::BookingChange;
+use crate::api::BookingState;
+use crate::api::lending::{BookingChange, LentBooking};
 use crate::base::diagnostic::{Code, Error, ErrorClass, Result};
 
 /// How long a failed delegation goes on trying to cancel its holds. A hold lasts this long by default.
@@ -153,6 +154,9 @@ impl Coordinator<'_> {
         let Some(denial) = errors.into_iter().find(is_denial).filter(|_| !left.is_empty()) else {
             return self.move_on(Phase::Closed, failure);
         };
+        if self.delegation.cancellation.as_ref().is_some_and(|it| it.is_termination) {
+            return self.write_off(&left, &denial);
+        }
         let is_only_held = left.iter().all(Part::is_only_held);
         let Some(failure) = failure else {
             self.update(|delegation, _| {
@@ -170,13 +174,32 @@ impl Coordinator<'_> {
         self.move_on(Phase::Closed, Some(failure.with_notes([format!("{fate}: {}", denial.message())])))
     }
 
+    /// Ends parts whose brokers will not hear of it, as after the end of an agreement, and refunds their unused time at
+    /// this broker's cost. They are cancelled there if that becomes possible.
+    fn write_off(&mut self, parts: &[Part], denial: &Error) -> Result<()> {
+        let now = self.now();
+        self.warnings.push(format!("it is written off here, and may still stand there: {}", denial.message()));
+        self.update(|delegation, _| {
+            for part in delegation.parts.iter_mut().filter(|part| parts.iter().any(|it| it.key == part.key)) {
+                let unused = |seen: &LentBooking| {
+                    seen.hourly * seen.end.duration_since(now.max(seen.start)).as_secs_f64() / 3_600.0
+                };
+                part.borne = part.current().map_or(0.0, unused).round() as u64;
+                part.ended = Some(Ending { at: now, state: BookingState::Terminated, loss: None });
+                part.needs_cancelling = true;
+            }
+            Ok(())
+        })?;
+        self.move_on(Phase::Closed, None)
+    }
+
     /// The reply for the delegation's owner: the booking, or why there is none yet.
     pub fn verdict(&self) -> Result<Booking> {
         let id = &self.delegation.id;
         let pending = |what: &str| {
             let error = Error::new(Code::Unreachable, format!("`{id}` is {what}, but a broker has not confirmed that"))
                 .with_notes(self.trouble.clone());
-            Err(error.with_help(format!("a server goes on trying, and so does `gridmatch show {id}`")))
+            Err(error.with_command_help(format!("a server goes on trying, and so does `gridmatch show {id}`")))
         };
         match (self.delegation.phase, &self.delegation.failure) {
             (Phase::Holding { .. }, _) => pending("being booked"),

@@ -63,7 +63,7 @@ impl Coordinator<'_> {
             _ if self.delegation.is_stray() => {
                 let error =
                     Error::new(Code::Conflict, format!("`{id}` is a stray, which can only be adopted or cancelled"));
-                return Err(error.with_help(format!("run `gridmatch peer adopt {id}`")));
+                return Err(error.with_command_help(format!("run `gridmatch peer adopt {id}`")));
             }
             (Hold, Phase::Offered { .. }) => self.take_up_offer(Phase::Held)?,
             (Accept, Phase::Offered { .. }) => self.take_up_offer(Phase::Confirming)?,

@@ -21,8 +21,9 @@ impl Federation {
         let cursor = request.cursor.as_deref().map(|id| self.delegation(id)).transpose()?.flatten();
         let place = |booking: &Booking| (booking.start, booking.id.clone());
         let after = cursor.as_ref().and_then(|delegation| delegation.shown(now)).map(|booking| place(&booking));
+        let since = self.bookings.listed_from(caller, request)?.timestamp();
         let is_wanted = |booking: &Booking| {
-            (request.all || booking.state.is_standing())
+            (booking.state.is_standing() || (request.all && booking.end > since))
                 && request.owner.as_ref().is_none_or(|owner| *owner == booking.owner)
                 && (request.project.is_none() || request.project == booking.project)
                 && (!request.mine || booking.owner == caller.name())

@@ -23,6 +23,7 @@ mod part;
 mod peer;
 mod peers;
 mod placing;
+mod previews;
 mod questions;
 mod reconciling;
 mod recovery;

@@ -171,6 +171,9 @@ impl Delegation {
             return false;
         }
         seen.booking.end = agreed.end;
+        // The rest may cost what the owner had agreed to pay for it.
+        let bound = part.request.entry("max_cost").or_insert(agreed.cost.into());
+        *bound = bound.as_f64().unwrap_or_default().max(agreed.cost as f64).into();
         part.agreed = None;
         part.ended = Some(Ending { at: now, state: BookingState::Terminated, loss: Some(Loss::Forgotten) });
         self.tell(Change::Flagged, format!("{} has lost a change to it, and has ended it", before.broker()), now);

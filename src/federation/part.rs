@@ -37,7 +37,8 @@ pub struct Part {
     pub needs_cancelling: bool,
     /// The credits that the owner is not charged, because the part is older than this broker's accounts of it.
     pub waived: u64,
-    /// The credits that the part's broker has charged since the part ended. They are no part of its price.
+    /// The credits that this broker bears: those that the part's broker has charged since the part ended, or has not
+    /// refunded because the part was written off. They are no part of its price.
     pub borne: u64,
 }
 

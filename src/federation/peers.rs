@@ -142,7 +142,11 @@ impl Federation {
             if delegation.wanted().any(|it| it.route.first() == Some(&peer.name) && it.stands(now.timestamp())) {
                 let error =
                     Error::new(Code::Conflict, format!("the booking `{}` still stands at `{name}`", delegation.id));
-                warnings.push(error.with_help("to change or cancel it from here, add the peer again"));
+                warnings.push(
+                    error.with_help(
+                        "to change or cancel it from here, add the peer again; terminating it writes it off",
+                    ),
+                );
             }
         }
         for lent in tables.booking_records(Scope { owner: Some(name), ..Scope::from(now).with_forwarded() })? {
@@ -153,7 +157,7 @@ impl Federation {
                     lent.id
                 );
                 let help = format!("to end it, run `gridmatch terminate {}`", lent.id);
-                warnings.push(Error::new(Code::Conflict, message).with_help(help));
+                warnings.push(Error::new(Code::Conflict, message).with_command_help(help));
             }
         }
         tables.delete::<PeerRecord>(name)?;
@@ -165,7 +169,7 @@ impl Federation {
         let affected = self.peer_records()?.into_iter().filter(|peer| peer.view.as_deref() == Some(view));
         let warning = |PeerRecord { name, .. }| {
             Error::new(Code::Conflict, format!("the peer `{name}` had this view, and is now refused"))
-                .with_help(format!("give it another with `gridmatch peer add {name} --view NAME`"))
+                .with_command_help(format!("give it another with `gridmatch peer add {name} --view NAME`"))
         };
         Ok(affected.map(warning).collect())
     }
@@ -231,7 +235,7 @@ impl Federation {
         reply.and_then(|bytes| serde_json::from_slice(&bytes).map_err(senseless)).map_err(|error| match error.code() {
             Code::Io => Error::new(Code::Unreachable, error.message()),
             Code::Unauthorized => {
-                error.with_help("give the token that its admin made to `peer add`, with `--peer-token`")
+                error.with_command_help("give the token that its admin made to `peer add`, with `--peer-token`")
             }
             _ => error,
         })

@@ -50,7 +50,9 @@ impl Federation {
         let own = self.database.read_one(|tables| tables.record::<BorrowedMark>(&peer.name))?.map_or(0, |it| it.mark);
         let mark = peer.compared.as_ref().filter(|marks| marks.own == own).map(|marks| marks.theirs.clone());
         let request = StatementRequest { sender: self.broker_id()?, since: since.timestamp(), mark };
-        let statement: Statement = self.call(peer, op::AskStatement::ROUTE, &request, controls.federation.wait())?;
+        let statement: Statement = self
+            .call(peer, op::AskStatement::ROUTE, &request, controls.federation.wait())
+            .map_err(|error| if error.is_definite() { error.about(&peer.name) } else { error })?;
         *balance = Some(statement.balance);
         let Some(entries) = statement.bookings else { return Ok(()) };
         self.follow_statement(&peer.name, &entries, since)?;

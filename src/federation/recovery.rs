@@ -32,7 +32,7 @@ impl Federation {
         caller.require(Role::Admin, "adopt a booking")?;
         let no_stray = || {
             Error::new(Code::NotFound, format!("there is no stray booking `{id}`"))
-                .with_help("`gridmatch peer list` names them")
+                .with_command_help("`gridmatch peer list` names them")
         };
         let owner = request.owner.as_deref().map(crate::api::caller::checked_name).transpose()?;
         let mut coordinator = self.coordinate(self.delegation(id)?.ok_or_else(no_stray)?, Some(caller))?;
@@ -43,7 +43,7 @@ impl Federation {
             }
             if owner.is_none() && delegation.parts.iter().filter_map(Part::current).all(|seen| seen.user.is_none()) {
                 let error = Error::new(Code::BadRequest, format!("it is not known whose booking `{id}` is"));
-                return Err(error.with_help("name the user with `--owner`"));
+                return Err(error.with_command_help("name the user with `--owner`"));
             }
             delegation.take_on(draft, owner.as_deref(), request.project.as_deref())?;
             if !delegation.stands(draft.now.timestamp()) {

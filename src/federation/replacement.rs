@@ -112,8 +112,9 @@ impl Delegation {
             request.duration.clear();
             request.until = Some(Instant::from(seen.end).to_string());
         }
-        // The owner's bound was for all the parts, and before any extension.
-        request.max_cost = request.max_cost.map(|most| (most - self.price() as f64).max(seen.cost as f64));
+        // The owner has agreed to the part's price, and to any bound, which was for all the parts and before any extension.
+        let within_bound = request.max_cost.map_or(0.0, |most| most - self.price() as f64);
+        request.max_cost = Some(within_bound.max(seen.cost as f64));
         Some(request)
     }
 

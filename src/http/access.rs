@@ -80,8 +80,9 @@ pub async fn identify(
         Some(holder) => Ok((holder, true)),
         None if is_local && !broker.needs_tokens()? => Ok((for_login(broker, &connection)?, false)),
         None if has_token => Err(Error::new(Code::Unauthorized, "this token is unknown, or was revoked")),
-        None => Err(Error::new(Code::Unauthorized, "this server needs a token")
-            .with_help("run `gridmatch login URL`, or give yours in GRIDMATCH_TOKEN or as `Authorization: Bearer`")),
+        None => Err(Error::new(Code::Unauthorized, "this server needs a token").with_command_help(
+            "run `gridmatch login URL`, or give yours in GRIDMATCH_TOKEN or as `Authorization: Bearer`",
+        )),
     };
     let (mut broker, is_by_token) = server.run_blocking(look_up).await?;
     if !is_by_token {
@@ -105,7 +106,7 @@ pub async fn identify(
 fn for_login(broker: &Broker, connection: &Connection) -> Result<Broker> {
     let unknown = || {
         Error::new(Code::Unauthorized, "the system does not tell which login is calling")
-            .with_help("the server's owner can make tokens, with `gridmatch token create`")
+            .with_command_help("the server's owner can make tokens, with `gridmatch token create`")
     };
     let (uid, name) = connection.login().ok_or_else(unknown)?;
     if *uid == nix::unistd::geteuid() {

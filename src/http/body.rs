@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::response::Response;
 use http_body_util::BodyExt;
 
@@ -21,7 +21,7 @@ pub const STALL_TIME: Duration = Duration::from_secs(30);
 
 /// Reads all of a body. A large body counts against the caller's share of the server's memory until the returned slots
 /// are dropped.
-pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Result<(Body, Vec<Slot>)> {
+pub async fn receive(server: &Server, mut body: Body, max_bytes: usize) -> Result<(Bytes, Vec<Slot>)> {
     let capacity = &server.shared.capacity;
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut thresholds = [(SMALL_BODY, &capacity.bodies), (MAX_BODY, &capacity.uploads)].into_iter().peekable();

@@ -13,8 +13,10 @@ use serde::de::DeserializeOwned;
 use super::access::ForCaller;
 use super::body::{MAX_BODY, MAX_UPLOAD, receive};
 use super::reply::Failure;
+use super::retries::{KEY_HEADER, at_most_once};
 use super::server::Server;
 use crate::api::pages::Paging;
+use crate::api::route::Effect;
 use crate::api::{Method, Role, Route};
 use crate::base::diagnostic::{Code, Error, Result};
 
@@ -35,7 +37,7 @@ pub struct Endpoint {
     pub query: Option<Describe>,
     /// Whether the endpoint takes `limit` and `offset`, and replies with one page of a list.
     pub is_paged: bool,
-    /// The name and the description of a header that only this route reads.
+    /// The name and the description of a header that this route reads.
     pub header: Option<[&'static str; 2]>,
     pub body: Content,
     pub reply: Content,
@@ -79,7 +81,8 @@ impl Endpoint {
         Self {
             route,
             query: None,
-            header: None,
+            header: (route.effect != Effect::Reads)
+                .then_some([KEY_HEADER, "A request that is repeated under it is not carried out again"]),
             is_paged: false,
             body: Content::Nothing,
             reply,
@@ -104,10 +107,6 @@ impl Endpoint {
         Self { query: Some(Q::json_schema), ..self }
     }
 
-    pub fn reading_header(self, name: &'static str, meaning: &'static str) -> Self {
-        Self { header: Some([name, meaning]), ..self }
-    }
-
     pub fn answering(self, statuses: &'static [StatusCode]) -> Self {
         Self { statuses, ..self }
     }
@@ -119,13 +118,14 @@ impl Endpoint {
             let caller = server.broker.caller();
             if route.also_role != Some(caller.role()) {
                 let help = "an agent's token is made with `gridmatch token create NODE --role agent`";
-                let advised =
-                    |error: Error| if route.also_role == Some(Role::Agent) { error.with_help(help) } else { error };
+                let advised = |error: Error| {
+                    if route.also_role == Some(Role::Agent) { error.with_command_help(help) } else { error }
+                };
                 caller.require(route.role, "use this route").map_err(advised)?;
             }
             let (head, body) = request.into_parts();
             let (body, _slots) = receive(&server, body, max_body).await?;
-            Ok::<_, Failure>(next.run(Request::from_parts(head, body)).await)
+            Ok::<_, Failure>(at_most_once(server, route, head, body, next).await?)
         };
         router.route(
             route.path,

@@ -21,6 +21,7 @@ mod operations;
 mod probes;
 mod rate;
 mod reply;
+mod retries;
 mod router;
 mod server;
 mod serving;

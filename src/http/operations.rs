@@ -10,10 +10,11 @@ use serde::Serialize;
 use super::access::ForCaller;
 use super::endpoint::{Endpoint, Wire, json, json_of, split_query};
 use super::reply::Failure;
+use super::retries::retry_key;
 use super::server::Server;
 use crate::api::pages::{Everything, List, MAX_NODES_PAGE, MAX_PAGE, Page, Paging};
 use crate::api::{Booking, BookingRequest, Operation as _, Run, RunRequest, operations as op};
-use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::diagnostic::Result;
 use crate::broker::Perform;
 
 /// Makes an endpoint for each row of the table of operations. An endpoint from `special_endpoints` replaces the
@@ -49,7 +50,6 @@ fn special_endpoints() -> Vec<Endpoint> {
         }),
         Endpoint::new(op::Accept::ROUTE, accept, json_of::<Booking>()).answering(created),
         Endpoint::new(op::Book::ROUTE, book, json_of::<Booking>())
-            .reading_header("Idempotency-Key", "A request that is repeated under it returns its first booking")
             .taking(json_of::<BookingRequest>())
             .answering(&[StatusCode::CREATED, StatusCode::OK]),
         Endpoint::new(op::Submit::ROUTE, submit, json_of::<Run>()).taking(json_of::<RunRequest>()).answering(created),
@@ -143,10 +143,7 @@ async fn book(
     headers: HeaderMap,
     Json(mut request): Json<BookingRequest>,
 ) -> Result<Response, Failure> {
-    if let Some(key) = headers.get("idempotency-key") {
-        let key = key.to_str().map_err(|_| Error::new(Code::BadValue, "an Idempotency-Key is printable ASCII"))?;
-        request.key = Some(key.trim_matches('"').to_owned());
-    }
+    request.key = retry_key(&headers)?.map(str::to_owned).or(request.key);
     let booking = perform::<op::Book>(server, request).await?;
     if booking.dry_run {
         return Ok(Json(booking).into_response());

@@ -31,7 +31,7 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
     if !address.ip().is_loopback() && !broker.needs_tokens()? {
         let error =
             Error::new(Code::BadValue, format!("{address} is not a loopback address, and there is no token yet"));
-        return Err(error.with_help("create one with `gridmatch token create NAME --role admin`"));
+        return Err(error.with_command_help("create one with `gridmatch token create NAME --role admin`"));
     }
     if !address.ip().is_loopback() && settings.tls.is_none() {
         tracing::warn!(
@@ -113,7 +113,7 @@ fn bind(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
 fn make_owners_token(broker: &Broker) -> Result<()> {
     let no_folder = || {
         Error::new(Code::BadRequest, "there is no data folder for the owner's token")
-            .with_help("create one with `gridmatch token create NAME --role admin`")
+            .with_command_help("create one with `gridmatch token create NAME --role admin`")
     };
     let folder = dirs::data_dir().ok_or_else(no_folder)?.join("gridmatch");
     let failed = |cause| Error::io(folder.display(), &cause);

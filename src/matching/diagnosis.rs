@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::loosen::{ALL_FLEXIBLE, one_fewer};
 use super::search::{Lookup, Matcher};
 use super::verdict::Verdict;
-use crate::base::values::TermId;
+use crate::base::values::{TermId, is_up};
+use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Column, Condition, Goal, Population, Profile, Row, Shape, Table};
 
 /// A set of a goal's clauses, as a bit mask of their positions.
@@ -67,6 +68,8 @@ struct Diagnosis<'a> {
     devices: Clauses,
     /// The rows, grouped by the set of clauses that they do not meet exactly.
     missing: BTreeMap<Clauses, Vec<Row>>,
+    /// The rows that no relaxation is to lead to, because they cannot be booked.
+    passed_over: FxHashSet<Row>,
 }
 
 impl Matcher<'_> {
@@ -85,6 +88,7 @@ impl Matcher<'_> {
         if rows.is_empty() {
             return None;
         }
+        let passed_over = self.out_of_service(conditions, &population, &rows);
         let mut misses: Vec<Clauses> = vec![0; rows.len()];
         for (at, (condition, column)) in conditions.iter().zip(&columns).enumerate() {
             let bit = Lookup::new(column, 2 * rows.len(), |profile| {
@@ -102,6 +106,7 @@ impl Matcher<'_> {
             columns: columns.iter().map(|it| &**it).collect(),
             devices,
             missing: missing.into_iter().collect(),
+            passed_over,
         };
         let meeting = |at| {
             diagnosis.missing.iter().filter(|(missed, _)| *missed >> at & 1 == 0).map(|(_, rows)| rows.len()).sum()
@@ -111,6 +116,16 @@ impl Matcher<'_> {
             conflict: members(diagnosis.conflict()).collect(),
             relaxations: diagnosis.relaxations(),
         })
+    }
+
+    /// The rows that are out of service. None counts as such if all are, or if the goal itself asks about states.
+    fn out_of_service(&self, conditions: &[Condition], population: &Population, rows: &[Row]) -> FxHashSet<Row> {
+        let store = self.judge.store;
+        let stated = store.facts.matching([None, Some(gm::STATE), None]).filter(|it| !is_up(store.plain_text(it[2])));
+        let down: FxHashSet<_> = stated.filter_map(|[node, ..]| population.row_of(node)).collect();
+        let is_about_state = |it: &Condition| matches!(it, Condition::Compare(it) if it.property.id == gm::STATE);
+        let counts = rows.iter().any(|row| !down.contains(row)) && !conditions.iter().any(is_about_state);
+        if counts { down } else { FxHashSet::default() }
     }
 }
 
@@ -163,7 +178,9 @@ impl Diagnosis<'_> {
 
     /// Returns the best few relaxations. Each comes from a minimal set of clauses that some node misses.
     fn relaxations(&self) -> Vec<Relaxation> {
-        let mut sets: Vec<_> = self.missing.keys().copied().collect();
+        let with_bookable =
+            self.missing.iter().filter(|(_, rows)| rows.iter().any(|it| !self.passed_over.contains(it)));
+        let mut sets: Vec<_> = with_bookable.map(|(missed, _)| *missed).collect();
         sets.sort_by_key(|set| set.count_ones());
         let mut least: Vec<Clauses> = Vec::new();
         for set in sets {
@@ -198,7 +215,8 @@ impl Diagnosis<'_> {
             Lookup::new(self.columns[at], rows.len(), move |it| gap(judge.one(&self.conditions[at], it, ALL_FLEXIBLE)))
         });
         let gaps: Vec<_> = gaps.collect();
-        let distances = rows.iter().map(|row| (gaps.iter().map(|gap| gap.get(*row)).sum::<f64>(), *row));
+        let bookable = rows.iter().filter(|row| !self.passed_over.contains(row));
+        let distances = bookable.map(|row| (gaps.iter().map(|gap| gap.get(*row)).sum::<f64>(), *row));
         let (distance, nearest) = distances.min_by(|a, b| a.0.total_cmp(&b.0))?;
 
         let mut changes: BTreeMap<_, _> = members(missed)

@@ -53,7 +53,8 @@ impl MatchService {
         reply.known = matcher.known(goal);
         let cuts = resolved.snapshot().synthesis.cuts.iter().filter(|_| goal.subject == Subject::Activity);
         reply.warnings.extend(cuts.take(3).map(|cut| {
-            Error::new(Code::CompoundBudget, cut.to_string()).with_help("`gridmatch compose` has no bound on length")
+            Error::new(Code::CompoundBudget, cut.to_string())
+                .with_command_help("`gridmatch compose` has no bound on length")
         }));
         if let Some(cause) = impossibility(store, goal) {
             return Ok(Matches {

@@ -3,7 +3,7 @@
 use crate::api::{ClassEntry, PropertyEntry, Vocabulary};
 use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
-use crate::base::vocab::{RDFS, SKOS, rdf};
+use crate::base::vocab::{RDFS, SKOS, rdf, rdfs};
 use crate::knowledge::catalog::{Schema, Term, ValueKind};
 use crate::knowledge::store::Store;
 use crate::snapshot::Snapshot;
@@ -23,6 +23,7 @@ pub fn vocabulary(snapshot: &Snapshot) -> Result<Vocabulary> {
         label: label(&term),
         comment: comment(&term),
         parents: names(schema.taxonomy().parents(term.id)),
+        inferred_parents: names(inferred_parents(&schema, term.id)),
         members: store.facts.subjects(rdf::TYPE, term.id).filter(|it| store.representative(*it) == *it).count(),
         definition: store.text_of(term.id, crate::base::vocab::gm::DEFINED_AS).map(str::to_owned),
         equivalents: names(
@@ -50,6 +51,13 @@ pub fn vocabulary(snapshot: &Snapshot) -> Result<Vocabulary> {
     all.classes.sort_by_cached_key(|class| class.name.to_lowercase());
     all.properties.sort_by_cached_key(|property| property.name.to_lowercase());
     Ok(all)
+}
+
+/// The direct superclasses that no source states as such.
+fn inferred_parents(schema: &Schema<'_>, class: TermId) -> Vec<TermId> {
+    let mut parents = schema.taxonomy().parents(class);
+    parents.retain(|parent| !schema.store.sources.asserts([class, rdfs::SUB_CLASS_OF, *parent]));
+    parents
 }
 
 /// The term's text for the first of `properties` that it has. A text in English, or in no language, wins over others.

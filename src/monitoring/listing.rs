@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 
 use super::row::{Row, working_cards};
 use super::service::Monitor;
-use crate::api::{Caller, CardStatus, FreeCards, FreeRequest, NodeStatus, Nodes, NodesRequest};
+use crate::api::hardware::NodeDetails;
+use crate::api::timeline::{Timeline, TimelineRequest};
+use crate::api::{Caller, CardStatus, FreeCards, FreeRequest, NodeSelection, NodeStatus, Nodes, NodesRequest};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Interval, Seconds, TermId};
 use crate::base::vocab::{gm, rdf};
-use crate::bookings::StandingFaults;
+use crate::bookings::{StandingFaults, TimelinePage};
 use crate::knowledge::catalog::{
-    Device, FormerKeys, Schema, bad_state, devices_and_sliced_cards, iri_of_key, key_of, model_class, state_reason,
+    Device, FormerKeys, Goal, Schema, bad_state, devices_and_sliced_cards, iri_of_key, key_of, model_name, state_reason,
 };
 use crate::knowledge::store::Store;
-use crate::matching::GoalText;
-use crate::sources::disagreements_on;
+use crate::matching::{GoalText, summary_of};
+use crate::scheduler::BookableNodes;
+use crate::sources::{disagreements_on, facts_about_node};
 
 impl Monitor {
     /// The state and live values of each node, and the age of its last report.
@@ -22,8 +25,36 @@ impl Monitor {
         let bookable = self.bookings.bookable_nodes(caller)?;
         let goal = GoalText { goal: request.goal.as_deref().unwrap_or("Node"), ..GoalText::default() };
         let resolved = self.matcher.resolve(caller, bookable.snapshot.clone(), goal)?;
-        let store = &resolved.real.store;
-        let ids = resolved.exact_nodes();
+        let mut ids = resolved.exact_nodes();
+        if let Some(text) = &request.name {
+            ids.retain(|id| key_of(&bookable.snapshot.store, *id).contains(text));
+        }
+        let mut nodes = self.statuses(&bookable, &ids)?;
+        nodes.retain(|node| match request.only {
+            None => true,
+            Some(NodeSelection::Reporting) => node.age.is_some(),
+            Some(NodeSelection::OutOfService) => {
+                let states = node.gpus.iter().map(|card| &*card.state).chain([&*node.state]);
+                states.into_iter().any(|state| !["up", "sliced", "overloaded"].contains(&state))
+            }
+        });
+        Ok(Nodes { nodes })
+    }
+
+    /// How one node is doing, and all that is known of it.
+    pub fn node(&self, caller: &Caller, name: &str) -> Result<NodeDetails> {
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let store = &bookable.snapshot.store;
+        let population = &bookable.population;
+        // A node with no site is meant by its bare name, even if one at a site has that name too.
+        let without_site = population.named(name).find(|row| population.key(*row).site.is_none());
+        let id = population.id(without_site.map_or_else(|| population.find(store, name), Ok)?);
+        let status = self.statuses(&bookable, &[id])?.swap_remove(0);
+        Ok(NodeDetails { status, iri: store.terms.text(id).to_owned(), facts: facts_about_node(store, id) })
+    }
+
+    fn statuses(&self, bookable: &BookableNodes, ids: &[TermId]) -> Result<Vec<NodeStatus>> {
+        let store = &bookable.snapshot.store;
         let schema = Schema::of(store);
         let properties: Vec<_> =
             store.facts.subjects(rdf::TYPE, gm::LIVE_PROPERTY).map(|id| schema.property_term(id)).collect();
@@ -53,6 +84,7 @@ impl Monitor {
                 site: key.site.as_deref().map(str::to_owned),
                 state: state.to_owned(),
                 reason: state_reason(store, id),
+                summary: summary_of(&schema, id, &Goal::default()),
                 age: rows.iter().map(|row| (now - row.at).0.max(0) as u64).min(),
                 values: properties
                     .iter()
@@ -64,7 +96,7 @@ impl Monitor {
                 faults: faults.get(&Some(key.to_string())).cloned().unwrap_or_default(),
             }
         };
-        Ok(Nodes { nodes: ids.into_iter().map(status).collect() })
+        Ok(ids.iter().copied().map(status).collect())
     }
 
     /// Who holds each card, whether it is in use, and when it can next be booked.
@@ -76,17 +108,35 @@ impl Monitor {
         for ([node, card], mut row) in
             self.bookings.card_availability(caller, &bookable, request.goal.as_deref(), now)?
         {
-            let iris = iris_of(store, node);
-            let live_table = self.live_table.lock();
-            let mut reports = iris.iter().flat_map(|iri| live_table.rows_on(iri)).filter(|report| report.until > now);
-            if let Some((report, card_use)) = reports.find_map(|report| Some((report, report.use_of(store, card)?))) {
-                let logins: BTreeSet<_> = card_use.working_processes().filter_map(|it| it.login.clone()).collect();
-                row.in_use = report.is_in_use(store, card);
-                row.used_by = logins.into_iter().collect();
-            }
+            (row.in_use, row.used_by) = self.use_of_card(store, node, card);
             gpus.push(row);
         }
         Ok(FreeCards { gpus, at: now.timestamp() })
+    }
+
+    /// Who has which card at what time, and which cards are in use now.
+    pub fn timeline(&self, caller: &Caller, request: &TimelineRequest) -> Result<Timeline> {
+        let bookable = self.bookings.bookable_nodes(caller)?;
+        let TimelinePage { mut timeline, ids } = self.bookings.timeline(caller, &bookable, request)?;
+        for (row, (node, cards)) in timeline.nodes.iter_mut().zip(ids) {
+            for (lane, card) in row.cards.iter_mut().zip(cards) {
+                (lane.in_use, lane.used_by) = self.use_of_card(&bookable.snapshot.store, node, card);
+            }
+        }
+        Ok(timeline)
+    }
+
+    /// Whether a card is in use, if an agent has said so lately, and the logins that have a process on it.
+    fn use_of_card(&self, store: &Store, node: TermId, card: TermId) -> (Option<bool>, Vec<String>) {
+        let now = self.clock.now();
+        let iris = iris_of(store, node);
+        let live_table = self.live_table.lock();
+        let mut reports = iris.iter().flat_map(|iri| live_table.rows_on(iri)).filter(|report| report.until > now);
+        let Some((report, card_use)) = reports.find_map(|report| Some((report, report.use_of(store, card)?))) else {
+            return (None, Vec::new());
+        };
+        let logins: BTreeSet<_> = card_use.working_processes().filter_map(|it| it.login.clone()).collect();
+        (report.is_in_use(store, card), logins.into_iter().collect())
     }
 }
 
@@ -99,11 +149,10 @@ fn iris_of(store: &Store, node: TermId) -> Vec<String> {
 /// Says how a card is doing, given the unexpired reports on its node.
 fn card_status(store: &Store, device: &Device, reports: &[&Row]) -> CardStatus {
     let card_use = reports.iter().find_map(|row| row.use_of(store, device.id));
-    let class = || model_class(store, device.id).map(|class| store.plain_text(class));
     let healthy = if device.role == gm::HAS_SLICED_GPU { "sliced" } else { "up" };
     CardStatus {
         name: device.name.to_string(),
-        model: store.text_of(device.id, gm::MODEL).or_else(class).map(str::to_owned),
+        model: model_name(store, device.id).map(str::to_owned),
         uuid: store.text_of(device.id, gm::UUID).map(str::to_owned),
         state: bad_state(store, device.id).unwrap_or(healthy).to_owned(),
         reason: state_reason(store, device.id),

@@ -95,6 +95,16 @@ impl Steps {
     }
 }
 
+/// The most cards that are held at once from `now` on, and the most weighted hours in a week that is not over.
+pub fn fullest(holdings: &[CardHolding], now: Instant) -> [f64; 2] {
+    let steps = Steps::of(holdings);
+    let at_once = steps.during(Interval::onward(now)).map(|(step, _)| step.cards).max().unwrap_or(0);
+    // The fullest week starts or ends where the cards change, or else ends now.
+    let ends = steps.0.iter().flat_map(|step| [step.start, step.start + WEEK]).filter(|end| *end > now).chain([now]);
+    let in_a_week = ends.map(|end| steps.used_in(Interval { start: end - WEEK, end })).fold(0.0, f64::max);
+    [at_once as f64, in_a_week / Seconds::HOUR.0 as f64]
+}
+
 impl Step {
     fn used_until(&self, time: Instant) -> f64 {
         self.used_before + if self.cards == 0 { 0.0 } else { self.weight * (time - self.start).0 as f64 }

@@ -141,7 +141,7 @@ impl Partition {
         let words = match objection {
             Objection::Closed => format!("is {}", self.closed.as_deref().unwrap_or_default()),
             Objection::TooLong => format!("runs a job for at most {}", Seconds(self.longest.unwrap_or_default())),
-            Objection::NotWhole => "hands out only whole nodes, which `--exclusive` asks for".to_owned(),
+            Objection::NotWhole => "hands out only whole nodes, which an exclusive booking takes".to_owned(),
             Objection::TooMuch(Amounts { cpus, memory }) => {
                 let size = |bytes: u64| Dimension::Size.rounded(bytes as f64);
                 let rate = self.max_memory_per_cpu.map(|each| format!(", at {} for each CPU", size(each)));

@@ -29,7 +29,7 @@ pub use access::{Access, Shelving, Strip};
 
 pub use calendar::{Calendar, Placement, Prospect};
 pub use card_choice::CardLinks;
-pub use card_limits::{CardHolding, CardLimits, Excess, WEEK};
+pub use card_limits::{CardHolding, CardLimits, Excess, WEEK, fullest};
 pub use cover::fewest;
 pub use offers::{Flexibility, OfferKind, Speedup, alternatives};
 pub use outage::{Outage, Outages};

@@ -40,7 +40,7 @@ fn check_facts(schema: &Schema<'_>, step: &Step, facts: &BTreeSet<String>) -> Re
         parts(store, step, gm::HAS_ASSUMPTION).filter(|it| !is_checked(it)).flat_map(|it| classes(schema, it));
     assumed.find(|class| !facts.contains(class)).map_or(Ok(()), |class| {
         let error = Error::new(Code::NoMatch, format!("`{}` assumes {class}", step.name));
-        Err(error.with_help(format!("if that is so, add `--assume {class}`")))
+        Err(error.with_command_help(format!("if that is so, add `--assume {class}`")))
     })
 }
 

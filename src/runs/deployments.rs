@@ -132,9 +132,9 @@ impl RunService {
             if !dependents.is_empty() && !request.force {
                 let users: Vec<_> = dependents.iter().map(Dependent::in_words).collect();
                 let error = Error::new(Code::Conflict, format!("`{name}` on {key} is needed by {}", users.join(", ")));
-                return Err(
-                    error.with_help("an admin can remove it all the same with `--force`, and their owners are told")
-                );
+                return Err(error.with_command_help(
+                    "an admin can remove it all the same with `--force`, and their owners are told",
+                ));
             }
             let workers = Workers::of(draft, &bookable, caller.name(), request.worker.as_deref())?;
             let installer = workers.installers.get(key).ok_or_else(|| target.no_agent())?;

@@ -47,7 +47,7 @@ fn check_all_used<'a>(unused: impl Iterator<Item = &'a Binding>, is_chosen: bool
     let finding =
         if is_chosen { "the workflow leaves" } else { "no workflow uses all that you have: the shortest leaves" };
     Err(Error::new(Code::NoMatch, format!("{finding} {} unused", unused.join(" and ")))
-        .with_help("want an output for each sample, or offer data that need not be used with `--may-use`"))
+        .with_command_help("want an output for each sample, or offer data that need not be used with `--may-use`"))
 }
 
 /// Fails if one file is given as two data of one class, which would pass for independent.
@@ -57,7 +57,7 @@ fn check_distinct(folder: &str, given: &[Binding], inputs: &[Argument]) -> Resul
         let [path] = &binding.values[..] else { continue };
         if !seen.insert((&binding.class, Path::new(folder).join(path))) {
             return Err(Error::new(Code::BadValue, format!("`{}={path}` is given twice", binding.class))
-                .with_help("if that is meant, write `--may-use` for one of them"));
+                .with_command_help("if that is meant, write `--may-use` for one of them"));
         }
     }
     Ok(())
@@ -120,7 +120,7 @@ impl RunService {
             if (values.is_empty() && is_taken) || values.iter().any(String::is_empty) {
                 let what = if input.file { "FILE" } else { "VALUE" };
                 return bad(format!("`{class}` is had, but not given"))
-                    .map_err(|it| it.with_help(format!("write `--have {class}={what}`")));
+                    .map_err(|it| it.with_command_help(format!("write `--have {class}={what}`")));
             }
             let given =
                 Vec::from_iter(values.iter().map(|it| if input.file { within(&run.folder, it) } else { it.clone() }));
@@ -220,7 +220,14 @@ fn matched(mut bindings: Vec<Binding>, arguments: &[Argument]) -> Result<Vec<Bin
 
 /// Checks a workflow's wiring, since a user may have written it. Each step's command is replaced by the one in its
 /// activity's description, and its dependencies are completed from its inputs.
-fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
+fn validated(store: &Store, workflow: Workflow) -> Result<Workflow> {
+    let workflow = with_known_steps(store, workflow)?;
+    workflow.steps.iter().try_for_each(check_command)?;
+    Ok(workflow)
+}
+
+/// Checks the wiring of a workflow that a client has sent, and gives each step the program that the store has for it.
+pub fn with_known_steps(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
     if workflow.steps.len() > MAX_TASKS {
         return bad(format!("a workflow has at most {MAX_TASKS} steps"));
     }
@@ -242,7 +249,6 @@ fn validated(store: &Store, mut workflow: Workflow) -> Result<Workflow> {
         step.after.extend(step.inputs.iter().filter_map(|it| it.from?.step));
         step.after.sort_unstable();
         step.after.dedup();
-        check_command(step)?;
     }
     match workflow.outputs.iter().find(|it| !is_wired(it, sizes.len(), workflow.inputs.len())) {
         Some(output) => bad(format!("the output `{}` comes from no step", output.name)),

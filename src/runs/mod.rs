@@ -26,4 +26,5 @@ mod upkeep;
 mod work;
 mod workers;
 
+pub use flows::with_known_steps;
 pub use service::{AdvanceOptions, RunService};

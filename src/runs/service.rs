@@ -102,7 +102,7 @@ impl RunDraft<'_> {
 }
 
 fn unknown(id: &str) -> Error {
-    Error::new(Code::NotFound, format!("there is no run `{id}`")).with_help("`gridmatch runs --all` lists them")
+    Error::new(Code::NotFound, format!("there is no run `{id}`")).with_command_help("`gridmatch runs --all` lists them")
 }
 
 /// What a call that advances runs is to check.

@@ -99,7 +99,7 @@ impl RunService {
         let candidates = bookable.candidates(caller, &resources)?;
         if candidates.resolved.goal.subject != Subject::Node {
             return Err(Error::new(Code::BadRequest, "a run's goal is about nodes")
-                .with_help("name data with `--have` and `--want`"));
+                .with_command_help("name data with `--have` and `--want`"));
         }
         let schema = Schema::of(&bookable.snapshot.store);
         let controls = &bookable.settings.controls;
@@ -111,9 +111,8 @@ impl RunService {
         if let Some(BookingRecord { id, forwarding: Some(forwarding), .. }) = &booking {
             let message =
                 format!("`{id}` is at {}, and a run can use only this broker's nodes", broker_at(&forwarding.route));
-            return Err(
-                Error::new(Code::Unsupported, message).with_help(format!("run `gridmatch shell {id} -- COMMAND`"))
-            );
+            return Err(Error::new(Code::Unsupported, message)
+                .with_command_help(format!("run `gridmatch shell {id} -- COMMAND`")));
         }
         let mut run = RunRecord {
             id: String::new(),
@@ -169,7 +168,7 @@ fn program_of(request: &RunRequest) -> Result<Option<Program>> {
             program(File { path: "goal", origin: "goal", text: &request.goal }).map(Some)
         }
         _ => Err(Error::new(Code::BadRequest, "a run is one of a command, a workflow and a JSDL job")
-            .with_help("write `gridmatch run -- COMMAND`, or give `--have` and `--want`, or `-f job.jsdl`")),
+            .with_command_help("write `gridmatch run -- COMMAND`, or give `--have` and `--want`, or `-f job.jsdl`")),
     }
 }
 

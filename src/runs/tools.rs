@@ -61,7 +61,7 @@ impl<'a> RequiredTools<'a> {
     pub fn new(store: &'a Store, node: TermId, own: &[TermId], chosen: &[ChosenTool], mut pins: Pins) -> Self {
         let present = Versions::new(store, Pins::new());
         let mut activities = Vec::new();
-        for &ChosenTool { activity, deployment } in chosen {
+        for &ChosenTool { activity, deployment, .. } in chosen {
             // A goal may ask for a version that the present recipe no longer gives.
             if let Some(digest) = deployment.filter(|it| present.is_outdated(*it)).and_then(|it| digest_of(store, it)) {
                 let pin = Pin { digest: digest.to_owned(), recipe: None };

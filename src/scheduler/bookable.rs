@@ -10,6 +10,7 @@ use super::tools::{ChosenTool, ToolGoal};
 use crate::api::{Caller, Role};
 use crate::base::diagnostic::Result;
 use crate::base::values::{Instant, Interval, NodeKey, TermId};
+use crate::base::vocab::gm;
 use crate::config::Settings;
 use crate::knowledge::catalog::{Population, Subject};
 use crate::matching::{GoalText, MatchService, Obstacle, ResolvedGoal, SPARQL, need_again, nodes_with_new_values};
@@ -34,6 +35,7 @@ pub struct BookableNodes {
     /// Each node's position in `node_policies`. A node that is absent has the first policy.
     policy_of_node: FxHashMap<TermId, usize>,
     by_key: OnceLock<FxHashMap<NodeKey, TermId>>,
+    listing_order: OnceLock<Vec<TermId>>,
     /// The goal of each class of card, with the nodes that meet it. It is `None` if its terms are no longer known.
     pub(super) card_goals: Vec<Option<(ResolvedGoal, FxHashSet<TermId>)>>,
     /// The weights of the kinds of card that bookings at other brokers hold.
@@ -94,6 +96,7 @@ impl BookableNodes {
             node_policies,
             policy_of_node,
             by_key: OnceLock::new(),
+            listing_order: OnceLock::new(),
             card_goals,
             weights_of_kinds: Cache::new(MAX_GOALS),
             matcher,
@@ -162,6 +165,19 @@ impl BookableNodes {
         self.by_key.get_or_init(|| all.collect()).get(key).copied()
     }
 
+    /// All the nodes: first those with cards, and then by site and name.
+    pub fn in_listing_order(&self) -> &[TermId] {
+        self.listing_order.get_or_init(|| {
+            let facts = &self.snapshot.store.facts;
+            let has_cards = |node| [gm::HAS_GPU, gm::HAS_MIG_SLICE].iter().any(|it| facts.objects(node, *it).len() > 0);
+            let mut rows = self.population.rows().to_vec();
+            rows.sort_by_cached_key(|row| {
+                (!has_cards(self.population.id(*row)), self.population.key(*row).natural_order())
+            });
+            rows.into_iter().map(|row| self.population.id(row)).collect()
+        })
+    }
+
     /// Returns a need for exactly what `allocation` holds of the node, or the obstacle if the node cannot give that any
     /// more.
     pub fn need_again(&self, node: TermId, allocation: &NodeAllocation) -> Result<Need, Obstacle> {
@@ -178,14 +194,10 @@ impl BookableNodes {
         let cpus = need.amounts.cpus as f64;
         let gpus = need.device_count() as f64;
         let gpu_hour = self.set_card_terms(node, &mut need);
-        need.rate = match store.number_of(node, crate::base::vocab::gm::COST) {
+        need.rate = match store.number_of(node, gm::COST) {
             Some(cost) if need.exclusive => cost,
             Some(cost) => {
-                let wholes = [
-                    need.capacity.cpus,
-                    need.capacity.memory,
-                    store.parts(node, crate::base::vocab::gm::HAS_GPU).count() as u64,
-                ];
+                let wholes = [need.capacity.cpus, need.capacity.memory, store.parts(node, gm::HAS_GPU).count() as u64];
                 let shares = [cpus, need.amounts.memory as f64, gpus].into_iter().zip(wholes);
                 cost * shares.map(|(part, whole)| (part / whole.max(1) as f64).min(1.0)).fold(0.0, f64::max)
             }

@@ -273,7 +273,7 @@ fn tasks(caller: &Caller, bookable: &BookableNodes, request: &BookingRequest) ->
         }
     };
     let no_length =
-        || Error::new(Code::BadRequest, "the request has no duration").with_help("give one such as `--for 6h`");
+        || Error::new(Code::BadRequest, "the request has no duration").with_command_help("give one such as `--for 6h`");
     let length = length.ok_or_else(no_length)?;
     if request.with.len() >= MAX_TASKS || (!request.with.is_empty() && !first.ensemble.totals.is_empty()) {
         return Err(Error::new(

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::bookable::BookableNodes;
 use super::candidates::Candidates;
 use super::job::{Job, JobLimits};
@@ -23,14 +25,17 @@ impl Planner<'_> {
     pub fn refusal(&self, job: &Job, limits: JobLimits) -> Error {
         let Window { earliest, .. } = limits.starts;
         let error = self.cause(job, limits).with_times([earliest].into_iter().chain(job.before));
-        match self.over_several(job, limits) {
-            Some((note, start)) => error.with_notes([note]).with_times([start]),
-            None => error,
-        }
+        let Some((Spread { goal, total }, start, nodes)) = self.over_several(job, limits) else { return error };
+        error
+            .with_notes([format!("several nodes have them from {start}{nodes}")])
+            .with_times([start])
+            .with_command_help(format!("ask for '{goal}' with --total '{total}'"))
+            .with_alternative("Book them over several nodes", json!({ "goal": goal, "total": total, "gpus": null }))
     }
 
-    /// If no single node has the job's GPUs free but several do together, returns a note that says so, and the start.
-    fn over_several(&self, job: &Job, limits: JobLimits) -> Option<(String, Instant)> {
+    /// If no single node has the job's GPUs free but several do together, returns the request for those, its start, and
+    /// its nodes in words.
+    fn over_several(&self, job: &Job, limits: JobLimits) -> Option<(Spread, Instant, String)> {
         let [task] = &job.tasks[..] else { return None };
         let Spread { goal, total } = spread(&task.candidates.resolved.goal, task.candidates.resources.gpus)
             .filter(|_| task.candidates.is_single())?;
@@ -48,9 +53,7 @@ impl Planner<'_> {
             ..job.clone()
         };
         let plan = self.plan(&job, limits, Choice::Best)?;
-        let start = plan.span().start;
-        let nodes = on(&job, &plan);
-        Some((format!("several nodes have them from {start}{nodes}: ask for '{goal}' with --total '{total}'"), start))
+        Some((Spread { goal, total }, plan.span().start, on(&job, &plan)))
     }
 
     /// The error for a task that has enough nodes, but too few on which a partition would run it.
@@ -117,7 +120,7 @@ impl Planner<'_> {
                 Code::NoSlot,
                 "matching nodes are free, but not within a strip and a shelf that you may use",
             );
-            error.with_help("`gridmatch configure` shows their policy")
+            error.with_command_help("`gridmatch configure` shows their policy")
         } else if later.is_none() {
             let calendar = &Calendar::default();
             let accesses = &vec![Access::default(); self.accesses.len()];
@@ -178,7 +181,9 @@ impl Planner<'_> {
         for (name, start, end) in std::collections::BTreeSet::from_iter(occurrences).into_iter().take(3) {
             error = error.with_notes([format!("{name} runs from {start} to {end}")]).with_times([start, end]);
         }
-        error.with_notes(note).with_times(later.map(|plan| plan.span().start))
+        let Some(start) = later.map(|plan| plan.span().start) else { return error };
+        let then = json!({ "at": start.timestamp(), "before": null, "until": null, "duration": length.to_string() });
+        error.with_notes(note).with_times([start]).with_alternative("Take the earliest start", then)
     }
 }
 
@@ -198,7 +203,7 @@ impl Candidates {
     fn why_not_installed(&self) -> Option<Error> {
         let resolved = &self.resolved;
         let tools = ToolGoal::of(&resolved.snapshot().store, &resolved.goal.conditions)?;
-        let recipes = Some(tools.recipes()).filter(|recipes| !recipes.is_empty())?;
+        let recipes = Some(tools.recipes_in_version()).filter(|recipes| !recipes.is_empty())?;
         let bare = Goal { conditions: tools.without_tools(), ..resolved.goal.clone() };
         resolved.matcher().rank(&bare, &[], Degree::Exact, 1).candidates.first()?;
         let version = |recipe: &Recipe| recipe.version.as_ref().map_or(String::new(), |version| format!(" {version}"));
@@ -227,7 +232,7 @@ impl Candidates {
         if self.members.is_empty() {
             let error = Error::new(Code::NoMatch, format!("no node meets `{goal}`"));
             let Some(findings) = matcher.diagnose(goal) else {
-                return error.with_help("`gridmatch status` says what is known");
+                return error.with_command_help("`gridmatch status` says what is known");
             };
             let suggestions = diagnosis(judge, goal, &findings).suggestions;
             // What a card can run is not plain from the goal, so the reason is given for the nearest node.
@@ -235,10 +240,7 @@ impl Candidates {
                 goal.conditions.iter().flat_map(Condition::walk).any(|it| matches!(it, Condition::Compatible(_)));
             let reason = suggestions.first().filter(|_| is_about_code).map(|it| it.nearest.clone());
             let by_units = matcher.missed_by_units(goal, 0).map(|warning| warning.message().to_owned());
-            let note =
-                |it: Suggestion| format!("{}: {} would meet `{}`", it.change, counted(it.matches, "node"), it.goal);
-            return error
-                .with_notes(reason.into_iter().chain(by_units).chain(suggestions.into_iter().take(3).map(note)));
+            return with_suggestions(error.with_notes(reason.into_iter().chain(by_units)), suggestions);
         }
         let mut by_obstacle = BTreeMap::<_, Vec<_>>::new();
         let mut large_enough = Vec::new();
@@ -259,8 +261,24 @@ impl Candidates {
         let reasons =
             shortfall.into_iter().chain(by_obstacle.iter().map(|(obstacle, nodes)| describe_obstacle(obstacle, nodes)));
         let message = format!("too few nodes can be booked: {}", reasons.collect::<Vec<_>>().join("; "));
-        Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message).despite_matching_nodes()
+        let error =
+            Error::new(if would_do { Code::Unavailable } else { Code::NoMatch }, message).despite_matching_nodes();
+        let are_all_down = by_obstacle.keys().all(|it| matches!(it, Obstacle::NotUp(..)));
+        match (are_all_down && self.is_single()).then(|| matcher.diagnose(goal)).flatten() {
+            Some(findings) => with_suggestions(error, diagnosis(judge, goal, &findings).suggestions),
+            None => error,
+        }
     }
+}
+
+/// Adds the best few changes to a goal, as notes and as alternatives.
+fn with_suggestions(mut error: Error, suggestions: Vec<Suggestion>) -> Error {
+    for Suggestion { change, goal, matches, .. } in suggestions.into_iter().filter(|it| !it.change.is_empty()).take(3) {
+        error = error
+            .with_notes([format!("{change}: {} would meet `{goal}`", counted(matches, "node"))])
+            .with_alternative(format!("Ask for {goal}"), json!({ "goal": goal }));
+    }
+    error
 }
 
 /// Puts an obstacle into words, such as `n1, n2 are drained`.

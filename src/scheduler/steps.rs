@@ -104,7 +104,7 @@ impl Steps<'_> {
     fn task(&self, tool: &Tool, after: Vec<usize>) -> Result<Task> {
         let length = stated_length(tool)?.or(self.length).ok_or_else(|| {
             let error = Error::new(Code::BadRequest, format!("the step `{}` states no duration", tool.name));
-            error.with_help("give one for such steps with `--for`")
+            error.with_command_help("give one for such steps with `--for`")
         })?;
         let goal = format!("{}\n{}", node_goal(&self.bookable.snapshot.store, tool.id), self.resources.goal);
         let candidates = self.bookable.candidates(self.caller, &ResourceRequest { goal, ..self.resources.clone() });

@@ -85,7 +85,7 @@ impl SourceService {
                 Err(Error::new(Code::Forbidden, format!("this token speaks only for the node `{}`", caller.name())))
             }
             _ => Err(Error::new(Code::Forbidden, format!("only the agent of `{text}`, or an admin, can speak for it"))
-                .with_help(format!("`gridmatch token create {text} --role agent` makes its token"))),
+                .with_command_help(format!("`gridmatch token create {text} --role agent` makes its token"))),
         }
     }
 

@@ -15,7 +15,8 @@ pub fn source_change(base: &Snapshot, next: &Snapshot, name: &str) -> SourceChan
     let [old, new] = [&base.store, &next.store];
     let [before, after] =
         [old, new].map(|store| store.sources.graphs_of(name).map(|graph| graph.name).collect::<BTreeSet<_>>());
-    let mut change = SourceChange { source: source(next, name), ..SourceChange::default() };
+    let earlier_version = base.versions.get(name).map(|version| version.label.clone());
+    let mut change = SourceChange { source: source(next, name), earlier_version, ..SourceChange::default() };
     let mut edited = Vec::new();
     for graph in before.union(&after) {
         match [old, new].map(|store| store.sources.graph(name, *graph).map(|graph| &graph.triples)) {

@@ -93,6 +93,10 @@ impl ChangeReply for Vec<Notice> {
 }
 
 impl ChangeReply for Drained {
+    fn consequences(&mut self) -> Option<&mut Consequences> {
+        self.consequences.as_mut()
+    }
+
     fn warn(&mut self, warnings: Vec<Error>) {
         self.warnings.extend(warnings);
     }
@@ -191,6 +195,15 @@ impl SourceService {
                 transaction.commit()?;
             }
         }
+    }
+
+    /// Fails if the caller could not make the revision, so that a dry run is refused as the change would be.
+    pub(super) fn check_admission<T>(&self, caller: &Caller, base: &Snapshot, revision: &Revision<T>) -> Result<()> {
+        self.admit(
+            caller,
+            base,
+            &mut Revision { next: revision.next.clone(), edits: revision.edits.clone(), reply: () },
+        )
     }
 
     /// Fails unless the caller may make the revision, and records in it who then owns each source.

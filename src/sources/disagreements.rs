@@ -52,7 +52,7 @@ impl<'a> NewDisagreements<'a> {
     pub fn warnings(&self) -> Vec<Error> {
         let shown = self.begun.iter().take(MAX_WARNINGS).map(|(node, text)| format!("{node}: {text}"));
         let others = self.begun.len().saturating_sub(MAX_WARNINGS);
-        let rest = (others > 0).then(|| format!("and {others} more, which `gridmatch nodes` lists"));
+        let rest = (others > 0).then(|| format!("and {others} more, which the list of nodes shows"));
         shown.chain(rest).map(|message| Error::new(Code::Conflict, message)).collect()
     }
 

@@ -4,7 +4,7 @@ use super::commit::{Changed, Revision};
 use super::drains::{Drain, Drains, cards_of};
 use super::identity::uuids_of;
 use super::service::SourceService;
-use crate::api::{Caller, DrainRequest, Drained, ResumeRequest, Role};
+use crate::api::{Caller, Consequences, DrainRequest, Drained, ResumeRequest, Role};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{CardIdentity, NodeKey, TermId, is_same_uuid, is_up};
 use crate::base::vocab::gm;
@@ -38,7 +38,12 @@ impl SourceService {
             let earlier = drains.take(|drain, id| id == target.id && (id.is_some() || drain.card == target.card));
             let reason = reason.map(str::to_owned).or(earlier.into_iter().find_map(|drain| drain.reason));
             drains.all.push(Drain { node: target.key.clone(), card: target.card.clone(), reason });
-            revision(base, drains, target, "drained")
+            let mut revision = revision(base, drains, target, "drained")?;
+            if request.dry_run {
+                revision.edits.clear();
+                revision.reply.consequences = Some(Consequences::default());
+            }
+            Ok(revision)
         })
     }
 
@@ -143,6 +148,7 @@ fn revision(
         state: id.map_or(if_absent, |id| bad_state(&next.store, id).unwrap_or("up")).to_owned(),
         reason: id.and_then(|id| state_reason(&next.store, id)),
         warnings: Vec::new(),
+        consequences: None,
     };
     Ok(Revision { next, edits, reply })
 }

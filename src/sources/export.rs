@@ -56,7 +56,7 @@ impl SourceService {
             Some(Original::Stored) if self.database.is_shared() => self.database.read(|tables| tables.original(source)),
             Some(Original::Stored) => {
                 let message = format!("the text of `{source}` is in the database, and this is a copy in memory");
-                Err(Error::new(Code::BadRequest, message).with_help("leave out `--load`"))
+                Err(Error::new(Code::BadRequest, message).with_command_help("leave out `--load`"))
             }
             Some(Original::None) | None => Ok(None),
         }
@@ -110,5 +110,5 @@ fn no_original(source: &str, kind: Option<&SourceKind>) -> Error {
         _ => "it was not loaded from a file",
     };
     Error::new(Code::NotFound, format!("`{source}` has no original text: {reason}"))
-        .with_help(format!("`gridmatch export {source}` writes its triples"))
+        .with_command_help(format!("`gridmatch export {source}` writes its triples"))
 }

@@ -1,10 +1,14 @@
 //! Imports inventories as sources.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::agent_scope::parse_agent_name;
 use super::commit::{Changed, Revision};
 use super::names::{guard_against_accident, source_name};
+use super::reading::reading_of;
 use super::service::SourceService;
-use crate::api::{Caller, ImportRequest, Loaded, Progress};
+use super::versions::check_version;
+use crate::api::{Caller, File, ImportRequest, Loaded, Progress, Upload};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::NodeKey;
 use crate::knowledge::catalog::describe_inventory;
@@ -21,9 +25,11 @@ pub struct Import {
 impl Import {
     pub fn read(request: &ImportRequest) -> Result<Self> {
         let format = import::format(&request.format)?;
+        let uploaded = texts_of(&request.uploads, format)?;
         let files: Vec<_> = request
             .files
             .iter()
+            .chain(&uploaded)
             .map(|file| import::File {
                 path: &file.path,
                 origin: file.origin.as_ref().unwrap_or(&file.path),
@@ -66,6 +72,17 @@ impl Import {
     }
 }
 
+/// Decodes uploaded files. Of several, it takes those that the format wants, as in a folder.
+fn texts_of(uploads: &[Upload], format: &import::Format) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    for Upload { path, base64 } in uploads.iter().filter(|it| uploads.len() == 1 || (format.wants)(&it.path)) {
+        let not_base64 = |cause: base64::DecodeError| Error::new(Code::BadValue, cause.to_string()).about(path);
+        let bytes = BASE64_STANDARD.decode(base64).map_err(not_base64)?;
+        files.extend(import::texts_in(path, &bytes, format)?.into_iter().map(|(path, text)| File::new(path, text)));
+    }
+    Ok(files)
+}
+
 /// Gives the machine of a driver's report the name that the request has for it, `NAME` or `NAME@SITE`, and returns that.
 fn name_the_node<'a>(inventory: &mut Inventory, format: &str, node: Option<&'a str>) -> Result<Option<&'a str>> {
     let unnamed = inventory.machines.first_mut().filter(|machine| machine.name.is_empty());
@@ -79,7 +96,7 @@ fn name_the_node<'a>(inventory: &mut Inventory, format: &str, node: Option<&'a s
         }
         (Some(_), None) => {
             Err(Error::new(Code::BadRequest, format!("the output of `{format}` does not name its machine"))
-                .with_help("add `--node NAME`"))
+                .with_command_help("add `--node NAME`"))
         }
         (None, Some(_)) => Err(Error::new(
             Code::BadRequest,
@@ -112,10 +129,10 @@ impl SourceService {
         request: &ImportRequest,
     ) -> Result<Changed<Loaded>> {
         self.change(caller, |base| {
-            if !request.dry_run {
-                self.check_ownership(caller, &base.store, [&**source])?;
-            }
-            if request.source.is_none() && request.node.is_none() {
+            self.check_ownership(caller, &base.store, [&**source])?;
+            if let Some(expected) = &request.if_version {
+                check_version(base, source, expected)?;
+            } else if request.source.is_none() && request.node.is_none() {
                 guard_against_accident(&base.store, source, info.origin.as_deref())?;
             }
             self.options.report(Progress::Reasoning);
@@ -123,7 +140,13 @@ impl SourceService {
             let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document.finish()) }];
             let reply =
                 Loaded { warnings: inventory.warnings.iter().cloned().chain(warning).collect(), ..Loaded::default() };
-            self.concluded(caller, base, Revision { next: base.revised(&edits)?, edits, reply }, request.dry_run)
+            let mut proposal = Revision { next: base.revised(&edits)?, edits, reply };
+            if request.dry_run {
+                self.check_admission(caller, base, &proposal)?;
+            }
+            proposal = self.concluded(caller, base, proposal, request.dry_run)?;
+            proposal.reply.reading = request.dry_run.then(|| reading_of(&proposal.next.store, source, inventory));
+            Ok(proposal)
         })
     }
 }

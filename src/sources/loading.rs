@@ -16,7 +16,7 @@ use super::service::SourceService;
 use super::status::totals;
 use super::versions::check_version;
 use super::views::orphaned_views;
-use crate::api::{Caller, File, LoadRequest, Loaded, Progress};
+use crate::api::{Caller, File, LoadRequest, Loaded, Progress, UnloadRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::parallel;
 use crate::knowledge::catalog::{define_classes, describe, review};
@@ -59,6 +59,8 @@ impl SourceService {
         inspect: impl Fn(&Snapshot),
     ) -> Result<Changed<Loaded>> {
         request.refuse_what_only_a_check_takes()?;
+        // Anyone may check files, whoever could load them.
+        let is_check = is_dry_run && !is_guarded;
         let names_its_source = request.source.is_some() || request.if_version.is_some();
         if request.files.is_empty() || (names_its_source && request.files.len() > 1) {
             return Err(Error::new(
@@ -76,7 +78,7 @@ impl SourceService {
             let source = source_name(options.source.as_deref(), &file.path)?;
             if names.iter().any(|(earlier, _)| *earlier == source) {
                 return Err(Error::new(Code::Conflict, format!("two of the files are called `{source}`"))
-                    .with_help("load one of them on its own, with `--source`"));
+                    .with_command_help("load one of them on its own, with `--source`"));
             }
             names.push((source.clone(), file));
             match format_of(file, options.format.as_deref())? {
@@ -89,7 +91,7 @@ impl SourceService {
         let parsed = parsed.into_iter().collect::<Result<Vec<_>>>()?;
         let versions = versions.into_iter().flatten().collect::<Result<Vec<_>>>()?;
         self.change(caller, |base| {
-            if !is_dry_run {
+            if !is_check {
                 self.check_ownership(caller, &base.store, names.iter().map(|(source, _)| &**source))?;
                 parsed.iter().try_for_each(|edit| self.check_graph_names(caller, &base.store, edit))?;
             }
@@ -105,12 +107,15 @@ impl SourceService {
             describe_all(&mut proposal, descriptions.clone())?;
             proposal.next.versions.extend(versions.iter().cloned());
             proposal.reply.warnings.extend(findings_in_files(&proposal.next, &names));
+            if is_dry_run && !is_check {
+                self.check_admission(caller, base, &proposal)?;
+            }
             self.concluded(caller, base, proposal, is_dry_run).inspect(|revision| inspect(&revision.next))
         })
     }
 
     /// Removes a source, and all that followed from it alone.
-    pub fn unload(&self, caller: &Caller, name: &str) -> Result<Changed<Loaded>> {
+    pub fn unload(&self, caller: &Caller, name: &str, request: &UnloadRequest) -> Result<Changed<Loaded>> {
         self.change(caller, |base| {
             let source = find_source(&base.store, name)?;
             if source.starts_with(BUILT_IN) {
@@ -119,13 +124,13 @@ impl SourceService {
             if source == LIVE_SOURCE {
                 return Err(Error::new(Code::BadRequest, "live values cannot be unloaded; they expire"));
             }
+            self.check_ownership(caller, &base.store, [&*source])?;
+            if let Some(expected) = &request.if_version {
+                check_version(base, &source, expected)?;
+            }
             let edits = vec![Edit { source, action: Action::Remove }];
-            self.concluded(
-                caller,
-                base,
-                Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() },
-                false,
-            )
+            let proposal = Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() };
+            self.concluded(caller, base, proposal, request.dry_run)
         })
     }
 
@@ -247,7 +252,7 @@ fn format_of(file: &File, given: Option<&str>) -> Result<Format> {
         "rules" | "rule" | "jena" => Ok(Format::Rules),
         _ => Syntax::named(&name, &file.text).map(Format::Rdf).ok_or_else(|| {
             let cause = given.map_or("its extension names no format that can be loaded".into(), |it| format!("`{it}` is not a format"));
-            Error::new(Code::Unsupported, cause).about(&file.path).with_help(
+            Error::new(Code::Unsupported, cause).about(&file.path).with_command_help(
                 "`--format` takes ttl, nt, trig, nq, rdf, n3, jsonld, owl, owx, ofn, omn, concepts or rules; inventories are for `gridmatch import`",
             )
         }),

@@ -16,7 +16,7 @@ pub fn source_name(given: Option<&str>, path: &str) -> Result<String> {
             || name.chars().any(char::is_control) =>
         {
             Err(Error::new(Code::BadValue, format!("{name:?} cannot be a source's name"))
-                .with_help("give one with `--source`"))
+                .with_command_help("give one with `--source`"))
         }
         name => Ok(name.to_owned()),
     }
@@ -36,7 +36,7 @@ pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>)
     let message =
         format!("there is already a source `{source}`, from {}", info.origin.as_deref().unwrap_or(info.kind.label()));
     Err(Error::new(Code::Conflict, message)
-        .with_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
+        .with_command_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
 }
 
 /// Finds the source called `name`. Failing that, it finds the only source for which `name` is the part before the first
@@ -54,7 +54,7 @@ pub fn find_source(store: &Store, name: &str) -> Result<String> {
         [source] => Ok(source.to_owned()),
         [] => Err(Error::new(Code::NotFound, format!("there is no source `{name}`"))
             .suggesting(name, store.sources.iter().map(|(source, _)| source))
-            .with_help("`gridmatch status` lists them")),
+            .with_command_help("`gridmatch status` lists them")),
         _ => Err(Error::new(Code::Ambiguous, format!("`{name}` could be {}", meant.join(" or ")))),
     }
 }

@@ -52,7 +52,8 @@ impl SourceService {
                     "name one of your own, or a new one: `--source NAME`, or `GRAPH <urn:gridmatch:source:NAME>`",
                 ),
             };
-            Err(Error::new(Code::Forbidden, format!("the {what} is not one of {}'s", caller.name())).with_help(help))
+            Err(Error::new(Code::Forbidden, format!("the {what} is not one of {}'s", caller.name()))
+                .with_command_help(help))
         })
     }
 

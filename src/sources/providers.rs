@@ -272,7 +272,7 @@ impl Snapshot {
             key_of(&self.store, *whole)
         );
         let help = format!("an admin can unload `{source}`; or {}", self.how_to_allow(provider, *whole));
-        Error::new(Code::Forbidden, message).with_help(help)
+        Error::new(Code::Forbidden, message).with_command_help(help)
     }
 
     fn how_to_allow(&self, provider: &str, individual: TermId) -> String {

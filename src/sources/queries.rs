@@ -83,7 +83,7 @@ fn text_of(query: &str) -> Result<String> {
         let error = Error::new(Code::UnknownName, format!("there is no saved query `{name}`"));
         error
             .suggesting(name, saved.iter().map(|saved| &saved.name))
-            .with_help("`gridmatch query` lists them, and `-f FILE` reads a file")
+            .with_command_help("`gridmatch query` lists them, and `-f FILE` reads a file")
     })
 }
 

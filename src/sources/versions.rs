@@ -9,15 +9,20 @@ use crate::knowledge::store::{Edit, Original, SourceVersion};
 use crate::snapshot::Snapshot;
 use crate::storage::Tables;
 
+/// The version of a source that does not exist.
+const NO_VERSION: &str = "none";
+
 /// Fails unless the source is at the version `expected`.
 pub fn check_version(snapshot: &Snapshot, source: &str, expected: &str) -> Result<()> {
     let message = match snapshot.versions.get(source) {
         Some(version) if version.label == expected => return Ok(()),
+        None if expected == NO_VERSION && snapshot.store.sources.info(source).is_none() => return Ok(()),
+        _ if expected == NO_VERSION => format!("there is a source `{source}` now"),
         Some(version) => format!("`{source}` is at version {}, not {expected}", version.label),
         None => format!("there is no source `{source}`, so it is not at version {expected}"),
     };
     Err(Error::new(Code::Conflict, message)
-        .with_help("nothing was changed; `gridmatch status` and `gridmatch export` show what is there now"))
+        .with_command_help("nothing was changed; `gridmatch status` and `gridmatch export` show what is there now"))
 }
 
 /// The version that a load has given the source since `base`, if one has.

@@ -60,9 +60,10 @@ impl Tables<'_> {
             self.0.execute("INSERT INTO versions VALUES ($1, $2, $3)", row).map(Continue)
         })?;
 
-        for rows in
-            ["agreements", "log WHERE kind = 'agreement'", "credits", "records", "settings WHERE name NOT LIKE 'log:%'"]
-        {
+        let of_bookings = ["agreements", "holdings", "log WHERE kind = 'agreement'", "credits"];
+        // What the stored replies tell of may be undone, so their requests can be made again.
+        let others = ["records", "settings WHERE name NOT LIKE 'log:%'", "retries WHERE reply IS NOT NULL"];
+        for rows in of_bookings.into_iter().chain(others) {
             self.0.execute(&format!("DELETE FROM {rows}"), &[])?;
         }
         self.outdate_ledgers()?;

@@ -2,6 +2,7 @@
 //! the log that marks its latest change. In the stored format, `agreement` means a booking, and not the terms with a
 //! peer.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::connection::{Driver, Tables};
@@ -177,6 +178,7 @@ impl Tables<'_> {
                 values![&**id],
             )?;
             position = Some(self.enter("agreement", id, &[])?);
+            self.index_by_node(booking)?;
         }
         let expires = match booking.stage {
             Stage::Offered { expires: at } | Stage::Held { expires: at } => Some(at.0),
@@ -197,8 +199,31 @@ impl Tables<'_> {
         )
     }
 
+    /// Lists the booking under each of its nodes here, so that one node's bookings can be read without the others.
+    fn index_by_node(self, booking: &BookingRecord) -> Result<()> {
+        self.0.execute("DELETE FROM holdings WHERE agreement = $1", values![&*booking.id])?;
+        let held = booking.holdings().filter(|_| booking.forwarding.is_none());
+        let done = booking.done_at().0;
+        for name in BTreeSet::from_iter(held.map(|(_, allocation)| &allocation.node.name)) {
+            self.0
+                .execute("INSERT INTO holdings VALUES ($1, $2, $3)", values![&*to_json(name)?, done, &*booking.id])?;
+        }
+        Ok(())
+    }
+
+    /// Returns the holds and bookings within a period that have held a part of a node with this name, at any site.
+    pub fn bookings_on_node(self, name: &str, period: Interval) -> Result<Vec<BookingRecord>> {
+        let query = "SELECT body FROM holdings JOIN agreements ON id = agreement
+             WHERE node = $1 AND holdings.done > $2 AND starts < $3";
+        self.0.all(query, values![&*to_json(&name)?, period.start.0, period.end.0], |row| decoded(row[0]))
+    }
+
     /// Deletes the offers and holds that expired or were declined before the given time.
     pub fn forget_unaccepted(self, before: Instant) -> Result<()> {
+        self.0.execute(
+            "DELETE FROM holdings WHERE agreement IN (SELECT id FROM agreements WHERE expires < $1)",
+            values![before.0],
+        )?;
         self.0.execute(
             "DELETE FROM log WHERE position IN (SELECT position FROM agreements WHERE expires < $1)",
             values![before.0],

@@ -23,6 +23,7 @@ pub use command::{CommandLine, Piece, Word, words_of};
 pub use compose::Objective;
 pub use compounds::{BUILTINS, Synthesis};
 pub use registry::Tool;
+pub use request::exporter;
 pub use request::{datum, settings};
 pub use requirements::{Requirements, node_goal};
 pub use steps::{has_program, set_program};

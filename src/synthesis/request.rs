@@ -41,13 +41,17 @@ pub fn settings(request: &ComposeRequest) -> Result<(Objective, Option<Export>)>
         Some("layers") => Objective::Layers,
         Some(other) => return bad(format!("what is minimized is `steps` or `layers`, not `{other}`")),
     };
-    let export: Option<Export> = match request.format.as_deref().map(str::to_lowercase).as_deref() {
-        None | Some("json" | "text") => None,
-        Some("dot") => Some(|workflow| Ok(to_dot(workflow))),
-        Some("cwl") => Some(to_cwl),
-        Some(other) => return bad(format!("a workflow is exported as `dot` or `cwl`, not `{other}`")),
-    };
-    Ok((objective, export))
+    let format = request.format.as_deref().filter(|it| !["json", "text"].contains(&&*it.to_lowercase()));
+    Ok((objective, format.map(exporter).transpose()?))
+}
+
+/// The function that writes a workflow in the format of this name.
+pub fn exporter(format: &str) -> Result<Export> {
+    match &*format.to_lowercase() {
+        "dot" => Ok(|workflow| Ok(to_dot(workflow))),
+        "cwl" => Ok(to_cwl),
+        other => bad(format!("a workflow is exported as `dot` or `cwl`, not `{other}`")),
+    }
 }
 
 pub fn check_amounts(given: usize, wanted: usize) -> Result<()> {
@@ -167,5 +171,5 @@ fn typed_datum(selector: Selector<'_, '_>, text: &str) -> Result<Datum> {
         _ => return Ok(datum),
     };
     let error = Error::new(Code::BadValue, format!("`{text}` is {sort}, and not a type of data"));
-    Err(error.with_help(format!("write `--use '{text}'`, and name the data that it gives with `--want`")))
+    Err(error.with_command_help(format!("write `--use '{text}'`, and name the data that it gives with `--want`")))
 }

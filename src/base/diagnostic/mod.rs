@@ -149,6 +149,12 @@ struct Details {
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     help: Option<String>,
+    /// Whether `help` names a command or a flag, and so is of use only at the command line.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    help_is_command: bool,
+    /// Changed requests that might succeed where this one did not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    alternatives: Vec<Alternative>,
     /// The times that the message and the notes mention in UTC, so that a client can show them in its user's zone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<String>")]
@@ -163,6 +169,15 @@ struct Details {
     /// [`Error::within`] turns it into `location`.
     #[serde(skip)]
     span: Option<Span>,
+}
+
+/// Advice that a program can apply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct Alternative {
+    /// The advice, in words that could stand on a button.
+    label: String,
+    /// The keys of the request to set, with their values. The key `concepts` gives the text of a file to load instead.
+    set: serde_json::Value,
 }
 
 impl Error {
@@ -204,6 +219,8 @@ impl Error {
             location: None,
             notes: Vec::new(),
             help: None,
+            help_is_command: false,
+            alternatives: Vec::new(),
             times: Vec::new(),
             has_matching_nodes: false,
             needs_setup: false,
@@ -243,7 +260,7 @@ impl Error {
     /// waiting will not cure.
     pub(crate) fn with_setup_help(mut self, help: impl Into<String>) -> Self {
         self.0.needs_setup = true;
-        self.with_help(help)
+        self.with_command_help(help)
     }
 
     /// The times that the message and the notes mention.
@@ -329,6 +346,20 @@ impl Error {
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self.0.help_is_command = false;
+        self
+    }
+
+    /// Adds help that names a command or a flag. The console leaves it out.
+    pub(crate) fn with_command_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self.0.help_is_command = true;
+        self
+    }
+
+    /// Offers the same request with the keys in `set` changed.
+    pub(crate) fn with_alternative(mut self, label: impl Into<String>, set: serde_json::Value) -> Self {
+        self.0.alternatives.push(Alternative { label: label.into(), set });
         self
     }
 

@@ -19,7 +19,7 @@ pub use node_key::NodeKey;
 pub use phrase::{Side, zone_named};
 pub use position::Position;
 pub use quantity::{Dimension, Quantity, is_unit};
-pub use state::is_up;
+pub use state::{UP, is_up};
 pub use time::{Instant, Interval, Length, Seconds};
 pub use version::Version;
 

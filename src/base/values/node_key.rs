@@ -12,6 +12,19 @@ pub struct NodeKey {
     pub site: Option<Arc<str>>,
 }
 
+impl NodeKey {
+    /// A value by which keys sort as people expect, with `n2` before `n10`.
+    pub fn natural_order(&self) -> impl Ord + use<> {
+        let stem = self.name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
+        (self.site.clone(), stem, self.name.len(), self.name.clone())
+    }
+
+    /// Whether `SITE/NAME` contains the text, in any letter case.
+    pub fn contains(&self, text: &str) -> bool {
+        self.to_string().to_lowercase().contains(&text.trim().to_lowercase())
+    }
+}
+
 impl fmt::Display for NodeKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.site {

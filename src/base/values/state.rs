@@ -1,6 +1,7 @@
 //! Decides whether the state that an inventory reports for a node means that the node is in service.
 
-const UP: &[&str] = &[
+/// The states that mean "in service", in lower case.
+pub const UP: &[&str] = &[
     "up",
     "ok",
     "idle",

@@ -75,6 +75,7 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
         }
         Bookings { all, owner, project, mine, node, limit, cursor } => {
             let bookings = service.list::<op::ListBookings>(&BookingsRequest {
+                after: None,
                 all,
                 owner,
                 project,
@@ -122,7 +123,8 @@ pub fn run(service: &Service, command: BookingCommand, printer: &mut Printer) ->
                 .map(|()| DONE);
         }
         History { period: Period { after, before }, limit, offset } => {
-            let history = service.list::<op::ListHistory>(&HistoryRequest { after, before, limit, offset })?;
+            let history =
+                service.list::<op::ListHistory>(&HistoryRequest { after, before, owner: None, limit, offset })?;
             return printer.reply(&history, |it| print::history(&it.events, zone)).map(|()| DONE);
         }
     };

@@ -35,11 +35,10 @@ pub fn run(service: &Service, command: GridCommand, printer: &mut Printer) -> Re
         GridCommand::Deploy(arguments) => deploy::<op::Deploy>(service, arguments, false, printer),
         GridCommand::Undeploy(arguments) => deploy::<op::Undeploy>(service, arguments.what, arguments.force, printer),
         GridCommand::Deployments => printer.reply(&deployments(service)?, |it| print::deployments(it, zone)),
-        GridCommand::Nodes { goal } => {
-            printer.reply(&service.list::<op::ListNodes>(&NodesRequest { goal })?, print::nodes)
-        }
+        GridCommand::Nodes { goal } => printer
+            .reply(&service.list::<op::ListNodes>(&NodesRequest { goal, ..NodesRequest::default() })?, print::nodes),
         GridCommand::Drain { node, gpu, reason } => {
-            drained(&service.call::<op::Drain>(&DrainRequest { node, gpu, reason })?, printer)
+            drained(&service.call::<op::Drain>(&DrainRequest { node, gpu, reason, dry_run: false })?, printer)
         }
         GridCommand::Resume { node, gpu } => {
             drained(&service.call::<op::Resume>(&ResumeRequest { node, gpu })?, printer)

@@ -221,7 +221,7 @@ fn import_request(Import { format, path, source, site, node, dry_run }: Import) 
         }
     };
     let path = path.filter(|path| !files::is_standard_input(path)).map(|path| files::absolute(&path));
-    Ok(ImportRequest { format, path, files, source, site, node, dry_run })
+    Ok(ImportRequest { format, path, files, source, site, node, dry_run, ..ImportRequest::default() })
 }
 
 fn loaded(reply: &Loaded, is_dry_run: bool, printer: &mut Printer) -> Result<()> {

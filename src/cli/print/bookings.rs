@@ -83,7 +83,8 @@ pub fn booking(booking: &Booking, way: Option<&Environment>, zone: &TimeZone) ->
     });
     let parts = [
         Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n")),
-        Some(table(&[&["DATE"][..], &ALLOCATION].concat(), &rows.collect::<Vec<_>>())),
+        (!booking.allocations.is_empty())
+            .then(|| table(&[&["DATE"][..], &ALLOCATION].concat(), &rows.collect::<Vec<_>>())),
         (!booking.displaced.is_empty()).then(|| displaced(&booking.displaced, zone)),
         booking.confirmation.as_ref().map(|code| format!("To go ahead, repeat the command with `--confirm {code}`.")),
     ];
@@ -147,7 +148,14 @@ pub fn bookings(bookings: &[Booking], zone: &TimeZone) -> String {
             it.guest.as_ref().unwrap_or(&it.owner).clone(),
             cell(it.project.as_ref()),
         ];
-        rows(lead, &it.allocations, [credits(it.cost), cell(note(it))], zone)
+        let tail = [credits(it.cost), cell(note(it))];
+        if !it.allocations.is_empty() {
+            return rows(lead, &it.allocations, tail, zone);
+        }
+        // A booking that its lender has lost holds nothing.
+        let mut middle = vec![String::new(), time(it.start, zone), time(it.end, zone)];
+        middle.resize(ALLOCATION.len(), String::new());
+        vec![[&lead[..], &middle, &tail].concat()]
     });
     match rows.collect::<Vec<_>>() {
         rows if rows.is_empty() => "No bookings.".to_owned(),

@@ -74,7 +74,7 @@ pub(super) fn find_build(store: &Store, name: &str) -> Result<TermId> {
             if nearest.is_empty() { String::new() } else { format!("; the nearest are {}", nearest.join(", ")) };
         let line = format!("concept {name:?} : GpuBuild {{ cuda = 12.4; targets = \"8.0 9.0+PTX\" }}");
         Error::new(Code::UnknownName, format!("`{name}` is not a known build{known}"))
-            .with_help(format!("to add it, `gridmatch load` a file NAME.concepts with a line such as `{line}`"))
+            .with_command_help(format!("to add it, `gridmatch load` a file NAME.concepts with a line such as `{line}`"))
     })
 }
 

@@ -81,7 +81,7 @@ impl Definition {
                     store.sources.graphs_stating(class, gm::DEFINITION).map(|it| format!("`{}`", it.source)).collect();
                 let message = format!("it has more than one definition, in {}", Vec::from_iter(sources).join(" and "));
                 return Err(Error::new(Code::Conflict, message)
-                    .with_help("to replace a source with another file, load that with `--source`"));
+                    .with_command_help("to replace a source with another file, load that with `--source`"));
             }
         }
 

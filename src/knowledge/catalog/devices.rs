@@ -164,3 +164,8 @@ pub fn model_class(store: &Store, card: TermId) -> Option<TermId> {
     let models = classes.filter(|class| !taxonomy.descendants(*class).skip(1).any(is_ours));
     models.min_by_key(|class| (!is_ours(*class), store.terms.text(*class)))
 }
+
+/// A card's model as its inventory writes it, or else the name of its model's class.
+pub fn model_name(store: &Store, card: TermId) -> Option<&str> {
+    store.text_of(card, gm::MODEL).or_else(|| model_class(store, card).map(|class| store.plain_text(class)))
+}

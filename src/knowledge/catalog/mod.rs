@@ -48,7 +48,7 @@ pub use compatibility::{can_run, targets_where};
 pub use definition::{Definition, Language, candidates_for_definition};
 pub use describe::{define_classes, describe};
 pub use devices::{
-    Device, Identified, bad_state, devices_and_sliced_cards, devices_of, linked_sets_among, model_class,
+    Device, Identified, bad_state, devices_and_sliced_cards, devices_of, linked_sets_among, model_class, model_name,
     nodes_with_card, out_of_service, state_reason,
 };
 pub use former_keys::{FormerKeys, iri_of_key};

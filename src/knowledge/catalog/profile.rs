@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::devices::linked_sets_among;
+use super::devices::{bad_state, linked_sets_among};
 use super::model_values::{model_facts, model_property};
 use crate::base::values::{TermId, Version};
 use crate::base::vocab::{gm, owl, rdf};
@@ -146,6 +146,13 @@ impl Profile {
         for &(property, reading) in &shape.values {
             let read = |value| Scalar::read(store, value, reading);
             let own = store.facts.objects(id, property);
+            if (property, reading) == (gm::STATE, Reading::Text) {
+                // `up` is the state of all that has no state which keeps it from being booked, and of nothing else.
+                let up = Scalar::Text("up".into());
+                values.extend(own.map(read).filter(|state| *state != up).map(|state| (property, state)));
+                values.extend(bad_state(store, id).is_none().then_some((property, up)));
+                continue;
+            }
             if own.len() == 0 {
                 let possible: Vec<_> = model_facts(store, id, property).into_iter().map(|fact| read(fact[2])).collect();
                 values.extend((!possible.is_empty()).then(|| (property, Scalar::OneOf(possible.into()))));

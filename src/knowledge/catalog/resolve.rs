@@ -109,7 +109,7 @@ impl Resolver<'_, '_> {
                 Clause::Part(part) if part.role.is_none() && self.is_subject(&part.classes) => {
                     if part.count > 1 {
                         let error = self.error(Code::BadRequest, "a goal describes one node", part.classes[0].text);
-                        return Err(error.with_help("ask for several with `--nodes`"));
+                        return Err(error.with_command_help("ask for several with `--nodes`"));
                     }
                     for name in &part.classes {
                         goal.conditions.push(Condition::Is(self.schema.term(self.class(*name)?), None));
@@ -345,7 +345,7 @@ impl Resolver<'_, '_> {
         let mut measure = Measure { text: String::new(), full_text: String::new(), formula, device_roles: Vec::new() };
         if measure.paths().iter().any(|path| path.overall) {
             let error = self.error(Code::BadValue, "`utility` depends on all nodes, so a goal cannot test it", text);
-            return Err(error.with_help("rank by it, with `--rank`"));
+            return Err(error.with_command_help("rank by it, with `--rank`"));
         }
         let properties: Vec<_> = measure.properties().collect();
         measure.device_roles = properties.iter().copied().filter(|id| self.schema.role(*id).is_device).collect();

@@ -20,7 +20,7 @@ pub fn parse_descriptions<'a>(text: &'a str, is_prefix: IsPrefix<'_>) -> Result<
     if let Some(goal) = file.goals.first().filter(|_| file.blocks.len() + file.classes.len() + body.concepts.len() == 0)
     {
         let error = grammar.error(Code::BadRequest, "this is a goal, not a description", skip_inline(goal));
-        return Err(error.with_help("run it with `gridmatch match -f FILE`"));
+        return Err(error.with_command_help("run it with `gridmatch match -f FILE`"));
     }
     file.blocks.push(Block { name: None, kind: None, body });
     file.prefixes = grammar.prefixes.take();

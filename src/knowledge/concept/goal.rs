@@ -104,7 +104,8 @@ impl<'a> GoalParser<'a, '_> {
         if let Some(kind) = kinds.iter().find(|kind| !kind.text.eq_ignore_ascii_case("Goal")) {
             let error = grammar.error(Code::BadRequest, "this is a description, not a goal", kind.text);
             return failure(
-                error.with_help("a goal starts `concepts NAME : Goal {`; descriptions are for `gridmatch load`"),
+                error
+                    .with_command_help("a goal starts `concepts NAME : Goal {`; descriptions are for `gridmatch load`"),
             );
         }
         grammar.must(rest, "`{`", |rest| self.braces(rest))

@@ -11,6 +11,8 @@ pub struct Inventory {
     /// RDF documents that define the classes to which the tools refer.
     pub taxonomies: Vec<crate::knowledge::store::Document>,
     pub prefixes: Vec<(String, String)>,
+    /// The heading of each column of a table, with what it was taken to mean.
+    pub columns: Vec<(String, String)>,
     pub warnings: Vec<Error>,
 }
 

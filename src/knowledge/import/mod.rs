@@ -4,6 +4,7 @@
 //! ontology classifies them.
 
 mod csv;
+mod decoding;
 pub mod drivers;
 mod glue;
 mod grid5000;
@@ -18,9 +19,10 @@ pub mod requests;
 mod slurm;
 pub mod swf;
 mod tools;
-pub mod workbook;
+mod workbook;
 pub mod xml;
 
+pub use decoding::{decode, texts_in};
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool, ToolArgument};
 pub use slurm::gpus_in as gpus_in_gres;
 pub use tools::cwl::{is_includable, referenced_files};
@@ -100,7 +102,7 @@ pub fn format(name: &str) -> Result<&'static Format> {
     FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
         Error::new(Code::UnknownName, format!("`{name}` is not a format that can be imported"))
             .suggesting(name, names())
-            .with_help(format!(
+            .with_command_help(format!(
                 "the formats are {}; RDF, concept files and rules are for `gridmatch load`",
                 names().collect::<Vec<_>>().join(", ")
             ))

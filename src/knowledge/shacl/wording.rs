@@ -23,7 +23,7 @@ pub fn warnings(validation: &Validation<'_>, limit: usize) -> Vec<Error> {
         warnings.extend(results.iter().take(limit).map(|result| wording.warning(code, result)));
         if results.len() > limit {
             let rest = Error::new(code, format!("and {} more of that kind", results.len() - limit));
-            warnings.push(rest.with_help("`gridmatch check --report` lists them all"));
+            warnings.push(rest.with_command_help("`gridmatch check --report` lists them all"));
         }
     }
     warnings

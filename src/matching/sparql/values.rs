@@ -6,7 +6,9 @@ use spargebra::algebra::{Expression, Function, GraphPattern, PropertyPathExpress
 
 use super::Translator;
 use super::scope::{Scope, all, any, call, integer, not, text};
-use crate::knowledge::catalog::{Bound, Comparison};
+use crate::base::values::UP;
+use crate::base::vocab::gm;
+use crate::knowledge::catalog::{Bound, Comparison, Scalar};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::number_literal;
 
@@ -21,7 +23,35 @@ pub(super) fn compare(value: Expression, operator: Operator, bound: Expression) 
     make(Box::new(value), Box::new(bound))
 }
 
+/// A literal's text, or an IRI's local name.
+fn plain_text(value: Expression) -> Expression {
+    let spelling = call(Function::Str, [value.clone()]);
+    let local_name = call(Function::Replace, [spelling.clone(), text("^.*[#/:]"), text("")]);
+    Expression::If(Box::new(call(Function::IsIri, [value])), Box::new(local_name), Box::new(spelling))
+}
+
+pub(super) fn is_about_state(comparison: &Comparison) -> bool {
+    comparison.property.id == gm::STATE && matches!(comparison.bound, Bound::Text(_))
+}
+
 impl Translator<'_> {
+    /// Returns a test of a comparison on the state of `x`. Its state is `up` if it has none that keeps it out of service.
+    pub(super) fn has_state(&mut self, x: &Variable, comparison: &Comparison) -> Expression {
+        let Bound::Text(bound) = &comparison.bound else { return any([]) };
+        let mut stated = Scope::default();
+        let state = plain_text(self.read(&mut stated, x, comparison));
+        stated.filter(not(compare(state.clone(), Operator::Equal, text("up"))));
+        stated.filter(compare(state, comparison.operator, text(bound)));
+        if comparison.is_met_by(&Scalar::Text("up".into())) != Some(true) {
+            return stated.exists();
+        }
+        let mut bad = Scope::default();
+        let state = call(Function::LCase, [plain_text(self.read(&mut bad, x, comparison))]);
+        let state = call(Function::Replace, [state, text("[.]+$"), text("")]);
+        bad.filter(not(Expression::In(Box::new(state), UP.iter().map(|word| text(word)).collect())));
+        any([stated.exists(), not(bad.exists())])
+    }
+
     /// Binds a variable to each value of the property that is of the bound's kind.
     pub(super) fn read(&mut self, scope: &mut Scope, x: &Variable, comparison: &Comparison) -> Expression {
         let variable = self.fresh(&comparison.property.name);
@@ -65,12 +95,7 @@ impl Translator<'_> {
             Bound::Among(ids) => Expression::In(Box::new(value), ids.iter().map(|id| self.iri(*id).into()).collect()),
             Bound::Number(bound, _) => compare(value, operator, number_literal(*bound).into()),
             Bound::Resource(term) => compare(value, operator, self.iri(term.id).into()),
-            Bound::Text(bound) => {
-                let local_name = call(Function::Replace, [spelling.clone(), text("^.*[#/:]"), text("")]);
-                let plain =
-                    Expression::If(Box::new(call(Function::IsIri, [value])), Box::new(local_name), Box::new(spelling));
-                compare(plain, operator, text(bound))
-            }
+            Bound::Text(bound) => compare(plain_text(value), operator, text(bound)),
             Bound::Version(bound, _) => {
                 let parts: Vec<_> =
                     (0..bound.components().len()).map(|at| self.component(scope, &spelling, at)).collect();

@@ -38,6 +38,8 @@ pub struct ChosenTool {
     /// The deployment to use, or `None` if the tool is to be installed. It is outdated only if the clause asks for a
     /// version that the present recipe does not give.
     pub deployment: Option<TermId>,
+    /// For a tool that is to be installed, an outdated deployment that meets the clause.
+    pub outdated: Option<TermId>,
 }
 
 /// What one `runs` clause asks for.
@@ -82,6 +84,10 @@ impl<'c> Clause<'c> {
         self.activity.is_none_or(|it| it == activity)
             && check_not_revoked(judge.store, activity).is_ok()
             && judge.individual(activity, &self.of_tool).is_exact()
+    }
+
+    fn is_met_by(&self, judge: &Judge<'_>, Installable { activity, recipe, .. }: &Installable) -> bool {
+        self.is_for(judge, *activity) && self.takes_version_of(judge, *recipe, *activity)
     }
 
     /// Whether a deployment or a recipe of the activity has a version that is asked for.
@@ -132,6 +138,14 @@ impl<'a> ToolGoal<'a> {
         self.installable.iter().filter_map(|it| self.versions.wanted(it.activity)?.recipe.clone()).collect()
     }
 
+    /// Those of the recipes that also give a version which is asked for.
+    pub fn recipes_in_version(&self) -> Vec<Recipe> {
+        let clauses: Vec<_> = self.conditions.iter().flat_map(Clause::all_in).collect();
+        let meeting =
+            self.installable.iter().filter(|it| clauses.iter().any(|clause| clause.is_met_by(&self.judge, it)));
+        meeting.filter_map(|it| self.versions.wanted(it.activity)?.recipe.clone()).collect()
+    }
+
     /// The conditions that a node must meet, whatever is installed on it.
     pub fn without_tools(&self) -> Vec<Condition> {
         self.conditions.iter().filter_map(|condition| without(condition, &|_| true)).collect()
@@ -153,10 +167,11 @@ impl<'a> ToolGoal<'a> {
     /// to be installed, so that the booking hears of it and does not get another program of that name.
     pub fn tools_needed_on(&self, node: TermId) -> Vec<ChosenTool> {
         let lacking = |clause: Clause<'_>| {
-            let outdated = self.deployments_for(&clause, node).first().map(|(activity, _)| *activity);
-            let mut with_recipe = self.installable.iter().map(|it| it.activity);
-            let activity = outdated.or_else(|| with_recipe.find(|it| clause.is_for(&self.judge, *it)))?;
-            Some(ChosenTool { activity, deployment: None })
+            if let Some(&(activity, outdated)) = self.deployments_for(&clause, node).first() {
+                return Some(ChosenTool { activity, deployment: None, outdated: Some(outdated) });
+            }
+            let activity = self.installable.iter().map(|it| it.activity).find(|it| clause.is_for(&self.judge, *it))?;
+            Some(ChosenTool { activity, deployment: None, outdated: None })
         };
         let needed = |condition| {
             let all_lacking = || Clause::all_in(condition).into_iter().filter_map(lacking).collect();
@@ -208,18 +223,16 @@ impl<'a> ToolGoal<'a> {
 
     fn choose(&self, clause: &Clause<'_>, node: TermId) -> Option<ChosenTool> {
         let judge = &self.judge;
-        let meets = |it: &&Installable| {
-            clause.is_for(judge, it.activity) && clause.takes_version_of(judge, it.recipe, it.activity)
-        };
-        let recipes = || self.installable.iter().filter(meets);
+        let recipes = || self.installable.iter().filter(|it| clause.is_met_by(judge, it));
         let deployments = self.deployments_for(clause, node);
         let current = deployments.iter().find(|(_, deployment)| !self.versions.is_outdated(*deployment));
         let asked_for = || deployments.iter().find(|(activity, _)| recipes().all(|it| it.activity != *activity));
         if let Some(&(activity, deployment)) = current.or_else(asked_for) {
-            return Some(ChosenTool { activity, deployment: Some(deployment) });
+            return Some(ChosenTool { activity, deployment: Some(deployment), outdated: None });
         }
         let activity = recipes().find(|it| self.can_be_installed(it, node))?.activity;
-        Some(ChosenTool { activity, deployment: None })
+        let outdated = deployments.iter().find(|(own, _)| *own == activity).map(|(_, deployment)| *deployment);
+        Some(ChosenTool { activity, deployment: None, outdated })
     }
 
     fn can_be_installed(&self, installable: &Installable, node: TermId) -> bool {

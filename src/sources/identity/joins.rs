@@ -141,7 +141,7 @@ impl<'a> Namesakes<'a> {
                 Verdict::StillJoined(node, text)
             }
             _ => Verdict::Ambiguous(format!(
-                "{name} has no site, and could be {}; it is not booked until it has one, as from `import --site`",
+                "{name} has no site, and could be {}; it is not booked until it is imported with one",
                 listed(&candidates)
             )),
         }

@@ -21,6 +21,7 @@ fn f1_a_booking_that_its_peer_has_lost_is_flagged_refunded_and_can_be_cancelled(
     home.json("peer reconcile");
     assert_eq!(rows(&json!(home.standing()), &["problem", "cost"]), ["lyon has lost it 0"]);
     assert_eq!(home.balance("ada"), 0);
+    assert!(home.run("bookings").out.contains("lyon has lost it"));
     assert!(home.refusal(&format!("env {id}")).contains("lyon has lost it"));
 
     let cancelled = home.run(&format!("cancel {id} --user ada"));
@@ -116,4 +117,28 @@ fn the_lost_part_of_a_co_allocation_is_booked_again_at_the_broker_that_its_goal_
     lyon.restore();
     home.json("peer reconcile");
     assert_eq!(held(&home.json(&format!("show {id}"))), ["nancy1 nancy", "lyon1 lyon"]);
+}
+
+#[test]
+fn a_lost_booking_is_not_booked_again_for_more_than_its_owner_agreed_to() {
+    let (home, lyon) = pair();
+    lyon.back_up();
+    home.book("A100 --for 2h --at 12:00");
+    home.book("A100 --for 2h --at 12:00 --max-cost 60");
+    lyon.restore();
+    lyon.configure("[prices]\ngpu_hour = 30");
+    home.json("peer reconcile");
+    let mut outcomes = rows(&json!(home.standing()), &["cost", "problem"]);
+    outcomes.sort();
+    assert_eq!(outcomes, ["0 lyon has lost it", "60 null"]);
+}
+
+#[test]
+fn an_admin_writes_off_a_booking_whose_lender_has_ended_the_agreement() {
+    let (home, lyon) = pair();
+    let id = home.book("A100 --for 2h --at 12:00");
+    lyon.json("peer remove home");
+    home.refusal(&format!("cancel {id}"));
+    assert!(home.run(&format!("terminate {id}")).err.contains("written off"));
+    assert_eq!((home.standing().len(), home.balance("ada")), (0, 0));
 }

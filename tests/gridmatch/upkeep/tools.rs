@@ -151,7 +151,7 @@ fn a_failed_install_is_an_event_and_flags_the_booking_until_the_recipe_is_mended
 }
 
 #[test]
-fn a_booking_whose_tool_is_outdated_and_cannot_be_replaced_is_flagged_and_gets_no_other_program() {
+fn a_booking_whose_tool_is_outdated_and_cannot_be_replaced_is_flagged_and_keeps_the_old_one() {
     let first = tool("lint", 1, "", "");
     let allowed = Site::with(&first).json(&["deployments"])["recipes"]["lint"].clone();
     let machine = Machine::new(&first, &format!("recipes = [{allowed}]"));
@@ -160,5 +160,6 @@ fn a_booking_whose_tool_is_outdated_and_cannot_be_replaced_is_flagged_and_gets_n
 
     machine.describe(&tool("lint", 2, "", ""));
     eventually("it was flagged", || machine.shown(&booking, "problem").contains("no agent there allows its recipe"));
-    assert_ne!(machine.run(&format!("--user ada env {booking}")).status, 0);
+    let environment = machine.run(&format!("--user ada env {booking}"));
+    assert!(environment.out.contains("/lint-") && environment.err.contains("is outdated"), "{}", environment.err);
 }

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::Review;
 use crate::base::diagnostic::{Code, counted};
 use crate::base::values::{ListedTarget, TermId, target_entries};
@@ -57,12 +59,16 @@ impl Review<'_> {
                     let line = format!("class Site{class} : {first} {{ spelling = {name:?} }}");
                     let help = format!("to say which, `gridmatch load` a file NAME.concepts with a line like `{line}`");
                     let message = format!("{message}: it may be {}", candidates.join(" or "));
-                    return review.finding(Code::Unclassified, message).with_help(help);
+                    let finding = review.finding(Code::Unclassified, message).with_command_help(help);
+                    return finding.with_alternative("Say which it is", json!({ "concepts": line }));
                 }
                 let line = format!("class {class} : {} {{ spelling = {name:?} }}", nearest.join(" "));
                 review
                     .finding(Code::Unclassified, message)
-                    .with_help(format!("to classify it, `gridmatch load` a file NAME.concepts with the line `{line}`"))
+                    .with_command_help(format!(
+                        "to classify it, `gridmatch load` a file NAME.concepts with the line `{line}`"
+                    ))
+                    .with_alternative("Classify it", json!({ "concepts": line }))
             });
         }
     }

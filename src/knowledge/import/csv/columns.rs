@@ -202,6 +202,37 @@ impl Column {
         Self { heading: heading.trim().to_owned(), meaning, certainty, name, unit }
     }
 
+    pub fn meaning_in_words(&self) -> String {
+        let words = match self.meaning {
+            Meaning::Name => "the machine's name",
+            Meaning::Site => "its site",
+            Meaning::State => "its state",
+            Meaning::Number("totalCPUs", _) => "its number of CPUs",
+            Meaning::Number(property, _) | Meaning::Texts(property) => &format!("its `{property}`"),
+            Meaning::Cpu => "its number of CPUs, or their model",
+            Meaning::Processor => "its processor's model",
+            Meaning::Architecture => "its processor's architecture",
+            Meaning::Clock => "its processor's clock speed",
+            Meaning::Gpu => "its cards: their number, their model, or both",
+            Meaning::GpuCount => "its number of cards",
+            Meaning::GpuModel => "its cards' model",
+            Meaning::GpuMemory => "each card's memory",
+            Meaning::GpuUuid => "its cards' UUIDs",
+            Meaning::Capability => "its cards' compute capability",
+            Meaning::System => "its operating system",
+            Meaning::SystemVersion => "its operating system's version",
+            Meaning::Kernel => "its kernel's version",
+            Meaning::Cuda => "its CUDA version",
+            Meaning::Driver => "its driver's version",
+            Meaning::Network => "its network",
+            Meaning::Storage => "its storage",
+            Meaning::Other => &format!("not hardware; it is kept as `{}`", self.name),
+        };
+        self.unit
+            .as_ref()
+            .map_or_else(|| words.to_owned(), |unit| format!("{words}, in {}", unit.to_uppercase().replace("IB", "iB")))
+    }
+
     /// Whether the heading is not recognised although it mentions hardware or a count, as `RAM per socket` does.
     pub fn is_doubtful(&self) -> bool {
         let words = words(&self.heading);

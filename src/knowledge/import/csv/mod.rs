@@ -40,6 +40,12 @@ fn read(files: &[File<'_>]) -> Result<Inventory> {
                 warnings.push(warning);
             }
         }
+        for column in table.columns.iter().filter(|column| !column.heading.is_empty()) {
+            let reading = (column.heading.clone(), column.meaning_in_words());
+            if !machines.inventory.columns.contains(&reading) {
+                machines.inventory.columns.push(reading);
+            }
+        }
         machines.add_table(table)?;
     }
     Ok(machines.finish())

@@ -21,7 +21,8 @@ static POSITION: LazyLock<Regex> =
 pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Result<Query> {
     let mut query = parser(text, base, prefixes)?.parse_query(text).map_err(|cause| {
         if parse_update(text, base, prefixes).is_ok_and(|update| !update.operations.is_empty()) {
-            Error::new(Code::Syntax, "this is an update, not a query").with_help("run it with `gridmatch update`")
+            Error::new(Code::Syntax, "this is an update, not a query")
+                .with_command_help("run it with `gridmatch update`")
         } else {
             syntax_error("query", text, &cause)
         }

@@ -89,7 +89,7 @@ pub fn edits_of(
                 Code::Unsupported,
                 format!("LOAD {source} is refused: updates never reach the network or files"),
             )
-            .with_help("use `gridmatch load`"));
+            .with_command_help("use `gridmatch load`"));
         }
     }
     Ok(changes.finish())

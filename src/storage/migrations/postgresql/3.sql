@@ -16,3 +16,13 @@ ALTER TABLE tokens ADD COLUMN expires BIGINT;
 ALTER TABLE tokens ADD COLUMN label TEXT;
 ALTER TABLE tokens ADD COLUMN parent TEXT;
 CREATE INDEX tokens_by_name ON tokens (name);
+
+CREATE TABLE retries (id TEXT COLLATE "C" PRIMARY KEY, request TEXT NOT NULL, created BIGINT NOT NULL, reply TEXT);
+CREATE INDEX retries_by_age ON retries (created);
+
+CREATE TABLE holdings (
+    node TEXT COLLATE "C" NOT NULL, done BIGINT NOT NULL, agreement TEXT COLLATE "C" NOT NULL, PRIMARY KEY (agreement, node)
+);
+CREATE INDEX holdings_by_node ON holdings (node, done);
+INSERT INTO holdings SELECT DISTINCT found[1], done, id
+    FROM agreements, regexp_matches(body, '"node":\{"name":("(?:[^"\\]|\\.)*")', 'g') AS found WHERE position IS NOT NULL;

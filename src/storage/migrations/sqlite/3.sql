@@ -20,3 +20,21 @@ ALTER TABLE tokens ADD COLUMN expires INTEGER;
 ALTER TABLE tokens ADD COLUMN label TEXT;
 ALTER TABLE tokens ADD COLUMN parent TEXT;
 CREATE INDEX tokens_by_name ON tokens (name);
+
+CREATE TABLE retries (
+    id      TEXT PRIMARY KEY,   -- a digest of the caller's name and the retry key
+    request TEXT NOT NULL,      -- a digest of the request
+    created INTEGER NOT NULL,
+    reply   TEXT                -- JSON; there is none while the request is under way
+) STRICT;
+CREATE INDEX retries_by_age ON retries (created);
+
+CREATE TABLE holdings (
+    node      TEXT NOT NULL,    -- the node's name as a JSON string, without its site
+    done      INTEGER NOT NULL, -- as in agreements
+    agreement TEXT NOT NULL,
+    PRIMARY KEY (agreement, node)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX holdings_by_node ON holdings (node, done);
+INSERT INTO holdings SELECT DISTINCT part.value -> '$.name', done, agreements.id FROM agreements, json_tree(body) AS part
+    WHERE position IS NOT NULL AND part.key = 'node' AND part.type = 'object';
