@@ -9,14 +9,15 @@ export const day = (time) => new Date(time).toLocaleDateString(undefined, DAY);
 /** @param {string | Date} time */
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, CLOCK);
 
-/** @param {string} time */
+/** @param {string | Date} time */
 export function moment(time) {
   const year = new Date(time).getFullYear();
-  return `${day(time)}${Math.abs(Date.parse(time) - Date.now()) > 180 * 864e5 ? ` ${year}` : ""}, ${clock(time)}`;
+  return `${day(time)}${Math.abs(+new Date(time) - Date.now()) > 180 * 864e5 ? ` ${year}` : ""}, ${clock(time)}`;
 }
 
 /** @param {string} text A message of the server's, whose times are in UTC. */
-export const withLocalTimes = (text) => text.replace(/(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, moment);
+export const withLocalTimes = (text) =>
+  text.replace(/(?<![\w-])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g, (time) => moment(time));
 
 /** @param {Period} period */
 export const period = ({ start, end }) => `${moment(start)} – ${day(start) === day(end) ? clock(end) : moment(end)}`;
@@ -24,9 +25,37 @@ export const period = ({ start, end }) => `${moment(start)} – ${day(start) ===
 /** @param {number} seconds */
 export function duration(seconds) {
   const minutes = Math.max(1, Math.round(seconds / 60));
-  return [minutes >= 60 && `${Math.floor(minutes / 60)} h`, minutes % 60 > 0 && `${minutes % 60} min`]
-    .filter(Boolean)
-    .join(" ");
+  const days = minutes >= 48 * 60 ? Math.floor(minutes / 1440) : 0;
+  const hours = Math.floor(minutes / 60) - 24 * days;
+  const parts = [days > 0 && `${days} days`, hours > 0 && `${hours} h`, minutes % 60 > 0 && `${minutes % 60} min`];
+  return parts.filter(Boolean).join(" ");
+}
+
+/**
+ * A time as a control of the type `datetime-local` holds it.
+ * @param {string | number} time
+ */
+export function forInput(time) {
+  const date = new Date(time);
+  return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+/** @param {number} time Milliseconds since the epoch. */
+export const iso = (time) => new Date(time).toISOString().replace(/\.\d+/, "");
+
+/** @param {number} count */
+export const credits = (count) => counted(count, "credit");
+
+/** @param {number} number */
+export const rounded = (number) => number.toLocaleString(undefined, { maximumFractionDigits: 1 });
+
+/**
+ * The first few of some names.
+ * @type {(names: string[], total?: number) => string}
+ */
+export function some(names, total = names.length) {
+  const shown = names.slice(0, 8);
+  return shown.join(", ") + (total > shown.length ? `, and ${(total - shown.length).toLocaleString()} more` : "");
 }
 
 /** @param {number | null} count */

@@ -1,7 +1,9 @@
 // Signing in: with a token, with an invitation, or through the site's OpenID provider.
 
 import { call, Refusal, setToken } from "./api.js";
-import { button, failure, faint, field, fill, form, h, heading, row } from "./dom.js";
+import { button, field, form } from "./controls.js";
+import { faint, fill, h, heading, row } from "./dom.js";
+import { failure } from "./messages.js";
 
 /** The key under which a tab keeps the sign-in that it has begun, while it is away at the provider. */
 const BEGUN = "gridmatch-sign-in";
@@ -66,11 +68,7 @@ export async function signInPage(problem, onSignedIn) {
     field("Token or invitation", input),
     problems,
     row(h("button", { class: provider ? "" : "primary" }, "Sign in")),
-    faint(
-      "An admin makes one with ",
-      h("code", {}, "gridmatch token create NAME"),
-      ". It is kept in this browser until you sign out.",
-    ),
+    faint("An admin can give you one. It is kept in this browser until you sign out."),
   ];
   return form("card narrow", submit, content);
 }

@@ -6,6 +6,7 @@ mod agents;
 mod challenge;
 mod classads;
 mod closure;
+mod console;
 mod definitions;
 mod federation;
 mod growth;
@@ -40,6 +41,7 @@ fn main() {
         ("agents", agents::run),
         ("federation", federation::run),
         ("reconciling", federation::reconciling),
+        ("console", console::run),
         ("classads", classads::run),
         ("closure", closure::from_scratch),
         ("rete", closure::one_change),

@@ -35,6 +35,10 @@ impl Server {
         Client::of(&self.url)
     }
 
+    pub fn database(&self) -> std::path::PathBuf {
+        self.folder.path().join("site.db")
+    }
+
     /// The bytes of its resident memory.
     pub fn memory(&self) -> u64 {
         let (mut system, id) = (sysinfo::System::new(), sysinfo::Pid::from_u32(self.process.id()));
@@ -63,6 +67,13 @@ impl Client {
         let mut reply = self.0.post(format!("{}{path}", self.1)).send_json(body).unwrap();
         let answer = reply.body_mut().read_json().unwrap();
         assert_eq!(reply.status(), status, "{answer}");
+        answer
+    }
+
+    pub fn get(&self, path: &str, user: &str) -> Value {
+        let mut reply = self.0.get(format!("{}{path}", self.1)).header("gridmatch-user", user).call().unwrap();
+        let answer = reply.body_mut().read_json().unwrap();
+        assert_eq!(reply.status(), 200, "{answer}");
         answer
     }
 

@@ -67,8 +67,6 @@ pub struct Allowances {
     pub notice: i64,
     /// The share of the price that is refunded for time that is given back with less notice.
     pub late_refund: f64,
-    /// Whether this broker has peers that it can ask.
-    pub has_peers: bool,
 }
 
 /// The credits and the limits of a user or a project.

@@ -8,7 +8,7 @@ use crate::base::diagnostic::Result;
 use crate::planning::booking::{Class, Customer};
 
 impl BookingService {
-    pub fn allowances(&self, caller: &Caller, has_peers: bool) -> Result<Allowances> {
+    pub fn allowances(&self, caller: &Caller) -> Result<Allowances> {
         let draft = self.draft(caller)?;
         let controls = &draft.settings.controls;
         let name = caller.name();
@@ -41,7 +41,6 @@ impl BookingService {
             longest: controls.groups.last().and_then(|group| group.longest).map(|length| length.0),
             notice: controls.prices.notice.0,
             late_refund: controls.prices.late_refund,
-            has_peers,
         })
     }
 }

@@ -173,8 +173,7 @@ impl Broker {
 
     pub(crate) fn allowances(&self) -> Result<Allowances> {
         self.try_to_finish_upgrade()?;
-        let has_peers = self.federation.peer_records()?.iter().any(|peer| peer.url.is_some());
-        self.bookings.allowances(&self.caller, has_peers)
+        self.bookings.allowances(&self.caller)
     }
 
     /// A new ticket for the booking, with which others can claim it.

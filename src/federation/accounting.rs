@@ -104,6 +104,9 @@ impl Delegation {
         });
         let first = self.wanted().find(|part| !part.is_here()).or(self.parts.first())?;
         let peer_key = first.key.split_once('/').filter(|_| self.is_relayed());
+        // What a relay bears changes the price, although nothing changes at the lender.
+        let borne = if first.borne > 0 { format!("-{}", first.borne) } else { String::new() };
+        let revision = first.revision().map_or(LOST.to_owned(), |revision| format!("{revision}{borne}"));
         Some(BookingRecord {
             id: self.id.clone(),
             released,
@@ -113,7 +116,7 @@ impl Delegation {
             retry: peer_key.map(|(_, key)| RetryKey { key: format!("{PEER_KEY_PREFIX}{key}"), request: String::new() }),
             forwarding: Some(Forwarding {
                 route: first.route.clone(),
-                revision: first.revision().unwrap_or(LOST).to_owned(),
+                revision,
                 has_part_here: self.wanted().any(|part| part.is_here() && (part.stands(now) || !self.stands(now))),
                 claim_by: shown.claim_by.map(Into::into),
             }),

@@ -7,7 +7,7 @@
 use jiff::Timestamp;
 
 use super::coordinator::{Coordinator, refusal_in};
-use super::delegation::Phase;
+use super::delegation::{Cancellation, Phase};
 use super::part::{Ending, Part};
 use super::service::Federation;
 use crate::api::Booking;
@@ -178,7 +178,7 @@ impl Coordinator<'_> {
     /// this broker's cost. They are cancelled there if that becomes possible.
     fn write_off(&mut self, parts: &[Part], denial: &Error) -> Result<()> {
         let now = self.now();
-        self.warnings.push(format!("it is written off here, and may still stand there: {}", denial.message()));
+        let note = format!("it is written off here, and may still stand there: {}", denial.message());
         self.update(|delegation, _| {
             for part in delegation.parts.iter_mut().filter(|part| parts.iter().any(|it| it.key == part.key)) {
                 let unused = |seen: &LentBooking| {
@@ -187,6 +187,9 @@ impl Coordinator<'_> {
                 part.borne = part.current().map_or(0.0, unused).round() as u64;
                 part.ended = Some(Ending { at: now, state: BookingState::Terminated, loss: None });
                 part.needs_cancelling = true;
+            }
+            if let Some(Cancellation { reason, .. }) = &mut delegation.cancellation {
+                *reason = Some(reason.take().map_or(note.clone(), |reason| format!("{reason}; {note}")));
             }
             Ok(())
         })?;

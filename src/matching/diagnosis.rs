@@ -123,7 +123,7 @@ impl Matcher<'_> {
         let store = self.judge.store;
         let stated = store.facts.matching([None, Some(gm::STATE), None]).filter(|it| !is_up(store.plain_text(it[2])));
         let down: FxHashSet<_> = stated.filter_map(|[node, ..]| population.row_of(node)).collect();
-        let is_about_state = |it: &Condition| matches!(it, Condition::Compare(it) if it.property.id == gm::STATE);
+        let is_about_state = |it: &Condition| matches!(it, Condition::Compare(it) if it.is_about_state());
         let counts = rows.iter().any(|row| !down.contains(row)) && !conditions.iter().any(is_about_state);
         if counts { down } else { FxHashSet::default() }
     }

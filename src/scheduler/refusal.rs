@@ -182,7 +182,7 @@ impl Planner<'_> {
             error = error.with_notes([format!("{name} runs from {start} to {end}")]).with_times([start, end]);
         }
         let Some(start) = later.map(|plan| plan.span().start) else { return error };
-        let then = json!({ "at": start.timestamp(), "before": null, "until": null, "duration": length.to_string() });
+        let then = json!({ "at": start.timestamp(), "before": null });
         error.with_notes(note).with_times([start]).with_alternative("Take the earliest start", then)
     }
 }

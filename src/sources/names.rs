@@ -36,7 +36,8 @@ pub fn guard_against_accident(store: &Store, source: &str, origin: Option<&str>)
     let message =
         format!("there is already a source `{source}`, from {}", info.origin.as_deref().unwrap_or(info.kind.label()));
     Err(Error::new(Code::Conflict, message)
-        .with_command_help(format!("to replace it add `--source {source}`; to keep both, give another name")))
+        .with_command_help(format!("to replace it add `--source {source}`; to keep both, give another name"))
+        .with_alternative("See what replacing it would do", serde_json::json!({ "source": source })))
 }
 
 /// Finds the source called `name`. Failing that, it finds the only source for which `name` is the part before the first

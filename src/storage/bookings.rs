@@ -109,11 +109,15 @@ impl Tables<'_> {
         mut visit: impl FnMut(BookingRecord) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         // Without this hint, SQLite would choose a plan that reads all the bookings that are over.
-        let hint = if matches!(self.0.driver, Driver::Sqlite(_)) { "INDEXED BY agreements_by_end" } else { "" };
+        let (index, of_owner) = match scope.owner {
+            Some(_) => ("INDEXED BY agreements_by_owner", "owner = $3"),
+            None => ("INDEXED BY agreements_by_end", "(owner = $3 OR $3 IS NULL)"),
+        };
+        let hint = if matches!(self.0.driver, Driver::Sqlite(_)) { index } else { "" };
         let query = &format!(
             "SELECT body FROM agreements {hint}
              WHERE position IS NOT NULL AND done > $1 AND starts < $2
-             AND (owner = $3 OR $3 IS NULL) AND (project = $4 OR $4 IS NULL)
+             AND {of_owner} AND (project = $4 OR $4 IS NULL)
              AND ((starts, serial) > (SELECT starts, serial FROM agreements WHERE id = $5) OR $5 IS NULL)
              ORDER BY starts, serial"
         );

@@ -1,24 +1,16 @@
-// The caller's own tokens, notices and calendar address.
+// The user's own credits, tokens, notices and calendar address.
 
 import { call } from "../api.js";
-import {
-  badge,
-  button,
-  card,
-  dialog,
-  failure,
-  faint,
-  field,
-  form,
-  h,
-  heading,
-  outlet,
-  row,
-  table,
-  toast,
-} from "../dom.js";
+import { allowanceCard, allowances } from "../booking/allowances.js";
+import { bookingLink } from "../booking/words.js";
+import { changeAtOnce, confirmed } from "../change.js";
+import { button, field, fields, form, live, outlet, showSecret } from "../controls.js";
+import { faint, h, heading, row, section, table } from "../dom.js";
 import { moment } from "../format.js";
+import { failure, toast } from "../messages.js";
+import { tokenCard } from "../tokens.js";
 
+const MAX_POSTINGS = 30;
 /** @type {[string, string][]} */
 const NOTICES = [
   ["starting", "A booking starts soon"],
@@ -32,65 +24,29 @@ const NOTICES = [
   ["intruder", "Someone is on your card"],
 ];
 
-/** @type {(title: string, advice: Child, secret: string) => void} */
-function showSecret(title, advice, secret) {
-  dialog(title, () => [h("pre", { class: "secret" }, secret), h("p", {}, "It is shown only now. ", advice)]);
-}
-
-/** @param {unknown} error */
-const report = (error) => toast(failure(error));
-
-/** @param {Identity} me */
-function tokens(me) {
-  const list = outlet();
-  const label = h("input", { placeholder: "laptop", maxlength: 100 });
-  const length = h("input", { placeholder: "as long as allowed" });
-
-  /** @param {Token} it */
-  async function revoke(it) {
-    await call(`DELETE /v1/tokens/${it.id}`);
-    await refresh();
-  }
-  /** @param {Token} it */
-  const cells = (it) => [
-    h("code", {}, it.id),
-    badge("plain", it.kind),
-    it.id === me.token?.id ? "this browser" : it.label,
-    it.role,
-    it.expires ? moment(it.expires) : "never",
-    it.id !== me.token?.id && button("Revoke", "small", () => revoke(it), `Revoke ${it.id}`),
-  ];
-  /** @param {Token} it */
-  const isMineAndWorks = (it) =>
-    it.name === me.name && !it.revoked && (!it.expires || Date.parse(it.expires) > Date.now());
-  /** @returns {Promise<void>} */
-  function refresh() {
-    return list.show(async (signal) => {
-      /** @type {{ tokens: Token[] }} */
-      const reply = await call("GET /v1/tokens", {}, signal);
-      const rows = reply.tokens.filter(isMineAndWorks).map(cells);
-      return table(["Token", "Kind", "For", "Role", "Expires", "Actions"], rows, "wrapping");
-    });
-  }
-  async function create() {
-    /** @type {Token} */
-    const made = await call("POST /v1/tokens", { label: label.value, duration: length.value, role: me.role });
-    const command = h("code", {}, `gridmatch login ${location.origin}${location.pathname.replace(/\/$/, "")}`);
-    showSecret("Your new token", ["Paste it when ", command, " asks."], made.token ?? "");
-    await refresh();
-  }
-  refresh();
-  const make = h("button", { class: "primary" }, "Make a token");
-  async function submit() {
-    make.disabled = true;
-    await create().catch(report);
-    make.disabled = false;
-  }
-  return card(
-    h("h2", {}, "Tokens"),
-    list.element,
-    form("fields", submit, field("What it is for", label), field("Lasts for", length), make),
-  );
+/** @param {AbortSignal} left */
+function postings(left) {
+  return live(left, async (signal) => {
+    const { parties } = await allowances(signal);
+    /** @type {{ accounts: Account[] }[]} */
+    const replies = await Promise.all(parties.map(({ account }) => call("GET /v1/accounts", { account }, signal)));
+    const all = replies.flatMap(({ accounts: [{ name, postings }] }) => postings.map((it) => ({ ...it, name })));
+    const latest = all
+      .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))
+      .reverse()
+      .slice(0, MAX_POSTINGS);
+    const rows = latest.map(({ at, name, amount, booking, by }) => [
+      moment(at),
+      parties.length > 1 && name,
+      amount.toLocaleString(undefined, { signDisplay: "always" }),
+      booking ? bookingLink(booking) : "A grant",
+      by,
+    ]);
+    return (
+      rows.length > 0 &&
+      section("The latest charges and refunds", table(["When", "Account", "Credits", "For", "By"], rows))
+    );
+  }).element;
 }
 
 /** @param {NoticeChoices} choices */
@@ -110,27 +66,24 @@ function noticesForm(choices) {
   const email = h("input", { type: "email", value: choices.email ?? "", required: Boolean(choices.email) });
   /** @param {HTMLInputElement[]} boxes */
   const chosen = (boxes) => boxes.filter((box) => box.checked).map((box) => box.value);
-  async function save() {
-    const changed = email.value === email.defaultValue ? undefined : email.value;
-    await call("POST /v1/notices", { email: changed, mail: chosen(mail), chat: chosen(chat) });
-    toast("Saved.");
+  function save() {
+    const request = {
+      email: email.value === email.defaultValue ? undefined : email.value,
+      mail: chosen(mail),
+      chat: chosen(chat),
+    };
+    changeAtOnce({ route: "POST /v1/notices", request }, () => toast("Saved.")).catch((error) => toast(failure(error)));
   }
   const rows = NOTICES.map(([, words], at) => [
     words,
     choices.has_mail_server && mail[at],
     choices.has_webhook && chat[at],
   ]);
-  return form(
-    "stack",
-    () => save().catch(report),
-    table(["Tell me when", "Mail", "Chat"], rows),
-    h(
-      "div",
-      { class: "fields" },
-      choices.has_mail_server && field("Mail address", email),
-      h("button", { class: "primary" }, "Save"),
-    ),
+  const controls = fields(
+    choices.has_mail_server && field("Mail address", email),
+    h("button", { class: "primary" }, "Save"),
   );
+  return form("stack", save, table(["Tell me when", "Mail", "Chat"], rows), controls);
 }
 
 function notices() {
@@ -141,32 +94,40 @@ function notices() {
     const canTell = choices.has_mail_server || choices.has_webhook;
     return canTell ? noticesForm(choices) : faint("The operator has set no mail server and no webhook.");
   });
-  return card(h("h2", {}, "Notices"), content.element);
+  return section("Notices", content.element);
 }
 
 function calendar() {
-  async function subscribe() {
-    /** @type {{ path: string, url: string | null }} */
-    const { path, url } = await call("POST /v1/subscription");
-    const address = url ?? new URL(`.${path}`, location.href).href;
-    showSecret("Your calendar’s address", "Add it to a calendar app as a subscription.", address);
-  }
-  async function unsubscribe() {
-    await call("DELETE /v1/subscription");
-    toast("Your calendar has no address now.");
-  }
-  return card(
-    h("h2", {}, "Calendar"),
-    h("p", {}, "A calendar app can follow your bookings at a secret address. A new address ends the old one."),
+  const shows = "Any address that your calendar has now stops working.";
+  /** @param {{ path: string, url: string | null }} reply */
+  const showAddress = ({ path, url }) =>
+    showSecret(
+      "Your calendar’s address",
+      "Add it to a calendar app as a subscription.",
+      url ?? new URL(`.${path}`, location.href).href,
+    );
+  const subscribe = () =>
+    confirmed("Make a new address?", { shows, verb: "Make it", route: "POST /v1/subscription" }, showAddress);
+  const unsubscribe = () =>
+    confirmed(
+      "Revoke the address?",
+      { shows, verb: "Revoke", isDestructive: true, route: "DELETE /v1/subscription" },
+      () => toast("Your calendar has no address now."),
+    );
+  return section(
+    "Calendar",
+    h("p", {}, "A calendar app can follow your bookings at a secret address."),
     row(button("Make a new address", "", subscribe), button("Revoke the address", "", unsubscribe)),
   );
 }
 
 /** @type {Page} */
-export function account(_query, _left, me) {
+export function account(_query, left, me) {
   return [
     heading("Account", `You are ${me.name}, with the role ${me.role}.`),
-    me.token && tokens(me),
+    allowanceCard(left),
+    postings(left),
+    me.token && tokenCard(left, me, false),
     notices(),
     calendar(),
   ];

@@ -1,36 +1,19 @@
 // From a goal to its matches, and on to offers.
 
-import { call, news } from "../api.js";
-import { completing, goalWords } from "../completion.js";
-import {
-  badge,
-  button,
-  card,
-  debounced,
-  empty,
-  faint,
-  h,
-  heading,
-  message,
-  outlet,
-  remember,
-  row,
-  table,
-} from "../dom.js";
+import { call } from "../api.js";
+import { offerPanel } from "../booking/offers.js";
+import { button, debounced, field, live, remember } from "../controls.js";
+import { badge, card, code, empty, faint, h, heading, row, table } from "../dom.js";
 import { counted } from "../format.js";
-import { matchTable, noNodes } from "../matches.js";
-import { offerPanel } from "../offers.js";
+import { goalInput } from "../goals/input.js";
+import { matchTable } from "../goals/matches.js";
+import { warning } from "../messages.js";
+import { noNodes } from "./import.js";
 
-const EXAMPLES = [
-  "2 gpu: NvidiaGpu { memory >= 40GB }",
-  "cpus >= 32, memory >= 256GiB, os: Linux",
-  "4 gpu: Hopper flex 5",
-  "gpu: Gpu, prefer gpu: Ampere",
-];
-const PAGE = 8;
+const PAGE = 6;
 
-/** @type {(diagnosis: Diagnosis, use: (goal: string) => void) => Child} */
-function advice({ impossible, clauses, conflict, suggestions }, use) {
+/** @type {(diagnosis: Diagnosis, use: (goal: string) => void, askWith: Apply) => Child} */
+function advice({ impossible, clauses, conflict, suggestions, spread }, use, askWith) {
   if (impossible) return empty("No machine could meet this goal", impossible);
   const counts = clauses.map(({ clause, matches }) =>
     badge(conflict.includes(clause) ? "none" : "plain", `${clause} · ${matches}`),
@@ -38,77 +21,74 @@ function advice({ impossible, clauses, conflict, suggestions }, use) {
   const rows = suggestions.map(({ change, goal, matches }) => [
     change,
     matches,
-    button(h("code", {}, goal), "link", () => use(goal)),
+    button(code(goal), "link", () => use(goal)),
   ]);
   return [
     h("p", {}, conflict.length > 1 ? "Nothing meets the marked clauses together." : "Nothing meets this goal exactly."),
     row(faint("On its own, each is met by"), counts),
+    spread &&
+      row(
+        "Several nodes have that many between them.",
+        button("Book them over several nodes", "small", () => askWith(spread)),
+      ),
     rows.length > 0 && table(["Nearest that works", "Matches", "Goal"], rows),
   ];
 }
 
 /** @type {Page} */
-export function find(query, left) {
-  const input = h("input", {
-    class: "goal",
-    "aria-label": "Goal",
-    placeholder: "What do you need? Start typing: gpu, cpus, memory, os…",
-    value: query.get("goal") ?? "",
-    autofocus: true,
-  });
-  const [goal, results] = [() => input.value.trim() || "Node", outlet()];
-  const offers = offerPanel(() => ({ goal: goal() }));
+export function find(query, left, me) {
+  const { input, element, builder, openOrClose } = goalInput(
+    query.get("goal") ?? "",
+    "Choose below, or type: 2 A100, cpus >= 16",
+  );
+  input.autofocus = true;
+  openOrClose();
+  const goal = () => input.value.trim() || "Node";
+  const offers = offerPanel({ subject: () => ({ goal: goal() }), setGoal: use, left, me });
+  if (query.has("minutes")) offers.apply({ at: query.get("at"), duration: `${query.get("minutes")}m` });
   let limit = PAGE;
 
-  const search = () =>
-    results.show(async (signal) => {
-      /** @type {Matches} */
-      const reply = await call("POST /v1/match", { goal: goal(), limit }, signal);
-      if (reply.known === 0 && reply.subject === "node") return card(noNodes());
-      const counts = Object.entries(reply.counts).filter(([, count]) => count > 0);
-      const more = counts.reduce((sum, [, count]) => sum + count, -reply.matches.length);
-      const showMore = () => {
-        limit *= 4;
-        return search();
-      };
-      const known =
-        reply.subject === "node" ? counted(reply.known, "node") : counted(reply.known, "activity", "activities");
-      return card(
-        row(
-          h("h2", {}, "Matches"),
-          counts.map(([degree, count]) => badge(degree, `${count} ${degree}`)),
-          faint(`of ${known}, for `, h("code", {}, reply.goal)),
-        ),
-        reply.warnings.map((warning) => message(warning, "warning")),
-        reply.diagnosis && advice(reply.diagnosis, use),
-        reply.matches.length > 0 && matchTable(reply.matches, goal()),
-        more > 0 && row(button(`Show more of the other ${more.toLocaleString()}`, "small", showMore, "Show more")),
-      );
-    });
-  function change() {
+  const results = live(left, async (signal) => {
+    /** @type {Matches} */
+    const reply = await call("POST /v1/match", { goal: goal(), limit }, signal);
+    const isAboutNodes = reply.subject === "node";
+    if (reply.known === 0 && isAboutNodes) return card(noNodes(me));
+    const counts = Object.entries(reply.counts).filter(([, count]) => count > 0);
+    const more = counts.reduce((sum, [, count]) => sum + count, -reply.matches.length);
+    function showMore() {
+      limit *= 4;
+      return results.refresh();
+    }
+    const known = isAboutNodes ? counted(reply.known, "node") : counted(reply.known, "activity", "activities");
+    return card(
+      row(
+        h("h2", {}, "Matches"),
+        counts.map(([degree, count]) => badge(degree, `${count} ${degree}`)),
+        faint(`of ${known}, for `, code(reply.goal)),
+      ),
+      reply.warnings.map(warning),
+      reply.diagnosis && advice(reply.diagnosis, use, offers.askWith),
+      reply.matches.length > 0 && matchTable(reply, goal()),
+      more > 0 && row(button(`Show more of the other ${more.toLocaleString()}`, "small", showMore, "Show more")),
+    );
+  });
+
+  function search() {
     limit = PAGE;
     remember("find", { goal: input.value });
-    search();
+    results.refresh();
   }
   /** @param {string} text */
   function use(text) {
     input.value = text;
     offers.clear();
-    change();
+    search();
   }
   input.addEventListener("input", offers.clear);
-  input.addEventListener("input", debounced(change));
-  news.addEventListener("change", search, { signal: left });
-  search();
+  input.addEventListener("input", debounced(search));
   return [
     heading("Find and book", "Describe one machine. Commas mean “and”; or, not, prefer and flex work too."),
-    card(
-      completing(input, goalWords),
-      row(
-        faint("Try"),
-        EXAMPLES.map((text) => button(text, "chip", () => use(text))),
-      ),
-    ),
+    card(field("Goal", element), builder),
     results.element,
     offers.element,
   ];

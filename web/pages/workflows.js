@@ -1,111 +1,109 @@
 // From what is had to what is wanted.
 
 import { call } from "../api.js";
-import { classesUnder, completing } from "../completion.js";
-import {
-  badge,
-  button,
-  card,
-  download,
-  empty,
-  faint,
-  field,
-  fill,
-  form,
-  h,
-  heading,
-  message,
-  outlet,
-  remember,
-  row,
-} from "../dom.js";
-import { counted, duration } from "../format.js";
+import { offerPanel } from "../booking/offers.js";
+import { button, field, form, outlet, remember, select } from "../controls.js";
+import { badge, card, code, download, empty, faint, fill, h, heading, line, row, scroller, stack } from "../dom.js";
+import { counted, duration, some } from "../format.js";
+import { completing, dataWords } from "../goals/completion.js";
 import { graph } from "../graph.js";
-import { offerPanel } from "../offers.js";
+import { warning } from "../messages.js";
 
-/** @type {import("../completion.js").Source} */
-const types = (_before, words) => classesUnder(words, []);
+/** @param {string} text */
+const remark = (text) => h("p", { class: "faint" }, text);
 
-/** @type {(workflow: Workflow, title: string, actions: Child[], canBook: boolean) => HTMLElement} */
-function shown(workflow, title, actions, canBook) {
-  const { steps, layers, reliability } = workflow;
-  const facts = [
+/** @param {HTMLInputElement} input */
+const listIn = (input) =>
+  input.value
+    .split(",")
+    .map((it) => it.trim())
+    .filter(Boolean);
+
+/** @type {(workflow: Workflow, format: string) => Promise<void>} */
+async function save(workflow, format) {
+  /** @type {{ path: string, text: string }} */
+  const { path, text } = await call("POST /v1/workflows/export", { workflow, format });
+  download(path, text);
+}
+
+/**
+ * @param {Workflow} workflow
+ * @param {string} title
+ * @param {(() => HTMLElement) | null} booking Makes the form that books it. One that is only suggested has none.
+ */
+function shown(workflow, title, booking) {
+  const { steps, layers, reliability, unused, warnings = [] } = workflow;
+  const figures = [
     counted(steps.length, "step"),
     counted(layers, "layer"),
     reliability !== null && `${Math.round(100 * reliability)}% reliable`,
     workflow.duration && duration(workflow.duration),
   ];
-  const others = steps
-    .filter((step) => step.choices.length > 0)
-    .map(({ name, choices }) => {
-      const rest = choices.length > 6 ? `, or ${choices.length - 6} more` : "";
-      return h("p", { class: "faint" }, `Instead of ${name}: ${choices.slice(0, 6).join(", ")}${rest}`);
-    });
-  const doubts = [...workflow.unused.map((name) => `It does not use ${name}.`), ...(workflow.warnings ?? [])];
-  const warnings = doubts.map((text) => message({ code: "", message: text }, "warning"));
-  const booking = h("div", { class: "stack" });
-  const book = canBook && button("Book it", "small", () => fill(booking, offerPanel(() => ({ workflow })).element));
-  const summary = h(
-    "div",
-    { class: "row grow" },
-    h("h2", {}, title),
-    facts.map((fact) => fact && badge("plain", fact)),
+  const unknown = [...new Set(steps.filter(({ command }) => !command).map(({ name }) => name))];
+  const doubts = [
+    unknown.length > 0 && `It cannot be run: no command is known for ${some(unknown)}.`,
+    ...unused.map((name) => `It does not use ${name}.`),
+    ...warnings,
+  ];
+  const panel = stack();
+  const controls = booking && [
+    ["CWL", "DOT"].map((format) =>
+      button(`Save ${format}`, "small", () => save(workflow, format), `Save ${format}: ${title}`),
+    ),
+    button("Book it", "small", () => fill(panel, booking()), `Book it: ${title}`),
+  ];
+  return card(
+    row(
+      h(
+        "div",
+        { class: "row grow" },
+        h("h2", {}, title),
+        figures.map((it) => it && badge("plain", it)),
+      ),
+      controls,
+    ),
+    doubts.map((text) => text && warning(text)),
+    scroller(`The graph of ${title}`, graph(workflow)),
+    steps.map(({ name, choices }) => choices.length > 0 && remark(`Instead of ${name}: ${some(choices)}`)),
+    panel,
   );
-  return card(row(summary, actions, book), warnings, h("div", { class: "scroll" }, graph(workflow)), others, booking);
 }
 
 /** @type {Page} */
-export function workflows(query) {
-  const have = h("input", {
-    class: "mono",
-    value: query.get("have") ?? "",
-    placeholder: "nothing, to see what could come last",
-    autofocus: true,
-  });
-  const mayUse = h("input", { class: "mono", value: query.get("may_use") ?? "", placeholder: "need not be used" });
-  const want = h("input", { class: "mono", value: query.get("want") ?? "", required: true });
-  const minimize = h("select", {}, h("option", {}, "steps"), h("option", {}, "layers"));
-  const [results, list] = [
-    outlet(),
-    (/** @type {string} */ text) =>
-      text
-        .split(",")
-        .map((it) => it.trim())
-        .filter(Boolean),
-  ];
+export function workflows(query, left, me) {
+  /** @type {(key: string, placeholder: string) => HTMLInputElement} */
+  const input = (key, placeholder) => h("input", { class: "mono", value: query.get(key) ?? "", placeholder });
+  const have = Object.assign(input("have", "nothing, to see what could come last"), { autofocus: true });
+  const mayUse = input("may_use", "need not be used");
+  const want = Object.assign(input("want", ""), { required: true });
+  const minimize = select([["steps"], ["layers"]]);
+  const results = outlet();
 
   const compose = () =>
     results.show(async (signal) => {
       remember("workflows", { have: have.value, may_use: mayUse.value, want: want.value });
-      const request = {
-        have: list(have.value),
-        may_use: list(mayUse.value),
-        want: list(want.value),
-        minimize: minimize.value,
-      };
+      const request = { have: listIn(have), may_use: listIn(mayUse), want: listIn(want), minimize: minimize.value };
       /** @type {Workflows} */
       const reply = await call("POST /v1/compose", request, signal);
-      const missing = reply.missing.map((it) => h("div", {}, `${it.needed_by} would need `, h("code", {}, it.class)));
+      const missing = reply.missing.map((it) => line(`${it.needed_by} would need `, code(it.class)));
       const leftOut = reply.left_out.map(({ reason, count, examples }) =>
-        h("p", { class: "faint" }, `Left out ${counted(count, "tool")}, such as ${examples[0]}: ${reason}.`),
+        remark(`Left out ${counted(count, "tool")}, such as ${examples[0]}: ${reason}.`),
       );
-      if (reply.workflows.length === 0) return card(empty("There is no such workflow", reply.reason, missing), leftOut);
-      const save = (/** @type {string} */ format) => async () => {
-        /** @type {{ document: string }} */
-        const exported = await call("POST /v1/compose", { ...request, format });
-        download(`workflow.${format}`, exported.document);
-      };
-      const exports = reply.suggested
-        ? []
-        : ["cwl", "dot"].map((format) => button(`Save ${format.toUpperCase()}`, "small", save(format)));
-      const title = (/** @type {number} */ at) =>
-        reply.suggested ? "It could end with" : at === 0 ? "Best" : `Alternative ${at}`;
+      const warnings = reply.warnings.map(warning);
+      if (reply.workflows.length === 0)
+        return card(warnings, empty("There is no such workflow", reply.reason, missing), leftOut);
+      /** @type {(workflow: Workflow, at: number) => Child} */
+      function drawn(workflow, at) {
+        if (reply.suggested) return shown(workflow, `Last step ${at + 1}`, null);
+        const booking = () => offerPanel({ subject: () => ({ workflow }), left, me }).element;
+        return shown(workflow, at === 0 ? "Best" : `Alternative ${at}`, booking);
+      }
       return [
-        !reply.complete &&
-          message({ code: "", message: "The search ran out of budget. This is the best so far." }, "warning"),
-        reply.workflows.map((workflow, at) => shown(workflow, title(at), at === 0 ? exports : [], !reply.suggested)),
+        warnings,
+        !reply.complete && warning("The search ran out of budget. This is the best so far."),
+        reply.workflows.map(drawn),
         leftOut,
-        reply.note && h("p", { class: "faint" }, reply.note),
+        reply.note && remark(reply.note),
       ];
     });
   if (want.value) compose();
@@ -114,9 +112,9 @@ export function workflows(query) {
       card(empty("Name the data at both ends", "The shortest chains of the site’s tools between them are drawn here.")),
     );
   const controls = [
-    field("I have", completing(have, types), "grow"),
-    field("Also at hand", completing(mayUse, types), "grow"),
-    field("I want", completing(want, types), "grow"),
+    field("I have", completing(have, dataWords), "grow"),
+    field("Also at hand", completing(mayUse, dataWords), "grow"),
+    field("I want", completing(want, dataWords), "grow"),
     field("Fewest", minimize),
   ];
   return [

@@ -182,6 +182,10 @@ impl Part {
 }
 
 impl Comparison {
+    pub fn is_about_state(&self) -> bool {
+        self.property.id == gm::STATE && matches!(self.bound, Bound::Text(_))
+    }
+
     /// Whether the value meets the comparison. It is `None` if the value is of another kind, or is one of several of which
     /// only some meet it.
     pub fn is_met_by(&self, value: &Scalar) -> Option<bool> {

@@ -16,7 +16,6 @@ use spargebra::Query;
 use spargebra::algebra::{AggregateFunction, Expression, Function, GraphPattern};
 
 use self::scope::{Scope, all, any, call, integer, not};
-use self::values::is_about_state;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
 use crate::base::vocab::{owl, rdf};
@@ -81,7 +80,7 @@ impl Translator<'_> {
             match (condition, mode) {
                 (Condition::Is(class, _), Mode::Certainly) => scope.triple(x, self.iri(rdf::TYPE), self.iri(class.id)),
                 (Condition::Compare(comparison), Mode::Certainly)
-                    if self.of_model(x, comparison).is_none() && !is_about_state(comparison) =>
+                    if self.of_model(x, comparison).is_none() && !comparison.is_about_state() =>
                 {
                     self.meet(scope, x, comparison)
                 }
@@ -121,7 +120,7 @@ impl Translator<'_> {
             }
             (Condition::Measure(comparison), _) => self.measure(scope, x, comparison, mode)?,
             (Condition::Compatible(compatibility), _) => self.holds(scope, x, &compatibility.meaning, mode)?,
-            (Condition::Compare(comparison), _) if is_about_state(comparison) => self.has_state(x, comparison),
+            (Condition::Compare(comparison), _) if comparison.is_about_state() => self.has_state(x, comparison),
             (Condition::Compare(comparison), _) if let Some(of_model) = self.of_model(x, comparison) => {
                 self.own_or_models_value(x, comparison, of_model, mode)
             }

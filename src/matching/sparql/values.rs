@@ -7,7 +7,6 @@ use spargebra::algebra::{Expression, Function, GraphPattern, PropertyPathExpress
 use super::Translator;
 use super::scope::{Scope, all, any, call, integer, not, text};
 use crate::base::values::UP;
-use crate::base::vocab::gm;
 use crate::knowledge::catalog::{Bound, Comparison, Scalar};
 use crate::knowledge::concept::ast::Operator;
 use crate::knowledge::store::number_literal;
@@ -28,10 +27,6 @@ fn plain_text(value: Expression) -> Expression {
     let spelling = call(Function::Str, [value.clone()]);
     let local_name = call(Function::Replace, [spelling.clone(), text("^.*[#/:]"), text("")]);
     Expression::If(Box::new(call(Function::IsIri, [value])), Box::new(local_name), Box::new(spelling))
-}
-
-pub(super) fn is_about_state(comparison: &Comparison) -> bool {
-    comparison.property.id == gm::STATE && matches!(comparison.bound, Bound::Text(_))
 }
 
 impl Translator<'_> {

@@ -5,6 +5,7 @@ mod cluster_jobs;
 mod enforcement;
 mod federated;
 mod ledger;
+mod lending;
 mod life;
 mod record;
 mod waiting_list;

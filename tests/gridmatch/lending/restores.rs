@@ -139,6 +139,6 @@ fn an_admin_writes_off_a_booking_whose_lender_has_ended_the_agreement() {
     let id = home.book("A100 --for 2h --at 12:00");
     lyon.json("peer remove home");
     home.refusal(&format!("cancel {id}"));
-    assert!(home.run(&format!("terminate {id}")).err.contains("written off"));
+    assert!(home.run(&format!("terminate {id}")).out.contains("written off"));
     assert_eq!((home.standing().len(), home.balance("ada")), (0, 0));
 }

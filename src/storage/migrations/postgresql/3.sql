@@ -20,6 +20,8 @@ CREATE INDEX tokens_by_name ON tokens (name);
 CREATE TABLE retries (id TEXT COLLATE "C" PRIMARY KEY, request TEXT NOT NULL, created BIGINT NOT NULL, reply TEXT);
 CREATE INDEX retries_by_age ON retries (created);
 
+CREATE INDEX agreements_by_owner ON agreements (owner, done) WHERE position IS NOT NULL;
+
 CREATE TABLE holdings (
     node TEXT COLLATE "C" NOT NULL, done BIGINT NOT NULL, agreement TEXT COLLATE "C" NOT NULL, PRIMARY KEY (agreement, node)
 );

@@ -29,6 +29,8 @@ CREATE TABLE retries (
 ) STRICT;
 CREATE INDEX retries_by_age ON retries (created);
 
+CREATE INDEX agreements_by_owner ON agreements (owner, done) WHERE position IS NOT NULL;
+
 CREATE TABLE holdings (
     node      TEXT NOT NULL,    -- the node's name as a JSON string, without its site
     done      INTEGER NOT NULL, -- as in agreements

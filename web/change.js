@@ -1,0 +1,193 @@
+// The one way in which the console changes anything. A change shows its consequences first, cannot be sent twice, and
+// keeps its retry key until the server has answered.
+
+import { announceChange, call, hasCode, NO_ANSWER, news, pause, Refusal, token } from "./api.js";
+import { debounced, dialog, form, outlet } from "./controls.js";
+import { fill, h, row, stack } from "./dom.js";
+import { failure, message, toast, warning } from "./messages.js";
+
+/** How long new consequences are on view before they can be confirmed, so that a second tap cannot do it. */
+const READING_TIME = 350;
+/** How often the consequences are worked out again. Refunds fall as time passes. */
+const REFRESH_TIME = 30_000;
+/** The pauses before a change that got no answer is sent again. */
+const RETRY_PAUSES = [500, 2000];
+
+/**
+ * The retry keys of the changes that got no answer, by what they asked.
+ * @type {Map<string, string>}
+ */
+const unanswered = new Map();
+let isSending = false;
+
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/**
+ * @template T
+ * @param {Sending} sending
+ * @returns {Promise<T>}
+ */
+async function send({ route, request }) {
+  if (isSending) throw new Refusal({ code: "conflict", message: "Another change is still under way." });
+  const sender = token();
+  const asked = JSON.stringify([sender, route, request]);
+  const key = unanswered.get(asked) ?? newKey();
+  const pauses = [...RETRY_PAUSES];
+  isSending = true;
+  unanswered.set(asked, key);
+  try {
+    for (;;) {
+      try {
+        const reply = await call(route, request, undefined, key);
+        unanswered.delete(asked);
+        return reply;
+      } catch (error) {
+        if (!hasCode(error, NO_ANSWER)) unanswered.delete(asked);
+        if (!hasCode(error, NO_ANSWER) || pauses.length === 0) throw error;
+        await pause(pauses.shift() ?? 0);
+        if (token() !== sender) throw error;
+      }
+    }
+  } finally {
+    isSending = false;
+  }
+}
+
+/**
+ * Makes a change that costs nothing, takes nothing away and affects nobody else, without asking first.
+ * @template T
+ * @param {Sending} sending
+ * @param {(reply: T) => unknown} done
+ */
+export async function changeAtOnce(sending, done) {
+  if (isSending) return toast(warning("Another change is still under way."));
+  /** @type {T} */
+  const reply = await send(sending);
+  announceChange(false);
+  done(reply);
+}
+
+const NOT_KNOWN = {
+  message: "No answer came, so this may or may not have been done.",
+  help: "It is safe to try again: it will not be done twice.",
+};
+
+/**
+ * Opens a dialog that shows what a change would lead to, and makes it once the user confirms.
+ * @template T
+ * @param {object} options
+ * @param {string} options.title
+ * @param {Child} [options.controls] What the user can adjust. Each input has the plan worked out again.
+ * @param {(signal: AbortSignal) => Promise<Plan> | Plan} options.plan Asks the server what would follow.
+ * @param {(reply: T) => unknown} options.done
+ * @param {Apply} [options.apply] Sets the controls to an alternative that the server has named.
+ * @param {boolean} [options.isTimeless] Whether the plan stays as it is while time passes.
+ */
+export function change({ title, controls, plan, done, apply, isTimeless }) {
+  if (document.querySelector("dialog.change")) return;
+  const adjustable = h("fieldset", { class: "stack" }, controls);
+  const confirm = h("button", { class: "primary", "aria-disabled": "true" }, "Confirm");
+  const outcome = stack();
+  /** @type {Apply | undefined} */
+  const takeAlternative =
+    apply &&
+    ((set) => {
+      apply(set);
+      adjust();
+    });
+  const consequences = outlet(takeAlternative);
+  /** The plan whose consequences are on view, once they can be confirmed. @type {Plan | null} */
+  let ready = null;
+  /** Whether the plan has been sent, and no answer has come. It must then stay as it is. */
+  let isFixed = false;
+  let round = 0;
+
+  /** @param {Plan | null} next */
+  function arm(next) {
+    ready = next;
+    confirm.ariaDisabled = String(next === null);
+  }
+
+  async function prepare() {
+    if (isFixed || !box.open) return;
+    const own = ++round;
+    const before = consequences.element.textContent;
+    const planned = /** @type {{ next?: Plan }} */ ({});
+    await consequences.show(async (signal) => {
+      planned.next = await plan(signal);
+      return planned.next.shows;
+    });
+    if (own !== round || isFixed) return;
+    const { next } = planned;
+    const isAsBefore = ready !== null && consequences.element.textContent === before;
+    arm(isAsBefore && next?.route ? next : null);
+    if (!next?.route) return;
+    fill(confirm, next.verb).className = next.isDestructive ? "primary destructive" : "primary";
+    await pause(READING_TIME);
+    if (own === round && !isFixed) arm(next);
+  }
+
+  const prepareSoon = debounced(prepare, 250);
+  function adjust() {
+    round += 1;
+    arm(null);
+    fill(outcome);
+    prepareSoon();
+  }
+
+  async function submit() {
+    const sent = ready;
+    if (!sent?.route) return;
+    arm(null);
+    isFixed = true;
+    adjustable.disabled = true;
+    fill(outcome, h("p", { class: "faint", role: "status" }, "Sending…"));
+    try {
+      /** @type {T} */
+      const reply = await send({ route: sent.route, request: sent.request });
+      box.close();
+      announceChange(true);
+      done(reply);
+    } catch (error) {
+      const isUnknown = hasCode(error, NO_ANSWER);
+      const problem = isUnknown ? message(NOT_KNOWN, "error") : failure(error, takeAlternative);
+      if (!box.open) return toast(problem);
+      fill(outcome, problem);
+      if (isUnknown) {
+        fill(confirm, "Try again");
+        return arm(sent);
+      }
+      isFixed = false;
+      adjustable.disabled = false;
+      await prepare();
+      if (consequences.element.textContent === problem.textContent) fill(outcome);
+    }
+  }
+
+  // The second click of a double click was not aimed at this button.
+  confirm.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  adjustable.addEventListener("input", adjust);
+  consequences.element.ariaLive = "polite";
+  const box = dialog(title, form("stack", submit, controls && adjustable, consequences.element, outcome, row(confirm)));
+  box.classList.add("change");
+  /** @type {HTMLElement} */ (adjustable.querySelector("input, select, textarea") ?? confirm).focus();
+
+  const closed = new AbortController();
+  const timer = isTimeless ? 0 : setInterval(prepare, REFRESH_TIME);
+  const follow = () => consequences.element.ariaBusy !== "true" && ready !== null && prepare();
+  news.addEventListener("change", follow, { signal: closed.signal });
+  box.addEventListener("close", () => {
+    closed.abort();
+    clearInterval(timer);
+  });
+  prepare();
+}
+
+/**
+ * A change whose consequences are known without asking the server.
+ * @template T
+ * @param {string} title
+ * @param {Plan} plan
+ * @param {(reply: T) => unknown} done
+ */
+export const confirmed = (title, plan, done) => change({ title, plan: () => plan, done, isTimeless: true });
