@@ -61,6 +61,8 @@ export function some(names, total = names.length) {
 /** @param {number | null} count */
 export function bytes(count) {
   if (!count) return "";
+  // Some cards are sold in powers of ten.
+  if (count % 1e9 === 0 && count % 2 ** 30 !== 0) return `${count / 1e9}\u00a0GB`;
   const power = Math.min(5, Math.floor(Math.log2(count) / 10));
   return `${Number((count / 1024 ** power).toFixed(1))}\u00a0${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
 }

@@ -68,7 +68,7 @@ pub struct TimelineCard {
     pub model: Option<String>,
     /// The memory in bytes, if that is stated.
     pub memory: Option<u64>,
-    /// A goal's clause that asks for this very card.
+    /// A goal's clause that asks for this very card, or for one of its model if it has no `gm:name`.
     pub clause: String,
     /// `up`, or a state that keeps the card from being booked.
     pub state: String,

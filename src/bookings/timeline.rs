@@ -17,7 +17,7 @@ use crate::api::timeline::{Timeline, TimelineCard, TimelineNode, TimelineRequest
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, NodeKey, Seconds, TermId};
 use crate::base::vocab::gm;
-use crate::knowledge::catalog::{Bound, Device, Schema, bad_state, key_of, model_name, state_reason};
+use crate::knowledge::catalog::{Bound, Device, Schema, bad_state, key_of, model_class, model_name, state_reason};
 use crate::matching::ResolvedGoal;
 use crate::planning::booking::{BookingRecord, Ledger, ResourceRequest};
 use crate::planning::{Access, NodeAllocation, WEEK};
@@ -201,10 +201,10 @@ fn row(bookable: &BookableNodes, node: TermId, cards: &[Device], slots: Vec<Time
             name: card.name.to_string(),
             model: model_name(store, card.id).map(str::to_owned),
             memory: amount(card.id, gm::MEMORY),
-            clause: match store.text_of(card.id, gm::NAME) {
-                Some(name) => format!("{role} {{ name = {} }}", Bound::Text(name.to_owned())),
-                None if card.id.is_iri() => format!("{role} = <{}>", store.terms.text(card.id)),
-                None => format!("{role} {{}}"),
+            clause: match (store.text_of(card.id, gm::NAME), model_class(store, card.id)) {
+                (Some(name), _) => format!("{role} {{ name = {} }}", Bound::Text(name.to_owned())),
+                (None, Some(model)) => format!("{role}: {}", schema.term(model).name),
+                (None, None) => format!("{role} {{}}"),
             },
             state: state(card.id),
             reason: state_reason(store, card.id),

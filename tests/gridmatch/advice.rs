@@ -16,7 +16,7 @@ fn gpus_that_no_node_has_are_offered_over_several() {
     let refusal =
         |count: &str| site.run(&["book", "gpu: Ampere", "--gpus", count, "--for", "6h", "--before", "friday"]).err;
     assert!(
-        refusal("8").contains("on a1, a2: ask for 'gpu: Ampere' with --total 'gpus >= 8'")
+        refusal("8").contains("on a1, a2\n = help: ask for 'gpu: Ampere' with --total 'gpus >= 8'")
             && !refusal("9").contains("--total")
     );
 }

@@ -198,3 +198,12 @@ fn the_engines_touch_no_file_process_or_network() {
         }
     }
 }
+
+#[test]
+fn help_that_names_a_command_or_a_flag_is_marked_so_that_the_console_can_leave_it_out() {
+    let unmarked = Regex::new(r#"\.with_help\(\s*(format!\(\s*)?"[^"]*`(--[a-z]|gridmatch )"#).unwrap();
+    let is_served = |module: &Path| !["cli", "agent", "client", "storage"].contains(&&*module[0]);
+    for (module, code) in modules().iter().filter(|(module, _)| is_served(module)) {
+        assert_eq!(unmarked.find(code).map(|it| it.as_str()), None, "in {module:?}");
+    }
+}

@@ -13,6 +13,7 @@ mod composing;
 mod compounds;
 mod concepts;
 mod concurrency;
+mod console;
 mod database_file;
 mod defining;
 mod deploying;

@@ -43,10 +43,19 @@ pub fn facts() -> impl Strategy<Value = String> {
     let processor = pick(&CPUS).prop_map(|class| format!("gm:hasProcessor [ a gm:{class} ]"));
     let gpu = (pick(&GPUS), prop::option::weighted(0.75, memory()))
         .prop_map(|(class, memory)| format!("gm:hasGpu [ a gm:{class} ; {} ]", memory.unwrap_or_default()));
-    (usually(cpus), usually(memory()), usually(site), usually(system), usually(processor), vec(usually(gpu), 0..5))
-        .prop_map(|(cpus, memory, site, system, processor, gpus)| {
-            [cpus, memory, site, system, processor].into_iter().chain(gpus).flatten().collect::<Vec<_>>().join(" ; ")
-        })
+    let state =
+        pick(&["'up'", "'Idle.'", "'down'", "'up', 'drained'", ":online"]).prop_map(|it| format!("gm:state {it}"));
+    let own = (usually(cpus), usually(memory()), usually(site), prop::option::weighted(0.3, state));
+    (own, usually(system), usually(processor), vec(usually(gpu), 0..5)).prop_map(
+        |((cpus, memory, site, state), system, processor, gpus)| {
+            [cpus, memory, site, state, system, processor]
+                .into_iter()
+                .chain(gpus)
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" ; ")
+        },
+    )
 }
 
 fn node(number: usize, facts: &str) -> String {
@@ -56,7 +65,7 @@ fn node(number: usize, facts: &str) -> String {
 prop_compose! {
     /// Generates a clause that holds no other clause about the node.
     fn simple_clause()(
-        form in 0..12_u8,
+        form in 0..13_u8,
         operator in pick(&OPERATORS),
         flex in pick(&["", "", " flex 3"]),
         (cpus, memory) in (cpu_count(), gigabytes()),
@@ -76,6 +85,7 @@ prop_compose! {
             8 => format!("count(gpu) {operator} {few}{flex}"),
             9 => format!("sum(gpu.memory) {operator} {memory}GB{flex}"),
             10 => format!("{}(gpu.memory) {operator} {memory}GB", ["min", "max"][usize::from(few - 1)]),
+            11 => format!("state {operator} {}", ["up", "down"][usize::from(few - 1)]),
             _ => format!("{several} gpu {{ not {gpu} or computeCapability {operator} 8.6 }}"),
         }
     }

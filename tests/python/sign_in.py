@@ -40,8 +40,9 @@ with sync_playwright() as playwright:
     expect(page.get_by_text("You are ada, with the role user.")).to_be_visible()
     assert page.url == f"{URL}/#account"
 
+    page.get_by_role("button", name="Make a token").click()
     page.get_by_label("What it is for").fill("laptop")
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Make it").click()
     token = page.get_by_role("dialog").locator("pre").inner_text()
     page.keyboard.press("Escape")
     expect(page.get_by_role("row").filter(has_text="laptop")).to_contain_text("personal")
@@ -49,6 +50,7 @@ with sync_playwright() as playwright:
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Saved.")).to_be_visible()
     page.get_by_role("button", name="Make a new address").click()
+    page.get_by_role("button", name="Make it").click()
     assert "BEGIN:VCALENDAR" in page.request.get(page.get_by_role("dialog").locator("pre").inner_text()).text()
     page.keyboard.press("Escape")
 

@@ -44,7 +44,7 @@ function bar(amount, most, side) {
 }
 
 /** @param {Amount[]} amounts */
-const largest = (amounts) => Math.max(1e-9, ...amounts.map(({ booked }) => booked));
+const largest = (amounts) => Math.max(1, ...amounts.map(({ booked }) => booked));
 
 /** @param {Amount[]} amounts */
 function columnChart(amounts) {

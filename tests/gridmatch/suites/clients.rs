@@ -25,18 +25,14 @@ fn lab() -> Site {
 }
 
 #[test]
-#[ignore = "needs Chromium, and Python with playwright"]
-fn the_console_goes_from_a_goal_to_a_cancelled_booking_and_keeps_names_as_text() {
-    let site = lab();
-    site.json(&["update", "INSERT DATA { :odd a gm:Node ; gm:name '<img src=x onerror=alert(1)>' ; gm:totalCPUs 4 ; gm:hasGpu [ a gm:P100 ] }"]);
-    let (token, server) = (site.token("lab", "provider"), site.serve(&[]));
-    let output = tool("GRIDMATCH_TEST_PYTHON")
-        .arg(repository().join("tests/python/console.py"))
-        .args([&server.url, &token])
-        .output();
-    let outcome = Outcome::from(output.unwrap());
-    assert_eq!((outcome.status, outcome.out.trim()), (0, "ok"), "{}", outcome.err);
-    assert_eq!(site.json(&["bookings", "--all", "--owner", "lab"])["bookings"][0]["state"], "cancelled");
+#[ignore = "needs Chromium, Python with pytest and playwright, axe-core in web/node_modules, and ../shared"]
+fn the_console_passes_its_tests_in_a_browser() {
+    let mut pytest = tool("GRIDMATCH_TEST_PYTHON");
+    pytest
+        .args(["-B", "-m", "pytest", "--quiet", "-p", "no:cacheprovider"])
+        .arg(repository().join("tests/python/console"));
+    let outcome = Outcome::from(pytest.env("GRIDMATCH_TEST_BINARY", env!("CARGO_BIN_EXE_gridmatch")).output().unwrap());
+    assert_eq!(outcome.status, 0, "{}{}", outcome.out, outcome.err);
 }
 
 #[test]
