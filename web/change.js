@@ -13,36 +13,41 @@ const REFRESH_TIME = 30_000;
 /** The pauses before a change that got no answer is sent again. */
 const RETRY_PAUSES = [500, 2000];
 
-/**
- * The retry keys of the changes that got no answer, by what they asked.
- * @type {Map<string, string>}
- */
-const unanswered = new Map();
+/** The failures of a retry that leave open what became of the first try. */
+const INCONCLUSIVE = [NO_ANSWER, "overloaded", "rate-limited", "unreachable", "storage", "io", "internal"];
+
 let isSending = false;
 
-const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+/**
+ * One change with its retry key. `isInDoubt` says that it may have been made, although no reply has said so.
+ * @typedef {Sending & { key: string, isInDoubt: boolean }} Attempt
+ */
+
+/** @type {(sending: Sending) => Attempt} */
+const attemptAt = ({ route, request }) => ({
+  route,
+  request,
+  key: crypto.getRandomValues(new Uint32Array(4)).join("-"),
+  isInDoubt: false,
+});
 
 /**
  * @template T
- * @param {Sending} sending
+ * @param {Attempt} attempt
  * @returns {Promise<T>}
  */
-async function send({ route, request }) {
+async function send(attempt) {
   if (isSending) throw new Refusal({ code: "conflict", message: "Another change is still under way." });
   const sender = token();
-  const asked = JSON.stringify([sender, route, request]);
-  const key = unanswered.get(asked) ?? newKey();
   const pauses = [...RETRY_PAUSES];
   isSending = true;
-  unanswered.set(asked, key);
   try {
     for (;;) {
       try {
-        const reply = await call(route, request, undefined, key);
-        unanswered.delete(asked);
-        return reply;
+        return await call(attempt.route, attempt.request, undefined, attempt.key);
       } catch (error) {
-        if (!hasCode(error, NO_ANSWER)) unanswered.delete(asked);
+        const doubtful = attempt.isInDoubt ? INCONCLUSIVE : [NO_ANSWER];
+        attempt.isInDoubt = doubtful.some((code) => hasCode(error, code));
         if (!hasCode(error, NO_ANSWER) || pauses.length === 0) throw error;
         await pause(pauses.shift() ?? 0);
         if (token() !== sender) throw error;
@@ -62,15 +67,20 @@ async function send({ route, request }) {
 export async function changeAtOnce(sending, done) {
   if (isSending) return toast(warning("Another change is still under way."));
   /** @type {T} */
-  const reply = await send(sending);
+  const reply = await send(attemptAt(sending));
   announceChange(false);
   done(reply);
 }
 
-const NOT_KNOWN = {
-  message: "No answer came, so this may or may not have been done.",
-  help: "It is safe to try again: it will not be done twice.",
-};
+const NOT_KNOWN = "No answer came, so this may or may not have been done.";
+const SAFE_TO_RETRY = { message: NOT_KNOWN, help: "It is safe to try again here: it will not be done twice." };
+const LOOK_FIRST = { message: NOT_KNOWN, help: "See whether it was, before you ask for it anew." };
+
+/** Says that a dialog was closed on a change whose outcome is not known, and has the page show how things stand. */
+function giveUp() {
+  toast(message(LOOK_FIRST, "error"));
+  announceChange(true);
+}
 
 /**
  * Opens a dialog that shows what a change would lead to, and makes it once the user confirms.
@@ -98,8 +108,8 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
   const consequences = outlet(takeAlternative);
   /** The plan whose consequences are on view, once they can be confirmed. @type {Plan | null} */
   let ready = null;
-  /** Whether the plan has been sent, and no answer has come. It must then stay as it is. */
-  let isFixed = false;
+  /** The change that has been sent, until an answer comes. The plan must stay as it is meanwhile. @type {Attempt | null} */
+  let attempt = null;
   let round = 0;
 
   /** @param {Plan | null} next */
@@ -109,7 +119,7 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
   }
 
   async function prepare() {
-    if (isFixed || !box.open) return;
+    if (attempt || !box.open) return;
     const own = ++round;
     const before = consequences.element.textContent;
     const planned = /** @type {{ next?: Plan }} */ ({});
@@ -117,14 +127,14 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
       planned.next = await plan(signal);
       return planned.next.shows;
     });
-    if (own !== round || isFixed) return;
+    if (own !== round || attempt) return;
     const { next } = planned;
     const isAsBefore = ready !== null && consequences.element.textContent === before;
     arm(isAsBefore && next?.route ? next : null);
     if (!next?.route) return;
     fill(confirm, next.verb).className = next.isDestructive ? "primary destructive" : "primary";
     await pause(READING_TIME);
-    if (own === round && !isFixed) arm(next);
+    if (own === round && !attempt) arm(next);
   }
 
   const prepareSoon = debounced(prepare, 250);
@@ -139,25 +149,27 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
     const sent = ready;
     if (!sent?.route) return;
     arm(null);
-    isFixed = true;
+    attempt ??= attemptAt({ route: sent.route, request: sent.request });
     adjustable.disabled = true;
     fill(outcome, h("p", { class: "faint", role: "status" }, "Sending…"));
     try {
       /** @type {T} */
-      const reply = await send({ route: sent.route, request: sent.request });
+      const reply = await send(attempt);
+      attempt = null;
       box.close();
       announceChange(true);
       done(reply);
     } catch (error) {
-      const isUnknown = hasCode(error, NO_ANSWER);
-      const problem = isUnknown ? message(NOT_KNOWN, "error") : failure(error, takeAlternative);
-      if (!box.open) return toast(problem);
-      fill(outcome, problem);
-      if (isUnknown) {
+      if (attempt?.isInDoubt) {
+        if (!box.open) return giveUp();
+        fill(outcome, message(SAFE_TO_RETRY, "error"), !hasCode(error, NO_ANSWER) && failure(error));
         fill(confirm, "Try again");
         return arm(sent);
       }
-      isFixed = false;
+      const problem = failure(error, takeAlternative);
+      if (!box.open) return toast(problem);
+      fill(outcome, problem);
+      attempt = null;
       adjustable.disabled = false;
       await prepare();
       if (consequences.element.textContent === problem.textContent) fill(outcome);
@@ -179,6 +191,7 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
   box.addEventListener("close", () => {
     closed.abort();
     clearInterval(timer);
+    if (attempt && !isSending) giveUp();
   });
   prepare();
 }

@@ -119,9 +119,15 @@ export function dialog(title, content) {
   return element;
 }
 
+/**
+ * A dialog for what is shown only once. It stays when its page is left, as it is when a site's first token is made.
+ * @type {(title: string, content: Child) => void}
+ */
+export const lastingDialog = (title, content) => dialog(title, content).classList.add("lasting");
+
 /** @type {(title: string, advice: Child, secret: string) => void} */
 export function showSecret(title, advice, secret) {
-  dialog(title, [h("pre", { class: "secret" }, secret), h("p", {}, "It is shown only now. ", advice)]);
+  lastingDialog(title, [h("pre", { class: "secret" }, secret), h("p", {}, "It is shown only now. ", advice)]);
 }
 
 /**

@@ -70,7 +70,7 @@ function display(content) {
 function leavePage() {
   page.abort();
   page = new AbortController();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const dialog of document.querySelectorAll("dialog")) if (!dialog.matches(".lasting")) dialog.close();
 }
 
 /** @type {(title: string, name: string, isCurrent: boolean) => HTMLElement} */

@@ -5,12 +5,16 @@ import { change, confirmed } from "./change.js";
 import { button, field, fields, live, select, showSecret } from "./controls.js";
 import { badge, code, facts, faint, h, row, section, table } from "./dom.js";
 import { moment } from "./format.js";
-import { toast } from "./messages.js";
+import { toast, warning } from "./messages.js";
 
 const ROLES = ["user", "provider", "admin", "agent", "peer"];
 
 /** @param {Token} token */
 const works = ({ revoked, expires }) => !revoked && (!expires || Date.parse(expires) > Date.now());
+
+/** @param {Identity} me */
+export const lockOutWarning = (me) =>
+  !me.token && warning("From then on this site asks everyone for a token, you too. Make one for an admin first.");
 
 /** @param {Token} token */
 function revoke({ id, name, kind }) {
@@ -34,13 +38,13 @@ function create(me, isForAnyone) {
   function plan() {
     if (!name.value.trim()) return { shows: "Name the user, the agent’s node or the peer." };
     const request = { name: name.value.trim(), role: role.value, label: label.value, duration: duration.value };
-    const first =
-      !me.token && "Once there is a token, this site asks everyone for one, you too. Make one for an admin first.";
-    const shows = facts([
-      ["Holder", request.name],
-      ["Role", request.role],
-      ["Take care", first],
-    ]);
+    const shows = [
+      facts([
+        ["Holder", request.name],
+        ["Role", request.role],
+      ]),
+      lockOutWarning(me),
+    ];
     return { shows, verb: "Make it", route: "POST /v1/tokens", request };
   }
   const command = code(`gridmatch login ${location.origin}${location.pathname.replace(/\/$/, "")}`);

@@ -250,6 +250,7 @@ interface TimelineNode {
   cpus: number | null;
   memory: number | null;
   cards: TimelineCard[];
+  cleanup: number;
   slots: TimelineSlot[];
 }
 interface Timeline extends Period {
@@ -444,6 +445,7 @@ interface Invitation {
 }
 interface Maintenance extends Period {
   name: string;
+  goal: string | null;
   nodes: number;
 }
 interface Peer {

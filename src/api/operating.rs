@@ -71,6 +71,9 @@ pub struct Maintenance {
     /// When the maintenance ends. The end itself is not included.
     #[schemars(with = "Time")]
     pub end: Timestamp,
+    /// The goal that says which nodes are closed. Without one, all are.
+    #[serde(default)]
+    pub goal: Option<String>,
     /// How many nodes are closed.
     pub nodes: usize,
 }
@@ -90,6 +93,8 @@ pub struct MaintenanceRemoval {
     /// The window's start, as the list gives it.
     #[schemars(with = "Time")]
     pub start: Timestamp,
+    /// The window's goal, as the list gives it. It tells apart windows of one name and start.
+    pub goal: Option<String>,
     /// Only say what would happen.
     #[serde(default)]
     pub dry_run: bool,

@@ -56,6 +56,8 @@ pub struct TimelineNode {
     pub cpus: Option<u64>,
     /// The memory, in bytes.
     pub memory: Option<u64>,
+    /// How many seconds the node needs after each booking, to be cleaned up.
+    pub cleanup: i64,
     pub cards: Vec<TimelineCard>,
     /// The slots, in order of start.
     pub slots: Vec<TimelineSlot>,
@@ -82,7 +84,7 @@ pub struct TimelineCard {
 /// A time for which a node is held, wholly or in part.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct TimelineSlot {
-    /// The state of a booking, or else `open`, `maintenance` or `outside`, as in the calendar.
+    /// The state of a booking, or else `open`, `maintenance` or `outside`, as in the calendar, or `cleanup`.
     pub kind: String,
     pub booking: Option<String>,
     /// The booking's owner, or a name for what else holds the node.

@@ -49,9 +49,7 @@ impl BookingService {
                 outsiders.entry(&allocation.node).or_default().push(holder);
             }
         }
-        // Only maintenance and cleaning up say when a card is free. A policy says who may have it.
-        let plain = |access: Access| Access { cleanup: access.cleanup, outages: access.outages, ..Access::default() };
-        let accesses: Vec<_> = bookable.accesses(Class::Moderate, now).into_iter().map(plain).collect();
+        let accesses = plain_accesses(bookable, now);
 
         let mut nodes: Vec<_> = resolved.exact_nodes().into_iter().map(|id| (key_of(store, id), id)).collect();
         nodes.sort_by_cached_key(|(key, _)| key.natural_order());
@@ -114,6 +112,13 @@ fn booked_holders<'a>(ledger: &'a Ledger, node: &NodeKey, moment: Interval) -> V
         }
     }
     holders
+}
+
+/// For each of the nodes' policies, only what says when a card is free: maintenance and cleaning up. The rest of a
+/// policy says who may have the card.
+pub(super) fn plain_accesses(bookable: &BookableNodes, now: Instant) -> Vec<Access> {
+    let plain = |access: Access| Access { cleanup: access.cleanup, outages: access.outages, ..Access::default() };
+    bookable.accesses(Class::Moderate, now).into_iter().map(plain).collect()
 }
 
 /// The first period that begins within `starts`, and in which the card could be booked. That takes a CPU too, if its

@@ -5,21 +5,41 @@ use super::service::BookingService;
 use crate::api::{Caller, Configured, File, Maintenance, MaintenanceList, MaintenanceRemoval, MaintenanceRequest};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Instant, Interval, Seconds, Side};
+use crate::config::Controls;
 use crate::planning::Outage;
 use crate::scheduler::BookableNodes;
 
 /// The present or the next occurrence of each window.
 pub(super) fn next_windows(bookable: &BookableNodes, now: Instant) -> Vec<Maintenance> {
-    let windows = bookable.settings.controls.maintenance.iter().enumerate().filter_map(|(at, (_, outage))| {
+    let windows = bookable.settings.controls.maintenance.iter().enumerate().filter_map(|(at, (closed, outage))| {
         let Interval { start, end } = next_occurrence(outage, now)?;
         let nodes = bookable.nodes_under_maintenance(at);
-        Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), nodes })
+        let goal = closed.as_ref().map(|it| it.goal.clone());
+        Some(Maintenance { name: outage.name.clone(), start: start.timestamp(), end: end.timestamp(), goal, nodes })
     });
     windows.collect()
 }
 
 fn next_occurrence(outage: &Outage, now: Instant) -> Option<Interval> {
     outage.during(Interval::onward(now)).next()
+}
+
+/// Finds the one window that a request means.
+fn position_of(request: &MaintenanceRemoval, controls: &Controls, now: Instant) -> Result<usize> {
+    let MaintenanceRemoval { name, start, goal, .. } = request;
+    let is_meant = |at: &usize| {
+        let (closed, outage) = &controls.maintenance[*at];
+        let next_start = next_occurrence(outage, now).map(|it| it.start.timestamp());
+        let has_goal = goal.is_none() || goal.as_ref() == closed.as_ref().map(|it| &it.goal);
+        outage.name == *name && next_start == Some(*start) && has_goal
+    };
+    let error = match Vec::from_iter((0..controls.maintenance.len()).filter(is_meant))[..] {
+        [at] => return Ok(at),
+        [] => Error::new(Code::NotFound, format!("there is no maintenance `{name}` from {start}")),
+        _ => Error::new(Code::Ambiguous, format!("several windows are called `{name}` and start at {start}"))
+            .with_help("give them different names in the operator's file"),
+    };
+    Err(error.with_times([*start]))
 }
 
 /// Returns the operator's file without its maintenance window at position `at`, and with all else as it was written.
@@ -70,15 +90,9 @@ impl BookingService {
 
     /// Takes a maintenance window out of the operator's file.
     pub fn remove_maintenance(&self, caller: &Caller, request: &MaintenanceRemoval) -> Result<Configured> {
-        let MaintenanceRemoval { name, start, dry_run } = request;
-        let now = self.clock.now();
-        let is_meant = |(_, outage): &(_, Outage)| {
-            outage.name == *name && next_occurrence(outage, now).is_some_and(|it| it.start.timestamp() == *start)
-        };
+        let MaintenanceRemoval { name, dry_run, .. } = request;
         let mut reply = self.reconfigure(caller, *dry_run, |earlier| {
-            let missing = || Error::new(Code::NotFound, format!("there is no maintenance `{name}` from {start}"));
-            let at = earlier.controls.maintenance.iter().position(is_meant);
-            let at = at.ok_or_else(|| missing().with_times([*start]))?;
+            let at = position_of(request, &earlier.controls, self.clock.now())?;
             let text = without_window(earlier.text(), at).ok_or_else(|| {
                 Error::new(Code::Unsupported, format!("`{name}` is not written as a table of its own"))
                     .with_help("take it out of the operator's file by hand")

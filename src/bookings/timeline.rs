@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calendar::{MAX_PERIOD, MAX_SLOTS};
 use super::card_time::CardTime;
-use super::free::{cards_asked_for, next_free};
+use super::free::{cards_asked_for, next_free, plain_accesses};
 use super::ledger_cache::OutsideReservations;
 use super::replies::is_bound;
 use super::service::BookingService;
@@ -101,7 +101,10 @@ impl BookingService {
         if request.free {
             let ledger = self.ledger()?;
             let moment = Interval::starting(self.clock.now(), Seconds(1));
-            nodes.to_mut().retain(|node| has_room(bookable, &ledger, resolved, *node, moment));
+            let accesses = plain_accesses(bookable, moment.start);
+            nodes.to_mut().retain(|&node| {
+                has_room(bookable, &ledger, &accesses[bookable.node_policy(node)], resolved, node, moment)
+            });
         }
         Ok(nodes)
     }
@@ -124,15 +127,15 @@ impl BookingService {
 fn has_room(
     bookable: &BookableNodes,
     ledger: &Ledger,
+    access: &Access,
     resolved: &ResolvedGoal,
     node: TermId,
     moment: Interval,
 ) -> bool {
     let key = key_of(&bookable.snapshot.store, node);
-    let is_free = |card| next_free(bookable, ledger, &Access::default(), (node, &key), card, moment).is_some();
+    let is_free = |card| next_free(bookable, ledger, access, (node, &key), card, moment).is_some();
     let cards = cards_asked_for(resolved, node);
-    let has_free_part = if cards.is_empty() { is_free(None) } else { cards.iter().map(Some).any(is_free) };
-    has_free_part && !bookable.is_closed(node, moment)
+    if cards.is_empty() { is_free(None) } else { cards.iter().map(Some).any(is_free) }
 }
 
 /// A slot that holds `allocation`, or else the whole node.
@@ -154,8 +157,14 @@ fn slot_of(kind: &str, label: &str, interval: Interval, allocation: Option<&Node
 fn booked_slots(tables: Tables<'_>, node: &NodeKey, period: Interval, now: Instant) -> Result<Vec<TimelineSlot>> {
     let mut slots = Vec::new();
     for booking in tables.bookings_on_node(&node.name, period)? {
-        let held = booking.holdings_at(now).filter(|(interval, it)| it.node == *node && interval.overlaps(period));
-        for (interval, allocation) in held {
+        for (interval, allocation) in booking.holdings_at(now).filter(|(_, it)| it.node == *node) {
+            let cleaning = Interval::starting(interval.end, allocation.cleanup);
+            if cleaning.end > now.max(cleaning.start) && cleaning.overlaps(period) {
+                slots.push(slot_of("cleanup", "cleaning up", cleaning, Some(allocation)));
+            }
+            if !interval.overlaps(period) {
+                continue;
+            }
             if !is_bound(&booking, now) {
                 slots.push(slot_of("open", "open", interval, Some(allocation)));
                 continue;
@@ -220,6 +229,7 @@ fn row(bookable: &BookableNodes, node: TermId, cards: &[Device], slots: Vec<Time
         reason: state_reason(store, node),
         cpus: amount(node, gm::TOTAL_CPUS),
         memory: amount(node, gm::MEMORY),
+        cleanup: bookable.settings.controls.groups[bookable.node_policies[bookable.node_policy(node)].group].cleanup.0,
         cards: cards.iter().map(card).collect(),
         slots,
     }

@@ -9,11 +9,10 @@ use axum::http::header::{CONTENT_TYPE, LOCATION};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::reply::Failure;
 use super::server::Server;
 use crate::api::route::{Effect, Retry};
 use crate::api::{MAX_KEY_LENGTH, Route};
@@ -53,20 +52,21 @@ pub async fn at_most_once(server: Server, route: Route, head: Parts, body: Bytes
     };
     let id = digest(&format!("{}\n{}\n{key}", server.user(), server.broker.caller().actor()));
     let request = digest(&format!("{} {} {:x}", head.method, head.uri, xxh3_128(&body)));
-    if let Some(reply) = earlier_reply(&server, key, &id, &request).await? {
-        return replayed(&reply);
-    }
+    let key = key.to_owned();
     // The work goes on if the client leaves, so that its retry finds the reply.
     let work = tokio::spawn(async move {
+        if let Some(reply) = earlier_reply(&server, &key, &id, &request).await? {
+            return replayed(&reply);
+        }
         let (head, body) = next.run(Request::from_parts(head, body.into())).await.into_parts();
         let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
         let stored = to_store(route, &head, &body);
         if let Err(error) = server.run_blocking(move |broker| broker.end_try(&id, stored.as_deref())).await {
             tracing::error!("a reply could not be kept for a retry: {error}");
         }
-        Response::from_parts(head, body.into())
+        Ok(Response::from_parts(head, body.into()))
     });
-    Ok(work.await.unwrap_or_else(|cause| Failure(Error::new(Code::Internal, cause.to_string())).into_response()))
+    work.await.map_err(|cause| Error::new(Code::Internal, cause.to_string()))?
 }
 
 /// Returns the reply to the first try, once it has one. Returns `None` if this request is the first try.

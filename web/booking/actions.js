@@ -105,8 +105,11 @@ function release(booking) {
     const outcome = await preview(booking.id, "release", request, signal);
     const kept = !outcome.is_estimate && asNextDate(outcome.booking).allocations.map(holding);
     const whole = isWhole && `all of ${where(chosen())}`;
+    // Only the lender knows what a part is worth.
+    /** @type {[string, Child][]} */
+    const refund = outcome.is_estimate ? [["Refund", "What the lender gives for this part"]] : money(outcome, "Refund");
     return {
-      shows: facts([["You give back", whole], ["You keep", kept], ...money(outcome, "Refund"), affected(outcome)]),
+      shows: facts([["You give back", whole], ["You keep", kept], ...refund, affected(outcome)]),
       verb: "Give back",
       route: `POST /v1/bookings/${booking.id}/release`,
       request,

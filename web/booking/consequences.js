@@ -30,7 +30,7 @@ export function money({ charge, is_estimate, account, balance }, name) {
   const amount = h("strong", {}, is_estimate && doubt, price(Math.abs(charge)));
   return [
     [name, [amount, is_estimate && ", on the lender’s terms"]],
-    charge === 0 ? ["", null] : balanceAfter(account, balance),
+    charge === 0 || is_estimate ? ["", null] : balanceAfter(account, balance),
   ];
 }
 
@@ -83,7 +83,7 @@ export async function planToBook(request, signal) {
   const soonAfter = new Date(Date.parse(end) + 300_000).toISOString();
   const limits = startsNow ? { before: request.every || request.until ? undefined : soonAfter } : { at: start };
   // A confirmation is for the very request that was previewed.
-  const asShown = confirmation ? { confirm: confirmation } : { ...limits, max_cost: cost };
+  const asShown = confirmation ? { confirm: confirmation } : { ...limits, max_cost: cost, displace: undefined };
   return {
     shows: [
       facts([

@@ -89,6 +89,8 @@ async function review(files) {
   const source = h("input", { placeholder: "after the file", size: 14 });
   const node = h("input", { size: 10 });
   const nodeField = field("Its node", node);
+  /** The version that each source had when it was first shown here. No later one is replaced. @type {Map<string, string>} */
+  const seen = new Map();
 
   /** @type {(signal: AbortSignal) => Promise<Plan>} */
   async function plan(signal) {
@@ -104,6 +106,15 @@ async function review(files) {
     /** @type {Loaded} */
     const reply = await call("POST /v1/imports", { ...request, dry_run: true }, signal);
     const [{ name, earlier_version }] = reply.sources;
+    const version = earlier_version ?? "none";
+    if (!seen.has(name)) seen.set(name, version);
+    if (seen.get(name) !== version) {
+      return {
+        shows: warning(
+          `Someone has just changed the source \`${name}\`. Give yours another name, or close this and look at theirs.`,
+        ),
+      };
+    }
     const totals = [
       counted(reply.nodes, "node"),
       counted(reply.gpus, "card"),
@@ -121,7 +132,7 @@ async function review(files) {
       verb: earlier_version ? "Replace" : "Import",
       isDestructive: reply.sources[0].nodes_removed.length > 0,
       route: "POST /v1/imports",
-      request: { ...request, if_version: earlier_version ?? "none" },
+      request: { ...request, if_version: version },
     };
   }
   /** @param {Loaded} reply */

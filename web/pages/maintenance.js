@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { change } from "../change.js";
 import { button, field, fields, live } from "../controls.js";
-import { facts, faint, h, heading, line, link, section, table } from "../dom.js";
+import { code, facts, faint, h, heading, line, link, section, table } from "../dom.js";
 import { drainButton } from "../draining.js";
 import { counted, nodeName, period, some } from "../format.js";
 import { goalInput } from "../goals/input.js";
@@ -24,6 +24,9 @@ function bookingsHit({ hit }) {
   };
   return ["Bookings", hit.length > 0 ? hit.map(fate) : "None is affected"];
 }
+
+/** @param {Maintenance} window */
+const closedBy = ({ goal, nodes }) => [goal ? code(goal) : "All", " ", faint(counted(nodes, "node"))];
 
 function add() {
   const goal = goalInput("", "Such as: name = n1, or gpu: Hopper, or Node for all");
@@ -60,17 +63,19 @@ function add() {
 }
 
 /** @param {Maintenance} window */
-function remove({ name, start }) {
+function remove(window) {
+  const { name, start, goal } = window;
+  const request = { name, start, goal: goal ?? undefined };
   const route = "POST /v1/maintenance/removals";
   /** @type {(signal: AbortSignal) => Promise<Plan>} */
   async function plan(signal) {
     /** @type {Configured} */
-    const reply = await call(route, { name, start, dry_run: true }, signal);
+    const reply = await call(route, { ...request, dry_run: true }, signal);
     const shows = [
       h("p", {}, "It is taken out of the operator’s file, with any later times at which it repeats."),
-      facts([bookingsHit(reply)]),
+      facts([["Next time", period(window)], ["Nodes", closedBy(window)], bookingsHit(reply)]),
     ];
-    return { shows, verb: "Remove", isDestructive: true, route, request: { name, start } };
+    return { shows, verb: "Remove", isDestructive: true, route, request };
   }
   change({ title: `Remove ${name}?`, plan, done: () => toast(`Removed ${name}.`) });
 }
@@ -99,7 +104,7 @@ export function maintenance(_query, left) {
     const cells = (/** @type {Maintenance} */ it) => [
       it.name,
       period(it),
-      it.nodes,
+      closedBy(it),
       button("Remove", "small", () => remove(it), `Remove ${it.name}`),
     ];
     return maintenance.length > 0

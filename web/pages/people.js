@@ -2,13 +2,14 @@
 
 import { allOf, call } from "../api.js";
 import { change, confirmed } from "../change.js";
-import { button, check, checkbox, dialog, field, fields, live } from "../controls.js";
+import { button, check, checkbox, field, fields, lastingDialog, live } from "../controls.js";
 import { badge, card, code, facts, faint, h, heading, row, section, table } from "../dom.js";
 import { counted, credits, moment } from "../format.js";
 import { toast, warning } from "../messages.js";
-import { tokenCard } from "../tokens.js";
+import { lockOutWarning, tokenCard } from "../tokens.js";
 
-function invite() {
+/** @param {Identity} me */
+function invite(me) {
   const list = h("textarea", { rows: 6, spellcheck: "false", placeholder: "login, mail, role" });
   const again = checkbox();
   /** @param {Invitation} it */
@@ -27,10 +28,15 @@ function invite() {
     const { invitations, warnings } = await call("POST /v1/invitations", { ...request, dry_run: true }, signal);
     if (invitations.length === 0) return { shows: [warnings.map(warning), "Nobody is left to invite."] };
     const verb = `Invite ${counted(invitations.length, "person", "people")}`;
-    return { shows: [warnings.map(warning), tableOf(invitations)], verb, route: "POST /v1/invitations", request };
+    return {
+      shows: [lockOutWarning(me), warnings.map(warning), tableOf(invitations)],
+      verb,
+      route: "POST /v1/invitations",
+      request,
+    };
   }
   const done = (/** @type {{ invitations: Invitation[] }} */ { invitations }) =>
-    dialog("Invitations", [
+    lastingDialog("Invitations", [
       h("p", {}, "The codes are shown only now. Each is entered once, on the sign-in page."),
       tableOf(invitations),
     ]);
@@ -143,7 +149,11 @@ export function people(_query, left, me) {
     return all.length > 0 && table(["Account", "Balance", "Actions"], all.map(cells));
   });
   return [
-    heading("People", "Who may use the site.", button("Invite people", "primary", invite)),
+    heading(
+      "People",
+      "Who may use the site.",
+      button("Invite people", "primary", () => invite(me)),
+    ),
     card(list.element),
     section("Credits", accounts.element, row(button("Grant credits", "", () => grant()))),
     tokenCard(left, me, true),

@@ -11,6 +11,10 @@ const EXAMPLE =
   "SELECT ?node (COUNT(?gpu) AS ?gpus) {\n  ?n gm:name ?node ; gm:hasGpu ?gpu ; a gm:Node .\n}\nGROUP BY ?node ORDER BY DESC(?gpus)";
 const MAX_ROWS = 500;
 const MAX_CHARACTERS = 200_000;
+const MAX_EARLIER = 10;
+
+/** @type {() => string[]} The user's own queries that others have replaced, the latest first. */
+const earlierQueries = () => JSON.parse(readDraft("earlier-queries") ?? "[]");
 
 /** @param {string} turtle */
 function graphResult(turtle) {
@@ -60,6 +64,7 @@ export function sparql(query, left) {
   const text = h("textarea", { rows: 10, spellcheck: "false", "aria-label": "Query", autofocus: true });
   const asserted = checkbox();
   const saved = row();
+  const earlier = row();
   const results = outlet();
   const stop = button("Stop", "", () => finish(results.show(() => card(empty("Stopped")))));
   const back = button("Back to my query", "link", () => use(null));
@@ -77,7 +82,10 @@ export function sparql(query, left) {
   }
   text.addEventListener("input", () => {
     // What was there is kept too, in case the typing began in a saved query by mistake.
-    if (!back.hidden) keepDraft("earlier-query", readDraft("query") ?? "");
+    if (!back.hidden) {
+      keepDraft("earlier-queries", JSON.stringify([readDraft("query"), ...earlierQueries()].slice(0, MAX_EARLIER)));
+      listEarlier();
+    }
     keepDraft("query", text.value);
     back.hidden = true;
     remember("sparql", {});
@@ -120,12 +128,15 @@ export function sparql(query, left) {
     }
     return Object.assign(button(it.name, "chip", useAndRun), { title: it.description });
   }
-  const earlier = readDraft("earlier-query");
-  const own = earlier
-    ? [{ name: "my earlier query", description: "What you wrote before this one", text: earlier }]
-    : [];
+  function listEarlier() {
+    const chips = earlierQueries().map((text, at) =>
+      chip({ name: `my earlier query ${at + 1}`, description: text, text }),
+    );
+    fill(earlier, chips).hidden = chips.length === 0;
+  }
+  listEarlier();
   call("GET /v1/queries").then(
-    ({ queries }) => fill(saved, faint("Saved"), [...queries, ...own].map(chip)),
+    ({ queries }) => fill(saved, faint("Saved"), queries.map(chip)),
     () => saved.remove(),
   );
   const controls = row(
@@ -138,7 +149,7 @@ export function sparql(query, left) {
   );
   return [
     heading("SPARQL", "The prefixes gm, rdf, rdfs, owl and xsd are declared for you."),
-    card(saved, text, controls),
+    card(saved, earlier, text, controls),
     results.element,
   ];
 }

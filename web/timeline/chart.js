@@ -8,7 +8,14 @@ import { lanesOf } from "./lanes.js";
 /** Hues that are easy to tell apart, the most different first. Red is kept for trouble. */
 const HUES = [255, 150, 70, 320, 195, 110, 290, 45, 225, 350, 170, 90];
 /** The kinds of slot that belong to nobody here. @type {Record<string, string>} */
-const IMPERSONAL = { maintenance: "Maintenance", outside: "Outside job", open: "Open reservation", offer: "Offer" };
+const IMPERSONAL = {
+  maintenance: "Maintenance",
+  outside: "Outside job",
+  open: "Open reservation",
+  offer: "Offer",
+  cleanup: "Cleaning up",
+  full: "No CPU is left",
+};
 
 /** The hue that each owner has had since the page was loaded. @type {Map<string, number>} */
 const hues = new Map();
@@ -22,7 +29,7 @@ function hueOf(owner) {
 
 /** @param {TimelineSlot} slot */
 export function describe({ kind, label, note, start, end, exclusive, cpus, gpus, used }) {
-  const holds = exclusive ? "the whole node" : gpus.join(", ") || counted(cpus, "CPU");
+  const holds = exclusive ? "the whole node" : gpus.join(", ") || (cpus > 0 && counted(cpus, "CPU"));
   const state = ["maintenance", "held", "outside"].includes(kind) && kind;
   const use = typeof used === "number" && `at work ${Math.round(100 * used)}% of the time`;
   return [label, note, state, holds, period({ start, end }), use].filter(Boolean).join(" · ");
@@ -50,7 +57,7 @@ function nodeHeading({ name, site, state, cpus, memory, cards }) {
 
 /** @param {Timeline} timeline */
 function legend({ nodes }) {
-  const slots = nodes.flatMap((node) => node.slots);
+  const slots = nodes.flatMap((node) => lanesOf(node).lanes).flatMap((lane) => lane.slots);
   const cards = nodes.flatMap((node) => node.cards);
   const owners = [...new Set(slots.filter(({ kind }) => !(kind in IMPERSONAL)).map(({ label }) => label))].sort();
   /** @type {(text: string, kind: string, style?: string) => HTMLElement} */

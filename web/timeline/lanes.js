@@ -26,27 +26,53 @@ function packed(slots) {
 }
 
 /**
+ * The times at which bookings hold all of a node's CPUs between them. No card can be booked without one.
+ * @type {(node: TimelineNode) => TimelineSlot[]}
+ */
+function whenFull({ cpus: total, slots }) {
+  const shared = slots.filter(({ exclusive }) => !exclusive);
+  const steps = shared.flatMap(({ start, end, cpus }) => [
+    { at: start, change: cpus },
+    { at: end, change: -cpus },
+  ]);
+  steps.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  let held = 0;
+  return steps.flatMap(({ at, change }, position) => {
+    held += change;
+    const end = steps[position + 1]?.at ?? at;
+    const isFull = total && held >= total && end !== at;
+    return isFull ? { kind: "full", label: "no CPU is left", start: at, end, exclusive: false, cpus: 0, gpus: [] } : [];
+  });
+}
+
+/**
  * A node with no cards has a lane that only whole-node slots are in, so that its other CPUs can be booked from there.
  * @param {TimelineNode} node
  * @returns {{ lanes: Lane[], hidden: number }} `hidden` counts the slots for which there is no room.
  */
 export function lanesOf(node) {
   const trouble = troubleOf(node);
+  const full = whenFull(node);
+  /** @type {(slots: TimelineSlot[]) => TimelineSlot[]} */
+  const withFull = (slots) => [
+    ...full.filter(({ start, end }) => !slotWithin({ slots }, Date.parse(start), Date.parse(end))),
+    ...slots,
+  ];
   const ofCards = node.cards.map((card) => ({
     node,
     card,
-    slots: node.slots.filter(({ exclusive, gpus }) => exclusive || gpus.includes(card.name)),
+    slots: withFull(node.slots.filter(({ exclusive, gpus }) => exclusive || gpus.includes(card.name))),
     trouble: trouble ?? troubleOf(card),
   }));
   const whole = node.slots.filter(({ exclusive }) => exclusive);
   const partial = node.slots.filter(({ exclusive, gpus }) => !exclusive && (gpus.length === 0 || ofCards.length === 0));
   const rows = packed(partial);
   const shown = [...rows.slice(0, MAX_CPU_LANES), ...(ofCards.length === 0 ? [[]] : [])];
-  const ofCpus = shown.map((slots) => ({ node, slots: [...whole, ...slots], trouble }));
+  const ofCpus = shown.map((slots) => ({ node, slots: withFull([...whole, ...slots]), trouble }));
   return { lanes: [...ofCards, ...ofCpus], hidden: rows.slice(MAX_CPU_LANES).flat().length };
 }
 
-/** @type {(lane: Lane, from: number, to: number) => TimelineSlot | undefined} */
+/** @type {(lane: { slots: TimelineSlot[] }, from: number, to: number) => TimelineSlot | undefined} */
 export const slotWithin = ({ slots }, from, to) =>
   slots.find(({ start, end }) => Date.parse(start) < to && Date.parse(end) > from);
 

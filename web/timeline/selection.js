@@ -54,7 +54,7 @@ export function selectable(timeline, { element, body, lanes }, { step, state, ch
     const chosen = between.filter((lane) => (lane === first || isAlike(lane)) && isFree(lane, middle, middle + 1));
     for (const { start, end } of chosen.flatMap(({ slots }) => slots)) {
       if (Date.parse(end) <= middle) from = Math.max(from, Date.parse(end));
-      else to = Math.min(to, Date.parse(start));
+      else to = Math.min(to, Date.parse(start) - 1000 * first.node.cleanup);
     }
     return chosen.includes(first) && from < to
       ? { lanes: chosen, from, to }
@@ -78,7 +78,7 @@ export function selectable(timeline, { element, body, lanes }, { step, state, ch
       ? `free, ${period({ start: iso(from), end: iso(to) })}`
       : slot
         ? describe(slot)
-        : (own.trouble ?? "past");
+        : (own.trouble ?? (to <= now ? "past" : "needed to clean up"));
     fill(
       status,
       `${nodeName(own.node.name, own.node.site)} ${marked.map(({ card }) => card?.name ?? "CPUs").join(", ")}: ${what}`,

@@ -74,6 +74,17 @@ fn a_maintenance_window_is_taken_out_and_the_rest_of_the_file_stays_as_it_was_wr
 }
 
 #[test]
+fn windows_of_one_name_and_start_are_told_apart_by_their_nodes() {
+    let window = |node| format!("[[maintenance]]\nnodes = 'name = {node}'\nstart = '2027-03-02T08:00Z'\nfor = '1h'\n");
+    let (server, _site) = served(Site::new(), LAB, &format!("zone = 'UTC'\n{}{}", window("n-1"), window("n-2")));
+    let mut request = json!({ "name": "maintenance", "start": "2027-03-02T08:00:00Z" });
+    assert_eq!(server.post("/v1/maintenance/removals", request.clone()).json()["error"]["code"], "ambiguous");
+    request["goal"] = json!("name = n-2");
+    let left = &server.post("/v1/maintenance/removals", request).json()["maintenance"];
+    assert_eq!(rows(left, &["goal"]), ["name = n-1"]);
+}
+
+#[test]
 fn a_dry_run_of_a_drain_names_the_bookings_that_would_move() {
     let (server, site) = served(Site::new(), LAB, "");
     let id = server.book(json!({ "goal": "2 A100", "for": "1h", "at": "12:00" }));

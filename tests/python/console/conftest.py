@@ -34,8 +34,8 @@ class Site:
         self.processes.append(process)
         return process
 
-    def serve(self):
-        lines = self.spawn("--db", "site.db", "serve", "--listen", "127.0.0.1:0").stdout
+    def serve(self, database="site.db"):
+        lines = self.spawn("--db", database, "serve", "--listen", "127.0.0.1:0").stdout
         self.url = next(line.split('"')[3] for line in lines if "http" in line)
 
     def call(self, route, body=None, user="boss"):
@@ -71,7 +71,8 @@ class Site:
         context.on("request", lambda it: it.url.startswith((self.url, "blob:")) or self.faults.append(it.url))
         page = context.new_page()
         page.goto(f"{self.url}/#{address}")
-        self.sign_in(page, user)
+        if user:
+            self.sign_in(page, user)
         return page
 
     def sign_in(self, page, user):

@@ -35,6 +35,34 @@ def test_c1_an_extension_whose_replies_are_lost_is_made_once(site):
     assert (len(keys), len(set(keys)), site.spent("ada")) == (4, 1, 20)
 
 
+def test_c1_a_busy_server_does_not_settle_a_lost_reply_and_a_new_dialog_is_a_new_change(site):
+    id = site.book("ada", "A100", "1h")
+    page = site.open("ada", "bookings")
+    keys = []
+
+    def lose_then_refuse(route):
+        keys.append(route.request.headers["idempotency-key"])
+        if len(keys) > 1:
+            return route.fulfill(status=503, json={"error": {"code": "overloaded", "message": "too busy"}})
+        route.fetch()
+        route.abort()
+
+    page.route("**/extend", lose_then_refuse)
+    button(page, f"Extend {id}").click()
+    button(dialog(page), "Extend").click()
+    button(dialog(page), "Try again").click()
+    until(page, lambda: len(keys) == 3)
+    expect(dialog(page)).to_contain_text("too busy")
+    page.keyboard.press("Escape")
+    expect(page.locator("#toasts")).to_contain_text("See whether it was")
+    assert (len(set(keys)), site.spent("ada")) == (1, 20)
+
+    page.unroute("**/extend")
+    button(page, f"Extend {id}").click()
+    confirm(page, "Extend")
+    assert site.spent("ada") == 30
+
+
 def test_c1_a_booking_whose_reply_a_proxy_replaces_is_made_once(site):
     page = site.open("ada", "find?goal=A100")
     page.get_by_text("More options").click()

@@ -109,6 +109,11 @@ def test_c11_a_slow_query_can_be_stopped_and_an_edit_outlives_a_reload(site):
     button(page, "Back to my query").click()
     button(page, "Run").click()
     expect(page.get_by_text("Yes", exact=True)).to_be_visible()
+    for _ in range(2):
+        button(page, "nodes").click()
+        query.press("Space")
+    button(page, "my earlier query 2").click()
+    expect(query).to_have_value("ASK { }")
 
 
 def test_c12_edam_goes_by_its_labels(site):

@@ -77,6 +77,19 @@ def test_an_admin_invites_grants_and_blocks(site):
     expect(invited.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
+def test_a_sites_first_token_stays_on_view_when_the_site_starts_to_ask_for_one(site):
+    site.serve("no-tokens.db")
+    page = site.open(None, "people")
+    button(page, "Make a token").click()
+    dialog(page).get_by_role("textbox", name="Holder").fill("first")
+    expect(dialog(page)).to_contain_text("asks everyone for a token")
+    confirm(page, "Make it")
+    expect(page.locator("main h1")).to_have_text("Sign in")
+    site.tokens = {"first": dialog(page).locator(".secret").inner_text()}
+    page.keyboard.press("Escape")
+    site.sign_in(page, "first")
+
+
 def test_a_peer_is_added_and_booked_at(site, new_site):
     lender = new_site()
     lender.load("far.concepts", "concept far : Node { cpus = 8, concept V100 }")

@@ -57,6 +57,21 @@ def test_a_drag_books_those_very_cards_and_stops_at_the_next_booking(site):
     assert (held["node"], held["gpus"], held["start"]) == ("ampere-2", ["gpu1", "gpu2"], "2099-01-05T00:00:00Z")
 
 
+def test_time_that_cleaning_up_or_a_lack_of_cpus_takes_is_not_free(site):
+    site.configure("cleanup = '30m'")
+    site.book("bob", "name = ampere-1, A100", "1h", at=(MONDAY + timedelta(hours=3)).isoformat(), cpus=64)
+    page = site.open("ada", THAT_DAY, viewport={"width": 1280, "height": 1000})
+    expect(lane(page, "ampere-1", "gpu0").locator(".bar")).to_have_text(["bob", "cleaning up"])
+    expect(lane(page, "ampere-1", "gpu3").locator(".bar")).to_have_text(["no CPU is left"] * 2)
+    track = lane(page, "ampere-1", "gpu3").locator(".track").bounding_box()
+    page.mouse.move(track["x"] + track["width"] * 9.1 / 24, track["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(track["x"] + track["width"] * 20 / 24, track["y"] + 10, steps=4)
+    page.mouse.up()
+    expect(shown(dialog(page), "When")).to_contain_text("09:00 – 11:30")
+    confirm(page, "Book")
+
+
 def test_booking_works_by_keyboard_alone(site):
     page = site.open("ada", THAT_DAY)
     settle(page)
@@ -94,6 +109,17 @@ def test_c9_an_empty_site_leads_to_an_import(new_site):
     page.get_by_label("Choose files").set_input_files(dump)
     confirm(page, "Import")
     expect(page.locator(".node-heading")).to_have_count(4)
+
+
+def test_an_import_does_not_replace_one_that_came_while_its_dialog_was_open(site):
+    page = site.open("boss", "import")
+    sheet = {"name": "racks.csv", "mimeType": "text/csv", "buffer": b"name,cpus\nmine,8\n"}
+    page.get_by_label("Choose files").set_input_files(sheet)
+    expect(button(dialog(page), "Import")).to_be_enabled()
+    theirs = {"path": "racks.csv", "text": "name,cpus\ntheirs,8\n"}
+    site.call("POST /v1/imports", {"format": "csv", "path": "racks.csv", "files": [theirs]})
+    expect(dialog(page)).to_contain_text("Someone has just changed")
+    expect(button(dialog(page), "Import")).to_be_disabled()
 
 
 def test_c10_nodes_have_their_true_states_and_are_found(site):
