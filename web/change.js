@@ -76,6 +76,12 @@ const NOT_KNOWN = "No answer came, so this may or may not have been done.";
 const SAFE_TO_RETRY = { message: NOT_KNOWN, help: "It is safe to try again here: it will not be done twice." };
 const LOOK_FIRST = { message: NOT_KNOWN, help: "See whether it was, before you ask for it anew." };
 
+/**
+ * Whether a price has risen, or a refund has fallen, by more than the passing of a few seconds explains.
+ * @type {(shown: number, present: number) => boolean}
+ */
+const isWorse = (shown, present) => present - shown > Math.max(1, Math.abs(shown) / 100);
+
 /** Says that a dialog was closed on a change whose outcome is not known, and has the page show how things stand. */
 function giveUp() {
   toast(message(LOOK_FIRST, "error"));
@@ -145,13 +151,37 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
     prepareSoon();
   }
 
+  /**
+   * Asks once more what a plan would cost. If that cannot be said, the change itself gets the refusal.
+   * @param {Plan} shown
+   */
+  async function costsMoreThan({ charge }) {
+    if (charge === undefined) return false;
+    const present = await Promise.resolve(plan(closed.signal)).catch(() => null);
+    return isWorse(charge, present?.charge ?? charge);
+  }
+
+  /** @param {HTMLElement} problem */
+  async function startOver(problem) {
+    fill(outcome, problem);
+    attempt = null;
+    adjustable.disabled = false;
+    await prepare();
+    if (consequences.element.textContent === problem.textContent) fill(outcome);
+  }
+
   async function submit() {
     const sent = ready;
     if (!sent?.route) return;
     arm(null);
+    const isFirstTry = attempt === null;
     attempt ??= attemptAt({ route: sent.route, request: sent.request });
     adjustable.disabled = true;
     fill(outcome, h("p", { class: "faint", role: "status" }, "Sending…"));
+    if (isFirstTry && (await costsMoreThan(sent))) {
+      return startOver(warning("The amount has just changed. Nothing is done until you confirm the new one."));
+    }
+    if (!box.open) return;
     try {
       /** @type {T} */
       const reply = await send(attempt);
@@ -168,11 +198,7 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
       }
       const problem = failure(error, takeAlternative);
       if (!box.open) return toast(problem);
-      fill(outcome, problem);
-      attempt = null;
-      adjustable.disabled = false;
-      await prepare();
-      if (consequences.element.textContent === problem.textContent) fill(outcome);
+      await startOver(problem);
     }
   }
 
@@ -191,7 +217,7 @@ export function change({ title, controls, plan, done, apply, isTimeless }) {
   box.addEventListener("close", () => {
     closed.abort();
     clearInterval(timer);
-    if (attempt && !isSending) giveUp();
+    if (attempt?.isInDoubt && !isSending) giveUp();
   });
   prepare();
 }

@@ -53,6 +53,8 @@ interface Plan extends Partial<Sending> {
   shows: Child;
   verb?: string;
   isDestructive?: boolean;
+  /** The credits that it would cost. A refund is negative. */
+  charge?: number;
 }
 
 interface Verdict {
@@ -228,6 +230,7 @@ interface TimelineSlot extends Period {
   gpus: string[];
   booking?: string | null;
   note?: string | null;
+  problem?: string | null;
   used?: number | null;
   /** What a click does, for a slot that the console has added. */
   act?: () => unknown;
@@ -251,6 +254,7 @@ interface TimelineNode {
   memory: number | null;
   cards: TimelineCard[];
   cleanup: number;
+  card_count: number;
   slots: TimelineSlot[];
 }
 interface Timeline extends Period {

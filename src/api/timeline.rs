@@ -58,6 +58,8 @@ pub struct TimelineNode {
     pub memory: Option<u64>,
     /// How many seconds the node needs after each booking, to be cleaned up.
     pub cleanup: i64,
+    /// How many cards the node has, whether or not the goal asks for them.
+    pub card_count: usize,
     pub cards: Vec<TimelineCard>,
     /// The slots, in order of start.
     pub slots: Vec<TimelineSlot>,
@@ -90,6 +92,8 @@ pub struct TimelineSlot {
     /// The booking's owner, or a name for what else holds the node.
     pub label: String,
     pub note: Option<String>,
+    /// Why a booking that is not over may not be honoured.
+    pub problem: Option<String>,
     #[schemars(with = "Time")]
     pub start: Timestamp,
     #[schemars(with = "Time")]

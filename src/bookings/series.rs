@@ -77,7 +77,8 @@ impl Draft {
             return Err(refusals.swap_remove(0).about("no date can be booked"));
         };
         if job.max_cost.is_some_and(|most| reply.cost as f64 > most) {
-            let message = format!("the dates would cost {} credits in all, which is more than `max-cost`", reply.cost);
+            let message =
+                format!("the dates would cost {} credits in all, which is over the request's limit", reply.cost);
             return Err(Error::new(Code::NoSlot, message));
         }
         reply.warnings =

@@ -145,6 +145,7 @@ fn slot_of(kind: &str, label: &str, interval: Interval, allocation: Option<&Node
         booking: None,
         label: label.to_owned(),
         note: None,
+        problem: None,
         start: interval.start.timestamp(),
         end: interval.end.min(Instant::LAST).timestamp(),
         exclusive: allocation.is_none_or(|it| it.exclusive),
@@ -173,6 +174,7 @@ fn booked_slots(tables: Tables<'_>, node: &NodeKey, period: Interval, now: Insta
             slots.push(TimelineSlot {
                 booking: Some(booking.id.clone()),
                 note: booking.note.clone(),
+                problem: booking.problem.clone().filter(|_| interval.end > now),
                 used: if is_measurable { share_used(tables, &booking, node, interval)? } else { None },
                 ..slot_of(&booking.state(now).to_string(), &booking.customer.name, interval, Some(allocation))
             });
@@ -230,6 +232,7 @@ fn row(bookable: &BookableNodes, node: TermId, cards: &[Device], slots: Vec<Time
         cpus: amount(node, gm::TOTAL_CPUS),
         memory: amount(node, gm::MEMORY),
         cleanup: bookable.settings.controls.groups[bookable.node_policies[bookable.node_policy(node)].group].cleanup.0,
+        card_count: store.facts.objects(node, gm::HAS_GPU).len(),
         cards: cards.iter().map(card).collect(),
         slots,
     }

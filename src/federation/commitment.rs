@@ -36,7 +36,7 @@ impl Coordinator<'_> {
         let held = self.keys(Part::is_wanted).iter().zip(changes).try_for_each(|(key, change)| self.hold(key, change));
         let cost: f64 = self.delegation.wanted().filter_map(Part::current).map(|seen| seen.cost as f64).sum();
         let too_dear =
-            || Error::new(Code::NoSlot, format!("it would cost {cost} credits, which is more than `max-cost`"));
+            || Error::new(Code::NoSlot, format!("it would cost {cost} credits, which is over the request's limit"));
         let failure = held.err().or(max_cost.is_some_and(|most| cost > most).then(too_dear));
         // The limits are checked in the change that stores the decision, so that two bookings cannot both take the
         // last of a quota or of an account.

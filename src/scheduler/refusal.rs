@@ -103,7 +103,7 @@ impl Planner<'_> {
             costing(Some(price.checked_sub(1)? as f64))
         });
         let error = if let Some(least) = prices.take(8).last() {
-            Error::new(Code::NoSlot, format!("it would cost {least} credits, which is more than `max-cost`"))
+            Error::new(Code::NoSlot, format!("it would cost {least} credits, which is over the request's limit"))
         } else if later.is_none()
             && let Some(longest) = accesses.clone().filter_map(|access| access.longest).filter(|it| *it < length).max()
             && without(|it| Access { longest: None, outages: Outages::default(), ..it }, limits.without_deadline())

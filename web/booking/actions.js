@@ -38,7 +38,7 @@ export function takeUp(id, action, done = announceBooked) {
       doubts(booking),
       duties(rules).map(warning),
     ];
-    return { shows, verb: charge > 0 ? `Book for ${credits(charge)}` : "Book", route };
+    return { shows, verb: charge > 0 ? `Book for ${credits(charge)}` : "Book", route, charge };
   }
   change({ title: action === "hold" ? "Hold this slot?" : "Book this slot?", plan, done });
 }
@@ -60,12 +60,18 @@ function resize(booking, action) {
     const ending = h("strong", {}, moment(end));
     return {
       shows: [
-        facts([["New end", ending], ...money(outcome, isLonger ? "Price" : "Refund"), affected(outcome)]),
+        facts([
+          ["Only the date", booking.dates && period(asNextDate(booking))],
+          ["New end", ending],
+          ...money(outcome, isLonger ? "Price" : "Refund"),
+          affected(outcome),
+        ]),
         jobs.length > 0 && warning(`Its batch jobs (${some(jobs)}) ${fate}.`),
       ],
       verb: isLonger ? "Extend" : "Shorten",
       route: `POST /v1/bookings/${id}/${action}`,
       request: { until: end },
+      charge: outcome.charge,
     };
   }
   change({
@@ -113,6 +119,7 @@ function release(booking) {
       verb: "Give back",
       route: `POST /v1/bookings/${booking.id}/release`,
       request,
+      charge: outcome.charge,
     };
   }
   const node = place.options.length > 1 && field("Node", place);
@@ -143,7 +150,7 @@ export function end(booking, action, ticket) {
     return {
       shows: [
         facts([
-          ["Owner", action === "terminate" && booking.owner],
+          ["Owner", booking.owner],
           [isSeries ? "Dates" : "When", some(times.map(period))],
           ["Where", asNextDate(booking).allocations.map(holding)],
           ...money(outcome, "Refund"),
@@ -157,6 +164,7 @@ export function end(booking, action, ticket) {
       isDestructive: true,
       route: name === "cancel" ? `DELETE /v1/bookings/${id}` : `POST /v1/bookings/${id}/${name}`,
       request,
+      charge: outcome.charge,
     };
   }
   const controls = action === "terminate" && field("Reason, which its owner is told", reason);
@@ -238,7 +246,7 @@ export function actions(booking, me, isInFull) {
     [isInFull && isBooked && isHere, "Make a ticket", () => makeTicket(booking)],
     [isRunning, "Finish", () => end(booking, "complete")],
     [true, "Cancel", () => end(booking, "cancel")],
-    [isInFull && isBooked && me.role === "admin", "Terminate", () => end(booking, "terminate")],
+    [(isInFull || owner !== me.name) && isBooked && me.role === "admin", "Terminate", () => end(booking, "terminate")],
   ];
   const buttons = all.map(([applies, name, act]) => applies && button(name, "small", act, `${name} ${id}`));
   return row(isRunning && claimButton(booking), buttons);

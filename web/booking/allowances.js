@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { live } from "../controls.js";
 import { facts, faint, h, line, link, section } from "../dom.js";
-import { credits, duration, rounded } from "../format.js";
+import { credits, duration, rounded, some } from "../format.js";
 
 /** @type {Record<string, string>} */
 const LIMITS = {
@@ -18,15 +18,17 @@ const LIMITS = {
 export const allowances = (signal) => call("GET /v1/allowances", {}, signal);
 
 /**
- * The balance of the account that pays by default: that of the user's one project, or else their own.
+ * The balances that the user can spend: those of their projects, or else their own.
  * @param {AbortSignal} left
  */
 export function balance(left) {
   return live(left, async (signal) => {
     const reply = await allowances(signal).catch(() => null);
-    const payer = reply?.parties[reply.parties.length === 2 ? 1 : 0];
-    if (!reply || !payer || (!reply.prepaid && payer.balance === 0)) return null;
-    return link([payer.project && `${payer.project}: `, credits(payer.balance)], "bookings", {}, "tight");
+    if (!reply) return null;
+    const payers = reply.parties.length > 1 ? reply.parties.slice(1) : reply.parties;
+    if (!reply.prepaid && payers.every(({ balance }) => balance === 0)) return null;
+    const amounts = payers.map(({ project, balance }) => (project ? `${project}: ` : "") + credits(balance));
+    return link(some(amounts), "bookings");
   }).element;
 }
 

@@ -45,11 +45,12 @@ export const affected = ({ affected }) => [
  * @type {(booking: Booking) => [string, Child][]}
  */
 export function terms(booking) {
-  const { dates = [], owner, project } = booking;
+  const { dates = [], owner, project, waiting } = booking;
   const first = asNextDate(booking);
   return [
     ["When", period(first)],
     ["Dates", dates.length > 0 && `${counted(dates.length, "date")}: ${some(dates.map((it) => moment(it.start)))}`],
+    ["May move", waiting && "To any earlier slot that comes free. You are told, and its deadlines move with it"],
     ["Where", first.allocations.map(holding)],
     ["For", project ? `${owner}, in the project ${project}` : owner],
   ];
@@ -99,5 +100,6 @@ export async function planToBook(request, signal) {
     isDestructive: displaced.length > 0,
     route: "POST /v1/bookings",
     request: { ...request, ...asShown },
+    charge: cost,
   };
 }

@@ -3,12 +3,13 @@
 import { call } from "../api.js";
 import { button, live } from "../controls.js";
 import { grow, h, line } from "../dom.js";
-import { credits, moment } from "../format.js";
+import { counted, credits, moment, some } from "../format.js";
 import { prose } from "../messages.js";
 import { claimButton } from "./actions.js";
-import { asNextDate, bookingLink } from "./words.js";
+import { asNextDate, bookingLink, where } from "./words.js";
 
-const MAX_SHOWN = 4;
+/** How many notices stand open above a page. */
+const MAX_SHOWN = innerWidth < 760 ? 1 : 3;
 /** A booking that has to be claimed is announced this long before its deadline. */
 const CLAIM_WARNING = 24 * 36e5;
 /** What others or the broker can do to a booking that its owner has to hear of. @type {Record<string, string>} */
@@ -33,7 +34,11 @@ function due(booking) {
   if (!claim_by || Date.parse(claim_by) > Date.now() + CLAIM_WARNING) return null;
   const loss = cost > 0 && !booking.dates ? `, and its ${credits(cost)} are not refunded` : "";
   const from = state === "active" ? "" : ` after its start at ${moment(booking.start)}, and`;
-  const text = ["Claim ", bookingLink(id), `${from} by ${moment(claim_by)}. Otherwise it ends${loss}.`];
+  const text = [
+    "Claim ",
+    bookingLink(id),
+    ` on ${some([...new Set(booking.allocations.map(where))])}${from} by ${moment(claim_by)}. Otherwise it ends${loss}.`,
+  ];
   return notice(text, state === "active" && claimButton(booking, `Claim ${id} now`));
 }
 
@@ -72,6 +77,7 @@ export function notices(left, me) {
     const pending = bookings
       .filter((it) => !it.run)
       .map(asNextDate)
+      .sort((a, b) => Date.parse(a.start) - Date.parse(b.start))
       .map(due)
       .filter(Boolean);
     const all = [
@@ -82,7 +88,7 @@ export function notices(left, me) {
         .map(happened),
     ];
     const rest = all.slice(MAX_SHOWN);
-    const more = rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), rest);
+    const more = rest.length > 0 && h("details", {}, h("summary", {}, counted(rest.length, "more notice")), rest);
     return line(all.slice(0, MAX_SHOWN), more);
   }
   // The page says it if the server does not answer.

@@ -131,5 +131,5 @@ export function offerPanel({ subject, setGoal, left, me }) {
 
   const controls = form("stack", ask, asked.element);
   controls.addEventListener("input", clear);
-  return { element: section("Book time", controls, offers.element), clear, apply, askWith };
+  return { element: section("Book time", controls, offers.element), clear, apply, askWith, more: asked.more };
 }

@@ -5,6 +5,8 @@ import { fill, h, line, stack } from "../dom.js";
 import { forInput } from "../format.js";
 import { allowances } from "./allowances.js";
 
+const LAST_PROJECT = "gridmatch-project";
+
 /** @type {(placeholder: string, size?: number) => HTMLInputElement} */
 const text = (placeholder, size = 14) => h("input", { placeholder, size });
 
@@ -12,7 +14,8 @@ const text = (placeholder, size = 14) => h("input", { placeholder, size });
 const number = (placeholder, min = 0) => h("input", { type: "number", min, placeholder });
 
 /**
- * The choice of the project that pays. It shows only if the user has several.
+ * The choice of the project that pays. It shows only if the user has several, and starts at the one that they last
+ * chose, or else at the richest.
  * @returns {{ element: HTMLElement, value: () => string }}
  */
 export function projectChoice() {
@@ -21,12 +24,14 @@ export function projectChoice() {
   element.hidden = true;
   allowances().then(
     ({ parties }) => {
-      const projects = parties.flatMap(({ project }) => project ?? []);
+      const projects = parties.filter(({ project }) => project).toSorted((a, b) => b.balance - a.balance);
       if (projects.length < 2) return;
+      const last = localStorage.getItem(LAST_PROJECT);
       fill(
         choice,
-        projects.map((name) => h("option", {}, name)),
+        projects.map(({ project }) => h("option", { selected: project === last }, project)),
       );
+      choice.addEventListener("change", () => localStorage.setItem(LAST_PROJECT, choice.value));
       fill(element, field("Project", choice)).hidden = false;
       choice.dispatchEvent(new Event("input", { bubbles: true }));
     },
@@ -69,6 +74,9 @@ export function requestForm(me, submit) {
   };
   /** @type {(name: string, key: string) => HTMLElement} */
   const option = (name, key) => check(name, /** @type {HTMLInputElement} */ (controls[key]));
+  controls.every.addEventListener("input", () =>
+    Object.assign(controls.times, { required: controls.every.value !== "" }),
+  );
   const project = projectChoice();
   const isAdmin = me.role === "admin";
   const more = h(
@@ -138,7 +146,7 @@ export function requestForm(me, submit) {
     }
   }
   const element = [fields(usual, field("Nodes", controls.nodes), project.element, submit), more];
-  return { element, request, apply };
+  return { element, request, apply, more };
 }
 
 /**

@@ -18,28 +18,46 @@ function sizeChoices(sizes) {
   return [["", "Any"], ...[...new Set(written)].map((size) => [size, size.replace(/(?=[GM])/, " ")])];
 }
 
+/** @type {(goal: string) => string[]} The parts of a goal between its outermost commas. */
+const clausesOf = (goal) =>
+  (goal.match(/(?:"(?:\\.|[^"\\])*"|\{[^}]*\}|\([^)]*\)|[^,])+/g) ?? []).map((clause) => clause.trim());
+
 /** @type {(hardware: Hardware, input: HTMLInputElement) => Child} */
 function builderFor({ models, card_memory, cpus, memory, sites }, input) {
   const most = Math.max(0, ...models.map(({ most_on_node }) => most_on_node));
-  const count = select([["", "None"], ...Array.from({ length: Math.min(most, 64) }, (_, at) => [String(at + 1)])]);
+  const count = select([["", "Any"], ...Array.from({ length: Math.min(most, 64) }, (_, at) => [String(at + 1)])]);
   const model = select([["", "Any"], ...models.map((it) => [it.clause, `${it.name} (${counted(it.cards, "card")})`])]);
   const vram = select(sizeChoices(card_memory));
   const cores = select([["", "Any"], ...cpus.map((it) => [String(it)])]);
   const ram = select(sizeChoices(memory));
   const site = select([["", "Any"], ...sites.map((it) => [it])]);
 
+  /** @param {string} clause */
+  function isAboutCards(clause) {
+    const isModel = models.some((it) =>
+      [it.clause, it.name].some((name) => name.toLowerCase() === clause.toLowerCase()),
+    );
+    return isModel || /^(\d+\s*\S|gpus?\b|vram\b)/i.test(clause);
+  }
+
+  /**
+   * The clauses that a control writes, with a test for those that they replace.
+   * @type {(control: EventTarget | null) => [string[], (clause: string) => boolean]}
+   */
+  function partOf(control) {
+    if (control === cores) return [[cores.value && `cpus >= ${cores.value}`], (it) => /^cpus\b/.test(it)];
+    if (control === ram) return [[ram.value && `memory >= ${ram.value}`], (it) => /^memory\b/.test(it)];
+    if (control === site) return [[site.value && `site = ${quoted(site.value)}`], (it) => /^site\b/.test(it)];
+    if (control !== count && (model.value || vram.value)) count.value ||= "1";
+    const cards = `${count.value === "1" ? "" : `${count.value} `}${model.value || "gpu: Gpu"}`;
+    return [count.value ? [cards, vram.value && `vram >= ${vram.value}`] : [], isAboutCards];
+  }
+
   /** @param {Event} event */
   function write({ target }) {
-    if (target !== count && (model.value || vram.value)) count.value ||= "1";
-    const cards = `${count.value === "1" ? "" : `${count.value} `}${model.value || "gpu: Gpu"}`;
-    const clauses = [
-      count.value && cards,
-      count.value && vram.value && `vram >= ${vram.value}`,
-      cores.value && `cpus >= ${cores.value}`,
-      ram.value && `memory >= ${ram.value}`,
-      site.value && `site = ${quoted(site.value)}`,
-    ];
-    input.value = clauses.filter(Boolean).join(", ");
+    const [written, isReplaced] = partOf(target);
+    const kept = clausesOf(input.value).filter((clause) => !isReplaced(clause));
+    input.value = [...kept, ...written].filter(Boolean).join(", ");
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
   const element = fields(

@@ -45,7 +45,11 @@ export function find(query, left, me) {
   openOrClose();
   const goal = () => input.value.trim() || "Node";
   const offers = offerPanel({ subject: () => ({ goal: goal() }), setGoal: use, left, me });
-  if (query.has("minutes")) offers.apply({ at: query.get("at"), duration: `${query.get("minutes")}m` });
+  if (query.has("minutes")) {
+    const [at, cpus, note] = ["at", "cpus", "note"].map((key) => query.get(key));
+    offers.apply({ at, duration: `${query.get("minutes")}m`, cpus, note });
+    offers.more.open = true;
+  }
   let limit = PAGE;
 
   const results = live(left, async (signal) => {

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { change } from "../change.js";
 import { button, field, fields, select } from "../controls.js";
 import { address, card, code, empty, faint, h, heading, link, row, table } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, forInput, some } from "../format.js";
 import { HARDWARE, hardwareCells } from "../goals/matches.js";
 import { failure, prose, toast, warning } from "../messages.js";
 import { whatFollows } from "../ontology/consequences.js";
@@ -105,7 +105,7 @@ async function review(files) {
     };
     /** @type {Loaded} */
     const reply = await call("POST /v1/imports", { ...request, dry_run: true }, signal);
-    const [{ name, earlier_version }] = reply.sources;
+    const [{ name, earlier_version, nodes_removed }] = reply.sources;
     const version = earlier_version ?? "none";
     if (!seen.has(name)) seen.set(name, version);
     if (seen.get(name) !== version) {
@@ -124,13 +124,15 @@ async function review(files) {
       shows: [
         h("p", {}, h("strong", {}, totals.filter(Boolean).join(", ")), " as the source ", code(name)),
         earlier_version && warning(`This replaces the source \`${name}\`. To keep both, give this one another name.`),
+        nodes_removed.length > 0 &&
+          warning(`It removes ${counted(nodes_removed.length, "node")}: ${some(nodes_removed)}.`),
         reply.warnings.map(warning),
         reply.reading && understood(reply.reading),
         h("h3", {}, "What follows"),
         whatFollows(reply),
       ],
       verb: earlier_version ? "Replace" : "Import",
-      isDestructive: reply.sources[0].nodes_removed.length > 0,
+      isDestructive: nodes_removed.length > 0,
       route: "POST /v1/imports",
       request: { ...request, if_version: version },
     };
@@ -145,6 +147,10 @@ async function review(files) {
     Object.assign(source, { value: set.source ?? source.value });
   change({ title: "Import this?", controls, plan, apply, isTimeless: true, done });
 }
+
+/** Each paste gets a name of its own, so that it adds to the site and replaces no earlier one. */
+const pastedName = () =>
+  `pasted-${forInput(Date.now()).replace(/\D/g, "-")}-${String(new Date().getSeconds()).padStart(2, "0")}`;
 
 /** @type {Page} */
 export function importing(_query, _left, me) {
@@ -183,7 +189,7 @@ export function importing(_query, _left, me) {
     ),
     card(
       field("Or paste the text, or cells copied from a spreadsheet", pasted),
-      row(button("Read it", "primary", () => take([new File([pasted.value], "inventory")]))),
+      row(button("Read it", "primary", () => take([new File([pasted.value], pastedName())]))),
     ),
   ];
 }

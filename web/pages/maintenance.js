@@ -37,13 +37,20 @@ function add() {
   async function plan(signal) {
     if (!goal.input.value.trim()) return { shows: "Say which nodes are to be closed." };
     const request = { goal: goal.input.value, name: name.value, at: at.value, duration: duration.value };
+    /** @type {Matches} */
+    const { matches } = await call("POST /v1/match", { goal: request.goal, limit: 8 }, signal);
+    const names = matches.filter(({ degree }) => degree === "exact").map((it) => nodeName(it.name, it.site));
     /** @type {Configured} */
     const reply = await call("POST /v1/maintenance", { ...request, dry_run: true }, signal);
     const added = reply.maintenance.findLast((it) => it.name === (name.value || goal.input.value));
     const warnings = reply.warnings.map(warning);
     if (!added) return { shows: warnings };
     const shows = [
-      facts([["When", period(added)], ["Closes", counted(added.nodes, "node")], bookingsHit(reply)]),
+      facts([
+        ["When", period(added)],
+        ["Closes", `${counted(added.nodes, "node")} ${added.nodes > 0 ? `(${some(names, added.nodes)})` : ""}`],
+        bookingsHit(reply),
+      ]),
       warnings,
     ];
     const fixed = { ...request, at: added.start, until: added.end, duration: undefined };

@@ -44,6 +44,23 @@ function invite(me) {
   change({ title: "Invite people", controls, plan, isTimeless: true, done });
 }
 
+/**
+ * A warning about an account that has had no credits, unless it is that of a known person.
+ * @type {(account: string, signal: AbortSignal) => Promise<Child>}
+ */
+async function doubtAbout(account, signal) {
+  /** @type {[Person[], Account[]]} */
+  const [people, accounts] = await Promise.all([
+    allOf("GET /v1/people", "people", {}, signal),
+    allOf("GET /v1/accounts", "accounts", {}, signal),
+  ]);
+  if (people.some(({ name }) => name === account)) return null;
+  if (accounts.some(({ name }) => name === `project/${account}`))
+    return warning(`Did you mean \`project/${account}\`?`);
+  const cause = account.startsWith("project/") ? "has had no credits before" : "is nobody who has a token";
+  return warning(`\`${account}\` ${cause}. Check its spelling.`);
+}
+
 /** @param {string} [name] */
 function grant(name) {
   const account = h("input", { value: name, placeholder: "a user, or project/NAME" });
@@ -61,7 +78,7 @@ function grant(name) {
         ["Balance now", credits(balance)],
         ["Balance after", h("strong", {}, credits(balance + request.add))],
       ]),
-      postings.length === 0 && warning(`\`${request.account}\` has had no credits before. Check its spelling.`),
+      postings.length === 0 && (await doubtAbout(request.account, signal)),
     ];
     return {
       shows,

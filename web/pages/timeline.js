@@ -6,7 +6,7 @@ import { planToBook } from "../booking/consequences.js";
 import { projectChoice } from "../booking/request.js";
 import { change } from "../change.js";
 import { button, check, checkbox, debounced, field, fields, live, pager, remember, select } from "../controls.js";
-import { card, empty, fill, grow, h, heading, link, row } from "../dom.js";
+import { address, card, empty, fill, grow, h, heading, link, row } from "../dom.js";
 import { counted, day, forInput, iso, nodeName, quoted } from "../format.js";
 import { goalInput } from "../goals/input.js";
 import { chart } from "../timeline/chart.js";
@@ -55,18 +55,17 @@ function book({ lanes, from, to }, now) {
     start.value = forInput(Date.parse(String(at)) + 59_999);
     end.value = forInput(Date.parse(start.value) + length);
   }
+  function moreOptions() {
+    const minutes = Math.floor((Date.parse(end.value) - (Date.parse(start.value) || Date.now())) / 60_000);
+    const at = start.value ? iso(Date.parse(start.value)) : "";
+    location.hash = address("find", { goal, at, minutes: String(minutes), cpus: cpus.value, note: note.value });
+  }
   change({
     title: `Book ${[nodeName(name, site), cards.map((it) => it.name).join(", ")].filter(Boolean).join(": ")}`,
     controls: [
       fields(field("From (empty for now)", start, "grow"), field("Until", end, "grow"), field("CPUs", cpus)),
       fields(field("Note", note, "grow"), project.element),
-      row(
-        link("More options, such as a series", "find", {
-          goal,
-          at: startsNow ? "" : iso(from),
-          minutes: String(Math.floor((to - from) / 60_000)),
-        }),
-      ),
+      row(button("More options, such as a series", "link", moreOptions)),
     ],
     plan: (signal) => planToBook(request(), signal),
     apply,

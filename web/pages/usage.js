@@ -9,7 +9,7 @@ const MAX_BARS = 30;
 /** Each period's name, its number of columns, and the days in one. @type {Record<string, [string, number, number]>} */
 const PERIODS = {
   week: ["The last 7 days", 7, 1],
-  month: ["The last 4 weeks", 14, 2],
+  fortnight: ["The last 14 days", 14, 1],
   quarter: ["The last 13 weeks", 13, 7],
   year: ["The last 52 weeks", 13, 28],
 };
@@ -55,7 +55,7 @@ function columnChart(amounts) {
       h(
         "div",
         { class: "column" },
-        h("span", {}, it.booked > 0 && Math.round(it.booked).toLocaleString()),
+        h("span", {}, it.booked > 0 && (it.booked < 10 ? rounded(it.booked) : Math.round(it.booked).toLocaleString())),
         bar(it, 1.15 * largest(amounts), "height"),
       ),
       faint(it.name),
@@ -77,7 +77,7 @@ function barChart(amounts) {
 export function usage(query) {
   const span = select(
     Object.entries(PERIODS).map(([key, [name]]) => [key, name]),
-    query.get("period") ?? "month",
+    query.get("period") ?? "fortnight",
   );
   const by = select(
     [
@@ -120,7 +120,8 @@ export function usage(query) {
       const columns = [];
       for (const [at, start] of times.entries()) {
         const own = await rowsFor({ after: iso(start), before: times[at + 1] && iso(times[at + 1]), by: "project" });
-        columns.push(amountOf(new Date(start).toLocaleDateString(undefined, { day: "numeric", month: "short" }), own));
+        const first = new Date(start).toLocaleDateString(undefined, { day: "numeric", month: "short" });
+        columns.push(amountOf(PERIODS[span.value][2] > 1 ? `from ${first}` : first, own));
       }
       const nameOf = (/** @type {UsageRow} */ it) => it.name || "(none)";
       const groups = rows.map((it) => amountOf(nameOf(it), [it])).sort((a, b) => b.booked - a.booked);

@@ -1,7 +1,7 @@
 // Draws the timeline: a lane for each card, grouped by node, and a bar for each slot.
 
 import { address, badge, faint, h, link, row } from "../dom.js";
-import { bytes, counted, nodeName, period } from "../format.js";
+import { bytes, counted, nodeName, period, withLocalTimes } from "../format.js";
 import { axisOf, ticks } from "./axis.js";
 import { lanesOf } from "./lanes.js";
 
@@ -28,11 +28,13 @@ function hueOf(owner) {
 }
 
 /** @param {TimelineSlot} slot */
-export function describe({ kind, label, note, start, end, exclusive, cpus, gpus, used }) {
+export function describe({ kind, label, note, problem, start, end, exclusive, cpus, gpus, used }) {
   const holds = exclusive ? "the whole node" : gpus.join(", ") || (cpus > 0 && counted(cpus, "CPU"));
   const state = ["maintenance", "held", "outside"].includes(kind) && kind;
   const use = typeof used === "number" && `at work ${Math.round(100 * used)}% of the time`;
-  return [label, note, state, holds, period({ start, end }), use].filter(Boolean).join(" · ");
+  return [label, note, state, holds, period({ start, end }), use, problem && `at risk: ${withLocalTimes(problem)}`]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** @param {TimelineCard} card */
@@ -40,17 +42,19 @@ function cardLabel({ name, model, memory, in_use, used_by }) {
   const use = in_use ? ["In use", ...used_by].join(used_by.length > 0 ? " by " : "") : "Idle";
   const light =
     in_use !== null && h("span", { class: "light", "data-on": in_use, role: "img", "aria-label": use, title: use });
-  const kind = [model, bytes(memory)].filter(Boolean).join(" ");
+  const hasSizeInName = /\d\s*Gi?B/i.test(model ?? "");
+  const kind = [model, !hasSizeInName && bytes(memory)].filter(Boolean).join(" ");
   return [light, h("span", { class: "tight" }, name), h("span", { class: "faint model", title: kind }, kind)];
 }
 
 /** @param {TimelineNode} node */
-function nodeHeading({ name, site, state, cpus, memory, cards }) {
+function nodeHeading({ name, site, state, cpus, memory, cards, card_count }) {
   const full = nodeName(name, site);
   const models = [...Map.groupBy(cards, ({ model }) => model ?? "GPU")].map(
     ([model, all]) => `${all.length} × ${model}`,
   );
-  const size = [...models, cpus && counted(cpus, "CPU"), bytes(memory)].filter(Boolean).join(" · ");
+  const others = card_count > cards.length && `${card_count - cards.length} not shown`;
+  const size = [...models, others, cpus && counted(cpus, "CPU"), bytes(memory)].filter(Boolean).join(" · ");
   const title = h("a", { href: address("node", { name: full }) }, full);
   return h("div", { class: "node-heading" }, title, state !== "up" && badge("none", state), faint(size));
 }
@@ -90,16 +94,23 @@ export function chart(timeline) {
 
   /** @param {TimelineSlot} slot */
   function bar(slot) {
-    const { kind, label, booking, note, used, act } = slot;
+    const { kind, label, booking, note, problem, used, act } = slot;
     const colour = kind in IMPERSONAL ? "" : `; --hue: ${hueOf(label)}`;
     const style = place(Date.parse(slot.start), Date.parse(slot.end)) + colour;
     const text = describe(slot);
     const content = [
-      h("span", { class: "bar-text" }, label, note && ` · ${note}`),
+      h("span", { class: "bar-text" }, problem && "⚠ ", label, note && ` · ${note}`),
       typeof used === "number" && h("span", { class: "used", style: `width: ${100 * used}%` }),
     ];
     // The keyboard reaches bars through the chart's cursor, and offers through their list.
-    const props = { class: "bar", "data-kind": kind, style, title: text, "aria-label": text };
+    const props = {
+      class: "bar",
+      "data-kind": kind,
+      "data-at-risk": Boolean(problem),
+      style,
+      title: text,
+      "aria-label": text,
+    };
     if (act) return h("button", { ...props, type: "button", tabindex: -1, onclick: act }, content);
     if (!booking) return h("div", { ...props, role: "img" }, content);
     return h("a", { ...props, href: address("booking", { id: booking }), tabindex: -1, draggable: "false" }, content);

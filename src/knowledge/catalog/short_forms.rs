@@ -1,6 +1,8 @@
 //! Resolves the short forms of goals: a class of parts that stands alone, a card by any of its names, `gpus`, `vram`,
 //! `linked`, and the clauses on what a card can run.
 
+use oxigraph::model::LiteralRef;
+
 use super::compatibility::{can_run_named, runs_code_for, supports};
 use super::goal::{Bound, Comparison, Condition, Operator, Part, Reach};
 use super::names::{Recogniser, split_size};
@@ -8,7 +10,7 @@ use super::resolve::{Purpose, Resolver};
 use super::schema::ValueKind;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::{Dimension, ListedTarget, TermId};
-use crate::base::vocab::gm;
+use crate::base::vocab::{gm, rdf};
 use crate::knowledge::concept::ast::{self, Clause, Expression, Name, NameForm};
 use crate::knowledge::concept::parse_name;
 
@@ -99,7 +101,10 @@ impl Resolver<'_, '_> {
     pub(super) fn kind(&self, name: Name<'_>) -> Result<(TermId, Vec<Condition>)> {
         let (class, size) = match self.class(name) {
             Ok(class) => (class, None),
-            Err(error) => self.card_called(name)?.ok_or_else(|| self.missing_separator(name).unwrap_or(error))?,
+            Err(error) => {
+                let slip = || self.missing_separator(name).or_else(|| self.node_for_class(name));
+                self.card_called(name)?.ok_or_else(|| slip().unwrap_or(error))?
+            }
         };
         let memory = size.map(|size| {
             let property = self.schema.property_term(gm::MEMORY);
@@ -129,6 +134,16 @@ impl Resolver<'_, '_> {
         let help =
             format!("write `{class}`, or `gpu {{ model = {text:?} }}` for the cards whose inventory spells it so");
         Err(self.error(Code::UnknownName, message, name.text).with_help(help))
+    }
+
+    /// The error for a node's name that stands where a class belongs.
+    fn node_for_class(&self, name: Name<'_>) -> Option<Error> {
+        let store = self.schema.store;
+        let text = store.terms.find(LiteralRef::new_simple_literal(name.text))?;
+        store.facts.subjects(gm::NAME, text).find(|id| store.facts.objects(*id, rdf::TYPE).any(|it| it == gm::NODE))?;
+        let message = format!("`{}` is the name of a node, and not a class", name.text);
+        let clause = format!("name = {}", Bound::Text(name.text.to_owned()));
+        Some(self.error(Code::UnknownName, message, name.text).with_help(format!("write `{clause}`")))
     }
 
     /// The error for a name of several words whose first is a name by itself, as in `Node cpus`.

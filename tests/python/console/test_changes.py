@@ -140,6 +140,22 @@ def test_c3_each_amount_is_shown_before_it_is_moved(site):
     assert site.bookings("ada") == []
 
 
+def test_c3_a_refund_that_falls_while_its_dialog_is_open_is_confirmed_anew(site):
+    id = site.book("ada", "A100", "10h", at="2099-01-05 12:00")
+    page = site.open("ada", "bookings")
+    button(page, f"Cancel {id}").click()
+    expect(shown(dialog(page), "Refund")).to_have_text("100 credits")
+    previews = hold_back(page, "**/preview")
+    button(dialog(page), "Cancel booking").click()
+    until(page, lambda: previews)
+    site.configure("[prices]\ngpu_hour = 10\nnotice = '30000d'\nlate_refund = 0.5")
+    previews[0].continue_()
+    page.unroute("**/preview")
+    expect(dialog(page)).to_contain_text("The amount has just changed")
+    expect(shown(dialog(page), "Refund")).to_have_text("50 credits")
+    assert site.spent("ada") == 100
+
+
 def test_c4_a_tab_follows_a_sign_in_in_another(site):
     first = site.open("ada", "find?goal=A100")
     find_slots(first)

@@ -72,6 +72,19 @@ def test_time_that_cleaning_up_or_a_lack_of_cpus_takes_is_not_free(site):
     confirm(page, "Book")
 
 
+def test_more_options_and_the_builder_keep_what_was_entered(site):
+    page = site.open("ada", THAT_DAY)
+    lane(page, "ampere-1", "gpu1").locator(".track").click()
+    dialog(page).get_by_label("Note").fill("sweep")
+    button(dialog(page), "More options, such as a series").click()
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("sweep")
+    page.get_by_role("combobox", name="CPUs, at least").select_option("16")
+    page.get_by_role("combobox", name="Cards").select_option("2")
+    expect(page.get_by_role("combobox", name="Goal")).to_have_value('name = "ampere-1", cpus >= 16, 2 gpu: Gpu')
+    page.get_by_role("combobox", name="Goal").fill("ampere-1")
+    expect(page.get_by_role("alert")).to_contain_text('write name = "ampere-1"')
+
+
 def test_booking_works_by_keyboard_alone(site):
     page = site.open("ada", THAT_DAY)
     settle(page)
@@ -109,6 +122,12 @@ def test_c9_an_empty_site_leads_to_an_import(new_site):
     page.get_by_label("Choose files").set_input_files(dump)
     confirm(page, "Import")
     expect(page.locator(".node-heading")).to_have_count(4)
+
+    page.goto(f"{site.url}/#import")
+    page.get_by_label("Or paste the text").fill("name,cpus\none-more,8")
+    button(page, "Read it").click()
+    confirm(page, "Import")
+    expect(page.locator(".node-heading")).to_have_count(5)
 
 
 def test_an_import_does_not_replace_one_that_came_while_its_dialog_was_open(site):
