@@ -73,7 +73,7 @@ export function find(query, left, me) {
       reply.warnings.map(warning),
       reply.diagnosis && advice(reply.diagnosis, use, offers.askWith),
       reply.matches.length > 0 && matchTable(reply, goal()),
-      more > 0 && row(button(`Show more of the other ${more.toLocaleString()}`, "small", showMore, "Show more")),
+      more > 0 && row(button("Show more", "small", showMore, "Show more"), faint(`${more.toLocaleString()} are not shown`)),
     );
   });
 
