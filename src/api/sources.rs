@@ -92,7 +92,7 @@ pub struct ImportRequest {
     pub path: Option<String>,
     /// The inventory's files.
     pub files: Vec<File>,
-    /// Further files, which are not yet text, such as workbooks. Of several, those are read that suit the format.
+    /// Further files, which are not yet text, such as workbooks and tar archives. Of several, those are read that suit the format.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uploads: Vec<Upload>,
     /// Replace the source only if it is at this version, as for a load.

@@ -10,7 +10,7 @@ use super::args::ConfigFile;
 use crate::agent::Config;
 use crate::api::File;
 use crate::base::diagnostic::{Code, Error, Result};
-use crate::knowledge::import::{Format, decode, is_includable, referenced_files, texts_in};
+use crate::knowledge::import::{Format, decode, is_hidden, is_includable, referenced_files, texts_in, visit_archive};
 
 /// The most bytes that one file, or one inventory, may unpack to.
 const MAX_BYTES: u64 = 2 << 30;
@@ -22,9 +22,6 @@ const FREE_START: u64 = 64 << 20;
 
 /// The most bytes of a file in an archive that a CWL tool may take in. A larger one is data.
 const MAX_INCLUDED: u64 = 1 << 20;
-
-/// The size of a block of a tar archive. Two blocks of zeros end an archive.
-const TAR_BLOCK: u64 = 512;
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
@@ -50,8 +47,6 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
         }
         Ok(())
     };
-    let failed = |cause: io::Error| Error::io(path.display(), &cause);
-    let is_hidden = |name: &Path| name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_wanted = |name: &Path| !is_hidden(name) && (format.wants)(name.to_string_lossy().trim_end_matches(".gz"));
     let is_cwl = format.name == "cwl";
     if is_standard_input(path) {
@@ -66,23 +61,14 @@ pub fn read_all(path: &Path, format: &Format) -> Result<Vec<File>> {
             }
         }
     } else if [".tar", ".tar.gz", ".tgz"].iter().any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending)) {
-        let mut archive = tar::Archive::new(open(path)?.take(2 * MAX_BYTES));
-        for entry in archive.entries().map_err(failed)? {
-            let mut entry = entry.map_err(failed)?;
-            let inner = entry.path().map_err(failed)?.into_owned();
+        visit_archive(path, open(path)?.take(2 * MAX_BYTES), |inner, size, content| {
             // An archive is read once, so all that a CWL tool might take in is kept.
-            let is_included = is_cwl && is_includable(&inner.to_string_lossy()) && entry.size() < MAX_INCLUDED;
-            if entry.header().entry_type().is_file() && (is_wanted(&inner) || is_included) {
-                let name = path.join(inner).display().to_string();
-                add(&name, None, &mut entry)?;
+            let is_included = is_cwl && is_includable(&inner.to_string_lossy()) && size < MAX_INCLUDED;
+            if is_wanted(inner) || is_included {
+                add(&path.join(inner).display().to_string(), None, content)?;
             }
-        }
-        // The entries stop at the first block of zeros, and also where the input ends. Reading on tells the two apart,
-        // and lets gzip compare its checksum.
-        let rest = io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(failed)?;
-        if rest < TAR_BLOCK {
-            return Err(Error::new(Code::Syntax, format!("{}: the archive was cut short", path.display())));
-        }
+            Ok(())
+        })?;
         files.sort_by(|a, b| a.path.cmp(&b.path));
     } else {
         add(&path.display().to_string(), Some(absolute(path)), &mut open(path)?)?;

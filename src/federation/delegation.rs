@@ -12,7 +12,7 @@ use crate::base::secrets::{digest, secret};
 use crate::base::values::Instant;
 use crate::bookings::key_in_use;
 use crate::planning::booking::{BookingState, Entry, FederatedUser, Guest, RetryKey};
-use crate::storage::{Record, Scope, Tables};
+use crate::storage::{Record, Tables};
 
 /// The length of a delegation's id. No local booking's id is this long.
 const ID_LENGTH: usize = 12;
@@ -143,12 +143,7 @@ pub fn check_not_forwarded(tables: Tables<'_>, owner: &str, retry: &RetryKey) ->
 /// The delegations that need work, and those that were not over at `since`.
 pub fn delegations_since(tables: Tables<'_>, since: Instant) -> Result<Vec<Delegation>> {
     let mut delegations = tables.open_records::<Delegation>()?;
-    tables.each_booking(Scope::from(since).with_forwarded(), |booking| {
-        if booking.forwarding.is_some() {
-            delegations.extend(tables.record::<Delegation>(&booking.id)?);
-        }
-        Ok(std::ops::ControlFlow::Continue(()))
-    })?;
+    delegations.extend(tables.records_of_bookings::<Delegation>(since)?);
     delegations.sort_by(|a, b| a.id.cmp(&b.id));
     delegations.dedup_by(|a, b| a.id == b.id);
     Ok(delegations)

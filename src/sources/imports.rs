@@ -1,5 +1,7 @@
 //! Imports inventories as sources.
 
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::agent_scope::parse_agent_name;
@@ -72,13 +74,26 @@ impl Import {
     }
 }
 
-/// Decodes uploaded files. Of several, it takes those that the format wants, as in a folder.
+/// Decodes uploaded files. Of several, and of those in a tar archive, it takes those that the format wants.
 fn texts_of(uploads: &[Upload], format: &import::Format) -> Result<Vec<File>> {
     let mut files = Vec::new();
-    for Upload { path, base64 } in uploads.iter().filter(|it| uploads.len() == 1 || (format.wants)(&it.path)) {
+    let mut add = |path: &str, bytes: &[u8]| -> Result<()> {
+        files.extend(import::texts_in(path, bytes, format)?.into_iter().map(|(path, text)| File::new(path, text)));
+        Ok(())
+    };
+    let is_wanted = |path: &Path| !import::is_hidden(path) && (format.wants)(&path.to_string_lossy());
+    for Upload { path, base64 } in uploads {
         let not_base64 = |cause: base64::DecodeError| Error::new(Code::BadValue, cause.to_string()).about(path);
         let bytes = BASE64_STANDARD.decode(base64).map_err(not_base64)?;
-        files.extend(import::texts_in(path, &bytes, format)?.into_iter().map(|(path, text)| File::new(path, text)));
+        if path.to_lowercase().ends_with(".tar") {
+            import::visit_archive(Path::new(path), &*bytes, |inner, _, content| {
+                let mut bytes = Vec::new();
+                content.read_to_end(&mut bytes).map_err(|cause| Error::io(path, &cause))?;
+                if is_wanted(inner) { add(&format!("{path}/{}", inner.display()), &bytes) } else { Ok(()) }
+            })?;
+        } else if uploads.len() == 1 || is_wanted(Path::new(path)) {
+            add(path, &bytes)?;
+        }
     }
     Ok(files)
 }

@@ -71,6 +71,13 @@ impl Tables<'_> {
         self.0.all("SELECT body FROM records WHERE kind = $1 AND is_open = 1 ORDER BY id", values![T::KIND], decoded)
     }
 
+    /// Returns the records of a kind that have the id of a booking which is not done at `since`.
+    pub fn records_of_bookings<T: Record>(self, since: Instant) -> Result<Vec<T>> {
+        let query = "SELECT body FROM records WHERE kind = $1 AND EXISTS
+             (SELECT 1 FROM agreements WHERE agreements.id = records.id AND position IS NOT NULL AND done > $2)";
+        self.0.all(query, values![T::KIND, since.0], decoded)
+    }
+
     pub fn count_open<T: Record>(self) -> Result<usize> {
         let query = "SELECT count(*) FROM records WHERE kind = $1 AND is_open = 1";
         Ok(self.0.number(query, values![T::KIND])?.unwrap_or(0) as usize)

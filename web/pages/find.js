@@ -73,7 +73,8 @@ export function find(query, left, me) {
       reply.warnings.map(warning),
       reply.diagnosis && advice(reply.diagnosis, use, offers.askWith),
       reply.matches.length > 0 && matchTable(reply, goal()),
-      more > 0 && row(button("Show more", "small", showMore, "Show more"), faint(`${more.toLocaleString()} are not shown`)),
+      more > 0 &&
+        row(button("Show more", "small", showMore, "Show more"), faint(`${more.toLocaleString()} are not shown`)),
     );
   });
 

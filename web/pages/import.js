@@ -1,6 +1,6 @@
 // Takes in an inventory: a file or pasted text, shown as it was understood before it is confirmed.
 
-import { call } from "../api.js";
+import { call, Refusal } from "../api.js";
 import { change } from "../change.js";
 import { button, field, fields, select } from "../controls.js";
 import { address, card, code, empty, faint, h, heading, link, row, table } from "../dom.js";
@@ -24,6 +24,7 @@ const FORMATS = [
 ];
 const DRIVER_REPORTS = ["nvidia-smi", "rocm-smi"];
 const MAX_BYTES = 256 << 20;
+const TOO_LARGE = `The browser imports at most ${MAX_BYTES >> 20} MiB, unpacked.`;
 
 /** @param {Identity} me */
 export const noNodes = (me) =>
@@ -36,15 +37,16 @@ export const noNodes = (me) =>
 
 /** @type {(file: File) => Promise<{ path: string, base64: string }>} */
 async function uploadOf(file) {
-  const isPacked = file.name.endsWith(".gz");
+  const isPacked = /\.t?gz$/i.test(file.name);
   const blob = isPacked ? await new Response(file.stream().pipeThrough(new DecompressionStream("gzip"))).blob() : file;
+  if (blob.size > MAX_BYTES) throw new Refusal({ code: "too-large", message: TOO_LARGE });
   const reader = new FileReader();
   reader.readAsDataURL(blob);
   await new Promise((resolve, reject) =>
     Object.assign(reader, { onload: resolve, onerror: () => reject(reader.error) }),
   );
   return {
-    path: (file.webkitRelativePath || file.name).replace(/\.gz$/, ""),
+    path: (file.webkitRelativePath || file.name).replace(/\.gz$/i, "").replace(/\.tgz$/i, ".tar"),
     base64: String(reader.result).split(",")[1] ?? "",
   };
 }
@@ -72,28 +74,52 @@ function understood({ columns, models, nodes }) {
   ];
 }
 
+/**
+ * Finds the format of some files. Marks in JSON, XML or an archive can mislead, so there it is the first format in
+ * which the server can read them.
+ * @type {(uploads: { path: string, base64: string }[], signal: AbortSignal) => Promise<string>}
+ */
+async function formatOf(uploads, signal) {
+  const [{ path }] = uploads;
+  if (/\.(csv|tsv|xlsx?|xlsm|ods|md)$/i.test(path) && uploads.length === 1) return "csv";
+  const starts = uploads.slice(0, 200).map(({ base64 }) => atob(base64.slice(0, 40_000)));
+  const marked = FORMATS.filter(([, , mark]) => starts.some((text) => mark?.test(text))).map(([name]) => name);
+  const [guess = "csv"] = marked;
+  const isStructured = /\.tar$/i.test(path) || starts.some((text) => /^\W*[[{<]/.test(text));
+  if (!isStructured || DRIVER_REPORTS.includes(guess)) return guess;
+  const others = FORMATS.map(([name]) => name).filter((name) => name !== "csv" && !DRIVER_REPORTS.includes(name));
+  for (const format of new Set([...marked, ...others])) {
+    /** @type {Promise<Loaded>} */
+    const trial = call("POST /v1/imports", { format, path, uploads, dry_run: true }, signal);
+    if (
+      await trial.then(
+        ({ nodes, activities }) => nodes + activities > 0,
+        () => false,
+      )
+    )
+      return format;
+  }
+  signal.throwIfAborted();
+  return guess;
+}
+
 /** @param {File[]} files */
 async function review(files) {
   if (files.length === 0) return;
-  if (files.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES)
-    return toast(warning(`The browser imports at most ${MAX_BYTES >> 20} MiB.`));
+  if (files.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) return toast(warning(TOO_LARGE));
   const uploads = await Promise.all(files.map(uploadOf));
-  const starts = uploads.slice(0, 200).map(({ base64 }) => atob(base64.slice(0, 40_000)));
-  const isTable = /\.(csv|tsv|xlsx?|xlsm|ods|md)$/i.test(uploads[0].path);
-  const guess = FORMATS.find(([, , mark]) => !isTable && starts.some((text) => mark?.test(text)));
-  const format = select(
-    FORMATS.map(([name, words]) => [name, words]),
-    guess?.[0],
-  );
+  const format = select([["", "Find out"], ...FORMATS.map(([name, words]) => [name, words])]);
   const site = h("input", { placeholder: "none", size: 10 });
   const source = h("input", { placeholder: "after the file", size: 14 });
   const node = h("input", { size: 10 });
-  const nodeField = field("Its node", node);
+  const nodeField = Object.assign(field("Its node", node), { hidden: true });
   /** The version that each source had when it was first shown here. No later one is replaced. @type {Map<string, string>} */
   const seen = new Map();
 
   /** @type {(signal: AbortSignal) => Promise<Plan>} */
   async function plan(signal) {
+    const found = format.value || (await formatOf(uploads, signal));
+    format.value ||= found;
     nodeField.hidden = !DRIVER_REPORTS.includes(format.value);
     const request = {
       format: format.value,

@@ -3,6 +3,7 @@
 //! No importer knows about particular hardware models. Parts keep the names that their inventory gave them, and the
 //! ontology classifies them.
 
+mod archive;
 mod csv;
 mod decoding;
 pub mod drivers;
@@ -22,6 +23,7 @@ mod tools;
 mod workbook;
 pub mod xml;
 
+pub use archive::{is_hidden, visit_archive};
 pub use decoding::{decode, texts_in};
 pub use inventory::{Extra, GpuList, Inventory, Machine, Part, Properties, Signature, Tool, ToolArgument};
 pub use slurm::gpus_in as gpus_in_gres;

@@ -1,8 +1,12 @@
 """The first page, and the pages about nodes."""
 
+import json
 import re
+import subprocess
 from datetime import UTC, datetime, timedelta
 
+import pytest
+from conftest import REPOSITORY
 from playwright.sync_api import expect
 from steps import button, confirm, dialog, lane, settle, shown
 
@@ -128,6 +132,24 @@ def test_c9_an_empty_site_leads_to_an_import(new_site):
     button(page, "Read it").click()
     confirm(page, "Import")
     expect(page.locator(".node-heading")).to_have_count(5)
+
+
+@pytest.mark.parametrize(
+    ("path", "format"),
+    [
+        ("kubernetes/openshift.json", "kubernetes"),
+        ("glue/ogf-compute.json", "glue"),
+        ("grid5000/chameleon-uc.tar.gz", "grid5000"),
+    ],
+)
+def test_a_dropped_file_is_read_as_on_the_command_line_without_naming_its_format(new_site, path, format):
+    site = new_site()
+    path = REPOSITORY / "../shared/data/inventory" / path
+    expected = json.loads(subprocess.check_output(site.command("--db", site.folder / "b.db", "import", format, path)))
+    page = site.open("lab", "import")
+    page.get_by_label("Choose files").set_input_files(path)
+    confirm(page, "Import")
+    assert site.call("GET /v1/status")["nodes"] == expected["nodes"] > 0
 
 
 def test_an_import_does_not_replace_one_that_came_while_its_dialog_was_open(site):
