@@ -104,9 +104,7 @@ impl Delegation {
         });
         let first = self.wanted().find(|part| !part.is_here()).or(self.parts.first())?;
         let peer_key = first.key.split_once('/').filter(|_| self.is_relayed());
-        // What a relay bears changes the price, although nothing changes at the lender.
-        let borne = if first.borne > 0 { format!("-{}", first.borne) } else { String::new() };
-        let revision = first.revision().map_or(LOST.to_owned(), |revision| format!("{revision}{borne}"));
+        let revision = first.relayed_revision().unwrap_or_else(|| LOST.to_owned());
         Some(BookingRecord {
             id: self.id.clone(),
             released,

@@ -99,6 +99,13 @@ impl Part {
         self.seen.as_ref().filter(|_| !self.is_missing).map(|seen| &*seen.revision)
     }
 
+    /// The revision that a relay gives for the part. What it bears changes the price, although nothing changes at the
+    /// lender.
+    pub fn relayed_revision(&self) -> Option<String> {
+        let revision = self.revision()?;
+        Some(if self.borne > 0 { format!("{revision}-{}", self.borne) } else { revision.to_owned() })
+    }
+
     pub fn state(&self, now: Timestamp) -> Option<BookingState> {
         self.ended.map(|ending| ending.state).or_else(|| Some(state_at(self.current()?, now)))
     }

@@ -102,10 +102,13 @@ impl Coordinator<'_> {
         Ok(None)
     }
 
-    /// The part as the lender has it, under the names that the calling peer knows.
+    /// The part as the lender has it, under the names that the calling peer knows, and at the price that it pays.
     fn reply(&self, key: &str, shown: Option<LentBooking>) -> Result<LentBooking> {
-        let seen = self.delegation.part(key).filter(|part| !part.is_missing).and_then(|part| part.seen.clone());
-        let mut seen = seen.ok_or_else(|| Error::new(Code::Lost, super::callers::NO_RECORD))?;
+        let lost = || Error::new(Code::Lost, super::callers::NO_RECORD);
+        let part = self.delegation.part(key).ok_or_else(lost)?;
+        let mut seen = part.seen.clone().ok_or_else(lost)?;
+        seen.revision = part.relayed_revision().ok_or_else(lost)?;
+        seen.booking.cost = seen.cost.saturating_sub(part.borne);
         let account = std::mem::replace(&mut seen.booking.owner, self.delegation.owner.clone());
         for actor in seen.booking.history.iter_mut().filter_map(|event| event.by.as_mut()) {
             *actor = own_name(actor, &account).unwrap_or_else(|| actor.clone());
