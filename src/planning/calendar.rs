@@ -135,7 +135,7 @@ impl Calendar {
         let window = window.within_horizon();
         let mut start = window.first();
         let mut seen = Vec::new();
-        // `ready` has the prospects that fit at `start`. `waiting` has the others, each with its first possible start.
+        // `ready` has the prospects that fit at `start`. `waiting` has the others, each with a bound on its start.
         let mut ready = Vec::<(usize, Fit)>::new();
         let mut waiting = BinaryHeap::new();
         let consider =
@@ -146,23 +146,22 @@ impl Calendar {
                 Some(fit) => waiting.push(Reverse((window.order(fit.start), rank, fit.start))),
                 None => {}
             };
-        // The search on nodes that are full at `start` is put off, since it is needed only if too few others fit.
-        let mut full = Vec::new();
+        // The search on nodes that are full at `start` is put off until the others have got as far as they could start.
+        let mut put_off = Vec::new();
         for prospect in prospects {
-            if self.timeline(&prospect.need.node).is_too_full(prospect.need, start) {
-                full.push(seen.len());
-            } else {
+            let possible = self.timeline(&prospect.need.node).first_possible(prospect.need, window);
+            if possible == start {
                 consider(prospect, seen.len(), start, &mut ready, &mut waiting);
+            } else if window.allows(possible) {
+                put_off.push(Reverse((window.order(possible), seen.len(), possible)));
             }
             seen.push(prospect);
             if ready.len() == count {
-                full.clear();
+                put_off.clear();
                 break;
             }
         }
-        for rank in full {
-            consider(seen[rank], rank, start, &mut ready, &mut waiting);
-        }
+        waiting.append(&mut put_off.into());
         while ready.len() < count {
             // Move on to the first start at which enough nodes might fit, and check each of them again there.
             let mut due: Vec<usize> = ready.drain(..).map(|(rank, _)| rank).collect();
@@ -328,7 +327,7 @@ impl Calendar {
     }
 
     fn timeline(&self, node: &NodeKey) -> &Timeline {
-        static IDLE: Timeline = Timeline::IDLE;
+        static IDLE: Timeline = Timeline::idle();
         self.timelines.get(node).map_or(&IDLE, |timeline| timeline)
     }
 

@@ -10,6 +10,7 @@ pub mod clusters;
 mod cover;
 mod offers;
 mod outage;
+mod outline;
 mod repetition;
 pub mod simulation;
 #[cfg(test)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::outline::{Holding, Outline};
 use super::{Amounts, Direction, Lease, Need, NodeAllocation, Window};
 use crate::base::values::{Instant, Interval, Seconds};
 
@@ -74,13 +75,19 @@ fn take_out<T: Ord>(list: &mut Vec<T>, items: &[T]) {
 /// A node's use over time. Each step holds from its instant until the next. The node is idle before the first step, and
 /// the last step is always idle.
 #[derive(Clone, Default)]
-pub struct Timeline(BTreeMap<Instant, Use>);
+pub struct Timeline {
+    steps: BTreeMap<Instant, Use>,
+    /// The steps in outline. It is made when a search first needs it, and dropped when they change.
+    outline: OnceLock<Outline>,
+}
 
 impl Timeline {
-    pub const IDLE: Self = Self(BTreeMap::new());
+    pub const fn idle() -> Self {
+        Self { steps: BTreeMap::new(), outline: OnceLock::new() }
+    }
 
     pub fn is_idle(&self) -> bool {
-        self.0.is_empty()
+        self.steps.is_empty()
     }
 
     pub fn add(&mut self, interval: Interval, allocation: &NodeAllocation) {
@@ -122,7 +129,7 @@ impl Timeline {
         let mut start = window.first();
         while window.allows(start) {
             let interval = Interval::starting(start, window.length);
-            let steps = self.steps(interval);
+            let steps = self.steps_during(interval);
             // The search finds the last step, in its own direction, that is too full. It then skips every start that
             // would overlap that step.
             let mut full = steps.clone().filter(|(_, used)| !used.admits(need, lane)).map(|(at, _)| *at);
@@ -133,17 +140,43 @@ impl Timeline {
                 return Some((start, gpus));
             }
             start = match window.direction {
-                Direction::Forward => *self.0.range((Excluded(blocked.unwrap_or(start)), Unbounded)).next()?.0,
+                Direction::Forward => *self.steps.range((Excluded(blocked.unwrap_or(start)), Unbounded)).next()?.0,
                 Direction::Backward => blocked.or(steps.clone().next_back().map(|(at, _)| *at))? - window.length,
             };
         }
         None
     }
 
+    /// Returns a start that the search of the window comes to no later than to the first at which the need fits.
+    pub fn first_possible(&self, need: &Need, window: Window) -> Instant {
+        let first = window.first();
+        match window.direction {
+            _ if self.is_idle() => first,
+            Direction::Forward => self.outline().earliest_possible(need, first, window.length),
+            Direction::Backward if self.is_too_full(need, first) => first - Seconds(1),
+            Direction::Backward => first,
+        }
+    }
+
+    fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| {
+            let mut outline = Outline::default();
+            for (start, used) in &self.steps {
+                let holding = match (used.allocations, used.exclusive_allocations) {
+                    (0, _) => Holding::Nothing,
+                    (_, 0) => Holding::Shared,
+                    _ => Holding::Exclusive,
+                };
+                outline.push(*start, used.amounts, &used.gpus, holding);
+            }
+            outline
+        })
+    }
+
     /// Whether the use at this instant alone rules out a start. It is a quick test, and `false` does not mean that the
     /// need fits.
     pub fn is_too_full(&self, need: &Need, at: Instant) -> bool {
-        self.0.range(..=at).next_back().is_some_and(|(_, used)| !used.admits(need, None))
+        self.steps.range(..=at).next_back().is_some_and(|(_, used)| !used.admits(need, None))
     }
 
     /// The first instant of `interval` at which `need` does not fit on these very GPUs.
@@ -155,14 +188,14 @@ impl Timeline {
         interval: Interval,
     ) -> Option<Instant> {
         let clashes = |used: &Use| !used.admits(need, lane) || gpus.iter().any(|gpu| used.has_gpu(gpu));
-        self.steps(interval).find(|(_, used)| clashes(used)).map(|(at, _)| interval.start.max(*at))
+        self.steps_during(interval).find(|(_, used)| clashes(used)).map(|(at, _)| interval.start.max(*at))
     }
 
     /// The nearest instant in `direction`, `from` included, at which the use changes.
     pub fn edge_from(&self, from: Instant, direction: Direction) -> Option<Instant> {
         match direction {
-            Direction::Forward => self.0.range(from..).next(),
-            Direction::Backward => self.0.range(..=from).next_back(),
+            Direction::Forward => self.steps.range(from..).next(),
+            Direction::Backward => self.steps.range(..=from).next_back(),
         }
         .map(|(at, _)| *at)
     }
@@ -174,17 +207,17 @@ impl Timeline {
     }
 
     pub fn is_card_free(&self, card: &str, interval: Interval) -> bool {
-        self.steps(interval).all(|(_, used)| !used.has_gpu(card))
+        self.steps_during(interval).all(|(_, used)| !used.has_gpu(card))
     }
 
     pub fn is_strip_idle(&self, strip: u8, at: Instant) -> bool {
-        self.steps(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
+        self.steps_during(Interval::starting(at, Seconds(1))).all(|(_, used)| used.strips[usize::from(strip)] == 0)
     }
 
     /// Returns the number of allocations at an instant, and the CPUs that they hold. With an `activity`, the first
     /// number counts the leases of that activity instead.
     pub fn use_at(&self, at: Instant, activity: Option<&str>) -> (usize, u64) {
-        self.0.range(..=at).next_back().map_or((0, 0), |(_, used)| {
+        self.steps.range(..=at).next_back().map_or((0, 0), |(_, used)| {
             let leases = |name: &str| used.leases.iter().filter(|lease| *lease.activity == *name).count();
             (activity.map_or(used.allocations as usize, leases), used.amounts.cpus)
         })
@@ -192,30 +225,31 @@ impl Timeline {
 
     /// The most CPUs that are held at one time.
     pub fn peak(&self, interval: Interval) -> u64 {
-        self.steps(interval).map(|(_, used)| used.amounts.cpus).max().unwrap_or(0)
+        self.steps_during(interval).map(|(_, used)| used.amounts.cpus).max().unwrap_or(0)
     }
 
     /// The steps that overlap `interval`.
-    fn steps(&self, interval: Interval) -> impl DoubleEndedIterator<Item = (&Instant, &Use)> + Clone {
-        let first = self.0.range(..=interval.start).next_back().map_or(interval.start, |(at, _)| *at);
-        self.0.range(first..interval.end)
+    fn steps_during(&self, interval: Interval) -> impl DoubleEndedIterator<Item = (&Instant, &Use)> + Clone {
+        let first = self.steps.range(..=interval.start).next_back().map_or(interval.start, |(at, _)| *at);
+        self.steps.range(first..interval.end)
     }
 
     fn use_before(&self, instant: Instant) -> Use {
-        self.0.range(..instant).next_back().map(|(_, used)| used.clone()).unwrap_or_default()
+        self.steps.range(..instant).next_back().map(|(_, used)| used.clone()).unwrap_or_default()
     }
 
     /// Applies `change` to the use throughout `interval`. It splits steps at both ends, and merges those that end up
     /// equal.
     fn change(&mut self, interval: Interval, change: impl Fn(&mut Use)) {
+        self.outline.take();
         for edge in [interval.start, interval.end] {
             let carried = self.use_before(edge);
-            self.0.entry(edge).or_insert(carried);
+            self.steps.entry(edge).or_insert(carried);
         }
-        self.0.range_mut(interval.start..interval.end).for_each(|(_, used)| change(used));
+        self.steps.range_mut(interval.start..interval.end).for_each(|(_, used)| change(used));
         for edge in [interval.start, interval.end] {
-            if self.0.get(&edge) == Some(&self.use_before(edge)) {
-                self.0.remove(&edge);
+            if self.steps.get(&edge) == Some(&self.use_before(edge)) {
+                self.steps.remove(&edge);
             }
         }
     }
