@@ -10,7 +10,7 @@ use crate::knowledge::defined::{Change, DefinedClasses};
 use crate::knowledge::merge;
 use crate::knowledge::reason::swrl::compile_swrl;
 use crate::knowledge::reason::{Doubts, Program, builtins, compile, maintain};
-use crate::knowledge::store::{Action, Edit, SourceInfo, SourceKind, SourceVersions, Store};
+use crate::knowledge::store::{Edit, SourceKind, SourceVersions, Store};
 use crate::synthesis::{self, Synthesis};
 
 /// The facts, the rules and all that is derived from them, as of one position in the log.
@@ -31,6 +31,8 @@ pub struct Snapshot {
     pub versions: SourceVersions,
     /// The stored sources whose SWRL rules cannot be run, each with a warning that says why.
     pub suspended_rules: imbl::OrdMap<String, Error>,
+    /// Whether a provider's statement or rule was taken out of force, because it changed what another provider owns.
+    pub has_withheld: bool,
     /// When the last of the snapshot's live values expires.
     pub live_until: Option<crate::base::values::Instant>,
 }
@@ -52,14 +54,17 @@ impl Snapshot {
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
         self.store.apply(edit);
         self.suspended_rules.remove(&edit.source);
-        let rules = match &edit.action {
-            Action::Replace(SourceInfo { kind: SourceKind::Rules(text), .. }, _) => {
-                compile(&edit.source, text, &offered_builtins(), &mut self.store.terms)?.rules
-            }
-            _ => compile_swrl(&mut self.store, &edit.source),
+        self.compile_rules_of(&edit.source)
+    }
+
+    /// Puts in force the rules that a user's source now has.
+    pub fn compile_rules_of(&mut self, source: &str) -> Result<()> {
+        let rules = match self.store.sources.info(source).map(|info| &info.kind) {
+            Some(SourceKind::Rules(text)) => compile(source, text, &offered_builtins(), &mut self.store.terms)?.rules,
+            _ => compile_swrl(&mut self.store, source),
         };
-        if !rules.is_empty() || self.program.count_in(&edit.source) > 0 {
-            self.program.set(&edit.source, rules);
+        if !rules.is_empty() || self.program.count_in(source) > 0 {
+            self.program.set(source, rules);
         }
         Ok(())
     }

@@ -28,6 +28,16 @@ pub fn beside<T: Sync, R: Send, H>(
     })
 }
 
+/// Runs two pieces of work, at the same time if they are large enough to be worth a thread.
+pub fn both<A, B: Send>(is_large: bool, here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
+    if !is_large || *CORES == 1 {
+        return (here(), there());
+    }
+    let there = Mutex::new(Some(there));
+    let (mut theirs, own) = beside(&[()], |()| there.lock().take().map(|work| work()), here);
+    (own, theirs.pop().flatten().expect("the work is taken once"))
+}
+
 /// The stack size of the threads that this module starts. It can be modest, because the depth to which their work
 /// recurses does not grow with the input.
 const STACK_SIZE: usize = 16 << 20;
@@ -48,7 +58,10 @@ impl<I: Iterator> Queue<I> {
 
 /// Applies `work` to each item on up to [`CORES`] threads, and returns the results in the order of the items.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let extra_threads = vec![(); items.len().clamp(1, *CORES) - 1];
+    if items.len() < 2 {
+        return items.into_iter().map(work).collect();
+    }
+    let extra_threads = vec![(); items.len().min(*CORES) - 1];
     let queue = Queue::new(items.into_iter().enumerate());
     let share = |(): &()| queue.drain().map(|(at, item)| (at, work(item))).collect::<Vec<_>>();
     let (others, mut all) = beside(&extra_threads, share, || share(&()));

@@ -125,8 +125,14 @@ impl Broker {
         self.database.check_writable()
     }
 
+    /// Saves an image of the reasoned store, if that would let the next process start sooner.
+    pub(crate) fn save_image_if_due(&self) {
+        self.sources.save_image_if_due();
+    }
+
     /// Closes the database for all clones of this broker, which leaves an SQLite database as one whole file.
     pub(crate) fn close(&self) -> Result<()> {
+        self.save_image_if_due();
         self.database.close()
     }
 }

@@ -69,6 +69,7 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
     };
     spawn(follow)?;
     spawn(do_peer_duties)?;
+    spawn(save_images)?;
     let notices = spawn(send_notices)?;
     let outcome = runtime.block_on(async {
         let told_to_stop = stop_signal()?;
@@ -98,6 +99,17 @@ pub fn serve(broker: Broker, settings: ServerSettings, on_ready: impl FnOnce(&st
         std::thread::sleep(Duration::from_millis(10));
     }
     outcome.map_err(failed).and(server.broker.close())
+}
+
+/// Keeps the image recent, so that a server that was killed starts again quickly.
+fn save_images(server: &Server) {
+    const PERIOD: Duration = Duration::from_secs(600);
+    while !*server.shared.is_stopping.borrow() {
+        if server.broker.catch_up().is_ok() {
+            server.broker.save_image_if_due();
+        }
+        std::thread::sleep(PERIOD);
+    }
 }
 
 /// Listens with a queue that is long enough for a burst of connections.

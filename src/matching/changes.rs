@@ -15,12 +15,13 @@ const DEPTH: usize = 3;
 /// Returns the facts that were added or removed. Returns `None` if there are too many, if a class is defined anew, or
 /// if the two stores number their terms differently.
 fn changed_facts(earlier: &Store, latest: &Store) -> Option<Vec<Triple>> {
-    let change = (earlier.epoch() == latest.epoch()).then(|| earlier.facts.diff(&latest.facts))?;
+    let change =
+        (earlier.epoch() == latest.epoch()).then(|| earlier.facts.few_changed_in(&latest.facts, MAX_FACTS))??;
     // A new definition, or a new fact about a model or a build, can change what a node meets while its own facts stay the
     // same.
     let is_about_models = |fact| is_about_models(earlier, fact) || is_about_models(latest, fact);
-    let is_redefined = change.iter().any(|fact| fact[1] == gm::DEFINED_AS || is_about_models(fact));
-    (change.len() <= MAX_FACTS && !is_redefined).then(|| change.iter().collect())
+    let is_redefined = change.iter().any(|fact| fact[1] == gm::DEFINED_AS || is_about_models(*fact));
+    (!is_redefined).then_some(change)
 }
 
 /// Returns the nodes that differ, provided that nothing has changed but nodes' own literal values, such as their load,

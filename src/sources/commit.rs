@@ -149,7 +149,9 @@ impl SourceService {
         loop {
             let started = std::time::Instant::now();
             let base = self.snapshot()?;
+            let proposing = std::time::Instant::now();
             let mut revision = propose(&base)?;
+            let work = proposing.elapsed();
             if revision.edits.is_empty() {
                 let trial = revision.reply.consequences().is_some().then(|| Arc::new(revision.next));
                 return Ok(Changed { reply: revision.reply, before: None, trial });
@@ -186,6 +188,7 @@ impl SourceService {
                 let _following = self.following.lock();
                 transaction.commit()?;
                 self.publish(next);
+                self.image_lag.lock().work += work;
                 return Ok(Changed { reply, before: Some(base), trial: None });
             }
             tries += 1;

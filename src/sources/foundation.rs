@@ -4,8 +4,10 @@ use crate::api::{Inference, Options};
 use crate::base::diagnostic::Result;
 use crate::base::vocab::GM;
 use crate::base::{embed, parallel};
-use crate::knowledge::reason::{builtins, compile};
-use crate::knowledge::store::{Action, BUILT_IN, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, parse_rdf};
+use crate::knowledge::reason::{Program, builtins, compile};
+use crate::knowledge::store::{
+    Action, BUILT_IN, Dictionary, Document, Edit, RdfFormat, SourceInfo, SourceKind, Store, parse_rdf,
+};
 use crate::snapshot::Snapshot;
 
 /// A file's name and text.
@@ -34,14 +36,8 @@ pub fn foundation_store() -> Result<Store> {
 
 /// A snapshot of the built-in sources, whose consequences are not yet materialised.
 pub fn unmaterialised(options: &Options) -> Result<Snapshot> {
-    let (ontologies, rules) = match options.inference {
-        Inference::Full => (ONTOLOGIES, &RULES[1..]),
-        Inference::Owl => (&[][..], &RULES[1..3]),
-        Inference::Rdfs => (&[][..], &RULES[..2]),
-        Inference::None => (&[][..], &[][..]),
-    };
-    let Snapshot { mut store, mut program, .. } = Snapshot::default();
-    let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
+    let (ontologies, rules) = files_for(options.inference);
+    let mut store = Store::default();
     let edit =
         |source, document| Edit { source, action: Action::Replace(SourceInfo::of_kind(SourceKind::BuiltIn), document) };
     let parse = |(name, text): &Embedded| {
@@ -53,10 +49,30 @@ pub fn unmaterialised(options: &Options) -> Result<Snapshot> {
     for ontology in parsed {
         store.apply(&ontology?);
     }
-    for (name, text) in rules {
-        let source = format!("{BUILT_IN}{name}");
-        program.set(&source, compile(&source, text, &offered, &mut store.terms)?.rules);
-        store.apply(&edit(source, Document::default()));
+    let program = built_in_program(options.inference, &mut store.terms)?;
+    for (name, _) in rules {
+        store.apply(&edit(format!("{BUILT_IN}{name}"), Document::default()));
     }
     Ok(Snapshot { store, program, compound_budget: options.compound_budget, ..Snapshot::default() })
+}
+
+/// Compiles the built-in rules.
+pub fn built_in_program(inference: Inference, terms: &mut Dictionary) -> Result<Program> {
+    let offered: Vec<_> = builtins::with_owl().into_iter().chain(crate::synthesis::BUILTINS).collect();
+    let mut program = Program::default();
+    for (name, text) in files_for(inference).1 {
+        let source = format!("{BUILT_IN}{name}");
+        program.set(&source, compile(&source, text, &offered, terms)?.rules);
+    }
+    Ok(program)
+}
+
+/// The ontologies and the files of rules that a kind of inference uses.
+fn files_for(inference: Inference) -> (&'static [Embedded], &'static [Embedded]) {
+    match inference {
+        Inference::Full => (ONTOLOGIES, &RULES[1..]),
+        Inference::Owl => (&[], &RULES[1..3]),
+        Inference::Rdfs => (&[], &RULES[..2]),
+        Inference::None => (&[], &[]),
+    }
 }

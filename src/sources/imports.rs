@@ -87,9 +87,12 @@ fn texts_of(uploads: &[Upload], format: &import::Format) -> Result<Vec<File>> {
         let bytes = BASE64_STANDARD.decode(base64).map_err(not_base64)?;
         if path.to_lowercase().ends_with(".tar") {
             import::visit_archive(Path::new(path), &*bytes, |inner, _, content| {
+                if !is_wanted(inner) {
+                    return Ok(());
+                }
                 let mut bytes = Vec::new();
                 content.read_to_end(&mut bytes).map_err(|cause| Error::io(path, &cause))?;
-                if is_wanted(inner) { add(&format!("{path}/{}", inner.display()), &bytes) } else { Ok(()) }
+                add(&format!("{path}/{}", inner.display()), &bytes)
             })?;
         } else if uploads.len() == 1 || is_wanted(Path::new(path)) {
             add(path, &bytes)?;

@@ -14,6 +14,7 @@ mod findings;
 mod foundation;
 mod graph_store;
 mod identity;
+mod image;
 mod imports;
 mod loading;
 mod lookalikes;

@@ -205,7 +205,7 @@ impl Snapshot {
             let warning = self.refusal_of(&cause).about(format!("a part of `{}` is not applied", cause.source));
             tracing::warn!("{warning}");
             warnings.push(warning);
-            let mut next = self.clone();
+            let mut next = Self { has_withheld: true, ..self.clone() };
             match cause.statement {
                 Some((graph, fact)) => next.store.sources.withhold(&cause.source, graph, fact),
                 None => next.program.set(&cause.source, Vec::new()),
@@ -223,8 +223,8 @@ impl Snapshot {
         if BTreeSet::from_iter(self.owners.values()).len() < 2 {
             return Vec::new();
         }
-        let added = earlier.store.facts.diff(&self.store.facts).added;
-        let derived = added.into_iter().filter(|fact| VITAL.contains(&fact[1]) && !self.store.sources.asserts(*fact));
+        let added = earlier.store.facts.added_in(&self.store.facts);
+        let derived = added.filter(|fact| VITAL.contains(&fact[1]) && !self.store.sources.asserts(*fact));
         let about =
             derived.flat_map(|fact| wholes_of(&self.store, fact[0]).into_iter().map(move |whole| (fact, whole)));
         let owned = about.filter(|(_, whole)| !self.providers_of(*whole).is_empty());

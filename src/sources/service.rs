@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::foundation::unmaterialised;
+use super::image::ImageLag;
 use super::owners::stored_owners;
 use super::stored_rules::materialise_stored;
 use super::versions::read_versions;
@@ -12,6 +13,7 @@ use crate::api::Options;
 use crate::base::clock::Clock;
 use crate::base::diagnostic::Result;
 use crate::base::values::Position;
+use crate::knowledge::store::Edit;
 use crate::matching::MatchService;
 use crate::snapshot::Snapshot;
 use crate::storage::{Database, Tables};
@@ -29,6 +31,7 @@ pub struct SourceService {
     /// The latest snapshot. It is loaded when first needed, since listing or cancelling bookings does not need it.
     published: Mutex<Option<Arc<Snapshot>>>,
     pub(super) head: LogHead,
+    pub(super) image_lag: Mutex<ImageLag>,
 }
 
 /// Gives the position of the last edit in the log. A database in memory stores no edits, so a counter is used for it.
@@ -59,6 +62,7 @@ impl SourceService {
             following: Mutex::default(),
             published: Mutex::default(),
             head,
+            image_lag: Mutex::default(),
         }
     }
 
@@ -76,27 +80,48 @@ impl SourceService {
     pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
         let is_shared = self.database.is_shared();
         let head = if is_shared { self.database.read_one(|tables| tables.last_edit())? } else { Position::default() };
-        let current = || self.published.lock().clone();
-        if let Some(snapshot) = current().filter(|snapshot| snapshot.position >= head) {
+        if let Some(snapshot) = self.published_snapshot().filter(|snapshot| snapshot.position >= head) {
             return Ok(snapshot);
         }
         let _following = self.following.lock();
-        let (earlier, mut next) = match current() {
+        let started = std::time::Instant::now();
+        let next = match self.published_snapshot() {
             Some(snapshot) if snapshot.position >= head => return Ok(snapshot),
-            Some(snapshot) => (snapshot.clone(), Snapshot::clone(&snapshot)),
-            None => (Arc::default(), unmaterialised(&self.options)?),
+            Some(snapshot) => self.caught_up(&snapshot, Snapshot::clone(&snapshot), |_| {})?,
+            None if let Some(opened) = self.open_from_image() => return Ok(self.publish(opened)),
+            None => self.caught_up(&Snapshot::default(), unmaterialised(&self.options)?, |_| {})?,
         };
-        if is_shared {
+        self.image_lag.lock().work += started.elapsed();
+        Ok(self.publish(next))
+    }
+
+    /// The snapshot that this process has at present, if it has needed one.
+    pub(super) fn published_snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.published.lock().clone()
+    }
+
+    /// Applies to `next` the edits that came after `earlier`, and derives the consequences of all in which the two then
+    /// differ. `observe` is shown each edit.
+    pub(super) fn caught_up(
+        &self,
+        earlier: &Snapshot,
+        mut next: Snapshot,
+        mut observe: impl FnMut(&Edit),
+    ) -> Result<Snapshot> {
+        if self.database.is_shared() {
             next.position = self.database.read(|tables| {
-                tables.edits_after(earlier.position, |edit| next.apply(&edit))?;
+                tables.edits_after(earlier.position, |edit| {
+                    observe(&edit);
+                    next.apply(&edit)
+                })?;
                 read_versions(tables, earlier.position, &mut next)?;
                 next.owners = stored_owners(tables)?.into();
                 tables.last_edit()
             })?;
         }
-        let mut next = materialise_stored(next, &earlier)?;
-        next.withhold_foreign_changes(&earlier)?;
-        Ok(self.publish(next))
+        let mut next = materialise_stored(next, earlier)?;
+        next.withhold_foreign_changes(earlier)?;
+        Ok(next)
     }
 
     /// Waits for any change to the sources that is under way, and returns a guard that keeps this process's other
@@ -130,7 +155,7 @@ impl UnloggedEditor<'_> {
     pub fn revise(&self, revise: impl FnOnce(&Snapshot) -> Result<Snapshot>) -> Result<()> {
         let loaded = self.sources.snapshot()?;
         let _following = self.sources.following.lock();
-        let base = self.sources.published.lock().clone().unwrap_or(loaded);
+        let base = self.sources.published_snapshot().unwrap_or(loaded);
         let mut next = revise(&base)?;
         next.withhold_foreign_changes(&base)?;
         self.sources.publish(next);

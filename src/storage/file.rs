@@ -70,9 +70,13 @@ pub fn is_on_local_disk(path: &Path) -> bool {
 }
 
 pub fn is_disk_full(path: &Path) -> bool {
-    // A file system that states no size, as some FUSE ones do, is not full.
-    rustix::fs::statvfs(folder_of(path))
-        .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < MIN_FREE_BYTES)
+    free_bytes(path).is_some_and(|free| free < MIN_FREE_BYTES)
+}
+
+/// The room that is left beside the file, unless its file system states no size, as some FUSE ones do.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder_of(path)).ok().filter(|disk| disk.f_blocks > 0)?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// Whether a journal beside the file holds something, so that the file alone is not the whole database.
@@ -87,13 +91,13 @@ pub fn fingerprint(path: &Path) -> Fingerprint {
     })
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Returns the path with `suffix` appended. Symbolic links are resolved first, because SQLite keeps its journals beside
 /// the real file.
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.canonicalize().unwrap_or_else(|_| path.to_owned()).into_os_string();
     name.push(suffix);
     name.into()

@@ -5,19 +5,28 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::connection::Tables;
 use super::sql::{damaged, values};
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::Position;
-use crate::knowledge::store::{Action, Edit};
+use crate::knowledge::store::Edit;
 
 /// A source with more log entries than this has them folded into one, provided that its other entries together cost
 /// more to read than its largest.
 const MAX_ENTRIES: i64 = 256;
 /// The fixed cost of reading an entry, expressed in bytes.
 const ENTRY_OVERHEAD: i64 = 256;
+
+/// What tells one entry about a source from any other, in this database or another.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LogEntry {
+    pub position: i64,
+    pub source: String,
+    checksum: i64,
+}
 
 impl Tables<'_> {
     pub fn last_edit(self) -> Result<Position> {
@@ -26,6 +35,15 @@ impl Tables<'_> {
 
     pub(super) fn last(self, kind: &str) -> Result<Position> {
         Ok(Position(self.0.number("SELECT max(position) FROM log WHERE kind = $1", values![kind])?.unwrap_or(0)))
+    }
+
+    /// Lists the entries up to and including `position`, in order, without reading their edits.
+    pub fn entries_until(self, position: Position) -> Result<Vec<LogEntry>> {
+        let query =
+            "SELECT position, subject, checksum FROM log WHERE kind = 'source' AND position <= $1 ORDER BY position";
+        self.0.all(query, values![position.0], |row| {
+            Ok(LogEntry { position: row[0].integer()?, source: row[1].text()?.to_owned(), checksum: row[2].integer()? })
+        })
     }
 
     /// Passes each edit after `position` to `apply`, in order.
@@ -65,7 +83,7 @@ impl Tables<'_> {
     }
 
     pub(super) fn insert(self, edit: &Edit) -> Result<i64> {
-        if matches!(edit.action, Action::Replace(..) | Action::Remove) {
+        if edit.action.is_whole() {
             self.0.execute("DELETE FROM log WHERE kind = 'source' AND subject = $1", values![&*edit.source])?;
         }
         let effect =

@@ -3,13 +3,15 @@
 //! A type is a list of classes. The pattern of a secondary file, such as `.bai`, counts as a class too, so that an input
 //! which needs that file is fed only by an output which has it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::catalog::Taxonomy;
 use crate::knowledge::store::{Datum, Store};
 
 /// How much an input says about the data that it takes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Typing {
     /// It names a class of data.
     ByClass,

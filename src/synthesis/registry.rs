@@ -1,6 +1,7 @@
 //! Indexes one snapshot's primitive activities (those not composed of others), and which output fits which input.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::arguments::{Typing, argument_and_formats, choices_of, classes_of, is_true, typing_of};
 use crate::base::values::TermId;
@@ -13,7 +14,7 @@ pub type ToolId = usize;
 /// A position among [`Registry::demands`].
 pub type DemandId = usize;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Registry {
     pub tools: Vec<Tool>,
     /// The distinct types that inputs ask for.
@@ -28,6 +29,7 @@ pub struct Registry {
 }
 
 /// An activity that is not composed of others, and so can be a step of a workflow.
+#[derive(Serialize, Deserialize)]
 pub struct Tool {
     pub id: TermId,
     pub name: String,
@@ -42,7 +44,7 @@ pub struct Tool {
 }
 
 /// An input or an output of a tool.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Port {
     pub id: TermId,
     /// A position among [`Registry::kinds`].
@@ -52,6 +54,7 @@ pub struct Port {
     pub made_from: Option<TermId>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Input {
     pub port: Port,
     pub demand: DemandId,
@@ -64,6 +67,7 @@ pub struct Input {
 
 /// The type that an input asks for. Each entry of `choices` lists alternative classes, and a datum meets the demand if
 /// it is in at least one class of every entry.
+#[derive(Serialize, Deserialize)]
 pub struct Demand {
     pub choices: Vec<Vec<TermId>>,
     /// How many classes lie at or above those asked for. The lower this is, the more general the demand.
@@ -71,6 +75,7 @@ pub struct Demand {
 }
 
 /// The type of a datum.
+#[derive(Serialize, Deserialize)]
 pub struct Kind {
     /// All the classes that the datum is in, sorted by id.
     pub classes: Vec<TermId>,

@@ -27,6 +27,7 @@ mod hardware;
 mod horizon;
 mod house_rules;
 mod http;
+mod images;
 mod importing;
 mod inventory;
 mod lab;

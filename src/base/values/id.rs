@@ -1,5 +1,7 @@
 //! The integer ids that stand for RDF terms.
 
+use serde::{Deserialize, Serialize};
+
 /// The three kinds of RDF term, in the order in which their ids sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TermKind {
@@ -10,11 +12,13 @@ pub enum TermKind {
 
 /// A term's place in the dictionary. The top two bits give its kind, so that joins can tell a
 /// literal from a resource without a look-up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TermId(pub u32);
 
 impl TermId {
     const SLOT_BITS: u32 = 30;
+    /// The highest slot that an id can have. No dictionary comes near it.
+    pub const MAX_SLOT: usize = (1 << Self::SLOT_BITS) - 1;
 
     pub const fn new(kind: TermKind, slot: usize) -> Self {
         assert!(slot < 1 << Self::SLOT_BITS, "memory runs out long before a billion terms");

@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// A version number: the first run of numbers in a text that are joined by `.` or `-`. For example, `6.8.0-45-generic`
 /// has the components 6, 8, 0 and 45.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Version(SmallVec<[u64; 3]>);
 
 impl Version {

@@ -7,12 +7,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::order::Order;
 use super::{Population, Profile, Row, Shape};
+use crate::base::parallel;
 use crate::knowledge::store::Store;
 
-#[derive(Clone, Default)]
+/// How many rows one thread reads before it takes more.
+const ROWS_PER_TASK: usize = 4_096;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Column {
     /// Each row's code, which is the index of its profile in `profiles`.
     codes: Vec<u32>,
@@ -30,10 +35,12 @@ impl Column {
     pub(super) fn of(store: &Store, population: &Population, shape: &Shape) -> Self {
         let mut column = Self::default();
         let mut known = FxHashMap::<Profile, u32>::default();
-        for &row in population.rows() {
-            let profile = Profile::read(store, population.id(row), shape);
-            let code = *known.entry(profile).or_insert_with_key(|profile| column.push(profile.clone()));
-            column.set(row, code);
+        let shares = Vec::from_iter(population.rows().chunks(ROWS_PER_TASK));
+        let read = parallel::map(shares.clone(), |rows| read_profiles(store, population, shape, rows));
+        for (rows, (profiles, positions)) in shares.into_iter().zip(read) {
+            let code = |profile| *known.entry(profile).or_insert_with_key(|profile| column.push(profile.clone()));
+            let codes = Vec::from_iter(profiles.into_iter().map(code));
+            rows.iter().zip(positions).for_each(|(row, position)| column.set(*row, codes[position]));
         }
         Self { order: Order::of(&column.profiles, &column.codes).into(), ..column }
     }
@@ -96,4 +103,17 @@ impl Column {
             self.numbers[row as usize] = number.unwrap_or(f64::NAN);
         }
     }
+}
+
+/// Returns the distinct profiles of the rows in order of appearance, and the position of each row's among them.
+fn read_profiles(store: &Store, population: &Population, shape: &Shape, rows: &[Row]) -> (Vec<Profile>, Vec<usize>) {
+    let mut known = FxHashMap::default();
+    let position = |row: &Row| {
+        let next = known.len();
+        *known.entry(Profile::read(store, population.id(*row), shape)).or_insert(next)
+    };
+    let positions = rows.iter().map(position).collect();
+    let mut profiles = Vec::from_iter(known);
+    profiles.sort_unstable_by_key(|(_, position)| *position);
+    (profiles.into_iter().map(|(profile, _)| profile).collect(), positions)
 }

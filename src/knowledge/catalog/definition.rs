@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::owl_definition::{self, OwlReader};
 use super::resolve::{Purpose, Resolver};
 use super::{Condition, Schema, Term};
@@ -12,7 +14,7 @@ use crate::knowledge::concept::parse_goal;
 use crate::knowledge::store::{BUILT_IN, Store};
 
 /// The condition under which an individual is a member of a class. Other defined classes in it stay as they were named.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
     pub class: Term,
     pub condition: Condition,
@@ -20,7 +22,7 @@ pub struct Definition {
 }
 
 /// How a definition was given, which settles how it is read.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Language {
     /// As a goal. Two of its clauses need two devices, and the class has no other members.
     Goal,

@@ -33,7 +33,7 @@ impl<'a> FormerKeys<'a> {
 
     pub fn differ_from(self, other: Self) -> bool {
         match self.links.zip(other.links) {
-            Some((own, others)) => own.diff(others).len() > 0,
+            Some((own, others)) => own.differs_from(others),
             None => self.is_empty() != other.is_empty(),
         }
     }

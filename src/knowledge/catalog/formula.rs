@@ -1,12 +1,14 @@
 //! Arithmetic over a node's values, with its names resolved. Ranks, totals and measures are made of it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Profile, Reading, Scalar, Shape};
 use crate::base::values::{Dimension, TermId, Version};
 use crate::base::vocab::gm;
 use crate::knowledge::concept::ast::Operator;
 
 /// Arithmetic over a node's values. `P` identifies one such value: a [`Path`], or an index into a list of paths.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Formula<P = Path> {
     Constant(f64),
     Value(P),
@@ -15,7 +17,7 @@ pub enum Formula<P = Path> {
 }
 
 /// A value such as `sum(gpu.memory)`: the roles to follow, the property at their end, and how to aggregate its values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Path {
     pub aggregate: Aggregate,
     pub roles: Vec<TermId>,
@@ -35,7 +37,7 @@ pub struct Total {
     pub least: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Aggregate {
     Max,
     Min,

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use super::formula::version_number;
 use super::{Interval, Measure, Reading, Scalar, Shape};
 use crate::base::values::{Dimension, TermId, Version};
@@ -10,7 +12,7 @@ use crate::base::vocab::gm;
 pub use crate::knowledge::concept::ast::Operator;
 
 /// What a goal looks for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
     #[default]
     Node,
@@ -41,7 +43,7 @@ impl Goal {
 }
 
 /// A class, property or other resource that has been found in the store.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Term {
     pub id: TermId,
     /// The shortest name by which a goal can refer to the term.
@@ -50,7 +52,7 @@ pub struct Term {
 }
 
 /// One clause of a goal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Condition {
     /// The individual is a member of this class.
     Is(Term, Option<Flex>),
@@ -67,7 +69,7 @@ pub enum Condition {
 }
 
 /// A clause such as `memory >= 128GiB`. It holds if any one value of the property satisfies the comparison.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     pub property: Term,
     pub operator: Operator,
@@ -76,7 +78,7 @@ pub struct Comparison {
 }
 
 /// A clause such as `count(gpu) = 4`. Its bound is a number or a version.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MeasureComparison {
     pub measure: Measure,
     pub operator: Operator,
@@ -85,7 +87,7 @@ pub struct MeasureComparison {
 }
 
 /// A clause on what a card can run: `supports = Bf16`, `runsCodeFor = sm_80` or `canRun = "torch 2.8+cu128"`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compatibility {
     pub property: Term,
     /// The number format, the target or the build. Its name is as a goal writes it.
@@ -96,7 +98,7 @@ pub struct Compatibility {
 }
 
 /// The right-hand side of a comparison.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Bound {
     Number(f64, Dimension),
     /// A version and its original spelling, which is kept so that 22.04 is not shown as 22.4.
@@ -108,7 +110,7 @@ pub enum Bound {
 }
 
 /// A clause such as `4 gpu: NvidiaGpu { memory >= 40GB }`, which asks for at least `count` parts under a role.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub count: u32,
     pub reach: Reach,
@@ -122,7 +124,7 @@ pub struct Part {
 }
 
 /// Which devices a clause is about. A goal is matched only once all its clauses have the reach `Own`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reach {
     /// The clause asks for devices of its own.
     Own,
@@ -133,7 +135,7 @@ pub enum Reach {
 }
 
 /// A property that links an individual to its parts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Role {
     pub term: Term,
     /// Whether the parts are devices, such as GPUs. A node that lists no device is taken to have none, and one device
@@ -145,7 +147,7 @@ pub struct Role {
 
 /// A clause's flexibility, which lets an individual that misses the clause still be a near match. The distance of that
 /// match is the size of the miss, called the gap, divided by `level`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flex {
     /// How flexible the clause is, from 0 to 10. At 0 the clause is hard, which means that it may not be missed.
     pub level: u8,

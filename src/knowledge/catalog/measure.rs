@@ -1,5 +1,7 @@
 //! Evaluates an expression in a goal, such as `sum(gpu.memory)`, as far as the facts settle it.
 
+use serde::{Deserialize, Serialize};
+
 use super::formula::{Aggregate, Formula, Path};
 use super::formula::{End, number_at};
 use super::model_values::model_facts;
@@ -9,7 +11,7 @@ use crate::base::vocab::gm;
 use crate::knowledge::store::{Store, Triple};
 
 /// The left side of a clause such as `sum(gpu.memory) >= 300GB`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measure {
     /// The expression with the shortest name for each property.
     pub text: String,

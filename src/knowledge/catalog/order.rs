@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
 
 use super::{Profile, Row};
 
@@ -11,7 +12,7 @@ use super::{Profile, Row};
 const CHECKPOINTS: usize = 64;
 
 /// An index over a column. Its methods take *positions*, which are indexes into `codes`.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Order {
     /// The index of each profile in the column. Profiles that are a single number come first, sorted by that number.
     pub codes: Vec<u32>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Error, Result};
@@ -16,7 +17,7 @@ use crate::knowledge::store::{Store, Triple};
 pub type Row = u32;
 
 /// All nodes, or all activities, with their keys. Individuals that are `owl:sameAs` each other share one row.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Population {
     subject: Subject,
     /// Each row's id and key. A member that has left keeps its row until the population is rebuilt.

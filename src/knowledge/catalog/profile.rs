@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::devices::{bad_state, linked_sets_among};
@@ -12,7 +13,7 @@ use crate::base::vocab::{gm, owl, rdf};
 use crate::knowledge::store::{Datum, Store, Triple};
 
 /// The kind of value that a property's objects are read as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reading {
     Number,
     Version,
@@ -22,7 +23,7 @@ pub enum Reading {
 
 /// Which facts to read about an individual. The lists are kept sorted, so that two shapes which ask for the same facts
 /// are equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     classes: bool,
     /// Whether to read how the parts of this shape are joined to each other.
@@ -32,7 +33,7 @@ pub struct Shape {
 }
 
 /// One value of a property, read as a [`Reading`] asks.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Scalar {
     Number(f64),
     Version(Arc<Version>),
@@ -45,7 +46,7 @@ pub enum Scalar {
 }
 
 /// The facts that one shape selects about one individual. Many individuals have equal profiles.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Profile {
     values: SmallVec<[(TermId, Scalar); 1]>,
     /// The individual's named classes, sorted by id.

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Name<'a> {
     /// The whole name as it was written, with any prefix, brackets or quotes.
@@ -167,7 +169,7 @@ pub struct Flex<'a> {
 }
 
 /// A comparison operator. There is none for `!=`, which is parsed as `not` around `=`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operator {
     Equal,
     Less,

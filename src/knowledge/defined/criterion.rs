@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::base::assignment::Assignment;
 use crate::base::diagnostic::{Code, Error, Result};
@@ -22,7 +23,7 @@ const MAX_COMPETING: usize = 8;
 /// The most statements in one criterion.
 const MAX_SIZE: usize = 50_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Criterion {
     /// The individual is known to be in the class.
     Class(TermId),
@@ -37,14 +38,14 @@ pub enum Criterion {
 }
 
 /// Some value of the property meets the comparison, or with `is_met` unset, some value fails it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ValueTest {
     pub comparison: Comparison,
     pub is_met: bool,
 }
 
 /// At least `count` of the parts under `role` meet `each`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Count {
     pub count: u32,
     pub role: TermId,
@@ -52,7 +53,7 @@ pub struct Count {
 }
 
 /// Each of the `demands` can have parts of its own under `role`, and those of a linked demand are joined to each other.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Linked {
     pub role: TermId,
     /// Each demand, with whether it is linked.

@@ -19,6 +19,8 @@ mod values;
 use std::sync::Arc;
 
 pub use self::explain::{Explanation, statements_of_definition};
+use serde::{Deserialize, Serialize};
+
 use self::set::DefinitionSet;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
@@ -28,7 +30,7 @@ use crate::knowledge::reason::{Doubts, Program, maintain};
 use crate::knowledge::store::{Index, Store, Triple};
 
 /// The definitions that are in force in one snapshot.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct DefinedClasses(Arc<DefinitionSet>);
 
 /// A change that the reasoner has just followed.
@@ -42,11 +44,11 @@ impl DefinedClasses {
     /// Brings the conclusions from definitions, and all that follows from those, up to date after a change.
     pub fn follow(&mut self, change: Change<'_>, store: &mut Store, program: &mut Program) -> Result<()> {
         let Change { earlier, doubted, are_rules_new } = change;
-        // Without the foundation, reasoning is that of the standards alone.
-        if !store.is_a(gm::DEFINITION, owl::ANNOTATION_PROPERTY) {
+        if !has_foundation(store) {
             return Ok(());
         }
-        if doubted.is_everything || are_rules_new {
+        let has_doubled = store.facts.len() > 2 * earlier.facts.len();
+        if doubted.is_everything || are_rules_new || has_doubled {
             return self.start_afresh(store, program);
         }
         let added = earlier.facts.diff(&store.facts).added;
@@ -133,6 +135,16 @@ impl DefinedClasses {
     }
 }
 
+/// Without the foundation, reasoning is that of the standards alone.
+fn has_foundation(store: &Store) -> bool {
+    store.is_a(gm::DEFINITION, owl::ANNOTATION_PROPERTY)
+}
+
+/// Adds the rules for the values of classes to the program of a store that has their conclusions already.
+pub fn restore_rules(store: &mut Store, program: &mut Program) -> Result<()> {
+    if has_foundation(store) { class_values::update_rules(store, program) } else { Ok(()) }
+}
+
 fn withdraw_all(store: &mut Store, program: &mut Program) -> Result<()> {
     conclude(store, program, |store, _| {
         store.sources.classified = Index::default();
@@ -167,7 +179,7 @@ fn conclude(
     let program_before = program.clone();
     change(store, program)?;
     let are_rules_the_same = std::ptr::eq(program_before.rules(), program.rules());
-    if !are_rules_the_same || store_before.sources.classified.diff(&store.sources.classified).len() > 0 {
+    if !are_rules_the_same || store_before.sources.classified.differs_from(&store.sources.classified) {
         maintain((&store_before, &program_before), store, program)?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use oxigraph::model::NamedNode;
+use serde::{Deserialize, Serialize};
 
 use super::criterion::{Compiler, Criterion};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -18,7 +19,7 @@ use crate::knowledge::store::Store;
 const MAX_DEFINITIONS: usize = 2_000;
 
 /// The definitions in force.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct DefinitionSet {
     /// The classes, sorted by id.
     pub classes: Vec<DefinedClass>,
@@ -31,10 +32,13 @@ pub struct DefinitionSet {
     /// The classes that the definitions test the individual or any of its parts for.
     pub classes_read: BTreeSet<TermId>,
     /// Why each definition that is not in force cannot be, by the IRI of its class or by what else is left out.
+    /// A snapshot that has any is never saved as an image.
+    #[serde(skip)]
     pub faults: BTreeMap<String, Error>,
     pub constants: Vec<TermId>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct DefinedClass {
     pub definition: Definition,
     /// The definition with the other defined classes in it written out.
@@ -49,7 +53,7 @@ pub struct DefinedClass {
 }
 
 /// A kind of fact by which the candidates for a class can be listed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Mark {
     Class(TermId),
     Property(TermId),

@@ -42,6 +42,11 @@ impl Budget {
         100 * self.max_facts as u64
     }
 
+    /// How many facts the closure may hold beside so many.
+    pub fn room_beside(&self, facts: usize) -> usize {
+        self.max_facts.saturating_sub(facts)
+    }
+
     pub fn check(&self, facts: usize, terms: &Dictionary) -> Flow {
         if facts > self.max_facts {
             Flow::Break(Stop::TooManyFacts)

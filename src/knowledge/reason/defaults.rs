@@ -4,15 +4,16 @@
 //! is complete, each derived value of P that no such rule would conclude is noted in `Sources::other_values`. The
 //! premise sees those and the asserted values, so revising the closure withdraws the default.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::join::{Flow, Join, Stop, Workspace};
+use super::join::{Driver, Flow, Join, Workspace};
 use super::rule::{Premise, PremiseSet, Rule};
+use super::rule_set::RuleSet;
+use super::slot::Atom;
 use super::view::View;
 use crate::base::values::TermId;
 use crate::base::vocab::owl;
-use crate::knowledge::store::{Store, Triple};
+use crate::knowledge::store::{Index, Store, Triple};
 
 /// The most times that a closure is revised for other values. Only a rule that derives another value from the default
 /// itself keeps changing the outcome, and then the last outcome stands.
@@ -20,81 +21,89 @@ pub const MAX_PASSES: usize = 6;
 
 /// Brings `store.sources.other_values` up to date, and returns whether it changed. It is known to be right for the
 /// store `checked`, if there is one.
-pub fn note_other_values(checked: Option<&Store>, store: &mut Store, rules: &[Arc<Rule>]) -> bool {
-    let properties: BTreeSet<_> = rules.iter().flat_map(|rule| tested_properties(rule)).collect();
-    if properties.is_empty() && store.sources.other_values.is_empty() {
+pub fn note_other_values(checked: Option<&Store>, store: &mut Store, rules: &RuleSet) -> bool {
+    if rules.suppliers.is_empty() && store.sources.other_values.is_empty() {
         return false;
     }
-    let suspects = suspects(checked, store, &properties);
-    let Store { terms, sources, facts, .. } = store;
-    let view = View { facts, sources, negated: facts };
-    let mut workspace = Workspace { terms, memo: Default::default(), fuel: u64::MAX };
-    let mut gone = Vec::new();
-    let mut new = Vec::new();
-    for (subject, property) in suspects {
-        let pattern = [Some(subject), Some(property), None];
-        let derived = facts.matching(pattern).filter(|fact| properties.contains(&property) && !sources.asserts(*fact));
-        let others: Vec<_> = derived.filter(|fact| !is_default(*fact, rules, view, &mut workspace)).collect();
-        gone.extend(sources.other_values.matching(pattern).filter(|fact| !others.contains(fact)));
-        new.extend(others);
-    }
-    let removed = sources.other_values.remove(gone);
-    let added = sources.other_values.insert(new);
+    let suspects = suspects(checked, store, rules);
+    let patterns = suspects.iter().map(|&(subject, property)| [Some(subject), Some(property), None]);
+    let noted = Vec::from_iter(patterns.clone().flat_map(|pattern| store.sources.other_values.matching(pattern)));
+    let values = patterns.flat_map(|pattern| store.facts.matching(pattern));
+    let derived = values.filter(|fact| rules.suppliers.contains_key(&fact[1]) && !store.sources.asserts(*fact));
+    let others = without_defaults(Vec::from_iter(derived).into(), store, rules);
+
+    let gone = noted.into_iter().filter(|fact| others.binary_search(fact).is_err()).collect();
+    let removed = store.sources.other_values.remove(gone);
+    let added = store.sources.other_values.insert(others);
     !removed.is_empty() || !added.is_empty()
 }
 
-/// The properties that the rule tests with `noOtherValue`.
-fn tested_properties(rule: &Rule) -> impl Iterator<Item = TermId> {
-    rule.body.iter().filter_map(|premise| match premise {
-        Premise::NoOther([_, property, _], _) => property.constant(),
-        _ => None,
-    })
-}
-
 /// Returns each subject and property whose values have to be looked at again.
-fn suspects(checked: Option<&Store>, store: &Store, properties: &BTreeSet<TermId>) -> Vec<(TermId, TermId)> {
-    let facts: Vec<Triple> = match checked {
+fn suspects(checked: Option<&Store>, store: &Store, rules: &RuleSet) -> Vec<(TermId, TermId)> {
+    let properties = Vec::from_iter(rules.suppliers.keys().copied());
+    let place = |[subject, property, _]: Triple| (subject, property);
+    let mut suspects: Vec<_> = match checked {
         Some(checked) => {
-            let changed = checked.facts.diff(&store.facts);
-            // A value that is no longer asserted may still be derived.
-            let retracted = checked.sources.diff(&store.sources).removed;
-            changed.iter().chain(retracted).filter(|fact| properties.contains(&fact[1])).collect()
+            // A value that is no longer asserted may still be derived, and one that was derived may now be asserted.
+            let changed = checked.facts.changed_in(&store.facts).chain(checked.sources.changed_in(&store.sources));
+            changed.filter(|fact| properties.contains(&fact[1])).map(place).collect()
         }
         None => {
             let all = properties.iter().flat_map(|property| store.facts.matching([None, Some(*property), None]));
-            all.chain(store.sources.other_values.iter()).collect()
+            all.chain(store.sources.other_values.iter()).map(place).collect()
         }
     };
-    let mut suspects: Vec<_> = facts.into_iter().map(|[subject, property, _]| (subject, property)).collect();
-    suspects.sort_unstable();
+    suspects.sort();
     suspects.dedup();
     suspects
 }
 
-/// Whether a rule that tests the fact's property would conclude the fact, were there no other value. The rule may
-/// conclude it under other names of the same individuals.
-fn is_default(
-    [subject, property, value]: Triple,
-    rules: &[Arc<Rule>],
-    view: View<'_>,
-    workspace: &mut Workspace<'_>,
-) -> bool {
+/// Returns, sorted, the facts of `derived` that are not defaults. A default is a fact that a rule which tests its
+/// property would conclude, were there no other value.
+fn without_defaults(derived: Index, store: &mut Store, rules: &RuleSet) -> Vec<Triple> {
+    if derived.is_empty() {
+        return Vec::new();
+    }
+    let Store { terms, sources, facts, .. } = store;
+    let view = View { facts, sources, negated: facts };
+    let mut workspace = Workspace { terms, memo: Default::default(), fuel: u64::MAX };
+    let mut defaults = Vec::new();
+    for (rule, head) in derived.predicates().flat_map(|property| supplying_heads(rules, property)) {
+        let driver = Driver { atom: *head, triples: &derived, replaces: None, earlier: None };
+        _ = Join::new(rule, view, Some(driver), &mut workspace).run_without(tests_for_others(rule), &mut |join| {
+            defaults.extend(join.bindings.fact(head));
+            Flow::Continue(())
+        });
+    }
+    let mut others = Index::from(defaults).absent(derived.iter().collect());
+    if facts.any([None, Some(owl::SAME_AS), None]) {
+        others.retain(|fact| !is_default_under_other_names(*fact, rules, view, &mut workspace));
+    }
+    others
+}
+
+/// Whether the fact is a default once its subject or its value is replaced by an individual that is the same.
+fn is_default_under_other_names(fact: Triple, rules: &RuleSet, view: View<'_>, workspace: &mut Workspace<'_>) -> bool {
+    let [subject, property, value] = fact;
     let names = |id: TermId| std::iter::once(id).chain(view.facts.objects(id, owl::SAME_AS));
-    let mut suppliers = rules.iter().filter(|rule| tested_properties(rule).any(|tested| tested == property));
-    suppliers.any(|rule| {
-        let mut spellings =
-            names(subject).flat_map(|subject| names(value).map(move |value| [subject, property, value]));
-        spellings.any(|fact| would_conclude(rule, fact, view, workspace))
+    let spellings = names(subject).flat_map(|subject| names(value).map(move |value| [subject, property, value]));
+    spellings.filter(|spelling| *spelling != fact).any(|spelling| {
+        supplying_heads(rules, property).any(|(rule, head)| {
+            let mut join = Join::new(rule, view, None, workspace);
+            let premises = rule.all_premises() & !tests_for_others(rule);
+            join.bindings.unify(head, &spelling).is_some() && join.has_solution(premises) == Some(true)
+        })
     })
 }
 
-/// Whether the rule concludes the fact once its `noOtherValue` premises are left out.
-fn would_conclude(rule: &Rule, fact: Triple, view: View<'_>, workspace: &mut Workspace<'_>) -> bool {
-    let kept = rule.body.iter().enumerate().filter(|(_, premise)| !matches!(premise, Premise::NoOther(..)));
-    let premises: PremiseSet = kept.map(|(at, _)| 1 << at).sum();
-    rule.head.iter().filter(|head| head[1].constant() == Some(fact[1])).any(|head| {
-        let mut join = Join::new(rule, view, None, workspace);
-        join.bindings.unify(head, &fact).is_some()
-            && join.solve(premises, &mut |_| Flow::Break(Stop::Satisfied)) == Flow::Break(Stop::Satisfied)
-    })
+/// Lists the conclusions with this property of the rules that test it with `noOtherValue`.
+fn supplying_heads(rules: &RuleSet, property: TermId) -> impl Iterator<Item = (&Arc<Rule>, &Atom)> {
+    let heads = rules.suppliers[&property].iter().flat_map(|rule| rule.head.iter().map(move |head| (rule, head)));
+    heads.filter(move |(_, head)| head[1].constant() == Some(property))
+}
+
+/// The rule's `noOtherValue` premises.
+fn tests_for_others(rule: &Rule) -> PremiseSet {
+    let tests = rule.body.iter().enumerate().filter(|(_, premise)| matches!(premise, Premise::NoOther(..)));
+    tests.map(|(at, _)| 1 << at).sum()
 }

@@ -24,6 +24,9 @@ pub struct Driver<'a> {
     /// The position in the rule's body of the premise that is the same pattern as `atom`, if there is one. The join
     /// skips that premise, because a match in `triples` satisfies it.
     pub replaces: Option<usize>,
+    /// The facts from before `triples` were added. If they are given, the premises before the replaced one match only
+    /// those. A solution with several new facts is then found once, by the join that its first new fact drives.
+    pub earlier: Option<&'a Index>,
 }
 
 /// The mutable state that successive joins share.
@@ -128,11 +131,24 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
 
     /// Calls `found` with each solution of the whole body.
     pub fn run(&mut self, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
+        self.run_without(0, found)
+    }
+
+    /// Calls `found` with each solution of the body without the `skipped` premises.
+    pub fn run_without(&mut self, skipped: PremiseSet, found: &mut impl FnMut(&mut Self) -> Flow) -> Flow {
         // The set of pending premises gets an extra bit, after that of the last premise, for the driver's pattern. The
         // bit of the premise that the driver replaces is cleared.
         let driver =
             self.driver.map_or(0, |driver| 1 << self.rule.body.len() | driver.replaces.map_or(0, |at| 1 << at));
-        self.solve(self.rule.all_premises() ^ driver, found)
+        self.solve((self.rule.all_premises() ^ driver) & !skipped, found)
+    }
+
+    /// Whether the `pending` premises have a solution. Returns `None` if the fuel runs out first.
+    pub fn has_solution(&mut self, pending: PremiseSet) -> Option<bool> {
+        match self.solve(pending, &mut |_| Flow::Break(Stop::Satisfied)) {
+            Flow::Continue(()) => Some(false),
+            Flow::Break(stop) => (stop == Stop::Satisfied).then_some(true),
+        }
     }
 
     /// Calls `found` with each solution of the `pending` premises.
@@ -198,7 +214,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         let mut rarest: Option<(usize, Atom, Matches<'a>)> = None;
         let driver = self.driver.filter(|_| pending >> self.rule.body.len() != 0);
         let patterns = set_bits(pending & self.rule.all_premises()).filter_map(|at| match self.rule.body[at] {
-            Premise::Holds(atom) => Some((at, atom, self.view.facts)),
+            Premise::Holds(atom) => Some((at, atom, self.facts_for(at))),
             _ => None,
         });
         for (at, atom, index) in driver.map(|d| (self.rule.body.len(), d.atom, d.triples)).into_iter().chain(patterns) {
@@ -211,6 +227,14 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
             }
         }
         rarest
+    }
+
+    /// The facts that the premise at this position may match.
+    fn facts_for(&self, at: usize) -> &'a Index {
+        match self.driver {
+            Some(Driver { replaces: Some(replaced), earlier: Some(earlier), .. }) if at < replaced => earlier,
+            _ => self.view.facts,
+        }
     }
 
     /// Whether some fact matches `atom`, and so makes this negated premise false.

@@ -4,6 +4,9 @@ mod budget;
 pub mod builtins;
 mod compile;
 mod defaults;
+mod evaluation;
+mod expansion;
+mod form;
 mod hosted;
 mod join;
 mod patterns;
@@ -11,12 +14,16 @@ mod proof;
 mod recent;
 mod revise;
 mod rule;
+mod rule_set;
 mod slot;
+mod specialised;
 mod strata;
 pub mod swrl;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod transitive;
+mod trigger;
 mod view;
 
 use std::collections::BTreeMap;
@@ -30,18 +37,21 @@ pub use rule::Rule;
 pub use strata::{Dependencies, Dependency, Relation};
 
 use self::budget::Budget;
+use self::evaluation::{ClosureInputs, Evaluator};
 use self::join::Workspace;
-use self::revise::{ClosureInputs, Revision};
+use self::revise::Revision;
+use self::rule_set::RuleSet;
+use self::specialised::Specialised;
 use self::view::View;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
-use crate::knowledge::store::{BUILT_IN, Store, Triple};
+use crate::knowledge::store::{BUILT_IN, Index, Store, Triple};
 
 /// The rules in force, by the source that they came from.
 #[derive(Clone, Default)]
 pub struct Program {
     by_source: Arc<BTreeMap<String, Vec<Arc<Rule>>>>,
-    rules: Arc<[Arc<Rule>]>,
+    rules: Arc<RuleSet>,
     hosted: Arc<[Arc<Rule>]>,
 }
 
@@ -49,7 +59,7 @@ impl Program {
     /// The rules that call no hosted built-in (one that the engine's caller implements). [`maintain`] keeps their
     /// conclusions up to date.
     pub fn rules(&self) -> &[Arc<Rule>] {
-        &self.rules
+        &self.rules.rules
     }
 
     /// The rules that call hosted built-ins, which the engine's caller implements. A rule that a user loaded replaces a
@@ -79,7 +89,8 @@ impl Program {
             same.cloned().unwrap_or_else(|| Arc::new(rule))
         };
         by_source.insert(source.to_owned(), rules.into_iter().map(kept).collect());
-        self.rules = by_source.values().flatten().filter(|rule| !rule.is_hosted()).cloned().collect();
+        let maintained = by_source.values().flatten().filter(|rule| !rule.is_hosted());
+        self.rules = RuleSet::new(maintained.cloned().collect()).into();
         let hosted = by_source.iter().flat_map(|(source, rules)| {
             rules.iter().filter(|rule| rule.is_hosted()).map(|rule| (source.starts_with(BUILT_IN), rule))
         });
@@ -119,7 +130,7 @@ impl Program {
         if !store.facts.contains(fact) {
             return None;
         }
-        proof::search(fact, &self.rules, view, &mut workspace)
+        proof::search(fact, self.rules(), view, &mut workspace)
     }
 }
 
@@ -146,7 +157,7 @@ fn maintain_noting(
     let mut checked = are_rules_the_same.then(|| earlier.clone());
     for _ in 0..defaults::MAX_PASSES {
         let before = store.clone();
-        if !defaults::note_other_values(checked.as_ref(), store, program.rules()) {
+        if !defaults::note_other_values(checked.as_ref(), store, &program.rules) {
             break;
         }
         close((&before, program), store, program, &mut doubts)?;
@@ -162,46 +173,54 @@ fn maintain_noting(
 /// settles one more stratum of negation, so a stratified program ends at its unique perfect model.
 fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program, doubts: &mut Doubts) -> Result<()> {
     let (earlier, earlier_program) = earlier;
-    let mut budget = Budget::for_store(store);
-    let Store { terms, sources, facts, .. } = store;
-    let mut workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
-    let mut revise =
-        |before: ClosureInputs<'_>, after: ClosureInputs<'_>, facts: &mut _, workspace: &mut Workspace<'_>| {
-            Revision { before, after, budget: &mut budget, workspace, recent: &mut Default::default(), doubts }
-                .apply(facts)
-        };
-    let before = ClosureInputs { rules: earlier_program.rules(), sources: &earlier.sources, negated: &earlier.facts };
-    let rules = program.rules();
-    let negations = rules.iter().filter(|rule| rule.negates()).count();
-    if negations == 0 {
-        return revise(before, ClosureInputs { rules, sources, ..before }, facts, &mut workspace);
+    let budget = Budget::for_store(store);
+    let Store { terms, sources, facts, schema_version, .. } = store;
+    let workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
+    let specialised = Specialised::take(&earlier_program.rules, *schema_version);
+    let mut evaluator = Evaluator { budget, workspace, specialised };
+    let before = ClosureInputs { rules: &earlier_program.rules, sources: &earlier.sources, negated: &earlier.facts };
+    let after = ClosureInputs { rules: &program.rules, sources, ..before };
+    let mut revision = Revision { before, after, evaluator: &mut evaluator, doubts };
+    if program.rules.negations == 0 {
+        revision.apply(facts)?;
+    } else {
+        settle(revision, facts)?;
     }
+    *schema_version = evaluator.specialised.version;
+    *program.rules.specialised.lock() = evaluator.specialised;
+    Ok(())
+}
 
+/// Makes the revision in as many passes as it takes for the negations and counts to settle.
+fn settle(Revision { before, after, evaluator, doubts }: Revision<'_, '_, '_>, facts: &mut Index) -> Result<()> {
+    let ClosureInputs { rules, sources, .. } = after;
     // A new rule with negation is left out of the first pass, so that it is checked for cycles through negation before
     // it ever fires.
-    let is_settled = |rule: &&Arc<Rule>| !rule.negates() || before.rules.iter().any(|old| Arc::ptr_eq(old, rule));
+    let is_settled = |rule: &&Arc<Rule>| !rule.negates() || before.rules.rules.iter().any(|old| Arc::ptr_eq(old, rule));
     let rules_changed = !std::ptr::eq(before.rules, rules);
-    let settled: Vec<_> = if rules_changed { rules.iter().filter(is_settled).cloned().collect() } else { Vec::new() };
-    let mut in_force = if rules_changed { &settled } else { rules };
-    revise(before, ClosureInputs { rules: in_force, sources, ..before }, facts, &mut workspace)?;
+    let settled = rules_changed.then(|| RuleSet::new(rules.rules.iter().filter(is_settled).cloned().collect()));
+    let mut in_force = settled.as_ref().unwrap_or(rules);
+    Revision { before, after: ClosureInputs { rules: in_force, ..after }, evaluator, doubts }.apply(facts)?;
 
-    let mut negated = earlier.facts.clone();
-    for pass in 0..negations + 3 {
+    let mut negated = before.negated.clone();
+    for pass in 0..rules.negations + 3 {
         let change = negated.diff(facts);
         let is_new = pass == 0 && rules_changed;
         if change.len() == 0 && !is_new {
             return Ok(());
         }
         let latest = facts.clone();
-        if is_new || strata::is_affected(rules, change.iter()) {
-            strata::check(rules, View { facts, sources, negated: &latest }, &mut workspace)?;
+        if is_new || strata::is_affected(&rules.rules, change.iter()) {
+            strata::check(&rules.rules, View { facts, sources, negated: &latest }, &mut evaluator.workspace)?;
         }
         let before = ClosureInputs { rules: in_force, sources, negated: &negated };
-        revise(before, ClosureInputs { rules, sources, negated: &latest }, facts, &mut workspace)?;
+        let after = ClosureInputs { rules, sources, negated: &latest };
+        Revision { before, after, evaluator, doubts }.apply(facts)?;
         in_force = rules;
         negated = latest;
     }
-    let names: Vec<_> = rules.iter().filter(|rule| rule.negates()).map(|rule| format!("`{}`", rule.name)).collect();
+    let negating = rules.rules.iter().filter(|rule| rule.negates());
+    let names: Vec<_> = negating.map(|rule| format!("`{}`", rule.name)).collect();
     Err(Error::new(
         Code::NegationCycle,
         format!("the rules with `noValue` or a count never settle: {}", names.join(", ")),

@@ -14,6 +14,7 @@ use super::builtins::NOT_EQUAL;
 use super::join::{Bindings, Flow, Join, Workspace};
 use super::rule::{Premise, PremiseSet, Rule};
 use super::slot::{Atom, Slot};
+use super::trigger::selector;
 use super::view::View;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::base::values::TermId;
@@ -50,12 +51,6 @@ pub struct Dependency {
 /// The dependency graph. An edge with no [`Dependency`] links [`Relation::Every`] to a relation that it covers.
 #[derive(Default)]
 pub struct Dependencies(DiGraphMap<Relation, Option<Dependency>, FxBuildHasher>);
-
-/// Returns the variable that picks an atom's relation: its class for `rdf:type`, and otherwise its predicate.
-fn selector(atom: &Atom) -> Option<Slot> {
-    let slot = if atom[1] == Slot::Constant(rdf::TYPE) { atom[2] } else { atom[1] };
-    slot.variable().map(Slot::Variable)
-}
 
 /// Lists the patterns that a premise matches, negates with `noValue`, or counts.
 fn atoms_read(premise: &Premise) -> Vec<Atom> {

@@ -12,9 +12,10 @@ use crate::base::property_tests::{seeded, sequence};
 use crate::knowledge::store::{Action, Edit, Index, RdfFormat, SourceInfo, SourceKind, Sources, Store, parse_rdf};
 
 const HEADER: &str = "@prefix : <urn:gridmatch:user:> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
-    @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .";
+    @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
+    @prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .";
 
-const RULES: [&str; 7] = [
+const RULES: [&str; 12] = [
     "[a: (?x :p0 ?y) (?y :p1 ?z) -> (?x :p2 ?z) (?z rdf:type :C0)]",
     "[b: (?x rdf:type :C1) noValue(?x, :p0) -> (?x :lonely 1)]",
     "[c: (?x :p1 ?y) noValue(?y, :lonely) -> (?x :social ?y)]",
@@ -22,6 +23,11 @@ const RULES: [&str; 7] = [
     "[e: (?x :p2 ?y) notEqual(?x, ?y) makeSkolem(?link, ?x, ?y) -> (?link :from ?x) (?link :to ?y)]",
     "[f: (?x rdf:type :C2) unstated(?x, :size) -> (?x :size 0)]",
     "[g: (?c owl:unionOf ?list) listLength(?list, ?n) -> (:report :length ?n)]",
+    "[h: (?x :p3 ?y) (?y :p3 ?z) -> (?x :p3 ?z)]",
+    "[i: (?x :p1 ?y) (?y :p1 ?z) notEqual(?y, :x0) -> (?x :p1 ?z)]",
+    "[j: (?p :mirror ?q) (?x ?p ?y) -> (?y ?q ?x) (:report :mirrored ?p)]",
+    "[k: (?x :p0 ?y) -> (?y :p3 ?x) (?x rdf:type :C3)]",
+    "[l: (?x rdf:type :C4) unstated(?any, :p2, ?x) -> (?x :unlinked 1)]",
 ];
 
 /// Runs every rule on all facts until nothing is new. Then repeats that, with negation evaluated against the last
@@ -57,7 +63,7 @@ fn statement() -> impl Strategy<Value = String> {
     let classes = prop::array::uniform3(names("C", 6));
     let properties = prop::array::uniform3(names("p", 4));
     let individuals = prop::array::uniform2(names("x", 7));
-    (0..36_u8, classes, properties, individuals, 0..4_usize).prop_map(
+    (0..40_u8, classes, properties, individuals, 0..4_usize).prop_map(
         |(form, [c, d, e], [p, q, r], [x, y], variant)| match form {
             0..=7 => format!("{x} {p} {y} ."),
             8..=13 => format!("{x} a {c} ."),
@@ -83,6 +89,10 @@ fn statement() -> impl Strategy<Value = String> {
                 "{c} owl:onProperty :size ; owl:someValuesFrom [ owl:onDatatype xsd:integer ; \
              owl:withRestrictions ([ xsd:minInclusive 2 ]) ] ."
             ),
+            32 => format!("{p} :mirror {q} ."),
+            33 => format!(":kind rdfs:subPropertyOf rdf:type . {x} :kind {c} ."),
+            34 => format!(":narrows rdfs:subPropertyOf rdfs:subClassOf . {c} :narrows {d} ."),
+            35 => format!("{x} {p} {y} . {y} {p} :x0 . :x0 {p} :x{variant} ."),
             _ => format!("{x} :size {variant} ."),
         },
     )

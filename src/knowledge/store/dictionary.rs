@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use oxigraph::model::{LiteralRef, NamedNodeRef, TermRef};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::encoding::{self, TermTable};
@@ -16,7 +17,7 @@ use crate::base::vocab;
 /// touches.
 const PAGE: usize = 64;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Dictionary {
     /// The encoded terms, in pages. A term's slot is its position across all pages, and a free slot holds the empty
     /// string.

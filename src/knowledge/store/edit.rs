@@ -62,6 +62,13 @@ pub enum SourceKind {
     Drains(String),
 }
 
+impl Action {
+    /// Whether the action decides all of its source, so that the earlier ones no longer matter.
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Replace(..) | Self::Remove)
+    }
+}
+
 impl SourceInfo {
     pub fn of_kind(kind: SourceKind) -> Self {
         Self { kind, origin: None, prefixes: Vec::new() }

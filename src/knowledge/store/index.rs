@@ -6,8 +6,14 @@
 
 use std::sync::OnceLock;
 
-use super::tree::{Key, Range, Tree};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::tree::{Change, Key, Range, Tree};
+use crate::base::parallel;
 use crate::base::values::TermId;
+
+/// The fewest triples for which it pays to update the two orders on two cores.
+const MIN_PARALLEL_TRIPLES: usize = 1 << 12;
 
 pub type Triple = [TermId; 3];
 
@@ -56,7 +62,7 @@ fn rotated([s, p, o]: [u32; 3]) -> Key<3> {
 /// Returns the triples as sorted keys in predicate-object-subject order.
 fn by_predicate(triples: impl Iterator<Item = [u32; 3]>) -> Vec<Key<3>> {
     let mut keys: Vec<_> = triples.map(rotated).collect();
-    crate::base::parallel::sort(&mut keys);
+    parallel::sort(&mut keys);
     keys
 }
 
@@ -132,6 +138,27 @@ impl Index {
         triples(added)
     }
 
+    /// Adds triples that are sorted, distinct and not yet in the index, and returns an index of just those.
+    pub fn insert_absent(&mut self, absent: Vec<Triple>) -> Self {
+        let by_subject = keys(absent);
+        let by_predicate = by_predicate(by_subject.iter().map(|key| key.0));
+        let mut pos = self.pos().clone();
+        let grow = |tree: &mut Tree<3>, keys: &[Key<3>]| {
+            let added = Tree::of_sorted(keys);
+            if tree.len() == 0 {
+                *tree = added.clone()
+            } else {
+                tree.insert_absent(keys)
+            }
+            added
+        };
+        let is_large = by_subject.len() > MIN_PARALLEL_TRIPLES;
+        let (added_spo, added_pos) =
+            parallel::both(is_large, || grow(&mut self.spo, &by_subject), || grow(&mut pos, &by_predicate));
+        self.pos = pos.into();
+        Self { spo: added_spo, pos: added_pos.into() }
+    }
+
     /// Removes `batch`, and returns the triples that were there.
     pub fn remove(&mut self, batch: Vec<Triple>) -> Vec<Triple> {
         let removed = self.spo.remove(keys(batch));
@@ -148,17 +175,59 @@ impl Index {
         triples(batch)
     }
 
+    /// Does the work of [`Self::absent`] for two batches together, of which the first is a result of that method.
+    pub fn absent_with(&self, mut absent: Vec<Triple>, batch: Vec<Triple>) -> Vec<Triple> {
+        if batch.is_empty() {
+            return absent;
+        }
+        absent.extend(self.absent(batch));
+        let mut all = keys(absent);
+        all.sort();
+        all.dedup();
+        triples(all)
+    }
+
     pub fn diff(&self, newer: &Self) -> Difference {
         let (removed, added) = self.spo.diff(&newer.spo);
         Difference { removed: triples(removed), added: triples(added) }
     }
 
+    /// Lists the triples that were removed or added, as they are needed.
+    pub fn changed_in<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Triple> {
+        self.spo.changes(&newer.spo).map(|(_, key)| key.0.map(TermId))
+    }
+
+    /// Lists the triples that only `newer` has, as they are needed.
+    pub fn added_in<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Triple> {
+        self.spo.changes(&newer.spo).filter(|(change, _)| *change == Change::Added).map(|(_, key)| key.0.map(TermId))
+    }
+
+    /// Returns the triples that were removed or added, unless they are more than `limit`.
+    pub fn few_changed_in(&self, newer: &Self, limit: usize) -> Option<Vec<Triple>> {
+        let may_be_few = self.len().abs_diff(newer.len()) <= limit;
+        let changed = may_be_few.then(|| Vec::from_iter(self.changed_in(newer).take(limit + 1)));
+        changed.filter(|changed| changed.len() <= limit)
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.changed_in(other).next().is_some()
+    }
+
     fn pos(&self) -> &Tree<3> {
-        self.pos.get_or_init(|| {
-            let mut pos = Tree::default();
-            pos.insert_absent(&by_predicate(self.spo.range(&[])));
-            pos
-        })
+        self.pos.get_or_init(|| Tree::of_sorted(&by_predicate(self.spo.range(&[]))))
+    }
+}
+
+impl Serialize for Index {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.spo, self.pos.get()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Index {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (spo, pos): (_, Option<Tree<3>>) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { spo, pos: pos.map_or_else(OnceLock::new, OnceLock::from) })
     }
 }
 

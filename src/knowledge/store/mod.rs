@@ -19,6 +19,7 @@ mod tree;
 mod version;
 
 use oxigraph::model::{NamedNode, TermRef};
+use serde::{Deserialize, Serialize};
 
 pub use dictionary::Dictionary;
 pub use document::{Document, DocumentBuilder};
@@ -51,13 +52,16 @@ pub const IDENTITIES_SOURCE: &str = "gridmatch/identities";
 pub const AGENT_SOURCES: &str = "agent/";
 
 /// One snapshot of all RDF data: the terms, what each source asserts, and what follows from that.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Store {
     pub terms: Dictionary,
     pub sources: Sources,
     /// The asserted and the derived facts. [`Store::apply`] does not change this index: the reasoner updates it
     /// afterwards.
     pub facts: Index,
+    /// A number that the reasoner replaces whenever the rules change, or the facts to which it specialises them.
+    #[serde(skip)]
+    pub schema_version: u64,
     /// The number of terms that the last garbage collection left in the dictionary.
     terms_after_sweep: usize,
     /// The net number of statements that edits have removed since the last garbage collection.

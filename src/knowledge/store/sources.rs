@@ -7,15 +7,17 @@
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::tree::{Key, Tree};
+use super::tree::{Change, Key, Tree};
 use super::{Difference, Index, SourceInfo, SourceKind, Triple};
 use crate::base::values::TermId;
 
 type GraphId = u32;
+type Merges = OrdMap<TermId, Arc<Merge>>;
 
 /// The triples that one source holds under one graph name, whether or not they are in force.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Graph {
     pub source: Arc<str>,
     pub name: TermId,
@@ -31,6 +33,7 @@ pub struct Statement<'a> {
 }
 
 /// What came of merging several descriptions of one machine.
+#[derive(Serialize, Deserialize)]
 pub struct Merge {
     /// The node and its parts, under all the names that the descriptions give them.
     pub subjects: Vec<TermId>,
@@ -45,14 +48,14 @@ impl Statement<'_> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Source {
     info: Arc<SourceInfo>,
     graphs: OrdMap<TermId, GraphId>,
 }
 
 /// All sources and their graphs, with an index from each statement to the graphs that hold it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sources {
     by_name: OrdMap<Arc<str>, Source>,
     graphs: OrdMap<GraphId, Graph>,
@@ -73,7 +76,22 @@ pub struct Sources {
     /// The derived facts that displace a default, as if they were asserted. The reasoner keeps this up to date.
     pub other_values: Index,
     /// The merge that each subject takes part in, if it takes part in one.
-    pub merges: OrdMap<TermId, Arc<Merge>>,
+    #[serde(serialize_with = "save_merges", deserialize_with = "read_merges")]
+    pub merges: Merges,
+}
+
+/// Saves each merge once, with the subjects under which it is listed.
+fn save_merges<S: Serializer>(merges: &Merges, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut distinct = rustc_hash::FxHashMap::default();
+    for (subject, merge) in merges {
+        distinct.entry(Arc::as_ptr(merge)).or_insert_with(|| (Vec::new(), merge)).0.push(*subject);
+    }
+    serializer.collect_seq(distinct.values())
+}
+
+fn read_merges<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Merges, D::Error> {
+    let distinct = Vec::<(Vec<TermId>, Arc<Merge>)>::deserialize(deserializer)?;
+    Ok(distinct.iter().flat_map(|(subjects, merge)| subjects.iter().map(|subject| (*subject, merge.clone()))).collect())
 }
 
 fn quads(triples: Vec<Triple>, graph: GraphId) -> Vec<Key<4>> {
@@ -201,21 +219,29 @@ impl Sources {
 
     /// Returns the triples that are in force in `self` but not in `newer` as removed, and the reverse as added.
     pub fn diff(&self, newer: &Self) -> Difference {
-        let (removed, added) = self.assertions.diff(&newer.assertions);
-        let only_in = |keys: Vec<Key<4>>, other: &Self| {
-            let mut triples: Vec<_> = keys.into_iter().map(|Key([s, p, o, _])| [s, p, o].map(TermId)).collect();
-            triples.dedup();
-            triples.retain(|triple| other.len() == 0 || !other.asserts(*triple));
-            triples
-        };
-        Difference { removed: only_in(removed, newer), added: only_in(added, self) }
+        let mut removed = Vec::new();
+        let mut added = Vec::with_capacity(newer.len().saturating_sub(self.len()));
+        for (change, Key([s, p, o, _])) in self.assertions.changes(&newer.assertions) {
+            let triple = [s, p, o].map(TermId);
+            let (found, other) = if change == Change::Removed { (&mut removed, newer) } else { (&mut added, self) };
+            if found.last() != Some(&triple) && !other.asserts(triple) {
+                found.push(triple);
+            }
+        }
+        Difference { removed, added }
+    }
+
+    /// Lists the triples that some graph has put in force in `newer`, or taken out of force, as they are needed.
+    pub fn changed_in<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Triple> {
+        self.assertions.changes(&newer.assertions).map(|(_, Key([s, p, o, _]))| [s, p, o].map(TermId))
     }
 
     /// Returns, sorted, the subjects for which some graph gained or lost a statement in `newer`.
     pub fn subjects_changed_in(&self, newer: &Self) -> Vec<TermId> {
-        let changes = [self.assertions.diff(&newer.assertions), self.overridden.diff(&newer.overridden)];
-        let keys = changes.iter().flat_map(|(removed, added)| removed.iter().chain(added));
-        let mut subjects: Vec<_> = keys.map(|key| TermId(key.0[0])).collect();
+        let keys = self.assertions.changes(&newer.assertions).chain(self.overridden.changes(&newer.overridden));
+        let mut last = None;
+        let subjects = keys.map(|(_, key)| TermId(key.0[0]));
+        let mut subjects: Vec<_> = subjects.filter(|subject| last.replace(*subject) != Some(*subject)).collect();
         subjects.sort_unstable();
         subjects.dedup();
         subjects

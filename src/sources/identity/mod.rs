@@ -78,7 +78,7 @@ impl Identities {
 /// Returns the individuals that are or were nodes, and whose keys, sources or cards may have changed.
 fn touched_nodes(before: &Store, after: &Store, edits: &[Edit]) -> Vec<TermId> {
     let mut touched = before.sources.subjects_changed_in(&after.sources);
-    for [subject, property, _] in before.facts.diff(&after.facts).iter() {
+    for [subject, property, _] in before.facts.changed_in(&after.facts) {
         match property {
             gm::NAME | gm::SITE => touched.push(subject),
             gm::UUID => {
@@ -100,7 +100,7 @@ fn touched_nodes(before: &Store, after: &Store, edits: &[Edit]) -> Vec<TermId> {
             touched.push(node);
         }
     }
-    touched.sort_unstable();
+    touched.sort();
     touched.dedup();
     let is_noted = |id: TermId| noted.is_some_and(|triples| triples.any([Some(id), None, None]));
     touched.retain(|id| before.is_a(*id, gm::NODE) || after.is_a(*id, gm::NODE) || is_noted(*id));

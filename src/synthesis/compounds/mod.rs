@@ -13,6 +13,7 @@ use std::sync::Arc;
 use oxigraph::model::Literal;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use self::host::{BuiltinHost, PIECE};
 use super::registry::{Registry, ToolId, is_primitive, qualities};
@@ -21,7 +22,7 @@ use crate::base::diagnostic::Result;
 use crate::base::values::TermId;
 use crate::base::vocab::{gm, rdf, rdfs};
 use crate::knowledge::reason::{Rule, Step, overrun};
-use crate::knowledge::store::{Store, Triple, number_literal};
+use crate::knowledge::store::{Pattern, Store, Triple, number_literal};
 
 pub use self::host::BUILTINS;
 
@@ -36,20 +37,34 @@ const FUEL: u64 = 200;
 
 /// The result of running the rules of synthesis on a snapshot, with what is needed to explain it and to tell when it is
 /// stale.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Synthesis {
     pub registry: Registry,
     pub cuts: Vec<Cut>,
     /// How many compounds were derived.
     pub compounds: usize,
+    #[serde(skip)]
     rules: Vec<Arc<Rule>>,
     /// The terms whose facts the result was derived from.
     read: FxHashSet<TermId>,
     /// For each compound and wire, the application of a rule that first gave it.
-    origins: FxHashMap<TermId, Step>,
+    origins: FxHashMap<TermId, Origin>,
+}
+
+/// A [`Step`] that knows its rule by the position among `Synthesis::rules`, and so can be saved.
+#[derive(Clone, Serialize, Deserialize)]
+struct Origin {
+    rule: usize,
+    premises: Vec<Triple>,
+    absences: Vec<Pattern>,
 }
 
 impl Synthesis {
+    /// Completes a result that was read from an image with the rules that it was derived by.
+    pub fn with_rules(self, rules: &[Arc<Rule>]) -> Self {
+        Self { rules: rules.to_vec(), ..self }
+    }
+
     /// Whether this result, which was derived from `earlier`, could come out differently for `store` under `rules`.
     pub fn is_stale(&self, earlier: &Store, store: &Store, rules: &[Arc<Rule>]) -> bool {
         if self.read.is_empty() {
@@ -62,7 +77,7 @@ impl Synthesis {
                 || rules.iter().any(|rule| rule.reads(fact))
         };
         !self.rules.iter().map(Arc::as_ptr).eq(rules.iter().map(Arc::as_ptr))
-            || earlier.facts.diff(&store.facts).iter().any(matters)
+            || earlier.facts.changed_in(&store.facts).any(matters)
             || earlier.sources.diff(&store.sources).iter().any(|[subject, ..]| self.read.contains(&subject))
     }
 
@@ -116,12 +131,17 @@ impl Synthesis {
         let Derivation { store: work, concluded, origins, compounds, .. } = derivation;
         store.terms = work.terms;
         store.sources.synthesised = concluded.into();
+        let origin = |(id, Step { rule, premises, absences })| {
+            Some((id, Origin { rule: rules.iter().position(|it| Arc::ptr_eq(it, &rule))?, premises, absences }))
+        };
+        let origins = origins.into_iter().filter_map(origin).collect();
         Ok(Self { registry, cuts, compounds, rules: rules.to_vec(), read, origins })
     }
 
     /// Finds the application of a rule that gave a synthesised fact.
     pub fn explain(&self, store: &Store, fact: Triple) -> Option<Step> {
-        let mut found = self.origins.get(&fact[0]).cloned();
+        let step = |Origin { rule, premises, absences }| Step { rule: self.rules[rule].clone(), premises, absences };
+        let mut found = self.origins.get(&fact[0]).cloned().map(step);
         let mut builtins = BuiltinHost::new(&self.registry);
         for rule in self.rules.iter().filter(|rule| !rule.calls(PIECE)) {
             let host = &mut |name: &str, arguments: &[_], terms: &mut _| builtins.answer(name, arguments, terms);

@@ -38,7 +38,7 @@ pub fn update_named_parts(earlier: &Store, store: &mut Store) -> bool {
         }
         None => Classifier::new(store).all(),
     };
-    let is_changed = store.sources.recognised.diff(&recognised).len() > 0;
+    let is_changed = store.sources.recognised.differs_from(&recognised);
     if is_changed {
         store.sources.recognised = recognised;
     }
@@ -70,7 +70,7 @@ fn touched_parts(earlier: &Store, store: &Store) -> Option<Vec<TermId>> {
     let roles: Vec<_> = named_roles(store).collect();
     let names: Vec<_> = roles.iter().flat_map(|role| naming_properties_of(store, *role)).collect();
     let mut parts = Vec::new();
-    for [subject, property, object] in earlier.facts.diff(&store.facts).iter() {
+    for [subject, property, object] in earlier.facts.changed_in(&store.facts) {
         if NAMING_PROPERTIES.contains(&property) {
             return None;
         } else if roles.contains(&property) {
