@@ -70,6 +70,20 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec
     all.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
+/// Joins, in order, what `work` makes of each stretch of the items. A few items are one stretch, which needs no thread.
+pub fn flat_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
+    const STRETCH: usize = 8_192;
+    if items.len() <= STRETCH {
+        return work(items);
+    }
+    map(items.chunks(STRETCH).collect(), work).into_iter().flatten().collect()
+}
+
+/// Returns, in order, the items that `is_wanted` accepts.
+pub fn filter<T: Copy + Send + Sync>(items: &[T], is_wanted: impl Fn(T) -> bool + Sync) -> Vec<T> {
+    flat_map(items, |items| items.iter().copied().filter(|item| is_wanted(*item)).collect())
+}
+
 /// Sorts a large slice in parallel chunks. The final sort only merges them, since the standard stable sort is quick on
 /// a few sorted runs.
 pub fn sort<T: Ord + Send>(items: &mut [T]) {

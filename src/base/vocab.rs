@@ -42,7 +42,7 @@ pub fn node_iri(site: Option<&str>, name: &str) -> String {
 
 /// A term of our own namespace.
 pub fn ours(local: &str) -> NamedNode {
-    NamedNode::new_unchecked(format!("{GM}{local}"))
+    NamedNode::new_unchecked([GM, local].concat())
 }
 
 /// Whether the IRI is in our own namespace, and not in one below it, such as that of users' terms.
@@ -83,6 +83,7 @@ vocabulary! {
         INTERSECTION_OF "intersectionOf" UNION_OF "unionOf" OBJECT_PROPERTY "ObjectProperty"
         DATATYPE_PROPERTY "DatatypeProperty" ANNOTATION_PROPERTY "AnnotationProperty"
         FUNCTIONAL_PROPERTY "FunctionalProperty" EQUIVALENT_PROPERTY "equivalentProperty"
+        ON_PROPERTY "onProperty" SOME_VALUES_FROM "someValuesFrom"
     }
     gm GM {
         NODE "Node" ACTIVITY "Activity" NAME "name" SITE "site" STATE "state" MODEL "model" VERSION "version"
@@ -122,6 +123,6 @@ vocabulary! {
         NUMBER_FORMAT "NumberFormat" SUPPORTS "supports" RUNS_CODE_FOR "runsCodeFor" CAN_RUN "canRun" CUDA "cuda"
         GPU_BUILD "GpuBuild" TARGETS "targets" RUNS_BINARY_OF "runsBinaryOf" RUNS_PTX_OF "runsPtxOf"
         SLURM "Slurm" SLICE_OF "sliceOf" USED_BY "usedBy" UTILIZATION "utilization"
-        GENERATION "generation" LINKED_TO "linkedTo" HAS_ARCHITECTURE "hasArchitecture"
+        GENERATION "generation" LINKED_TO "linkedTo" HAS_ARCHITECTURE "hasArchitecture" REPEATS "repeats"
     }
 }

@@ -2,30 +2,26 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::memo::Memo;
 use super::verdict::Verdict;
 use crate::api::Degree;
 use crate::base::values::TermId;
 use crate::knowledge::catalog::{Flex, Taxonomy};
 
-/// Judges class clauses, and caches each class's exclusions and superclasses for the length of one search.
+/// Judges class clauses, and caches each class's superclasses for the length of one search.
 pub struct Classes<'a> {
     taxonomy: Taxonomy<'a>,
-    excluded: Memo<FxHashSet<TermId>>,
-    heights: Memo<FxHashMap<TermId, u32>>,
-}
-
-type Memo<T> = RefCell<FxHashMap<TermId, Rc<T>>>;
-
-fn memoised<T>(memo: &Memo<T>, class: TermId, compute: impl FnOnce() -> T) -> Rc<T> {
-    memo.borrow_mut().entry(class).or_insert_with(|| Rc::new(compute())).clone()
+    memo: Arc<Memo>,
+    heights: RefCell<FxHashMap<TermId, Rc<FxHashMap<TermId, u32>>>>,
 }
 
 impl<'a> Classes<'a> {
-    pub fn new(taxonomy: Taxonomy<'a>) -> Self {
-        Self { taxonomy, excluded: Memo::default(), heights: Memo::default() }
+    pub fn new(taxonomy: Taxonomy<'a>, memo: Arc<Memo>) -> Self {
+        Self { taxonomy, memo, heights: RefCell::default() }
     }
 
     /// Judges whether an individual is a member of the class `wanted`. `held` must be all its classes, sorted by id.
@@ -34,7 +30,7 @@ impl<'a> Classes<'a> {
             return Verdict::EXACT;
         }
         let distance = || 2_f64.powi(self.steps(wanted, held).min(100) as i32);
-        let excluded = memoised(&self.excluded, wanted, || self.taxonomy.excluded_by(wanted));
+        let excluded = self.memo.excluded_by(self.taxonomy, wanted);
         if held.iter().any(|class| excluded.contains(class)) {
             return Verdict::missed(flex, distance);
         }
@@ -62,7 +58,9 @@ impl<'a> Classes<'a> {
     /// Returns the length of the shortest path from the most specific of `held`, through a common ancestor, to
     /// `wanted`.
     fn steps(&self, wanted: TermId, held: &[TermId]) -> u32 {
-        let heights = |class| memoised(&self.heights, class, || self.taxonomy.heights(class));
+        let heights = |class| {
+            self.heights.borrow_mut().entry(class).or_insert_with(|| self.taxonomy.heights(class).into()).clone()
+        };
         let mut starts = self.related(wanted, held);
         if starts.is_empty() {
             starts = self.taxonomy.most_specific(self.declared(held));

@@ -1,6 +1,9 @@
 //! Judges a condition on one profile. This code defines what a goal means; the faster paths must agree with it.
 
+use std::sync::Arc;
+
 use super::classes::Classes;
+use super::memo::Memo;
 use super::verdict::Verdict;
 use crate::api::Degree;
 use crate::base::values::TermId;
@@ -13,11 +16,17 @@ use crate::knowledge::store::Store;
 pub struct Judge<'a> {
     pub store: &'a Store,
     pub(super) classes: Classes<'a>,
+    pub(super) memo: Arc<Memo>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, classes: Classes::new(Taxonomy(store)) }
+        Self::with_memo(store, Arc::default())
+    }
+
+    /// Makes a judge that shares what other judges of this very store have worked out.
+    pub(super) fn with_memo(store: &'a Store, memo: Arc<Memo>) -> Self {
+        Self { store, classes: Classes::new(Taxonomy(store), memo.clone()), memo }
     }
 
     /// Reads an individual from the store, and judges it.

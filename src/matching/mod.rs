@@ -13,6 +13,7 @@ mod impossible;
 mod judge;
 mod loosen;
 mod matches;
+mod memo;
 mod needs;
 mod parts;
 mod proofs;

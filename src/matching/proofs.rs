@@ -80,6 +80,8 @@ pub fn proof_lines(snapshot: &Snapshot, prefixes: &Prefixes, fact: Triple) -> Ve
                 proof.extend(snapshot.program.prove(store, name).unwrap_or_default());
                 pending.push((depth + 1, name));
             }
+        } else if store.sources.repeats.contains(fact) {
+            line.rule = Some("same-restriction".to_owned());
         } else if let Some(step) = proof.get(&fact) {
             let show = |term: Option<TermId>| term.map_or("?".to_owned(), |id| prefixes.show_id(store, id));
             line.rule = Some(step.rule.name.to_string());

@@ -137,7 +137,7 @@ impl<'a> Reporter<'a> {
                 .iter()
                 .map(|property| (property.name.clone(), super::summary::values(store, id, property.id)))
                 .collect(),
-            summary: Summary { rank, ..super::summary::of(&self.schema, id, self.goal) },
+            summary: Summary { rank, ..super::summary::remembered(&self.judge.memo, &self.schema, id, self.goal) },
         }
     }
 }

@@ -8,6 +8,7 @@ use spareval::QueryResults;
 
 use super::ensemble::Ensemble;
 use super::judge::Judge;
+use super::memo::Memo;
 use super::search::Matcher;
 use super::service::MatchService;
 use super::viewed::AppliedView;
@@ -45,6 +46,8 @@ pub struct GoalText<'a> {
 /// A [`GoalText`] whose names have been resolved against one snapshot.
 pub struct ResolvedGoal {
     catalog: Arc<Catalog>,
+    /// The memo of the snapshot as the view shows it.
+    memo: Arc<Memo>,
     /// The snapshot without any view applied.
     pub real: Arc<Snapshot>,
     view: Option<Arc<AppliedView>>,
@@ -72,13 +75,13 @@ impl ResolvedGoal {
 
     /// A judge of single individuals, which searches nothing.
     pub fn judge(&self) -> Judge<'_> {
-        Judge::new(&self.snapshot().store)
+        Judge::with_memo(&self.snapshot().store, self.memo.clone())
     }
 
     pub fn matcher(&self) -> Matcher<'_> {
         match &self.view {
-            Some(view) => Matcher::new(&view.snapshot.store, &view.catalog).confined_to(view.nodes.as_deref()),
-            None => Matcher::new(&self.real.store, &self.catalog),
+            Some(view) => Matcher::new(self.judge(), &view.catalog).confined_to(view.nodes.as_deref()),
+            None => Matcher::new(self.judge(), &self.catalog),
         }
     }
 }
@@ -91,13 +94,14 @@ impl MatchService {
         caller.deadline.check()?;
         let view = goal_text.view.map(|name| self.viewed(caller, &real, name)).transpose()?;
         let store = &view.as_ref().map_or(&*real, |view| &view.snapshot).store;
+        let memo = if view.is_some() { Arc::default() } else { self.memo.of(&real) };
         let ((goal, warnings), own) = match goal_text.goal {
             text if SPARQL.is_match(text) => ((self.sparql_goal(caller, store, text)?, Vec::new()), Terms::default()),
             text if XML.is_match(text) => {
                 let (text, terms) = translate(File { path: "goal", origin: "goal", text })?;
                 (resolve_goal(store, "the request as a goal", &text)?, terms)
             }
-            text => (resolve_goal(store, "goal", text)?, Terms::default()),
+            text => (memo.goal(store, text)?, Terms::default()),
         };
         let Terms { nodes, exclusive, total, rank } = goal_text.terms;
         let terms = Terms {
@@ -117,7 +121,7 @@ impl MatchService {
         if ensemble.size == Some(0) {
             return Err(Error::new(Code::BadValue, "the number of nodes must be above zero"));
         }
-        Ok(ResolvedGoal { catalog: self.catalog.clone(), real, view, goal, keys, ensemble, terms, warnings })
+        Ok(ResolvedGoal { catalog: self.catalog.clone(), memo, real, view, goal, keys, ensemble, terms, warnings })
     }
 
     /// Makes a goal from a SPARQL query, whose results are the exact matches. The query may first wait for a query

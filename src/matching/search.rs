@@ -14,7 +14,6 @@ use crate::base::values::TermId;
 use crate::knowledge::catalog::{
     Catalog, Column, Condition, Formula, Goal, Path, Population, Profile, Row, Scalar, Shape, Table,
 };
-use crate::knowledge::store::Store;
 
 /// Runs goals against all the nodes or activities of one snapshot.
 pub struct Matcher<'a> {
@@ -85,8 +84,8 @@ fn groups(conditions: &[Condition]) -> Vec<Vec<&Condition>> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(store: &'a Store, catalog: &'a Catalog) -> Self {
-        Self { judge: Judge::new(store), catalog, scope: None }
+    pub fn new(judge: Judge<'a>, catalog: &'a Catalog) -> Self {
+        Self { judge, catalog, scope: None }
     }
 
     pub fn confined_to(self, scope: Option<&'a [TermId]>) -> Self {
@@ -148,8 +147,8 @@ impl<'a> Matcher<'a> {
         let only_rank_decides = needed == 0 && goal.preferences.is_empty() && limit < counts[0];
         let rows: Vec<_> = match &keys[..] {
             [] if only_rank_decides => population.first_of(&rows, limit).collect(),
-            [Formula::Value(0), ..] if only_rank_decides && paths[0].is_own_number() => {
-                highest(&rows, &ranked[0], limit).into_ones().collect()
+            [Formula::Value(0), further @ ..] if only_rank_decides && paths[0].is_own_number() => {
+                highest(&rows, &ranked[0], limit, further.is_empty().then_some(&population))
             }
             _ => rows.into_ones().take(if limit > 0 { usize::MAX } else { 0 }).collect(),
         };

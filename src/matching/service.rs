@@ -2,33 +2,50 @@
 
 use std::sync::Arc;
 
+use super::judge::Judge;
+use super::memo::LatestMemo;
+use super::search::Matcher;
 use super::viewed::AppliedView;
 use crate::api::{Caller, Inference, Options};
 use crate::base::clock::Clock;
-use crate::knowledge::catalog::Catalog;
+use crate::knowledge::catalog::{Catalog, Shape, resolve_goal};
 use crate::knowledge::store::Store;
 use crate::knowledge::store::sparql::{Dataset, DefaultGraph, Limits};
 
 /// The most views that are cached with their overrides applied.
 const MAX_READY_VIEWS: usize = 8;
 
+/// A column depends on what a clause reads, and not on its class or its bound.
+const COMMON_CLAUSES: [&str; 6] = ["cpus > 0", "memory > 0B", "cpu: X86_64", "os: Linux", "gpu: Gpu", "vram > 0B"];
+
 pub struct MatchService {
     pub catalog: Arc<Catalog>,
     /// The views that were used lately, by name.
     pub(super) views: quick_cache::sync::Cache<String, Arc<AppliedView>>,
+    pub(super) memo: LatestMemo,
     pub(super) clock: Clock,
     pub(super) options: Arc<Options>,
 }
 
 impl MatchService {
     pub fn new(options: Arc<Options>, clock: Clock) -> Self {
-        Self { catalog: Arc::default(), views: quick_cache::sync::Cache::new(MAX_READY_VIEWS), clock, options }
+        let views = quick_cache::sync::Cache::new(MAX_READY_VIEWS);
+        Self { catalog: Arc::default(), views, memo: LatestMemo::default(), clock, options }
     }
 
     /// Makes a matcher with caches of its own, for a snapshot that is not published. The caches of this one follow the
     /// published snapshots.
     pub fn separate(&self) -> Self {
         Self::new(self.options.clone(), self.clock.clone())
+    }
+
+    /// Builds the columns that most goals need, if they are not cached yet.
+    pub fn prepare_common_columns(&self, store: &Store) {
+        let matcher = Matcher::new(Judge::new(store), &self.catalog);
+        // Without the foundation these names mean nothing, and no column is built.
+        for (goal, _) in COMMON_CLAUSES.iter().filter_map(|clause| resolve_goal(store, "goal", clause).ok()) {
+            matcher.table(&goal, &[Shape::for_conditions(&goal.conditions)]);
+        }
     }
 
     /// The limits of a SPARQL query that starts now.

@@ -2,30 +2,54 @@
 //! times for a column of numbers: below, at and above the bound.
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use super::judge::{Judge, compare_value};
 use crate::api::Degree;
-use crate::knowledge::catalog::{Bound, Column, Comparison, Condition, Profile, Row, Scalar};
+use crate::knowledge::catalog::{Bound, Column, Comparison, Condition, Population, Profile, Row, Scalar};
 
-/// For each degree from exact to near, the rows that have that degree or a better one. So the last set holds all the
-/// rows that still match.
-pub struct Sieve([FixedBitSet; 4]);
+/// The degrees from exact to near.
+const LEVELS: usize = 4;
+
+/// For each degree from exact to near, the rows that have that degree or a better one. A degree that no clause has
+/// given so far has no set of its own, and shares that of the degree before.
+pub struct Sieve([Option<FixedBitSet>; LEVELS]);
 
 impl Sieve {
     /// Starts with all of `rows` as exact matches.
     pub fn new(rows: FixedBitSet) -> Self {
-        Self(std::array::repeat(rows))
+        Self([Some(rows), None, None, None])
     }
 
     /// Counts the rows that have exactly each degree, from exact to near.
-    pub fn counts(&self) -> [usize; 4] {
-        let within = self.0.each_ref().map(|set| set.count_ones(..));
-        std::array::from_fn(|degree| within[degree] - degree.checked_sub(1).map_or(0, |better| within[better]))
+    pub fn counts(&self) -> [usize; LEVELS] {
+        let mut better = 0;
+        self.0.each_ref().map(|rows| {
+            let within = rows.as_ref().map_or(better, |rows| rows.count_ones(..));
+            within - std::mem::replace(&mut better, within)
+        })
     }
 
     /// Returns the rows whose degree is `worst` or better.
     pub fn into_rows(self, worst: usize) -> FixedBitSet {
-        self.0.into_iter().nth(worst).unwrap_or_default()
+        self.0.into_iter().take(worst + 1).flatten().last().unwrap_or_default()
+    }
+
+    /// The rows whose degree is `worst` or better.
+    fn rows(&self, worst: usize) -> &FixedBitSet {
+        self.0[..=worst].iter().flatten().last().expect("the exact matches have a set")
+    }
+
+    /// The rows that still match in some degree.
+    fn matching(&self) -> &FixedBitSet {
+        self.rows(LEVELS - 1)
+    }
+
+    /// Gives the degree a set of its own, before some row is lowered to it.
+    fn tell_apart(&mut self, degree: Degree) {
+        if let Some(None) = self.0.get(degree as usize) {
+            self.0[degree as usize] = Some(self.rows(degree as usize).clone());
+        }
     }
 
     /// Judges a group of clauses, and lowers each row's degree to its verdict on them if that is worse.
@@ -46,8 +70,8 @@ impl Sieve {
         }
         let unjudged = stretches.last().map_or(0, |it| it.0)..order.codes.len();
         // If fewer rows still match than there are profiles to judge, it is cheaper to judge those rows one by one.
-        if unjudged.len() > 64 && unjudged.len() > self.0[3].count_ones(..) {
-            let left: Vec<_> = self.0[3].ones().collect();
+        if unjudged.len() > 64 && unjudged.len() > self.matching().count_ones(..) {
+            let left: Vec<_> = self.matching().ones().collect();
             for row in left {
                 self.demote(row, degree(column.profile(row as Row)));
             }
@@ -64,8 +88,9 @@ impl Sieve {
         });
 
         // `passing` grows from one degree to the next, so that it holds the rows of that degree or a better one.
-        let mut passing = FixedBitSet::with_capacity(self.0[3].len());
-        for (level, rows) in self.0.iter_mut().enumerate() {
+        let mut passing = FixedBitSet::with_capacity(self.matching().len());
+        stretches.iter().for_each(|(_, degree)| self.tell_apart(*degree));
+        for (level, rows) in self.0.iter_mut().enumerate().filter_map(|(level, rows)| Some((level, rows.as_mut()?))) {
             let starts = [0].into_iter().chain(stretches.iter().map(|it| it.0));
             let own = starts.zip(&stretches).filter(|(_, (_, degree))| *degree as usize == level);
             own.for_each(|(start, (end, _))| order.toggle(start..*end, &mut passing));
@@ -75,7 +100,7 @@ impl Sieve {
             rows.extend(spared);
         }
         for row in patched.iter().copied() {
-            if self.0[3].contains(row as usize) {
+            if self.matching().contains(row as usize) {
                 self.demote(row as usize, degree(column.profile(row)));
             }
         }
@@ -83,30 +108,29 @@ impl Sieve {
 
     /// Removes the row from the sets of all degrees that are better than `degree`.
     fn demote(&mut self, row: usize, degree: Degree) {
-        self.0[..degree as usize].iter_mut().for_each(|rows| rows.remove(row));
+        self.tell_apart(degree);
+        self.0[..degree as usize].iter_mut().flatten().for_each(|rows| rows.remove(row));
     }
 }
 
-/// Returns a subset of `rows` that includes the `limit` rows with the highest numbers in the column, and any that tie
-/// with them. Rows that were patched, or whose profile is not a single number, are always kept, because the column's
-/// order cannot rank them.
-pub fn highest(rows: &FixedBitSet, column: &Column, limit: usize) -> FixedBitSet {
+/// Returns a subset of `rows` that includes the `limit` rows with the highest numbers in the column. It includes all that
+/// tie with those too, unless a population is given whose keys break the ties. Rows that were patched, or whose profile
+/// is not a single number, are always kept, because the column's order cannot rank them.
+pub fn highest(rows: &FixedBitSet, column: &Column, limit: usize, tie_break: Option<&Population>) -> Vec<usize> {
     let (order, patched) = column.order();
-    let mut kept = FixedBitSet::with_capacity(rows.len());
-    let is_wanted = |row: &usize| rows.contains(*row);
-    let among = |some: &'_ [Row]| Vec::from_iter(some.iter().map(|row| *row as usize).filter(is_wanted));
-    kept.extend(among(patched).into_iter().chain(among(order.rows(order.numbers.len()..order.codes.len()))));
-    let mut found = 0;
+    let patched = FxHashSet::from_iter(patched.iter().copied());
+    let is_wanted = |row: &&Row| rows.contains(**row as usize) && !patched.contains(row);
+    let mut kept = Vec::from_iter(patched.iter().filter(|row| rows.contains(**row as usize)));
+    kept.extend(order.rows(order.numbers.len()..order.codes.len()).iter().filter(is_wanted));
+    let unranked = kept.len();
     for at in (0..order.numbers.len()).rev() {
-        if found >= limit && order.numbers.get(at + 1) != Some(&order.numbers[at]) {
+        if kept.len() - unranked >= limit && order.numbers.get(at + 1) != Some(&order.numbers[at]) {
             break;
         }
-        for row in order.rows(at..at + 1).iter().map(|row| *row as usize).filter(is_wanted) {
-            let was_kept = kept.put(row);
-            if !was_kept {
-                found += 1;
-            }
-        }
+        let tied = order.rows(at..at + 1);
+        let (in_key_order, others) = tied.split_at(tie_break.map_or(0, |population| population.in_key_order(tied)));
+        kept.extend(in_key_order.iter().filter(is_wanted).take(limit));
+        kept.extend(others.iter().filter(is_wanted));
     }
-    kept
+    kept.into_iter().map(|row| *row as usize).collect()
 }

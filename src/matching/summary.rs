@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::memo::Memo;
 use crate::api::Summary;
 use crate::base::values::{Dimension, TermId, is_up};
 use crate::base::vocab::{gm, owl, rdf};
@@ -9,21 +10,34 @@ use crate::knowledge::catalog::{Goal, Schema, Subject, ValueKind};
 use crate::knowledge::store::{Datum, Store};
 
 pub fn of(schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
+    Summary { selected: selected(schema, id, goal), ..main_facts(schema, id, goal.subject) }
+}
+
+/// Does the work of [`of`], but reads the main facts only if the memo lacks them.
+pub(super) fn remembered(memo: &Memo, schema: &Schema<'_>, id: TermId, goal: &Goal) -> Summary {
+    let main_facts = memo.summary(goal.subject, id, || main_facts(schema, id, goal.subject));
+    Summary { selected: selected(schema, id, goal), ..main_facts }
+}
+
+/// Puts into words the values of the properties that the goal selects.
+fn selected<T: FromIterator<(String, String)>>(schema: &Schema<'_>, id: TermId, goal: &Goal) -> T {
+    goal.select.iter().map(|property| (property.name.clone(), values_in_words(schema, id, property.id))).collect()
+}
+
+fn main_facts(schema: &Schema<'_>, id: TermId, subject: Subject) -> Summary {
     let store = schema.store;
-    let roles: &[_] = match goal.subject {
+    let roles: &[_] = match subject {
         Subject::Node => &[("cpu", gm::HAS_PROCESSOR), ("gpu", gm::HAS_GPU), ("os", gm::HAS_OPERATING_SYSTEM)],
         Subject::Activity => &[("input", gm::INPUT), ("output", gm::OUTPUT)],
     };
     let parts = roles.iter().map(|(name, role)| ((*name).to_owned(), parts_in_words(schema, id, *role)));
-    let selected = goal.select.iter().map(|property| (property.name.clone(), values_in_words(schema, id, property.id)));
     Summary {
         cpus: store.number_of(id, gm::TOTAL_CPUS),
         memory: store.number_of(id, gm::MEMORY),
         state: state_of(store, id).map(str::to_owned),
         observed: store.text_of(id, gm::OBSERVED).and_then(|time| time.parse().ok()),
         parts: parts.filter(|(_, words)| !words.is_empty()).collect(),
-        selected: selected.collect(),
-        rank: Vec::new(),
+        ..Summary::default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::judge::Judge;
 use super::search::Matcher;
 use super::service::MatchService;
 use crate::api::{Caller, ComposeRequest, Degree, Workflows};
@@ -58,6 +59,7 @@ impl MatchService {
             return Ok(false);
         }
         let (goal, _) = resolve_goal(store, &format!("what {} requires", tool.name), &node_goal(store, tool.id))?;
-        Ok(Matcher::new(store, &self.catalog).confined_to(nodes).rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
+        let matcher = Matcher::new(Judge::new(store), &self.catalog).confined_to(nodes);
+        Ok(matcher.rank(&goal, &[], Degree::Exact, 0).counts[0] > 0)
     }
 }

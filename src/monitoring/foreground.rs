@@ -86,7 +86,7 @@ impl Monitor {
             if base.store.sources.diff(&next.store.sources).iter().next().is_none() {
                 edits.clear();
             }
-            Ok(Revision { next, edits, reply: () })
+            Ok(Revision::new(next, edits, ()))
         })
     }
 }

@@ -75,7 +75,7 @@ fn unmarking(key: &Key, node: &NodeKey, now: Instant) -> (Edit, Notice) {
 
 fn proposal(base: &Snapshot, changes: Vec<(Edit, Notice)>) -> Result<Revision<Vec<Notice>>> {
     let (edits, reply): (Vec<_>, _) = changes.into_iter().unzip();
-    Ok(Revision { next: base.revised(&edits)?, edits, reply })
+    Ok(Revision::new(base.revised(&edits)?, edits, reply))
 }
 
 impl Monitor {

@@ -165,7 +165,7 @@ impl Monitor {
             let mut edits =
                 vec![Edit { source: source.to_owned(), action: Action::Replace(info.clone(), document.finish()) }];
             edits.extend(superseded_sources(store, &iri).map(|source| Edit { source, action: Action::Remove }));
-            Ok(Revision { next: base.revised(&edits)?, edits, reply })
+            Ok(Revision::new(base.revised(&edits)?, edits, reply))
         })
     }
 }

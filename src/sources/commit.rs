@@ -31,6 +31,14 @@ pub struct Revision<T> {
     /// The edits that lead to `next`. If there are none, nothing is written.
     pub edits: Vec<Edit>,
     pub reply: T,
+    /// Whether the edits are already known to join or rename no node.
+    pub keeps_identities: bool,
+}
+
+impl<T> Revision<T> {
+    pub fn new(next: Snapshot, edits: Vec<Edit>, reply: T) -> Self {
+        Self { next, edits, reply, keeps_identities: false }
+    }
 }
 
 /// The reply to a change, with the snapshot from before the change if anything changed. The caller uses that snapshot
@@ -174,7 +182,7 @@ impl SourceService {
             let transaction = self.write_in_turn(own_number)?;
             let tables = transaction.tables();
             if tables.last_edit()? == base.position {
-                let Revision { mut next, edits, reply } = revision;
+                let Revision { mut next, edits, reply, .. } = revision;
                 next.position = tables.append(&edits, |source| next.store.restatement(source))?;
                 store_versions(tables, &base, &mut next, &edits)?;
                 if next.owners != base.owners {
@@ -202,16 +210,12 @@ impl SourceService {
 
     /// Fails if the caller could not make the revision, so that a dry run is refused as the change would be.
     pub(super) fn check_admission<T>(&self, caller: &Caller, base: &Snapshot, revision: &Revision<T>) -> Result<()> {
-        self.admit(
-            caller,
-            base,
-            &mut Revision { next: revision.next.clone(), edits: revision.edits.clone(), reply: () },
-        )
+        self.admit(caller, base, &mut Revision::new(revision.next.clone(), revision.edits.clone(), ()))
     }
 
     /// Fails unless the caller may make the revision, and records in it who then owns each source.
     fn admit<T: ChangeReply>(&self, caller: &Caller, base: &Snapshot, revision: &mut Revision<T>) -> Result<()> {
-        let Revision { next, edits, reply } = revision;
+        let Revision { next, edits, reply, keeps_identities } = revision;
         self.check_ownership(caller, &base.store, edits.iter().map(|edit| &*edit.source))?;
         next.owners = self.owners_after(caller, &base.owners, edits).into();
         // A provider may always withdraw a whole source, whatever others have built on it.
@@ -220,6 +224,7 @@ impl SourceService {
             return check_change(caller.name(), edits, base, next, &self.matcher.catalog);
         }
         reply.warn(next.withhold_foreign_changes(base)?);
+        *keeps_identities &= !next.has_withheld;
         Ok(())
     }
 
@@ -230,7 +235,11 @@ impl SourceService {
         if revision.edits.iter().any(|edit| edit.source == IDENTITIES_SOURCE) {
             return Ok(());
         }
-        let mut identities = Identities::after(base, &revision.next, &revision.edits)?;
+        let mut identities = if revision.keeps_identities {
+            Identities::of(&revision.next)
+        } else {
+            Identities::after(base, &revision.next, &revision.edits)?
+        };
         identities.apply(Drains::after_change(&identities.snapshot.store, &self.matcher.catalog)?)?;
         revision.reply.note_identities(&identities);
         revision.edits.extend(identities.edits);
@@ -242,7 +251,7 @@ impl SourceService {
     pub fn report_namesakes(&self, caller: &Caller) -> Result<Changed<Loaded>> {
         self.change(caller, |base| {
             let Identities { snapshot, edits, .. } = Identities::reported(base)?;
-            Ok(Revision { next: snapshot, edits, reply: Loaded::default() })
+            Ok(Revision::new(snapshot, edits, Loaded::default()))
         })
     }
 

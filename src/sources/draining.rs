@@ -150,7 +150,7 @@ fn revision(
         warnings: Vec::new(),
         consequences: None,
     };
-    Ok(Revision { next, edits, reply })
+    Ok(Revision::new(next, edits, reply))
 }
 
 /// Returns an error that says what else keeps a node or a card out of service, if anything does.

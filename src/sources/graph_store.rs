@@ -87,7 +87,7 @@ impl SourceService {
         let update = Update { base_iri: None, operations };
         self.change(caller, |base| {
             let Revision { next, edits, .. } = self.updated(caller, base, &update)?;
-            Ok(Revision { next, edits, reply: graph.is_some_and(|iri| existing(&base.store, iri).is_none()) })
+            Ok(Revision::new(next, edits, graph.is_some_and(|iri| existing(&base.store, iri).is_none())))
         })
     }
 

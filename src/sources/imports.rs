@@ -158,7 +158,7 @@ impl SourceService {
             let edits = vec![Edit { source: source.clone(), action: Action::Replace(info.clone(), document.finish()) }];
             let reply =
                 Loaded { warnings: inventory.warnings.iter().cloned().chain(warning).collect(), ..Loaded::default() };
-            let mut proposal = Revision { next: base.revised(&edits)?, edits, reply };
+            let mut proposal = Revision::new(base.revised(&edits)?, edits, reply);
             if request.dry_run {
                 self.check_admission(caller, base, &proposal)?;
             }

@@ -102,15 +102,23 @@ impl SourceService {
                 guard_against_accident(&base.store, source, Some(&origin(file)))?;
             }
             self.options.report(Progress::Reasoning);
-            let mut proposal =
-                Revision { next: base.revised(&parsed)?, edits: parsed.clone(), reply: Loaded::default() };
+            let mut proposal = Revision::new(base.revised(&parsed)?, parsed.clone(), Loaded::default());
             describe_all(&mut proposal, descriptions.clone())?;
             proposal.next.versions.extend(versions.iter().cloned());
-            proposal.reply.warnings.extend(findings_in_files(&proposal.next, &names));
             if is_dry_run && !is_check {
                 self.check_admission(caller, base, &proposal)?;
             }
-            self.concluded(caller, base, proposal, is_dry_run).inspect(|revision| inspect(&revision.next))
+            let loaded = proposal.next.clone();
+            let earlier_warnings = proposal.reply.warnings.len();
+            let (revision, findings) = parallel::both(
+                is_large_change(base, &loaded),
+                || self.concluded(caller, base, proposal, is_dry_run),
+                || findings_in_files(&loaded, &names),
+            );
+            let mut revision = revision?;
+            revision.reply.warnings.splice(earlier_warnings..earlier_warnings, findings);
+            inspect(&revision.next);
+            Ok(revision)
         })
     }
 
@@ -129,7 +137,7 @@ impl SourceService {
                 check_version(base, &source, expected)?;
             }
             let edits = vec![Edit { source, action: Action::Remove }];
-            let proposal = Revision { next: base.revised(&edits)?, edits, reply: Loaded::default() };
+            let proposal = Revision::new(base.revised(&edits)?, edits, Loaded::default());
             self.concluded(caller, base, proposal, request.dry_run)
         })
     }
@@ -143,18 +151,23 @@ impl SourceService {
         proposal: Revision<Loaded>,
         is_dry_run: bool,
     ) -> Result<Revision<Loaded>> {
-        let Revision { mut next, mut edits, mut reply } = proposal;
+        let Revision { mut next, mut edits, mut reply, .. } = proposal;
         next.defined.refuse_new_faults(&base.defined)?;
         next.owners = self.owners_after(caller, &base.owners, &edits).into();
         // The reply tells of the nodes as they will be once the commit has joined them.
         let identities = Identities::after(base, &next, &edits)?;
         let Identities { snapshot: joined, edits: own_edits, .. } = &identities;
         let names: Vec<_> = edits.iter().map(|edit| edit.source.as_str()).collect();
-        reply.sources = names.iter().map(|name| source_change(base, joined, name)).collect();
-        reply.totals = totals(&joined.store, Some(&names));
+        let changes = || names.iter().map(|name| source_change(base, joined, name)).collect();
+        let mistakes;
+        ((reply.sources, reply.totals), mistakes) = parallel::both(
+            is_large_change(base, joined),
+            || (changes(), totals(&joined.store, Some(&names))),
+            || review(&base.store, &joined.store, &joined.program, &names),
+        );
         reply.warnings.extend(joined.defined.findings(&joined.store, (&base.defined, &base.store)));
         reply.warnings.extend(orphaned_views(&base.store, &joined.store));
-        reply.warnings.extend(review(&base.store, &joined.store, &joined.program, &names));
+        reply.warnings.extend(mistakes);
         reply.warnings.extend(names.iter().flat_map(|name| swrl_warnings(&joined.store, name)));
         if reply.sources.iter().any(|source| !source.nodes_added.is_empty()) {
             reply.warnings.extend(new_lookalikes(&base.store, &joined.store));
@@ -169,7 +182,7 @@ impl SourceService {
         }
         let mut changes = reply.sources.iter();
         edits.retain(|_| (changes.next().is_some_and(|source| source.changed) || !own_edits.is_empty()) && !is_dry_run);
-        Ok(Revision { next, edits, reply })
+        Ok(Revision { next, edits, reply, keeps_identities: own_edits.is_empty() })
     }
 
     fn parse(&self, source: &str, file: &File, format: Format, base: Option<&str>) -> Result<Edit> {
@@ -189,6 +202,11 @@ impl SourceService {
         let info = SourceInfo { kind, origin: Some(origin(file)), prefixes };
         Ok(Edit { source: source.to_owned(), action: Action::Replace(info, document) })
     }
+}
+
+/// Whether it pays to check a change on two cores.
+fn is_large_change(base: &Snapshot, next: &Snapshot) -> bool {
+    next.store.sources.len() > base.store.sources.len() + 10_000
 }
 
 /// Adds the concept files. A file that fails is tried again after the others, which may declare a name that it uses.

@@ -1,11 +1,11 @@
 //! The published snapshot, and keeping it up to date with the log.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::foundation::unmaterialised;
-use super::image::ImageLag;
 use super::owners::stored_owners;
 use super::stored_rules::materialise_stored;
 use super::versions::read_versions;
@@ -32,6 +32,15 @@ pub struct SourceService {
     published: Mutex<Option<Arc<Snapshot>>>,
     pub(super) head: LogHead,
     pub(super) image_lag: Mutex<ImageLag>,
+}
+
+/// How far the image is behind this process.
+#[derive(Default)]
+pub struct ImageLag {
+    /// Whether this process has read an image, or has tried to write one.
+    pub has_image: bool,
+    /// The time that it has since spent on changes that the image lacks.
+    pub work: Duration,
 }
 
 /// Gives the position of the last edit in the log. A database in memory stores no edits, so a counter is used for it.

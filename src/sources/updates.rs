@@ -63,10 +63,7 @@ impl SourceService {
             let is_new = |warning: &Error| known.iter().all(|it| it.message() != warning.message());
             warnings.extend(swrl_warnings(&next.store, source).into_iter().filter(is_new));
         }
-        Ok(Revision {
-            reply: UpdateReply { added: change.added.len(), removed: change.removed.len(), warnings },
-            next,
-            edits,
-        })
+        let reply = UpdateReply { added: change.added.len(), removed: change.removed.len(), warnings };
+        Ok(Revision::new(next, edits, reply))
     }
 }

@@ -83,7 +83,7 @@ impl SourceService {
 
     fn edit_view(&self, caller: &Caller, name: &str, action: Action) -> Result<Changed<()>> {
         let edits = vec![Edit { source: format!("{VIEW_PREFIX}{name}"), action }];
-        self.change(caller, |base| Ok(Revision { next: base.revised(&edits)?, edits: edits.clone(), reply: () }))
+        self.change(caller, |base| Ok(Revision::new(base.revised(&edits)?, edits.clone(), ())))
     }
 
     fn shown(&self, name: &str, definition: Definition) -> View {

@@ -62,7 +62,11 @@ impl Dimension {
             Self::Time => return TIME_UNITS.iter().find(|(names, _)| names.contains(&&*unit)).map(|unit| unit.1),
             Self::Pure => return None,
         };
-        PREFIXES.iter().zip(0..).find_map(|(prefix, power)| match unit.strip_prefix(&prefix.to_lowercase())? {
+        let after = |prefix: &str| {
+            let (start, rest) = unit.split_at_checked(prefix.len())?;
+            start.eq_ignore_ascii_case(prefix).then_some(rest)
+        };
+        PREFIXES.iter().zip(0..).find_map(|(prefix, power)| match after(prefix)? {
             suffix if decimal.contains(&suffix) => Some(1000_f64.powi(power)),
             suffix if binary.contains(&suffix) && power > 0 => Some(1024_f64.powi(power)),
             _ => None,
@@ -105,11 +109,17 @@ impl Dimension {
 
     /// Writes `value` with a unit, in the shortest form that parses back to exactly the same value.
     pub fn exact(self, value: f64) -> String {
+        self.shortest_spelling(value, |_| true).unwrap_or_else(|| value.to_string())
+    }
+
+    /// Returns the shortest spelling that parses back to `value`, among those whose number `is_allowed`.
+    fn shortest_spelling(self, value: f64, is_allowed: fn(f64) -> bool) -> Option<String> {
         let units = self.display_units().iter().filter(|(_, factor)| value.abs() >= *factor || *factor == 1.0);
+        let units = units.filter(|(_, factor)| is_allowed(value / factor));
         let mut spellings: Vec<_> = units.map(|(unit, factor)| format!("{}{unit}", value / factor)).collect();
         spellings.sort_by_key(String::len);
         let reads_back = |text: &String| Quantity::parse(text, Some(self)).is_ok_and(|read| read.value == value);
-        spellings.into_iter().find(reads_back).unwrap_or_else(|| value.to_string())
+        spellings.into_iter().find(reads_back)
     }
 
     /// Returns the value itself if it has a short spelling, and otherwise rounds it to three significant digits.
@@ -128,13 +138,18 @@ impl Dimension {
     /// Writes `value` with a unit for a table. It is exact if that takes at most four digits, and otherwise is usually
     /// rounded to one decimal place of the largest unit that fits.
     pub fn rounded(self, value: f64) -> String {
-        let exact = self.exact(value);
-        let unit = self.display_units().iter().find(|(_, factor)| value.abs() >= *factor);
-        match unit {
-            _ if exact.chars().filter(char::is_ascii_digit).count() <= 4 => exact,
+        let has_four_digits = |number: f64| {
+            [1.0, 1e1, 1e2, 1e3]
+                .iter()
+                .any(|scale| (number * scale).abs() < 1e4 && (number * scale).round() / scale == number)
+        };
+        if let Some(exact) = self.shortest_spelling(value, has_four_digits) {
+            return exact;
+        }
+        match self.display_units().iter().find(|(_, factor)| value.abs() >= *factor) {
             Some((unit, factor)) => format!("{}{unit}", (value / factor * 10.0).round() / 10.0),
             None if value.abs() >= 1.0 => ((value * 1e3).round() / 1e3).to_string(),
-            None => exact,
+            None => self.exact(value),
         }
     }
 }

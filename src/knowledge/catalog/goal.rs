@@ -12,7 +12,7 @@ use crate::base::vocab::gm;
 pub use crate::knowledge::concept::ast::Operator;
 
 /// What a goal looks for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     #[default]
     Node,

@@ -9,10 +9,13 @@ use super::names::{Recogniser, Recognition};
 use super::owner::Owner;
 use super::{Role, Schema, ValueKind};
 use crate::base::diagnostic::{Code, Error, Result};
+use crate::base::parallel;
 use crate::base::values::{Dimension, NodeKey, TermId};
 use crate::base::vocab::{self, ours};
 use crate::knowledge::import::{Extra, GpuList, Inventory, Machine, Part, Properties};
 use crate::knowledge::store::{Datum, DocumentBuilder, Store, number_literal};
+
+const MIN_MACHINES_PER_THREAD: usize = 1_000;
 
 /// Returns the triples for the inventory's machines and tools, in a builder to which more can be added. Also returns a
 /// warning if the tools use unknown classes.
@@ -21,6 +24,23 @@ pub fn describe_inventory(
     source: &str,
     inventory: &Inventory,
 ) -> Result<(DocumentBuilder, Option<Error>)> {
+    let mut seen = HashSet::new();
+    if let Some(machine) = inventory.machines.iter().find(|it| !seen.insert((&it.site, &it.name))) {
+        let key = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
+        return Err(Error::new(Code::Conflict, format!("the inventory describes the node `{key}` twice")));
+    }
+    let share = inventory.machines.len().div_ceil(*parallel::CORES).max(MIN_MACHINES_PER_THREAD);
+    let shares = parallel::map(inventory.machines.chunks(share).collect(), |it| describe_machines(store, source, it));
+    let mut shares = shares.into_iter();
+    let mut document = shares.next().transpose()?.unwrap_or_default();
+    for share in shares {
+        document.append(&share?.finish());
+    }
+    let warning = super::toolbox::describe_tools(store, source, inventory, &mut document)?;
+    Ok((document, warning))
+}
+
+fn describe_machines(store: &Store, source: &str, machines: &[Machine]) -> Result<DocumentBuilder> {
     let mut writer = Writer {
         schema: Schema::of(store),
         source,
@@ -28,21 +48,15 @@ pub fn describe_inventory(
         roles: HashMap::new(),
         classes_by_hints: HashMap::new(),
     };
-    let mut seen = HashSet::new();
-    for machine in &inventory.machines {
+    for machine in machines {
         let iri = NamedNode::new_unchecked(vocab::node_iri(machine.site.as_deref(), &machine.name));
-        if !seen.insert(iri.clone()) {
-            let key = NodeKey { name: machine.name.as_str().into(), site: machine.site.as_deref().map(Into::into) };
-            return Err(Error::new(Code::Conflict, format!("the inventory describes the node `{key}` twice")));
-        }
         writer.document.add(&iri, rdf::TYPE, &ours("Node"));
         writer.properties(&iri, &Properties::default().text("name", [&machine.name]).text("site", &machine.site));
         writer.properties(&iri, &machine.properties);
         machine.extras.iter().for_each(|(name, value)| writer.extra(&iri, name, value));
         writer.parts(iri, machine)?;
     }
-    let warning = super::toolbox::describe_tools(store, source, inventory, &mut writer.document)?;
-    Ok((writer.document, warning))
+    Ok(writer.document)
 }
 
 /// The cache key for the classes that a part gets from its hints. It holds the part's role, names and hints.

@@ -117,6 +117,11 @@ impl Population {
             .chain((sorted..rows.len()).filter(|row| rows.contains(*row)))
     }
 
+    /// Counts the leading rows of an ascending list that are known to be in the order of their keys.
+    pub fn in_key_order(&self, rows: &[Row]) -> usize {
+        rows.partition_point(|row| *row < self.sorted)
+    }
+
     /// Compares two rows by key. If both are among the sorted rows, their numbers decide and no key is read.
     pub fn compare(&self, a: Row, b: Row) -> Ordering {
         if a.max(b) < self.sorted { a.cmp(&b) } else { self.key(a).cmp(self.key(b)).then(a.cmp(&b)) }

@@ -72,6 +72,11 @@ impl<'a> Schema<'a> {
         self.find(Sort::Class, name)
     }
 
+    /// Whether this is a bare name that no class has. Unlike a failed look-up, it spends no time on a suggestion.
+    pub fn is_new_class(&self, name: Name<'_>) -> bool {
+        matches!(name.form, NameForm::Local(local) if matches!(self.find_local(Sort::Class, local), Ok(None)))
+    }
+
     pub fn is_known_class(&self, id: TermId) -> bool {
         self.is(Sort::Class, id)
     }
@@ -256,7 +261,7 @@ impl<'a> Schema<'a> {
         let iri = self.store.terms.text(id);
         let short = self.store.text_of(id, gm::SHORT_NAME).unwrap_or_else(|| vocab::local_name(iri));
         let is_word = short.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let name = if is_word && self.find_local(sort, short).is_ok_and(|found| found == id) {
+        let name = if is_word && self.find_local(sort, short).is_ok_and(|found| found == Some(id)) {
             short.to_owned()
         } else {
             self.prefixes.shorten(iri)
@@ -266,7 +271,9 @@ impl<'a> Schema<'a> {
 
     fn find(&self, sort: Sort, name: Name<'_>) -> Result<TermId> {
         let iri = match name.form {
-            NameForm::Local(local) => return self.find_local(sort, local),
+            NameForm::Local(local) => {
+                return self.find_local(sort, local)?.ok_or_else(|| self.unknown(sort, local, local));
+            }
             _ => self.iri(name)?.unwrap_or_default(),
         };
         let found = self.store.terms.find_iri(&iri).filter(|id| self.trusts_iris || self.is(sort, *id));
@@ -276,13 +283,13 @@ impl<'a> Schema<'a> {
     /// Looks up a bare name. Among the candidates, a name wins over a label, then the exact letter case over another,
     /// then our terms over others', then a term in use over a deprecated one, and then an
     /// `rdfs:label` over other labels.
-    fn find_local(&self, sort: Sort, local: &str) -> Result<TermId> {
+    fn find_local(&self, sort: Sort, local: &str) -> Result<Option<TermId>> {
         let Store { terms, facts, .. } = self.store;
         let is_ours = |id: &TermId| self.is_ours(*id);
         let short = terms.find(LiteralRef::new_simple_literal(local)).into_iter();
         let short = short.flat_map(|name| facts.subjects(gm::SHORT_NAME, name)).filter(is_ours);
         if let Some(id) = short.chain(terms.find_iri(&format!("{GM}{local}"))).find(|id| self.is(sort, *id)) {
-            return Ok(id);
+            return Ok(Some(id));
         }
         let is_deprecated = |id| self.store.text_of(id, owl::DEPRECATED) == Some("true");
         let candidates = self.names(sort).get(&local.to_lowercase()).map_or(&[][..], Vec::as_slice);
@@ -296,10 +303,10 @@ impl<'a> Schema<'a> {
         let mut names: Vec<_> = tied.iter().map(|id| self.prefixes.show_id(self.store, *id)).collect();
         names.sort();
         match tied.first() {
-            Some(id) if tied.len() == 1 => Ok(*id),
+            Some(id) if tied.len() == 1 => Ok(Some(*id)),
             Some(_) => Err(Error::new(Code::Ambiguous, format!("more than one term is called `{local}`"))
                 .with_help(format!("write {}", names.join(" or ")))),
-            None => Err(self.unknown(sort, local, local)),
+            None => Ok(None),
         }
     }
 

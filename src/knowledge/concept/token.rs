@@ -6,9 +6,9 @@
 use std::cell::{Cell, RefCell};
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, tag_no_case, take_till, take_while1};
-use nom::character::complete::{char, digit1, one_of, satisfy, space1};
-use nom::combinator::{not, opt, peek, recognize};
+use nom::bytes::complete::{tag, take_till, take_while1};
+use nom::character::complete::{char, digit1, one_of, space1};
+use nom::combinator::{opt, peek, recognize};
 use nom::multi::many0_count;
 use nom::sequence::{delimited, terminated};
 use nom::{IResult, Parser};
@@ -72,14 +72,23 @@ pub fn is_word_char(c: char) -> bool {
 
 /// Parses a word: letters, digits and `_`, with single `-` or `.` characters between them.
 pub fn word(input: &str) -> Parsed<'_, &str> {
-    let piece = || take_while1(is_word_char);
-    recognize((piece(), many0_count((one_of("-."), piece())))).parse(input)
+    let mut rest = input.trim_start_matches(is_word_char);
+    if rest.len() == input.len() {
+        return no_match();
+    }
+    while let Some(after) = rest.strip_prefix(['-', '.']).filter(|after| after.starts_with(is_word_char)) {
+        rest = after.trim_start_matches(is_word_char);
+    }
+    Ok((rest, &input[..input.len() - rest.len()]))
 }
 
 /// Matches the whole word `expected`, in upper or lower case, on this line or a later one.
 pub fn keyword<'a>(expected: &'static str) -> impl Fn(&'a str) -> Parsed<'a, &'a str> {
-    move |input| {
-        terminated(tag_no_case(expected), not(satisfy(|c| is_word_char(c) || c == '-'))).parse(skip_blank(input))
+    move |input| match skip_blank(input).split_at_checked(expected.len()) {
+        Some((found, rest)) if found.eq_ignore_ascii_case(expected) => {
+            if rest.starts_with(|c| is_word_char(c) || c == '-') { no_match() } else { Ok((rest, found)) }
+        }
+        _ => no_match(),
     }
 }
 

@@ -19,6 +19,7 @@ use machine::Machine;
 pub use machine::card_described_as;
 use pairing::Models;
 
+use crate::base::parallel;
 use crate::base::values::TermId;
 use crate::base::vocab::{owl, rdfs};
 use crate::knowledge::catalog::{FormerKeys, NAMING_PROPERTIES};
@@ -90,13 +91,19 @@ fn has_inventories(store: &Store) -> bool {
     store.sources.iter().any(|(_, info)| matters(&info.kind))
 }
 
-/// Returns, sorted, the changed subjects and all that are, or were, merged with one of them.
+/// Returns, sorted, the changed subjects and all that are, or were, merged with one of them. A subject that has nothing
+/// to be merged with may be left out.
 fn affected_by(store: &Store, changed: Vec<TermId>) -> Vec<TermId> {
     let former_keys = FormerKeys::of(store);
-    if store.sources.merges.is_empty() && former_keys.is_empty() {
-        return changed;
-    }
-    let mut pending = changed;
+    let sources = &store.sources;
+    let is_described_once = |subject| {
+        !sources.merges.contains_key(&subject)
+            && !sources.has_overridden(subject)
+            && sources.graphs_about(subject).nth(1).is_none()
+            && store.same_as(subject).nth(1).is_none()
+    };
+    let has_former_keys = !former_keys.is_empty();
+    let mut pending = parallel::filter(&changed, |subject| has_former_keys || !is_described_once(subject));
     let mut affected = FxHashSet::default();
     while let Some(subject) = pending.pop() {
         if affected.insert(subject) {

@@ -11,6 +11,7 @@ use super::rule::{Premise, PremiseSet, Rule};
 use super::rule_set::RuleSet;
 use super::slot::Atom;
 use super::view::View;
+use crate::base::parallel;
 use crate::base::values::TermId;
 use crate::base::vocab::owl;
 use crate::knowledge::store::{Index, Store, Triple};
@@ -26,11 +27,13 @@ pub fn note_other_values(checked: Option<&Store>, store: &mut Store, rules: &Rul
         return false;
     }
     let suspects = suspects(checked, store, rules);
-    let patterns = suspects.iter().map(|&(subject, property)| [Some(subject), Some(property), None]);
-    let noted = Vec::from_iter(patterns.clone().flat_map(|pattern| store.sources.other_values.matching(pattern)));
-    let values = patterns.flat_map(|pattern| store.facts.matching(pattern));
-    let derived = values.filter(|fact| rules.suppliers.contains_key(&fact[1]) && !store.sources.asserts(*fact));
-    let others = without_defaults(Vec::from_iter(derived).into(), store, rules);
+    let pattern = |&(subject, property): &(TermId, TermId)| [Some(subject), Some(property), None];
+    let noted = Vec::from_iter(suspects.iter().flat_map(|it| store.sources.other_values.matching(pattern(it))));
+    let derived = parallel::flat_map(&suspects, |suspects| {
+        let values = suspects.iter().flat_map(|it| store.facts.matching(pattern(it)));
+        values.filter(|fact| rules.suppliers.contains_key(&fact[1]) && !store.sources.asserts(*fact)).collect()
+    });
+    let others = without_defaults(derived.into(), store, rules);
 
     let gone = noted.into_iter().filter(|fact| others.binary_search(fact).is_err()).collect();
     let removed = store.sources.other_values.remove(gone);
@@ -45,8 +48,8 @@ fn suspects(checked: Option<&Store>, store: &Store, rules: &RuleSet) -> Vec<(Ter
     let mut suspects: Vec<_> = match checked {
         Some(checked) => {
             // A value that is no longer asserted may still be derived, and one that was derived may now be asserted.
-            let changed = checked.facts.changed_in(&store.facts).chain(checked.sources.changed_in(&store.sources));
-            changed.filter(|fact| properties.contains(&fact[1])).map(place).collect()
+            let restated = checked.sources.changed_in(&store.sources).filter(|fact| properties.contains(&fact[1]));
+            checked.facts.changed_under(&store.facts, &properties).into_iter().chain(restated).map(place).collect()
         }
         None => {
             let all = properties.iter().flat_map(|property| store.facts.matching([None, Some(*property), None]));

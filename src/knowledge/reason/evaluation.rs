@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::budget::Budget;
 use super::expansion::Expansion;
 use super::form::Form;
-use super::join::{Driver, Flow, Join, Stop, Workspace};
+use super::join::{Driver, Flow, Join, Share, Stop, Workspace};
 use super::recent::RecentFacts;
 use super::rule::Rule;
 use super::rule_set::{Place, RuleSet, Side};
@@ -21,8 +21,9 @@ use crate::knowledge::store::{Index, Sources, Triple};
 
 /// The number of conclusions to gather before duplicates and known facts are removed from them.
 const BATCH: usize = 1 << 18;
-/// The fewest new facts for which a round is worth running on several cores.
-const MIN_PARALLEL_FACTS: usize = 1 << 14;
+/// The fewest new facts for which a round is worth running on several cores. It is low in tests, so that they
+/// reach that path.
+const MIN_PARALLEL_FACTS: usize = if cfg!(test) { 1 << 6 } else { 1 << 14 };
 
 /// Everything that determines a closure.
 #[derive(Clone, Copy)]
@@ -96,6 +97,7 @@ impl Evaluator<'_> {
         view: View<'a>,
         known: &Index,
     ) -> Result<Vec<Triple>> {
+        let tasks = tasks.map(|task| (task, Share::WHOLE));
         join_all(tasks, view, known, &mut self.budget, &mut self.workspace, &mut RecentFacts::default())
     }
 
@@ -164,18 +166,20 @@ impl Evaluator<'_> {
     ) -> Result<Vec<Triple>> {
         let (making, plain): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|(rule, _)| rule.makes_terms());
         let mut conclusions = self.conclude(making.into_iter(), view, view.facts)?;
-        let queue = Queue::new(plain.into_iter());
+        // One rule often has most of a round's work, so each task is divided.
+        let shares = (0..*CORES).map(|number| Share { number, of: *CORES });
+        let queue = Queue::new(plain.into_iter().flat_map(|task| shares.clone().map(move |share| (task, share))));
         let fuel = self.workspace.fuel;
         let terms = &*self.workspace.terms;
         let budget = &self.budget;
-        let shares = parallel::map(caches.iter_mut().collect(), |recent| {
+        let outcomes = parallel::map(caches.iter_mut().collect(), |recent| {
             let mut budget = budget.clone();
             let workspace = &mut Workspace { terms: &mut terms.clone(), memo: Default::default(), fuel };
             let found = join_all(queue.drain(), view, view.facts, &mut budget, workspace, recent);
             assert_eq!(workspace.terms.len(), terms.len(), "a built-in that makes terms does not say so");
             (found.map(|found| view.facts.absent(found)), budget, fuel - workspace.fuel)
         });
-        for (found, budget, used) in shares {
+        for (found, budget, used) in outcomes {
             self.budget.absorb(budget);
             self.workspace.fuel = self.workspace.fuel.saturating_sub(used);
             conclusions.extend(found?);
@@ -200,7 +204,7 @@ fn task_of_round<'a>(rules: &'a RuleSet, place: Place, delta: &'a Index, earlier
 /// Runs the tasks and returns their conclusions. Duplicates and facts of `known` are removed only when at least `BATCH`
 /// conclusions have gathered.
 fn join_all<'a>(
-    tasks: impl Iterator<Item = Task<'a>>,
+    tasks: impl Iterator<Item = (Task<'a>, Share)>,
     view: View<'a>,
     known: &Index,
     budget: &mut Budget,
@@ -209,9 +213,11 @@ fn join_all<'a>(
 ) -> Result<Vec<Triple>> {
     let mut conclusions = Vec::new();
     let mut limit = BATCH;
-    for (rule, driver) in tasks {
+    for ((rule, driver), share) in tasks {
         let mut concluded = 0;
-        let flow = Join::new(rule, view, driver, workspace).run(&mut |join| {
+        let mut join = Join::new(rule, view, driver, workspace);
+        join.share = share;
+        let flow = join.run(&mut |join| {
             concluded += 1;
             let heads = rule.head.iter().filter_map(|atom| join.bindings.fact(atom));
             conclusions.extend(heads.filter(|fact| recent.insert(*fact)));

@@ -13,6 +13,7 @@ use super::rule::{Equality, Premise, PremiseSet, Rule};
 use super::slot::{Atom, Slot};
 use super::view::View;
 use crate::base::values::TermId;
+use crate::base::vocab::gm;
 use crate::knowledge::store::{Dictionary, Index, Matches, Pattern, Triple};
 
 /// Restricts a join to the bindings under which `atom` matches one of `triples`. This is how semi-naive evaluation
@@ -27,6 +28,22 @@ pub struct Driver<'a> {
     /// The facts from before `triples` were added. If they are given, the premises before the replaced one match only
     /// those. A solution with several new facts is then found once, by the join that its first new fact drives.
     pub earlier: Option<&'a Index>,
+}
+
+/// One of several equal parts of a join, which threads can work on apart.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub number: usize,
+    pub of: usize,
+}
+
+impl Share {
+    pub const WHOLE: Self = Self { number: 0, of: 1 };
+
+    fn within(self, matches: Matches<'_>) -> impl Iterator<Item = Triple> {
+        let length = matches.estimate().div_ceil(self.of);
+        matches.skip(self.number * length).take(length)
+    }
 }
 
 /// The mutable state that successive joins share.
@@ -122,11 +139,13 @@ pub struct Join<'a, 'w, 't> {
     pub workspace: &'w mut Workspace<'t>,
     /// The callback that answers hosted built-ins. Without one, they have no answers.
     pub host: Option<&'w mut Host<'w>>,
+    /// Which of the matches to try, at the first pattern that has several.
+    pub share: Share,
 }
 
 impl<'a, 'w, 't> Join<'a, 'w, 't> {
     pub fn new(rule: &'a Rule, view: View<'a>, driver: Option<Driver<'a>>, workspace: &'w mut Workspace<'t>) -> Self {
-        Self { rule, view, driver, bindings: Bindings::new(rule), workspace, host: None }
+        Self { rule, view, driver, bindings: Bindings::new(rule), workspace, host: None, share: Share::WHOLE }
     }
 
     /// Calls `found` with each solution of the whole body.
@@ -185,6 +204,10 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
         match (self.most_selective(pending), generator) {
             (Some((at, atom, matches)), _) if generator.is_none() || matches.estimate() <= 1 => {
                 let rest = pending & !(1 << at);
+                if self.share.of > 1 && matches.estimate() > 1 {
+                    let mut own = std::mem::replace(&mut self.share, Share::WHOLE).within(matches);
+                    return own.try_for_each(|triple| self.try_candidate(&atom, &triple, rest, found));
+                }
                 matches.into_iter().try_for_each(|triple| self.try_candidate(&atom, &triple, rest, found))
             }
             (_, Some((at, builtin, arguments))) => self.call(builtin, arguments, pending & !(1 << at), found),
@@ -251,6 +274,7 @@ impl<'a, 'w, 't> Join<'a, 'w, 't> {
             (Premise::Absent(_, Equality::Term), pattern) => negated.any(pattern),
             (Premise::Absent(_, Equality::Value), pattern) => negated.matching(pattern).any(|fact| fits(fact[2])),
             (Premise::NoOther(..), pattern) if sources.other_values.matching(pattern).any(|fact| fits(fact[2])) => true,
+            (_, pattern @ [_, Some(gm::REPEATS), _]) if sources.repeats.any(pattern) => true,
             (_, [Some(s), Some(p), _]) => sources.objects(s, p).any(fits),
             (_, pattern) => facts.matching(pattern).any(|fact| fits(fact[2]) && sources.asserts(fact)),
         }

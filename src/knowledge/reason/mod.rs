@@ -12,6 +12,7 @@ mod join;
 mod patterns;
 mod proof;
 mod recent;
+mod repeats;
 mod revise;
 mod rule;
 mod rule_set;
@@ -28,6 +29,8 @@ mod view;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 pub use budget::overrun;
 pub use compile::compile;
@@ -53,6 +56,8 @@ pub struct Program {
     by_source: Arc<BTreeMap<String, Vec<Arc<Rule>>>>,
     rules: Arc<RuleSet>,
     hosted: Arc<[Arc<Rule>]>,
+    /// What the last change has worked out about `rules` and its schema, for the next one to use.
+    specialised: Arc<Mutex<Specialised>>,
 }
 
 impl Program {
@@ -91,6 +96,7 @@ impl Program {
         by_source.insert(source.to_owned(), rules.into_iter().map(kept).collect());
         let maintained = by_source.values().flatten().filter(|rule| !rule.is_hosted());
         self.rules = RuleSet::new(maintained.cloned().collect()).into();
+        self.specialised = Arc::default();
         let hosted = by_source.iter().flat_map(|(source, rules)| {
             rules.iter().filter(|rule| rule.is_hosted()).map(|rule| (source.starts_with(BUILT_IN), rule))
         });
@@ -151,6 +157,7 @@ fn maintain_noting(
     program: &Program,
     mut doubts: Doubts,
 ) -> Result<Doubts> {
+    repeats::update(earlier.0, store, &program.rules);
     close(earlier, store, program, &mut doubts)?;
     let (earlier, earlier_program) = earlier;
     let are_rules_the_same = std::ptr::eq(earlier_program.rules(), program.rules());
@@ -176,7 +183,7 @@ fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program, doub
     let budget = Budget::for_store(store);
     let Store { terms, sources, facts, schema_version, .. } = store;
     let workspace = Workspace { terms, memo: Default::default(), fuel: budget.fuel() };
-    let specialised = Specialised::take(&earlier_program.rules, *schema_version);
+    let specialised = Specialised::take(&earlier_program.specialised, *schema_version);
     let mut evaluator = Evaluator { budget, workspace, specialised };
     let before = ClosureInputs { rules: &earlier_program.rules, sources: &earlier.sources, negated: &earlier.facts };
     let after = ClosureInputs { rules: &program.rules, sources, ..before };
@@ -187,7 +194,7 @@ fn close(earlier: (&Store, &Program), store: &mut Store, program: &Program, doub
         settle(revision, facts)?;
     }
     *schema_version = evaluator.specialised.version;
-    *program.rules.specialised.lock() = evaluator.specialised;
+    *program.specialised.lock() = evaluator.specialised;
     Ok(())
 }
 

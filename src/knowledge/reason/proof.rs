@@ -68,15 +68,31 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
     search.waiting.insert(goal, Vec::new());
     search.queue.push_back(goal);
     while !search.proof.contains_key(&goal) {
-        let fact = search.queue.pop_front()?;
+        match search.queue.pop_front() {
+            Some(fact) => search.attempt_all(fact, rules, view, workspace)?,
+            None => search.retry_unproved(rules, view, workspace)?,
+        }
+    }
+    Some(search.proof)
+}
+
+impl Search {
+    /// Records the steps that conclude `fact`, until one proves it. Returns `None` if the fuel runs out.
+    fn attempt_all(
+        &mut self,
+        fact: Triple,
+        rules: &[Arc<Rule>],
+        view: View<'_>,
+        workspace: &mut Workspace<'_>,
+    ) -> Option<()> {
         for (rule, head) in rules.iter().flat_map(|rule| rule.head.iter().map(move |head| (rule, head))) {
             let mut join = Join::new(rule, view, None, workspace);
             if join.bindings.unify(head, &fact).is_none() {
                 continue;
             }
             let flow = join.run(&mut |join| {
-                search.attempt(fact, Step::of(rule, join), view);
-                if search.proof.contains_key(&fact) { Flow::Break(Stop::Satisfied) } else { Flow::Continue(()) }
+                self.attempt(fact, Step::of(rule, join), view);
+                if self.proof.contains_key(&fact) { Flow::Break(Stop::Satisfied) } else { Flow::Continue(()) }
             });
             match flow {
                 Flow::Continue(()) => {}
@@ -84,11 +100,21 @@ pub fn search(goal: Triple, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut
                 Flow::Break(_) => return None,
             }
         }
+        Some(())
     }
-    Some(search.proof)
-}
 
-impl Search {
+    /// Looks for steps that conclude the unproved facts without the help of any of them. A built-in names only one of
+    /// the paths or keys that satisfy it, and that one may be circular. Returns `None` if nothing is gained.
+    fn retry_unproved(&mut self, rules: &[Arc<Rule>], view: View<'_>, workspace: &mut Workspace<'_>) -> Option<()> {
+        let mut facts = view.facts.clone();
+        let unproved = facts.remove(self.waiting.keys().copied().filter(|it| !self.proof.contains_key(it)).collect());
+        let proved = self.proof.len();
+        for fact in unproved {
+            self.attempt_all(fact, rules, View { facts: &facts, ..view }, workspace)?;
+        }
+        (self.proof.len() > proved || !self.queue.is_empty()).then_some(())
+    }
+
     /// Records a step that would prove `conclusion`, and queues the step's unproved premises. If there are none, the
     /// conclusion is marked as proved, and so in turn is each fact whose attempt then has no unproved premise left.
     fn attempt(&mut self, conclusion: Triple, step: Step, view: View<'_>) {

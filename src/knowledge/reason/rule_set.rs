@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::form::{Form, is_about_schema};
 use super::rule::{Premise, PremiseSet, Rule};
 use super::slot::{Atom, Slot};
-use super::specialised::Specialised;
 use super::trigger::{Trigger, selector};
 use crate::base::values::TermId;
 
@@ -49,8 +47,6 @@ pub struct RuleSet {
     negated_without_subject: Vec<Option<TermId>>,
     /// The properties that `unstated` and `noOtherValue` test, or `None` for all properties.
     tested_for_absence: FxHashSet<Option<TermId>>,
-    /// What the last change has worked out about these rules and its schema, for the next one to use.
-    pub specialised: Mutex<Specialised>,
 }
 
 impl RuleSet {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::expansion::Expansions;
@@ -37,8 +38,8 @@ pub struct Specialised {
 impl Specialised {
     /// Takes what is known of the rules under a version of the schema. Another thread that asks meanwhile starts with
     /// nothing.
-    pub fn take(rules: &RuleSet, version: u64) -> Self {
-        let known = std::mem::take(&mut *rules.specialised.lock());
+    pub fn take(kept: &Mutex<Self>, version: u64) -> Self {
+        let known = std::mem::take(&mut *kept.lock());
         if known.version == version { known } else { Self { version, ..Self::default() } }
     }
 

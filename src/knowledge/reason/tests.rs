@@ -9,11 +9,14 @@ use super::join::{Flow, Join, Workspace};
 use super::view::View;
 use super::{Program, builtins, compile, maintain};
 use crate::base::property_tests::{seeded, sequence};
+use crate::base::vocab::{owl, rdf};
 use crate::knowledge::store::{Action, Edit, Index, RdfFormat, SourceInfo, SourceKind, Sources, Store, parse_rdf};
 
 const HEADER: &str = "@prefix : <urn:gridmatch:user:> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
     @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
     @prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .";
+
+const OWL_RULES: &str = concat!(include_str!("../../../rules/rdfs.rules"), include_str!("../../../rules/owl.rules"));
 
 const RULES: [&str; 12] = [
     "[a: (?x :p0 ?y) (?y :p1 ?z) -> (?x :p2 ?z) (?z rdf:type :C0)]",
@@ -36,7 +39,7 @@ fn naive_closure(store: &mut Store, program: &Program) -> Index {
     let mut workspace = Workspace { terms: &mut store.terms, memo: Default::default(), fuel: u64::MAX };
     let mut negated = Index::default();
     loop {
-        let mut facts = Index::from(Sources::default().diff(&store.sources).added);
+        let mut facts = Index::from(Sources::default().diff_given(&store.sources).added);
         loop {
             let view = View { facts: &facts, sources: &store.sources, negated: &negated };
             let mut found = Vec::new();
@@ -63,7 +66,7 @@ fn statement() -> impl Strategy<Value = String> {
     let classes = prop::array::uniform3(names("C", 6));
     let properties = prop::array::uniform3(names("p", 4));
     let individuals = prop::array::uniform2(names("x", 7));
-    (0..40_u8, classes, properties, individuals, 0..4_usize).prop_map(
+    (0..41_u8, classes, properties, individuals, 0..4_usize).prop_map(
         |(form, [c, d, e], [p, q, r], [x, y], variant)| match form {
             0..=7 => format!("{x} {p} {y} ."),
             8..=13 => format!("{x} a {c} ."),
@@ -93,6 +96,7 @@ fn statement() -> impl Strategy<Value = String> {
             33 => format!(":kind rdfs:subPropertyOf rdf:type . {x} :kind {c} ."),
             34 => format!(":narrows rdfs:subPropertyOf rdfs:subClassOf . {c} :narrows {d} ."),
             35 => format!("{x} {p} {y} . {y} {p} :x0 . :x0 {p} :x{variant} ."),
+            36 => format!("{c} rdfs:subClassOf [ owl:onProperty :p0 ; owl:someValuesFrom :C0 ] .").repeat(variant + 2),
             _ => format!("{x} :size {variant} ."),
         },
     )
@@ -122,11 +126,7 @@ fn check_changes(changes: Vec<(Change, prop::sample::Index)>) {
     let mut program = Program::default();
     let mut earlier = (store.clone(), program.clone());
     let mut texts = vec![Vec::new(); 3];
-    for (name, text) in
-        [("rdfs", include_str!("../../../rules/rdfs.rules")), ("owl", include_str!("../../../rules/owl.rules"))]
-    {
-        program.set(name, compile(name, text, &builtins::with_owl(), &mut store.terms).unwrap().rules);
-    }
+    program.set("owl", compile("owl", OWL_RULES, &builtins::with_owl(), &mut store.terms).unwrap().rules);
     for (change, picked) in changes {
         match change {
             Change::Rules(rules) => {
@@ -159,4 +159,53 @@ fn check_changes(changes: Vec<(Change, prop::sample::Index)>) {
 #[test]
 fn after_any_changes_the_facts_are_the_naive_closure_and_each_has_a_proof() {
     proptest!(seeded(12), |(changes in sequence((change(), any::<prop::sample::Index>()), 40))| check_changes(changes));
+}
+
+/// Generates an axiom or a fact about a few restrictions, so that each is written many times.
+fn use_of_restrictions() -> impl Strategy<Value = String> {
+    let restriction =
+        (0..2_u8, 0..2_u8).prop_map(|(p, c)| format!("[ owl:onProperty :p{p} ; owl:someValuesFrom :C{c} ]"));
+    (0..12_u8, restriction, 0..12_u8, 0..12_u8).prop_map(|(form, restriction, c, d)| match form {
+        0..=3 => format!(":C{c} rdfs:subClassOf {restriction} ."),
+        4 => format!(":C{c} owl:equivalentClass {restriction} ."),
+        5 => format!("{restriction} rdfs:subClassOf :C{c} ."),
+        6 => format!(":C{c} owl:intersectionOf (:C{d} {restriction}) ."),
+        7 => format!(":C{c} owl:unionOf (:C{d} {restriction}) ."),
+        8 => format!(":C{c} owl:onProperty :p0 ; owl:someValuesFrom {restriction} ."),
+        9 => format!(":C{c} owl:onProperty :p0 ; owl:allValuesFrom {restriction} ."),
+        _ => format!(":x{c} a :C{d} ; :p1 :x{d} ."),
+    })
+}
+
+/// Returns the closure of a text, without the links to anonymous classes other than memberships, and the number of
+/// repeats.
+fn facts_about_names(rules: &str, text: &str) -> (BTreeSet<[String; 3]>, usize) {
+    let mut store = Store::default();
+    let mut program = Program::default();
+    let empty = (store.clone(), program.clone());
+    program.set("owl", compile("owl", rules, &builtins::with_owl(), &mut store.terms).unwrap().rules);
+    let (document, _) = parse_rdf("s", "f", RdfFormat::Turtle, "urn:x", text, &|_| {}).unwrap();
+    store.apply(&Edit { source: "s".into(), action: Action::Replace(SourceInfo::of_kind(SourceKind::Rdf), document) });
+    maintain((&empty.0, &empty.1), &mut store, &program).unwrap();
+    let kept = store.facts.iter().filter(|[subject, property, object]| match *property {
+        rdf::TYPE => true,
+        owl::EQUIVALENT_CLASS => !subject.is_blank() && !object.is_blank(),
+        _ => !object.is_blank(),
+    });
+    (kept.map(|fact| store.decode(fact).map(|it| it.to_string())).collect(), store.sources.repeats.len())
+}
+
+#[test]
+fn comparing_only_one_copy_of_a_restriction_loses_no_member_and_no_named_superclass() {
+    let (plain_rules, _) = OWL_RULES.split_once("[repeat:").unwrap();
+    let declarations = ":p0 rdfs:subPropertyOf :p0, :p1 . :p1 rdfs:subPropertyOf :p1 . :C0 rdfs:subClassOf :C1 .";
+    let repeats = std::cell::Cell::new(0);
+    proptest!(seeded(12), |(statements in sequence(use_of_restrictions(), 30))| {
+        let text = format!("{HEADER} {declarations} {}", statements.join("\n"));
+        let (expected, none) = facts_about_names(plain_rules, &text);
+        let (found, some) = facts_about_names(OWL_RULES, &text);
+        assert_eq!((Vec::from_iter(expected.symmetric_difference(&found)), none), (Vec::new(), 0));
+        repeats.update(|count| count + some);
+    });
+    assert!(repeats.get() > 100);
 }

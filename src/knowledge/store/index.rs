@@ -4,8 +4,10 @@
 //! predicate-object-subject the rest; an object alone is looked up once for each predicate, of
 //! which there are few. The second order is built when it is first asked for.
 
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::tree::{Change, Key, Range, Tree};
@@ -59,10 +61,26 @@ fn rotated([s, p, o]: [u32; 3]) -> Key<3> {
     Key([p, o, s])
 }
 
-/// Returns the triples as sorted keys in predicate-object-subject order.
-fn by_predicate(triples: impl Iterator<Item = [u32; 3]>) -> Vec<Key<3>> {
-    let mut keys: Vec<_> = triples.map(rotated).collect();
-    parallel::sort(&mut keys);
+/// Returns sorted triples as sorted keys in predicate-object-subject order.
+fn by_predicate(triples: impl ExactSizeIterator<Item = [u32; 3]>) -> Vec<Key<3>> {
+    let mut keys = Vec::with_capacity(triples.len());
+    if triples.len() < MIN_PARALLEL_TRIPLES {
+        keys.extend(triples.map(rotated));
+        keys.sort_unstable();
+        return keys;
+    }
+    // The subjects are in order already, so each predicate's triples need only a stable sort by their objects.
+    let mut groups = FxHashMap::<u32, Vec<[u32; 2]>>::default();
+    for [subject, predicate, object] in triples {
+        groups.entry(predicate).or_default().push([object, subject]);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_unstable_by_key(|(_, pairs)| Reverse(pairs.len()));
+    parallel::map(groups.iter_mut().collect(), |(_, pairs)| pairs.sort_by_key(|[object, _]| *object));
+    groups.sort_unstable_by_key(|(predicate, _)| *predicate);
+    for (predicate, pairs) in groups {
+        keys.extend(pairs.into_iter().map(|[object, subject]| Key([predicate, object, subject])));
+    }
     keys
 }
 
@@ -195,6 +213,26 @@ impl Index {
     /// Lists the triples that were removed or added, as they are needed.
     pub fn changed_in<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Triple> {
         self.spo.changes(&newer.spo).map(|(_, key)| key.0.map(TermId))
+    }
+
+    /// Returns the triples with one of these predicates that were removed or added, in no particular order.
+    pub fn changed_under(&self, newer: &Self, predicates: &[TermId]) -> Vec<Triple> {
+        let with_predicates =
+            |index| predicates.iter().map(move |predicate| Self::matching(index, [None, Some(*predicate), None]));
+        // After a large change it is less work to look at all the triples with those predicates.
+        let growth = self.len().abs_diff(newer.len());
+        let is_large = growth > MIN_PARALLEL_TRIPLES
+            && growth > with_predicates(self).map(|all| 8 * all.estimate()).sum::<usize>();
+        if !is_large {
+            return self.changed_in(newer).filter(|triple| predicates.contains(&triple[1])).collect();
+        }
+        let mut changed = Vec::new();
+        for (old, new) in with_predicates(self).zip(with_predicates(newer)) {
+            let old = FxHashSet::from_iter(old);
+            changed.extend(old.iter().filter(|triple| !newer.contains(**triple)));
+            changed.extend(new.filter(|triple| !old.contains(triple)));
+        }
+        changed
     }
 
     /// Lists the triples that only `newer` has, as they are needed.

@@ -62,7 +62,8 @@ pub struct Store {
     /// A number that the reasoner replaces whenever the rules change, or the facts to which it specialises them.
     #[serde(skip)]
     pub schema_version: u64,
-    /// The number of terms that the last garbage collection left in the dictionary.
+    /// The number of terms that the last garbage collection left in the dictionary, with those that new sources have
+    /// brought since. Any others may be garbage.
     terms_after_sweep: usize,
     /// The net number of statements that edits have removed since the last garbage collection.
     retracted: usize,
@@ -82,8 +83,12 @@ impl Store {
         let before = self.sources.len();
         match &edit.action {
             Action::Replace(info, document) => {
-                self.sources.declare(source, info.clone());
+                let known_terms = self.terms.len();
                 let graphs = self.intern_graphs(source, document);
+                if self.sources.info(source).is_none() {
+                    self.terms_after_sweep += self.terms.len() - known_terms;
+                }
+                self.sources.declare(source, info.clone());
                 let names: rustc_hash::FxHashSet<_> = graphs.iter().map(|(name, _)| *name).collect();
                 let gone: Vec<_> =
                     self.sources.graphs_of(source).map(|g| g.name).filter(|g| !names.contains(g)).collect();

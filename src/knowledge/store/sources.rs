@@ -73,6 +73,9 @@ pub struct Sources {
     pub classified: Index,
     /// The classes that parts have by their names. The reasoner takes these as given too.
     pub recognised: Index,
+    /// The `gm:repeats` links between copies of one restriction. The reasoner keeps these up to date, and `unstated`
+    /// sees them.
+    pub repeats: Index,
     /// The derived facts that displace a default, as if they were asserted. The reasoner keeps this up to date.
     pub other_values: Index,
     /// The merge that each subject takes part in, if it takes part in one.
@@ -116,8 +119,8 @@ impl Sources {
     }
 
     /// The facts that no source asserts, and that the reasoner takes as given all the same.
-    fn concluded(&self) -> [&Index; 3] {
-        [&self.synthesised, &self.classified, &self.recognised]
+    fn concluded(&self) -> [&Index; 4] {
+        [&self.synthesised, &self.classified, &self.recognised, &self.repeats]
     }
 
     /// Whether the triple is asserted, or was concluded outside the rules, so that the reasoner needs no proof of it.

@@ -11,7 +11,7 @@ use crate::base::vocab::{gm, owl};
 use crate::knowledge::catalog::{FormerKeys, iri_of_key, key_of};
 use crate::knowledge::import::is_same_inventory;
 use crate::knowledge::merge::Observer;
-use crate::knowledge::store::{Edit, IDENTITIES_SOURCE};
+use crate::knowledge::store::{Edit, IDENTITIES_SOURCE, Store};
 use crate::snapshot::Snapshot;
 
 /// The properties with which the source of identities joins a node or marks it, apart from `gm:nowKnownAs`.
@@ -48,6 +48,11 @@ struct Namesakes<'a> {
     sited: Vec<TermId>,
 }
 
+/// Whether several nodes may have the name, or may have had it before they were joined.
+pub fn may_be_shared(store: &Store, name: &str) -> bool {
+    !FormerKeys::of(store).is_empty() || nodes_named(store, name).len() > 1
+}
+
 /// Looks again at the nodes of each name, and clears the marks of the `touched` individuals that have none. Returns the
 /// edit to the source of identities, and the new key of each node that it joins.
 pub fn review_joins(
@@ -66,11 +71,7 @@ pub fn review_joins(
         MARKS.into_iter().for_each(|property| _ = notes.clear(notes.term(individual), property));
     }
     for name in names {
-        let nodes = nodes_named(store, name);
-        if nodes.len() < 2 && former_keys.is_empty() {
-            continue;
-        }
-        let namesakes = Namesakes::of(snapshot, name, nodes);
+        let namesakes = Namesakes::of(snapshot, name, nodes_named(store, name));
         if namesakes.unsited.is_empty() {
             continue;
         }

@@ -15,6 +15,7 @@ use joins::Joining;
 use successors::Change;
 
 use crate::base::diagnostic::Result;
+use crate::base::parallel;
 use crate::base::values::{NodeKey, TermId};
 use crate::base::vocab::{gm, rdf};
 use crate::knowledge::store::{Action, Edit, IDENTITIES_SOURCE, Store};
@@ -42,8 +43,11 @@ impl Identities {
         identities.renamed = renamed;
         identities.apply(edit)?;
         let after = &identities.snapshot.store.clone();
-        let names = [before, after].map(|store| touched.iter().filter_map(|id| store.text_of(*id, gm::NAME)));
-        identities.review_joins(&names.into_iter().flatten().collect(), touched, Joining::Allowed)?;
+        let names = parallel::flat_map(touched, |nodes| {
+            let names = [before, after].map(|store| nodes.iter().filter_map(|id| store.text_of(*id, gm::NAME)));
+            names.into_iter().flatten().filter(|name| joins::may_be_shared(after, name)).collect()
+        });
+        identities.review_joins(&names.into_iter().collect(), touched, Joining::Allowed)?;
         Ok(identities)
     }
 
@@ -52,11 +56,16 @@ impl Identities {
         let store = &snapshot.store;
         let names = store.facts.subjects(rdf::TYPE, gm::NODE).filter_map(|node| store.text_of(node, gm::NAME));
         let mut identities = Self::of(snapshot);
-        identities.review_joins(&names.collect(), &[], Joining::ReportOnly)?;
+        identities.review_joins(
+            &names.filter(|name| joins::may_be_shared(store, name)).collect(),
+            &[],
+            Joining::ReportOnly,
+        )?;
         Ok(identities)
     }
 
-    fn of(snapshot: &Snapshot) -> Self {
+    /// Takes the identities to be up to date in the snapshot.
+    pub fn of(snapshot: &Snapshot) -> Self {
         Self { snapshot: snapshot.clone(), edits: Vec::new(), joined: Vec::new(), renamed: BTreeSet::new() }
     }
 
@@ -78,13 +87,11 @@ impl Identities {
 /// Returns the individuals that are or were nodes, and whose keys, sources or cards may have changed.
 fn touched_nodes(before: &Store, after: &Store, edits: &[Edit]) -> Vec<TermId> {
     let mut touched = before.sources.subjects_changed_in(&after.sources);
-    for [subject, property, _] in before.facts.changed_in(&after.facts) {
-        match property {
-            gm::NAME | gm::SITE => touched.push(subject),
-            gm::UUID => {
-                touched.extend([before, after].into_iter().flat_map(|it| it.facts.subjects(gm::HAS_GPU, subject)))
-            }
-            _ => {}
+    for [subject, property, _] in before.facts.changed_under(&after.facts, &[gm::NAME, gm::SITE, gm::UUID]) {
+        if property == gm::UUID {
+            touched.extend([before, after].into_iter().flat_map(|it| it.facts.subjects(gm::HAS_GPU, subject)));
+        } else {
+            touched.push(subject);
         }
     }
     // Importing a source again, even unchanged, decides anew on the nodes that are reported as having a namesake.
@@ -103,6 +110,5 @@ fn touched_nodes(before: &Store, after: &Store, edits: &[Edit]) -> Vec<TermId> {
     touched.sort();
     touched.dedup();
     let is_noted = |id: TermId| noted.is_some_and(|triples| triples.any([Some(id), None, None]));
-    touched.retain(|id| before.is_a(*id, gm::NODE) || after.is_a(*id, gm::NODE) || is_noted(*id));
-    touched
+    parallel::filter(&touched, |id| before.is_a(id, gm::NODE) || after.is_a(id, gm::NODE) || is_noted(id))
 }

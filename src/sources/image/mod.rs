@@ -9,7 +9,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use self::contents::{Image, fingerprint, is_fit_to_save};
-use super::service::SourceService;
+use super::service::{ImageLag, SourceService};
 use super::versions::read_versions;
 use crate::base::diagnostic::{Error, Result};
 use crate::base::values::Position;
@@ -22,15 +22,6 @@ const MIN_FACTS: usize = 100_000;
 const MIN_WORK: Duration = Duration::from_millis(100);
 /// A generous guess at an image's size for each fact.
 const BYTES_PER_FACT: u64 = 20;
-
-/// How far the image is behind this process.
-#[derive(Default)]
-pub struct ImageLag {
-    /// Whether this process has read an image, or has tried to write one.
-    has_image: bool,
-    /// The time that it has since spent on changes that the image lacks.
-    pub work: Duration,
-}
 
 impl SourceService {
     /// Returns the latest snapshot, made from the image and the later edits. Returns `None` if there is no usable image.
@@ -89,6 +80,8 @@ impl SourceService {
             is_latest.then(|| tables.entries_until(snapshot.position)).transpose()
         })?;
         let Some(entries) = entries else { return Ok(()) };
+        self.matcher.prepare_common_columns(&snapshot.store);
+        self.matcher.catalog.take_work();
         let image = Image::of(snapshot, entries, &self.matcher.catalog)?;
         let size = BYTES_PER_FACT * snapshot.store.facts.len() as u64 + snapshot.store.terms.bytes() as u64;
         file.write(&image, fingerprint(&self.options), size).map_err(|cause| Error::io("the image", &cause))

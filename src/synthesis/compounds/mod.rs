@@ -214,7 +214,9 @@ impl Derivation<'_> {
         Ok(())
     }
 
-    fn conclude(&mut self, facts: Vec<Triple>) {
+    fn conclude(&mut self, mut facts: Vec<Triple>) {
+        facts.sort();
+        facts.dedup();
         self.concluded.extend(&facts);
         self.store.facts.insert(facts);
     }

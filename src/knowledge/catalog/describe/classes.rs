@@ -83,14 +83,22 @@ impl<'a> Describer<'a> {
         Ok(class)
     }
 
+    /// Looks up a class that the file may be about to declare.
+    fn class_if_known(&mut self, name: Name<'a>) -> Option<Class> {
+        if !self.classes.contains_key(name.text) && self.schema.is_new_class(name) {
+            return None;
+        }
+        self.class(name).ok()
+    }
+
     /// Returns A, B and then X for `concept X : A B`. X is declared as a subclass of the others unless it is known.
     pub(super) fn classes_of(&mut self, concept: &Concept<'a>) -> Result<Vec<Class>> {
         let mut classes = concept.bases.iter().map(|base| self.class(*base)).collect::<Result<Vec<_>>>()?;
-        let own = match self.class(concept.name) {
-            outcome if classes.is_empty() => outcome?,
+        let own = match self.class_if_known(concept.name) {
+            known if classes.is_empty() => known.map_or_else(|| self.class(concept.name), Ok)?,
             // A class in the user's namespace is declared again even if it is known, so that this file does not depend
             // on the file that first declared it.
-            Ok(class) if self.is_meant(concept.name, &class, &classes) && !class.iri.as_str().starts_with(USER) => {
+            Some(class) if self.is_meant(concept.name, &class, &classes) && !class.iri.as_str().starts_with(USER) => {
                 class
             }
             _ => self.declare(concept.name, &classes)?,
@@ -113,8 +121,8 @@ impl<'a> Describer<'a> {
 
     /// Declares `name` as a subclass of `bases`. If it refers to no known class, a new one is made.
     fn declare(&mut self, name: Name<'a>, bases: &[Class]) -> Result<Class> {
-        let mut class = match self.class(name) {
-            Ok(class) if self.is_meant(name, &class, bases) => class,
+        let mut class = match self.class_if_known(name) {
+            Some(class) if self.is_meant(name, &class, bases) => class,
             _ => {
                 let local = if let NameForm::Local(local) = name.form { local } else { "" };
                 let iri =

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Review;
 use crate::base::diagnostic::{Code, counted};
 use crate::base::values::TermId;
@@ -48,13 +50,15 @@ impl Review<'_> {
             axioms.iter().flat_map(|axiom| self.statements_with(*axiom)).map(|fact| fact[0]).collect();
         let lists = self.statements_with(owl::MEMBERS).filter_map(|fact| read_list(&self.store.sources, fact[2]));
         touched.extend(lists.flatten().map(|(_, member)| member));
-        let classes: BTreeSet<_> =
-            touched.into_iter().flat_map(|class| taxonomy.descendants(class)).filter(|it| it.is_iri()).collect();
-        let disjointness: Vec<_> = [Some(owl::DISJOINT_WITH), self.owl("complementOf")].into_iter().flatten().collect();
+        let below: FxHashSet<_> = touched.into_iter().flat_map(|class| taxonomy.descendants(class)).collect();
+        let classes: BTreeSet<_> = below.into_iter().filter(|class| class.is_iri()).collect();
+        let mut disjoint = FxHashMap::<_, Vec<_>>::default();
+        for axiom in [owl::DISJOINT_WITH].into_iter().chain(self.owl("complementOf")).filter(|_| !classes.is_empty()) {
+            facts.matching([None, Some(axiom), None]).for_each(|[a, _, b]| disjoint.entry(a).or_default().push(b));
+        }
         let clashes = classes.into_iter().filter(|class| *class != owl::NOTHING).filter_map(|class| {
             let above = facts.objects(class, rdfs::SUB_CLASS_OF).chain([class]);
-            let mut pairs =
-                above.flat_map(|a| disjointness.iter().flat_map(move |p| facts.objects(a, *p)).map(move |b| [a, b]));
+            let mut pairs = above.flat_map(|a| disjoint.get(&a).into_iter().flatten().map(move |b| [a, *b]));
             let clash = pairs.find(|[_, b]| taxonomy.is_under(class, *b));
             (clash.is_some() || taxonomy.is_under(class, owl::NOTHING)).then_some((class, clash))
         });

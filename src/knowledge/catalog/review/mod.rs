@@ -108,6 +108,7 @@ impl<'a> Review<'a> {
                 None if store.sources.recognised.contains(fact) && !store.sources.asserts(fact) => {
                     pending.extend(super::names_behind(store, fact[0]).into_iter().filter(|name| seen.insert(*name)));
                 }
+                None if store.sources.repeats.contains(fact) => {}
                 None => {
                     let sources: Vec<_> = store.sources.graphs_asserting(fact).map(|graph| &*graph.source).collect();
                     // The blank nodes inside built-in axioms would mean nothing to the reader.

@@ -7,17 +7,24 @@
 mod changes;
 mod edit;
 mod packed;
+mod saving;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::cmp::Ordering;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use self::changes::Change;
-use self::packed::PackedLeaves;
 
 const LEAF_WIDTH: usize = 128;
 const BRANCH_WIDTH: usize = 16;
+const REMEMBERED_PATHS: usize = 61;
+
+thread_local! {
+    /// The child that the last look-up took at each level, for a few trees, which are told apart by their lengths.
+    static LAST_PATHS: [Cell<u64>; REMEMBERED_PATHS] = const { [const { Cell::new(0) }; REMEMBERED_PATHS] };
+}
 
 /// Up to four integers, ordered lexicographically.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +60,21 @@ enum Node<const N: usize> {
     Branch(Arc<[Subtree<N>]>),
     /// A branch of leaves that was read from an image, and is unpacked when it is first needed.
     Packed(Arc<PackedLeaves<N>>),
+}
+
+struct PackedLeaves<const N: usize> {
+    first: Key<N>,
+    bytes: Vec<u8>,
+    leaves: OnceLock<Box<[Subtree<N>]>>,
+}
+
+impl<const N: usize> PackedLeaves<N> {
+    fn leaves(&self) -> &[Subtree<N>] {
+        self.leaves.get_or_init(|| {
+            let keys = Vec::from_iter(packed::unpack(self.first.0, &self.bytes).into_iter().map(Key));
+            even_chunks(&keys, LEAF_WIDTH).map(Subtree::leaf).collect()
+        })
+    }
 }
 
 enum Contents<'a, const N: usize> {
@@ -131,14 +153,29 @@ impl<const N: usize> Tree<N> {
     fn seek(&self, key: Key<N>) -> (&[Key<N>], Option<&Subtree<N>>) {
         let Some(mut subtree) = self.0.as_ref() else { return (&[], None) };
         let mut following = None;
+        // Most look-ups are near the last one in their tree, so its path is tried before each branch is searched.
+        let slot = subtree.len as usize % REMEMBERED_PATHS;
+        let last_path = LAST_PATHS.with(|paths| paths[slot].get());
+        let mut path = 0;
+        let mut shift = 0;
         loop {
             match subtree.contents() {
                 Contents::Children(children) => {
-                    let at = children[1..].partition_point(|child| child.first <= key);
+                    let guess = (last_path >> shift) as usize % BRANCH_WIDTH;
+                    let is_right = children.get(guess).is_some_and(|child| child.first <= key)
+                        && children.get(guess + 1).is_none_or(|next| key < next.first);
+                    let at = if is_right { guess } else { children[1..].partition_point(|child| child.first <= key) };
+                    path |= (at as u64) << shift;
+                    shift = (shift + BRANCH_WIDTH.ilog2()) % u64::BITS;
                     following = children.get(at + 1).or(following);
                     subtree = &children[at];
                 }
-                Contents::Keys(keys) => return (&keys[keys.partition_point(|held| *held < key)..], following),
+                Contents::Keys(keys) => {
+                    if path != last_path {
+                        LAST_PATHS.with(|paths| paths[slot].set(path));
+                    }
+                    return (&keys[keys.partition_point(|held| *held < key)..], following);
+                }
             }
         }
     }
