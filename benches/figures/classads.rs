@@ -10,8 +10,8 @@ use crate::{files_in, median, peer, ratio, report_of, rows, unpacked};
 const REQUIREMENTS: &str =
     "Cpus >= 32 && Memory >= 274877906944 && OpSys == \"LINUX\" && Arch == \"X86_64\" && CudaMemory >= 40000000000";
 
-/// ClassAds has no classes, so its ads get what follows from them.
-const FACTS: &str =
+/// The nodes as a flat table. ClassAds and the column engines have no classes, so they get what follows from those.
+pub const FACTS: &str =
     "SELECT ?name ?cpus ?memory (SAMPLE(?linux) AS ?system) (SAMPLE(?x86) AS ?arch) (MAX(?cuda) AS ?card) {
     ?node a gm:Node ; gm:name ?name ; gm:totalCPUs ?cpus ; gm:memory ?memory
     BIND(IF(EXISTS { ?node gm:hasOperatingSystem [ a gm:Linux ] }, 'LINUX', 'OTHER') AS ?linux)

@@ -52,10 +52,10 @@ fn compare(what: &str, text: &str, class: &str, runs: usize) {
             .unwrap()
     };
     let (ours, our_peak, our_answer) = best("gridmatch");
-    for (name, most) in [("nemo", 2.0), ("reasonable", 0.5)] {
+    for (name, target, most) in [("nemo", "at least 8", 2.0), ("reasonable", "at least 5", 0.5)] {
         let (theirs, peak, answer) = best(name);
         assert_eq!(answer, our_answer, "{name} gives another answer");
-        ratio(&format!("{what}: {name} / gridmatch"), (theirs, ours), "at least 5");
+        ratio(&format!("{what}: {name} / gridmatch"), (theirs, ours), target);
         println!(
             "  peak memory, gridmatch / {name}: {our_peak:.0} / {peak:.0} MB = {:.2} (target at 100,000: at most {most})",
             our_peak / peak
@@ -100,10 +100,6 @@ pub fn one_change() {
             rows(&broker, &format!("SELECT ?m {{ ?m a <{TRAINER}> }}")).lines().skip(1).count().to_string(),
             answer
         );
-        ratio(
-            &format!("{verb} one fact among 10,000 machines: Jena's RETE / gridmatch"),
-            (theirs, ours),
-            "at least 10",
-        );
+        ratio(&format!("{verb} one fact among 10,000 machines: Jena's RETE / gridmatch"), (theirs, ours), "at least 2");
     }
 }

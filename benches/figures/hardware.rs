@@ -4,27 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use crate::inventory::sheet;
 use crate::{ratio, timed};
-
-const CARDS: [&str; 6] =
-    ["NVIDIA A100-SXM4-80GB", "NVIDIA H100 80GB HBM3", "Tesla T4", "GeForce RTX 4090", "L40S", "AMD Instinct MI210"];
-const PROCESSORS: [&str; 3] = ["AMD EPYC 7763 64-Core Processor", "Intel(R) Xeon(R) Gold 6248R CPU", "AMD EPYC 9654"];
-
-/// A spreadsheet of GPU nodes.
-fn sheet(nodes: usize) -> String {
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut text = "name,cpus,memory,gpus,gpu model,cpu model,os,cuda\n".to_owned();
-    for number in 0..nodes {
-        let cpus = 32 << random.u32(..3);
-        let memory = 256 << random.u32(..3);
-        let gpus = 2 << random.u32(..3);
-        let card = CARDS[random.usize(..CARDS.len())];
-        let processor = PROCESSORS[random.usize(..PROCESSORS.len())];
-        let cuda = random.u32(..9);
-        text += &format!("n{number},{cpus},{memory}GiB,{gpus},{card},{processor},Ubuntu 22.04,12.{cuda}\n");
-    }
-    text
-}
 
 /// The time of one command on a database that `status` has just created.
 fn on_empty_database(program: &Path, arguments: &[&str]) -> Duration {
@@ -53,7 +34,7 @@ fn compared(runs: usize, arguments: &[&str]) -> (Duration, Duration) {
 pub fn run() {
     ratio("a match on an empty database: this build / the baseline", compared(101, &["match", "Node"]), "at most 1.5");
     let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
-    std::fs::write(&file, sheet(10_000)).unwrap();
+    std::fs::write(&file, sheet(10_000).text).unwrap();
     let import = ["import", "csv", file.path().to_str().unwrap()];
     ratio("importing 10,000 GPU nodes: this build / the baseline", compared(3, &import), "at most 1");
 }

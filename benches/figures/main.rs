@@ -6,12 +6,15 @@ mod agents;
 mod challenge;
 mod classads;
 mod closure;
+mod columns;
 mod console;
 mod definitions;
 mod federation;
 mod growth;
 mod hardware;
 mod heap;
+mod hierarchies;
+mod inventory;
 mod isolation;
 mod matching;
 mod planning;
@@ -31,6 +34,8 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let groups: [(&str, fn()); _] = [
         ("matching", matching::run),
+        ("inventory", inventory::run),
+        ("hierarchies", hierarchies::run),
         ("changes", reasoning::changes),
         ("definitions", definitions::run),
         ("synthesis", synthesis::run),
@@ -43,6 +48,7 @@ fn main() {
         ("reconciling", federation::reconciling),
         ("console", console::run),
         ("classads", classads::run),
+        ("columns", columns::run),
         ("closure", closure::from_scratch),
         ("rete", closure::one_change),
         ("hardware", hardware::run),
@@ -50,7 +56,7 @@ fn main() {
         ("opening", growth::opening),
         ("scaling", growth::scaling),
     ];
-    let needs_peers = |name: &str| ["classads", "closure", "rete", "hardware"].contains(&name);
+    let needs_peers = |name: &str| ["classads", "columns", "closure", "rete", "hardware"].contains(&name);
     let is_wanted =
         |name: &str| if wanted.is_empty() { !needs_peers(name) } else { wanted.iter().any(|it| it == name) };
     for (name, run) in groups.into_iter().filter(|(name, _)| is_wanted(name)) {

@@ -17,9 +17,11 @@ const WANTED: i64 = 2 * HOUR;
 type Bookings = Vec<Vec<(i64, i64)>>;
 
 pub fn run() {
-    let (few, many) = (site(None), site(None));
-    let (_, booked) = (fill(&few, 1), fill(&many, 10));
+    let [none, few, many] = [(); 3].map(|()| site(None));
+    fill(&few, 1);
+    let booked = fill(&many, 10);
     let offer_time = |broker: &Broker, nodes| median(51, || earliest(broker, nodes));
+    ratio("an offer with 100,000 bookings / with none", (offer_time(&many, 1), offer_time(&none, 1)), "at most 10");
     ratio("an offer with 100,000 bookings / with 10,000", (offer_time(&many, 1), offer_time(&few, 1)), "at most 3");
 
     let (naively, start) = timed(|| earliest_by_trying(&booked, 8));

@@ -19,10 +19,16 @@ pub struct Client(ureq::Agent, String);
 
 impl Server {
     pub fn start(concepts: String, flags: &[&str]) -> Self {
+        let request = LoadRequest::new([File::new("site.concepts", concepts)]);
+        Self::start_after(|broker| _ = broker.load(&request).unwrap(), flags)
+    }
+
+    /// Starts a server on a database that `fill` has filled.
+    pub fn start_after(fill: impl FnOnce(&Broker), flags: &[&str]) -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let (mut options, database) = (Options::default(), folder.path().join("site.db"));
         options.database = Some(database.clone());
-        Broker::open(options).unwrap().load(&LoadRequest::new([File::new("site.concepts", concepts)])).unwrap();
+        fill(&Broker::open(options).unwrap());
         let mut command = Command::new(env!("CARGO_BIN_EXE_gridmatch"));
         command.args(["serve", "--json", "--listen", "127.0.0.1:0"]).args(flags).arg("--db").arg(database);
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -75,6 +81,14 @@ impl Client {
         let answer = reply.body_mut().read_json().unwrap();
         assert_eq!(reply.status(), 200, "{answer}");
         answer
+    }
+
+    /// Reads a reply without parsing it. A request with a body is a POST.
+    pub fn bytes(&self, path: &str, body: Option<&Value>) -> Vec<u8> {
+        let url = format!("{}{path}", self.1);
+        let mut reply = body.map_or_else(|| self.0.get(&url).call(), |body| self.0.post(&url).send_json(body)).unwrap();
+        assert_eq!(reply.status(), 200);
+        reply.body_mut().read_to_vec().unwrap()
     }
 
     /// The mean time of a match, with one after another for a whole phase.
