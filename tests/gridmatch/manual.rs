@@ -2,18 +2,35 @@
 
 use crate::fixture::*;
 
+const README: &str = include_str!("../../README.md");
+
 #[test]
-fn the_commands_that_the_readme_shows_run() {
-    let readme = include_str!("../../README.md").replace("cargo run -q --", "gridmatch");
-    let lines = blocks(&readme, "sh").into_iter().flat_map(str::lines);
-    run_in_order(lines.filter(|line| line.contains("gridmatch ") && !line.starts_with("gridmatch serve")).collect());
+fn the_first_command_of_the_readme_gives_the_output_that_it_shows() {
+    let line = blocks(README, "sh")[0].lines().next().unwrap().replace("cargo run -q --", "gridmatch");
+    let outcome = Outcome::from(Site::new().in_a_clone().shell(&line).output().unwrap());
+    assert!(outcome.out.contains(blocks(README, "")[0]), "{}{}", outcome.out, outcome.err);
+}
+
+#[test]
+fn the_other_commands_of_the_readme_run_outside_a_clone() {
+    let (commands, _) = blocks(README, "sh")[1].split_once("gridmatch serve").unwrap();
+    let outcome = Outcome::from(Site::new().shell(commands).output().unwrap());
+    assert_eq!((outcome.status, &*outcome.err), (0, ""));
+    assert!(outcome.out.contains("Booked "), "{}", outcome.out);
 }
 
 #[test]
 fn the_commands_that_the_example_files_show_run() {
     let examples = all_of("examples");
     let comments = examples.lines().map(|line| line.trim_start_matches(['#', '$', ' ']));
-    run_in_order(comments.filter(|line| line.starts_with("gridmatch --load")).collect());
+    let commands = Vec::from_iter(comments.filter(|line| line.starts_with("gridmatch --load")));
+    assert!(!commands.is_empty());
+    let mut site = Site::new().in_a_clone();
+    for command in commands {
+        site.is_live = command.contains(" run ");
+        let outcome = Outcome::from(site.shell(command).output().unwrap());
+        assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
+    }
 }
 
 #[test]
@@ -38,28 +55,116 @@ fn the_goals_that_the_manual_shows_are_understood() {
     }
 }
 
-/// A block that starts with a file's name is written to that file. A `console` block is run, and `…` in its output
-/// stands for any text.
 #[test]
-fn the_walk_through_gives_the_output_that_it_shows() {
-    let site = Site::new();
-    let mut commands = 0;
-    for block in include_str!("../../docs/first-extension.md").split("```").skip(1).step_by(2) {
-        let (language, text) = block.split_once('\n').unwrap();
-        if language != "console" {
-            site.write(text.lines().next().unwrap().strip_prefix("# ").unwrap(), text);
+fn a_first_booking_gives_the_output_that_it_shows() {
+    follow_walk_through(&Site::new().in_a_clone(), include_str!("../../docs/first-booking.md"));
+}
+
+#[test]
+fn a_first_extension_gives_the_output_that_it_shows() {
+    follow_walk_through(&Site::new(), include_str!("../../docs/first-extension.md"));
+}
+
+#[test]
+#[ignore = "needs Slurm 22.05, and root"]
+fn reservations_on_slurm_gives_the_output_that_it_shows() {
+    let slurm = Slurm::start(SlurmVersion::V22, "CR_Core_Memory");
+    let mut site = Site::new();
+    site.is_live = true;
+    site.set_mode("", 0o777);
+    site.wrapper = slurm.wrapper(&site.path(""));
+    follow_walk_through(&site, include_str!("../../docs/slurm-cluster.md"));
+}
+
+/// What marks a command of a reference page that needs another machine, a running server, a sign-in or public data.
+/// Only its arguments are checked here.
+const NEEDS_MORE: [&str; 17] = [
+    "gridmatch agent",
+    "gridmatch login",
+    "gridmatch logs",
+    "gridmatch serve",
+    "gridmatch shell",
+    " run -",
+    "--federated",
+    "--label",
+    "--order",
+    "--peer-token",
+    "--server",
+    "EDAM",
+    "biotools",
+    "people link",
+    "postgres://",
+    "samtools",
+    "token revoke",
+];
+
+/// A site with the nodes, the projects and the files that the reference pages speak of.
+fn site_of_the_reference() -> Site {
+    let site = Site::with(
+        "concept gpu01 : Node { site = lyon, rack = B2, cpus = 64, memory = 512GiB, 8 concept H100 { memory = 80GiB } }
+         concept gpu02 : Node { site = lille, cpus = 64, memory = 1TiB, 4 concept A100, concept T4 }
+         concept login1 : Node { cpus = 16 }",
+    );
+    let site = site.in_a_clone();
+    site.write(
+        "site.toml",
+        "zone = 'UTC'\nurl = 'https://gpus.lab.example'\n[projects.vision]\n[projects.course]\nmembers = ['ada', 'bob']
+         [notices.mail]\nhost = 'localhost'\nfrom = 'gpus@lab.example'",
+    );
+    site.write("people.csv", "ada\nbob\neve\n");
+    site.write("requests.json", r#"[{"goal": "gpu: Gpu", "for": "6h"}]"#);
+    site.write("lab/lab.owl", "<urn:lab:Z1> a <http://www.w3.org/2002/07/owl#Class> .");
+    site.json(&["load", "examples/rendering.concepts"]);
+    site.json(&["configure", "site.toml"]);
+    site
+}
+
+#[test]
+fn the_commands_that_the_reference_pages_show_run() {
+    let walk_throughs = ["first-workflow.md", "gpu-lab.md"];
+    let printed_id = regex::Regex::new(r"(?:Booked|accept) (\w{10})\b").unwrap();
+    let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.filter(|page| !walk_throughs.iter().any(|name| page.ends_with(name))) {
+        let text = String::from_utf8_lossy(&std::fs::read(&page).unwrap()).replace("\\\n", "");
+        let lines = fenced(&text, "sh").flat_map(str::lines).filter(|line| line.contains("gridmatch "));
+        let lines = Vec::from_iter(lines.filter(|line| !line.contains("cargo ")));
+        if lines.is_empty() {
             continue;
         }
-        for step in text.split("$ gridmatch ").skip(1) {
-            let (command, shown) = step.split_once('\n').unwrap();
-            let outcome = site.run(&Vec::from_iter(command.split(' ')));
-            let pattern = regex::Regex::new(&format!("(?s)^{}$", regex::escape(shown).replace('…', ".*"))).unwrap();
-            assert_eq!((outcome.status, &*outcome.err), (0, ""), "{command}");
-            assert!(pattern.is_match(&outcome.out), "{command}\n{}", outcome.out);
-            commands += 1;
+        let site = site_of_the_reference();
+        let mut id = site.json(&["book", "name = gpu01", "--for", "1h"])["id"].as_str().unwrap().to_owned();
+        for line in lines {
+            let mut script = line.replace(" ID", &format!(" {id}"));
+            if NEEDS_MORE.iter().any(|mark| line.contains(mark)) {
+                let command = script.split(" -- ").next().unwrap();
+                script = format!("gridmatch() {{ command gridmatch \"$@\" --help; }}; {command}");
+            }
+            let outcome = Outcome::from(site.shell(&script).env("USER", "ada").output().unwrap());
+            assert_eq!(outcome.status, 0, "{}: {line}\n{}", page.display(), outcome.err);
+            id = printed_id.captures(&outcome.out).map_or(id, |found| found[1].to_owned());
         }
     }
-    assert!(commands >= 5);
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_page_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+    };
+    let pages = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.chain(["README.md", "CHANGELOG.md"].map(|name| repository().join(name)));
+    for page in pages.filter(|page| page.extension().is_some_and(|it| it == "md")) {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has_heading = |wanted: regex::Match<'_>| {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            assert!(target.exists() && found.get(2).is_none_or(has_heading), "{}: {}", page.display(), &found[0]);
+        }
+    }
 }
 
 fn all_of(folder: &str) -> String {
@@ -70,28 +175,14 @@ fn all_of(folder: &str) -> String {
         .collect()
 }
 
-fn blocks<'a>(markdown: &'a str, language: &str) -> Vec<&'a str> {
-    let fenced = markdown.split("```").skip(1).step_by(2);
-    let blocks = Vec::from_iter(fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')));
-    assert!(!blocks.is_empty(), "no block of {language}");
-    blocks
+fn fenced<'a>(markdown: &'a str, language: &str) -> impl Iterator<Item = &'a str> {
+    let blocks = markdown.split("```").skip(1).step_by(2);
+    blocks.filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 
-fn run_in_order(commands: Vec<&str>) {
-    assert!(!commands.is_empty());
-    let site = Site::new();
-    ["examples", "LICENSE"]
-        .iter()
-        .for_each(|name| std::os::unix::fs::symlink(repository().join(name), site.path(name)).unwrap());
-    for command in commands {
-        let mut shell = std::process::Command::new("sh");
-        // A Monday, so that "before friday" can be met. A run goes by the real clock.
-        let clock = if command.contains(" run ") { "" } else { "--now 2027-03-01T10:00Z" };
-        let script = format!("gridmatch() {{ \"$0\" {clock} \"$@\"; }}; {command}");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_gridmatch")]).current_dir(site.path(""));
-        let outcome = Outcome::from(
-            shell.env("GRIDMATCH_DB", site.path("site.db")).env("XDG_DATA_HOME", site.path("data")).output().unwrap(),
-        );
-        assert!(outcome.status <= 1 && outcome.err.is_empty() && !outcome.out.is_empty(), "{command}: {}", outcome.err);
-    }
+/// The blocks in a language, of which there must be some.
+fn blocks<'a>(markdown: &'a str, language: &str) -> Vec<&'a str> {
+    let blocks = Vec::from_iter(fenced(markdown, language));
+    assert!(!blocks.is_empty(), "no block of {language}");
+    blocks
 }

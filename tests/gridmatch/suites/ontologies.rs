@@ -38,6 +38,21 @@ fn brick_classifies_soda_hall() {
     assert_eq!(["Point", "Sensor", "Equipment", "Location"].map(count), [928, 257, 258, 494]);
 }
 
+/// The count is that of a separate closure of the class graph, with scm-svf1 and scm-svf2 applied to every copy.
+#[test]
+#[ignore = "needs ../shared"]
+fn galen_loads_with_all_its_subsumptions_between_named_classes() {
+    let packed = std::fs::File::open(shared("data/reasoning/galen-el.nt.gz")).unwrap();
+    let galen = std::io::read_to_string(flate2::read::GzDecoder::new(packed)).unwrap();
+    let broker = broker("");
+    broker.load(&LoadRequest::new([File::new("galen.nt", galen)])).unwrap();
+    let query = "SELECT (COUNT(*) AS ?n) {
+        GRAPH <urn:gridmatch:source:galen.nt> { ?a a owl:Class FILTER(isIRI(?a)) }
+        ?a rdfs:subClassOf ?b FILTER(isIRI(?b) && ?b != owl:Thing)
+    }";
+    assert_eq!(rows(&broker, query), ["277293"]);
+}
+
 #[test]
 #[ignore = "needs ../shared"]
 fn jena_rule_files_load_unless_their_negation_is_a_cycle() {
