@@ -223,8 +223,10 @@ impl Snapshot {
         if BTreeSet::from_iter(self.owners.values()).len() < 2 {
             return Vec::new();
         }
-        let added = earlier.store.facts.added_in(&self.store.facts);
-        let derived = added.filter(|fact| VITAL.contains(&fact[1]) && !self.store.sources.asserts(*fact));
+        let mut changed = earlier.store.facts.changed_under(&self.store.facts, &VITAL);
+        changed.sort_unstable();
+        let derived =
+            changed.into_iter().filter(|fact| !self.store.sources.asserts(*fact) && self.store.facts.contains(*fact));
         let about =
             derived.flat_map(|fact| wholes_of(&self.store, fact[0]).into_iter().map(move |whole| (fact, whole)));
         let owned = about.filter(|(_, whole)| !self.providers_of(*whole).is_empty());

@@ -17,6 +17,7 @@ use super::file::{folder_of, free_bytes, with_suffix};
 
 /// What an image's name adds to that of its SQLite file.
 const SUFFIX: &str = "-image";
+const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 const CHECKSUM_BYTES: usize = 8;
 const BUFFER_BYTES: usize = 1 << 18;
 /// An image is written only if the disk has room for this many, so that it never takes the room that bookings need.
@@ -60,6 +61,9 @@ impl ImageFile {
 
     /// Replaces the file with one that only this user can read. `size` is a guess at its length in bytes.
     pub fn write(&self, contents: &impl Serialize, seed: u64, size: u64) -> io::Result<()> {
+        if self.is_database() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
         let folder = folder_of(&self.0);
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let prefix = format!("{}.new-", self.0.file_name().unwrap_or_default().display());
@@ -77,9 +81,18 @@ impl ImageFile {
     }
 
     pub fn remove(&self) {
-        if is_own_file(&self.0) {
+        if is_own_file(&self.0) && !self.is_database() {
             _ = std::fs::remove_file(&self.0);
         }
+    }
+
+    /// Whether another database happens to have the image's name, as `gpu-image` does beside `gpu`.
+    fn is_database(&self) -> bool {
+        let mut header = [0; SQLITE_HEADER.len()];
+        let is_plain = self.0.is_file();
+        is_plain
+            && File::open(&self.0).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+            && header == *SQLITE_HEADER
     }
 }
 

@@ -34,3 +34,12 @@ fn the_image_goes_when_its_facts_are_unloaded() {
     site.json(&["unload", "site.concepts"]);
     assert!(!site.path(IMAGE).exists());
 }
+
+#[test]
+fn another_database_with_the_name_of_the_image_is_left_alone() {
+    let site = Site::new();
+    site.write("a.concepts", "concept a : Node");
+    site.json(&["--db", IMAGE, "load", "a.concepts"]);
+    site.json(&["load", "a.concepts"]);
+    assert_eq!(site.json(&["--db", IMAGE, "match", "Node"])["counts"]["exact"], 1);
+}

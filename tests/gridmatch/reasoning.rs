@@ -65,6 +65,16 @@ fn r2_a_cycle_gives_a_finite_proof_and_does_not_keep_itself_alive() {
 }
 
 #[test]
+fn a_rule_that_multiplies_the_schema_is_stopped_by_name() {
+    let broker = reasoner(Inference::Owl);
+    load(&broker, "marks.ttl", &String::from_iter((0..200).map(|number| format!(":m{number} :mark 1 ."))));
+    let rule = "[cube: (?a :mark ?i) (?b :mark ?j) (?c :mark ?k) (?x rdf:type :Go) -> (?a ?b ?c)]";
+    try_load(&broker, "cube.rules", rule).unwrap();
+    let error = try_load(&broker, "go.ttl", ":x a :Go .").unwrap_err();
+    assert!(error.code() == Code::RuleBudget && error.message().contains("`cube`"), "{error}");
+}
+
+#[test]
 fn r3_a_runaway_rule_is_stopped_by_name_and_changes_nothing() {
     let broker = reasoner(Inference::Owl);
     load(&broker, "start.ttl", ":x :rank 0 .");

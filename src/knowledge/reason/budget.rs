@@ -7,6 +7,12 @@ use super::rule::Rule;
 use crate::base::diagnostic::{Code, Error, Result};
 use crate::knowledge::store::{Dictionary, Store};
 
+/// A limit that stopped the work on a rule, which is given by its position in its set.
+pub struct Overrun {
+    pub rule: usize,
+    pub stop: Stop,
+}
+
 /// The limits on reasoning about one change, and the rule to blame if one is exceeded.
 #[derive(Clone)]
 pub struct Budget {
@@ -40,6 +46,10 @@ impl Budget {
     /// Returns the fuel for one change, which is the number of candidate matches that all its joins together may try.
     pub fn fuel(&self) -> u64 {
         100 * self.max_facts as u64
+    }
+
+    pub fn max_facts(&self) -> usize {
+        self.max_facts
     }
 
     /// How many facts the closure may hold beside so many.

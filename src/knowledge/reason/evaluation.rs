@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::budget::Budget;
+use super::budget::{Budget, Overrun};
 use super::expansion::Expansion;
 use super::form::Form;
 use super::join::{Driver, Flow, Join, Share, Stop, Workspace};
@@ -21,6 +21,8 @@ use crate::knowledge::store::{Index, Sources, Triple};
 
 /// The number of conclusions to gather before duplicates and known facts are removed from them.
 const BATCH: usize = 1 << 18;
+/// The most facts of one subject that are expanded before the number of their consequences is checked.
+const FACTS_BETWEEN_CHECKS: usize = 32;
 /// The fewest new facts for which a round is worth running on several cores. It is low in tests, so that they
 /// reach that path.
 const MIN_PARALLEL_FACTS: usize = if cfg!(test) { 1 << 6 } else { 1 << 14 };
@@ -59,7 +61,7 @@ impl Evaluator<'_> {
             return Ok(());
         }
         let rules = inputs.rules;
-        let mut closed = self.specialised.transitive(rules, inputs.view(facts), &mut self.workspace);
+        let mut closed = self.transitive(rules, inputs.view(facts))?;
         let mut caches = Vec::new();
         loop {
             let view = inputs.view(facts);
@@ -103,22 +105,29 @@ impl Evaluator<'_> {
 
     /// Returns what the linear rules conclude from `fresh`, which must be grouped by subject.
     fn expand(&mut self, rules: &RuleSet, view: View<'_>, fresh: &[Triple]) -> Result<Vec<Triple>> {
-        let mut expansion = Expansion::new(&mut self.specialised.expansions, rules, view, &mut self.workspace);
+        let budget = &self.budget;
+        let error = |Overrun { rule, stop }| budget.overrun_error(&rules.rules[rule], stop);
+        let known = &mut self.specialised.expansions;
+        let mut expansion = Expansion::new(known, rules, view, &mut self.workspace, budget.max_facts());
         let mut found = Vec::new();
-        let room = self.budget.room_beside(view.facts.len());
+        let room = budget.room_beside(view.facts.len());
         let mut limit = room;
-        for facts in fresh.chunk_by(|a, b| a[0] == b[0]) {
-            expansion.expand(facts, &mut found);
+        for facts in fresh.chunk_by(|a, b| a[0] == b[0]).flat_map(|facts| facts.chunks(FACTS_BETWEEN_CHECKS)) {
+            expansion.expand(facts, &mut found).map_err(error)?;
             if found.len() > limit {
                 found = view.facts.absent(found);
                 if found.len() > room {
-                    let culprit = &rules.rules[expansion.most_productive_rule()];
-                    return Err(self.budget.overrun_error(culprit, Stop::TooManyFacts));
+                    return Err(error(expansion.too_many_facts()));
                 }
                 limit = room.max(2 * found.len());
             }
         }
         Ok(found)
+    }
+
+    fn transitive(&mut self, rules: &RuleSet, view: View<'_>) -> Result<Arc<TransitiveProperties>> {
+        let transitive = self.specialised.transitive(rules, view, &mut self.workspace);
+        transitive.map_err(|Overrun { rule, stop }| self.budget.overrun_error(&rules.rules[rule], stop))
     }
 
     /// Returns the links that transitivity adds to the facts and `fresh` together. `closed` has the properties that were
@@ -130,7 +139,7 @@ impl Evaluator<'_> {
         fresh: &[Triple],
         closed: &mut Arc<TransitiveProperties>,
     ) -> Result<Vec<Triple>> {
-        let transitive = self.specialised.transitive(rules, view, &mut self.workspace);
+        let transitive = self.transitive(rules, view)?;
         let mut new_links: Vec<_> = fresh.iter().copied().filter(|fact| transitive.contains_key(&fact[1])).collect();
         new_links.sort_by_key(|link| link[1]);
         let none = Index::default();

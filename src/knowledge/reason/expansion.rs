@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::budget::Overrun;
 use super::form::Form;
-use super::join::{Flow, Join, Workspace};
+use super::join::{Flow, Join, Stop, Workspace};
 use super::rule_set::{RuleSet, Side};
 use super::trigger::Trigger;
 use super::view::View;
@@ -48,6 +49,8 @@ pub struct Expansion<'a, 'w, 't> {
     rules: &'a RuleSet,
     view: View<'a>,
     workspace: &'w mut Workspace<'t>,
+    /// The most consequences that one fact may have.
+    limit: usize,
     /// The consequences for a subject, by the kinds of fact that it has. Most subjects are like many others.
     by_description: FxHashMap<Vec<Triple>, Vec<Triple>>,
     /// Each kind of fact with an object, once the consequences for that object have been given.
@@ -62,27 +65,28 @@ impl<'a, 'w, 't> Expansion<'a, 'w, 't> {
         rules: &'a RuleSet,
         view: View<'a>,
         workspace: &'w mut Workspace<'t>,
+        limit: usize,
     ) -> Self {
         let (by_description, objects_done, description) = Default::default();
-        Self { known, rules, view, workspace, by_description, objects_done, description }
+        Self { known, rules, view, workspace, limit, by_description, objects_done, description }
     }
 
-    /// The position of the rule to blame if there are too many consequences.
-    pub fn most_productive_rule(&self) -> usize {
-        self.known.most_productive.0
+    /// Blames a rule for there being too many consequences.
+    pub fn too_many_facts(&self) -> Overrun {
+        Overrun { rule: self.known.most_productive.0, stop: Stop::TooManyFacts }
     }
 
     /// Appends what follows from some facts with one subject. The result may have duplicates and known facts.
-    pub fn expand(&mut self, facts: &[Triple], found: &mut Vec<Triple>) {
+    pub fn expand(&mut self, facts: &[Triple], found: &mut Vec<Triple>) -> Result<(), Overrun> {
         self.description.clear();
         for &fact in facts {
             let kind = generalised(fact);
             if !self.known.complete.contains_key(&kind) {
-                let templates = self.closure(kind).map(Templates::of);
+                let templates = self.closure(kind)?.map(Templates::of);
                 self.known.complete.insert(kind, templates);
             }
             let Some(templates) = &self.known.complete[&kind] else {
-                found.extend(self.closure(fact).unwrap_or_default());
+                found.extend(self.closure(fact)?.unwrap_or_default());
                 continue;
             };
             found.extend(templates.of_both.iter().map(|template| filled(*template, fact)));
@@ -95,7 +99,7 @@ impl<'a, 'w, 't> Expansion<'a, 'w, 't> {
             }
         }
         if self.description.is_empty() {
-            return;
+            return Ok(());
         }
         if !self.by_description.contains_key(&self.description) {
             let each = self.description.iter().filter_map(|kind| self.known.complete[kind].as_ref());
@@ -106,36 +110,39 @@ impl<'a, 'w, 't> Expansion<'a, 'w, 't> {
             self.by_description.insert(self.description.clone(), merged);
         }
         found.extend(self.by_description[&self.description].iter().map(|template| filled(*template, facts[0])));
+        Ok(())
     }
 
     /// Returns all that follows from a fact by the linear rules. Returns `None` if a placeholder comes to stand for a
     /// property or a class, since the rules that apply are then unknown.
-    fn closure(&mut self, start: Triple) -> Option<Vec<Triple>> {
+    fn closure(&mut self, start: Triple) -> Result<Option<Vec<Triple>>, Overrun> {
         let mut seen = FxHashSet::from_iter([start]);
         let mut all = vec![start];
         let mut next = 0;
         while let Some(&fact) = all.get(next) {
             let kind = generalised(fact);
             if is_placeholder(fact[1]) || (fact[1] == rdf::TYPE && is_placeholder(fact[2])) {
-                return None;
+                return Ok(None);
             }
-            let consequences = self.direct(kind);
+            let consequences = self.direct(kind)?;
             all.extend(consequences.iter().map(|template| filled(*template, fact)).filter(|it| seen.insert(*it)));
+            if all.len() > self.limit {
+                return Err(self.too_many_facts());
+            }
             next += 1;
         }
-        Some(all.split_off(1))
+        Ok(Some(all.split_off(1)))
     }
 
     /// Returns what one application of a linear rule concludes from a fact in its general form.
-    fn direct(&mut self, kind: Triple) -> Arc<[Triple]> {
+    fn direct(&mut self, kind: Triple) -> Result<Arc<[Triple]>, Overrun> {
         if let Some(known) = self.known.direct.get(&kind) {
-            return known.clone();
+            return Ok(known.clone());
         }
         let of_class = (kind[1] == rdf::TYPE).then_some([Trigger::Class(kind[2]), Trigger::AnyClass]);
         let triggers =
             [Trigger::Property(kind[1]), Trigger::AnyProperty].into_iter().chain(of_class.into_iter().flatten());
-        let fuel = std::mem::replace(&mut self.workspace.fuel, u64::MAX);
-        let mut found = Vec::new();
+        let mut found = FxHashSet::default();
         for &place in triggers.flat_map(|trigger| self.rules.places(Side::Body, trigger)) {
             if self.rules.forms[place.rule] != (Form::Linear { data: place.at }) {
                 continue;
@@ -144,17 +151,19 @@ impl<'a, 'w, 't> Expansion<'a, 'w, 't> {
             let before = found.len();
             let mut join = Join::new(rule, self.view, None, self.workspace);
             if join.bindings.unify(&self.rules.atom(Side::Body, place), &kind).is_some() {
-                _ = join.solve(rule.all_premises() & !(1 << place.at), &mut |join| {
+                let flow = join.solve(rule.all_premises() & !(1 << place.at), &mut |join| {
                     found.extend(rule.head.iter().filter_map(|atom| join.bindings.fact(atom)));
-                    Flow::Continue(())
+                    if found.len() > self.limit { Flow::Break(Stop::TooManyFacts) } else { Flow::Continue(()) }
                 });
+                if let Flow::Break(stop) = flow {
+                    return Err(Overrun { rule: place.rule, stop });
+                }
             }
             if found.len() - before > self.known.most_productive.1 {
                 self.known.most_productive = (place.rule, found.len() - before);
             }
         }
-        self.workspace.fuel = fuel;
-        self.known.direct.entry(kind).or_insert(found.into()).clone()
+        Ok(self.known.direct.entry(kind).or_insert(found.into_iter().collect()).clone())
     }
 }
 

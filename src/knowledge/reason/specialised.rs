@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::budget::Overrun;
 use super::expansion::Expansions;
 use super::form::Form;
 use super::join::{Flow, Join, Workspace};
@@ -87,8 +88,11 @@ impl Specialised {
         rules: &RuleSet,
         view: View<'_>,
         workspace: &mut Workspace<'_>,
-    ) -> Arc<TransitiveProperties> {
-        self.transitive.get_or_insert_with(|| transitive_properties(rules, view, workspace).into()).clone()
+    ) -> Result<Arc<TransitiveProperties>, Overrun> {
+        if let Some(known) = &self.transitive {
+            return Ok(known.clone());
+        }
+        Ok(self.transitive.insert(transitive_properties(rules, view, workspace)?.into()).clone())
     }
 }
 
@@ -116,14 +120,17 @@ fn live_places(
     live
 }
 
-fn transitive_properties(rules: &RuleSet, view: View<'_>, workspace: &mut Workspace<'_>) -> TransitiveProperties {
+fn transitive_properties(
+    rules: &RuleSet,
+    view: View<'_>,
+    workspace: &mut Workspace<'_>,
+) -> Result<TransitiveProperties, Overrun> {
     let mut found = TransitiveProperties::new();
-    let fuel = std::mem::replace(&mut workspace.fuel, u64::MAX);
     for (position, (rule, form)) in rules.rules.iter().zip(&rules.forms).enumerate() {
         let Form::Transitive { links, barrier } = *form else { continue };
         let links: u128 = links.iter().map(|at| 1 << at).sum();
         let schema = rules.schema_premises(position) & !links;
-        _ = Join::new(rule, view, None, workspace).solve(schema, &mut |join| {
+        let flow = Join::new(rule, view, None, workspace).solve(schema, &mut |join| {
             if let Some(property) = join.bindings.get(rule.head[0][1]).filter(|property| !property.is_literal()) {
                 let known = found.entry(property).or_insert(Transitivity { rule: position, barrier });
                 // A path may pass through the barrier of one rule by means of the other.
@@ -133,7 +140,9 @@ fn transitive_properties(rules: &RuleSet, view: View<'_>, workspace: &mut Worksp
             }
             Flow::Continue(())
         });
+        if let Flow::Break(stop) = flow {
+            return Err(Overrun { rule: position, stop });
+        }
     }
-    workspace.fuel = fuel;
-    found
+    Ok(found)
 }

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::tree::{Change, Key, Range, Tree};
+use super::tree::{Key, Range, Tree};
 use crate::base::parallel;
 use crate::base::values::TermId;
 
@@ -233,11 +233,6 @@ impl Index {
             changed.extend(new.filter(|triple| !old.contains(triple)));
         }
         changed
-    }
-
-    /// Lists the triples that only `newer` has, as they are needed.
-    pub fn added_in<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = Triple> {
-        self.spo.changes(&newer.spo).filter(|(change, _)| *change == Change::Added).map(|(_, key)| key.0.map(TermId))
     }
 
     /// Returns the triples that were removed or added, unless they are more than `limit`.

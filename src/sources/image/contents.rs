@@ -11,7 +11,7 @@ use crate::base::diagnostic::Result;
 use crate::base::values::Position;
 use crate::knowledge::catalog::{Catalog, SavedColumns};
 use crate::knowledge::defined::{DefinedClasses, restore_rules};
-use crate::knowledge::store::{Action, BUILT_IN, Edit, LIVE_SOURCE, Store};
+use crate::knowledge::store::{Action, BUILT_IN, Edit, Store};
 use crate::snapshot::Snapshot;
 use crate::sources::foundation::built_in_program;
 use crate::storage::LogEntry;
@@ -42,12 +42,16 @@ pub fn is_fit_to_save(snapshot: &Snapshot) -> bool {
 }
 
 impl Image<Arc<Synthesis>> {
-    /// Makes the image of a snapshot that has just these entries of the log. Live values are left out.
+    /// Makes the image of a snapshot that has just these entries of the log. What this process alone knows, such as live
+    /// values, is left out.
     pub fn of(snapshot: &Snapshot, entries: Vec<LogEntry>, catalog: &Catalog) -> Result<Self> {
-        let Snapshot { store, program, defined, synthesis, .. } = match snapshot.store.sources.info(LIVE_SOURCE) {
-            Some(_) => snapshot.revised(&[Edit { source: LIVE_SOURCE.to_owned(), action: Action::Remove }])?,
-            None => snapshot.clone(),
-        };
+        let logged = BTreeSet::from_iter(entries.iter().map(|entry| &*entry.source));
+        let sources = snapshot.store.sources.iter().map(|(source, _)| source);
+        let unlogged = sources.filter(|source| !source.starts_with(BUILT_IN) && !logged.contains(source));
+        let removals =
+            Vec::from_iter(unlogged.map(|source| Edit { source: source.to_owned(), action: Action::Remove }));
+        let Snapshot { store, program, defined, synthesis, .. } =
+            if removals.is_empty() { snapshot.clone() } else { snapshot.revised(&removals)? };
         let sources = store.sources.iter().map(|(source, _)| source);
         let with_rules = sources.filter(|source| !source.starts_with(BUILT_IN) && program.count_in(source) > 0);
         let sources_with_rules = with_rules.map(str::to_owned).collect();

@@ -39,7 +39,7 @@ impl SourceService {
         self.database.read(|tables| read_versions(tables, Position::default(), &mut saved))?;
         // An entry leaves the log only when a later one decides all of its source.
         let started = Instant::now();
-        let latest = self.caught_up(&saved, saved.clone(), |edit| {
+        let mut latest = self.caught_up(&saved, saved.clone(), |edit| {
             if edit.action.is_whole() {
                 outdated.remove(&edit.source);
             }
@@ -47,6 +47,8 @@ impl SourceService {
         if !outdated.is_empty() {
             return Ok(None);
         }
+        // A provider may have lost the right to a fact that the image has.
+        latest.withhold_foreign_changes(&Snapshot::default())?;
         self.matcher.catalog.restore(&saved.store, columns);
         let work = if latest.position > saved.position { started.elapsed() } else { Duration::ZERO };
         *self.image_lag.lock() = ImageLag { has_image: true, work };

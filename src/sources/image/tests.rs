@@ -11,6 +11,7 @@ use super::SourceService;
 use crate::api::{Caller, File, Inference, LoadRequest, MatchRequest, Options, Role, UnloadRequest, UpdateRequest};
 use crate::base::clock::Clock;
 use crate::base::property_tests::{seeded, sequence};
+use crate::knowledge::store::{Action, Document, Edit, SourceInfo, SourceKind};
 use crate::matching::MatchService;
 use crate::snapshot::Snapshot;
 use crate::storage::Database;
@@ -176,4 +177,33 @@ fn an_image_that_was_made_under_other_rules_is_not_used() {
     let site = Site::new();
     let image = site.imaged_after(Inference::Owl, &[fact(1)]);
     assert!(site.opened_from(Inference::Rdfs, &image).is_none());
+}
+
+#[test]
+fn what_only_one_process_knows_stays_out_of_the_image() {
+    let site = Site::new();
+    let service = site.service(Inference::Owl);
+    fact(1).make(&service);
+    let action = Action::Replace(SourceInfo::of_kind(SourceKind::Live), Document::default());
+    let edits = [Edit { source: "this machine".to_owned(), action }];
+    service.unlogged_editor().revise(|base| base.revised(&edits)).unwrap();
+    service.save_image(&service.snapshot().unwrap()).unwrap();
+    let opened = site.opened_from(Inference::Owl, &std::fs::read(site.image()).unwrap()).unwrap();
+    assert_alike(&opened, &site.opened_afresh(Inference::Owl));
+}
+
+#[test]
+fn a_rule_that_its_provider_has_lost_the_right_to_is_withheld_as_it_is_afresh() {
+    let site = Site::new();
+    let service = site.service(Inference::Full);
+    let load = |provider, name, text| {
+        _ = service.load(&Caller::new(provider, Role::Provider), &LoadRequest::new([File::new(name, text)])).unwrap();
+    };
+    load("owner", "a.concepts", "concept n : Node { cpus = 8 }");
+    Change::Update("INSERT { ?n gm:allowedProvider 'guest' } WHERE { ?n a gm:Node }".to_owned()).make(&service);
+    load("guest", "b.rules", "[price: (?n rdf:type gm:Node) -> (?n gm:cost 5)]");
+    Change::Update("DELETE WHERE { ?n gm:allowedProvider ?p }".to_owned()).make(&service);
+    service.save_image(&service.snapshot().unwrap()).unwrap();
+    let image = std::fs::read(site.image()).unwrap();
+    assert_alike(&site.opened_from(Inference::Full, &image).unwrap(), &site.opened_afresh(Inference::Full));
 }
