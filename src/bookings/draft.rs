@@ -279,7 +279,12 @@ impl Draft {
         let shares_a_node = |other: &BookingRecord| {
             other.holdings().any(|(_, theirs)| booking.holdings().any(|(_, ours)| ours.node == theirs.node))
         };
-        for other in self.read_unrecorded(|tables| tables.unclaimed_bookings(booking.span()))? {
+        let mut unclaimed = Vec::new();
+        for (_, allocation) in booking.holdings() {
+            let node = &allocation.node.name;
+            unclaimed.extend(self.read_unrecorded(|tables| tables.unclaimed_bookings(node, booking.span()))?);
+        }
+        for other in unclaimed {
             if let Some(at) = other.no_show().filter(|at| self.present.real < *at && *at <= self.now)
                 && self.known(&other.id).is_none()
                 && shares_a_node(&other)

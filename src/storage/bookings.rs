@@ -63,12 +63,13 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![id, &*format!("{id}/")])?.is_some())
     }
 
-    /// Returns the bookings in a period that were given a deadline for being claimed. Some may have been claimed since.
-    pub fn unclaimed_bookings(self, period: Interval) -> Result<Vec<BookingRecord>> {
+    /// Returns those of [`Self::bookings_on_node`] that were given a deadline for being claimed. Some may have been
+    /// claimed since.
+    pub fn unclaimed_bookings(self, node: &str, period: Interval) -> Result<Vec<BookingRecord>> {
         // Few bookings have a time to be claimed by, so the others are not decoded.
-        let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1 AND starts < $2
-                 AND body NOT LIKE '%\"claim_by\":null%'";
-        self.0.all(query, values![period.start.0, period.end.0], |row| decoded(row[0]))
+        let query = "SELECT body FROM holdings JOIN agreements ON id = agreement
+             WHERE node = $1 AND holdings.done > $2 AND starts < $3 AND body NOT LIKE '%\"claim_by\":null%'";
+        self.0.all(query, values![&*to_json(&node)?, period.start.0, period.end.0], |row| decoded(row[0]))
     }
 
     /// Returns the booking that the owner made under a retry key.
