@@ -3,6 +3,8 @@
 const TOKEN = "gridmatch-token";
 /** The code of a failure in which no answer came, so that nobody here knows what the server did. */
 export const NO_ANSWER = "no-answer";
+/** The version of a source that does not exist. */
+export const NO_VERSION = "none";
 
 export class Refusal extends Error {
   /** @param {Failure} failure */

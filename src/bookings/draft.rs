@@ -1,7 +1,7 @@
 //! A change to bookings while it is being worked out. It sees its own writes, and holds no lock.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -279,9 +279,9 @@ impl Draft {
         let shares_a_node = |other: &BookingRecord| {
             other.holdings().any(|(_, theirs)| booking.holdings().any(|(_, ours)| ours.node == theirs.node))
         };
+        let nodes = BTreeSet::from_iter(booking.holdings().map(|(_, held)| &held.node.name));
         let mut unclaimed = Vec::new();
-        for (_, allocation) in booking.holdings() {
-            let node = &allocation.node.name;
+        for node in nodes {
             unclaimed.extend(self.read_unrecorded(|tables| tables.unclaimed_bookings(node, booking.span()))?);
         }
         for other in unclaimed {

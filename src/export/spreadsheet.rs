@@ -4,7 +4,12 @@ use crate::base::diagnostic::{Code, Error, Result};
 
 /// Returns the CSV `table` with a `'` before each cell that a spreadsheet would take for a formula.
 pub fn spreadsheet(table: &str) -> Result<String> {
-    let is_formula = |cell: &str| cell.trim_start().starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
+    let starts_with_sign = |text: &str| text.trim_start().starts_with(['=', '+', '-', '@']);
+    // Every cell starts after one of these characters. So most tables are seen to be safe without being parsed.
+    if !table.split([',', '"', '\r', '\n']).any(starts_with_sign) {
+        return Ok(table.to_owned());
+    }
+    let is_formula = |cell: &str| starts_with_sign(cell) && cell.parse::<f64>().is_err();
     let rows = || csv::ReaderBuilder::new().has_headers(false).from_reader(table.as_bytes()).into_records();
     if rows().all(|row| row.is_ok_and(|row| !row.iter().any(is_formula))) {
         return Ok(table.to_owned());

@@ -16,7 +16,8 @@ use crate::knowledge::store::sparql::{Dataset, DefaultGraph, Limits};
 const MAX_READY_VIEWS: usize = 8;
 
 /// A column depends on what a clause reads, and not on its class or its bound.
-const COMMON_CLAUSES: [&str; 6] = ["cpus > 0", "memory > 0B", "cpu: X86_64", "os: Linux", "gpu: Gpu", "vram > 0B"];
+const COMMON_CLAUSES: [&str; 7] =
+    ["cpus > 0", "memory > 0B", "cpu: X86_64", "os: Linux", "gpu: Gpu", "gpu: Gpu { memory > 0B }", "vram > 0B"];
 
 pub struct MatchService {
     pub catalog: Arc<Catalog>,

@@ -1,12 +1,12 @@
 //! Finds every node's degree, as bitmaps of rows. A clause is judged once for each distinct profile, or only three
-//! times for a column of numbers: below, at and above the bound.
+//! times for a column of numbers or texts: below, at and above the bound.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::judge::{Judge, compare_value};
+use super::judge::Judge;
 use crate::api::Degree;
-use crate::knowledge::catalog::{Bound, Column, Comparison, Condition, Population, Profile, Row, Scalar};
+use crate::knowledge::catalog::{Bound, Column, Condition, Population, Profile, Row};
 
 /// The degrees from exact to near.
 const LEVELS: usize = 4;
@@ -57,17 +57,11 @@ impl Sieve {
         let (order, patched) = column.order();
         let degree = |it: &Profile| judge.all(group.iter().copied(), it, None).degree;
         // A stretch is a range of positions in the order that share a degree. Each entry holds its end and that degree.
-        let mut stretches = Vec::new();
-        if let [Condition::Compare(comparison @ Comparison { bound: Bound::Number(bound, _), .. })] = group {
-            let ends = [
-                order.numbers.partition_point(|it| it < bound),
-                order.numbers.partition_point(|it| it <= bound),
-                order.numbers.len(),
-            ];
-            let verdict =
-                |end: usize| compare_value(comparison, &Scalar::Number(order.numbers[end.checked_sub(1)?]), None);
-            stretches.extend(ends.into_iter().filter_map(|end| Some((end, verdict(end)?.degree))));
-        }
+        let ends =
+            if let [Condition::Compare(comparison)] = group { ends_around(&comparison.bound, column) } else { [0; 3] };
+        let degree_at = |position: usize| degree(&column.profiles()[order.codes[position] as usize]);
+        let mut stretches =
+            Vec::from_iter(ends.into_iter().filter(|end| *end > 0).map(|end| (end, degree_at(end - 1))));
         let unjudged = stretches.last().map_or(0, |it| it.0)..order.codes.len();
         // If fewer rows still match than there are profiles to judge, it is cheaper to judge those rows one by one.
         if unjudged.len() > 64 && unjudged.len() > self.matching().count_ones(..) {
@@ -77,7 +71,7 @@ impl Sieve {
             }
             return;
         }
-        stretches.extend(unjudged.map(|at| (at + 1, degree(&column.profiles()[order.codes[at] as usize]))));
+        stretches.extend(unjudged.map(|at| (at + 1, degree_at(at))));
         // Merge neighbouring stretches of the same degree.
         stretches.dedup_by(|next, last| {
             let is_same_degree = next.1 == last.1;
@@ -110,6 +104,25 @@ impl Sieve {
     fn demote(&mut self, row: usize, degree: Degree) {
         self.tell_apart(degree);
         self.0[..degree as usize].iter_mut().flatten().for_each(|rows| rows.remove(row));
+    }
+}
+
+/// Returns the positions in the column's order at which the values below the bound end, then those equal to it, and then
+/// those above it. They are 0 for a bound of a kind that the order is not sorted by.
+fn ends_around(bound: &Bound, column: &Column) -> [usize; 3] {
+    let (order, _) = column.order();
+    match bound {
+        Bound::Number(bound, _) => {
+            let numbers = &order.numbers;
+            [numbers.partition_point(|it| it < bound), numbers.partition_point(|it| it <= bound), numbers.len()]
+        }
+        Bound::Text(bound) => {
+            let end_of = |is_within: &dyn Fn(&str) -> bool| {
+                order.codes.partition_point(|code| column.profiles()[*code as usize].as_text().is_some_and(is_within))
+            };
+            [end_of(&|text| text < bound.as_str()), end_of(&|text| text <= bound.as_str()), end_of(&|_| true)]
+        }
+        _ => [0; 3],
     }
 }
 

@@ -63,15 +63,6 @@ impl Tables<'_> {
         Ok(self.0.number(query, values![id, &*format!("{id}/")])?.is_some())
     }
 
-    /// Returns those of [`Self::bookings_on_node`] that were given a deadline for being claimed. Some may have been
-    /// claimed since.
-    pub fn unclaimed_bookings(self, node: &str, period: Interval) -> Result<Vec<BookingRecord>> {
-        // Few bookings have a time to be claimed by, so the others are not decoded.
-        let query = "SELECT body FROM holdings JOIN agreements ON id = agreement
-             WHERE node = $1 AND holdings.done > $2 AND starts < $3 AND body NOT LIKE '%\"claim_by\":null%'";
-        self.0.all(query, values![&*to_json(&node)?, period.start.0, period.end.0], |row| decoded(row[0]))
-    }
-
     /// Returns the booking that the owner made under a retry key.
     pub fn booking_by_retry_key(self, owner: &str, retry_key: &str) -> Result<Option<BookingRecord>> {
         let query = "SELECT body FROM agreements WHERE owner = $1 AND retry_key = $2";
@@ -218,9 +209,21 @@ impl Tables<'_> {
 
     /// Returns the holds and bookings within a period that have held a part of a node with this name, at any site.
     pub fn bookings_on_node(self, name: &str, period: Interval) -> Result<Vec<BookingRecord>> {
-        let query = "SELECT body FROM holdings JOIN agreements ON id = agreement
-             WHERE node = $1 AND holdings.done > $2 AND starts < $3";
-        self.0.all(query, values![&*to_json(&name)?, period.start.0, period.end.0], |row| decoded(row[0]))
+        self.bookings_on_node_where(name, period, "TRUE")
+    }
+
+    /// Returns those of [`Self::bookings_on_node`] that were given a deadline for being claimed. Some may have been
+    /// claimed since. Few bookings have such a deadline, so the others are not decoded.
+    pub fn unclaimed_bookings(self, name: &str, period: Interval) -> Result<Vec<BookingRecord>> {
+        self.bookings_on_node_where(name, period, r#"body NOT LIKE '%"claim_by":null%'"#)
+    }
+
+    fn bookings_on_node_where(self, name: &str, period: Interval, condition: &str) -> Result<Vec<BookingRecord>> {
+        let query = format!(
+            "SELECT body FROM holdings JOIN agreements ON id = agreement
+             WHERE node = $1 AND holdings.done > $2 AND starts < $3 AND {condition}"
+        );
+        self.0.all(&query, values![&*to_json(&name)?, period.start.0, period.end.0], |row| decoded(row[0]))
     }
 
     /// Deletes the offers and holds that expired or were declined before the given time.

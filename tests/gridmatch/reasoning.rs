@@ -268,3 +268,18 @@ fn negation_compares_numbers_by_value_as_patterns_do() {
         }
     }
 }
+
+#[test]
+fn a_class_is_found_empty_however_often_the_restriction_that_it_clashes_with_is_written() {
+    let restriction = "[ a owl:Restriction ; owl:onProperty :p ; owl:someValuesFrom :C ]";
+    let others =
+        |from: usize| String::from_iter((from..from + 4).map(|n| format!(":D{n} rdfs:subClassOf {restriction} . ")));
+    for axiom in [
+        format!(":B owl:disjointWith {restriction} ."),
+        format!("{restriction} owl:disjointWith :B ."),
+        format!(":B owl:complementOf {restriction} ."),
+    ] {
+        let found = warnings(&format!("{} {axiom} {} :X rdfs:subClassOf :B, {restriction} .", others(0), others(4)));
+        assert!(found.contains(":X can have no members"), "{axiom}: {found}");
+    }
+}

@@ -76,7 +76,8 @@ prop_compose! {
         match form {
             0 => format!("cpus {operator} {cpus}{flex}"),
             1 => format!("memory {operator} {memory}GB{flex}"),
-            2 => format!("site {operator} \"a\""),
+            2 if few == 1 => format!("site {operator} \"a\""),
+            2 => format!("name {operator} \"n{cpus}\""),
             3 => format!("os: {system}{flex}"),
             4 => format!("os: {system} {{ version {operator} {version} }}{flex}"),
             5 => format!("cpu: {cpu}"),

@@ -1,6 +1,6 @@
 // Takes in an inventory: a file or pasted text, shown as it was understood before it is confirmed.
 
-import { call, Refusal } from "../api.js";
+import { call, NO_VERSION, Refusal } from "../api.js";
 import { change } from "../change.js";
 import { button, field, fields, select } from "../controls.js";
 import { address, card, code, empty, faint, h, heading, link, row, table } from "../dom.js";
@@ -132,7 +132,7 @@ async function review(files) {
     /** @type {Loaded} */
     const reply = await call("POST /v1/imports", { ...request, dry_run: true }, signal);
     const [{ name, earlier_version, nodes_removed }] = reply.sources;
-    const version = earlier_version ?? "none";
+    const version = earlier_version ?? NO_VERSION;
     if (!seen.has(name)) seen.set(name, version);
     if (seen.get(name) !== version) {
       return {

@@ -1,6 +1,6 @@
 // One source's text: to read, to check, and to load without overwriting someone else's change.
 
-import { call, documentAt, hasCode, Refusal } from "../api.js";
+import { call, documentAt, hasCode, NO_VERSION, Refusal } from "../api.js";
 import { change } from "../change.js";
 import { button, field, fields, outlet } from "../controls.js";
 import { address, card, download, faint, h, heading, line, row } from "../dom.js";
@@ -13,8 +13,6 @@ import { mayChange, remove } from "./sources.js";
 const EXAMPLE = "# A new card takes one line.\nclass RTX7090 : NvidiaGpu\n";
 /** The kinds of source that are loaded from a text. Any other is shown as triples, and cannot be edited. */
 const WRITTEN = ["rdf", "concepts", "rules"];
-/** The version of a source that does not exist. */
-const NO_VERSION = "none";
 
 /**
  * What is being edited. `base` is the version that the author has seen, and that alone may be replaced.

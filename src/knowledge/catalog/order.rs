@@ -15,6 +15,7 @@ const CHECKPOINTS: usize = 64;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Order {
     /// The index of each profile in the column. Profiles that are a single number come first, sorted by that number.
+    /// Those that are a single text come next, sorted by that text.
     pub codes: Vec<u32>,
     /// The values of the single-number profiles, by position.
     pub numbers: Vec<f64>,
@@ -32,6 +33,11 @@ impl Order {
     pub(super) fn of(profiles: &[Profile], codes: &[u32]) -> Self {
         let mut sorted: Vec<_> = profiles.iter().map(Profile::as_number).zip(0..).collect();
         sorted.sort_by(|a, b| a.0.zip(b.0).map_or(b.0.is_some().cmp(&a.0.is_some()), |(a, b)| a.total_cmp(&b)));
+        let numbers: Vec<_> = sorted.iter().map_while(|it| it.0).collect();
+        sorted[numbers.len()..].sort_by_key(|(_, code)| {
+            let text = profiles[*code as usize].as_text();
+            (text.is_none(), text)
+        });
         // This is a counting sort. `places` first counts each profile's rows, and then holds where its next row goes.
         let mut places = vec![0; profiles.len()];
         codes.iter().for_each(|code| places[*code as usize] += 1);
@@ -51,7 +57,6 @@ impl Order {
             Some(set.clone())
         });
         let prefixes = prefixes.collect();
-        let numbers = sorted.iter().map_while(|it| it.0).collect();
         Self { codes: sorted.into_iter().map(|it| it.1).collect(), numbers, starts, rows, prefixes, stride }
     }
 

@@ -189,6 +189,14 @@ impl Profile {
         }
     }
 
+    /// Returns the text if the profile consists of one text and nothing else.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.values[..] {
+            [(_, Scalar::Text(text))] if self.classes.is_empty() && self.parts.is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn classes(&self) -> &[TermId] {
         &self.classes
     }

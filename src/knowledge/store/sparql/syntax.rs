@@ -27,7 +27,9 @@ pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Resul
             syntax_error("query", text, &cause)
         }
     })?;
-    if let Query::Select { pattern, .. } = &mut query {
+    if let Query::Select { pattern, .. } = &mut query
+        && text.contains('*')
+    {
         order_columns(pattern, text);
     }
     Ok(query)
