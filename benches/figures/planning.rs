@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use crate::{median, ratio, timed};
 
 const NODES: usize = 10_000;
-pub const NOW: i64 = 1_800_000_000;
+/// This lies in the past. Under a clock that is set ahead, a broker also has to heed the bookings that stand in real time.
+pub const NOW: i64 = 1_700_000_000;
 const HOUR: i64 = 3_600;
 /// Longer than any gap between two bookings.
 const WANTED: i64 = 2 * HOUR;
@@ -21,7 +22,11 @@ pub fn run() {
     fill(&few, 1);
     let booked = fill(&many, 10);
     let offer_time = |broker: &Broker, nodes| median(51, || earliest(broker, nodes));
-    ratio("an offer with 100,000 bookings / with none", (offer_time(&many, 1), offer_time(&none, 1)), "at most 10");
+    ratio(
+        "an offer with 100,000 bookings / with none, in memory",
+        (offer_time(&many, 1), offer_time(&none, 1)),
+        "at most 10",
+    );
     ratio("an offer with 100,000 bookings / with 10,000", (offer_time(&many, 1), offer_time(&few, 1)), "at most 3");
 
     let (naively, start) = timed(|| earliest_by_trying(&booked, 8));
@@ -30,7 +35,7 @@ pub fn run() {
 
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     durable(folder.path());
-    finished(folder.path());
+    stored(folder.path());
 }
 
 /// Every card is booked for 10 to 12 hours. One booking of an hour, ahead of those, is cancelled and made again. Each
@@ -139,10 +144,14 @@ fn durable(folder: &Path) {
     ratio("2,000 bare SQLite commits / 2,000 durable bookings", times, "at least 0.5");
 }
 
-fn finished(folder: &Path) {
+/// Offers from a database file, while its bookings stand and once they are over.
+fn stored(folder: &Path) {
     let [unused, used] = ["unused.db", "used.db"].map(|name| folder.join(name));
     site(Some(&unused));
     fill(&site(Some(&used)), 10);
+    let offer = |broker: Broker| median(201, || earliest(&broker, 1));
+    let standing = (offer(open(Some(&used), NOW)), offer(open(Some(&unused), NOW)));
+    ratio("an offer with 100,000 bookings / with none, in a database file", standing, "at most 10");
     let later = |database: &Path| open(Some(database), NOW + 1_000 * HOUR);
     let start_up = |database: &Path| median(5, || earliest(&later(database), 1));
     ratio(
@@ -150,6 +159,5 @@ fn finished(folder: &Path) {
         (start_up(&used), start_up(&unused)),
         "about 1",
     );
-    let offer = |broker: Broker| median(201, || earliest(&broker, 1));
     ratio("a later offer, likewise", (offer(later(&used)), offer(later(&unused))), "about 1");
 }

@@ -12,7 +12,7 @@ use crate::planning::Amounts;
 use crate::planning::booking::{Ledger, Outside, Present};
 use crate::planning::clusters::{Cluster, Clusters};
 use crate::sources::LogHead;
-use crate::storage::{Database, Record, Scope, Tables};
+use crate::storage::{Database, Record, Tables};
 
 /// The reservations that one source's batch system has made for others than this broker. They take up room in every
 /// copy of the calendar.
@@ -115,14 +115,7 @@ fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: 
     let changes = slot.as_ref().map(|state| tables.bookings_after(state.position)).transpose()?.flatten();
     let (mut state, changed) = match slot.take().zip(changes) {
         Some(known) => known,
-        None => {
-            let reserved = tables.open_records::<OutsideReservations>()?;
-            let clusters = tables.open_records::<ClusterRecord>()?;
-            let clusters = Clusters::of(clusters.iter().map(|it| (&it.cluster, &it.nodes[..])));
-            let ledger = Ledger::with_outside(clusters, reserved.iter().flat_map(|it| &it.outside));
-            let state = LedgerState { ledger, position: tables.last_booking_change()? };
-            (state, tables.booking_records(Scope::from(present.earlier()))?)
-        }
+        None => (load(tables, present)?, Vec::new()),
     };
     if !changed.is_empty() {
         state.position = tables.last_booking_change()?;
@@ -132,4 +125,14 @@ fn catch_up<'a>(slot: &'a mut Option<LedgerState>, tables: Tables<'_>, present: 
     }
     state.ledger.advance(present);
     Ok(slot.insert(state))
+}
+
+fn load(tables: Tables<'_>, present: Present) -> Result<LedgerState> {
+    let reserved = tables.open_records::<OutsideReservations>()?;
+    let clusters = tables.open_records::<ClusterRecord>()?;
+    let clusters = Clusters::of(clusters.iter().map(|it| (&it.cluster, &it.nodes[..])));
+    let mut ledger = Ledger::with_outside(clusters, reserved.iter().flat_map(|it| &it.outside));
+    let position = tables.last_booking_change()?;
+    tables.each_unfinished_booking(present.earlier(), |booking| ledger.record(booking.into(), present))?;
+    Ok(LedgerState { ledger, position })
 }

@@ -8,11 +8,14 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::connection::{Driver, Tables};
 use super::sql::{Value, damaged, to_json, values};
 use crate::base::diagnostic::Result;
+use crate::base::parallel;
 use crate::base::values::{Instant, Interval, Position};
 use crate::planning::booking::{BookingRecord, BookingState, Stage};
 
 /// The prefix of the settings that hold each peer's mark.
 const LENT_MARK: &str = "lent/";
+const DECODED_IN_ONE_BATCH: usize = 4_096;
+const DECODED_BY_ONE_THREAD: usize = 256;
 
 /// Selects the holds and bookings to read. Offers are never among them.
 #[derive(Clone, Copy)]
@@ -42,7 +45,12 @@ impl Scope<'_> {
 }
 
 pub fn decoded(body: Value<'_>) -> Result<BookingRecord> {
-    serde_json::from_str(body.text()?).map_err(damaged)
+    let mut booking: BookingRecord = serde_json::from_str(body.text()?).map_err(damaged)?;
+    // Each list was given room for several entries, and most have one.
+    booking.history.shrink_to_fit();
+    booking.legs.shrink_to_fit();
+    booking.legs.iter_mut().for_each(|leg| leg.allocations.shrink_to_fit());
+    Ok(booking)
 }
 
 impl Tables<'_> {
@@ -118,6 +126,27 @@ impl Tables<'_> {
             let booking = decoded(row[0])?;
             if includes_forwarded || booking.forwarding.is_none() { visit(booking) } else { Ok(Continue(())) }
         })
+    }
+
+    /// Passes to `visit`, in no order, each hold and booking that is not done at `now`. There may be very many, so they
+    /// are decoded in batches, on all cores.
+    pub fn each_unfinished_booking(self, now: Instant, mut visit: impl FnMut(BookingRecord)) -> Result<()> {
+        let mut decode = |bodies: Vec<String>| {
+            let records = parallel::map(bodies.chunks(DECODED_BY_ONE_THREAD).collect(), |bodies| {
+                bodies.iter().map(|body| decoded(Value::Text(body))).collect::<Result<Vec<_>>>()
+            });
+            records.into_iter().try_for_each(|records| records.map(|it| it.into_iter().for_each(&mut visit)))
+        };
+        let mut bodies = Vec::new();
+        let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1";
+        self.0.each(query, values![now.0], &mut |row| {
+            bodies.push(row[0].text()?.to_owned());
+            if bodies.len() == DECODED_IN_ONE_BATCH {
+                decode(std::mem::take(&mut bodies))?;
+            }
+            Ok(Continue(()))
+        })?;
+        decode(bodies)
     }
 
     pub fn has_bookings_after(self, now: Instant) -> Result<bool> {

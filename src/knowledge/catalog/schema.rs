@@ -300,14 +300,13 @@ impl<'a> Schema<'a> {
         };
         let best = candidates.iter().map(rank).min();
         let tied: BTreeSet<_> = candidates.iter().filter(|it| Some(rank(it)) == best).map(|(id, _)| *id).collect();
+        if tied.len() <= 1 {
+            return Ok(tied.first().copied());
+        }
         let mut names: Vec<_> = tied.iter().map(|id| self.prefixes.show_id(self.store, *id)).collect();
         names.sort();
-        match tied.first() {
-            Some(id) if tied.len() == 1 => Ok(Some(*id)),
-            Some(_) => Err(Error::new(Code::Ambiguous, format!("more than one term is called `{local}`"))
-                .with_help(format!("write {}", names.join(" or ")))),
-            None => Ok(None),
-        }
+        let error = Error::new(Code::Ambiguous, format!("more than one term is called `{local}`"));
+        Err(error.with_help(format!("write {}", names.join(" or "))))
     }
 
     fn unknown(&self, sort: Sort, written: &str, local: &str) -> Error {

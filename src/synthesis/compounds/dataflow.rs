@@ -246,6 +246,15 @@ impl Dataflow {
             && self.open_inputs(registry).all(|input| input.0 == self.steps[0] || !registry.input(input).is_required)
     }
 
+    /// Whether each output fits an input of `next`, and each input that `next` requires fits an output. Their sequence
+    /// cannot be a pipe otherwise, and this is much quicker to tell.
+    pub fn could_pipe_into(&self, next: &Self, registry: &Registry) -> bool {
+        let fits = |from: Endpoint, to: Endpoint| registry.fits(registry.output(from), registry.input(to));
+        let mut required = next.open_inputs(registry).filter(|to| registry.input(*to).is_required);
+        required.all(|to| self.outputs(registry).any(|from| fits(from, to)))
+            && self.open_outputs(registry).all(|from| next.open_inputs(registry).any(|to| fits(from, to)))
+    }
+
     /// Whether neither step waits for the other, and a later one waits for both.
     pub fn are_branches(&self, a: ToolId, b: ToolId) -> bool {
         let joins = |step: &ToolId| [a, b].iter().all(|it| self.upstream(*step).contains(it));

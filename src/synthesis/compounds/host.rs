@@ -26,6 +26,7 @@ pub static BUILTINS: &[Builtin] = &[
     Builtin::hosted("lastStep", 2, &[0b01]),
     Builtin::hosted("sequence", 3, &[0b011]),
     Builtin::hosted("scatter", 4, &[0b0111]),
+    Builtin::hosted("couldPipe", 2, &[0b11]),
     Builtin::hosted("isPipe", 1, &[0b1]),
     Builtin::hosted("notPipe", 1, &[0b1]),
     Builtin::hosted("areBranches", 3, &[0b111]),
@@ -116,6 +117,7 @@ impl<'a> BuiltinHost<'a> {
             }
             "firstStep" => return steps(&mut dataflow(0)?.open_inputs(registry)),
             "lastStep" => return steps(&mut dataflow(0)?.open_outputs(registry)),
+            "couldPipe" => return test(dataflow(0)?.could_pipe_into(dataflow(1)?, registry)),
             "isPipe" => return test(dataflow(0)?.is_pipe(registry)),
             "notPipe" => return test(!dataflow(0)?.is_pipe(registry)),
             "areBranches" => {

@@ -36,6 +36,8 @@ pub struct Task {
     pub producers: Vec<Vec<ActionId>>,
     /// The actions that have no preconditions.
     starters: Vec<ActionId>,
+    /// For each action, the number of its preconditions.
+    precondition_counts: Vec<u32>,
 }
 
 /// The h-max cost of each fact and action. An action costs as much as its costliest precondition, plus its own cost,
@@ -62,7 +64,8 @@ impl Task {
             }
         }
         let starters = (0..actions.len()).filter(|id| actions[*id].preconditions.is_empty()).collect();
-        Self { actions, consumers, producers, starters }
+        let precondition_counts = actions.iter().map(|action| action.preconditions.len() as u32).collect();
+        Self { actions, consumers, producers, starters, precondition_counts }
     }
 
     /// The set of all actions.
@@ -116,8 +119,8 @@ impl Task {
             actions: vec![UNREACHED; count],
             supporters: vec![None; count],
         };
-        let mut met = vec![0; count];
-        let mut queue = VecDeque::new();
+        let mut unmet = self.precondition_counts.clone();
+        let mut queue = VecDeque::with_capacity(count);
         // Free actions go to the front, which keeps the queue in order of cost.
         let enqueue = |queue: &mut VecDeque<_>, id: ActionId, cost: u32| {
             if free[id] {
@@ -137,9 +140,9 @@ impl Task {
                 if costs.facts[fact as usize] == UNREACHED {
                     costs.facts[fact as usize] = cost;
                     *work += self.consumers[fact as usize].len() as u64;
-                    for &next in self.consumers[fact as usize].iter().filter(|next| allowed[**next]) {
-                        met[next] += 1;
-                        if met[next] == self.actions[next].preconditions.len() {
+                    for &next in &self.consumers[fact as usize] {
+                        unmet[next] -= 1;
+                        if unmet[next] == 0 && allowed[next] {
                             costs.supporters[next] = Some(fact);
                             enqueue(&mut queue, next, cost);
                         }
