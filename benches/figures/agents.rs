@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::matching::{GOAL, site};
+use crate::matching::site;
 use crate::server::Server;
 use crate::{ratio, timed};
 
+/// The agents report no cards, so their nodes have none.
+const GOAL: &str = "cpus >= 32, memory >= 256GiB, os: Linux, cpu: X86_64";
 const NODES: u32 = 10_000;
 const PERIOD: Duration = Duration::from_secs(20);
 const CONNECTIONS: u32 = 4;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::{median, ratio, timed};
 
 const NODES: usize = 10_000;
-/// This lies in the past. Under a clock that is set ahead, a broker also has to heed the bookings that stand in real time.
+/// A time in the past, because under a clock that is set ahead a broker also checks the bookings that stand in real time.
 pub const NOW: i64 = 1_700_000_000;
 const HOUR: i64 = 3_600;
 /// Longer than any gap between two bookings.

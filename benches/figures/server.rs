@@ -93,7 +93,9 @@ impl Client {
 
     /// The mean time of a match, with one after another for a whole phase.
     pub fn matches(&self, goal: &str) -> Duration {
-        let (started, request) = (Instant::now(), json!({ "goal": goal, "rank": "memory" }));
+        let request = json!({ "goal": goal, "rank": "memory" });
+        assert_ne!(self.post("/v1/match", &request, 200)["counts"]["exact"], 0, "no node meets `{goal}`");
+        let started = Instant::now();
         let count = (0..).take_while(|_| started.elapsed() < PHASE).map(|_| self.post("/v1/match", &request, 200));
         let count = count.count();
         started.elapsed() / count as u32

@@ -27,11 +27,14 @@ enum Fate {
 
 /// A code that stands for a request, and for which bookings its reply displaces and how. It is `None` if there are none.
 pub fn confirmation_of(reply: &Booking, request: &BookingRequest) -> Option<String> {
+    if reply.displaced.is_empty() {
+        return None;
+    }
     let mut changes: Vec<_> = reply.displaced.iter().map(|it| format!("{} {}", it.id, it.change)).collect();
     changes.sort();
     let asked = set_fields(&BookingRequest { confirm: None, dry_run: false, key: None, ..request.clone() });
     let all = serde_json::json!([asked, changes]).to_string();
-    (!changes.is_empty()).then(|| digest(&all)[..CONFIRMATION_LENGTH].to_owned())
+    Some(digest(&all)[..CONFIRMATION_LENGTH].to_owned())
 }
 
 /// Fails if a booking displaces others, and not just as the preview that the request confirms.

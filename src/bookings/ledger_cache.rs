@@ -136,3 +136,23 @@ fn load(tables: Tables<'_>, present: Present) -> Result<LedgerState> {
     tables.each_unfinished_booking(present.earlier(), |booking| ledger.record(booking.into(), present))?;
     Ok(LedgerState { ledger, position })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::api::BookingRequest;
+    use crate::base::clock::Clock;
+    use crate::bookings::fixture::{NOTHING_FORWARDED, Site, user};
+
+    #[test]
+    fn a_ledger_that_is_loaded_in_several_batches_has_every_booking() {
+        let (clock, _) = Clock::manual();
+        let site = Site::new("3 concept n : Node { cpus = 8 }", "", &clock, NOTHING_FORWARDED);
+        let book = |_| site.bookings.book(&user(), &BookingRequest::new("Node", "1h")).unwrap().id;
+        let booked = BTreeSet::from_iter((0..11).map(book));
+        let loaded = LedgerCache::default().latest(&site.database, Present::of(&clock)).unwrap().ledger;
+        assert_eq!(BTreeSet::from_iter(loaded.standing().map(|booking| booking.id.clone())), booked);
+    }
+}

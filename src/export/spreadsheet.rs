@@ -6,7 +6,7 @@ use crate::base::diagnostic::{Code, Error, Result};
 pub fn spreadsheet(table: &str) -> Result<String> {
     let starts_with_sign = |text: &str| text.trim_start().starts_with(['=', '+', '-', '@']);
     // Every cell starts after one of these characters. So most tables are seen to be safe without being parsed.
-    if !table.split([',', '"', '\r', '\n']).any(starts_with_sign) {
+    if !table.split([',', '"', '\r', '\n', '\u{feff}']).any(starts_with_sign) {
         return Ok(table.to_owned());
     }
     let is_formula = |cell: &str| starts_with_sign(cell) && cell.parse::<f64>().is_err();

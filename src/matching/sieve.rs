@@ -56,10 +56,10 @@ impl Sieve {
     pub fn apply(&mut self, judge: &Judge<'_>, group: &[&Condition], column: &Column) {
         let (order, patched) = column.order();
         let degree = |it: &Profile| judge.all(group.iter().copied(), it, None).degree;
-        // A stretch is a range of positions in the order that share a degree. Each entry holds its end and that degree.
         let ends =
             if let [Condition::Compare(comparison)] = group { ends_around(&comparison.bound, column) } else { [0; 3] };
         let degree_at = |position: usize| degree(&column.profiles()[order.codes[position] as usize]);
+        // A stretch is a range of positions in the order that share a degree. Each entry holds its end and that degree.
         let mut stretches =
             Vec::from_iter(ends.into_iter().filter(|end| *end > 0).map(|end| (end, degree_at(end - 1))));
         let unjudged = stretches.last().map_or(0, |it| it.0)..order.codes.len();
@@ -117,6 +117,7 @@ fn ends_around(bound: &Bound, column: &Column) -> [usize; 3] {
             [numbers.partition_point(|it| it < bound), numbers.partition_point(|it| it <= bound), numbers.len()]
         }
         Bound::Text(bound) => {
+            // A comparison reads all values in one way, so no numbers come before the texts in its column.
             let end_of = |is_within: &dyn Fn(&str) -> bool| {
                 order.codes.partition_point(|code| column.profiles()[*code as usize].as_text().is_some_and(is_within))
             };

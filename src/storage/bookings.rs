@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::mpsc;
 
 use super::connection::{Driver, Tables};
 use super::sql::{Value, damaged, to_json, values};
@@ -14,8 +15,11 @@ use crate::planning::booking::{BookingRecord, BookingState, Stage};
 
 /// The prefix of the settings that hold each peer's mark.
 const LENT_MARK: &str = "lent/";
-const DECODED_IN_ONE_BATCH: usize = 4_096;
-const DECODED_BY_ONE_THREAD: usize = 256;
+/// How many bookings are read before they are handed on to be decoded. It is low in tests, so that they make several
+/// batches.
+const BOOKINGS_PER_BATCH: usize = if cfg!(test) { 4 } else { 2_048 };
+/// How many bookings of a batch one thread decodes before it takes more.
+const BOOKINGS_PER_TASK: usize = BOOKINGS_PER_BATCH.div_ceil(16);
 
 /// Selects the holds and bookings to read. Offers are never among them.
 #[derive(Clone, Copy)]
@@ -51,6 +55,10 @@ pub fn decoded(body: Value<'_>) -> Result<BookingRecord> {
     booking.legs.shrink_to_fit();
     booking.legs.iter_mut().for_each(|leg| leg.allocations.shrink_to_fit());
     Ok(booking)
+}
+
+fn decoded_all(bodies: &[String]) -> Result<Vec<BookingRecord>> {
+    bodies.iter().map(|body| decoded(Value::Text(body))).collect()
 }
 
 impl Tables<'_> {
@@ -128,25 +136,35 @@ impl Tables<'_> {
         })
     }
 
-    /// Passes to `visit`, in no order, each hold and booking that is not done at `now`. There may be very many, so they
-    /// are decoded in batches, on all cores.
-    pub fn each_unfinished_booking(self, now: Instant, mut visit: impl FnMut(BookingRecord)) -> Result<()> {
-        let mut decode = |bodies: Vec<String>| {
-            let records = parallel::map(bodies.chunks(DECODED_BY_ONE_THREAD).collect(), |bodies| {
-                bodies.iter().map(|body| decoded(Value::Text(body))).collect::<Result<Vec<_>>>()
-            });
-            records.into_iter().try_for_each(|records| records.map(|it| it.into_iter().for_each(&mut visit)))
+    /// Passes to `visit`, in no order, each hold and booking that is not done at `now`, forwarded ones too. There may
+    /// be very many, so this thread only reads them, and hands them in batches to others that decode and visit them.
+    pub fn each_unfinished_booking(self, now: Instant, mut visit: impl FnMut(BookingRecord) + Send) -> Result<()> {
+        // The channel has no bound, because with one core all the reading is done before the decoding starts.
+        let (sender, batches) = mpsc::channel::<Vec<String>>();
+        let read = move || {
+            let mut bodies = Vec::new();
+            let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1";
+            self.0.each(query, values![now.0], &mut |row| {
+                bodies.push(row[0].text()?.to_owned());
+                if bodies.len() == BOOKINGS_PER_BATCH {
+                    // The other side hangs up only if it has failed, and then it returns the error.
+                    _ = sender.send(std::mem::take(&mut bodies));
+                }
+                Ok(Continue(()))
+            })?;
+            _ = sender.send(bodies);
+            Ok(())
         };
-        let mut bodies = Vec::new();
-        let query = "SELECT body FROM agreements WHERE position IS NOT NULL AND done > $1";
-        self.0.each(query, values![now.0], &mut |row| {
-            bodies.push(row[0].text()?.to_owned());
-            if bodies.len() == DECODED_IN_ONE_BATCH {
-                decode(std::mem::take(&mut bodies))?;
+        let decode = move || {
+            for bodies in batches {
+                for bookings in parallel::map(bodies.chunks(BOOKINGS_PER_TASK).collect(), decoded_all) {
+                    bookings?.into_iter().for_each(&mut visit);
+                }
             }
-            Ok(Continue(()))
-        })?;
-        decode(bodies)
+            Ok(())
+        };
+        let (reading, decoding): (Result<()>, Result<()>) = parallel::both(true, read, decode);
+        reading.and(decoding)
     }
 
     pub fn has_bookings_after(self, now: Instant) -> Result<bool> {

@@ -198,3 +198,26 @@ fn after_any_changes_the_compounds_are_those_of_a_fresh_load() {
         }
     });
 }
+
+/// Generates the inputs and the outputs of a tool, in the notation of [`tools`].
+fn signature() -> impl Strategy<Value = String> {
+    let side = || prop::sample::subsequence(&["A", "B", "C", "D"][..], 1..=2).prop_map(|types| types.join(" "));
+    (side(), side()).prop_map(|(inputs, outputs)| format!("{inputs} > {outputs}"))
+}
+
+#[test]
+fn the_quick_test_for_a_pipe_loses_no_compound() {
+    let rules = include_str!("../../rules/synthesis.rules");
+    let unhurried = rules.replace("couldPipe(?x, ?b) ", "");
+    assert_ne!(unhurried, rules);
+    let pipes = std::cell::Cell::new(0);
+    proptest!(seeded(12), |(signatures in sequence(signature(), 6))| {
+        let list = Vec::from_iter(signatures.iter().enumerate().map(|(at, signature)| format!("t{at}: {signature}")));
+        let broker = broker(&tools(&list.join("; ")));
+        let found = compounds(&broker, "PipedActivity");
+        load(&broker, "synthesis.rules", &unhurried);
+        prop_assert_eq!(&found, &compounds(&broker, "PipedActivity"));
+        pipes.update(|count| count + found.len());
+    });
+    assert!(pipes.get() > 20, "only {} pipes were derived", pipes.get());
+}

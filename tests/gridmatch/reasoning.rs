@@ -283,3 +283,11 @@ fn a_class_is_found_empty_however_often_the_restriction_that_it_clashes_with_is_
         assert!(found.contains(":X can have no members"), "{axiom}: {found}");
     }
 }
+
+#[test]
+fn a_hierarchy_too_deep_for_the_budget_is_refused_with_the_property_that_causes_it() {
+    let chain = String::from_iter((0..3_000).map(|n| format!(":C{} rdfs:subClassOf :C{n} .\n", n + 1)));
+    let error = try_load(&reasoner(Inference::Rdfs), "chain.ttl", &chain).unwrap_err();
+    assert_eq!(error.code(), Code::RuleBudget);
+    assert!(error.help().unwrap().contains("rdf-schema#subClassOf> is transitive"), "{error:?}");
+}

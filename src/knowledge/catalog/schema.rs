@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 
 use oxigraph::model::LiteralRef;
+use rustc_hash::FxHashSet;
 
 use super::{Role, Taxonomy, Term};
 use crate::base::diagnostic::{Code, Error, Result};
@@ -352,16 +353,17 @@ impl<'a> Schema<'a> {
 
     /// Whether the source that is being replaced is the only one that describes the term.
     fn is_outgoing(&self, id: TermId) -> bool {
+        let Some(outgoing) = self.outgoing else { return false };
         let sources = &self.store.sources;
         let mut owners = sources.about(id).flat_map(|fact| sources.graphs_asserting(fact)).peekable();
-        self.outgoing.is_some_and(|outgoing| owners.peek().is_some() && owners.all(|graph| *graph.source == *outgoing))
+        owners.peek().is_some() && owners.all(|graph| *graph.source == *outgoing)
     }
 
     /// Returns the name index of this sort, building it on first use.
     fn names(&self, sort: Sort) -> &Names<'a> {
         self.names[sort as usize].get_or_init(|| {
             let Store { facts, terms, .. } = self.store;
-            let mut ids: BTreeSet<_> =
+            let mut ids: FxHashSet<_> =
                 Self::kinds(sort).iter().flat_map(|kind| facts.subjects(rdf::TYPE, *kind)).collect();
             let subjects_of = |predicate| facts.matching([None, Some(predicate), None]).map(|fact| fact[0]);
             match sort {
@@ -374,11 +376,14 @@ impl<'a> Schema<'a> {
                 Sort::Property => ids.extend(facts.predicates().chain(subjects_of(rdfs::RANGE))),
             }
             let skos = ["prefLabel", "altLabel", "hiddenLabel"].map(|it| terms.find_iri(&format!("{SKOS}{it}")));
-            let mut names = Names::new();
+            let mut labelling = vec![gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING];
+            labelling.extend(skos.into_iter().flatten());
+            let mut ids = Vec::from_iter(ids);
+            ids.sort_unstable();
+            let mut names = Names::with_capacity(ids.len());
             for id in ids.into_iter().filter(|id| id.is_iri() && !self.is_outgoing(*id)) {
-                let kinds = [gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING].into_iter().chain(skos.into_iter().flatten());
-                let others = kinds.flat_map(|kind| facts.objects(id, kind));
-                for spelling in others.map(|name| terms.text(name)).chain([self.store.plain_text(id)]) {
+                let labels = facts.matching([Some(id), None, None]).filter(|fact| labelling.contains(&fact[1]));
+                for spelling in labels.map(|[.., label]| terms.text(label)).chain([self.store.plain_text(id)]) {
                     names.entry(spelling.to_lowercase()).or_default().push((id, spelling));
                 }
             }

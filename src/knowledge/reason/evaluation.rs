@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::budget::{Budget, Overrun};
 use super::expansion::Expansion;
 use super::form::Form;
-use super::join::{Driver, Flow, Join, Share, Stop, Workspace};
+use super::join::{Driver, Flow, Join, Share, Workspace};
 use super::recent::RecentFacts;
 use super::rule::Rule;
 use super::rule_set::{Place, RuleSet, Side};
@@ -157,7 +157,8 @@ impl Evaluator<'_> {
             };
             let rule = &rules.rules[transitivity.rule];
             let room = self.budget.room_beside(missing.len());
-            let links = graph.missing_links(room).ok_or_else(|| self.budget.overrun_error(rule, Stop::TooManyFacts))?;
+            let too_many = || self.budget.transitivity_error(rule, self.workspace.terms.text(property));
+            let links = graph.missing_links(room).ok_or_else(too_many)?;
             self.budget.record(rule, links.len());
             missing.extend(links);
         }

@@ -246,8 +246,8 @@ impl Dataflow {
             && self.open_inputs(registry).all(|input| input.0 == self.steps[0] || !registry.input(input).is_required)
     }
 
-    /// Whether each output fits an input of `next`, and each input that `next` requires fits an output. Their sequence
-    /// cannot be a pipe otherwise, and this is much quicker to tell.
+    /// Whether each unused output fits an unfed input of `next`, and each unfed input that `next` requires fits some
+    /// output. Their sequence cannot be a pipe otherwise, and this is much quicker to tell.
     pub fn could_pipe_into(&self, next: &Self, registry: &Registry) -> bool {
         let fits = |from: Endpoint, to: Endpoint| registry.fits(registry.output(from), registry.input(to));
         let mut required = next.open_inputs(registry).filter(|to| registry.input(*to).is_required);
