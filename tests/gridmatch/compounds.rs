@@ -208,14 +208,14 @@ fn signature() -> impl Strategy<Value = String> {
 #[test]
 fn the_quick_test_for_a_pipe_loses_no_compound() {
     let rules = include_str!("../../rules/synthesis.rules");
-    let unhurried = rules.replace("couldPipe(?x, ?b) ", "");
-    assert_ne!(unhurried, rules);
+    let without_quick_test = rules.replace("couldPipe(?x, ?b) ", "");
+    assert_ne!(without_quick_test, rules);
     let pipes = std::cell::Cell::new(0);
     proptest!(seeded(12), |(signatures in sequence(signature(), 6))| {
         let list = Vec::from_iter(signatures.iter().enumerate().map(|(at, signature)| format!("t{at}: {signature}")));
         let broker = broker(&tools(&list.join("; ")));
         let found = compounds(&broker, "PipedActivity");
-        load(&broker, "synthesis.rules", &unhurried);
+        load(&broker, "synthesis.rules", &without_quick_test);
         prop_assert_eq!(&found, &compounds(&broker, "PipedActivity"));
         pipes.update(|count| count + found.len());
     });

@@ -376,13 +376,13 @@ impl<'a> Schema<'a> {
                 Sort::Property => ids.extend(facts.predicates().chain(subjects_of(rdfs::RANGE))),
             }
             let skos = ["prefLabel", "altLabel", "hiddenLabel"].map(|it| terms.find_iri(&format!("{SKOS}{it}")));
-            let mut labelling = vec![gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING];
-            labelling.extend(skos.into_iter().flatten());
+            let mut label_properties = vec![gm::SHORT_NAME, rdfs::LABEL, gm::SPELLING];
+            label_properties.extend(skos.into_iter().flatten());
             let mut ids = Vec::from_iter(ids);
             ids.sort_unstable();
             let mut names = Names::with_capacity(ids.len());
             for id in ids.into_iter().filter(|id| id.is_iri() && !self.is_outgoing(*id)) {
-                let labels = facts.matching([Some(id), None, None]).filter(|fact| labelling.contains(&fact[1]));
+                let labels = facts.matching([Some(id), None, None]).filter(|fact| label_properties.contains(&fact[1]));
                 for spelling in labels.map(|[.., label]| terms.text(label)).chain([self.store.plain_text(id)]) {
                     names.entry(spelling.to_lowercase()).or_default().push((id, spelling));
                 }

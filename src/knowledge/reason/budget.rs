@@ -108,20 +108,18 @@ impl Budget {
 
     /// Builds the error for a transitive property that links more pairs than the closure may hold.
     pub fn transitivity_error(&self, rule: &Rule, property: &str) -> Error {
-        let error = past_budget(rule, &format!("{} facts", self.max_facts));
-        error.with_help(format!(
-            "<{property}> is transitive, and a chain or a cycle of n links gives about n²/2 facts or more"
-        ))
+        let help =
+            format!("<{property}> is transitive, and a chain or a cycle of n links gives about n²/2 facts or more");
+        self.overrun_error(rule, Stop::TooManyFacts).with_help(help)
     }
 }
 
 /// Builds the error for a rule that exceeded a budget. `limit` describes the budget, as in "100 rounds".
 pub fn overrun(rule: &Rule, limit: &str) -> Error {
-    past_budget(rule, limit)
-        .with_help("a rule that feeds on its own results needs a bound, such as `lessThan(?n, 100)`")
-}
-
-fn past_budget(rule: &Rule, limit: &str) -> Error {
-    let message = format!("the rule `{}` ran past the budget of {limit}; nothing was changed", rule.name);
-    Error::new(Code::RuleBudget, message).located(rule.location.clone())
+    Error::new(
+        Code::RuleBudget,
+        format!("the rule `{}` ran past the budget of {limit}; nothing was changed", rule.name),
+    )
+    .located(rule.location.clone())
+    .with_help("a rule that feeds on its own results needs a bound, such as `lessThan(?n, 100)`")
 }

@@ -27,9 +27,7 @@ pub fn parse_query(text: &str, base: Option<&str>, prefixes: &Prefixes) -> Resul
             syntax_error("query", text, &cause)
         }
     })?;
-    if let Query::Select { pattern, .. } = &mut query
-        && text.contains('*')
-    {
+    if let Query::Select { pattern, .. } = &mut query {
         order_columns(pattern, text);
     }
     Ok(query)
@@ -42,7 +40,8 @@ fn order_columns(pattern: &mut GraphPattern, text: &str) {
         GraphPattern::Slice { inner, .. } | GraphPattern::Distinct { inner } | GraphPattern::Reduced { inner } => {
             order_columns(inner, text)
         }
-        GraphPattern::Project { variables, .. } => {
+        // A text with no `*` at all is spared the regular expressions.
+        GraphPattern::Project { variables, .. } if text.contains('*') => {
             let code = NOT_CODE.replace_all(text, " ");
             if SELECT.captures(&code).is_some_and(|first| first.name("all").is_some()) {
                 let written: Vec<_> = code
